@@ -8,9 +8,14 @@
 #include <systemd/sd-journal.h>
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/json.h"
+#include "base/log-queue.h"
 #include "base/text.h"
+
+#define MESSAGE_FIELD "MESSAGE="
 
 static const char *const level_names[] = {
     [LOG_EMERG] = "emerg",     [LOG_ALERT] = "alert",   [LOG_CRIT] = "crit", [LOG_ERR] = "err",
@@ -94,24 +99,45 @@ static const char *level_word(int level) {
     return level == LOG_ERR ? "error" : level_names[level];
 }
 
-static int write_journal(int level, const LogFields *fields, const char *message) {
-    struct iovec entry[ELEMENTSOF(field_table) + 3];
-    _cleanup_strv_ char **lines = NULL;
+static void send_to_stderr(const char *data, size_t size) {
+    (void) fd_write_all(STDERR_FILENO, data, size);
+}
+
+void log_write(const char *data, size_t size) {
+    log_queue_put(send_to_stderr, data, size);
+}
+
+static void write_line(char *taken_line) {
+    _cleanup_free_ char *line = taken_line;
+
+    log_write(line, strlen(line));
+}
+
+/* The data has a line for each field, and the first is the message. */
+static void send_to_journal(const char *data, size_t size) {
+    struct iovec entry[ELEMENTSOF(field_table) + 3] = {};
     int count = 0;
 
-    strv_take(&lines, xasprintf("MESSAGE=%s", message));
-    strv_take(&lines, xasprintf("PRIORITY=%d", level));
-    strv_take(&lines, xasprintf("SYSLOG_IDENTIFIER=%s", program_invocation_short_name));
+    for (const char *line = data, *end; (end = memchr(line, '\n', size - (size_t) (line - data)));
+         line = end + 1)
+        entry[count++] = (struct iovec){(char *) line, (size_t) (end - line)};
+
+    if (sd_journal_sendv(entry, count) < 0)
+        send_to_stderr(data + strlen(MESSAGE_FIELD), entry[0].iov_len - strlen(MESSAGE_FIELD) + 1);
+}
+
+static void write_journal(int level, const LogFields *fields, const char *message) {
+    _cleanup_free_ char *program = text_printable(program_invocation_short_name);
+    _cleanup_buffer_ Buffer entry = {};
+
+    buffer_printf(&entry, MESSAGE_FIELD "%s\nPRIORITY=%d\nSYSLOG_IDENTIFIER=%s\n", message, level, program);
     ARRAY_FOREACH (field, field_table, ELEMENTSOF(field_table)) {
         _cleanup_free_ char *value = field_text(fields, field->offset);
 
         if (value)
-            strv_take(&lines, xasprintf("%s=%s", field->journal_key, value));
+            buffer_printf(&entry, "%s=%s\n", field->journal_key, value);
     }
-
-    STRV_FOREACH (line, lines)
-        entry[count++] = (struct iovec){*line, strlen(*line)};
-    return sd_journal_sendv(entry, count);
+    log_queue_put(send_to_journal, entry.data, entry.size);
 }
 
 static void write_json(const char *time, int level, const LogFields *fields, const char *message) {
@@ -127,7 +153,7 @@ static void write_json(const char *time, int level, const LogFields *fields, con
     }
 
     _cleanup_free_ char *line = json_format(entry);
-    fprintf(stderr, "%s\n", line);
+    write_line(xasprintf("%s\n", line));
 }
 
 void log_aboutv(int level, const LogFields *fields, const char *format, va_list arguments) {
@@ -142,14 +168,14 @@ void log_aboutv(int level, const LogFields *fields, const char *format, va_list 
     _cleanup_free_ char *message = text_printable(named ?: text);
 
     LogTarget target = log_get_target();
-    if (target == LOG_TARGET_JOURNAL && write_journal(level, fields, message) >= 0)
-        return;
+    if (target == LOG_TARGET_JOURNAL)
+        return write_journal(level, fields, message);
 
     _cleanup_free_ char *time = timestamp_format(clock_realtime(), true);
     if (target == LOG_TARGET_JSON)
         write_json(time, level, fields, message);
     else
-        fprintf(stderr, "%s %s: %s\n", time, level_word(level), message);
+        write_line(xasprintf("%s %s: %s\n", time, level_word(level), message));
 }
 
 void log_about(int level, const LogFields *fields, const char *format, ...) {
@@ -166,4 +192,12 @@ void log_full(int level, const char *format, ...) {
     va_start(arguments, format);
     log_aboutv(level, &(LogFields){}, format, arguments);
     va_end(arguments);
+}
+
+static void on_loss(size_t lost) {
+    log_warning("The log was stalled, and %zu bytes of it are lost.", lost);
+}
+
+int log_start_queue(void) {
+    return log_queue_start(on_loss);
 }

@@ -35,6 +35,13 @@ LogTarget log_get_target(void);
 int log_target_from_string(const char *name);
 const char *log_target_to_string(LogTarget target);
 
+/* From now on no call here blocks, whatever becomes of the log's reader: see log-queue.h. For every program
+ * with an event loop, before it has threads. */
+int log_start_queue(void);
+
+/* Passes another program's output on to standard error as it is. */
+void log_write(const char *data, size_t size);
+
 /* With a name among the fields, the message is made to start with "namespace/name: ". */
 void log_aboutv(int level, const LogFields *fields, const char *format, va_list arguments) _printf_(3, 0);
 void log_about(int level, const LogFields *fields, const char *format, ...) _printf_(3, 4);

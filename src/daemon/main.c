@@ -31,7 +31,9 @@ int main(int argc, char **argv) {
         puts("mysqlopd " PACKAGE_VERSION);
     else if (!options.check) {
         raise_file_limit();
-        r = daemon_run(&options, &error);
+        r = log_start_queue();
+        if (r >= 0)
+            r = daemon_run(&options, &error);
     }
 
     if (r < 0)
