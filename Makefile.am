@@ -28,6 +28,7 @@ libmysqlop_a_SOURCES = \
 	src/base/json.c src/base/json.h \
 	src/base/json-cost.c src/base/json-cost.h \
 	src/base/log.c src/base/log.h \
+	src/base/log-queue.c src/base/log-queue.h \
 	src/base/macro.h \
 	src/base/metrics.c src/base/metrics.h \
 	src/base/quantity.c src/base/quantity.h \
@@ -44,6 +45,7 @@ libmysqlop_a_SOURCES += \
 	src/topology/election.c src/topology/election.h \
 	src/topology/field.c src/topology/field.h \
 	src/topology/gtid.c src/topology/gtid.h \
+	src/topology/harmless.c src/topology/harmless.h \
 	src/topology/member.c src/topology/member.h \
 	src/topology/memory.c src/topology/memory.h \
 	src/topology/orders.c src/topology/orders.h \
@@ -114,6 +116,7 @@ libmysqlop_a_SOURCES += \
 	src/mysql/purge.c src/mysql/purge.h \
 	src/mysql/rights.c src/mysql/rights.h \
 	src/mysql/schedule.c src/mysql/schedule.h \
+	src/mysql/sessions.c src/mysql/sessions.h \
 	src/mysql/sql.c src/mysql/sql.h \
 	src/mysql/status.c src/mysql/status.h \
 	src/mysql/tls.c src/mysql/tls.h \
@@ -130,6 +133,8 @@ libmysqlop_a_SOURCES += \
 	src/agent/clone.c \
 	src/agent/disk.c \
 	src/agent/donor.c src/agent/donor.h \
+	src/agent/errant.c src/agent/errant.h \
+	src/agent/former-address.c src/agent/former-address.h \
 	src/agent/install.c src/agent/install.h \
 	src/agent/listener.c \
 	src/agent/metrics.c src/agent/metrics.h \
@@ -137,6 +142,7 @@ libmysqlop_a_SOURCES += \
 	src/agent/monitor.c \
 	src/agent/peers.c \
 	src/agent/probe.c \
+	src/agent/readers.c src/agent/readers.h \
 	src/agent/reporter.c \
 	src/agent/retention.c \
 	src/agent/rewind.c src/agent/rewind.h \
@@ -419,11 +425,17 @@ man/%: man/%.scd
 .PHONY: image
 image: mysqlop-image.tar
 
-mysqlop-image.tar: $(srcdir)/packaging/image/build mysqlopd$(EXEEXT) mysqlop-agent$(EXEEXT) mysqlop-backup$(EXEEXT)
+mysqlop-image.tar: $(srcdir)/packaging/image/build mysqlopd$(EXEEXT) mysqlop-agent$(EXEEXT) mysqlop-backup$(EXEEXT) \
+		signal-guard.so
 	$(AM_V_GEN)$(srcdir)/packaging/image/build '$(IMAGE)' ./mysqlopd$(EXEEXT) ./mysqlop-agent$(EXEEXT) \
-		./mysqlop-backup$(EXEEXT) "$$(mariadb_config --plugindir)" $@
+		./mysqlop-backup$(EXEEXT) ./signal-guard.so "$$(mariadb_config --plugindir)" $@
 
-CLEANFILES = $(man_MANS) mysqlop-image.tar
+# It is loaded into the mysqld of any image, so it names no library and has no sanitizer.
+signal-guard.so: src/agent/signal-guard.c
+	$(AM_V_CCLD)$(CC) $(filter -std=% -W%,$(AM_CFLAGS)) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -fno-sanitize=all \
+		-fno-stack-protector -fPIC -shared -nostdlib -o $@ $<
+
+CLEANFILES = $(man_MANS) mysqlop-image.tar signal-guard.so
 
 # ---- the service
 
@@ -527,8 +539,8 @@ check_PROGRAMS = \
 	tests/unit/test-decide tests/unit/test-gtid tests/unit/test-hashmap tests/unit/test-http \
 	tests/unit/test-import tests/unit/test-kubeconfig tests/unit/test-limits tests/unit/test-messages \
 	tests/unit/test-metrics tests/unit/test-mysql tests/unit/test-quantity tests/unit/test-redis-api \
-	tests/unit/test-rewind tests/unit/test-roll tests/unit/test-runtime tests/unit/test-store \
-	tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim
+	tests/unit/test-rewind tests/unit/test-role tests/unit/test-roll tests/unit/test-runtime \
+	tests/unit/test-store tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim
 if WITH_REDIS
 check_PROGRAMS += tests/unit/test-redis tests/unit/test-redis-decide
 endif
@@ -559,6 +571,7 @@ tests_unit_test_redis_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_api_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_decide_LDADD = $(UNIT_LDADD)
 tests_unit_test_rewind_LDADD = $(UNIT_LDADD)
+tests_unit_test_role_LDADD = $(UNIT_LDADD)
 tests_unit_test_roll_LDADD = $(UNIT_LDADD)
 tests_unit_test_runtime_LDADD = $(UNIT_LDADD)
 tests_unit_test_store_LDADD = libbackup.a $(UNIT_LDADD) $(EXPAT_LIBS)
@@ -580,7 +593,7 @@ EXTRA_DIST = \
 	$(man_MANS:=.scd) .ci/run .clang-format .clang-tidy .flake8 CONTRIBUTING.md LICENSE \
 	bundle bundle-full deploy docs examples \
 	packaging/debian packaging/generate packaging/generator packaging/image/Containerfile \
-	packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
+	src/agent/signal-guard.c packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
 	packaging/make-rpm packaging/man/crd-page packaging/olm packaging/rpm \
 	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \
 	tests/chaos tests/chores tests/e2e tests/fuzz tests/harness tests/includes tests/install tests/lab \

@@ -52,8 +52,13 @@ static int initialize_run(Task *task) {
 }
 
 static int rewind_run(Task *task) {
-    int r = rewind_binlog(PATH_DATA, PATH_REWOUND, &task->memory.record, task->memory.uuid, &task->error);
+    _cleanup_record_ Record record = {};
 
+    /* The harmless GTIDs are on their way into the base, and are to stay like the rest of it. */
+    record_assign(&record, &task->memory.record);
+    gtid_set_add(&record.base, &task->memory.harmless);
+
+    int r = rewind_binlog(PATH_DATA, PATH_REWOUND, &record, task->memory.uuid, &task->error);
     if (r > 0)
         log_notice("Cut off %d unacknowledged transactions, which are kept in " PATH_REWOUND ".", r);
     if (r != -ENOTRECOVERABLE)
@@ -142,6 +147,11 @@ static int stop_finish(Agent *agent, Task *task) {
     if (agent->member.server.clone == CLONE_DONE)
         supervisor_kill(agent, "its data is being replaced");
     supervisor_stop(agent);
+    return 0;
+}
+
+static int kill_finish(Agent *agent, Task *task) {
+    supervisor_kill(agent, "its commits wait for replicas whose clone waits for those commits");
     return 0;
 }
 
@@ -265,6 +275,7 @@ const Action actions[_STEP_MAX] = {
     [STEP_START] = {.begin = start_begin, .run = start_run, .finish = start_finish},
     [STEP_SYNC_RELAY] = {.run = sync_relay_run},
     [STEP_STOP] = {.run = stop_run, .finish = stop_finish},
+    [STEP_KILL] = {.finish = kill_finish},
     [STEP_DRAIN] = {.run = drain_run, .finish = note_closed, .sql = true, .vital = true},
     [STEP_CLOSE] = {.run = offline_run, .finish = note_closed, .sql = true},
     [STEP_ALLOW_READS] = {.run = online_run, .finish = note_reads, .sql = true, .vital = true},

@@ -6,6 +6,7 @@
 
 #include "agent/address.h"
 #include "agent/metrics.h"
+#include "agent/readers.h"
 #include "agent/secrets.h"
 #include "agent/steward.h"
 #include "agent/volume.h"
@@ -65,6 +66,10 @@ static void take_instructions(Agent *agent, const Orders *orders) {
     json_unref(agent->donors);
     agent->donors = json_ref(orders->donors);
     text_replace(&agent->archived, json_as_string(orders->archived));
+    agent->unreadable = orders->unreadable & MEMBER_BIT(agent->member.ordinal);
+    agent->switchover_waits = orders->awaited & MEMBER_BIT(agent->member.ordinal);
+    member_add_harmless(&agent->member, &orders->harmless);
+    gtid_set_assign(&agent->harmless_to_log, &orders->harmless_to_log);
     tuner_take_orders(&agent->tuner, orders);
 }
 
@@ -121,6 +126,7 @@ static void update_flags(Agent *agent) {
     if (member_is(member, &member->memory.record.primary) && member->server.state == SERVER_RUNNING)
         agent->led_at = agent->now;
     member->resting = agent->led_at > 0 && agent_since(agent, agent->led_at) < RESTING_USEC;
+    former_address_update(&agent->former_address, member, agent->address, has_daemon, agent->now);
 
     if (member->terminating && (agent->stopping || agent_since(agent, agent->daemon_at) >= ISOLATION_USEC ||
                                 agent_since(agent, agent->terminating_since) >= HANDOVER_USEC ||
@@ -170,6 +176,7 @@ static void update_member(Agent *agent) {
     disk_update(agent);
     retention_update(agent);
     chores_update(agent);
+    readers_update(agent);
     peers_update(agent);
 }
 
@@ -203,7 +210,7 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
     return 0;
 }
 
-/* Before any thread exists, so that all inherit the mask. */
+/* Before any worker exists, so that all inherit the mask. */
 static int watch_signals(Agent *agent) {
     static const int numbers[ELEMENTSOF(agent->signals)] = {SIGTERM, SIGINT, SIGCHLD};
 
@@ -252,7 +259,9 @@ int agent_new(Agent **ret, Error *error) {
     agent->supervisor.stopped_at = clock_monotonic();
     uuid_random(agent->member.spare_uuid);
 
-    int r = sd_event_default(&agent->event);
+    int r = log_start_queue();
+    if (r >= 0)
+        r = sd_event_default(&agent->event);
     if (r >= 0)
         r = watch_signals(agent);
     if (r >= 0)
@@ -282,6 +291,7 @@ void agent_free(Agent *agent) {
     listener_done(&agent->listener);
     peers_done(agent);
     chores_done(&agent->chores);
+    readers_free(agent->readers);
     worker_free(agent->disk.worker);
     worker_free(agent->retention);
     worker_free(agent->slow_log);
@@ -294,6 +304,7 @@ void agent_free(Agent *agent) {
 
     orders_done(&agent->orders);
     member_done(&agent->member);
+    gtid_set_done(&agent->harmless_to_log);
     free(agent->archived);
     free(agent->volume_failure);
     free(agent->replication_key);

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include "agent/former-address.h"
 #include "agent/worker.h"
 #include "base/buffer.h"
 #include "mysql/accounts.h"
@@ -45,9 +46,10 @@ typedef struct Monitor {
     usec_t lag;
     usec_t applier_started_at; /* 0 once its end has been counted */
 
-    usec_t committed_at; /* when last no commit was stuck */
-    usec_t followed_at;  /* when last there were enough followers that showed signs of life */
-    usec_t company_at;   /* when last it heard the daemon or enough members */
+    usec_t committed_at;     /* when last no commit was stuck */
+    usec_t followed_at;      /* when last there were enough followers that showed signs of life */
+    usec_t company_at;       /* when last it heard the daemon or enough members */
+    usec_t deadlocked_since; /* 0 unless a commit and a clone of this primary wait for each other */
 } Monitor;
 
 /* probe.c: the record's source. */
@@ -106,7 +108,7 @@ typedef struct Disk {
 
 /* chores.c: what an open primary writes by itself. */
 typedef struct Chores {
-    Worker *events, *nudge;
+    Worker *events, *nudge, *harmless;
 } Chores;
 
 /* peers.c: the other agents, when there is no daemon. */
@@ -155,6 +157,10 @@ typedef struct Agent {
     char *archived; /* as in the latest orders */
     bool stopping;  /* the whole cluster is */
     Json *donors;
+    bool unreadable;       /* its pod is labelled out of the read-only Service */
+    bool switchover_waits; /* for this replica to catch up */
+    GtidSet harmless_to_log;
+    FormerAddress former_address;
     usec_t led_at;
     usec_t daemon_at; /* when it last had one */
     usec_t terminating_since;
@@ -171,6 +177,7 @@ typedef struct Agent {
     HttpClient *peer_client;
     Peer peers[MEMBERS_MAX];
     Listener listener;
+    struct Readers *readers;
     struct Secrets *secrets;
     struct Steward *steward;
     struct AgentMetrics *metrics;

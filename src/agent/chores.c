@@ -9,6 +9,7 @@
 #include "mysql/schedule.h"
 
 #define EVENTS_PERIOD_USEC USEC_PER_SEC
+#define HARMLESS_PERIOD_USEC USEC_PER_SEC
 #define NUDGE_AFTER_USEC (300 * USEC_PER_MSEC)
 
 typedef struct Chore {
@@ -17,6 +18,7 @@ typedef struct Chore {
     usec_t started_at;
     bool taken_over;           /* events */
     uint64_t follower, nudged; /* the newest replica connection, and the newest that a barrier was sent for */
+    GtidSet harmless;          /* to be logged */
 
     int result, previous_result;
     Error error;
@@ -54,6 +56,29 @@ static void nudge_run(void *job) {
     (void) sql_connect(&login, &chore->sql, NULL);
 }
 
+static int log_harmless(Chore *chore) {
+    SqlLogin login = local_login(chore->password);
+    _cleanup_(sql_freep) Sql *sql = NULL;
+
+    int r = sql_connect(&login, &sql, &chore->error);
+    if (r < 0)
+        return r;
+
+    ARRAY_FOREACH (range, chore->harmless.ranges, chore->harmless.count)
+        for (uint64_t number = range->first; number <= range->last && !worker_is_abandoned(); number++) {
+            r = gate_commit_empty(sql, range->source, number, &chore->error);
+            if (r < 0)
+                return r;
+        }
+    return 0;
+}
+
+static void harmless_run(void *job) {
+    Chore *chore = job;
+
+    chore->result = log_harmless(chore);
+}
+
 static void chore_done(void *job, void *userdata) {
     Chore *chore = job;
 
@@ -66,12 +91,14 @@ static void chore_destroy(void *job) {
     Chore *chore = job;
 
     sql_free(chore->sql);
+    gtid_set_done(&chore->harmless);
     error_done(&chore->error);
     free(chore);
 }
 
 static const WorkerType events_type = {events_run, chore_done, chore_destroy};
 static const WorkerType nudge_type = {nudge_run, chore_done, chore_destroy};
+static const WorkerType harmless_type = {harmless_run, chore_done, chore_destroy};
 
 static void chore_start(Agent *agent, Chore *chore, Worker *worker) {
     memcpy(chore->password, agent->supervisor.password, sizeof(chore->password));
@@ -101,6 +128,22 @@ static void update_events(Agent *agent) {
         chore_start(agent, chore, agent->chores.events);
 }
 
+/* See topology/harmless.h. */
+static void update_harmless(Agent *agent) {
+    const GtidSet *executed = &agent->member.server.executed;
+
+    if (gtid_set_contains(executed, &agent->harmless_to_log))
+        return;
+
+    Chore *chore = agent_idle_job(agent, &harmless_type, sizeof(Chore), &agent->chores.harmless);
+    if (!chore || agent_since(agent, chore->started_at) < HARMLESS_PERIOD_USEC)
+        return;
+
+    gtid_set_assign(&chore->harmless, &agent->harmless_to_log);
+    gtid_set_remove(&chore->harmless, executed);
+    chore_start(agent, chore, agent->chores.harmless);
+}
+
 void chores_update(Agent *agent) {
     const Member *member = &agent->member;
 
@@ -111,12 +154,15 @@ void chores_update(Agent *agent) {
 
     if (member->server.acks > 0)
         update_nudge(agent);
-    if (member->server.gate == GATE_OPEN)
+    if (member->server.gate == GATE_OPEN) {
         update_events(agent);
+        update_harmless(agent);
+    }
 }
 
 void chores_done(Chores *chores) {
     worker_free(chores->events);
     worker_free(chores->nudge);
+    worker_free(chores->harmless);
     *chores = (Chores){};
 }

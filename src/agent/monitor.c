@@ -2,34 +2,56 @@
 /* Looks at the local mysqld several times a second, and keeps member.server and the figures that follow. */
 
 #include "agent/agent.h"
+#include "agent/errant.h"
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "mysql/paths.h"
+#include "mysql/process.h"
 
 #define PERIOD_USEC (90 * USEC_PER_MSEC)
 #define EAGER_PERIOD_USEC (8 * USEC_PER_MSEC)
 #define APPLIER_PROVEN_USEC (5 * USEC_PER_SEC)
 
+#define ER_LOCK_WAIT_TIMEOUT 1205
+#define ER_LOCK_DEADLOCK 1213
+
 typedef struct Look {
     char password[PASSWORD_SIZE];
+    pid_t pid;
     StatusQuery query;
+    char own_uuid[UUID_SIZE]; /* empty while all GTIDs of this server belong to the lineage */
+    GtidSet expected;         /* otherwise those that do, and those that are known to be harmless */
     Sql *sql;
+    ErrantSearch search;
 
     int result;
     Error error;
     Status status;
+    GtidSet harmless;
 } Look;
+
+/* A mysqld that anybody's signal could stop never counts as running, and so takes no writes. */
+static int look_connect(Look *look) {
+    SqlLogin login = local_login(look->password);
+
+    int r = sql_connect(&login, &look->sql, &look->error);
+    return r < 0 ? r : process_check_preloaded(look->pid, AGENT_SIGNAL_GUARD, &look->error);
+}
 
 static void look_run(void *job) {
     Look *look = job;
-    SqlLogin login = local_login(look->password);
 
-    look->result = look->sql ? 0 : sql_connect(&login, &look->sql, &look->error);
+    look->result = look->sql ? 0 : look_connect(look);
     if (look->result >= 0)
         look->result = status_read(look->sql, look->query, &look->status, &look->error);
     if (look->result < 0)
         sql_free(TAKE_PTR(look->sql));
+
+    /* Within the same look, so that the member never seems to have diverged meanwhile. */
+    if (look->result >= 0 && !isempty(look->own_uuid))
+        errant_search_run(&look->search, PATH_DATA, look->own_uuid, &look->status.executed, &look->expected,
+                          &look->harmless);
 }
 
 static void look_destroy(void *job) {
@@ -38,6 +60,9 @@ static void look_destroy(void *job) {
     sql_free(look->sql);
     error_done(&look->error);
     status_done(&look->status);
+    errant_search_done(&look->search);
+    gtid_set_done(&look->expected);
+    gtid_set_done(&look->harmless);
     free(look);
 }
 
@@ -91,7 +116,10 @@ static void track_applier(Agent *agent, const Status *status, bool progressed) {
 
     if (!status->applying && monitor->applier_started_at > 0) {
         monitor->applier_started_at = 0;
-        if (!disk_trouble(agent)) /* which no new copy of the data would mend */
+
+        /* No new copy of the data would mend a disk, or take a reader's lock away. */
+        if (!disk_trouble(agent) && status->applier_error != ER_LOCK_WAIT_TIMEOUT &&
+            status->applier_error != ER_LOCK_DEADLOCK)
             server->applier_failures++;
     }
 }
@@ -111,6 +139,22 @@ static void track_voters(Agent *agent, const Look *look, bool progressed) {
         monitor->company_at = agent->now;
 }
 
+/* A donor finishes no clone while a commit waits. A voter that is merely restarting gets some time to end
+ * that wait, since a restart of the primary costs the clients their commits and the clone its progress. */
+static void track_deadlock(Agent *agent, const Status *status) {
+    Monitor *monitor = &agent->monitor;
+    bool stuck = monitor->committed_at < agent->now;
+    bool lacks_voters = MIN(status->followers, status->members_with_data) < member_acks(&agent->member);
+
+    if (!stuck || !status->donating || status->members_needing_clone == 0 || !lacks_voters)
+        monitor->deadlocked_since = 0;
+    else if (monitor->deadlocked_since == 0)
+        monitor->deadlocked_since = agent->now;
+
+    agent->member.deadlocked = monitor->deadlocked_since > 0 &&
+                               agent_since(agent, monitor->deadlocked_since) >= agent_patience(agent);
+}
+
 static void take_status(Agent *agent, Look *look) {
     Monitor *monitor = &agent->monitor;
     Server *server = &agent->member.server;
@@ -121,6 +165,8 @@ static void take_status(Agent *agent, Look *look) {
     gtid_set_assign(&server->held, &status->executed);
     gtid_set_add(&server->held, &status->received);
     gtid_set_add(&server->held, &status->waiting);
+    member_add_harmless(&agent->member, &look->harmless);
+    gtid_set_done(&look->harmless);
     server->followers = status->followers;
     server->has_channel = status->has_channel;
     server->receiving = status->receiving;
@@ -131,6 +177,7 @@ static void take_status(Agent *agent, Look *look) {
         agent->probe.heard_at = agent->now;
     track_lag(agent, status);
     track_voters(agent, look, progressed);
+    track_deadlock(agent, status);
 
     agent->member.sampled = monitor->started_at > monitor->invalid_until;
     if (agent->member.sampled)
@@ -150,7 +197,7 @@ static void look_done(void *job, void *userdata) {
     if (agent->supervisor.stop_deadline > 0)
         return;
 
-    bool expected = look->result >= 0 || (starting && look->result != -EACCES);
+    bool expected = look->result >= 0 || (starting && look->result != -EACCES && look->result != -ELIBACC);
     if (text_replace(&agent->monitor.failure, expected ? NULL : error_message(&look->error, look->result)) &&
         !expected)
         log_warning("Cannot look at mysqld: %s", agent->monitor.failure);
@@ -178,6 +225,21 @@ static bool look_is_due(const Agent *agent) {
                          (agent_is_eager(agent) ? EAGER_PERIOD_USEC : PERIOD_USEC);
 }
 
+static void look_expect(Look *look, const Member *member) {
+    const Memory *memory = &member->memory;
+    const Record *record = &memory->record;
+
+    look->own_uuid[0] = '\0';
+    if (record->epoch == 0 || memory->data != DATA_JOINED || member_is(member, &record->primary) ||
+        (record->state == RECORD_SYNCING && member_is(member, &record->candidate)))
+        return;
+
+    memcpy(look->own_uuid, memory->uuid, sizeof(look->own_uuid));
+    gtid_set_assign(&look->expected, &record->base);
+    gtid_set_add(&look->expected, &memory->harmless);
+    gtid_set_add(&look->expected, &member->harmless);
+}
+
 void monitor_update(Agent *agent) {
     Monitor *monitor = &agent->monitor;
     const Member *member = &agent->member;
@@ -191,6 +253,8 @@ void monitor_update(Agent *agent) {
 
     bool leads = member_leads(member);
     memcpy(look->password, agent->supervisor.password, sizeof(look->password));
+    look->pid = agent->supervisor.pid;
+    look_expect(look, member);
     look->query = (StatusQuery){
         .waiting = gate_commits(member->server.gate),
         .followers = leads,

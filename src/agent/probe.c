@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* A connection of the agent's own to the record's source. It tells a source that is gone from a receiver that
  * is stuck, finds the source by name when no daemon updates its address, and shows a primary that its
- * replicas are still there. */
+ * replicas are still there, and which of them need a clone. */
 
 #include "agent/address.h"
 #include "agent/agent.h"
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "topology/role.h"
 
 #define PERIOD_USEC USEC_PER_SEC
 #define WORRIED_PERIOD_USEC (90 * USEC_PER_MSEC)
@@ -19,6 +20,7 @@ typedef struct Call {
     char password[PASSWORD_SIZE];
     char *name;
     bool by_name, wants_goal;
+    bool needs_clone, told_need; /* the second is what the source has been told on this connection */
     usec_t timeout;
     Sql *sql;
 
@@ -36,8 +38,12 @@ static int call_connect(Call *call) {
 
 static void call_run(void *job) {
     Call *call = job;
+    bool is_new = !call->sql;
 
-    call->result = call->sql ? 0 : call_connect(call);
+    call->result = is_new ? call_connect(call) : 0;
+    if (call->result >= 0 && (is_new || call->told_need != call->needs_clone))
+        call->result = status_tell_need_of_clone(call->sql, call->needs_clone, &call->error);
+    call->told_need = call->needs_clone;
     if (call->result >= 0)
         call->result = status_read_gtids(call->sql, &call->executed, call->wants_goal ? &call->waiting : NULL,
                                          &call->purged, &call->error);
@@ -136,6 +142,7 @@ static void call_start(Agent *agent, Call *call) {
     }
     call->timeout = agent->orders.failover_timeout / 2;
     call->wants_goal = wants_goal(agent);
+    call->needs_clone = agent->member.server.clone != CLONE_NONE || role_needs_clone(&agent->member);
 
     probe->started_at = clock_monotonic();
     if (probe->asked_at == 0)

@@ -2,6 +2,7 @@
 /* Puts the Report together, says in words what the member is at, and decides when the daemon hears of it. */
 
 #include "agent/agent.h"
+#include "agent/readers.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "topology/protocol.h"
@@ -61,6 +62,8 @@ static char *describe_replica(const Agent *agent, const Report *report) {
         return xstrdup(agent->cloner.failure ?: "has diverged, and is waiting for a source to clone");
     if (report->broken)
         return xasprintf("cannot apply what it has received (MySQL error %u)", status->applier_error);
+    if (report->lag >= LAG_LIMIT_USEC && readers_blocker(agent->readers))
+        return xasprintf("has fallen behind: its applier waits for %s", readers_blocker(agent->readers));
     if (report->lag >= LAG_LIMIT_USEC)
         return xstrdup("has fallen behind the primary");
     if (!member_source(member))
@@ -73,6 +76,9 @@ static char *describe_replica(const Agent *agent, const Report *report) {
                    : xstrdup(agent->cloner.failure ?: "connecting to the primary");
     if (!report->witness)
         return xstrdup("catching up");
+    if (member->at_former_address)
+        return xstrdup(
+            "closed to readers for two minutes, since the primary's Service may still lead to its address");
     return xstrdup(report->serving ? NULL : "closed to readers until clients have moved to the new primary");
 }
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "agent/errant.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -64,6 +65,8 @@ static int check_query(const Binlog *binlog, const BinlogEvent *event, Error *er
     if (query.has_xid)
         return is_database_level(text) ? error_set(error, -ENOTRECOVERABLE, "it has database-level DDL") : 0;
 
+    if (statement_is_maintenance(text))
+        return 0;
     STRV_FOREACH (harmless, STRV("BEGIN", "SAVEPOINT ", "ROLLBACK TO ", BARRIER_STATEMENT))
         if (text_skip_prefix(text, *harmless))
             return 0;

@@ -20,11 +20,6 @@
 static void scan_line(Agent *agent, const char *line) {
     if (!agent->supervisor.first_error)
         agent->supervisor.first_error = xstrdup(process_find_error(line));
-
-    /* Such as a host that sends SIGTERM to every process. mysqld is about to answer OK to all waiting
-     * commits. */
-    if (process_is_shutting_down(line) && gate_commits(agent->member.server.gate))
-        supervisor_kill(agent, "somebody else has told it to stop");
 }
 
 static void scan_output(Agent *agent, const char *data, size_t size) {
@@ -52,7 +47,7 @@ static bool relay_output(Agent *agent) {
         return false;
 
     scan_output(agent, data, (size_t) n);
-    (void) fd_write_all(STDERR_FILENO, data, (size_t) n);
+    log_write(data, (size_t) n);
     return true;
 }
 
@@ -78,8 +73,8 @@ int supervisor_start(Agent *agent, Error *error) {
     sd_event_source_set_io_fd_own(supervisor->output, true);
     (void) TAKE_FD(reader);
 
-    r = process_spawn(STRV("mysqld", "--defaults-file=" PATH_OPTIONS), writer, writer, &supervisor->pid,
-                      error);
+    r = process_spawn_preloaded(STRV("mysqld", "--defaults-file=" PATH_OPTIONS), AGENT_SIGNAL_GUARD, writer,
+                                &supervisor->pid, error);
     if (r < 0)
         return r;
 

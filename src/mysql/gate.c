@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "mysql/gate.h"
 
+#include <inttypes.h>
+
 #include "base/alloc.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -41,6 +43,15 @@ int gate_send_barrier(Sql *sql, Error *error) {
     _cleanup_free_ char *statement = xasprintf(BARRIER_STATEMENT "%s", name);
 
     return sql_send(sql, statement, error);
+}
+
+int gate_commit_empty(Sql *sql, const char *uuid, uint64_t number, Error *error) {
+    _cleanup_free_ char *gtid = xasprintf("%s:%" PRIu64, uuid, number), *quoted = sql_string(gtid);
+
+    int r = sql_run(sql, error, "SET gtid_next = %s", quoted);
+    if (r < 0)
+        return r;
+    return sql_run_all(sql, STRV("BEGIN", "COMMIT", "SET gtid_next = AUTOMATIC"), error);
 }
 
 int gate_set_acks(Sql *sql, unsigned acks, Error *error) {

@@ -24,5 +24,8 @@ int gate_open_for_barrier(Sql *sql, Error *error);
  * acknowledgement stands for all before it in the binlog. */
 int gate_send_barrier(Sql *sql, Error *error);
 
+/* Commits an empty transaction under a GTID that some other server has issued. */
+int gate_commit_empty(Sql *sql, const char *uuid, uint64_t number, Error *error);
+
 /* 0 lets every waiting commit succeed. */
 int gate_set_acks(Sql *sql, unsigned acks, Error *error);

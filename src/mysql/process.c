@@ -8,9 +8,13 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 
-int process_spawn(const char *const *argv, int stdout_fd, int stderr_fd, pid_t *ret, Error *error) {
+#define MAPS_SIZE_MAX ((size_t) 16 * 1024 * 1024)
+
+static int spawn(const char *const *argv, char *const *environment, int stdout_fd, int stderr_fd, pid_t *ret,
+                 Error *error) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none, all;
@@ -32,10 +36,39 @@ int process_spawn(const char *const *argv, int stdout_fd, int stderr_fd, pid_t *
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 #endif
 
-    int r = -posix_spawnp(ret, argv[0], &actions, &attributes, (char *const *) argv, environ);
+    int r = -posix_spawnp(ret, argv[0], &actions, &attributes, (char *const *) argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return r < 0 ? error_set(error, r, "cannot run %s from this image: %s", argv[0], strerror(-r)) : 0;
+}
+
+int process_spawn(const char *const *argv, int stdout_fd, int stderr_fd, pid_t *ret, Error *error) {
+    return spawn(argv, environ, stdout_fd, stderr_fd, ret, error);
+}
+
+int process_spawn_preloaded(const char *const *argv, const char *library, int output_fd, pid_t *ret,
+                            Error *error) {
+    _cleanup_strv_ char **environment = NULL;
+
+    STRV_FOREACH (variable, environ)
+        if (!text_skip_prefix(*variable, "LD_PRELOAD="))
+            strv_append(&environment, *variable);
+
+    /* An image may preload an allocator. */
+    strv_take(&environment, xasprintf("LD_PRELOAD=%s %s", library, strempty(getenv("LD_PRELOAD"))));
+    return spawn(argv, environment, output_fd, output_fd, ret, error);
+}
+
+int process_check_preloaded(pid_t pid, const char *library, Error *error) {
+    _cleanup_free_ char *path = xasprintf("/proc/%d/maps", (int) pid), *maps = NULL;
+
+    int r = file_read(path, MAPS_SIZE_MAX, &maps, NULL);
+    if (r < 0)
+        return error_wrap(error, r, "cannot read %s", path);
+    if (!strstr(maps, library))
+        return error_set(error, -ELIBACC, "the mysqld of this image does not load %s from LD_PRELOAD",
+                         library);
+    return 0;
 }
 
 char *process_describe_exit(int status) {
@@ -53,12 +86,6 @@ const char *process_find_error(const char *line) {
     return message;
 }
 
-bool process_is_shutting_down(const char *line) {
-    const char *label = strstr(line, " [");
-
-    return text_skip_prefix(label, " [System] [MY-013172] ");
-}
-
 /* Copies a child's log to ours, and returns its first error. */
 static char *relay_log(FILE *log) {
     _cleanup_free_ char *line = NULL;
@@ -67,7 +94,7 @@ static char *relay_log(FILE *log) {
 
     rewind(log);
     while (getline(&line, &size, log) > 0) {
-        fputs(line, stderr);
+        log_write(line, strlen(line));
         if (!first)
             first = xstrdup(process_find_error(text_strip(line)));
     }

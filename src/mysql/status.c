@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "mysql/accounts.h"
 
+#define UUID_FIRST_GROUP 8
+#define NEEDS_CLONE "mysqlop_needs_clone" /* a user variable */
+
 void status_done(Status *status) {
     gtid_set_done(&status->executed);
     gtid_set_done(&status->received);
@@ -20,7 +23,14 @@ int status_parse_owned(const char *text, GtidSet *ret) {
 
         buffer_append(&buffer, text, length);
         text += length;
-        text += strspn(text, "#0123456789");
+
+        /* Nothing separates the thread's number from the next UUID, which may begin with digits. */
+        size_t mark = strcspn(text, ":,-");
+        if (text[mark] == '-' && mark > UUID_FIRST_GROUP) {
+            text += mark - UUID_FIRST_GROUP;
+            buffer_puts(&buffer, ",");
+        } else
+            text += strspn(text, "#0123456789");
     }
     return gtid_set_parse(buffer.data, ret);
 }
@@ -71,6 +81,7 @@ static int read_channel(Sql *sql, Status *status, Error *error) {
     status->connected = streq(sql_rows_get(rows, "Replica_IO_Running"), "Yes");
     status->applying = streq(sql_rows_get(rows, "Replica_SQL_Running"), "Yes");
     status->traffic = sql_rows_get_number(rows, "Read_Source_Log_Pos");
+    status->relay_size = sql_rows_get_number(rows, "Relay_Log_Space");
     status->receiver_error = (unsigned) sql_rows_get_number(rows, "Last_IO_Errno");
     status->applier_error = (unsigned) sql_rows_get_number(rows, "Last_SQL_Errno");
     return 0;
@@ -99,17 +110,39 @@ static int read_followers(Sql *sql, Status *status, Error *error) {
     return r;
 }
 
+int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error) {
+    return sql_run(sql, error, "SET @" NEEDS_CLONE " = %d", needs_clone);
+}
+
+static int read_needs(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql,
+                      "SELECT SUM(variable_value = '0') AS with_data, SUM(variable_value = '1') AS needing "
+                      "FROM performance_schema.threads JOIN performance_schema.user_variables_by_thread "
+                      "USING (thread_id) WHERE processlist_user = '" ACCOUNT_MEMBER "' "
+                      "AND processlist_time < 3 AND variable_name = '" NEEDS_CLONE "'",
+                      &rows, error);
+    if (r > 0) {
+        status->members_with_data = (unsigned) sql_rows_get_number(rows, "with_data");
+        status->members_needing_clone = (unsigned) sql_rows_get_number(rows, "needing");
+    }
+    return r;
+}
+
 static int read_sessions(Sql *sql, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = query_row(sql,
                       "SELECT MAX(IF(processlist_command LIKE 'Binlog Dump%', processlist_id, 0)) AS newest, "
-                      "SUM(processlist_command IN ('Sleep', 'Query') AND processlist_time < 3) AS heard "
+                      "SUM(processlist_command IN ('Sleep', 'Query') AND processlist_time < 3) AS heard, "
+                      "SUM(processlist_command = 'clone') AS clones "
                       "FROM performance_schema.threads WHERE processlist_user = '" ACCOUNT_MEMBER "'",
                       &rows, error);
     if (r > 0) {
         status->newest_follower = sql_rows_get_number(rows, "newest");
         status->members_heard = (unsigned) sql_rows_get_number(rows, "heard");
+        status->donating = sql_rows_get_number(rows, "clones") > 0;
     }
     return r;
 }
@@ -137,6 +170,8 @@ int status_read(Sql *sql, StatusQuery query, Status *status, Error *error) {
         r = read_followers(sql, status, error);
     if (r >= 0 && query.sessions)
         r = read_sessions(sql, status, error);
+    if (r >= 0 && status->donating)
+        r = read_needs(sql, status, error);
     if (r >= 0 && query.clone)
         r = read_clone(sql, status, error);
     return MIN(r, 0);

@@ -23,11 +23,14 @@ typedef struct Status {
     bool connected;
     bool applying;
     uint64_t traffic; /* changes whenever the source is heard */
+    uint64_t relay_size;
     unsigned receiver_error, applier_error;
 
     unsigned followers;
     uint64_t newest_follower; /* its connection's ID */
     unsigned members_heard;   /* agents whose probe has come by within the last seconds */
+    unsigned members_with_data, members_needing_clone; /* of those, by what they have said */
+    bool donating;                                     /* somebody is cloning this server */
     unsigned clone_percent;
 } Status;
 
@@ -39,6 +42,9 @@ int status_read(Sql *sql, StatusQuery query, Status *status, Error *error);
 
 /* What another member can see of this one. */
 int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *purged, Error *error);
+
+/* Says, for as long as this connection to the source lasts, whether the caller needs a clone. */
+int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error);
 
 /* From the form of @@gtid_owned, in which each number is followed by '#' and its thread. */
 int status_parse_owned(const char *text, GtidSet *ret);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "topology/ballot.h"
 #include "topology/election.h"
+#include "topology/harmless.h"
 #include "topology/request.h"
 #include "topology/resize.h"
 
@@ -185,6 +186,8 @@ static void hand_over_if_leaving(const Survey *survey, Decision *decision) {
     int successor = election_find_successor(survey, MEMBERS_ALL, &obstacle);
     if (successor != MEMBER_NONE)
         election_begin(survey, ELECTION_SWITCHOVER, successor, "the primary is leaving", decision);
+    else if (obstacle.cause == CAUSE_NOT_CAUGHT_UP)
+        decision->awaited |= obstacle.members & ~survey->leaving;
 }
 
 /* After etcd was restored, members would take the orders for late ones until the epoch changes. */
@@ -193,6 +196,21 @@ static void outrank_lost_spec(const Survey *survey, Decision *decision) {
         if (survey_report(survey, m)->generation > survey->situation->generation &&
             !decision_changes(decision))
             decision_amend(decision, survey->record, "a member has seen a later spec");
+}
+
+/* A new pod only shortens a wait, so it is worth neither a pause in writes nor a clone that starts over. On a
+ * cordoned node it could not be scheduled. */
+static MemberSet find_pods_to_replace(const Survey *survey) {
+    MemberSet acknowledging = survey->following & record_standing(survey->record, STANDING_FULL);
+
+    MEMBER_FOREACH (m, survey->answered & ~survey->primary & ~survey->leaving) {
+        const Report *report = survey_report(survey, m);
+
+        if (report->wants_new_pod && !report->cloning &&
+            member_count(acknowledging & ~MEMBER_BIT(m)) >= survey->record->acks)
+            return MEMBER_BIT(m);
+    }
+    return 0;
 }
 
 static void decide_serving(const Survey *survey, Decision *decision) {
@@ -216,7 +234,11 @@ static void decide_serving(const Survey *survey, Decision *decision) {
     if (!decision_changes(decision) && (survey->sound & survey->primary) &&
         survey_is_intact(survey, &survey->record->primary))
         resize_continue(survey, decision);
+    if (!decision_changes(decision) && !loss)
+        harmless_add_to_base(survey, decision);
     outrank_lost_spec(survey, decision);
+    if (!decision_changes(decision) && decision->closed.cause == CAUSE_NONE)
+        decision->new_pods = find_pods_to_replace(survey);
 }
 
 /* Also while paused: an election that is left half done keeps the cluster closed. */

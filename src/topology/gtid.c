@@ -229,6 +229,14 @@ static bool range_is_of(const GtidRange *range, const char *uuid) {
     return uuid && strncmp(range->source, uuid, UUID_LENGTH) == 0;
 }
 
+void gtid_set_intersect(GtidSet *set, const GtidSet *other) {
+    _cleanup_gtid_set_ GtidSet outside = {};
+
+    gtid_set_assign(&outside, set);
+    gtid_set_remove(&outside, other);
+    gtid_set_remove(set, &outside);
+}
+
 void gtid_set_keep(GtidSet *set, const GtidSet *other, const char *uuid) {
     GtidSet kept = {};
     size_t first = 0;

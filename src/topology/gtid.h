@@ -32,6 +32,7 @@ void gtid_set_assign(GtidSet *set, const GtidSet *other);
 void gtid_set_add_range(GtidSet *set, const char *source, uint64_t first, uint64_t last);
 void gtid_set_add(GtidSet *set, const GtidSet *other);
 void gtid_set_remove(GtidSet *set, const GtidSet *other);
+void gtid_set_intersect(GtidSet *set, const GtidSet *other);
 
 /* Keeps what is in other, and every GTID of the server with this UUID. */
 void gtid_set_keep(GtidSet *set, const GtidSet *other, const char *uuid);

@@ -22,6 +22,7 @@ void member_done(Member *member) {
     record_done(&member->offered);
     server_done(&member->server);
     source_done(&member->source);
+    gtid_set_done(&member->harmless);
     gtid_set_done(&member->mark);
 }
 
@@ -75,12 +76,36 @@ const Holder *member_source(const Member *member) {
     return source && source->member != member->ordinal && member_is_seated(member) ? source : NULL;
 }
 
+void member_add_harmless(Member *member, const GtidSet *harmless) {
+    gtid_set_add(&member->harmless, harmless);
+    gtid_set_remove(&member->harmless, &member->memory.record.base);
+}
+
+void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *ret) {
+    _cleanup_gtid_set_ GtidSet ignored = {};
+
+    gtid_set_assign(ret, set);
+    if (member->harmless.count == 0 && member->memory.harmless.count == 0)
+        return;
+
+    gtid_set_assign(&ignored, &member->harmless);
+    gtid_set_add(&ignored, &member->memory.harmless);
+    record_remove_lineage(&member->memory.record, &ignored);
+    gtid_set_remove(&ignored, &member->memory.record.target);
+    gtid_set_remove(ret, &ignored);
+}
+
 bool member_has_diverged(const Member *member) {
     const Record *record = &member->memory.record;
+    _cleanup_gtid_set_ GtidSet held = {};
 
     /* A forced promotion makes a new lineage out of whatever its candidate holds. */
-    return record->epoch > 0 && !member_is(member, &record->candidate) &&
-           !record_in_lineage(record, &member->server.held);
+    if (record->epoch == 0 || member_is(member, &record->candidate) ||
+        record_in_lineage(record, &member->server.held))
+        return false;
+
+    member_without_harmless(member, &member->server.held, &held);
+    return !record_in_lineage(record, &held);
 }
 
 unsigned member_acks(const Member *member) {
@@ -154,9 +179,12 @@ void member_report(Member *member, Report *report) {
     report->generation = member->generation;
     report->data = memory->data;
     report->server = server->state;
-    gtid_set_assign(&report->executed, running ? &server->executed : &nothing);
-    gtid_set_assign(&report->held, running ? &server->held : &nothing);
-    gtid_set_assign(&report->mark, &member->mark);
+    member_without_harmless(member, running ? &server->executed : &nothing, &report->executed);
+    member_without_harmless(member, running ? &server->held : &nothing, &report->held);
+    member_without_harmless(member, &member->mark, &report->mark);
+    gtid_set_assign(&report->harmless, &memory->harmless);
+    gtid_set_assign(&report->harmless_executed, &memory->harmless);
+    gtid_set_intersect(&report->harmless_executed, running ? &server->executed : &nothing);
 
     report->witness = memory->witness && !member->forgot;
     report->terminating = member->terminating;
@@ -166,5 +194,6 @@ void member_report(Member *member, Report *report) {
     report->silent = member->silent && member_source(member);
     report->broken =
         running && server->applier_failures > 0 && !gtid_set_contains(&server->executed, &server->held);
+    report->wants_new_pod = member->wants_new_pod;
     report->cloning = server->clone != CLONE_NONE;
 }

@@ -75,6 +75,7 @@ typedef enum Step {
     STEP_SYNC_RELAY, /* stopped or running */
 
     STEP_STOP,  /* cleanly */
+    STEP_KILL,  /* which fails the commits that wait */
     STEP_DRAIN, /* to GATE_CLOSED from a gate that lets commits through; past a deadline, SIGKILL */
     STEP_CLOSE, /* to GATE_CLOSED from GATE_READS */
     STEP_ALLOW_READS,
@@ -112,6 +113,17 @@ typedef struct Member {
     bool terminating; /* has been told to stop */
     bool impatient;   /* and will wait no longer for a switchover */
 
+    /* A commit waits for voters that need a clone, and a clone of this primary waits for that commit. */
+    bool deadlocked;
+
+    /* See agent/former-address.h. */
+    bool left_unanswered; /* as the primary, it may lately have left attempts to connect unanswered */
+    bool at_former_address;
+    bool former_address_expired;
+    bool wants_new_pod;
+
+    GtidSet harmless; /* that it has found or been told of, stored or not: see harmless.h */
+
     uint64_t acted; /* the latest epoch that it has finished acting on */
     bool has_mark;
     GtidSet mark;
@@ -138,6 +150,12 @@ bool member_leads(const Member *member);
 
 /* The other member that it should follow, or NULL. */
 const Holder *member_source(const Member *member);
+
+/* Takes note of GTIDs that change no data. */
+void member_add_harmless(Member *member, const GtidSet *harmless);
+
+/* The set without the harmless GTIDs that the lineage lacks. Replaces what *ret held. */
+void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *ret);
 
 bool member_has_diverged(const Member *member);
 unsigned member_acks(const Member *member);

@@ -11,20 +11,26 @@ static const Field memory_fields[] = {
     FIELD("witness", FIELD_BOOL, Memory, witness),
     FIELD("exposed", FIELD_BOOL, Memory, exposed),
     FIELD("opened", FIELD_NUMBER, Memory, opened),
+    FIELD("harmless", FIELD_GTIDS, Memory, harmless),
+    FIELD("formerAddress", FIELD_ADDRESS, Memory, former_address),
     {},
 };
 
 void memory_done(Memory *memory) {
     record_done(&memory->record);
+    gtid_set_done(&memory->harmless);
     *memory = (Memory){};
 }
 
 void memory_assign(Memory *memory, const Memory *other) {
     Record record = memory->record;
+    GtidSet harmless = memory->harmless;
 
     record_assign(&record, &other->record);
+    gtid_set_assign(&harmless, &other->harmless);
     *memory = *other;
     memory->record = record;
+    memory->harmless = harmless;
 }
 
 void memory_wake(Memory *memory) {

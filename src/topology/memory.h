@@ -15,6 +15,9 @@ typedef struct Memory {
     bool exposed;    /* the relay logs may hold what has not reached the disk */
     uint64_t opened; /* since this epoch the binlog may end in commits that nobody acknowledged; else 0 */
     Record record;   /* the highest that it has seen */
+
+    GtidSet harmless;                  /* until they are in the record's base: see harmless.h */
+    char former_address[ADDRESS_SIZE]; /* where the primary's Service may still send clients, or empty */
 } Memory;
 
 void memory_done(Memory *memory);

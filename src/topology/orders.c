@@ -13,6 +13,10 @@ static const Field orders_fields[] = {
     FIELD("generation", FIELD_NUMBER, Orders, generation),
     FIELD("stopping", FIELD_BOOL, Orders, stopping),
     FIELD("archiving", FIELD_BOOL, Orders, archiving),
+    FIELD("unreadable", FIELD_NUMBER, Orders, unreadable),
+    FIELD("awaited", FIELD_NUMBER, Orders, awaited),
+    FIELD("harmless", FIELD_GTIDS, Orders, harmless),
+    FIELD("harmlessToLog", FIELD_GTIDS, Orders, harmless_to_log),
     {},
 };
 
@@ -21,6 +25,8 @@ void orders_done(Orders *orders) {
     json_unref(orders->settings);
     json_unref(orders->donors);
     json_unref(orders->archived);
+    gtid_set_done(&orders->harmless);
+    gtid_set_done(&orders->harmless_to_log);
     *orders = (Orders){};
 }
 

@@ -23,6 +23,11 @@ typedef struct Orders {
                        them */
     Json *donors;   /* the Holders of the replicas that seem fit to be cloned */
     Json *archived; /* the GTIDs that the archive has, as text; absent while that is not known */
+
+    uint64_t unreadable;     /* a MemberSet: those that are labelled out of the read-only Service */
+    uint64_t awaited;        /* a MemberSet: those that a switchover waits for to catch up */
+    GtidSet harmless;        /* for every member to store: see harmless.h */
+    GtidSet harmless_to_log; /* for the primary to log as empty transactions */
 } Orders;
 
 void orders_done(Orders *orders);

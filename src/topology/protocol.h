@@ -47,6 +47,7 @@
 
 #define AGENT_IMAGE_DIR "/agent"
 #define AGENT_INSTALL_DIR "/mysqlop"
+#define AGENT_SIGNAL_GUARD AGENT_INSTALL_DIR "/lib/signal-guard.so" /* see agent/signal-guard.c */
 #define AGENT_VOLUME_DIR "/var/lib/mysql"
 #define AGENT_RUN_DIR "/var/run/mysqld"
 #define AGENT_SECRETS_DIR "/etc/mysqlop"

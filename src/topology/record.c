@@ -193,8 +193,29 @@ const Holder *record_source(const Record *record) {
                                                                                       : NULL;
 }
 
+static void remove_with_uuid(GtidSet *set, const GtidSet *other, const char *uuid) {
+    _cleanup_gtid_set_ GtidSet common = {};
+
+    gtid_set_assign(&common, set);
+    gtid_set_keep(&common, other, uuid);
+    gtid_set_remove(set, &common);
+}
+
+void record_remove_lineage(const Record *record, GtidSet *set) {
+    remove_with_uuid(set, &record->base, record->primary.uuid);
+    if (record->state == RECORD_SYNCING)
+        remove_with_uuid(set, &record->base, record->candidate.uuid);
+}
+
 bool record_in_lineage(const Record *record, const GtidSet *set) {
-    return gtid_set_contains_with(&record->base, record->primary.uuid, set);
+    _cleanup_gtid_set_ GtidSet foreign = {};
+
+    if (gtid_set_contains_with(&record->base, record->primary.uuid, set))
+        return true;
+
+    gtid_set_assign(&foreign, set);
+    record_remove_lineage(record, &foreign);
+    return foreign.count == 0;
 }
 
 bool record_allows_donor(const Record *record, const GtidSet *goal, const GtidSet *executed) {

@@ -79,7 +79,7 @@ typedef struct Record {
     Seat seats[MEMBERS_MAX];
     unsigned acks;   /* acknowledgements that a commit waits for */
     unsigned proven; /* each acknowledged write is on the primary and on this many voters */
-    GtidSet base;    /* the primary's GTIDs when it opened */
+    GtidSet base;    /* the primary's GTIDs when it opened, and harmless ones since */
     GtidSet target;  /* in Syncing, what the candidate must execute */
 
     Election election;
@@ -121,8 +121,10 @@ unsigned record_quorum(const Record *record);
  * switchover, and otherwise NULL. */
 const Holder *record_source(const Record *record);
 
-/* Whether the set lies within the lineage: base, and all GTIDs of the primary's UUID. */
+/* Whether the set lies within the lineage: base, and all GTIDs of the primary's UUID. In Syncing those of the
+ * candidate's UUID belong to it too, since its followers get whatever harmless ones it has logged. */
 bool record_in_lineage(const Record *record, const GtidSet *set);
+void record_remove_lineage(const Record *record, GtidSet *set);
 
 /* Whether a replica that has executed so much may be cloned in place of the primary. The goal is all that the
  * primary held after the recipient had stopped receiving, and so all that the recipient may have

@@ -18,6 +18,8 @@ static const Field state_fields[] = {
     FIELD("data", FIELD_ENUM, Report, data, data_names),
     FIELD("server", FIELD_ENUM, Report, server, server_names),
     FIELD("mark", FIELD_GTIDS, Report, mark),
+    FIELD("harmless", FIELD_GTIDS, Report, harmless),
+    FIELD("harmlessExecuted", FIELD_GTIDS, Report, harmless_executed),
     FIELD("witness", FIELD_BOOL, Report, witness),
     FIELD("failing", FIELD_BOOL, Report, failing),
     FIELD("terminating", FIELD_BOOL, Report, terminating),
@@ -31,6 +33,7 @@ static const Field state_fields[] = {
     FIELD("cloning", FIELD_BOOL, Report, cloning),
     FIELD("needsClone", FIELD_BOOL, Report, needs_clone),
     FIELD("cloneFails", FIELD_BOOL, Report, clone_fails),
+    FIELD("wantsNewPod", FIELD_BOOL, Report, wants_new_pod),
     FIELD("generation", FIELD_NUMBER, Report, generation),
     FIELD("settings", FIELD_ENUM, Report, settings, settings_names),
     FIELD("settingsDigest", FIELD_TEXT, Report, settings_digest),
@@ -52,6 +55,8 @@ void report_done(Report *report) {
     gtid_set_done(&report->executed);
     gtid_set_done(&report->held);
     gtid_set_done(&report->mark);
+    gtid_set_done(&report->harmless);
+    gtid_set_done(&report->harmless_executed);
     free(report->settings_digest);
     free(report->settings_refusal);
     free(report->version);

@@ -47,6 +47,10 @@ typedef struct Report {
     GtidSet held; /* with what it has fully received, and on a primary what is in its binlog */
     GtidSet mark; /* what a primary held when it had acted on this epoch */
 
+    /* The three sets above leave these out: see harmless.h. */
+    GtidSet harmless;          /* as stored on its volume */
+    GtidSet harmless_executed; /* those of them that it has executed */
+
     bool witness;     /* has forgotten nothing that it acknowledged */
     bool failing;     /* mysqld is stuck or cannot start, or the disk is full or hung */
     bool terminating; /* its pod is being stopped */
@@ -61,7 +65,8 @@ typedef struct Report {
     bool broken;    /* cannot apply what it has received */
     bool cloning;
     bool needs_clone;
-    bool clone_fails; /* again and again */
+    bool clone_fails;   /* again and again */
+    bool wants_new_pod; /* it has to stay closed to readers at this address */
     usec_t lag;
 
     uint64_t generation; /* of the latest orders that it has taken */

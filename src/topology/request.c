@@ -79,6 +79,9 @@ static void begin_switchover(const Survey *survey, Decision *decision) {
         postpone(survey, (Obstacle){CAUSE_NOT_CAUGHT_UP, asked}, decision);
     else
         postpone(survey, obstacle, decision);
+
+    if (obstacle.cause == CAUSE_NOT_CAUGHT_UP)
+        decision->awaited = obstacle.members & ~survey->leaving;
 }
 
 static void decide_switchover(const Survey *survey, bool primary_lost, Decision *decision) {

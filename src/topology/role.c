@@ -17,6 +17,7 @@ static const char *const step_names[_STEP_MAX] = {
     [STEP_START] = "starting mysqld",
     [STEP_SYNC_RELAY] = "syncing the relay logs",
     [STEP_STOP] = "stopping mysqld",
+    [STEP_KILL] = "restarting mysqld, so that a replica can clone it",
     [STEP_DRAIN] = "draining commits",
     [STEP_CLOSE] = "closing to readers",
     [STEP_ALLOW_READS] = "opening to readers",
@@ -54,6 +55,11 @@ static Step store_record(const Member *member, Memory *next) {
 
     memory_assign(next, memory);
     record_assign(&next->record, &member->offered);
+    gtid_set_remove(&next->harmless, &member->offered.base);
+
+    if (member->left_unanswered && memory->record.primary.member == member->ordinal &&
+        member->offered.primary.member != member->ordinal)
+        memcpy(next->former_address, memory->record.primary.address, sizeof(next->former_address));
 
     if (memory->record.epoch == 0 && seat->since == 1 && memory->data == DATA_BLANK) {
         next->data = DATA_JOINED;
@@ -140,6 +146,11 @@ static Step plan_primary(const Member *member, Memory *next) {
     if (server->acks != member_acks(member))
         return STEP_SET_ACKS;
 
+    /* Only a crash ends a commit's wait without answering OK. Recovery then commits it, and the primary stays
+     * closed, with no commit to hold up a clone, until it has voters again. */
+    if (member->deadlocked && gate_commits(server->gate))
+        return STEP_KILL;
+
     bool cut_off = member->isolated && server->acks > 0;
     switch (server->gate) {
     case GATE_BARRIER:
@@ -197,9 +208,13 @@ static bool receiver_is_wrong(const Member *member) {
 /* Whoever holds more than the candidate would diverge by following it, and might win the next round. */
 static bool is_ahead_of_candidate(const Member *member) {
     const Record *record = &member->memory.record;
+    _cleanup_gtid_set_ GtidSet held = {};
 
-    return record->state == RECORD_SYNCING && !gtid_set_contains(&record->target, &member->server.held) &&
-           !gtid_set_contains(&member->source.executed, &member->server.held);
+    if (record->state != RECORD_SYNCING)
+        return false;
+
+    member_without_harmless(member, &member->server.held, &held);
+    return !gtid_set_contains(&record->target, &held) && !gtid_set_contains(&member->source.executed, &held);
 }
 
 static Step plan_replication(const Member *member, Memory *next) {
@@ -234,6 +249,17 @@ static Step plan_replication(const Member *member, Memory *next) {
     return STEP_IDLE;
 }
 
+static bool admits_readers(const Member *member) {
+    const Record *record = &member->memory.record;
+
+    /* A reader's lock could keep the candidate from applying its relay log for ever. Its readers would have
+     * to go at the promotion in any case. */
+    if (record->state == RECORD_SYNCING && member_is(member, &record->candidate))
+        return false;
+    return member_is_seated(member) && !member_is(member, &record->primary) && !member->resting &&
+           !member->at_former_address;
+}
+
 static Step plan_replica(const Member *member, Memory *next) {
     const Record *record = &member->memory.record;
     const Server *server = &member->server;
@@ -250,7 +276,7 @@ static Step plan_replica(const Member *member, Memory *next) {
     if (step != STEP_IDLE)
         return step;
 
-    bool readable = member_is_seated(member) && !member->resting && !member_is(member, &record->primary);
+    bool readable = admits_readers(member);
     if (readable != (server->gate == GATE_READS))
         return readable ? STEP_ALLOW_READS : STEP_CLOSE;
     return STEP_IDLE;
@@ -263,6 +289,21 @@ static bool is_stopping(const Member *member) {
                   (record->state != RECORD_SERVING || member_leads(member));
 
     return member->terminating && (member->impatient || !needed);
+}
+
+/* These can wait until there is nothing else to do. */
+static Step plan_housekeeping(const Member *member, Memory *next) {
+    _cleanup_gtid_set_ GtidSet unstored = {};
+
+    gtid_set_assign(&unstored, &member->harmless);
+    gtid_set_remove(&unstored, &member->memory.harmless);
+    gtid_set_remove(&unstored, &member->memory.record.base);
+    if (unstored.count > 0)
+        return REMEMBER(gtid_set_add(&next->harmless, &unstored));
+
+    if (member->former_address_expired && !isempty(member->memory.former_address))
+        return REMEMBER(next->former_address[0] = '\0');
+    return STEP_IDLE;
 }
 
 Step role_plan(const Member *member, Memory *next) {
@@ -290,7 +331,9 @@ Step role_plan(const Member *member, Memory *next) {
 
     if (!member->sampled)
         return STEP_IDLE;
-    if (leads)
-        return plan_primary(member, next);
-    return server->acks > 0 ? STEP_SET_ACKS : plan_replica(member, next);
+    if (!leads && server->acks > 0)
+        return STEP_SET_ACKS;
+
+    Step step = leads ? plan_primary(member, next) : plan_replica(member, next);
+    return step != STEP_IDLE ? step : plan_housekeeping(member, next);
 }

@@ -52,6 +52,10 @@ static void sample_server(int m) {
         agent->heard = MAX(agent->heard, mysqld->heard);
     if (server->followers >= server->acks)
         agent->fed = now;
+
+    if (!waiting || server->followers >= server->acks || !mysqld_is_donating(m))
+        agent->free_of_deadlock = now;
+    agent->member.deadlocked = now - agent->free_of_deadlock >= 5 * world.timeout;
 }
 
 static const Holder *track_source(Agent *agent) {

@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Mutant(NamedTuple):
     name: str
     edits: list[tuple[str, str, str]]  # the file, text that it has exactly once, and what replaces that
+    promises: str = "125"  # of which it has to break one; by default those that cost data
 
 
 MUTANTS = [
@@ -46,4 +47,8 @@ MUTANTS = [
          "true"),
         ("election.c", "!survey_holders(survey, candidate, &record->target)", "false"),
     ]),
+    # Rule 6: a primary restarts when its commits and a clone wait for each other.
+    Mutant("clone-deadlock", [
+        ("role.c", "member->deadlocked && gate_commits(server->gate)", "false"),
+    ], promises="3"),
 ]

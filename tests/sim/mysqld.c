@@ -262,10 +262,27 @@ static void on_cloned(int m, unsigned donor_life) {
         return;
     }
 
+    /* A donor waits for the commits in its binlog, so that the copy matches its GTIDs. */
+    if (donor->volume.tail) {
+        after(MS(500), &node->mysqld_life, on_cloned, m, donor_life);
+        return;
+    }
+
     mysqld->vouched = volume_writes(&donor->volume);
     mysqld->clone = now < node->full_until && node->volume.executed ? CLONE_NO_ROOM : CLONE_DONE;
     node->volume.has_clone = mysqld->clone == CLONE_DONE;
     node->volume.clone = donor->volume.executed;
+}
+
+bool mysqld_is_donating(int m) {
+    MEMBER_FOREACH (other, MEMBERS_ALL) {
+        const Mysqld *recipient = &world.nodes[other].mysqld;
+
+        if (recipient->clone == CLONE_RUNNING && recipient->donor == m &&
+            recipient->donor_life == world.nodes[m].mysqld_life)
+            return true;
+    }
+    return false;
 }
 
 /* The daemon's suggestions may be of any age, so here any server at all is asked. */

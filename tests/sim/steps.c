@@ -163,6 +163,10 @@ static Result act(int m, Step step) {
         return now < node->hung_until ? RESULT_BLOCKED : act_on_files(m, step);
     if (node->mysqld.state == SERVER_STOPPED)
         return RESULT_FAILED;
+    if (step == STEP_KILL) {
+        mysqld_kill(m);
+        return RESULT_DONE;
+    }
     if (step == STEP_STOP || step == STEP_DRAIN)
         return drain_or_stop(m, step);
     if (!mysqld_answers(m))

@@ -87,6 +87,7 @@ typedef struct Agent {
     char source[UUID_SIZE];
     bool vouched_for; /* since mysqld stopped */
     usec_t heard, answered, stopped, led, fed, terminated;
+    usec_t free_of_deadlock;
 } Agent;
 
 typedef struct Node {
@@ -185,6 +186,7 @@ Writes mysqld_commit(int m, bool for_client);
 void mysqld_set_acks(int m, unsigned acks);
 void mysqld_discard_relay(int m);
 bool mysqld_clone(int m, int source);
+bool mysqld_is_donating(int m);
 void mysqld_work(int m);
 void clients_write(void);
 

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "topology/describe.h"
+#include "topology/harmless.h"
 #include "unit.h"
 
 #define UUID_0 "00000000-0000-0000-0000-000000000000"
@@ -282,6 +283,61 @@ START_TEST(of_two_members_a_primary_with_a_recovered_tail_wins_though_it_answers
 }
 END_TEST
 
+START_TEST(a_harmless_gtid_is_logged_once_all_know_of_it_and_joins_the_base_once_the_voters_have_it) {
+    _cleanup_gtid_set_ GtidSet harmless = {}, found = {};
+
+    serve(3, 10);
+    gtid_set_add_range(&harmless, reports[2].uuid, 1, 1);
+    gtid_set_assign(&reports[2].harmless, &harmless);
+    gtid_set_assign(&reports[2].harmless_executed, &harmless);
+    harmless_known_to_any(&situation, &found);
+    ck_assert(gtid_set_equal(&found, &harmless));
+
+    MEMBER_FOREACH (m, 3) {
+        harmless_known_to_all(&situation, &found);
+        ck_assert_uint_eq(found.count, 0);
+        gtid_set_assign(&reports[m].harmless, &harmless);
+    }
+    harmless_known_to_all(&situation, &found);
+    ck_assert(gtid_set_equal(&found, &harmless));
+
+    MEMBER_FOREACH (m, 3) {
+        ck_assert(!decide());
+        gtid_set_assign(&reports[m].harmless_executed, &harmless);
+    }
+    ck_assert(decide() && gtid_set_equal(&record.base, &harmless));
+    answer(7);
+    ck_assert(!decide());
+}
+END_TEST
+
+START_TEST(a_pod_is_replaced_for_its_address_only_if_no_write_would_wait) {
+    serve(3, 10);
+    reports[1].wants_new_pod = true;
+    ck_assert(!decide() && decision.new_pods == MEMBER_BIT(1));
+
+    situation.members[1].leaving = true;
+    ck_assert(!decide() && decision.new_pods == 0);
+
+    situation.members[1].leaving = reports[2].following = false;
+    ck_assert(!decide() && decision.new_pods == 0);
+}
+END_TEST
+
+START_TEST(readers_give_way_only_to_a_switchover_that_waits) {
+    serve(3, 10);
+    reports[1].lag = reports[2].lag = LAG_LIMIT_USEC;
+    ck_assert(!decide() && decision.awaited == 0);
+
+    situation.members[0].leaving = true;
+    ck_assert(!decide() && decision.awaited == (MEMBER_BIT(1) | MEMBER_BIT(2)));
+
+    situation.members[0].leaving = false;
+    ask(REQUEST_SWITCHOVER, 2);
+    ck_assert(!decide() && decision.awaited == MEMBER_BIT(2));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, clear);
     tcase_add_loop_test(tests, a_healthy_cluster_is_left_alone, 1, MEMBERS_MAX + 1);
@@ -298,4 +354,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_cloning_member_does_not_delay_a_failover);
     tcase_add_test(tests, a_lost_record_is_recovered_once_every_member_has_shown_its_copy);
     tcase_add_test(tests, a_lost_record_is_not_recovered_if_its_successor_could_be_lost_too);
+    tcase_add_test(tests,
+                   a_harmless_gtid_is_logged_once_all_know_of_it_and_joins_the_base_once_the_voters_have_it);
+    tcase_add_test(tests, a_pod_is_replaced_for_its_address_only_if_no_write_would_wait);
+    tcase_add_test(tests, readers_give_way_only_to_a_switchover_that_waits);
 }

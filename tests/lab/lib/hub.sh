@@ -8,7 +8,7 @@ make_network() {
   hub sh -ec "ip link set lo up; ip link add br0 address 02:00:00:00:01:00 up type bridge
     ip addr add $HUB/24 dev br0; ip route add 10.96.0.0/16 dev br0
     sysctl -qw net.ipv4.ip_forward=1
-    sysctl -qwe net.bridge.bridge-nf-call-iptables=0 net.netfilter.nf_conntrack_tcp_timeout_syn_sent=2"
+    sysctl -qwe net.bridge.bridge-nf-call-iptables=0"
 }
 
 start_control_plane() {

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* A library that the agent preloads into mysqld, so that mysqld obeys no stop signal but the agent's.
+ *
+ * A clean shutdown of mysqld answers OK to every commit that still waits for a replica. The agent therefore
+ * sends SIGTERM only after the commits have drained. A host that shuts down, though, signals every process at
+ * once. mysqld cannot be made to ignore that from outside: it blocks its signals and fetches them with
+ * sigwaitinfo(), which also returns those whose disposition is SIG_IGN. So this library stands in for
+ * sigwaitinfo(), and drops a stop signal unless it comes from mysqld's parent, or from mysqld itself, which
+ * is how the statement SHUTDOWN works.
+ *
+ * It is linked against nothing, and so loads beside any image's C library. */
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <unistd.h>
+
+static bool is_foreign_stop(const siginfo_t *info) {
+    int number = info->si_signo;
+
+    /* SIGUSR2 restarts mysqld. SIGHUP, which a host sends along with SIGTERM, makes it flush its logs and
+     * tables, and until waiting commits let that end it would not see the agent's signal. */
+    if (number != SIGTERM && number != SIGQUIT && number != SIGINT && number != SIGUSR2 && number != SIGHUP)
+        return false;
+
+    /* The kernel vouches for the sender only with these codes. One outside the container has the PID 0. */
+    if (info->si_code != SI_USER && info->si_code != SI_TKILL)
+        return true;
+    return info->si_pid == 0 || (info->si_pid != getppid() && info->si_pid != getpid());
+}
+
+int sigwaitinfo(const sigset_t *restrict set, siginfo_t *restrict info) {
+    static const char notice[] = "mysqld ignores a signal that mysqlop-agent did not send.\n";
+    siginfo_t own;
+
+    if (!info)
+        info = &own;
+
+    for (;;) {
+        int number = sigtimedwait(set, info, NULL);
+        if (number < 0 || !is_foreign_stop(info))
+            return number;
+
+        (void) !write(STDERR_FILENO, notice, sizeof(notice) - 1);
+    }
+}
