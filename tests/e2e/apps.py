@@ -34,6 +34,7 @@ def wait_reason(namespace: Kube, kind: str, name: str, reason: str) -> dict:
     def reached() -> dict:
         item = namespace.get(kind, name)
         assert item["status"]["observedGeneration"] == item["metadata"]["generation"]
+        assert condition(item, "Healthy")["observedGeneration"] == item["metadata"]["generation"]
         assert condition(item, "Healthy")["reason"] == reason, condition(item, "Healthy")
         return item
     return wait_for(reached, f"{kind} {name} to be {reason}")

@@ -46,8 +46,7 @@ def wait_new_primary(cluster, old):
 
 def wait_closed(cluster, reason, *awaited):
     def closed():
-        ready = cluster.condition("Ready")
-        assert (ready["status"], ready["reason"]) == ("False", reason), ready
+        ready = cluster.assert_condition("Ready", "False", reason)
         assert all(member.name in ready["message"] for member in awaited), ready
         return ready["message"]
 
@@ -70,8 +69,7 @@ def switch_over(cluster, member=None):
 
 def wait_unprotected(cluster, cause):
     def named():
-        found = cluster.condition("FailoverReady")
-        return found["status"] == "False" and cause.name in found["message"]
+        return cause.name in cluster.assert_condition("FailoverReady", "False")["message"]
 
     wait_for(named, f"FailoverReady to be false because of {cause.name}")
 

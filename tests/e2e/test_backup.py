@@ -119,7 +119,7 @@ def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, back
         old.signal_mysqld(signal.SIGKILL)
         wait_for(lambda: cluster.primary != old)
         writers.wait_progress()
-    start, wanted = cluster.status["backup"]["lastBackup"], keys(cluster)
+    start, wanted = backups.stored()[-1], keys(cluster)
 
     moment = datetime.fromtimestamp(int(time.time()) + 1, timezone(timedelta(hours=5, minutes=30)))
     wait_for(lambda: time.time() > moment.timestamp() + 1, "that second to pass")

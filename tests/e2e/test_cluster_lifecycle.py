@@ -236,6 +236,29 @@ def test_a_member_resumes_its_role_without_the_daemon(cluster, no_daemon, role):
         wait_for(lambda: member.ready)
 
 
+def test_the_harness_takes_no_old_status_for_a_current_one(cluster, no_daemon):
+    def assert_refuted(name):
+        assert cluster.condition(name)["status"] == "True"
+        with pytest.raises(AssertionError):
+            cluster.wait_condition(name, timeout=0)
+
+    # It is read-only and answers SQL, but it has no agent to restart replication.
+    replica = cluster.replicas[0]
+    with replica.admin() as admin:
+        replica.signal_agent(signal.SIGSTOP)
+        try:
+            admin.rows("STOP REPLICA")
+            assert_refuted("Healthy")
+        finally:
+            replica.signal_agent(signal.SIGCONT)
+    cluster.wait_condition("Healthy")
+
+    cluster.primary.signal_mysqld(signal.SIGKILL)
+    for name in ("Ready", "Healthy", "FailoverReady"):
+        assert_refuted(name)
+    cluster.wait_condition("Healthy")
+
+
 def test_kubectl_scale_to_five_and_back(cluster):
     def scale(replicas):
         cluster.namespace.kubectl("scale", "mysqlcluster", "db", f"--replicas={replicas}")

@@ -47,7 +47,7 @@ def global_status(server, name):
 def test_status_tells_what_runs(cluster):
     version = cluster.get()["spec"]["version"]
     assert cluster.status["phase"] == "Running"
-    assert cluster.condition("Ready")["status"] == "True"
+    cluster.assert_condition("Ready")
     assert [entry["name"] for entry in cluster.status["members"]] == [member.name for member in cluster.members]
     for member in cluster.members:
         assert member.value("SELECT VERSION()").startswith(version)

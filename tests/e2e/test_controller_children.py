@@ -151,6 +151,7 @@ def test_a_new_daemon_keeps_the_agent_image(site, cluster, daemon):
     successor = site.daemon(agent_image="localhost/mysqlop:next")
     try:
         assert parked(site, "newer", replicas=1).status["agentImage"] == "localhost/mysqlop:next"
+        wait_for(lambda: cluster.status["pendingAgentImage"] == "localhost/mysqlop:next", "it to judge the old cluster")
         assert cluster.status["agentImage"] == image
         assert site.get("StatefulSet", "db")["spec"]["template"]["spec"]["initContainers"][0]["image"] == image
     finally:

@@ -103,7 +103,7 @@ def test_a_switchover_goes_back_when_its_target_stops_receiving(cluster):
 def test_the_standby_continues_an_election(cluster, daemon, state):
     """The election is held at that step, until the daemon that began it is dead."""
     old, (target, other) = cluster.primary, cluster.replicas
-    wait_for(lambda: "Leading as" in daemon.log().rpartition("uses the API server")[2])
+    wait_for(lambda: daemon.leads)
     standby = cluster.namespace.daemon()
     wait_for(lambda: standby.log().count("Connected to the agent") >= 3)
 

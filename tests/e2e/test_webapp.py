@@ -54,7 +54,7 @@ def test_the_example_scales_serves_and_rolls(namespace):
 
     before = writes()
     daemon.restart()
-    wait_for(lambda: daemon.log().count("Watching webapps") == 2)
+    wait_for(lambda: daemon.leads and daemon.log().count("Watching webapps") == 2)
     holds(lambda: writes() == before, 3, "a new daemon to write nothing")
 
 

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, Iterator, Optional
 
 from . import lab, logs
+from .claims import TASK_LABEL
 from .cluster import API_VERSION, CLUSTER_LABEL, Cluster
 from .namespace import Namespace
 from .wait import wait_for
-
-TASK_LABEL = "database.example.com/task"
 
 # Small requests, as for members, and no run of the schedule in the middle of a test.
 TEST_BACKUP = {"enabled": True, "schedule": "0 0 29 2 *", "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}}}

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator, Optional
 
-from . import logs
+from . import claims, logs
 from .kube import condition
 from .sql import Connection, Server
 from .wait import wait_for
@@ -196,6 +196,7 @@ class Cluster(Server):
         return self.get().get("status", {})
 
     def condition(self, name: str) -> dict:
+        """As it is stored, however old. See assert_condition()."""
         return condition(self.get(), name)
 
     def events(self) -> list[dict]:
@@ -215,7 +216,14 @@ class Cluster(Server):
 
     @property
     def primary(self) -> Member:
-        return Member(self, self.status["primary"])
+        """Waits out the moment after an election in which status still names the old one."""
+        def current(status: dict) -> Optional[str]:
+            recorded = status.get("topology", {}).get("primary")
+            lags = recorded and status["primary"] != self.member(recorded["member"]).name
+            return None if lags else status["primary"]
+
+        return Member(self, current(self.status) or wait_for(
+            lambda: current(self.status), "status to name the primary of the record", timeout=30, interval=0.05))
 
     @property
     def replicas(self) -> list[Member]:
@@ -234,32 +242,31 @@ class Cluster(Server):
     def connect(self, **options: Any) -> Connection:
         return self.rw.connect(**options)
 
+    def assert_condition(self, name: str, status: str = "True", reason: Optional[str] = None) -> dict:
+        """Returns the condition. It must be about the current spec and, if true, be borne out by the members."""
+        __tracebackhide__ = True
+        item = self.get()
+        found = condition(item, name)
+        assert found.get("status") == status and reason in (None, found["reason"]), found
+        generation = item["metadata"]["generation"]
+        assert found["observedGeneration"] == item["status"]["observedGeneration"] == generation, "an old status"
+        if status == "True":
+            claims.confirm(self, item, name)
+        return found
+
     def wait_condition(self, name: str, status: str = "True", reason: Optional[str] = None,
                        timeout: float = 240) -> dict:
-        """Waits for the condition in a status that has seen the current spec, and returns it."""
+        """Waits until assert_condition() passes, and returns the condition."""
         __tracebackhide__ = True
-
-        def reached() -> dict:
-            item = self.get()
-            found = condition(item, name)
-            assert found.get("status") == status and reason in (None, found["reason"]), found
-            assert item["status"]["observedGeneration"] == item["metadata"]["generation"], "an old status"
-            return found
-
-        return wait_for(reached, f"{name}={status} on {self.name}", timeout)
+        return wait_for(lambda: self.assert_condition(name, status, reason), f"{name}={status} on {self.name}", timeout)
 
     def wait_healthy(self, timeout: float = 240) -> "Cluster":
-        """Waits until status says Healthy, and the members and both Services bear that out."""
+        """Waits until status says Healthy, and the pods, the members and both Services bear that out."""
         __tracebackhide__ = True
 
         def healthy() -> bool:
-            item = self.get()
-            assert condition(item, "Healthy").get("status") == "True", condition(item, "Healthy")
-            assert item["status"]["observedGeneration"] == item["metadata"]["generation"], "an old status"
-            assert item["status"]["readyReplicas"] == item["spec"]["replicas"], "not all members are ready"
-            writable = [m.name for m in self.members if not m.value("SELECT @@read_only", timeout=5)]
-            assert writable == [item["status"]["primary"]], f"writable: {writable}"
-            assert self.value("SELECT @@hostname", timeout=5) == writable[0], "the Service lags behind"
+            self.assert_condition("Healthy")
+            assert self.value("SELECT @@hostname", timeout=5) == self.primary.name, "the Service lags behind"
             return self.ro.value("SELECT 1", timeout=5)
 
         wait_for(healthy, f"{self.name} to be healthy", timeout, interval=0.5)

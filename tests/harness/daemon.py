@@ -101,6 +101,7 @@ class Daemon:
         self.environment = {"DBUS_SYSTEM_BUS_ADDRESS": self.bus.address} if self.bus else {}
         self.environment |= environment or {}
         self.process: Optional[subprocess.Popen] = None
+        self._log_start = 0
         alarms.append(self.check_alive)
 
     @property
@@ -111,6 +112,14 @@ class Daemon:
     def running(self) -> bool:
         return self.process is not None and self.process.poll() is None
 
+    @property
+    def leads(self) -> bool:
+        """Whether the running process holds the Lease, by its own account."""
+        with open(self.log_path, "rb") as log:
+            log.seek(self._log_start)
+            changes = re.findall(rb"(Leading|No longer leading) as ", log.read())
+        return self.running and changes[-1:] == [b"Leading"]
+
     def log(self) -> str:
         return logs.read(self.log_path)
 
@@ -118,6 +127,7 @@ class Daemon:
         assert self.process is None, "the daemon is already running"
         flags = [f"--{key.replace('_', '-')}={value}" for key, value in self.options.items() if value is not None]
         inherited = {key: value for key, value in os.environ.items() if key not in ("KUBECONFIG", "JOURNAL_STREAM")}
+        self._log_start = self.log_path.stat().st_size
         with open(self.log_path, "ab") as log:
             self.process = subprocess.Popen([lab.BUILD / "mysqlopd", *flags], env=inherited | self.environment,
                                             stdin=subprocess.DEVNULL, stdout=log, stderr=log)
