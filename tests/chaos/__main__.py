@@ -1,39 +1,47 @@
 # SPDX-License-Identifier: Apache-2.0
 """Strikes a cluster of three with random faults while clients write, and checks that it loses nothing and heals.
 
-It powers nodes off, so nothing else should use the lab meanwhile.
+At the end it restores the cluster's backups to the latest point and to three random times, and compares each with the
+clients' log. It powers nodes off, so nothing else should use the lab meanwhile.
 """
 
 import argparse
 import random
 
-from .campaign import Campaign, Tally, schedule
-from .faults import FAULTS
+from .campaign import Campaign, Tally
 from .inspection import kept_on_failure
+from .kinds import FAULTS, one_of_each, schedule
 
 
 def main() -> int:
-    names = [fault.name for fault in FAULTS]
+    names = list(FAULTS)
     parser = argparse.ArgumentParser(prog="tests/chaos/run", description=__doc__)
     parser.add_argument("--faults", type=int, default=200, metavar="COUNT", help="how many (default: 200)")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6),
                         help="chooses the faults, but cannot repeat their timing (default: random)")
     parser.add_argument("--only", action="append", choices=names, metavar="KIND",
                         help=f"only this kind; may be repeated: {', '.join(names)}")
+    parser.add_argument("--each", action="store_true",
+                        help="in place of random faults, strike each kind once, in order, and let the cluster heal")
     options = parser.parse_args()
     if options.faults < 1:
         parser.error("--faults must be at least 1")
 
-    print(f"{options.faults} faults from seed {options.seed}")
-    faults = [fault for fault in FAULTS if fault.name in (options.only or names)]
+    kinds = options.only or names
+    blows = one_of_each(options.seed, kinds) if options.each else schedule(options.seed, options.faults, kinds)
+    print(f"{len(blows)} faults from seed {options.seed}")
     tally = Tally()
     try:
         with kept_on_failure("chaos") as namespace:
-            Campaign(namespace, tally).run(schedule(options.seed, options.faults, faults))
+            Campaign(namespace, tally).run(blows, options.seed)
     except AssertionError as error:
         print(f"\n{tally}\n\nFAILED with seed {options.seed}: {error}")
         return 1
-    print(f"\n{tally}\n\nEvery acknowledged write is there, the members hold the same data, and all is Healthy.")
+    except Exception:
+        print(f"\n{tally}\n\nFAILED with seed {options.seed}:")
+        raise
+    print(f"\n{tally}\n\nEvery acknowledged write is there, the members hold the same data, all is Healthy, "
+          "and each restore matches the log.")
     return 0
 
 

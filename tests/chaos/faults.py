@@ -1,45 +1,25 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The faults. Each is a context manager that strikes a member on entry, and undoes what it can on exit."""
+"""Faults of processes, nodes, networks and disks. Each strikes on entry, and undoes what it can on exit."""
 
 import os
 import select
 import shutil
 import signal
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Callable, ContextManager, Iterator, Optional
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Callable, ContextManager, Iterator
 
-from harness import Daemon, Member, lab, wait_for
-from harness.disk import Disk
+from harness import Member, lab, wait_for
 
 from .observe import lease_holder
-from .power import cut_power
-
-
-@dataclass
-class Target:
-    member: Member
-    disk: Optional[Disk]
-    daemon: Daemon
-    whole: bool  # the cluster had healed from the fault before
-
-
-@dataclass(frozen=True)
-class Fault:
-    name: str
-    strike: Callable[[Target], ContextManager]
-    weight: int  # low for those that take long to heal
-    deposes: bool = False  # a primary cannot come back from it until it is undone
-    lasts: float = 0.2  # seconds to leave it in place where no election is due
-    hits_replicas: bool = True
-    needs_disk: bool = False
-    destroys: bool = False  # only a whole cluster may lose a copy
+from .power import cut_power, shut_down
+from .target import Strike, Target
 
 
 @contextmanager
-def handle(pid: int) -> Iterator[int]:
-    """A pidfd, which cannot come to mean another process."""
-    descriptor = os.pidfd_open(pid)
+def handle(pid: Callable[[], int]) -> Iterator[int]:
+    """A pidfd, which cannot come to mean another process. A member that is healing may be between two processes."""
+    descriptor = wait_for(lambda: os.pidfd_open(pid()), "a process to strike")
     try:
         yield descriptor
     finally:
@@ -57,13 +37,14 @@ def without_back_off(member: Member) -> Iterator[None]:
 
 @contextmanager
 def kill_mysqld(target: Target) -> Iterator[None]:
-    target.member.signal_mysqld(signal.SIGKILL)
+    with handle(lambda: target.member.mysqld_pid) as mysqld:
+        signal.pidfd_send_signal(mysqld, signal.SIGKILL)
     yield
 
 
 @contextmanager
 def freeze_mysqld(target: Target) -> Iterator[None]:
-    with handle(target.member.mysqld_pid) as mysqld:
+    with handle(lambda: target.member.mysqld_pid) as mysqld:
         signal.pidfd_send_signal(mysqld, signal.SIGSTOP)
         try:
             yield
@@ -87,7 +68,7 @@ def delete_pod(target: Target) -> Iterator[None]:
 
 @contextmanager
 def force_delete_pod(target: Target) -> Iterator[None]:
-    with handle(target.member.agent_pid) as agent:
+    with handle(lambda: target.member.agent_pid) as agent:
         target.member.delete_pod(grace=0)
         wait_for(lambda: select.select([agent], [], [], 0)[0], "the deleted pod's agent to end")
     yield
@@ -124,7 +105,7 @@ def lose_volume(target: Target) -> Iterator[None]:
     """The member comes back to an empty volume."""
     member = target.member
     with without_back_off(member):
-        with handle(member.agent_pid) as agent:
+        with handle(lambda: member.agent_pid) as agent:
             signal.pidfd_send_signal(agent, signal.SIGSTOP)
             try:
                 member.signal_mysqld(signal.SIGSTOP)
@@ -137,14 +118,6 @@ def lose_volume(target: Target) -> Iterator[None]:
 
 
 @contextmanager
-def switch_over(target: Target) -> Iterator[None]:
-    cluster = target.member.cluster
-    status = cluster.wait_operation(cluster.operation("Switchover"))
-    assert status["phase"] == "Succeeded" or not target.whole, f"a healthy cluster did not switch over: {status}"
-    yield
-
-
-@contextmanager
 def daemon_away(target: Target, end: Callable[[], None]) -> Iterator[None]:
     namespace = target.member.namespace
     before = lease_holder(namespace)
@@ -154,19 +127,77 @@ def daemon_away(target: Target, end: Callable[[], None]) -> Iterator[None]:
     wait_for(lambda: lease_holder(namespace) not in ("", before), "the new daemon to lead")
 
 
-FAULTS = (
-    Fault("mysqld-killed", kill_mysqld, 16),
-    Fault("mysqld-frozen", freeze_mysqld, 8, deposes=True, lasts=3),
-    Fault("agent-killed", kill_agent, 8),
-    Fault("pod-deleted", delete_pod, 6),
-    Fault("pod-force-deleted", force_delete_pod, 6),
-    Fault("power-off", power_off, 8, deposes=True, lasts=1),
-    Fault("node-cut-off", unplug, 9, deposes=True, lasts=3),
-    Fault("members-cut-off", partition, 9, deposes=True, lasts=3),
-    Fault("volume-lost", lose_volume, 4, destroys=True),
-    Fault("disk-full", lambda target: target.disk.full(), 4, deposes=True, lasts=3, needs_disk=True),
-    Fault("disk-hung", lambda target: target.disk.hung(), 4, deposes=True, lasts=3, needs_disk=True),
-    Fault("switchover", switch_over, 12, hits_replicas=False),
-    Fault("daemon-killed", lambda target: daemon_away(target, target.daemon.kill), 3, hits_replicas=False),
-    Fault("daemon-restarted", lambda target: daemon_away(target, target.daemon.stop), 3, hits_replicas=False),
-)
+def kill_daemon(target: Target) -> ContextManager[None]:
+    return daemon_away(target, target.daemon.kill)
+
+
+def restart_daemon(target: Target) -> ContextManager[None]:
+    return daemon_away(target, target.daemon.stop)
+
+
+def fill_disk(target: Target) -> ContextManager[None]:
+    return target.disks[target.member].full()
+
+
+def hang_disk(target: Target) -> ContextManager[None]:
+    return target.disks[target.member].hung()
+
+
+@contextmanager
+def shut_host_down(target: Target) -> Iterator[None]:
+    node = target.member.node
+    shut_down(target.member, target.member.volume / "data", target.dice)
+    yield
+    lab.power_on(node)
+
+
+@contextmanager
+def shut_host_down_while_commits_wait(target: Target) -> Iterator[None]:
+    """No replica gets the primary's last commits, so a client that is told OK for one has lost a write."""
+    with partition(target), shut_host_down(target):
+        yield
+
+
+@contextmanager
+def cut_site_power(target: Target) -> Iterator[None]:
+    """The daemon goes too. It and the nodes return in any order, except that a node is last."""
+    cluster = target.cluster
+    members = target.shuffled(cluster.members)
+    nodes = [member.node for member in members]
+    with ExitStack() as daemon_absence:
+        daemon_absence.enter_context(kill_daemon(target))
+        for member in members:
+            cut_power(member, member.volume / "data")
+        yield
+
+        *first, last = target.shuffled(nodes)
+        for node in target.shuffled([None, *first]):
+            lab.power_on(node) if node else daemon_absence.close()
+
+    # Or the next fault could take the status from before the cut for a sign that the replicas can vouch again.
+    cluster.wait_condition("Healthy", "False", timeout=60)
+    lab.power_on(last)
+
+
+def on_each(strike: Strike, choose: Callable[[Target], list[Member]]) -> Strike:
+    """The same fault on several members at once, in any order."""
+    @contextmanager
+    def strike_each(target: Target) -> Iterator[None]:
+        with ExitStack() as stack:
+            for member in target.shuffled(choose(target)):
+                stack.enter_context(strike(replace(target, member=member)))
+            yield
+
+    return strike_each
+
+
+def both_replicas(target: Target) -> list[Member]:
+    return target.replicas
+
+
+def primary_and_a_replica(target: Target) -> list[Member]:
+    return [target.primary, target.dice.choice(target.replicas)]
+
+
+def all_members(target: Target) -> list[Member]:
+    return [target.primary, *target.replicas]

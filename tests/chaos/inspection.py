@@ -35,5 +35,6 @@ def _leave(namespace: Namespace) -> None:
     lab.restore()
     kubectl = f"tests/lab/lab kubectl -n {namespace.name}"
     print(f"\nNamespace {namespace.name} is left with no daemon. Its logs are in {namespace.directory}. To remove it:\n"
-          f"  {kubectl} patch mysqlcluster db --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'\n"
+          f"  {kubectl} get mysqlclusters,mysqlbackups -o name | xargs \\\n"
+          f"    {kubectl} patch --type=merge -p '{{\"metadata\":{{\"finalizers\":null}}}}'\n"
           f"  {kubectl} delete namespace {namespace.name}\n", file=sys.stderr)

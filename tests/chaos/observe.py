@@ -4,6 +4,7 @@
 from typing import NamedTuple
 
 from harness import Cluster, Connection, Namespace, condition, wait_for
+from harness.wait import NOT_YET
 
 REWOUND = "unacknowledged transactions, which are kept in"
 CLONE_BEGUN = "starting a clone"
@@ -42,9 +43,9 @@ def wait_whole(cluster: Cluster, timeout: float = 180) -> None:
 
     def whole() -> bool:
         claimed()
+        cluster.assert_condition("Healthy")
         replicas = cluster.replicas
         with cluster.primary.connect(timeout=2) as primary:
-            assert not primary.value("SELECT @@read_only"), "the primary is closed"
             assert acknowledgers(primary) == len(replicas), "a replica does not acknowledge"
             executed = primary.value("SELECT @@global.gtid_executed")
         for replica in replicas:
@@ -57,6 +58,23 @@ def wait_whole(cluster: Cluster, timeout: float = 180) -> None:
 
 def acknowledgers(primary: Connection) -> int:
     return int(primary.rows("SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_source_clients'")[0][1])
+
+
+def sessions(cluster: Cluster) -> str:
+    """What each member holds and what its sessions wait for, which explains a cluster that is stuck."""
+    lines = []
+    for member in cluster.members:
+        try:
+            with member.admin(timeout=3) as admin:
+                rows = admin.rows("SELECT id, user, command, time, state, LEFT(info, 80)"
+                                  " FROM information_schema.processlist WHERE command != 'Sleep' OR time > 1")
+                closed, executed = admin.rows("SELECT @@super_read_only, @@global.gtid_executed")[0]
+        except NOT_YET as error:
+            lines.append(f"{member} does not answer: {error}")
+            continue
+        lines.append(f"{member} is {'read-only' if closed else 'writable'} with {''.join(executed.split())}")
+        lines += [f"  {row}" for row in rows[:30]]
+    return "\n".join(lines)
 
 
 def lease_holder(namespace: Namespace) -> str:

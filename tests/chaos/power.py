@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A power cut that loses data. The lab's own leaves the page cache intact."""
+"""A power cut that loses data, which the lab's own does not, and a host's shutdown."""
 
 import fcntl
 import os
+import random
+import signal
 import struct
-from contextlib import suppress
+import time
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Iterable, Iterator
 
 from harness import Member, lab
 
@@ -14,6 +18,10 @@ FIEMAP = struct.Struct("=QQIIII")
 FIEMAP_EXTENT = struct.Struct("=QQQ16xI12x")
 FIEMAP_EXTENT_NOT_ON_DISK = 0x4 | 0x800  # DELALLOC, UNWRITTEN
 EXTENTS_MAX = 1024
+
+# Seconds over which a shutdown reaches a host's processes, and from the last of them to the power-off.
+SHUTDOWN_SPREADS = (0, 0.5, 1.5)
+SHUTDOWN_GRACES = (0.3, 1, 3)
 
 
 def size_on_disk(path: Path) -> int:
@@ -42,3 +50,46 @@ def cut_power(member: Member, data: Path) -> None:
     newest = max(data.glob("relay.[0-9]*"), default=None)
     if newest in sizes and sizes[newest] < newest.stat().st_size:
         os.truncate(newest, sizes[newest])
+
+
+@contextmanager
+def _processes(node: str) -> Iterator[list[int]]:
+    """A pidfd for each process of the node. Unlike a PID, it cannot come to mean another process."""
+    with ExitStack() as stack:
+        opened = {}
+        for pid in lab.processes(node):
+            with suppress(ProcessLookupError):
+                opened[pid] = os.pidfd_open(pid)
+                stack.callback(os.close, opened[pid])
+        still_there = set(lab.processes(node))
+        yield [descriptor for pid, descriptor in opened.items() if pid in still_there]
+
+
+def _send(descriptors: Iterable[int], number: int) -> None:
+    for descriptor in descriptors:
+        with suppress(ProcessLookupError):
+            signal.pidfd_send_signal(descriptor, number)
+
+
+def shut_down(member: Member, data: Path, dice: random.Random) -> None:
+    """Sends SIGTERM to every process of the member's node, in any order and with delays, and then powers it off.
+
+    Half of the time it does as systemd does: it stops them all, signals them all, and lets them continue. A process
+    that is late then does nothing at all meanwhile, as on a host that is short of CPU.
+    """
+    node = member.node
+    frozen, spread, grace = dice.random() < 0.5, dice.choice(SHUTDOWN_SPREADS), dice.choice(SHUTDOWN_GRACES)
+    with _processes(node) as processes:
+        if frozen:
+            _send(processes, signal.SIGSTOP)
+            _send(processes, signal.SIGTERM)
+        dice.shuffle(processes)
+        for process in processes:
+            _send([process], signal.SIGCONT if frozen else signal.SIGTERM)
+            time.sleep(spread / len(processes))
+    time.sleep(grace)
+
+    # An agent that stops syncs the relay logs and records that. It must not do so after cut_power() has measured them.
+    with _processes(node) as processes:
+        _send(processes, signal.SIGSTOP)
+    cut_power(member, data)

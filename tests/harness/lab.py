@@ -3,7 +3,7 @@
 
 import os
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ContextManager, Iterable, Iterator
 
@@ -40,6 +40,24 @@ def tool(package: str) -> Path:
 
 def nodes() -> list[str]:
     return sorted(path.name for path in (RUN / "nodes").iterdir())
+
+
+def processes(node: str) -> list[int]:
+    """The host's PID of all that runs on a node, in pods or not, but for the node's init."""
+    children: dict[int, list[int]] = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            parent = int(path.read_bytes().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(path.parent.name))
+
+    # The file names the parent of the init, which inherits every orphan in the node's PID namespace.
+    init, = children[int((RUN / f"{node}.pid").read_text())]
+    if not Path(f"/proc/{init}/cmdline").read_text().endswith(f"/lab/init\0{node}\0"):
+        raise RuntimeError(f"process {init} is not the init of {node}")
+    found = list(children.get(init, []))
+    for pid in found:
+        found += children.get(pid, [])
+    return found
 
 
 def _remedy(*command: str) -> None:

@@ -25,14 +25,18 @@ def create_ledger(server: Server) -> None:
 class Writers:
     """Each thread inserts one new key at a time, and logs it once the server has said OK.
 
-    Like a pool with short time-outs, a thread gives up a connection that has been quiet for `timeout` seconds.
+    Like a pool with short time-outs, a thread gives up a connection that has been quiet for `timeout` seconds. With
+    timeout=None the threads are patient: a commit waits for its answer however long that takes.
     """
 
-    def __init__(self, server: Server, count: int = 4, pause: float = 0.02, timeout: float = 0.5):
+    def __init__(self, server: Server, count: int = 4, pause: float = 0.02, timeout: Optional[float] = 0.5):
         self.server = server
         self.pause = pause
         self.timeout = timeout
         self._log: list[tuple[float, str]] = []
+        self.begun_at: dict[str, float] = {}  # by the wall clock, as a restore's time is
+        self.acknowledged_at: dict[str, float] = {}
+        self._connections: dict[threading.Thread, Connection] = {}
         self._stopping = threading.Event()
         self._threads = [threading.Thread(target=self._write, daemon=True) for _ in range(count)]
 
@@ -49,9 +53,19 @@ class Writers:
     def stop(self) -> None:
         self._stopping.set()
         for thread in self._threads:
-            thread.join()
+            thread.join(1 if self.timeout is None else None)
+            while thread.is_alive():
+                if connection := self._connections.get(thread):
+                    connection.interrupt()
+                thread.join(0.1)
 
     def _connect(self) -> Connection:
+        if self.timeout is None:
+            connection = self.server.connect(timeout=5, connect_timeout=1)
+            connection.drop_timeouts()
+            self._connections[threading.current_thread()] = connection
+            return connection
+
         # A SYN that went to a dark address is never routed anew, so it is not worth waiting for.
         return self.server.connect(timeout=self.timeout, connect_timeout=self.timeout / 5)
 
@@ -62,7 +76,9 @@ class Writers:
                 while not self._stopping.is_set():
                     number += 1
                     key = f"{prefix}-{number:09}"
+                    self.begun_at[key] = time.time()
                     connection.rows(f"INSERT INTO {TABLE} VALUES (%s)", key)
+                    self.acknowledged_at[key] = time.time()
                     self._log.append((time.monotonic(), key))
                     self._stopping.wait(self.pause)
             self._stopping.wait(0.05)
@@ -80,6 +96,13 @@ class Writers:
         __tracebackhide__ = True
         enough = len(self._log) + len(self._threads) + 1
         wait_for(lambda: len(self._log) >= enough, "writes to be acknowledged", timeout, interval=0.05)
+
+    def wait_each(self, timeout: float = 120) -> None:
+        """Waits until every thread has had a write acknowledged since this call, so that none is stuck."""
+        __tracebackhide__ = True
+        start = len(self._log)
+        wait_for(lambda: len({key.partition("-")[0] for _, key in self._log[start:]}) == len(self._threads),
+                 "every client to get an answer", timeout, interval=0.05)
 
     def longest_gap(self, since: float) -> float:
         """Between two acknowledgements, of which the later came after `since`."""

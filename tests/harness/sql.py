@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """A MySQL client connection with short ways to ask."""
 
+import socket
 import ssl
+from contextlib import suppress
 from typing import Any, Optional
 
 import pymysql
@@ -9,6 +11,8 @@ import pymysql
 _UNVERIFIED = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _UNVERIFIED.check_hostname = False
 _UNVERIFIED.verify_mode = ssl.CERT_NONE
+
+DEAD_HOST_SECONDS = 12
 
 
 class Connection(pymysql.Connection):
@@ -19,6 +23,20 @@ class Connection(pymysql.Connection):
         defaults = {"ssl": _UNVERIFIED if host else None, "autocommit": True, "charset": "utf8mb4",
                     "connect_timeout": min(timeout, 5), "read_timeout": timeout, "write_timeout": timeout}
         super().__init__(host=host, user=user, password=password, **(defaults | options))
+
+    def drop_timeouts(self) -> None:
+        """From now on it waits for as long as the server's host answers TCP keep-alives."""
+        self._read_timeout = self._write_timeout = None
+        self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in ((socket.TCP_KEEPIDLE, 1), (socket.TCP_KEEPINTVL, 1),
+                              (socket.TCP_USER_TIMEOUT, DEAD_HOST_SECONDS * 1000)):
+            self._sock.setsockopt(socket.IPPROTO_TCP, option, value)
+
+    def interrupt(self) -> None:
+        """Makes a statement fail for which another thread waits."""
+        if stream := self._sock:
+            with suppress(OSError):
+                socket.socket.shutdown(stream, socket.SHUT_RDWR)  # the TLS layer's own is not safe across threads
 
     def rows(self, statement: str, *values: object) -> list[tuple]:
         with self.cursor() as cursor:
