@@ -54,7 +54,7 @@ def cut_power(member: Member, data: Path) -> None:
 
 @contextmanager
 def _processes(node: str) -> Iterator[list[int]]:
-    """A pidfd for each process of the node. Unlike a PID, it cannot come to mean another process."""
+    """A pidfd for each process of the node, with its init first. Unlike a PID, it cannot come to mean another process."""
     with ExitStack() as stack:
         opened = {}
         for pid in lab.processes(node):
@@ -79,17 +79,20 @@ def shut_down(member: Member, data: Path, dice: random.Random) -> None:
     """
     node = member.node
     frozen, spread, grace = dice.random() < 0.5, dice.choice(SHUTDOWN_SPREADS), dice.choice(SHUTDOWN_GRACES)
-    with _processes(node) as processes:
-        if frozen:
-            _send(processes, signal.SIGSTOP)
-            _send(processes, signal.SIGTERM)
-        dice.shuffle(processes)
-        for process in processes:
-            _send([process], signal.SIGCONT if frozen else signal.SIGTERM)
-            time.sleep(spread / len(processes))
-    time.sleep(grace)
+    try:
+        with _processes(node) as (init, *processes):
+            _send([init], signal.SIGSTOP)  # or it would end with its services, and take the pods along
+            if frozen:
+                _send(processes, signal.SIGSTOP)
+                _send(processes, signal.SIGTERM)
+            dice.shuffle(processes)
+            for process in processes:
+                _send([process], signal.SIGCONT if frozen else signal.SIGTERM)
+                time.sleep(spread / len(processes))
+        time.sleep(grace)
 
-    # An agent that stops syncs the relay logs and records that. It must not do so after cut_power() has measured them.
-    with _processes(node) as processes:
-        _send(processes, signal.SIGSTOP)
-    cut_power(member, data)
+        # An agent that stops syncs the relay logs and records that, which must not follow cut_power()'s measuring.
+        with _processes(node) as processes:
+            _send(processes, signal.SIGSTOP)
+    finally:
+        cut_power(member, data)  # after an error too: the harness can bring back only a node that it has powered off

@@ -43,7 +43,7 @@ def nodes() -> list[str]:
 
 
 def processes(node: str) -> list[int]:
-    """The host's PID of all that runs on a node, in pods or not, but for the node's init."""
+    """The host's PID of all that runs on a node, in pods or not. Its init comes first."""
     children: dict[int, list[int]] = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(FileNotFoundError, ProcessLookupError):
@@ -54,7 +54,7 @@ def processes(node: str) -> list[int]:
     init, = children[int((RUN / f"{node}.pid").read_text())]
     if not Path(f"/proc/{init}/cmdline").read_text().endswith(f"/lab/init\0{node}\0"):
         raise RuntimeError(f"process {init} is not the init of {node}")
-    found = list(children.get(init, []))
+    found = [init]
     for pid in found:
         found += children.get(pid, [])
     return found
