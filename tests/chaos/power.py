@@ -54,7 +54,7 @@ def cut_power(member: Member, data: Path) -> None:
 
 @contextmanager
 def _processes(node: str) -> Iterator[list[int]]:
-    """A pidfd for each process of the node, with its init first. Unlike a PID, it cannot come to mean another process."""
+    """A pidfd for each process of the node, its init first. Unlike a PID, it cannot come to mean another process."""
     with ExitStack() as stack:
         opened = {}
         for pid in lab.processes(node):
