@@ -49,6 +49,7 @@ typedef struct BinlogQuery {
     char *text;   /* its first few kilobytes */
     bool has_xid; /* atomic DDL, which is prepared and committed like a transaction */
     char database[BINLOG_NAME_SIZE];
+    uint64_t text_offset, text_size; /* where all of the text is in the file */
 } BinlogQuery;
 
 /* A transaction, as its first event describes it. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "controllers/mysql/backup-keeper.h"
 #include "controllers/mysql/cluster.h"
+#include "topology/harmless.h"
 
 #define RESUME_USEC (30 * USEC_PER_SEC)
 
@@ -109,6 +110,15 @@ char *cluster_format_orders(const Cluster *cluster) {
     orders.donors = donors;
     orders.archiving = cluster->spec.backup_enabled;
     orders.archived = keeper_archived(cluster);
+    orders.awaited = cluster->live.decision.awaited;
+    MEMBER_FOREACH (m, record_voters(&orders.record))
+        orders.unreadable |= cluster->members[m].readable ? 0 : MEMBER_BIT(m);
+
+    _cleanup_gtid_set_ GtidSet harmless = {}, harmless_to_log = {};
+    harmless_known_to_any(&cluster->live.situation, &harmless);
+    harmless_known_to_all(&cluster->live.situation, &harmless_to_log);
+    orders.harmless = harmless;
+    orders.harmless_to_log = harmless_to_log;
 
     _cleanup_json_ Json *json = orders_to_json(&orders);
     return json_format(json);

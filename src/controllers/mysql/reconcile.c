@@ -57,7 +57,11 @@ static void plan_replace_pods(const Observation *seen, Json *set, Json *wanted, 
                         (pod_missing_image(pod) && !streq(pod_agent_image(pod), pod_agent_image(goal)));
         bool stuck = outdated && (pod_is_unschedulable(pod) || pod_missing_image(pod));
 
-        if ((next || stuck) && child_is_owned(pod, set))
+        /* The report may be the last word of a pod that has been replaced already. */
+        bool misaddressed = live->warm && (live->decision.new_pods & MEMBER_BIT(m)) &&
+                            streq(json_get_string(pod, "status", "podIP"), live_contact(live, m)->address);
+
+        if ((next || stuck || misaddressed) && child_is_owned(pod, set))
             plan_remove(plan, &kind_pod, pod, false);
     }
 }
