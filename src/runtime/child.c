@@ -2,8 +2,14 @@
 #include "runtime/child.h"
 
 #include "api/names.h"
+#include "base/alloc.h"
 #include "base/text.h"
 #include "runtime/compare.h"
+
+#define ARGO_SYNC_OPTIONS "argocd.argoproj.io/sync-options"
+#define ARGO_COMPARE_OPTIONS "argocd.argoproj.io/compare-options"
+#define FLUX_PRUNE "kustomize.toolkit.fluxcd.io/prune"
+#define HELM_RESOURCE_POLICY "helm.sh/resource-policy"
 
 static Json *section(Json *object, const char *key) {
     if (!json_get(object, key))
@@ -20,6 +26,53 @@ static Json *owner_reference(Json *owner) {
                        {"blockOwnerDeletion", json_boolean(true)});
 }
 
+static bool option_is_among(const char *option, const char *const *options) {
+    size_t length = strcspn(option, "=");
+
+    STRV_FOREACH (other, options)
+        if (strcspn(*other, "=") == length && strncmp(option, *other, length) == 0)
+            return true;
+    return false;
+}
+
+/* A list such as "Replace=true,Prune=confirm", with our options in place of any of the same name. */
+static Json *options_merge(const char *present, const char *const *ours) {
+    _cleanup_strv_ char **given = strv_split(strempty(present), ", ");
+    _cleanup_strv_ char **merged = NULL;
+
+    STRV_FOREACH (option, given)
+        if (!option_is_among(*option, ours))
+            strv_append(&merged, *option);
+    STRV_FOREACH (option, ours)
+        strv_append(&merged, *option);
+
+    _cleanup_free_ char *text = strv_join(merged, ",");
+    return json_string(text);
+}
+
+Json *child_retention_annotations(Json *present) {
+    Json *annotations =
+        JSON_OBJECT({FLUX_PRUNE, json_string("disabled")},
+                                    {HELM_RESOURCE_POLICY, json_string("keep")});
+
+    /* Prune is about a sync, and Delete about the deletion of the application. */
+    json_set(annotations, ARGO_SYNC_OPTIONS,
+             options_merge(json_get_string(present, ARGO_SYNC_OPTIONS), STRV("Prune=false", "Delete=false")));
+
+    /* Without this, an object that may not be pruned keeps the application OutOfSync. */
+    json_set(annotations, ARGO_COMPARE_OPTIONS,
+             options_merge(json_get_string(present, ARGO_COMPARE_OPTIONS), STRV("IgnoreExtraneous")));
+    return annotations;
+}
+
+void child_mark_retained(Json *object) {
+    Json *annotations = section(section(object, "metadata"), "annotations");
+    _cleanup_json_ Json *marks = child_retention_annotations(annotations);
+
+    JSON_OBJECT_FOREACH (mark, marks)
+        json_set(annotations, mark.key, json_ref(mark.value));
+}
+
 Json *child_render(const Wanted *wanted, Json *owner, const char *label) {
     Json *object = json_copy(wanted->object);
     Json *metadata = section(object, "metadata");
@@ -31,6 +84,8 @@ Json *child_render(const Wanted *wanted, Json *owner, const char *label) {
     json_set(section(metadata, "labels"), LABEL_MANAGED_BY, json_string(MANAGER_NAME));
     json_set(section(metadata, "labels"), label, json_string(kube_object_name(owner)));
     json_set(section(metadata, "annotations"), label, json_string(kube_object_name(owner)));
+    if (wanted->outlives)
+        child_mark_retained(object);
     json_set(section(metadata, "annotations"), ANNOTATION_FIELDS, digest_to_json(compare_shape(object)));
     return object;
 }

@@ -9,6 +9,13 @@
 /* The whole object to apply. */
 Json *child_render(const Wanted *wanted, Json *owner, const char *label);
 
+/* The annotations that tell Argo CD, Flux and Helm never to delete an object. Argo CD's are lists of options,
+ * and keep the other options that they have in the object's present annotations, which may be NULL. */
+Json *child_retention_annotations(Json *present);
+
+/* Adds those annotations to an object. child_render() does it for a child that outlives its owner. */
+void child_mark_retained(Json *object);
+
 /* Whether the garbage collector would delete it with this owner. */
 bool child_is_owned(Json *live, Json *owner);
 
