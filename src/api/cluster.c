@@ -9,12 +9,12 @@
 #include "base/duration.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "topology/orders.h"
 
 /* The CRD refuses nearly all that this file does. It is checked again because the CRD that is installed may
  * be older or newer than the daemon. */
 
 #define STORAGE_DEFAULT "100Gi"
-#define FAILOVER_TIMEOUT_DEFAULT "2s"
 
 /* Below these, mysqld cannot initialise. They also catch 512m written for 512Mi. */
 #define STORAGE_MIN_MIB 256
@@ -63,31 +63,40 @@ static int parse_verbatim(Json *object, ClusterSpec *spec, Error *error) {
     return pod_settings_parse(object, &spec->pod, error);
 }
 
-static int parse_replication(Json *object, ClusterSpec *spec, Error *error) {
+static int parse_replicas(Json *object, ClusterSpec *spec, Error *error) {
     spec->replicas = CLUSTER_REPLICAS_DEFAULT;
-    int r = field_unsigned(object, "spec.replicas", 1, CLUSTER_REPLICAS_MAX, &spec->replicas, error);
-    if (r < 0)
-        return r;
+    return field_unsigned(object, "spec.replicas", 1, CLUSTER_REPLICAS_MAX, &spec->replicas, error);
+}
 
+/* This and the next two leave the default in the spec when they fail. */
+static int parse_durability(Json *object, ClusterSpec *spec, Error *error) {
     /* With two members, Required would stop writes whenever either is away. */
     int durability = spec->replicas == 2 ? DURABILITY_PREFERRED : DURABILITY_REQUIRED;
-    r = field_enum(object, "spec.durability", durability_names, ELEMENTSOF(durability_names), &durability,
-                   error);
+
+    int r = field_enum(object, "spec.durability", durability_names, ELEMENTSOF(durability_names), &durability,
+                       error);
     spec->durability = (Durability) durability;
     return r;
 }
 
-static int parse_failover(Json *object, ClusterSpec *spec, Error *error) {
-    const char *timeout = FAILOVER_TIMEOUT_DEFAULT;
+static int parse_failover_timeout(Json *object, ClusterSpec *spec, Error *error) {
+    const char *text = NULL;
+    usec_t timeout;
 
-    int r = field_string(object, "spec.failover.timeout", &timeout, error);
-    if (r < 0)
+    spec->failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC;
+    int r = field_string(object, "spec.failover.timeout", &text, error);
+    if (r < 0 || !text)
         return r;
-    if (duration_parse(timeout, &spec->failover_timeout) < 0 ||
-        spec->failover_timeout < FAILOVER_TIMEOUT_MIN || spec->failover_timeout > FAILOVER_TIMEOUT_MAX)
+    if (duration_parse(text, &timeout) < 0 || timeout < FAILOVER_TIMEOUT_MIN ||
+        timeout > FAILOVER_TIMEOUT_MAX)
         return error_set(error, -EINVAL, "spec.failover.timeout: \"%s\" is not a duration from 500ms to 1h",
-                         timeout);
+                         text);
 
+    spec->failover_timeout = timeout;
+    return 0;
+}
+
+static int parse_failover_enabled(Json *object, ClusterSpec *spec, Error *error) {
     spec->failover_enabled = true;
     return field_bool(object, "spec.failover.enabled", &spec->failover_enabled, error);
 }
@@ -202,8 +211,11 @@ static int parse_tls(Json *object, ClusterSpec *spec, Error *error) {
 int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
     /* A step may read what an earlier one has filled in. */
     static int (*const steps[])(Json *, ClusterSpec *, Error *) = {
-        parse_name,      parse_verbatim, parse_replication, parse_failover,  parse_image, parse_storage,
-        parse_resources, parse_settings, parse_service,     parse_lifecycle, parse_tls,
+        parse_name,       parse_verbatim,         parse_replicas,
+        parse_durability, parse_failover_timeout, parse_failover_enabled,
+        parse_image,      parse_storage,          parse_resources,
+        parse_settings,   parse_service,          parse_lifecycle,
+        parse_tls,
     };
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
@@ -215,6 +227,20 @@ int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
 
     *ret = TAKE_STRUCT(spec);
     return 0;
+}
+
+void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec) {
+    (void) parse_durability(object, spec, NULL);
+    (void) parse_failover_timeout(object, spec, NULL);
+    (void) parse_failover_enabled(object, spec, NULL);
+}
+
+void cluster_spec_salvage_service(Json *object, ClusterSpec *spec) {
+    Json *annotations = NULL;
+
+    (void) parse_service(object, spec, NULL);
+    (void) field_json(object, "spec.service.annotations", json_type_object, &annotations, NULL);
+    spec->service_annotations = json_ref(annotations);
 }
 
 void cluster_spec_done(ClusterSpec *spec) {

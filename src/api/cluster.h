@@ -51,6 +51,12 @@ typedef struct ClusterSpec {
  * of -EINVAL starts with the field: "spec.storage: ...". */
 int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error);
 
+/* For an object whose spec is invalid. Each fills in some fields of a spec that lacks them, with the default
+ * for a field that is itself wrong: durability and the failover fields, which need spec->replicas, or the
+ * service fields. */
+void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec);
+void cluster_spec_salvage_service(Json *object, ClusterSpec *spec);
+
 void cluster_spec_done(ClusterSpec *spec);
 #define _cleanup_cluster_spec_ _cleanup_(cluster_spec_done)
 

@@ -39,6 +39,7 @@
 #define TASK_RESTORE "restore"
 #define TASK_SURVEY "survey"
 #define TASK_DELETE "delete"
+#define TASK_INSPECT "inspect"
 
 #define LABEL_NAME_MYSQL "mysql"
 #define MANAGER_NAME "mysqlop"
@@ -55,6 +56,13 @@
 #define ANNOTATION_SOURCE_ID API_GROUP "/source-id" /* on a store's claim: the data that it was made for */
 #define ANNOTATION_START_AFRESH API_GROUP "/start-afresh" /* on a cluster: the predecessor not to restore */
 #define ANNOTATION_STORE API_GROUP "/store" /* on the archiver's pod: the location of its store */
+
+/* On a member's claim: SOURCE_ID/RECORD_ID/CLAIM_UID, the folder that its data is backed up to. */
+#define ANNOTATION_BACKUP_SOURCE API_GROUP "/backup-source"
+/* On a cluster: the source ID of a predecessor whose newer backups spec.restore may pass over. */
+#define ANNOTATION_RESTORE_DESPITE API_GROUP "/restore-despite"
+/* On <name>-internal: the version that the members run, as the spec or the default gave it. */
+#define ANNOTATION_VERSION API_GROUP "/version"
 
 #define CONDITION_READY "Ready"
 #define CONDITION_HEALTHY "Healthy"

@@ -88,6 +88,7 @@ static int survey_source(const Request *request, const char *id, Json *sources, 
         json_append(sources, JSON_OBJECT({"sourceID", json_string(id)},
                                          {"cluster", json_string(catalog.cluster)},
                                          {"backups", json_int((int64_t) catalog.backup_count)},
+                                         {"lastBackup", json_string(catalog.backups[catalog.backup_count - 1].name)},
                                          {"lastBackupTime", time_to_json(catalog.backups[catalog.backup_count - 1].time)}));
     return r;
 }
@@ -112,6 +113,7 @@ int verb_survey(const Request *request, Json **ret, Error *error) {
 
 int verb_delete(const Request *request, Json **ret, Error *error) {
     const char *source_id = request->config->source_id;
+    _cleanup_strv_ char **left = NULL;
 
     if (request->all == !!request->name)
         return error_set(error, FAILURE_INVALID, "delete takes the name of a backup, or --all");
@@ -120,7 +122,13 @@ int verb_delete(const Request *request, Json **ret, Error *error) {
 
     int r = request->all ? source_remove(request->store, source_id, error)
                          : backup_remove(request->store, source_id, request->name, error);
-    if (r >= 0)
-        *ret = json_new_object();
-    return r;
+    if (r < 0)
+        return r;
+
+    r = sources_list(request->store, &left, error);
+    if (r < 0)
+        return r;
+
+    *ret = JSON_OBJECT({"sourcesLeft", json_int((int64_t) strv_length(left))});
+    return 0;
 }

@@ -48,6 +48,10 @@ bool claim_is_unbound(Json *claim) {
     return streq(json_get_string(claim, "status", "phase"), "Pending");
 }
 
+bool claim_has_source(Json *claim) {
+    return json_get(claim, "spec", "volumeName") || json_get(claim, "spec", "dataSourceRef");
+}
+
 const char *claim_request(Json *claim) {
     return json_get_string(claim, "spec", "resources", "requests", "storage");
 }

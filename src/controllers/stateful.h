@@ -16,5 +16,6 @@ const char *pod_node(Json *pod);
 unsigned members_most_on_one_node(const Observation *seen, int size);
 
 bool claim_is_unbound(Json *claim);
+bool claim_has_source(Json *claim);     /* it names a volume, or a snapshot or claim to be filled from */
 const char *claim_request(Json *claim); /* the size that it asks for */
 void claim_plan_growth(Plan *plan, Json *claim, const char *size);

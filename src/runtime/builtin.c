@@ -77,8 +77,8 @@ const Kind kind_autoscaler = {
 
 const Kind kind_claim = {
     .resource = &kube_persistent_volume_claims,
-    .kept = STRV(MARKS, "/spec/storageClassName", "/spec/resources/requests", "/status/phase",
-                 "/status/capacity"),
+    .kept = STRV(MARKS, "/spec/storageClassName", "/spec/resources/requests", "/spec/volumeName",
+                 "/spec/dataSourceRef", "/status/phase", "/status/capacity"),
 };
 
 const Kind kind_config_map = {

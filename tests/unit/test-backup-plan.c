@@ -207,10 +207,135 @@ START_TEST(purge_of_the_same_folder_is_called_off) {
 }
 END_TEST
 
+#define OTHER "fedcba9876543210"
+
+/* Of a cluster that has recovered its record from a claim with the UID c, made on the 3rd. */
+START_TEST(only_the_original_volumes_continue_a_folder) {
+    static const struct {
+        const char *mark, *backed_up, *source; /* a source of NULL is a new one */
+    } cases[] = {
+        {SOURCE "/" SOURCE "/c", NULL, SOURCE},
+        {OTHER "/" SOURCE "/c", NULL, OTHER},                 /* an earlier copy, re-created */
+        {SOURCE "/" SOURCE "/original", "04T02:00:00", NULL}, /* copied with its annotations */
+        {OTHER "/" OTHER "/c", NULL, NULL},                   /* filled with another cluster's data */
+        {NULL, NULL, NULL},
+        {NULL, "02T02:00:00", NULL}, /* put in the place of the original */
+        {NULL, "04T02:00:00", SOURCE},
+    };
+    Json *claim = sketch("{metadata: {name: data-db-0, uid: c, creationTimestamp: '2030-01-03T00:00:00Z',"
+                         " annotations: {}}}");
+
+    json_set(json_get(claim, "metadata", "annotations"), ANNOTATION_BACKUP_SOURCE,
+             json_string(cases[_i].mark));
+    show(&kind_claim, JSON_ARRAY(claim));
+    live.record.epoch += RECOVERY_LEAP;
+    live.record.seats[0].standing = STANDING_FULL;
+    if (cases[_i].backed_up) {
+        entry = (BackupEntry){"old", BACKUP_SUCCEEDED, false, (char *) SOURCE, at(cases[_i].backed_up)};
+        backups.n_entries = 1;
+    }
+    decide();
+
+    Json *variables = object_get_pointer(wanted(&kind_deployment), "/spec/template/spec/containers/0/env");
+    _cleanup_free_ char *source = xstrdup(json_get_string(plan.status, "backup", "sourceID"));
+    _cleanup_free_ char *mark = xasprintf("%s/" SOURCE "/c", source);
+    ck_assert_str_eq(json_get_string(json_find(variables, "name", "MYSQLOP_SOURCE_ID"), "value"), source);
+    ck_assert(cases[_i].source ? streq(source, cases[_i].source)
+                               : !streq(source, SOURCE) && !streq(source, OTHER));
+    ck_assert_str_eq(json_get_string(plan.n_patches ? plan.patches[0].fields : claim, "metadata",
+                                     "annotations", ANNOTATION_BACKUP_SOURCE),
+                     mark);
+
+    decide();
+    ck_assert_str_eq(json_get_string(plan.status, "backup", "sourceID"), source);
+}
+END_TEST
+
+static void job_ends(const char *name, int status, const char *result) {
+    show(&kind_job, sketch("[{metadata: {name: %s, uid: j}, status: {succeeded: %d}}]", name, status == 0));
+    show(&kind_pod,
+         sketch("[{metadata: {name: p, ownerReferences: [{controller: true, uid: j}]}, status:"
+                " {containerStatuses: [{name: backup, state: {terminated: {exitCode: %d, message: '%s',"
+                " finishedAt: '2030-01-04T12:00:00Z'}}}]}}]",
+                status, result));
+}
+
+static void decide_deletion(void) {
+    forget_decision();
+    plan.complete = plan.finalized = true;
+    backup_plan_deletion(&seen, &plan);
+}
+
+START_TEST(store_claim_goes_only_if_no_other_cluster_uses_it) {
+    static const struct {
+        const char *result;
+        bool named_by_another, goes;
+    } cases[] = {
+        {"{\"sourcesLeft\": 0}", false, true},
+        {"{\"sourcesLeft\": 1}", false, false},
+        {"{\"sourcesLeft\": 0}", true, false},
+        {"{}", false, false},
+    };
+
+    put("/spec/backup/deletionPolicy", json_string("Delete"));
+    show(&kind_claim,
+         sketch("[{metadata: {name: db-backups, annotations: {" ANNOTATION_SOURCE_ID ": '" SOURCE "'}}}]"));
+    backups.store_shared = cases[_i].named_by_another;
+    decide();
+    decide_deletion();
+    ck_assert(plan.n_removals == 0 && !plan.finalized);
+
+    job_ends(kube_object_name(wanted(&kind_job)), 0, cases[_i].result);
+    decide_deletion();
+    json_set(json_get(plan.patches[0].object, "metadata"), "ownerReferences",
+             json_ref(json_get(plan.patches[0].fields, "metadata", "ownerReferences")));
+    decide_deletion();
+    ck_assert(plan.n_removals == cases[_i].goes && plan.finalized == !cases[_i].goes);
+}
+END_TEST
+
+/* The store has backups of an earlier cluster of this name, as the source SOURCE. */
+START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
+    static const struct {
+        const char *restore;
+        bool begins;
+    } cases[] = {
+        {"{}", true},
+        {"{sourceID: '" SOURCE "'}", true},
+        {"{backup: last}", true},
+        {"{time: '2030-01-04T03:00:00Z'}", true},
+        {"{sourceID: '" OTHER "'}", false},
+        {"{store: {s3: {bucket: b, credentialsSecret: s}}}", false},
+        {"{backup: first}", false},
+        {"{time: '2030-01-04T01:00:00Z'}", false},
+        {"{beforeGTID: '3e11fa47-71ca-11e1-9e33-c80aa9429562:5'}", false},
+    };
+
+    live.record.epoch = 0;
+    put("/status", json_new_object());
+    put("/spec/restore", sketch("%s", cases[_i].restore));
+    put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" OTHER "'}"));
+    decide();
+    ck_assert(founding.holds_members && !wanted(&kind_claim));
+
+    job_ends(kube_object_name(wanted(&kind_job)), 0,
+             "{\"sources\": [{\"sourceID\": \"" SOURCE "\", \"lastBackup\": \"last\","
+             " \"lastBackupTime\": \"2030-01-04T02:00:00Z\"}]}");
+    decide();
+    ck_assert(founding.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
+    ck_assert_pstr_eq(trouble.reason, cases[_i].begins ? NULL : "NewerBackupsFound");
+
+    put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" SOURCE "'}"));
+    decide();
+    ck_assert(wanted(&kind_claim) && !trouble.reason);
+}
+END_TEST
+
 static void ask_for_restore(void) {
     live.record.epoch = 0;
     put("/status", json_new_object());
     put("/spec/restore", json_new_object());
+    put("/spec/backup/enabled", json_boolean(false));
 }
 
 static void first_member_reports(Data data, uint64_t epoch, const char *gtids) {
@@ -251,12 +376,7 @@ static Json *restore_ends(int status, const char *result) {
     show(&kind_claim, JSON_ARRAY(claim));
 
     decide();
-    show(&kind_job, sketch("[{metadata: {name: %s, uid: j}}]", kube_object_name(wanted(&kind_job))));
-    show(&kind_pod,
-         sketch("[{metadata: {name: p, ownerReferences: [{controller: true, uid: j}]}, status:"
-                " {containerStatuses: [{name: backup, state: {terminated: {exitCode: %d, message: '%s',"
-                " finishedAt: '2030-01-04T12:00:00Z'}}}]}}]",
-                status, result));
+    job_ends(kube_object_name(wanted(&kind_job)), status, result);
     ck_assert_int_eq(founding_bar(seen.object, claim, NULL), CAUSE_RESTORING);
     decide();
     return claim;
@@ -356,6 +476,9 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, mistake_leaves_backups_running);
     tcase_add_test(tests, users_text_is_not_expanded_by_the_kubelet);
     tcase_add_test(tests, purge_of_the_same_folder_is_called_off);
+    tcase_add_loop_test(tests, only_the_original_volumes_continue_a_folder, 0, 7);
+    tcase_add_loop_test(tests, store_claim_goes_only_if_no_other_cluster_uses_it, 0, 4);
+    tcase_add_loop_test(tests, restore_does_not_pass_over_newer_backups_unasked, 0, 9);
     tcase_add_test(tests, restore_erases_only_volumes_that_are_shown_blank);
     tcase_add_test(tests, cluster_is_founded_only_on_the_restored_data);
     tcase_add_loop_test(tests, restore_is_tried_again_unless_it_was_refused, 0, 2);

@@ -9,6 +9,7 @@
 #include "controllers/mysql/member.h"
 #include "controllers/mysql/operation.h"
 #include "controllers/mysql/reconcile.h"
+#include "controllers/mysql/spec-fallback.h"
 #include "runtime/child.h"
 #include "sketch.h"
 #include "unit.h"
@@ -22,6 +23,7 @@ static Contact contacts[MEMBERS_MAX];
 static Live live;
 static Observation seen;
 static Plan plan;
+static MemberSet restarting;
 
 static void put(Json *object, const char *pointer, Json *value) {
     ck_assert_int_eq(json_pointer_set(&object, pointer, value), 0);
@@ -50,6 +52,7 @@ static void add_member(int m) {
 
     json_append(observation_list(&seen, &kind_claim),
                 sketch("{metadata: {name: data-db-%d, uid: claim%d}, status: {phase: Bound}}", m, m));
+    child_mark_retained(member_claim(&seen, m));
     json_append(observation_list(&seen, &kind_pod),
                 sketch("{metadata: {name: db-%d, labels: {" LABEL_READABLE ": '%s'}}, spec: {nodeName: n%d},"
                        " status: {conditions: [{type: Ready, status: 'True'}]}}",
@@ -59,11 +62,13 @@ static void add_member(int m) {
 static void steer(void) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
-    if (cluster_spec_parse(seen.object, &spec, NULL) < 0)
-        return;
-    version_parse(spec.version, &live.goal.version, NULL);
-    for (int m = 0; m < SIZE; m++)
-        live.pods[m] = pod_facts(member_pod(&seen, m), &spec);
+    live.goal.frozen = spec_accept(seen.object, &spec, NULL) < 0;
+    if (!live.goal.frozen)
+        version_parse(spec.version, &live.goal.version, NULL);
+    for (int m = 0; m < SIZE; m++) {
+        live.pods[m] = pod_facts(member_pod(&seen, m), live.goal.frozen ? NULL : &spec);
+        live.pods[m].asked = restarting & MEMBER_BIT(m);
+    }
     live.rollout = roll_decide(&live.situation, &live.goal, live.pods);
 }
 
@@ -96,6 +101,7 @@ static const char *reason(const char *type) {
 static void set_up(void) {
     site = (Site){"agent:2", "elsewhere"};
     live = (Live){.decided = true, .warm = true};
+    restarting = 0;
     memset(contacts, 0, sizeof(contacts));
     for (int m = 0; m < MEMBERS_MAX; m++)
         live.contacts[m] = &contacts[m];
@@ -333,6 +339,125 @@ START_TEST(an_invalid_spec_deletes_nothing) {
 }
 END_TEST
 
+static const char *const wrong_specs[] = {
+    "{config: {parameters: {max_allowed_packet: 1M}}}",
+    "{storage: plenty}",
+    "{version: '9.6'}",
+    "{tls: {required: true, extraNames: ['not a name']}}",
+    "{durability: Sometimes}",
+    "{failover: {timeout: never}}",
+    "{service: {type: Wide}}",
+};
+
+static void make_spec_wrong(int which) {
+    put(seen.object, "/spec", sketch("%s", wrong_specs[which]));
+    put(seen.object, "/spec/replicas", json_int(2));
+    put(seen.object, "/spec/stopped", json_boolean(true));
+}
+
+START_TEST(a_wrong_spec_keeps_failover_and_the_size) {
+    SpecFallback from = {seen.object, &live.record, observation_get(&seen, &kind_stateful_set, "db")};
+    ClusterSpec spec = {};
+
+    make_spec_wrong(_i);
+    ck_assert_int_lt(spec_accept(seen.object, &spec, NULL), 0);
+    spec = spec_fallback(&from);
+    ck_assert(spec.replicas == SIZE && spec.failover_enabled && !spec.stopped);
+    ck_assert(spec.durability == DURABILITY_REQUIRED && spec.failover_timeout == 2 * USEC_PER_SEC);
+
+    put(seen.object, "/spec/failover", sketch("{enabled: false, timeout: 9s}"));
+    put(from.stateful_set, "/spec/replicas", json_int(0));
+    spec = spec_fallback(&from);
+    ck_assert(spec.replicas == SIZE && !spec.failover_enabled && spec.stopped);
+    ck_assert_uint_eq(spec.failover_timeout, 9 * USEC_PER_SEC);
+}
+END_TEST
+
+START_TEST(a_wrong_spec_changes_no_member_but_allows_a_restart) {
+    apply_stateful_set();
+    make_spec_wrong(_i);
+    decide();
+    ck_assert(plan.n_children == 0 && plan.n_removals == 0 && live.rollout.tunable == 0);
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
+    ck_assert_uint_eq(json_length(json_get(plan.status, "members")), SIZE);
+
+    restarting = MEMBER_BIT(2);
+    forget(&kind_service);
+    forget(&kind_secret);
+    decide();
+    ck_assert(plan.n_removals == 1 && plan.removals[0].object == member_pod(&seen, 2));
+    ck_assert(wanted(&kind_service, "db") && wanted(&kind_secret, "db-internal"));
+    ck_assert(!plan.complete && !wanted(&kind_stateful_set, "db"));
+}
+END_TEST
+
+#define SYNC_OPTIONS "argocd.argoproj.io/sync-options"
+
+START_TEST(existing_claims_are_protected_and_their_template_is_left_alone) {
+    const char *marks = "/spec/volumeClaimTemplates/0/metadata/annotations";
+    Json *set = observation_get(&seen, &kind_stateful_set, "db");
+
+    ck_assert(object_get_pointer(wanted(&kind_stateful_set, "db")->object, marks) && plan.n_patches == 0);
+
+    json_set(object_get_pointer(set, "/spec/volumeClaimTemplates/0/metadata"), "annotations", NULL);
+    put(member_claim(&seen, 1), "/metadata/annotations",
+        JSON_OBJECT({SYNC_OPTIONS, json_string("Prune=confirm, Replace=true")}));
+    decide();
+    ck_assert(!object_get_pointer(wanted(&kind_stateful_set, "db")->object, marks));
+
+    put(seen.object, "/spec/paused", json_boolean(true));
+    decide();
+    ck_assert(plan.n_patches == 1 && plan.patches[0].object == member_claim(&seen, 1));
+    ck_assert_str_eq(json_get_string(plan.patches[0].fields, "metadata", "annotations", SYNC_OPTIONS),
+                     "Replace=true,Prune=false,Delete=false");
+}
+END_TEST
+
+/* Lets the Job that inspects the member's volume end with this result. */
+static void volume_shows(int m, const char *result) {
+    json_append(observation_list(&seen, &kind_job),
+                sketch("{metadata: {name: db-inspect-%d-u, uid: j%d}}", m, m));
+    json_append(
+        observation_list(&seen, &kind_pod),
+        sketch("{metadata: {name: p%d, ownerReferences: [{controller: true, uid: j%d}]}, status:"
+               " {containerStatuses: [{name: backup, state: {terminated: {exitCode: 0, message: '%s'}}}]}}",
+               m, m, result));
+}
+
+START_TEST(kept_volumes_give_the_version) {
+    static const struct {
+        const char *remembered, *chosen;
+    } cases[] = {{NULL, "8.0.35"}, {"8.0", "8.0"}, {"8.4", "8.0.35"}, {"8.0.40", "8.0.35"}};
+
+    put(seen.object, "/status", json_new_object());
+    json_set(json_get(observation_get(&seen, &kind_secret, "db-internal"), "metadata", "annotations"),
+             ANNOTATION_VERSION, json_string(cases[_i].remembered));
+    forget(&kind_stateful_set);
+    forget(&kind_job);
+    volume_shows(0, "{\"serverVersion\": \"8.0.33\"}");
+    volume_shows(1, "{}");
+    decide();
+    ck_assert(wanted(&kind_job, "db-inspect-2-u") && !wanted(&kind_stateful_set, "db"));
+    ck_assert(plan.status && !json_get(plan.status, "version"));
+
+    volume_shows(2, "{\"serverVersion\": \"8.0.35\"}");
+    assert_versions(cases[_i].chosen, NULL);
+    ck_assert(!wanted(&kind_stateful_set, "db"));
+
+    decide();
+    Json *image = object_get_pointer(wanted(&kind_stateful_set, "db")->object,
+                                     "/spec/template/spec/containers/0/image");
+    ck_assert_str_eq(json_as_string(image) + strlen("mysql:"), cases[_i].chosen);
+}
+END_TEST
+
+START_TEST(members_that_were_left_running_give_the_version) {
+    put(seen.object, "/status", json_new_object());
+    assert_versions("8.0", NULL);
+    ck_assert(!plan.complete && !wanted(&kind_stateful_set, "db") && plan.n_removals == 0);
+}
+END_TEST
+
 START_TEST(data_goes_last_and_only_on_request) {
     put(seen.object, "/metadata/deletionTimestamp", json_string(LONG_AGO));
     put(seen.object, "/spec/deletionPolicy", json_string("Delete"));
@@ -423,6 +548,12 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_silent_agent_in_a_running_pod_is_named);
     tcase_add_test(tests, a_lost_secret_is_restored_or_missed_and_never_made_anew);
     tcase_add_test(tests, an_invalid_spec_deletes_nothing);
+    tcase_add_loop_test(tests, a_wrong_spec_keeps_failover_and_the_size, 0, ELEMENTSOF(wrong_specs));
+    tcase_add_loop_test(tests, a_wrong_spec_changes_no_member_but_allows_a_restart, 0,
+                        ELEMENTSOF(wrong_specs));
+    tcase_add_test(tests, existing_claims_are_protected_and_their_template_is_left_alone);
+    tcase_add_loop_test(tests, kept_volumes_give_the_version, 0, 4);
+    tcase_add_test(tests, members_that_were_left_running_give_the_version);
     tcase_add_test(tests, data_goes_last_and_only_on_request);
     tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_leave);
     tcase_add_test(tests, a_rebuild_uses_force_only_on_a_node_that_is_gone);

@@ -5,6 +5,7 @@
 #include "api/mirror.h"
 #include "base/text.h"
 #include "controllers/mysql/backup-pod.h"
+#include "controllers/mysql/backup-source.h"
 #include "controllers/mysql/children.h"
 #include "controllers/mysql/credentials.h"
 #include "runtime/pod.h"
@@ -26,7 +27,8 @@ BackupContext backup_context(Json *object, Json *pods, const Site *site, const C
         .name = kube_object_name(object),
         .cluster = cluster,
         .backup = backup,
-        .source_id = json_get_string(object, "status", "topology", "cluster"),
+        .source_id = backup_source_stored(object),
+        .record_id = json_get_string(object, "status", "topology", "cluster"),
         .tools_image = site->agent_image,
         .mysql_image = json_get_string(mysql, "image") ?: mirror_image(cluster->image),
     };
@@ -176,6 +178,13 @@ Json *survey_job(const BackupContext *context, const char *name) {
     BackupPod pod = backup_pod_begin(context, TASK_SURVEY);
 
     backup_pod_use_store(&pod, &context->backup->store, false);
+    return job_new(&pod, name, HOUR_SECONDS);
+}
+
+Json *inspect_job(const BackupContext *context, const char *name, const char *claim) {
+    BackupPod pod = backup_pod_begin(context, TASK_INSPECT);
+
+    backup_pod_mount_claim(&pod, CLAIM_TEMPLATE, AGENT_VOLUME_DIR, claim, true);
     return job_new(&pod, name, HOUR_SECONDS);
 }
 

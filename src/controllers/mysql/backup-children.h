@@ -15,6 +15,7 @@ typedef struct BackupContext {
     const ClusterSpec *cluster;
     const BackupSpec *backup;
     const char *source_id; /* NULL until the cluster is founded */
+    const char *record_id; /* the same; it differs from the source ID in a copy of another cluster */
     const char *tools_image;
     const char *mysql_image;
 } BackupContext;
@@ -43,6 +44,7 @@ Json *survey_job(const BackupContext *context, const char *name);
 Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
                   const Origin *origin);
 Json *purge_job(const BackupContext *context, const char *name);
+Json *inspect_job(const BackupContext *context, const char *name, const char *claim);
 
 /* The first member's claim, as the StatefulSet would make it. */
 Json *restore_claim(const BackupContext *context, const char *attempt);

@@ -117,6 +117,25 @@ static const char *archiver_address(Json *object, Json *pods) {
                : NULL;
 }
 
+static bool names_claim(Json *cluster, const char *claim) {
+    STRV_FOREACH (section, STRV("backup", "restore"))
+        if (streq(json_get_string(cluster, "spec", *section, "store", "volume", "claimName"), claim))
+            return true;
+    return false;
+}
+
+/* Whether another cluster names this one's default claim as a store. It may not have written there yet. */
+static bool default_store_is_shared(Subject *subject) {
+    _cleanup_free_ char *claim = child_name(subject_name(subject), CHILD_BACKUP_CLAIM);
+    _cleanup_json_ Json *clusters =
+        runtime_list(subject_runtime(subject), &mysql_cluster_controller, subject_namespace(subject));
+
+    JSON_ARRAY_FOREACH (other, clusters)
+        if (!streq(kube_object_name(other), subject_name(subject)) && names_claim(other, claim))
+            return true;
+    return false;
+}
+
 void keeper_update(Cluster *cluster) {
     Subject *subject = cluster->subject;
     _cleanup_json_ Json *object = subject_object(subject);
@@ -132,6 +151,7 @@ void keeper_update(Cluster *cluster) {
     cluster->live.backups = &keeper->backups;
     keeper->backups.listed =
         runtime_synced(subject_runtime(subject), &mysql_backup_controller, subject_namespace(subject));
+    keeper->backups.store_shared = cluster->deleted && default_store_is_shared(subject);
     keeper->news |= cluster->deleted;
     archive_link_point(keeper->link, archiver_address(object, pods));
     keeper_wake_backups(keeper);

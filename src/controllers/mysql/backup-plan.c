@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "controllers/mysql/backup-job.h"
 #include "controllers/mysql/backup-object.h"
+#include "controllers/mysql/backup-source.h"
 #include "controllers/mysql/backup.h"
 #include "controllers/mysql/live.h"
 #include "controllers/mysql/member.h"
@@ -25,7 +26,7 @@ static const Backups *backups_of(const Observation *seen) {
 
 BackupStanding backup_standing(const Observation *seen, const BackupSpec *spec, Plan *plan) {
     const Backups *backups = backups_of(seen);
-    const char *source_id = json_get_string(seen->object, "status", "topology", "cluster");
+    const char *source_id = backup_source_stored(seen->object);
     usec_t good = time_of(backups->archive.last_backup_time);
     BackupStanding standing = {};
 
@@ -213,12 +214,21 @@ void backup_plan(const Observation *seen, const ClusterSpec *spec, bool has_cred
         return;
     }
 
-    const BackupContext context =
+    BackupContext context =
         backup_context(seen->object, observation_list(seen, &kind_pod), seen->site, spec, &backup);
-    if (founded && backup.enabled)
-        plan_machinery(seen, &context, plan);
-    else if (!founded && has_credentials)
+    if (!founded && has_credentials)
         founding_plan(seen, &context, plan, trouble, founding);
+
+    /* The claims go on naming the folder while backups are switched off. */
+    if (!founded || !(backup.enabled || json_get(seen->object, "status", "backup", "sourceID")))
+        return;
+
+    context.source_id = founding->source_id = backup_source_plan(seen, plan);
+    if (!context.source_id) {
+        plan->complete = false;
+        plan_requeue(plan, USEC_PER_SEC);
+    } else if (backup.enabled)
+        plan_machinery(seen, &context, plan);
 }
 
 static bool has_writers(const Observation *seen, Plan *plan) {
@@ -234,8 +244,23 @@ static bool has_writers(const Observation *seen, Plan *plan) {
     return observation_get(seen, &kind_deployment, archiver);
 }
 
-/* Returns whether this cluster's backups are gone. A claim goes as a whole only if it was made for this very
- * data, since any other may hold a predecessor's backups or a neighbour's. */
+/* Whether the store is the default claim, was made for this very data, and no other cluster names it. */
+static bool claim_is_private(const Observation *seen, const BackupContext *context, Json *claim) {
+    const Backups *backups = backups_of(seen);
+
+    return !context->backup->store.claim_name && backups && !backups->store_shared &&
+           streq(json_get_string(claim, "metadata", "annotations", ANNOTATION_SOURCE_ID), context->source_id);
+}
+
+static bool purge_left_nothing(const Observation *seen, Json *job, Plan *plan) {
+    _cleanup_job_outcome_ JobOutcome outcome =
+        job_examine(job, observation_list(seen, &kind_pod), seen->now, plan);
+
+    return json_as_int(json_get(outcome.result, "sourcesLeft"), -1) == 0;
+}
+
+/* Returns whether this cluster's backups are gone. A Job deletes its folder. The claim goes after that, and
+ * only if the Job has seen no other folder on it: the cluster that wrote one may be long gone. */
 static bool plan_purge(const Observation *seen, const BackupContext *context, Plan *plan) {
     const StoreSpec *store = &context->backup->store;
     _cleanup_free_ char *claim_name = store_claim_name(store);
@@ -246,8 +271,8 @@ static bool plan_purge(const Observation *seen, const BackupContext *context, Pl
         return false;
     if (!store->bucket && (!claim || object_is_deleted(claim)))
         return true;
-    if (!store->claim_name &&
-        streq(json_get_string(claim, "metadata", "annotations", ANNOTATION_SOURCE_ID), context->source_id)) {
+    if (!job && claim_is_unbound(claim) && !claim_has_source(claim) &&
+        claim_is_private(seen, context, claim)) {
         plan_remove(plan, &kind_claim, claim, false);
         return false;
     }
@@ -256,8 +281,13 @@ static bool plan_purge(const Observation *seen, const BackupContext *context, Pl
         plan_child(plan, (Wanted){&kind_job, purge_job(context, name), .outlives = true});
     if (json_get_int(job, "status", "succeeded") == 0)
         return false;
-    if (json_get(job, "metadata", "ownerReferences"))
-        return true;
+    if (json_get(job, "metadata", "ownerReferences")) {
+        if (!claim_is_private(seen, context, claim) || !purge_left_nothing(seen, job, plan))
+            return true;
+
+        plan_remove(plan, &kind_claim, claim, false);
+        return false;
+    }
 
     /* It has done its work, and may now go with the cluster. */
     Json *owner = JSON_OBJECT({"apiVersion", json_string(API_GROUP_VERSION)},
@@ -279,8 +309,7 @@ void backup_plan_deletion(const Observation *seen, Plan *plan) {
         backup_spec_parse(seen->object, &backup, NULL) < 0 || backup.deletion_policy != DELETION_DELETE)
         return;
 
-    BackupContext context = backup_context(seen->object, NULL, seen->site, &spec, &backup);
-    context.source_id = json_get_string(seen->object, "status", "backup", "sourceID");
+    const BackupContext context = backup_context(seen->object, NULL, seen->site, &spec, &backup);
     if (!plan_purge(seen, &context, plan))
         plan->finalized = false;
 

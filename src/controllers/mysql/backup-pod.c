@@ -52,10 +52,11 @@ static void pod_install_program(BackupPod *pod) {
     backup_pod_set(pod, AGENT_ENV_SETTINGS, settings);
 }
 
-/* A restore runs where and as whom the first member will, since that takes over its volume. */
+/* A pod that mounts a member's volume runs where and as whom the members do. */
 BackupPod backup_pod_begin(const BackupContext *context, const char *task) {
     bool restores = streq(task, TASK_RESTORE), has_mysqld = restores || streq(task, TASK_SNAPSHOT);
-    const PodSettings *settings = restores ? &context->cluster->pod : &context->backup->pod;
+    bool like_member = restores || streq(task, TASK_INSPECT);
+    const PodSettings *settings = like_member ? &context->cluster->pod : &context->backup->pod;
     BackupPod pod = {context, task, .spec = pod_spec_new(settings, MYSQL_USER, NULL)};
     _cleanup_free_ char *cluster = kube_key(context->namespace, context->name);
 
@@ -137,6 +138,8 @@ void backup_pod_join_members(BackupPod *pod) {
         STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY, SECRET_KEY_REPLICATION));
     backup_pod_set(pod, AGENT_ENV_PEER_DOMAIN, members);
     backup_pod_set(pod, BACKUP_ENV_SOURCE_ID, pod->context->source_id);
+    if (!streq(pod->context->record_id, pod->context->source_id))
+        backup_pod_set(pod, BACKUP_ENV_RECORD_ID, pod->context->record_id);
 }
 
 static void pod_name_store(BackupPod *pod, const char *type, Json *details) {

@@ -39,7 +39,8 @@ typedef struct BackupEntry {
 
 typedef struct Backups {
     Archive archive;
-    bool listed; /* these are all of the cluster's MySQLBackups */
+    bool listed;       /* these are all of the cluster's MySQLBackups */
+    bool store_shared; /* another cluster names its claim; known only once the cluster is being deleted */
     BackupEntry **entries;
     size_t n_entries;
 } Backups;

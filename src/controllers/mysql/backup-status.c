@@ -133,18 +133,23 @@ static Json *hole_status(Json *hole) {
 /* What is known of a store stays while its archiver is away, and when backups are switched off. */
 static Json *store_status(const Review *r, const Founding *founding) {
     Json *before = json_get(r->seen->object, "status", "backup");
-    const char *source_id = json_get_string(r->seen->object, "status", "topology", "cluster");
+    const char *source_id = founding->source_id;
     const Archive *archive = r->archive;
 
-    if (!source_id)
+    if (!json_get(r->seen->object, "status", "topology", "cluster"))
         return founding->surveyed ? JSON_OBJECT({"surveyed", json_ref(founding->surveyed)}) : NULL;
-    if (!r->spec->enabled)
+    if (!r->spec->enabled || (!source_id && !json_get(before, "sourceID")))
         return json_get(before, "sourceID") ? json_ref(before) : NULL;
 
-    _cleanup_free_ char *location = store_location(&r->spec->store);
+    /* A decision that leaves the archiver as it is has chosen no source, and the store stays the same too. */
+    _cleanup_free_ char *location =
+        source_id ? store_location(&r->spec->store) : xstrdup(json_get_string(before, "location"));
+    bool off_site = source_id ? store_is_off_site(&r->spec->store) : json_get_bool(before, "offSite");
+    source_id = source_id ?: json_get_string(before, "sourceID");
+
     Json *status = JSON_OBJECT({"sourceID", json_string(source_id)},
                                {"location", json_string(location)},
-                               {"offSite", json_boolean(store_is_off_site(&r->spec->store))});
+                               {"offSite", json_boolean(off_site)});
 
     if (archive && archive_is_known(archive))
         return fields_merge(status, JSON_OBJECT({"lastBackup", json_string(archive->last_backup)},

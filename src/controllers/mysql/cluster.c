@@ -74,7 +74,7 @@ void errand_finish(Errand *errand, const KubeResponse *response, const char *pur
 static void cluster_decide_topology(Cluster *cluster) {
     Live *live = &cluster->live;
 
-    live->decided = cluster->has_spec && !live->record_error &&
+    live->decided = cluster->spec.replicas > 0 && !live->record_error &&
                     subject_synced(cluster->subject, &kind_claim) &&
                     subject_synced(cluster->subject, &kind_pod);
     if (!live->decided)
@@ -116,7 +116,7 @@ static void cluster_decide_topology(Cluster *cluster) {
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         if (cluster->members[m].pod_uid || (unsigned) m >= live_pods(live) || cluster->paused ||
-            live->situation.barred != CAUSE_NONE)
+            live->situation.barred != CAUSE_NONE || cluster->version_unknown)
             live->podless_since[m] = 0;
         else if (live->podless_since[m] == 0)
             live->podless_since[m] = clock_realtime();
@@ -300,6 +300,10 @@ static void cluster_notify(void *state, const Kind *kind) {
     ARRAY_FOREACH (row, table, ELEMENTSOF(table))
         if (row->kind == kind)
             cluster_schedule(state, row->stale);
+
+    /* These stand in for a spec that is refused. */
+    if (((Cluster *) state)->live.goal.frozen && (kind == &kind_stateful_set || kind == &kind_deployment))
+        cluster_schedule(state, STALE_RESOURCE | STALE_MEMBERS);
 }
 
 const Live *cluster_live(Cluster *cluster) {

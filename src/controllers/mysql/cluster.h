@@ -76,8 +76,9 @@ struct Cluster {
     bool has_status;
     bool deleted;
     bool paused;
-    bool has_spec;
-    ClusterSpec spec; /* the latest valid one */
+    ClusterSpec spec;       /* from spec_fallback() while live.goal.frozen */
+    unsigned last_replicas; /* of the latest valid spec; 0 before the first */
+    bool version_unknown;   /* the members wait for data_version_find() */
     usec_t record_since;
     Orders instructions; /* without a record; they stay as they are while paused */
 

@@ -82,10 +82,23 @@ bool cluster_has_data(Json *cluster, Json *claims) {
     return json_get(cluster, "status", "topology");
 }
 
+/* Until the cluster has a record, the Secret keeps what it has, for data_version_find() to read. */
+static Json *version_annotation(const Observation *seen) {
+    _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), CREDENTIAL_INTERNAL);
+    Json *status = json_get(seen->object, "status"), *secret = observation_get(seen, &kind_secret, name);
+    Json *version = json_get(secret, "metadata", "annotations", ANNOTATION_VERSION);
+
+    if (json_get(status, "topology"))
+        version = json_get(status, "upgradingTo") ?: json_get(status, "version") ?: version;
+    return version ? JSON_OBJECT({ANNOTATION_VERSION, json_ref(version)}) : NULL;
+}
+
 /* With no data, it is generated. They outlive the cluster, since its volumes may. */
-static void plan_secret(Plan *plan, const char *cluster, Credential credential, Json *data) {
-    Json *secret = JSON_OBJECT({"metadata", children_metadata(cluster, credentials[credential].child, NULL)},
-                               {"data", json_ref(data)});
+static void plan_secret(const Observation *seen, Plan *plan, Credential credential, Json *data) {
+    Json *annotations = credential == CREDENTIAL_INTERNAL ? version_annotation(seen) : NULL;
+    Json *metadata =
+        children_metadata(kube_object_name(seen->object), credentials[credential].child, annotations);
+    Json *secret = JSON_OBJECT({"metadata", metadata}, {"data", json_ref(data)});
 
     plan_child(plan, (Wanted){&kind_secret, secret, .outlives = true,
                               .generate = data ? NULL : credentials[credential].generate});
@@ -101,7 +114,7 @@ static bool plan_internal(const Observation *seen, Json *kept, Plan *plan, Troub
     (void) certificates_renew(seen->object, live->domain, seen->now, data, NULL);
     bool users = certificates_follow_user(seen, data, plan, trouble);
 
-    plan_secret(plan, kube_object_name(seen->object), CREDENTIAL_INTERNAL, data);
+    plan_secret(seen, plan, CREDENTIAL_INTERNAL, data);
     return !users || json_get(kept, SECRET_KEY_SERVER_CERTIFICATE);
 }
 
@@ -129,7 +142,7 @@ static bool credential_plan(const Observation *seen, Credential credential, Plan
         return plan_internal(seen, remembered ?: data, plan, trouble) && data;
 
     if (!foreign && (remembered || data))
-        plan_secret(plan, cluster, credential, remembered ?: data);
+        plan_secret(seen, plan, credential, remembered ?: data);
     else if (foreign && !data && credential == CREDENTIAL_INTERNAL)
         secret_note_taken(trouble, name, KIND_CLUSTER);
     else if (secret && !data)
@@ -141,7 +154,7 @@ static bool credential_plan(const Observation *seen, Credential credential, Plan
                     "start afresh delete the cluster and its volume claims.",
                     name);
     else if (!secret)
-        plan_secret(plan, cluster, credential, NULL);
+        plan_secret(seen, plan, credential, NULL);
 
     return data && (credential != CREDENTIAL_ROOT || check_root(name, data, trouble));
 }
@@ -154,4 +167,18 @@ bool credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble) {
     bool root = credential_plan(seen, CREDENTIAL_ROOT, plan, trouble);
 
     return credential_plan(seen, CREDENTIAL_INTERNAL, plan, trouble) && root;
+}
+
+void credentials_plan_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
+    const Live *live = seen->state;
+
+    for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++) {
+        _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), credential);
+        Json *secret = NULL;
+
+        /* The look-up also makes a Secret that the user has made visible to the topology path. */
+        if (secret_lookup(plan, seen, name, &secret, trouble) >= 0 && !secret &&
+            live->credentials[credential])
+            plan_secret(seen, plan, credential, live->credentials[credential]);
+    }
 }

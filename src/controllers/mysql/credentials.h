@@ -42,3 +42,6 @@ bool cluster_has_data(Json *cluster, Json *claims);
 
 /* Returns whether both Secrets are there for pods to mount. */
 bool credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble);
+
+/* While the spec is refused: puts back a Secret that has been deleted, and changes none. */
+void credentials_plan_unchanged(const Observation *seen, Plan *plan, Trouble *trouble);

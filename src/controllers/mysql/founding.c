@@ -17,6 +17,7 @@
 void founding_done(Founding *founding) {
     json_unref(founding->restore);
     json_unref(founding->surveyed);
+    free(founding->source_id);
     *founding = (Founding){};
 }
 
@@ -63,9 +64,8 @@ Volumes founding_volumes(const Observation *seen, int first) {
 
 /* The annotation names the predecessor, so that one left in a manifest does not wave a later disaster
  * through. */
-static bool survey_clears(const Observation *seen, const BackupContext *context, Json *result,
+static bool survey_clears(const Observation *seen, const BackupContext *context, Json *source,
                           Trouble *trouble) {
-    Json *source = object_get_pointer(result, "/sources/0");
     const char *id = strempty(json_get_string(source, "sourceID"));
     _cleanup_free_ char *location = store_location(&context->backup->store);
 
@@ -83,12 +83,23 @@ static bool survey_clears(const Observation *seen, const BackupContext *context,
     return false;
 }
 
-/* Returns whether the store has been found free of a predecessor. */
-static bool survey_run(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble) {
+static bool store_is_absent(const Observation *seen, const StoreSpec *store, Plan *plan) {
+    _cleanup_free_ char *name = store_claim_name(store);
+    Json *claim = NULL;
+
+    return !store->bucket && plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && !claim;
+}
+
+bool founding_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
+                               Trouble *failure, Json **ret) {
+    if (store_is_absent(seen, &context->backup->store, plan)) {
+        *ret = NULL;
+        return true;
+    }
+
     _cleanup_json_ Json *digest = store_digest(seen->object);
     _cleanup_free_ char *name = xasprintf("%s-survey-%.8s", context->name, json_as_string(digest));
     Json *job = observation_get(seen, &kind_job, name);
-    Json *before = object_get_condition(seen->object, CONDITION_READY);
     _cleanup_job_outcome_ JobOutcome outcome =
         job_examine(job, observation_list(seen, &kind_pod), seen->now, plan);
     bool answered = outcome.state == JOB_SUCCEEDED && json_get(outcome.result, "sources");
@@ -99,24 +110,30 @@ static bool survey_run(const Observation *seen, const BackupContext *context, Pl
     else
         plan_child(plan, (Wanted){&kind_job, survey_job(context, name)});
 
-    if (answered)
-        return survey_clears(seen, context, outcome.result, trouble);
     if (outcome.trouble.reason)
+        trouble_set(failure, outcome.trouble.reason, "%s", outcome.trouble.message);
+    if (answered)
+        *ret = json_ref(object_get_pointer(outcome.result, "/sources/0"));
+    return answered;
+}
+
+/* Returns whether the store has been found free of a predecessor. */
+static bool survey_run(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble) {
+    Json *before = object_get_condition(seen->object, CONDITION_READY);
+    _cleanup_trouble_ Trouble failure = {};
+    _cleanup_json_ Json *source = NULL;
+
+    if (founding_find_predecessor(seen, context, plan, &failure, &source))
+        return survey_clears(seen, context, source, trouble);
+    if (failure.reason)
         trouble_set(
             trouble, REASON_UNCHECKED,
             "A new cluster opens once its store has shown that it holds no backups of an earlier one, or "
             "with spec.backup.enabled off. %s",
-            outcome.trouble.message);
+            failure.message);
     else if (streq(json_get_string(before, "reason"), REASON_UNCHECKED)) /* while it is tried again */
         trouble_set(trouble, REASON_UNCHECKED, "%s", strempty(json_get_string(before, "message")));
     return false;
-}
-
-static bool store_is_absent(const Observation *seen, const StoreSpec *store, Plan *plan) {
-    _cleanup_free_ char *name = store_claim_name(store);
-    Json *claim = NULL;
-
-    return !store->bucket && plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && !claim;
 }
 
 static void survey_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,

@@ -19,6 +19,7 @@ typedef struct Founding {
     bool holds_members; /* there is to be no StatefulSet yet */
     Json *restore;      /* status.restore */
     Json *surveyed;     /* status.backup.surveyed */
+    char *source_id;    /* status.backup.sourceID, where this decision has chosen it */
 } Founding;
 
 void founding_done(Founding *founding);
@@ -42,6 +43,12 @@ typedef enum Volumes {
 
 /* Of the members from this one on. */
 Volumes founding_volumes(const Observation *seen, int first);
+
+/* Looks into the cluster's own store, by a Job. Returns whether that has answered. *ret is then a new
+ * reference to the survey's entry for the source of this cluster's name that has the latest backup, or NULL
+ * for none. */
+bool founding_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
+                               Trouble *failure, Json **ret);
 
 /* Whether the first member holds what this spec asks to restore, going by the stored status. */
 bool restore_is_done(Json *object, Json *claim);

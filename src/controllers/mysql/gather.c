@@ -9,8 +9,10 @@
 #include "base/text.h"
 #include "controllers/mysql/cluster.h"
 #include "controllers/mysql/credentials.h"
+#include "controllers/mysql/data-version.h"
 #include "controllers/mysql/member.h"
 #include "controllers/mysql/roster.h"
+#include "controllers/mysql/spec-fallback.h"
 #include "runtime/child.h"
 #include "runtime/compare.h"
 
@@ -20,25 +22,47 @@ static void gather_goal(RollGoal *goal, const ClusterSpec *spec, Json *object) {
     goal->version_given = json_get(object, "spec", "version");
 }
 
+static ClusterSpec gather_fallback(Cluster *cluster, Json *object) {
+    const char *name = subject_name(cluster->subject);
+    _cleanup_free_ char *archiver_name = child_name(name, CHILD_ARCHIVER);
+    _cleanup_json_ Json *set = subject_get(cluster->subject, &kind_stateful_set, name);
+    _cleanup_json_ Json *archiver = subject_get(cluster->subject, &kind_deployment, archiver_name);
+
+    /* Members must not purge binlogs that the archive needs merely because the cache is still filling. */
+    bool may_archive = !subject_synced(cluster->subject, &kind_deployment) &&
+                       json_get(object, "status", "backup", "sourceID");
+
+    return spec_fallback(&(SpecFallback){
+        .object = object,
+        .record = &cluster->live.record,
+        .stateful_set = child_is_ours(set, object, LABEL_CLUSTER) ? set : NULL,
+        .has_archiver = archiver || may_archive,
+        .last_replicas = cluster->last_replicas,
+    });
+}
+
 static void gather_spec(Cluster *cluster, Json *object) {
-    ClusterSpec spec = {};
+    ClusterSpec *spec = &cluster->spec;
+    RollGoal *goal = &cluster->live.goal;
 
-    if (cluster_spec_parse(object, &spec, NULL) < 0)
-        return; /* status says why, and failover goes on by the last valid one */
+    cluster_spec_done(spec);
+    goal->frozen = spec_accept(object, spec, NULL) < 0; /* status says why */
+    if (goal->frozen)
+        *spec = gather_fallback(cluster, object);
+    else {
+        gather_goal(goal, spec, object);
+        cluster->last_replicas = spec->replicas;
+    }
+    cluster->version_unknown = data_version_is_unknown(object);
 
-    if (!cluster->paused || !cluster->has_spec) {
+    if (!cluster->paused || cluster->instructions.failover_timeout == 0) {
         orders_done(&cluster->instructions);
         cluster->instructions = (Orders){
-            .durability = spec.durability,
-            .failover_timeout = spec.failover_timeout,
+            .durability = spec->durability,
+            .failover_timeout = spec->failover_timeout,
             .generation = (uint64_t) json_get_int(object, "metadata", "generation"),
         };
     }
-
-    gather_goal(&cluster->live.goal, &spec, object);
-    cluster_spec_done(&cluster->spec);
-    cluster->spec = spec;
-    cluster->has_spec = true;
 }
 
 static void gather_resource(Cluster *cluster, Json *object) {
@@ -51,12 +75,13 @@ static void gather_resource(Cluster *cluster, Json *object) {
     cluster->has_status = json_get(object, "status");
     cluster->deleted = object_is_deleted(object);
     cluster->paused = cluster_is_paused(object);
-    gather_spec(cluster, object);
 
     int r = record_from_json(json_get(object, "status", "topology"), &live->record, &error);
     text_replace(&live->record_error, r < 0 ? error_message(&error, r) : NULL);
     if (live->record.epoch != epoch || cluster->record_since == 0)
         cluster->record_since = clock_monotonic();
+
+    gather_spec(cluster, object);
 }
 
 static void cluster_renew_client(Cluster *cluster, bool same_authority) {
@@ -141,7 +166,7 @@ static void gather_member(Cluster *cluster, int m, Json *pod, Json *claim) {
     member->deleted = deleted;
     member->leaving = member->orphaned || deleted || cordoned;
 
-    cluster->live.pods[m] = pod_facts(cluster->has_spec ? pod : NULL, &cluster->spec);
+    cluster->live.pods[m] = pod_facts(pod, cluster->live.goal.frozen ? NULL : &cluster->spec);
     cluster->live.pods[m].cordoned = cordoned;
     cluster->live.pods[m].deleted |= member->orphaned;
 

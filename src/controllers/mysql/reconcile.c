@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/reconcile.h"
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "controllers/mysql/backup.h"
 #include "controllers/mysql/children.h"
 #include "controllers/mysql/credentials.h"
+#include "controllers/mysql/data-version.h"
 #include "controllers/mysql/member.h"
 #include "controllers/mysql/storage.h"
 #include "controllers/mysql/upgrade.h"
+#include "controllers/retained.h"
 #include "runtime/child.h"
 
 /* A cluster keeps its image until it is restarted, unless it could not begin, or take it on, for lack of it.
@@ -62,8 +65,19 @@ static void plan_replace_pods(const Observation *seen, Json *set, Json *wanted, 
     }
 }
 
+/* Returns whether the members may run the spec's version. If status has none yet, *found is the one to store.
+ */
+static bool plan_version(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *trouble,
+                         char **found) {
+    if (!data_version_is_unknown(seen->object))
+        return true;
+
+    *found = data_version_find(seen, spec, plan, trouble);
+    return streq(*found, spec->version);
+}
+
 static void plan_children(const Observation *seen, const ClusterSpec *spec, const char *agent_image,
-                          Plan *plan, Trouble *trouble, Founding *founding) {
+                          Plan *plan, Trouble *trouble, Founding *founding, char **found_version) {
     const char *name = kube_object_name(seen->object);
     unsigned pods = live_pods(seen->state);
     Json *live = observation_get(seen, &kind_stateful_set, name);
@@ -78,15 +92,51 @@ static void plan_children(const Observation *seen, const ClusterSpec *spec, cons
     /* Its claims count as data, over which no Secret is generated. So the Secrets come first. */
     bool has_credentials = credentials_plan(seen, plan, trouble);
 
+    if (!plan_version(seen, spec, plan, trouble, found_version))
+        return;
+
     plan->complete = true;
     backup_plan(seen, spec, has_credentials, plan, trouble, founding);
     if ((has_credentials || live) && !founding->holds_members) {
         Json *wanted = stateful_set(kube_object_namespace(seen->object), name, spec, agent_image, pods);
 
+        retained_mark_claim_templates(wanted, live);
         plan_child(plan, (Wanted){&kind_stateful_set, wanted});
         plan_replace_pods(seen, live, wanted, plan);
         storage_plan(seen, spec, plan);
     }
+}
+
+static void plan_missing_service(const Observation *seen, Json *service, Plan *plan) {
+    if (observation_get(seen, &kind_service, kube_object_name(service)))
+        json_unref(service);
+    else
+        plan_child(plan, (Wanted){&kind_service, service});
+}
+
+/* While the spec is refused, the children stay as the last valid one made them. Only what failover and
+ * routing need is put back, and a Restart makes its pods from the template that the StatefulSet has. */
+static void plan_children_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
+    const Live *live = seen->state;
+    const char *name = kube_object_name(seen->object);
+    Json *set = observation_get(seen, &kind_stateful_set, name);
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    credentials_plan_unchanged(seen, plan, trouble);
+    if (!child_is_ours(set, seen->object, LABEL_CLUSTER))
+        return;
+
+    cluster_spec_salvage_service(seen->object, &spec);
+    plan_missing_service(seen, primary_service(name, &spec, choose_route(seen)), plan);
+    plan_missing_service(seen, read_service(name, &spec), plan);
+    plan_missing_service(seen, headless_service(name), plan);
+
+    if (!live->goal.frozen || !live->warm || live->rollout.step != ROLL_REPLACE || object_is_deleted(set))
+        return;
+
+    Json *pod = member_pod(seen, live->rollout.member);
+    if (child_is_owned(pod, set))
+        plan_remove(plan, &kind_pod, pod, false);
 }
 
 static bool is_member_claim(const Observation *seen, Json *claim) {
@@ -138,10 +188,12 @@ void cluster_decide(const Observation *seen, Plan *plan) {
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_founding_ Founding founding = {};
     _cleanup_error_ Error error = {};
+    _cleanup_free_ char *found_version = NULL;
 
     if (object_is_deleted(seen->object)) {
         plan_deletion(seen, plan);
-        return backup_plan_deletion(seen, plan);
+        backup_plan_deletion(seen, plan);
+        return retained_plan(seen, LABEL_CLUSTER, plan);
     }
 
     int r = cluster_spec_parse(seen->object, &spec, &error);
@@ -156,16 +208,23 @@ void cluster_decide(const Observation *seen, Plan *plan) {
     if (seen->trouble.reason)
         trouble_set(&trouble, seen->trouble.reason, "%s", seen->trouble.message);
 
-    const char *agent_image = choose_agent_image(seen);
-    if (r >= 0 && live->decided)
-        plan_children(seen, &spec, agent_image, plan, &trouble, &founding);
-    if (r >= 0 && upgrade_check(seen, &spec, &error) < 0) {
+    bool accepted = r >= 0;
+    if (accepted && upgrade_check(seen, &spec, &error) < 0) {
         trouble_set(&trouble, "UpgradeRefused", "spec.version: %s", error_message(&error, -EOPNOTSUPP));
-        plan_drop_changes(plan);
+        accepted = false;
     }
+
+    const char *agent_image = choose_agent_image(seen);
+    if (live->decided && accepted)
+        plan_children(seen, &spec, agent_image, plan, &trouble, &founding, &found_version);
+    else if (live->decided)
+        plan_children_unchanged(seen, plan, &trouble);
     if (cluster_is_paused(seen->object))
         plan_drop_changes(plan);
+    retained_plan(seen, LABEL_CLUSTER, plan);
 
     cluster_decide_status(seen, r >= 0 ? &spec : NULL, agent_image, &trouble, plan);
+    if (plan->status && data_version_is_unknown(seen->object))
+        plan_status(plan, "version", json_string(found_version));
     backup_plan_status(seen, r >= 0 ? &spec : NULL, &founding, plan);
 }

@@ -165,6 +165,69 @@ static void report_outcome(const Restore *r, const JobOutcome *outcome) {
         report(r, RESTORE_RUNNING, REASON_RESTORING, "The data is being restored.");
 }
 
+/* Without an ID the restore takes the only source in its store, and refuses a store that has several. */
+static bool origin_is_source(const Restore *r, const Origin *origin, Json *source) {
+    _cleanup_free_ char *from = store_location(&origin->store);
+    _cleanup_free_ char *own = store_location(&r->context->backup->store);
+
+    if (origin->source_id)
+        return streq(origin->source_id, json_get_string(source, "sourceID"));
+    return streq(from, own) && streq(origin->store.endpoint, r->context->backup->store.endpoint);
+}
+
+/* Whether the restore is certain to bring back all that the source's latest backup holds. */
+static bool restore_reaches_latest(const Restore *r, const Origin *origin, Json *source) {
+    if (!origin_is_source(r, origin, source) || r->spec.before_gtid)
+        return false;
+    if (r->spec.time)
+        return time_of(r->spec.time) >= time_of(json_get_string(source, "lastBackupTime"));
+    return !r->spec.backup || streq(r->spec.backup, json_get_string(source, "lastBackup"));
+}
+
+static void report_newer_backups(const Restore *r, Json *source) {
+    const char *id = strempty(json_get_string(source, "sourceID")), *name = r->context->name;
+    _cleanup_free_ char *location = store_location(&r->context->backup->store);
+    _cleanup_free_ char *message = xasprintf(
+        "The store %s holds backups of an earlier %s, the latest from %s, which spec.restore would pass over. To "
+        "restore the latest point, replace spec.restore by {sourceID: \"%s\"}. To restore what it asks for all "
+        "the same: kubectl annotate -n %s mysqlcluster %s --overwrite " ANNOTATION_RESTORE_DESPITE "=%s",
+        location, name, strempty(json_get_string(source, "lastBackupTime")), id, r->context->namespace, name,
+        id);
+
+    report_trouble(r, RESTORE_FAILED, "NewerBackupsFound", message);
+}
+
+/* A spec.restore that has stayed in a manifest would take a cluster that is re-created after a disaster back
+ * to that old point. The backups that the cluster has made since then give it away. The annotation names
+ * their source, so that it does not wave a later disaster through if it stays in the manifest too.
+ *
+ * Returns whether the restore may begin, and reports why if not. */
+static bool check_predecessor(const Restore *r, const Origin *origin) {
+    const char *waived =
+        json_get_string(r->seen->object, "metadata", "annotations", ANNOTATION_RESTORE_DESPITE);
+    _cleanup_trouble_ Trouble failure = {};
+    _cleanup_json_ Json *source = NULL;
+
+    if (!r->context->backup->enabled)
+        return true;
+
+    if (!founding_find_predecessor(r->seen, r->context, r->plan, &failure, &source)) {
+        if (failure.reason)
+            report_trouble(r, RESTORE_RUNNING, failure.reason, failure.message);
+        else
+            report(r, RESTORE_RUNNING, "CheckingStore",
+                   "The cluster's own store is being checked for newer backups.");
+        return false;
+    }
+
+    if (!source || restore_reaches_latest(r, origin, source) ||
+        streq(waived, json_get_string(source, "sourceID")))
+        return true;
+
+    report_newer_backups(r, source);
+    return false;
+}
+
 /* The Job is started only on a claim that is seen to be ours. It is wanted until its result is in the stored
  * status, and one that has lost its result repeats it when it runs again. */
 static void plan_job(const Restore *r, Json *claim) {
@@ -176,6 +239,8 @@ static void plan_job(const Restore *r, Json *claim) {
     int result = origin_find(r, &origin, &error);
     if (result < 0)
         return report_trouble(r, RESTORE_FAILED, "SourceNotFound", error_message(&error, result));
+    if (!claim && !check_predecessor(r, &origin))
+        return;
     if (!claim) {
         plan_child(r->plan, (Wanted){&kind_claim, restore_claim(r->context, r->attempt), .outlives = true});
         return report(r, RESTORE_RUNNING, REASON_RESTORING, "The first member's volume is being claimed.");

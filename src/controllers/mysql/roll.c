@@ -35,19 +35,23 @@ PodFacts pod_facts(Json *pod, const ClusterSpec *spec) {
     if (!pod)
         return (PodFacts){};
 
+    PodFacts facts = {
+        .exists = true,
+        .ready = pod_is_ready(pod),
+        .deleted = object_is_deleted(pod),
+        .stuck = pod_is_unschedulable(pod) || pod_missing_image(pod) || pod_is_failing(pod),
+    };
+    if (!spec)
+        return facts;
+
     (void) json_parse_within(text, strlen(text), JSON_COST_OF_MESSAGE, &settings, NULL);
     ClusterSpec as_made = *spec; /* borrows */
     as_made.settings = settings;
     _cleanup_json_ Json *hash = spec_hash(&as_made);
 
-    return (PodFacts){
-        .exists = true,
-        .ready = pod_is_ready(pod),
-        .deleted = object_is_deleted(pod),
-        .stuck = pod_is_unschedulable(pod) || pod_missing_image(pod) || pod_is_failing(pod),
-        .other_spec = !streq(pod_spec_hash(pod), json_as_string(hash)),
-        .other_settings = !json_equal(settings, spec->settings),
-    };
+    facts.other_spec = !streq(pod_spec_hash(pod), json_as_string(hash));
+    facts.other_settings = !json_equal(settings, spec->settings);
+    return facts;
 }
 
 static const Report *report_of(const Roll *roll, int member) {
@@ -59,7 +63,7 @@ static int first_of(MemberSet set) {
 }
 
 static SettingsState settings_state(const Report *report, const PodFacts *pod, const RollGoal *goal) {
-    if (!report || pod->other_spec)
+    if (!report || pod->other_spec || goal->frozen)
         return SETTINGS_FIXED;
     if (report->settings == SETTINGS_FIXED)
         return pod->other_settings ? SETTINGS_NEED_RESTART : SETTINGS_IN_FORCE;
@@ -232,6 +236,8 @@ Rollout roll_decide(const Situation *situation, const RollGoal *goal,
         roll.out.tunable &= ~roll.primary;
     if (!goal->version_given && !roll.out.outdated)
         roll.mismatched = 0;
+    if (goal->frozen)
+        roll.out.tunable = roll.mismatched = 0;
 
     if (situation->paused) {
         roll.out.tunable = 0;

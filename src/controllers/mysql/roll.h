@@ -20,13 +20,14 @@ typedef struct PodFacts {
     bool asked;          /* a Restart names it */
 } PodFacts;
 
-/* All but cordoned and asked. The pod may be NULL. */
+/* All but cordoned and asked. The pod may be NULL. Without a spec, no pod counts as outdated. */
 PodFacts pod_facts(Json *pod, const ClusterSpec *spec);
 
 typedef struct RollGoal {
     char settings[sizeof("0123456789abcdef")]; /* their digest */
     Version version;
     bool version_given; /* and not merely the default, which another image need not have */
+    bool frozen; /* the spec is refused: the other fields do not count, and only a Restart replaces pods */
 } RollGoal;
 
 typedef enum RollStep {
