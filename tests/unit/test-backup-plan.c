@@ -331,6 +331,20 @@ START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
 }
 END_TEST
 
+START_TEST(members_start_on_a_claim_that_was_made_by_hand) {
+    live.record.epoch = 0;
+    put("/status", json_new_object());
+    decide();
+    ck_assert(founding.holds_members);
+
+    json_set(seen.lookups, "persistentvolumeclaims/data-db-0",
+             sketch("{object: {metadata: {name: data-db-0}}}"));
+    decide();
+    ck_assert(!founding.holds_members);
+    ck_assert_int_eq(founding_bar(seen.object, NULL, NULL), CAUSE_SURVEYING);
+}
+END_TEST
+
 static void ask_for_restore(void) {
     live.record.epoch = 0;
     put("/status", json_new_object());
@@ -479,6 +493,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, only_the_original_volumes_continue_a_folder, 0, 7);
     tcase_add_loop_test(tests, store_claim_goes_only_if_no_other_cluster_uses_it, 0, 4);
     tcase_add_loop_test(tests, restore_does_not_pass_over_newer_backups_unasked, 0, 9);
+    tcase_add_test(tests, members_start_on_a_claim_that_was_made_by_hand);
     tcase_add_test(tests, restore_erases_only_volumes_that_are_shown_blank);
     tcase_add_test(tests, cluster_is_founded_only_on_the_restored_data);
     tcase_add_loop_test(tests, restore_is_tried_again_unless_it_was_refused, 0, 2);

@@ -136,6 +136,22 @@ static bool survey_run(const Observation *seen, const BackupContext *context, Pl
     return false;
 }
 
+/* A claim that was made by hand, as for a copied volume, has no label, and so founding_volumes() misses it.
+ */
+static bool has_unlabelled_claim(const Observation *seen, const BackupContext *context, Plan *plan) {
+    bool found = false;
+
+    for (unsigned m = 0; m < context->cluster->replicas; m++) {
+        _cleanup_free_ char *name = member_claim_name(context->name, m);
+        Json *claim = NULL;
+
+        if (plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && claim &&
+            !object_is_deleted(claim))
+            found |= !member_claim(seen, (int) m);
+    }
+    return found;
+}
+
 static void survey_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
                         Founding *founding) {
     Volumes volumes = founding_volumes(seen, 0);
@@ -144,7 +160,7 @@ static void survey_plan(const Observation *seen, const BackupContext *context, P
         (volumes != VOLUMES_UNKNOWN && survey_run(seen, context, plan, trouble)))
         founding->surveyed = store_digest(seen->object);
     else
-        founding->holds_members = volumes == VOLUMES_NONE;
+        founding->holds_members = volumes == VOLUMES_NONE && !has_unlabelled_claim(seen, context, plan);
 }
 
 void founding_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
