@@ -106,25 +106,21 @@ def test_a_copy_on_the_same_claim_has_backups_of_its_own(namespace, daemon):
 
 @pytest.mark.long
 def test_a_forgotten_restore_keeps_the_cluster_closed(namespace, daemon):
-    first = namespace.cluster(replicas=1, backup=TEST_BACKUP, deletionPolicy="Delete").wait_healthy()
-    source_of(first)
-    old = first.status["backup"]["lastBackup"]
-    first.delete()
-
     manifest = {"replicas": 1, "backup": TEST_BACKUP, "deletionPolicy": "Delete"}
-    restore = {"cluster": "db", "backup": old}
-    second = namespace.cluster("db2", restore=restore, **manifest).wait_healthy()
-    source = source_of(second)
-    second.sql("CREATE DATABASE newer")
-    Backups(second).wait_archived()
-    second.delete()
-    wait_for(lambda: not namespace.find("PersistentVolumeClaim", "data-db2-0"))
+    cluster = namespace.cluster(**manifest).wait_healthy()
+    cluster.sql("CREATE DATABASE newer")
+    source = source_of(cluster)
+    Backups(cluster).wait_archived()
+    cluster.delete()
+    wait_for(lambda: not namespace.find("PersistentVolumeClaim", "data-db-0"))
 
-    second = namespace.cluster("db2", restore=restore, **manifest)
-    assert source in wait_restore(second, "Failed", "NewerBackupsFound")["message"]
-    assert not namespace.find("PersistentVolumeClaim", "data-db2-0")
-    second.patch(restore={"cluster": None, "backup": None, "sourceID": source})
-    assert second.wait_healthy().sql("SHOW DATABASES LIKE 'newer'")
+    # As the manifest of a cluster that was once restored from another source has it.
+    cluster = namespace.cluster(restore={"sourceID": "0123456789abcdef"}, **manifest)
+    assert source in wait_restore(cluster, "Failed", "NewerBackupsFound")["message"]
+    assert not namespace.find("PersistentVolumeClaim", "data-db-0")
+
+    cluster.patch(restore={"sourceID": source})
+    assert cluster.wait_healthy().sql("SHOW DATABASES LIKE 'newer'")
 
 
 @pytest.mark.long
