@@ -186,6 +186,7 @@ libmysqlop_a_SOURCES += \
 	src/runtime/task.c src/runtime/task.h
 
 libmysqlop_a_SOURCES += \
+	src/controllers/retained.c src/controllers/retained.h \
 	src/controllers/secret.c src/controllers/secret.h \
 	src/controllers/stateful.c src/controllers/stateful.h
 
@@ -208,6 +209,9 @@ libmysqlop_a_SOURCES += \
 	src/controllers/mysql/courier.c \
 	src/controllers/mysql/course.c \
 	src/controllers/mysql/credentials.c src/controllers/mysql/credentials.h \
+	src/controllers/mysql/backup-source.c src/controllers/mysql/backup-source.h \
+	src/controllers/mysql/data-version.c src/controllers/mysql/data-version.h \
+	src/controllers/mysql/spec-fallback.c src/controllers/mysql/spec-fallback.h \
 	src/controllers/mysql/founding.c src/controllers/mysql/founding.h \
 	src/controllers/mysql/gather.c \
 	src/controllers/mysql/link.c src/controllers/mysql/link.h \
@@ -374,7 +378,7 @@ libbackup_a_SOURCES = \
 	src/backup/donor.c src/backup/donor.h \
 	src/backup/failure.c src/backup/failure.h \
 	src/backup/follower.c \
-	src/backup/inventory.c \
+	src/backup/inspect.c src/backup/inventory.c \
 	src/backup/keeper.c \
 	src/backup/layout.c src/backup/layout.h \
 	src/backup/manifest.c src/backup/manifest.h \

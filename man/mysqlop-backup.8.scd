@@ -42,6 +42,10 @@ work on a machine of your own. See *EXAMPLES*.
 *delete* _NAME_, *delete --all*
 	Deletes a backup, or all of the source. Stop its archiver before the latter.
 
+*inspect*
+	Tells which version of MySQL the data below _/var/lib/mysql_ has. It needs
+	no store, and changes nothing.
+
 *list* [*--all*] [*--json*]
 	Shows the backups, the times that can be restored, and any hole or damage.
 	With *--all*, or with no source ID, it does so for every source.
@@ -61,6 +65,10 @@ work on a machine of your own. See *EXAMPLES*.
 
 *MYSQLOP_SOURCE_ID*
 	*restore* and *transactions* do without it if the store has only one source.
+
+*MYSQLOP_RECORD_ID*
+	For *snapshot* and *archive*: the cluster ID in the members' topology record,
+	where that is not the source ID.
 
 *MYSQLOP_BACKUP*
 	The name of the backup to take, or to restore from. Without one of the next

@@ -8,6 +8,7 @@
  *   restore         the MySQL image  AGENT_VOLUME_DIR, the new cluster's root-password in AGENT_SECRETS_DIR
  *   archive         our image        AGENT_SECRETS_DIR
  *   survey, delete  our image
+ *   inspect         our image        AGENT_VOLUME_DIR, and no store
  *
  * list and transactions run by exec in the archiver's pod, whose environment they take.
  *
@@ -47,9 +48,12 @@
 #define BACKUP_ENV_ARCHIVER "MYSQLOP_ARCHIVER"
 #define BACKUP_SOURCE_DIR "/etc/mysqlop-source"
 
-/* The folder of a cluster in the store: the record's cluster ID, which lasts as long as the data does. For
- * restore, list and transactions it may be unset if the store has only one. */
+/* The folder of a cluster in the store. For restore, list and transactions it may be unset if the store has
+ * only one. */
 #define BACKUP_ENV_SOURCE_ID "MYSQLOP_SOURCE_ID"
+
+/* snapshot and archive: the cluster ID in the members' record, where that is not the source ID. */
+#define BACKUP_ENV_RECORD_ID "MYSQLOP_RECORD_ID"
 
 /* snapshot, archive and survey: "namespace/name". */
 #define BACKUP_ENV_CLUSTER "MYSQLOP_CLUSTER"
@@ -81,9 +85,10 @@
  *   snapshot     {"name", "sourceID", "startTime", "time", "completionTime", "size", "dataSize", "gtids",
  *                 "serverVersion", "donor", "verified"}      "time" is the moment that it holds
  *   restore      {"sourceID", "backup", "time", "gtids", "transactions", "message"}   the point reached
- *   survey       {"sources": [{"sourceID", "cluster", "backups", "lastBackupTime"}]}
+ *   survey       {"sources": [{"sourceID", "cluster", "backups", "lastBackup", "lastBackupTime"}]}
  *                those of BACKUP_ENV_CLUSTER that hold a backup, newest first and at most 10
- *   delete       {}       `delete NAME`, or `delete --all` for all that BACKUP_ENV_SOURCE_ID holds */
+ *   delete       {"sourcesLeft"}   `delete NAME`, or `delete --all` for all that BACKUP_ENV_SOURCE_ID holds
+ *   inspect      {"serverVersion"}, or {} for a volume without data */
 #define BACKUP_RESULT_PATH "/dev/termination-log"
 #define BACKUP_RESULT_MAX 4096
 

@@ -52,6 +52,7 @@ int config_load(Config *ret, Error *error) {
     _cleanup_(config_done) Config config = {
         .archiver = config_variable(BACKUP_ENV_ARCHIVER),
         .source_id = config_variable(BACKUP_ENV_SOURCE_ID),
+        .record_id = config_variable(BACKUP_ENV_RECORD_ID) ?: config_variable(BACKUP_ENV_SOURCE_ID),
         .cluster = config_variable(BACKUP_ENV_CLUSTER),
         .peers = config_variable(AGENT_ENV_PEER_DOMAIN),
         .address = config_variable(AGENT_ENV_ADDRESS),

@@ -11,6 +11,7 @@ typedef struct Config {
     Json *settings;
     const char *archiver;
     const char *source_id;
+    const char *record_id; /* Record.cluster of the members */
     const char *cluster;
     const char *peers;
     const char *address;

@@ -23,6 +23,7 @@ typedef struct Verb {
     bool is_job;         /* its result is the container's; the others run beside an archiver, and print */
     const char *options; /* their letters in the table below, with N for a name */
     const char *const *variables;
+    bool storeless;
 } Verb;
 
 static const Verb verbs[] = {
@@ -31,6 +32,7 @@ static const Verb verbs[] = {
     {"restore", verb_restore, true, ""},
     {"survey", verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER)},
     {"delete", verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
+    {"inspect", verb_inspect, true, "", .storeless = true},
     {"list", verb_list, false, "aj"},
     {"transactions", verb_transactions, false, "sugj"},
 };
@@ -49,6 +51,7 @@ static void usage(FILE *stream) {
           "  restore                 Make a data directory from the store\n"
           "  survey                  Name the sources that a cluster of this name has left\n"
           "  delete NAME | --all     Delete a backup, or all of the source\n"
+          "  inspect                 Tell which version of MySQL the data on a member's volume has\n"
           "  list [--all] [--json]   Show the backups and what can be restored\n"
           "  transactions [--since TIME] [--until TIME] [--grep TEXT] [--json]\n"
           "                          Find transactions in the archive\n",
@@ -101,6 +104,9 @@ static int run(const Verb *verb, Request request, Json **ret, Error *error) {
     sql_set_plugin_directory(plugins);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || sql_library_init() < 0)
         return error_set(error, -EIO, "cannot initialise the libraries");
+
+    if (verb->storeless)
+        return verb->function(&request, ret, error);
 
     int r = config_require(verb->variables, error);
     if (r >= 0)

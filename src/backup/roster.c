@@ -18,7 +18,7 @@ DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 
 typedef struct Round {
     Roster *roster;
-    const char *source_id;
+    const char *record_id;
     size_t pending, answered;
 } Round;
 
@@ -67,7 +67,7 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
     round->pending--;
     if (response->result < 0 || response->status != 200 ||
         json_parse_within(response->body, response->size, JSON_COST_OF_MESSAGE, &json, NULL) < 0 ||
-        orders_from_json(json, &orders, NULL) < 0 || !streq(orders.record.cluster, round->source_id))
+        orders_from_json(json, &orders, NULL) < 0 || !streq(orders.record.cluster, round->record_id))
         return;
 
     round->answered++;
@@ -112,7 +112,7 @@ int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *er
     _cleanup_(sd_event_unrefp) sd_event *event = NULL;
     _cleanup_(http_client_unrefp) HttpClient *client = NULL;
     Question questions[ROSTER_MAX] = {};
-    Round round = {roster, config->source_id};
+    Round round = {roster, config->record_id};
 
     int r = sd_event_new(&event);
     if (r >= 0)

@@ -16,5 +16,5 @@ typedef struct Request {
 
 typedef int VerbFunction(const Request *request, Json **ret, Error *error);
 
-VerbFunction verb_archive, verb_delete, verb_list, verb_restore, verb_snapshot, verb_survey,
+VerbFunction verb_archive, verb_delete, verb_inspect, verb_list, verb_restore, verb_snapshot, verb_survey,
     verb_transactions;

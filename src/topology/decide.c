@@ -7,9 +7,6 @@
 #include "topology/request.h"
 #include "topology/resize.h"
 
-/* A recovered record has to outrank every lost one. A member that was not waited for may still have one. */
-#define RECOVERY_LEAP 1000000
-
 void decision_done(Decision *decision) {
     record_done(&decision->record);
 }

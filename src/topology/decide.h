@@ -6,6 +6,9 @@
 
 #include "topology/report.h"
 
+/* A recovered record has to outrank every lost one. A member that was not waited for may still have one. */
+#define RECOVERY_LEAP 1000000
+
 typedef enum RequestType {
     REQUEST_NONE,
     REQUEST_SWITCHOVER,

@@ -9,6 +9,7 @@
 #include "controllers/mysql/backup-keeper.h"
 #include "controllers/mysql/backup-object.h"
 #include "controllers/mysql/controller.h"
+#include "controllers/retained.h"
 
 /* For a cluster that was applied together with the backup, and comes by another watch. */
 #define PATIENCE_CLUSTER (2 * USEC_PER_SEC)
@@ -105,6 +106,10 @@ static void backup_decide(const Observation *seen, Plan *plan) {
 
     full.state = &prospect;
     backup_object_decide(&full, plan);
+
+    /* Those that the daemon has made; one that a user has applied is that user's to prune. */
+    if (json_get(seen->object, "metadata", "annotations", LABEL_CLUSTER))
+        retained_plan_object(&kind_backup, seen->object, plan);
 
     ARRAY_FOREACH (removal, plan->removals, plan->n_removals)
         backup->discarded |= removal->kind == &kind_backup;
