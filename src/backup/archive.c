@@ -163,7 +163,7 @@ static int walk_binlog(int fd, const Walker *walker, Error *error) {
 
     int r = binlog_open(fd, &binlog, NULL);
     while (r >= 0 && (r = binlog_next_group(&binlog, &event, &transaction)) > 0) {
-        if (event.type == BINLOG_GTID)
+        if (binlog_type_begins_transaction(event.type))
             r = walker->on_transaction(&binlog, event.offset, &transaction, walker->userdata, error);
         else if (event.type == BINLOG_FORMAT_DESCRIPTION)
             r = walker->on_format ? walker->on_format(&binlog, &event, walker->userdata, error) : 0;

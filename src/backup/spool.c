@@ -59,19 +59,18 @@ int spool_add(Spool *spool, const uint8_t *event, size_t size, Error *error) {
 
     if (type == BINLOG_HEARTBEAT || type == BINLOG_HEARTBEAT_V2)
         return 0;
-    if (type == BINLOG_TAGGED_GTID || type == BINLOG_ANONYMOUS_GTID)
-        return error_set(
-            error, -EOPNOTSUPP,
-            "the primary has a transaction with a tagged GTID or none, which cannot be archived");
+    if (type == BINLOG_ANONYMOUS_GTID)
+        return error_set(error, -EOPNOTSUPP,
+                         "the primary has a transaction without a GTID, which cannot be archived");
 
     if (spool->missing == 0 && type == BINLOG_FORMAT_DESCRIPTION)
         return spool_append(spool, event, size, error);
-    if (spool->missing == 0 && type != BINLOG_GTID)
+    if (spool->missing == 0 && !binlog_type_begins_transaction(type))
         return 0; /* about the primary's files */
 
     if (spool->missing == 0 && binlog_parse_transaction(event, size, &transaction) >= 0)
         spool->missing = transaction.size;
-    else if (size > spool->missing || type == BINLOG_GTID)
+    else if (size > spool->missing || binlog_type_begins_transaction(type))
         return error_set(error, FAILURE_SOURCE,
                          "the primary has sent a transaction that is not of the size it said");
 
@@ -86,7 +85,7 @@ int spool_confirm(Spool *spool, const GtidSet *executed, Error *error) {
 
     int r = spool_flush(spool);
     while (r >= 0 && (r = binlog_next_group(&binlog, &event, &transaction)) > 0) {
-        if (event.type != BINLOG_GTID) {
+        if (!binlog_type_begins_transaction(event.type)) {
             format = event;
             continue;
         }

@@ -1,20 +1,41 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "mysql/binlog.h"
 
+#include <endian.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
 #include "mysql/uuid.h"
 
-#define CHECKSUM_SIZE 4
 #define FLAG_IN_USE 0x1
 
 /* In the body of a GTID event, after the GTID and the logical clock: the time of the commit here, the
  * original one if the first has its top bit set, and the transaction's size. */
 #define GTID_TIMES_OFFSET 42
 #define GTID_TIME_SIZE 7
-#define GTID_READ_MAX 96U
+
+/* The logical clock is last_committed and sequence_number. */
+#define GTID_CLOCK_OFFSET 26
+#define GTID_CLOCK_FIELD_SIZE ((size_t) 8)
+
+/* The body of a tagged GTID event is all numbers of variable width: the format's version, the size, the last
+ * field that a reader must know, and then each field behind its ID. These are the IDs. */
+enum {
+    TAGGED_FLAGS,
+    TAGGED_UUID,
+    TAGGED_NUMBER,
+    TAGGED_TAG,
+    TAGGED_LAST_COMMITTED,
+    TAGGED_SEQUENCE,
+    TAGGED_TIME,
+    TAGGED_ORIGINAL_TIME, /* only where it differs */
+    TAGGED_SIZE,
+};
+#define TAGGED_PREAMBLE_NUMBERS 3
+#define VARINT_SIZE_MAX 9
 
 #define TABLE_ID_SIZE 6
 #define TABLE_HEADER_SIZE 8
@@ -80,7 +101,7 @@ int binlog_next(Binlog *binlog, BinlogEvent *ret) {
         return r;
 
     uint32_t size = (uint32_t) little_endian(header + BINLOG_SIZE_OFFSET, 4);
-    if (size < BINLOG_HEADER_SIZE + CHECKSUM_SIZE || size > binlog->size - binlog->position)
+    if (size < BINLOG_HEADER_SIZE + BINLOG_CHECKSUM_SIZE || size > binlog->size - binlog->position)
         return 0;
 
     *ret = (BinlogEvent){.offset = binlog->position, .size = size, .type = header[4]};
@@ -108,7 +129,7 @@ int binlog_read_gtid(const Binlog *binlog, const BinlogEvent *event, char ret_uu
     return r < 0 ? r : parse_gtid(body, ret_uuid, ret_number);
 }
 
-int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransaction *ret) {
+static int parse_untagged(const uint8_t *event, size_t size, BinlogTransaction *ret) {
     size_t at = BINLOG_HEADER_SIZE + GTID_TIMES_OFFSET;
     BinlogTransaction transaction = {};
 
@@ -116,6 +137,8 @@ int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransactio
         parse_gtid(event + BINLOG_HEADER_SIZE, transaction.gtid.source, &transaction.gtid.first) < 0)
         return -EBADMSG;
     transaction.gtid.last = transaction.gtid.first;
+    transaction.sequence = little_endian(
+        event + BINLOG_HEADER_SIZE + GTID_CLOCK_OFFSET + GTID_CLOCK_FIELD_SIZE, GTID_CLOCK_FIELD_SIZE);
 
     if (event[at + GTID_TIME_SIZE - 1] & 0x80)
         at += GTID_TIME_SIZE;
@@ -130,6 +153,111 @@ int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransactio
     if (size < at + width)
         return -EBADMSG;
     transaction.size = width > 0 ? little_endian(event + at, width) : first;
+
+    *ret = transaction;
+    return 0;
+}
+
+typedef struct Cursor {
+    const uint8_t *event;
+    size_t size, at;
+    bool overrun; /* a read has gone past the end, and has given 0 */
+} Cursor;
+
+/* A number has one more byte than its first byte has 1 bits at the low end. */
+static size_t varint_width(uint8_t first) {
+    return (size_t) __builtin_ctz(~(unsigned) first) + 1;
+}
+
+static uint64_t read_varint(Cursor *cursor) {
+    if (cursor->at >= cursor->size || varint_width(cursor->event[cursor->at]) > cursor->size - cursor->at) {
+        cursor->overrun = true;
+        return 0;
+    }
+
+    const uint8_t *bytes = cursor->event + cursor->at;
+    size_t width = varint_width(*bytes);
+    cursor->at += width;
+    return width == VARINT_SIZE_MAX ? little_endian(bytes + 1, width - 1)
+                                    : little_endian(bytes, width) >> width;
+}
+
+/* Keeps the width, so that neither the event nor its transaction changes in size. */
+static void clear_varint(uint8_t *bytes) {
+    size_t width = varint_width(*bytes);
+
+    memset(bytes, 0, width);
+    *bytes = (uint8_t) ((1U << (width - 1)) - 1);
+}
+
+static int read_tag(Cursor *cursor, char ret[static GTID_TAG_MAX + 1]) {
+    uint64_t length = read_varint(cursor);
+    if (length < 1 || length > GTID_TAG_MAX || length > cursor->size - cursor->at)
+        return -EBADMSG;
+
+    memcpy(ret, cursor->event + cursor->at, length);
+    ret[length] = '\0';
+    cursor->at += length;
+    return strspn(ret, "abcdefghijklmnopqrstuvwxyz0123456789_") == length ? 0 : -EBADMSG;
+}
+
+/* Also gives where in the event the value of each field begins. */
+static int parse_tagged(const uint8_t *event, size_t size, BinlogTransaction *ret,
+                        size_t ret_offsets[static TAGGED_SIZE + 1]) {
+    Cursor cursor = {event, size, BINLOG_HEADER_SIZE};
+    uint64_t values[TAGGED_SIZE + 1] = {};
+    char uuid[UUID_SIZE], tag[GTID_TAG_MAX + 1] = "";
+    uint8_t uuid_bytes[16] = {};
+
+    for (unsigned i = 0; i < TAGGED_PREAMBLE_NUMBERS; i++)
+        (void) read_varint(&cursor);
+
+    for (uint64_t field = 0; field <= TAGGED_SIZE; field++) {
+        uint64_t id = read_varint(&cursor);
+        if (field == TAGGED_ORIGINAL_TIME && id == TAGGED_SIZE)
+            field = id;
+        if (id != field)
+            return -EBADMSG;
+
+        ret_offsets[field] = cursor.at;
+        if (field == TAGGED_UUID) {
+            ARRAY_FOREACH (byte, uuid_bytes, sizeof(uuid_bytes))
+                *byte = (uint8_t) read_varint(&cursor);
+        } else if (field == TAGGED_TAG) {
+            if (read_tag(&cursor, tag) < 0)
+                return -EBADMSG;
+        } else {
+            values[field] = read_varint(&cursor);
+        }
+    }
+
+    /* The lowest bit of a signed number is its sign. */
+    uint64_t number = values[TAGGED_NUMBER] >> 1;
+    if (cursor.overrun || (values[TAGGED_NUMBER] & 1) || number < 1 || number >= INT64_MAX)
+        return -EBADMSG;
+
+    *ret = (BinlogTransaction){
+        .gtid = {.first = number, .last = number},
+        .sequence = values[TAGGED_SEQUENCE] >> 1,
+        .time = values[TAGGED_ORIGINAL_TIME] ?: values[TAGGED_TIME],
+        .size = values[TAGGED_SIZE],
+    };
+    uuid_format(uuid_bytes, uuid);
+    snprintf(ret->gtid.source, sizeof(ret->gtid.source), "%s:%s", uuid, tag);
+    return 0;
+}
+
+int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransaction *ret) {
+    BinlogTransaction transaction;
+    size_t offsets[TAGGED_SIZE + 1];
+
+    if (size < BINLOG_HEADER_SIZE)
+        return -EBADMSG;
+
+    int r = event[BINLOG_TYPE_OFFSET] == BINLOG_TAGGED_GTID ? parse_tagged(event, size, &transaction, offsets)
+                                                            : parse_untagged(event, size, &transaction);
+    if (r < 0)
+        return r;
     if (transaction.size < MAX(size, little_endian(event + BINLOG_SIZE_OFFSET, 4)))
         return -EBADMSG;
 
@@ -137,11 +265,44 @@ int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransactio
     return 0;
 }
 
+void binlog_set_checksum(uint8_t *event, size_t size) {
+    uint32_t checksum = htole32((uint32_t) crc32_z(0, event, size - BINLOG_CHECKSUM_SIZE));
+
+    memcpy(event + size - BINLOG_CHECKSUM_SIZE, &checksum, BINLOG_CHECKSUM_SIZE);
+}
+
+int binlog_clear_logical_clock(uint8_t *event, size_t size) {
+    BinlogTransaction transaction;
+    size_t offsets[TAGGED_SIZE + 1];
+
+    if (size < BINLOG_HEADER_SIZE + BINLOG_CHECKSUM_SIZE)
+        return -EBADMSG;
+
+    /* A new checksum must not vouch for an event that was damaged before. */
+    size_t covered = size - BINLOG_CHECKSUM_SIZE;
+    if (crc32_z(0, event, covered) != little_endian(event + covered, BINLOG_CHECKSUM_SIZE))
+        return -EBADMSG;
+
+    if (event[BINLOG_TYPE_OFFSET] == BINLOG_TAGGED_GTID) {
+        if (parse_tagged(event, covered, &transaction, offsets) < 0)
+            return -EBADMSG;
+        clear_varint(event + offsets[TAGGED_LAST_COMMITTED]);
+        clear_varint(event + offsets[TAGGED_SEQUENCE]);
+    } else {
+        if (parse_untagged(event, covered, &transaction) < 0)
+            return -EBADMSG;
+        memset(event + BINLOG_HEADER_SIZE + GTID_CLOCK_OFFSET, 0, 2 * GTID_CLOCK_FIELD_SIZE);
+    }
+
+    binlog_set_checksum(event, size);
+    return 0;
+}
+
 int binlog_next_group(Binlog *binlog, BinlogEvent *ret, BinlogTransaction *ret_transaction) {
-    uint8_t bytes[GTID_READ_MAX];
+    uint8_t bytes[BINLOG_GTID_SIZE_MAX];
 
     int r = binlog_next(binlog, ret);
-    if (r <= 0 || ret->type != BINLOG_GTID)
+    if (r <= 0 || !binlog_type_begins_transaction(ret->type))
         return r;
 
     binlog->position = ret->offset;
@@ -161,7 +322,7 @@ int binlog_next_group(Binlog *binlog, BinlogEvent *ret, BinlogTransaction *ret_t
 /* The start of the event's body, which belongs to the caller. */
 static int read_body(const Binlog *binlog, const BinlogEvent *event, size_t least, uint8_t **ret,
                      size_t *ret_size) {
-    size_t size = MIN(event->size - BINLOG_HEADER_SIZE - CHECKSUM_SIZE, QUERY_READ_MAX);
+    size_t size = MIN(event->size - BINLOG_HEADER_SIZE - BINLOG_CHECKSUM_SIZE, QUERY_READ_MAX);
     if (size < least)
         return -EBADMSG;
 

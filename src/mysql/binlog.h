@@ -13,6 +13,8 @@
 #define BINLOG_TYPE_OFFSET 4 /* these two are in the header */
 #define BINLOG_SIZE_OFFSET 9
 #define BINLOG_NAME_SIZE 256 /* of a database or a table */
+#define BINLOG_CHECKSUM_SIZE 4
+#define BINLOG_GTID_SIZE_MAX 256U /* MySQL's largest GTID event has about 190 bytes */
 
 typedef enum BinlogEventType {
     BINLOG_QUERY = 2,
@@ -31,6 +33,10 @@ typedef enum BinlogEventType {
     BINLOG_HEARTBEAT_V2 = 41,
     BINLOG_TAGGED_GTID = 42,
 } BinlogEventType;
+
+static inline bool binlog_type_begins_transaction(uint8_t type) {
+    return type == BINLOG_GTID || type == BINLOG_TAGGED_GTID;
+}
 
 typedef struct Binlog {
     int fd; /* borrowed */
@@ -54,8 +60,9 @@ typedef struct BinlogQuery {
 /* A transaction, as its first event describes it. */
 typedef struct BinlogTransaction {
     GtidRange gtid;
-    usec_t time;   /* of the commit, on the server that first made it */
-    uint64_t size; /* of all its events */
+    uint64_t sequence; /* its logical clock's sequence_number, which counts from 1 in each binlog file */
+    usec_t time;       /* of the commit, on the server that first made it */
+    uint64_t size;     /* of all its events */
 } BinlogTransaction;
 
 typedef struct BinlogTable {
@@ -74,10 +81,17 @@ int binlog_read_gtid(const Binlog *binlog, const BinlogEvent *event, char ret_uu
 /* The text belongs to the caller. */
 int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuery *ret);
 
-/* From the bytes of a BINLOG_GTID event, header included. */
+/* From the bytes of the GTID event that begins it, tagged or not, header included. */
 int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransaction *ret);
 
-/* As binlog_next(), but takes a transaction in one step. It is described if the event is a BINLOG_GTID. */
+/* Sets last_committed and sequence_number to 0 in a whole GTID event, and renews its checksum. An applier
+ * runs such a transaction alone: after all earlier ones, and before any later one. */
+int binlog_clear_logical_clock(uint8_t *event, size_t size);
+
+/* Writes the checksum into the last bytes of a whole event. */
+void binlog_set_checksum(uint8_t *event, size_t size);
+
+/* As binlog_next(), but takes a transaction in one step. It is described if the event begins one. */
 int binlog_next_group(Binlog *binlog, BinlogEvent *ret, BinlogTransaction *ret_transaction);
 
 int binlog_read_table(const Binlog *binlog, const BinlogEvent *event, BinlogTable *ret);

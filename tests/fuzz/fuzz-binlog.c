@@ -20,6 +20,24 @@ static void read_events(Binlog binlog) {
     }
 }
 
+/* It must change nothing else that a replay goes by. */
+static void clear_logical_clock(const Binlog *binlog, const BinlogEvent *event,
+                                const BinlogTransaction *before) {
+    uint8_t bytes[BINLOG_GTID_SIZE_MAX];
+    BinlogTransaction after;
+
+    if (event->size > sizeof(bytes) ||
+        pread(binlog->fd, bytes, event->size, (off_t) event->offset) != event->size)
+        return;
+    binlog_set_checksum(bytes, event->size);
+    if (binlog_clear_logical_clock(bytes, event->size) < 0)
+        return;
+
+    assert(binlog_parse_transaction(bytes, event->size, &after) >= 0);
+    assert(after.sequence == 0 && after.size == before->size && after.time == before->time);
+    assert(streq(after.gtid.source, before->gtid.source) && after.gtid.first == before->gtid.first);
+}
+
 static void read_transactions(Binlog binlog) {
     _cleanup_gtid_set_ GtidSet seen = {};
     BinlogTransaction transaction;
@@ -28,9 +46,10 @@ static void read_transactions(Binlog binlog) {
         _cleanup_free_ char *summary = NULL;
 
         assert(event.offset < binlog.position && binlog.position <= binlog.size);
-        if (event.type != BINLOG_GTID)
+        if (!binlog_type_begins_transaction(event.type))
             continue;
 
+        clear_logical_clock(&binlog, &event, &transaction);
         transaction_add_to(&transaction, &seen);
         assert(transaction_is_in(&transaction, &seen));
         if (transaction_summarize(&binlog, event.offset, transaction.size, "drop", &summary) >= 0)

@@ -62,6 +62,11 @@ class Mysqld(Server):
             raise
         return self
 
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait(120)
+        self.process = None
+
     def kill(self) -> None:
         if self.process:
             self.process.kill()
@@ -184,6 +189,22 @@ class PlainCluster:
         first.open(acknowledged=bool(others))
         for member in others:
             member.follow(first)
+
+    def restart(self, replica: PlainMember) -> None:
+        """With a clean shutdown, which an upgrade needs."""
+        replica.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", self.primary.gtids())
+        replica.stop()
+        replica.boot()
+        replica.follow(self.primary)
+
+    def switch_over(self, new: PlainMember) -> None:
+        old = self.primary
+        old.sql("SET GLOBAL super_read_only = 1, rpl_semi_sync_source_enabled = 0")
+        new.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", old.gtids())
+        self.elect(new)
+        new.open()
+        if old.version == new.version:
+            old.follow(new)
 
     def elect(self, member: PlainMember) -> None:
         """Only names it in the record."""
