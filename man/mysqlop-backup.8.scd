@@ -22,9 +22,11 @@ work on a machine of your own. See *EXAMPLES*.
 
 *snapshot*
 	Clones a replica, or the primary if there is none, starts *mysqld* on the
-	copy and opens each table, and streams the copy to the store. A good backup
-	of the same name is reported again and never replaced. Unfinished backups of
-	the source are removed first, so do not run two at once.
+	copy and opens each table, checks every InnoDB page, and streams the copy to
+	the store. If the copy is damaged, it takes the next member, checks all the
+	others too, and names the damaged ones in the result's _damagedMembers_. A
+	good backup of the same name is reported again and never replaced. Unfinished
+	backups of the source are removed first, so do not run two at once.
 
 *archive*
 	Stores each transaction that an open primary has committed, across
@@ -121,7 +123,8 @@ _/dev/termination-log_
 	Success.
 
 *1*
-	Another try may succeed: _StoreUnavailable_, _SourceUnavailable_, _Failed_.
+	Another try may succeed: _StoreUnavailable_, _SourceUnavailable_,
+	_MemberDamaged_, _Failed_.
 
 *2*
 	It will not: _InvalidRequest_, _BackupNotFound_, _BackupDamaged_,

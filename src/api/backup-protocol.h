@@ -79,7 +79,9 @@
  *
  *   any failure  {"reason", "message"}
  *   snapshot     {"name", "sourceID", "startTime", "time", "completionTime", "size", "dataSize", "gtids",
- *                 "serverVersion", "donor", "verified"}      "time" is the moment that it holds
+ *                 "serverVersion", "donor", "verified", "pages"}      "time" is the moment that it holds
+ *                and, also in a failure, "damagedMembers": [{"name", "volume", "message"}] if there are any.
+ *                "volume" is the ID in the record, and "message" is left out next if the result does not fit
  *   restore      {"sourceID", "backup", "time", "gtids", "transactions", "message"}   the point reached
  *   survey       {"sources": [{"sourceID", "cluster", "backups", "lastBackupTime"}]}
  *                those of BACKUP_ENV_CLUSTER that hold a backup, newest first and at most 10
@@ -92,6 +94,7 @@
 
 #define BACKUP_REASON_STORE "StoreUnavailable" /* the message has the store's own words */
 #define BACKUP_REASON_SOURCE "SourceUnavailable"
+#define BACKUP_REASON_MEMBER_DAMAGED "MemberDamaged" /* and no other gave a sound copy */
 #define BACKUP_REASON_FAILED "Failed"
 /* With BACKUP_EXIT_REFUSED: */
 #define BACKUP_REASON_INVALID "InvalidRequest"

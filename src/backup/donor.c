@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "backup/donor.h"
 
-#include "backup/failure.h"
 #include "backup/workbench.h"
 #include "base/alloc.h"
 #include "base/file.h"
@@ -151,46 +150,51 @@ static int try_donor(Attempt *attempt, const Holder *donor, Error *error) {
     manifest->time = sample_primary(attempt, &sample) >= 0 ? sample.time : clock_realtime();
 
     const char *slash = strchr(attempt->config->cluster, '/');
+    free(manifest->donor);
     manifest->donor = xasprintf("%s-%d", slash ? slash + 1 : attempt->config->cluster, donor->member);
     return 0;
 }
 
-static size_t rank_donors(const Roster *roster, Holder ret[static ROSTER_MAX + 1]) {
-    size_t count = 0;
+Donors donors_rank(const Roster *roster) {
+    Donors donors = {};
 
     for (int ready = 1; ready >= 0; ready--) {
         ARRAY_FOREACH (attendee, roster->attendees, roster->count)
             if (attendee->ready == ready && attendee->holder.member != roster->record.primary.member &&
                 roster->record.seats[attendee->holder.member].standing == STANDING_FULL)
-                ret[count++] = attendee->holder;
+                donors.holders[donors.count++] = attendee->holder;
         if (ready)
-            ret[count++] = roster_primary(roster);
+            donors.holders[donors.count++] = roster_primary(roster);
     }
-    return count;
+    return donors;
 }
 
-int donor_clone(const Config *config, const Roster *roster, const char *spare, const char *target,
-                Manifest *manifest, Error *error) {
-    Attempt attempt = {config, roster, spare, target, manifest};
-    _cleanup_strv_ char **causes = NULL;
-    Holder donors[ROSTER_MAX + 1];
-    size_t count = rank_donors(roster, donors);
-    int r = FAILURE_SOURCE;
+void donors_done(Donors *donors) {
+    strv_free(TAKE_PTR(donors->causes));
+}
 
-    manifest->settings = json_new_object();
-    for (size_t i = 0; r < 0 && i < count; i++) {
+const Holder *donors_clone_next(Donors *donors, const Config *config, const Roster *roster, const char *spare,
+                                const char *target, Manifest *manifest) {
+    Attempt attempt = {config, roster, spare, target, manifest};
+    const Holder *cloned = NULL;
+
+    if (!manifest->settings)
+        manifest->settings = json_new_object();
+
+    while (!cloned && donors->next < donors->count) {
+        const Holder *donor = &donors->holders[donors->next++];
         _cleanup_error_ Error cause = {};
 
-        r = try_donor(&attempt, &donors[i], &cause);
+        int r = try_donor(&attempt, donor, &cause);
         if (r < 0) {
             log_warning("%s", error_message(&cause, r));
-            strv_append(&causes, error_message(&cause, r));
+            strv_append(&donors->causes, error_message(&cause, r));
+        } else {
+            cloned = donor;
         }
     }
-    workbench_done(&attempt.recipient);
-    if (r >= 0)
-        return tree_remove(spare);
 
-    _cleanup_free_ char *text = strv_join(causes, "; ");
-    return error_set(error, FAILURE_SOURCE, "no member could be cloned: %s", text);
+    workbench_done(&attempt.recipient);
+    (void) tree_remove(spare);
+    return cloned;
 }

@@ -127,6 +127,12 @@ static void leave_result(Json *result) {
         free(text);
         text = json_format(result);
     }
+    if (strlen(text) > BACKUP_RESULT_MAX) {
+        JSON_ARRAY_FOREACH (member, json_get(result, "damagedMembers"))
+            json_set(member, "message", NULL);
+        free(text);
+        text = json_format(result);
+    }
 
     /* The kubelet has made it. */
     _cleanup_close_ int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
@@ -157,7 +163,7 @@ int main(int argc, char **argv) {
     int r = run(verb, request, &result, &error);
     if (r < 0) {
         log_error("%s", error_message(&error, r));
-        result = json_new_object();
+        result = result ?: json_new_object();
         failure_describe(result, r, error_message(&error, r));
     }
     if (result && verb->is_job)

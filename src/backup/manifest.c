@@ -66,6 +66,7 @@ int manifest_from_json(Json *json, Manifest *ret, Error *error) {
         !gtids_from_json(json_get(json, "gtids"), &manifest.gtids) ||
         !count_from_json(json_get(json, "epoch"), &manifest.epoch) ||
         !count_from_json(json_get(json, "tables"), &manifest.tables) ||
+        (json_get(json, "pages") && !count_from_json(json_get(json, "pages"), &manifest.pages)) ||
         !count_from_json(json_get(json, "dataSize"), &manifest.data_size) ||
         !pieces_from_json(json_get(json, "pieces"), &manifest.pieces))
         return error_set(error, FAILURE_DAMAGED, "a field of its manifest is missing or not valid");
@@ -84,6 +85,7 @@ static Json *common_fields(const Manifest *manifest) {
                        {"serverVersion", json_string(manifest->server_version)},
                        {"donor", json_string(manifest->donor)},
                        {"tables", json_int((int64_t) manifest->tables)},
+                       {"pages", manifest->pages > 0 ? json_int((int64_t) manifest->pages) : NULL},
                        {"dataSize", json_int((int64_t) manifest->data_size)});
 }
 
@@ -106,7 +108,7 @@ Json *manifest_describe(const Manifest *manifest) {
     Json *json = common_fields(manifest);
 
     json_set(json, "size", json_int((int64_t) manifest_size(manifest)));
-    json_set(json, "verified", json_boolean(true)); /* a copy that does not open gets no manifest */
+    json_set(json, "verified", json_boolean(true)); /* a copy that fails a check gets no manifest */
     return json;
 }
 

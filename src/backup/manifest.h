@@ -21,6 +21,7 @@ typedef struct Manifest {
     char *donor;
     Json *settings;  /* those that are fixed when a data directory is made */
     uint64_t tables; /* that mysqld has opened in it */
+    uint64_t pages;  /* whose checksums were checked; 0 in a backup by version 0.1.0, which checked none */
     uint64_t data_size;
     Pieces pieces;
 } Manifest;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Takes a backup: clones a member, proves that the copy opens, and stores it with the manifest last. */
+/* Takes a backup: clones members until one gives a sound copy, and stores that with the manifest last.
+ *
+ * Damage spreads by cloning, so where one member has it, others may too. The rest are then cloned and checked
+ * as well, once the backup is safe, so that the daemon knows which to rebuild and which not to clone. */
 
 #include <inttypes.h>
 
@@ -9,7 +12,7 @@
 #include "backup/remote.h"
 #include "backup/tar.h"
 #include "backup/verbs.h"
-#include "backup/workbench.h"
+#include "backup/verify.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -18,50 +21,83 @@
 
 /* S3 takes 10,000 parts in an object, and several of its imitations fewer. */
 #define PIECE_SIZE ((uint64_t) 512 * STORE_PART_SIZE)
-#define ER_TABLESPACE_DISCARDED 1814
 #define GRACE_USEC (3 * USEC_PER_SEC)
 
-static int open_tables(Sql *sql, uint64_t *ret, Error *error) {
-    _cleanup_rows_ SqlRows *tables = NULL;
-    uint64_t count = 0;
+typedef struct Snapshot {
+    const Config *config;
+    Store *store;
+    char *spare, *data; /* on the scratch volume, which has room for one copy */
+    Roster roster;
+    Donors donors;
+    Json *damaged; /* as "damagedMembers" in the result */
+    bool has_cloned;
+} Snapshot;
 
-    int r = sql_query(sql,
-                      "SELECT table_schema AS db, table_name AS name FROM information_schema.tables "
-                      "WHERE engine = 'InnoDB' AND table_schema NOT IN ('mysql', 'sys')",
-                      &tables, error);
-    for (; r >= 0 && sql_rows_next(tables); count++) {
-        _cleanup_free_ char *database = sql_name(sql_rows_get(tables, "db")),
-                            *name = sql_name(sql_rows_get(tables, "name"));
-
-        r = sql_run(sql, error, "SELECT 1 FROM %s.%s LIMIT 1", database, name);
-        /* It has no data on the donor either. */
-        if (r < 0 && sql_errno(sql) == ER_TABLESPACE_DISCARDED)
-            r = 0;
-        if (r < 0)
-            return error_wrap(error, r, "table %s.%s", database, name);
-    }
-    *ret = count;
-    return r;
+static void snapshot_done(Snapshot *snapshot) {
+    (void) tree_remove(snapshot->data);
+    free(snapshot->spare);
+    free(snapshot->data);
+    roster_done(&snapshot->roster);
+    donors_done(&snapshot->donors);
+    json_unref(snapshot->damaged);
 }
 
-static int verify(const char *data, Manifest *manifest, Error *error) {
-    _cleanup_json_ Json *settings = donor_modest_settings(manifest->settings);
-    _cleanup_workbench_ Workbench bench = {};
-    _cleanup_sample_ Sample sample = {};
+static void note_damage(Snapshot *snapshot, const char *name, const char *volume, const char *message) {
+    _cleanup_free_ char *printable = text_printable(message);
 
-    int r = workbench_start(&bench, &(WorkbenchOptions){data, .overrides = settings}, error);
-    if (r >= 0) /* a replica's channel holds a password */
-        r = sql_run(bench.sql, error, "RESET REPLICA ALL");
-    if (r >= 0)
-        r = open_tables(bench.sql, &manifest->tables, error);
-    if (r >= 0)
-        r = sample_take(bench.sql, &sample, error);
-    if (r >= 0) {
-        manifest->server_version = xstrdup(sql_server_version(bench.sql));
-        manifest->gtids = TAKE_STRUCT(sample.executed);
-        r = workbench_stop(&bench, error);
+    json_append(snapshot->damaged,
+                JSON_OBJECT({"name", json_string(name)}, {"volume", json_string(volume)},
+                                               {"message", json_string(printable)}));
+}
+
+/* Returns false once no member is left that gives a sound copy. */
+static bool copy_next_sound_member(Snapshot *snapshot, Manifest *manifest) {
+    for (;;) {
+        _cleanup_error_ Error cause = {};
+
+        const Holder *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->roster,
+                                                snapshot->spare, snapshot->data, manifest);
+        if (!donor)
+            return false;
+        snapshot->has_cloned = true;
+
+        log_info("Starting mysqld on the copy.");
+        int r = verify_copy(snapshot->data, manifest, &cause);
+        if (r >= 0) {
+            log_info("The copy of %s is sound, with %" PRIu64 " tables and %" PRIu64 " pages.",
+                     manifest->donor, manifest->tables, manifest->pages);
+            return true;
+        }
+
+        if (r == FAILURE_DAMAGED)
+            note_damage(snapshot, manifest->donor, snapshot->roster.record.seats[donor->member].volume,
+                        error_message(&cause, r));
+
+        char *message =
+            xasprintf("the copy of %s %s: %s", manifest->donor,
+                      r == FAILURE_DAMAGED ? "is damaged" : "does not open", error_message(&cause, r));
+        log_warning("%s", message);
+        strv_take(&snapshot->donors.causes, message);
     }
-    return r < 0 ? error_wrap(error, -EIO, "the copy of %s does not open", manifest->donor) : 0;
+}
+
+static int explain_no_copy(const Snapshot *snapshot, Error *error) {
+    _cleanup_free_ char *causes = strv_join(snapshot->donors.causes, "; ");
+
+    if (json_length(snapshot->damaged) > 0)
+        return error_set(error, FAILURE_MEMBER_DAMAGED, "no member gave a sound copy, so none is rebuilt: %s",
+                         causes);
+    if (snapshot->has_cloned)
+        return error_set(error, -EIO, "%s", causes);
+    return error_set(error, FAILURE_SOURCE, "no member could be cloned: %s", causes);
+}
+
+static void check_remaining_members(Snapshot *snapshot) {
+    _cleanup_manifest_ Manifest unused = {};
+
+    log_info("Checking the other members.");
+    while (copy_next_sound_member(snapshot, &unused))
+        continue;
 }
 
 static int upload(Store *store, const char *data, Manifest *manifest, Error *error) {
@@ -106,27 +142,25 @@ static int publish(Store *store, Manifest *manifest, Error *error) {
     return store_write_document(store, key, manifest_to_json(manifest), error);
 }
 
-static int take(const Config *config, Store *store, const char *scratch, Manifest *manifest, Error *error) {
-    _cleanup_free_ char *spare = xasprintf("%s/recipient", scratch), *data = xasprintf("%s/data", scratch);
-    _cleanup_roster_ Roster roster = {};
+static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
+    int r = roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, error);
+    if (r < 0)
+        return r;
 
-    int r = roster_refresh(&roster, config, GRACE_USEC, error);
-    if (r >= 0)
-        r = donor_clone(config, &roster, spare, data, manifest, error);
-    if (r >= 0) {
-        log_info("Starting mysqld on the copy.");
-        r = verify(data, manifest, error);
-    }
-    if (r >= 0) {
-        log_info("It opens, with %" PRIu64 " tables. Storing it.", manifest->tables);
-        r = upload(store, data, manifest, error);
-    }
-    if (r >= 0)
-        r = check_lineage(config, &roster, manifest, error);
+    snapshot->donors = donors_rank(&snapshot->roster);
+    if (!copy_next_sound_member(snapshot, manifest))
+        return explain_no_copy(snapshot, error);
 
-    (void) tree_remove(spare);
-    (void) tree_remove(data);
-    return r;
+    log_info("Storing it.");
+    r = upload(snapshot->store, snapshot->data, manifest, error);
+    if (r < 0)
+        return r;
+
+    r = check_lineage(snapshot->config, &snapshot->roster, manifest, error);
+    if (r < 0)
+        return r;
+
+    return publish(snapshot->store, manifest, error);
 }
 
 /* There are never two backups at once, so an unfinished one has been given up. The marker shows this one in a
@@ -162,9 +196,8 @@ static void give_up(const Config *config, Store *store) {
         (void) backup_remove(store, config->source_id, config->name, &ignored);
 }
 
-static int make(const Config *config, Store *store, const Catalog *catalog, Manifest *manifest,
-                Error *error) {
-    _cleanup_free_ char *scratch = config_path(BACKUP_SCRATCH_DIR);
+static int make(Snapshot *snapshot, const Catalog *catalog, Manifest *manifest, Error *error) {
+    const Config *config = snapshot->config;
 
     *manifest = (Manifest){
         .name = xstrdup(config->name),
@@ -173,32 +206,47 @@ static int make(const Config *config, Store *store, const Catalog *catalog, Mani
         .started = clock_realtime(),
     };
 
-    int r = begin(config, store, catalog, error);
+    int r = begin(config, snapshot->store, catalog, error);
     if (r < 0)
         return r;
 
-    r = take(config, store, scratch, manifest, error);
-    if (r >= 0)
-        r = publish(store, manifest, error);
+    r = take(snapshot, manifest, error);
     if (r < 0)
-        give_up(config, store);
+        give_up(config, snapshot->store);
     return r;
+}
+
+static Json *damaged_members(const Snapshot *snapshot) {
+    return json_length(snapshot->damaged) > 0 ? json_ref(snapshot->damaged) : NULL;
 }
 
 int verb_snapshot(const Request *request, Json **ret, Error *error) {
     const Config *config = request->config;
     _cleanup_catalog_ Catalog catalog = {};
     _cleanup_manifest_ Manifest made = {};
+    _cleanup_(snapshot_done) Snapshot snapshot = {
+        .config = config,
+        .store = request->store,
+        .spare = config_path(BACKUP_SCRATCH_DIR "/recipient"),
+        .data = config_path(BACKUP_SCRATCH_DIR "/data"),
+        .damaged = json_new_array(),
+    };
 
     int r = catalog_load_backups(request->store, config->source_id, &catalog, error);
     if (r >= 0 && !catalog_find(&catalog, config->name))
-        r = make(config, request->store, &catalog, &made, error);
-    if (r < 0)
+        r = make(&snapshot, &catalog, &made, error);
+    if (r < 0) {
+        *ret = JSON_OBJECT({"damagedMembers", damaged_members(&snapshot)});
         return r;
+    }
 
     const Manifest *backup = catalog_find(&catalog, config->name) ?: &made;
     json_unref(remote_ask(config, "POST", BACKUP_PATH_CATALOG));
     log_info("Backup %s is complete, with %" PRIu64 " bytes.", backup->name, manifest_size(backup));
+    if (json_length(snapshot.damaged) > 0)
+        check_remaining_members(&snapshot);
+
     *ret = manifest_describe(backup);
+    json_set(*ret, "damagedMembers", damaged_members(&snapshot));
     return 0;
 }

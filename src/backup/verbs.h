@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The verbs of mysqlop-backup. Those that end with a result return it. */
+/* The verbs of mysqlop-backup. Those that end with a result return it. One that fails may return
+ * fields to go with the reason. */
 
 #include "backup/store.h"
 

@@ -120,7 +120,13 @@ int sql_run(Sql *sql, Error *error, const char *format, ...) {
 
     if (mysql_query(sql->mysql, statement) != 0)
         return sql_fail(sql, error);
-    mysql_free_result(mysql_store_result(sql->mysql));
+
+    /* An error can also come among the rows, after the server has described the columns. */
+    MYSQL_RES *result = mysql_store_result(sql->mysql);
+    if (!result && mysql_errno(sql->mysql) != 0)
+        return sql_fail(sql, error);
+
+    mysql_free_result(result);
     return 0;
 }
 

@@ -54,6 +54,8 @@ static void backup_notify(void *state, const Kind *kind) {
     text_replace(&entry->failure, entry->phase == BACKUP_FAILED || object_get_condition(object, "Stalled")
                                       ? json_get_string(status, "message")
                                       : NULL);
+    json_unref(entry->damaged);
+    entry->damaged = json_ref(json_get(status, "damagedMembers"));
     keeper_enter(backup_cluster(backup), entry);
 }
 
@@ -63,6 +65,7 @@ static void backup_detach(void *state) {
     keeper_withdraw(backup_cluster(backup), &backup->entry);
     free(backup->entry.source_id);
     free(backup->entry.failure);
+    json_unref(backup->entry.damaged);
     free(backup->cluster);
     free(backup);
 }

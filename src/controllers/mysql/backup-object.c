@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/backup-object.h"
 
+#include "api/backup-protocol.h"
 #include "api/names.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "controllers/mysql/backup-children.h"
 #include "controllers/mysql/backup-job.h"
+#include "controllers/mysql/backup-repair.h"
 #include "runtime/child.h"
 
 #define CONDITION_STALLED "Stalled"
@@ -155,6 +157,7 @@ static void decide_afterwards(const Case *c) {
 
     if (!succeeded || object_get_condition(job, "Complete") || object_get_condition(job, "Failed"))
         plan_remove(c->plan, &kind_job, job, false);
+    backup_plan_repair(c->seen, c->prospect->cluster, c->prospect->backups, c->plan);
     if (job || !is_of_current_store(object, c->prospect))
         return;
 
@@ -169,10 +172,47 @@ static void note_store(const Case *c) {
         plan_status(c->plan, *key, json_ref(json_get(c->prospect->cluster, "status", "backup", *key)));
 }
 
+/* Returns a sentence about each damaged member, or NULL. */
+static char *note_damage(const Case *c, Json *result) {
+    _cleanup_strv_ char **sentences = NULL;
+    _cleanup_json_ Json *members = json_new_array();
+
+    JSON_ARRAY_FOREACH (finding, json_get(result, "damagedMembers")) {
+        const char *name = json_get_string(finding, "name"), *message = json_get_string(finding, "message");
+        if (!name)
+            continue;
+
+        json_append(members, JSON_OBJECT({"name", json_string(name)},
+                                         {"volume", json_string(json_get_string(finding, "volume"))},
+                                         {"message", json_string(message)}));
+        strv_take(&sentences, message ? xasprintf("%s was found damaged (%s).", name, message)
+                                      : xasprintf("%s was found damaged.", name));
+    }
+    if (!sentences)
+        return NULL;
+
+    plan_status(c->plan, "damagedMembers", TAKE_PTR(members));
+    return strv_join(sentences, " ");
+}
+
+static void report_failure(const Case *c, const JobOutcome *outcome) {
+    _cleanup_free_ char *damage = note_damage(c, outcome->result);
+
+    report(c, BACKUP_FAILED, outcome->trouble.reason, "%s", outcome->trouble.message);
+    if (damage)
+        plan_event(c->plan, true, BACKUP_REASON_MEMBER_DAMAGED, damage);
+}
+
 static void report_success(const Case *c, Json *result) {
-    report(c, BACKUP_SUCCEEDED, "Stored", "The backup has been verified and stored.");
+    _cleanup_free_ char *damage = note_damage(c, result);
+
+    report(c, BACKUP_SUCCEEDED, "Stored", "The backup has been verified and stored.%s%s", damage ? " " : "",
+           strempty(damage));
+    if (damage)
+        plan_event(c->plan, true, BACKUP_REASON_MEMBER_DAMAGED, damage);
+
     STRV_FOREACH (key, STRV("startTime", "completionTime", "time", "size", "dataSize", "gtids", "verified",
-                            "serverVersion", "donor", "sourceID"))
+                            "pages", "serverVersion", "donor", "sourceID"))
         if (json_get(result, *key))
             plan_status(c->plan, *key, json_ref(json_get(result, *key)));
 }
@@ -196,7 +236,7 @@ static void decide_progress(const Case *c, Json *job) {
     if (outcome.state == JOB_SUCCEEDED)
         report_success(c, outcome.result);
     else if (outcome.state == JOB_FAILED)
-        report(c, BACKUP_FAILED, outcome.trouble.reason, "%s", outcome.trouble.message);
+        report_failure(c, &outcome);
     else if (outcome.state == JOB_RUNNING || backup_phase(c->seen->object) == BACKUP_RUNNING)
         report(c, BACKUP_RUNNING, "Started", "The data is being copied, verified and stored.");
     else if (outcome.trouble.reason)
