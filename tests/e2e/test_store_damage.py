@@ -5,6 +5,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -35,7 +36,8 @@ def fill(server, page_size=PAGE_SIZE):
     server.sql("CREATE TABLESPACE general ADD DATAFILE 'general.ibd'")
     server.sql("CREATE UNDO TABLESPACE spare ADD DATAFILE 'spare.ibu'")
     for name, options in TABLES.items():
-        if page_size <= PAGE_SIZE or "KEY_BLOCK_SIZE" not in options:
+        unsupported = "KEY_BLOCK_SIZE" if page_size > PAGE_SIZE else "COMPRESSION" if page_size == 4096 else None
+        if not unsupported or unsupported not in options:
             create_table(server, name, options)
     server.sql("CREATE TABLE shop.places (name TEXT, at POINT NOT NULL SRID 0, FULLTEXT (name), SPATIAL KEY (at))")
     server.sql("INSERT INTO shop.places SELECT code, POINT(id, id) FROM shop.plain")
@@ -146,6 +148,25 @@ def test_there_is_no_backup_when_every_member_is_damaged(cluster, tmp_path):
     assert result["reason"] == "MemberDamaged" and "plain" in result["message"]
     assert [member["name"] for member in result["damagedMembers"]] == ["db-1", "db-0"]
     assert not list(tmp_path.glob("*/backups/first/*"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["8.0.33", "8.4.2"])
+def test_a_donor_that_is_busy_with_ddl_is_not_taken_for_damaged(tmp_path, version):
+    with PlainCluster(version, 1) as cluster, cluster.primary.connect() as unfinished, ThreadPoolExecutor() as pool:
+        server = cluster.primary
+        server.sql("CREATE DATABASE shop")
+        create_table(server, "plain")
+        unfinished.rows("BEGIN")
+        unfinished.rows("UPDATE shop.plain SET picture = REPEAT('u', 20000)")
+
+        snapshot = pool.submit(Pod(cluster, {"directory": str(tmp_path)}, backup="first").run, "snapshot")
+        while not snapshot.done():
+            create_table(server, "busy")
+            for statement in ("ALTER TABLE {} ADD KEY (code, id)", "DELETE FROM {} WHERE id > 300",
+                              "ALTER TABLE {} FORCE", "TRUNCATE TABLE {}", "DROP TABLE {}"):
+                server.sql(statement.format("shop.busy"))
+        assert "damagedMembers" not in snapshot.result()
 
 
 def test_a_backup_whose_pages_were_never_checked_is_checked_by_the_restore(cluster, backup, tmp_path):
