@@ -199,6 +199,7 @@ libmysqlop_a_SOURCES += \
 	src/controllers/mysql/backup-object.c src/controllers/mysql/backup-object.h \
 	src/controllers/mysql/backup-plan.c \
 	src/controllers/mysql/backup-pod.c src/controllers/mysql/backup-pod.h \
+	src/controllers/mysql/backup-repair.c src/controllers/mysql/backup-repair.h \
 	src/controllers/mysql/backup-state.h \
 	src/controllers/mysql/backup-status.c \
 	src/controllers/mysql/certificates.c src/controllers/mysql/certificates.h \
@@ -366,6 +367,7 @@ mysqlopctl_SOURCES = \
 pkglibexec_PROGRAMS += mysqlop-backup
 noinst_LIBRARIES += libbackup.a
 libbackup_a_SOURCES = \
+	src/backup/applier.c src/backup/applier.h \
 	src/backup/archive.c src/backup/archive.h \
 	src/backup/archiver.c src/backup/archiver.h \
 	src/backup/board.c \
@@ -374,12 +376,14 @@ libbackup_a_SOURCES = \
 	src/backup/donor.c src/backup/donor.h \
 	src/backup/failure.c src/backup/failure.h \
 	src/backup/follower.c \
+	src/backup/innodb-page.c src/backup/innodb-page.h \
 	src/backup/inventory.c \
 	src/backup/keeper.c \
 	src/backup/layout.c src/backup/layout.h \
 	src/backup/manifest.c src/backup/manifest.h \
 	src/backup/pack.c src/backup/pack.h \
 	src/backup/progress.c src/backup/progress.h \
+	src/backup/relay-log.c src/backup/relay-log.h \
 	src/backup/remote.c src/backup/remote.h \
 	src/backup/replay.c src/backup/replay.h \
 	src/backup/restore.c \
@@ -395,9 +399,11 @@ libbackup_a_SOURCES = \
 	src/backup/store-s3.c \
 	src/backup/store-server.c src/backup/store-server.h \
 	src/backup/summary.c src/backup/summary.h \
+	src/backup/tablespace.c src/backup/tablespace.h \
 	src/backup/tar.c src/backup/tar.h \
 	src/backup/transfer.c src/backup/transfer.h \
 	src/backup/verbs.h \
+	src/backup/verify.c src/backup/verify.h \
 	src/backup/window.c src/backup/window.h \
 	src/backup/workbench.c src/backup/workbench.h \
 	src/backup/xml.c src/backup/xml.h
@@ -522,7 +528,7 @@ UNIT_LDADD = libunit.a $(LDADD) $(CHECK_LIBS)
 
 check_PROGRAMS = \
 	tests/unit/test-access tests/unit/test-answer tests/unit/test-api tests/unit/test-apps \
-	tests/unit/test-backup-plan tests/unit/test-backup-spec tests/unit/test-base \
+	tests/unit/test-backup-plan tests/unit/test-backup-repair tests/unit/test-backup-spec tests/unit/test-base \
 	tests/unit/test-certificate tests/unit/test-controller tests/unit/test-daemon-options \
 	tests/unit/test-decide tests/unit/test-gtid tests/unit/test-hashmap tests/unit/test-http \
 	tests/unit/test-import tests/unit/test-kubeconfig tests/unit/test-limits tests/unit/test-messages \
@@ -539,6 +545,7 @@ tests_unit_test_answer_LDADD = $(UNIT_LDADD)
 tests_unit_test_api_LDADD = $(UNIT_LDADD)
 tests_unit_test_apps_LDADD = $(UNIT_LDADD)
 tests_unit_test_backup_plan_LDADD = $(UNIT_LDADD)
+tests_unit_test_backup_repair_LDADD = $(UNIT_LDADD)
 tests_unit_test_backup_spec_LDADD = $(UNIT_LDADD)
 tests_unit_test_base_LDADD = $(UNIT_LDADD)
 tests_unit_test_certificate_LDADD = $(UNIT_LDADD)
@@ -572,7 +579,9 @@ tests_sim_sim_SOURCES = \
 	tests/sim/ledger.h tests/sim/main.c tests/sim/mysqld.c tests/sim/pods.c tests/sim/promises.c \
 	tests/sim/schedule.c tests/sim/steps.c tests/sim/world.h
 
-noinst_PROGRAMS = tests/probe/gtid-probe tests/probe/kube-probe
+noinst_PROGRAMS = tests/probe/gtid-probe tests/probe/kube-probe tests/probe/sql-probe \
+	tests/probe/tablespace-probe
+tests_probe_tablespace_probe_LDADD = libbackup.a $(LDADD)
 
 # ---- the tarball
 

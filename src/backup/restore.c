@@ -12,6 +12,7 @@
 #include "backup/progress.h"
 #include "backup/replay.h"
 #include "backup/roster.h"
+#include "backup/tablespace.h"
 #include "backup/tar.h"
 #include "backup/verbs.h"
 #include "base/alloc.h"
@@ -126,6 +127,17 @@ static int unpack(const Restore *restore, Error *error) {
     return r == -ENOENT ? FAILURE_DAMAGED : r;
 }
 
+/* Only a backup whose pages were not checked when it was taken can hold a bad one. */
+static int check_pages(const Restore *restore, Error *error) {
+    const Manifest *backup = restore->route.backup;
+
+    if (backup->pages > 0)
+        return 0;
+
+    int r = tablespaces_check(restore->data, DATA_CLEAN, NULL, error);
+    return r < 0 ? error_wrap(error, r, "backup %s", backup->name) : 0;
+}
+
 static int check_gtids(Sql *sql, const GtidSet *expected, Error *error) {
     _cleanup_sample_ Sample sample = {};
 
@@ -234,6 +246,8 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
         r = plan(restore, error);
     if (r >= 0)
         r = unpack(restore, error);
+    if (r >= 0)
+        r = check_pages(restore, error);
     if (r >= 0)
         r = recover(restore, error);
 

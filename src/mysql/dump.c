@@ -10,6 +10,7 @@
 
 #define COMMAND_DUMP_GTID 30
 #define FLAG_THROUGH_GTID 4
+#define SET_FORMAT_TAGGED UINT64_C(1)
 
 static void append_number(Buffer *buffer, uint64_t number, size_t size) {
     number = htole64(number);
@@ -17,27 +18,37 @@ static void append_number(Buffer *buffer, uint64_t number, size_t size) {
 }
 
 static void append_uuid(Buffer *buffer, const char *uuid) {
-    for (const char *p = uuid; *p; p += 2) {
+    for (const char *p = uuid; p < uuid + UUID_SIZE - 1; p += 2) {
         p += *p == '-';
         append_number(buffer, strtoul((char[]){p[0], p[1], '\0'}, NULL, 16), 1);
     }
 }
 
-/* Tagged GTIDs are left out. */
+static const char *source_tag(const char *source) {
+    return source[UUID_SIZE - 1] == ':' ? source + UUID_SIZE : "";
+}
+
+/* Servers before 8.3 know only the format without tags. */
 static void append_set(Buffer *buffer, const GtidSet *set) {
     _cleanup_buffer_ Buffer servers = {};
-    size_t count = 0;
+    uint64_t count = 0;
+    bool tagged = false;
+
+    for (size_t i = 0; i < set->count; i++)
+        tagged = tagged || !isempty(source_tag(set->ranges[i].source));
 
     for (size_t begin = 0, end = 0; begin < set->count; begin = end) {
         const char *source = set->ranges[begin].source;
 
         while (end < set->count && strcmp(set->ranges[end].source, source) == 0)
             end++;
-        if (!uuid_is_valid(source))
-            continue;
 
         count++;
         append_uuid(&servers, source);
+        if (tagged) {
+            append_number(&servers, strlen(source_tag(source)) << 1, 1); /* a number of variable width */
+            buffer_puts(&servers, source_tag(source));
+        }
         append_number(&servers, end - begin, 8);
         for (size_t i = begin; i < end; i++) {
             append_number(&servers, set->ranges[i].first, 8);
@@ -46,7 +57,7 @@ static void append_set(Buffer *buffer, const GtidSet *set) {
     }
 
     append_number(buffer, 8 + servers.size, 4);
-    append_number(buffer, count, 8);
+    append_number(buffer, tagged ? SET_FORMAT_TAGGED << 56 | count << 8 | SET_FORMAT_TAGGED : count, 8);
     buffer_append(buffer, servers.data, servers.size);
 }
 

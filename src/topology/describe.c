@@ -162,11 +162,11 @@ MemberState member_describe(const Situation *situation, int member) {
     };
 }
 
-Json *topology_donors(const Situation *situation) {
+Json *topology_donors(const Situation *situation, MemberSet damaged) {
     Survey survey = survey_take(situation);
     Json *donors = json_new_array();
 
-    MEMBER_FOREACH (m, survey.sound & survey.witnesses & survey.wanted) {
+    MEMBER_FOREACH (m, survey.sound & survey.witnesses & survey.wanted & ~damaged) {
         Holder holder = survey_holder(&survey, m);
 
         if (survey_report(&survey, m)->lag < LAG_LIMIT_USEC && !survey_report(&survey, m)->terminating)

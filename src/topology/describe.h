@@ -25,7 +25,7 @@ typedef struct MemberState {
 MemberState member_describe(const Situation *situation, int member);
 
 /* The replicas worth suggesting to a member that needs a clone, as a new array of Holders. */
-Json *topology_donors(const Situation *situation);
+Json *topology_donors(const Situation *situation, MemberSet damaged);
 
 /* Whether the record has nothing left to do for the size and durability that were asked for. */
 bool topology_is_settled(const Situation *situation);

@@ -16,10 +16,10 @@ rules:
   - apiGroups: [database.example.com]
     resources: [mysqldatabases/status, mysqlusers/status]
     verbs: [patch]
-  # create: for operations that are asked for over D-Bus.
+  # create: for operations that are asked for over D-Bus. patch: to apply those that repair a damaged member.
   - apiGroups: [database.example.com]
     resources: [mysqloperations]
-    verbs: [get, list, watch, create]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [database.example.com]
     resources: [mysqlclusters/status, mysqloperations/status]
     verbs: [patch]

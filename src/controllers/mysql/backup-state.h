@@ -35,6 +35,7 @@ typedef struct BackupEntry {
     char *source_id; /* NULL unless it has had a Job */
     usec_t ended;
     char *failure;
+    Json *damaged; /* its status.damagedMembers */
 } BackupEntry;
 
 typedef struct Backups {

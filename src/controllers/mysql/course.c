@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "controllers/mysql/backup-keeper.h"
+#include "controllers/mysql/backup-repair.h"
 #include "controllers/mysql/cluster.h"
 
 #define RESUME_USEC (30 * USEC_PER_SEC)
@@ -100,7 +101,9 @@ static Json *settings_orders(const Cluster *cluster) {
 
 char *cluster_format_orders(const Cluster *cluster) {
     _cleanup_json_ Json *settings = settings_orders(cluster),
-                        *donors = topology_donors(&cluster->live.situation);
+                        *donors = topology_donors(
+                            &cluster->live.situation,
+                            backups_damaged_members(cluster->live.backups, &cluster->live.record));
     Orders orders = cluster->instructions; /* borrows */
 
     orders.record = cluster->live.record;
