@@ -91,9 +91,6 @@ static int value_check(const char *name, const char *value, MemoryBudget memory,
         (text_to_u64(value, &number) < 0 || number < CONNECTIONS_MIN || number > CONNECTIONS_MAX))
         return error_set(error, -EINVAL, "must be from %d to %d", CONNECTIONS_MIN, CONNECTIONS_MAX);
 
-    if (text_has_suffix(name, "innodb_flush_method") &&
-        !strv_contains(STRV("fsync", "O_DSYNC", "O_DIRECT", "O_DIRECT_NO_FSYNC"), value))
-        return error_set(error, -EINVAL, "must be fsync, O_DSYNC, O_DIRECT or O_DIRECT_NO_FSYNC");
     if (text_has_suffix(name, "max_allowed_packet") && mysql_size_parse(value, &number) >= 0 &&
         number < 2 * MIB)
         return error_set(error, -EINVAL, "must be 2M or more, or no member could be cloned");
@@ -106,12 +103,14 @@ static int settings_add(Json *settings, const char *key, Json *json, MemoryBudge
 
     if (!name)
         return error_set(error, -EINVAL, "is not the name of a mysqld option");
-    if (option_is_reserved(name))
-        return error_set(error, -EINVAL, "is managed by mysqlop, and cannot be set");
+
+    int r = option_check_allowed(name, strempty(value), error);
+    if (r < 0)
+        return r;
     if (json_get(settings, name))
         return error_set(error, -EINVAL, "sets %s a second time", name);
 
-    int r = value_check(name, value, memory, error);
+    r = value_check(name, value, memory, error);
     if (r < 0)
         return r;
 
@@ -152,6 +151,17 @@ int settings_from_cluster(Json *object, MemoryBudget memory, Json **ret, Error *
             json_set(settings, row->option, json_stringf("%" PRIu64, row->size_for(memory.expected)));
     }
 
+    bool log_values = false;
+    r = field_bool(object, "spec.config.logValues", &log_values, error);
+    if (r < 0)
+        return r;
+    if (log_values)
+        json_set(settings, SETTING_LOG_VALUES, json_string("ON"));
+
     *ret = TAKE_PTR(settings);
     return 0;
+}
+
+bool settings_log_values(Json *settings) {
+    return streq(json_get_string(settings, SETTING_LOG_VALUES), "ON");
 }

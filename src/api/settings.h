@@ -6,6 +6,9 @@
 
 #include "base/json.h"
 
+/* The one setting that is the agent's own. Its prefix makes a mysqld that is handed it pass over it. */
+#define SETTING_LOG_VALUES "loose_mysqlop_log_values"
+
 /* A member's, in bytes. */
 typedef struct MemoryBudget {
     uint64_t expected; /* what the defaults are sized for */
@@ -15,3 +18,6 @@ typedef struct MemoryBudget {
 /* From the object's spec.config. The result always has innodb_buffer_pool_size, in bytes, and
  * max_connections. */
 int settings_from_cluster(Json *object, MemoryBudget memory, Json **ret, Error *error);
+
+/* Whether the pod's log may quote the values in statements and rows. False for NULL. */
+bool settings_log_values(Json *settings);

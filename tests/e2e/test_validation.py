@@ -66,6 +66,12 @@ def change(namespace, kind, name, spec):
     ("config: {parameters: {wait_timeout: 1, Sync-Binlog: 0}}", "parameters: .*Sync-Binlog is managed by mysqlop"),
     ("config: {parameters: {loose-skip-log-bin: ''}}", "loose-skip-log-bin is managed by mysqlop"),
     ("config: {parameters: {rpl_semi_sync_master_timeout: 1}}", "rpl_semi_sync_master_timeout is managed"),
+    ("config: {parameters: {log-error-services: log_sink_json}}", "log-error-services is managed"),
+    ("config: {parameters: {innodb_doublewrite: 0}}", "parameters: .*innodb_doublewrite is managed"),
+    ("config: {parameters: {Loose-InnoDB-Doublewrite: DETECT_ONLY}}", "Doublewrite is managed"),
+    ("config: {parameters: {skip_innodb_doublewrite: 1}}", "skip_innodb_doublewrite is managed"),
+    ("config: {parameters: {innodb_flush_method: nosync}}", "innodb_flush_method is managed"),
+    ("config: {parameters: {innodb_checksum_algorithm: none}}", "innodb_checksum_algorithm is managed"),
     ("durability: required", "spec.durability"),
     ("failover: {timeout: '2'}", "spec.failover.timeout: .*duration"),
     ("failover: {timeout: 100ms}", "spec.failover.timeout: .*500ms"),
@@ -110,6 +116,7 @@ def test_a_wrong_cluster_is_refused_by_field(shared_namespace, spec, expected):
     "config: {innodbBufferPoolSize: 134217728}",
     "config: {parameters: {sql-mode: '', long_query_time: '0.5', log_bin_trust_function_creators: 1}}",
     "config: {parameters: {%s}}" % ", ".join(f"loose_a_long_name_for_a_plugins_option_{i:03}: 1" for i in range(100)),
+    "config: {logValues: true, parameters: {loose-innodb-doublewrite: 1, innodb_flush_method: O_DIRECT}}",
     "failover: {enabled: false, timeout: 1m30s}, durability: Fsync, paused: true, deletionPolicy: Delete",
     "pod: {labels: {example.org/team: a}, tolerations: [{operator: Exists}], securityContext: {runAsUser: 1000}}",
     "backup: {schedule: '*/15 0-6,22 1,15 JAN-mar mon-fri'}",
@@ -135,6 +142,9 @@ def test_what_cannot_change(shared_namespace):
     ]:
         message = refusal(lambda: change(shared_namespace, "MySQLCluster", "fixed", spec))
         assert expected in message and "cannot be changed" in message, message
+
+    assert "innodb_log_checksums is managed" in refusal(
+        lambda: change(shared_namespace, "MySQLCluster", "fixed", "config: {parameters: {innodb_log_checksums: 0}}"))
 
     assert change(shared_namespace, "MySQLCluster", "fixed",
                   "replicas: 5, storage: 1024Mi, config: {parameters: {lower_case_table_names: 0}}")

@@ -218,7 +218,30 @@ START_TEST(reserved_options_are_refused_in_any_spelling) {
 }
 END_TEST
 
-static char *reserved_expression(void) {
+START_TEST(a_value_that_undoes_a_promise_is_refused) {
+    STRV_FOREACH (parameter,
+                  STRV("innodb_doublewrite: 0", "loose-innodb-doublewrite: DETECT_ONLY",
+                       "skip_innodb_doublewrite: 1", "innodb_doublewrite: 'off,on'",
+                       "innodb_flush_method: O_DIRECT_NO_FSYNC", "innodb_flush_method: 3",
+                       "innodb_checksum_algorithm: none", "innodb_log_checksums: 'OFF'",
+                       "max_user_connections: 3", "log_error_services: log_sink_internal",
+                       "rpl_stop_replica_timeout: 2", "log_raw: ''", "replica_max_allowed_packet: 4M",
+                       "performance_schema_max_thread_instances: 0", "loose_mysqlop_log_values: 'ON'")) {
+        _cleanup_free_ char *fields = xasprintf("config: {parameters: {%s}}", *parameter);
+        _cleanup_free_ char *start = xasprintf("spec.config.parameters.%.*s: is managed by mysqlop",
+                                               (int) strcspn(*parameter, ":"), *parameter);
+
+        check_cluster_refused(fields, start);
+    }
+
+    _cleanup_cluster_spec_ ClusterSpec spec = spec_of(
+        object_with("config: {parameters: {loose-innodb-doublewrite: 'On', innodb_flush_method: O_DIRECT, "
+                    "max_user_connections: 100, replica_max_allowed_packet: 1G}}"));
+    ck_assert_str_eq(json_get_string(spec.settings, "replica_max_allowed_packet"), "1073741824");
+}
+END_TEST
+
+static char *names_expression(void) {
     _cleanup_free_ char *prefixes = strv_join((char *const *) option_prefixes, "|");
     _cleanup_free_ char *names = strv_join((char *const *) reserved_options, "|");
     Buffer buffer = {};
@@ -229,23 +252,34 @@ static char *reserved_expression(void) {
             buffer_puts(&buffer, "[^.]*");
         else
             buffer_append(&buffer, p, 1);
+    for (const RestrictedOption *option = restricted_options; option->name; option++)
+        buffer_printf(&buffer, "|%s", option->name);
+    buffer_puts(&buffer, ")$')");
+    return buffer_steal(&buffer);
+}
+
+static char *safe_values_expression(void) {
+    Buffer buffer = {};
+
+    buffer_puts(&buffer, "matches('^(loose_)?(");
+    for (const RestrictedOption *option = restricted_options; option->name; option++)
+        buffer_printf(&buffer, "%s%s=(%s)", option == restricted_options ? "" : "|", option->name,
+                      option->values);
     buffer_puts(&buffer, ")$')");
     return buffer_steal(&buffer);
 }
 
 START_TEST(the_crd_reserves_the_same_options) {
     _cleanup_json_ Json *crd = read_source("packaging/kubernetes/crds/mysqlclusters.yaml");
-    _cleanup_free_ char *expected = reserved_expression();
+    _cleanup_free_ char *expected = _i == 0 ? names_expression() : safe_values_expression();
     unsigned found = 0;
 
     Json *version = json_find(json_get(crd, "spec", "versions"), "name", API_VERSION);
-    Json *spec = json_get(version, "schema", "openAPIV3Schema", "properties", "spec");
-    JSON_ARRAY_FOREACH (
-        rule, json_get(spec, "properties", "config", "properties", "parameters", "x-kubernetes-validations"))
+    JSON_ARRAY_FOREACH (rule, json_get(version, "schema", "openAPIV3Schema", "x-kubernetes-validations"))
         STRV_FOREACH (key, STRV("rule", "messageExpression"))
             found += strstr(strempty(json_get_string(rule, *key)), expected) != NULL;
 
-    ck_assert_msg(found == 2, "the CRD's rule and its message must both have: %s", expected);
+    ck_assert_msg(found == 4, "the CRD's two rules and their messages must all have: %s", expected);
 }
 END_TEST
 
@@ -315,7 +349,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, parameters_are_normalised);
     tcase_add_test(tests, a_refusal_names_the_field);
     tcase_add_test(tests, reserved_options_are_refused_in_any_spelling);
-    tcase_add_test(tests, the_crd_reserves_the_same_options);
+    tcase_add_test(tests, a_value_that_undoes_a_promise_is_refused);
+    tcase_add_loop_test(tests, the_crd_reserves_the_same_options, 0, 2);
     tcase_add_test(tests, versions_compare_as_numbers);
     tcase_add_test(tests, member_names_come_apart);
     tcase_add_test(tests, operations_are_checked);
