@@ -84,7 +84,7 @@ static void load_show(Load *load, const char *doing, const Import *import) {
 }
 
 /* A dump starts by dropping what is there, so one that is of no use must be found out before. */
-static int load_check(Load *load, const ImportOptions *options, Error *error) {
+static int load_check(Load *load, const ImportOptions *options, char ***ret_databases, Error *error) {
     _cleanup_import_ Import import = {};
     _cleanup_buffer_ Buffer script = {};
     off_t start = lseek(load->fd, 0, SEEK_CUR);
@@ -98,6 +98,7 @@ static int load_check(Load *load, const ImportOptions *options, Error *error) {
         return error_wrap(error, r, "nothing was imported from %s", load->name);
 
     load->shown_at = 0;
+    *ret_databases = TAKE_PTR(import.definers.databases);
     return lseek(load->fd, start, SEEK_SET) < 0 ? errno_negative() : 0;
 }
 
@@ -228,11 +229,14 @@ static int load_run(Load *load, const Reach *reach, Error *error) {
 
 static void load_report(const Load *load, const Options *options) {
     const ImportTally *tally = &load->import.tally;
+    const Definers *definers = &load->import.definers;
     _cleanup_free_ char *duration = duration_format(clock_monotonic() - load->started_at);
+    Json *locked = json_strings((const char *const *) definers->created);
     _cleanup_json_ Json *view = JSON_OBJECT({"statements", json_int((int64_t) tally->statements)},
                                             {"leftOut", json_int((int64_t) tally->left_out)},
                                             {"engines", json_int((int64_t) tally->engines)},
                                             {"definers", json_int((int64_t) tally->definers)},
+                                            {"lockedAccounts", locked},
                                             {"collations", json_int((int64_t) tally->collations)},
                                             {"systemDatabases", json_boolean(tally->system)});
 
@@ -244,9 +248,12 @@ static void load_report(const Load *load, const Options *options) {
     if (tally->collations > 0)
         output_note("Statements that got MySQL's nearest collation for one of MariaDB's: %" PRIu64,
                     tally->collations);
-    if (tally->definers > 0)
-        output_note("Definers that have no account here, and were replaced by root: %" PRIu64,
-                    tally->definers);
+    STRV_FOREACH (account, definers->created)
+        output_note("Definer %s was created, locked and with rights on the imported databases only.",
+                    *account);
+    STRV_FOREACH (account, definers->reused)
+        output_note("Definer %s existed, and its rights were left alone. Grant it any that it lacks.",
+                    *account);
     if (tally->system)
         output_note(
             "MySQL's own databases were left out, and with them the accounts. Declare those as " KIND_USER
@@ -258,7 +265,7 @@ static void load_report(const Load *load, const Options *options) {
 int verb_import(const Options *options, Error *error) {
     ImportOptions settings = {option_value(options, "database"),
                               .partial = option_is_set(options, "partial")};
-    _cleanup_strv_ char **accounts = NULL;
+    _cleanup_strv_ char **accounts = NULL, **databases = NULL;
     _cleanup_(load_done) Load load = {.fd = -1, .started_at = clock_monotonic()};
     _cleanup_reach_ Reach reach = {};
 
@@ -269,13 +276,14 @@ int verb_import(const Options *options, Error *error) {
 
     int r = load_open(&load, options->arguments[1], error);
     if (r >= 0 && load.size > 0)
-        r = load_check(&load, &settings, error);
+        r = load_check(&load, &settings, &databases, error);
     if (r >= 0)
         r = reach_open(options, options->arguments[0], &reach, error);
     if (r >= 0)
         r = read_accounts(&load, &reach, &accounts, error);
 
     settings.accounts = accounts;
+    settings.databases = databases;
     if (r >= 0)
         r = import_open(load.fd, &settings, &load.import, error);
     if (r >= 0)

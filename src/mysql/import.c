@@ -12,6 +12,8 @@
 #define TOKENS_MAX ((size_t) 1024 * 1024)
 #define HEAD_TOKENS 8 /* in which CREATE TABLE IF NOT EXISTS has named its table */
 
+#define OBJECT_KINDS "TABLE", "VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"
+
 /* The functions that look at a statement return one of these, or a negative errno. */
 enum {
     LEAVE_OUT,
@@ -19,11 +21,14 @@ enum {
 };
 
 int import_open(int fd, const ImportOptions *options, Import *ret, Error *error) {
-    *ret = (Import){.options = *options};
+    *ret = (Import){.options = *options, .definers.accounts = options->accounts};
+    STRV_FOREACH (database, options->databases)
+        strv_append(&ret->definers.databases, *database);
     return dump_file_open(fd, &ret->dump, error);
 }
 
 void import_done(Import *import) {
+    definers_done(&import->definers);
     dump_file_done(&import->dump);
     statement_done(&import->statement);
     free(import->database);
@@ -72,8 +77,13 @@ static int keep_unless_system(Import *import, const char *database) {
     return LEAVE_OUT;
 }
 
+static void note_imported(Import *import, const char *database, Buffer *script) {
+    if (!isempty(database) && !database_is_system(database))
+        definers_add_database(&import->definers, database, import->dump.delimiter, script);
+}
+
 /* USE, or a statement about a database. The index is that of its name. */
-static int adapt_database(Import *import, Tokens *tokens, size_t index, Error *error) {
+static int adapt_database(Import *import, Tokens *tokens, size_t index, Buffer *script, Error *error) {
     const char *wanted = import->options.database;
 
     while (token_is_any(tokens, index, STRV("IF", "NOT", "EXISTS")))
@@ -96,6 +106,8 @@ static int adapt_database(Import *import, Tokens *tokens, size_t index, Error *e
         text_replace(&import->database, name);
         import->chosen = true;
     }
+    if (token_is_any(tokens, 0, STRV("USE", "CREATE")))
+        note_imported(import, name, script);
     return keep_unless_system(import, name);
 }
 
@@ -108,6 +120,7 @@ static int choose_database(Import *import, const Tokens *tokens, Buffer *script,
 
         buffer_printf(script, "CREATE DATABASE IF NOT EXISTS %s%s USE %s%s ", quoted, import->dump.delimiter,
                       quoted, import->dump.delimiter);
+        note_imported(import, name, script);
     }
     if (import->database || !token_is(tokens, 1, "TABLE"))
         return keep_unless_system(import, import->database);
@@ -119,35 +132,66 @@ static int choose_database(Import *import, const Tokens *tokens, Buffer *script,
                      "the dump does not say which database it is of. Name one with --database");
 }
 
-/* A view or a trigger whose definer does not exist can be created, and then fails whenever it is used. */
-static void adapt_definer(Import *import, Tokens *tokens) {
+/* A script that was written by hand may name a database only there, as in CREATE TABLE shop.item. */
+static void note_qualifier(Import *import, const Tokens *tokens, Buffer *script) {
     size_t i = 1;
 
-    while (i < tokens->count &&
-           !token_is_any(tokens, i,
-                         STRV("DEFINER", "TABLE", "VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT")))
+    while (i < tokens->count && !token_is_any(tokens, i, STRV(OBJECT_KINDS)))
+        i++;
+    i++;
+    while (token_is_any(tokens, i, STRV("IF", "NOT", "EXISTS")))
+        i++;
+    if (!token_is(tokens, 0, "CREATE") || !token_is(tokens, i + 1, "."))
+        return;
+
+    _cleanup_free_ char *database = token_text(tokens, i);
+    note_imported(import, database, script);
+}
+
+/* A host without quotes, such as 10.0.0.1, is several tokens. Leaves *index at the last. */
+static char *read_host(const Tokens *tokens, size_t *index) {
+    char *host = token_text(tokens, *index);
+
+    while (token_is(tokens, *index + 1, ".") && *index + 2 < tokens->count) {
+        _cleanup_free_ char *head = host, *label = token_text(tokens, *index + 2);
+
+        host = xasprintf("%s.%s", head, label);
+        *index += 2;
+    }
+    return host;
+}
+
+static void adapt_definer(Import *import, Tokens *tokens, Buffer *script) {
+    size_t i = 1;
+
+    while (i < tokens->count && !token_is_any(tokens, i, STRV("DEFINER", OBJECT_KINDS)))
         i++;
     if (!token_is(tokens, i, "DEFINER") || !token_is(tokens, i + 1, "=") ||
         token_is(tokens, i + 2, "CURRENT_USER"))
         return;
 
-    bool has_host = token_is(tokens, i + 3, "@");
-    _cleanup_free_ char *user = token_text(tokens, i + 2),
-                        *host = has_host ? token_text(tokens, i + 4) : NULL;
-    _cleanup_free_ char *account = xasprintf("%s@%s", strempty(user), host ?: "%");
+    size_t first = i + 2, last = first;
+    _cleanup_free_ char *user = token_text(tokens, first), *host = NULL;
+    if (token_is(tokens, first + 1, "@")) {
+        last = first + 2;
+        host = read_host(tokens, &last);
+    }
 
-    if (!strv_contains((const char *const *) import->options.accounts, account)) {
-        tokens_replace(tokens, i + 2, i + (has_host ? 4 : 2), "CURRENT_USER");
+    _cleanup_free_ char *account =
+        definers_provide(&import->definers, user, host, import->dump.delimiter, script);
+    if (account) {
+        tokens_replace(tokens, first, last, account);
         import->tally.definers++;
     }
 }
 
-static int adapt_definition(Import *import, Tokens *tokens, Error *error) {
+static int adapt_definition(Import *import, Tokens *tokens, Buffer *script, Error *error) {
     int r = token_is(tokens, token_is(tokens, 1, "TEMPORARY") ? 2 : 1, "TABLE")
                 ? dialect_convert_table(tokens, error)
                 : 0;
 
-    adapt_definer(import, tokens);
+    note_qualifier(import, tokens, script);
+    adapt_definer(import, tokens, script);
     import->tally.engines += r > 0;
     return r < 0 ? r : KEEP;
 }
@@ -170,12 +214,12 @@ static int adapt(Import *import, Tokens *tokens, Buffer *script, Error *error) {
         return LEAVE_OUT;
     }
     if (token_is(tokens, 0, "USE"))
-        return adapt_database(import, tokens, 1, error);
+        return adapt_database(import, tokens, 1, script, error);
     if ((defines || token_is(tokens, 0, "DROP")) && token_is_any(tokens, 1, STRV("DATABASE", "SCHEMA")))
-        return adapt_database(import, tokens, 2, error);
+        return adapt_database(import, tokens, 2, script, error);
 
     int r = choose_database(import, tokens, script, error);
-    return r == KEEP && defines ? adapt_definition(import, tokens, error) : r;
+    return r == KEEP && defines ? adapt_definition(import, tokens, script, error) : r;
 }
 
 static int write_statement(Import *import, Buffer *script, Error *error) {

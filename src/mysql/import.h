@@ -4,12 +4,17 @@
 /* Turns a dump into a script that root may run and that replicates. Each statement stays in the line that it
  * had, so that the mysql client's messages point into the user's file. */
 
+#include "mysql/definers.h"
 #include "mysql/dump-file.h"
 
 typedef struct ImportOptions {
     const char *database;  /* for a dump that names none; NULL takes the one in its header */
-    char *const *accounts; /* each "user@host" that may stay a definer */
+    char *const *accounts; /* each "user@host" that exists, but for MySQL's and ours */
     bool partial;          /* the dump need not have mysqldump's last lines */
+
+    /* The dump's databases, if an earlier pass has found them. A definer then gets all its rights at once,
+     * and so has them when an import that broke off is run again. */
+    char *const *databases;
 } ImportOptions;
 
 typedef struct ImportTally {
@@ -24,6 +29,7 @@ typedef struct ImportTally {
 typedef struct Import {
     ImportOptions options;
     ImportTally tally;
+    Definers definers;
     DumpFile dump;
     Statement statement;
     uint64_t lines; /* that the script has ended */

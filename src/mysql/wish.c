@@ -6,9 +6,14 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "mysql/accounts.h"
+#include "mysql/definers.h"
 #include "mysql/rights.h"
 
 #define LOGIN_TIMEOUT (5 * USEC_PER_SEC)
+
+#define HAS_ATTRIBUTE(name) "JSON_CONTAINS_PATH(user_attributes, 'one', '$.metadata." name "')"
+#define IS_PLACEHOLDER HAS_ATTRIBUTE(ATTRIBUTE_PLACEHOLDER)
+#define IS_LOCKED_BY_IMPORT HAS_ATTRIBUTE(ATTRIBUTE_PLACEHOLDER_LOCK)
 
 /* Leaves *rows at the first row, and returns whether there is one. */
 static int query_one(Sql *sql, char *taken_query, SqlRows **rows, Error *error) {
@@ -66,7 +71,8 @@ static int read_account(Sql *sql, const UserSpec *spec, SqlRows **rows, Error *e
 
     return query_one(sql,
                      xasprintf("SELECT plugin, max_user_connections, password_expired, "
-                               "HEX(authentication_string) AS hash FROM mysql.user "
+                               "HEX(authentication_string) AS hash, " IS_PLACEHOLDER
+                               " AS placeholder, " IS_LOCKED_BY_IMPORT " AS locked_by_import FROM mysql.user "
                                "WHERE user = %s AND host = LOWER(%s)",
                                user, host),
                      rows, error);
@@ -131,6 +137,14 @@ static int converge_rights(Sql *sql, const UserSpec *spec, SqlRows *account, Err
     return r < 0 ? r : r > 0 || !limited;
 }
 
+/* Lifts the lock that an import has put on a definer's account. The note goes with the lock, so that a lock
+ * that somebody sets later stays. */
+static int unlock_placeholder(Sql *sql, const char *account, Error *error) {
+    return sql_run(sql, error,
+                   "ALTER USER %s ACCOUNT UNLOCK ATTRIBUTE '{\"" ATTRIBUTE_PLACEHOLDER_LOCK "\": null}'",
+                   account);
+}
+
 static int fulfil_account(Sql *sql, Json *wish, const UserSpec *spec, Json *notes, bool *usable,
                           Error *error) {
     const char *password = json_get_string(wish, "password");
@@ -161,22 +175,82 @@ static int fulfil_account(Sql *sql, Json *wish, const UserSpec *spec, Json *note
     if (changed < 0 || root)
         return changed;
 
+    /* The import's rights go before its lock does. A grant that fails keeps no account from working. */
     r = converge_rights(sql, spec, account, error);
-    return r != 0 ? r : changed;
+    if (sql_rows_get_number(account, "locked_by_import")) {
+        changed = unlock_placeholder(sql, name, r < 0 ? NULL : error) ?: 1;
+        *usable = changed > 0;
+    }
+    return r < 0 || changed == 0 ? r : changed;
+}
+
+/* An import may have made a placeholder such as app@10.%, which MySQL picks in place of app@% for clients in
+ * that range. Objects name it as their definer, so it cannot go. It is kept equal to app@% instead. */
+static int fulfil_placeholders(Sql *sql, Json *wish, const UserSpec *spec, Json *notes, Error *error) {
+    _cleanup_free_ char *user = sql_string(spec->name);
+    _cleanup_free_ char *query =
+        xasprintf("SELECT host FROM mysql.user WHERE user = %s AND host <> '%%' AND " IS_PLACEHOLDER, user);
+    _cleanup_rows_ SqlRows *rows = NULL;
+    bool changed = false, usable;
+
+    int r = sql_query(sql, query, &rows, error);
+    if (r < 0)
+        return r;
+
+    while (sql_rows_next(rows)) {
+        UserSpec same = *spec; /* borrows */
+
+        same.host = strempty(sql_rows_get(rows, "host"));
+        if (!host_matches_addresses(same.host))
+            continue;
+        if (!json_get(notes, same.host))
+            json_set(notes, same.host, json_new_object());
+
+        r = fulfil_account(sql, wish, &same, json_get(notes, same.host), &usable, error);
+        if (r < 0)
+            return r;
+        changed |= r > 0;
+    }
+    return changed;
+}
+
+/* A placeholder that a MySQLUser names by its own host is an ordinary account from then on. */
+static int adopt_placeholder(Sql *sql, const UserSpec *spec, Error *error) {
+    _cleanup_free_ char *name = account_quote(spec->name, spec->host);
+    _cleanup_rows_ SqlRows *account = NULL;
+
+    int r = read_account(sql, spec, &account, error);
+    if (r <= 0 || !sql_rows_get_number(account, "placeholder"))
+        return MIN(r, 0);
+    return sql_run(sql, error, "ALTER USER %s ATTRIBUTE '{\"" ATTRIBUTE_PLACEHOLDER "\": null}'", name);
+}
+
+static int fulfil_user(Sql *sql, Json *wish, const UserSpec *spec, Json *notes, bool *usable, Error *error) {
+    _cleanup_error_ Error first = {};
+
+    /* A grant that fails for a placeholder fails for the account too, which still has to get its password. */
+    int before = streq(spec->host, "%") ? fulfil_placeholders(sql, wish, spec, notes, &first)
+                                        : adopt_placeholder(sql, spec, &first);
+    int r = fulfil_account(sql, wish, spec, notes, usable, error);
+    if (r < 0)
+        return r;
+    if (before < 0)
+        return error_set(error, before, "%s", error_message(&first, before));
+    return r > 0 || before > 0;
 }
 
 int wish_fulfil(Sql *sql, Json *wish, Json *notes, bool *usable, Error *error) {
     const char *kind = json_get_string(wish, "kind");
     _cleanup_user_spec_ UserSpec spec = {.name = ACCOUNT_ROOT, .host = "%"};
-    int r = 0;
 
     *usable = false;
     if (streq(kind, KIND_DATABASE))
         return fulfil_database(sql, wish, usable, error);
+    if (streq(kind, WISH_KIND_ROOT))
+        return fulfil_account(sql, wish, &spec, notes, usable, error);
+    if (!streq(kind, KIND_USER))
+        return error_set(error, -EOPNOTSUPP, "this member's agent does not know the kind %s", strempty(kind));
 
-    if (streq(kind, KIND_USER))
-        r = user_spec_parse(wish, &spec, error);
-    else if (!streq(kind, WISH_KIND_ROOT))
-        r = error_set(error, -EOPNOTSUPP, "this member's agent does not know the kind %s", strempty(kind));
-    return r < 0 ? r : fulfil_account(sql, wish, &spec, notes, usable, error);
+    int r = user_spec_parse(wish, &spec, error);
+    return r < 0 ? r : fulfil_user(sql, wish, &spec, notes, usable, error);
 }

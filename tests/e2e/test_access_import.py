@@ -9,6 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pymysql
 import pytest
 
 from harness import lab, wait_for
@@ -19,6 +20,21 @@ from harness.load import Writers
 MARIADB = (Path(__file__).parent / "dumps/mariadb.sql").read_bytes()
 EVERY_BYTE = bytes(range(256)) + b"\r\n;\nDELIMITER $$\n\\"
 ROWS = 20000
+
+DEFINERS = b"""
+CREATE DATABASE forum;
+USE forum;
+CREATE TABLE post (id INT PRIMARY KEY);
+CREATE DEFINER = `forum`@`%` VIEW latest AS SELECT MAX(id) AS id FROM post;
+CREATE DEFINER = `forum`@`10.%` TRIGGER copy AFTER INSERT ON post FOR EACH ROW INSERT INTO archive.post VALUES (NEW.id);
+CREATE DEFINER = `forum`@`%` PROCEDURE peek() SELECT authentication_string FROM mysql.user;
+CREATE DEFINER = root@localhost PROCEDURE peek_as_root() SELECT authentication_string FROM mysql.user;
+CREATE DEFINER = `mysqlop-agent`@localhost PROCEDURE peek_as_agent() SELECT authentication_string FROM mysql.user;
+CREATE DEFINER = reader@'10.%' FUNCTION one() RETURNS INT RETURN 1;
+CREATE DEFINER = reader FUNCTION two() RETURNS INT RETURN 2;
+CREATE DATABASE archive;
+CREATE TABLE archive.post (id INT PRIMARY KEY);
+"""
 
 SCHEMA = [
     "DROP DATABASE IF EXISTS shop", "CREATE DATABASE shop", "USE shop",
@@ -98,7 +114,7 @@ def test_a_default_dump_is_refused_as_it_is_and_imported_survives_a_failover(sit
     assert cluster.sql("SELECT n, shop.who() FROM shop.total") == [(ROWS + 1, "kept@%")]
     assert "it's a comment;" in cluster.sql("SHOW CREATE FUNCTION shop.who")[0][2]
     assert cluster.value("SELECT picture FROM shop.item WHERE id = 0") == EVERY_BYTE
-    assert cluster.value("SELECT definer FROM information_schema.events WHERE event_name = 'tidy'") == "root@%"
+    assert cluster.value("SELECT definer FROM information_schema.events WHERE event_name = 'tidy'") == "gone@%"
     cluster.sql("INSERT INTO shop.item (id) VALUES (-1)")
     assert cluster.value("SELECT name FROM shop.item WHERE id = -1") == "a;b"
 
@@ -115,6 +131,37 @@ def test_a_mariadb_dump_from_a_pipe(site, cluster, name, arguments, dump):
             ("SET @@SESSION.SQL_LOG_BIN= 0;", "-- DEFINER=`a`@`b`; é密🐬\r\n\\", None),
             ("/* it's", "\\! ls", None), ("C:\\", "none; yet", 36)]
         assert client.value("SELECT @@character_set_database") == "latin1"
+
+
+def test_a_missing_definer_is_a_locked_account_until_a_resource_names_it(site, cluster):
+    def accounts():
+        return {row[:2]: (row[2], cluster.sql("SHOW GRANTS FOR %s@%s", *row[:2]))
+                for row in cluster.sql("SELECT user, host, account_locked FROM mysql.user WHERE user <> 'forum'")}
+
+    def locked():
+        return dict(cluster.sql("SELECT host, account_locked FROM mysql.user WHERE user = 'forum'"))
+
+    cluster.sql("CREATE USER reader IDENTIFIED BY 'word'")
+    before = accounts()
+    result = ctl(site, "import", "db", "-o", "json", stdin=DEFINERS)
+    assert "`forum`@`%`" in json.loads(result.stdout)["lockedAccounts"]
+    assert accounts().items() >= before.items() and locked() == {"%": "Y", "10.%": "Y"}
+
+    cluster.sql("INSERT INTO forum.post VALUES (7)")
+    assert cluster.sql("SELECT * FROM forum.latest, archive.post") == [(7, 7)]
+    for routine in "peek", "peek_as_root", "peek_as_agent":
+        with pytest.raises(pymysql.OperationalError, match="SELECT command denied"):
+            cluster.sql(f"CALL forum.{routine}()")
+    assert cluster.value("SELECT CURRENT_USER()", user="reader", password=b"word") == "reader@%"
+    assert ctl(site, "sql", "db", "--no-legend", "SELECT CURRENT_USER()").stdout == "root@%\n"
+
+    account = Tenant(site, "MySQLUser", "forum", database="forum").wait()
+    assert cluster.value("SELECT id FROM forum.latest", user="forum", password=account.secret["password"].encode()) == 7
+    assert locked() == {"%": "N", "10.%": "N"}
+
+    cluster.sql("ALTER USER forum ACCOUNT LOCK")
+    account.patch(maxConnections=9).wait()
+    assert locked()["%"] == "Y"
 
 
 def test_what_goes_wrong_is_named_with_its_line(site, cluster, tmp_path):

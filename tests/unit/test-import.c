@@ -28,6 +28,10 @@ static Buffer convert_bytes(const char *dump, size_t size, const char *database)
     return script;
 }
 
+#define LOCKED(account)                                                             \
+    "CREATE USER " account " IDENTIFIED BY RANDOM PASSWORD ACCOUNT LOCK ATTRIBUTE " \
+    "'{\"mysqlopDefiner\": true, \"mysqlopLocked\": true}'; "
+
 static const struct {
     const char *dump, *script; /* NULL for the same */
     const char *database;
@@ -55,8 +59,23 @@ static const struct {
     {"INSERT INTO t VALUES ('SET SQL_LOG_BIN=0; ENGINE=MyISAM DEFINER=a@b utf8mb4_uca1400_ai_ci');"},
 
     /* Definitions. */
-    {"/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` SQL SECURITY DEFINER */ /*!50001 VIEW v */;",
-     "/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=CURRENT_USER SQL SECURITY DEFINER */ /*!50001 VIEW v */;"},
+    {"USE a;/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` */ /*!50001 VIEW v */;USE mysql;USE b;USE a;",
+     "USE a;" LOCKED(
+         "`a``b`@`%`") "GRANT ALL ON `a`.* TO `a``b`@`%`; "
+                       "/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` */ /*!50001 VIEW v */;"
+                       "GRANT ALL ON `b`.* TO `a``b`@`%`; USE b;USE a;"},
+    {"CREATE DEFINER=a@10.0.0.1 EVENT d.e;ALTER DEFINER='a'@'10.0.0.1' EVENT x.e;",
+     LOCKED(
+         "`a`@`10.0.0.1`") "GRANT ALL ON `d`.* TO `a`@`10.0.0.1`; "
+                           "CREATE DEFINER=`a`@`10.0.0.1` EVENT d.e;ALTER DEFINER=`a`@`10.0.0.1` EVENT x.e;"},
+    {"CREATE DEFINER=root@LocalHost VIEW v;",
+     LOCKED("`root`@`localhost.invalid`") "CREATE DEFINER=`root`@`localhost.invalid` VIEW v;"},
+    {"CREATE DEFINER=kept@'10.%' VIEW v;",
+     LOCKED("`kept`@`10.%.invalid`") "CREATE DEFINER=`kept`@`10.%.invalid` VIEW v;"},
+    {"CREATE DEFINER=kept@localhost VIEW v;",
+     LOCKED("`kept`@`localhost`") "CREATE DEFINER=`kept`@`localhost` VIEW v;"},
+    {"CREATE DEFINER=`mysql.sys`@localhost VIEW v;",
+     LOCKED("`imported-definer`@`localhost`") "CREATE DEFINER=`imported-definer`@`localhost` VIEW v;"},
     {"CREATE DEFINER=`kept`@`%` PROCEDURE p() UPDATE t SET definer = 1, engine = memory;"},
     {"CREATE TABLE a.t (`engine` text DEFAULT 'x', b char(1) DEFAULT 'y', c int DEFAULT (1)) ENGINE=MyISAM "
      "ROW_FORMAT=FIXED /*!50100 (PARTITION p ENGINE = MyISAM) */;",
