@@ -1,43 +1,68 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Copies the slow query log to standard output. mysqld writes it only to a regular file, which is in memory
- * here, so what has been copied is punched out of it. */
+/* Copies the slow query log to standard output, without the values in its statements unless the settings ask
+ * for them. mysqld writes it only to a regular file, which is in memory here, so what has been copied is
+ * punched out of it. */
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "agent/agent.h"
+#include "api/settings.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "mysql/paths.h"
+#include "mysql/redact.h"
 
 #define PERIOD_USEC (500 * USEC_PER_MSEC)
 #define BACKLOG_MAX (8 * MIB)
 
+/* mysqld reads the clock before it gets its turn to write an entry, and the clock may be stepped. */
+#define CLOCK_SLACK_USEC (5 * USEC_PER_MINUTE)
+
 typedef struct Relay {
     uint64_t position;
     usec_t started_at;
+    usec_t drained_at; /* on the real-time clock: all that is after the position was written later */
+    bool with_values;
 } Relay;
 
-/* Not by sendfile(), whose pages would still be in the pipe when they are punched. */
-static void copy_out(int fd, uint64_t start, uint64_t end) {
+static void read_piece(int fd, uint64_t start, uint64_t end, Buffer *piece) {
     char data[16 * KIB];
 
     for (ssize_t n; start < end; start += (uint64_t) n) {
         n = pread(fd, data, MIN(end - start, sizeof(data)), (off_t) start);
-        if (n <= 0 || fd_write_all(STDOUT_FILENO, data, (size_t) n) < 0)
+        if (n <= 0)
             return;
+        buffer_append(piece, data, (size_t) n);
     }
+}
+
+/* Returns how many bytes of the piece it is done with. */
+static size_t copy_out(const Relay *relay, const Buffer *piece) {
+    const TimeSpan written = {relay->drained_at - MIN(relay->drained_at, CLOCK_SLACK_USEC),
+                              clock_realtime() + CLOCK_SLACK_USEC};
+    _cleanup_buffer_ Buffer redacted = {};
+
+    size_t used = relay->with_values ? piece->size : redact_slow_log(piece, written, &redacted);
+    const Buffer *text = relay->with_values ? piece : &redacted;
+
+    (void) fd_write_all(STDOUT_FILENO, text->data, text->size);
+    return used;
 }
 
 static void relay_run(void *job) {
     Relay *relay = job;
     _cleanup_close_ int fd = open(PATH_SLOW_LOG, O_RDWR | O_CLOEXEC);
+    _cleanup_buffer_ Buffer piece = {};
+    usec_t now = clock_realtime();
     struct stat st;
 
-    if (fd < 0 || fstat(fd, &st) < 0 || (uint64_t) st.st_size == relay->position)
+    if (fd < 0 || fstat(fd, &st) < 0 || (uint64_t) st.st_size == relay->position) {
+        relay->drained_at = now;
         return;
+    }
 
     uint64_t end = (uint64_t) st.st_size, start = end < relay->position ? 0 : relay->position;
     if (end - start > BACKLOG_MAX) {
@@ -45,9 +70,11 @@ static void relay_run(void *job) {
         start = end - BACKLOG_MAX;
     }
 
-    copy_out(fd, start, end);
-    (void) fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t) end);
-    relay->position = end;
+    read_piece(fd, start, end, &piece);
+    relay->position = start + copy_out(relay, &piece);
+    if (relay->position == end)
+        relay->drained_at = now;
+    (void) fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t) relay->position);
 }
 
 static void relay_done(void *job, void *userdata) {
@@ -65,5 +92,6 @@ void slow_log_update(Agent *agent) {
         return;
 
     relay->started_at = agent->now;
+    relay->with_values = settings_log_values(agent->settings);
     worker_start(agent->slow_log);
 }
