@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "mysql/options.h"
 #include "mysql/paths.h"
+#include "mysql/sizing.h"
 #include "mysql/tuning.h"
 
 #define FILE_VERSION 1
@@ -204,6 +205,8 @@ static void tuning_destroy(void *job) {
 static const WorkerType tuning_type = {tuning_run, tuning_done, tuning_destroy};
 
 int tuner_init(Tuner *tuner, Error *error) {
+    sizing_tune_allocator(pod_size_read());
+
     const char *text = strempty(getenv(AGENT_ENV_SETTINGS));
 
     *tuner = (Tuner){.state = SETTINGS_PENDING, .due = true};

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "api/backup-protocol.h"
+#include "base/alloc.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/quantity.h"
@@ -96,6 +97,11 @@ int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *er
     if (r < 0)
         return r;
 
+    /* mysqld looks for the directory also when it checks its settings or initialises. */
+    r = volume_clear_temp(error);
+    if (r < 0)
+        return r;
+
     *ret_memory = TAKE_STRUCT(memory);
     *ret_orders = TAKE_STRUCT(orders);
     *ret_lock = TAKE_FD(lock);
@@ -117,6 +123,27 @@ int volume_store(const Memory *memory, const Orders *orders, Error *error) {
 int volume_check_data(Error *error) {
     if (!path_exists(PATH_STATE) || directory_is_empty(PATH_DATA))
         return error_set(error, -ESTALE, "the volume has been emptied");
+    return 0;
+}
+
+/* The directory itself stays, since a full disk may have no room for a new one. */
+int volume_clear_temp(Error *error) {
+    if (mkdir(PATH_TEMP, 0750) < 0 && errno != EEXIST)
+        return error_wrap(error, errno_negative(), "cannot create " PATH_TEMP);
+
+    _cleanup_(closedirp) DIR *directory = opendir(PATH_TEMP);
+    if (!directory)
+        return error_wrap(error, errno_negative(), "cannot open " PATH_TEMP);
+
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+            continue;
+
+        _cleanup_free_ char *path = xasprintf(PATH_TEMP "/%s", entry->d_name);
+        int r = tree_remove(path);
+        if (r < 0)
+            return error_wrap(error, r, "cannot empty " PATH_TEMP);
+    }
     return 0;
 }
 

@@ -14,6 +14,9 @@ int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *er
 int volume_store(const Memory *memory, const Orders *orders, Error *error);
 int volume_check_data(Error *error);
 
+/* Leaves an empty directory for temporary files. Only while no mysqld runs. */
+int volume_clear_temp(Error *error);
+
 int volume_adopt_clone(void);
 int volume_discard_clone(void);
 

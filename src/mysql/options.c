@@ -4,12 +4,14 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "api/reserved.h"
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "mysql/paths.h"
 #include "mysql/process.h"
+#include "mysql/sizing.h"
 #include "mysql/tls.h"
 
 /* loose_ marks an option that some supported version lacks. */
@@ -34,7 +36,7 @@ static const char *const places[] = {
     "datadir = " PATH_DATA,
     "socket = " PATH_SOCKET,
     "pid_file = " AGENT_RUN_DIR "/mysqld.pid",
-    "tmpdir = /tmp",
+    "tmpdir = " PATH_TEMP,
     "partial_revokes = ON", /* keeps root out of the grant tables */
     "persisted_globals_load = OFF",
     NULL,
@@ -58,6 +60,8 @@ static const char *const serving[] = {
     "init_file = " PATH_INIT_SQL,
     "loose_mysqlx = OFF",
     "slow_query_log_file = " PATH_SLOW_LOG,
+    /* The agent looks for sessions that block the applier. This outranks a user's pattern such as %=OFF. */
+    "performance_schema_instrument = wait/lock/metadata/sql/mdl=ON",
 
     /* It starts closed, and the agent opens what the record allows. */
     "super_read_only = ON",
@@ -109,8 +113,12 @@ static int append_setting(Buffer *buffer, const char *name, const char *value, b
 }
 
 static int append_common(Buffer *buffer, Json *settings, bool loose, Error *error) {
+    _cleanup_json_ Json *sized = sizing_defaults(pod_size_read(), settings);
+
     buffer_puts(buffer, "[mysqld]\n");
     append_lines(buffer, defaults);
+    JSON_OBJECT_FOREACH (option, sized)
+        buffer_printf(buffer, "loose_%s = %s\n", option.key, json_as_string(option.value));
 
     JSON_OBJECT_FOREACH (setting, settings) {
         int r = append_setting(buffer, setting.key, strempty(json_as_string(setting.value)), loose, error);
@@ -146,9 +154,15 @@ static uint32_t server_id(const char *uuid) {
 }
 
 int options_for_serving(Json *settings, const char *uuid, const char *address, char **ret, Error *error) {
+    _cleanup_json_ Json *allowed = json_copy(settings);
     _cleanup_buffer_ Buffer buffer = {};
 
-    int r = append_common(&buffer, settings, false, error);
+    /* Settings that a member falls back on may have been stored before an option was reserved. */
+    JSON_OBJECT_FOREACH (setting, allowed)
+        if (option_check_allowed(setting.key, strempty(json_as_string(setting.value)), NULL) < 0)
+            json_set(allowed, setting.key, NULL);
+
+    int r = append_common(&buffer, allowed, false, error);
     if (r < 0)
         return r;
 
@@ -180,12 +194,14 @@ int options_validate(Json *settings, const char *uuid, const char *address, Erro
     return cause ? error_set(error, -EINVAL, "%s", cause) : error_set(error, -EIO, "mysqld %s", end);
 }
 
-const char *options_default(const char *name) {
+char *options_default(Json *settings, const char *name) {
     STRV_FOREACH (line, defaults) {
         const char *rest = text_skip_prefix(text_skip_prefix(*line, "loose_") ?: *line, name);
 
         if (rest && text_skip_prefix(rest, " = "))
-            return text_skip_prefix(rest, " = ");
+            return xstrdup(text_skip_prefix(rest, " = "));
     }
-    return NULL;
+
+    _cleanup_json_ Json *sized = sizing_defaults(pod_size_read(), settings);
+    return xstrdup(json_get_string(sized, name));
 }

@@ -15,5 +15,5 @@ int options_with_lines(Json *settings, const char *const *lines, char **ret, Err
 /* Asks mysqld, which touches no data for it, and blocks. -EINVAL if it refuses them. */
 int options_validate(Json *settings, const char *uuid, const char *address, Error *error);
 
-/* Our own default for the option, or NULL if it is mysqld's. */
-const char *options_default(const char *name);
+/* Our own default for the option beside these settings, or NULL if it is mysqld's. */
+char *options_default(Json *settings, const char *name);

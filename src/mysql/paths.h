@@ -8,6 +8,7 @@
 #define PATH_DATA AGENT_VOLUME_DIR "/data"
 #define PATH_CLONE AGENT_VOLUME_DIR "/clone"
 #define PATH_DISCARDED AGENT_VOLUME_DIR "/discarded"
+#define PATH_TEMP AGENT_VOLUME_DIR "/tmp"
 #define PATH_AGENT AGENT_VOLUME_DIR "/mysqlop"
 #define PATH_STATE PATH_AGENT "/state.json"
 #define PATH_SETTINGS PATH_AGENT "/settings.json"

@@ -3,26 +3,25 @@
 
 #include <errmsg.h>
 
+#include "api/settings.h"
 #include "base/alloc.h"
 #include "base/text.h"
 #include "mysql/channel.h"
 #include "mysql/options.h"
+#include "mysql/sizing.h"
 
 #define BUFFER_POOL "innodb_buffer_pool_size"
 #define CHARACTER_SET "character_set_server"
 #define COLLATION "collation_server"
 
 /* SET accepts these, and the applier goes on as it was. */
-static const char *const read_once[] = {"replica_parallel_workers", "slave_parallel_workers", NULL};
+static const char *const read_once[] = {"replica_parallel_workers", "slave_parallel_workers",
+                                        "replica_pending_jobs_size_max", "slave_pending_jobs_size_max", NULL};
 
 /* mysqld works their defaults out as it starts, and DEFAULT gives something else. */
 static const char *const sized_at_start[] = {
     "thread_cache_size",
-    "table_definition_cache",
-    "table_open_cache",
-    "temptable_max_ram",
     "innodb_io_capacity_max",
-    "innodb_parallel_read_threads",
     NULL,
 };
 
@@ -60,7 +59,8 @@ static char *literal(const char *name, const char *value) {
 }
 
 static char *assignment(Json *settings, const char *name) {
-    const char *value = setting_get(settings, name) ?: options_default(name), *variable = name;
+    _cleanup_free_ char *ours = options_default(settings, name);
+    const char *value = setting_get(settings, name) ?: ours, *variable = name;
 
     ARRAY_FOREACH (row, special, ELEMENTSOF(special))
         if (streq(row->option, name)) {
@@ -105,23 +105,46 @@ static int buffer_pool_is_near(Sql *sql, uint64_t wanted, Error *error) {
     return size >= wanted && size < 2 * wanted;
 }
 
+static bool connection_has_failed(Sql *sql) {
+    return sql_errno(sql) >= CR_MIN_ERROR && sql_errno(sql) <= CR_MAX_ERROR;
+}
+
 /* mysqld has accepted the value as an option. So whatever it has against the statement, a restart is the way.
  */
 static int change(Sql *sql, Json *in_force, Json *wanted, const char *option, Error *error) {
     _cleanup_free_ char *statement = tuning_statement(wanted, option);
 
+    if (streq(option, SETTING_LOG_VALUES)) {
+        json_set(in_force, option, json_string(json_get_string(wanted, option)));
+        return 1;
+    }
     if (!statement)
         return 0;
 
     CHANNEL_TURN(USEC_INFINITY);
     int r = sql_run(sql, error, "%s", statement);
     if (r < 0)
-        return sql_errno(sql) >= CR_MIN_ERROR && sql_errno(sql) <= CR_MAX_ERROR ? r : 0;
+        return connection_has_failed(sql) ? r : 0;
 
     r = streq(option, BUFFER_POOL) ? buffer_pool_is_near(sql, buffer_pool_of(wanted), error) : true;
     if (r > 0)
         json_set(in_force, option, json_string(json_get_string(wanted, option)));
     return r;
+}
+
+/* A larger buffer pool, or more connections, leave less for temporary tables. A server may lack an option. */
+static int resize_defaults(Sql *sql, Json *in_force, Error *error) {
+    _cleanup_json_ Json *sized = sizing_defaults(pod_size_read(), in_force);
+
+    STRV_FOREACH (option, sizing_dependent_options) {
+        if (setting_get(in_force, *option) || !json_get(sized, *option))
+            continue;
+
+        int r = sql_run(sql, error, "SET @@GLOBAL.%s = %s", *option, json_get_string(sized, *option));
+        if (r < 0 && connection_has_failed(sql))
+            return error_wrap(error, r, "cannot set %s", *option);
+    }
+    return 0;
 }
 
 int tuning_apply(Sql *sql, Json *in_force, Json *wanted, Error *error) {
@@ -139,11 +162,14 @@ int tuning_apply(Sql *sql, Json *in_force, Json *wanted, Error *error) {
         if (r < 0)
             return error_wrap(error, r, "cannot set %s", *option);
     }
-    return 0;
+    return resize_defaults(sql, in_force, error);
 }
 
 Json *tuning_fallback(Json *proven, Json *wanted) {
     Json *settings = json_copy(proven);
+
+    /* Values stay out of the log from the moment that the spec stops asking for them. */
+    json_set(settings, SETTING_LOG_VALUES, json_string(json_get_string(wanted, SETTING_LOG_VALUES)));
 
     if (buffer_pool_of(wanted) < buffer_pool_of(proven))
         json_set(settings, BUFFER_POOL, json_string(json_get_string(wanted, BUFFER_POOL)));

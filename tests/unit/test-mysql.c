@@ -17,14 +17,17 @@ START_TEST(text_stays_text_in_sql) {
 }
 END_TEST
 
-START_TEST(a_setting_is_one_quoted_line_that_cannot_outrank_ours) {
+START_TEST(a_setting_is_one_quoted_line_that_outranks_a_default_and_no_promise) {
     _cleanup_json_ Json *settings =
-        JSON_OBJECT({"init_connect", json_string("SET @a = \"#\\\"")}, {"sync_binlog", json_string("0")});
+        JSON_OBJECT({"init_connect", json_string("SET @a = \"#\\\"")}, {"innodb_doublewrite", json_string("0")},
+{"table_open_cache", json_string("7")});
     _cleanup_free_ char *text = NULL;
 
     ck_assert_int_eq(options_for_serving(settings, UUID, "10.0.0.1", &text, NULL), 0);
     ck_assert_ptr_nonnull(strstr(text, "\ninit_connect = \"SET @a = \\\"#\\\\\\\"\"\n"));
-    ck_assert_ptr_nonnull(strstr(strstr(text, "sync_binlog = \"0\""), "\nsync_binlog = 1\n"));
+    ck_assert_ptr_null(strstr(text, "innodb_doublewrite"));
+    ck_assert_ptr_nonnull(
+        strstr(strstr(text, "\nloose_table_open_cache = "), "\ntable_open_cache = \"7\"\n"));
 }
 END_TEST
 
@@ -80,7 +83,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, text_stays_text_in_sql);
-    tcase_add_test(tests, a_setting_is_one_quoted_line_that_cannot_outrank_ours);
+    tcase_add_test(tests, a_setting_is_one_quoted_line_that_outranks_a_default_and_no_promise);
     tcase_add_test(tests, a_setting_that_would_break_its_line_is_refused);
     tcase_add_test(tests, the_member_password_belongs_to_one_server);
     tcase_add_test(tests, an_impossible_root_password_is_refused);

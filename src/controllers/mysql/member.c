@@ -2,6 +2,7 @@
 #include "controllers/mysql/member.h"
 
 #include "api/names.h"
+#include "base/alloc.h"
 #include "base/text.h"
 #include "controllers/mysql/live.h"
 
@@ -10,6 +11,12 @@
 #define PATIENCE_SCHEDULER (5 * USEC_PER_SEC)
 #define PATIENCE_VOLUME (60 * USEC_PER_SEC)
 #define PATIENCE_AGENT (10 * USEC_PER_SEC)
+
+/* For so long, a kill explains why a member is down. The kubelet waits up to five minutes to restart one. */
+#define OOM_KILL_RECENT (6 * USEC_PER_MINUTE)
+
+#define EXIT_CODE_SIGKILL 137
+#define REASON_OUT_OF_MEMORY "OutOfMemory"
 
 typedef struct Diagnosis {
     const Observation *seen;
@@ -153,13 +160,70 @@ static void diagnose_link(const Diagnosis *d, const Contact *contact) {
             d->name, contact->address, contact->error);
 }
 
+/* 0 unless the pod's mysqld has been killed for lack of memory. The agent reports a kill that it has
+ * survived, and the kubelet one that took the whole container. */
+static usec_t find_oom_kill(Json *pod, const Contact *contact) {
+    Json *status = json_find(json_get(pod, "status", "containerStatuses"), "name", CONTAINER_MYSQL);
+    usec_t latest = contact->heard ? contact->report.oom_killed_at : 0;
+
+    STRV_FOREACH (key, STRV("state", "lastState")) {
+        Json *end = json_get(status, *key, "terminated");
+        usec_t time;
+
+        /* A runtime also gives this reason to a container that ends well, long after it lost a process. */
+        if (streq(json_get_string(end, "reason"), "OOMKilled") &&
+            json_get_int(end, "exitCode") == EXIT_CODE_SIGKILL &&
+            timestamp_parse(json_get_string(end, "finishedAt"), &time) >= 0)
+            latest = MAX(latest, time);
+    }
+    return latest / USEC_PER_SEC * USEC_PER_SEC;
+}
+
+static char *describe_oom_kill(const char *name, usec_t time) {
+    _cleanup_free_ char *timestamp = timestamp_format(time, false);
+
+    return xasprintf("The kernel killed mysqld in %s for lack of memory at %s. Raise the memory in "
+                     "spec.resources, or lower the buffer pool or the connections in spec.config.",
+                     name, timestamp);
+}
+
+static void diagnose_memory(const Diagnosis *d, const Contact *contact) {
+    usec_t time = find_oom_kill(d->pod, contact);
+
+    if (time == 0 || (contact->heard && contact->report.server == SERVER_RUNNING) ||
+        has_lasted(d, time, OOM_KILL_RECENT))
+        return;
+
+    _cleanup_free_ char *message = describe_oom_kill(d->name, time);
+    trouble_set(d->trouble, REASON_OUT_OF_MEMORY, "%s", message);
+}
+
+Json *member_note_oom_kill(const Observation *seen, int member, Plan *plan) {
+    _cleanup_free_ char *name = member_name(kube_object_name(seen->object), (unsigned) member);
+    Json *earlier = json_find(json_get(seen->object, "status", "members"), "name", name);
+    Json *noted = json_get(earlier, "lastOutOfMemoryTime");
+    usec_t time = find_oom_kill(member_pod(seen, member), live_contact(seen->state, member)), known = 0;
+
+    (void) timestamp_parse(json_as_string(noted), &known);
+    if (time <= known)
+        return json_ref(noted);
+
+    _cleanup_free_ char *message = describe_oom_kill(name, time), *timestamp = timestamp_format(time, false);
+    plan_event(plan, true, REASON_OUT_OF_MEMORY, message);
+    return json_string(timestamp);
+}
+
 void member_diagnose(const Observation *seen, int member, Plan *plan, Trouble *trouble) {
     const Live *live = seen->state;
     const char *cluster = kube_object_name(seen->object);
     _cleanup_free_ char *name = member_name(cluster, (unsigned) member);
     const Diagnosis d = {seen, plan, trouble, name, member_pod(seen, member), member_claim(seen, member)};
 
-    if (live_contact(live, member)->heard || object_is_deleted(d.pod))
+    if (object_is_deleted(d.pod))
+        return;
+
+    diagnose_memory(&d, live_contact(live, member));
+    if (live_contact(live, member)->heard)
         return;
 
     if (pod_node(d.pod)) {

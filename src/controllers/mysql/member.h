@@ -20,3 +20,7 @@ const char *pod_missing_image(Json *pod);
 /* Sets the trouble if something keeps the member from running or from being heard, which is more than the
  * time that starting takes. */
 void member_diagnose(const Observation *seen, int member, Plan *plan, Trouble *trouble);
+
+/* For the member's status: when its mysqld was last killed for lack of memory, or NULL. Plans an Event if
+ * that is news. */
+Json *member_note_oom_kill(const Observation *seen, int member, Plan *plan);

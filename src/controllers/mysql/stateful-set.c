@@ -4,6 +4,7 @@
 #include "controllers/mysql/children.h"
 #include "controllers/mysql/credentials.h"
 #include "controllers/secret.h"
+#include "mysql/sizing.h"
 #include "runtime/compare.h"
 #include "topology/protocol.h"
 
@@ -38,6 +39,13 @@ static Json *agent_container(const ClusterSpec *spec, const char *image) {
                        {"volumeMounts", JSON_ARRAY(pod_mount("agent", AGENT_INSTALL_DIR, false))});
 }
 
+static Json *memory_request_variable(void) {
+    Json *field = JSON_OBJECT({"resource", json_string("requests.memory")}, {"divisor", json_string("1")});
+
+    return JSON_OBJECT({"name", json_string(SIZING_ENV_MEMORY_REQUEST)},
+                       {"valueFrom", JSON_OBJECT({"resourceFieldRef", field})});
+}
+
 /* Liveness asks only the agent, so no recovery or clone is too long for it. Readiness takes longer to fail
  * than a failover does, since kube-proxy would make the Service's move wait behind that change. */
 static Json *mysql_container(const char *namespace, const char *cluster, const ClusterSpec *spec) {
@@ -51,6 +59,7 @@ static Json *mysql_container(const char *namespace, const char *cluster, const C
                                           pod_variable_from(AGENT_ENV_POD, "metadata.uid"),
                                           pod_variable_from(AGENT_ENV_ADDRESS, "status.podIP"),
                                           pod_variable_from(AGENT_ENV_SETTINGS, SETTINGS_FIELD),
+                                          memory_request_variable(),
                                           JSON_OBJECT({"name", json_string(AGENT_ENV_PEER_DOMAIN)},
                                                       {"value", json_stringf("%s.%s.svc", headless, namespace)}))},
                        {"ports", JSON_ARRAY(pod_port("mysql", MYSQL_CLIENT_PORT),
