@@ -156,10 +156,15 @@ static const char *load_complaint(Load *load) {
     return text ? text_strip(last ?: text) : "the mysql client has failed";
 }
 
-static int read_accounts(Load *load, const Reach *reach, char ***ret, Error *error) {
+#define QUERY_ACCOUNTS "SELECT CONCAT(user, '@', host) FROM mysql.user"
+#define QUERY_PLACEHOLDERS                                                                 \
+    "SELECT CONCAT(user, '@', host), db FROM mysql.user JOIN mysql.db USING (user, host) " \
+    "WHERE JSON_CONTAINS_PATH(user_attributes, 'one', '$.metadata." ATTRIBUTE_PLACEHOLDER_LOCK "')"
+
+/* The query's rows start with a user's name. */
+static int read_accounts(Load *load, const Reach *reach, const char *query, char ***ret, Error *error) {
     const KubeCommand command = {
-        .argv = STRV("--batch", "--raw", "--skip-column-names",
-                     "--execute=SELECT CONCAT(user, '@', host) FROM mysql.user"),
+        .argv = STRV("--batch", "--raw", "--skip-column-names", "--execute", query),
         .write = collect_accounts,
         .userdata = load,
     };
@@ -265,7 +270,7 @@ static void load_report(const Load *load, const Options *options) {
 int verb_import(const Options *options, Error *error) {
     ImportOptions settings = {option_value(options, "database"),
                               .partial = option_is_set(options, "partial")};
-    _cleanup_strv_ char **accounts = NULL, **databases = NULL;
+    _cleanup_strv_ char **accounts = NULL, **placeholders = NULL, **databases = NULL;
     _cleanup_(load_done) Load load = {.fd = -1, .started_at = clock_monotonic()};
     _cleanup_reach_ Reach reach = {};
 
@@ -280,9 +285,12 @@ int verb_import(const Options *options, Error *error) {
     if (r >= 0)
         r = reach_open(options, options->arguments[0], &reach, error);
     if (r >= 0)
-        r = read_accounts(&load, &reach, &accounts, error);
+        r = read_accounts(&load, &reach, QUERY_ACCOUNTS, &accounts, error);
+    if (r >= 0)
+        r = read_accounts(&load, &reach, QUERY_PLACEHOLDERS, &placeholders, error);
 
     settings.accounts = accounts;
+    settings.placeholders = placeholders;
     settings.databases = databases;
     if (r >= 0)
         r = import_open(load.fd, &settings, &load.import, error);

@@ -71,6 +71,22 @@ static bool would_hide_account(const Definers *definers, const char *user, const
     return host_matches_addresses(host) && account_exists(definers, user, NULL);
 }
 
+/* Whether the account is the placeholder of an earlier import, and has no rights on some database of this
+ * one. */
+static bool serves_other_dump(const Definers *definers, const char *user, const char *host) {
+    _cleanup_free_ char *prefix = xasprintf("%s@%s\t", user, host);
+    _cleanup_strv_ char **granted = NULL;
+
+    STRV_FOREACH (entry, definers->placeholders)
+        if (text_skip_prefix(*entry, prefix))
+            strv_append(&granted, text_skip_prefix(*entry, prefix));
+
+    STRV_FOREACH (database, definers->databases)
+        if (granted && !strv_contains((const char *const *) granted, *database))
+            return true;
+    return false;
+}
+
 static size_t count_characters(const char *text) {
     size_t count = 0;
 
@@ -94,6 +110,13 @@ char *definers_provide(Definers *definers, const char *user, const char *host, c
         _cleanup_free_ char *given = TAKE_PTR(place);
 
         place = xasprintf("%s" NOWHERE, given);
+        same = false;
+    }
+
+    /* Dumps of different servers often have the same definer, and must not get at each other's data. */
+    for (unsigned number = 2; serves_other_dump(definers, user, place); number++) {
+        free(place);
+        place = xasprintf("import%u" NOWHERE, number);
         same = false;
     }
 

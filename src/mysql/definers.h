@@ -12,10 +12,11 @@
 #define ATTRIBUTE_PLACEHOLDER "mysqlopDefiner"
 
 typedef struct Definers {
-    char *const *accounts; /* each "user@host" that existed before, but for MySQL's and ours; borrowed */
-    char **databases;      /* imported */
-    char **created;        /* quoted for SQL */
-    char **reused;         /* existed before, and are quoted likewise */
+    char *const *accounts;     /* each "user@host" that existed before, but for MySQL's and ours; borrowed */
+    char *const *placeholders; /* "user@host\tdatabase" for each right that earlier imports gave; borrowed */
+    char **databases;          /* imported */
+    char **created;            /* quoted for SQL */
+    char **reused;             /* existed before, and are quoted likewise */
 } Definers;
 
 void definers_done(Definers *definers);

@@ -22,6 +22,7 @@ enum {
 
 int import_open(int fd, const ImportOptions *options, Import *ret, Error *error) {
     *ret = (Import){.options = *options, .definers.accounts = options->accounts};
+    ret->definers.placeholders = options->placeholders;
     STRV_FOREACH (database, options->databases)
         strv_append(&ret->definers.databases, *database);
     return dump_file_open(fd, &ret->dump, error);

@@ -15,6 +15,8 @@ typedef struct ImportOptions {
     /* The dump's databases, if an earlier pass has found them. A definer then gets all its rights at once,
      * and so has them when an import that broke off is run again. */
     char *const *databases;
+
+    char *const *placeholders; /* as in Definers */
 } ImportOptions;
 
 typedef struct ImportTally {

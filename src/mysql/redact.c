@@ -195,7 +195,7 @@ static const char *append_statement(const Reader *reader, const char *p, Buffer 
     const char *command = text_skip_prefix(p, "# administrator command: ");
     while (command && (isalpha((unsigned char) *command) || *command == ' '))
         command++;
-    if (text_skip_prefix(command, ";\n")) {
+    if (command && text_skip_prefix(command, ";\n")) {
         buffer_append(out, p, (size_t) (command + 1 - p));
         p = command + 1;
     }
@@ -229,6 +229,8 @@ static const char *append_statement(const Reader *reader, const char *p, Buffer 
 
 static const char *append_entry(const Reader *reader, const char *p, Buffer *out) {
     const char *last = p, *statement = skip_header(reader, p, &last);
+
+    assert(statement && last);
 
     /* Before the timestamp, the last line may set the ID of a row that was inserted. */
     const char *timestamp = memmem(last, (size_t) (statement - last), "timestamp=", strlen("timestamp="));

@@ -9,7 +9,8 @@
 
 /* The script, or "error: " and the message. */
 static Buffer convert_bytes(const char *dump, size_t size, const char *database) {
-    char kept[] = "kept@%", *accounts[] = {kept, NULL};
+    char kept[] = "kept@%", earlier[] = "earlier@%", *accounts[] = {kept, earlier, NULL};
+    char right[] = "earlier@%\ta", *placeholders[] = {right, NULL};
     _cleanup_close_ int fd = memfd_create("dump", MFD_CLOEXEC);
     _cleanup_import_ Import import = {};
     _cleanup_error_ Error error = {};
@@ -18,7 +19,8 @@ static Buffer convert_bytes(const char *dump, size_t size, const char *database)
     ck_assert_int_eq(fd_write_all(fd, dump, size), 0);
     lseek(fd, 0, SEEK_SET);
 
-    int r = import_open(fd, &(ImportOptions){database, accounts}, &import, &error);
+    int r =
+        import_open(fd, &(ImportOptions){database, accounts, .placeholders = placeholders}, &import, &error);
     while (r >= 0 && (r = import_next(&import, &script, &error)) > 0)
         continue;
     if (r < 0) {
@@ -68,6 +70,10 @@ static const struct {
      LOCKED(
          "`a`@`10.0.0.1`") "GRANT ALL ON `d`.* TO `a`@`10.0.0.1`; "
                            "CREATE DEFINER=`a`@`10.0.0.1` EVENT d.e;ALTER DEFINER=`a`@`10.0.0.1` EVENT x.e;"},
+    {"CREATE DEFINER=earlier VIEW a.v;"},
+    {"CREATE DEFINER=earlier VIEW b.v;",
+     LOCKED("`earlier`@`import2.invalid`") "GRANT ALL ON `b`.* TO `earlier`@`import2.invalid`; "
+                                           "CREATE DEFINER=`earlier`@`import2.invalid` VIEW b.v;"},
     {"CREATE DEFINER=root@LocalHost VIEW v;",
      LOCKED("`root`@`localhost.invalid`") "CREATE DEFINER=`root`@`localhost.invalid` VIEW v;"},
     {"CREATE DEFINER=kept@'10.%' VIEW v;",
