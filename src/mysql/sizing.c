@@ -3,8 +3,8 @@
  * here, in the pod, so that a release can improve on it without restarting any member.
  *
  * What the buffer pool and an idle server leave of the memory is for the sessions. Their temporary tables
- * share a part of it, and go to disk when that is used up. Other things that a session allocates have no such
- * way out, so mysqld is told to end a session sooner than let the kernel end the server. */
+ * share a part of it, and go to disk when that is used up. global_connection_memory_limit is left off: mysqld
+ * does not count the file buffers of joins, and a session that is over the limit goes on allocating. */
 
 #include "mysql/sizing.h"
 
@@ -23,16 +23,12 @@
 /* mysqld without its buffer pool, and the agent. */
 #define IDLE_MEMORY (200 * MIB)
 
-/* A busy session's stack, TLS state and table handles, which mysqld does not count against its limit. */
-#define SESSION_UNCOUNTED (768 * KIB)
-
-/* With those, the buffers for one sort or join. */
+/* A busy session's stack, TLS state and table handles, with the buffers for one sort or join. */
 #define SESSION_BUSY (1536 * KIB)
 
 #define BUFFER_POOL_CHUNK (128 * MIB)
 
-const char *const sizing_dependent_options[] = {"temptable_max_ram", "max_heap_table_size",
-                                                "global_connection_memory_limit", NULL};
+const char *const sizing_dependent_options[] = {"temptable_max_ram", "max_heap_table_size", NULL};
 
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most) {
     return MIN(MAX(value, least), most);
@@ -47,8 +43,7 @@ PodSize pod_size_read(void) {
     struct statvfs volume;
     cpu_set_t allowed;
 
-    pod.limited = pod.memory > 0;
-    if (!pod.limited && text_to_u64(strempty(getenv(SIZING_ENV_MEMORY_REQUEST)), &pod.memory) < 0)
+    if (pod.memory == 0 && text_to_u64(strempty(getenv(SIZING_ENV_MEMORY_REQUEST)), &pod.memory) < 0)
         pod.memory = 0;
     pod.memory = pod.memory ?: MEMORY_ASSUMED;
 
@@ -105,17 +100,6 @@ static void size_sessions(Json *defaults, PodSize pod, uint64_t buffer_pool, uin
     /* A hash join that outgrows its buffer splits into parts of that size, with 128 KiB of file buffers for
      * each. So for a table of a few MiB, mysqld's 256 KiB take more memory than this does. */
     set_number(defaults, "join_buffer_size", 768 * KIB);
-
-    if (!pod.limited)
-        return;
-
-    /* Accounts with CONNECTION_ADMIN, as ours have, and the appliers are exempt. */
-    uint64_t counted = MAX(subtract(spare, connections * SESSION_UNCOUNTED), spare / 2);
-    json_set(defaults, "global_connection_memory_tracking", json_string("ON"));
-    set_number(defaults, "global_connection_memory_limit", MAX(counted, pod.memory / 8));
-    set_number(defaults, "connection_memory_chunk_size", 64 * KIB); /* each takes a global lock */
-    json_set(defaults, "performance_schema_instrument",             /* or mapped files would count as well */
-             json_string("memory/temptable/physical_disk=OFF"));
 }
 
 static void size_caches(Json *defaults, uint64_t memory) {

@@ -11,7 +11,6 @@
 
 typedef struct PodSize {
     uint64_t memory;
-    bool limited; /* the kernel kills for more than that memory */
     uint64_t cpus;
     uint64_t disk; /* free on the member's volume; 0 without one */
 } PodSize;

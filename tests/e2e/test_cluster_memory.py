@@ -16,11 +16,11 @@ MIB = 1 << 20
 SMALL = {"requests": {"cpu": "500m", "memory": "256Mi"}, "limits": {"memory": "512Mi"}}
 ROWS = 20000
 CLIENTS = 90
-GLOBAL_MEMORY_LIMIT = 4081
 
 # Each returns the number of rows.
-GROUP_BY = "SELECT COUNT(*) FROM (SELECT name, COUNT(*), MAX(note) FROM item GROUP BY name) AS grouped"
+GROUP_BY = "SELECT COUNT(*) FROM (SELECT LEFT(name, 16), COUNT(*) FROM item GROUP BY 1) AS grouped"
 OTHERS = [
+    "SELECT COUNT(*) FROM (SELECT name, COUNT(*), MAX(note) FROM item GROUP BY name) AS grouped",
     f"SELECT {ROWS}, name, note FROM item ORDER BY note LIMIT {ROWS - 1}, 1",
     "SELECT COUNT(*), MAX(a.note), MAX(b.note) FROM item AS a JOIN item AS b USING (name)",
     "SELECT COUNT(DISTINCT name, note) FROM item",
@@ -88,22 +88,13 @@ def test_an_idle_server_takes_less_than_half(member):
 
 
 @pytest.mark.parametrize("statement", [GROUP_BY, *(pytest.param(other, marks=pytest.mark.long) for other in OTHERS)],
-                         ids=["group", "sort", "join", "count-distinct", "distinct", "window"])
+                         ids=["group", "wide-group", "sort", "join", "count-distinct", "distinct", "window"])
 def test_ninety_clients_get_their_answers(member, statement):
     fill(member)
     mysqld = member.mysqld_pid
     assert run_at_once(member, statement) == [ROWS] * CLIENTS
     assert member.mysqld_pid == mysqld
     print(f"afterwards: {resident(mysqld, 'RssAnon') // MIB} MiB that is not files")
-
-
-def test_greedy_sessions_end_and_the_server_does_not(member):
-    fill(member)
-    mysqld = member.mysqld_pid
-    many = ", ".join(map(str, range(100000)))
-    results = run_at_once(member, f"SELECT SLEEP(3) FROM item WHERE id = 1 AND id + 0 IN ({many})", clients=30)
-    assert GLOBAL_MEMORY_LIMIT in results
-    assert member.mysqld_pid == mysqld
 
 
 def test_the_manifest_outranks_a_sized_default_until_it_lets_go(started, member):
@@ -126,11 +117,10 @@ def test_temporary_files_are_on_the_volume_and_a_kill_for_memory_is_named(starte
     leftover.touch()
     assert "lastOutOfMemoryTime" not in member.status
 
-    # The account for emergencies is exempt from mysqld's own limit.
     mysqld = member.mysqld_pid
-    with pytest.raises(pymysql.OperationalError), member.admin() as admin:
+    with pytest.raises(pymysql.OperationalError), member.connect() as client:
         for number in range(20):
-            admin.rows(f"SET @a{number} = REPEAT('x', {50 * MIB})")
+            client.rows(f"SET @a{number} = REPEAT('x', {50 * MIB})")
 
     wait_for(lambda: member.status["lastOutOfMemoryTime"])
     wait_for(lambda: [event for event in started.events()

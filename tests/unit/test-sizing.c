@@ -63,22 +63,14 @@ START_TEST(the_shares_fit_any_pod_on_any_node) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
     ck_assert_int_eq(cluster_spec_parse(object, &spec, NULL), 0);
-    _cleanup_json_ Json *sized = sizing_defaults((PodSize){memory, true, 192, 100 * GIB}, spec.settings);
+    _cleanup_json_ Json *sized = sizing_defaults((PodSize){memory, 192, 100 * GIB}, spec.settings);
     uint64_t pool = number(spec.settings, "innodb_buffer_pool_size");
-    uint64_t sessions = number(sized, "global_connection_memory_limit");
+    uint64_t sessions = number(spec.settings, "max_connections") * MIB;
     uint64_t instances = number(sized, "innodb_buffer_pool_instances");
 
-    ck_assert_uint_le(pool + sessions + 200 * MIB, memory);
-    ck_assert_uint_le(number(sized, "temptable_max_ram"), sessions / 2);
+    ck_assert_uint_le(pool + sessions + number(sized, "temptable_max_ram") + 200 * MIB, memory);
     ck_assert(instances == 1 || pool % (instances * 128 * MIB) == 0);
     ck_assert_uint_le(number(sized, "innodb_read_io_threads"), memory / (256 * MIB));
-}
-END_TEST
-
-START_TEST(no_session_is_ended_without_a_limit) {
-    _cleanup_json_ Json *sized = sizing_defaults((PodSize){GIB, false, 2}, NULL);
-
-    ck_assert_ptr_null(json_get(sized, "global_connection_memory_limit"));
 }
 END_TEST
 
@@ -121,7 +113,6 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, both_versions_of_cgroups_are_read, 0, ELEMENTSOF(cgroups));
     tcase_add_loop_test(tests, the_shares_fit_any_pod_on_any_node, 0, 10);
-    tcase_add_test(tests, no_session_is_ended_without_a_limit);
     tcase_add_loop_test(tests, a_container_that_was_killed_whole_is_announced_once, 0,
                         ELEMENTSOF(containers));
 }
