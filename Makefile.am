@@ -19,6 +19,7 @@ libmysqlop_a_SOURCES = \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/base64.c src/base/base64.h \
 	src/base/buffer.c src/base/buffer.h \
+	src/base/cgroup.c src/base/cgroup.h \
 	src/base/clock.c src/base/clock.h \
 	src/base/decimal.c src/base/decimal.h \
 	src/base/duration.c src/base/duration.h \
@@ -102,6 +103,7 @@ libmysqlop_a_SOURCES += \
 	src/mysql/accounts.c src/mysql/accounts.h \
 	src/mysql/binlog.c src/mysql/binlog.h \
 	src/mysql/channel.c src/mysql/channel.h \
+	src/mysql/definers.c src/mysql/definers.h \
 	src/mysql/dialect.c src/mysql/dialect.h \
 	src/mysql/dump.c src/mysql/dump.h \
 	src/mysql/dump-file.c src/mysql/dump-file.h \
@@ -112,8 +114,10 @@ libmysqlop_a_SOURCES += \
 	src/mysql/paths.h \
 	src/mysql/process.c src/mysql/process.h \
 	src/mysql/purge.c src/mysql/purge.h \
+	src/mysql/redact.c src/mysql/redact.h \
 	src/mysql/rights.c src/mysql/rights.h \
 	src/mysql/schedule.c src/mysql/schedule.h \
+	src/mysql/sizing.c src/mysql/sizing.h \
 	src/mysql/sql.c src/mysql/sql.h \
 	src/mysql/status.c src/mysql/status.h \
 	src/mysql/tls.c src/mysql/tls.h \
@@ -135,6 +139,7 @@ libmysqlop_a_SOURCES += \
 	src/agent/metrics.c src/agent/metrics.h \
 	src/agent/metrics-sample.c src/agent/metrics-sample.h \
 	src/agent/monitor.c \
+	src/agent/oom.c src/agent/oom.h \
 	src/agent/peers.c \
 	src/agent/probe.c \
 	src/agent/reporter.c \
@@ -528,7 +533,8 @@ check_PROGRAMS = \
 	tests/unit/test-import tests/unit/test-kubeconfig tests/unit/test-limits tests/unit/test-messages \
 	tests/unit/test-metrics tests/unit/test-mysql tests/unit/test-quantity tests/unit/test-redis-api \
 	tests/unit/test-rewind tests/unit/test-roll tests/unit/test-runtime tests/unit/test-store \
-	tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim
+	tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim \
+	tests/unit/test-redact tests/unit/test-sizing
 if WITH_REDIS
 check_PROGRAMS += tests/unit/test-redis tests/unit/test-redis-decide
 endif
@@ -554,6 +560,8 @@ tests_unit_test_limits_LDADD = libbackup.a $(UNIT_LDADD) $(EXPAT_LIBS)
 tests_unit_test_messages_LDADD = $(UNIT_LDADD)
 tests_unit_test_metrics_LDADD = $(UNIT_LDADD)
 tests_unit_test_mysql_LDADD = $(UNIT_LDADD)
+tests_unit_test_redact_LDADD = $(UNIT_LDADD)
+tests_unit_test_sizing_LDADD = $(UNIT_LDADD)
 tests_unit_test_quantity_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_api_LDADD = $(UNIT_LDADD)

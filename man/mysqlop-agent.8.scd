@@ -24,7 +24,8 @@ reads its reports. It keeps the latest record on the volume, so a member that
 restarts while there is no daemon resumes its role.
 
 Its log and the error log of *mysqld* go to standard error, and slow queries to
-standard output.
+standard output. Values are left out of both, unless *spec.config.logValues* is
+set.
 
 # COMMANDS
 
@@ -71,10 +72,16 @@ standard output.
 *MYSQLOP_SETTINGS*
 	The options of *mysqld*, as a JSON object.
 
+*MYSQLOP_MEMORY_REQUEST*
+	The bytes that *mysqld* is sized for if the container has no memory limit.
+
 # FILES
 
 _/var/lib/mysql/data_
 	The data directory, on the member's volume.
+
+_/var/lib/mysql/tmp_
+	Temporary files, removed before each start of *mysqld*.
 
 _/var/lib/mysql/mysqlop/state.json_
 	What the agent must not forget, such as the latest record. Never edit it, or

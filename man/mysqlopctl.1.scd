@@ -130,7 +130,8 @@ in the order in which *list* has them below.
 	Loads a plain or gzipped file of mysqldump's or mariadb-dump's, or standard
 	input, so that it replicates. It leaves out what is about GTIDs,
 	replication, the server and MySQL's own databases, makes tables InnoDB, and
-	makes root the definer where the dump's has no account here. A file is
+	creates each missing definer as a locked account with rights on the
+	imported databases only. A file is
 	checked to its end before anything is loaded. A dump of one database goes
 	into the one that its header names, or into *--database*. *--partial* takes
 	a dump that lacks its last lines. It needs the same rights as *sql*.

@@ -103,6 +103,8 @@ static int start_run(Task *task) {
     if (r >= 0)
         r = volume_forget_restored();
     if (r >= 0)
+        r = volume_clear_temp(error);
+    if (r >= 0)
         r = options_for_serving(task->settings, task->memory.uuid, task->address, &options, error);
     if (r >= 0)
         r = write_file(PATH_OPTIONS, options, error);

@@ -7,9 +7,11 @@
 
 #include <sys/types.h>
 
+#include "agent/oom.h"
 #include "agent/worker.h"
 #include "base/buffer.h"
 #include "mysql/accounts.h"
+#include "mysql/redact.h"
 #include "mysql/status.h"
 #include "net/http-client.h"
 #include "net/http-server.h"
@@ -23,6 +25,8 @@ typedef struct Supervisor {
     pid_t pid;
     sd_event_source *output;
     Buffer line;
+    ErrorLogState log_state;
+    OomWatch oom;
     char password[PASSWORD_SIZE]; /* of ACCOUNT_AGENT in this run */
     char *first_error;            /* in this run's log */
     char *failure;                /* why it has not come up the last time */

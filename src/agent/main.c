@@ -25,6 +25,14 @@ static void usage(FILE *stream) {
           stream);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+/* The agent shares mysqld's memory limit, of which the sanitizer would fill 256 MiB with freed blocks. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void) {
+    return "quarantine_size_mb=8";
+}
+#endif
+
 int main(int argc, char **argv) {
     _cleanup_error_ Error error = {};
     int r = 0;

@@ -98,6 +98,7 @@ static void report_fill(Agent *agent, Report *report) {
     report->settings = agent->tuner.state;
     report->settings_digest = xstrdup(agent->tuner.answered);
     report->settings_refusal = agent->tuner.refusal ? text_printable(agent->tuner.refusal) : NULL;
+    report->oom_killed_at = agent->supervisor.oom.killed_at;
     report->version = xstrdup(agent->monitor.version);
 
     _cleanup_free_ char *message = describe(agent, report);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "agent/agent.h"
+#include "api/settings.h"
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -18,8 +19,13 @@
 #define LINE_MAX_KEPT 4096U
 
 static void scan_line(Agent *agent, const char *line) {
-    if (!agent->supervisor.first_error)
-        agent->supervisor.first_error = xstrdup(process_find_error(line));
+    _cleanup_free_ char *redacted = redact_error_line(&agent->supervisor.log_state, line);
+    const char *shown = settings_log_values(agent->settings) ? line : redacted;
+
+    if (shown)
+        dprintf(STDERR_FILENO, "%s\n", shown);
+    if (redacted && !agent->supervisor.first_error) /* which may go into the cluster's status */
+        agent->supervisor.first_error = xstrdup(process_find_error(redacted));
 
     /* Such as a host that sends SIGTERM to every process. mysqld is about to answer OK to all waiting
      * commits. */
@@ -52,7 +58,6 @@ static bool relay_output(Agent *agent) {
         return false;
 
     scan_output(agent, data, (size_t) n);
-    (void) fd_write_all(STDERR_FILENO, data, (size_t) n);
     return true;
 }
 
@@ -78,6 +83,8 @@ int supervisor_start(Agent *agent, Error *error) {
     sd_event_source_set_io_fd_own(supervisor->output, true);
     (void) TAKE_FD(reader);
 
+    supervisor->log_state = (ErrorLogState){};
+    oom_watch_start(&supervisor->oom);
     r = process_spawn(STRV("mysqld", "--defaults-file=" PATH_OPTIONS), writer, writer, &supervisor->pid,
                       error);
     if (r < 0)
@@ -118,7 +125,7 @@ void supervisor_kill(Agent *agent, const char *why) {
 static void note_exit(Agent *agent, int status) {
     Supervisor *supervisor = &agent->supervisor;
     Server *server = &agent->member.server;
-    _cleanup_free_ char *end = process_describe_exit(status);
+    _cleanup_free_ char *end = oom_watch_describe_exit(&supervisor->oom, status);
     bool asked = supervisor->stop_deadline > 0 || supervisor->killed;
 
     supervisor->pid = 0; /* it is no longer ours to signal */

@@ -27,7 +27,7 @@ static void node_trim(Json *node) {
 
 static void pod_trim(Json *pod) {
     const char *const *container = STRV("name", "image");
-    const char *const *status = STRV("name", "state", "restartCount");
+    const char *const *status = STRV("name", "state", "lastState", "restartCount");
 
     keep_keys(json_get(pod, "spec", "containers"), container);
     keep_keys(json_get(pod, "spec", "initContainers"), container);

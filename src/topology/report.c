@@ -31,6 +31,7 @@ static const Field state_fields[] = {
     FIELD("cloning", FIELD_BOOL, Report, cloning),
     FIELD("needsClone", FIELD_BOOL, Report, needs_clone),
     FIELD("cloneFails", FIELD_BOOL, Report, clone_fails),
+    FIELD("oomKilledUSec", FIELD_NUMBER, Report, oom_killed_at),
     FIELD("generation", FIELD_NUMBER, Report, generation),
     FIELD("settings", FIELD_ENUM, Report, settings, settings_names),
     FIELD("settingsDigest", FIELD_TEXT, Report, settings_digest),

@@ -63,6 +63,7 @@ typedef struct Report {
     bool needs_clone;
     bool clone_fails; /* again and again */
     usec_t lag;
+    usec_t oom_killed_at; /* when the kernel last killed mysqld for lack of memory, in real time, or 0 */
 
     uint64_t generation; /* of the latest orders that it has taken */
     SettingsState settings;

@@ -89,7 +89,7 @@ def test_slow_queries_and_errors_reach_kubectl_logs(cluster):
     with cluster.connect() as client:
         client.rows("SET long_query_time = 0.05")
         for word in ("first", "second"):
-            client.rows(f"SELECT SLEEP(0.1), 'the {word} slow one'")
+            client.rows(f"SELECT SLEEP(0.1) AS `the {word} slow one`")
             wait_for(lambda: f"the {word} slow one" in log())
     assert log().count("the first slow one") == 1 and "# Query_time: " in log() and "\0" not in log()
     assert re.search(r"\[System\] .* ready for connections", log())

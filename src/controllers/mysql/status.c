@@ -104,6 +104,7 @@ static Json *survey_member(Survey *s, int member) {
                        {"ready", json_boolean(ready)},
                        {"version", json_string(contact->heard ? contact->report.version : NULL)},
                        {"lagging", json_boolean(state.lagging)},
+                       {"lastOutOfMemoryTime", member_note_oom_kill(s->seen, member, s->plan)},
                        {"message", json_string(message)});
 }
 
