@@ -68,6 +68,7 @@ typedef struct Report {
     bool clone_fails;   /* again and again */
     bool wants_new_pod; /* it has to stay closed to readers at this address */
     usec_t lag;
+    usec_t oom_killed_at; /* when the kernel last killed mysqld for lack of memory, in real time, or 0 */
 
     uint64_t generation; /* of the latest orders that it has taken */
     SettingsState settings;

@@ -9,7 +9,8 @@
 
 /* The script, or "error: " and the message. */
 static Buffer convert_bytes(const char *dump, size_t size, const char *database) {
-    char kept[] = "kept@%", *accounts[] = {kept, NULL};
+    char kept[] = "kept@%", earlier[] = "earlier@%", *accounts[] = {kept, earlier, NULL};
+    char right[] = "earlier@%\ta", *placeholders[] = {right, NULL};
     _cleanup_close_ int fd = memfd_create("dump", MFD_CLOEXEC);
     _cleanup_import_ Import import = {};
     _cleanup_error_ Error error = {};
@@ -18,7 +19,8 @@ static Buffer convert_bytes(const char *dump, size_t size, const char *database)
     ck_assert_int_eq(fd_write_all(fd, dump, size), 0);
     lseek(fd, 0, SEEK_SET);
 
-    int r = import_open(fd, &(ImportOptions){database, accounts}, &import, &error);
+    int r =
+        import_open(fd, &(ImportOptions){database, accounts, .placeholders = placeholders}, &import, &error);
     while (r >= 0 && (r = import_next(&import, &script, &error)) > 0)
         continue;
     if (r < 0) {
@@ -27,6 +29,10 @@ static Buffer convert_bytes(const char *dump, size_t size, const char *database)
     }
     return script;
 }
+
+#define LOCKED(account)                                                             \
+    "CREATE USER " account " IDENTIFIED BY RANDOM PASSWORD ACCOUNT LOCK ATTRIBUTE " \
+    "'{\"mysqlopDefiner\": true, \"mysqlopLocked\": true}'; "
 
 static const struct {
     const char *dump, *script; /* NULL for the same */
@@ -55,8 +61,27 @@ static const struct {
     {"INSERT INTO t VALUES ('SET SQL_LOG_BIN=0; ENGINE=MyISAM DEFINER=a@b utf8mb4_uca1400_ai_ci');"},
 
     /* Definitions. */
-    {"/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` SQL SECURITY DEFINER */ /*!50001 VIEW v */;",
-     "/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=CURRENT_USER SQL SECURITY DEFINER */ /*!50001 VIEW v */;"},
+    {"USE a;/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` */ /*!50001 VIEW v */;USE mysql;USE b;USE a;",
+     "USE a;" LOCKED(
+         "`a``b`@`%`") "GRANT ALL ON `a`.* TO `a``b`@`%`; "
+                       "/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` */ /*!50001 VIEW v */;"
+                       "GRANT ALL ON `b`.* TO `a``b`@`%`; USE b;USE a;"},
+    {"CREATE DEFINER=a@10.0.0.1 EVENT d.e;ALTER DEFINER='a'@'10.0.0.1' EVENT x.e;",
+     LOCKED(
+         "`a`@`10.0.0.1`") "GRANT ALL ON `d`.* TO `a`@`10.0.0.1`; "
+                           "CREATE DEFINER=`a`@`10.0.0.1` EVENT d.e;ALTER DEFINER=`a`@`10.0.0.1` EVENT x.e;"},
+    {"CREATE DEFINER=earlier VIEW a.v;"},
+    {"CREATE DEFINER=earlier VIEW b.v;",
+     LOCKED("`earlier`@`import2.invalid`") "GRANT ALL ON `b`.* TO `earlier`@`import2.invalid`; "
+                                           "CREATE DEFINER=`earlier`@`import2.invalid` VIEW b.v;"},
+    {"CREATE DEFINER=root@LocalHost VIEW v;",
+     LOCKED("`root`@`localhost.invalid`") "CREATE DEFINER=`root`@`localhost.invalid` VIEW v;"},
+    {"CREATE DEFINER=kept@'10.%' VIEW v;",
+     LOCKED("`kept`@`10.%.invalid`") "CREATE DEFINER=`kept`@`10.%.invalid` VIEW v;"},
+    {"CREATE DEFINER=kept@localhost VIEW v;",
+     LOCKED("`kept`@`localhost`") "CREATE DEFINER=`kept`@`localhost` VIEW v;"},
+    {"CREATE DEFINER=`mysql.sys`@localhost VIEW v;",
+     LOCKED("`imported-definer`@`localhost`") "CREATE DEFINER=`imported-definer`@`localhost` VIEW v;"},
     {"CREATE DEFINER=`kept`@`%` PROCEDURE p() UPDATE t SET definer = 1, engine = memory;"},
     {"CREATE TABLE a.t (`engine` text DEFAULT 'x', b char(1) DEFAULT 'y', c int DEFAULT (1)) ENGINE=MyISAM "
      "ROW_FORMAT=FIXED /*!50100 (PARTITION p ENGINE = MyISAM) */;",
