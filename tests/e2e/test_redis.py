@@ -68,9 +68,7 @@ def test_a_settled_cluster_costs_no_write_even_to_a_new_daemon(cluster, daemon):
     def writes():
         return [request for request in daemon.proxy.requests() if request[0] != "GET" and "/leases" not in request[1]]
 
-    def looks():
-        return cluster.members[0].info("commandstats")["list"].split(",")[0]  # ACL LIST
-
+    looks = cluster.members[0].looks
     cluster.wait_healthy()
     daemon.stop()
     before, looked = writes(), looks()

@@ -99,9 +99,14 @@ def test_an_empty_master_at_the_old_address_does_not_empty_its_replica(cluster, 
     wait_for(lambda: has_refused(master))
     assert replica.call("DBSIZE") == size
 
+    # Status is from before the fault, and the harness must not believe it.
+    assert cluster.condition("Healthy")["status"] == "True"
+    with pytest.raises(AssertionError, match="to be healthy"):
+        cluster.wait_healthy(timeout=0)
+
     daemon.start()
     assert [replica.name, master.name] in [[m.name for m in shard] for shard in cluster.wait_healthy().shards]
-    assert "Promoting" in cluster.reasons()
+    cluster.wait_event("Promoting")
     replica.call("CONFIG", "SET", "cluster-replica-no-failover", "no")
 
 
@@ -138,7 +143,7 @@ def test_a_pod_of_another_cluster_at_a_dead_masters_address_merges_nothing(clust
     count = lost.call("DBSIZE")
     namespace.delete("PersistentVolumeClaim", lost.claim)
     namespace.delete("Pod", lost.name)
-    wait_for(lambda: "SlotsLost" in other.reasons())
+    other.wait_event("SlotsLost")
     other.wait_healthy().check()
     assert len(other.missing(theirs)) == count
     namespace.delete("RedisCluster", "other")

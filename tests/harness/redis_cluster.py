@@ -53,6 +53,21 @@ class RedisMember:
     def info(self, section: str) -> dict[str, str]:
         return dict(re.findall(r"(\w+):(.*?)\r", self.call("INFO", section)))
 
+    def topology(self) -> dict[str, tuple[str, int]]:
+        """For the ID of each node that it knows, the ID of that node's master or "-", and its number of slots.
+        Asserts that no node is in trouble and no slot is moving."""
+        nodes = {}
+        for line in self.call("CLUSTER", "NODES").splitlines():
+            node, _, flags, master, _, _, _, _, *ranges = line.split()
+            assert not {"fail", "fail?", "noaddr", "handshake"} & set(flags.split(",")) and "[" not in line, line
+            ends = [[int(end) for end in slots.split("-")] for slots in ranges]
+            nodes[node] = (master, sum(pair[-1] - pair[0] + 1 for pair in ends))
+        return nodes
+
+    def looks(self) -> int:
+        """How often a daemon has asked it for its accounts."""
+        return int(re.findall(r"cmdstat_acl\|list:calls=(\d+)", self.call("INFO", "commandstats"))[0])
+
     @property
     def pid(self) -> int:
         return [pid for pid, command in self.processes() if re.match(r"\S*(redis|valkey)-server", command[0])][0]
@@ -84,10 +99,16 @@ class RedisCluster:
 
     @property
     def status(self) -> dict:
-        return self.object["status"]
+        """Waits for one that is about the present spec. After a fault, call wait_healthy() or wait for a change."""
+        def status_of_the_present_spec() -> dict:
+            item = self.object
+            assert item["status"]["observedGeneration"] == item["metadata"]["generation"]
+            return item["status"]
+
+        return wait_for(status_of_the_present_spec)
 
     def condition(self, name: str) -> dict:
-        return condition(self.object, name)
+        return condition({"status": self.status}, name)
 
     @property
     def password(self) -> bytes:
@@ -103,18 +124,42 @@ class RedisCluster:
         return [[RedisMember(self, name) for name in (shard["master"], *shard["replicas"])]
                 for shard in self.status["shards"]]
 
+    def _verify_healthy(self) -> dict:
+        """Returns a status that says Healthy, once every claim in it has been checked with the pods and servers."""
+        item = self.object
+        status, state = item["status"], condition(item, "Healthy")
+        assert status["observedGeneration"] == item["metadata"]["generation"]
+        assert (state["status"], status["phase"]) == ("True", "Running"), state
+
+        members = {member["name"]: RedisMember(self, member["name"]) for member in status["members"]}
+        for member in members.values():
+            pod = member.pod
+            assert condition(pod, "Ready")["status"] == "True" and "deletionTimestamp" not in pod["metadata"], member
+
+        ids = {name: member.call("CLUSTER", "MYID") for name, member in members.items()}
+        claimed = {ids[shard["master"]]: ("-", shard["slots"]) for shard in status["shards"]}
+        claimed |= {ids[name]: (ids[shard["master"]], 0) for shard in status["shards"] for name in shard["replicas"]}
+        assert len(claimed) == len(members)
+        for member in members.values():
+            assert member.topology() == claimed, f"{member} disagrees with the status"
+            assert "cluster_state:ok" in member.call("CLUSTER", "INFO"), member
+            assert member.info("replication").get("master_link_status", "up") == "up", member
+        return status
+
+    def _wait_for_a_look(self, member: RedisMember) -> None:
+        """Asks the daemon to look at the members again, and waits until it has asked this one."""
+        before = member.looks()
+        annotations = {"database.example.com/reconcile": os.urandom(8).hex()}
+        self.namespace.patch(KIND, self.name, {"metadata": {"annotations": annotations}})
+        wait_for(lambda: member.looks() != before, "a daemon to look at the members", timeout=20)
+
     def wait_healthy(self, timeout: float = 300) -> "RedisCluster":
-        """Status agrees with the members, so it is not from before a fault that the test has just made."""
+        """Status outlasts a fault until a daemon has looked, and for good while none runs. So Healthy counts only
+        if the members bear it out, both before and after a look that began during this call."""
         def healthy() -> bool:
-            item = self.object
-            state = condition(item, "Healthy")
-            assert item["status"]["observedGeneration"] == item["metadata"]["generation"]
-            assert (state["status"], item["status"]["phase"]) == ("True", "Running"), state
-            for master, *replicas in self.shards:
-                assert master.info("replication")["role"] == "master"
-                assert "cluster_state:ok" in master.call("CLUSTER", "INFO")
-                assert all(replica.info("replication")["master_link_status"] == "up" for replica in replicas)
-            return True
+            status = self._verify_healthy()
+            self._wait_for_a_look(RedisMember(self, status["members"][0]["name"]))
+            return self._verify_healthy() == status
 
         wait_for(healthy, f"{self.name} to be healthy", timeout, interval=0.5)
         return self
@@ -164,6 +209,11 @@ class RedisCluster:
             for key in data:
                 pipeline.get(key)
             return [key for key, value in zip(data, pipeline.execute()) if value != data[key]]
+
+    def wait_event(self, reason: str) -> str:
+        """Returns the messages of the Events with that reason. They can arrive after the status that they explain."""
+        return wait_for(lambda: "\n".join(event["message"] for event in self.namespace.events(self.name)
+                                          if event["reason"] == reason), f"an Event {reason}")
 
     def reasons(self) -> list[str]:
         return [event["reason"] for event in self.namespace.events(self.name)]
