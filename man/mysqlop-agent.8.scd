@@ -2,11 +2,13 @@ mysqlop-agent(8)
 
 # NAME
 
-mysqlop-agent - run one member of a MySQLCluster
+mysqlop-agent - run one member of a MySQLCluster or a RedisCluster
 
 # SYNOPSIS
 
 *mysqlop-agent* *run*
+
+*mysqlop-agent* *redis* _SERVER_ _CONFIG_ [_OPTION_...]
 
 *mysqlop-agent* *install* _FROM_ _TO_
 
@@ -30,6 +32,13 @@ standard output.
 
 *run*
 	Run the member until it is told to stop.
+
+*redis* _SERVER_ _CONFIG_ [_OPTION_...]
+	Start a member of a RedisCluster: check the append-only files and
+	_nodes.conf_ in _/data_, repair them, and execute _SERVER_ with the other
+	arguments. Damaged files are kept in _/data/damaged_. A master that has lost
+	writes which a replica may have waits for *mysqlopd*(8) first. The rest of
+	this page is about *run*.
 
 *install* _FROM_ _TO_
 	Copy the agent, with its loader and libraries, from one directory to

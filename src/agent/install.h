@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* Copies the agent with its loader and libraries to where the MySQL container can run them. */
+/* Copies the agent with its loader and libraries to where a stock MySQL or Redis container can run them. */
 int install_tree(const char *from, const char *to, Error *error);

@@ -4,6 +4,7 @@
 
 #include "agent/agent.h"
 #include "agent/install.h"
+#include "agent/redis-start.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -20,8 +21,8 @@ static int run(Error *error) {
 }
 
 static void usage(FILE *stream) {
-    fputs("Usage: mysqlop-agent run | install FROM TO | --version\n\n"
-          "Runs one member of a MySQLCluster, as the first process of its container.\n",
+    fputs("Usage: mysqlop-agent run | redis SERVER CONFIG [OPTION...] | install FROM TO | --version\n\n"
+          "Runs one member of a MySQLCluster or a RedisCluster, as the first process of its container.\n",
           stream);
 }
 
@@ -31,6 +32,8 @@ int main(int argc, char **argv) {
 
     if (argc == 2 && streq(argv[1], "run")) {
         r = run(&error);
+    } else if (argc >= 4 && streq(argv[1], "redis")) {
+        r = redis_start(argv + 2, &error);
     } else if (argc == 4 && streq(argv[1], "install")) {
         r = install_tree(argv[2], argv[3], &error);
     } else if (argc == 2 && streq(argv[1], "--version")) {

@@ -14,11 +14,30 @@
 #define REDIS_LABEL_CLUSTER REDIS_GROUP "/cluster"          /* the cluster's name */
 #define REDIS_ANNOTATION_SPEC_HASH REDIS_GROUP "/spec-hash" /* on a pod: the spec that it was made with */
 #define REDIS_ANNOTATION_CONFIG REDIS_GROUP "/config"       /* on a pod: its key in the ConfigMap */
+#define REDIS_ANNOTATION_TLS REDIS_GROUP "/tls"             /* on a pod: it has the cluster's certificate */
 
 #define REDIS_CONTAINER "redis"
 #define REDIS_SECRET_KEY_PASSWORD "password"
 #define REDIS_PORT 6379
 #define REDIS_PORT_TEXT "6379"
+#define REDIS_TLS_PORT 6380
+#define REDIS_TLS_PORT_TEXT "6380"
+#define REDIS_BUS_PORT 16379
+#define REDIS_BUS_PORT_TEXT "16379"
+
+/* The account of the daemon, of the readiness probe and of MIGRATE. */
+#define REDIS_ADMIN "mysqlop"
+
+/* In a member's container. The keys are those of the Secret that is mounted there. */
+#define REDIS_DATA_DIR "/data"
+#define REDIS_RUN_DIR "/run/mysqlop"
+#define REDIS_TLS_DIR "/run/redis-tls"
+#define REDIS_TLS_KEY_CA "ca.crt"
+#define REDIS_TLS_KEY_CERTIFICATE "tls.crt"
+#define REDIS_TLS_KEY_KEY "tls.key"
+#define REDIS_TLS_CA_FILE (REDIS_TLS_DIR "/" REDIS_TLS_KEY_CA)
+#define REDIS_TLS_CERTIFICATE_FILE (REDIS_TLS_DIR "/" REDIS_TLS_KEY_CERTIFICATE)
+#define REDIS_TLS_KEY_FILE (REDIS_TLS_DIR "/" REDIS_TLS_KEY_KEY)
 
 #define REDIS_VERSION_DEFAULT "7.4"
 #define REDIS_MEMBERS_MAX 120

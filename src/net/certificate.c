@@ -4,6 +4,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/provider.h>
+#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
 #include "base/alloc.h"
@@ -17,6 +18,7 @@ DEFINE_CLEANUP(BIGNUM *, BN_free)
 DEFINE_CLEANUP(BIO *, BIO_free)
 DEFINE_CLEANUP(EVP_PKEY *, EVP_PKEY_free)
 DEFINE_CLEANUP(GENERAL_NAMES *, GENERAL_NAMES_free)
+DEFINE_CLEANUP(SSL_CTX *, SSL_CTX_free)
 DEFINE_CLEANUP(X509 *, X509_free)
 DEFINE_CLEANUP(X509_EXTENSION *, X509_EXTENSION_free)
 DEFINE_CLEANUP(X509_STORE *, X509_STORE_free)
@@ -290,4 +292,29 @@ int certificate_check(const char *certificate, const char *key, const char *ca, 
     if (r >= 0 && ca)
         r = verify(x509, ca, error);
     return r;
+}
+
+int certificate_client_context(const char *ca, const KeyPair *pair, SSL_CTX **ret, Error *error) {
+    _cleanup_(X509_freep) X509 *authority = NULL, *certificate = NULL;
+    _cleanup_(EVP_PKEY_freep) EVP_PKEY *key = NULL;
+
+    int r = read_certificate(ca, &authority, error);
+    if (r < 0)
+        return error_wrap(error, r, "the CA");
+    r = read_certificate(pair->certificate, &certificate, error);
+    if (r < 0)
+        return r;
+    r = read_key_of(certificate, pair->key, &key, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_(SSL_CTX_freep) SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) ||
+        !X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority) ||
+        !SSL_CTX_use_certificate(context, certificate) || !SSL_CTX_use_PrivateKey(context, key))
+        return fail(error, -EIO, "OpenSSL does not take the certificates");
+
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    *ret = TAKE_PTR(context);
+    return 0;
 }

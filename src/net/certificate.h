@@ -4,6 +4,8 @@
 /* A small certificate authority. Keys are ECDSA P-256, and everything goes in and out as PEM text. What is
  * made here is valid from a day ago, since the clocks of two machines differ. */
 
+#include <openssl/types.h>
+
 #include "base/clock.h"
 #include "base/error.h"
 
@@ -41,3 +43,7 @@ int certificate_expiry(const char *certificate, usec_t *ret, Error *error);
  * key or the CA may be NULL, which skips that check. Takes any kind of key. -EINVAL for text that cannot be
  * read, -EKEYEXPIRED, or -EKEYREJECTED. */
 int certificate_check(const char *certificate, const char *key, const char *ca, Error *error);
+
+/* For TLS connections that show this key pair, and accept only a server whose certificate this CA has signed,
+ * whatever its names. The caller frees it with SSL_CTX_free(). */
+int certificate_client_context(const char *ca, const KeyPair *pair, SSL_CTX **ret, Error *error);

@@ -57,6 +57,8 @@ static void survey(sd_event *event, const uint8_t *data, size_t size) {
     close(sockets[1]);
     redis_report_free(member.report);
     free(member.silence);
+    redis_damage_free(member.damage);
+    free(member.damage_account);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -574,6 +574,86 @@ START_TEST(a_silent_member_may_leave_only_if_it_never_joined) {
 }
 END_TEST
 
+static void report_damage(int m, RedisDamage damage) {
+    RedisDamage *copy = new0(RedisDamage, 1);
+
+    *copy = damage;
+    copy->message = xstrdup("a file is damaged");
+    copy->node_id = damage.node_id ? xasprintf("%d", servers[m].id) : NULL;
+    situation.members[m].damage = copy;
+    situation.members[m].damage_account = xstrdup("account");
+}
+
+#define NAMED .node_id = (char *) ""
+
+/* The master of a shard of two is held. The outcome is the last word of the first order, or else the reason.
+ */
+static const struct {
+    RedisDamage master, replica;
+    bool replica_silent, replica_empty, replica_foreign;
+    const char *outcome;
+} holds[] = {
+    {{NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
+    {{NAMED, .dropped = 9}, {NAMED, .dropped = 8}, .outcome = "TAKEOVER"},
+    {{NAMED, .dropped = 9}, {NAMED, .dropped = 9}, .outcome = REDIS_RELEASE_KEEP},
+    {{NAMED, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RELEASE_KEEP},
+    {{NAMED, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RELEASE_KEEP},
+    {{NAMED, .dropped = 9}, .replica_silent = true, .outcome = "MemberNotReady"},
+    {{NAMED, .unreadable = true}, {NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
+    {{NAMED, .unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
+    {{}, .outcome = "TAKEOVER"},
+    {{}, .replica_silent = true, .outcome = "MemberNotReady"},
+    {{}, .replica_empty = true, .outcome = " myself,master "},
+    {{.unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
+};
+
+static const char *outcome(void) {
+    decide();
+    if (verdict.n_orders == 0)
+        return verdict.reason;
+    return verdict.orders[0].command[strv_length(verdict.orders[0].command) - 1];
+}
+
+START_TEST(a_damaged_master_starts_only_if_no_replica_has_more) {
+    form(6, 2);
+    int master = layout.shard[0];
+    Server *replica = heir_of(&servers[master]);
+
+    servers[master].silent = true;
+    replica->silent = holds[_i].replica_silent;
+    if (holds[_i].replica_empty)
+        replica->stocked = (Slots){};
+    if (holds[_i].replica_foreign) {
+        Slots all = slots_range(0, SLOTS_TOTAL - 1);
+        replica->stocked = slots_without(&all, &servers[master].owned);
+    }
+
+    look(true);
+    report_damage(master, holds[_i].master);
+    if (holds[_i].replica.node_id)
+        report_damage((int) (replica - servers), holds[_i].replica);
+    const char *first = outcome();
+    ck_assert_msg(strstr(first, holds[_i].outcome), "%s: %s", first, verdict.message);
+    if (verdict.step != REDIS_PROMOTE)
+        return;
+
+    fail_over(replica);
+    look(false);
+    report_damage(master, holds[_i].master);
+    ck_assert_str_eq(outcome(), holds[_i].master.node_id ? REDIS_RELEASE_KEEP : REDIS_RELEASE_DISCARD);
+}
+END_TEST
+
+START_TEST(two_members_without_ids_are_not_guessed_apart) {
+    form(3, 1);
+    servers[0].silent = servers[1].silent = true;
+    look(true);
+    report_damage(0, (RedisDamage){});
+    report_damage(1, (RedisDamage){});
+    ck_assert_str_eq(outcome(), "DataDamaged");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, copies_and_masters_go_to_different_nodes, 0, ELEMENTSOF(placements));
@@ -592,5 +672,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_stale_copy_of_a_whole_shard_is_not_taken_for_arrivals);
     tcase_add_test(tests, a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replica);
     tcase_add_test(tests, a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_deleted);
+    tcase_add_loop_test(tests, a_damaged_master_starts_only_if_no_replica_has_more, 0, ELEMENTSOF(holds));
+    tcase_add_test(tests, two_members_without_ids_are_not_guessed_apart);
     tcase_add_test(tests, a_silent_member_may_leave_only_if_it_never_joined);
 }

@@ -3,8 +3,12 @@
 /* What the controller of RedisCluster reads from members, and what it asks of Kubernetes. */
 
 #include <arpa/inet.h>
+#include <openssl/ssl.h>
+#include <signal.h>
 
+#include "base/base64.h"
 #include "base/text.h"
+#include "controllers/redis/certificates.h"
 #include "controllers/redis/link.h"
 #include "controllers/redis/reconcile.h"
 #include "controllers/redis/roster.h"
@@ -121,6 +125,125 @@ START_TEST(a_link_survives_any_answer) {
 }
 END_TEST
 
+static KeyPair issue_member(const KeyPair *ca) {
+    const CertificateProfile profile = {
+        .common_name = "m", .server = true, .client = true, .lifetime = USEC_PER_DAY};
+    KeyPair pair = {};
+
+    ck_assert_int_eq(certificate_issue(ca->certificate, ca->key, &profile, &pair, NULL), 0);
+    return pair;
+}
+
+/* The server has a certificate from the link's CA, and then from another with the same name. */
+START_TEST(a_link_sends_nothing_to_a_server_that_it_has_not_verified) {
+    _cleanup_(sd_event_unrefp) sd_event *event = NULL;
+    _cleanup_close_ int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof(address);
+    _cleanup_key_pair_ KeyPair ca = {}, other_ca = {};
+    _cleanup_free_ char *result = NULL;
+    SSL_CTX *client_context = NULL, *server_context = NULL;
+    char received[100] = "";
+    bool foreign = _i == 1;
+
+    signal(SIGPIPE, SIG_IGN);
+    ck_assert(certificate_make_ca("ca", USEC_PER_DAY, &ca, NULL) == 0 &&
+              certificate_make_ca("ca", USEC_PER_DAY, &other_ca, NULL) == 0);
+    _cleanup_key_pair_ KeyPair ours = issue_member(&ca), theirs = issue_member(foreign ? &other_ca : &ca);
+    ck_assert(certificate_client_context(ca.certificate, &ours, &client_context, NULL) == 0 &&
+              certificate_client_context(ca.certificate, &theirs, &server_context, NULL) == 0);
+    ck_assert(sd_event_new(&event) >= 0 && bind(listener, (struct sockaddr *) &address, size) == 0 &&
+              listen(listener, 1) == 0 && getsockname(listener, (struct sockaddr *) &address, &size) == 0);
+
+    RedisLink *link = redis_link_new(event, "127.0.0.1", ntohs(address.sin_port));
+    redis_link_use_tls(link, client_context);
+    redis_link_add(link, STRV("AUTH", "secret"));
+    redis_link_send(link, USEC_PER_MINUTE, on_answered, &result);
+
+    _cleanup_close_ int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    SSL *server = SSL_new(server_context);
+    ck_assert(SSL_set_ssl_method(server, TLS_server_method()) && SSL_set_fd(server, fd));
+    SSL_set_accept_state(server);
+    while (!result) {
+        ck_assert_int_ge(sd_event_run(event, USEC_PER_MSEC), 0);
+        if (SSL_read(server, received, sizeof(received) - 1) > 0)
+            ck_assert_int_eq(SSL_write(server, "+OK\r\n", 5), 5);
+    }
+
+    ck_assert(redis_link_is_unverified(link) == foreign);
+    if (foreign)
+        ck_assert(strstr(result, "another server answers there") && !*received);
+    else
+        ck_assert(streq(result, "fine") && strstr(received, "secret") && SSL_get0_peer_certificate(server) &&
+                  redis_link_certificates_differ(link));
+
+    redis_link_free(link);
+    SSL_free(server);
+    SSL_CTX_free(server_context);
+    SSL_CTX_free(client_context);
+}
+END_TEST
+
+/* Returns the Secret as it is after one pass. */
+static Json *plan_certificates(Json *secret, const char *pods, bool all_certified, usec_t now) {
+    _cleanup_json_ Json *object = sketch("{metadata: {name: c, namespace: ns}}");
+    _cleanup_json_ Json *related = sketch("{pods: [%s], secrets: []}", pods);
+    _cleanup_json_ Json *lookups = JSON_OBJECT({"secrets/c-internal-tls", json_new_object()});
+    _cleanup_trouble_ Trouble trouble = {};
+    _cleanup_(plan_done) Plan plan = {};
+
+    if (secret)
+        json_append(json_get(related, "secrets"), json_ref(secret));
+    ck_assert(redis_certificates_plan(&(Observation){object, related, lookups, .now = now}, all_certified,
+                                      &plan, &trouble));
+
+    const Wanted *wanted = &plan.children[plan.n_children - 1];
+    if (wanted->generate)
+        ck_assert_int_eq(wanted->generate(object, wanted->object, NULL), 0);
+    json_set(json_get(wanted->object, "metadata"), "annotations", sketch("{" REDIS_LABEL_CLUSTER ": c}"));
+    return json_ref(wanted->object);
+}
+
+static char *secret_value(Json *secret, const char *key) {
+    char *text = NULL;
+
+    ck_assert_int_eq(base64_decode(json_get_string(secret, "data", key), &text, NULL), 0);
+    return text;
+}
+
+static bool requires_tls(Json *secret) {
+    _cleanup_free_ char *config = secret_value(secret, SECRET_KEY_TLS_CONFIG);
+
+    return strstr(config, "tls-cluster yes");
+}
+
+START_TEST(tls_is_required_once_every_member_can_and_stays_so) {
+    const char *plain = "{metadata: {name: c-0, annotations: {" REDIS_ANNOTATION_SPEC_HASH ": x}}}";
+    usec_t now = clock_realtime();
+    _cleanup_json_ Json *fresh = plan_certificates(NULL, "", false, now);
+    _cleanup_json_ Json *begun = plan_certificates(NULL, plain, false, now);
+    _cleanup_json_ Json *waiting = plan_certificates(begun, "", false, now);
+    _cleanup_json_ Json *done = plan_certificates(waiting, "", true, now);
+    _cleanup_json_ Json *later = plan_certificates(done, plain, false, now);
+
+    ck_assert(requires_tls(fresh) && !requires_tls(begun) && !requires_tls(waiting));
+    ck_assert(requires_tls(done) && json_equal(done, later));
+}
+END_TEST
+
+START_TEST(renewed_certificates_and_old_ones_verify_each_other) {
+    usec_t now = clock_realtime();
+    _cleanup_json_ Json *old = plan_certificates(NULL, "", false, now);
+    _cleanup_json_ Json *renewed = plan_certificates(old, "", true, now + USEC_PER_DAY * 365 * 14);
+    _cleanup_free_ char *old_ca = secret_value(old, "ca.crt"), *old_member = secret_value(old, "tls.crt");
+    _cleanup_free_ char *ca = secret_value(renewed, "ca.crt"), *member = secret_value(renewed, "tls.crt");
+
+    ck_assert(!streq(ca, old_ca) && !streq(member, old_member));
+    ck_assert(certificate_check(member, NULL, old_ca, NULL) == 0 &&
+              certificate_check(old_member, NULL, ca, NULL) == 0);
+}
+END_TEST
+
 /* Eight members, of which six are wanted. Returns how many pods the plan asks for. */
 static int64_t plan_shrinking(const char *outlook_text, const char *last_claim, size_t *ret_removals) {
     _cleanup_json_ Json *outlook = sketch("%s", outlook_text);
@@ -190,5 +313,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, info_is_read);
     tcase_add_test(tests, the_address_of_a_pod_that_has_ended_is_not_dialled);
     tcase_add_loop_test(tests, a_link_survives_any_answer, 0, ELEMENTSOF(exchanges));
+    tcase_add_loop_test(tests, a_link_sends_nothing_to_a_server_that_it_has_not_verified, 0, 2);
+    tcase_add_test(tests, tls_is_required_once_every_member_can_and_stays_so);
+    tcase_add_test(tests, renewed_certificates_and_old_ones_verify_each_other);
     tcase_add_loop_test(tests, pods_go_only_after_their_release, 0, ELEMENTSOF(shrinkings));
 }

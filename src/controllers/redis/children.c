@@ -4,27 +4,38 @@
 #include "api/mirror.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "controllers/redis/certificates.h"
 #include "controllers/redis/credentials.h"
 #include "controllers/redis/roster.h"
 #include "runtime/compare.h"
 #include "runtime/pod.h"
+#include "topology/protocol.h"
 
 #define REDIS_USER 999 /* as in the stock images */
-#define BUS_PORT (REDIS_PORT + 10000)
 #define GRACE_SECONDS 60
 
-#define DATA_DIR "/data"
 #define CONFIG_DIR "/etc/redis"
 #define CONFIG_FILE "redis.conf"
 #define ACCOUNTS_DIR "/run/redis-accounts"
 
-/* Replicas that moved by themselves would undo their spread over the nodes. */
-#define FIXED_CONFIG                       \
-    "port " REDIS_PORT_TEXT "\n"           \
-    "dir " DATA_DIR "\n"                   \
-    "cluster-enabled yes\n"                \
-    "cluster-config-file nodes.conf\n"     \
-    "cluster-allow-replica-migration no\n" \
+#define AGENT_COMMAND(directory) \
+    (directory "/ld.so"), "--library-path", (directory "/lib"), (directory "/mysqlop-agent")
+
+/* Replicas that moved by themselves would undo their spread over the nodes. Clients need no certificate,
+ * since one from this CA would also admit them to the cluster bus, which always demands it. */
+#define FIXED_CONFIG                                                  \
+    "port " REDIS_PORT_TEXT "\n"                                      \
+    "tls-port " REDIS_TLS_PORT_TEXT "\n"                              \
+    "tls-auth-clients optional\n"                                     \
+    "tls-ca-cert-file " REDIS_TLS_DIR "/" REDIS_TLS_KEY_CA "\n"       \
+    "tls-cert-file " REDIS_TLS_DIR "/" REDIS_TLS_KEY_CERTIFICATE "\n" \
+    "tls-key-file " REDIS_TLS_DIR "/" REDIS_TLS_KEY_KEY "\n"          \
+    "dir " REDIS_DATA_DIR "\n"                                        \
+    "cluster-enabled yes\n"                                           \
+    "cluster-port " REDIS_BUS_PORT_TEXT "\n"                          \
+    "cluster-config-file nodes.conf\n"                                \
+    "cluster-allow-replica-migration no\n"                            \
+    "include " REDIS_TLS_DIR "/" SECRET_KEY_TLS_CONFIG "\n"           \
     "include " ACCOUNTS_DIR "/" SECRET_KEY_ACCOUNTS "\n"
 
 /* Ready is loaded, able to tell a client where every slot is, and not cut off from its master. That does not
@@ -61,18 +72,22 @@ Json *redis_spec_hash(Json *object, const RedisSpec *spec) {
     return digest_to_json(compare_digest(parts));
 }
 
+static Json *service_port(const char *name, int number) {
+    return JSON_OBJECT({"name", json_string(name)},
+                       {"protocol", json_string("TCP")},
+                       {"port", json_int(number)},
+                       {"targetPort", json_int(number)});
+}
+
 Json *redis_service(const char *cluster, bool headless) {
-    Json *port = JSON_OBJECT({"name", json_string("redis")},
-                             {"protocol", json_string("TCP")},
-                             {"port", json_int(REDIS_PORT)},
-                             {"targetPort", json_int(REDIS_PORT)});
+    Json *ports = JSON_ARRAY(service_port("redis", REDIS_PORT), service_port("redis-tls", REDIS_TLS_PORT));
 
     return JSON_OBJECT({"metadata", redis_child_metadata(cluster, headless ? CHILD_SERVICE_HEADLESS : CHILD_SERVICE_PRIMARY)},
                        {"spec", JSON_OBJECT({"type", json_string("ClusterIP")},
                                             {"clusterIP", json_string(headless ? "None" : NULL)},
                                             {"selector", selector(cluster)},
                                             {"publishNotReadyAddresses", json_boolean(headless)},
-                                            {"ports", JSON_ARRAY(port)})});
+                                            {"ports", ports})});
 }
 
 Json *redis_disruption_budget(const char *cluster, unsigned unavailable) {
@@ -125,12 +140,27 @@ static Json *readiness_probe(const RedisSpec *spec) {
                        {"failureThreshold", json_int(2)});
 }
 
+/* It asks for what the member does, which adds nothing to the pod and keeps its quality of service. */
+static Json *agent_container(const RedisSpec *spec, const char *image) {
+    const char *const *command =
+        STRV(AGENT_COMMAND(AGENT_IMAGE_DIR), "install", AGENT_IMAGE_DIR, AGENT_INSTALL_DIR);
+
+    return JSON_OBJECT({"name", json_string(CONTAINER_AGENT)},
+                       {"image", json_string(image)},
+                       {"imagePullPolicy", json_string("IfNotPresent")},
+                       {"command", json_strings(command)},
+                       {"resources", json_ref(spec->resources)},
+                       {"securityContext", pod_container_security()},
+                       {"terminationMessagePolicy", json_string("FallbackToLogsOnError")},
+                       {"volumeMounts", JSON_ARRAY(pod_mount("agent", AGENT_INSTALL_DIR, false))});
+}
+
 static Json *container(Json *object, const RedisSpec *spec) {
     _cleanup_free_ char *secret = child_name(kube_object_name(object), CHILD_SECRET_INTERNAL);
     _cleanup_free_ char *account = redis_account("$(POD_NAME)", kube_object_namespace(object));
     const char *const *command =
-        STRV(spec->valkey ? "valkey-server" : "redis-server", (CONFIG_DIR "/" CONFIG_FILE),
-             "--cluster-announce-ip", "$(POD_IP)", "--masteruser", account);
+        STRV(AGENT_COMMAND(AGENT_INSTALL_DIR), "redis", spec->valkey ? "valkey-server" : "redis-server",
+             (CONFIG_DIR "/" CONFIG_FILE), "--cluster-announce-ip", "$(POD_IP)", "--masteruser", account);
 
     return JSON_OBJECT({"name", json_string(REDIS_CONTAINER)},
                        {"image", json_string(mirror_image(spec->image))},
@@ -139,18 +169,35 @@ static Json *container(Json *object, const RedisSpec *spec) {
                        {"env", JSON_ARRAY(pod_variable_from("POD_NAME", "metadata.name"),
                                           pod_variable_from("POD_IP", "status.podIP"),
                                           pod_variable_from_secret("REDISCLI_AUTH", secret, SECRET_KEY_TOKEN))},
-                       {"ports", JSON_ARRAY(pod_port("redis", REDIS_PORT), pod_port("bus", BUS_PORT))},
+                       {"ports", JSON_ARRAY(pod_port("redis", REDIS_PORT), pod_port("redis-tls", REDIS_TLS_PORT), pod_port("bus", REDIS_BUS_PORT))},
                        {"resources", json_ref(spec->resources)},
                        {"securityContext", pod_container_security()},
                        {"terminationMessagePolicy", json_string("FallbackToLogsOnError")},
                        {"readinessProbe", readiness_probe(spec)},
-                       {"volumeMounts", JSON_ARRAY(pod_mount(CLAIM_TEMPLATE, DATA_DIR, false),
+                       {"volumeMounts", JSON_ARRAY(pod_mount(CLAIM_TEMPLATE, REDIS_DATA_DIR, false),
                                                    pod_mount("config", CONFIG_DIR, true),
-                                                   pod_mount("accounts", ACCOUNTS_DIR, true))});
+                                                   pod_mount("accounts", ACCOUNTS_DIR, true),
+                                                   pod_mount("tls", REDIS_TLS_DIR, true),
+                                                   pod_mount("agent", AGENT_INSTALL_DIR, true),
+                                                   pod_mount("run", REDIS_RUN_DIR, false))});
 }
 
 static Json *one_file(const char *key, const char *path) {
     return JSON_ARRAY(JSON_OBJECT({"key", json_string(key)}, {"path", json_string(path)}));
+}
+
+static Json *tls_volume(const char *cluster) {
+    _cleanup_free_ char *secret = redis_tls_secret_name(cluster);
+    Json *items = json_new_array();
+
+    STRV_FOREACH (key,
+                  STRV(REDIS_TLS_KEY_CA, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY, SECRET_KEY_TLS_CONFIG))
+        json_append(items, JSON_OBJECT({"key", json_string(*key)}, {"path", json_string(*key)}));
+
+    return JSON_OBJECT({"name", json_string("tls")},
+                       {"secret", JSON_OBJECT({"secretName", json_string(secret)},
+                                              {"defaultMode", json_int(0440)},
+                                              {"items", items})});
 }
 
 static Json *volumes(const char *cluster, const char *config) {
@@ -162,16 +209,21 @@ static Json *volumes(const char *cluster, const char *config) {
                       JSON_OBJECT({"name", json_string("accounts")},
                                   {"secret", JSON_OBJECT({"secretName", json_string(secret)},
                                                          {"defaultMode", json_int(0440)},
-                                                         {"items", one_file(SECRET_KEY_ACCOUNTS, SECRET_KEY_ACCOUNTS)})}));
+                                                         {"items", one_file(SECRET_KEY_ACCOUNTS, SECRET_KEY_ACCOUNTS)})}),
+                      tls_volume(cluster), pod_scratch_volume("agent", NULL), pod_scratch_volume("run", "Memory"));
 }
 
-static Json *pod_template(Json *object, const RedisSpec *spec) {
+static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent_image) {
     const char *cluster = kube_object_name(object);
     _cleanup_free_ char *config = config_key(spec);
     _cleanup_json_ Json *members = selector(cluster);
-    Json *annotations = JSON_OBJECT({REDIS_ANNOTATION_SPEC_HASH, redis_spec_hash(object, spec)},
-                                    {REDIS_ANNOTATION_CONFIG, json_string(config)});
-    Json *own = JSON_OBJECT({"containers", JSON_ARRAY(container(object, spec))},
+    Json *annotations =
+        JSON_OBJECT({REDIS_ANNOTATION_SPEC_HASH, redis_spec_hash(object, spec)},
+                                    {REDIS_ANNOTATION_CONFIG, json_string(config)},
+                                    {REDIS_ANNOTATION_TLS, json_string("true")},
+{"kubectl.kubernetes.io/default-container", json_string(REDIS_CONTAINER)});
+    Json *own = JSON_OBJECT({"initContainers", JSON_ARRAY(agent_container(spec, agent_image))},
+                            {"containers", JSON_ARRAY(container(object, spec))},
                             {"volumes", volumes(cluster, config)},
                             {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},
                             {"imagePullSecrets", json_ref(spec->image_pull_secrets)});
@@ -181,7 +233,7 @@ static Json *pod_template(Json *object, const RedisSpec *spec) {
                        {"spec", fields_merge(pod_spec_new(&spec->pod, REDIS_USER, members), own)});
 }
 
-Json *redis_stateful_set(Json *object, const RedisSpec *spec, int pods) {
+Json *redis_stateful_set(Json *object, const RedisSpec *spec, const char *agent_image, int pods) {
     const char *cluster = kube_object_name(object);
     _cleanup_free_ char *headless = child_name(cluster, CHILD_SERVICE_HEADLESS);
     Json *claim = pod_claim_template(labels(cluster), spec->storage, spec->storage_class_name);
@@ -192,6 +244,6 @@ Json *redis_stateful_set(Json *object, const RedisSpec *spec, int pods) {
                                             {"selector", JSON_OBJECT({"matchLabels", selector(cluster)})},
                                             {"podManagementPolicy", json_string("Parallel")},
                                             {"updateStrategy", JSON_OBJECT({"type", json_string("OnDelete")})},
-                                            {"template", pod_template(object, spec)},
+                                            {"template", pod_template(object, spec, agent_image)},
                                             {"volumeClaimTemplates", JSON_ARRAY(claim)})});
 }

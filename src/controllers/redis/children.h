@@ -18,4 +18,4 @@ Json *redis_spec_hash(Json *object, const RedisSpec *spec);
 Json *redis_service(const char *cluster, bool headless);
 Json *redis_disruption_budget(const char *cluster, unsigned unavailable);
 Json *redis_config_map(const Observation *seen, const RedisSpec *spec);
-Json *redis_stateful_set(Json *object, const RedisSpec *spec, int pods);
+Json *redis_stateful_set(Json *object, const RedisSpec *spec, const char *agent_image, int pods);

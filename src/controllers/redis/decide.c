@@ -89,20 +89,22 @@ static bool await_pods(const RedisLayout *l, RedisVerdict *v) {
     return false;
 }
 
-static bool restart(const RedisLayout *l, RedisVerdict *v, int member) {
+bool verdict_restart(const RedisLayout *l, RedisVerdict *v, int member) {
     v->member = member;
     return verdict_give(v, REDIS_RESTART, "Updating", "Restarting %s.", l->members[member].name);
 }
 
 /* A server that restarts before the kubelet has refreshed its accounts can come up with neither the token nor
- * the password of today. It then fails its probe, and only a new pod lets anyone in. */
+ * the password of today. It then fails its probe, and only a new pod lets anyone in. The same goes
+ * for a member whose certificate is from a CA that has been replaced. */
 static bool step_readmit(const RedisLayout *l, RedisVerdict *v) {
     for (int m = 0; m < l->n_members; m++) {
         const RedisMember *member = &l->members[m];
+        bool locked_out = (member->refuses && member->predates_token && !member->ready) ||
+                          (member->unverified && member->predates_ca);
 
-        if (member->refuses && member->predates_token && !member->ready && !member->terminating &&
-            !member->doomed)
-            return restart(l, v, m);
+        if (locked_out && !member->terminating && !member->doomed)
+            return verdict_restart(l, v, m);
     }
     return false;
 }
@@ -129,7 +131,7 @@ static bool hand_over(const RedisLayout *l, RedisVerdict *v, int master) {
 static bool step_update_stragglers(const RedisLayout *l, RedisVerdict *v) {
     HEARD_FOREACH (m, l)
         if (l->members[m].outdated && l->shard[m] != m && !layout_in_sync(l, m))
-            return restart(l, v, m);
+            return verdict_restart(l, v, m);
     return false;
 }
 
@@ -141,11 +143,12 @@ static bool restart_loses_keys(const RedisLayout *l, int m) {
 static bool step_update(const RedisLayout *l, RedisVerdict *v) {
     HEARD_FOREACH (m, l)
         if (l->members[m].outdated && layout_slots(l, m) == 0 && !restart_loses_keys(l, m))
-            return await_pods(l, v) || restart(l, v, m);
+            return await_pods(l, v) || verdict_restart(l, v, m);
 
     MASTER_FOREACH (m, l)
         if (l->members[m].outdated && layout_slots(l, m) > 0 &&
-            (await_pods(l, v) || hand_over(l, v, m) || (!restart_loses_keys(l, m) && restart(l, v, m))))
+            (await_pods(l, v) || hand_over(l, v, m) ||
+             (!restart_loses_keys(l, m) && verdict_restart(l, v, m))))
             return true;
     return false;
 }
@@ -197,15 +200,18 @@ static bool step_release(const RedisLayout *l, RedisVerdict *v) {
 void redis_decide(const RedisLayout *layout, RedisVerdict *verdict) {
     static bool (*const steps[])(const RedisLayout *, RedisVerdict *) = {
         /* Whoever answers: */
+        step_require_tls,
         step_secure,
         step_meet,
         await_election,
+        step_recover,
         step_succeed,
         step_unchain,
         step_settle,
         step_fill,
         step_readmit,
 
+        check_held,
         await_members,
         step_forget,
         await_spec,
@@ -214,9 +220,11 @@ void redis_decide(const RedisLayout *layout, RedisVerdict *verdict) {
 
         await_agreement,
         step_update_stragglers,
+        step_restart_plain_replicas,
 
         /* Only to a cluster that is whole: */
         await_sync,
+        step_report_damage,
         step_update,
         step_relieve,
         step_balance,
@@ -224,6 +232,8 @@ void redis_decide(const RedisLayout *layout, RedisVerdict *verdict) {
         step_release,
         step_spread,
         check_last_copies,
+        await_tls,
+        step_reload_certificates,
         await_pods,
     };
 

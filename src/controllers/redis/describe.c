@@ -111,11 +111,12 @@ static bool is_scaling(const RedisLayout *l, const RedisVerdict *v) {
 
 Json *redis_describe(const RedisLayout *l, const RedisVerdict *v) {
     Json *members = json_new_array(), *pending = NULL;
-    bool updating = false;
+    bool updating = false, certified = true;
 
     for (int m = 0; m < l->n_members; m++) {
         json_append(members, describe_member(l, m));
         updating = updating || l->members[m].outdated;
+        certified = certified && l->members[m].certified && l->members[m].report;
     }
 
     if (v->step != REDIS_SETTLED) {
@@ -130,6 +131,7 @@ Json *redis_describe(const RedisLayout *l, const RedisVerdict *v) {
                        {"exposed", describe_exposure(l)},
                        {"scaling", json_boolean(is_scaling(l, v))},
                        {"updating", json_boolean(updating)},
+                       {"certified", json_boolean(certified)},
                        {"restart", json_string(v->step == REDIS_RESTART ? l->members[v->member].uid : NULL)},
                        {"release", json_boolean(v->step == REDIS_RELEASE)});
 }

@@ -10,6 +10,7 @@
  *   exposed   {reason, message}, unless it would survive the loss of any node
  *   scaling   whether members or shards are yet to come or go
  *   updating  whether a pod is outdated
+ *   certified whether every member has answered over TLS
  *   restart   the UID of the pod to delete
  *   release   whether the members beyond spec.replicas may go
  */

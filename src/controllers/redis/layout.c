@@ -12,12 +12,16 @@ void redis_situation_done(RedisSituation *situation) {
         free(member->address);
         redis_report_free(member->report);
         free(member->silence);
+        redis_damage_free(member->damage);
+        free(member->damage_account);
     }
     free(situation->members);
     free(situation->token);
     free(situation->password);
     free(situation->token_hash);
     free(situation->password_hash);
+    free(situation->ca);
+    key_pair_done(&situation->identity);
     *situation = (RedisSituation){};
 }
 
@@ -40,6 +44,8 @@ bool layout_in_sync(const RedisLayout *l, int replica) {
     const RedisReport *report = l->members[replica].report;
     int master = l->follows[replica];
 
+    if (report->tls_bus && report->source_port != REDIS_TLS_PORT)
+        return false;
     return master != NOBODY && master == l->shard[replica] && report->linked &&
            streq(report->source, l->members[master].address);
 }

@@ -4,13 +4,12 @@
 /* One look at a cluster, and the shards that follow from it. Members go by their ordinals, and a shard by its
  * master's. A member's word counts for its own role and slots, and nobody else's does. */
 
+#include "api/redis-damage.h"
 #include "api/redis.h"
 #include "controllers/redis/report.h"
+#include "net/certificate.h"
 
 #define NOBODY (-1)
-
-/* The account of the daemon, of the readiness probe and of MIGRATE. */
-#define REDIS_ADMIN "mysqlop"
 
 typedef struct RedisMember {
     char *name;
@@ -23,10 +22,17 @@ typedef struct RedisMember {
     bool outdated;
     bool doomed;         /* its claim is being deleted, so its volume goes with the pod */
     bool predates_token; /* so it may let the daemon in only with the password */
+    bool certified;      /* its pod has a certificate, so it is asked over TLS and in no other way */
+    bool predates_ca;    /* so its certificate may be from another */
 
-    RedisReport *report; /* NULL if it is silent, and then */
-    char *silence;       /* says why */
-    bool refuses;        /* the daemon's credentials */
+    RedisReport *report;  /* NULL if it is silent, and then */
+    char *silence;        /* says why */
+    bool refuses;         /* the daemon's credentials */
+    bool unverified;      /* it has no certificate from the cluster's CA */
+    bool old_certificate; /* it has yet to load the renewed one */
+
+    RedisDamage *damage;  /* found when it started, or NULL; a member with this and no report is held */
+    char *damage_account; /* in whose name it says so */
 } RedisMember;
 
 typedef struct RedisSituation {
@@ -40,6 +46,10 @@ typedef struct RedisSituation {
     size_t password_size;
     char *token_hash; /* both as ACL LIST writes them */
     char *password_hash;
+
+    char *ca;
+    KeyPair identity;  /* of the members, and of the daemon towards them */
+    bool tls_required; /* between the members */
 
     bool counted;  /* the reports say which slots have keys */
     bool swept;    /* an earlier count found all keys with their owners, and no move has broken off since */

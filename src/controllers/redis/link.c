@@ -3,8 +3,11 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "controllers/redis/slots.h"
@@ -12,6 +15,10 @@
 #define ANSWERS_SIZE_MAX (8 * MIB)
 #define REPLIES_MAX ((size_t) 4 * SLOTS_TOTAL)
 #define REFUSAL_LENGTH_MAX 200
+#define CLOSED "it has closed the connection"
+
+/* The most that a TLS record holds, so a read leaves nothing in OpenSSL for which epoll would not wake us. */
+#define CHUNK_SIZE 16384
 
 #if HIREDIS_MAJOR >= 1
 typedef size_t ElementCount;
@@ -27,6 +34,12 @@ struct RedisLink {
     sd_event_source *io;
     sd_event_source *timer;
     char *error;
+
+    /* hiredis has TLS only from 1.0 on, so it just connects, formats and parses, and the I/O is done here. */
+    SSL *tls;
+    Buffer output;
+    size_t n_sent;
+    uint32_t events; /* that the last attempt to read or write is waiting for */
 
     size_t n_queued;
     redisReply **replies;
@@ -73,18 +86,99 @@ static void link_answer(RedisLink *link) {
     replies_free(replies, count);
 }
 
+/* After a call of OpenSSL that has moved no data. The error queue is emptied, since libcurl shares it. */
+static void link_tls_stalled(RedisLink *link, int result) {
+    int saved_errno = errno, code = SSL_get_error(link->tls, result);
+    const char *reason = ERR_reason_error_string(ERR_peek_error());
+
+    ERR_clear_error();
+    if (code == SSL_ERROR_WANT_READ)
+        return;
+    if (code == SSL_ERROR_WANT_WRITE) {
+        link->events |= EPOLLOUT;
+        return;
+    }
+
+    _cleanup_free_ char *message = NULL;
+    if (redis_link_is_unverified(link))
+        message = xasprintf("another server answers there, or one without the cluster's certificate (%s)",
+                            X509_verify_cert_error_string(SSL_get_verify_result(link->tls)));
+    else if (code == SSL_ERROR_SSL)
+        message = xasprintf("TLS fails: %s", reason ?: "no reason given");
+    else
+        message = xstrdup(code == SSL_ERROR_SYSCALL && saved_errno != 0 ? strerror(saved_errno) : CLOSED);
+    link_break(link, message);
+}
+
+/* These two return how many bytes they have moved. With 0, the link has to wait or is broken. */
+static size_t link_transmit(RedisLink *link, const char *data, size_t size) {
+    if (link->tls) {
+        ERR_clear_error();
+        errno = 0;
+        int sent = SSL_write(link->tls, data, (int) MIN(size, (size_t) CHUNK_SIZE));
+        if (sent <= 0)
+            link_tls_stalled(link, sent);
+        return (size_t) MAX(sent, 0);
+    }
+
+    ssize_t sent = send(link->context->fd, data, size, MSG_NOSIGNAL);
+    if (sent < 0 && (errno == EAGAIN || errno == EINTR))
+        link->events |= EPOLLOUT;
+    else if (sent < 0)
+        link_break(link, strerror(errno));
+    return sent < 0 ? 0 : (size_t) sent;
+}
+
+static size_t link_receive(RedisLink *link, char data[CHUNK_SIZE]) {
+    if (link->tls) {
+        ERR_clear_error();
+        errno = 0;
+        int size = SSL_read(link->tls, data, CHUNK_SIZE);
+        if (size <= 0)
+            link_tls_stalled(link, size);
+        return (size_t) MAX(size, 0);
+    }
+
+    ssize_t size = read(link->context->fd, data, CHUNK_SIZE);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+        link_break(link, size < 0 ? strerror(errno) : CLOSED);
+    return size < 0 ? 0 : (size_t) size;
+}
+
+static void link_write(RedisLink *link) {
+    while (link->n_sent < link->output.size) {
+        size_t sent = link_transmit(link, link->output.data + link->n_sent, link->output.size - link->n_sent);
+        if (sent == 0)
+            return;
+        link->n_sent += sent;
+    }
+
+    buffer_done(&link->output);
+    link->n_sent = 0;
+}
+
+static bool link_is_established(RedisLink *link) {
+    if (!link->tls || SSL_is_init_finished(link->tls))
+        return true;
+
+    ERR_clear_error();
+    errno = 0;
+    int result = SSL_connect(link->tls);
+    if (result <= 0)
+        link_tls_stalled(link, result);
+    return result > 0;
+}
+
 static void link_read(RedisLink *link) {
     redisReader *reader = link->context->reader;
-    char data[16384];
+    char data[CHUNK_SIZE];
 
-    ssize_t size = read(link->context->fd, data, sizeof(data));
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+    size_t size = link_receive(link, data);
+    if (size == 0)
         return;
-    if (size <= 0)
-        return link_break(link, size < 0 ? strerror(errno) : "it has closed the connection");
 
-    link->n_bytes += (size_t) size;
-    if (link->n_bytes > ANSWERS_SIZE_MAX || redisReaderFeed(reader, data, (size_t) size) != REDIS_OK)
+    link->n_bytes += size;
+    if (link->n_bytes > ANSWERS_SIZE_MAX || redisReaderFeed(reader, data, size) != REDIS_OK)
         return link_break(link, "its answer is too long");
 
     while (link->n_replies < link->n_queued) {
@@ -100,14 +194,15 @@ static void link_read(RedisLink *link) {
 
 static int on_io(sd_event_source *source, int fd, uint32_t events, void *userdata) {
     RedisLink *link = userdata;
-    int written = 0;
 
-    if (events & ~(uint32_t) EPOLLOUT)
-        link_read(link);
-    if (!link->error && (events & EPOLLOUT) && redisBufferWrite(link->context, &written) != REDIS_OK)
-        link_break(link, link->context->errstr);
-    if (written)
-        sd_event_source_set_io_events(source, EPOLLIN);
+    link->events = EPOLLIN;
+    if (link_is_established(link)) {
+        link_write(link);
+        if (!link->error)
+            link_read(link);
+    }
+    if (!link->error)
+        sd_event_source_set_io_events(source, link->events);
 
     if (link->error || link->n_replies == link->n_queued)
         link_answer(link);
@@ -159,6 +254,8 @@ void redis_link_free(RedisLink *link) {
 
     sd_event_source_disable_unref(link->io);
     sd_event_source_disable_unref(link->timer);
+    SSL_free(link->tls);
+    buffer_done(&link->output);
     if (link->context)
         redisFree(link->context);
     replies_free(link->replies, link->n_replies);
@@ -166,9 +263,35 @@ void redis_link_free(RedisLink *link) {
     free(link);
 }
 
+void redis_link_use_tls(RedisLink *link, SSL_CTX *context) {
+    if (link->error)
+        return;
+
+    link->tls = alloc_check(SSL_new(context));
+    SSL_set_options(link->tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
+    if (!SSL_set_fd(link->tls, link->context->fd))
+        link_break(link, "TLS cannot be set up");
+}
+
+bool redis_link_is_unverified(const RedisLink *link) {
+    return link->tls && SSL_get_verify_result(link->tls) != X509_V_OK;
+}
+
+bool redis_link_certificates_differ(const RedisLink *link) {
+    const X509 *theirs = link->tls ? SSL_get0_peer_certificate(link->tls) : NULL;
+
+    return theirs && X509_cmp(theirs, SSL_get_certificate(link->tls)) != 0;
+}
+
 void redis_link_add_binary(RedisLink *link, size_t count, const char **words, const size_t *lengths) {
-    if (!link->error && redisAppendCommandArgv(link->context, (int) count, words, lengths) != REDIS_OK)
-        link_break(link, link->context->errstr);
+    char *command = NULL;
+
+    long long size = redisFormatCommandArgv(&command, (int) count, words, lengths);
+    if (size < 0)
+        link_break(link, "the command is too long");
+    else
+        buffer_append(&link->output, command, (size_t) size);
+    redisFreeCommand(command);
     link->n_queued++;
 }
 

@@ -4,6 +4,7 @@
 /* A connection to one member, on sd-event. Commands are queued, sent together, and answered together. */
 
 #include <hiredis.h>
+#include <openssl/types.h>
 
 #include "base/clock.h"
 
@@ -21,6 +22,15 @@ typedef void (*RedisAnswered)(const RedisAnswers *answers, void *userdata);
 /* The address is numeric. A failure to connect shows in the first answer. */
 RedisLink *redis_link_new(sd_event *event, const char *address, int port);
 void redis_link_free(RedisLink *link);
+
+/* Call it before the first command. No command is sent until the context has verified the server. */
+void redis_link_use_tls(RedisLink *link, SSL_CTX *context);
+
+/* Whether the link broke because the server's certificate was not accepted. */
+bool redis_link_is_unverified(const RedisLink *link);
+
+/* Whether the server has shown another certificate than the link's own. */
+bool redis_link_certificates_differ(const RedisLink *link);
 
 void redis_link_add(RedisLink *link, const char *const *command);
 void redis_link_add_binary(RedisLink *link, size_t count, const char **words, const size_t *lengths);

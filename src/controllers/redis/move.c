@@ -85,8 +85,8 @@ static void move_list(RedisMove *move) {
 
 static void add_migrate(RedisMove *move, const redisReply *keys) {
     const char *const *head =
-        STRV("MIGRATE", move->target->address, REDIS_PORT_TEXT, "", "0", MIGRATE_TIMEOUT_MSEC, "REPLACE",
-             "AUTH2", REDIS_ADMIN, move->options.situation->token, "KEYS");
+        STRV("MIGRATE", move->target->address, redis_report_peer_port(move->source->report), "", "0",
+             MIGRATE_TIMEOUT_MSEC, "REPLACE", "AUTH2", REDIS_ADMIN, move->options.situation->token, "KEYS");
     size_t most = strv_length((char *const *) head) + keys->elements, count = 0;
     _cleanup_free_ const char **words = new0(const char *, most);
     _cleanup_free_ size_t *lengths = new0(size_t, most);

@@ -3,29 +3,48 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "controllers/redis/certificates.h"
 #include "controllers/redis/children.h"
 #include "controllers/redis/credentials.h"
 #include "controllers/redis/roster.h"
+#include "controllers/retained.h"
 #include "runtime/child.h"
 
-/* A pod that cannot start need not wait for its turn, unless the new spec is known to be no better. */
-static void plan_restarts(const Observation *seen, Json *wanted, Json *outlook, Plan *plan) {
-    Json *set = roster_set(seen);
-    const char *hash = roster_spec_hash(json_get(wanted, "spec", "template"));
+static const char *agent_image(Json *pod) {
+    return json_get_string(json_find(json_get(pod, "spec", "initContainers"), "name", CONTAINER_AGENT),
+                           "image");
+}
 
-    if (!streq(roster_spec_hash(json_get(set, "spec", "template")), hash) ||
+/* A new agent image alone restarts no pod, but it may be what one that cannot start is waiting for. */
+static bool is_made_from(Json *pod, Json *template) {
+    return roster_is_current(pod, roster_spec_hash(template)) &&
+           !(streq(roster_missing_image(pod), agent_image(pod)) &&
+             !streq(agent_image(pod), agent_image(template)));
+}
+
+/* A pod that cannot start need not wait for its turn, unless the new spec is known to be no better. Nor need
+ * one without a certificate once the others require it. */
+static void plan_restarts(const Observation *seen, Json *wanted, Json *outlook, Plan *plan) {
+    Json *set = roster_set(seen), *template = json_get(set, "spec", "template");
+    Json *goal = json_get(wanted, "spec", "template");
+
+    if (!roster_is_current(template, roster_spec_hash(goal)) ||
+        !streq(agent_image(template), agent_image(goal)) ||
         json_get_int(set, "status", "observedGeneration") != json_get_int(set, "metadata", "generation"))
         return;
 
     bool promising = true;
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
-        promising = promising && !(streq(roster_spec_hash(pod), hash) && roster_obstacle(pod));
+        promising = promising && !(is_made_from(pod, goal) && roster_obstacle(pod));
 
-    JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
+    JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod)) {
+        bool stuck = promising && !is_made_from(pod, goal) && roster_obstacle(pod);
+        bool shut_out = !roster_is_certified(pod) && redis_tls_is_required(seen);
+
         if (streq(kube_object_uid(pod), json_get_string(outlook, "restart")) ||
-            (promising && child_is_owned(pod, set) && !streq(roster_spec_hash(pod), hash) &&
-             roster_obstacle(pod)))
+            ((stuck || shut_out) && child_is_owned(pod, set)))
             plan_remove(plan, &kind_pod, pod, false);
+    }
 }
 
 static void plan_growth(Json *claim, const RedisSpec *spec, Plan *plan) {
@@ -50,10 +69,13 @@ static void plan_members(const Observation *seen, const RedisSpec *spec, Json *o
     plan_child(plan, (Wanted){&kind_config_map, redis_config_map(seen, spec)});
     plan_child(plan, (Wanted){&kind_disruption_budget,
                               redis_disruption_budget(name, members_most_on_one_node(seen, pods))});
-    if (!redis_credentials_plan(seen, plan, fault))
+    bool has_certificates = redis_certificates_plan(seen, json_get_bool(outlook, "certified"), plan, fault);
+    if (!redis_credentials_plan(seen, plan, fault) || !has_certificates)
         return;
 
-    Json *set = redis_stateful_set(seen->object, spec, pods);
+    Json *set =
+        redis_stateful_set(seen->object, spec, seen->site ? seen->site->agent_image : MYSQLOP_IMAGE, pods);
+    retained_mark_claim_templates(set, roster_set(seen));
     plan_child(plan, (Wanted){&kind_stateful_set, set});
     plan_restarts(seen, set, outlook, plan);
 
@@ -99,8 +121,11 @@ void redis_reconcile(const Observation *seen, Plan *plan) {
     _cleanup_error_ Error error = {};
     Json *outlook = (Json *) seen->state;
 
-    if (object_is_deleted(seen->object))
-        return plan_deletion(seen, plan);
+    if (object_is_deleted(seen->object)) {
+        plan_deletion(seen, plan);
+        retained_plan(seen, REDIS_LABEL_CLUSTER, plan);
+        return;
+    }
 
     if (!json_equal(json_get(outlook, "generation"), json_get(seen->object, "metadata", "generation")))
         outlook = NULL;
@@ -112,6 +137,7 @@ void redis_reconcile(const Observation *seen, Plan *plan) {
         trouble_set(&fault, seen->trouble.reason, "%s", seen->trouble.message);
     if (r >= 0)
         plan_members(seen, &spec, outlook, plan, &fault);
+    retained_plan(seen, REDIS_LABEL_CLUSTER, plan);
 
     /* Status waits for a look at the members, or a daemon that starts would write that it knows nothing. */
     if (outlook || streq(seen->trouble.reason, "Forbidden"))

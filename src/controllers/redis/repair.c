@@ -57,7 +57,7 @@ bool step_secure(const RedisLayout *l, RedisVerdict *v) {
 bool step_meet(const RedisLayout *l, RedisVerdict *v) {
     MASTER_FOREACH (a, l)
         MASTER_FOREACH (b, l)
-            if (a != b && !layout_view(l, a, b) &&
+            if (a != b && !layout_view(l, a, b) && !layout_view(l, b, a) &&
                 slots_overlap(&l->members[a].report->owned, &l->members[b].report->owned))
                 return verdict_give(
                     v, REDIS_STUCK, "ForeignData",
@@ -71,7 +71,9 @@ bool step_meet(const RedisLayout *l, RedisVerdict *v) {
 
             if (a != b &&
                 (view ? !streq(view->address, l->members[b].address) : a < b || layout_view(l, b, a)))
-                verdict_order(v, a, STRV("CLUSTER", "MEET", l->members[b].address, REDIS_PORT_TEXT));
+                verdict_order(v, a,
+                              STRV("CLUSTER", "MEET", l->members[b].address,
+                                   redis_report_peer_port(l->members[a].report), REDIS_BUS_PORT_TEXT));
         }
     return v->n_orders > 0 &&
            verdict_give(v, REDIS_ORDER, "Meeting", "Telling the members each other's addresses.");
@@ -94,7 +96,7 @@ static bool is_best_heir(const RedisLayout *l, int heir) {
     return true;
 }
 
-static bool promote(const RedisLayout *l, RedisVerdict *v, int heir, const char *how, const char *why) {
+bool verdict_promote(const RedisLayout *l, RedisVerdict *v, int heir, const char *how, const char *why) {
     if (l->situation->promoting == heir)
         return verdict_give(v, REDIS_WAIT, "Converging", "A shard is changing its master.");
 
@@ -113,7 +115,7 @@ static bool succeed_unwatched(const RedisLayout *l, RedisVerdict *v, int heir) {
 
     return master && master->n_slots > 0 && !*master->address && !master->failed &&
            report->unheard_seconds >= UNWATCHED_SECONDS &&
-           promote(l, v, heir, "FORCE", "whose address has gone to another pod");
+           verdict_promote(l, v, heir, "FORCE", "whose address has gone to another pod");
 }
 
 /* A new shard has keys before it has slots, and Redis fails over no master without slots. A source that has
@@ -138,7 +140,7 @@ static bool succeed_departed(const RedisLayout *l, RedisVerdict *v, int heir) {
     if (!slots_any(&report->followed) && report->keys > 0 && !l->situation->counted)
         return verdict_count(v);
     if (slots_any(&report->followed) || holds_arrivals(l, heir))
-        return promote(l, v, heir, "TAKEOVER", "whose volume is gone");
+        return verdict_promote(l, v, heir, "TAKEOVER", "whose volume is gone");
 
     MASTER_FOREACH (m, l)
         if (layout_slots(l, m) > 0) {
@@ -146,7 +148,7 @@ static bool succeed_departed(const RedisLayout *l, RedisVerdict *v, int heir) {
             return verdict_give(v, REDIS_ORDER, "Attaching", "%s follows %s.", l->members[heir].name,
                                 l->members[m].name);
         }
-    return promote(l, v, heir, "TAKEOVER", "whose volume is gone");
+    return verdict_promote(l, v, heir, "TAKEOVER", "whose volume is gone");
 }
 
 bool step_succeed(const RedisLayout *l, RedisVerdict *v) {

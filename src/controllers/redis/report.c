@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "api/redis.h"
 #include "base/alloc.h"
 #include "base/text.h"
 
@@ -45,14 +46,15 @@ static bool id_parse(const char *text, char *id) {
 }
 
 /* ADDRESS:PORT@BUS_PORT, and whatever a newer server adds. An IPv6 address has no brackets. */
-static bool address_parse(char *text, char *address) {
+static bool address_parse(char *text, RedisNode *node) {
     text[strcspn(text, "@")] = '\0';
 
     char *colon = strrchr(text, ':');
     if (!colon || colon - text >= INET6_ADDRSTRLEN)
         return false;
 
-    snprintf(address, INET6_ADDRSTRLEN, "%.*s", (int) (colon - text), text);
+    snprintf(node->address, INET6_ADDRSTRLEN, "%.*s", (int) (colon - text), text);
+    text_to_u64(colon + 1, &node->port);
     return true;
 }
 
@@ -102,7 +104,7 @@ static bool line_parse(RedisReport *report, char *line, bool own) {
     if (strv_contains(flags, "myself") != own || strv_contains(flags, "handshake"))
         return true;
 
-    if (!id_parse(fields[FIELD_ID], node.id) || !address_parse(fields[FIELD_ADDRESS], node.address) ||
+    if (!id_parse(fields[FIELD_ID], node.id) || !address_parse(fields[FIELD_ADDRESS], &node) ||
         text_to_u64(fields[FIELD_EPOCH], &node.epoch) < 0 ||
         !(streq(fields[FIELD_MASTER], "-") || id_parse(fields[FIELD_MASTER], node.master)))
         return false;
@@ -169,6 +171,7 @@ void redis_report_parse_info(RedisReport *report, const char *text) {
         {"maxmemory", &report->memory_cap},
         {"master_link_down_since_seconds", &report->unheard_seconds},
         {"master_last_io_seconds_ago", &report->unheard_seconds},
+        {"master_port", &report->source_port},
         {"slave_repl_offset", &report->offset},
     };
     _cleanup_free_ char *copy = xstrdup(text);
@@ -210,6 +213,10 @@ const RedisNode *redis_report_peer(const RedisReport *report, const char *id) {
         if (streq(peer->id, id))
             return peer;
     return NULL;
+}
+
+const char *redis_report_peer_port(const RedisReport *report) {
+    return report->tls_bus ? REDIS_TLS_PORT_TEXT : REDIS_PORT_TEXT;
 }
 
 const char *redis_report_account(const RedisReport *report, const char *name) {

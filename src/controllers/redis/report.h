@@ -15,6 +15,7 @@ typedef struct RedisNode {
     char id[NODE_ID_LENGTH + 1];
     char master[NODE_ID_LENGTH + 1]; /* empty for a master, and for a replica of an unknown one */
     char address[INET6_ADDRSTRLEN];  /* empty once another node has answered there */
+    uint64_t port;                   /* for clients that connect as the daemon has */
     bool replica;
     bool suspected;
     bool failed; /* by a majority, after which Redis fails it over by itself */
@@ -42,12 +43,16 @@ typedef struct RedisReport {
     uint64_t memory_cap; /* above which it refuses writes; 0 if it has none, or evicts */
 
     char *source; /* the address that a replica replicates from */
+    uint64_t source_port;
     bool linked;
     uint64_t unheard_seconds; /* from its master; 0 if it has not been linked since it started */
     uint64_t offset;
 
     char **accounts; /* the lines of ACL LIST */
     char *token;     /* masterauth */
+
+    bool tls_bus;        /* tls-cluster, which also goes for MIGRATE, and tls-replication */
+    bool hides_tls_port; /* it announces another in its place */
 } RedisReport;
 
 void redis_report_free(RedisReport *report);
@@ -59,6 +64,9 @@ int redis_report_parse_nodes(RedisReport *report, const char *text, Error *error
 void redis_report_parse_info(RedisReport *report, const char *text);
 
 const RedisNode *redis_report_peer(const RedisReport *report, const char *id);
+
+/* The port that it expects in CLUSTER MEET and MIGRATE. */
+const char *redis_report_peer_port(const RedisReport *report);
 
 /* Its line of ACL LIST, or NULL. */
 const char *redis_report_account(const RedisReport *report, const char *name);

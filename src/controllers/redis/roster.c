@@ -4,6 +4,7 @@
 #include "api/names.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "controllers/redis/certificates.h"
 #include "controllers/redis/children.h"
 #include "controllers/redis/credentials.h"
 
@@ -13,6 +14,14 @@ Json *roster_set(const Observation *seen) {
 
 const char *roster_spec_hash(Json *pod) {
     return json_get_string(pod, "metadata", "annotations", REDIS_ANNOTATION_SPEC_HASH);
+}
+
+bool roster_is_certified(Json *pod) {
+    return json_get(pod, "metadata", "annotations", REDIS_ANNOTATION_TLS);
+}
+
+bool roster_is_current(Json *pod, const char *hash) {
+    return streq(roster_spec_hash(pod), hash) && roster_is_certified(pod);
 }
 
 int roster_size(const Observation *seen, int specified, bool released) {
@@ -34,17 +43,39 @@ static Json *server_state(Json *pod) {
                     "state");
 }
 
-const char *roster_obstacle(Json *pod) {
-    const char *waiting = strempty(json_get_string(server_state(pod), "waiting", "reason"));
+static Json *installer_state(Json *pod) {
+    return json_get(json_find(json_get(pod, "status", "initContainerStatuses"), "name", CONTAINER_AGENT),
+                    "state");
+}
 
+static const char *waiting_reason(Json *state) {
+    return strempty(json_get_string(state, "waiting", "reason"));
+}
+
+const char *roster_missing_image(Json *pod) {
+    if (strstr(waiting_reason(installer_state(pod)), "Image"))
+        return json_get_string(json_find(json_get(pod, "spec", "initContainers"), "name", CONTAINER_AGENT),
+                               "image");
+    if (strstr(waiting_reason(server_state(pod)), "Image"))
+        return json_get_string(json_find(json_get(pod, "spec", "containers"), "name", REDIS_CONTAINER),
+                               "image");
+    return NULL;
+}
+
+static bool is_failing(Json *state) {
+    return streq(waiting_reason(state), "CrashLoopBackOff") ||
+           text_has_suffix(waiting_reason(state), "Error") ||
+           json_get_int(state, "terminated", "exitCode") == EXIT_FAILURE;
+}
+
+const char *roster_obstacle(Json *pod) {
     if (object_is_deleted(pod))
         return NULL;
     if (streq(json_get_string(object_get_condition(pod, "PodScheduled"), "reason"), "Unschedulable"))
         return "Unschedulable";
-    if (strstr(waiting, "Image"))
+    if (roster_missing_image(pod))
         return "ImageMissing";
-    if (streq(waiting, "CrashLoopBackOff") || text_has_suffix(waiting, "Error") ||
-        json_get_int(server_state(pod), "terminated", "exitCode") == EXIT_FAILURE)
+    if (is_failing(installer_state(pod)) || is_failing(server_state(pod)))
         return "ContainerFailing";
     return NULL;
 }
@@ -69,6 +100,8 @@ static RedisMember roster_member(const Observation *seen, const RedisSituation *
         .terminating = object_is_deleted(pod),
         .doomed = object_is_deleted(member_claim(seen, m)),
         .predates_token = strcmp(created(pod), created(redis_internal_secret(seen))) < 0,
+        .certified = roster_is_certified(pod),
+        .predates_ca = strcmp(created(pod), created(redis_tls_secret(seen))) < 0,
     };
 
     member.account = redis_account(member.name, kube_object_namespace(seen->object));
@@ -80,6 +113,8 @@ static RedisMember roster_member(const Observation *seen, const RedisSituation *
         member.silence = xstrdup("its pod has ended");
     else if (!s->token)
         member.silence = xstrdup("mysqlopd has no credentials for it");
+    else if (s->tls_required && !member.certified)
+        member.silence = xstrdup("its pod has no certificate");
     return member;
 }
 
@@ -95,16 +130,17 @@ RedisSituation roster_situation(const Observation *seen) {
     s.size = valid ? (int) spec.replicas : s.n_members;
     s.copies = valid ? (int) spec.replicas_per_shard + 1 : 0;
     redis_credentials_read(seen, &s);
+    redis_certificates_read(seen, &s);
 
     s.members = new0(RedisMember, s.n_members + 1);
     for (int m = 0; m < s.n_members; m++) {
-        const char *made_with = roster_spec_hash(member_pod(seen, m));
+        Json *pod = member_pod(seen, m);
 
         /* A claim that is being deleted goes with the pod, so that is best done in an orderly way. */
         s.members[m] = roster_member(seen, &s, m);
-        s.members[m].outdated =
-            valid && made_with &&
-            (!streq(made_with, json_as_string(hash)) || (m < s.size && s.copies > 1 && s.members[m].doomed));
+        s.members[m].outdated = valid && roster_spec_hash(pod) &&
+                                (!roster_is_current(pod, json_as_string(hash)) ||
+                                 (m < s.size && s.copies > 1 && s.members[m].doomed));
     }
     return s;
 }

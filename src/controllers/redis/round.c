@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/redis/round.h"
 
+#include <openssl/ssl.h>
+
 #include "base/alloc.h"
 #include "controllers/redis/move.h"
 #include "controllers/redis/survey.h"
@@ -25,6 +27,7 @@ struct RedisRound {
     RedisVerdict verdict;
     usec_t began;
 
+    SSL_CTX *tls; /* NULL if the cluster has no certificates that can be used */
     Contact *contacts;
     unsigned n_awaited;
     sd_event_source *start;
@@ -38,6 +41,7 @@ void redis_round_free(RedisRound *round) {
 
     ARRAY_FOREACH (contact, round->contacts, round->situation.n_members)
         redis_link_free(contact->link);
+    SSL_CTX_free(round->tls);
     sd_event_source_disable_unref(round->start);
     redis_move_free(round->move);
     redis_verdict_done(&round->verdict);
@@ -115,6 +119,8 @@ static void on_reported(const RedisAnswers *answers, void *userdata) {
         return redis_link_send(contact->link, SURVEY_TIMEOUT, on_reported, contact);
     }
 
+    contact->member->unverified = redis_link_is_unverified(contact->link);
+    contact->member->old_certificate = redis_link_certificates_differ(contact->link);
     redis_survey_take(&contact->round->situation, contact->member, answers);
     if (--contact->round->n_awaited == 0)
         round_decide(contact->round);
@@ -124,14 +130,22 @@ static int on_start(sd_event_source *source, usec_t time, void *userdata) {
     RedisRound *round = userdata;
 
     round->began = clock_monotonic();
+    (void) certificate_client_context(round->situation.ca, &round->situation.identity, &round->tls, NULL);
+
     for (int m = 0; m < round->situation.n_members; m++) {
         Contact *contact = &round->contacts[m];
 
         *contact = (Contact){round, &round->situation.members[m]};
-        if (contact->member->silence)
+        RedisMember *member = contact->member;
+        if (!member->silence && member->certified && !round->tls)
+            member->silence = xstrdup("mysqlopd has no certificate for it");
+        if (member->silence)
             continue;
 
-        contact->link = redis_link_new(round->options.event, contact->member->address, REDIS_PORT);
+        contact->link = redis_link_new(round->options.event, member->address,
+                                       member->certified ? REDIS_TLS_PORT : REDIS_PORT);
+        if (member->certified)
+            redis_link_use_tls(contact->link, round->tls);
         redis_survey_ask(&round->situation, contact->link, false);
         redis_link_send(contact->link, SURVEY_TIMEOUT, on_reported, contact);
         round->n_awaited++;

@@ -13,9 +13,7 @@ static void diagnose(const Observation *seen, Json *pod, Plan *plan, Trouble *tr
     if (streq(obstacle, "ImageMissing"))
         trouble_set(trouble, obstacle,
                     "The node of %s cannot pull image %s. Check the name and imagePullSecrets, or import it.",
-                    name,
-                    json_get_string(json_find(json_get(pod, "spec", "containers"), "name", REDIS_CONTAINER),
-                                    "image"));
+                    name, roster_missing_image(pod));
     else if (streq(obstacle, "ContainerFailing"))
         trouble_set(trouble, obstacle, "The server of %s does not start. See kubectl logs %s.", name, name);
     else if (obstacle &&

@@ -15,6 +15,10 @@ bool verdict_give(RedisVerdict *v, RedisStep step, const char *reason, const cha
 bool verdict_count(RedisVerdict *v);
 bool verdict_silence(const RedisLayout *l, RedisVerdict *v);
 bool verdict_dissent(const RedisLayout *l, RedisVerdict *v, int member);
+bool verdict_restart(const RedisLayout *l, RedisVerdict *v, int member);
+
+/* how is the argument of CLUSTER FAILOVER, and why ends the sentence "... takes over from a master". */
+bool verdict_promote(const RedisLayout *l, RedisVerdict *v, int heir, const char *how, const char *why);
 
 void verdict_order(RedisVerdict *v, int member, const char *const *command);
 
@@ -24,6 +28,17 @@ bool step_meet(const RedisLayout *l, RedisVerdict *v);
 bool step_succeed(const RedisLayout *l, RedisVerdict *v);
 bool step_unchain(const RedisLayout *l, RedisVerdict *v);
 bool step_forget(const RedisLayout *l, RedisVerdict *v);
+
+/* damage.c */
+bool step_recover(const RedisLayout *l, RedisVerdict *v);
+bool check_held(const RedisLayout *l, RedisVerdict *v);
+bool step_report_damage(const RedisLayout *l, RedisVerdict *v);
+
+/* tls.c */
+bool step_require_tls(const RedisLayout *l, RedisVerdict *v);
+bool step_restart_plain_replicas(const RedisLayout *l, RedisVerdict *v);
+bool step_reload_certificates(const RedisLayout *l, RedisVerdict *v);
+bool await_tls(const RedisLayout *l, RedisVerdict *v);
 
 /* balance.c */
 bool step_settle(const RedisLayout *l, RedisVerdict *v);
