@@ -13,6 +13,7 @@
 
 #define REDIS_USER 999 /* as in the stock images */
 #define GRACE_SECONDS 60
+#define ANNOTATION_DEFAULT_CONTAINER "kubectl.kubernetes.io/default-container"
 
 #define CONFIG_DIR "/etc/redis"
 #define CONFIG_FILE "redis.conf"
@@ -169,7 +170,9 @@ static Json *container(Json *object, const RedisSpec *spec) {
                        {"env", JSON_ARRAY(pod_variable_from("POD_NAME", "metadata.name"),
                                           pod_variable_from("POD_IP", "status.podIP"),
                                           pod_variable_from_secret("REDISCLI_AUTH", secret, SECRET_KEY_TOKEN))},
-                       {"ports", JSON_ARRAY(pod_port("redis", REDIS_PORT), pod_port("redis-tls", REDIS_TLS_PORT), pod_port("bus", REDIS_BUS_PORT))},
+                       {"ports", JSON_ARRAY(pod_port("redis", REDIS_PORT),
+                                            pod_port("redis-tls", REDIS_TLS_PORT),
+                                            pod_port("bus", REDIS_BUS_PORT))},
                        {"resources", json_ref(spec->resources)},
                        {"securityContext", pod_container_security()},
                        {"terminationMessagePolicy", json_string("FallbackToLogsOnError")},
@@ -210,18 +213,19 @@ static Json *volumes(const char *cluster, const char *config) {
                                   {"secret", JSON_OBJECT({"secretName", json_string(secret)},
                                                          {"defaultMode", json_int(0440)},
                                                          {"items", one_file(SECRET_KEY_ACCOUNTS, SECRET_KEY_ACCOUNTS)})}),
-                      tls_volume(cluster), pod_scratch_volume("agent", NULL), pod_scratch_volume("run", "Memory"));
+                      tls_volume(cluster),
+                      pod_scratch_volume("agent", NULL),
+                      pod_scratch_volume("run", "Memory"));
 }
 
 static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent_image) {
     const char *cluster = kube_object_name(object);
     _cleanup_free_ char *config = config_key(spec);
     _cleanup_json_ Json *members = selector(cluster);
-    Json *annotations =
-        JSON_OBJECT({REDIS_ANNOTATION_SPEC_HASH, redis_spec_hash(object, spec)},
+    Json *annotations = JSON_OBJECT({REDIS_ANNOTATION_SPEC_HASH, redis_spec_hash(object, spec)},
                                     {REDIS_ANNOTATION_CONFIG, json_string(config)},
                                     {REDIS_ANNOTATION_TLS, json_string("true")},
-{"kubectl.kubernetes.io/default-container", json_string(REDIS_CONTAINER)});
+                                    {ANNOTATION_DEFAULT_CONTAINER, json_string(REDIS_CONTAINER)});
     Json *own = JSON_OBJECT({"initContainers", JSON_ARRAY(agent_container(spec, agent_image))},
                             {"containers", JSON_ARRAY(container(object, spec))},
                             {"volumes", volumes(cluster, config)},

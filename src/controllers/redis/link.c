@@ -254,6 +254,8 @@ void redis_link_free(RedisLink *link) {
 
     sd_event_source_disable_unref(link->io);
     sd_event_source_disable_unref(link->timer);
+    if (link->tls && !link->error && SSL_is_init_finished(link->tls) && SSL_shutdown(link->tls) < 0)
+        ERR_clear_error();
     SSL_free(link->tls);
     buffer_done(&link->output);
     if (link->context)

@@ -23,7 +23,8 @@ typedef void (*RedisAnswered)(const RedisAnswers *answers, void *userdata);
 RedisLink *redis_link_new(sd_event *event, const char *address, int port);
 void redis_link_free(RedisLink *link);
 
-/* Call it before the first command. No command is sent until the context has verified the server. */
+/* Call it before the first command. No command is sent until the context has verified the server. The process
+ * has to ignore SIGPIPE. */
 void redis_link_use_tls(RedisLink *link, SSL_CTX *context);
 
 /* Whether the link broke because the server's certificate was not accepted. */
