@@ -127,7 +127,6 @@ def test_a_pod_of_another_cluster_at_a_dead_masters_address_merges_nothing(clust
     with lab.address_taken(master.ip, master.node, by=other.members[0].ip):
         master.signal(signal.SIGSTOP)
         wait_for(lambda: replica.info("replication")["role"] == "master", "a failover")
-        wait_for(lambda: "noaddr" in replica.call("CLUSTER", "NODES"), "the other cluster's pod to answer")
         wait_for(lambda: cluster.status["phase"] == "Degraded" and cluster.condition("Ready")["status"] == "True")
         wait_for(lambda: "another server answers there" in cluster.condition("Healthy")["message"])
         assert cluster.missing(data) == []

@@ -654,6 +654,15 @@ START_TEST(two_members_without_ids_are_not_guessed_apart) {
 }
 END_TEST
 
+START_TEST(a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one) {
+    form(3, 1);
+    look(false);
+    situation.members[1].report->peers[0].epoch += 100;
+    ck_assert_str_eq(outcome(), "BUMPEPOCH");
+    ck_assert_int_eq(verdict.orders[0].member, 0);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, copies_and_masters_go_to_different_nodes, 0, ELEMENTSOF(placements));
@@ -673,6 +682,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replica);
     tcase_add_test(tests, a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_deleted);
     tcase_add_loop_test(tests, a_damaged_master_starts_only_if_no_replica_has_more, 0, ELEMENTSOF(holds));
+    tcase_add_test(tests, a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one);
     tcase_add_test(tests, two_members_without_ids_are_not_guessed_apart);
     tcase_add_test(tests, a_silent_member_may_leave_only_if_it_never_joined);
 }

@@ -219,6 +219,7 @@ void redis_decide(const RedisLayout *layout, RedisVerdict *verdict) {
         step_assign,
 
         await_agreement,
+        step_raise_epoch,
         step_update_stragglers,
         step_restart_plain_replicas,
 

@@ -165,6 +165,25 @@ bool step_succeed(const RedisLayout *l, RedisVerdict *v) {
     return false;
 }
 
+/* When pods swap addresses, Redis can credit a master with the epoch of whoever answers at its old address,
+ * and never lowers it again. It then refuses to vote for that master's replica, which asks with the true
+ * epoch. */
+bool step_raise_epoch(const RedisLayout *l, RedisVerdict *v) {
+    MASTER_FOREACH (m, l)
+        HEARD_FOREACH (viewer, l) {
+            const RedisNode *view = layout_view(l, viewer, m);
+
+            if (!view || layout_slots(l, m) == 0 || view->epoch <= l->members[m].report->self.epoch)
+                continue;
+
+            verdict_order(v, m, STRV("CLUSTER", "BUMPEPOCH"));
+            return verdict_give(v, REDIS_ORDER, "Converging",
+                                "%s takes a new epoch, since %s has a wrong one for it.", l->members[m].name,
+                                l->members[viewer].name);
+        }
+    return false;
+}
+
 bool step_unchain(const RedisLayout *l, RedisVerdict *v) {
     HEARD_FOREACH (m, l) {
         int master = l->shard[m];

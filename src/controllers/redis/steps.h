@@ -26,6 +26,7 @@ void verdict_order(RedisVerdict *v, int member, const char *const *command);
 bool step_secure(const RedisLayout *l, RedisVerdict *v);
 bool step_meet(const RedisLayout *l, RedisVerdict *v);
 bool step_succeed(const RedisLayout *l, RedisVerdict *v);
+bool step_raise_epoch(const RedisLayout *l, RedisVerdict *v);
 bool step_unchain(const RedisLayout *l, RedisVerdict *v);
 bool step_forget(const RedisLayout *l, RedisVerdict *v);
 
