@@ -71,6 +71,7 @@ libmysqlop_a_SOURCES += \
 	src/api/operation.c src/api/operation.h \
 	src/api/pod.c src/api/pod.h \
 	src/api/redis.c src/api/redis.h \
+	src/api/redis-damage.c src/api/redis-damage.h \
 	src/api/reserved.c src/api/reserved.h \
 	src/api/settings.c src/api/settings.h \
 	src/api/tenant.c src/api/tenant.h \
@@ -137,6 +138,11 @@ libmysqlop_a_SOURCES += \
 	src/agent/monitor.c \
 	src/agent/peers.c \
 	src/agent/probe.c \
+	src/agent/redis-aof.c src/agent/redis-aof.h \
+	src/agent/redis-hold.c src/agent/redis-hold.h \
+	src/agent/redis-nodes.c src/agent/redis-nodes.h \
+	src/agent/redis-start.c src/agent/redis-start.h \
+	src/agent/redis-volume.c src/agent/redis-volume.h \
 	src/agent/reporter.c \
 	src/agent/retention.c \
 	src/agent/rewind.c src/agent/rewind.h \
@@ -186,6 +192,7 @@ libmysqlop_a_SOURCES += \
 	src/runtime/task.c src/runtime/task.h
 
 libmysqlop_a_SOURCES += \
+	src/controllers/retained.c src/controllers/retained.h \
 	src/controllers/secret.c src/controllers/secret.h \
 	src/controllers/stateful.c src/controllers/stateful.h
 
@@ -292,9 +299,11 @@ libmysqlop_a_SOURCES += \
 if WITH_REDIS
 libmysqlop_a_SOURCES += \
 	src/controllers/redis/balance.c \
+	src/controllers/redis/certificates.c src/controllers/redis/certificates.h \
 	src/controllers/redis/children.c src/controllers/redis/children.h \
 	src/controllers/redis/controller.c src/controllers/redis/controller.h \
 	src/controllers/redis/credentials.c src/controllers/redis/credentials.h \
+	src/controllers/redis/damage.c \
 	src/controllers/redis/decide.c src/controllers/redis/decide.h \
 	src/controllers/redis/describe.c src/controllers/redis/describe.h \
 	src/controllers/redis/layout.c src/controllers/redis/layout.h \
@@ -309,7 +318,8 @@ libmysqlop_a_SOURCES += \
 	src/controllers/redis/slots.c src/controllers/redis/slots.h \
 	src/controllers/redis/status.c \
 	src/controllers/redis/steps.h \
-	src/controllers/redis/survey.c src/controllers/redis/survey.h
+	src/controllers/redis/survey.c src/controllers/redis/survey.h \
+	src/controllers/redis/tls.c
 endif
 
 bin_PROGRAMS = mysqlopd mysqlopctl
@@ -527,6 +537,7 @@ check_PROGRAMS = \
 	tests/unit/test-decide tests/unit/test-gtid tests/unit/test-hashmap tests/unit/test-http \
 	tests/unit/test-import tests/unit/test-kubeconfig tests/unit/test-limits tests/unit/test-messages \
 	tests/unit/test-metrics tests/unit/test-mysql tests/unit/test-quantity tests/unit/test-redis-api \
+	tests/unit/test-redis-volume \
 	tests/unit/test-rewind tests/unit/test-roll tests/unit/test-runtime tests/unit/test-store \
 	tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim
 if WITH_REDIS
@@ -557,6 +568,7 @@ tests_unit_test_mysql_LDADD = $(UNIT_LDADD)
 tests_unit_test_quantity_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_api_LDADD = $(UNIT_LDADD)
+tests_unit_test_redis_volume_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_decide_LDADD = $(UNIT_LDADD)
 tests_unit_test_rewind_LDADD = $(UNIT_LDADD)
 tests_unit_test_roll_LDADD = $(UNIT_LDADD)
