@@ -74,6 +74,7 @@ libmysqlop_a_SOURCES += \
 	src/api/operation.c src/api/operation.h \
 	src/api/pod.c src/api/pod.h \
 	src/api/redis.c src/api/redis.h \
+	src/api/redis-damage.c src/api/redis-damage.h \
 	src/api/reserved.c src/api/reserved.h \
 	src/api/settings.c src/api/settings.h \
 	src/api/tenant.c src/api/tenant.h \
@@ -148,6 +149,11 @@ libmysqlop_a_SOURCES += \
 	src/agent/peers.c \
 	src/agent/probe.c \
 	src/agent/readers.c src/agent/readers.h \
+	src/agent/redis-aof.c src/agent/redis-aof.h \
+	src/agent/redis-hold.c src/agent/redis-hold.h \
+	src/agent/redis-nodes.c src/agent/redis-nodes.h \
+	src/agent/redis-start.c src/agent/redis-start.h \
+	src/agent/redis-volume.c src/agent/redis-volume.h \
 	src/agent/reporter.c \
 	src/agent/retention.c \
 	src/agent/rewind.c src/agent/rewind.h \
@@ -212,6 +218,7 @@ libmysqlop_a_SOURCES += \
 	src/controllers/mysql/backup-plan.c \
 	src/controllers/mysql/backup-pod.c src/controllers/mysql/backup-pod.h \
 	src/controllers/mysql/backup-repair.c src/controllers/mysql/backup-repair.h \
+	src/controllers/mysql/backup-source.c src/controllers/mysql/backup-source.h \
 	src/controllers/mysql/backup-state.h \
 	src/controllers/mysql/backup-status.c \
 	src/controllers/mysql/certificates.c src/controllers/mysql/certificates.h \
@@ -221,9 +228,7 @@ libmysqlop_a_SOURCES += \
 	src/controllers/mysql/courier.c \
 	src/controllers/mysql/course.c \
 	src/controllers/mysql/credentials.c src/controllers/mysql/credentials.h \
-	src/controllers/mysql/backup-source.c src/controllers/mysql/backup-source.h \
 	src/controllers/mysql/data-version.c src/controllers/mysql/data-version.h \
-	src/controllers/mysql/spec-fallback.c src/controllers/mysql/spec-fallback.h \
 	src/controllers/mysql/founding.c src/controllers/mysql/founding.h \
 	src/controllers/mysql/gather.c \
 	src/controllers/mysql/link.c src/controllers/mysql/link.h \
@@ -236,6 +241,7 @@ libmysqlop_a_SOURCES += \
 	src/controllers/mysql/roll.c src/controllers/mysql/roll.h \
 	src/controllers/mysql/roll-words.c \
 	src/controllers/mysql/roster.c src/controllers/mysql/roster.h \
+	src/controllers/mysql/spec-fallback.c src/controllers/mysql/spec-fallback.h \
 	src/controllers/mysql/stateful-set.c \
 	src/controllers/mysql/status.c \
 	src/controllers/mysql/storage.c src/controllers/mysql/storage.h \
@@ -308,9 +314,11 @@ libmysqlop_a_SOURCES += \
 if WITH_REDIS
 libmysqlop_a_SOURCES += \
 	src/controllers/redis/balance.c \
+	src/controllers/redis/certificates.c src/controllers/redis/certificates.h \
 	src/controllers/redis/children.c src/controllers/redis/children.h \
 	src/controllers/redis/controller.c src/controllers/redis/controller.h \
 	src/controllers/redis/credentials.c src/controllers/redis/credentials.h \
+	src/controllers/redis/damage.c \
 	src/controllers/redis/decide.c src/controllers/redis/decide.h \
 	src/controllers/redis/describe.c src/controllers/redis/describe.h \
 	src/controllers/redis/layout.c src/controllers/redis/layout.h \
@@ -325,7 +333,8 @@ libmysqlop_a_SOURCES += \
 	src/controllers/redis/slots.c src/controllers/redis/slots.h \
 	src/controllers/redis/status.c \
 	src/controllers/redis/steps.h \
-	src/controllers/redis/survey.c src/controllers/redis/survey.h
+	src/controllers/redis/survey.c src/controllers/redis/survey.h \
+	src/controllers/redis/tls.c
 endif
 
 bin_PROGRAMS = mysqlopd mysqlopctl
@@ -555,9 +564,9 @@ check_PROGRAMS = \
 	tests/unit/test-decide tests/unit/test-gtid tests/unit/test-hashmap tests/unit/test-http \
 	tests/unit/test-import tests/unit/test-kubeconfig tests/unit/test-limits tests/unit/test-messages \
 	tests/unit/test-metrics tests/unit/test-mysql tests/unit/test-quantity tests/unit/test-redis-api \
-	tests/unit/test-redact tests/unit/test-rewind tests/unit/test-role tests/unit/test-roll \
-	tests/unit/test-runtime tests/unit/test-sizing tests/unit/test-store tests/unit/test-upkeep \
-	tests/unit/test-view tests/unit/test-yaml tests/sim/sim
+	tests/unit/test-redact tests/unit/test-redis-volume tests/unit/test-rewind tests/unit/test-role \
+	tests/unit/test-roll tests/unit/test-runtime tests/unit/test-sizing tests/unit/test-store \
+	tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim
 if WITH_REDIS
 check_PROGRAMS += tests/unit/test-redis tests/unit/test-redis-decide
 endif
@@ -589,6 +598,7 @@ tests_unit_test_sizing_LDADD = $(UNIT_LDADD)
 tests_unit_test_quantity_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_api_LDADD = $(UNIT_LDADD)
+tests_unit_test_redis_volume_LDADD = $(UNIT_LDADD)
 tests_unit_test_redis_decide_LDADD = $(UNIT_LDADD)
 tests_unit_test_rewind_LDADD = $(UNIT_LDADD)
 tests_unit_test_role_LDADD = $(UNIT_LDADD)
