@@ -111,7 +111,7 @@ spec:
                 - rule: '!self.matches(''^[1-6]([.].*)?$'')'
                   message: must be 7.0 or later
               image:
-                description: An image in place of the stock one that version names, such as valkey/valkey:9.1. It needs redis-server and redis-cli, or valkey-server and valkey-cli if the last part of its name has "valkey" in it.
+                description: An image in place of the stock one that version names, such as valkey/valkey:9.1. It needs redis-server and redis-cli, or valkey-server and valkey-cli if the last part of its name has "valkey" in it. The server must be built with TLS.
                 type: string
                 maxLength: 512
                 pattern: ^[A-Za-z0-9\[][A-Za-z0-9_.:/@\[\]-]*$

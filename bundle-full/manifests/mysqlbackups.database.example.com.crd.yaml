@@ -118,8 +118,29 @@ spec:
                 description: The transactions that it holds. Left out if the set is very long.
                 type: string
               verified:
-                description: Whether mysqld has been started on the copy.
+                description: Whether mysqld has been started on the copy, and no check of the copy has failed.
                 type: boolean
+              pages:
+                description: How many InnoDB pages had their checksums checked. Left out if the backup checked none.
+                type: integer
+                format: int64
+              damagedMembers:
+                description: The members whose copies were damaged. If the backup has succeeded from another member, the operator rebuilds them. Otherwise it erases nothing.
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the member.
+                    volume:
+                      type: string
+                      description: The ID of the volume that it had, as in status.topology.
+                    message:
+                      type: string
+                      description: The first damage that was found.
               serverVersion:
                 description: The version of the mysqld that it was taken from.
                 type: string

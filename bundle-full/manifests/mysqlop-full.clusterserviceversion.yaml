@@ -558,7 +558,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: image
         displayName: Image
-        description: An image in place of the stock one that version names, such as valkey/valkey:9.1. It needs redis-server and redis-cli, or valkey-server and valkey-cli if the last part of its name has "valkey" in it.
+        description: An image in place of the stock one that version names, such as valkey/valkey:9.1. It needs redis-server and redis-cli, or valkey-server and valkey-cli if the last part of its name has "valkey" in it. The server must be built with TLS.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: imagePullSecrets
@@ -919,6 +919,7 @@ spec:
           - list
           - watch
           - create
+          - patch
         - apiGroups:
           - database.example.com
           resources:

@@ -626,6 +626,7 @@ spec:
           - list
           - watch
           - create
+          - patch
         - apiGroups:
           - database.example.com
           resources:

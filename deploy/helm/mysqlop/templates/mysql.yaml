@@ -96,6 +96,7 @@ rules:
   - list
   - watch
   - create
+  - patch
 - apiGroups:
   - database.example.com
   resources:
