@@ -31,7 +31,7 @@ static bool is_foreign_stop(const siginfo_t *info) {
 }
 
 int sigwaitinfo(const sigset_t *restrict set, siginfo_t *restrict info) {
-    static const char notice[] = "mysqld ignores a signal that mysqlop-agent did not send.\n";
+    static const char notice[] = "mysqld: ignoring a signal that mysqlop-agent did not send.\n";
     siginfo_t own;
 
     if (!info)

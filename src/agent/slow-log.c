@@ -5,6 +5,8 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "agent/agent.h"
@@ -17,6 +19,7 @@
 
 #define PERIOD_USEC (500 * USEC_PER_MSEC)
 #define BACKLOG_MAX (8 * MIB)
+#define STALL_MSEC 500
 
 /* mysqld reads the clock before it gets its turn to write an entry, and the clock may be stepped. */
 #define CLOCK_SLACK_USEC (5 * USEC_PER_MINUTE)
@@ -39,6 +42,19 @@ static void read_piece(int fd, uint64_t start, uint64_t end, Buffer *piece) {
     }
 }
 
+/* While this waited for a stalled container log, the file would grow in the pod's memory. A pipe that polls as
+ * writable takes PIPE_BUF bytes without blocking. */
+static void write_or_drop(const Buffer *text) {
+    struct pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};
+
+    for (size_t done = 0; done < text->size; done += PIPE_BUF)
+        if (poll(&output, 1, STALL_MSEC) <= 0 ||
+            fd_write_all(STDOUT_FILENO, text->data + done, MIN(text->size - done, (size_t) PIPE_BUF)) < 0) {
+            log_warning("The log is stalled: leaving out %zu bytes of slow queries.", text->size - done);
+            return;
+        }
+}
+
 /* Returns how many bytes of the piece it is done with. */
 static size_t copy_out(const Relay *relay, const Buffer *piece) {
     const TimeSpan written = {relay->drained_at - MIN(relay->drained_at, CLOCK_SLACK_USEC),
@@ -46,9 +62,8 @@ static size_t copy_out(const Relay *relay, const Buffer *piece) {
     _cleanup_buffer_ Buffer redacted = {};
 
     size_t used = relay->with_values ? piece->size : redact_slow_log(piece, written, &redacted);
-    const Buffer *text = relay->with_values ? piece : &redacted;
 
-    (void) fd_write_all(STDOUT_FILENO, text->data, text->size);
+    write_or_drop(relay->with_values ? piece : &redacted);
     return used;
 }
 

@@ -296,7 +296,9 @@ int verb_archive(const Request *request, Json **ret, Error *error) {
     };
 
     archiver.config.attempts = ATTEMPTS;
-    int r = archiver_init(&archiver, error);
+    int r = log_start_queue();
+    if (r >= 0)
+        r = archiver_init(&archiver, error);
     for (; r >= 0 && started < ELEMENTSOF(jobs); started += r >= 0)
         r = -pthread_create(&threads[started], NULL, jobs[started], &archiver.board);
     if (r >= 0)

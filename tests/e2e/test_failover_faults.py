@@ -103,6 +103,11 @@ def test_a_cut_off_primary_fails_its_client_and_rewinds(cluster):
     assert tail.read_bytes().startswith(b"\xfebin") and b"never-acknowledged" in tail.read_bytes()
 
 
+def is_read_only(member):
+    with member.admin() as admin:
+        return admin.value("SELECT @@super_read_only")
+
+
 def test_a_cut_off_primary_that_is_stopped_says_no_ok_and_stays_deposed_with_no_daemon(cluster, daemon):
     old = cluster.primary
     node, restarts = old.node, old.restarts
@@ -115,23 +120,11 @@ def test_a_cut_off_primary_that_is_stopped_says_no_ok_and_stays_deposed_with_no_
 
         daemon.stop()
         lab.plug(node)
-        wait_for(lambda: old.restarts > restarts and old.value("SELECT @@super_read_only", timeout=1))
+        wait_for(lambda: old.restarts > restarts and is_read_only(old))
         assert not takes_writes(old)
         wait_for(lambda: takes_writes(new))
         daemon.start()
     assert not cluster.sql(f"SELECT * FROM {TABLE} WHERE id = 'stopped'")
-
-
-def test_a_host_that_shuts_mysqld_down_gets_no_ok_out_of_it(cluster):
-    old = cluster.primary
-    with under_load(cluster), local_client(old) as client:
-        lab.unplug(old.node)
-        result = waiting_commit(old, client, f"INSERT INTO {TABLE} VALUES ('shut-down')")
-        old.signal_mysqld(signal.SIGTERM)
-        assert_failed(result)
-        wait_new_primary(cluster, old)
-        lab.plug(old.node)
-    assert "somebody else has told it to stop" in old.log()
 
 
 def test_a_primary_restarts_while_the_api_server_is_away(cluster, daemon):

@@ -62,7 +62,7 @@ def test_a_hosts_shutdown_gets_no_ok_for_a_commit_that_no_replica_has(cluster):
             os.kill(agent, signal.SIGTERM)
         for result in results:
             assert_failed(result)
-    wait_for(lambda: "ignores a signal" in old.log())
+    wait_for(lambda: "ignoring a signal" in old.log())
 
 
 def test_a_stalled_log_stops_neither_reports_nor_fencing(cluster):
@@ -72,7 +72,7 @@ def test_a_stalled_log_stops_neither_reports_nor_fencing(cluster):
         with open(f"/proc/{old.mysqld_pid}/fd/2", "wb", buffering=0) as log:
             os.set_blocking(log.fileno(), False)
             for _ in range(1000):
-                wait_for(lambda: log.write(b"x" * 3999 + b"\n"), "the agent to read mysqld's log", interval=0.01)
+                wait_for(lambda: log.write(b"mysqld: " + b"x" * 3991 + b"\n"), "the agent to read mysqld's log", interval=0.01)
         switch_over(cluster)
         with old.admin() as admin:
             assert admin.value("SELECT @@super_read_only") == 1
