@@ -418,7 +418,7 @@ int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuer
         .text = xstrndup((const char *) body + start, size - start),
         .has_xid = status_has_xid(body + QUERY_HEADER_SIZE, status_size),
         .text_offset = event->offset + BINLOG_HEADER_SIZE + start,
-        .text_size = event->size - BINLOG_HEADER_SIZE - CHECKSUM_SIZE - start,
+        .text_size = event->size - BINLOG_HEADER_SIZE - BINLOG_CHECKSUM_SIZE - start,
     };
     memcpy(ret->database, body + start - database_size, database_size - 1);
     return 0;
