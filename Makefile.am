@@ -622,7 +622,7 @@ tests_probe_tablespace_probe_LDADD = libbackup.a $(LDADD)
 # ---- the tarball
 
 EXTRA_DIST = \
-	$(man_MANS:=.scd) .ci/run .clang-format .clang-tidy .flake8 CONTRIBUTING.md LICENSE \
+	$(man_MANS:=.scd) .ci/run .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md LICENSE \
 	bundle bundle-full deploy docs examples \
 	packaging/debian packaging/generate packaging/generator packaging/image/Containerfile \
 	src/agent/signal-guard.c packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \

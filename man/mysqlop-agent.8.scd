@@ -113,6 +113,9 @@ _/var/run/mysqld/my.cnf_
 *SIGTERM* and *SIGINT* make it stop *mysqld* and exit. A primary first gives the
 daemon up to 15 seconds to move its role to a replica.
 
+*mysqld* itself ignores a stop signal from anyone but the agent, because its
+clean shutdown answers OK to commits that no replica has.
+
 # EXIT STATUS
 
 0 after a signal, 1 if it cannot go on, and 2 for a wrong command.

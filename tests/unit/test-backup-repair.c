@@ -10,7 +10,6 @@
 #include "sketch.h"
 #include "unit.h"
 
-#define SOURCE "0123456789abcdef"
 
 static Record record;
 static Json *cluster;
@@ -71,7 +70,7 @@ static const char *decide(void) {
 
 static void set_up(void) {
     record = (Record){.epoch = 2,
-                      .cluster = SOURCE,
+                      .cluster = "0123456789abcdef",
                       .acks = 1,
                       .proven = 1,
                       .primary = {0, "3e11fa47-71ca-11e1-9e33-c80aa9429562", "127.0.0.1"},
@@ -85,8 +84,8 @@ static void set_up(void) {
 
     cluster = sketch("{metadata: {name: db}, spec: {}, status: {members: [{name: db-0, ready: true},"
                      " {name: db-1, ready: true}, {name: db-2, ready: true}]}}");
-    entry = (BackupEntry){"nightly", BACKUP_SUCCEEDED, .source_id = (char *) SOURCE, .ended = 1};
-    later = (BackupEntry){"later", BACKUP_FAILED, .source_id = (char *) SOURCE, .ended = 2};
+    entry = (BackupEntry){"nightly", BACKUP_SUCCEEDED, .ended = 1};
+    later = (BackupEntry){"later", BACKUP_FAILED, .ended = 2};
     backups = (Backups){.listed = true, .entries = entries, .n_entries = 2};
     seen = (Observation){.object = sketch("{metadata: {name: nightly}, status: {donor: db-2}}"),
                          .lookups = json_new_object(),
@@ -150,7 +149,7 @@ START_TEST(nothing_is_erased_without_a_sound_member_and_a_backup) {
         record.seats[2].standing = STANDING_NONE;
         break;
     case 4:
-        entry.source_id = (char *) "a predecessor's";
+        record.seats[1].volume[0] = 'f'; /* the report is about a predecessor */
         break;
     case 5:
         backups.listed = false;

@@ -46,7 +46,7 @@ MemberSet backups_damaged_members(const Backups *backups, const Record *record) 
     const BackupEntry *report = latest_report(backups);
     MemberSet damaged = 0;
 
-    if (!report || !streq(report->source_id, record->cluster))
+    if (!report)
         return 0;
 
     JSON_ARRAY_FOREACH (finding, report->damaged) {
