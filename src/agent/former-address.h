@@ -15,8 +15,9 @@
 #include "topology/member.h"
 
 typedef struct FormerAddress {
+    bool in_new_pod; /* set by the owner: no earlier agent has run mysqld in this pod */
     bool started;
-    bool inherited;       /* an earlier agent stored the address, so a new pod has been tried */
+    bool inherited;       /* the address was stored in an earlier pod, so a new one has been tried */
     uint64_t seen_epoch;  /* the latest offered record that has been judged */
     usec_t unanswered_at; /* when clients of this primary may last have gone unanswered; 0 if never */
     usec_t waiting_since;

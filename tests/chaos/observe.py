@@ -15,7 +15,8 @@ class Term(NamedTuple):
     """One reign of a primary. It differs after every election, even one that the same member wins."""
 
     primary: int
-    base: str
+    uuid: str
+    base: str  # only the primary's own GTIDs: those that replicas log for maintenance join it without an election
     election: str
 
 
@@ -27,7 +28,9 @@ def term(cluster: Cluster) -> Term:
 def serving_term(cluster: Cluster) -> Term:
     record = cluster.status["topology"]
     assert record["state"] == "Serving", f"the record says {record['state']}"
-    return Term(record["primary"]["member"], record.get("base", ""), record["election"])
+    uuid = record["primary"]["uuid"]
+    own = next((part for part in record.get("base", "").split(",") if part.startswith(uuid)), "")
+    return Term(record["primary"]["member"], uuid, own, record["election"])
 
 
 def wait_whole(cluster: Cluster, timeout: float = 180) -> None:
