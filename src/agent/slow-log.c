@@ -42,8 +42,8 @@ static void read_piece(int fd, uint64_t start, uint64_t end, Buffer *piece) {
     }
 }
 
-/* While this waited for a stalled container log, the file would grow in the pod's memory. A pipe that polls as
- * writable takes PIPE_BUF bytes without blocking. */
+/* While this waited for a stalled container log, the file would grow in the pod's memory. A pipe that polls
+ * as writable takes PIPE_BUF bytes without blocking. */
 static void write_or_drop(const Buffer *text) {
     struct pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};
 

@@ -230,11 +230,7 @@ static bool range_is_of(const GtidRange *range, const char *uuid) {
 }
 
 void gtid_set_intersect(GtidSet *set, const GtidSet *other) {
-    _cleanup_gtid_set_ GtidSet outside = {};
-
-    gtid_set_assign(&outside, set);
-    gtid_set_remove(&outside, other);
-    gtid_set_remove(set, &outside);
+    gtid_set_keep(set, other, NULL);
 }
 
 void gtid_set_keep(GtidSet *set, const GtidSet *other, const char *uuid) {

@@ -47,7 +47,15 @@ def cluster(shared_cluster):
 
 @pytest.fixture
 def no_daemon(cluster, daemon):
-    daemon.stop()
+    """The daemon's last word is Healthy. One that has just started may still be taking note of a pod's new address."""
+    def stop_while_healthy():
+        daemon.stop()
+        if cluster.condition("Healthy")["status"] == "True":
+            return True
+        daemon.start()
+        cluster.wait_healthy()
+
+    wait_for(stop_while_healthy)
     yield
     daemon.start()
 

@@ -66,13 +66,13 @@ def test_a_hosts_shutdown_gets_no_ok_for_a_commit_that_no_replica_has(cluster):
 
 
 def test_a_stalled_log_stops_neither_reports_nor_fencing(cluster):
-    old = cluster.primary
+    old, line = cluster.primary, b"mysqld: " + b"x" * 3991 + b"\n"
     shim = int(re.search(r"PPid:\s+(\d+)", Path(f"/proc/{old.agent_pid}/status").read_text())[1])
     with under_load(cluster), frozen(shim):
         with open(f"/proc/{old.mysqld_pid}/fd/2", "wb", buffering=0) as log:
             os.set_blocking(log.fileno(), False)
             for _ in range(1000):
-                wait_for(lambda: log.write(b"mysqld: " + b"x" * 3991 + b"\n"), "the agent to read mysqld's log", interval=0.01)
+                wait_for(lambda: log.write(line), "the agent to read mysqld's log", interval=0.01)
         switch_over(cluster)
         with old.admin() as admin:
             assert admin.value("SELECT @@super_read_only") == 1

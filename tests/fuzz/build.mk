@@ -12,7 +12,7 @@ SOURCES = \
 	$(filter-out %/command.c %/lease.c %/log.c %/recorder.c,$(wildcard src/kube/*.c)) \
 	$(filter-out %/http-identity.c %/http-server.c %/http-stream.c,$(wildcard src/net/*.c)) \
 	$(patsubst %,src/topology/%.c,field gtid memory orders record report) \
-	$(patsubst %,src/mysql/%.c,binlog dialect dump-file import sql tokens uuid) \
+	$(patsubst %,src/mysql/%.c,binlog definers dialect dump-file import redact rights sql tokens uuid) \
 	$(patsubst %,src/backup/%.c,layout manifest pack segment summary tar xml) \
 	$(patsubst %,src/controllers/redis/%.c,link report slots survey) \
 	src/daemon/admission.c src/daemon/conf-file.c src/runtime/kind.c

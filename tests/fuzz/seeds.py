@@ -182,6 +182,9 @@ SEEDS = {
     "json": [*messages(), '[[], {}, [0], {"a": {}}, "\\"{", 1.5e3, null]', "{'a\"': [{}, {}, {}, {}], 'b\"': 1}"],
     "kubeconfig": [*kubeconfigs(), yaml.safe_dump(kubeconfigs()[0])],
     "messages": messages(),
+    "redact": ["SELECT `a`, x'0f', 1.5e-3 /*+ b */ FROM t -- c\nWHERE d = 'e''\\\\' AND f = \"g\" # h\n",
+               "2030-01-31T14:30:00.5Z 0 [ERROR] [MY-010584] [Repl] Could not execute Write_rows event on table a.b; "
+               "Duplicate entry 'c', Error_code: MY-001062"],
     "redis": redis(),
     "tar": [tar(tarfile.GNU_FORMAT, "shop/", "shop/.t.ibd"), tar(tarfile.GNU_FORMAT, "a./.a/" * 20 + "b"),
             tar(tarfile.PAX_FORMAT, "é")],

@@ -22,7 +22,8 @@ from .wait import wait_for
 
 KIND = "RedisCluster"
 CLI = lab.STATE / "tools/redis-7.4.7/bin/redis-cli"
-TEST_SPEC = {"storage": "1Gi", "resources": {"requests": {"cpu": "100m", "memory": "16Mi"}, "limits": {"memory": "1Gi"}}}
+TEST_SPEC = {"storage": "1Gi",
+             "resources": {"requests": {"cpu": "100m", "memory": "16Mi"}, "limits": {"memory": "1Gi"}}}
 ERRORS = (redis.RedisError, redis.exceptions.RedisClusterException, OSError)
 
 
