@@ -96,8 +96,7 @@ typedef struct Decision {
     unsigned pods;   /* how many the StatefulSet needs, which lags behind a smaller size */
     Obstacle closed; /* CAUSE_NONE while the cluster takes writes, as far as can be seen */
 
-    MemberSet
-        awaited; /* replicas that a switchover waits for, and that are to end the readers in their way */
+    MemberSet awaited;  /* by a switchover: they are to end the readers that block their appliers */
     MemberSet new_pods; /* replicas whose pods are to be replaced, for a new address */
 
     Outcome outcome; /* of the request */
