@@ -257,7 +257,6 @@ int agent_new(Agent **ret, Error *error) {
     agent->volume_failure = xstrdup("the volume is being opened");
     agent->tick_at = USEC_INFINITY;
     agent->supervisor.stopped_at = clock_monotonic();
-    agent->former_address.in_new_pod = access(PATH_OPTIONS, F_OK) < 0; /* which lasts as long as the pod */
     uuid_random(agent->member.spare_uuid);
 
     int r = log_start_queue();

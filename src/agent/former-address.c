@@ -44,9 +44,8 @@ void former_address_update(FormerAddress *state, Member *member, const char *add
         state->waiting_since = now;
 
     member->at_former_address = streq(memory->former_address, address);
-    state->inherited = member->at_former_address && (state->started ? state->inherited : state->in_new_pod);
     member->former_address_expired = now - state->waiting_since >= FORGOTTEN_USEC;
-    member->wants_new_pod = member->at_former_address && !is_primary && !state->inherited;
+    member->wants_new_pod = member->at_former_address && !is_primary;
 
     state->seen_epoch = member->offered.epoch;
     state->started = true;

@@ -15,9 +15,7 @@
 #include "topology/member.h"
 
 typedef struct FormerAddress {
-    bool in_new_pod; /* set by the owner: no earlier agent has run mysqld in this pod */
     bool started;
-    bool inherited;       /* this is a new pod already, and has got the former address again */
     uint64_t seen_epoch;  /* the latest offered record that has been judged */
     usec_t unanswered_at; /* when clients of this primary may last have gone unanswered; 0 if never */
     usec_t waiting_since;

@@ -22,6 +22,7 @@
 /* S3 takes 10,000 parts in an object, and several of its imitations fewer. */
 #define PIECE_SIZE ((uint64_t) 512 * STORE_PART_SIZE)
 #define GRACE_USEC (3 * USEC_PER_SEC)
+#define DNS_CACHE_USEC (35 * USEC_PER_SEC) /* CoreDNS keeps an answer for 30 s */
 
 typedef struct Snapshot {
     const Config *config;
@@ -142,8 +143,18 @@ static int publish(Store *store, Manifest *manifest, Error *error) {
     return store_write_document(store, key, manifest_to_json(manifest), error);
 }
 
+/* After the members' pods have been replaced, DNS gives their old addresses until its cache expires. */
+static int find_members(Snapshot *snapshot, Error *error) {
+    usec_t deadline = clock_monotonic() + DNS_CACHE_USEC;
+
+    for (; clock_monotonic() < deadline; sleep(1))
+        if (roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, NULL) >= 0)
+            return 0;
+    return roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, error);
+}
+
 static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
-    int r = roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, error);
+    int r = find_members(snapshot, error);
     if (r < 0)
         return r;
 

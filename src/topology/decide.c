@@ -203,7 +203,7 @@ static MemberSet find_pods_to_replace(const Survey *survey) {
     MEMBER_FOREACH (m, survey->answered & ~survey->primary & ~survey->leaving) {
         const Report *report = survey_report(survey, m);
 
-        if (report->wants_new_pod && !report->cloning &&
+        if (report->wants_new_pod && !report->cloning && !survey->situation->members[m].keeps_address &&
             member_count(acknowledging & ~MEMBER_BIT(m)) >= survey->record->acks)
             return MEMBER_BIT(m);
     }

@@ -29,6 +29,7 @@ typedef struct Sighting {
     const char *address;  /* the pod IP which that link goes to */
     bool claimed;         /* its volume claim exists */
     bool leaving;         /* its pod is being deleted, or its node is cordoned */
+    bool keeps_address;   /* its pod was replaced for a new address, and has got the same again */
 } Sighting;
 
 /* Why the cluster takes no writes, or why a request cannot go ahead. */

@@ -316,6 +316,10 @@ START_TEST(a_pod_is_replaced_for_its_address_only_if_no_write_would_wait) {
     reports[1].wants_new_pod = true;
     ck_assert(!decide() && decision.new_pods == MEMBER_BIT(1));
 
+    situation.members[1].keeps_address = true;
+    ck_assert(!decide() && decision.new_pods == 0);
+
+    situation.members[1].keeps_address = false;
     situation.members[1].leaving = true;
     ck_assert(!decide() && decision.new_pods == 0);
 

@@ -186,29 +186,10 @@ END_TEST
 
 START_TEST(a_new_pod_ends_the_wait_if_it_has_a_new_address) {
     depose(ELECTION_FAILOVER, SERVER_RUNNING, 0);
-    former = (FormerAddress){.in_new_pod = true};
+    former = (FormerAddress){};
     pass(5, _i == 0 ? "10.0.0.9" : ADDRESS);
     ck_assert_int_eq(plan(), _i == 0 ? STEP_ALLOW_READS : STEP_IDLE);
-    ck_assert(!member.wants_new_pod);
-}
-END_TEST
-
-START_TEST(a_restarted_container_still_asks_for_a_new_pod) {
-    depose(ELECTION_FAILOVER, SERVER_RUNNING, 0);
-    former = (FormerAddress){};
-    pass(5, ADDRESS);
-    ck_assert_int_eq(plan(), STEP_IDLE);
-    ck_assert(member.wants_new_pod);
-}
-END_TEST
-
-START_TEST(a_new_pod_that_is_deposed_in_turn_asks_for_another) {
-    former = (FormerAddress){.in_new_pod = true};
-    memcpy(member.memory.former_address, "10.0.0.9", sizeof("10.0.0.9"));
-    pass(0, ADDRESS);
-    memcpy(member.memory.former_address, ADDRESS, sizeof(ADDRESS));
-    pass(1, ADDRESS);
-    ck_assert(member.wants_new_pod);
+    ck_assert(member.wants_new_pod == (_i != 0));
 }
 END_TEST
 
@@ -227,8 +208,6 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_follower_may_get_what_the_candidate_has_logged);
     tcase_add_test(tests, the_candidate_drops_its_readers);
     tcase_add_test(tests, only_maintenance_statements_are_harmless);
-    tcase_add_test(tests, a_restarted_container_still_asks_for_a_new_pod);
-    tcase_add_test(tests, a_new_pod_that_is_deposed_in_turn_asks_for_another);
     tcase_add_test(tests, owned_gtids_of_two_servers_are_told_apart);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);
     tcase_add_loop_test(tests, one_that_did_not_waits_until_the_kernels_have_forgotten, 0, 2);

@@ -71,6 +71,19 @@ void errand_finish(Errand *errand, const KubeResponse *response, const char *pur
     cluster_schedule(errand->cluster, 0);
 }
 
+/* Some network plugins give a StatefulSet's pod the same address every time. */
+static bool member_keeps_address(const Member *member, const Contact *contact) {
+    return streq(member->replaced_address, contact->address) && !streq(member->replaced_uid, member->pod_uid);
+}
+
+static void member_track_address(Member *member, const Contact *contact, bool replacing) {
+    if (replacing) {
+        text_replace(&member->replaced_uid, member->pod_uid);
+        text_replace(&member->replaced_address, contact->address);
+    } else if (contact->heard && !streq(member->replaced_address, contact->address))
+        text_replace(&member->replaced_address, NULL);
+}
+
 static void cluster_decide_topology(Cluster *cluster) {
     Live *live = &cluster->live;
 
@@ -104,6 +117,7 @@ static void cluster_decide_topology(Cluster *cluster) {
             .address = contact->address,
             .claimed = cluster->members[m].claimed,
             .leaving = cluster->members[m].leaving,
+            .keeps_address = member_keeps_address(&cluster->members[m], contact),
         };
     }
 
@@ -115,6 +129,9 @@ static void cluster_decide_topology(Cluster *cluster) {
     turn_conclude(cluster);
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
+        member_track_address(&cluster->members[m], live_contact(live, m),
+                             live->decision.new_pods & MEMBER_BIT(m));
+
         if (cluster->members[m].pod_uid || (unsigned) m >= live_pods(live) || cluster->paused ||
             live->situation.barred != CAUSE_NONE || cluster->version_unknown)
             live->podless_since[m] = 0;
@@ -259,6 +276,8 @@ static void cluster_detach(void *state) {
         link_free(member->link);
         kube_request_free(member->labelling.request);
         free(member->pod_uid);
+        free(member->replaced_uid);
+        free(member->replaced_address);
         free(member->pod_version);
     }
     ARRAY_FOREACH (credential, cluster->live.credentials, CREDENTIAL_COUNT)

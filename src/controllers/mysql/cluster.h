@@ -46,6 +46,9 @@ typedef struct Member {
     bool deleted;
     bool leaving;
     Errand labelling;
+
+    /* The last pod that was replaced for its address, until the member has been heard at another. */
+    char *replaced_uid, *replaced_address;
 } Member;
 
 /* The MySQLOperation whose turn it is. */
