@@ -3,7 +3,7 @@
 
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -65,7 +65,7 @@ def fill(member):
 
 
 def run_at_once(member, statement, clients=CLIENTS):
-    """Each client's first value, or the number of its error."""
+    """Each client's first value, or the number of its error. Prints the peak of mysqld's memory that is not files."""
     def run(client):
         try:
             return client.value(statement)
@@ -74,9 +74,13 @@ def run_at_once(member, statement, clients=CLIENTS):
 
     with ExitStack() as stack, ThreadPoolExecutor(clients) as pool:
         connections = [stack.enter_context(member.connect(database="shop", timeout=600)) for _ in range(clients)]
-        results = list(pool.map(run, connections))
+        mysqld, peak = member.mysqld_pid, 0
+        answers = [pool.submit(run, connection) for connection in connections]
+        while wait(answers, timeout=0.02).not_done:
+            peak = max(peak, resident(mysqld, "RssAnon"))
+    print(f"peak: {peak // MIB} MiB")
     wait_for(lambda: member.value("SELECT COUNT(*) FROM information_schema.processlist WHERE user = 'root'") == 1)
-    return results
+    return [answer.result() for answer in answers]
 
 
 def test_an_idle_server_takes_less_than_half(member):
@@ -94,7 +98,6 @@ def test_ninety_clients_get_their_answers(member, statement):
     mysqld = member.mysqld_pid
     assert run_at_once(member, statement) == [ROWS] * CLIENTS
     assert member.mysqld_pid == mysqld
-    print(f"afterwards: {resident(mysqld, 'RssAnon') // MIB} MiB that is not files")
 
 
 def test_the_manifest_outranks_a_sized_default_until_it_lets_go(started, member):
