@@ -126,7 +126,7 @@ static void update_flags(Agent *agent) {
     if (member_is(member, &member->memory.record.primary) && member->server.state == SERVER_RUNNING)
         agent->led_at = agent->now;
     member->resting = agent->led_at > 0 && agent_since(agent, agent->led_at) < RESTING_USEC;
-    former_address_update(&agent->former_address, member, agent->address, has_daemon, agent->now);
+    former_address_update(&agent->former_address, member, agent->address, has_daemon, clock_realtime());
 
     if (member->terminating && (agent->stopping || agent_since(agent, agent->daemon_at) >= ISOLATION_USEC ||
                                 agent_since(agent, agent->terminating_since) >= HANDOVER_USEC ||

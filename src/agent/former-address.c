@@ -29,22 +29,29 @@ static bool may_leave_unanswered(const FormerAddress *state, const Member *membe
     return was_found_unreachable(state, member);
 }
 
+/* An entry that ends too late is from before the clock was set back. */
+static bool is_closed(const Memory *memory, const char *address, usec_t now) {
+    ARRAY_FOREACH (entry, memory->closed, CLOSED_ADDRESSES_MAX)
+        if (streq(entry->address, address) && entry->until > now && entry->until <= now + 2 * FORGOTTEN_USEC)
+            return true;
+    return false;
+}
+
 void former_address_update(FormerAddress *state, Member *member, const char *address, bool has_daemon,
                            usec_t now) {
     const Memory *memory = &member->memory;
     const Holder *primary = &memory->record.primary;
     bool is_primary = memory->record.epoch > 0 && primary->member == member->ordinal;
-    bool has_former = !isempty(memory->former_address);
 
-    if (is_primary && streq(primary->address, address) && may_leave_unanswered(state, member, has_daemon))
+    /* After a reboot the pod may have another address than the record, and its successor that one again. */
+    if (is_primary && may_leave_unanswered(state, member, has_daemon)) {
+        memcpy(member->unanswered.address, primary->address, sizeof(primary->address));
         state->unanswered_at = now;
-    member->left_unanswered = state->unanswered_at > 0 && now - state->unanswered_at < FORGOTTEN_USEC;
+    }
 
-    if (!state->started || !has_former || (is_primary && member->left_unanswered))
-        state->waiting_since = now;
-
-    member->at_former_address = streq(memory->former_address, address);
-    member->former_address_expired = now - state->waiting_since >= FORGOTTEN_USEC;
+    bool remembered = state->unanswered_at > 0 && now < state->unanswered_at + FORGOTTEN_USEC;
+    member->unanswered.until = remembered ? now + FORGOTTEN_USEC : 0;
+    member->at_former_address = is_closed(memory, address, now);
     member->wants_new_pod = member->at_former_address && !is_primary;
 
     state->seen_epoch = member->offered.epoch;

@@ -18,10 +18,9 @@ typedef struct FormerAddress {
     bool started;
     uint64_t seen_epoch;  /* the latest offered record that has been judged */
     usec_t unanswered_at; /* when clients of this primary may last have gone unanswered; 0 if never */
-    usec_t waiting_since;
 } FormerAddress;
 
-/* Sets the member's left_unanswered, at_former_address, former_address_expired and wants_new_pod. It has to
- * see each offered record before that is stored. */
+/* Sets the member's unanswered, at_former_address and wants_new_pod. It has to see each offered record before
+ * that is stored. The time is on the real-time clock. */
 void former_address_update(FormerAddress *state, Member *member, const char *address, bool has_daemon,
                            usec_t now);

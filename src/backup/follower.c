@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Follows whoever is the primary. A session lasts as long as one server is open, and starts from what the
- * store holds, so it inherits nothing from the last. */
+ * store holds, so it inherits nothing from the last.
+ *
+ * A primary that was cloned has no binlogs from before that. If the archive has not got so far, a session
+ * reads the rest from a replica. The primary still says what is acknowledged. */
 
 #include <inttypes.h>
 
@@ -23,6 +26,9 @@
 #define SEARCH_PAUSE_USEC (250 * USEC_PER_MSEC)
 #define FAULT_PAUSE_USEC (2 * USEC_PER_SEC)
 
+/* After so many sessions in a row that have read from a replica, the archive gets a hole and goes on. */
+#define REPLICA_SESSIONS_MAX 5
+
 /* Small segments are merged once there are so many, or once they hold so much. */
 #define MERGE_COUNT 150
 #define MERGE_SIZE ((uint64_t) 16 * 1024 * 1024)
@@ -34,12 +40,14 @@ typedef struct Follower {
     usec_t silence;  /* after which the primary counts as lost */
     bool has_stream; /* the last session got as far as that */
     bool settled;    /* and then as far as the primary's own position */
+    unsigned replica_sessions;
 } Follower;
 
 typedef struct Session {
     Follower *follower;
     const char *source_id;
     Sql *control, *stream;
+    bool from_replica; /* the stream is, and only until the primary's binlogs take over */
     Sample sample;
     Spool spool;
     uint64_t epoch;
@@ -142,7 +150,7 @@ static int tick(Session *session, Error *error) {
 
     /* A commit is stamped before it is sent. All that were stamped by the last sample have arrived since. */
     session->until = MAX(session->until, spool->confirmed_time);
-    if (gtid_set_contains(&spool->confirmed.gtids, &session->sample.executed))
+    if (!session->from_replica && gtid_set_contains(&spool->confirmed.gtids, &session->sample.executed))
         session->until = MAX(session->until, MIN(earlier, spool->waiting_time - 1));
 
     if (has_unstored(session) && (session->sampled_at - session->stored_at >= SEGMENT_USEC ||
@@ -188,15 +196,48 @@ static int set_aside(Session *session, const Catalog *catalog, const Holder *pri
     return source_write_abandoned(session->follower->store, session->source_id, &foreign, error);
 }
 
+/* Whether the replica's binlogs lead from the archive to the primary's, and hold nothing foreign. */
+static bool replica_bridges_gap(const Session *session, const Holder *replica, const Holder *primary,
+                                const GtidSet *archived) {
+    _cleanup_(sql_freep) Sql *sql = NULL;
+    _cleanup_sample_ Sample sample = {};
+
+    if (holder_connect(session->follower->board->config, replica, SILENCE_USEC, &sql, NULL) < 0 ||
+        sample_take(sql, &sample, NULL) < 0)
+        return false;
+
+    return gtid_set_contains(archived, &sample.purged) &&
+           gtid_set_contains(&sample.executed, &session->sample.purged) &&
+           gtid_set_contains_with(&session->sample.executed, primary->uuid, &sample.executed);
+}
+
+/* The member whose binlogs are to be read. */
+static const Holder *choose_source(Session *session, const Archive *archive, const Holder *primary) {
+    Follower *follower = session->follower;
+    const Run *run = archive_last_run(archive);
+
+    if (run && !gtid_set_contains(&run->after, &session->sample.purged) &&
+        follower->replica_sessions < REPLICA_SESSIONS_MAX)
+        ARRAY_FOREACH (attendee, follower->roster.attendees, follower->roster.count)
+            if (replica_bridges_gap(session, &attendee->holder, primary, &run->after)) {
+                follower->replica_sessions++;
+                session->from_replica = true;
+                return &attendee->holder;
+            }
+
+    follower->replica_sessions = 0;
+    return primary;
+}
+
 static int take_up_archive(Session *session, const Archive *archive, Error *error) {
     const Run *run = archive_last_run(archive);
     const GtidSet *purged = &session->sample.purged;
-    bool continues = run && gtid_set_contains(&run->after, purged);
+    bool continues = run && (session->from_replica || gtid_set_contains(&run->after, purged));
 
     session->first = session->next = archive->next + !continues;
     session->stored_until = session->until = run ? run->until : 0;
     if (run && !continues)
-        log_error("The primary has purged transactions that the archive lacks. It needs a new backup.");
+        log_error("No member that answers has the binlogs that the archive lacks. It needs a new backup.");
 
     int r = spool_init(&session->spool, continues ? &run->after : purged, error);
     if (r < 0 || (continues && !archive->damaged_end))
@@ -233,10 +274,13 @@ static int session_open(Session *session, Error *error) {
         r = sample_open(session, error);
     if (r >= 0)
         r = set_aside(session, &catalog, &primary, error);
+    if (r < 0)
+        return r;
+
+    const Holder *source = choose_source(session, &catalog.archive, &primary);
+    r = take_up_archive(session, &catalog.archive, error);
     if (r >= 0)
-        r = take_up_archive(session, &catalog.archive, error);
-    if (r >= 0)
-        r = holder_connect(config, &primary, follower->silence, &session->stream, error);
+        r = holder_connect(config, source, follower->silence, &session->stream, error);
     if (r < 0)
         return r;
 
@@ -244,7 +288,8 @@ static int session_open(Session *session, Error *error) {
     if (dump_start(session->stream, &session->spool.stored.gtids, HEARTBEAT_USEC, error) < 0)
         return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
 
-    log_info("Following member %d.", primary.member);
+    log_info("Following member %d%s.", source->member,
+             session->from_replica ? ", for binlogs that the primary does not have" : "");
     follower->has_stream = true;
     return 0;
 }
@@ -263,6 +308,9 @@ static int session_follow(Session *session, Error *error) {
             r = tick(session, error);
         if (r < 0)
             return r;
+        if (session->from_replica &&
+            gtid_set_contains(&session->spool.confirmed.gtids, &session->sample.purged))
+            return 0;
     }
     return tick(session, error);
 }

@@ -117,9 +117,8 @@ typedef struct Member {
     bool deadlocked;
 
     /* See agent/former-address.h. */
-    bool left_unanswered; /* as the primary, it may lately have left attempts to connect unanswered */
+    ClosedAddress unanswered; /* where attempts to reach it as the primary may have had no answer, or zeros */
     bool at_former_address;
-    bool former_address_expired;
     bool wants_new_pod;
 
     GtidSet harmless; /* that it has found or been told of, stored or not: see harmless.h */

@@ -5,14 +5,15 @@
 #include "topology/field.h"
 
 static const Field memory_fields[] = {
-    FIELD("volume", FIELD_ID, Memory, volume),
-    FIELD("uuid", FIELD_ID, Memory, uuid),
-    FIELD("data", FIELD_ENUM, Memory, data, data_names),
-    FIELD("witness", FIELD_BOOL, Memory, witness),
-    FIELD("exposed", FIELD_BOOL, Memory, exposed),
-    FIELD("opened", FIELD_NUMBER, Memory, opened),
-    FIELD("harmless", FIELD_GTIDS, Memory, harmless),
-    FIELD("formerAddress", FIELD_ADDRESS, Memory, former_address),
+    FIELD("volume", FIELD_ID, Memory, volume),           FIELD("uuid", FIELD_ID, Memory, uuid),
+    FIELD("data", FIELD_ENUM, Memory, data, data_names), FIELD("witness", FIELD_BOOL, Memory, witness),
+    FIELD("exposed", FIELD_BOOL, Memory, exposed),       FIELD("opened", FIELD_NUMBER, Memory, opened),
+    FIELD("harmless", FIELD_GTIDS, Memory, harmless),    {},
+};
+
+static const Field closed_fields[] = {
+    FIELD("address", FIELD_ADDRESS, ClosedAddress, address),
+    FIELD("untilUSec", FIELD_NUMBER, ClosedAddress, until),
     {},
 };
 
@@ -33,6 +34,15 @@ void memory_assign(Memory *memory, const Memory *other) {
     memory->harmless = harmless;
 }
 
+void memory_close_address(Memory *memory, const ClosedAddress *address) {
+    ClosedAddress *first = memory->closed;
+
+    ARRAY_FOREACH (entry, memory->closed, CLOSED_ADDRESSES_MAX)
+        if (entry->until < first->until)
+            first = entry;
+    *first = *address;
+}
+
 void memory_wake(Memory *memory) {
     if (memory->exposed)
         memory->witness = false;
@@ -49,6 +59,15 @@ int memory_from_json(Json *json, Memory *ret, Error *error) {
     if (r < 0)
         return r;
 
+    JSON_ARRAY_FOREACH (entry, json_get(json, "closedAddresses")) {
+        ClosedAddress address = {};
+
+        r = fields_from_json(closed_fields, entry, &address, error);
+        if (r < 0)
+            return r;
+        memory_close_address(&memory, &address);
+    }
+
     /* An absent 'data' would read as permission to initialise. */
     if (isempty(memory.volume) || !uuid_is_valid(memory.uuid) || !json_get(json, "data"))
         return error_set(error, -EBADMSG, "it is incomplete");
@@ -60,7 +79,13 @@ int memory_from_json(Json *json, Memory *ret, Error *error) {
 
 Json *memory_to_json(const Memory *memory) {
     Json *json = fields_to_json(memory_fields, memory);
+    _cleanup_json_ Json *closed = json_new_array();
 
+    ARRAY_FOREACH (entry, memory->closed, CLOSED_ADDRESSES_MAX)
+        if (entry->until > 0)
+            json_append(closed, fields_to_json(closed_fields, entry));
+
+    json_set(json, "closedAddresses", json_length(closed) > 0 ? TAKE_PTR(closed) : NULL);
     json_set(json, "version", json_int(MEMORY_VERSION));
     json_set(json, "record", record_to_json(&memory->record));
     return json;

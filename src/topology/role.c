@@ -49,6 +49,10 @@ static Step give_up_data(const Member *member, Data data, Memory *next) {
     return REMEMBER(next->data = data, next->witness = false, next->opened = 0, renew_uuid(member, next));
 }
 
+static bool is_primary_at(const Member *member, const Record *record, const char *address) {
+    return record->primary.member == member->ordinal && streq(record->primary.address, address);
+}
+
 static Step store_record(const Member *member, Memory *next) {
     const Memory *memory = &member->memory;
     const Seat *seat = &member->offered.seats[member->ordinal];
@@ -57,9 +61,9 @@ static Step store_record(const Member *member, Memory *next) {
     record_assign(&next->record, &member->offered);
     gtid_set_remove(&next->harmless, &member->offered.base);
 
-    if (member->left_unanswered && memory->record.primary.member == member->ordinal &&
-        member->offered.primary.member != member->ordinal)
-        memcpy(next->former_address, memory->record.primary.address, sizeof(next->former_address));
+    if (member->unanswered.until > 0 && is_primary_at(member, &memory->record, member->unanswered.address) &&
+        !is_primary_at(member, &member->offered, member->unanswered.address))
+        memory_close_address(next, &member->unanswered);
 
     if (memory->record.epoch == 0 && seat->since == 1 && memory->data == DATA_BLANK) {
         next->data = DATA_JOINED;
@@ -301,8 +305,6 @@ static Step plan_housekeeping(const Member *member, Memory *next) {
     if (unstored.count > 0)
         return REMEMBER(gtid_set_add(&next->harmless, &unstored));
 
-    if (member->former_address_expired && !isempty(member->memory.former_address))
-        return REMEMBER(next->former_address[0] = '\0');
     return STEP_IDLE;
 }
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import wait_for
 from harness.plain import PlainCluster
 from harness.vault import Archiver, Pod
 
@@ -71,6 +72,28 @@ def test_an_archive_replays_across_switchovers_restarts_and_rotations(tmp_path, 
             cluster.switch_over(first)  # and here the numbers jump ahead
             trade(first, 5)
             archiver.wait_current()
+        check_restore(cluster, directory)
+
+
+def test_binlogs_that_the_primary_lacks_are_archived_from_a_replica(tmp_path):
+    directory = {"directory": str(tmp_path)}
+    with PlainCluster("8.4.2", 2) as cluster:
+        first, second = cluster.members
+        open_bank(first)
+        with Archiver(cluster, directory) as archiver:
+            archiver.wait_current()
+            Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+
+        trade(first, 10)
+        cluster.switch_over(second)
+        second.sql("FLUSH LOCAL BINARY LOGS")  # as after a clone, it has no binlogs from before
+        second.sql("PURGE BINARY LOGS TO %s", second.sql("SHOW BINARY LOGS")[-1][0])
+        trade(second, 5)
+        with Archiver(cluster, directory) as archiver:
+            wait_for(lambda: f"Following member {second.ordinal}." in archiver.log)
+            trade(second, 5)
+            archiver.wait_current()
+            assert not archiver.status().get("hole")
         check_restore(cluster, directory)
 
 

@@ -178,8 +178,6 @@ START_TEST(one_that_did_not_waits_until_the_kernels_have_forgotten) {
     ck_assert(member.wants_new_pod);
 
     pass(10, ADDRESS);
-    ck_assert_int_eq(plan(), STEP_REMEMBER);
-    pass(0, ADDRESS);
     ck_assert_int_eq(plan(), STEP_ALLOW_READS);
 }
 END_TEST
@@ -190,6 +188,40 @@ START_TEST(a_new_pod_ends_the_wait_if_it_has_a_new_address) {
     pass(5, _i == 0 ? "10.0.0.9" : ADDRESS);
     ck_assert_int_eq(plan(), _i == 0 ? STEP_ALLOW_READS : STEP_IDLE);
     ck_assert(member.wants_new_pod == (_i != 0));
+}
+END_TEST
+
+static void restart_at(const char *address) {
+    _cleanup_json_ Json *stored = memory_to_json(&member.memory);
+    _cleanup_memory_ Memory read = {};
+
+    json_set(stored, "record", NULL); /* the one here is only a sketch */
+    ck_assert_int_eq(memory_from_json(stored, &read, NULL), 0);
+    memcpy(member.memory.closed, read.closed, sizeof(read.closed));
+    former = (FormerAddress){};
+    pass(5, address);
+}
+
+/* A node that has rebooted hands out the same addresses again, in the same order. */
+START_TEST(each_former_address_stays_closed_wherever_the_member_was_in_between) {
+    const char *second = "10.0.0.8", *third = "10.0.0.9";
+
+    depose(ELECTION_FAILOVER, SERVER_RUNNING, 0);
+    member.offered = member.memory.record;
+    member.offered.epoch++;
+    member.memory.record.primary = (Holder){1, OWN, "10.0.0.8"};
+    restart_at(third);
+    ck_assert_int_eq(plan(), STEP_REMEMBER);
+
+    STRV_FOREACH (address, STRV(ADDRESS, second, third)) {
+        restart_at(*address);
+        ck_assert(member.at_former_address == (*address != third));
+    }
+
+    /* Restarts do not prolong the wait. */
+    pass(120, third);
+    restart_at(second);
+    ck_assert(!member.at_former_address);
 }
 END_TEST
 
@@ -208,6 +240,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_follower_may_get_what_the_candidate_has_logged);
     tcase_add_test(tests, the_candidate_drops_its_readers);
     tcase_add_test(tests, only_maintenance_statements_are_harmless);
+    tcase_add_test(tests, each_former_address_stays_closed_wherever_the_member_was_in_between);
     tcase_add_test(tests, owned_gtids_of_two_servers_are_told_apart);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);
     tcase_add_loop_test(tests, one_that_did_not_waits_until_the_kernels_have_forgotten, 0, 2);
