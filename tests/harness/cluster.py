@@ -3,11 +3,14 @@
 
 import base64
 import configparser
+import errno
 import os
 import re
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator, Optional
+
+import pymysql
 
 from . import claims, logs
 from .kube import condition
@@ -160,7 +163,21 @@ class Service(Server):
         return self.cluster.namespace.get("Service", self.name)["spec"]["clusterIP"]
 
     def connect(self, **options: Any) -> Connection:
-        return Connection(self.ip, **({"password": self.cluster.password} | options))
+        """For two minutes after a node went dark, the kernel sends a few source ports to an address that nobody has.
+
+        So an attempt that reaches no host is made again, unless the caller is in a hurry. Whatever a server answers
+        counts, so this cannot hide a Service that leads to the wrong member.
+        """
+        options = {"password": self.cluster.password} | options
+        hurried = "connect_timeout" in options or options.get("timeout", 5) < 5
+        for _ in range(0 if hurried else 2):
+            try:
+                return Connection(self.ip, **options)
+            except pymysql.OperationalError as error:
+                cause = getattr(error, "original_exception", None)
+                if not isinstance(cause, TimeoutError) and getattr(cause, "errno", None) != errno.EHOSTUNREACH:
+                    raise
+        return Connection(self.ip, **options)
 
 
 class Cluster(Server):
