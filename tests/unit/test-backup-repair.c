@@ -10,7 +10,6 @@
 #include "sketch.h"
 #include "unit.h"
 
-
 static Record record;
 static Json *cluster;
 static BackupEntry entry, later, *entries[] = {&entry, &later};
