@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "api/redis.h"
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/file.h"
@@ -12,18 +13,6 @@
 #define FILE_SIZE_MAX (64 * MIB)
 #define ID_LENGTH 40
 #define SLOTS_TOTAL 16384
-
-enum {
-    FIELD_ID,
-    FIELD_ADDRESS,
-    FIELD_FLAGS,
-    FIELD_MASTER,
-    FIELD_PING,
-    FIELD_PONG,
-    FIELD_EPOCH,
-    FIELD_LINK,
-    FIELD_SLOTS,
-};
 
 void nodes_file_done(NodesFile *nodes) {
     free(nodes->good_lines);
@@ -53,14 +42,16 @@ static bool is_slot_range(const char *word) {
 static bool is_node_line(char **words) {
     uint64_t number;
 
-    if (strv_length(words) < FIELD_SLOTS || !is_id(words[FIELD_ID]) || !strchr(words[FIELD_ADDRESS], ':'))
+    if (strv_length(words) < REDIS_FIELD_SLOTS || !is_id(words[REDIS_FIELD_ID]) ||
+        !strchr(words[REDIS_FIELD_ADDRESS], ':'))
         return false;
-    if (!streq(words[FIELD_MASTER], "-") && !is_id(words[FIELD_MASTER]))
+    if (!streq(words[REDIS_FIELD_MASTER], "-") && !is_id(words[REDIS_FIELD_MASTER]))
         return false;
-    if (text_to_u64(words[FIELD_EPOCH], &number) < 0 || !text_has_suffix(words[FIELD_LINK], "connected"))
+    if (text_to_u64(words[REDIS_FIELD_EPOCH], &number) < 0 ||
+        !text_has_suffix(words[REDIS_FIELD_LINK], "connected"))
         return false;
 
-    STRV_FOREACH (word, words + FIELD_SLOTS)
+    STRV_FOREACH (word, words + REDIS_FIELD_SLOTS)
         if (!is_slot_range(*word))
             return false;
     return true;
@@ -81,14 +72,14 @@ static bool line_inspect(NodesFile *nodes, const char *start, size_t length, cha
     if (!is_node_line(words))
         return false;
 
-    strv_append(masters, words[FIELD_MASTER]);
-    if (!strstr(words[FIELD_FLAGS], "myself"))
+    strv_append(masters, words[REDIS_FIELD_MASTER]);
+    if (!strstr(words[REDIS_FIELD_FLAGS], "myself"))
         return true;
     if (nodes->node_id)
         return false;
 
-    nodes->node_id = xstrdup(words[FIELD_ID]);
-    nodes->master = streq(words[FIELD_MASTER], "-") && words[FIELD_SLOTS];
+    nodes->node_id = xstrdup(words[REDIS_FIELD_ID]);
+    nodes->master = streq(words[REDIS_FIELD_MASTER], "-") && words[REDIS_FIELD_SLOTS];
     return true;
 }
 

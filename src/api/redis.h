@@ -69,3 +69,16 @@ int redis_spec_parse(Json *object, RedisSpec *ret, Error *error);
 
 void redis_spec_done(RedisSpec *spec);
 #define _cleanup_redis_spec_ _cleanup_(redis_spec_done)
+
+/* The words of a line of CLUSTER NODES, and of nodes.conf. The slots take any number of them. */
+enum {
+    REDIS_FIELD_ID,
+    REDIS_FIELD_ADDRESS,
+    REDIS_FIELD_FLAGS,
+    REDIS_FIELD_MASTER,
+    REDIS_FIELD_PING,
+    REDIS_FIELD_PONG,
+    REDIS_FIELD_EPOCH,
+    REDIS_FIELD_LINK,
+    REDIS_FIELD_SLOTS,
+};

@@ -4,6 +4,8 @@
 #include "api/names.h"
 #include "base/alloc.h"
 #include "base/text.h"
+#include "runtime/pod.h"
+#include "topology/protocol.h"
 
 #define ANNOTATION_SELECTED_NODE "volume.kubernetes.io/selected-node"
 
@@ -60,4 +62,18 @@ void claim_plan_growth(Plan *plan, Json *claim, const char *size) {
     Json *resources = JSON_OBJECT({"requests", JSON_OBJECT({"storage", json_string(size)})});
 
     plan_patch(plan, &kind_claim, claim, JSON_OBJECT({"spec", JSON_OBJECT({"resources", resources})}));
+}
+
+Json *stateful_agent_container(Json *resources, const char *image) {
+    const char *const *command =
+        STRV(AGENT_COMMAND(AGENT_IMAGE_DIR), "install", AGENT_IMAGE_DIR, AGENT_INSTALL_DIR);
+
+    return JSON_OBJECT({"name", json_string(CONTAINER_AGENT)},
+                       {"image", json_string(image)},
+                       {"imagePullPolicy", json_string("IfNotPresent")},
+                       {"command", json_strings(command)},
+                       {"resources", json_ref(resources)},
+                       {"securityContext", pod_container_security()},
+                       {"terminationMessagePolicy", json_string("FallbackToLogsOnError")},
+                       {"volumeMounts", JSON_ARRAY(pod_mount("agent", AGENT_INSTALL_DIR, false))});
 }

@@ -4,15 +4,12 @@
 #include "controllers/mysql/children.h"
 #include "controllers/mysql/credentials.h"
 #include "controllers/secret.h"
+#include "controllers/stateful.h"
 #include "mysql/sizing.h"
 #include "runtime/compare.h"
 #include "topology/protocol.h"
 
 #define GRACE_SECONDS 60
-
-/* The agent brings its own loader and libraries, since the stock image's are older. */
-#define AGENT_COMMAND(directory) \
-    directory "/ld.so", "--library-path", directory "/lib", directory "/mysqlop-agent"
 
 /* Not the variable's own value, in which the kubelet would expand a user's $(NAME). */
 #define SETTINGS_FIELD "metadata.annotations['" ANNOTATION_SETTINGS "']"
@@ -22,21 +19,6 @@ static Json *probe(const char *path, int period, int failures) {
                        {"periodSeconds", json_int(period)},
                        {"timeoutSeconds", json_int(period)},
                        {"failureThreshold", json_int(failures)});
-}
-
-/* It asks for what the member does, which adds nothing to the pod and keeps its quality of service. */
-static Json *agent_container(const ClusterSpec *spec, const char *image) {
-    const char *const *command =
-        STRV(AGENT_COMMAND(AGENT_IMAGE_DIR), "install", AGENT_IMAGE_DIR, AGENT_INSTALL_DIR);
-
-    return JSON_OBJECT({"name", json_string(CONTAINER_AGENT)},
-                       {"image", json_string(image)},
-                       {"imagePullPolicy", json_string("IfNotPresent")},
-                       {"command", json_strings(command)},
-                       {"resources", json_ref(spec->resources)},
-                       {"securityContext", pod_container_security()},
-                       {"terminationMessagePolicy", json_string("FallbackToLogsOnError")},
-                       {"volumeMounts", JSON_ARRAY(pod_mount("agent", AGENT_INSTALL_DIR, false))});
 }
 
 static Json *memory_request_variable(void) {
@@ -98,7 +80,7 @@ static Json *pod_spec(const char *namespace, const char *cluster, const ClusterS
     _cleanup_json_ Json *members = children_selector(cluster);
 
     return fields_merge(pod_spec_new(&spec->pod, MYSQL_USER, members),
-                        JSON_OBJECT({"initContainers", JSON_ARRAY(agent_container(spec, agent_image))},
+                        JSON_OBJECT({"initContainers", JSON_ARRAY(stateful_agent_container(spec->resources, agent_image))},
                        {"containers", JSON_ARRAY(mysql_container(namespace, cluster, spec))},
                        {"volumes", volumes(cluster)},
                        {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},

@@ -7,6 +7,7 @@
 #include "controllers/redis/certificates.h"
 #include "controllers/redis/credentials.h"
 #include "controllers/redis/roster.h"
+#include "controllers/stateful.h"
 #include "runtime/compare.h"
 #include "runtime/pod.h"
 #include "topology/protocol.h"
@@ -18,9 +19,6 @@
 #define CONFIG_DIR "/etc/redis"
 #define CONFIG_FILE "redis.conf"
 #define ACCOUNTS_DIR "/run/redis-accounts"
-
-#define AGENT_COMMAND(directory) \
-    (directory "/ld.so"), "--library-path", (directory "/lib"), (directory "/mysqlop-agent")
 
 /* Replicas that moved by themselves would undo their spread over the nodes. Clients need no certificate,
  * since one from this CA would also admit them to the cluster bus, which always demands it. */
@@ -141,21 +139,6 @@ static Json *readiness_probe(const RedisSpec *spec) {
                        {"failureThreshold", json_int(2)});
 }
 
-/* It asks for what the member does, which adds nothing to the pod and keeps its quality of service. */
-static Json *agent_container(const RedisSpec *spec, const char *image) {
-    const char *const *command =
-        STRV(AGENT_COMMAND(AGENT_IMAGE_DIR), "install", AGENT_IMAGE_DIR, AGENT_INSTALL_DIR);
-
-    return JSON_OBJECT({"name", json_string(CONTAINER_AGENT)},
-                       {"image", json_string(image)},
-                       {"imagePullPolicy", json_string("IfNotPresent")},
-                       {"command", json_strings(command)},
-                       {"resources", json_ref(spec->resources)},
-                       {"securityContext", pod_container_security()},
-                       {"terminationMessagePolicy", json_string("FallbackToLogsOnError")},
-                       {"volumeMounts", JSON_ARRAY(pod_mount("agent", AGENT_INSTALL_DIR, false))});
-}
-
 static Json *container(Json *object, const RedisSpec *spec) {
     _cleanup_free_ char *secret = child_name(kube_object_name(object), CHILD_SECRET_INTERNAL);
     _cleanup_free_ char *account = redis_account("$(POD_NAME)", kube_object_namespace(object));
@@ -226,7 +209,8 @@ static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent
                                     {REDIS_ANNOTATION_CONFIG, json_string(config)},
                                     {REDIS_ANNOTATION_TLS, json_string("true")},
                                     {ANNOTATION_DEFAULT_CONTAINER, json_string(REDIS_CONTAINER)});
-    Json *own = JSON_OBJECT({"initContainers", JSON_ARRAY(agent_container(spec, agent_image))},
+    Json *own =
+        JSON_OBJECT({"initContainers", JSON_ARRAY(stateful_agent_container(spec->resources, agent_image))},
                             {"containers", JSON_ARRAY(container(object, spec))},
                             {"volumes", volumes(cluster, config)},
                             {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},

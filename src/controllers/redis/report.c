@@ -13,18 +13,6 @@
 /* Of CLUSTER NODES. Each slot can be a word twice, as owned and as moving. */
 #define WORDS_MAX (2 * SLOTS_TOTAL + 32 * PEERS_MAX)
 
-enum {
-    FIELD_ID,
-    FIELD_ADDRESS,
-    FIELD_FLAGS,
-    FIELD_MASTER,
-    FIELD_PING,
-    FIELD_PONG,
-    FIELD_EPOCH,
-    FIELD_LINK,
-    FIELD_COUNT
-};
-
 void redis_report_free(RedisReport *report) {
     if (!report)
         return;
@@ -91,22 +79,22 @@ static bool slots_parse(RedisReport *report, char *text, RedisNode *node, Slots 
 }
 
 static bool line_parse(RedisReport *report, char *line, bool own) {
-    char *fields[FIELD_COUNT];
+    char *fields[REDIS_FIELD_SLOTS];
     RedisNode node = {};
     Slots owned = {};
 
-    ARRAY_FOREACH (field, fields, FIELD_COUNT)
+    ARRAY_FOREACH (field, fields, REDIS_FIELD_SLOTS)
         if (!(*field = strsep(&line, " ")))
             return false;
 
-    _cleanup_strv_ char **list = strv_split(fields[FIELD_FLAGS], ",");
+    _cleanup_strv_ char **list = strv_split(fields[REDIS_FIELD_FLAGS], ",");
     const char *const *flags = (const char *const *) list;
     if (strv_contains(flags, "myself") != own || strv_contains(flags, "handshake"))
         return true;
 
-    if (!id_parse(fields[FIELD_ID], node.id) || !address_parse(fields[FIELD_ADDRESS], &node) ||
-        text_to_u64(fields[FIELD_EPOCH], &node.epoch) < 0 ||
-        !(streq(fields[FIELD_MASTER], "-") || id_parse(fields[FIELD_MASTER], node.master)))
+    if (!id_parse(fields[REDIS_FIELD_ID], node.id) || !address_parse(fields[REDIS_FIELD_ADDRESS], &node) ||
+        text_to_u64(fields[REDIS_FIELD_EPOCH], &node.epoch) < 0 ||
+        !(streq(fields[REDIS_FIELD_MASTER], "-") || id_parse(fields[REDIS_FIELD_MASTER], node.master)))
         return false;
     node.replica = strv_contains(flags, "slave");
     node.suspected = strv_contains(flags, "fail?");
