@@ -5,11 +5,12 @@ import os
 import select
 import shutil
 import signal
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Callable, ContextManager, Iterator
 
 from harness import Member, lab, wait_for
+from harness.process import send
 
 from .observe import lease_holder
 from .power import cut_power, shut_down
@@ -49,8 +50,7 @@ def freeze_mysqld(target: Target) -> Iterator[None]:
         try:
             yield
         finally:
-            with suppress(ProcessLookupError):  # its agent has killed it
-                signal.pidfd_send_signal(mysqld, signal.SIGCONT)
+            send([mysqld], signal.SIGCONT)
 
 
 @contextmanager

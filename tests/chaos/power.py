@@ -9,9 +9,10 @@ import struct
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterator
 
 from harness import Member, lab
+from harness.process import send
 
 FS_IOC_FIEMAP = 0xC020660B
 FIEMAP = struct.Struct("=QQIIII")
@@ -65,12 +66,6 @@ def _processes(node: str) -> Iterator[list[int]]:
         yield [descriptor for pid, descriptor in opened.items() if pid in still_there]
 
 
-def _send(descriptors: Iterable[int], number: int) -> None:
-    for descriptor in descriptors:
-        with suppress(ProcessLookupError):
-            signal.pidfd_send_signal(descriptor, number)
-
-
 def shut_down(member: Member, data: Path, dice: random.Random) -> None:
     """Sends SIGTERM to every process of the member's node, in any order and with delays, and then powers it off.
 
@@ -81,18 +76,18 @@ def shut_down(member: Member, data: Path, dice: random.Random) -> None:
     frozen, spread, grace = dice.random() < 0.5, dice.choice(SHUTDOWN_SPREADS), dice.choice(SHUTDOWN_GRACES)
     try:
         with _processes(node) as (init, *processes):
-            _send([init], signal.SIGSTOP)  # or it would end with its services, and take the pods along
+            send([init], signal.SIGSTOP)  # or it would end with its services, and take the pods along
             if frozen:
-                _send(processes, signal.SIGSTOP)
-                _send(processes, signal.SIGTERM)
+                send(processes, signal.SIGSTOP)
+                send(processes, signal.SIGTERM)
             dice.shuffle(processes)
             for process in processes:
-                _send([process], signal.SIGCONT if frozen else signal.SIGTERM)
+                send([process], signal.SIGCONT if frozen else signal.SIGTERM)
                 time.sleep(spread / len(processes))
         time.sleep(grace)
 
         # An agent that stops syncs the relay logs and records that, which must not follow cut_power()'s measuring.
         with _processes(node) as processes:
-            _send(processes, signal.SIGSTOP)
+            send(processes, signal.SIGSTOP)
     finally:
         cut_power(member, data)  # after an error too: the harness can bring back only a node that it has powered off

@@ -12,7 +12,7 @@ from pathlib import Path
 import pymysql
 import pytest
 
-from harness import lab, wait_for
+from harness import frozen, lab, wait_for
 from harness.access import Tenant, ctl, ctl_command
 from harness.load import Writers
 
@@ -98,11 +98,8 @@ def test_a_default_dump_is_refused_as_it_is_and_imported_survives_a_failover(sit
     with Writers(cluster, count=1, pause=0.1) as writers:
         result = ctl(site, "import", "db", path, "-o", "json")
         old = cluster.primary
-        old.signal_mysqld(signal.SIGSTOP)
-        try:
+        with frozen(old.mysqld_pid, then=signal.SIGKILL):
             wait_for(lambda: cluster.primary != old)
-        finally:
-            old.signal_mysqld(signal.SIGKILL)
         writers.wait_progress()
     writers.assert_kept()
 

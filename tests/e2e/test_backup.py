@@ -2,16 +2,15 @@
 """Backups to the default store and restores from it, with the longest name in the longest namespace."""
 
 import json
-import os
 import signal
 import time
-from contextlib import suppress
+from contextlib import ExitStack
 from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from harness import Cluster, Namespace, holds, wait_for
+from harness import Cluster, Namespace, frozen, holds, wait_for
 from harness.access import Tenant
 from harness.backups import TEST_BACKUP, Backups, ctl, processes, wait_restore
 from harness.load import TABLE, Writers
@@ -73,17 +72,14 @@ def test_a_first_backup_comes_unasked_and_then_all_is_quiet(site, cluster, backu
 
 def test_a_stuck_backup_holds_up_nothing_but_the_next_and_is_never_good(site, cluster, backups):
     donor, = cluster.replicas
-    with Writers(cluster, count=2, timeout=5) as writers:
+    with Writers(cluster, count=2, timeout=5) as writers, ExitStack() as absence:
         backups.start("stuck")
         pod, = wait_for(lambda: backups.pods("snapshot"))
         with donor.admin() as admin:
             wait_for(lambda: admin.value("SELECT COUNT(*) FROM performance_schema.threads "
                                          "WHERE processlist_command = 'clone'"), "the copy to begin", interval=0.01)
-        frozen = [pid for pid, _ in processes(pod)]
-        for pid in frozen:
-            os.kill(pid, signal.SIGSTOP)
 
-        try:
+        with frozen(*(pid for pid, _ in processes(pod)), then=signal.SIGKILL):
             backups.start("next")
             wait_for(lambda: backups.objects()["next"]["reason"] == "Queued")
             cluster.sql("CREATE TABLE ledger.during (id INT PRIMARY KEY)")
@@ -92,20 +88,13 @@ def test_a_stuck_backup_holds_up_nothing_but_the_next_and_is_never_good(site, cl
             assert [backups.objects()[name]["phase"] for name in ("stuck", "next")] == ["Running", "Pending"]
 
             # The next one finds no replica, and so has to copy the primary.
-            cluster.replicas[0].signal_agent(signal.SIGSTOP)
-            cluster.replicas[0].signal_mysqld(signal.SIGKILL)
-            absent = cluster.replicas[0].agent_pid
-        finally:
-            for pid in frozen:
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            replica = cluster.replicas[0]
+            absence.enter_context(frozen(replica.agent_pid))
+            replica.signal_mysqld(signal.SIGKILL)
 
-        try:
-            assert backups.wait("stuck", "Failed")["reason"] == "Interrupted"
-            assert backups.wait("next")["donor"] == donor.name
-        finally:
-            with suppress(ProcessLookupError):
-                os.kill(absent, signal.SIGCONT)
+        assert backups.wait("stuck", "Failed")["reason"] == "Interrupted"
+        assert backups.wait("next")["donor"] == donor.name
+        absence.close()
         writers.wait_progress()
 
     writers.assert_kept()

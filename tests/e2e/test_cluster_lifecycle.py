@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from failover import switch_over
-from harness import holds, lab, wait_for
+from harness import frozen, holds, lab, wait_for
 from harness.cluster import AGENT_PORT
 
 row_ids = itertools.count(1)
@@ -177,15 +177,9 @@ def test_a_calm_link_gets_reports_and_fewer_heartbeats(cluster, tmp_path):
 
 
 def test_a_commit_waits_for_a_replica(cluster):
-    replicas = [member.mysqld_pid for member in cluster.replicas]
-    with ThreadPoolExecutor() as pool:
-        try:
-            for member in cluster.replicas:
-                member.signal_mysqld(signal.SIGSTOP)
-            commit = pool.submit(write, cluster)
-            holds(lambda: not commit.done() or commit.exception(), 3, "a commit that no replica has")
-        finally:
-            subprocess.run(["kill", "-CONT", *map(str, replicas)])
+    with ThreadPoolExecutor() as pool, frozen(*(member.mysqld_pid for member in cluster.replicas)):
+        commit = pool.submit(write, cluster)
+        holds(lambda: not commit.done() or commit.exception(), 3, "a commit that no replica has")
     cluster.wait_healthy()
     wait_everywhere(cluster, write(cluster) if commit.exception() else commit.result())
 
@@ -252,13 +246,9 @@ def test_the_harness_takes_no_old_status_for_a_current_one(cluster, no_daemon):
 
     # It is read-only and answers SQL, but it has no agent to restart replication.
     replica = cluster.replicas[0]
-    with replica.admin() as admin:
-        replica.signal_agent(signal.SIGSTOP)
-        try:
-            admin.rows("STOP REPLICA")
-            assert_refuted("Healthy")
-        finally:
-            replica.signal_agent(signal.SIGCONT)
+    with replica.admin() as admin, frozen(replica.agent_pid):
+        admin.rows("STOP REPLICA")
+        assert_refuted("Healthy")
     cluster.wait_condition("Healthy")
 
     cluster.primary.signal_mysqld(signal.SIGKILL)

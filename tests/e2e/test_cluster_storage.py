@@ -8,7 +8,7 @@ import pytest
 
 from changes import elections
 from failover import CLONED
-from harness import wait_for
+from harness import frozen, wait_for
 from harness.disk import Disk
 from harness.load import Writers
 
@@ -60,11 +60,8 @@ def test_stop_start_and_a_small_disk(namespace, daemon):
         assert CLONED not in other.log()
 
         # A replica that hangs keeps its connection, and with that the file that it was reading.
-        other.signal_mysqld(signal.SIGSTOP)
-        try:
+        with frozen(other.mysqld_pid, then=signal.SIGKILL):
             churn(cluster, disk, 240)
-        finally:
-            other.signal_mysqld(signal.SIGKILL)
         cluster.wait_healthy().wait_replicated()
         assert CLONED in other.log() and cluster.primary == member
         writers.assert_kept(other)

@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 """From 8.0 to 9.6 while clients write, with a failover on the way."""
 
-import signal
-
 import pytest
 
 from changes import PATIENT, online, pod_uids, wait_cause, wait_rolled
 from failover import kill, under_load, wait_new_primary
-from harness import Cluster, wait_for
+from harness import Cluster, frozen, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -64,18 +62,14 @@ def fail_over_in_mid_upgrade(cluster, writers, purge):
     wait_for(lambda: (cluster.status["version"], cluster.status["upgradingTo"]) == ("8.4.2", "9.6.0"))
     assert "cannot be downgraded: keep 9.6.0" in refusal(cluster, "8.4.2")
 
-    with behind.admin() as admin:
-        behind.signal_agent(signal.SIGSTOP)
-        try:
-            admin.rows("STOP REPLICA IO_THREAD")
-            writers.wait_progress()
-            if purge:
-                lacked = primary.gtids()
-                wait_for(lambda: upgraded.value("SELECT GTID_SUBSET(%s, @@gtid_executed)", lacked))
-                upgraded.purge_binary_logs()
-            kill(primary)
-        finally:
-            behind.signal_agent(signal.SIGCONT)
+    with behind.admin() as admin, frozen(behind.agent_pid):
+        admin.rows("STOP REPLICA IO_THREAD")
+        writers.wait_progress()
+        if purge:
+            lacked = primary.gtids()
+            wait_for(lambda: upgraded.value("SELECT GTID_SUBSET(%s, @@gtid_executed)", lacked))
+            upgraded.purge_binary_logs()
+        kill(primary)
     cluster.wait_condition("Ready", "False", "Paused")
     cluster.patch(paused=False)
     return upgraded

@@ -2,13 +2,12 @@
 """Where a failover cannot be proven safe: power cuts, too few members, and the ways out."""
 
 import os
-import signal
 
 import pytest
 
 from failover import (CLONED, assert_failed, kill, local_client, message_of, protected, takes_writes,
                       topology, under_load, wait_closed, wait_new_primary, wait_unprotected, waiting_commit)
-from harness import holds, lab, wait_for
+from harness import frozen, holds, lab, wait_for
 from harness.load import TABLE, assert_same_data, create_ledger
 
 pytestmark = [pytest.mark.alone, pytest.mark.second_lab]
@@ -201,11 +200,8 @@ def test_five_members_survive_the_loss_of_two(namespace):
     old = cluster.primary
     with under_load(cluster) as writers:
         assert topology(cluster)["acks"] == 2
-        frozen = cluster.replicas[0]
-        frozen.signal_agent(signal.SIGSTOP)
-        frozen.signal_mysqld(signal.SIGSTOP)
-        kill(old)
-        wait_new_primary(cluster, old)
-        writers.wait_progress()
-        frozen.signal_mysqld(signal.SIGCONT)
-        frozen.signal_agent(signal.SIGCONT)
+        replica = cluster.replicas[0]
+        with frozen(replica.agent_pid, replica.mysqld_pid):
+            kill(old)
+            wait_new_primary(cluster, old)
+            writers.wait_progress()

@@ -10,7 +10,7 @@ import pytest
 
 from failover import (kill, message_of, protected, readers, stalled_applier, switch_over, takes_writes, topology,
                       under_load, wait_closed, wait_new_primary)
-from harness import holds, lab, wait_for
+from harness import frozen, holds, lab, wait_for
 from harness.load import TABLE, create_ledger
 
 pytestmark = [pytest.mark.alone, pytest.mark.second_lab]
@@ -86,17 +86,12 @@ def test_a_switchover_goes_back_when_its_target_stops_receiving(cluster):
     old, target = cluster.primary, cluster.replicas[0]
     with under_load(cluster) as writers:
         # Frozen, the agent's last report says that it keeps up.
-        target.signal_agent(signal.SIGSTOP)
-        target.signal_mysqld(signal.SIGSTOP)
-        try:
+        with frozen(target.agent_pid, target.mysqld_pid):
             operation = cluster.operation("Switchover", member=target.name)
             status = cluster.wait_operation(operation)
             assert status["phase"] == "Failed" and target.name in status["message"]
             writers.wait_progress()
             assert cluster.primary == old
-        finally:
-            target.signal_mysqld(signal.SIGCONT)
-            target.signal_agent(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("state", ["Fencing", "Syncing"])
@@ -110,14 +105,10 @@ def test_the_standby_continues_an_election(cluster, daemon, state):
     with under_load(cluster):
         with stalled_applier(target), stalled_applier(other):
             wait_for(lambda: takes_writes(cluster))
-            if state == "Fencing":
-                for replica in (target, other):
-                    replica.signal_agent(signal.SIGSTOP)
-            kill(old)
-            wait_for(lambda: topology(cluster)["state"] == state, interval=0.02)
-            daemon.kill()
-            for replica in (target, other):
-                replica.signal_agent(signal.SIGCONT)
+            with frozen(*([target.agent_pid, other.agent_pid] if state == "Fencing" else [])):
+                kill(old)
+                wait_for(lambda: topology(cluster)["state"] == state, interval=0.02)
+                daemon.kill()
         wait_for(lambda: "TopologyChanged" in standby.log() and topology(cluster)["state"] == "Serving")
         daemon.start()
         standby.stop()
@@ -170,12 +161,10 @@ def test_no_probe_kills_a_slow_start(cluster):
     restarts, pid = member.restarts, member.mysqld_pid
     kill(member)
     wait_for(lambda: member.mysqld_pid != pid, interval=0.01)
-    member.signal_mysqld(signal.SIGSTOP)
-
-    probe = member.pod["spec"]["containers"][0]["livenessProbe"]
-    wait_for(lambda: message_of(member) == "mysqld is starting" and not member.ready)
-    with urlopen(f"http://{member.ip}:9081{probe['httpGet']['path']}") as answer:
-        assert answer.status == 200
-    member.signal_mysqld(signal.SIGCONT)
+    with frozen(member.mysqld_pid):
+        probe = member.pod["spec"]["containers"][0]["livenessProbe"]
+        wait_for(lambda: message_of(member) == "mysqld is starting" and not member.ready)
+        with urlopen(f"http://{member.ip}:9081{probe['httpGet']['path']}") as answer:
+            assert answer.status == 200
     cluster.wait_healthy()
     assert member.restarts == restarts

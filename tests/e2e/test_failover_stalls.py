@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import socket
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pymysql
@@ -13,7 +13,7 @@ import pytest
 
 from failover import (assert_failed, local_client, lose_volume, protected, switch_over, under_load, wait_new_primary,
                       waiting_commit)
-from harness import holds, lab, wait_for
+from harness import frozen, holds, lab, wait_for
 from harness.load import TABLE, create_ledger, in_background
 
 pytestmark = [pytest.mark.alone, pytest.mark.second_lab]
@@ -29,18 +29,6 @@ def shared(shared_namespace):
 def cluster(shared):
     create_ledger(protected(shared))
     return shared
-
-
-@contextmanager
-def frozen(*pids):
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for pid in pids:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGCONT)
 
 
 def test_a_hosts_shutdown_gets_no_ok_for_a_commit_that_no_replica_has(cluster):

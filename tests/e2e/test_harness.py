@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """The other tests are only as good as these guards, so show that each can fail."""
 
+import signal
+import subprocess
+from pathlib import Path
+
 import pytest
 
-from harness import KubeError, wait_for
+from harness import KubeError, frozen, wait_for
 
 RESTRICTED = {
     "runAsNonRoot": True, "runAsUser": 999, "allowPrivilegeEscalation": False,
@@ -38,3 +42,12 @@ def test_a_report_from_a_deleted_pod_is_found(namespace):
 def test_a_wait_says_what_it_last_saw(namespace):
     with pytest.raises(AssertionError, match='waited 0 s for a pod; last saw .*"absent" not found'):
         wait_for(lambda: namespace.get("Pod", "absent"), "a pod", timeout=0)
+
+
+def test_a_frozen_process_may_end_before_it_is_released():
+    with subprocess.Popen(["sleep", "600"]) as ends, subprocess.Popen(["sleep", "600"]) as stays:
+        with frozen(ends.pid, stays.pid, then=signal.SIGKILL):
+            wait_for(lambda: "(stopped)" in Path(f"/proc/{stays.pid}/status").read_text())
+            ends.kill()
+            ends.wait()
+        assert stays.wait(timeout=60) == -signal.SIGKILL

@@ -4,21 +4,19 @@
 import base64
 import http.client
 import json
-import os
 import re
 import select
-import signal
 import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from urllib.parse import urlencode
 
 import pytest
 import yaml
 
-from harness import lab, wait_for
+from harness import frozen, lab, wait_for
 from harness.machine import examples
 
 MONITORING = lab.SOURCE / "packaging/monitoring"
@@ -143,12 +141,8 @@ def test_a_scrape_that_waits_for_mysqld_holds_up_no_probe(cluster):
             overtaken.append(scrape.makefile().read())
             return waiting
 
-    os.kill(pid, signal.SIGSTOP)
-    try:
+    with frozen(pid):
         wait_for(scrape_is_overtaken)
-    finally:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGCONT)
 
     assert "\nmysqlop_mysql_up 0\n" in overtaken[-1] and "\nmysqlop_member_primary 0\n" in overtaken[-1]
     wait_for(lambda: samples(address, AGENT_METRICS)["mysqlop_mysql_up"] == 1)

@@ -1,11 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """A spec that the daemon refuses leaves failover, operations and status working, and the members as they were."""
 
-import os
-import signal
-from contextlib import suppress
-
-from harness import wait_for
+from harness import frozen, wait_for
 
 WRONG = {"config": {"maxConnections": 77, "parameters": {"max_allowed_packet": "1M"}}, "replicas": 1,
          "tls": {"required": True}}
@@ -23,16 +19,12 @@ def test_a_new_daemon_fails_over_and_runs_operations(namespace, daemon):
     assert "max_allowed_packet" in cluster.wait_condition("Healthy", "False", "InvalidSpec")["message"]
     wait_for(lambda: cluster.status["readyReplicas"] == 3, "the members to be in status", timeout=60)
 
-    frozen = old.mysqld_pid
-    old.signal_mysqld(signal.SIGSTOP)
-    try:
+    with frozen(old.mysqld_pid):
         wait_for(lambda: cluster.primary != old, "a failover")
-    finally:
-        with suppress(ProcessLookupError):  # its agent may have killed it
-            os.kill(frozen, signal.SIGCONT)
     wait_for(lambda: cluster.value("SELECT @@hostname", timeout=5) == cluster.primary.name != old.name)
     wait_for(lambda: cluster.sql("CREATE TABLE IF NOT EXISTS kept.t (id INT PRIMARY KEY)") is not None)
 
+    wait_for(lambda: old.status["ready"] and old.ready, "the former primary to be back, perhaps in a new pod")
     uid = old.pod["metadata"]["uid"]
     assert cluster.wait_operation(cluster.operation("Restart", member=old.name))["phase"] == "Succeeded"
     assert old.pod["metadata"]["uid"] != uid

@@ -13,10 +13,11 @@ from .cluster import Cluster, Member
 from .daemon import Bus, Daemon, install
 from .kube import Kube, KubeError, condition
 from .namespace import Namespace
+from .process import frozen
 from .sql import Connection
 from .wait import holds, wait_for
 
 __all__ = [
     "Bus", "Cluster", "Connection", "Daemon", "Kube", "KubeError", "Member", "Namespace",
-    "condition", "holds", "install", "lab", "wait_for",
+    "condition", "frozen", "holds", "install", "lab", "wait_for",
 ]
