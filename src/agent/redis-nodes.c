@@ -12,7 +12,6 @@
 
 #define FILE_SIZE_MAX (64 * MIB)
 #define ID_LENGTH 40
-#define SLOTS_TOTAL 16384
 
 void nodes_file_done(NodesFile *nodes) {
     free(nodes->good_lines);

@@ -25,6 +25,9 @@
 #define REDIS_BUS_PORT 16379
 #define REDIS_BUS_PORT_TEXT "16379"
 
+/* The hash slots that every Redis cluster divides its keys among. */
+#define SLOTS_TOTAL 16384
+
 /* The account of the daemon, of the readiness probe and of MIGRATE. */
 #define REDIS_ADMIN "mysqlop"
 

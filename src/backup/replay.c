@@ -23,10 +23,6 @@ static void replay_done(Replay *replay) {
     relay_log_done(&replay->batch);
 }
 
-void replay_settings(const char *directory, Json *settings) {
-    applier_settings(directory, settings);
-}
-
 static bool replay_has(const Replay *replay, const GtidSet *gtids) {
     return catalog_covers(replay->job.catalog, &replay->point->gtids, gtids);
 }

@@ -14,9 +14,6 @@ typedef struct Point {
     uint64_t transactions; /* that were replayed */
 } Point;
 
-/* Adds what a server that replays in this directory needs. */
-void replay_settings(const char *directory, Json *settings);
-
 typedef struct ReplayJob {
     Store *store;
     const Catalog *catalog;

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "backup/applier.h"
 #include "backup/failure.h"
 #include "backup/progress.h"
 #include "backup/replay.h"
@@ -167,7 +168,7 @@ static int recover(Restore *restore, Error *error) {
     _cleanup_json_ Json *overrides = json_copy(backup->settings);
     _cleanup_workbench_ Workbench bench = {};
 
-    replay_settings(restore->relay, overrides);
+    applier_settings(restore->relay, overrides);
     int r = workbench_start(&bench, &(WorkbenchOptions){restore->data, restore->config->settings, overrides},
                             error);
     if (r < 0)

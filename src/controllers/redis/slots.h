@@ -3,9 +3,8 @@
 
 /* Sets of hash slots. A zeroed set is empty. */
 
+#include "api/redis.h"
 #include "base/macro.h"
-
-#define SLOTS_TOTAL 16384
 
 typedef struct Slots {
     uint64_t words[SLOTS_TOTAL / 64];
