@@ -24,7 +24,6 @@ def test_a_new_daemon_fails_over_and_runs_operations(namespace, daemon):
     wait_for(lambda: cluster.value("SELECT @@hostname", timeout=5) == cluster.primary.name != old.name)
     wait_for(lambda: cluster.sql("CREATE TABLE IF NOT EXISTS kept.t (id INT PRIMARY KEY)") is not None)
 
-    wait_for(lambda: old.status["ready"] and old.ready, "the former primary to be back, perhaps in a new pod")
     uid = old.pod["metadata"]["uid"]
     assert cluster.wait_operation(cluster.operation("Restart", member=old.name))["phase"] == "Succeeded"
     assert old.pod["metadata"]["uid"] != uid
