@@ -25,8 +25,7 @@
 /* In our image the command is BACKUP_COMMAND(BACKUP_IMAGE_DIR). For the MySQL image, an init container runs
  * `mysqlop-agent install BACKUP_IMAGE_DIR AGENT_INSTALL_DIR`, and it is BACKUP_COMMAND(AGENT_INSTALL_DIR). */
 #define BACKUP_IMAGE_DIR "/backup"
-#define BACKUP_COMMAND(directory) \
-    directory "/ld.so", "--library-path", directory "/lib", directory "/mysqlop-backup"
+#define BACKUP_COMMAND(directory) BUNDLED_COMMAND(directory, "mysqlop-backup")
 
 /* The store, for every verb. One of:
  *   {"directory": BACKUP_STORE_DIR}

@@ -20,10 +20,6 @@ bool claim_has_source(Json *claim);     /* it names a volume, or a snapshot or c
 const char *claim_request(Json *claim); /* the size that it asks for */
 void claim_plan_growth(Plan *plan, Json *claim, const char *size);
 
-/* The agent brings its own loader and libraries, since the stock image's are older. */
-#define AGENT_COMMAND(directory) \
-    (directory "/ld.so"), "--library-path", (directory "/lib"), (directory "/mysqlop-agent")
-
 /* The init container that copies mysqlop-agent into a member's pod. It asks for the member's own resources,
  * which adds nothing to the pod and keeps its quality of service. */
 Json *stateful_agent_container(Json *resources, const char *image);

@@ -45,6 +45,11 @@
 /* mysqld's options, as a JSON object of strings. Orders that name the pod replace them. */
 #define AGENT_ENV_SETTINGS "MYSQLOP_SETTINGS"
 
+/* Our programs bring their own loader and libraries into a pod, since the stock image's are older. */
+#define BUNDLED_COMMAND(directory, program) \
+    (directory "/ld.so"), "--library-path", (directory "/lib"), (directory "/" program)
+#define AGENT_COMMAND(directory) BUNDLED_COMMAND(directory, "mysqlop-agent")
+
 #define AGENT_IMAGE_DIR "/agent"
 #define AGENT_INSTALL_DIR "/mysqlop"
 #define AGENT_SIGNAL_GUARD AGENT_INSTALL_DIR "/lib/signal-guard.so" /* see agent/signal-guard.c */

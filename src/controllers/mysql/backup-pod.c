@@ -42,8 +42,7 @@ static Json *container_new(const BackupPod *pod, const char *name, const char *i
 static void pod_install_program(BackupPod *pod) {
     Json *installer =
         container_new(pod, CONTAINER_AGENT, pod->context->tools_image,
-                      STRV(AGENT_IMAGE_DIR "/ld.so", "--library-path", AGENT_IMAGE_DIR "/lib",
-                           AGENT_IMAGE_DIR "/mysqlop-agent", "install", BACKUP_IMAGE_DIR, AGENT_INSTALL_DIR));
+                      STRV(AGENT_COMMAND(AGENT_IMAGE_DIR), "install", BACKUP_IMAGE_DIR, AGENT_INSTALL_DIR));
     _cleanup_free_ char *settings = json_format(pod->context->cluster->settings);
 
     json_append(json_get(installer, "volumeMounts"), pod_mount("program", AGENT_INSTALL_DIR, false));
