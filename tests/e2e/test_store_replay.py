@@ -38,6 +38,11 @@ def contents(server):
     return server.gtids(), server.sql("CHECKSUM TABLE bank.accounts, bank.entries")
 
 
+def take_first_backup(cluster, archiver):
+    archiver.wait_current()
+    Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+
+
 def check_restore(cluster, directory):
     pod = Pod(cluster, directory)
     pod.run("restore")
@@ -54,8 +59,7 @@ def test_an_archive_replays_across_switchovers_restarts_and_rotations(tmp_path, 
         first, second = cluster.members
         open_bank(first)
         with Archiver(cluster, directory) as archiver:
-            archiver.wait_current()
-            Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+            take_first_backup(cluster, archiver)
             trade(first, 20)
             cluster.restart(second)  # so its binlog counts from 1 again, and the primary's does not
             trade(first, 2)
@@ -81,8 +85,7 @@ def test_binlogs_that_the_primary_lacks_are_archived_from_a_replica(tmp_path):
         first, second = cluster.members
         open_bank(first)
         with Archiver(cluster, directory) as archiver:
-            archiver.wait_current()
-            Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+            take_first_backup(cluster, archiver)
 
         trade(first, 10)
         cluster.switch_over(second)
@@ -103,8 +106,7 @@ def test_an_archive_replays_across_an_upgrade(tmp_path):
     with PlainCluster("8.0.33", 2) as cluster, Archiver(cluster, directory) as archiver:
         first, second = cluster.members
         open_bank(first)
-        archiver.wait_current()
-        Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+        take_first_backup(cluster, archiver)
 
         # With its default settings, 8.4 refuses both.
         first.sql("CREATE USER legacy IDENTIFIED WITH mysql_native_password BY 'a secret'")
@@ -134,8 +136,7 @@ def test_tagged_gtids_are_archived_and_a_failed_replay_names_the_earliest_transa
         server = cluster.primary
         open_bank(server)
         with Archiver(cluster, directory) as archiver:
-            archiver.wait_current()
-            Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+            take_first_backup(cluster, archiver)
             for tag in ("batch", "batch", "z" * 32):
                 commit_as(f"AUTOMATIC:{tag}", "INSERT INTO bank.entries () VALUES ()")
             trade(server, 2)
