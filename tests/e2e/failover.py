@@ -61,6 +61,12 @@ def takes_writes(server):
     return True
 
 
+def is_read_only(member):
+    """Asks as the administrator, since a deposed primary may refuse clients."""
+    with member.admin() as admin:
+        return admin.value("SELECT @@super_read_only")
+
+
 def switch_over(cluster, member=None):
     status = cluster.wait_operation(cluster.operation("Switchover", **({"member": member.name} if member else {})))
     assert status["phase"] == "Succeeded", status

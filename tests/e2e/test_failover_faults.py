@@ -9,8 +9,8 @@ import ssl
 import pymysql
 import pytest
 
-from failover import (CLONED, REWOUND, assert_failed, kill, local_client, lose_volume, message_of, protected,
-                      readers, stalled_applier, switch_over, takes_writes, topology, under_load, wait_closed,
+from failover import (CLONED, REWOUND, assert_failed, is_read_only, kill, local_client, lose_volume, message_of,
+                      protected, readers, stalled_applier, switch_over, takes_writes, topology, under_load, wait_closed,
                       wait_new_primary, wait_unprotected, waiting_commit)
 from harness import holds, lab, wait_for
 from harness.cluster import AGENT_PORT
@@ -101,11 +101,6 @@ def test_a_cut_off_primary_fails_its_client_and_rewinds(cluster):
     assert clones(cluster) == cloned and REWOUND in old.log()
     tail, = (old.volume / "mysqlop/rewound").glob(f"{uuid}-*")
     assert tail.read_bytes().startswith(b"\xfebin") and b"never-acknowledged" in tail.read_bytes()
-
-
-def is_read_only(member):
-    with member.admin() as admin:
-        return admin.value("SELECT @@super_read_only")
 
 
 def test_a_cut_off_primary_that_is_stopped_says_no_ok_and_stays_deposed_with_no_daemon(cluster, daemon):

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from failover import (CLONED, assert_failed, kill, local_client, message_of, protected, takes_writes,
+from failover import (CLONED, assert_failed, is_read_only, kill, local_client, message_of, protected, takes_writes,
                       topology, under_load, wait_closed, wait_new_primary, wait_unprotected, waiting_commit)
 from harness import frozen, holds, lab, wait_for
 from harness.load import TABLE, assert_same_data, create_ledger
@@ -166,9 +166,9 @@ def test_two_members_wait_for_the_one_that_wrote_last(namespace):
         lab.unplug(second.node)
         daemon.restart()
         lab.plug(first.node)
-        wait_for(lambda: first.value("SELECT @@super_read_only", timeout=1))
+        wait_for(lambda: is_read_only(first))
         wait_closed(cluster, "AwaitingMembers", second)
-        holds(lambda: not takes_writes(first), 3)
+        holds(lambda: is_read_only(first) and not takes_writes(first), 3)
         lab.plug(second.node)
     assert cluster.primary == second
 
