@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -include config.h -I$(srcdir)/src -DSYSCONFDIR='"$(sysconfdir)"' \
+AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)/tests -DSYSCONFDIR='"$(sysconfdir)"' \
 	$(CRYPTO_CFLAGS) $(CURL_CFLAGS) $(JSON_CFLAGS) $(MARIADB_CFLAGS) $(MHD_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(YAML_CFLAGS) $(ARCHIVE_CFLAGS) $(HIREDIS_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) \
 	$(CHECK_CFLAGS)
@@ -8,432 +8,433 @@ AM_CFLAGS = -std=gnu17 -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-s
 AM_LDFLAGS = -Wl,--as-needed,--gc-sections,-z,relro,-z,now
 ARFLAGS = cr
 
-# ---- programs
+# ---- libraries
 
-# Every program and test links the one uninstalled library, and keeps only what it calls.
-noinst_LIBRARIES = libmysqlop.a
-LDADD = libmysqlop.a $(CURL_LIBS) $(MHD_LIBS) $(MARIADB_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) \
-	$(JSON_LIBS) $(SYSTEMD_LIBS) $(ARCHIVE_LIBS) $(HIREDIS_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS)
+# One uninstalled library for each layer of src, from the top down. A program keeps only what it calls, and
+# links only the system's libraries that this needs. libbase.a holds all of src/lib.
+LAYERS = libcontrollers.a libclient.a libmysql.a libapi.a libprotocol.a libtopology.a libbase.a
+SYSTEM_LIBS = $(CURL_LIBS) $(MHD_LIBS) $(MARIADB_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(JSON_LIBS) \
+	$(SYSTEMD_LIBS) $(ARCHIVE_LIBS) $(HIREDIS_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) $(EXPAT_LIBS)
 
-libmysqlop_a_SOURCES = \
-	src/base/alloc.c src/base/alloc.h \
-	src/base/base64.c src/base/base64.h \
-	src/base/buffer.c src/base/buffer.h \
-	src/base/cgroup.c src/base/cgroup.h \
-	src/base/clock.c src/base/clock.h \
-	src/base/decimal.c src/base/decimal.h \
-	src/base/duration.c src/base/duration.h \
-	src/base/error.c src/base/error.h \
-	src/base/file.c src/base/file.h \
-	src/base/hashmap.c src/base/hashmap.h \
-	src/base/json.c src/base/json.h \
-	src/base/json-cost.c src/base/json-cost.h \
-	src/base/log.c src/base/log.h \
-	src/base/log-queue.c src/base/log-queue.h \
-	src/base/macro.h \
-	src/base/metrics.c src/base/metrics.h \
-	src/base/quantity.c src/base/quantity.h \
-	src/base/random.c src/base/random.h \
-	src/base/squeeze.c src/base/squeeze.h \
-	src/base/text.c src/base/text.h \
-	src/base/yaml.c src/base/yaml.h \
-	src/base/yaml-format.c
+# And one for each program, with all of it but main(), so that the unit tests can link it too.
+COMMANDS = libcmd-mysqlopd.a libcmd-mysqlop-agent.a libcmd-mysqlop-backup.a libcmd-mysqlopctl.a
 
-libmysqlop_a_SOURCES += \
-	src/topology/ballot.c src/topology/ballot.h \
-	src/topology/decide.c src/topology/decide.h \
-	src/topology/describe.c src/topology/describe.h \
-	src/topology/election.c src/topology/election.h \
+noinst_LIBRARIES = $(COMMANDS) $(LAYERS)
+
+libbase_a_SOURCES = \
+	src/lib/gtid.c src/lib/gtid.h \
+	src/lib/uuid.c src/lib/uuid.h \
+	src/lib/base/alloc.c src/lib/base/alloc.h \
+	src/lib/base/base64.c src/lib/base/base64.h \
+	src/lib/base/buffer.c src/lib/base/buffer.h \
+	src/lib/base/cgroup.c src/lib/base/cgroup.h \
+	src/lib/base/clock.c src/lib/base/clock.h \
+	src/lib/base/compressed-text.c src/lib/base/compressed-text.h \
+	src/lib/base/decimal.c src/lib/base/decimal.h \
+	src/lib/base/duration.c src/lib/base/duration.h \
+	src/lib/base/error.c src/lib/base/error.h \
+	src/lib/base/file.c src/lib/base/file.h \
+	src/lib/base/hashmap.c src/lib/base/hashmap.h \
+	src/lib/base/json.c src/lib/base/json.h \
+	src/lib/base/json-cost.c src/lib/base/json-cost.h \
+	src/lib/base/log.c src/lib/base/log.h \
+	src/lib/base/log-queue.c src/lib/base/log-queue.h \
+	src/lib/base/macro.h \
+	src/lib/base/metrics.c src/lib/base/metrics.h \
+	src/lib/base/quantity.c src/lib/base/quantity.h \
+	src/lib/base/random.c src/lib/base/random.h \
+	src/lib/base/text.c src/lib/base/text.h \
+	src/lib/base/yaml.c src/lib/base/yaml.h \
+	src/lib/base/yaml-format.c \
+	src/lib/kube/answer.c src/lib/kube/answer.h \
+	src/lib/kube/cache.c src/lib/kube/cache.h \
+	src/lib/kube/client.c src/lib/kube/client.h \
+	src/lib/kube/client-private.h \
+	src/lib/kube/command.c src/lib/kube/command.h \
+	src/lib/kube/config.c src/lib/kube/config.h \
+	src/lib/kube/exec.c src/lib/kube/exec.h \
+	src/lib/kube/informer.c src/lib/kube/informer.h \
+	src/lib/kube/kubeconfig.c src/lib/kube/kubeconfig.h \
+	src/lib/kube/lease.c src/lib/kube/lease.h \
+	src/lib/kube/log.c src/lib/kube/log.h \
+	src/lib/kube/meters.c src/lib/kube/meters.h \
+	src/lib/kube/recorder.c src/lib/kube/recorder.h \
+	src/lib/kube/request.c \
+	src/lib/kube/resource.c src/lib/kube/resource.h \
+	src/lib/kube/wire.c src/lib/kube/wire.h \
+	src/lib/net/certificate.c src/lib/net/certificate.h \
+	src/lib/net/handshake-limiter.c src/lib/net/handshake-limiter.h \
+	src/lib/net/http-client.c src/lib/net/http-client.h \
+	src/lib/net/http-client-private.h \
+	src/lib/net/http-identity.c \
+	src/lib/net/http-keyring.c src/lib/net/http-keyring.h \
+	src/lib/net/http-message.c src/lib/net/http-message.h \
+	src/lib/net/http-pool.c src/lib/net/http-pool.h \
+	src/lib/net/http-request.c \
+	src/lib/net/http-server.c src/lib/net/http-server.h \
+	src/lib/net/http-server-private.h \
+	src/lib/net/http-stream.c \
+	src/lib/net/proxy.c src/lib/net/proxy.h \
+	src/lib/net/tcp.c src/lib/net/tcp.h \
+	src/lib/net/url.c src/lib/net/url.h \
+	src/lib/net/websocket.c src/lib/net/websocket.h \
+	src/lib/runtime/builtin.c \
+	src/lib/runtime/child.c src/lib/runtime/child.h \
+	src/lib/runtime/compare.c src/lib/runtime/compare.h \
+	src/lib/runtime/internal.h \
+	src/lib/runtime/kind.c src/lib/runtime/kind.h \
+	src/lib/runtime/pass.c \
+	src/lib/runtime/plan.c src/lib/runtime/plan.h \
+	src/lib/runtime/queue.c src/lib/runtime/queue.h \
+	src/lib/runtime/resource-handle.c \
+	src/lib/runtime/runtime.c src/lib/runtime/runtime.h \
+	src/lib/runtime/scope.c \
+	src/lib/runtime/stats.c src/lib/runtime/stats.h \
+	src/lib/runtime/task.c src/lib/runtime/task.h
+
+libtopology_a_SOURCES = \
 	src/topology/field.c src/topology/field.h \
-	src/topology/gtid.c src/topology/gtid.h \
-	src/topology/harmless.c src/topology/harmless.h \
-	src/topology/member.c src/topology/member.h \
-	src/topology/memory.c src/topology/memory.h \
-	src/topology/orders.c src/topology/orders.h \
-	src/topology/protocol.h \
 	src/topology/record.c src/topology/record.h \
 	src/topology/report.c src/topology/report.h \
-	src/topology/request.c src/topology/request.h \
-	src/topology/resize.c src/topology/resize.h \
-	src/topology/role.c src/topology/role.h \
-	src/topology/survey.c src/topology/survey.h
+	src/topology/election/candidate.c src/topology/election/candidate.h \
+	src/topology/election/decide.c src/topology/election/decide.h \
+	src/topology/election/describe.c src/topology/election/describe.h \
+	src/topology/election/election.c src/topology/election/election.h \
+	src/topology/election/harmless.c src/topology/election/harmless.h \
+	src/topology/election/member-sets.c src/topology/election/member-sets.h \
+	src/topology/election/request.c src/topology/election/request.h \
+	src/topology/election/resize.c src/topology/election/resize.h \
+	src/topology/member/member.c src/topology/member/member.h \
+	src/topology/member/persistent-state.c src/topology/member/persistent-state.h \
+	src/topology/member/role.c src/topology/member/role.h
 
-libmysqlop_a_SOURCES += \
-	src/api/application.c src/api/application.h \
-	src/api/backup.c src/api/backup.h \
-	src/api/backup-object.c src/api/backup-object.h \
-	src/api/backup-protocol.h \
-	src/api/cluster.c src/api/cluster.h \
-	src/api/connection.c src/api/connection.h \
-	src/api/cron.c src/api/cron.h \
+libprotocol_a_SOURCES = \
+	src/protocol/accounts.h \
+	src/protocol/agent.h \
+	src/protocol/backup.h \
+	src/protocol/desired-state.c src/protocol/desired-state.h \
+	src/protocol/redis-damage.c src/protocol/redis-damage.h
+
+libapi_a_SOURCES = \
 	src/api/field.c src/api/field.h \
-	src/api/grant.c src/api/grant.h \
 	src/api/image.c src/api/image.h \
 	src/api/mirror.c src/api/mirror.h \
 	src/api/names.c src/api/names.h \
-	src/api/operation.c src/api/operation.h \
 	src/api/pod.c src/api/pod.h \
-	src/api/redis.c src/api/redis.h \
-	src/api/redis-damage.c src/api/redis-damage.h \
-	src/api/reserved.c src/api/reserved.h \
-	src/api/settings.c src/api/settings.h \
-	src/api/tenant.c src/api/tenant.h \
-	src/api/tls.c src/api/tls.h \
-	src/api/upgrade-path.c src/api/upgrade-path.h \
-	src/api/version.c src/api/version.h \
-	src/api/webapp.c src/api/webapp.h \
-	src/api/wishes.h
+	src/api/apps/application.c src/api/apps/application.h \
+	src/api/apps/webapp.c src/api/apps/webapp.h \
+	src/api/mysql/account.c src/api/mysql/account.h \
+	src/api/mysql/backup.c src/api/mysql/backup.h \
+	src/api/mysql/backup-object.c src/api/mysql/backup-object.h \
+	src/api/mysql/cluster.c src/api/mysql/cluster.h \
+	src/api/mysql/connection.c src/api/mysql/connection.h \
+	src/api/mysql/cron.c src/api/mysql/cron.h \
+	src/api/mysql/grant.c src/api/mysql/grant.h \
+	src/api/mysql/operation.c src/api/mysql/operation.h \
+	src/api/mysql/reserved.c src/api/mysql/reserved.h \
+	src/api/mysql/settings.c src/api/mysql/settings.h \
+	src/api/mysql/tls.c src/api/mysql/tls.h \
+	src/api/mysql/upgrade-path.c src/api/mysql/upgrade-path.h \
+	src/api/mysql/version.c src/api/mysql/version.h \
+	src/api/redis/cluster.c src/api/redis/cluster.h
 
-libmysqlop_a_SOURCES += \
-	src/net/certificate.c src/net/certificate.h \
-	src/net/http-client.c src/net/http-client.h \
-	src/net/http-client-private.h \
-	src/net/http-keyring.c src/net/http-keyring.h \
-	src/net/http-message.c src/net/http-message.h \
-	src/net/http-pool.c src/net/http-pool.h \
-	src/net/http-identity.c \
-	src/net/http-request.c \
-	src/net/http-server.c src/net/http-server.h \
-	src/net/http-server-private.h \
-	src/net/http-stream.c \
-	src/net/http-turnstile.c src/net/http-turnstile.h \
-	src/net/proxy.c src/net/proxy.h \
-	src/net/tcp.c src/net/tcp.h \
-	src/net/url.c src/net/url.h \
-	src/net/websocket.c src/net/websocket.h
+libmysql_a_SOURCES = \
+	src/mysql/accounts/definers.c src/mysql/accounts/definers.h \
+	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
+	src/mysql/accounts/privileges.c src/mysql/accounts/privileges.h \
+	src/mysql/accounts/system.c src/mysql/accounts/system.h \
+	src/mysql/binlog/purge.c src/mysql/binlog/purge.h \
+	src/mysql/binlog/reader.c src/mysql/binlog/reader.h \
+	src/mysql/binlog/stream.c src/mysql/binlog/stream.h \
+	src/mysql/client/sql.c src/mysql/client/sql.h \
+	src/mysql/client/tokens.c src/mysql/client/tokens.h \
+	src/mysql/server/access.c src/mysql/server/access.h \
+	src/mysql/server/initialize.c src/mysql/server/initialize.h \
+	src/mysql/server/options.c src/mysql/server/options.h \
+	src/mysql/server/paths.h \
+	src/mysql/server/process.c src/mysql/server/process.h \
+	src/mysql/server/redact.c src/mysql/server/redact.h \
+	src/mysql/server/replication.c src/mysql/server/replication.h \
+	src/mysql/server/scheduled-events.c src/mysql/server/scheduled-events.h \
+	src/mysql/server/sessions.c src/mysql/server/sessions.h \
+	src/mysql/server/sizing.c src/mysql/server/sizing.h \
+	src/mysql/server/status.c src/mysql/server/status.h \
+	src/mysql/server/tls.c src/mysql/server/tls.h \
+	src/mysql/server/tuning.c src/mysql/server/tuning.h
 
-libmysqlop_a_SOURCES += \
-	src/mysql/accounts.c src/mysql/accounts.h \
-	src/mysql/binlog.c src/mysql/binlog.h \
-	src/mysql/channel.c src/mysql/channel.h \
-	src/mysql/definers.c src/mysql/definers.h \
-	src/mysql/dialect.c src/mysql/dialect.h \
-	src/mysql/dump.c src/mysql/dump.h \
-	src/mysql/dump-file.c src/mysql/dump-file.h \
-	src/mysql/gate.c src/mysql/gate.h \
-	src/mysql/import.c src/mysql/import.h \
-	src/mysql/initialize.c src/mysql/initialize.h \
-	src/mysql/options.c src/mysql/options.h \
-	src/mysql/paths.h \
-	src/mysql/process.c src/mysql/process.h \
-	src/mysql/purge.c src/mysql/purge.h \
-	src/mysql/redact.c src/mysql/redact.h \
-	src/mysql/rights.c src/mysql/rights.h \
-	src/mysql/schedule.c src/mysql/schedule.h \
-	src/mysql/sessions.c src/mysql/sessions.h \
-	src/mysql/sizing.c src/mysql/sizing.h \
-	src/mysql/sql.c src/mysql/sql.h \
-	src/mysql/status.c src/mysql/status.h \
-	src/mysql/tls.c src/mysql/tls.h \
-	src/mysql/tokens.c src/mysql/tokens.h \
-	src/mysql/tuning.c src/mysql/tuning.h \
-	src/mysql/uuid.c src/mysql/uuid.h \
-	src/mysql/wish.c src/mysql/wish.h
+libclient_a_SOURCES = \
+	src/client/bus-names.c src/client/bus-names.h \
+	src/client/change.c src/client/change.h \
+	src/client/daemon.c src/client/daemon.h \
+	src/client/dbus.c src/client/dbus.h \
+	src/client/event.c src/client/event.h \
+	src/client/images.c src/client/images.h \
+	src/client/job.c src/client/job.h \
+	src/client/resource.c src/client/resource.h \
+	src/client/restore.c src/client/restore.h \
+	src/client/view.c src/client/view.h
 
-libmysqlop_a_SOURCES += \
-	src/agent/actions.c src/agent/actions.h \
-	src/agent/address.c src/agent/address.h \
-	src/agent/agent.c src/agent/agent.h \
-	src/agent/chores.c \
-	src/agent/clone.c \
-	src/agent/disk.c \
-	src/agent/donor.c src/agent/donor.h \
-	src/agent/errant.c src/agent/errant.h \
-	src/agent/former-address.c src/agent/former-address.h \
-	src/agent/install.c src/agent/install.h \
-	src/agent/listener.c \
-	src/agent/metrics.c src/agent/metrics.h \
-	src/agent/metrics-sample.c src/agent/metrics-sample.h \
-	src/agent/monitor.c \
-	src/agent/oom.c src/agent/oom.h \
-	src/agent/peers.c \
-	src/agent/probe.c \
-	src/agent/readers.c src/agent/readers.h \
-	src/agent/redis-aof.c src/agent/redis-aof.h \
-	src/agent/redis-hold.c src/agent/redis-hold.h \
-	src/agent/redis-nodes.c src/agent/redis-nodes.h \
-	src/agent/redis-start.c src/agent/redis-start.h \
-	src/agent/redis-volume.c src/agent/redis-volume.h \
-	src/agent/reporter.c \
-	src/agent/retention.c \
-	src/agent/rewind.c src/agent/rewind.h \
-	src/agent/secrets.c src/agent/secrets.h \
-	src/agent/slow-log.c \
-	src/agent/steps.c \
-	src/agent/steward.c src/agent/steward.h \
-	src/agent/supervisor.c \
-	src/agent/tuner.c \
-	src/agent/unarchived.c src/agent/unarchived.h \
-	src/agent/volume.c src/agent/volume.h \
-	src/agent/worker.c src/agent/worker.h
-
-libmysqlop_a_SOURCES += \
-	src/kube/answer.c src/kube/answer.h \
-	src/kube/cache.c src/kube/cache.h \
-	src/kube/client.c src/kube/client.h \
-	src/kube/client-private.h \
-	src/kube/command.c src/kube/command.h \
-	src/kube/config.c src/kube/config.h \
-	src/kube/exec.c src/kube/exec.h \
-	src/kube/informer.c src/kube/informer.h \
-	src/kube/kubeconfig.c src/kube/kubeconfig.h \
-	src/kube/lease.c src/kube/lease.h \
-	src/kube/log.c src/kube/log.h \
-	src/kube/meters.c src/kube/meters.h \
-	src/kube/recorder.c src/kube/recorder.h \
-	src/kube/request.c \
-	src/kube/resource.c src/kube/resource.h \
-	src/kube/wire.c src/kube/wire.h
-
-libmysqlop_a_SOURCES += \
-	src/runtime/builtin.c \
-	src/runtime/census.c src/runtime/census.h \
-	src/runtime/child.c src/runtime/child.h \
-	src/runtime/compare.c src/runtime/compare.h \
-	src/runtime/internal.h \
-	src/runtime/kind.c src/runtime/kind.h \
-	src/runtime/pass.c \
-	src/runtime/plan.c src/runtime/plan.h \
-	src/runtime/pod.c src/runtime/pod.h \
-	src/runtime/queue.c src/runtime/queue.h \
-	src/runtime/rollout.c src/runtime/rollout.h \
-	src/runtime/runtime.c src/runtime/runtime.h \
-	src/runtime/scope.c \
-	src/runtime/subject.c \
-	src/runtime/task.c src/runtime/task.h
-
-libmysqlop_a_SOURCES += \
-	src/controllers/retained.c src/controllers/retained.h \
-	src/controllers/secret.c src/controllers/secret.h \
-	src/controllers/stateful.c src/controllers/stateful.h
-
-libmysqlop_a_SOURCES += \
-	src/controllers/mysql/backup.h \
-	src/controllers/mysql/backup-children.c src/controllers/mysql/backup-children.h \
-	src/controllers/mysql/backup-controller.c \
-	src/controllers/mysql/backup-job.c src/controllers/mysql/backup-job.h \
-	src/controllers/mysql/backup-keeper.c src/controllers/mysql/backup-keeper.h \
-	src/controllers/mysql/backup-link.c src/controllers/mysql/backup-link.h \
-	src/controllers/mysql/backup-object.c src/controllers/mysql/backup-object.h \
-	src/controllers/mysql/backup-plan.c \
-	src/controllers/mysql/backup-pod.c src/controllers/mysql/backup-pod.h \
-	src/controllers/mysql/backup-repair.c src/controllers/mysql/backup-repair.h \
-	src/controllers/mysql/backup-source.c src/controllers/mysql/backup-source.h \
-	src/controllers/mysql/backup-state.h \
-	src/controllers/mysql/backup-status.c \
-	src/controllers/mysql/certificates.c src/controllers/mysql/certificates.h \
-	src/controllers/mysql/children.c src/controllers/mysql/children.h \
-	src/controllers/mysql/cluster.c src/controllers/mysql/cluster.h \
+libcontrollers_a_SOURCES = \
+	src/controllers/application/controller.c src/controllers/application/controller.h \
+	src/controllers/common/deployment-status.c src/controllers/common/deployment-status.h \
+	src/controllers/common/pod.c src/controllers/common/pod.h \
+	src/controllers/common/retained.c src/controllers/common/retained.h \
+	src/controllers/common/secret.c src/controllers/common/secret.h \
+	src/controllers/common/stateful.c src/controllers/common/stateful.h \
 	src/controllers/mysql/controller.h \
-	src/controllers/mysql/courier.c \
-	src/controllers/mysql/course.c \
-	src/controllers/mysql/credentials.c src/controllers/mysql/credentials.h \
-	src/controllers/mysql/data-version.c src/controllers/mysql/data-version.h \
-	src/controllers/mysql/founding.c src/controllers/mysql/founding.h \
-	src/controllers/mysql/gather.c \
-	src/controllers/mysql/link.c src/controllers/mysql/link.h \
-	src/controllers/mysql/live.h \
-	src/controllers/mysql/member.c src/controllers/mysql/member.h \
-	src/controllers/mysql/operation.c src/controllers/mysql/operation.h \
-	src/controllers/mysql/prospect.c \
-	src/controllers/mysql/reconcile.c src/controllers/mysql/reconcile.h \
-	src/controllers/mysql/restore.c \
-	src/controllers/mysql/roll.c src/controllers/mysql/roll.h \
-	src/controllers/mysql/roll-words.c \
-	src/controllers/mysql/roster.c src/controllers/mysql/roster.h \
-	src/controllers/mysql/spec-fallback.c src/controllers/mysql/spec-fallback.h \
-	src/controllers/mysql/stateful-set.c \
-	src/controllers/mysql/status.c \
-	src/controllers/mysql/storage.c src/controllers/mysql/storage.h \
-	src/controllers/mysql/tenancy.c \
-	src/controllers/mysql/tenant.c src/controllers/mysql/tenant.h \
-	src/controllers/mysql/traffic.c \
-	src/controllers/mysql/turn.c \
-	src/controllers/mysql/upgrade.c src/controllers/mysql/upgrade.h
-
-libmysqlop_a_SOURCES += \
+	src/controllers/mysql/account/account-set.c src/controllers/mysql/account/account-set.h \
+	src/controllers/mysql/account/controller.c \
+	src/controllers/mysql/account/decide.c src/controllers/mysql/account/decide.h \
+	src/controllers/mysql/account/sync.c \
+	src/controllers/mysql/backup/archiver-link.c src/controllers/mysql/backup/archiver-link.h \
+	src/controllers/mysql/backup/backup.h \
+	src/controllers/mysql/backup/children.c src/controllers/mysql/backup/children.h \
+	src/controllers/mysql/backup/controller.c \
+	src/controllers/mysql/backup/decide.c src/controllers/mysql/backup/decide.h \
+	src/controllers/mysql/backup/job.c src/controllers/mysql/backup/job.h \
+	src/controllers/mysql/backup/plan.c \
+	src/controllers/mysql/backup/pod.c src/controllers/mysql/backup/pod.h \
+	src/controllers/mysql/backup/repair.c src/controllers/mysql/backup/repair.h \
+	src/controllers/mysql/backup/restore.c \
+	src/controllers/mysql/backup/source.c src/controllers/mysql/backup/source.h \
+	src/controllers/mysql/backup/state.h \
+	src/controllers/mysql/backup/status.c \
+	src/controllers/mysql/backup/tracker.c src/controllers/mysql/backup/tracker.h \
+	src/controllers/mysql/cluster/bootstrap.c src/controllers/mysql/cluster/bootstrap.h \
+	src/controllers/mysql/cluster/cluster.c src/controllers/mysql/cluster/cluster.h \
+	src/controllers/mysql/cluster/data-version.c src/controllers/mysql/cluster/data-version.h \
+	src/controllers/mysql/cluster/live.h \
+	src/controllers/mysql/cluster/member.c src/controllers/mysql/cluster/member.h \
+	src/controllers/mysql/cluster/reconcile.c src/controllers/mysql/cluster/reconcile.h \
+	src/controllers/mysql/cluster/roll.c src/controllers/mysql/cluster/roll.h \
+	src/controllers/mysql/cluster/roll-words.c \
+	src/controllers/mysql/cluster/rollout-driver.c \
+	src/controllers/mysql/cluster/spec-fallback.c src/controllers/mysql/cluster/spec-fallback.h \
+	src/controllers/mysql/cluster/status.c \
+	src/controllers/mysql/cluster/upgrade.c src/controllers/mysql/cluster/upgrade.h \
+	src/controllers/mysql/failover/link.c src/controllers/mysql/failover/link.h \
+	src/controllers/mysql/failover/observe.c \
+	src/controllers/mysql/failover/routing.c \
+	src/controllers/mysql/operation/active.c \
+	src/controllers/mysql/operation/controller.c \
+	src/controllers/mysql/operation/decide.c src/controllers/mysql/operation/decide.h \
+	src/controllers/mysql/resources/certificates.c src/controllers/mysql/resources/certificates.h \
+	src/controllers/mysql/resources/children.c src/controllers/mysql/resources/children.h \
+	src/controllers/mysql/resources/credentials.c src/controllers/mysql/resources/credentials.h \
+	src/controllers/mysql/resources/stateful-set.c \
+	src/controllers/mysql/resources/storage.c src/controllers/mysql/resources/storage.h \
 	src/controllers/webapp/children.c src/controllers/webapp/children.h \
 	src/controllers/webapp/controller.c src/controllers/webapp/controller.h
 
-libmysqlop_a_SOURCES += \
-	src/controllers/application/controller.c src/controllers/application/controller.h
-
-libmysqlop_a_SOURCES += \
-	src/view/bus-names.c src/view/bus-names.h \
-	src/view/change.c src/view/change.h \
-	src/view/daemon.c src/view/daemon.h \
-	src/view/dbus.c src/view/dbus.h \
-	src/view/event.c src/view/event.h \
-	src/view/images.c src/view/images.h \
-	src/view/job.c src/view/job.h \
-	src/view/resource.c src/view/resource.h \
-	src/view/restore.c src/view/restore.h \
-	src/view/view.c src/view/view.h
-
-libmysqlop_a_SOURCES += \
-	src/daemon/admission.c src/daemon/admission.h \
-	src/daemon/bus.c src/daemon/bus.h \
-	src/daemon/bus-call.c \
-	src/daemon/bus-change.c \
-	src/daemon/bus-cluster.c \
-	src/daemon/bus-consent.c \
-	src/daemon/bus-internal.h \
-	src/daemon/bus-job.c \
-	src/daemon/bus-log.c \
-	src/daemon/bus-manager.c \
-	src/daemon/bus-object.c \
-	src/daemon/bus-read.c \
-	src/daemon/bus-resource.c \
-	src/daemon/bus-restore.c \
-	src/daemon/cert-dir.c src/daemon/cert-dir.h \
-	src/daemon/conf-file.c src/daemon/conf-file.h \
-	src/daemon/controllers.c src/daemon/controllers.h \
-	src/daemon/daemon.c src/daemon/daemon.h \
-	src/daemon/endpoints.c src/daemon/endpoints.h \
-	src/daemon/engine.c src/daemon/engine.h \
-	src/daemon/health.c src/daemon/health.h \
-	src/daemon/leadership.c src/daemon/leadership.h \
-	src/daemon/options.c src/daemon/options.h \
-	src/daemon/tally.c src/daemon/tally.h \
-	src/daemon/token-gate.c src/daemon/token-gate.h \
-	src/daemon/upgradeable.c src/daemon/upgradeable.h \
-	src/daemon/webhook.c src/daemon/webhook.h \
-	src/daemon/webhook-issuer.c src/daemon/webhook-issuer.h
-
-libmysqlop_a_SOURCES += \
-	src/ctl/advice.c src/ctl/advice.h \
-	src/ctl/page.c src/ctl/page.h \
-	src/ctl/render.c src/ctl/render.h \
-	src/ctl/render-daemon.c \
-	src/ctl/render-events.c \
-	src/ctl/render-list.c \
-	src/ctl/render-private.h \
-	src/ctl/suggest.c src/ctl/suggest.h \
-	src/ctl/table.c src/ctl/table.h
-
 if WITH_REDIS
-libmysqlop_a_SOURCES += \
-	src/controllers/redis/balance.c \
-	src/controllers/redis/certificates.c src/controllers/redis/certificates.h \
-	src/controllers/redis/children.c src/controllers/redis/children.h \
+libcontrollers_a_SOURCES += \
 	src/controllers/redis/controller.c src/controllers/redis/controller.h \
-	src/controllers/redis/credentials.c src/controllers/redis/credentials.h \
-	src/controllers/redis/damage.c \
-	src/controllers/redis/decide.c src/controllers/redis/decide.h \
 	src/controllers/redis/describe.c src/controllers/redis/describe.h \
-	src/controllers/redis/layout.c src/controllers/redis/layout.h \
-	src/controllers/redis/link.c src/controllers/redis/link.h \
-	src/controllers/redis/move.c src/controllers/redis/move.h \
-	src/controllers/redis/place.c \
 	src/controllers/redis/reconcile.c src/controllers/redis/reconcile.h \
-	src/controllers/redis/repair.c \
-	src/controllers/redis/report.c src/controllers/redis/report.h \
-	src/controllers/redis/roster.c src/controllers/redis/roster.h \
-	src/controllers/redis/round.c src/controllers/redis/round.h \
-	src/controllers/redis/slots.c src/controllers/redis/slots.h \
 	src/controllers/redis/status.c \
-	src/controllers/redis/steps.h \
-	src/controllers/redis/survey.c src/controllers/redis/survey.h \
-	src/controllers/redis/tls.c
+	src/controllers/redis/decide/balance.c \
+	src/controllers/redis/decide/damage.c \
+	src/controllers/redis/decide/decide.c src/controllers/redis/decide/decide.h \
+	src/controllers/redis/decide/layout.c src/controllers/redis/decide/layout.h \
+	src/controllers/redis/decide/place.c \
+	src/controllers/redis/decide/repair.c \
+	src/controllers/redis/decide/steps.h \
+	src/controllers/redis/decide/tls.c \
+	src/controllers/redis/members/link.c src/controllers/redis/members/link.h \
+	src/controllers/redis/members/move.c src/controllers/redis/members/move.h \
+	src/controllers/redis/members/poll.c src/controllers/redis/members/poll.h \
+	src/controllers/redis/members/report.c src/controllers/redis/members/report.h \
+	src/controllers/redis/members/round.c src/controllers/redis/members/round.h \
+	src/controllers/redis/members/slots.c src/controllers/redis/members/slots.h \
+	src/controllers/redis/resources/certificates.c src/controllers/redis/resources/certificates.h \
+	src/controllers/redis/resources/children.c src/controllers/redis/resources/children.h \
+	src/controllers/redis/resources/credentials.c src/controllers/redis/resources/credentials.h \
+	src/controllers/redis/resources/inventory.c src/controllers/redis/resources/inventory.h
 endif
 
-bin_PROGRAMS = mysqlopd mysqlopctl
-pkglibexec_PROGRAMS = mysqlop-agent
-mysqlopd_SOURCES = src/daemon/main.c
-mysqlop_agent_SOURCES = src/agent/main.c
-mysqlopctl_SOURCES = \
-	src/ctl/archiver.c src/ctl/archiver.h \
-	src/ctl/backup.c \
-	src/ctl/backups.c \
-	src/ctl/complete.c \
-	src/ctl/credentials.c \
-	src/ctl/doctor.c src/ctl/doctor.h \
-	src/ctl/doctor-install.c \
-	src/ctl/doctor-site.c \
-	src/ctl/events.c \
-	src/ctl/follow.c src/ctl/follow.h \
-	src/ctl/help.c \
-	src/ctl/host.c src/ctl/host.h \
-	src/ctl/images.c src/ctl/images.h \
-	src/ctl/import.c \
-	src/ctl/install.c \
-	src/ctl/job.c src/ctl/job.h \
-	src/ctl/link.c src/ctl/link.h \
-	src/ctl/link-api.c \
-	src/ctl/link-bus.c \
-	src/ctl/list.c \
-	src/ctl/logs.c \
-	src/ctl/main.c \
-	src/ctl/manifests.c src/ctl/manifests.h \
-	src/ctl/options.c src/ctl/options.h \
-	src/ctl/output.c src/ctl/output.h \
-	src/ctl/pager.c src/ctl/pager.h \
-	src/ctl/pause.c \
-	src/ctl/promote.c \
-	src/ctl/reach.c src/ctl/reach.h \
-	src/ctl/rebuild.c \
-	src/ctl/reconcile.c \
-	src/ctl/restart.c \
-	src/ctl/restore.c \
-	src/ctl/scale.c \
-	src/ctl/show.c \
-	src/ctl/sql.c \
-	src/ctl/status.c \
-	src/ctl/stop.c \
-	src/ctl/switchover.c \
-	src/ctl/transactions.c \
-	src/ctl/uninstall.c \
-	src/ctl/verb-table.c \
-	src/ctl/verbs.c src/ctl/verbs.h \
-	src/ctl/wait.c src/ctl/wait.h
+libcmd_mysqlopd_a_SOURCES = \
+	src/cmd/mysqlopd/cert-dir.c src/cmd/mysqlopd/cert-dir.h \
+	src/cmd/mysqlopd/conf-file.c src/cmd/mysqlopd/conf-file.h \
+	src/cmd/mysqlopd/controllers.c src/cmd/mysqlopd/controllers.h \
+	src/cmd/mysqlopd/daemon.c src/cmd/mysqlopd/daemon.h \
+	src/cmd/mysqlopd/endpoints.c src/cmd/mysqlopd/endpoints.h \
+	src/cmd/mysqlopd/engine.c src/cmd/mysqlopd/engine.h \
+	src/cmd/mysqlopd/leadership.c src/cmd/mysqlopd/leadership.h \
+	src/cmd/mysqlopd/options.c src/cmd/mysqlopd/options.h \
+	src/cmd/mysqlopd/upgradeable.c src/cmd/mysqlopd/upgradeable.h \
+	src/cmd/mysqlopd/dbus/authorize.c \
+	src/cmd/mysqlopd/dbus/bus.c src/cmd/mysqlopd/dbus/bus.h \
+	src/cmd/mysqlopd/dbus/call.c \
+	src/cmd/mysqlopd/dbus/change.c \
+	src/cmd/mysqlopd/dbus/cluster.c \
+	src/cmd/mysqlopd/dbus/internal.h \
+	src/cmd/mysqlopd/dbus/job.c \
+	src/cmd/mysqlopd/dbus/log-control.c \
+	src/cmd/mysqlopd/dbus/manager.c \
+	src/cmd/mysqlopd/dbus/object.c \
+	src/cmd/mysqlopd/dbus/read.c \
+	src/cmd/mysqlopd/dbus/resource.c \
+	src/cmd/mysqlopd/dbus/restore.c \
+	src/cmd/mysqlopd/metrics/cluster-metrics.c src/cmd/mysqlopd/metrics/cluster-metrics.h \
+	src/cmd/mysqlopd/metrics/health.c src/cmd/mysqlopd/metrics/health.h \
+	src/cmd/mysqlopd/metrics/token-auth.c src/cmd/mysqlopd/metrics/token-auth.h \
+	src/cmd/mysqlopd/webhook/admission.c src/cmd/mysqlopd/webhook/admission.h \
+	src/cmd/mysqlopd/webhook/issuer.c src/cmd/mysqlopd/webhook/issuer.h \
+	src/cmd/mysqlopd/webhook/server.c src/cmd/mysqlopd/webhook/server.h
 
-# Apart from the library, so that no other program needs what this one links.
-pkglibexec_PROGRAMS += mysqlop-backup
-noinst_LIBRARIES += libbackup.a
-libbackup_a_SOURCES = \
-	src/backup/applier.c src/backup/applier.h \
-	src/backup/archive.c src/backup/archive.h \
-	src/backup/archiver.c src/backup/archiver.h \
-	src/backup/board.c \
-	src/backup/catalog.c src/backup/catalog.h \
-	src/backup/config.c src/backup/config.h \
-	src/backup/donor.c src/backup/donor.h \
-	src/backup/failure.c src/backup/failure.h \
-	src/backup/follower.c \
-	src/backup/innodb-page.c src/backup/innodb-page.h \
-	src/backup/inspect.c \
-	src/backup/inventory.c \
-	src/backup/keeper.c \
-	src/backup/layout.c src/backup/layout.h \
-	src/backup/manifest.c src/backup/manifest.h \
-	src/backup/pack.c src/backup/pack.h \
-	src/backup/progress.c src/backup/progress.h \
-	src/backup/relay-log.c src/backup/relay-log.h \
-	src/backup/remote.c src/backup/remote.h \
-	src/backup/replay.c src/backup/replay.h \
-	src/backup/restore.c \
-	src/backup/roster.c src/backup/roster.h \
-	src/backup/s3.c src/backup/s3.h \
-	src/backup/search.c \
-	src/backup/segment.c src/backup/segment.h \
-	src/backup/snapshot.c \
-	src/backup/spool.c src/backup/spool.h \
-	src/backup/store.c src/backup/store.h \
-	src/backup/store-archiver.c \
-	src/backup/store-directory.c \
-	src/backup/store-s3.c \
-	src/backup/store-server.c src/backup/store-server.h \
-	src/backup/summary.c src/backup/summary.h \
-	src/backup/tablespace.c src/backup/tablespace.h \
-	src/backup/tar.c src/backup/tar.h \
-	src/backup/transfer.c src/backup/transfer.h \
-	src/backup/verbs.h \
-	src/backup/verify.c src/backup/verify.h \
-	src/backup/window.c src/backup/window.h \
-	src/backup/workbench.c src/backup/workbench.h \
-	src/backup/xml.c src/backup/xml.h
-mysqlop_backup_SOURCES = src/backup/main.c
-mysqlop_backup_LDADD = libbackup.a $(LDADD) $(EXPAT_LIBS)
+libcmd_mysqlop_agent_a_SOURCES = \
+	src/cmd/mysqlop-agent/actions.c src/cmd/mysqlop-agent/actions.h \
+	src/cmd/mysqlop-agent/agent.c src/cmd/mysqlop-agent/agent.h \
+	src/cmd/mysqlop-agent/install.c src/cmd/mysqlop-agent/install.h \
+	src/cmd/mysqlop-agent/steps.c \
+	src/cmd/mysqlop-agent/worker.c src/cmd/mysqlop-agent/worker.h \
+	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
+	src/cmd/mysqlop-agent/mysqld/config-manager.c \
+	src/cmd/mysqlop-agent/mysqld/monitor.c \
+	src/cmd/mysqlop-agent/mysqld/oom.c src/cmd/mysqlop-agent/mysqld/oom.h \
+	src/cmd/mysqlop-agent/mysqld/secrets.c src/cmd/mysqlop-agent/mysqld/secrets.h \
+	src/cmd/mysqlop-agent/mysqld/slow-log.c \
+	src/cmd/mysqlop-agent/mysqld/supervisor.c \
+	src/cmd/mysqlop-agent/redis/aof.c src/cmd/mysqlop-agent/redis/aof.h \
+	src/cmd/mysqlop-agent/redis/hold.c src/cmd/mysqlop-agent/redis/hold.h \
+	src/cmd/mysqlop-agent/redis/nodes.c src/cmd/mysqlop-agent/redis/nodes.h \
+	src/cmd/mysqlop-agent/redis/start.c src/cmd/mysqlop-agent/redis/start.h \
+	src/cmd/mysqlop-agent/redis/volume.c src/cmd/mysqlop-agent/redis/volume.h \
+	src/cmd/mysqlop-agent/replication/address.c src/cmd/mysqlop-agent/replication/address.h \
+	src/cmd/mysqlop-agent/replication/clone.c \
+	src/cmd/mysqlop-agent/replication/donor.c src/cmd/mysqlop-agent/replication/donor.h \
+	src/cmd/mysqlop-agent/replication/errant.c src/cmd/mysqlop-agent/replication/errant.h \
+	src/cmd/mysqlop-agent/replication/former-address.c src/cmd/mysqlop-agent/replication/former-address.h \
+	src/cmd/mysqlop-agent/replication/primary-tasks.c \
+	src/cmd/mysqlop-agent/replication/readers.c src/cmd/mysqlop-agent/replication/readers.h \
+	src/cmd/mysqlop-agent/replication/rewind.c src/cmd/mysqlop-agent/replication/rewind.h \
+	src/cmd/mysqlop-agent/replication/source-check.c \
+	src/cmd/mysqlop-agent/server/listener.c \
+	src/cmd/mysqlop-agent/server/metrics.c src/cmd/mysqlop-agent/server/metrics.h \
+	src/cmd/mysqlop-agent/server/metrics-sample.c src/cmd/mysqlop-agent/server/metrics-sample.h \
+	src/cmd/mysqlop-agent/server/peers.c \
+	src/cmd/mysqlop-agent/server/reporter.c \
+	src/cmd/mysqlop-agent/volume/disk.c \
+	src/cmd/mysqlop-agent/volume/retention.c \
+	src/cmd/mysqlop-agent/volume/unarchived.c src/cmd/mysqlop-agent/volume/unarchived.h \
+	src/cmd/mysqlop-agent/volume/volume.c src/cmd/mysqlop-agent/volume/volume.h
+
+libcmd_mysqlop_backup_a_SOURCES = \
+	src/cmd/mysqlop-backup/config.c src/cmd/mysqlop-backup/config.h \
+	src/cmd/mysqlop-backup/discovery.c src/cmd/mysqlop-backup/discovery.h \
+	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
+	src/cmd/mysqlop-backup/inspect.c \
+	src/cmd/mysqlop-backup/inventory.c \
+	src/cmd/mysqlop-backup/search.c \
+	src/cmd/mysqlop-backup/summary.c src/cmd/mysqlop-backup/summary.h \
+	src/cmd/mysqlop-backup/temporary-mysqld.c src/cmd/mysqlop-backup/temporary-mysqld.h \
+	src/cmd/mysqlop-backup/verbs.h \
+	src/cmd/mysqlop-backup/archiver/archiver.c src/cmd/mysqlop-backup/archiver/archiver.h \
+	src/cmd/mysqlop-backup/archiver/binlog-streamer.c \
+	src/cmd/mysqlop-backup/archiver/progress.c src/cmd/mysqlop-backup/archiver/progress.h \
+	src/cmd/mysqlop-backup/archiver/pruner.c \
+	src/cmd/mysqlop-backup/archiver/spool.c src/cmd/mysqlop-backup/archiver/spool.h \
+	src/cmd/mysqlop-backup/archiver/state.c \
+	src/cmd/mysqlop-backup/format/archive.c src/cmd/mysqlop-backup/format/archive.h \
+	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
+	src/cmd/mysqlop-backup/format/layout.c src/cmd/mysqlop-backup/format/layout.h \
+	src/cmd/mysqlop-backup/format/manifest.c src/cmd/mysqlop-backup/format/manifest.h \
+	src/cmd/mysqlop-backup/format/pack.c src/cmd/mysqlop-backup/format/pack.h \
+	src/cmd/mysqlop-backup/format/segment.c src/cmd/mysqlop-backup/format/segment.h \
+	src/cmd/mysqlop-backup/format/tar.c src/cmd/mysqlop-backup/format/tar.h \
+	src/cmd/mysqlop-backup/format/window.c src/cmd/mysqlop-backup/format/window.h \
+	src/cmd/mysqlop-backup/restore/applier.c src/cmd/mysqlop-backup/restore/applier.h \
+	src/cmd/mysqlop-backup/restore/relay-log.c src/cmd/mysqlop-backup/restore/relay-log.h \
+	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
+	src/cmd/mysqlop-backup/restore/restore.c \
+	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
+	src/cmd/mysqlop-backup/snapshot/innodb-page.c src/cmd/mysqlop-backup/snapshot/innodb-page.h \
+	src/cmd/mysqlop-backup/snapshot/snapshot.c \
+	src/cmd/mysqlop-backup/snapshot/tablespace.c src/cmd/mysqlop-backup/snapshot/tablespace.h \
+	src/cmd/mysqlop-backup/snapshot/verify.c src/cmd/mysqlop-backup/snapshot/verify.h \
+	src/cmd/mysqlop-backup/store/directory.c \
+	src/cmd/mysqlop-backup/store/remote.c src/cmd/mysqlop-backup/store/remote.h \
+	src/cmd/mysqlop-backup/store/s3.c \
+	src/cmd/mysqlop-backup/store/s3-bucket.c src/cmd/mysqlop-backup/store/s3-bucket.h \
+	src/cmd/mysqlop-backup/store/server.c src/cmd/mysqlop-backup/store/server.h \
+	src/cmd/mysqlop-backup/store/store.c src/cmd/mysqlop-backup/store/store.h \
+	src/cmd/mysqlop-backup/store/transfer.c src/cmd/mysqlop-backup/store/transfer.h \
+	src/cmd/mysqlop-backup/store/via-archiver.c \
+	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h
+
+libcmd_mysqlopctl_a_SOURCES = \
+	src/cmd/mysqlopctl/complete.c \
+	src/cmd/mysqlopctl/help.c \
+	src/cmd/mysqlopctl/options.c src/cmd/mysqlopctl/options.h \
+	src/cmd/mysqlopctl/suggest.c src/cmd/mysqlopctl/suggest.h \
+	src/cmd/mysqlopctl/verb-table.c \
+	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
+	src/cmd/mysqlopctl/doctor/install.c \
+	src/cmd/mysqlopctl/doctor/site.c \
+	src/cmd/mysqlopctl/import/convert.c src/cmd/mysqlopctl/import/convert.h \
+	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
+	src/cmd/mysqlopctl/import/dump-file.c src/cmd/mysqlopctl/import/dump-file.h \
+	src/cmd/mysqlopctl/import/import.c \
+	src/cmd/mysqlopctl/install/host.c src/cmd/mysqlopctl/install/host.h \
+	src/cmd/mysqlopctl/install/images.c src/cmd/mysqlopctl/install/images.h \
+	src/cmd/mysqlopctl/install/install.c \
+	src/cmd/mysqlopctl/install/manifests.c src/cmd/mysqlopctl/install/manifests.h \
+	src/cmd/mysqlopctl/install/uninstall.c \
+	src/cmd/mysqlopctl/output/advice.c src/cmd/mysqlopctl/output/advice.h \
+	src/cmd/mysqlopctl/output/output.c src/cmd/mysqlopctl/output/output.h \
+	src/cmd/mysqlopctl/output/page.c src/cmd/mysqlopctl/output/page.h \
+	src/cmd/mysqlopctl/output/pager.c src/cmd/mysqlopctl/output/pager.h \
+	src/cmd/mysqlopctl/output/render.c src/cmd/mysqlopctl/output/render.h \
+	src/cmd/mysqlopctl/output/render-daemon.c \
+	src/cmd/mysqlopctl/output/render-events.c \
+	src/cmd/mysqlopctl/output/render-list.c \
+	src/cmd/mysqlopctl/output/render-private.h \
+	src/cmd/mysqlopctl/output/table.c src/cmd/mysqlopctl/output/table.h \
+	src/cmd/mysqlopctl/transport/archiver.c src/cmd/mysqlopctl/transport/archiver.h \
+	src/cmd/mysqlopctl/transport/link.c src/cmd/mysqlopctl/transport/link.h \
+	src/cmd/mysqlopctl/transport/link-api.c \
+	src/cmd/mysqlopctl/transport/link-bus.c \
+	src/cmd/mysqlopctl/transport/mysql-client.c src/cmd/mysqlopctl/transport/mysql-client.h \
+	src/cmd/mysqlopctl/verbs/backup.c \
+	src/cmd/mysqlopctl/verbs/backups.c \
+	src/cmd/mysqlopctl/verbs/credentials.c \
+	src/cmd/mysqlopctl/verbs/events.c \
+	src/cmd/mysqlopctl/verbs/follow.c src/cmd/mysqlopctl/verbs/follow.h \
+	src/cmd/mysqlopctl/verbs/job.c src/cmd/mysqlopctl/verbs/job.h \
+	src/cmd/mysqlopctl/verbs/list.c \
+	src/cmd/mysqlopctl/verbs/logs.c \
+	src/cmd/mysqlopctl/verbs/pause.c \
+	src/cmd/mysqlopctl/verbs/promote.c \
+	src/cmd/mysqlopctl/verbs/rebuild.c \
+	src/cmd/mysqlopctl/verbs/reconcile.c \
+	src/cmd/mysqlopctl/verbs/restart.c \
+	src/cmd/mysqlopctl/verbs/restore.c \
+	src/cmd/mysqlopctl/verbs/scale.c \
+	src/cmd/mysqlopctl/verbs/show.c \
+	src/cmd/mysqlopctl/verbs/sql.c \
+	src/cmd/mysqlopctl/verbs/status.c \
+	src/cmd/mysqlopctl/verbs/stop.c \
+	src/cmd/mysqlopctl/verbs/switchover.c \
+	src/cmd/mysqlopctl/verbs/transactions.c \
+	src/cmd/mysqlopctl/verbs/verbs.c src/cmd/mysqlopctl/verbs/verbs.h \
+	src/cmd/mysqlopctl/verbs/wait.c src/cmd/mysqlopctl/verbs/wait.h
+
+# ---- programs
+
+bin_PROGRAMS = mysqlopd mysqlopctl
+pkglibexec_PROGRAMS = mysqlop-agent mysqlop-backup
+
+mysqlopd_SOURCES = src/cmd/mysqlopd/main.c
+mysqlopd_LDADD = libcmd-mysqlopd.a $(LAYERS) $(SYSTEM_LIBS)
+
+mysqlop_agent_SOURCES = src/cmd/mysqlop-agent/main.c
+mysqlop_agent_LDADD = libcmd-mysqlop-agent.a $(LAYERS) $(SYSTEM_LIBS)
+
+mysqlop_backup_SOURCES = src/cmd/mysqlop-backup/main.c
+mysqlop_backup_LDADD = libcmd-mysqlop-backup.a $(LAYERS) $(SYSTEM_LIBS)
+
+mysqlopctl_SOURCES = src/cmd/mysqlopctl/main.c
+mysqlopctl_LDADD = libcmd-mysqlopctl.a $(LAYERS) $(SYSTEM_LIBS)
 
 # ---- data
 
@@ -456,7 +457,7 @@ mysqlop-image.tar: $(srcdir)/packaging/image/build mysqlopd$(EXEEXT) mysqlop-age
 		./mysqlop-backup$(EXEEXT) ./signal-guard.so "$$(mariadb_config --plugindir)" $@
 
 # It is loaded into the mysqld of any image, so it names no library and has no sanitizer.
-signal-guard.so: src/agent/signal-guard.c
+signal-guard.so: src/cmd/mysqlop-agent/mysqld/signal-guard.c
 	$(AM_V_CCLD)$(CC) $(filter -std=% -W%,$(AM_CFLAGS)) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -fno-sanitize=all \
 		-fno-stack-protector -fPIC -shared -nostdlib -o $@ $<
 
@@ -506,7 +507,7 @@ dist_monitoring_DATA = \
 # The folders are prerequisites too, so that a file which goes is noticed.
 MANIFEST_FOLDERS = $(wildcard $(addprefix $(srcdir)/packaging/kubernetes/,crds rbac deployment webhooks))
 MANIFESTS = $(sort $(wildcard $(MANIFEST_FOLDERS:=/*.yaml)))
-nodist_mysqlopctl_SOURCES = manifest-files.c
+nodist_libcmd_mysqlopctl_a_SOURCES = manifest-files.c
 CLEANFILES += manifest-files.c
 
 manifest-files.c: $(srcdir)/packaging/kubernetes/embed $(MANIFEST_FOLDERS) $(MANIFESTS)
@@ -553,71 +554,82 @@ rpm: dist
 
 # ---- tests
 
+# What a unit test links. Every other program says for itself.
+LDADD = libunit.a $(COMMANDS) $(LAYERS) $(SYSTEM_LIBS) $(CHECK_LIBS)
+
 check_LIBRARIES = libunit.a
-libunit_a_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/sketch.h
-UNIT_LDADD = libunit.a $(LDADD) $(CHECK_LIBS)
+libunit_a_SOURCES = \
+	tests/unit/sketch.h \
+	tests/unit/unit.c tests/unit/unit.h
 
 check_PROGRAMS = \
-	tests/unit/test-access tests/unit/test-answer tests/unit/test-api tests/unit/test-apps \
-	tests/unit/test-backup-plan tests/unit/test-backup-repair tests/unit/test-backup-spec tests/unit/test-base \
-	tests/unit/test-certificate tests/unit/test-controller tests/unit/test-daemon-options \
-	tests/unit/test-decide tests/unit/test-gtid tests/unit/test-hashmap tests/unit/test-http \
-	tests/unit/test-import tests/unit/test-kubeconfig tests/unit/test-limits tests/unit/test-messages \
-	tests/unit/test-metrics tests/unit/test-mysql tests/unit/test-quantity tests/unit/test-redis-api \
-	tests/unit/test-redact tests/unit/test-redis-volume tests/unit/test-rewind tests/unit/test-role \
-	tests/unit/test-roll tests/unit/test-runtime tests/unit/test-sizing tests/unit/test-store \
-	tests/unit/test-upkeep tests/unit/test-view tests/unit/test-yaml tests/sim/sim
+	tests/unit/api/test-backup \
+	tests/unit/api/test-mysql-cluster \
+	tests/unit/api/test-redis-cluster \
+	tests/unit/cmd/mysqlop-agent/test-redis-volume \
+	tests/unit/cmd/mysqlop-agent/test-rewind \
+	tests/unit/cmd/mysqlop-backup/test-store \
+	tests/unit/cmd/mysqlopctl/test-import \
+	tests/unit/cmd/mysqlopctl/test-view \
+	tests/unit/cmd/mysqlopd/test-metrics \
+	tests/unit/cmd/mysqlopd/test-options \
+	tests/unit/controllers/test-apps \
+	tests/unit/controllers/mysql/test-accounts \
+	tests/unit/controllers/mysql/test-backup-plan \
+	tests/unit/controllers/mysql/test-backup-repair \
+	tests/unit/controllers/mysql/test-cluster \
+	tests/unit/controllers/mysql/test-rollout \
+	tests/unit/lib/test-base \
+	tests/unit/lib/test-certificate \
+	tests/unit/lib/test-gtid \
+	tests/unit/lib/test-hashmap \
+	tests/unit/lib/test-http \
+	tests/unit/lib/test-kube-answer \
+	tests/unit/lib/test-kubeconfig \
+	tests/unit/lib/test-limits \
+	tests/unit/lib/test-quantity \
+	tests/unit/lib/test-runtime \
+	tests/unit/lib/test-yaml \
+	tests/unit/mysql/test-redact \
+	tests/unit/mysql/test-server \
+	tests/unit/mysql/test-sizing \
+	tests/unit/mysql/test-tuning \
+	tests/unit/protocol/test-messages \
+	tests/unit/topology/test-decide \
+	tests/unit/topology/test-role \
+	tests/sim/sim
 if WITH_REDIS
-check_PROGRAMS += tests/unit/test-redis tests/unit/test-redis-decide
+check_PROGRAMS += \
+	tests/unit/controllers/redis/test-decide \
+	tests/unit/controllers/redis/test-resources
 endif
 TESTS = $(check_PROGRAMS)
 
-tests_unit_test_access_LDADD = $(UNIT_LDADD)
-tests_unit_test_answer_LDADD = $(UNIT_LDADD)
-tests_unit_test_api_LDADD = $(UNIT_LDADD)
-tests_unit_test_apps_LDADD = $(UNIT_LDADD)
-tests_unit_test_backup_plan_LDADD = $(UNIT_LDADD)
-tests_unit_test_backup_repair_LDADD = $(UNIT_LDADD)
-tests_unit_test_backup_spec_LDADD = $(UNIT_LDADD)
-tests_unit_test_base_LDADD = $(UNIT_LDADD)
-tests_unit_test_certificate_LDADD = $(UNIT_LDADD)
-tests_unit_test_controller_LDADD = $(UNIT_LDADD)
-tests_unit_test_daemon_options_LDADD = $(UNIT_LDADD)
-tests_unit_test_decide_LDADD = $(UNIT_LDADD)
-tests_unit_test_gtid_LDADD = $(UNIT_LDADD)
-tests_unit_test_hashmap_LDADD = $(UNIT_LDADD)
-tests_unit_test_http_LDADD = $(UNIT_LDADD)
-tests_unit_test_import_LDADD = $(UNIT_LDADD)
-tests_unit_test_kubeconfig_LDADD = $(UNIT_LDADD)
-tests_unit_test_limits_LDADD = libbackup.a $(UNIT_LDADD) $(EXPAT_LIBS)
-tests_unit_test_messages_LDADD = $(UNIT_LDADD)
-tests_unit_test_metrics_LDADD = $(UNIT_LDADD)
-tests_unit_test_mysql_LDADD = $(UNIT_LDADD)
-tests_unit_test_redact_LDADD = $(UNIT_LDADD)
-tests_unit_test_sizing_LDADD = $(UNIT_LDADD)
-tests_unit_test_quantity_LDADD = $(UNIT_LDADD)
-tests_unit_test_redis_LDADD = $(UNIT_LDADD)
-tests_unit_test_redis_api_LDADD = $(UNIT_LDADD)
-tests_unit_test_redis_volume_LDADD = $(UNIT_LDADD)
-tests_unit_test_redis_decide_LDADD = $(UNIT_LDADD)
-tests_unit_test_rewind_LDADD = $(UNIT_LDADD)
-tests_unit_test_role_LDADD = $(UNIT_LDADD)
-tests_unit_test_roll_LDADD = $(UNIT_LDADD)
-tests_unit_test_runtime_LDADD = $(UNIT_LDADD)
-tests_unit_test_store_LDADD = libbackup.a $(UNIT_LDADD) $(EXPAT_LIBS)
-tests_unit_test_upkeep_LDADD = $(UNIT_LDADD)
-tests_unit_test_view_LDADD = $(UNIT_LDADD)
-tests_unit_test_yaml_LDADD = $(UNIT_LDADD)
-
+tests_sim_sim_LDADD = libtopology.a libbase.a $(JSON_LIBS)
 tests_sim_sim_SOURCES = \
-	tests/sim/agent.c tests/sim/api.c tests/sim/coverage.c tests/sim/coverage.h tests/sim/daemon.c \
-	tests/sim/drills.c tests/sim/engine.c tests/sim/engine.h tests/sim/faults.c tests/sim/ledger.c \
-	tests/sim/ledger.h tests/sim/main.c tests/sim/mysqld.c tests/sim/pods.c tests/sim/promises.c \
-	tests/sim/schedule.c tests/sim/steps.c tests/sim/world.h
+	tests/sim/agent.c \
+	tests/sim/api.c \
+	tests/sim/coverage.c tests/sim/coverage.h \
+	tests/sim/daemon.c \
+	tests/sim/drills.c \
+	tests/sim/engine.c tests/sim/engine.h \
+	tests/sim/faults.c \
+	tests/sim/ledger.c tests/sim/ledger.h \
+	tests/sim/main.c \
+	tests/sim/mysqld.c \
+	tests/sim/pods.c \
+	tests/sim/promises.c \
+	tests/sim/schedule.c \
+	tests/sim/steps.c \
+	tests/sim/world.h
 
 noinst_PROGRAMS = tests/probe/gtid-probe tests/probe/kube-probe tests/probe/sql-probe \
 	tests/probe/tablespace-probe
-tests_probe_tablespace_probe_LDADD = libbackup.a $(LDADD)
+PROBE_LDADD = $(COMMANDS) $(LAYERS) $(SYSTEM_LIBS)
+tests_probe_gtid_probe_LDADD = $(PROBE_LDADD)
+tests_probe_kube_probe_LDADD = $(PROBE_LDADD)
+tests_probe_sql_probe_LDADD = $(PROBE_LDADD)
+tests_probe_tablespace_probe_LDADD = $(PROBE_LDADD)
 
 # ---- the tarball
 
@@ -625,7 +637,8 @@ EXTRA_DIST = \
 	$(man_MANS:=.scd) .ci/run .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md LICENSE \
 	bundle bundle-full deploy docs examples \
 	packaging/debian packaging/generate packaging/generator packaging/image/Containerfile \
-	src/agent/signal-guard.c packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
+	src/cmd/mysqlop-agent/mysqld/signal-guard.c \
+	packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
 	packaging/make-rpm packaging/man/crd-page packaging/olm packaging/rpm \
 	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \
 	tests/chaos tests/chores tests/e2e tests/fuzz tests/harness tests/includes tests/install tests/lab \

@@ -57,8 +57,8 @@ def owned(crd: Object, children: dict[str, list[str]]) -> Object:
 
 def related_images(sources: Sources, controllers: tuple[str, ...]) -> dict[str, str]:
     """From the end of a variable's name to its image: ours, and each controller's default."""
-    defaults = {"mysql": ("src/api/version.h", "VERSION_DEFAULT"),
-                "redis": ("src/api/redis.h", "REDIS_VERSION_DEFAULT")}
+    defaults = {"mysql": ("src/api/mysql/version.h", "VERSION_DEFAULT"),
+                "redis": ("src/api/redis/cluster.h", "REDIS_VERSION_DEFAULT")}
     images = {"AGENT": sources.image}
     for name in defaults.keys() & set(controllers):
         tag = find(defaults[name][0], rf'#define {defaults[name][1]} "(.*)"')

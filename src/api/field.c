@@ -2,8 +2,8 @@
 #include "api/field.h"
 
 #include "api/names.h"
-#include "base/buffer.h"
-#include "base/text.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
 
 /* What lies below a value of the wrong type must not pass for absent, and so take its default. */
 static int field_find(Json *object, const char *path, Json **ret, Error *error) {

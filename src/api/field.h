@@ -5,7 +5,7 @@
  * and leads the message of every -EINVAL. An absent field leaves *value alone, so that it can hold the
  * default. What comes back still belongs to the object. */
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 int field_json(Json *object, const char *path, json_type type, Json **value, Error *error);
 int field_string(Json *object, const char *path, const char **value, Error *error);

@@ -3,7 +3,7 @@
 
 /* References to container images: [HOST[:PORT]/]PATH[:TAG][@DIGEST]. */
 
-#include "base/error.h"
+#include "lib/base/error.h"
 
 /* -EINVAL for what a container runtime would not parse. It asks no registry. */
 int image_check(const char *reference, Error *error);

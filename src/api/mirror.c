@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 const char *mirror_image(const char *name) {
     if (!strchr(name, ':') || strpbrk(name, "/@"))

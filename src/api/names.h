@@ -4,7 +4,7 @@
 /* Every name that users and their tools can see in Kubernetes. All of them are released: add, never rename.
  * Returned strings belong to the caller. */
 
-#include "base/macro.h"
+#include "lib/base/macro.h"
 
 #define API_GROUP "database.example.com"
 #define API_VERSION "v1"

@@ -3,8 +3,8 @@
 
 #include "api/field.h"
 #include "api/names.h"
-#include "base/alloc.h"
-#include "base/quantity.h"
+#include "lib/base/alloc.h"
+#include "lib/base/quantity.h"
 
 static const VerbatimField pod_fields[] = {
     {"spec.pod.labels", json_type_object, offsetof(PodSettings, labels)},

@@ -3,7 +3,7 @@
 
 /* The fields of a spec that say where and how its pods run, which several kinds share. */
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 /* spec.pod: pieces of a pod template in Kubernetes' own form, NULL where the user gave none. Share them by
  * json_ref(), and change only a json_copy(). */

@@ -4,8 +4,8 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
-#include "base/alloc.h"
-#include "base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "topology/record.h"
 
 static bool address_is_valid(const char *s) {

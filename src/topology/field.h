@@ -4,7 +4,7 @@
 /* Converts the plain fields of a message to JSON and back, by a table, so that each is named once. A field
  * with its zero value is left out. Private to src/topology. */
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 typedef enum FieldType {
     FIELD_BOOL,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "topology/record.h"
 
-#include "base/text.h"
+#include "lib/base/text.h"
 #include "topology/field.h"
 
 static const char *const state_names[] = {"Serving", "Fencing", "Syncing", NULL};

@@ -6,8 +6,8 @@
 
 #include <netinet/in.h>
 
-#include "base/json.h"
-#include "topology/gtid.h"
+#include "lib/base/json.h"
+#include "lib/gtid.h"
 
 #define RECORD_VERSION 1
 

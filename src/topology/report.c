@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "topology/report.h"
 
-#include "base/text.h"
+#include "lib/base/text.h"
+#include "protocol/agent.h"
 #include "topology/field.h"
-#include "topology/protocol.h"
 
 const char *const data_names[] = {"None", "Blank", "Swapping", "Joined", NULL};
 static const char *const server_names[] = {"Stopped", "Starting", "Running", NULL};

@@ -3,7 +3,7 @@
 
 /* What an agent tells the daemon about its member. */
 
-#include "base/clock.h"
+#include "lib/base/clock.h"
 #include "topology/record.h"
 
 /* A replica that is this far behind serves no reads. */

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""src/kube against the real API server, through kube-probe."""
+"""src/lib/kube against the real API server, through kube-probe."""
 
 import errno
 import itertools

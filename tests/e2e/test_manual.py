@@ -51,9 +51,9 @@ def test_every_flag_and_key_of_the_daemon():
 
 
 def test_every_member_and_error_of_the_bus():
-    source = "".join(path.read_text() for path in lab.SOURCE.glob("src/daemon/bus*.[ch]"))
+    source = "".join(path.read_text() for path in lab.SOURCE.glob("src/cmd/mysqlopd/dbus/*.[ch]"))
     members = re.findall(r'BUS_[A-Z_]+\(\s*"([A-Z]\w+)"', source)
-    names = "".join(path.read_text() for path in lab.SOURCE.glob("src/view/*.h"))
+    names = "".join(path.read_text() for path in lab.SOURCE.glob("src/client/*.h"))
     errors = re.findall(r'BUS_ERROR_\w+[\s\\]+BUS_NAME "\.(\w+)"', names)
     assert {"Switchover", "Primary", "JobNew", "LogLevel"} <= set(members) and "NotSynced" in errors
     assert not missing(members + errors, page("com.example.MySQLOperator1.5"))

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Gives the input to both webhooks as an AdmissionReview, and so to the parser of every kind's spec. */
 
-#include "api/operation.h"
-#include "base/base64.h"
-#include "base/text.h"
-#include "daemon/admission.h"
+#include "api/mysql/operation.h"
+#include "cmd/mysqlopd/webhook/admission.h"
 #include "fuzz.h"
+#include "lib/base/base64.h"
+#include "lib/base/text.h"
 
 static void check_verdict(Json *review) {
     _cleanup_json_ Json *answer = admission_validate(review);

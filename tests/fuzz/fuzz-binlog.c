@@ -2,9 +2,9 @@
 /* Reads the input as a binlog file: event by event as a rewind does, and by transaction as a restore and a
  * search do. */
 
-#include "backup/summary.h"
-#include "base/text.h"
+#include "cmd/mysqlop-backup/summary.h"
 #include "fuzz.h"
+#include "lib/base/text.h"
 
 static void read_events(Binlog binlog) {
     for (BinlogEvent event; binlog_next(&binlog, &event) > 0;) {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the input as mysqlopd.conf. Each assignment, written in quotes, must be read as the same again. */
 
-#include "base/alloc.h"
-#include "base/text.h"
-#include "daemon/conf-file.h"
+#include "cmd/mysqlopd/conf-file.h"
 #include "fuzz.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 static int on_assignment(const char *key, const char *value, void *userdata, Error *error) {
     assert(*key && !strpbrk(key, " =_") && !strpbrk(value, "\r\n"));

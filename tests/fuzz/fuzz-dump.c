@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Imports the input as a dump. The first byte chooses the options. */
 
-#include "base/text.h"
+#include "cmd/mysqlopctl/import/convert.h"
 #include "fuzz.h"
-#include "mysql/import.h"
-#include "mysql/tokens.h"
+#include "lib/base/text.h"
+#include "mysql/client/tokens.h"
 
 static void check_tokens(const Buffer *text) {
     _cleanup_tokens_ Tokens tokens = tokens_read(text, false, SIZE_MAX);

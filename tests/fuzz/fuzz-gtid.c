@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the input as two GTID sets with a bar between them, which must obey the laws of sets. */
 
-#include "base/text.h"
 #include "fuzz.h"
-#include "topology/gtid.h"
+#include "lib/base/text.h"
+#include "lib/gtid.h"
 
 static void check_form(const GtidSet *set) {
     _cleanup_free_ char *text = gtid_set_format(set);

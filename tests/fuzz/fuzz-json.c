@@ -3,8 +3,8 @@
 
 #include <sanitizer/allocator_interface.h>
 
-#include "base/json-cost.h"
 #include "fuzz.h"
+#include "lib/base/json-cost.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     _cleanup_json_ Json *json = NULL;

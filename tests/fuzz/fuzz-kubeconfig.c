@@ -2,9 +2,9 @@
 /* Reads the input as a kubeconfig. No client is made from it, so nothing is dialled and no plugin runs, and
  * the files that it names are those of support.c. */
 
-#include "base/text.h"
 #include "fuzz.h"
-#include "kube/config.h"
+#include "lib/base/text.h"
+#include "lib/kube/config.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const KubeSource source = {.paths = (char **) STRV(FUZZ_FILE)};

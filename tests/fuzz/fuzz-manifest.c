@@ -2,11 +2,11 @@
 /* Reads the input as a sealed document, as the name of a segment, and, since no mutation gets past a
  * checksum, as the content of a manifest. What is accepted must be written and read again unchanged. */
 
-#include "backup/manifest.h"
-#include "backup/segment.h"
-#include "base/alloc.h"
-#include "base/text.h"
+#include "cmd/mysqlop-backup/format/manifest.h"
+#include "cmd/mysqlop-backup/format/segment.h"
 #include "fuzz.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 static void check_manifest(const Manifest *manifest) {
     _cleanup_json_ Json *written = manifest_to_json(manifest), *opened = NULL;

@@ -3,8 +3,8 @@
  * written and read again unchanged. */
 
 #include "fuzz.h"
-#include "topology/memory.h"
-#include "topology/orders.h"
+#include "protocol/desired-state.h"
+#include "topology/member/persistent-state.h"
 
 static void check_record(Json *json, Error *error) {
     _cleanup_record_ Record record = {}, again = {};

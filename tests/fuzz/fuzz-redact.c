@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "base/alloc.h"
 #include "fuzz.h"
-#include "mysql/redact.h"
+#include "lib/base/alloc.h"
+#include "mysql/server/redact.h"
 
 #define HEADER                                         \
     "# Time: 2030-01-31T14:30:00.123456Z\n"            \

@@ -4,11 +4,11 @@
 
 #include <sys/socket.h>
 
-#include "base/alloc.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "controllers/redis/survey.h"
+#include "controllers/redis/members/poll.h"
 #include "fuzz.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
 
 __typeof__(redisConnectNonBlock) __wrap_redisConnectNonBlock;
 

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "backup/tar.h"
-#include "base/buffer.h"
-#include "base/text.h"
+#include "cmd/mysqlop-backup/format/tar.h"
 #include "fuzz.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
 
 #define DIRECTORY "/fuzz/data"
 #define BLOCK 512

@@ -4,17 +4,17 @@
 
 #include <inttypes.h>
 
-#include "api/cron.h"
 #include "api/image.h"
+#include "api/mysql/cron.h"
+#include "api/mysql/version.h"
 #include "api/names.h"
-#include "api/version.h"
-#include "base/alloc.h"
-#include "base/base64.h"
-#include "base/duration.h"
-#include "base/quantity.h"
-#include "base/text.h"
 #include "fuzz.h"
-#include "net/url.h"
+#include "lib/base/alloc.h"
+#include "lib/base/base64.h"
+#include "lib/base/duration.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+#include "lib/net/url.h"
 
 static void check_amount(const char *text) {
     uint64_t whole, milli, again;

@@ -3,12 +3,12 @@
  * events of a watch. They come from here in place of HTTP. In the end, the changes that the informer has
  * announced must add up to its cache. */
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "fuzz.h"
-#include "kube/informer.h"
-#include "net/http-client.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/kube/informer.h"
+#include "lib/net/http-client.h"
 
 #define KUBECONFIG                                                       \
     "{current-context: x, contexts: [{name: x, context: {cluster: c}}]," \

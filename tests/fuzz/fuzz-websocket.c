@@ -2,11 +2,11 @@
 /* Takes the input for all that a server sends on a WebSocket, in place of libcurl's connection. The messages
  * must not depend on the pieces in which it arrives. */
 
-#include "base/buffer.h"
-#include "base/text.h"
 #include "fuzz.h"
-#include "net/http-client-private.h"
-#include "net/websocket.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "lib/net/http-client-private.h"
+#include "lib/net/websocket.h"
 
 CURLcode __wrap_curl_easy_perform(CURL *easy);
 __typeof__(curl_easy_recv) __wrap_curl_easy_recv;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the input as an answer of S3's, and as a text that is escaped for a request. */
 
-#include "backup/xml.h"
-#include "base/alloc.h"
-#include "base/text.h"
+#include "cmd/mysqlop-backup/store/xml.h"
 #include "fuzz.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
 
 static void check_element(Json *element) {
     assert(json_as_string(element) || json_object_object_length(element) > 0);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the input as YAML. What is accepted must be written and read again unchanged. */
 
-#include "base/text.h"
-#include "base/yaml.h"
 #include "fuzz.h"
+#include "lib/base/text.h"
+#include "lib/base/yaml.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     _cleanup_json_ Json *document = NULL, *again = NULL;

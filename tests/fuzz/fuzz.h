@@ -4,7 +4,7 @@
 /* Every target is linked with support.c and mutate.c. No target opens a file or a connection that its input
  * names, or starts a program. */
 
-#include "base/json.h"
+#include "lib/base/json.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);

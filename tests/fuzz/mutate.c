@@ -2,10 +2,10 @@
 /* Nearly every change of a byte makes JSON invalid, and tests only json-c. So where a line of the input is a
  * JSON object, most mutations change one value in its tree. */
 
-#include "base/alloc.h"
-#include "base/buffer.h"
-#include "base/text.h"
 #include "fuzz.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
 
 #define GROWTH 32
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <sys/mman.h>
 
-#include "base/alloc.h"
-#include "base/buffer.h"
-#include "base/file.h"
-#include "base/random.h"
-#include "base/text.h"
 #include "fuzz.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/file.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
 
 __typeof__(file_read) __wrap_file_read;
 __typeof__(random_bytes) __wrap_random_bytes;

@@ -11,12 +11,12 @@ LAYERS = ("base", "topology", "api", "net", "mysql", "agent", "backup", "kube", 
           "daemon", "ctl")
 
 # What topology may include from outside itself: nothing here is meant for files, sockets, logs or chance.
-# netinet/in.h and base/clock.h are there for their types and constants, and arpa/inet.h for its parser.
+# netinet/in.h and lib/base/clock.h are there for their types and constants, and arpa/inet.h for its parser.
 PURE_HEADERS = {
     "arpa/inet.h", "assert.h", "ctype.h", "errno.h", "inttypes.h", "limits.h", "netinet/in.h", "stdarg.h", "stdbool.h",
     "stddef.h", "stdint.h", "stdlib.h", "string.h", "strings.h",
-    "base/alloc.h", "base/buffer.h", "base/clock.h", "base/duration.h", "base/error.h", "base/json.h",
-    "base/macro.h", "base/text.h",
+    "lib/base/alloc.h", "lib/base/buffer.h", "lib/base/clock.h", "lib/base/duration.h", "lib/base/error.h", "lib/base/json.h",
+    "lib/base/macro.h", "lib/base/text.h",
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

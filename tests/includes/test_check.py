@@ -7,20 +7,20 @@ import tempfile
 import unittest
 from pathlib import Path
 
-HEADERS = ("base/json.h", "base/file.h", "kube/client.h", "controllers/mysql/a.h", "controllers/redis/a.h")
+HEADERS = ("lib/base/json.h", "lib/base/file.h", "lib/kube/client.h", "controllers/mysql/a.h", "controllers/redis/a.h")
 
 # The file, what it includes, and the complaint if there should be one.
 CASES = (
-    ("kube/x.c", '"base/file.h"', None),
+    ("kube/x.c", '"lib/base/file.h"', None),
     ("base/x.c", "<net/if.h>", None),
-    ("topology/x.c", '"base/json.h"', None),
+    ("topology/x.c", '"lib/base/json.h"', None),
     ("controllers/mysql/x.c", '"controllers/mysql/a.h"', None),
     ("daemon/x.c", '"controllers/redis/a.h"', None),
-    ("agent/x.c", '"kube/client.h"', "agent may not depend on kube"),
-    ("agent/x.h", "<kube/client.h>", "agent may not depend on kube"),
+    ("agent/x.c", '"lib/kube/client.h"', "agent may not depend on kube"),
+    ("agent/x.h", "<lib/kube/client.h>", "agent may not depend on kube"),
     ("agent/x.c", '"../kube/client.h"', "from the top of src"),
     ("controllers/mysql/x.c", '"controllers/redis/a.h"', "no controller includes another"),
-    ("topology/x.c", '"base/file.h"', "no I/O"),
+    ("topology/x.c", '"lib/base/file.h"', "no I/O"),
     ("topology/x.c", "<unistd.h>", "no I/O"),
     ("misc/x.c", "<errno.h>", "no place in the layering"),
 )

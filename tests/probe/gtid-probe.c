@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* For each line "A|B" of two GTID sets, prints as JSON what src/topology makes of them, or null if it refuses
- * one. The end-to-end tests hold that against a real server. */
+/* For each line "A|B" of two GTID sets, prints as JSON what src/lib/gtid.c makes of them, or null if it
+ * refuses one. The end-to-end tests hold that against a real server. */
 
 #include <stdio.h>
 
-#include "base/json.h"
-#include "base/text.h"
-#include "topology/gtid.h"
+#include "lib/base/json.h"
+#include "lib/base/text.h"
+#include "lib/gtid.h"
 
 static Json *set_to_json(const GtidSet *set) {
     _cleanup_free_ char *text = gtid_set_format(set);

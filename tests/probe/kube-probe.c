@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Puts src/kube in the hands of test_kube_client.py. Usage: kube-probe [KUBECONFIG]. It reads a JSON command
- * from each line of standard input, prints a JSON line for all that happens, and ends with its input. */
+/* Puts src/lib/kube in the hands of test_kube_client.py. Usage: kube-probe [KUBECONFIG]. It reads a JSON
+ * command from each line of standard input, prints a JSON line for all that happens, and ends with its input.
+ */
 
 #include <stdio.h>
 
-#include "base/alloc.h"
-#include "base/buffer.h"
-#include "base/hashmap.h"
-#include "base/text.h"
-#include "kube/informer.h"
-#include "kube/lease.h"
-#include "kube/recorder.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/hashmap.h"
+#include "lib/base/text.h"
+#include "lib/kube/informer.h"
+#include "lib/kube/lease.h"
+#include "lib/kube/recorder.h"
 
 typedef struct Command {
     Json *json;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 int main(int argc, char **argv) {
     _cleanup_(sql_freep) Sql *sql = NULL;

@@ -2,8 +2,8 @@
 /* The agent around role_plan(): it looks at its server, its source and its peers, keeps the clocks, and
  * reports. What it knows is as old as its last look. */
 
-#include "base/alloc.h"
 #include "coverage.h"
+#include "lib/base/alloc.h"
 #include "world.h"
 
 #define BACK_OFF_USEC MS(400)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The API server: every version that the MySQLCluster has had, and the MySQLOperation whose turn it is. */
 
-#include "base/alloc.h"
 #include "coverage.h"
-#include "topology/describe.h"
+#include "lib/base/alloc.h"
+#include "topology/election/describe.h"
 #include "world.h"
 
 Resource resources[VERSIONS_MAX];

@@ -3,7 +3,7 @@
 
 /* Counts of what the schedules have reached. A long run in which one stays at 0 proves too little. */
 
-#include "topology/role.h"
+#include "topology/member/role.h"
 
 typedef enum Seen {
     SEEN_ACKNOWLEDGED,

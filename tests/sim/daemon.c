@@ -2,10 +2,10 @@
 /* The daemons around topology_decide(), and their links to the agents. There is no Lease: both decide, each
  * from its own cache and its own reports. */
 
-#include "base/alloc.h"
 #include "coverage.h"
-#include "topology/describe.h"
-#include "topology/protocol.h"
+#include "lib/base/alloc.h"
+#include "protocol/agent.h"
+#include "topology/election/describe.h"
 #include "world.h"
 
 #define REPORTS_MAX 65536

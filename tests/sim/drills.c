@@ -2,7 +2,7 @@
 /* A cluster that heals once all is back could still wait for too much. Here something stays away. */
 
 #include "coverage.h"
-#include "topology/describe.h"
+#include "topology/election/describe.h"
 #include "world.h"
 
 #define DEADLINE_USEC MS(90000)

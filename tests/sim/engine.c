@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/alloc.h"
+#include "lib/base/alloc.h"
 
 #define EVENTS_MAX 16384
 

@@ -3,7 +3,7 @@
 
 /* Time, chance and the trace. All that happens in a schedule follows from its seed. */
 
-#include "base/clock.h"
+#include "lib/base/clock.h"
 
 #define MS(n) ((usec_t) (n) *USEC_PER_MSEC)
 

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "engine.h"
+#include "lib/base/text.h"
 
 #define CACHE_SIZE 61
 

@@ -20,35 +20,35 @@ MUTANTS = [
     ]),
     # Rule 1: mysqld is stopped cleanly only after its commits have drained.
     Mutant("stop-undrained", [
-        ("role.c", "if (!leads && gate_commits(server->gate))",
+        ("member/role.c", "if (!leads && gate_commits(server->gate))",
          "if (!leads && gate_commits(server->gate) && !is_stopping(member))"),
     ]),
     # Rule 2: a report names the epoch that its agent has finished acting on...
     Mutant("answer-early", [
-        ("member.c", "member->acted == memory->record.epoch ? member->acted : 0", "memory->record.epoch"),
+        ("member/member.c", "member->acted == memory->record.epoch ? member->acted : 0", "memory->record.epoch"),
     ]),
     # ...and only the current epoch counts.
     Mutant("count-old-answers", [
-        ("survey.c", "report->epoch == record->epoch && record_equal(&report->record, record)",
+        ("election/member-sets.c", "report->epoch == record->epoch && record_equal(&report->record, record)",
          "report->epoch > 0 && report->record.state == record->state"),
     ]),
     # Rule 3: a member takes a new server UUID whenever it rewinds or is cloned.
     Mutant("same-uuid", [
-        ("role.c", "memcpy(next->uuid, member->spare_uuid, sizeof(next->uuid));", ""),
+        ("member/role.c", "memcpy(next->uuid, member->spare_uuid, sizeof(next->uuid));", ""),
     ]),
     # Rule 4: an agent with no stored epoch obeys only a record that names its volume.
     Mutant("any-volume", [
-        ("member.c", "streq(record->seats[member->ordinal].volume, member->memory.volume)",
+        ("member/member.c", "streq(record->seats[member->ordinal].volume, member->memory.volume)",
          "record->seats[member->ordinal].standing != STANDING_NONE"),
     ]),
     # Rule 5: the candidate executes the target, and not just what it now holds.
     Mutant("no-target", [
-        ("election.c", "gtid_set_contains(&survey_report(survey, member)->executed, &survey->record->target)",
+        ("election/election.c", "gtid_set_contains(&survey_report(survey, member)->executed, &survey->record->target)",
          "true"),
-        ("election.c", "!survey_holders(survey, candidate, &record->target)", "false"),
+        ("election/election.c", "!survey_holders(survey, candidate, &record->target)", "false"),
     ]),
     # Rule 6: a primary restarts when its commits and a clone wait for each other.
     Mutant("clone-deadlock", [
-        ("role.c", "member->deadlocked && gate_commits(server->gate)", "false"),
+        ("member/role.c", "member->deadlocked && gate_commits(server->gate)", "false"),
     ], promises="3"),
 ]

@@ -7,8 +7,8 @@
  *
  * schedule.c checks that the cluster heals (3), and then stays as it is (6). */
 
-#include "base/alloc.h"
 #include "coverage.h"
+#include "lib/base/alloc.h"
 #include "world.h"
 
 void promise_broken(int promise, const char *format, ...) {

@@ -2,7 +2,7 @@
 /* One schedule: a cluster is founded, faults strike, they stop, and the cluster has to heal by itself. */
 
 #include "coverage.h"
-#include "topology/describe.h"
+#include "topology/election/describe.h"
 #include "world.h"
 
 #define HEALING_USEC MS(180000)

@@ -3,7 +3,7 @@
  * die with a step done and not know it. */
 
 #include "coverage.h"
-#include "topology/protocol.h"
+#include "protocol/agent.h"
 #include "world.h"
 
 #define STATEMENT_TIMEOUT_USEC MS(4000)

@@ -4,11 +4,11 @@
 /* All that is simulated: the API server, two daemons, the network, and for each member a volume, a mysqld and
  * an agent. What src/topology gets to see of it is in Agent.member and in the Situation of daemon.c. */
 
-#include "base/text.h"
 #include "engine.h"
 #include "ledger.h"
-#include "topology/decide.h"
-#include "topology/role.h"
+#include "lib/base/text.h"
+#include "topology/election/decide.h"
+#include "topology/member/role.h"
 
 #define DAEMONS_MAX 2
 #define VERSIONS_MAX 1024

@@ -4,8 +4,8 @@
 #include <check.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "base/yaml.h"
+#include "lib/base/alloc.h"
+#include "lib/base/yaml.h"
 
 /* An object from YAML, whose flow style needs no quotes that C would have to escape. */
 _printf_(1, 2) static inline Json *sketch(const char *format, ...) {

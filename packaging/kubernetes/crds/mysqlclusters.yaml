@@ -47,7 +47,7 @@ spec:
         - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
           message: metadata.name names Services, so it must start with a letter and have no dots
         # These go by what the members have, and not by the old spec, so that a change that never took effect can
-        # be taken back. src/api/version.c has the same rules.
+        # be taken back. src/api/mysql/version.c has the same rules.
         - rule: >-
             !has(self.spec.version) || (has(oldSelf.spec.version) && self.spec.version == oldSelf.spec.version) ||
             !has(oldSelf.status) || !has(oldSelf.status.topology) || !has(oldSelf.status.version) ||
@@ -91,7 +91,7 @@ spec:
           fieldPath: .spec.storage
           messageExpression: "'volumes cannot shrink: keep ' + oldSelf.status.storage + ' or more'"
           message: volumes cannot shrink
-        # src/api/reserved.c is the authority, and test-api checks that these four expressions follow it. The first rule
+        # src/api/mysql/reserved.c is the authority, and test-api checks that these four expressions follow it. The first rule
         # is for a new cluster, and the second for a change. Neither minds a parameter that was stored before it was
         # reserved: up to Kubernetes 1.32 that would fail every write of the status, and so every failover.
         - rule: "has(self.status) || !has(self.spec.config) || !has(self.spec.config.parameters) || \

@@ -206,7 +206,7 @@ spec:
                   messageExpression: >-
                     self.map(k, !k.matches('^[a-z][-a-z0-9_.]{0,79}$'), k + ' is not the lower-case name of an option')[0]
                   message: a key is not the lower-case name of an option
-                # src/api/redis.c is the authority, and test-redis-api checks that both expressions follow it.
+                # src/api/redis/cluster.c is the authority, and test-redis-api checks that both expressions follow it.
                 - rule: >-
                     !self.exists(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'))
                   messageExpression: >-

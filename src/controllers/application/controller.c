@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/application/controller.h"
 
-#include "api/application.h"
-#include "runtime/compare.h"
-#include "runtime/rollout.h"
+#include "api/apps/application.h"
+#include "controllers/common/deployment-status.h"
+#include "lib/runtime/compare.h"
 
 static const KubeResource resource = {APP_GROUP_VERSION, KIND_APPLICATION, PLURAL_APPLICATION};
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-#include "runtime/runtime.h"
+#include "lib/runtime/runtime.h"
 
 extern const Controller application_controller;

@@ -3,7 +3,7 @@
 
 /* The controllers of MySQLCluster, MySQLOperation and MySQLBackup. */
 
-#include "runtime/runtime.h"
+#include "lib/runtime/runtime.h"
 #include "topology/report.h"
 
 extern const Controller mysql_cluster_controller;

@@ -5,14 +5,14 @@
 
 #include "controllers/redis/controller.h"
 
-#include "base/alloc.h"
-#include "base/log.h"
-#include "base/text.h"
 #include "controllers/redis/describe.h"
+#include "controllers/redis/members/round.h"
 #include "controllers/redis/reconcile.h"
-#include "controllers/redis/roster.h"
-#include "controllers/redis/round.h"
-#include "runtime/compare.h"
+#include "controllers/redis/resources/inventory.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/runtime/compare.h"
 
 #define PAUSE_MIN (50 * USEC_PER_MSEC)
 #define PAUSE_MAX USEC_PER_SEC

@@ -3,6 +3,6 @@
 
 /* The controller of RedisCluster. */
 
-#include "runtime/runtime.h"
+#include "lib/runtime/runtime.h"
 
 extern const Controller redis_cluster_controller;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/redis/describe.h"
 
-#include "base/text.h"
+#include "lib/base/text.h"
 
 static Json *finding(const char *reason, Json *message) {
     return JSON_OBJECT({"reason", json_string(reason)}, {"message", message});

@@ -15,6 +15,6 @@
  *   release   whether the members beyond spec.replicas may go
  */
 
-#include "controllers/redis/decide.h"
+#include "controllers/redis/decide/decide.h"
 
 Json *redis_describe(const RedisLayout *layout, const RedisVerdict *verdict);

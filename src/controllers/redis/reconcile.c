@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/redis/reconcile.h"
 
-#include "base/quantity.h"
-#include "base/text.h"
-#include "controllers/redis/certificates.h"
-#include "controllers/redis/children.h"
-#include "controllers/redis/credentials.h"
-#include "controllers/redis/roster.h"
-#include "controllers/retained.h"
-#include "runtime/child.h"
+#include "controllers/common/retained.h"
+#include "controllers/redis/resources/certificates.h"
+#include "controllers/redis/resources/children.h"
+#include "controllers/redis/resources/credentials.h"
+#include "controllers/redis/resources/inventory.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+#include "lib/runtime/child.h"
 
 static const char *agent_image(Json *pod) {
     return json_get_string(json_find(json_get(pod, "spec", "initContainers"), "name", CONTAINER_AGENT),

@@ -4,8 +4,8 @@
 /* The decision about children and status. Observation.state is the latest redis_describe(), with the
  * generation of the spec that it is about, or NULL. */
 
-#include "api/redis.h"
-#include "runtime/plan.h"
+#include "api/redis/cluster.h"
+#include "lib/runtime/plan.h"
 
 void redis_reconcile(const Observation *seen, Plan *plan);
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/names.h"
-#include "base/text.h"
 #include "controllers/redis/reconcile.h"
-#include "controllers/redis/roster.h"
+#include "controllers/redis/resources/inventory.h"
+#include "lib/base/text.h"
 
 #define PATIENCE_SCHEDULER (10 * USEC_PER_SEC)
 

@@ -4,10 +4,10 @@
 #include <openssl/sha.h>
 
 #include "api/names.h"
-#include "base/alloc.h"
-#include "base/text.h"
-#include "kube/resource.h"
-#include "runtime/pod.h"
+#include "controllers/common/pod.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/kube/resource.h"
 
 #define PORT_NAME "http"
 #define AUTOSCALED_CPU_REQUEST "100m"

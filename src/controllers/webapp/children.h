@@ -3,7 +3,7 @@
 
 /* The objects that a WebApp becomes. Each function returns a new reference. */
 
-#include "api/webapp.h"
+#include "api/apps/webapp.h"
 
 /* The Secret that a MySQLUser writes. The name belongs to the caller. */
 char *webapp_secret_name(const WebAppSpec *spec);

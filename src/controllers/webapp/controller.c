@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/webapp/controller.h"
 
-#include "controllers/secret.h"
+#include "controllers/common/deployment-status.h"
+#include "controllers/common/secret.h"
 #include "controllers/webapp/children.h"
-#include "runtime/rollout.h"
 
 static const KubeResource resource = {APP_GROUP_VERSION, KIND_WEBAPP, PLURAL_WEBAPP};
 

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/mysql/account.h"
+
+#include "api/field.h"
+#include "api/mysql/grant.h"
+#include "lib/base/alloc.h"
+#include "lib/base/base64.h"
+#include "lib/base/text.h"
+
+#define USER_NAME_LENGTH_MAX 32
+#define HOST_LENGTH_MAX 255
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+static const char *const plugins[] = {"caching_sha2_password", "mysql_native_password", "sha256_password"};
+
+static int parse_cluster(Json *object, const char **cluster, Error *error) {
+    int r = field_string(object, "spec.cluster", cluster, error);
+
+    if (r >= 0 && !cluster_name_is_valid(*cluster))
+        return error_set(error, -EINVAL, "spec.cluster: must be the name of a " KIND_CLUSTER);
+    return r;
+}
+
+static int parse_name(Json *object, size_t length_max, const char **name, Error *error) {
+    const char *path = json_get(object, "spec", "name") ? "spec.name" : "metadata.name";
+
+    int r = field_string(object, path, name, error);
+    return r < 0 ? r : sql_name_check(path, *name, length_max, error);
+}
+
+static int parse_retain(Json *object, bool *retain, Error *error) {
+    static const char *const policies[] = {[false] = "Delete", [true] = "Retain"};
+    int policy = *retain;
+
+    int r = field_enum(object, "spec.deletionPolicy", policies, ELEMENTSOF(policies), &policy, error);
+    *retain = policy;
+    return r;
+}
+
+static int parse_word(Json *object, const char *path, const char *others, size_t length_max,
+                      const char **word, Error *error) {
+    _cleanup_free_ char *allowed = xasprintf(WORD_CHARACTERS "%s", others);
+
+    int r = field_string(object, path, word, error);
+    if (r >= 0 && *word && (!**word || (*word)[strspn(*word, allowed)] || strlen(*word) > length_max))
+        return error_set(error, -EINVAL, "%s: must be 1 to %zu letters, digits and _%s", path, length_max,
+                         others);
+    return r;
+}
+
+int database_spec_parse(Json *object, DatabaseSpec *ret, Error *error) {
+    DatabaseSpec spec = {.retain = true};
+
+    int r = parse_cluster(object, &spec.cluster, error);
+    if (r >= 0)
+        r = parse_name(object, SQL_NAME_LENGTH_MAX, &spec.name, error);
+    if (r >= 0)
+        r = parse_word(object, "spec.characterSet", "", SQL_NAME_LENGTH_MAX, &spec.character_set, error);
+    if (r >= 0)
+        r = parse_word(object, "spec.collation", "", SQL_NAME_LENGTH_MAX, &spec.collation, error);
+    if (r >= 0)
+        r = parse_retain(object, &spec.retain, error);
+    if (r < 0)
+        return r;
+    if (database_is_system(spec.name))
+        return error_set(error, -EINVAL, "spec.name: %s is one of MySQL's own databases", spec.name);
+
+    *ret = spec;
+    return 0;
+}
+
+bool account_is_system(const char *name) {
+    STRV_FOREACH (prefix, STRV(MANAGER_NAME "-", "mysql."))
+        if (strncasecmp(name, *prefix, strlen(*prefix)) == 0)
+            return true;
+    return false;
+}
+
+static int parse_account(Json *object, UserSpec *spec, Error *error) {
+    int plugin = 0;
+
+    int r = parse_name(object, USER_NAME_LENGTH_MAX, &spec->name, error);
+    if (r < 0)
+        return r;
+
+    /* With any host: a narrower one would take the place of the real account. */
+    if (account_is_system(spec->name) || strcasecmp(spec->name, ACCOUNT_ROOT) == 0)
+        return error_set(error, -EINVAL, "spec.name: %s is reserved", spec->name);
+
+    r = parse_word(object, "spec.host", "%.:/-", HOST_LENGTH_MAX, &spec->host, error);
+    if (r >= 0)
+        r = field_enum(object, "spec.authPlugin", plugins, ELEMENTSOF(plugins), &plugin, error);
+    spec->plugin = plugins[plugin];
+    return r < 0 ? r
+                 : field_unsigned(object, "spec.maxConnections", 0, INT32_MAX, &spec->max_connections, error);
+}
+
+static int parse_secret(Json *object, UserSpec *spec, Error *error) {
+    int r = parse_word(object, "spec.passwordSecret.name", ".-", 253, &spec->secret_name, error);
+
+    if (r >= 0 && !spec->secret_name && json_get(object, "spec", "passwordSecret"))
+        return error_set(error, -EINVAL, "spec.passwordSecret.name: is required");
+    return r < 0 ? r : parse_word(object, "spec.passwordSecret.key", ".-", 253, &spec->secret_key, error);
+}
+
+static int parse_grants(Json *object, UserSpec *spec, Error *error) {
+    Json *grants = NULL;
+    size_t index = 0;
+
+    int r = field_string(object, "spec.database", &spec->database, error);
+    if (r >= 0 && spec->database)
+        r = sql_name_check("spec.database", spec->database, SQL_NAME_LENGTH_MAX, error);
+    if (r >= 0)
+        r = field_json(object, "spec.grants", json_type_array, &grants, error);
+    if (r < 0)
+        return r;
+    if (streq(spec->database, GRANT_ANY) || (!grants && database_is_system(spec->database)))
+        return error_set(error, -EINVAL, "spec.database: must name one of the application's databases");
+
+    spec->grants = grants ? json_ref(grants) : json_new_array();
+    if (!grants && spec->database)
+        json_append(spec->grants, JSON_OBJECT({"database", json_string(spec->database)},
+                                              {"privileges", json_strings(STRV("ALL"))}));
+
+    JSON_ARRAY_FOREACH (json, spec->grants) {
+        _cleanup_grant_ Grant grant = {};
+        _cleanup_error_ Error cause = {};
+
+        r = grant_parse(json, &grant, &cause);
+        if (r < 0)
+            return error_set(error, r, "spec.grants[%zu].%s", index, error_message(&cause, r));
+        index++;
+    }
+    return 0;
+}
+
+int user_spec_parse(Json *object, UserSpec *ret, Error *error) {
+    _cleanup_user_spec_ UserSpec spec = {.host = "%", .secret_key = "password"};
+
+    int r = parse_cluster(object, &spec.cluster, error);
+    if (r >= 0)
+        r = parse_account(object, &spec, error);
+    if (r >= 0)
+        r = parse_secret(object, &spec, error);
+    if (r >= 0)
+        r = parse_grants(object, &spec, error);
+    if (r >= 0)
+        r = parse_retain(object, &spec.retain, error);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_STRUCT(spec);
+    return 0;
+}
+
+void user_spec_done(UserSpec *spec) {
+    json_unref(spec->grants);
+    *spec = (UserSpec){};
+}
+
+static bool is_utf8(const char *s) {
+    _cleanup_free_ char *plain = xstrdup(s);
+
+    for (char *p = plain; *p; p++)
+        if ((unsigned char) *p < ' ' || *p == '\177')
+            *p = ' ';
+    _cleanup_free_ char *printable = text_printable(plain);
+    return streq(printable, plain);
+}
+
+int password_from_data(Json *data, const char *key, char **ret, Error *error) {
+    _cleanup_free_ char *password = NULL;
+    size_t size = 0;
+
+    if (base64_decode(json_get_string(data, key), &password, &size) < 0 || size == 0)
+        return error_set(error, -EINVAL, "has no value for the key %s", key);
+    if (size > PASSWORD_LENGTH_MAX)
+        return error_set(error, -EINVAL, "has more than %d bytes under the key %s", PASSWORD_LENGTH_MAX, key);
+    if (strlen(password) != size || !is_utf8(password))
+        return error_set(error, -EINVAL, "has a NUL, or text that is not UTF-8, under the key %s", key);
+
+    *ret = TAKE_PTR(password);
+    return 0;
+}

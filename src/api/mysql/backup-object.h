@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* A MySQLBackup: one backup, asked for or scheduled. Its name is also that of its Job, and of the backup in
+ * the store. */
+
+#include "lib/base/json.h"
+
+typedef enum BackupPhase {
+    BACKUP_PENDING,
+    BACKUP_RUNNING,
+    BACKUP_SUCCEEDED,
+    BACKUP_FAILED,
+} BackupPhase;
+
+/* An object to create, which the API server will name. requested_by may be NULL. */
+Json *backup_object_new(const char *cluster, const char *requested_by);
+
+/* status.phase, or BACKUP_PENDING where there is none. */
+BackupPhase backup_phase(Json *object);
+
+static inline bool backup_phase_is_final(BackupPhase phase) {
+    return phase == BACKUP_SUCCEEDED || phase == BACKUP_FAILED;
+}
+
+const char *backup_phase_to_string(BackupPhase phase);

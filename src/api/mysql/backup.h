@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* A MySQLCluster's spec.backup and spec.restore, checked and with every default filled in. They are no part
+ * of ClusterSpec, so that a mistake in them cannot keep a cluster from failing over. Strings and trees stay
+ * the object's. The message of -EINVAL starts with the field. */
+
+#include "api/mysql/cluster.h"
+#include "api/mysql/cron.h"
+#include "api/pod.h"
+
+typedef struct StoreSpec {
+    const char *bucket; /* NULL for a volume */
+    const char *endpoint;
+    const char *region;
+    const char *prefix;
+    bool path_style;
+    const char *credentials_secret;
+    const char *ca_secret;
+
+    const char *cluster; /* whose claim it is, where there is no claim_name */
+    const char *claim_name;
+    const char *size; /* NULL: as large as a member's volume */
+    const char *storage_class_name;
+} StoreSpec;
+
+/* These belong to the caller. The location is for people: s3://bucket/prefix, or volume:claim. */
+char *store_claim_name(const StoreSpec *store);
+char *store_location(const StoreSpec *store);
+
+/* Whether it can be expected to outlive this Kubernetes cluster. */
+bool store_is_off_site(const StoreSpec *store);
+
+typedef struct BackupSpec {
+    bool enabled;
+    const char *schedule;
+    Cron cron;
+    const char *time_zone;
+    const char *retention;
+    usec_t retention_span;
+    StoreSpec store;
+    const char *scratch_size; /* NULL: as large as a member's volume */
+    const char *scratch_class_name;
+    Json *resources; /* NULL for the default */
+    PodSettings pod;
+    DeletionPolicy deletion_policy;
+} BackupSpec;
+
+int backup_spec_parse(Json *object, BackupSpec *ret, Error *error);
+void backup_spec_done(BackupSpec *spec);
+#define _cleanup_backup_spec_ _cleanup_(backup_spec_done)
+
+typedef struct RestoreSpec {
+    bool wanted;
+    const char *cluster; /* if NULL, the store counts */
+    StoreSpec store;     /* spec.backup.store, unless another is given */
+    const char *source_id;
+    const char *backup;
+    const char *time;
+    const char *before_gtid;
+} RestoreSpec;
+
+int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error);
+
+/* As backup_spec_parse(), and looks the time zone up where this host has a database of them. */
+int backup_spec_admit(Json *object, BackupSpec *ret, Error *error);
+
+/* That and restore_spec_parse(), for the webhook. */
+int backup_check(Json *object, Error *error);

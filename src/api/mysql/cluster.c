@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/mysql/cluster.h"
+
+#include "api/field.h"
+#include "api/mysql/settings.h"
+#include "api/mysql/tls.h"
+#include "api/names.h"
+#include "lib/base/alloc.h"
+#include "lib/base/duration.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+#include "protocol/desired-state.h"
+
+/* The CRD refuses nearly all that this file does. It is checked again because the CRD that is installed may
+ * be older or newer than the daemon. */
+
+#define STORAGE_DEFAULT "100Gi"
+
+/* Below these, mysqld cannot initialise. They also catch 512m written for 512Mi. */
+#define STORAGE_MIN_MIB 256
+#define MEMORY_LIMIT_MIN (256 * MIB)
+
+/* What mysqld is sized for when nothing says how much memory it has. */
+#define MEMORY_ASSUMED GIB
+
+#define FAILOVER_TIMEOUT_MIN (500 * USEC_PER_MSEC)
+#define FAILOVER_TIMEOUT_MAX USEC_PER_HOUR
+
+static const char *const durability_names[] = {
+    [DURABILITY_REQUIRED] = "Required",
+    [DURABILITY_PREFERRED] = "Preferred",
+    [DURABILITY_FSYNC] = "Fsync",
+};
+
+static const char *const service_types[] = {"ClusterIP", "NodePort", "LoadBalancer"};
+
+static const char *const deletion_policy_names[] = {
+    [DELETION_RETAIN] = "Retain",
+    [DELETION_DELETE] = "Delete",
+};
+
+static const char *const phase_names[] = {
+    [CLUSTER_CREATING] = "Creating", [CLUSTER_RUNNING] = "Running",     [CLUSTER_SCALING] = "Scaling",
+    [CLUSTER_DEGRADED] = "Degraded", [CLUSTER_FAILED] = "Failed",       [CLUSTER_UPDATING] = "Updating",
+    [CLUSTER_STOPPED] = "Stopped",   [CLUSTER_RESTORING] = "Restoring",
+};
+
+static const VerbatimField verbatim_fields[] = {
+    {"spec.imagePullSecrets", json_type_array, offsetof(ClusterSpec, image_pull_secrets)},
+    {"spec.resources", json_type_object, offsetof(ClusterSpec, resources)},
+    {"spec.service.annotations", json_type_object, offsetof(ClusterSpec, service_annotations)},
+};
+
+static int parse_name(Json *object, ClusterSpec *spec, Error *error) {
+    return field_check_cluster_name(object, error);
+}
+
+static int parse_verbatim(Json *object, ClusterSpec *spec, Error *error) {
+    int r = verbatim_parse(object, verbatim_fields, ELEMENTSOF(verbatim_fields), spec, error);
+    if (r < 0)
+        return r;
+
+    return pod_settings_parse(object, &spec->pod, error);
+}
+
+static int parse_replicas(Json *object, ClusterSpec *spec, Error *error) {
+    spec->replicas = CLUSTER_REPLICAS_DEFAULT;
+    return field_unsigned(object, "spec.replicas", 1, CLUSTER_REPLICAS_MAX, &spec->replicas, error);
+}
+
+/* This and the next two leave the default in the spec when they fail. */
+static int parse_durability(Json *object, ClusterSpec *spec, Error *error) {
+    /* With two members, Required would stop writes whenever either is away. */
+    int durability = spec->replicas == 2 ? DURABILITY_PREFERRED : DURABILITY_REQUIRED;
+
+    int r = field_enum(object, "spec.durability", durability_names, ELEMENTSOF(durability_names), &durability,
+                       error);
+    spec->durability = (Durability) durability;
+    return r;
+}
+
+static int parse_failover_timeout(Json *object, ClusterSpec *spec, Error *error) {
+    const char *text = NULL;
+    usec_t timeout;
+
+    spec->failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC;
+    int r = field_string(object, "spec.failover.timeout", &text, error);
+    if (r < 0 || !text)
+        return r;
+    if (duration_parse(text, &timeout) < 0 || timeout < FAILOVER_TIMEOUT_MIN ||
+        timeout > FAILOVER_TIMEOUT_MAX)
+        return error_set(error, -EINVAL, "spec.failover.timeout: \"%s\" is not a duration from 500ms to 1h",
+                         text);
+
+    spec->failover_timeout = timeout;
+    return 0;
+}
+
+static int parse_failover_enabled(Json *object, ClusterSpec *spec, Error *error) {
+    spec->failover_enabled = true;
+    return field_bool(object, "spec.failover.enabled", &spec->failover_enabled, error);
+}
+
+static int parse_image(Json *object, ClusterSpec *spec, Error *error) {
+    const char *text =
+        json_get_string(object, "status", "upgradingTo") ?: json_get_string(object, "status", "version");
+    const char *image = NULL;
+    Version version;
+
+    if (isempty(text))
+        text = VERSION_DEFAULT;
+    int r = field_string(object, "spec.version", &text, error);
+    if (r < 0)
+        return r;
+    if (version_parse(text, &version, error) < 0)
+        return error_wrap(error, -EINVAL, "spec.version");
+
+    r = field_string(object, "spec.image", &image, error);
+    if (r < 0)
+        return r;
+
+    spec->version = xstrdup(text);
+    spec->image = isempty(image) ? version_image(text) : xstrdup(image);
+    return 0;
+}
+
+static int parse_storage(Json *object, ClusterSpec *spec, Error *error) {
+    return pod_storage_parse(object, STORAGE_DEFAULT, STORAGE_MIN_MIB, &spec->storage,
+                             &spec->storage_class_name, error);
+}
+
+static int parse_resources(Json *object, ClusterSpec *spec, Error *error) {
+    uint64_t request, limit;
+
+    /* All or nothing: our limit under a user's request would make a pod that Kubernetes refuses. */
+    if (!spec->resources)
+        spec->resources = JSON_OBJECT(
+            {"requests", JSON_OBJECT({"cpu", json_string("500m")}, {"memory", json_string("1Gi")})},
+            {"limits", JSON_OBJECT({"cpu", json_string("2")}, {"memory", json_string("4Gi")})});
+
+    STRV_FOREACH (name, STRV("cpu", "ephemeral-storage")) {
+        int r = pod_resource_parse(spec->resources, *name, &request, &limit, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int parse_settings(Json *object, ClusterSpec *spec, Error *error) {
+    uint64_t request, limit;
+
+    int r = pod_resource_parse(spec->resources, "memory", &request, &limit, error);
+    if (r < 0)
+        return r;
+
+    MemoryBudget memory = {.limit = limit / 1000, .expected = (limit > 0 ? limit : request) / 1000};
+    if (json_get(spec->resources, "limits", "memory") && memory.limit < MEMORY_LIMIT_MIN)
+        return error_set(error, -EINVAL, "spec.resources.limits.memory: mysqld needs at least 256Mi");
+    if (memory.expected == 0)
+        memory.expected = MEMORY_ASSUMED;
+
+    return settings_from_cluster(object, memory, &spec->settings, error);
+}
+
+static int parse_service(Json *object, ClusterSpec *spec, Error *error) {
+    int type = 0;
+
+    int r = field_enum(object, "spec.service.type", service_types, ELEMENTSOF(service_types), &type, error);
+    spec->service_type = xstrdup(service_types[type]);
+    return r;
+}
+
+static int parse_deletion_policy(Json *object, DeletionPolicy *ret, Error *error) {
+    int policy = DELETION_RETAIN;
+
+    int r = field_enum(object, "spec.deletionPolicy", deletion_policy_names,
+                       ELEMENTSOF(deletion_policy_names), &policy, error);
+    if (r < 0)
+        return r;
+
+    *ret = (DeletionPolicy) policy;
+    return 0;
+}
+
+static int parse_lifecycle(Json *object, ClusterSpec *spec, Error *error) {
+    int r = field_bool(object, "spec.paused", &spec->paused, error);
+    if (r < 0)
+        return r;
+    spec->paused = cluster_is_paused(object);
+
+    r = field_bool(object, "spec.stopped", &spec->stopped, error);
+    if (r < 0)
+        return r;
+
+    r = field_bool(object, "spec.backup.enabled", &spec->backup_enabled, error);
+    if (r < 0)
+        return r;
+
+    return parse_deletion_policy(object, &spec->deletion_policy, error);
+}
+
+static int parse_tls(Json *object, ClusterSpec *spec, Error *error) {
+    TlsSpec tls;
+
+    int r = tls_spec_parse(object, &tls, error);
+    if (r >= 0 && tls.required)
+        json_set(spec->settings, "require_secure_transport", json_string("ON"));
+    return r;
+}
+
+int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
+    /* A step may read what an earlier one has filled in. */
+    static int (*const steps[])(Json *, ClusterSpec *, Error *) = {
+        parse_name,       parse_verbatim,         parse_replicas,
+        parse_durability, parse_failover_timeout, parse_failover_enabled,
+        parse_image,      parse_storage,          parse_resources,
+        parse_settings,   parse_service,          parse_lifecycle,
+        parse_tls,
+    };
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    ARRAY_FOREACH (step, steps, ELEMENTSOF(steps)) {
+        int r = (*step)(object, &spec, error);
+        if (r < 0)
+            return r;
+    }
+
+    *ret = TAKE_STRUCT(spec);
+    return 0;
+}
+
+void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec) {
+    (void) parse_durability(object, spec, NULL);
+    (void) parse_failover_timeout(object, spec, NULL);
+    (void) parse_failover_enabled(object, spec, NULL);
+}
+
+void cluster_spec_salvage_service(Json *object, ClusterSpec *spec) {
+    Json *annotations = NULL;
+
+    (void) parse_service(object, spec, NULL);
+    (void) field_json(object, "spec.service.annotations", json_type_object, &annotations, NULL);
+    spec->service_annotations = json_ref(annotations);
+}
+
+void cluster_spec_done(ClusterSpec *spec) {
+    verbatim_done(verbatim_fields, ELEMENTSOF(verbatim_fields), spec);
+    pod_settings_done(&spec->pod);
+    json_unref(spec->settings);
+    free(spec->version);
+    free(spec->image);
+    free(spec->storage);
+    free(spec->storage_class_name);
+    free(spec->service_type);
+    *spec = (ClusterSpec){};
+}
+
+bool cluster_is_paused(Json *object) {
+    const char *annotation = json_get_string(object, "metadata", "annotations", ANNOTATION_PAUSED);
+
+    return json_get_bool(object, "spec", "paused") || (annotation && !streq(annotation, "false"));
+}
+
+DeletionPolicy cluster_deletion_policy(Json *object) {
+    DeletionPolicy policy;
+
+    return parse_deletion_policy(object, &policy, NULL) < 0 ? DELETION_RETAIN : policy;
+}
+
+const char *cluster_phase_to_string(ClusterPhase phase) {
+    return phase_names[phase];
+}
+
+const char *durability_name(Durability durability) {
+    return durability_names[durability];
+}

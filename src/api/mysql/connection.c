@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/mysql/connection.h"
+
+#include "api/names.h"
+#include "lib/base/alloc.h"
+#include "lib/base/base64.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "protocol/agent.h"
+
+char *connection_secret_name(const char *user) {
+    return xasprintf("%s-connection", user);
+}
+
+/* Both, so that a client goes on trusting a member that has yet to change certificates. */
+static Json *authorities(Json *internal) {
+    _cleanup_buffer_ Buffer bundle = {};
+
+    STRV_FOREACH (key, STRV(SECRET_KEY_SERVER_CA, CONNECTION_KEY_CA)) {
+        _cleanup_free_ char *pem = NULL;
+
+        if (base64_decode(json_get_string(internal, *key), &pem, NULL) >= 0 && *pem)
+            buffer_printf(&bundle, "%s\n", text_strip(pem));
+    }
+    return json_string(strempty(bundle.data));
+}
+
+Json *connection_new(const char *namespace, const char *cluster, const char *user, const char *database,
+                     Json *internal) {
+    _cleanup_free_ char *read = child_name(cluster, CHILD_SERVICE_READ);
+
+    return JSON_OBJECT({"type", json_string("mysql")},
+                       {"host", json_stringf("%s.%s.svc", cluster, namespace)},
+                       {"readHost", json_stringf("%s.%s.svc", read, namespace)},
+                       {"port", json_stringf("%d", MYSQL_CLIENT_PORT)},
+                       {"username", json_string(user)},
+                       {"database", json_string(strempty(database))},
+                       {CONNECTION_KEY_CA, authorities(internal)});
+}
+
+static void append_escaped(Buffer *uri, const char *s, const char *after) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
+
+    for (s = strempty(s); *s; s++)
+        if (strchr(plain, *s))
+            buffer_append(uri, s, 1);
+        else
+            buffer_printf(uri, "%%%02X", (unsigned char) *s);
+    buffer_puts(uri, after);
+}
+
+void connection_set_password(Json *connection, const char *password) {
+    _cleanup_buffer_ Buffer uri = {};
+
+    buffer_puts(&uri, "mysql://");
+    append_escaped(&uri, json_get_string(connection, "username"), ":");
+    append_escaped(&uri, password, "@");
+    append_escaped(&uri, json_get_string(connection, "host"), ":");
+    append_escaped(&uri, json_get_string(connection, "port"), "/");
+    append_escaped(&uri, json_get_string(connection, "database"), "");
+
+    json_set(connection, CONNECTION_KEY_PASSWORD, json_string(password));
+    json_set(connection, "uri", json_string(uri.data));
+}
+
+Json *connection_encode(Json *connection) {
+    Json *data = json_new_object();
+
+    JSON_OBJECT_FOREACH (field, connection)
+        json_set(data, field.key, base64_to_json(strempty(json_as_string(field.value))));
+    return data;
+}
+
+Json *connection_decode(Json *data) {
+    Json *connection = json_new_object();
+
+    JSON_OBJECT_FOREACH (field, data) {
+        _cleanup_free_ char *text = NULL;
+
+        if (base64_decode(strempty(json_as_string(field.value)), &text, NULL) >= 0)
+            json_set(connection, field.key, json_string(text));
+    }
+    return connection;
+}

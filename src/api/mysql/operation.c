@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/mysql/operation.h"
+
+#include "api/field.h"
+#include "api/names.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+static const char *const type_names[] = {
+    [OPERATION_SWITCHOVER] = "Switchover",
+    [OPERATION_PROMOTE] = "Promote",
+    [OPERATION_REBUILD] = "Rebuild",
+    [OPERATION_RESTART] = "Restart",
+};
+
+static const char *const phase_names[] = {
+    [OPERATION_PENDING] = "Pending",
+    [OPERATION_RUNNING] = "Running",
+    [OPERATION_SUCCEEDED] = "Succeeded",
+    [OPERATION_FAILED] = "Failed",
+};
+
+static int parse_target(Json *object, OperationSpec *spec, Error *error) {
+    _cleanup_free_ char *owner = NULL;
+    const char *cluster = NULL, *member = NULL;
+
+    int r = field_string(object, "spec.cluster", &cluster, error);
+    if (r < 0)
+        return r;
+    if (!cluster_name_is_valid(cluster))
+        return error_set(error, -EINVAL, "spec.cluster: must be the name of a " KIND_CLUSTER);
+
+    r = field_string(object, "spec.member", &member, error);
+    if (r < 0)
+        return r;
+    if (!member && (spec->type == OPERATION_PROMOTE || spec->type == OPERATION_REBUILD))
+        return error_set(error, -EINVAL, "spec.member: %s needs a member", type_names[spec->type]);
+    if (member && (member_name_parse(member, &owner, &spec->ordinal) < 0 || !streq(owner, cluster)))
+        return error_set(error, -EINVAL, "spec.member: must be a member of %s, such as %s-1", cluster,
+                         cluster);
+
+    spec->cluster = xstrdup(cluster);
+    spec->member = xstrdup(member);
+    return 0;
+}
+
+static int parse_consent(Json *object, OperationSpec *spec, Error *error) {
+    int r = field_bool(object, "spec.acceptDataLoss", &spec->accept_data_loss, error);
+    if (r < 0)
+        return r;
+
+    if (spec->type == OPERATION_PROMOTE && !spec->accept_data_loss)
+        return error_set(error, -EINVAL,
+                         "spec.acceptDataLoss: must be true, since Promote can lose acknowledged writes");
+    if (spec->type != OPERATION_PROMOTE && spec->accept_data_loss)
+        return error_set(error, -EINVAL, "spec.acceptDataLoss: applies only to Promote");
+    return 0;
+}
+
+int operation_spec_parse(Json *object, OperationSpec *ret, Error *error) {
+    _cleanup_operation_spec_ OperationSpec spec = {};
+    int type = -1;
+
+    int r = field_enum(object, "spec.type", type_names, ELEMENTSOF(type_names), &type, error);
+    if (r < 0)
+        return r;
+    if (type < 0)
+        return error_set(error, -EINVAL, "spec.type: is required");
+    spec.type = (OperationType) type;
+
+    r = parse_target(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = parse_consent(object, &spec, error);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_STRUCT(spec);
+    return 0;
+}
+
+void operation_spec_done(OperationSpec *spec) {
+    free(spec->cluster);
+    free(spec->member);
+    *spec = (OperationSpec){};
+}
+
+Json *operation_object_new(const char *cluster, OperationType type, const char *member, bool accept_data_loss,
+                           const char *requested_by) {
+    static const char *const verbs[] = {
+        [OPERATION_SWITCHOVER] = "switchover",
+        [OPERATION_PROMOTE] = "promote",
+        [OPERATION_REBUILD] = "rebuild",
+        [OPERATION_RESTART] = "restart",
+    };
+    Json *annotations =
+        requested_by ? JSON_OBJECT({ANNOTATION_REQUESTED_BY, json_string(requested_by)}) : NULL;
+
+    return JSON_OBJECT(
+        {"apiVersion", json_string(API_GROUP_VERSION)},
+        {"kind", json_string(KIND_OPERATION)},
+        {"metadata", JSON_OBJECT(
+            {"generateName", json_stringf("%s-%s-", cluster, verbs[type])},
+            {"labels", JSON_OBJECT({LABEL_CLUSTER, json_string(cluster)})},
+            {"annotations", annotations})},
+        {"spec", JSON_OBJECT(
+            {"cluster", json_string(cluster)},
+            {"type", json_string(type_names[type])},
+            {"member", json_string(member)},
+            {"acceptDataLoss", accept_data_loss ? json_boolean(true) : NULL})});
+}
+
+OperationPhase operation_phase(Json *object) {
+    int r = text_lookup(phase_names, ELEMENTSOF(phase_names),
+                        strempty(json_get_string(object, "status", "phase")));
+
+    return r < 0 ? OPERATION_PENDING : (OperationPhase) r;
+}
+
+const char *operation_type_to_string(OperationType type) {
+    return type_names[type];
+}
+
+const char *operation_phase_to_string(OperationPhase phase) {
+    return phase_names[phase];
+}

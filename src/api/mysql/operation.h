@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* A MySQLOperation: a request that runs once. The spec owns its strings. */
+
+#include "lib/base/json.h"
+
+typedef enum OperationType {
+    OPERATION_SWITCHOVER,
+    OPERATION_PROMOTE,
+    OPERATION_REBUILD,
+    OPERATION_RESTART,
+} OperationType;
+
+typedef enum OperationPhase {
+    OPERATION_PENDING,
+    OPERATION_RUNNING,
+    OPERATION_SUCCEEDED,
+    OPERATION_FAILED,
+} OperationPhase;
+
+typedef struct OperationSpec {
+    char *cluster;
+    OperationType type;
+    char *member;          /* <cluster>-<ordinal>; NULL lets a switchover choose, and restarts all */
+    unsigned ordinal;      /* of member, if there is one */
+    bool accept_data_loss; /* true in a promotion, and only there */
+} OperationSpec;
+
+/* Takes the whole object. The message of -EINVAL starts with the field. */
+int operation_spec_parse(Json *object, OperationSpec *ret, Error *error);
+
+void operation_spec_done(OperationSpec *spec);
+#define _cleanup_operation_spec_ _cleanup_(operation_spec_done)
+
+/* An object to create, which the API server will name. member and requested_by may be NULL. */
+Json *operation_object_new(const char *cluster, OperationType type, const char *member, bool accept_data_loss,
+                           const char *requested_by);
+
+/* status.phase, or OPERATION_PENDING where there is none. */
+OperationPhase operation_phase(Json *object);
+
+static inline bool operation_phase_is_final(OperationPhase phase) {
+    return phase == OPERATION_SUCCEEDED || phase == OPERATION_FAILED;
+}
+
+const char *operation_type_to_string(OperationType type);
+const char *operation_phase_to_string(OperationPhase phase);

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/event.h"
+
+#include "api/names.h"
+#include "client/resource.h"
+#include "client/view.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+static bool is_member_of(const char *pod, const char *owner) {
+    const char *rest = text_skip_prefix(strempty(pod), owner);
+    uint64_t ordinal;
+
+    return rest && *rest == '-' && text_to_u64(rest + 1, &ordinal) >= 0;
+}
+
+static bool concerns(Json *subject, const char *kind, const char *name) {
+    const char *our_kind = view_kind_of(subject)->resource.kind;
+    const char *our_name = strempty(json_get_string(subject, "name"));
+
+    if (streq(kind, our_kind))
+        return streq(name, our_name);
+    if (strv_contains(STRV("WebApp", "Application"), our_kind))
+        return streq(kind, "Deployment") && streq(name, our_name);
+    if (!strv_contains(STRV(KIND_CLUSTER, "RedisCluster"), our_kind))
+        return false;
+
+    if (streq(kind, "PersistentVolumeClaim"))
+        return is_member_of(text_skip_prefix(name, CLAIM_TEMPLATE "-"), our_name);
+    return streq(kind, "Pod") ? is_member_of(name, our_name)
+                              : streq(kind, "StatefulSet") && streq(name, our_name);
+}
+
+/* Which of these an Event has depends on the age of the library that wrote it. */
+static usec_t last_seen(Json *event) {
+    const char *times[] = {
+        json_get_string(event, "series", "lastObservedTime"),
+        json_get_string(event, "lastTimestamp"),
+        json_get_string(event, "eventTime"),
+        json_get_string(event, "metadata", "creationTimestamp"),
+    };
+    usec_t time;
+
+    ARRAY_FOREACH (text, times, ELEMENTSOF(times))
+        if (*text && timestamp_parse(*text, &time) >= 0)
+            return time;
+    return 0;
+}
+
+/* The times all have one width and one zone. */
+static int compare_events(const void *left, const void *right) {
+    Json *a = *(Json *const *) left, *b = *(Json *const *) right;
+
+    STRV_FOREACH (key, STRV("time", "name", "reason", "message")) {
+        int r = strcmp(strempty(json_get_string(a, *key)), strempty(json_get_string(b, *key)));
+        if (r != 0)
+            return r;
+    }
+    return 0;
+}
+
+void events_take(Json *views, Json *subject, Json *event) {
+    const char *kind = strempty(json_get_string(event, "involvedObject", "kind"));
+    const char *name = strempty(json_get_string(event, "involvedObject", "name"));
+    usec_t time = last_seen(event), created = 0;
+
+    /* What is older than the subject happened to an earlier one of its name. */
+    (void) timestamp_parse(strempty(json_get_string(subject, "created")), &created);
+    if (time < created || !concerns(subject, kind, name))
+        return;
+
+    _cleanup_free_ char *timestamp = timestamp_format(time, true);
+    int64_t count = MAX(json_get_int(event, "series", "count"), json_get_int(event, "count"));
+    json_append(views, JSON_OBJECT(
+        {"time", view_string(timestamp)},
+        {"type", view_string(json_get_string(event, "type"))},
+        {"reason", view_string(json_get_string(event, "reason"))},
+        {"kind", view_string(kind)},
+        {"name", view_string(name)},
+        {"message", view_string(json_get_string(event, "message"))},
+        {"count", view_count(MAX(count, 1))}));
+
+    json_object_array_sort(views, compare_events);
+    if (json_length(views) > EVENTS_MAX)
+        json_object_array_del_idx(views, 0, 1);
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/job.h"
+
+#include "api/names.h"
+#include "client/view.h"
+#include "lib/base/text.h"
+#include "lib/kube/resource.h"
+
+#define PROGRESS_DONE 100
+
+/* Nobody knows beforehand how long a step takes, so this only tells the steps apart. */
+static const struct {
+    const char *reason;
+    int64_t percent;
+} steps[] = {
+    {"Erasing", 25},
+    {"Rebuilding", 50},
+};
+
+bool job_kind_is_valid(const char *kind) {
+    return strv_contains(STRV(KIND_OPERATION, "MySQLBackup", KIND_CLUSTER), kind);
+}
+
+static int64_t job_progress(const char *phase, Json *status) {
+    if (streq(phase, "Succeeded"))
+        return PROGRESS_DONE;
+    if (!streq(phase, "Running"))
+        return 0;
+
+    int64_t percent = json_get_int(status, "progress");
+    ARRAY_FOREACH (step, steps, ELEMENTSOF(steps))
+        if (streq(step->reason, json_get_string(status, "reason")))
+            percent = MAX(percent, step->percent);
+    return MIN(MAX(percent, 1), PROGRESS_DONE - 1);
+}
+
+static Json *view_new(Json *object, const char *type, const char *cluster, Json *status) {
+    const char *phase = json_get_string(status, "phase") ?: "Pending";
+
+    return JSON_OBJECT(
+        {"kind", view_string(json_get_string(object, "kind"))},
+        {"namespace", view_string(kube_object_namespace(object))},
+        {"name", view_string(kube_object_name(object))},
+        {"cluster", view_string(cluster)},
+        {"type", view_string(type)},
+        {"member", view_string(json_get_string(status, "member") ?: json_get_string(object, "spec", "member"))},
+        {"phase", view_string(phase)},
+        {"reason", view_string(json_get_string(status, "reason"))},
+        {"message", view_string(json_get_string(status, "message"))},
+        {"progress", json_int(job_progress(phase, status))},
+        {"requestedBy", view_string(json_get_string(object, "metadata", "annotations", ANNOTATION_REQUESTED_BY))},
+        {"created", view_string(json_get_string(object, "metadata", "creationTimestamp"))});
+}
+
+/* spec.restore means nothing to a cluster that had data before it was set. */
+static bool cluster_restores(Json *object) {
+    Json *status = json_get(object, "status");
+
+    if (json_get(status, "restore"))
+        return !streq(json_get_string(status, "restore", "phase"), "Ignored");
+    return json_get(object, "spec", "restore") && !json_get(status, "topology");
+}
+
+Json *job_view_new(Json *object) {
+    const char *kind = json_get_string(object, "kind"), *cluster = json_get_string(object, "spec", "cluster");
+    Json *status = json_get(object, "status");
+
+    if (!job_kind_is_valid(kind))
+        return NULL;
+    if (streq(kind, KIND_OPERATION))
+        return view_new(object, json_get_string(object, "spec", "type"), cluster, status);
+    if (!streq(kind, KIND_CLUSTER))
+        return view_new(object, "Backup", cluster, status);
+    return cluster_restores(object)
+               ? view_new(object, "Restore", kube_object_name(object), json_get(status, "restore"))
+               : NULL;
+}
+
+bool job_view_has_ended(Json *view) {
+    return strv_contains(STRV("Succeeded", "Failed"), json_get_string(view, "phase"));
+}

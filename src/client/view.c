@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/view.h"
+
+#include "api/mysql/cluster.h"
+#include "api/mysql/operation.h"
+#include "api/names.h"
+#include "client/images.h"
+#include "lib/base/text.h"
+
+Json *view_string(const char *s) {
+    _cleanup_free_ char *printable = text_printable(s);
+
+    return json_string(printable);
+}
+
+Json *view_count(int64_t count) {
+    return json_int(MIN(MAX(count, 0), INT32_MAX));
+}
+
+static Json *member_lag(Json *member, const Report *const *reports) {
+    unsigned ordinal;
+
+    if (!reports || member_name_parse(json_get_string(member, "name"), NULL, &ordinal) < 0 ||
+        ordinal >= MEMBERS_MAX)
+        return NULL;
+
+    /* A member that follows nobody has no lag to speak of, however far behind it is. */
+    const Report *report = reports[ordinal];
+    return report && report->following ? json_int((int64_t) MIN(report->lag, (usec_t) INT64_MAX)) : NULL;
+}
+
+static Json *members_view(Json *members, const Report *const *reports) {
+    Json *views = json_new_array();
+
+    JSON_ARRAY_FOREACH (member, members)
+        json_append(views, JSON_OBJECT(
+            {"name", view_string(json_get_string(member, "name"))},
+            {"node", view_string(json_get_string(member, "node"))},
+            {"role", view_string(json_get_string(member, "role"))},
+            {"version", view_string(json_get_string(member, "version"))},
+            {"ready", json_boolean(json_get_bool(member, "ready"))},
+            {"lagging", json_boolean(json_get_bool(member, "lagging"))},
+            {"lagUSec", member_lag(member, reports)},
+            {"message", view_string(json_get_string(member, "message"))}));
+    return views;
+}
+
+Json *conditions_view_new(Json *conditions) {
+    Json *views = json_new_array();
+
+    JSON_ARRAY_FOREACH (condition, conditions)
+        json_append(views, JSON_OBJECT(
+            {"type", view_string(json_get_string(condition, "type"))},
+            {"status", view_string(json_get_string(condition, "status"))},
+            {"reason", view_string(json_get_string(condition, "reason"))},
+            {"message", view_string(json_get_string(condition, "message"))}));
+    return views;
+}
+
+bool conditions_hold(Json *conditions, const char *type) {
+    return streq(json_get_string(json_find(conditions, "type", type), "status"), "True");
+}
+
+bool object_is_current(Json *object) {
+    Json *observed = json_get(object, "status", "observedGeneration");
+
+    return observed && json_as_int(observed, 0) >= json_get_int(object, "metadata", "generation");
+}
+
+Json *cluster_view_new(Json *object, const Report *const *reports) {
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+    Json *status = json_get(object, "status"), *conditions = json_get(status, "conditions");
+
+    /* A cluster with an invalid spec still has a status, which says what is wrong. */
+    bool valid = cluster_spec_parse(object, &spec, NULL) >= 0;
+    bool current = object_is_current(object);
+    bool deleting = json_get(object, "metadata", "deletionTimestamp");
+    bool healthy = current && !deleting && conditions_hold(conditions, CONDITION_READY) &&
+                   conditions_hold(conditions, CONDITION_HEALTHY);
+
+    return JSON_OBJECT(
+        {"namespace", view_string(json_get_string(object, "metadata", "namespace"))},
+        {"name", view_string(json_get_string(object, "metadata", "name"))},
+        {"created", view_string(json_get_string(object, "metadata", "creationTimestamp"))},
+        {"phase", view_string(deleting ? "Terminating" : json_get_string(status, "phase"))},
+        {"version", view_string(spec.version)},
+        {"images", images_view_new(object)},
+        {"durability", view_string(valid ? durability_name(spec.durability) : NULL)},
+        {"primary", view_string(json_get_string(status, "primary"))},
+        {"replicas", view_count(json_as_int(json_get(object, "spec", "replicas"), CLUSTER_REPLICAS_DEFAULT))},
+        {"readyReplicas", view_count(json_get_int(status, "readyReplicas"))},
+        {"paused", json_boolean(cluster_is_paused(object))},
+        {"stopped", json_boolean(json_get_bool(object, "spec", "stopped"))},
+        {"lastBackup", view_string(json_get_string(status, "backup", "lastSuccessTime"))},
+        {"restorableFrom", view_string(json_get_string(status, "backup", "restorableFrom"))},
+        {"current", json_boolean(current)},
+        {"healthy", json_boolean(healthy)},
+        {"conditions", conditions_view_new(conditions)},
+        {"members", members_view(json_get(status, "members"), reports)});
+}
+
+Json *cluster_view_condition(Json *view, const char *type) {
+    return json_find(json_get(view, "conditions"), "type", type);
+}
+
+bool cluster_view_holds(Json *view, const char *type) {
+    return conditions_hold(json_get(view, "conditions"), type);
+}
+
+unsigned cluster_view_count(Json *view, const char *role) {
+    unsigned count = 0;
+
+    JSON_ARRAY_FOREACH (member, json_get(view, "members"))
+        count += json_get_bool(member, "ready") && streq(json_get_string(member, "role"), role);
+    return count;
+}
+
+Json *operation_view_new(Json *object) {
+    const char *chosen = json_get_string(object, "status", "member");
+
+    return JSON_OBJECT(
+        {"namespace", view_string(json_get_string(object, "metadata", "namespace"))},
+        {"name", view_string(json_get_string(object, "metadata", "name"))},
+        {"cluster", view_string(json_get_string(object, "spec", "cluster"))},
+        {"type", view_string(json_get_string(object, "spec", "type"))},
+        {"member", view_string(chosen ? chosen : json_get_string(object, "spec", "member"))},
+        {"phase", view_string(operation_phase_to_string(operation_phase(object)))},
+        {"message", view_string(json_get_string(object, "status", "message"))});
+}

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-agent/redis/hold.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+#include "api/redis/cluster.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+
+#define SOCKET_PATH REDIS_RUN_DIR "/hold.sock"
+#define CONNECT_INTERVAL_USEC 50000
+#define DECISION_SIZE_MAX MIB
+
+/* The certificate is what admits the daemon, so its account takes any password. That account cannot write
+ * keys, or a MIGRATE that was meant for the real server would deliver them here. */
+static const char *const stand_in_options[][11] = {
+    {"--port", "0"},
+    {"--tls-port", REDIS_TLS_PORT_TEXT},
+    {"--tls-auth-clients", "yes"},
+    {"--tls-ca-cert-file", REDIS_TLS_CA_FILE},
+    {"--tls-cert-file", REDIS_TLS_CERTIFICATE_FILE},
+    {"--tls-key-file", REDIS_TLS_KEY_FILE},
+    {"--unixsocket", SOCKET_PATH},
+    {"--dir", REDIS_RUN_DIR},
+    {"--save", ""},
+    {"--protected-mode", "no"},
+    {"--loglevel", "warning"},
+    {"--user", "default", "off"},
+    {"--user", REDIS_ADMIN, "on", "nopass", ("~" REDIS_RELEASE_KEY), "+config|get", "+info", "+acl|list",
+     "+rpush", "+blpop"},
+};
+
+static int stand_in_start(const char *server, char *const *options, const RedisDamage *damage, pid_t *ret,
+                          Error *error) {
+    _cleanup_free_ char *account = redis_damage_format(damage);
+    _cleanup_strv_ char **command = NULL;
+
+    strv_append(&command, server);
+    STRV_FOREACH (word, options)
+        strv_append(&command, *word);
+    ARRAY_FOREACH (option, stand_in_options, ELEMENTSOF(stand_in_options))
+        for (const char *const *word = *option; *word; word++)
+            strv_append(&command, *word);
+    STRV_FOREACH (word, STRV("--user", account, "off"))
+        strv_append(&command, *word);
+
+    int r = posix_spawnp(ret, server, NULL, NULL, command, environ);
+    return r != 0 ? error_wrap(error, -r, "cannot run %s", server) : 0;
+}
+
+/* Returns the socket. */
+static int stand_in_connect(pid_t pid, Error *error) {
+    const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = SOCKET_PATH};
+
+    for (;;) {
+        siginfo_t ended = {};
+
+        int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (fd < 0)
+            return error_wrap(error, errno_negative(), "cannot make a socket");
+        if (connect(fd, (const struct sockaddr *) &address, sizeof(address)) == 0)
+            return fd;
+        close(fd);
+
+        if (waitid(P_PID, (id_t) pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid != 0)
+            return error_set(error, -ECHILD, "the stand-in server does not start");
+        usleep(CONNECT_INTERVAL_USEC);
+    }
+}
+
+static int decision_read(FILE *stream, char **ret, Error *error) {
+    char line[64];
+    uint64_t size;
+
+    /* The reply to AUTH, the start of an array, the key's length and the key come before the value's length.
+     */
+    for (int i = 0; i < 5; i++)
+        if (!fgets(line, sizeof(line), stream) || line[0] == '-')
+            return error_set(error, -ECONNRESET, "the stand-in server has ended or refuses the agent");
+    if (line[0] != '$' || text_to_u64(text_strip(line + 1), &size) < 0 || size > DECISION_SIZE_MAX)
+        return error_set(error, -EBADMSG, "the daemon's decision cannot be read");
+
+    _cleanup_free_ char *decision = new0(char, size + 1);
+    if (fread(decision, 1, size, stream) != size)
+        return error_set(error, -EBADMSG, "the daemon's decision is cut short");
+
+    *ret = TAKE_PTR(decision);
+    return 0;
+}
+
+static int decision_wait(pid_t pid, char **ret, Error *error) {
+    static const char request[] = "AUTH " REDIS_ADMIN " any\r\nBLPOP " REDIS_RELEASE_KEY " 0\r\n";
+
+    int fd = stand_in_connect(pid, error);
+    if (fd < 0)
+        return fd;
+
+    _cleanup_(fclosep) FILE *stream = alloc_check(fdopen(fd, "r"));
+    int r = fd_write_all(fd, request, strlen(request));
+    if (r < 0)
+        return error_wrap(error, r, "cannot ask the stand-in server");
+    return decision_read(stream, ret, error);
+}
+
+int redis_hold(const char *server, char *const *options, const RedisDamage *damage, char **ret_decision,
+               Error *error) {
+    pid_t pid = 0;
+
+    int r = stand_in_start(server, options, damage, &pid, error);
+    if (r < 0)
+        return r;
+
+    r = decision_wait(pid, ret_decision, error);
+
+    /* The real server needs the port. */
+    kill(pid, SIGTERM);
+    waitpid(pid, NULL, 0);
+    return r;
+}

@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-agent/volume/volume.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/quantity.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "lib/uuid.h"
+#include "mysql/server/paths.h"
+#include "protocol/backup.h"
+
+#define FULL_BELOW (8 * MIB)
+
+/* Given up when the disk is full, so that a record can still be stored. */
+#define RESERVE_SIZE (1 * MIB)
+
+static int read_state(Memory *memory, Orders *orders, Error *error) {
+    _cleanup_free_ char *text = NULL;
+    _cleanup_json_ Json *json = NULL;
+    size_t size;
+
+    int r = file_read(PATH_STATE, AGENT_MESSAGE_MAX, &text, &size);
+    if (r >= 0)
+        r = json_parse(text, size, &json, error);
+    if (r >= 0)
+        r = memory_from_json(json, memory, error);
+    if (r >= 0 && json_get(json, "orders"))
+        r = orders_from_json(json_get(json, "orders"), orders, error);
+    return r < 0 ? error_wrap(error, r, "cannot read " PATH_STATE) : 0;
+}
+
+static bool directory_is_empty(const char *path) {
+    _cleanup_(closedirp) DIR *directory = opendir(path);
+    if (!directory)
+        return errno == ENOENT;
+
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+            return false;
+    return true;
+}
+
+/* The state is written before any data, so data without it is somebody else's. */
+static int start_state(Memory *memory, const Orders *orders, Error *error) {
+    if (!directory_is_empty(PATH_DATA) || path_exists(AGENT_VOLUME_DIR "/ibdata1"))
+        return error_set(error, -EEXIST,
+                         "the volume holds MySQL data without " PATH_STATE ", which is left alone");
+
+    _cleanup_free_ char *id = random_hex(VOLUME_ID_SIZE / 2);
+    memcpy(memory->volume, id, VOLUME_ID_SIZE);
+    uuid_random(memory->uuid);
+
+    int r = volume_store(memory, orders, error);
+    return r < 0 ? r : path_sync(AGENT_VOLUME_DIR);
+}
+
+static int resume_state(Memory *memory, Orders *orders, Error *error) {
+    int r = read_state(memory, orders, error);
+    if (r < 0)
+        return r;
+
+    memory_wake(memory);
+    if (memory->data == DATA_NONE || memory->data == DATA_SWAPPING || !directory_is_empty(PATH_DATA))
+        return 0;
+
+    log_warning("The data directory is gone.");
+    memory->data = DATA_NONE;
+    memory->witness = memory->exposed = false;
+    memory->opened = 0;
+    uuid_random(memory->uuid);
+    return volume_store(memory, orders, error);
+}
+
+int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *error) {
+    _cleanup_memory_ Memory memory = {};
+    _cleanup_orders_ Orders orders = {.failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC};
+
+    if (mkdir(PATH_AGENT, 0750) < 0 && errno != EEXIST)
+        return error_wrap(error, errno_negative(), "cannot create " PATH_AGENT);
+
+    /* A pod that was deleted by force may still be running. */
+    _cleanup_close_ int lock = open(PATH_AGENT "/lock", O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+    if (lock < 0)
+        return error_wrap(error, errno_negative(), "cannot open " PATH_AGENT "/lock");
+    if (flock(lock, LOCK_EX | LOCK_NB) < 0)
+        return error_wrap(error, errno_negative(), "another pod still uses the volume");
+
+    int r = path_exists(PATH_STATE) ? resume_state(&memory, &orders, error)
+                                    : start_state(&memory, &orders, error);
+    if (r < 0)
+        return r;
+
+    /* mysqld looks for the directory also when it checks its settings or initialises. */
+    r = volume_clear_temp(error);
+    if (r < 0)
+        return r;
+
+    *ret_memory = TAKE_STRUCT(memory);
+    *ret_orders = TAKE_STRUCT(orders);
+    *ret_lock = TAKE_FD(lock);
+    return 0;
+}
+
+int volume_store(const Memory *memory, const Orders *orders, Error *error) {
+    _cleanup_json_ Json *json = memory_to_json(memory);
+
+    json_set(json, "orders", orders_to_json(orders));
+    _cleanup_free_ char *text = json_format_pretty(json);
+
+    int r = file_write_atomic(PATH_STATE, text, strlen(text), 0640);
+    if ((r == -ENOSPC || r == -EDQUOT) && unlink(PATH_RESERVE) == 0)
+        r = file_write_atomic(PATH_STATE, text, strlen(text), 0640);
+    return r < 0 ? error_wrap(error, r == -ENOENT ? -ESTALE : r, "cannot write " PATH_STATE) : 0;
+}
+
+int volume_check_data(Error *error) {
+    if (!path_exists(PATH_STATE) || directory_is_empty(PATH_DATA))
+        return error_set(error, -ESTALE, "the volume has been emptied");
+    return 0;
+}
+
+/* The directory itself stays, since a full disk may have no room for a new one. */
+int volume_clear_temp(Error *error) {
+    if (mkdir(PATH_TEMP, 0750) < 0 && errno != EEXIST)
+        return error_wrap(error, errno_negative(), "cannot create " PATH_TEMP);
+
+    _cleanup_(closedirp) DIR *directory = opendir(PATH_TEMP);
+    if (!directory)
+        return error_wrap(error, errno_negative(), "cannot open " PATH_TEMP);
+
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+            continue;
+
+        _cleanup_free_ char *path = xasprintf(PATH_TEMP "/%s", entry->d_name);
+        int r = tree_remove(path);
+        if (r < 0)
+            return error_wrap(error, r, "cannot empty " PATH_TEMP);
+    }
+    return 0;
+}
+
+int volume_adopt_clone(void) {
+    if (path_exists(PATH_CLONE)) {
+        if (rename(PATH_DATA, PATH_DISCARDED) < 0 && errno != ENOENT)
+            return errno_negative();
+        if (rename(PATH_CLONE, PATH_DATA) < 0)
+            return errno_negative();
+    }
+
+    int r = path_sync(AGENT_VOLUME_DIR);
+    return r < 0 ? r : tree_remove(PATH_DISCARDED);
+}
+
+int volume_discard_clone(void) {
+    return tree_remove(PATH_CLONE);
+}
+
+bool volume_has_restored(void) {
+    return path_exists(BACKUP_RESTORED_RESULT);
+}
+
+int volume_adopt_restored(Error *error) {
+    if (path_exists(BACKUP_RESTORED_DATA) && rename(BACKUP_RESTORED_DATA, PATH_DATA) < 0)
+        return error_wrap(error, errno_negative(), "cannot move " BACKUP_RESTORED_DATA " into place");
+
+    log_info("Starting with restored data.");
+    return path_sync(AGENT_VOLUME_DIR);
+}
+
+int volume_forget_restored(void) {
+    if (!path_exists(BACKUP_RESTORED_DIR))
+        return 0;
+
+    int r = tree_remove(BACKUP_RESTORED_DIR);
+    return r < 0 ? r : path_sync(AGENT_VOLUME_DIR);
+}
+
+static int write_reserve(void) {
+    _cleanup_close_ int fd = open(PATH_RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0640);
+    if (fd < 0)
+        return errno_negative();
+
+    int r = -posix_fallocate(fd, 0, (off_t) RESERVE_SIZE);
+    if (r >= 0)
+        r = fd_write_all(fd, "\n", 1);
+    return r >= 0 && fdatasync(fd) < 0 ? errno_negative() : r;
+}
+
+int volume_examine(bool testing) {
+    struct statvfs st;
+
+    if (statvfs(AGENT_VOLUME_DIR, &st) < 0)
+        return errno_negative();
+    if ((uint64_t) st.f_bavail * st.f_frsize < FULL_BELOW)
+        return true;
+
+    int r = testing || !path_exists(PATH_RESERVE) ? write_reserve() : 0;
+    if (r == -ENOSPC || r == -EDQUOT)
+        return true;
+    return r == -ENOENT ? -ESTALE : r;
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/discovery.h"
+
+#include <netdb.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/json-cost.h"
+#include "lib/base/text.h"
+#include "lib/net/http-client.h"
+#include "lib/net/url.h"
+#include "mysql/accounts/system.h"
+#include "protocol/desired-state.h"
+
+#define TIMEOUT_USEC (5 * USEC_PER_SEC)
+
+DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
+
+typedef struct Round {
+    Roster *roster;
+    const char *record_id;
+    size_t pending, answered;
+} Round;
+
+typedef struct Question {
+    Round *round;
+    const char *address;
+    HttpRequest *request;
+} Question;
+
+void roster_done(Roster *roster) {
+    strv_free(roster->addresses);
+    record_done(&roster->record);
+    *roster = (Roster){};
+}
+
+static void resolve(Roster *roster, const char *names) {
+    _cleanup_strv_ char **hosts = strv_split(names, ","), **addresses = NULL;
+
+    STRV_FOREACH (host, hosts) {
+        _cleanup_(freeaddrinfop) struct addrinfo *list = NULL;
+
+        if (getaddrinfo(*host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &list) != 0)
+            continue;
+        for (const struct addrinfo *info = list; info && strv_length(addresses) < ROSTER_MAX;
+             info = info->ai_next) {
+            char address[ADDRESS_SIZE];
+
+            if (getnameinfo(info->ai_addr, info->ai_addrlen, address, sizeof(address), NULL, 0,
+                            NI_NUMERICHOST) == 0)
+                strv_append(&addresses, address);
+        }
+    }
+    if (addresses) {
+        strv_free(roster->addresses);
+        roster->addresses = TAKE_PTR(addresses);
+    }
+}
+
+static void on_answer(HttpRequest *request, const HttpResponse *response, void *userdata) {
+    Question *question = userdata;
+    Round *round = question->round;
+    Roster *roster = round->roster;
+    _cleanup_json_ Json *json = NULL;
+    _cleanup_orders_ Orders orders = {};
+
+    round->pending--;
+    if (response->result < 0 || response->status != 200 ||
+        json_parse_within(response->body, response->size, JSON_COST_OF_MESSAGE, &json, NULL) < 0 ||
+        orders_from_json(json, &orders, NULL) < 0 || !streq(orders.record.cluster, round->record_id))
+        return;
+
+    round->answered++;
+    if (orders.record.epoch > roster->record.epoch)
+        record_assign(&roster->record, &orders.record);
+
+    const char *uuid = json_get_string(json, "self", "uuid");
+    int64_t member = json_as_int(json_get(json, "self", "member"), MEMBER_NONE);
+    if (!uuid_is_valid(uuid) || member < 0 || member >= MEMBERS_MAX)
+        return;
+
+    Attendee *attendee = &roster->attendees[roster->count++];
+    *attendee = (Attendee){.holder.member = (int) member, .ready = json_get_bool(json, "self", "ready")};
+    memcpy(attendee->holder.uuid, uuid, UUID_SIZE);
+    memcpy(attendee->holder.address, question->address, strlen(question->address));
+}
+
+static int client_new(const Config *config, sd_event *event, HttpClient **ret, Error *error) {
+    _cleanup_(tls_files_done) TlsFiles tls = {};
+
+    int r = tls_files_read(config, &tls, error);
+    return r < 0 ? r
+                 : http_client_new(event, &(HttpClientOptions){tls.ca, tls.certificate, tls.key}, ret, error);
+}
+
+static void ask(HttpClient *client, Question *question) {
+    _cleanup_free_ char *endpoint = url_authority(question->address, AGENT_PORT);
+    _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d" AGENT_PATH_ORDERS, AGENT_PORT);
+
+    question->round->pending++;
+    question->request = http_request_new(client, &(HttpRequestOptions){
+                                                     .url = url,
+                                                     .connect_to = endpoint,
+                                                     .timeout = TIMEOUT_USEC,
+                                                     .size_max = AGENT_MESSAGE_MAX,
+                                                     .on_done = on_answer,
+                                                     .userdata = question,
+                                                 });
+}
+
+int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *error) {
+    _cleanup_(sd_event_unrefp) sd_event *event = NULL;
+    _cleanup_(http_client_unrefp) HttpClient *client = NULL;
+    Question questions[ROSTER_MAX] = {};
+    Round round = {roster, config->record_id};
+
+    int r = sd_event_new(&event);
+    if (r >= 0)
+        r = client_new(config, event, &client, error);
+    if (r < 0)
+        return error_wrap(error, FAILURE_SOURCE, "cannot ask the members");
+
+    resolve(roster, config->peers);
+    roster->count = 0;
+    for (size_t i = 0; i < strv_length(roster->addresses); i++) {
+        questions[i] = (Question){&round, roster->addresses[i]};
+        ask(client, &questions[i]);
+    }
+
+    while (r >= 0 && round.pending > 0 && round.answered == 0)
+        r = sd_event_run(event, USEC_INFINITY);
+    for (usec_t now = clock_monotonic(), end = now + grace; r >= 0 && round.pending > 0 && now < end;
+         now = clock_monotonic())
+        r = sd_event_run(event, end - now);
+
+    ARRAY_FOREACH (question, questions, ROSTER_MAX)
+        http_request_free(question->request);
+    if (round.answered == 0)
+        return error_set(error, FAILURE_SOURCE, "no member of the cluster answers at %s", config->peers);
+    return 0;
+}
+
+Holder roster_primary(const Roster *roster) {
+    ARRAY_FOREACH (attendee, roster->attendees, roster->count)
+        if (streq(attendee->holder.uuid, roster->record.primary.uuid))
+            return attendee->holder;
+    return roster->record.primary;
+}
+
+int holder_connect(const Config *config, const Holder *holder, usec_t timeout, Sql **ret, Error *error) {
+    _cleanup_free_ char *key = NULL;
+    char password[PASSWORD_SIZE];
+
+    int r = secret_read(config->secrets, "replication-key", &key, NULL, error);
+    if (r >= 0) {
+        accounts_member_password(key, holder->uuid, password);
+        r = sql_connect(&(SqlLogin){.address = holder->address,
+                                    .user = ACCOUNT_MEMBER,
+                                    .password = password,
+                                    .timeout = timeout,
+                                    .tls_directory = config->secrets},
+                        ret, error);
+    }
+    return r < 0 ? error_wrap(error, FAILURE_SOURCE, "cannot log in to member %d", holder->member) : 0;
+}
+
+void sample_done(Sample *sample) {
+    gtid_set_done(&sample->executed);
+    gtid_set_done(&sample->purged);
+}
+
+int sample_take(Sql *sql, Sample *ret, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    if (sql_query(
+            sql,
+            "SELECT NOT (@@read_only OR @@offline_mode) AS open, @@global.gtid_executed AS executed, "
+            "@@global.gtid_purged AS purged, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) AS time",
+            &rows, error) < 0)
+        return FAILURE_SOURCE;
+    if (!sql_rows_next(rows) || gtid_set_parse(sql_rows_get(rows, "executed"), &ret->executed) < 0 ||
+        gtid_set_parse(sql_rows_get(rows, "purged"), &ret->purged) < 0)
+        return error_set(error, FAILURE_SOURCE, "the server's GTIDs cannot be read");
+
+    ret->open = sql_rows_get_number(rows, "open") > 0;
+    ret->time = sql_rows_get_number(rows, "time");
+    return 0;
+}

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/format/archive.h"
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define SEGMENTS_MAX 500000
+#define LOADS_MAX 4
+
+static void segments_done(Segments *segments) {
+    free(TAKE_STRUCT(*segments).items);
+}
+
+static void segments_add(Segments *segments, const Segment *segment) {
+    if ((segments->count & (segments->count - 1)) == 0)
+        segments->items = xreallocarray(segments->items, MAX(segments->count * 2, 1), sizeof(Segment));
+    segments->items[segments->count++] = *segment;
+}
+
+void archive_done(Archive *archive) {
+    segments_done(&archive->segments);
+    segments_done(&archive->spent);
+    segments_done(&archive->broken);
+    ARRAY_FOREACH (run, archive->runs, archive->run_count) {
+        gtid_set_done(&run->before);
+        gtid_set_done(&run->after);
+    }
+    free(archive->runs);
+    free(archive->damage);
+    *archive = (Archive){};
+}
+
+static int collect_segment(const StoreEntry *entry, void *userdata, Error *error) {
+    Segments *segments = userdata;
+    Segment segment;
+
+    if (!segment_from_name(entry->name, &segment))
+        return 0;
+    if (segments->count >= SEGMENTS_MAX)
+        return error_set(error, -E2BIG, "the archive has more than %d segments", SEGMENTS_MAX);
+
+    segment.size = entry->size;
+    segments_add(segments, &segment);
+    return 0;
+}
+
+/* One that covers another comes before it. */
+static int segment_compare(const void *left, const void *right) {
+    const Segment *a = left, *b = right;
+
+    if (a->first != b->first)
+        return a->first < b->first ? -1 : 1;
+    if (a->last != b->last)
+        return a->last > b->last ? -1 : 1;
+    return (a->until < b->until) - (a->until > b->until);
+}
+
+static int list_segments(Store *store, const char *source_id, Archive *archive, Error *error) {
+    _cleanup_free_ char *folder = xasprintf("%s/" LAYOUT_BINLOGS, source_id);
+    _cleanup_(segments_done) Segments all = {};
+    const Segment *cover = NULL;
+
+    int r = store->call->list(store, folder, false, collect_segment, &all, error);
+    if (r < 0 || all.count == 0)
+        return r;
+
+    qsort(all.items, all.count, sizeof(Segment), segment_compare);
+    ARRAY_FOREACH (segment, all.items, all.count) {
+        bool covered = cover && segment->last <= cover->last && segment->until <= cover->until;
+
+        segments_add(covered ? &archive->spent : &archive->segments, segment);
+        archive->next = MAX(archive->next, segment->last + 1);
+        if (!covered)
+            cover = segment;
+    }
+    return 0;
+}
+
+/* Returns 0 if the header is damaged, and the segment is gone from the list. */
+static int read_or_drop(Store *store, const char *source_id, Archive *archive, size_t index,
+                        SegmentHeader *ret, Error *error) {
+    Segments *segments = &archive->segments;
+    Segment *segment = &segments->items[index];
+
+    int r = segment_read_header(store, source_id, segment, ret, error);
+    if (r != FAILURE_DAMAGED)
+        return r < 0 ? r : 1;
+
+    /* What follows it must not seem to continue it, or it would not be looked at again. */
+    archive->next = MAX(archive->next, segment->last + 2);
+    archive->damaged_end = archive->damaged_end || index + 1 == segments->count;
+    text_replace(&archive->damage, error_message(error, r));
+    segments_add(&archive->broken, segment);
+    memmove(segment, segment + 1, (--segments->count - index) * sizeof(Segment));
+    return 0;
+}
+
+static void add_stretch(Archive *archive, size_t begin, size_t end, const SegmentHeader *first,
+                        const SegmentHeader *last) {
+    Run *run = archive_last_run(archive);
+
+    if (!run || !gtid_set_contains(&run->after, &first->before)) {
+        archive->runs = xreallocarray(archive->runs, archive->run_count + 1, sizeof(Run));
+        run = &archive->runs[archive->run_count++];
+        *run = (Run){.begin = begin};
+        gtid_set_assign(&run->before, &first->before);
+    }
+
+    run->end = end;
+    run->until = MAX(run->until, archive->segments.items[end - 1].until);
+    run->epoch = MAX(run->epoch, last->epoch);
+    gtid_set_add(&run->after, &last->after);
+}
+
+/* Segments with consecutive numbers continue each other, so only the ends of such a stretch are read. */
+static int find_runs(Store *store, const char *source_id, Archive *archive, Error *error) {
+    const Segments *segments = &archive->segments;
+
+    for (size_t begin = 0; begin < segments->count;) {
+        _cleanup_segment_header_ SegmentHeader first = {}, last = {};
+        size_t end = begin + 1;
+
+        while (end < segments->count && segments->items[end].first <= segments->items[end - 1].last + 1)
+            end++;
+
+        int r = read_or_drop(store, source_id, archive, begin, &first, error);
+        if (r > 0)
+            r = read_or_drop(store, source_id, archive, end - 1, &last, error);
+        if (r < 0)
+            return r;
+        if (r > 0) {
+            add_stretch(archive, begin, end, &first, &last);
+            begin = end;
+        }
+    }
+    return 0;
+}
+
+int archive_load(Store *store, const char *source_id, Archive *ret, Error *error) {
+    for (unsigned load = 1;; load++) {
+        _cleanup_archive_ Archive archive = {};
+
+        int r = list_segments(store, source_id, &archive, error);
+        if (r >= 0)
+            r = find_runs(store, source_id, &archive, error);
+
+        /* A listing is no snapshot. During a merge it can show what has gone, or a hole that is not there. */
+        if ((r == -ENOENT && load < LOADS_MAX) || (r >= 0 && archive.run_count > 1 && load == 1))
+            continue;
+        if (r < 0)
+            return r == -ENOENT ? FAILURE_STORE : r;
+
+        *ret = TAKE_STRUCT(archive);
+        return 0;
+    }
+}
+
+static int walk_binlog(int fd, const Walker *walker, Error *error) {
+    BinlogTransaction transaction;
+    BinlogEvent event;
+    Binlog binlog;
+
+    int r = binlog_open(fd, &binlog, NULL);
+    while (r >= 0 && (r = binlog_next_group(&binlog, &event, &transaction)) > 0) {
+        if (binlog_type_begins_transaction(event.type))
+            r = walker->on_transaction(&binlog, event.offset, &transaction, walker->userdata, error);
+        else if (event.type == BINLOG_FORMAT_DESCRIPTION)
+            r = walker->on_format ? walker->on_format(&binlog, &event, walker->userdata, error) : 0;
+        else
+            break;
+        if (r != 0)
+            return r;
+    }
+    if (r != 0 || binlog.position != binlog.size)
+        return error_set(error, FAILURE_DAMAGED,
+                         "a segment is damaged: it is not a binlog of whole transactions");
+    return 0;
+}
+
+static int walk_segment(Store *store, const char *source_id, const Segment *segment, int fd,
+                        const Walker *walker, Error *error) {
+    _cleanup_segment_header_ SegmentHeader header = {};
+
+    int r = segment_fetch(store, source_id, segment, fd, &header, error);
+    if (r >= 0 && walker->on_segment)
+        r = walker->on_segment(segment, &header, walker->userdata, error);
+    return r != 0 || header.size == 0 ? r : walk_binlog(fd, walker, error);
+}
+
+int archive_walk(Store *store, const char *source_id, const Archive *archive, size_t begin, size_t end,
+                 int fd, const Walker *walker, Error *error) {
+    _cleanup_archive_ Archive fresh = {};
+    const Segments *segments = &archive->segments;
+    uint64_t final = begin < end ? segments->items[end - 1].last : 0;
+
+    for (size_t i = begin; begin < end && i < segments->count && segments->items[i].first <= final;) {
+        Segment segment = segments->items[i++];
+
+        int r = walk_segment(store, source_id, &segment, fd, walker, error);
+        if (r == 0)
+            continue;
+        if (r != -ENOENT)
+            return r;
+
+        archive_done(&fresh);
+        r = list_segments(store, source_id, &fresh, error);
+        if (r < 0)
+            return r;
+
+        segments = &fresh.segments;
+        for (i = 0; i < segments->count && segments->items[i].last < segment.first;)
+            i++;
+        if (i < segments->count && segment_compare(&segments->items[i], &segment) == 0)
+            return error_wrap(error, FAILURE_STORE, "the store lists what it does not have");
+    }
+    return 0;
+}

@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/format/catalog.h"
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define OBJECTS_MAX 100000
+
+/* An object in a backup's folder. */
+typedef struct Object {
+    char *backup; /* holds the name too */
+    const char *name;
+    uint64_t size;
+    usec_t modified;
+} Object;
+
+typedef struct Objects {
+    Object *items;
+    size_t count;
+} Objects;
+
+static void objects_done(Objects *objects) {
+    ARRAY_FOREACH (object, objects->items, objects->count)
+        free(object->backup);
+    free(objects->items);
+}
+
+void catalog_done(Catalog *catalog) {
+    free(catalog->source_id);
+    free(catalog->cluster);
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        manifest_done(backup);
+    free(catalog->backups);
+    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count) {
+        free(remnant->name);
+        free(remnant->damage);
+    }
+    free(catalog->remnants);
+    gtid_set_done(&catalog->abandoned);
+    archive_done(&catalog->archive);
+    *catalog = (Catalog){};
+}
+
+static int collect_object(const StoreEntry *entry, void *userdata, Error *error) {
+    Objects *objects = userdata;
+
+    if (!strchr(entry->name, '/'))
+        return 0;
+    if (objects->count >= OBJECTS_MAX)
+        return error_set(error, -E2BIG, "the backups have more than %d objects", OBJECTS_MAX);
+
+    char *name = xstrdup(entry->name), *backup = strsep(&name, "/");
+    objects->items = xreallocarray(objects->items, objects->count + 1, sizeof(Object));
+    objects->items[objects->count++] = (Object){backup, name, entry->size, entry->modified};
+    return 0;
+}
+
+static int object_compare(const void *a, const void *b) {
+    return strcmp(((const Object *) a)->backup, ((const Object *) b)->backup);
+}
+
+static const Object *objects_find(const Objects *objects, const char *name) {
+    ARRAY_FOREACH (object, objects->items, objects->count)
+        if (streq(object->name, name))
+            return object;
+    return NULL;
+}
+
+static int read_backup(Store *store, const char *source_id, const Objects *folder, Manifest *manifest,
+                       Error *error) {
+    const char *name = folder->items[0].backup;
+    _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_BACKUPS "%s/" LAYOUT_MANIFEST, source_id, name);
+    _cleanup_json_ Json *json = NULL;
+
+    int r = objects_find(folder, LAYOUT_MANIFEST) ? store_read_document(store, key, &json, error) : -ENOENT;
+    if (r >= 0)
+        r = manifest_from_json(json, manifest, error);
+    if (r < 0)
+        return r;
+    if (!streq(manifest->name, name) || !streq(manifest->source_id, source_id))
+        return error_set(error, FAILURE_DAMAGED, "its manifest is that of another backup");
+
+    ARRAY_FOREACH (piece, manifest->pieces.items, manifest->pieces.count) {
+        const Object *object = objects_find(folder, piece->name);
+
+        if (!object || object->size != piece->size)
+            return error_set(error, FAILURE_DAMAGED, "%s %s", piece->name,
+                             object ? "has the wrong size" : "is missing");
+    }
+    return 0;
+}
+
+static int add_folder(Store *store, Catalog *catalog, const Objects *folder, Error *error) {
+    _cleanup_manifest_ Manifest manifest = {};
+
+    int r = read_backup(store, catalog->source_id, folder, &manifest, error);
+    if (r >= 0) {
+        catalog->backups = xreallocarray(catalog->backups, catalog->backup_count + 1, sizeof(Manifest));
+        catalog->backups[catalog->backup_count++] = TAKE_STRUCT(manifest);
+        return 0;
+    }
+    if (r != -ENOENT && r != FAILURE_DAMAGED)
+        return r;
+
+    Remnant remnant = {.name = xstrdup(folder->items[0].backup)};
+    if (r == FAILURE_DAMAGED)
+        remnant.damage = xasprintf("backup %s is damaged: %s", remnant.name, error_message(error, r));
+    ARRAY_FOREACH (object, folder->items, folder->count)
+        remnant.modified = MAX(remnant.modified, object->modified);
+
+    catalog->remnants = xreallocarray(catalog->remnants, catalog->remnant_count + 1, sizeof(Remnant));
+    catalog->remnants[catalog->remnant_count++] = remnant;
+    error_done(error);
+    return 0;
+}
+
+static int backup_compare(const void *left, const void *right) {
+    const Manifest *a = left, *b = right;
+
+    return a->time != b->time ? (a->time < b->time ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+static int load_backups(Store *store, Catalog *catalog, Error *error) {
+    _cleanup_free_ char *folder = xasprintf("%s/" LAYOUT_BACKUPS, catalog->source_id);
+    _cleanup_(objects_done) Objects all = {};
+
+    int r = store->call->list(store, folder, false, collect_object, &all, error);
+    if (r < 0 || all.count == 0)
+        return r;
+
+    qsort(all.items, all.count, sizeof(Object), object_compare);
+    for (size_t begin = 0, end = 0; r >= 0 && begin < all.count; begin = end) {
+        while (end < all.count && object_compare(&all.items[begin], &all.items[end]) == 0)
+            end++;
+        r = add_folder(store, catalog, &(Objects){all.items + begin, end - begin}, error);
+    }
+    if (catalog->backup_count > 1)
+        qsort(catalog->backups, catalog->backup_count, sizeof(Manifest), backup_compare);
+    return r;
+}
+
+static int load_abandoned(Store *store, Catalog *catalog, Error *error) {
+    _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_ABANDONED, catalog->source_id);
+    _cleanup_json_ Json *json = NULL;
+
+    int r = store_read_document(store, key, &json, error);
+    if (r >= 0 && !gtids_from_json(json_get(json, "gtids"), &catalog->abandoned))
+        return error_set(error, FAILURE_DAMAGED, "%s has no GTIDs", key);
+    if (r != -ENOENT)
+        return r;
+
+    error_done(error);
+    return 0;
+}
+
+int source_read_cluster(Store *store, const char *source_id, char **ret, Error *error) {
+    _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_SOURCE, source_id);
+    _cleanup_json_ Json *json = NULL;
+
+    int r = store_read_document(store, key, &json, error);
+    if (r < 0 && r != -ENOENT && r != FAILURE_DAMAGED)
+        return r;
+
+    error_done(error);
+    *ret = xstrdup(json_get_string(json, "cluster"));
+    return 0;
+}
+
+int catalog_load_backups(Store *store, const char *source_id, Catalog *ret, Error *error) {
+    _cleanup_catalog_ Catalog catalog = {.source_id = xstrdup(source_id)};
+
+    int r = source_read_cluster(store, source_id, &catalog.cluster, error);
+    if (r >= 0)
+        r = load_backups(store, &catalog, error);
+    if (r >= 0)
+        r = load_abandoned(store, &catalog, error);
+    if (r < 0)
+        return r;
+
+    if (!catalog.cluster && catalog.backup_count > 0)
+        catalog.cluster = xstrdup(catalog.backups[0].cluster);
+    catalog_done(ret);
+    *ret = TAKE_STRUCT(catalog);
+    return 0;
+}
+
+int catalog_load(Store *store, const char *source_id, Catalog *ret, Error *error) {
+    _cleanup_catalog_ Catalog catalog = {};
+
+    int r = catalog_load_backups(store, source_id, &catalog, error);
+    if (r >= 0)
+        r = archive_load(store, source_id, &catalog.archive, error);
+    if (r < 0)
+        return r;
+
+    error_done(error);
+    catalog_done(ret);
+    *ret = TAKE_STRUCT(catalog);
+    return 0;
+}
+
+const Manifest *catalog_find(const Catalog *catalog, const char *name) {
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        if (streq(backup->name, name))
+            return backup;
+    return NULL;
+}
+
+bool catalog_covers(const Catalog *catalog, const GtidSet *have, const GtidSet *wanted) {
+    _cleanup_gtid_set_ GtidSet kept = {};
+
+    gtid_set_assign(&kept, wanted);
+    gtid_set_remove(&kept, &catalog->abandoned);
+    return gtid_set_contains(have, &kept);
+}
+
+static int collect_source(const StoreEntry *entry, void *userdata, Error *error) {
+    if (source_id_is_valid(entry->name))
+        strv_append(userdata, entry->name);
+    return 0;
+}
+
+int sources_list(Store *store, char ***ret, Error *error) {
+    _cleanup_strv_ char **ids = NULL;
+
+    int r = store->call->list(store, "", true, collect_source, &ids, error);
+    if (r >= 0)
+        *ret = TAKE_PTR(ids);
+    return r;
+}
+
+int source_choose(Store *store, const char *source_id, char **ret, Error *error) {
+    _cleanup_strv_ char **ids = NULL, **choices = NULL;
+
+    int r = source_id ? 0 : sources_list(store, &ids, error);
+    if (r < 0)
+        return r;
+
+    STRV_FOREACH (id, ids) {
+        _cleanup_catalog_ Catalog catalog = {};
+
+        r = catalog_load_backups(store, *id, &catalog, error);
+        if (r < 0)
+            return r;
+
+        bool damaged = false;
+        ARRAY_FOREACH (remnant, catalog.remnants, catalog.remnant_count)
+            damaged = damaged || remnant->damage;
+        if (catalog.backup_count == 0 && !damaged)
+            continue;
+
+        strv_take(&choices, xasprintf("%s (%s)", *id, catalog.cluster ?: "unknown"));
+        source_id = *id;
+    }
+
+    _cleanup_free_ char *text = strv_join(choices, ", ");
+    if (!source_id)
+        return error_set(error, FAILURE_NOT_FOUND, "the store holds no backup");
+    if (strv_length(choices) > 1)
+        return error_set(error, FAILURE_INVALID, "the store has several sources, so name one by its ID: %s",
+                         text);
+
+    *ret = xstrdup(source_id);
+    return 0;
+}
+
+int source_register(Store *store, const char *source_id, const char *cluster, Error *error) {
+    _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_SOURCE, source_id), *known = NULL;
+
+    int r = source_read_cluster(store, source_id, &known, error);
+    if (r < 0 || known)
+        return r;
+    return store_write_document(
+        store, key,
+        JSON_OBJECT({"format", json_string("mysqlop backup store")},
+                                                        {"sourceID", json_string(source_id)},
+                                                        {"cluster", json_string(cluster)}), error);
+}
+
+int source_write_abandoned(Store *store, const char *source_id, const GtidSet *set, Error *error) {
+    _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_ABANDONED, source_id);
+
+    return store_write_document(store, key, JSON_OBJECT({"gtids", gtids_to_json(set)}), error);
+}
+
+int backup_remove(Store *store, const char *source_id, const char *name, Error *error) {
+    _cleanup_free_ char *folder = backup_folder(source_id, name),
+                        *key = xasprintf("%s" LAYOUT_MANIFEST, folder);
+
+    int r = store->call->remove(store, key, error);
+    return r < 0 ? r : store_remove_folder(store, folder, error);
+}
+
+int source_remove(Store *store, const char *source_id, Error *error) {
+    _cleanup_free_ char *backups = xasprintf("%s/" LAYOUT_BACKUPS, source_id),
+                        *all = xasprintf("%s/", source_id);
+
+    /* With the archive gone first, an old backup would pass for the latest point. */
+    int r = store_remove_folder(store, backups, error);
+    return r < 0 ? r : store_remove_folder(store, all, error);
+}

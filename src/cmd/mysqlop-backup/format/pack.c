@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/format/pack.h"
+
+#include <endian.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define LEVEL 1
+#define WINDOW_LOG_MAX 23 /* bounds the memory that an object can ask for */
+#define BLOCK_SIZE ((size_t) 256 * 1024)
+
+struct Packer {
+    Store *store;
+    char *folder, *name;
+    uint64_t piece_size;
+
+    ZSTD_CCtx *zstd;
+    ZSTD_outBuffer part;
+    EVP_MD_CTX *digest;
+    Piece piece;
+    Upload upload; /* has no key between pieces */
+    Pieces pieces;
+};
+
+struct Unpacker {
+    Store *store;
+    char *folder;
+    const Pieces *pieces;
+    size_t index;
+    uint64_t offset;
+
+    EVP_MD_CTX *digest;
+    Buffer part;
+    ZSTD_DCtx *zstd;
+    ZSTD_inBuffer input;
+    bool whole; /* what has been read ends with a frame */
+    char block[BLOCK_SIZE];
+};
+
+void pieces_add(Pieces *pieces, const Piece *piece) {
+    pieces->items = xreallocarray(pieces->items, pieces->count + 1, sizeof(Piece));
+    pieces->items[pieces->count++] = *piece;
+}
+
+static EVP_MD_CTX *digest_new(void) {
+    EVP_MD_CTX *digest = alloc_check(EVP_MD_CTX_new());
+
+    EVP_DigestInit_ex(digest, EVP_sha256(), NULL);
+    return digest;
+}
+
+/* Also begins the next. */
+static void digest_end(EVP_MD_CTX *digest, char ret[static DIGEST_SIZE]) {
+    uint8_t bytes[DIGEST_SIZE / 2] = {};
+
+    EVP_DigestFinal_ex(digest, bytes, NULL);
+    EVP_DigestInit_ex(digest, EVP_sha256(), NULL);
+    _cleanup_free_ char *hex = text_hex(bytes, sizeof(bytes));
+    memcpy(ret, hex, DIGEST_SIZE);
+}
+
+Packer *packer_new(Store *store, const char *folder, const char *name, uint64_t piece_size) {
+    Packer *packer = new0(Packer, 1);
+
+    *packer = (Packer){
+        .store = store,
+        .folder = xstrdup(folder),
+        .name = xstrdup(name),
+        .piece_size = piece_size,
+        .zstd = alloc_check(ZSTD_createCCtx()),
+        .part = {xreallocarray(NULL, STORE_PART_SIZE, 1), STORE_PART_SIZE},
+        .digest = digest_new(),
+    };
+    ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, true);
+    return packer;
+}
+
+void packer_free(Packer *packer) {
+    if (!packer)
+        return;
+    free(packer->folder);
+    free(packer->name);
+    ZSTD_freeCCtx(packer->zstd);
+    free(packer->part.dst);
+    EVP_MD_CTX_free(packer->digest);
+    upload_done(&packer->upload);
+    free(packer->pieces.items);
+    free(packer);
+}
+
+static void packer_begin_piece(Packer *packer) {
+    if (packer->piece_size > 0)
+        snprintf(packer->piece.name, PIECE_NAME_SIZE, "%s.%06zu", packer->name, packer->pieces.count);
+    else
+        snprintf(packer->piece.name, PIECE_NAME_SIZE, "%s", packer->name);
+    packer->upload.key = xasprintf("%s%s", packer->folder, packer->piece.name);
+}
+
+static int packer_send_part(Packer *packer, bool last, Error *error) {
+    Store *store = packer->store;
+    Upload *upload = &packer->upload;
+    const void *data = packer->part.dst;
+    size_t size = packer->part.pos;
+
+    if (!upload->key)
+        packer_begin_piece(packer);
+
+    bool ends = last || upload->size + size == packer->piece_size, alone = ends && upload->parts == 0;
+    int r = alone ? store->call->put(store, upload->key, data, size, error)
+                  : store->call->add_part(store, upload, data, size, error);
+    if (r < 0)
+        return r;
+
+    EVP_DigestUpdate(packer->digest, data, size);
+    packer->part.pos = 0;
+    upload->size += size;
+    upload->parts++;
+    if (!ends)
+        return 0;
+
+    packer->piece.size = upload->size;
+    digest_end(packer->digest, packer->piece.sha256);
+    pieces_add(&packer->pieces, &packer->piece);
+    r = alone ? 0 : store->call->complete(store, upload, error);
+    upload_done(upload);
+    return r;
+}
+
+/* A full part is sent only once more has to follow it, so the last is never empty. */
+static int packer_compress(Packer *packer, ZSTD_inBuffer input, ZSTD_EndDirective mode, Error *error) {
+    for (;;) {
+        size_t left = ZSTD_compressStream2(packer->zstd, &packer->part, &input, mode);
+        if (ZSTD_isError(left))
+            return error_set(error, -EIO, "cannot compress: %s", ZSTD_getErrorName(left));
+        if (mode == ZSTD_e_end ? left == 0 : input.pos == input.size)
+            return 0;
+
+        int r = packer->part.pos == packer->part.size ? packer_send_part(packer, false, error) : 0;
+        if (r < 0)
+            return r;
+    }
+}
+
+void packer_write_note(Packer *packer, const char *text) {
+    size_t size = strlen(text);
+    uint32_t head[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t) size)};
+
+    assert(packer->part.pos == 0 && size <= DOCUMENT_SIZE_MAX);
+    mempcpy(mempcpy(packer->part.dst, head, NOTE_HEAD_SIZE), text, size);
+    packer->part.pos = NOTE_HEAD_SIZE + size;
+}
+
+int note_measure(const Buffer *start, size_t *ret) {
+    uint32_t head[2];
+
+    if (start->size < NOTE_HEAD_SIZE)
+        return FAILURE_DAMAGED;
+    memcpy(head, start->data, NOTE_HEAD_SIZE);
+    if (le32toh(head[0]) != ZSTD_MAGIC_SKIPPABLE_START || le32toh(head[1]) > DOCUMENT_SIZE_MAX)
+        return FAILURE_DAMAGED;
+
+    *ret = NOTE_HEAD_SIZE + le32toh(head[1]);
+    return 0;
+}
+
+int packer_write(Packer *packer, const void *data, size_t size, Error *error) {
+    return packer_compress(packer, (ZSTD_inBuffer){data, size}, ZSTD_e_continue, error);
+}
+
+int packer_copy(Packer *packer, int fd, uint64_t offset, uint64_t size, Error *error) {
+    _cleanup_free_ void *block = xreallocarray(NULL, BLOCK_SIZE, 1);
+
+    for (uint64_t done = 0; done < size;) {
+        ssize_t n = pread(fd, block, MIN(BLOCK_SIZE, size - done), (off_t) (offset + done));
+        if (n <= 0)
+            return error_wrap(error, n < 0 ? errno_negative() : -ENODATA, "cannot read what is to be stored");
+
+        int r = packer_write(packer, block, (size_t) n, error);
+        if (r < 0)
+            return r;
+        done += (uint64_t) n;
+    }
+    return 0;
+}
+
+int packer_finish(Packer *packer, Pieces *ret, Error *error) {
+    int r = packer_compress(packer, (ZSTD_inBuffer){}, ZSTD_e_end, error);
+
+    if (r >= 0)
+        r = packer_send_part(packer, true, error);
+    if (r >= 0 && ret)
+        *ret = TAKE_STRUCT(packer->pieces);
+    return r;
+}
+
+Unpacker *unpacker_new(Store *store, const char *folder, const Pieces *pieces) {
+    Unpacker *unpacker = new0(Unpacker, 1);
+
+    unpacker->store = store;
+    unpacker->folder = xstrdup(folder);
+    unpacker->pieces = pieces;
+    unpacker->digest = digest_new();
+    unpacker->zstd = alloc_check(ZSTD_createDCtx());
+    ZSTD_DCtx_setParameter(unpacker->zstd, ZSTD_d_windowLogMax, WINDOW_LOG_MAX);
+    return unpacker;
+}
+
+void unpacker_free(Unpacker *unpacker) {
+    if (!unpacker)
+        return;
+    free(unpacker->folder);
+    EVP_MD_CTX_free(unpacker->digest);
+    buffer_done(&unpacker->part);
+    ZSTD_freeDCtx(unpacker->zstd);
+    free(unpacker);
+}
+
+static int unpacker_fail(const Unpacker *unpacker, const char *how, Error *error) {
+    size_t index = unpacker->index - (unpacker->offset == 0 && unpacker->index > 0);
+
+    return error_set(error, FAILURE_DAMAGED, "%s%s is damaged: %s", unpacker->folder,
+                     unpacker->pieces->items[index].name, how);
+}
+
+static int unpacker_fetch(Unpacker *unpacker, Error *error) {
+    const Piece *piece = &unpacker->pieces->items[unpacker->index];
+    _cleanup_free_ char *key = xasprintf("%s%s", unpacker->folder, piece->name);
+    size_t size = MIN(STORE_PART_SIZE, piece->size - unpacker->offset);
+    char sha256[DIGEST_SIZE];
+
+    int r = size == 0 ? 0
+                      : unpacker->store->call->read(unpacker->store, key, unpacker->offset, size,
+                                                    &unpacker->part, error);
+    if (r < 0)
+        return r;
+    if (size == 0 || unpacker->part.size != size)
+        return error_set(error, FAILURE_DAMAGED, "%s is damaged: it is cut short", key);
+
+    unpacker->input = (ZSTD_inBuffer){unpacker->part.data, size};
+    unpacker->offset += size;
+    EVP_DigestUpdate(unpacker->digest, unpacker->part.data, size);
+    if (unpacker->offset < piece->size)
+        return 0;
+
+    unpacker->index++;
+    unpacker->offset = 0;
+    digest_end(unpacker->digest, sha256);
+    return isempty(piece->sha256) || streq(piece->sha256, sha256)
+               ? 0
+               : unpacker_fail(unpacker, "its checksum is wrong", error);
+}
+
+int unpacker_peek(Unpacker *unpacker, const Buffer **ret, Error *error) {
+    *ret = &unpacker->part;
+    return unpacker_fetch(unpacker, error);
+}
+
+ssize_t unpacker_read(Unpacker *unpacker, const void **ret, Error *error) {
+    ZSTD_outBuffer output = {unpacker->block, BLOCK_SIZE};
+
+    *ret = unpacker->block;
+    while (output.pos == 0) {
+        bool more = unpacker->index < unpacker->pieces->count,
+             dry = unpacker->input.pos == unpacker->input.size;
+
+        if (dry && !more && unpacker->whole)
+            return 0;
+
+        int r = dry && more ? unpacker_fetch(unpacker, error) : 0;
+        if (r < 0)
+            return r;
+
+        size_t left = ZSTD_decompressStream(unpacker->zstd, &output, &unpacker->input);
+        if (ZSTD_isError(left))
+            return unpacker_fail(unpacker, ZSTD_getErrorName(left), error);
+
+        unpacker->whole = left == 0;
+        if (dry && !more && output.pos == 0 && !unpacker->whole)
+            return unpacker_fail(unpacker, "it is cut short", error);
+    }
+    return (ssize_t) output.pos;
+}

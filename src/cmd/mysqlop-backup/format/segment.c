@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/format/segment.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define HEADER_GUESS ((size_t) 16 * 1024)
+
+void segment_header_done(SegmentHeader *header) {
+    gtid_set_done(&header->before);
+    gtid_set_done(&header->after);
+}
+
+static Piece segment_piece(const Segment *segment) {
+    Piece piece = {.size = segment->size};
+
+    snprintf(piece.name, sizeof(piece.name), "%012" PRIu64 "-%012" PRIu64 "-%" PRIu64 ".zst", segment->first,
+             segment->last, segment->until);
+    return piece;
+}
+
+bool segment_from_name(const char *name, Segment *ret) {
+    _cleanup_strv_ char **parts = strv_split(name, "-.");
+    Segment segment = {};
+
+    if (strv_length(parts) != 4 || text_to_u64(parts[0], &segment.first) < 0 ||
+        text_to_u64(parts[1], &segment.last) < 0 || text_to_u64(parts[2], &segment.until) < 0 ||
+        segment.first > segment.last || segment.last > INT64_MAX / 2 || segment.until > INT64_MAX / 64)
+        return false;
+
+    Piece piece = segment_piece(&segment);
+    *ret = segment;
+    return streq(name, piece.name);
+}
+
+static char *segment_folder(const char *source_id) {
+    return xasprintf("%s/" LAYOUT_BINLOGS, source_id);
+}
+
+char *segment_key(const char *source_id, const Segment *segment) {
+    Piece piece = segment_piece(segment);
+
+    return xasprintf("%s/" LAYOUT_BINLOGS "%s", source_id, piece.name);
+}
+
+int segment_begin(Store *store, const char *source_id, const Segment *segment, const SegmentHeader *header,
+                  Packer **ret, Error *error) {
+    _cleanup_free_ char *folder = segment_folder(source_id), *key = segment_key(source_id, segment);
+    _cleanup_free_ char *note =
+        document_seal(JSON_OBJECT({"key", json_string(key)},
+                                                          {"before", gtids_to_json(&header->before)},
+                                                          {"after", gtids_to_json(&header->after)},
+                                                          {"epoch", json_int((int64_t) header->epoch)},
+                                                          {"size", json_int((int64_t) header->size)}));
+    if (strlen(note) > DOCUMENT_SIZE_MAX)
+        return error_set(error, -EFBIG, "the set of GTIDs is too long to be stored");
+
+    *ret = packer_new(store, folder, key + strlen(folder), 0);
+    packer_write_note(*ret, note);
+    return 0;
+}
+
+static int parse_header(const char *key, const Buffer *start, SegmentHeader *ret, Error *error) {
+    _cleanup_segment_header_ SegmentHeader header = {};
+    _cleanup_json_ Json *json = NULL;
+    size_t size;
+
+    if (note_measure(start, &size) < 0 || size > start->size)
+        return error_set(error, FAILURE_DAMAGED, "%s is damaged: it has no header", key);
+
+    int r = document_open(start->data + NOTE_HEAD_SIZE, size - NOTE_HEAD_SIZE, &json, error);
+    if (r < 0)
+        return error_wrap(error, r, r == FAILURE_DAMAGED ? "%s is damaged" : "%s", key);
+
+    /* The name carries a time that a restore relies on, so the checksum covers it. */
+    if (!streq(json_get_string(json, "key"), key) ||
+        !gtids_from_json(json_get(json, "before"), &header.before) ||
+        !gtids_from_json(json_get(json, "after"), &header.after) ||
+        !count_from_json(json_get(json, "epoch"), &header.epoch) ||
+        !count_from_json(json_get(json, "size"), &header.size))
+        return error_set(error, FAILURE_DAMAGED, "%s is damaged: its header is not its own", key);
+
+    segment_header_done(ret);
+    *ret = TAKE_STRUCT(header);
+    return 0;
+}
+
+int segment_read_header(Store *store, const char *source_id, const Segment *segment, SegmentHeader *ret,
+                        Error *error) {
+    _cleanup_free_ char *key = segment_key(source_id, segment);
+    _cleanup_buffer_ Buffer start = {};
+    size_t size;
+
+    int r = store->call->read(store, key, 0, HEADER_GUESS, &start, error);
+    if (r >= 0 && note_measure(&start, &size) >= 0 && size > start.size)
+        r = store->call->read(store, key, 0, size, &start, error);
+    return r < 0 ? r : parse_header(key, &start, ret, error);
+}
+
+int segment_fetch(Store *store, const char *source_id, const Segment *segment, int fd, SegmentHeader *ret,
+                  Error *error) {
+    _cleanup_free_ char *folder = segment_folder(source_id), *key = segment_key(source_id, segment);
+    Piece piece = segment_piece(segment);
+    const Pieces pieces = {&piece, 1};
+    _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(store, folder, &pieces);
+    const Buffer *start;
+
+    int r = unpacker_peek(unpacker, &start, error);
+    if (r >= 0)
+        r = parse_header(key, start, ret, error);
+    if (r < 0)
+        return r;
+
+    r = ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? errno_negative() : 0;
+    for (uint64_t size = 0; r >= 0;) {
+        const void *data;
+
+        ssize_t n = unpacker_read(unpacker, &data, error);
+        if (n < 0 || (n == 0 && size == ret->size))
+            return (int) n;
+
+        size += (uint64_t) n;
+        if (n == 0 || size > ret->size)
+            return error_set(error, FAILURE_DAMAGED, "%s is damaged: it has the wrong size", key);
+        r = fd_write_all(fd, data, (size_t) n);
+    }
+    return error_wrap(error, r, "cannot unpack %s", key);
+}

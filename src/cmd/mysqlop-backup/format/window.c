@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/format/window.h"
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+/* No piece of a backup takes this long to write. */
+#define GIVEN_UP_USEC (2 * USEC_PER_DAY)
+
+/* Whether it holds nothing that the cluster has since given up. */
+static bool backup_is_ancestor(const Catalog *catalog, const Manifest *backup) {
+    _cleanup_gtid_set_ GtidSet common = {};
+
+    gtid_set_assign(&common, &backup->gtids);
+    gtid_set_keep(&common, &catalog->abandoned, NULL);
+    return common.count == 0;
+}
+
+/* The latest run that begins no later than the backup, or NULL. */
+static const Run *backup_run(const Catalog *catalog, const Manifest *backup) {
+    for (size_t i = catalog->archive.run_count; i-- > 0;)
+        if (catalog_covers(catalog, &backup->gtids, &catalog->archive.runs[i].before))
+            return &catalog->archive.runs[i];
+    return NULL;
+}
+
+const Manifest *run_first_backup(const Catalog *catalog, const Run *run) {
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        if (backup_is_ancestor(catalog, backup) && backup_run(catalog, backup) == run)
+            return backup;
+    return NULL;
+}
+
+static bool catalog_holds(const Catalog *catalog, const GtidSet *gtids) {
+    ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count)
+        if (gtid_set_contains(&run->after, gtids))
+            return true;
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        if (catalog_covers(catalog, &backup->gtids, gtids))
+            return true;
+    return false;
+}
+
+void catalog_extend(Catalog *catalog, const GtidSet *archived, usec_t until) {
+    Run *run = archive_last_run(&catalog->archive);
+
+    /* Segments that are gone from the end leave no hole to be seen in the store. */
+    if (archived->count > 0 && !catalog_holds(catalog, archived))
+        catalog->archive.damaged_end = true;
+    if (run && gtid_set_contains(&run->after, archived))
+        run->until = MAX(run->until, until);
+}
+
+static char *windows_in_words(const Catalog *catalog) {
+    Buffer text = {};
+
+    ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
+        const Manifest *backup = run_first_backup(catalog, run);
+        if (!backup || run->until < backup->time)
+            continue;
+
+        _cleanup_free_ char *from = timestamp_format(backup->time, true),
+                            *until = timestamp_format(run->until, true);
+        buffer_printf(&text, "%s from %s to %s", text.size > 0 ? ", and" : "Any time can be restored", from,
+                      until);
+    }
+    if (text.size == 0)
+        buffer_puts(&text, "Only the backups themselves can be restored");
+    return buffer_steal(&text);
+}
+
+static int refuse(const Catalog *catalog, int r, const char *why, Error *error) {
+    _cleanup_free_ char *windows = windows_in_words(catalog);
+
+    if (r == FAILURE_GAP && catalog->archive.damage)
+        return error_set(error, FAILURE_DAMAGED, "%s. %s", catalog->archive.damage, windows);
+    return error_set(error, r, "%s. %s", why, windows);
+}
+
+static bool target_is_point(const Target *target) {
+    return target->has_time || target->before.count > 0;
+}
+
+static bool backup_precedes(const Manifest *backup, const Target *target) {
+    if (target->before.count > 0)
+        return !gtid_set_contains(&backup->gtids, &target->before);
+    return !target->has_time || backup->time <= target->time;
+}
+
+static int choose_named(const Catalog *catalog, const Target *target, const Manifest **ret, Error *error) {
+    const Manifest *backup = catalog_find(catalog, target->backup);
+
+    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
+        if (streq(remnant->name, target->backup))
+            return remnant->damage
+                       ? error_set(error, FAILURE_DAMAGED, "%s", remnant->damage)
+                       : error_set(error, FAILURE_NOT_FOUND, "backup %s was never finished", remnant->name);
+    if (!backup)
+        return error_set(error, FAILURE_NOT_FOUND, "source %s has no backup %s", catalog->source_id,
+                         target->backup);
+    if (target_is_point(target) && !backup_is_ancestor(catalog, backup))
+        return refuse(catalog, FAILURE_WINDOW, "the backup has transactions that the cluster later gave up",
+                      error);
+    if (!backup_precedes(backup, target))
+        return refuse(catalog, FAILURE_WINDOW, "the backup was taken after that point", error);
+
+    *ret = backup;
+    return 0;
+}
+
+static int choose_newest(const Catalog *catalog, const Target *target, const Manifest **ret, Error *error) {
+    const Manifest *newest = NULL;
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        if (backup_is_ancestor(catalog, backup) && backup_precedes(backup, target))
+            newest = backup;
+
+    /* The archive vouches for a point that is reached from an older backup. Nothing does for "the latest". */
+    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
+        if (remnant->damage &&
+            (!newest || (!target_is_point(target) && remnant->modified + USEC_PER_SEC >= newest->completed)))
+            return refuse(catalog, FAILURE_DAMAGED, remnant->damage, error);
+
+    if (catalog->backup_count == 0)
+        return error_set(error, FAILURE_NOT_FOUND, "source %s has no backup", catalog->source_id);
+    if (!newest)
+        return refuse(catalog, FAILURE_WINDOW, "no backup was taken before that point", error);
+
+    *ret = newest;
+    return 0;
+}
+
+static bool run_reaches(const Run *run, const Target *target) {
+    if (target->before.count > 0)
+        return gtid_set_contains(&run->after, &target->before);
+    return run->until >= target->time;
+}
+
+int route_plan(const Catalog *catalog, const Target *target, Route *ret, Error *error) {
+    const Run *last = archive_last_run(&catalog->archive);
+    const Manifest *backup = NULL;
+
+    if (target->before.count > 0 && gtid_set_contains(&catalog->abandoned, &target->before))
+        return refuse(catalog, FAILURE_WINDOW, "the cluster gave that transaction up in a failover", error);
+
+    int r = (target->backup ? choose_named : choose_newest)(catalog, target, &backup, error);
+    if (r < 0)
+        return r;
+
+    const Run *run = backup_run(catalog, backup);
+    bool point = target_is_point(target);
+    if ((target->backup && !point) || (point && run && run_reaches(run, target))) {
+        *ret = (Route){backup, point ? run : NULL};
+        return 0;
+    }
+
+    if (run != last || catalog->archive.damaged_end)
+        return refuse(catalog, FAILURE_GAP, "the archive has a hole between the last backup and that point",
+                      error);
+    if (point)
+        return refuse(catalog, FAILURE_WINDOW,
+                      target->has_time ? "the archive ends before that time"
+                                       : "the archive has no such transaction",
+                      error);
+
+    *ret = (Route){backup, run};
+    return 0;
+}
+
+Json *hole_describe(const Catalog *catalog, const Run *run) {
+    const Manifest *backup = run_first_backup(catalog, run);
+    _cleanup_free_ char *from = timestamp_format(run[-1].until, false);
+
+    return JSON_OBJECT({"from", time_to_json(run[-1].until)},
+                       {"until", backup ? time_to_json(backup->time) : NULL},
+                       {"message", json_stringf("The archive lacks transactions from after %s, so no time between then "
+                                                "and the next backup can be restored.", from)});
+}
+
+Json *catalog_describe(const Catalog *catalog) {
+    Json *backups = json_new_array(), *windows = json_new_array(), *holes = json_new_array();
+    Json *damage = JSON_ARRAY(json_string(catalog->archive.damage));
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        json_append(backups, manifest_describe(backup));
+    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
+        json_append(damage, json_string(remnant->damage));
+
+    ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
+        const Manifest *backup = run_first_backup(catalog, run);
+
+        if (run != catalog->archive.runs)
+            json_append(holes, hole_describe(catalog, run));
+        if (backup && run->until >= backup->time)
+            json_append(windows, JSON_OBJECT({"from", time_to_json(backup->time)}, {"until", time_to_json(run->until)}));
+    }
+
+    return JSON_OBJECT({"sourceID", json_string(catalog->source_id)},
+                       {"cluster", json_string(catalog->cluster)},
+                       {"backups", backups},
+                       {"windows", windows},
+                       {"holes", holes},
+                       {"damage", damage});
+}
+
+/* The newest backup from before the cut-off stays: the window's start is reached from it. */
+size_t retention_expired_backups(const Catalog *catalog, usec_t cutoff) {
+    for (size_t i = catalog->backup_count; i-- > 0;)
+        if (catalog->backups[i].time <= cutoff && backup_is_ancestor(catalog, &catalog->backups[i]))
+            return i;
+    return 0;
+}
+
+bool retention_expires_remnant(const Catalog *catalog, const Remnant *remnant, usec_t cutoff, usec_t now) {
+    const Manifest *newest = catalog->backup_count > 0 ? &catalog->backups[catalog->backup_count - 1] : NULL;
+
+    if (remnant->damage)
+        return newest && newest->started > remnant->modified && remnant->modified < cutoff;
+    return remnant->modified + GIVEN_UP_USEC < now;
+}
+
+bool retention_needs(const Catalog *catalog, usec_t cutoff, const GtidSet *gtids) {
+    for (size_t i = retention_expired_backups(catalog, cutoff); i < catalog->backup_count; i++)
+        if (!catalog_covers(catalog, &catalog->backups[i].gtids, gtids))
+            return true;
+    return false;
+}

@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/restore/applier.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "cmd/mysqlop-backup/discovery.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "mysql/binlog/reader.h"
+
+#define RELAY_LOG "relay.000001"
+#define RELAY_INDEX "relay.index"
+
+void applier_settings(const char *directory, Json *settings) {
+    json_set(settings, "relay_log", json_stringf("%s/relay", directory));
+    json_set(settings, "relay_log_index", json_stringf("%s/" RELAY_INDEX, directory));
+    json_set(settings, "replica_preserve_commit_order", json_string("ON"));
+    json_set(settings, "replica_parallel_type", json_string("LOGICAL_CLOCK"));
+
+    /* The archive may be from before an upgrade, and these let 8.4 take what 8.0 took. */
+    json_set(settings, "mysql_native_password", json_string("ON"));
+    json_set(settings, "restrict_fk_on_non_standard_key", json_string("OFF"));
+}
+
+typedef struct Applier {
+    Sql *sql;
+    const char *directory;
+    const GtidSet *goal;
+    Binlog log;            /* stays readable when mysqld has removed the file */
+    uint64_t error_number; /* MySQL's, once it has stopped short of the goal */
+} Applier;
+
+static int copy_log(const Applier *applier, uint64_t size, const char *path, Error *error) {
+    _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    if (fd < 0)
+        return error_wrap(error, errno_negative(), "cannot create %s", path);
+
+    int r = fd_copy(applier->log.fd, 0, size, fd);
+    return r < 0 ? error_wrap(error, r, "cannot write %s", path) : 0;
+}
+
+static int copy_log_header(const Applier *applier, const char *path, Error *error) {
+    Binlog log = applier->log;
+    BinlogEvent event;
+    int r;
+
+    while ((r = binlog_next(&log, &event)) > 0)
+        if (binlog_type_begins_transaction(event.type))
+            return copy_log(applier, event.offset, path, error);
+    return error_wrap(error, r < 0 ? r : -ENODATA, "cannot read a relay log");
+}
+
+/* mysqld reads the index of relay logs when a channel is set up. MySQL 8.4 then also looks for the traces of
+ * a crash, and silently cuts a log short where an XID occurs again, as those of two servers or of two runs of
+ * one do. So it is shown a log without transactions, and the real one takes that one's place afterwards. */
+static int set_up_channel(const Applier *applier, const char *path, Error *error) {
+    _cleanup_free_ char *log = xasprintf("%s/" RELAY_LOG, applier->directory), *literal = sql_string(log);
+    _cleanup_free_ char *index = xasprintf("%s/" RELAY_INDEX, applier->directory),
+                        *line = xasprintf("%s\n", log);
+
+    int r = sql_run(applier->sql, error, "RESET REPLICA ALL");
+    if (r < 0)
+        return r;
+
+    r = copy_log_header(applier, log, error);
+    if (r < 0)
+        return r;
+
+    r = file_write_atomic(index, line, strlen(line), 0640);
+    if (r < 0)
+        return error_wrap(error, r, "cannot write %s", index);
+
+    /* The host is never dialled. */
+    r = sql_run(applier->sql, error,
+                "CHANGE REPLICATION SOURCE TO SOURCE_HOST = 'archive.invalid', "
+                "RELAY_LOG_FILE = %s, RELAY_LOG_POS = %d",
+                literal, BINLOG_MAGIC_SIZE);
+    if (r < 0)
+        return r;
+
+    if (rename(path, log) < 0)
+        return error_wrap(error, errno_negative(), "cannot create %s", log);
+    return 0;
+}
+
+/* Returns whether it has stopped, or has nothing left to apply. */
+static int has_ended(Applier *applier, Error *error) {
+    _cleanup_rows_ SqlRows *status = NULL;
+
+    int r = sql_query(applier->sql, "SHOW REPLICA STATUS", &status, error);
+    if (r < 0)
+        return r;
+    if (!sql_rows_next(status))
+        return true;
+
+    applier->error_number = sql_rows_get_number(status, "Last_SQL_Errno");
+    return !streq(sql_rows_get(status, "Replica_SQL_Running"), "Yes") ||
+           sql_rows_get_number(status, "Relay_Log_Pos") >= applier->log.size;
+}
+
+/* Returns whether the goal has been reached. */
+static int apply(Applier *applier, const char *path, Error *error) {
+    _cleanup_free_ char *gtids = gtid_set_format(applier->goal), *literal = sql_string(gtids);
+    _cleanup_free_ char *wait = xasprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, 1) AS late", literal);
+
+    int r = set_up_channel(applier, path, error);
+    if (r < 0)
+        return r;
+
+    r = sql_run(applier->sql, error, "START REPLICA SQL_THREAD");
+    if (r < 0)
+        return r;
+
+    for (;;) {
+        _cleanup_rows_ SqlRows *waited = NULL;
+
+        int ended = has_ended(applier, error);
+        if (ended < 0)
+            return ended;
+
+        r = sql_query(applier->sql, wait, &waited, error);
+        if (r < 0)
+            return r;
+        if (sql_rows_next(waited) && streq(sql_rows_get(waited, "late"), "0"))
+            return true;
+        if (ended)
+            return false;
+    }
+}
+
+/* Workers can fail by getting in each other's way, and a worker that fails can take earlier transactions down
+ * with it. A single worker either gets through, or stops at the very transaction that cannot be applied. It
+ * starts at the top of the log, and skips the transactions that are executed. */
+static int apply_serially(Applier *applier, const char *path, Error *error) {
+    int r = sql_run_all(applier->sql,
+                        STRV("STOP REPLICA", "RESET REPLICA ALL",
+                             "SET @workers = @@global.replica_parallel_workers",
+                             "SET GLOBAL replica_parallel_workers = 1"),
+                        error);
+    if (r < 0)
+        return r;
+
+    r = copy_log(applier, applier->log.size, path, error);
+    if (r < 0)
+        return r;
+
+    r = apply(applier, path, error);
+    if (r <= 0)
+        return r;
+
+    r = sql_run(applier->sql, error, "SET GLOBAL replica_parallel_workers = @workers");
+    return r < 0 ? r : true;
+}
+
+/* MySQL's own words quote statements and rows, so they stay out of the message, which ends up in a status. */
+static int explain_stop(const Applier *applier, Error *error) {
+    _cleanup_sample_ Sample sample = {};
+    _cleanup_free_ char *end = applier->error_number > 0
+                                   ? xasprintf("MySQL stopped with error %" PRIu64, applier->error_number)
+                                   : xstrdup("MySQL stopped without an error");
+    Binlog log = applier->log;
+    BinlogTransaction transaction;
+    BinlogEvent event;
+
+    int r = sample_take(applier->sql, &sample, error);
+    if (r < 0)
+        return r;
+
+    while (binlog_next_group(&log, &event, &transaction) > 0)
+        if (binlog_type_begins_transaction(event.type) && !transaction_is_in(&transaction, &sample.executed))
+            return error_set(error, -EIO, "%s, and has not applied %s:%" PRIu64, end, transaction.gtid.source,
+                             transaction.gtid.first);
+    return error_set(error, -EIO, "%s", end);
+}
+
+int applier_run(Sql *sql, const char *directory, const char *path, const GtidSet *goal, Error *error) {
+    Applier applier = {sql, directory, goal};
+
+    _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_wrap(error, errno_negative(), "cannot open %s", path);
+
+    int r = binlog_open(fd, &applier.log, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot read %s", path);
+
+    r = apply(&applier, path, error);
+    if (r == 0) {
+        log_warning("MySQL stopped with error %" PRIu64 ". Trying the transactions one at a time.",
+                    applier.error_number);
+        r = apply_serially(&applier, path, error);
+    }
+    if (r < 0)
+        return r;
+    if (r == 0)
+        return explain_stop(&applier, error);
+
+    return sql_run_all(sql, STRV("STOP REPLICA", "RESET REPLICA ALL"), error);
+}

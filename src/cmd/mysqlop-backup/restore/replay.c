@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/restore/replay.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/restore/applier.h"
+#include "cmd/mysqlop-backup/restore/relay-log.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+
+#define BATCH_SIZE ((uint64_t) 64 * 1024 * 1024)
+
+typedef struct Replay {
+    ReplayJob job;
+    Point *point;
+    bool arrived; /* at the first transaction that is not wanted */
+    RelayLog batch;
+} Replay;
+
+static void replay_done(Replay *replay) {
+    relay_log_done(&replay->batch);
+}
+
+static bool replay_has(const Replay *replay, const GtidSet *gtids) {
+    return catalog_covers(replay->job.catalog, &replay->point->gtids, gtids);
+}
+
+static int apply_batch(Replay *replay, Error *error) {
+    _cleanup_free_ char *time = timestamp_format(replay->point->time, false);
+
+    if (replay->batch.size == 0)
+        return 0;
+    relay_log_close(&replay->batch);
+
+    int r = applier_run(replay->job.bench->sql, replay->job.directory, replay->batch.path,
+                        &replay->point->gtids, error);
+    if (r < 0)
+        return error_wrap(error, -EIO, "cannot replay the archive");
+
+    log_info("Replayed %" PRIu64 " transactions, up to %s.", replay->point->transactions, time);
+    return 0;
+}
+
+static int on_segment(const Segment *segment, const SegmentHeader *header, void *userdata, Error *error) {
+    const Replay *replay = userdata;
+    _cleanup_free_ char *time = timestamp_format(replay->point->time, true);
+
+    if (!replay_has(replay, &header->before))
+        return error_set(error, FAILURE_GAP, "the archive lacks transactions from after %s", time);
+    return 0;
+}
+
+static int on_format(const Binlog *binlog, const BinlogEvent *event, void *userdata, Error *error) {
+    Replay *replay = userdata;
+
+    return relay_log_add_format(&replay->batch, binlog, event, error);
+}
+
+static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTransaction *transaction,
+                          void *userdata, Error *error) {
+    Replay *replay = userdata;
+    const Target *target = replay->job.target;
+    Point *point = replay->point;
+
+    if (transaction_is_in(transaction, &replay->job.catalog->abandoned))
+        return 0;
+
+    bool known = transaction_is_in(transaction, &point->gtids);
+    if (transaction_is_in(transaction, &target->before) ||
+        (target->has_time && transaction->time > target->time)) {
+        replay->arrived = true;
+        return known ? error_set(error, FAILURE_WINDOW, "the backup has a transaction from after that point")
+                     : 1;
+    }
+    if (known)
+        return 0;
+
+    int r = relay_log_add_transaction(&replay->batch, binlog, offset, transaction, error);
+    if (r < 0)
+        return r;
+
+    transaction_add_to(transaction, &point->gtids);
+    point->time = transaction->time;
+    point->transactions++;
+    return replay->batch.size >= BATCH_SIZE ? apply_batch(replay, error) : 0;
+}
+
+/* Begins where the backup's time is, and goes back for as long as its donor was behind. So nothing older is
+ * read, and damage there does no harm. */
+static int find_start(const Replay *replay, size_t *ret, Error *error) {
+    const Run *run = replay->job.run;
+    const Catalog *catalog = replay->job.catalog;
+    const Segment *segments = catalog->archive.segments.items;
+    size_t i = run->begin;
+
+    while (i + 1 < run->end && segments[i].until <= replay->point->time)
+        i++;
+
+    for (; i > run->begin; i--) {
+        _cleanup_segment_header_ SegmentHeader header = {};
+
+        int r = segment_read_header(replay->job.store, catalog->source_id, &segments[i], &header, error);
+        if (r < 0 && r != -ENOENT) /* or it has been merged, and one before it will do */
+            return r;
+        if (r >= 0 && replay_has(replay, &header.before))
+            break;
+    }
+    *ret = i;
+    return 0;
+}
+
+int replay_run(const ReplayJob *job, Point *point, Error *error) {
+    _cleanup_free_ char *path = xasprintf("%s/segment", job->directory);
+    _cleanup_free_ char *batch_path = xasprintf("%s/batch", job->directory);
+    _cleanup_(replay_done) Replay replay = {*job, point, .batch = {batch_path, .fd = -1}};
+    const Walker walker = {on_segment, on_format, on_transaction, &replay};
+    size_t begin = 0;
+
+    if (replay_has(&replay, &job->run->after))
+        return 0;
+
+    _cleanup_close_ int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    if (fd < 0)
+        return error_wrap(error, errno_negative(), "cannot create %s", path);
+
+    int r = find_start(&replay, &begin, error);
+    if (r >= 0)
+        r = archive_walk(job->store, job->catalog->source_id, &job->catalog->archive, begin, job->run->end,
+                         fd, &walker, error);
+    if (r < 0)
+        return r;
+
+    if (!replay.arrived && (job->target->before.count > 0 || !replay_has(&replay, &job->run->after)))
+        return error_set(error, FAILURE_GAP, "the archive has lost the transactions at its end");
+    return apply_batch(&replay, error);
+}

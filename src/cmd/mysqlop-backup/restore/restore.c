@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Makes a data directory from a store. It works in a folder that is renamed into place once all is proven,
+ * and that the next try removes. */
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "cmd/mysqlop-backup/archiver/progress.h"
+#include "cmd/mysqlop-backup/discovery.h"
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/tar.h"
+#include "cmd/mysqlop-backup/restore/applier.h"
+#include "cmd/mysqlop-backup/restore/replay.h"
+#include "cmd/mysqlop-backup/snapshot/tablespace.h"
+#include "cmd/mysqlop-backup/verbs.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "mysql/accounts/system.h"
+#include "mysql/server/paths.h"
+
+#define WORK_DIR AGENT_VOLUME_DIR "/restoring"
+
+typedef struct Restore {
+    const Config *config;
+    Store *store;
+    char *work, *data, *relay;
+    char *root_password;
+
+    Target target;
+    Catalog catalog;
+    Route route;
+    Point point;
+} Restore;
+
+static void restore_done(Restore *restore) {
+    free(restore->work);
+    free(restore->data);
+    free(restore->relay);
+    free(restore->root_password);
+    gtid_set_done(&restore->target.before);
+    catalog_done(&restore->catalog);
+    gtid_set_done(&restore->point.gtids);
+}
+
+static int read_request(Restore *restore, Error *error) {
+    const char *time = config_variable(BACKUP_ENV_TIME), *gtid = config_variable(BACKUP_ENV_BEFORE_GTID);
+    Target *target = &restore->target;
+    _cleanup_free_ char *unused = NULL;
+    size_t size;
+
+    *target = (Target){.backup = restore->config->name, .has_time = time};
+    if (time && gtid)
+        return error_set(error, FAILURE_INVALID, "a restore ends at a time or before a GTID, not both");
+    if (time && timestamp_parse(time, &target->time) < 0)
+        return error_set(error, FAILURE_INVALID, "'%s' is not a time such as 2030-01-31T14:30:00+01:00",
+                         time);
+    if (gtid && (gtid_set_parse(gtid, &target->before) < 0 || gtid_set_size(&target->before) != 1))
+        return error_set(error, FAILURE_INVALID, "'%s' is not one GTID, of the form UUID:NUMBER", gtid);
+
+    int r = secret_read(restore->config->secrets, "root-password", &restore->root_password, &size, error);
+    if (r < 0)
+        return r;
+    return accounts_initial_sql(restore->root_password, size, &unused, error) < 0 ? FAILURE_INVALID : 0;
+}
+
+/* Such as 8K. */
+static uint64_t setting_number(const char *text) {
+    char *unit = NULL;
+    uint64_t number = strtoull(text, &unit, 10);
+
+    return *unit == 'K' || *unit == 'k' ? number * 1024 : number;
+}
+
+/* The members would not start on it. */
+static int check_settings(const Restore *restore, Error *error) {
+    static const struct {
+        const char *name, *fallback;
+    } fixed[] = {{"lower_case_table_names", "0"}, {"innodb_page_size", "16K"}};
+
+    ARRAY_FOREACH (setting, fixed, ELEMENTSOF(fixed)) {
+        const char *made =
+            json_get_string(restore->route.backup->settings, setting->name) ?: setting->fallback;
+        const char *wanted = json_get_string(restore->config->settings, setting->name) ?: setting->fallback;
+
+        if (setting_number(made) != setting_number(wanted))
+            return error_set(error, FAILURE_INVALID,
+                             "the backup was made with %s = %s, so the new cluster needs that too",
+                             setting->name, made);
+    }
+    return 0;
+}
+
+static int plan(Restore *restore, Error *error) {
+    const Target *target = &restore->target;
+    _cleanup_free_ char *source_id = NULL;
+    usec_t needed = target->has_time                              ? target->time
+                    : target->backup && target->before.count == 0 ? 0
+                                                                  : clock_realtime();
+
+    int r = source_choose(restore->store, restore->config->source_id, &source_id, error);
+    if (r >= 0)
+        r = catalog_load_current(restore->config, restore->store, source_id, needed, &restore->catalog,
+                                 error);
+    if (r >= 0)
+        r = route_plan(&restore->catalog, target, &restore->route, error);
+    return r < 0 ? r : check_settings(restore, error);
+}
+
+static int unpack(const Restore *restore, Error *error) {
+    const Manifest *backup = restore->route.backup;
+    _cleanup_free_ char *folder = backup_folder(backup->source_id, backup->name);
+    _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(restore->store, folder, &backup->pieces);
+    struct statvfs st;
+
+    if (mkdir(restore->work, 0750) < 0 || mkdir(restore->relay, 0750) < 0 || statvfs(restore->work, &st) < 0)
+        return error_wrap(error, errno_negative(), "cannot create %s", restore->work);
+    if ((uint64_t) st.f_bavail * st.f_frsize < backup->data_size)
+        return error_set(error, -ENOSPC, "the volume is too small: the backup needs %" PRIu64 " MiB",
+                         (backup->data_size >> 20) + 1);
+
+    log_info("Unpacking backup %s of source %s.", backup->name, backup->source_id);
+    int r = tar_extract(unpacker, restore->data, error);
+    return r == -ENOENT ? FAILURE_DAMAGED : r;
+}
+
+/* Only a backup whose pages were not checked when it was taken can hold a bad one. */
+static int check_pages(const Restore *restore, Error *error) {
+    const Manifest *backup = restore->route.backup;
+
+    if (backup->pages > 0)
+        return 0;
+
+    int r = tablespaces_check(restore->data, DATA_CLEAN, NULL, error);
+    return r < 0 ? error_wrap(error, r, "backup %s", backup->name) : 0;
+}
+
+static int check_gtids(Sql *sql, const GtidSet *expected, Error *error) {
+    _cleanup_sample_ Sample sample = {};
+
+    if (sample_take(sql, &sample, error) < 0)
+        return -EIO;
+    if (gtid_set_equal(&sample.executed, expected))
+        return 0;
+
+    _cleanup_free_ char *has = gtid_set_format(&sample.executed), *wanted = gtid_set_format(expected);
+    return error_set(error, FAILURE_DAMAGED, "the data has the transactions '%s', and should have '%s'", has,
+                     wanted);
+}
+
+static int set_root_password(Sql *sql, const char *password, Error *error) {
+    _cleanup_free_ char *literal = sql_string(password);
+
+    int r = sql_run(
+        sql, error,
+        "ALTER USER IF EXISTS root@'%%' IDENTIFIED WITH caching_sha2_password BY %s ACCOUNT UNLOCK", literal);
+    if (r >= 0)
+        r = sql_run(sql, error, "ALTER USER IF EXISTS root@'%%' DISCARD OLD PASSWORD");
+    return r < 0 ? error_wrap(error, r, "cannot set root's password") : 0;
+}
+
+static int recover(Restore *restore, Error *error) {
+    const Manifest *backup = restore->route.backup;
+    _cleanup_json_ Json *overrides = json_copy(backup->settings);
+    _cleanup_workbench_ Workbench bench = {};
+
+    applier_settings(restore->relay, overrides);
+    int r = workbench_start(&bench, &(WorkbenchOptions){restore->data, restore->config->settings, overrides},
+                            error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot open the backup, which MySQL %s made", backup->server_version);
+
+    restore->point.time = backup->time;
+    gtid_set_assign(&restore->point.gtids, &backup->gtids);
+    r = check_gtids(bench.sql, &backup->gtids, error);
+
+    if (r >= 0 && restore->route.run)
+        r = replay_run(&(ReplayJob){restore->store, &restore->catalog, restore->route.run, &restore->target,
+                                    &bench, restore->relay},
+                       &restore->point, error);
+    if (r >= 0)
+        r = set_root_password(bench.sql, restore->root_password, error);
+    if (r >= 0)
+        r = check_gtids(bench.sql, &restore->point.gtids, error);
+    return r < 0 ? r : workbench_stop(&bench, error);
+}
+
+static Json *describe(const Restore *restore) {
+    const Point *point = &restore->point;
+    const char *name = restore->route.backup->name;
+    _cleanup_free_ char *time = timestamp_format(point->time, true);
+
+    return JSON_OBJECT({"sourceID", json_string(restore->catalog.source_id)},
+                       {"backup", json_string(name)},
+                       {"time", json_string(time)},
+                       {"gtids", gtids_to_json(&point->gtids)},
+                       {"transactions", json_int((int64_t) point->transactions)},
+                       {"message", point->transactions == 0
+                                       ? json_stringf("Restored backup %s, taken at %s.", name, time)
+                                       : json_stringf("Restored backup %s and %" PRIu64 " later transactions, the last committed at %s.",
+                                                      name, point->transactions, time)});
+}
+
+static int publish(const Restore *restore, int volume, Json *result, Error *error) {
+    _cleanup_free_ char *path = xasprintf("%s/result.json", restore->work), *text = json_format(result);
+    _cleanup_free_ char *place = config_path(BACKUP_RESTORED_DIR);
+
+    int r = tree_remove(restore->relay);
+    if (r >= 0)
+        r = file_write_atomic(path, text, strlen(text), 0640);
+    if (r >= 0 && (syncfs(volume) < 0 || rename(restore->work, place) < 0 || fsync(volume) < 0))
+        r = errno_negative();
+    return r < 0 ? error_wrap(error, r, "cannot put the data in place") : 0;
+}
+
+static int read_result(const char *path, Json **ret, Error *error) {
+    _cleanup_free_ char *text = NULL;
+    size_t size;
+
+    int r = file_read(path, DOCUMENT_SIZE_MAX, &text, &size);
+    if (r >= 0)
+        r = json_parse(text, size, ret, error);
+    return r < 0 ? error_wrap(error, r, "cannot read %s", path) : 0;
+}
+
+static int check_volume_is_unused(Error *error) {
+    _cleanup_free_ char *data = config_path(PATH_DATA), *foreign = config_path(AGENT_VOLUME_DIR "/ibdata1");
+
+    /* Only an empty folder can be removed. */
+    if ((rmdir(data) < 0 && errno != ENOENT) || path_exists(foreign))
+        return error_set(error, FAILURE_INVALID, "the volume already holds MySQL data, which is left alone");
+    return 0;
+}
+
+static int run(Restore *restore, int volume, Json **ret, Error *error) {
+    int r = check_volume_is_unused(error);
+
+    if (r >= 0)
+        r = read_request(restore, error);
+    if (r >= 0)
+        r = tree_remove(restore->work);
+    if (r >= 0)
+        r = plan(restore, error);
+    if (r >= 0)
+        r = unpack(restore, error);
+    if (r >= 0)
+        r = check_pages(restore, error);
+    if (r >= 0)
+        r = recover(restore, error);
+
+    _cleanup_json_ Json *result = r < 0 ? NULL : describe(restore);
+    if (r >= 0)
+        r = publish(restore, volume, result, error);
+    if (r < 0) {
+        (void) tree_remove(restore->work);
+        return r;
+    }
+
+    log_info("%s", json_get_string(result, "message"));
+    *ret = TAKE_PTR(result);
+    return 0;
+}
+
+int verb_restore(const Request *request, Json **ret, Error *error) {
+    _cleanup_free_ char *path = config_path(AGENT_VOLUME_DIR), *result = config_path(BACKUP_RESTORED_RESULT);
+    _cleanup_(restore_done) Restore restore = {
+        .config = request->config,
+        .store = request->store,
+        .work = config_path(WORK_DIR),
+        .data = config_path(WORK_DIR "/data"),
+        .relay = config_path(WORK_DIR "/relay"),
+    };
+
+    _cleanup_close_ int volume = open(path, O_RDONLY | O_CLOEXEC);
+    if (volume < 0)
+        return error_wrap(error, errno_negative(), "cannot open %s", path);
+
+    /* A pod that was deleted by force may still be running. NFS cannot lock a folder. */
+    if (flock(volume, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return error_set(error, -EBUSY, "another restore still uses the volume");
+
+    return path_exists(result) ? read_result(result, ret, error) : run(&restore, volume, ret, error);
+}

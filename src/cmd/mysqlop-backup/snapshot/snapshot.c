@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Takes a backup: clones members until one gives a sound copy, and stores that with the manifest last.
+ *
+ * Damage spreads by cloning, so where one member has it, others may too. The rest are then cloned and checked
+ * as well, once the backup is safe, so that the daemon knows which to rebuild and which not to clone. */
+
+#include <inttypes.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/catalog.h"
+#include "cmd/mysqlop-backup/format/tar.h"
+#include "cmd/mysqlop-backup/snapshot/donor.h"
+#include "cmd/mysqlop-backup/snapshot/verify.h"
+#include "cmd/mysqlop-backup/store/remote.h"
+#include "cmd/mysqlop-backup/verbs.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/log.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+
+/* S3 takes 10,000 parts in an object, and several of its imitations fewer. */
+#define PIECE_SIZE ((uint64_t) 512 * STORE_PART_SIZE)
+#define GRACE_USEC (3 * USEC_PER_SEC)
+#define DNS_CACHE_USEC (35 * USEC_PER_SEC) /* CoreDNS keeps an answer for 30 s */
+
+typedef struct Snapshot {
+    const Config *config;
+    Store *store;
+    char *spare, *data; /* on the scratch volume, which has room for one copy */
+    Roster roster;
+    Donors donors;
+    Json *damaged; /* as "damagedMembers" in the result */
+    bool has_cloned;
+} Snapshot;
+
+static void snapshot_done(Snapshot *snapshot) {
+    (void) tree_remove(snapshot->data);
+    free(snapshot->spare);
+    free(snapshot->data);
+    roster_done(&snapshot->roster);
+    donors_done(&snapshot->donors);
+    json_unref(snapshot->damaged);
+}
+
+static void note_damage(Snapshot *snapshot, const char *name, const char *volume, const char *message) {
+    _cleanup_free_ char *printable = text_printable(message);
+
+    json_append(snapshot->damaged,
+                JSON_OBJECT({"name", json_string(name)}, {"volume", json_string(volume)},
+                                               {"message", json_string(printable)}));
+}
+
+/* Returns false once no member is left that gives a sound copy. */
+static bool copy_next_sound_member(Snapshot *snapshot, Manifest *manifest) {
+    for (;;) {
+        _cleanup_error_ Error cause = {};
+
+        const Holder *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->roster,
+                                                snapshot->spare, snapshot->data, manifest);
+        if (!donor)
+            return false;
+        snapshot->has_cloned = true;
+
+        log_info("Starting mysqld on the copy.");
+        int r = verify_copy(snapshot->data, manifest, &cause);
+        if (r >= 0) {
+            log_info("The copy of %s is sound, with %" PRIu64 " tables and %" PRIu64 " pages.",
+                     manifest->donor, manifest->tables, manifest->pages);
+            return true;
+        }
+
+        if (r == FAILURE_DAMAGED)
+            note_damage(snapshot, manifest->donor, snapshot->roster.record.seats[donor->member].volume,
+                        error_message(&cause, r));
+
+        char *message =
+            xasprintf("the copy of %s %s: %s", manifest->donor,
+                      r == FAILURE_DAMAGED ? "is damaged" : "does not open", error_message(&cause, r));
+        log_warning("%s", message);
+        strv_take(&snapshot->donors.causes, message);
+    }
+}
+
+static int explain_no_copy(const Snapshot *snapshot, Error *error) {
+    _cleanup_free_ char *causes = strv_join(snapshot->donors.causes, "; ");
+
+    if (json_length(snapshot->damaged) > 0)
+        return error_set(error, FAILURE_MEMBER_DAMAGED, "no member gave a sound copy, so none is rebuilt: %s",
+                         causes);
+    if (snapshot->has_cloned)
+        return error_set(error, -EIO, "%s", causes);
+    return error_set(error, FAILURE_SOURCE, "no member could be cloned: %s", causes);
+}
+
+static void check_remaining_members(Snapshot *snapshot) {
+    _cleanup_manifest_ Manifest unused = {};
+
+    log_info("Checking the other members.");
+    while (copy_next_sound_member(snapshot, &unused))
+        continue;
+}
+
+static int upload(Store *store, const char *data, Manifest *manifest, Error *error) {
+    _cleanup_free_ char *folder = backup_folder(manifest->source_id, manifest->name);
+
+    /* Should an earlier try still be running somewhere, it overwrites nothing of this one. */
+    _cleanup_free_ char *random = random_hex(4), *name = xasprintf("data-%s.tar.zst", random);
+    _cleanup_(packer_freep) Packer *packer = packer_new(store, folder, name, PIECE_SIZE);
+
+    int r = tar_write(data, packer, &manifest->data_size, error);
+    return r < 0 ? r : packer_finish(packer, &manifest->pieces, error);
+}
+
+/* The donor may have applied what a failover has since rolled back. */
+static int check_lineage(const Config *config, Roster *roster, Manifest *manifest, Error *error) {
+    (void) roster_refresh(roster, config, GRACE_USEC,
+                          NULL); /* if the cluster is gone, the backup is all there is */
+
+    if (!record_in_lineage(&roster->record, &manifest->gtids))
+        return error_set(error, FAILURE_SOURCE, "%s had transactions that the primary lacks",
+                         manifest->donor);
+    manifest->epoch = roster->record.epoch;
+    return 0;
+}
+
+static int publish(Store *store, Manifest *manifest, Error *error) {
+    _cleanup_free_ char *folder = backup_folder(manifest->source_id, manifest->name);
+    _cleanup_free_ char *key = xasprintf("%s" LAYOUT_MANIFEST, folder);
+
+    ARRAY_FOREACH (piece, manifest->pieces.items, manifest->pieces.count) {
+        _cleanup_free_ char *piece_key = xasprintf("%s%s", folder, piece->name);
+        _cleanup_buffer_ Buffer end = {};
+
+        int r = store->call->read(store, piece_key, piece->size - 1, 2, &end, error);
+        if (r == -ENOENT || (r >= 0 && end.size != 1))
+            return error_set(error, FAILURE_STORE, "the store has not kept %s", piece_key);
+        if (r < 0)
+            return r;
+    }
+
+    manifest->completed = MAX(clock_realtime(), manifest->time);
+    return store_write_document(store, key, manifest_to_json(manifest), error);
+}
+
+/* After the members' pods have been replaced, DNS gives their old addresses until its cache expires. */
+static int find_members(Snapshot *snapshot, Error *error) {
+    usec_t deadline = clock_monotonic() + DNS_CACHE_USEC;
+
+    for (; clock_monotonic() < deadline; sleep(1))
+        if (roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, NULL) >= 0)
+            return 0;
+    return roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, error);
+}
+
+static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
+    int r = find_members(snapshot, error);
+    if (r < 0)
+        return r;
+
+    snapshot->donors = donors_rank(&snapshot->roster);
+    if (!copy_next_sound_member(snapshot, manifest))
+        return explain_no_copy(snapshot, error);
+
+    log_info("Storing it.");
+    r = upload(snapshot->store, snapshot->data, manifest, error);
+    if (r < 0)
+        return r;
+
+    r = check_lineage(snapshot->config, &snapshot->roster, manifest, error);
+    if (r < 0)
+        return r;
+
+    return publish(snapshot->store, manifest, error);
+}
+
+/* There are never two backups at once, so an unfinished one has been given up. The marker shows this one in a
+ * listing before any upload is complete, and finds a store that refuses writes before the donor is troubled.
+ */
+static int begin(const Config *config, Store *store, const Catalog *catalog, Error *error) {
+    _cleanup_free_ char *folder = backup_folder(config->source_id, config->name);
+    _cleanup_free_ char *key = xasprintf("%s" LAYOUT_STARTED, folder);
+
+    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count) {
+        if (remnant->damage && !streq(remnant->name, config->name))
+            continue;
+
+        int r = backup_remove(store, config->source_id, remnant->name, error);
+        if (r < 0)
+            log_warning("Cannot remove what is left of backup %s: %s", remnant->name,
+                        error_message(error, r));
+    }
+
+    int r = source_register(store, config->source_id, config->cluster, error);
+    return r < 0 ? r
+                 : store_write_document(store, key,
+                                        JSON_OBJECT({"time", time_to_json(clock_realtime())}), error);
+}
+
+/* It would take up room until the next backup. Another try of this one may have finished it meanwhile. */
+static void give_up(const Config *config, Store *store) {
+    _cleanup_catalog_ Catalog catalog = {};
+    _cleanup_error_ Error ignored = {};
+
+    if (catalog_load_backups(store, config->source_id, &catalog, &ignored) >= 0 &&
+        !catalog_find(&catalog, config->name))
+        (void) backup_remove(store, config->source_id, config->name, &ignored);
+}
+
+static int make(Snapshot *snapshot, const Catalog *catalog, Manifest *manifest, Error *error) {
+    const Config *config = snapshot->config;
+
+    *manifest = (Manifest){
+        .name = xstrdup(config->name),
+        .source_id = xstrdup(config->source_id),
+        .cluster = xstrdup(config->cluster),
+        .started = clock_realtime(),
+    };
+
+    int r = begin(config, snapshot->store, catalog, error);
+    if (r < 0)
+        return r;
+
+    r = take(snapshot, manifest, error);
+    if (r < 0)
+        give_up(config, snapshot->store);
+    return r;
+}
+
+static Json *damaged_members(const Snapshot *snapshot) {
+    return json_length(snapshot->damaged) > 0 ? json_ref(snapshot->damaged) : NULL;
+}
+
+int verb_snapshot(const Request *request, Json **ret, Error *error) {
+    const Config *config = request->config;
+    _cleanup_catalog_ Catalog catalog = {};
+    _cleanup_manifest_ Manifest made = {};
+    _cleanup_(snapshot_done) Snapshot snapshot = {
+        .config = config,
+        .store = request->store,
+        .spare = config_path(BACKUP_SCRATCH_DIR "/recipient"),
+        .data = config_path(BACKUP_SCRATCH_DIR "/data"),
+        .damaged = json_new_array(),
+    };
+
+    int r = catalog_load_backups(request->store, config->source_id, &catalog, error);
+    if (r >= 0 && !catalog_find(&catalog, config->name))
+        r = make(&snapshot, &catalog, &made, error);
+    if (r < 0) {
+        *ret = JSON_OBJECT({"damagedMembers", damaged_members(&snapshot)});
+        return r;
+    }
+
+    const Manifest *backup = catalog_find(&catalog, config->name) ?: &made;
+    json_unref(remote_ask(config, "POST", BACKUP_PATH_CATALOG));
+    log_info("Backup %s is complete, with %" PRIu64 " bytes.", backup->name, manifest_size(backup));
+    if (json_length(snapshot.damaged) > 0)
+        check_remaining_members(&snapshot);
+
+    *ret = manifest_describe(backup);
+    json_set(*ret, "damagedMembers", damaged_members(&snapshot));
+    return 0;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Checks every page of every InnoDB tablespace in a data directory that no mysqld is using.
+ *
+ * A clone copies files without looking at them, and mysqld checks a page only when a query needs it, and then
+ * by crashing. CHECK TABLE would miss the undo and system tablespaces, and the MySQL images have no
+ * innochecksum. So the files are read here, in order. Each page must have a valid checksum. A page that its
+ * extent descriptor shows to be in use must also be there, not be blank, and bear its own number and its
+ * tablespace's ID, since a write that was lost or went astray leaves no wrong checksum. */
+
+#include "lib/base/error.h"
+
+typedef enum DataState {
+    DATA_CLEAN, /* mysqld has shut down cleanly on it */
+
+    /* Pages that are in use may exist only in the redo log, so only checksums can be checked. */
+    DATA_NEEDS_RECOVERY,
+} DataState;
+
+/* FAILURE_DAMAGED names the first bad page and its file. Counts the pages that had a checksum to check. */
+int tablespaces_check(const char *directory, DataState state, uint64_t *ret_pages, Error *error);

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/snapshot/verify.h"
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/snapshot/donor.h"
+#include "cmd/mysqlop-backup/snapshot/tablespace.h"
+#include "cmd/mysqlop-backup/temporary-mysqld.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define ER_INDEX_CORRUPT 1712
+#define ER_TABLESPACE_MISSING 1812
+#define ER_TABLESPACE_DISCARDED 1814
+#define ER_TABLE_CORRUPT 1877
+
+static int open_table(Sql *sql, const char *database, const char *table, Error *error) {
+    _cleanup_free_ char *database_name = sql_name(database), *table_name = sql_name(table);
+
+    if (sql_run(sql, error, "SELECT 1 FROM %s.%s LIMIT 1", database_name, table_name) >= 0)
+        return 0;
+
+    unsigned number = sql_errno(sql);
+    if (number == ER_TABLESPACE_DISCARDED) /* it has no data on the donor either */
+        return 0;
+
+    bool damaged =
+        number == ER_INDEX_CORRUPT || number == ER_TABLESPACE_MISSING || number == ER_TABLE_CORRUPT;
+    return error_wrap(error, damaged ? FAILURE_DAMAGED : -EIO, "table %s.%s", database_name, table_name);
+}
+
+static int open_tables(Sql *sql, uint64_t *ret_count, Error *error) {
+    _cleanup_rows_ SqlRows *tables = NULL;
+    uint64_t count = 0;
+
+    int r = sql_query(sql,
+                      "SELECT table_schema AS db, table_name AS name FROM information_schema.tables "
+                      "WHERE engine = 'InnoDB' AND table_schema NOT IN ('mysql', 'sys')",
+                      &tables, error);
+    if (r < 0)
+        return r;
+
+    for (; sql_rows_next(tables); count++) {
+        r = open_table(sql, sql_rows_get(tables, "db"), sql_rows_get(tables, "name"), error);
+        if (r < 0)
+            return r;
+    }
+
+    *ret_count = count;
+    return 0;
+}
+
+static int start_mysqld(Workbench *bench, const char *data, const Manifest *manifest, Error *error) {
+    _cleanup_json_ Json *settings = donor_modest_settings(manifest->settings);
+
+    return workbench_start(bench, &(WorkbenchOptions){data, .overrides = settings}, error);
+}
+
+static int open_copy(const char *data, Manifest *manifest, Error *error) {
+    _cleanup_workbench_ Workbench bench = {};
+    _cleanup_sample_ Sample sample = {};
+
+    int r = start_mysqld(&bench, data, manifest, error);
+    if (r < 0)
+        return r;
+
+    r = sql_run(bench.sql, error, "RESET REPLICA ALL"); /* a replica's channel holds a password */
+    if (r < 0)
+        return r;
+
+    r = open_tables(bench.sql, &manifest->tables, error);
+    if (r < 0)
+        return r;
+
+    r = sample_take(bench.sql, &sample, error);
+    if (r < 0)
+        return r;
+
+    text_replace(&manifest->server_version, sql_server_version(bench.sql));
+    gtid_set_assign(&manifest->gtids, &sample.executed);
+    return workbench_stop(&bench, error);
+}
+
+/* Tries for a clean shutdown without touching any table. */
+static DataState recover_copy(const char *data, const Manifest *manifest) {
+    _cleanup_workbench_ Workbench bench = {};
+
+    if (start_mysqld(&bench, data, manifest, NULL) < 0 || workbench_stop(&bench, NULL) < 0)
+        return DATA_NEEDS_RECOVERY;
+    return DATA_CLEAN;
+}
+
+int verify_copy(const char *data, Manifest *manifest, Error *error) {
+    _cleanup_error_ Error cause = {};
+
+    int r = open_copy(data, manifest, &cause);
+    if (r >= 0)
+        return tablespaces_check(data, DATA_CLEAN, &manifest->pages, error);
+    if (r == FAILURE_DAMAGED)
+        return error_set(error, r, "%s", error_message(&cause, r));
+
+    /* mysqld crashes on a bad page that it reads, and the pages tell whether that was the cause. */
+    if (tablespaces_check(data, recover_copy(data, manifest), NULL, error) == FAILURE_DAMAGED)
+        return FAILURE_DAMAGED;
+    return error_set(error, -EIO, "%s", error_message(&cause, r));
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/store/remote.h"
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/json-cost.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+#define ASK_SECONDS 5
+
+typedef struct Dial {
+    const char *secrets;
+    struct curl_slist *route;
+} Dial;
+
+static void set_file(CURL *easy, CURLoption option, const char *directory, const char *name) {
+    _cleanup_free_ char *path = xasprintf("%s/%s", directory, name);
+
+    curl_easy_setopt(easy, option, path);
+}
+
+static void dial_prepare(CURL *easy, const void *userdata) {
+    const Dial *dial = userdata;
+
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, dial->route);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    set_file(easy, CURLOPT_CAINFO, dial->secrets, "ca.crt");
+    set_file(easy, CURLOPT_SSLCERT, dial->secrets, "tls.crt");
+    set_file(easy, CURLOPT_SSLKEY, dial->secrets, "tls.key");
+}
+
+void remote_done(Remote *remote) {
+    http_channel_done(&remote->channel);
+}
+
+int remote_call(Remote *remote, const char *target, Transfer *transfer, Error *error) {
+    const char *host = remote->config->archiver;
+    _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d%s", AGENT_PORT, target);
+    _cleanup_free_ char *route = xasprintf("::%s%s", host, strchr(host, ':') ? "" : ":");
+    Dial dial = {remote->config->archiver_secrets, alloc_check(curl_slist_append(NULL, route))};
+
+    transfer->url = url;
+    transfer->prepare = dial_prepare;
+    transfer->userdata = &dial;
+    int r = transfer_run(&remote->channel, transfer, error);
+    transfer->userdata = NULL;
+    curl_slist_free_all(dial.route);
+
+    if (r < 0)
+        return error_wrap(error, r, "cannot reach the archiver at %s", host);
+    if (transfer->status / 100 == 2)
+        return 0;
+
+    const char *words = transfer->answer.data ? text_strip(transfer->answer.data) : "";
+    if (transfer->status == 410)
+        return error_set(error, -ENOENT, "%s", words);
+    return error_set(error, FAILURE_STORE, "the archiver answers %ld: %s", transfer->status, words);
+}
+
+Json *remote_ask(const Config *config, const char *method, const char *path) {
+    _cleanup_(remote_done) Remote remote = {config, {.attempts = 1}};
+    _cleanup_transfer_ Transfer transfer = {method, .timeout = ASK_SECONDS};
+    _cleanup_error_ Error error = {};
+    Json *answer = NULL;
+
+    if (!config->archiver)
+        return NULL;
+
+    int r = remote_call(&remote, path, &transfer, &error);
+    if (r >= 0)
+        r = json_parse_within(strempty(transfer.answer.data), transfer.answer.size, JSON_COST_OF_DOCUMENT,
+                              &answer, &error);
+    if (r < 0)
+        log_notice("Going on without the archiver: %s", error_message(&error, r));
+    return answer;
+}

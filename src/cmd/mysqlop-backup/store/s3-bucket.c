@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/store/s3-bucket.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <openssl/sha.h>
+
+#include "cmd/mysqlop-backup/config.h"
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/store/xml.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/net/url.h"
+
+#define REGION_DEFAULT "us-east-1"
+#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
+#define STATUS_PAST_END 416
+
+typedef struct Identity {
+    const char *signature;
+    char *id, *secret, *token, *ca_path;
+} Identity;
+
+static void identity_done(Identity *identity) {
+    free(identity->id);
+    free(identity->secret);
+    free(identity->token);
+    free(identity->ca_path);
+}
+
+static bool host_is_address(const char *host) {
+    struct in_addr address;
+
+    return strchr(host, ':') || inet_pton(AF_INET, host, &address) > 0;
+}
+
+static int make_url(Json *settings, const char *region, char **ret, Error *error) {
+    const char *name = json_get_string(settings, "bucket"), *endpoint = json_get_string(settings, "endpoint");
+    _cleanup_free_ char *amazon = xasprintf("https://s3.%s.amazonaws.com", region);
+    _cleanup_url_ Url url = {};
+
+    if (isempty(name) || *name == '.' || strchr(name, '/'))
+        return error_set(error, FAILURE_INVALID, "'%s' is not the name of a bucket", strempty(name));
+    if (url_parse(isempty(endpoint) ? amazon : endpoint, &url, error) < 0)
+        return error_wrap(error, FAILURE_INVALID, "the S3 endpoint");
+
+    /* Neither an address nor a wildcard certificate has room for every name in front of it. */
+    bool path_style = json_get_bool(settings, "pathStyle") || host_is_address(url.host) ||
+                      name[strspn(name, HOST_CHARACTERS)] || (url.tls && strchr(name, '.'));
+    _cleanup_free_ char *authority = url_authority(url.host, url.port), *escaped = url_escape(name);
+    const char *scheme = url.tls ? "https" : "http";
+
+    *ret = path_style ? xasprintf("%s://%s%s/%s", scheme, authority, url.path, escaped)
+                      : xasprintf("%s://%s.%s%s", scheme, name, authority, url.path);
+    return 0;
+}
+
+static int make_prefix(const char *text, char **ret, Error *error) {
+    _cleanup_strv_ char **parts = strv_split(strempty(text), "/");
+    _cleanup_buffer_ Buffer prefix = {};
+
+    STRV_FOREACH (part, parts) {
+        _cleanup_free_ char *printable = text_printable(*part);
+
+        if (streq(*part, ".") || streq(*part, "..") || !streq(*part, printable))
+            return error_set(error, FAILURE_INVALID, "the S3 prefix cannot have the part '%s'", printable);
+        buffer_printf(&prefix, "%s/", *part);
+    }
+    *ret = buffer_steal(&prefix);
+    return 0;
+}
+
+int bucket_init(Bucket *bucket, Json *settings, unsigned attempts, Error *error) {
+    const char *region = json_get_string(settings, "region");
+
+    if (isempty(region))
+        region = REGION_DEFAULT;
+    if (region[strspn(region, HOST_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")])
+        return error_set(error, FAILURE_INVALID, "'%s' is not the name of a region", region);
+
+    *bucket = (Bucket){
+        .channel.attempts = attempts,
+        .signature = xasprintf("aws:amz:%s:s3", region),
+        .secrets = config_path(BACKUP_S3_DIR),
+    };
+
+    int r = make_url(settings, region, &bucket->url, error);
+    return r < 0 ? r : make_prefix(json_get_string(settings, "prefix"), &bucket->prefix, error);
+}
+
+void bucket_done(Bucket *bucket) {
+    http_channel_done(&bucket->channel);
+    free(bucket->url);
+    free(bucket->prefix);
+    free(bucket->signature);
+    free(bucket->secrets);
+}
+
+static int read_credential(const Bucket *bucket, const char *key, bool optional, char **ret, Error *error) {
+    _cleanup_free_ char *text = NULL;
+
+    int r = secret_read(bucket->secrets, key, &text, NULL, NULL);
+    if (r == -ENOENT && optional)
+        return 0;
+    if (r < 0)
+        return error_set(error, FAILURE_STORE, "cannot read %s of the S3 credentials: %s", key, strerror(-r));
+
+    const char *value = text_strip(text);
+    for (const char *p = value; *p; p++)
+        if (iscntrl((unsigned char) *p))
+            return error_set(error, FAILURE_STORE, "%s of the S3 credentials has a control character", key);
+    *ret = xstrdup(value);
+    return 0;
+}
+
+/* A Secret can change while we run, so this is done for each request. */
+static int identity_read(const Bucket *bucket, Identity *identity, Error *error) {
+    _cleanup_free_ char *own_ca = xasprintf("%s/" BACKUP_S3_KEY_CA, bucket->secrets);
+
+    identity->signature = bucket->signature;
+    identity->ca_path = path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
+
+    int r = read_credential(bucket, BACKUP_S3_KEY_ID, false, &identity->id, error);
+    if (r >= 0)
+        r = read_credential(bucket, BACKUP_S3_KEY_SECRET, false, &identity->secret, error);
+    if (r >= 0)
+        r = read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &identity->token, error);
+    return r;
+}
+
+static void identity_prepare(CURL *easy, const void *userdata) {
+    const Identity *identity = userdata;
+    _cleanup_free_ char *carried = program_companion("ca-certificates.crt");
+
+    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, identity->signature);
+    curl_easy_setopt(easy, CURLOPT_USERNAME, identity->id);
+    curl_easy_setopt(easy, CURLOPT_PASSWORD, identity->secret);
+
+    /* The public CAs travel with the program, since each image keeps its own elsewhere. */
+    if (identity->ca_path || carried) {
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, identity->ca_path ?: carried);
+    }
+}
+
+static char *request_url(const Bucket *bucket, const char *key, const char *query) {
+    _cleanup_free_ char *path = key ? xasprintf("%s%s", bucket->prefix, key) : NULL;
+    _cleanup_strv_ char **parts = strv_split(strempty(path), "/");
+    Buffer url = {};
+
+    buffer_puts(&url, bucket->url);
+    STRV_FOREACH (part, parts) {
+        _cleanup_free_ char *escaped = url_escape(*part);
+
+        buffer_printf(&url, "/%s", escaped);
+    }
+    buffer_printf(&url, "%s%s%s", key ? "" : "/", query ? "?" : "", strempty(query));
+    return buffer_steal(&url);
+}
+
+/* The completion of an upload can fail after its status 200 has been sent. */
+static Json *answer_error(const Transfer *transfer) {
+    if (transfer->status / 100 == 2 && !streq(transfer->method, "POST"))
+        return NULL;
+
+    _cleanup_json_ Json *document = xml_parse(transfer->answer.data, transfer->answer.size);
+    return json_ref(xml_child(document, "Error"));
+}
+
+static bool is_transient(const Transfer *transfer) {
+    _cleanup_json_ Json *fault = answer_error(transfer);
+
+    return strv_contains(STRV("InternalError", "RequestTimeout", "SlowDown"),
+                         strempty(xml_text(fault, "Code")));
+}
+
+static int check_answer(const Bucket *bucket, const char *key, Transfer *transfer, Error *error) {
+    _cleanup_json_ Json *fault = answer_error(transfer);
+    const char *code = xml_text(fault, "Code"), *message = xml_text(fault, "Message");
+
+    if (transfer->status / 100 == 2 && !fault)
+        return 0;
+    if (transfer->status == STATUS_PAST_END) {
+        buffer_done(&transfer->answer);
+        return 0;
+    }
+    if (key && (streq(code, "NoSuchKey") || streq(code, "NoSuchUpload")))
+        return error_set(error, -ENOENT, "%s is missing", key);
+    return error_set(error, FAILURE_STORE, "%s answers %ld%s%s%s%s", bucket->url, transfer->status,
+                     code ? " " : "", strempty(code), message ? ": " : "", strempty(message));
+}
+
+int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer *transfer, Error *error) {
+    _cleanup_(identity_done) Identity identity = {};
+    _cleanup_strv_ char **headers = NULL;
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+
+    int r = identity_read(bucket, &identity, error);
+    if (r < 0)
+        return r;
+
+    /* The one checksum that every store takes. It is signed, so the store refuses a body that was altered. */
+    alloc_check(SHA256(transfer->body ?: "", transfer->size, digest));
+    _cleanup_free_ char *hex = text_hex(digest, sizeof(digest)), *url = request_url(bucket, key, query);
+    strv_take(&headers, xasprintf("x-amz-content-sha256: %s", hex));
+    if (!isempty(identity.token))
+        strv_take(&headers, xasprintf("x-amz-security-token: %s", identity.token));
+    if (strv_contains(STRV("PUT", "POST"), transfer->method))
+        strv_append(&headers, "Content-Type: application/octet-stream");
+
+    transfer->url = url;
+    transfer->headers = (const char *const *) headers;
+    transfer->prepare = identity_prepare;
+    transfer->userdata = &identity;
+    transfer->is_transient = is_transient;
+
+    r = transfer_run(&bucket->channel, transfer, error);
+    transfer->userdata = NULL;
+    return r < 0 ? error_wrap(error, r, "cannot reach %s", bucket->url)
+                 : check_answer(bucket, key, transfer, error);
+}
+
+int bucket_query(Bucket *bucket, const char *key, const char *query, Transfer *transfer, const char *root,
+                 Json **ret, Error *error) {
+    int r = bucket_request(bucket, key, query, transfer, error);
+    if (r < 0)
+        return r == -ENOENT ? FAILURE_STORE : r;
+
+    _cleanup_json_ Json *document = xml_parse(transfer->answer.data, transfer->answer.size);
+    if (!xml_child(document, root))
+        return error_set(error, FAILURE_STORE, "%s does not answer with S3's %s", bucket->url, root);
+
+    *ret = json_ref(xml_child(document, root));
+    return 0;
+}

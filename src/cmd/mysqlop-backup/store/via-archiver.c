@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The directory that an archiver has mounted, from another pod. store-server.c is the other end. Keys need no
+ * escaping. */
+
+#include <inttypes.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/layout.h"
+#include "cmd/mysqlop-backup/store/remote.h"
+#include "cmd/mysqlop-backup/store/store.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define LISTING_MAX ((size_t) 16 * 1024 * 1024)
+
+typedef struct Served {
+    Store store;
+    Remote remote;
+} Served;
+
+_printf_(4, 5) static int call(Store *store, Transfer *transfer, Error *error, const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    _cleanup_free_ char *target = xvasprintf(format, arguments);
+    va_end(arguments);
+
+    transfer->headers = STRV("Content-Type: application/octet-stream");
+    int r = remote_call(&((Served *) store)->remote, target, transfer, error);
+    transfer->headers = NULL;
+    return r;
+}
+
+static int served_put(Store *store, const char *key, const void *data, size_t size, Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"PUT", .body = data, .size = size};
+
+    return call(store, &transfer, error, REMOTE_PATH_OBJECT "?key=%s", key);
+}
+
+static int served_read(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret,
+                       Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"GET", .answer_max = size};
+
+    buffer_done(ret);
+    int r = call(store, &transfer, error, REMOTE_PATH_OBJECT "?key=%s&offset=%" PRIu64 "&size=%zu", key,
+                 offset, size);
+    if (r >= 0)
+        *ret = TAKE_STRUCT(transfer.answer);
+    return r;
+}
+
+static int served_list(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
+                       Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"GET", .answer_max = LISTING_MAX};
+
+    int r = call(store, &transfer, error, REMOTE_PATH_FOLDER "?folder=%s&shallow=%d", folder, shallow);
+    for (char *rest = transfer.answer.data; r >= 0 && !isempty(rest);) {
+        char *line = strsep(&rest, "\n");
+        const char *size = strsep(&line, " "), *modified = strsep(&line, " ");
+        StoreEntry entry = {line};
+
+        if (text_to_u64(size, &entry.size) < 0 || text_to_u64(modified, &entry.modified) < 0 ||
+            !key_is_valid(line))
+            return error_set(error, FAILURE_STORE, "the archiver's listing cannot be read");
+        r = visit(&entry, userdata, error);
+    }
+    return r;
+}
+
+static int served_remove(Store *store, const char *key, Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"DELETE"};
+
+    return call(store, &transfer, error, REMOTE_PATH_OBJECT "?key=%s", key);
+}
+
+static int served_add_part(Store *store, Upload *upload, const void *data, size_t size, Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"PUT", .body = data, .size = size};
+
+    return call(store, &transfer, error, REMOTE_PATH_UPLOAD "?key=%s&offset=%" PRIu64, upload->key,
+                upload->size);
+}
+
+static int served_complete(Store *store, Upload *upload, Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"POST"};
+
+    return call(store, &transfer, error, REMOTE_PATH_UPLOAD "?key=%s&offset=%" PRIu64, upload->key,
+                upload->size);
+}
+
+static int served_cancel_uploads(Store *store, const char *folder, Error *error) {
+    _cleanup_transfer_ Transfer transfer = {"DELETE"};
+
+    return call(store, &transfer, error, REMOTE_PATH_UPLOAD "?folder=%s", folder);
+}
+
+static void served_free(Store *store) {
+    remote_done(&((Served *) store)->remote);
+    free(store);
+}
+
+Store *store_archiver_new(const Config *config) {
+    static const StoreType type = {
+        .put = served_put,
+        .read = served_read,
+        .list = served_list,
+        .remove = served_remove,
+        .add_part = served_add_part,
+        .complete = served_complete,
+        .cancel_uploads = served_cancel_uploads,
+        .free = served_free,
+    };
+    Served *served = new0(Served, 1);
+
+    *served = (Served){{&type}, {config, {.attempts = config->attempts}}};
+    return &served->store;
+}

@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/temporary-mysqld.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "cmd/mysqlop-backup/config.h"
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "mysql/accounts/system.h"
+#include "mysql/binlog/stream.h"
+#include "mysql/server/options.h"
+#include "mysql/server/process.h"
+
+#define POLL_USEC (25 * USEC_PER_MSEC)
+
+static volatile sig_atomic_t running;
+
+static const char *const fixed_lines[] = {
+    "skip_networking = ON",
+    "loose_mysqlx = OFF",
+    "skip_log_bin",
+    "gtid_mode = ON",
+    "enforce_gtid_consistency = ON",
+    "skip_replica_start = ON",
+    "event_scheduler = OFF",
+    "general_log = OFF",
+    "slow_query_log = OFF",
+    "log_error_verbosity = 2",
+    "default_time_zone = SYSTEM", /* a new data directory has no named ones */
+    "password_history = 0",
+    "password_reuse_interval = 0",
+    "innodb_flush_log_at_trx_commit = 0",
+    "innodb_doublewrite = OFF",
+    "innodb_buffer_pool_load_at_startup = OFF",
+    "innodb_buffer_pool_dump_at_shutdown = OFF",
+    "auto_generate_certs = OFF",
+    "loose_sha256_password_auto_generate_rsa_keys = OFF",
+    "caching_sha2_password_auto_generate_rsa_keys = OFF",
+    NULL,
+};
+
+/* A clone wants every plugin of its donor. */
+static const char *const plugin_lines[] = {
+    "plugin_load_add = semisync_source.so",
+    "plugin_load_add = semisync_replica.so",
+    "plugin_load_add = mysql_clone.so",
+    NULL,
+};
+
+static const char *const leftovers[] = {"auto.cnf",    "ib_buffer_pool", "ibtmp1",
+                                        "#ib_*.dblwr", "#clone",         NULL};
+
+static char *bench_path(const Workbench *bench, const char *name) {
+    return xasprintf("%s/%s", bench->directory, name);
+}
+
+static int write_file(const Workbench *bench, const char *name, const char *text, Error *error) {
+    _cleanup_free_ char *path = bench_path(bench, name);
+
+    _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int r = fd < 0 ? errno_negative() : fd_write_all(fd, text, strlen(text));
+    return r < 0 ? error_wrap(error, r, "cannot write %s", path) : 0;
+}
+
+static int write_options(const Workbench *bench, const WorkbenchOptions *options, bool serving,
+                         Error *error) {
+    _cleanup_json_ Json *settings = json_new_object();
+    _cleanup_strv_ char **lines = NULL;
+    _cleanup_free_ char *text = NULL;
+
+    JSON_OBJECT_FOREACH (setting, options->settings)
+        if (!json_get(options->overrides, setting.key))
+            json_set(settings, setting.key, json_ref(setting.value));
+    JSON_OBJECT_FOREACH (setting, options->overrides)
+        json_set(settings, setting.key, json_ref(setting.value));
+
+    STRV_FOREACH (line, fixed_lines)
+        strv_append(&lines, *line);
+    STRV_FOREACH (line, plugin_lines)
+        if (serving && options->initialize)
+            strv_append(&lines, *line);
+    if (serving)
+        strv_take(&lines, xasprintf("init_file = %s/init.sql", bench->directory));
+    if (geteuid() == 0)
+        strv_append(&lines, "user = root");
+    strv_take(&lines, xasprintf("server_id = %u", SERVER_ID_OUTSIDER));
+    strv_take(&lines, xasprintf("datadir = %s", bench->data));
+    strv_take(&lines, xasprintf("socket = %s/socket", bench->directory));
+    strv_take(&lines, xasprintf("pid_file = %s/pid", bench->directory));
+    strv_take(&lines, xasprintf("tmpdir = %s", bench->directory));
+
+    int r = options_with_lines(settings, (const char *const *) lines, &text, error);
+    return r < 0 ? r : write_file(bench, "my.cnf", text, error);
+}
+
+static int spawn(Workbench *bench, const WorkbenchOptions *options, bool serving, Error *error) {
+    _cleanup_free_ char *defaults = xasprintf("--defaults-file=%s/my.cnf", bench->directory);
+    _cleanup_free_ char *log = bench_path(bench, "log");
+
+    int r = write_options(bench, options, serving, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_close_ int fd = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_wrap(error, errno_negative(), "cannot write %s", log);
+
+    r = process_spawn(STRV("mysqld", defaults, serving ? NULL : "--initialize-insecure"), fd, fd, &bench->pid,
+                      error);
+    running = bench->pid;
+    return r < 0 ? -ENOEXEC : 0;
+}
+
+/* Puts the first error of its log in place of the message, if it has logged one. Returns r. */
+static int workbench_explain(const Workbench *bench, int r, Error *error) {
+    _cleanup_free_ char *path = bench_path(bench, "log"), *line = NULL;
+    _cleanup_(fclosep) FILE *log = fopen(path, "re");
+    size_t size = 0;
+
+    while (log && getline(&line, &size, log) > 0) {
+        const char *message = process_find_error(text_strip(line));
+
+        if (message)
+            return error_set(error, r, "%s", message);
+    }
+    return r;
+}
+
+/* 0 while it runs, and 1 if it has ended well. */
+static int reap(Workbench *bench, int flags, Error *error) {
+    int status;
+
+    pid_t pid = TEMP_FAILURE_RETRY(waitpid(bench->pid, &status, flags));
+    if (pid <= 0)
+        return pid < 0 ? errno_negative() : 0;
+
+    running = bench->pid = 0;
+    if (status == 0)
+        return 1;
+
+    _cleanup_free_ char *end = process_describe_exit(status);
+    int r = workbench_explain(bench, error_set(error, -EIO, "it has logged no error"), error);
+    return error_wrap(error, r, "mysqld %s", end);
+}
+
+/* With no limit on the time: crash recovery and an upgrade take what they take. */
+static int log_in(Workbench *bench, const char *password, Error *error) {
+    _cleanup_free_ char *socket = bench_path(bench, "socket");
+    SqlLogin login = {.user = ACCOUNT_AGENT, .password = password, .socket = socket};
+
+    for (;; usleep(POLL_USEC)) {
+        int r = reap(bench, WNOHANG, error);
+        if (r != 0)
+            return r < 0 ? r : error_set(error, -EIO, "mysqld has stopped");
+        if (!path_exists(socket))
+            continue;
+
+        /* It listens before it is ready, and answers once it is. */
+        r = sql_connect(&login, &bench->sql, error);
+        if (r >= 0 || r == -EACCES)
+            return r;
+    }
+}
+
+int workbench_start(Workbench *bench, const WorkbenchOptions *options, Error *error) {
+    _cleanup_free_ char *directory = config_path("/tmp/mysqld-XXXXXX");
+    _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2), *unused = random_hex(PASSWORD_SIZE / 2);
+    _cleanup_free_ char *accounts = accounts_start_sql(password, unused);
+
+    if (!mkdtemp(directory))
+        return error_wrap(error, errno_negative(), "cannot create a folder in /tmp");
+    *bench = (Workbench){.directory = TAKE_PTR(directory), .data = xstrdup(options->data)};
+
+    int r = write_file(bench, "init.sql", accounts, error);
+    if (r >= 0 && options->initialize) {
+        r = spawn(bench, options, false, error);
+        if (r >= 0)
+            r = reap(bench, 0, error);
+    }
+    if (r >= 0)
+        r = spawn(bench, options, true, error);
+    return r < 0 ? r : log_in(bench, password, error);
+}
+
+static int remove_leftovers(const char *data) {
+    int r = 0;
+
+    STRV_FOREACH (name, leftovers) {
+        _cleanup_free_ char *pattern = xasprintf("%s/%s", data, *name);
+        glob_t found = {};
+
+        glob(pattern, 0, NULL, &found);
+        for (size_t i = 0; r >= 0 && i < found.gl_pathc; i++)
+            r = tree_remove(found.gl_pathv[i]);
+        globfree(&found);
+    }
+    return r;
+}
+
+int workbench_stop(Workbench *bench, Error *error) {
+    int r = sql_run(bench->sql, error, "SHUTDOWN");
+
+    sql_free(TAKE_PTR(bench->sql));
+    if (r >= 0)
+        r = reap(bench, 0, error);
+    if (r < 0)
+        return r;
+
+    r = remove_leftovers(bench->data);
+    return r < 0 ? error_wrap(error, r, "cannot tidy %s", bench->data) : 0;
+}
+
+void workbench_abort(void) {
+    if (running > 0)
+        kill(running, SIGKILL);
+}
+
+void workbench_done(Workbench *bench) {
+    if (bench->pid > 0) {
+        kill(bench->pid, SIGKILL);
+        (void) reap(bench, 0, NULL);
+    }
+    sql_free(bench->sql);
+    if (bench->directory)
+        (void) tree_remove(bench->directory);
+    free(bench->directory);
+    free(bench->data);
+    *bench = (Workbench){};
+}

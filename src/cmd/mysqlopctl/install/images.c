@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/install/images.h"
+
+#include "api/mysql/version.h"
+#include "api/names.h"
+#include "client/images.h"
+#include "client/view.h"
+#include "cmd/mysqlopctl/install/manifests.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/table.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/base/yaml.h"
+
+static void census_add(Json *census, const char *image, const char *user) {
+    _cleanup_free_ char *name = text_printable(image);
+
+    if (!json_get(census, name))
+        json_set(census, name, json_new_array());
+    json_append(json_get(census, name), view_string(user));
+}
+
+Json *census_new(const Options *options) {
+    _cleanup_free_ char *stock = version_image(VERSION_DEFAULT);
+    Json *census = json_new_object();
+
+    census_add(census, own_image(options), MANAGER_NAME);
+    census_add(census, stock, "default");
+    return census;
+}
+
+int census_take(Json *census, Link *link, const char *namespace, Error *error) {
+    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+        _cleanup_json_ Json *views = NULL;
+
+        int r = kind->ready ? link_list(link, kind, namespace, &views, error) : 0;
+        if (r < 0 && r != -EOPNOTSUPP && (view_kind_is_cluster(kind) || r != -EPERM))
+            return r;
+
+        JSON_ARRAY_FOREACH (view, views) {
+            _cleanup_free_ char *user =
+                kube_key(json_get_string(view, "namespace"), json_get_string(view, "name"));
+
+            JSON_ARRAY_FOREACH (image, json_get(view, "images") ?: json_get(view, "details", "images"))
+                census_add(census, json_as_string(image), user);
+        }
+    }
+    return 0;
+}
+
+static int census_read(Json *census, const char *path, Error *error) {
+    _cleanup_json_ Json *objects = json_new_array();
+    _cleanup_free_ char *text = NULL;
+
+    int r = file_read(path, YAML_SIZE_MAX, &text, NULL);
+    if (r < 0)
+        return error_set(error, -EIO, "cannot read %s: %s", path, strerror(-r));
+    r = documents_parse(text, objects, error);
+    if (r < 0)
+        return error_wrap(error, r, "%s", path);
+
+    JSON_ARRAY_FOREACH (object, objects) {
+        const ViewKind *kind = view_kind_find(strempty(json_get_string(object, "kind")));
+        if (!kind || !kind->ready)
+            continue;
+
+        _cleanup_json_ Json *images = images_view_new(object);
+        if (json_length(images) == 0)
+            return error_set(error, -EINVAL, "%s: the spec of %s %s is not valid", path, kind->resource.kind,
+                             strempty(kube_object_name(object)));
+        JSON_ARRAY_FOREACH (image, images)
+            census_add(census, json_as_string(image), kube_object_name(object));
+    }
+    return 0;
+}
+
+static void print_census(const Options *options, Json *census) {
+    _cleanup_json_ Json *views = json_new_array();
+    _cleanup_page_ Page page = output_page(options);
+    _cleanup_table_ Table table = {};
+    bool wide = options->output == OUTPUT_WIDE;
+
+    table_add_headings(&table, STRV("IMAGE", wide ? "NEEDED-BY" : NULL));
+    table_end_heading(&table);
+    JSON_OBJECT_FOREACH (field, census) {
+        _cleanup_strv_ char **users = NULL;
+
+        JSON_ARRAY_FOREACH (user, field.value)
+            strv_append(&users, json_as_string(user));
+        _cleanup_free_ char *list = strv_join(users, ",");
+
+        json_append(views,
+                    JSON_OBJECT({"image", json_string(field.key)}, {"neededBy", json_ref(field.value)}));
+        table_add(&table, COLOUR_NONE, "%s", field.key);
+        if (wide)
+            table_add(&table, COLOUR_NONE, "%s", list);
+    }
+
+    page.shorten = false;
+    table_print(&table, &page, 0, wide && options->legend);
+    if (output_is_data(options))
+        output_data(options, views);
+    else
+        output_show(options, &page);
+}
+
+int verb_images(const Options *options, Error *error) {
+    _cleanup_json_ Json *census = census_new(options);
+    _cleanup_link_ Link *link = NULL;
+    int r = 0;
+
+    STRV_FOREACH (path, options->arguments)
+        if (r >= 0)
+            r = census_read(census, *path, error);
+    if (r < 0)
+        return r;
+
+    /* The list is wanted most before there is a Kubernetes to ask. */
+    if (!options->arguments[0]) {
+        r = link_open(options, &link, error);
+        if (r == -ENOKEY && !options->kubeconfig && !options->context)
+            output_note("With no daemon and no kubeconfig, these are only the images of a new installation.");
+        else if (r < 0 || (r = census_take(census, link, options->namespace, error)) < 0)
+            return r;
+    }
+
+    print_census(options, census);
+    return EXIT_FINE;
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/names.h"
+#include "client/view.h"
+#include "cmd/mysqlopctl/install/host.h"
+#include "cmd/mysqlopctl/install/manifests.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/verbs/wait.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define NAMED_MAX 5
+
+static bool is_definition(Json *object) {
+    return manifest_resource(object) == &kube_custom_resource_definitions;
+}
+
+static bool includes(Json *array, Json *wanted) {
+    JSON_ARRAY_FOREACH (object, array)
+        if (object == wanted)
+            return true;
+    return false;
+}
+
+/* A CRD takes its objects with it, and they their pods; under a CRD that stays they would lose their daemon.
+ * Only the record of an operation is worth nothing. */
+static int check_unused(Link *link, Json *objects, Json *ours, Error *error) {
+    _cleanup_strv_ char **names = NULL;
+    size_t count = 0;
+
+    JSON_ARRAY_FOREACH (object, objects) {
+        const ViewKind *kind = view_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
+        _cleanup_json_ Json *views = NULL;
+
+        if (!kind || streq(kind->resource.kind, KIND_OPERATION))
+            continue;
+
+        int r = link_list(link, kind, NULL, &views, error);
+        if (r == -EOPNOTSUPP && !includes(ours, object))
+            continue;
+        if (r < 0)
+            return error_wrap(error, r, "cannot tell whether there is a %s, so nothing was removed",
+                              kind->resource.kind);
+
+        JSON_ARRAY_FOREACH (view, views)
+            if (count++ < NAMED_MAX)
+                strv_take(&names,
+                          xasprintf("%s %s/%s", kind->resource.kind, json_get_string(view, "namespace"),
+                                    json_get_string(view, "name")));
+    }
+    if (count == 0)
+        return 0;
+
+    if (count > NAMED_MAX)
+        strv_take(&names, xasprintf("and %zu more", count - NAMED_MAX));
+    _cleanup_free_ char *list = strv_join(names, ", ");
+    return error_set(error, -EBUSY, "nothing was removed, since these still exist: %s. Delete them first",
+                     list);
+}
+
+/* Leaves out the CRDs that are missing or are somebody else's, and the namespace, which may hold anything. */
+static int find_ours(Link *link, Json *objects, Json *ours, Error *error) {
+    JSON_ARRAY_FOREACH (object, objects) {
+        KubeCall call = {KUBE_GET, manifest_resource(object), .name = kube_object_name(object)};
+        _cleanup_json_ Json *live = NULL;
+
+        int r = is_definition(object) ? link_call(link, call, &live, error) : 0;
+        if (r < 0 && r != -ENOENT)
+            return r;
+
+        if (is_definition(object)
+                ? streq(json_get_string(live, "metadata", "labels", LABEL_NAME), MANAGER_NAME)
+                : !streq(call.resource->kind, "Namespace"))
+            json_append(ours, json_ref(object));
+    }
+    return 0;
+}
+
+static int remove_one(Link *link, const KubeResource *resource, const char *namespace, const char *name,
+                      Json *removed, Error *error) {
+    int r = link_call(link, (KubeCall){KUBE_DELETE, resource, namespace, name}, NULL, error);
+    if (r == -ENOENT)
+        return 0;
+    if (r < 0)
+        return error_wrap(error, r, "cannot remove %s %s", resource->kind, name);
+
+    json_append(removed, json_stringf("%s/%s", resource->kind, name));
+    return 0;
+}
+
+/* CRDs come first, straight after the look that found them unused. */
+static int remove_all(Link *link, Json *objects, bool shared, Json *removed, Error *error) {
+    int r = 0;
+
+    JSON_ARRAY_FOREACH (object, objects)
+        if (r >= 0)
+            r = remove_one(link, manifest_resource(object), kube_object_namespace(object),
+                           kube_object_name(object), removed, error);
+    STRV_FOREACH (secret, STRV(TOKEN_SECRET, "mysqlopd-webhook"))
+        if (r >= 0 && shared)
+            r = remove_one(link, &kube_secrets, LEASE_NAMESPACE_DEFAULT, *secret, removed, error);
+    STRV_FOREACH (lease, STRV(LEASE_NAME, LEASE_NAME "-standby"))
+        if (r >= 0 && shared)
+            r = remove_one(link, &kube_leases, LEASE_NAMESPACE_DEFAULT, *lease, removed, error);
+    return r;
+}
+
+/* An install that met a CRD on its way out would lose it. */
+static int await_gone(const Options *options, Link *link, Json *objects, Error *error) {
+    _cleanup_wait_ Wait wait = wait_begin(options, "the removal");
+
+    JSON_ARRAY_FOREACH (object, objects) {
+        KubeCall call = {KUBE_GET, manifest_resource(object), .name = kube_object_name(object)};
+        int r;
+
+        while (is_definition(object) && (r = link_call(link, call, NULL, error)) != -ENOENT) {
+            r = wait_pause(&wait, r, error);
+            if (r < 0)
+                return r;
+        }
+    }
+    return 0;
+}
+
+static int remove_kubeconfig(const Options *options, const char *server, Json *removed, Error *error) {
+    _cleanup_free_ char *path = host_daemon_kubeconfig(options);
+
+    if (!daemon_kubeconfig_is_for(path, server))
+        return 0;
+    if (unlink(path) < 0)
+        return error_set(error, -EIO, "cannot remove %s: %s", path, strerror(errno));
+
+    json_append(removed, view_string(path));
+    return 0;
+}
+
+static int select_objects(const Options *options, bool *ret_shared, Json **ret, Error *error) {
+    _cleanup_strv_ char **controllers = NULL;
+
+    if (options->namespace)
+        return error_set(error, -EUSAGE, "uninstall does not take --namespace: it concerns all of them");
+
+    int r = controllers_chosen(options, "all", &controllers, error);
+    if (r < 0)
+        return r;
+
+    /* The account serves whichever controllers are left. */
+    *ret_shared = streq(option_value(options, "controllers") ?: "all", "all");
+    return manifests_select(&(Selection){controllers, *ret_shared, *ret_shared}, ret, error);
+}
+
+int verb_uninstall(const Options *options, Error *error) {
+    _cleanup_json_ Json *objects = NULL, *ours = json_new_array(), *removed = json_new_array();
+    _cleanup_link_ Link *link = NULL;
+    bool shared = false;
+
+    int r = select_objects(options, &shared, &objects, error);
+    if (r >= 0)
+        r = link_open_direct(options, &link, error);
+    if (r >= 0)
+        r = find_ours(link, objects, ours, error);
+    if (r >= 0)
+        r = check_unused(link, objects, ours, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_free_ char *server = xstrdup(kube_client_server(link_client(link)));
+    if (!options->yes) {
+        output_note("This removes %s from %s.", shared ? "mysqlop" : "those controllers' kinds and rights",
+                    server);
+        r = output_confirm(options, "Uninstall?", error);
+
+        /* The question may have stood for a long time. */
+        if (r >= 0)
+            r = check_unused(link, objects, ours, error);
+    }
+    if (r >= 0)
+        r = remove_all(link, ours, shared, removed, error);
+    if (r >= 0 && shared)
+        r = remove_kubeconfig(options, server, removed, error);
+    if (r >= 0 && options->block)
+        r = await_gone(options, link, ours, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_json_ Json *result =
+        JSON_OBJECT({"server", view_string(server)}, {"removed", json_ref(removed)});
+    output_result(
+        options, result, "Removed %zu objects.%s", json_length(removed),
+        shared ? " Namespace " LEASE_NAMESPACE_DEFAULT " stays, and so does every volume and backup." : "");
+    return EXIT_FINE;
+}

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <inttypes.h>
+
+#include "api/names.h"
+#include "client/dbus.h"
+#include "client/view.h"
+#include "cmd/mysqlopctl/output/advice.h"
+#include "cmd/mysqlopctl/output/render-private.h"
+#include "cmd/mysqlopctl/output/table.h"
+#include "lib/base/alloc.h"
+#include "lib/base/duration.h"
+
+#define LABEL_WIDTH 11
+
+Colour view_colour(Json *view) {
+    if (json_get_bool(view, "healthy"))
+        return COLOUR_GOOD;
+    if (cluster_view_holds(view, CONDITION_READY) ||
+        strv_contains(STRV("", "Pending", "Creating", "Restoring", "Stopped"), text_of(view, "phase")))
+        return COLOUR_WARNING;
+    return COLOUR_BAD;
+}
+
+const char *view_phase(Json *view) {
+    const char *phase = text_of(view, "phase");
+
+    return *phase ? phase : "Pending";
+}
+
+char *age_of(const char *timestamp, const Style *style) {
+    usec_t then;
+
+    if (timestamp_parse(timestamp, &then) < 0)
+        return NULL;
+    return duration_format((style->now - MIN(style->now, then)) / USEC_PER_SEC * USEC_PER_SEC);
+}
+
+static void render_label(Page *page, const char *label) {
+    page_literal(page, COLOUR_NONE, "%*s: ", LABEL_WIDTH - 1, label);
+    page_hang(page);
+}
+
+static void render_title(Page *page, Json *view) {
+    page_bullet(page, view_colour(view));
+    if (*text_of(view, "kind"))
+        page_words(page, COLOUR_NONE, "%s ", text_of(view, "kind"));
+    page_words(page, COLOUR_BOLD, "%s", text_of(view, "name"));
+    page_words(page, COLOUR_NONE, " in namespace %s: ", text_of(view, "namespace"));
+    page_words(page, view_colour(view), "%s", view_phase(view));
+}
+
+static void render_headline(Page *page, Json *cluster) {
+    unsigned replicas = cluster_view_count(cluster, MEMBER_ROLE_REPLICA);
+    int64_t wanted = json_get_int(cluster, "replicas") - 1;
+
+    render_title(page, cluster);
+    page_words(page, COLOUR_NONE, ", %s primary and %u",
+               cluster_view_count(cluster, MEMBER_ROLE_PRIMARY) > 0 ? "1" : "no", replicas);
+    if (replicas < wanted)
+        page_words(page, COLOUR_NONE, " of %" PRId64, wanted);
+    page_words(page, COLOUR_NONE, " %s", MAX(replicas, wanted) == 1 ? "replica" : "replicas");
+    page_newline(page);
+}
+
+typedef struct ConditionRow {
+    const char *type;
+    const char *label;
+    const char *yes;
+    const char *no;
+    Colour colour; /* of no */
+} ConditionRow;
+
+static const ConditionRow writes_row = {CONDITION_READY, "Writes", "accepted", "refused", COLOUR_BAD};
+static const ConditionRow members_row = {CONDITION_HEALTHY, "Members", "healthy", "not healthy",
+                                         COLOUR_WARNING};
+static const ConditionRow failover_row = {CONDITION_FAILOVER_READY, "Failover", "ready", "not ready",
+                                          COLOUR_WARNING};
+static const ConditionRow no_backups_row = {CONDITION_BACKED_UP, "Backups", "current", "none",
+                                            COLOUR_WARNING};
+static const ConditionRow backups_row = {CONDITION_BACKED_UP, "Backups", "current", "not current",
+                                         COLOUR_WARNING};
+
+/* A message may end in a command, which gets a line of its own, and the namespace that it lacks. */
+void render_message(Page *page, Json *cluster, const char *message) {
+    const char *command = strstr(message, ": mysqlopctl ");
+
+    if (!command) {
+        page_words(page, COLOUR_NONE, "%s", message);
+        return;
+    }
+
+    size_t indent = page->indent;
+    page_words(page, COLOUR_NONE, "%.*s:", (int) (command - message), message);
+    page_newline(page);
+    page_literal(page, COLOUR_NONE, "%*s", (int) indent, "");
+    page_literal(page, COLOUR_BOLD, "%s -n %s", command + strlen(": "), text_of(cluster, "namespace"));
+}
+
+/* Conditions often share a cause, which is told once. *told is the message of the row above. */
+static void render_condition(Page *page, Json *cluster, const ConditionRow *row, const char **told) {
+    Json *condition = cluster_view_condition(cluster, row->type);
+    const char *message = text_of(condition, "message"), *status = text_of(condition, "status");
+
+    if (!condition)
+        return;
+
+    render_label(page, row->label);
+    if (streq(status, "True"))
+        page_words(page, COLOUR_GOOD, "%s", row->yes);
+    else
+        page_words(page, row->colour, "%s", streq(status, "False") ? row->no : "unknown");
+
+    if (row == &writes_row && streq(status, "True"))
+        page_words(page, COLOUR_NONE, ", through Service %s", text_of(cluster, "name"));
+    else if (*message && streq(message, *told))
+        page_words(page, COLOUR_NONE, ", for the same reason");
+    else if (*message) {
+        page_words(page, COLOUR_NONE, ". ");
+        render_message(page, cluster, message);
+    }
+    page_newline(page);
+    *told = message;
+}
+
+static void render_fact(Page *page, const char *label, Colour colour, const char *text) {
+    render_label(page, label);
+    page_words(page, colour, "%s", text);
+    page_newline(page);
+}
+
+static void render_conditions(Page *page, Json *cluster, Json *daemon) {
+    const char *told = NULL;
+
+    if (!json_get_bool(cluster, "current"))
+        render_fact(page, "Pending", COLOUR_WARNING,
+                    json_length(json_get(cluster, "conditions")) > 0
+                        ? "the daemon has not yet acted on the latest change"
+                        : "no daemon has acted on it yet");
+    if (json_get_bool(cluster, "paused"))
+        render_fact(page, "Paused", COLOUR_WARNING, "nothing is changed, and nothing fails over");
+
+    render_condition(page, cluster, &writes_row, &told);
+    if (!cluster_view_holds(cluster, CONDITION_HEALTHY))
+        render_condition(page, cluster, &members_row, &told);
+
+    /* The condition is the daemon's last word, which it cannot take back once it is gone or cut off. */
+    if (*text_of(daemon, "problem") && cluster_view_holds(cluster, CONDITION_FAILOVER_READY))
+        render_fact(page, failover_row.label, failover_row.colour,
+                    "not ready. It needs a daemon that reaches Kubernetes.");
+    else
+        render_condition(page, cluster, &failover_row, &told);
+    render_condition(page, cluster, *text_of(cluster, "lastBackup") ? &backups_row : &no_backups_row, &told);
+}
+
+static void render_last_backup(Page *page, Json *cluster, const Style *style) {
+    _cleanup_free_ char *age = age_of(text_of(cluster, "lastBackup"), style);
+
+    if (!age)
+        return;
+
+    page_literal(page, COLOUR_NONE, "%*s", LABEL_WIDTH + 1, "");
+    page_hang(page);
+    page_words(page, COLOUR_NONE, "The last was %s ago", age);
+    if (*text_of(cluster, "restorableFrom"))
+        page_words(page, COLOUR_NONE, "; restorable from %s", text_of(cluster, "restorableFrom"));
+    page_line(page, COLOUR_NONE, ".");
+}
+
+static char *member_lag(Json *member) {
+    if (!json_get(member, "lagUSec"))
+        return xstrdup("");
+    return duration_format((usec_t) json_get_int(member, "lagUSec"));
+}
+
+static void add_member(Table *table, Json *member, const Style *style) {
+    _cleanup_free_ char *lag = member_lag(member);
+    const char *role = text_of(member, "role");
+
+    table_add(table, COLOUR_NONE, "%s", text_of(member, "name"));
+    table_add(table, COLOUR_NONE, "%s", text_of(member, "node"));
+    table_add(table, streq(role, MEMBER_ROLE_PRIMARY) ? COLOUR_BOLD : COLOUR_NONE, "%s", role);
+    table_add(table, COLOUR_NONE, "%s", lag);
+    if (json_get_bool(member, "lagging"))
+        table_add(table, COLOUR_WARNING, "Lagging");
+    else if (json_get_bool(member, "ready"))
+        table_add(table, COLOUR_GOOD, "Ready");
+    else
+        table_add(table, COLOUR_BAD, "NotReady");
+    if (style->wide)
+        table_add(table, COLOUR_NONE, "%s", text_of(member, "version"));
+}
+
+static void render_members(Page *page, Json *members, const Style *style) {
+    _cleanup_table_ Table table = {};
+    bool first = true;
+
+    if (json_length(members) == 0)
+        return;
+
+    table_add_headings(&table,
+                       STRV("MEMBER", "NODE", "ROLE", "LAG", "STATE", style->wide ? "VERSION" : NULL));
+    table_end_heading(&table);
+    JSON_ARRAY_FOREACH (member, members)
+        add_member(&table, member, style);
+    page_newline(page);
+    table_print(&table, page, 2, style->legend);
+
+    JSON_ARRAY_FOREACH (member, members) {
+        if (!*text_of(member, "message"))
+            continue;
+        if (first)
+            page_newline(page);
+        first = false;
+
+        page_literal(page, COLOUR_NONE, "  %s:", text_of(member, "name"));
+        page->indent = 4;
+        page_words(page, COLOUR_NONE, " %s", text_of(member, "message"));
+        page_newline(page);
+    }
+}
+
+void render_next(Page *page, const char *command) {
+    page_literal(page, COLOUR_NONE, "  Next: ");
+    page_literal(page, COLOUR_BOLD, "%s", command);
+    page_newline(page);
+}
+
+static void render_tail(Page *page, Json *view, Json *events) {
+    _cleanup_free_ char *command = advice_command(view);
+
+    render_recent_events(page, view, events);
+    if (command) {
+        page_newline(page);
+        render_next(page, command);
+    }
+}
+
+void render_cluster(Page *page, Json *cluster, Json *daemon, Json *events, const Style *style) {
+    render_headline(page, cluster);
+    if (*text_of(cluster, "version")) {
+        render_label(page, "MySQL");
+        page_line(page, COLOUR_NONE, "%s, durability %s", text_of(cluster, "version"),
+                  text_of(cluster, "durability"));
+    }
+    render_conditions(page, cluster, daemon);
+    render_last_backup(page, cluster, style);
+    render_members(page, json_get(cluster, "members"), style);
+    render_tail(page, cluster, events);
+}
+
+void render_resource(Page *page, Json *view, Json *events) {
+    const ViewKind *kind = view_kind_of(view);
+    _cleanup_free_ char *cause = advice_cause(view);
+
+    render_title(page, view);
+    if (kind->ready)
+        page_words(page, COLOUR_NONE, ", %" PRId64, json_get_int(view, "readyReplicas"));
+    if (kind->replicas > 0)
+        page_words(page, COLOUR_NONE, " of %" PRId64, json_get_int(view, "replicas"));
+    page_line(page, COLOUR_NONE, "%s", kind->ready ? " ready" : "");
+
+    if (*text_of(view, "cluster"))
+        render_fact(page, "Cluster", COLOUR_NONE, text_of(view, "cluster"));
+    for (const Detail *detail = kind->details; detail->key; detail++) {
+        Json *value = json_get(view, "details", detail->key);
+        _cleanup_free_ char *label = bus_name_from_key(detail->key);
+
+        if (value && detail->heading)
+            render_fact(page, label, COLOUR_NONE, value_text(value));
+    }
+    if (cause || (kind->runs_once && *text_of(view, "message"))) {
+        render_label(page, cause ? "Cause" : "Message");
+        render_message(page, view, cause ?: text_of(view, "message"));
+        page_newline(page);
+    }
+    render_tail(page, view, events);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Finds what a mistyped word was meant to be. Set typed, offer every candidate, and read best. */
+
+#include "lib/base/macro.h"
+
+typedef struct Suggestion {
+    const char *typed;
+    const char *best; /* borrowed from the candidates; NULL while none is close */
+    size_t distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *candidate);

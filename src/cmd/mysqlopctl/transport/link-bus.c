@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/bus-names.h"
+#include "client/dbus.h"
+#include "client/view.h"
+#include "cmd/mysqlopctl/transport/link.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define INTERFACE_PROPERTIES "org.freedesktop.DBus.Properties"
+#define PASSWORD_TIMEOUT_USEC (5 * USEC_PER_MINUTE)
+
+typedef struct BusLink {
+    Link link;
+    sd_bus *bus;
+} BusLink;
+
+static const struct {
+    const char *name;
+    int code;
+    const char *text; /* in place of the sender's */
+} errors[] = {
+    {BUS_ERROR_NO_SUCH_CLUSTER, -ENOENT},
+    {BUS_ERROR_NO_SUCH_OPERATION, -ENOENT},
+    {BUS_ERROR_NO_SUCH_JOB, -ENOENT},
+    {BUS_ERROR_NO_SUCH_RESOURCE, -ENOENT},
+    {BUS_ERROR_NO_SUCH_KIND, -EOPNOTSUPP},
+    {SD_BUS_ERROR_UNKNOWN_METHOD, -EOPNOTSUPP, "the running mysqlopd is too old for that: restart it"},
+    {BUS_ERROR_NO_SUCH_MEMBER, -ENXIO},
+    {SD_BUS_ERROR_UNKNOWN_OBJECT, -ENOENT, "it has just been deleted"},
+    {SD_BUS_ERROR_SERVICE_UNKNOWN, -ESRCH, "mysqlopd has stopped"},
+    {SD_BUS_ERROR_NAME_HAS_NO_OWNER, -ESRCH, "mysqlopd has stopped"},
+    {SD_BUS_ERROR_NO_REPLY, -ETIMEDOUT,
+     "mysqlopd does not answer; --kubeconfig goes to Kubernetes without it"},
+    {SD_BUS_ERROR_TIMEOUT, -ETIMEDOUT,
+     "mysqlopd does not answer; --kubeconfig goes to Kubernetes without it"},
+};
+
+static int explain(const sd_bus_error *bus_error, int r, Error *error) {
+    ARRAY_FOREACH (known, errors, ELEMENTSOF(errors))
+        if (sd_bus_error_has_name(bus_error, known->name))
+            return error_set(error, known->code, "%s",
+                             known->text ? known->text : strempty(bus_error->message));
+
+    const char *message = bus_error->message ? bus_error->message : strerror(-r);
+    if (sd_bus_error_has_names(bus_error, SD_BUS_ERROR_ACCESS_DENIED,
+                               SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED, BUS_ERROR_NOT_WATCHED))
+        return error_set(error, -EPERM, "%s; --kubeconfig goes to Kubernetes with your own rights", message);
+    if (sd_bus_error_has_name(bus_error, BUS_ERROR_KUBERNETES))
+        return error_set(error, -EIO, "the daemon's request to Kubernetes failed: %s", message);
+    return error_set(error, -EIO, "%s", message);
+}
+
+/* Gives the reply's one argument as a view, if ret is not NULL. */
+static int call(Link *link, const char *path, const char *interface, const char *method, Json **ret,
+                Error *error, const char *types, ...) {
+    _cleanup_bus_error_ sd_bus_error bus_error = SD_BUS_ERROR_NULL;
+    _cleanup_message_ sd_bus_message *reply = NULL;
+    va_list arguments;
+
+    va_start(arguments, types);
+    int r = sd_bus_call_methodv(((BusLink *) link)->bus, BUS_NAME, path, interface, method, &bus_error,
+                                &reply, types, arguments);
+    va_end(arguments);
+    if (r < 0)
+        return explain(&bus_error, r, error);
+
+    if (ret && (bus_read_view(reply, ret) < 0 || !*ret))
+        return error_set(error, -EBADMSG, "mysqlopd's answer to %s is malformed", method);
+    return 0;
+}
+
+static int bus_link_daemon(Link *link, Json **ret, Error *error) {
+    return call(link, BUS_PATH, INTERFACE_PROPERTIES, "GetAll", ret, error, "s", BUS_INTERFACE_MANAGER);
+}
+
+static int bus_link_clusters(Link *link, const char *namespace, Json **ret, Error *error) {
+    return call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "ListClusters", ret, error, "s", strempty(namespace));
+}
+
+/* The path could be worked out, but the manager knows why a cluster is missing. */
+static int find_cluster(Link *link, const char *name, char **ret_path, Error *error) {
+    int r =
+        call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "GetCluster", NULL, error, "ss", link->namespace, name);
+    if (r < 0)
+        return r;
+
+    *ret_path = bus_cluster_path(link->namespace, name);
+    return 0;
+}
+
+/* Properties come in the order of the daemon's table, and are to be printed in that of any other view. */
+static Json *in_view_order(Json *properties) {
+    _cleanup_json_ Json *nothing = json_new_object();
+    Json *view = cluster_view_new(nothing, NULL);
+
+    JSON_OBJECT_FOREACH (field, properties)
+        json_set(view, field.key, json_ref(field.value));
+    return view;
+}
+
+static int bus_link_cluster(Link *link, const char *name, Json **ret, Error *error) {
+    _cleanup_json_ Json *properties = NULL;
+    _cleanup_free_ char *path = NULL;
+
+    int r = find_cluster(link, name, &path, error);
+    if (r >= 0)
+        r = call(link, path, INTERFACE_PROPERTIES, "GetAll", &properties, error, "s", BUS_INTERFACE_CLUSTER);
+    if (r < 0)
+        return r;
+
+    *ret = in_view_order(properties);
+    return 0;
+}
+
+static int bus_link_resources(Link *link, const ViewKind *kind, const char *namespace, Json **ret,
+                              Error *error) {
+    return call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "ListResources", ret, error, "ss", kind->resource.kind,
+                strempty(namespace));
+}
+
+static int find_subject(Link *link, Json *subject, char **ret_path, const char **ret_interface,
+                        Error *error) {
+    const char *name = strempty(json_get_string(subject, "name"));
+    const ViewKind *kind = view_kind_of(subject);
+
+    if (view_kind_is_cluster(kind)) {
+        *ret_interface = BUS_INTERFACE_CLUSTER;
+        return find_cluster(link, name, ret_path, error);
+    }
+
+    _cleanup_json_ Json *path = NULL;
+    int r = call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "GetResource", &path, error, "sss",
+                 kind->resource.kind, link->namespace, name);
+    if (r < 0)
+        return r;
+
+    *ret_interface = BUS_INTERFACE_RESOURCE;
+    *ret_path = xstrdup(strempty(json_as_string(path)));
+    return 0;
+}
+
+static int bus_link_events(Link *link, Json *subject, Json **ret, Error *error) {
+    _cleanup_free_ char *path = NULL;
+    const char *interface;
+
+    int r = find_subject(link, subject, &path, &interface, error);
+    return r < 0 ? r : call(link, path, interface, "ListEvents", ret, error, "");
+}
+
+static int call_change(Link *link, const char *path, const char *interface, const Change *change,
+                       Json **ret_created, Error *error) {
+    static const char *const methods[] = {
+        [CHANGE_SWITCHOVER] = "Switchover", [CHANGE_PROMOTE] = "Promote", [CHANGE_REBUILD] = "Rebuild",
+        [CHANGE_PAUSE] = "Pause",           [CHANGE_RESUME] = "Resume",   [CHANGE_SCALE] = "Scale",
+        [CHANGE_RESTART] = "Restart",       [CHANGE_STOP] = "Stop",       [CHANGE_START] = "Start",
+        [CHANGE_RECONCILE] = "Reconcile",   [CHANGE_BACKUP] = "Backup",
+    };
+    const char *method = methods[change->type], *member = strempty(change->member);
+
+    if (change->type == CHANGE_SCALE)
+        return call(link, path, interface, method, NULL, error, "u", (uint32_t) change->replicas);
+    if (change->type == CHANGE_PROMOTE)
+        return call(link, path, interface, method, ret_created, error, "sb", member,
+                    (int) change->accept_data_loss);
+    if (change_is_operation(change->type))
+        return call(link, path, interface, method, ret_created, error, "s", member);
+    return call(link, path, interface, method, change_creates(change->type) ? ret_created : NULL, error, "");
+}
+
+/* polkit may ask for a password, which takes as long as it takes. */
+static void bus_link_expect_prompt(Link *link) {
+    sd_bus *bus = ((BusLink *) link)->bus;
+    bool interactive = isatty(STDIN_FILENO);
+
+    (void) sd_bus_set_allow_interactive_authorization(bus, interactive);
+    if (interactive && geteuid() != 0)
+        (void) sd_bus_set_method_call_timeout(bus, PASSWORD_TIMEOUT_USEC);
+}
+
+static int bus_link_change(Link *link, Json *subject, const Change *change, char **ret_created,
+                           Error *error) {
+    sd_bus *bus = ((BusLink *) link)->bus;
+    _cleanup_json_ Json *created = NULL;
+    _cleanup_free_ char *path = NULL;
+    const char *interface;
+
+    int r = find_subject(link, subject, &path, &interface, error);
+    if (r < 0)
+        return r;
+
+    bus_link_expect_prompt(link);
+    r = call_change(link, path, interface, change, &created, error);
+    (void) sd_bus_set_method_call_timeout(bus, link->timeout);
+    if (r < 0)
+        return r;
+
+    *ret_created = xstrdup(json_as_string(created));
+    return 0;
+}
+
+static int bus_link_operation(Link *link, const char *cluster, const char *name, Json **ret, Error *error) {
+    _cleanup_free_ char *path = NULL;
+
+    int r = find_cluster(link, cluster, &path, error);
+    return r < 0 ? r : call(link, path, BUS_INTERFACE_CLUSTER, "GetOperation", ret, error, "s", name);
+}
+
+static int bus_link_restore(Link *link, const RestoreRequest *request, Error *error) {
+    bus_link_expect_prompt(link);
+    int r = call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "Restore", NULL, error, "ssa{sv}", link->namespace,
+                 request->name, 6, "Cluster", "s", request->cluster, "Backup", "s", strempty(request->backup),
+                 "Time", "s", strempty(request->time), "BeforeGTID", "s", strempty(request->before_gtid),
+                 "Store", "s", strempty(request->store), "SourceID", "s", strempty(request->source_id));
+    (void) sd_bus_set_method_call_timeout(((BusLink *) link)->bus, link->timeout);
+    return r;
+}
+
+static int bus_link_job(Link *link, const char *kind, const char *name, Json **ret, Error *error) {
+    return call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "GetJob", ret, error, "sss", kind, link->namespace,
+                name);
+}
+
+static void bus_link_done(Link *link) {
+    sd_bus_close_unref(((BusLink *) link)->bus);
+}
+
+static const LinkClass bus_link_class = {
+    .daemon = bus_link_daemon,
+    .clusters = bus_link_clusters,
+    .cluster = bus_link_cluster,
+    .resources = bus_link_resources,
+    .events = bus_link_events,
+    .change = bus_link_change,
+    .operation = bus_link_operation,
+    .restore = bus_link_restore,
+    .job = bus_link_job,
+    .done = bus_link_done,
+};
+
+static int try_bus(int (*open_bus)(sd_bus **), usec_t timeout, Link **ret, Error *error) {
+    _cleanup_json_ Json *daemon = NULL;
+    BusLink *bus_link = new0(BusLink, 1);
+    _cleanup_link_ Link *link = &bus_link->link;
+
+    *link = (Link){.call = &bus_link_class, .timeout = timeout};
+    if (open_bus(&bus_link->bus) < 0 || sd_bus_set_method_call_timeout(bus_link->bus, timeout) < 0)
+        return -ESRCH;
+
+    int r = bus_link_daemon(link, &daemon, error);
+    if (r < 0)
+        return r;
+
+    Json *watched = json_get(daemon, "namespaces");
+    const char *first =
+        json_length(watched) > 0 ? json_as_string(json_object_array_get_idx(watched, 0)) : NULL;
+    link->namespace = xstrdup(first ? first : "default");
+    *ret = TAKE_PTR(link);
+    return 0;
+}
+
+int bus_link_open(usec_t timeout, Link **ret, Error *error) {
+    int r = try_bus(sd_bus_open_system, timeout, ret, error);
+    if (r != -ESRCH)
+        return r;
+
+    /* After su or sudo, the environment often names a user bus that turns us away. */
+    r = try_bus(sd_bus_open_user, timeout, ret, error);
+    return r < 0 && r != -ETIMEDOUT ? -ESRCH : r;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/transport/mysql-client.h"
+
+#include "api/names.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "mysql/server/paths.h"
+
+int reach_open(const Options *options, const char *cluster, Reach *ret, Error *error) {
+    _cleanup_json_ Json *view = NULL;
+    _cleanup_link_ Link *link = NULL;
+
+    int r = verb_open_cluster_direct(options, cluster, &link, &view, error);
+    if (r < 0)
+        return r;
+    if (isempty(json_get_string(view, "primary")) || json_get_bool(view, "stopped"))
+        return error_set(error, -EHOSTDOWN, "%s has no primary now; \"%s status %s\" says why", cluster,
+                         program_name(), cluster);
+
+    *ret = (Reach){TAKE_PTR(link), xstrdup(json_get_string(view, "primary"))};
+    return 0;
+}
+
+void reach_done(Reach *reach) {
+    link_free(reach->link);
+    free(reach->pod);
+    *reach = (Reach){};
+}
+
+int reach_run_client(const Reach *reach, KubeCommand command, Error *error) {
+    static const char login[] = "--defaults-file=" PATH_ROOT_OPTIONS;
+    _cleanup_strv_ char **argv = NULL;
+
+    /* After a failover it would find itself on a replica, and without its session. */
+    STRV_FOREACH (argument, STRV("mysql", login, "--skip-reconnect", "--max-allowed-packet=1G"))
+        strv_append(&argv, *argument);
+    STRV_FOREACH (argument, command.argv)
+        strv_append(&argv, *argument);
+
+    command.last_words = "ERROR "; /* off a terminal, it stops at the first */
+    command.namespace = reach->link->namespace;
+    command.pod = reach->pod;
+    command.container = CONTAINER_MYSQL;
+    command.argv = (const char *const *) argv;
+    return kube_command_run(link_client(reach->link), &command, error);
+}

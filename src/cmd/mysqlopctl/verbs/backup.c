@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/names.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/verbs/job.h"
+
+int verb_backup(const Options *options, Error *error) {
+    _cleanup_json_ Json *cluster = NULL, *job = NULL;
+    _cleanup_link_ Link *link = NULL;
+    _cleanup_free_ char *name = NULL;
+
+    int r = verb_open_cluster(options, options->arguments[0], &link, &cluster, error);
+    if (r >= 0)
+        r = link->call->change(link, cluster, &(Change){.type = CHANGE_BACKUP}, &name, error);
+    if (r < 0)
+        return r;
+
+    verb_warn_of_daemon(link, "Nothing will happen until a daemon is at work");
+    if (!options->block) {
+        r = link->call->job(link, KIND_BACKUP, name, &job, error);
+        if (r >= 0)
+            output_result(options, job, "Created " KIND_BACKUP " %s.", name);
+        return r < 0 ? r : EXIT_FINE;
+    }
+
+    output_note("Created " KIND_BACKUP " %s, which goes on if you stop waiting.", name);
+    _cleanup_wait_ Wait wait = wait_begin(options, "the backup");
+    r = job_await(link, &wait, KIND_BACKUP, name, &job, error);
+    if (r < 0)
+        return r;
+
+    output_result(options, job, "Backup %s has been verified and stored.", name);
+    return EXIT_FINE;
+}

@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* The MySQLBackups say what is under way or has failed, and are all there is for a caller who may not ask the
+ * archiver, or of a cluster that is gone. The store itself says what can be restored. */
+
+#include "api/names.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/table.h"
+#include "cmd/mysqlopctl/transport/archiver.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+#define PHASE_GOOD "Succeeded"
+
+static Json *row_of_object(Json *view) {
+    Json *details = json_get(view, "details");
+
+    return JSON_OBJECT({"name", json_ref(json_get(view, "name"))},
+                       {"phase", json_ref(json_get(view, "phase"))},
+                       {"time", json_ref(json_get(details, "time") ?: json_get(view, "created"))},
+                       {"size", json_ref(json_get(details, "sizeBytes"))},
+                       {"verified", json_boolean(json_get_bool(details, "verified"))},
+                       {"sourceID", json_ref(json_get(details, "sourceID"))},
+                       {"location", json_ref(json_get(details, "location"))},
+                       {"message", json_ref(json_get(view, "message"))});
+}
+
+static Json *row_of_store(Json *backup, Json *report) {
+    Json *row =
+        JSON_OBJECT({"phase", json_string(PHASE_GOOD)}, {"location", json_ref(json_get(report, "location"))});
+
+    STRV_FOREACH (key, STRV("name", "time", "size", "verified", "sourceID", "gtids"))
+        json_set(row, *key, json_ref(json_get(backup, *key)));
+    return row;
+}
+
+static int compare_rows(const void *a, const void *b) {
+    return strcmp(strempty(json_get_string(*(Json *const *) a, "time")),
+                  strempty(json_get_string(*(Json *const *) b, "time")));
+}
+
+static int on_catalog(Json *catalog, void *userdata, Error *error) {
+    Json *report = userdata, *rows = json_new_array();
+    const char *id = json_get_string(report, "sourceID");
+    Json *source = json_find(json_get(catalog, "sources"), "sourceID", id);
+
+    JSON_ARRAY_FOREACH (backup, json_get(source, "backups"))
+        json_append(rows, row_of_store(backup, report));
+    JSON_ARRAY_FOREACH (row, json_get(report, "backups"))
+        if (!streq(json_get_string(row, "phase"), PHASE_GOOD) || !streq(json_get_string(row, "sourceID"), id))
+            json_append(rows, json_ref(row));
+
+    json_set(report, "backups", rows);
+    json_set(report, "windows", json_ref(json_get(source, "windows")) ?: json_new_array());
+    json_set(report, "holes", json_ref(json_get(source, "holes")));
+    return 0;
+}
+
+/* The kubeconfig may lead to another Kubernetes than the daemon's, and so to another cluster of this name. */
+static int ask_store(const Options *options, const char *namespace, Json *cluster, Json *report,
+                     Error *error) {
+    const char *name = json_get_string(report, "cluster");
+    _cleanup_link_ Link *link = NULL;
+    _cleanup_json_ Json *object = NULL;
+
+    int r = link_open_direct(options, &link, error);
+    if (r >= 0)
+        r = link_call(link, (KubeCall){KUBE_GET, &view_clusters, namespace, name}, &object, error);
+    if (r < 0)
+        return r;
+    if (!streq(json_get_string(object, "metadata", "creationTimestamp"), json_get_string(cluster, "created")))
+        return error_set(error, -ENXIO, "your kubeconfig leads to another %s", name);
+
+    STRV_FOREACH (key, STRV("sourceID", "location", "offSite"))
+        json_set(report, *key, json_ref(json_get(object, "status", "backup", *key)));
+    if (!json_get(report, "sourceID") || !json_get_bool(object, "spec", "backup", "enabled"))
+        return 0;
+
+    text_replace(&link->namespace, namespace);
+    return archiver_run(link, name, STRV("list", "--json"), on_catalog, report, error);
+}
+
+static Json *report_new(const char *name, Json *cluster, Json *views) {
+    Json *rows = json_new_array(), *windows = json_new_array(), *newest = NULL;
+    Json *condition = json_find(json_get(cluster, "conditions"), "type", CONDITION_BACKED_UP);
+
+    JSON_ARRAY_FOREACH (view, views)
+        if (streq(json_get_string(view, "cluster"), name))
+            json_append(rows, row_of_object(view));
+    json_object_array_sort(rows, compare_rows);
+    JSON_ARRAY_FOREACH (row, rows)
+        if (json_get(row, "location"))
+            newest = row;
+
+    if (!isempty(json_get_string(cluster, "restorableFrom")))
+        json_append(windows, JSON_OBJECT({"from", json_ref(json_get(cluster, "restorableFrom"))}));
+
+    const char *location = json_get_string(newest, "location");
+    return JSON_OBJECT({"cluster", json_string(name)},
+                       {"exists", json_boolean(cluster)},
+                       {"backedUp", json_boolean(streq(json_get_string(condition, "status"), "True"))},
+                       {"message", json_ref(json_get(condition, "message"))},
+                       {"location", json_string(location)},
+                       {"offSite", location && text_skip_prefix(location, "volume:") ? json_boolean(false) : NULL},
+                       {"sourceID", json_ref(json_get(newest, "sourceID"))},
+                       {"windows", windows},
+                       {"backups", rows});
+}
+
+static char *size_format(Json *size) {
+    const char *const *unit = STRV("KiB", "MiB", "GiB", "TiB");
+    double amount = (double) json_as_int(size, 0) / 1024;
+
+    for (; amount >= 1024 && unit[1]; unit++)
+        amount /= 1024;
+    return size ? xasprintf("%.1f%s", amount, *unit) : xstrdup("");
+}
+
+static void show_rows(Page *page, const Options *options, Json *report) {
+    _cleanup_table_ Table table = {};
+    bool wide = options->output == OUTPUT_WIDE;
+
+    JSON_ARRAY_FOREACH (row, json_get(report, "backups"))
+        if (json_get(row, "sourceID") && !json_equal(json_get(row, "sourceID"), json_get(report, "sourceID")))
+            wide = true;
+
+    STRV_FOREACH (heading, STRV("NAME", "PHASE", "TIME", "SIZE", "VERIFIED"))
+        table_add(&table, COLOUR_BOLD, "%s", *heading);
+    if (wide)
+        table_add(&table, COLOUR_BOLD, "SOURCE");
+    table_end_heading(&table);
+
+    JSON_ARRAY_FOREACH (row, json_get(report, "backups")) {
+        const char *phase = strempty(json_get_string(row, "phase"));
+        _cleanup_free_ char *size = size_format(json_get(row, "size"));
+
+        table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "name")));
+        table_add(&table, streq(phase, "Failed") ? COLOUR_BAD : COLOUR_NONE, "%s", phase);
+        table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "time")));
+        table_add(&table, COLOUR_NONE, "%s", size);
+        table_add(&table, COLOUR_NONE, "%s", json_get_bool(row, "verified") ? "yes" : "");
+        if (wide)
+            table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "sourceID")));
+    }
+    table_print(&table, page, 0, options->legend);
+}
+
+static void show_summary(Page *page, Json *report) {
+    const char *location = json_get_string(report, "location");
+    bool fine = json_get_bool(report, "backedUp");
+
+    JSON_ARRAY_FOREACH (window, json_get(report, "windows"))
+        page_line(page, COLOUR_NONE, "Restorable: from %s to %s", strempty(json_get_string(window, "from")),
+                  json_get_string(window, "until")
+                      ?: fine ? "the present"
+                              : "the end of the archive");
+    JSON_ARRAY_FOREACH (hole, json_get(report, "holes"))
+        page_line(page, COLOUR_WARNING, "Not restorable: from %s to %s (%s)",
+                  strempty(json_get_string(hole, "from")),
+                  json_get_string(hole, "until") ?: "the next backup",
+                  strempty(json_get_string(hole, "message")));
+
+    if (location)
+        page_line(page, COLOUR_NONE, "Store: %s, source ID %s", location,
+                  strempty(json_get_string(report, "sourceID")));
+    if (!json_as_bool(json_get(report, "offSite"), true))
+        page_line(page, COLOUR_WARNING,
+                  "The only copy is on this site. To survive its loss, set spec.backup.store.s3.");
+
+    if (!json_get_bool(report, "exists"))
+        page_line(page, COLOUR_WARNING, "The cluster is gone. Restore it with --store and --source-id.");
+    else if (!fine)
+        page_line(page, COLOUR_WARNING, "Not backed up: %s",
+                  json_get_string(report, "message") ?: "no word yet");
+}
+
+int verb_backups(const Options *options, Error *error) {
+    const char *name = options->arguments[0];
+    _cleanup_json_ Json *cluster = NULL, *views = NULL;
+    _cleanup_error_ Error aside = {};
+    _cleanup_link_ Link *link = NULL;
+
+    if (!cluster_name_is_valid(name))
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", name);
+
+    int r = link_open(options, &link, error);
+    if (r >= 0)
+        r = link_list(link, view_kind_find(KIND_BACKUP), link->namespace, &views, error);
+    if (r >= 0)
+        r = link->call->cluster(link, name, &cluster, error);
+    if (r < 0 && !(r == -ENOENT && json_find(views, "cluster", name)))
+        return r;
+
+    _cleanup_json_ Json *report = report_new(name, cluster, views);
+    r = cluster ? ask_store(options, link->namespace, cluster, report, &aside) : 0;
+    if (r < 0)
+        output_note("This is from Kubernetes alone, since the store cannot be asked: %s.",
+                    error_message(&aside, r));
+    json_object_array_sort(json_get(report, "backups"), compare_rows);
+
+    _cleanup_page_ Page page = output_page(options);
+    if (output_is_data(options))
+        output_data(options, report);
+    else {
+        if (json_length(json_get(report, "backups")) > 0)
+            show_rows(&page, options, report);
+        if (options->legend) {
+            if (page.text.size > 0)
+                page_newline(&page);
+            show_summary(&page, report);
+        }
+        output_show(options, &page);
+    }
+    return json_get_bool(report, "backedUp") ? EXIT_FINE : EXIT_NOT_HEALTHY;
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/mysql/account.h"
+#include "api/mysql/connection.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "lib/base/text.h"
+
+static int read_secret(Link *link, char *taken_name, Json **ret, Error *error) {
+    _cleanup_free_ char *name = taken_name;
+
+    return link_call(link, (KubeCall){KUBE_GET, &kube_secrets, link->namespace, name}, ret, error);
+}
+
+/* Whoever may read only root's Secret gets all but the CA. */
+static int read_root(Link *link, const char *cluster, Json **ret, Error *error) {
+    _cleanup_json_ Json *secret = NULL, *internal = NULL;
+    _cleanup_free_ char *password = NULL;
+
+    int r = read_secret(link, child_name(cluster, CHILD_SECRET), &secret, error);
+    if (r < 0)
+        return r;
+    r = password_from_data(json_get(secret, "data"), SECRET_KEY_ROOT_PASSWORD, &password, error);
+    if (r < 0)
+        return error_set(error, r, "Secret %s %s", kube_object_name(secret), error_message(error, r));
+    (void) read_secret(link, child_name(cluster, CHILD_SECRET_INTERNAL), &internal, NULL);
+
+    *ret = connection_new(link->namespace, cluster, ACCOUNT_ROOT, NULL, json_get(internal, "data"));
+    connection_set_password(*ret, password);
+    return 0;
+}
+
+static int read_connection(const Options *options, Json **ret, Error *error) {
+    const char *cluster = options->arguments[0], *user = option_value(options, "user");
+    _cleanup_json_ Json *view = NULL, *secret = NULL;
+    _cleanup_link_ Link *link = NULL;
+
+    int r = verb_open_cluster_direct(options, cluster, &link, &view, error);
+    if (r < 0 || !user)
+        return r < 0 ? r : read_root(link, cluster, ret, error);
+
+    r = read_secret(link, connection_secret_name(user), &secret, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_json_ Json *connection = connection_decode(json_get(secret, "data"));
+    const char *rest = text_skip_prefix(strempty(json_get_string(connection, "host")), cluster);
+    if (!rest || *rest != '.')
+        return error_set(error, -ENOENT, KIND_USER " %s does not lead to %s", user, cluster);
+
+    *ret = TAKE_PTR(connection);
+    return 0;
+}
+
+static void print_connection(const Options *options, Json *connection) {
+    static const struct {
+        const char *key, *title;
+    } rows[] = {
+        {"host", "Host"},         {"readHost", "Read host"}, {"port", "Port"}, {"username", "User"},
+        {"password", "Password"}, {"database", "Database"},  {"uri", "URI"},
+    };
+    _cleanup_page_ Page page = output_page(options);
+
+    ARRAY_FOREACH (row, rows, ELEMENTSOF(rows))
+        if (!isempty(json_get_string(connection, row->key))) {
+            page_literal(&page, COLOUR_NONE, "%9s: %s", row->title, json_get_string(connection, row->key));
+            page_newline(&page);
+        }
+    page_flush(&page, stdout);
+}
+
+int verb_credentials(const Options *options, Error *error) {
+    const char *key = option_value(options, "key");
+    _cleanup_json_ Json *connection = NULL;
+
+    int r = read_connection(options, &connection, error);
+    if (r < 0)
+        return r;
+
+    const char *value = key ? json_get_string(connection, key) : NULL;
+    if (key && !value)
+        return error_set(
+            error, -EUSAGE,
+            "--key takes type, host, readHost, port, username, password, database, uri or ca.crt");
+
+    if (value && isatty(STDOUT_FILENO)) {
+        _cleanup_strv_ char **lines = strv_split(value, "\n");
+
+        STRV_FOREACH (line, lines) {
+            _cleanup_free_ char *printable = text_printable(*line);
+
+            puts(printable);
+        }
+    } else if (value)
+        fputs(value, stdout);
+    else if (output_is_data(options))
+        output_data(options, connection);
+    else
+        print_connection(options, connection);
+    return EXIT_FINE;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+
+int verb_events(const Options *options, Error *error) {
+    _cleanup_json_ Json *view = NULL, *events = NULL;
+    _cleanup_page_ Page page = output_line_page(options);
+    _cleanup_link_ Link *link = NULL;
+
+    int r = verb_open_resource(options, options->arguments[0], &link, &view, error);
+    if (r >= 0)
+        r = link->call->events(link, view, &events, error);
+    if (r < 0)
+        return r;
+
+    if (output_is_data(options)) {
+        output_data(options, events);
+        return EXIT_FINE;
+    }
+
+    render_events(&page, events);
+    if (json_length(events) == 0 && options->legend)
+        page_line(&page, COLOUR_NONE, "%s has no events. Kubernetes usually keeps them for an hour.",
+                  json_get_string(view, "name"));
+    output_show(options, &page);
+    return EXIT_FINE;
+}

@@ -1,0 +1,327 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The logs of a resource's pods as one: first what they hold, merged by time, and then what they add. */
+
+#include "api/names.h"
+#include "client/view.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "lib/base/alloc.h"
+#include "lib/base/duration.h"
+#include "lib/base/text.h"
+#include "lib/kube/log.h"
+
+#define LINES_DEFAULT 1000
+#define HISTORY_MAX ((size_t) 256 * 1024 * 1024)
+#define RETRY_USEC USEC_PER_SEC
+
+typedef struct Line {
+    usec_t time;
+    size_t serial;
+    const char *pod;
+    char *text;
+} Line;
+
+typedef struct Reader Reader;
+
+typedef struct Source {
+    Reader *reader;
+    const char *pod;
+    const char *container;
+    KubeLog *log;
+    usec_t ended; /* when; 0 while it is open */
+    usec_t newest;
+    usec_t seen; /* a stream that is opened again repeats the lines up to here */
+    Error problem;
+    int result;
+} Source;
+
+struct Reader {
+    const Options *options;
+    KubeLogOptions request;
+    Source *sources;
+    size_t count;
+    Line *history;
+    size_t lines;
+    size_t bytes;
+};
+
+static void reader_done(Reader *reader) {
+    ARRAY_FOREACH (source, reader->sources, reader->count) {
+        kube_log_free(source->log);
+        error_done(&source->problem);
+    }
+    ARRAY_FOREACH (line, reader->history, reader->lines)
+        free(line->text);
+    free(reader->sources);
+    free(reader->history);
+}
+
+static Json *line_view(const Line *line) {
+    _cleanup_free_ char *time = timestamp_format(line->time, true);
+
+    return JSON_OBJECT({"time", json_string(time)}, {"pod", view_string(line->pod)},
+                       {"message", view_string(line->text)});
+}
+
+/* mysqld and the agent begin a line with the time, which is shown already. */
+static const char *skip_timestamp(const char *text) {
+    _cleanup_free_ char *word = xstrndup(text, strcspn(text, " "));
+    usec_t time;
+
+    return text[strlen(word)] && timestamp_parse(word, &time) >= 0 ? text + strlen(word) + 1 : text;
+}
+
+static void render_line(Page *page, const Line *line) {
+    _cleanup_free_ char *time = render_time(line->time);
+
+    page_literal(page, COLOUR_NONE, "%s ", time);
+    page_literal(page, COLOUR_BOLD, "%s:", line->pod);
+    page_literal(page, COLOUR_NONE, " %s", skip_timestamp(line->text));
+    page_newline(page);
+}
+
+/* With no end in sight there can be no array, so JSON comes as an object on each line. */
+static void print_line(const Options *options, const Line *line) {
+    _cleanup_page_ Page page = output_page(options);
+    _cleanup_json_ Json *view = line_view(line);
+
+    if (options->output == OUTPUT_JSON)
+        puts(json_object_to_json_string_ext(view, JSON_C_TO_STRING_NOSLASHESCAPE));
+    else if (options->output == OUTPUT_YAML) {
+        puts("---");
+        output_data(options, view);
+    } else
+        render_line(&page, line);
+    page_flush(&page, stdout);
+}
+
+static void on_line(usec_t time, const char *text, void *userdata) {
+    Source *source = userdata;
+    Reader *reader = source->reader;
+    _cleanup_free_ char *copy = xstrdup(text);
+
+    if (source->seen > 0 && time <= source->seen)
+        return;
+
+    source->newest = MAX(source->newest, time);
+    for (char *c = copy; (c = strpbrk(c, "\t\r"));)
+        *c = ' ';
+
+    if (reader->request.follow) {
+        error_done(&source->problem);
+        print_line(reader->options, &(Line){time, 0, source->pod, copy});
+        return;
+    }
+
+    reader->bytes += strlen(copy) + sizeof(Line);
+    if (reader->bytes > HISTORY_MAX)
+        return;
+    if ((reader->lines & (reader->lines - 1)) == 0)
+        reader->history = xreallocarray(reader->history, MAX(2 * reader->lines, 1), sizeof(Line));
+    reader->history[reader->lines] = (Line){time, reader->lines, source->pod, TAKE_PTR(copy)};
+    reader->lines++;
+}
+
+static void on_done(int result, const char *message, void *userdata) {
+    Source *source = userdata;
+
+    source->ended = clock_monotonic();
+    source->result = result;
+    if (result < 0 && text_replace(&source->problem.message, message))
+        output_note("No log of %s: %s", source->pod, message);
+}
+
+static int source_open(Source *source, Link *link, Error *error) {
+    KubeLogOptions request = source->reader->request;
+
+    request.pod = source->pod;
+    request.container = source->container;
+    request.since = MAX(request.since, source->newest);
+    request.userdata = source;
+    if (request.follow && source->newest > 0)
+        request.lines = -1;
+
+    kube_log_free(TAKE_PTR(source->log));
+    source->seen = source->newest;
+    source->ended = 0;
+    return kube_log_open(link_client(link), &request, &source->log, error);
+}
+
+static int compare_lines(const void *left, const void *right) {
+    const Line *a = left, *b = right;
+
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return a->serial < b->serial ? -1 : a->serial > b->serial;
+}
+
+static int read_history(Reader *reader, Link *link, Error *error) {
+    int r = 0;
+
+    ARRAY_FOREACH (source, reader->sources, reader->count)
+        if (r >= 0)
+            r = source_open(source, link, error);
+    ARRAY_FOREACH (source, reader->sources, reader->count)
+        while (r >= 0 && !source->ended)
+            r = sd_event_run(kube_client_event(link_client(link)), USEC_INFINITY);
+    if (r < 0)
+        return r;
+    if (reader->bytes > HISTORY_MAX)
+        return error_set(error, -EFBIG, "that is too much to merge: use --lines or --since");
+
+    if (reader->lines > 0)
+        qsort(reader->history, reader->lines, sizeof(Line), compare_lines);
+    return 0;
+}
+
+static int show_history(const Reader *reader, Error *error) {
+    _cleanup_page_ Page page = output_page(reader->options);
+    _cleanup_json_ Json *views = json_new_array();
+    bool data = output_is_data(reader->options), read = false;
+
+    ARRAY_FOREACH (source, reader->sources, reader->count)
+        read |= source->result >= 0;
+    if (!read)
+        return error_set(error, -EIO, "no log could be read");
+
+    ARRAY_FOREACH (line, reader->history, reader->lines)
+        if (data)
+            json_append(views, line_view(line));
+        else
+            render_line(&page, line);
+
+    if (data)
+        output_data(reader->options, views);
+    else
+        output_show(reader->options, &page);
+    return EXIT_FINE;
+}
+
+/* A stream ends with its container, and is opened again for the next. */
+static int follow(Reader *reader, Link *link, Error *error) {
+    usec_t started = clock_monotonic(), now;
+    int r = 0;
+
+    ARRAY_FOREACH (line, reader->history, reader->lines)
+        print_line(reader->options, line);
+    reader->request.follow = true;
+    reader->request.timeout = 0;
+
+    while (r >= 0 && !ferror(stdout) && (now = clock_monotonic()) - started < reader->options->timeout) {
+        ARRAY_FOREACH (source, reader->sources, reader->count)
+            if (source->result == -EPERM)
+                return error_set(error, -EPERM, "no log could be read");
+            else if (r >= 0 && source->ended && now >= source->ended + RETRY_USEC)
+                r = source_open(source, link, error);
+        if (r >= 0)
+            r = sd_event_run(kube_client_event(link_client(link)), RETRY_USEC / 4);
+    }
+    return r < 0 ? r : EXIT_FINE;
+}
+
+/* By the selector of its StatefulSet or Deployment, which leaves out the pods of backups. */
+static int find_pods(Link *link, Json *view, Json **ret, Error *error) {
+    const ViewKind *kind = view_kind_of(view);
+    bool stateful = view_kind_is_cluster(kind) || streq(kind->controller, "redis");
+    const char *name = json_get_string(view, "name");
+    _cleanup_json_ Json *workload = NULL;
+    _cleanup_strv_ char **terms = NULL;
+
+    if (!kind->ready)
+        return error_set(error, -EUSAGE, "a %s has no log; see its events", kind->resource.kind);
+
+    int r = link_call(
+        link, (KubeCall){KUBE_GET, stateful ? &kube_stateful_sets : &kube_deployments, link->namespace, name},
+        &workload, error);
+    if (r < 0 && r != -ENOENT)
+        return r;
+
+    JSON_OBJECT_FOREACH (label, json_get(workload, "spec", "selector", "matchLabels"))
+        strv_take(&terms, xasprintf("%s=%s", label.key, strempty(json_as_string(label.value))));
+    if (!terms)
+        return error_set(error, -ENOENT, "%s has no pods", name);
+
+    _cleanup_free_ char *selector = strv_join(terms, ",");
+    return link_call(link, (KubeCall){KUBE_LIST, &kube_pods, link->namespace, .label_selector = selector},
+                     ret, error);
+}
+
+/* The text names a resource, or else a member. */
+static int open_subject(const Options *options, Link **ret_link, Json **ret_view, const char **ret_pod,
+                        Error *error) {
+    _cleanup_link_ Link *link = NULL;
+    _cleanup_free_ char *owner = NULL;
+    Reference reference;
+
+    int r = reference_parse(options->arguments[0], &reference, error);
+    if (r >= 0)
+        r = link_open_direct(options, &link, error);
+    if (r < 0)
+        return r;
+
+    r = reference_resolve(link, reference, ret_view, error);
+    if (r == -ENOENT && member_name_parse(reference.name, &owner, NULL) >= 0 &&
+        reference_resolve(link, (Reference){reference.kind, owner}, ret_view, NULL) >= 0)
+        *ret_pod = reference.name;
+    else if (r < 0)
+        return r;
+
+    *ret_link = TAKE_PTR(link);
+    return 0;
+}
+
+static int parse_request(const Options *options, KubeLogOptions *request, Error *error) {
+    const char *lines = option_value(options, "lines"), *since = option_value(options, "since");
+    uint64_t count = LINES_DEFAULT;
+    usec_t now = clock_realtime(), span;
+
+    if (lines && !streq(lines, "all") && (text_to_u64(lines, &count) < 0 || count > INT32_MAX))
+        return error_set(error, -EUSAGE, "--lines takes a number or \"all\", not \"%s\"", lines);
+    request->lines = streq(lines, "all") || (since && !lines) ? -1 : (int64_t) count;
+
+    if (since && duration_parse(since, &span) >= 0)
+        request->since = now - MIN(span, now);
+    else if (since && timestamp_parse(since, &request->since) < 0)
+        return error_set(error, -EUSAGE,
+                         "--since takes a duration such as 10m, or a time in RFC 3339, not \"%s\"", since);
+
+    request->previous = option_is_set(options, "previous");
+    if (request->previous && option_is_set(options, "follow"))
+        return error_set(error, -EUSAGE, "a previous log does not grow: leave out --follow");
+    return 0;
+}
+
+int verb_logs(const Options *options, Error *error) {
+    _cleanup_json_ Json *view = NULL, *pods = NULL;
+    _cleanup_link_ Link *link = NULL;
+    _cleanup_(reader_done) Reader reader = {options, {.on_line = on_line, .on_done = on_done}};
+    const char *only = NULL;
+
+    int r = parse_request(options, &reader.request, error);
+    if (r >= 0)
+        r = open_subject(options, &link, &view, &only, error);
+    if (r >= 0)
+        r = find_pods(link, view, &pods, error);
+    if (r < 0)
+        return r;
+
+    reader.request.namespace = link->namespace;
+    reader.request.timeout = link->timeout;
+    reader.sources = new0(Source, json_length(json_get(pods, "items")) + 1);
+    JSON_ARRAY_FOREACH (pod, json_get(pods, "items")) {
+        Json *containers = json_get(pod, "spec", "containers");
+
+        if (json_length(containers) > 0 && (!only || streq(only, kube_object_name(pod))))
+            reader.sources[reader.count++] =
+                (Source){&reader, kube_object_name(pod),
+                         json_get_string(json_object_array_get_idx(containers, 0), "name")};
+    }
+    if (reader.count == 0)
+        return error_set(error, -ENOENT, "%s has no pod%s%s", json_get_string(view, "name"), only ? " " : "s",
+                         strempty(only));
+
+    r = read_history(&reader, link, error);
+    if (r < 0)
+        return r;
+    return option_is_set(options, "follow") ? follow(&reader, link, error) : show_history(&reader, error);
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/restore.h"
+
+#include "api/names.h"
+#include "client/view.h"
+#include "cmd/mysqlopctl/output/advice.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/verbs/job.h"
+#include "lib/base/text.h"
+
+/* So that a mistake is told as one, whichever way the request then goes. */
+static int request_check(const RestoreRequest *request, Error *error) {
+    _cleanup_json_ Json *object = NULL;
+    RestoreRequest alone = *request;
+
+    if (!request->name)
+        return error_set(error, -EUSAGE, "a restore makes a new cluster: name it with --as");
+    if (!cluster_name_is_valid(request->cluster))
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", request->cluster);
+
+    alone.store = request->store ?: "volume:any";
+    return restore_object_new(&alone, NULL, NULL, &object, error) < 0 ? -EUSAGE : 0;
+}
+
+static int await_ready(Link *link, Wait *wait, const char *name, Json **ret, Error *error) {
+    for (;;) {
+        _cleanup_json_ Json *cluster = NULL;
+
+        int r = link->call->cluster(link, name, &cluster, error);
+        if (r >= 0 && conditions_hold(json_get(cluster, "conditions"), CONDITION_READY)) {
+            *ret = TAKE_PTR(cluster);
+            return 0;
+        }
+
+        _cleanup_free_ char *cause = r >= 0 ? advice_cause(cluster) : NULL;
+        wait_note(wait, cause);
+        r = wait_pause(wait, r, error);
+        if (r < 0)
+            return r;
+    }
+}
+
+int verb_restore(const Options *options, Error *error) {
+    _cleanup_json_ Json *job = NULL, *cluster = NULL;
+    _cleanup_link_ Link *link = NULL;
+    const RestoreRequest request = {
+        .name = option_value(options, "as"),
+        .cluster = options->arguments[0],
+        .backup = option_value(options, "backup"),
+        .time = option_value(options, "time"),
+        .before_gtid = option_value(options, "before-gtid"),
+        .store = option_value(options, "store"),
+        .source_id = option_value(options, "source-id"),
+    };
+
+    int r = request_check(&request, error);
+    if (r >= 0)
+        r = link_open(options, &link, error);
+    if (r >= 0)
+        r = link->call->restore(link, &request, error);
+    if (r < 0)
+        return r;
+
+    verb_warn_of_daemon(link, "Nothing will happen until a daemon is at work");
+    if (!options->block) {
+        r = link->call->job(link, KIND_CLUSTER, request.name, &job, error);
+        if (r >= 0)
+            output_result(options, job, "Created " KIND_CLUSTER " %s.", request.name);
+        return r < 0 ? r : EXIT_FINE;
+    }
+
+    output_note("Created " KIND_CLUSTER " %s, whose restore goes on if you stop waiting.", request.name);
+    _cleanup_wait_ Wait wait = wait_begin(options, "the restore");
+    r = job_await(link, &wait, KIND_CLUSTER, request.name, &job, error);
+    if (r >= 0)
+        r = await_ready(link, &wait, request.name, &cluster, error);
+    if (r < 0)
+        return r;
+
+    output_result(options, cluster, "%s takes writes. %s", request.name,
+                  strempty(json_get_string(job, "message")));
+    return EXIT_FINE;
+}

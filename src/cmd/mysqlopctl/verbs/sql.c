@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <termios.h>
+
+#include "cmd/mysqlopctl/transport/mysql-client.h"
+#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+static int read_stdin(Buffer *input, void *userdata, Error *error) {
+    char data[32 * 1024];
+
+    ssize_t size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, data, sizeof(data)));
+    if (size < 0)
+        return error_wrap(error, errno_negative(), "cannot read the standard input");
+    buffer_append(input, data, (size_t) size);
+    return 0;
+}
+
+/* Not as the client's --execute, which would put it into the API server's audit log. */
+static int read_argument(Buffer *input, void *userdata, Error *error) {
+    const char **statement = userdata;
+
+    if (*statement)
+        buffer_printf(input, "%s\n", TAKE_PTR(*statement));
+    return 0;
+}
+
+static int run_on_terminal(const Reach *reach, KubeCommand command, Error *error) {
+    struct termios saved, raw;
+
+    if (tcgetattr(STDIN_FILENO, &saved) < 0)
+        return errno_negative();
+    raw = saved;
+    cfmakeraw(&raw);
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+
+    int r = reach_run_client(reach, command, error);
+    tcsetattr(STDIN_FILENO, TCSADRAIN, &saved);
+    return r;
+}
+
+int verb_sql(const Options *options, Error *error) {
+    const char *statement = options->arguments[1], *database = option_value(options, "database");
+    _cleanup_strv_ char **arguments = NULL;
+    _cleanup_reach_ Reach reach = {};
+
+    int r = reach_open(options, options->arguments[0], &reach, error);
+    if (r < 0)
+        return r;
+
+    if (database)
+        strv_take(&arguments, xasprintf("--database=%s", database));
+    if (isatty(STDOUT_FILENO))
+        strv_append(&arguments, "--table");
+    if (!options->legend)
+        strv_append(&arguments, "--skip-column-names");
+
+    const KubeCommand command = {
+        .argv = (const char *const *) arguments,
+        .terminal = !statement && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
+        .read = statement ? read_argument : read_stdin,
+        .from_stdin = !statement,
+        .farewell = "\n\\g\\q\n",
+        .userdata = &statement,
+    };
+    r = command.terminal ? run_on_terminal(&reach, command, error) : reach_run_client(&reach, command, error);
+    return r <= 0 ? r : EXIT_FAILED;
+}

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/verbs.h"
+
+#include <ctype.h>
+
+#include "api/names.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/suggest.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+/* Of a resource of any kind, which may be longer than a cluster's and have dots. */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
+
+int kind_parse(const char *word, const ViewKind **ret, Error *error) {
+    _cleanup_strv_ char **words = NULL;
+    Suggestion suggestion = {.typed = word};
+
+    *ret = view_kind_find(word);
+    if (*ret)
+        return 0;
+
+    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+        strv_append(&words, kind->word);
+        suggestion_offer(&suggestion, kind->word);
+        suggestion_offer(&suggestion, kind->resource.plural);
+    }
+    if (suggestion.best)
+        return error_set(error, -EUSAGE, "there is no kind \"%s\"; did you mean %s?", word, suggestion.best);
+
+    _cleanup_free_ char *all = strv_join(words, ", ");
+    return error_set(error, -EUSAGE, "there is no kind \"%s\"; there are %s", word, all);
+}
+
+int reference_parse(const char *text, Reference *ret, Error *error) {
+    const char *slash = strchr(text, '/');
+    Reference reference = {.name = slash ? slash + 1 : text};
+
+    if (!isalnum((unsigned char) *text) || !isalnum((unsigned char) *reference.name) ||
+        reference.name[strspn(reference.name, NAME_CHARACTERS)])
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster or another resource", text);
+
+    if (slash) {
+        _cleanup_free_ char *word = xstrndup(text, (size_t) (slash - text));
+
+        int r = kind_parse(word, &reference.kind, error);
+        if (r < 0)
+            return r;
+    }
+    *ret = reference;
+    return 0;
+}
+
+/* Says that there is no such resource, and what may have been meant. */
+static int not_found(Link *link, Reference reference, Error *error) {
+    const ViewKind *kind = reference.kind ?: &view_kinds[0];
+    _cleanup_json_ Json *lists = json_new_array(), *everywhere = NULL;
+    Suggestion suggestion = {.typed = reference.name};
+    _cleanup_free_ char *hint = NULL;
+
+    ARRAY_FOREACH (other, view_kinds, view_kinds_count) {
+        Json *views = NULL;
+
+        if (other == kind || (!reference.kind && !other->runs_once))
+            (void) link_list(link, other, link->namespace, &views, NULL);
+        json_append(lists, views);
+        JSON_ARRAY_FOREACH (view, views)
+            suggestion_offer(&suggestion, json_get_string(view, "name"));
+    }
+
+    (void) link_list(link, kind, NULL, &everywhere, NULL);
+    Json *elsewhere = json_find(everywhere, "name", reference.name);
+    if (elsewhere)
+        hint = xasprintf("; did you mean -n %s?", json_get_string(elsewhere, "namespace"));
+    else if (suggestion.best)
+        hint = xasprintf("; did you mean %s?", suggestion.best);
+
+    return error_set(error, -ENOENT, "there is no %s %s in namespace %s%s",
+                     view_kind_is_cluster(kind) ? "cluster" : kind->resource.kind, reference.name,
+                     link->namespace, strempty(hint));
+}
+
+int reference_resolve(Link *link, Reference reference, Json **ret, Error *error) {
+    _cleanup_error_ Error first = {};
+    int first_result = 0;
+    bool searched = false;
+
+    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+        if ((reference.kind && kind != reference.kind) ||
+            (view_kind_is_cluster(kind) && !cluster_name_is_valid(reference.name)))
+            continue;
+
+        int r = link_get(link, kind, reference.name, ret, error);
+        if (r != -ENOENT && !kind_is_absent(r))
+            return r;
+
+        searched |= r == -ENOENT;
+        if (r != -ENOENT && first_result == 0)
+            first_result = error_set(&first, r, "%s", error_message(error, r));
+    }
+
+    if (!searched && first_result < 0)
+        return error_set(error, first_result, "%s", first.message);
+    return not_found(link, reference, error);
+}
+
+typedef int (*Opener)(const Options *options, Link **ret, Error *error);
+
+static int open_reference(const Options *options, Opener open_link, Reference reference, Link **ret_link,
+                          Json **ret_view, Error *error) {
+    _cleanup_link_ Link *link = NULL;
+
+    if (reference.kind == &view_kinds[0] && !cluster_name_is_valid(reference.name))
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", reference.name);
+
+    int r = open_link(options, &link, error);
+    if (r >= 0)
+        r = reference_resolve(link, reference, ret_view, error);
+    if (r < 0)
+        return r;
+
+    *ret_link = TAKE_PTR(link);
+    return 0;
+}
+
+int verb_open_resource(const Options *options, const char *text, Link **ret_link, Json **ret_view,
+                       Error *error) {
+    Reference reference;
+
+    int r = reference_parse(text, &reference, error);
+    return r < 0 ? r : open_reference(options, link_open, reference, ret_link, ret_view, error);
+}
+
+int verb_open_cluster(const Options *options, const char *name, Link **ret_link, Json **ret_cluster,
+                      Error *error) {
+    return open_reference(options, link_open, (Reference){&view_kinds[0], name}, ret_link, ret_cluster,
+                          error);
+}
+
+int verb_open_cluster_direct(const Options *options, const char *name, Link **ret_link, Json **ret_cluster,
+                             Error *error) {
+    return open_reference(options, link_open_direct, (Reference){&view_kinds[0], name}, ret_link, ret_cluster,
+                          error);
+}
+
+int verb_open_member(const Options *options, const char *member, Link **ret_link, Json **ret_cluster,
+                     Error *error) {
+    _cleanup_link_ Link *link = NULL;
+    _cleanup_json_ Json *cluster = NULL;
+    _cleanup_free_ char *name = NULL;
+
+    if (member_name_parse(member, &name, NULL) < 0)
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a member, such as my-db-1", member);
+
+    int r = verb_open_cluster(options, name, &link, &cluster, error);
+    if (r >= 0)
+        r = change_check_member(cluster, member, error);
+    if (r < 0)
+        return r;
+
+    *ret_link = TAKE_PTR(link);
+    *ret_cluster = TAKE_PTR(cluster);
+    return 0;
+}
+
+void verb_warn_of_daemon(Link *link, const char *consequence) {
+    _cleanup_json_ Json *daemon = NULL;
+
+    if (link->call->daemon(link, &daemon, NULL) >= 0 && !isempty(json_get_string(daemon, "problem")))
+        output_note("%s: %s.", consequence, json_get_string(daemon, "problem"));
+}

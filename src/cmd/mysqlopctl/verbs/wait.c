@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/wait.h"
+
+#include <ctype.h>
+#include <signal.h>
+
+#include "cmd/mysqlopctl/output/output.h"
+#include "lib/base/alloc.h"
+#include "lib/base/duration.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define POLL_MIN_USEC (50 * USEC_PER_MSEC)
+#define POLL_MAX_USEC USEC_PER_SEC
+
+/* Long enough for the daemon or the API server to restart. */
+#define OUTAGE_MAX_USEC USEC_PER_MINUTE
+
+static char *parting_words;
+
+/* Dying of the signal, and not with a status, also stops the script that runs us. */
+static void on_interrupt(int number) {
+    (void) fd_write_all(STDERR_FILENO, parting_words, strlen(parting_words));
+    (void) raise(number);
+}
+
+static void handle_interrupt(void (*handler)(int)) {
+    struct sigaction before;
+
+    if (sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        (void) sigaction(SIGINT, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESETHAND}, NULL);
+}
+
+Wait wait_begin(const Options *options, const char *what) {
+    _cleanup_free_ char *printable = text_printable(what);
+    usec_t now = clock_monotonic();
+
+    parting_words =
+        xasprintf("%sStopped waiting; %s goes on.\n", output_is_live() ? ERASE_LINE : "", printable);
+    handle_interrupt(on_interrupt);
+    return (Wait){.what = what, .timeout = options->timeout, .started = now, .last_heard = now};
+}
+
+void wait_done(Wait *wait) {
+    handle_interrupt(SIG_DFL);
+    free(TAKE_PTR(parting_words));
+    output_transient(NULL);
+    free(wait->printed);
+    free(wait->note);
+}
+
+static const char *skip_figure(const char *s, const char *start) {
+    return (s == start || s[-1] == ' ') && isdigit((unsigned char) *s) ? s + strspn(s, "0123456789.") : s;
+}
+
+/* "cloning, 10%" and "cloning, 11%" are, but "restarting db-0" and "restarting db-1" are not. */
+static bool same_but_for_figures(const char *a, const char *b) {
+    for (const char *p = a, *q = b;; p++, q++) {
+        p = skip_figure(p, a);
+        q = skip_figure(q, b);
+        if (*p != *q || !*p)
+            return *p == *q;
+    }
+}
+
+void wait_note(Wait *wait, const char *note) {
+    if (isempty(note) || !text_replace(&wait->note, note))
+        return;
+    if (output_is_live() && wait->printed && same_but_for_figures(wait->printed, note))
+        return;
+
+    text_replace(&wait->printed, note);
+    output_note("%s", note);
+}
+
+static void show_time(const Wait *wait, usec_t elapsed) {
+    _cleanup_free_ char *time = duration_format(elapsed / USEC_PER_SEC * USEC_PER_SEC);
+    _cleanup_free_ char *line = streq(wait->note, wait->printed)
+                                    ? xasprintf("[%s] Waiting; after Ctrl-C %s goes on.", time, wait->what)
+                                    : xasprintf("[%s] %s", time, wait->note);
+
+    output_transient(line);
+}
+
+int wait_pause(Wait *wait, int result, Error *error) {
+    usec_t now = clock_monotonic(), elapsed = now - wait->started;
+
+    if (result >= 0)
+        wait->last_heard = now;
+    else if (result == -ENOENT)
+        return result;
+    else if (result == -EPERM || now - wait->last_heard > OUTAGE_MAX_USEC)
+        return error_wrap(error, result, "lost sight of %s, which goes on", wait->what);
+    else
+        wait_note(wait, error_message(error, result));
+
+    if (elapsed >= wait->timeout) {
+        _cleanup_free_ char *timeout = duration_format(wait->timeout);
+        return error_set(error, -ETIMEDOUT, "stopped waiting after %s; %s goes on", timeout, wait->what);
+    }
+    if (elapsed >= USEC_PER_SEC)
+        show_time(wait, elapsed);
+
+    /* A switchover ends within a second, and a clone may take hours. */
+    (void) usleep((useconds_t) MIN(MAX(elapsed / 10, POLL_MIN_USEC), POLL_MAX_USEC));
+    return 0;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/metrics/health.h"
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/kube/meters.h"
+#include "lib/runtime/stats.h"
+
+/* Every request has a time limit, so even without an API server some pass ends long before this. */
+#define STALL_LIMIT (10 * USEC_PER_MINUTE)
+
+#define STATM_SIZE_MAX 256
+
+const char *health_fault(const Daemon *daemon) {
+    bool stalled = daemon->engine && runtime_stalled_for(daemon->engine->runtime) > STALL_LIMIT;
+
+    return stalled ? "there is work in the queue, and none has ended for 10 minutes" : NULL;
+}
+
+const char *health_obstacle(const Daemon *daemon) {
+    if (daemon->stopping)
+        return "the daemon is stopping";
+    return daemon_state(daemon).problem ?: health_fault(daemon);
+}
+
+static void write_process(Buffer *out) {
+    _cleanup_free_ char *statm = NULL;
+    struct timespec cpu;
+    uint64_t pages;
+
+    if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu) == 0)
+        metric_write(out, "process_cpu_seconds_total", "User and system time.",
+                     (double) cpu.tv_sec + metric_seconds((usec_t) cpu.tv_nsec / 1000));
+
+    if (file_read("/proc/self/statm", STATM_SIZE_MAX, &statm, NULL) < 0)
+        return;
+
+    _cleanup_strv_ char **sizes = strv_split(statm, " ");
+    if (strv_length(sizes) > 1 && text_to_u64(sizes[1], &pages) >= 0)
+        metric_write(out, "process_resident_memory_bytes", "Resident memory.",
+                     (double) pages * getpagesize());
+}
+
+char *health_metrics(const Daemon *daemon) {
+    Buffer out = {};
+
+    metric_write_header(&out, "mysqlop_build_info", "The daemon's version.");
+    metric_write_sample(&out, "mysqlop_build_info", STRV("version", PACKAGE_VERSION), 1);
+    metric_write(&out, "mysqlop_leading", "Whether this daemon holds the Lease.",
+                 daemon_state(daemon).leading);
+    metric_write(&out, "mysqlop_ready", "Whether /readyz succeeds.", !health_obstacle(daemon));
+    metric_write(&out, "mysqlop_reload_failed", "Whether the last reload kept the old settings.",
+                 daemon->reload_error != NULL);
+    write_process(&out);
+
+    kube_meters_write(&out);
+    if (daemon->engine)
+        runtime_write_metrics(daemon->engine->runtime, &out);
+    tally_write_elections(&daemon->tally, &out);
+
+    /* A daemon that is cut off must not contradict one that is not. */
+    if (daemon->engine && !runtime_error(daemon->engine->runtime))
+        tally_write_clusters(&daemon->tally, clock_realtime(), &out);
+    return buffer_steal(&out);
+}

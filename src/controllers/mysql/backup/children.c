@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/backup/children.h"
+
+#include "api/mirror.h"
+#include "controllers/common/pod.h"
+#include "controllers/mysql/backup/pod.h"
+#include "controllers/mysql/backup/source.h"
+#include "controllers/mysql/resources/children.h"
+#include "controllers/mysql/resources/credentials.h"
+#include "lib/base/text.h"
+#include "protocol/backup.h"
+
+#define HOUR_SECONDS ((int64_t) 3600)
+
+/* A backup that hangs would keep all later ones from starting. */
+#define SNAPSHOT_SECONDS (24 * HOUR_SECONDS)
+
+BackupContext backup_context(Json *object, Json *pods, const Site *site, const ClusterSpec *cluster,
+                             const BackupSpec *backup) {
+    Json *primary = objects_find(pods, strempty(json_get_string(object, "status", "primary")));
+    Json *mysql = json_find(json_get(primary, "spec", "containers"), "name", CONTAINER_MYSQL);
+
+    /* Not the members' agent image, which may be too old to have the program, and not a new MySQL image
+     * before the primary has shown that it works. */
+    return (BackupContext){
+        .namespace = kube_object_namespace(object),
+        .name = kube_object_name(object),
+        .cluster = cluster,
+        .backup = backup,
+        .source_id = backup_source_stored(object),
+        .record_id = json_get_string(object, "status", "topology", "cluster"),
+        .tools_image = site->agent_image,
+        .mysql_image = json_get_string(mysql, "image") ?: mirror_image(cluster->image),
+    };
+}
+
+Json *task_labels(const char *cluster, const char *task) {
+    Json *labels = children_labels(cluster);
+
+    json_set(labels, LABEL_APP, NULL); /* which selects the members */
+    json_set(labels, LABEL_TASK, json_string(task));
+    return labels;
+}
+
+static Json *task_metadata(const BackupContext *context, const char *name, const char *task) {
+    return JSON_OBJECT({"name", json_string(name)}, {"labels", task_labels(context->name, task)});
+}
+
+static Json *child_metadata(const BackupContext *context, Child child, const char *task) {
+    _cleanup_free_ char *name = child_name(context->name, child);
+
+    return task_metadata(context, name, task);
+}
+
+static Json *claim_new(const char *name, Json *labels, Json *annotations, const char *size,
+                       const char *class_name) {
+    Json *claim = pod_claim_template(labels, size, class_name);
+
+    json_set(json_get(claim, "metadata"), "name", json_string(name));
+    json_set(json_get(claim, "metadata"), "annotations", annotations);
+    return claim;
+}
+
+Json *store_claim(const BackupContext *context) {
+    const StoreSpec *store = &context->backup->store;
+    _cleanup_free_ char *name = store_claim_name(store);
+
+    return claim_new(name, task_labels(context->name, TASK_ARCHIVE),
+                     JSON_OBJECT({ANNOTATION_SOURCE_ID, json_string(context->source_id)}),
+                                  store->size ?: context->cluster->storage,
+                                  store->storage_class_name ?: context->cluster->storage_class_name);
+}
+
+Json *restore_claim(const BackupContext *context, const char *attempt) {
+    _cleanup_free_ char *name = member_claim_name(context->name, 0);
+
+    return claim_new(name, children_labels(context->name),
+                     JSON_OBJECT({ANNOTATION_RESTORE, json_string(attempt)}), context->cluster->storage,
+                                  context->cluster->storage_class_name);
+}
+
+Json *archiver_deployment(const BackupContext *context, bool running) {
+    BackupPod pod = backup_pod_begin(context, TASK_ARCHIVE);
+    _cleanup_free_ char *location = store_location(&context->backup->store);
+    Json *metadata = json_get(pod.template, "metadata");
+    Json *health =
+        JSON_OBJECT({"path", json_string(AGENT_PATH_HEALTH)}, {"port", json_int(AGENT_PROBE_PORT)});
+
+    backup_pod_join_members(&pod);
+    backup_pod_use_store(&pod, &context->backup->store, false);
+    backup_pod_set(&pod, BACKUP_ENV_ARCHIVER, "127.0.0.1"); /* for the verbs that are run beside it */
+    backup_pod_set(&pod, BACKUP_ENV_RETENTION, context->backup->retention);
+    backup_pod_run_alone(&pod);
+    json_set(metadata, "annotations",
+             fields_overlay(JSON_OBJECT({ANNOTATION_STORE, json_string(location)}),
+                                         json_get(metadata, "annotations")));
+    json_set(pod.container, "livenessProbe",
+             JSON_OBJECT({"httpGet", health}, {"timeoutSeconds", json_int(10)}, {"failureThreshold", json_int(6)}));
+
+    return JSON_OBJECT({"metadata", child_metadata(context, CHILD_ARCHIVER, TASK_ARCHIVE)},
+                       {"spec", JSON_OBJECT({"replicas", json_int(running)},
+                                            {"revisionHistoryLimit", json_int(0)},
+                                            {"strategy", JSON_OBJECT({"type", json_string("Recreate")})},
+                                            {"selector", JSON_OBJECT({"matchLabels", backup_pod_selector(&pod)})},
+                                            {"template", pod.template})});
+}
+
+Json *archiver_service(const BackupContext *context) {
+    Json *port = JSON_OBJECT({"name", json_string("archiver")},
+                             {"protocol", json_string("TCP")},
+                             {"port", json_int(AGENT_PORT)},
+                             {"targetPort", json_int(AGENT_PORT)});
+
+    return JSON_OBJECT({"metadata", child_metadata(context, CHILD_ARCHIVER, TASK_ARCHIVE)},
+                       {"spec", JSON_OBJECT({"type", json_string("ClusterIP")},
+                                            {"selector", task_labels(context->name, TASK_ARCHIVE)},
+                                            {"publishNotReadyAddresses", json_boolean(true)},
+                                            {"ports", JSON_ARRAY(port)})});
+}
+
+/* Takes over the pod. A deadline of 0 is none. */
+static Json *job_spec(BackupPod *pod, int64_t deadline) {
+    json_set(pod->spec, "restartPolicy", json_string("Never"));
+    return JSON_OBJECT({"backoffLimit", json_int(0)},
+                       {"activeDeadlineSeconds", deadline > 0 ? json_int(deadline) : NULL},
+                       {"template", pod->template});
+}
+
+static Json *job_new(BackupPod *pod, const char *name, int64_t deadline) {
+    return JSON_OBJECT({"metadata", task_metadata(pod->context, name, pod->task)},
+                       {"spec", job_spec(pod, deadline)});
+}
+
+static Json *scratch_volume(const BackupContext *context) {
+    _cleanup_json_ Json *claim =
+        pod_claim_template(NULL, context->backup->scratch_size ?: context->cluster->storage,
+                           context->backup->scratch_class_name ?: context->cluster->storage_class_name);
+    Json *template = JSON_OBJECT({"spec", json_ref(json_get(claim, "spec"))});
+
+    return JSON_OBJECT({"ephemeral", JSON_OBJECT({"volumeClaimTemplate", template})});
+}
+
+static BackupPod snapshot_pod(const BackupContext *context) {
+    BackupPod pod = backup_pod_begin(context, TASK_SNAPSHOT);
+
+    backup_pod_join_members(&pod);
+    backup_pod_reach_store(&pod, &context->backup->store, context->name);
+    backup_pod_mount(&pod, "scratch", BACKUP_SCRATCH_DIR, scratch_volume(context), false);
+    backup_pod_run_alone(&pod);
+    json_append(json_get(pod.container, "env"),
+                pod_variable_from(BACKUP_ENV_NAME, "metadata.labels['batch.kubernetes.io/job-name']"));
+    return pod;
+}
+
+Json *snapshot_job(const BackupContext *context, const char *name) {
+    BackupPod pod = snapshot_pod(context);
+
+    return job_new(&pod, name, SNAPSHOT_SECONDS);
+}
+
+/* A finished Job holds on to its scratch volume, so few are kept for a daemon that is away. */
+Json *snapshot_cron_job(const BackupContext *context) {
+    BackupPod pod = snapshot_pod(context);
+    Json *job = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", task_labels(context->name, TASK_SNAPSHOT)})},
+                            {"spec", job_spec(&pod, SNAPSHOT_SECONDS)});
+
+    return JSON_OBJECT({"metadata", child_metadata(context, CHILD_BACKUP_SCHEDULE, TASK_SNAPSHOT)},
+                       {"spec", JSON_OBJECT({"schedule", json_string(context->backup->schedule)},
+                                            {"timeZone", json_string(context->backup->time_zone)},
+                                            {"suspend", json_boolean(context->cluster->stopped)},
+                                            {"concurrencyPolicy", json_string("Forbid")},
+                                            {"successfulJobsHistoryLimit", json_int(1)},
+                                            {"failedJobsHistoryLimit", json_int(1)},
+                                            {"jobTemplate", job})});
+}
+
+Json *survey_job(const BackupContext *context, const char *name) {
+    BackupPod pod = backup_pod_begin(context, TASK_SURVEY);
+
+    backup_pod_use_store(&pod, &context->backup->store, false);
+    return job_new(&pod, name, HOUR_SECONDS);
+}
+
+Json *inspect_job(const BackupContext *context, const char *name, const char *claim) {
+    BackupPod pod = backup_pod_begin(context, TASK_INSPECT);
+
+    backup_pod_mount_claim(&pod, CLAIM_TEMPLATE, AGENT_VOLUME_DIR, claim, true);
+    return job_new(&pod, name, HOUR_SECONDS);
+}
+
+/* It outlives the cluster, since it may take longer than a finalizer should. */
+Json *purge_job(const BackupContext *context, const char *name) {
+    BackupPod pod = backup_pod_begin(context, TASK_DELETE);
+
+    backup_pod_use_store(&pod, &context->backup->store, false);
+    backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, context->source_id);
+    json_append(json_get(pod.container, "command"), json_string("--all"));
+
+    Json *job = job_new(&pod, name, 6 * HOUR_SECONDS);
+    json_set(json_get(job, "spec"), "backoffLimit", json_int(6));
+    json_set(json_get(job, "spec"), "ttlSecondsAfterFinished", json_int(24 * HOUR_SECONDS));
+    return job;
+}
+
+Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
+                  const Origin *origin) {
+    BackupPod pod = backup_pod_begin(context, TASK_RESTORE);
+    _cleanup_free_ char *claim = member_claim_name(context->name, 0);
+
+    backup_pod_mount_claim(&pod, CLAIM_TEMPLATE, AGENT_VOLUME_DIR, claim, false);
+    backup_pod_mount_secret(&pod, "credentials", AGENT_SECRETS_DIR, context->name, CHILD_SECRET,
+                            STRV(SECRET_KEY_ROOT_PASSWORD));
+    if (origin->archiver) {
+        backup_pod_reach_store(&pod, &origin->store, origin->archiver);
+        backup_pod_mount_secret(&pod, "source", BACKUP_SOURCE_DIR, origin->archiver, CHILD_SECRET_INTERNAL,
+                                STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY));
+    } else
+        backup_pod_use_store(&pod, &origin->store, true);
+
+    backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, origin->source_id);
+    backup_pod_set(&pod, BACKUP_ENV_NAME, restore->backup);
+    backup_pod_set(&pod, BACKUP_ENV_TIME, restore->time);
+    backup_pod_set(&pod, BACKUP_ENV_BEFORE_GTID, restore->before_gtid);
+    return job_new(&pod, name, 0);
+}

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* Ties a backup's subject to its cluster's, whose caches have the Jobs and their pods. */
+
+#include "controllers/mysql/controller.h"
+#include "api/names.h"
+#include "controllers/common/retained.h"
+#include "controllers/mysql/backup/decide.h"
+#include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/backup/tracker.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+/* For a cluster that was applied together with the backup, and comes by another watch. */
+#define PATIENCE_CLUSTER (2 * USEC_PER_SEC)
+
+typedef struct Backup {
+    Subject *subject;
+    char *cluster;
+    usec_t since;
+    bool discarded; /* it was we who deleted it, which must never reach the store */
+    BackupEntry entry;
+} Backup;
+
+static Cluster *backup_cluster(const Backup *backup) {
+    return subject_state(runtime_find(subject_runtime(backup->subject), &mysql_cluster_controller,
+                                      subject_namespace(backup->subject), backup->cluster));
+}
+
+BackupEntry *backup_subject_entry(Subject *subject, const char *cluster) {
+    Backup *backup = subject_state(subject);
+
+    return backup && streq(backup->cluster, cluster) ? &backup->entry : NULL;
+}
+
+static void *backup_attach(Subject *subject) {
+    Backup *backup = new0(Backup, 1);
+
+    *backup = (Backup){.subject = subject, .since = clock_monotonic(), .entry.name = subject_name(subject)};
+    return backup;
+}
+
+static void backup_notify(void *state, const Kind *kind) {
+    Backup *backup = state;
+    BackupEntry *entry = &backup->entry;
+    _cleanup_json_ Json *object = subject_object(backup->subject);
+    Json *status = json_get(object, "status");
+
+    if (!backup->cluster)
+        backup->cluster = xstrdup(json_get_string(object, "spec", "cluster"));
+    entry->phase = backup_phase(object);
+    entry->busy = true;
+    entry->ended = time_of(json_get_string(status, "completionTime"));
+    text_replace(&entry->source_id, json_get_string(status, "sourceID"));
+    text_replace(&entry->failure, entry->phase == BACKUP_FAILED || object_get_condition(object, "Stalled")
+                                      ? json_get_string(status, "message")
+                                      : NULL);
+    json_unref(entry->damaged);
+    entry->damaged = json_ref(json_get(status, "damagedMembers"));
+    keeper_enter(backup_cluster(backup), entry);
+}
+
+static void backup_detach(void *state) {
+    Backup *backup = state;
+
+    keeper_withdraw(backup_cluster(backup), &backup->entry);
+    free(backup->entry.source_id);
+    free(backup->entry.failure);
+    json_unref(backup->entry.damaged);
+    free(backup->cluster);
+    free(backup);
+}
+
+static BackupProspect backup_prospect(const Backup *backup, Cluster *cluster) {
+    Subject *subject = backup->subject;
+
+    if (!cluster)
+        return (BackupProspect){
+            .cluster_missing = clock_monotonic() - backup->since > PATIENCE_CLUSTER &&
+                               runtime_synced(subject_runtime(subject), &mysql_cluster_controller,
+                                              subject_namespace(subject)),
+        };
+
+    /* The cluster's first pass makes its keeper. */
+    _cleanup_json_ Json *object = subject_object(cluster->subject);
+    if (!subject_synced(cluster->subject, &kind_job) || !subject_synced(cluster->subject, &kind_pod) ||
+        (!cluster->keeper && json_get(object, "status", "backup")))
+        return (BackupProspect){};
+
+    return (BackupProspect){
+        .cluster = TAKE_PTR(object),
+        .backups = cluster->live.backups,
+        .job = subject_get(cluster->subject, &kind_job, subject_name(subject)),
+        .pods = subject_list(cluster->subject, &kind_pod),
+    };
+}
+
+static const void *backup_observe(void *state) {
+    return state;
+}
+
+/* The prospect is made for each decision, since a site has many backups and each would keep its cluster and
+ * all its pods parsed. */
+static void backup_decide(const Observation *seen, Plan *plan) {
+    Backup *backup = (Backup *) seen->state;
+    Cluster *cluster = backup_cluster(backup);
+    BackupProspect prospect = backup_prospect(backup, cluster);
+    Observation full = *seen;
+
+    full.state = &prospect;
+    backup_object_decide(&full, plan);
+
+    /* Those that the daemon has made; one that a user has applied is that user's to prune. */
+    if (json_get(seen->object, "metadata", "annotations", LABEL_CLUSTER))
+        retained_plan_object(&kind_backup, seen->object, plan);
+
+    ARRAY_FOREACH (removal, plan->removals, plan->n_removals)
+        backup->discarded |= removal->kind == &kind_backup;
+    if (cluster && !backup->discarded && backup_object_awaits_deletion(seen->object, &prospect))
+        keeper_delete_backup(cluster, backup->entry.name);
+    backup->entry.busy = !backup_phase_is_final(backup->entry.phase) || prospect.job || !prospect.cluster;
+
+    json_unref(prospect.cluster);
+    json_unref(prospect.job);
+    json_unref(prospect.pods);
+}
+
+const Controller mysql_backup_controller = {
+    .name = "mysql",
+    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP},
+    .label = LABEL_BACKUP,
+    .finalizer = FINALIZER,
+    .decide = backup_decide,
+    .attach = backup_attach,
+    .detach = backup_detach,
+    .notify = backup_notify,
+    .observe = backup_observe,
+};

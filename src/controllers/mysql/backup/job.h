@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* What Kubernetes shows of the Jobs and pods that run mysqlop-backup. */
+
+#include "lib/runtime/plan.h"
+
+#define REASON_INTERRUPTED "Interrupted" /* the program ended without a result */
+
+typedef enum JobState {
+    JOB_ABSENT,
+    JOB_WAITING, /* its program has not started */
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+} JobState;
+
+typedef struct JobOutcome {
+    JobState state;
+    usec_t since;    /* in that state */
+    Json *result;    /* the program's, where it left one */
+    bool refused;    /* another try would fail alike */
+    bool queued;     /* it waits for another pod with the same task */
+    Trouble trouble; /* why it failed, or why it does not start */
+} JobOutcome;
+
+void job_outcome_done(JobOutcome *outcome);
+#define _cleanup_job_outcome_ _cleanup_(job_outcome_done)
+
+/* The Job may be NULL, and the pods are all of its cluster's. */
+JobOutcome job_examine(Json *job, Json *pods, usec_t now, Plan *plan);
+
+/* The program's reason as a static word, fit for a condition. */
+const char *backup_reason(const char *reason);
+
+bool object_has_task(Json *object, const char *task);
+
+/* The newest pod with this task that has not ended, or NULL. */
+Json *task_pod(Json *pods, const char *task);
+
+/* Sets the trouble if the pod has taken too long to start. */
+void task_pod_diagnose(Json *pod, usec_t now, Plan *plan, Trouble *trouble);
+
+/* 0 for NULL and for what is no time. */
+usec_t time_of(const char *timestamp);
+
+/* If it has not, the decision is made again when it has. */
+bool time_has_come(usec_t time, usec_t now, Plan *plan);

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/backup/tracker.h"
+
+#include "api/names.h"
+#include "controllers/mysql/backup/archiver-link.h"
+#include "controllers/mysql/backup/children.h"
+#include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/cluster/bootstrap.h"
+#include "controllers/mysql/controller.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+/* Each change of what is archived sends orders to every member. */
+#define RELAY_PERIOD (10 * USEC_PER_SEC)
+
+struct Keeper {
+    Cluster *cluster;
+    Backups backups;
+    ArchiveLink *link;
+    bool news; /* for the backups that have ended, too */
+
+    Json *archived;
+    usec_t archived_at;
+};
+
+static Subject *keeper_find(const Keeper *keeper, const char *backup) {
+    Subject *subject = keeper->cluster->subject;
+
+    return runtime_find(subject_runtime(subject), &mysql_backup_controller, subject_namespace(subject),
+                        backup);
+}
+
+static void keeper_wake_backups(Keeper *keeper) {
+    ARRAY_FOREACH (entry, keeper->backups.entries, keeper->backups.n_entries)
+        if (keeper->news || (*entry)->busy)
+            subject_wake(keeper_find(keeper, (*entry)->name));
+    keeper->news = false;
+}
+
+static void on_change(void *userdata) {
+    Keeper *keeper = userdata;
+
+    keeper->news = true;
+    subject_wake(keeper->cluster->subject);
+}
+
+static void on_archived(const char *gtids, void *userdata) {
+    Keeper *keeper = userdata;
+
+    if (clock_monotonic() - keeper->archived_at < RELAY_PERIOD ||
+        streq(json_as_string(keeper->archived), gtids))
+        return;
+
+    json_unref(keeper->archived);
+    keeper->archived = json_string(gtids);
+    keeper->archived_at = clock_monotonic();
+    cluster_schedule(keeper->cluster, 0);
+}
+
+static void keeper_add(Keeper *keeper, BackupEntry *entry) {
+    Backups *backups = &keeper->backups;
+
+    ARRAY_FOREACH (other, backups->entries, backups->n_entries)
+        if (*other == entry)
+            return;
+
+    backups->entries = xreallocarray(backups->entries, backups->n_entries + 1, sizeof(BackupEntry *));
+    backups->entries[backups->n_entries++] = entry;
+}
+
+/* Later MySQLBackups enter themselves. */
+static void keeper_collect(Keeper *keeper) {
+    Subject *subject = keeper->cluster->subject;
+    _cleanup_strv_ char **keys = runtime_keys(subject_runtime(subject), &mysql_backup_controller);
+    _cleanup_free_ char *prefix = xasprintf("%s/", subject_namespace(subject));
+
+    STRV_FOREACH (key, keys) {
+        const char *name = text_skip_prefix(*key, prefix);
+        BackupEntry *entry =
+            name ? backup_subject_entry(keeper_find(keeper, name), subject_name(subject)) : NULL;
+
+        if (entry)
+            keeper_add(keeper, entry);
+    }
+}
+
+static Keeper *keeper_new(Cluster *cluster) {
+    Keeper *keeper = new0(Keeper, 1);
+
+    *keeper = (Keeper){.cluster = cluster, .news = true};
+    keeper->link =
+        archive_link_new(&(ArchiveLinkOptions){cluster_event(cluster), &cluster->client, cluster->subject,
+                                               &keeper->backups.archive, on_change, on_archived, keeper});
+    keeper_collect(keeper);
+    return keeper;
+}
+
+void keeper_free(Keeper *keeper) {
+    if (!keeper)
+        return;
+
+    keeper->news = true;
+    keeper_wake_backups(keeper);
+    archive_link_free(keeper->link);
+    free(keeper->backups.entries);
+    json_unref(keeper->archived);
+    free(keeper);
+}
+
+/* One that is left from before a change of store would speak of the wrong backups. */
+static const char *archiver_address(Json *object, Json *pods) {
+    Json *pod = task_pod(pods, TASK_ARCHIVE);
+    const char *location = json_get_string(pod, "metadata", "annotations", ANNOTATION_STORE);
+
+    return streq(location, json_get_string(object, "status", "backup", "location"))
+               ? json_get_string(pod, "status", "podIP")
+               : NULL;
+}
+
+static bool names_claim(Json *cluster, const char *claim) {
+    STRV_FOREACH (section, STRV("backup", "restore"))
+        if (streq(json_get_string(cluster, "spec", *section, "store", "volume", "claimName"), claim))
+            return true;
+    return false;
+}
+
+/* Whether another cluster names this one's default claim as a store. It may not have written there yet. */
+static bool default_store_is_shared(Subject *subject) {
+    _cleanup_free_ char *claim = child_name(subject_name(subject), CHILD_BACKUP_CLAIM);
+    _cleanup_json_ Json *clusters =
+        runtime_list(subject_runtime(subject), &mysql_cluster_controller, subject_namespace(subject));
+
+    JSON_ARRAY_FOREACH (other, clusters)
+        if (!streq(kube_object_name(other), subject_name(subject)) && names_claim(other, claim))
+            return true;
+    return false;
+}
+
+void keeper_update(Cluster *cluster) {
+    Subject *subject = cluster->subject;
+    _cleanup_json_ Json *object = subject_object(subject);
+
+    if (!cluster->keeper && !cluster->spec.backup_enabled && !json_get(object, "status", "backup"))
+        return;
+    if (!cluster->keeper)
+        cluster->keeper = keeper_new(cluster);
+
+    Keeper *keeper = cluster->keeper;
+    _cleanup_json_ Json *pods = subject_list(subject, &kind_pod);
+
+    cluster->live.backups = &keeper->backups;
+    keeper->backups.listed =
+        runtime_synced(subject_runtime(subject), &mysql_backup_controller, subject_namespace(subject));
+    keeper->backups.store_shared = cluster->deleted && default_store_is_shared(subject);
+    keeper->news |= cluster->deleted;
+    archive_link_point(keeper->link, archiver_address(object, pods));
+    keeper_wake_backups(keeper);
+}
+
+Json *keeper_archived(const Cluster *cluster) {
+    return cluster->keeper ? cluster->keeper->archived : NULL;
+}
+
+Cause keeper_founding_bar(Cluster *cluster) {
+    const Contact *first = live_contact(&cluster->live, 0);
+    _cleanup_free_ char *name = member_claim_name(subject_name(cluster->subject), 0);
+    _cleanup_json_ Json *object = subject_object(cluster->subject);
+    _cleanup_json_ Json *claim = subject_get(cluster->subject, &kind_claim, name);
+
+    return founding_bar(object, claim, first->heard ? &first->report : NULL);
+}
+
+void keeper_enter(Cluster *cluster, BackupEntry *entry) {
+    if (!cluster || !cluster->keeper)
+        return;
+
+    keeper_add(cluster->keeper, entry);
+    cluster->keeper->news |= entry->phase == BACKUP_FAILED; /* it may displace an older failure */
+    subject_wake(cluster->subject);
+}
+
+void keeper_withdraw(Cluster *cluster, const BackupEntry *entry) {
+    if (!cluster || !cluster->keeper)
+        return;
+
+    Backups *backups = &cluster->keeper->backups;
+    ARRAY_FOREACH (other, backups->entries, backups->n_entries)
+        if (*other == entry)
+            *other = backups->entries[--backups->n_entries];
+    subject_wake(cluster->subject);
+}
+
+void keeper_delete_backup(Cluster *cluster, const char *name) {
+    if (cluster->keeper)
+        archive_link_delete(cluster->keeper->link, name);
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* A rolling change in words, for the status of its cluster and of a Restart. */
+
+#include "controllers/mysql/cluster/roll.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+const char *roll_reason(RollStep step) {
+    static const char *const reasons[] = {
+        [ROLL_HELD] = "RestartPending",     [ROLL_CORDONED] = "RestartPending",
+        [ROLL_REFUSED] = "SettingsRefused", [ROLL_WRONG_VERSION] = "WrongVersion",
+        [ROLL_NO_DONOR] = "NoDonor",
+    };
+
+    return reasons[step] ?: "Updating";
+}
+
+char *roll_describe(const Situation *situation, const Rollout *rollout) {
+    static const Report unheard;
+    const Report *report = rollout->member == MEMBER_NONE ? &unheard : situation->members[rollout->member].report ?: &unheard;
+    _cleanup_free_ char *name = xasprintf("%s-%d", situation->name, rollout->member);
+    unsigned left = member_count(rollout->outdated);
+
+    switch (rollout->step) {
+    case ROLL_REPLACE:
+        return xasprintf("Restarting %s (%u to go).", name, left);
+    case ROLL_HAND_OVER:
+        return xasprintf("Switching over from %s, once a replica is close behind it.", name);
+    case ROLL_TUNING:
+        return xasprintf("%s is taking on the settings.", name);
+    case ROLL_HELD:
+        return xasprintf("%s runs with an earlier spec until the cluster is resumed.", name);
+    case ROLL_CORDONED:
+        return xasprintf("%s is to be restarted, but its node is cordoned. Uncordon or drain it.", name);
+    case ROLL_REFUSED:
+        return xasprintf("Correct spec.config, which %s refuses: %s", name,
+                         strempty(report->settings_refusal));
+    case ROLL_WRONG_VERSION:
+        return xasprintf("%s runs MySQL %s. Make spec.version and spec.image agree.", name,
+                         strempty(report->version));
+    case ROLL_NO_DONOR:
+        return xasprintf(
+            "%s needs a clone, and no other member runs MySQL %s yet. Delete another replica's pod "
+            "to upgrade it now, though writes may wait for it.",
+            name, strempty(report->version));
+    default:
+        return rollout->member == MEMBER_NONE
+                   ? xasprintf("Waiting for the cluster to settle (%u to go).", left)
+                   : xasprintf("Waiting for %s (%u to go).", name, left);
+    }
+}

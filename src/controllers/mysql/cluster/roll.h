@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* The pure decision about a rolling change: which member is next, or what it waits for. It keeps no memory,
+ * since each pod shows which spec it was made with. Replicas go first, one at a time and only while the
+ * others are in order. The primary then hands over, and goes as a replica. */
+
+#include "api/mysql/cluster.h"
+#include "topology/election/decide.h"
+
+/* What a member's pod shows. */
+typedef struct PodFacts {
+    bool exists;
+    bool ready;
+    bool deleted;
+    bool cordoned;
+    bool stuck;          /* cannot be scheduled, or its containers do not start */
+    bool other_spec;     /* was made with other fields than the spec has, settings aside */
+    bool other_settings; /* was made with those, which matters if its agent cannot change them */
+    bool asked;          /* a Restart names it */
+} PodFacts;
+
+/* All but cordoned and asked. The pod may be NULL. Without a spec, no pod counts as outdated. */
+PodFacts pod_facts(Json *pod, const ClusterSpec *spec);
+
+typedef struct RollGoal {
+    char settings[sizeof("0123456789abcdef")]; /* their digest */
+    Version version;
+    bool version_given; /* and not merely the default, which another image need not have */
+    bool frozen; /* the spec is refused: the other fields do not count, and only a Restart replaces pods */
+} RollGoal;
+
+typedef enum RollStep {
+    ROLL_DONE,
+    ROLL_REPLACE,   /* delete the member's pod */
+    ROLL_HAND_OVER, /* only the primary is left */
+    ROLL_TUNING,    /* the member is taking on settings */
+    ROLL_AWAITING,  /* the member, or with MEMBER_NONE the topology */
+
+    ROLL_HELD,          /* by a pause */
+    ROLL_CORDONED,      /* the member's pod might find no node again */
+    ROLL_REFUSED,       /* the member's mysqld does not take the settings */
+    ROLL_WRONG_VERSION, /* the member's image is not of the version */
+    ROLL_NO_DONOR,      /* the member needs a clone, and nobody runs its version yet */
+} RollStep;
+
+static inline bool roll_needs_a_person(RollStep step) {
+    return step >= ROLL_HELD;
+}
+
+static inline bool roll_has_failed(RollStep step) {
+    return step >= ROLL_REFUSED;
+}
+
+typedef struct Rollout {
+    RollStep step;
+    int member;
+    MemberSet outdated; /* need a new pod */
+    MemberSet tunable;  /* may be sent the settings */
+    usec_t recheck;     /* decide again after this long, if not 0 */
+} Rollout;
+
+Rollout roll_decide(const Situation *situation, const RollGoal *goal,
+                    const PodFacts pods[static MEMBERS_MAX]);
+
+/* A condition's reason, and its message, which belongs to the caller. */
+const char *roll_reason(RollStep step);
+char *roll_describe(const Situation *situation, const Rollout *rollout);

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* Ties an operation's subject to its cluster's. */
+
+#include "controllers/mysql/controller.h"
+#include "api/mysql/operation.h"
+#include "api/names.h"
+#include "controllers/mysql/cluster/cluster.h"
+#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/operation/decide.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+/* For a cluster that was applied together with the operation, and comes by another watch. */
+#define PATIENCE_CLUSTER (2 * USEC_PER_SEC)
+
+typedef struct Operation {
+    Subject *subject;
+    OperationSpec spec; /* empty if it is invalid; it cannot change */
+    usec_t since;
+    Prospect prospect;
+} Operation;
+
+static Cluster *operation_cluster(const Operation *operation) {
+    return subject_state(runtime_find(subject_runtime(operation->subject), &mysql_cluster_controller,
+                                      subject_namespace(operation->subject), operation->spec.cluster));
+}
+
+static void prospect_done(Prospect *prospect) {
+    json_unref(prospect->claim);
+    json_unref(prospect->pod);
+    *prospect = (Prospect){};
+}
+
+static void *operation_attach(Subject *subject) {
+    Operation *operation = new0(Operation, 1);
+    _cleanup_json_ Json *object = subject_object(subject);
+
+    *operation = (Operation){.subject = subject, .since = clock_monotonic()};
+    operation_spec_parse(object, &operation->spec, NULL);
+    return operation;
+}
+
+static void operation_notify(void *state, const Kind *kind) {
+    Cluster *cluster = operation_cluster(state);
+
+    if (cluster)
+        cluster_schedule(cluster, STALE_OPERATIONS);
+}
+
+static void operation_detach(void *state) {
+    Operation *operation = state;
+
+    operation_notify(operation, NULL);
+    prospect_done(&operation->prospect);
+    operation_spec_done(&operation->spec);
+    free(operation);
+}
+
+static void observe_member(Operation *operation, Cluster *cluster) {
+    Prospect *prospect = &operation->prospect;
+    _cleanup_free_ char *claim = member_claim_name(operation->spec.cluster, operation->spec.ordinal);
+    _cleanup_json_ Json *node = NULL;
+
+    prospect->claim = subject_get(cluster->subject, &kind_claim, claim);
+    prospect->pod = subject_get(cluster->subject, &kind_pod, operation->spec.member);
+    prospect->node_down =
+        runtime_node(subject_runtime(cluster->subject), pod_node(prospect->pod), &node) != -ENODATA &&
+        !streq(json_get_string(object_get_condition(node, "Ready"), "status"), "True");
+}
+
+static const void *operation_observe(void *state) {
+    Operation *operation = state;
+    Subject *subject = operation->subject;
+    Prospect *prospect = &operation->prospect;
+    Cluster *cluster = operation_cluster(operation);
+
+    prospect_done(prospect);
+    if (!cluster) {
+        prospect->cluster_missing =
+            clock_monotonic() - operation->since > PATIENCE_CLUSTER &&
+            runtime_synced(subject_runtime(subject), &mysql_cluster_controller, subject_namespace(subject));
+        return prospect;
+    }
+
+    const Live *live = cluster_live(cluster);
+    if (!live->decided || !live->warm || cluster->deleted)
+        return prospect;
+
+    *prospect = (Prospect){
+        .live = live,
+        .paused = cluster->paused,
+        .ahead = streq(cluster->turn.name, subject_name(subject)) ? NULL : cluster->turn.name,
+        .others_wait = strv_length(cluster->operations) > 1,
+        .promotion_waits = cluster->promotion_waits,
+        .outcome = cluster->turn.outcome,
+        .refusal = cluster->turn.refusal,
+    };
+    MEMBER_FOREACH (m, MEMBERS_ALL)
+        prospect->pod_uids[m] = cluster->members[m].pod_uid;
+    if (operation->spec.type == OPERATION_REBUILD)
+        observe_member(operation, cluster);
+    return prospect;
+}
+
+const Controller mysql_operation_controller = {
+    .name = "mysql",
+    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION},
+    .decide = operation_decide,
+    .attach = operation_attach,
+    .detach = operation_detach,
+    .notify = operation_notify,
+    .observe = operation_observe,
+};

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/resources/credentials.h"
+
+#include "api/mysql/account.h"
+#include "api/mysql/connection.h"
+#include "controllers/common/secret.h"
+#include "controllers/mysql/resources/certificates.h"
+#include "controllers/mysql/resources/children.h"
+#include "lib/base/base64.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "lib/runtime/child.h"
+
+void credential_set(Json *data, const char *key, const char *text) {
+    json_set(data, key, base64_to_json(text));
+}
+
+static Json *data_with_random(Json *secret, const char *key, size_t bytes) {
+    _cleanup_free_ char *text = random_hex(bytes);
+    Json *data = json_new_object();
+
+    credential_set(data, key, text);
+    json_set(secret, "data", data);
+    return data;
+}
+
+/* 32 characters, the most that some of MySQL's own commands take. */
+static int generate_root(Json *cluster, Json *secret, Error *error) {
+    data_with_random(secret, SECRET_KEY_ROOT_PASSWORD, 16);
+    return 0;
+}
+
+static int generate_internal(Json *cluster, Json *secret, Error *error) {
+    return certificates_generate(cluster, data_with_random(secret, SECRET_KEY_REPLICATION, 32), error);
+}
+
+static const struct {
+    Child child;
+    const char *const *keys;
+    int (*generate)(Json *cluster, Json *secret, Error *error);
+    const char *const *optional_keys;
+} credentials[CREDENTIAL_COUNT] = {
+    [CREDENTIAL_ROOT] = {CHILD_SECRET, STRV(SECRET_KEY_ROOT_PASSWORD), generate_root},
+    [CREDENTIAL_INTERNAL] = {CHILD_SECRET_INTERNAL, STRV(SECRET_KEYS_OF_MEMBERS, SECRET_KEY_CA_KEY),
+                             generate_internal,
+                             STRV(SECRET_KEYS_OF_USER, SECRET_KEY_SERVER_CA, SECRET_KEY_DOMAIN)},
+};
+
+char *credential_name(const char *cluster, Credential credential) {
+    return child_name(cluster, credentials[credential].child);
+}
+
+static const char *missing_key(Json *secret, Credential credential) {
+    STRV_FOREACH (key, credentials[credential].keys)
+        if (isempty(json_get_string(secret, "data", *key)))
+            return *key;
+    return NULL;
+}
+
+Json *credential_data(Json *secret, Credential credential) {
+    if (missing_key(secret, credential))
+        return NULL;
+
+    Json *data = json_new_object();
+    STRV_FOREACH (key, credentials[credential].keys)
+        json_set(data, *key, json_ref(json_get(secret, "data", *key)));
+    STRV_FOREACH (key, credentials[credential].optional_keys)
+        json_set(data, *key, json_ref(json_get(secret, "data", *key)));
+    return data;
+}
+
+char *credential_text(Json *data, const char *key) {
+    char *text = NULL;
+
+    return base64_decode(strempty(json_get_string(data, key)), &text, NULL) < 0 ? NULL : text;
+}
+
+bool cluster_has_data(Json *cluster, Json *claims) {
+    JSON_ARRAY_FOREACH (claim, claims)
+        if (!object_is_deleted(claim) && !json_get(claim, "metadata", "labels", LABEL_TASK))
+            return true;
+    return json_get(cluster, "status", "topology");
+}
+
+/* Until the cluster has a record, the Secret keeps what it has, for data_version_find() to read. */
+static Json *version_annotation(const Observation *seen) {
+    _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), CREDENTIAL_INTERNAL);
+    Json *status = json_get(seen->object, "status"), *secret = observation_get(seen, &kind_secret, name);
+    Json *version = json_get(secret, "metadata", "annotations", ANNOTATION_VERSION);
+
+    if (json_get(status, "topology"))
+        version = json_get(status, "upgradingTo") ?: json_get(status, "version") ?: version;
+    return version ? JSON_OBJECT({ANNOTATION_VERSION, json_ref(version)}) : NULL;
+}
+
+/* With no data, it is generated. They outlive the cluster, since its volumes may. */
+static void plan_secret(const Observation *seen, Plan *plan, Credential credential, Json *data) {
+    Json *annotations = credential == CREDENTIAL_INTERNAL ? version_annotation(seen) : NULL;
+    Json *metadata =
+        children_metadata(kube_object_name(seen->object), credentials[credential].child, annotations);
+    Json *secret = JSON_OBJECT({"metadata", metadata}, {"data", json_ref(data)});
+
+    plan_child(plan, (Wanted){&kind_secret, secret, .outlives = true,
+                              .generate = data ? NULL : credentials[credential].generate});
+}
+
+/* Certificates are random, so this is the one part of a decision that does not repeat itself. The next one
+ * sees what this one has written. Returns whether the Secret has the certificate that clients are to get. */
+static bool plan_internal(const Observation *seen, Json *kept, Plan *plan, Trouble *trouble) {
+    const Live *live = seen->state;
+    _cleanup_json_ Json *data = json_copy(kept);
+
+    /* It fails for a CA that is of no use, which Live.authority_error says already. */
+    (void) certificates_renew(seen->object, live->domain, seen->now, data, NULL);
+    bool users = certificates_follow_user(seen, data, plan, trouble);
+
+    plan_secret(seen, plan, CREDENTIAL_INTERNAL, data);
+    return !users || json_get(kept, SECRET_KEY_SERVER_CERTIFICATE);
+}
+
+static bool check_root(const char *name, Json *data, Trouble *trouble) {
+    _cleanup_free_ char *password = NULL;
+    _cleanup_error_ Error error = {};
+
+    if (password_from_data(data, SECRET_KEY_ROOT_PASSWORD, &password, &error) < 0)
+        trouble_set(trouble, "SecretInvalid", "Secret %s %s.", name, error.message);
+    return password;
+}
+
+static bool credential_plan(const Observation *seen, Credential credential, Plan *plan, Trouble *trouble) {
+    const char *cluster = kube_object_name(seen->object);
+    Json *remembered = ((const Live *) seen->state)->credentials[credential], *secret = NULL;
+    _cleanup_free_ char *name = credential_name(cluster, credential);
+
+    if (secret_lookup(plan, seen, name, &secret, trouble) < 0)
+        return false;
+
+    _cleanup_json_ Json *data = credential_data(secret, credential);
+    bool foreign = secret && !child_is_ours(secret, seen->object, LABEL_CLUSTER);
+
+    if (!foreign && (remembered || data) && credential == CREDENTIAL_INTERNAL)
+        return plan_internal(seen, remembered ?: data, plan, trouble) && data;
+
+    if (!foreign && (remembered || data))
+        plan_secret(seen, plan, credential, remembered ?: data);
+    else if (foreign && !data && credential == CREDENTIAL_INTERNAL)
+        secret_note_taken(trouble, name, KIND_CLUSTER);
+    else if (secret && !data)
+        trouble_set(trouble, "SecretInvalid", "Secret %s has no value for the key %s.", name,
+                    missing_key(secret, credential));
+    else if (!secret && cluster_has_data(seen->object, observation_list(seen, &kind_claim)))
+        trouble_set(trouble, "SecretMissing",
+                    "Secret %s is gone, and a new one would not fit the existing data. Restore it, or to "
+                    "start afresh delete the cluster and its volume claims.",
+                    name);
+    else if (!secret)
+        plan_secret(seen, plan, credential, NULL);
+
+    return data && (credential != CREDENTIAL_ROOT || check_root(name, data, trouble));
+}
+
+bool credential_may_change(Credential credential, Json *old, Json *current) {
+    return credential == CREDENTIAL_ROOT || certificates_continue(old, current);
+}
+
+bool credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble) {
+    bool root = credential_plan(seen, CREDENTIAL_ROOT, plan, trouble);
+
+    return credential_plan(seen, CREDENTIAL_INTERNAL, plan, trouble) && root;
+}
+
+void credentials_plan_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
+    const Live *live = seen->state;
+
+    for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++) {
+        _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), credential);
+        Json *secret = NULL;
+
+        /* The look-up also makes a Secret that the user has made visible to the topology path. */
+        if (secret_lookup(plan, seen, name, &secret, trouble) >= 0 && !secret &&
+            live->credentials[credential])
+            plan_secret(seen, plan, credential, live->credentials[credential]);
+    }
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "api/mirror.h"
+#include "controllers/common/secret.h"
+#include "controllers/common/stateful.h"
+#include "controllers/mysql/resources/children.h"
+#include "controllers/mysql/resources/credentials.h"
+#include "lib/base/text.h"
+#include "lib/runtime/compare.h"
+#include "mysql/server/sizing.h"
+#include "protocol/agent.h"
+
+#define GRACE_SECONDS 60
+
+/* Not the variable's own value, in which the kubelet would expand a user's $(NAME). */
+#define SETTINGS_FIELD "metadata.annotations['" ANNOTATION_SETTINGS "']"
+
+static Json *probe(const char *path, int period, int failures) {
+    return JSON_OBJECT({"httpGet", JSON_OBJECT({"path", json_string(path)}, {"port", json_int(AGENT_PROBE_PORT)})},
+                       {"periodSeconds", json_int(period)},
+                       {"timeoutSeconds", json_int(period)},
+                       {"failureThreshold", json_int(failures)});
+}
+
+static Json *memory_request_variable(void) {
+    Json *field = JSON_OBJECT({"resource", json_string("requests.memory")}, {"divisor", json_string("1")});
+
+    return JSON_OBJECT({"name", json_string(SIZING_ENV_MEMORY_REQUEST)},
+                       {"valueFrom", JSON_OBJECT({"resourceFieldRef", field})});
+}
+
+/* Liveness asks only the agent, so no recovery or clone is too long for it. Readiness takes longer to fail
+ * than a failover does, since kube-proxy would make the Service's move wait behind that change. */
+static Json *mysql_container(const char *namespace, const char *cluster, const ClusterSpec *spec) {
+    _cleanup_free_ char *headless = child_name(cluster, CHILD_SERVICE_HEADLESS);
+
+    return JSON_OBJECT({"name", json_string(CONTAINER_MYSQL)},
+                       {"image", json_string(mirror_image(spec->image))},
+                       {"imagePullPolicy", json_string("IfNotPresent")},
+                       {"command", json_strings(STRV(AGENT_COMMAND(AGENT_INSTALL_DIR), "run"))},
+                       {"env", JSON_ARRAY(pod_variable_from(AGENT_ENV_MEMBER, "metadata.name"),
+                                          pod_variable_from(AGENT_ENV_POD, "metadata.uid"),
+                                          pod_variable_from(AGENT_ENV_ADDRESS, "status.podIP"),
+                                          pod_variable_from(AGENT_ENV_SETTINGS, SETTINGS_FIELD),
+                                          memory_request_variable(),
+                                          JSON_OBJECT({"name", json_string(AGENT_ENV_PEER_DOMAIN)},
+                                                      {"value", json_stringf("%s.%s.svc", headless, namespace)}))},
+                       {"ports", JSON_ARRAY(pod_port("mysql", MYSQL_CLIENT_PORT),
+                                            pod_port("members", MYSQL_MEMBER_PORT),
+                                            pod_port("agent", AGENT_PORT),
+                                            pod_port("probes", AGENT_PROBE_PORT),
+                                            pod_port("metrics", AGENT_METRICS_PORT))},
+                       {"resources", json_ref(spec->resources)},
+                       {"securityContext", pod_container_security()},
+                       {"livenessProbe", probe(AGENT_PATH_HEALTH, 10, 6)},
+                       {"readinessProbe", probe(AGENT_PATH_READY, 2, 3)},
+                       {"volumeMounts", JSON_ARRAY(pod_mount(CLAIM_TEMPLATE, AGENT_VOLUME_DIR, false),
+                                                   pod_mount("agent", AGENT_INSTALL_DIR, true),
+                                                   pod_mount("tmp", "/tmp", false),
+                                                   pod_mount("run", AGENT_RUN_DIR, false),
+                                                   pod_mount("credentials", AGENT_SECRETS_DIR, true))});
+}
+
+static Json *volumes(const char *cluster) {
+    _cleanup_free_ char *secret = child_name(cluster, CHILD_SECRET);
+    _cleanup_free_ char *internal = child_name(cluster, CHILD_SECRET_INTERNAL);
+    Json *sources = JSON_ARRAY(secret_projection(secret, STRV(SECRET_KEY_ROOT_PASSWORD), false),
+                               secret_projection(internal, STRV(SECRET_KEYS_OF_MEMBERS), false),
+                               secret_projection(internal, STRV(SECRET_KEYS_OF_USER), true));
+
+    return JSON_ARRAY(pod_scratch_volume("agent", NULL),
+                      pod_scratch_volume("tmp", NULL),
+                      pod_scratch_volume("run", "Memory"),
+                      JSON_OBJECT({"name", json_string("credentials")},
+                                  {"projected", JSON_OBJECT({"defaultMode", json_int(0440)},
+                                                            {"sources", sources})}));
+}
+
+static Json *pod_spec(const char *namespace, const char *cluster, const ClusterSpec *spec,
+                      const char *agent_image) {
+    _cleanup_json_ Json *members = children_selector(cluster);
+
+    return fields_merge(pod_spec_new(&spec->pod, MYSQL_USER, members),
+                        JSON_OBJECT({"initContainers", JSON_ARRAY(stateful_agent_container(spec->resources, agent_image))},
+                       {"containers", JSON_ARRAY(mysql_container(namespace, cluster, spec))},
+                       {"volumes", volumes(cluster)},
+                       {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},
+                       {"imagePullSecrets", json_ref(spec->image_pull_secrets)}));
+}
+
+Json *spec_hash(const ClusterSpec *spec) {
+    const PodSettings *pod = &spec->pod;
+    _cleanup_json_ Json *parts =
+        JSON_OBJECT({"image", json_string(spec->image)},
+                                             {"imagePullSecrets", json_ref(spec->image_pull_secrets)},
+                                             {"resources", json_ref(spec->resources)},
+                                             {"settings", json_ref(spec->settings)},
+                                             {"labels", json_ref(pod->labels)},
+                                             {"annotations", json_ref(pod->annotations)},
+                                             {"nodeSelector", json_ref(pod->node_selector)},
+                                             {"tolerations", json_ref(pod->tolerations)},
+                                             {"affinity", json_ref(pod->affinity)},
+                                             {"spread", json_ref(pod->topology_spread_constraints)},
+                                             {"priorityClassName", json_ref(pod->priority_class_name)},
+                                             {"serviceAccountName", json_ref(pod->service_account_name)},
+                                             {"securityContext", json_ref(pod->security_context)});
+
+    return digest_to_json(compare_digest(parts));
+}
+
+/* A new pod is readable, so that the read-only Service works with no daemon. Readiness still guards it. */
+static Json *pod_metadata(const char *cluster, const ClusterSpec *spec) {
+    _cleanup_free_ char *settings = json_format(spec->settings);
+    Json *labels = fields_overlay(children_labels(cluster), spec->pod.labels);
+    Json *annotations =
+        JSON_OBJECT({"kubectl.kubernetes.io/default-container", json_string(CONTAINER_MYSQL)});
+
+    fields_overlay(annotations, spec->pod.annotations);
+    json_set(labels, LABEL_READABLE, json_string("true"));
+    json_set(annotations, ANNOTATION_SETTINGS, json_string(settings));
+    json_set(annotations, ANNOTATION_SPEC_HASH, spec_hash(spec));
+    return JSON_OBJECT({"labels", labels}, {"annotations", annotations});
+}
+
+Json *stateful_set(const char *namespace, const char *cluster, const ClusterSpec *spec,
+                   const char *agent_image, unsigned pods) {
+    _cleanup_free_ char *headless = child_name(cluster, CHILD_SERVICE_HEADLESS);
+    Json *template = JSON_OBJECT({"metadata", pod_metadata(cluster, spec)},
+                                 {"spec", pod_spec(namespace, cluster, spec, agent_image)});
+    Json *claim = pod_claim_template(children_labels(cluster), spec->storage, spec->storage_class_name);
+    Json *retention =
+        JSON_OBJECT({"whenDeleted", json_string("Retain")}, {"whenScaled", json_string("Retain")});
+
+    return JSON_OBJECT({"metadata", children_metadata(cluster, CHILD_STATEFUL_SET, NULL)},
+                       {"spec", JSON_OBJECT({"replicas", json_int(pods)},
+                                            {"serviceName", json_string(headless)},
+                                            {"selector", JSON_OBJECT({"matchLabels", children_selector(cluster)})},
+                                            {"podManagementPolicy", json_string("Parallel")},
+                                            {"updateStrategy", JSON_OBJECT({"type", json_string("OnDelete")})},
+                                            {"persistentVolumeClaimRetentionPolicy", retention},
+                                            {"template", template},
+                                            {"volumeClaimTemplates", JSON_ARRAY(claim)})});
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Growing the members' volumes. A claim template cannot change, so each claim is patched. */
+
+#include "api/mysql/cluster.h"
+#include "lib/runtime/plan.h"
+
+void storage_plan(const Observation *seen, const ClusterSpec *spec, Plan *plan);
+
+/* Writes status.storage, and sets growing while a volume is smaller than the spec, which may be NULL. */
+void storage_survey(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *growing);

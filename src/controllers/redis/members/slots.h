@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Sets of hash slots. A zeroed set is empty. */
+
+#include "api/redis/cluster.h"
+#include "lib/base/macro.h"
+
+typedef struct Slots {
+    uint64_t words[SLOTS_TOTAL / 64];
+} Slots;
+
+/* The lowest slot of the set from this one on, or SLOTS_TOTAL. */
+unsigned slots_next(const Slots *slots, unsigned from);
+
+#define SLOT_FOREACH(slot, slots) \
+    for (unsigned slot = slots_next((slots), 0); slot < SLOTS_TOTAL; slot = slots_next((slots), slot + 1))
+
+bool slots_has(const Slots *slots, unsigned slot);
+bool slots_any(const Slots *slots);
+unsigned slots_count(const Slots *slots);
+
+Slots slots_range(unsigned first, unsigned last);
+Slots slots_both(const Slots *a, const Slots *b);
+Slots slots_without(const Slots *a, const Slots *b);
+bool slots_overlap(const Slots *a, const Slots *b);
+
+/* At most so many, from either end. */
+Slots slots_lowest(const Slots *slots, unsigned count);
+Slots slots_highest(const Slots *slots, unsigned count);
+
+void slots_add(Slots *slots, unsigned slot);
+void slots_merge(Slots *slots, const Slots *more);

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/redis/resources/certificates.h"
+
+#include "controllers/common/secret.h"
+#include "controllers/redis/resources/children.h"
+#include "controllers/redis/resources/inventory.h"
+#include "lib/base/alloc.h"
+#include "lib/base/base64.h"
+#include "lib/base/text.h"
+#include "lib/runtime/child.h"
+
+#define KEY_CA_KEY "ca.key" /* never mounted */
+
+/* So long that no cluster depends on a daemon being there to renew them. */
+#define LIFETIME (20 * 365 * USEC_PER_DAY)
+
+#define CONFIG_REQUIRED "tls-cluster yes\ntls-replication yes\n"
+
+/* step_require_tls() explains the port. */
+#define CONFIG_NOT_YET "cluster-announce-tls-port " REDIS_PORT_TEXT "\n"
+
+char *redis_tls_secret_name(const char *cluster) {
+    return xasprintf("%s-internal-tls", cluster);
+}
+
+Json *redis_tls_secret(const Observation *seen) {
+    _cleanup_free_ char *name = redis_tls_secret_name(kube_object_name(seen->object));
+    Json *secret = observation_get(seen, &kind_secret, name);
+
+    return child_is_ours(secret, seen->object, REDIS_LABEL_CLUSTER) ? secret : NULL;
+}
+
+static char *value_read(Json *secret, const char *key) {
+    char *text = NULL;
+
+    return base64_decode(json_get_string(secret, "data", key), &text, NULL) < 0 ? NULL : text;
+}
+
+static KeyPair pair_read(Json *secret, const char *certificate, const char *key) {
+    return (KeyPair){value_read(secret, certificate), value_read(secret, key)};
+}
+
+static bool is_required(Json *secret) {
+    _cleanup_free_ char *config = value_read(secret, SECRET_KEY_TLS_CONFIG);
+
+    return secret && !streq(config, CONFIG_NOT_YET);
+}
+
+bool redis_tls_is_required(const Observation *seen) {
+    return is_required(redis_tls_secret(seen));
+}
+
+void redis_certificates_read(const Observation *seen, RedisSituation *s) {
+    Json *secret = redis_tls_secret(seen);
+
+    s->ca = value_read(secret, REDIS_TLS_KEY_CA);
+    s->identity = pair_read(secret, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY);
+    s->tls_required = is_required(secret);
+}
+
+static char **server_names(Json *cluster) {
+    const char *name = kube_object_name(cluster), *namespace = kube_object_namespace(cluster);
+    _cleanup_free_ char *headless = child_name(name, CHILD_SERVICE_HEADLESS);
+    _cleanup_free_ char *members = xasprintf("*.%s", headless);
+    char **names = NULL;
+
+    strv_append(&names, name);
+    strv_take(&names, xasprintf("%s.%s", name, namespace));
+    STRV_FOREACH (host, STRV(name, headless, members)) {
+        strv_take(&names, xasprintf("%s.%s.svc", *host, namespace));
+        strv_take(&names, xasprintf("%s.%s.svc.cluster.local", *host, namespace));
+    }
+    return names;
+}
+
+static void pair_write(Json *secret, const char *certificate, const char *key, const KeyPair *pair) {
+    json_set(json_get(secret, "data"), certificate, base64_to_json(pair->certificate));
+    json_set(json_get(secret, "data"), key, base64_to_json(pair->key));
+}
+
+static int issue(Json *cluster, const KeyPair *ca, Json *secret, Error *error) {
+    _cleanup_strv_ char **names = server_names(cluster);
+    _cleanup_key_pair_ KeyPair member = {};
+    const CertificateProfile profile = {
+        .common_name = "mysqlop Redis member",
+        .dns_names = (const char *const *) names,
+        .server = true,
+        .client = true,
+        .lifetime = LIFETIME,
+    };
+
+    int r = certificate_issue(ca->certificate, ca->key, &profile, &member, error);
+    if (r < 0)
+        return r;
+
+    pair_write(secret, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY, &member);
+    return 0;
+}
+
+static int generate(Json *cluster, Json *secret, Error *error) {
+    _cleanup_free_ char *name = xasprintf("mysqlop Redis CA of %.40s", kube_object_name(cluster));
+    _cleanup_key_pair_ KeyPair ca = {};
+
+    int r = certificate_make_ca(name, LIFETIME, &ca, error);
+    if (r < 0)
+        return r;
+
+    pair_write(secret, REDIS_TLS_KEY_CA, KEY_CA_KEY, &ca);
+    return issue(cluster, &ca, secret, error);
+}
+
+/* Copies the certificates, or renews them. The CA keeps its key and name, so old and new certificates verify
+ * each other, and members and clients can change over in any order. */
+static int renew(const Observation *seen, Json *live, Json *wanted, Error *error) {
+    _cleanup_key_pair_ KeyPair ca = pair_read(live, REDIS_TLS_KEY_CA, KEY_CA_KEY);
+    _cleanup_key_pair_ KeyPair member = pair_read(live, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY);
+    _cleanup_strv_ char **names = server_names(seen->object);
+
+    if (certificate_is_due(ca.certificate, NULL, seen->now)) {
+        int r = certificate_extend_ca(&ca, LIFETIME, error);
+        if (r < 0)
+            return error_wrap(error, r, "the CA");
+    }
+    pair_write(wanted, REDIS_TLS_KEY_CA, KEY_CA_KEY, &ca);
+
+    if (certificate_is_due(member.certificate, (const char *const *) names, seen->now) ||
+        certificate_check(member.certificate, strempty(member.key), ca.certificate, NULL) < 0)
+        return issue(seen->object, &ca, wanted, error);
+
+    pair_write(wanted, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY, &member);
+    return 0;
+}
+
+static bool has_uncertified_pods(const Observation *seen) {
+    Json *template = json_get(roster_set(seen), "spec", "template");
+
+    JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
+        if (roster_spec_hash(pod) && !roster_is_certified(pod))
+            return true;
+    return template && !roster_is_certified(template);
+}
+
+static Json *metadata_new(const Observation *seen, const char *name) {
+    Json *metadata = redis_child_metadata(kube_object_name(seen->object), CHILD_SECRET_INTERNAL);
+
+    json_set(metadata, "name", json_string(name));
+    return metadata;
+}
+
+static void plan_ca_config_map(const Observation *seen, Json *secret, Plan *plan) {
+    _cleanup_free_ char *name = xasprintf("%s-ca", kube_object_name(seen->object));
+    _cleanup_free_ char *ca = value_read(secret, REDIS_TLS_KEY_CA);
+    Json *data = JSON_OBJECT({REDIS_TLS_KEY_CA, json_string(ca)});
+
+    plan_child(plan, (Wanted){&kind_config_map,
+                              JSON_OBJECT({"metadata", metadata_new(seen, name)}, {"data", data})});
+}
+
+bool redis_certificates_plan(const Observation *seen, bool all_certified, Plan *plan, Trouble *trouble) {
+    _cleanup_free_ char *name = redis_tls_secret_name(kube_object_name(seen->object));
+    _cleanup_error_ Error error = {};
+    Json *live = NULL;
+
+    /* The plan is dropped if the answer is yet to come, and the pods wait for a Secret that cannot be read.
+     */
+    if (secret_lookup(plan, seen, name, &live, trouble) < 0)
+        return true;
+    if (live && !child_is_ours(live, seen->object, REDIS_LABEL_CLUSTER)) {
+        secret_note_taken(trouble, name, KIND_REDIS);
+        return false;
+    }
+
+    bool required = is_required(live) || (!has_uncertified_pods(seen) && (!live || all_certified));
+    Json *data =
+        JSON_OBJECT({SECRET_KEY_TLS_CONFIG, base64_to_json(required ? CONFIG_REQUIRED : CONFIG_NOT_YET)});
+    _cleanup_json_ Json *wanted = JSON_OBJECT({"metadata", metadata_new(seen, name)}, {"data", data});
+
+    if (!live) {
+        plan_child(plan, (Wanted){&kind_secret, TAKE_PTR(wanted), .generate = generate});
+        return true;
+    }
+
+    int r = renew(seen, live, wanted, &error);
+    if (r < 0) {
+        trouble_set(
+            trouble, "SecretInvalid",
+            "Secret %s is of no use: %s. Restore it, or delete it to restart every member with a new CA.",
+            name, error_message(&error, r));
+        return true;
+    }
+
+    plan_ca_config_map(seen, wanted, plan);
+    plan_child(plan, (Wanted){&kind_secret, TAKE_PTR(wanted)});
+    return true;
+}

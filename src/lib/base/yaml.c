@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/base/yaml.h"
+
+#include <math.h>
+#include <yaml.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/hashmap.h"
+#include "lib/base/text.h"
+
+#define DEPTH_MAX 64
+#define NODE_COST 128    /* charged for each node beside its text, so that one budget caps both */
+#define MAPPING_COST 800 /* json-c gives each a table */
+#define COST_MAX (2 * YAML_SIZE_MAX)
+
+typedef struct Anchor {
+    Json *value;
+    size_t cost;
+    unsigned height;
+} Anchor;
+
+typedef struct Reader {
+    yaml_parser_t parser;
+    Hashmap *anchors;
+    size_t cost;
+    unsigned deepest;
+    Error *error;
+} Reader;
+
+static int read_node(Reader *reader, const yaml_event_t *event, unsigned depth, Json **ret);
+
+static void anchor_free(void *p) {
+    Anchor *anchor = p;
+
+    json_unref(anchor->value);
+    free(anchor);
+}
+
+static void reader_done(Reader *reader) {
+    yaml_parser_delete(&reader->parser);
+    hashmap_free(reader->anchors);
+}
+
+static int refuse(Reader *reader, const yaml_event_t *event, const char *problem) {
+    return error_set(reader->error, -EBADMSG, "line %zu: %s", event->start_mark.line + 1, problem);
+}
+
+static int next_event(Reader *reader, yaml_event_t *event) {
+    const yaml_parser_t *parser = &reader->parser;
+
+    yaml_event_delete(event);
+    if (yaml_parser_parse(&reader->parser, event))
+        return 0;
+
+    if (parser->error == YAML_READER_ERROR)
+        return error_set(reader->error, -EBADMSG, "byte %zu: %s", parser->problem_offset, parser->problem);
+    if (parser->buffer.pointer && *parser->buffer.pointer == '\t')
+        return error_set(reader->error, -EBADMSG, "line %zu: YAML is indented with spaces, not tabs",
+                         parser->mark.line + 1);
+    return error_set(reader->error, -EBADMSG, "line %zu: %s", parser->problem_mark.line + 1,
+                     strempty(parser->problem));
+}
+
+/* What an unquoted scalar means, by the rules of YAML 1.1, which Kubernetes follows. */
+static Json *resolve_plain(const char *text) {
+    char *end = NULL;
+
+    if (strv_contains(STRV("", "~", "null", "Null", "NULL"), text))
+        return NULL;
+    if (strv_contains(STRV("true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"), text))
+        return json_boolean(true);
+    if (strv_contains(STRV("false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"), text))
+        return json_boolean(false);
+
+    errno = 0;
+    long long integer = strtoll(text, &end, 0);
+    if (!*end && errno == 0)
+        return json_int(integer);
+
+    if (strpbrk(text, ".eE") && !text[strspn(text, "+-.0123456789eE")]) {
+        double real = strtod(text, &end);
+
+        if (!*end && isfinite(real))
+            return alloc_check(json_object_new_double(real));
+    }
+    return json_string(text);
+}
+
+static int read_scalar(Reader *reader, const yaml_event_t *event, Json **ret) {
+    const char *text = (const char *) event->data.scalar.value, *tag = (const char *) event->data.scalar.tag;
+
+    if (strlen(text) != event->data.scalar.length)
+        return refuse(reader, event, "a string holds a NUL character");
+
+    bool plain = tag ? strv_contains(STRV(YAML_NULL_TAG, YAML_BOOL_TAG, YAML_INT_TAG, YAML_FLOAT_TAG), tag)
+                     : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    reader->cost += event->data.scalar.length;
+    *ret = plain ? resolve_plain(text) : json_string(text);
+    return 0;
+}
+
+static int read_sequence(Reader *reader, unsigned depth, Json **ret) {
+    _cleanup_(yaml_event_delete) yaml_event_t event = {};
+    _cleanup_json_ Json *array = json_new_array();
+    int r;
+
+    while ((r = next_event(reader, &event)) >= 0 && event.type != YAML_SEQUENCE_END_EVENT) {
+        Json *item = NULL;
+
+        r = read_node(reader, &event, depth + 1, &item);
+        if (r < 0)
+            return r;
+        if (json_object_array_add(array, item) < 0) /* json_append() would drop a null */
+            abort();
+    }
+    if (r >= 0)
+        *ret = TAKE_PTR(array);
+    return r;
+}
+
+static void put_field(Json *object, const char *key, Json *value) {
+    if (json_object_object_add(object, key, value) < 0) /* json_set() would drop a null */
+        abort();
+}
+
+/* "<<" brings in the keys that the mapping does not have yet. */
+static bool merge(Json *object, Json *source) {
+    _cleanup_json_ Json *sources =
+        json_object_is_type(source, json_type_array) ? json_ref(source) : JSON_ARRAY(json_ref(source));
+
+    JSON_ARRAY_FOREACH (mapping, sources) {
+        if (!json_object_is_type(mapping, json_type_object))
+            return false;
+        JSON_OBJECT_FOREACH (field, mapping)
+            if (!json_object_object_get_ex(object, field.key, NULL))
+                put_field(object, field.key, json_ref(field.value));
+    }
+    return true;
+}
+
+static int read_field(Reader *reader, const yaml_event_t *key, unsigned depth, Json *object) {
+    _cleanup_(yaml_event_delete) yaml_event_t event = {};
+    _cleanup_json_ Json *value = NULL, *ignored = NULL;
+
+    if (key->type != YAML_SCALAR_EVENT)
+        return refuse(reader, key, "a key must be text");
+
+    int r = read_node(reader, key, depth + 1, &ignored);
+    if (r >= 0)
+        r = next_event(reader, &event);
+    if (r >= 0)
+        r = read_node(reader, &event, depth + 1, &value);
+    if (r < 0)
+        return r;
+
+    const char *name = (const char *) key->data.scalar.value;
+    if (streq(name, "<<") && key->data.scalar.style == YAML_PLAIN_SCALAR_STYLE)
+        return merge(object, value) ? 0 : refuse(reader, key, "only mappings can be merged");
+
+    put_field(object, name, TAKE_PTR(value));
+    return 0;
+}
+
+static int read_mapping(Reader *reader, unsigned depth, Json **ret) {
+    _cleanup_(yaml_event_delete) yaml_event_t key = {};
+    _cleanup_json_ Json *object = json_new_object();
+    int r;
+
+    while ((r = next_event(reader, &key)) >= 0 && key.type != YAML_MAPPING_END_EVENT) {
+        r = read_field(reader, &key, depth, object);
+        if (r < 0)
+            return r;
+    }
+    if (r >= 0)
+        *ret = TAKE_PTR(object);
+    return r;
+}
+
+static int charge(Reader *reader, const yaml_event_t *event, size_t cost, unsigned depth) {
+    reader->cost += cost;
+    reader->deepest = MAX(reader->deepest, depth);
+
+    if (depth > DEPTH_MAX)
+        return refuse(reader, event, "the document is nested too deeply");
+    if (reader->cost > COST_MAX)
+        return refuse(reader, event, "the document expands to too much");
+    return 0;
+}
+
+/* An alias is a copy, so that a caller who changes one place does not change another. */
+static int read_alias(Reader *reader, const yaml_event_t *event, unsigned depth, Json **ret) {
+    const Anchor *anchor = hashmap_get(reader->anchors, (const char *) event->data.alias.anchor);
+
+    if (!anchor)
+        return refuse(reader, event, "an alias has no anchor before it");
+
+    int r = charge(reader, event, anchor->cost, depth + anchor->height);
+    if (r >= 0)
+        *ret = json_copy(anchor->value);
+    return r;
+}
+
+static int read_node(Reader *reader, const yaml_event_t *event, unsigned depth, Json **ret) {
+    size_t cost_before = reader->cost;
+    unsigned deepest_before = reader->deepest;
+    const yaml_char_t *name;
+
+    if (event->type == YAML_ALIAS_EVENT)
+        return read_alias(reader, event, depth, ret);
+
+    reader->deepest = 0;
+    int r = charge(reader, event, event->type == YAML_MAPPING_START_EVENT ? MAPPING_COST : NODE_COST, depth);
+    if (r < 0)
+        return r;
+
+    if (event->type == YAML_SEQUENCE_START_EVENT) {
+        name = event->data.sequence_start.anchor;
+        r = read_sequence(reader, depth, ret);
+    } else if (event->type == YAML_MAPPING_START_EVENT) {
+        name = event->data.mapping_start.anchor;
+        r = read_mapping(reader, depth, ret);
+    } else {
+        name = event->data.scalar.anchor;
+        r = read_scalar(reader, event, ret);
+    }
+
+    if (r >= 0 && name) {
+        Anchor *anchor = new0(Anchor, 1);
+
+        *anchor = (Anchor){json_ref(*ret), reader->cost - cost_before, reader->deepest - depth};
+        hashmap_put(reader->anchors, (const char *) name, anchor);
+    }
+    reader->deepest = MAX(reader->deepest, deepest_before);
+    return r;
+}
+
+int yaml_parse(const char *text, size_t size, Json **ret, Error *error) {
+    _cleanup_(reader_done) Reader reader = {.anchors = hashmap_new(anchor_free), .error = error};
+    _cleanup_(yaml_event_delete) yaml_event_t event = {};
+    _cleanup_json_ Json *document = NULL;
+    int r;
+
+    if (size > YAML_SIZE_MAX)
+        return error_set(error, -EFBIG, "the YAML text is longer than %zu bytes", YAML_SIZE_MAX);
+    if (!yaml_parser_initialize(&reader.parser))
+        abort();
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *) strempty(text), size);
+
+    do
+        r = next_event(&reader, &event);
+    while (r >= 0 && (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT));
+
+    if (r >= 0 && event.type != YAML_STREAM_END_EVENT)
+        r = read_node(&reader, &event, 0, &document);
+    if (r >= 0)
+        r = next_event(&reader, &event);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_PTR(document);
+    return 0;
+}

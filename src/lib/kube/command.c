@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/kube/command.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/kube/client-private.h"
+#include "lib/kube/wire.h"
+#include "lib/net/websocket.h"
+
+#define PROTOCOL_WITH_CLOSE "v5.channel.k8s.io"
+#define PROTOCOLS PROTOCOL_WITH_CLOSE ", v4.channel.k8s.io"
+#define PIECE_SIZE ((size_t) 32 * 1024)
+#define PING_PERIOD (15 * USEC_PER_SEC) /* keeps proxies from ending a quiet session */
+#define LAST_WORDS_GRACE (3 * USEC_PER_SEC)
+#define STALL_PERIOD (10 * USEC_PER_SEC)
+#define POLL_MSEC 250
+
+/* Each message starts with one. */
+typedef enum Channel {
+    CHANNEL_INPUT = 0,
+    CHANNEL_OUTPUT = STDOUT_FILENO,
+    CHANNEL_ERRORS = STDERR_FILENO,
+    CHANNEL_STATUS = 3,
+    CHANNEL_RESIZE = 4,
+    CHANNEL_CLOSE = 255,
+} Channel;
+
+typedef struct Session {
+    const KubeCommand *command;
+    WebSocket *socket;
+    bool reading;
+    struct winsize size;
+    usec_t pinged_at;
+    Json *status;
+
+    size_t matched; /* of the last words, in this line of its standard error; SIZE_MAX if it is another */
+    bool dying;
+    usec_t heard_at, fed_at, checked_at;
+} Session;
+
+static int command_path(const KubeCommand *command, char **ret, Error *error) {
+    const KubeCall call = {KUBE_GET, &kube_pods, command->namespace, command->pod, .subresource = "exec"};
+    Buffer path = {};
+    KubeWire wire;
+
+    int r = kube_wire_encode(&call, NULL, &wire, error);
+    if (r < 0)
+        return r;
+    buffer_puts(&path, wire.path);
+    kube_wire_done(&wire);
+
+    url_add_query(&path, "container", command->container);
+    url_add_query(&path, "stdin", command->read ? "true" : NULL);
+    url_add_query(&path, "stdout", "true");
+    url_add_query(&path, command->terminal ? "tty" : "stderr", "true");
+    STRV_FOREACH (argument, command->argv) {
+        _cleanup_free_ char *escaped = url_escape(*argument);
+
+        buffer_printf(&path, "&command=%s", escaped);
+    }
+
+    *ret = buffer_steal(&path);
+    return 0;
+}
+
+static int explain_refusal(int code, const char *body, Error *error) {
+    const char *start = strchr(body, '{'), *end = strrchr(body, '}');
+    _cleanup_json_ Json *status = NULL;
+
+    if (start && end > start)
+        (void) json_parse(start, (size_t) (end + 1 - start), &status, NULL);
+
+    const char *message = json_get_string(status, "message");
+    int r = kube_wire_result(code, status);
+    return isempty(message) ? error_set(error, r, "the API server answered with HTTP status %d", code)
+                            : error_set(error, r, "%s", message);
+}
+
+static int session_open(KubeClient *client, Session *session, Error *error) {
+    _cleanup_free_ char *path = NULL, *body = NULL;
+
+    int r = command_path(session->command, &path, error);
+    while (r >= 0 && (r = kube_client_prepare(client, error)) == 0)
+        r = sd_event_run(client->event, USEC_INFINITY);
+    if (r < 0)
+        return r;
+
+    _cleanup_(kube_target_done) KubeTarget target = kube_client_target(client, path);
+    const HttpRequestOptions options = kube_target_complete(&target, &(HttpRequestOptions){});
+
+    r = websocket_open(client->http, &options, PROTOCOLS, &session->socket, &body, error);
+    if (r < 0)
+        return error_wrap(error, r, "%s", kube_client_server(client));
+    return session->socket ? 0 : explain_refusal(r, body, error);
+}
+
+static void session_send(Session *session, Channel channel, const char *data, size_t size) {
+    for (size_t done = 0; done < size; done += PIECE_SIZE) {
+        _cleanup_buffer_ Buffer message = {};
+
+        buffer_append(&message, &(uint8_t){channel}, 1);
+        buffer_append(&message, data + done, MIN(size - done, PIECE_SIZE));
+        websocket_send(session->socket, message.data, message.size);
+    }
+}
+
+static void watch_for_last_words(Session *session, const char *data, size_t size) {
+    const char *words = session->command->last_words;
+
+    for (size_t i = 0; words && !session->dying && i < size; i++) {
+        bool matches = session->matched != SIZE_MAX && data[i] == words[session->matched];
+
+        session->matched = matches ? session->matched + 1 : data[i] == '\n' ? 0 : SIZE_MAX;
+        session->dying = session->matched == strlen(words);
+    }
+}
+
+static int on_message(const char *data, size_t size, void *userdata) {
+    Session *session = userdata;
+    const KubeCommand *command = session->command;
+
+    if (size < 2)
+        return 0;
+    if (data[0] == CHANNEL_STATUS)
+        return json_parse(data + 1, size - 1, &session->status, NULL) < 0 ? -EBADMSG : 1;
+    if (data[0] != CHANNEL_OUTPUT && data[0] != CHANNEL_ERRORS)
+        return 0;
+    if (data[0] == CHANNEL_ERRORS)
+        watch_for_last_words(session, data + 1, size - 1);
+
+    int r = command->write ? command->write(data[0], data + 1, size - 1, command->userdata)
+                           : fd_write_all(data[0], data + 1, size - 1);
+    session->heard_at = clock_monotonic();
+    return r;
+}
+
+static int session_feed(Session *session, Error *error) {
+    const KubeCommand *command = session->command;
+    _cleanup_buffer_ Buffer input = {};
+
+    int r = command->read(&input, command->userdata, error);
+    if (r < 0)
+        return r;
+
+    session->fed_at = clock_monotonic();
+    session->reading = input.size > 0;
+    if (session->reading)
+        session_send(session, CHANNEL_INPUT, input.data, input.size);
+    else if (streq(websocket_protocol(session->socket), PROTOCOL_WITH_CLOSE))
+        session_send(session, CHANNEL_CLOSE, &(char){CHANNEL_INPUT}, 1);
+    else if (command->farewell)
+        session_send(session, CHANNEL_INPUT, command->farewell, strlen(command->farewell));
+    return 0;
+}
+
+static void session_tend(Session *session) {
+    struct winsize size;
+
+    if (session->command->terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 &&
+        (size.ws_col != session->size.ws_col || size.ws_row != session->size.ws_row)) {
+        _cleanup_free_ char *text = xasprintf("{\"Width\":%u,\"Height\":%u}", size.ws_col, size.ws_row);
+
+        session->size = size;
+        session_send(session, CHANNEL_RESIZE, text, strlen(text));
+    }
+
+    if (clock_monotonic() - session->pinged_at >= PING_PERIOD && !websocket_has_backlog(session->socket)) {
+        session->pinged_at = clock_monotonic();
+        websocket_ping(session->socket);
+    }
+}
+
+static int session_check(Session *session, Error *error) {
+    const KubeCommand *command = session->command;
+    usec_t moved_at = MAX(session->heard_at, session->fed_at);
+
+    if (!command->stalled || clock_monotonic() - MAX(moved_at, session->checked_at) < STALL_PERIOD)
+        return 0;
+
+    int r = command->stalled(command->userdata, error);
+    session->checked_at = clock_monotonic();
+    return r;
+}
+
+/* Input is read only once the last has gone out, so memory does not grow with it. */
+static int session_run(Session *session, Error *error) {
+    for (;;) {
+        session_tend(session);
+
+        int r = websocket_pump(session->socket, on_message, session);
+        if (r == -ECONNRESET)
+            return error_set(error, r, "the connection to pod %s has ended early", session->command->pod);
+        if (r != 0)
+            return r;
+        if (session->dying && clock_monotonic() - session->heard_at >= LAST_WORDS_GRACE)
+            return 0;
+
+        bool backlog = websocket_has_backlog(session->socket);
+        bool hungry = session->reading && !session->dying && !backlog;
+        struct pollfd fds[] = {
+            {websocket_fd(session->socket), POLLIN | (backlog ? POLLOUT : 0)},
+            {hungry ? STDIN_FILENO : -1, POLLIN},
+        };
+
+        bool ready = hungry && !session->command->from_stdin;
+        if (!ready)
+            ready = poll(fds, ELEMENTSOF(fds), POLL_MSEC) > 0 && fds[1].revents;
+        r = ready ? session_feed(session, error) : session_check(session, error);
+        if (r < 0)
+            return r;
+    }
+}
+
+static int exit_status(Json *status, Error *error) {
+    Json *cause = json_find(json_get(status, "details", "causes"), "reason", "ExitCode");
+    uint64_t code;
+
+    if (!status || streq(json_get_string(status, "status"), "Success"))
+        return 0;
+    if (text_to_u64(json_get_string(cause, "message"), &code) >= 0 && code <= UINT8_MAX)
+        return (int) code;
+    return error_set(error, -EIO, "%s", json_get_string(status, "message") ?: "the program could not be run");
+}
+
+int kube_command_run(KubeClient *client, const KubeCommand *command, Error *error) {
+    Session session = {.command = command, .reading = command->read, .pinged_at = clock_monotonic()};
+
+    int r = session_open(client, &session, error);
+    session.checked_at = clock_monotonic();
+    if (r >= 0)
+        r = session_run(&session, error);
+    if (r >= 0)
+        r = session.dying && !session.status ? EXIT_FAILURE : exit_status(session.status, error);
+
+    websocket_free(session.socket);
+    json_unref(session.status);
+    return r;
+}

@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* No clock is compared with another machine's. A standby times, on its own clock, how long the record has
+ * stood still. A leader counts from the moment it sent its last renewal, which is before anybody saw it. */
+
+#include "lib/kube/lease.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+struct KubeLease {
+    KubeClient *client;
+    KubeLeaseOptions options; /* its strings are the three below */
+    char *namespace, *name, *identity;
+
+    Json *record;    /* as last seen */
+    bool missing;    /* it has been deleted since, or was never there */
+    usec_t seen_at;  /* when it last changed */
+    usec_t tried_at; /* when the current request was made */
+    usec_t held_until;
+
+    KubeRequest *request;
+    sd_event_source *timer;
+    sd_event_source *deadline;
+    void (*on_released)(KubeLease *lease, void *userdata);
+    bool releasing;
+
+    /* What the owner has been told. */
+    bool held;
+    char *holder;
+    int result;
+    char *message;
+    bool changed;
+};
+
+static void lease_read(KubeLease *lease);
+static void lease_write(KubeLease *lease);
+
+static const char *record_holder(const KubeLease *lease) {
+    const char *holder = json_get_string(lease->record, "spec", "holderIdentity");
+
+    return isempty(holder) ? NULL : holder;
+}
+
+static bool record_is_ours(const KubeLease *lease) {
+    return streq(record_holder(lease), lease->identity);
+}
+
+/* How long another's claim still stands. */
+static usec_t lease_time_to_wait(const KubeLease *lease) {
+    int64_t seconds = json_get_int(lease->record, "spec", "leaseDurationSeconds");
+    usec_t end = lease->seen_at + (usec_t) MIN(MAX(seconds, 0), INT32_MAX) * USEC_PER_SEC,
+           now = clock_monotonic();
+
+    return !record_holder(lease) || record_is_ours(lease) || now >= end ? 0 : end - now;
+}
+
+static void lease_observe(KubeLease *lease, Json *record) {
+    if (!json_equal(json_get(record, "spec"), json_get(lease->record, "spec")))
+        lease->seen_at = clock_monotonic();
+
+    json_unref(lease->record);
+    lease->record = json_ref(record);
+    lease->missing = false;
+    if (!record_is_ours(lease))
+        lease->held_until = 0;
+}
+
+/* Comes last in its callers, because the owner may release the lease from on_change. */
+static void lease_notify(KubeLease *lease) {
+    bool held = kube_lease_held(lease);
+    bool changed =
+        text_replace(&lease->holder, record_holder(lease)) || held != lease->held || lease->changed;
+
+    lease->held = held;
+    lease->changed = false;
+    if (changed && lease->options.on_change)
+        lease->options.on_change(lease, lease->options.userdata);
+}
+
+static int on_deadline(sd_event_source *source, uint64_t now, void *userdata) {
+    KubeLease *lease = userdata;
+
+    if (!lease->releasing) {
+        lease_notify(lease);
+        return 0;
+    }
+
+    kube_request_free(TAKE_PTR(lease->request));
+    if (lease->on_released)
+        lease->on_released(lease, lease->options.userdata);
+    return 0;
+}
+
+static int on_timer(sd_event_source *source, uint64_t now, void *userdata) {
+    KubeLease *lease = userdata;
+
+    /* A leader knows the record, and saves the read. */
+    if (kube_lease_held(lease) && lease->result == 0)
+        lease_write(lease);
+    else
+        lease_read(lease);
+    return 0;
+}
+
+static void lease_end_round(KubeLease *lease, int result, const char *message) {
+    sd_event *event = kube_client_event(lease->client);
+    usec_t spent = clock_monotonic() - lease->tried_at, wait = lease_time_to_wait(lease);
+    usec_t delay = lease->options.retry_period - MIN(spent, lease->options.retry_period);
+
+    if (result != lease->result) {
+        lease->result = result;
+        lease->changed = true;
+        text_replace(&lease->message, result < 0 ? message : NULL);
+    }
+    kube_request_free(TAKE_PTR(lease->request));
+
+    if (lease->releasing) {
+        timer_arm(event, &lease->deadline, 0, on_deadline, lease);
+        return;
+    }
+
+    timer_arm(event, &lease->timer, wait > 0 ? MIN(delay, wait) : delay, on_timer, lease);
+    lease_notify(lease);
+}
+
+static void on_read(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    KubeLease *lease = userdata;
+
+    if (response->result >= 0)
+        lease_observe(lease, response->object);
+    else if (response->result == -ENOENT)
+        lease->missing = true;
+    else {
+        lease_end_round(lease, response->result, response->message);
+        return;
+    }
+
+    if (lease->releasing ? record_is_ours(lease) && !lease->missing : lease_time_to_wait(lease) == 0)
+        lease_write(lease);
+    else
+        lease_end_round(lease, 0, NULL);
+}
+
+static void on_written(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    KubeLease *lease = userdata;
+    bool raced = response->result == -ESTALE || response->result == -EEXIST;
+
+    if (raced && (kube_lease_held(lease) || lease->releasing)) {
+        lease_read(lease);
+        return;
+    }
+
+    if (response->result >= 0 && !lease->releasing) {
+        usec_t now = clock_monotonic();
+
+        lease_observe(lease, response->object);
+        lease->held_until = lease->tried_at + lease->options.renew_deadline;
+        timer_arm(kube_client_event(lease->client), &lease->deadline,
+                  lease->held_until - MIN(now, lease->held_until), on_deadline, lease);
+    }
+    lease_end_round(lease, raced ? 0 : response->result, response->message);
+}
+
+static void lease_send(KubeLease *lease, KubeVerb verb, Json *body, KubeDone on_done) {
+    KubeCall call = {
+        .verb = verb,
+        .resource = &kube_leases,
+        .namespace = lease->namespace,
+        .name = lease->name,
+        .body = body,
+        .urgent = true,
+        /* A leader keeps the time for a second try, on a new connection. */
+        .timeout = lease->options.renew_deadline / (kube_lease_held(lease) ? 2 : 1),
+    };
+
+    kube_request_free(lease->request);
+    lease->tried_at = clock_monotonic();
+    lease->request = kube_request_new(lease->client, &call, on_done, lease);
+}
+
+static void lease_read(KubeLease *lease) {
+    lease_send(lease, KUBE_GET, NULL, on_read);
+}
+
+static void lease_write(KubeLease *lease) {
+    _cleanup_free_ char *now = timestamp_format(clock_realtime(), true);
+    Json *spec = json_get(lease->record, "spec");
+    bool ours = record_is_ours(lease);
+
+    Json *metadata = lease->missing               ? JSON_OBJECT({"name", json_string(lease->name)})
+                                                  : json_ref(json_get(lease->record, "metadata"));
+    Json *claim = JSON_OBJECT({"holderIdentity", json_string(lease->releasing ? "" : lease->identity)},
+                              {"leaseDurationSeconds", json_int(lease->releasing ? 1 : (int64_t) (lease->options.duration / USEC_PER_SEC))},
+                              {"acquireTime", json_string(ours ? json_get_string(spec, "acquireTime") : now)},
+                              {"renewTime", json_string(now)},
+                              {"leaseTransitions", json_int(json_get_int(spec, "leaseTransitions") + (spec && !ours))});
+    _cleanup_json_ Json *record =
+        JSON_OBJECT({"apiVersion", json_string(kube_leases.api_version)},
+                                              {"kind", json_string(kube_leases.kind)},
+                                              {"metadata", metadata},
+                                              {"spec", claim});
+
+    lease_send(lease, lease->missing ? KUBE_CREATE : KUBE_UPDATE, record, on_written);
+}
+
+int kube_lease_new(KubeClient *client, const KubeLeaseOptions *options, KubeLease **ret, Error *error) {
+    if (isempty(options->namespace) || isempty(options->name) || isempty(options->identity))
+        return error_set(error, -EINVAL, "a Lease needs a namespace, a name and an identity");
+    if (options->duration % USEC_PER_SEC != 0 || options->duration > USEC_PER_DAY)
+        return error_set(error, -EINVAL, "a Lease's duration must be whole seconds, and a day at most");
+    if (options->duration <= options->renew_deadline)
+        return error_set(error, -EINVAL, "a Lease's duration must exceed its renew deadline");
+    if (options->retry_period == 0 || options->retry_period >= options->renew_deadline * 5 / 6)
+        return error_set(
+            error, -EINVAL,
+            "a Lease's renew deadline must exceed 1.2 times its retry period, which cannot be 0");
+
+    KubeLease *lease = new0(KubeLease, 1);
+    *lease = (KubeLease){.client = client, .options = *options};
+    lease->options.namespace = lease->namespace = xstrdup(options->namespace);
+    lease->options.name = lease->name = xstrdup(options->name);
+    lease->options.identity = lease->identity = xstrdup(options->identity);
+    lease_read(lease);
+
+    *ret = lease;
+    return 0;
+}
+
+void kube_lease_free(KubeLease *lease) {
+    if (!lease)
+        return;
+
+    kube_request_free(lease->request);
+    sd_event_source_disable_unref(lease->timer);
+    sd_event_source_disable_unref(lease->deadline);
+    json_unref(lease->record);
+    free(lease->namespace);
+    free(lease->name);
+    free(lease->identity);
+    free(lease->holder);
+    free(lease->message);
+    free(lease);
+}
+
+bool kube_lease_held(const KubeLease *lease) {
+    return clock_monotonic() < lease->held_until;
+}
+
+const char *kube_lease_holder(const KubeLease *lease) {
+    return lease->holder;
+}
+
+const char *kube_lease_error(const KubeLease *lease) {
+    return lease->message;
+}
+
+void kube_lease_release(KubeLease *lease, void (*on_released)(KubeLease *lease, void *userdata)) {
+    lease->releasing = true;
+    lease->on_released = on_released;
+    lease->held_until = 0;
+    lease->timer = sd_event_source_disable_unref(lease->timer);
+    timer_arm(kube_client_event(lease->client), &lease->deadline, lease->options.renew_deadline, on_deadline,
+              lease);
+
+    /* A write that is cancelled here may still be made, so the record in hand cannot be trusted. */
+    lease_read(lease);
+}

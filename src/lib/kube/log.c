@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/kube/log.h"
+
+#include <inttypes.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/kube/client-private.h"
+#include "lib/kube/wire.h"
+
+struct KubeLog {
+    KubeLogOptions options;
+    HttpRequest *http;
+    usec_t time; /* of the last line that had one */
+};
+
+static void on_line(HttpRequest *http, const char *line, size_t size, void *userdata) {
+    _cleanup_free_ char *stamp = xstrndup(line, strcspn(line, " "));
+    KubeLog *log = userdata;
+
+    if (timestamp_parse(stamp, &log->time) >= 0)
+        line += MIN(strlen(stamp) + 1, strlen(line));
+    log->options.on_line(log->time, line, log->options.userdata);
+}
+
+static void on_done(HttpRequest *http, const HttpResponse *response, void *userdata) {
+    _cleanup_json_ Json *status = NULL;
+    KubeLog *log = userdata;
+
+    if (response->result < 0 || response->status / 100 == 2) {
+        log->options.on_done(response->result, strempty(response->message), log->options.userdata);
+        return;
+    }
+
+    json_parse(response->body, response->size, &status, NULL);
+    _cleanup_free_ char *fallback =
+        xasprintf("the API server answered with HTTP status %d", response->status);
+    log->options.on_done(kube_wire_result(response->status, status),
+                         json_get_string(status, "message") ?: fallback, log->options.userdata);
+}
+
+static int log_path(const KubeLogOptions *options, Buffer *path, Error *error) {
+    const KubeCall call = {KUBE_GET, &kube_pods, options->namespace, options->pod, "log"};
+    _cleanup_free_ char *lines = options->lines < 0 ? NULL : xasprintf("%" PRId64, options->lines);
+    _cleanup_free_ char *since = options->since ? timestamp_format(options->since, false) : NULL;
+    KubeWire wire;
+
+    int r = kube_wire_encode(&call, NULL, &wire, error);
+    if (r < 0)
+        return r;
+
+    buffer_puts(path, wire.path);
+    kube_wire_done(&wire);
+    url_add_query(path, "timestamps", "true");
+    url_add_query(path, "container", options->container);
+    url_add_query(path, "follow", options->follow ? "true" : NULL);
+    url_add_query(path, "previous", options->previous ? "true" : NULL);
+    url_add_query(path, "tailLines", lines);
+    url_add_query(path, "sinceTime", since);
+    return 0;
+}
+
+int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **ret, Error *error) {
+    _cleanup_buffer_ Buffer path = {};
+
+    /* Credentials from a plugin take a while. */
+    int r = log_path(options, &path, error);
+    while (r >= 0 && (r = kube_client_prepare(client, error)) == 0)
+        r = sd_event_run(client->event, USEC_PER_SEC);
+    if (r < 0)
+        return r;
+
+    KubeLog *log = new0(KubeLog, 1);
+    const HttpRequestOptions request = {.url = path.data,
+                                        .timeout = options->timeout,
+                                        .on_line = on_line,
+                                        .on_done = on_done,
+                                        .userdata = log};
+    log->options = *options;
+    log->http = kube_client_send(client, &request);
+    *ret = log;
+    return 0;
+}
+
+void kube_log_free(KubeLog *log) {
+    if (!log)
+        return;
+
+    http_request_free(log->http);
+    free(log);
+}

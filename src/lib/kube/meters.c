@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/kube/meters.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/metrics.h"
+#include "lib/base/text.h"
+
+/* As RBAC names them. */
+static const char *const verb_names[] = {
+    [KUBE_GET] = "get",           [KUBE_LIST] = "list",         [KUBE_CREATE] = "create",
+    [KUBE_UPDATE] = "update",     [KUBE_MERGE_PATCH] = "patch", [KUBE_JSON_PATCH] = "patch",
+    [KUBE_APPLY] = "patch",       [KUBE_DELETE] = "delete",     [KUBE_WATCH] = "watch",
+    [KUBE_DISCOVER] = "discover",
+};
+
+static const usec_t bounds[] = {
+    5 * USEC_PER_MSEC, 25 * USEC_PER_MSEC, 100 * USEC_PER_MSEC, 250 * USEC_PER_MSEC,
+    USEC_PER_SEC,      3 * USEC_PER_SEC,   10 * USEC_PER_SEC,   USEC_INFINITY,
+};
+
+static Meter requests = {"mysqlop_api_requests_total",
+                         "Requests to the Kubernetes API, by the HTTP status of the answer; 0 is none."};
+static Meter durations = {"mysqlop_api_request_duration_seconds",
+                          "How long the Kubernetes API took to answer, watches apart.", bounds};
+
+void kube_meters_count(KubeVerb verb, const KubeResource *resource, int status, usec_t duration) {
+    _cleanup_free_ char *code = xasprintf("%d", status);
+
+    meter_count(&requests, STRV("verb", verb_names[verb], "resource", resource->plural, "code", code));
+    if (verb != KUBE_WATCH)
+        meter_time(&durations, STRV("verb", verb_names[verb]), duration);
+}
+
+void kube_meters_write(Buffer *out) {
+    meter_write(&requests, out);
+    meter_write(&durations, out);
+}

@@ -1,0 +1,370 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A request waits for a slot, then for credentials, and then makes HTTP exchanges: one for each page and for
+ * each retry. Every exchange starts from its timer, so nothing calls back into the code that made it. */
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "lib/kube/answer.h"
+#include "lib/kube/client-private.h"
+#include "lib/kube/meters.h"
+#include "lib/kube/wire.h"
+
+/* Of an answer, a page or an event. Any one object that etcd takes by default fits, however it is escaped. */
+#define ANSWER_MAX ((size_t) 16 * 1024 * 1024)
+#define PAGE_VALUES_MAX 200000
+#define PAGE_SIZE_DEFAULT 100U
+#define WATCH_GRACE (5 * USEC_PER_SEC)
+#define RETRIES_MAX 10
+#define BACKOFF_FIRST (250 * USEC_PER_MSEC)
+#define BACKOFF_MAX (8 * USEC_PER_SEC)
+#define QUOTE_MAX 200
+
+struct KubeRequest {
+    KubeClient *client;
+    TAILQ_ENTRY(KubeRequest) link;
+    struct KubeRequestList *list; /* NULL once it is done */
+    bool needs_slot;
+    bool needs_credentials;
+
+    KubeVerb verb;
+    const KubeResource *resource;
+    KubeWire wire;
+    Error invalid;
+
+    KubeDone on_done;
+    KubeItem on_item;
+    void (*on_open)(KubeRequest *request, void *userdata);
+    void *userdata;
+    bool *freed; /* tells a loop over on_item that the request has gone */
+
+    HttpRequest *http;
+    sd_event_source *timer;
+    usec_t timeout;
+    usec_t sent_at;
+    usec_t deadline; /* 0 until the page's first try */
+    unsigned retries;
+    unsigned generation;
+    bool doubted;
+
+    unsigned page_size, page_size_max; /* 0 unless it is a list */
+    char *next_page;
+    Json *items;
+};
+
+static int on_timer(sd_event_source *source, uint64_t now, void *userdata);
+
+static void request_schedule(KubeRequest *request, usec_t delay) {
+    timer_arm(request->client->event, &request->timer, delay, on_timer, request);
+}
+
+static void request_move(KubeRequest *request, struct KubeRequestList *list) {
+    if (request->list)
+        TAILQ_REMOVE(request->list, request, link);
+    request->list = list;
+    if (list)
+        TAILQ_INSERT_TAIL(list, request, link);
+}
+
+static void client_fill_slots(KubeClient *client) {
+    for (; client->slots > 0 && !TAILQ_EMPTY(&client->queued); client->slots--) {
+        KubeRequest *request = TAILQ_FIRST(&client->queued);
+
+        request_move(request, &client->running);
+        request_schedule(request, 0);
+    }
+}
+
+void kube_requests_resume(KubeClient *client) {
+    for (KubeRequest *request = TAILQ_FIRST(&client->running); request; request = TAILQ_NEXT(request, link))
+        if (request->needs_credentials)
+            request_schedule(request, 0);
+}
+
+static void request_stop(KubeRequest *request) {
+    http_request_free(TAKE_PTR(request->http));
+    request->timer = sd_event_source_disable_unref(request->timer);
+    if (!request->list)
+        return;
+
+    request->client->slots += request->needs_slot && request->list == &request->client->running;
+    request_move(request, NULL);
+    client_fill_slots(request->client);
+}
+
+/* The request may be gone after this. */
+static void request_finish(KubeRequest *request, int result, int code, Json *object, const char *message) {
+    _cleanup_free_ char *copy = xstrdup(message);
+    KubeResponse response = {
+        .result = result,
+        .code = code,
+        .reason = result < 0 ? strempty(json_get_string(object, "reason")) : "",
+        .message = strempty(copy),
+        .object = object,
+    };
+
+    request_stop(request);
+    if (request->on_done)
+        request->on_done(request, &response, request->userdata);
+}
+
+/* Throttling and proxies answer in plain text, and not with a Status. */
+static void request_refused(KubeRequest *request, int code, Json *status, const char *body) {
+    const char *given = json_get_string(status, "message");
+    _cleanup_free_ char *start = xstrndup(body, MIN(strcspn(body, "\r\n"), QUOTE_MAX)),
+                        *quote = text_printable(start);
+    _cleanup_free_ char *message = NULL;
+
+    if (code == 401)
+        message = xasprintf("%s does not accept the credentials (Unauthorized)",
+                            kube_client_server(request->client));
+    else if (!isempty(given))
+        message = xstrdup(given);
+    else
+        message = xasprintf("%s answered with HTTP status %d%s%s", kube_client_server(request->client), code,
+                            *quote ? ": " : "", quote);
+
+    request_finish(request, kube_wire_result(code, status), code, status, message);
+}
+
+static void request_garbled(KubeRequest *request, int code) {
+    _cleanup_free_ char *message = xasprintf("the answer of %s is not that of a Kubernetes API server",
+                                             kube_client_server(request->client));
+
+    request_finish(request, -EBADMSG, code, NULL, message);
+}
+
+static bool request_retry(KubeRequest *request, const HttpResponse *response) {
+    usec_t delay = 0;
+
+    if (response->status == 401 && !request->doubted) {
+        request->doubted = true;
+        kube_client_doubt(request->client, request->generation);
+    } else if (response->status == 429 || (response->status >= 500 && response->retry_after > 0)) {
+        delay = response->retry_after ? response->retry_after
+                                      : MIN(BACKOFF_FIRST << request->retries, BACKOFF_MAX);
+        delay += random_below(BACKOFF_FIRST);
+    } else
+        return false;
+
+    if (request->retries++ >= RETRIES_MAX || clock_monotonic() + delay >= request->deadline)
+        return false;
+
+    http_request_free(TAKE_PTR(request->http));
+    request_schedule(request, delay);
+    return true;
+}
+
+/* Returns false if the owner has freed the request. */
+static bool request_take_items(KubeRequest *request, Json *items) {
+    bool freed = false;
+
+    request->freed = &freed;
+    JSON_ARRAY_FOREACH (item, items) {
+        if (!json_object_is_type(item, json_type_object))
+            continue;
+
+        json_set(item, "apiVersion", json_string(request->resource->api_version));
+        json_set(item, "kind", json_string(request->resource->kind));
+        if (request->on_item)
+            request->on_item(request, item, request->userdata);
+        else
+            json_append(request->items, json_ref(item));
+        if (freed)
+            return false;
+    }
+    request->freed = NULL;
+    return true;
+}
+
+static void request_ask_for_page(KubeRequest *request, unsigned size) {
+    http_request_free(TAKE_PTR(request->http));
+    request->page_size = MIN(MAX(size, 1U), request->page_size_max);
+    request->deadline = request->retries = 0;
+    request->doubted = false;
+    request_schedule(request, 0);
+}
+
+static void request_take_page(KubeRequest *request, int code, Json *page) {
+    /* Anything else, taken for an empty list, would make every object look deleted. */
+    if (!json_object_object_get_ex(page, "items", NULL) || !json_get(page, "metadata")) {
+        request_garbled(request, code);
+        return;
+    }
+    if (!request_take_items(request, json_get(page, "items")))
+        return;
+
+    text_replace(&request->next_page, json_get_string(page, "metadata", "continue"));
+    if (isempty(request->next_page)) {
+        json_set(page, "items", TAKE_PTR(request->items));
+        request_finish(request, 0, code, page, NULL);
+        return;
+    }
+
+    request_ask_for_page(request, 2 * request->page_size);
+}
+
+static void request_broken(KubeRequest *request, const HttpResponse *response) {
+    _cleanup_free_ char *message =
+        xasprintf("%s: %s", kube_client_server(request->client), response->message);
+
+    if (response->result == -ETIMEDOUT)
+        kube_client_disconnect(request->client);
+    request_finish(request, response->result, 0, NULL, message);
+}
+
+static void on_response(HttpRequest *http, const HttpResponse *response, void *userdata) {
+    _cleanup_json_ Json *object = NULL;
+    KubeRequest *request = userdata;
+
+    kube_meters_count(request->verb, request->resource, response->status,
+                      clock_monotonic() - request->sent_at);
+    log_debug("%s %s: %d %s", request->wire.method, request->wire.path, response->status,
+              strempty(response->message));
+    if (response->result >= 0 && request_retry(request, response))
+        return;
+
+    bool divisible = request->page_size > 1;
+    int r = response->result < 0 ? response->result
+                                 : kube_answer_parse(response->body, response->size,
+                                                     request->page_size ? KUBE_IN_PAGE : KUBE_BARE,
+                                                     divisible ? PAGE_VALUES_MAX : SIZE_MAX, &object);
+
+    if (r == -EMSGSIZE && divisible)
+        request_ask_for_page(request, request->page_size / 4);
+    else if (response->result < 0)
+        request_broken(request, response);
+    else if (response->status / 100 != 2)
+        request_refused(request, response->status, object, response->body);
+    else if (request->verb == KUBE_WATCH)
+        request_finish(request, 0, response->status, NULL, NULL);
+    else if (!json_object_is_type(object, json_type_object))
+        request_garbled(request, response->status);
+    else if (request->verb == KUBE_LIST)
+        request_take_page(request, response->status, object);
+    else
+        request_finish(request, 0, response->status, object, NULL);
+}
+
+static void on_watch_open(HttpRequest *http, void *userdata) {
+    KubeRequest *request = userdata;
+
+    if (request->on_open)
+        request->on_open(request, request->userdata);
+}
+
+static void on_watch_line(HttpRequest *http, const char *line, size_t size, void *userdata) {
+    _cleanup_json_ Json *event = NULL;
+    KubeRequest *request = userdata;
+
+    if (size == 0)
+        return;
+
+    kube_answer_parse(line, size, KUBE_IN_EVENT, SIZE_MAX, &event);
+    Json *object = json_get(event, "object");
+    if (!json_object_is_type(object, json_type_object))
+        request_garbled(request, 200);
+    else if (streq(json_get_string(event, "type"), "ERROR"))
+        request_refused(request, (int) json_get_int(object, "code"), object, "");
+    else if (request->on_item)
+        request->on_item(request, event, request->userdata);
+}
+
+static void request_send(KubeRequest *request, usec_t time_left) {
+    _cleanup_buffer_ Buffer path = {};
+    _cleanup_free_ char *limit = request->page_size ? xasprintf("%u", request->page_size) : NULL;
+    bool watch = request->verb == KUBE_WATCH;
+
+    buffer_puts(&path, request->wire.path);
+    url_add_query(&path, "limit", limit);
+    url_add_query(&path, "continue", request->next_page);
+
+    HttpRequestOptions options = {
+        .method = request->wire.method,
+        .url = path.data,
+        .content_type = request->wire.content_type,
+        .body = request->wire.body,
+        .timeout = watch ? request->timeout + WATCH_GRACE : time_left,
+        .size_max = ANSWER_MAX,
+        .on_open = on_watch_open,
+        .on_line = watch ? on_watch_line : NULL,
+        .on_done = on_response,
+        .userdata = request,
+    };
+    request->generation = request->client->generation;
+    request->sent_at = clock_monotonic();
+    request->http = kube_client_send(request->client, &options);
+}
+
+static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
+    _cleanup_error_ Error error = {};
+    KubeRequest *request = userdata;
+    usec_t now = clock_monotonic();
+
+    if (request->invalid.message) {
+        request_finish(request, -EINVAL, 0, NULL, request->invalid.message);
+        return 0;
+    }
+
+    /* A person who is logging in through a plugin takes as long as it takes. */
+    if (request->deadline == 0 || (request->needs_credentials && request->client->interactive))
+        request->deadline = now + request->timeout;
+
+    request->needs_credentials = false;
+    int r = kube_client_prepare(request->client, &error);
+    if (r < 0)
+        request_finish(request, r, 0, NULL, error_message(&error, r));
+    else if (now >= request->deadline)
+        request_finish(request, r == 0 ? -ENOKEY : -ETIMEDOUT, 0, NULL,
+                       r == 0 ? "the credential plugin has not answered in time"
+                              : "the request has run out of time");
+    else if (r > 0)
+        request_send(request, request->deadline - now);
+    else {
+        request->needs_credentials = true;
+        request_schedule(request, request->deadline - now);
+    }
+    return 0;
+}
+
+KubeRequest *kube_request_new(KubeClient *client, const KubeCall *call, KubeDone on_done, void *userdata) {
+    KubeRequest *request = new0(KubeRequest, 1);
+
+    *request = (KubeRequest){
+        .client = client,
+        .needs_slot = !call->urgent && call->verb != KUBE_WATCH,
+        .verb = call->verb,
+        .resource = call->resource,
+        .on_done = on_done,
+        .on_item = call->on_item,
+        .on_open = call->on_open,
+        .userdata = userdata,
+        .timeout = call->timeout ? MIN(call->timeout, USEC_PER_DAY) : KUBE_TIMEOUT_DEFAULT,
+        .items = call->verb == KUBE_LIST ? json_new_array() : NULL,
+    };
+    if (call->verb == KUBE_LIST)
+        request->page_size = request->page_size_max = call->page_size ?: PAGE_SIZE_DEFAULT;
+    kube_wire_encode(call, client->field_manager, &request->wire, &request->invalid);
+
+    request_move(request, request->needs_slot ? &client->queued : &client->running);
+    if (request->needs_slot)
+        client_fill_slots(client);
+    else
+        request_schedule(request, 0);
+    return request;
+}
+
+void kube_request_free(KubeRequest *request) {
+    if (!request)
+        return;
+
+    if (request->freed)
+        *request->freed = true;
+    request_stop(request);
+    kube_wire_done(&request->wire);
+    error_done(&request->invalid);
+    json_unref(request->items);
+    free(request->next_page);
+    free(request);
+}

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* The Kind of each of Kubernetes' own kinds. */
+
+#include "lib/base/text.h"
+#include "lib/runtime/compare.h"
+#include "lib/runtime/kind.h"
+
+#define MARKS "/metadata/labels", "/metadata/annotations", "/metadata/ownerReferences"
+
+static void keep_keys(Json *array, const char *const *keys) {
+    JSON_ARRAY_FOREACH (item, array)
+        JSON_OBJECT_FOREACH (field, item)
+            if (!strv_contains(keys, field.key))
+                json_set(item, field.key, NULL);
+}
+
+/* Without its heartbeat, a node changes only when something has happened to it. */
+static void node_trim(Json *node) {
+    Json *ready = object_get_condition(node, "Ready");
+
+    if (ready)
+        json_set(json_get(node, "status"), "conditions",
+                 JSON_ARRAY(JSON_OBJECT({"type", json_string("Ready")},
+                                        {"status", json_ref(json_get(ready, "status"))})));
+}
+
+static void pod_trim(Json *pod) {
+    const char *const *container = STRV("name", "image");
+    const char *const *status = STRV("name", "state", "lastState", "restartCount");
+
+    keep_keys(json_get(pod, "spec", "containers"), container);
+    keep_keys(json_get(pod, "spec", "initContainers"), container);
+    keep_keys(json_get(pod, "status", "containerStatuses"), status);
+    keep_keys(json_get(pod, "status", "initContainerStatuses"), status);
+    keep_keys(json_get(pod, "status", "conditions"), STRV("type", "status", "reason", "message"));
+}
+
+static bool secret_needs_replacing(Json *live, Json *wanted) {
+    return json_get_bool(live, "immutable") &&
+           !compare_covers(json_get(live, "data"), json_get(wanted, "data"));
+}
+
+static bool service_needs_replacing(Json *live, Json *wanted) {
+    return streq(json_get_string(live, "spec", "clusterIP"), "None") !=
+           streq(json_get_string(wanted, "spec", "clusterIP"), "None");
+}
+
+static bool selector_differs(Json *live, Json *wanted) {
+    Json *a = json_get(live, "spec", "selector"), *b = json_get(wanted, "spec", "selector");
+
+    return !compare_covers(a, b) || !compare_covers(b, a);
+}
+
+static bool stateful_set_needs_replacing(Json *live, Json *wanted) {
+    STRV_FOREACH (key, STRV("serviceName", "podManagementPolicy", "volumeClaimTemplates"))
+        if (!compare_covers(json_get(live, "spec", *key), json_get(wanted, "spec", *key)))
+            return true;
+    return selector_differs(live, wanted);
+}
+
+/* Not the count, which an autoscaler sets, nor the pods' annotations, by which kubectl restarts them. */
+static const char *const deployment_parts[] = {
+    "/spec/template/spec",
+    "/spec/strategy",
+    "/spec/paused",
+    "/spec/minReadySeconds",
+    "/spec/progressDeadlineSeconds",
+    "/spec/revisionHistoryLimit",
+    NULL,
+};
+
+const Kind kind_autoscaler = {
+    .resource = &kube_horizontal_pod_autoscalers,
+    .kept = STRV(MARKS, "/spec"),
+};
+
+const Kind kind_claim = {
+    .resource = &kube_persistent_volume_claims,
+    .kept = STRV(MARKS, "/spec/storageClassName", "/spec/resources/requests", "/spec/volumeName",
+                 "/spec/dataSourceRef", "/status/phase", "/status/capacity"),
+};
+
+const Kind kind_config_map = {
+    .resource = &kube_config_maps,
+    .kept = STRV(MARKS, "/data"),
+    .whole = STRV("/data"),
+    .exclusive = STRV("/data"),
+};
+
+const Kind kind_cron_job = {
+    .resource = &kube_cron_jobs,
+    .kept = STRV(MARKS, "/spec", "/status/lastScheduleTime"),
+    .whole = STRV("/spec/jobTemplate/spec/template/spec"),
+    .exclusive = STRV("/spec/jobTemplate/spec/template/spec"),
+};
+
+const Kind kind_deployment = {
+    .resource = &kube_deployments,
+    .kept = STRV(MARKS, "/spec", "/status"),
+    .whole = deployment_parts,
+    .exclusive = deployment_parts,
+    .needs_replacing = selector_differs,
+};
+
+const Kind kind_disruption_budget = {
+    .resource = &kube_pod_disruption_budgets,
+    .kept = STRV(MARKS, "/spec"),
+    .whole = STRV("/spec"),
+};
+
+const Kind kind_ingress = {
+    .resource = &kube_ingresses,
+    .kept = STRV(MARKS, "/spec"),
+};
+
+const Kind kind_job = {
+    .resource = &kube_jobs,
+    .kept = STRV(MARKS, "/spec/suspend", "/status"),
+    .write_once = true,
+};
+
+const Kind kind_node = {
+    .resource = &kube_nodes,
+    .cluster_scoped = true,
+    .kept = STRV("/spec/unschedulable", "/status/conditions"),
+    .trim = node_trim,
+};
+
+const Kind kind_pod = {
+    .resource = &kube_pods,
+    .kept = STRV(MARKS, "/spec/nodeName", "/spec/containers", "/spec/initContainers", "/status/phase",
+                 "/status/podIP", "/status/conditions", "/status/containerStatuses",
+                 "/status/initContainerStatuses"),
+    .trim = pod_trim,
+};
+
+const Kind kind_secret = {
+    .resource = &kube_secrets,
+    .kept = STRV(MARKS, "/data", "/immutable"),
+    .needs_replacing = secret_needs_replacing,
+};
+
+const Kind kind_service = {
+    .resource = &kube_services,
+    .kept = STRV(MARKS, "/spec"),
+    .whole = STRV("/spec/ports"),
+    .needs_replacing = service_needs_replacing,
+};
+
+const Kind kind_stateful_set = {
+    .resource = &kube_stateful_sets,
+    .kept = STRV(MARKS, "/spec", "/status/observedGeneration"),
+    .whole = STRV("/spec/template/spec", "/spec/updateStrategy"),
+    .exclusive = STRV("/spec/template/spec"),
+    .needs_replacing = stateful_set_needs_replacing,
+    .leaves_pods = true,
+};
+
+const Kind kind_storage_class = {
+    .resource = &kube_storage_classes,
+    .cluster_scoped = true,
+};

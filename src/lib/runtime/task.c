@@ -1,0 +1,322 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* A child that the cache lacks is read first, since the cache shows only what carries our label. A new
+ * resource's children are spared that unless creating them fails. A child is mended by the mildest means that
+ * works: an apply, replacing some parts whole, or deleting it for the next pass to create. Each write names
+ * the version that it was decided on, so none hits a stranger's object, and none undoes a newer write of
+ * ours.
+ */
+
+#include "lib/runtime/task.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/runtime/child.h"
+#include "lib/runtime/internal.h"
+
+/* No object has this version, and the server ignores it when it creates one: an apply that only creates. */
+#define VERSION_OF_NOTHING "1"
+
+struct Task {
+    Subject *subject;
+    const Kind *kind;
+    char *name;
+    Json *owner;
+    const Wanted *wanted;
+    Json *rendered;
+    Json *live;  /* trimmed */
+    bool unread; /* it is being created without a look at what is there */
+    Trouble trouble;
+    KubeRequest *request;
+    TaskDone on_done;
+    void *userdata;
+};
+
+static Task *task_new(Subject *subject, const Kind *kind, Json *object, TaskDone on_done, void *userdata) {
+    Task *task = new0(Task, 1);
+
+    *task = (Task){.subject = subject, .kind = kind, .on_done = on_done, .userdata = userdata};
+    task->name = xstrdup(kube_object_name(object));
+    return task;
+}
+
+void task_free(Task *task) {
+    if (!task)
+        return;
+
+    kube_request_free(task->request);
+    json_unref(task->rendered);
+    json_unref(task->live);
+    trouble_done(&task->trouble);
+    free(task->name);
+    free(task);
+}
+
+static const char *task_label(const Task *task) {
+    return task->subject->scope->controller->label;
+}
+
+static void task_log(const Task *task, const char *done) {
+    subject_log(task->subject, LOG_INFO, "%s %s %s.", done, task->kind->resource->kind, task->name);
+}
+
+/* Takes over the body. */
+static void task_send(Task *task, KubeCall call, KubeDone on_done) {
+    call.resource = task->kind->resource;
+    call.namespace = task->subject->namespace;
+    call.name = task->name;
+
+    kube_request_free(task->request);
+    task->request = kube_request_new(runtime_client(subject_runtime(task->subject)), &call, on_done, task);
+    json_unref(call.body);
+}
+
+static void task_finish(Task *task, bool failed) {
+    task->on_done(failed, &task->trouble, task->userdata);
+}
+
+static void task_note(Task *task, const char *verb, const KubeResponse *response) {
+    const char *reason = response->result == -EPERM ? "Forbidden" : "Rejected";
+
+    subject_log(task->subject, LOG_DEBUG, "Cannot %s %s: %s", verb, task->name, response->message);
+    if (result_is_refusal(response->result))
+        trouble_set(&task->trouble, reason, "mysqlopd cannot %s %s %s: %s", verb, task->kind->resource->kind,
+                    task->name, response->message);
+}
+
+static void task_fail(Task *task, const char *verb, const KubeResponse *response) {
+    task_note(task, verb, response);
+    task_finish(task, true);
+}
+
+static void task_learn(Task *task, Json *object) {
+    subject_feed(task->subject, task->kind, object);
+    json_unref(task->live);
+    task->live = json_copy(object);
+    kind_trim(task->kind, task->live);
+}
+
+static bool task_has_drifted(const Task *task) {
+    return !task->kind->write_once && child_has_drifted(task->live, task->rendered);
+}
+
+static bool task_is_settled(const Task *task) {
+    if (!task_has_drifted(task))
+        return true;
+
+    _cleanup_free_ char *key = lookup_key(task->kind, task->name);
+    const uint64_t *tolerated = hashmap_get(task->subject->tolerated, key);
+    return tolerated && *tolerated == child_fingerprint(task->live, task->rendered);
+}
+
+/* What still differs after our best write is an admission webhook's doing, and we do not fight it. */
+static void task_settle(Task *task) {
+    if (task_has_drifted(task)) {
+        _cleanup_free_ char *key = lookup_key(task->kind, task->name);
+        uint64_t *fingerprint = new0(uint64_t, 1);
+
+        task_log(task, "Leaving the API server's own changes to");
+        *fingerprint = child_fingerprint(task->live, task->rendered);
+        if (!task->subject->tolerated)
+            task->subject->tolerated = hashmap_new(free);
+        hashmap_put(task->subject->tolerated, key, fingerprint);
+    }
+    task_finish(task, false);
+}
+
+static void on_deleted(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    if (response->result < 0 && response->result != -ENOENT)
+        return task_fail(userdata, "delete", response);
+
+    if (response->result >= 0)
+        task_log(userdata, "Deleted");
+    task_finish(userdata, false);
+}
+
+static void task_delete(Task *task, Json *object, bool unchanged, Json *options) {
+    task_send(task,
+              (KubeCall){.verb = KUBE_DELETE,
+                         .uid = kube_object_uid(object),
+                         .resource_version = unchanged ? kube_object_version(object) : NULL,
+                         .body = options},
+              on_deleted);
+}
+
+static void on_parts_replaced(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    Task *task = userdata;
+
+    if (response->result < 0)
+        return task_fail(task, "update", response);
+
+    bool changed = !streq(kube_object_version(response->object), kube_object_version(task->live));
+    if (changed)
+        task_log(task, "Removed foreign fields from");
+    task_learn(task, response->object);
+    if (!task->trouble.reason)
+        return task_settle(task);
+
+    /* The apply was refused. Whatever was in its way may have gone now. */
+    if (changed)
+        trouble_done(&task->trouble);
+    task_finish(task, true);
+}
+
+/* Such an object could not be created either, so the old one must not make way for it. */
+static bool refuses_template(const KubeResponse *response) {
+    JSON_ARRAY_FOREACH (cause, json_get(response->object, "details", "causes"))
+        if (text_skip_prefix(strempty(json_get_string(cause, "field")), "spec.template"))
+            return true;
+    return false;
+}
+
+static void task_escalate(Task *task, bool may_replace) {
+    if (may_replace && task->kind->needs_replacing &&
+        task->kind->needs_replacing(task->live, task->rendered)) {
+        const char *policy = task->kind->leaves_pods ? "Orphan" : "Background";
+
+        trouble_done(&task->trouble);
+        return task_delete(task, task->live, true, JSON_OBJECT({"propagationPolicy", json_string(policy)}));
+    }
+
+    if (!task->kind->whole)
+        return task->trouble.reason ? task_finish(task, true) : task_settle(task);
+
+    Json *patch = JSON_ARRAY(patch_step_unchanged(task->live));
+    STRV_FOREACH (part, task->kind->whole) {
+        Json *value = object_get_pointer(task->rendered, *part);
+
+        if (value || object_get_pointer(task->live, *part))
+            json_append(patch, patch_step(value ? "add" : "remove", *part, json_ref(value)));
+    }
+    task_send(task, (KubeCall){.verb = KUBE_JSON_PATCH, .body = patch}, on_parts_replaced);
+}
+
+static void task_read(Task *task);
+
+static void on_applied(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    Task *task = userdata;
+    bool creating = !task->live;
+
+    if (response->result < 0 && task->unread)
+        return task_read(task);
+    if (response->result < 0) {
+        task_note(task, creating ? "create" : "update", response);
+        if (creating || response->result != -EINVAL)
+            return task_finish(task, true);
+        return task_escalate(task, !refuses_template(response));
+    }
+
+    task_log(task, creating ? "Created" : "Updated");
+    task_learn(task, response->object);
+    if (creating || !task_has_drifted(task))
+        return task_settle(task);
+    task_escalate(task, true);
+}
+
+static void task_apply(Task *task) {
+    Json *body = json_copy(task->rendered);
+
+    json_set(json_get(body, "metadata"), "uid", json_string(kube_object_uid(task->live)));
+    json_set(json_get(body, "metadata"), "resourceVersion",
+             json_string(kube_object_version(task->live) ?: VERSION_OF_NOTHING));
+    task_send(task, (KubeCall){.verb = KUBE_APPLY, .body = body}, on_applied);
+}
+
+static void task_create(Task *task) {
+    if (task->wanted->generate) {
+        _cleanup_error_ Error error = {};
+
+        int r = task->wanted->generate(task->owner, task->wanted->object, &error);
+        if (r < 0) {
+            trouble_set(&task->trouble, "InternalError", "Cannot generate %s: %s", task->name,
+                        error_message(&error, r));
+            return task_finish(task, true);
+        }
+
+        json_unref(task->rendered);
+        task->rendered = child_render(task->wanted, task->owner, task_label(task));
+    }
+
+    json_unref(TAKE_PTR(task->live));
+    task_apply(task);
+}
+
+static void on_read(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    Task *task = userdata;
+
+    if (response->result == -ENOENT)
+        return task_create(task);
+    if (response->result < 0)
+        return task_fail(task, "read", response);
+
+    task_learn(task, response->object);
+    if (task->wanted->generate) /* the next decision will see it */
+        return task_finish(task, true);
+    if (!child_is_ours(task->live, task->owner, task_label(task))) {
+        trouble_set(&task->trouble, "NameTaken",
+                    "%s %s already exists and does not belong to this %s. Delete it, or choose another name.",
+                    task->kind->resource->kind, task->name, json_get_string(task->owner, "kind"));
+        return task_finish(task, true);
+    }
+    if (object_is_deleted(task->live) || task_is_settled(task))
+        return task_finish(task, object_is_deleted(task->live));
+    task_apply(task);
+}
+
+static void task_read(Task *task) {
+    task->unread = false;
+    task_send(task, (KubeCall){.verb = KUBE_GET}, on_read);
+}
+
+Task *task_new_apply(Subject *subject, Json *owner, const Wanted *wanted, TaskDone on_done, void *userdata) {
+    Task *task = task_new(subject, wanted->kind, wanted->object, on_done, userdata);
+
+    task->owner = owner;
+    task->wanted = wanted;
+    task->rendered = child_render(wanted, owner, task_label(task));
+    task->live = subject_get(subject, wanted->kind, task->name);
+    task->unread = !task->live && !wanted->generate && !json_get(owner, "status");
+
+    if (task->unread)
+        task_apply(task);
+    else if (!task->live || wanted->generate || !child_is_ours(task->live, owner, task_label(task)))
+        task_read(task);
+    else if (object_is_deleted(task->live) || task_is_settled(task))
+        task_free(TAKE_PTR(task));
+    else
+        task_apply(task);
+    return task;
+}
+
+Task *task_new_remove(Subject *subject, const Removal *removal, bool unchanged, TaskDone on_done,
+                      void *userdata) {
+    Task *task = task_new(subject, removal->kind, removal->object, on_done, userdata);
+
+    task_delete(task, removal->object, unchanged,
+                JSON_OBJECT({"propagationPolicy", json_string("Background")},
+                            {"gracePeriodSeconds", removal->force ? json_int(0) : NULL}));
+    return task;
+}
+
+static void on_patched(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    Task *task = userdata;
+
+    if (response->result < 0)
+        return task_fail(task, "update", response);
+
+    task_log(task, "Updated");
+    subject_feed(task->subject, task->kind, response->object);
+    task_finish(task, false);
+}
+
+Task *task_new_patch(Subject *subject, const Patch *patch, TaskDone on_done, void *userdata) {
+    Task *task = task_new(subject, patch->kind, patch->object, on_done, userdata);
+    Json *body = json_copy(patch->fields);
+
+    if (!json_get(body, "metadata"))
+        json_set(body, "metadata", json_new_object());
+    json_set(json_get(body, "metadata"), "resourceVersion", json_string(kube_object_version(patch->object)));
+    task_send(task, (KubeCall){.verb = KUBE_MERGE_PATCH, .body = body}, on_patched);
+    return task;
+}

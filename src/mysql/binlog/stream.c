@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "mysql/binlog/stream.h"
+
+#include <endian.h>
+#include <inttypes.h>
+
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "mysql/binlog/reader.h"
+
+#define COMMAND_DUMP_GTID 30
+#define FLAG_THROUGH_GTID 4
+#define SET_FORMAT_TAGGED UINT64_C(1)
+
+static void append_number(Buffer *buffer, uint64_t number, size_t size) {
+    number = htole64(number);
+    buffer_append(buffer, &number, size);
+}
+
+static void append_uuid(Buffer *buffer, const char *uuid) {
+    for (const char *p = uuid; p < uuid + UUID_SIZE - 1; p += 2) {
+        p += *p == '-';
+        append_number(buffer, strtoul((char[]){p[0], p[1], '\0'}, NULL, 16), 1);
+    }
+}
+
+static const char *source_tag(const char *source) {
+    return source[UUID_SIZE - 1] == ':' ? source + UUID_SIZE : "";
+}
+
+/* Servers before 8.3 know only the format without tags. */
+static void append_set(Buffer *buffer, const GtidSet *set) {
+    _cleanup_buffer_ Buffer servers = {};
+    uint64_t count = 0;
+    bool tagged = false;
+
+    for (size_t i = 0; i < set->count; i++)
+        tagged = tagged || !isempty(source_tag(set->ranges[i].source));
+
+    for (size_t begin = 0, end = 0; begin < set->count; begin = end) {
+        const char *source = set->ranges[begin].source;
+
+        while (end < set->count && strcmp(set->ranges[end].source, source) == 0)
+            end++;
+
+        count++;
+        append_uuid(&servers, source);
+        if (tagged) {
+            append_number(&servers, strlen(source_tag(source)) << 1, 1); /* a number of variable width */
+            buffer_puts(&servers, source_tag(source));
+        }
+        append_number(&servers, end - begin, 8);
+        for (size_t i = begin; i < end; i++) {
+            append_number(&servers, set->ranges[i].first, 8);
+            append_number(&servers, set->ranges[i].last + 1, 8);
+        }
+    }
+
+    append_number(buffer, 8 + servers.size, 4);
+    append_number(buffer, tagged ? SET_FORMAT_TAGGED << 56 | count << 8 | SET_FORMAT_TAGGED : count, 8);
+    buffer_append(buffer, servers.data, servers.size);
+}
+
+int dump_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
+    _cleanup_buffer_ Buffer request = {};
+
+    /* Which of each pair a server reads depends on its version. */
+    int r = sql_run(sql, error,
+                    "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', "
+                    "@source_heartbeat_period = %" PRIu64 ", @master_heartbeat_period = %" PRIu64,
+                    heartbeat * 1000, heartbeat * 1000);
+    if (r < 0)
+        return r;
+
+    append_number(&request, FLAG_THROUGH_GTID, 2);
+    append_number(&request, SERVER_ID_OUTSIDER, 4);
+    append_number(&request, 0, 4); /* the length of a file's name */
+    append_number(&request, BINLOG_MAGIC_SIZE, 8);
+    append_set(&request, known);
+    return sql_send_command(sql, COMMAND_DUMP_GTID, request.data, request.size, error);
+}
+
+int dump_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error) {
+    const uint8_t *packet;
+    size_t size;
+
+    int r = sql_read_packet(sql, &packet, &size, error);
+    if (r < 0)
+        return r;
+    if (size <= BINLOG_HEADER_SIZE || packet[0] != 0)
+        return error_set(error, -ECONNRESET, "the server has stopped sending its binlog");
+
+    *ret = packet + 1;
+    *ret_size = size - 1;
+    return 0;
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "mysql/client/sql.h"
+
+#include <mysql.h>
+#include <mysqld_error.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "mysql/server/paths.h"
+
+struct Sql {
+    MYSQL *mysql;
+};
+
+struct SqlRows {
+    MYSQL_RES *result;
+    MYSQL_ROW row;
+};
+
+static const char *plugin_directory = AGENT_INSTALL_DIR "/lib";
+
+void sql_set_plugin_directory(const char *path) {
+    plugin_directory = path;
+}
+
+int sql_library_init(void) {
+    return mysql_library_init(0, NULL, NULL) == 0 ? 0 : -EIO;
+}
+
+static int sql_fail(Sql *sql, Error *error) {
+    unsigned number = mysql_errno(sql->mysql);
+
+    return error_set(error, number == ER_ACCESS_DENIED_ERROR ? -EACCES : -EIO, "%s (error %u)",
+                     number == ER_PARSE_ERROR ? "syntax error" : mysql_error(sql->mysql), number);
+}
+
+static void use_certificate(MYSQL *mysql, const char *directory) {
+    _cleanup_free_ char *key = xasprintf("%s/tls.key", directory), *ca = xasprintf("%s/ca.crt", directory);
+    _cleanup_free_ char *certificate = xasprintf("%s/tls.crt", directory);
+
+    mysql_ssl_set(mysql, key, certificate, ca, NULL, NULL);
+}
+
+static void configure(MYSQL *mysql, const SqlLogin *login) {
+    unsigned seconds = (unsigned) ((login->timeout + USEC_PER_SEC - 1) / USEC_PER_SEC), no_files = 0;
+    my_bool no = false;
+
+    if (plugin_directory)
+        mysql_options(mysql, MYSQL_PLUGIN_DIR, plugin_directory);
+    mysql_options(mysql, MYSQL_DEFAULT_AUTH, "caching_sha2_password");
+    mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &no_files);
+
+    /* A certificate names no address. It is checked against the CA, and the password says which member. */
+    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &no);
+    if (login->address)
+        use_certificate(mysql, login->tls_directory ?: AGENT_SECRETS_DIR);
+    else
+        mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &no);
+
+    if (seconds > 0) {
+        mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
+        mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &seconds);
+        mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
+    }
+}
+
+int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
+    _cleanup_(sql_freep) Sql *sql = new0(Sql, 1);
+
+    sql->mysql = alloc_check(mysql_init(NULL));
+    configure(sql->mysql, login);
+
+    if (!mysql_real_connect(sql->mysql, login->address, login->user, login->password, NULL,
+                            login->address ? MYSQL_MEMBER_PORT : 0, login->address ? NULL : login->socket ?: PATH_SOCKET, 0))
+        return sql_fail(sql, error);
+    if (login->address && !mysql_get_ssl_cipher(sql->mysql))
+        return error_set(error, -EKEYREJECTED, "the server at %s does not speak TLS", login->address);
+
+    int r = sql_run(sql, error, SQL_SESSION);
+    if (r < 0)
+        return r;
+
+    /* Keeps the agent's looks out of a log of queries without an index. Lesser accounts may not set it. */
+    if (!login->address)
+        (void) sql_run(sql, NULL, "SET min_examined_row_limit = 18446744073709551615");
+
+    *ret = TAKE_PTR(sql);
+    return 0;
+}
+
+void sql_free(Sql *sql) {
+    if (!sql)
+        return;
+    mysql_close(sql->mysql);
+    free(sql);
+}
+
+int sql_ensure(const SqlLogin *login, Sql **sql, Error *error) {
+    if (*sql && mysql_ping((*sql)->mysql) == 0)
+        return 0;
+    sql_free(TAKE_PTR(*sql));
+    return sql_connect(login, sql, error);
+}
+
+const char *sql_server_version(Sql *sql) {
+    return mysql_get_server_info(sql->mysql);
+}
+
+unsigned sql_errno(Sql *sql) {
+    return mysql_errno(sql->mysql);
+}
+
+int sql_run(Sql *sql, Error *error, const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    _cleanup_free_ char *statement = xvasprintf(format, arguments);
+    va_end(arguments);
+
+    if (mysql_query(sql->mysql, statement) != 0)
+        return sql_fail(sql, error);
+
+    /* An error can also come among the rows, after the server has described the columns. */
+    MYSQL_RES *result = mysql_store_result(sql->mysql);
+    if (!result && mysql_errno(sql->mysql) != 0)
+        return sql_fail(sql, error);
+
+    mysql_free_result(result);
+    return 0;
+}
+
+int sql_run_all(Sql *sql, const char *const *statements, Error *error) {
+    STRV_FOREACH (statement, statements) {
+        int r = sql_run(sql, error, "%s", *statement);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+int sql_send(Sql *sql, const char *statement, Error *error) {
+    return mysql_send_query(sql->mysql, statement, strlen(statement)) == 0 ? 0 : sql_fail(sql, error);
+}
+
+int sql_send_command(Sql *sql, uint8_t command, const void *data, size_t size, Error *error) {
+    int r = sql->mysql->methods->db_command(sql->mysql, command, data, size, true, NULL);
+
+    return r == 0 ? 0 : sql_fail(sql, error);
+}
+
+int sql_read_packet(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error) {
+    unsigned long size = mysql_net_read_packet(sql->mysql);
+
+    if (size == 0 || size == packet_error)
+        return sql_fail(sql, error);
+
+    *ret = sql->mysql->net.read_pos;
+    *ret_size = size;
+    return 0;
+}
+
+int sql_query(Sql *sql, const char *statement, SqlRows **ret, Error *error) {
+    MYSQL_RES *result = mysql_query(sql->mysql, statement) == 0 ? mysql_store_result(sql->mysql) : NULL;
+
+    if (!result)
+        return sql_fail(sql, error);
+
+    *ret = new0(SqlRows, 1);
+    (*ret)->result = result;
+    return 0;
+}
+
+void sql_rows_free(SqlRows *rows) {
+    if (!rows)
+        return;
+    mysql_free_result(rows->result);
+    free(rows);
+}
+
+bool sql_rows_next(SqlRows *rows) {
+    rows->row = mysql_fetch_row(rows->result);
+    return rows->row;
+}
+
+const char *sql_rows_get(SqlRows *rows, const char *column) {
+    const MYSQL_FIELD *fields = mysql_fetch_fields(rows->result);
+
+    for (unsigned i = 0; rows->row && i < mysql_num_fields(rows->result); i++)
+        if (strcasecmp(fields[i].name, column) == 0)
+            return rows->row[i];
+    return NULL;
+}
+
+uint64_t sql_rows_get_number(SqlRows *rows, const char *column) {
+    uint64_t number;
+
+    return text_to_u64(sql_rows_get(rows, column), &number) < 0 ? 0 : number;
+}
+
+/* The result stays on one line, and holds no semicolon's end of line, so that it is safe in an init file. */
+char *sql_string(const char *s) {
+    static const char *const escapes[] = {
+        ['\n'] = "\\n", ['\r'] = "\\r", ['\032'] = "\\Z", ['\''] = "''", ['\\'] = "\\\\",
+    };
+    Buffer buffer = {};
+
+    buffer_puts(&buffer, "'");
+    for (const unsigned char *p = (const unsigned char *) s; *p; p++)
+        if (*p < ELEMENTSOF(escapes) && escapes[*p])
+            buffer_puts(&buffer, escapes[*p]);
+        else
+            buffer_append(&buffer, p, 1);
+    buffer_puts(&buffer, "'");
+    return buffer_steal(&buffer);
+}
+
+char *sql_name(const char *s) {
+    Buffer buffer = {};
+
+    buffer_puts(&buffer, "`");
+    for (; *s; s++)
+        buffer_append(&buffer, *s == '`' ? "``" : s, *s == '`' ? 2 : 1);
+    buffer_puts(&buffer, "`");
+    return buffer_steal(&buffer);
+}

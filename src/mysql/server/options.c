@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "mysql/server/options.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "api/mysql/reserved.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "mysql/server/paths.h"
+#include "mysql/server/process.h"
+#include "mysql/server/sizing.h"
+#include "mysql/server/tls.h"
+
+/* loose_ marks an option that some supported version lacks. */
+static const char *const defaults[] = {
+    "character_set_server = utf8mb4",
+    "skip_name_resolve = ON",
+    "host_cache_size = 0",
+    "secure_file_priv = NULL",
+    /* Neither a clone nor a rewind carries these, and MEMORY tables log a DELETE of their own at each start.
+     */
+    "disabled_storage_engines = MyISAM,MRG_MYISAM,MEMORY,CSV,ARCHIVE,BLACKHOLE,FEDERATED",
+    /* Rows are replicated, not the routines that wrote them, and root has no SUPER to create one with. */
+    "loose_log_bin_trust_function_creators = ON",
+    /* A rewind reads the last file. */
+    "max_binlog_size = 134217728",
+    "replica_parallel_workers = 4",
+    "slow_query_log = ON",
+    NULL,
+};
+
+static const char *const places[] = {
+    "datadir = " PATH_DATA,
+    "socket = " PATH_SOCKET,
+    "pid_file = " AGENT_RUN_DIR "/mysqld.pid",
+    "tmpdir = " PATH_TEMP,
+    "partial_revokes = ON", /* keeps root out of the grant tables */
+    "persisted_globals_load = OFF",
+    NULL,
+};
+
+/* An interrupted initialisation starts over, so nothing in it has to be durable until it ends. */
+static const char *const initializing[] = {
+    "skip_log_bin",
+    "default_time_zone = SYSTEM", /* there are no named ones yet */
+    "innodb_buffer_pool_size = 128M",
+    "innodb_flush_log_at_trx_commit = 0",
+    "innodb_doublewrite = OFF",
+    "loose_innodb_redo_log_capacity = 16M",
+    "performance_schema = OFF",
+    "auto_generate_certs = OFF",
+    "loose_sha256_password_auto_generate_rsa_keys = OFF",
+    NULL,
+};
+
+static const char *const serving[] = {
+    "init_file = " PATH_INIT_SQL,
+    "loose_mysqlx = OFF",
+    "slow_query_log_file = " PATH_SLOW_LOG,
+    /* The agent looks for sessions that block the applier. This outranks a user's pattern such as %=OFF. */
+    "performance_schema_instrument = wait/lock/metadata/sql/mdl=ON",
+
+    /* It starts closed, and the agent opens what the record allows. */
+    "super_read_only = ON",
+    "offline_mode = ON",
+    "skip_replica_start = ON",
+    "event_scheduler = OFF",
+
+    "gtid_mode = ON",
+    "enforce_gtid_consistency = ON",
+    "log_bin = " BINLOG_NAME,
+    "relay_log = " RELAY_LOG_NAME,
+    "sync_binlog = 1",
+    "innodb_flush_log_at_trx_commit = 1",
+    "relay_log_recovery = OFF", /* ON would discard what has been acknowledged and not yet applied */
+    "replica_preserve_commit_order = ON",
+    "loose_replica_parallel_type = LOGICAL_CLOCK", /* which that needs, and 8.0.26 does not default to */
+
+    "plugin_load_add = semisync_source.so",
+    "plugin_load_add = semisync_replica.so",
+    "rpl_semi_sync_source_wait_point = AFTER_SYNC",
+    "rpl_semi_sync_source_wait_no_replica = ON",    /* OFF would acknowledge alone */
+    "rpl_semi_sync_source_timeout = 1000000000000", /* 31 years, after which it would too */
+
+    "plugin_load_add = mysql_clone.so",
+    "clone_ssl_ca = " PATH_TLS_CA,
+    "clone_ssl_cert = " PATH_TLS_CERTIFICATE,
+    "clone_ssl_key = " PATH_TLS_KEY,
+    "clone_donor_timeout_after_network_failure = 0", /* a donor serves one clone at a time */
+    NULL,
+};
+
+static void append_lines(Buffer *buffer, const char *const *lines) {
+    STRV_FOREACH (line, lines)
+        buffer_printf(buffer, "%s\n", *line);
+}
+
+static int append_setting(Buffer *buffer, const char *name, const char *value, bool loose, Error *error) {
+    if (isempty(name) || name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_.")])
+        return error_set(error, -EINVAL, "'%s' is not the name of an option", name);
+
+    buffer_printf(buffer, "%s%s = \"", loose && !text_skip_prefix(name, "loose_") ? "loose_" : "", name);
+    for (; *value; value++) {
+        if (iscntrl((unsigned char) *value))
+            return error_set(error, -EINVAL, "the value of %s has a control character", name);
+        buffer_printf(buffer, "%s%c", *value == '\\' || *value == '"' ? "\\" : "", *value);
+    }
+    buffer_puts(buffer, "\"\n");
+    return 0;
+}
+
+static int append_common(Buffer *buffer, Json *settings, bool loose, Error *error) {
+    _cleanup_json_ Json *sized = sizing_defaults(pod_size_read(), settings);
+
+    buffer_puts(buffer, "[mysqld]\n");
+    append_lines(buffer, defaults);
+    JSON_OBJECT_FOREACH (option, sized)
+        buffer_printf(buffer, "loose_%s = %s\n", option.key, json_as_string(option.value));
+
+    JSON_OBJECT_FOREACH (setting, settings) {
+        int r = append_setting(buffer, setting.key, strempty(json_as_string(setting.value)), loose, error);
+        if (r < 0)
+            return r;
+    }
+
+    append_lines(buffer, places);
+    return 0;
+}
+
+int options_with_lines(Json *settings, const char *const *lines, char **ret, Error *error) {
+    _cleanup_buffer_ Buffer buffer = {};
+
+    /* No plugin is loaded yet, so their options are unknown. */
+    int r = append_common(&buffer, settings, true, error);
+    if (r < 0)
+        return r;
+
+    buffer_puts(&buffer, "slow_query_log = OFF\n"); /* it would land among the data */
+    append_lines(&buffer, lines);
+    *ret = buffer_steal(&buffer);
+    return 0;
+}
+
+int options_for_initializing(Json *settings, char **ret, Error *error) {
+    return options_with_lines(settings, initializing, ret, error);
+}
+
+/* A replica skips events that carry its own ID, so the ID has to change whenever the UUID does. */
+static uint32_t server_id(const char *uuid) {
+    return (uint32_t) (strtoul(uuid, NULL, 16) % INT32_MAX) + 1;
+}
+
+int options_for_serving(Json *settings, const char *uuid, const char *address, char **ret, Error *error) {
+    _cleanup_json_ Json *allowed = json_copy(settings);
+    _cleanup_buffer_ Buffer buffer = {};
+
+    /* Settings that a member falls back on may have been stored before an option was reserved. */
+    JSON_OBJECT_FOREACH (setting, allowed)
+        if (option_check_allowed(setting.key, strempty(json_as_string(setting.value)), NULL) < 0)
+            json_set(allowed, setting.key, NULL);
+
+    int r = append_common(&buffer, allowed, false, error);
+    if (r < 0)
+        return r;
+
+    append_lines(&buffer, serving);
+    tls_append_options(&buffer);
+    buffer_printf(&buffer, "server_id = %" PRIu32 "\nport = %d\nadmin_address = %s\nadmin_port = %d\n",
+                  server_id(uuid), MYSQL_CLIENT_PORT, address, MYSQL_MEMBER_PORT);
+    *ret = buffer_steal(&buffer);
+    return 0;
+}
+
+int options_validate(Json *settings, const char *uuid, const char *address, Error *error) {
+    _cleanup_free_ char *options = NULL, *cause = NULL;
+
+    int r = options_for_serving(settings, uuid, address, &options, error);
+    if (r < 0)
+        return r;
+
+    r = file_write_atomic(PATH_TRIAL_OPTIONS, options, strlen(options), 0600);
+    if (r < 0)
+        return error_set(error, -EIO, "cannot write " PATH_TRIAL_OPTIONS ": %s", strerror(-r));
+
+    int status = process_wait(STRV("mysqld", "--defaults-file=" PATH_TRIAL_OPTIONS, "--validate-config"),
+                              STDERR_FILENO, &cause, error);
+    if (status <= 0)
+        return status;
+
+    _cleanup_free_ char *end = process_describe_exit(status);
+    return cause ? error_set(error, -EINVAL, "%s", cause) : error_set(error, -EIO, "mysqld %s", end);
+}
+
+char *options_default(Json *settings, const char *name) {
+    STRV_FOREACH (line, defaults) {
+        const char *rest = text_skip_prefix(text_skip_prefix(*line, "loose_") ?: *line, name);
+
+        if (rest && text_skip_prefix(rest, " = "))
+            return xstrdup(text_skip_prefix(rest, " = "));
+    }
+
+    _cleanup_json_ Json *sized = sizing_defaults(pod_size_read(), settings);
+    return xstrdup(json_get_string(sized, name));
+}

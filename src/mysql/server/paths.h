@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* The files of a member. docs/members.md describes those on the volume. */
+
+#include "protocol/agent.h"
+
+#define PATH_DATA AGENT_VOLUME_DIR "/data"
+#define PATH_CLONE AGENT_VOLUME_DIR "/clone"
+#define PATH_DISCARDED AGENT_VOLUME_DIR "/discarded"
+#define PATH_TEMP AGENT_VOLUME_DIR "/tmp"
+#define PATH_AGENT AGENT_VOLUME_DIR "/mysqlop"
+#define PATH_STATE PATH_AGENT "/state.json"
+#define PATH_SETTINGS PATH_AGENT "/settings.json"
+#define PATH_RESERVE PATH_AGENT "/reserve"
+#define PATH_REWOUND PATH_AGENT "/rewound"
+
+#define BINLOG_NAME "binlog"
+#define RELAY_LOG_NAME "relay"
+
+#define PATH_SOCKET AGENT_RUN_DIR "/mysqld.sock"
+#define PATH_OPTIONS AGENT_RUN_DIR "/my.cnf"
+#define PATH_TRIAL_OPTIONS AGENT_RUN_DIR "/trial.cnf"
+#define PATH_SLOW_LOG AGENT_RUN_DIR "/slow.log"
+#define PATH_INIT_SQL AGENT_RUN_DIR "/init.sql"
+#define PATH_ADMIN_OPTIONS AGENT_RUN_DIR "/admin.cnf"
+#define PATH_ROOT_OPTIONS AGENT_RUN_DIR "/root.cnf"
+
+#define PATH_SERVER_CERTIFICATE AGENT_SECRETS_DIR "/server.crt" /* only with spec.tls.secretName */
+#define PATH_SERVER_KEY AGENT_SECRETS_DIR "/server.key"
+#define PATH_TLS_CA AGENT_SECRETS_DIR "/ca.crt"
+#define PATH_TLS_CERTIFICATE AGENT_SECRETS_DIR "/tls.crt"
+#define PATH_TLS_KEY AGENT_SECRETS_DIR "/tls.key"
+#define PATH_ROOT_PASSWORD AGENT_SECRETS_DIR "/root-password"
+#define PATH_REPLICATION_KEY AGENT_SECRETS_DIR "/replication-key"

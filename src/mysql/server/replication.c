@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "mysql/server/replication.h"
+
+#include <pthread.h>
+
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+#include "mysql/accounts/system.h"
+#include "mysql/server/paths.h"
+#include "mysql/server/status.h"
+
+#define _cleanup_status_ _cleanup_(status_done)
+
+/* The receiver gives up after one try, and the agent starts it again once the source answers. One that is
+ * dialling a dark address cannot be stopped until that times out, which would hold up an election. For the
+ * same reason its own time-out is longer than the agent's. */
+static int change_source(Sql *sql, const Feed *feed, usec_t failover_timeout, bool is_new, Error *error) {
+    _cleanup_free_ char *host = sql_string(feed->address);
+    usec_t heartbeat = MIN(failover_timeout / 10, USEC_PER_SEC);
+
+    int r = sql_run(sql, error,
+                    "SET GLOBAL rpl_semi_sync_replica_enabled = %d, GLOBAL sync_relay_log = %d, "
+                    "GLOBAL replica_net_timeout = %" PRIu64,
+                    feed->acknowledges, feed->syncs ? 1 : 10000, failover_timeout / USEC_PER_SEC + 4);
+    if (r < 0)
+        return r;
+
+    return sql_run(sql, error,
+                   "CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_PORT = %d, SOURCE_SSL = 1, "
+                   "SOURCE_SSL_CA = '" PATH_TLS_CA "', SOURCE_SSL_CERT = '" PATH_TLS_CERTIFICATE "', "
+                   "SOURCE_SSL_KEY = '" PATH_TLS_KEY "', "
+                   "SOURCE_RETRY_COUNT = 1, SOURCE_CONNECT_RETRY = 1, SOURCE_HEARTBEAT_PERIOD = %.3f%s",
+                   host, MYSQL_MEMBER_PORT, (double) heartbeat / USEC_PER_SEC,
+                   is_new ? ", SOURCE_AUTO_POSITION = 1" : "");
+}
+
+int channel_follow(Sql *sql, const Feed *feed, const char *password, usec_t failover_timeout,
+                   bool *ret_forgot, Error *error) {
+    _cleanup_status_ Status before = {}, after = {};
+
+    int r = status_read(sql, (StatusQuery){}, &before, error);
+    if (r < 0)
+        return r;
+    if (before.has_channel && !before.applying)
+        return error_set(error, -EAGAIN, "the applier has stopped");
+
+    r = change_source(sql, feed, failover_timeout, !before.has_channel, error);
+    if (r >= 0)
+        r = status_read(sql, (StatusQuery){}, &after, error);
+
+    gtid_set_add(&after.received, &after.executed);
+    *ret_forgot = !gtid_set_contains(&after.received, &before.received);
+
+    /* Given here, the password stays out of a table that root can read. */
+    _cleanup_free_ char *secret = sql_string(password);
+    return r < 0 ? r : sql_run(sql, error, "START REPLICA USER = '" ACCOUNT_MEMBER "' PASSWORD = %s", secret);
+}
+
+int channel_stop_receiving(Sql *sql, Error *error) {
+    return sql_run(sql, error, "STOP REPLICA IO_THREAD");
+}
+
+int channel_start_applier(Sql *sql, Error *error) {
+    return sql_run(sql, error, "START REPLICA SQL_THREAD");
+}
+
+/* An applier with half a transaction waits a minute for the rest, unless its workers die. That makes it log
+ * an alarming error, so idle ones are spared unless all are asked for. */
+static int kill_workers(Sql *sql, bool all, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(sql,
+                      "SELECT processlist_id AS id, applying_transaction <> '' OR EXISTS (SELECT * "
+                      "FROM performance_schema.replication_applier_status_by_coordinator "
+                      "WHERE processing_transaction <> '') AS busy FROM performance_schema.threads "
+                      "JOIN performance_schema.replication_applier_status_by_worker USING (thread_id)",
+                      &rows, error);
+
+    /* The first to die takes the others along, so some will be gone already. */
+    while (r >= 0 && sql_rows_next(rows))
+        if (all || sql_rows_get_number(rows, "busy"))
+            (void) sql_run(sql, NULL, "KILL %" PRIu64, sql_rows_get_number(rows, "id"));
+    return r;
+}
+
+int channel_stop(Sql *sql, Error *error) {
+    /* The first round times out if the half transaction was still on its way to a worker. */
+    for (unsigned round = 0;; round++) {
+        _cleanup_status_ Status status = {};
+
+        int r = status_read(sql, (StatusQuery){}, &status, error);
+        if (r < 0 || (!status.receiving && !status.applying))
+            return r;
+
+        r = channel_stop_receiving(sql, error);
+        if (r >= 0)
+            r = kill_workers(sql, round > 0, error);
+        if (r >= 0)
+            r = sql_run_all(sql,
+                            STRV("SET GLOBAL rpl_stop_replica_timeout = 2", "STOP REPLICA SQL_THREAD",
+                                 "SET GLOBAL rpl_stop_replica_timeout = DEFAULT"),
+                            error);
+        if (r < 0)
+            return r;
+    }
+}
+
+int channel_reset(Sql *sql, Error *error) {
+    int r = channel_stop(sql, error);
+
+    return r < 0 ? r : sql_run(sql, error, "RESET REPLICA ALL");
+}
+
+static pthread_mutex_t turn_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+bool channel_take_turn(usec_t patience) {
+    if (patience == USEC_INFINITY)
+        return pthread_mutex_lock(&turn_mutex) == 0;
+
+    usec_t end = clock_realtime() + patience;
+    const struct timespec deadline = {(time_t) (end / USEC_PER_SEC), (long) (end % USEC_PER_SEC * 1000)};
+    return pthread_mutex_timedlock(&turn_mutex, &deadline) == 0;
+}
+
+void channel_end_turn(const bool *taken) {
+    if (*taken)
+        pthread_mutex_unlock(&turn_mutex);
+}

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "mysql/server/status.h"
+
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "mysql/accounts/system.h"
+
+#define UUID_FIRST_GROUP 8
+#define NEEDS_CLONE "mysqlop_needs_clone" /* a user variable */
+
+void status_done(Status *status) {
+    gtid_set_done(&status->executed);
+    gtid_set_done(&status->received);
+    gtid_set_done(&status->waiting);
+    *status = (Status){};
+}
+
+int status_parse_owned(const char *text, GtidSet *ret) {
+    _cleanup_buffer_ Buffer buffer = {};
+
+    while (!isempty(text)) {
+        size_t length = strcspn(text, "#");
+
+        buffer_append(&buffer, text, length);
+        text += length;
+
+        /* Nothing separates the thread's number from the next UUID, which may begin with digits. */
+        size_t mark = strcspn(text, ":,-");
+        if (text[mark] == '-' && mark > UUID_FIRST_GROUP) {
+            text += mark - UUID_FIRST_GROUP;
+            buffer_puts(&buffer, ",");
+        } else
+            text += strspn(text, "#0123456789");
+    }
+    return gtid_set_parse(buffer.data, ret);
+}
+
+static int query_row(Sql *sql, const char *statement, SqlRows **ret, Error *error) {
+    int r = sql_query(sql, statement, ret, error);
+
+    return r < 0 ? r : sql_rows_next(*ret);
+}
+
+static int get_gtids(SqlRows *rows, const char *column, GtidSet *ret, Error *error) {
+    const char *text = sql_rows_get(rows, column);
+
+    if (!text || (streq(column, "owned") ? status_parse_owned(text, ret) : gtid_set_parse(text, ret)) < 0)
+        return error_set(error, -EBADMSG, "mysqld's '%s' is not a set of GTIDs", column);
+    return 0;
+}
+
+static int read_gtids(Sql *sql, const char *statement, const char *column, GtidSet *ret, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql, statement, &rows, error);
+    return r < 0 ? r : get_gtids(rows, column, ret, error);
+}
+
+int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *purged, Error *error) {
+    int r = 0;
+
+    /* A transaction moves from owned to executed, so in this order none is missed. */
+    if (waiting)
+        r = read_gtids(sql, "SELECT @@global.gtid_owned AS owned", "owned", waiting, error);
+    if (r >= 0 && purged)
+        r = read_gtids(sql, "SELECT @@global.gtid_purged AS purged", "purged", purged, error);
+    if (r >= 0)
+        r = read_gtids(sql, "SELECT @@global.gtid_executed AS executed", "executed", executed, error);
+    return r;
+}
+
+static int read_channel(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql, "SHOW REPLICA STATUS", &rows, error);
+    if (r <= 0)
+        return r;
+
+    status->has_channel = true;
+    status->receiving = !streq(sql_rows_get(rows, "Replica_IO_Running"), "No");
+    status->connected = streq(sql_rows_get(rows, "Replica_IO_Running"), "Yes");
+    status->applying = streq(sql_rows_get(rows, "Replica_SQL_Running"), "Yes");
+    status->traffic = sql_rows_get_number(rows, "Read_Source_Log_Pos");
+    status->relay_size = sql_rows_get_number(rows, "Relay_Log_Space");
+    status->receiver_error = (unsigned) sql_rows_get_number(rows, "Last_IO_Errno");
+    status->applier_error = (unsigned) sql_rows_get_number(rows, "Last_SQL_Errno");
+    return 0;
+}
+
+static int read_received(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql,
+                      "SELECT received_transaction_set AS received, count_received_heartbeats AS heartbeats "
+                      "FROM performance_schema.replication_connection_status WHERE channel_name = ''",
+                      &rows, error);
+    if (r <= 0)
+        return r;
+
+    status->traffic += sql_rows_get_number(rows, "heartbeats") << 40;
+    return get_gtids(rows, "received", &status->received, error);
+}
+
+static int read_followers(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql, "SHOW GLOBAL STATUS LIKE 'Rpl\\_semi\\_sync\\_source\\_clients'", &rows, error);
+    if (r > 0)
+        status->followers = (unsigned) sql_rows_get_number(rows, "Value");
+    return r;
+}
+
+int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error) {
+    return sql_run(sql, error, "SET @" NEEDS_CLONE " = %d", needs_clone);
+}
+
+static int read_needs(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql,
+                      "SELECT SUM(variable_value = '0') AS with_data, SUM(variable_value = '1') AS needing "
+                      "FROM performance_schema.threads JOIN performance_schema.user_variables_by_thread "
+                      "USING (thread_id) WHERE processlist_user = '" ACCOUNT_MEMBER "' "
+                      "AND processlist_time < 3 AND variable_name = '" NEEDS_CLONE "'",
+                      &rows, error);
+    if (r > 0) {
+        status->members_with_data = (unsigned) sql_rows_get_number(rows, "with_data");
+        status->members_needing_clone = (unsigned) sql_rows_get_number(rows, "needing");
+    }
+    return r;
+}
+
+static int read_sessions(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql,
+                      "SELECT MAX(IF(processlist_command LIKE 'Binlog Dump%', processlist_id, 0)) AS newest, "
+                      "SUM(processlist_command IN ('Sleep', 'Query') AND processlist_time < 3) AS heard, "
+                      "SUM(processlist_command = 'clone') AS clones "
+                      "FROM performance_schema.threads WHERE processlist_user = '" ACCOUNT_MEMBER "'",
+                      &rows, error);
+    if (r > 0) {
+        status->newest_follower = sql_rows_get_number(rows, "newest");
+        status->members_heard = (unsigned) sql_rows_get_number(rows, "heard");
+        status->donating = sql_rows_get_number(rows, "clones") > 0;
+    }
+    return r;
+}
+
+static int read_clone(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(
+        sql, "SELECT 100 * SUM(data) DIV SUM(estimate) AS percent FROM performance_schema.clone_progress",
+        &rows, error);
+    if (r > 0)
+        status->clone_percent = (unsigned) MIN(sql_rows_get_number(rows, "percent"), 100U);
+    return r;
+}
+
+int status_read(Sql *sql, StatusQuery query, Status *status, Error *error) {
+    status_done(status);
+
+    int r = read_channel(sql, status, error);
+    if (r >= 0 && status->has_channel)
+        r = read_received(sql, status, error);
+    if (r >= 0)
+        r = status_read_gtids(sql, &status->executed, query.waiting ? &status->waiting : NULL, NULL, error);
+    if (r >= 0 && query.followers)
+        r = read_followers(sql, status, error);
+    if (r >= 0 && query.sessions)
+        r = read_sessions(sql, status, error);
+    if (r >= 0 && status->donating)
+        r = read_needs(sql, status, error);
+    if (r >= 0 && query.clone)
+        r = read_clone(sql, status, error);
+    return MIN(r, 0);
+}

@@ -1,7 +1,0 @@
-/* SPDX-License-Identifier: Apache-2.0 */
-#pragma once
-
-#include "topology/gtid.h"
-
-void uuid_format(const uint8_t bytes[static 16], char ret[static UUID_SIZE]);
-void uuid_random(char ret[static UUID_SIZE]);

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* The topology in words, for status, Events and logs. No text holds a figure that every write moves. */
+
+#include "topology/election/decide.h"
+
+/* A condition's reason, such as "AwaitingMembers". */
+const char *obstacle_reason(Obstacle obstacle);
+
+/* A sentence that names the members and, where a person can help, the command. It belongs to the caller. */
+char *obstacle_message(const Situation *situation, Obstacle obstacle);
+
+/* Such as "epoch 7: Serving, primary my-db-1, 1 of 2 voters acknowledge". It belongs to the caller. */
+char *record_describe(const Record *record, const char *name);
+
+typedef struct MemberState {
+    const char *role; /* "Primary", "Replica", "Candidate" or "Joining" */
+    bool ready;       /* does all that its role asks */
+    bool lagging;
+    bool readable;       /* belongs behind the read-only Service */
+    const char *message; /* why it is not ready, or NULL; lives as long as its report */
+} MemberState;
+
+MemberState member_describe(const Situation *situation, int member);
+
+/* The replicas worth suggesting to a member that needs a clone, as a new array of Holders. */
+Json *topology_donors(const Situation *situation, MemberSet damaged);
+
+/* Whether the record has nothing left to do for the size and durability that were asked for. */
+bool topology_is_settled(const Situation *situation);

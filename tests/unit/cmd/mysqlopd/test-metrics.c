@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/job.h"
+#include "cmd/mysqlopd/metrics/cluster-metrics.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/base/yaml.h"
+#include "lib/runtime/queue.h"
+#include "unit/unit.h"
+
+#define DB "{namespace=\"shop\",mysqlcluster=\"db\"} "
+#define METADATA "metadata: {namespace: shop, name: db, creationTimestamp: '2030-01-01T00:00:00Z'}\n"
+#define HEALTHY "conditions: [{type: Ready, status: 'True'}, {type: Healthy, status: 'True'}]"
+
+static Tally tally;
+static Json *cached;
+
+static Json *parse(const char *yaml) {
+    Json *json = NULL;
+
+    ck_assert_int_eq(yaml_parse(yaml, strlen(yaml), &json, NULL), 0);
+    return json;
+}
+
+static void setup(void) {
+    tally_init(&tally);
+}
+
+static void teardown(void) {
+    tally_done(&tally);
+    json_unref(TAKE_PTR(cached));
+}
+
+static void see(const char *yaml, usec_t now) {
+    _cleanup_json_ Json *old = cached;
+
+    cached = yaml ? parse(yaml) : NULL;
+    tally_take(&tally, old, cached, now);
+}
+
+static void see_record(const char *state, const char *election, int primary, usec_t now) {
+    _cleanup_free_ char *yaml =
+        xasprintf(METADATA "status: {topology: {state: %s, election: %s, primary: {member: %d}}}", state,
+                  election, primary);
+
+    see(yaml, now);
+}
+
+static bool shows(const char *text) {
+    _cleanup_buffer_ Buffer page = {};
+    usec_t now = 0;
+
+    ck_assert_int_eq(timestamp_parse("2030-01-02T00:00:00Z", &now), 0);
+    tally_write_elections(&tally, &page);
+    tally_write_clusters(&tally, now, &page);
+    tally_describe(&tally, &page);
+    buffer_puts(&page, "\n");
+    return strstr(page.data, text);
+}
+
+START_TEST(a_histogram_is_cumulative_and_labels_are_escaped) {
+    static const usec_t bounds[] = {USEC_PER_MSEC, USEC_PER_SEC, USEC_INFINITY};
+    _cleanup_(meter_done) Meter meter = {"t_seconds", "Time.", bounds};
+    _cleanup_buffer_ Buffer page = {};
+
+    meter_time(&meter, NULL, USEC_PER_MSEC);
+    meter_time(&meter, NULL, 500 * USEC_PER_MSEC);
+    meter_time(&meter, NULL, 2 * USEC_PER_SEC);
+    meter_write(&meter, &page);
+    metric_write_sample(&page, "n", STRV("a", "\"\\\n", "b", ""), 107374182400.0);
+
+    ck_assert_str_eq(page.data, "# HELP t_seconds Time.\n# TYPE t_seconds histogram\n"
+                                "t_seconds_bucket{le=\"0.001\"} 1\nt_seconds_bucket{le=\"1\"} 2\n"
+                                "t_seconds_bucket{le=\"+Inf\"} 3\nt_seconds_sum 2.501\nt_seconds_count 3\n"
+                                "n{a=\"\\\"\\\\\\n\",b=\"\"} 107374182400\n");
+}
+END_TEST
+
+START_TEST(an_election_is_counted_once_and_timed_to_its_end) {
+    see_record("Serving", "Founding", 0, USEC_PER_SEC);
+    see_record("Fencing", "Failover", 0, 10 * USEC_PER_SEC);
+    see_record("Syncing", "Failover", 0, 11 * USEC_PER_SEC);
+    see_record("Fencing", "Failover", 0, 12 * USEC_PER_SEC);
+    ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Failover\"} 0\n"));
+    see_record("Serving", "Failover", 1, 13 * USEC_PER_SEC);
+    see_record("Serving", "Failover", 1, 20 * USEC_PER_SEC);
+
+    ck_assert(shows("mysqlop_elections_total{cause=\"Failover\"} 1\n"));
+    ck_assert(shows("mysqlop_election_duration_seconds_sum{cause=\"Failover\"} 3\n"));
+
+    see_record("Serving", "Switchover", 2, 30 * USEC_PER_SEC);
+    ck_assert(shows("mysqlop_elections_total{cause=\"Switchover\"} 1\n"));
+    ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Switchover\"} 0\n"));
+    ck_assert(shows("mysqlop_cluster_failovers_total" DB "1\n"));
+}
+END_TEST
+
+START_TEST(an_election_that_began_before_the_daemon_is_not_its_own) {
+    see_record("Fencing", "Failover", 0, USEC_PER_SEC);
+    see_record("Serving", "Failover", 1, 2 * USEC_PER_SEC);
+
+    ck_assert(shows("mysqlop_cluster_failovers_total" DB "0\n"));
+    ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Failover\"} 0\n"));
+}
+END_TEST
+
+START_TEST(the_age_of_a_backup_counts_from_creation_until_there_is_one) {
+    see(METADATA, 1);
+    ck_assert(!shows("mysqlop_cluster_backup_age_seconds{"));
+
+    see(METADATA "spec: {backup: {enabled: true}}", 1);
+    ck_assert(shows("mysqlop_cluster_backup_age_seconds" DB "86400\n"));
+
+    see(METADATA
+        "spec: {backup: {enabled: true}}\nstatus: {backup: {lastSuccessTime: '2030-01-01T23:00:00Z'}}",
+        1);
+    ck_assert(shows("mysqlop_cluster_backup_age_seconds" DB "3600\n"));
+}
+END_TEST
+
+START_TEST(a_cluster_is_unhealthy_unless_it_is_meant_to_be_down) {
+    see(METADATA, 1);
+    ck_assert(shows("; 1 cluster, 1 not healthy\n"));
+    see(METADATA "status: {" HEALTHY "}", 1);
+    ck_assert(shows("; 1 cluster\n") && shows("mysqlop_cluster_ready" DB "1\n"));
+    see(METADATA "spec: {stopped: true}", 1);
+    ck_assert(shows("; 1 cluster\n") && shows("mysqlop_cluster_ready" DB "0\n"));
+    see(METADATA, 1);
+    see(NULL, 1);
+    ck_assert(shows("; 0 clusters\n") && !shows(DB));
+}
+END_TEST
+
+static void on_run(void *userdata) {
+}
+
+START_TEST(a_queue_stalls_only_while_its_work_does_not_end) {
+    _cleanup_(sd_event_unrefp) sd_event *event = NULL;
+    QueueItem first = {}, second = {};
+
+    ck_assert_int_ge(sd_event_new(&event), 0);
+    Queue *queue = queue_new(event, 1, on_run);
+    queue_add(queue, &first, 0);
+    ck_assert_uint_eq(queue_load(queue).stalled_for, 0);
+
+    usec_t before = clock_monotonic();
+    while (!first.running)
+        sd_event_run(event, USEC_INFINITY);
+    usec_t started = clock_monotonic();
+    queue_add(queue, &second, 10 * USEC_PER_MSEC);
+    while (!second.waiting)
+        sd_event_run(event, USEC_INFINITY);
+
+    usec_t least = clock_monotonic() - started;
+    QueueLoad load = queue_load(queue);
+    ck_assert(load.running == 1 && load.waiting == 1);
+    ck_assert(load.stalled_for >= least && load.stalled_for <= clock_monotonic() - before);
+
+    before = clock_monotonic();
+    queue_finish(&first, false);
+    load = queue_load(queue);
+    ck_assert_uint_le(load.stalled_for, clock_monotonic() - before);
+
+    queue_remove(&first);
+    queue_remove(&second);
+    ck_assert_uint_eq(queue_load(queue).stalled_for, 0);
+    queue_free(queue);
+}
+END_TEST
+
+static const struct {
+    const char *yaml;
+    const char *type; /* NULL for no job */
+    const char *phase;
+    int progress;
+} jobs[] = {
+    {"{kind: MySQLOperation, spec: {type: Switchover}}", "Switchover", "Pending", 0},
+    {"{kind: MySQLOperation, spec: {type: Rebuild}, status: {phase: Running, reason: Rebuilding}}", "Rebuild",
+     "Running", 50},
+    {"{kind: MySQLOperation, spec: {type: Restart}, status: {phase: Running, progress: 66}}", "Restart",
+     "Running", 66},
+    {"{kind: MySQLOperation, spec: {type: Restart}, status: {phase: Running, progress: 100}}", "Restart",
+     "Running", 99},
+    {"{kind: MySQLBackup, status: {phase: Succeeded}}", "Backup", "Succeeded", 100},
+    {"{kind: MySQLCluster, spec: {restore: {cluster: a}}}", "Restore", "Pending", 0},
+    {"{kind: MySQLCluster, status: {phase: Running, restore: {phase: Failed}}}", "Restore", "Failed", 0},
+    {"{kind: MySQLCluster, spec: {restore: {cluster: a}}, status: {topology: {epoch: 1}}}"},
+    {"{kind: MySQLCluster, spec: {restore: {cluster: a}}, status: {restore: {phase: Ignored}}}"},
+    {"{kind: MySQLCluster, status: {phase: Running}}"},
+    {"{kind: WebApp, status: {phase: Running}}"},
+};
+
+START_TEST(what_is_a_job_and_how_far_it_is) {
+    _cleanup_json_ Json *object = parse(jobs[_i].yaml), *view = job_view_new(object);
+
+    ck_assert_pstr_eq(json_get_string(view, "type"), jobs[_i].type);
+    ck_assert_pstr_eq(json_get_string(view, "phase"), jobs[_i].phase);
+    ck_assert_int_eq(json_get_int(view, "progress"), jobs[_i].progress);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, setup, teardown);
+    tcase_add_test(tests, a_histogram_is_cumulative_and_labels_are_escaped);
+    tcase_add_test(tests, an_election_is_counted_once_and_timed_to_its_end);
+    tcase_add_test(tests, an_election_that_began_before_the_daemon_is_not_its_own);
+    tcase_add_test(tests, the_age_of_a_backup_counts_from_creation_until_there_is_one);
+    tcase_add_test(tests, a_cluster_is_unhealthy_unless_it_is_meant_to_be_down);
+    tcase_add_test(tests, a_queue_stalls_only_while_its_work_does_not_end);
+    tcase_add_loop_test(tests, what_is_a_job_and_how_far_it_is, 0, ELEMENTSOF(jobs));
+}

@@ -1,0 +1,502 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* The pure decisions about a cluster's backups and its restore, for what takes too long or is too rare to be
+ * brought about end to end. Each test starts from a cluster that was backed up at 02:00. */
+
+#include "api/names.h"
+#include "controllers/mysql/backup/backup.h"
+#include "controllers/mysql/backup/decide.h"
+#include "controllers/mysql/cluster/live.h"
+#include "lib/base/text.h"
+#include "unit/sketch.h"
+#include "unit/unit.h"
+
+#define SOURCE "0123456789abcdef"
+#define GTIDS "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-9"
+
+static const Site site = {"tools:1"};
+static Contact contacts[MEMBERS_MAX];
+static Live live;
+static Backups backups;
+static BackupEntry entry, *entries[] = {&entry};
+static Observation seen;
+static Plan plan;
+static Trouble trouble;
+static Founding founding;
+
+static usec_t at(const char *time) {
+    _cleanup_free_ char *text = xasprintf("2030-01-%sZ", time);
+    usec_t result;
+
+    ck_assert_int_eq(timestamp_parse(text, &result), 0);
+    return result;
+}
+
+static void put(const char *pointer, Json *value) {
+    ck_assert_int_eq(json_pointer_set(&seen.object, pointer, value), 0);
+}
+
+static void show(const Kind *kind, Json *objects) {
+    json_set(seen.related, kind->resource->plural, objects);
+}
+
+static void forget_decision(void) {
+    plan_done(&plan);
+    trouble_done(&trouble);
+    founding_done(&founding);
+}
+
+/* Stores the status, as a pass would. */
+static void decide(void) {
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    forget_decision();
+    ck_assert_int_eq(cluster_spec_parse(seen.object, &spec, NULL), 0);
+    plan.complete = true;
+    backup_plan(&seen, &spec, true, &plan, &trouble, &founding);
+    plan_status(&plan, "topology", json_ref(json_get(seen.object, "status", "topology")));
+    backup_plan_status(&seen, &spec, &founding, &plan);
+    put("/status", json_ref(plan.status));
+}
+
+static Json *wanted(const Kind *kind) {
+    ARRAY_FOREACH (child, plan.children, plan.n_children)
+        if (child->kind == kind)
+            return child->object;
+    return NULL;
+}
+
+static const char *backed_up(void) {
+    return json_get_string(object_get_condition(seen.object, CONDITION_BACKED_UP), "reason");
+}
+
+static void set_up(void) {
+    backups = (Backups){.listed = true, .entries = entries};
+    backups.archive = (Archive){.has_catalog = true,
+                                .last_backup = (char *) "first",
+                                .last_backup_time = (char *) "2030-01-04T02:00:00Z"};
+    contacts[0] = (Contact){};
+    live = (Live){
+        .record.epoch = 2, .contacts = {contacts}, .decided = true, .decision.pods = 3, .backups = &backups};
+    seen = (Observation){
+        .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
+                         " status: {topology: {cluster: '" SOURCE "'}}}"),
+        .related = json_new_object(),
+        .lookups = sketch("{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}"),
+        .site = &site,
+        .state = &live,
+        .now = at("04T12:00:00"),
+    };
+}
+
+static void tear_down(void) {
+    forget_decision();
+    report_done(&contacts[0].report);
+    json_unref(seen.object);
+    json_unref(seen.related);
+    json_unref(seen.lookups);
+}
+
+START_TEST(missed_schedule_is_told_and_made_up_for) {
+    seen.now = at("05T02:00:30");
+    decide();
+    ck_assert_str_eq(backed_up(), "Current");
+    ck_assert(!wanted(&kind_backup));
+    ck_assert_uint_eq(plan.requeue, 30 * USEC_PER_SEC);
+
+    seen.now += plan.requeue;
+    decide();
+    ck_assert_str_eq(backed_up(), "ScheduleMissed");
+    ck_assert(wanted(&kind_backup));
+
+    entry = (BackupEntry){"next", BACKUP_RUNNING};
+    backups.n_entries = 1;
+    decide();
+    ck_assert_str_eq(backed_up(), "ScheduleMissed");
+    ck_assert(!wanted(&kind_backup));
+}
+END_TEST
+
+START_TEST(long_backup_is_no_missed_schedule) {
+    entry = (BackupEntry){"next", BACKUP_RUNNING};
+    backups.n_entries = 1;
+    seen.now = at("05T05:00:00");
+    decide();
+    ck_assert_str_eq(backed_up(), "Current");
+
+    entry = (BackupEntry){"next", BACKUP_PENDING, .failure = (char *) "No node can take it."};
+    decide();
+    ck_assert_str_eq(backed_up(), "ScheduleMissed");
+}
+END_TEST
+
+START_TEST(failed_backup_is_tried_again_after_a_pause) {
+    entry = (BackupEntry){"next", BACKUP_FAILED, false, (char *) SOURCE, seen.now, (char *) "disk full"};
+    backups.n_entries = 1;
+    decide();
+    ck_assert_str_eq(backed_up(), "BackupFailed");
+    ck_assert(!wanted(&kind_backup));
+
+    seen.now += plan.requeue;
+    decide();
+    _cleanup_json_ Json *first = json_ref(wanted(&kind_backup));
+    seen.now += USEC_PER_MINUTE;
+    decide();
+    ck_assert(first && json_equal(first, wanted(&kind_backup)));
+}
+END_TEST
+
+START_TEST(backup_that_never_ran_does_not_block_the_next) {
+    backups.archive.needs_backup = true;
+    decide();
+    _cleanup_json_ Json *first = json_ref(wanted(&kind_backup));
+
+    entry = (BackupEntry){kube_object_name(first), BACKUP_FAILED};
+    backups.n_entries = 1;
+    decide();
+    ck_assert_str_ne(kube_object_name(wanted(&kind_backup)), kube_object_name(first));
+}
+END_TEST
+
+START_TEST(store_grows_and_never_shrinks) {
+    show(&kind_claim, sketch("[{metadata: {name: db-backups, annotations: {" LABEL_CLUSTER ": db}},"
+                             " spec: {resources: {requests: {storage: 2Gi}}}}]"));
+    put("/spec/backup/store", sketch("{volume: {size: %s}}", _i ? "3Gi" : "1Gi"));
+    decide();
+    ck_assert_uint_eq(plan.n_patches, _i);
+}
+END_TEST
+
+START_TEST(silent_archiver_is_borne_for_a_while) {
+    decide();
+    backups.archive = (Archive){.silent_since = seen.now};
+    decide();
+    ck_assert_str_eq(backed_up(), "Current");
+
+    seen.now += plan.requeue;
+    decide();
+    ck_assert_str_eq(backed_up(), "ArchiverDown");
+    ck_assert_str_eq(json_get_string(plan.status, "backup", "lastBackup"), "first");
+}
+END_TEST
+
+START_TEST(mistake_leaves_backups_running) {
+    decide();
+    put("/spec/backup/schedule", json_string("0 5-1 * * *"));
+    decide();
+    ck_assert_str_eq(backed_up(), "InvalidSpec");
+    ck_assert(!plan.complete && !trouble.reason && !founding.holds_members);
+    ck_assert_str_eq(json_get_string(plan.status, "backup", "sourceID"), SOURCE);
+}
+END_TEST
+
+START_TEST(users_text_is_not_expanded_by_the_kubelet) {
+    put("/spec/backup/store", sketch("{s3: {bucket: b, credentialsSecret: s, prefix: '$(HOME)'}}"));
+    decide();
+    Json *variables = object_get_pointer(wanted(&kind_deployment), "/spec/template/spec/containers/0/env");
+    ck_assert(
+        strstr(json_get_string(json_find(variables, "name", "MYSQLOP_STORE"), "value"), "\"$$(HOME)\""));
+}
+END_TEST
+
+START_TEST(purge_of_the_same_folder_is_called_off) {
+    show(&kind_job, sketch("[{metadata: {name: db-purge-fedcba98}}, {metadata: {name: db-purge-01234567}}]"));
+    decide();
+    ck_assert_uint_eq(plan.n_removals, 1);
+    ck_assert_str_eq(kube_object_name(plan.removals[0].object), "db-purge-01234567");
+}
+END_TEST
+
+#define OTHER "fedcba9876543210"
+
+/* Of a cluster that has recovered its record from a claim with the UID c, made on the 3rd. */
+START_TEST(only_the_original_volumes_continue_a_folder) {
+    static const struct {
+        const char *mark, *backed_up, *source; /* a source of NULL is a new one */
+    } cases[] = {
+        {SOURCE "/" SOURCE "/c", NULL, SOURCE},
+        {OTHER "/" SOURCE "/c", NULL, OTHER},                 /* an earlier copy, re-created */
+        {SOURCE "/" SOURCE "/original", "04T02:00:00", NULL}, /* copied with its annotations */
+        {OTHER "/" OTHER "/c", NULL, NULL},                   /* filled with another cluster's data */
+        {NULL, NULL, NULL},
+        {NULL, "02T02:00:00", NULL}, /* put in the place of the original */
+        {NULL, "04T02:00:00", SOURCE},
+    };
+    Json *claim = sketch("{metadata: {name: data-db-0, uid: c, creationTimestamp: '2030-01-03T00:00:00Z',"
+                         " annotations: {}}}");
+
+    json_set(json_get(claim, "metadata", "annotations"), ANNOTATION_BACKUP_SOURCE,
+             json_string(cases[_i].mark));
+    show(&kind_claim, JSON_ARRAY(claim));
+    live.record.epoch += RECOVERY_LEAP;
+    live.record.seats[0].standing = STANDING_FULL;
+    if (cases[_i].backed_up) {
+        entry = (BackupEntry){"old", BACKUP_SUCCEEDED, false, (char *) SOURCE, at(cases[_i].backed_up)};
+        backups.n_entries = 1;
+    }
+    decide();
+
+    Json *variables = object_get_pointer(wanted(&kind_deployment), "/spec/template/spec/containers/0/env");
+    _cleanup_free_ char *source = xstrdup(json_get_string(plan.status, "backup", "sourceID"));
+    _cleanup_free_ char *mark = xasprintf("%s/" SOURCE "/c", source);
+    ck_assert_str_eq(json_get_string(json_find(variables, "name", "MYSQLOP_SOURCE_ID"), "value"), source);
+    ck_assert(cases[_i].source ? streq(source, cases[_i].source)
+                               : !streq(source, SOURCE) && !streq(source, OTHER));
+    ck_assert_str_eq(json_get_string(plan.n_patches ? plan.patches[0].fields : claim, "metadata",
+                                     "annotations", ANNOTATION_BACKUP_SOURCE),
+                     mark);
+
+    decide();
+    ck_assert_str_eq(json_get_string(plan.status, "backup", "sourceID"), source);
+}
+END_TEST
+
+static void job_ends(const char *name, int status, const char *result) {
+    show(&kind_job, sketch("[{metadata: {name: %s, uid: j}, status: {succeeded: %d}}]", name, status == 0));
+    show(&kind_pod,
+         sketch("[{metadata: {name: p, ownerReferences: [{controller: true, uid: j}]}, status:"
+                " {containerStatuses: [{name: backup, state: {terminated: {exitCode: %d, message: '%s',"
+                " finishedAt: '2030-01-04T12:00:00Z'}}}]}}]",
+                status, result));
+}
+
+static void decide_deletion(void) {
+    forget_decision();
+    plan.complete = plan.finalized = true;
+    backup_plan_deletion(&seen, &plan);
+}
+
+START_TEST(store_claim_goes_only_if_no_other_cluster_uses_it) {
+    static const struct {
+        const char *result;
+        bool named_by_another, goes;
+    } cases[] = {
+        {"{\"sourcesLeft\": 0}", false, true},
+        {"{\"sourcesLeft\": 1}", false, false},
+        {"{\"sourcesLeft\": 0}", true, false},
+        {"{}", false, false},
+    };
+
+    put("/spec/backup/deletionPolicy", json_string("Delete"));
+    show(&kind_claim,
+         sketch("[{metadata: {name: db-backups, annotations: {" ANNOTATION_SOURCE_ID ": '" SOURCE "'}}}]"));
+    backups.store_shared = cases[_i].named_by_another;
+    decide();
+    decide_deletion();
+    ck_assert(plan.n_removals == 0 && !plan.finalized);
+
+    job_ends(kube_object_name(wanted(&kind_job)), 0, cases[_i].result);
+    decide_deletion();
+    json_set(json_get(plan.patches[0].object, "metadata"), "ownerReferences",
+             json_ref(json_get(plan.patches[0].fields, "metadata", "ownerReferences")));
+    decide_deletion();
+    ck_assert(plan.n_removals == cases[_i].goes && plan.finalized == !cases[_i].goes);
+}
+END_TEST
+
+/* The store has backups of an earlier cluster of this name, as the source SOURCE. */
+START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
+    static const struct {
+        const char *restore;
+        bool begins;
+    } cases[] = {
+        {"{}", true},
+        {"{sourceID: '" SOURCE "'}", true},
+        {"{backup: last}", true},
+        {"{time: '2030-01-04T03:00:00Z'}", true},
+        {"{sourceID: '" OTHER "'}", false},
+        {"{store: {s3: {bucket: b, credentialsSecret: s}}}", false},
+        {"{backup: first}", false},
+        {"{time: '2030-01-04T01:00:00Z'}", false},
+        {"{beforeGTID: '3e11fa47-71ca-11e1-9e33-c80aa9429562:5'}", false},
+    };
+
+    live.record.epoch = 0;
+    put("/status", json_new_object());
+    put("/spec/restore", sketch("%s", cases[_i].restore));
+    put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" OTHER "'}"));
+    decide();
+    ck_assert(founding.holds_members && !wanted(&kind_claim));
+
+    job_ends(kube_object_name(wanted(&kind_job)), 0,
+             "{\"sources\": [{\"sourceID\": \"" SOURCE "\", \"lastBackup\": \"last\","
+             " \"lastBackupTime\": \"2030-01-04T02:00:00Z\"}]}");
+    decide();
+    ck_assert(founding.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
+    ck_assert_pstr_eq(trouble.reason, cases[_i].begins ? NULL : "NewerBackupsFound");
+
+    put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" SOURCE "'}"));
+    decide();
+    ck_assert(wanted(&kind_claim) && !trouble.reason);
+}
+END_TEST
+
+START_TEST(members_start_on_a_claim_that_was_made_by_hand) {
+    live.record.epoch = 0;
+    put("/status", json_new_object());
+    decide();
+    ck_assert(founding.holds_members);
+
+    json_set(seen.lookups, "persistentvolumeclaims/data-db-0",
+             sketch("{object: {metadata: {name: data-db-0}}}"));
+    decide();
+    ck_assert(!founding.holds_members);
+    ck_assert_int_eq(founding_bar(seen.object, NULL, NULL), CAUSE_SURVEYING);
+}
+END_TEST
+
+static void ask_for_restore(void) {
+    live.record.epoch = 0;
+    put("/status", json_new_object());
+    put("/spec/restore", json_new_object());
+    put("/spec/backup/enabled", json_boolean(false));
+}
+
+static void first_member_reports(Data data, uint64_t epoch, const char *gtids) {
+    contacts[0].heard = true;
+    contacts[0].report.data = data;
+    contacts[0].report.server = SERVER_RUNNING;
+    contacts[0].report.record.epoch = epoch;
+    ck_assert_int_eq(gtid_set_parse(gtids, &contacts[0].report.executed), 0);
+}
+
+START_TEST(restore_erases_only_volumes_that_are_shown_blank) {
+    ask_for_restore();
+    show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
+    decide();
+    ck_assert(!founding.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
+
+    first_member_reports(DATA_JOINED, 7, GTIDS);
+    decide();
+    ck_assert(!founding.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
+
+    first_member_reports(DATA_BLANK, 0, "");
+    show(&kind_claim, sketch("[{metadata: {name: data-db-0}}, {metadata: {name: data-db-7}}]"));
+    decide();
+    ck_assert(!founding.holds_members && plan.n_removals == 0);
+
+    show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
+    decide();
+    ck_assert(founding.holds_members && plan.n_removals == 1 && !wanted(&kind_job));
+}
+END_TEST
+
+/* Returns the claim, which the observation owns. */
+static Json *restore_ends(int status, const char *result) {
+    ask_for_restore();
+    decide();
+    ck_assert(founding.holds_members && !wanted(&kind_job));
+    Json *claim = json_ref(wanted(&kind_claim));
+    show(&kind_claim, JSON_ARRAY(claim));
+
+    decide();
+    job_ends(kube_object_name(wanted(&kind_job)), status, result);
+    ck_assert_int_eq(founding_bar(seen.object, claim, NULL), CAUSE_RESTORING);
+    decide();
+    return claim;
+}
+
+START_TEST(cluster_is_founded_only_on_the_restored_data) {
+    Json *claim = restore_ends(0, "{\"gtids\": \"" GTIDS "\"}");
+    _cleanup_json_ Json *another = sketch("{metadata: {name: data-db-0}}");
+    const Report *report = &contacts[0].report;
+
+    first_member_reports(DATA_BLANK, 0, GTIDS);
+    decide();
+    ck_assert(!founding.holds_members && !wanted(&kind_job) && plan.n_removals == 0);
+    ck_assert_int_eq(founding_bar(seen.object, claim, report), CAUSE_NONE);
+    ck_assert_int_eq(founding_bar(seen.object, another, report), CAUSE_RESTORING);
+
+    first_member_reports(DATA_BLANK, 0, "");
+    decide();
+    ck_assert_int_eq(founding_bar(seen.object, claim, report), CAUSE_RESTORING);
+    ck_assert_str_eq(trouble.reason, "RestoreLost");
+
+    first_member_reports(DATA_BLANK, 0, GTIDS);
+    put("/spec/restore/backup", json_string("other"));
+    ck_assert_int_eq(founding_bar(seen.object, claim, report), CAUSE_RESTORING);
+}
+END_TEST
+
+START_TEST(restore_is_tried_again_unless_it_was_refused) {
+    bool refused = _i;
+
+    restore_ends(refused ? 2 : 1,
+                 refused ? "{\"reason\": \"BackupDamaged\"}" : "{\"reason\": \"StoreUnavailable\"}");
+    ck_assert(founding.holds_members && plan.n_removals == 0);
+    ck_assert_str_eq(trouble.reason, refused ? "BackupDamaged" : "StoreUnavailable");
+    ck_assert_str_eq(json_get_string(plan.status, "restore", "phase"), refused ? "Failed" : "Running");
+
+    seen.now += USEC_PER_HOUR;
+    decide();
+    ck_assert_uint_eq(plan.n_removals, !refused);
+}
+END_TEST
+
+START_TEST(founders_follow_a_restored_member) {
+    Record none = {};
+    Situation situation = {"db", &none, .size = 2, .barred = CAUSE_RESTORING};
+    Report blank = {.member = 1, .volume = "b", .data = DATA_BLANK, .server = SERVER_RUNNING};
+    _cleanup_decision_ Decision decision = {};
+
+    first_member_reports(DATA_BLANK, 0, GTIDS);
+    contacts[0].report.volume[0] = 'a';
+    situation.members[0].report = &contacts[0].report;
+    situation.members[1].report = &blank;
+    topology_decide(&situation, &decision);
+    ck_assert(decision.record.epoch == 0 && decision.closed.cause == CAUSE_RESTORING);
+
+    situation.barred = CAUSE_NONE;
+    topology_decide(&situation, &decision);
+    ck_assert(gtid_set_size(&decision.record.base) == 9 && gtid_set_size(&decision.record.target) == 9);
+}
+END_TEST
+
+/* Of a MySQLBackup that succeeded an hour before the latest, in the cluster's present store or another. */
+START_TEST(backup_object_goes_only_with_its_backup) {
+    static const struct {
+        const char *source, *listed;
+        bool heard, goes;
+    } cases[] = {
+        {SOURCE, "first", true, true},
+        {SOURCE, "old", true, false},
+        {SOURCE, "first", false, false},
+        {"a predecessor's", "first", true, false},
+    };
+
+    decide();
+    _cleanup_json_ Json *object =
+        sketch("{metadata: {name: old}, status: {phase: Succeeded, sourceID: \"%s\","
+               " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}",
+               cases[_i].source);
+    const BackupProspect prospect = {.cluster = seen.object, .backups = &backups};
+
+    backups.archive.backups = (char **) STRV(cases[_i].listed);
+    backups.archive.silent_since = !cases[_i].heard;
+    plan_done(&plan);
+    backup_object_decide(&(Observation){object, .state = &prospect, .now = seen.now}, &plan);
+    ck_assert_uint_eq(plan.n_removals, cases[_i].goes);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, missed_schedule_is_told_and_made_up_for);
+    tcase_add_test(tests, long_backup_is_no_missed_schedule);
+    tcase_add_test(tests, failed_backup_is_tried_again_after_a_pause);
+    tcase_add_test(tests, backup_that_never_ran_does_not_block_the_next);
+    tcase_add_loop_test(tests, store_grows_and_never_shrinks, 0, 2);
+    tcase_add_test(tests, silent_archiver_is_borne_for_a_while);
+    tcase_add_test(tests, mistake_leaves_backups_running);
+    tcase_add_test(tests, users_text_is_not_expanded_by_the_kubelet);
+    tcase_add_test(tests, purge_of_the_same_folder_is_called_off);
+    tcase_add_loop_test(tests, only_the_original_volumes_continue_a_folder, 0, 7);
+    tcase_add_loop_test(tests, store_claim_goes_only_if_no_other_cluster_uses_it, 0, 4);
+    tcase_add_loop_test(tests, restore_does_not_pass_over_newer_backups_unasked, 0, 9);
+    tcase_add_test(tests, members_start_on_a_claim_that_was_made_by_hand);
+    tcase_add_test(tests, restore_erases_only_volumes_that_are_shown_blank);
+    tcase_add_test(tests, cluster_is_founded_only_on_the_restored_data);
+    tcase_add_loop_test(tests, restore_is_tried_again_unless_it_was_refused, 0, 2);
+    tcase_add_test(tests, founders_follow_a_restored_member);
+    tcase_add_loop_test(tests, backup_object_goes_only_with_its_backup, 0, 4);
+}

@@ -1,0 +1,560 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* The pure decisions about a cluster and an operation. Each test starts from three healthy members. */
+
+#include <stdio.h>
+
+#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/reconcile.h"
+#include "controllers/mysql/cluster/spec-fallback.h"
+#include "controllers/mysql/operation/decide.h"
+#include "controllers/mysql/resources/children.h"
+#include "lib/base/text.h"
+#include "lib/runtime/child.h"
+#include "unit/sketch.h"
+#include "unit/unit.h"
+
+#define SIZE 3
+#define NOW (1000 * USEC_PER_SEC)
+#define LONG_AGO "1970-01-01T00:00:00Z"
+
+static Site site;
+static Contact contacts[MEMBERS_MAX];
+static Live live;
+static Observation seen;
+static Plan plan;
+static MemberSet restarting;
+
+static void put(Json *object, const char *pointer, Json *value) {
+    ck_assert_int_eq(json_pointer_set(&object, pointer, value), 0);
+}
+
+static void forget(const Kind *kind) {
+    json_set(seen.related, kind->resource->plural, json_new_array());
+}
+
+static void add_member(int m) {
+    Contact *contact = &contacts[m];
+    Seat *seat = &live.record.seats[m];
+
+    *seat = (Seat){STANDING_FULL, .since = 1};
+    snprintf(seat->volume, sizeof(seat->volume), "%016d", m);
+    contact->heard = true;
+    contact->report = (Report){.member = m,
+                               .epoch = live.record.epoch,
+                               .data = DATA_JOINED,
+                               .server = SERVER_RUNNING,
+                               .witness = true,
+                               .serving = true,
+                               .writable = m == 0,
+                               .following = m != 0};
+    memcpy(contact->report.volume, seat->volume, sizeof(seat->volume));
+
+    json_append(observation_list(&seen, &kind_claim),
+                sketch("{metadata: {name: data-db-%d, uid: claim%d}, status: {phase: Bound}}", m, m));
+    child_mark_retained(member_claim(&seen, m));
+    json_append(observation_list(&seen, &kind_pod),
+                sketch("{metadata: {name: db-%d, labels: {" LABEL_READABLE ": '%s'}}, spec: {nodeName: n%d},"
+                       " status: {conditions: [{type: Ready, status: 'True'}]}}",
+                       m, m ? "true" : "false", m));
+}
+
+static void steer(void) {
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    live.goal.frozen = spec_accept(seen.object, &spec, NULL) < 0;
+    if (!live.goal.frozen)
+        version_parse(spec.version, &live.goal.version, NULL);
+    for (int m = 0; m < SIZE; m++) {
+        live.pods[m] = pod_facts(member_pod(&seen, m), live.goal.frozen ? NULL : &spec);
+        live.pods[m].asked = restarting & MEMBER_BIT(m);
+    }
+    live.rollout = roll_decide(&live.situation, &live.goal, live.pods);
+}
+
+static void decide(void) {
+    live.situation = (Situation){
+        "db", &live.record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
+    for (int m = 0; m < SIZE; m++) {
+        record_assign(&contacts[m].report.record, &live.record);
+        live.situation.members[m].report = contacts[m].heard ? &contacts[m].report : NULL;
+    }
+
+    steer();
+    decision_done(&live.decision);
+    topology_decide(&live.situation, &live.decision);
+    plan_done(&plan);
+    cluster_decide(&seen, &plan);
+}
+
+static const Wanted *wanted(const Kind *kind, const char *name) {
+    ARRAY_FOREACH (child, plan.children, plan.n_children)
+        if (child->kind == kind && streq(kube_object_name(child->object), name))
+            return child;
+    return NULL;
+}
+
+static const char *reason(const char *type) {
+    return strempty(json_get_string(json_find(json_get(plan.status, "conditions"), "type", type), "reason"));
+}
+
+static void set_up(void) {
+    site = (Site){"agent:2", "elsewhere"};
+    live = (Live){.decided = true, .warm = true};
+    restarting = 0;
+    memset(contacts, 0, sizeof(contacts));
+    for (int m = 0; m < MEMBERS_MAX; m++)
+        live.contacts[m] = &contacts[m];
+    live.record =
+        (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
+    live.credentials[CREDENTIAL_ROOT] = sketch("{root-password: YWJj}");
+    live.credentials[CREDENTIAL_INTERNAL] =
+        sketch("{ca.crt: a, ca.key: a, tls.crt: a, tls.key: a, replication-key: a}");
+    seen = (Observation){
+        .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {replicas: 3},"
+                         " status: {agentImage: 'agent:1', version: '8.0', topology: {}}}"),
+        .related =
+            sketch("{pods: [], persistentvolumeclaims: [], services: [], secrets: [], statefulsets: []}"),
+        .lookups = sketch("{secrets/db-secret: {}, secrets/db-internal: {}}"),
+        .site = &site,
+        .state = &live,
+        .now = NOW,
+    };
+    for (int m = 0; m < SIZE; m++)
+        add_member(m);
+
+    /* Twice, since the StatefulSet follows the Secrets. */
+    for (int pass = 0; pass < 2; pass++) {
+        decide();
+        ARRAY_FOREACH (child, plan.children, plan.n_children)
+            if (child->kind != &kind_disruption_budget &&
+                !observation_get(&seen, child->kind, kube_object_name(child->object)))
+                json_append(observation_list(&seen, child->kind),
+                            child_render(child, seen.object, LABEL_CLUSTER));
+    }
+
+    Json *template = json_get(wanted(&kind_stateful_set, "db")->object, "spec", "template", "metadata");
+    JSON_ARRAY_FOREACH (pod, observation_list(&seen, &kind_pod))
+        put(pod, "/metadata/annotations", json_ref(json_get(template, "annotations")));
+    decide();
+}
+
+static void tear_down(void) {
+    plan_done(&plan);
+    json_unref(seen.object);
+    json_unref(seen.related);
+    json_unref(seen.lookups);
+    ARRAY_FOREACH (credential, live.credentials, CREDENTIAL_COUNT)
+        json_unref(*credential);
+    decision_done(&live.decision);
+}
+
+START_TEST(a_healthy_cluster_keeps_its_version_and_its_agent) {
+    Json *pod = json_get(wanted(&kind_stateful_set, "db")->object, "spec", "template");
+
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Running");
+    ck_assert_str_eq(json_get_string(plan.status, "primary"), "db-0");
+    ck_assert_int_eq(json_get_int(plan.status, "readyReplicas"), SIZE);
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
+    ck_assert_str_eq(pod_agent_image(pod), "agent:1");
+    ck_assert_str_eq(json_as_string(object_get_pointer(pod, "/spec/containers/0/image")), "mysql:8.0");
+    ck_assert_str_eq(json_get_string(plan.status, "pendingAgentImage"), "agent:2");
+    ck_assert_ptr_null(json_get(plan.status, "topology"));
+}
+END_TEST
+
+/* As if the plan's StatefulSet had been applied. Returns its template's annotations. */
+static Json *apply_stateful_set(void) {
+    Json *set = child_render(wanted(&kind_stateful_set, "db"), seen.object, LABEL_CLUSTER);
+
+    put(set, "/metadata/uid", json_string("set"));
+    json_set(seen.related, kind_stateful_set.resource->plural, JSON_ARRAY(set));
+    JSON_ARRAY_FOREACH (pod, observation_list(&seen, &kind_pod))
+        put(pod, "/metadata/ownerReferences", sketch("[{controller: true, uid: set}]"));
+    return json_get(set, "spec", "template", "metadata", "annotations");
+}
+
+/* These agents are of a release that cannot change a setting. */
+START_TEST(a_pod_is_replaced_only_from_the_new_template) {
+    apply_stateful_set();
+    put(seen.object, "/spec/config", sketch("{maxConnections: 77}"));
+    decide();
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "Updating");
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Updating");
+    ck_assert_uint_eq(plan.n_removals, 0);
+
+    apply_stateful_set();
+    decide();
+    ck_assert(plan.n_removals == 1 && plan.removals[0].object == member_pod(&seen, 1));
+}
+END_TEST
+
+static void assert_versions(const char *reached, const char *begun) {
+    decide();
+    ck_assert_str_eq(json_get_string(plan.status, "version"), reached);
+    ck_assert_pstr_eq(json_get_string(plan.status, "upgradingTo"), begun);
+    STRV_FOREACH (key, STRV("version", "upgradingTo"))
+        json_set(json_get(seen.object, "status"), *key, json_ref(json_get(plan.status, *key)));
+}
+
+static void assert_refused(const char *version) {
+    put(seen.object, "/spec/version", json_string(version));
+    decide();
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "UpgradeRefused");
+    ck_assert(plan.n_children == 0 && plan.n_removals == 0);
+}
+
+START_TEST(a_version_counts_once_a_member_has_come_up_with_it) {
+    for (int m = 0; m < SIZE; m++)
+        contacts[m].report.version = (char *) "8.0.40";
+    assert_refused("9.6");
+    assert_refused("8.0.39");
+
+    put(seen.object, "/spec/version", json_string("8.4"));
+    assert_versions("8.0", NULL);
+
+    Json *annotations = apply_stateful_set();
+    for (int m = SIZE - 1; m >= 0; m--) {
+        put(seen.object, "/spec/version", json_string("8.4"));
+        put(member_pod(&seen, m), "/metadata/annotations", json_ref(annotations));
+        contacts[m].report.version = (char *) "8.4.2";
+        assert_versions(m > 0 ? "8.0" : "8.4", m > 0 ? "8.4" : NULL);
+        assert_refused("8.0");
+    }
+}
+END_TEST
+
+START_TEST(only_claims_that_are_short_are_patched) {
+    static const char *const sizes[SIZE][2] = {{"1Gi", "1Gi"}, {"2048Mi", "1Gi"}, {"1Gi", "5Gi"}};
+
+    for (int m = 0; m < SIZE; m++) {
+        put(member_claim(&seen, m), "/spec", sketch("{resources: {requests: {storage: %s}}}", sizes[m][0]));
+        put(member_claim(&seen, m), "/status/capacity", sketch("{storage: %s}", sizes[m][1]));
+    }
+    put(seen.object, "/spec/storage", json_string("2Gi"));
+    decide();
+    ck_assert(plan.n_patches == 1 && plan.patches[0].object == member_claim(&seen, 0));
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "VolumeGrowing");
+    ck_assert_str_eq(json_get_string(plan.status, "storage"), "2048Mi");
+}
+END_TEST
+
+START_TEST(a_stopped_cluster_keeps_all_but_its_pods) {
+    live.stopped = true;
+    decide();
+    ck_assert_int_eq(json_get_int(wanted(&kind_stateful_set, "db")->object, "spec", "replicas"), 0);
+    ck_assert_str_eq(reason(CONDITION_READY), "Stopping");
+
+    forget(&kind_pod);
+    decide();
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Stopped");
+    ck_assert(plan.n_removals == 0 && wanted(&kind_service, "db"));
+}
+END_TEST
+
+START_TEST(the_service_never_goes_back_to_an_older_record) {
+    Json *service = observation_get(&seen, &kind_service, "db");
+
+    put(service, "/spec/selector", primary_selector("db", 2));
+    decide();
+    ck_assert_int_eq(route_of_service(wanted(&kind_service, "db")->object, "db").member, 0);
+    ck_assert_str_eq(reason(CONDITION_READY), "ServicePending");
+
+    json_set(json_get(service, "metadata", "annotations"), ANNOTATION_EPOCH, json_string("10"));
+    decide();
+    Route route = route_of_service(wanted(&kind_service, "db")->object, "db");
+    ck_assert(route.member == 2 && route.epoch == 10);
+}
+END_TEST
+
+START_TEST(members_on_one_node_cannot_fail_over_but_can_be_drained) {
+    put(member_pod(&seen, 2), "/spec/nodeName", json_string("n0"));
+    decide();
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "MembersShareNode");
+    ck_assert_int_eq(json_get_int(wanted(&kind_disruption_budget, "db")->object, "spec", "maxUnavailable"),
+                     2);
+}
+END_TEST
+
+static const struct {
+    const char *leader;
+    const char *standby;
+    const char *reason;
+} placements[] = {
+    {"n0", NULL, "DaemonOnPrimaryNode"},
+    {"N0.example.com", "n0", "DaemonOnPrimaryNode"},
+    {"n0", "n1", "WouldSurvive"},
+    {"n01", NULL, "WouldSurvive"},
+};
+
+START_TEST(some_daemon_has_to_survive_too) {
+    site.node = placements[_i].leader;
+    site.standby_node = placements[_i].standby;
+    decide();
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), placements[_i].reason);
+}
+END_TEST
+
+START_TEST(a_silent_agent_in_a_running_pod_is_named) {
+    contacts[1].heard = false;
+    contacts[1].error = (char *) "no answer";
+    put(member_pod(&seen, 1), "/status/containerStatuses",
+        sketch("[{name: mysql, state: {running: {startedAt: '" LONG_AGO "'}}}]"));
+    decide();
+    ck_assert_str_eq(reason(CONDITION_READY), "Serving");
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "AgentUnreachable");
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Degraded");
+    ck_assert(json_get_bool(json_find(plan.events, "reason", "AgentUnreachable"), "warning"));
+
+    live.warm = false;
+    decide();
+    ck_assert_ptr_null(plan.status);
+}
+END_TEST
+
+START_TEST(a_lost_secret_is_restored_or_missed_and_never_made_anew) {
+    forget(&kind_secret);
+    decide();
+    ck_assert_str_eq(json_get_string(wanted(&kind_secret, "db-secret")->object, "data", "root-password"),
+                     "YWJj");
+
+    json_unref(TAKE_PTR(live.credentials[CREDENTIAL_ROOT]));
+    forget(&kind_claim);
+    decide();
+    ck_assert_ptr_null(wanted(&kind_secret, "db-secret"));
+    ck_assert_ptr_nonnull(wanted(&kind_stateful_set, "db"));
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "SecretMissing");
+
+    json_set(json_get(seen.object, "status"), "topology", NULL);
+    decide();
+    ck_assert(wanted(&kind_secret, "db-secret")->generate);
+}
+END_TEST
+
+START_TEST(an_invalid_spec_deletes_nothing) {
+    put(seen.object, "/spec/storage", json_string("plenty"));
+    decide();
+    ck_assert(!plan.complete && plan.n_children == 0);
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "InvalidSpec");
+}
+END_TEST
+
+static const char *const wrong_specs[] = {
+    "{config: {parameters: {max_allowed_packet: 1M}}}",
+    "{storage: plenty}",
+    "{version: '9.6'}",
+    "{tls: {required: true, extraNames: ['not a name']}}",
+    "{durability: Sometimes}",
+    "{failover: {timeout: never}}",
+    "{service: {type: Wide}}",
+};
+
+static void make_spec_wrong(int which) {
+    put(seen.object, "/spec", sketch("%s", wrong_specs[which]));
+    put(seen.object, "/spec/replicas", json_int(2));
+    put(seen.object, "/spec/stopped", json_boolean(true));
+}
+
+START_TEST(a_wrong_spec_keeps_failover_and_the_size) {
+    SpecFallback from = {seen.object, &live.record, observation_get(&seen, &kind_stateful_set, "db")};
+    ClusterSpec spec = {};
+
+    make_spec_wrong(_i);
+    ck_assert_int_lt(spec_accept(seen.object, &spec, NULL), 0);
+    spec = spec_fallback(&from);
+    ck_assert(spec.replicas == SIZE && spec.failover_enabled && !spec.stopped);
+    ck_assert(spec.durability == DURABILITY_REQUIRED && spec.failover_timeout == 2 * USEC_PER_SEC);
+
+    put(seen.object, "/spec/failover", sketch("{enabled: false, timeout: 9s}"));
+    put(from.stateful_set, "/spec/replicas", json_int(0));
+    spec = spec_fallback(&from);
+    ck_assert(spec.replicas == SIZE && !spec.failover_enabled && spec.stopped);
+    ck_assert_uint_eq(spec.failover_timeout, 9 * USEC_PER_SEC);
+}
+END_TEST
+
+START_TEST(a_wrong_spec_changes_no_member_but_allows_a_restart) {
+    apply_stateful_set();
+    make_spec_wrong(_i);
+    decide();
+    ck_assert(plan.n_children == 0 && plan.n_removals == 0 && live.rollout.tunable == 0);
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
+    ck_assert_uint_eq(json_length(json_get(plan.status, "members")), SIZE);
+
+    restarting = MEMBER_BIT(2);
+    forget(&kind_service);
+    forget(&kind_secret);
+    decide();
+    ck_assert(plan.n_removals == 1 && plan.removals[0].object == member_pod(&seen, 2));
+    ck_assert(wanted(&kind_service, "db") && wanted(&kind_secret, "db-internal"));
+    ck_assert(!plan.complete && !wanted(&kind_stateful_set, "db"));
+}
+END_TEST
+
+#define SYNC_OPTIONS "argocd.argoproj.io/sync-options"
+
+START_TEST(existing_claims_are_protected_and_their_template_is_left_alone) {
+    const char *marks = "/spec/volumeClaimTemplates/0/metadata/annotations";
+    Json *set = observation_get(&seen, &kind_stateful_set, "db");
+
+    ck_assert(object_get_pointer(wanted(&kind_stateful_set, "db")->object, marks) && plan.n_patches == 0);
+
+    json_set(object_get_pointer(set, "/spec/volumeClaimTemplates/0/metadata"), "annotations", NULL);
+    put(member_claim(&seen, 1), "/metadata/annotations",
+        JSON_OBJECT({SYNC_OPTIONS, json_string("Prune=confirm, Replace=true")}));
+    decide();
+    ck_assert(!object_get_pointer(wanted(&kind_stateful_set, "db")->object, marks));
+
+    put(seen.object, "/spec/paused", json_boolean(true));
+    decide();
+    ck_assert(plan.n_patches == 1 && plan.patches[0].object == member_claim(&seen, 1));
+    ck_assert_str_eq(json_get_string(plan.patches[0].fields, "metadata", "annotations", SYNC_OPTIONS),
+                     "Replace=true,Prune=false,Delete=false");
+}
+END_TEST
+
+/* Lets the Job that inspects the member's volume end with this result. */
+static void volume_shows(int m, const char *result) {
+    json_append(observation_list(&seen, &kind_job),
+                sketch("{metadata: {name: db-inspect-%d-u, uid: j%d}}", m, m));
+    json_append(
+        observation_list(&seen, &kind_pod),
+        sketch("{metadata: {name: p%d, ownerReferences: [{controller: true, uid: j%d}]}, status:"
+               " {containerStatuses: [{name: backup, state: {terminated: {exitCode: 0, message: '%s'}}}]}}",
+               m, m, result));
+}
+
+START_TEST(kept_volumes_give_the_version) {
+    static const struct {
+        const char *remembered, *chosen;
+    } cases[] = {{NULL, "8.0.35"}, {"8.0", "8.0"}, {"8.4", "8.0.35"}, {"8.0.40", "8.0.35"}};
+
+    put(seen.object, "/status", json_new_object());
+    json_set(json_get(observation_get(&seen, &kind_secret, "db-internal"), "metadata", "annotations"),
+             ANNOTATION_VERSION, json_string(cases[_i].remembered));
+    forget(&kind_stateful_set);
+    forget(&kind_job);
+    volume_shows(0, "{\"serverVersion\": \"8.0.33\"}");
+    volume_shows(1, "{}");
+    decide();
+    ck_assert(wanted(&kind_job, "db-inspect-2-u") && !wanted(&kind_stateful_set, "db"));
+    ck_assert(plan.status && !json_get(plan.status, "version"));
+
+    volume_shows(2, "{\"serverVersion\": \"8.0.35\"}");
+    assert_versions(cases[_i].chosen, NULL);
+    ck_assert(!wanted(&kind_stateful_set, "db"));
+
+    decide();
+    Json *image = object_get_pointer(wanted(&kind_stateful_set, "db")->object,
+                                     "/spec/template/spec/containers/0/image");
+    ck_assert_str_eq(json_as_string(image) + strlen("mysql:"), cases[_i].chosen);
+}
+END_TEST
+
+START_TEST(members_that_were_left_running_give_the_version) {
+    put(seen.object, "/status", json_new_object());
+    assert_versions("8.0", NULL);
+    ck_assert(!plan.complete && !wanted(&kind_stateful_set, "db") && plan.n_removals == 0);
+}
+END_TEST
+
+START_TEST(data_goes_last_and_only_on_request) {
+    put(seen.object, "/metadata/deletionTimestamp", json_string(LONG_AGO));
+    put(seen.object, "/spec/deletionPolicy", json_string("Delete"));
+    json_append(observation_list(&seen, &kind_claim), sketch("{metadata: {name: somebody-elses}}"));
+    decide();
+    ck_assert(plan.complete && !plan.finalized && plan.n_removals == 0);
+
+    forget(&kind_stateful_set);
+    forget(&kind_pod);
+    decide();
+    ck_assert(!plan.finalized && plan.n_removals == SIZE + CREDENTIAL_COUNT);
+
+    put(seen.object, "/spec/deletionPolicy", json_string("Retain"));
+    decide();
+    ck_assert(plan.finalized && plan.n_removals == 0);
+}
+END_TEST
+
+static void decide_rebuild(Prospect prospect, const char *claim_uid) {
+    _cleanup_json_ Json *operation =
+        sketch("{metadata: {name: op}, spec: {cluster: db, type: Rebuild, member: db-2},"
+               " status: {phase: Running, claimUID: %s}}",
+               claim_uid);
+
+    prospect.live = &live;
+    prospect.claim = member_claim(&seen, 2);
+    prospect.pod = member_pod(&seen, 2);
+    plan_done(&plan);
+    operation_decide(&(Observation){operation, .state = &prospect, .now = NOW}, &plan);
+}
+
+START_TEST(a_rebuild_erases_one_claim_once_and_only_with_leave) {
+    decide_rebuild((Prospect){.outcome = OUTCOME_PENDING}, "claim2");
+    ck_assert_uint_eq(plan.n_removals, 0);
+
+    decide_rebuild((Prospect){.outcome = OUTCOME_SUCCEEDED}, "claim2");
+    ck_assert(plan.n_removals == 1 && plan.removals[0].object == member_claim(&seen, 2));
+
+    decide_rebuild((Prospect){.outcome = OUTCOME_SUCCEEDED}, "its-predecessor");
+    ck_assert_uint_eq(plan.n_removals, 0);
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Succeeded");
+}
+END_TEST
+
+START_TEST(a_rebuild_uses_force_only_on_a_node_that_is_gone) {
+    put(member_claim(&seen, 2), "/metadata/deletionTimestamp", json_string(LONG_AGO));
+    decide_rebuild((Prospect){.node_down = true}, "claim2");
+    ck_assert(plan.removals[0].kind == &kind_pod && !plan.removals[0].force);
+
+    contacts[2].heard = false;
+    decide_rebuild((Prospect){}, "claim2");
+    ck_assert(!plan.removals[0].force);
+    decide_rebuild((Prospect){.node_down = true}, "claim2");
+    ck_assert(plan.removals[0].force);
+}
+END_TEST
+
+START_TEST(a_rebuild_that_gets_nowhere_gives_way) {
+    contacts[2].heard = false;
+    decide();
+
+    live.stalled_for = USEC_PER_HOUR;
+    decide_rebuild((Prospect){}, "its-predecessor");
+    ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
+    decide_rebuild((Prospect){.others_wait = true}, "its-predecessor");
+    ck_assert_str_eq(json_get_string(plan.status, "reason"), "GaveWay");
+
+    live.stalled_for = USEC_PER_SEC;
+    decide_rebuild((Prospect){.others_wait = true, .promotion_waits = true}, "its-predecessor");
+    ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
+    live.decision.closed.cause = CAUSE_NO_QUORUM;
+    decide_rebuild((Prospect){.others_wait = true, .promotion_waits = true}, "its-predecessor");
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Failed");
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_healthy_cluster_keeps_its_version_and_its_agent);
+    tcase_add_test(tests, a_pod_is_replaced_only_from_the_new_template);
+    tcase_add_test(tests, a_version_counts_once_a_member_has_come_up_with_it);
+    tcase_add_test(tests, only_claims_that_are_short_are_patched);
+    tcase_add_test(tests, a_stopped_cluster_keeps_all_but_its_pods);
+    tcase_add_test(tests, a_rebuild_that_gets_nowhere_gives_way);
+    tcase_add_test(tests, the_service_never_goes_back_to_an_older_record);
+    tcase_add_test(tests, members_on_one_node_cannot_fail_over_but_can_be_drained);
+    tcase_add_loop_test(tests, some_daemon_has_to_survive_too, 0, ELEMENTSOF(placements));
+    tcase_add_test(tests, a_silent_agent_in_a_running_pod_is_named);
+    tcase_add_test(tests, a_lost_secret_is_restored_or_missed_and_never_made_anew);
+    tcase_add_test(tests, an_invalid_spec_deletes_nothing);
+    tcase_add_loop_test(tests, a_wrong_spec_keeps_failover_and_the_size, 0, ELEMENTSOF(wrong_specs));
+    tcase_add_loop_test(tests, a_wrong_spec_changes_no_member_but_allows_a_restart, 0,
+                        ELEMENTSOF(wrong_specs));
+    tcase_add_test(tests, existing_claims_are_protected_and_their_template_is_left_alone);
+    tcase_add_loop_test(tests, kept_volumes_give_the_version, 0, 4);
+    tcase_add_test(tests, members_that_were_left_running_give_the_version);
+    tcase_add_test(tests, data_goes_last_and_only_on_request);
+    tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_leave);
+    tcase_add_test(tests, a_rebuild_uses_force_only_on_a_node_that_is_gone);
+}

@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* Who is next in a rolling change, and who is elected in the middle of one. Member 0 of three is the primary.
+ */
+
+#include <stdio.h>
+
+#include "controllers/mysql/cluster/roll.h"
+#include "lib/base/text.h"
+#include "topology/member/member.h"
+#include "unit/unit.h"
+
+static Record record;
+static Report reports[MEMBERS_MAX];
+static PodFacts pods[MEMBERS_MAX];
+static Situation situation;
+static RollGoal goal;
+
+static void add_member(int m, Standing standing) {
+    record.seats[m] = (Seat){standing, .since = 1};
+    snprintf(record.seats[m].volume, VOLUME_ID_SIZE, "%016d", m);
+    reports[m] = (Report){.member = m,
+                          .epoch = record.epoch,
+                          .data = DATA_JOINED,
+                          .server = SERVER_RUNNING,
+                          .witness = true,
+                          .serving = true,
+                          .writable = m == 0,
+                          .following = m != 0,
+                          .settings = SETTINGS_IN_FORCE,
+                          .settings_digest = goal.settings,
+                          .version = (char *) "8.4.2"};
+    memcpy(reports[m].volume, record.seats[m].volume, VOLUME_ID_SIZE);
+    pods[m] = (PodFacts){.exists = true, .ready = true};
+    situation.members[m].report = &reports[m];
+    situation.size = (unsigned) m + 1;
+}
+
+static void set_up(void) {
+    record = (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
+    situation =
+        (Situation){"db", &record, USEC_PER_HOUR, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
+    goal = (RollGoal){"new", {8, 4}, true};
+    memset(pods, 0, sizeof(pods));
+    for (int m = 0; m < 3; m++)
+        add_member(m, STANDING_FULL);
+}
+
+static void share_record(void) {
+    MEMBER_FOREACH (m, MEMBERS_ALL)
+        reports[m].record = record;
+}
+
+static Rollout decide(void) {
+    share_record();
+    return roll_decide(&situation, &goal, pods);
+}
+
+#define assert_next(expected_step, expected_member)           \
+    ({                                                        \
+        ck_assert_int_eq(decide().step, (expected_step));     \
+        ck_assert_int_eq(decide().member, (expected_member)); \
+    })
+
+static void change_spec(void) {
+    MEMBER_FOREACH (m, MEMBERS_ALL)
+        pods[m].other_spec = true;
+}
+
+static void begin_upgrade(void) {
+    change_spec();
+    goal.version = (Version){9, 6};
+}
+
+static void upgrade(int m) {
+    pods[m].other_spec = false;
+    reports[m].version = (char *) "9.6.0";
+}
+
+static void empty(int m) {
+    reports[m].data = DATA_BLANK;
+    reports[m].needs_clone = true;
+    reports[m].following = reports[m].witness = pods[m].ready = false;
+}
+
+START_TEST(replicas_go_one_at_a_time_and_then_the_primary_hands_over) {
+    assert_next(ROLL_DONE, MEMBER_NONE);
+    change_spec();
+
+    for (int m = 1; m < 3; m++) {
+        assert_next(ROLL_REPLACE, m);
+        pods[m].deleted = true;
+        assert_next(ROLL_AWAITING, m);
+        pods[m] = (PodFacts){};
+        assert_next(ROLL_AWAITING, m);
+        pods[m] = (PodFacts){.exists = true, .ready = true};
+        reports[m].witness = false;
+        assert_next(ROLL_AWAITING, m);
+        reports[m].witness = true;
+    }
+    assert_next(ROLL_HAND_OVER, 0);
+}
+END_TEST
+
+START_TEST(nobody_goes_while_the_cluster_cannot_afford_it) {
+    change_spec();
+    situation.members[2].report = NULL;
+    assert_next(ROLL_AWAITING, 2);
+
+    situation.members[2].report = &reports[2];
+    record.proven = 0;
+    assert_next(ROLL_AWAITING, MEMBER_NONE);
+
+    record.proven = 1;
+    situation.record_age = USEC_PER_SEC;
+    assert_next(ROLL_AWAITING, MEMBER_NONE);
+    ck_assert_uint_gt(decide().recheck, 0);
+
+    situation.record_age = USEC_PER_HOUR;
+    pods[1].cordoned = true;
+    assert_next(ROLL_REPLACE, 2);
+    pods[2].other_spec = false;
+    assert_next(ROLL_CORDONED, 1);
+
+    situation.paused = true;
+    ck_assert(decide().step == ROLL_HELD && !decide().tunable);
+}
+END_TEST
+
+START_TEST(a_member_that_is_of_no_use_goes_first_but_a_clone_is_not_cut_short) {
+    change_spec();
+    reports[2].following = false;
+    assert_next(ROLL_REPLACE, 2);
+    reports[2].cloning = true;
+    assert_next(ROLL_AWAITING, 2);
+}
+END_TEST
+
+START_TEST(replicas_that_lag_do_not_keep_their_cure_away) {
+    change_spec();
+    reports[1].lag = reports[2].lag = USEC_PER_MINUTE;
+    assert_next(ROLL_REPLACE, 1);
+    pods[1].other_spec = false;
+    assert_next(ROLL_AWAITING, 1);
+}
+END_TEST
+
+START_TEST(a_spec_that_fails_spreads_no_further_and_its_revert_mends) {
+    change_spec();
+    pods[1] = (PodFacts){.exists = true, .stuck = true};
+    pods[0].stuck = true;
+    situation.members[0].report = situation.members[1].report = NULL;
+    ck_assert_int_eq(decide().step, ROLL_AWAITING);
+
+    set_up();
+    pods[1] = (PodFacts){.exists = true, .stuck = true, .other_spec = true};
+    situation.members[1].report = NULL;
+    assert_next(ROLL_REPLACE, 1);
+}
+END_TEST
+
+START_TEST(the_primary_gets_settings_last_and_a_pod_of_another_size_none) {
+    for (int m = 0; m < 3; m++)
+        reports[m].settings_digest = (char *) "old";
+    ck_assert(decide().step == ROLL_TUNING && decide().tunable == 06);
+
+    reports[1].settings_digest = reports[2].settings_digest = goal.settings;
+    reports[1].settings = SETTINGS_NEED_RESTART;
+    ck_assert(decide().step == ROLL_REPLACE && decide().tunable == 06);
+    reports[2].settings = SETTINGS_REFUSED;
+    assert_next(ROLL_REFUSED, 2);
+
+    reports[1].settings = reports[2].settings = SETTINGS_IN_FORCE;
+    ck_assert_uint_eq(decide().tunable, 07);
+    pods[1].other_spec = true;
+    ck_assert_uint_eq(decide().tunable, 05);
+}
+END_TEST
+
+START_TEST(an_image_of_another_version_stops_the_change) {
+    change_spec();
+    upgrade(1);
+    assert_next(ROLL_WRONG_VERSION, 1);
+}
+END_TEST
+
+START_TEST(a_newcomer_gets_its_donor_but_a_voter_has_to_be_there) {
+    begin_upgrade();
+    add_member(3, STANDING_JOINING);
+    upgrade(3);
+    empty(3);
+    assert_next(ROLL_REPLACE, 1);
+    upgrade(1);
+    assert_next(ROLL_AWAITING, 3);
+
+    set_up();
+    begin_upgrade();
+    upgrade(1);
+    empty(1);
+    assert_next(ROLL_NO_DONOR, 1);
+}
+END_TEST
+
+START_TEST(members_that_cannot_follow_a_newer_primary_are_upgraded_at_once) {
+    begin_upgrade();
+    upgrade(0);
+    empty(1);
+    reports[2].broken = true;
+    assert_next(ROLL_REPLACE, 1);
+
+    situation.record_age = USEC_PER_SEC;
+    ck_assert_int_eq(decide().step, ROLL_AWAITING);
+}
+END_TEST
+
+static int candidate(void) {
+    _cleanup_decision_ Decision decision = {};
+
+    share_record();
+    topology_decide(&situation, &decision);
+    ck_assert_uint_gt(decision.record.epoch, 0);
+    return decision.record.candidate.member;
+}
+
+START_TEST(the_older_version_wins_unless_that_would_lose_a_write) {
+    GtidRange range = {"00000000-0000-0000-0000-000000000001", 1, 5};
+
+    memcpy(record.primary.uuid, range.source, UUID_SIZE - 1);
+    memcpy(reports[0].uuid, range.source, UUID_SIZE - 1);
+    situation.members[0].leaving = true;
+    ck_assert_int_eq(candidate(), 1);
+    upgrade(1);
+    reports[1].held = (GtidSet){&range, 1};
+    ck_assert_int_eq(candidate(), 2);
+
+    record.state = RECORD_FENCING;
+    record.election = ELECTION_FAILOVER;
+    situation.members[0].report = NULL;
+    ck_assert_int_eq(candidate(), 1);
+    reports[2].held = reports[1].held;
+    ck_assert_int_eq(candidate(), 2);
+}
+END_TEST
+
+START_TEST(a_primary_that_is_the_last_to_start_stays_one) {
+    _cleanup_decision_ Decision decision = {};
+
+    reports[0].server = SERVER_STARTING;
+    situation.resuming = true;
+    share_record();
+    topology_decide(&situation, &decision);
+    ck_assert(decision.record.epoch == 0 && decision.closed.cause == CAUSE_OPENING);
+
+    situation.resuming = false;
+    topology_decide(&situation, &decision);
+    ck_assert_int_eq(decision.record.state, RECORD_FENCING);
+}
+END_TEST
+
+START_TEST(late_orders_change_nothing_and_a_restored_spec_gets_a_new_epoch) {
+    Member member = {.memory.record.epoch = 7, .generation = 5};
+
+    ck_assert(member_knows_better(&member, 7, 4) && member_knows_better(&member, 6, 9));
+    ck_assert(!member_knows_better(&member, 7, 5) && !member_knows_better(&member, 8, 1));
+    ck_assert(!member_knows_better(&member, 7, 0));
+
+    for (uint64_t generation = 4; generation <= 5; generation++) {
+        _cleanup_decision_ Decision decision = {};
+
+        reports[1].generation = 5;
+        situation.generation = generation;
+        share_record();
+        topology_decide(&situation, &decision);
+        ck_assert_uint_eq(decision.record.epoch, generation == 4 ? 8 : 0);
+    }
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_test(tests, replicas_go_one_at_a_time_and_then_the_primary_hands_over);
+    tcase_add_test(tests, nobody_goes_while_the_cluster_cannot_afford_it);
+    tcase_add_test(tests, a_member_that_is_of_no_use_goes_first_but_a_clone_is_not_cut_short);
+    tcase_add_test(tests, replicas_that_lag_do_not_keep_their_cure_away);
+    tcase_add_test(tests, a_spec_that_fails_spreads_no_further_and_its_revert_mends);
+    tcase_add_test(tests, the_primary_gets_settings_last_and_a_pod_of_another_size_none);
+    tcase_add_test(tests, an_image_of_another_version_stops_the_change);
+    tcase_add_test(tests, a_newcomer_gets_its_donor_but_a_voter_has_to_be_there);
+    tcase_add_test(tests, members_that_cannot_follow_a_newer_primary_are_upgraded_at_once);
+    tcase_add_test(tests, the_older_version_wins_unless_that_would_lose_a_write);
+    tcase_add_test(tests, a_primary_that_is_the_last_to_start_stays_one);
+    tcase_add_test(tests, late_orders_change_nothing_and_a_restored_spec_gets_a_new_epoch);
+}

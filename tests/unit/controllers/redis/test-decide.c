@@ -1,0 +1,688 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* Runs redis_decide() against modelled servers whose gossip is instant. The model refuses what Redis refuses,
+ * and fails the test for whatever would drop the last keys of a slot. */
+
+#include <stdio.h>
+
+#include "controllers/redis/describe.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "unit/unit.h"
+
+#define SERVERS_MAX 24
+#define ROUNDS_MAX 1000
+
+typedef struct Server {
+    int id; /* 0 where there is none */
+    int master;
+    int node;
+    bool joined, silent, outdated, doomed;
+    Slots owned, stocked, importing, migrating;
+    char **accounts;
+} Server;
+
+/* Those from SERVERS_MAX on have departed, and are not forgotten yet. */
+static Server servers[SERVERS_MAX + 2];
+static int n_members, size, copies, last_id, n_failovers;
+static bool swept;
+static RedisSituation situation;
+static RedisLayout layout;
+static RedisVerdict verdict;
+
+#define SERVER_FOREACH(s)                           \
+    ARRAY_FOREACH (s, servers, ELEMENTSOF(servers)) \
+        if (s->id)
+
+static Server *server_by_id(int id) {
+    SERVER_FOREACH (s)
+        if (s->id == id)
+            return s;
+    return NULL;
+}
+
+static RedisNode node_of(const Server *s) {
+    RedisNode node = {.replica = s->master, .epoch = (uint64_t) s->id, .n_slots = slots_count(&s->owned)};
+
+    node.slots_digest = node.n_slots;
+    snprintf(node.id, sizeof(node.id), "%d", s->id);
+    snprintf(node.address, sizeof(node.address), "10.0.0.%d", (int) (s - servers));
+    if (s->master)
+        snprintf(node.master, sizeof(node.master), "%d", s->master);
+    return node;
+}
+
+static RedisReport *report_of(const Server *s, const RedisNode *nodes, bool counted) {
+    RedisReport *report = new0(RedisReport, 1);
+    const Server *master = server_by_id(s->master);
+
+    *report = (RedisReport){
+        .self = nodes[s - servers],
+        .peers = new0(RedisNode, ELEMENTSOF(servers)),
+        .owned = s->owned,
+        .followed = master ? master->owned : (Slots){},
+        .importing = s->importing,
+        .migrating = s->migrating,
+        .stocked = counted ? s->stocked : (Slots){},
+        .serving = true,
+        .keys = slots_count(&s->stocked),
+        .source = master ? xstrdup(nodes[master - servers].address) : NULL,
+        .linked = master && master - servers < n_members && !master->silent,
+        .token = xstrdup("token"),
+    };
+
+    SERVER_FOREACH (peer)
+        if (peer != s && peer->joined && s->joined)
+            report->peers[report->n_peers++] = nodes[peer - servers];
+    strv_append(&report->accounts, "user default on #password #token");
+    strv_append(&report->accounts, "user mysqlop on #token");
+    STRV_FOREACH (account, s->accounts)
+        strv_take(&report->accounts, xasprintf("user %s on #token", *account));
+    return report;
+}
+
+static void look(bool counted) {
+    RedisNode nodes[ELEMENTSOF(servers)];
+
+    SERVER_FOREACH (s)
+        nodes[s - servers] = node_of(s);
+
+    redis_situation_done(&situation);
+    situation = (RedisSituation){new0(RedisMember, n_members),
+                                 n_members,
+                                 size,
+                                 copies,
+                                 .token = xstrdup("token"),
+                                 .token_hash = xstrdup("#token"),
+                                 .password_hash = xstrdup("#password"),
+                                 .counted = counted,
+                                 .swept = swept,
+                                 .promoting = NOBODY};
+    for (int m = 0; m < n_members; m++)
+        situation.members[m] = (RedisMember){
+            .name = xasprintf("c-%d", m),
+            .account = xasprintf("c-%d.ns", m),
+            .node = xasprintf("n%d", servers[m].node),
+            .address = xstrdup(nodes[m].address),
+            .ready = true,
+            .outdated = servers[m].outdated,
+            .doomed = servers[m].doomed,
+            .report = servers[m].silent ? NULL : report_of(&servers[m], nodes, counted),
+            .silence = xstrdup("silent"),
+        };
+}
+
+static RedisStep decide(void) {
+    redis_verdict_done(&verdict);
+    layout_init(&layout, &situation);
+    redis_decide(&layout, &verdict);
+    return verdict.step;
+}
+
+static void drop_copy(Server *s) {
+    Slots left = s->stocked;
+
+    SERVER_FOREACH (other)
+        if (other != s && other - servers < n_members)
+            left = slots_without(&left, &other->stocked);
+    ck_assert_msg(!slots_any(&left), "%s drops the last keys of %u slots", verdict.message,
+                  slots_count(&left));
+    s->stocked = (Slots){};
+}
+
+static void replicate(void) {
+    SERVER_FOREACH (s) {
+        const Server *master = server_by_id(s->master);
+
+        if (master && master - servers < n_members && !master->silent)
+            s->stocked = master->stocked;
+    }
+}
+
+static void server_new(int m, int node) {
+    strv_free(servers[m].accounts);
+    servers[m] = (Server){++last_id, .node = node};
+}
+
+static void depart(int m) {
+    Server *ghost = &servers[servers[SERVERS_MAX].id ? SERVERS_MAX + 1 : SERVERS_MAX];
+
+    *ghost = (Server){servers[m].id, servers[m].master, .joined = true, .owned = servers[m].owned};
+    server_new(m, servers[m].node);
+}
+
+/* As in Redis, the heir knows nothing of open slots. */
+static void fail_over(Server *heir) {
+    Server *old = server_by_id(heir->master);
+
+    heir->owned = TAKE_STRUCT(old->owned);
+    old->importing = old->migrating = (Slots){};
+    SERVER_FOREACH (s)
+        if (s->master == old->id || s == old)
+            s->master = heir->id;
+    heir->master = 0;
+    n_failovers++;
+}
+
+static Server *heir_of(const Server *master) {
+    SERVER_FOREACH (s)
+        if (s->master == master->id)
+            return s;
+    abort();
+}
+
+static int number(const char *text) {
+    return (int) strtol(text, NULL, 10);
+}
+
+static void obey(Server *s, char **command) {
+    const char *verb = command[1];
+
+    if (streq(verb, "SETUSER"))
+        strv_append(&s->accounts, command[2]);
+    else if (streq(verb, "DELUSER")) {
+        STRV_FOREACH (account, s->accounts)
+            if (streq(*account, command[2]))
+                **account = '-';
+    } else if (streq(verb, "MEET"))
+        s->joined = servers[number(strrchr(command[2], '.') + 1)].joined = true;
+    else if (streq(verb, "REPLICATE")) {
+        ck_assert(!slots_any(&s->owned) && !server_by_id(number(command[2]))->master);
+        drop_copy(s);
+        s->master = number(command[2]);
+    } else if (streq(verb, "RESET")) {
+        ck_assert(s->master);
+        drop_copy(s);
+        depart((int) (s - servers));
+    } else if (streq(verb, "FAILOVER"))
+        fail_over(s);
+    else if (streq(verb, "FORGET")) {
+        Server *ghost = server_by_id(number(command[2]));
+
+        ck_assert(s->master != number(command[2]) && (!ghost || ghost - servers >= n_members));
+        if (ghost) {
+            strv_free(ghost->accounts);
+            *ghost = (Server){};
+        }
+    } else if (streq(verb, "ADDSLOTSRANGE")) {
+        Slots range = slots_range(number(command[2]), number(command[3]));
+
+        SERVER_FOREACH (other)
+            ck_assert(!slots_overlap(&other->owned, &range));
+        slots_merge(&s->owned, &range);
+    } else if (streq(verb, "SETSLOT")) {
+        Slots slot = slots_range(number(command[2]), number(command[2]));
+
+        s->importing = slots_without(&s->importing, &slot);
+        s->migrating = slots_without(&s->migrating, &slot);
+    } else
+        ck_abort_msg("%s is not modelled", verb);
+}
+
+/* Half a move leaves keys on both sides. */
+static void move(bool whole) {
+    Server *source = &servers[verdict.member], *target = &servers[verdict.target];
+    Slots keys = slots_both(&source->stocked, &verdict.slots),
+          foreign = slots_without(&verdict.slots, &source->owned);
+
+    ck_assert(!slots_any(&foreign) && !target->master);
+    slots_merge(&target->stocked, &keys);
+    slots_merge(&target->importing, &verdict.slots);
+    slots_merge(&source->migrating, &verdict.slots);
+    swept = whole && !verdict.resumed;
+    if (!whole)
+        return;
+
+    slots_merge(&target->owned, &verdict.slots);
+    source->owned = slots_without(&source->owned, &verdict.slots);
+    source->stocked = slots_without(&source->stocked, &verdict.slots);
+    source->migrating = slots_without(&source->migrating, &verdict.slots);
+    target->importing = slots_without(&target->importing, &verdict.slots);
+}
+
+/* Up to the first verdict of that kind, which is not carried out, or to one that only waits. */
+static RedisStep run_until(RedisStep goal) {
+    redis_verdict_done(&verdict);
+    for (int round = 0; round < ROUNDS_MAX; round++) {
+        replicate();
+        look(verdict.step == REDIS_COUNT);
+        if (decide() == goal || verdict.step <= REDIS_STUCK)
+            return verdict.step;
+
+        ARRAY_FOREACH (order, verdict.orders, verdict.n_orders)
+            obey(&servers[order->member], order->command);
+        if (verdict.step == REDIS_MOVE)
+            move(true);
+        if (verdict.step == REDIS_RESTART) {
+            ck_assert(copies == 1 || !slots_any(&servers[verdict.member].owned));
+            servers[verdict.member].outdated = false;
+            if (servers[verdict.member].doomed) {
+                drop_copy(&servers[verdict.member]);
+                depart(verdict.member);
+            }
+        }
+        for (; verdict.step == REDIS_RELEASE && n_members > size; n_members--) {
+            ck_assert(!slots_any(&servers[n_members - 1].owned));
+            drop_copy(&servers[n_members - 1]);
+        }
+    }
+    ck_abort_msg("it does not end: %s", verdict.message);
+}
+
+static void specify(int new_size, int new_copies) {
+    for (size = new_size, copies = new_copies; n_members < size; n_members++)
+        server_new(n_members, n_members % 3);
+}
+
+static void settle(bool with_keys) {
+    int shards = 0;
+
+    ck_assert_msg(run_until(REDIS_SETTLED) == REDIS_SETTLED, "%s", verdict.message);
+    ck_assert_int_eq(n_members, size);
+    ck_assert(!slots_any(&layout.unclaimed));
+    MASTER_FOREACH (m, &layout) {
+        shards++;
+        ck_assert_int_eq(layout_copies(&layout, m), copies);
+        ck_assert_uint_le(layout_slots(&layout, m) - SLOTS_TOTAL / (size / copies), 1);
+        ck_assert(!slots_any(&servers[m].importing) && !slots_any(&servers[m].migrating));
+        if (with_keys)
+            ck_assert_mem_eq(&servers[m].stocked, &servers[m].owned, sizeof(Slots));
+    }
+    ck_assert_int_eq(shards, size / copies);
+}
+
+static void form(int new_size, int new_copies) {
+    specify(new_size, new_copies);
+    settle(false);
+    SERVER_FOREACH (s)
+        s->stocked = s->owned;
+    replicate();
+}
+
+static void tear_down(void) {
+    SERVER_FOREACH (s)
+        strv_free(s->accounts);
+    memset(servers, 0, sizeof(servers));
+    n_members = n_failovers = swept = 0;
+    redis_situation_done(&situation);
+    redis_verdict_done(&verdict);
+}
+
+static const char *exposure(void) {
+    static char reason[32];
+    _cleanup_json_ Json *outlook = redis_describe(&layout, &verdict);
+
+    snprintf(reason, sizeof(reason), "%s", strempty(json_get_string(outlook, "exposed", "reason")));
+    return reason;
+}
+
+static const char *const placements[] = {"012012", "001122",    "010212",   "221010",
+                                         "000111", "012012012", "000111222"};
+
+START_TEST(copies_and_masters_go_to_different_nodes) {
+    const char *nodes = placements[_i];
+
+    specify((int) strlen(nodes), (int) strlen(nodes) / 3);
+    for (int m = 0; m < size; m++)
+        servers[m].node = (unsigned char) nodes[m];
+    settle(false);
+    HEARD_FOREACH (m, &layout)
+        ck_assert_int_eq(layout_neighbours(&layout, layout.shard[m], m), 0);
+    ck_assert_str_eq(exposure(), strchr(nodes, '2') ? "" : "MastersShareNode");
+}
+END_TEST
+
+START_TEST(a_replica_that_lands_beside_its_master_is_swapped) {
+    form(6, 2);
+    heir_of(&servers[0])->node = servers[0].node;
+    look(false);
+    decide();
+    ck_assert_str_eq(exposure(), "NoReplicaElsewhere");
+    settle(true);
+    ck_assert_str_eq(exposure(), "");
+}
+END_TEST
+
+static const int shapes[][4] = {{6, 2, 10, 2}, {10, 2, 6, 2}, {6, 2, 9, 3}, {9, 3, 6, 2}, {6, 2, 6, 1},
+                                {6, 1, 6, 2},  {6, 2, 3, 1},  {5, 1, 3, 1}, {12, 3, 8, 2}};
+
+START_TEST(any_shape_becomes_any_other_with_its_keys) {
+    form(shapes[_i][0], shapes[_i][1]);
+    for (int m = 0; m < size && copies > 1; m += 2)
+        if (!servers[m].master)
+            fail_over(heir_of(&servers[m]));
+    specify(shapes[_i][2], shapes[_i][3]);
+    settle(true);
+}
+END_TEST
+
+enum {
+    LOSE_SOURCE = 1,
+    LOSE_TARGET = 2,
+    AND_VOLUME = 4,
+    SHRINK = 8,
+    UNDO = 16
+};
+static const int interruptions[] = {0,
+                                    UNDO,
+                                    LOSE_SOURCE,
+                                    LOSE_SOURCE | AND_VOLUME,
+                                    LOSE_TARGET | AND_VOLUME,
+                                    LOSE_SOURCE | LOSE_TARGET | AND_VOLUME,
+                                    SHRINK | UNDO,
+                                    SHRINK | LOSE_TARGET,
+                                    SHRINK | LOSE_TARGET | AND_VOLUME,
+                                    SHRINK | LOSE_SOURCE | LOSE_TARGET};
+
+START_TEST(a_move_that_breaks_off_is_finished_first) {
+    int what = interruptions[_i], before = what & SHRINK ? 8 : 6;
+
+    form(before, 2);
+    specify(14 - before, 2);
+    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_MOVE);
+    move(false);
+    replicate();
+
+    Slots open = verdict.slots;
+    int ends[] = {verdict.member, verdict.target};
+    for (int end = 0; end < 2; end++)
+        if ((what & 1 << end) && (what & AND_VOLUME))
+            depart(ends[end]);
+        else if (what & 1 << end)
+            fail_over(heir_of(&servers[ends[end]]));
+    if (what & UNDO)
+        specify(before, 2);
+
+    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_MOVE);
+    ck_assert(verdict.resumed);
+    ck_assert_mem_eq(&verdict.slots, &open, sizeof(open));
+    settle(true);
+}
+END_TEST
+
+START_TEST(slots_stay_open_while_a_silent_master_may_have_their_keys) {
+    form(6, 2);
+    specify(8, 2);
+    run_until(REDIS_MOVE);
+    move(false);
+
+    Server *source = &servers[verdict.member];
+    servers[verdict.target].silent = true;
+    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_WAIT);
+    ck_assert(slots_any(&source->migrating));
+}
+END_TEST
+
+START_TEST(nothing_moves_to_a_master_that_is_full_or_has_missed_an_epoch) {
+    form(6, 2);
+    specify(8, 2);
+    run_until(REDIS_MOVE);
+
+    RedisReport *source = situation.members[verdict.member].report,
+                *target = situation.members[verdict.target].report;
+    source->used_memory = 1 << 30;
+    target->memory_cap = 1 << 20;
+    ck_assert_int_eq(decide(), REDIS_STUCK);
+    ck_assert_str_eq(verdict.reason, "NoRoom");
+
+    target->memory_cap = 1 << 30;
+    ck_assert_int_eq(decide(), REDIS_MOVE);
+    move(false);
+    look(true);
+    ck_assert_int_eq(decide(), REDIS_MOVE);
+    situation.members[verdict.member].report->self.epoch += 100;
+    ck_assert_int_eq(decide(), REDIS_WAIT);
+}
+END_TEST
+
+START_TEST(an_empty_member_follows_the_heir_of_its_old_self) {
+    form(6, 2);
+    Server *heir = heir_of(&servers[0]);
+
+    depart(0);
+    settle(true);
+    ck_assert_int_eq(servers[0].master, heir->id);
+    ck_assert_int_eq(servers[SERVERS_MAX].id, 0);
+}
+END_TEST
+
+START_TEST(nobody_is_promoted_or_forgotten_while_a_member_is_silent) {
+    form(6, 2);
+    depart(0);
+    servers[1].silent = true;
+    ck_assert_int_eq(run_until(REDIS_PROMOTE), REDIS_WAIT);
+    ck_assert(servers[SERVERS_MAX].id && !slots_any(&servers[0].owned));
+}
+END_TEST
+
+START_TEST(a_master_that_redis_no_longer_watches_is_failed_over) {
+    form(6, 2);
+    int heir = (int) (heir_of(&servers[0]) - servers);
+
+    servers[0].silent = true;
+    look(false);
+    RedisReport *report = situation.members[heir].report;
+    report->unheard_seconds = 60;
+    ck_assert_int_eq(decide(), REDIS_WAIT);
+
+    *report->peers[0].address = '\0';
+    ck_assert_int_eq(decide(), REDIS_PROMOTE);
+    ck_assert_str_eq(verdict.orders[0].command[2], "FORCE");
+
+    report->unheard_seconds = 0;
+    ck_assert_int_eq(decide(), REDIS_WAIT);
+}
+END_TEST
+
+START_TEST(a_shard_whose_volumes_are_all_gone_starts_empty) {
+    form(6, 2);
+    depart((int) (heir_of(&servers[0]) - servers));
+    depart(0);
+    settle(false);
+    ck_assert(slots_any(&servers[1].stocked) && slots_any(&servers[2].stocked));
+}
+END_TEST
+
+START_TEST(a_member_of_another_cluster_is_not_met) {
+    form(6, 2);
+    depart(5);
+    servers[5].owned = slots_range(0, 100);
+    ck_assert_int_eq(run_until(REDIS_SETTLED), REDIS_STUCK);
+    ck_assert_str_eq(verdict.reason, "ForeignData");
+    ck_assert(!servers[5].joined);
+}
+END_TEST
+
+START_TEST(only_its_own_shard_lets_a_member_replicate) {
+    form(9, 3);
+    specify(6, 2);
+    settle(true);
+    HEARD_FOREACH (a, &layout)
+        HEARD_FOREACH (b, &layout)
+            ck_assert_int_eq(!!redis_report_account(layout.members[a].report, layout.members[b].account),
+                             a != b && layout.shard[a] == layout.shard[b]);
+}
+END_TEST
+
+START_TEST(an_update_restarts_replicas_and_fails_each_master_over_once) {
+    form(9, 3);
+    SERVER_FOREACH (s)
+        s->outdated = true;
+    ck_assert_int_eq(run_until(REDIS_PROMOTE), REDIS_PROMOTE);
+    SERVER_FOREACH (s)
+        ck_assert_int_eq(s->outdated, !s->master);
+
+    situation.members[verdict.member].report->linked = false;
+    ck_assert_int_eq(decide(), REDIS_WAIT);
+
+    settle(true);
+    ck_assert_int_eq(n_failovers, 3);
+    SERVER_FOREACH (s)
+        ck_assert(!s->outdated);
+}
+END_TEST
+
+START_TEST(a_stale_copy_of_a_whole_shard_is_not_taken_for_arrivals) {
+    form(9, 3);
+    Server *stale = heir_of(&servers[0]);
+    int departed = servers[0].id;
+
+    stale->master = 0;
+    depart(0);
+    fail_over(heir_of(&servers[SERVERS_MAX]));
+    stale->master = departed;
+
+    settle(true);
+    ck_assert_int_eq(n_failovers, 1);
+}
+END_TEST
+
+START_TEST(a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replica) {
+    form(3, 1);
+    SERVER_FOREACH (s)
+        s->outdated = true;
+    servers[0].doomed = true;
+
+    ck_assert_int_eq(run_until(REDIS_SETTLED), REDIS_STUCK);
+    ck_assert_str_eq(verdict.reason, "LastCopy");
+    ck_assert(servers[0].outdated && !servers[1].outdated && !servers[2].outdated);
+
+    specify(6, 2);
+    settle(true);
+    ck_assert(!servers[0].doomed);
+}
+END_TEST
+
+START_TEST(a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_deleted) {
+    form(4, 1);
+    servers[3].outdated = servers[3].doomed = true;
+    specify(3, 1);
+    settle(true);
+}
+END_TEST
+
+START_TEST(a_silent_member_may_leave_only_if_it_never_joined) {
+    form(6, 2);
+    specify(8, 2);
+    servers[7].silent = true;
+    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_WAIT);
+    size = 6;
+    servers[7].joined = true;
+    ck_assert_int_eq(run_until(REDIS_RELEASE), REDIS_WAIT);
+    servers[7].joined = false;
+    settle(true);
+}
+END_TEST
+
+static void report_damage(int m, RedisDamage damage) {
+    RedisDamage *copy = new0(RedisDamage, 1);
+
+    *copy = damage;
+    copy->message = xstrdup("a file is damaged");
+    copy->node_id = damage.node_id ? xasprintf("%d", servers[m].id) : NULL;
+    situation.members[m].damage = copy;
+    situation.members[m].damage_account = xstrdup("account");
+}
+
+#define NAMED .node_id = (char *) ""
+
+/* The master of a shard of two is held. The outcome is the last word of the first order, or else the reason.
+ */
+static const struct {
+    RedisDamage master, replica;
+    bool replica_silent, replica_empty, replica_foreign;
+    const char *outcome;
+} holds[] = {
+    {{NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
+    {{NAMED, .dropped = 9}, {NAMED, .dropped = 8}, .outcome = "TAKEOVER"},
+    {{NAMED, .dropped = 9}, {NAMED, .dropped = 9}, .outcome = REDIS_RELEASE_KEEP},
+    {{NAMED, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RELEASE_KEEP},
+    {{NAMED, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RELEASE_KEEP},
+    {{NAMED, .dropped = 9}, .replica_silent = true, .outcome = "MemberNotReady"},
+    {{NAMED, .unreadable = true}, {NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
+    {{NAMED, .unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
+    {{}, .outcome = "TAKEOVER"},
+    {{}, .replica_silent = true, .outcome = "MemberNotReady"},
+    {{}, .replica_empty = true, .outcome = " myself,master "},
+    {{.unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
+};
+
+static const char *outcome(void) {
+    decide();
+    if (verdict.n_orders == 0)
+        return verdict.reason;
+    return verdict.orders[0].command[strv_length(verdict.orders[0].command) - 1];
+}
+
+START_TEST(a_damaged_master_starts_only_if_no_replica_has_more) {
+    form(6, 2);
+    int master = layout.shard[0];
+    Server *replica = heir_of(&servers[master]);
+
+    servers[master].silent = true;
+    replica->silent = holds[_i].replica_silent;
+    if (holds[_i].replica_empty)
+        replica->stocked = (Slots){};
+    if (holds[_i].replica_foreign) {
+        Slots all = slots_range(0, SLOTS_TOTAL - 1);
+        replica->stocked = slots_without(&all, &servers[master].owned);
+    }
+
+    look(true);
+    report_damage(master, holds[_i].master);
+    if (holds[_i].replica.node_id)
+        report_damage((int) (replica - servers), holds[_i].replica);
+    const char *first = outcome();
+    ck_assert_msg(strstr(first, holds[_i].outcome), "%s: %s", first, verdict.message);
+    if (verdict.step != REDIS_PROMOTE)
+        return;
+
+    fail_over(replica);
+    look(false);
+    report_damage(master, holds[_i].master);
+    ck_assert_str_eq(outcome(), holds[_i].master.node_id ? REDIS_RELEASE_KEEP : REDIS_RELEASE_DISCARD);
+}
+END_TEST
+
+START_TEST(two_members_without_ids_are_not_guessed_apart) {
+    form(3, 1);
+    servers[0].silent = servers[1].silent = true;
+    look(true);
+    report_damage(0, (RedisDamage){});
+    report_damage(1, (RedisDamage){});
+    ck_assert_str_eq(outcome(), "DataDamaged");
+}
+END_TEST
+
+START_TEST(a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one) {
+    form(3, 1);
+    look(false);
+    situation.members[1].report->peers[0].epoch += 100;
+    ck_assert_str_eq(outcome(), "BUMPEPOCH");
+    ck_assert_int_eq(verdict.orders[0].member, 0);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, NULL, tear_down);
+    tcase_add_loop_test(tests, copies_and_masters_go_to_different_nodes, 0, ELEMENTSOF(placements));
+    tcase_add_test(tests, a_replica_that_lands_beside_its_master_is_swapped);
+    tcase_add_loop_test(tests, any_shape_becomes_any_other_with_its_keys, 0, ELEMENTSOF(shapes));
+    tcase_add_loop_test(tests, a_move_that_breaks_off_is_finished_first, 0, ELEMENTSOF(interruptions));
+    tcase_add_test(tests, slots_stay_open_while_a_silent_master_may_have_their_keys);
+    tcase_add_test(tests, nothing_moves_to_a_master_that_is_full_or_has_missed_an_epoch);
+    tcase_add_test(tests, an_empty_member_follows_the_heir_of_its_old_self);
+    tcase_add_test(tests, nobody_is_promoted_or_forgotten_while_a_member_is_silent);
+    tcase_add_test(tests, a_master_that_redis_no_longer_watches_is_failed_over);
+    tcase_add_test(tests, a_shard_whose_volumes_are_all_gone_starts_empty);
+    tcase_add_test(tests, a_member_of_another_cluster_is_not_met);
+    tcase_add_test(tests, only_its_own_shard_lets_a_member_replicate);
+    tcase_add_test(tests, an_update_restarts_replicas_and_fails_each_master_over_once);
+    tcase_add_test(tests, a_stale_copy_of_a_whole_shard_is_not_taken_for_arrivals);
+    tcase_add_test(tests, a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replica);
+    tcase_add_test(tests, a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_deleted);
+    tcase_add_loop_test(tests, a_damaged_master_starts_only_if_no_replica_has_more, 0, ELEMENTSOF(holds));
+    tcase_add_test(tests, a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one);
+    tcase_add_test(tests, two_members_without_ids_are_not_guessed_apart);
+    tcase_add_test(tests, a_silent_member_may_leave_only_if_it_never_joined);
+}

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* Input at and beyond the limits of docs/limits.md, and what it costs in memory. Some of these inputs take
+ * minutes if the work grows with the square of their size. */
+
+#include <malloc.h>
+#include <sys/socket.h>
+
+#include "api/apps/application.h"
+#include "cmd/mysqlop-backup/store/xml.h"
+#include "cmd/mysqlopd/dbus/internal.h"
+#include "controllers/redis/members/report.h"
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/clock.h"
+#include "lib/base/json-cost.h"
+#include "lib/base/text.h"
+#include "lib/base/yaml.h"
+#include "lib/gtid.h"
+#include "unit/unit.h"
+
+#define UUID "3e11fa47-71ca-11e1-9e33-c80aa9429562"
+
+/* ASan does not start under RLIMIT_AS, and has an allocator of its own, so this asks whichever is there. */
+size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
+
+static size_t memory_in_use(void) {
+    struct mallinfo2 info = mallinfo2();
+
+    return __sanitizer_get_current_allocated_bytes ? __sanitizer_get_current_allocated_bytes()
+                                                   : info.uordblks + info.hblkhd;
+}
+
+/* A # in the piece becomes its number, times two. */
+static char *repeat(const char *head, const char *piece, size_t count, const char *tail) {
+    size_t before = strcspn(piece, "#");
+    Buffer text = {};
+
+    buffer_puts(&text, head);
+    for (size_t i = 1; i <= count; i++) {
+        buffer_append(&text, piece, before);
+        if (piece[before])
+            buffer_printf(&text, "%zu%s", 2 * i, piece + before + 1);
+    }
+    buffer_puts(&text, tail);
+    return buffer_steal(&text);
+}
+
+static const struct {
+    const char *head, *piece, *tail;
+} shapes[] = {
+    {"[", "{},", "0]"},           {"[", "[],", "0]"},          {"[", "0,", "0]"},
+    {"[", "1.5,", "0]"},          {"[", "\"\",", "0]"},        {"[", "[[{\"\":{}}]],", "0]"},
+    {"{", "\"#\":0,", "\"\":0}"}, {"[\"\\\"\",", "{},", "0]"}, {"{'\"':[", "{},", "0]}"},
+};
+
+START_TEST(the_cost_of_json_is_foreseen) {
+    _cleanup_free_ char *text = repeat(shapes[_i].head, shapes[_i].piece, 11000, shapes[_i].tail);
+    _cleanup_json_ Json *json = NULL;
+    size_t cost = json_cost(text, strlen(text)), before = memory_in_use();
+
+    /* Later versions of json-c refuse the single quotes. */
+    if (json_parse_within(text, strlen(text), cost, &json, NULL) < 0)
+        ck_assert_ptr_nonnull(strchr(text, '\''));
+    else
+        ck_assert_uint_gt(memory_in_use(), before + cost / 8);
+    ck_assert_uint_le(memory_in_use(), before + cost);
+    ck_assert_int_eq(json_parse_within(text, strlen(text), cost - 1, &json, NULL), -EMSGSIZE);
+}
+END_TEST
+
+START_TEST(costly_json_is_refused_and_a_full_roster_is_not) {
+    _cleanup_free_ char *costly = repeat("[", "{},", MIB / 3 - 1, "0]");
+    _cleanup_free_ char *grants =
+        repeat("[", "{\"database\":\"a\",\"privileges\":[\"ALL\"]},", MIB / 38, "0]");
+    _cleanup_free_ char *outcomes = repeat("{", "\"#\":{\"usable\":true},", 8000, "\"\":0}");
+    _cleanup_free_ char *quoted = repeat("\"", "{[:,", MIB / 4, "\"");
+    _cleanup_json_ Json *a = NULL, *b = NULL, *c = NULL;
+    _cleanup_error_ Error error = {};
+
+    ck_assert_int_eq(json_parse_within(costly, strlen(costly), JSON_COST_OF_DOCUMENT, &a, &error), -EMSGSIZE);
+    ck_assert_str_eq(error.message, "its JSON would take more than 64 MiB of memory");
+    ck_assert_int_eq(json_parse_within(grants, strlen(grants), JSON_COST_OF_DOCUMENT, &a, NULL), 0);
+    ck_assert_int_eq(json_parse_within(outcomes, strlen(outcomes), JSON_COST_OF_MESSAGE, &b, NULL), 0);
+    ck_assert_int_eq(json_parse_within(quoted, strlen(quoted), JSON_COST_OF_MESSAGE, &c, NULL), 0);
+}
+END_TEST
+
+static Json *application_with_labels(size_t count) {
+    _cleanup_free_ char *text =
+        repeat("{\"spec\":{\"template\":{\"spec\":{\"template\":{\"spec\":{\"containers\":"
+               "[{\"image\":\"a\"}]}}}},\"selector\":{\"matchLabels\":{",
+               "\"label-#\":\"value\",", count, "\"a\":\"b\"}}}}");
+    Json *object = NULL;
+
+    ck_assert_int_eq(json_parse(text, strlen(text), &object, NULL), 0);
+    return object;
+}
+
+START_TEST(a_large_selector_is_not_multiplied) {
+    _cleanup_json_ Json *most = application_with_labels(3000), *more = application_with_labels(4000);
+    _cleanup_json_ Json *deployment = NULL, *spec = application_spec_defaulted(more);
+    _cleanup_error_ Error error = {};
+
+    ck_assert(json_equal(json_get(spec, "template"), json_get(more, "spec", "template")));
+    ck_assert_int_eq(application_spec_parse(more, &deployment, &error), -EINVAL);
+    ck_assert_str_eq(error.message, "spec.selector: has too many terms");
+    ck_assert_int_eq(application_spec_parse(most, &deployment, NULL), 0);
+}
+END_TEST
+
+START_TEST(yaml_pays_for_its_mappings) {
+    _cleanup_free_ char *most = repeat("[", "{},", 41000, "]"), *more = repeat("[", "{},", 43000, "]");
+    _cleanup_json_ Json *json = NULL;
+    _cleanup_error_ Error error = {};
+    size_t before = memory_in_use();
+
+    ck_assert_int_eq(yaml_parse(more, strlen(more), &json, &error), -EBADMSG);
+    ck_assert_str_eq(error.message, "line 1: the document expands to too much");
+    ck_assert_int_eq(yaml_parse(most, strlen(most), &json, NULL), 0);
+    ck_assert_uint_le(memory_in_use(), before + 33 * MIB);
+}
+END_TEST
+
+START_TEST(xml_has_room_for_a_page_of_a_listing) {
+    _cleanup_free_ char *page = repeat("<List>",
+                                       "<Contents><Key>#</Key><LastModified/><ETag/><Size/><StorageClass/>"
+                                       "<ChecksumAlgorithm/><Owner><ID/><DisplayName/></Owner></Contents>",
+                                       1000, "</List>");
+    _cleanup_free_ char *wide = repeat("<a>", "<b/>", 30000, "</a>");
+    _cleanup_json_ Json *document = xml_parse(page, strlen(page));
+
+    ck_assert_uint_eq(json_length(json_get(xml_child(document, "List"), "Contents")), 1000);
+    ck_assert_ptr_null(xml_parse(wide, strlen(wide)));
+}
+END_TEST
+
+START_TEST(the_largest_gtid_sets_can_be_worked_with) {
+    _cleanup_free_ char *most = repeat(UUID, ":#", 100000, ""), *more = repeat(UUID, ":1", 100001, "");
+    _cleanup_gtid_set_ GtidSet even = {}, odd = {}, both = {};
+    size_t before = memory_in_use();
+
+    ck_assert_int_eq(gtid_set_parse(more, &even), -E2BIG);
+    ck_assert_int_eq(gtid_set_parse(most, &even), 0);
+    ck_assert_uint_le(memory_in_use(), before + 9 * MIB);
+
+    gtid_set_add_range(&odd, UUID, 1, 200000);
+    gtid_set_remove(&odd, &even);
+    gtid_set_remove(&odd, &even);
+    ck_assert(odd.count == 100000 && odd.ranges[99999].first == 199999);
+
+    gtid_set_assign(&both, &odd);
+    gtid_set_keep(&both, &even, NULL);
+    ck_assert_uint_eq(both.count, 0);
+}
+END_TEST
+
+START_TEST(a_time_that_cannot_be_written_is_refused) {
+    usec_t time;
+
+    ck_assert_int_eq(timestamp_parse("9999-12-31T23:59:59Z", &time), 0);
+    ck_assert_int_eq(timestamp_parse("9999-12-31T23:00:00-01:00", &time), -ERANGE);
+}
+END_TEST
+
+START_TEST(a_text_of_many_words_is_split) {
+    _cleanup_free_ char *text = repeat("", "# ", 300000, "");
+    _cleanup_strv_ char **words = strv_split(text, " ");
+
+    ck_assert_uint_eq(strv_length(words), 300000);
+    ck_assert_str_eq(words[299999], "600000");
+}
+END_TEST
+
+#if WITH_REDIS
+#define OWN_LINE \
+    "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa 10.0.0.1:6379@16379 myself,master - 0 0 1 connected"
+
+START_TEST(cluster_nodes_has_room_for_each_slot_twice) {
+    _cleanup_free_ char *most = repeat(OWN_LINE, " 7", 2 * SLOTS_TOTAL, "\n");
+    _cleanup_free_ char *more = repeat(OWN_LINE, " 7", 4 * SLOTS_TOTAL, "\n");
+    _cleanup_(redis_report_freep) RedisReport *report = new0(RedisReport, 1);
+
+    ck_assert_int_eq(redis_report_parse_nodes(report, more, NULL), -EMSGSIZE);
+    ck_assert_int_eq(redis_report_parse_nodes(report, most, NULL), 0);
+}
+END_TEST
+#endif
+
+/* A change arrives on this connection. NULL if it is refused. */
+static BusCall *call_arrive(BusService *service, unsigned connection) {
+    _cleanup_(sd_bus_message_unrefp) sd_bus_message *message = NULL;
+    _cleanup_(sd_bus_error_free) sd_bus_error error = SD_BUS_ERROR_NULL;
+    _cleanup_free_ char *sender = xasprintf(":1.%u", connection);
+    BusCall *call = NULL;
+
+    ck_assert_int_ge(sd_bus_message_new_method_call(service->bus, &message, NULL, "/", NULL, "Change"), 0);
+    ck_assert_int_ge(sd_bus_message_set_sender(message, sender), 0);
+    if (bus_call_new(service, message, BUS_STAGE_IDENTIFYING, NULL, &call, &error) < 0)
+        ck_assert_str_eq(error.name, SD_BUS_ERROR_LIMITS_EXCEEDED);
+    return call;
+}
+
+static bool call_reaches(BusService *service, unsigned connection, uint32_t uid, BusStage stage) {
+    BusCall *call = call_arrive(service, connection);
+
+    ck_assert_ptr_nonnull(call);
+    call->uid = uid;
+    return bus_call_advance(call, stage);
+}
+
+START_TEST(one_users_changes_leave_room_for_anothers) {
+    unsigned waiting = 0, consenting = 0, changing = 0;
+    BusService service = {};
+    int sockets[2];
+
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets), 0);
+    ck_assert(sd_bus_new(&service.bus) >= 0 && sd_bus_set_fd(service.bus, sockets[0], sockets[0]) >= 0 &&
+              sd_bus_start(service.bus) >= 0);
+
+    /* As many connections as a system bus gives one user. */
+    for (unsigned i = 0; i < 256 * 40; i++)
+        waiting += call_arrive(&service, i / 40) != NULL;
+    for (unsigned i = 0; i < 40; i++) {
+        consenting += call_reaches(&service, 1000, 1000, BUS_STAGE_CONSENTING);
+        changing += call_reaches(&service, 1000, 1000, BUS_STAGE_CHANGING);
+    }
+    ck_assert(waiting == 32 + 255 && consenting == 4 && changing == 16);
+
+    ck_assert(call_reaches(&service, 1001, 1001, BUS_STAGE_CONSENTING));
+    ck_assert(call_reaches(&service, 1002, 0, BUS_STAGE_CHANGING));
+
+    for (unsigned i = 2000; call_arrive(&service, i); i++)
+        waiting++;
+    ck_assert_uint_eq(waiting, 4096);
+
+    while (!LIST_EMPTY(&service.calls))
+        bus_call_free(LIST_FIRST(&service.calls));
+    sd_bus_close_unref(service.bus);
+    close(sockets[1]);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_cost_of_json_is_foreseen, 0, ELEMENTSOF(shapes));
+    tcase_add_test(tests, costly_json_is_refused_and_a_full_roster_is_not);
+    tcase_add_test(tests, a_large_selector_is_not_multiplied);
+    tcase_add_test(tests, yaml_pays_for_its_mappings);
+    tcase_add_test(tests, xml_has_room_for_a_page_of_a_listing);
+    tcase_add_test(tests, the_largest_gtid_sets_can_be_worked_with);
+    tcase_add_test(tests, a_time_that_cannot_be_written_is_refused);
+    tcase_add_test(tests, a_text_of_many_words_is_split);
+#if WITH_REDIS
+    tcase_add_test(tests, cluster_nodes_has_room_for_each_slot_twice);
+#endif
+    tcase_add_test(tests, one_users_changes_leave_room_for_anothers);
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+
+/* A container's limits, the defaults that follow from them, and what the daemon makes of a kill for memory.
+ */
+
+#include <sys/stat.h>
+
+#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/member.h"
+#include "lib/base/cgroup.h"
+#include "lib/base/file.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+#include "mysql/server/sizing.h"
+#include "unit/sketch.h"
+#include "unit/unit.h"
+
+static const struct {
+    const char *files;
+    uint64_t memory, cpus, kills;
+} cgroups[] = {
+    {"{memory.max: \"536870912\\n\", cpu.max: \"150000 100000\\n\", "
+     "memory.events: \"low 0\\noom 5\\noom_kill 2\\noom_group_kill 0\\n\"}",
+     512 * MIB, 2, 2},
+    {"{memory.max: \"max\\n\", cpu.max: \"max 100000\\n\"}"},
+    {"{memory/memory.limit_in_bytes: \"536870912\\n\", cpu/cpu.cfs_quota_us: \"10000\\n\", "
+     "cpu/cpu.cfs_period_us: \"100000\\n\", memory/memory.oom_control: \"oom_kill_disable 0\\noom_kill 3\\n\"}",
+     512 * MIB, 1, 3},
+    {"{memory/memory.limit_in_bytes: \"9223372036854771712\\n\", cpu/cpu.cfs_quota_us: \"-1\\n\", "
+     "cpu/cpu.cfs_period_us: \"100000\\n\"}"},
+    {"{}"},
+};
+
+START_TEST(both_versions_of_cgroups_are_read) {
+    _cleanup_json_ Json *files = sketch("%s", cgroups[_i].files);
+    char root[] = "/tmp/cgroup-XXXXXX";
+
+    ck_assert(mkdtemp(root) && chdir(root) == 0 && mkdir("memory", 0700) == 0 && mkdir("cpu", 0700) == 0);
+    JSON_OBJECT_FOREACH (file, files) {
+        const char *text = json_as_string(file.value);
+
+        ck_assert_int_eq(file_write_atomic(file.key, text, strlen(text), 0600), 0);
+    }
+
+    ck_assert_uint_eq(cgroup_memory_limit(root), cgroups[_i].memory);
+    ck_assert_uint_eq(cgroup_cpu_limit(root), cgroups[_i].cpus);
+    ck_assert_uint_eq(cgroup_oom_kills(root), cgroups[_i].kills);
+    ck_assert_int_eq(tree_remove(root), 0);
+}
+END_TEST
+
+static uint64_t number(Json *object, const char *name) {
+    uint64_t value;
+
+    ck_assert_msg(text_to_u64(strempty(json_get_string(object, name)), &value) >= 0, "no %s", name);
+    return value;
+}
+
+START_TEST(the_shares_fit_any_pod_on_any_node) {
+    uint64_t memory = 512 * MIB << _i;
+    _cleanup_json_ Json *object =
+        sketch("{metadata: {name: db}, spec: {resources: {limits: {memory: %dMi}}}}", 512 << _i);
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    ck_assert_int_eq(cluster_spec_parse(object, &spec, NULL), 0);
+    _cleanup_json_ Json *sized = sizing_defaults((PodSize){memory, 192, 100 * GIB}, spec.settings);
+    uint64_t pool = number(spec.settings, "innodb_buffer_pool_size");
+    uint64_t sessions = number(spec.settings, "max_connections") * MIB;
+    uint64_t instances = number(sized, "innodb_buffer_pool_instances");
+
+    ck_assert_uint_le(pool + sessions + number(sized, "temptable_max_ram") + 200 * MIB, memory);
+    ck_assert(instances == 1 || pool % (instances * 128 * MIB) == 0);
+    ck_assert_uint_le(number(sized, "innodb_read_io_threads"), memory / (256 * MIB));
+}
+END_TEST
+
+#define KILLED_AT "2030-01-31T14:30:00Z"
+
+static const struct {
+    const char *end, *noted;
+    bool announced, explained;
+} containers[] = {
+    {"reason: OOMKilled, exitCode: 137", "", true, true},
+    {"reason: OOMKilled, exitCode: 137", "lastOutOfMemoryTime: '" KILLED_AT "'", false, true},
+    {"reason: OOMKilled, exitCode: 0", ""},
+    {"reason: Error, exitCode: 137", ""},
+};
+
+START_TEST(a_container_that_was_killed_whole_is_announced_once) {
+    _cleanup_json_ Json *object =
+        sketch("{metadata: {name: db}, status: {members: [{name: db-0, %s}]}}", containers[_i].noted);
+    _cleanup_json_ Json *related = sketch(
+        "{pods: [{metadata: {name: db-0, ownerReferences: [{kind: StatefulSet, name: db, controller: true}]}, "
+        "spec: {nodeName: n}, status: {containerStatuses: [{name: mysql, "
+        "state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {finishedAt: '" KILLED_AT
+        "', %s}}}]}}]}",
+        containers[_i].end);
+    Live live = {};
+    Observation seen = {.object = object, .related = related, .state = &live};
+    _cleanup_trouble_ Trouble trouble = {};
+    _cleanup_(plan_done) Plan plan = {};
+
+    ck_assert_int_eq(timestamp_parse("2030-01-31T14:31:00Z", &seen.now), 0);
+    member_diagnose(&seen, 0, &plan, &trouble);
+    _cleanup_json_ Json *time = member_note_oom_kill(&seen, 0, &plan);
+
+    ck_assert_pstr_eq(trouble.reason, containers[_i].explained ? "OutOfMemory" : "ContainerFailing");
+    ck_assert_pstr_eq(json_as_string(time), containers[_i].explained ? KILLED_AT : NULL);
+    ck_assert_uint_eq(json_length(plan.events), containers[_i].announced);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, both_versions_of_cgroups_are_read, 0, ELEMENTSOF(cgroups));
+    tcase_add_loop_test(tests, the_shares_fit_any_pod_on_any_node, 0, 10);
+    tcase_add_loop_test(tests, a_container_that_was_killed_whole_is_announced_once, 0,
+                        ELEMENTSOF(containers));
+}
