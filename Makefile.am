@@ -641,7 +641,7 @@ EXTRA_DIST = \
 	packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
 	packaging/make-rpm packaging/man/crd-page packaging/olm packaging/rpm \
 	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \
-	tests/chaos tests/chores tests/e2e tests/fuzz tests/harness tests/includes tests/install tests/lab \
+	tests/chaos tests/checks tests/e2e tests/fuzz tests/harness tests/includes tests/install tests/lab \
 	tests/lint tests/packages tests/packaging tests/pytest.ini tests/run tests/sim/mutants.py \
 	tests/sim/run
 

@@ -31,7 +31,7 @@ def daemon(namespace):
 @pytest.fixture(scope="module")
 def shared_namespace(kube, request):
     """For a cluster that the tests of one file share."""
-    with Namespace(request.module.__name__.removeprefix("test_")) as namespace:
+    with Namespace(request.module.__name__.removeprefix("e2e.").replace("test_", "")) as namespace:
         yield namespace
 
 

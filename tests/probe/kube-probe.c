@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Puts src/lib/kube in the hands of test_kube_client.py. Usage: kube-probe [KUBECONFIG]. It reads a JSON
+/* Puts src/lib/kube in the hands of lib/test_kube_client.py. Usage: kube-probe [KUBECONFIG]. It reads a JSON
  * command from each line of standard input, prints a JSON line for all that happens, and ends with its input.
  */
 
