@@ -563,14 +563,20 @@ libunit_a_SOURCES = \
 	tests/unit/unit.c tests/unit/unit.h
 
 check_PROGRAMS = \
+	tests/unit/test-limits \
+	tests/unit/api/test-account \
 	tests/unit/api/test-backup \
 	tests/unit/api/test-mysql-cluster \
 	tests/unit/api/test-redis-cluster \
+	tests/unit/api/test-version \
+	tests/unit/client/test-job \
+	tests/unit/cmd/mysqlop-agent/test-dns \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-store \
 	tests/unit/cmd/mysqlopctl/test-import \
 	tests/unit/cmd/mysqlopctl/test-view \
+	tests/unit/cmd/mysqlopd/test-bus-calls \
 	tests/unit/cmd/mysqlopd/test-metrics \
 	tests/unit/cmd/mysqlopd/test-options \
 	tests/unit/controllers/test-apps \
@@ -578,7 +584,9 @@ check_PROGRAMS = \
 	tests/unit/controllers/mysql/test-backup-plan \
 	tests/unit/controllers/mysql/test-backup-repair \
 	tests/unit/controllers/mysql/test-cluster \
+	tests/unit/controllers/mysql/test-oom \
 	tests/unit/controllers/mysql/test-rollout \
+	tests/unit/controllers/mysql/test-spec-hash \
 	tests/unit/lib/test-base \
 	tests/unit/lib/test-certificate \
 	tests/unit/lib/test-gtid \
@@ -586,10 +594,11 @@ check_PROGRAMS = \
 	tests/unit/lib/test-http \
 	tests/unit/lib/test-kube-answer \
 	tests/unit/lib/test-kubeconfig \
-	tests/unit/lib/test-limits \
 	tests/unit/lib/test-quantity \
 	tests/unit/lib/test-runtime \
 	tests/unit/lib/test-yaml \
+	tests/unit/mysql/test-privileges \
+	tests/unit/mysql/test-purge \
 	tests/unit/mysql/test-redact \
 	tests/unit/mysql/test-server \
 	tests/unit/mysql/test-sizing \

@@ -181,6 +181,43 @@ START_TEST(backing_off_doubles_up_to_a_limit) {
 }
 END_TEST
 
+static void on_run(void *userdata) {
+}
+
+START_TEST(a_queue_stalls_only_while_its_work_does_not_end) {
+    _cleanup_(sd_event_unrefp) sd_event *event = NULL;
+    QueueItem first = {}, second = {};
+
+    ck_assert_int_ge(sd_event_new(&event), 0);
+    Queue *queue = queue_new(event, 1, on_run);
+    queue_add(queue, &first, 0);
+    ck_assert_uint_eq(queue_load(queue).stalled_for, 0);
+
+    usec_t before = clock_monotonic();
+    while (!first.running)
+        sd_event_run(event, USEC_INFINITY);
+    usec_t started = clock_monotonic();
+    queue_add(queue, &second, 10 * USEC_PER_MSEC);
+    while (!second.waiting)
+        sd_event_run(event, USEC_INFINITY);
+
+    usec_t least = clock_monotonic() - started;
+    QueueLoad load = queue_load(queue);
+    ck_assert(load.running == 1 && load.waiting == 1);
+    ck_assert(load.stalled_for >= least && load.stalled_for <= clock_monotonic() - before);
+
+    before = clock_monotonic();
+    queue_finish(&first, false);
+    load = queue_load(queue);
+    ck_assert_uint_le(load.stalled_for, clock_monotonic() - before);
+
+    queue_remove(&first);
+    queue_remove(&second);
+    ck_assert_uint_eq(queue_load(queue).stalled_for, 0);
+    queue_free(queue);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, comparison_sees_drift_and_overlooks_the_servers_habits, 0,
                         ELEMENTSOF(comparisons));
@@ -192,4 +229,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_condition_moves_its_time_with_its_status_and_speaks_with_its_reason);
     tcase_add_test(tests, the_queue_merges_requests_and_keeps_to_its_limit);
     tcase_add_test(tests, backing_off_doubles_up_to_a_limit);
+    tcase_add_test(tests, a_queue_stalls_only_while_its_work_does_not_end);
 }

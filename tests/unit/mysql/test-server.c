@@ -81,6 +81,15 @@ START_TEST(an_error_is_found_in_the_log) {
 }
 END_TEST
 
+START_TEST(owned_gtids_of_two_servers_are_told_apart) {
+    _cleanup_gtid_set_ GtidSet owned = {};
+
+    ck_assert_int_eq(status_parse_owned(UUID ":7#12:8#345" OTHER_UUID ":1#9", &owned), 0);
+    _cleanup_free_ char *text = gtid_set_format(&owned);
+    ck_assert_str_eq(text, UUID ":7-8," OTHER_UUID ":1");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, text_stays_text_in_sql);
     tcase_add_test(tests, a_setting_is_one_quoted_line_that_outranks_a_default_and_no_promise);
@@ -89,4 +98,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, an_impossible_root_password_is_refused);
     tcase_add_test(tests, owned_gtids_lose_their_threads);
     tcase_add_test(tests, an_error_is_found_in_the_log);
+    tcase_add_test(tests, owned_gtids_of_two_servers_are_told_apart);
 }

@@ -5,8 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "controllers/mysql/cluster/live.h"
-#include "controllers/mysql/cluster/member.h"
+#include "api/mysql/cluster.h"
 #include "lib/base/cgroup.h"
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
@@ -74,45 +73,7 @@ START_TEST(the_shares_fit_any_pod_on_any_node) {
 }
 END_TEST
 
-#define KILLED_AT "2030-01-31T14:30:00Z"
-
-static const struct {
-    const char *end, *noted;
-    bool announced, explained;
-} containers[] = {
-    {"reason: OOMKilled, exitCode: 137", "", true, true},
-    {"reason: OOMKilled, exitCode: 137", "lastOutOfMemoryTime: '" KILLED_AT "'", false, true},
-    {"reason: OOMKilled, exitCode: 0", ""},
-    {"reason: Error, exitCode: 137", ""},
-};
-
-START_TEST(a_container_that_was_killed_whole_is_announced_once) {
-    _cleanup_json_ Json *object =
-        sketch("{metadata: {name: db}, status: {members: [{name: db-0, %s}]}}", containers[_i].noted);
-    _cleanup_json_ Json *related = sketch(
-        "{pods: [{metadata: {name: db-0, ownerReferences: [{kind: StatefulSet, name: db, controller: true}]}, "
-        "spec: {nodeName: n}, status: {containerStatuses: [{name: mysql, "
-        "state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {finishedAt: '" KILLED_AT
-        "', %s}}}]}}]}",
-        containers[_i].end);
-    Live live = {};
-    Observation seen = {.object = object, .related = related, .state = &live};
-    _cleanup_trouble_ Trouble trouble = {};
-    _cleanup_(plan_done) Plan plan = {};
-
-    ck_assert_int_eq(timestamp_parse("2030-01-31T14:31:00Z", &seen.now), 0);
-    member_diagnose(&seen, 0, &plan, &trouble);
-    _cleanup_json_ Json *time = member_note_oom_kill(&seen, 0, &plan);
-
-    ck_assert_pstr_eq(trouble.reason, containers[_i].explained ? "OutOfMemory" : "ContainerFailing");
-    ck_assert_pstr_eq(json_as_string(time), containers[_i].explained ? KILLED_AT : NULL);
-    ck_assert_uint_eq(json_length(plan.events), containers[_i].announced);
-}
-END_TEST
-
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, both_versions_of_cgroups_are_read, 0, ELEMENTSOF(cgroups));
     tcase_add_loop_test(tests, the_shares_fit_any_pod_on_any_node, 0, 10);
-    tcase_add_loop_test(tests, a_container_that_was_killed_whole_is_announced_once, 0,
-                        ELEMENTSOF(containers));
 }

@@ -6,7 +6,6 @@
 #include "cmd/mysqlop-agent/replication/former-address.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "mysql/server/status.h"
 #include "topology/member/role.h"
 #include "unit/unit.h"
 
@@ -225,15 +224,6 @@ START_TEST(each_former_address_stays_closed_wherever_the_member_was_in_between) 
 }
 END_TEST
 
-START_TEST(owned_gtids_of_two_servers_are_told_apart) {
-    _cleanup_gtid_set_ GtidSet owned = {};
-
-    ck_assert_int_eq(status_parse_owned(OWN ":7#12:8#345" OTHER ":1#9", &owned), 0);
-    _cleanup_free_ char *text = gtid_set_format(&owned);
-    ck_assert_str_eq(text, OWN ":7-8," OTHER ":1");
-}
-END_TEST
-
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_harmless_gtid_is_no_divergence_and_is_forgotten_once_it_is_in_the_base);
@@ -241,7 +231,6 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_candidate_drops_its_readers);
     tcase_add_test(tests, only_maintenance_statements_are_harmless);
     tcase_add_test(tests, each_former_address_stays_closed_wherever_the_member_was_in_between);
-    tcase_add_test(tests, owned_gtids_of_two_servers_are_told_apart);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);
     tcase_add_loop_test(tests, one_that_did_not_waits_until_the_kernels_have_forgotten, 0, 2);
     tcase_add_loop_test(tests, a_new_pod_ends_the_wait_if_it_has_a_new_address, 0, 2);

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "client/job.h"
 #include "cmd/mysqlopd/metrics/cluster-metrics.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
-#include "lib/runtime/queue.h"
 #include "unit/unit.h"
 
 #define DB "{namespace=\"shop\",mysqlcluster=\"db\"} "
@@ -130,74 +128,6 @@ START_TEST(a_cluster_is_unhealthy_unless_it_is_meant_to_be_down) {
 }
 END_TEST
 
-static void on_run(void *userdata) {
-}
-
-START_TEST(a_queue_stalls_only_while_its_work_does_not_end) {
-    _cleanup_(sd_event_unrefp) sd_event *event = NULL;
-    QueueItem first = {}, second = {};
-
-    ck_assert_int_ge(sd_event_new(&event), 0);
-    Queue *queue = queue_new(event, 1, on_run);
-    queue_add(queue, &first, 0);
-    ck_assert_uint_eq(queue_load(queue).stalled_for, 0);
-
-    usec_t before = clock_monotonic();
-    while (!first.running)
-        sd_event_run(event, USEC_INFINITY);
-    usec_t started = clock_monotonic();
-    queue_add(queue, &second, 10 * USEC_PER_MSEC);
-    while (!second.waiting)
-        sd_event_run(event, USEC_INFINITY);
-
-    usec_t least = clock_monotonic() - started;
-    QueueLoad load = queue_load(queue);
-    ck_assert(load.running == 1 && load.waiting == 1);
-    ck_assert(load.stalled_for >= least && load.stalled_for <= clock_monotonic() - before);
-
-    before = clock_monotonic();
-    queue_finish(&first, false);
-    load = queue_load(queue);
-    ck_assert_uint_le(load.stalled_for, clock_monotonic() - before);
-
-    queue_remove(&first);
-    queue_remove(&second);
-    ck_assert_uint_eq(queue_load(queue).stalled_for, 0);
-    queue_free(queue);
-}
-END_TEST
-
-static const struct {
-    const char *yaml;
-    const char *type; /* NULL for no job */
-    const char *phase;
-    int progress;
-} jobs[] = {
-    {"{kind: MySQLOperation, spec: {type: Switchover}}", "Switchover", "Pending", 0},
-    {"{kind: MySQLOperation, spec: {type: Rebuild}, status: {phase: Running, reason: Rebuilding}}", "Rebuild",
-     "Running", 50},
-    {"{kind: MySQLOperation, spec: {type: Restart}, status: {phase: Running, progress: 66}}", "Restart",
-     "Running", 66},
-    {"{kind: MySQLOperation, spec: {type: Restart}, status: {phase: Running, progress: 100}}", "Restart",
-     "Running", 99},
-    {"{kind: MySQLBackup, status: {phase: Succeeded}}", "Backup", "Succeeded", 100},
-    {"{kind: MySQLCluster, spec: {restore: {cluster: a}}}", "Restore", "Pending", 0},
-    {"{kind: MySQLCluster, status: {phase: Running, restore: {phase: Failed}}}", "Restore", "Failed", 0},
-    {"{kind: MySQLCluster, spec: {restore: {cluster: a}}, status: {topology: {epoch: 1}}}"},
-    {"{kind: MySQLCluster, spec: {restore: {cluster: a}}, status: {restore: {phase: Ignored}}}"},
-    {"{kind: MySQLCluster, status: {phase: Running}}"},
-    {"{kind: WebApp, status: {phase: Running}}"},
-};
-
-START_TEST(what_is_a_job_and_how_far_it_is) {
-    _cleanup_json_ Json *object = parse(jobs[_i].yaml), *view = job_view_new(object);
-
-    ck_assert_pstr_eq(json_get_string(view, "type"), jobs[_i].type);
-    ck_assert_pstr_eq(json_get_string(view, "phase"), jobs[_i].phase);
-    ck_assert_int_eq(json_get_int(view, "progress"), jobs[_i].progress);
-}
-END_TEST
-
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, a_histogram_is_cumulative_and_labels_are_escaped);
@@ -205,6 +135,4 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, an_election_that_began_before_the_daemon_is_not_its_own);
     tcase_add_test(tests, the_age_of_a_backup_counts_from_creation_until_there_is_one);
     tcase_add_test(tests, a_cluster_is_unhealthy_unless_it_is_meant_to_be_down);
-    tcase_add_test(tests, a_queue_stalls_only_while_its_work_does_not_end);
-    tcase_add_loop_test(tests, what_is_a_job_and_how_far_it_is, 0, ELEMENTSOF(jobs));
 }

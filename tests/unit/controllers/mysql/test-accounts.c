@@ -2,68 +2,13 @@
 #include "api/mysql/account.h"
 #include "api/mysql/connection.h"
 #include "api/mysql/tls.h"
-#include "cmd/mysqlop-agent/accounts/reconciler.h"
 #include "controllers/mysql/account/decide.h"
 #include "controllers/mysql/resources/certificates.h"
 #include "controllers/mysql/resources/credentials.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
-#include "mysql/accounts/privileges.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
-
-static const struct {
-    const char *spec, *complaint;
-} bad_users[] = {
-    {"name: ROOT", "spec.name: ROOT is reserved"},
-    {"name: mysqlop-agent", "spec.name: mysqlop-agent is reserved"},
-    {"name: 'root '", "spec.name: must not start or end with a space"},
-    {"name: \"root\\t\"", "spec.name: must have no control character"},
-    {"host: ' %'", "spec.host: must be"},
-    {"authPlugin: auth_socket", "spec.authPlugin"},
-    {"database: '*'", "spec.database"},
-    {"database: mysql", "spec.database"},
-    {"grants: [{privileges: [SELECT]}]", "spec.grants[0].database"},
-    {"grants: [{database: '*', privileges: [SYSTEM_USER]}]", "spec.grants[0].privileges"},
-    {"grants: [{database: a, privileges: ['SELECT ON b.* TO c; --']}]", "spec.grants[0].privileges"},
-    {"grants: [{database: MySQL, privileges: [ALL]}]", "spec.grants[0].privileges: only SELECT"},
-    {"grants: [{database: a, table: t, privileges: [EVENT]}]", "spec.grants[0].privileges: EVENT can only"},
-    {"grants: [{database: '*', table: t, privileges: [SELECT]}]", "spec.grants[0].table"},
-};
-
-START_TEST(a_bad_user_is_refused_by_its_field) {
-    _cleanup_json_ Json *object =
-        sketch("{metadata: {name: u}, spec: {cluster: db, %s}}", bad_users[_i].spec);
-    _cleanup_error_ Error error = {};
-    UserSpec spec;
-
-    ck_assert_int_eq(user_spec_parse(object, &spec, &error), -EINVAL);
-    ck_assert_msg(text_skip_prefix(error.message, bad_users[_i].complaint), "%s", error.message);
-}
-END_TEST
-
-START_TEST(a_password_is_text_and_taken_exactly) {
-    _cleanup_json_ Json *data = sketch("{newline: YQo=, nul: YQBi, latin1: 6Q==, empty: ''}");
-    _cleanup_free_ char *password = NULL;
-
-    STRV_FOREACH (key, STRV("nul", "latin1", "empty", "absent"))
-        ck_assert_int_eq(password_from_data(data, *key, &password, NULL), -EINVAL);
-    ck_assert_int_eq(password_from_data(data, "newline", &password, NULL), 0);
-    ck_assert_str_eq(password, "a\n");
-}
-END_TEST
-
-START_TEST(rights_are_granted_before_any_is_revoked) {
-    _cleanup_json_ Json *have = sketch("{a.*: {SELECT: true, DROP: true}, '': {role: true}}");
-    _cleanup_json_ Json *want = sketch("{a.*: {SELECT: true}, '*.*': {DROP: true, PROCESS: true}}");
-    _cleanup_strv_ char **statements = rights_statements("u", have, want);
-    _cleanup_free_ char *text = strv_join(statements, "; ");
-
-    ck_assert_str_eq(
-        text, "GRANT DROP, PROCESS ON *.* TO u AS `root`@`%`; REVOKE DROP ON a.* FROM u; REVOKE role FROM u");
-    ck_assert_ptr_null(rights_statements("u", want, want));
-}
-END_TEST
 
 START_TEST(the_secret_moves_only_once_the_account_works) {
     _cleanup_json_ Json *internal = sketch("{ca.crt: Y2E=}");
@@ -85,15 +30,6 @@ START_TEST(the_secret_moves_only_once_the_account_works) {
                          fate == FATE_USABLE || fate == FATE_FULFILLED ? "new.ns.svc" : "old");
         plan_done(&plan);
     }
-}
-END_TEST
-
-START_TEST(the_domain_comes_from_the_search_list) {
-    _cleanup_free_ char *domain = resolver_domain(
-        "nameserver 10.0.0.1\nsearch xns.svc.a ns.svc.corp.example. svc.b\n", "db-headless.ns.svc");
-
-    ck_assert_str_eq(domain, "corp.example");
-    ck_assert_ptr_null(resolver_domain("search example.org\n", "db-headless.ns.svc"));
 }
 END_TEST
 
@@ -149,11 +85,7 @@ START_TEST(a_name_cannot_smuggle_another_into_the_certificate) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, a_bad_user_is_refused_by_its_field, 0, ELEMENTSOF(bad_users));
-    tcase_add_test(tests, a_password_is_text_and_taken_exactly);
-    tcase_add_test(tests, rights_are_granted_before_any_is_revoked);
     tcase_add_test(tests, the_secret_moves_only_once_the_account_works);
-    tcase_add_test(tests, the_domain_comes_from_the_search_list);
     tcase_add_test(tests, certificates_are_renewed_when_due_and_stay_compatible);
     tcase_add_test(tests, a_name_cannot_smuggle_another_into_the_certificate);
 }

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/base/text.h"
+#include "mysql/accounts/privileges.h"
+#include "unit/sketch.h"
+#include "unit/unit.h"
+
+START_TEST(rights_are_granted_before_any_is_revoked) {
+    _cleanup_json_ Json *have = sketch("{a.*: {SELECT: true, DROP: true}, '': {role: true}}");
+    _cleanup_json_ Json *want = sketch("{a.*: {SELECT: true}, '*.*': {DROP: true, PROCESS: true}}");
+    _cleanup_strv_ char **statements = rights_statements("u", have, want);
+    _cleanup_free_ char *text = strv_join(statements, "; ");
+
+    ck_assert_str_eq(
+        text, "GRANT DROP, PROCESS ON *.* TO u AS `root`@`%`; REVOKE DROP ON a.* FROM u; REVOKE role FROM u");
+    ck_assert_ptr_null(rights_statements("u", want, want));
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_test(tests, rights_are_granted_before_any_is_revoked);
+}
