@@ -37,7 +37,7 @@
 #define TASK_ARCHIVE "archive"
 #define TASK_SNAPSHOT "snapshot"
 #define TASK_RESTORE "restore"
-#define TASK_SURVEY "survey"
+#define TASK_CHECK_STORE "survey"
 #define TASK_DELETE "delete"
 #define TASK_INSPECT "inspect"
 

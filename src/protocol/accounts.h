@@ -6,8 +6,8 @@
  *
  *     {"version": 1, "wishes": {KEY: {"kind", "metadata": {"name"}, "spec", "password", "drop"}, ...}}
  *
- * A wish is a MySQLDatabase or a MySQLUser, or has the kind WISH_KIND_ROOT and only a password. The answer is
- * a stream with a line whenever the outcome changes, which ends once no wish has an error:
+ * A wish is a MySQLDatabase or a MySQLUser, or has the kind DESIRED_ACCOUNT_KIND_ROOT and only a password.
+ * The answer is a stream with a line whenever the outcome changes, which ends once no wish has an error:
  *
  *     {"version": 1, "domain": the cluster's DNS domain, "outcomes": {KEY: {"usable", "error"}, ...}}
  *
@@ -15,11 +15,11 @@
 
 #include "lib/base/json.h"
 
-#define WISHES_PATH "/v1/accounts"
-#define WISHES_VERSION 1
+#define ACCOUNTS_PATH "/v1/accounts"
+#define ACCOUNTS_PROTOCOL_VERSION 1
 
-#define WISH_KIND_ROOT "Root"
-#define WISH_KEY_ROOT "root"
+#define DESIRED_ACCOUNT_KIND_ROOT "Root"
+#define DESIRED_ACCOUNT_KEY_ROOT "root"
 
 static inline bool outcomes_are_final(Json *outcomes) {
     JSON_OBJECT_FOREACH (outcome, outcomes)

@@ -14,7 +14,7 @@
 #define AGENT_CN_DAEMON "mysqlopd"
 #define AGENT_CN_MEMBER "member"
 #define AGENT_PATH_REPORTS "/v1/reports" /* a PUT brings orders along, and saves a connection */
-#define AGENT_PATH_ORDERS "/v1/orders"
+#define AGENT_PATH_DESIRED_STATE "/v1/orders"
 #define AGENT_MESSAGE_MAX ((size_t) 1024 * 1024)
 #define AGENT_HEARTBEAT_USEC (2 * USEC_PER_SEC)
 #define AGENT_SILENCE_USEC (7 * USEC_PER_SEC)

@@ -9,7 +9,7 @@
 
 #define FAILOVER_TIMEOUT_DEFAULT_USEC (2 * USEC_PER_SEC)
 
-typedef struct Orders {
+typedef struct DesiredState {
     Record record; /* epoch 0 before the cluster is founded */
     Durability durability;
     usec_t failover_timeout;
@@ -28,14 +28,14 @@ typedef struct Orders {
     uint64_t awaited;        /* a MemberSet: those that a switchover waits for to catch up */
     GtidSet harmless;        /* for every member to store: see harmless.h */
     GtidSet harmless_to_log; /* for the primary to log as empty transactions */
-} Orders;
+} DesiredState;
 
-void orders_done(Orders *orders);
-#define _cleanup_orders_ _cleanup_(orders_done)
+void desired_state_done(DesiredState *desired);
+#define _cleanup_desired_state_ _cleanup_(desired_state_done)
 
 /* Replaces what *ret held. */
-int orders_from_json(Json *json, Orders *ret, Error *error);
-Json *orders_to_json(const Orders *orders);
+int desired_state_from_json(Json *json, DesiredState *ret, Error *error);
+Json *desired_state_to_json(const DesiredState *desired);
 
 /* The values, which stay the orders', or NULL unless they are meant for the pod with this UID. */
-Json *orders_settings_for(const Orders *orders, const char *pod);
+Json *desired_state_settings_for(const DesiredState *desired, const char *pod);

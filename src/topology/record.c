@@ -6,7 +6,7 @@
 
 static const char *const state_names[] = {"Serving", "Fencing", "Syncing", NULL};
 static const char *const election_names[] = {"Founding", "Failover", "Switchover", "Forced", NULL};
-static const char *const standing_names[] = {"None", "Joining", "Full", "Retiring", "Retired", NULL};
+static const char *const membership_names[] = {"None", "Joining", "Full", "Retiring", "Retired", NULL};
 
 static const Field record_fields[] = {
     FIELD("epoch", FIELD_NUMBER, Record, epoch),
@@ -25,17 +25,17 @@ static const Field record_fields[] = {
     {},
 };
 
-static const Field holder_fields[] = {
-    FIELD("member", FIELD_MEMBER, Holder, member),
-    FIELD("uuid", FIELD_ID, Holder, uuid),
-    FIELD("address", FIELD_ADDRESS, Holder, address),
+static const Field instance_fields[] = {
+    FIELD("member", FIELD_MEMBER, Instance, member),
+    FIELD("uuid", FIELD_ID, Instance, uuid),
+    FIELD("address", FIELD_ADDRESS, Instance, address),
     {},
 };
 
-static const Field seat_fields[] = {
-    FIELD("standing", FIELD_ENUM, Seat, standing, standing_names),
-    FIELD("volume", FIELD_ID, Seat, volume),
-    FIELD("since", FIELD_NUMBER, Seat, since),
+static const Field entry_fields[] = {
+    FIELD("standing", FIELD_ENUM, MemberEntry, membership, membership_names),
+    FIELD("volume", FIELD_ID, MemberEntry, volume),
+    FIELD("since", FIELD_NUMBER, MemberEntry, since),
     {},
 };
 
@@ -70,37 +70,37 @@ bool record_equal(const Record *a, const Record *b) {
         return a->epoch == b->epoch;
 
     MEMBER_FOREACH (m, record_members(a) | record_members(b))
-        if (!fields_equal(seat_fields, &a->seats[m], &b->seats[m]))
+        if (!fields_equal(entry_fields, &a->members[m], &b->members[m]))
             return false;
 
-    return fields_equal(record_fields, a, b) && fields_equal(holder_fields, &a->primary, &b->primary) &&
-           fields_equal(holder_fields, &a->candidate, &b->candidate);
+    return fields_equal(record_fields, a, b) && fields_equal(instance_fields, &a->primary, &b->primary) &&
+           fields_equal(instance_fields, &a->candidate, &b->candidate);
 }
 
-int holder_from_json(Json *json, Holder *holder, Error *error) {
-    return fields_from_json(holder_fields, json, holder, error);
+int instance_from_json(Json *json, Instance *instance, Error *error) {
+    return fields_from_json(instance_fields, json, instance, error);
 }
 
-Json *holder_to_json(const Holder *holder) {
-    return fields_to_json(holder_fields, holder);
+Json *instance_to_json(const Instance *instance) {
+    return fields_to_json(instance_fields, instance);
 }
 
-static int seats_from_json(Json *json, Record *record, Error *error) {
+static int entries_from_json(Json *json, Record *record, Error *error) {
     JSON_ARRAY_FOREACH (item, json) {
         int64_t member = json_as_int(json_get(item, "member"), MEMBER_NONE);
 
         if (member < 0 || member >= MEMBERS_MAX)
             return error_set(error, -EBADMSG, "'members' is not valid");
 
-        int r = fields_from_json(seat_fields, item, &record->seats[member], error);
+        int r = fields_from_json(entry_fields, item, &record->members[member], error);
         if (r < 0)
             return r;
     }
     return 0;
 }
 
-static bool holder_is_seated(const Record *record, const Holder *holder) {
-    return (record_members(record) & MEMBER_BIT(holder->member)) && uuid_is_valid(holder->uuid);
+static bool instance_is_in_record(const Record *record, const Instance *instance) {
+    return (record_members(record) & MEMBER_BIT(instance->member)) && uuid_is_valid(instance->uuid);
 }
 
 static bool record_is_consistent(const Record *record) {
@@ -108,10 +108,11 @@ static bool record_is_consistent(const Record *record) {
                            (record->state == RECORD_FENCING && record->election != ELECTION_FAILOVER);
 
     if ((needs_candidate || record->candidate.member != MEMBER_NONE) &&
-        !holder_is_seated(record, &record->candidate))
+        !instance_is_in_record(record, &record->candidate))
         return false;
-    return record->epoch > 0 && !isempty(record->cluster) && holder_is_seated(record, &record->primary) &&
-           record->proven <= record->acks && record->acks <= member_count(record_voters(record));
+    return record->epoch > 0 && !isempty(record->cluster) &&
+           instance_is_in_record(record, &record->primary) && record->proven <= record->acks &&
+           record->acks <= member_count(record_voters(record));
 }
 
 static int record_read(Json *json, Record *record, Error *error) {
@@ -119,11 +120,11 @@ static int record_read(Json *json, Record *record, Error *error) {
     if (r >= 0)
         r = fields_from_json(record_fields, json, record, error);
     if (r >= 0)
-        r = holder_from_json(json_get(json, "primary"), &record->primary, error);
+        r = instance_from_json(json_get(json, "primary"), &record->primary, error);
     if (r >= 0)
-        r = holder_from_json(json_get(json, "candidate"), &record->candidate, error);
+        r = instance_from_json(json_get(json, "candidate"), &record->candidate, error);
     if (r >= 0)
-        r = seats_from_json(json_get(json, "members"), record, error);
+        r = entries_from_json(json_get(json, "members"), record, error);
     if (r >= 0 && !record_is_consistent(record))
         r = error_set(error, -EBADMSG, "it contradicts itself");
     return r;
@@ -147,36 +148,36 @@ Json *record_to_json(const Record *record) {
 
     Json *members = json_new_array();
     MEMBER_FOREACH (m, record_members(record)) {
-        Json *seat = fields_to_json(seat_fields, &record->seats[m]);
+        Json *entry = fields_to_json(entry_fields, &record->members[m]);
 
-        json_set(seat, "member", json_int(m));
-        json_append(members, seat);
+        json_set(entry, "member", json_int(m));
+        json_append(members, entry);
     }
 
     Json *json = fields_to_json(record_fields, record);
     json_set(json, "version", json_int(RECORD_VERSION));
-    json_set(json, "primary", holder_to_json(&record->primary));
+    json_set(json, "primary", instance_to_json(&record->primary));
     if (record->candidate.member != MEMBER_NONE)
-        json_set(json, "candidate", holder_to_json(&record->candidate));
+        json_set(json, "candidate", instance_to_json(&record->candidate));
     json_set(json, "members", members);
     return json;
 }
 
-MemberSet record_standing(const Record *record, Standing standing) {
+MemberSet record_members_with(const Record *record, Membership membership) {
     MemberSet set = 0;
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (record->seats[m].standing == standing)
+        if (record->members[m].membership == membership)
             set |= MEMBER_BIT(m);
     return set;
 }
 
 MemberSet record_members(const Record *record) {
-    return MEMBERS_ALL & ~record_standing(record, STANDING_NONE);
+    return MEMBERS_ALL & ~record_members_with(record, MEMBERSHIP_NONE);
 }
 
 MemberSet record_voters(const Record *record) {
-    return record_members(record) & ~record_standing(record, STANDING_JOINING) &
+    return record_members(record) & ~record_members_with(record, MEMBERSHIP_JOINING) &
            ~MEMBER_BIT(record->primary.member);
 }
 
@@ -184,7 +185,7 @@ unsigned record_quorum(const Record *record) {
     return member_count(record_voters(record)) - record->proven + 1;
 }
 
-const Holder *record_source(const Record *record) {
+const Instance *record_source(const Record *record) {
     if (record->epoch == 0)
         return NULL;
     if (record->state == RECORD_SYNCING)

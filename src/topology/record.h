@@ -43,40 +43,40 @@ typedef enum RecordState {
 
 /* Why the latest election was held. */
 typedef enum Election {
-    ELECTION_FOUNDING,
+    ELECTION_BOOTSTRAP,
     ELECTION_FAILOVER,
     ELECTION_SWITCHOVER, /* the voters keep receiving while the primary drains */
     ELECTION_FORCED,
 } Election;
 
-typedef enum Standing {
-    STANDING_NONE,     /* the record does not name this member */
-    STANDING_JOINING,  /* may copy and follow, but not acknowledge */
-    STANDING_FULL,     /* the primary, or a voter */
-    STANDING_RETIRING, /* a voter that has been told to stop acknowledging */
-    STANDING_RETIRED,  /* a voter that has stopped for good */
-} Standing;
+typedef enum Membership {
+    MEMBERSHIP_NONE,     /* the record does not name this member */
+    MEMBERSHIP_JOINING,  /* may copy and follow, but not acknowledge */
+    MEMBERSHIP_FULL,     /* the primary, or a voter */
+    MEMBERSHIP_RETIRING, /* a voter that has been told to stop acknowledging */
+    MEMBERSHIP_RETIRED,  /* a voter that has stopped for good */
+} Membership;
 
-typedef struct Seat {
-    Standing standing;
+typedef struct MemberEntry {
+    Membership membership;
     char volume[VOLUME_ID_SIZE];
     uint64_t since; /* the epoch that first named this volume; 1 for a founder */
-} Seat;
+} MemberEntry;
 
 /* One copy of the data on one member. The UUID changes whenever the copy is rewound or replaced. */
-typedef struct Holder {
+typedef struct Instance {
     int member;
     char uuid[UUID_SIZE];
     char address[ADDRESS_SIZE];
-} Holder;
+} Instance;
 
 typedef struct Record {
     uint64_t epoch;               /* 0: there is no record, and no other field means anything */
     char cluster[VOLUME_ID_SIZE]; /* tells our volumes from another cluster's */
     RecordState state;
-    Holder primary;
-    Holder candidate; /* MEMBER_NONE while there is none */
-    Seat seats[MEMBERS_MAX];
+    Instance primary;
+    Instance candidate; /* MEMBER_NONE while there is none */
+    MemberEntry members[MEMBERS_MAX];
     unsigned acks;   /* acknowledgements that a commit waits for */
     unsigned proven; /* each acknowledged write is on the primary and on this many voters */
     GtidSet base;    /* the primary's GTIDs when it opened, and harmless ones since */
@@ -100,13 +100,13 @@ bool record_equal(const Record *a, const Record *b);
 int record_from_json(Json *json, Record *ret, Error *error);
 Json *record_to_json(const Record *record);
 
-int holder_from_json(Json *json, Holder *holder, Error *error);
-Json *holder_to_json(const Holder *holder);
+int instance_from_json(Json *json, Instance *instance, Error *error);
+Json *instance_to_json(const Instance *instance);
 
 const char *record_state_to_string(RecordState state);
 const char *election_to_string(Election election);
 
-MemberSet record_standing(const Record *record, Standing standing);
+MemberSet record_members_with(const Record *record, Membership membership);
 
 /* Every member that it names. */
 MemberSet record_members(const Record *record);
@@ -119,7 +119,7 @@ unsigned record_quorum(const Record *record);
 
 /* Whom members follow: the primary in Serving, the candidate in Syncing, the draining primary in a
  * switchover, and otherwise NULL. */
-const Holder *record_source(const Record *record);
+const Instance *record_source(const Record *record);
 
 /* Whether the set lies within the lineage: base, and all GTIDs of the primary's UUID. In Syncing those of the
  * candidate's UUID belong to it too, since its followers get whatever harmless ones it has logged. */

@@ -51,11 +51,11 @@ typedef struct Report {
     GtidSet harmless;          /* as stored on its volume */
     GtidSet harmless_executed; /* those of them that it has executed */
 
-    bool witness;     /* has forgotten nothing that it acknowledged */
-    bool failing;     /* mysqld is stuck or cannot start, or the disk is full or hung */
-    bool terminating; /* its pod is being stopped */
-    bool unordered;   /* does not know whether any of its links is to a daemon that leads */
-    bool serving;     /* clients can connect */
+    bool has_acked_writes; /* has forgotten nothing that it acknowledged */
+    bool failing;          /* mysqld is stuck or cannot start, or the disk is full or hung */
+    bool terminating;      /* its pod is being stopped */
+    bool leader_unknown;   /* does not know whether any of its links is to a daemon that leads */
+    bool serving;          /* clients can connect */
 
     bool writable; /* a primary that has opened */
     bool starved;  /* a primary that has lacked acknowledgements for the failover time-out */

@@ -29,26 +29,27 @@ static void check_report(Json *json, Error *error) {
 }
 
 static void check_orders(Json *json, Error *error) {
-    _cleanup_orders_ Orders orders = {}, again = {};
+    _cleanup_desired_state_ DesiredState desired = {}, again = {};
 
-    if (!fuzz_accepted(orders_from_json(json, &orders, error), error))
+    if (!fuzz_accepted(desired_state_from_json(json, &desired, error), error))
         return;
 
-    _cleanup_json_ Json *written = orders_to_json(&orders);
-    assert(orders_from_json(written, &again, NULL) >= 0 && record_equal(&orders.record, &again.record) &&
-           orders.durability == again.durability && orders.generation == again.generation &&
-           orders_settings_for(&orders, "pod") == orders_settings_for(&again, "pod"));
+    _cleanup_json_ Json *written = desired_state_to_json(&desired);
+    assert(desired_state_from_json(written, &again, NULL) >= 0 &&
+           record_equal(&desired.record, &again.record) && desired.durability == again.durability &&
+           desired.generation == again.generation &&
+           desired_state_settings_for(&desired, "pod") == desired_state_settings_for(&again, "pod"));
 }
 
 static void check_memory(Json *json, Error *error) {
-    _cleanup_memory_ Memory memory = {}, again = {};
+    _cleanup_persistent_state_ PersistentState stored = {}, again = {};
 
-    if (!fuzz_accepted(memory_from_json(json, &memory, error), error))
+    if (!fuzz_accepted(persistent_state_from_json(json, &stored, error), error))
         return;
 
-    _cleanup_json_ Json *written = memory_to_json(&memory);
-    assert(memory_from_json(written, &again, NULL) >= 0);
-    _cleanup_json_ Json *rewritten = memory_to_json(&again);
+    _cleanup_json_ Json *written = persistent_state_to_json(&stored);
+    assert(persistent_state_from_json(written, &again, NULL) >= 0);
+    _cleanup_json_ Json *rewritten = persistent_state_to_json(&again);
     assert(json_equal(written, rewritten));
 }
 

@@ -8,7 +8,7 @@
 
 #define BACK_OFF_USEC MS(400)
 #define STALL_USEC MS(500)
-#define RESTING_USEC MS(3000)
+#define DEMOTION_GRACE_USEC MS(3000)
 #define PATIENCE_USEC MS(15000)
 
 static void notice_exit(Node *node) {
@@ -32,7 +32,7 @@ static void sample_server(int m) {
     if (server->state == SERVER_STOPPED || !mysqld_answers(m))
         return;
 
-    Writes waiting = gate_commits(server->gate) ? node->volume.tail : 0;
+    Writes waiting = access_allows_commits(server->access) ? node->volume.tail : 0;
     gtid_set_assign(&server->executed, ledger_gtids(node->volume.executed));
     gtid_set_assign(&server->held, ledger_gtids(node->volume.executed | node->volume.relay | waiting));
     server->state = SERVER_RUNNING;
@@ -48,7 +48,7 @@ static void sample_server(int m) {
 
     agent->member.sampled = agent->step == STEP_IDLE;
     agent->answered = now;
-    if (streq(mysqld->feed.uuid, agent->source))
+    if (streq(mysqld->replication_source.uuid, agent->source))
         agent->heard = MAX(agent->heard, mysqld->heard);
     if (server->followers >= server->acks)
         agent->fed = now;
@@ -58,8 +58,8 @@ static void sample_server(int m) {
     agent->member.deadlocked = now - agent->free_of_deadlock >= 5 * world.timeout;
 }
 
-static const Holder *track_source(Agent *agent) {
-    const Holder *source = member_source(&agent->member);
+static const Instance *track_source(Agent *agent) {
+    const Instance *source = member_source(&agent->member);
 
     if (!streq(agent->source, source ? source->uuid : "")) {
         memcpy(agent->source, source ? source->uuid : (char[UUID_SIZE]){}, UUID_SIZE);
@@ -71,15 +71,15 @@ static const Holder *track_source(Agent *agent) {
 
 static void probe_source(int m) {
     Agent *agent = &world.nodes[m].agent;
-    const Holder *holder = track_source(agent);
+    const Instance *instance = track_source(agent);
     Source *source = &agent->member.source;
 
-    if (!holder)
+    if (!instance)
         return;
 
-    const Node *node = &world.nodes[holder->member];
-    source->reachable = mysqld_accepts(holder->member, m, holder->uuid) &&
-                        (now >= node->named_at || streq(node->address, holder->address));
+    const Node *node = &world.nodes[instance->member];
+    source->reachable = mysqld_accepts(instance->member, m, instance->uuid) &&
+                        (now >= node->named_at || streq(node->address, instance->address));
     if (!source->reachable)
         return;
 
@@ -95,12 +95,12 @@ static void probe_source(int m) {
 static void ask_peers(int m) {
     Agent *agent = &world.nodes[m].agent;
     Member *member = &agent->member;
-    const Record *record = &member->memory.record;
+    const Record *record = &member->stored.record;
     bool linked = daemons_are_linked(m);
     unsigned answers = 0;
 
     member->isolated = false;
-    if (linked && (member->server.state != SERVER_STOPPED || member->memory.opened == 0))
+    if (linked && (member->server.state != SERVER_STOPPED || member->stored.opened == 0))
         return;
 
     MEMBER_FOREACH (other, record_members(record) & ~MEMBER_BIT(m)) {
@@ -108,7 +108,7 @@ static void ask_peers(int m) {
 
         if (!peer->agent.alive || !reaches(m, other) || now < peer->named_at)
             continue;
-        seen[SEEN_PEER_RECORD] += member_offer(member, &peer->agent.member.memory.record);
+        seen[SEEN_PEER_RECORD] += member_offer(member, &peer->agent.member.stored.record);
         answers += (record_voters(record) & MEMBER_BIT(other)) != 0;
     }
     member->isolated = !linked && answers < record->acks;
@@ -141,8 +141,8 @@ static void read_clocks(int m) {
     member->silent = track_source(agent) && now - agent->heard >= world.timeout;
     member->confirmed =
         member->server.state == SERVER_STOPPED && agent->vouched_for && now - agent->stopped >= world.timeout;
-    member->resting = !leads && now - agent->led < RESTING_USEC;
-    member->impatient =
+    member->in_demotion_grace = !leads && now - agent->led < DEMOTION_GRACE_USEC;
+    member->handover_expired =
         member->terminating && (!daemons_are_linked(m) || now - agent->terminated >= PATIENCE_USEC ||
                                 (leads && member->server.followers == 0));
 }
@@ -231,15 +231,15 @@ static void on_tick(int m, unsigned unused) {
 void agent_take_orders(int m, unsigned version) {
     Node *node = &world.nodes[m];
     Member *member = &node->agent.member;
-    const Resource *orders = &resources[version];
+    const Resource *desired = &resources[version];
 
-    if (!member_knows_better(member, orders->record.epoch, orders->generation)) {
-        member->durability = node->volume.durability = orders->durability;
-        member->generation = node->volume.generation = orders->generation;
+    if (!member_knows_better(member, desired->record.epoch, desired->generation)) {
+        member->durability = node->volume.durability = desired->durability;
+        member->generation = node->volume.generation = desired->generation;
     } else
         seen[SEEN_LATE_ORDERS]++;
     node->agent.vouched_for = true;
-    member_offer(member, &orders->record);
+    member_offer(member, &desired->record);
     think(m);
 }
 
@@ -261,8 +261,8 @@ void agent_start(int m) {
     agent->member.durability = node->volume.durability;
     agent->member.generation = node->volume.generation;
     uuid_invent(agent->member.spare_uuid);
-    memory_assign(&agent->member.memory, &node->volume.memory);
-    memory_wake(&agent->member.memory);
+    persistent_state_assign(&agent->member.stored, &node->volume.stored);
+    persistent_state_after_restart(&agent->member.stored);
     on_tick(m, 0);
 }
 
@@ -272,7 +272,7 @@ void agent_kill(int m) {
 
     seen[SEEN_DEATH_IN_STEP] += node->agent.step > STEP_EXIT && !world.calm;
     member_done(&node->agent.member);
-    memory_done(&node->agent.next);
+    persistent_state_done(&node->agent.next);
     node->agent = (Agent){};
     node->agent_life++;
     mysqld_kill(m);

@@ -45,12 +45,12 @@ static void count_change(const Record *before, const Record *record) {
 
 void trace_record(const Record *record, const char *change) {
     _cleanup_free_ char *text = record_describe(record, "db");
-    char seats[MEMBERS_MAX + 1] = {};
+    char members[MEMBERS_MAX + 1] = {};
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        seats[m] = "-JFrR"[record->seats[m].standing];
+        members[m] = "-JFrR"[record->members[m].membership];
     trace("RECORD %s (%s, proven %u, seats %s): %s", text, election_to_string(record->election),
-          record->proven, seats, change);
+          record->proven, members, change);
 }
 
 void api_store(const Record *record, const char *change) {
@@ -89,7 +89,7 @@ void api_conclude(const Decision *decision) {
         return;
 
     trace("REQUEST ends: %s",
-          decision->outcome == OUTCOME_SUCCEEDED ? "succeeded" : obstacle_reason(decision->refusal));
+          decision->outcome == OUTCOME_SUCCEEDED ? "succeeded" : blocker_reason(decision->refusal));
     world.request = (Request){};
     daemons_notify();
     if (request.type == REQUEST_REBUILD && decision->outcome == OUTCOME_SUCCEEDED) {

@@ -174,9 +174,9 @@ static void on_write(int d, unsigned version) {
     }
 }
 
-Situation daemon_situation(const Daemon *daemon) {
+DecisionInput daemon_decision_input(const Daemon *daemon) {
     const Resource *cached = &resources[daemon->version];
-    Situation situation = {
+    DecisionInput input = {
         .name = "db",
         .record = &cached->record,
         .record_age = now - daemon->epoch_seen,
@@ -189,20 +189,20 @@ Situation daemon_situation(const Daemon *daemon) {
         .request = world.request,
     };
 
-    situation.request.age = now - world.request_began;
+    input.request.age = now - world.request_began;
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        situation.members[m] = (Sighting){
+        input.members[m] = (MemberObservation){
             .report = daemon->links[m].report,
             .address = daemon->links[m].address,
             .claimed = world.nodes[m].volume.exists,
             .leaving = world.nodes[m].deleting || world.nodes[m].cordoned,
         };
-    return situation;
+    return input;
 }
 
 static void on_decide(int d, unsigned unused) {
     Daemon *daemon = &world.daemons[d];
-    Situation situation = daemon_situation(daemon);
+    DecisionInput input = daemon_decision_input(daemon);
     _cleanup_decision_ Decision decision = {};
 
     daemon->decide_due = false;
@@ -210,9 +210,9 @@ static void on_decide(int d, unsigned unused) {
     if (daemon->writing || !reaches(END_DAEMON(d), END_API))
         return;
 
-    topology_decide(&situation, &decision);
-    if (tracing && memcmp(&decision.closed, &daemon->closed, sizeof(Obstacle)) != 0) {
-        _cleanup_free_ char *message = obstacle_message(&situation, decision.closed);
+    topology_decide(&input, &decision);
+    if (tracing && memcmp(&decision.closed, &daemon->closed, sizeof(Blocker)) != 0) {
+        _cleanup_free_ char *message = blocker_message(&input, decision.closed);
 
         trace("daemon %d: %s", d, message);
     }

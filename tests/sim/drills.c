@@ -48,19 +48,19 @@ static void take_away(int m) {
 void drill_failover(void) {
     int primary = resource()->record.primary.member;
     bool can = resource()->size >= (resource()->durability == DURABILITY_PREFERRED ? 2 : 3);
-    Situation situation = daemon_situation(&world.daemons[0]);
-    Obstacle forecast = topology_survives(&situation, 0);
+    DecisionInput input = daemon_decision_input(&world.daemons[0]);
+    Blocker forecast = topology_survives(&input, 0);
 
     if (can != (forecast.cause == CAUSE_NONE))
         promise_broken(3, "FailoverReady is wrong about %u members: %s", resource()->size,
-                       obstacle_reason(forecast));
+                       blocker_reason(forecast));
     if (!can)
         return;
 
     trace("FAULT at db-%d, for good", primary);
     take_away(primary);
     if (!takes_a_write(MEMBERS_ALL & ~MEMBER_BIT(primary)))
-        promise_broken(3, "there is no failover (%s)", obstacle_reason(world.daemons[0].closed));
+        promise_broken(3, "there is no failover (%s)", blocker_reason(world.daemons[0].closed));
     seen[SEEN_FAILOVER_DRILL]++;
     faults_end();
 }

@@ -241,7 +241,7 @@ static void lose_record(int m, usec_t span) {
     uint64_t stored = 0, offered = 0;
 
     ARRAY_FOREACH (node, world.nodes, MEMBERS_MAX) {
-        stored = MAX(stored, node->agent.member.memory.record.epoch);
+        stored = MAX(stored, node->agent.member.stored.record.epoch);
         offered = MAX(offered, node->agent.member.offered.epoch);
     }
     if (offered > stored || world.record_was_lost)
@@ -364,7 +364,7 @@ static void on_ambush(int m, unsigned step) {
 
 /* Steps are too short for faults at random times to hit them often. Some schedules lie in wait for a few. */
 void faults_ambush(int m, Step step) {
-    if ((world.ambushed_steps >> step & 1) && !world.calm && chance(step == STEP_REMEMBER ? 5 : 25))
+    if ((world.ambushed_steps >> step & 1) && !world.calm && chance(step == STEP_STORE_STATE ? 5 : 25))
         after(between(0, MS(25)), NULL, on_ambush, m, step);
 }
 

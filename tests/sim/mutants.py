@@ -20,12 +20,12 @@ MUTANTS = [
     ]),
     # Rule 1: mysqld is stopped cleanly only after its commits have drained.
     Mutant("stop-undrained", [
-        ("member/role.c", "if (!leads && gate_commits(server->gate))",
-         "if (!leads && gate_commits(server->gate) && !is_stopping(member))"),
+        ("member/role.c", "if (!leads && access_allows_commits(server->access))",
+         "if (!leads && access_allows_commits(server->access) && !is_stopping(member))"),
     ]),
     # Rule 2: a report names the epoch that its agent has finished acting on...
     Mutant("answer-early", [
-        ("member/member.c", "member->acted == memory->record.epoch ? member->acted : 0", "memory->record.epoch"),
+        ("member/member.c", "member->acted == stored->record.epoch ? member->acted : 0", "stored->record.epoch"),
     ]),
     # ...and only the current epoch counts.
     Mutant("count-old-answers", [
@@ -38,17 +38,17 @@ MUTANTS = [
     ]),
     # Rule 4: an agent with no stored epoch obeys only a record that names its volume.
     Mutant("any-volume", [
-        ("member/member.c", "streq(record->seats[member->ordinal].volume, member->memory.volume)",
-         "record->seats[member->ordinal].standing != STANDING_NONE"),
+        ("member/member.c", "streq(record->members[member->ordinal].volume, member->stored.volume)",
+         "record->members[member->ordinal].membership != MEMBERSHIP_NONE"),
     ]),
     # Rule 5: the candidate executes the target, and not just what it now holds.
     Mutant("no-target", [
-        ("election/election.c", "gtid_set_contains(&survey_report(survey, member)->executed, &survey->record->target)",
+        ("election/election.c", "gtid_set_contains(&member_sets_report(sets, member)->executed, &sets->record->target)",
          "true"),
-        ("election/election.c", "!survey_holders(survey, candidate, &record->target)", "false"),
+        ("election/election.c", "!member_sets_holding(sets, candidate, &record->target)", "false"),
     ]),
     # Rule 6: a primary restarts when its commits and a clone wait for each other.
     Mutant("clone-deadlock", [
-        ("member/role.c", "member->deadlocked && gate_commits(server->gate)", "false"),
+        ("member/role.c", "member->deadlocked && access_allows_commits(server->access)", "false"),
     ], promises="3"),
 ]

@@ -38,7 +38,7 @@ unsigned mysqld_followers(int m) {
     unsigned followers = 0;
 
     MEMBER_FOREACH (other, MEMBERS_ALL)
-        followers += is_connected_to(other, m) && world.nodes[other].mysqld.feed.acknowledges;
+        followers += is_connected_to(other, m) && world.nodes[other].mysqld.replication_source.acknowledges;
     return followers;
 }
 
@@ -125,9 +125,9 @@ static void on_acknowledgement(int m, unsigned what) {
 
 static void receiver_connect(int m) {
     Node *node = &world.nodes[m];
-    int source = mysqld_at(node->mysqld.feed.address);
+    int source = mysqld_at(node->mysqld.replication_source.address);
 
-    if (!mysqld_accepts(source, m, node->mysqld.feed.uuid))
+    if (!mysqld_accepts(source, m, node->mysqld.replication_source.uuid))
         return;
     node->mysqld.connected = true;
     node->mysqld.source = source;
@@ -191,8 +191,9 @@ static void on_receive(int m, unsigned unused) {
         mysqld->behind_since = now;
     source->volume.synced |= batch & source->volume.tail;
     node->volume.relay |= batch;
-    node->volume.synced = mysqld->feed.syncs ? node->volume.relay : node->volume.synced & ~batch;
-    if (mysqld->feed.acknowledges)
+    node->volume.synced =
+        mysqld->replication_source.syncs ? node->volume.relay : node->volume.synced & ~batch;
+    if (mysqld->replication_source.acknowledges)
         after(latency(), &source->mysqld_life, on_acknowledgement, mysqld->source,
               (unsigned) m * WRITES_MAX + last);
     mysqld_work(m);
@@ -294,8 +295,8 @@ static int choose_donor(int m, int source) {
     MEMBER_FOREACH (other, chance(70) ? MEMBERS_ALL & ~MEMBER_BIT(m) & ~MEMBER_BIT(source) : 0) {
         const Node *node = &world.nodes[other];
 
-        if (node->volume.memory.data == DATA_JOINED && mysqld_accepts(other, m, node->mysqld.uuid) &&
-            record_allows_donor(&world.nodes[m].volume.memory.record, &goal,
+        if (node->volume.stored.data == DATA_JOINED && mysqld_accepts(other, m, node->mysqld.uuid) &&
+            record_allows_donor(&world.nodes[m].volume.stored.record, &goal,
                                 ledger_gtids(node->volume.executed))) {
             seen[SEEN_REPLICA_DONOR]++;
             return other;
@@ -328,7 +329,7 @@ void mysqld_start(int m) {
     Node *node = &world.nodes[m];
 
     node->mysqld = (Mysqld){.state = SERVER_STARTING, .behind_since = now};
-    memcpy(node->mysqld.uuid, node->volume.memory.uuid, UUID_SIZE);
+    memcpy(node->mysqld.uuid, node->volume.stored.uuid, UUID_SIZE);
     seen[SEEN_TAIL_COMMITTED] += node->volume.tail != 0;
     node->volume.executed |= node->volume.tail;
     node->volume.tail = 0;

@@ -13,8 +13,8 @@ static void volume_create(int m) {
     Volume *volume = &world.nodes[m].volume;
 
     *volume = (Volume){.exists = true};
-    uuid_invent(volume->memory.uuid);
-    memcpy(volume->memory.volume, volume->memory.uuid, 8);
+    uuid_invent(volume->stored.uuid);
+    memcpy(volume->stored.volume, volume->stored.uuid, 8);
 }
 
 static void pod_create(int m) {
@@ -28,7 +28,8 @@ static void pod_create(int m) {
     node->named_at = now + between(0, MS(2500));
     if (!node->volume.exists)
         volume_create(m);
-    else if (node->volume.memory.data == DATA_JOINED && resource()->record.seats[m].standing == STANDING_NONE)
+    else if (node->volume.stored.data == DATA_JOINED &&
+             resource()->record.members[m].membership == MEMBERSHIP_NONE)
         seen[SEEN_VOLUME_REUSED]++;
 }
 
@@ -55,7 +56,7 @@ void pod_erase(int m) {
     Volume *volume = &world.nodes[m].volume;
 
     pod_exited(m);
-    memory_done(&volume->memory);
+    persistent_state_done(&volume->stored);
     *volume = (Volume){};
 }
 

@@ -38,9 +38,9 @@ void check_acknowledgement(int m, Writes writes) {
                        writes_first(lacking), serving->primary.member);
 }
 
-static void check_founding(void) {
+static void check_bootstrap(void) {
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (world.nodes[m].volume.memory.data == DATA_JOINED)
+        if (world.nodes[m].volume.stored.data == DATA_JOINED)
             promise_broken(5, "the cluster is founded afresh, though db-%d has data", m);
     world.owed = 0;
     world.forced = 0;
@@ -61,11 +61,11 @@ void check_record(const Record *before, const Record *record) {
     if (world.quiet)
         promise_broken(6, "the record of a settled cluster has changed");
     if (record->epoch == 1)
-        check_founding();
+        check_bootstrap();
     if (record->state == RECORD_FENCING && record->forced == record->epoch) {
         const Volume *volume = &world.nodes[record->candidate.member].volume;
 
-        world.promoted = streq(volume->memory.uuid, record->candidate.uuid) ? volume->executed : 0;
+        world.promoted = streq(volume->stored.uuid, record->candidate.uuid) ? volume->executed : 0;
 
         /* Out of a recovery, it gives up at once whatever came after the copy that was found. */
         if (before->epoch == 0) {
@@ -87,19 +87,19 @@ void check_record(const Record *before, const Record *record) {
     world.serving = world.version;
 }
 
-static bool keeps_seat(const Record *record, int m) {
-    return streq(world.nodes[m].volume.memory.volume, record->seats[m].volume);
+static bool keeps_entry(const Record *record, int m) {
+    return streq(world.nodes[m].volume.stored.volume, record->members[m].volume);
 }
 
 static bool is_being_forced(const Record *record) {
     return record->state != RECORD_SERVING && record->election == ELECTION_FORCED;
 }
 
-static bool claims_to_witness(const Record *record, int m) {
+static bool claims_acked_writes(const Record *record, int m) {
     const Agent *agent = &world.nodes[m].agent;
 
-    return agent->report && agent->report->witness && !agent->forgot && !agent->member.forgot &&
-           agent->member.memory.record.epoch >= record->seats[m].since && keeps_seat(record, m);
+    return agent->report && agent->report->has_acked_writes && !agent->forgot && !agent->member.forgot &&
+           agent->member.stored.record.epoch >= record->members[m].since && keeps_entry(record, m);
 }
 
 /* What `proven` stands for: no quorum of witnesses lacks an acknowledged write. To lose data by a breach of
@@ -112,7 +112,7 @@ void check_guarantee(void) {
     if (record->epoch == 0 || world.flaw)
         return;
     MEMBER_FOREACH (m, voters)
-        for (unsigned n = claims_to_witness(record, m) ? member_count(voters) : 0; n > 0; n--)
+        for (unsigned n = claims_acked_writes(record, m) ? member_count(voters) : 0; n > 0; n--)
             lacked_by[n] |= lacked_by[n - 1] & ~volume_writes(&world.nodes[m].volume);
 
     Writes unproven = lacked_by[member_count(voters) - record->proven + 1];
@@ -142,7 +142,7 @@ void check_stream(int m, int source) {
 
 /* From the moment that it is asked for, a forced promotion accepts the loss of what its member lacks. */
 void check_erasure(int m, Writes erased, const char *how) {
-    if ((erased & world.owed) && !is_being_forced(&world.nodes[m].volume.memory.record))
+    if ((erased & world.owed) && !is_being_forced(&world.nodes[m].volume.stored.record))
         promise_broken(5, "db-%d %s, and with that write %u", m, how, writes_first(erased & world.owed));
 }
 
@@ -163,10 +163,10 @@ static bool recovery_is_unprovable(void) {
     const Record *newest = &resource()->record;
 
     ARRAY_FOREACH (node, world.nodes, MEMBERS_MAX)
-        if (node->volume.memory.record.epoch > newest->epoch)
-            newest = &node->volume.memory.record;
+        if (node->volume.stored.record.epoch > newest->epoch)
+            newest = &node->volume.stored.record;
     MEMBER_FOREACH (m, record_members(newest))
-        if (!keeps_seat(newest, m))
+        if (!keeps_entry(newest, m))
             return true;
     return false;
 }
@@ -175,14 +175,14 @@ static bool recovery_is_unprovable(void) {
  * with it too many of the voters' memories. */
 bool closing_is_justified(void) {
     const Record *record = &resource()->record;
-    unsigned witnesses = 0;
+    unsigned with_acked_writes = 0;
 
     if (record->epoch == 0)
         return recovery_is_unprovable();
-    if (streq(world.nodes[record->primary.member].volume.memory.uuid, record->primary.uuid))
+    if (streq(world.nodes[record->primary.member].volume.stored.uuid, record->primary.uuid))
         return false;
 
     MEMBER_FOREACH (m, record_voters(record))
-        witnesses += keeps_seat(record, m) && world.nodes[m].agent.member.memory.witness;
-    return witnesses + record->proven <= member_count(record_voters(record));
+        with_acked_writes += keeps_entry(record, m) && world.nodes[m].agent.member.stored.has_acked_writes;
+    return with_acked_writes + record->proven <= member_count(record_voters(record));
 }

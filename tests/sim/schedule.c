@@ -45,7 +45,7 @@ static void world_destroy(void) {
     world.calm = true;
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         agent_kill(m);
-        memory_done(&world.nodes[m].volume.memory);
+        persistent_state_done(&world.nodes[m].volume.stored);
     }
     for (int d = 0; d < world.daemon_count; d++)
         daemon_kill(d, 0);
@@ -68,13 +68,13 @@ static bool member_is_settled(int m, const Record *record) {
         !report->serving || report->failing || node->mysqld.state != SERVER_RUNNING ||
         node->volume.executed != primary->volume.executed ||
         !gtid_set_equal(&report->executed, &report->held) || node->volume.tail ||
-        record->seats[m].standing != STANDING_FULL)
+        record->members[m].membership != MEMBERSHIP_FULL)
         return false;
     if (node == primary)
         return node->mysqld.open && node->mysqld.acks == record->acks && !report->starved &&
                streq(node->address, record->primary.address);
-    return report->following && report->witness && node->mysqld.connected && node->mysqld.feed.acknowledges &&
-           node->mysqld.applying && !node->mysqld.commits;
+    return report->following && report->has_acked_writes && node->mysqld.connected &&
+           node->mysqld.replication_source.acknowledges && node->mysqld.applying && !node->mysqld.commits;
 }
 
 static bool cluster_is_settled(void) {
@@ -99,7 +99,7 @@ static int find_fullest(void) {
 
     MEMBER_FOREACH (m, (1U << world.pods) - 1) {
         const Volume *volume = &world.nodes[m].volume;
-        unsigned has = volume->memory.data == DATA_JOINED ? 1 + writes_count(volume_writes(volume)) : 0;
+        unsigned has = volume->stored.data == DATA_JOINED ? 1 + writes_count(volume_writes(volume)) : 0;
 
         if (has > most) {
             best = m;
@@ -128,7 +128,7 @@ static void await_settling(bool may_force) {
         if (now - since > HEALING_USEC)
             promise_broken(3, "the cluster does not settle (%s, %s)",
                            record_state_to_string(resource()->record.state),
-                           obstacle_reason(world.daemons[0].closed));
+                           blocker_reason(world.daemons[0].closed));
     }
 }
 
@@ -146,12 +146,12 @@ static void check_healed(void) {
 }
 
 static void check_status(void) {
-    Situation situation = daemon_situation(&world.daemons[0]);
+    DecisionInput input = daemon_decision_input(&world.daemons[0]);
 
-    if (!topology_is_settled(&situation))
+    if (!topology_is_settled(&input))
         promise_broken(3, "status does not call the cluster settled");
-    MEMBER_FOREACH (m, record_members(situation.record))
-        if (!member_describe(&situation, m).ready)
+    MEMBER_FOREACH (m, record_members(input.record))
+        if (!member_describe(&input, m).ready)
             promise_broken(3, "status does not call db-%d ready", m);
 }
 

@@ -24,14 +24,14 @@ static void replace_data(Volume *volume, Writes executed) {
 static void remember(int m) {
     Node *node = &world.nodes[m];
 
-    if (node->volume.memory.data == DATA_JOINED && node->agent.next.data != DATA_JOINED)
+    if (node->volume.stored.data == DATA_JOINED && node->agent.next.data != DATA_JOINED)
         check_erasure(m, volume_writes(&node->volume) & ~node->mysqld.vouched, "gives up its data");
-    memory_assign(&node->volume.memory, &node->agent.next);
+    persistent_state_assign(&node->volume.stored, &node->agent.next);
 }
 
 static void rewind_binlog(int m) {
     Volume *volume = &world.nodes[m].volume;
-    Writes foreign = volume->tail & ~ledger_lineage(&volume->memory.record);
+    Writes foreign = volume->tail & ~ledger_lineage(&volume->stored.record);
 
     if (foreign && chance(15)) {
         seen[SEEN_REWIND_DECLINED]++;
@@ -47,7 +47,7 @@ static Result act_on_files(int m, Step step) {
     Volume *volume = &node->volume;
 
     switch (step) {
-    case STEP_REMEMBER:
+    case STEP_STORE_STATE:
         remember(m);
         break;
     case STEP_INITIALIZE:
@@ -102,7 +102,7 @@ static void follow(int m) {
         node->agent.forgot = node->volume.relay != 0;
         mysqld_discard_relay(m);
     }
-    node->mysqld.feed = node->agent.feed;
+    node->mysqld.replication_source = node->agent.replication_source;
     node->mysqld.connected = false;
     node->volume.has_channel = node->mysqld.receiving = node->mysqld.applying = true;
 }
@@ -119,7 +119,7 @@ static Result act_on_server(int m, Step step) {
         break;
     case STEP_OPEN:
         mysqld->open = mysqld->commits = true;
-        mysqld->epoch = node->volume.memory.record.epoch;
+        mysqld->epoch = node->volume.stored.record.epoch;
         check_opening(m);
         clients_write();
         break;
@@ -144,7 +144,8 @@ static Result act_on_server(int m, Step step) {
         mysqld_discard_relay(m);
         break;
     case STEP_CLONE:
-        return mysqld_clone(m, mysqld_at(node->agent.feed.address)) ? RESULT_DONE : RESULT_FAILED;
+        return mysqld_clone(m, mysqld_at(node->agent.replication_source.address)) ? RESULT_DONE
+                                                                                  : RESULT_FAILED;
     case STEP_CANCEL_CLONE:
         mysqld->clone = CLONE_NONE;
         node->volume.has_clone = false;
@@ -180,10 +181,10 @@ static void note_success(Agent *agent, Step step) {
     Server *server = &member->server;
 
     switch (step) {
-    case STEP_REMEMBER:
-        memory_assign(&member->memory, &agent->next);
-        member->forgot &= member->memory.witness;
-        if (streq(member->memory.uuid, member->spare_uuid))
+    case STEP_STORE_STATE:
+        persistent_state_assign(&member->stored, &agent->next);
+        member->forgot &= member->stored.has_acked_writes;
+        if (streq(member->stored.uuid, member->spare_uuid))
             uuid_invent(member->spare_uuid);
         break;
     case STEP_START:
@@ -193,28 +194,28 @@ static void note_success(Agent *agent, Step step) {
         break;
     case STEP_DRAIN:
     case STEP_CLOSE:
-        server->gate = GATE_CLOSED;
+        server->access = ACCESS_CLOSED;
         break;
     case STEP_ALLOW_READS:
-        server->gate = GATE_READS;
+        server->access = ACCESS_READS;
         break;
     case STEP_BARRIER:
-        server->gate = GATE_BARRIER;
+        server->access = ACCESS_BARRIER;
         gtid_set_assign(&server->barrier, ledger_gtids(agent->barrier));
         break;
     case STEP_OPEN:
-        server->gate = GATE_OPEN;
+        server->access = ACCESS_OPEN;
         break;
     case STEP_DROP_CLIENTS:
-        server->gate = GATE_DROPPED;
+        server->access = ACCESS_DROPPED;
         break;
     case STEP_FOLLOW:
-        server->feed = agent->feed;
+        server->replication_source = agent->replication_source;
         member->source.has_goal = false;
         break;
     case STEP_CLONE:
         server->clone = CLONE_RUNNING;
-        memcpy(server->donor, agent->feed.uuid, UUID_SIZE);
+        memcpy(server->donor, agent->replication_source.uuid, UUID_SIZE);
         break;
     case STEP_CANCEL_CLONE:
         server->clone = CLONE_NONE;
@@ -232,13 +233,13 @@ static void on_end(int m, unsigned result) {
     if (step > STEP_STOP && world.nodes[m].mysqld.state == SERVER_STOPPED && chance(50))
         result = RESULT_FAILED;
 
-    agent->member.forgot |= agent->forgot && agent->member.memory.witness;
+    agent->member.forgot |= agent->forgot && agent->member.stored.has_acked_writes;
     if (result == RESULT_DONE)
         note_success(agent, step);
     else
         trace("db-%d: failed at %s", m, step_to_string(step));
 
-    if (step != STEP_REMEMBER) {
+    if (step != STEP_STORE_STATE) {
         agent->member.completed = result == RESULT_DONE ? step : STEP_IDLE;
         agent->last_step = step;
         agent->step_ended = now;
@@ -271,7 +272,7 @@ void step_begin(int m, Step step) {
     agent->step = step;
     agent->step_began = now;
     agent->forgot = false;
-    agent->feed = member_feed(&agent->member);
+    agent->replication_source = member_replication_source(&agent->member);
     agent->member.sampled = false;
     after(latency(), &node->agent_life, on_effect, m, 0);
     faults_ambush(m, step);

@@ -26,7 +26,7 @@ typedef enum Damage {
 
 typedef struct Volume {
     bool exists;
-    Memory memory;
+    PersistentState stored;
     Durability durability;
     uint64_t generation;
 
@@ -56,7 +56,7 @@ typedef struct Mysqld {
     bool new_replica; /* one has connected since the agent's last empty commit */
 
     bool receiving, connected, receive_due;
-    Feed feed;
+    ReplicationSource replication_source;
     int source;
     unsigned source_life;
     usec_t heard;
@@ -78,9 +78,9 @@ typedef struct Agent {
     unsigned report_index;
 
     Step step, last_step;
-    Memory next;
+    PersistentState next;
     usec_t step_began, step_ended;
-    Feed feed; /* these three belong to the step under way */
+    ReplicationSource replication_source; /* these three belong to the step under way */
     Writes barrier;
     bool forgot;
 
@@ -123,7 +123,7 @@ typedef struct Daemon {
     bool alive, decide_due, writing;
     usec_t down_until, recheck_at, epoch_seen;
     unsigned version; /* in its cache */
-    Obstacle closed;
+    Blocker closed;
     Decision write;
     Link links[MEMBERS_MAX];
     unsigned life, link_lives[MEMBERS_MAX];
@@ -219,7 +219,7 @@ void daemon_tick(int d, unsigned unused);
 void daemon_kill(int d, usec_t span);
 void daemons_notify(void);
 void daemons_drop_orders(void);
-Situation daemon_situation(const Daemon *daemon);
+DecisionInput daemon_decision_input(const Daemon *daemon);
 bool daemons_are_linked(int m);
 bool daemons_are_current(void);
 void daemons_publish(int m);

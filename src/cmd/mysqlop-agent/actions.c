@@ -17,25 +17,25 @@
 #include "topology/election/describe.h"
 
 static int remember_run(Task *task) {
-    return volume_store(&task->memory, &task->orders, &task->error);
+    return volume_store(&task->stored, &task->desired, &task->error);
 }
 
 static int remember_finish(Agent *agent, Task *task) {
     Member *member = &agent->member;
 
-    if (task->memory.record.epoch != member->memory.record.epoch) {
-        _cleanup_free_ char *text = record_describe(&task->memory.record, agent->cluster);
+    if (task->stored.record.epoch != member->stored.record.epoch) {
+        _cleanup_free_ char *text = record_describe(&task->stored.record, agent->cluster);
 
         log_info("Now at %s.", text);
         memset(agent->steps.not_before, 0, sizeof(agent->steps.not_before));
         agent_hurry(agent);
     }
-    if (streq(task->memory.uuid, member->spare_uuid))
+    if (streq(task->stored.uuid, member->spare_uuid))
         uuid_random(member->spare_uuid);
-    if (!task->memory.witness)
+    if (!task->stored.has_acked_writes)
         member->forgot = false;
 
-    memory_assign(&member->memory, &task->memory);
+    persistent_state_assign(&member->stored, &task->stored);
     return 0;
 }
 
@@ -55,10 +55,10 @@ static int rewind_run(Task *task) {
     _cleanup_record_ Record record = {};
 
     /* The harmless GTIDs are on their way into the base, and are to stay like the rest of it. */
-    record_assign(&record, &task->memory.record);
-    gtid_set_add(&record.base, &task->memory.harmless);
+    record_assign(&record, &task->stored.record);
+    gtid_set_add(&record.base, &task->stored.harmless);
 
-    int r = rewind_binlog(PATH_DATA, PATH_REWOUND, &record, task->memory.uuid, &task->error);
+    int r = rewind_binlog(PATH_DATA, PATH_REWOUND, &record, task->stored.uuid, &task->error);
     if (r > 0)
         log_notice("Cut off %d unacknowledged transactions, which are kept in " PATH_REWOUND ".", r);
     if (r != -ENOTRECOVERABLE)
@@ -82,7 +82,7 @@ static void start_begin(Agent *agent, Task *task) {
 
     memcpy(agent->supervisor.password, password, PASSWORD_SIZE);
     memcpy(task->password, password, PASSWORD_SIZE);
-    accounts_member_password(agent->replication_key, task->memory.uuid, task->member_password);
+    accounts_member_password(agent->replication_key, task->stored.uuid, task->member_password);
     tuner_note_launch(agent);
     agent->member.server.clone = CLONE_NONE;
 }
@@ -110,11 +110,11 @@ static int start_run(Task *task) {
     if (r >= 0)
         r = volume_clear_temp(error);
     if (r >= 0)
-        r = options_for_serving(task->settings, task->memory.uuid, task->address, &options, error);
+        r = options_for_serving(task->settings, task->stored.uuid, task->address, &options, error);
     if (r >= 0)
         r = write_file(PATH_OPTIONS, options, error);
     if (r >= 0)
-        r = write_file(PATH_DATA "/auto.cnf", xasprintf("[auto]\nserver-uuid=%s\n", task->memory.uuid),
+        r = write_file(PATH_DATA "/auto.cnf", xasprintf("[auto]\nserver-uuid=%s\n", task->stored.uuid),
                        error);
     if (r >= 0)
         r = write_file(PATH_INIT_SQL, accounts_start_sql(task->password, task->member_password), error);
@@ -141,7 +141,7 @@ static int stop_run(Task *task) {
     SqlLogin login = local_login(task->password);
 
     if (task->running && sql_ensure(&login, &task->sql, NULL) >= 0)
-        (void) channel_stop(task->sql, NULL);
+        (void) replication_stop(task->sql, NULL);
     return 0;
 }
 
@@ -158,64 +158,64 @@ static int kill_finish(Agent *agent, Task *task) {
 }
 
 static int drain_run(Task *task) {
-    return gate_drain(task->sql, task->gently, &task->error);
+    return access_drain(task->sql, task->gently, &task->error);
 }
 
 static int offline_run(Task *task) {
-    return gate_set_offline(task->sql, true, &task->error);
+    return access_set_offline(task->sql, true, &task->error);
 }
 
 static int online_run(Task *task) {
-    return gate_set_offline(task->sql, false, &task->error);
+    return access_set_offline(task->sql, false, &task->error);
 }
 
 /* From its first statement on, something may commit. */
 static void open_begin(Agent *agent, Task *task) {
-    agent->member.server.gate = GATE_DROPPED;
+    agent->member.server.access = ACCESS_DROPPED;
 }
 
 static int open_run(Task *task) {
-    return gate_open(task->sql, &task->error);
+    return access_open(task->sql, &task->error);
 }
 
 static int note_closed(Agent *agent, Task *task) {
-    agent->member.server.gate = GATE_CLOSED;
+    agent->member.server.access = ACCESS_CLOSED;
     return 0;
 }
 
 static int note_reads(Agent *agent, Task *task) {
-    agent->member.server.gate = GATE_READS;
+    agent->member.server.access = ACCESS_READS;
     return 0;
 }
 
 static int note_open(Agent *agent, Task *task) {
-    agent->member.server.gate = GATE_OPEN;
+    agent->member.server.access = ACCESS_OPEN;
     return 0;
 }
 
 static int note_dropped(Agent *agent, Task *task) {
-    agent->member.server.gate = GATE_DROPPED;
+    agent->member.server.access = ACCESS_DROPPED;
     return 0;
 }
 
 static void barrier_begin(Agent *agent, Task *task) {
     Server *server = &agent->member.server;
 
-    server->gate = GATE_BARRIER;
+    server->access = ACCESS_BARRIER;
     gtid_set_assign(&server->barrier, &server->executed);
 }
 
 static int barrier_run(Task *task) {
-    int r = gate_open_for_barrier(task->sql, &task->error);
+    int r = access_open_for_barrier(task->sql, &task->error);
     if (r >= 0)
-        r = gate_send_barrier(task->sql, &task->error);
+        r = access_send_barrier(task->sql, &task->error);
 
     sql_free(TAKE_PTR(task->sql));
     return r;
 }
 
 static int acks_run(Task *task) {
-    return gate_set_acks(task->sql, task->acks, &task->error);
+    return access_set_acks(task->sql, task->acks, &task->error);
 }
 
 static int acks_finish(Agent *agent, Task *task) {
@@ -228,22 +228,22 @@ static void applier_begin(Agent *agent, Task *task) {
 }
 
 static void follow_begin(Agent *agent, Task *task) {
-    agent->member.server.feed = task->feed;
-    accounts_member_password(agent->replication_key, task->feed.uuid, task->member_password);
+    agent->member.server.replication_source = task->replication_source;
+    accounts_member_password(agent->replication_key, task->replication_source.uuid, task->member_password);
     applier_begin(agent, task);
 }
 
 static int follow_run(Task *task) {
-    return channel_follow(task->sql, &task->feed, task->member_password, task->orders.failover_timeout,
-                          &task->forgot, &task->error);
+    return replication_follow(task->sql, &task->replication_source, task->member_password,
+                              task->desired.failover_timeout, &task->forgot, &task->error);
 }
 
 static int stop_receiving_run(Task *task) {
-    return channel_stop_receiving(task->sql, &task->error);
+    return replication_stop_receiving(task->sql, &task->error);
 }
 
 static int applier_run(Task *task) {
-    return channel_start_applier(task->sql, &task->error);
+    return replication_start_applier(task->sql, &task->error);
 }
 
 static void reset_begin(Agent *agent, Task *task) {
@@ -251,11 +251,11 @@ static void reset_begin(Agent *agent, Task *task) {
 }
 
 static int reset_run(Task *task) {
-    return channel_reset(task->sql, &task->error);
+    return replication_reset(task->sql, &task->error);
 }
 
 static int clone_finish(Agent *agent, Task *task) {
-    return cloner_start(agent, &task->feed);
+    return cloner_start(agent, &task->replication_source);
 }
 
 static void cancel_begin(Agent *agent, Task *task) {
@@ -269,7 +269,7 @@ static int cancel_run(Task *task) {
 }
 
 const Action actions[_STEP_MAX] = {
-    [STEP_REMEMBER] = {.run = remember_run, .finish = remember_finish},
+    [STEP_STORE_STATE] = {.run = remember_run, .finish = remember_finish},
     [STEP_EXIT] = {.finish = exit_finish},
     [STEP_INITIALIZE] = {.run = initialize_run, .finish = forget_clone},
     [STEP_REWIND] = {.run = rewind_run},

@@ -10,10 +10,10 @@ typedef struct Task {
     const struct Action *action;
     Sql *sql;
 
-    Memory memory; /* for STEP_REMEMBER, the one to store */
-    Orders orders;
+    PersistentState stored; /* for STEP_STORE_STATE, the one to store */
+    DesiredState desired;
     Json *settings;
-    Feed feed;
+    ReplicationSource replication_source;
     unsigned acks;
     bool gently;
     bool running;

@@ -23,7 +23,7 @@
 
 /* Until kube-proxy has caught up, clients of the primary's Service still arrive at the old one. Were it to
  * let them in, their pools would keep connections to a replica. */
-#define RESTING_USEC (3 * USEC_PER_SEC)
+#define DEMOTION_GRACE_USEC (3 * USEC_PER_SEC)
 
 /* A quarter of the pod's grace period is for handing over, and the rest for mysqld. */
 #define HANDOVER_USEC (15 * USEC_PER_SEC)
@@ -51,36 +51,36 @@ char *agent_peer_name(const Agent *agent, int member) {
     return xasprintf("%s-%d.%s", agent->cluster, member, agent->peer_domain);
 }
 
-static void take_instructions(Agent *agent, const Orders *orders) {
-    Orders *own = &agent->orders;
+static void take_instructions(Agent *agent, const DesiredState *desired) {
+    DesiredState *own = &agent->desired;
 
-    agent->orders_changed |= own->durability != orders->durability || own->generation != orders->generation ||
-                             own->failover_timeout != orders->failover_timeout ||
-                             own->archiving != orders->archiving;
-    own->archiving = orders->archiving;
-    own->durability = orders->durability;
-    own->failover_timeout = orders->failover_timeout;
-    own->generation = agent->member.generation = orders->generation;
+    agent->orders_changed |=
+        own->durability != desired->durability || own->generation != desired->generation ||
+        own->failover_timeout != desired->failover_timeout || own->archiving != desired->archiving;
+    own->archiving = desired->archiving;
+    own->durability = desired->durability;
+    own->failover_timeout = desired->failover_timeout;
+    own->generation = agent->member.generation = desired->generation;
 
-    agent->stopping = orders->stopping;
+    agent->stopping = desired->stopping;
     json_unref(agent->donors);
-    agent->donors = json_ref(orders->donors);
-    text_replace(&agent->archived, json_as_string(orders->archived));
-    agent->unreadable = orders->unreadable & MEMBER_BIT(agent->member.ordinal);
-    agent->switchover_waits = orders->awaited & MEMBER_BIT(agent->member.ordinal);
-    member_add_harmless(&agent->member, &orders->harmless);
-    gtid_set_assign(&agent->harmless_to_log, &orders->harmless_to_log);
-    tuner_take_orders(&agent->tuner, orders);
+    agent->donors = json_ref(desired->donors);
+    text_replace(&agent->archived, json_as_string(desired->archived));
+    agent->unreadable = desired->unreadable & MEMBER_BIT(agent->member.ordinal);
+    agent->switchover_waits = desired->awaited & MEMBER_BIT(agent->member.ordinal);
+    member_add_harmless(&agent->member, &desired->harmless);
+    gtid_set_assign(&agent->harmless_to_log, &desired->harmless_to_log);
+    tuner_take_orders(&agent->tuner, desired);
 }
 
-void agent_take_orders(Agent *agent, const Orders *orders, bool from_daemon) {
+void agent_take_orders(Agent *agent, const DesiredState *desired, bool from_daemon) {
     if (agent->volume_failure)
         return;
-    if (from_daemon && !member_knows_better(&agent->member, orders->record.epoch, orders->generation))
-        take_instructions(agent, orders);
+    if (from_daemon && !member_knows_better(&agent->member, desired->record.epoch, desired->generation))
+        take_instructions(agent, desired);
 
-    bool waiting = agent->member.offered.epoch > agent->member.memory.record.epoch;
-    if (member_offer(&agent->member, &orders->record) && !waiting)
+    bool waiting = agent->member.offered.epoch > agent->member.stored.record.epoch;
+    if (member_offer(&agent->member, &desired->record) && !waiting)
         agent->steps.offered_at = clock_monotonic();
 
     agent_update(agent);
@@ -93,17 +93,17 @@ static void open_volume(Agent *agent) {
         return;
     agent->volume_tried_at = agent->now;
 
-    int r = volume_open(&agent->member.memory, &agent->orders, &agent->volume_lock, &error);
+    int r = volume_open(&agent->member.stored, &agent->desired, &agent->volume_lock, &error);
     if (text_replace(&agent->volume_failure, r < 0 ? error_message(&error, r) : NULL) && r < 0)
         log_error("%s", agent->volume_failure);
     if (r < 0)
         return;
 
-    const Memory *memory = &agent->member.memory;
-    agent->member.generation = agent->orders.generation;
-    log_info("mysqlop-agent " PACKAGE_VERSION " has opened volume %s, at epoch %" PRIu64 ".", memory->volume,
-             memory->record.epoch);
-    if (memory->opened > 0)
+    const PersistentState *stored = &agent->member.stored;
+    agent->member.generation = agent->desired.generation;
+    log_info("mysqlop-agent " PACKAGE_VERSION " has opened volume %s, at epoch %" PRIu64 ".", stored->volume,
+             stored->record.epoch);
+    if (stored->opened > 0)
         log_notice("It went down as the primary, and has to learn whether it still is one.");
 }
 
@@ -113,25 +113,25 @@ static void update_flags(Agent *agent) {
     bool has_daemon = listener_has_daemon(&agent->listener), leads = member_leads(member);
     usec_t stopped_at = agent->supervisor.stopped_at;
 
-    member->durability = agent->orders.durability;
+    member->durability = agent->desired.durability;
 
     /* The wait gives the daemon its chance to fail over instead. */
-    member->confirmed = agent_since(agent, stopped_at) >= agent->orders.failover_timeout &&
-                        (has_daemon || peers_agreeing(agent, stopped_at) >= member->memory.record.acks);
+    member->confirmed = agent_since(agent, stopped_at) >= agent->desired.failover_timeout &&
+                        (has_daemon || peers_agreeing(agent, stopped_at) >= member->stored.record.acks);
 
     if (has_daemon)
         agent->daemon_at = agent->monitor.company_at = agent->now;
     member->isolated = agent->monitor.answered_at > agent->monitor.company_at + ISOLATION_USEC;
 
-    if (member_is(member, &member->memory.record.primary) && member->server.state == SERVER_RUNNING)
+    if (member_is(member, &member->stored.record.primary) && member->server.state == SERVER_RUNNING)
         agent->led_at = agent->now;
-    member->resting = agent->led_at > 0 && agent_since(agent, agent->led_at) < RESTING_USEC;
+    member->in_demotion_grace = agent->led_at > 0 && agent_since(agent, agent->led_at) < DEMOTION_GRACE_USEC;
     former_address_update(&agent->former_address, member, agent->address, has_daemon, clock_realtime());
 
     if (member->terminating && (agent->stopping || agent_since(agent, agent->daemon_at) >= ISOLATION_USEC ||
                                 agent_since(agent, agent->terminating_since) >= HANDOVER_USEC ||
                                 (leads && member->sampled && member->server.followers == 0)))
-        member->impatient = true;
+        member->handover_expired = true;
 }
 
 /* When the whole cluster stops, the primary goes first, so that its last commits are acknowledged. */
@@ -302,7 +302,7 @@ void agent_free(Agent *agent) {
     monitor_done(&agent->monitor);
     supervisor_done(&agent->supervisor);
 
-    orders_done(&agent->orders);
+    desired_state_done(&agent->desired);
     member_done(&agent->member);
     gtid_set_done(&agent->harmless_to_log);
     free(agent->archived);

@@ -59,7 +59,7 @@ typedef struct Monitor {
 /* probe.c: the record's source. */
 typedef struct Probe {
     Worker *worker;
-    Holder holder;
+    Instance instance;
     usec_t started_at, answered_at;
     usec_t heard_at;   /* by the probe or by the receiver */
     usec_t asked_at;   /* since when it has been asked in vain; 0 if it has not */
@@ -156,7 +156,7 @@ typedef struct Agent {
     usec_t volume_tried_at;
 
     Member member;
-    Orders orders; /* but for their record */
+    DesiredState desired; /* but for their record */
     bool orders_changed;
     char *archived; /* as in the latest orders */
     bool stopping;  /* the whole cluster is */
@@ -195,7 +195,7 @@ void agent_update(Agent *agent);
 void agent_hurry(Agent *agent);
 
 /* Takes the record if it is news. The rest of a peer's orders may be old. */
-void agent_take_orders(Agent *agent, const Orders *orders, bool from_daemon);
+void agent_take_orders(Agent *agent, const DesiredState *desired, bool from_daemon);
 
 /* Ends the process, and mysqld with it. The kubelet starts it afresh. */
 void agent_abort(Agent *agent, int r, const char *why);
@@ -215,7 +215,7 @@ static inline bool agent_is_eager(const Agent *agent) {
 
 /* Nothing that works takes this long to answer. */
 static inline usec_t agent_patience(const Agent *agent) {
-    return MAX(5 * agent->orders.failover_timeout, 5 * USEC_PER_SEC);
+    return MAX(5 * agent->desired.failover_timeout, 5 * USEC_PER_SEC);
 }
 
 /* How a worker logs in to the local mysqld. */
@@ -244,11 +244,11 @@ void steps_update(Agent *agent);
 void steps_back_off(Agent *agent, Step step);
 void steps_done(Steps *steps);
 
-int cloner_start(Agent *agent, const Feed *feed);
+int cloner_start(Agent *agent, const ReplicationSource *replication_source);
 void cloner_done(Cloner *cloner);
 
 int tuner_init(Tuner *tuner, Error *error);
-void tuner_take_orders(Tuner *tuner, const Orders *orders);
+void tuner_take_orders(Tuner *tuner, const DesiredState *desired);
 void tuner_note_launch(Agent *agent);
 void tuner_note_outcome(Tuner *tuner, const char *failure); /* NULL if mysqld is up */
 void tuner_update(Agent *agent);

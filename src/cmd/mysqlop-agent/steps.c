@@ -21,7 +21,7 @@
 static void task_run(void *job) {
     Task *task = job;
     SqlLogin login = local_login(task->password);
-    CHANNEL_TURN(task->action->sql ? USEC_PER_SEC : 0); /* no failover waits longer for a setting */
+    REPLICATION_LOCK(task->action->sql ? USEC_PER_SEC : 0); /* no failover waits longer for a setting */
 
     task->result = task->action->sql ? sql_ensure(&login, &task->sql, &task->error) : 0;
     if (task->result >= 0 && task->action->run)
@@ -32,7 +32,7 @@ static void task_destroy(void *job) {
     Task *task = job;
 
     sql_free(task->sql);
-    memory_done(&task->memory);
+    persistent_state_done(&task->stored);
     json_unref(task->settings);
     error_done(&task->error);
     free(task);
@@ -63,11 +63,11 @@ static void note_failure(Agent *agent, Step step, int r, Error *error) {
 static void note_success(Agent *agent, Step step) {
     Steps *steps = &agent->steps;
 
-    if (step != STEP_REMEMBER || steps->failed == step) {
+    if (step != STEP_STORE_STATE || steps->failed == step) {
         free(TAKE_PTR(steps->failure));
         steps->failed = STEP_IDLE;
     }
-    if (step != STEP_REMEMBER)
+    if (step != STEP_STORE_STATE)
         steps->not_before[step] = clock_monotonic() + SPACING_USEC;
 
     /* These two have only begun something, and it is their outcome that counts. */
@@ -94,7 +94,7 @@ static void task_done(void *job, void *userdata) {
     else if (!moot)
         note_failure(agent, step, r, &task->error);
 
-    if (step == STEP_REMEMBER)
+    if (step == STEP_STORE_STATE)
         agent->orders_changed |= r < 0;
     else
         member->completed = r >= 0 && !moot ? step : STEP_IDLE;
@@ -109,7 +109,7 @@ static const WorkerType task_type = {task_run, task_done, task_destroy};
 
 /* Whether the voters still acknowledge, so that the commits under way can end. */
 static bool drains_gently(const Member *member) {
-    const Record *record = &member->memory.record;
+    const Record *record = &member->stored.record;
 
     return member_leads(member) ||
            (record->state == RECORD_FENCING && record->election == ELECTION_SWITCHOVER);
@@ -122,14 +122,14 @@ static bool needs_settings(Step step) {
 static void task_fill(Task *task, const Agent *agent, Step step) {
     const Member *member = &agent->member;
 
-    if (step != STEP_REMEMBER)
-        memory_assign(&task->memory, &member->memory);
-    task->orders = agent->orders;
+    if (step != STEP_STORE_STATE)
+        persistent_state_assign(&task->stored, &member->stored);
+    task->desired = agent->desired;
     json_unref(task->settings);
     task->settings = needs_settings(step) ? json_copy(agent->settings) : NULL;
 
     task->action = &actions[step];
-    task->feed = member_feed(member);
+    task->replication_source = member_replication_source(member);
     task->acks = member_acks(member);
     task->gently = drains_gently(member);
     task->running = member->server.state == SERVER_RUNNING;
@@ -140,7 +140,7 @@ static void task_fill(Task *task, const Agent *agent, Step step) {
 }
 
 static void begin_step(Agent *agent, Task *task, Step step) {
-    if (step == STEP_REMEMBER)
+    if (step == STEP_STORE_STATE)
         agent->orders_changed = false;
     else if (agent->steps.failures[step] == 0)
         log_info("Next: %s.", step_to_string(step));
@@ -166,9 +166,9 @@ static void enforce_deadlines(Agent *agent) {
         supervisor_kill(agent, "a statement does not return");
 
     /* Closing is right under any record, so it does not have to wait for a disk that is full or hung. */
-    bool deposing = offered->epoch > member->memory.record.epoch &&
+    bool deposing = offered->epoch > member->stored.record.epoch &&
                     (offered->state != RECORD_SERVING || !member_is(member, &offered->primary));
-    if (deposing && step != STEP_DRAIN && gate_commits(member->server.gate) &&
+    if (deposing && step != STEP_DRAIN && access_allows_commits(member->server.access) &&
         agent_since(agent, agent->steps.offered_at) >= STORE_DEADLINE_USEC)
         supervisor_kill(agent, "the record that closes it cannot be stored");
 }
@@ -179,7 +179,7 @@ static bool step_can_begin(const Agent *agent, Step step) {
     if (step == STEP_IDLE || agent->now < agent->steps.not_before[step] ||
         (needs_settings(step) && !tuner_lets_start(agent)))
         return false;
-    return step == STEP_REMEMBER || (supervisor->stop_deadline == 0 && !supervisor->killed);
+    return step == STEP_STORE_STATE || (supervisor->stop_deadline == 0 && !supervisor->killed);
 }
 
 void steps_update(Agent *agent) {
@@ -189,15 +189,15 @@ void steps_update(Agent *agent) {
     if (!task)
         return;
 
-    Step step = role_plan(&agent->member, &task->memory);
-    if (step == STEP_IDLE && agent->steps.failed != STEP_REMEMBER && agent->member.sampled) {
+    Step step = role_plan(&agent->member, &task->stored);
+    if (step == STEP_IDLE && agent->steps.failed != STEP_STORE_STATE && agent->member.sampled) {
         free(TAKE_PTR(agent->steps.failure));
         agent->steps.failed = STEP_IDLE;
     }
 
-    if (!step_can_begin(agent, step) && step != STEP_REMEMBER && agent->orders_changed) {
-        step = STEP_REMEMBER;
-        memory_assign(&task->memory, &agent->member.memory);
+    if (!step_can_begin(agent, step) && step != STEP_STORE_STATE && agent->orders_changed) {
+        step = STEP_STORE_STATE;
+        persistent_state_assign(&task->stored, &agent->member.stored);
     }
     if (step_can_begin(agent, step))
         begin_step(agent, task, step);

@@ -62,17 +62,17 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
     Round *round = question->round;
     Roster *roster = round->roster;
     _cleanup_json_ Json *json = NULL;
-    _cleanup_orders_ Orders orders = {};
+    _cleanup_desired_state_ DesiredState desired = {};
 
     round->pending--;
     if (response->result < 0 || response->status != 200 ||
         json_parse_within(response->body, response->size, JSON_COST_OF_MESSAGE, &json, NULL) < 0 ||
-        orders_from_json(json, &orders, NULL) < 0 || !streq(orders.record.cluster, round->record_id))
+        desired_state_from_json(json, &desired, NULL) < 0 || !streq(desired.record.cluster, round->record_id))
         return;
 
     round->answered++;
-    if (orders.record.epoch > roster->record.epoch)
-        record_assign(&roster->record, &orders.record);
+    if (desired.record.epoch > roster->record.epoch)
+        record_assign(&roster->record, &desired.record);
 
     const char *uuid = json_get_string(json, "self", "uuid");
     int64_t member = json_as_int(json_get(json, "self", "member"), MEMBER_NONE);
@@ -80,9 +80,9 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
         return;
 
     Attendee *attendee = &roster->attendees[roster->count++];
-    *attendee = (Attendee){.holder.member = (int) member, .ready = json_get_bool(json, "self", "ready")};
-    memcpy(attendee->holder.uuid, uuid, UUID_SIZE);
-    memcpy(attendee->holder.address, question->address, strlen(question->address));
+    *attendee = (Attendee){.instance.member = (int) member, .ready = json_get_bool(json, "self", "ready")};
+    memcpy(attendee->instance.uuid, uuid, UUID_SIZE);
+    memcpy(attendee->instance.address, question->address, strlen(question->address));
 }
 
 static int client_new(const Config *config, sd_event *event, HttpClient **ret, Error *error) {
@@ -95,7 +95,8 @@ static int client_new(const Config *config, sd_event *event, HttpClient **ret, E
 
 static void ask(HttpClient *client, Question *question) {
     _cleanup_free_ char *endpoint = url_authority(question->address, AGENT_PORT);
-    _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d" AGENT_PATH_ORDERS, AGENT_PORT);
+    _cleanup_free_ char *url =
+        xasprintf("https://" AGENT_TLS_NAME ":%d" AGENT_PATH_DESIRED_STATE, AGENT_PORT);
 
     question->round->pending++;
     question->request = http_request_new(client, &(HttpRequestOptions){
@@ -140,28 +141,29 @@ int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *er
     return 0;
 }
 
-Holder roster_primary(const Roster *roster) {
+Instance roster_primary(const Roster *roster) {
     ARRAY_FOREACH (attendee, roster->attendees, roster->count)
-        if (streq(attendee->holder.uuid, roster->record.primary.uuid))
-            return attendee->holder;
+        if (streq(attendee->instance.uuid, roster->record.primary.uuid))
+            return attendee->instance;
     return roster->record.primary;
 }
 
-int holder_connect(const Config *config, const Holder *holder, usec_t timeout, Sql **ret, Error *error) {
+int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret,
+                     Error *error) {
     _cleanup_free_ char *key = NULL;
     char password[PASSWORD_SIZE];
 
     int r = secret_read(config->secrets, "replication-key", &key, NULL, error);
     if (r >= 0) {
-        accounts_member_password(key, holder->uuid, password);
-        r = sql_connect(&(SqlLogin){.address = holder->address,
+        accounts_member_password(key, instance->uuid, password);
+        r = sql_connect(&(SqlLogin){.address = instance->address,
                                     .user = ACCOUNT_MEMBER,
                                     .password = password,
                                     .timeout = timeout,
                                     .tls_directory = config->secrets},
                         ret, error);
     }
-    return r < 0 ? error_wrap(error, FAILURE_SOURCE, "cannot log in to member %d", holder->member) : 0;
+    return r < 0 ? error_wrap(error, FAILURE_SOURCE, "cannot log in to member %d", instance->member) : 0;
 }
 
 void sample_done(Sample *sample) {

@@ -12,7 +12,7 @@
 #define ROSTER_MAX (4 * MEMBERS_MAX)
 
 typedef struct Attendee {
-    Holder holder;
+    Instance instance;
     bool ready;
 } Attendee;
 
@@ -30,9 +30,9 @@ void roster_done(Roster *roster);
 int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *error);
 
 /* At the address where it is now. */
-Holder roster_primary(const Roster *roster);
+Instance roster_primary(const Roster *roster);
 
-int holder_connect(const Config *config, const Holder *holder, usec_t timeout, Sql **ret, Error *error);
+int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret, Error *error);
 
 typedef struct Sample {
     /* It takes writes. Only then is all that it has executed known to be acknowledged: a commit that waits is

@@ -139,8 +139,8 @@ DaemonState engine_state(const Engine *engine) {
 }
 
 Json *engine_get(Engine *engine, const char *kind, const char *namespace, const char *name) {
-    Subject *subject =
+    ResourceHandle *subject =
         runtime_find(engine->runtime, runtime_controller(engine->runtime, kind), namespace, name);
 
-    return subject ? subject_object(subject) : NULL;
+    return subject ? resource_handle_object(subject) : NULL;
 }

@@ -40,21 +40,21 @@ static Json *plan_deployment(Plan *plan, const Observation *seen) {
         plan_child(plan, (Wanted){&kind_deployment, wanted});
 
     /* One under an earlier name serves until the new one exists. */
-    Json *live = rollout_deployment(seen, kube_object_name(wanted));
+    Json *live = deployment_find(seen, kube_object_name(wanted));
     plan->complete = wanted && live;
-    rollout_report(plan, seen, live, &trouble);
+    deployment_plan_status(plan, seen, live, &trouble);
     return live;
 }
 
 static void application_decide(const Observation *seen, Plan *plan) {
-    Json *live = rollout_deployment(seen, NULL);
+    Json *live = deployment_find(seen, NULL);
 
     plan->complete = true;
     if (object_is_deleted(seen->object)) {
         plan->finalized = !live;
-        rollout_report_idle(plan, seen, "Deleting", "It is being deleted.");
+        deployment_plan_idle_status(plan, seen, "Deleting", "It is being deleted.");
     } else if (!application_is_enabled(seen->object))
-        rollout_report_idle(plan, seen, "Disabled", "spec.enabled is false.");
+        deployment_plan_idle_status(plan, seen, "Disabled", "spec.enabled is false.");
     else
         live = plan_deployment(plan, seen);
 

@@ -8,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
 
-Json *rollout_deployment(const Observation *seen, const char *name) {
+Json *deployment_find(const Observation *seen, const char *name) {
     JSON_ARRAY_FOREACH (deployment, observation_list(seen, &kind_deployment))
         if (child_is_owned(deployment, seen->object) && (!name || streq(kube_object_name(deployment), name)))
             return deployment;
@@ -65,7 +65,7 @@ static void report_counts(Plan *plan, Json *deployment, const char *phase) {
     plan_status(plan, "readyReplicas", json_int(count(deployment, "readyReplicas")));
 }
 
-void rollout_report(Plan *plan, const Observation *seen, Json *deployment, const Trouble *trouble) {
+void deployment_plan_status(Plan *plan, const Observation *seen, Json *deployment, const Trouble *trouble) {
     _cleanup_trouble_ Trouble own = {};
     _cleanup_free_ char *summary =
         deployment
@@ -91,8 +91,9 @@ void rollout_report(Plan *plan, const Observation *seen, Json *deployment, const
                                trouble->reason ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL});
 }
 
-void rollout_report_idle(Plan *plan, const Observation *seen, const char *phase, const char *message) {
-    Json *deployment = rollout_deployment(seen, NULL);
+void deployment_plan_idle_status(Plan *plan, const Observation *seen, const char *phase,
+                                 const char *message) {
+    Json *deployment = deployment_find(seen, NULL);
     const Trouble *trouble = &seen->trouble;
     _cleanup_free_ char *waiting =
         deployment ? xasprintf("Waiting for Deployment %s to go.", kube_object_name(deployment)) : NULL;

@@ -30,7 +30,7 @@
 #define FAILURES_TO_REPORT 3
 
 typedef struct Keeper {
-    Subject *subject;
+    ResourceHandle *handle;
     sd_event_source *timer;
     RedisRound *round;
     usec_t due; /* 0 if no round is asked for */
@@ -56,11 +56,11 @@ static const Kind *const kinds[] = {
 };
 
 static sd_event *keeper_event(const Keeper *keeper) {
-    return kube_client_event(runtime_client(subject_runtime(keeper->subject)));
+    return kube_client_event(runtime_client(resource_handle_runtime(keeper->handle)));
 }
 
 static bool keeper_leads(const Keeper *keeper) {
-    return runtime_leads(subject_runtime(keeper->subject));
+    return runtime_leads(resource_handle_runtime(keeper->handle));
 }
 
 static int on_due(sd_event_source *source, usec_t time, void *userdata);
@@ -112,15 +112,15 @@ static bool on_decided(const RedisLayout *layout, const RedisVerdict *verdict, v
     keeper->last_digest = digest;
     keeper->pause = changed ? PAUSE_MIN : MIN(2 * keeper->pause, PAUSE_MAX);
     if (changed && verdict->message)
-        subject_log(keeper->subject, verdict->n_orders > 0 && !verdict->notable ? LOG_INFO : LOG_DEBUG, "%s",
-                    verdict->message);
+        resource_handle_log(keeper->handle, verdict->n_orders > 0 && !verdict->notable ? LOG_INFO : LOG_DEBUG,
+                            "%s", verdict->message);
 
     if (!json_equal(outlook, keeper->outlook) &&
         !can_wait(keeper, outlook, changed && may_pass(keeper->outlook, outlook, verdict))) {
         json_unref(keeper->outlook);
         keeper->outlook = TAKE_PTR(outlook);
         keeper->published = clock_monotonic();
-        subject_wake(keeper->subject);
+        resource_handle_wake(keeper->handle);
     }
 
     return keeper_leads(keeper);
@@ -132,13 +132,13 @@ static void on_round_done(const RedisVerdict *verdict, bool finished, const char
 
     if (error) {
         if (text_replace(&keeper->error, error) || keeper->failures == 0)
-            subject_log(keeper->subject, LOG_NOTICE, "%s That failed at %s", verdict->message, error);
+            resource_handle_log(keeper->handle, LOG_NOTICE, "%s That failed at %s", verdict->message, error);
         keeper->failures++;
     } else if (step != REDIS_COUNT)
         keeper->failures = 0;
 
     if (finished && verdict->notable && verdict->n_orders > 0)
-        subject_announce(keeper->subject, verdict->alarming, verdict->reason, verdict->message);
+        resource_handle_announce(keeper->handle, verdict->alarming, verdict->reason, verdict->message);
     if (finished && step == REDIS_PROMOTE) {
         keeper->heir = verdict->member;
         keeper->promoted = clock_monotonic();
@@ -160,14 +160,14 @@ static void on_round_done(const RedisVerdict *verdict, bool finished, const char
 static bool keeper_observe(Keeper *keeper, Observation *seen) {
     bool synced = true;
 
-    seen->object = subject_object(keeper->subject);
+    seen->object = resource_handle_object(keeper->handle);
     seen->related = json_new_object();
     for (const Kind *const *kind = kinds; *kind; kind++)
-        synced = synced && subject_synced(keeper->subject, *kind);
+        synced = synced && resource_handle_synced(keeper->handle, *kind);
 
     const Kind *const needed[] = {&kind_secret, &kind_stateful_set, &kind_pod, &kind_claim};
     ARRAY_FOREACH (kind, needed, synced ? ELEMENTSOF(needed) : 0)
-        json_set(seen->related, (*kind)->resource->plural, subject_list(keeper->subject, *kind));
+        json_set(seen->related, (*kind)->resource->plural, resource_handle_list(keeper->handle, *kind));
     return synced;
 }
 
@@ -202,10 +202,10 @@ static int on_due(sd_event_source *source, usec_t time, void *userdata) {
     return 0;
 }
 
-static void *keeper_attach(Subject *subject) {
+static void *keeper_attach(ResourceHandle *handle) {
     Keeper *keeper = new0(Keeper, 1);
 
-    *keeper = (Keeper){.subject = subject, .pause = PAUSE_MIN};
+    *keeper = (Keeper){.handle = handle, .pause = PAUSE_MIN};
     return keeper;
 }
 
@@ -214,7 +214,7 @@ static void keeper_forget(Keeper *keeper) {
     sd_event_source_disable_unref(keeper->timer);
     json_unref(keeper->outlook);
     free(keeper->error);
-    *keeper = (Keeper){.subject = keeper->subject, .pause = PAUSE_MIN};
+    *keeper = (Keeper){.handle = keeper->handle, .pause = PAUSE_MIN};
 }
 
 static void keeper_detach(void *state) {

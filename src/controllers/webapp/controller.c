@@ -57,7 +57,7 @@ static void plan_children(Plan *plan, const Observation *seen, const WebAppSpec 
 
 static void webapp_decide(const Observation *seen, Plan *plan) {
     const char *name = kube_object_name(seen->object);
-    Json *live = rollout_deployment(seen, name);
+    Json *live = deployment_find(seen, name);
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_error_ Error error = {};
     WebAppSpec spec;
@@ -68,7 +68,7 @@ static void webapp_decide(const Observation *seen, Plan *plan) {
     else
         plan_children(plan, seen, &spec, live, &trouble);
 
-    rollout_report(plan, seen, live, &trouble);
+    deployment_plan_status(plan, seen, live, &trouble);
     plan_status(plan, "availableReplicas", json_int(json_get_int(live, "status", "availableReplicas")));
     plan_status(plan, "selector", json_stringf(LABEL_WEBAPP "=%s", name));
 }

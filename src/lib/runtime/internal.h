@@ -41,10 +41,10 @@ struct Scope {
     int reported_error;
     Source *sources; /* none until the resources have been listed */
     size_t n_sources;
-    Hashmap *subjects;
+    Hashmap *handles;
 };
 
-struct Subject {
+struct ResourceHandle {
     Scope *scope;
     char *key;
     char *namespace;
@@ -78,22 +78,22 @@ void source_trim(Json *object, void *source);
 /* Whether the API server itself has refused, so that trying again at once is of no use. */
 bool result_is_refusal(int result);
 
-Subject *subject_new(Scope *scope, Json *object);
-void subject_free(Subject *subject);
-void subject_notify(Subject *subject, const Kind *kind);
+ResourceHandle *resource_handle_new(Scope *scope, Json *object);
+void resource_handle_free(ResourceHandle *handle);
+void resource_handle_notify(ResourceHandle *handle, const Kind *kind);
 
 /* Asks for a pass without waiting for more changes. */
-void subject_hurry(Subject *subject);
+void resource_handle_hurry(ResourceHandle *handle);
 
 /* Fills in all but the trouble, which it leaves alone. */
-void subject_observe(Subject *subject, Observation *seen);
+void resource_handle_observe(ResourceHandle *handle, Observation *seen);
 void observation_done(Observation *seen);
 
 /* Watches what the plan has looked up, and nothing else. Returns whether the plan knew all of it. */
-bool subject_watch(Subject *subject, const Observation *seen, const Plan *plan);
+bool resource_handle_watch(ResourceHandle *handle, const Observation *seen, const Plan *plan);
 
 /* At the end of a pass. Most look-ups have been dropped by then, since the pass has created the object. */
-void subject_follow_lookups(Subject *subject);
+void resource_handle_follow_lookups(ResourceHandle *handle);
 
-void pass_start(void *subject);
+void pass_start(void *handle);
 void pass_free(Pass *pass);

@@ -17,7 +17,7 @@
 #define RACES_MAX 3
 
 struct Pass {
-    Subject *subject;
+    ResourceHandle *handle;
     const Controller *controller;
     Observation seen;
     Plan plan;
@@ -48,35 +48,35 @@ void pass_free(Pass *pass) {
 }
 
 static void pass_finish(Pass *pass) {
-    Subject *subject = pass->subject;
+    ResourceHandle *handle = pass->handle;
     usec_t delay = pass->plan.requeue ?: RESYNC_PERIOD + random_below(RESYNC_PERIOD / 4);
 
-    subject_follow_lookups(subject);
+    resource_handle_follow_lookups(handle);
     runtime_count_pass(pass->controller, pass->failed, clock_monotonic() - pass->started);
-    queue_add(subject_runtime(subject)->queue, &subject->item, delay);
-    queue_finish(&subject->item, pass->failed);
-    pass_free(TAKE_PTR(subject->pass));
+    queue_add(resource_handle_runtime(handle)->queue, &handle->item, delay);
+    queue_finish(&handle->item, pass->failed);
+    pass_free(TAKE_PTR(handle->pass));
 }
 
 /* False if the decision needs an object that is not known yet. */
 static bool pass_decide(Pass *pass) {
     plan_done(&pass->plan);
-    subject_observe(pass->subject, &pass->seen);
+    resource_handle_observe(pass->handle, &pass->seen);
     pass->controller->decide(&pass->seen, &pass->plan);
-    return subject_watch(pass->subject, &pass->seen, &pass->plan);
+    return resource_handle_watch(pass->handle, &pass->seen, &pass->plan);
 }
 
 static void on_patched(KubeRequest *request, const KubeResponse *response, void *userdata) {
     Pass *pass = userdata;
 
     if (response->result >= 0) {
-        subject_feed(pass->subject, NULL, response->object);
+        resource_handle_feed(pass->handle, NULL, response->object);
         JSON_ARRAY_FOREACH (event, pass->plan.events)
-            subject_announce(pass->subject, json_get_bool(event, "warning"), json_get_string(event, "reason"),
-                             json_get_string(event, "message"));
+            resource_handle_announce(pass->handle, json_get_bool(event, "warning"),
+                                     json_get_string(event, "reason"), json_get_string(event, "message"));
     } else {
-        subject_log(pass->subject, result_is_refusal(response->result) ? LOG_WARNING : LOG_DEBUG,
-                    "Cannot update the %s: %s", pass->controller->resource->kind, response->message);
+        resource_handle_log(pass->handle, result_is_refusal(response->result) ? LOG_WARNING : LOG_DEBUG,
+                            "Cannot update the %s: %s", pass->controller->resource->kind, response->message);
         pass->failed = true;
     }
     pass_finish(pass);
@@ -86,14 +86,15 @@ static void pass_patch(Pass *pass, const char *subresource, Json *patch, KubeDon
     const KubeCall call = {
         .verb = KUBE_JSON_PATCH,
         .resource = pass->controller->resource,
-        .namespace = pass->subject->namespace,
-        .name = pass->subject->name,
+        .namespace = pass->handle->namespace,
+        .name = pass->handle->name,
         .subresource = subresource,
         .body = patch,
     };
 
     kube_request_free(pass->request);
-    pass->request = kube_request_new(runtime_client(subject_runtime(pass->subject)), &call, on_done, pass);
+    pass->request =
+        kube_request_new(runtime_client(resource_handle_runtime(pass->handle)), &call, on_done, pass);
 }
 
 static void patch_status_field(Json *patch, const char *key, Json *value) {
@@ -158,7 +159,7 @@ static void pass_set_finalizer(Pass *pass, bool present) {
 }
 
 static void pass_finalize(Pass *pass) {
-    Subject *subject = pass->subject;
+    ResourceHandle *handle = pass->handle;
     bool finalized = pass->plan.finalized && !pass->failed;
     usec_t now = clock_monotonic();
 
@@ -166,11 +167,11 @@ static void pass_finalize(Pass *pass) {
         return pass_write_status(pass);
 
     /* Counted from our first attempt, since no daemon may have been running when it was deleted. */
-    if (subject->finalize_until == 0)
-        subject->finalize_until = now + FINALIZE_TIMEOUT;
+    if (handle->finalize_until == 0)
+        handle->finalize_until = now + FINALIZE_TIMEOUT;
 
-    if (!finalized && now < subject->finalize_until) {
-        plan_requeue(&pass->plan, subject->finalize_until - now);
+    if (!finalized && now < handle->finalize_until) {
+        plan_requeue(&pass->plan, handle->finalize_until - now);
         return pass->seen.trouble.reason ? pass_write_status(pass) : pass_finish(pass);
     }
 
@@ -179,14 +180,14 @@ static void pass_finalize(Pass *pass) {
         _cleanup_free_ char *message =
             xasprintf("Not everything could be removed in time. %s", strempty(pass->seen.trouble.message));
 
-        subject_announce(subject, true, "CleanupIncomplete", text_strip(message));
+        resource_handle_announce(handle, true, "CleanupIncomplete", text_strip(message));
     }
     pass_set_finalizer(pass, false);
 }
 
 /* When many resources arrive at once, their children go first. A first status would not last anyway. */
 static bool pass_may_put_off_status(const Pass *pass) {
-    QueueLoad load = queue_load(subject_runtime(pass->subject)->queue);
+    QueueLoad load = queue_load(resource_handle_runtime(pass->handle)->queue);
 
     return !pass->failed && !json_get(pass->seen.object, "status") && load.waiting > PASSES_MAX;
 }
@@ -194,7 +195,7 @@ static bool pass_may_put_off_status(const Pass *pass) {
 static void pass_conclude(Pass *pass) {
     /* A lost race may have hidden a trouble that is still there, so status waits for the next try. */
     if (pass->failed && !pass->seen.trouble.reason && !object_is_deleted(pass->seen.object) &&
-        pass->subject->item.failures < RACES_MAX)
+        pass->handle->item.failures < RACES_MAX)
         return pass_finish(pass);
 
     bool acted = pass->n_tasks > 0;
@@ -205,7 +206,7 @@ static void pass_conclude(Pass *pass) {
     if (object_is_deleted(pass->seen.object))
         pass_finalize(pass);
     else if (acted && pass_may_put_off_status(pass)) {
-        subject_wake(pass->subject);
+        resource_handle_wake(pass->handle);
         pass_finish(pass);
     } else
         pass_write_status(pass);
@@ -247,36 +248,36 @@ static void pass_prune(Pass *pass, const Kind *kind) {
         if (child_is_owned(object, pass->seen.object) && !object_is_deleted(object) &&
             !plan_wants(&pass->plan, kind, object))
             pass_add_task(pass,
-                          task_new_remove(pass->subject, &(Removal){kind, object}, true, on_task_done, pass));
+                          task_new_remove(pass->handle, &(Removal){kind, object}, true, on_task_done, pass));
 }
 
 static void pass_act(Pass *pass) {
-    Subject *subject = pass->subject;
+    ResourceHandle *handle = pass->handle;
 
     ARRAY_FOREACH (child, pass->plan.children, pass->plan.n_children)
-        pass_add_task(pass, task_new_apply(subject, pass->seen.object, child, on_task_done, pass));
+        pass_add_task(pass, task_new_apply(handle, pass->seen.object, child, on_task_done, pass));
     ARRAY_FOREACH (removal, pass->plan.removals, pass->plan.n_removals)
-        pass_add_task(pass, task_new_remove(subject, removal, false, on_task_done, pass));
+        pass_add_task(pass, task_new_remove(handle, removal, false, on_task_done, pass));
     ARRAY_FOREACH (patch, pass->plan.patches, pass->plan.n_patches)
-        pass_add_task(pass, task_new_patch(subject, patch, on_task_done, pass));
+        pass_add_task(pass, task_new_patch(handle, patch, on_task_done, pass));
 
     /* kubectl delete --cascade=orphan asks for the children to stay. */
     if (pass->plan.complete && !object_has_finalizer(pass->seen.object, "orphan"))
-        ARRAY_FOREACH (source, subject->scope->sources, subject->scope->n_sources)
+        ARRAY_FOREACH (source, handle->scope->sources, handle->scope->n_sources)
             pass_prune(pass, source->kind);
 }
 
 void pass_start(void *userdata) {
-    Subject *subject = userdata;
-    Pass *pass = subject->pass = new0(Pass, 1);
+    ResourceHandle *handle = userdata;
+    Pass *pass = handle->pass = new0(Pass, 1);
 
-    *pass =
-        (Pass){.subject = subject, .controller = subject->scope->controller, .started = clock_monotonic()};
-    if (!runtime_leads(subject_runtime(subject)) || !scope_is_ready(subject->scope, &pass->seen.trouble))
+    *pass = (Pass){.handle = handle, .controller = handle->scope->controller, .started = clock_monotonic()};
+    if (!runtime_leads(resource_handle_runtime(handle)) ||
+        !scope_is_ready(handle->scope, &pass->seen.trouble))
         return pass_finish(pass);
 
     const char *finalizer = pass->controller->finalizer;
-    pass->seen.object = subject_object(subject);
+    pass->seen.object = resource_handle_object(handle);
     bool held = finalizer && object_has_finalizer(pass->seen.object, finalizer);
     if (!held && object_is_deleted(pass->seen.object))
         return pass_finish(pass);

@@ -14,126 +14,126 @@ static void lookup_free(void *value) {
     free(source);
 }
 
-Subject *subject_new(Scope *scope, Json *object) {
-    Subject *subject = new0(Subject, 1);
+ResourceHandle *resource_handle_new(Scope *scope, Json *object) {
+    ResourceHandle *handle = new0(ResourceHandle, 1);
 
-    *subject = (Subject){
+    *handle = (ResourceHandle){
         .scope = scope,
         .key = kube_key(kube_object_namespace(object), kube_object_name(object)),
         .namespace = xstrdup(kube_object_namespace(object)),
         .name = xstrdup(kube_object_name(object)),
         .uid = xstrdup(kube_object_uid(object)),
-        .item.userdata = subject,
+        .item.userdata = handle,
     };
     if (scope->controller->attach)
-        subject->state = scope->controller->attach(subject);
-    return subject;
+        handle->state = scope->controller->attach(handle);
+    return handle;
 }
 
-void subject_free(Subject *subject) {
-    if (!subject)
+void resource_handle_free(ResourceHandle *handle) {
+    if (!handle)
         return;
 
-    if (subject->state)
-        subject->scope->controller->detach(subject->state);
-    pass_free(subject->pass);
-    queue_remove(&subject->item);
-    hashmap_free(subject->lookups);
-    hashmap_free(subject->tolerated);
-    free(subject->key);
-    free(subject->namespace);
-    free(subject->name);
-    free(subject->uid);
-    free(subject);
+    if (handle->state)
+        handle->scope->controller->detach(handle->state);
+    pass_free(handle->pass);
+    queue_remove(&handle->item);
+    hashmap_free(handle->lookups);
+    hashmap_free(handle->tolerated);
+    free(handle->key);
+    free(handle->namespace);
+    free(handle->name);
+    free(handle->uid);
+    free(handle);
 }
 
-Runtime *subject_runtime(const Subject *subject) {
-    return subject->scope->runtime;
+Runtime *resource_handle_runtime(const ResourceHandle *handle) {
+    return handle->scope->runtime;
 }
 
-const char *subject_key(const Subject *subject) {
-    return subject->key;
+const char *resource_handle_key(const ResourceHandle *handle) {
+    return handle->key;
 }
 
-const char *subject_namespace(const Subject *subject) {
-    return subject->namespace;
+const char *resource_handle_namespace(const ResourceHandle *handle) {
+    return handle->namespace;
 }
 
-const char *subject_name(const Subject *subject) {
-    return subject->name;
+const char *resource_handle_name(const ResourceHandle *handle) {
+    return handle->name;
 }
 
-size_t subject_count_peers(const Subject *subject) {
-    const Runtime *runtime = subject_runtime(subject);
+size_t resource_handle_count_peers(const ResourceHandle *handle) {
+    const Runtime *runtime = resource_handle_runtime(handle);
     size_t count = 0;
 
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes)
-        if ((*scope)->controller == subject->scope->controller)
-            count += hashmap_size((*scope)->subjects);
+        if ((*scope)->controller == handle->scope->controller)
+            count += hashmap_size((*scope)->handles);
     return count;
 }
 
-void *subject_state(const Subject *subject) {
-    return subject ? subject->state : NULL;
+void *resource_handle_state(const ResourceHandle *handle) {
+    return handle ? handle->state : NULL;
 }
 
-Json *subject_object(Subject *subject) {
-    return kube_informer_get(subject->scope->resources, subject->namespace, subject->name);
+Json *resource_handle_object(ResourceHandle *handle) {
+    return kube_informer_get(handle->scope->resources, handle->namespace, handle->name);
 }
 
-Json *subject_get(Subject *subject, const Kind *kind, const char *name) {
-    KubeInformer *informer = scope_informer(subject->scope, kind);
+Json *resource_handle_get(ResourceHandle *handle, const Kind *kind, const char *name) {
+    KubeInformer *informer = scope_informer(handle->scope, kind);
     _cleanup_free_ char *key = lookup_key(kind, name);
-    const Source *lookup = hashmap_get(subject->lookups, key);
-    Json *object = informer ? kube_informer_get(informer, subject->namespace, name) : NULL;
+    const Source *lookup = hashmap_get(handle->lookups, key);
+    Json *object = informer ? kube_informer_get(informer, handle->namespace, name) : NULL;
 
-    return object || !lookup ? object : kube_informer_get(lookup->informer, subject->namespace, name);
+    return object || !lookup ? object : kube_informer_get(lookup->informer, handle->namespace, name);
 }
 
-Json *subject_list(Subject *subject, const Kind *kind) {
-    KubeInformer *informer = scope_informer(subject->scope, kind);
+Json *resource_handle_list(ResourceHandle *handle, const Kind *kind) {
+    KubeInformer *informer = scope_informer(handle->scope, kind);
 
-    return informer ? kube_informer_select(informer, subject->key) : json_new_array();
+    return informer ? kube_informer_select(informer, handle->key) : json_new_array();
 }
 
-bool subject_synced(Subject *subject, const Kind *kind) {
-    KubeInformer *informer = scope_informer(subject->scope, kind);
+bool resource_handle_synced(ResourceHandle *handle, const Kind *kind) {
+    KubeInformer *informer = scope_informer(handle->scope, kind);
 
     return informer && kube_informer_synced(informer);
 }
 
-void subject_feed(Subject *subject, const Kind *kind, Json *object) {
-    Scope *scope = subject->scope;
+void resource_handle_feed(ResourceHandle *handle, const Kind *kind, Json *object) {
+    Scope *scope = handle->scope;
     KubeInformer *informer = kind ? scope_informer(scope, kind) : scope->resources;
 
     /* A successor under the same name would end this subject beneath its caller. */
     if (informer && (kind ? json_get(object, "metadata", "labels", scope->controller->label) != NULL
-                          : streq(kube_object_uid(object), subject->uid)))
+                          : streq(kube_object_uid(object), handle->uid)))
         kube_informer_feed(informer, object);
 }
 
-void subject_wake(Subject *subject) {
-    if (subject && runtime_leads(subject_runtime(subject)))
-        queue_add(subject_runtime(subject)->queue, &subject->item, WAKE_DELAY);
+void resource_handle_wake(ResourceHandle *handle) {
+    if (handle && runtime_leads(resource_handle_runtime(handle)))
+        queue_add(resource_handle_runtime(handle)->queue, &handle->item, WAKE_DELAY);
 }
 
-void subject_hurry(Subject *subject) {
-    if (runtime_leads(subject_runtime(subject)))
-        queue_add(subject_runtime(subject)->queue, &subject->item, 0);
+void resource_handle_hurry(ResourceHandle *handle) {
+    if (runtime_leads(resource_handle_runtime(handle)))
+        queue_add(resource_handle_runtime(handle)->queue, &handle->item, 0);
 }
 
-void subject_notify(Subject *subject, const Kind *kind) {
-    if (subject->scope->controller->notify)
-        subject->scope->controller->notify(subject->state, kind);
-    subject_wake(subject);
+void resource_handle_notify(ResourceHandle *handle, const Kind *kind) {
+    if (handle->scope->controller->notify)
+        handle->scope->controller->notify(handle->state, kind);
+    resource_handle_wake(handle);
 }
 
-static LogFields subject_fields(const Subject *subject, const char *reason) {
-    return (LogFields){subject->scope->controller->resource->kind, subject->namespace, subject->name, reason};
+static LogFields resource_handle_fields(const ResourceHandle *handle, const char *reason) {
+    return (LogFields){handle->scope->controller->resource->kind, handle->namespace, handle->name, reason};
 }
 
-void subject_log(const Subject *subject, int level, const char *format, ...) {
-    LogFields fields = subject_fields(subject, NULL);
+void resource_handle_log(const ResourceHandle *handle, int level, const char *format, ...) {
+    LogFields fields = resource_handle_fields(handle, NULL);
     va_list arguments;
 
     va_start(arguments, format);
@@ -141,12 +141,12 @@ void subject_log(const Subject *subject, int level, const char *format, ...) {
     va_end(arguments);
 }
 
-void subject_announce(Subject *subject, bool warning, const char *reason, const char *message) {
-    _cleanup_json_ Json *object = subject_object(subject);
-    LogFields fields = subject_fields(subject, reason);
+void resource_handle_announce(ResourceHandle *handle, bool warning, const char *reason, const char *message) {
+    _cleanup_json_ Json *object = resource_handle_object(handle);
+    LogFields fields = resource_handle_fields(handle, reason);
 
     log_about(warning ? LOG_WARNING : LOG_INFO, &fields, "%s: %s", reason, message);
-    kube_recorder_emit(subject_runtime(subject)->recorder, object,
+    kube_recorder_emit(resource_handle_runtime(handle)->recorder, object,
                        warning ? KUBE_EVENT_WARNING : KUBE_EVENT_NORMAL, reason, "Reconcile", message);
 }
 
@@ -174,39 +174,39 @@ void observation_done(Observation *seen) {
     trouble_done(&seen->trouble);
 }
 
-void subject_observe(Subject *subject, Observation *seen) {
-    const Controller *controller = subject->scope->controller;
+void resource_handle_observe(ResourceHandle *handle, Observation *seen) {
+    const Controller *controller = handle->scope->controller;
 
     observation_release(seen);
-    seen->object = subject_object(subject);
+    seen->object = resource_handle_object(handle);
     seen->related = json_new_object();
     seen->lookups = json_new_object();
-    seen->site = subject_runtime(subject)->options.site;
-    seen->state = controller->observe ? controller->observe(subject->state) : NULL;
+    seen->site = resource_handle_runtime(handle)->options.site;
+    seen->state = controller->observe ? controller->observe(handle->state) : NULL;
     seen->now = clock_realtime();
 
-    ARRAY_FOREACH (source, subject->scope->sources, subject->scope->n_sources)
-        json_set(seen->related, source->kind->resource->plural, subject_list(subject, source->kind));
-    HASHMAP_FOREACH (entry, subject->lookups)
+    ARRAY_FOREACH (source, handle->scope->sources, handle->scope->n_sources)
+        json_set(seen->related, source->kind->resource->plural, resource_handle_list(handle, source->kind));
+    HASHMAP_FOREACH (entry, handle->lookups)
         json_set(seen->lookups, entry.key, lookup_answer(entry.value));
 }
 
 static void on_lookup_state(KubeInformer *informer, void *userdata) {
     const Source *source = userdata;
 
-    subject_notify(source->owner, source->kind);
+    resource_handle_notify(source->owner, source->kind);
 }
 
 static void on_lookup_change(KubeInformer *informer, Json *old, Json *current, void *userdata) {
     on_lookup_state(informer, userdata);
 }
 
-static Source *lookup_new(Subject *subject, const Lookup *lookup) {
+static Source *lookup_new(ResourceHandle *handle, const Lookup *lookup) {
     Source *source = new0(Source, 1);
     _cleanup_free_ char *selector = xasprintf("metadata.name=%s", lookup->name);
     const KubeInformerOptions options = {
         .resource = lookup->kind->resource,
-        .namespace = lookup->kind->cluster_scoped ? NULL : subject->namespace,
+        .namespace = lookup->kind->cluster_scoped ? NULL : handle->namespace,
         .field_selector = selector,
         .hesitant = true,
         .trim = source_trim,
@@ -215,13 +215,13 @@ static Source *lookup_new(Subject *subject, const Lookup *lookup) {
         .userdata = source,
     };
 
-    *source = (Source){lookup->kind, kube_informer_new(runtime_client(subject_runtime(subject)), &options),
-                       subject};
+    *source = (Source){lookup->kind,
+                       kube_informer_new(runtime_client(resource_handle_runtime(handle)), &options), handle};
     return source;
 }
 
-void subject_follow_lookups(Subject *subject) {
-    HASHMAP_FOREACH (entry, subject->lookups) {
+void resource_handle_follow_lookups(ResourceHandle *handle) {
+    HASHMAP_FOREACH (entry, handle->lookups) {
         KubeInformer *informer = ((Source *) entry.value)->informer;
 
         /* The end of the list brings another pass. */
@@ -230,7 +230,7 @@ void subject_follow_lookups(Subject *subject) {
     }
 }
 
-bool subject_watch(Subject *subject, const Observation *seen, const Plan *plan) {
+bool resource_handle_watch(ResourceHandle *handle, const Observation *seen, const Plan *plan) {
     Hashmap *lookups = plan->n_lookups > 0 ? hashmap_new(lookup_free) : NULL;
     bool known = true;
 
@@ -238,11 +238,11 @@ bool subject_watch(Subject *subject, const Observation *seen, const Plan *plan) 
         _cleanup_free_ char *key = lookup_key(lookup->kind, lookup->name);
 
         if (!hashmap_contains(lookups, key))
-            hashmap_put(lookups, key, hashmap_steal(subject->lookups, key) ?: lookup_new(subject, lookup));
+            hashmap_put(lookups, key, hashmap_steal(handle->lookups, key) ?: lookup_new(handle, lookup));
         known = known && json_get(seen->lookups, key);
     }
 
-    hashmap_free(subject->lookups);
-    subject->lookups = lookups;
+    hashmap_free(handle->lookups);
+    handle->lookups = lookups;
     return known;
 }

@@ -50,11 +50,11 @@ void runtime_follow(Runtime *runtime, const KubeLease *lease) {
 
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes) {
         if (!runtime_leads(runtime))
-            HASHMAP_FOREACH (entry, (*scope)->subjects) {
-                Subject *subject = entry.value;
+            HASHMAP_FOREACH (entry, (*scope)->handles) {
+                ResourceHandle *handle = entry.value;
 
-                pass_free(TAKE_PTR(subject->pass));
-                queue_remove(&subject->item);
+                pass_free(TAKE_PTR(handle->pass));
+                queue_remove(&handle->item);
             }
         scope_notify(*scope, NULL);
     }
@@ -83,13 +83,13 @@ bool scope_covers(const Scope *scope, const Controller *controller, const char *
            (!scope->namespace || !namespace || streq(scope->namespace, namespace));
 }
 
-Subject *runtime_find(Runtime *runtime, const Controller *controller, const char *namespace,
-                      const char *name) {
+ResourceHandle *runtime_find(Runtime *runtime, const Controller *controller, const char *namespace,
+                             const char *name) {
     _cleanup_free_ char *key = kube_key(namespace, strempty(name));
 
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes)
         if (scope_covers(*scope, controller, namespace))
-            return hashmap_get((*scope)->subjects, key);
+            return hashmap_get((*scope)->handles, key);
     return NULL;
 }
 
@@ -105,7 +105,7 @@ char **runtime_keys(Runtime *runtime, const Controller *controller) {
 
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes)
         if (scope_covers(*scope, controller, NULL))
-            HASHMAP_FOREACH (entry, (*scope)->subjects)
+            HASHMAP_FOREACH (entry, (*scope)->handles)
                 strv_append(&keys, entry.key);
     return keys;
 }

@@ -10,7 +10,7 @@
 #include "lib/runtime/plan.h"
 
 typedef struct Runtime Runtime;
-typedef struct Subject Subject;
+typedef struct ResourceHandle ResourceHandle;
 
 typedef struct Controller {
     const char *name; /* for --controllers; kinds that work together share one */
@@ -30,8 +30,8 @@ typedef struct Controller {
 
     /* Optional, for what cannot wait in the queue or is not in Kubernetes. The state lasts as long as the
      * subject. notify() tells of a change in objects of that kind, or with NULL in the resource, the caches
-     * or the Lease. It may run inside subject_feed(), so it should only schedule its work. */
-    void *(*attach)(Subject *subject);
+     * or the Lease. It may run inside resource_handle_feed(), so it should only schedule its work. */
+    void *(*attach)(ResourceHandle *handle);
     void (*detach)(void *state);
     void (*notify)(void *state, const Kind *kind);
     const void *(*observe)(void *state); /* just before decide(), for Observation.state */
@@ -63,8 +63,8 @@ bool runtime_leads(const Runtime *runtime);
 const char *runtime_error(const Runtime *runtime);
 
 KubeClient *runtime_client(const Runtime *runtime);
-Subject *runtime_find(Runtime *runtime, const Controller *controller, const char *namespace,
-                      const char *name);
+ResourceHandle *runtime_find(Runtime *runtime, const Controller *controller, const char *namespace,
+                             const char *name);
 
 /* The controller's cached resources: an array of those in one namespace, and the kube_key() of each of all.
  */
@@ -77,28 +77,28 @@ bool runtime_synced(const Runtime *runtime, const Controller *controller, const 
 /* A new reference. -ENOENT if there is no such node, and -ENODATA if nodes cannot be seen. */
 int runtime_node(Runtime *runtime, const char *name, Json **ret);
 
-Runtime *subject_runtime(const Subject *subject);
-size_t subject_count_peers(const Subject *subject); /* all of its kind, in every namespace */
-const char *subject_key(const Subject *subject);
-const char *subject_namespace(const Subject *subject);
-const char *subject_name(const Subject *subject);
-void *subject_state(const Subject *subject);
+Runtime *resource_handle_runtime(const ResourceHandle *handle);
+size_t resource_handle_count_peers(const ResourceHandle *handle); /* all of its kind, in every namespace */
+const char *resource_handle_key(const ResourceHandle *handle);
+const char *resource_handle_namespace(const ResourceHandle *handle);
+const char *resource_handle_name(const ResourceHandle *handle);
+void *resource_handle_state(const ResourceHandle *handle);
 
 /* New references to what is cached: the resource, an object by name, and the array of those with its label.
  */
-Json *subject_object(Subject *subject);
-Json *subject_get(Subject *subject, const Kind *kind, const char *name);
-Json *subject_list(Subject *subject, const Kind *kind);
-bool subject_synced(Subject *subject, const Kind *kind);
+Json *resource_handle_object(ResourceHandle *handle);
+Json *resource_handle_get(ResourceHandle *handle, const Kind *kind, const char *name);
+Json *resource_handle_list(ResourceHandle *handle, const Kind *kind);
+bool resource_handle_synced(ResourceHandle *handle, const Kind *kind);
 
 /* Caches what a request has returned. The kind is NULL for the resource itself. */
-void subject_feed(Subject *subject, const Kind *kind, Json *object);
+void resource_handle_feed(ResourceHandle *handle, const Kind *kind, Json *object);
 
 /* Asks for a pass soon. */
-void subject_wake(Subject *subject);
+void resource_handle_wake(ResourceHandle *handle);
 
 /* A line in the log that starts with the subject's key, and has it as fields. */
-void subject_log(const Subject *subject, int level, const char *format, ...) _printf_(3, 4);
+void resource_handle_log(const ResourceHandle *handle, int level, const char *format, ...) _printf_(3, 4);
 
 /* An Event, and a line in the log. */
-void subject_announce(Subject *subject, bool warning, const char *reason, const char *message);
+void resource_handle_announce(ResourceHandle *handle, bool warning, const char *reason, const char *message);

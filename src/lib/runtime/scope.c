@@ -13,8 +13,8 @@ void source_trim(Json *object, void *source) {
 }
 
 void scope_notify(Scope *scope, const Kind *kind) {
-    HASHMAP_FOREACH (entry, scope->subjects)
-        subject_notify(entry.value, kind);
+    HASHMAP_FOREACH (entry, scope->handles)
+        resource_handle_notify(entry.value, kind);
 }
 
 static char *related_key(Json *object, void *userdata) {
@@ -27,10 +27,10 @@ static char *related_key(Json *object, void *userdata) {
 static void notify_owner(Source *source, Json *object) {
     const Scope *scope = source->owner;
     _cleanup_free_ char *key = related_key(object, source);
-    Subject *subject = key ? hashmap_get(scope->subjects, key) : NULL;
+    ResourceHandle *handle = key ? hashmap_get(scope->handles, key) : NULL;
 
-    if (subject)
-        subject_notify(subject, source->kind);
+    if (handle)
+        resource_handle_notify(handle, source->kind);
 }
 
 static void on_related(KubeInformer *informer, Json *old, Json *current, void *userdata) {
@@ -48,7 +48,7 @@ static void scope_start_if_due(Scope *scope) {
     const Controller *controller = scope->controller;
     size_t count = 0;
 
-    if (scope->sources || hashmap_size(scope->subjects) == 0 || !kube_informer_synced(scope->resources))
+    if (scope->sources || hashmap_size(scope->handles) == 0 || !kube_informer_synced(scope->resources))
         return;
 
     while (controller->kinds && controller->kinds[count])
@@ -85,17 +85,17 @@ static void on_resource(KubeInformer *informer, Json *old, Json *current, void *
         kube_key(kube_object_namespace(current ?: old), kube_object_name(current ?: old));
 
     if (current) {
-        if (!hashmap_contains(scope->subjects, key))
-            hashmap_put(scope->subjects, key, subject_new(scope, current));
+        if (!hashmap_contains(scope->handles, key))
+            hashmap_put(scope->handles, key, resource_handle_new(scope, current));
         scope_start_if_due(scope);
-        subject_notify(hashmap_get(scope->subjects, key), NULL);
+        resource_handle_notify(hashmap_get(scope->handles, key), NULL);
     } else
-        subject_free(hashmap_steal(scope->subjects, key));
+        resource_handle_free(hashmap_steal(scope->handles, key));
 
     /* Somebody is waiting for an edit of the spec to take effect. */
     if (old && current &&
         json_get_int(old, "metadata", "generation") != json_get_int(current, "metadata", "generation"))
-        subject_hurry(hashmap_get(scope->subjects, key));
+        resource_handle_hurry(hashmap_get(scope->handles, key));
 
     if (options->on_resource)
         options->on_resource(scope->controller, old, current, options->userdata);
@@ -150,7 +150,7 @@ Scope *scope_new(Runtime *runtime, const Controller *controller, const char *nam
         .namespace = namespace,
         .resources = kube_informer_new(runtime->options.client, &options),
         .reported_error = -EINPROGRESS,
-        .subjects = hashmap_new(NULL),
+        .handles = hashmap_new(NULL),
     };
     return scope;
 }
@@ -159,12 +159,12 @@ void scope_free(Scope *scope) {
     if (!scope)
         return;
 
-    HASHMAP_FOREACH (entry, scope->subjects)
-        subject_free(hashmap_steal(scope->subjects, entry.key));
+    HASHMAP_FOREACH (entry, scope->handles)
+        resource_handle_free(hashmap_steal(scope->handles, entry.key));
     ARRAY_FOREACH (source, scope->sources, scope->n_sources)
         kube_informer_free(source->informer);
 
-    hashmap_free(scope->subjects);
+    hashmap_free(scope->handles);
     kube_informer_free(scope->resources);
     free(scope->sources);
     free(scope);

@@ -55,7 +55,7 @@ static double count_resources(const Runtime *runtime, const Controller *controll
 
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes)
         if (scope_covers(*scope, controller, NULL))
-            count += hashmap_size((*scope)->subjects);
+            count += hashmap_size((*scope)->handles);
     return (double) count;
 }
 

@@ -19,7 +19,7 @@
 #define VERSION_OF_NOTHING "1"
 
 struct Task {
-    Subject *subject;
+    ResourceHandle *handle;
     const Kind *kind;
     char *name;
     Json *owner;
@@ -33,10 +33,11 @@ struct Task {
     void *userdata;
 };
 
-static Task *task_new(Subject *subject, const Kind *kind, Json *object, TaskDone on_done, void *userdata) {
+static Task *task_new(ResourceHandle *handle, const Kind *kind, Json *object, TaskDone on_done,
+                      void *userdata) {
     Task *task = new0(Task, 1);
 
-    *task = (Task){.subject = subject, .kind = kind, .on_done = on_done, .userdata = userdata};
+    *task = (Task){.handle = handle, .kind = kind, .on_done = on_done, .userdata = userdata};
     task->name = xstrdup(kube_object_name(object));
     return task;
 }
@@ -54,21 +55,22 @@ void task_free(Task *task) {
 }
 
 static const char *task_label(const Task *task) {
-    return task->subject->scope->controller->label;
+    return task->handle->scope->controller->label;
 }
 
 static void task_log(const Task *task, const char *done) {
-    subject_log(task->subject, LOG_INFO, "%s %s %s.", done, task->kind->resource->kind, task->name);
+    resource_handle_log(task->handle, LOG_INFO, "%s %s %s.", done, task->kind->resource->kind, task->name);
 }
 
 /* Takes over the body. */
 static void task_send(Task *task, KubeCall call, KubeDone on_done) {
     call.resource = task->kind->resource;
-    call.namespace = task->subject->namespace;
+    call.namespace = task->handle->namespace;
     call.name = task->name;
 
     kube_request_free(task->request);
-    task->request = kube_request_new(runtime_client(subject_runtime(task->subject)), &call, on_done, task);
+    task->request =
+        kube_request_new(runtime_client(resource_handle_runtime(task->handle)), &call, on_done, task);
     json_unref(call.body);
 }
 
@@ -79,7 +81,7 @@ static void task_finish(Task *task, bool failed) {
 static void task_note(Task *task, const char *verb, const KubeResponse *response) {
     const char *reason = response->result == -EPERM ? "Forbidden" : "Rejected";
 
-    subject_log(task->subject, LOG_DEBUG, "Cannot %s %s: %s", verb, task->name, response->message);
+    resource_handle_log(task->handle, LOG_DEBUG, "Cannot %s %s: %s", verb, task->name, response->message);
     if (result_is_refusal(response->result))
         trouble_set(&task->trouble, reason, "mysqlopd cannot %s %s %s: %s", verb, task->kind->resource->kind,
                     task->name, response->message);
@@ -91,7 +93,7 @@ static void task_fail(Task *task, const char *verb, const KubeResponse *response
 }
 
 static void task_learn(Task *task, Json *object) {
-    subject_feed(task->subject, task->kind, object);
+    resource_handle_feed(task->handle, task->kind, object);
     json_unref(task->live);
     task->live = json_copy(object);
     kind_trim(task->kind, task->live);
@@ -106,7 +108,7 @@ static bool task_is_settled(const Task *task) {
         return true;
 
     _cleanup_free_ char *key = lookup_key(task->kind, task->name);
-    const uint64_t *tolerated = hashmap_get(task->subject->tolerated, key);
+    const uint64_t *tolerated = hashmap_get(task->handle->tolerated, key);
     return tolerated && *tolerated == child_fingerprint(task->live, task->rendered);
 }
 
@@ -118,9 +120,9 @@ static void task_settle(Task *task) {
 
         task_log(task, "Leaving the API server's own changes to");
         *fingerprint = child_fingerprint(task->live, task->rendered);
-        if (!task->subject->tolerated)
-            task->subject->tolerated = hashmap_new(free);
-        hashmap_put(task->subject->tolerated, key, fingerprint);
+        if (!task->handle->tolerated)
+            task->handle->tolerated = hashmap_new(free);
+        hashmap_put(task->handle->tolerated, key, fingerprint);
     }
     task_finish(task, false);
 }
@@ -269,13 +271,14 @@ static void task_read(Task *task) {
     task_send(task, (KubeCall){.verb = KUBE_GET}, on_read);
 }
 
-Task *task_new_apply(Subject *subject, Json *owner, const Wanted *wanted, TaskDone on_done, void *userdata) {
-    Task *task = task_new(subject, wanted->kind, wanted->object, on_done, userdata);
+Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, TaskDone on_done,
+                     void *userdata) {
+    Task *task = task_new(handle, wanted->kind, wanted->object, on_done, userdata);
 
     task->owner = owner;
     task->wanted = wanted;
     task->rendered = child_render(wanted, owner, task_label(task));
-    task->live = subject_get(subject, wanted->kind, task->name);
+    task->live = resource_handle_get(handle, wanted->kind, task->name);
     task->unread = !task->live && !wanted->generate && !json_get(owner, "status");
 
     if (task->unread)
@@ -289,9 +292,9 @@ Task *task_new_apply(Subject *subject, Json *owner, const Wanted *wanted, TaskDo
     return task;
 }
 
-Task *task_new_remove(Subject *subject, const Removal *removal, bool unchanged, TaskDone on_done,
+Task *task_new_remove(ResourceHandle *handle, const Removal *removal, bool unchanged, TaskDone on_done,
                       void *userdata) {
-    Task *task = task_new(subject, removal->kind, removal->object, on_done, userdata);
+    Task *task = task_new(handle, removal->kind, removal->object, on_done, userdata);
 
     task_delete(task, removal->object, unchanged,
                 JSON_OBJECT({"propagationPolicy", json_string("Background")},
@@ -306,12 +309,12 @@ static void on_patched(KubeRequest *request, const KubeResponse *response, void 
         return task_fail(task, "update", response);
 
     task_log(task, "Updated");
-    subject_feed(task->subject, task->kind, response->object);
+    resource_handle_feed(task->handle, task->kind, response->object);
     task_finish(task, false);
 }
 
-Task *task_new_patch(Subject *subject, const Patch *patch, TaskDone on_done, void *userdata) {
-    Task *task = task_new(subject, patch->kind, patch->object, on_done, userdata);
+Task *task_new_patch(ResourceHandle *handle, const Patch *patch, TaskDone on_done, void *userdata) {
+    Task *task = task_new(handle, patch->kind, patch->object, on_done, userdata);
     Json *body = json_copy(patch->fields);
 
     if (!json_get(body, "metadata"))

@@ -11,12 +11,13 @@ typedef struct Task Task;
 typedef void (*TaskDone)(bool failed, const Trouble *trouble, void *userdata);
 
 /* NULL if there is nothing to do. The owner and what is wanted must outlive the task. */
-Task *task_new_apply(Subject *subject, Json *owner, const Wanted *wanted, TaskDone on_done, void *userdata);
+Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, TaskDone on_done,
+                     void *userdata);
 
 /* With unchanged, only the very version that was seen is deleted. */
-Task *task_new_remove(Subject *subject, const Removal *removal, bool unchanged, TaskDone on_done,
+Task *task_new_remove(ResourceHandle *handle, const Removal *removal, bool unchanged, TaskDone on_done,
                       void *userdata);
 
-Task *task_new_patch(Subject *subject, const Patch *patch, TaskDone on_done, void *userdata);
+Task *task_new_patch(ResourceHandle *handle, const Patch *patch, TaskDone on_done, void *userdata);
 
 void task_free(Task *task);

@@ -131,9 +131,9 @@ static int converge_rights(Sql *sql, const UserSpec *spec, SqlRows *account, Err
                     : sql_run(sql, error, "ALTER USER %s WITH MAX_USER_CONNECTIONS %u", name,
                               spec->max_connections);
     if (r >= 0)
-        r = rights_from_grants(sql, spec->grants, &want, error);
+        r = privileges_from_grants(sql, spec->grants, &want, error);
     if (r >= 0)
-        r = rights_converge(sql, spec->name, spec->host, want, error);
+        r = privileges_converge(sql, spec->name, spec->host, want, error);
     return r < 0 ? r : r > 0 || !limited;
 }
 
@@ -239,14 +239,14 @@ static int fulfil_user(Sql *sql, Json *wish, const UserSpec *spec, Json *notes, 
     return r > 0 || before > 0;
 }
 
-int wish_fulfil(Sql *sql, Json *wish, Json *notes, bool *usable, Error *error) {
+int desired_account_apply(Sql *sql, Json *wish, Json *notes, bool *usable, Error *error) {
     const char *kind = json_get_string(wish, "kind");
     _cleanup_user_spec_ UserSpec spec = {.name = ACCOUNT_ROOT, .host = "%"};
 
     *usable = false;
     if (streq(kind, KIND_DATABASE))
         return fulfil_database(sql, wish, usable, error);
-    if (streq(kind, WISH_KIND_ROOT))
+    if (streq(kind, DESIRED_ACCOUNT_KIND_ROOT))
         return fulfil_account(sql, wish, &spec, notes, usable, error);
     if (!streq(kind, KIND_USER))
         return error_set(error, -EOPNOTSUPP, "this member's agent does not know the kind %s", strempty(kind));

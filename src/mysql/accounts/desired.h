@@ -8,4 +8,4 @@
 
 /* Returns whether it has changed anything, and sets *usable also on failure. The notes are an object for this
  * function alone, in which it remembers passwords that it has found to be right. */
-int wish_fulfil(Sql *sql, Json *wish, Json *notes, bool *usable, Error *error);
+int desired_account_apply(Sql *sql, Json *wish, Json *notes, bool *usable, Error *error);

@@ -58,7 +58,7 @@ static char *join_lacking(Json *privileges, Json *others) {
     return lacking ? strv_join(lacking, ", ") : NULL;
 }
 
-char **rights_statements(const char *account, Json *have, Json *want) {
+char **privileges_statements(const char *account, Json *have, Json *want) {
     char **statements = NULL;
 
     /* A global grant inherits its grantor's partial revokes, and names the grantor in the binlog. Root has
@@ -68,7 +68,7 @@ char **rights_statements(const char *account, Json *have, Json *want) {
 
         if (missing)
             strv_take(&statements, xasprintf("GRANT %s ON %s TO %s%s", missing, target.key, account,
-                                             streq(target.key, RIGHTS_GLOBAL) ? " AS " ROOT_QUOTED : ""));
+                                             streq(target.key, PRIVILEGES_GLOBAL) ? " AS " ROOT_QUOTED : ""));
     }
 
     JSON_OBJECT_FOREACH (target, have) {
@@ -96,7 +96,7 @@ static int read_target(Sql *sql, const Grant *grant, char **ret, Error *error) {
     return 0;
 }
 
-int rights_from_grants(Sql *sql, Json *grants, Json **ret, Error *error) {
+int privileges_from_grants(Sql *sql, Json *grants, Json **ret, Error *error) {
     _cleanup_json_ Json *rights = json_new_object();
 
     JSON_ARRAY_FOREACH (json, grants) {
@@ -124,7 +124,7 @@ static void take_row(Json *rights, SqlRows *rows) {
         _cleanup_free_ char *role =
             account_quote(sql_rows_get(rows, "from_user"), strempty(sql_rows_get(rows, "from_host")));
 
-        return rights_add(rights, RIGHTS_ROLES, role);
+        return rights_add(rights, PRIVILEGES_ROLES, role);
     }
 
     _cleanup_free_ char *object = rights_target(sql_rows_get(rows, "db"), sql_rows_get(rows, "object"));
@@ -175,7 +175,8 @@ static int want_restrictions_lifted(Sql *sql, Json *want, Error *error) {
         JSON_ARRAY_FOREACH (item, json_get(restriction, "Privileges")) {
             const char *name = strempty(json_as_string(item));
 
-            if (json_get(want, RIGHTS_GLOBAL, name) && (!streq(database, "mysql") || streq(name, "SELECT")))
+            if (json_get(want, PRIVILEGES_GLOBAL, name) &&
+                (!streq(database, "mysql") || streq(name, "SELECT")))
                 rights_add(want, target, name);
         }
     }
@@ -189,7 +190,7 @@ static int plan_statements(Sql *sql, const char *account, Json *want, char ***re
     if (r >= 0)
         r = want_restrictions_lifted(sql, goal, error);
     if (r >= 0)
-        *ret = rights_statements(account, have, goal);
+        *ret = privileges_statements(account, have, goal);
     return r;
 }
 
@@ -204,7 +205,7 @@ static int run_each(Sql *sql, char *const *statements, Error *error) {
     return result;
 }
 
-int rights_converge(Sql *sql, const char *user, const char *host, Json *want, Error *error) {
+int privileges_converge(Sql *sql, const char *user, const char *host, Json *want, Error *error) {
     _cleanup_free_ char *account = account_quote(user, host);
     _cleanup_free_ char *user_text = sql_string(user), *host_text = sql_string(host);
 

@@ -10,18 +10,18 @@
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
-#define RIGHTS_GLOBAL "*.*"
-#define RIGHTS_ROLES ""
+#define PRIVILEGES_GLOBAL "*.*"
+#define PRIVILEGES_ROLES ""
 
 /* The statements that lead from one to the other. Grants come first, so that a right which is only being
  * widened or narrowed is never missing. */
-char **rights_statements(const char *account, Json *have, Json *want);
+char **privileges_statements(const char *account, Json *have, Json *want);
 
 /* From a MySQLUser's grants, with names as this server stores them. */
-int rights_from_grants(Sql *sql, Json *grants, Json **ret, Error *error);
+int privileges_from_grants(Sql *sql, Json *grants, Json **ret, Error *error);
 
 /* Gives the account those rights and no others, and returns whether that took any change. One statement that
  * fails does not keep the others from running. */
-int rights_converge(Sql *sql, const char *user, const char *host, Json *want, Error *error);
+int privileges_converge(Sql *sql, const char *user, const char *host, Json *want, Error *error);
 
 char *account_quote(const char *user, const char *host);

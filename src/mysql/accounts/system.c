@@ -11,7 +11,7 @@
 #include "mysql/server/paths.h"
 
 #define PREAMBLE SQL_SESSION ", sql_log_bin = 0;\n"
-#define STEWARD_QUOTED "`" ACCOUNT_STEWARD "`@localhost"
+#define RECONCILER_QUOTED "`" ACCOUNT_RECONCILER "`@localhost"
 
 void accounts_member_password(const char *key, const char *uuid, char ret[static PASSWORD_SIZE]) {
     uint8_t digest[EVP_MAX_MD_SIZE];
@@ -66,23 +66,24 @@ int accounts_initial_sql(const char *root_password, size_t size, char **ret, Err
 
 char *accounts_start_sql(const char *agent_password, const char *member_password) {
     _cleanup_free_ char *agent = sql_string(agent_password), *member = sql_string(member_password);
-    _cleanup_free_ char *steward_grants = grant_as_root(STEWARD_QUOTED);
+    _cleanup_free_ char *reconciler_grants = grant_as_root(RECONCILER_QUOTED);
 
     /* CONNECTION_ADMIN keeps replicas connected while the source is offline to its clients. */
     return xasprintf(
         PREAMBLE
-        "DROP USER IF EXISTS '" ACCOUNT_AGENT "'@localhost, '" ACCOUNT_MEMBER "'@'%%', " STEWARD_QUOTED ";\n"
+        "DROP USER IF EXISTS '" ACCOUNT_AGENT "'@localhost, '" ACCOUNT_MEMBER "'@'%%', " RECONCILER_QUOTED
+        ";\n"
         "CREATE USER '" ACCOUNT_MEMBER "'@'%%' IDENTIFIED WITH caching_sha2_password BY %s\n"
         "  REQUIRE X509 " PASSWORD_POLICY ";\n"
         "GRANT REPLICATION SLAVE, BACKUP_ADMIN, CONNECTION_ADMIN, SERVICE_CONNECTION_ADMIN, SYSTEM_USER\n"
         "  ON *.* TO '" ACCOUNT_MEMBER "'@'%%';\n"
-        "CREATE USER " STEWARD_QUOTED " IDENTIFIED WITH caching_sha2_password BY %s\n"
+        "CREATE USER " RECONCILER_QUOTED " IDENTIFIED WITH caching_sha2_password BY %s\n"
         "  " PASSWORD_POLICY ";\n%s"
-        "GRANT SYSTEM_USER ON *.* TO " STEWARD_QUOTED ";\n"
+        "GRANT SYSTEM_USER ON *.* TO " RECONCILER_QUOTED ";\n"
         "CREATE USER '" ACCOUNT_AGENT "'@localhost IDENTIFIED WITH caching_sha2_password BY %s\n"
         "  " PASSWORD_POLICY ";\n"
         "GRANT ALL ON *.* TO '" ACCOUNT_AGENT "'@localhost;\n",
-        member, agent, steward_grants, agent);
+        member, agent, reconciler_grants, agent);
 }
 
 char *accounts_client_options(const char *user, const char *password) {

@@ -10,7 +10,7 @@
 
 /* Manages databases and accounts, with the agent's password. It has only root's rights, so that MySQL itself
  * refuses it any other, and it is dropped with the clients when the primary closes. */
-#define ACCOUNT_STEWARD "mysqlop-steward"
+#define ACCOUNT_RECONCILER "mysqlop-steward"
 
 #define ROOT_QUOTED "`root`@`%`"
 

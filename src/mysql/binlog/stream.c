@@ -61,7 +61,7 @@ static void append_set(Buffer *buffer, const GtidSet *set) {
     buffer_append(buffer, servers.data, servers.size);
 }
 
-int dump_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
+int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
     _cleanup_buffer_ Buffer request = {};
 
     /* Which of each pair a server reads depends on its version. */
@@ -80,7 +80,7 @@ int dump_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
     return sql_send_command(sql, COMMAND_DUMP_GTID, request.data, request.size, error);
 }
 
-int dump_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error) {
+int binlog_stream_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error) {
     const uint8_t *packet;
     size_t size;
 

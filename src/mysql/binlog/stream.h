@@ -11,7 +11,7 @@
 #define SERVER_ID_OUTSIDER UINT32_MAX
 
 /* Asks for every transaction that is not in the set. An idle server sends a heartbeat at that interval. */
-int dump_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error);
+int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error);
 
 /* Waits for an event, which has a whole header and lasts until the next call. */
-int dump_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error);
+int binlog_stream_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error);

@@ -7,45 +7,45 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 
-int gate_set_offline(Sql *sql, bool offline, Error *error) {
+int access_set_offline(Sql *sql, bool offline, Error *error) {
     return sql_run(sql, error, "SET GLOBAL offline_mode = %d", offline);
 }
 
-int gate_drain(Sql *sql, bool gently, Error *error) {
+int access_drain(Sql *sql, bool gently, Error *error) {
     if (gently)
         (void) sql_run_all(sql, STRV("SET SESSION lock_wait_timeout = 1", "SET GLOBAL super_read_only = ON"),
                            NULL);
 
     int r = sql_run(sql, error, SQL_SESSION);
     if (r >= 0)
-        r = gate_set_offline(sql, true, error);
+        r = access_set_offline(sql, true, error);
     if (r >= 0)
         r = sql_run_all(sql, STRV("SET GLOBAL super_read_only = ON", "SET GLOBAL event_scheduler = OFF"),
                         error);
     return r;
 }
 
-int gate_open(Sql *sql, Error *error) {
+int access_open(Sql *sql, Error *error) {
     return sql_run_all(sql,
                        STRV("SET GLOBAL read_only = OFF", "SET GLOBAL offline_mode = OFF",
                             "SET GLOBAL event_scheduler = ON"),
                        error);
 }
 
-int gate_open_for_barrier(Sql *sql, Error *error) {
+int access_open_for_barrier(Sql *sql, Error *error) {
     return sql_run(sql, error, "SET GLOBAL super_read_only = OFF");
 }
 
 /* Unlike FLUSH, this statement is refused under super_read_only, so one that arrives late adds no GTID. The
  * name differs each time because a barrier that waits keeps its lock. */
-int gate_send_barrier(Sql *sql, Error *error) {
+int access_send_barrier(Sql *sql, Error *error) {
     _cleanup_free_ char *name = random_hex(8);
     _cleanup_free_ char *statement = xasprintf(BARRIER_STATEMENT "%s", name);
 
     return sql_send(sql, statement, error);
 }
 
-int gate_commit_empty(Sql *sql, const char *uuid, uint64_t number, Error *error) {
+int access_commit_empty(Sql *sql, const char *uuid, uint64_t number, Error *error) {
     _cleanup_free_ char *gtid = xasprintf("%s:%" PRIu64, uuid, number), *quoted = sql_string(gtid);
 
     int r = sql_run(sql, error, "SET gtid_next = %s", quoted);
@@ -54,7 +54,7 @@ int gate_commit_empty(Sql *sql, const char *uuid, uint64_t number, Error *error)
     return sql_run_all(sql, STRV("BEGIN", "COMMIT", "SET gtid_next = AUTOMATIC"), error);
 }
 
-int gate_set_acks(Sql *sql, unsigned acks, Error *error) {
+int access_set_acks(Sql *sql, unsigned acks, Error *error) {
     int r = acks > 0
                 ? sql_run(sql, error, "SET GLOBAL rpl_semi_sync_source_wait_for_replica_count = %u", acks)
                 : 0;

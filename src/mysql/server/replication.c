@@ -15,14 +15,16 @@
 /* The receiver gives up after one try, and the agent starts it again once the source answers. One that is
  * dialling a dark address cannot be stopped until that times out, which would hold up an election. For the
  * same reason its own time-out is longer than the agent's. */
-static int change_source(Sql *sql, const Feed *feed, usec_t failover_timeout, bool is_new, Error *error) {
-    _cleanup_free_ char *host = sql_string(feed->address);
+static int change_source(Sql *sql, const ReplicationSource *replication_source, usec_t failover_timeout,
+                         bool is_new, Error *error) {
+    _cleanup_free_ char *host = sql_string(replication_source->address);
     usec_t heartbeat = MIN(failover_timeout / 10, USEC_PER_SEC);
 
     int r = sql_run(sql, error,
                     "SET GLOBAL rpl_semi_sync_replica_enabled = %d, GLOBAL sync_relay_log = %d, "
                     "GLOBAL replica_net_timeout = %" PRIu64,
-                    feed->acknowledges, feed->syncs ? 1 : 10000, failover_timeout / USEC_PER_SEC + 4);
+                    replication_source->acknowledges, replication_source->syncs ? 1 : 10000,
+                    failover_timeout / USEC_PER_SEC + 4);
     if (r < 0)
         return r;
 
@@ -35,8 +37,8 @@ static int change_source(Sql *sql, const Feed *feed, usec_t failover_timeout, bo
                    is_new ? ", SOURCE_AUTO_POSITION = 1" : "");
 }
 
-int channel_follow(Sql *sql, const Feed *feed, const char *password, usec_t failover_timeout,
-                   bool *ret_forgot, Error *error) {
+int replication_follow(Sql *sql, const ReplicationSource *replication_source, const char *password,
+                       usec_t failover_timeout, bool *ret_forgot, Error *error) {
     _cleanup_status_ Status before = {}, after = {};
 
     int r = status_read(sql, (StatusQuery){}, &before, error);
@@ -45,7 +47,7 @@ int channel_follow(Sql *sql, const Feed *feed, const char *password, usec_t fail
     if (before.has_channel && !before.applying)
         return error_set(error, -EAGAIN, "the applier has stopped");
 
-    r = change_source(sql, feed, failover_timeout, !before.has_channel, error);
+    r = change_source(sql, replication_source, failover_timeout, !before.has_channel, error);
     if (r >= 0)
         r = status_read(sql, (StatusQuery){}, &after, error);
 
@@ -57,11 +59,11 @@ int channel_follow(Sql *sql, const Feed *feed, const char *password, usec_t fail
     return r < 0 ? r : sql_run(sql, error, "START REPLICA USER = '" ACCOUNT_MEMBER "' PASSWORD = %s", secret);
 }
 
-int channel_stop_receiving(Sql *sql, Error *error) {
+int replication_stop_receiving(Sql *sql, Error *error) {
     return sql_run(sql, error, "STOP REPLICA IO_THREAD");
 }
 
-int channel_start_applier(Sql *sql, Error *error) {
+int replication_start_applier(Sql *sql, Error *error) {
     return sql_run(sql, error, "START REPLICA SQL_THREAD");
 }
 
@@ -84,7 +86,7 @@ static int kill_workers(Sql *sql, bool all, Error *error) {
     return r;
 }
 
-int channel_stop(Sql *sql, Error *error) {
+int replication_stop(Sql *sql, Error *error) {
     /* The first round times out if the half transaction was still on its way to a worker. */
     for (unsigned round = 0;; round++) {
         _cleanup_status_ Status status = {};
@@ -93,7 +95,7 @@ int channel_stop(Sql *sql, Error *error) {
         if (r < 0 || (!status.receiving && !status.applying))
             return r;
 
-        r = channel_stop_receiving(sql, error);
+        r = replication_stop_receiving(sql, error);
         if (r >= 0)
             r = kill_workers(sql, round > 0, error);
         if (r >= 0)
@@ -106,15 +108,15 @@ int channel_stop(Sql *sql, Error *error) {
     }
 }
 
-int channel_reset(Sql *sql, Error *error) {
-    int r = channel_stop(sql, error);
+int replication_reset(Sql *sql, Error *error) {
+    int r = replication_stop(sql, error);
 
     return r < 0 ? r : sql_run(sql, error, "RESET REPLICA ALL");
 }
 
 static pthread_mutex_t turn_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-bool channel_take_turn(usec_t patience) {
+bool replication_lock_acquire(usec_t patience) {
     if (patience == USEC_INFINITY)
         return pthread_mutex_lock(&turn_mutex) == 0;
 
@@ -123,7 +125,7 @@ bool channel_take_turn(usec_t patience) {
     return pthread_mutex_timedlock(&turn_mutex, &deadline) == 0;
 }
 
-void channel_end_turn(const bool *taken) {
+void replication_lock_release(const bool *taken) {
     if (*taken)
         pthread_mutex_unlock(&turn_mutex);
 }

@@ -45,7 +45,7 @@ static int enable_event(Sql *sql, SqlRows *rows, const char *name, Error *error)
     return r < 0 ? error_wrap(error, r, "cannot enable event %s", name) : sql_run(sql, error, SQL_SESSION);
 }
 
-int schedule_take_over(Sql *sql, Error *error) {
+int scheduled_events_take_over(Sql *sql, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     _cleanup_strv_ char **noted = NULL;
 
@@ -84,7 +84,7 @@ static int forget(Sql *sql, const char *name, Error *error) {
     return sql_run(sql, error, "DELETE FROM " TABLE " WHERE name = %s", value);
 }
 
-int schedule_note_disabled(Sql *sql, Error *error) {
+int scheduled_events_note_disabled(Sql *sql, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     _cleanup_strv_ char **noted = NULL, **disabled = NULL;
 

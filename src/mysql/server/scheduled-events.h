@@ -8,7 +8,7 @@
 #include "mysql/client/sql.h"
 
 /* On a primary that has just opened. */
-int schedule_take_over(Sql *sql, Error *error);
+int scheduled_events_take_over(Sql *sql, Error *error);
 
 /* From time to time after that. Writes only when something has changed. */
-int schedule_note_disabled(Sql *sql, Error *error);
+int scheduled_events_note_disabled(Sql *sql, Error *error);

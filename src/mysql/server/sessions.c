@@ -9,7 +9,7 @@
 
 #define IS_CLIENT                                                                   \
     "client.name = 'thread/sql/one_connection' AND client.processlist_user NOT IN " \
-    "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_STEWARD "')"
+    "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_RECONCILER "')"
 
 /* A dump program has moments with neither a lock nor a transaction, and may have a connection that only waits
  * for the others. */

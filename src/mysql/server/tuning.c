@@ -121,7 +121,7 @@ static int change(Sql *sql, Json *in_force, Json *wanted, const char *option, Er
     if (!statement)
         return 0;
 
-    CHANNEL_TURN(USEC_INFINITY);
+    REPLICATION_LOCK(USEC_INFINITY);
     int r = sql_run(sql, error, "%s", statement);
     if (r < 0)
         return connection_has_failed(sql) ? r : 0;

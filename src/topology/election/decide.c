@@ -13,298 +13,295 @@ void decision_done(Decision *decision) {
 }
 
 /* A member's copy that the stored record does not descend from: that one was lost or restored. */
-static const Record *find_newer_copy(const Survey *survey) {
-    const Record *newest = survey->record;
+static const Record *find_newer_copy(const MemberSets *sets) {
+    const Record *newest = sets->record;
 
-    MEMBER_FOREACH (m, survey->reporting) {
-        const Record *copy = &survey_report(survey, m)->record;
+    MEMBER_FOREACH (m, sets->reporting) {
+        const Record *copy = &member_sets_report(sets, m)->record;
 
         if (copy->epoch > newest->epoch ||
-            (newest == survey->record && copy->epoch == newest->epoch && !record_equal(copy, newest)))
+            (newest == sets->record && copy->epoch == newest->epoch && !record_equal(copy, newest)))
             newest = copy;
     }
-    return newest == survey->record ? NULL : newest;
+    return newest == sets->record ? NULL : newest;
 }
 
 /* The members whose volumes are gone, if a later primary and its writes could have gone with them. No
  * election can have passed by both the primary and `proven` of its voters. */
-static MemberSet find_missing_history(const Survey *survey) {
-    const Record *record = survey->record;
+static MemberSet find_missing_history(const MemberSets *sets) {
+    const Record *record = sets->record;
 
-    if (record->state == RECORD_SERVING && (survey->primary & survey->present) &&
-        member_count(survey->voters & survey->present) >= record->proven)
+    if (record->state == RECORD_SERVING && (sets->primary & sets->present) &&
+        member_count(sets->voters & sets->present) >= record->proven)
         return 0;
-    return (survey->primary | survey->voters | MEMBER_BIT(record->candidate.member)) & ~survey->present;
+    return (sets->primary | sets->voters | MEMBER_BIT(record->candidate.member)) & ~sets->present;
 }
 
 /* Any member that the copy names may have a newer one still. */
-static void decide_recovery(const Survey *survey, const Record *copy, Decision *decision) {
-    Situation situation = *survey->situation;
+static void decide_recovery(const MemberSets *sets, const Record *copy, Decision *decision) {
+    DecisionInput input = *sets->input;
     Record record = *copy;
 
     record.epoch += RECOVERY_LEAP;
-    situation.record = &record;
+    input.record = &record;
 
-    Survey recovered = survey_take(&situation);
+    MemberSets recovered = member_sets_from_reports(&input);
     MemberSet awaited = (record_members(copy) & ~recovered.reporting) | find_missing_history(&recovered);
 
     /* Should a promotion be forced and then given up, the voters of an unproven copy vouch for nothing. */
     if (awaited)
         record.proven = 0;
 
-    decision->closed = (Obstacle){CAUSE_RECOVERING, awaited};
+    decision->closed = (Blocker){CAUSE_RECOVERING, awaited};
     request_decide(&recovered, true, decision);
-    if (!decision_changes(decision) && !awaited && !situation.paused)
+    if (!decision_changes(decision) && !awaited && !input.paused)
         decision_amend(decision, &record, "the record was recovered from the members");
 }
 
-static MemberSet claimed_members(const Situation *situation) {
+static MemberSet claimed_members(const DecisionInput *input) {
     MemberSet claimed = 0;
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (situation->members[m].claimed)
+        if (input->members[m].claimed)
             claimed |= MEMBER_BIT(m);
     return claimed;
 }
 
 /* Founders are initialised alike and have no GTIDs, so they need no clone. Every volume has to show that it
  * is blank first, since any of them might hold the data of an earlier cluster of this name. */
-static void decide_founding(const Survey *survey, Decision *decision) {
-    MemberSet awaited = survey->wanted | claimed_members(survey->situation);
+static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
+    MemberSet awaited = sets->wanted | claimed_members(sets->input);
 
-    MEMBER_FOREACH (m, survey->reporting)
-        if (survey_report(survey, m)->data == DATA_BLANK &&
-            survey_report(survey, m)->server == SERVER_RUNNING)
+    MEMBER_FOREACH (m, sets->reporting)
+        if (member_sets_report(sets, m)->data == DATA_BLANK &&
+            member_sets_report(sets, m)->server == SERVER_RUNNING)
             awaited &= ~MEMBER_BIT(m);
 
-    decision->closed = (Obstacle){survey->situation->paused ? CAUSE_PAUSED : CAUSE_FOUNDING, awaited};
-    if (survey->situation->barred != CAUSE_NONE && !survey->situation->paused)
-        decision->closed = (Obstacle){survey->situation->barred};
-    request_decide(survey, true, decision);
-    if (awaited || survey->situation->paused || survey->situation->barred != CAUSE_NONE)
+    decision->closed = (Blocker){sets->input->paused ? CAUSE_PAUSED : CAUSE_BOOTSTRAPPING, awaited};
+    if (sets->input->bootstrap_blocker != CAUSE_NONE && !sets->input->paused)
+        decision->closed = (Blocker){sets->input->bootstrap_blocker};
+    request_decide(sets, true, decision);
+    if (awaited || sets->input->paused || sets->input->bootstrap_blocker != CAUSE_NONE)
         return;
 
-    Record *next = decision_amend(decision, survey->record, "the cluster is founded");
-    memcpy(next->cluster, survey_report(survey, 0)->volume, sizeof(next->cluster));
+    Record *next = decision_amend(decision, sets->record, "the cluster is founded");
+    memcpy(next->cluster, member_sets_report(sets, 0)->volume, sizeof(next->cluster));
     next->state = RECORD_SYNCING;
-    next->election = ELECTION_FOUNDING;
-    next->primary = next->candidate = survey_holder(survey, 0);
+    next->election = ELECTION_BOOTSTRAP;
+    next->primary = next->candidate = member_sets_instance(sets, 0);
     next->previous = next->passed_over = MEMBER_NONE;
-    next->acks = next->proven = acks_for(survey->situation->size - 1);
+    next->acks = next->proven = acks_for(sets->input->size - 1);
 
     /* Unless the first has been restored. The others then clone it, and none can be elected without its data.
      */
-    gtid_set_assign(&next->base, &survey_report(survey, 0)->executed);
+    gtid_set_assign(&next->base, &member_sets_report(sets, 0)->executed);
     gtid_set_assign(&next->target, &next->base);
-    MEMBER_FOREACH (m, survey->wanted) {
-        resize_seat(survey, m, next);
-        next->seats[m].standing = STANDING_FULL;
+    MEMBER_FOREACH (m, sets->wanted) {
+        resize_assign_volume(sets, m, next);
+        next->members[m].membership = MEMBERSHIP_FULL;
     }
 }
 
 /* Why the members think the primary lost, or NULL. That the daemon cannot reach it decides nothing. */
-static const char *find_loss(const Survey *survey) {
-    const Holder *primary = &survey->record->primary;
+static const char *find_loss(const MemberSets *sets) {
+    const Instance *primary = &sets->record->primary;
 
-    if (member_count(survey->silent) >= record_quorum(survey->record))
+    if (member_count(sets->silent) >= record_quorum(sets->record))
         return "the voters do not hear the primary";
-    if (!(survey->reporting & survey->primary))
-        return survey->silent && !survey->following ? "no voter hears the primary" : NULL;
-    if (!survey_is_intact(survey, primary))
+    if (!(sets->reporting & sets->primary))
+        return sets->silent && !sets->following ? "no voter hears the primary" : NULL;
+    if (!member_sets_has_instance(sets, primary))
         return "the primary has lost its data";
-    if (survey_report(survey, primary->member)->failing)
+    if (member_sets_report(sets, primary->member)->failing)
         return "the primary is stuck";
-    return survey->known & survey->primary ? NULL : "the primary's mysqld is down";
+    return sets->known & sets->primary ? NULL : "the primary's mysqld is down";
 }
 
-static Obstacle find_switched_off(const Situation *situation) {
-    if (situation->paused)
-        return (Obstacle){CAUSE_PAUSED};
-    return (Obstacle){situation->failover_enabled ? CAUSE_NONE : CAUSE_FAILOVER_DISABLED};
+static Blocker find_switched_off(const DecisionInput *input) {
+    if (input->paused)
+        return (Blocker){CAUSE_PAUSED};
+    return (Blocker){input->failover_enabled ? CAUSE_NONE : CAUSE_FAILOVER_DISABLED};
 }
 
 /* An election that cannot end would only keep the primary from coming back by itself. */
-static Obstacle find_failover_obstacle(const Survey *survey) {
-    Obstacle obstacle = find_switched_off(survey->situation);
+static Blocker find_failover_blocker(const MemberSets *sets) {
+    Blocker blocker = find_switched_off(sets->input);
 
-    if (obstacle.cause == CAUSE_NONE && survey->situation->resuming)
-        obstacle.cause = CAUSE_OPENING;
-    if (obstacle.cause == CAUSE_NONE) {
-        Ballot ballot = ballot_count(survey, survey->reporting, MEMBER_NONE);
+    if (blocker.cause == CAUSE_NONE && sets->input->resuming)
+        blocker.cause = CAUSE_OPENING;
+    if (blocker.cause == CAUSE_NONE) {
+        CandidateChoice choice = candidate_choose(sets, sets->reporting, MEMBER_NONE);
 
-        obstacle =
-            ballot.winner == survey->record->primary.member ? (Obstacle){CAUSE_OPENING} : ballot.obstacle;
+        blocker = choice.winner == sets->record->primary.member ? (Blocker){CAUSE_OPENING} : choice.blocker;
     }
-    if (obstacle.cause == CAUSE_NONE && !(survey->reporting & survey->primary) &&
-        member_count(survey->silent) < record_quorum(survey->record))
-        obstacle.cause = CAUSE_UNREACHABLE;
+    if (blocker.cause == CAUSE_NONE && !(sets->reporting & sets->primary) &&
+        member_count(sets->silent) < record_quorum(sets->record))
+        blocker.cause = CAUSE_UNREACHABLE;
 
     bool beyond_hope =
-        (survey->reporting & survey->primary) && !survey_is_intact(survey, &survey->record->primary);
-    if (obstacle.cause != CAUSE_NONE && !beyond_hope)
-        obstacle.members |= survey->primary;
-    return obstacle;
+        (sets->reporting & sets->primary) && !member_sets_has_instance(sets, &sets->record->primary);
+    if (blocker.cause != CAUSE_NONE && !beyond_hope)
+        blocker.members |= sets->primary;
+    return blocker;
 }
 
-static Obstacle find_write_obstacle(const Survey *survey) {
-    MemberSet missing = survey->voters & ~survey->following;
+static Blocker find_write_blocker(const MemberSets *sets) {
+    MemberSet missing = sets->voters & ~sets->following;
 
-    if (!(survey->present & survey->primary)) {
-        MEMBER_FOREACH (m, survey->sound)
-            if (survey_report(survey, m)->following)
-                return (Obstacle){};
+    if (!(sets->present & sets->primary)) {
+        MEMBER_FOREACH (m, sets->sound)
+            if (member_sets_report(sets, m)->following)
+                return (Blocker){};
 
         /* A voter is about to hear it again, or to say that it does not. */
-        bool undecided = survey->sound & survey->voters;
-        return (Obstacle){undecided ? CAUSE_OPENING : CAUSE_UNREACHABLE, survey->primary};
+        bool undecided = sets->sound & sets->voters;
+        return (Blocker){undecided ? CAUSE_OPENING : CAUSE_UNREACHABLE, sets->primary};
     }
 
-    const Report *primary = survey_report(survey, survey->record->primary.member);
+    const Report *primary = member_sets_report(sets, sets->record->primary.member);
     if (primary->starved)
-        return (Obstacle){CAUSE_NO_VOTERS, missing};
-    return primary->writable ? (Obstacle){} : (Obstacle){CAUSE_OPENING, survey->primary};
+        return (Blocker){CAUSE_NO_VOTERS, missing};
+    return primary->writable ? (Blocker){} : (Blocker){CAUSE_OPENING, sets->primary};
 }
 
-static void hand_over_if_leaving(const Survey *survey, Decision *decision) {
-    Obstacle obstacle;
+static void hand_over_if_leaving(const MemberSets *sets, Decision *decision) {
+    Blocker blocker;
 
-    if (!(survey->primary & survey->leaving & survey->answered))
+    if (!(sets->primary & sets->leaving & sets->answered))
         return;
-    if (survey->record->passed_over != MEMBER_NONE &&
-        !survey_waited(survey, survey_patience(survey), decision))
+    if (sets->record->passed_over != MEMBER_NONE &&
+        !member_sets_waited(sets, member_sets_stall_timeout(sets), decision))
         return;
 
     /* The primary still serves, and clients would wait out that time with none. */
-    if (survey->situation->routing_busy > 0) {
-        decision->recheck = MIN(decision->recheck, survey->situation->routing_busy);
+    if (sets->input->routing_busy > 0) {
+        decision->recheck = MIN(decision->recheck, sets->input->routing_busy);
         return;
     }
 
-    int successor = election_find_successor(survey, MEMBERS_ALL, &obstacle);
+    int successor = election_find_successor(sets, MEMBERS_ALL, &blocker);
     if (successor != MEMBER_NONE)
-        election_begin(survey, ELECTION_SWITCHOVER, successor, "the primary is leaving", decision);
-    else if (obstacle.cause == CAUSE_NOT_CAUGHT_UP)
-        decision->awaited |= obstacle.members & ~survey->leaving;
+        election_begin(sets, ELECTION_SWITCHOVER, successor, "the primary is leaving", decision);
+    else if (blocker.cause == CAUSE_NOT_CAUGHT_UP)
+        decision->awaited |= blocker.members & ~sets->leaving;
 }
 
 /* After etcd was restored, members would take the orders for late ones until the epoch changes. */
-static void outrank_lost_spec(const Survey *survey, Decision *decision) {
-    MEMBER_FOREACH (m, survey->situation->generation > 0 ? survey->answered : 0)
-        if (survey_report(survey, m)->generation > survey->situation->generation &&
-            !decision_changes(decision))
-            decision_amend(decision, survey->record, "a member has seen a later spec");
+static void outrank_lost_spec(const MemberSets *sets, Decision *decision) {
+    MEMBER_FOREACH (m, sets->input->generation > 0 ? sets->answered : 0)
+        if (member_sets_report(sets, m)->generation > sets->input->generation && !decision_changes(decision))
+            decision_amend(decision, sets->record, "a member has seen a later spec");
 }
 
 /* A new pod only shortens a wait, so it is worth neither a pause in writes nor a clone that starts over. On a
  * cordoned node it could not be scheduled. */
-static MemberSet find_pods_to_replace(const Survey *survey) {
-    MemberSet acknowledging = survey->following & record_standing(survey->record, STANDING_FULL);
+static MemberSet find_pods_to_replace(const MemberSets *sets) {
+    MemberSet acknowledging = sets->following & record_members_with(sets->record, MEMBERSHIP_FULL);
 
-    MEMBER_FOREACH (m, survey->answered & ~survey->primary & ~survey->leaving) {
-        const Report *report = survey_report(survey, m);
+    MEMBER_FOREACH (m, sets->answered & ~sets->primary & ~sets->leaving) {
+        const Report *report = member_sets_report(sets, m);
 
-        if (report->wants_new_pod && !report->cloning && !survey->situation->members[m].keeps_address &&
-            member_count(acknowledging & ~MEMBER_BIT(m)) >= survey->record->acks)
+        if (report->wants_new_pod && !report->cloning && !sets->input->members[m].keeps_address &&
+            member_count(acknowledging & ~MEMBER_BIT(m)) >= sets->record->acks)
             return MEMBER_BIT(m);
     }
     return 0;
 }
 
-static void decide_serving(const Survey *survey, Decision *decision) {
-    const char *loss = find_loss(survey);
+static void decide_serving(const MemberSets *sets, Decision *decision) {
+    const char *loss = find_loss(sets);
 
-    decision->closed = loss ? find_failover_obstacle(survey) : find_write_obstacle(survey);
+    decision->closed = loss ? find_failover_blocker(sets) : find_write_blocker(sets);
     if (loss && decision->closed.cause == CAUSE_NONE) {
         decision->closed.cause = CAUSE_ELECTING;
-        election_begin(survey, ELECTION_FAILOVER, MEMBER_NONE, loss, decision);
+        election_begin(sets, ELECTION_FAILOVER, MEMBER_NONE, loss, decision);
         return;
     }
 
-    request_decide(survey, loss, decision);
-    if (survey->situation->paused)
+    request_decide(sets, loss, decision);
+    if (sets->input->paused)
         return;
 
     if (!decision_changes(decision))
-        resize_enrol(survey, decision);
+        resize_enrol(sets, decision);
     if (!decision_changes(decision) && !loss)
-        hand_over_if_leaving(survey, decision);
-    if (!decision_changes(decision) && (survey->sound & survey->primary) &&
-        survey_is_intact(survey, &survey->record->primary))
-        resize_continue(survey, decision);
+        hand_over_if_leaving(sets, decision);
+    if (!decision_changes(decision) && (sets->sound & sets->primary) &&
+        member_sets_has_instance(sets, &sets->record->primary))
+        resize_continue(sets, decision);
     if (!decision_changes(decision) && !loss)
-        harmless_add_to_base(survey, decision);
-    outrank_lost_spec(survey, decision);
+        harmless_add_to_base(sets, decision);
+    outrank_lost_spec(sets, decision);
     if (!decision_changes(decision) && decision->closed.cause == CAUSE_NONE)
-        decision->new_pods = find_pods_to_replace(survey);
+        decision->new_pods = find_pods_to_replace(sets);
 }
 
 /* Also while paused: an election that is left half done keeps the cluster closed. */
-static void decide_electing(const Survey *survey, Decision *decision) {
-    election_continue(survey, decision);
+static void decide_electing(const MemberSets *sets, Decision *decision) {
+    election_continue(sets, decision);
     if (decision_changes(decision)) {
-        if (streq(survey->situation->request.id, survey->record->operation))
+        if (streq(sets->input->request.id, sets->record->operation))
             decision->outcome = OUTCOME_RUNNING;
         return;
     }
 
-    request_decide(survey, true, decision);
-    if (!decision_changes(decision) && survey->record->state == RECORD_SYNCING)
-        resize_enrol(survey, decision);
+    request_decide(sets, true, decision);
+    if (!decision_changes(decision) && sets->record->state == RECORD_SYNCING)
+        resize_enrol(sets, decision);
 }
 
-void topology_decide(const Situation *situation, Decision *ret) {
-    assert(situation->size >= 1 && situation->size <= MEMBERS_MAX);
+void topology_decide(const DecisionInput *input, Decision *ret) {
+    assert(input->size >= 1 && input->size <= MEMBERS_MAX);
 
     Decision decision = {.recheck = USEC_INFINITY};
-    Survey survey = survey_take(situation);
-    const Record *copy = find_newer_copy(&survey);
-    MemberSet needed = survey.wanted | record_members(situation->record) | (copy ? record_members(copy) : 0);
+    MemberSets sets = member_sets_from_reports(input);
+    const Record *copy = find_newer_copy(&sets);
+    MemberSet needed = sets.wanted | record_members(input->record) | (copy ? record_members(copy) : 0);
 
-    if (situation->record->epoch == 0)
-        needed |= claimed_members(situation);
+    if (input->record->epoch == 0)
+        needed |= claimed_members(input);
     MEMBER_FOREACH (m, needed)
         decision.pods = (unsigned) m + 1;
 
     if (copy)
-        decide_recovery(&survey, copy, &decision);
-    else if (situation->record->epoch == 0)
-        decide_founding(&survey, &decision);
-    else if (situation->record->state == RECORD_SERVING)
-        decide_serving(&survey, &decision);
+        decide_recovery(&sets, copy, &decision);
+    else if (input->record->epoch == 0)
+        decide_bootstrap(&sets, &decision);
+    else if (input->record->state == RECORD_SERVING)
+        decide_serving(&sets, &decision);
     else
-        decide_electing(&survey, &decision);
+        decide_electing(&sets, &decision);
 
     *ret = decision;
 }
 
-Obstacle topology_survives(const Situation *situation, MemberSet lost) {
-    Survey survey = survey_take(situation);
-    Obstacle obstacle = find_switched_off(situation);
-    MemberSet among = survey.reporting & ~survey.primary & ~lost;
+Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
+    MemberSets sets = member_sets_from_reports(input);
+    Blocker blocker = find_switched_off(input);
+    MemberSet among = sets.reporting & ~sets.primary & ~lost;
 
-    if (situation->record->epoch == 0 || situation->record->state != RECORD_SERVING ||
-        find_newer_copy(&survey))
-        return (Obstacle){CAUSE_NOT_SERVING};
-    if (obstacle.cause != CAUSE_NONE)
-        return obstacle;
-    if (!survey.voters)
-        return (Obstacle){CAUSE_NO_REPLICAS};
+    if (input->record->epoch == 0 || input->record->state != RECORD_SERVING || find_newer_copy(&sets))
+        return (Blocker){CAUSE_NOT_SERVING};
+    if (blocker.cause != CAUSE_NONE)
+        return blocker;
+    if (!sets.voters)
+        return (Blocker){CAUSE_NO_REPLICAS};
 
     /* A lost primary's last report stands until its link times out. */
     MEMBER_FOREACH (m, among)
-        if (survey_report(&survey, m)->writable)
+        if (member_sets_report(&sets, m)->writable)
             among &= ~MEMBER_BIT(m);
 
     /* Reports are taken at different moments, so who holds the most just now says nothing. A voter that keeps
      * up could win; one that is stalled could only vouch. */
-    MemberSet witnesses = survey.witnesses & among, able = 0;
-    MEMBER_FOREACH (m, survey.voters & survey.sound & among)
-        if (survey_report(&survey, m)->following && survey_report(&survey, m)->lag < LAG_LIMIT_USEC)
+    MemberSet with_acked_writes = sets.with_acked_writes & among, able = 0;
+    MEMBER_FOREACH (m, sets.voters & sets.sound & among)
+        if (member_sets_report(&sets, m)->following && member_sets_report(&sets, m)->lag < LAG_LIMIT_USEC)
             able |= MEMBER_BIT(m);
 
-    if (member_count(witnesses) < record_quorum(situation->record))
-        return (Obstacle){CAUSE_NO_QUORUM, survey.voters & ~witnesses};
+    if (member_count(with_acked_writes) < record_quorum(input->record))
+        return (Blocker){CAUSE_NO_QUORUM, sets.voters & ~with_acked_writes};
     if (!able)
-        return (Obstacle){CAUSE_NO_CANDIDATE, survey.voters};
-    return ballot_check_voters(&survey, among & survey.sound, ballot_pick(&survey, able, MEMBER_NONE));
+        return (Blocker){CAUSE_NO_CANDIDATE, sets.voters};
+    return candidate_check_voters(&sets, among & sets.sound, candidate_pick_best(&sets, able, MEMBER_NONE));
 }

@@ -24,18 +24,18 @@ typedef struct Request {
     usec_t age;     /* since its turn began */
 } Request;
 
-typedef struct Sighting {
+typedef struct MemberObservation {
     const Report *report; /* the latest on a live link, else NULL */
     const char *address;  /* the pod IP which that link goes to */
     bool claimed;         /* its volume claim exists */
     bool leaving;         /* its pod is being deleted, or its node is cordoned */
     bool keeps_address;   /* its pod was replaced for a new address, and has got the same again */
-} Sighting;
+} MemberObservation;
 
 /* Why the cluster takes no writes, or why a request cannot go ahead. */
 typedef enum Cause {
     CAUSE_NONE,
-    CAUSE_FOUNDING,
+    CAUSE_BOOTSTRAPPING,
     CAUSE_RECOVERING,
     CAUSE_PAUSED,
     CAUSE_FAILOVER_DISABLED,
@@ -56,14 +56,14 @@ typedef enum Cause {
     CAUSE_TAKES_WRITES,
     CAUSE_EMPTY,
     CAUSE_RESTORING,
-    CAUSE_SURVEYING,
+    CAUSE_CHECKING_STORE,
 } Cause;
 
-typedef struct Situation {
+typedef struct DecisionInput {
     const char *name;     /* the cluster's, for messages */
     const Record *record; /* as stored in the API server; never NULL */
     usec_t record_age;    /* since this daemon first saw that epoch */
-    Sighting members[MEMBERS_MAX];
+    MemberObservation members[MEMBERS_MAX];
 
     uint64_t generation; /* of the spec, as the orders give it */
     unsigned size;
@@ -74,13 +74,13 @@ typedef struct Situation {
     bool resuming; /* all members were stopped on purpose, and the primary may merely be the last to start */
     usec_t routing_busy; /* for how much longer a move of the Service would have to wait its turn */
     Request request;
-    Cause barred; /* why a cluster without a record may not be founded yet */
-} Situation;
+    Cause bootstrap_blocker; /* why a cluster without a record may not be founded yet */
+} DecisionInput;
 
-typedef struct Obstacle {
+typedef struct Blocker {
     Cause cause;
     MemberSet members; /* whom it concerns, usually who is awaited */
-} Obstacle;
+} Blocker;
 
 typedef enum Outcome {
     OUTCOME_PENDING, /* has not begun; Decision.refusal says what it waits for */
@@ -94,21 +94,21 @@ typedef struct Decision {
     const char *change; /* a static phrase that says why, for the log and an Event */
     usec_t recheck;     /* decide again after this long, even if nothing changes; may be USEC_INFINITY */
 
-    unsigned pods;   /* how many the StatefulSet needs, which lags behind a smaller size */
-    Obstacle closed; /* CAUSE_NONE while the cluster takes writes, as far as can be seen */
+    unsigned pods;  /* how many the StatefulSet needs, which lags behind a smaller size */
+    Blocker closed; /* CAUSE_NONE while the cluster takes writes, as far as can be seen */
 
     MemberSet awaited;  /* by a switchover: they are to end the readers that block their appliers */
     MemberSet new_pods; /* replicas whose pods are to be replaced, for a new address */
 
     Outcome outcome; /* of the request */
-    Obstacle refusal;
+    Blocker refusal;
 } Decision;
 
 void decision_done(Decision *decision);
 #define _cleanup_decision_ _cleanup_(decision_done)
 
-void topology_decide(const Situation *situation, Decision *ret);
+void topology_decide(const DecisionInput *input, Decision *ret);
 
 /* Whether a failover would succeed if the primary were lost now together with these members: CAUSE_NONE, or
  * what would stop it. */
-Obstacle topology_survives(const Situation *situation, MemberSet lost);
+Blocker topology_survives(const DecisionInput *input, MemberSet lost);

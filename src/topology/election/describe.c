@@ -20,7 +20,7 @@ typedef struct CauseText {
 
 static const CauseText cause_texts[] = {
     [CAUSE_NONE] = {"Serving", "The cluster takes writes."},
-    [CAUSE_FOUNDING] = {"Creating", "The members are starting.", "Waiting for"},
+    [CAUSE_BOOTSTRAPPING] = {"Creating", "The members are starting.", "Waiting for"},
     [CAUSE_RECOVERING] = {"RecoveringTopology",
                           "The topology record is being recovered from the members' copies.", "Waiting for",
                           PROMOTE_HINT},
@@ -50,40 +50,38 @@ static const CauseText cause_texts[] = {
     [CAUSE_TAKES_WRITES] = {"TakesWrites",
                             "The cluster takes writes, so nothing need be lost. Use a switchover instead."},
     [CAUSE_RESTORING] = {"Restoring", "The data is being restored."},
-    [CAUSE_SURVEYING] = {"Creating", "The store is being checked for the backups of an earlier cluster."},
+    [CAUSE_CHECKING_STORE] = {"Creating",
+                              "The store is being checked for the backups of an earlier cluster."},
     [CAUSE_EMPTY] = {"MemberIsEmpty", "That member is empty.", "There is data on"},
 };
 
-const char *obstacle_reason(Obstacle obstacle) {
-    return cause_texts[obstacle.cause].reason;
+const char *blocker_reason(Blocker blocker) {
+    return cause_texts[blocker.cause].reason;
 }
 
 /* The same obstacles describe a failover that is only imagined, and nobody should be told to force that.
  * Nor can anything be done with no member in reach. */
-static bool hint_applies(const Situation *situation) {
+static bool hint_applies(const DecisionInput *input) {
     _cleanup_decision_ Decision decision = {};
 
-    topology_decide(situation, &decision);
-    return decision.closed.cause != CAUSE_NONE && survey_take(situation).reporting;
+    topology_decide(input, &decision);
+    return decision.closed.cause != CAUSE_NONE && member_sets_from_reports(input).reporting;
 }
 
-char *obstacle_message(const Situation *situation, Obstacle obstacle) {
-    const CauseText *text = &cause_texts[obstacle.cause];
-    unsigned left = text->members ? member_count(obstacle.members) : 0;
+char *blocker_message(const DecisionInput *input, Blocker blocker) {
+    const CauseText *text = &cause_texts[blocker.cause];
+    unsigned left = text->members ? member_count(blocker.members) : 0;
     Buffer buffer = {};
 
     buffer_puts(&buffer, text->statement);
     if (left > 0) {
         buffer_printf(&buffer, " %s ", text->members);
-        MEMBER_FOREACH (m, obstacle.members) {
+        MEMBER_FOREACH (m, blocker.members) {
             left--;
-            buffer_printf(&buffer, "%s-%d%s", situation->name, m,
-                          left > 1    ? ", "
-                          : left == 1 ? " and "
-                                      : ".");
+            buffer_printf(&buffer, "%s-%d%s", input->name, m, left > 1 ? ", " : left == 1 ? " and " : ".");
         }
     }
-    if (text->hint && hint_applies(situation))
+    if (text->hint && hint_applies(input))
         buffer_puts(&buffer, text->hint);
     return buffer_steal(&buffer);
 }
@@ -106,80 +104,80 @@ static const char *role_name(const Record *record, int member) {
         return "Candidate";
     if (record->epoch > 0 && member == record->primary.member)
         return "Primary";
-    return record->seats[member].standing <= STANDING_JOINING ? "Joining" : "Replica";
+    return record->members[member].membership <= MEMBERSHIP_JOINING ? "Joining" : "Replica";
 }
 
 /* Readers stay where they are while the primary is away: nobody has newer data, and moving them would compete
  * with the one change that matters. */
-static bool replica_is_readable(const Survey *survey, int member, bool primary_writes) {
-    const Report *report = survey_report(survey, member);
+static bool replica_is_readable(const MemberSets *sets, int member, bool primary_writes) {
+    const Report *report = member_sets_report(sets, member);
 
-    if (!(survey->sound & ~survey->primary & MEMBER_BIT(member)))
+    if (!(sets->sound & ~sets->primary & MEMBER_BIT(member)))
         return false;
     return report->serving && !report->terminating && report->lag < LAG_LIMIT_USEC &&
            (!report->silent || !primary_writes);
 }
 
-static const char *find_trouble(const Survey *survey, int member) {
-    const Report *report = survey_report(survey, member);
+static const char *find_trouble(const MemberSets *sets, int member) {
+    const Report *report = member_sets_report(sets, member);
     MemberSet bit = MEMBER_BIT(member);
 
     if (!report)
         return "its agent does not answer";
-    if (!(survey->reporting & bit) && !isempty(report->volume))
+    if (!(sets->reporting & bit) && !isempty(report->volume))
         return "its volume holds the data of another cluster; 'mysqlopctl rebuild' erases it";
 
-    bool works = bit == survey->primary ? report->writable && !report->starved
-                                        : report->following && report->serving && report->witness &&
-                                              report->lag < LAG_LIMIT_USEC;
-    if (works && (survey->sound & bit) && survey->record->seats[member].standing != STANDING_JOINING)
+    bool works = bit == sets->primary ? report->writable && !report->starved
+                                      : report->following && report->serving && report->has_acked_writes &&
+                                            report->lag < LAG_LIMIT_USEC;
+    if (works && (sets->sound & bit) && sets->record->members[member].membership != MEMBERSHIP_JOINING)
         return NULL;
     if (report->message)
         return report->message;
-    return report->record.epoch < survey->record->epoch ? "it has not taken up the current record"
-                                                        : "it is joining the cluster";
+    return report->record.epoch < sets->record->epoch ? "it has not taken up the current record"
+                                                      : "it is joining the cluster";
 }
 
-MemberState member_describe(const Situation *situation, int member) {
-    Survey survey = survey_take(situation);
-    const Report *report = survey_report(&survey, member);
-    const Report *primary = survey.primary ? survey_report(&survey, survey.record->primary.member) : NULL;
-    bool primary_writes = primary && primary->writable && survey.record->state == RECORD_SERVING &&
-                          member_count(survey.silent) < record_quorum(survey.record) && survey.following;
+MemberState member_describe(const DecisionInput *input, int member) {
+    MemberSets sets = member_sets_from_reports(input);
+    const Report *report = member_sets_report(&sets, member);
+    const Report *primary = sets.primary ? member_sets_report(&sets, sets.record->primary.member) : NULL;
+    bool primary_writes = primary && primary->writable && sets.record->state == RECORD_SERVING &&
+                          member_count(sets.silent) < record_quorum(sets.record) && sets.following;
     MemberSet readable = 0;
 
-    MEMBER_FOREACH (m, survey.present)
-        if (replica_is_readable(&survey, m, primary_writes))
+    MEMBER_FOREACH (m, sets.present)
+        if (replica_is_readable(&sets, m, primary_writes))
             readable |= MEMBER_BIT(m);
 
-    const char *trouble = find_trouble(&survey, member);
+    const char *trouble = find_trouble(&sets, member);
     return (MemberState){
-        .role = role_name(survey.record, member),
+        .role = role_name(sets.record, member),
         .ready = !trouble,
         .lagging = report && report->lag >= LAG_LIMIT_USEC,
-        .readable = (readable ? readable : survey.primary) & MEMBER_BIT(member),
+        .readable = (readable ? readable : sets.primary) & MEMBER_BIT(member),
         .message = trouble,
     };
 }
 
-Json *topology_donors(const Situation *situation, MemberSet damaged) {
-    Survey survey = survey_take(situation);
+Json *topology_donors(const DecisionInput *input, MemberSet damaged) {
+    MemberSets sets = member_sets_from_reports(input);
     Json *donors = json_new_array();
 
-    MEMBER_FOREACH (m, survey.sound & survey.witnesses & survey.wanted & ~damaged) {
-        Holder holder = survey_holder(&survey, m);
+    MEMBER_FOREACH (m, sets.sound & sets.with_acked_writes & sets.wanted & ~damaged) {
+        Instance instance = member_sets_instance(&sets, m);
 
-        if (survey_report(&survey, m)->lag < LAG_LIMIT_USEC && !survey_report(&survey, m)->terminating)
-            json_append(donors, holder_to_json(&holder));
+        if (member_sets_report(&sets, m)->lag < LAG_LIMIT_USEC && !member_sets_report(&sets, m)->terminating)
+            json_append(donors, instance_to_json(&instance));
     }
     return donors;
 }
 
-bool topology_is_settled(const Situation *situation) {
-    const Record *record = situation->record;
-    MemberSet wanted = (1U << situation->size) - 1;
+bool topology_is_settled(const DecisionInput *input) {
+    const Record *record = input->record;
+    MemberSet wanted = (1U << input->size) - 1;
 
     return record->epoch > 0 && record->state == RECORD_SERVING && record_members(record) == wanted &&
-           record_standing(record, STANDING_FULL) == wanted &&
-           record->proven == acks_for(situation->size - 1);
+           record_members_with(record, MEMBERSHIP_FULL) == wanted &&
+           record->proven == acks_for(input->size - 1);
 }

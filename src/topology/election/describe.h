@@ -6,10 +6,10 @@
 #include "topology/election/decide.h"
 
 /* A condition's reason, such as "AwaitingMembers". */
-const char *obstacle_reason(Obstacle obstacle);
+const char *blocker_reason(Blocker blocker);
 
 /* A sentence that names the members and, where a person can help, the command. It belongs to the caller. */
-char *obstacle_message(const Situation *situation, Obstacle obstacle);
+char *blocker_message(const DecisionInput *input, Blocker blocker);
 
 /* Such as "epoch 7: Serving, primary my-db-1, 1 of 2 voters acknowledge". It belongs to the caller. */
 char *record_describe(const Record *record, const char *name);
@@ -22,10 +22,10 @@ typedef struct MemberState {
     const char *message; /* why it is not ready, or NULL; lives as long as its report */
 } MemberState;
 
-MemberState member_describe(const Situation *situation, int member);
+MemberState member_describe(const DecisionInput *input, int member);
 
 /* The replicas worth suggesting to a member that needs a clone, as a new array of Holders. */
-Json *topology_donors(const Situation *situation, MemberSet damaged);
+Json *topology_donors(const DecisionInput *input, MemberSet damaged);
 
 /* Whether the record has nothing left to do for the size and durability that were asked for. */
-bool topology_is_settled(const Situation *situation);
+bool topology_is_settled(const DecisionInput *input);

@@ -9,9 +9,9 @@
 #define SWITCHOVER_LAG_USEC USEC_PER_SEC
 #define SWITCHOVER_DEADLINE_USEC (AGENT_DRAIN_USEC + 2 * USEC_PER_SEC)
 
-static Record *enter_fencing(const Survey *survey, Election election, const char *change,
+static Record *enter_fencing(const MemberSets *sets, Election election, const char *change,
                              Decision *decision) {
-    Record *next = decision_amend(decision, survey->record, change);
+    Record *next = decision_amend(decision, sets->record, change);
 
     next->state = RECORD_FENCING;
     next->election = election;
@@ -19,11 +19,11 @@ static Record *enter_fencing(const Survey *survey, Election election, const char
     return next;
 }
 
-Record *election_begin(const Survey *survey, Election election, int candidate, const char *change,
+Record *election_begin(const MemberSets *sets, Election election, int candidate, const char *change,
                        Decision *decision) {
-    Record *next = enter_fencing(survey, election, change, decision);
+    Record *next = enter_fencing(sets, election, change, decision);
 
-    next->candidate = survey_holder(survey, candidate);
+    next->candidate = member_sets_instance(sets, candidate);
     next->previous = next->primary.member;
     next->passed_over = MEMBER_NONE;
     if (election == ELECTION_FORCED)
@@ -31,237 +31,236 @@ Record *election_begin(const Survey *survey, Election election, int candidate, c
     return next;
 }
 
-static void give_up_candidate(const Survey *survey, const char *change, Decision *decision) {
-    Record *next = enter_fencing(survey, ELECTION_FAILOVER, change, decision);
+static void give_up_candidate(const MemberSets *sets, const char *change, Decision *decision) {
+    Record *next = enter_fencing(sets, ELECTION_FAILOVER, change, decision);
 
     next->passed_over = next->candidate.member;
-    next->candidate = (Holder){.member = MEMBER_NONE};
+    next->candidate = (Instance){.member = MEMBER_NONE};
 }
 
 /* The target is all that the candidate holds, which takes in whatever counted. It is written down because the
  * candidate may yet lose its relay log. A primary that is down has everything in its binlog. */
-static Record *enter_syncing(const Survey *survey, int candidate, const char *change, Decision *decision) {
-    Record *next = decision_amend(decision, survey->record, change);
-    bool known = survey->known & MEMBER_BIT(candidate);
+static Record *enter_syncing(const MemberSets *sets, int candidate, const char *change, Decision *decision) {
+    Record *next = decision_amend(decision, sets->record, change);
+    bool known = sets->known & MEMBER_BIT(candidate);
 
     next->state = RECORD_SYNCING;
-    next->candidate = survey_holder(survey, candidate);
-    gtid_set_assign(&next->target, known ? &survey_report(survey, candidate)->held : &next->base);
+    next->candidate = member_sets_instance(sets, candidate);
+    gtid_set_assign(&next->target, known ? &member_sets_report(sets, candidate)->held : &next->base);
     return next;
 }
 
-int election_find_successor(const Survey *survey, MemberSet among, Obstacle *ret_obstacle) {
-    MemberSet voters = survey->voters & record_standing(survey->record, STANDING_FULL) & among;
+int election_find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker) {
+    MemberSet voters = sets->voters & record_members_with(sets->record, MEMBERSHIP_FULL) & among;
     MemberSet close = 0;
 
-    MEMBER_FOREACH (m, voters & survey->following & ~survey->leaving)
-        if (survey_report(survey, m)->lag <= SWITCHOVER_LAG_USEC)
+    MEMBER_FOREACH (m, voters & sets->following & ~sets->leaving)
+        if (member_sets_report(sets, m)->lag <= SWITCHOVER_LAG_USEC)
             close |= MEMBER_BIT(m);
 
     /* All of these will catch up, so here the version counts for more than who is ahead just now. */
     MemberSet newer = 0;
-    MEMBER_FOREACH (a, close & ~MEMBER_BIT(survey->record->passed_over))
+    MEMBER_FOREACH (a, close & ~MEMBER_BIT(sets->record->passed_over))
         MEMBER_FOREACH (b, close)
-            newer |= report_is_older(survey_report(survey, a), survey_report(survey, b)) ? MEMBER_BIT(b) : 0;
+            newer |=
+                report_is_older(member_sets_report(sets, a), member_sets_report(sets, b)) ? MEMBER_BIT(b) : 0;
 
-    int successor = ballot_pick(survey, close & ~newer, survey->record->passed_over);
+    int successor = candidate_pick_best(sets, close & ~newer, sets->record->passed_over);
     if (successor == MEMBER_NONE)
-        *ret_obstacle = (Obstacle){voters ? CAUSE_NOT_CAUGHT_UP : CAUSE_NO_REPLICAS, voters};
+        *ret_blocker = (Blocker){voters ? CAUSE_NOT_CAUGHT_UP : CAUSE_NO_REPLICAS, voters};
     else
-        *ret_obstacle = ballot_check_voters(survey, survey->following | survey->primary, successor);
-    return ret_obstacle->cause == CAUSE_NONE ? successor : MEMBER_NONE;
+        *ret_blocker = candidate_check_voters(sets, sets->following | sets->primary, successor);
+    return ret_blocker->cause == CAUSE_NONE ? successor : MEMBER_NONE;
 }
 
 /* A primary that has drained and answered will write no more, so the voters need no fence. */
-static void continue_switchover(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
+static void continue_switchover(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
     MemberSet candidate = MEMBER_BIT(record->candidate.member);
-    bool intact = survey_is_intact(survey, &record->primary);
-    bool drained = intact && (survey->primary & survey->answered & survey->known);
+    bool intact = member_sets_has_instance(sets, &record->primary);
+    bool drained = intact && (sets->primary & sets->answered & sets->known);
 
-    if (drained && survey_holders(survey, candidate & survey->sound & survey->answered,
-                                  &survey_report(survey, record->primary.member)->held)) {
-        enter_syncing(survey, record->candidate.member, "the primary has drained", decision);
+    if (drained && member_sets_holding(sets, candidate & sets->sound & sets->answered,
+                                       &member_sets_report(sets, record->primary.member)->held)) {
+        enter_syncing(sets, record->candidate.member, "the primary has drained", decision);
         return;
     }
 
-    bool late = survey_waited(survey, SWITCHOVER_DEADLINE_USEC, decision);
-    bool primary_lost = !intact || !(survey->primary & survey->known) ||
-                        member_count(survey->silent) >= record_quorum(record);
+    bool late = member_sets_waited(sets, SWITCHOVER_DEADLINE_USEC, decision);
+    bool primary_lost =
+        !intact || !(sets->primary & sets->known) || member_count(sets->silent) >= record_quorum(record);
 
-    if (drained && (late || !(candidate & survey->sound)))
-        enter_syncing(survey, record->primary.member, "the candidate did not catch up", decision)
-            ->passed_over = record->candidate.member;
+    if (drained && (late || !(candidate & sets->sound)))
+        enter_syncing(sets, record->primary.member, "the candidate did not catch up", decision)->passed_over =
+            record->candidate.member;
     else if (!drained && (late || primary_lost))
-        enter_fencing(survey, ELECTION_FAILOVER, "the primary did not drain", decision);
+        enter_fencing(sets, ELECTION_FAILOVER, "the primary did not drain", decision);
 }
 
 /* It goes by the candidate's volume and not its UUID: one that took itself for the primary gets a new UUID
  * if its commits do not drain. */
-static void continue_forced(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
-    MemberSet candidate = survey->present & MEMBER_BIT(record->candidate.member);
-    const Report *report = survey_report(survey, record->candidate.member);
+static void continue_forced(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    MemberSet candidate = sets->present & MEMBER_BIT(record->candidate.member);
+    const Report *report = member_sets_report(sets, record->candidate.member);
 
     /* Only the primary's own copy can be promoted unread: its binlog is whole, and it is down until then. */
-    bool readable = (candidate & survey->known) ||
-                    ((candidate & survey->primary) && survey_is_intact(survey, &record->primary));
+    bool readable = (candidate & sets->known) ||
+                    ((candidate & sets->primary) && member_sets_has_instance(sets, &record->primary));
     bool on_its_way = candidate && report->data == DATA_JOINED && !report->failing;
 
-    if (readable && (candidate & survey->answered)) {
+    if (readable && (candidate & sets->answered)) {
         /* Whoever can be fenced is, first. */
-        if (survey->present == survey->answered ||
-            survey_waited(survey, survey->situation->failover_timeout, decision))
-            enter_syncing(survey, record->candidate.member, "promotion is forced", decision);
-    } else if (!on_its_way && survey_waited(survey, survey_patience(survey), decision)) {
-        give_up_candidate(survey, "the member to promote does not answer", decision);
+        if (sets->present == sets->answered ||
+            member_sets_waited(sets, sets->input->failover_timeout, decision))
+            enter_syncing(sets, record->candidate.member, "promotion is forced", decision);
+    } else if (!on_its_way && member_sets_waited(sets, member_sets_stall_timeout(sets), decision)) {
+        give_up_candidate(sets, "the member to promote does not answer", decision);
     }
 }
 
-static void continue_failover(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
-    Ballot ballot = ballot_count(survey, survey->answered, record->passed_over);
-    MemberSet awaited = survey->voters & survey->known & ~survey->answered;
+static void continue_failover(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    CandidateChoice choice = candidate_choose(sets, sets->answered, record->passed_over);
+    MemberSet awaited = sets->voters & sets->known & ~sets->answered;
 
-    if (ballot.winner == MEMBER_NONE) {
-        if (survey_waited(survey, survey->situation->failover_timeout, decision))
-            decision->closed = ballot.obstacle;
+    if (choice.winner == MEMBER_NONE) {
+        if (member_sets_waited(sets, sets->input->failover_timeout, decision))
+            decision->closed = choice.blocker;
         return;
     }
 
-    bool settles_for_less = ballot.winner == record->primary.member || ballot.winner == record->passed_over ||
-                            ballot.obstacle.cause != CAUSE_NONE;
+    bool settles_for_less = choice.winner == record->primary.member || choice.winner == record->passed_over ||
+                            choice.blocker.cause != CAUSE_NONE;
     if (settles_for_less)
-        awaited |= survey->primary & survey->present & ~survey->answered;
-    if (awaited &&
-        !survey_waited(survey, settles_for_less ? survey->situation->failover_timeout : STRAGGLER_USEC,
-                       decision))
+        awaited |= sets->primary & sets->present & ~sets->answered;
+    if (awaited && !member_sets_waited(
+                       sets, settles_for_less ? sets->input->failover_timeout : STRAGGLER_USEC, decision))
         return;
 
-    enter_syncing(survey, ballot.winner, "the candidate holds every acknowledged write", decision);
+    enter_syncing(sets, choice.winner, "the candidate holds every acknowledged write", decision);
 }
 
-static bool has_executed_target(const Survey *survey, int member) {
-    return (survey->known & MEMBER_BIT(member)) &&
-           gtid_set_contains(&survey_report(survey, member)->executed, &survey->record->target);
+static bool has_executed_target(const MemberSets *sets, int member) {
+    return (sets->known & MEMBER_BIT(member)) &&
+           gtid_set_contains(&member_sets_report(sets, member)->executed, &sets->record->target);
 }
 
-static bool candidate_is_ready(const Survey *survey) {
-    int candidate = survey->record->candidate.member;
-    const Report *report = survey_report(survey, candidate);
+static bool candidate_is_ready(const MemberSets *sets) {
+    int candidate = sets->record->candidate.member;
+    const Report *report = member_sets_report(sets, candidate);
 
-    return (survey->answered & MEMBER_BIT(candidate)) &&
-           survey_is_intact(survey, &survey->record->candidate) && has_executed_target(survey, candidate) &&
+    return (sets->answered & MEMBER_BIT(candidate)) &&
+           member_sets_has_instance(sets, &sets->record->candidate) && has_executed_target(sets, candidate) &&
            gtid_set_contains(&report->executed, &report->held) && !report->failing;
 }
 
 /* Opens if enough voters stand behind the candidate, or says who is missing. */
-static void try_opening(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
+static void try_opening(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
     int candidate = record->candidate.member;
-    const GtidSet *base = &survey_report(survey, candidate)->executed;
-    MemberSet voters = ballot_voters_of(survey, candidate), behind = 0, expected = 0;
+    const GtidSet *base = &member_sets_report(sets, candidate)->executed;
+    MemberSet voters = candidate_voters(sets, candidate), behind = 0, expected = 0;
 
-    MEMBER_FOREACH (m, voters & survey->known) {
-        const Report *report = survey_report(survey, m);
+    MEMBER_FOREACH (m, voters & sets->known) {
+        const Report *report = member_sets_report(sets, m);
 
-        if ((survey->following & MEMBER_BIT(m)) && gtid_set_equal(&report->held, base))
+        if ((sets->following & MEMBER_BIT(m)) && gtid_set_equal(&report->held, base))
             behind |= MEMBER_BIT(m);
         if (report->record.epoch + 1 >= record->epoch)
             expected |= MEMBER_BIT(m);
     }
 
     unsigned full = acks_for(member_count(voters)), acks = MIN(full, member_count(behind));
-    if (acks < ballot_voters_needed(survey, candidate)) {
+    if (acks < candidate_voters_needed(sets, candidate)) {
         bool seeding =
-            record->election == ELECTION_FOUNDING && base->count > 0 && voters == (voters & survey->present);
+            record->election == ELECTION_BOOTSTRAP && base->count > 0 && voters == (voters & sets->present);
 
-        decision->closed = (Obstacle){seeding ? CAUSE_FOUNDING : CAUSE_NO_VOTERS, voters & ~behind};
+        decision->closed = (Blocker){seeding ? CAUSE_BOOTSTRAPPING : CAUSE_NO_VOTERS, voters & ~behind};
         return;
     }
     if (acks < MIN(full, member_count(expected)) &&
-        !survey_waited(survey, survey->situation->failover_timeout, decision))
+        !member_sets_waited(sets, sets->input->failover_timeout, decision))
         return;
 
     Record *next = decision_amend(decision, record, "the candidate and its voters hold the same");
     next->state = RECORD_SERVING;
-    next->primary = survey_holder(survey, candidate);
-    next->candidate = (Holder){.member = MEMBER_NONE};
-    next->seats[candidate].standing = STANDING_FULL;
+    next->primary = member_sets_instance(sets, candidate);
+    next->candidate = (Instance){.member = MEMBER_NONE};
+    next->members[candidate].membership = MEMBERSHIP_FULL;
     next->acks = next->proven = acks;
     next->waived = acks < full && (record->waived || record->election == ELECTION_FORCED);
     gtid_set_assign(&next->base, base);
     gtid_set_done(&next->target);
 }
 
-static bool candidate_has_lost_data(const Survey *survey) {
-    const Record *record = survey->record;
+static bool candidate_has_lost_data(const MemberSets *sets) {
+    const Record *record = sets->record;
     MemberSet candidate = MEMBER_BIT(record->candidate.member);
 
-    if ((survey->reporting & candidate) && !survey_is_intact(survey, &record->candidate))
+    if ((sets->reporting & candidate) && !member_sets_has_instance(sets, &record->candidate))
         return true;
-    return (survey->answered & survey->known & candidate) &&
-           !survey_holders(survey, candidate, &record->target);
+    return (sets->answered & sets->known & candidate) &&
+           !member_sets_holding(sets, candidate, &record->target);
 }
 
 /* Going back to Fencing discards nothing, but it cancels clones, and helps only if somebody else can win. */
-static bool another_would_do_better(const Survey *survey, Decision *decision) {
-    int candidate = survey->record->candidate.member;
-    Ballot ballot = ballot_count(survey, survey->reporting, candidate);
+static bool another_would_do_better(const MemberSets *sets, Decision *decision) {
+    int candidate = sets->record->candidate.member;
+    CandidateChoice choice = candidate_choose(sets, sets->reporting, candidate);
 
-    if (ballot.winner == MEMBER_NONE || ballot.winner == candidate || ballot.obstacle.cause != CAUSE_NONE)
+    if (choice.winner == MEMBER_NONE || choice.winner == candidate || choice.blocker.cause != CAUSE_NONE)
         return false;
 
-    bool troubled = !(survey->sound & MEMBER_BIT(candidate)) || (survey->silent && !survey->following) ||
-                    ballot_check_voters(survey, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
+    bool troubled = !(sets->sound & MEMBER_BIT(candidate)) || (sets->silent && !sets->following) ||
+                    candidate_check_voters(sets, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
     /* A primary that is re-elected has crash recovery to run first. */
     if (troubled)
-        return survey_waited(survey,
-                             candidate == survey->record->primary.member
-                                 ? survey_patience(survey)
-                                 : survey->situation->failover_timeout,
-                             decision);
+        return member_sets_waited(sets,
+                                  candidate == sets->record->primary.member ? member_sets_stall_timeout(sets)
+                                                                            : sets->input->failover_timeout,
+                                  decision);
 
-    MEMBER_FOREACH (m, survey->present)
-        if (survey_report(survey, m)->cloning)
+    MEMBER_FOREACH (m, sets->present)
+        if (member_sets_report(sets, m)->cloning)
             return false;
-    return (has_executed_target(survey, candidate) || has_executed_target(survey, ballot.winner)) &&
-           survey_waited(survey, survey_patience(survey), decision);
+    return (has_executed_target(sets, candidate) || has_executed_target(sets, choice.winner)) &&
+           member_sets_waited(sets, member_sets_stall_timeout(sets), decision);
 }
 
-static void continue_syncing(const Survey *survey, Decision *decision) {
-    MemberSet candidate = MEMBER_BIT(survey->record->candidate.member);
+static void continue_syncing(const MemberSets *sets, Decision *decision) {
+    MemberSet candidate = MEMBER_BIT(sets->record->candidate.member);
 
-    if (candidate_has_lost_data(survey)) {
-        give_up_candidate(survey, "the candidate has lost data", decision);
+    if (candidate_has_lost_data(sets)) {
+        give_up_candidate(sets, "the candidate has lost data", decision);
         return;
     }
 
-    if (candidate_is_ready(survey))
-        try_opening(survey, decision);
-    else if (!(survey->present & candidate))
-        decision->closed = (Obstacle){CAUSE_UNREACHABLE, candidate};
+    if (candidate_is_ready(sets))
+        try_opening(sets, decision);
+    else if (!(sets->present & candidate))
+        decision->closed = (Blocker){CAUSE_UNREACHABLE, candidate};
     else
-        decision->closed = (Obstacle){CAUSE_APPLYING, candidate};
+        decision->closed = (Blocker){CAUSE_APPLYING, candidate};
 
-    if (!decision_changes(decision) && survey->record->election != ELECTION_FORCED &&
-        another_would_do_better(survey, decision))
-        give_up_candidate(survey, "the candidate makes no progress", decision);
+    if (!decision_changes(decision) && sets->record->election != ELECTION_FORCED &&
+        another_would_do_better(sets, decision))
+        give_up_candidate(sets, "the candidate makes no progress", decision);
 
     /* Every election passes through those states for some milliseconds. */
-    if (!survey_waited(survey, survey->situation->failover_timeout, decision))
-        decision->closed = (Obstacle){CAUSE_ELECTING};
+    if (!member_sets_waited(sets, sets->input->failover_timeout, decision))
+        decision->closed = (Blocker){CAUSE_ELECTING};
 }
 
-void election_continue(const Survey *survey, Decision *decision) {
-    decision->closed = (Obstacle){CAUSE_ELECTING};
+void election_continue(const MemberSets *sets, Decision *decision) {
+    decision->closed = (Blocker){CAUSE_ELECTING};
 
-    if (survey->record->state == RECORD_SYNCING)
-        continue_syncing(survey, decision);
-    else if (survey->record->election == ELECTION_SWITCHOVER)
-        continue_switchover(survey, decision);
-    else if (survey->record->election == ELECTION_FORCED)
-        continue_forced(survey, decision);
+    if (sets->record->state == RECORD_SYNCING)
+        continue_syncing(sets, decision);
+    else if (sets->record->election == ELECTION_SWITCHOVER)
+        continue_switchover(sets, decision);
+    else if (sets->record->election == ELECTION_FORCED)
+        continue_forced(sets, decision);
     else
-        continue_failover(survey, decision);
+        continue_failover(sets, decision);
 }

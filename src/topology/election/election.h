@@ -6,11 +6,11 @@
 #include "topology/election/member-sets.h"
 
 /* The first record of an election. The candidate may be MEMBER_NONE for a failover. */
-Record *election_begin(const Survey *survey, Election election, int candidate, const char *change,
+Record *election_begin(const MemberSets *sets, Election election, int candidate, const char *change,
                        Decision *decision);
 
 /* The replica among these that a switchover could move to now, or MEMBER_NONE and why not. */
-int election_find_successor(const Survey *survey, MemberSet among, Obstacle *ret_obstacle);
+int election_find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker);
 
 /* Takes the next step of the election under way, or says in decision->closed what it waits for. */
-void election_continue(const Survey *survey, Decision *decision);
+void election_continue(const MemberSets *sets, Decision *decision);

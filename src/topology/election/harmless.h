@@ -19,10 +19,10 @@
 #include "topology/election/member-sets.h"
 
 /* Step 2: the harmless GTIDs that any member knows of. Replaces what *ret held. */
-void harmless_known_to_any(const Situation *situation, GtidSet *ret);
+void harmless_known_to_any(const DecisionInput *input, GtidSet *ret);
 
 /* Step 3: those that every member of the record has stored. Replaces what *ret held. */
-void harmless_known_to_all(const Situation *situation, GtidSet *ret);
+void harmless_known_to_all(const DecisionInput *input, GtidSet *ret);
 
 /* Step 4, for a Serving record. */
-void harmless_add_to_base(const Survey *survey, Decision *decision);
+void harmless_add_to_base(const MemberSets *sets, Decision *decision);

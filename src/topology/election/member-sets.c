@@ -3,99 +3,99 @@
 
 #include "lib/base/text.h"
 
-static void survey_add(Survey *survey, int member, const Report *report) {
-    const Record *record = survey->record;
+static void member_sets_add(MemberSets *sets, int member, const Report *report) {
+    const Record *record = sets->record;
     MemberSet bit = MEMBER_BIT(member);
 
     if (report->terminating)
-        survey->leaving |= bit;
+        sets->leaving |= bit;
 
     bool foreign =
         record->epoch > 0 && report->record.epoch > 0 && !streq(report->record.cluster, record->cluster);
     if (foreign || isempty(report->volume))
         return;
-    survey->reporting |= bit;
+    sets->reporting |= bit;
 
-    if (!streq(report->volume, record->seats[member].volume))
+    if (!streq(report->volume, record->members[member].volume))
         return;
-    survey->present |= bit;
+    sets->present |= bit;
 
     /* An answer to an older record proves nothing: the member may have gone back to acknowledging since. */
     bool current = report->epoch == record->epoch && record_equal(&report->record, record);
     if (current)
-        survey->answered |= bit;
+        sets->answered |= bit;
     if (current && report->silent)
-        survey->silent |= bit & survey->voters;
+        sets->silent |= bit & sets->voters;
 
     if (report->data != DATA_JOINED || report->server != SERVER_RUNNING)
         return;
-    survey->known |= bit;
+    sets->known |= bit;
 
     /* Until a volume has seen the record that enrolled it, it cannot know that it stands in for another. */
-    if (report->witness && report->record.epoch >= record->seats[member].since)
-        survey->witnesses |= bit & survey->voters;
+    if (report->has_acked_writes && report->record.epoch >= record->members[member].since)
+        sets->with_acked_writes |= bit & sets->voters;
 
     /* A new primary's first writes can be reported before the daemon has read the record that allows them,
      * but then that record is the one to decide on, and the compare-and-swap on this one fails. */
     if (report->failing || report->broken || report->cloning || !record_in_lineage(record, &report->held))
         return;
-    survey->sound |= bit;
+    sets->sound |= bit;
 
     if (current && report->following && !report->silent)
-        survey->following |= bit;
+        sets->following |= bit;
 }
 
-Survey survey_take(const Situation *situation) {
-    const Record *record = situation->record;
-    Survey survey = {
-        .situation = situation,
+MemberSets member_sets_from_reports(const DecisionInput *input) {
+    const Record *record = input->record;
+    MemberSets sets = {
+        .input = input,
         .record = record,
-        .wanted = (1U << situation->size) - 1,
+        .wanted = (1U << input->size) - 1,
         .voters = record_voters(record),
         .primary = record->epoch > 0 ? MEMBER_BIT(record->primary.member) : 0,
     };
 
-    survey.leaving = MEMBERS_ALL & ~survey.wanted;
+    sets.leaving = MEMBERS_ALL & ~sets.wanted;
     MEMBER_FOREACH (m, MEMBERS_ALL) {
-        if (situation->members[m].leaving)
-            survey.leaving |= MEMBER_BIT(m);
-        if (situation->members[m].report)
-            survey_add(&survey, m, situation->members[m].report);
+        if (input->members[m].leaving)
+            sets.leaving |= MEMBER_BIT(m);
+        if (input->members[m].report)
+            member_sets_add(&sets, m, input->members[m].report);
     }
-    return survey;
+    return sets;
 }
 
-bool survey_is_intact(const Survey *survey, const Holder *holder) {
-    if (!(survey->present & MEMBER_BIT(holder->member)))
+bool member_sets_has_instance(const MemberSets *sets, const Instance *instance) {
+    if (!(sets->present & MEMBER_BIT(instance->member)))
         return false;
 
-    const Report *report = survey_report(survey, holder->member);
-    return streq(report->uuid, holder->uuid);
+    const Report *report = member_sets_report(sets, instance->member);
+    return streq(report->uuid, instance->uuid);
 }
 
-MemberSet survey_holders(const Survey *survey, MemberSet members, const GtidSet *set) {
-    MemberSet holders = 0;
+MemberSet member_sets_holding(const MemberSets *sets, MemberSet members, const GtidSet *set) {
+    MemberSet instances = 0;
 
-    MEMBER_FOREACH (m, members & survey->known)
-        if (gtid_set_contains(&survey_report(survey, m)->held, set))
-            holders |= MEMBER_BIT(m);
-    return holders;
+    MEMBER_FOREACH (m, members & sets->known)
+        if (gtid_set_contains(&member_sets_report(sets, m)->held, set))
+            instances |= MEMBER_BIT(m);
+    return instances;
 }
 
-Holder survey_holder(const Survey *survey, int member) {
-    Holder holder = {.member = member};
+Instance member_sets_instance(const MemberSets *sets, int member) {
+    Instance instance = {.member = member};
 
     if (member != MEMBER_NONE) {
-        const Sighting *sighting = &survey->situation->members[member];
+        const MemberObservation *observation = &sets->input->members[member];
 
-        memcpy(holder.uuid, sighting->report->uuid, sizeof(holder.uuid));
-        strncpy(holder.address, strempty(sighting->address), sizeof(holder.address) - 1);
+        memcpy(instance.uuid, observation->report->uuid, sizeof(instance.uuid));
+        strncpy(instance.address, strempty(observation->address), sizeof(instance.address) - 1);
     }
-    return holder;
+    return instance;
 }
 
-bool survey_waited(const Survey *survey, usec_t span, Decision *decision) {
-    usec_t age = survey->situation->record_age;
+bool member_sets_waited(const MemberSets *sets, usec_t span, Decision *decision) {
+    usec_t age = sets->input->record_age;
 
     if (age < span)
         decision->recheck = MIN(decision->recheck, span - age);

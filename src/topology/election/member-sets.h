@@ -6,8 +6,8 @@
 
 #include "topology/election/decide.h"
 
-typedef struct Survey {
-    const Situation *situation;
+typedef struct MemberSets {
+    const DecisionInput *input;
     const Record *record;
 
     MemberSet wanted; /* within the size that was asked for */
@@ -18,33 +18,33 @@ typedef struct Survey {
     MemberSet present;   /* of those, from the volume that the record names */
     MemberSet answered;  /* of those, have acted on this very record */
     MemberSet known;     /* present, with the cluster's data and mysqld running: their GTIDs can be read */
-    MemberSet witnesses; /* known voters that have forgotten nothing */
-    MemberSet sound;     /* known, in working order, and not diverged */
-    MemberSet following; /* sound, have answered, and are connected to the source */
-    MemberSet silent;    /* voters that do not hear this record's source */
-    MemberSet leaving;   /* about to be stopped, or beyond the size */
-} Survey;
+    MemberSet with_acked_writes; /* known voters that have forgotten nothing */
+    MemberSet sound;             /* known, in working order, and not diverged */
+    MemberSet following;         /* sound, have answered, and are connected to the source */
+    MemberSet silent;            /* voters that do not hear this record's source */
+    MemberSet leaving;           /* about to be stopped, or beyond the size */
+} MemberSets;
 
-Survey survey_take(const Situation *situation);
+MemberSets member_sets_from_reports(const DecisionInput *input);
 
-static inline const Report *survey_report(const Survey *survey, int member) {
-    return member == MEMBER_NONE ? NULL : survey->situation->members[member].report;
+static inline const Report *member_sets_report(const MemberSets *sets, int member) {
+    return member == MEMBER_NONE ? NULL : sets->input->members[member].report;
 }
 
 /* Whether that member reports the very copy of the data that was named. */
-bool survey_is_intact(const Survey *survey, const Holder *holder);
+bool member_sets_has_instance(const MemberSets *sets, const Instance *instance);
 
 /* Those of the members that hold the whole set. */
-MemberSet survey_holders(const Survey *survey, MemberSet members, const GtidSet *set);
+MemberSet member_sets_holding(const MemberSets *sets, MemberSet members, const GtidSet *set);
 
-Holder survey_holder(const Survey *survey, int member);
+Instance member_sets_instance(const MemberSets *sets, int member);
 
 /* Whether the record has stood that long. If not, the decision is to be taken again when it has. */
-bool survey_waited(const Survey *survey, usec_t span, Decision *decision);
+bool member_sets_waited(const MemberSets *sets, usec_t span, Decision *decision);
 
 /* How long a step that should take milliseconds is given before something else is tried. */
-static inline usec_t survey_patience(const Survey *survey) {
-    return 5 * survey->situation->failover_timeout;
+static inline usec_t member_sets_stall_timeout(const MemberSets *sets) {
+    return 5 * sets->input->failover_timeout;
 }
 
 /* Makes the decision's record a copy of this one with the next epoch, to be changed by the caller. */

@@ -6,4 +6,4 @@
 #include "topology/election/member-sets.h"
 
 /* Sets the outcome, and the record if the request begins now. decision->closed is known by then. */
-void request_decide(const Survey *survey, bool primary_lost, Decision *decision);
+void request_decide(const MemberSets *sets, bool primary_lost, Decision *decision);

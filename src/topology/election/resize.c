@@ -3,29 +3,29 @@
 
 #include "lib/base/text.h"
 
-void resize_seat(const Survey *survey, int member, Record *next) {
-    Seat *seat = &next->seats[member];
+void resize_assign_volume(const MemberSets *sets, int member, Record *next) {
+    MemberEntry *entry = &next->members[member];
 
     /* A voter's new volume stays a voter. The old one's acknowledgements counted, and the quorum must go on
      * allowing for them until the new one is a witness. */
-    if (seat->standing == STANDING_NONE)
-        seat->standing = STANDING_JOINING;
-    memcpy(seat->volume, survey_report(survey, member)->volume, sizeof(seat->volume));
-    seat->since = next->epoch;
+    if (entry->membership == MEMBERSHIP_NONE)
+        entry->membership = MEMBERSHIP_JOINING;
+    memcpy(entry->volume, member_sets_report(sets, member)->volume, sizeof(entry->volume));
+    entry->since = next->epoch;
 }
 
-void resize_enrol(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
-    const Holder *source = record_source(record);
-    MemberSet unnamed = survey->reporting & ~survey->present & (survey->wanted | record_members(record));
+void resize_enrol(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    const Instance *source = record_source(record);
+    MemberSet unnamed = sets->reporting & ~sets->present & (sets->wanted | record_members(record));
 
     if (unnamed) {
         Record *next = decision_amend(decision, record, "a new volume has appeared");
 
         MEMBER_FOREACH (m, unnamed)
-            resize_seat(survey, m, next);
-    } else if (source && survey_is_intact(survey, source)) {
-        Holder now = survey_holder(survey, source->member);
+            resize_assign_volume(sets, m, next);
+    } else if (source && member_sets_has_instance(sets, source)) {
+        Instance now = member_sets_instance(sets, source->member);
 
         if (!streq(now.address, source->address)) {
             Record *next = decision_amend(decision, record, "the source has a new address");
@@ -36,17 +36,17 @@ void resize_enrol(const Survey *survey, Decision *decision) {
 }
 
 static MemberSet full_voters(const Record *record) {
-    return record_voters(record) & record_standing(record, STANDING_FULL);
+    return record_voters(record) & record_members_with(record, MEMBERSHIP_FULL);
 }
 
-static Record *set_standing(const Survey *survey, MemberSet members, Standing standing, const char *change,
-                            Decision *decision) {
-    Record *next = decision_amend(decision, survey->record, change);
+static Record *set_membership(const MemberSets *sets, MemberSet members, Membership membership,
+                              const char *change, Decision *decision) {
+    Record *next = decision_amend(decision, sets->record, change);
 
     MEMBER_FOREACH (m, members) {
-        next->seats[m].standing = standing;
-        if (standing == STANDING_NONE)
-            next->seats[m] = (Seat){};
+        next->members[m].membership = membership;
+        if (membership == MEMBERSHIP_NONE)
+            next->members[m] = (MemberEntry){};
     }
     return next;
 }
@@ -58,63 +58,65 @@ static void lower_acks(Record *next, unsigned acks) {
 
 /* The voters that will stay and hold all that the primary held when it had acted on this record. One that
  * has diverged could not take over with it. */
-static unsigned count_up_to_mark(const Survey *survey) {
-    if (!(survey->primary & survey->answered & survey->known))
+static unsigned count_up_to_mark(const MemberSets *sets) {
+    if (!(sets->primary & sets->answered & sets->known))
         return 0;
 
-    const Report *primary = survey_report(survey, survey->record->primary.member);
-    return member_count(survey_holders(survey, full_voters(survey->record) & survey->answered & survey->sound,
-                                       &primary->mark));
+    const Report *primary = member_sets_report(sets, sets->record->primary.member);
+    return member_count(
+        member_sets_holding(sets, full_voters(sets->record) & sets->answered & sets->sound, &primary->mark));
 }
 
-static void relieve_primary(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
+static void relieve_primary(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
     MemberSet voters = full_voters(record), absent = 0;
 
-    if (survey->situation->durability != DURABILITY_PREFERRED || record->acks == 0)
+    if (sets->input->durability != DURABILITY_PREFERRED || record->acks == 0)
         return;
 
     /* A voter that the daemon cannot see may be acknowledging all the same. Only the primary knows. */
-    MEMBER_FOREACH (m, voters & survey->reporting)
-        if (!(survey->known & MEMBER_BIT(m)) || survey_report(survey, m)->terminating)
+    MEMBER_FOREACH (m, voters & sets->reporting)
+        if (!(sets->known & MEMBER_BIT(m)) || member_sets_report(sets, m)->terminating)
             absent |= MEMBER_BIT(m);
 
     unsigned acks = member_count(voters & ~absent);
-    if ((survey->primary & survey->answered) && survey_report(survey, record->primary.member)->starved)
-        acks = MIN(record->acks - 1, member_count(voters & survey->following));
+    if ((sets->primary & sets->answered) && member_sets_report(sets, record->primary.member)->starved)
+        acks = MIN(record->acks - 1, member_count(voters & sets->following));
 
     if (acks < record->acks)
         lower_acks(decision_amend(decision, record, "too few voters follow, and durability is Preferred"),
                    acks);
 }
 
-static void admit_voters(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
-    MemberSet admitted = survey->wanted & survey->voters & ~full_voters(record);
+static void admit_voters(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    MemberSet admitted = sets->wanted & sets->voters & ~full_voters(record);
 
     /* Each voter raises the quorum, so it has to be a witness from the start. */
-    MEMBER_FOREACH (m, survey->wanted & survey->following & record_standing(record, STANDING_JOINING))
-        if (survey_report(survey, m)->witness)
+    MEMBER_FOREACH (m, sets->wanted & sets->following & record_members_with(record, MEMBERSHIP_JOINING))
+        if (member_sets_report(sets, m)->has_acked_writes)
             admitted |= MEMBER_BIT(m);
 
     if (admitted)
-        set_standing(survey, admitted, STANDING_FULL, "a member has become a voter", decision);
+        set_membership(sets, admitted, MEMBERSHIP_FULL, "a member has become a voter", decision);
 }
 
-static void raise_acks(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
+static void raise_acks(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
     unsigned full = acks_for(member_count(full_voters(record))), following = 0;
 
     if (record->acks >= full)
         return;
 
-    MEMBER_FOREACH (m, full_voters(record) & survey->following)
-        following += survey_report(survey, m)->witness && !survey_report(survey, m)->terminating;
+    MEMBER_FOREACH (m, full_voters(record) & sets->following)
+        following +=
+            member_sets_report(sets, m)->has_acked_writes && !member_sets_report(sets, m)->terminating;
 
     /* Writes need not wait for a voter that is just reconnecting, but they must for one that stays away. */
-    bool required = survey->situation->durability != DURABILITY_PREFERRED && !record->waived;
-    unsigned acks =
-        required && survey_waited(survey, survey_patience(survey), decision) ? full : MIN(full, following);
+    bool required = sets->input->durability != DURABILITY_PREFERRED && !record->waived;
+    unsigned acks = required && member_sets_waited(sets, member_sets_stall_timeout(sets), decision)
+                        ? full
+                        : MIN(full, following);
 
     if (acks > record->acks) {
         Record *next = decision_amend(decision, record, "commits wait for more voters");
@@ -124,50 +126,50 @@ static void raise_acks(const Survey *survey, Decision *decision) {
     }
 }
 
-static void raise_proven(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
+static void raise_proven(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
 
-    if (record->proven < record->acks && count_up_to_mark(survey) >= record->acks)
+    if (record->proven < record->acks && count_up_to_mark(sets) >= record->acks)
         decision_amend(decision, record, "enough voters hold the earlier writes")->proven = record->acks;
 }
 
-static void retire_voters(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
-    MemberSet staying = full_voters(record) & survey->wanted, going = full_voters(record) & ~survey->wanted;
+static void retire_voters(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    MemberSet staying = full_voters(record) & sets->wanted, going = full_voters(record) & ~sets->wanted;
     unsigned acks = acks_for(member_count(staying));
 
     /* A primary beyond the size hands over first, and may need these voters for that. */
-    if (going && (survey->primary & survey->wanted) &&
-        member_count(staying & survey->following) >= MIN(acks, record->acks))
-        lower_acks(set_standing(survey, going, STANDING_RETIRING, "the cluster is shrinking", decision),
+    if (going && (sets->primary & sets->wanted) &&
+        member_count(staying & sets->following) >= MIN(acks, record->acks))
+        lower_acks(set_membership(sets, going, MEMBERSHIP_RETIRING, "the cluster is shrinking", decision),
                    acks);
 }
 
-static void confirm_retired(const Survey *survey, Decision *decision) {
-    MemberSet stopped = record_standing(survey->record, STANDING_RETIRING) & survey->answered;
+static void confirm_retired(const MemberSets *sets, Decision *decision) {
+    MemberSet stopped = record_members_with(sets->record, MEMBERSHIP_RETIRING) & sets->answered;
 
     if (stopped)
-        set_standing(survey, stopped, STANDING_RETIRED, "a voter has stopped acknowledging", decision);
+        set_membership(sets, stopped, MEMBERSHIP_RETIRED, "a voter has stopped acknowledging", decision);
 }
 
 /* The primary's mark is younger than their last acknowledgement, because it belongs to a later epoch. */
-static void dismiss_members(const Survey *survey, Decision *decision) {
-    const Record *record = survey->record;
-    MemberSet going = record_standing(record, STANDING_JOINING) & ~survey->wanted;
-    MemberSet retired = record_standing(record, STANDING_RETIRED);
+static void dismiss_members(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    MemberSet going = record_members_with(record, MEMBERSHIP_JOINING) & ~sets->wanted;
+    MemberSet retired = record_members_with(record, MEMBERSHIP_RETIRED);
 
-    if (retired && count_up_to_mark(survey) >= record->proven)
+    if (retired && count_up_to_mark(sets) >= record->proven)
         going |= retired;
     if (going)
-        set_standing(survey, going, STANDING_NONE, "a member has left", decision);
+        set_membership(sets, going, MEMBERSHIP_NONE, "a member has left", decision);
 }
 
-void resize_continue(const Survey *survey, Decision *decision) {
-    static void (*const steps[])(const Survey *, Decision *) = {
+void resize_continue(const MemberSets *sets, Decision *decision) {
+    static void (*const steps[])(const MemberSets *, Decision *) = {
         relieve_primary, admit_voters,    raise_acks,      raise_proven,
         retire_voters,   confirm_retired, dismiss_members,
     };
 
     for (size_t i = 0; i < ELEMENTSOF(steps) && !decision_changes(decision); i++)
-        steps[i](survey, decision);
+        steps[i](sets, decision);
 }

@@ -18,7 +18,7 @@ void source_done(Source *source) {
 }
 
 void member_done(Member *member) {
-    memory_done(&member->memory);
+    persistent_state_done(&member->stored);
     record_done(&member->offered);
     server_done(&member->server);
     source_done(&member->source);
@@ -27,11 +27,11 @@ void member_done(Member *member) {
 }
 
 static bool record_names(const Record *record, const Member *member) {
-    return record->epoch > 0 && streq(record->seats[member->ordinal].volume, member->memory.volume);
+    return record->epoch > 0 && streq(record->members[member->ordinal].volume, member->stored.volume);
 }
 
 bool member_offer(Member *member, const Record *record) {
-    const Record *stored = &member->memory.record;
+    const Record *stored = &member->stored.record;
 
     if (record->epoch <= MAX(stored->epoch, member->offered.epoch))
         return false;
@@ -46,7 +46,7 @@ bool member_offer(Member *member, const Record *record) {
 }
 
 bool member_knows_better(const Member *member, uint64_t epoch, uint64_t generation) {
-    uint64_t known = MAX(member->memory.record.epoch, member->offered.epoch);
+    uint64_t known = MAX(member->stored.record.epoch, member->offered.epoch);
 
     /* Generations start again when a cluster is re-created, so they count only within one epoch. */
     if (epoch != known)
@@ -54,49 +54,49 @@ bool member_knows_better(const Member *member, uint64_t epoch, uint64_t generati
     return epoch > 0 && generation > 0 && generation < member->generation;
 }
 
-bool member_is(const Member *member, const Holder *holder) {
-    return member->memory.record.epoch > 0 && holder->member == member->ordinal &&
-           streq(holder->uuid, member->memory.uuid);
+bool member_is(const Member *member, const Instance *instance) {
+    return member->stored.record.epoch > 0 && instance->member == member->ordinal &&
+           streq(instance->uuid, member->stored.uuid);
 }
 
-bool member_is_seated(const Member *member) {
-    return record_names(&member->memory.record, member);
+bool member_is_in_record(const Member *member) {
+    return record_names(&member->stored.record, member);
 }
 
 bool member_leads(const Member *member) {
-    const Record *record = &member->memory.record;
+    const Record *record = &member->stored.record;
 
     return record->state == RECORD_SERVING && member_is(member, &record->primary) &&
-           member_is_seated(member) && member->memory.data == DATA_JOINED;
+           member_is_in_record(member) && member->stored.data == DATA_JOINED;
 }
 
-const Holder *member_source(const Member *member) {
-    const Holder *source = record_source(&member->memory.record);
+const Instance *member_source(const Member *member) {
+    const Instance *source = record_source(&member->stored.record);
 
-    return source && source->member != member->ordinal && member_is_seated(member) ? source : NULL;
+    return source && source->member != member->ordinal && member_is_in_record(member) ? source : NULL;
 }
 
 void member_add_harmless(Member *member, const GtidSet *harmless) {
     gtid_set_add(&member->harmless, harmless);
-    gtid_set_remove(&member->harmless, &member->memory.record.base);
+    gtid_set_remove(&member->harmless, &member->stored.record.base);
 }
 
 void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *ret) {
     _cleanup_gtid_set_ GtidSet ignored = {};
 
     gtid_set_assign(ret, set);
-    if (member->harmless.count == 0 && member->memory.harmless.count == 0)
+    if (member->harmless.count == 0 && member->stored.harmless.count == 0)
         return;
 
     gtid_set_assign(&ignored, &member->harmless);
-    gtid_set_add(&ignored, &member->memory.harmless);
-    record_remove_lineage(&member->memory.record, &ignored);
-    gtid_set_remove(&ignored, &member->memory.record.target);
+    gtid_set_add(&ignored, &member->stored.harmless);
+    record_remove_lineage(&member->stored.record, &ignored);
+    gtid_set_remove(&ignored, &member->stored.record.target);
     gtid_set_remove(ret, &ignored);
 }
 
 bool member_has_diverged(const Member *member) {
-    const Record *record = &member->memory.record;
+    const Record *record = &member->stored.record;
     _cleanup_gtid_set_ GtidSet held = {};
 
     /* A forced promotion makes a new lineage out of whatever its candidate holds. */
@@ -109,29 +109,29 @@ bool member_has_diverged(const Member *member) {
 }
 
 unsigned member_acks(const Member *member) {
-    return member_leads(member) ? member->memory.record.acks : 0;
+    return member_leads(member) ? member->stored.record.acks : 0;
 }
 
-Feed member_feed(const Member *member) {
-    const Holder *source = member_source(member);
-    Feed feed = {
-        .acknowledges = member->memory.record.seats[member->ordinal].standing == STANDING_FULL,
+ReplicationSource member_replication_source(const Member *member) {
+    const Instance *source = member_source(member);
+    ReplicationSource replication_source = {
+        .acknowledges = member->stored.record.members[member->ordinal].membership == MEMBERSHIP_FULL,
         .syncs = member->durability == DURABILITY_FSYNC,
     };
 
     if (source) {
-        memcpy(feed.uuid, source->uuid, sizeof(feed.uuid));
-        memcpy(feed.address, member->source.address, sizeof(feed.address));
+        memcpy(replication_source.uuid, source->uuid, sizeof(replication_source.uuid));
+        memcpy(replication_source.address, member->source.address, sizeof(replication_source.address));
     }
-    return feed;
+    return replication_source;
 }
 
-bool member_feed_is_allowed(const Member *member) {
-    const Feed *feed = &member->server.feed;
-    Feed wanted = member_feed(member);
+bool member_replication_source_is_allowed(const Member *member) {
+    const ReplicationSource *replication_source = &member->server.replication_source;
+    ReplicationSource wanted = member_replication_source(member);
 
-    return member_source(member) && streq(feed->uuid, wanted.uuid) &&
-           feed->acknowledges == wanted.acknowledges;
+    return member_source(member) && streq(replication_source->uuid, wanted.uuid) &&
+           replication_source->acknowledges == wanted.acknowledges;
 }
 
 static bool member_obeys(const Member *member) {
@@ -139,13 +139,14 @@ static bool member_obeys(const Member *member) {
 
     if (server->state != SERVER_RUNNING)
         return true;
-    if (!member->sampled || (server->receiving && !member_feed_is_allowed(member)))
+    if (!member->sampled || (server->receiving && !member_replication_source_is_allowed(member)))
         return false;
-    return !gate_commits(server->gate) || (member_leads(member) && server->acks == member_acks(member));
+    return !access_allows_commits(server->access) ||
+           (member_leads(member) && server->acks == member_acks(member));
 }
 
 static void member_update_progress(Member *member) {
-    uint64_t epoch = member->memory.record.epoch;
+    uint64_t epoch = member->stored.record.epoch;
     bool running = member->server.state == SERVER_RUNNING;
 
     if (member->acted != epoch && member_obeys(member)) {
@@ -165,32 +166,33 @@ static void member_update_progress(Member *member) {
 
 void member_report(Member *member, Report *report) {
     static const GtidSet nothing;
-    const Memory *memory = &member->memory;
+    const PersistentState *stored = &member->stored;
     const Server *server = &member->server;
     bool running = server->state == SERVER_RUNNING;
 
     member_update_progress(member);
 
     report->member = member->ordinal;
-    memcpy(report->volume, memory->volume, sizeof(report->volume));
-    memcpy(report->uuid, memory->uuid, sizeof(report->uuid));
-    record_assign(&report->record, &memory->record);
-    report->epoch = member->acted == memory->record.epoch ? member->acted : 0;
+    memcpy(report->volume, stored->volume, sizeof(report->volume));
+    memcpy(report->uuid, stored->uuid, sizeof(report->uuid));
+    record_assign(&report->record, &stored->record);
+    report->epoch = member->acted == stored->record.epoch ? member->acted : 0;
     report->generation = member->generation;
-    report->data = memory->data;
+    report->data = stored->data;
     report->server = server->state;
     member_without_harmless(member, running ? &server->executed : &nothing, &report->executed);
     member_without_harmless(member, running ? &server->held : &nothing, &report->held);
     member_without_harmless(member, &member->mark, &report->mark);
-    gtid_set_assign(&report->harmless, &memory->harmless);
-    gtid_set_assign(&report->harmless_executed, &memory->harmless);
+    gtid_set_assign(&report->harmless, &stored->harmless);
+    gtid_set_assign(&report->harmless_executed, &stored->harmless);
     gtid_set_intersect(&report->harmless_executed, running ? &server->executed : &nothing);
 
-    report->witness = memory->witness && !member->forgot;
+    report->has_acked_writes = stored->has_acked_writes && !member->forgot;
     report->terminating = member->terminating;
-    report->writable = running && server->gate == GATE_OPEN;
-    report->serving = report->writable || (running && server->gate == GATE_READS);
-    report->following = running && server->connected && member_feed_is_allowed(member) && !member->silent;
+    report->writable = running && server->access == ACCESS_OPEN;
+    report->serving = report->writable || (running && server->access == ACCESS_READS);
+    report->following =
+        running && server->connected && member_replication_source_is_allowed(member) && !member->silent;
     report->silent = member->silent && member_source(member);
     report->broken =
         running && server->applier_failures > 0 && !gtid_set_contains(&server->executed, &server->held);

@@ -6,13 +6,13 @@
 #include "topology/member/persistent-state.h"
 
 /* Whom mysqld lets in. Only the agent moves the gate, and mysqld always starts with it closed. */
-typedef enum Gate {
-    GATE_CLOSED,  /* no clients, and nothing can commit */
-    GATE_READS,   /* clients read */
-    GATE_BARRIER, /* no clients; one commit of the agent's waits for the voters */
-    GATE_OPEN,
-    GATE_DROPPED, /* was open; the clients are gone, but their commits may still be waiting */
-} Gate;
+typedef enum AccessMode {
+    ACCESS_CLOSED,  /* no clients, and nothing can commit */
+    ACCESS_READS,   /* clients read */
+    ACCESS_BARRIER, /* no clients; one commit of the agent's waits for the voters */
+    ACCESS_OPEN,
+    ACCESS_DROPPED, /* was open; the clients are gone, but their commits may still be waiting */
+} AccessMode;
 
 typedef enum Clone {
     CLONE_NONE,
@@ -22,17 +22,17 @@ typedef enum Clone {
 } Clone;
 
 /* How a receiver is set up. */
-typedef struct Feed {
+typedef struct ReplicationSource {
     char uuid[UUID_SIZE]; /* only the server with this UUID accepts its password */
     char address[ADDRESS_SIZE];
     bool acknowledges;
     bool syncs; /* each event reaches the disk before it is acknowledged */
-} Feed;
+} ReplicationSource;
 
 /* The local mysqld. All but the state is reset when it starts. */
 typedef struct Server {
     ServerState state;
-    Gate gate;
+    AccessMode access;
     GtidSet executed;
     GtidSet held; /* executed, fully received, and behind a gate that lets commits through, waiting */
 
@@ -43,7 +43,7 @@ typedef struct Server {
     bool has_channel; /* replication is configured, and there may be relay logs */
     bool receiving;   /* the receiver runs, connected or not */
     bool connected;
-    Feed feed;
+    ReplicationSource replication_source;
     bool applying;
     unsigned applier_failures; /* since it last executed anything */
 
@@ -63,7 +63,7 @@ typedef struct Source {
 
 typedef enum Step {
     STEP_IDLE,
-    STEP_REMEMBER, /* store the given memory durably, and then make it the member's */
+    STEP_STORE_STATE, /* store the given memory durably, and then make it the member's */
     STEP_EXIT,
 
     /* With mysqld stopped. Each may be cut short and repeated. */
@@ -76,14 +76,15 @@ typedef enum Step {
 
     STEP_STOP,  /* cleanly */
     STEP_KILL,  /* which fails the commits that wait */
-    STEP_DRAIN, /* to GATE_CLOSED from a gate that lets commits through; past a deadline, SIGKILL */
-    STEP_CLOSE, /* to GATE_CLOSED from GATE_READS */
+    STEP_DRAIN, /* to ACCESS_CLOSED from a gate that lets commits through; past a deadline, SIGKILL */
+    STEP_CLOSE, /* to ACCESS_CLOSED from ACCESS_READS */
     STEP_ALLOW_READS,
     STEP_BARRIER,
     STEP_OPEN,
     STEP_DROP_CLIENTS,
     STEP_SET_ACKS, /* to member_acks() */
-    STEP_FOLLOW,   /* start the receiver with member_feed(), and the applier; forget the source's goal */
+    STEP_FOLLOW, /* start the receiver with member_replication_source(), and the applier; forget the source's
+                    goal */
     STEP_STOP_RECEIVING,
     STEP_START_APPLIER,
     STEP_RESET_CHANNEL, /* stop both, and discard the relay logs */
@@ -94,24 +95,24 @@ typedef enum Step {
 
 typedef struct Member {
     int ordinal;
-    Memory memory;  /* as it is on the volume */
-    Record offered; /* the highest that has arrived from the daemon or a peer, and is acceptable */
+    PersistentState stored; /* as it is on the volume */
+    Record offered;         /* the highest that has arrived from the daemon or a peer, and is acceptable */
     Durability durability;
     uint64_t generation;        /* of the orders that said so */
     char spare_uuid[UUID_SIZE]; /* never used before */
 
     Server server;
     Source source;
-    Step completed; /* the last step but STEP_REMEMBER, if it succeeded; else STEP_IDLE */
+    Step completed; /* the last step but STEP_STORE_STATE, if it succeeded; else STEP_IDLE */
     bool sampled;   /* the server was last looked at after every step had ended */
 
-    bool forgot;      /* a step has cost it something that it had received; cleared with witness */
-    bool silent;      /* neither the receiver nor the agent has heard the source for the time-out */
-    bool confirmed;   /* since mysqld stopped, the daemon or enough voters have let the record stand */
-    bool isolated;    /* hears neither the daemon nor enough voters */
-    bool resting;     /* was the primary so lately that the Service may still lead here */
-    bool terminating; /* has been told to stop */
-    bool impatient;   /* and will wait no longer for a switchover */
+    bool forgot;            /* a step has cost it something that it had received; cleared with witness */
+    bool silent;            /* neither the receiver nor the agent has heard the source for the time-out */
+    bool confirmed;         /* since mysqld stopped, the daemon or enough voters have let the record stand */
+    bool isolated;          /* hears neither the daemon nor enough voters */
+    bool in_demotion_grace; /* was the primary so lately that the Service may still lead here */
+    bool terminating;       /* has been told to stop */
+    bool handover_expired;  /* and will wait no longer for a switchover */
 
     /* A commit waits for voters that need a clone, and a clone of this primary waits for that commit. */
     bool deadlocked;
@@ -139,16 +140,16 @@ bool member_offer(Member *member, const Record *record);
  * knows. To be asked before their record is offered. */
 bool member_knows_better(const Member *member, uint64_t epoch, uint64_t generation);
 
-bool member_is(const Member *member, const Holder *holder);
+bool member_is(const Member *member, const Instance *instance);
 
 /* Whether the record names this volume. */
-bool member_is_seated(const Member *member);
+bool member_is_in_record(const Member *member);
 
 /* Whether the record lets it take writes. */
 bool member_leads(const Member *member);
 
 /* The other member that it should follow, or NULL. */
-const Holder *member_source(const Member *member);
+const Instance *member_source(const Member *member);
 
 /* Takes note of GTIDs that change no data. */
 void member_add_harmless(Member *member, const GtidSet *harmless);
@@ -158,14 +159,14 @@ void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *
 
 bool member_has_diverged(const Member *member);
 unsigned member_acks(const Member *member);
-Feed member_feed(const Member *member);
+ReplicationSource member_replication_source(const Member *member);
 
 /* Whether a running receiver is one that the record allows. */
-bool member_feed_is_allowed(const Member *member);
+bool member_replication_source_is_allowed(const Member *member);
 
 /* Fills in what follows from the Member. The agent adds failing, starved, lag and the texts. */
 void member_report(Member *member, Report *report);
 
-static inline bool gate_commits(Gate gate) {
-    return gate >= GATE_BARRIER;
+static inline bool access_allows_commits(AccessMode access) {
+    return access >= ACCESS_BARRIER;
 }

@@ -4,11 +4,15 @@
 #include "lib/base/text.h"
 #include "topology/field.h"
 
-static const Field memory_fields[] = {
-    FIELD("volume", FIELD_ID, Memory, volume),           FIELD("uuid", FIELD_ID, Memory, uuid),
-    FIELD("data", FIELD_ENUM, Memory, data, data_names), FIELD("witness", FIELD_BOOL, Memory, witness),
-    FIELD("exposed", FIELD_BOOL, Memory, exposed),       FIELD("opened", FIELD_NUMBER, Memory, opened),
-    FIELD("harmless", FIELD_GTIDS, Memory, harmless),    {},
+static const Field persistent_state_fields[] = {
+    FIELD("volume", FIELD_ID, PersistentState, volume),
+    FIELD("uuid", FIELD_ID, PersistentState, uuid),
+    FIELD("data", FIELD_ENUM, PersistentState, data, data_names),
+    FIELD("witness", FIELD_BOOL, PersistentState, has_acked_writes),
+    FIELD("exposed", FIELD_BOOL, PersistentState, exposed),
+    FIELD("opened", FIELD_NUMBER, PersistentState, opened),
+    FIELD("harmless", FIELD_GTIDS, PersistentState, harmless),
+    {},
 };
 
 static const Field closed_fields[] = {
@@ -17,45 +21,45 @@ static const Field closed_fields[] = {
     {},
 };
 
-void memory_done(Memory *memory) {
-    record_done(&memory->record);
-    gtid_set_done(&memory->harmless);
-    *memory = (Memory){};
+void persistent_state_done(PersistentState *stored) {
+    record_done(&stored->record);
+    gtid_set_done(&stored->harmless);
+    *stored = (PersistentState){};
 }
 
-void memory_assign(Memory *memory, const Memory *other) {
-    Record record = memory->record;
-    GtidSet harmless = memory->harmless;
+void persistent_state_assign(PersistentState *stored, const PersistentState *other) {
+    Record record = stored->record;
+    GtidSet harmless = stored->harmless;
 
     record_assign(&record, &other->record);
     gtid_set_assign(&harmless, &other->harmless);
-    *memory = *other;
-    memory->record = record;
-    memory->harmless = harmless;
+    *stored = *other;
+    stored->record = record;
+    stored->harmless = harmless;
 }
 
-void memory_close_address(Memory *memory, const ClosedAddress *address) {
-    ClosedAddress *first = memory->closed;
+void persistent_state_close_address(PersistentState *stored, const ClosedAddress *address) {
+    ClosedAddress *first = stored->closed;
 
-    ARRAY_FOREACH (entry, memory->closed, CLOSED_ADDRESSES_MAX)
+    ARRAY_FOREACH (entry, stored->closed, CLOSED_ADDRESSES_MAX)
         if (entry->until < first->until)
             first = entry;
     *first = *address;
 }
 
-void memory_wake(Memory *memory) {
-    if (memory->exposed)
-        memory->witness = false;
+void persistent_state_after_restart(PersistentState *stored) {
+    if (stored->exposed)
+        stored->has_acked_writes = false;
 }
 
-int memory_from_json(Json *json, Memory *ret, Error *error) {
-    _cleanup_memory_ Memory memory = {};
+int persistent_state_from_json(Json *json, PersistentState *ret, Error *error) {
+    _cleanup_persistent_state_ PersistentState stored = {};
 
-    int r = format_check(json, MEMORY_VERSION, error);
+    int r = format_check(json, PERSISTENT_STATE_VERSION, error);
     if (r >= 0)
-        r = fields_from_json(memory_fields, json, &memory, error);
+        r = fields_from_json(persistent_state_fields, json, &stored, error);
     if (r >= 0)
-        r = record_from_json(json_get(json, "record"), &memory.record, error);
+        r = record_from_json(json_get(json, "record"), &stored.record, error);
     if (r < 0)
         return r;
 
@@ -65,28 +69,28 @@ int memory_from_json(Json *json, Memory *ret, Error *error) {
         r = fields_from_json(closed_fields, entry, &address, error);
         if (r < 0)
             return r;
-        memory_close_address(&memory, &address);
+        persistent_state_close_address(&stored, &address);
     }
 
     /* An absent 'data' would read as permission to initialise. */
-    if (isempty(memory.volume) || !uuid_is_valid(memory.uuid) || !json_get(json, "data"))
+    if (isempty(stored.volume) || !uuid_is_valid(stored.uuid) || !json_get(json, "data"))
         return error_set(error, -EBADMSG, "it is incomplete");
 
-    memory_done(ret);
-    *ret = TAKE_STRUCT(memory);
+    persistent_state_done(ret);
+    *ret = TAKE_STRUCT(stored);
     return 0;
 }
 
-Json *memory_to_json(const Memory *memory) {
-    Json *json = fields_to_json(memory_fields, memory);
+Json *persistent_state_to_json(const PersistentState *stored) {
+    Json *json = fields_to_json(persistent_state_fields, stored);
     _cleanup_json_ Json *closed = json_new_array();
 
-    ARRAY_FOREACH (entry, memory->closed, CLOSED_ADDRESSES_MAX)
+    ARRAY_FOREACH (entry, stored->closed, CLOSED_ADDRESSES_MAX)
         if (entry->until > 0)
             json_append(closed, fields_to_json(closed_fields, entry));
 
     json_set(json, "closedAddresses", json_length(closed) > 0 ? TAKE_PTR(closed) : NULL);
-    json_set(json, "version", json_int(MEMORY_VERSION));
-    json_set(json, "record", record_to_json(&memory->record));
+    json_set(json, "version", json_int(PERSISTENT_STATE_VERSION));
+    json_set(json, "record", record_to_json(&stored->record));
     return json;
 }

@@ -5,7 +5,7 @@
 
 #include "topology/report.h"
 
-#define MEMORY_VERSION 1
+#define PERSISTENT_STATE_VERSION 1
 
 /* Where the primary's Service may still send clients: see cmd/mysqlop-agent/replication/former-address.h. */
 typedef struct ClosedAddress {
@@ -15,30 +15,30 @@ typedef struct ClosedAddress {
 
 #define CLOSED_ADDRESSES_MAX 8
 
-typedef struct Memory {
+typedef struct PersistentState {
     char volume[VOLUME_ID_SIZE]; /* random, for the life of the volume */
     char uuid[UUID_SIZE];        /* mysqld's server UUID */
     Data data;
-    bool witness;
+    bool has_acked_writes;
     bool exposed;    /* the relay logs may hold what has not reached the disk */
     uint64_t opened; /* since this epoch the binlog may end in commits that nobody acknowledged; else 0 */
     Record record;   /* the highest that it has seen */
 
     GtidSet harmless; /* until they are in the record's base: see harmless.h */
     ClosedAddress closed[CLOSED_ADDRESSES_MAX];
-} Memory;
+} PersistentState;
 
-void memory_done(Memory *memory);
-#define _cleanup_memory_ _cleanup_(memory_done)
+void persistent_state_done(PersistentState *stored);
+#define _cleanup_persistent_state_ _cleanup_(persistent_state_done)
 
-void memory_assign(Memory *memory, const Memory *other);
+void persistent_state_assign(PersistentState *stored, const PersistentState *other);
 
 /* It takes the place of the entry that ends first. */
-void memory_close_address(Memory *memory, const ClosedAddress *address);
+void persistent_state_close_address(PersistentState *stored, const ClosedAddress *address);
 
 /* To be called on what was read when an agent starts: the machine may have lost power since. */
-void memory_wake(Memory *memory);
+void persistent_state_after_restart(PersistentState *stored);
 
 /* Replaces what *ret held. */
-int memory_from_json(Json *json, Memory *ret, Error *error);
-Json *memory_to_json(const Memory *memory);
+int persistent_state_from_json(Json *json, PersistentState *ret, Error *error);
+Json *persistent_state_to_json(const PersistentState *stored);

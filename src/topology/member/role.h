@@ -6,8 +6,8 @@
 
 #include "topology/member/member.h"
 
-/* For STEP_REMEMBER, *next is what to store. Otherwise it is left alone. */
-Step role_plan(const Member *member, Memory *next);
+/* For STEP_STORE_STATE, *next is what to store. Otherwise it is left alone. */
+Step role_plan(const Member *member, PersistentState *next);
 
 /* Whether its data cannot follow the source. Only while mysqld runs. */
 bool role_needs_clone(const Member *member);

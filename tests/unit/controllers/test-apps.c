@@ -176,7 +176,7 @@ START_TEST(the_phase_follows_the_deployment) {
         row->observed, row->replicas, row->updated, row->available, row->available, row->conditions);
     _cleanup_(plan_done) Plan plan = {};
 
-    rollout_report(&plan, &(Observation){object}, deployment, &(Trouble){});
+    deployment_plan_status(&plan, &(Observation){object}, deployment, &(Trouble){});
     ck_assert_str_eq(json_get_string(plan.status, "phase"), row->phase);
 }
 END_TEST

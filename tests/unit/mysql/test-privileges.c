@@ -7,12 +7,12 @@
 START_TEST(rights_are_granted_before_any_is_revoked) {
     _cleanup_json_ Json *have = sketch("{a.*: {SELECT: true, DROP: true}, '': {role: true}}");
     _cleanup_json_ Json *want = sketch("{a.*: {SELECT: true}, '*.*': {DROP: true, PROCESS: true}}");
-    _cleanup_strv_ char **statements = rights_statements("u", have, want);
+    _cleanup_strv_ char **statements = privileges_statements("u", have, want);
     _cleanup_free_ char *text = strv_join(statements, "; ");
 
     ck_assert_str_eq(
         text, "GRANT DROP, PROCESS ON *.* TO u AS `root`@`%`; REVOKE DROP ON a.* FROM u; REVOKE role FROM u");
-    ck_assert_ptr_null(rights_statements("u", want, want));
+    ck_assert_ptr_null(privileges_statements("u", want, want));
 }
 END_TEST
 

@@ -62,11 +62,11 @@ START_TEST(the_record_keeps_its_first_format) {
     ck_assert_int_eq(record_from_json(json, &record, NULL), 0);
     ck_assert(record.epoch == 12 && record.state == RECORD_SYNCING && record.election == ELECTION_FORCED);
     ck_assert(record.acks == 2 && record.proven == 1 && record.forced == 11 && record.waived);
-    ck_assert(record.previous == 0 && record.passed_over == 2 && record.seats[8].since == 9);
+    ck_assert(record.previous == 0 && record.passed_over == 2 && record.members[8].since == 9);
     ck_assert(gtid_set_size(&record.base) == 5 && gtid_set_size(&record.target) == 14);
     ck_assert_str_eq(record.primary.uuid, A);
     ck_assert_str_eq(record_source(&record)->address, "fd00::2");
-    ck_assert_uint_eq(record_standing(&record, STANDING_RETIRING), MEMBER_BIT(2));
+    ck_assert_uint_eq(record_members_with(&record, MEMBERSHIP_RETIRING), MEMBER_BIT(2));
     ck_assert_uint_eq(record_voters(&record), 0xe);
     ck_assert_uint_eq(record_quorum(&record), 3);
 
@@ -81,17 +81,17 @@ END_TEST
 
 START_TEST(the_memory_keeps_its_first_format) {
     _cleanup_json_ Json *json = parse(MEMORY_V1);
-    _cleanup_memory_ Memory memory = {};
+    _cleanup_persistent_state_ PersistentState stored = {};
 
-    ck_assert_int_eq(memory_from_json(json, &memory, NULL), 0);
-    ck_assert(memory.data == DATA_JOINED && memory.witness && memory.exposed && memory.opened == 7);
-    ck_assert_uint_eq(memory.record.epoch, 12);
+    ck_assert_int_eq(persistent_state_from_json(json, &stored, NULL), 0);
+    ck_assert(stored.data == DATA_JOINED && stored.has_acked_writes && stored.exposed && stored.opened == 7);
+    ck_assert_uint_eq(stored.record.epoch, 12);
 
-    _cleanup_json_ Json *written = memory_to_json(&memory);
+    _cleanup_json_ Json *written = persistent_state_to_json(&stored);
     ck_assert(json_equal(written, json));
 
-    memory_wake(&memory);
-    ck_assert(!memory.witness);
+    persistent_state_after_restart(&stored);
+    ck_assert(!stored.has_acked_writes);
 }
 END_TEST
 
@@ -115,16 +115,16 @@ END_TEST
 
 START_TEST(orders_come_back_whole_and_have_defaults) {
     _cleanup_json_ Json *json = parse(ORDERS), *bare = parse("{'version':1}");
-    _cleanup_orders_ Orders orders = {};
+    _cleanup_desired_state_ DesiredState desired = {};
 
-    ck_assert_int_eq(orders_from_json(json, &orders, NULL), 0);
-    ck_assert(orders.durability == DURABILITY_FSYNC && orders.failover_timeout == 500 * USEC_PER_MSEC);
-    _cleanup_json_ Json *written = orders_to_json(&orders);
+    ck_assert_int_eq(desired_state_from_json(json, &desired, NULL), 0);
+    ck_assert(desired.durability == DURABILITY_FSYNC && desired.failover_timeout == 500 * USEC_PER_MSEC);
+    _cleanup_json_ Json *written = desired_state_to_json(&desired);
     ck_assert(json_equal(written, json));
 
-    ck_assert_int_eq(orders_from_json(bare, &orders, NULL), 0);
-    ck_assert(orders.record.epoch == 0 && orders.durability == DURABILITY_REQUIRED);
-    ck_assert_uint_eq(orders.failover_timeout, FAILOVER_TIMEOUT_DEFAULT_USEC);
+    ck_assert_int_eq(desired_state_from_json(bare, &desired, NULL), 0);
+    ck_assert(desired.record.epoch == 0 && desired.durability == DURABILITY_REQUIRED);
+    ck_assert_uint_eq(desired.failover_timeout, FAILOVER_TIMEOUT_DEFAULT_USEC);
 }
 END_TEST
 
@@ -135,9 +135,9 @@ END_TEST
     }
 
 DEFINE_READER(Record, record)
-DEFINE_READER(Memory, memory)
+DEFINE_READER(PersistentState, persistent_state)
 DEFINE_READER(Report, report)
-DEFINE_READER(Orders, orders)
+DEFINE_READER(DesiredState, desired_state)
 
 static const struct {
     int (*read)(Json *json, Error *error);
@@ -158,15 +158,15 @@ static const struct {
     {read_record, RECORD_V1, "'primary':{'member':0", "'primary':{'member':5", "contradicts"},
     {read_record, RECORD_V1, "'candidate'", "'nobody'", "contradicts"},
     {read_record, RECORD_V1, "'member':8", "'member':9", "'members'"},
-    {read_memory, MEMORY_V1, "'version':1", "'version':2", "version 2"},
-    {read_memory, MEMORY_V1, "'data':'Joined',", "", "incomplete"},
-    {read_memory, MEMORY_V1, B, "bbbb", "incomplete"},
-    {read_memory, MEMORY_V1, "Syncing", "Dancing", "'state'"},
+    {read_persistent_state, MEMORY_V1, "'version':1", "'version':2", "version 2"},
+    {read_persistent_state, MEMORY_V1, "'data':'Joined',", "", "incomplete"},
+    {read_persistent_state, MEMORY_V1, B, "bbbb", "incomplete"},
+    {read_persistent_state, MEMORY_V1, "Syncing", "Dancing", "'state'"},
     {read_report, REPORT, "'version':1,", "", "version 0"},
     {read_report, REPORT, "'member':1", "'member':9", "'member'"},
     {read_report, REPORT, B, "bbbb", "'uuid'"},
     {read_report, REPORT, ":1-3", ":x-3", "'held'"},
-    {read_orders, ORDERS, "Fsync", "fsync", "'durability'"},
+    {read_desired_state, ORDERS, "Fsync", "fsync", "'durability'"},
 };
 
 START_TEST(a_refusal_names_its_cause) {

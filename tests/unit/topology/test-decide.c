@@ -9,7 +9,7 @@
 
 static Record record;
 static Report reports[MEMBERS_MAX];
-static Situation situation;
+static DecisionInput input;
 static Decision decision;
 
 static void hold(int member, uint64_t executed, uint64_t held) {
@@ -40,7 +40,7 @@ static void serve(unsigned size, uint64_t writes) {
         .previous = MEMBER_NONE,
         .passed_over = MEMBER_NONE,
     };
-    situation = (Situation){.name = "db",
+    input = (DecisionInput){.name = "db",
                             .record = &record,
                             .size = size,
                             .failover_enabled = true,
@@ -49,12 +49,12 @@ static void serve(unsigned size, uint64_t writes) {
     MEMBER_FOREACH (m, (1U << size) - 1) {
         reports[m] = (Report){.member = m, .uuid = UUID_0, .data = DATA_JOINED, .server = SERVER_RUNNING};
         reports[m].uuid[0] = reports[m].volume[0] = (char) ('0' + m);
-        reports[m].witness = reports[m].serving = true;
+        reports[m].has_acked_writes = reports[m].serving = true;
         reports[m].writable = m == 0;
         reports[m].following = m != 0;
         hold(m, writes, writes);
-        record.seats[m] = (Seat){STANDING_FULL, {reports[m].volume[0]}, 1};
-        situation.members[m] = (Sighting){.report = &reports[m], .address = "10.0.0.1", .claimed = true};
+        record.members[m] = (MemberEntry){MEMBERSHIP_FULL, {reports[m].volume[0]}, 1};
+        input.members[m] = (MemberObservation){.report = &reports[m], .address = "10.0.0.1", .claimed = true};
     }
     answer((1U << size) - 1);
 }
@@ -69,14 +69,14 @@ static void clear(void) {
 /* Returns whether the record changed. */
 static bool decide(void) {
     decision_done(&decision);
-    topology_decide(&situation, &decision);
+    topology_decide(&input, &decision);
     if (decision.record.epoch > 0)
         record_assign(&record, &decision.record);
     return decision.record.epoch > 0;
 }
 
 static void lose_primary(void) {
-    situation.members[0].report = NULL;
+    input.members[0].report = NULL;
     MEMBER_FOREACH (m, record_voters(&record))
         reports[m].silent = true;
 }
@@ -89,7 +89,7 @@ static void replace_volume(int member) {
 }
 
 static void ask(RequestType type, int member) {
-    situation.request = (Request){.type = type, .member = member, .id = "abc"};
+    input.request = (Request){.type = type, .member = member, .id = "abc"};
 }
 
 /* The voters answer each record of the election, until it needs more than that. */
@@ -105,10 +105,10 @@ static void elect(void) {
 
 START_TEST(a_healthy_cluster_is_left_alone) {
     serve(_i, 10);
-    ck_assert(!decide() && topology_is_settled(&situation));
+    ck_assert(!decide() && topology_is_settled(&input));
     ck_assert(decision.closed.cause == CAUSE_NONE && decision.recheck == USEC_INFINITY);
     ck_assert_uint_eq(decision.pods, _i);
-    ck_assert_int_eq(topology_survives(&situation, 0).cause == CAUSE_NONE, _i >= 3);
+    ck_assert_int_eq(topology_survives(&input, 0).cause == CAUSE_NONE, _i >= 3);
 }
 END_TEST
 
@@ -116,11 +116,11 @@ START_TEST(a_stalled_replica_alone_is_not_promoted) {
     serve(3, 10);
     hold(1, 4, 4);
     lose_primary();
-    situation.members[2].report = NULL;
+    input.members[2].report = NULL;
 
     ck_assert(!decide());
-    _cleanup_free_ char *message = obstacle_message(&situation, decision.closed);
-    ck_assert_str_eq(obstacle_reason(decision.closed), "AwaitingMembers");
+    _cleanup_free_ char *message = blocker_message(&input, decision.closed);
+    ck_assert_str_eq(blocker_reason(decision.closed), "AwaitingMembers");
     ck_assert_ptr_nonnull(strstr(message, "Waiting for db-0 and db-2."));
     ck_assert_ptr_nonnull(strstr(message, "--accept-data-loss"));
 }
@@ -134,7 +134,7 @@ START_TEST(the_winner_applies_its_relay_log_however_long_that_takes) {
     elect();
     ck_assert(record.state == RECORD_SYNCING && record.candidate.member == 2);
 
-    situation.record_age = USEC_PER_DAY;
+    input.record_age = USEC_PER_DAY;
     ck_assert(!decide() && decision.closed.cause == CAUSE_APPLYING);
 
     hold(1, 1, 1000);
@@ -146,13 +146,13 @@ END_TEST
 
 START_TEST(of_two_members_the_one_that_wrote_alone_is_awaited) {
     serve(2, 10);
-    situation.durability = DURABILITY_PREFERRED;
-    situation.members[1].report = NULL;
+    input.durability = DURABILITY_PREFERRED;
+    input.members[1].report = NULL;
     reports[0].starved = true;
     ck_assert(decide() && record.acks == 0 && record.proven == 0);
 
-    situation.members[1].report = &reports[1];
-    situation.record_age = USEC_PER_DAY;
+    input.members[1].report = &reports[1];
+    input.record_age = USEC_PER_DAY;
     answer(MEMBER_BIT(1));
     lose_primary();
     ck_assert(!decide());
@@ -162,8 +162,8 @@ END_TEST
 
 START_TEST(the_daemons_own_lack_of_a_route_decides_nothing) {
     serve(3, 10);
-    situation.members[0] = (Sighting){.leaving = true};
-    situation.record_age = USEC_PER_DAY;
+    input.members[0] = (MemberObservation){.leaving = true};
+    input.record_age = USEC_PER_DAY;
     ck_assert(!decide() && decision.closed.cause == CAUSE_NONE);
 }
 END_TEST
@@ -179,10 +179,10 @@ END_TEST
 START_TEST(a_replica_ahead_of_the_primarys_report_has_not_diverged) {
     serve(3, 10);
     hold(1, 15, 20);
-    ck_assert(!decide() && member_describe(&situation, 1).ready);
+    ck_assert(!decide() && member_describe(&input, 1).ready);
 
     gtid_set_add_range(&reports[1].held, reports[1].uuid, 1, 1);
-    ck_assert(!member_describe(&situation, 1).ready && !member_describe(&situation, 1).readable);
+    ck_assert(!member_describe(&input, 1).ready && !member_describe(&input, 1).readable);
 }
 END_TEST
 
@@ -194,7 +194,7 @@ START_TEST(a_switchover_goes_back_if_the_candidate_does_not_catch_up) {
     answer(0x7);
     ck_assert(!decide() && decision.recheck < USEC_PER_MINUTE);
 
-    situation.record_age = decision.recheck;
+    input.record_age = decision.recheck;
     ck_assert(decide() && record.state == RECORD_SYNCING && record.candidate.member == 0);
     answer(0x7);
     ck_assert(decide() && record.state == RECORD_SERVING && record.primary.member == 0);
@@ -205,9 +205,9 @@ END_TEST
 START_TEST(an_emptied_member_is_neither_ready_nor_a_witness) {
     serve(3, 10);
     replace_volume(1);
-    ck_assert(decide() && streq(record.seats[1].volume, "f"));
+    ck_assert(decide() && streq(record.members[1].volume, "f"));
     answer(0x7);
-    ck_assert(!member_describe(&situation, 1).ready);
+    ck_assert(!member_describe(&input, 1).ready);
 
     lose_primary();
     ck_assert(!decide() && decision.closed.cause == CAUSE_NO_QUORUM);
@@ -221,7 +221,7 @@ END_TEST
 START_TEST(a_cloning_member_does_not_delay_a_failover) {
     serve(5, 10);
     reports[4].cloning = true;
-    reports[4].witness = reports[4].following = false;
+    reports[4].has_acked_writes = reports[4].following = false;
     lose_primary();
     elect();
     ck_assert(record.state == RECORD_SERVING && record.primary.member == 1);
@@ -231,11 +231,11 @@ END_TEST
 START_TEST(a_lost_record_is_recovered_once_every_member_has_shown_its_copy) {
     serve(3, 10);
     record_done(&record);
-    situation.members[2].report = NULL;
+    input.members[2].report = NULL;
     ck_assert(!decide());
     ck_assert(decision.closed.cause == CAUSE_RECOVERING && decision.closed.members == MEMBER_BIT(2));
 
-    situation.members[2].report = &reports[2];
+    input.members[2].report = &reports[2];
     ck_assert(decide() && record.state == RECORD_SERVING && record.epoch > 2);
 }
 END_TEST
@@ -261,8 +261,8 @@ START_TEST(a_lost_primarys_last_report_does_not_count_towards_the_next_failover)
         answer(MEMBER_BIT(1) | MEMBER_BIT(2));
     while (record.state != RECORD_SERVING && decide());
 
-    Obstacle obstacle = topology_survives(&situation, 0);
-    ck_assert(obstacle.cause == CAUSE_NO_QUORUM && obstacle.members == MEMBER_BIT(0));
+    Blocker blocker = topology_survives(&input, 0);
+    ck_assert(blocker.cause == CAUSE_NO_QUORUM && blocker.members == MEMBER_BIT(0));
 }
 END_TEST
 
@@ -290,15 +290,15 @@ START_TEST(a_harmless_gtid_is_logged_once_all_know_of_it_and_joins_the_base_once
     gtid_set_add_range(&harmless, reports[2].uuid, 1, 1);
     gtid_set_assign(&reports[2].harmless, &harmless);
     gtid_set_assign(&reports[2].harmless_executed, &harmless);
-    harmless_known_to_any(&situation, &found);
+    harmless_known_to_any(&input, &found);
     ck_assert(gtid_set_equal(&found, &harmless));
 
     MEMBER_FOREACH (m, 3) {
-        harmless_known_to_all(&situation, &found);
+        harmless_known_to_all(&input, &found);
         ck_assert_uint_eq(found.count, 0);
         gtid_set_assign(&reports[m].harmless, &harmless);
     }
-    harmless_known_to_all(&situation, &found);
+    harmless_known_to_all(&input, &found);
     ck_assert(gtid_set_equal(&found, &harmless));
 
     MEMBER_FOREACH (m, 3) {
@@ -316,14 +316,14 @@ START_TEST(a_pod_is_replaced_for_its_address_only_if_no_write_would_wait) {
     reports[1].wants_new_pod = true;
     ck_assert(!decide() && decision.new_pods == MEMBER_BIT(1));
 
-    situation.members[1].keeps_address = true;
+    input.members[1].keeps_address = true;
     ck_assert(!decide() && decision.new_pods == 0);
 
-    situation.members[1].keeps_address = false;
-    situation.members[1].leaving = true;
+    input.members[1].keeps_address = false;
+    input.members[1].leaving = true;
     ck_assert(!decide() && decision.new_pods == 0);
 
-    situation.members[1].leaving = reports[2].following = false;
+    input.members[1].leaving = reports[2].following = false;
     ck_assert(!decide() && decision.new_pods == 0);
 }
 END_TEST
@@ -333,10 +333,10 @@ START_TEST(readers_give_way_only_to_a_switchover_that_waits) {
     reports[1].lag = reports[2].lag = LAG_LIMIT_USEC;
     ck_assert(!decide() && decision.awaited == 0);
 
-    situation.members[0].leaving = true;
+    input.members[0].leaving = true;
     ck_assert(!decide() && decision.awaited == (MEMBER_BIT(1) | MEMBER_BIT(2)));
 
-    situation.members[0].leaving = false;
+    input.members[0].leaving = false;
     ask(REQUEST_SWITCHOVER, 2);
     ck_assert(!decide() && decision.awaited == MEMBER_BIT(2));
 }

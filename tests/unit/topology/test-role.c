@@ -15,7 +15,7 @@
 #define ADDRESS "10.0.0.2"
 
 static Member member;
-static Memory next;
+static PersistentState next;
 static FormerAddress former;
 static usec_t now;
 
@@ -32,17 +32,17 @@ static void execute(const char *text) {
 static void set_up(void) {
     member = (Member){
         .ordinal = 1,
-        .memory = {"1", OWN, DATA_JOINED, .witness = true, .exposed = true},
-        .server = {SERVER_RUNNING, GATE_READS, .has_channel = true, .receiving = true, .connected = true,
-                   .applying = true, .feed = {PRIMARY, "10.0.0.1", true}},
+        .stored = {"1", OWN, DATA_JOINED, .has_acked_writes = true, .exposed = true},
+        .server = {SERVER_RUNNING, ACCESS_READS, .has_channel = true, .receiving = true, .connected = true,
+                   .applying = true, .replication_source = {PRIMARY, "10.0.0.1", true}},
         .source = {true, "10.0.0.1"},
         .sampled = true,
     };
-    member.memory.record = (Record){
+    member.stored.record = (Record){
         .epoch = 5,
         .primary = {0, PRIMARY, "10.0.0.1"},
         .candidate = {MEMBER_NONE},
-        .seats = {{STANDING_FULL, "0", 1}, {STANDING_FULL, "1", 1}, {STANDING_FULL, "2", 1}},
+        .members = {{MEMBERSHIP_FULL, "0", 1}, {MEMBERSHIP_FULL, "1", 1}, {MEMBERSHIP_FULL, "2", 1}},
     };
     former = (FormerAddress){};
     now = USEC_PER_SEC;
@@ -51,14 +51,14 @@ static void set_up(void) {
 
 static void tear_down(void) {
     member_done(&member);
-    memory_done(&next);
+    persistent_state_done(&next);
 }
 
 static Step plan(void) {
     Step step = role_plan(&member, &next);
 
-    if (step == STEP_REMEMBER)
-        memory_assign(&member.memory, &next);
+    if (step == STEP_STORE_STATE)
+        persistent_state_assign(&member.stored, &next);
     return step;
 }
 
@@ -81,14 +81,14 @@ START_TEST(a_harmless_gtid_is_no_divergence_and_is_forgotten_once_it_is_in_the_b
     set_gtids(&harmless, OWN ":1");
     member_add_harmless(&member, &harmless);
     ck_assert(!member_has_diverged(&member));
-    ck_assert_int_eq(plan(), STEP_REMEMBER);
+    ck_assert_int_eq(plan(), STEP_STORE_STATE);
     ck_assert_int_eq(plan(), STEP_IDLE);
     assert_reports(PRIMARY ":1-10", OWN ":1");
 
-    record_assign(&member.offered, &member.memory.record);
+    record_assign(&member.offered, &member.stored.record);
     member.offered.epoch++;
     set_gtids(&member.offered.base, OWN ":1");
-    ck_assert_int_eq(plan(), STEP_REMEMBER);
+    ck_assert_int_eq(plan(), STEP_STORE_STATE);
     ck_assert_int_eq(plan(), STEP_IDLE);
     assert_reports(PRIMARY ":1-10," OWN ":1", "");
 
@@ -98,10 +98,10 @@ START_TEST(a_harmless_gtid_is_no_divergence_and_is_forgotten_once_it_is_in_the_b
 END_TEST
 
 START_TEST(a_follower_may_get_what_the_candidate_has_logged) {
-    Record *record = &member.memory.record;
+    Record *record = &member.stored.record;
 
     execute(PRIMARY ":1-10," OTHER ":1");
-    record->candidate = (Holder){2, OTHER};
+    record->candidate = (Instance){2, OTHER};
     record->state = RECORD_FENCING;
     ck_assert(member_has_diverged(&member));
     record->state = RECORD_SYNCING;
@@ -111,12 +111,12 @@ END_TEST
 
 START_TEST(the_candidate_drops_its_readers) {
     member.server.receiving = false;
-    member.memory.record.state = RECORD_FENCING;
-    member.memory.record.election = ELECTION_FAILOVER;
+    member.stored.record.state = RECORD_FENCING;
+    member.stored.record.election = ELECTION_FAILOVER;
     ck_assert_int_eq(plan(), STEP_IDLE);
 
-    member.memory.record.state = RECORD_SYNCING;
-    member.memory.record.candidate = (Holder){1, OWN};
+    member.stored.record.state = RECORD_SYNCING;
+    member.stored.record.candidate = (Instance){1, OWN};
     ck_assert_int_eq(plan(), STEP_CLOSE);
 }
 END_TEST
@@ -138,28 +138,28 @@ static void pass(unsigned seconds, const char *address) {
 
 /* Member 1 has been the primary for long, and now hears of an election and then of its end. */
 static void depose(Election election, ServerState state, uint64_t records_missed) {
-    Record follower = member.memory.record;
+    Record follower = member.stored.record;
 
-    member.memory.record.primary = (Holder){1, OWN, ADDRESS};
+    member.stored.record.primary = (Instance){1, OWN, ADDRESS};
     member.server.state = SERVER_RUNNING;
     former.started = true;
     pass(1000, ADDRESS);
 
     member.server.state = state;
-    member.offered = member.memory.record;
+    member.offered = member.stored.record;
     member.offered.epoch += 1 + records_missed;
     member.offered.state = RECORD_FENCING;
     member.offered.election = election;
     pass(1, ADDRESS);
-    ck_assert_int_eq(plan(), STEP_REMEMBER);
+    ck_assert_int_eq(plan(), STEP_STORE_STATE);
 
     follower.epoch = member.offered.epoch + 2;
     member.offered = follower;
     pass(1, ADDRESS);
-    ck_assert_int_eq(plan(), STEP_REMEMBER);
+    ck_assert_int_eq(plan(), STEP_STORE_STATE);
 
     member.server.state = SERVER_RUNNING;
-    member.server.gate = GATE_CLOSED;
+    member.server.access = ACCESS_CLOSED;
     pass(1, ADDRESS);
 }
 
@@ -191,12 +191,12 @@ START_TEST(a_new_pod_ends_the_wait_if_it_has_a_new_address) {
 END_TEST
 
 static void restart_at(const char *address) {
-    _cleanup_json_ Json *stored = memory_to_json(&member.memory);
-    _cleanup_memory_ Memory read = {};
+    _cleanup_json_ Json *stored = persistent_state_to_json(&member.stored);
+    _cleanup_persistent_state_ PersistentState read = {};
 
     json_set(stored, "record", NULL); /* the one here is only a sketch */
-    ck_assert_int_eq(memory_from_json(stored, &read, NULL), 0);
-    memcpy(member.memory.closed, read.closed, sizeof(read.closed));
+    ck_assert_int_eq(persistent_state_from_json(stored, &read, NULL), 0);
+    memcpy(member.stored.closed, read.closed, sizeof(read.closed));
     former = (FormerAddress){};
     pass(5, address);
 }
@@ -206,11 +206,11 @@ START_TEST(each_former_address_stays_closed_wherever_the_member_was_in_between) 
     const char *second = "10.0.0.8", *third = "10.0.0.9";
 
     depose(ELECTION_FAILOVER, SERVER_RUNNING, 0);
-    member.offered = member.memory.record;
+    member.offered = member.stored.record;
     member.offered.epoch++;
-    member.memory.record.primary = (Holder){1, OWN, "10.0.0.8"};
+    member.stored.record.primary = (Instance){1, OWN, "10.0.0.8"};
     restart_at(third);
-    ck_assert_int_eq(plan(), STEP_REMEMBER);
+    ck_assert_int_eq(plan(), STEP_STORE_STATE);
 
     STRV_FOREACH (address, STRV(ADDRESS, second, third)) {
         restart_at(*address);

@@ -58,7 +58,7 @@ static int round_fulfil(Round *round, Sql *sql, const char *key, Json *wish, Jso
     if (drop && !json_get_bool(wish, "dropped") && !round->awaited)
         return 0;
     if (!json_get_bool(wish, "dropped"))
-        r = wish_fulfil(sql, wish, json_get(round->notes, key), &usable, error);
+        r = desired_account_apply(sql, wish, json_get(round->notes, key), &usable, error);
     if (r < 0 && !can_go_on(sql))
         return r;
 
@@ -80,7 +80,7 @@ static void drop_shadows(Sql *sql) {
 
     int r = sql_query(sql,
                       "SELECT user, host FROM mysql.user WHERE (user = '" ACCOUNT_MEMBER "' AND host <> '%') "
-                      "OR (user IN ('" ACCOUNT_AGENT "', '" ACCOUNT_STEWARD "') AND host <> 'localhost') "
+                      "OR (user IN ('" ACCOUNT_AGENT "', '" ACCOUNT_RECONCILER "') AND host <> 'localhost') "
                       "OR (user = '' AND host NOT IN ('', '%', 'localhost'))",
                       &rows, NULL);
     while (r >= 0 && sql_rows_next(rows)) {
@@ -97,7 +97,7 @@ static void drop_shadows(Sql *sql) {
 
 static void round_run(void *job) {
     Round *round = job;
-    const SqlLogin login = {.user = ACCOUNT_STEWARD, .password = round->password};
+    const SqlLogin login = {.user = ACCOUNT_RECONCILER, .password = round->password};
     _cleanup_json_ Json *outcomes = json_new_object();
     _cleanup_error_ Error error = {};
     _cleanup_(sql_freep) Sql *sql = NULL;
@@ -106,7 +106,7 @@ static void round_run(void *job) {
     int r = sql_connect(&login, &sql, &error);
     if (r >= 0)
         r = sql_run(sql, &error, "SET SESSION lock_wait_timeout = 1");
-    if (r >= 0 && json_get(round->wishes, WISH_KEY_ROOT)) /* a paused cluster has no wish */
+    if (r >= 0 && json_get(round->wishes, DESIRED_ACCOUNT_KEY_ROOT)) /* a paused cluster has no wish */
         drop_shadows(sql);
     JSON_OBJECT_FOREACH (wish, round->wishes)
         if (r >= 0 && json_object_is_type(wish.value, json_type_object))
@@ -154,7 +154,7 @@ static void steward_answer(Agent *agent, Json *outcomes) {
     (void) file_read("/etc/resolv.conf", RESOLVER_SIZE_MAX, &resolver, NULL);
     _cleanup_free_ char *domain = resolver_domain(strempty(resolver), agent->peer_domain);
     _cleanup_json_ Json *answer =
-        JSON_OBJECT({"version", json_int(WISHES_VERSION)},
+        JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)},
                                               {"domain", json_string(domain)},
                                               {"outcomes", json_ref(outcomes)});
     _cleanup_free_ char *line = json_format(answer);
@@ -172,8 +172,8 @@ static void round_done(void *job, void *userdata) {
     bool final = round->outcomes && outcomes_are_final(round->outcomes);
 
     steward->due_at = clock_monotonic() + (final ? CHECK_PERIOD_USEC : RETRY_PERIOD_USEC);
-    if (json_get_bool(round->outcomes, WISH_KEY_ROOT, "usable"))
-        secrets_offer_root(agent, json_get_string(round->wishes, WISH_KEY_ROOT, "password"));
+    if (json_get_bool(round->outcomes, DESIRED_ACCOUNT_KEY_ROOT, "usable"))
+        secrets_offer_root(agent, json_get_string(round->wishes, DESIRED_ACCOUNT_KEY_ROOT, "password"));
     if (round->outcomes && steward->stream && !steward->incoming)
         steward_answer(agent, round->outcomes);
     agent_update(agent);
@@ -190,7 +190,7 @@ static void interrupt_run(void *password) {
     if (r >= 0)
         r = sql_query(sql,
                       "SELECT processlist_id AS id FROM performance_schema.threads "
-                      "WHERE processlist_user = '" ACCOUNT_STEWARD "'",
+                      "WHERE processlist_user = '" ACCOUNT_RECONCILER "'",
                       &rows, NULL);
     while (r >= 0 && sql_rows_next(rows))
         (void) sql_run(sql, NULL, "KILL %" PRIu64, sql_rows_get_number(rows, "id"));
@@ -226,9 +226,9 @@ void steward_update(Agent *agent) {
 
     if (!steward || (!steward->worker && !steward->incoming))
         return;
-    if (!member_leads(member) || member->impatient)
+    if (!member_leads(member) || member->handover_expired)
         return steward_resign(agent);
-    if (member->server.gate != GATE_OPEN || (!steward->incoming && agent->now < steward->due_at))
+    if (member->server.access != ACCESS_OPEN || (!steward->incoming && agent->now < steward->due_at))
         return;
 
     Round *round = agent_idle_job(agent, &round_type, sizeof(Round), &steward->worker);
@@ -258,7 +258,7 @@ void steward_take_wishes(Agent *agent, HttpCall *call) {
 
     const char *body = http_call_body(call, &size);
     if (json_parse_within(body, size, JSON_COST_OF_DOCUMENT, &json, NULL) < 0 ||
-        json_get_int(json, "version") != WISHES_VERSION ||
+        json_get_int(json, "version") != ACCOUNTS_PROTOCOL_VERSION ||
         !json_object_is_type(json_get(json, "wishes"), json_type_object))
         return http_call_reply(call, 400, NULL, NULL);
     if (agent->volume_failure || !member_leads(&agent->member))

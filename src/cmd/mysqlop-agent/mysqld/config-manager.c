@@ -214,10 +214,10 @@ int tuner_init(Tuner *tuner, Error *error) {
     return r < 0 ? error_wrap(error, r, "cannot read " AGENT_ENV_SETTINGS) : 0;
 }
 
-void tuner_take_orders(Tuner *tuner, const Orders *orders) {
-    Json *values = orders_settings_for(orders, getenv(AGENT_ENV_POD));
+void tuner_take_orders(Tuner *tuner, const DesiredState *desired) {
+    Json *values = desired_state_settings_for(desired, getenv(AGENT_ENV_POD));
 
-    if (values && text_replace(&tuner->digest, json_get_string(orders->settings, "digest"))) {
+    if (values && text_replace(&tuner->digest, json_get_string(desired->settings, "digest"))) {
         settings_assign(&tuner->arrived, values);
         tuner->due = true;
     }
@@ -250,7 +250,7 @@ void tuner_update(Agent *agent) {
     text_replace(&t->digest, tuner->digest);
     text_replace(&t->pod, getenv(AGENT_ENV_POD));
     memcpy(t->password, agent->supervisor.password, sizeof(t->password));
-    memcpy(t->uuid, agent->member.memory.uuid, sizeof(t->uuid));
+    memcpy(t->uuid, agent->member.stored.uuid, sizeof(t->uuid));
     memcpy(t->address, agent->address, sizeof(t->address));
     t->running = agent->member.server.state == SERVER_RUNNING;
 

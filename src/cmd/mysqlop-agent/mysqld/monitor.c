@@ -226,17 +226,17 @@ static bool look_is_due(const Agent *agent) {
 }
 
 static void look_expect(Look *look, const Member *member) {
-    const Memory *memory = &member->memory;
-    const Record *record = &memory->record;
+    const PersistentState *stored = &member->stored;
+    const Record *record = &stored->record;
 
     look->own_uuid[0] = '\0';
-    if (record->epoch == 0 || memory->data != DATA_JOINED || member_is(member, &record->primary) ||
+    if (record->epoch == 0 || stored->data != DATA_JOINED || member_is(member, &record->primary) ||
         (record->state == RECORD_SYNCING && member_is(member, &record->candidate)))
         return;
 
-    memcpy(look->own_uuid, memory->uuid, sizeof(look->own_uuid));
+    memcpy(look->own_uuid, stored->uuid, sizeof(look->own_uuid));
     gtid_set_assign(&look->expected, &record->base);
-    gtid_set_add(&look->expected, &memory->harmless);
+    gtid_set_add(&look->expected, &stored->harmless);
     gtid_set_add(&look->expected, &member->harmless);
 }
 
@@ -256,7 +256,7 @@ void monitor_update(Agent *agent) {
     look->pid = agent->supervisor.pid;
     look_expect(look, member);
     look->query = (StatusQuery){
-        .waiting = gate_commits(member->server.gate),
+        .waiting = access_allows_commits(member->server.access),
         .followers = leads,
         .sessions =
             leads && (!listener_has_daemon(&agent->listener) || monitor->committed_at < monitor->answered_at),
@@ -275,7 +275,7 @@ bool monitor_is_starved(const Agent *agent) {
 
     if (member_acks(&agent->member) == 0 || agent->member.server.state != SERVER_RUNNING)
         return false;
-    return monitor->answered_at >= monitor->followed_at + agent->orders.failover_timeout ||
+    return monitor->answered_at >= monitor->followed_at + agent->desired.failover_timeout ||
            monitor->answered_at >= monitor->committed_at + 2 * agent_patience(agent);
 }
 

@@ -101,7 +101,7 @@ static void leave_service(Agent *agent) {
 }
 
 void supervisor_stop(Agent *agent) {
-    assert(!gate_commits(agent->member.server.gate));
+    assert(!access_allows_commits(agent->member.server.access));
 
     if (agent->supervisor.pid > 0) {
         kill(agent->supervisor.pid, SIGTERM);

@@ -108,34 +108,36 @@ static Donor donor_of(const Agent *agent, int member, const char *uuid,
 }
 
 /* A donor serves one clone at a time, so members start at different replicas, and move on with each try. */
-static void choice_fill(DonorChoice *choice, const Agent *agent, const Feed *feed) {
+static void choice_fill(DonorChoice *choice, const Agent *agent,
+                        const ReplicationSource *replication_source) {
     const Member *member = &agent->member;
     size_t count = MIN(json_length(agent->donors), MEMBERS_MAX);
     size_t start = (size_t) member->ordinal + agent->steps.failures[STEP_CLONE];
 
-    record_assign(&choice->record, &member->memory.record);
+    record_assign(&choice->record, &member->stored.record);
     choice->version = xstrdup(agent->monitor.version);
-    choice->source = donor_of(agent, member_source(member)->member, feed->uuid, feed->address);
+    choice->source =
+        donor_of(agent, member_source(member)->member, replication_source->uuid, replication_source->address);
     if (choice->record.state != RECORD_SERVING ||
         agent->cloner.failures % TRIES_PER_ROUND == TRIES_PER_ROUND - 1)
         return;
 
     for (size_t i = 0; i < count; i++) {
-        Holder holder = {};
+        Instance instance = {};
 
-        if (holder_from_json(json_object_array_get_idx(agent->donors, (start + i) % count), &holder, NULL) >=
-                0 &&
-            holder.member != member->ordinal)
+        if (instance_from_json(json_object_array_get_idx(agent->donors, (start + i) % count), &instance,
+                               NULL) >= 0 &&
+            instance.member != member->ordinal)
             choice->replicas[choice->n_replicas++] =
-                donor_of(agent, holder.member, holder.uuid, holder.address);
+                donor_of(agent, instance.member, instance.uuid, instance.address);
     }
 }
 
-int cloner_start(Agent *agent, const Feed *feed) {
+int cloner_start(Agent *agent, const ReplicationSource *replication_source) {
     Member *member = &agent->member;
     Copy *copy = new0(Copy, 1);
 
-    choice_fill(&copy->choice, agent, feed);
+    choice_fill(&copy->choice, agent, replication_source);
     copy->cluster = xstrdup(agent->cluster);
     copy->peer_domain = xstrdup(agent->peer_domain);
     memcpy(copy->password, agent->supervisor.password, sizeof(copy->password));
@@ -145,7 +147,7 @@ int cloner_start(Agent *agent, const Feed *feed) {
         return r;
 
     member->server.clone = CLONE_RUNNING;
-    memcpy(member->server.donor, feed->uuid, sizeof(member->server.donor));
+    memcpy(member->server.donor, replication_source->uuid, sizeof(member->server.donor));
     worker_start(agent->cloner.worker);
     return 0;
 }

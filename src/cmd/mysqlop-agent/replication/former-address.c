@@ -9,7 +9,7 @@
 /* A mysqld that has crashed leaves a kernel that refuses connections, which is an answer. Its agent then gets
  * the very next record. Any other failover is about a primary that could not be reached. */
 static bool was_found_unreachable(const FormerAddress *state, const Member *member) {
-    const Record *stored = &member->memory.record, *offered = &member->offered;
+    const Record *stored = &member->stored.record, *offered = &member->offered;
 
     if (offered->epoch <= stored->epoch || state->seen_epoch > stored->epoch ||
         stored->state != RECORD_SERVING)
@@ -30,8 +30,8 @@ static bool may_leave_unanswered(const FormerAddress *state, const Member *membe
 }
 
 /* An entry that ends too late is from before the clock was set back. */
-static bool is_closed(const Memory *memory, const char *address, usec_t now) {
-    ARRAY_FOREACH (entry, memory->closed, CLOSED_ADDRESSES_MAX)
+static bool is_closed(const PersistentState *stored, const char *address, usec_t now) {
+    ARRAY_FOREACH (entry, stored->closed, CLOSED_ADDRESSES_MAX)
         if (streq(entry->address, address) && entry->until > now && entry->until <= now + 2 * FORGOTTEN_USEC)
             return true;
     return false;
@@ -39,9 +39,9 @@ static bool is_closed(const Memory *memory, const char *address, usec_t now) {
 
 void former_address_update(FormerAddress *state, Member *member, const char *address, bool has_daemon,
                            usec_t now) {
-    const Memory *memory = &member->memory;
-    const Holder *primary = &memory->record.primary;
-    bool is_primary = memory->record.epoch > 0 && primary->member == member->ordinal;
+    const PersistentState *stored = &member->stored;
+    const Instance *primary = &stored->record.primary;
+    bool is_primary = stored->record.epoch > 0 && primary->member == member->ordinal;
 
     /* After a reboot the pod may have another address than the record, and its successor that one again. */
     if (is_primary && may_leave_unanswered(state, member, has_daemon)) {
@@ -51,7 +51,7 @@ void former_address_update(FormerAddress *state, Member *member, const char *add
 
     bool remembered = state->unanswered_at > 0 && now < state->unanswered_at + FORGOTTEN_USEC;
     member->unanswered.until = remembered ? now + FORGOTTEN_USEC : 0;
-    member->at_former_address = is_closed(memory, address, now);
+    member->at_former_address = is_closed(stored, address, now);
     member->wants_new_pod = member->at_former_address && !is_primary;
 
     state->seen_epoch = member->offered.epoch;

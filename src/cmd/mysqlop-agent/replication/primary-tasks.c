@@ -30,12 +30,12 @@ static void events_run(void *job) {
 
     chore->result = sql_ensure(&login, &chore->sql, &chore->error);
     if (chore->result >= 0 && !chore->taken_over)
-        chore->result = schedule_take_over(chore->sql, &chore->error);
+        chore->result = scheduled_events_take_over(chore->sql, &chore->error);
     if (chore->result < 0)
         return;
 
     chore->taken_over = true;
-    chore->result = schedule_note_disabled(chore->sql, &chore->error);
+    chore->result = scheduled_events_note_disabled(chore->sql, &chore->error);
 }
 
 /* Connected ahead of need: by then, clients may have piled up behind the commit and taken every connection.
@@ -48,7 +48,7 @@ static void nudge_run(void *job) {
     if (chore->result < 0 || chore->nudged == chore->follower)
         return;
 
-    chore->result = gate_send_barrier(chore->sql, &chore->error);
+    chore->result = access_send_barrier(chore->sql, &chore->error);
     if (chore->result >= 0)
         chore->nudged = chore->follower;
 
@@ -66,7 +66,7 @@ static int log_harmless(Chore *chore) {
 
     ARRAY_FOREACH (range, chore->harmless.ranges, chore->harmless.count)
         for (uint64_t number = range->first; number <= range->last && !worker_is_abandoned(); number++) {
-            r = gate_commit_empty(sql, range->source, number, &chore->error);
+            r = access_commit_empty(sql, range->source, number, &chore->error);
             if (r < 0)
                 return r;
         }
@@ -147,14 +147,14 @@ static void update_harmless(Agent *agent) {
 void chores_update(Agent *agent) {
     const Member *member = &agent->member;
 
-    if (!member_leads(member) || !gate_commits(member->server.gate) || member->impatient) {
+    if (!member_leads(member) || !access_allows_commits(member->server.access) || member->handover_expired) {
         chores_done(&agent->chores);
         return;
     }
 
     if (member->server.acks > 0)
         update_nudge(agent);
-    if (member->server.gate == GATE_OPEN) {
+    if (member->server.access == ACCESS_OPEN) {
         update_events(agent);
         update_harmless(agent);
     }

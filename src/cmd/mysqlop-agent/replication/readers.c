@@ -117,7 +117,7 @@ static bool is_in_service(const Agent *agent) {
 void readers_update(Agent *agent) {
     const Server *server = &agent->member.server;
 
-    if (server->state != SERVER_RUNNING || server->gate != GATE_READS) {
+    if (server->state != SERVER_RUNNING || server->access != ACCESS_READS) {
         readers_free(TAKE_PTR(agent->readers));
         return;
     }

@@ -89,7 +89,7 @@ static void call_done(void *job, void *userdata) {
     if (call->result >= 0)
         take_answer(agent, call);
     else if (!probe->failed)
-        log_warning("Cannot reach %s-%d: %s", agent->cluster, probe->holder.member,
+        log_warning("Cannot reach %s-%d: %s", agent->cluster, probe->instance.member,
                     error_message(&call->error, call->result));
 
     probe->failed = call->result < 0;
@@ -99,33 +99,33 @@ static void call_done(void *job, void *userdata) {
 static const WorkerType call_type = {call_run, call_done, call_destroy};
 
 /* A call to the old source may hang for a while yet, so the new one gets a new thread. */
-static void change_source(Agent *agent, const Holder *holder) {
+static void change_source(Agent *agent, const Instance *instance) {
     Probe *probe = &agent->probe;
 
     probe_done(probe);
     source_done(&agent->member.source);
-    if (!holder)
+    if (!instance)
         return;
 
     Call *call = agent_idle_job(agent, &call_type, sizeof(Call), &probe->worker);
     if (!call)
         return;
 
-    call->name = agent_peer_name(agent, holder->member);
-    accounts_member_password(agent->replication_key, holder->uuid, call->password);
-    probe->holder = *holder;
+    call->name = agent_peer_name(agent, instance->member);
+    accounts_member_password(agent->replication_key, instance->uuid, call->password);
+    probe->instance = *instance;
     probe->heard_at = agent->now;
 }
 
 static bool wants_goal(const Agent *agent) {
     const Member *member = &agent->member;
 
-    return !member->memory.witness && !member->source.has_goal &&
-           member->memory.record.state == RECORD_SERVING;
+    return !member->stored.has_acked_writes && !member->source.has_goal &&
+           member->stored.record.state == RECORD_SERVING;
 }
 
 static usec_t call_period(const Agent *agent) {
-    bool quiet = agent_since(agent, agent->probe.heard_at) >= agent->orders.failover_timeout / 4;
+    bool quiet = agent_since(agent, agent->probe.heard_at) >= agent->desired.failover_timeout / 4;
 
     if (agent->member.server.connected && !quiet && !wants_goal(agent))
         return PERIOD_USEC;
@@ -138,9 +138,9 @@ static void call_start(Agent *agent, Call *call) {
     /* While neither works, the name and the record's address take turns. */
     if (!call->sql) {
         call->by_name = !call->by_name && agent_since(agent, probe->heard_at) >= BY_NAME_AFTER_USEC;
-        memcpy(call->address, probe->holder.address, sizeof(call->address));
+        memcpy(call->address, probe->instance.address, sizeof(call->address));
     }
-    call->timeout = agent->orders.failover_timeout / 2;
+    call->timeout = agent->desired.failover_timeout / 2;
     call->wants_goal = wants_goal(agent);
     call->needs_clone = agent->member.server.clone != CLONE_NONE || role_needs_clone(&agent->member);
 
@@ -153,12 +153,12 @@ static void call_start(Agent *agent, Call *call) {
 void probe_update(Agent *agent) {
     Probe *probe = &agent->probe;
     Member *member = &agent->member;
-    const Holder *holder = member->server.state == SERVER_RUNNING ? member_source(member) : NULL;
-    usec_t timeout = agent->orders.failover_timeout;
+    const Instance *instance = member->server.state == SERVER_RUNNING ? member_source(member) : NULL;
+    usec_t timeout = agent->desired.failover_timeout;
 
-    if (!streq(holder ? holder->uuid : "", probe->holder.uuid) ||
-        (holder && !streq(holder->address, probe->holder.address)))
-        change_source(agent, holder);
+    if (!streq(instance ? instance->uuid : "", probe->instance.uuid) ||
+        (instance && !streq(instance->address, probe->instance.address)))
+        change_source(agent, instance);
 
     Call *call = worker_job(probe->worker);
     /* To the primary a call means that this replica is at work. */
@@ -168,7 +168,7 @@ void probe_update(Agent *agent) {
 
     /* Measured up to the last look at the receiver, so that an agent which was itself held up blames nobody.
      */
-    member->silent = holder && agent->monitor.answered_at >= probe->heard_at + timeout &&
+    member->silent = instance && agent->monitor.answered_at >= probe->heard_at + timeout &&
                      probe->asked_at > 0 && agent_since(agent, probe->asked_at) >= timeout / 2;
 
     /* Without traffic to vouch for it, only an answer that is newer than any trouble does. */

@@ -69,7 +69,7 @@ static void get_reports(HttpCall *call, void *userdata) {
 static bool take_orders(Agent *agent, HttpCall *call) {
     _cleanup_error_ Error error = {};
     _cleanup_json_ Json *json = NULL;
-    _cleanup_orders_ Orders orders = {};
+    _cleanup_desired_state_ DesiredState desired = {};
     size_t size;
 
     if (!require_daemon(call))
@@ -78,14 +78,14 @@ static bool take_orders(Agent *agent, HttpCall *call) {
     const char *body = http_call_body(call, &size);
     int r = json_parse_within(body, size, JSON_COST_OF_MESSAGE, &json, &error);
     if (r >= 0)
-        r = orders_from_json(json, &orders, &error);
+        r = desired_state_from_json(json, &desired, &error);
     if (r < 0) {
         http_call_reply(call, 400, TEXT_TYPE, error_message(&error, r));
         return false;
     }
 
     agent->listener.ordered = !agent->volume_failure;
-    agent_take_orders(agent, &orders, true);
+    agent_take_orders(agent, &desired, true);
     return true;
 }
 
@@ -102,16 +102,16 @@ static void put_reports(HttpCall *call, void *userdata) {
 static void get_orders(HttpCall *call, void *userdata) {
     const Agent *agent = userdata;
     const Member *member = &agent->member;
-    Orders orders = agent->orders; /* borrows */
+    DesiredState desired = agent->desired; /* borrows */
 
-    orders.record =
-        member->offered.epoch > member->memory.record.epoch ? member->offered : member->memory.record;
-    _cleanup_json_ Json *json = orders_to_json(&orders);
+    desired.record =
+        member->offered.epoch > member->stored.record.epoch ? member->offered : member->stored.record;
+    _cleanup_json_ Json *json = desired_state_to_json(&desired);
 
     /* A backup needs this to choose a donor and to derive its password. */
     json_set(json, "self",
              JSON_OBJECT({"member", json_int(member->ordinal)},
-                                       {"uuid", json_string(member->memory.uuid)},
+                                       {"uuid", json_string(member->stored.uuid)},
                                        {"ready", json_boolean(reporter_is_ready(agent))}));
     _cleanup_free_ char *text = json_format(json);
     http_call_reply(call, 200, JSON_TYPE, text);
@@ -133,9 +133,12 @@ static void get_ready(HttpCall *call, void *userdata) {
 }
 
 static const HttpRoute control_routes[] = {
-    {"GET", AGENT_PATH_REPORTS, get_reports}, {"PUT", AGENT_PATH_REPORTS, put_reports},
-    {"PUT", AGENT_PATH_ORDERS, put_orders},   {"GET", AGENT_PATH_ORDERS, get_orders},
-    {"PUT", WISHES_PATH, put_wishes},         {},
+    {"GET", AGENT_PATH_REPORTS, get_reports},
+    {"PUT", AGENT_PATH_REPORTS, put_reports},
+    {"PUT", AGENT_PATH_DESIRED_STATE, put_orders},
+    {"GET", AGENT_PATH_DESIRED_STATE, get_orders},
+    {"PUT", ACCOUNTS_PATH, put_wishes},
+    {},
 };
 
 static const HttpRoute probe_routes[] = {

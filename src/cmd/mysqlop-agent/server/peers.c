@@ -16,26 +16,27 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
     Peer *peer = userdata;
     Agent *agent = peer->agent;
     _cleanup_json_ Json *json = NULL;
-    _cleanup_orders_ Orders orders = {};
+    _cleanup_desired_state_ DesiredState desired = {};
 
     bool valid = response->result >= 0 && response->status == 200 &&
                  json_parse_within(response->body, response->size, JSON_COST_OF_MESSAGE, &json, NULL) >= 0 &&
-                 orders_from_json(json, &orders, NULL) >= 0;
+                 desired_state_from_json(json, &desired, NULL) >= 0;
     http_request_free(TAKE_PTR(peer->request));
     if (!valid)
         return;
 
-    const Record *own = &agent->member.memory.record;
-    if (orders.record.epoch <= own->epoch && streq(orders.record.cluster, own->cluster))
+    const Record *own = &agent->member.stored.record;
+    if (desired.record.epoch <= own->epoch && streq(desired.record.cluster, own->cluster))
         peer->agreed_at = peer->asked_at;
-    agent_take_orders(agent, &orders, false);
+    agent_take_orders(agent, &desired, false);
 }
 
 static void ask(Agent *agent, int member) {
     Peer *peer = &agent->peers[member];
     _cleanup_free_ char *name = agent_peer_name(agent, member);
     _cleanup_free_ char *endpoint = xasprintf("%s:%d", name, AGENT_PORT);
-    _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d" AGENT_PATH_ORDERS, AGENT_PORT);
+    _cleanup_free_ char *url =
+        xasprintf("https://" AGENT_TLS_NAME ":%d" AGENT_PATH_DESIRED_STATE, AGENT_PORT);
 
     peer->agent = agent;
     peer->asked_at = agent->now;
@@ -56,7 +57,7 @@ void peers_update(Agent *agent) {
     if (listener_has_daemon(&agent->listener))
         return;
 
-    MEMBER_FOREACH (m, record_members(&member->memory.record) & ~MEMBER_BIT(member->ordinal))
+    MEMBER_FOREACH (m, record_members(&member->stored.record) & ~MEMBER_BIT(member->ordinal))
         if (!agent->peers[m].request && agent_since(agent, agent->peers[m].asked_at) >= period)
             ask(agent, m);
 }
@@ -64,7 +65,7 @@ void peers_update(Agent *agent) {
 unsigned peers_agreeing(const Agent *agent, usec_t since) {
     unsigned count = 0;
 
-    MEMBER_FOREACH (m, record_voters(&agent->member.memory.record))
+    MEMBER_FOREACH (m, record_voters(&agent->member.stored.record))
         count += agent->peers[m].agreed_at >= since;
     return count;
 }

@@ -35,9 +35,9 @@ static const char *find_fault(const Agent *agent) {
 static const char *describe_stopped(const Agent *agent) {
     const Member *member = &agent->member;
 
-    if (member->memory.data == DATA_NONE)
+    if (member->stored.data == DATA_NONE)
         return step_to_string(STEP_INITIALIZE);
-    if (member->server.state == SERVER_STOPPED && member->memory.opened > 0)
+    if (member->server.state == SERVER_STOPPED && member->stored.opened > 0)
         return "mysqld is down until it is known whether it is still the primary";
     return agent->supervisor.stop_deadline > 0 ? "mysqld is stopping" : "mysqld is starting";
 }
@@ -54,9 +54,9 @@ static char *describe_replica(const Agent *agent, const Report *report) {
 
     if (member->server.clone == CLONE_RUNNING)
         return xasprintf("cloning, %u%% done", status->clone_percent / 10 * 10);
-    if (!member_is_seated(member))
+    if (!member_is_in_record(member))
         return xstrdup("waiting to join the cluster");
-    if (member->memory.data != DATA_JOINED)
+    if (member->stored.data != DATA_JOINED)
         return xstrdup(agent->cloner.failure ?: "empty, and waiting for a source to clone");
     if (member_has_diverged(member))
         return xstrdup(agent->cloner.failure ?: "has diverged, and is waiting for a source to clone");
@@ -74,7 +74,7 @@ static char *describe_replica(const Agent *agent, const Report *report) {
         return status->receiver_error > 0
                    ? xasprintf("cannot receive (MySQL error %u)", status->receiver_error)
                    : xstrdup(agent->cloner.failure ?: "connecting to the primary");
-    if (!report->witness)
+    if (!report->has_acked_writes)
         return xstrdup("catching up");
     if (member->at_former_address)
         return xstrdup(
@@ -94,7 +94,7 @@ static char *describe(const Agent *agent, const Report *report) {
 
 static void report_fill(Agent *agent, Report *report) {
     member_report(&agent->member, report);
-    report->unordered = !agent->listener.ordered && !agent->volume_failure;
+    report->leader_unknown = !agent->listener.ordered && !agent->volume_failure;
     report->failing = find_fault(agent);
     report->starved = monitor_is_starved(agent);
     report->lag = agent->monitor.lag / (100 * USEC_PER_MSEC) * (100 * USEC_PER_MSEC);
@@ -113,7 +113,8 @@ static void report_fill(Agent *agent, Report *report) {
 
 static bool is_fit_for_clients(const Report *report) {
     return report->serving && !report->failing &&
-           (report->writable || (report->witness && !report->broken && report->lag < LAG_LIMIT_USEC));
+           (report->writable ||
+            (report->has_acked_writes && !report->broken && report->lag < LAG_LIMIT_USEC));
 }
 
 static bool report_is_due(const Agent *agent, const Report *report) {

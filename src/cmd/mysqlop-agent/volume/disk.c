@@ -38,13 +38,13 @@ void disk_update(Agent *agent) {
         return;
 
     /* Test writes wear flash, so they are made only where the answer could start a failover. */
-    check->testing = disk->result < 0 || (member_leads(member) && record_voters(&member->memory.record));
+    check->testing = disk->result < 0 || (member_leads(member) && record_voters(&member->stored.record));
     disk->started_at = agent->now;
     worker_start(disk->worker);
 }
 
 const char *disk_trouble(const Agent *agent) {
-    usec_t storing = agent->steps.current == STEP_REMEMBER ? worker_busy_for(agent->steps.worker) : 0;
+    usec_t storing = agent->steps.current == STEP_STORE_STATE ? worker_busy_for(agent->steps.worker) : 0;
 
     if (MAX(worker_busy_for(agent->disk.worker), storing) >= agent_patience(agent))
         return "the disk does not answer";

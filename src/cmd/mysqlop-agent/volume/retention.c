@@ -74,7 +74,7 @@ static int size_files(Sweep *sweep, uint64_t size) {
     if (r < 0 || (sql_rows_next(rows) && sql_rows_get_number(rows, "size") == size))
         return r;
 
-    CHANNEL_TURN(USEC_INFINITY);
+    REPLICATION_LOCK(USEC_INFINITY);
     return sql_run(sweep->sql, &sweep->error, "SET GLOBAL max_binlog_size = %" PRIu64, size);
 }
 
@@ -149,7 +149,7 @@ void retention_update(Agent *agent) {
     memcpy(sweep->password, agent->supervisor.password, sizeof(sweep->password));
     sweep->sizes_files =
         !json_get(agent->settings, "max_binlog_size") && !json_get(agent->settings, "loose_max_binlog_size");
-    sweep->archiving = agent->orders.archiving;
+    sweep->archiving = agent->desired.archiving;
     text_replace(&sweep->archived, agent->archived);
     sweep->started_at = agent->now;
     worker_start(agent->retention);

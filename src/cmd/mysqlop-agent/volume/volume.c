@@ -21,7 +21,7 @@
 /* Given up when the disk is full, so that a record can still be stored. */
 #define RESERVE_SIZE (1 * MIB)
 
-static int read_state(Memory *memory, Orders *orders, Error *error) {
+static int read_state(PersistentState *stored, DesiredState *desired, Error *error) {
     _cleanup_free_ char *text = NULL;
     _cleanup_json_ Json *json = NULL;
     size_t size;
@@ -30,9 +30,9 @@ static int read_state(Memory *memory, Orders *orders, Error *error) {
     if (r >= 0)
         r = json_parse(text, size, &json, error);
     if (r >= 0)
-        r = memory_from_json(json, memory, error);
+        r = persistent_state_from_json(json, stored, error);
     if (r >= 0 && json_get(json, "orders"))
-        r = orders_from_json(json_get(json, "orders"), orders, error);
+        r = desired_state_from_json(json_get(json, "orders"), desired, error);
     return r < 0 ? error_wrap(error, r, "cannot read " PATH_STATE) : 0;
 }
 
@@ -48,39 +48,39 @@ static bool directory_is_empty(const char *path) {
 }
 
 /* The state is written before any data, so data without it is somebody else's. */
-static int start_state(Memory *memory, const Orders *orders, Error *error) {
+static int start_state(PersistentState *stored, const DesiredState *desired, Error *error) {
     if (!directory_is_empty(PATH_DATA) || path_exists(AGENT_VOLUME_DIR "/ibdata1"))
         return error_set(error, -EEXIST,
                          "the volume holds MySQL data without " PATH_STATE ", which is left alone");
 
     _cleanup_free_ char *id = random_hex(VOLUME_ID_SIZE / 2);
-    memcpy(memory->volume, id, VOLUME_ID_SIZE);
-    uuid_random(memory->uuid);
+    memcpy(stored->volume, id, VOLUME_ID_SIZE);
+    uuid_random(stored->uuid);
 
-    int r = volume_store(memory, orders, error);
+    int r = volume_store(stored, desired, error);
     return r < 0 ? r : path_sync(AGENT_VOLUME_DIR);
 }
 
-static int resume_state(Memory *memory, Orders *orders, Error *error) {
-    int r = read_state(memory, orders, error);
+static int resume_state(PersistentState *stored, DesiredState *desired, Error *error) {
+    int r = read_state(stored, desired, error);
     if (r < 0)
         return r;
 
-    memory_wake(memory);
-    if (memory->data == DATA_NONE || memory->data == DATA_SWAPPING || !directory_is_empty(PATH_DATA))
+    persistent_state_after_restart(stored);
+    if (stored->data == DATA_NONE || stored->data == DATA_SWAPPING || !directory_is_empty(PATH_DATA))
         return 0;
 
     log_warning("The data directory is gone.");
-    memory->data = DATA_NONE;
-    memory->witness = memory->exposed = false;
-    memory->opened = 0;
-    uuid_random(memory->uuid);
-    return volume_store(memory, orders, error);
+    stored->data = DATA_NONE;
+    stored->has_acked_writes = stored->exposed = false;
+    stored->opened = 0;
+    uuid_random(stored->uuid);
+    return volume_store(stored, desired, error);
 }
 
-int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *error) {
-    _cleanup_memory_ Memory memory = {};
-    _cleanup_orders_ Orders orders = {.failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC};
+int volume_open(PersistentState *ret_stored, DesiredState *ret_desired, int *ret_lock, Error *error) {
+    _cleanup_persistent_state_ PersistentState stored = {};
+    _cleanup_desired_state_ DesiredState desired = {.failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC};
 
     if (mkdir(PATH_AGENT, 0750) < 0 && errno != EEXIST)
         return error_wrap(error, errno_negative(), "cannot create " PATH_AGENT);
@@ -92,8 +92,8 @@ int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *er
     if (flock(lock, LOCK_EX | LOCK_NB) < 0)
         return error_wrap(error, errno_negative(), "another pod still uses the volume");
 
-    int r = path_exists(PATH_STATE) ? resume_state(&memory, &orders, error)
-                                    : start_state(&memory, &orders, error);
+    int r = path_exists(PATH_STATE) ? resume_state(&stored, &desired, error)
+                                    : start_state(&stored, &desired, error);
     if (r < 0)
         return r;
 
@@ -102,16 +102,16 @@ int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *er
     if (r < 0)
         return r;
 
-    *ret_memory = TAKE_STRUCT(memory);
-    *ret_orders = TAKE_STRUCT(orders);
+    *ret_stored = TAKE_STRUCT(stored);
+    *ret_desired = TAKE_STRUCT(desired);
     *ret_lock = TAKE_FD(lock);
     return 0;
 }
 
-int volume_store(const Memory *memory, const Orders *orders, Error *error) {
-    _cleanup_json_ Json *json = memory_to_json(memory);
+int volume_store(const PersistentState *stored, const DesiredState *desired, Error *error) {
+    _cleanup_json_ Json *json = persistent_state_to_json(stored);
 
-    json_set(json, "orders", orders_to_json(orders));
+    json_set(json, "orders", desired_state_to_json(desired));
     _cleanup_free_ char *text = json_format_pretty(json);
 
     int r = file_write_atomic(PATH_STATE, text, strlen(text), 0640);

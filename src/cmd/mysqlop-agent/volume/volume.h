@@ -8,10 +8,10 @@
 
 /* Takes the volume for this agent alone, and reads its state or starts one. The orders come without a record.
  * *ret_lock must stay open. */
-int volume_open(Memory *ret_memory, Orders *ret_orders, int *ret_lock, Error *error);
+int volume_open(PersistentState *ret_stored, DesiredState *ret_desired, int *ret_lock, Error *error);
 
 /* -ESTALE if the volume has been emptied since it was opened. */
-int volume_store(const Memory *memory, const Orders *orders, Error *error);
+int volume_store(const PersistentState *stored, const DesiredState *desired, Error *error);
 int volume_check_data(Error *error);
 
 /* Leaves an empty directory for temporary files. Only while no mysqld runs. */

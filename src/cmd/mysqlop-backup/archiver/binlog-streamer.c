@@ -168,7 +168,7 @@ static int tick(Session *session, Error *error) {
 
 /* After a forced promotion the store has what the cluster has given up. Those transactions were acknowledged,
  * and this may be their last copy, so they are not erased. No restore replays them. */
-static int set_aside(Session *session, const Catalog *catalog, const Holder *primary, Error *error) {
+static int set_aside(Session *session, const Catalog *catalog, const Instance *primary, Error *error) {
     _cleanup_gtid_set_ GtidSet foreign = {}, shared = {};
     uint64_t epoch = 0;
 
@@ -197,12 +197,12 @@ static int set_aside(Session *session, const Catalog *catalog, const Holder *pri
 }
 
 /* Whether the replica's binlogs lead from the archive to the primary's, and hold nothing foreign. */
-static bool replica_bridges_gap(const Session *session, const Holder *replica, const Holder *primary,
+static bool replica_bridges_gap(const Session *session, const Instance *replica, const Instance *primary,
                                 const GtidSet *archived) {
     _cleanup_(sql_freep) Sql *sql = NULL;
     _cleanup_sample_ Sample sample = {};
 
-    if (holder_connect(session->follower->board->config, replica, SILENCE_USEC, &sql, NULL) < 0 ||
+    if (instance_connect(session->follower->board->config, replica, SILENCE_USEC, &sql, NULL) < 0 ||
         sample_take(sql, &sample, NULL) < 0)
         return false;
 
@@ -212,17 +212,17 @@ static bool replica_bridges_gap(const Session *session, const Holder *replica, c
 }
 
 /* The member whose binlogs are to be read. */
-static const Holder *choose_source(Session *session, const Archive *archive, const Holder *primary) {
+static const Instance *choose_source(Session *session, const Archive *archive, const Instance *primary) {
     Follower *follower = session->follower;
     const Run *run = archive_last_run(archive);
 
     if (run && !gtid_set_contains(&run->after, &session->sample.purged) &&
         follower->replica_sessions < REPLICA_SESSIONS_MAX)
         ARRAY_FOREACH (attendee, follower->roster.attendees, follower->roster.count)
-            if (replica_bridges_gap(session, &attendee->holder, primary, &run->after)) {
+            if (replica_bridges_gap(session, &attendee->instance, primary, &run->after)) {
                 follower->replica_sessions++;
                 session->from_replica = true;
-                return &attendee->holder;
+                return &attendee->instance;
             }
 
     follower->replica_sessions = 0;
@@ -259,9 +259,9 @@ static int session_open(Session *session, Error *error) {
     if (follower->roster.record.state != RECORD_SERVING)
         return error_set(error, FAILURE_SOURCE, "the cluster has no open primary");
 
-    Holder primary = roster_primary(&follower->roster);
+    Instance primary = roster_primary(&follower->roster);
     session->epoch = follower->roster.record.epoch;
-    r = holder_connect(config, &primary, SILENCE_USEC, &session->control, error);
+    r = instance_connect(config, &primary, SILENCE_USEC, &session->control, error);
     if (r >= 0)
         r = sample_open(session, error);
     if (r >= 0)
@@ -277,15 +277,15 @@ static int session_open(Session *session, Error *error) {
     if (r < 0)
         return r;
 
-    const Holder *source = choose_source(session, &catalog.archive, &primary);
+    const Instance *source = choose_source(session, &catalog.archive, &primary);
     r = take_up_archive(session, &catalog.archive, error);
     if (r >= 0)
-        r = holder_connect(config, source, follower->silence, &session->stream, error);
+        r = instance_connect(config, source, follower->silence, &session->stream, error);
     if (r < 0)
         return r;
 
     board_wake_keeper(follower->board);
-    if (dump_start(session->stream, &session->spool.stored.gtids, HEARTBEAT_USEC, error) < 0)
+    if (binlog_stream_start(session->stream, &session->spool.stored.gtids, HEARTBEAT_USEC, error) < 0)
         return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
 
     log_info("Following member %d%s.", source->member,
@@ -299,7 +299,7 @@ static int session_follow(Session *session, Error *error) {
         const uint8_t *event;
         size_t size;
 
-        if (dump_next(session->stream, &event, &size, error) < 0)
+        if (binlog_stream_next(session->stream, &event, &size, error) < 0)
             return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
 
         int r = spool_add(&session->spool, event, size, error);

@@ -50,9 +50,9 @@ static int read_settings(Sql *sql, const char *const *names, Json *settings, Err
 
 static int sample_primary(const Attempt *attempt, Sample *ret) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    Holder primary = roster_primary(attempt->roster);
+    Instance primary = roster_primary(attempt->roster);
 
-    int r = holder_connect(attempt->config, &primary, PRIMARY_TIMEOUT_USEC, &sql, NULL);
+    int r = instance_connect(attempt->config, &primary, PRIMARY_TIMEOUT_USEC, &sql, NULL);
     return r < 0 ? r : sample_take(sql, ret, NULL);
 }
 
@@ -91,7 +91,7 @@ static int start_recipient(Attempt *attempt, Sql *donor, Error *error) {
                            error);
 }
 
-static int run_clone(const Attempt *attempt, const Holder *donor, Error *error) {
+static int run_clone(const Attempt *attempt, const Instance *donor, Error *error) {
     static const char *const files[][2] = {{"ca", "ca.crt"}, {"cert", "tls.crt"}, {"key", "tls.key"}};
     Sql *sql = attempt->recipient.sql;
     _cleanup_free_ char *key = NULL;
@@ -126,7 +126,7 @@ static int run_clone(const Attempt *attempt, const Holder *donor, Error *error) 
     return r;
 }
 
-static int try_donor(Attempt *attempt, const Holder *donor, Error *error) {
+static int try_donor(Attempt *attempt, const Instance *donor, Error *error) {
     _cleanup_(sql_freep) Sql *sql = NULL;
     _cleanup_sample_ Sample sample = {};
     Manifest *manifest = attempt->manifest;
@@ -134,7 +134,7 @@ static int try_donor(Attempt *attempt, const Holder *donor, Error *error) {
     log_info("Cloning member %d.", donor->member);
     int r = tree_remove(attempt->target);
     if (r >= 0)
-        r = holder_connect(attempt->config, donor, TIMEOUT_USEC, &sql, error);
+        r = instance_connect(attempt->config, donor, TIMEOUT_USEC, &sql, error);
     if (r >= 0)
         r = read_settings(sql, manifest_settings, manifest->settings, error);
     if (r >= 0)
@@ -160,11 +160,11 @@ Donors donors_rank(const Roster *roster) {
 
     for (int ready = 1; ready >= 0; ready--) {
         ARRAY_FOREACH (attendee, roster->attendees, roster->count)
-            if (attendee->ready == ready && attendee->holder.member != roster->record.primary.member &&
-                roster->record.seats[attendee->holder.member].standing == STANDING_FULL)
-                donors.holders[donors.count++] = attendee->holder;
+            if (attendee->ready == ready && attendee->instance.member != roster->record.primary.member &&
+                roster->record.members[attendee->instance.member].membership == MEMBERSHIP_FULL)
+                donors.instances[donors.count++] = attendee->instance;
         if (ready)
-            donors.holders[donors.count++] = roster_primary(roster);
+            donors.instances[donors.count++] = roster_primary(roster);
     }
     return donors;
 }
@@ -173,16 +173,16 @@ void donors_done(Donors *donors) {
     strv_free(TAKE_PTR(donors->causes));
 }
 
-const Holder *donors_clone_next(Donors *donors, const Config *config, const Roster *roster, const char *spare,
-                                const char *target, Manifest *manifest) {
+const Instance *donors_clone_next(Donors *donors, const Config *config, const Roster *roster,
+                                  const char *spare, const char *target, Manifest *manifest) {
     Attempt attempt = {config, roster, spare, target, manifest};
-    const Holder *cloned = NULL;
+    const Instance *cloned = NULL;
 
     if (!manifest->settings)
         manifest->settings = json_new_object();
 
     while (!cloned && donors->next < donors->count) {
-        const Holder *donor = &donors->holders[donors->next++];
+        const Instance *donor = &donors->instances[donors->next++];
         _cleanup_error_ Error cause = {};
 
         int r = try_donor(&attempt, donor, &cause);

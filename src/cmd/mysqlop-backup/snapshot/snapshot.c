@@ -56,8 +56,8 @@ static bool copy_next_sound_member(Snapshot *snapshot, Manifest *manifest) {
     for (;;) {
         _cleanup_error_ Error cause = {};
 
-        const Holder *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->roster,
-                                                snapshot->spare, snapshot->data, manifest);
+        const Instance *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->roster,
+                                                  snapshot->spare, snapshot->data, manifest);
         if (!donor)
             return false;
         snapshot->has_cloned = true;
@@ -71,7 +71,7 @@ static bool copy_next_sound_member(Snapshot *snapshot, Manifest *manifest) {
         }
 
         if (r == FAILURE_DAMAGED)
-            note_damage(snapshot, manifest->donor, snapshot->roster.record.seats[donor->member].volume,
+            note_damage(snapshot, manifest->donor, snapshot->roster.record.members[donor->member].volume,
                         error_message(&cause, r));
 
         char *message =

@@ -42,11 +42,11 @@ void roster_wake(Roster *roster) {
     Tenant *tenant;
 
     LIST_FOREACH (tenant, &roster->tenants, link)
-        subject_wake(tenant->subject);
+        resource_handle_wake(tenant->handle);
 }
 
 void roster_attach(Cluster *cluster) {
-    cluster->roster = roster_ensure(subject_key(cluster->subject));
+    cluster->roster = roster_ensure(resource_handle_key(cluster->handle));
     cluster->roster->cluster = cluster;
     cluster->roster->due = true;
     roster_wake(cluster->roster);
@@ -69,7 +69,7 @@ void roster_detach(Cluster *cluster) {
 }
 
 void roster_join(Tenant *tenant, const char *cluster) {
-    _cleanup_free_ char *key = kube_key(subject_namespace(tenant->subject), cluster);
+    _cleanup_free_ char *key = kube_key(resource_handle_namespace(tenant->handle), cluster);
 
     if (tenant->roster && streq(tenant->roster->key, key))
         return;
@@ -100,7 +100,7 @@ void tenant_wake_rivals(const Tenant *tenant) {
 
     LIST_FOREACH (other, &tenant->roster->tenants, link)
         if (other != tenant && streq(other->claim, tenant->claim))
-            subject_wake(other->subject);
+            resource_handle_wake(other->handle);
 }
 
 /* One that is there keeps its place, even against an older one that moves in from another cluster. */
@@ -122,6 +122,6 @@ const Tenant *tenant_find_rival(const Tenant *tenant) {
 
 void tenant_set_fate(Tenant *tenant, Fate fate, const char *failure) {
     if (text_replace(&tenant->failure, failure) || tenant->fate != fate)
-        subject_wake(tenant->subject);
+        resource_handle_wake(tenant->handle);
     tenant->fate = fate;
 }

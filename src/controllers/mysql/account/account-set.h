@@ -13,7 +13,7 @@ typedef struct Roster Roster;
 
 typedef struct Tenant {
     LIST_ENTRY(Tenant) link;
-    Subject *subject;
+    ResourceHandle *handle;
     Roster *roster; /* NULL while it names nothing valid */
     char *key;      /* its kind and name */
 

@@ -74,7 +74,7 @@ static void tenant_notify(void *state, const Kind *kind) {
     if (kind)
         return;
 
-    _cleanup_json_ Json *object = subject_object(tenant->subject);
+    _cleanup_json_ Json *object = resource_handle_object(tenant->handle);
     _cleanup_free_ char *claim = claim_of(object, &retain);
     const char *cluster = json_get_string(object, "spec", "cluster");
 
@@ -90,17 +90,17 @@ static void tenant_notify(void *state, const Kind *kind) {
     tenant_wake_rivals(tenant);
 
     /* No pass will keep it up to date. */
-    if (!runtime_leads(subject_runtime(tenant->subject)) ||
+    if (!runtime_leads(resource_handle_runtime(tenant->handle)) ||
         (tenant->deleted && !object_has_finalizer(object, FINALIZER)))
         tenant_set_wish(tenant, NULL);
 }
 
-static void *tenant_attach(Subject *subject) {
-    _cleanup_json_ Json *object = subject_object(subject);
+static void *tenant_attach(ResourceHandle *handle) {
+    _cleanup_json_ Json *object = resource_handle_object(handle);
     Tenant *tenant = new0(Tenant, 1);
 
-    tenant->subject = subject;
-    tenant->key = xasprintf("%s %s", json_get_string(object, "kind"), subject_name(subject));
+    tenant->handle = handle;
+    tenant->key = xasprintf("%s %s", json_get_string(object, "kind"), resource_handle_name(handle));
     tenant->created = xstrdup(json_get_string(object, "metadata", "creationTimestamp"));
     return tenant;
 }
@@ -118,10 +118,11 @@ static void tenant_detach(void *state) {
 
 /* The last one stays when its Secret goes, so that grants still converge and applications still connect. */
 static void tenant_read_password(Tenant *tenant, Json *object, const UserSpec *spec) {
-    _cleanup_free_ char *name = connection_secret_name(subject_name(tenant->subject)), *password = NULL;
+    _cleanup_free_ char *name = connection_secret_name(resource_handle_name(tenant->handle)),
+                        *password = NULL;
     _cleanup_json_ Json *source =
-        spec->secret_name ? subject_get(tenant->subject, &kind_secret, spec->secret_name) : NULL;
-    _cleanup_json_ Json *connection = subject_get(tenant->subject, &kind_secret, name);
+        spec->secret_name ? resource_handle_get(tenant->handle, &kind_secret, spec->secret_name) : NULL;
+    _cleanup_json_ Json *connection = resource_handle_get(tenant->handle, &kind_secret, name);
 
     (void) password_from_data(json_get(source, "data"), spec->secret_key, &password, NULL);
     if (!password && child_is_ours(connection, object, LABEL_USER))
@@ -150,14 +151,14 @@ static Json *tenant_wish(Tenant *tenant, Json *object) {
 static const void *tenant_observe(void *state) {
     Tenant *tenant = state;
     Tenancy *tenancy = &tenant->tenancy;
-    Subject *subject = tenant->subject;
+    ResourceHandle *handle = tenant->handle;
     bool retain = true;
 
     *tenancy = (Tenancy){};
     if (!tenant->roster)
         return tenancy;
 
-    _cleanup_json_ Json *object = subject_object(subject);
+    _cleanup_json_ Json *object = resource_handle_object(handle);
     _cleanup_json_ Json *wish = tenant->deleted ? identity_new(object) : tenant_wish(tenant, object);
     const Cluster *cluster = tenant->roster->cluster;
     const Tenant *rival = tenant_find_rival(tenant);
@@ -174,9 +175,10 @@ static const void *tenant_observe(void *state) {
     bool entitled = tenant->deleted ? tenancy->drops : tenant->holds && !tenancy->rival;
     tenant_set_wish(tenant, entitled ? wish : NULL);
 
-    tenancy->cluster_missing = cluster ? cluster->deleted
-                                       : runtime_synced(subject_runtime(subject), &mysql_cluster_controller,
-                                                        subject_namespace(subject));
+    tenancy->cluster_missing =
+        cluster ? cluster->deleted
+                : runtime_synced(resource_handle_runtime(handle), &mysql_cluster_controller,
+                                 resource_handle_namespace(handle));
     tenancy->paused = cluster && cluster->paused;
     tenancy->internal = cluster ? cluster->live.credentials[CREDENTIAL_INTERNAL] : NULL;
     tenancy->password = tenant->password;

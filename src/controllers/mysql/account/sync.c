@@ -23,13 +23,13 @@ static void note_root(Roster *roster, const char *failure) {
         return;
 
     _cleanup_free_ char *message = xasprintf("Cannot give root the password in its Secret: %s", failure);
-    subject_announce(roster->cluster->subject, true, "RootPasswordFailed", message);
+    resource_handle_announce(roster->cluster->handle, true, "RootPasswordFailed", message);
 }
 
 static void take_outcomes(Roster *roster, Json *outcomes) {
     Tenant *tenant;
 
-    note_root(roster, json_get_string(outcomes, WISH_KEY_ROOT, "error"));
+    note_root(roster, json_get_string(outcomes, DESIRED_ACCOUNT_KEY_ROOT, "error"));
     LIST_FOREACH (tenant, &roster->tenants, link) {
         Json *outcome = tenant->sent ? json_get(outcomes, tenant->key) : NULL;
         const char *failure = json_get_string(outcome, "error");
@@ -48,12 +48,12 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
     roster->arrived = true;
     cluster_schedule(cluster, 0);
     if (json_parse_within(line, size, JSON_COST_OF_MESSAGE, &answer, NULL) < 0 ||
-        json_get_int(answer, "version") != WISHES_VERSION)
+        json_get_int(answer, "version") != ACCOUNTS_PROTOCOL_VERSION)
         return;
 
     const char *domain = json_get_string(answer, "domain");
     if (dns_name_is_valid(domain) && text_replace(&cluster->live.domain, domain))
-        subject_wake(cluster->subject);
+        resource_handle_wake(cluster->handle);
 
     take_outcomes(roster, json_get(answer, "outcomes"));
     if (outcomes_are_final(json_get(answer, "outcomes")))
@@ -93,8 +93,8 @@ static char *format_wishes(Roster *roster) {
     roster->root_edited = root && roster->root_digest != compare_digest(root);
 
     if (!roster->paused && password_from_data(root, SECRET_KEY_ROOT_PASSWORD, &password, NULL) >= 0)
-        json_set(wishes, WISH_KEY_ROOT,
-                 JSON_OBJECT({"kind", json_string(WISH_KIND_ROOT)}, {"password", json_string(password)}));
+        json_set(wishes, DESIRED_ACCOUNT_KEY_ROOT,
+                 JSON_OBJECT({"kind", json_string(DESIRED_ACCOUNT_KIND_ROOT)}, {"password", json_string(password)}));
 
     LIST_FOREACH (tenant, &roster->tenants, link) {
         Json *wish = NULL;
@@ -104,12 +104,13 @@ static char *format_wishes(Roster *roster) {
         json_set(wishes, tenant->key, wish);
     }
 
-    _cleanup_json_ Json *body = JSON_OBJECT({"version", json_int(WISHES_VERSION)}, {"wishes", wishes});
+    _cleanup_json_ Json *body =
+        JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)}, {"wishes", wishes});
     return json_format(body);
 }
 
 static void courier_send(Roster *roster, const char *address) {
-    _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d" WISHES_PATH, AGENT_PORT);
+    _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d" ACCOUNTS_PATH, AGENT_PORT);
     _cleanup_free_ char *endpoint = url_authority(address, AGENT_PORT), *body = format_wishes(roster);
     const HttpRequestOptions options = {
         .method = "PUT",

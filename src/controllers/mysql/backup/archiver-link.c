@@ -104,8 +104,8 @@ static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
 static void link_fail(ArchiveLink *link, const char *why) {
     bool was_heard = link->options.archive->silent_since == 0;
 
-    subject_log(link->options.subject, was_heard ? LOG_INFO : LOG_DEBUG, "No word from the archiver: %s",
-                why);
+    resource_handle_log(link->options.handle, was_heard ? LOG_INFO : LOG_DEBUG,
+                        "No word from the archiver: %s", why);
     link_hang_up(link);
     timer_arm(link->options.event, &link->timer, RETRY, on_timer, link);
     if (was_heard)
@@ -151,8 +151,9 @@ static void on_deleted(HttpRequest *request, const HttpResponse *response, void 
     ArchiveLink *link = userdata;
 
     if (response->result < 0 || response->status / 100 != 2)
-        subject_log(link->options.subject, LOG_WARNING, "The archiver does not delete a backup: %.200s",
-                    response->result < 0 ? response->message : response->body);
+        resource_handle_log(link->options.handle, LOG_WARNING,
+                            "The archiver does not delete a backup: %.200s",
+                            response->result < 0 ? response->message : response->body);
     http_request_free(TAKE_PTR(link->deletion));
 }
 

@@ -13,8 +13,8 @@ typedef struct ArchiveLink ArchiveLink;
 /* All that this points to must outlive the link. */
 typedef struct ArchiveLinkOptions {
     sd_event *event;
-    HttpClient *const *client; /* read for each request, since it may be replaced */
-    const Subject *subject;    /* for the log */
+    HttpClient *const *client;    /* read for each request, since it may be replaced */
+    const ResourceHandle *handle; /* for the log */
     Archive *archive;
 
     /* Neither may free the link. The first is for more than the figures that every write moves. */

@@ -9,13 +9,13 @@
 /* Adds to a plan that is marked complete. Only what keeps a new cluster closed becomes the cluster's trouble.
  */
 void backup_plan(const Observation *seen, const ClusterSpec *spec, bool has_credentials, Plan *plan,
-                 Trouble *trouble, Founding *founding);
+                 Trouble *trouble, Bootstrap *bootstrap);
 
 /* Adds to the plan of a deleted cluster, which it may keep from being finalized. */
 void backup_plan_deletion(const Observation *seen, Plan *plan);
 
 /* Adds to the plan's status, if it has one. The spec is NULL if it is invalid. */
-void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const Founding *founding,
+void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const Bootstrap *bootstrap,
                         Plan *plan);
 
 /* What the cluster's MySQLBackups and the archiver say together. */

@@ -175,7 +175,7 @@ Json *snapshot_cron_job(const BackupContext *context) {
 }
 
 Json *survey_job(const BackupContext *context, const char *name) {
-    BackupPod pod = backup_pod_begin(context, TASK_SURVEY);
+    BackupPod pod = backup_pod_begin(context, TASK_CHECK_STORE);
 
     backup_pod_use_store(&pod, &context->backup->store, false);
     return job_new(&pod, name, HOUR_SECONDS);

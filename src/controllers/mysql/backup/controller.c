@@ -15,7 +15,7 @@
 #define PATIENCE_CLUSTER (2 * USEC_PER_SEC)
 
 typedef struct Backup {
-    Subject *subject;
+    ResourceHandle *handle;
     char *cluster;
     usec_t since;
     bool discarded; /* it was we who deleted it, which must never reach the store */
@@ -23,27 +23,29 @@ typedef struct Backup {
 } Backup;
 
 static Cluster *backup_cluster(const Backup *backup) {
-    return subject_state(runtime_find(subject_runtime(backup->subject), &mysql_cluster_controller,
-                                      subject_namespace(backup->subject), backup->cluster));
+    return resource_handle_state(runtime_find(resource_handle_runtime(backup->handle),
+                                              &mysql_cluster_controller,
+                                              resource_handle_namespace(backup->handle), backup->cluster));
 }
 
-BackupEntry *backup_subject_entry(Subject *subject, const char *cluster) {
-    Backup *backup = subject_state(subject);
+BackupEntry *backup_subject_entry(ResourceHandle *handle, const char *cluster) {
+    Backup *backup = resource_handle_state(handle);
 
     return backup && streq(backup->cluster, cluster) ? &backup->entry : NULL;
 }
 
-static void *backup_attach(Subject *subject) {
+static void *backup_attach(ResourceHandle *handle) {
     Backup *backup = new0(Backup, 1);
 
-    *backup = (Backup){.subject = subject, .since = clock_monotonic(), .entry.name = subject_name(subject)};
+    *backup =
+        (Backup){.handle = handle, .since = clock_monotonic(), .entry.name = resource_handle_name(handle)};
     return backup;
 }
 
 static void backup_notify(void *state, const Kind *kind) {
     Backup *backup = state;
     BackupEntry *entry = &backup->entry;
-    _cleanup_json_ Json *object = subject_object(backup->subject);
+    _cleanup_json_ Json *object = resource_handle_object(backup->handle);
     Json *status = json_get(object, "status");
 
     if (!backup->cluster)
@@ -72,26 +74,27 @@ static void backup_detach(void *state) {
 }
 
 static BackupProspect backup_prospect(const Backup *backup, Cluster *cluster) {
-    Subject *subject = backup->subject;
+    ResourceHandle *handle = backup->handle;
 
     if (!cluster)
         return (BackupProspect){
             .cluster_missing = clock_monotonic() - backup->since > PATIENCE_CLUSTER &&
-                               runtime_synced(subject_runtime(subject), &mysql_cluster_controller,
-                                              subject_namespace(subject)),
+                               runtime_synced(resource_handle_runtime(handle), &mysql_cluster_controller,
+                                              resource_handle_namespace(handle)),
         };
 
     /* The cluster's first pass makes its keeper. */
-    _cleanup_json_ Json *object = subject_object(cluster->subject);
-    if (!subject_synced(cluster->subject, &kind_job) || !subject_synced(cluster->subject, &kind_pod) ||
+    _cleanup_json_ Json *object = resource_handle_object(cluster->handle);
+    if (!resource_handle_synced(cluster->handle, &kind_job) ||
+        !resource_handle_synced(cluster->handle, &kind_pod) ||
         (!cluster->keeper && json_get(object, "status", "backup")))
         return (BackupProspect){};
 
     return (BackupProspect){
         .cluster = TAKE_PTR(object),
         .backups = cluster->live.backups,
-        .job = subject_get(cluster->subject, &kind_job, subject_name(subject)),
-        .pods = subject_list(cluster->subject, &kind_pod),
+        .job = resource_handle_get(cluster->handle, &kind_job, resource_handle_name(handle)),
+        .pods = resource_handle_list(cluster->handle, &kind_pod),
     };
 }
 

@@ -198,7 +198,7 @@ static void plan_machinery(const Observation *seen, const BackupContext *context
 }
 
 void backup_plan(const Observation *seen, const ClusterSpec *spec, bool has_credentials, Plan *plan,
-                 Trouble *trouble, Founding *founding) {
+                 Trouble *trouble, Bootstrap *bootstrap) {
     bool founded = ((const Live *) seen->state)->record.epoch > 0;
     _cleanup_backup_spec_ BackupSpec backup = {};
     _cleanup_error_ Error error = {};
@@ -208,7 +208,7 @@ void backup_plan(const Observation *seen, const ClusterSpec *spec, bool has_cred
         plan->complete = false; /* backups go on as they were */
         if (!founded) {
             trouble_set(trouble, "InvalidSpec", "%s", error_message(&error, r));
-            founding->holds_members =
+            bootstrap->holds_members =
                 !observation_get(seen, &kind_stateful_set, kube_object_name(seen->object));
         }
         return;
@@ -217,13 +217,13 @@ void backup_plan(const Observation *seen, const ClusterSpec *spec, bool has_cred
     BackupContext context =
         backup_context(seen->object, observation_list(seen, &kind_pod), seen->site, spec, &backup);
     if (!founded && has_credentials)
-        founding_plan(seen, &context, plan, trouble, founding);
+        bootstrap_plan(seen, &context, plan, trouble, bootstrap);
 
     /* The claims go on naming the folder while backups are switched off. */
     if (!founded || !(backup.enabled || json_get(seen->object, "status", "backup", "sourceID")))
         return;
 
-    context.source_id = founding->source_id = backup_source_plan(seen, plan);
+    context.source_id = bootstrap->source_id = backup_source_plan(seen, plan);
     if (!context.source_id) {
         plan->complete = false;
         plan_requeue(plan, USEC_PER_SEC);

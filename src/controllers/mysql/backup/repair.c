@@ -52,7 +52,8 @@ MemberSet backups_damaged_members(const Backups *backups, const Record *record) 
     JSON_ARRAY_FOREACH (finding, report->damaged) {
         int member = member_number(json_get_string(finding, "name"));
 
-        if (member != MEMBER_NONE && streq(json_get_string(finding, "volume"), record->seats[member].volume))
+        if (member != MEMBER_NONE &&
+            streq(json_get_string(finding, "volume"), record->members[member].volume))
             damaged |= MEMBER_BIT(member);
     }
     return damaged & record_members(record);
@@ -71,7 +72,7 @@ static bool others_are_ready(Json *cluster, const Record *record, MemberSet dama
     }
 
     others &= ~damaged;
-    return (others & ready & record_standing(record, STANDING_FULL)) == others;
+    return (others & ready & record_members_with(record, MEMBERSHIP_FULL)) == others;
 }
 
 typedef struct Step {
@@ -133,7 +134,7 @@ void backup_plan_repair(const Observation *seen, Json *cluster, const Backups *b
 
     int primary = record.primary.member, first = __builtin_ctz(damaged);
     Step step = damaged & MEMBER_BIT(primary)
-                    ? (Step){OPERATION_SWITCHOVER, sound, record.seats[primary].volume}
-                    : (Step){OPERATION_REBUILD, first, record.seats[first].volume};
+                    ? (Step){OPERATION_SWITCHOVER, sound, record.members[primary].volume}
+                    : (Step){OPERATION_REBUILD, first, record.members[first].volume};
     plan_step(seen, kube_object_name(cluster), step, plan);
 }

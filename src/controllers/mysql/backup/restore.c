@@ -35,7 +35,7 @@ typedef struct Restore {
     Json *before; /* the stored status.restore */
     Plan *plan;
     Trouble *trouble;
-    Founding *founding;
+    Bootstrap *bootstrap;
 } Restore;
 
 static Json *attempt_digest(Json *object) {
@@ -80,7 +80,8 @@ bool restore_is_intact(Json *object, const Report *report) {
 }
 
 static void report(const Restore *r, const char *phase, const char *reason, const char *message) {
-    r->founding->restore = JSON_OBJECT({"phase", json_string(phase)},
+    r->bootstrap->restore =
+        JSON_OBJECT({"phase", json_string(phase)},
                                        {"reason", json_string(reason)},
                                        {"message", json_string(message)},
                                        {"attempt", json_string(r->attempt)});
@@ -96,10 +97,10 @@ static void report_success(const Restore *r, Json *result) {
     report(r, RESTORE_SUCCEEDED, "Restored",
            json_get_string(result, "message") ?: "The data has been restored.");
     STRV_FOREACH (key, STRV("sourceID", "backup", "time", "gtids"))
-        json_set(r->founding->restore, *key, json_ref(json_get(result, *key)));
+        json_set(r->bootstrap->restore, *key, json_ref(json_get(result, *key)));
 
-    if (!json_equal(r->founding->restore, r->before))
-        plan_event(r->plan, false, "Restored", json_get_string(r->founding->restore, "message"));
+    if (!json_equal(r->bootstrap->restore, r->before))
+        plan_event(r->plan, false, "Restored", json_get_string(r->bootstrap->restore, "message"));
 }
 
 static int origin_of_cluster(const Restore *r, Json *cluster, Origin *origin, Error *error) {
@@ -211,7 +212,7 @@ static bool check_predecessor(const Restore *r, const Origin *origin) {
     if (!r->context->backup->enabled)
         return true;
 
-    if (!founding_find_predecessor(r->seen, r->context, r->plan, &failure, &source)) {
+    if (!bootstrap_find_predecessor(r->seen, r->context, r->plan, &failure, &source)) {
         if (failure.reason)
             report_trouble(r, RESTORE_RUNNING, failure.reason, failure.message);
         else
@@ -273,9 +274,9 @@ static void plan_volumes(const Restore *r) {
     bool members = observation_get(r->seen, &kind_stateful_set, r->context->name);
     bool ours = !members && streq(claim_attempt(claim), r->attempt);
     bool spare = !members && !ours && claim_is_spare(r, claim);
-    Volumes volumes = founding_volumes(r->seen, ours || spare ? 1 : 0);
+    Volumes volumes = bootstrap_volumes(r->seen, ours || spare ? 1 : 0);
 
-    r->founding->holds_members = volumes != VOLUMES_UNKNOWN;
+    r->bootstrap->holds_members = volumes != VOLUMES_UNKNOWN;
     if (volumes == VOLUMES_UNKNOWN)
         return report(r, RESTORE_RUNNING, "CheckingVolumes",
                       "The members have volumes already, and are started to see whether those hold data.");
@@ -290,13 +291,13 @@ static void plan_volumes(const Restore *r) {
         return plan_job(r, claim);
 
     if (spare && !object_is_deleted(claim)) /* the proof must last until the claim is gone */
-        r->founding->restore = json_ref(r->before);
+        r->bootstrap->restore = json_ref(r->before);
     else
         report(r, RESTORE_RUNNING, REASON_RESTORING, "Volumes without data are being removed.");
 }
 
 void restore_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                  Founding *founding) {
+                  Bootstrap *bootstrap) {
     const Contact *first = live_contact(seen->state, 0);
     _cleanup_json_ Json *attempt = attempt_digest(seen->object);
     _cleanup_error_ Error error = {};
@@ -307,18 +308,18 @@ void restore_plan(const Observation *seen, const BackupContext *context, Plan *p
         .before = json_get(seen->object, "status", "restore"),
         .plan = plan,
         .trouble = trouble,
-        .founding = founding,
+        .bootstrap = bootstrap,
     };
 
     int result = restore_spec_parse(seen->object, &r.spec, &error);
     if (result < 0) {
-        founding->holds_members = founding_volumes(seen, 0) == VOLUMES_NONE;
+        bootstrap->holds_members = bootstrap_volumes(seen, 0) == VOLUMES_NONE;
         return report_trouble(&r, RESTORE_FAILED, "InvalidSpec", error_message(&error, result));
     }
     if (!restore_is_done(seen->object, member_claim(seen, 0)))
         return plan_volumes(&r);
 
-    founding->restore = json_ref(r.before);
+    bootstrap->restore = json_ref(r.before);
     if (!restore_is_intact(seen->object, first->heard ? &first->report : NULL))
         trouble_set(trouble, "RestoreLost",
                     "%s-0 does not hold the restored data. Delete its claim and its pod to restore again.",

@@ -131,13 +131,13 @@ static Json *hole_status(Json *hole) {
 }
 
 /* What is known of a store stays while its archiver is away, and when backups are switched off. */
-static Json *store_status(const Review *r, const Founding *founding) {
+static Json *store_status(const Review *r, const Bootstrap *bootstrap) {
     Json *before = json_get(r->seen->object, "status", "backup");
-    const char *source_id = founding->source_id;
+    const char *source_id = bootstrap->source_id;
     const Archive *archive = r->archive;
 
     if (!json_get(r->seen->object, "status", "topology", "cluster"))
-        return founding->surveyed ? JSON_OBJECT({"surveyed", json_ref(founding->surveyed)}) : NULL;
+        return bootstrap->surveyed ? JSON_OBJECT({"surveyed", json_ref(bootstrap->surveyed)}) : NULL;
     if (!r->spec->enabled || (!source_id && !json_get(before, "sourceID")))
         return json_get(before, "sourceID") ? json_ref(before) : NULL;
 
@@ -162,12 +162,12 @@ static Json *store_status(const Review *r, const Founding *founding) {
     return status;
 }
 
-static Json *restore_status(const Observation *seen, const Founding *founding) {
+static Json *restore_status(const Observation *seen, const Bootstrap *bootstrap) {
     Json *before = json_get(seen->object, "status", "restore");
     bool wanted = json_get(seen->object, "spec", "restore");
 
-    if (founding->restore)
-        return json_ref(founding->restore);
+    if (bootstrap->restore)
+        return json_ref(bootstrap->restore);
     if (((const Live *) seen->state)->record.epoch == 0)
         return wanted ? json_ref(before) : NULL;
     if (streq(json_get_string(before, "phase"), RESTORE_SUCCEEDED))
@@ -194,7 +194,7 @@ static void plan_restoring(const Observation *seen, Plan *plan) {
         plan_status(plan, "phase", json_string(cluster_phase_to_string(CLUSTER_RESTORING)));
 }
 
-void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const Founding *founding,
+void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const Bootstrap *bootstrap,
                         Plan *plan) {
     const Backups *backups = ((const Live *) seen->state)->backups;
     _cleanup_backup_spec_ BackupSpec backup = {};
@@ -210,8 +210,8 @@ void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const 
         trouble_set(&r.trouble, "InvalidSpec", "%s", error_message(&error, result));
 
     plan_backed_up(&r, spec);
-    plan_status(plan, "backup", store_status(&r, founding));
-    plan_status(plan, "restore", restore_status(seen, founding));
+    plan_status(plan, "backup", store_status(&r, bootstrap));
+    plan_status(plan, "restore", restore_status(seen, bootstrap));
     plan_restoring(seen, plan);
     trouble_done(&r.trouble);
 }

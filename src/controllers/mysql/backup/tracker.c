@@ -23,17 +23,17 @@ struct Keeper {
     usec_t archived_at;
 };
 
-static Subject *keeper_find(const Keeper *keeper, const char *backup) {
-    Subject *subject = keeper->cluster->subject;
+static ResourceHandle *keeper_find(const Keeper *keeper, const char *backup) {
+    ResourceHandle *handle = keeper->cluster->handle;
 
-    return runtime_find(subject_runtime(subject), &mysql_backup_controller, subject_namespace(subject),
-                        backup);
+    return runtime_find(resource_handle_runtime(handle), &mysql_backup_controller,
+                        resource_handle_namespace(handle), backup);
 }
 
 static void keeper_wake_backups(Keeper *keeper) {
     ARRAY_FOREACH (entry, keeper->backups.entries, keeper->backups.n_entries)
         if (keeper->news || (*entry)->busy)
-            subject_wake(keeper_find(keeper, (*entry)->name));
+            resource_handle_wake(keeper_find(keeper, (*entry)->name));
     keeper->news = false;
 }
 
@@ -41,7 +41,7 @@ static void on_change(void *userdata) {
     Keeper *keeper = userdata;
 
     keeper->news = true;
-    subject_wake(keeper->cluster->subject);
+    resource_handle_wake(keeper->cluster->handle);
 }
 
 static void on_archived(const char *gtids, void *userdata) {
@@ -70,14 +70,14 @@ static void keeper_add(Keeper *keeper, BackupEntry *entry) {
 
 /* Later MySQLBackups enter themselves. */
 static void keeper_collect(Keeper *keeper) {
-    Subject *subject = keeper->cluster->subject;
-    _cleanup_strv_ char **keys = runtime_keys(subject_runtime(subject), &mysql_backup_controller);
-    _cleanup_free_ char *prefix = xasprintf("%s/", subject_namespace(subject));
+    ResourceHandle *handle = keeper->cluster->handle;
+    _cleanup_strv_ char **keys = runtime_keys(resource_handle_runtime(handle), &mysql_backup_controller);
+    _cleanup_free_ char *prefix = xasprintf("%s/", resource_handle_namespace(handle));
 
     STRV_FOREACH (key, keys) {
         const char *name = text_skip_prefix(*key, prefix);
         BackupEntry *entry =
-            name ? backup_subject_entry(keeper_find(keeper, name), subject_name(subject)) : NULL;
+            name ? backup_subject_entry(keeper_find(keeper, name), resource_handle_name(handle)) : NULL;
 
         if (entry)
             keeper_add(keeper, entry);
@@ -89,7 +89,7 @@ static Keeper *keeper_new(Cluster *cluster) {
 
     *keeper = (Keeper){.cluster = cluster, .news = true};
     keeper->link =
-        archive_link_new(&(ArchiveLinkOptions){cluster_event(cluster), &cluster->client, cluster->subject,
+        archive_link_new(&(ArchiveLinkOptions){cluster_event(cluster), &cluster->client, cluster->handle,
                                                &keeper->backups.archive, on_change, on_archived, keeper});
     keeper_collect(keeper);
     return keeper;
@@ -125,20 +125,20 @@ static bool names_claim(Json *cluster, const char *claim) {
 }
 
 /* Whether another cluster names this one's default claim as a store. It may not have written there yet. */
-static bool default_store_is_shared(Subject *subject) {
-    _cleanup_free_ char *claim = child_name(subject_name(subject), CHILD_BACKUP_CLAIM);
-    _cleanup_json_ Json *clusters =
-        runtime_list(subject_runtime(subject), &mysql_cluster_controller, subject_namespace(subject));
+static bool default_store_is_shared(ResourceHandle *handle) {
+    _cleanup_free_ char *claim = child_name(resource_handle_name(handle), CHILD_BACKUP_CLAIM);
+    _cleanup_json_ Json *clusters = runtime_list(resource_handle_runtime(handle), &mysql_cluster_controller,
+                                                 resource_handle_namespace(handle));
 
     JSON_ARRAY_FOREACH (other, clusters)
-        if (!streq(kube_object_name(other), subject_name(subject)) && names_claim(other, claim))
+        if (!streq(kube_object_name(other), resource_handle_name(handle)) && names_claim(other, claim))
             return true;
     return false;
 }
 
 void keeper_update(Cluster *cluster) {
-    Subject *subject = cluster->subject;
-    _cleanup_json_ Json *object = subject_object(subject);
+    ResourceHandle *handle = cluster->handle;
+    _cleanup_json_ Json *object = resource_handle_object(handle);
 
     if (!cluster->keeper && !cluster->spec.backup_enabled && !json_get(object, "status", "backup"))
         return;
@@ -146,12 +146,12 @@ void keeper_update(Cluster *cluster) {
         cluster->keeper = keeper_new(cluster);
 
     Keeper *keeper = cluster->keeper;
-    _cleanup_json_ Json *pods = subject_list(subject, &kind_pod);
+    _cleanup_json_ Json *pods = resource_handle_list(handle, &kind_pod);
 
     cluster->live.backups = &keeper->backups;
-    keeper->backups.listed =
-        runtime_synced(subject_runtime(subject), &mysql_backup_controller, subject_namespace(subject));
-    keeper->backups.store_shared = cluster->deleted && default_store_is_shared(subject);
+    keeper->backups.listed = runtime_synced(resource_handle_runtime(handle), &mysql_backup_controller,
+                                            resource_handle_namespace(handle));
+    keeper->backups.store_shared = cluster->deleted && default_store_is_shared(handle);
     keeper->news |= cluster->deleted;
     archive_link_point(keeper->link, archiver_address(object, pods));
     keeper_wake_backups(keeper);
@@ -163,11 +163,11 @@ Json *keeper_archived(const Cluster *cluster) {
 
 Cause keeper_founding_bar(Cluster *cluster) {
     const Contact *first = live_contact(&cluster->live, 0);
-    _cleanup_free_ char *name = member_claim_name(subject_name(cluster->subject), 0);
-    _cleanup_json_ Json *object = subject_object(cluster->subject);
-    _cleanup_json_ Json *claim = subject_get(cluster->subject, &kind_claim, name);
+    _cleanup_free_ char *name = member_claim_name(resource_handle_name(cluster->handle), 0);
+    _cleanup_json_ Json *object = resource_handle_object(cluster->handle);
+    _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, name);
 
-    return founding_bar(object, claim, first->heard ? &first->report : NULL);
+    return bootstrap_blocker(object, claim, first->heard ? &first->report : NULL);
 }
 
 void keeper_enter(Cluster *cluster, BackupEntry *entry) {
@@ -176,7 +176,7 @@ void keeper_enter(Cluster *cluster, BackupEntry *entry) {
 
     keeper_add(cluster->keeper, entry);
     cluster->keeper->news |= entry->phase == BACKUP_FAILED; /* it may displace an older failure */
-    subject_wake(cluster->subject);
+    resource_handle_wake(cluster->handle);
 }
 
 void keeper_withdraw(Cluster *cluster, const BackupEntry *entry) {
@@ -187,7 +187,7 @@ void keeper_withdraw(Cluster *cluster, const BackupEntry *entry) {
     ARRAY_FOREACH (other, backups->entries, backups->n_entries)
         if (*other == entry)
             *other = backups->entries[--backups->n_entries];
-    subject_wake(cluster->subject);
+    resource_handle_wake(cluster->handle);
 }
 
 void keeper_delete_backup(Cluster *cluster, const char *name) {

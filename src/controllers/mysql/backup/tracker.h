@@ -27,4 +27,4 @@ void keeper_withdraw(Cluster *cluster, const BackupEntry *entry);
 void keeper_delete_backup(Cluster *cluster, const char *name);
 
 /* In backup-controller.c: the entry of a MySQLBackup's subject, if it is of this cluster. */
-BackupEntry *backup_subject_entry(Subject *subject, const char *cluster);
+BackupEntry *backup_subject_entry(ResourceHandle *handle, const char *cluster);

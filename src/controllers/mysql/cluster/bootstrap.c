@@ -14,11 +14,11 @@
 #define SURVEY_PAUSE (15 * USEC_PER_SEC)
 #define REASON_UNCHECKED "StoreUnchecked"
 
-void founding_done(Founding *founding) {
-    json_unref(founding->restore);
-    json_unref(founding->surveyed);
-    free(founding->source_id);
-    *founding = (Founding){};
+void bootstrap_done(Bootstrap *bootstrap) {
+    json_unref(bootstrap->restore);
+    json_unref(bootstrap->surveyed);
+    free(bootstrap->source_id);
+    *bootstrap = (Bootstrap){};
 }
 
 static Json *store_digest(Json *object) {
@@ -36,15 +36,15 @@ static bool is_surveyed(Json *object) {
            json_equal(digest, json_get(object, "status", "backup", "surveyed"));
 }
 
-Cause founding_bar(Json *object, Json *claim, const Report *report) {
+Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
     if (json_get(object, "spec", "restore"))
         return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE
                                                                                    : CAUSE_RESTORING;
-    return is_surveyed(object) ? CAUSE_NONE : CAUSE_SURVEYING;
+    return is_surveyed(object) ? CAUSE_NONE : CAUSE_CHECKING_STORE;
 }
 
 /* A member beyond the size whose claim never got a volume has no pod to ask. */
-Volumes founding_volumes(const Observation *seen, int first) {
+Volumes bootstrap_volumes(const Observation *seen, int first) {
     const Live *live = seen->state;
     Volumes volumes = VOLUMES_NONE;
 
@@ -90,8 +90,8 @@ static bool store_is_absent(const Observation *seen, const StoreSpec *store, Pla
     return !store->bucket && plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && !claim;
 }
 
-bool founding_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
-                               Trouble *failure, Json **ret) {
+bool bootstrap_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
+                                Trouble *failure, Json **ret) {
     if (store_is_absent(seen, &context->backup->store, plan)) {
         *ret = NULL;
         return true;
@@ -123,7 +123,7 @@ static bool survey_run(const Observation *seen, const BackupContext *context, Pl
     _cleanup_trouble_ Trouble failure = {};
     _cleanup_json_ Json *source = NULL;
 
-    if (founding_find_predecessor(seen, context, plan, &failure, &source))
+    if (bootstrap_find_predecessor(seen, context, plan, &failure, &source))
         return survey_clears(seen, context, source, trouble);
     if (failure.reason)
         trouble_set(
@@ -136,7 +136,7 @@ static bool survey_run(const Observation *seen, const BackupContext *context, Pl
     return false;
 }
 
-/* A claim that was made by hand, as for a copied volume, has no label, and so founding_volumes() misses it.
+/* A claim that was made by hand, as for a copied volume, has no label, and so bootstrap_volumes() misses it.
  */
 static bool has_unlabelled_claim(const Observation *seen, const BackupContext *context, Plan *plan) {
     bool found = false;
@@ -153,20 +153,20 @@ static bool has_unlabelled_claim(const Observation *seen, const BackupContext *c
 }
 
 static void survey_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                        Founding *founding) {
-    Volumes volumes = founding_volumes(seen, 0);
+                        Bootstrap *bootstrap) {
+    Volumes volumes = bootstrap_volumes(seen, 0);
 
     if (is_surveyed(seen->object) || store_is_absent(seen, &context->backup->store, plan) ||
         (volumes != VOLUMES_UNKNOWN && survey_run(seen, context, plan, trouble)))
-        founding->surveyed = store_digest(seen->object);
+        bootstrap->surveyed = store_digest(seen->object);
     else
-        founding->holds_members = volumes == VOLUMES_NONE && !has_unlabelled_claim(seen, context, plan);
+        bootstrap->holds_members = volumes == VOLUMES_NONE && !has_unlabelled_claim(seen, context, plan);
 }
 
-void founding_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                   Founding *founding) {
+void bootstrap_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
+                    Bootstrap *bootstrap) {
     if (json_get(seen->object, "spec", "restore"))
-        restore_plan(seen, context, plan, trouble, founding);
+        restore_plan(seen, context, plan, trouble, bootstrap);
     else if (context->backup->enabled)
-        survey_plan(seen, context, plan, trouble, founding);
+        survey_plan(seen, context, plan, trouble, bootstrap);
 }

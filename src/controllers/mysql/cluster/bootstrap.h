@@ -15,23 +15,23 @@
 #define RESTORE_IGNORED "Ignored"
 
 /* It owns all that is in it. */
-typedef struct Founding {
+typedef struct Bootstrap {
     bool holds_members; /* there is to be no StatefulSet yet */
     Json *restore;      /* status.restore */
     Json *surveyed;     /* status.backup.surveyed */
     char *source_id;    /* status.backup.sourceID, where this decision has chosen it */
-} Founding;
+} Bootstrap;
 
-void founding_done(Founding *founding);
-#define _cleanup_founding_ _cleanup_(founding_done)
+void bootstrap_done(Bootstrap *bootstrap);
+#define _cleanup_bootstrap_ _cleanup_(bootstrap_done)
 
 /* Why a cluster without a record may not be founded yet, or CAUSE_NONE. The claim and the report are the
  * first member's, and may be NULL. */
-Cause founding_bar(Json *object, Json *claim, const Report *report);
+Cause bootstrap_blocker(Json *object, Json *claim, const Report *report);
 
 /* For a cluster without a record, whose Secrets exist. */
-void founding_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                   Founding *founding);
+void bootstrap_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
+                    Bootstrap *bootstrap);
 
 /* For founding.c and restore.c. */
 
@@ -42,17 +42,17 @@ typedef enum Volumes {
 } Volumes;
 
 /* Of the members from this one on. */
-Volumes founding_volumes(const Observation *seen, int first);
+Volumes bootstrap_volumes(const Observation *seen, int first);
 
 /* Looks into the cluster's own store, by a Job. Returns whether that has answered. *ret is then a new
  * reference to the survey's entry for the source of this cluster's name that has the latest backup, or NULL
  * for none. */
-bool founding_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
-                               Trouble *failure, Json **ret);
+bool bootstrap_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
+                                Trouble *failure, Json **ret);
 
 /* Whether the first member holds what this spec asks to restore, going by the stored status. */
 bool restore_is_done(Json *object, Json *claim);
 bool restore_is_intact(Json *object, const Report *report);
 
 void restore_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                  Founding *founding);
+                  Bootstrap *bootstrap);

@@ -18,11 +18,11 @@
 static const KubeResource resource = {API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER};
 
 sd_event *cluster_event(const Cluster *cluster) {
-    return kube_client_event(runtime_client(subject_runtime(cluster->subject)));
+    return kube_client_event(runtime_client(resource_handle_runtime(cluster->handle)));
 }
 
 bool cluster_leads(const Cluster *cluster) {
-    return runtime_leads(subject_runtime(cluster->subject));
+    return runtime_leads(resource_handle_runtime(cluster->handle));
 }
 
 /* A list or a change of leader makes every cluster stale at once, and that must not hold up the Lease. */
@@ -46,14 +46,15 @@ bool errand_is_free(Errand *errand) {
 }
 
 void errand_send(Errand *errand, KubeCall call, KubeDone on_done) {
-    Subject *subject = errand->cluster->subject;
+    ResourceHandle *handle = errand->cluster->handle;
 
-    call.namespace = subject_namespace(subject);
+    call.namespace = resource_handle_namespace(handle);
     call.urgent = true;
     call.timeout = ERRAND_TIMEOUT;
 
     kube_request_free(errand->request);
-    errand->request = kube_request_new(runtime_client(subject_runtime(subject)), &call, on_done, errand);
+    errand->request =
+        kube_request_new(runtime_client(resource_handle_runtime(handle)), &call, on_done, errand);
     json_unref(call.body);
 }
 
@@ -62,8 +63,8 @@ void errand_finish(Errand *errand, const KubeResponse *response, const char *pur
     if (response->result >= 0)
         errand->failures = 0;
     else if (errand->failures++ > 0) {
-        subject_log(errand->cluster->subject, errand->failures == 2 ? LOG_WARNING : LOG_DEBUG,
-                    "Cannot %s: %s", purpose, response->message);
+        resource_handle_log(errand->cluster->handle, errand->failures == 2 ? LOG_WARNING : LOG_DEBUG,
+                            "Cannot %s: %s", purpose, response->message);
         errand->not_before = clock_monotonic() + MIN(queue_backoff(errand->failures - 2), ERRAND_PAUSE_MAX);
     }
 
@@ -88,14 +89,14 @@ static void cluster_decide_topology(Cluster *cluster) {
     Live *live = &cluster->live;
 
     live->decided = cluster->spec.replicas > 0 && !live->record_error &&
-                    subject_synced(cluster->subject, &kind_claim) &&
-                    subject_synced(cluster->subject, &kind_pod);
+                    resource_handle_synced(cluster->handle, &kind_claim) &&
+                    resource_handle_synced(cluster->handle, &kind_pod);
     if (!live->decided)
         return;
 
     usec_t now = clock_monotonic();
-    live->situation = (Situation){
-        .name = subject_name(cluster->subject),
+    live->input = (DecisionInput){
+        .name = resource_handle_name(cluster->handle),
         .record = &live->record,
         .record_age = now - cluster->record_since,
         .generation = cluster->instructions.generation,
@@ -106,13 +107,13 @@ static void cluster_decide_topology(Cluster *cluster) {
         .paused = cluster->paused || live->stopped,
         .routing_busy = cluster->routing_free_at > now ? cluster->routing_free_at - now : 0,
         .request = turn_request(cluster),
-        .barred = live->record.epoch == 0 ? keeper_founding_bar(cluster) : CAUSE_NONE,
+        .bootstrap_blocker = live->record.epoch == 0 ? keeper_founding_bar(cluster) : CAUSE_NONE,
     };
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         const Contact *contact = live_contact(live, m);
 
-        live->situation.members[m] = (Sighting){
+        live->input.members[m] = (MemberObservation){
             .report = contact->heard ? &contact->report : NULL,
             .address = contact->address,
             .claimed = cluster->members[m].claimed,
@@ -124,7 +125,7 @@ static void cluster_decide_topology(Cluster *cluster) {
     cluster_steer(cluster);
     decision_done(&live->decision);
     live->decision = (Decision){};
-    topology_decide(&live->situation, &live->decision);
+    topology_decide(&live->input, &live->decision);
     cluster_step_after(cluster, live->decision.recheck);
     turn_conclude(cluster);
 
@@ -133,7 +134,7 @@ static void cluster_decide_topology(Cluster *cluster) {
                              live->decision.new_pods & MEMBER_BIT(m));
 
         if (cluster->members[m].pod_uid || (unsigned) m >= live_pods(live) || cluster->paused ||
-            live->situation.barred != CAUSE_NONE || cluster->version_unknown)
+            live->input.bootstrap_blocker != CAUSE_NONE || cluster->version_unknown)
             live->podless_since[m] = 0;
         else if (live->podless_since[m] == 0)
             live->podless_since[m] = clock_realtime();
@@ -146,7 +147,7 @@ static void on_reread(KubeRequest *request, const KubeResponse *response, void *
     Cluster *cluster = ((Errand *) userdata)->cluster;
 
     if (response->result >= 0)
-        subject_feed(cluster->subject, NULL, response->object);
+        resource_handle_feed(cluster->handle, NULL, response->object);
     kube_request_free(TAKE_PTR(cluster->storing.request));
     cluster_schedule(cluster, 0);
 }
@@ -157,17 +158,17 @@ static void on_stored(KubeRequest *request, const KubeResponse *response, void *
     bool stored = response->result >= 0, alarming = cluster->alarming;
 
     if (stored)
-        subject_feed(cluster->subject, NULL, response->object);
+        resource_handle_feed(cluster->handle, NULL, response->object);
     errand_finish(&cluster->storing, response, "store the topology record");
 
     /* The cache may be behind, and its watch is too slow to wait for. */
     if (!stored)
         return errand_send(&cluster->storing,
-                           (KubeCall){KUBE_GET, &resource, .name = subject_name(cluster->subject)},
+                           (KubeCall){KUBE_GET, &resource, .name = resource_handle_name(cluster->handle)},
                            on_reread);
 
     cluster_step(cluster); /* now, so that its requests go out before the Event */
-    subject_announce(cluster->subject, alarming, "TopologyChanged", announcement);
+    resource_handle_announce(cluster->handle, alarming, "TopologyChanged", announcement);
 }
 
 /* The tests name the record that was decided on and nothing else, so no write of the rest of status can
@@ -187,7 +188,7 @@ static Json *record_patch(const Cluster *cluster, const Record *record) {
 
 static void cluster_store_record(Cluster *cluster) {
     const Decision *decision = &cluster->live.decision;
-    const char *name = subject_name(cluster->subject);
+    const char *name = resource_handle_name(cluster->handle);
 
     if (decision->record.epoch == 0 || !cluster->live.warm || !errand_is_free(&cluster->storing))
         return;
@@ -218,7 +219,7 @@ static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
     Cluster *cluster = userdata;
 
     cluster_schedule(cluster, 0);
-    subject_wake(cluster->subject);
+    resource_handle_wake(cluster->handle);
     return 0;
 }
 
@@ -239,7 +240,7 @@ static void cluster_step(Cluster *cluster) {
     courier_update(cluster, may_write);
 
     if (cluster->live.warm != was_warm)
-        subject_wake(cluster->subject);
+        resource_handle_wake(cluster->handle);
     if (timer_arm(cluster_event(cluster), &cluster->timer, cluster->next_step, on_timer, cluster) >= 0)
         sd_event_source_set_priority(cluster->timer, SD_EVENT_PRIORITY_IMPORTANT);
 }
@@ -251,10 +252,10 @@ static int on_step(sd_event_source *source, void *userdata) {
     return 0;
 }
 
-static void *cluster_attach(Subject *subject) {
+static void *cluster_attach(ResourceHandle *handle) {
     Cluster *cluster = new0(Cluster, 1);
 
-    *cluster = (Cluster){.subject = subject, .storing.cluster = cluster, .routing.cluster = cluster};
+    *cluster = (Cluster){.handle = handle, .storing.cluster = cluster, .routing.cluster = cluster};
     MEMBER_FOREACH (m, MEMBERS_ALL)
         cluster->members[m].labelling.cluster = cluster;
 
@@ -291,7 +292,7 @@ static void cluster_detach(void *state) {
     record_done(&cluster->live.record);
     decision_done(&cluster->live.decision);
     cluster_spec_done(&cluster->spec);
-    orders_done(&cluster->instructions);
+    desired_state_done(&cluster->instructions);
     turn_done(&cluster->turn);
     strv_free(cluster->operations);
     free(cluster->live.record_error);
@@ -339,7 +340,8 @@ static const void *cluster_observe(void *state) {
 
 const Report *mysql_member_report(Runtime *runtime, const char *namespace, const char *name,
                                   unsigned ordinal) {
-    const Cluster *cluster = subject_state(runtime_find(runtime, &mysql_cluster_controller, namespace, name));
+    const Cluster *cluster =
+        resource_handle_state(runtime_find(runtime, &mysql_cluster_controller, namespace, name));
 
     if (!cluster || ordinal >= MEMBERS_MAX || !live_contact(&cluster->live, ordinal)->heard)
         return NULL;

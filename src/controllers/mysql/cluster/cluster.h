@@ -67,7 +67,7 @@ typedef struct Turn {
 } Turn;
 
 struct Cluster {
-    Subject *subject;
+    ResourceHandle *handle;
     Live live;
     Stale stale;
     sd_event_source *step;
@@ -83,7 +83,7 @@ struct Cluster {
     unsigned last_replicas; /* of the latest valid spec; 0 before the first */
     bool version_unknown;   /* the members wait for data_version_find() */
     usec_t record_since;
-    Orders instructions; /* without a record; they stay as they are while paused */
+    DesiredState instructions; /* without a record; they stay as they are while paused */
 
     HttpClient *client;
     struct Roster *roster;

@@ -34,7 +34,7 @@ typedef struct Live {
     usec_t stalled_for;  /* the same members have been away, or have held up a rolling change */
 
     bool decided;        /* the next three are filled in */
-    Situation situation; /* points into this structure */
+    DecisionInput input; /* points into this structure */
     Rollout rollout;
     Decision decision;
 

@@ -81,7 +81,7 @@ static bool plan_version(const Observation *seen, const ClusterSpec *spec, Plan 
 }
 
 static void plan_children(const Observation *seen, const ClusterSpec *spec, const char *agent_image,
-                          Plan *plan, Trouble *trouble, Founding *founding, char **found_version) {
+                          Plan *plan, Trouble *trouble, Bootstrap *bootstrap, char **found_version) {
     const char *name = kube_object_name(seen->object);
     unsigned pods = live_pods(seen->state);
     Json *live = observation_get(seen, &kind_stateful_set, name);
@@ -100,8 +100,8 @@ static void plan_children(const Observation *seen, const ClusterSpec *spec, cons
         return;
 
     plan->complete = true;
-    backup_plan(seen, spec, has_credentials, plan, trouble, founding);
-    if ((has_credentials || live) && !founding->holds_members) {
+    backup_plan(seen, spec, has_credentials, plan, trouble, bootstrap);
+    if ((has_credentials || live) && !bootstrap->holds_members) {
         Json *wanted = stateful_set(kube_object_namespace(seen->object), name, spec, agent_image, pods);
 
         retained_mark_claim_templates(wanted, live);
@@ -190,7 +190,7 @@ void cluster_decide(const Observation *seen, Plan *plan) {
     const Live *live = seen->state;
     _cleanup_cluster_spec_ ClusterSpec spec = {};
     _cleanup_trouble_ Trouble trouble = {};
-    _cleanup_founding_ Founding founding = {};
+    _cleanup_bootstrap_ Bootstrap bootstrap = {};
     _cleanup_error_ Error error = {};
     _cleanup_free_ char *found_version = NULL;
 
@@ -220,7 +220,7 @@ void cluster_decide(const Observation *seen, Plan *plan) {
 
     const char *agent_image = choose_agent_image(seen);
     if (live->decided && accepted)
-        plan_children(seen, &spec, agent_image, plan, &trouble, &founding, &found_version);
+        plan_children(seen, &spec, agent_image, plan, &trouble, &bootstrap, &found_version);
     else if (live->decided)
         plan_children_unchanged(seen, plan, &trouble);
     if (cluster_is_paused(seen->object))
@@ -230,5 +230,5 @@ void cluster_decide(const Observation *seen, Plan *plan) {
     cluster_decide_status(seen, r >= 0 ? &spec : NULL, agent_image, &trouble, plan);
     if (plan->status && data_version_is_unknown(seen->object))
         plan_status(plan, "version", json_string(found_version));
-    backup_plan_status(seen, r >= 0 ? &spec : NULL, &founding, plan);
+    backup_plan_status(seen, r >= 0 ? &spec : NULL, &bootstrap, plan);
 }

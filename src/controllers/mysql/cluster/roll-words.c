@@ -16,10 +16,10 @@ const char *roll_reason(RollStep step) {
     return reasons[step] ?: "Updating";
 }
 
-char *roll_describe(const Situation *situation, const Rollout *rollout) {
+char *roll_describe(const DecisionInput *input, const Rollout *rollout) {
     static const Report unheard;
-    const Report *report = rollout->member == MEMBER_NONE ? &unheard : situation->members[rollout->member].report ?: &unheard;
-    _cleanup_free_ char *name = xasprintf("%s-%d", situation->name, rollout->member);
+    const Report *report = rollout->member == MEMBER_NONE ? &unheard : input->members[rollout->member].report ?: &unheard;
+    _cleanup_free_ char *name = xasprintf("%s-%d", input->name, rollout->member);
     unsigned left = member_count(rollout->outdated);
 
     switch (rollout->step) {

@@ -14,7 +14,7 @@
 #define RECONNECT_USEC (10 * USEC_PER_SEC)
 
 typedef struct Roll {
-    const Situation *situation;
+    const DecisionInput *input;
     const Record *record;
     const PodFacts *pods;
     Rollout out;
@@ -55,7 +55,7 @@ PodFacts pod_facts(Json *pod, const ClusterSpec *spec) {
 }
 
 static const Report *report_of(const Roll *roll, int member) {
-    return roll->situation->members[member].report;
+    return roll->input->members[member].report;
 }
 
 static int first_of(MemberSet set) {
@@ -113,9 +113,9 @@ static bool roll_set_any(Roll *roll, RollStep step, MemberSet members) {
 }
 
 static bool record_has_stood(Roll *roll, usec_t span) {
-    if (roll->situation->record_age < span)
-        roll->out.recheck = span - roll->situation->record_age;
-    return roll->situation->record_age >= span;
+    if (roll->input->record_age < span)
+        roll->out.recheck = span - roll->input->record_age;
+    return roll->input->record_age >= span;
 }
 
 /* It costs nothing, and is how a change that went wrong is taken back. But not while the new spec is seen to
@@ -128,7 +128,7 @@ static bool replace_useless(Roll *roll) {
 /* A failover can make an upgraded member the primary. An older one may then be unable to apply its binlog,
  * and cannot be cloned from it, so waiting for it would be waiting for ever. */
 static bool replace_left_behind(Roll *roll) {
-    const Holder *source = record_source(roll->record);
+    const Instance *source = record_source(roll->record);
     const Report *lead = source ? report_of(roll, source->member) : NULL;
 
     MEMBER_FOREACH (m, lead && !roll->deleted ? roll->out.outdated & roll->running & ~roll->cordoned : 0) {
@@ -157,15 +157,15 @@ static bool is_in_order(const Roll *roll, int m) {
     const PodFacts *pod = &roll->pods[m];
     const Report *report = report_of(roll, m);
 
-    if (!report || pod->deleted || report->terminating || (unsigned) m >= roll->situation->size ||
+    if (!report || pod->deleted || report->terminating || (unsigned) m >= roll->input->size ||
         (roll->pending & ~roll->primary & MEMBER_BIT(m)))
         return false;
-    if (pod->ready && member_describe(roll->situation, m).ready)
+    if (pod->ready && member_describe(roll->input, m).ready)
         return true;
 
     /* One that lags still acknowledges, and the change may be what cures it. */
-    return (roll->out.outdated & MEMBER_BIT(m)) && roll->record->seats[m].standing == STANDING_FULL &&
-           report->following && report->witness && !report->failing && !report->broken;
+    return (roll->out.outdated & MEMBER_BIT(m)) && roll->record->members[m].membership == MEMBERSHIP_FULL &&
+           report->following && report->has_acked_writes && !report->failing && !report->broken;
 }
 
 static bool replace_settled(Roll *roll, int member) {
@@ -192,7 +192,7 @@ static bool attend_to_awaited(Roll *roll) {
     int m = first_of(awaited);
     if (member_count(awaited) == 1 &&
         (awaited & roll->out.outdated & roll->running & ~roll->primary & ~roll->deleted) &&
-        !report_of(roll, m)->cloning && (unsigned) m < roll->situation->size)
+        !report_of(roll, m)->cloning && (unsigned) m < roll->input->size)
         return replace_settled(roll, m);
 
     return roll_set_any(roll, ROLL_NO_DONOR, awaited & stranded) || roll_set(roll, ROLL_AWAITING, m);
@@ -202,8 +202,7 @@ static bool roll_advance(Roll *roll) {
     const Record *record = roll->record;
     MemberSet voters = record_voters(record), replicas = roll->out.outdated & ~roll->primary;
 
-    if (record->epoch == 0 || record->state != RECORD_SERVING ||
-        roll->situation->request.type != REQUEST_NONE)
+    if (record->epoch == 0 || record->state != RECORD_SERVING || roll->input->request.type != REQUEST_NONE)
         return roll_set(roll, ROLL_AWAITING, MEMBER_NONE);
     if (attend_to_awaited(roll))
         return true;
@@ -215,15 +214,15 @@ static bool roll_advance(Roll *roll) {
                   : replace_settled(roll, record->primary.member);
 }
 
-Rollout roll_decide(const Situation *situation, const RollGoal *goal,
+Rollout roll_decide(const DecisionInput *input, const RollGoal *goal,
                     const PodFacts pods[static MEMBERS_MAX]) {
-    const Record *record = situation->record;
+    const Record *record = input->record;
     Roll roll = {
-        .situation = situation,
+        .input = input,
         .record = record,
         .pods = pods,
         .out.member = MEMBER_NONE,
-        .members = ((1U << situation->size) - 1) | record_members(record),
+        .members = ((1U << input->size) - 1) | record_members(record),
         .primary = record->epoch > 0 ? MEMBER_BIT(record->primary.member) : 0,
     };
 
@@ -239,7 +238,7 @@ Rollout roll_decide(const Situation *situation, const RollGoal *goal,
     if (goal->frozen)
         roll.out.tunable = roll.mismatched = 0;
 
-    if (situation->paused) {
+    if (input->paused) {
         roll.out.tunable = 0;
         roll_set_any(&roll, ROLL_HELD, roll.out.outdated);
         return roll.out;

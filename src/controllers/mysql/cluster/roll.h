@@ -60,9 +60,9 @@ typedef struct Rollout {
     usec_t recheck;     /* decide again after this long, if not 0 */
 } Rollout;
 
-Rollout roll_decide(const Situation *situation, const RollGoal *goal,
+Rollout roll_decide(const DecisionInput *input, const RollGoal *goal,
                     const PodFacts pods[static MEMBERS_MAX]);
 
 /* A condition's reason, and its message, which belongs to the caller. */
 const char *roll_reason(RollStep step);
-char *roll_describe(const Situation *situation, const Rollout *rollout);
+char *roll_describe(const DecisionInput *input, const Rollout *rollout);

@@ -23,8 +23,8 @@ static void track_stall(Cluster *cluster) {
     MemberSet stalled = roll_needs_a_person(live->rollout.step) ? MEMBER_BIT(live->rollout.member) : 0;
     usec_t now = clock_monotonic();
 
-    MEMBER_FOREACH (m, (1U << live->situation.size) - 1) {
-        const Report *report = live->situation.members[m].report;
+    MEMBER_FOREACH (m, (1U << live->input.size) - 1) {
+        const Report *report = live->input.members[m].report;
 
         if (!report || report->failing || report->clone_fails)
             stalled |= MEMBER_BIT(m);
@@ -42,7 +42,7 @@ static void track_resumption(Cluster *cluster) {
     usec_t now = clock_monotonic();
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
-        const Report *report = live->situation.members[m].report;
+        const Report *report = live->input.members[m].report;
 
         if (report && m == live->record.primary.member && (report->writable || report->failing))
             cluster->resume_until = 0;
@@ -52,8 +52,8 @@ static void track_resumption(Cluster *cluster) {
     if (live->stopped || live->record.epoch == 0)
         cluster->resume_until = USEC_INFINITY;
 
-    live->situation.resuming = now < cluster->resume_until;
-    if (live->situation.resuming && cluster->resume_until != USEC_INFINITY)
+    live->input.resuming = now < cluster->resume_until;
+    if (live->input.resuming && cluster->resume_until != USEC_INFINITY)
         cluster_step_after(cluster, cluster->resume_until - now);
 }
 
@@ -65,12 +65,12 @@ void cluster_steer(Cluster *cluster) {
         live->pods[m].asked = turn_names_pod(&cluster->turn, cluster->members[m].pod_uid);
     live->renewing_agent = cluster->turn.restarts_all;
 
-    *rollout = roll_decide(&live->situation, &live->goal, live->pods);
+    *rollout = roll_decide(&live->input, &live->goal, live->pods);
     if (rollout->recheck > 0)
         cluster_step_after(cluster, rollout->recheck);
     if (rollout->step != before.step || rollout->member != before.member ||
         rollout->outdated != before.outdated)
-        subject_wake(cluster->subject);
+        resource_handle_wake(cluster->handle);
     track_stall(cluster);
     track_resumption(cluster);
 
@@ -80,9 +80,9 @@ void cluster_steer(Cluster *cluster) {
     /* The last replica has only just become ready, which has changed endpoints. */
     if (before.step != ROLL_HAND_OVER) {
         cluster->routing_free_at = clock_monotonic() + PROXY_SYNC_PERIOD;
-        live->situation.routing_busy = PROXY_SYNC_PERIOD;
+        live->input.routing_busy = PROXY_SYNC_PERIOD;
     }
-    live->situation.members[rollout->member].leaving = true;
+    live->input.members[rollout->member].leaving = true;
 }
 
 static Json *settings_orders(const Cluster *cluster) {
@@ -103,26 +103,26 @@ static Json *settings_orders(const Cluster *cluster) {
 char *cluster_format_orders(const Cluster *cluster) {
     _cleanup_json_ Json *settings = settings_orders(cluster),
                         *donors = topology_donors(
-                            &cluster->live.situation,
+                            &cluster->live.input,
                             backups_damaged_members(cluster->live.backups, &cluster->live.record));
-    Orders orders = cluster->instructions; /* borrows */
+    DesiredState desired = cluster->instructions; /* borrows */
 
-    orders.record = cluster->live.record;
-    orders.stopping = cluster->live.stopped;
-    orders.settings = settings;
-    orders.donors = donors;
-    orders.archiving = cluster->spec.backup_enabled;
-    orders.archived = keeper_archived(cluster);
-    orders.awaited = cluster->live.decision.awaited;
-    MEMBER_FOREACH (m, record_voters(&orders.record))
-        orders.unreadable |= cluster->members[m].readable ? 0 : MEMBER_BIT(m);
+    desired.record = cluster->live.record;
+    desired.stopping = cluster->live.stopped;
+    desired.settings = settings;
+    desired.donors = donors;
+    desired.archiving = cluster->spec.backup_enabled;
+    desired.archived = keeper_archived(cluster);
+    desired.awaited = cluster->live.decision.awaited;
+    MEMBER_FOREACH (m, record_voters(&desired.record))
+        desired.unreadable |= cluster->members[m].readable ? 0 : MEMBER_BIT(m);
 
     _cleanup_gtid_set_ GtidSet harmless = {}, harmless_to_log = {};
-    harmless_known_to_any(&cluster->live.situation, &harmless);
-    harmless_known_to_all(&cluster->live.situation, &harmless_to_log);
-    orders.harmless = harmless;
-    orders.harmless_to_log = harmless_to_log;
+    harmless_known_to_any(&cluster->live.input, &harmless);
+    harmless_known_to_all(&cluster->live.input, &harmless_to_log);
+    desired.harmless = harmless;
+    desired.harmless_to_log = harmless_to_log;
 
-    _cleanup_json_ Json *json = orders_to_json(&orders);
+    _cleanup_json_ Json *json = desired_state_to_json(&desired);
     return json_format(json);
 }

@@ -43,12 +43,12 @@ static void trouble_adopt(Trouble *trouble, const Trouble *other) {
         trouble_set(trouble, other->reason, "%s", other->message);
 }
 
-static void trouble_from_obstacle(const Survey *s, Obstacle obstacle, Trouble *trouble) {
-    if (obstacle.cause == CAUSE_NONE)
+static void trouble_from_blocker(const Survey *s, Blocker blocker, Trouble *trouble) {
+    if (blocker.cause == CAUSE_NONE)
         return;
 
-    _cleanup_free_ char *message = obstacle_message(&s->live->situation, obstacle);
-    trouble_set(trouble, obstacle_reason(obstacle), "%s", message);
+    _cleanup_free_ char *message = blocker_message(&s->live->input, blocker);
+    trouble_set(trouble, blocker_reason(blocker), "%s", message);
 }
 
 /* True with this reason and message, unless there is a trouble. */
@@ -73,7 +73,7 @@ static const char *member_hindrance(const MemberState *state, Json *pod) {
 
 static Json *survey_member(Survey *s, int member) {
     const Contact *contact = live_contact(s->live, member);
-    MemberState state = member_describe(&s->live->situation, member);
+    MemberState state = member_describe(&s->live->input, member);
     Json *pod = member_pod(s->seen, member);
     _cleanup_free_ char *name = member_name(s->name, (unsigned) member);
     _cleanup_trouble_ Trouble fault = {};
@@ -86,7 +86,7 @@ static Json *survey_member(Survey *s, int member) {
     if (!ready)
         trouble_set(&s->unready, "MemberNotReady", "%s is not ready: %s", name, message);
 
-    if (state.readable != pod_is_readable(pod) && !s->live->situation.paused) {
+    if (state.readable != pod_is_readable(pod) && !s->live->input.paused) {
         s->relabelling = true;
         if (ready && state.readable && member != s->primary) {
             ready = false;
@@ -127,7 +127,7 @@ static void survey_change(Survey *s) {
     const Rollout *rollout = &s->live->rollout;
 
     if (s->live->decided && rollout->step != ROLL_DONE) {
-        _cleanup_free_ char *message = roll_describe(&s->live->situation, rollout);
+        _cleanup_free_ char *message = roll_describe(&s->live->input, rollout);
 
         trouble_set(roll_has_failed(rollout->step) ? &s->fault : &s->change, roll_reason(rollout->step), "%s",
                     message);
@@ -150,7 +150,7 @@ static bool pending_agent(const Survey *s, const char *agent_image) {
 }
 
 static bool cause_passes(Cause cause) {
-    return cause == CAUSE_NONE || cause == CAUSE_FOUNDING || cause == CAUSE_ELECTING ||
+    return cause == CAUSE_NONE || cause == CAUSE_BOOTSTRAPPING || cause == CAUSE_ELECTING ||
            cause == CAUSE_APPLYING || cause == CAUSE_OPENING;
 }
 
@@ -170,10 +170,10 @@ static bool is_starting(const Survey *s) {
 }
 
 static void survey_ready(Survey *s, Trouble *closed) {
-    Obstacle obstacle = s->live->decision.closed;
+    Blocker blocker = s->live->decision.closed;
     Route route = route_of_service(observation_get(s->seen, &kind_service, s->name), s->name);
 
-    s->ready = s->live->decided && obstacle.cause == CAUSE_NONE && s->primary != MEMBER_NONE &&
+    s->ready = s->live->decided && blocker.cause == CAUSE_NONE && s->primary != MEMBER_NONE &&
                route.member == s->primary;
 
     if (s->live->stopped) {
@@ -187,19 +187,19 @@ static void survey_ready(Survey *s, Trouble *closed) {
     }
 
     /* Once there is a record, its obstacle names whom it awaits and the way out, which matters more. */
-    if (!s->ready && (s->live->record.epoch == 0 || cause_passes(obstacle.cause)))
+    if (!s->ready && (s->live->record.epoch == 0 || cause_passes(blocker.cause)))
         trouble_adopt(closed, &s->fault);
     s->starting = !s->ready && !s->fault.reason && is_starting(s);
     if (s->starting)
         trouble_set(closed, "Starting", "The members are starting.");
     if (!s->ready && s->live->decided)
-        trouble_from_obstacle(s, obstacle, closed);
+        trouble_from_blocker(s, blocker, closed);
     if (!s->ready)
         trouble_set(closed, "ServicePending", "Service %s does not lead to the primary yet.", s->name);
 
     bool alarming = !s->ready && !s->starting &&
                     (s->fault.reason || was_true(s->seen, CONDITION_READY) ||
-                     (!cause_passes(obstacle.cause) && s->live->record.epoch > 0));
+                     (!cause_passes(blocker.cause) && s->live->record.epoch > 0));
     survey_condition(s, CONDITION_READY, closed, "Serving", "The cluster takes writes.",
                      alarming ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL);
 }
@@ -214,8 +214,8 @@ static void survey_healthy(Survey *s, const Trouble *closed, const char *agent_i
         trouble_set(&trouble, s->change.reason, "%s %s", s->change.message, s->unready.message);
     trouble_adopt(&trouble, &s->change);
     trouble_adopt(&trouble, &s->unready);
-    if (!trouble.reason && (!topology_is_settled(&s->live->situation) ||
-                            json_get_int(s->plan->status, "replicas") != s->live->situation.size))
+    if (!trouble.reason && (!topology_is_settled(&s->live->input) ||
+                            json_get_int(s->plan->status, "replicas") != s->live->input.size))
         trouble_set(&trouble, "Converging", "Members are joining or leaving.");
     if (s->relabelling)
         trouble_set(&trouble, "Converging", "The read-only Service is about to change.");
@@ -255,12 +255,12 @@ static void survey_failover(const Survey *s, const Trouble *closed) {
         if (node && streq(pod_node(member_pod(s->seen, member)), node))
             neighbours |= MEMBER_BIT(member);
 
-    if (s->live->situation.paused && !s->live->stopped)
-        trouble_from_obstacle(s, (Obstacle){CAUSE_PAUSED}, &trouble);
+    if (s->live->input.paused && !s->live->stopped)
+        trouble_from_blocker(s, (Blocker){CAUSE_PAUSED}, &trouble);
     trouble_adopt(&trouble, closed);
     if (s->ready)
-        trouble_from_obstacle(s, topology_survives(&s->live->situation, 0), &trouble);
-    if (neighbours && topology_survives(&s->live->situation, neighbours).cause != CAUSE_NONE)
+        trouble_from_blocker(s, topology_survives(&s->live->input, 0), &trouble);
+    if (neighbours && topology_survives(&s->live->input, neighbours).cause != CAUSE_NONE)
         trouble_set(&trouble, "MembersShareNode",
                     "%s-%d is on the primary's node %s, and too few members would be left without it.",
                     s->name, __builtin_ctz(neighbours), node);
@@ -295,7 +295,7 @@ static ClusterPhase survey_phase(const Survey *s) {
         return CLUSTER_UPDATING;
     if (!s->ready)
         return CLUSTER_DEGRADED;
-    if (was_phase(s, CLUSTER_SCALING) || s->n_members != s->live->situation.size ||
+    if (was_phase(s, CLUSTER_SCALING) || s->n_members != s->live->input.size ||
         (earlier && json_length(earlier) != s->n_members))
         return CLUSTER_SCALING;
     return CLUSTER_DEGRADED;
@@ -307,11 +307,11 @@ static bool status_must_wait(const Observation *seen, const Trouble *trouble, Pl
     if (!live->decided || !live->warm)
         return !trouble->reason;
 
-    if (live->decision.closed.cause == CAUSE_NONE || live->situation.record_age >= ELECTION_QUIET ||
+    if (live->decision.closed.cause == CAUSE_NONE || live->input.record_age >= ELECTION_QUIET ||
         !was_true(seen, CONDITION_READY))
         return false;
 
-    plan_requeue(plan, ELECTION_QUIET - live->situation.record_age);
+    plan_requeue(plan, ELECTION_QUIET - live->input.record_age);
     return true;
 }
 
@@ -326,7 +326,7 @@ void cluster_decide_status(const Observation *seen, const ClusterSpec *spec, con
         .name = kube_object_name(seen->object),
         .plan = plan,
         .primary = live->record.epoch > 0 ? live->record.primary.member : MEMBER_NONE,
-        .n_members = live->decided && !live->stopped ? MAX(live->situation.size, live->decision.pods) : 0,
+        .n_members = live->decided && !live->stopped ? MAX(live->input.size, live->decision.pods) : 0,
     };
 
     if (status_must_wait(seen, trouble, plan))

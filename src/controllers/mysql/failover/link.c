@@ -28,7 +28,7 @@ struct Link {
     HttpRequest *stream;
     sd_event_source *stream_timer;
 
-    char *orders;
+    char *desired;
     uint64_t epoch;   /* of their record */
     bool orders_sent; /* or on their way */
     bool orders_refused;
@@ -62,7 +62,7 @@ static HttpRequest *link_request(Link *link, const char *path, HttpRequestOption
     return http_request_new(link->options.client, &request);
 }
 
-static void link_connect(Link *link, const char *orders);
+static void link_connect(Link *link, const char *desired);
 static void link_deliver(Link *link);
 
 static int on_delivery_timer(sd_event_source *source, usec_t now, void *userdata) {
@@ -75,9 +75,10 @@ static void on_delivered(HttpRequest *request, const HttpResponse *response, voi
     bool refused = response->result >= 0 && response->status / 100 != 2;
 
     if (refused && !link->orders_refused)
-        subject_log(
-            link->options.subject, LOG_WARNING, "%s-%d: The agent refuses its orders with status %d: %.200s",
-            subject_name(link->options.subject), link->options.member, response->status, response->body);
+        resource_handle_log(link->options.handle, LOG_WARNING,
+                            "%s-%d: The agent refuses its orders with status %d: %.200s",
+                            resource_handle_name(link->options.handle), link->options.member,
+                            response->status, response->body);
     link->orders_refused = refused;
 
     if (response->result < 0 || refused) {
@@ -93,7 +94,7 @@ static void on_delivered(HttpRequest *request, const HttpResponse *response, voi
 }
 
 static bool link_is_calm(const Link *link) {
-    return subject_count_peers(link->options.subject) > CALM_FROM;
+    return resource_handle_count_peers(link->options.handle) > CALM_FROM;
 }
 
 /* A newer record may be part of an election, whose next one can use the same connection. */
@@ -103,24 +104,24 @@ static bool link_has_news(const Link *link) {
 
 /* One at a time, so that they arrive in order, and only to an agent that has said who it is. */
 static void link_deliver(Link *link) {
-    if (!link->orders || link->withdrawal || link->orders_sent || link->delivery || !link->contact.heard)
+    if (!link->desired || link->withdrawal || link->orders_sent || link->delivery || !link->contact.heard)
         return;
 
     link->orders_sent = true;
-    link->delivery = link_request(link, AGENT_PATH_ORDERS,
+    link->delivery = link_request(link, AGENT_PATH_DESIRED_STATE,
                                   (HttpRequestOptions){.method = "PUT",
                                                        .content_type = "application/json",
-                                                       .body = link->orders,
+                                                       .body = link->desired,
                                                        .solitary = !link_has_news(link),
                                                        .urgent = link_has_news(link),
                                                        .timeout = ORDERS_TIMEOUT,
                                                        .on_done = on_delivered});
 }
 
-static void link_replace_orders(Link *link, const char *orders, uint64_t epoch) {
-    bool routine = link->orders;
+static void link_replace_orders(Link *link, const char *desired, uint64_t epoch) {
+    bool routine = link->desired;
 
-    if (!text_replace(&link->orders, orders))
+    if (!text_replace(&link->desired, desired))
         return;
 
     if (http_request_waits(link->delivery))
@@ -130,10 +131,10 @@ static void link_replace_orders(Link *link, const char *orders, uint64_t epoch) 
 
     /* Without orders: the agent takes this link for a leader's until it ends, and would wait for a failover
      * from here. With them: a link that is queueing takes them along, which halves the queue. */
-    if (orders ? http_request_waits(link->stream) : link->stream != NULL) {
+    if (desired ? http_request_waits(link->stream) : link->stream != NULL) {
         http_request_free(TAKE_PTR(link->stream));
-        link_connect(link, orders);
-        link->orders_sent = orders;
+        link_connect(link, desired);
+        link->orders_sent = desired;
     } else if (routine && !link_has_news(link)) /* an edit's children go first */
         timer_arm(link->options.event, &link->delivery_timer, ROUTINE_DELAY, on_delivery_timer, link);
     else
@@ -149,17 +150,17 @@ static int on_withdrawal(sd_event_source *source, usec_t now, void *userdata) {
 }
 
 /* With thousands of links, a lapse of the Lease must not cost a new connection for each. */
-void link_set_orders(Link *link, const char *orders, uint64_t epoch) {
+void link_set_orders(Link *link, const char *desired, uint64_t epoch) {
     bool resumes = link->withdrawal;
 
-    if (!orders && link->orders && link_is_calm(link)) {
+    if (!desired && link->desired && link_is_calm(link)) {
         if (!link->withdrawal)
             timer_arm(link->options.event, &link->withdrawal, WITHDRAWAL_DELAY, on_withdrawal, link);
         return;
     }
 
     link->withdrawal = sd_event_source_disable_unref(link->withdrawal);
-    link_replace_orders(link, orders, epoch);
+    link_replace_orders(link, desired, epoch);
     if (resumes)
         link_deliver(link);
 }
@@ -174,8 +175,8 @@ static void link_fail(Link *link, const char *why) {
     bool was_heard = contact->heard, notable = !contact->error;
 
     if (was_heard) {
-        subject_log(link->options.subject, LOG_INFO, "%s-%d: Lost the agent: %s",
-                    subject_name(link->options.subject), link->options.member, why);
+        resource_handle_log(link->options.handle, LOG_INFO, "%s-%d: Lost the agent: %s",
+                            resource_handle_name(link->options.handle), link->options.member, why);
         link->hurry_until = clock_monotonic() + HURRY_SPAN;
     }
 
@@ -209,9 +210,9 @@ static const char *failure_to_string(const HttpResponse *response) {
 static void on_stream_end(HttpRequest *request, const HttpResponse *response, void *userdata) {
     Link *link = userdata;
 
-    subject_log(link->options.subject, LOG_DEBUG, "%s-%d: %s: status %d, %s",
-                subject_name(link->options.subject), link->options.member, link->endpoint, response->status,
-                response->result < 0 ? response->message : "end of stream");
+    resource_handle_log(link->options.handle, LOG_DEBUG, "%s-%d: %s: status %d, %s",
+                        resource_handle_name(link->options.handle), link->options.member, link->endpoint,
+                        response->status, response->result < 0 ? response->message : "end of stream");
     link_fail(link, failure_to_string(response));
 }
 
@@ -242,29 +243,30 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
         return link_fail(link, error_message(&error, r));
 
     bool first = !contact->heard, notable = first || report_differs(&contact->report, &report);
-    if (report.unordered && !contact->report.unordered)
+    if (report.leader_unknown && !contact->report.leader_unknown)
         link->orders_sent = false;
     report_done(&contact->report);
     contact->report = TAKE_STRUCT(report);
     contact->heard = true;
 
     if (first) {
-        subject_log(link->options.subject, LOG_INFO, "%s-%d: Connected to the agent at %s.",
-                    subject_name(link->options.subject), link->options.member, contact->address);
+        resource_handle_log(link->options.handle, LOG_INFO, "%s-%d: Connected to the agent at %s.",
+                            resource_handle_name(link->options.handle), link->options.member,
+                            contact->address);
         text_replace(&contact->error, NULL);
     }
-    if (first || (notable && contact->report.unordered))
+    if (first || (notable && contact->report.leader_unknown))
         link_deliver(link);
     link->options.on_change(notable, link->options.userdata);
 }
 
 /* The orders may be NULL. */
-static void link_connect(Link *link, const char *orders) {
+static void link_connect(Link *link, const char *desired) {
     bool calm = link_is_calm(link);
     const HttpRequestOptions options = {
-        .method = orders ? "PUT" : "GET",
-        .content_type = orders ? "application/json" : NULL,
-        .body = orders,
+        .method = desired ? "PUT" : "GET",
+        .content_type = desired ? "application/json" : NULL,
+        .body = desired,
         .solitary = true,
         .silence_timeout = calm ? AGENT_CALM_SILENCE_USEC : AGENT_SILENCE_USEC,
         .vanish_timeout = AGENT_SILENCE_USEC,
@@ -314,6 +316,6 @@ void link_free(Link *link) {
     sd_event_source_disable_unref(link->delivery_timer);
     sd_event_source_disable_unref(link->withdrawal);
     free(link->endpoint);
-    free(link->orders);
+    free(link->desired);
     free(link);
 }

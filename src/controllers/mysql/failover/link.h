@@ -14,7 +14,7 @@ typedef struct Link Link;
 typedef struct LinkOptions {
     sd_event *event;
     HttpClient *client;
-    const Subject *subject; /* for the log; outlives the link */
+    const ResourceHandle *handle; /* for the log; outlives the link */
     int member;
     const char *address;
     const Contact **shown; /* points to its contact for as long as it exists, and is then set to NULL */
@@ -37,4 +37,4 @@ void link_set_client(Link *link, HttpClient *client);
 void link_hurry(Link *link);
 
 /* The agent gets these now, and again whenever it reconnects. NULL withdraws them. */
-void link_set_orders(Link *link, const char *orders, uint64_t epoch);
+void link_set_orders(Link *link, const char *desired, uint64_t epoch);

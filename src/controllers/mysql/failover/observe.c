@@ -23,13 +23,13 @@ static void gather_goal(RollGoal *goal, const ClusterSpec *spec, Json *object) {
 }
 
 static ClusterSpec gather_fallback(Cluster *cluster, Json *object) {
-    const char *name = subject_name(cluster->subject);
+    const char *name = resource_handle_name(cluster->handle);
     _cleanup_free_ char *archiver_name = child_name(name, CHILD_ARCHIVER);
-    _cleanup_json_ Json *set = subject_get(cluster->subject, &kind_stateful_set, name);
-    _cleanup_json_ Json *archiver = subject_get(cluster->subject, &kind_deployment, archiver_name);
+    _cleanup_json_ Json *set = resource_handle_get(cluster->handle, &kind_stateful_set, name);
+    _cleanup_json_ Json *archiver = resource_handle_get(cluster->handle, &kind_deployment, archiver_name);
 
     /* Members must not purge binlogs that the archive needs merely because the cache is still filling. */
-    bool may_archive = !subject_synced(cluster->subject, &kind_deployment) &&
+    bool may_archive = !resource_handle_synced(cluster->handle, &kind_deployment) &&
                        json_get(object, "status", "backup", "sourceID");
 
     return spec_fallback(&(SpecFallback){
@@ -56,8 +56,8 @@ static void gather_spec(Cluster *cluster, Json *object) {
     cluster->version_unknown = data_version_is_unknown(object);
 
     if (!cluster->paused || cluster->instructions.failover_timeout == 0) {
-        orders_done(&cluster->instructions);
-        cluster->instructions = (Orders){
+        desired_state_done(&cluster->instructions);
+        cluster->instructions = (DesiredState){
             .durability = spec->durability,
             .failover_timeout = spec->failover_timeout,
             .generation = (uint64_t) json_get_int(object, "metadata", "generation"),
@@ -104,14 +104,14 @@ static void cluster_renew_client(Cluster *cluster, bool same_authority) {
  * follow. A standby follows the Secret, lest it bring back something older when it takes over. */
 static void gather_credential(Cluster *cluster, Json *object, Credential credential) {
     Json **remembered = &cluster->live.credentials[credential];
-    _cleanup_free_ char *name = credential_name(subject_name(cluster->subject), credential);
-    _cleanup_json_ Json *secret = subject_get(cluster->subject, &kind_secret, name);
+    _cleanup_free_ char *name = credential_name(resource_handle_name(cluster->handle), credential);
+    _cleanup_json_ Json *secret = resource_handle_get(cluster->handle, &kind_secret, name);
     _cleanup_json_ Json *data = credential_data(secret, credential);
 
     if (!data || json_equal(data, *remembered))
         return;
 
-    _cleanup_json_ Json *claims = subject_list(cluster->subject, &kind_claim);
+    _cleanup_json_ Json *claims = resource_handle_list(cluster->handle, &kind_claim);
     bool usable = *remembered && !(credential == CREDENTIAL_INTERNAL && cluster->live.authority_error);
     bool continues = usable && credential_may_change(credential, *remembered, data);
     if (usable && !continues && cluster_leads(cluster) && child_is_ours(secret, object, LABEL_CLUSTER) &&
@@ -131,13 +131,13 @@ static void on_link_change(bool notable, void *userdata) {
 
     cluster_schedule(cluster, 0);
     if (notable)
-        subject_wake(cluster->subject);
+        resource_handle_wake(cluster->handle);
 }
 
 static bool node_is_cordoned(Cluster *cluster, const char *name) {
     _cleanup_json_ Json *node = NULL;
 
-    return runtime_node(subject_runtime(cluster->subject), name, &node) >= 0 &&
+    return runtime_node(resource_handle_runtime(cluster->handle), name, &node) >= 0 &&
            json_get_bool(node, "spec", "unschedulable");
 }
 
@@ -173,19 +173,19 @@ static void gather_member(Cluster *cluster, int m, Json *pod, Json *claim) {
     if (member->link && changed)
         link_hurry(member->link);
     else if (!member->link && address && cluster->client)
-        member->link = link_new(&(LinkOptions){cluster_event(cluster), cluster->client, cluster->subject, m,
+        member->link = link_new(&(LinkOptions){cluster_event(cluster), cluster->client, cluster->handle, m,
                                                address, &cluster->live.contacts[m], on_link_change, cluster});
 }
 
 static void gather_members(Cluster *cluster) {
-    const char *name = subject_name(cluster->subject);
+    const char *name = resource_handle_name(cluster->handle);
     bool running = false;
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         _cleanup_free_ char *pod_name = member_name(name, (unsigned) m);
         _cleanup_free_ char *claim_name = member_claim_name(name, (unsigned) m);
-        _cleanup_json_ Json *pod = subject_get(cluster->subject, &kind_pod, pod_name);
-        _cleanup_json_ Json *claim = subject_get(cluster->subject, &kind_claim, claim_name);
+        _cleanup_json_ Json *pod = resource_handle_get(cluster->handle, &kind_pod, pod_name);
+        _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, claim_name);
 
         gather_member(cluster, m, pod, claim);
         running |= pod && !object_is_deleted(pod);
@@ -194,8 +194,8 @@ static void gather_members(Cluster *cluster) {
 }
 
 static void gather_service(Cluster *cluster, Json *object) {
-    const char *name = subject_name(cluster->subject);
-    _cleanup_json_ Json *service = subject_get(cluster->subject, &kind_service, name);
+    const char *name = resource_handle_name(cluster->handle);
+    _cleanup_json_ Json *service = resource_handle_get(cluster->handle, &kind_service, name);
 
     cluster->has_service = child_is_ours(service, object, LABEL_CLUSTER);
     cluster->route = route_of_service(service, name);
@@ -203,7 +203,8 @@ static void gather_service(Cluster *cluster, Json *object) {
 
 /* Once only: later on, a member that has not answered yet is news. */
 static bool cluster_has_warmed(const Cluster *cluster) {
-    if (!subject_synced(cluster->subject, &kind_pod) || !subject_synced(cluster->subject, &kind_secret))
+    if (!resource_handle_synced(cluster->handle, &kind_pod) ||
+        !resource_handle_synced(cluster->handle, &kind_secret))
         return false;
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
@@ -224,7 +225,7 @@ void cluster_gather(Cluster *cluster) {
             stale |= STALE_MEMBERS;
 
     if (stale & (STALE_RESOURCE | STALE_SECRETS | STALE_SERVICE))
-        object = subject_object(cluster->subject);
+        object = resource_handle_object(cluster->handle);
     if (stale & STALE_RESOURCE)
         gather_resource(cluster, object);
     if (stale & STALE_SECRETS)

@@ -20,21 +20,21 @@ static void on_service_read(KubeRequest *request, const KubeResponse *response, 
     Errand *errand = userdata;
 
     if (response->result >= 0)
-        subject_feed(errand->cluster->subject, &kind_service, response->object);
+        resource_handle_feed(errand->cluster->handle, &kind_service, response->object);
     kube_request_free(TAKE_PTR(errand->request));
     cluster_schedule(errand->cluster, 0);
 }
 
 static void on_moved(KubeRequest *request, const KubeResponse *response, void *userdata) {
     Errand *errand = userdata;
-    Subject *subject = errand->cluster->subject;
+    ResourceHandle *handle = errand->cluster->handle;
     bool stale = response->result == -ESTALE;
 
     if (response->result >= 0)
-        subject_feed(subject, &kind_service, response->object);
+        resource_handle_feed(handle, &kind_service, response->object);
     errand_finish(errand, response, "move the primary's Service");
     if (stale)
-        errand_send(errand, (KubeCall){KUBE_GET, &kube_services, .name = subject_name(subject)},
+        errand_send(errand, (KubeCall){KUBE_GET, &kube_services, .name = resource_handle_name(handle)},
                     on_service_read);
 }
 
@@ -44,8 +44,9 @@ static void on_moved(KubeRequest *request, const KubeResponse *response, void *u
  */
 static void service_move(Cluster *cluster) {
     const Record *record = &cluster->live.record;
-    const char *name = subject_name(cluster->subject);
-    _cleanup_json_ Json *service = subject_get(cluster->subject, &kind_service, name); /* as just gathered */
+    const char *name = resource_handle_name(cluster->handle);
+    _cleanup_json_ Json *service =
+        resource_handle_get(cluster->handle, &kind_service, name); /* as just gathered */
     Json *patch = JSON_ARRAY(patch_step_unchanged(service));
 
     if (!json_get(service, "metadata", "annotations"))
@@ -60,7 +61,7 @@ static void on_record_read(KubeRequest *request, const KubeResponse *response, v
     Cluster *cluster = ((Errand *) userdata)->cluster;
 
     if (response->result >= 0) {
-        subject_feed(cluster->subject, NULL, response->object);
+        resource_handle_feed(cluster->handle, NULL, response->object);
         if ((uint64_t) json_get_int(response->object, "status", "topology", "epoch") < cluster->doubted_epoch)
             cluster->refuted_epoch = cluster->doubted_epoch;
     }
@@ -70,7 +71,7 @@ static void on_record_read(KubeRequest *request, const KubeResponse *response, v
 /* Returns whether the Service is where the record says. One that is absent is the work queue's to create. */
 static bool service_follow(Cluster *cluster) {
     const Record *record = &cluster->live.record;
-    const char *name = subject_name(cluster->subject);
+    const char *name = resource_handle_name(cluster->handle);
     Route route = cluster->route;
 
     if (!cluster->has_service || (route.member == record->primary.member && route.epoch == record->epoch)) {
@@ -97,7 +98,7 @@ static void on_labelled(KubeRequest *request, const KubeResponse *response, void
     Errand *errand = userdata;
 
     if (response->result >= 0)
-        subject_feed(errand->cluster->subject, &kind_pod, response->object);
+        resource_handle_feed(errand->cluster->handle, &kind_pod, response->object);
     errand_finish(errand, response, "label a pod");
 }
 
@@ -107,7 +108,7 @@ static void member_relabel(Cluster *cluster, int m) {
     if (!errand_is_free(&member->labelling))
         return;
 
-    _cleanup_free_ char *name = member_name(subject_name(cluster->subject), (unsigned) m);
+    _cleanup_free_ char *name = member_name(resource_handle_name(cluster->handle), (unsigned) m);
     Json *labels = JSON_OBJECT({LABEL_READABLE, json_string(member->readable ? "false" : "true")});
     Json *patch =
         JSON_OBJECT({"metadata", JSON_OBJECT({"uid", json_string(member->pod_uid)}, {"labels", labels})});
@@ -120,7 +121,7 @@ static MemberSet members_mislabelled(const Cluster *cluster) {
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (cluster->members[m].pod_uid &&
-            member_describe(&cluster->live.situation, m).readable != cluster->members[m].readable)
+            member_describe(&cluster->live.input, m).readable != cluster->members[m].readable)
             set |= MEMBER_BIT(m);
     return set;
 }
@@ -131,9 +132,9 @@ static bool may_relabel(Cluster *cluster) {
     if (live->record.state == RECORD_SERVING)
         return service_follow(cluster) && live->decision.record.epoch == 0;
 
-    if (live->situation.record_age < LONG_ELECTION)
-        cluster_step_after(cluster, LONG_ELECTION - live->situation.record_age);
-    return live->situation.record_age >= LONG_ELECTION;
+    if (live->input.record_age < LONG_ELECTION)
+        cluster_step_after(cluster, LONG_ELECTION - live->input.record_age);
+    return live->input.record_age >= LONG_ELECTION;
 }
 
 void cluster_direct_traffic(Cluster *cluster) {

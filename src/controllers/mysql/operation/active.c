@@ -27,8 +27,9 @@ void turn_done(Turn *turn) {
 
 void turn_wake_operations(Cluster *cluster) {
     STRV_FOREACH (name, cluster->operations)
-        subject_wake(runtime_find(subject_runtime(cluster->subject), &mysql_operation_controller,
-                                  subject_namespace(cluster->subject), *name));
+        resource_handle_wake(runtime_find(resource_handle_runtime(cluster->handle),
+                                          &mysql_operation_controller,
+                                          resource_handle_namespace(cluster->handle), *name));
 }
 
 /* One that runs, then the one that has the turn and may be about to run, then the oldest. */
@@ -69,15 +70,15 @@ static void turn_give(Turn *turn, Json *operation) {
 }
 
 void turn_gather(Cluster *cluster) {
-    Subject *subject = cluster->subject;
-    _cleanup_json_ Json *all =
-        runtime_list(subject_runtime(subject), &mysql_operation_controller, subject_namespace(subject));
+    ResourceHandle *handle = cluster->handle;
+    _cleanup_json_ Json *all = runtime_list(resource_handle_runtime(handle), &mysql_operation_controller,
+                                            resource_handle_namespace(handle));
     Json *first = NULL;
 
     strv_free(TAKE_PTR(cluster->operations));
     cluster->promotion_waits = false;
     JSON_ARRAY_FOREACH (operation, all) {
-        if (!streq(json_get_string(operation, "spec", "cluster"), subject_name(subject)) ||
+        if (!streq(json_get_string(operation, "spec", "cluster"), resource_handle_name(handle)) ||
             operation_phase_is_final(operation_phase(operation)) || object_is_deleted(operation))
             continue;
 
@@ -98,8 +99,8 @@ static bool turn_is_spent(Cluster *cluster) {
         return false;
 
     _cleanup_free_ char *name =
-        member_claim_name(subject_name(cluster->subject), (unsigned) turn->request.member);
-    _cleanup_json_ Json *claim = subject_get(cluster->subject, &kind_claim, name);
+        member_claim_name(resource_handle_name(cluster->handle), (unsigned) turn->request.member);
+    _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, name);
     return !claim || !streq(kube_object_uid(claim), turn->claim_uid);
 }
 
@@ -129,7 +130,7 @@ void turn_conclude(Cluster *cluster) {
 
     turn->outcome = OUTCOME_PENDING;
     free(TAKE_PTR(turn->refusal));
-    if (live->situation.request.type == REQUEST_NONE)
+    if (live->input.request.type == REQUEST_NONE)
         return;
 
     /* An outcome counts only for the record that is stored. Leave to erase a volume counts only just now. */
@@ -138,5 +139,5 @@ void turn_conclude(Cluster *cluster) {
     turn->over = turn->outcome == OUTCOME_FAILED ||
                  (turn->outcome == OUTCOME_SUCCEEDED && turn->request.type != REQUEST_REBUILD);
     if (decision->refusal.cause != CAUSE_NONE)
-        turn->refusal = obstacle_message(&live->situation, decision->refusal);
+        turn->refusal = blocker_message(&live->input, decision->refusal);
 }

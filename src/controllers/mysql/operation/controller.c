@@ -15,15 +15,16 @@
 #define PATIENCE_CLUSTER (2 * USEC_PER_SEC)
 
 typedef struct Operation {
-    Subject *subject;
+    ResourceHandle *handle;
     OperationSpec spec; /* empty if it is invalid; it cannot change */
     usec_t since;
     Prospect prospect;
 } Operation;
 
 static Cluster *operation_cluster(const Operation *operation) {
-    return subject_state(runtime_find(subject_runtime(operation->subject), &mysql_cluster_controller,
-                                      subject_namespace(operation->subject), operation->spec.cluster));
+    return resource_handle_state(
+        runtime_find(resource_handle_runtime(operation->handle), &mysql_cluster_controller,
+                     resource_handle_namespace(operation->handle), operation->spec.cluster));
 }
 
 static void prospect_done(Prospect *prospect) {
@@ -32,11 +33,11 @@ static void prospect_done(Prospect *prospect) {
     *prospect = (Prospect){};
 }
 
-static void *operation_attach(Subject *subject) {
+static void *operation_attach(ResourceHandle *handle) {
     Operation *operation = new0(Operation, 1);
-    _cleanup_json_ Json *object = subject_object(subject);
+    _cleanup_json_ Json *object = resource_handle_object(handle);
 
-    *operation = (Operation){.subject = subject, .since = clock_monotonic()};
+    *operation = (Operation){.handle = handle, .since = clock_monotonic()};
     operation_spec_parse(object, &operation->spec, NULL);
     return operation;
 }
@@ -62,24 +63,24 @@ static void observe_member(Operation *operation, Cluster *cluster) {
     _cleanup_free_ char *claim = member_claim_name(operation->spec.cluster, operation->spec.ordinal);
     _cleanup_json_ Json *node = NULL;
 
-    prospect->claim = subject_get(cluster->subject, &kind_claim, claim);
-    prospect->pod = subject_get(cluster->subject, &kind_pod, operation->spec.member);
+    prospect->claim = resource_handle_get(cluster->handle, &kind_claim, claim);
+    prospect->pod = resource_handle_get(cluster->handle, &kind_pod, operation->spec.member);
     prospect->node_down =
-        runtime_node(subject_runtime(cluster->subject), pod_node(prospect->pod), &node) != -ENODATA &&
+        runtime_node(resource_handle_runtime(cluster->handle), pod_node(prospect->pod), &node) != -ENODATA &&
         !streq(json_get_string(object_get_condition(node, "Ready"), "status"), "True");
 }
 
 static const void *operation_observe(void *state) {
     Operation *operation = state;
-    Subject *subject = operation->subject;
+    ResourceHandle *handle = operation->handle;
     Prospect *prospect = &operation->prospect;
     Cluster *cluster = operation_cluster(operation);
 
     prospect_done(prospect);
     if (!cluster) {
-        prospect->cluster_missing =
-            clock_monotonic() - operation->since > PATIENCE_CLUSTER &&
-            runtime_synced(subject_runtime(subject), &mysql_cluster_controller, subject_namespace(subject));
+        prospect->cluster_missing = clock_monotonic() - operation->since > PATIENCE_CLUSTER &&
+                                    runtime_synced(resource_handle_runtime(handle), &mysql_cluster_controller,
+                                                   resource_handle_namespace(handle));
         return prospect;
     }
 
@@ -90,7 +91,7 @@ static const void *operation_observe(void *state) {
     *prospect = (Prospect){
         .live = live,
         .paused = cluster->paused,
-        .ahead = streq(cluster->turn.name, subject_name(subject)) ? NULL : cluster->turn.name,
+        .ahead = streq(cluster->turn.name, resource_handle_name(handle)) ? NULL : cluster->turn.name,
         .others_wait = strv_length(cluster->operations) > 1,
         .promotion_waits = cluster->promotion_waits,
         .outcome = cluster->turn.outcome,

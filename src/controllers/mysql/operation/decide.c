@@ -35,7 +35,7 @@ _printf_(5, 6) static void report(const Observation *seen, Plan *plan, Operation
 }
 
 static MemberSet restart_members(const OperationSpec *spec, const Live *live) {
-    return ((1U << live->situation.size) - 1) &
+    return ((1U << live->input.size) - 1) &
            (spec->member ? 1U << MIN(spec->ordinal, MEMBERS_MAX) : MEMBERS_ALL);
 }
 
@@ -64,7 +64,7 @@ static void decide_restart(const Observation *seen, const OperationSpec *spec, P
     MemberSet members = restart_members(spec, live), left = 0;
 
     MEMBER_FOREACH (m, members) {
-        bool done = live->pods[m].ready && member_describe(&live->situation, m).ready;
+        bool done = live->pods[m].ready && member_describe(&live->input, m).ready;
 
         JSON_ARRAY_FOREACH (uid, json_get(seen->object, "status", "podUIDs"))
             done = done && !streq(json_as_string(uid), prospect->pod_uids[m]);
@@ -78,7 +78,7 @@ static void decide_restart(const Observation *seen, const OperationSpec *spec, P
         report(seen, plan, OPERATION_RUNNING, "Restarting", "Waiting for %s-%d.", spec->cluster,
                __builtin_ctz(left));
     else {
-        _cleanup_free_ char *message = roll_describe(&live->situation, &live->rollout);
+        _cleanup_free_ char *message = roll_describe(&live->input, &live->rollout);
 
         report(seen, plan, OPERATION_RUNNING, "Restarting", "%s", message);
     }
@@ -139,7 +139,7 @@ static void decide_replacement(const Observation *seen, const OperationSpec *spe
                                Plan *plan) {
     const Prospect *prospect = seen->state;
     const Live *live = prospect->live;
-    MemberState state = member_describe(&live->situation, (int) spec->ordinal);
+    MemberState state = member_describe(&live->input, (int) spec->ordinal);
 
     if (claim_lingers) {
         if (object_is_deleted(prospect->pod) && gives_way(seen, plan))

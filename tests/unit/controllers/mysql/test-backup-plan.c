@@ -22,7 +22,7 @@ static BackupEntry entry, *entries[] = {&entry};
 static Observation seen;
 static Plan plan;
 static Trouble trouble;
-static Founding founding;
+static Bootstrap bootstrap;
 
 static usec_t at(const char *time) {
     _cleanup_free_ char *text = xasprintf("2030-01-%sZ", time);
@@ -43,7 +43,7 @@ static void show(const Kind *kind, Json *objects) {
 static void forget_decision(void) {
     plan_done(&plan);
     trouble_done(&trouble);
-    founding_done(&founding);
+    bootstrap_done(&bootstrap);
 }
 
 /* Stores the status, as a pass would. */
@@ -53,9 +53,9 @@ static void decide(void) {
     forget_decision();
     ck_assert_int_eq(cluster_spec_parse(seen.object, &spec, NULL), 0);
     plan.complete = true;
-    backup_plan(&seen, &spec, true, &plan, &trouble, &founding);
+    backup_plan(&seen, &spec, true, &plan, &trouble, &bootstrap);
     plan_status(&plan, "topology", json_ref(json_get(seen.object, "status", "topology")));
-    backup_plan_status(&seen, &spec, &founding, &plan);
+    backup_plan_status(&seen, &spec, &bootstrap, &plan);
     put("/status", json_ref(plan.status));
 }
 
@@ -185,7 +185,7 @@ START_TEST(mistake_leaves_backups_running) {
     put("/spec/backup/schedule", json_string("0 5-1 * * *"));
     decide();
     ck_assert_str_eq(backed_up(), "InvalidSpec");
-    ck_assert(!plan.complete && !trouble.reason && !founding.holds_members);
+    ck_assert(!plan.complete && !trouble.reason && !bootstrap.holds_members);
     ck_assert_str_eq(json_get_string(plan.status, "backup", "sourceID"), SOURCE);
 }
 END_TEST
@@ -229,7 +229,7 @@ START_TEST(only_the_original_volumes_continue_a_folder) {
              json_string(cases[_i].mark));
     show(&kind_claim, JSON_ARRAY(claim));
     live.record.epoch += RECOVERY_LEAP;
-    live.record.seats[0].standing = STANDING_FULL;
+    live.record.members[0].membership = MEMBERSHIP_FULL;
     if (cases[_i].backed_up) {
         entry = (BackupEntry){"old", BACKUP_SUCCEEDED, false, (char *) SOURCE, at(cases[_i].backed_up)};
         backups.n_entries = 1;
@@ -316,13 +316,13 @@ START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
     put("/spec/restore", sketch("%s", cases[_i].restore));
     put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" OTHER "'}"));
     decide();
-    ck_assert(founding.holds_members && !wanted(&kind_claim));
+    ck_assert(bootstrap.holds_members && !wanted(&kind_claim));
 
     job_ends(kube_object_name(wanted(&kind_job)), 0,
              "{\"sources\": [{\"sourceID\": \"" SOURCE "\", \"lastBackup\": \"last\","
              " \"lastBackupTime\": \"2030-01-04T02:00:00Z\"}]}");
     decide();
-    ck_assert(founding.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
+    ck_assert(bootstrap.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
     ck_assert_pstr_eq(trouble.reason, cases[_i].begins ? NULL : "NewerBackupsFound");
 
     put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" SOURCE "'}"));
@@ -335,13 +335,13 @@ START_TEST(members_start_on_a_claim_that_was_made_by_hand) {
     live.record.epoch = 0;
     put("/status", json_new_object());
     decide();
-    ck_assert(founding.holds_members);
+    ck_assert(bootstrap.holds_members);
 
     json_set(seen.lookups, "persistentvolumeclaims/data-db-0",
              sketch("{object: {metadata: {name: data-db-0}}}"));
     decide();
-    ck_assert(!founding.holds_members);
-    ck_assert_int_eq(founding_bar(seen.object, NULL, NULL), CAUSE_SURVEYING);
+    ck_assert(!bootstrap.holds_members);
+    ck_assert_int_eq(bootstrap_blocker(seen.object, NULL, NULL), CAUSE_CHECKING_STORE);
 }
 END_TEST
 
@@ -364,20 +364,20 @@ START_TEST(restore_erases_only_volumes_that_are_shown_blank) {
     ask_for_restore();
     show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
     decide();
-    ck_assert(!founding.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
+    ck_assert(!bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
 
     first_member_reports(DATA_JOINED, 7, GTIDS);
     decide();
-    ck_assert(!founding.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
+    ck_assert(!bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
 
     first_member_reports(DATA_BLANK, 0, "");
     show(&kind_claim, sketch("[{metadata: {name: data-db-0}}, {metadata: {name: data-db-7}}]"));
     decide();
-    ck_assert(!founding.holds_members && plan.n_removals == 0);
+    ck_assert(!bootstrap.holds_members && plan.n_removals == 0);
 
     show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
     decide();
-    ck_assert(founding.holds_members && plan.n_removals == 1 && !wanted(&kind_job));
+    ck_assert(bootstrap.holds_members && plan.n_removals == 1 && !wanted(&kind_job));
 }
 END_TEST
 
@@ -385,13 +385,13 @@ END_TEST
 static Json *restore_ends(int status, const char *result) {
     ask_for_restore();
     decide();
-    ck_assert(founding.holds_members && !wanted(&kind_job));
+    ck_assert(bootstrap.holds_members && !wanted(&kind_job));
     Json *claim = json_ref(wanted(&kind_claim));
     show(&kind_claim, JSON_ARRAY(claim));
 
     decide();
     job_ends(kube_object_name(wanted(&kind_job)), status, result);
-    ck_assert_int_eq(founding_bar(seen.object, claim, NULL), CAUSE_RESTORING);
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, NULL), CAUSE_RESTORING);
     decide();
     return claim;
 }
@@ -403,18 +403,18 @@ START_TEST(cluster_is_founded_only_on_the_restored_data) {
 
     first_member_reports(DATA_BLANK, 0, GTIDS);
     decide();
-    ck_assert(!founding.holds_members && !wanted(&kind_job) && plan.n_removals == 0);
-    ck_assert_int_eq(founding_bar(seen.object, claim, report), CAUSE_NONE);
-    ck_assert_int_eq(founding_bar(seen.object, another, report), CAUSE_RESTORING);
+    ck_assert(!bootstrap.holds_members && !wanted(&kind_job) && plan.n_removals == 0);
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, report), CAUSE_NONE);
+    ck_assert_int_eq(bootstrap_blocker(seen.object, another, report), CAUSE_RESTORING);
 
     first_member_reports(DATA_BLANK, 0, "");
     decide();
-    ck_assert_int_eq(founding_bar(seen.object, claim, report), CAUSE_RESTORING);
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, report), CAUSE_RESTORING);
     ck_assert_str_eq(trouble.reason, "RestoreLost");
 
     first_member_reports(DATA_BLANK, 0, GTIDS);
     put("/spec/restore/backup", json_string("other"));
-    ck_assert_int_eq(founding_bar(seen.object, claim, report), CAUSE_RESTORING);
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, report), CAUSE_RESTORING);
 }
 END_TEST
 
@@ -423,7 +423,7 @@ START_TEST(restore_is_tried_again_unless_it_was_refused) {
 
     restore_ends(refused ? 2 : 1,
                  refused ? "{\"reason\": \"BackupDamaged\"}" : "{\"reason\": \"StoreUnavailable\"}");
-    ck_assert(founding.holds_members && plan.n_removals == 0);
+    ck_assert(bootstrap.holds_members && plan.n_removals == 0);
     ck_assert_str_eq(trouble.reason, refused ? "BackupDamaged" : "StoreUnavailable");
     ck_assert_str_eq(json_get_string(plan.status, "restore", "phase"), refused ? "Failed" : "Running");
 
@@ -435,19 +435,19 @@ END_TEST
 
 START_TEST(founders_follow_a_restored_member) {
     Record none = {};
-    Situation situation = {"db", &none, .size = 2, .barred = CAUSE_RESTORING};
+    DecisionInput input = {"db", &none, .size = 2, .bootstrap_blocker = CAUSE_RESTORING};
     Report blank = {.member = 1, .volume = "b", .data = DATA_BLANK, .server = SERVER_RUNNING};
     _cleanup_decision_ Decision decision = {};
 
     first_member_reports(DATA_BLANK, 0, GTIDS);
     contacts[0].report.volume[0] = 'a';
-    situation.members[0].report = &contacts[0].report;
-    situation.members[1].report = &blank;
-    topology_decide(&situation, &decision);
+    input.members[0].report = &contacts[0].report;
+    input.members[1].report = &blank;
+    topology_decide(&input, &decision);
     ck_assert(decision.record.epoch == 0 && decision.closed.cause == CAUSE_RESTORING);
 
-    situation.barred = CAUSE_NONE;
-    topology_decide(&situation, &decision);
+    input.bootstrap_blocker = CAUSE_NONE;
+    topology_decide(&input, &decision);
     ck_assert(gtid_set_size(&decision.record.base) == 9 && gtid_set_size(&decision.record.target) == 9);
 }
 END_TEST

@@ -18,7 +18,7 @@ static Observation seen;
 static char step[128];
 
 static void set_volume(int member, char digit) {
-    memset(record.seats[member].volume, digit, VOLUME_ID_SIZE - 1);
+    memset(record.members[member].volume, digit, VOLUME_ID_SIZE - 1);
 }
 
 static void set_ready(int member, bool ready) {
@@ -29,7 +29,7 @@ static void set_ready(int member, bool ready) {
 static void report_damage(BackupEntry *report, MemberSet members) {
     report->damaged = json_new_array();
     MEMBER_FOREACH (m, members)
-        json_append(report->damaged, sketch("{name: db-%d, volume: '%s'}", m, record.seats[m].volume));
+        json_append(report->damaged, sketch("{name: db-%d, volume: '%s'}", m, record.members[m].volume));
 }
 
 static void show_operation(const char *name, const char *phase) {
@@ -77,7 +77,7 @@ static void set_up(void) {
                       .previous = MEMBER_NONE,
                       .passed_over = MEMBER_NONE};
     for (int m = 0; m < 3; m++) {
-        record.seats[m] = (Seat){STANDING_FULL, .since = 1};
+        record.members[m] = (MemberEntry){MEMBERSHIP_FULL, .since = 1};
         set_volume(m, (char) ('0' + m));
     }
 
@@ -123,10 +123,10 @@ START_TEST(damaged_primary_hands_over_and_members_are_rebuilt_in_turn) {
     ck_assert_str_eq(decide(), "Rebuild db-0 as db-rebuild-00000000-1");
 
     set_volume(0, 'a');
-    record.seats[0].standing = STANDING_JOINING;
+    record.members[0].membership = MEMBERSHIP_JOINING;
     ck_assert_str_eq(decide(), "");
 
-    record.seats[0].standing = STANDING_FULL;
+    record.members[0].membership = MEMBERSHIP_FULL;
     ck_assert_str_eq(decide(), "Rebuild db-1 as db-rebuild-11111111-1");
 }
 END_TEST
@@ -145,10 +145,10 @@ START_TEST(nothing_is_erased_without_a_sound_member_and_a_backup) {
         set_ready(2, false);
         break;
     case 3:
-        record.seats[2].standing = STANDING_NONE;
+        record.members[2].membership = MEMBERSHIP_NONE;
         break;
     case 4:
-        record.seats[1].volume[0] = 'f'; /* the report is about a predecessor */
+        record.members[1].volume[0] = 'f'; /* the report is about a predecessor */
         break;
     case 5:
         backups.listed = false;

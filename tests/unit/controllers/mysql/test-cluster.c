@@ -35,20 +35,20 @@ static void forget(const Kind *kind) {
 
 static void add_member(int m) {
     Contact *contact = &contacts[m];
-    Seat *seat = &live.record.seats[m];
+    MemberEntry *entry = &live.record.members[m];
 
-    *seat = (Seat){STANDING_FULL, .since = 1};
-    snprintf(seat->volume, sizeof(seat->volume), "%016d", m);
+    *entry = (MemberEntry){MEMBERSHIP_FULL, .since = 1};
+    snprintf(entry->volume, sizeof(entry->volume), "%016d", m);
     contact->heard = true;
     contact->report = (Report){.member = m,
                                .epoch = live.record.epoch,
                                .data = DATA_JOINED,
                                .server = SERVER_RUNNING,
-                               .witness = true,
+                               .has_acked_writes = true,
                                .serving = true,
                                .writable = m == 0,
                                .following = m != 0};
-    memcpy(contact->report.volume, seat->volume, sizeof(seat->volume));
+    memcpy(contact->report.volume, entry->volume, sizeof(entry->volume));
 
     json_append(observation_list(&seen, &kind_claim),
                 sketch("{metadata: {name: data-db-%d, uid: claim%d}, status: {phase: Bound}}", m, m));
@@ -69,20 +69,20 @@ static void steer(void) {
         live.pods[m] = pod_facts(member_pod(&seen, m), live.goal.frozen ? NULL : &spec);
         live.pods[m].asked = restarting & MEMBER_BIT(m);
     }
-    live.rollout = roll_decide(&live.situation, &live.goal, live.pods);
+    live.rollout = roll_decide(&live.input, &live.goal, live.pods);
 }
 
 static void decide(void) {
-    live.situation = (Situation){
+    live.input = (DecisionInput){
         "db", &live.record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
     for (int m = 0; m < SIZE; m++) {
         record_assign(&contacts[m].report.record, &live.record);
-        live.situation.members[m].report = contacts[m].heard ? &contacts[m].report : NULL;
+        live.input.members[m].report = contacts[m].heard ? &contacts[m].report : NULL;
     }
 
     steer();
     decision_done(&live.decision);
-    topology_decide(&live.situation, &live.decision);
+    topology_decide(&live.input, &live.decision);
     plan_done(&plan);
     cluster_decide(&seen, &plan);
 }

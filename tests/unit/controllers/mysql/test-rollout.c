@@ -13,37 +13,37 @@
 static Record record;
 static Report reports[MEMBERS_MAX];
 static PodFacts pods[MEMBERS_MAX];
-static Situation situation;
+static DecisionInput input;
 static RollGoal goal;
 
-static void add_member(int m, Standing standing) {
-    record.seats[m] = (Seat){standing, .since = 1};
-    snprintf(record.seats[m].volume, VOLUME_ID_SIZE, "%016d", m);
+static void add_member(int m, Membership membership) {
+    record.members[m] = (MemberEntry){membership, .since = 1};
+    snprintf(record.members[m].volume, VOLUME_ID_SIZE, "%016d", m);
     reports[m] = (Report){.member = m,
                           .epoch = record.epoch,
                           .data = DATA_JOINED,
                           .server = SERVER_RUNNING,
-                          .witness = true,
+                          .has_acked_writes = true,
                           .serving = true,
                           .writable = m == 0,
                           .following = m != 0,
                           .settings = SETTINGS_IN_FORCE,
                           .settings_digest = goal.settings,
                           .version = (char *) "8.4.2"};
-    memcpy(reports[m].volume, record.seats[m].volume, VOLUME_ID_SIZE);
+    memcpy(reports[m].volume, record.members[m].volume, VOLUME_ID_SIZE);
     pods[m] = (PodFacts){.exists = true, .ready = true};
-    situation.members[m].report = &reports[m];
-    situation.size = (unsigned) m + 1;
+    input.members[m].report = &reports[m];
+    input.size = (unsigned) m + 1;
 }
 
 static void set_up(void) {
     record = (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
-    situation =
-        (Situation){"db", &record, USEC_PER_HOUR, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
+    input = (DecisionInput){"db", &record, USEC_PER_HOUR, .failover_enabled = true,
+                            .failover_timeout = USEC_PER_SEC};
     goal = (RollGoal){"new", {8, 4}, true};
     memset(pods, 0, sizeof(pods));
     for (int m = 0; m < 3; m++)
-        add_member(m, STANDING_FULL);
+        add_member(m, MEMBERSHIP_FULL);
 }
 
 static void share_record(void) {
@@ -53,7 +53,7 @@ static void share_record(void) {
 
 static Rollout decide(void) {
     share_record();
-    return roll_decide(&situation, &goal, pods);
+    return roll_decide(&input, &goal, pods);
 }
 
 #define assert_next(expected_step, expected_member)           \
@@ -80,7 +80,7 @@ static void upgrade(int m) {
 static void empty(int m) {
     reports[m].data = DATA_BLANK;
     reports[m].needs_clone = true;
-    reports[m].following = reports[m].witness = pods[m].ready = false;
+    reports[m].following = reports[m].has_acked_writes = pods[m].ready = false;
 }
 
 START_TEST(replicas_go_one_at_a_time_and_then_the_primary_hands_over) {
@@ -94,9 +94,9 @@ START_TEST(replicas_go_one_at_a_time_and_then_the_primary_hands_over) {
         pods[m] = (PodFacts){};
         assert_next(ROLL_AWAITING, m);
         pods[m] = (PodFacts){.exists = true, .ready = true};
-        reports[m].witness = false;
+        reports[m].has_acked_writes = false;
         assert_next(ROLL_AWAITING, m);
-        reports[m].witness = true;
+        reports[m].has_acked_writes = true;
     }
     assert_next(ROLL_HAND_OVER, 0);
 }
@@ -104,25 +104,25 @@ END_TEST
 
 START_TEST(nobody_goes_while_the_cluster_cannot_afford_it) {
     change_spec();
-    situation.members[2].report = NULL;
+    input.members[2].report = NULL;
     assert_next(ROLL_AWAITING, 2);
 
-    situation.members[2].report = &reports[2];
+    input.members[2].report = &reports[2];
     record.proven = 0;
     assert_next(ROLL_AWAITING, MEMBER_NONE);
 
     record.proven = 1;
-    situation.record_age = USEC_PER_SEC;
+    input.record_age = USEC_PER_SEC;
     assert_next(ROLL_AWAITING, MEMBER_NONE);
     ck_assert_uint_gt(decide().recheck, 0);
 
-    situation.record_age = USEC_PER_HOUR;
+    input.record_age = USEC_PER_HOUR;
     pods[1].cordoned = true;
     assert_next(ROLL_REPLACE, 2);
     pods[2].other_spec = false;
     assert_next(ROLL_CORDONED, 1);
 
-    situation.paused = true;
+    input.paused = true;
     ck_assert(decide().step == ROLL_HELD && !decide().tunable);
 }
 END_TEST
@@ -149,12 +149,12 @@ START_TEST(a_spec_that_fails_spreads_no_further_and_its_revert_mends) {
     change_spec();
     pods[1] = (PodFacts){.exists = true, .stuck = true};
     pods[0].stuck = true;
-    situation.members[0].report = situation.members[1].report = NULL;
+    input.members[0].report = input.members[1].report = NULL;
     ck_assert_int_eq(decide().step, ROLL_AWAITING);
 
     set_up();
     pods[1] = (PodFacts){.exists = true, .stuck = true, .other_spec = true};
-    situation.members[1].report = NULL;
+    input.members[1].report = NULL;
     assert_next(ROLL_REPLACE, 1);
 }
 END_TEST
@@ -186,7 +186,7 @@ END_TEST
 
 START_TEST(a_newcomer_gets_its_donor_but_a_voter_has_to_be_there) {
     begin_upgrade();
-    add_member(3, STANDING_JOINING);
+    add_member(3, MEMBERSHIP_JOINING);
     upgrade(3);
     empty(3);
     assert_next(ROLL_REPLACE, 1);
@@ -208,7 +208,7 @@ START_TEST(members_that_cannot_follow_a_newer_primary_are_upgraded_at_once) {
     reports[2].broken = true;
     assert_next(ROLL_REPLACE, 1);
 
-    situation.record_age = USEC_PER_SEC;
+    input.record_age = USEC_PER_SEC;
     ck_assert_int_eq(decide().step, ROLL_AWAITING);
 }
 END_TEST
@@ -217,7 +217,7 @@ static int candidate(void) {
     _cleanup_decision_ Decision decision = {};
 
     share_record();
-    topology_decide(&situation, &decision);
+    topology_decide(&input, &decision);
     ck_assert_uint_gt(decision.record.epoch, 0);
     return decision.record.candidate.member;
 }
@@ -227,7 +227,7 @@ START_TEST(the_older_version_wins_unless_that_would_lose_a_write) {
 
     memcpy(record.primary.uuid, range.source, UUID_SIZE - 1);
     memcpy(reports[0].uuid, range.source, UUID_SIZE - 1);
-    situation.members[0].leaving = true;
+    input.members[0].leaving = true;
     ck_assert_int_eq(candidate(), 1);
     upgrade(1);
     reports[1].held = (GtidSet){&range, 1};
@@ -235,7 +235,7 @@ START_TEST(the_older_version_wins_unless_that_would_lose_a_write) {
 
     record.state = RECORD_FENCING;
     record.election = ELECTION_FAILOVER;
-    situation.members[0].report = NULL;
+    input.members[0].report = NULL;
     ck_assert_int_eq(candidate(), 1);
     reports[2].held = reports[1].held;
     ck_assert_int_eq(candidate(), 2);
@@ -246,19 +246,19 @@ START_TEST(a_primary_that_is_the_last_to_start_stays_one) {
     _cleanup_decision_ Decision decision = {};
 
     reports[0].server = SERVER_STARTING;
-    situation.resuming = true;
+    input.resuming = true;
     share_record();
-    topology_decide(&situation, &decision);
+    topology_decide(&input, &decision);
     ck_assert(decision.record.epoch == 0 && decision.closed.cause == CAUSE_OPENING);
 
-    situation.resuming = false;
-    topology_decide(&situation, &decision);
+    input.resuming = false;
+    topology_decide(&input, &decision);
     ck_assert_int_eq(decision.record.state, RECORD_FENCING);
 }
 END_TEST
 
 START_TEST(late_orders_change_nothing_and_a_restored_spec_gets_a_new_epoch) {
-    Member member = {.memory.record.epoch = 7, .generation = 5};
+    Member member = {.stored.record.epoch = 7, .generation = 5};
 
     ck_assert(member_knows_better(&member, 7, 4) && member_knows_better(&member, 6, 9));
     ck_assert(!member_knows_better(&member, 7, 5) && !member_knows_better(&member, 8, 1));
@@ -268,9 +268,9 @@ START_TEST(late_orders_change_nothing_and_a_restored_spec_gets_a_new_epoch) {
         _cleanup_decision_ Decision decision = {};
 
         reports[1].generation = 5;
-        situation.generation = generation;
+        input.generation = generation;
         share_record();
-        topology_decide(&situation, &decision);
+        topology_decide(&input, &decision);
         ck_assert_uint_eq(decision.record.epoch, generation == 4 ? 8 : 0);
     }
 }
