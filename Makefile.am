@@ -83,6 +83,7 @@ libbase_a_SOURCES = \
 	src/lib/runtime/compare.c src/lib/runtime/compare.h \
 	src/lib/runtime/internal.h \
 	src/lib/runtime/kind.c src/lib/runtime/kind.h \
+	src/lib/runtime/names.h \
 	src/lib/runtime/pass.c \
 	src/lib/runtime/plan.c src/lib/runtime/plan.h \
 	src/lib/runtime/queue.c src/lib/runtime/queue.h \

@@ -5,8 +5,9 @@
  * Returned strings belong to the caller. */
 
 #include "lib/base/macro.h"
+#include "lib/runtime/names.h"
 
-#define API_GROUP "database.example.com"
+#define API_GROUP OPERATOR_DOMAIN
 #define API_VERSION "v1"
 #define API_GROUP_VERSION API_GROUP "/" API_VERSION
 
@@ -20,12 +21,11 @@
 #define FINALIZER API_GROUP "/finalizer"
 
 /* spec.pod.labels may set none of these, nor any other key of our group. */
-#define LABEL_APP "app"                                 /* the cluster's name */
-#define LABEL_NAME "app.kubernetes.io/name"             /* LABEL_NAME_MYSQL */
-#define LABEL_INSTANCE "app.kubernetes.io/instance"     /* the cluster's name */
-#define LABEL_MANAGED_BY "app.kubernetes.io/managed-by" /* MANAGER_NAME */
-#define LABEL_CLUSTER API_GROUP "/cluster"              /* the cluster's name */
-#define LABEL_READABLE API_GROUP "/readable"            /* "true" on the pods behind <name>-ro */
+#define LABEL_APP "app"                             /* the cluster's name */
+#define LABEL_NAME "app.kubernetes.io/name"         /* LABEL_NAME_MYSQL */
+#define LABEL_INSTANCE "app.kubernetes.io/instance" /* the cluster's name */
+#define LABEL_CLUSTER API_GROUP "/cluster"          /* the cluster's name */
+#define LABEL_READABLE API_GROUP "/readable"        /* "true" on the pods behind <name>-ro */
 #define LABEL_POD_NAME "statefulset.kubernetes.io/pod-name"
 
 /* On Jobs and pods that have to do with backups, which lack LABEL_APP: what they are for, such as "archive".
@@ -42,12 +42,10 @@
 #define TASK_INSPECT "inspect"
 
 #define LABEL_NAME_MYSQL "mysql"
-#define MANAGER_NAME "mysqlop"
 
 #define ANNOTATION_PAUSED API_GROUP "/paused"             /* on a cluster: any value but "false" pauses it */
 #define ANNOTATION_REQUESTED_BY API_GROUP "/requested-by" /* on an operation: who asked over D-Bus */
 #define ANNOTATION_EPOCH API_GROUP "/epoch"         /* on the primary's Service: the record it follows */
-#define ANNOTATION_FIELDS API_GROUP "/fields"       /* on a child: a digest of which fields we set */
 #define ANNOTATION_SETTINGS API_GROUP "/settings"   /* on a pod: its mysqld's options */
 #define ANNOTATION_SPEC_HASH API_GROUP "/spec-hash" /* on a pod: the spec that it was made with */
 

@@ -9,7 +9,7 @@
 #include "lib/base/text.h"
 
 /* Whichever way it came, it is the user's change and not the controller's. */
-#define FIELD_MANAGER "mysqlopctl"
+#define USER_FIELD_MANAGER "mysqlopctl"
 
 #define ANNOTATION_RECONCILE API_GROUP "/reconcile"
 
@@ -147,7 +147,7 @@ int change_prepare(const Change *change, Json *cluster, const char *requested_by
         .namespace = kube_object_namespace(cluster),
         .name = creates ? NULL : kube_object_name(cluster),
         .body = body,
-        .field_manager = FIELD_MANAGER,
+        .field_manager = USER_FIELD_MANAGER,
     };
     return 0;
 }

@@ -46,7 +46,7 @@ static Json *plan_deployment(Plan *plan, const Observation *seen) {
     return live;
 }
 
-static void application_decide(const Observation *seen, Plan *plan) {
+static void application_decide(const Observation *seen, const void *state, Plan *plan) {
     Json *live = deployment_find(seen, NULL);
 
     plan->complete = true;

@@ -229,12 +229,18 @@ static void keeper_notify(void *state, const Kind *kind) {
         keeper_forget(state);
 }
 
+static void decide(const Observation *seen, const void *state, Plan *plan) {
+    const Keeper *keeper = state;
+
+    redis_reconcile(seen, keeper->outlook, plan);
+}
+
 static const void *keeper_outlook(void *state) {
     Keeper *keeper = state;
 
     if (!keeper->round && clock_monotonic() > keeper->looked + OUTLOOK_LIFETIME)
         keeper_schedule(keeper, 0);
-    return keeper->outlook;
+    return keeper;
 }
 
 const Controller redis_cluster_controller = {
@@ -243,7 +249,7 @@ const Controller redis_cluster_controller = {
     .label = REDIS_LABEL_CLUSTER,
     .kinds = kinds,
     .finalizer = REDIS_FINALIZER,
-    .decide = redis_reconcile,
+    .decide = decide,
     .attach = keeper_attach,
     .detach = keeper_detach,
     .notify = keeper_notify,

@@ -115,11 +115,10 @@ static void plan_deletion(const Observation *seen, Plan *plan) {
     plan->finalized = plan->n_removals == 0;
 }
 
-void redis_reconcile(const Observation *seen, Plan *plan) {
+void redis_reconcile(const Observation *seen, Json *outlook, Plan *plan) {
     _cleanup_redis_spec_ RedisSpec spec = {};
     _cleanup_trouble_ Trouble fault = {};
     _cleanup_error_ Error error = {};
-    Json *outlook = (Json *) seen->state;
 
     if (object_is_deleted(seen->object)) {
         plan_deletion(seen, plan);

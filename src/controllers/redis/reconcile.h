@@ -7,7 +7,7 @@
 #include "api/redis/cluster.h"
 #include "lib/runtime/plan.h"
 
-void redis_reconcile(const Observation *seen, Plan *plan);
+void redis_reconcile(const Observation *seen, Json *outlook, Plan *plan);
 
 /* The spec is NULL if it is invalid, and the outlook only if there is a fault. */
 void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *outlook, Trouble *fault,

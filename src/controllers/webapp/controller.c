@@ -55,7 +55,7 @@ static void plan_children(Plan *plan, const Observation *seen, const WebAppSpec 
     plan->complete = true;
 }
 
-static void webapp_decide(const Observation *seen, Plan *plan) {
+static void webapp_decide(const Observation *seen, const void *state, Plan *plan) {
     const char *name = kube_object_name(seen->object);
     Json *live = deployment_find(seen, name);
     _cleanup_trouble_ Trouble trouble = {};

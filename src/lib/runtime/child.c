@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lib/runtime/child.h"
 
-#include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
+#include "lib/runtime/names.h"
 
 #define ARGO_SYNC_OPTIONS "argocd.argoproj.io/sync-options"
 #define ARGO_COMPARE_OPTIONS "argocd.argoproj.io/compare-options"

@@ -5,8 +5,7 @@
  * apply cannot. */
 
 #include "lib/kube/resource.h"
-
-#define FIELD_MANAGER "mysqlopd"
+#include "lib/runtime/names.h"
 
 /* Paths are JSON pointers without escapes, and their lists end in NULL. */
 typedef struct Kind {

@@ -62,7 +62,7 @@ static void pass_finish(Pass *pass) {
 static bool pass_decide(Pass *pass) {
     plan_done(&pass->plan);
     resource_handle_observe(pass->handle, &pass->seen);
-    pass->controller->decide(&pass->seen, &pass->plan);
+    pass->controller->decide(&pass->seen, pass->seen.state, &pass->plan);
     return resource_handle_watch(pass->handle, &pass->seen, &pass->plan);
 }
 

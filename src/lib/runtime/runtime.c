@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/runtime/internal.h"
+#include "lib/runtime/names.h"
 
 static void runtime_add_scope(Runtime *runtime, const Controller *controller, const char *namespace) {
     runtime->scopes = xreallocarray(runtime->scopes, runtime->n_scopes + 1, sizeof(Scope *));
@@ -14,7 +14,8 @@ Runtime *runtime_new(const RuntimeOptions *options) {
     Runtime *runtime = new0(Runtime, 1);
 
     runtime->options = *options;
-    runtime->recorder = kube_recorder_new(options->client, API_GROUP "/" FIELD_MANAGER, options->identity);
+    runtime->recorder =
+        kube_recorder_new(options->client, OPERATOR_DOMAIN "/" FIELD_MANAGER, options->identity);
     runtime->queue = queue_new(kube_client_event(options->client), PASSES_MAX, pass_start);
 
     for (const Controller *const *controller = options->controllers; *controller; controller++) {

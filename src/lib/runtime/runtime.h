@@ -26,7 +26,7 @@ typedef struct Controller {
     const char *foreign_status; /* a key of status that plans leave alone */
 
     /* A pure function. It is also asked about a deleted resource, until the plan says finalized. */
-    void (*decide)(const Observation *seen, Plan *plan);
+    void (*decide)(const Observation *seen, const void *state, Plan *plan);
 
     /* Optional, for what cannot wait in the queue or is not in Kubernetes. The state lasts as long as the
      * subject. notify() tells of a change in objects of that kind, or with NULL in the resource, the caches

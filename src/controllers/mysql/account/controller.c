@@ -187,11 +187,19 @@ static const void *tenant_observe(void *state) {
     return tenancy;
 }
 
+static void on_database_decide(const Observation *seen, const void *state, Plan *plan) {
+    database_decide(seen, plan);
+}
+
+static void on_user_decide(const Observation *seen, const void *state, Plan *plan) {
+    user_decide(seen, plan);
+}
+
 const Controller mysql_database_controller = {
     .name = "mysql",
     .resource = &(const KubeResource){API_GROUP_VERSION, KIND_DATABASE, PLURAL_DATABASE},
     .finalizer = FINALIZER,
-    .decide = database_decide,
+    .decide = on_database_decide,
     .attach = tenant_attach,
     .detach = tenant_detach,
     .notify = tenant_notify,
@@ -204,7 +212,7 @@ const Controller mysql_user_controller = {
     .label = LABEL_USER,
     .kinds = (const Kind *const[]){&kind_secret, NULL},
     .finalizer = FINALIZER,
-    .decide = user_decide,
+    .decide = on_user_decide,
     .attach = tenant_attach,
     .detach = tenant_detach,
     .notify = tenant_notify,

@@ -128,12 +128,16 @@ static void backup_decide(const Observation *seen, Plan *plan) {
     json_unref(prospect.pods);
 }
 
+static void on_backup_decide(const Observation *seen, const void *state, Plan *plan) {
+    backup_decide(seen, plan);
+}
+
 const Controller mysql_backup_controller = {
     .name = "mysql",
     .resource = &(const KubeResource){API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP},
     .label = LABEL_BACKUP,
     .finalizer = FINALIZER,
-    .decide = backup_decide,
+    .decide = on_backup_decide,
     .attach = backup_attach,
     .detach = backup_detach,
     .notify = backup_notify,

@@ -348,6 +348,10 @@ const Report *mysql_member_report(Runtime *runtime, const char *namespace, const
     return &live_contact(&cluster->live, ordinal)->report;
 }
 
+static void on_cluster_decide(const Observation *seen, const void *state, Plan *plan) {
+    cluster_decide(seen, plan);
+}
+
 const Controller mysql_cluster_controller = {
     .name = "mysql",
     .resource = &resource,
@@ -357,7 +361,7 @@ const Controller mysql_cluster_controller = {
     .watches_nodes = true,
     .finalizer = FINALIZER,
     .foreign_status = "topology",
-    .decide = cluster_decide,
+    .decide = on_cluster_decide,
     .attach = cluster_attach,
     .detach = cluster_detach,
     .notify = cluster_notify,

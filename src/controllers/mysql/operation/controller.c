@@ -104,10 +104,14 @@ static const void *operation_observe(void *state) {
     return prospect;
 }
 
+static void on_operation_decide(const Observation *seen, const void *state, Plan *plan) {
+    operation_decide(seen, plan);
+}
+
 const Controller mysql_operation_controller = {
     .name = "mysql",
     .resource = &(const KubeResource){API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION},
-    .decide = operation_decide,
+    .decide = on_operation_decide,
     .attach = operation_attach,
     .detach = operation_detach,
     .notify = operation_notify,

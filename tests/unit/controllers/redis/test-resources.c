@@ -258,7 +258,7 @@ static int64_t plan_shrinking(const char *outlook_text, const char *last_claim, 
                last_claim, "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
     _cleanup_(plan_done) Plan plan = {};
 
-    redis_reconcile(&(Observation){.object = object, .related = related, .state = outlook}, &plan);
+    redis_reconcile(&(Observation){.object = object, .related = related}, outlook, &plan);
     *ret_removals = plan.n_removals;
     ARRAY_FOREACH (child, plan.children, plan.n_children)
         if (child->kind == &kind_stateful_set)
