@@ -34,7 +34,7 @@ typedef struct Observation {
     Trouble trouble;
 
     const Site *site;
-    const void *state; /* from Controller.observe() */
+    const void *state; /* what decide() receives as its state */
     usec_t now;        /* on the real-time clock */
 } Observation;
 

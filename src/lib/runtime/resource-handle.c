@@ -182,7 +182,9 @@ void resource_handle_observe(ResourceHandle *handle, Observation *seen) {
     seen->related = json_new_object();
     seen->lookups = json_new_object();
     seen->site = resource_handle_runtime(handle)->options.site;
-    seen->state = controller->observe ? controller->observe(handle->state) : NULL;
+    if (controller->before_pass)
+        controller->before_pass(handle->state);
+    seen->state = controller->observe ? controller->observe(handle->state) : handle->state;
     seen->now = clock_realtime();
 
     ARRAY_FOREACH (source, handle->scope->sources, handle->scope->n_sources)

@@ -25,7 +25,8 @@ typedef struct Controller {
     bool patient;               /* the finalizer never gives up, and status is written while it waits */
     const char *foreign_status; /* a key of status that plans leave alone */
 
-    /* A pure function. It is also asked about a deleted resource, until the plan says finalized. */
+    /* A pure function. It is also asked about a deleted resource, until the plan says finalized. The state
+     * is what attach() returned, or NULL if the controller has no attach(). */
     void (*decide)(const Observation *seen, const void *state, Plan *plan);
 
     /* Optional, for what cannot wait in the queue or is not in Kubernetes. The state lasts as long as the
@@ -34,7 +35,13 @@ typedef struct Controller {
     void *(*attach)(ResourceHandle *handle);
     void (*detach)(void *state);
     void (*notify)(void *state, const Kind *kind);
-    const void *(*observe)(void *state); /* just before decide(), for Observation.state */
+
+    /* Optional, for the rare effect that must precede a decision. It is called just before each call of
+     * decide(), which can be more than once in a pass. */
+    void (*before_pass)(void *state);
+
+    /* Optional. If it is set, decide() receives its result in place of what attach() returned. */
+    const void *(*observe)(void *state);
 } Controller;
 
 /* All that this points to must outlive the runtime. */
