@@ -365,10 +365,10 @@ libcmd_mysqlop_backup_a_SOURCES = \
 
 libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/complete.c \
-	src/cmd/mysqlopctl/help.c \
 	src/cmd/mysqlopctl/options.c src/cmd/mysqlopctl/options.h \
 	src/cmd/mysqlopctl/suggest.c src/cmd/mysqlopctl/suggest.h \
 	src/cmd/mysqlopctl/verb-table.c \
+	src/cmd/mysqlopctl/wait.c src/cmd/mysqlopctl/wait.h \
 	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
 	src/cmd/mysqlopctl/doctor/install.c \
 	src/cmd/mysqlopctl/doctor/site.c \
@@ -376,7 +376,7 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
 	src/cmd/mysqlopctl/import/dump-file.c src/cmd/mysqlopctl/import/dump-file.h \
 	src/cmd/mysqlopctl/import/import.c \
-	src/cmd/mysqlopctl/install/host.c src/cmd/mysqlopctl/install/host.h \
+	src/cmd/mysqlopctl/install/daemon-kubeconfig.c src/cmd/mysqlopctl/install/daemon-kubeconfig.h \
 	src/cmd/mysqlopctl/install/images.c src/cmd/mysqlopctl/install/images.h \
 	src/cmd/mysqlopctl/install/install.c \
 	src/cmd/mysqlopctl/install/manifests.c src/cmd/mysqlopctl/install/manifests.h \
@@ -391,16 +391,18 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/output/render-list.c \
 	src/cmd/mysqlopctl/output/render-private.h \
 	src/cmd/mysqlopctl/output/table.c src/cmd/mysqlopctl/output/table.h \
+	src/cmd/mysqlopctl/transport/api.c \
 	src/cmd/mysqlopctl/transport/archiver.c src/cmd/mysqlopctl/transport/archiver.h \
-	src/cmd/mysqlopctl/transport/link.c src/cmd/mysqlopctl/transport/link.h \
-	src/cmd/mysqlopctl/transport/link-api.c \
-	src/cmd/mysqlopctl/transport/link-bus.c \
+	src/cmd/mysqlopctl/transport/bus.c \
+	src/cmd/mysqlopctl/transport/lookup.c \
 	src/cmd/mysqlopctl/transport/mysql-client.c src/cmd/mysqlopctl/transport/mysql-client.h \
+	src/cmd/mysqlopctl/transport/transport.c src/cmd/mysqlopctl/transport/transport.h \
 	src/cmd/mysqlopctl/verbs/backup.c \
 	src/cmd/mysqlopctl/verbs/backups.c \
 	src/cmd/mysqlopctl/verbs/credentials.c \
 	src/cmd/mysqlopctl/verbs/events.c \
 	src/cmd/mysqlopctl/verbs/follow.c src/cmd/mysqlopctl/verbs/follow.h \
+	src/cmd/mysqlopctl/verbs/help.c \
 	src/cmd/mysqlopctl/verbs/job.c src/cmd/mysqlopctl/verbs/job.h \
 	src/cmd/mysqlopctl/verbs/list.c \
 	src/cmd/mysqlopctl/verbs/logs.c \
@@ -417,8 +419,7 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/verbs/stop.c \
 	src/cmd/mysqlopctl/verbs/switchover.c \
 	src/cmd/mysqlopctl/verbs/transactions.c \
-	src/cmd/mysqlopctl/verbs/verbs.c src/cmd/mysqlopctl/verbs/verbs.h \
-	src/cmd/mysqlopctl/verbs/wait.c src/cmd/mysqlopctl/verbs/wait.h
+	src/cmd/mysqlopctl/verbs/verbs.h
 
 # ---- programs
 

@@ -85,7 +85,7 @@ const ViewKind *view_kind_of(Json *json) {
     return view_kind_find(strempty(json_get_string(json, "kind"))) ?: &view_kinds[0];
 }
 
-static Json *follow(Json *object, const char *pointer) {
+static Json *json_at(Json *object, const char *pointer) {
     Json *value = NULL;
 
     return pointer && json_pointer_get(object, pointer, &value) == 0 ? value : NULL;
@@ -109,7 +109,7 @@ static Json *details_view(const ViewKind *kind, Json *object) {
     Json *view = json_new_object();
 
     for (const Detail *detail = kind->details; detail && detail->key; detail++) {
-        Json *value = follow(object, detail->pointer);
+        Json *value = json_at(object, detail->pointer);
 
         if (value)
             json_set(view, detail->key, detail_view(detail, value));
@@ -120,7 +120,7 @@ static Json *details_view(const ViewKind *kind, Json *object) {
 }
 
 /* The condition that says what is wrong, or absent. */
-static Json *complaint(Json *conditions) {
+static Json *failing_condition(Json *conditions) {
     STRV_FOREACH (type, STRV(CONDITION_READY, CONDITION_HEALTHY)) {
         Json *condition = json_find(conditions, "type", *type);
 
@@ -148,7 +148,7 @@ static const char *phase_of(Json *object) {
         return "Pending";
     if (!conditions_hold(conditions, CONDITION_READY))
         return "NotReady";
-    return complaint(conditions) ? "Degraded" : "Ready";
+    return failing_condition(conditions) ? "Degraded" : "Ready";
 }
 
 static bool is_healthy(const ViewKind *kind, Json *object) {
@@ -158,14 +158,15 @@ static bool is_healthy(const ViewKind *kind, Json *object) {
         return !streq(phase_of(object), "Failed");
     if (!object_is_current(object) || json_get(object, "metadata", "deletionTimestamp"))
         return false;
-    return is_disabled(object) || (conditions_hold(conditions, CONDITION_READY) && !complaint(conditions));
+    return is_disabled(object) ||
+           (conditions_hold(conditions, CONDITION_READY) && !failing_condition(conditions));
 }
 
 Json *resource_view_new(Json *object) {
     const ViewKind *kind = view_kind_of(object);
     Json *conditions = json_get(object, "status", "conditions");
-    const char *message =
-        json_get_string(object, "status", "message") ?: json_get_string(complaint(conditions), "message");
+    const char *message = json_get_string(object, "status", "message")
+                              ?: json_get_string(failing_condition(conditions), "message");
 
     return JSON_OBJECT(
         {"kind", view_string(kind->resource.kind)},
@@ -175,7 +176,7 @@ Json *resource_view_new(Json *object) {
         {"phase", view_string(phase_of(object))},
         {"cluster", view_string(json_get_string(object, "spec", "cluster"))},
         {"replicas", view_count(json_as_int(json_get(object, "spec", "replicas"), kind->replicas))},
-        {"readyReplicas", view_count(json_as_int(follow(object, kind->ready), 0))},
+        {"readyReplicas", view_count(json_as_int(json_at(object, kind->ready), 0))},
         {"current", json_boolean(object_is_current(object))},
         {"healthy", json_boolean(is_healthy(kind, object))},
         {"message", view_string(message)},

@@ -36,9 +36,9 @@ static void offer_resources(const Completion *completion, bool any_kind, bool me
     const char *slash = strchr(completion->typed, '/');
     _cleanup_free_ char *word =
         slash ? xstrndup(completion->typed, (size_t) (slash - completion->typed)) : NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
-    if (link_open(&completion->options, &link, NULL) < 0)
+    if (transport_open(&completion->options, &transport, NULL) < 0)
         return;
 
     ARRAY_FOREACH (kind, view_kinds, any_kind ? view_kinds_count : 1) {
@@ -47,8 +47,8 @@ static void offer_resources(const Completion *completion, bool any_kind, bool me
         if (word ? kind != view_kind_find(word) : kind->runs_once)
             continue;
 
-        int r = link_list(link, kind, link->namespace, &views, NULL);
-        if (r < 0 && !kind_is_absent(r))
+        int r = transport_list(transport, kind, transport->namespace, &views, NULL);
+        if (r < 0 && !kind_is_unavailable(r))
             return;
 
         JSON_ARRAY_FOREACH (view, views) {
@@ -67,17 +67,17 @@ static void offer_resources(const Completion *completion, bool any_kind, bool me
 /* Those that have something of ours, which needs no right to list namespaces. */
 static void offer_namespaces(const Completion *completion) {
     _cleanup_json_ Json *seen = json_new_object();
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
-    if (link_open(&completion->options, &link, NULL) < 0)
+    if (transport_open(&completion->options, &transport, NULL) < 0)
         return;
 
-    json_set(seen, link->namespace, json_boolean(true));
+    json_set(seen, transport->namespace, json_boolean(true));
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
-        int r = kind->ready ? link_list(link, kind, NULL, &views, NULL) : 0;
-        if (r < 0 && !kind_is_absent(r))
+        int r = kind->ready ? transport_list(transport, kind, NULL, &views, NULL) : 0;
+        if (r < 0 && !kind_is_unavailable(r))
             break;
         JSON_ARRAY_FOREACH (view, views)
             json_set(seen, strempty(json_get_string(view, "namespace")), json_boolean(true));
@@ -202,7 +202,7 @@ static const Option *read_words(Completion *completion, char **words) {
     return pending;
 }
 
-int complete(char **words) {
+int complete_command_line(char **words) {
     Completion completion = {.options = {.timeout = TIMEOUT_USEC, .verb = &verbs[0]}};
     const Option *option = read_words(&completion, words);
     const char *typed = completion.typed;

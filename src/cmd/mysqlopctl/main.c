@@ -10,9 +10,9 @@ static int run(int argc, char **argv, Error *error) {
     Options options;
 
     if (argc > 1 && streq(argv[1], "--complete"))
-        return complete(argv + 2);
+        return complete_command_line(argv + 2);
     if (streq(program_invocation_short_name, "kubectl_complete-mysqlop"))
-        return complete(argv + 1);
+        return complete_command_line(argv + 1);
     if (options_parse(argc, argv, &options, error) < 0)
         return -EUSAGE;
 

@@ -8,27 +8,27 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#define ENUMERATED_MAX 4
+#define LISTED_MAX 4
 
 static const struct {
     const char *name;
     Colour colour;
-} verdicts[] = {
-    [VERDICT_OK] = {"ok", COLOUR_GOOD},
-    [VERDICT_WARNING] = {"warning", COLOUR_WARNING},
-    [VERDICT_FAILED] = {"failed", COLOUR_BAD},
-    [VERDICT_SKIPPED] = {"skipped", COLOUR_NONE},
+} results[] = {
+    [CHECK_OK] = {"ok", COLOUR_GOOD},
+    [CHECK_WARNING] = {"warning", COLOUR_WARNING},
+    [CHECK_FAILED] = {"failed", COLOUR_BAD},
+    [CHECK_SKIPPED] = {"skipped", COLOUR_NONE},
 };
 
 static const struct {
     const char *name;
     int (*run)(Doctor *doctor, Error *error);
 } checks[] = {
-    {"crds", doctor_check_definitions}, {"rights", doctor_check_rights}, {"storage", doctor_check_storage},
-    {"images", doctor_check_images},    {"route", doctor_check_route},
+    {"crds", check_crds},     {"rights", check_rights}, {"storage", check_storage},
+    {"images", check_images}, {"route", check_route},
 };
 
-void doctor_find(Doctor *doctor, Verdict verdict, const char *remedy, const char *format, ...) {
+void add_finding(Doctor *doctor, CheckResult outcome, const char *remedy, const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
@@ -38,19 +38,19 @@ void doctor_find(Doctor *doctor, Verdict verdict, const char *remedy, const char
     json_append(doctor->findings,
                 JSON_OBJECT(
         {"check", json_string(doctor->check)},
-        {"result", json_string(verdicts[verdict].name)},
+        {"result", json_string(results[outcome].name)},
         {"message", view_string(message)},
         {"remedy", view_string(remedy)}));
 }
 
-char *doctor_enumerate(char *const *items) {
+char *summarize_list(char *const *items) {
     size_t count = strv_length(items);
     Buffer text = {};
 
-    for (size_t i = 0; i < MIN(count, ENUMERATED_MAX); i++)
+    for (size_t i = 0; i < MIN(count, LISTED_MAX); i++)
         buffer_printf(&text, "%s%s", i > 0 ? ", " : "", items[i]);
-    if (count > ENUMERATED_MAX)
-        buffer_printf(&text, " and %zu more", count - ENUMERATED_MAX);
+    if (count > LISTED_MAX)
+        buffer_printf(&text, " and %zu more", count - LISTED_MAX);
     return buffer_steal(&text);
 }
 
@@ -58,34 +58,34 @@ char *doctor_enumerate(char *const *items) {
 static char *check_daemon(Doctor *doctor) {
     _cleanup_json_ Json *daemon = NULL;
     _cleanup_error_ Error error = {};
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
     doctor->check = "daemon";
-    int r = link_open(doctor->options, &link, &error);
+    int r = transport_open(doctor->options, &transport, &error);
     if (r >= 0)
-        r = link->call->daemon(link, &daemon, &error);
+        r = transport->ops->get_daemon(transport, &daemon, &error);
 
     const char *problem = r < 0 ? error_message(&error, r) : json_get_string(daemon, "problem");
     const char *leader = json_get_string(daemon, "leader");
-    doctor->daemon_is_here = !isempty(json_get_string(daemon, "version"));
+    doctor->daemon_is_local = !isempty(json_get_string(daemon, "version"));
 
-    if (doctor->daemon_is_here && !isempty(problem))
-        doctor_find(doctor, VERDICT_FAILED,
+    if (doctor->daemon_is_local && !isempty(problem))
+        add_finding(doctor, CHECK_FAILED,
                     "mysqlopctl install renews its kubeconfig, and journalctl -u mysqlopd says more.",
                     "mysqlopd on this host cannot follow Kubernetes: %s.", problem);
     else if (!isempty(problem))
-        doctor_find(doctor, VERDICT_FAILED,
+        add_finding(doctor, CHECK_FAILED,
                     "Run systemctl start mysqlopd on a node, or mysqlopctl install --in-cluster.",
                     "No daemon is known to be at work: %s.", problem);
     else if (!isempty(leader))
-        doctor_find(doctor, VERDICT_OK, NULL, "%s leads%s.", leader,
-                    doctor->daemon_is_here ? ", and this host's answers on the bus" : "");
-    else if (doctor->daemon_is_here)
-        doctor_find(doctor, VERDICT_WARNING, "If that lasts, see journalctl -u mysqlopd.",
+        add_finding(doctor, CHECK_OK, NULL, "%s leads%s.", leader,
+                    doctor->daemon_is_local ? ", and this host's answers on the bus" : "");
+    else if (doctor->daemon_is_local)
+        add_finding(doctor, CHECK_WARNING, "If that lasts, see journalctl -u mysqlopd.",
                     "mysqlopd on this host is waiting for the Lease.");
     else
-        doctor_find(doctor, VERDICT_SKIPPED, NULL, "You may not read the daemons' Lease.");
-    return doctor->daemon_is_here ? xstrdup(json_get_string(daemon, "server")) : NULL;
+        add_finding(doctor, CHECK_SKIPPED, NULL, "You may not read the daemons' Lease.");
+    return doctor->daemon_is_local ? xstrdup(json_get_string(daemon, "server")) : NULL;
 }
 
 static bool check_access(Doctor *doctor, const char *daemon_server) {
@@ -93,22 +93,22 @@ static bool check_access(Doctor *doctor, const char *daemon_server) {
 
     /* A refusal and a kind that is missing are answers too. */
     doctor->check = "access";
-    int r = link_open_direct(doctor->options, &doctor->api, &error);
+    int r = transport_open_api(doctor->options, &doctor->api, &error);
     if (r >= 0)
-        r = link_call(doctor->api, (KubeCall){KUBE_LIST, &view_clusters, doctor->api->namespace}, NULL,
-                      &error);
-    if (r < 0 && !kind_is_absent(r)) {
-        doctor_find(doctor, r == -ENOKEY && doctor->daemon_is_here ? VERDICT_SKIPPED : VERDICT_FAILED,
+        r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &view_clusters, doctor->api->namespace},
+                               NULL, &error);
+    if (r < 0 && !kind_is_unavailable(r)) {
+        add_finding(doctor, r == -ENOKEY && doctor->daemon_is_local ? CHECK_SKIPPED : CHECK_FAILED,
                     "The other checks need an administrator's kubeconfig: use sudo, or --kubeconfig.",
                     "Kubernetes cannot be asked with your rights: %s.", error_message(&error, r));
         return false;
     }
 
-    const char *server = kube_client_server(link_client(doctor->api));
+    const char *server = kube_client_server(api_transport_client(doctor->api));
     if (isempty(daemon_server) || streq(server, daemon_server))
-        doctor_find(doctor, VERDICT_OK, NULL, "%s answers.", server);
+        add_finding(doctor, CHECK_OK, NULL, "%s answers.", server);
     else
-        doctor_find(doctor, VERDICT_WARNING,
+        add_finding(doctor, CHECK_WARNING,
                     "If those are different clusters, name the daemon's with --kubeconfig.",
                     "What follows is about %s, while the daemon follows %s.", server, daemon_server);
     return true;
@@ -126,19 +126,19 @@ static void run_checks(Doctor *doctor) {
         doctor->check = check->name;
         int r = check->run(doctor, &error);
         if (r == -EPERM)
-            doctor_find(doctor, VERDICT_SKIPPED, "Use an administrator's kubeconfig.", "%s.",
+            add_finding(doctor, CHECK_SKIPPED, "Use an administrator's kubeconfig.", "%s.",
                         error_message(&error, r));
         else if (r < 0)
-            doctor_find(doctor, VERDICT_FAILED, NULL, "Could not look: %s.", error_message(&error, r));
+            add_finding(doctor, CHECK_FAILED, NULL, "Could not look: %s.", error_message(&error, r));
     }
 }
 
 static void render_finding(Page *page, Json *finding) {
     const char *result = json_get_string(finding, "result"), *remedy = json_get_string(finding, "remedy");
 
-    ARRAY_FOREACH (verdict, verdicts, ELEMENTSOF(verdicts))
-        if (streq(verdict->name, result))
-            page_literal(page, verdict->colour, "%-7s", result);
+    ARRAY_FOREACH (outcome, results, ELEMENTSOF(results))
+        if (streq(outcome->name, result))
+            page_literal(page, outcome->colour, "%-7s", result);
     page_literal(page, COLOUR_BOLD, "  %-7s", json_get_string(finding, "check"));
     page_literal(page, COLOUR_NONE, "  ");
 
@@ -166,7 +166,7 @@ int verb_doctor(const Options *options, Error *error) {
 
     Doctor doctor = {.options = options, .manifests = manifests, .findings = findings};
     run_checks(&doctor);
-    link_free(doctor.api);
+    transport_free(doctor.api);
 
     JSON_ARRAY_FOREACH (finding, findings)
         render_finding(&page, finding);
@@ -174,5 +174,5 @@ int verb_doctor(const Options *options, Error *error) {
         output_data(options, findings);
     else
         output_show(options, &page);
-    return json_find(findings, "result", verdicts[VERDICT_FAILED].name) ? EXIT_NOT_HEALTHY : EXIT_FINE;
+    return json_find(findings, "result", results[CHECK_FAILED].name) ? EXIT_NOT_HEALTHY : EXIT_FINE;
 }

@@ -4,7 +4,7 @@
 #include "api/names.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/doctor/doctor.h"
-#include "cmd/mysqlopctl/install/host.h"
+#include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -52,7 +52,7 @@ static void compare_definition(Json *ours, Json *live, char ***missing) {
     }
 }
 
-int doctor_check_definitions(Doctor *doctor, Error *error) {
+int check_crds(Doctor *doctor, Error *error) {
     _cleanup_strv_ char **missing = NULL;
     unsigned count = 0;
 
@@ -63,23 +63,23 @@ int doctor_check_definitions(Doctor *doctor, Error *error) {
         if (call.resource != &kube_custom_resource_definitions)
             continue;
 
-        int r = link_call(doctor->api, call, &live, error);
+        int r = api_transport_call(doctor->api, call, &live, error);
         if (r < 0 && r != -ENOENT)
             return r;
         compare_definition(object, live, &missing);
         count++;
     }
 
-    _cleanup_free_ char *list = doctor_enumerate(missing), *remedy = install_command(doctor);
+    _cleanup_free_ char *list = summarize_list(missing), *remedy = install_command(doctor);
     if (missing)
-        doctor_find(doctor, VERDICT_FAILED, remedy, "Kubernetes does not know %s.", list);
+        add_finding(doctor, CHECK_FAILED, remedy, "Kubernetes does not know %s.", list);
     else
-        doctor_find(doctor, VERDICT_OK, NULL, "All %u kinds are installed, with every field.", count);
+        add_finding(doctor, CHECK_OK, NULL, "All %u kinds are installed, with every field.", count);
     return 0;
 }
 
 /* Returns whether the daemon may. The resource may have a subresource after a slash. */
-static int review(Link *link, const char *namespace, const char *verb, const char *group,
+static int review(Transport *transport, const char *namespace, const char *verb, const char *group,
                   const char *resource, const char *name, Error *error) {
     static const KubeResource reviews = {"authorization.k8s.io/v1", "SubjectAccessReview",
                                          "subjectaccessreviews"};
@@ -100,18 +100,20 @@ static int review(Link *link, const char *namespace, const char *verb, const cha
                 {"subresource", json_string(parts[1])},
                 {"name", json_string(name)})})});
 
-    int r = link_call(link, (KubeCall){KUBE_CREATE, &reviews, .body = question}, &answer, error);
+    int r =
+        api_transport_call(transport, (KubeCall){KUBE_CREATE, &reviews, .body = question}, &answer, error);
     return r < 0 ? r : json_get_bool(answer, "status", "allowed");
 }
 
-static int review_rule(Link *link, const char *namespace, Json *rule, char ***denied, Error *error) {
+static int review_rule(Transport *transport, const char *namespace, Json *rule, char ***denied,
+                       Error *error) {
     Json *names = json_get(rule, "resourceNames");
     const char *name = json_length(names) > 0 ? json_as_string(json_object_array_get_idx(names, 0)) : NULL;
 
     JSON_ARRAY_FOREACH (group, json_get(rule, "apiGroups"))
         JSON_ARRAY_FOREACH (resource, json_get(rule, "resources"))
             JSON_ARRAY_FOREACH (verb, json_get(rule, "verbs")) {
-                int r = review(link, namespace, json_as_string(verb), json_as_string(group),
+                int r = review(transport, namespace, json_as_string(verb), json_as_string(group),
                                json_as_string(resource), name, error);
                 if (r < 0)
                     return r;
@@ -129,7 +131,7 @@ static bool is_bound(Json *manifests, Json *role) {
     return false;
 }
 
-int doctor_check_rights(Doctor *doctor, Error *error) {
+int check_rights(Doctor *doctor, Error *error) {
     _cleanup_strv_ char **denied = NULL, **optional = NULL;
     const char *namespace = doctor->api->namespace;
 
@@ -144,12 +146,12 @@ int doctor_check_rights(Doctor *doctor, Error *error) {
         }
     }
 
-    _cleanup_free_ char *list = doctor_enumerate(denied ?: optional), *remedy = install_command(doctor);
+    _cleanup_free_ char *list = summarize_list(denied ?: optional), *remedy = install_command(doctor);
     if (denied || optional)
-        doctor_find(doctor, denied ? VERDICT_FAILED : VERDICT_WARNING, remedy,
-                    "The daemon's account may not %s.", list);
+        add_finding(doctor, denied ? CHECK_FAILED : CHECK_WARNING, remedy, "The daemon's account may not %s.",
+                    list);
     else
-        doctor_find(doctor, VERDICT_OK, NULL, "The daemon's account has all that it needs in namespace %s.",
+        add_finding(doctor, CHECK_OK, NULL, "The daemon's account has all that it needs in namespace %s.",
                     namespace);
     return 0;
 }

@@ -12,7 +12,7 @@
 #include "protocol/agent.h"
 
 #define ANNOTATION_DEFAULT_CLASS "storageclass.kubernetes.io/is-default-class"
-#define DIAL_TIMEOUT_MSEC 3000
+#define CONNECT_TIMEOUT_MSEC 3000
 
 /* A kubelet lists only its largest images, by default this many. */
 #define NODE_IMAGES_MAX 50
@@ -28,7 +28,7 @@ static bool check_named_classes(Doctor *doctor, Json *clusters, Json *classes) {
         JSON_ARRAY_FOREACH (class, classes)
             found |= streq(kube_object_name(class), wanted);
         if (!found)
-            doctor_find(doctor, VERDICT_WARNING, "Create it, unless its volumes are made by hand.",
+            add_finding(doctor, CHECK_WARNING, "Create it, unless its volumes are made by hand.",
                         "There is no storage class %s, which %s/%s names.", wanted,
                         kube_object_namespace(cluster), kube_object_name(cluster));
         defaulted |= !wanted;
@@ -36,14 +36,14 @@ static bool check_named_classes(Doctor *doctor, Json *clusters, Json *classes) {
     return defaulted;
 }
 
-int doctor_check_storage(Doctor *doctor, Error *error) {
+int check_storage(Doctor *doctor, Error *error) {
     _cleanup_json_ Json *classes = NULL, *clusters = NULL;
     Json *chosen = NULL;
 
-    int r = link_call(doctor->api, (KubeCall){KUBE_LIST, &kube_storage_classes}, &classes, error);
+    int r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &kube_storage_classes}, &classes, error);
     if (r >= 0)
-        r = link_call(doctor->api, (KubeCall){KUBE_LIST, &view_clusters, doctor->options->namespace},
-                      &clusters, error);
+        r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &view_clusters, doctor->options->namespace},
+                               &clusters, error);
     if (r < 0 && r != -EOPNOTSUPP)
         return r;
 
@@ -53,11 +53,11 @@ int doctor_check_storage(Doctor *doctor, Error *error) {
 
     bool needed = check_named_classes(doctor, json_get(clusters, "items"), json_get(classes, "items"));
     if (chosen)
-        doctor_find(doctor, VERDICT_OK, NULL, "The default storage class is %s%s.", kube_object_name(chosen),
+        add_finding(doctor, CHECK_OK, NULL, "The default storage class is %s%s.", kube_object_name(chosen),
                     json_get_bool(chosen, "allowVolumeExpansion") ? "" : ", whose volumes cannot grow");
     else
-        doctor_find(
-            doctor, needed ? VERDICT_FAILED : VERDICT_WARNING,
+        add_finding(
+            doctor, needed ? CHECK_FAILED : CHECK_WARNING,
             "Set spec.storageClassName, or run kubectl annotate storageclass NAME " ANNOTATION_DEFAULT_CLASS
             "=true",
             "There is no default storage class, so a cluster that names none gets no volumes.");
@@ -77,17 +77,17 @@ static bool node_has_image(Json *node, const char *image) {
     return false;
 }
 
-int doctor_check_images(Doctor *doctor, Error *error) {
-    _cleanup_json_ Json *nodes = NULL, *census = census_new(doctor->options);
+int check_images(Doctor *doctor, Error *error) {
+    _cleanup_json_ Json *nodes = NULL, *images = image_list_new(doctor->options);
     bool complete = true;
 
-    int r = link_call(doctor->api, (KubeCall){KUBE_LIST, &kube_nodes}, &nodes, error);
+    int r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &kube_nodes}, &nodes, error);
     if (r >= 0)
-        r = census_take(census, doctor->api, doctor->options->namespace, error);
+        r = image_list_add_resources(images, doctor->api, doctor->options->namespace, error);
     if (r < 0)
         return r;
 
-    JSON_OBJECT_FOREACH (image, census) {
+    JSON_OBJECT_FOREACH (image, images) {
         _cleanup_strv_ char **lacking = NULL;
         bool unsure = false;
 
@@ -99,19 +99,19 @@ int doctor_check_images(Doctor *doctor, Error *error) {
         if (!lacking)
             continue;
 
-        _cleanup_free_ char *list = doctor_enumerate(lacking);
-        doctor_find(doctor, VERDICT_WARNING,
+        _cleanup_free_ char *list = summarize_list(lacking);
+        add_finding(doctor, CHECK_WARNING,
                     "Unless the nodes can pull it, import it on each: ctr -n k8s.io images import FILE",
                     "%s is not %s %s.", image.key, unsure ? "among the images listed by" : "on", list);
         complete = false;
     }
 
     if (complete)
-        doctor_find(doctor, VERDICT_OK, NULL, "Every node has every image.");
+        add_finding(doctor, CHECK_OK, NULL, "Every node has every image.");
     return 0;
 }
 
-static int dial(const char *address) {
+static int try_connect(const char *address) {
     const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     _cleanup_free_ char *port = xasprintf("%d", AGENT_PORT);
     struct addrinfo *found;
@@ -126,7 +126,7 @@ static int dial(const char *address) {
         return r;
 
     int cause = 0;
-    if (poll(&(struct pollfd){fd, POLLOUT}, 1, DIAL_TIMEOUT_MSEC) <= 0)
+    if (poll(&(struct pollfd){fd, POLLOUT}, 1, CONNECT_TIMEOUT_MSEC) <= 0)
         return -ETIMEDOUT;
     return getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof(cause)}) < 0 ? errno_negative()
                                                                                          : -cause;
@@ -140,12 +140,12 @@ static bool runs_an_agent(Json *pod) {
 }
 
 /* Routes differ by node, so one member on each will do. */
-int doctor_check_route(Doctor *doctor, Error *error) {
+int check_route(Doctor *doctor, Error *error) {
     KubeCall call = {KUBE_LIST, &kube_pods, doctor->options->namespace, .label_selector = LABEL_CLUSTER};
     _cleanup_json_ Json *pods = NULL;
     _cleanup_strv_ char **tried = NULL, **failures = NULL;
 
-    int r = link_call(doctor->api, call, &pods, error);
+    int r = api_transport_call(doctor->api, call, &pods, error);
     if (r < 0)
         return r;
 
@@ -157,24 +157,24 @@ int doctor_check_route(Doctor *doctor, Error *error) {
             continue;
 
         strv_append(&tried, node);
-        r = dial(address);
+        r = try_connect(address);
         if (r < 0)
             strv_take(&failures,
                       xasprintf("%s on %s (%s: %s)", kube_object_name(pod), node, address, strerror(-r)));
     }
 
-    _cleanup_free_ char *list = doctor_enumerate(failures ?: tried);
+    _cleanup_free_ char *list = summarize_list(failures ?: tried);
     if (!tried)
-        doctor_find(doctor, VERDICT_SKIPPED, NULL, "No member runs yet, so there is none to try.");
+        add_finding(doctor, CHECK_SKIPPED, NULL, "No member runs yet, so there is none to try.");
     else if (!failures)
-        doctor_find(doctor, VERDICT_OK, NULL, "This host reaches members on %s.", list);
+        add_finding(doctor, CHECK_OK, NULL, "This host reaches members on %s.", list);
     else
-        doctor_find(
-            doctor, doctor->daemon_is_here ? VERDICT_FAILED : VERDICT_WARNING,
+        add_finding(
+            doctor, doctor->daemon_is_local ? CHECK_FAILED : CHECK_WARNING,
             "A daemon needs a route to the pods, and firewalls and NetworkPolicies that let it through. Run it "
             "on a node, or use mysqlopctl install --in-cluster.",
             "This host%s cannot reach port %d of %s.",
-            doctor->daemon_is_here ? "" : ", which matters only if it is to run the daemon,", AGENT_PORT,
+            doctor->daemon_is_local ? "" : ", which matters only if it is to run the daemon,", AGENT_PORT,
             list);
     return 0;
 }

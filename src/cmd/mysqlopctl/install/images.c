@@ -13,28 +13,28 @@
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
 
-static void census_add(Json *census, const char *image, const char *user) {
+static void image_list_add(Json *images, const char *image, const char *user) {
     _cleanup_free_ char *name = text_printable(image);
 
-    if (!json_get(census, name))
-        json_set(census, name, json_new_array());
-    json_append(json_get(census, name), view_string(user));
+    if (!json_get(images, name))
+        json_set(images, name, json_new_array());
+    json_append(json_get(images, name), view_string(user));
 }
 
-Json *census_new(const Options *options) {
+Json *image_list_new(const Options *options) {
     _cleanup_free_ char *stock = version_image(VERSION_DEFAULT);
-    Json *census = json_new_object();
+    Json *images = json_new_object();
 
-    census_add(census, own_image(options), MANAGER_NAME);
-    census_add(census, stock, "default");
-    return census;
+    image_list_add(images, operator_image(options), MANAGER_NAME);
+    image_list_add(images, stock, "default");
+    return images;
 }
 
-int census_take(Json *census, Link *link, const char *namespace, Error *error) {
+int image_list_add_resources(Json *images, Transport *transport, const char *namespace, Error *error) {
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
-        int r = kind->ready ? link_list(link, kind, namespace, &views, error) : 0;
+        int r = kind->ready ? transport_list(transport, kind, namespace, &views, error) : 0;
         if (r < 0 && r != -EOPNOTSUPP && (view_kind_is_cluster(kind) || r != -EPERM))
             return r;
 
@@ -43,13 +43,13 @@ int census_take(Json *census, Link *link, const char *namespace, Error *error) {
                 kube_key(json_get_string(view, "namespace"), json_get_string(view, "name"));
 
             JSON_ARRAY_FOREACH (image, json_get(view, "images") ?: json_get(view, "details", "images"))
-                census_add(census, json_as_string(image), user);
+                image_list_add(images, json_as_string(image), user);
         }
     }
     return 0;
 }
 
-static int census_read(Json *census, const char *path, Error *error) {
+static int image_list_add_file(Json *images, const char *path, Error *error) {
     _cleanup_json_ Json *objects = json_new_array();
     _cleanup_free_ char *text = NULL;
 
@@ -65,17 +65,17 @@ static int census_read(Json *census, const char *path, Error *error) {
         if (!kind || !kind->ready)
             continue;
 
-        _cleanup_json_ Json *images = images_view_new(object);
-        if (json_length(images) == 0)
+        _cleanup_json_ Json *names = images_view_new(object);
+        if (json_length(names) == 0)
             return error_set(error, -EINVAL, "%s: the spec of %s %s is not valid", path, kind->resource.kind,
                              strempty(kube_object_name(object)));
-        JSON_ARRAY_FOREACH (image, images)
-            census_add(census, json_as_string(image), kube_object_name(object));
+        JSON_ARRAY_FOREACH (image, names)
+            image_list_add(images, json_as_string(image), kube_object_name(object));
     }
     return 0;
 }
 
-static void print_census(const Options *options, Json *census) {
+static void print_images(const Options *options, Json *images) {
     _cleanup_json_ Json *views = json_new_array();
     _cleanup_page_ Page page = output_page(options);
     _cleanup_table_ Table table = {};
@@ -83,7 +83,7 @@ static void print_census(const Options *options, Json *census) {
 
     table_add_headings(&table, STRV("IMAGE", wide ? "NEEDED-BY" : NULL));
     table_end_heading(&table);
-    JSON_OBJECT_FOREACH (field, census) {
+    JSON_OBJECT_FOREACH (field, images) {
         _cleanup_strv_ char **users = NULL;
 
         JSON_ARRAY_FOREACH (user, field.value)
@@ -106,25 +106,25 @@ static void print_census(const Options *options, Json *census) {
 }
 
 int verb_images(const Options *options, Error *error) {
-    _cleanup_json_ Json *census = census_new(options);
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_json_ Json *images = image_list_new(options);
+    _cleanup_transport_ Transport *transport = NULL;
     int r = 0;
 
     STRV_FOREACH (path, options->arguments)
         if (r >= 0)
-            r = census_read(census, *path, error);
+            r = image_list_add_file(images, *path, error);
     if (r < 0)
         return r;
 
     /* The list is wanted most before there is a Kubernetes to ask. */
     if (!options->arguments[0]) {
-        r = link_open(options, &link, error);
+        r = transport_open(options, &transport, error);
         if (r == -ENOKEY && !options->kubeconfig && !options->context)
             output_note("With no daemon and no kubeconfig, these are only the images of a new installation.");
-        else if (r < 0 || (r = census_take(census, link, options->namespace, error)) < 0)
+        else if (r < 0 || (r = image_list_add_resources(images, transport, options->namespace, error)) < 0)
             return r;
     }
 
-    print_census(options, census);
+    print_images(options, images);
     return EXIT_FINE;
 }

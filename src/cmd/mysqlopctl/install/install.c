@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/names.h"
 #include "client/view.h"
-#include "cmd/mysqlopctl/install/host.h"
+#include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/verbs/verbs.h"
-#include "cmd/mysqlopctl/verbs/wait.h"
+#include "cmd/mysqlopctl/wait.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -25,10 +25,10 @@ static bool is_kind(Json *object, const KubeResource *resource) {
 }
 
 /* The API server drops from stored objects whatever a new schema lacks. */
-static int check_definition(const Options *options, Link *link, Json *crd, Error *error) {
+static int check_definition(const Options *options, Transport *transport, Json *crd, Error *error) {
     _cleanup_json_ Json *live = NULL;
 
-    int r = link_call(link, call_for(KUBE_GET, crd), &live, error);
+    int r = api_transport_call(transport, call_for(KUBE_GET, crd), &live, error);
     if (r < 0)
         return r == -ENOENT ? 0 : r;
 
@@ -45,8 +45,10 @@ static int check_definition(const Options *options, Link *link, Json *crd, Error
     return output_confirm(options, "Replace it?", error);
 }
 
-static int check_daemon_kubeconfig(const Options *options, Link *link, const char *path, Error *error) {
-    const char *server = option_value(options, "server") ?: kube_client_server(link_client(link));
+static int check_daemon_kubeconfig(const Options *options, Transport *transport, const char *path,
+                                   Error *error) {
+    const char *server =
+        option_value(options, "server") ?: kube_client_server(api_transport_client(transport));
 
     int r = daemon_kubeconfig_prepare(path, error);
     if (r < 0 || !path_exists(path) || daemon_kubeconfig_is_for(path, server))
@@ -63,10 +65,10 @@ static bool node_takes_pods(Json *node) {
 }
 
 /* On a single node the second daemon could never start, and would hold up every update of the first. */
-static int fit_to_nodes(Link *link, Json *deployment, Error *error) {
+static int fit_to_nodes(Transport *transport, Json *deployment, Error *error) {
     _cleanup_json_ Json *nodes = NULL;
 
-    int r = link_call(link, (KubeCall){KUBE_LIST, &kube_nodes}, &nodes, error);
+    int r = api_transport_call(transport, (KubeCall){KUBE_LIST, &kube_nodes}, &nodes, error);
     if (r < 0)
         return r;
 
@@ -80,21 +82,21 @@ static int fit_to_nodes(Link *link, Json *deployment, Error *error) {
     return 0;
 }
 
-static int prepare_object(const Options *options, Link *link, Json *object, Error *error) {
+static int prepare_object(const Options *options, Transport *transport, Json *object, Error *error) {
     Json *metadata = json_get(object, "metadata");
 
     if (is_kind(object, &kube_deployments))
-        return fit_to_nodes(link, object, error);
+        return fit_to_nodes(transport, object, error);
     if (!is_kind(object, &kube_custom_resource_definitions))
         return 0;
 
     if (!json_get(metadata, "annotations"))
         json_set(metadata, "annotations", json_new_object());
     json_set(json_get(metadata, "annotations"), ANNOTATION_RELEASE, json_string(PACKAGE_VERSION));
-    return check_definition(options, link, object, error);
+    return check_definition(options, transport, object, error);
 }
 
-static bool is_in_force(Json *live) {
+static bool is_ready(Json *live) {
     if (is_kind(live, &kube_custom_resource_definitions))
         return conditions_hold(json_get(live, "status", "conditions"), "Established");
 
@@ -105,12 +107,12 @@ static bool is_in_force(Json *live) {
 }
 
 /* Why a daemon's pod does not run, in the words of Kubernetes. */
-static void note_pods(Link *link, Wait *wait) {
+static void note_pods(Transport *transport, Wait *wait) {
     KubeCall call = {KUBE_LIST, &kube_pods, LEASE_NAMESPACE_DEFAULT, .label_selector = DAEMON_PODS};
     _cleanup_json_ Json *pods = NULL;
     const char *cause = NULL;
 
-    (void) link_call(link, call, &pods, NULL);
+    (void) api_transport_call(transport, call, &pods, NULL);
     JSON_ARRAY_FOREACH (pod, json_get(pods, "items")) {
         Json *scheduled = json_find(json_get(pod, "status", "conditions"), "type", "PodScheduled");
 
@@ -121,35 +123,36 @@ static void note_pods(Link *link, Wait *wait) {
     wait_note(wait, cause ?: "The daemons are starting.");
 }
 
-static int await_object(const Options *options, Link *link, Json *object, Error *error) {
+static int await_object(const Options *options, Transport *transport, Json *object, Error *error) {
     _cleanup_wait_ Wait wait = wait_begin(options, "the installation");
     int r;
 
     do {
         _cleanup_json_ Json *live = NULL;
 
-        r = link_call(link, call_for(KUBE_GET, object), &live, error);
-        if (r >= 0 && is_in_force(live))
+        r = api_transport_call(transport, call_for(KUBE_GET, object), &live, error);
+        if (r >= 0 && is_ready(live))
             return 0;
         if (is_kind(object, &kube_deployments))
-            note_pods(link, &wait);
+            note_pods(transport, &wait);
     } while ((r = wait_pause(&wait, r, error)) >= 0);
     return r;
 }
 
-static int apply_all(const Options *options, Link *link, Json *objects, Json *applied, Error *error) {
+static int apply_all(const Options *options, Transport *transport, Json *objects, Json *applied,
+                     Error *error) {
     int r = 0;
 
     JSON_ARRAY_FOREACH (object, objects)
         if (r >= 0)
-            r = prepare_object(options, link, object, error);
+            r = prepare_object(options, transport, object, error);
     if (r < 0)
         return r;
 
     JSON_ARRAY_FOREACH (object, objects) {
         const char *kind = json_get_string(object, "kind");
 
-        r = link_call(link, call_for(KUBE_APPLY, object), NULL, error);
+        r = api_transport_call(transport, call_for(KUBE_APPLY, object), NULL, error);
         if (r < 0)
             return error_wrap(error, r == -ENOENT ? -EIO : r, "cannot apply %s %s", kind,
                               kube_object_name(object));
@@ -158,26 +161,26 @@ static int apply_all(const Options *options, Link *link, Json *objects, Json *ap
     return 0;
 }
 
-static int await_all(const Options *options, Link *link, Json *objects, Error *error) {
+static int await_all(const Options *options, Transport *transport, Json *objects, Error *error) {
     int r = 0;
 
     JSON_ARRAY_FOREACH (object, objects)
         if (r >= 0 &&
             (is_kind(object, &kube_custom_resource_definitions) || is_kind(object, &kube_deployments)))
-            r = await_object(options, link, object, error);
+            r = await_object(options, transport, object, error);
     return r;
 }
 
-static int write_kubeconfig(const Options *options, Link *link, const char *path, Error *error) {
+static int write_kubeconfig(const Options *options, Transport *transport, const char *path, Error *error) {
     _cleanup_free_ char *text = NULL;
 
-    int r = daemon_kubeconfig_new(options, link, &text, error);
+    int r = daemon_kubeconfig_new(options, transport, &text, error);
     return r < 0 ? r : daemon_kubeconfig_write(path, text, error);
 }
 
 /* It applies nothing, since the program on a further host may be older than what is installed. */
 static int print_kubeconfig(const Options *options, Error *error) {
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_free_ char *text = NULL;
 
     STRV_FOREACH (other, STRV("in-cluster", "controllers", "image"))
@@ -185,9 +188,9 @@ static int print_kubeconfig(const Options *options, Error *error) {
             return error_set(error, -EUSAGE, "--print-kubeconfig installs nothing, and does not go with --%s",
                              *other);
 
-    int r = link_open_direct(options, &link, error);
+    int r = transport_open_api(options, &transport, error);
     if (r >= 0)
-        r = daemon_kubeconfig_new(options, link, &text, error);
+        r = daemon_kubeconfig_new(options, transport, &text, error);
     if (r < 0)
         return r;
 
@@ -195,8 +198,8 @@ static int print_kubeconfig(const Options *options, Error *error) {
     return EXIT_FINE;
 }
 
-static void report(const Options *options, Link *link, Json *applied, const char *path) {
-    const char *server = kube_client_server(link_client(link));
+static void report(const Options *options, Transport *transport, Json *applied, const char *path) {
+    const char *server = kube_client_server(api_transport_client(transport));
     _cleanup_json_ Json *result = JSON_OBJECT(
         {"server", view_string(server)}, {"applied", json_ref(applied)}, {"kubeconfig", view_string(path)});
 
@@ -215,10 +218,10 @@ static void report(const Options *options, Link *link, Json *applied, const char
 
 int verb_install(const Options *options, Error *error) {
     bool in_cluster = option_is_set(options, "in-cluster");
-    _cleanup_free_ char *path = in_cluster ? NULL : host_daemon_kubeconfig(options);
-    _cleanup_free_ char *admin = host_admin_kubeconfig(options);
+    _cleanup_free_ char *path = in_cluster ? NULL : daemon_kubeconfig_path(options);
+    _cleanup_free_ char *admin = admin_kubeconfig_find(options);
     _cleanup_json_ Json *objects = NULL, *applied = json_new_array();
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     const char *server = option_value(options, "server");
 
     if (options->namespace)
@@ -233,18 +236,18 @@ int verb_install(const Options *options, Error *error) {
 
     int r = manifests_for_options(options, &objects, error);
     if (r >= 0)
-        r = link_open_direct(options, &link, error);
+        r = transport_open_api(options, &transport, error);
     if (r >= 0 && path)
-        r = check_daemon_kubeconfig(options, link, path, error);
+        r = check_daemon_kubeconfig(options, transport, path, error);
     if (r >= 0)
-        r = apply_all(options, link, objects, applied, error);
+        r = apply_all(options, transport, objects, applied, error);
     if (r >= 0 && path)
-        r = write_kubeconfig(options, link, path, error);
+        r = write_kubeconfig(options, transport, path, error);
     if (r >= 0 && options->block)
-        r = await_all(options, link, objects, error);
+        r = await_all(options, transport, objects, error);
     if (r < 0)
         return r;
 
-    report(options, link, applied, path);
+    report(options, transport, applied, path);
     return EXIT_FINE;
 }

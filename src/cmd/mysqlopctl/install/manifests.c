@@ -156,7 +156,7 @@ int manifests_select(const Selection *selection, Json **ret, Error *error) {
     return 0;
 }
 
-const char *own_image(const Options *options) {
+const char *operator_image(const Options *options) {
     return option_value(options, "image") ?: MYSQLOP_IMAGE;
 }
 
@@ -167,14 +167,14 @@ int manifests_for_options(const Options *options, Json **ret, Error *error) {
     if (option_is_set(options, "image") && !in_cluster)
         return error_set(error, -EUSAGE,
                          "--image goes with --in-cluster; on a host, set agent-image in mysqlopd.conf");
-    for (const char *c = own_image(options); *c; c++)
+    for (const char *c = operator_image(options); *c; c++)
         if (!isgraph((unsigned char) *c))
-            return error_set(error, -EUSAGE, "\"%s\" is not the name of an image", own_image(options));
+            return error_set(error, -EUSAGE, "\"%s\" is not the name of an image", operator_image(options));
 
     int r = controllers_chosen(options, "mysql", &controllers, error);
     if (r < 0)
         return r;
-    return manifests_select(&(Selection){controllers, true, in_cluster, own_image(options)}, ret, error);
+    return manifests_select(&(Selection){controllers, true, in_cluster, operator_image(options)}, ret, error);
 }
 
 int verb_manifests(const Options *options, Error *error) {

@@ -35,7 +35,7 @@ int manifests_select(const Selection *selection, Json **ret, Error *error);
 int manifests_for_options(const Options *options, Json **ret, Error *error);
 
 /* --image, or the one that the program was built for. */
-const char *own_image(const Options *options);
+const char *operator_image(const Options *options);
 
 /* Appends each document of a YAML stream to the array. */
 int documents_parse(const char *text, Json *objects, Error *error);

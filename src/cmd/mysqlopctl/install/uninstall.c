@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/names.h"
 #include "client/view.h"
-#include "cmd/mysqlopctl/install/host.h"
+#include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/verbs/verbs.h"
-#include "cmd/mysqlopctl/verbs/wait.h"
+#include "cmd/mysqlopctl/wait.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -24,7 +24,7 @@ static bool includes(Json *array, Json *wanted) {
 
 /* A CRD takes its objects with it, and they their pods; under a CRD that stays they would lose their daemon.
  * Only the record of an operation is worth nothing. */
-static int check_unused(Link *link, Json *objects, Json *ours, Error *error) {
+static int check_unused(Transport *transport, Json *objects, Json *ours, Error *error) {
     _cleanup_strv_ char **names = NULL;
     size_t count = 0;
 
@@ -35,7 +35,7 @@ static int check_unused(Link *link, Json *objects, Json *ours, Error *error) {
         if (!kind || streq(kind->resource.kind, KIND_OPERATION))
             continue;
 
-        int r = link_list(link, kind, NULL, &views, error);
+        int r = transport_list(transport, kind, NULL, &views, error);
         if (r == -EOPNOTSUPP && !includes(ours, object))
             continue;
         if (r < 0)
@@ -59,12 +59,12 @@ static int check_unused(Link *link, Json *objects, Json *ours, Error *error) {
 }
 
 /* Leaves out the CRDs that are missing or are somebody else's, and the namespace, which may hold anything. */
-static int find_ours(Link *link, Json *objects, Json *ours, Error *error) {
+static int find_ours(Transport *transport, Json *objects, Json *ours, Error *error) {
     JSON_ARRAY_FOREACH (object, objects) {
         KubeCall call = {KUBE_GET, manifest_resource(object), .name = kube_object_name(object)};
         _cleanup_json_ Json *live = NULL;
 
-        int r = is_definition(object) ? link_call(link, call, &live, error) : 0;
+        int r = is_definition(object) ? api_transport_call(transport, call, &live, error) : 0;
         if (r < 0 && r != -ENOENT)
             return r;
 
@@ -76,9 +76,9 @@ static int find_ours(Link *link, Json *objects, Json *ours, Error *error) {
     return 0;
 }
 
-static int remove_one(Link *link, const KubeResource *resource, const char *namespace, const char *name,
-                      Json *removed, Error *error) {
-    int r = link_call(link, (KubeCall){KUBE_DELETE, resource, namespace, name}, NULL, error);
+static int remove_one(Transport *transport, const KubeResource *resource, const char *namespace,
+                      const char *name, Json *removed, Error *error) {
+    int r = api_transport_call(transport, (KubeCall){KUBE_DELETE, resource, namespace, name}, NULL, error);
     if (r == -ENOENT)
         return 0;
     if (r < 0)
@@ -89,31 +89,31 @@ static int remove_one(Link *link, const KubeResource *resource, const char *name
 }
 
 /* CRDs come first, straight after the look that found them unused. */
-static int remove_all(Link *link, Json *objects, bool shared, Json *removed, Error *error) {
+static int remove_all(Transport *transport, Json *objects, bool shared, Json *removed, Error *error) {
     int r = 0;
 
     JSON_ARRAY_FOREACH (object, objects)
         if (r >= 0)
-            r = remove_one(link, manifest_resource(object), kube_object_namespace(object),
+            r = remove_one(transport, manifest_resource(object), kube_object_namespace(object),
                            kube_object_name(object), removed, error);
     STRV_FOREACH (secret, STRV(TOKEN_SECRET, "mysqlopd-webhook"))
         if (r >= 0 && shared)
-            r = remove_one(link, &kube_secrets, LEASE_NAMESPACE_DEFAULT, *secret, removed, error);
+            r = remove_one(transport, &kube_secrets, LEASE_NAMESPACE_DEFAULT, *secret, removed, error);
     STRV_FOREACH (lease, STRV(LEASE_NAME, LEASE_NAME "-standby"))
         if (r >= 0 && shared)
-            r = remove_one(link, &kube_leases, LEASE_NAMESPACE_DEFAULT, *lease, removed, error);
+            r = remove_one(transport, &kube_leases, LEASE_NAMESPACE_DEFAULT, *lease, removed, error);
     return r;
 }
 
 /* An install that met a CRD on its way out would lose it. */
-static int await_gone(const Options *options, Link *link, Json *objects, Error *error) {
+static int await_gone(const Options *options, Transport *transport, Json *objects, Error *error) {
     _cleanup_wait_ Wait wait = wait_begin(options, "the removal");
 
     JSON_ARRAY_FOREACH (object, objects) {
         KubeCall call = {KUBE_GET, manifest_resource(object), .name = kube_object_name(object)};
         int r;
 
-        while (is_definition(object) && (r = link_call(link, call, NULL, error)) != -ENOENT) {
+        while (is_definition(object) && (r = api_transport_call(transport, call, NULL, error)) != -ENOENT) {
             r = wait_pause(&wait, r, error);
             if (r < 0)
                 return r;
@@ -123,7 +123,7 @@ static int await_gone(const Options *options, Link *link, Json *objects, Error *
 }
 
 static int remove_kubeconfig(const Options *options, const char *server, Json *removed, Error *error) {
-    _cleanup_free_ char *path = host_daemon_kubeconfig(options);
+    _cleanup_free_ char *path = daemon_kubeconfig_path(options);
 
     if (!daemon_kubeconfig_is_for(path, server))
         return 0;
@@ -151,20 +151,20 @@ static int select_objects(const Options *options, bool *ret_shared, Json **ret, 
 
 int verb_uninstall(const Options *options, Error *error) {
     _cleanup_json_ Json *objects = NULL, *ours = json_new_array(), *removed = json_new_array();
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     bool shared = false;
 
     int r = select_objects(options, &shared, &objects, error);
     if (r >= 0)
-        r = link_open_direct(options, &link, error);
+        r = transport_open_api(options, &transport, error);
     if (r >= 0)
-        r = find_ours(link, objects, ours, error);
+        r = find_ours(transport, objects, ours, error);
     if (r >= 0)
-        r = check_unused(link, objects, ours, error);
+        r = check_unused(transport, objects, ours, error);
     if (r < 0)
         return r;
 
-    _cleanup_free_ char *server = xstrdup(kube_client_server(link_client(link)));
+    _cleanup_free_ char *server = xstrdup(kube_client_server(api_transport_client(transport)));
     if (!options->yes) {
         output_note("This removes %s from %s.", shared ? "mysqlop" : "those controllers' kinds and rights",
                     server);
@@ -172,14 +172,14 @@ int verb_uninstall(const Options *options, Error *error) {
 
         /* The question may have stood for a long time. */
         if (r >= 0)
-            r = check_unused(link, objects, ours, error);
+            r = check_unused(transport, objects, ours, error);
     }
     if (r >= 0)
-        r = remove_all(link, ours, shared, removed, error);
+        r = remove_all(transport, ours, shared, removed, error);
     if (r >= 0 && shared)
         r = remove_kubeconfig(options, server, removed, error);
     if (r >= 0 && options->block)
-        r = await_gone(options, link, ours, error);
+        r = await_gone(options, transport, ours, error);
     if (r < 0)
         return r;
 

@@ -48,7 +48,7 @@ static bool is_own(Json *view, Json *event) {
 }
 
 /* Every pod that starts fails its probe for a while, which is of no interest once all is well. */
-static bool is_telling(Json *view, Json *event) {
+static bool is_relevant(Json *view, Json *event) {
     return is_own(view, event) || (is_warning(event) && !json_get_bool(view, "healthy"));
 }
 
@@ -56,11 +56,11 @@ void render_recent_events(Page *page, Json *view, Json *events) {
     size_t left = 0;
 
     JSON_ARRAY_FOREACH (event, events)
-        left += is_telling(view, event);
+        left += is_relevant(view, event);
     if (left > 0)
         page_newline(page);
 
     JSON_ARRAY_FOREACH (event, events)
-        if (is_telling(view, event) && left-- <= RECENT_MAX)
+        if (is_relevant(view, event) && left-- <= RECENT_MAX)
             render_event(page, event, 2, !is_own(view, event));
 }

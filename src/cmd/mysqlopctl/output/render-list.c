@@ -33,7 +33,7 @@ static void add_overview(Table *table, Json *cluster, Json *daemon, const Style 
         table_add(table, COLOUR_NONE, "%s", text_of(cluster, "version"));
 }
 
-static void render_trouble(Page *page, Json *view) {
+static void render_problem(Page *page, Json *view) {
     _cleanup_free_ char *cause = advice_cause(view), *command = advice_own_command(view, "status");
 
     if (!cause)
@@ -60,7 +60,7 @@ void render_overview(Page *page, Json *clusters, Json *daemon, const Style *styl
     table_print(&table, page, 0, style->legend);
 
     JSON_ARRAY_FOREACH (cluster, clusters)
-        render_trouble(page, cluster);
+        render_problem(page, cluster);
 }
 
 static void add_age(Table *table, Json *view, const Style *style) {
@@ -114,7 +114,7 @@ void render_resources(Page *page, Json *views, const Style *style) {
     table_print(&table, page, 0, style->legend);
 
     JSON_ARRAY_FOREACH (view, views)
-        render_trouble(page, view);
+        render_problem(page, view);
 }
 
 /* Without a view, adds the headings. */

@@ -10,25 +10,26 @@
 #include "protocol/backup.h"
 
 #define LINE_SIZE_MAX (64 * MIB)
-#define COMPLAINT_MAX 2000
+#define ERRORS_SIZE_MAX 2000
 
 typedef struct Run {
     ArchiverLine on_line;
     void *userdata;
     Buffer output;
-    Buffer complaint;
+    Buffer errors;
     int result;
     Error error;
 } Run;
 
-static int find_archiver(Link *link, const char *cluster, char **ret, Error *error) {
+static int find_archiver(Transport *transport, const char *cluster, char **ret, Error *error) {
     _cleanup_free_ char *selector = xasprintf(LABEL_CLUSTER "=%s," LABEL_TASK "=" TASK_ARCHIVE, cluster);
     _cleanup_json_ Json *pods = NULL;
 
-    int r = link_call(link,
-                      (KubeCall){KUBE_LIST, &kube_pods, link->namespace, .label_selector = selector,
-                                 .field_selector = "status.phase=Running"},
-                      &pods, error);
+    int r =
+        api_transport_call(transport,
+                           (KubeCall){KUBE_LIST, &kube_pods, transport->namespace, .label_selector = selector,
+                                      .field_selector = "status.phase=Running"},
+                           &pods, error);
     if (r < 0)
         return r;
 
@@ -62,7 +63,7 @@ static int on_output(int fd, const char *data, size_t size, void *userdata) {
     Run *run = userdata;
 
     if (fd == STDERR_FILENO)
-        buffer_append(&run->complaint, data, MIN(size, COMPLAINT_MAX - run->complaint.size));
+        buffer_append(&run->errors, data, MIN(size, ERRORS_SIZE_MAX - run->errors.size));
     else if (size > 0) {
         buffer_append(&run->output, data, size);
         run->result = run_take_lines(run);
@@ -72,17 +73,17 @@ static int on_output(int fd, const char *data, size_t size, void *userdata) {
 
 static void run_done(Run *run) {
     buffer_done(&run->output);
-    buffer_done(&run->complaint);
+    buffer_done(&run->errors);
     error_done(&run->error);
 }
 
-int archiver_run(Link *link, const char *cluster, const char *const *arguments, ArchiverLine on_line,
-                 void *userdata, Error *error) {
+int archiver_exec(Transport *transport, const char *cluster, const char *const *arguments,
+                  ArchiverLine on_line, void *userdata, Error *error) {
     _cleanup_(run_done) Run run = {on_line, userdata};
     _cleanup_strv_ char **argv = NULL;
     _cleanup_free_ char *pod = NULL;
 
-    int r = find_archiver(link, cluster, &pod, error);
+    int r = find_archiver(transport, cluster, &pod, error);
     if (r < 0)
         return r;
 
@@ -91,16 +92,16 @@ int archiver_run(Link *link, const char *cluster, const char *const *arguments, 
     STRV_FOREACH (word, arguments)
         strv_append(&argv, *word);
 
-    r = kube_command_run(link_client(link),
-                         &(KubeCommand){link->namespace, pod, CONTAINER_BACKUP, (const char *const *) argv,
-                                        .write = on_output, .userdata = &run},
+    r = kube_command_run(api_transport_client(transport),
+                         &(KubeCommand){transport->namespace, pod, CONTAINER_BACKUP,
+                                        (const char *const *) argv, .write = on_output, .userdata = &run},
                          error);
     if (run.result < 0)
         return error_set(error, run.result, "%s", error_message(&run.error, run.result));
     if (r > 0)
         return error_set(error, -EIO, "pod %s cannot read the store: %s", pod,
-                         run.complaint.data ? text_strip(run.complaint.data) : "it gives no reason");
-    if (r == 0 && run.complaint.size > 0)
-        output_note("%s", text_strip(run.complaint.data));
+                         run.errors.data ? text_strip(run.errors.data) : "it gives no reason");
+    if (r == 0 && run.errors.size > 0)
+        output_note("%s", text_strip(run.errors.data));
     return r;
 }

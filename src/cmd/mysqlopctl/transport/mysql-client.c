@@ -9,21 +9,21 @@
 
 int reach_open(const Options *options, const char *cluster, Reach *ret, Error *error) {
     _cleanup_json_ Json *view = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
-    int r = verb_open_cluster_direct(options, cluster, &link, &view, error);
+    int r = lookup_cluster_by_api(options, cluster, &transport, &view, error);
     if (r < 0)
         return r;
     if (isempty(json_get_string(view, "primary")) || json_get_bool(view, "stopped"))
         return error_set(error, -EHOSTDOWN, "%s has no primary now; \"%s status %s\" says why", cluster,
                          program_name(), cluster);
 
-    *ret = (Reach){TAKE_PTR(link), xstrdup(json_get_string(view, "primary"))};
+    *ret = (Reach){TAKE_PTR(transport), xstrdup(json_get_string(view, "primary"))};
     return 0;
 }
 
 void reach_done(Reach *reach) {
-    link_free(reach->link);
+    transport_free(reach->transport);
     free(reach->pod);
     *reach = (Reach){};
 }
@@ -39,9 +39,9 @@ int reach_run_client(const Reach *reach, KubeCommand command, Error *error) {
         strv_append(&argv, *argument);
 
     command.last_words = "ERROR "; /* off a terminal, it stops at the first */
-    command.namespace = reach->link->namespace;
+    command.namespace = reach->transport->namespace;
     command.pod = reach->pod;
     command.container = CONTAINER_MYSQL;
     command.argv = (const char *const *) argv;
-    return kube_command_run(link_client(reach->link), &command, error);
+    return kube_command_run(api_transport_client(reach->transport), &command, error);
 }

@@ -4,11 +4,11 @@
 /* The mysql client in a cluster's primary, run with the caller's own Kubernetes rights. It logs in as root
  * with a file that the agent keeps, so no password leaves the pod. */
 
-#include "cmd/mysqlopctl/transport/link.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/kube/command.h"
 
 typedef struct Reach {
-    Link *link;
+    Transport *transport;
     char *pod;
 } Reach;
 

@@ -5,18 +5,19 @@
 
 int verb_backup(const Options *options, Error *error) {
     _cleanup_json_ Json *cluster = NULL, *job = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_free_ char *name = NULL;
 
-    int r = verb_open_cluster(options, options->arguments[0], &link, &cluster, error);
+    int r = lookup_cluster(options, options->arguments[0], &transport, &cluster, error);
     if (r >= 0)
-        r = link->call->change(link, cluster, &(Change){.type = CHANGE_BACKUP}, &name, error);
+        r = transport->ops->request_change(transport, cluster, &(Change){.type = CHANGE_BACKUP}, &name,
+                                           error);
     if (r < 0)
         return r;
 
-    verb_warn_of_daemon(link, "Nothing will happen until a daemon is at work");
+    warn_if_no_daemon(transport, "Nothing will happen until a daemon is at work");
     if (!options->block) {
-        r = link->call->job(link, KIND_BACKUP, name, &job, error);
+        r = transport->ops->get_job(transport, KIND_BACKUP, name, &job, error);
         if (r >= 0)
             output_result(options, job, "Created " KIND_BACKUP " %s.", name);
         return r < 0 ? r : EXIT_FINE;
@@ -24,7 +25,7 @@ int verb_backup(const Options *options, Error *error) {
 
     output_note("Created " KIND_BACKUP " %s, which goes on if you stop waiting.", name);
     _cleanup_wait_ Wait wait = wait_begin(options, "the backup");
-    r = job_await(link, &wait, KIND_BACKUP, name, &job, error);
+    r = job_await(transport, &wait, KIND_BACKUP, name, &job, error);
     if (r < 0)
         return r;
 

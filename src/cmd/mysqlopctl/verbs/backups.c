@@ -58,15 +58,16 @@ static int on_catalog(Json *catalog, void *userdata, Error *error) {
 }
 
 /* The kubeconfig may lead to another Kubernetes than the daemon's, and so to another cluster of this name. */
-static int ask_store(const Options *options, const char *namespace, Json *cluster, Json *report,
-                     Error *error) {
+static int read_catalog(const Options *options, const char *namespace, Json *cluster, Json *report,
+                        Error *error) {
     const char *name = json_get_string(report, "cluster");
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_json_ Json *object = NULL;
 
-    int r = link_open_direct(options, &link, error);
+    int r = transport_open_api(options, &transport, error);
     if (r >= 0)
-        r = link_call(link, (KubeCall){KUBE_GET, &view_clusters, namespace, name}, &object, error);
+        r = api_transport_call(transport, (KubeCall){KUBE_GET, &view_clusters, namespace, name}, &object,
+                               error);
     if (r < 0)
         return r;
     if (!streq(json_get_string(object, "metadata", "creationTimestamp"), json_get_string(cluster, "created")))
@@ -77,8 +78,8 @@ static int ask_store(const Options *options, const char *namespace, Json *cluste
     if (!json_get(report, "sourceID") || !json_get_bool(object, "spec", "backup", "enabled"))
         return 0;
 
-    text_replace(&link->namespace, namespace);
-    return archiver_run(link, name, STRV("list", "--json"), on_catalog, report, error);
+    text_replace(&transport->namespace, namespace);
+    return archiver_exec(transport, name, STRV("list", "--json"), on_catalog, report, error);
 }
 
 static Json *report_new(const char *name, Json *cluster, Json *views) {
@@ -178,25 +179,25 @@ static void show_summary(Page *page, Json *report) {
 int verb_backups(const Options *options, Error *error) {
     const char *name = options->arguments[0];
     _cleanup_json_ Json *cluster = NULL, *views = NULL;
-    _cleanup_error_ Error aside = {};
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_error_ Error store_error = {};
+    _cleanup_transport_ Transport *transport = NULL;
 
     if (!cluster_name_is_valid(name))
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", name);
 
-    int r = link_open(options, &link, error);
+    int r = transport_open(options, &transport, error);
     if (r >= 0)
-        r = link_list(link, view_kind_find(KIND_BACKUP), link->namespace, &views, error);
+        r = transport_list(transport, view_kind_find(KIND_BACKUP), transport->namespace, &views, error);
     if (r >= 0)
-        r = link->call->cluster(link, name, &cluster, error);
+        r = transport->ops->get_cluster(transport, name, &cluster, error);
     if (r < 0 && !(r == -ENOENT && json_find(views, "cluster", name)))
         return r;
 
     _cleanup_json_ Json *report = report_new(name, cluster, views);
-    r = cluster ? ask_store(options, link->namespace, cluster, report, &aside) : 0;
+    r = cluster ? read_catalog(options, transport->namespace, cluster, report, &store_error) : 0;
     if (r < 0)
         output_note("This is from Kubernetes alone, since the store cannot be asked: %s.",
-                    error_message(&aside, r));
+                    error_message(&store_error, r));
     json_object_array_sort(json_get(report, "backups"), compare_rows);
 
     _cleanup_page_ Page page = output_page(options);

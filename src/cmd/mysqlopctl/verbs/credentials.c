@@ -5,26 +5,27 @@
 #include "cmd/mysqlopctl/verbs/verbs.h"
 #include "lib/base/text.h"
 
-static int read_secret(Link *link, char *taken_name, Json **ret, Error *error) {
+static int read_secret(Transport *transport, char *taken_name, Json **ret, Error *error) {
     _cleanup_free_ char *name = taken_name;
 
-    return link_call(link, (KubeCall){KUBE_GET, &kube_secrets, link->namespace, name}, ret, error);
+    return api_transport_call(transport, (KubeCall){KUBE_GET, &kube_secrets, transport->namespace, name}, ret,
+                              error);
 }
 
 /* Whoever may read only root's Secret gets all but the CA. */
-static int read_root(Link *link, const char *cluster, Json **ret, Error *error) {
+static int read_root(Transport *transport, const char *cluster, Json **ret, Error *error) {
     _cleanup_json_ Json *secret = NULL, *internal = NULL;
     _cleanup_free_ char *password = NULL;
 
-    int r = read_secret(link, child_name(cluster, CHILD_SECRET), &secret, error);
+    int r = read_secret(transport, child_name(cluster, CHILD_SECRET), &secret, error);
     if (r < 0)
         return r;
     r = password_from_data(json_get(secret, "data"), SECRET_KEY_ROOT_PASSWORD, &password, error);
     if (r < 0)
         return error_set(error, r, "Secret %s %s", kube_object_name(secret), error_message(error, r));
-    (void) read_secret(link, child_name(cluster, CHILD_SECRET_INTERNAL), &internal, NULL);
+    (void) read_secret(transport, child_name(cluster, CHILD_SECRET_INTERNAL), &internal, NULL);
 
-    *ret = connection_new(link->namespace, cluster, ACCOUNT_ROOT, NULL, json_get(internal, "data"));
+    *ret = connection_new(transport->namespace, cluster, ACCOUNT_ROOT, NULL, json_get(internal, "data"));
     connection_set_password(*ret, password);
     return 0;
 }
@@ -32,13 +33,13 @@ static int read_root(Link *link, const char *cluster, Json **ret, Error *error) 
 static int read_connection(const Options *options, Json **ret, Error *error) {
     const char *cluster = options->arguments[0], *user = option_value(options, "user");
     _cleanup_json_ Json *view = NULL, *secret = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
-    int r = verb_open_cluster_direct(options, cluster, &link, &view, error);
+    int r = lookup_cluster_by_api(options, cluster, &transport, &view, error);
     if (r < 0 || !user)
-        return r < 0 ? r : read_root(link, cluster, ret, error);
+        return r < 0 ? r : read_root(transport, cluster, ret, error);
 
-    r = read_secret(link, connection_secret_name(user), &secret, error);
+    r = read_secret(transport, connection_secret_name(user), &secret, error);
     if (r < 0)
         return r;
 

@@ -5,11 +5,11 @@
 int verb_events(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL, *events = NULL;
     _cleanup_page_ Page page = output_line_page(options);
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
-    int r = verb_open_resource(options, options->arguments[0], &link, &view, error);
+    int r = lookup_resource(options, options->arguments[0], &transport, &view, error);
     if (r >= 0)
-        r = link->call->events(link, view, &events, error);
+        r = transport->ops->list_events(transport, view, &events, error);
     if (r < 0)
         return r;
 

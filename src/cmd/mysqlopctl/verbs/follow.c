@@ -4,7 +4,7 @@
 #include "api/mysql/operation.h"
 #include "cmd/mysqlopctl/output/advice.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/wait.h"
+#include "cmd/mysqlopctl/wait.h"
 #include "lib/base/text.h"
 
 #define NO_DAEMON "Nothing will happen until a daemon is at work"
@@ -13,14 +13,14 @@ static bool is_in_phase(Json *operation, OperationPhase phase) {
     return streq(json_get_string(operation, "phase"), operation_phase_to_string(phase));
 }
 
-static int await_operation(Link *link, const Options *options, const char *cluster, const char *name,
-                           Json **ret, Error *error) {
+static int await_operation(Transport *transport, const Options *options, const char *cluster,
+                           const char *name, Json **ret, Error *error) {
     _cleanup_wait_ Wait wait = wait_begin(options, name);
 
     for (;;) {
         _cleanup_json_ Json *operation = NULL;
 
-        int r = link->call->operation(link, cluster, name, &operation, error);
+        int r = transport->ops->get_operation(transport, cluster, name, &operation, error);
         if (r >= 0 && (!options->block || is_in_phase(operation, OPERATION_SUCCEEDED) ||
                        is_in_phase(operation, OPERATION_FAILED))) {
             *ret = TAKE_PTR(operation);
@@ -34,20 +34,21 @@ static int await_operation(Link *link, const Options *options, const char *clust
     }
 }
 
-int follow_operation(Link *link, const Options *options, Json *cluster, const Change *change, Error *error) {
+int follow_operation(Transport *transport, const Options *options, Json *cluster, const Change *change,
+                     Error *error) {
     const char *cluster_name = json_get_string(cluster, "name");
     _cleanup_json_ Json *operation = NULL;
     _cleanup_free_ char *name = NULL;
 
-    int r = link->call->change(link, cluster, change, &name, error);
+    int r = transport->ops->request_change(transport, cluster, change, &name, error);
     if (r < 0)
         return r;
 
     if (options->block)
         output_note("Created MySQLOperation %s, which goes on if you stop waiting.", name);
-    verb_warn_of_daemon(link, NO_DAEMON);
+    warn_if_no_daemon(transport, NO_DAEMON);
 
-    r = await_operation(link, options, cluster_name, name, &operation, error);
+    r = await_operation(transport, options, cluster_name, name, &operation, error);
     if (r < 0)
         return r;
 
@@ -64,23 +65,23 @@ int follow_operation(Link *link, const Options *options, Json *cluster, const Ch
     return EXIT_FINE;
 }
 
-int follow_cluster(Link *link, const Options *options, Json *cluster, const Change *change, Arrived arrived,
-                   Json **ret, Error *error) {
+int follow_cluster(Transport *transport, const Options *options, Json *cluster, const Change *change,
+                   IsComplete arrived, Json **ret, Error *error) {
     const char *name = json_get_string(cluster, "name");
     bool needs_daemon = change->type != CHANGE_PAUSE && change->type != CHANGE_RESUME;
     _cleanup_free_ char *operation = NULL;
 
-    int r = link->call->change(link, cluster, change, &operation, error);
+    int r = transport->ops->request_change(transport, cluster, change, &operation, error);
     if (r < 0)
         return r;
     if (needs_daemon)
-        verb_warn_of_daemon(link, NO_DAEMON);
+        warn_if_no_daemon(transport, NO_DAEMON);
 
     _cleanup_wait_ Wait wait = wait_begin(options, "the change");
     for (;;) {
         _cleanup_json_ Json *view = NULL;
 
-        r = link_get(link, view_kind_of(cluster), name, &view, error);
+        r = transport_get(transport, view_kind_of(cluster), name, &view, error);
         if (r >= 0 && (!options->block || arrived(view, change))) {
             *ret = TAKE_PTR(view);
             return 0;

@@ -7,11 +7,12 @@
 #include "cmd/mysqlopctl/verbs/verbs.h"
 
 /* For a change that is an operation. Prints the result, and returns what a verb should. */
-int follow_operation(Link *link, const Options *options, Json *cluster, const Change *change, Error *error);
+int follow_operation(Transport *transport, const Options *options, Json *cluster, const Change *change,
+                     Error *error);
 
 /* Whether the cluster in the view has come to where the change takes it. */
-typedef bool (*Arrived)(Json *cluster, const Change *change);
+typedef bool (*IsComplete)(Json *cluster, const Change *change);
 
 /* For any other change. Gives the last view that it saw, which with --no-block may be from before it. */
-int follow_cluster(Link *link, const Options *options, Json *cluster, const Change *change, Arrived arrived,
-                   Json **ret, Error *error);
+int follow_cluster(Transport *transport, const Options *options, Json *cluster, const Change *change,
+                   IsComplete arrived, Json **ret, Error *error);

@@ -4,11 +4,12 @@
 #include "client/job.h"
 #include "lib/base/text.h"
 
-int job_await(Link *link, Wait *wait, const char *kind, const char *name, Json **ret, Error *error) {
+int job_await(Transport *transport, Wait *wait, const char *kind, const char *name, Json **ret,
+              Error *error) {
     for (;;) {
         _cleanup_json_ Json *job = NULL;
 
-        int r = link->call->job(link, kind, name, &job, error);
+        int r = transport->ops->get_job(transport, kind, name, &job, error);
         if (r >= 0 && streq(json_get_string(job, "phase"), "Failed"))
             return error_set(error, -EIO, "%s has failed (%s): %s", wait->what,
                              strempty(json_get_string(job, "reason")),

@@ -5,18 +5,18 @@
 
 int verb_list(const Options *options, Error *error) {
     _cleanup_json_ Json *views = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     const ViewKind *kind;
 
     int r = kind_parse(options->arguments[0] ?: KIND_CLUSTER, &kind, error);
     if (r >= 0)
-        r = link_open(options, &link, error);
+        r = transport_open(options, &transport, error);
     if (r >= 0)
-        r = link_select(link, options, kind, &views, error);
+        r = transport_list_selected(transport, options, kind, &views, error);
     if (r < 0)
         return r;
 
-    verb_warn_of_daemon(link, "This may be out of date");
+    warn_if_no_daemon(transport, "This may be out of date");
     if (output_is_data(options)) {
         output_data(options, views);
         return EXIT_FINE;
@@ -27,7 +27,7 @@ int verb_list(const Options *options, Error *error) {
     if (json_length(views) > 0)
         render_list(&page, kind, views, &style);
     else
-        output_none(&page, options, kind, link->namespace);
+        output_none(&page, options, kind, transport->namespace);
     output_show(options, &page);
     return EXIT_FINE;
 }

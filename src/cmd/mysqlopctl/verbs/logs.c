@@ -131,7 +131,7 @@ static void on_done(int result, const char *message, void *userdata) {
         output_note("No log of %s: %s", source->pod, message);
 }
 
-static int source_open(Source *source, Link *link, Error *error) {
+static int source_open(Source *source, Transport *transport, Error *error) {
     KubeLogOptions request = source->reader->request;
 
     request.pod = source->pod;
@@ -144,7 +144,7 @@ static int source_open(Source *source, Link *link, Error *error) {
     kube_log_free(TAKE_PTR(source->log));
     source->seen = source->newest;
     source->ended = 0;
-    return kube_log_open(link_client(link), &request, &source->log, error);
+    return kube_log_open(api_transport_client(transport), &request, &source->log, error);
 }
 
 static int compare_lines(const void *left, const void *right) {
@@ -155,15 +155,15 @@ static int compare_lines(const void *left, const void *right) {
     return a->serial < b->serial ? -1 : a->serial > b->serial;
 }
 
-static int read_history(Reader *reader, Link *link, Error *error) {
+static int read_history(Reader *reader, Transport *transport, Error *error) {
     int r = 0;
 
     ARRAY_FOREACH (source, reader->sources, reader->count)
         if (r >= 0)
-            r = source_open(source, link, error);
+            r = source_open(source, transport, error);
     ARRAY_FOREACH (source, reader->sources, reader->count)
         while (r >= 0 && !source->ended)
-            r = sd_event_run(kube_client_event(link_client(link)), USEC_INFINITY);
+            r = sd_event_run(kube_client_event(api_transport_client(transport)), USEC_INFINITY);
     if (r < 0)
         return r;
     if (reader->bytes > HISTORY_MAX)
@@ -198,7 +198,7 @@ static int show_history(const Reader *reader, Error *error) {
 }
 
 /* A stream ends with its container, and is opened again for the next. */
-static int follow(Reader *reader, Link *link, Error *error) {
+static int follow(Reader *reader, Transport *transport, Error *error) {
     usec_t started = clock_monotonic(), now;
     int r = 0;
 
@@ -212,15 +212,15 @@ static int follow(Reader *reader, Link *link, Error *error) {
             if (source->result == -EPERM)
                 return error_set(error, -EPERM, "no log could be read");
             else if (r >= 0 && source->ended && now >= source->ended + RETRY_USEC)
-                r = source_open(source, link, error);
+                r = source_open(source, transport, error);
         if (r >= 0)
-            r = sd_event_run(kube_client_event(link_client(link)), RETRY_USEC / 4);
+            r = sd_event_run(kube_client_event(api_transport_client(transport)), RETRY_USEC / 4);
     }
     return r < 0 ? r : EXIT_FINE;
 }
 
 /* By the selector of its StatefulSet or Deployment, which leaves out the pods of backups. */
-static int find_pods(Link *link, Json *view, Json **ret, Error *error) {
+static int find_pods(Transport *transport, Json *view, Json **ret, Error *error) {
     const ViewKind *kind = view_kind_of(view);
     bool stateful = view_kind_is_cluster(kind) || streq(kind->controller, "redis");
     const char *name = json_get_string(view, "name");
@@ -230,8 +230,9 @@ static int find_pods(Link *link, Json *view, Json **ret, Error *error) {
     if (!kind->ready)
         return error_set(error, -EUSAGE, "a %s has no log; see its events", kind->resource.kind);
 
-    int r = link_call(
-        link, (KubeCall){KUBE_GET, stateful ? &kube_stateful_sets : &kube_deployments, link->namespace, name},
+    int r = api_transport_call(
+        transport,
+        (KubeCall){KUBE_GET, stateful ? &kube_stateful_sets : &kube_deployments, transport->namespace, name},
         &workload, error);
     if (r < 0 && r != -ENOENT)
         return r;
@@ -242,31 +243,32 @@ static int find_pods(Link *link, Json *view, Json **ret, Error *error) {
         return error_set(error, -ENOENT, "%s has no pods", name);
 
     _cleanup_free_ char *selector = strv_join(terms, ",");
-    return link_call(link, (KubeCall){KUBE_LIST, &kube_pods, link->namespace, .label_selector = selector},
-                     ret, error);
+    return api_transport_call(
+        transport, (KubeCall){KUBE_LIST, &kube_pods, transport->namespace, .label_selector = selector}, ret,
+        error);
 }
 
 /* The text names a resource, or else a member. */
-static int open_subject(const Options *options, Link **ret_link, Json **ret_view, const char **ret_pod,
-                        Error *error) {
-    _cleanup_link_ Link *link = NULL;
+static int open_subject(const Options *options, Transport **ret_transport, Json **ret_view,
+                        const char **ret_pod, Error *error) {
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_free_ char *owner = NULL;
     Reference reference;
 
     int r = reference_parse(options->arguments[0], &reference, error);
     if (r >= 0)
-        r = link_open_direct(options, &link, error);
+        r = transport_open_api(options, &transport, error);
     if (r < 0)
         return r;
 
-    r = reference_resolve(link, reference, ret_view, error);
+    r = reference_resolve(transport, reference, ret_view, error);
     if (r == -ENOENT && member_name_parse(reference.name, &owner, NULL) >= 0 &&
-        reference_resolve(link, (Reference){reference.kind, owner}, ret_view, NULL) >= 0)
+        reference_resolve(transport, (Reference){reference.kind, owner}, ret_view, NULL) >= 0)
         *ret_pod = reference.name;
     else if (r < 0)
         return r;
 
-    *ret_link = TAKE_PTR(link);
+    *ret_transport = TAKE_PTR(transport);
     return 0;
 }
 
@@ -293,20 +295,20 @@ static int parse_request(const Options *options, KubeLogOptions *request, Error 
 
 int verb_logs(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL, *pods = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_(reader_done) Reader reader = {options, {.on_line = on_line, .on_done = on_done}};
     const char *only = NULL;
 
     int r = parse_request(options, &reader.request, error);
     if (r >= 0)
-        r = open_subject(options, &link, &view, &only, error);
+        r = open_subject(options, &transport, &view, &only, error);
     if (r >= 0)
-        r = find_pods(link, view, &pods, error);
+        r = find_pods(transport, view, &pods, error);
     if (r < 0)
         return r;
 
-    reader.request.namespace = link->namespace;
-    reader.request.timeout = link->timeout;
+    reader.request.namespace = transport->namespace;
+    reader.request.timeout = transport->timeout;
     reader.sources = new0(Source, json_length(json_get(pods, "items")) + 1);
     JSON_ARRAY_FOREACH (pod, json_get(pods, "items")) {
         Json *containers = json_get(pod, "spec", "containers");
@@ -320,8 +322,9 @@ int verb_logs(const Options *options, Error *error) {
         return error_set(error, -ENOENT, "%s has no pod%s%s", json_get_string(view, "name"), only ? " " : "s",
                          strempty(only));
 
-    r = read_history(&reader, link, error);
+    r = read_history(&reader, transport, error);
     if (r < 0)
         return r;
-    return option_is_set(options, "follow") ? follow(&reader, link, error) : show_history(&reader, error);
+    return option_is_set(options, "follow") ? follow(&reader, transport, error)
+                                            : show_history(&reader, error);
 }

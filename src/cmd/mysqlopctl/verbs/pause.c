@@ -8,11 +8,11 @@ static bool arrived(Json *cluster, const Change *change) {
 
 static int set_paused(const Options *options, ChangeType type, const char *result, Error *error) {
     _cleanup_json_ Json *before = NULL, *after = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
-    int r = verb_open_cluster(options, options->arguments[0], &link, &before, error);
+    int r = lookup_cluster(options, options->arguments[0], &transport, &before, error);
     if (r >= 0)
-        r = follow_cluster(link, options, before, &(Change){.type = type}, arrived, &after, error);
+        r = follow_cluster(transport, options, before, &(Change){.type = type}, arrived, &after, error);
     if (r < 0)
         return r;
 

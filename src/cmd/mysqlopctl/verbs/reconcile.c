@@ -4,16 +4,17 @@
 
 int verb_reconcile(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_free_ char *created = NULL;
 
-    int r = verb_open_resource(options, options->arguments[0], &link, &view, error);
+    int r = lookup_resource(options, options->arguments[0], &transport, &view, error);
     if (r >= 0)
-        r = link->call->change(link, view, &(Change){.type = CHANGE_RECONCILE}, &created, error);
+        r = transport->ops->request_change(transport, view, &(Change){.type = CHANGE_RECONCILE}, &created,
+                                           error);
     if (r < 0)
         return r;
 
-    verb_warn_of_daemon(link, "Nothing will happen until a daemon is at work");
+    warn_if_no_daemon(transport, "Nothing will happen until a daemon is at work");
     output_result(options, view, "The daemon will look at %s again.", json_get_string(view, "name"));
     return EXIT_FINE;
 }

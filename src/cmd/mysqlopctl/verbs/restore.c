@@ -22,11 +22,11 @@ static int request_check(const RestoreRequest *request, Error *error) {
     return restore_object_new(&alone, NULL, NULL, &object, error) < 0 ? -EUSAGE : 0;
 }
 
-static int await_ready(Link *link, Wait *wait, const char *name, Json **ret, Error *error) {
+static int await_ready(Transport *transport, Wait *wait, const char *name, Json **ret, Error *error) {
     for (;;) {
         _cleanup_json_ Json *cluster = NULL;
 
-        int r = link->call->cluster(link, name, &cluster, error);
+        int r = transport->ops->get_cluster(transport, name, &cluster, error);
         if (r >= 0 && conditions_hold(json_get(cluster, "conditions"), CONDITION_READY)) {
             *ret = TAKE_PTR(cluster);
             return 0;
@@ -42,7 +42,7 @@ static int await_ready(Link *link, Wait *wait, const char *name, Json **ret, Err
 
 int verb_restore(const Options *options, Error *error) {
     _cleanup_json_ Json *job = NULL, *cluster = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     const RestoreRequest request = {
         .name = option_value(options, "as"),
         .cluster = options->arguments[0],
@@ -55,15 +55,15 @@ int verb_restore(const Options *options, Error *error) {
 
     int r = request_check(&request, error);
     if (r >= 0)
-        r = link_open(options, &link, error);
+        r = transport_open(options, &transport, error);
     if (r >= 0)
-        r = link->call->restore(link, &request, error);
+        r = transport->ops->request_restore(transport, &request, error);
     if (r < 0)
         return r;
 
-    verb_warn_of_daemon(link, "Nothing will happen until a daemon is at work");
+    warn_if_no_daemon(transport, "Nothing will happen until a daemon is at work");
     if (!options->block) {
-        r = link->call->job(link, KIND_CLUSTER, request.name, &job, error);
+        r = transport->ops->get_job(transport, KIND_CLUSTER, request.name, &job, error);
         if (r >= 0)
             output_result(options, job, "Created " KIND_CLUSTER " %s.", request.name);
         return r < 0 ? r : EXIT_FINE;
@@ -71,9 +71,9 @@ int verb_restore(const Options *options, Error *error) {
 
     output_note("Created " KIND_CLUSTER " %s, whose restore goes on if you stop waiting.", request.name);
     _cleanup_wait_ Wait wait = wait_begin(options, "the restore");
-    r = job_await(link, &wait, KIND_CLUSTER, request.name, &job, error);
+    r = job_await(transport, &wait, KIND_CLUSTER, request.name, &job, error);
     if (r >= 0)
-        r = await_ready(link, &wait, request.name, &cluster, error);
+        r = await_ready(transport, &wait, request.name, &cluster, error);
     if (r < 0)
         return r;
 

@@ -26,7 +26,7 @@ static bool arrived(Json *view, const Change *change) {
 
 int verb_scale(const Options *options, Error *error) {
     _cleanup_json_ Json *before = NULL, *after = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     uint64_t size;
 
     if (text_to_u64(options->arguments[1], &size) < 0 || size < 1 || size > INT32_MAX)
@@ -34,13 +34,13 @@ int verb_scale(const Options *options, Error *error) {
                          CLUSTER_REPLICAS_MAX, options->arguments[1]);
 
     Change change = {.type = CHANGE_SCALE, .replicas = (unsigned) size};
-    int r = verb_open_resource(options, options->arguments[0], &link, &before, error);
+    int r = lookup_resource(options, options->arguments[0], &transport, &before, error);
     if (r < 0)
         return r;
     if (change_check_kind(before, &change, error) < 0)
         return -EUSAGE;
 
-    r = follow_cluster(link, options, before, &change, arrived, &after, error);
+    r = follow_cluster(transport, options, before, &change, arrived, &after, error);
     if (r < 0)
         return r;
 

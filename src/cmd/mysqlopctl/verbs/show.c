@@ -63,17 +63,17 @@ static int print_one(Json *properties, const char *name, Error *error) {
 int verb_show(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL, *properties = json_new_object();
     _cleanup_page_ Page page = output_page(options);
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     const char *wanted = option_value(options, "property");
 
     if (wanted && output_is_data(options))
         return error_set(error, -EUSAGE, "--property prints plain text, and does not go with --output");
 
-    int r = verb_open_resource(options, options->arguments[0], &link, &view, error);
+    int r = lookup_resource(options, options->arguments[0], &transport, &view, error);
     if (r < 0)
         return r;
 
-    verb_warn_of_daemon(link, "This may be out of date");
+    warn_if_no_daemon(transport, "This may be out of date");
     if (output_is_data(options)) {
         output_data(options, view);
         return EXIT_FINE;

@@ -10,17 +10,17 @@
 #define ERASE_TO_END_OF_LINE "\033[K"
 #define ERASE_TO_END_OF_SCREEN "\033[J"
 
-/* A picture is what `status -o json` prints: daemon, clusters[], resources[], and events[] where it is of one
+/* A report is what `status -o json` prints: daemon, clusters[], resources[], and events[] where it is of one
  * resource. It has only the daemon if the rest could not be had. */
 
-static void picture_add(Json *picture, Json *view) {
-    json_append(json_get(picture, view_kind_is_cluster(view_kind_of(view)) ? "clusters" : "resources"),
+static void report_add(Json *report, Json *view) {
+    json_append(json_get(report, view_kind_is_cluster(view_kind_of(view)) ? "clusters" : "resources"),
                 json_ref(view));
 }
 
 /* NULL unless there is exactly one cluster or resource. */
-static Json *picture_only(Json *picture) {
-    Json *clusters = json_get(picture, "clusters"), *resources = json_get(picture, "resources");
+static Json *report_single_view(Json *report) {
+    Json *clusters = json_get(report, "clusters"), *resources = json_get(report, "resources");
 
     if (json_length(clusters) + json_length(resources) != 1)
         return NULL;
@@ -28,16 +28,16 @@ static Json *picture_only(Json *picture) {
 }
 
 /* Most sites have one cluster, and should not have to name it. */
-static Json *picture_subject(Json *picture, const Options *options) {
-    Json *clusters = json_get(picture, "clusters");
+static Json *report_subject(Json *report, const Options *options) {
+    Json *clusters = json_get(report, "clusters");
 
     if (options->arguments[0])
-        return picture_only(picture);
+        return report_single_view(report);
     return json_length(clusters) == 1 ? json_object_array_get_idx(clusters, 0) : NULL;
 }
 
 /* Everything that runs pods. A site need not have every kind, but it must have one. */
-static int fetch_all(Link *link, const Options *options, Json *views, Error *error) {
+static int fetch_all(Transport *transport, const Options *options, Json *views, Error *error) {
     int first = 0;
     bool served = false;
 
@@ -48,8 +48,8 @@ static int fetch_all(Link *link, const Options *options, Json *views, Error *err
         if (!kind->ready)
             continue;
 
-        int r = link_select(link, options, kind, &list, &own);
-        if (r < 0 && (view_kind_is_cluster(kind) || !kind_is_absent(r)))
+        int r = transport_list_selected(transport, options, kind, &list, &own);
+        if (r < 0 && (view_kind_is_cluster(kind) || !kind_is_unavailable(r)))
             first = error_set(error, r, "%s", error_message(&own, r));
         if (first < 0 && first != -EOPNOTSUPP)
             return first;
@@ -61,49 +61,50 @@ static int fetch_all(Link *link, const Options *options, Json *views, Error *err
     return served ? 0 : first;
 }
 
-static int fetch_views(Link *link, const Options *options, Reference reference, Json *views, Error *error) {
+static int fetch_views(Transport *transport, const Options *options, Reference reference, Json *views,
+                       Error *error) {
     Json *view = NULL;
 
     if (!reference.name)
-        return fetch_all(link, options, views, error);
+        return fetch_all(transport, options, views, error);
 
-    int r = reference_resolve(link, reference, &view, error);
+    int r = reference_resolve(transport, reference, &view, error);
     json_append(views, view);
     return r;
 }
 
-static int picture_take(Link *link, const Options *options, Reference reference, Json *picture,
+static int report_fetch(Transport *transport, const Options *options, Reference reference, Json *report,
                         Error *error) {
     _cleanup_json_ Json *views = json_new_array();
     Json *daemon = NULL, *events = NULL;
 
-    int r = link->call->daemon(link, &daemon, error);
-    json_set(picture, "daemon", daemon);
+    int r = transport->ops->get_daemon(transport, &daemon, error);
+    json_set(report, "daemon", daemon);
     if (r >= 0)
-        r = fetch_views(link, options, reference, views, error);
+        r = fetch_views(transport, options, reference, views, error);
     if (r < 0)
         return r;
 
-    json_set(picture, "clusters", json_new_array());
-    json_set(picture, "resources", json_new_array());
+    json_set(report, "clusters", json_new_array());
+    json_set(report, "resources", json_new_array());
     JSON_ARRAY_FOREACH (view, views)
-        picture_add(picture, view);
+        report_add(report, view);
 
     /* Events are an extra, which a reader may have no right to. A daemon that is cut off would make us wait
      * for them in vain. */
-    Json *subject = picture_subject(picture, options);
+    Json *subject = report_subject(report, options);
     bool cut_off =
         !isempty(json_get_string(daemon, "version")) && !isempty(json_get_string(daemon, "problem"));
     if (subject && !cut_off)
-        (void) link->call->events(link, subject, &events, NULL);
-    json_set(picture, "events", events);
+        (void) transport->ops->list_events(transport, subject, &events, NULL);
+    json_set(report, "events", events);
     return 0;
 }
 
-static void picture_render(Page *page, Link *link, const Options *options, Json *picture) {
-    Json *daemon = json_get(picture, "daemon"), *events = json_get(picture, "events");
-    Json *clusters = json_get(picture, "clusters"), *resources = json_get(picture, "resources");
-    Json *subject = picture_subject(picture, options);
+static void report_render(Page *page, Transport *transport, const Options *options, Json *report) {
+    Json *daemon = json_get(report, "daemon"), *events = json_get(report, "events");
+    Json *clusters = json_get(report, "clusters"), *resources = json_get(report, "resources");
+    Json *subject = report_subject(report, options);
     Style style = output_style(options);
 
     if (daemon)
@@ -122,7 +123,7 @@ static void picture_render(Page *page, Link *link, const Options *options, Json 
     else if (json_length(clusters) > 0)
         render_overview(page, clusters, daemon, &style);
     else if (json_length(resources) == 0)
-        output_none(page, options, &view_kinds[0], link->namespace);
+        output_none(page, options, &view_kinds[0], transport->namespace);
 
     if (json_length(clusters) > 0 && json_length(resources) > 0)
         page_newline(page);
@@ -130,12 +131,12 @@ static void picture_render(Page *page, Link *link, const Options *options, Json 
         render_resources(page, resources, &style);
 }
 
-static int picture_verdict(Json *picture) {
+static int report_exit_status(Json *report) {
     STRV_FOREACH (key, STRV("clusters", "resources"))
-        JSON_ARRAY_FOREACH (view, json_get(picture, *key))
+        JSON_ARRAY_FOREACH (view, json_get(report, *key))
             if (!json_get_bool(view, "healthy"))
                 return EXIT_NOT_HEALTHY;
-    return isempty(json_get_string(picture, "daemon", "problem")) ? EXIT_FINE : EXIT_NOT_HEALTHY;
+    return isempty(json_get_string(report, "daemon", "problem")) ? EXIT_FINE : EXIT_NOT_HEALTHY;
 }
 
 /* Over the last frame and not on a cleared screen, which would flicker. */
@@ -152,23 +153,23 @@ static void draw_frame(Page *page) {
     fputs(ERASE_TO_END_OF_SCREEN, stdout);
 }
 
-/* A terminal is redrawn. Anything else gets a new picture whenever it differs from the last. */
-static void watch_show(Link *link, const Options *options, Json *picture, Json *last) {
+/* A terminal is redrawn. Anything else gets a new report whenever it differs from the last. */
+static void watch_show(Transport *transport, const Options *options, Json *report, Json *last) {
     _cleanup_page_ Page page = output_page(options);
     bool redraw = page.height > 0 && !streq(getenv("TERM"), "dumb") && !output_is_data(options);
-    const char *problem = json_get_string(picture, "error");
+    const char *problem = json_get_string(report, "error");
 
-    if (!redraw && json_equal(picture, last))
+    if (!redraw && json_equal(report, last))
         return;
     if (output_is_data(options)) {
         fputs(options->output == OUTPUT_YAML ? "---\n" : "", stdout);
-        output_data(options, picture);
+        output_data(options, report);
         return;
     }
 
     if (last && !redraw)
         page_newline(&page);
-    picture_render(&page, link, options, picture);
+    report_render(&page, transport, options, report);
     if (problem)
         page_line(&page, COLOUR_BAD, "%s", problem);
 
@@ -179,33 +180,34 @@ static void watch_show(Link *link, const Options *options, Json *picture, Json *
 }
 
 /* Once it has begun, trouble is something to show and to watch pass. */
-static int watch(Link *link, const Options *options, Reference reference, Json *first, Error *error) {
-    _cleanup_json_ Json *picture = json_ref(first), *last = NULL;
+static int watch(Transport *transport, const Options *options, Reference reference, Json *first,
+                 Error *error) {
+    _cleanup_json_ Json *report = json_ref(first), *last = NULL;
     usec_t started = clock_monotonic();
 
     for (int r = 0;;) {
-        watch_show(link, options, picture, last);
+        watch_show(transport, options, report, last);
         if (fflush(stdout) != 0)
             return error_set(error, -EIO, "cannot write the output");
 
         usec_t left = options->timeout - MIN(clock_monotonic() - started, options->timeout);
         (void) usleep((useconds_t) MIN(left, WATCH_INTERVAL_USEC));
         if (left <= WATCH_INTERVAL_USEC)
-            return r < 0 ? r : picture_verdict(picture);
+            return r < 0 ? r : report_exit_status(report);
 
         json_unref(last);
-        last = picture;
-        picture = json_new_object();
-        r = picture_take(link, options, reference, picture, error);
+        last = report;
+        report = json_new_object();
+        r = report_fetch(transport, options, reference, report, error);
         if (r < 0)
-            json_set(picture, "error", view_string(error_message(error, r)));
+            json_set(report, "error", view_string(error_message(error, r)));
     }
 }
 
 int verb_status(const Options *options, Error *error) {
-    _cleanup_json_ Json *picture = json_new_object();
+    _cleanup_json_ Json *report = json_new_object();
     _cleanup_page_ Page page = output_page(options);
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     const char *name = options->arguments[0];
     Reference reference = {};
 
@@ -214,19 +216,19 @@ int verb_status(const Options *options, Error *error) {
 
     int r = name ? reference_parse(name, &reference, error) : 0;
     if (r >= 0)
-        r = link_open(options, &link, error);
+        r = transport_open(options, &transport, error);
     if (r < 0)
         return r;
 
-    r = picture_take(link, options, reference, picture, error);
+    r = report_fetch(transport, options, reference, report, error);
     if (r >= 0 && option_is_set(options, "watch"))
-        return watch(link, options, reference, picture, error);
+        return watch(transport, options, reference, report, error);
 
     /* Where the daemon has not heard from Kubernetes, its line has the cause. */
-    if (!output_is_data(options) && (r >= 0 || !json_get_bool(picture, "daemon", "synced"))) {
-        picture_render(&page, link, options, picture);
+    if (!output_is_data(options) && (r >= 0 || !json_get_bool(report, "daemon", "synced"))) {
+        report_render(&page, transport, options, report);
         output_show(options, &page);
     } else if (r >= 0)
-        output_data(options, picture);
-    return r < 0 ? r : picture_verdict(picture);
+        output_data(options, report);
+    return r < 0 ? r : report_exit_status(report);
 }

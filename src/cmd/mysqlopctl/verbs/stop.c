@@ -19,21 +19,21 @@ static bool arrived(Json *cluster, const Change *change) {
 
 static int set_stopped(const Options *options, ChangeType type, Error *error) {
     _cleanup_json_ Json *before = NULL, *after = NULL;
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
     const char *name = options->arguments[0];
     const Change change = {.type = type};
     bool stop = type == CHANGE_STOP;
 
-    int r = verb_open_cluster(options, name, &link, &before, error);
+    int r = lookup_cluster(options, name, &transport, &before, error);
 
     /* Nothing is lost, so a script is not asked. */
     if (r >= 0 && stop && !json_get_bool(before, "stopped") && !options->yes && isatty(STDIN_FILENO)) {
         output_note("%s in namespace %s will drop its clients and serve none. Its volumes stay.", name,
-                    link->namespace);
+                    transport->namespace);
         r = output_confirm(options, "Stop it?", error);
     }
     if (r >= 0)
-        r = follow_cluster(link, options, before, &change, arrived, &after, error);
+        r = follow_cluster(transport, options, before, &change, arrived, &after, error);
     if (r < 0)
         return r;
 

@@ -64,7 +64,7 @@ int verb_transactions(const Options *options, Error *error) {
     const char *name = options->arguments[0], *since = option_value(options, "since") ?: SINCE_DEFAULT;
     _cleanup_strv_ char **arguments = strv_split("transactions --json", " ");
     _cleanup_json_ Json *cluster = NULL, *rows = json_new_array();
-    _cleanup_link_ Link *link = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
 
     if (option_is_set(options, "grep")) {
         strv_append(&arguments, "--grep");
@@ -75,9 +75,9 @@ int verb_transactions(const Options *options, Error *error) {
     if (r >= 0)
         r = append_time(&arguments, "--until", option_value(options, "until"), error);
     if (r >= 0)
-        r = verb_open_cluster_direct(options, name, &link, &cluster, error);
+        r = lookup_cluster_by_api(options, name, &transport, &cluster, error);
     if (r >= 0)
-        r = archiver_run(link, name, (const char *const *) arguments, on_transaction, rows, error);
+        r = archiver_exec(transport, name, (const char *const *) arguments, on_transaction, rows, error);
     if (r < 0)
         return r;
 

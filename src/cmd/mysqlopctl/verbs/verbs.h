@@ -5,7 +5,7 @@
  * number of its arguments. */
 
 #include "cmd/mysqlopctl/output/render.h"
-#include "cmd/mysqlopctl/transport/link.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/json.h"
 
 typedef enum ExitStatus {
@@ -46,7 +46,7 @@ int verb_transactions(const Options *options, Error *error);
 int verb_help(const Options *options, Error *error);
 
 /* For a shell: takes the words of a command line after the program's name. */
-int complete(char **words);
+int complete_command_line(char **words);
 
 /* About one verb, or with NULL about all. */
 int help_print(const Options *options, const Verb *verb);
@@ -57,14 +57,14 @@ char *verb_usage(const Verb *verb);
 /* The errno that stands for a mistake on the command line. */
 #define EUSAGE EDOM
 
-/* These check a name from the command line, open the link, and fetch the view of the cluster that is named or
- * that has the member. */
-int verb_open_cluster(const Options *options, const char *name, Link **ret_link, Json **ret_cluster,
-                      Error *error);
-int verb_open_cluster_direct(const Options *options, const char *name, Link **ret_link, Json **ret_cluster,
-                             Error *error);
-int verb_open_member(const Options *options, const char *member, Link **ret_link, Json **ret_cluster,
-                     Error *error);
+/* These check a name from the command line, open the transport, and fetch the view of the cluster that is
+ * named or that has the member. */
+int lookup_cluster(const Options *options, const char *name, Transport **ret_transport, Json **ret_cluster,
+                   Error *error);
+int lookup_cluster_by_api(const Options *options, const char *name, Transport **ret_transport,
+                          Json **ret_cluster, Error *error);
+int lookup_member(const Options *options, const char *member, Transport **ret_transport, Json **ret_cluster,
+                  Error *error);
 
 /* A resource of any kind, as the user wrote it: KIND/NAME, or a NAME that is looked for in each kind in turn.
  */
@@ -74,17 +74,17 @@ typedef struct Reference {
 } Reference;
 
 int reference_parse(const char *text, Reference *ret, Error *error);
-int reference_resolve(Link *link, Reference reference, Json **ret, Error *error);
-int verb_open_resource(const Options *options, const char *text, Link **ret_link, Json **ret_view,
-                       Error *error);
+int reference_resolve(Transport *transport, Reference reference, Json **ret, Error *error);
+int lookup_resource(const Options *options, const char *text, Transport **ret_transport, Json **ret_view,
+                    Error *error);
 
 /* -EUSAGE, with a suggestion, for a word that is no kind's. */
 int kind_parse(const char *word, const ViewKind **ret, Error *error);
 
 /* Whether a kind's list has failed only because it is not installed, or is none of the caller's business. */
-static inline bool kind_is_absent(int r) {
+static inline bool kind_is_unavailable(int r) {
     return r == -EOPNOTSUPP || r == -EPERM;
 }
 
 /* Tells of the consequence, and its cause, if no daemon follows Kubernetes. */
-void verb_warn_of_daemon(Link *link, const char *consequence);
+void warn_if_no_daemon(Transport *transport, const char *consequence);

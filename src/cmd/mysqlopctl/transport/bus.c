@@ -2,17 +2,17 @@
 #include "client/bus-names.h"
 #include "client/dbus.h"
 #include "client/view.h"
-#include "cmd/mysqlopctl/transport/link.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 #define INTERFACE_PROPERTIES "org.freedesktop.DBus.Properties"
 #define PASSWORD_TIMEOUT_USEC (5 * USEC_PER_MINUTE)
 
-typedef struct BusLink {
-    Link link;
+typedef struct BusTransport {
+    Transport transport;
     sd_bus *bus;
-} BusLink;
+} BusTransport;
 
 static const struct {
     const char *name;
@@ -51,15 +51,15 @@ static int explain(const sd_bus_error *bus_error, int r, Error *error) {
 }
 
 /* Gives the reply's one argument as a view, if ret is not NULL. */
-static int call(Link *link, const char *path, const char *interface, const char *method, Json **ret,
+static int call(Transport *transport, const char *path, const char *interface, const char *method, Json **ret,
                 Error *error, const char *types, ...) {
     _cleanup_bus_error_ sd_bus_error bus_error = SD_BUS_ERROR_NULL;
     _cleanup_message_ sd_bus_message *reply = NULL;
     va_list arguments;
 
     va_start(arguments, types);
-    int r = sd_bus_call_methodv(((BusLink *) link)->bus, BUS_NAME, path, interface, method, &bus_error,
-                                &reply, types, arguments);
+    int r = sd_bus_call_methodv(((BusTransport *) transport)->bus, BUS_NAME, path, interface, method,
+                                &bus_error, &reply, types, arguments);
     va_end(arguments);
     if (r < 0)
         return explain(&bus_error, r, error);
@@ -69,22 +69,23 @@ static int call(Link *link, const char *path, const char *interface, const char 
     return 0;
 }
 
-static int bus_link_daemon(Link *link, Json **ret, Error *error) {
-    return call(link, BUS_PATH, INTERFACE_PROPERTIES, "GetAll", ret, error, "s", BUS_INTERFACE_MANAGER);
+static int bus_get_daemon(Transport *transport, Json **ret, Error *error) {
+    return call(transport, BUS_PATH, INTERFACE_PROPERTIES, "GetAll", ret, error, "s", BUS_INTERFACE_MANAGER);
 }
 
-static int bus_link_clusters(Link *link, const char *namespace, Json **ret, Error *error) {
-    return call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "ListClusters", ret, error, "s", strempty(namespace));
+static int bus_list_clusters(Transport *transport, const char *namespace, Json **ret, Error *error) {
+    return call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "ListClusters", ret, error, "s",
+                strempty(namespace));
 }
 
 /* The path could be worked out, but the manager knows why a cluster is missing. */
-static int find_cluster(Link *link, const char *name, char **ret_path, Error *error) {
-    int r =
-        call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "GetCluster", NULL, error, "ss", link->namespace, name);
+static int find_cluster(Transport *transport, const char *name, char **ret_path, Error *error) {
+    int r = call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "GetCluster", NULL, error, "ss",
+                 transport->namespace, name);
     if (r < 0)
         return r;
 
-    *ret_path = bus_cluster_path(link->namespace, name);
+    *ret_path = bus_cluster_path(transport->namespace, name);
     return 0;
 }
 
@@ -98,13 +99,14 @@ static Json *in_view_order(Json *properties) {
     return view;
 }
 
-static int bus_link_cluster(Link *link, const char *name, Json **ret, Error *error) {
+static int bus_get_cluster(Transport *transport, const char *name, Json **ret, Error *error) {
     _cleanup_json_ Json *properties = NULL;
     _cleanup_free_ char *path = NULL;
 
-    int r = find_cluster(link, name, &path, error);
+    int r = find_cluster(transport, name, &path, error);
     if (r >= 0)
-        r = call(link, path, INTERFACE_PROPERTIES, "GetAll", &properties, error, "s", BUS_INTERFACE_CLUSTER);
+        r = call(transport, path, INTERFACE_PROPERTIES, "GetAll", &properties, error, "s",
+                 BUS_INTERFACE_CLUSTER);
     if (r < 0)
         return r;
 
@@ -112,25 +114,25 @@ static int bus_link_cluster(Link *link, const char *name, Json **ret, Error *err
     return 0;
 }
 
-static int bus_link_resources(Link *link, const ViewKind *kind, const char *namespace, Json **ret,
+static int bus_list_resources(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
                               Error *error) {
-    return call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "ListResources", ret, error, "ss", kind->resource.kind,
-                strempty(namespace));
+    return call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "ListResources", ret, error, "ss",
+                kind->resource.kind, strempty(namespace));
 }
 
-static int find_subject(Link *link, Json *subject, char **ret_path, const char **ret_interface,
+static int find_subject(Transport *transport, Json *subject, char **ret_path, const char **ret_interface,
                         Error *error) {
     const char *name = strempty(json_get_string(subject, "name"));
     const ViewKind *kind = view_kind_of(subject);
 
     if (view_kind_is_cluster(kind)) {
         *ret_interface = BUS_INTERFACE_CLUSTER;
-        return find_cluster(link, name, ret_path, error);
+        return find_cluster(transport, name, ret_path, error);
     }
 
     _cleanup_json_ Json *path = NULL;
-    int r = call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "GetResource", &path, error, "sss",
-                 kind->resource.kind, link->namespace, name);
+    int r = call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "GetResource", &path, error, "sss",
+                 kind->resource.kind, transport->namespace, name);
     if (r < 0)
         return r;
 
@@ -139,15 +141,15 @@ static int find_subject(Link *link, Json *subject, char **ret_path, const char *
     return 0;
 }
 
-static int bus_link_events(Link *link, Json *subject, Json **ret, Error *error) {
+static int bus_list_events(Transport *transport, Json *subject, Json **ret, Error *error) {
     _cleanup_free_ char *path = NULL;
     const char *interface;
 
-    int r = find_subject(link, subject, &path, &interface, error);
-    return r < 0 ? r : call(link, path, interface, "ListEvents", ret, error, "");
+    int r = find_subject(transport, subject, &path, &interface, error);
+    return r < 0 ? r : call(transport, path, interface, "ListEvents", ret, error, "");
 }
 
-static int call_change(Link *link, const char *path, const char *interface, const Change *change,
+static int call_change(Transport *transport, const char *path, const char *interface, const Change *change,
                        Json **ret_created, Error *error) {
     static const char *const methods[] = {
         [CHANGE_SWITCHOVER] = "Switchover", [CHANGE_PROMOTE] = "Promote", [CHANGE_REBUILD] = "Rebuild",
@@ -158,18 +160,19 @@ static int call_change(Link *link, const char *path, const char *interface, cons
     const char *method = methods[change->type], *member = strempty(change->member);
 
     if (change->type == CHANGE_SCALE)
-        return call(link, path, interface, method, NULL, error, "u", (uint32_t) change->replicas);
+        return call(transport, path, interface, method, NULL, error, "u", (uint32_t) change->replicas);
     if (change->type == CHANGE_PROMOTE)
-        return call(link, path, interface, method, ret_created, error, "sb", member,
+        return call(transport, path, interface, method, ret_created, error, "sb", member,
                     (int) change->accept_data_loss);
     if (change_is_operation(change->type))
-        return call(link, path, interface, method, ret_created, error, "s", member);
-    return call(link, path, interface, method, change_creates(change->type) ? ret_created : NULL, error, "");
+        return call(transport, path, interface, method, ret_created, error, "s", member);
+    return call(transport, path, interface, method, change_creates(change->type) ? ret_created : NULL, error,
+                "");
 }
 
 /* polkit may ask for a password, which takes as long as it takes. */
-static void bus_link_expect_prompt(Link *link) {
-    sd_bus *bus = ((BusLink *) link)->bus;
+static void allow_password_prompt(Transport *transport) {
+    sd_bus *bus = ((BusTransport *) transport)->bus;
     bool interactive = isatty(STDIN_FILENO);
 
     (void) sd_bus_set_allow_interactive_authorization(bus, interactive);
@@ -177,20 +180,20 @@ static void bus_link_expect_prompt(Link *link) {
         (void) sd_bus_set_method_call_timeout(bus, PASSWORD_TIMEOUT_USEC);
 }
 
-static int bus_link_change(Link *link, Json *subject, const Change *change, char **ret_created,
-                           Error *error) {
-    sd_bus *bus = ((BusLink *) link)->bus;
+static int bus_request_change(Transport *transport, Json *subject, const Change *change, char **ret_created,
+                              Error *error) {
+    sd_bus *bus = ((BusTransport *) transport)->bus;
     _cleanup_json_ Json *created = NULL;
     _cleanup_free_ char *path = NULL;
     const char *interface;
 
-    int r = find_subject(link, subject, &path, &interface, error);
+    int r = find_subject(transport, subject, &path, &interface, error);
     if (r < 0)
         return r;
 
-    bus_link_expect_prompt(link);
-    r = call_change(link, path, interface, change, &created, error);
-    (void) sd_bus_set_method_call_timeout(bus, link->timeout);
+    allow_password_prompt(transport);
+    r = call_change(transport, path, interface, change, &created, error);
+    (void) sd_bus_set_method_call_timeout(bus, transport->timeout);
     if (r < 0)
         return r;
 
@@ -198,67 +201,69 @@ static int bus_link_change(Link *link, Json *subject, const Change *change, char
     return 0;
 }
 
-static int bus_link_operation(Link *link, const char *cluster, const char *name, Json **ret, Error *error) {
+static int bus_get_operation(Transport *transport, const char *cluster, const char *name, Json **ret,
+                             Error *error) {
     _cleanup_free_ char *path = NULL;
 
-    int r = find_cluster(link, cluster, &path, error);
-    return r < 0 ? r : call(link, path, BUS_INTERFACE_CLUSTER, "GetOperation", ret, error, "s", name);
+    int r = find_cluster(transport, cluster, &path, error);
+    return r < 0 ? r : call(transport, path, BUS_INTERFACE_CLUSTER, "GetOperation", ret, error, "s", name);
 }
 
-static int bus_link_restore(Link *link, const RestoreRequest *request, Error *error) {
-    bus_link_expect_prompt(link);
-    int r = call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "Restore", NULL, error, "ssa{sv}", link->namespace,
-                 request->name, 6, "Cluster", "s", request->cluster, "Backup", "s", strempty(request->backup),
-                 "Time", "s", strempty(request->time), "BeforeGTID", "s", strempty(request->before_gtid),
-                 "Store", "s", strempty(request->store), "SourceID", "s", strempty(request->source_id));
-    (void) sd_bus_set_method_call_timeout(((BusLink *) link)->bus, link->timeout);
+static int bus_request_restore(Transport *transport, const RestoreRequest *request, Error *error) {
+    allow_password_prompt(transport);
+    int r = call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "Restore", NULL, error, "ssa{sv}",
+                 transport->namespace, request->name, 6, "Cluster", "s", request->cluster, "Backup", "s",
+                 strempty(request->backup), "Time", "s", strempty(request->time), "BeforeGTID", "s",
+                 strempty(request->before_gtid), "Store", "s", strempty(request->store), "SourceID", "s",
+                 strempty(request->source_id));
+    (void) sd_bus_set_method_call_timeout(((BusTransport *) transport)->bus, transport->timeout);
     return r;
 }
 
-static int bus_link_job(Link *link, const char *kind, const char *name, Json **ret, Error *error) {
-    return call(link, BUS_PATH, BUS_INTERFACE_MANAGER, "GetJob", ret, error, "sss", kind, link->namespace,
-                name);
+static int bus_get_job(Transport *transport, const char *kind, const char *name, Json **ret, Error *error) {
+    return call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "GetJob", ret, error, "sss", kind,
+                transport->namespace, name);
 }
 
-static void bus_link_done(Link *link) {
-    sd_bus_close_unref(((BusLink *) link)->bus);
+static void bus_done(Transport *transport) {
+    sd_bus_close_unref(((BusTransport *) transport)->bus);
 }
 
-static const LinkClass bus_link_class = {
-    .daemon = bus_link_daemon,
-    .clusters = bus_link_clusters,
-    .cluster = bus_link_cluster,
-    .resources = bus_link_resources,
-    .events = bus_link_events,
-    .change = bus_link_change,
-    .operation = bus_link_operation,
-    .restore = bus_link_restore,
-    .job = bus_link_job,
-    .done = bus_link_done,
+static const TransportOps bus_ops = {
+    .get_daemon = bus_get_daemon,
+    .list_clusters = bus_list_clusters,
+    .get_cluster = bus_get_cluster,
+    .list_resources = bus_list_resources,
+    .list_events = bus_list_events,
+    .request_change = bus_request_change,
+    .get_operation = bus_get_operation,
+    .request_restore = bus_request_restore,
+    .get_job = bus_get_job,
+    .done = bus_done,
 };
 
-static int try_bus(int (*open_bus)(sd_bus **), usec_t timeout, Link **ret, Error *error) {
+static int try_bus(int (*open_bus)(sd_bus **), usec_t timeout, Transport **ret, Error *error) {
     _cleanup_json_ Json *daemon = NULL;
-    BusLink *bus_link = new0(BusLink, 1);
-    _cleanup_link_ Link *link = &bus_link->link;
+    BusTransport *self = new0(BusTransport, 1);
+    _cleanup_transport_ Transport *transport = &self->transport;
 
-    *link = (Link){.call = &bus_link_class, .timeout = timeout};
-    if (open_bus(&bus_link->bus) < 0 || sd_bus_set_method_call_timeout(bus_link->bus, timeout) < 0)
+    *transport = (Transport){.ops = &bus_ops, .timeout = timeout};
+    if (open_bus(&self->bus) < 0 || sd_bus_set_method_call_timeout(self->bus, timeout) < 0)
         return -ESRCH;
 
-    int r = bus_link_daemon(link, &daemon, error);
+    int r = bus_get_daemon(transport, &daemon, error);
     if (r < 0)
         return r;
 
     Json *watched = json_get(daemon, "namespaces");
     const char *first =
         json_length(watched) > 0 ? json_as_string(json_object_array_get_idx(watched, 0)) : NULL;
-    link->namespace = xstrdup(first ? first : "default");
-    *ret = TAKE_PTR(link);
+    transport->namespace = xstrdup(first ? first : "default");
+    *ret = TAKE_PTR(transport);
     return 0;
 }
 
-int bus_link_open(usec_t timeout, Link **ret, Error *error) {
+int bus_transport_new(usec_t timeout, Transport **ret, Error *error) {
     int r = try_bus(sd_bus_open_system, timeout, ret, error);
     if (r != -ESRCH)
         return r;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/install/host.h"
+#include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 
 #include <grp.h>
 #include <libgen.h>
@@ -8,7 +8,7 @@
 #include "api/names.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/verbs/verbs.h"
-#include "cmd/mysqlopctl/verbs/wait.h"
+#include "cmd/mysqlopctl/wait.h"
 #include "lib/base/alloc.h"
 #include "lib/base/base64.h"
 #include "lib/base/file.h"
@@ -20,7 +20,7 @@
 
 #define DAEMON_GROUP "mysqlop"
 #define CLUSTER_ENTRY "kubernetes"
-#define TOKEN_PATIENCE_USEC USEC_PER_MINUTE
+#define TOKEN_TIMEOUT_USEC USEC_PER_MINUTE
 
 static const char *const admin_paths[] = {
     "/etc/rancher/k3s/k3s.yaml",
@@ -31,7 +31,7 @@ static const char *const admin_paths[] = {
     "/etc/kubernetes/admin.conf",
 };
 
-char *host_admin_kubeconfig(const Options *options) {
+char *admin_kubeconfig_find(const Options *options) {
     _cleanup_(kube_source_done) KubeSource source = {};
     const char *root = option_value(options, "root");
 
@@ -49,13 +49,13 @@ char *host_admin_kubeconfig(const Options *options) {
     return NULL;
 }
 
-char *host_daemon_kubeconfig(const Options *options) {
+char *daemon_kubeconfig_path(const Options *options) {
     return xasprintf("%s" SYSCONFDIR "/mysqlop/kubeconfig", strempty(option_value(options, "root")));
 }
 
 /* The kind of token that lasts until its Secret is deleted: a daemon that waits out a long outage could not
  * renew another. */
-static int fetch_token(const Options *options, Link *link, char **ret, Error *error) {
+static int fetch_token(const Options *options, Transport *transport, char **ret, Error *error) {
     static const KubeResource accounts = {"v1", "ServiceAccount", "serviceaccounts"};
     _cleanup_json_ Json *wanted = JSON_OBJECT(
         {"apiVersion", json_string("v1")},
@@ -66,19 +66,19 @@ static int fetch_token(const Options *options, Link *link, char **ret, Error *er
         {"type", json_string("kubernetes.io/service-account-token")});
     KubeCall call = {KUBE_APPLY, &kube_secrets, LEASE_NAMESPACE_DEFAULT, TOKEN_SECRET, .body = wanted};
 
-    int r = link_call(link, (KubeCall){KUBE_GET, &accounts, LEASE_NAMESPACE_DEFAULT, DAEMON_ACCOUNT}, NULL,
-                      error);
+    int r = api_transport_call(
+        transport, (KubeCall){KUBE_GET, &accounts, LEASE_NAMESPACE_DEFAULT, DAEMON_ACCOUNT}, NULL, error);
     if (r == -ENOENT)
         return error_set(error, r, "the daemon has no account yet: run mysqlopctl install first");
     if (r < 0)
         return r;
 
     _cleanup_wait_ Wait wait = wait_begin(options, "the making of a token");
-    wait.timeout = MIN(wait.timeout, TOKEN_PATIENCE_USEC);
+    wait.timeout = MIN(wait.timeout, TOKEN_TIMEOUT_USEC);
     do {
         _cleanup_json_ Json *secret = NULL;
 
-        r = link_call(link, call, &secret, error);
+        r = api_transport_call(transport, call, &secret, error);
         if (r < 0)
             return r;
         if (base64_decode(json_get_string(secret, "data", "token"), ret, NULL) >= 0)
@@ -88,7 +88,7 @@ static int fetch_token(const Options *options, Link *link, char **ret, Error *er
 }
 
 static int load_admin_config(const Options *options, KubeConfig **ret, Error *error) {
-    _cleanup_free_ char *found = host_admin_kubeconfig(options);
+    _cleanup_free_ char *found = admin_kubeconfig_find(options);
     _cleanup_(kube_source_done) KubeSource source = {};
 
     int r = kube_source_find(found ?: options->kubeconfig, options->context, &source, error);
@@ -111,7 +111,7 @@ static bool is_loopback(const char *host) {
     return streq(host, "localhost") || streq(host, "::1") || text_skip_prefix(host, "127.");
 }
 
-int daemon_kubeconfig_new(const Options *options, Link *link, char **ret, Error *error) {
+int daemon_kubeconfig_new(const Options *options, Transport *transport, char **ret, Error *error) {
     _cleanup_(kube_config_freep) KubeConfig *admin = NULL;
     _cleanup_free_ char *token = NULL;
     _cleanup_url_ Url url = {};
@@ -129,7 +129,7 @@ int daemon_kubeconfig_new(const Options *options, Link *link, char **ret, Error 
     if (option_is_set(options, "print-kubeconfig") && is_loopback(url.host))
         output_note("Only this host can reach %s. For another, name its address with --server.", server);
 
-    r = fetch_token(options, link, &token, error);
+    r = fetch_token(options, transport, &token, error);
     if (r < 0)
         return r;
 

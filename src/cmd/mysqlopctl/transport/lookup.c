@@ -52,7 +52,7 @@ int reference_parse(const char *text, Reference *ret, Error *error) {
 }
 
 /* Says that there is no such resource, and what may have been meant. */
-static int not_found(Link *link, Reference reference, Error *error) {
+static int not_found(Transport *transport, Reference reference, Error *error) {
     const ViewKind *kind = reference.kind ?: &view_kinds[0];
     _cleanup_json_ Json *lists = json_new_array(), *everywhere = NULL;
     Suggestion suggestion = {.typed = reference.name};
@@ -62,13 +62,13 @@ static int not_found(Link *link, Reference reference, Error *error) {
         Json *views = NULL;
 
         if (other == kind || (!reference.kind && !other->runs_once))
-            (void) link_list(link, other, link->namespace, &views, NULL);
+            (void) transport_list(transport, other, transport->namespace, &views, NULL);
         json_append(lists, views);
         JSON_ARRAY_FOREACH (view, views)
             suggestion_offer(&suggestion, json_get_string(view, "name"));
     }
 
-    (void) link_list(link, kind, NULL, &everywhere, NULL);
+    (void) transport_list(transport, kind, NULL, &everywhere, NULL);
     Json *elsewhere = json_find(everywhere, "name", reference.name);
     if (elsewhere)
         hint = xasprintf("; did you mean -n %s?", json_get_string(elsewhere, "namespace"));
@@ -77,10 +77,10 @@ static int not_found(Link *link, Reference reference, Error *error) {
 
     return error_set(error, -ENOENT, "there is no %s %s in namespace %s%s",
                      view_kind_is_cluster(kind) ? "cluster" : kind->resource.kind, reference.name,
-                     link->namespace, strempty(hint));
+                     transport->namespace, strempty(hint));
 }
 
-int reference_resolve(Link *link, Reference reference, Json **ret, Error *error) {
+int reference_resolve(Transport *transport, Reference reference, Json **ret, Error *error) {
     _cleanup_error_ Error first = {};
     int first_result = 0;
     bool searched = false;
@@ -90,8 +90,8 @@ int reference_resolve(Link *link, Reference reference, Json **ret, Error *error)
             (view_kind_is_cluster(kind) && !cluster_name_is_valid(reference.name)))
             continue;
 
-        int r = link_get(link, kind, reference.name, ret, error);
-        if (r != -ENOENT && !kind_is_absent(r))
+        int r = transport_get(transport, kind, reference.name, ret, error);
+        if (r != -ENOENT && !kind_is_unavailable(r))
             return r;
 
         searched |= r == -ENOENT;
@@ -101,71 +101,72 @@ int reference_resolve(Link *link, Reference reference, Json **ret, Error *error)
 
     if (!searched && first_result < 0)
         return error_set(error, first_result, "%s", first.message);
-    return not_found(link, reference, error);
+    return not_found(transport, reference, error);
 }
 
-typedef int (*Opener)(const Options *options, Link **ret, Error *error);
+typedef int (*Opener)(const Options *options, Transport **ret, Error *error);
 
-static int open_reference(const Options *options, Opener open_link, Reference reference, Link **ret_link,
-                          Json **ret_view, Error *error) {
-    _cleanup_link_ Link *link = NULL;
+static int open_reference(const Options *options, Opener open_transport, Reference reference,
+                          Transport **ret_transport, Json **ret_view, Error *error) {
+    _cleanup_transport_ Transport *transport = NULL;
 
     if (reference.kind == &view_kinds[0] && !cluster_name_is_valid(reference.name))
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", reference.name);
 
-    int r = open_link(options, &link, error);
+    int r = open_transport(options, &transport, error);
     if (r >= 0)
-        r = reference_resolve(link, reference, ret_view, error);
+        r = reference_resolve(transport, reference, ret_view, error);
     if (r < 0)
         return r;
 
-    *ret_link = TAKE_PTR(link);
+    *ret_transport = TAKE_PTR(transport);
     return 0;
 }
 
-int verb_open_resource(const Options *options, const char *text, Link **ret_link, Json **ret_view,
-                       Error *error) {
+int lookup_resource(const Options *options, const char *text, Transport **ret_transport, Json **ret_view,
+                    Error *error) {
     Reference reference;
 
     int r = reference_parse(text, &reference, error);
-    return r < 0 ? r : open_reference(options, link_open, reference, ret_link, ret_view, error);
+    return r < 0 ? r : open_reference(options, transport_open, reference, ret_transport, ret_view, error);
 }
 
-int verb_open_cluster(const Options *options, const char *name, Link **ret_link, Json **ret_cluster,
-                      Error *error) {
-    return open_reference(options, link_open, (Reference){&view_kinds[0], name}, ret_link, ret_cluster,
-                          error);
+int lookup_cluster(const Options *options, const char *name, Transport **ret_transport, Json **ret_cluster,
+                   Error *error) {
+    return open_reference(options, transport_open, (Reference){&view_kinds[0], name}, ret_transport,
+                          ret_cluster, error);
 }
 
-int verb_open_cluster_direct(const Options *options, const char *name, Link **ret_link, Json **ret_cluster,
-                             Error *error) {
-    return open_reference(options, link_open_direct, (Reference){&view_kinds[0], name}, ret_link, ret_cluster,
-                          error);
+int lookup_cluster_by_api(const Options *options, const char *name, Transport **ret_transport,
+                          Json **ret_cluster, Error *error) {
+    return open_reference(options, transport_open_api, (Reference){&view_kinds[0], name}, ret_transport,
+                          ret_cluster, error);
 }
 
-int verb_open_member(const Options *options, const char *member, Link **ret_link, Json **ret_cluster,
-                     Error *error) {
-    _cleanup_link_ Link *link = NULL;
+int lookup_member(const Options *options, const char *member, Transport **ret_transport, Json **ret_cluster,
+                  Error *error) {
+    _cleanup_transport_ Transport *transport = NULL;
     _cleanup_json_ Json *cluster = NULL;
     _cleanup_free_ char *name = NULL;
 
     if (member_name_parse(member, &name, NULL) < 0)
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a member, such as my-db-1", member);
 
-    int r = verb_open_cluster(options, name, &link, &cluster, error);
+    int r = lookup_cluster(options, name, &transport, &cluster, error);
     if (r >= 0)
         r = change_check_member(cluster, member, error);
     if (r < 0)
         return r;
 
-    *ret_link = TAKE_PTR(link);
+    *ret_transport = TAKE_PTR(transport);
     *ret_cluster = TAKE_PTR(cluster);
     return 0;
 }
 
-void verb_warn_of_daemon(Link *link, const char *consequence) {
+void warn_if_no_daemon(Transport *transport, const char *consequence) {
     _cleanup_json_ Json *daemon = NULL;
 
-    if (link->call->daemon(link, &daemon, NULL) >= 0 && !isempty(json_get_string(daemon, "problem")))
+    if (transport->ops->get_daemon(transport, &daemon, NULL) >= 0 &&
+        !isempty(json_get_string(daemon, "problem")))
         output_note("%s: %s.", consequence, json_get_string(daemon, "problem"));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/verbs/wait.h"
+#include "cmd/mysqlopctl/wait.h"
 
 #include <ctype.h>
 #include <signal.h>
@@ -16,11 +16,11 @@
 /* Long enough for the daemon or the API server to restart. */
 #define OUTAGE_MAX_USEC USEC_PER_MINUTE
 
-static char *parting_words;
+static char *interrupt_message;
 
 /* Dying of the signal, and not with a status, also stops the script that runs us. */
 static void on_interrupt(int number) {
-    (void) fd_write_all(STDERR_FILENO, parting_words, strlen(parting_words));
+    (void) fd_write_all(STDERR_FILENO, interrupt_message, strlen(interrupt_message));
     (void) raise(number);
 }
 
@@ -35,29 +35,29 @@ Wait wait_begin(const Options *options, const char *what) {
     _cleanup_free_ char *printable = text_printable(what);
     usec_t now = clock_monotonic();
 
-    parting_words =
+    interrupt_message =
         xasprintf("%sStopped waiting; %s goes on.\n", output_is_live() ? ERASE_LINE : "", printable);
     handle_interrupt(on_interrupt);
-    return (Wait){.what = what, .timeout = options->timeout, .started = now, .last_heard = now};
+    return (Wait){.what = what, .timeout = options->timeout, .started = now, .last_success = now};
 }
 
 void wait_done(Wait *wait) {
     handle_interrupt(SIG_DFL);
-    free(TAKE_PTR(parting_words));
+    free(TAKE_PTR(interrupt_message));
     output_transient(NULL);
     free(wait->printed);
     free(wait->note);
 }
 
-static const char *skip_figure(const char *s, const char *start) {
+static const char *skip_number(const char *s, const char *start) {
     return (s == start || s[-1] == ' ') && isdigit((unsigned char) *s) ? s + strspn(s, "0123456789.") : s;
 }
 
 /* "cloning, 10%" and "cloning, 11%" are, but "restarting db-0" and "restarting db-1" are not. */
-static bool same_but_for_figures(const char *a, const char *b) {
+static bool differ_only_in_numbers(const char *a, const char *b) {
     for (const char *p = a, *q = b;; p++, q++) {
-        p = skip_figure(p, a);
-        q = skip_figure(q, b);
+        p = skip_number(p, a);
+        q = skip_number(q, b);
         if (*p != *q || !*p)
             return *p == *q;
     }
@@ -66,7 +66,7 @@ static bool same_but_for_figures(const char *a, const char *b) {
 void wait_note(Wait *wait, const char *note) {
     if (isempty(note) || !text_replace(&wait->note, note))
         return;
-    if (output_is_live() && wait->printed && same_but_for_figures(wait->printed, note))
+    if (output_is_live() && wait->printed && differ_only_in_numbers(wait->printed, note))
         return;
 
     text_replace(&wait->printed, note);
@@ -86,10 +86,10 @@ int wait_pause(Wait *wait, int result, Error *error) {
     usec_t now = clock_monotonic(), elapsed = now - wait->started;
 
     if (result >= 0)
-        wait->last_heard = now;
+        wait->last_success = now;
     else if (result == -ENOENT)
         return result;
-    else if (result == -EPERM || now - wait->last_heard > OUTAGE_MAX_USEC)
+    else if (result == -EPERM || now - wait->last_success > OUTAGE_MAX_USEC)
         return error_wrap(error, result, "lost sight of %s, which goes on", wait->what);
     else
         wait_note(wait, error_message(error, result));

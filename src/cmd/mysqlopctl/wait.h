@@ -17,7 +17,7 @@ typedef struct Wait {
     const char *what; /* for "... goes on" */
     usec_t timeout;
     usec_t started;
-    usec_t last_heard;
+    usec_t last_success;
     char *printed; /* the last note that got a line of its own */
     char *note;
 } Wait;

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/transport/transport.h"
+
+#include "lib/base/text.h"
+
+#define REQUEST_TIMEOUT_USEC (20 * USEC_PER_SEC)
+
+static usec_t request_timeout(const Options *options) {
+    return MIN(options->timeout, REQUEST_TIMEOUT_USEC);
+}
+
+static int hand_over(Transport *transport, const Options *options, Transport **ret) {
+    if (options->namespace)
+        text_replace(&transport->namespace, options->namespace);
+    *ret = transport;
+    return 0;
+}
+
+int transport_open_api(const Options *options, Transport **ret, Error *error) {
+    Transport *transport = NULL;
+
+    int r = api_transport_new(options, request_timeout(options), &transport, error);
+    return r < 0 ? r : hand_over(transport, options, ret);
+}
+
+int transport_open(const Options *options, Transport **ret, Error *error) {
+    Transport *transport = NULL;
+
+    /* Whoever types kubectl means the cluster of kubectl's context. */
+    if (options->kubeconfig || options->context || program_is_plugin())
+        return transport_open_api(options, ret, error);
+
+    /* A daemon that is there but does not answer is an error: the kubeconfig may lead to another cluster. */
+    int r = bus_transport_new(request_timeout(options), &transport, error);
+    if (r != -ESRCH)
+        return r < 0 ? r : hand_over(transport, options, ret);
+
+    r = transport_open_api(options, ret, error);
+    if (r < 0)
+        return error_wrap(error, r,
+                          "mysqlopd is not running on this host, and Kubernetes cannot be asked instead");
+    return 0;
+}
+
+void transport_free(Transport *transport) {
+    if (!transport)
+        return;
+
+    transport->ops->done(transport);
+    free(transport->namespace);
+    free(transport);
+}
+
+static int compare_key(Json *a, Json *b, const char *key) {
+    return strcmp(strempty(json_get_string(a, key)), strempty(json_get_string(b, key)));
+}
+
+static int compare_views(const void *left, const void *right) {
+    Json *a = *(Json *const *) left, *b = *(Json *const *) right;
+    int r = compare_key(a, b, "namespace");
+
+    return r != 0 ? r : compare_key(a, b, "name");
+}
+
+int transport_list(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
+                   Error *error) {
+    int r = view_kind_is_cluster(kind)
+                ? transport->ops->list_clusters(transport, namespace, ret, error)
+                : transport->ops->list_resources(transport, kind, namespace, ret, error);
+    if (r < 0)
+        return r;
+
+    json_object_array_sort(*ret, compare_views);
+    return 0;
+}
+
+int transport_list_selected(Transport *transport, const Options *options, const ViewKind *kind, Json **ret,
+                            Error *error) {
+    return transport_list(transport, kind,
+                          option_is_set(options, "all-namespaces") ? NULL : transport->namespace, ret, error);
+}
+
+int transport_get(Transport *transport, const ViewKind *kind, const char *name, Json **ret, Error *error) {
+    _cleanup_json_ Json *views = NULL;
+
+    if (view_kind_is_cluster(kind))
+        return transport->ops->get_cluster(transport, name, ret, error);
+
+    int r = transport_list(transport, kind, transport->namespace, &views, error);
+    if (r < 0)
+        return r;
+
+    Json *view = json_find(views, "name", name);
+    if (!view)
+        return error_set(error, -ENOENT, "there is no %s %s in namespace %s", kind->resource.kind, name,
+                         transport->namespace);
+    *ret = json_ref(view);
+    return 0;
+}
