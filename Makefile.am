@@ -164,16 +164,17 @@ libmysql_a_SOURCES = \
 	src/mysql/server/tuning.c src/mysql/server/tuning.h
 
 libclient_a_SOURCES = \
-	src/client/bus-names.c src/client/bus-names.h \
+	src/client/bus-names.h \
 	src/client/change.c src/client/change.h \
 	src/client/daemon.c src/client/daemon.h \
 	src/client/dbus.c src/client/dbus.h \
 	src/client/event.c src/client/event.h \
-	src/client/images.c src/client/images.h \
 	src/client/job.c src/client/job.h \
+	src/client/kind.c src/client/kind.h \
 	src/client/resource.c src/client/resource.h \
 	src/client/restore.c src/client/restore.h \
-	src/client/view.c src/client/view.h
+	src/client/view.c src/client/view.h \
+	src/client/view-field.c src/client/view-field.h
 
 libcontrollers_a_SOURCES = \
 	src/controllers/application/controller.c src/controllers/application/controller.h \

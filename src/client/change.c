@@ -4,11 +4,11 @@
 #include "api/mysql/backup-object.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "client/resource.h"
+#include "client/kind.h"
 #include "client/view.h"
 #include "lib/base/text.h"
 
-/* Whichever way it came, it is the user's change and not the controller's. */
+/* A change is the user's and not the controller's, even when the daemon sends it for a D-Bus client. */
 #define USER_FIELD_MANAGER "mysqlopctl"
 
 #define ANNOTATION_RECONCILE API_GROUP "/reconcile"
@@ -61,7 +61,7 @@ static int pause_body(bool pause, Json *cluster, Json **ret, Error *error) {
         return error_set(error, -EBUSY, "%s is paused by spec.paused: remove that from its manifest",
                          kube_object_name(cluster));
 
-    /* A merge patch removes a key by a null, which the builders would leave out. */
+    /* A merge patch removes a key by setting it to null. JSON_OBJECT() and json_set() would drop a null. */
     Json *annotations = json_new_object();
     json_object_object_add(annotations, ANNOTATION_PAUSED, pause ? json_string("true") : NULL);
 
@@ -76,7 +76,8 @@ static Json *spec_patch(const char *key, Json *value) {
     return JSON_OBJECT({"spec", spec});
 }
 
-/* Any change to a resource starts a pass, and this one reaches the leader wherever it runs. */
+/* Any change to a resource makes the daemon reconcile it. A timestamp in an annotation is such a change, and
+ * reaches the leading daemon on whichever host that runs. */
 static Json *reconcile_body(void) {
     _cleanup_free_ char *now = timestamp_format(clock_realtime(), true);
 
@@ -84,35 +85,45 @@ static Json *reconcile_body(void) {
         {"metadata", JSON_OBJECT({"annotations", JSON_OBJECT({ANNOTATION_RECONCILE, json_string(now)})})});
 }
 
-int change_check_kind(Json *view, const Change *change, Error *error) {
-    const ViewKind *kind = view_kind_of(view);
+static int check_scale(const ViewKind *kind, unsigned replicas, Error *error) {
     const char *name = kind->resource.kind;
-
-    if (change->type == CHANGE_RECONCILE && streq(name, KIND_OPERATION))
-        return error_set(error, -EOPNOTSUPP,
-                         "the daemon may not change a " KIND_OPERATION ": reconcile its cluster instead");
-    if (change->type != CHANGE_SCALE)
-        return view_kind_is_cluster(kind) || change->type == CHANGE_RECONCILE
-                   ? 0
-                   : error_set(error, -EOPNOTSUPP, "that is for a " KIND_CLUSTER ", not a %s", name);
 
     if (kind->replicas_max == 0)
         return error_set(error, -EOPNOTSUPP, "the kind %s cannot be scaled", name);
-    if (change->replicas < 1 || change->replicas > kind->replicas_max)
+    if (replicas < 1 || replicas > kind->replicas_max)
         return error_set(error, -EINVAL, "a %s has from 1 to %u replicas", name, kind->replicas_max);
     return 0;
 }
 
-static int change_body(const Change *change, Json *cluster, const char *requested_by, Json **ret,
+int change_check_kind(Json *view, const Change *change, Error *error) {
+    const ViewKind *kind = view_kind_of(view);
+    const char *name = kind->resource.kind;
+
+    switch (change->type) {
+    case CHANGE_SCALE:
+        return check_scale(kind, change->replicas, error);
+    case CHANGE_RECONCILE:
+        if (kind->no_reconcile)
+            return error_set(error, -EOPNOTSUPP,
+                             "the daemon may not change a %s: reconcile its cluster instead", name);
+        return 0;
+    default:
+        if (!view_kind_is_cluster(kind))
+            return error_set(error, -EOPNOTSUPP, "that is for a " KIND_CLUSTER ", not a %s", name);
+        return 0;
+    }
+}
+
+static int change_body(const Change *change, Json *object, const char *requested_by, Json **ret,
                        Error *error) {
     switch (change->type) {
     case CHANGE_PAUSE:
     case CHANGE_RESUME:
-        return pause_body(change->type == CHANGE_PAUSE, cluster, ret, error);
+        return pause_body(change->type == CHANGE_PAUSE, object, ret, error);
     case CHANGE_SCALE:
-        if (json_get(cluster, "spec", "autoscaling"))
+        if (json_get(object, "spec", "autoscaling"))
             return error_set(error, -EBUSY, "%s is sized by spec.autoscaling: change that in its manifest",
-                             kube_object_name(cluster));
+                             kube_object_name(object));
         *ret = spec_patch("replicas", json_int(change->replicas));
         return 0;
     case CHANGE_STOP:
@@ -123,29 +134,31 @@ static int change_body(const Change *change, Json *cluster, const char *requeste
         *ret = reconcile_body();
         return 0;
     case CHANGE_BACKUP:
-        *ret = backup_object_new(kube_object_name(cluster), requested_by);
+        *ret = backup_object_new(kube_object_name(object), requested_by);
         return 0;
     default:
-        return operation_body(change, cluster, requested_by, ret, error);
+        return operation_body(change, object, requested_by, ret, error);
     }
 }
 
-int change_prepare(const Change *change, Json *cluster, const char *requested_by, KubeCall *ret,
+int change_prepare(const Change *change, Json *object, const char *requested_by, KubeCall *ret,
                    Error *error) {
     bool creates = change_creates(change->type);
     Json *body = NULL;
 
-    int r = change_check_kind(cluster, change, error);
-    if (r >= 0)
-        r = change_body(change, cluster, requested_by, &body, error);
+    int r = change_check_kind(object, change, error);
+    if (r < 0)
+        return r;
+
+    r = change_body(change, object, requested_by, &body, error);
     if (r < 0)
         return r;
 
     *ret = (KubeCall){
         .verb = creates ? KUBE_CREATE : KUBE_MERGE_PATCH,
-        .resource = &view_kind_of(creates ? body : cluster)->resource,
-        .namespace = kube_object_namespace(cluster),
-        .name = creates ? NULL : kube_object_name(cluster),
+        .resource = &view_kind_of(creates ? body : object)->resource,
+        .namespace = kube_object_namespace(object),
+        .name = creates ? NULL : kube_object_name(object),
         .body = body,
         .field_manager = USER_FIELD_MANAGER,
     };

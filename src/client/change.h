@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What a person can ask of a cluster, and the API request that it comes to. The daemon makes that request for
- * its bus clients, and mysqlopctl where there is no daemon. */
+/* The changes that a user can ask for, and the Kubernetes request that each one becomes: a merge patch of the
+ * resource, or the creation of a MySQLOperation or MySQLBackup.
+ *
+ * This module only checks a change and builds the request. The daemon sends the request on behalf of its
+ * D-Bus clients, and mysqlopctl sends it when it talks to the API server itself. */
 
 #include "lib/kube/client.h"
 
@@ -25,31 +28,32 @@ typedef enum ChangeType {
 
 typedef struct Change {
     ChangeType type;
-    const char *member;    /* promote, rebuild; and switchover and restart, where it may be NULL or "" */
+    const char *member;    /* for promote and rebuild; switchover and restart also take NULL or "" */
     bool accept_data_loss; /* promote */
     unsigned replicas;     /* scale */
 } Change;
 
-/* Whether its request creates a MySQLOperation. */
+/* Whether the change's request creates a MySQLOperation. */
 static inline bool change_is_operation(ChangeType type) {
     return type == CHANGE_SWITCHOVER || type == CHANGE_PROMOTE || type == CHANGE_REBUILD ||
            type == CHANGE_RESTART;
 }
 
-/* Whether its request creates an object, whose name is then the result. */
+/* Whether the change's request creates an object. That object's name is then the result of the change. */
 static inline bool change_creates(ChangeType type) {
     return change_is_operation(type) || type == CHANGE_BACKUP;
 }
 
-/* The call borrows strings from the cluster, and its body belongs to the caller. requested_by may be NULL.
- * To scale or reconcile, the cluster may be a resource of any kind. -ENXIO for a member that the cluster
- * lacks, -EBUSY where the spec overrules the change, -EOPNOTSUPP for what its kind cannot do, else -EINVAL.
- */
-int change_prepare(const Change *change, Json *cluster, const char *requested_by, KubeCall *ret,
-                   Error *error);
+/* Builds the request for a change to object, which is a MySQLCluster or, to scale or reconcile, a resource of
+ * any kind. The request borrows strings from object, and its body belongs to the caller. requested_by names
+ * the user for an annotation, and may be NULL.
+ *
+ * Fails with -ENXIO for a member that the cluster lacks, -EBUSY if the spec overrules the change, -EOPNOTSUPP
+ * if the kind does not support it, and otherwise -EINVAL. */
+int change_prepare(const Change *change, Json *object, const char *requested_by, KubeCall *ret, Error *error);
 
-/* The checks of change_prepare() that a view is enough for. */
+/* Those checks of change_prepare() that depend only on the kind, and so can be made on a view. */
 int change_check_kind(Json *view, const Change *change, Error *error);
 
-/* -ENXIO unless the cluster in this view has the member, or is about to. */
+/* Fails with -ENXIO unless the cluster in this view has the member, or will have it by spec.replicas. */
 int change_check_member(Json *view, const char *member, Error *error);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/daemon.h"
 
-#include "client/view.h"
+#include "client/view-field.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/text.h"
 
-/* The Lease carries the time of the daemon's clock, and we compare it with ours. */
+/* The Lease's renewTime comes from the clock of the daemon's host, which may differ from this host's. */
 #define CLOCK_SKEW_USEC (10 * USEC_PER_SEC)
 
 static Json *namespaces_view(const char *list) {
@@ -34,7 +34,7 @@ Json *daemon_view_new(const DaemonState *state) {
     return view_new(PACKAGE_VERSION, state);
 }
 
-/* 0 for one that nobody holds. */
+/* When the Lease was last renewed, or 0 if it has no holder. */
 static usec_t lease_renewed(Json *lease) {
     usec_t renewed;
 

@@ -11,7 +11,7 @@
 char *bus_cluster_path(const char *namespace, const char *name) {
     char *path = NULL;
 
-    /* With this template, only memory can run out. */
+    /* With a valid template, this fails only if memory runs out. */
     (void) sd_bus_path_encode_many(&path, PATH_TEMPLATE, namespace, name);
     return alloc_check(path);
 }
@@ -25,6 +25,26 @@ int bus_cluster_path_parse(const char *path, char **ret_namespace, char **ret_na
     *ret_namespace = TAKE_PTR(namespace);
     *ret_name = TAKE_PTR(name);
     return 0;
+}
+
+char *bus_kind_path(const char *prefix, const char *kind, const char *namespace, const char *name) {
+    _cleanup_free_ char *template = xasprintf("%s/%%/%%/%%", prefix);
+    char *path = NULL;
+
+    /* With a valid template, this fails only if memory runs out. */
+    (void) sd_bus_path_encode_many(&path, template, kind, namespace, name);
+    return alloc_check(path);
+}
+
+char *bus_job_path(const char *kind, const char *namespace, const char *name) {
+    return bus_kind_path(BUS_PATH_JOBS, kind, namespace, name);
+}
+
+int bus_kind_path_parse(const char *prefix, const char *path, char **ret_kind, char **ret_namespace,
+                        char **ret_name) {
+    _cleanup_free_ char *template = xasprintf("%s/%%/%%/%%", prefix);
+
+    return sd_bus_path_decode_many(path, template, ret_kind, ret_namespace, ret_name) > 0 ? 0 : -ENOENT;
 }
 
 static char *with_initial(const char *s, int (*convert)(int)) {
@@ -49,7 +69,7 @@ static const char *signature_of(const char *key, Json *value) {
     case json_type_int:
         return text_has_suffix(strempty(key), "USec") || text_has_suffix(strempty(key), "Bytes") ? "t" : "u";
     case json_type_array:
-        /* An empty one cannot tell its type. */
+        /* The key decides, since an empty array has no element to take the type from. */
         return streq(key, "namespaces") || streq(key, "images") ? "as" : "aa{sv}";
     case json_type_object:
         return "a{sv}";
@@ -62,33 +82,52 @@ static int append_entry(sd_bus_message *message, const char *key, Json *value) {
     _cleanup_free_ char *name = bus_name_from_key(key);
 
     int r = sd_bus_message_open_container(message, 'e', "sv");
-    if (r >= 0)
-        r = sd_bus_message_append(message, "s", name);
-    if (r >= 0)
-        r = sd_bus_message_open_container(message, 'v', signature_of(key, value));
-    if (r >= 0)
-        r = bus_append_view(message, key, value);
-    if (r >= 0)
-        r = sd_bus_message_close_container(message);
-    return r < 0 ? r : sd_bus_message_close_container(message);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_message_append(message, "s", name);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_message_open_container(message, 'v', signature_of(key, value));
+    if (r < 0)
+        return r;
+
+    r = bus_append_view(message, key, value);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_message_close_container(message);
+    if (r < 0)
+        return r;
+
+    return sd_bus_message_close_container(message);
 }
 
 static int append_object(sd_bus_message *message, Json *object) {
     int r = sd_bus_message_open_container(message, 'a', "{sv}");
+    if (r < 0)
+        return r;
 
-    JSON_OBJECT_FOREACH (field, object)
-        if (r >= 0)
-            r = append_entry(message, field.key, field.value);
-    return r < 0 ? r : sd_bus_message_close_container(message);
+    JSON_OBJECT_FOREACH (field, object) {
+        r = append_entry(message, field.key, field.value);
+        if (r < 0)
+            return r;
+    }
+    return sd_bus_message_close_container(message);
 }
 
 static int append_array(sd_bus_message *message, const char *contents, Json *array) {
     int r = sd_bus_message_open_container(message, 'a', contents);
+    if (r < 0)
+        return r;
 
-    JSON_ARRAY_FOREACH (item, array)
-        if (r >= 0)
-            r = bus_append_view(message, NULL, item);
-    return r < 0 ? r : sd_bus_message_close_container(message);
+    JSON_ARRAY_FOREACH (item, array) {
+        r = bus_append_view(message, NULL, item);
+        if (r < 0)
+            return r;
+    }
+    return sd_bus_message_close_container(message);
 }
 
 int bus_append_view(sd_bus_message *message, const char *key, Json *value) {
@@ -96,8 +135,9 @@ int bus_append_view(sd_bus_message *message, const char *key, Json *value) {
 
     switch (signature[0]) {
     case 'a':
-        return signature[1] == '{' ? append_object(message, value)
-                                   : append_array(message, signature + 1, value);
+        if (signature[1] == '{')
+            return append_object(message, value);
+        return append_array(message, signature + 1, value);
     case 'b':
         return sd_bus_message_append(message, "b", (int) json_as_bool(value, false));
     case 't':
@@ -136,10 +176,14 @@ static int read_entry(sd_bus_message *message, Json *object) {
     const char *name;
 
     int r = sd_bus_message_enter_container(message, 'e', "sv");
-    if (r >= 0)
-        r = sd_bus_message_read(message, "s", &name);
-    if (r >= 0)
-        r = bus_read_view(message, &value);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_message_read(message, "s", &name);
+    if (r < 0)
+        return r;
+
+    r = bus_read_view(message, &value);
     if (r < 0)
         return r;
 
@@ -152,9 +196,11 @@ static int read_item(sd_bus_message *message, Json *array) {
     Json *item = NULL;
 
     int r = bus_read_view(message, &item);
-    if (r >= 0)
-        json_append(array, item);
-    return r;
+    if (r < 0)
+        return r;
+
+    json_append(array, item);
+    return 0;
 }
 
 static int read_array(sd_bus_message *message, const char *contents, Json **ret) {
@@ -162,10 +208,18 @@ static int read_array(sd_bus_message *message, const char *contents, Json **ret)
     _cleanup_json_ Json *json = is_object ? json_new_object() : json_new_array();
 
     int r = sd_bus_message_enter_container(message, 'a', contents);
-    while (r >= 0 && (r = sd_bus_message_at_end(message, false)) == 0)
+    if (r < 0)
+        return r;
+
+    while ((r = sd_bus_message_at_end(message, false)) == 0) {
         r = is_object ? read_entry(message, json) : read_item(message, json);
-    if (r >= 0)
-        r = sd_bus_message_exit_container(message);
+        if (r < 0)
+            return r;
+    }
+    if (r < 0)
+        return r;
+
+    r = sd_bus_message_exit_container(message);
     if (r < 0)
         return r;
 
@@ -177,10 +231,14 @@ static int read_variant(sd_bus_message *message, const char *contents, Json **re
     _cleanup_json_ Json *json = NULL;
 
     int r = sd_bus_message_enter_container(message, 'v', contents);
-    if (r >= 0)
-        r = bus_read_view(message, &json);
-    if (r >= 0)
-        r = sd_bus_message_exit_container(message);
+    if (r < 0)
+        return r;
+
+    r = bus_read_view(message, &json);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_message_exit_container(message);
     if (r < 0)
         return r;
 
@@ -193,8 +251,10 @@ int bus_read_view(sd_bus_message *message, Json **ret) {
     char type;
 
     int r = sd_bus_message_peek_type(message, &type, &contents);
-    if (r <= 0)
-        return r < 0 ? r : -EBADMSG;
+    if (r < 0)
+        return r;
+    if (r == 0)
+        return -EBADMSG;
 
     if (strchr("sobut", type))
         return read_basic(message, type, ret);

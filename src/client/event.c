@@ -2,8 +2,8 @@
 #include "client/event.h"
 
 #include "api/names.h"
-#include "client/resource.h"
-#include "client/view.h"
+#include "client/kind.h"
+#include "client/view-field.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -14,24 +14,27 @@ static bool is_member_of(const char *pod, const char *owner) {
     return rest && *rest == '-' && text_to_u64(rest + 1, &ordinal) >= 0;
 }
 
+/* Whether the object of this kind and name is the subject, or runs it. The pods of a Deployment have random
+ * names, and so are not recognised. */
 static bool concerns(Json *subject, const char *kind, const char *name) {
-    const char *our_kind = view_kind_of(subject)->resource.kind;
+    const ViewKind *our_kind = view_kind_of(subject);
     const char *our_name = strempty(json_get_string(subject, "name"));
 
-    if (streq(kind, our_kind))
+    if (streq(kind, our_kind->resource.kind))
         return streq(name, our_name);
-    if (strv_contains(STRV("WebApp", "Application"), our_kind))
-        return streq(kind, "Deployment") && streq(name, our_name);
-    if (!strv_contains(STRV(KIND_CLUSTER, "RedisCluster"), our_kind))
+    if (!our_kind->workload)
+        return false;
+    if (streq(kind, our_kind->workload->kind))
+        return streq(name, our_name);
+    if (our_kind->workload != &kube_stateful_sets)
         return false;
 
     if (streq(kind, "PersistentVolumeClaim"))
         return is_member_of(text_skip_prefix(name, CLAIM_TEMPLATE "-"), our_name);
-    return streq(kind, "Pod") ? is_member_of(name, our_name)
-                              : streq(kind, "StatefulSet") && streq(name, our_name);
+    return streq(kind, "Pod") && is_member_of(name, our_name);
 }
 
-/* Which of these an Event has depends on the age of the library that wrote it. */
+/* Which of these timestamps an Event has depends on the version of the client library that wrote it. */
 static usec_t last_seen(Json *event) {
     const char *times[] = {
         json_get_string(event, "series", "lastObservedTime"),
@@ -47,7 +50,7 @@ static usec_t last_seen(Json *event) {
     return 0;
 }
 
-/* The times all have one width and one zone. */
+/* The times are all in UTC and of the same width, so they sort as strings. */
 static int compare_events(const void *left, const void *right) {
     Json *a = *(Json *const *) left, *b = *(Json *const *) right;
 
@@ -64,7 +67,7 @@ void events_take(Json *views, Json *subject, Json *event) {
     const char *name = strempty(json_get_string(event, "involvedObject", "name"));
     usec_t time = last_seen(event), created = 0;
 
-    /* What is older than the subject happened to an earlier one of its name. */
+    /* An Event that is older than the subject is about a deleted resource of the same name. */
     (void) timestamp_parse(strempty(json_get_string(subject, "created")), &created);
     if (time < created || !concerns(subject, kind, name))
         return;

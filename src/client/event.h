@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The Kubernetes Events that concern a resource. */
+/* Selects, from the Events of a namespace, those that concern one resource. */
 
 #include "lib/base/json.h"
 
 #define EVENTS_MAX 100
 
-/* Adds a core/v1 Event to an array of views, if it is about the subject, which is a view too, or about what
- * runs it: its StatefulSet or Deployment, and its members' pods and claims. The array keeps the newest
- * EVENTS_MAX, oldest first, so a long list can be passed through it item by item.
+/* Appends the view of a core/v1 Event to the array views, if the Event is about the subject (the view of a
+ * resource) or about what runs the subject: its StatefulSet or Deployment, or a member's pod or claim. The
+ * array keeps only the newest EVENTS_MAX, oldest first, so a long list can be passed through item by item. An
+ * Event's view has these keys:
  *
  *     time type reason kind name message count
  */

@@ -2,13 +2,15 @@
 #include "client/job.h"
 
 #include "api/names.h"
-#include "client/view.h"
+#include "client/kind.h"
+#include "client/view-field.h"
 #include "lib/base/text.h"
 #include "lib/kube/resource.h"
 
 #define PROGRESS_DONE 100
 
-/* Nobody knows beforehand how long a step takes, so this only tells the steps apart. */
+/* The progress of a Rebuild, by its status.reason. The duration of a step is not known beforehand, so these
+ * percentages only tell the steps apart. */
 static const struct {
     const char *reason;
     int64_t percent;
@@ -17,8 +19,15 @@ static const struct {
     {"Rebuilding", 50},
 };
 
+static JobKind job_kind_by_name(const char *name) {
+    ARRAY_FOREACH (kind, view_kinds, view_kinds_count)
+        if (streq(kind->resource.kind, name))
+            return kind->job;
+    return JOB_KIND_NONE;
+}
+
 bool job_kind_is_valid(const char *kind) {
-    return strv_contains(STRV(KIND_OPERATION, "MySQLBackup", KIND_CLUSTER), kind);
+    return job_kind_by_name(kind) != JOB_KIND_NONE;
 }
 
 static int64_t job_progress(const char *phase, Json *status) {
@@ -52,7 +61,7 @@ static Json *view_new(Json *object, const char *type, const char *cluster, Json 
         {"created", view_string(json_get_string(object, "metadata", "creationTimestamp"))});
 }
 
-/* spec.restore means nothing to a cluster that had data before it was set. */
+/* A cluster that already had data when spec.restore was set ignores that field, and is not a job. */
 static bool cluster_restores(Json *object) {
     Json *status = json_get(object, "status");
 
@@ -62,18 +71,21 @@ static bool cluster_restores(Json *object) {
 }
 
 Json *job_view_new(Json *object) {
-    const char *kind = json_get_string(object, "kind"), *cluster = json_get_string(object, "spec", "cluster");
+    const char *cluster = json_get_string(object, "spec", "cluster");
     Json *status = json_get(object, "status");
 
-    if (!job_kind_is_valid(kind))
-        return NULL;
-    if (streq(kind, KIND_OPERATION))
+    switch (job_kind_by_name(json_get_string(object, "kind"))) {
+    case JOB_KIND_OPERATION:
         return view_new(object, json_get_string(object, "spec", "type"), cluster, status);
-    if (!streq(kind, KIND_CLUSTER))
+    case JOB_KIND_BACKUP:
         return view_new(object, "Backup", cluster, status);
-    return cluster_restores(object)
-               ? view_new(object, "Restore", kube_object_name(object), json_get(status, "restore"))
-               : NULL;
+    case JOB_KIND_RESTORE:
+        if (!cluster_restores(object))
+            return NULL;
+        return view_new(object, "Restore", kube_object_name(object), json_get(status, "restore"));
+    default:
+        return NULL;
+    }
 }
 
 bool job_view_has_ended(Json *view) {

@@ -57,7 +57,9 @@ static int store_parse(const char *text, Json **ret, Error *error) {
     return 0;
 }
 
-/* All but what belongs to the source alone: its state, how it is exposed, and the claim of its store. */
+/* Copies the source's spec, except for what must not be shared or inherited: whether it is paused or stopped,
+ * how its Service is exposed, and the claim that holds its backups. A source without spec.version passes on
+ * the version that it runs. */
 static Json *spec_like(Json *source) {
     Json *spec = json_get(source, "spec") ? json_copy(json_get(source, "spec")) : json_new_object();
     Json *volume = json_get(spec, "backup", "store", "volume");

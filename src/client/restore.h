@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A person's request for a restore, and the new MySQLCluster that it comes to. */
+/* A restore never overwrites a cluster: it creates a new MySQLCluster that has spec.restore. This module
+ * turns a user's request into that object, for both the daemon's D-Bus API and mysqlopctl. */
 
 #include "lib/base/json.h"
 
-/* Any but the name may be NULL or "". */
+/* Every field but name may be NULL or "". */
 typedef struct RestoreRequest {
     const char *name;    /* of the new cluster */
-    const char *cluster; /* whose data it is */
+    const char *cluster; /* the cluster whose backups are restored */
     const char *backup;
     const char *time;
     const char *before_gtid;
@@ -16,7 +17,8 @@ typedef struct RestoreRequest {
     const char *source_id;
 } RestoreRequest;
 
-/* The source is the cluster that the request names, whose settings the new one takes, or NULL where there is
- * none. requested_by may be NULL. -ENOENT if there is neither a source nor a store, else -EINVAL. */
+/* Builds the new MySQLCluster. source is the object of request->cluster, whose spec the new cluster copies,
+ * or NULL if that cluster does not exist. requested_by names the user for an annotation, and may be NULL.
+ * Fails with -ENOENT if there is neither a source nor a store, and otherwise with -EINVAL. */
 int restore_object_new(const RestoreRequest *request, Json *source, const char *requested_by, Json **ret,
                        Error *error);

@@ -4,18 +4,8 @@
 #include "api/mysql/cluster.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "client/images.h"
+#include "client/kind.h"
 #include "lib/base/text.h"
-
-Json *view_string(const char *s) {
-    _cleanup_free_ char *printable = text_printable(s);
-
-    return json_string(printable);
-}
-
-Json *view_count(int64_t count) {
-    return json_int(MIN(MAX(count, 0), INT32_MAX));
-}
 
 static Json *member_lag(Json *member, const Report *const *reports) {
     unsigned ordinal;
@@ -24,7 +14,7 @@ static Json *member_lag(Json *member, const Report *const *reports) {
         ordinal >= MEMBERS_MAX)
         return NULL;
 
-    /* A member that follows nobody has no lag to speak of, however far behind it is. */
+    /* A member that is not replicating has no meaningful lag, however far behind it is. */
     const Report *report = reports[ordinal];
     return report && report->following ? json_int((int64_t) MIN(report->lag, (usec_t) INT64_MAX)) : NULL;
 }
@@ -45,28 +35,6 @@ static Json *members_view(Json *members, const Report *const *reports) {
     return views;
 }
 
-Json *conditions_view_new(Json *conditions) {
-    Json *views = json_new_array();
-
-    JSON_ARRAY_FOREACH (condition, conditions)
-        json_append(views, JSON_OBJECT(
-            {"type", view_string(json_get_string(condition, "type"))},
-            {"status", view_string(json_get_string(condition, "status"))},
-            {"reason", view_string(json_get_string(condition, "reason"))},
-            {"message", view_string(json_get_string(condition, "message"))}));
-    return views;
-}
-
-bool conditions_hold(Json *conditions, const char *type) {
-    return streq(json_get_string(json_find(conditions, "type", type), "status"), "True");
-}
-
-bool object_is_current(Json *object) {
-    Json *observed = json_get(object, "status", "observedGeneration");
-
-    return observed && json_as_int(observed, 0) >= json_get_int(object, "metadata", "generation");
-}
-
 Json *cluster_view_new(Json *object, const Report *const *reports) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
     Json *status = json_get(object, "status"), *conditions = json_get(status, "conditions");
@@ -84,7 +52,7 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
         {"created", view_string(json_get_string(object, "metadata", "creationTimestamp"))},
         {"phase", view_string(deleting ? "Terminating" : json_get_string(status, "phase"))},
         {"version", view_string(spec.version)},
-        {"images", images_view_new(object)},
+        {"images", view_kind_images(view_kind_cluster(), object)},
         {"durability", view_string(valid ? durability_name(spec.durability) : NULL)},
         {"primary", view_string(json_get_string(status, "primary"))},
         {"replicas", view_count(json_as_int(json_get(object, "spec", "replicas"), CLUSTER_REPLICAS_DEFAULT))},

@@ -1,14 +1,23 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The one status model. A view is a JSON object that is at once the output of `mysqlopctl -o json` and, with
- * its keys capitalised, a set of D-Bus properties, so its keys are released names. Every string in it is
- * printable, and one that is unknown is empty. */
+/* Views: what users are shown of a resource.
+ *
+ * A view is a JSON object made from a Kubernetes object. It is both the output of `mysqlopctl -o json` and,
+ * with its keys capitalised, a set of D-Bus properties, so its keys are public names that must not change.
+ * The daemon builds views for its D-Bus clients, and mysqlopctl builds them with the same functions when it
+ * talks to the API server itself, so both ways show the same. Every string in a view is printable, and a
+ * string that is unknown is empty. A new view belongs to the caller.
+ *
+ * This module has the views of a MySQLCluster and of a MySQLOperation. The others are in resource.h, job.h,
+ * event.h and daemon.h. */
 
+#include "client/view-field.h"
 #include "lib/base/json.h"
 #include "topology/report.h"
 
-/* From a MySQLCluster. reports has MEMBERS_MAX entries, NULL for a member that has none, or is NULL itself.
+/* The view of a MySQLCluster. reports has the agents' latest reports by ordinal: MEMBERS_MAX entries, NULL
+ * for a member without one. Only the daemon has reports, and other callers pass NULL. The keys are:
  *
  *     namespace name created phase version durability primary replicas readyReplicas paused stopped
  *     lastBackup restorableFrom current healthy images[]
@@ -17,22 +26,13 @@
  */
 Json *cluster_view_new(Json *object, const Report *const *reports);
 
-/* The condition of this type, or absent. */
+/* The view's condition of this type, borrowed, or NULL; and whether that condition is True. Both work on the
+ * views of other kinds too. */
 Json *cluster_view_condition(Json *view, const char *type);
 bool cluster_view_holds(Json *view, const char *type);
 
 /* How many members are ready in this role. */
 unsigned cluster_view_count(Json *view, const char *role);
 
-/* From a MySQLOperation: namespace name cluster type member phase message. */
+/* The view of a MySQLOperation, with the keys namespace name cluster type member phase message. */
 Json *operation_view_new(Json *object);
-
-/* Pieces of views. The bus carries counts unsigned, and a schema lets any client write a negative one. */
-Json *view_string(const char *s);
-Json *view_count(int64_t count);
-Json *conditions_view_new(Json *conditions);
-
-bool conditions_hold(Json *conditions, const char *type);
-
-/* Whether its status has seen its latest spec. */
-bool object_is_current(Json *object);

@@ -76,7 +76,7 @@ static void offer_namespaces(const Completion *completion) {
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
-        int r = kind->ready ? transport_list(transport, kind, NULL, &views, NULL) : 0;
+        int r = kind->workload ? transport_list(transport, kind, NULL, &views, NULL) : 0;
         if (r < 0 && !kind_is_unavailable(r))
             break;
         JSON_ARRAY_FOREACH (view, views)

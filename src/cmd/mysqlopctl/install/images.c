@@ -3,7 +3,7 @@
 
 #include "api/mysql/version.h"
 #include "api/names.h"
-#include "client/images.h"
+#include "client/kind.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/output/output.h"
@@ -34,7 +34,7 @@ int image_list_add_resources(Json *images, Transport *transport, const char *nam
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
-        int r = kind->ready ? transport_list(transport, kind, namespace, &views, error) : 0;
+        int r = kind->workload ? transport_list(transport, kind, namespace, &views, error) : 0;
         if (r < 0 && r != -EOPNOTSUPP && (view_kind_is_cluster(kind) || r != -EPERM))
             return r;
 
@@ -62,10 +62,10 @@ static int image_list_add_file(Json *images, const char *path, Error *error) {
 
     JSON_ARRAY_FOREACH (object, objects) {
         const ViewKind *kind = view_kind_find(strempty(json_get_string(object, "kind")));
-        if (!kind || !kind->ready)
+        if (!kind || !kind->workload)
             continue;
 
-        _cleanup_json_ Json *names = images_view_new(object);
+        _cleanup_json_ Json *names = view_kind_images(kind, object);
         if (json_length(names) == 0)
             return error_set(error, -EINVAL, "%s: the spec of %s %s is not valid", path, kind->resource.kind,
                              strempty(kube_object_name(object)));

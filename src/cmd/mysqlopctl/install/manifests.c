@@ -49,7 +49,7 @@ char **controllers_all(void) {
     char **names = NULL;
 
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count)
-        if (!has(names, kind->controller) && (WITH_REDIS || !streq(kind->controller, "redis")))
+        if (!has(names, kind->controller) && !kind->left_out)
             strv_append(&names, kind->controller);
     return names;
 }

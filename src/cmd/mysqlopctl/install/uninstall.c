@@ -32,7 +32,7 @@ static int check_unused(Transport *transport, Json *objects, Json *ours, Error *
         const ViewKind *kind = view_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
         _cleanup_json_ Json *views = NULL;
 
-        if (!kind || streq(kind->resource.kind, KIND_OPERATION))
+        if (!kind || kind->disposable)
             continue;
 
         int r = transport_list(transport, kind, NULL, &views, error);

@@ -120,13 +120,13 @@ void render_resources(Page *page, Json *views, const Style *style) {
 /* Without a view, adds the headings. */
 static void add_resource(Table *table, const ViewKind *kind, Json *view, const Style *style) {
     add_identity(table, view, style);
-    if (view && kind->ready)
+    if (view && kind->workload)
         add_pods(table, view);
     else
         table_add(table, COLOUR_NONE, "%s",
-                  view          ? text_of(view, "cluster")
-                  : kind->ready ? "READY"
-                                : "CLUSTER");
+                  view             ? text_of(view, "cluster")
+                  : kind->workload ? "READY"
+                                   : "CLUSTER");
     table_add(table, view_colour(view), "%s", view ? view_phase(view) : "PHASE");
 
     for (const Detail *detail = kind->details; detail->key; detail++)

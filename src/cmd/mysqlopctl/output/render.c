@@ -253,11 +253,11 @@ void render_resource(Page *page, Json *view, Json *events) {
     _cleanup_free_ char *cause = advice_cause(view);
 
     render_title(page, view);
-    if (kind->ready)
+    if (kind->workload)
         page_words(page, COLOUR_NONE, ", %" PRId64, json_get_int(view, "readyReplicas"));
     if (kind->replicas > 0)
         page_words(page, COLOUR_NONE, " of %" PRId64, json_get_int(view, "replicas"));
-    page_line(page, COLOUR_NONE, "%s", kind->ready ? " ready" : "");
+    page_line(page, COLOUR_NONE, "%s", kind->workload ? " ready" : "");
 
     if (*text_of(view, "cluster"))
         render_fact(page, "Cluster", COLOUR_NONE, text_of(view, "cluster"));

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "client/bus-names.h"
 #include "client/dbus.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/transport/transport.h"

@@ -53,7 +53,7 @@ int reference_parse(const char *text, Reference *ret, Error *error) {
 
 /* Says that there is no such resource, and what may have been meant. */
 static int not_found(Transport *transport, Reference reference, Error *error) {
-    const ViewKind *kind = reference.kind ?: &view_kinds[0];
+    const ViewKind *kind = reference.kind ?: view_kind_cluster();
     _cleanup_json_ Json *lists = json_new_array(), *everywhere = NULL;
     Suggestion suggestion = {.typed = reference.name};
     _cleanup_free_ char *hint = NULL;
@@ -110,7 +110,7 @@ static int open_reference(const Options *options, Opener open_transport, Referen
                           Transport **ret_transport, Json **ret_view, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
 
-    if (reference.kind == &view_kinds[0] && !cluster_name_is_valid(reference.name))
+    if (reference.kind == view_kind_cluster() && !cluster_name_is_valid(reference.name))
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", reference.name);
 
     int r = open_transport(options, &transport, error);
@@ -133,13 +133,13 @@ int lookup_resource(const Options *options, const char *text, Transport **ret_tr
 
 int lookup_cluster(const Options *options, const char *name, Transport **ret_transport, Json **ret_cluster,
                    Error *error) {
-    return open_reference(options, transport_open, (Reference){&view_kinds[0], name}, ret_transport,
+    return open_reference(options, transport_open, (Reference){view_kind_cluster(), name}, ret_transport,
                           ret_cluster, error);
 }
 
 int lookup_cluster_by_api(const Options *options, const char *name, Transport **ret_transport,
                           Json **ret_cluster, Error *error) {
-    return open_reference(options, transport_open_api, (Reference){&view_kinds[0], name}, ret_transport,
+    return open_reference(options, transport_open_api, (Reference){view_kind_cluster(), name}, ret_transport,
                           ret_cluster, error);
 }
 

@@ -222,18 +222,15 @@ static int follow(Reader *reader, Transport *transport, Error *error) {
 /* By the selector of its StatefulSet or Deployment, which leaves out the pods of backups. */
 static int find_pods(Transport *transport, Json *view, Json **ret, Error *error) {
     const ViewKind *kind = view_kind_of(view);
-    bool stateful = view_kind_is_cluster(kind) || streq(kind->controller, "redis");
     const char *name = json_get_string(view, "name");
     _cleanup_json_ Json *workload = NULL;
     _cleanup_strv_ char **terms = NULL;
 
-    if (!kind->ready)
+    if (!kind->workload)
         return error_set(error, -EUSAGE, "a %s has no log; see its events", kind->resource.kind);
 
-    int r = api_transport_call(
-        transport,
-        (KubeCall){KUBE_GET, stateful ? &kube_stateful_sets : &kube_deployments, transport->namespace, name},
-        &workload, error);
+    int r = api_transport_call(transport, (KubeCall){KUBE_GET, kind->workload, transport->namespace, name},
+                               &workload, error);
     if (r < 0 && r != -ENOENT)
         return r;
 

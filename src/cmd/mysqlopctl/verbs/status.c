@@ -45,7 +45,7 @@ static int fetch_all(Transport *transport, const Options *options, Json *views, 
         _cleanup_error_ Error own = {};
         _cleanup_json_ Json *list = NULL;
 
-        if (!kind->ready)
+        if (!kind->workload)
             continue;
 
         int r = transport_list_selected(transport, options, kind, &list, &own);
@@ -123,7 +123,7 @@ static void report_render(Page *page, Transport *transport, const Options *optio
     else if (json_length(clusters) > 0)
         render_overview(page, clusters, daemon, &style);
     else if (json_length(resources) == 0)
-        output_none(page, options, &view_kinds[0], transport->namespace);
+        output_none(page, options, view_kind_cluster(), transport->namespace);
 
     if (json_length(clusters) > 0 && json_length(resources) > 0)
         page_newline(page);

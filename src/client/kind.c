@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "client/kind.h"
+
+#include <strings.h>
+
+#include "api/mysql/cluster.h"
+#include "api/names.h"
+#include "api/redis/cluster.h"
+#include "client/view-field.h"
+#include "lib/base/text.h"
+
+static void add_image(Json *images, const char *image) {
+    if (!isempty(image))
+        json_append(images, view_string(image));
+}
+
+static void add_mysql_images(Json *images, Json *object) {
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    if (cluster_spec_parse(object, &spec, NULL) >= 0)
+        add_image(images, spec.image);
+    add_image(images, json_get_string(object, "status", "agentImage"));
+}
+
+static void add_redis_images(Json *images, Json *object) {
+    _cleanup_(redis_spec_done) RedisSpec spec = {};
+
+    if (redis_spec_parse(object, &spec, NULL) >= 0)
+        add_image(images, spec.image);
+}
+
+/* An Application may give a whole Deployment in spec.template, with images of its own. */
+static void add_app_images(Json *images, Json *object) {
+    Json *pod = json_get(object, "spec", "template", "spec", "template", "spec");
+
+    add_image(images, json_get_string(object, "spec", "image"));
+    STRV_FOREACH (key, STRV("initContainers", "containers"))
+        JSON_ARRAY_FOREACH (container, json_get(pod, *key))
+            add_image(images, json_get_string(container, "image"));
+}
+
+#define DETAILS(...) ((const Detail[]){__VA_ARGS__, {}})
+
+/* clang-format off */
+const ViewKind view_kinds[] = {
+    {{API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER}, "clusters", "mc",
+     .controller = "mysql",
+     .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_mysql_images,
+     .replicas = CLUSTER_REPLICAS_DEFAULT, .replicas_max = CLUSTER_REPLICAS_MAX,
+     .job = JOB_KIND_RESTORE},
+
+    {{"cache.example.com/v1alpha1", "RedisCluster", "redisclusters"}, "redis",
+     .controller = "redis", .left_out = !WITH_REDIS,
+     .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_redis_images,
+     .replicas = 6, .replicas_max = INT32_MAX,
+     .details = DETAILS({"shards", "/status/shards", DETAIL_LENGTH, "SHARDS"},
+                        {"replicasPerShard", "/spec/replicasPerShard", DETAIL_NUMBER},
+                        {"version", "/spec/version"},
+                        {"image", "/spec/image"})},
+
+    {{"app.mycompany.io/v1", "WebApp", "webapps"}, "webapps",
+     .controller = "webapp",
+     .workload = &kube_deployments, .ready = "/status/availableReplicas", .add_images = add_app_images,
+     .replicas = 1, .replicas_max = 100,
+     .details = DETAILS({"image", "/spec/image", .heading = "IMAGE"},
+                        {"host", "/spec/ingress/host"},
+                        {"databaseUser", "/spec/database/user"})},
+
+    {{"app.mycompany.io/v1", "Application", "applications"}, "applications",
+     .controller = "application",
+     .workload = &kube_deployments, .ready = "/status/readyReplicas", .add_images = add_app_images,
+     .details = DETAILS({"enabled", "/spec/enabled", DETAIL_BOOLEAN},
+                        {"image", "/spec/image", .heading = "IMAGE"},
+                        {"count", "/status/count", DETAIL_NUMBER, "COUNT"})},
+
+    {{API_GROUP_VERSION, "MySQLDatabase", "mysqldatabases"}, "databases",
+     .controller = "mysql",
+     .details = DETAILS({"database", "/spec/name", .heading = "DATABASE"},
+                        {"characterSet", "/spec/characterSet"},
+                        {"collation", "/spec/collation"},
+                        {"deletionPolicy", "/spec/deletionPolicy"})},
+
+    {{API_GROUP_VERSION, "MySQLUser", "mysqlusers"}, "users",
+     .controller = "mysql",
+     .details = DETAILS({"user", "/spec/name", .heading = "USER"},
+                        {"host", "/spec/host", .heading = "HOST"},
+                        {"database", "/spec/database"},
+                        {"grants", "/spec/grants", DETAIL_LENGTH},
+                        {"deletionPolicy", "/spec/deletionPolicy"})},
+
+    {{API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP}, "backups",
+     .controller = "mysql",
+     .job = JOB_KIND_BACKUP, .runs_once = true,
+     .details = DETAILS({"verified", "/status/verified", DETAIL_BOOLEAN, "VERIFIED"},
+                        {"time", "/status/time"},
+                        {"sizeBytes", "/status/size", DETAIL_NUMBER},
+                        {"location", "/status/location"},
+                        {"sourceID", "/status/sourceID"})},
+
+    {{API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION}, "operations",
+     .controller = "mysql",
+     .job = JOB_KIND_OPERATION, .runs_once = true, .no_reconcile = true, .disposable = true,
+     .details = DETAILS({"type", "/spec/type", .heading = "TYPE"},
+                        {"member", "/spec/member"},
+                        {"requestedBy", "/metadata/annotations/" API_GROUP "~1requested-by"})},
+};
+/* clang-format on */
+
+const size_t view_kinds_count = ELEMENTSOF(view_kinds);
+
+static bool is_singular_of(const char *name, const char *plural) {
+    size_t length = strlen(name);
+
+    return strncasecmp(name, plural, length) == 0 && streq(plural + length, "s");
+}
+
+const ViewKind *view_kind_find(const char *name) {
+    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+        STRV_FOREACH (known, STRV(kind->resource.kind, kind->resource.plural, kind->word, kind->alias))
+            if (strcasecmp(name, *known) == 0)
+                return kind;
+        if (is_singular_of(name, kind->word))
+            return kind;
+    }
+    return NULL;
+}
+
+const ViewKind *view_kind_of(Json *json) {
+    return view_kind_find(strempty(json_get_string(json, "kind"))) ?: view_kind_cluster();
+}
+
+Json *view_kind_images(const ViewKind *kind, Json *object) {
+    Json *images = json_new_array();
+
+    if (kind->add_images)
+        kind->add_images(images, object);
+    return images;
+}
