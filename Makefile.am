@@ -365,61 +365,52 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h
 
 libcmd_mysqlopctl_a_SOURCES = \
-	src/cmd/mysqlopctl/complete.c \
+	src/cmd/mysqlopctl/complete.c src/cmd/mysqlopctl/complete.h \
+	src/cmd/mysqlopctl/exit-status.h \
 	src/cmd/mysqlopctl/options.c src/cmd/mysqlopctl/options.h \
 	src/cmd/mysqlopctl/suggest.c src/cmd/mysqlopctl/suggest.h \
-	src/cmd/mysqlopctl/verb-table.c \
+	src/cmd/mysqlopctl/verb-table.c src/cmd/mysqlopctl/verb-table.h \
 	src/cmd/mysqlopctl/wait.c src/cmd/mysqlopctl/wait.h \
 	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
-	src/cmd/mysqlopctl/doctor/install.c \
-	src/cmd/mysqlopctl/doctor/site.c \
 	src/cmd/mysqlopctl/import/convert.c src/cmd/mysqlopctl/import/convert.h \
 	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
 	src/cmd/mysqlopctl/import/dump-file.c src/cmd/mysqlopctl/import/dump-file.h \
 	src/cmd/mysqlopctl/import/import.c \
 	src/cmd/mysqlopctl/install/daemon-kubeconfig.c src/cmd/mysqlopctl/install/daemon-kubeconfig.h \
 	src/cmd/mysqlopctl/install/images.c src/cmd/mysqlopctl/install/images.h \
-	src/cmd/mysqlopctl/install/install.c \
+	src/cmd/mysqlopctl/install/install.c src/cmd/mysqlopctl/install/install.h \
 	src/cmd/mysqlopctl/install/manifests.c src/cmd/mysqlopctl/install/manifests.h \
-	src/cmd/mysqlopctl/install/uninstall.c \
+	src/cmd/mysqlopctl/install/uninstall.c src/cmd/mysqlopctl/install/uninstall.h \
 	src/cmd/mysqlopctl/output/advice.c src/cmd/mysqlopctl/output/advice.h \
 	src/cmd/mysqlopctl/output/output.c src/cmd/mysqlopctl/output/output.h \
 	src/cmd/mysqlopctl/output/page.c src/cmd/mysqlopctl/output/page.h \
 	src/cmd/mysqlopctl/output/pager.c src/cmd/mysqlopctl/output/pager.h \
 	src/cmd/mysqlopctl/output/render.c src/cmd/mysqlopctl/output/render.h \
-	src/cmd/mysqlopctl/output/render-daemon.c \
-	src/cmd/mysqlopctl/output/render-events.c \
-	src/cmd/mysqlopctl/output/render-list.c \
-	src/cmd/mysqlopctl/output/render-private.h \
 	src/cmd/mysqlopctl/output/table.c src/cmd/mysqlopctl/output/table.h \
-	src/cmd/mysqlopctl/transport/api.c \
+	src/cmd/mysqlopctl/transport/admin-kubeconfig.c src/cmd/mysqlopctl/transport/admin-kubeconfig.h \
+	src/cmd/mysqlopctl/transport/api.c src/cmd/mysqlopctl/transport/api.h \
 	src/cmd/mysqlopctl/transport/archiver.c src/cmd/mysqlopctl/transport/archiver.h \
-	src/cmd/mysqlopctl/transport/bus.c \
-	src/cmd/mysqlopctl/transport/lookup.c \
+	src/cmd/mysqlopctl/transport/bus.c src/cmd/mysqlopctl/transport/bus.h \
+	src/cmd/mysqlopctl/transport/lookup.c src/cmd/mysqlopctl/transport/lookup.h \
 	src/cmd/mysqlopctl/transport/mysql-client.c src/cmd/mysqlopctl/transport/mysql-client.h \
+	src/cmd/mysqlopctl/transport/open.c src/cmd/mysqlopctl/transport/open.h \
 	src/cmd/mysqlopctl/transport/transport.c src/cmd/mysqlopctl/transport/transport.h \
-	src/cmd/mysqlopctl/verbs/backup.c \
-	src/cmd/mysqlopctl/verbs/backups.c \
-	src/cmd/mysqlopctl/verbs/credentials.c \
-	src/cmd/mysqlopctl/verbs/events.c \
-	src/cmd/mysqlopctl/verbs/follow.c src/cmd/mysqlopctl/verbs/follow.h \
-	src/cmd/mysqlopctl/verbs/help.c \
+	src/cmd/mysqlopctl/verbs/backup.c src/cmd/mysqlopctl/verbs/backup.h \
+	src/cmd/mysqlopctl/verbs/backups.c src/cmd/mysqlopctl/verbs/backups.h \
+	src/cmd/mysqlopctl/verbs/credentials.c src/cmd/mysqlopctl/verbs/credentials.h \
+	src/cmd/mysqlopctl/verbs/daemon-warning.c src/cmd/mysqlopctl/verbs/daemon-warning.h \
+	src/cmd/mysqlopctl/verbs/events.c src/cmd/mysqlopctl/verbs/events.h \
+	src/cmd/mysqlopctl/verbs/help.c src/cmd/mysqlopctl/verbs/help.h \
 	src/cmd/mysqlopctl/verbs/job.c src/cmd/mysqlopctl/verbs/job.h \
-	src/cmd/mysqlopctl/verbs/list.c \
-	src/cmd/mysqlopctl/verbs/logs.c \
-	src/cmd/mysqlopctl/verbs/pause.c \
-	src/cmd/mysqlopctl/verbs/promote.c \
-	src/cmd/mysqlopctl/verbs/rebuild.c \
-	src/cmd/mysqlopctl/verbs/reconcile.c \
-	src/cmd/mysqlopctl/verbs/restart.c \
-	src/cmd/mysqlopctl/verbs/restore.c \
-	src/cmd/mysqlopctl/verbs/scale.c \
-	src/cmd/mysqlopctl/verbs/show.c \
-	src/cmd/mysqlopctl/verbs/sql.c \
-	src/cmd/mysqlopctl/verbs/status.c \
-	src/cmd/mysqlopctl/verbs/stop.c \
-	src/cmd/mysqlopctl/verbs/switchover.c \
-	src/cmd/mysqlopctl/verbs/transactions.c \
+	src/cmd/mysqlopctl/verbs/list.c src/cmd/mysqlopctl/verbs/list.h \
+	src/cmd/mysqlopctl/verbs/logs.c src/cmd/mysqlopctl/verbs/logs.h \
+	src/cmd/mysqlopctl/verbs/operation.c src/cmd/mysqlopctl/verbs/operation.h \
+	src/cmd/mysqlopctl/verbs/patch.c src/cmd/mysqlopctl/verbs/patch.h \
+	src/cmd/mysqlopctl/verbs/restore.c src/cmd/mysqlopctl/verbs/restore.h \
+	src/cmd/mysqlopctl/verbs/show.c src/cmd/mysqlopctl/verbs/show.h \
+	src/cmd/mysqlopctl/verbs/sql.c src/cmd/mysqlopctl/verbs/sql.h \
+	src/cmd/mysqlopctl/verbs/status.c src/cmd/mysqlopctl/verbs/status.h \
+	src/cmd/mysqlopctl/verbs/transactions.c src/cmd/mysqlopctl/verbs/transactions.h \
 	src/cmd/mysqlopctl/verbs/verbs.h
 
 # ---- programs

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What may stand in place of the last word of a command line, one on each line. The scripts in
- * packaging/completion only pass the words here, so no shell has a list of verbs that could go stale. */
+#include "cmd/mysqlopctl/complete.h"
 
+#include <stdio.h>
+
+#include "client/kind.h"
 #include "cmd/mysqlopctl/install/manifests.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/kube/config.h"
@@ -105,8 +108,8 @@ static void offer_words(const Completion *completion, char **words) {
 /* By what --help calls the argument or the value. */
 static void offer_for(Completion *completion, const char *what) {
     if (streq(what, "VERB"))
-        ARRAY_FOREACH (verb, verbs, verbs_count)
-            offer(completion, verb->name);
+        for (const Verb *const *verb = completion->options.verbs; *verb; verb++)
+            offer(completion, (*verb)->name);
     else if (streq(what, "KIND"))
         ARRAY_FOREACH (kind, view_kinds, view_kinds_count)
             offer(completion, kind->word);
@@ -193,7 +196,7 @@ static const Option *read_words(Completion *completion, char **words) {
             pending = option && option->value ? option : NULL;
         else if (!options->verb_given) {
             options->verb_given = true;
-            options->verb = verb_find(*words) ?: options->verb;
+            options->verb = verb_find(options->verbs, *words) ?: options->verb;
         } else if (completion->arguments++ == 0)
             completion->first_argument = *words;
     }
@@ -202,8 +205,8 @@ static const Option *read_words(Completion *completion, char **words) {
     return pending;
 }
 
-int complete_command_line(char **words) {
-    Completion completion = {.options = {.timeout = TIMEOUT_USEC, .verb = &verbs[0]}};
+int complete_command_line(const Verb *const *verbs, char **words) {
+    Completion completion = {.options = {.timeout = TIMEOUT_USEC, .verbs = verbs, .verb = verbs[0]}};
     const Option *option = read_words(&completion, words);
     const char *typed = completion.typed;
 

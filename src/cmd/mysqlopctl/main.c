@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <locale.h>
 
+#include "cmd/mysqlopctl/complete.h"
+#include "cmd/mysqlopctl/options.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/verb-table.h"
+#include "cmd/mysqlopctl/verbs/help.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
@@ -10,10 +13,10 @@ static int run(int argc, char **argv, Error *error) {
     Options options;
 
     if (argc > 1 && streq(argv[1], "--complete"))
-        return complete_command_line(argv + 2);
+        return complete_command_line(verb_table, argv + 2);
     if (streq(program_invocation_short_name, "kubectl_complete-mysqlop"))
-        return complete_command_line(argv + 1);
-    if (options_parse(argc, argv, &options, error) < 0)
+        return complete_command_line(verb_table, argv + 1);
+    if (options_parse(verb_table, argc, argv, &options, error) < 0)
         return -EUSAGE;
 
     const Verb *verb = options.verb;

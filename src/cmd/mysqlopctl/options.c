@@ -66,13 +66,13 @@ static void syntax_add(Syntax *syntax, const Option *options) {
     }
 }
 
-static Syntax syntax_new(void) {
+static Syntax syntax_new(const Verb *const *verbs) {
     Syntax syntax = {};
 
     buffer_puts(&syntax.letters, ":");
     syntax_add(&syntax, common_options);
-    ARRAY_FOREACH (verb, verbs, verbs_count)
-        syntax_add(&syntax, verb->options);
+    for (const Verb *const *verb = verbs; *verb; verb++)
+        syntax_add(&syntax, (*verb)->options);
     return syntax;
 }
 
@@ -84,11 +84,15 @@ static const Option *option_find(const Option *options, const Syntax *syntax, in
     return NULL;
 }
 
-const Verb *verb_find(const char *name) {
-    ARRAY_FOREACH (verb, verbs, verbs_count)
-        if (streq(verb->name, name))
-            return verb;
+const Verb *verb_find(const Verb *const *verbs, const char *name) {
+    for (const Verb *const *verb = verbs; *verb; verb++)
+        if (streq((*verb)->name, name))
+            return *verb;
     return NULL;
+}
+
+char *verb_usage(const Verb *verb) {
+    return xasprintf("%s%s%s", verb->name, isempty(verb->arguments) ? "" : " ", strempty(verb->arguments));
 }
 
 const char *option_value(const Options *options, const char *name) {
@@ -166,15 +170,16 @@ static int refuse_option(const Syntax *syntax, const char *word, Error *error) {
 }
 
 static int choose_verb(Options *options, const char *word, Error *error) {
+    const Verb *const *verbs = options->verbs;
     Suggestion suggestion = {.typed = word};
 
     options->verb_given = word;
-    options->verb = word ? verb_find(word) : &verbs[0];
+    options->verb = word ? verb_find(verbs, word) : verbs[0];
     if (options->verb)
         return 0;
 
-    ARRAY_FOREACH (verb, verbs, verbs_count)
-        suggestion_offer(&suggestion, verb->name);
+    for (const Verb *const *verb = verbs; *verb; verb++)
+        suggestion_offer(&suggestion, (*verb)->name);
     if (suggestion.best)
         return error_set(error, -EINVAL, "there is no verb \"%s\"; did you mean %s?", word, suggestion.best);
     return error_set(error, -EINVAL, "there is no verb \"%s\"; --help lists them", word);
@@ -206,10 +211,14 @@ static int take_option(Options *options, const Syntax *syntax, Given given, Erro
     return 0;
 }
 
-int options_parse(int argc, char **argv, Options *ret, Error *error) {
-    Options options = {
-        .output = OUTPUT_TEXT, .timeout = USEC_INFINITY, .block = true, .legend = true, .pager = true};
-    _cleanup_(syntax_done) Syntax syntax = syntax_new();
+int options_parse(const Verb *const *verbs, int argc, char **argv, Options *ret, Error *error) {
+    Options options = {.output = OUTPUT_TEXT,
+                       .timeout = USEC_INFINITY,
+                       .block = true,
+                       .legend = true,
+                       .pager = true,
+                       .verbs = verbs};
+    _cleanup_(syntax_done) Syntax syntax = syntax_new(verbs);
     _cleanup_free_ Given *given = NULL;
     size_t count = 0;
     int code;

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The command line. Its strings point into argv. */
+/* The command line: how a verb describes itself (Verb, Option), and the result of parsing (Options).
+ *
+ * Each verb defines its descriptor beside its code, and main() passes the list of them (verb-table.h) to the
+ * parser. Options may come before or after the verb. The strings in Options point into argv. */
 
+#include "cmd/mysqlopctl/exit-status.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
@@ -15,10 +19,11 @@ typedef enum Output {
     OUTPUT_TEXT,
 } Output;
 
-/* Verbs that share an option's name or letter must agree on whether it takes a value. */
+/* The options of all verbs are parsed in one pass, so verbs that share an option's name or letter must agree
+ * on whether it takes a value. */
 typedef struct Option {
     const char *name;
-    const char *value; /* what --help calls it; NULL for an option that takes none */
+    const char *value; /* the value's placeholder in --help; NULL for an option without a value */
     const char *help;
     char letter;
 } Option;
@@ -27,21 +32,28 @@ typedef struct Option {
 #define OPTION_FOREACH(option, options) \
     for (const Option *option = (options); option && option->name; option++)
 
+/* clang-format off */
+#define OPTION_ALL_NAMESPACES {"all-namespaces", NULL, "Look in every namespace", 'A'}
+/* clang-format on */
+
 typedef struct Options Options;
 
 typedef struct Verb {
     const char *name;
-    const char *arguments; /* NAME, RESOURCE, MEMBER, KIND and FILE complete as such, here and as a value */
+
+    /* As --help shows them, or NULL. Shell completion goes by the placeholders here and in Option.value:
+     * NAME, RESOURCE, MEMBER, KIND, FILE and the others in complete.c. */
+    const char *arguments;
     const char *summary;
+
+    /* Returns an ExitStatus or a negative errno. main() has already checked the number of arguments. */
     int (*run)(const Options *options, Error *error);
     size_t arguments_min;
     size_t arguments_max;
-    const Option *options; /* its own, if it has any */
+    const Option *options; /* those beyond common_options, or NULL */
 } Verb;
 
-/* The default comes first. */
-extern const Verb verbs[];
-extern const size_t verbs_count;
+/* The options that every verb takes. */
 extern const Option *const common_options;
 
 struct Options {
@@ -57,23 +69,29 @@ struct Options {
     bool help;
     bool version;
 
+    const Verb *const *verbs; /* all that there are, for help and completion */
     const Verb *verb;
-    bool verb_given;
+    bool verb_given;                      /* false if verb is the default */
     const char *values[VERB_OPTIONS_MAX]; /* of the verb's own options, in their order */
     char **arguments;                     /* after the verb, ending in NULL */
 };
 
-int options_parse(int argc, char **argv, Options *ret, Error *error);
+/* verbs ends in NULL, and its first is the default. */
+int options_parse(const Verb *const *verbs, int argc, char **argv, Options *ret, Error *error);
 
-/* One of the verb's own options: NULL if it was not given, and "" if it takes no value. */
+/* The value of one of the verb's own options. NULL if the option was not given or the verb does not have it,
+ * and "" for a given option that takes no value. */
 const char *option_value(const Options *options, const char *name);
 
 static inline bool option_is_set(const Options *options, const char *name) {
     return option_value(options, name);
 }
 
-const Verb *verb_find(const char *name);
+const Verb *verb_find(const Verb *const *verbs, const char *name);
 
-/* "mysqlopctl", or "kubectl mysqlop" where kubectl has started it. */
+/* "VERB ARGUMENTS". The caller frees it. */
+char *verb_usage(const Verb *verb);
+
+/* "mysqlopctl", or "kubectl mysqlop" if kubectl has started the program as a plugin. */
 const char *program_name(void);
 bool program_is_plugin(void);

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "api/names.h"
+#include "cmd/mysqlopctl/options.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/admin-kubeconfig.h"
+#include "cmd/mysqlopctl/transport/api.h"
 #include "cmd/mysqlopctl/wait.h"
 #include "lib/base/alloc.h"
 #include "lib/base/base64.h"
@@ -21,33 +23,6 @@
 #define DAEMON_GROUP "mysqlop"
 #define CLUSTER_ENTRY "kubernetes"
 #define TOKEN_TIMEOUT_USEC USEC_PER_MINUTE
-
-static const char *const admin_paths[] = {
-    "/etc/rancher/k3s/k3s.yaml",
-    "/var/lib/k0s/pki/admin.conf",
-    "/etc/rancher/rke2/rke2.yaml",
-    "/var/snap/microk8s/current/credentials/client.config",
-    "/var/lib/microshift/resources/kubeadmin/kubeconfig",
-    "/etc/kubernetes/admin.conf",
-};
-
-char *admin_kubeconfig_find(const Options *options) {
-    _cleanup_(kube_source_done) KubeSource source = {};
-    const char *root = option_value(options, "root");
-
-    if (options->kubeconfig || !isempty(getenv("KUBECONFIG")))
-        return NULL;
-    if (!root && kube_source_find(NULL, options->context, &source, NULL) >= 0)
-        return NULL;
-
-    ARRAY_FOREACH (known, admin_paths, ELEMENTSOF(admin_paths)) {
-        _cleanup_free_ char *path = xasprintf("%s%s", strempty(root), *known);
-
-        if (access(path, R_OK) == 0)
-            return TAKE_PTR(path);
-    }
-    return NULL;
-}
 
 char *daemon_kubeconfig_path(const Options *options) {
     return xasprintf("%s" SYSCONFDIR "/mysqlop/kubeconfig", strempty(option_value(options, "root")));

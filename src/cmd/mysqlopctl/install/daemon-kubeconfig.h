@@ -1,27 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The kubeconfigs of this host: the administrator's, and the daemon's own. --root moves all of them. Returned
- * strings belong to the caller. */
+/* The kubeconfig of a daemon that runs on a host, outside Kubernetes. It carries a token of the daemon's
+ * ServiceAccount, so the daemon has only the rights that the manifests grant, and not the administrator's.
+ * `install` writes it, and `uninstall` removes it. The caller frees the strings that are returned. */
 
 #include "cmd/mysqlopctl/transport/transport.h"
 
-/* The kubeconfig that a Kubernetes distribution has left here and that the caller can read. NULL if there is
- * none, or if the options or the environment lead to another. */
-char *admin_kubeconfig_find(const Options *options);
+/* The daemon's ServiceAccount, and the Secret that holds its token. */
+#define DAEMON_ACCOUNT "mysqlopd"
+#define TOKEN_SECRET "mysqlopd-token"
 
+/* Where the daemon looks for the file, under --root if that is given. */
 char *daemon_kubeconfig_path(const Options *options);
 
-/* The Secret that holds the token in it. */
-#define TOKEN_SECRET "mysqlopd-token"
-#define DAEMON_ACCOUNT "mysqlopd"
-
-/* A kubeconfig for the daemon's account, which reaches the server as the options do. */
+/* Gives the kubeconfig's text, and creates the token's Secret if need be. The server's address (unless
+ * --server is given), CA and proxy are copied from the caller's own kubeconfig. */
 int daemon_kubeconfig_new(const Options *options, Transport *transport, char **ret, Error *error);
 
-/* Whether that file is one of ours, for this server. */
+/* Whether the file was written by `install`, for this server. */
 bool daemon_kubeconfig_is_for(const char *path, const char *server);
 
-/* Makes its directory, and fails now if daemon_kubeconfig_write() would fail later for lack of rights. */
+/* Creates the file's directory and checks that it is writable, so that `install` can fail for lack of rights
+ * before it has changed anything in Kubernetes. */
 int daemon_kubeconfig_prepare(const char *path, Error *error);
+
+/* Only the owner can read the file and, if root writes it, the daemon's group. */
 int daemon_kubeconfig_write(const char *path, const char *text, Error *error);

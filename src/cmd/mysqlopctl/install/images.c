@@ -4,11 +4,13 @@
 #include "api/mysql/version.h"
 #include "api/names.h"
 #include "client/kind.h"
-#include "client/view.h"
+#include "client/view-field.h"
 #include "cmd/mysqlopctl/install/manifests.h"
+#include "cmd/mysqlopctl/options.h"
 #include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/output/table.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/open.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
@@ -105,7 +107,7 @@ static void print_images(const Options *options, Json *images) {
         output_show(options, &page);
 }
 
-int verb_images(const Options *options, Error *error) {
+static int run_images(const Options *options, Error *error) {
     _cleanup_json_ Json *images = image_list_new(options);
     _cleanup_transport_ Transport *transport = NULL;
     int r = 0;
@@ -128,3 +130,12 @@ int verb_images(const Options *options, Error *error) {
     print_images(options, images);
     return EXIT_FINE;
 }
+
+const Verb images_verb = {
+    .name = "images",
+    .arguments = "[FILE...]",
+    .summary = "List the images that the nodes need",
+    .run = run_images,
+    .arguments_max = SIZE_MAX,
+    .options = OPTIONS(OPTION_IMAGE),
+};

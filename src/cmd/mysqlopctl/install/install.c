@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/install/install.h"
+
 #include "api/names.h"
-#include "client/view.h"
+#include "client/view-field.h"
 #include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/admin-kubeconfig.h"
+#include "cmd/mysqlopctl/transport/api.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "cmd/mysqlopctl/wait.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -216,7 +221,7 @@ static void report(const Options *options, Transport *transport, Json *applied, 
     output_result(options, NULL, "Next: %s doctor", program_name());
 }
 
-int verb_install(const Options *options, Error *error) {
+static int run_install(const Options *options, Error *error) {
     bool in_cluster = option_is_set(options, "in-cluster");
     _cleanup_free_ char *path = in_cluster ? NULL : daemon_kubeconfig_path(options);
     _cleanup_free_ char *admin = admin_kubeconfig_find(options);
@@ -251,3 +256,15 @@ int verb_install(const Options *options, Error *error) {
     report(options, transport, applied, path);
     return EXIT_FINE;
 }
+
+const Verb install_verb = {
+    .name = "install",
+    .summary = "Add mysqlop's kinds and rights to Kubernetes",
+    .run = run_install,
+    .options = OPTIONS(OPTION_CONTROLLERS("These, or all; by default mysql"),
+                       OPTION_IN_CLUSTER,
+                       OPTION_IMAGE,
+                       OPTION_ROOT,
+                       {"print-kubeconfig", NULL, "Only print a kubeconfig for a further host"},
+                       {"server", "URL", "The API server's address for the daemon"}),
+};

@@ -4,8 +4,9 @@
 #include <ctype.h>
 
 #include "api/names.h"
+#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
@@ -177,7 +178,7 @@ int manifests_for_options(const Options *options, Json **ret, Error *error) {
     return manifests_select(&(Selection){controllers, true, in_cluster, operator_image(options)}, ret, error);
 }
 
-int verb_manifests(const Options *options, Error *error) {
+static int run_manifests(const Options *options, Error *error) {
     _cleanup_json_ Json *objects = NULL;
 
     int r = manifests_for_options(options, &objects, error);
@@ -201,3 +202,13 @@ int verb_manifests(const Options *options, Error *error) {
     output_show(options, &page);
     return EXIT_FINE;
 }
+
+const Verb manifests_verb = {
+    .name = "manifests",
+    .summary = "Print what install would apply",
+    .run = run_manifests,
+    .options =
+        OPTIONS(OPTION_CONTROLLERS("These, or all; by default mysql"),
+                       OPTION_IN_CLUSTER,
+                       OPTION_IMAGE),
+};

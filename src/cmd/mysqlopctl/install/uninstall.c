@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/install/uninstall.h"
+
 #include "api/names.h"
-#include "client/view.h"
+#include "client/kind.h"
+#include "client/view-field.h"
 #include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/admin-kubeconfig.h"
+#include "cmd/mysqlopctl/transport/api.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "cmd/mysqlopctl/wait.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -149,7 +155,7 @@ static int select_objects(const Options *options, bool *ret_shared, Json **ret, 
     return manifests_select(&(Selection){controllers, *ret_shared, *ret_shared}, ret, error);
 }
 
-int verb_uninstall(const Options *options, Error *error) {
+static int run_uninstall(const Options *options, Error *error) {
     _cleanup_json_ Json *objects = NULL, *ours = json_new_array(), *removed = json_new_array();
     _cleanup_transport_ Transport *transport = NULL;
     bool shared = false;
@@ -190,3 +196,11 @@ int verb_uninstall(const Options *options, Error *error) {
         shared ? " Namespace " LEASE_NAMESPACE_DEFAULT " stays, and so does every volume and backup." : "");
     return EXIT_FINE;
 }
+
+const Verb uninstall_verb = {
+    .name = "uninstall",
+    .summary = "Remove them, unless they are in use",
+    .run = run_uninstall,
+    .options = OPTIONS(OPTION_CONTROLLERS("Only these"),
+                       OPTION_ROOT),
+};

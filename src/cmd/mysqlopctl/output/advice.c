@@ -2,7 +2,7 @@
 #include "cmd/mysqlopctl/output/advice.h"
 
 #include "api/names.h"
-#include "client/resource.h"
+#include "client/kind.h"
 #include "client/view.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"

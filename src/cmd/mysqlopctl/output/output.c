@@ -3,8 +3,9 @@
 
 #include <strings.h>
 
+#include "client/kind.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/output/pager.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"

@@ -1,18 +1,31 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/output/render.h"
+
 #include <inttypes.h>
+#include <time.h>
 
 #include "api/names.h"
 #include "client/dbus.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/output/advice.h"
-#include "cmd/mysqlopctl/output/render-private.h"
 #include "cmd/mysqlopctl/output/table.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
+#include "lib/base/text.h"
 
 #define LABEL_WIDTH 11
+#define RECENT_MAX 5
 
-Colour view_colour(Json *view) {
+static const char *text_of(Json *view, const char *key) {
+    return strempty(json_get_string(view, key));
+}
+
+/* A string, a number or a boolean, as text. */
+static const char *value_text(Json *value) {
+    return strempty(json_object_get_string(value));
+}
+
+static Colour view_colour(Json *view) {
     if (json_get_bool(view, "healthy"))
         return COLOUR_GOOD;
     if (cluster_view_holds(view, CONDITION_READY) ||
@@ -21,19 +34,132 @@ Colour view_colour(Json *view) {
     return COLOUR_BAD;
 }
 
-const char *view_phase(Json *view) {
+static const char *view_phase(Json *view) {
     const char *phase = text_of(view, "phase");
 
     return *phase ? phase : "Pending";
 }
 
-char *age_of(const char *timestamp, const Style *style) {
+static char *age_of(const char *timestamp, const Style *style) {
     usec_t then;
 
     if (timestamp_parse(timestamp, &then) < 0)
         return NULL;
     return duration_format((style->now - MIN(style->now, then)) / USEC_PER_SEC * USEC_PER_SEC);
 }
+
+/* The daemon's line. */
+
+static void render_remote_daemon(Page *page, Json *daemon) {
+    const char *problem = text_of(daemon, "problem"), *leader = text_of(daemon, "leader");
+
+    if (*problem) {
+        page_words(page, COLOUR_BAD, "not running");
+        page_words(page, COLOUR_NONE, " for %s: %s. Nothing fails over, and what follows may be out of date.",
+                   text_of(daemon, "server"), problem);
+    } else if (*leader)
+        page_words(page, COLOUR_NONE, "%s leads for %s", leader, text_of(daemon, "server"));
+    else
+        page_words(page, COLOUR_NONE, "unknown, since its Lease cannot be read at %s",
+                   text_of(daemon, "server"));
+}
+
+static void render_local_daemon(Page *page, Json *daemon) {
+    const char *problem = text_of(daemon, "problem"), *leader = text_of(daemon, "leader");
+
+    if (*problem) {
+        page_words(page, COLOUR_BAD, "cannot follow Kubernetes");
+        page_words(page, COLOUR_NONE, ": %s.%s", problem,
+                   json_get_bool(daemon, "synced") ? " What follows may be out of date." : "");
+        return;
+    }
+
+    if (json_get_bool(daemon, "leading"))
+        page_words(page, COLOUR_NONE, "leading");
+    else if (*leader)
+        page_words(page, COLOUR_NONE, "standing by for %s", leader);
+    else
+        page_words(page, COLOUR_WARNING, "waiting for the Lease");
+    page_words(page, COLOUR_NONE, ", %s to %s", json_get_bool(daemon, "synced") ? "connected" : "connecting",
+               text_of(daemon, "server"));
+}
+
+void render_daemon(Page *page, Json *daemon) {
+    const char *version = text_of(daemon, "version");
+    bool led = json_get_bool(daemon, "leading") || *text_of(daemon, "leader");
+
+    page_bullet(page, *text_of(daemon, "problem") ? COLOUR_BAD : led ? COLOUR_GOOD : COLOUR_WARNING);
+    page_words(page, COLOUR_BOLD, "mysqlopd");
+    page_words(page, COLOUR_NONE, "%s%s: ", *version ? " " : "", version);
+    if (*version)
+        render_local_daemon(page, daemon);
+    else
+        render_remote_daemon(page, daemon);
+    page_newline(page);
+}
+
+/* Events. */
+
+char *render_time(usec_t time) {
+    time_t seconds = (time_t) (time / USEC_PER_SEC);
+    char text[sizeof("Dec 25 16:31:45")];
+    struct tm local;
+
+    tzset();
+    if (!localtime_r(&seconds, &local) || strftime(text, sizeof(text), "%b %d %T", &local) == 0)
+        return xstrdup("");
+    return xstrdup(text);
+}
+
+static bool is_warning(Json *event) {
+    return streq(text_of(event, "type"), "Warning");
+}
+
+static void render_event(Page *page, Json *event, int indent, bool named) {
+    usec_t time = 0;
+
+    (void) timestamp_parse(text_of(event, "time"), &time);
+    _cleanup_free_ char *when = render_time(time);
+    page_literal(page, COLOUR_NONE, "%*s%s ", indent, "", when);
+    page_hang(page);
+    if (named)
+        page_words(page, COLOUR_NONE, "%s ", text_of(event, "name"));
+    page_words(page, is_warning(event) ? COLOUR_WARNING : COLOUR_BOLD, "%s:", text_of(event, "reason"));
+    page_words(page, COLOUR_NONE, " %s", text_of(event, "message"));
+    if (json_get_int(event, "count") > 1)
+        page_words(page, COLOUR_NONE, " (%" PRId64 " times)", json_get_int(event, "count"));
+    page_newline(page);
+}
+
+void render_events(Page *page, Json *events) {
+    JSON_ARRAY_FOREACH (event, events)
+        render_event(page, event, 0, true);
+}
+
+static bool is_own(Json *view, Json *event) {
+    return streq(text_of(event, "kind"), view_kind_of(view)->resource.kind);
+}
+
+/* Every pod that starts fails its probe for a while, which is of no interest once all is well. */
+static bool is_relevant(Json *view, Json *event) {
+    return is_own(view, event) || (is_warning(event) && !json_get_bool(view, "healthy"));
+}
+
+/* The last few Events that matter, as a paragraph of a resource's status. */
+static void render_recent_events(Page *page, Json *view, Json *events) {
+    size_t left = 0;
+
+    JSON_ARRAY_FOREACH (event, events)
+        left += is_relevant(view, event);
+    if (left > 0)
+        page_newline(page);
+
+    JSON_ARRAY_FOREACH (event, events)
+        if (is_relevant(view, event) && left-- <= RECENT_MAX)
+            render_event(page, event, 2, !is_own(view, event));
+}
+
+/* The status of one resource. */
 
 static void render_label(Page *page, const char *label) {
     page_literal(page, COLOUR_NONE, "%*s: ", LABEL_WIDTH - 1, label);
@@ -81,7 +207,7 @@ static const ConditionRow backups_row = {CONDITION_BACKED_UP, "Backups", "curren
                                          COLOUR_WARNING};
 
 /* A message may end in a command, which gets a line of its own, and the namespace that it lacks. */
-void render_message(Page *page, Json *cluster, const char *message) {
+static void render_message(Page *page, Json *cluster, const char *message) {
     const char *command = strstr(message, ": mysqlopctl ");
 
     if (!command) {
@@ -219,7 +345,7 @@ static void render_members(Page *page, Json *members, const Style *style) {
     }
 }
 
-void render_next(Page *page, const char *command) {
+static void render_next(Page *page, const char *command) {
     page_literal(page, COLOUR_NONE, "  Next: ");
     page_literal(page, COLOUR_BOLD, "%s", command);
     page_newline(page);
@@ -274,4 +400,156 @@ void render_resource(Page *page, Json *view, Json *events) {
         page_newline(page);
     }
     render_tail(page, view, events);
+}
+
+/* Tables of several resources. */
+
+static void add_identity(Table *table, Json *cluster, const Style *style) {
+    if (style->namespaces)
+        table_add(table, COLOUR_NONE, "%s", cluster ? text_of(cluster, "namespace") : "NAMESPACE");
+    table_add(table, COLOUR_NONE, "%s", cluster ? text_of(cluster, "name") : "NAME");
+}
+
+static void add_overview(Table *table, Json *cluster, Json *daemon, const Style *style) {
+    add_identity(table, cluster, style);
+    table_add(table, view_colour(cluster), "%s", view_phase(cluster));
+    table_add(table, COLOUR_NONE, "%s", text_of(cluster, "primary"));
+    table_add(table, COLOUR_NONE, "%u/%" PRId64, cluster_view_count(cluster, MEMBER_ROLE_REPLICA),
+              json_get_int(cluster, "replicas") - 1);
+    if (json_get_bool(cluster, "paused"))
+        table_add(table, COLOUR_WARNING, "Paused");
+    else if (cluster_view_holds(cluster, CONDITION_FAILOVER_READY) && !*text_of(daemon, "problem"))
+        table_add(table, COLOUR_GOOD, "Ready");
+    else
+        table_add(table, COLOUR_WARNING, "NotReady");
+
+    _cleanup_free_ char *backup = age_of(text_of(cluster, "lastBackup"), style);
+    table_add(table, cluster_view_holds(cluster, CONDITION_BACKED_UP) ? COLOUR_NONE : COLOUR_WARNING, "%s",
+              strempty(backup));
+    if (style->wide)
+        table_add(table, COLOUR_NONE, "%s", text_of(cluster, "version"));
+}
+
+static void render_problem(Page *page, Json *view) {
+    _cleanup_free_ char *cause = advice_cause(view), *command = advice_own_command(view, "status");
+
+    if (!cause)
+        return;
+
+    page_newline(page);
+    page_bullet(page, view_colour(view));
+    page_words(page, COLOUR_BOLD, "%s", text_of(view, "name"));
+    page_words(page, COLOUR_NONE, ": ");
+    render_message(page, view, cause);
+    page_newline(page);
+    render_next(page, command);
+}
+
+void render_overview(Page *page, Json *clusters, Json *daemon, const Style *style) {
+    _cleanup_table_ Table table = {};
+
+    add_identity(&table, NULL, style);
+    table_add_headings(
+        &table, STRV("PHASE", "PRIMARY", "REPLICAS", "FAILOVER", "BACKUP", style->wide ? "VERSION" : NULL));
+    table_end_heading(&table);
+    JSON_ARRAY_FOREACH (cluster, clusters)
+        add_overview(&table, cluster, daemon, style);
+    table_print(&table, page, 0, style->legend);
+
+    JSON_ARRAY_FOREACH (cluster, clusters)
+        render_problem(page, cluster);
+}
+
+static void add_age(Table *table, Json *view, const Style *style) {
+    _cleanup_free_ char *age = age_of(text_of(view, "created"), style);
+
+    table_add(table, COLOUR_NONE, "%s", strempty(age));
+}
+
+static void list_clusters(Page *page, Json *clusters, const Style *style) {
+    _cleanup_table_ Table table = {};
+
+    add_identity(&table, NULL, style);
+    table_add_headings(&table,
+                       STRV("REPLICAS", "READY", "PHASE", "AGE", style->wide ? "PRIMARY" : NULL, "VERSION"));
+    table_end_heading(&table);
+
+    JSON_ARRAY_FOREACH (cluster, clusters) {
+        add_identity(&table, cluster, style);
+        table_add(&table, COLOUR_NONE, "%" PRId64, json_get_int(cluster, "replicas"));
+        table_add(&table, COLOUR_NONE, "%" PRId64, json_get_int(cluster, "readyReplicas"));
+        table_add(&table, view_colour(cluster), "%s", view_phase(cluster));
+        add_age(&table, cluster, style);
+        if (style->wide) {
+            table_add(&table, COLOUR_NONE, "%s", text_of(cluster, "primary"));
+            table_add(&table, COLOUR_NONE, "%s", text_of(cluster, "version"));
+        }
+    }
+    table_print(&table, page, 0, style->legend);
+}
+
+static void add_pods(Table *table, Json *view) {
+    if (view_kind_of(view)->replicas > 0)
+        table_add(table, COLOUR_NONE, "%" PRId64 "/%" PRId64, json_get_int(view, "readyReplicas"),
+                  json_get_int(view, "replicas"));
+    else
+        table_add(table, COLOUR_NONE, "%" PRId64, json_get_int(view, "readyReplicas"));
+}
+
+void render_resources(Page *page, Json *views, const Style *style) {
+    _cleanup_table_ Table table = {};
+
+    add_identity(&table, NULL, style);
+    table_add_headings(&table, STRV("KIND", "PHASE", "READY"));
+    table_end_heading(&table);
+    JSON_ARRAY_FOREACH (view, views) {
+        add_identity(&table, view, style);
+        table_add(&table, COLOUR_NONE, "%s", text_of(view, "kind"));
+        table_add(&table, view_colour(view), "%s", view_phase(view));
+        add_pods(&table, view);
+    }
+    table_print(&table, page, 0, style->legend);
+
+    JSON_ARRAY_FOREACH (view, views)
+        render_problem(page, view);
+}
+
+/* Without a view, adds the headings. */
+static void add_resource(Table *table, const ViewKind *kind, Json *view, const Style *style) {
+    add_identity(table, view, style);
+    if (view && kind->workload)
+        add_pods(table, view);
+    else
+        table_add(table, COLOUR_NONE, "%s",
+                  view             ? text_of(view, "cluster")
+                  : kind->workload ? "READY"
+                                   : "CLUSTER");
+    table_add(table, view_colour(view), "%s", view ? view_phase(view) : "PHASE");
+
+    for (const Detail *detail = kind->details; detail->key; detail++)
+        if (detail->heading)
+            table_add(table, COLOUR_NONE, "%s",
+                      view ? value_text(json_get(view, "details", detail->key)) : detail->heading);
+
+    if (view)
+        add_age(table, view, style);
+    else
+        table_add(table, COLOUR_NONE, "AGE");
+    if (style->wide)
+        table_add(table, COLOUR_NONE, "%s", view ? text_of(view, "message") : "MESSAGE");
+}
+
+void render_list(Page *page, const ViewKind *kind, Json *views, const Style *style) {
+    _cleanup_table_ Table table = {};
+
+    if (view_kind_is_cluster(kind)) {
+        list_clusters(page, views, style);
+        return;
+    }
+
+    add_resource(&table, kind, NULL, style);
+    table_end_heading(&table);
+    JSON_ARRAY_FOREACH (view, views)
+        add_resource(&table, kind, view, style);
+    table_print(&table, page, 0, style->legend);
 }

@@ -3,7 +3,7 @@
 
 /* Views as a person reads them. Nothing here does I/O. */
 
-#include "client/resource.h"
+#include "client/kind.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/transport/api.h"
+
 #include "api/names.h"
+#include "client/change.h"
 #include "client/daemon.h"
 #include "client/event.h"
 #include "client/job.h"
+#include "client/kind.h"
+#include "client/resource.h"
+#include "client/restore.h"
 #include "client/view.h"
-#include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
-#include "cmd/mysqlopctl/transport/transport.h"
+#include "cmd/mysqlopctl/transport/admin-kubeconfig.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

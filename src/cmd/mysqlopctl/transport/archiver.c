@@ -3,6 +3,7 @@
 
 #include "api/names.h"
 #include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/transport/api.h"
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/transport/bus.h"
+
+#include "client/change.h"
 #include "client/dbus.h"
+#include "client/kind.h"
+#include "client/restore.h"
 #include "client/view.h"
-#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

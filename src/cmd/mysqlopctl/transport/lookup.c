@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
 
 #include <ctype.h>
 
 #include "api/names.h"
-#include "cmd/mysqlopctl/output/output.h"
+#include "client/change.h"
+#include "client/kind.h"
+#include "cmd/mysqlopctl/exit-status.h"
 #include "cmd/mysqlopctl/suggest.h"
+#include "cmd/mysqlopctl/transport/open.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -161,12 +164,4 @@ int lookup_member(const Options *options, const char *member, Transport **ret_tr
     *ret_transport = TAKE_PTR(transport);
     *ret_cluster = TAKE_PTR(cluster);
     return 0;
-}
-
-void warn_if_no_daemon(Transport *transport, const char *consequence) {
-    _cleanup_json_ Json *daemon = NULL;
-
-    if (transport->ops->get_daemon(transport, &daemon, NULL) >= 0 &&
-        !isempty(json_get_string(daemon, "problem")))
-        output_note("%s: %s.", consequence, json_get_string(daemon, "problem"));
 }

@@ -2,7 +2,9 @@
 #include "cmd/mysqlopctl/transport/mysql-client.h"
 
 #include "api/names.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/options.h"
+#include "cmd/mysqlopctl/transport/api.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"

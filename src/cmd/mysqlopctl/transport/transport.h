@@ -1,74 +1,77 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The way to the clusters: a daemon on this host's bus, or else the Kubernetes API. Both give the same views.
- * Every call blocks. -ENOENT and -ENXIO mean that what was asked for does not exist, and nothing else does.
- */
+/* How mysqlopctl reaches the resources. There are two transports, and both give the same views
+ * (client/view.h):
+ *
+ *     bus.h  asks the mysqlopd of this host over D-Bus. The user needs no kubeconfig, and the daemon makes
+ *            changes on the user's behalf.
+ *     api.h  asks the Kubernetes API server with the user's own kubeconfig, and so works without a daemon.
+ *
+ * A verb gets a transport from open.h, or together with a resource from lookup.h, and frees it. Every call
+ * blocks, and a view or a name that it gives belongs to the caller. -ENOENT and -ENXIO always mean that the
+ * resource or member asked for does not exist, since they become the exit status "not found". */
 
 #include "client/change.h"
-#include "client/resource.h"
+#include "client/kind.h"
 #include "client/restore.h"
 #include "cmd/mysqlopctl/options.h"
 
 typedef struct Transport Transport;
 
+/* A call without a namespace argument works in the transport's namespace. A NULL namespace means all. */
 typedef struct TransportOps {
     int (*get_daemon)(Transport *transport, Json **ret, Error *error);
-    int (*list_clusters)(Transport *transport, const char *namespace, Json **ret,
-                         Error *error); /* NULL: all namespaces */
+    int (*list_clusters)(Transport *transport, const char *namespace, Json **ret, Error *error);
     int (*get_cluster)(Transport *transport, const char *name, Json **ret, Error *error);
 
-    /* Of any kind but MySQLCluster. -EOPNOTSUPP for one that is not installed. */
+    /* For any kind but MySQLCluster. -EOPNOTSUPP if the kind is not installed. */
     int (*list_resources)(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
                           Error *error);
 
-    /* A subject is the view of a cluster, or of another resource, in the transport's namespace. */
+    /* Here and below, the subject is the view of a resource of any kind. */
     int (*list_events)(Transport *transport, Json *subject, Json **ret, Error *error);
 
-    /* Gives the name of the object that it has created, or NULL for a change that creates none. */
+    /* Gives the name of the object that the change has created, or NULL if it creates none. */
     int (*request_change)(Transport *transport, Json *subject, const Change *change, char **ret_created,
                           Error *error);
     int (*get_operation)(Transport *transport, const char *cluster, const char *name, Json **ret,
                          Error *error);
 
-    /* Creates the new cluster. A job is that restore, by the cluster's kind and name, or a MySQLBackup. */
+    /* Creates the new cluster. */
     int (*request_restore)(Transport *transport, const RestoreRequest *request, Error *error);
+
+    /* The kind and name are those of a MySQLBackup, or of a MySQLCluster that is being restored. */
     int (*get_job)(Transport *transport, const char *kind, const char *name, Json **ret, Error *error);
 
+    /* Releases what the implementation holds, for transport_free(). */
     void (*done)(Transport *transport);
 } TransportOps;
 
-/* Starts each implementation's own structure. */
+/* The first member of each implementation's own structure. */
 struct Transport {
     const TransportOps *ops;
-    char *namespace; /* -n, else the daemon's or the context's, else "default" */
+    char *namespace; /* from -n; else the daemon's first, or the kubeconfig context's; else "default" */
     usec_t timeout;  /* for one request */
 };
 
-int transport_open(const Options *options, Transport **ret, Error *error);
 void transport_free(Transport *transport);
 DEFINE_CLEANUP(Transport *, transport_free)
 #define _cleanup_transport_ _cleanup_(transport_freep)
 
-/* The views of one kind, clusters too, in order. A NULL namespace is all of them. */
+/* The views of any one kind, sorted by namespace and name. A NULL namespace means all. */
 int transport_list(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
                    Error *error);
 
-/* The same, in the namespaces that the options select. */
+/* The same, in the transport's namespace, or with --all-namespaces in all. */
 int transport_list_selected(Transport *transport, const Options *options, const ViewKind *kind, Json **ret,
                             Error *error);
 
-/* The view of one resource in the transport's namespace. */
+/* The view of one resource of any kind, in the transport's namespace. */
 int transport_get(Transport *transport, const ViewKind *kind, const char *name, Json **ret, Error *error);
 
-/* Straight to the API with the caller's own rights, even if there is a daemon. */
-int transport_open_api(const Options *options, Transport **ret, Error *error);
-
-/* These two are only for such a transport. In api_transport_call(), a kind that is not installed is
- * -EOPNOTSUPP. */
-KubeClient *api_transport_client(Transport *transport);
-int api_transport_call(Transport *transport, KubeCall request, Json **ret, Error *error);
-
-/* For transport_open(). The first gives -ESRCH if no daemon is on a bus. */
-int bus_transport_new(usec_t timeout, Transport **ret, Error *error);
-int api_transport_new(const Options *options, usec_t timeout, Transport **ret, Error *error);
+/* Whether listing a kind has failed only because the kind is not installed, or the caller has no right to it.
+ * Whoever goes through all kinds skips such a one. */
+static inline bool kind_is_unavailable(int r) {
+    return r == -EOPNOTSUPP || r == -EPERM;
+}

@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "api/names.h"
-#include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/job.h"
+#include "cmd/mysqlopctl/verbs/backup.h"
 
-int verb_backup(const Options *options, Error *error) {
+#include "api/names.h"
+#include "client/change.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/transport.h"
+#include "cmd/mysqlopctl/verbs/daemon-warning.h"
+#include "cmd/mysqlopctl/verbs/job.h"
+#include "cmd/mysqlopctl/wait.h"
+
+static int run_backup(const Options *options, Error *error) {
     _cleanup_json_ Json *cluster = NULL, *job = NULL;
     _cleanup_transport_ Transport *transport = NULL;
     _cleanup_free_ char *name = NULL;
@@ -15,7 +22,7 @@ int verb_backup(const Options *options, Error *error) {
     if (r < 0)
         return r;
 
-    warn_if_no_daemon(transport, "Nothing will happen until a daemon is at work");
+    warn_if_no_daemon(transport, WARNING_NO_PROGRESS);
     if (!options->block) {
         r = transport->ops->get_job(transport, KIND_BACKUP, name, &job, error);
         if (r >= 0)
@@ -32,3 +39,12 @@ int verb_backup(const Options *options, Error *error) {
     output_result(options, job, "Backup %s has been verified and stored.", name);
     return EXIT_FINE;
 }
+
+const Verb backup_verb = {
+    .name = "backup",
+    .arguments = "NAME",
+    .summary = "Take a backup now",
+    .run = run_backup,
+    .arguments_min = 1,
+    .arguments_max = 1,
+};

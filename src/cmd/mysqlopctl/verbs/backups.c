@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-
-/* The MySQLBackups say what is under way or has failed, and are all there is for a caller who may not ask the
- * archiver, or of a cluster that is gone. The store itself says what can be restored. */
+#include "cmd/mysqlopctl/verbs/backups.h"
 
 #include "api/names.h"
+#include "client/change.h"
+#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/output/table.h"
+#include "cmd/mysqlopctl/transport/api.h"
 #include "cmd/mysqlopctl/transport/archiver.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -176,7 +179,7 @@ static void show_summary(Page *page, Json *report) {
                   json_get_string(report, "message") ?: "no word yet");
 }
 
-int verb_backups(const Options *options, Error *error) {
+static int run_backups(const Options *options, Error *error) {
     const char *name = options->arguments[0];
     _cleanup_json_ Json *cluster = NULL, *views = NULL;
     _cleanup_error_ Error store_error = {};
@@ -215,3 +218,12 @@ int verb_backups(const Options *options, Error *error) {
     }
     return json_get_bool(report, "backedUp") ? EXIT_FINE : EXIT_NOT_HEALTHY;
 }
+
+const Verb backups_verb = {
+    .name = "backups",
+    .arguments = "NAME",
+    .summary = "Show the backups, and what can be restored",
+    .run = run_backups,
+    .arguments_min = 1,
+    .arguments_max = 1,
+};

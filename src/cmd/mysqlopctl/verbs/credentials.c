@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/credentials.h"
+
 #include "api/mysql/account.h"
 #include "api/mysql/connection.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/output/page.h"
+#include "cmd/mysqlopctl/transport/api.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/text.h"
 
 static int read_secret(Transport *transport, char *taken_name, Json **ret, Error *error) {
@@ -69,7 +74,7 @@ static void print_connection(const Options *options, Json *connection) {
     page_flush(&page, stdout);
 }
 
-int verb_credentials(const Options *options, Error *error) {
+static int run_credentials(const Options *options, Error *error) {
     const char *key = option_value(options, "key");
     _cleanup_json_ Json *connection = NULL;
 
@@ -99,3 +104,14 @@ int verb_credentials(const Options *options, Error *error) {
         print_connection(options, connection);
     return EXIT_FINE;
 }
+
+const Verb credentials_verb = {
+    .name = "credentials",
+    .arguments = "NAME",
+    .summary = "Show how to connect, with the password",
+    .run = run_credentials,
+    .arguments_min = 1,
+    .arguments_max = 1,
+    .options = OPTIONS({"user", "USER", "As this MySQLUser, and not as root"},
+                       {"key", "KEY", "Only this value, such as password or ca.crt"}),
+};

@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/verbs/events.h"
 
-int verb_events(const Options *options, Error *error) {
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/page.h"
+#include "cmd/mysqlopctl/output/render.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/transport.h"
+
+static int run_events(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL, *events = NULL;
     _cleanup_page_ Page page = output_line_page(options);
     _cleanup_transport_ Transport *transport = NULL;
@@ -25,3 +30,12 @@ int verb_events(const Options *options, Error *error) {
     output_show(options, &page);
     return EXIT_FINE;
 }
+
+const Verb events_verb = {
+    .name = "events",
+    .arguments = "RESOURCE",
+    .summary = "Show what has happened to it and its pods",
+    .run = run_events,
+    .arguments_min = 1,
+    .arguments_max = 1,
+};

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/help.h"
+
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -34,10 +36,6 @@ static void help_options(Page *page, const char *heading, const Option *options)
     }
 }
 
-char *verb_usage(const Verb *verb) {
-    return xasprintf("%s%s%s", verb->name, isempty(verb->arguments) ? "" : " ", strempty(verb->arguments));
-}
-
 static void help_for_verb(Page *page, const Verb *verb) {
     _cleanup_free_ char *usage = verb_usage(verb);
 
@@ -47,7 +45,7 @@ static void help_for_verb(Page *page, const Verb *verb) {
     help_options(page, "Options", verb->options);
 }
 
-static void help_for_all(Page *page) {
+static void help_for_all(Page *page, const Verb *const *verbs) {
     page_line(page, COLOUR_NONE, "%s [OPTIONS] [VERB] ...", program_name());
     page_newline(page);
     page_line(
@@ -56,10 +54,10 @@ static void help_for_all(Page *page) {
         "the name of anything that mysqlop serves, or KIND/NAME.");
 
     help_heading(page, "Verbs");
-    ARRAY_FOREACH (verb, verbs, verbs_count) {
-        _cleanup_free_ char *usage = verb_usage(verb);
+    for (const Verb *const *verb = verbs; *verb; verb++) {
+        _cleanup_free_ char *usage = verb_usage(*verb);
 
-        help_row(page, usage, verb->summary);
+        help_row(page, usage, (*verb)->summary);
     }
 }
 
@@ -69,7 +67,7 @@ int help_print(const Options *options, const Verb *verb) {
     if (verb)
         help_for_verb(&page, verb);
     else
-        help_for_all(&page);
+        help_for_all(&page, options->verbs);
     help_options(&page, "Options of every verb", common_options);
 
     page_newline(&page);
@@ -80,11 +78,19 @@ int help_print(const Options *options, const Verb *verb) {
     return EXIT_FINE;
 }
 
-int verb_help(const Options *options, Error *error) {
+static int run_help(const Options *options, Error *error) {
     const char *name = options->arguments[0];
-    const Verb *verb = name ? verb_find(name) : NULL;
+    const Verb *verb = name ? verb_find(options->verbs, name) : NULL;
 
     if (name && !verb)
         return error_set(error, -EUSAGE, "there is no verb \"%s\"; --help lists them", name);
     return help_print(options, verb);
 }
+
+const Verb help_verb = {
+    .name = "help",
+    .arguments = "[VERB]",
+    .summary = "Show this help, or a verb's",
+    .run = run_help,
+    .arguments_max = 1,
+};

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Following a backup or a restore, which goes on if the person stops waiting. */
+/* Waiting for a backup or a restore (client/job.h). The job continues if the user stops waiting. */
 
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "cmd/mysqlopctl/wait.h"
 
-/* Gives the view of the job once it has succeeded. One that has failed is -EIO, with its message. */
+/* Gives the job's view once the job has succeeded. If it fails, returns -EIO with the job's message. */
 int job_await(Transport *transport, Wait *wait, const char *kind, const char *name, Json **ret, Error *error);

@@ -1,9 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "api/names.h"
-#include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/verbs/list.h"
 
-int verb_list(const Options *options, Error *error) {
+#include "api/names.h"
+#include "client/kind.h"
+#include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/page.h"
+#include "cmd/mysqlopctl/output/render.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
+#include "cmd/mysqlopctl/verbs/daemon-warning.h"
+
+static int run_list(const Options *options, Error *error) {
     _cleanup_json_ Json *views = NULL;
     _cleanup_transport_ Transport *transport = NULL;
     const ViewKind *kind;
@@ -16,7 +24,7 @@ int verb_list(const Options *options, Error *error) {
     if (r < 0)
         return r;
 
-    warn_if_no_daemon(transport, "This may be out of date");
+    warn_if_no_daemon(transport, WARNING_OUT_OF_DATE);
     if (output_is_data(options)) {
         output_data(options, views);
         return EXIT_FINE;
@@ -31,3 +39,12 @@ int verb_list(const Options *options, Error *error) {
     output_show(options, &page);
     return EXIT_FINE;
 }
+
+const Verb list_verb = {
+    .name = "list",
+    .arguments = "[KIND]",
+    .summary = "List clusters, or another kind",
+    .run = run_list,
+    .arguments_max = 1,
+    .options = OPTIONS(OPTION_ALL_NAMESPACES),
+};

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The logs of a resource's pods as one: first what they hold, merged by time, and then what they add. */
+#include "cmd/mysqlopctl/verbs/logs.h"
 
 #include "api/names.h"
-#include "client/view.h"
+#include "client/kind.h"
+#include "client/view-field.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/output/page.h"
+#include "cmd/mysqlopctl/output/render.h"
+#include "cmd/mysqlopctl/transport/api.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/text.h"
@@ -290,7 +296,7 @@ static int parse_request(const Options *options, KubeLogOptions *request, Error 
     return 0;
 }
 
-int verb_logs(const Options *options, Error *error) {
+static int run_logs(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL, *pods = NULL;
     _cleanup_transport_ Transport *transport = NULL;
     _cleanup_(reader_done) Reader reader = {options, {.on_line = on_line, .on_done = on_done}};
@@ -325,3 +331,16 @@ int verb_logs(const Options *options, Error *error) {
     return option_is_set(options, "follow") ? follow(&reader, transport, error)
                                             : show_history(&reader, error);
 }
+
+const Verb logs_verb = {
+    .name = "logs",
+    .arguments = "RESOURCE|MEMBER",
+    .summary = "Show the logs of its pods as one",
+    .run = run_logs,
+    .arguments_min = 1,
+    .arguments_max = 1,
+    .options = OPTIONS({"follow", NULL, "Keep showing new lines", 'f'},
+                       {"lines", "N", "So many of each pod, or all; by default 1000"},
+                       {"since", "TIME", "Only from then on, such as 10m"},
+                       {"previous", NULL, "Of each container's last run"}),
+};

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "client/restore.h"
+#include "cmd/mysqlopctl/verbs/restore.h"
 
 #include "api/names.h"
-#include "client/view.h"
+#include "client/restore.h"
+#include "client/view-field.h"
 #include "cmd/mysqlopctl/output/advice.h"
 #include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
+#include "cmd/mysqlopctl/verbs/daemon-warning.h"
 #include "cmd/mysqlopctl/verbs/job.h"
+#include "cmd/mysqlopctl/wait.h"
 #include "lib/base/text.h"
 
 /* So that a mistake is told as one, whichever way the request then goes. */
@@ -40,7 +45,7 @@ static int await_ready(Transport *transport, Wait *wait, const char *name, Json 
     }
 }
 
-int verb_restore(const Options *options, Error *error) {
+static int run_restore(const Options *options, Error *error) {
     _cleanup_json_ Json *job = NULL, *cluster = NULL;
     _cleanup_transport_ Transport *transport = NULL;
     const RestoreRequest request = {
@@ -61,7 +66,7 @@ int verb_restore(const Options *options, Error *error) {
     if (r < 0)
         return r;
 
-    warn_if_no_daemon(transport, "Nothing will happen until a daemon is at work");
+    warn_if_no_daemon(transport, WARNING_NO_PROGRESS);
     if (!options->block) {
         r = transport->ops->get_job(transport, KIND_CLUSTER, request.name, &job, error);
         if (r >= 0)
@@ -81,3 +86,18 @@ int verb_restore(const Options *options, Error *error) {
                   strempty(json_get_string(job, "message")));
     return EXIT_FINE;
 }
+
+const Verb restore_verb = {
+    .name = "restore",
+    .arguments = "NAME",
+    .summary = "Make a new cluster from its backups",
+    .run = run_restore,
+    .arguments_min = 1,
+    .arguments_max = 1,
+    .options = OPTIONS({"as", "NEW", "Required: the new cluster's name"},
+                       {"time", "TIME", "What was committed by then"},
+                       {"before-gtid", "GTID", "Up to just before this transaction"},
+                       {"backup", "BACKUP", "Start from this backup"},
+                       {"store", "STORE", "The store, where the cluster is gone"},
+                       {"source-id", "ID", "Which cluster in that store"}),
+};

@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/show.h"
+
 #include "client/dbus.h"
+#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/suggest.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/transport.h"
+#include "cmd/mysqlopctl/verbs/daemon-warning.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -60,7 +66,7 @@ static int print_one(Json *properties, const char *name, Error *error) {
     return error_set(error, -ENOENT, "there is no property %s", name);
 }
 
-int verb_show(const Options *options, Error *error) {
+static int run_show(const Options *options, Error *error) {
     _cleanup_json_ Json *view = NULL, *properties = json_new_object();
     _cleanup_page_ Page page = output_page(options);
     _cleanup_transport_ Transport *transport = NULL;
@@ -73,7 +79,7 @@ int verb_show(const Options *options, Error *error) {
     if (r < 0)
         return r;
 
-    warn_if_no_daemon(transport, "This may be out of date");
+    warn_if_no_daemon(transport, WARNING_OUT_OF_DATE);
     if (output_is_data(options)) {
         output_data(options, view);
         return EXIT_FINE;
@@ -91,3 +97,13 @@ int verb_show(const Options *options, Error *error) {
     output_show(options, &page);
     return EXIT_FINE;
 }
+
+const Verb show_verb = {
+    .name = "show",
+    .arguments = "RESOURCE",
+    .summary = "Print every property",
+    .run = run_show,
+    .arguments_min = 1,
+    .arguments_max = 1,
+    .options = OPTIONS({"property", "PROPERTY", "Print only the value of this one"}),
+};

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/sql.h"
+
 #include <termios.h>
 
 #include "cmd/mysqlopctl/transport/mysql-client.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -39,7 +40,7 @@ static int run_on_terminal(const Reach *reach, KubeCommand command, Error *error
     return r;
 }
 
-int verb_sql(const Options *options, Error *error) {
+static int run_sql(const Options *options, Error *error) {
     const char *statement = options->arguments[1], *database = option_value(options, "database");
     _cleanup_strv_ char **arguments = NULL;
     _cleanup_reach_ Reach reach = {};
@@ -66,3 +67,13 @@ int verb_sql(const Options *options, Error *error) {
     r = command.terminal ? run_on_terminal(&reach, command, error) : reach_run_client(&reach, command, error);
     return r <= 0 ? r : EXIT_FAILED;
 }
+
+const Verb sql_verb = {
+    .name = "sql",
+    .arguments = "NAME [STATEMENT]",
+    .summary = "Run SQL on the primary, as root",
+    .run = run_sql,
+    .arguments_min = 1,
+    .arguments_max = 2,
+    .options = OPTIONS({"database", "DATABASE", "Start in this database"}),
+};

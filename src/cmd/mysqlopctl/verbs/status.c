@@ -1,7 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "client/view.h"
+#include "cmd/mysqlopctl/verbs/status.h"
+
+#include "client/kind.h"
+#include "client/view-field.h"
 #include "cmd/mysqlopctl/output/output.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/output/page.h"
+#include "cmd/mysqlopctl/output/render.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/open.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/text.h"
 
 #define WATCH_INTERVAL_USEC (2 * USEC_PER_SEC)
@@ -204,7 +211,7 @@ static int watch(Transport *transport, const Options *options, Reference referen
     }
 }
 
-int verb_status(const Options *options, Error *error) {
+static int run_status(const Options *options, Error *error) {
     _cleanup_json_ Json *report = json_new_object();
     _cleanup_page_ Page page = output_page(options);
     _cleanup_transport_ Transport *transport = NULL;
@@ -232,3 +239,13 @@ int verb_status(const Options *options, Error *error) {
         output_data(options, report);
     return r < 0 ? r : report_exit_status(report);
 }
+
+const Verb status_verb = {
+    .name = "status",
+    .arguments = "[RESOURCE]",
+    .summary = "Show how things stand (the default)",
+    .run = run_status,
+    .arguments_max = 1,
+    .options = OPTIONS(OPTION_ALL_NAMESPACES,
+                       {"watch", NULL, "Keep showing it", 'w'}),
+};

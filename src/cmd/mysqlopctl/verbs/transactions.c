@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/verbs/transactions.h"
+
 #include "cmd/mysqlopctl/output/output.h"
+#include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/transport/archiver.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/transport/lookup.h"
+#include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/text.h"
@@ -60,7 +64,7 @@ static void show_transactions(const Options *options, Json *rows) {
     output_show(options, &page);
 }
 
-int verb_transactions(const Options *options, Error *error) {
+static int run_transactions(const Options *options, Error *error) {
     const char *name = options->arguments[0], *since = option_value(options, "since") ?: SINCE_DEFAULT;
     _cleanup_strv_ char **arguments = strv_split("transactions --json", " ");
     _cleanup_json_ Json *cluster = NULL, *rows = json_new_array();
@@ -89,3 +93,15 @@ int verb_transactions(const Options *options, Error *error) {
         output_note("The archive has no such transaction since %s.", since);
     return EXIT_FINE;
 }
+
+const Verb transactions_verb = {
+    .name = "transactions",
+    .arguments = "NAME",
+    .summary = "Find a transaction in the archive",
+    .run = run_transactions,
+    .arguments_min = 1,
+    .arguments_max = 1,
+    .options = OPTIONS({"since", "TIME", "From then on; by default 1h"},
+                       {"until", "TIME", "Up to then"},
+                       {"grep", "TEXT", "Only those that contain this"}),
+};

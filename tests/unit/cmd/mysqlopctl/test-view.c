@@ -4,6 +4,7 @@
 #include "client/daemon.h"
 #include "client/dbus.h"
 #include "client/event.h"
+#include "client/resource.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/output/render.h"
 #include "cmd/mysqlopctl/suggest.h"
