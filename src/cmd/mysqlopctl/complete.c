@@ -12,10 +12,11 @@
 #include "lib/kube/config.h"
 #include "lib/kube/kubeconfig.h"
 
-/* A key press must not hang on a server that is down. */
+/* Pressing Tab must not hang the shell when the server is down. */
 #define TIMEOUT_USEC (3 * USEC_PER_SEC)
 
-/* The last line, in the form that kubectl expects of a plugin. */
+/* The last line of the output tells the shell whether to offer file names. Its form is the one that kubectl
+ * expects of a plugin. */
 #define DIRECTIVE_FILES ":0"
 #define DIRECTIVE_NO_FILES ":4"
 
@@ -23,8 +24,8 @@ typedef struct Completion {
     Options options;
     const char *first_argument;
     size_t arguments;
-    const char *typed;
-    char *lead; /* "--option=", which the candidates repeat */
+    const char *typed; /* the start of the word that is being completed */
+    char *lead;        /* "--option=" if the value is attached; printed before each candidate */
     bool files;
 } Completion;
 
@@ -67,7 +68,7 @@ static void offer_resources(const Completion *completion, bool any_kind, bool me
     }
 }
 
-/* Those that have something of ours, which needs no right to list namespaces. */
+/* Offers the namespaces that hold a resource of ours. Finding those needs no right to list namespaces. */
 static void offer_namespaces(const Completion *completion) {
     _cleanup_json_ Json *seen = json_new_object();
     _cleanup_transport_ Transport *transport = NULL;
@@ -79,7 +80,10 @@ static void offer_namespaces(const Completion *completion) {
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
-        int r = kind->workload ? transport_list(transport, kind, NULL, &views, NULL) : 0;
+        if (!kind->workload)
+            continue;
+
+        int r = transport_list(transport, kind, NULL, &views, NULL);
         if (r < 0 && !kind_is_unavailable(r))
             break;
         JSON_ARRAY_FOREACH (view, views)
@@ -105,7 +109,7 @@ static void offer_words(const Completion *completion, char **words) {
     strv_free(words);
 }
 
-/* By what --help calls the argument or the value. */
+/* Offers the candidates for a placeholder, which is what --help calls the argument or the option's value. */
 static void offer_for(Completion *completion, const char *what) {
     if (streq(what, "VERB"))
         for (const Verb *const *verb = completion->options.verbs; *verb; verb++)
@@ -164,7 +168,7 @@ static const Option *find_option(const Completion *completion, const char *word)
     return NULL;
 }
 
-/* NULL if the value is in the next word. */
+/* The value in a word such as -nshop or --namespace=shop. NULL if the value is in the next word. */
 static const char *attached_value(const char *word) {
     if (word[1] != '-')
         return word[2] ? word + 2 : NULL;
@@ -180,7 +184,8 @@ static void take_value(Options *options, const Option *option, const char *value
         options->context = value;
 }
 
-/* Reads the words before the last, forgiving anything. Returns the option whose value the last one is. */
+/* Reads the words before the last, ignoring any mistake in them. If the last word is the value of an option,
+ * returns that option. */
 static const Option *read_words(Completion *completion, char **words) {
     Options *options = &completion->options;
     const Option *pending = NULL;

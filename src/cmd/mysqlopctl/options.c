@@ -10,7 +10,8 @@
 #include "lib/base/duration.h"
 #include "lib/base/text.h"
 
-/* What getopt_long() returns for the first of a Syntax's options that has no letter. */
+/* getopt_long() returns this plus an option's index in the Syntax for a long option, and the letter for a
+ * short one. */
 #define CODE_FIRST 0x100
 
 const Option *const common_options = OPTIONS(
@@ -32,7 +33,8 @@ static const char *const output_names[] = {
     [OUTPUT_WIDE] = "wide",
 };
 
-/* The options of every verb at once, since they may come before it. */
+/* The input for getopt_long(). It has the options of all verbs, because an option may come before the
+ * verb. */
 typedef struct Syntax {
     struct option *options;
     size_t count;
@@ -158,7 +160,8 @@ static int refuse_option(const Syntax *syntax, const char *word, Error *error) {
     if (optopt > 0)
         return error_set(error, -EINVAL, "there is no option -%c", optopt);
 
-    /* What follows an equals sign may be a password that was meant for another program. */
+    /* The message leaves out what follows an equals sign, which may be a password meant for another
+     * program. */
     _cleanup_free_ char *name = xstrndup(word + strlen("--"), strcspn(word + strlen("--"), "="));
     Suggestion suggestion = {.typed = name};
     ARRAY_FOREACH (known, syntax->options, syntax->count)
@@ -185,6 +188,7 @@ static int choose_verb(Options *options, const char *word, Error *error) {
     return error_set(error, -EINVAL, "there is no verb \"%s\"; --help lists them", word);
 }
 
+/* An option that getopt_long() has found. It can be checked only once the verb is known. */
 typedef struct Given {
     int code;
     const char *value;
@@ -235,10 +239,14 @@ int options_parse(const Verb *const *verbs, int argc, char **argv, Options *ret,
     }
 
     int r = choose_verb(&options, optind < argc ? argv[optind++] : NULL, error);
-    for (size_t i = 0; r >= 0 && i < count; i++)
-        r = take_option(&options, &syntax, given[i], error);
     if (r < 0)
         return r;
+
+    for (size_t i = 0; i < count; i++) {
+        r = take_option(&options, &syntax, given[i], error);
+        if (r < 0)
+            return r;
+    }
 
     options.arguments = argv + optind;
     *ret = options;

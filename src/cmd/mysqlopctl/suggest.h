@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Finds what a mistyped word was meant to be. Set typed, offer every candidate, and read best. */
+/* Finds what a mistyped word was probably meant to be, for "did you mean". Start with a Suggestion in which
+ * only typed is set, offer every candidate, and then read best. */
 
 #include "lib/base/macro.h"
 

@@ -13,12 +13,13 @@
 #define POLL_MIN_USEC (50 * USEC_PER_MSEC)
 #define POLL_MAX_USEC USEC_PER_SEC
 
-/* Long enough for the daemon or the API server to restart. */
+/* How long polls may keep failing: long enough for the daemon or the API server to restart. */
 #define OUTAGE_MAX_USEC USEC_PER_MINUTE
 
 static char *interrupt_message;
 
-/* Dying of the signal, and not with a status, also stops the script that runs us. */
+/* Raises the signal again, since a shell stops the calling script only if its child was killed by SIGINT, and
+ * not if the child has exited with a status. SA_RESETHAND has restored the default action. */
 static void on_interrupt(int number) {
     (void) fd_write_all(STDERR_FILENO, interrupt_message, strlen(interrupt_message));
     (void) raise(number);
@@ -53,7 +54,8 @@ static const char *skip_number(const char *s, const char *start) {
     return (s == start || s[-1] == ' ') && isdigit((unsigned char) *s) ? s + strspn(s, "0123456789.") : s;
 }
 
-/* "cloning, 10%" and "cloning, 11%" are, but "restarting db-0" and "restarting db-1" are not. */
+/* True for "cloning, 10%" and "cloning, 11%", but not for "restarting db-0" and "restarting db-1". On a
+ * terminal, a note that differs only so updates the status line, and does not get a line of its own. */
 static bool differ_only_in_numbers(const char *a, const char *b) {
     for (const char *p = a, *q = b;; p++, q++) {
         p = skip_number(p, a);
@@ -101,7 +103,7 @@ int wait_pause(Wait *wait, int result, Error *error) {
     if (elapsed >= USEC_PER_SEC)
         show_time(wait, elapsed);
 
-    /* A switchover ends within a second, and a clone may take hours. */
+    /* The interval grows with the wait: a switchover ends within a second, but a clone may take hours. */
     (void) usleep((useconds_t) MIN(MAX(elapsed / 10, POLL_MIN_USEC), POLL_MAX_USEC));
     return 0;
 }

@@ -1,35 +1,37 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Waiting for something that goes on whether or not anybody waits: progress, --timeout, and Ctrl-C, which
- * says so and ends the program.
+/* Polling for work that continues whether or not mysqlopctl waits for it. This module prints progress,
+ * applies --timeout, tolerates short outages, and on Ctrl-C tells the user that the work goes on.
  *
  *     _cleanup_wait_ Wait wait = wait_begin(options, "the change");
  *     do {
- *         r = look(...);  return if it has ended
- *         wait_note(&wait, what it is doing);
+ *         r = fetch(...);
+ *         if (r >= 0 && has_ended(...))
+ *             return 0;
+ *         wait_note(&wait, progress);
  *     } while ((r = wait_pause(&wait, r, error)) >= 0);
  */
 
 #include "cmd/mysqlopctl/options.h"
 
 typedef struct Wait {
-    const char *what; /* for "... goes on" */
+    const char *what; /* names the work in messages, as in "the change goes on"; borrowed */
     usec_t timeout;
     usec_t started;
-    usec_t last_success;
-    char *printed; /* the last note that got a line of its own */
-    char *note;
+    usec_t last_success; /* of a poll */
+    char *printed;       /* the last note that was printed on a line of its own */
+    char *note;          /* the latest note */
 } Wait;
 
-/* One at a time. */
+/* Only one Wait may exist at a time, because it installs the handler for SIGINT. */
 Wait wait_begin(const Options *options, const char *what);
 void wait_done(Wait *wait);
 #define _cleanup_wait_ _cleanup_(wait_done)
 
-/* Tells of progress, unless the note is empty or the last one again. */
+/* Prints a note on the progress, unless it is empty or repeats the last note. */
 void wait_note(Wait *wait, const char *note);
 
-/* Takes the result of a look at something that has not ended, and pauses until the next is due. A look that
- * fails is borne for a minute, unless with -ENOENT or -EPERM. */
+/* Takes the result of a poll after which the work has not ended, and sleeps until the next poll is due. Fails
+ * when --timeout expires, when polls have been failing for a minute, and at once on -ENOENT or -EPERM. */
 int wait_pause(Wait *wait, int result, Error *error);

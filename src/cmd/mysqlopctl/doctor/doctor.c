@@ -30,11 +30,11 @@ typedef enum CheckResult {
 
 typedef struct Doctor {
     const Options *options;
-    Transport *api;       /* with the caller's rights */
-    bool daemon_is_local; /* so that what this host can reach matters */
-    Json *manifests;      /* of the controllers in question */
-    const char *check;    /* the one that is running */
-    Json *findings;       /* check result message remedy */
+    Transport *api;       /* an API transport, with the caller's own rights */
+    bool daemon_is_local; /* mysqlopd runs on this host, so this host must reach the pods */
+    Json *manifests;      /* those of the controllers that are checked */
+    const char *check;    /* the name of the check that is running */
+    Json *findings;       /* an array of objects: check result message remedy */
 } Doctor;
 
 static const struct {
@@ -64,6 +64,7 @@ static void _printf_(4, 5)
         {"remedy", view_string(remedy)}));
 }
 
+/* Lists the first few items, and how many more there are. The caller frees the result. */
 static char *summarize_list(char *const *items) {
     size_t count = strv_length(items);
     Buffer text = {};
@@ -77,7 +78,7 @@ static char *summarize_list(char *const *items) {
 
 /* The checks that come first: the daemon, and the caller's own access to Kubernetes. */
 
-/* Gives the server that a daemon on this host follows. */
+/* Returns the URL of the API server that the daemon on this host uses, or NULL without such a daemon. */
 static char *check_daemon(Doctor *doctor) {
     _cleanup_json_ Json *daemon = NULL;
     _cleanup_error_ Error error = {};
@@ -114,7 +115,7 @@ static char *check_daemon(Doctor *doctor) {
 static bool check_access(Doctor *doctor, const char *daemon_server) {
     _cleanup_error_ Error error = {};
 
-    /* A refusal and a kind that is missing are answers too. */
+    /* The server counts as reachable even if it refuses the request, or does not know the kind. */
     doctor->check = "access";
     int r = transport_open_api(doctor->options, &doctor->api, &error);
     if (r >= 0)
@@ -141,7 +142,7 @@ static bool check_access(Doctor *doctor, const char *daemon_server) {
 
 #define DAEMON_USER "system:serviceaccount:" LEASE_NAMESPACE_DEFAULT ":" DAEMON_ACCOUNT
 
-/* The daemon works without this role, though less well. */
+/* The daemon can work without this role, so lacking its rights is only a warning. */
 #define ROLE_OPTIONAL "mysqlopd-site"
 
 static char *install_command(const Doctor *doctor) {
@@ -151,7 +152,8 @@ static char *install_command(const Doctor *doctor) {
                      strempty(controllers));
 }
 
-/* The API server would silently drop these fields. */
+/* Collects the fields of our schema that the installed schema lacks. The API server would silently drop them
+ * from objects. */
 static void find_missing_fields(Json *ours, Json *theirs, const char *path, char ***missing) {
     JSON_OBJECT_FOREACH (field, json_get(ours, "properties")) {
         _cleanup_free_ char *inner = xasprintf("%s.%s", path, field.key);
@@ -208,7 +210,8 @@ static int check_crds(Doctor *doctor, Error *error) {
     return 0;
 }
 
-/* Returns whether the daemon may. The resource may have a subresource after a slash. */
+/* Asks the API server whether the daemon's account has one right. Returns 1 if so, 0 if not, or an error. The
+ * resource may have a subresource after a slash. */
 static int review(Transport *transport, const char *namespace, const char *verb, const char *group,
                   const char *resource, const char *name, Error *error) {
     static const KubeResource reviews = {"authorization.k8s.io/v1", "SubjectAccessReview",
@@ -232,7 +235,10 @@ static int review(Transport *transport, const char *namespace, const char *verb,
 
     int r =
         api_transport_call(transport, (KubeCall){KUBE_CREATE, &reviews, .body = question}, &answer, error);
-    return r < 0 ? r : json_get_bool(answer, "status", "allowed");
+    if (r < 0)
+        return r;
+
+    return json_get_bool(answer, "status", "allowed");
 }
 
 static int review_rule(Transport *transport, const char *namespace, Json *rule, char ***denied,
@@ -266,11 +272,17 @@ static int check_rights(Doctor *doctor, Error *error) {
     const char *namespace = doctor->api->namespace;
 
     JSON_ARRAY_FOREACH (role, doctor->manifests) {
-        bool needed = !streq(kube_object_name(role), ROLE_OPTIONAL);
+        if (!is_bound(doctor->manifests, role))
+            continue;
 
-        JSON_ARRAY_FOREACH (rule, is_bound(doctor->manifests, role) ? json_get(role, "rules") : NULL) {
-            int r = review_rule(doctor->api, needed ? kube_object_namespace(role) ?: namespace : NULL, rule,
-                                needed ? &denied : &optional, error);
+        /* The optional role is checked across all namespaces. */
+        bool needed = !streq(kube_object_name(role), ROLE_OPTIONAL);
+        const char *scope = NULL;
+        if (needed)
+            scope = kube_object_namespace(role) ?: namespace;
+
+        JSON_ARRAY_FOREACH (rule, json_get(role, "rules")) {
+            int r = review_rule(doctor->api, scope, rule, needed ? &denied : &optional, error);
             if (r < 0)
                 return r;
         }
@@ -294,7 +306,8 @@ static int check_rights(Doctor *doctor, Error *error) {
 /* A kubelet lists only its largest images, by default this many. */
 #define NODE_IMAGES_MAX 50
 
-/* Returns whether any cluster leaves the choice to Kubernetes. */
+/* Warns of each storage class that a cluster names and that does not exist. Returns whether any cluster
+ * relies on the default class. */
 static bool check_named_classes(Doctor *doctor, Json *clusters, Json *classes) {
     bool defaulted = false;
 
@@ -341,7 +354,8 @@ static int check_storage(Doctor *doctor, Error *error) {
     return 0;
 }
 
-/* A node has an image under its full name, with a host and perhaps a project in front, and a tag. */
+/* A node lists an image under its full name, with the registry and perhaps a project in front, and with a
+ * tag. A spec may leave all of those out. */
 static bool node_has_image(Json *node, const char *image) {
     const char *last = strrchr(image, '/') ?: image;
     _cleanup_free_ char *ending = xasprintf("/%s%s", image, strpbrk(last, ":@") ? "" : ":latest");
@@ -359,8 +373,10 @@ static int check_images(Doctor *doctor, Error *error) {
     bool complete = true;
 
     int r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &kube_nodes}, &nodes, error);
-    if (r >= 0)
-        r = image_list_add_resources(images, doctor->api, doctor->options->namespace, error);
+    if (r < 0)
+        return r;
+
+    r = image_list_add_resources(images, doctor->api, doctor->options->namespace, error);
     if (r < 0)
         return r;
 
@@ -416,7 +432,7 @@ static bool runs_an_agent(Json *pod) {
            json_get_string(pod, "status", "podIP") && json_get_string(pod, "spec", "nodeName");
 }
 
-/* Routes differ by node, so one member on each will do. */
+/* Routes to pods differ only from node to node, so it is enough to connect to one member on each node. */
 static int check_route(Doctor *doctor, Error *error) {
     KubeCall call = {KUBE_LIST, &kube_pods, doctor->options->namespace, .label_selector = LABEL_CLUSTER};
     _cleanup_json_ Json *pods = NULL;
@@ -510,8 +526,10 @@ static int run_doctor(const Options *options, Error *error) {
     _cleanup_strv_ char **controllers = NULL;
 
     int r = controllers_chosen(options, "mysql", &controllers, error);
-    if (r >= 0)
-        r = manifests_select(&(Selection){controllers, .shared = true}, &manifests, error);
+    if (r < 0)
+        return r;
+
+    r = manifests_select(&(Selection){controllers, .shared = true}, &manifests, error);
     if (r < 0)
         return r;
 

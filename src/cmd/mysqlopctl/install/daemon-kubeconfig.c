@@ -28,8 +28,8 @@ char *daemon_kubeconfig_path(const Options *options) {
     return xasprintf("%s" SYSCONFDIR "/mysqlop/kubeconfig", strempty(option_value(options, "root")));
 }
 
-/* The kind of token that lasts until its Secret is deleted: a daemon that waits out a long outage could not
- * renew another. */
+/* Fetches a token that is valid until its Secret is deleted. A token that expires would not do, because the
+ * daemon could not renew it during a long outage of the API server. */
 static int fetch_token(const Options *options, Transport *transport, char **ret, Error *error) {
     static const KubeResource accounts = {"v1", "ServiceAccount", "serviceaccounts"};
     _cleanup_json_ Json *wanted = JSON_OBJECT(
@@ -67,7 +67,10 @@ static int load_admin_config(const Options *options, KubeConfig **ret, Error *er
     _cleanup_(kube_source_done) KubeSource source = {};
 
     int r = kube_source_find(found ?: options->kubeconfig, options->context, &source, error);
-    return r < 0 ? r : kube_config_load(&source, ret, error);
+    if (r < 0)
+        return r;
+
+    return kube_config_load(&source, ret, error);
 }
 
 static Json *cluster_entry(const KubeConfig *admin, const char *server) {
@@ -136,7 +139,7 @@ bool daemon_kubeconfig_is_for(const char *path, const char *server) {
            streq(json_get_string(config, "clusters", CLUSTER_ENTRY, "server"), server);
 }
 
-/* The daemon must get through them, whatever the umask. */
+/* Like mkdir -p, but with the mode 0755 whatever the umask, so that the daemon's user can reach the file. */
 static int make_directories(const char *path) {
     _cleanup_free_ char *parent = xstrdup(path);
 

@@ -36,7 +36,11 @@ int image_list_add_resources(Json *images, Transport *transport, const char *nam
     ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
-        int r = kind->workload ? transport_list(transport, kind, namespace, &views, error) : 0;
+        if (!kind->workload)
+            continue;
+
+        /* A kind may be missing, and the caller may lack the right to any kind but MySQLCluster. */
+        int r = transport_list(transport, kind, namespace, &views, error);
         if (r < 0 && r != -EOPNOTSUPP && (view_kind_is_cluster(kind) || r != -EPERM))
             return r;
 
@@ -107,23 +111,34 @@ static void print_images(const Options *options, Json *images) {
         output_show(options, &page);
 }
 
-static int run_images(const Options *options, Error *error) {
-    _cleanup_json_ Json *images = image_list_new(options);
+static int add_live_images(const Options *options, Json *images, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
-    int r = 0;
 
-    STRV_FOREACH (path, options->arguments)
-        if (r >= 0)
-            r = image_list_add_file(images, *path, error);
+    /* The list is most needed before Kubernetes has been set up, so it is no error to find no kubeconfig,
+     * unless the user has named one. */
+    int r = transport_open(options, &transport, error);
+    if (r == -ENOKEY && !options->kubeconfig && !options->context) {
+        output_note("With no daemon and no kubeconfig, these are only the images of a new installation.");
+        return 0;
+    }
     if (r < 0)
         return r;
 
-    /* The list is wanted most before there is a Kubernetes to ask. */
+    return image_list_add_resources(images, transport, options->namespace, error);
+}
+
+static int run_images(const Options *options, Error *error) {
+    _cleanup_json_ Json *images = image_list_new(options);
+
+    STRV_FOREACH (path, options->arguments) {
+        int r = image_list_add_file(images, *path, error);
+        if (r < 0)
+            return r;
+    }
+
     if (!options->arguments[0]) {
-        r = transport_open(options, &transport, error);
-        if (r == -ENOKEY && !options->kubeconfig && !options->context)
-            output_note("With no daemon and no kubeconfig, these are only the images of a new installation.");
-        else if (r < 0 || (r = image_list_add_resources(images, transport, options->namespace, error)) < 0)
+        int r = add_live_images(options, images, error);
+        if (r < 0)
             return r;
     }
 

@@ -15,7 +15,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
-/* On a CRD: the release that installed it. */
+/* An annotation on each CRD: the release of mysqlop that has installed it. */
 #define ANNOTATION_RELEASE API_GROUP "/release"
 
 #define DAEMON_PODS LABEL_NAME "=mysqlopd"
@@ -29,7 +29,8 @@ static bool is_kind(Json *object, const KubeResource *resource) {
     return manifest_resource(object) == resource;
 }
 
-/* The API server drops from stored objects whatever a new schema lacks. */
+/* Asks before replacing a CRD that is somebody else's or is from a newer release, because the API server
+ * drops from stored objects the fields that the new schema lacks. */
 static int check_definition(const Options *options, Transport *transport, Json *crd, Error *error) {
     _cleanup_json_ Json *live = NULL;
 
@@ -69,7 +70,8 @@ static bool node_takes_pods(Json *node) {
     return !json_find(taints, "effect", "NoSchedule") && !json_find(taints, "effect", "NoExecute");
 }
 
-/* On a single node the second daemon could never start, and would hold up every update of the first. */
+/* The Deployment's two daemons must run on different nodes. With only one usable node, the second pod could
+ * never be scheduled and would block every rollout, so the Deployment is cut down to one replica. */
 static int fit_to_nodes(Transport *transport, Json *deployment, Error *error) {
     _cleanup_json_ Json *nodes = NULL;
 
@@ -101,6 +103,7 @@ static int prepare_object(const Options *options, Transport *transport, Json *ob
     return check_definition(options, transport, object, error);
 }
 
+/* Whether a CRD is being served, or a Deployment has been rolled out. */
 static bool is_ready(Json *live) {
     if (is_kind(live, &kube_custom_resource_definitions))
         return conditions_hold(json_get(live, "status", "conditions"), "Established");
@@ -111,7 +114,7 @@ static bool is_ready(Json *live) {
     return object_is_current(live);
 }
 
-/* Why a daemon's pod does not run, in the words of Kubernetes. */
+/* Prints, as the note on the progress, Kubernetes' own message on why a daemon's pod is not running. */
 static void note_pods(Transport *transport, Wait *wait) {
     KubeCall call = {KUBE_LIST, &kube_pods, LEASE_NAMESPACE_DEFAULT, .label_selector = DAEMON_PODS};
     _cleanup_json_ Json *pods = NULL;
@@ -146,13 +149,14 @@ static int await_object(const Options *options, Transport *transport, Json *obje
 
 static int apply_all(const Options *options, Transport *transport, Json *objects, Json *applied,
                      Error *error) {
-    int r = 0;
+    int r;
 
-    JSON_ARRAY_FOREACH (object, objects)
-        if (r >= 0)
-            r = prepare_object(options, transport, object, error);
-    if (r < 0)
-        return r;
+    /* All questions to the user come before the first change. */
+    JSON_ARRAY_FOREACH (object, objects) {
+        r = prepare_object(options, transport, object, error);
+        if (r < 0)
+            return r;
+    }
 
     JSON_ARRAY_FOREACH (object, objects) {
         const char *kind = json_get_string(object, "kind");
@@ -167,23 +171,29 @@ static int apply_all(const Options *options, Transport *transport, Json *objects
 }
 
 static int await_all(const Options *options, Transport *transport, Json *objects, Error *error) {
-    int r = 0;
+    JSON_ARRAY_FOREACH (object, objects) {
+        if (!is_kind(object, &kube_custom_resource_definitions) && !is_kind(object, &kube_deployments))
+            continue;
 
-    JSON_ARRAY_FOREACH (object, objects)
-        if (r >= 0 &&
-            (is_kind(object, &kube_custom_resource_definitions) || is_kind(object, &kube_deployments)))
-            r = await_object(options, transport, object, error);
-    return r;
+        int r = await_object(options, transport, object, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
 static int write_kubeconfig(const Options *options, Transport *transport, const char *path, Error *error) {
     _cleanup_free_ char *text = NULL;
 
     int r = daemon_kubeconfig_new(options, transport, &text, error);
-    return r < 0 ? r : daemon_kubeconfig_write(path, text, error);
+    if (r < 0)
+        return r;
+
+    return daemon_kubeconfig_write(path, text, error);
 }
 
-/* It applies nothing, since the program on a further host may be older than what is installed. */
+/* --print-kubeconfig is for adding a daemon on another host. It applies no manifests, because that host's
+ * mysqlopctl may be older than the release that is installed. */
 static int print_kubeconfig(const Options *options, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
     _cleanup_free_ char *text = NULL;
@@ -194,8 +204,10 @@ static int print_kubeconfig(const Options *options, Error *error) {
                              *other);
 
     int r = transport_open_api(options, &transport, error);
-    if (r >= 0)
-        r = daemon_kubeconfig_new(options, transport, &text, error);
+    if (r < 0)
+        return r;
+
+    r = daemon_kubeconfig_new(options, transport, &text, error);
     if (r < 0)
         return r;
 
@@ -240,18 +252,34 @@ static int run_install(const Options *options, Error *error) {
         return print_kubeconfig(options, error);
 
     int r = manifests_for_options(options, &objects, error);
-    if (r >= 0)
-        r = transport_open_api(options, &transport, error);
-    if (r >= 0 && path)
-        r = check_daemon_kubeconfig(options, transport, path, error);
-    if (r >= 0)
-        r = apply_all(options, transport, objects, applied, error);
-    if (r >= 0 && path)
-        r = write_kubeconfig(options, transport, path, error);
-    if (r >= 0 && options->block)
-        r = await_all(options, transport, objects, error);
     if (r < 0)
         return r;
+
+    r = transport_open_api(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    if (path) {
+        r = check_daemon_kubeconfig(options, transport, path, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = apply_all(options, transport, objects, applied, error);
+    if (r < 0)
+        return r;
+
+    if (path) {
+        r = write_kubeconfig(options, transport, path, error);
+        if (r < 0)
+            return r;
+    }
+
+    if (options->block) {
+        r = await_all(options, transport, objects, error);
+        if (r < 0)
+            return r;
+    }
 
     report(options, transport, applied, path);
     return EXIT_FINE;

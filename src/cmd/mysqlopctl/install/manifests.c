@@ -18,7 +18,7 @@
 const KubeResource kube_custom_resource_definitions = {"apiextensions.k8s.io/v1", "CustomResourceDefinition",
                                                        "customresourcedefinitions"};
 
-/* What an object needs comes before it. */
+/* The kinds that the manifests may hold, in the order of applying: each comes after those that it needs. */
 static const KubeResource *const resources[] = {
     &kube_custom_resource_definitions,
     &(const KubeResource){"v1", "Namespace", "namespaces"},
@@ -71,7 +71,8 @@ int controllers_chosen(const Options *options, const char *fallback, char ***ret
     return 0;
 }
 
-/* Three dashes at the start of a line begin a document wherever they stand, even within quotes. */
+/* Finds the start of the next YAML document, or the end of the text. In YAML, "---" at the start of a line
+ * begins a document even within a quoted string, so no parsing is needed. */
 static const char *next_document(const char *text) {
     const char *dashes = text;
 
@@ -95,7 +96,8 @@ int documents_parse(const char *text, Json *objects, Error *error) {
     return 0;
 }
 
-/* A CRD belongs to the controller of its kind, and RBAC to the one that its file is named after. */
+/* The controller that an object belongs to, or NULL if it is shared. A CRD belongs to the controller of its
+ * kind, and an object in rbac/NAME.yaml or rbac/NAME-*.yaml to the controller NAME. */
 static const char *controller_of(const ManifestFile *file, Json *object) {
     const ViewKind *defined = view_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
 

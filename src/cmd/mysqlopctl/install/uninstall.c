@@ -28,8 +28,9 @@ static bool includes(Json *array, Json *wanted) {
     return false;
 }
 
-/* A CRD takes its objects with it, and they their pods; under a CRD that stays they would lose their daemon.
- * Only the record of an operation is worth nothing. */
+/* Fails if any resource of these kinds still exists. Deleting a CRD deletes its resources, and with them
+ * their pods. Resources under a CRD that is not ours, and so stays, would be left without a daemon. Only
+ * disposable kinds are not counted. */
 static int check_unused(Transport *transport, Json *objects, Json *ours, Error *error) {
     _cleanup_strv_ char **names = NULL;
     size_t count = 0;
@@ -64,20 +65,25 @@ static int check_unused(Transport *transport, Json *objects, Json *ours, Error *
                      list);
 }
 
-/* Leaves out the CRDs that are missing or are somebody else's, and the namespace, which may hold anything. */
+/* Collects in ours the objects to remove. That leaves out a CRD that is missing or is somebody else's, and
+ * the Namespace, in which users may keep anything. */
 static int find_ours(Transport *transport, Json *objects, Json *ours, Error *error) {
     JSON_ARRAY_FOREACH (object, objects) {
         KubeCall call = {KUBE_GET, manifest_resource(object), .name = kube_object_name(object)};
-        _cleanup_json_ Json *live = NULL;
 
-        int r = is_definition(object) ? api_transport_call(transport, call, &live, error) : 0;
-        if (r < 0 && r != -ENOENT)
-            return r;
+        if (streq(call.resource->kind, "Namespace"))
+            continue;
 
-        if (is_definition(object)
-                ? streq(json_get_string(live, "metadata", "labels", LABEL_NAME), MANAGER_NAME)
-                : !streq(call.resource->kind, "Namespace"))
-            json_append(ours, json_ref(object));
+        if (is_definition(object)) {
+            _cleanup_json_ Json *live = NULL;
+
+            int r = api_transport_call(transport, call, &live, error);
+            if (r < 0 && r != -ENOENT)
+                return r;
+            if (!streq(json_get_string(live, "metadata", "labels", LABEL_NAME), MANAGER_NAME))
+                continue;
+        }
+        json_append(ours, json_ref(object));
     }
     return 0;
 }
@@ -94,24 +100,34 @@ static int remove_one(Transport *transport, const KubeResource *resource, const 
     return 0;
 }
 
-/* CRDs come first, straight after the look that found them unused. */
+/* The CRDs are first in objects, which leaves the least time for a resource to be created after
+ * check_unused(). */
 static int remove_all(Transport *transport, Json *objects, bool shared, Json *removed, Error *error) {
-    int r = 0;
-
-    JSON_ARRAY_FOREACH (object, objects)
-        if (r >= 0)
-            r = remove_one(transport, manifest_resource(object), kube_object_namespace(object),
+    JSON_ARRAY_FOREACH (object, objects) {
+        int r = remove_one(transport, manifest_resource(object), kube_object_namespace(object),
                            kube_object_name(object), removed, error);
-    STRV_FOREACH (secret, STRV(TOKEN_SECRET, "mysqlopd-webhook"))
-        if (r >= 0 && shared)
-            r = remove_one(transport, &kube_secrets, LEASE_NAMESPACE_DEFAULT, *secret, removed, error);
-    STRV_FOREACH (lease, STRV(LEASE_NAME, LEASE_NAME "-standby"))
-        if (r >= 0 && shared)
-            r = remove_one(transport, &kube_leases, LEASE_NAMESPACE_DEFAULT, *lease, removed, error);
-    return r;
+        if (r < 0)
+            return r;
+    }
+    if (!shared)
+        return 0;
+
+    /* These are in no manifest: `install` or the daemons have created them. */
+    STRV_FOREACH (secret, STRV(TOKEN_SECRET, "mysqlopd-webhook")) {
+        int r = remove_one(transport, &kube_secrets, LEASE_NAMESPACE_DEFAULT, *secret, removed, error);
+        if (r < 0)
+            return r;
+    }
+    STRV_FOREACH (lease, STRV(LEASE_NAME, LEASE_NAME "-standby")) {
+        int r = remove_one(transport, &kube_leases, LEASE_NAMESPACE_DEFAULT, *lease, removed, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
-/* An install that met a CRD on its way out would lose it. */
+/* Waits until the CRDs are gone. If `install` ran while a CRD was still terminating, the CRD would vanish
+ * after it had been applied. */
 static int await_gone(const Options *options, Transport *transport, Json *objects, Error *error) {
     _cleanup_wait_ Wait wait = wait_begin(options, "the removal");
 
@@ -150,7 +166,7 @@ static int select_objects(const Options *options, bool *ret_shared, Json **ret, 
     if (r < 0)
         return r;
 
-    /* The account serves whichever controllers are left. */
+    /* The shared objects, such as the ServiceAccount, stay as long as any controller does. */
     *ret_shared = streq(option_value(options, "controllers") ?: "all", "all");
     return manifests_select(&(Selection){controllers, *ret_shared, *ret_shared}, ret, error);
 }
@@ -161,12 +177,18 @@ static int run_uninstall(const Options *options, Error *error) {
     bool shared = false;
 
     int r = select_objects(options, &shared, &objects, error);
-    if (r >= 0)
-        r = transport_open_api(options, &transport, error);
-    if (r >= 0)
-        r = find_ours(transport, objects, ours, error);
-    if (r >= 0)
-        r = check_unused(transport, objects, ours, error);
+    if (r < 0)
+        return r;
+
+    r = transport_open_api(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    r = find_ours(transport, objects, ours, error);
+    if (r < 0)
+        return r;
+
+    r = check_unused(transport, objects, ours, error);
     if (r < 0)
         return r;
 
@@ -176,18 +198,30 @@ static int run_uninstall(const Options *options, Error *error) {
                     server);
         r = output_confirm(options, "Uninstall?", error);
 
-        /* The question may have stood for a long time. */
-        if (r >= 0)
-            r = check_unused(transport, objects, ours, error);
+        if (r < 0)
+            return r;
+
+        /* A resource may have been created while the user was answering. */
+        r = check_unused(transport, objects, ours, error);
+        if (r < 0)
+            return r;
     }
-    if (r >= 0)
-        r = remove_all(transport, ours, shared, removed, error);
-    if (r >= 0 && shared)
-        r = remove_kubeconfig(options, server, removed, error);
-    if (r >= 0 && options->block)
-        r = await_gone(options, transport, ours, error);
+
+    r = remove_all(transport, ours, shared, removed, error);
     if (r < 0)
         return r;
+
+    if (shared) {
+        r = remove_kubeconfig(options, server, removed, error);
+        if (r < 0)
+            return r;
+    }
+
+    if (options->block) {
+        r = await_gone(options, transport, ours, error);
+        if (r < 0)
+            return r;
+    }
 
     _cleanup_json_ Json *result =
         JSON_OBJECT({"server", view_string(server)}, {"removed", json_ref(removed)});

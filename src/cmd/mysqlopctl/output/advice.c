@@ -7,35 +7,36 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-static bool is_terminating(Json *cluster) {
-    return streq(json_get_string(cluster, "phase"), "Terminating");
+static bool is_terminating(Json *view) {
+    return streq(json_get_string(view, "phase"), "Terminating");
 }
 
-char *advice_cause(Json *cluster) {
-    if (json_get_bool(cluster, "healthy"))
+char *advice_cause(Json *view) {
+    if (json_get_bool(view, "healthy"))
         return NULL;
-    if (is_terminating(cluster))
+    if (is_terminating(view))
         return xstrdup("It is being deleted.");
-    if (!isempty(json_get_string(cluster, "message")))
-        return xstrdup(json_get_string(cluster, "message"));
-    if (json_length(json_get(cluster, "conditions")) == 0)
+    if (!isempty(json_get_string(view, "message")))
+        return xstrdup(json_get_string(view, "message"));
+    if (json_length(json_get(view, "conditions")) == 0)
         return xstrdup("No daemon has acted on it yet.");
 
     STRV_FOREACH (type, STRV(CONDITION_READY, CONDITION_HEALTHY)) {
-        const char *message = json_get_string(cluster_view_condition(cluster, *type), "message");
+        const char *message = json_get_string(cluster_view_condition(view, *type), "message");
 
-        if (!cluster_view_holds(cluster, *type) && !isempty(message))
+        if (!cluster_view_holds(view, *type) && !isempty(message))
             return xstrdup(message);
     }
     return xstrdup("The daemon has not yet acted on its latest change.");
 }
 
-/* Always with the namespace, since the reader's context may have another. */
-static char *command(Json *cluster, const char *start, const char *name) {
-    return xasprintf("%s %s -n %s", start, name, json_get_string(cluster, "namespace"));
+/* A command always has -n, since the user's default namespace may be another. */
+static char *command(Json *view, const char *start, const char *name) {
+    return xasprintf("%s %s -n %s", start, name, json_get_string(view, "namespace"));
 }
 
-/* As the command line takes it: a name alone would find a cluster first. */
+/* The resource as the command line takes it. Any kind but MySQLCluster is spelled out, since a name alone
+ * would find a cluster of that name first. */
 static char *reference(Json *view) {
     const ViewKind *kind = view_kind_of(view);
     const char *name = json_get_string(view, "name");
@@ -43,39 +44,39 @@ static char *reference(Json *view) {
     return view_kind_is_cluster(kind) ? xstrdup(name) : xasprintf("%s/%s", kind->resource.plural, name);
 }
 
-char *advice_own_command(Json *cluster, const char *verb) {
-    _cleanup_free_ char *start = xasprintf("mysqlopctl %s", verb), *name = reference(cluster);
+char *advice_own_command(Json *view, const char *verb) {
+    _cleanup_free_ char *start = xasprintf("mysqlopctl %s", verb), *name = reference(view);
 
-    return command(cluster, start, name);
+    return command(view, start, name);
 }
 
-static Json *first_unready_member(Json *cluster) {
-    JSON_ARRAY_FOREACH (member, json_get(cluster, "members"))
+static Json *first_unready_member(Json *view) {
+    JSON_ARRAY_FOREACH (member, json_get(view, "members"))
         if (!json_get_bool(member, "ready"))
             return member;
     return NULL;
 }
 
-char *advice_command(Json *cluster) {
-    if (json_get_bool(cluster, "paused"))
-        return advice_own_command(cluster, "resume");
-    if (json_get_bool(cluster, "healthy"))
+char *advice_command(Json *view) {
+    if (json_get_bool(view, "paused"))
+        return advice_own_command(view, "resume");
+    if (json_get_bool(view, "healthy"))
         return NULL;
-    if (json_get_bool(cluster, "stopped") && !is_terminating(cluster))
-        return advice_own_command(cluster, "start");
+    if (json_get_bool(view, "stopped") && !is_terminating(view))
+        return advice_own_command(view, "start");
 
-    if (!view_kind_is_cluster(view_kind_of(cluster))) {
-        _cleanup_free_ char *name = reference(cluster);
-        return command(cluster, "kubectl describe", name);
+    if (!view_kind_is_cluster(view_kind_of(view))) {
+        _cleanup_free_ char *name = reference(view);
+        return command(view, "kubectl describe", name);
     }
 
-    /* A member that has reported its version has a log to read. Kubernetes knows more about one that has
-     * not, and one without a node may not even have a pod. */
-    Json *member = is_terminating(cluster) ? NULL : first_unready_member(cluster);
+    /* A member that has reported its version has run, and so has a log to read. For a member that has not,
+     * the pod's description says more. A member without a node may not even have a pod. */
+    Json *member = is_terminating(view) ? NULL : first_unready_member(view);
     const char *pod = json_get_string(member, "name");
     if (!isempty(json_get_string(member, "version")))
-        return command(cluster, "mysqlopctl logs", pod);
+        return command(view, "mysqlopctl logs", pod);
     if (!isempty(json_get_string(member, "node")))
-        return command(cluster, "kubectl describe pod", pod);
-    return command(cluster, "kubectl describe mc", json_get_string(cluster, "name"));
+        return command(view, "kubectl describe pod", pod);
+    return command(view, "kubectl describe mc", json_get_string(view, "name"));
 }

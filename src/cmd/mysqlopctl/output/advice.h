@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* From the view of a cluster, or of another resource, to what is wrong with it and the command to run next.
- * Results belong to the caller. */
+/* Works out from a resource's view what is wrong with the resource, and which command the user should run
+ * next. The view may be of any kind. The caller frees the results. */
 
 #include "lib/base/json.h"
 
-/* The one cause that matters most; NULL for a healthy cluster. */
-char *advice_cause(Json *cluster);
+/* The most important cause of the trouble; NULL for a healthy resource. */
+char *advice_cause(Json *view);
 
-/* NULL where there is nothing to do. */
-char *advice_command(Json *cluster);
+/* The command that helps most; NULL if there is nothing to do. */
+char *advice_command(Json *view);
 
-/* "mysqlopctl VERB NAME", with the cluster's namespace. */
-char *advice_own_command(Json *cluster, const char *verb);
+/* "mysqlopctl VERB NAME -n NAMESPACE" for this resource. */
+char *advice_own_command(Json *view, const char *verb);

@@ -20,7 +20,7 @@ void output_transient(const char *text) {
     if ((!text && !shown) || !output_is_live())
         return;
 
-    /* A line that wraps could not be erased. */
+    /* The text is cut to the terminal's width, since ERASE_LINE would not erase a line that has wrapped. */
     _cleanup_free_ char *printable = text_printable(text);
     (void) fprintf(stderr, ERASE_LINE "%.*s", (int) text_prefix_size(printable, page_for(stderr).width - 1),
                    printable);
@@ -74,7 +74,7 @@ void output_show(const Options *options, Page *page) {
         page_flush(page, stdout);
 }
 
-/* Only a terminal gets it wrapped: whoever reads a pipe looks for whole sentences. */
+/* The line is wrapped only on a terminal, since a script that reads a pipe searches for whole sentences. */
 static void _printf_(2, 0) print_line(FILE *stream, const char *format, va_list arguments) {
     _cleanup_free_ char *text = xvasprintf(format, arguments);
     _cleanup_page_ Page page = page_for(stream);

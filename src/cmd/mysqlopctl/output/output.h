@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Results go to standard output. Progress, questions and errors go to standard error. */
+/* All that mysqlopctl prints goes through here. Results go to standard output: as JSON or YAML if -o asks for
+ * that, and otherwise as text that a verb has put on a Page (page.h). Progress, questions and errors go to
+ * standard error, so that they never mix with what a script reads. */
 
 #include "cmd/mysqlopctl/options.h"
 #include "cmd/mysqlopctl/output/render.h"
@@ -13,21 +15,23 @@ static inline bool output_is_data(const Options *options) {
 
 void output_data(const Options *options, Json *json);
 
+/* An empty page for standard output. */
 Page output_page(const Options *options);
 
-/* For lines that a pipe's reader wants whole. */
+/* The same, but lines are wrapped only on a terminal and without -o wide, so that grep finds them whole. */
 Page output_line_page(const Options *options);
 Style output_style(const Options *options);
 
 /* Prints the page, through a pager if it is taller than the terminal. */
 void output_show(const Options *options, Page *page);
 
-/* The view as JSON or YAML if that was asked for, and otherwise the sentence. */
+/* Prints the view as JSON or YAML if -o asks for that, and otherwise prints the sentence. */
 void output_result(const Options *options, Json *view, const char *format, ...) _printf_(3, 4);
 
+/* Prints a line on standard error. */
 void output_note(const char *format, ...) _printf_(1, 2);
 
-/* Says that there is nothing of the kind where the options look. */
+/* Adds the line that says that no resource of this kind was found, unless --no-legend was given. */
 void output_none(Page *page, const Options *options, const ViewKind *kind, const char *namespace);
 
 #define ERASE_LINE "\r\033[K"
@@ -35,9 +39,9 @@ void output_none(Page *page, const Options *options, const ViewKind *kind, const
 /* Whether standard error is a terminal on which a line can be rewritten. */
 bool output_is_live(void);
 
-/* There, shows a line until the next output of any kind, or until it is called with NULL. */
+/* If output_is_live(), shows a status line that the next output of any kind erases. NULL only erases it. */
 void output_transient(const char *text);
 
-/* -ECANCELED unless --yes was given or the person at the terminal says yes; -EUSAGE if there is no terminal.
- */
+/* Asks a yes-or-no question, unless --yes was given. Fails with -ECANCELED unless the answer is yes, and with
+ * -EUSAGE if there is no terminal to ask on. */
 int output_confirm(const Options *options, const char *question, Error *error);

@@ -40,7 +40,7 @@ void page_done(Page *page) {
 void page_flush(Page *page, FILE *stream) {
     _cleanup_free_ char *text = buffer_steal(&page->text);
 
-    /* main() looks at the stream's error flag. */
+    /* main() checks standard output for errors before it exits. */
     (void) fputs(text, stream);
     (void) fflush(stream);
 }

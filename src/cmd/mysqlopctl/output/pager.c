@@ -13,7 +13,8 @@
 static int pager_start(char *const *command, int input, pid_t *ret) {
     posix_spawn_file_actions_t actions;
 
-    /* Keep colour, leave the text on the screen, and end on Ctrl-C. Under sudo, start no other program. */
+    /* Unless the user has set LESS: keep the colours, leave the text on the screen, and quit on Ctrl-C. Under
+     * sudo, LESSSECURE keeps less from starting a shell as root. */
     (void) setenv("LESS", "FRXMK", false);
     if (getenv("SUDO_UID"))
         (void) setenv("LESSSECURE", "1", true);
@@ -45,7 +46,7 @@ int pager_show(const char *text) {
     if (r < 0)
         return r;
 
-    /* The terminal is the pager's now, and its reader may leave before the end. */
+    /* Ctrl-C is now for the pager to handle, and the user may quit before it has read all the text. */
     sighandler_t on_interrupt = signal(SIGINT, SIG_IGN), on_pipe = signal(SIGPIPE, SIG_IGN);
     (void) fd_write_all(output, text, strlen(text));
     close(TAKE_FD(output));

@@ -40,6 +40,7 @@ static const char *view_phase(Json *view) {
     return *phase ? phase : "Pending";
 }
 
+/* How long ago the time was, such as "2h30m", or NULL if the timestamp is not valid. The caller frees it. */
 static char *age_of(const char *timestamp, const Style *style) {
     usec_t then;
 
@@ -84,11 +85,18 @@ static void render_local_daemon(Page *page, Json *daemon) {
                text_of(daemon, "server"));
 }
 
+static Colour daemon_colour(Json *daemon) {
+    if (*text_of(daemon, "problem"))
+        return COLOUR_BAD;
+    if (json_get_bool(daemon, "leading") || *text_of(daemon, "leader"))
+        return COLOUR_GOOD;
+    return COLOUR_WARNING;
+}
+
 void render_daemon(Page *page, Json *daemon) {
     const char *version = text_of(daemon, "version");
-    bool led = json_get_bool(daemon, "leading") || *text_of(daemon, "leader");
 
-    page_bullet(page, *text_of(daemon, "problem") ? COLOUR_BAD : led ? COLOUR_GOOD : COLOUR_WARNING);
+    page_bullet(page, daemon_colour(daemon));
     page_words(page, COLOUR_BOLD, "mysqlopd");
     page_words(page, COLOUR_NONE, "%s%s: ", *version ? " " : "", version);
     if (*version)
@@ -140,7 +148,8 @@ static bool is_own(Json *view, Json *event) {
     return streq(text_of(event, "kind"), view_kind_of(view)->resource.kind);
 }
 
-/* Every pod that starts fails its probe for a while, which is of no interest once all is well. */
+/* The warnings of pods are shown only while the resource is not healthy. Every pod fails its readiness probe
+ * while it starts, and that is of no interest afterwards. */
 static bool is_relevant(Json *view, Json *event) {
     return is_own(view, event) || (is_warning(event) && !json_get_bool(view, "healthy"));
 }
@@ -193,7 +202,7 @@ typedef struct ConditionRow {
     const char *label;
     const char *yes;
     const char *no;
-    Colour colour; /* of no */
+    Colour colour; /* used when the condition is not True */
 } ConditionRow;
 
 static const ConditionRow writes_row = {CONDITION_READY, "Writes", "accepted", "refused", COLOUR_BAD};
@@ -206,7 +215,8 @@ static const ConditionRow no_backups_row = {CONDITION_BACKED_UP, "Backups", "cur
 static const ConditionRow backups_row = {CONDITION_BACKED_UP, "Backups", "current", "not current",
                                          COLOUR_WARNING};
 
-/* A message may end in a command, which gets a line of its own, and the namespace that it lacks. */
+/* A status message may end in a mysqlopctl command. That command gets a line of its own, so that it can be
+ * pasted, and the -n that the daemon leaves out. */
 static void render_message(Page *page, Json *cluster, const char *message) {
     const char *command = strstr(message, ": mysqlopctl ");
 
@@ -222,7 +232,8 @@ static void render_message(Page *page, Json *cluster, const char *message) {
     page_literal(page, COLOUR_BOLD, "%s -n %s", command + strlen(": "), text_of(cluster, "namespace"));
 }
 
-/* Conditions often share a cause, which is told once. *told is the message of the row above. */
+/* Conditions often have the same message, which is printed only once. *told is the message of the row above,
+ * and is updated for the next row. */
 static void render_condition(Page *page, Json *cluster, const ConditionRow *row, const char **told) {
     Json *condition = cluster_view_condition(cluster, row->type);
     const char *message = text_of(condition, "message"), *status = text_of(condition, "status");
@@ -269,7 +280,8 @@ static void render_conditions(Page *page, Json *cluster, Json *daemon) {
     if (!cluster_view_holds(cluster, CONDITION_HEALTHY))
         render_condition(page, cluster, &members_row, &told);
 
-    /* The condition is the daemon's last word, which it cannot take back once it is gone or cut off. */
+    /* FailoverReady stays as the daemon last wrote it, so it may still be True although the daemon has since
+     * stopped or lost the API server. */
     if (*text_of(daemon, "problem") && cluster_view_holds(cluster, CONDITION_FAILOVER_READY))
         render_fact(page, failover_row.label, failover_row.colour,
                     "not ready. It needs a daemon that reaches Kubernetes.");
@@ -404,6 +416,7 @@ void render_resource(Page *page, Json *view, Json *events) {
 
 /* Tables of several resources. */
 
+/* Adds the cells that name a resource or, if the view is NULL, their headings. */
 static void add_identity(Table *table, Json *cluster, const Style *style) {
     if (style->namespaces)
         table_add(table, COLOUR_NONE, "%s", cluster ? text_of(cluster, "namespace") : "NAMESPACE");
@@ -514,29 +527,30 @@ void render_resources(Page *page, Json *views, const Style *style) {
         render_problem(page, view);
 }
 
-/* Without a view, adds the headings. */
+static void add_resource_headings(Table *table, const ViewKind *kind, const Style *style) {
+    add_identity(table, NULL, style);
+    table_add_headings(table, STRV(kind->workload ? "READY" : "CLUSTER", "PHASE"));
+    for (const Detail *detail = kind->details; detail->key; detail++)
+        if (detail->heading)
+            table_add(table, COLOUR_NONE, "%s", detail->heading);
+    table_add_headings(table, STRV("AGE", style->wide ? "MESSAGE" : NULL));
+}
+
 static void add_resource(Table *table, const ViewKind *kind, Json *view, const Style *style) {
     add_identity(table, view, style);
-    if (view && kind->workload)
+    if (kind->workload)
         add_pods(table, view);
     else
-        table_add(table, COLOUR_NONE, "%s",
-                  view             ? text_of(view, "cluster")
-                  : kind->workload ? "READY"
-                                   : "CLUSTER");
-    table_add(table, view_colour(view), "%s", view ? view_phase(view) : "PHASE");
+        table_add(table, COLOUR_NONE, "%s", text_of(view, "cluster"));
+    table_add(table, view_colour(view), "%s", view_phase(view));
 
     for (const Detail *detail = kind->details; detail->key; detail++)
         if (detail->heading)
-            table_add(table, COLOUR_NONE, "%s",
-                      view ? value_text(json_get(view, "details", detail->key)) : detail->heading);
+            table_add(table, COLOUR_NONE, "%s", value_text(json_get(view, "details", detail->key)));
 
-    if (view)
-        add_age(table, view, style);
-    else
-        table_add(table, COLOUR_NONE, "AGE");
+    add_age(table, view, style);
     if (style->wide)
-        table_add(table, COLOUR_NONE, "%s", view ? text_of(view, "message") : "MESSAGE");
+        table_add(table, COLOUR_NONE, "%s", text_of(view, "message"));
 }
 
 void render_list(Page *page, const ViewKind *kind, Json *views, const Style *style) {
@@ -547,7 +561,7 @@ void render_list(Page *page, const ViewKind *kind, Json *views, const Style *sty
         return;
     }
 
-    add_resource(&table, kind, NULL, style);
+    add_resource_headings(&table, kind, style);
     table_end_heading(&table);
     JSON_ARRAY_FOREACH (view, views)
         add_resource(&table, kind, view, style);

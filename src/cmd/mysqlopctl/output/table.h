@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Aligned columns. Cells are added row by row, the heading first. A zeroed Table is empty. */
+/* A table with aligned columns. Start with a zeroed Table, add the headings, call table_end_heading(), and
+ * then add the cells row by row. On a terminal, the widest columns are shortened until the table fits. */
 
 #include "cmd/mysqlopctl/output/page.h"
 

@@ -31,10 +31,12 @@ int api_transport_call(Transport *transport, KubeCall request, Json **ret, Error
     if (r == -ENOENT && (request.verb == KUBE_LIST || request.verb == KUBE_CREATE))
         return error_set(error, -EOPNOTSUPP, "%s does not know the kind %s: mysqlopctl install adds it",
                          kube_client_server(api_transport_client(transport)), request.resource->kind);
+    /* To a transport's callers, -ENXIO would mean that a member does not exist. */
     return r == -ENXIO ? -EIO : r;
 }
 
-/* Keeps the first Lease that is held in *best, or else the first. */
+/* Updates *best from the daemons' Leases in a namespace, or in all if that is NULL. The best is the first
+ * Lease that is held or, if none is, the first that was found. */
 static int look_for_lease(Transport *transport, const char *namespace, Json **best, Error *error) {
     KubeCall request = {.verb = KUBE_LIST,
                         .resource = &kube_leases,
@@ -52,8 +54,9 @@ static int look_for_lease(Transport *transport, const char *namespace, Json **be
     return r;
 }
 
-/* A daemon may keep its Lease anywhere, but one in a third namespace may well be a neighbour's: it counts
- * only where the two usual places have none. */
+/* Gives the daemon's Lease, or NULL if there is none. A daemon can be configured to keep its Lease in any
+ * namespace, but a Lease elsewhere may well belong to a daemon that serves other namespaces. So all
+ * namespaces are searched only if neither the transport's namespace nor the default one has a Lease. */
 static int find_lease(Transport *transport, Json **ret, Error *error) {
     _cleanup_json_ Json *best = NULL;
     int r = 0;
@@ -107,7 +110,7 @@ static int get_cluster(Transport *transport, const char *name, Json **ret, Error
     if (r != -ENOENT)
         return r;
 
-    /* A missing CRD is a 404 as well, and only a list tells the two apart. */
+    /* A missing CRD gives 404 as well. Listing the kind tells that apart from a missing cluster. */
     request.verb = KUBE_LIST;
     r = api_transport_call(transport, request, NULL, error);
     if (r == -EOPNOTSUPP)
@@ -168,8 +171,10 @@ static int api_request_change(Transport *transport, Json *subject, const Change 
     _cleanup_json_ Json *object = NULL, *answer = NULL;
 
     int r = api_transport_call(transport, request, &object, error);
-    if (r >= 0)
-        r = change_prepare(change, object, NULL, &request, error);
+    if (r < 0)
+        return r;
+
+    r = change_prepare(change, object, NULL, &request, error);
     if (r < 0)
         return r;
 
@@ -202,8 +207,10 @@ static int api_request_restore(Transport *transport, const RestoreRequest *reque
     int r = api_transport_call(transport,
                                (KubeCall){KUBE_GET, &view_clusters, transport->namespace, request->cluster},
                                &source, error);
-    if (r >= 0 || r == -ENOENT)
-        r = restore_object_new(request, source, NULL, &object, error);
+    if (r < 0 && r != -ENOENT) /* a cluster that has been deleted can be restored from its store */
+        return r;
+
+    r = restore_object_new(request, source, NULL, &object, error);
     if (r < 0)
         return r;
 
@@ -260,9 +267,11 @@ int api_transport_new(const Options *options, usec_t timeout, Transport **ret, E
 
     *transport = (Transport){.ops = &api_ops, .timeout = timeout};
     int r = sd_event_new(&api->event);
-    if (r >= 0)
-        r = kube_client_new(api->event, &client_options, &api->client, error);
-    if (r == -ENOENT) /* which would read as a missing cluster */
+    if (r < 0)
+        return r;
+
+    r = kube_client_new(api->event, &client_options, &api->client, error);
+    if (r == -ENOENT) /* no kubeconfig; callers would take -ENOENT for a missing resource */
         return -ENOKEY;
     if (r < 0)
         return r;

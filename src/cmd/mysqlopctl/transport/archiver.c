@@ -55,9 +55,9 @@ static int run_take_lines(Run *run) {
             return r;
         buffer_consume(&run->output, size + 1);
     }
-    return run->output.size > LINE_SIZE_MAX
-               ? error_set(&run->error, -EMSGSIZE, "the archiver's answer is too long")
-               : 0;
+    if (run->output.size > LINE_SIZE_MAX)
+        return error_set(&run->error, -EMSGSIZE, "the archiver's answer is too long");
+    return 0;
 }
 
 static int on_output(int fd, const char *data, size_t size, void *userdata) {

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Asks a cluster's store, by running a verb of mysqlop-backup in the archiver's pod. That takes the caller's
- * own right to exec there, so the transport must be a direct one. */
+/* Queries a cluster's backup store, by running a verb of mysqlop-backup in the archiver's pod, which has the
+ * store's volume or credentials. That needs the caller's own right to exec into pods, so the transport must
+ * be an API transport. */
 
 #include "cmd/mysqlopctl/transport/transport.h"
 
-/* Gets each JSON document that the verb prints on a line, which stays the caller's. */
+/* Called for each line that the verb prints, parsed as JSON. The callback only borrows the JSON, and can end
+ * the run by returning an error. */
 typedef int (*ArchiverLine)(Json *json, void *userdata, Error *error);
 
-/* -EHOSTDOWN if no archiver runs. */
+/* The arguments are those of mysqlop-backup. Fails with -EHOSTDOWN if the cluster has no running archiver. */
 int archiver_exec(Transport *transport, const char *cluster, const char *const *arguments,
                   ArchiverLine on_line, void *userdata, Error *error);

@@ -20,7 +20,7 @@ typedef struct BusTransport {
 static const struct {
     const char *name;
     int code;
-    const char *text; /* in place of the sender's */
+    const char *text; /* if not NULL, replaces the message that came with the error */
 } errors[] = {
     {BUS_ERROR_NO_SUCH_CLUSTER, -ENOENT},
     {BUS_ERROR_NO_SUCH_OPERATION, -ENOENT},
@@ -38,6 +38,7 @@ static const struct {
      "mysqlopd does not answer; --kubeconfig goes to Kubernetes without it"},
 };
 
+/* Turns a D-Bus error into an errno and a message for the user. */
 static int explain(const sd_bus_error *bus_error, int r, Error *error) {
     ARRAY_FOREACH (known, errors, ELEMENTSOF(errors))
         if (sd_bus_error_has_name(bus_error, known->name))
@@ -53,7 +54,7 @@ static int explain(const sd_bus_error *bus_error, int r, Error *error) {
     return error_set(error, -EIO, "%s", message);
 }
 
-/* Gives the reply's one argument as a view, if ret is not NULL. */
+/* Calls a method of the daemon. Unless ret is NULL, gives the reply's only argument as JSON. */
 static int call(Transport *transport, const char *path, const char *interface, const char *method, Json **ret,
                 Error *error, const char *types, ...) {
     _cleanup_bus_error_ sd_bus_error bus_error = SD_BUS_ERROR_NULL;
@@ -81,7 +82,8 @@ static int bus_list_clusters(Transport *transport, const char *namespace, Json *
                 strempty(namespace));
 }
 
-/* The path could be worked out, but the manager knows why a cluster is missing. */
+/* The path follows from the name, but GetCluster is called first because its error says why a cluster is
+ * missing, for example because the daemon does not watch the namespace. */
 static int find_cluster(Transport *transport, const char *name, char **ret_path, Error *error) {
     int r = call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "GetCluster", NULL, error, "ss",
                  transport->namespace, name);
@@ -92,7 +94,8 @@ static int find_cluster(Transport *transport, const char *name, char **ret_path,
     return 0;
 }
 
-/* Properties come in the order of the daemon's table, and are to be printed in that of any other view. */
+/* GetAll returns the properties in the order of the daemon's vtable. This puts them in the order of
+ * cluster_view_new(), so that the output is the same with either transport. */
 static Json *in_view_order(Json *properties) {
     _cleanup_json_ Json *nothing = json_new_object();
     Json *view = cluster_view_new(nothing, NULL);
@@ -107,9 +110,10 @@ static int bus_get_cluster(Transport *transport, const char *name, Json **ret, E
     _cleanup_free_ char *path = NULL;
 
     int r = find_cluster(transport, name, &path, error);
-    if (r >= 0)
-        r = call(transport, path, INTERFACE_PROPERTIES, "GetAll", &properties, error, "s",
-                 BUS_INTERFACE_CLUSTER);
+    if (r < 0)
+        return r;
+
+    r = call(transport, path, INTERFACE_PROPERTIES, "GetAll", &properties, error, "s", BUS_INTERFACE_CLUSTER);
     if (r < 0)
         return r;
 
@@ -149,7 +153,10 @@ static int bus_list_events(Transport *transport, Json *subject, Json **ret, Erro
     const char *interface;
 
     int r = find_subject(transport, subject, &path, &interface, error);
-    return r < 0 ? r : call(transport, path, interface, "ListEvents", ret, error, "");
+    if (r < 0)
+        return r;
+
+    return call(transport, path, interface, "ListEvents", ret, error, "");
 }
 
 static int call_change(Transport *transport, const char *path, const char *interface, const Change *change,
@@ -173,7 +180,8 @@ static int call_change(Transport *transport, const char *path, const char *inter
                 "");
 }
 
-/* polkit may ask for a password, which takes as long as it takes. */
+/* For a change, polkit may ask a user at a terminal for a password, so the call gets a much longer timeout.
+ * The caller restores the usual timeout afterwards. */
 static void allow_password_prompt(Transport *transport) {
     sd_bus *bus = ((BusTransport *) transport)->bus;
     bool interactive = isatty(STDIN_FILENO);
@@ -209,7 +217,10 @@ static int bus_get_operation(Transport *transport, const char *cluster, const ch
     _cleanup_free_ char *path = NULL;
 
     int r = find_cluster(transport, cluster, &path, error);
-    return r < 0 ? r : call(transport, path, BUS_INTERFACE_CLUSTER, "GetOperation", ret, error, "s", name);
+    if (r < 0)
+        return r;
+
+    return call(transport, path, BUS_INTERFACE_CLUSTER, "GetOperation", ret, error, "s", name);
 }
 
 static int bus_request_restore(Transport *transport, const RestoreRequest *request, Error *error) {
@@ -271,7 +282,8 @@ int bus_transport_new(usec_t timeout, Transport **ret, Error *error) {
     if (r != -ESRCH)
         return r;
 
-    /* After su or sudo, the environment often names a user bus that turns us away. */
+    /* After su or sudo, the environment often names another user's bus, which refuses the connection. So any
+     * error here but a timeout counts as there being no daemon. */
     r = try_bus(sd_bus_open_user, timeout, ret, error);
     return r < 0 && r != -ETIMEDOUT ? -ESRCH : r;
 }

@@ -12,7 +12,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* Of a resource of any kind, which may be longer than a cluster's and have dots. */
+/* The characters of a name of any kind. Unlike a cluster's name, such a name may have dots. */
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
 int kind_parse(const char *word, const ViewKind **ret, Error *error) {
@@ -54,7 +54,7 @@ int reference_parse(const char *text, Reference *ret, Error *error) {
     return 0;
 }
 
-/* Says that there is no such resource, and what may have been meant. */
+/* Returns -ENOENT, with a message that suggests another namespace or a similar name if there is one. */
 static int not_found(Transport *transport, Reference reference, Error *error) {
     const ViewKind *kind = reference.kind ?: view_kind_cluster();
     _cleanup_json_ Json *lists = json_new_array(), *everywhere = NULL;
@@ -83,6 +83,8 @@ static int not_found(Transport *transport, Reference reference, Error *error) {
                      transport->namespace, strempty(hint));
 }
 
+/* A kind that is not installed or may not be read is skipped. Its error is returned only if no kind could be
+ * searched at all. */
 int reference_resolve(Transport *transport, Reference reference, Json **ret, Error *error) {
     _cleanup_error_ Error first = {};
     int first_result = 0;
@@ -117,8 +119,10 @@ static int open_reference(const Options *options, Opener open_transport, Referen
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", reference.name);
 
     int r = open_transport(options, &transport, error);
-    if (r >= 0)
-        r = reference_resolve(transport, reference, ret_view, error);
+    if (r < 0)
+        return r;
+
+    r = reference_resolve(transport, reference, ret_view, error);
     if (r < 0)
         return r;
 
@@ -131,7 +135,10 @@ int lookup_resource(const Options *options, const char *text, Transport **ret_tr
     Reference reference;
 
     int r = reference_parse(text, &reference, error);
-    return r < 0 ? r : open_reference(options, transport_open, reference, ret_transport, ret_view, error);
+    if (r < 0)
+        return r;
+
+    return open_reference(options, transport_open, reference, ret_transport, ret_view, error);
 }
 
 int lookup_cluster(const Options *options, const char *name, Transport **ret_transport, Json **ret_cluster,
@@ -156,8 +163,10 @@ int lookup_member(const Options *options, const char *member, Transport **ret_tr
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a member, such as my-db-1", member);
 
     int r = lookup_cluster(options, name, &transport, &cluster, error);
-    if (r >= 0)
-        r = change_check_member(cluster, member, error);
+    if (r < 0)
+        return r;
+
+    r = change_check_member(cluster, member, error);
     if (r < 0)
         return r;
 

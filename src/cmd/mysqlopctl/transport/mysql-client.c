@@ -34,13 +34,14 @@ int reach_run_client(const Reach *reach, KubeCommand command, Error *error) {
     static const char login[] = "--defaults-file=" PATH_ROOT_OPTIONS;
     _cleanup_strv_ char **argv = NULL;
 
-    /* After a failover it would find itself on a replica, and without its session. */
+    /* --skip-reconnect: after a failover, the client would reconnect to what is now a replica, and would have
+     * lost its session's state. */
     STRV_FOREACH (argument, STRV("mysql", login, "--skip-reconnect", "--max-allowed-packet=1G"))
         strv_append(&argv, *argument);
     STRV_FOREACH (argument, command.argv)
         strv_append(&argv, *argument);
 
-    command.last_words = "ERROR "; /* off a terminal, it stops at the first */
+    command.last_words = "ERROR "; /* without a terminal, the client exits at its first error */
     command.namespace = reach->transport->namespace;
     command.pod = reach->pod;
     command.container = CONTAINER_MYSQL;

@@ -12,6 +12,7 @@ static usec_t request_timeout(const Options *options) {
     return MIN(options->timeout, REQUEST_TIMEOUT_USEC);
 }
 
+/* Gives the new transport to the caller, with -n in place of its default namespace. */
 static int hand_over(Transport *transport, const Options *options, Transport **ret) {
     if (options->namespace)
         text_replace(&transport->namespace, options->namespace);
@@ -23,20 +24,26 @@ int transport_open_api(const Options *options, Transport **ret, Error *error) {
     Transport *transport = NULL;
 
     int r = api_transport_new(options, request_timeout(options), &transport, error);
-    return r < 0 ? r : hand_over(transport, options, ret);
+    if (r < 0)
+        return r;
+
+    return hand_over(transport, options, ret);
 }
 
 int transport_open(const Options *options, Transport **ret, Error *error) {
     Transport *transport = NULL;
 
-    /* Whoever types kubectl means the cluster of kubectl's context. */
+    /* A user who types `kubectl mysqlop` means the cluster of kubectl's current context. */
     if (options->kubeconfig || options->context || program_is_plugin())
         return transport_open_api(options, ret, error);
 
-    /* A daemon that is there but does not answer is an error: the kubeconfig may lead to another cluster. */
+    /* If a daemon is on the bus but does not answer, that is an error. Falling back to the kubeconfig could
+     * act on a different Kubernetes cluster. */
     int r = bus_transport_new(request_timeout(options), &transport, error);
+    if (r >= 0)
+        return hand_over(transport, options, ret);
     if (r != -ESRCH)
-        return r < 0 ? r : hand_over(transport, options, ret);
+        return r;
 
     r = transport_open_api(options, ret, error);
     if (r < 0)

@@ -16,18 +16,21 @@ static int run_backup(const Options *options, Error *error) {
     _cleanup_free_ char *name = NULL;
 
     int r = lookup_cluster(options, options->arguments[0], &transport, &cluster, error);
-    if (r >= 0)
-        r = transport->ops->request_change(transport, cluster, &(Change){.type = CHANGE_BACKUP}, &name,
-                                           error);
+    if (r < 0)
+        return r;
+
+    r = transport->ops->request_change(transport, cluster, &(Change){.type = CHANGE_BACKUP}, &name, error);
     if (r < 0)
         return r;
 
     warn_if_no_daemon(transport, WARNING_NO_PROGRESS);
     if (!options->block) {
         r = transport->ops->get_job(transport, KIND_BACKUP, name, &job, error);
-        if (r >= 0)
-            output_result(options, job, "Created " KIND_BACKUP " %s.", name);
-        return r < 0 ? r : EXIT_FINE;
+        if (r < 0)
+            return r;
+
+        output_result(options, job, "Created " KIND_BACKUP " %s.", name);
+        return EXIT_FINE;
     }
 
     output_note("Created " KIND_BACKUP " %s, which goes on if you stop waiting.", name);

@@ -43,6 +43,8 @@ static int compare_rows(const void *a, const void *b) {
                   strempty(json_get_string(*(Json *const *) b, "time")));
 }
 
+/* Replaces the report's successful backups of this cluster with those that the store's catalog lists, and
+ * adds the periods that can and cannot be restored. */
 static int on_catalog(Json *catalog, void *userdata, Error *error) {
     Json *report = userdata, *rows = json_new_array();
     const char *id = json_get_string(report, "sourceID");
@@ -60,7 +62,9 @@ static int on_catalog(Json *catalog, void *userdata, Error *error) {
     return 0;
 }
 
-/* The kubeconfig may lead to another Kubernetes than the daemon's, and so to another cluster of this name. */
+/* Completes the report from the backup store, which needs an API transport. The cluster's view may have come
+ * from the daemon, and the kubeconfig may point to a different Kubernetes cluster with a MySQLCluster of the
+ * same name. Comparing the creation times detects that. */
 static int read_catalog(const Options *options, const char *namespace, Json *cluster, Json *report,
                         Error *error) {
     const char *name = json_get_string(report, "cluster");
@@ -68,9 +72,10 @@ static int read_catalog(const Options *options, const char *namespace, Json *clu
     _cleanup_json_ Json *object = NULL;
 
     int r = transport_open_api(options, &transport, error);
-    if (r >= 0)
-        r = api_transport_call(transport, (KubeCall){KUBE_GET, &view_clusters, namespace, name}, &object,
-                               error);
+    if (r < 0)
+        return r;
+
+    r = api_transport_call(transport, (KubeCall){KUBE_GET, &view_clusters, namespace, name}, &object, error);
     if (r < 0)
         return r;
     if (!streq(json_get_string(object, "metadata", "creationTimestamp"), json_get_string(cluster, "created")))
@@ -85,6 +90,8 @@ static int read_catalog(const Options *options, const char *namespace, Json *clu
     return archiver_exec(transport, name, STRV("list", "--json"), on_catalog, report, error);
 }
 
+/* The report, as far as the cluster's view and the MySQLBackups' views tell. cluster is NULL if it has been
+ * deleted. */
 static Json *report_new(const char *name, Json *cluster, Json *views) {
     Json *rows = json_new_array(), *windows = json_new_array(), *newest = NULL;
     Json *condition = json_find(json_get(cluster, "conditions"), "type", CONDITION_BACKED_UP);
@@ -153,12 +160,11 @@ static void show_rows(Page *page, const Options *options, Json *report) {
 static void show_summary(Page *page, Json *report) {
     const char *location = json_get_string(report, "location");
     bool fine = json_get_bool(report, "backedUp");
+    const char *open_end = fine ? "the present" : "the end of the archive";
 
     JSON_ARRAY_FOREACH (window, json_get(report, "windows"))
         page_line(page, COLOUR_NONE, "Restorable: from %s to %s", strempty(json_get_string(window, "from")),
-                  json_get_string(window, "until")
-                      ?: fine ? "the present"
-                              : "the end of the archive");
+                  json_get_string(window, "until") ?: open_end);
     JSON_ARRAY_FOREACH (hole, json_get(report, "holes"))
         page_line(page, COLOUR_WARNING, "Not restorable: from %s to %s (%s)",
                   strempty(json_get_string(hole, "from")),
@@ -189,10 +195,15 @@ static int run_backups(const Options *options, Error *error) {
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", name);
 
     int r = transport_open(options, &transport, error);
-    if (r >= 0)
-        r = transport_list(transport, view_kind_find(KIND_BACKUP), transport->namespace, &views, error);
-    if (r >= 0)
-        r = transport->ops->get_cluster(transport, name, &cluster, error);
+    if (r < 0)
+        return r;
+
+    r = transport_list(transport, view_kind_find(KIND_BACKUP), transport->namespace, &views, error);
+    if (r < 0)
+        return r;
+
+    /* A cluster that has been deleted may have left MySQLBackups behind. */
+    r = transport->ops->get_cluster(transport, name, &cluster, error);
     if (r < 0 && !(r == -ENOENT && json_find(views, "cluster", name)))
         return r;
 

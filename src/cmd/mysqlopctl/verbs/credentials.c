@@ -17,7 +17,7 @@ static int read_secret(Transport *transport, char *taken_name, Json **ret, Error
                               error);
 }
 
-/* Whoever may read only root's Secret gets all but the CA. */
+/* The CA is in the internal Secret. A caller who may read only root's Secret gets the rest without it. */
 static int read_root(Transport *transport, const char *cluster, Json **ret, Error *error) {
     _cleanup_json_ Json *secret = NULL, *internal = NULL;
     _cleanup_free_ char *password = NULL;
@@ -41,8 +41,10 @@ static int read_connection(const Options *options, Json **ret, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
 
     int r = lookup_cluster_by_api(options, cluster, &transport, &view, error);
-    if (r < 0 || !user)
-        return r < 0 ? r : read_root(transport, cluster, ret, error);
+    if (r < 0)
+        return r;
+    if (!user)
+        return read_root(transport, cluster, ret, error);
 
     r = read_secret(transport, connection_secret_name(user), &secret, error);
     if (r < 0)

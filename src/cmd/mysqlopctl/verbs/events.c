@@ -13,8 +13,10 @@ static int run_events(const Options *options, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
 
     int r = lookup_resource(options, options->arguments[0], &transport, &view, error);
-    if (r >= 0)
-        r = transport->ops->list_events(transport, view, &events, error);
+    if (r < 0)
+        return r;
+
+    r = transport->ops->list_events(transport, view, &events, error);
     if (r < 0)
         return r;
 

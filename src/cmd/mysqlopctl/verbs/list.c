@@ -17,10 +17,14 @@ static int run_list(const Options *options, Error *error) {
     const ViewKind *kind;
 
     int r = kind_parse(options->arguments[0] ?: KIND_CLUSTER, &kind, error);
-    if (r >= 0)
-        r = transport_open(options, &transport, error);
-    if (r >= 0)
-        r = transport_list_selected(transport, options, kind, &views, error);
+    if (r < 0)
+        return r;
+
+    r = transport_open(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    r = transport_list_selected(transport, options, kind, &views, error);
     if (r < 0)
         return r;
 

@@ -22,21 +22,22 @@
 
 typedef struct Line {
     usec_t time;
-    size_t serial;
+    size_t serial; /* keeps lines of the same time in their order */
     const char *pod;
     char *text;
 } Line;
 
 typedef struct Reader Reader;
 
+/* The log of one pod. */
 typedef struct Source {
     Reader *reader;
     const char *pod;
     const char *container;
     KubeLog *log;
-    usec_t ended; /* when; 0 while it is open */
+    usec_t ended; /* when the stream ended; 0 while it is open */
     usec_t newest;
-    usec_t seen; /* a stream that is opened again repeats the lines up to here */
+    usec_t seen; /* a reopened stream repeats the lines up to this time, which are dropped */
     Error problem;
     int result;
 } Source;
@@ -69,7 +70,7 @@ static Json *line_view(const Line *line) {
                        {"message", view_string(line->text)});
 }
 
-/* mysqld and the agent begin a line with the time, which is shown already. */
+/* mysqld and the agent begin each line with a timestamp, which would repeat the one that is printed. */
 static const char *skip_timestamp(const char *text) {
     _cleanup_free_ char *word = xstrndup(text, strcspn(text, " "));
     usec_t time;
@@ -86,7 +87,8 @@ static void render_line(Page *page, const Line *line) {
     page_newline(page);
 }
 
-/* With no end in sight there can be no array, so JSON comes as an object on each line. */
+/* Prints one line for --follow. That output never ends and so cannot be an array: JSON comes as one object on
+ * each line, and YAML as one document for each. */
 static void print_line(const Options *options, const Line *line) {
     _cleanup_page_ Page page = output_page(options);
     _cleanup_json_ Json *view = line_view(line);
@@ -122,6 +124,7 @@ static void on_line(usec_t time, const char *text, void *userdata) {
     reader->bytes += strlen(copy) + sizeof(Line);
     if (reader->bytes > HISTORY_MAX)
         return;
+    /* The array doubles whenever its length reaches a power of two. */
     if ((reader->lines & (reader->lines - 1)) == 0)
         reader->history = xreallocarray(reader->history, MAX(2 * reader->lines, 1), sizeof(Line));
     reader->history[reader->lines] = (Line){time, reader->lines, source->pod, TAKE_PTR(copy)};
@@ -162,16 +165,20 @@ static int compare_lines(const void *left, const void *right) {
 }
 
 static int read_history(Reader *reader, Transport *transport, Error *error) {
-    int r = 0;
+    sd_event *event = kube_client_event(api_transport_client(transport));
+
+    ARRAY_FOREACH (source, reader->sources, reader->count) {
+        int r = source_open(source, transport, error);
+        if (r < 0)
+            return r;
+    }
 
     ARRAY_FOREACH (source, reader->sources, reader->count)
-        if (r >= 0)
-            r = source_open(source, transport, error);
-    ARRAY_FOREACH (source, reader->sources, reader->count)
-        while (r >= 0 && !source->ended)
-            r = sd_event_run(kube_client_event(api_transport_client(transport)), USEC_INFINITY);
-    if (r < 0)
-        return r;
+        while (!source->ended) {
+            int r = sd_event_run(event, USEC_INFINITY);
+            if (r < 0)
+                return r;
+        }
     if (reader->bytes > HISTORY_MAX)
         return error_set(error, -EFBIG, "that is too much to merge: use --lines or --since");
 
@@ -203,29 +210,39 @@ static int show_history(const Reader *reader, Error *error) {
     return EXIT_FINE;
 }
 
-/* A stream ends with its container, and is opened again for the next. */
+/* A log stream ends when its container does, so an ended stream is reopened to catch the next container. */
 static int follow(Reader *reader, Transport *transport, Error *error) {
+    sd_event *event = kube_client_event(api_transport_client(transport));
     usec_t started = clock_monotonic(), now;
-    int r = 0;
+    int r;
 
     ARRAY_FOREACH (line, reader->history, reader->lines)
         print_line(reader->options, line);
     reader->request.follow = true;
     reader->request.timeout = 0;
 
-    while (r >= 0 && !ferror(stdout) && (now = clock_monotonic()) - started < reader->options->timeout) {
+    while (!ferror(stdout) && (now = clock_monotonic()) - started < reader->options->timeout) {
         ARRAY_FOREACH (source, reader->sources, reader->count)
             if (source->result == -EPERM)
                 return error_set(error, -EPERM, "no log could be read");
-            else if (r >= 0 && source->ended && now >= source->ended + RETRY_USEC)
-                r = source_open(source, transport, error);
-        if (r >= 0)
-            r = sd_event_run(kube_client_event(api_transport_client(transport)), RETRY_USEC / 4);
+
+        ARRAY_FOREACH (source, reader->sources, reader->count) {
+            if (!source->ended || now < source->ended + RETRY_USEC)
+                continue;
+
+            r = source_open(source, transport, error);
+            if (r < 0)
+                return r;
+        }
+
+        r = sd_event_run(event, RETRY_USEC / 4);
+        if (r < 0)
+            return r;
     }
-    return r < 0 ? r : EXIT_FINE;
+    return EXIT_FINE;
 }
 
-/* By the selector of its StatefulSet or Deployment, which leaves out the pods of backups. */
+/* Finds a resource's pods by the selector of its StatefulSet or Deployment, which leaves out backup pods. */
 static int find_pods(Transport *transport, Json *view, Json **ret, Error *error) {
     const ViewKind *kind = view_kind_of(view);
     const char *name = json_get_string(view, "name");
@@ -251,7 +268,7 @@ static int find_pods(Transport *transport, Json *view, Json **ret, Error *error)
         error);
 }
 
-/* The text names a resource, or else a member. */
+/* The argument names a resource or, failing that, a member. *ret_pod is set only for a member. */
 static int open_subject(const Options *options, Transport **ret_transport, Json **ret_view,
                         const char **ret_pod, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
@@ -259,8 +276,10 @@ static int open_subject(const Options *options, Transport **ret_transport, Json 
     Reference reference;
 
     int r = reference_parse(options->arguments[0], &reference, error);
-    if (r >= 0)
-        r = transport_open_api(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    r = transport_open_api(options, &transport, error);
     if (r < 0)
         return r;
 
@@ -303,10 +322,14 @@ static int run_logs(const Options *options, Error *error) {
     const char *only = NULL;
 
     int r = parse_request(options, &reader.request, error);
-    if (r >= 0)
-        r = open_subject(options, &transport, &view, &only, error);
-    if (r >= 0)
-        r = find_pods(transport, view, &pods, error);
+    if (r < 0)
+        return r;
+
+    r = open_subject(options, &transport, &view, &only, error);
+    if (r < 0)
+        return r;
+
+    r = find_pods(transport, view, &pods, error);
     if (r < 0)
         return r;
 

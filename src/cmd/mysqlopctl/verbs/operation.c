@@ -15,6 +15,7 @@ static bool is_in_phase(Json *operation, OperationPhase phase) {
     return streq(json_get_string(operation, "phase"), operation_phase_to_string(phase));
 }
 
+/* Gives the operation's view once the operation has ended, or with --no-block at once. */
 static int await_operation(Transport *transport, const Options *options, const char *cluster,
                            const char *name, Json **ret, Error *error) {
     _cleanup_wait_ Wait wait = wait_begin(options, name);
@@ -36,6 +37,7 @@ static int await_operation(Transport *transport, const Options *options, const c
     }
 }
 
+/* Creates the operation, waits for it and prints its result. Returns what a verb returns. */
 static int run_operation(Transport *transport, const Options *options, Json *cluster, const Change *change,
                          Error *error) {
     const char *cluster_name = json_get_string(cluster, "name");
@@ -116,7 +118,10 @@ static int run_promote(const Options *options, Error *error) {
         "or it may go on taking writes that will be lost too.");
 
     r = output_confirm(options, "Promote it?", error);
-    return r < 0 ? r : run_operation(transport, options, cluster, &change, error);
+    if (r < 0)
+        return r;
+
+    return run_operation(transport, options, cluster, &change, error);
 }
 
 const Verb promote_verb = {
@@ -139,7 +144,10 @@ static int run_restart(const Options *options, Error *error) {
                          options->arguments[0]);
 
     int r = lookup_cluster(options, options->arguments[0], &transport, &cluster, error);
-    return r < 0 ? r : run_operation(transport, options, cluster, &change, error);
+    if (r < 0)
+        return r;
+
+    return run_operation(transport, options, cluster, &change, error);
 }
 
 const Verb restart_verb = {
@@ -161,7 +169,8 @@ static int run_rebuild(const Options *options, Error *error) {
     if (r < 0)
         return r;
 
-    /* The daemon goes ahead only when the others hold every acknowledged write, so a script is not asked. */
+    /* The daemon erases the member only when the others hold every acknowledged write. So nothing can be
+     * lost, and a script without a terminal needs no --yes. */
     if (!options->yes && isatty(STDIN_FILENO)) {
         output_note("The volume of %s in namespace %s will be deleted, and the member cloned afresh.",
                     change.member, transport->namespace);

@@ -56,7 +56,7 @@ static bool has_its_size(Json *view, unsigned size) {
            json_get_int(view, "readyReplicas") == size && (!members || json_length(members) == size);
 }
 
-/* What keeps a cluster from getting further than its spec, or NULL. */
+/* A paused or stopped cluster does not act on its new size. Returns the words that say so, or NULL. */
 static const char *scale_blocker(Json *view) {
     if (json_get_bool(view, "paused"))
         return " once it is resumed";
@@ -114,9 +114,10 @@ static int set_paused(const Options *options, ChangeType type, const char *resul
     _cleanup_transport_ Transport *transport = NULL;
 
     int r = lookup_cluster(options, options->arguments[0], &transport, &before, error);
-    if (r >= 0)
-        r = apply_change(transport, options, before, &(Change){.type = type}, pause_is_complete, &after,
-                         error);
+    if (r < 0)
+        return r;
+
+    r = apply_change(transport, options, before, &(Change){.type = type}, pause_is_complete, &after, error);
     if (r < 0)
         return r;
 
@@ -157,7 +158,7 @@ static bool has_stopped_or_started(Json *cluster, const Change *change) {
            streq(json_get_string(cluster, "phase"), cluster_phase_to_string(CLUSTER_STOPPED));
 }
 
-/* A paused cluster gets no further than its spec. */
+/* A paused cluster does not act on spec.stopped, so for it there is nothing more to wait for. */
 static bool stop_is_complete(Json *cluster, const Change *change) {
     return json_get_bool(cluster, "stopped") == (change->type == CHANGE_STOP) &&
            (json_get_bool(cluster, "paused") || has_stopped_or_started(cluster, change));
@@ -172,14 +173,19 @@ static int set_stopped(const Options *options, ChangeType type, Error *error) {
 
     int r = lookup_cluster(options, name, &transport, &before, error);
 
-    /* Nothing is lost, so a script is not asked. */
-    if (r >= 0 && stop && !json_get_bool(before, "stopped") && !options->yes && isatty(STDIN_FILENO)) {
+    if (r < 0)
+        return r;
+
+    /* No data is lost, so a script without a terminal needs no --yes. */
+    if (stop && !json_get_bool(before, "stopped") && !options->yes && isatty(STDIN_FILENO)) {
         output_note("%s in namespace %s will drop its clients and serve none. Its volumes stay.", name,
                     transport->namespace);
         r = output_confirm(options, "Stop it?", error);
+        if (r < 0)
+            return r;
     }
-    if (r >= 0)
-        r = apply_change(transport, options, before, &change, stop_is_complete, &after, error);
+
+    r = apply_change(transport, options, before, &change, stop_is_complete, &after, error);
     if (r < 0)
         return r;
 
@@ -223,9 +229,10 @@ static int run_reconcile(const Options *options, Error *error) {
     _cleanup_free_ char *created = NULL;
 
     int r = lookup_resource(options, options->arguments[0], &transport, &view, error);
-    if (r >= 0)
-        r = transport->ops->request_change(transport, view, &(Change){.type = CHANGE_RECONCILE}, &created,
-                                           error);
+    if (r < 0)
+        return r;
+
+    r = transport->ops->request_change(transport, view, &(Change){.type = CHANGE_RECONCILE}, &created, error);
     if (r < 0)
         return r;
 

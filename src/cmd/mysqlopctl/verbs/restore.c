@@ -13,7 +13,8 @@
 #include "cmd/mysqlopctl/wait.h"
 #include "lib/base/text.h"
 
-/* So that a mistake is told as one, whichever way the request then goes. */
+/* Checks the request before anything is sent, so that a mistake gives the exit status for usage with either
+ * transport. The source cluster has not been fetched yet, so a made-up store stands in for it. */
 static int request_check(const RestoreRequest *request, Error *error) {
     _cleanup_json_ Json *object = NULL;
     RestoreRequest alone = *request;
@@ -59,26 +60,34 @@ static int run_restore(const Options *options, Error *error) {
     };
 
     int r = request_check(&request, error);
-    if (r >= 0)
-        r = transport_open(options, &transport, error);
-    if (r >= 0)
-        r = transport->ops->request_restore(transport, &request, error);
+    if (r < 0)
+        return r;
+
+    r = transport_open(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    r = transport->ops->request_restore(transport, &request, error);
     if (r < 0)
         return r;
 
     warn_if_no_daemon(transport, WARNING_NO_PROGRESS);
     if (!options->block) {
         r = transport->ops->get_job(transport, KIND_CLUSTER, request.name, &job, error);
-        if (r >= 0)
-            output_result(options, job, "Created " KIND_CLUSTER " %s.", request.name);
-        return r < 0 ? r : EXIT_FINE;
+        if (r < 0)
+            return r;
+
+        output_result(options, job, "Created " KIND_CLUSTER " %s.", request.name);
+        return EXIT_FINE;
     }
 
     output_note("Created " KIND_CLUSTER " %s, whose restore goes on if you stop waiting.", request.name);
     _cleanup_wait_ Wait wait = wait_begin(options, "the restore");
     r = job_await(transport, &wait, KIND_CLUSTER, request.name, &job, error);
-    if (r >= 0)
-        r = await_ready(transport, &wait, request.name, &cluster, error);
+    if (r < 0)
+        return r;
+
+    r = await_ready(transport, &wait, request.name, &cluster, error);
     if (r < 0)
         return r;
 

@@ -14,7 +14,8 @@
 
 static void flatten(Json *properties, const char *path, Json *value);
 
-/* A member goes by its name and a condition by its type. Words stand side by side. */
+/* In the path, an element of an array is named by its "name" (a member) or its "type" (a condition). An array
+ * of strings becomes one property, with spaces between the strings. */
 static void flatten_array(Json *properties, const char *path, Json *array) {
     _cleanup_strv_ char **words = NULL;
 

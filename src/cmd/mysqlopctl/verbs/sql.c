@@ -17,7 +17,8 @@ static int read_stdin(Buffer *input, void *userdata, Error *error) {
     return 0;
 }
 
-/* Not as the client's --execute, which would put it into the API server's audit log. */
+/* Sends the statement on the client's standard input. With --execute it would be part of the exec request,
+ * and so appear in the API server's audit log. */
 static int read_argument(Buffer *input, void *userdata, Error *error) {
     const char **statement = userdata;
 

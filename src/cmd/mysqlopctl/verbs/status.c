@@ -17,8 +17,8 @@
 #define ERASE_TO_END_OF_LINE "\033[K"
 #define ERASE_TO_END_OF_SCREEN "\033[J"
 
-/* A report is what `status -o json` prints: daemon, clusters[], resources[], and events[] where it is of one
- * resource. It has only the daemon if the rest could not be had. */
+/* A report is what `status -o json` prints: daemon, clusters[], resources[], and events[] if the report is
+ * about one resource. It has only daemon if the rest could not be fetched. */
 
 static void report_add(Json *report, Json *view) {
     json_append(json_get(report, view_kind_is_cluster(view_kind_of(view)) ? "clusters" : "resources"),
@@ -34,7 +34,8 @@ static Json *report_single_view(Json *report) {
     return json_object_array_get_idx(json_length(clusters) > 0 ? clusters : resources, 0);
 }
 
-/* Most sites have one cluster, and should not have to name it. */
+/* The resource whose full status is shown, or NULL for an overview. Most installations have only one cluster,
+ * which then need not be named. */
 static Json *report_subject(Json *report, const Options *options) {
     Json *clusters = json_get(report, "clusters");
 
@@ -43,7 +44,8 @@ static Json *report_subject(Json *report, const Options *options) {
     return json_length(clusters) == 1 ? json_object_array_get_idx(clusters, 0) : NULL;
 }
 
-/* Everything that runs pods. A site need not have every kind, but it must have one. */
+/* Fetches the resources of every kind that runs pods. A kind may be missing, but if all are, that is an
+ * error. So is lacking the right to list MySQLClusters. */
 static int fetch_all(Transport *transport, const Options *options, Json *views, Error *error) {
     int first = 0;
     bool served = false;
@@ -87,8 +89,10 @@ static int report_fetch(Transport *transport, const Options *options, Reference 
 
     int r = transport->ops->get_daemon(transport, &daemon, error);
     json_set(report, "daemon", daemon);
-    if (r >= 0)
-        r = fetch_views(transport, options, reference, views, error);
+    if (r < 0)
+        return r;
+
+    r = fetch_views(transport, options, reference, views, error);
     if (r < 0)
         return r;
 
@@ -97,8 +101,8 @@ static int report_fetch(Transport *transport, const Options *options, Reference 
     JSON_ARRAY_FOREACH (view, views)
         report_add(report, view);
 
-    /* Events are an extra, which a reader may have no right to. A daemon that is cut off would make us wait
-     * for them in vain. */
+    /* Events are optional, since the caller may have no right to them. A local daemon that has lost the API
+     * server is not asked, because the call would only time out. */
     Json *subject = report_subject(report, options);
     bool cut_off =
         !isempty(json_get_string(daemon, "version")) && !isempty(json_get_string(daemon, "problem"));
@@ -146,7 +150,7 @@ static int report_exit_status(Json *report) {
     return isempty(json_get_string(report, "daemon", "problem")) ? EXIT_FINE : EXIT_NOT_HEALTHY;
 }
 
-/* Over the last frame and not on a cleared screen, which would flicker. */
+/* Draws over the last frame, since clearing the screen first would flicker. */
 static void draw_frame(Page *page) {
     _cleanup_free_ char *text = buffer_steal(&page->text);
     char *rest = text;
@@ -160,7 +164,7 @@ static void draw_frame(Page *page) {
     fputs(ERASE_TO_END_OF_SCREEN, stdout);
 }
 
-/* A terminal is redrawn. Anything else gets a new report whenever it differs from the last. */
+/* A terminal is redrawn each time. Any other output gets a report only when it differs from the last. */
 static void watch_show(Transport *transport, const Options *options, Json *report, Json *last) {
     _cleanup_page_ Page page = output_page(options);
     bool redraw = page.height > 0 && !streq(getenv("TERM"), "dumb") && !output_is_data(options);
@@ -186,7 +190,7 @@ static void watch_show(Transport *transport, const Options *options, Json *repor
         page_flush(&page, stdout);
 }
 
-/* Once it has begun, trouble is something to show and to watch pass. */
+/* Once the first report has been fetched, an error does not end the watch. It is shown until it passes. */
 static int watch(Transport *transport, const Options *options, Reference reference, Json *first,
                  Error *error) {
     _cleanup_json_ Json *report = json_ref(first), *last = NULL;
@@ -222,8 +226,10 @@ static int run_status(const Options *options, Error *error) {
         return error_set(error, -EUSAGE, "a cluster is named within one namespace: use -n, not -A");
 
     int r = name ? reference_parse(name, &reference, error) : 0;
-    if (r >= 0)
-        r = transport_open(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    r = transport_open(options, &transport, error);
     if (r < 0)
         return r;
 
@@ -231,13 +237,17 @@ static int run_status(const Options *options, Error *error) {
     if (r >= 0 && option_is_set(options, "watch"))
         return watch(transport, options, reference, report, error);
 
-    /* Where the daemon has not heard from Kubernetes, its line has the cause. */
+    /* If the daemon's cache was never filled, its line is printed even after an error, as it has the
+     * cause. */
     if (!output_is_data(options) && (r >= 0 || !json_get_bool(report, "daemon", "synced"))) {
         report_render(&page, transport, options, report);
         output_show(options, &page);
     } else if (r >= 0)
         output_data(options, report);
-    return r < 0 ? r : report_exit_status(report);
+    if (r < 0)
+        return r;
+
+    return report_exit_status(report);
 }
 
 const Verb status_verb = {

@@ -13,7 +13,7 @@
 #define SINCE_DEFAULT "1h"
 #define ROWS_MAX 10000
 
-/* A time, or a duration before now. */
+/* Appends the option with a timestamp. The text is a time, or a duration before now, or NULL for none. */
 static int append_time(char ***arguments, const char *option, const char *text, Error *error) {
     usec_t now = clock_realtime(), time, span;
 
@@ -41,7 +41,7 @@ static int on_transaction(Json *transaction, void *rows, Error *error) {
     return 0;
 }
 
-/* No table, which would cut a GTID short to fit the terminal. */
+/* This does not use a Table, which would shorten the GTIDs to fit the terminal. */
 static void show_transactions(const Options *options, Json *rows) {
     _cleanup_page_ Page page = output_page(options);
     int time_width = 0, gtid_width = 0;
@@ -76,12 +76,18 @@ static int run_transactions(const Options *options, Error *error) {
     }
 
     int r = append_time(&arguments, "--since", since, error);
-    if (r >= 0)
-        r = append_time(&arguments, "--until", option_value(options, "until"), error);
-    if (r >= 0)
-        r = lookup_cluster_by_api(options, name, &transport, &cluster, error);
-    if (r >= 0)
-        r = archiver_exec(transport, name, (const char *const *) arguments, on_transaction, rows, error);
+    if (r < 0)
+        return r;
+
+    r = append_time(&arguments, "--until", option_value(options, "until"), error);
+    if (r < 0)
+        return r;
+
+    r = lookup_cluster_by_api(options, name, &transport, &cluster, error);
+    if (r < 0)
+        return r;
+
+    r = archiver_exec(transport, name, (const char *const *) arguments, on_transaction, rows, error);
     if (r < 0)
         return r;
 
