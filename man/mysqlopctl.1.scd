@@ -205,7 +205,7 @@ in the order in which *list* has them below.
 *doctor* [*--controllers* _LIST_] [*--image* _IMAGE_]
 	Checks the daemon, your access, the CRDs, the daemon's rights, the storage
 	class, the images on each node and this host's route to the members, and says
-	how to mend each. It changes nothing. Like *images*, it looks in every
+	how to fix each. It changes nothing. Like *images*, it looks in every
 	namespace unless *-n* names one.
 
 *help* [_VERB_]
@@ -266,7 +266,7 @@ in the order in which *list* has them below.
 
 *3*
 	From *status*: something that it shows is not Ready and Healthy, or its status
-	is older than its spec, or no daemon follows Kubernetes. FailoverReady,
+	is older than its spec, or no daemon watches Kubernetes. FailoverReady,
 	BackedUp and a disabled Application do not count. From *doctor*: a check
 	has failed. From *backups*: the cluster is not backed up.
 

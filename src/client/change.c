@@ -109,7 +109,7 @@ int change_check_kind(Json *view, const Change *change, Error *error) {
         return 0;
     default:
         if (!view_kind_is_cluster(kind))
-            return error_set(error, -EOPNOTSUPP, "that is for a " KIND_CLUSTER ", not a %s", name);
+            return error_set(error, -EOPNOTSUPP, "that works only on a " KIND_CLUSTER ", not on a %s", name);
         return 0;
     }
 }

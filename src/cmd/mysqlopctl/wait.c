@@ -92,7 +92,7 @@ int wait_pause(Wait *wait, int result, Error *error) {
     else if (result == -ENOENT)
         return result;
     else if (result == -EPERM || now - wait->last_success > OUTAGE_MAX_USEC)
-        return error_wrap(error, result, "lost sight of %s, which goes on", wait->what);
+        return error_wrap(error, result, "cannot get the progress of %s, which goes on", wait->what);
     else
         wait_note(wait, error_message(error, result));
 

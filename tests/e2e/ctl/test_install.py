@@ -96,7 +96,7 @@ def test_doctor_names_what_is_wrong_and_how_to_mend_it(namespace, tmp_path):
     namespace.cluster(storageClassName="no-such-class", image="localhost/no-such-image:1", version="8.4", **IDLE)
     leave_lease(namespace)
     result = through_api(namespace)("doctor", status=3).stdout
-    assert "failed   daemon   No daemon is known to be at work" in result and "systemctl start mysqlopd" in result
+    assert "failed   daemon   No running mysqlopd was found" in result and "systemctl start mysqlopd" in result
     assert f"no storage class no-such-class, which {namespace.name}/db names" in result
     assert f"localhost/no-such-image:1 is not on {', '.join(lab.nodes())}." in result
     assert "mysql:8.4 is not" not in result

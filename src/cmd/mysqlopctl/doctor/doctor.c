@@ -96,14 +96,14 @@ static char *check_daemon(Doctor *doctor) {
     if (doctor->daemon_is_local && !isempty(problem))
         add_finding(doctor, CHECK_FAILED,
                     "mysqlopctl install renews its kubeconfig, and journalctl -u mysqlopd says more.",
-                    "mysqlopd on this host cannot follow Kubernetes: %s.", problem);
+                    "mysqlopd on this host cannot watch the Kubernetes API: %s.", problem);
     else if (!isempty(problem))
         add_finding(doctor, CHECK_FAILED,
                     "Run systemctl start mysqlopd on a node, or mysqlopctl install --in-cluster.",
-                    "No daemon is known to be at work: %s.", problem);
+                    "No running mysqlopd was found: %s.", problem);
     else if (!isempty(leader))
-        add_finding(doctor, CHECK_OK, NULL, "%s leads%s.", leader,
-                    doctor->daemon_is_local ? ", and this host's answers on the bus" : "");
+        add_finding(doctor, CHECK_OK, NULL, "%s is the leader%s.", leader,
+                    doctor->daemon_is_local ? ", and mysqlopd on this host answers on D-Bus" : "");
     else if (doctor->daemon_is_local)
         add_finding(doctor, CHECK_WARNING, "If that lasts, see journalctl -u mysqlopd.",
                     "mysqlopd on this host is waiting for the Lease.");
@@ -124,7 +124,7 @@ static bool check_access(Doctor *doctor, const char *daemon_server) {
     if (r < 0 && !kind_is_unavailable(r)) {
         add_finding(doctor, r == -ENOKEY && doctor->daemon_is_local ? CHECK_SKIPPED : CHECK_FAILED,
                     "The other checks need an administrator's kubeconfig: use sudo, or --kubeconfig.",
-                    "Kubernetes cannot be asked with your rights: %s.", error_message(&error, r));
+                    "Cannot reach Kubernetes with your kubeconfig: %s.", error_message(&error, r));
         return false;
     }
 
@@ -134,7 +134,7 @@ static bool check_access(Doctor *doctor, const char *daemon_server) {
     else
         add_finding(doctor, CHECK_WARNING,
                     "If those are different clusters, name the daemon's with --kubeconfig.",
-                    "What follows is about %s, while the daemon follows %s.", server, daemon_server);
+                    "The checks below use %s, but the daemon uses %s.", server, daemon_server);
     return true;
 }
 
@@ -458,7 +458,7 @@ static int check_route(Doctor *doctor, Error *error) {
 
     _cleanup_free_ char *list = summarize_list(failures ?: tried);
     if (!tried)
-        add_finding(doctor, CHECK_SKIPPED, NULL, "No member runs yet, so there is none to try.");
+        add_finding(doctor, CHECK_SKIPPED, NULL, "No member is running yet, so the route cannot be tested.");
     else if (!failures)
         add_finding(doctor, CHECK_OK, NULL, "This host reaches members on %s.", list);
     else
@@ -496,7 +496,7 @@ static void run_checks(Doctor *doctor) {
             add_finding(doctor, CHECK_SKIPPED, "Use an administrator's kubeconfig.", "%s.",
                         error_message(&error, r));
         else if (r < 0)
-            add_finding(doctor, CHECK_FAILED, NULL, "Could not look: %s.", error_message(&error, r));
+            add_finding(doctor, CHECK_FAILED, NULL, "The check could not run: %s.", error_message(&error, r));
     }
 }
 
@@ -548,7 +548,7 @@ static int run_doctor(const Options *options, Error *error) {
 
 const Verb doctor_verb = {
     .name = "doctor",
-    .summary = "Check the site, and say how to mend it",
+    .summary = "Check the installation, and suggest fixes",
     .run = run_doctor,
     .options = OPTIONS(OPTION_CONTROLLERS("Check these, or all; by default mysql"),
                        OPTION_IMAGE),

@@ -48,7 +48,7 @@ static int fetch_token(const Options *options, Transport *transport, char **ret,
     if (r < 0)
         return r;
 
-    _cleanup_wait_ Wait wait = wait_begin(options, "the making of a token");
+    _cleanup_wait_ Wait wait = wait_begin(options, "the creation of the token");
     wait.timeout = MIN(wait.timeout, TOKEN_TIMEOUT_USEC);
     do {
         _cleanup_json_ Json *secret = NULL;

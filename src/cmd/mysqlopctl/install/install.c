@@ -293,6 +293,6 @@ const Verb install_verb = {
                        OPTION_IN_CLUSTER,
                        OPTION_IMAGE,
                        OPTION_ROOT,
-                       {"print-kubeconfig", NULL, "Only print a kubeconfig for a further host"},
+                       {"print-kubeconfig", NULL, "Only print a kubeconfig for another host"},
                        {"server", "URL", "The API server's address for the daemon"}),
 };

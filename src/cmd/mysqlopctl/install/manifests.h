@@ -14,7 +14,7 @@ extern const Verb manifests_verb;
 /* The options by which verbs select manifests. */
 /* clang-format off */
 #define OPTION_CONTROLLERS(help) {"controllers", "CONTROLLER,...", help}
-#define OPTION_IN_CLUSTER {"in-cluster", NULL, "With a Deployment of two daemons"}
+#define OPTION_IN_CLUSTER {"in-cluster", NULL, "Run the daemon as a Deployment of two pods"}
 #define OPTION_IMAGE {"image", "IMAGE", "mysqlop's image, if not " MYSQLOP_IMAGE}
 /* clang-format on */
 

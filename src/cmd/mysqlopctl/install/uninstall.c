@@ -233,7 +233,7 @@ static int run_uninstall(const Options *options, Error *error) {
 
 const Verb uninstall_verb = {
     .name = "uninstall",
-    .summary = "Remove them, unless they are in use",
+    .summary = "Undo install, unless resources still exist",
     .run = run_uninstall,
     .options = OPTIONS(OPTION_CONTROLLERS("Only these"),
                        OPTION_ROOT),

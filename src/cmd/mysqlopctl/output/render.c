@@ -69,7 +69,7 @@ static void render_local_daemon(Page *page, Json *daemon) {
     const char *problem = text_of(daemon, "problem"), *leader = text_of(daemon, "leader");
 
     if (*problem) {
-        page_words(page, COLOUR_BAD, "cannot follow Kubernetes");
+        page_words(page, COLOUR_BAD, "cannot watch the Kubernetes API");
         page_words(page, COLOUR_NONE, ": %s.%s", problem,
                    json_get_bool(daemon, "synced") ? " What follows may be out of date." : "");
         return;

@@ -8,7 +8,7 @@
 
 /* Puts a prefix before these paths, and before that of the daemon's kubeconfig. */
 /* clang-format off */
-#define OPTION_ROOT {"root", "DIRECTORY", "Take this for the root of the host's files"}
+#define OPTION_ROOT {"root", "DIRECTORY", "Treat this as the host's root directory"}
 /* clang-format on */
 
 /* Returns the path of the first such kubeconfig that the caller can read, to be freed. Returns NULL if there

@@ -39,7 +39,8 @@ static int find_archiver(Transport *transport, const char *cluster, char **ret, 
             *ret = xstrdup(kube_object_name(pod));
             return 0;
         }
-    return error_set(error, -EHOSTDOWN, "no archiver runs for %s, which takes spec.backup.enabled", cluster);
+    return error_set(error, -EHOSTDOWN, "%s has no running archiver pod; is spec.backup.enabled set?",
+                     cluster);
 }
 
 static int run_take_lines(Run *run) {
@@ -101,7 +102,7 @@ int archiver_exec(Transport *transport, const char *cluster, const char *const *
         return error_set(error, run.result, "%s", error_message(&run.error, run.result));
     if (r > 0)
         return error_set(error, -EIO, "pod %s cannot read the store: %s", pod,
-                         run.errors.data ? text_strip(run.errors.data) : "it gives no reason");
+                         run.errors.data ? text_strip(run.errors.data) : "it printed no error message");
     if (r == 0 && run.errors.size > 0)
         output_note("%s", text_strip(run.errors.data));
     return r;

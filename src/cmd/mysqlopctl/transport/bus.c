@@ -29,7 +29,7 @@ static const struct {
     {BUS_ERROR_NO_SUCH_KIND, -EOPNOTSUPP},
     {SD_BUS_ERROR_UNKNOWN_METHOD, -EOPNOTSUPP, "the running mysqlopd is too old for that: restart it"},
     {BUS_ERROR_NO_SUCH_MEMBER, -ENXIO},
-    {SD_BUS_ERROR_UNKNOWN_OBJECT, -ENOENT, "it has just been deleted"},
+    {SD_BUS_ERROR_UNKNOWN_OBJECT, -ENOENT, "the resource has just been deleted"},
     {SD_BUS_ERROR_SERVICE_UNKNOWN, -ESRCH, "mysqlopd has stopped"},
     {SD_BUS_ERROR_NAME_HAS_NO_OWNER, -ESRCH, "mysqlopd has stopped"},
     {SD_BUS_ERROR_NO_REPLY, -ETIMEDOUT,

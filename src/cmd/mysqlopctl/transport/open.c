@@ -48,6 +48,6 @@ int transport_open(const Options *options, Transport **ret, Error *error) {
     r = transport_open_api(options, ret, error);
     if (r < 0)
         return error_wrap(error, r,
-                          "mysqlopd is not running on this host, and Kubernetes cannot be asked instead");
+                          "mysqlopd is not running on this host, and Kubernetes cannot be reached directly");
     return 0;
 }

@@ -79,7 +79,7 @@ static int read_catalog(const Options *options, const char *namespace, Json *clu
     if (r < 0)
         return r;
     if (!streq(json_get_string(object, "metadata", "creationTimestamp"), json_get_string(cluster, "created")))
-        return error_set(error, -ENXIO, "your kubeconfig leads to another %s", name);
+        return error_set(error, -ENXIO, "your kubeconfig points to a different cluster named %s", name);
 
     STRV_FOREACH (key, STRV("sourceID", "location", "offSite"))
         json_set(report, *key, json_ref(json_get(object, "status", "backup", *key)));
@@ -182,7 +182,7 @@ static void show_summary(Page *page, Json *report) {
         page_line(page, COLOUR_WARNING, "The cluster is gone. Restore it with --store and --source-id.");
     else if (!fine)
         page_line(page, COLOUR_WARNING, "Not backed up: %s",
-                  json_get_string(report, "message") ?: "no word yet");
+                  json_get_string(report, "message") ?: "the daemon has not reported a status yet");
 }
 
 static int run_backups(const Options *options, Error *error) {
@@ -210,7 +210,7 @@ static int run_backups(const Options *options, Error *error) {
     _cleanup_json_ Json *report = report_new(name, cluster, views);
     r = cluster ? read_catalog(options, transport->namespace, cluster, report, &store_error) : 0;
     if (r < 0)
-        output_note("This is from Kubernetes alone, since the store cannot be asked: %s.",
+        output_note("Showing only the MySQLBackups, since the backup store cannot be read: %s.",
                     error_message(&store_error, r));
     json_object_array_sort(json_get(report, "backups"), compare_rows);
 

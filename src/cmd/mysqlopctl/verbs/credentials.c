@@ -53,7 +53,7 @@ static int read_connection(const Options *options, Json **ret, Error *error) {
     _cleanup_json_ Json *connection = connection_decode(json_get(secret, "data"));
     const char *rest = text_skip_prefix(strempty(json_get_string(connection, "host")), cluster);
     if (!rest || *rest != '.')
-        return error_set(error, -ENOENT, KIND_USER " %s does not lead to %s", user, cluster);
+        return error_set(error, -ENOENT, KIND_USER " %s does not belong to cluster %s", user, cluster);
 
     *ret = TAKE_PTR(connection);
     return 0;

@@ -6,7 +6,7 @@
 
 #include "cmd/mysqlopctl/transport/transport.h"
 
-#define WARNING_NO_PROGRESS "Nothing will happen until a daemon is at work"
+#define WARNING_NO_PROGRESS "Nothing will happen until mysqlopd is running and connected"
 #define WARNING_OUT_OF_DATE "This may be out of date"
 
 /* Prints the consequence and its cause if no daemon runs, or if the daemon cannot reach the API server. */

@@ -36,7 +36,7 @@ static int run_events(const Options *options, Error *error) {
 const Verb events_verb = {
     .name = "events",
     .arguments = "RESOURCE",
-    .summary = "Show what has happened to it and its pods",
+    .summary = "Show the Events of a resource and its pods",
     .run = run_events,
     .arguments_min = 1,
     .arguments_max = 1,

@@ -180,7 +180,7 @@ static int read_history(Reader *reader, Transport *transport, Error *error) {
                 return r;
         }
     if (reader->bytes > HISTORY_MAX)
-        return error_set(error, -EFBIG, "that is too much to merge: use --lines or --since");
+        return error_set(error, -EFBIG, "the logs are too large to merge: use --lines or --since");
 
     if (reader->lines > 0)
         qsort(reader->history, reader->lines, sizeof(Line), compare_lines);
@@ -358,12 +358,12 @@ static int run_logs(const Options *options, Error *error) {
 const Verb logs_verb = {
     .name = "logs",
     .arguments = "RESOURCE|MEMBER",
-    .summary = "Show the logs of its pods as one",
+    .summary = "Show the merged logs of a resource's pods",
     .run = run_logs,
     .arguments_min = 1,
     .arguments_max = 1,
     .options = OPTIONS({"follow", NULL, "Keep showing new lines", 'f'},
-                       {"lines", "N", "So many of each pod, or all; by default 1000"},
+                       {"lines", "N", "Lines for each pod, or all; by default 1000"},
                        {"since", "TIME", "Only from then on, such as 10m"},
-                       {"previous", NULL, "Of each container's last run"}),
+                       {"previous", NULL, "From each container's previous run"}),
 };

@@ -244,7 +244,7 @@ static int run_reconcile(const Options *options, Error *error) {
 const Verb reconcile_verb = {
     .name = "reconcile",
     .arguments = "RESOURCE",
-    .summary = "Make the daemon look at it again now",
+    .summary = "Make the daemon reconcile a resource now",
     .run = run_reconcile,
     .arguments_min = 1,
     .arguments_max = 1,

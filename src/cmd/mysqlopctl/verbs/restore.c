@@ -99,7 +99,7 @@ static int run_restore(const Options *options, Error *error) {
 const Verb restore_verb = {
     .name = "restore",
     .arguments = "NAME",
-    .summary = "Make a new cluster from its backups",
+    .summary = "Create a new cluster from a cluster's backups",
     .run = run_restore,
     .arguments_min = 1,
     .arguments_max = 1,
@@ -107,6 +107,6 @@ const Verb restore_verb = {
                        {"time", "TIME", "What was committed by then"},
                        {"before-gtid", "GTID", "Up to just before this transaction"},
                        {"backup", "BACKUP", "Start from this backup"},
-                       {"store", "STORE", "The store, where the cluster is gone"},
+                       {"store", "STORE", "The backup store, if the cluster is gone"},
                        {"source-id", "ID", "Which cluster in that store"}),
 };

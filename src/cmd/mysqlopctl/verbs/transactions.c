@@ -34,7 +34,7 @@ static int append_time(char ***arguments, const char *option, const char *text, 
 static int on_transaction(Json *transaction, void *rows, Error *error) {
     if (json_length(rows) >= ROWS_MAX)
         return error_set(error, -E2BIG,
-                         "there are more than %d: narrow them down with --since, --until or --grep",
+                         "more than %d transactions match: narrow them down with --since, --until or --grep",
                          ROWS_MAX);
 
     json_append(rows, json_ref(transaction));
