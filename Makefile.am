@@ -563,12 +563,15 @@ check_PROGRAMS = \
 	tests/unit/api/test-mysql-cluster \
 	tests/unit/api/test-redis-cluster \
 	tests/unit/api/test-version \
+	tests/unit/client/test-event \
 	tests/unit/client/test-job \
+	tests/unit/client/test-kind \
 	tests/unit/cmd/mysqlop-agent/test-dns \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-store \
 	tests/unit/cmd/mysqlopctl/test-import \
+	tests/unit/cmd/mysqlopctl/test-verb-table \
 	tests/unit/cmd/mysqlopctl/test-view \
 	tests/unit/cmd/mysqlopd/test-bus-calls \
 	tests/unit/cmd/mysqlopd/test-metrics \

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""mysqlopctl with exactly one way to the clusters: in a pipe, on a bare terminal, or in a shell under tmux."""
+"""Runs mysqlopctl: in a pipe, on a bare terminal, or in a shell under tmux.
+
+It sees only the bus and the kubeconfig that a test gives it, so the test decides which transport is used.
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ from .wait import wait_for
 
 NOWHERE = "unix:path=/nonexistent"
 
-# A spec whose pods are never scheduled, so that it costs nothing.
+# A spec whose pods are never scheduled, for tests that need a cluster but no running mysqld.
 IDLE = {"pod": {"nodeSelector": {"example.com/no-such-label": "x"}}}
 
 
@@ -49,7 +52,7 @@ class Ctl:
         os.close(theirs)
         os.write(ours, typed)
         shown = b""
-        with suppress(OSError):  # a terminal ends with EIO
+        with suppress(OSError):  # reading fails with EIO once the program has closed the terminal
             while chunk := os.read(ours, 4096):
                 shown += chunk
         os.close(ours)
@@ -61,7 +64,7 @@ def through_api(kube: Kube) -> Ctl:
 
 
 def through_bus(address: str) -> Ctl:
-    """Once the daemon there has heard from Kubernetes."""
+    """Waits until the daemon on that bus has filled its cache, and so can answer."""
     ctl = Ctl(bus=address)
     wait_for(lambda: ctl("list"), "the daemon to be on the bus")
     return ctl
@@ -85,7 +88,7 @@ class Terminal:
         self._tmux("send-keys", "-l", text, ";", "send-keys", *keys)
 
     def lines(self) -> list[str]:
-        """A line that was too long for the terminal comes as one."""
+        """The screen's lines. A line that the terminal has wrapped is joined again."""
         return [line.rstrip() for line in self._tmux("capture-pane", "-p", "-J").rstrip().splitlines()]
 
     def wait_text(self, text: str) -> list[str]:

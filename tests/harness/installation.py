@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What the tests of the ways to install share."""
+"""Helpers for the tests that install mysqlop from deploy/install.yaml, with Helm, or from an OLM bundle."""
 
 import functools
 import os
@@ -20,7 +20,7 @@ def default_image():
 
 
 def image():
-    """The one under test."""
+    """The mysqlop image under test."""
     return os.environ.get("MYSQLOP_AGENT_IMAGE") or default_image()
 
 
@@ -50,7 +50,10 @@ def wait_daemons(kube):
 
 
 def wait_webhook(namespace):
-    """Only a webhook can refuse this, and one that is not up yet is ignored."""
+    """Waits until the webhook refuses a spec that the CRD alone accepts.
+
+    The API server ignores the webhook for as long as it cannot reach it.
+    """
     def refused():
         try:
             namespace.create({"apiVersion": API_VERSION, "kind": "MySQLCluster", "metadata": {"name": "bad"},

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Stands in for OLM, which is not packaged: creates from a bundle the objects that OLM would create."""
+"""Stands in for OLM, which the lab cannot install: creates from a bundle the objects that OLM would create."""
 
 import base64
 import copy
@@ -18,7 +18,7 @@ RBAC = "rbac.authorization.k8s.io"
 CERTIFICATE_MOUNTS = {"webhook-cert": ("/tmp/k8s-webhook-server/serving-certs", "tls"),
                       "apiservice-cert": ("/apiserver.local.config/certificates", "apiserver")}
 
-# No more of OLM's own definition than that it is there, in this version.
+# A stub of OLM's OperatorCondition CRD: the same name and version, without the schema.
 OPERATOR_CONDITIONS = {
     "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
     "metadata": {"name": "operatorconditions.operators.coreos.com"},
@@ -94,7 +94,7 @@ def webhooks(csv: dict, deployment: dict, namespace: str, targets: list[str]) ->
 
 
 def render(csv: dict, namespace: str, targets: list[str], environment: dict[str, str]) -> list[dict]:
-    """No targets means all namespaces. The environment is a Subscription's."""
+    """The objects for a CSV. No targets means all namespaces, and environment is a Subscription's config.env."""
     strategy, name = csv["spec"]["install"]["spec"], csv["metadata"]["name"]
     (permissions,), (cluster_permissions,), (entry,) = (
         strategy[key] for key in ("permissions", "clusterPermissions", "deployments"))

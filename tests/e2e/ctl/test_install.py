@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The verbs that set a site up. Every path on the host is under --root."""
+"""The verbs install, uninstall, manifests, images and doctor. --root keeps them away from the host's own files."""
 
 import json
 import os
@@ -21,8 +21,8 @@ def names(items):
     return {f"{item['kind']}/{item['metadata']['name']}" for item in items}
 
 
-def left(items):
-    """The names of those that exist."""
+def existing(items):
+    """The names of those of the objects that exist in Kubernetes."""
     return names(item for item in items
                  if Kube(item["metadata"].get("namespace")).find(item["kind"], item["metadata"]["name"]))
 
@@ -32,8 +32,11 @@ def may(kubeconfig, *question):
                           capture_output=True).stdout.strip()
 
 
-def leave_lease(kube):
-    """As a daemon does when it stops. Where there is none at all, that of another test's daemon would count."""
+def create_unheld_lease(kube):
+    """A Lease without a holder, such as a stopped daemon leaves behind.
+
+    With no Lease at all, mysqlopctl would search every namespace, and find that of another test's daemon.
+    """
     kube.apply({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "mysqlopd"}})
 
 
@@ -70,7 +73,7 @@ def test_images_need_no_kubernetes(tmp_path):
     "var/snap/microk8s/current/credentials/client.config", "var/lib/microshift/resources/kubeadmin/kubeconfig",
     "etc/kubernetes/admin.conf",
 ])
-def test_it_finds_the_admin_kubeconfig_and_prints_a_lesser_one(kube, tmp_path, path):
+def test_install_finds_the_admin_kubeconfig_and_prints_one_with_a_token(kube, tmp_path, path):
     (tmp_path / path).parent.mkdir(parents=True)
     shutil.copy(lab.RUN / "admin.conf", tmp_path / path)
     ctl = Ctl(kubeconfig="")
@@ -92,9 +95,9 @@ def test_install_changes_nothing_where_it_cannot_finish(kube, tmp_path):
     assert writers() == before
 
 
-def test_doctor_names_what_is_wrong_and_how_to_mend_it(namespace, tmp_path):
+def test_doctor_names_what_is_wrong_and_how_to_fix_it(namespace, tmp_path):
     namespace.cluster(storageClassName="no-such-class", image="localhost/no-such-image:1", version="8.4", **IDLE)
-    leave_lease(namespace)
+    create_unheld_lease(namespace)
     result = through_api(namespace)("doctor", status=3).stdout
     assert "failed   daemon   No running mysqlopd was found" in result and "systemctl start mysqlopd" in result
     assert f"no storage class no-such-class, which {namespace.name}/db names" in result
@@ -108,7 +111,8 @@ def test_doctor_names_what_is_wrong_and_how_to_mend_it(namespace, tmp_path):
 
 
 @pytest.fixture
-def put_back(kube):
+def reinstall(kube):
+    """Afterwards, restores the installation that the other tests expect."""
     yield
     for item in manifests("deployment") + manifests("webhooks"):
         Kube(item["metadata"].get("namespace")).delete(item["kind"], item["metadata"]["name"])
@@ -118,7 +122,7 @@ def put_back(kube):
 
 @pytest.mark.alone
 @pytest.mark.second_lab
-def test_uninstall_and_install(kube, put_back, tmp_path):
+def test_uninstall_and_install(kube, reinstall, tmp_path):
     admin, root, system = through_api(kube), ("--root", tmp_path), Kube(SYSTEM_NAMESPACE)
 
     def kinds():
@@ -138,9 +142,9 @@ def test_uninstall_and_install(kube, put_back, tmp_path):
     admin("uninstall", "--yes", "--controllers", "redis", *root)
     assert kinds() == set(OUR_KINDS) - {"RedisCluster"}
     admin("uninstall", "--yes", *root)
-    leave_lease(system)
+    create_unheld_lease(system)
     assert not kinds()
-    assert left(manifests("rbac")) == {f"Namespace/{SYSTEM_NAMESPACE}"}
+    assert existing(manifests("rbac")) == {f"Namespace/{SYSTEM_NAMESPACE}"}
     assert "mysqlopctl install" in wait_for(lambda: admin("status", status=1)).stderr
     found = failures()
     assert "does not know MySQL" in found["crds"] and "may not" in found["rights"]
@@ -154,7 +158,7 @@ def test_uninstall_and_install(kube, put_back, tmp_path):
     assert failures().keys() == {"daemon"}
     admin("install", *root)
 
-    # What is not its own, or is newer, it leaves alone unless it is told otherwise.
+    # Without --yes, install replaces neither a CRD from a newer release nor a kubeconfig that it did not write.
     crd = "CustomResourceDefinition", "mysqlusers.database.example.com"
     kube.patch(*crd, {"metadata": {"annotations": {"database.example.com/release": "99.0.0"}}})
     assert "from mysqlop 99.0.0" in admin("install", *root, status=2).stderr
@@ -176,4 +180,4 @@ def test_uninstall_and_install(kube, put_back, tmp_path):
 
     admin("uninstall", "--yes", *root)
     assert not os.path.exists(written) and not system.find("Secret", "mysqlopd-token")
-    assert not left(manifests("deployment") + manifests("webhooks"))
+    assert not existing(manifests("deployment") + manifests("webhooks"))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The manual pages against the programs, the bus and the API server."""
+"""Checks the manual pages against the programs' --help, the D-Bus API and the CRDs."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from harness import lab
 from harness.ctl import Ctl
 from harness.daemon import manifests
 
-
+# The daemon's flags that have no key in mysqlopd.conf.
 NOT_KEYS = "--check", "--config", "--help", "--version"
 
 
@@ -60,7 +60,7 @@ def test_every_member_and_error_of_the_bus():
 
 
 def test_every_command_in_the_pages_is_well_formed(tmp_path):
-    """With nothing to talk to, a command gets as far as saying so."""
+    """There is no daemon and no kubeconfig, so a command may fail, but never with the exit status for usage."""
     blocks = [block for path in lab.SOURCE.glob("man/*.scd")
               for block in re.findall(r"^```\n(.*?)^```", path.read_text(), re.M | re.S)]
     commands = set(re.findall(r"^(?:sudo )?mysqlopctl ([^|>\n]*)", "".join(blocks).replace("\\\\\n", ""), re.M))
@@ -89,6 +89,6 @@ def test_a_resources_page_has_its_fields_and_examples_that_apply(shared_namespac
             shared_namespace.create(item, dryRun="All")
 
 
-def test_the_manifest_among_the_concepts_applies(shared_namespace):
+def test_the_manifest_in_the_overview_page_applies(shared_namespace):
     item = yaml.safe_load(re.search(r"^```\n(apiVersion.*?)^```", page("mysqlop.7"), re.M | re.S)[1])
     shared_namespace.create(item, dryRun="All")

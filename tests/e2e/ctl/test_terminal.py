@@ -33,7 +33,7 @@ def test_every_page_is_installed(prefix):
     assert pages == written | generated | plugin and "mysqlcluster.5" in pages
 
 
-def test_it_is_a_plugin_of_kubectl(shared_namespace, environment):
+def test_mysqlopctl_is_a_plugin_of_kubectl(shared_namespace, environment):
     def kubectl(*arguments):
         return subprocess.run(["kubectl", *arguments], text=True, capture_output=True, env=environment | {
             "KUBECONFIG": through_api(shared_namespace).environment["KUBECONFIG"]})
@@ -42,7 +42,7 @@ def test_it_is_a_plugin_of_kubectl(shared_namespace, environment):
     assert "usage: kubectl mysqlop pause NAME" in kubectl("mysqlop", "pause").stderr
     assert kubectl("__complete", "mysqlop", "swi").stdout.splitlines()[0] == "switchover"
 
-    # The daemon on the bus would have answered for its own namespace.
+    # The plugin uses kubectl's context. The daemon on the bus would have found the cluster in its own namespace.
     assert "no cluster orders in namespace default" in kubectl("mysqlop", "status", "orders").stderr
 
 

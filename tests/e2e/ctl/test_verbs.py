@@ -34,7 +34,7 @@ def wait_on_bus(address):
 
 
 def wait_settled(cluster):
-    """Until the idle cluster's status has its last word."""
+    """Waits until the status of a cluster whose pods cannot be scheduled has stopped changing."""
     cluster.wait_condition("Ready", "False", "Unschedulable")
     wait_for(lambda: all("No node" in member["message"] for member in cluster.status["members"]))
 
@@ -99,7 +99,7 @@ def test_with_no_daemon_and_no_kubeconfig_it_says_both():
     assert "mysqlopd is not running on this host" in error and "/nonexistent" in error
 
 
-def test_both_ways_tell_the_same(idle, address):
+def test_both_transports_give_the_same_output(idle, address):
     bus, api = Ctl(bus=address), through_api(idle.namespace)
 
     def agree():
@@ -158,7 +158,7 @@ def test_show(ctl, idle):
     assert "did you mean Primary?" in ctl("show", "idle", "--property", "primary", status=4).stderr
 
 
-def test_events_are_the_clusters_own_and_harmless(ctl, idle):
+def test_events_are_the_clusters_own_with_control_characters_escaped(ctl, idle):
     for kind, name, reason in ("MySQLCluster", "idle", "Ours"), ("Pod", "idle-other-0", "Theirs"):
         idle.namespace.create({
             "apiVersion": "v1", "kind": "Event", "metadata": {"generateName": "note-"}, "type": "Warning",
@@ -188,7 +188,7 @@ def test_watch_prints_what_changes(ctl, idle, tmp_path):
     ctl("status", "idle", "--watch", "--timeout", "5s", status=3)
 
 
-def test_reconcile_puts_a_mark_and_leaves_the_spec(ctl, idle):
+def test_reconcile_sets_an_annotation_and_leaves_the_spec(ctl, idle):
     before = idle.get()["metadata"]
     ctl("reconcile", "idle")
     after = idle.get()["metadata"]
@@ -197,7 +197,7 @@ def test_reconcile_puts_a_mark_and_leaves_the_spec(ctl, idle):
     assert after["generation"] == before["generation"]
 
 
-def test_stop_asks_only_a_person(ctl, idle):
+def test_stop_asks_for_confirmation_only_on_a_terminal(ctl, idle):
     assert ctl.on_terminal("stop", "idle", typed=b"n\n")[0] == 1
     assert not idle.get()["spec"].get("stopped")
 
@@ -333,7 +333,7 @@ def test_the_daemon_does_not_depend_on_the_bus(namespace):
         namespace.cluster(name, **IDLE).wait_condition("Ready", "False")
 
 
-def test_a_daemon_that_hangs_or_stops_is_named(namespace):
+def test_a_daemon_that_hangs_or_stops_is_reported(namespace):
     daemon = namespace.daemon(bus=True)
     wait_on_bus(daemon.bus.address)
     ctl = Ctl("-n", namespace.name, bus=daemon.bus.address, kubeconfig=lab.RUN / "admin.conf")
@@ -356,7 +356,7 @@ def test_a_daemon_with_two_namespaces_answers_for_both(namespace):
 
 
 def test_the_other_kinds(namespace):
-    """None of their pods gets to run: the namespace refuses the WebApp's, and no node takes the others."""
+    """No pod runs here: the namespace rejects the WebApp's pods, and the others cannot be scheduled."""
     address = namespace.daemon(bus=True).bus.address
     for version, kind, name, spec in [
         ("cache.example.com/v1alpha1", "RedisCluster", "cache", IDLE),

@@ -18,6 +18,7 @@ def generated(tmp_path_factory):
 
 @pytest.fixture
 def home(kube):
+    """The namespace in which the operator is installed."""
     with Namespace("operator") as namespace:
         yield namespace
 
@@ -57,7 +58,7 @@ def test_a_failover_when_the_leading_daemon_goes_with_the_primarys_node(system, 
         writers.wait_progress()
         lab.power_on(node)
 
-    # The shipped roles reach people through Kubernetes' own.
+    # The shipped roles for users are aggregated into Kubernetes' built-in view and edit roles.
     for role in ("view", "edit"):
         namespace.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}")
     wait_for(lambda: namespace.kubectl("get", "mc", "db", "--as=view"))
@@ -69,7 +70,7 @@ def test_a_failover_when_the_leading_daemon_goes_with_the_primarys_node(system, 
 @pytest.mark.long
 def test_helm_for_listed_namespaces(kube, generated, home, namespace):
     try:
-        # The other tests have made its roles and definitions already.
+        # The chart's roles and CRDs already exist for the other tests, so Helm has to take them over.
         helm("install", "mysqlop", generated / "deploy/helm/mysqlop", "-n", home.name, "--take-ownership",
              "--force-conflicts", "--set", f"namespaces={{{namespace.name}}},replicas=1")
         wait_daemons(home)

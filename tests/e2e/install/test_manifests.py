@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The generated ways to install, as text: they agree with each other, and the bundles meet OLM's rules."""
+"""Checks the generated manifests, Helm chart and OLM bundles against each other and against OLM's rules."""
 
 import base64
 import gzip
@@ -30,7 +30,8 @@ def by_name(objects):
     return {(item["kind"], item["metadata"]["name"]): item for item in objects}
 
 
-def plain(*names):
+def deploy_objects(*names):
+    """The objects in the files deploy/NAME.yaml."""
     return by_name(item for name in names for item in objects_of((DEPLOY / f"{name}.yaml").read_text()))
 
 
@@ -51,12 +52,12 @@ def test_a_stale_file_is_noticed(tmp_path):
 def test_mysqlopctl_prints_the_same_objects():
     printed = subprocess.run([lab.BUILD / "mysqlopctl", "manifests", "--in-cluster", "--image", default_image()],
                              capture_output=True, text=True, check=True).stdout
-    assert by_name(objects_of(printed)) == plain("install")
+    assert by_name(objects_of(printed)) == deploy_objects("install")
 
 
 def test_rbac_has_no_wildcard_and_mysql_alone_needs_nothing_of_the_rest():
     def rules(*names):
-        return [rule for item in plain(*names).values() for rule in item.get("rules", [])]
+        return [rule for item in deploy_objects(*names).values() for rule in item.get("rules", [])]
 
     assert rules("install") and "*" not in json.dumps(rules("install", "redis", "webapp", "application"))
     assert not re.search("cache.example.com|app.mycompany.io|ingresses", json.dumps(rules("install")))
@@ -64,7 +65,7 @@ def test_rbac_has_no_wildcard_and_mysql_alone_needs_nothing_of_the_rest():
 
 def test_an_overlay_changes_the_image_of_daemon_and_agent(kube, tmp_path):
     shutil.copytree(DEPLOY, tmp_path / "base")
-    assert by_name(objects_of(kube.kubectl("kustomize", tmp_path / "base").stdout)) == plain("install")
+    assert by_name(objects_of(kube.kubectl("kustomize", tmp_path / "base").stdout)) == deploy_objects("install")
 
     (tmp_path / "kustomization.yaml").write_text(yaml.safe_dump({"resources": ["base"], "images": [
         {"name": default_image().rpartition(":")[0], "newName": "example.net/op", "newTag": "7"}]}))
@@ -80,9 +81,9 @@ def test_the_chart_has_the_same_objects_and_each_value_counts():
 
     helm("lint", "--strict", CHART)
     everything = by_name(render('controllers=["mysql","redis","webapp","application"]'))
-    assert plain("install", "redis", "webapp", "application").keys() ^ everything.keys() == {
+    assert deploy_objects("install", "redis", "webapp", "application").keys() ^ everything.keys() == {
         ("Namespace", "mysqlop-system")}
-    assert all(item == everything[key] for key, item in plain("install").items()
+    assert all(item == everything[key] for key, item in deploy_objects("install").items()
                if key[0] not in ("Namespace", "CustomResourceDefinition", "Deployment"))
 
     objects = render('image="example.net/op:7"', 'imagePullSecrets=[{"name":"pull"}]', 'namespaces=["a","123"]',

@@ -6,7 +6,7 @@
 
 static const struct {
     const char *yaml;
-    const char *type; /* NULL for no job */
+    const char *type; /* NULL for an object that is not a job */
     const char *phase;
     int progress;
 } jobs[] = {
@@ -26,7 +26,7 @@ static const struct {
     {"{kind: WebApp, status: {phase: Running}}"},
 };
 
-START_TEST(what_is_a_job_and_how_far_it_is) {
+START_TEST(the_type_phase_and_progress_of_a_job) {
     _cleanup_json_ Json *object = sketch("%s", jobs[_i].yaml), *view = job_view_new(object);
 
     ck_assert_pstr_eq(json_get_string(view, "type"), jobs[_i].type);
@@ -36,5 +36,5 @@ START_TEST(what_is_a_job_and_how_far_it_is) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, what_is_a_job_and_how_far_it_is, 0, ELEMENTSOF(jobs));
+    tcase_add_loop_test(tests, the_type_phase_and_progress_of_a_job, 0, ELEMENTSOF(jobs));
 }

@@ -3,11 +3,8 @@
 #include "client/change.h"
 #include "client/daemon.h"
 #include "client/dbus.h"
-#include "client/event.h"
-#include "client/resource.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/output/render.h"
-#include "cmd/mysqlopctl/suggest.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
@@ -75,7 +72,7 @@ static bool is_healthy(Json *cluster) {
     return json_get_bool(view, "healthy");
 }
 
-START_TEST(a_healthy_cluster_at_a_glance) {
+START_TEST(the_status_of_a_healthy_cluster) {
     const Report *reports[MEMBERS_MAX] = {
         &(Report){.following = true},
         &(Report){.writable = true},
@@ -97,7 +94,7 @@ START_TEST(a_healthy_cluster_at_a_glance) {
 }
 END_TEST
 
-START_TEST(trouble_comes_with_its_cause_and_a_command) {
+START_TEST(a_degraded_cluster_shows_the_cause_and_a_command) {
     _cleanup_json_ Json *cluster =
         degraded_cluster("db-2 is not ready, so a commit has only db-0 to acknowledge it.");
     _cleanup_free_ char *text = status_text(cluster, NULL, NULL, (Page){.width = 80});
@@ -175,7 +172,7 @@ START_TEST(long_names_are_cut_only_for_a_terminal) {
 }
 END_TEST
 
-START_TEST(a_lease_runs_out) {
+START_TEST(an_expired_lease_has_no_leader) {
     _cleanup_json_ Json *lease =
         parse_yaml("spec: {holderIdentity: hub, leaseDurationSeconds: 5, renewTime: '" NOON "'}");
     usec_t noon = 0;
@@ -215,16 +212,6 @@ START_TEST(changes_are_checked_against_the_cluster) {
 }
 END_TEST
 
-START_TEST(an_operation_cannot_be_reconciled) {
-    _cleanup_json_ Json *operation = JSON_OBJECT({"kind", json_string(KIND_OPERATION)});
-    _cleanup_json_ Json *user = JSON_OBJECT({"kind", json_string("MySQLUser")});
-    const Change change = {.type = CHANGE_RECONCILE};
-
-    ck_assert_int_eq(change_check_kind(operation, &change, NULL), -EOPNOTSUPP);
-    ck_assert_int_eq(change_check_kind(user, &change, NULL), 0);
-}
-END_TEST
-
 START_TEST(the_last_backup_has_its_age) {
     _cleanup_json_ Json *cluster = healthy_cluster();
     _cleanup_page_ Page page = {.width = 80};
@@ -240,102 +227,7 @@ START_TEST(the_last_backup_has_its_age) {
 }
 END_TEST
 
-static void take_event(Json *events, Json *subject, const char *kind, const char *name, const char *time) {
-    _cleanup_json_ Json *event = JSON_OBJECT(
-        {"involvedObject", JSON_OBJECT({"kind", json_string(kind)}, {"name", json_string(name)})},
-        {"lastTimestamp", json_string(time)});
-
-    events_take(events, subject, event);
-}
-
-START_TEST(events_of_neighbours_and_predecessors_are_left_out) {
-    static const struct {
-        const char *kind;
-        const char *name;
-        const char *time;
-        bool taken;
-    } cases[] = {
-        {KIND_CLUSTER, "db", NOON, true},
-        {"Pod", "db-12", NOON, true},
-        {"PersistentVolumeClaim", "data-db-0", NOON, true},
-        {"StatefulSet", "db", NOON, true},
-        {KIND_CLUSTER, "db", "2030-01-01T11:59:59Z", false},
-        {"WebApp", "db", NOON, false},
-        {"Pod", "db-2-0", NOON, false},
-        {"Pod", "db2-0", NOON, false},
-        {"PersistentVolumeClaim", "db-0", NOON, false},
-    };
-    _cleanup_json_ Json *subject = parse_yaml("{name: db, created: '" NOON "'}");
-
-    ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
-        _cleanup_json_ Json *events = json_new_array();
-
-        take_event(events, subject, c->kind, c->name, c->time);
-        ck_assert_msg(json_length(events) == c->taken, "%s %s", c->kind, c->name);
-    }
-}
-END_TEST
-
-START_TEST(only_the_newest_events_are_kept) {
-    _cleanup_json_ Json *subject = parse_yaml("{name: db}"), *events = json_new_array();
-
-    for (usec_t i = 0; i < 150; i++) {
-        _cleanup_free_ char *time = timestamp_format((i * 7 % 150) * USEC_PER_SEC, false);
-
-        take_event(events, subject, KIND_CLUSTER, "db", time);
-    }
-    ck_assert_uint_eq(json_length(events), EVENTS_MAX);
-    ck_assert_str_eq(json_get_string(json_object_array_get_idx(events, 0), "time"),
-                     "1970-01-01T00:00:50.000000Z");
-    ck_assert_str_eq(json_get_string(json_object_array_get_idx(events, EVENTS_MAX - 1), "time"),
-                     "1970-01-01T00:02:29.000000Z");
-}
-END_TEST
-
-START_TEST(the_health_of_other_kinds) {
-    static const struct {
-        const char *object;
-        const char *phase;
-        bool healthy;
-    } cases[] = {
-        {"kind: MySQLUser", "Pending", false},
-        {"{kind: MySQLUser, status: {observedGeneration: 0, conditions: [{type: Ready, status: 'True'}]}}",
-         "Ready", true},
-        {"{kind: MySQLUser, metadata: {generation: 1},"
-         " status: {observedGeneration: 0, conditions: [{type: Ready, status: 'True'}]}}",
-         "Ready", false},
-        {"{kind: WebApp, status: {observedGeneration: 0,"
-         " conditions: [{type: Ready, status: 'True'}, {type: Healthy, status: 'False'}]}}",
-         "Degraded", false},
-        {"{kind: Application, spec: {enabled: false}, status: {observedGeneration: 0}}", "Disabled", true},
-        {"{kind: MySQLBackup, status: {phase: Failed}}", "Failed", false},
-    };
-
-    ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
-        _cleanup_json_ Json *object = parse_yaml(c->object), *view = resource_view_new(object);
-
-        ck_assert_str_eq(json_get_string(view, "phase"), c->phase);
-        ck_assert_msg(json_get_bool(view, "healthy") == c->healthy, "%s", c->object);
-    }
-}
-END_TEST
-
-START_TEST(only_what_is_close_is_suggested) {
-    static const char *const cases[][2] = {
-        {"stauts", "status"}, {"STOP", "stop"}, {"switch", "switchover"}, {"delete", NULL}, {"", NULL},
-    };
-
-    for (size_t i = 0; i < ELEMENTSOF(cases); i++) {
-        Suggestion suggestion = {.typed = cases[i][0]};
-
-        STRV_FOREACH (verb, STRV("start", "status", "stop", "switchover"))
-            suggestion_offer(&suggestion, *verb);
-        ck_assert_pstr_eq(suggestion.best, cases[i][1]);
-    }
-}
-END_TEST
-
-START_TEST(bus_paths_keep_names_apart) {
+START_TEST(bus_paths_are_escaped_and_parsed_back) {
     _cleanup_free_ char *path = bus_cluster_path("1-shop", "my-db"), *namespace = NULL, *name = NULL;
 
     ck_assert_str_eq(path, "/com/example/MySQLOperator1/cluster/_31_2dshop/my_2ddb");
@@ -347,20 +239,15 @@ START_TEST(bus_paths_keep_names_apart) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, a_healthy_cluster_at_a_glance);
-    tcase_add_test(tests, trouble_comes_with_its_cause_and_a_command);
+    tcase_add_test(tests, the_status_of_a_healthy_cluster);
+    tcase_add_test(tests, a_degraded_cluster_shows_the_cause_and_a_command);
     tcase_add_test(tests, a_command_in_a_message_is_not_wrapped);
     tcase_add_test(tests, failover_is_not_ready_without_a_daemon);
     tcase_add_test(tests, an_old_status_or_a_deletion_is_not_healthy);
     tcase_add_test(tests, control_characters_reach_no_view);
     tcase_add_test(tests, long_names_are_cut_only_for_a_terminal);
-    tcase_add_test(tests, a_lease_runs_out);
+    tcase_add_test(tests, an_expired_lease_has_no_leader);
     tcase_add_test(tests, changes_are_checked_against_the_cluster);
-    tcase_add_test(tests, an_operation_cannot_be_reconciled);
     tcase_add_test(tests, the_last_backup_has_its_age);
-    tcase_add_test(tests, events_of_neighbours_and_predecessors_are_left_out);
-    tcase_add_test(tests, only_the_newest_events_are_kept);
-    tcase_add_test(tests, the_health_of_other_kinds);
-    tcase_add_test(tests, only_what_is_close_is_suggested);
-    tcase_add_test(tests, bus_paths_keep_names_apart);
+    tcase_add_test(tests, bus_paths_are_escaped_and_parsed_back);
 }
