@@ -66,11 +66,14 @@ static void _printf_(4, 5)
 
 /* Lists the first few items, and how many more there are. The caller frees the result. */
 static char *summarize_list(char *const *items) {
-    size_t count = strv_length(items);
+    size_t count = 0;
     Buffer text = {};
 
-    for (size_t i = 0; i < MIN(count, LISTED_MAX); i++)
-        buffer_printf(&text, "%s%s", i > 0 ? ", " : "", items[i]);
+    STRV_FOREACH (item, items) {
+        if (count < LISTED_MAX)
+            buffer_printf(&text, "%s%s", count > 0 ? ", " : "", *item);
+        count++;
+    }
     if (count > LISTED_MAX)
         buffer_printf(&text, " and %zu more", count - LISTED_MAX);
     return buffer_steal(&text);
