@@ -48,8 +48,8 @@ static const struct {
 };
 
 /* The remedy may be NULL. */
-static void _printf_(4, 5)
-    add_finding(Doctor *doctor, CheckResult outcome, const char *remedy, const char *format, ...) {
+_printf_(4, 5) static void add_finding(Doctor *doctor, CheckResult outcome, const char *remedy,
+                                       const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);

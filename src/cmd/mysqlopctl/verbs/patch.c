@@ -172,7 +172,6 @@ static int set_stopped(const Options *options, ChangeType type, Error *error) {
     bool stop = type == CHANGE_STOP;
 
     int r = lookup_cluster(options, name, &transport, &before, error);
-
     if (r < 0)
         return r;
 
