@@ -231,22 +231,22 @@ libcontrollers_a_SOURCES = \
 if WITH_REDIS
 libcontrollers_a_SOURCES += \
 	src/controllers/redis/controller.c src/controllers/redis/controller.h \
-	src/controllers/redis/describe.c src/controllers/redis/describe.h \
+	src/controllers/redis/poll.c src/controllers/redis/poll.h \
 	src/controllers/redis/reconcile.c src/controllers/redis/reconcile.h \
 	src/controllers/redis/status.c \
+	src/controllers/redis/summary.c src/controllers/redis/summary.h \
 	src/controllers/redis/decide/balance.c \
 	src/controllers/redis/decide/damage.c \
 	src/controllers/redis/decide/decide.c src/controllers/redis/decide/decide.h \
 	src/controllers/redis/decide/layout.c src/controllers/redis/decide/layout.h \
-	src/controllers/redis/decide/place.c \
-	src/controllers/redis/decide/repair.c \
+	src/controllers/redis/decide/membership.c \
+	src/controllers/redis/decide/placement.c \
 	src/controllers/redis/decide/steps.h \
 	src/controllers/redis/decide/tls.c \
-	src/controllers/redis/members/link.c src/controllers/redis/members/link.h \
-	src/controllers/redis/members/move.c src/controllers/redis/members/move.h \
-	src/controllers/redis/members/poll.c src/controllers/redis/members/poll.h \
+	src/controllers/redis/members/connection.c src/controllers/redis/members/connection.h \
+	src/controllers/redis/members/migration.c src/controllers/redis/members/migration.h \
+	src/controllers/redis/members/query.c src/controllers/redis/members/query.h \
 	src/controllers/redis/members/report.c src/controllers/redis/members/report.h \
-	src/controllers/redis/members/round.c src/controllers/redis/members/round.h \
 	src/controllers/redis/members/slots.c src/controllers/redis/members/slots.h \
 	src/controllers/redis/resources/certificates.c src/controllers/redis/resources/certificates.h \
 	src/controllers/redis/resources/children.c src/controllers/redis/resources/children.h \
@@ -298,8 +298,8 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/mysqld/slow-log.c \
 	src/cmd/mysqlop-agent/mysqld/supervisor.c \
 	src/cmd/mysqlop-agent/redis/aof.c src/cmd/mysqlop-agent/redis/aof.h \
-	src/cmd/mysqlop-agent/redis/hold.c src/cmd/mysqlop-agent/redis/hold.h \
-	src/cmd/mysqlop-agent/redis/nodes.c src/cmd/mysqlop-agent/redis/nodes.h \
+	src/cmd/mysqlop-agent/redis/nodes-conf.c src/cmd/mysqlop-agent/redis/nodes-conf.h \
+	src/cmd/mysqlop-agent/redis/placeholder.c src/cmd/mysqlop-agent/redis/placeholder.h \
 	src/cmd/mysqlop-agent/redis/start.c src/cmd/mysqlop-agent/redis/start.h \
 	src/cmd/mysqlop-agent/redis/volume.c src/cmd/mysqlop-agent/redis/volume.h \
 	src/cmd/mysqlop-agent/replication/address.c src/cmd/mysqlop-agent/replication/address.h \

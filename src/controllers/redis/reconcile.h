@@ -7,8 +7,8 @@
 #include "api/redis/cluster.h"
 #include "lib/runtime/plan.h"
 
-void redis_reconcile(const Observation *seen, Json *outlook, Plan *plan);
+void redis_reconcile(const Observation *seen, Json *summary, Plan *plan);
 
 /* The spec is NULL if it is invalid, and the outlook only if there is a fault. */
-void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *outlook, Trouble *fault,
+void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *summary, Trouble *fault,
                        Plan *plan);

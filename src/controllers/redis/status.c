@@ -7,13 +7,13 @@
 #define PATIENCE_SCHEDULER (10 * USEC_PER_SEC)
 
 static void diagnose(const Observation *seen, Json *pod, Plan *plan, Trouble *trouble) {
-    const char *obstacle = roster_obstacle(pod), *name = kube_object_name(pod);
+    const char *obstacle = redis_pod_blocker(pod), *name = kube_object_name(pod);
     usec_t created = 0;
 
     if (streq(obstacle, "ImageMissing"))
         trouble_set(trouble, obstacle,
                     "The node of %s cannot pull image %s. Check the name and imagePullSecrets, or import it.",
-                    name, roster_missing_image(pod));
+                    name, redis_pod_missing_image(pod));
     else if (streq(obstacle, "ContainerFailing"))
         trouble_set(trouble, obstacle, "The server of %s does not start. See kubectl logs %s.", name, name);
     else if (obstacle &&
@@ -25,11 +25,11 @@ static void diagnose(const Observation *seen, Json *pod, Plan *plan, Trouble *tr
                     strempty(json_get_string(object_get_condition(pod, "PodScheduled"), "message")));
 }
 
-static void plan_member_status(const Observation *seen, Json *outlook, Plan *plan, Trouble *fault) {
+static void plan_member_status(const Observation *seen, Json *summary, Plan *plan, Trouble *fault) {
     Json *members = json_new_array();
     int n_pods = 0, n_ready = 0;
 
-    JSON_ARRAY_FOREACH (member, json_get(outlook, "members")) {
+    JSON_ARRAY_FOREACH (member, json_get(summary, "members")) {
         int m = (int) json_length(members);
         _cleanup_free_ char *name = member_name(kube_object_name(seen->object), (unsigned) m);
         _cleanup_trouble_ Trouble trouble = {};
@@ -57,21 +57,21 @@ static void plan_member_status(const Observation *seen, Json *outlook, Plan *pla
 }
 
 /* What has begun keeps its name until the cluster is settled or at fault. */
-static const char *choose_phase(const Observation *seen, const RedisSpec *spec, Json *outlook,
+static const char *choose_phase(const Observation *seen, const RedisSpec *spec, Json *summary,
                                 const Trouble *fault) {
     const char *was = json_get_string(seen->object, "status", "phase") ?: "Creating";
-    bool closed = json_get(outlook, "closed");
+    bool closed = json_get(summary, "closed");
 
     if (fault->reason)
         return closed ? "Failed" : "Degraded";
-    if (!json_get(outlook, "pending"))
+    if (!json_get(summary, "pending"))
         return "Running";
     if (streq(was, "Creating"))
         return was;
-    if (json_get_bool(outlook, "scaling") ||
+    if (json_get_bool(summary, "scaling") ||
         (spec && spec->replicas > json_length(json_get(seen->object, "status", "members"))))
         return "Scaling";
-    if (json_get_bool(outlook, "updating"))
+    if (json_get_bool(summary, "updating"))
         return "Updating";
     if (streq(was, "Scaling") || streq(was, "Updating"))
         return was;
@@ -88,12 +88,12 @@ static Condition unless(Condition condition, Json *finding, const Trouble *fault
     return condition;
 }
 
-void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *outlook, Trouble *fault,
+void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *summary, Trouble *fault,
                        Plan *plan) {
-    Json *closed = json_get(outlook, "closed"), *pending = json_get(outlook, "pending");
+    Json *closed = json_get(summary, "closed"), *pending = json_get(summary, "pending");
 
     /* The daemon may not watch what it needs, and so cannot look at the members. */
-    if (!outlook) {
+    if (!summary) {
         plan_status(plan, "phase", json_string("Failed"));
         plan_status(plan, "version", json_ref(json_get(seen->object, "status", "version")));
         STRV_FOREACH (type, STRV(CONDITION_READY, CONDITION_HEALTHY))
@@ -101,15 +101,15 @@ void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *out
         return;
     }
 
-    plan_member_status(seen, outlook, plan, fault);
-    plan_status(plan, "shards", json_ref(json_get(outlook, "shards")));
+    plan_member_status(seen, summary, plan, fault);
+    plan_status(plan, "shards", json_ref(json_get(summary, "shards")));
     plan_status(plan, "selector", json_stringf(REDIS_LABEL_CLUSTER "=%s", kube_object_name(seen->object)));
     plan_status(plan, "version",
                 spec ? json_string(spec->version) : json_ref(json_get(seen->object, "status", "version")));
 
     if (json_get_bool(pending, "stuck"))
         trouble_set(fault, json_get_string(pending, "reason"), "%s", json_get_string(pending, "message"));
-    const char *phase = choose_phase(seen, spec, outlook, fault);
+    const char *phase = choose_phase(seen, spec, summary, fault);
     plan_status(plan, "phase", json_string(phase));
 
     Condition ready =
@@ -126,5 +126,5 @@ void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *out
     plan_condition(plan, seen,
                    unless((Condition){CONDITION_FAILOVER_READY, true, "Spread",
                                       "It would survive the loss of any one node."},
-                          json_get(outlook, "exposed"), NULL));
+                          json_get(summary, "exposed"), NULL));
 }

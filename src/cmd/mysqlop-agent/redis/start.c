@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "api/redis/cluster.h"
-#include "cmd/mysqlop-agent/redis/hold.h"
+#include "cmd/mysqlop-agent/redis/placeholder.h"
 #include "cmd/mysqlop-agent/redis/volume.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
@@ -45,7 +45,7 @@ static int recover(RedisVolume *volume, char *const *command, Error *error) {
         log_warning("The volume is damaged: %s. Waiting for mysqlopd to look for another copy of the keys.",
                     damage->message);
 
-        int r = redis_hold(command[0], command + 2, damage, &decision, error);
+        int r = redis_placeholder_wait_for_decision(command[0], command + 2, damage, &decision, error);
         if (r < 0)
             return r;
     }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "cmd/mysqlop-agent/redis/nodes.h"
+#include "cmd/mysqlop-agent/redis/nodes-conf.h"
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
@@ -26,7 +26,7 @@ struct RedisVolume {
     char *aof_directory;
     char *kept_directory; /* set by the repair */
     Aof aof;
-    NodesFile nodes;
+    NodesConf nodes;
     RedisDamage *damage;
 };
 
@@ -38,7 +38,7 @@ void redis_volume_free(RedisVolume *volume) {
     free(volume->aof_directory);
     free(volume->kept_directory);
     aof_done(&volume->aof);
-    nodes_file_done(&volume->nodes);
+    nodes_conf_done(&volume->nodes);
     redis_damage_free(volume->damage);
     free(volume);
 }
@@ -89,7 +89,7 @@ int redis_volume_inspect(const char *directory, AofSnapshotCheck check, const vo
     volume->directory = xstrdup(directory);
     volume->aof_directory = xasprintf("%s/" AOF_DIRECTORY, directory);
 
-    int r = nodes_file_inspect(nodes_path, &volume->nodes, error);
+    int r = nodes_conf_inspect(nodes_path, &volume->nodes, error);
     if (r < 0)
         return r;
     r = aof_inspect(volume->aof_directory, check, userdata, &volume->aof, error);
@@ -110,9 +110,9 @@ bool redis_volume_needs_decision(const RedisVolume *volume) {
         return false;
     if (!volume->nodes.node_id)
         return true;
-    if (!volume->nodes.master)
+    if (!volume->nodes.is_master)
         return false;
-    return volume->aof.unreadable || (volume->damage->dropped > 0 && volume->nodes.followed);
+    return volume->aof.unreadable || (volume->damage->dropped > 0 && volume->nodes.may_have_replica);
 }
 
 static int kept_directory_make(RedisVolume *volume, Error *error) {

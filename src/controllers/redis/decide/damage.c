@@ -15,12 +15,12 @@
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
-#define HELD_FOREACH(m, layout)                   \
+#define AWAITING_RECOVERY_FOREACH(m, layout)      \
     for (int m = 0; m < (layout)->n_members; m++) \
         if (!(layout)->members[m].report && (layout)->members[m].damage)
 
 #define PEER_FOREACH(peer, layout)                                     \
-    HEARD_FOREACH (_viewer, (layout))                                  \
+    REACHABLE_FOREACH (_viewer, (layout))                              \
         ARRAY_FOREACH (peer, (layout)->members[_viewer].report->peers, \
                        (layout)->members[_viewer].report->n_peers)
 
@@ -32,10 +32,10 @@ static bool all_are_heard_or_held(const RedisLayout *l) {
 }
 
 static bool is_accounted_for(const RedisLayout *l, const char *id) {
-    HELD_FOREACH(m, l)
-    if (streq(l->members[m].damage->node_id, id))
-        return true;
-    return layout_find(l, id) != NOBODY;
+    AWAITING_RECOVERY_FOREACH (m, l)
+        if (streq(l->members[m].damage->node_id, id))
+            return true;
+    return redis_layout_find(l, id) != NO_MEMBER;
 }
 
 static bool may_have_silent_replica(const RedisLayout *l, const char *id) {
@@ -44,8 +44,8 @@ static bool may_have_silent_replica(const RedisLayout *l, const char *id) {
     if (all_are_heard_or_held(l))
         return false;
 
-    PEER_FOREACH(peer, l) {
-        if (streq(peer->master, id) && layout_find(l, peer->id) == NOBODY)
+    PEER_FOREACH (peer, l) {
+        if (streq(peer->master, id) && redis_layout_find(l, peer->id) == NO_MEMBER)
             return true;
         known = known || streq(peer->id, id);
     }
@@ -56,13 +56,13 @@ static bool may_have_silent_replica(const RedisLayout *l, const char *id) {
 static int count_views(const RedisLayout *l, const char *id, bool with_slots) {
     int count = 0;
 
-    PEER_FOREACH(peer, l)
-    count += streq(peer->id, id) && (peer->n_slots > 0) == with_slots;
+    PEER_FOREACH (peer, l)
+        count += streq(peer->id, id) && (peer->n_slots > 0) == with_slots;
     return count;
 }
 
 static bool is_replaced(const RedisLayout *l, const char *id) {
-    return !slots_any(&l->unclaimed) || count_views(l, id, false) > 0;
+    return !slots_any(&l->unowned) || count_views(l, id, false) > 0;
 }
 
 /* What a repair has cost, as far as that can be compared. */
@@ -76,13 +76,13 @@ static uint64_t loss_of(const RedisDamage *damage) {
  * counted. */
 static bool could_succeed(const RedisLayout *l, int m, const char *master_id) {
     const RedisReport *report = l->members[m].report;
-    Slots taken = slots_without(&report->followed, &l->unclaimed);
+    Slots taken = slots_without(&report->master_slots, &l->unowned);
 
     if (!streq(report->self.master, master_id) || report->keys == 0)
         return false;
-    if (!slots_any(&report->followed) || slots_any(&taken))
+    if (!slots_any(&report->master_slots) || slots_any(&taken))
         return false;
-    return !l->situation->counted || slots_overlap(&report->stocked, &report->followed);
+    return !l->input->keys_counted || slots_overlap(&report->with_keys, &report->master_slots);
 }
 
 static bool is_fuller(const RedisMember *a, const RedisMember *b) {
@@ -94,39 +94,41 @@ static bool is_fuller(const RedisMember *a, const RedisMember *b) {
 }
 
 /* The master is known not to serve, so no vote is needed, and there may be no majority to give one. */
-static bool promote_fuller_copy(const RedisLayout *l, RedisVerdict *v, const char *master_id, uint64_t loss) {
-    int heir = NOBODY;
+static bool promote_fuller_copy(const RedisLayout *l, RedisDecision *d, const char *master_id,
+                                uint64_t loss) {
+    int successor = NO_MEMBER;
 
-    HEARD_FOREACH (m, l)
+    REACHABLE_FOREACH (m, l)
         if (could_succeed(l, m, master_id) && loss_of(l->members[m].damage) < loss &&
-            (heir == NOBODY || is_fuller(&l->members[m], &l->members[heir])))
-            heir = m;
-    if (heir == NOBODY)
+            (successor == NO_MEMBER || is_fuller(&l->members[m], &l->members[successor])))
+            successor = m;
+    if (successor == NO_MEMBER)
         return false;
 
-    if (!l->situation->counted)
-        return verdict_count(v);
-    return verdict_promote(l, v, heir, "TAKEOVER", "whose files are damaged");
+    if (!l->input->keys_counted)
+        return redis_decision_count_keys(d);
+    return redis_decision_force_failover(l, d, successor, "TAKEOVER", "whose files are damaged");
 }
 
-static bool release(const RedisLayout *l, RedisVerdict *v, int m, const char *decision, const char *how) {
-    verdict_order(v, m, STRV("RPUSH", REDIS_RELEASE_KEY, decision));
-    return verdict_give(v, REDIS_ORDER, "Repairing", "%s starts %s.", l->members[m].name, how);
+static bool release(const RedisLayout *l, RedisDecision *d, int m, const char *answer, const char *how) {
+    redis_decision_add_command(d, m, STRV("RPUSH", REDIS_RELEASE_KEY, answer));
+    return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Repairing", "%s starts %s.", l->members[m].name,
+                              how);
 }
 
-static bool recover_master(const RedisLayout *l, RedisVerdict *v, int m) {
+static bool recover_master(const RedisLayout *l, RedisDecision *d, int m) {
     const RedisDamage *damage = l->members[m].damage;
 
     /* It starts as the master that it was, so whoever it meets first has to know better. */
     if (is_replaced(l, damage->node_id))
         return count_views(l, damage->node_id, true) == 0 &&
-               release(l, v, m, REDIS_RELEASE_KEEP, "again, to copy its successor");
+               release(l, d, m, REDIS_RELEASE_KEEP, "again, to copy its successor");
 
-    if (promote_fuller_copy(l, v, damage->node_id, loss_of(damage)))
+    if (promote_fuller_copy(l, d, damage->node_id, loss_of(damage)))
         return true;
     if (damage->unreadable || may_have_silent_replica(l, damage->node_id))
         return false;
-    return release(l, v, m, REDIS_RELEASE_KEEP, "with what it can read, since no replica has more");
+    return release(l, d, m, REDIS_RELEASE_KEEP, "with what it can read, since no replica has more");
 }
 
 static char *own_line(const RedisNode *node, const Slots *slots) {
@@ -148,32 +150,33 @@ static char *own_line(const RedisNode *node, const Slots *slots) {
 static const RedisNode *find_missing_master(const RedisLayout *l) {
     const RedisNode *master = NULL;
 
-    PEER_FOREACH(peer, l)
-    if (!is_accounted_for(l, peer->id) && peer->n_slots == slots_count(&l->unclaimed) &&
-        (!master || peer->epoch > master->epoch))
-        master = peer;
+    PEER_FOREACH (peer, l)
+        if (!is_accounted_for(l, peer->id) && peer->n_slots == slots_count(&l->unowned) &&
+            (!master || peer->epoch > master->epoch))
+            master = peer;
     if (!master)
         return NULL;
 
-    PEER_FOREACH(peer, l)
-    if (!is_accounted_for(l, peer->id) && !streq(peer->id, master->id) && !streq(peer->master, master->id))
-        return NULL;
+    PEER_FOREACH (peer, l)
+        if (!is_accounted_for(l, peer->id) && !streq(peer->id, master->id) &&
+            !streq(peer->master, master->id))
+            return NULL;
     return master;
 }
 
-static bool recover_nameless(const RedisLayout *l, RedisVerdict *v, int m) {
+static bool recover_nameless(const RedisLayout *l, RedisDecision *d, int m) {
     bool anyone_missing = false;
     int n_held = 0;
 
-    if (!slots_any(&l->unclaimed))
-        return release(l, v, m, REDIS_RELEASE_DISCARD, "empty, since the others serve every slot");
+    if (!slots_any(&l->unowned))
+        return release(l, d, m, REDIS_RELEASE_DISCARD, "empty, since the others serve every slot");
     if (!all_are_heard_or_held(l))
         return false;
 
-    PEER_FOREACH(peer, l) {
+    PEER_FOREACH (peer, l) {
         if (is_accounted_for(l, peer->id))
             continue;
-        if (peer->n_slots > 0 && promote_fuller_copy(l, v, peer->id, UINT64_MAX))
+        if (peer->n_slots > 0 && promote_fuller_copy(l, d, peer->id, UINT64_MAX))
             return true;
         anyone_missing = true;
     }
@@ -181,35 +184,35 @@ static bool recover_nameless(const RedisLayout *l, RedisVerdict *v, int m) {
     if (l->members[m].damage->unreadable)
         return false;
     if (!anyone_missing)
-        return release(l, v, m, REDIS_RELEASE_KEEP, "as a new node, with its keys");
+        return release(l, d, m, REDIS_RELEASE_KEEP, "as a new node, with its keys");
 
-    HELD_FOREACH(other, l)
-    n_held++;
+    AWAITING_RECOVERY_FOREACH (other, l)
+        n_held++;
     const RedisNode *master = find_missing_master(l);
     if (!master || n_held > 1)
         return false;
 
-    _cleanup_free_ char *line = own_line(master, &l->unclaimed);
-    return release(l, v, m, line, "with the node ID and the slots that the others remember");
+    _cleanup_free_ char *line = own_line(master, &l->unowned);
+    return release(l, d, m, line, "with the node ID and the slots that the others remember");
 }
 
-bool step_recover(const RedisLayout *l, RedisVerdict *v) {
-    HELD_FOREACH(m, l)
-    if (l->members[m].damage->node_id && recover_master(l, v, m))
-        return true;
-    HELD_FOREACH(m, l)
-    if (!l->members[m].damage->node_id && recover_nameless(l, v, m))
-        return true;
+bool redis_step_recover_damaged(const RedisLayout *l, RedisDecision *d) {
+    AWAITING_RECOVERY_FOREACH (m, l)
+        if (l->members[m].damage->node_id && recover_master(l, d, m))
+            return true;
+    AWAITING_RECOVERY_FOREACH (m, l)
+        if (!l->members[m].damage->node_id && recover_nameless(l, d, m))
+            return true;
     return false;
 }
 
-bool check_held(const RedisLayout *l, RedisVerdict *v) {
-    HELD_FOREACH(m, l) {
+bool redis_step_check_unrecoverable(const RedisLayout *l, RedisDecision *d) {
+    AWAITING_RECOVERY_FOREACH (m, l) {
         const RedisDamage *damage = l->members[m].damage;
 
         if (all_are_heard_or_held(l) && !(damage->node_id && is_replaced(l, damage->node_id)))
-            return verdict_give(
-                v, REDIS_STUCK, "DataDamaged",
+            return redis_decision_set(
+                d, REDIS_ACTION_BLOCKED, "DataDamaged",
                 "%s does not start, since %s, and no other member can serve its keys. Restore "
                 "the file and delete its pod, or delete its claim and its pod to give the keys up.",
                 l->members[m].name, damage->message);
@@ -218,25 +221,26 @@ bool check_held(const RedisLayout *l, RedisVerdict *v) {
 }
 
 /* This comes after await_sync(), so a replica has copied its master by now. */
-bool step_report_damage(const RedisLayout *l, RedisVerdict *v) {
-    HEARD_FOREACH (m, l) {
+bool redis_step_report_damage(const RedisLayout *l, RedisDecision *d) {
+    REACHABLE_FOREACH (m, l) {
         const RedisMember *member = &l->members[m];
 
         if (!member->damage)
             continue;
 
-        verdict_order(v, m, STRV("ACL", "DELUSER", member->damage_account));
-        v->notable = v->alarming = true;
-        if (l->shard[m] != m)
-            return verdict_give(v, REDIS_ORDER, "DataRepaired",
-                                "%s has copied its keys from %s, after finding that %s.", member->name,
-                                l->members[l->shard[m]].name, member->damage->message);
+        redis_decision_add_command(d, m, STRV("ACL", "DELUSER", member->damage_account));
+        d->emits_event = d->event_is_warning = true;
+        if (l->shard_of[m] != m)
+            return redis_decision_set(d, REDIS_ACTION_COMMANDS, "DataRepaired",
+                                      "%s has copied its keys from %s, after finding that %s.", member->name,
+                                      l->members[l->shard_of[m]].name, member->damage->message);
         if (member->damage->dropped == 0 && !member->damage->unreadable)
-            return verdict_give(v, REDIS_ORDER, "DataRepaired", "%s has started after finding that %s.",
-                                member->name, member->damage->message);
-        return verdict_give(v, REDIS_ORDER, "DataDropped",
-                            "%s has dropped what it could not read, and no other member had more: %s.",
-                            member->name, member->damage->message);
+            return redis_decision_set(d, REDIS_ACTION_COMMANDS, "DataRepaired",
+                                      "%s has started after finding that %s.", member->name,
+                                      member->damage->message);
+        return redis_decision_set(d, REDIS_ACTION_COMMANDS, "DataDropped",
+                                  "%s has dropped what it could not read, and no other member had more: %s.",
+                                  member->name, member->damage->message);
     }
     return false;
 }

@@ -6,39 +6,39 @@
 
 #include "controllers/redis/decide/layout.h"
 
-typedef enum RedisStep {
-    REDIS_SETTLED,
-    REDIS_WAIT,
-    REDIS_STUCK,   /* on something that a person has to mend */
-    REDIS_COUNT,   /* ask again, and for the slots that have keys */
-    REDIS_ORDER,   /* send the orders */
-    REDIS_PROMOTE, /* the same, to make the member a master */
-    REDIS_MOVE,    /* the slots, from the member to the target */
-    REDIS_RESTART, /* the member */
-    REDIS_RELEASE, /* the members that are to leave, with their volumes */
-} RedisStep;
+typedef enum RedisAction {
+    REDIS_ACTION_NONE,
+    REDIS_ACTION_WAIT,
+    REDIS_ACTION_BLOCKED,    /* on something that a person has to mend */
+    REDIS_ACTION_COUNT_KEYS, /* ask again, and for the slots that have keys */
+    REDIS_ACTION_COMMANDS,   /* send the orders */
+    REDIS_ACTION_FAILOVER,   /* the same, to make the member a master */
+    REDIS_ACTION_MIGRATE,    /* the slots, from the member to the target */
+    REDIS_ACTION_RESTART,    /* the member */
+    REDIS_ACTION_SCALE_DOWN, /* the members that are to leave, with their volumes */
+} RedisAction;
 
-typedef struct RedisOrder {
+typedef struct RedisCommand {
     int member;
-    char **command; /* may hold the token */
-} RedisOrder;
+    char **argv; /* may hold the token */
+} RedisCommand;
 
 /* It owns all that it points to but the reason. */
-typedef struct RedisVerdict {
-    RedisStep step;
+typedef struct RedisDecision {
+    RedisAction action;
     const char *reason;
     char *message;
-    bool notable; /* worth an Event once the orders are carried out */
-    bool alarming;
+    bool emits_event; /* worth an Event once the orders are carried out */
+    bool event_is_warning;
 
-    RedisOrder *orders;
-    size_t n_orders;
+    RedisCommand *commands;
+    size_t n_commands;
 
     int member;
     int target;
     Slots slots;
     bool resumed; /* an earlier move has begun on these */
-} RedisVerdict;
+} RedisDecision;
 
-void redis_decide(const RedisLayout *layout, RedisVerdict *verdict);
-void redis_verdict_done(RedisVerdict *verdict);
+void redis_decide(const RedisLayout *layout, RedisDecision *decision);
+void redis_decision_done(RedisDecision *decision);

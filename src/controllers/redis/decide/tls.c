@@ -10,48 +10,53 @@
  *
  * Connections that are open stay plain. But when a member then announces its true TLS port, the others take
  * that for a new address: they open their bus links to it again, and its replicas reconnect. */
-bool step_require_tls(const RedisLayout *l, RedisVerdict *v) {
-    if (!l->situation->tls_required)
+bool redis_step_enable_tls(const RedisLayout *l, RedisDecision *d) {
+    if (!l->input->tls_required)
         return false;
 
-    HEARD_FOREACH (m, l)
+    REACHABLE_FOREACH (m, l)
         if (!l->members[m].report->tls_bus)
-            verdict_order(v, m, STRV("CONFIG", "SET", "tls-cluster", "yes", "tls-replication", "yes"));
-    if (v->n_orders > 0)
-        return verdict_give(v, REDIS_ORDER, "Securing", "Switching the cluster bus and replication to TLS.");
+            redis_decision_add_command(d, m,
+                                       STRV("CONFIG", "SET", "tls-cluster", "yes", "tls-replication", "yes"));
+    if (d->n_commands > 0)
+        return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Securing",
+                                  "Switching the cluster bus and replication to TLS.");
 
-    HEARD_FOREACH (m, l)
+    REACHABLE_FOREACH (m, l)
         if (l->members[m].report->hides_tls_port)
-            verdict_order(v, m, STRV("CONFIG", "SET", "cluster-announce-tls-port", "0"));
-    return v->n_orders > 0 && verdict_give(v, REDIS_ORDER, "Securing", "Announcing the members' TLS port.");
+            redis_decision_add_command(d, m, STRV("CONFIG", "SET", "cluster-announce-tls-port", "0"));
+    return d->n_commands > 0 &&
+           redis_decision_set(d, REDIS_ACTION_COMMANDS, "Securing", "Announcing the members' TLS port.");
 }
 
 /* A replica that changed over later than its master sees no new address, and keeps the plain port for good.
  */
-bool step_restart_plain_replicas(const RedisLayout *l, RedisVerdict *v) {
-    HEARD_FOREACH (m, l) {
+bool redis_step_restart_plain_replicas(const RedisLayout *l, RedisDecision *d) {
+    REACHABLE_FOREACH (m, l) {
         const RedisReport *report = l->members[m].report;
         const RedisNode *master = redis_report_peer(report, report->self.master);
 
-        if (report->tls_bus && report->source_port == REDIS_PORT && master &&
-            master->port == REDIS_TLS_PORT && !l->members[m].doomed)
-            return verdict_restart(l, v, m);
+        if (report->tls_bus && report->master_port == REDIS_PORT && master &&
+            master->port == REDIS_TLS_PORT && !l->members[m].claim_deleted)
+            return redis_decision_restart(l, d, m);
     }
     return false;
 }
 
 /* Setting the option makes the server read its files again. That is repeated until the kubelet has brought
  * them up to date. */
-bool step_reload_certificates(const RedisLayout *l, RedisVerdict *v) {
-    HEARD_FOREACH (m, l)
-        if (l->members[m].old_certificate)
-            verdict_order(v, m, STRV("CONFIG", "SET", "tls-cert-file", REDIS_TLS_CERTIFICATE_FILE));
-    return v->n_orders > 0 &&
-           verdict_give(v, REDIS_ORDER, "Securing", "Giving the members their renewed certificate.");
+bool redis_step_reload_certificates(const RedisLayout *l, RedisDecision *d) {
+    REACHABLE_FOREACH (m, l)
+        if (l->members[m].certificate_outdated)
+            redis_decision_add_command(d, m,
+                                       STRV("CONFIG", "SET", "tls-cert-file", REDIS_TLS_CERTIFICATE_FILE));
+    return d->n_commands > 0 && redis_decision_set(d, REDIS_ACTION_COMMANDS, "Securing",
+                                                   "Giving the members their renewed certificate.");
 }
 
 /* redis_certificates_plan() makes the change, once it sees that every member has a certificate. */
-bool await_tls(const RedisLayout *l, RedisVerdict *v) {
-    return l->situation->ca && !l->situation->tls_required &&
-           verdict_give(v, REDIS_WAIT, "Securing", "The members do not use TLS among themselves yet.");
+bool redis_step_wait_for_tls(const RedisLayout *l, RedisDecision *d) {
+    return l->input->ca && !l->input->tls_required &&
+           redis_decision_set(d, REDIS_ACTION_WAIT, "Securing",
+                              "The members do not use TLS among themselves yet.");
 }

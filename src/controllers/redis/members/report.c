@@ -19,7 +19,7 @@ void redis_report_free(RedisReport *report) {
 
     free(report->peers);
     free(report->version);
-    free(report->source);
+    free(report->master_host);
     strv_free(report->accounts);
     free(report->token);
     free(report);
@@ -112,7 +112,7 @@ static bool line_parse(RedisReport *report, char *line, bool own) {
     }
 
     if (streq(node.id, report->self.master))
-        report->followed = owned;
+        report->master_slots = owned;
     report->peers = xreallocarray(report->peers, report->n_peers + 1, sizeof(RedisNode));
     report->peers[report->n_peers++] = node;
     return report->n_peers <= PEERS_MAX;
@@ -157,9 +157,9 @@ void redis_report_parse_info(RedisReport *report, const char *text) {
     } numbers[] = {
         {"used_memory", &report->used_memory},
         {"maxmemory", &report->memory_cap},
-        {"master_link_down_since_seconds", &report->unheard_seconds},
-        {"master_last_io_seconds_ago", &report->unheard_seconds},
-        {"master_port", &report->source_port},
+        {"master_link_down_since_seconds", &report->master_idle_seconds},
+        {"master_last_io_seconds_ago", &report->master_idle_seconds},
+        {"master_port", &report->master_port},
         {"slave_repl_offset", &report->offset},
     };
     _cleanup_free_ char *copy = xstrdup(text);
@@ -177,7 +177,7 @@ void redis_report_parse_info(RedisReport *report, const char *text) {
                 text_to_u64(value, number->value);
 
         if (streq(name, "cluster_state"))
-            report->serving = streq(value, "ok");
+            report->cluster_ok = streq(value, "ok");
         else if (streq(name, "redis_version") && !report->version)
             version_set(report, "", value);
         else if (streq(name, "valkey_version"))
@@ -185,9 +185,9 @@ void redis_report_parse_info(RedisReport *report, const char *text) {
         else if (streq(name, "maxmemory_policy"))
             evicts = !streq(value, "noeviction");
         else if (streq(name, "master_host"))
-            text_replace(&report->source, value);
+            text_replace(&report->master_host, value);
         else if (streq(name, "master_link_status"))
-            report->linked = streq(value, "up");
+            report->master_link_up = streq(value, "up");
         else if (streq(name, "db0") && text_skip_prefix(value, "keys="))
             report->keys = strtoull(text_skip_prefix(value, "keys="), NULL, 10);
     }

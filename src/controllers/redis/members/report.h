@@ -30,22 +30,22 @@ typedef struct RedisReport {
     size_t n_peers;
 
     Slots owned;
-    Slots followed; /* its master's */
-    Slots assigned; /* to anybody */
+    Slots master_slots; /* its master's */
+    Slots assigned;     /* to anybody */
     Slots importing;
     Slots migrating;
-    Slots stocked; /* those with keys here; empty unless they were counted */
+    Slots with_keys; /* those with keys here; empty unless they were counted */
 
-    bool serving; /* cluster_state:ok */
+    bool cluster_ok; /* cluster_state:ok */
     char *version;
     uint64_t keys;
     uint64_t used_memory;
     uint64_t memory_cap; /* above which it refuses writes; 0 if it has none, or evicts */
 
-    char *source; /* the address that a replica replicates from */
-    uint64_t source_port;
-    bool linked;
-    uint64_t unheard_seconds; /* from its master; 0 if it has not been linked since it started */
+    char *master_host; /* the address that a replica replicates from */
+    uint64_t master_port;
+    bool master_link_up;
+    uint64_t master_idle_seconds; /* from its master; 0 if it has not been linked since it started */
     uint64_t offset;
 
     char **accounts; /* the lines of ACL LIST */

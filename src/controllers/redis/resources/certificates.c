@@ -50,7 +50,7 @@ bool redis_tls_is_required(const Observation *seen) {
     return is_required(redis_tls_secret(seen));
 }
 
-void redis_certificates_read(const Observation *seen, RedisSituation *s) {
+void redis_certificates_read(const Observation *seen, RedisDecisionInput *s) {
     Json *secret = redis_tls_secret(seen);
 
     s->ca = value_read(secret, REDIS_TLS_KEY_CA);
@@ -132,12 +132,12 @@ static int renew(const Observation *seen, Json *live, Json *wanted, Error *error
 }
 
 static bool has_uncertified_pods(const Observation *seen) {
-    Json *template = json_get(roster_set(seen), "spec", "template");
+    Json *template = json_get(redis_live_stateful_set(seen), "spec", "template");
 
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
-        if (roster_spec_hash(pod) && !roster_is_certified(pod))
+        if (redis_pod_spec_hash(pod) && !redis_pod_has_certificate(pod))
             return true;
-    return template && !roster_is_certified(template);
+    return template && !redis_pod_has_certificate(template);
 }
 
 static Json *metadata_new(const Observation *seen, const char *name) {

@@ -21,7 +21,7 @@ Json *redis_tls_secret(const Observation *seen);
 bool redis_tls_is_required(const Observation *seen);
 
 /* Fills in the CA, the key pair and tls_required, if the Secret is there. */
-void redis_certificates_read(const Observation *seen, RedisSituation *situation);
+void redis_certificates_read(const Observation *seen, RedisDecisionInput *input);
 
 /* Makes and renews the Secret, and ConfigMap <name>-ca for clients. all_certified says that every member has
  * answered over TLS. Returns false if the Secret's name is taken. */

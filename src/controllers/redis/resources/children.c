@@ -59,7 +59,7 @@ Json *redis_child_metadata(const char *cluster, Child child) {
     return JSON_OBJECT({"name", json_string(name)}, {"labels", labels(cluster)});
 }
 
-char *redis_account(const char *member, const char *namespace) {
+char *redis_replication_account(const char *member, const char *namespace) {
     return xasprintf("%s.%s", member, namespace);
 }
 
@@ -123,7 +123,7 @@ Json *redis_config_map(const Observation *seen, const RedisSpec *spec) {
     Json *name = config_map_name(cluster), *data = JSON_OBJECT({key, config_text(spec)});
     Json *live = observation_get(seen, &kind_config_map, json_as_string(name));
 
-    config_keep(data, live, json_get(roster_set(seen), "spec", "template"));
+    config_keep(data, live, json_get(redis_live_stateful_set(seen), "spec", "template"));
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
         config_keep(data, live, pod);
     return JSON_OBJECT({"metadata", JSON_OBJECT({"name", name}, {"labels", labels(cluster)})}, {"data", data});
@@ -141,7 +141,7 @@ static Json *readiness_probe(const RedisSpec *spec) {
 
 static Json *container(Json *object, const RedisSpec *spec) {
     _cleanup_free_ char *secret = child_name(kube_object_name(object), CHILD_SECRET_INTERNAL);
-    _cleanup_free_ char *account = redis_account("$(POD_NAME)", kube_object_namespace(object));
+    _cleanup_free_ char *account = redis_replication_account("$(POD_NAME)", kube_object_namespace(object));
     const char *const *command =
         STRV(AGENT_COMMAND(AGENT_INSTALL_DIR), "redis", spec->valkey ? "valkey-server" : "redis-server",
              (CONFIG_DIR "/" CONFIG_FILE), "--cluster-announce-ip", "$(POD_IP)", "--masteruser", account);

@@ -10,7 +10,7 @@
 Json *redis_child_metadata(const char *cluster, Child child);
 
 /* With which a member replicates, and by which the daemon knows it. */
-char *redis_account(const char *member, const char *namespace);
+char *redis_replication_account(const char *member, const char *namespace);
 
 /* Of what the user has said about the pods, so that a daemon with other defaults restarts none. */
 Json *redis_spec_hash(Json *object, const RedisSpec *spec);

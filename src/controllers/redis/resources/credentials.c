@@ -46,7 +46,7 @@ Json *redis_internal_secret(const Observation *seen) {
     return child_is_ours(secret, seen->object, REDIS_LABEL_CLUSTER) ? secret : NULL;
 }
 
-void redis_credentials_read(const Observation *seen, RedisSituation *s) {
+void redis_credentials_read(const Observation *seen, RedisDecisionInput *s) {
     Json *secret = redis_internal_secret(seen);
 
     s->password = password_read(json_get(secret, "data"), &s->password_size);

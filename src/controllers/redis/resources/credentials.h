@@ -15,7 +15,7 @@
 Json *redis_internal_secret(const Observation *seen);
 
 /* Fills in the token, the password and their hashes, if there are any. */
-void redis_credentials_read(const Observation *seen, RedisSituation *situation);
+void redis_credentials_read(const Observation *seen, RedisDecisionInput *input);
 
 /* Returns whether pods can start. */
 bool redis_credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble);

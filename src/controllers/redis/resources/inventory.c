@@ -8,23 +8,23 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-Json *roster_set(const Observation *seen) {
+Json *redis_live_stateful_set(const Observation *seen) {
     return observation_get(seen, &kind_stateful_set, kube_object_name(seen->object));
 }
 
-const char *roster_spec_hash(Json *pod) {
+const char *redis_pod_spec_hash(Json *pod) {
     return json_get_string(pod, "metadata", "annotations", REDIS_ANNOTATION_SPEC_HASH);
 }
 
-bool roster_is_certified(Json *pod) {
+bool redis_pod_has_certificate(Json *pod) {
     return json_get(pod, "metadata", "annotations", REDIS_ANNOTATION_TLS);
 }
 
-bool roster_is_current(Json *pod, const char *hash) {
-    return streq(roster_spec_hash(pod), hash) && roster_is_certified(pod);
+bool redis_pod_is_current(Json *pod, const char *hash) {
+    return streq(redis_pod_spec_hash(pod), hash) && redis_pod_has_certificate(pod);
 }
 
-int roster_size(const Observation *seen, int specified, bool released) {
+int redis_pods_needed(const Observation *seen, int specified, bool released) {
     for (int m = REDIS_MEMBERS_MAX - 1; m >= specified; m--) {
         Json *claim = member_claim(seen, m);
 
@@ -32,7 +32,7 @@ int roster_size(const Observation *seen, int specified, bool released) {
          * pod, which may still have slots to give up. */
         if (claim && !object_is_deleted(claim)
                 ? !claim_is_unbound(claim)
-                : !released && m < json_get_int(roster_set(seen), "spec", "replicas"))
+                : !released && m < json_get_int(redis_live_stateful_set(seen), "spec", "replicas"))
             return m + 1;
     }
     return specified;
@@ -52,7 +52,7 @@ static const char *waiting_reason(Json *state) {
     return strempty(json_get_string(state, "waiting", "reason"));
 }
 
-const char *roster_missing_image(Json *pod) {
+const char *redis_pod_missing_image(Json *pod) {
     if (strstr(waiting_reason(installer_state(pod)), "Image"))
         return json_get_string(json_find(json_get(pod, "spec", "initContainers"), "name", CONTAINER_AGENT),
                                "image");
@@ -68,12 +68,12 @@ static bool is_failing(Json *state) {
            json_get_int(state, "terminated", "exitCode") == EXIT_FAILURE;
 }
 
-const char *roster_obstacle(Json *pod) {
+const char *redis_pod_blocker(Json *pod) {
     if (object_is_deleted(pod))
         return NULL;
     if (streq(json_get_string(object_get_condition(pod, "PodScheduled"), "reason"), "Unschedulable"))
         return "Unschedulable";
-    if (roster_missing_image(pod))
+    if (redis_pod_missing_image(pod))
         return "ImageMissing";
     if (is_failing(installer_state(pod)) || is_failing(server_state(pod)))
         return "ContainerFailing";
@@ -89,46 +89,47 @@ static bool pod_has_ended(Json *pod) {
     return strv_contains(STRV("Succeeded", "Failed"), strempty(json_get_string(pod, "status", "phase")));
 }
 
-static RedisMember roster_member(const Observation *seen, const RedisSituation *s, int m) {
+static RedisMember observe_member(const Observation *seen, const RedisDecisionInput *s, int m) {
     Json *pod = member_pod(seen, m);
     RedisMember member = {
         .name = member_name(kube_object_name(seen->object), (unsigned) m),
-        .uid = xstrdup(kube_object_uid(pod)),
-        .node = xstrdup(pod_node(pod)),
+        .pod_uid = xstrdup(kube_object_uid(pod)),
+        .k8s_node = xstrdup(pod_node(pod)),
         .address = xstrdup(json_get_string(pod, "status", "podIP")),
         .ready = streq(json_get_string(object_get_condition(pod, "Ready"), "status"), "True"),
         .terminating = object_is_deleted(pod),
-        .doomed = object_is_deleted(member_claim(seen, m)),
-        .predates_token = strcmp(created(pod), created(redis_internal_secret(seen))) < 0,
-        .certified = roster_is_certified(pod),
-        .predates_ca = strcmp(created(pod), created(redis_tls_secret(seen))) < 0,
+        .claim_deleted = object_is_deleted(member_claim(seen, m)),
+        .older_than_token = strcmp(created(pod), created(redis_internal_secret(seen))) < 0,
+        .has_certificate = redis_pod_has_certificate(pod),
+        .older_than_ca = strcmp(created(pod), created(redis_tls_secret(seen))) < 0,
     };
 
-    member.account = redis_account(member.name, kube_object_namespace(seen->object));
+    member.replication_account = redis_replication_account(member.name, kube_object_namespace(seen->object));
     if (!pod)
-        member.silence = xstrdup("its pod does not exist");
+        member.why_unreachable = xstrdup("its pod does not exist");
     else if (!member.address || (member.terminating && !json_get(server_state(pod), "running")))
-        member.silence = xstrdup(member.terminating ? "its pod is being deleted" : "its pod has not started");
+        member.why_unreachable =
+            xstrdup(member.terminating ? "its pod is being deleted" : "its pod has not started");
     else if (pod_has_ended(pod))
-        member.silence = xstrdup("its pod has ended");
+        member.why_unreachable = xstrdup("its pod has ended");
     else if (!s->token)
-        member.silence = xstrdup("mysqlopd has no credentials for it");
-    else if (s->tls_required && !member.certified)
-        member.silence = xstrdup("its pod has no certificate");
+        member.why_unreachable = xstrdup("mysqlopd has no credentials for it");
+    else if (s->tls_required && !member.has_certificate)
+        member.why_unreachable = xstrdup("its pod has no certificate");
     return member;
 }
 
-RedisSituation roster_situation(const Observation *seen) {
+RedisDecisionInput redis_observe(const Observation *seen) {
     _cleanup_redis_spec_ RedisSpec spec = {};
     bool valid = redis_spec_parse(seen->object, &spec, NULL) >= 0;
     _cleanup_json_ Json *hash = valid ? redis_spec_hash(seen->object, &spec) : NULL;
-    RedisSituation s = {.n_members = roster_size(seen, (int) spec.replicas, false)};
+    RedisDecisionInput s = {.n_members = redis_pods_needed(seen, (int) spec.replicas, false)};
 
     for (int m = s.n_members; m < REDIS_MEMBERS_MAX; m++)
         if (member_pod(seen, m))
             s.n_members = m + 1;
-    s.size = valid ? (int) spec.replicas : s.n_members;
-    s.copies = valid ? (int) spec.replicas_per_shard + 1 : 0;
+    s.n_wanted_members = valid ? (int) spec.replicas : s.n_members;
+    s.wanted_shard_size = valid ? (int) spec.replicas_per_shard + 1 : 0;
     redis_credentials_read(seen, &s);
     redis_certificates_read(seen, &s);
 
@@ -137,10 +138,11 @@ RedisSituation roster_situation(const Observation *seen) {
         Json *pod = member_pod(seen, m);
 
         /* A claim that is being deleted goes with the pod, so that is best done in an orderly way. */
-        s.members[m] = roster_member(seen, &s, m);
-        s.members[m].outdated = valid && roster_spec_hash(pod) &&
-                                (!roster_is_current(pod, json_as_string(hash)) ||
-                                 (m < s.size && s.copies > 1 && s.members[m].doomed));
+        s.members[m] = observe_member(seen, &s, m);
+        s.members[m].outdated =
+            valid && redis_pod_spec_hash(pod) &&
+            (!redis_pod_is_current(pod, json_as_string(hash)) ||
+             (m < s.n_wanted_members && s.wanted_shard_size > 1 && s.members[m].claim_deleted));
     }
     return s;
 }

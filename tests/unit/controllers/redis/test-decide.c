@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "controllers/redis/describe.h"
+#include "controllers/redis/summary.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "unit/unit.h"
@@ -16,19 +16,19 @@
 typedef struct Server {
     int id; /* 0 where there is none */
     int master;
-    int node;
-    bool joined, silent, outdated, doomed;
-    Slots owned, stocked, importing, migrating;
+    int k8s_node;
+    bool joined, unreachable, outdated, claim_deleted;
+    Slots owned, with_keys, importing, migrating;
     char **accounts;
 } Server;
 
 /* Those from SERVERS_MAX on have departed, and are not forgotten yet. */
 static Server servers[SERVERS_MAX + 2];
 static int n_members, size, copies, last_id, n_failovers;
-static bool swept;
-static RedisSituation situation;
+static bool keys_in_place;
+static RedisDecisionInput input;
 static RedisLayout layout;
-static RedisVerdict verdict;
+static RedisDecision decision;
 
 #define SERVER_FOREACH(s)                           \
     ARRAY_FOREACH (s, servers, ELEMENTSOF(servers)) \
@@ -52,7 +52,7 @@ static RedisNode node_of(const Server *s) {
     return node;
 }
 
-static RedisReport *report_of(const Server *s, const RedisNode *nodes, bool counted) {
+static RedisReport *report_of(const Server *s, const RedisNode *nodes, bool keys_counted) {
     RedisReport *report = new0(RedisReport, 1);
     const Server *master = server_by_id(s->master);
 
@@ -60,14 +60,14 @@ static RedisReport *report_of(const Server *s, const RedisNode *nodes, bool coun
         .self = nodes[s - servers],
         .peers = new0(RedisNode, ELEMENTSOF(servers)),
         .owned = s->owned,
-        .followed = master ? master->owned : (Slots){},
+        .master_slots = master ? master->owned : (Slots){},
         .importing = s->importing,
         .migrating = s->migrating,
-        .stocked = counted ? s->stocked : (Slots){},
-        .serving = true,
-        .keys = slots_count(&s->stocked),
-        .source = master ? xstrdup(nodes[master - servers].address) : NULL,
-        .linked = master && master - servers < n_members && !master->silent,
+        .with_keys = keys_counted ? s->with_keys : (Slots){},
+        .cluster_ok = true,
+        .keys = slots_count(&s->with_keys),
+        .master_host = master ? xstrdup(nodes[master - servers].address) : NULL,
+        .master_link_up = master && master - servers < n_members && !master->unreachable,
         .token = xstrdup("token"),
     };
 
@@ -81,86 +81,86 @@ static RedisReport *report_of(const Server *s, const RedisNode *nodes, bool coun
     return report;
 }
 
-static void look(bool counted) {
+static void look(bool keys_counted) {
     RedisNode nodes[ELEMENTSOF(servers)];
 
     SERVER_FOREACH (s)
         nodes[s - servers] = node_of(s);
 
-    redis_situation_done(&situation);
-    situation = (RedisSituation){new0(RedisMember, n_members),
+    redis_decision_input_done(&input);
+    input = (RedisDecisionInput){new0(RedisMember, n_members),
                                  n_members,
                                  size,
                                  copies,
                                  .token = xstrdup("token"),
                                  .token_hash = xstrdup("#token"),
                                  .password_hash = xstrdup("#password"),
-                                 .counted = counted,
-                                 .swept = swept,
-                                 .promoting = NOBODY};
+                                 .keys_counted = keys_counted,
+                                 .keys_in_place = keys_in_place,
+                                 .failover_replica = NO_MEMBER};
     for (int m = 0; m < n_members; m++)
-        situation.members[m] = (RedisMember){
+        input.members[m] = (RedisMember){
             .name = xasprintf("c-%d", m),
-            .account = xasprintf("c-%d.ns", m),
-            .node = xasprintf("n%d", servers[m].node),
+            .replication_account = xasprintf("c-%d.ns", m),
+            .k8s_node = xasprintf("n%d", servers[m].k8s_node),
             .address = xstrdup(nodes[m].address),
             .ready = true,
             .outdated = servers[m].outdated,
-            .doomed = servers[m].doomed,
-            .report = servers[m].silent ? NULL : report_of(&servers[m], nodes, counted),
-            .silence = xstrdup("silent"),
+            .claim_deleted = servers[m].claim_deleted,
+            .report = servers[m].unreachable ? NULL : report_of(&servers[m], nodes, keys_counted),
+            .why_unreachable = xstrdup("silent"),
         };
 }
 
-static RedisStep decide(void) {
-    redis_verdict_done(&verdict);
-    layout_init(&layout, &situation);
-    redis_decide(&layout, &verdict);
-    return verdict.step;
+static RedisAction decide(void) {
+    redis_decision_done(&decision);
+    redis_layout_init(&layout, &input);
+    redis_decide(&layout, &decision);
+    return decision.action;
 }
 
 static void drop_copy(Server *s) {
-    Slots left = s->stocked;
+    Slots left = s->with_keys;
 
     SERVER_FOREACH (other)
         if (other != s && other - servers < n_members)
-            left = slots_without(&left, &other->stocked);
-    ck_assert_msg(!slots_any(&left), "%s drops the last keys of %u slots", verdict.message,
+            left = slots_without(&left, &other->with_keys);
+    ck_assert_msg(!slots_any(&left), "%s drops the last keys of %u slots", decision.message,
                   slots_count(&left));
-    s->stocked = (Slots){};
+    s->with_keys = (Slots){};
 }
 
 static void replicate(void) {
     SERVER_FOREACH (s) {
         const Server *master = server_by_id(s->master);
 
-        if (master && master - servers < n_members && !master->silent)
-            s->stocked = master->stocked;
+        if (master && master - servers < n_members && !master->unreachable)
+            s->with_keys = master->with_keys;
     }
 }
 
 static void server_new(int m, int node) {
     strv_free(servers[m].accounts);
-    servers[m] = (Server){++last_id, .node = node};
+    servers[m] = (Server){++last_id, .k8s_node = node};
 }
 
 static void depart(int m) {
     Server *ghost = &servers[servers[SERVERS_MAX].id ? SERVERS_MAX + 1 : SERVERS_MAX];
 
     *ghost = (Server){servers[m].id, servers[m].master, .joined = true, .owned = servers[m].owned};
-    server_new(m, servers[m].node);
+    server_new(m, servers[m].k8s_node);
 }
 
 /* As in Redis, the heir knows nothing of open slots. */
-static void fail_over(Server *heir) {
-    Server *old = server_by_id(heir->master);
+static void fail_over(Server *successor) {
+    Server *old = server_by_id(successor->master);
 
-    heir->owned = TAKE_STRUCT(old->owned);
+    successor->owned = TAKE_STRUCT(old->owned);
     old->importing = old->migrating = (Slots){};
     SERVER_FOREACH (s)
         if (s->master == old->id || s == old)
-            s->master = heir->id;
-    heir->master = 0;
+            s->master = successor->id;
+    successor->master = 0;
     n_failovers++;
 }
 
@@ -221,52 +221,52 @@ static void obey(Server *s, char **command) {
 
 /* Half a move leaves keys on both sides. */
 static void move(bool whole) {
-    Server *source = &servers[verdict.member], *target = &servers[verdict.target];
-    Slots keys = slots_both(&source->stocked, &verdict.slots),
-          foreign = slots_without(&verdict.slots, &source->owned);
+    Server *source = &servers[decision.member], *target = &servers[decision.target];
+    Slots keys = slots_both(&source->with_keys, &decision.slots),
+          foreign = slots_without(&decision.slots, &source->owned);
 
     ck_assert(!slots_any(&foreign) && !target->master);
-    slots_merge(&target->stocked, &keys);
-    slots_merge(&target->importing, &verdict.slots);
-    slots_merge(&source->migrating, &verdict.slots);
-    swept = whole && !verdict.resumed;
+    slots_merge(&target->with_keys, &keys);
+    slots_merge(&target->importing, &decision.slots);
+    slots_merge(&source->migrating, &decision.slots);
+    keys_in_place = whole && !decision.resumed;
     if (!whole)
         return;
 
-    slots_merge(&target->owned, &verdict.slots);
-    source->owned = slots_without(&source->owned, &verdict.slots);
-    source->stocked = slots_without(&source->stocked, &verdict.slots);
-    source->migrating = slots_without(&source->migrating, &verdict.slots);
-    target->importing = slots_without(&target->importing, &verdict.slots);
+    slots_merge(&target->owned, &decision.slots);
+    source->owned = slots_without(&source->owned, &decision.slots);
+    source->with_keys = slots_without(&source->with_keys, &decision.slots);
+    source->migrating = slots_without(&source->migrating, &decision.slots);
+    target->importing = slots_without(&target->importing, &decision.slots);
 }
 
 /* Up to the first verdict of that kind, which is not carried out, or to one that only waits. */
-static RedisStep run_until(RedisStep goal) {
-    redis_verdict_done(&verdict);
-    for (int round = 0; round < ROUNDS_MAX; round++) {
+static RedisAction run_until(RedisAction goal) {
+    redis_decision_done(&decision);
+    for (int i = 0; i < ROUNDS_MAX; i++) {
         replicate();
-        look(verdict.step == REDIS_COUNT);
-        if (decide() == goal || verdict.step <= REDIS_STUCK)
-            return verdict.step;
+        look(decision.action == REDIS_ACTION_COUNT_KEYS);
+        if (decide() == goal || decision.action <= REDIS_ACTION_BLOCKED)
+            return decision.action;
 
-        ARRAY_FOREACH (order, verdict.orders, verdict.n_orders)
-            obey(&servers[order->member], order->command);
-        if (verdict.step == REDIS_MOVE)
+        ARRAY_FOREACH (order, decision.commands, decision.n_commands)
+            obey(&servers[order->member], order->argv);
+        if (decision.action == REDIS_ACTION_MIGRATE)
             move(true);
-        if (verdict.step == REDIS_RESTART) {
-            ck_assert(copies == 1 || !slots_any(&servers[verdict.member].owned));
-            servers[verdict.member].outdated = false;
-            if (servers[verdict.member].doomed) {
-                drop_copy(&servers[verdict.member]);
-                depart(verdict.member);
+        if (decision.action == REDIS_ACTION_RESTART) {
+            ck_assert(copies == 1 || !slots_any(&servers[decision.member].owned));
+            servers[decision.member].outdated = false;
+            if (servers[decision.member].claim_deleted) {
+                drop_copy(&servers[decision.member]);
+                depart(decision.member);
             }
         }
-        for (; verdict.step == REDIS_RELEASE && n_members > size; n_members--) {
+        for (; decision.action == REDIS_ACTION_SCALE_DOWN && n_members > size; n_members--) {
             ck_assert(!slots_any(&servers[n_members - 1].owned));
             drop_copy(&servers[n_members - 1]);
         }
     }
-    ck_abort_msg("it does not end: %s", verdict.message);
+    ck_abort_msg("it does not end: %s", decision.message);
 }
 
 static void specify(int new_size, int new_copies) {
@@ -277,16 +277,16 @@ static void specify(int new_size, int new_copies) {
 static void settle(bool with_keys) {
     int shards = 0;
 
-    ck_assert_msg(run_until(REDIS_SETTLED) == REDIS_SETTLED, "%s", verdict.message);
+    ck_assert_msg(run_until(REDIS_ACTION_NONE) == REDIS_ACTION_NONE, "%s", decision.message);
     ck_assert_int_eq(n_members, size);
-    ck_assert(!slots_any(&layout.unclaimed));
+    ck_assert(!slots_any(&layout.unowned));
     MASTER_FOREACH (m, &layout) {
         shards++;
-        ck_assert_int_eq(layout_copies(&layout, m), copies);
-        ck_assert_uint_le(layout_slots(&layout, m) - SLOTS_TOTAL / (size / copies), 1);
+        ck_assert_int_eq(redis_layout_shard_size(&layout, m), copies);
+        ck_assert_uint_le(redis_layout_slots(&layout, m) - SLOTS_TOTAL / (size / copies), 1);
         ck_assert(!slots_any(&servers[m].importing) && !slots_any(&servers[m].migrating));
         if (with_keys)
-            ck_assert_mem_eq(&servers[m].stocked, &servers[m].owned, sizeof(Slots));
+            ck_assert_mem_eq(&servers[m].with_keys, &servers[m].owned, sizeof(Slots));
     }
     ck_assert_int_eq(shards, size / copies);
 }
@@ -295,7 +295,7 @@ static void form(int new_size, int new_copies) {
     specify(new_size, new_copies);
     settle(false);
     SERVER_FOREACH (s)
-        s->stocked = s->owned;
+        s->with_keys = s->owned;
     replicate();
 }
 
@@ -303,16 +303,16 @@ static void tear_down(void) {
     SERVER_FOREACH (s)
         strv_free(s->accounts);
     memset(servers, 0, sizeof(servers));
-    n_members = n_failovers = swept = 0;
-    redis_situation_done(&situation);
-    redis_verdict_done(&verdict);
+    n_members = n_failovers = keys_in_place = 0;
+    redis_decision_input_done(&input);
+    redis_decision_done(&decision);
 }
 
 static const char *exposure(void) {
     static char reason[32];
-    _cleanup_json_ Json *outlook = redis_describe(&layout, &verdict);
+    _cleanup_json_ Json *summary = redis_summary_new(&layout, &decision);
 
-    snprintf(reason, sizeof(reason), "%s", strempty(json_get_string(outlook, "exposed", "reason")));
+    snprintf(reason, sizeof(reason), "%s", strempty(json_get_string(summary, "exposed", "reason")));
     return reason;
 }
 
@@ -324,17 +324,17 @@ START_TEST(copies_and_masters_go_to_different_nodes) {
 
     specify((int) strlen(nodes), (int) strlen(nodes) / 3);
     for (int m = 0; m < size; m++)
-        servers[m].node = (unsigned char) nodes[m];
+        servers[m].k8s_node = (unsigned char) nodes[m];
     settle(false);
-    HEARD_FOREACH (m, &layout)
-        ck_assert_int_eq(layout_neighbours(&layout, layout.shard[m], m), 0);
+    REACHABLE_FOREACH (m, &layout)
+        ck_assert_int_eq(redis_layout_colocated(&layout, layout.shard_of[m], m), 0);
     ck_assert_str_eq(exposure(), strchr(nodes, '2') ? "" : "MastersShareNode");
 }
 END_TEST
 
 START_TEST(a_replica_that_lands_beside_its_master_is_swapped) {
     form(6, 2);
-    heir_of(&servers[0])->node = servers[0].node;
+    heir_of(&servers[0])->k8s_node = servers[0].k8s_node;
     look(false);
     decide();
     ck_assert_str_eq(exposure(), "NoReplicaElsewhere");
@@ -379,12 +379,12 @@ START_TEST(a_move_that_breaks_off_is_finished_first) {
 
     form(before, 2);
     specify(14 - before, 2);
-    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_MOVE);
+    ck_assert_int_eq(run_until(REDIS_ACTION_MIGRATE), REDIS_ACTION_MIGRATE);
     move(false);
     replicate();
 
-    Slots open = verdict.slots;
-    int ends[] = {verdict.member, verdict.target};
+    Slots open = decision.slots;
+    int ends[] = {decision.member, decision.target};
     for (int end = 0; end < 2; end++)
         if ((what & 1 << end) && (what & AND_VOLUME))
             depart(ends[end]);
@@ -393,9 +393,9 @@ START_TEST(a_move_that_breaks_off_is_finished_first) {
     if (what & UNDO)
         specify(before, 2);
 
-    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_MOVE);
-    ck_assert(verdict.resumed);
-    ck_assert_mem_eq(&verdict.slots, &open, sizeof(open));
+    ck_assert_int_eq(run_until(REDIS_ACTION_MIGRATE), REDIS_ACTION_MIGRATE);
+    ck_assert(decision.resumed);
+    ck_assert_mem_eq(&decision.slots, &open, sizeof(open));
     settle(true);
 }
 END_TEST
@@ -403,12 +403,12 @@ END_TEST
 START_TEST(slots_stay_open_while_a_silent_master_may_have_their_keys) {
     form(6, 2);
     specify(8, 2);
-    run_until(REDIS_MOVE);
+    run_until(REDIS_ACTION_MIGRATE);
     move(false);
 
-    Server *source = &servers[verdict.member];
-    servers[verdict.target].silent = true;
-    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_WAIT);
+    Server *source = &servers[decision.member];
+    servers[decision.target].unreachable = true;
+    ck_assert_int_eq(run_until(REDIS_ACTION_MIGRATE), REDIS_ACTION_WAIT);
     ck_assert(slots_any(&source->migrating));
 }
 END_TEST
@@ -416,32 +416,32 @@ END_TEST
 START_TEST(nothing_moves_to_a_master_that_is_full_or_has_missed_an_epoch) {
     form(6, 2);
     specify(8, 2);
-    run_until(REDIS_MOVE);
+    run_until(REDIS_ACTION_MIGRATE);
 
-    RedisReport *source = situation.members[verdict.member].report,
-                *target = situation.members[verdict.target].report;
+    RedisReport *source = input.members[decision.member].report,
+                *target = input.members[decision.target].report;
     source->used_memory = 1 << 30;
     target->memory_cap = 1 << 20;
-    ck_assert_int_eq(decide(), REDIS_STUCK);
-    ck_assert_str_eq(verdict.reason, "NoRoom");
+    ck_assert_int_eq(decide(), REDIS_ACTION_BLOCKED);
+    ck_assert_str_eq(decision.reason, "NoRoom");
 
     target->memory_cap = 1 << 30;
-    ck_assert_int_eq(decide(), REDIS_MOVE);
+    ck_assert_int_eq(decide(), REDIS_ACTION_MIGRATE);
     move(false);
     look(true);
-    ck_assert_int_eq(decide(), REDIS_MOVE);
-    situation.members[verdict.member].report->self.epoch += 100;
-    ck_assert_int_eq(decide(), REDIS_WAIT);
+    ck_assert_int_eq(decide(), REDIS_ACTION_MIGRATE);
+    input.members[decision.member].report->self.epoch += 100;
+    ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
 }
 END_TEST
 
 START_TEST(an_empty_member_follows_the_heir_of_its_old_self) {
     form(6, 2);
-    Server *heir = heir_of(&servers[0]);
+    Server *successor = heir_of(&servers[0]);
 
     depart(0);
     settle(true);
-    ck_assert_int_eq(servers[0].master, heir->id);
+    ck_assert_int_eq(servers[0].master, successor->id);
     ck_assert_int_eq(servers[SERVERS_MAX].id, 0);
 }
 END_TEST
@@ -449,28 +449,28 @@ END_TEST
 START_TEST(nobody_is_promoted_or_forgotten_while_a_member_is_silent) {
     form(6, 2);
     depart(0);
-    servers[1].silent = true;
-    ck_assert_int_eq(run_until(REDIS_PROMOTE), REDIS_WAIT);
+    servers[1].unreachable = true;
+    ck_assert_int_eq(run_until(REDIS_ACTION_FAILOVER), REDIS_ACTION_WAIT);
     ck_assert(servers[SERVERS_MAX].id && !slots_any(&servers[0].owned));
 }
 END_TEST
 
 START_TEST(a_master_that_redis_no_longer_watches_is_failed_over) {
     form(6, 2);
-    int heir = (int) (heir_of(&servers[0]) - servers);
+    int successor = (int) (heir_of(&servers[0]) - servers);
 
-    servers[0].silent = true;
+    servers[0].unreachable = true;
     look(false);
-    RedisReport *report = situation.members[heir].report;
-    report->unheard_seconds = 60;
-    ck_assert_int_eq(decide(), REDIS_WAIT);
+    RedisReport *report = input.members[successor].report;
+    report->master_idle_seconds = 60;
+    ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
 
     *report->peers[0].address = '\0';
-    ck_assert_int_eq(decide(), REDIS_PROMOTE);
-    ck_assert_str_eq(verdict.orders[0].command[2], "FORCE");
+    ck_assert_int_eq(decide(), REDIS_ACTION_FAILOVER);
+    ck_assert_str_eq(decision.commands[0].argv[2], "FORCE");
 
-    report->unheard_seconds = 0;
-    ck_assert_int_eq(decide(), REDIS_WAIT);
+    report->master_idle_seconds = 0;
+    ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
 }
 END_TEST
 
@@ -479,7 +479,7 @@ START_TEST(a_shard_whose_volumes_are_all_gone_starts_empty) {
     depart((int) (heir_of(&servers[0]) - servers));
     depart(0);
     settle(false);
-    ck_assert(slots_any(&servers[1].stocked) && slots_any(&servers[2].stocked));
+    ck_assert(slots_any(&servers[1].with_keys) && slots_any(&servers[2].with_keys));
 }
 END_TEST
 
@@ -487,8 +487,8 @@ START_TEST(a_member_of_another_cluster_is_not_met) {
     form(6, 2);
     depart(5);
     servers[5].owned = slots_range(0, 100);
-    ck_assert_int_eq(run_until(REDIS_SETTLED), REDIS_STUCK);
-    ck_assert_str_eq(verdict.reason, "ForeignData");
+    ck_assert_int_eq(run_until(REDIS_ACTION_NONE), REDIS_ACTION_BLOCKED);
+    ck_assert_str_eq(decision.reason, "ForeignData");
     ck_assert(!servers[5].joined);
 }
 END_TEST
@@ -497,10 +497,11 @@ START_TEST(only_its_own_shard_lets_a_member_replicate) {
     form(9, 3);
     specify(6, 2);
     settle(true);
-    HEARD_FOREACH (a, &layout)
-        HEARD_FOREACH (b, &layout)
-            ck_assert_int_eq(!!redis_report_account(layout.members[a].report, layout.members[b].account),
-                             a != b && layout.shard[a] == layout.shard[b]);
+    REACHABLE_FOREACH (a, &layout)
+        REACHABLE_FOREACH (b, &layout)
+            ck_assert_int_eq(
+                !!redis_report_account(layout.members[a].report, layout.members[b].replication_account),
+                a != b && layout.shard_of[a] == layout.shard_of[b]);
 }
 END_TEST
 
@@ -508,12 +509,12 @@ START_TEST(an_update_restarts_replicas_and_fails_each_master_over_once) {
     form(9, 3);
     SERVER_FOREACH (s)
         s->outdated = true;
-    ck_assert_int_eq(run_until(REDIS_PROMOTE), REDIS_PROMOTE);
+    ck_assert_int_eq(run_until(REDIS_ACTION_FAILOVER), REDIS_ACTION_FAILOVER);
     SERVER_FOREACH (s)
         ck_assert_int_eq(s->outdated, !s->master);
 
-    situation.members[verdict.member].report->linked = false;
-    ck_assert_int_eq(decide(), REDIS_WAIT);
+    input.members[decision.member].report->master_link_up = false;
+    ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
 
     settle(true);
     ck_assert_int_eq(n_failovers, 3);
@@ -541,21 +542,21 @@ START_TEST(a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replic
     form(3, 1);
     SERVER_FOREACH (s)
         s->outdated = true;
-    servers[0].doomed = true;
+    servers[0].claim_deleted = true;
 
-    ck_assert_int_eq(run_until(REDIS_SETTLED), REDIS_STUCK);
-    ck_assert_str_eq(verdict.reason, "LastCopy");
+    ck_assert_int_eq(run_until(REDIS_ACTION_NONE), REDIS_ACTION_BLOCKED);
+    ck_assert_str_eq(decision.reason, "LastCopy");
     ck_assert(servers[0].outdated && !servers[1].outdated && !servers[2].outdated);
 
     specify(6, 2);
     settle(true);
-    ck_assert(!servers[0].doomed);
+    ck_assert(!servers[0].claim_deleted);
 }
 END_TEST
 
 START_TEST(a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_deleted) {
     form(4, 1);
-    servers[3].outdated = servers[3].doomed = true;
+    servers[3].outdated = servers[3].claim_deleted = true;
     specify(3, 1);
     settle(true);
 }
@@ -564,11 +565,11 @@ END_TEST
 START_TEST(a_silent_member_may_leave_only_if_it_never_joined) {
     form(6, 2);
     specify(8, 2);
-    servers[7].silent = true;
-    ck_assert_int_eq(run_until(REDIS_MOVE), REDIS_WAIT);
+    servers[7].unreachable = true;
+    ck_assert_int_eq(run_until(REDIS_ACTION_MIGRATE), REDIS_ACTION_WAIT);
     size = 6;
     servers[7].joined = true;
-    ck_assert_int_eq(run_until(REDIS_RELEASE), REDIS_WAIT);
+    ck_assert_int_eq(run_until(REDIS_ACTION_SCALE_DOWN), REDIS_ACTION_WAIT);
     servers[7].joined = false;
     settle(true);
 }
@@ -580,8 +581,8 @@ static void report_damage(int m, RedisDamage damage) {
     *copy = damage;
     copy->message = xstrdup("a file is damaged");
     copy->node_id = damage.node_id ? xasprintf("%d", servers[m].id) : NULL;
-    situation.members[m].damage = copy;
-    situation.members[m].damage_account = xstrdup("account");
+    input.members[m].damage = copy;
+    input.members[m].damage_account = xstrdup("account");
 }
 
 #define NAMED .node_id = (char *) ""
@@ -590,7 +591,7 @@ static void report_damage(int m, RedisDamage damage) {
  */
 static const struct {
     RedisDamage master, replica;
-    bool replica_silent, replica_empty, replica_foreign;
+    bool replica_unreachable, replica_empty, replica_foreign;
     const char *outcome;
 } holds[] = {
     {{NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
@@ -598,34 +599,34 @@ static const struct {
     {{NAMED, .dropped = 9}, {NAMED, .dropped = 9}, .outcome = REDIS_RELEASE_KEEP},
     {{NAMED, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RELEASE_KEEP},
     {{NAMED, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RELEASE_KEEP},
-    {{NAMED, .dropped = 9}, .replica_silent = true, .outcome = "MemberNotReady"},
+    {{NAMED, .dropped = 9}, .replica_unreachable = true, .outcome = "MemberNotReady"},
     {{NAMED, .unreadable = true}, {NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
     {{NAMED, .unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
     {{}, .outcome = "TAKEOVER"},
-    {{}, .replica_silent = true, .outcome = "MemberNotReady"},
+    {{}, .replica_unreachable = true, .outcome = "MemberNotReady"},
     {{}, .replica_empty = true, .outcome = " myself,master "},
     {{.unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
 };
 
 static const char *outcome(void) {
     decide();
-    if (verdict.n_orders == 0)
-        return verdict.reason;
-    return verdict.orders[0].command[strv_length(verdict.orders[0].command) - 1];
+    if (decision.n_commands == 0)
+        return decision.reason;
+    return decision.commands[0].argv[strv_length(decision.commands[0].argv) - 1];
 }
 
 START_TEST(a_damaged_master_starts_only_if_no_replica_has_more) {
     form(6, 2);
-    int master = layout.shard[0];
+    int master = layout.shard_of[0];
     Server *replica = heir_of(&servers[master]);
 
-    servers[master].silent = true;
-    replica->silent = holds[_i].replica_silent;
+    servers[master].unreachable = true;
+    replica->unreachable = holds[_i].replica_unreachable;
     if (holds[_i].replica_empty)
-        replica->stocked = (Slots){};
+        replica->with_keys = (Slots){};
     if (holds[_i].replica_foreign) {
         Slots all = slots_range(0, SLOTS_TOTAL - 1);
-        replica->stocked = slots_without(&all, &servers[master].owned);
+        replica->with_keys = slots_without(&all, &servers[master].owned);
     }
 
     look(true);
@@ -633,8 +634,8 @@ START_TEST(a_damaged_master_starts_only_if_no_replica_has_more) {
     if (holds[_i].replica.node_id)
         report_damage((int) (replica - servers), holds[_i].replica);
     const char *first = outcome();
-    ck_assert_msg(strstr(first, holds[_i].outcome), "%s: %s", first, verdict.message);
-    if (verdict.step != REDIS_PROMOTE)
+    ck_assert_msg(strstr(first, holds[_i].outcome), "%s: %s", first, decision.message);
+    if (decision.action != REDIS_ACTION_FAILOVER)
         return;
 
     fail_over(replica);
@@ -646,7 +647,7 @@ END_TEST
 
 START_TEST(two_members_without_ids_are_not_guessed_apart) {
     form(3, 1);
-    servers[0].silent = servers[1].silent = true;
+    servers[0].unreachable = servers[1].unreachable = true;
     look(true);
     report_damage(0, (RedisDamage){});
     report_damage(1, (RedisDamage){});
@@ -657,9 +658,9 @@ END_TEST
 START_TEST(a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one) {
     form(3, 1);
     look(false);
-    situation.members[1].report->peers[0].epoch += 100;
+    input.members[1].report->peers[0].epoch += 100;
     ck_assert_str_eq(outcome(), "BUMPEPOCH");
-    ck_assert_int_eq(verdict.orders[0].member, 0);
+    ck_assert_int_eq(decision.commands[0].member, 0);
 }
 END_TEST
 

@@ -6,7 +6,7 @@
 #include <openssl/ssl.h>
 #include <signal.h>
 
-#include "controllers/redis/members/link.h"
+#include "controllers/redis/members/connection.h"
 #include "controllers/redis/reconcile.h"
 #include "controllers/redis/resources/certificates.h"
 #include "controllers/redis/resources/inventory.h"
@@ -40,7 +40,7 @@ START_TEST(cluster_nodes_is_read) {
 
     ck_assert_int_eq(redis_report_parse_nodes(report, text, NULL), 0);
     ck_assert(report->self.replica && streq(report->self.master, B) && report->n_peers == 2);
-    ck_assert(slots_count(&report->followed) == 11 && slots_count(&report->assigned) == 12 &&
+    ck_assert(slots_count(&report->master_slots) == 11 && slots_count(&report->assigned) == 12 &&
               !slots_any(&report->owned));
     ck_assert(slots_has(&report->migrating, 5) && slots_has(&report->importing, 6) &&
               !slots_has(&report->importing, 5));
@@ -78,8 +78,8 @@ START_TEST(info_is_read) {
                 "maxmemory_policy:noeviction\r\nmaster_host:fd00::2\r\nmaster_link_status:down\r\n"
                 "master_link_down_since_seconds:-1\r\ndb0:keys=12,expires=0\r\n");
     ck_assert_str_eq(report->version, "Valkey 9.1.0");
-    ck_assert_str_eq(report->source, "fd00::2");
-    ck_assert(!report->linked && report->unheard_seconds == 0 && report->keys == 12 &&
+    ck_assert_str_eq(report->master_host, "fd00::2");
+    ck_assert(!report->master_link_up && report->master_idle_seconds == 0 && report->keys == 12 &&
               report->memory_cap == 99);
 
     redis_report_parse_info(report, "maxmemory_policy:allkeys-lru\r\n");
@@ -96,8 +96,8 @@ static const char *const exchanges[][2] = {
     {"HTTP/1.1 400\r\n", "its answer cannot be read"},
 };
 
-static void on_answered(const RedisAnswers *answers, void *userdata) {
-    *(char **) userdata = redis_answers_refusal(answers) ?: xstrdup("fine");
+static void on_response(const RedisResponse *response, void *userdata) {
+    *(char **) userdata = redis_response_error(response) ?: xstrdup("fine");
 }
 
 START_TEST(a_link_survives_any_answer) {
@@ -111,17 +111,18 @@ START_TEST(a_link_survives_any_answer) {
     ck_assert(sd_event_new(&event) >= 0 && bind(listener, (struct sockaddr *) &address, size) == 0 &&
               listen(listener, 1) == 0 && getsockname(listener, (struct sockaddr *) &address, &size) == 0);
 
-    RedisLink *link = redis_link_new(event, "127.0.0.1", ntohs(address.sin_port));
+    RedisConnection *connection = redis_connection_new(event, "127.0.0.1", ntohs(address.sin_port));
     _cleanup_close_ int server = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     ck_assert_int_eq(write(server, answer, strlen(answer)), strlen(answer));
 
-    redis_link_add(link, STRV("PING"));
-    redis_link_add(link, STRV("X", "secret"));
-    redis_link_send(link, streq(answer, "+OK\r\n") ? USEC_PER_MSEC : USEC_PER_MINUTE, on_answered, &result);
+    redis_connection_add(connection, STRV("PING"));
+    redis_connection_add(connection, STRV("X", "secret"));
+    redis_connection_send(connection, streq(answer, "+OK\r\n") ? USEC_PER_MSEC : USEC_PER_MINUTE, on_response,
+                          &result);
     while (!result)
         ck_assert_int_ge(sd_event_run(event, UINT64_MAX), 0);
     ck_assert_str_eq(result, exchanges[_i][1]);
-    redis_link_free(link);
+    redis_connection_free(connection);
 }
 END_TEST
 
@@ -155,10 +156,10 @@ START_TEST(a_link_sends_nothing_to_a_server_that_it_has_not_verified) {
     ck_assert(sd_event_new(&event) >= 0 && bind(listener, (struct sockaddr *) &address, size) == 0 &&
               listen(listener, 1) == 0 && getsockname(listener, (struct sockaddr *) &address, &size) == 0);
 
-    RedisLink *link = redis_link_new(event, "127.0.0.1", ntohs(address.sin_port));
-    redis_link_use_tls(link, client_context);
-    redis_link_add(link, STRV("AUTH", "secret"));
-    redis_link_send(link, USEC_PER_MINUTE, on_answered, &result);
+    RedisConnection *connection = redis_connection_new(event, "127.0.0.1", ntohs(address.sin_port));
+    redis_connection_use_tls(connection, client_context);
+    redis_connection_add(connection, STRV("AUTH", "secret"));
+    redis_connection_send(connection, USEC_PER_MINUTE, on_response, &result);
 
     _cleanup_close_ int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     SSL *server = SSL_new(server_context);
@@ -170,14 +171,14 @@ START_TEST(a_link_sends_nothing_to_a_server_that_it_has_not_verified) {
             ck_assert_int_eq(SSL_write(server, "+OK\r\n", 5), 5);
     }
 
-    ck_assert(redis_link_is_unverified(link) == foreign);
+    ck_assert(redis_connection_certificate_rejected(connection) == foreign);
     if (foreign)
         ck_assert(strstr(result, "another server answers there") && !*received);
     else
         ck_assert(streq(result, "fine") && strstr(received, "secret") && SSL_get0_peer_certificate(server) &&
-                  redis_link_certificates_differ(link));
+                  redis_connection_certificates_differ(connection));
 
-    redis_link_free(link);
+    redis_connection_free(connection);
     SSL_free(server);
     SSL_CTX_free(server_context);
     SSL_CTX_free(client_context);
@@ -246,7 +247,7 @@ END_TEST
 
 /* Eight members, of which six are wanted. Returns how many pods the plan asks for. */
 static int64_t plan_shrinking(const char *outlook_text, const char *last_claim, size_t *ret_removals) {
-    _cleanup_json_ Json *outlook = sketch("%s", outlook_text);
+    _cleanup_json_ Json *summary = sketch("%s", outlook_text);
     _cleanup_json_ Json *object =
         sketch("{metadata: {name: c, namespace: ns, generation: 2}, spec: {replicas: 6}}");
     _cleanup_json_ Json *related =
@@ -258,7 +259,7 @@ static int64_t plan_shrinking(const char *outlook_text, const char *last_claim, 
                last_claim, "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
     _cleanup_(plan_done) Plan plan = {};
 
-    redis_reconcile(&(Observation){.object = object, .related = related}, outlook, &plan);
+    redis_reconcile(&(Observation){.object = object, .related = related}, summary, &plan);
     *ret_removals = plan.n_removals;
     ARRAY_FOREACH (child, plan.children, plan.n_children)
         if (child->kind == &kind_stateful_set)
@@ -267,7 +268,7 @@ static int64_t plan_shrinking(const char *outlook_text, const char *last_claim, 
 }
 
 static const struct {
-    const char *outlook, *last_claim;
+    const char *summary, *last_claim;
     int pods;
     size_t removals;
 } shrinkings[] = {
@@ -284,7 +285,7 @@ static const struct {
 START_TEST(pods_go_only_after_their_release) {
     size_t removals;
 
-    ck_assert_int_eq(plan_shrinking(shrinkings[_i].outlook, shrinkings[_i].last_claim, &removals),
+    ck_assert_int_eq(plan_shrinking(shrinkings[_i].summary, shrinkings[_i].last_claim, &removals),
                      shrinkings[_i].pods);
     ck_assert_uint_eq(removals, shrinkings[_i].removals);
 }
@@ -298,11 +299,11 @@ START_TEST(the_address_of_a_pod_that_has_ended_is_not_dialled) {
                " secrets: [{metadata: {name: c-internal, annotations: {" REDIS_LABEL_CLUSTER
                ": c}}, data: {password: cHc=, token: %s%s}}]}",
                "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
-    RedisSituation situation = roster_situation(&(Observation){.object = object, .related = related});
+    RedisDecisionInput input = redis_observe(&(Observation){.object = object, .related = related});
 
-    ck_assert_ptr_null(situation.members[0].silence);
-    ck_assert_pstr_eq(situation.members[1].silence, "its pod has ended");
-    redis_situation_done(&situation);
+    ck_assert_ptr_null(input.members[0].why_unreachable);
+    ck_assert_pstr_eq(input.members[1].why_unreachable, "its pod has ended");
+    redis_decision_input_done(&input);
 }
 END_TEST
 

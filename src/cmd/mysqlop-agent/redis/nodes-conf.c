@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-agent/redis/nodes.h"
+#include "cmd/mysqlop-agent/redis/nodes-conf.h"
 
 #include <ctype.h>
 
@@ -13,10 +13,10 @@
 #define FILE_SIZE_MAX (64 * MIB)
 #define ID_LENGTH 40
 
-void nodes_file_done(NodesFile *nodes) {
+void nodes_conf_done(NodesConf *nodes) {
     free(nodes->good_lines);
     free(nodes->node_id);
-    *nodes = (NodesFile){};
+    *nodes = (NodesConf){};
 }
 
 static bool is_id(const char *word) {
@@ -57,7 +57,7 @@ static bool is_node_line(char **words) {
 }
 
 /* Returns whether the line is good. Adds the ID of a replica's master to masters. */
-static bool line_inspect(NodesFile *nodes, const char *start, size_t length, char ***masters) {
+static bool line_inspect(NodesConf *nodes, const char *start, size_t length, char ***masters) {
     for (size_t i = 0; i < length; i++)
         if (iscntrl((unsigned char) start[i]))
             return false;
@@ -78,12 +78,12 @@ static bool line_inspect(NodesFile *nodes, const char *start, size_t length, cha
         return false;
 
     nodes->node_id = xstrdup(words[REDIS_FIELD_ID]);
-    nodes->master = streq(words[REDIS_FIELD_MASTER], "-") && words[REDIS_FIELD_SLOTS];
+    nodes->is_master = streq(words[REDIS_FIELD_MASTER], "-") && words[REDIS_FIELD_SLOTS];
     return true;
 }
 
-int nodes_file_inspect(const char *path, NodesFile *ret, Error *error) {
-    _cleanup_(nodes_file_done) NodesFile nodes = {};
+int nodes_conf_inspect(const char *path, NodesConf *ret, Error *error) {
+    _cleanup_(nodes_conf_done) NodesConf nodes = {};
     _cleanup_buffer_ Buffer good = {};
     _cleanup_strv_ char **masters = NULL;
     _cleanup_free_ char *text = NULL;
@@ -107,7 +107,7 @@ int nodes_file_inspect(const char *path, NodesFile *ret, Error *error) {
     }
 
     nodes.damaged = nodes.exists && (good.size < size || !nodes.node_id);
-    nodes.followed =
+    nodes.may_have_replica =
         nodes.damaged || (nodes.node_id && strv_contains((const char *const *) masters, nodes.node_id));
     nodes.good_lines = buffer_steal(&good);
     *ret = TAKE_STRUCT(nodes);

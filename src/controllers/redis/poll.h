@@ -7,19 +7,19 @@
 #include "controllers/redis/decide/decide.h"
 #include "lib/base/clock.h"
 
-typedef struct RedisRound RedisRound;
+typedef struct RedisPoll RedisPoll;
 
-typedef struct RedisRoundOptions {
+typedef struct RedisPollOptions {
     sd_event *event;
 
     /* Returns whether to act on the verdict. */
-    bool (*on_decided)(const RedisLayout *layout, const RedisVerdict *verdict, void *userdata);
+    bool (*on_decided)(const RedisLayout *layout, const RedisDecision *decision, void *userdata);
 
     /* A move may end unfinished without an error. It is to free the round, and the arguments go with that. */
-    void (*on_done)(const RedisVerdict *verdict, bool finished, const char *error, void *userdata);
+    void (*on_done)(const RedisDecision *decision, bool finished, const char *error, void *userdata);
     void *userdata;
-} RedisRoundOptions;
+} RedisPollOptions;
 
 /* Takes over the situation, which has no reports yet. No callback runs before this returns. */
-RedisRound *redis_round_new(const RedisRoundOptions *options, RedisSituation situation);
-void redis_round_free(RedisRound *round);
+RedisPoll *redis_poll_new(const RedisPollOptions *options, RedisDecisionInput input);
+void redis_poll_free(RedisPoll *poll);

@@ -5,16 +5,16 @@
  * It may end at any point, and the next decision finds what is left. */
 
 #include "controllers/redis/decide/decide.h"
-#include "controllers/redis/members/link.h"
+#include "controllers/redis/members/connection.h"
 
-typedef struct RedisMove RedisMove;
+typedef struct RedisMigration RedisMigration;
 
 /* All of this outlives the move. */
-typedef struct RedisMoveOptions {
-    const RedisSituation *situation;
-    const RedisVerdict *verdict;
-    RedisLink *source;
-    RedisLink *target;
+typedef struct RedisMigrationOptions {
+    const RedisDecisionInput *input;
+    const RedisDecision *decision;
+    RedisConnection *source;
+    RedisConnection *target;
 
     /* Until when the reports can be trusted. Closing a slot whose source has been failed over would make the
      * successor drop its keys, so after this the move ends with its slots open. */
@@ -23,7 +23,7 @@ typedef struct RedisMoveOptions {
     /* It may free the move. */
     void (*on_done)(bool closed, const char *error, void *userdata);
     void *userdata;
-} RedisMoveOptions;
+} RedisMigrationOptions;
 
-RedisMove *redis_move_new(const RedisMoveOptions *options);
-void redis_move_free(RedisMove *move);
+RedisMigration *redis_migration_new(const RedisMigrationOptions *options);
+void redis_migration_free(RedisMigration *move);

@@ -8,15 +8,15 @@
 
 #define NODES_FILE "nodes.conf"
 
-typedef struct NodesFile {
+typedef struct NodesConf {
     bool exists;
     bool damaged;
     char *good_lines;
-    char *node_id; /* NULL if its own line is lost */
-    bool master;   /* of at least one slot */
-    bool followed; /* it has a replica, or may have had one on a line that is lost */
-} NodesFile;
+    char *node_id;         /* NULL if its own line is lost */
+    bool is_master;        /* of at least one slot */
+    bool may_have_replica; /* it has a replica, or may have had one on a line that is lost */
+} NodesConf;
 
-void nodes_file_done(NodesFile *nodes);
+void nodes_conf_done(NodesConf *nodes);
 
-int nodes_file_inspect(const char *path, NodesFile *ret, Error *error);
+int nodes_conf_inspect(const char *path, NodesConf *ret, Error *error);

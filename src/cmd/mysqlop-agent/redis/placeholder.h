@@ -11,5 +11,5 @@
 
 /* Blocks until the daemon answers. The options are those of the real server,
  * without its configuration file. */
-int redis_hold(const char *server, char *const *options, const RedisDamage *damage, char **ret_decision,
-               Error *error);
+int redis_placeholder_wait_for_decision(const char *server, char *const *options, const RedisDamage *damage,
+                                        char **ret_decision, Error *error);

@@ -17,4 +17,4 @@
 
 #include "controllers/redis/decide/decide.h"
 
-Json *redis_describe(const RedisLayout *layout, const RedisVerdict *verdict);
+Json *redis_summary_new(const RedisLayout *layout, const RedisDecision *decision);

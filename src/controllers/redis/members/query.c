@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/redis/members/poll.h"
+#include "controllers/redis/members/query.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -26,22 +26,22 @@ static const char count_script[] =
     "return stocked";
 
 /* AUTH has to come first: Redis sends no reply to one that fails behind another command. */
-void redis_survey_ask(const RedisSituation *s, RedisLink *link, bool with_password) {
+void redis_query_add(const RedisDecisionInput *s, RedisConnection *connection, bool with_password) {
     if (with_password)
-        redis_link_add_binary(link, 2, (const char *[]){"AUTH", s->password},
-                              (size_t[]){strlen("AUTH"), s->password_size});
+        redis_connection_add_binary(connection, 2, (const char *[]){"AUTH", s->password},
+                                    (size_t[]){strlen("AUTH"), s->password_size});
     else
-        redis_link_add(link, STRV("AUTH", REDIS_ADMIN, s->token));
+        redis_connection_add(connection, STRV("AUTH", REDIS_ADMIN, s->token));
 
-    redis_link_add(link, STRV("CONFIG", "GET", "masteruser", "tls-cluster", "tls-replication",
-                              "cluster-announce-tls-port"));
-    redis_link_add(link, STRV("CONFIG", "GET", "masterauth"));
-    redis_link_add(link, STRV("INFO", "server", "memory", "replication", "keyspace"));
-    redis_link_add(link, STRV("CLUSTER", "NODES"));
-    redis_link_add(link, STRV("CLUSTER", "INFO"));
-    redis_link_add(link, STRV("ACL", "LIST"));
-    if (s->counted)
-        redis_link_add(link, STRV("EVAL_RO", count_script, "0"));
+    redis_connection_add(connection, STRV("CONFIG", "GET", "masteruser", "tls-cluster", "tls-replication",
+                                          "cluster-announce-tls-port"));
+    redis_connection_add(connection, STRV("CONFIG", "GET", "masterauth"));
+    redis_connection_add(connection, STRV("INFO", "server", "memory", "replication", "keyspace"));
+    redis_connection_add(connection, STRV("CLUSTER", "NODES"));
+    redis_connection_add(connection, STRV("CLUSTER", "INFO"));
+    redis_connection_add(connection, STRV("ACL", "LIST"));
+    if (s->keys_counted)
+        redis_connection_add(connection, STRV("EVAL_RO", count_script, "0"));
 }
 
 static const char *reply_text(const redisReply *reply) {
@@ -56,7 +56,7 @@ static const char *option_text(const redisReply *reply, const char *name) {
 }
 
 static bool is_member(const RedisMember *member, redisReply *const *replies) {
-    return streq(option_text(replies[ANSWER_OPTIONS], "masteruser"), member->account);
+    return streq(option_text(replies[ANSWER_OPTIONS], "masteruser"), member->replication_account);
 }
 
 static void damage_read(RedisMember *member, const redisReply *accounts) {
@@ -72,11 +72,11 @@ static void damage_read(RedisMember *member, const redisReply *accounts) {
 }
 
 /* The stand-in server of a held member refuses the questions about the cluster, and answers the rest. */
-static bool is_stand_in(const RedisMember *member, const RedisAnswers *answers) {
-    if (answers->error || !is_member(member, answers->replies))
+static bool is_stand_in(const RedisMember *member, const RedisResponse *response) {
+    if (response->error || !is_member(member, response->replies))
         return false;
 
-    const redisReply *nodes = answers->replies[ANSWER_NODES];
+    const redisReply *nodes = response->replies[ANSWER_NODES];
     return nodes->type == REDIS_REPLY_ERROR && text_skip_prefix(nodes->str, "NOPERM");
 }
 
@@ -106,32 +106,33 @@ static int report_read(RedisMember *member, redisReply *const *replies, bool cou
 
     if (count)
         ARRAY_FOREACH (slot, replies[ANSWER_STOCKED]->element, replies[ANSWER_STOCKED]->elements)
-            slots_add(&report->stocked, (unsigned) (*slot)->integer % SLOTS_TOTAL);
+            slots_add(&report->with_keys, (unsigned) (*slot)->integer % SLOTS_TOTAL);
 
     damage_read(member, replies[ANSWER_ACCOUNTS]);
     member->report = TAKE_PTR(report);
     return 0;
 }
 
-bool redis_survey_is_unauthorised(const RedisAnswers *answers) {
-    return !answers->error && answers->replies[ANSWER_AUTH]->type == REDIS_REPLY_ERROR;
+bool redis_query_auth_failed(const RedisResponse *response) {
+    return !response->error && response->replies[ANSWER_AUTH]->type == REDIS_REPLY_ERROR;
 }
 
-void redis_survey_take(const RedisSituation *s, RedisMember *member, const RedisAnswers *answers) {
-    _cleanup_free_ char *refusal = redis_answers_refusal(answers);
+void redis_query_parse(const RedisDecisionInput *s, RedisMember *member, const RedisResponse *response) {
+    _cleanup_free_ char *refusal = redis_response_error(response);
     _cleanup_error_ Error error = {};
 
-    member->refuses = redis_survey_is_unauthorised(answers);
-    if (is_stand_in(member, answers))
-        damage_read(member, answers->replies[ANSWER_ACCOUNTS]);
+    member->auth_failed = redis_query_auth_failed(response);
+    if (is_stand_in(member, response))
+        damage_read(member, response->replies[ANSWER_ACCOUNTS]);
 
     if (member->damage)
-        member->silence = xasprintf("it is held back, since %s", member->damage->message);
-    else if (member->refuses)
-        member->silence = xasprintf("the server at %s refuses the cluster's credentials", member->address);
+        member->why_unreachable = xasprintf("it is held back, since %s", member->damage->message);
+    else if (member->auth_failed)
+        member->why_unreachable =
+            xasprintf("the server at %s refuses the cluster's credentials", member->address);
     else if (text_skip_prefix(strempty(refusal), "LOADING"))
-        member->silence = xstrdup("it is loading its data");
-    else if (refusal || report_read(member, answers->replies, s->counted, &error) < 0)
-        member->silence =
+        member->why_unreachable = xstrdup("it is loading its data");
+    else if (refusal || report_read(member, response->replies, s->keys_counted, &error) < 0)
+        member->why_unreachable =
             xasprintf("mysqlopd cannot ask it at %s: %s", member->address, refusal ?: error.message);
 }

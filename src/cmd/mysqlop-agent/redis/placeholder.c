@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-agent/redis/hold.h"
+#include "cmd/mysqlop-agent/redis/placeholder.h"
 
 #include <signal.h>
 #include <spawn.h>
@@ -19,7 +19,7 @@
 
 /* The certificate is what admits the daemon, so its account takes any password. That account cannot write
  * keys, or a MIGRATE that was meant for the real server would deliver them here. */
-static const char *const stand_in_options[][11] = {
+static const char *const placeholder_options[][11] = {
     {"--port", "0"},
     {"--tls-port", REDIS_TLS_PORT_TEXT},
     {"--tls-auth-clients", "yes"},
@@ -36,15 +36,15 @@ static const char *const stand_in_options[][11] = {
      "+rpush", "+blpop"},
 };
 
-static int stand_in_start(const char *server, char *const *options, const RedisDamage *damage, pid_t *ret,
-                          Error *error) {
+static int placeholder_start(const char *server, char *const *options, const RedisDamage *damage, pid_t *ret,
+                             Error *error) {
     _cleanup_free_ char *account = redis_damage_format(damage);
     _cleanup_strv_ char **command = NULL;
 
     strv_append(&command, server);
     STRV_FOREACH (word, options)
         strv_append(&command, *word);
-    ARRAY_FOREACH (option, stand_in_options, ELEMENTSOF(stand_in_options))
+    ARRAY_FOREACH (option, placeholder_options, ELEMENTSOF(placeholder_options))
         for (const char *const *word = *option; *word; word++)
             strv_append(&command, *word);
     STRV_FOREACH (word, STRV("--user", account, "off"))
@@ -55,7 +55,7 @@ static int stand_in_start(const char *server, char *const *options, const RedisD
 }
 
 /* Returns the socket. */
-static int stand_in_connect(pid_t pid, Error *error) {
+static int placeholder_connect(pid_t pid, Error *error) {
     const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = SOCKET_PATH};
 
     for (;;) {
@@ -97,7 +97,7 @@ static int decision_read(FILE *stream, char **ret, Error *error) {
 static int decision_wait(pid_t pid, char **ret, Error *error) {
     static const char request[] = "AUTH " REDIS_ADMIN " any\r\nBLPOP " REDIS_RELEASE_KEY " 0\r\n";
 
-    int fd = stand_in_connect(pid, error);
+    int fd = placeholder_connect(pid, error);
     if (fd < 0)
         return fd;
 
@@ -108,11 +108,11 @@ static int decision_wait(pid_t pid, char **ret, Error *error) {
     return decision_read(stream, ret, error);
 }
 
-int redis_hold(const char *server, char *const *options, const RedisDamage *damage, char **ret_decision,
-               Error *error) {
+int redis_placeholder_wait_for_decision(const char *server, char *const *options, const RedisDamage *damage,
+                                        char **ret_decision, Error *error) {
     pid_t pid = 0;
 
-    int r = stand_in_start(server, options, damage, &pid, error);
+    int r = placeholder_start(server, options, damage, &pid, error);
     if (r < 0)
         return r;
 
