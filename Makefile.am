@@ -231,19 +231,22 @@ libcontrollers_a_SOURCES = \
 if WITH_REDIS
 libcontrollers_a_SOURCES += \
 	src/controllers/redis/controller.c src/controllers/redis/controller.h \
+	src/controllers/redis/observe.c src/controllers/redis/observe.h \
 	src/controllers/redis/poll.c src/controllers/redis/poll.h \
 	src/controllers/redis/reconcile.c src/controllers/redis/reconcile.h \
-	src/controllers/redis/status.c \
+	src/controllers/redis/status.c src/controllers/redis/status.h \
 	src/controllers/redis/summary.c src/controllers/redis/summary.h \
-	src/controllers/redis/decide/balance.c \
-	src/controllers/redis/decide/damage.c \
+	src/controllers/redis/decide/balance.c src/controllers/redis/decide/balance.h \
+	src/controllers/redis/decide/damage.c src/controllers/redis/decide/damage.h \
 	src/controllers/redis/decide/decide.c src/controllers/redis/decide/decide.h \
+	src/controllers/redis/decide/decision.c src/controllers/redis/decide/decision.h \
 	src/controllers/redis/decide/layout.c src/controllers/redis/decide/layout.h \
-	src/controllers/redis/decide/membership.c \
-	src/controllers/redis/decide/placement.c \
-	src/controllers/redis/decide/steps.h \
-	src/controllers/redis/decide/tls.c \
+	src/controllers/redis/decide/membership.c src/controllers/redis/decide/membership.h \
+	src/controllers/redis/decide/placement.c src/controllers/redis/decide/placement.h \
+	src/controllers/redis/decide/rollout.c src/controllers/redis/decide/rollout.h \
+	src/controllers/redis/decide/tls.c src/controllers/redis/decide/tls.h \
 	src/controllers/redis/members/connection.c src/controllers/redis/members/connection.h \
+	src/controllers/redis/members/decision-input.c src/controllers/redis/members/decision-input.h \
 	src/controllers/redis/members/migration.c src/controllers/redis/members/migration.h \
 	src/controllers/redis/members/query.c src/controllers/redis/members/query.h \
 	src/controllers/redis/members/report.c src/controllers/redis/members/report.h \
@@ -251,7 +254,8 @@ libcontrollers_a_SOURCES += \
 	src/controllers/redis/resources/certificates.c src/controllers/redis/resources/certificates.h \
 	src/controllers/redis/resources/children.c src/controllers/redis/resources/children.h \
 	src/controllers/redis/resources/credentials.c src/controllers/redis/resources/credentials.h \
-	src/controllers/redis/resources/inventory.c src/controllers/redis/resources/inventory.h
+	src/controllers/redis/resources/inventory.c src/controllers/redis/resources/inventory.h \
+	src/controllers/redis/resources/metadata.c src/controllers/redis/resources/metadata.h
 endif
 
 libcmd_mysqlopd_a_SOURCES = \
@@ -607,7 +611,9 @@ check_PROGRAMS = \
 if WITH_REDIS
 check_PROGRAMS += \
 	tests/unit/controllers/redis/test-decide \
-	tests/unit/controllers/redis/test-resources
+	tests/unit/controllers/redis/test-members \
+	tests/unit/controllers/redis/test-resources \
+	tests/unit/controllers/redis/test-status
 endif
 TESTS = $(check_PROGRAMS)
 

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The decision about children and status. Observation.state is the latest redis_describe(), with the
- * generation of the spec that it is about, or NULL. */
+/* The Kubernetes side of the RedisCluster controller: a pure function that plans the children, the deletion
+ * of pods and claims, and the status. controller.h says how it works together with the polls. */
 
-#include "api/redis/cluster.h"
+#include "controllers/redis/summary.h"
 #include "lib/runtime/plan.h"
 
-void redis_reconcile(const Observation *seen, Json *summary, Plan *plan);
-
-/* The spec is NULL if it is invalid, and the outlook only if there is a fault. */
-void redis_plan_status(const Observation *seen, const RedisSpec *spec, Json *summary, Trouble *fault,
-                       Plan *plan);
+/* The summary is that of a recent poll, or NULL if there has been none. A summary that is about another
+ * generation of the spec is ignored. */
+void redis_reconcile(const Observation *seen, const RedisSummary *summary, Plan *plan);

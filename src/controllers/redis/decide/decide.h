@@ -1,44 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What to do next to a cluster, as a pure function of what its members report. Nothing is remembered between
- * two steps, so any daemon can go on where another was killed. */
+/* Decides what to do next to a RedisCluster, as a pure function of what its members report.
+ *
+ * redis_decide() tries a list of steps, from the most urgent repair to the last finishing touch, and stops at
+ * the first that finds something to do or to wait for. The controller carries that out, polls the members
+ * again, and starts from the top of the list. No progress is stored, so any daemon can go on where another
+ * was killed.
+ *
+ * A step returns true if it has filled in the decision. It may rely on all the steps before it having found
+ * nothing to do, so the order of the list in decide.c matters. The steps are grouped by topic:
+ *
+ *   membership.h  accounts, CLUSTER MEET and FORGET, and masters that are lost
+ *   damage.h      members that have found damaged files on their volumes
+ *   placement.h   which member belongs to which shard
+ *   balance.h     which shard serves which slots
+ *   rollout.h     restarts, and the failovers that precede them
+ *   tls.h         the switch to TLS, and renewed certificates */
 
-#include "controllers/redis/decide/layout.h"
+#include "controllers/redis/decide/decision.h"
 
-typedef enum RedisAction {
-    REDIS_ACTION_NONE,
-    REDIS_ACTION_WAIT,
-    REDIS_ACTION_BLOCKED,    /* on something that a person has to mend */
-    REDIS_ACTION_COUNT_KEYS, /* ask again, and for the slots that have keys */
-    REDIS_ACTION_COMMANDS,   /* send the orders */
-    REDIS_ACTION_FAILOVER,   /* the same, to make the member a master */
-    REDIS_ACTION_MIGRATE,    /* the slots, from the member to the target */
-    REDIS_ACTION_RESTART,    /* the member */
-    REDIS_ACTION_SCALE_DOWN, /* the members that are to leave, with their volumes */
-} RedisAction;
-
-typedef struct RedisCommand {
-    int member;
-    char **argv; /* may hold the token */
-} RedisCommand;
-
-/* It owns all that it points to but the reason. */
-typedef struct RedisDecision {
-    RedisAction action;
-    const char *reason;
-    char *message;
-    bool emits_event; /* worth an Event once the orders are carried out */
-    bool event_is_warning;
-
-    RedisCommand *commands;
-    size_t n_commands;
-
-    int member;
-    int target;
-    Slots slots;
-    bool resumed; /* an earlier move has begun on these */
-} RedisDecision;
-
+/* The decision has to be zeroed. It stays so if the cluster is as specified. */
 void redis_decide(const RedisLayout *layout, RedisDecision *decision);
-void redis_decision_done(RedisDecision *decision);

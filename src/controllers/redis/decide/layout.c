@@ -3,28 +3,6 @@
 
 #include "lib/base/text.h"
 
-void redis_decision_input_done(RedisDecisionInput *input) {
-    ARRAY_FOREACH (member, input->members, input->n_members) {
-        free(member->name);
-        free(member->replication_account);
-        free(member->pod_uid);
-        free(member->k8s_node);
-        free(member->address);
-        redis_report_free(member->report);
-        free(member->why_unreachable);
-        redis_damage_free(member->damage);
-        free(member->damage_account);
-    }
-    free(input->members);
-    free(input->token);
-    free(input->password);
-    free(input->token_hash);
-    free(input->password_hash);
-    free(input->ca);
-    key_pair_done(&input->identity);
-    *input = (RedisDecisionInput){};
-}
-
 int redis_layout_find(const RedisLayout *l, const char *id) {
     REACHABLE_FOREACH (m, l)
         if (streq(l->members[m].report->self.id, id))
@@ -83,7 +61,7 @@ int redis_layout_find_stale_view(const RedisLayout *l) {
             if (a != b && !view_is_current(redis_layout_view(l, a, b), &l->members[b].report->self))
                 return a;
 
-    /* One of two masters with the same epoch is about to take a new one. */
+    /* When two masters have the same config epoch, Redis is about to give one of them a new epoch. */
     MASTER_FOREACH (a, l)
         MASTER_FOREACH (b, l)
             if (a != b && l->members[a].report->self.epoch == l->members[b].report->self.epoch)
@@ -100,6 +78,7 @@ static void find_shards(RedisLayout *l) {
     REACHABLE_FOREACH (m, l) {
         int head = m;
 
+        /* The limit ends the walk if the replicas form a cycle, as they can during a failover. */
         for (int hops = 0; hops < l->n_members && l->master_of[head] != NO_MEMBER; hops++)
             head = l->master_of[head];
         if (l->master_of[head] != NO_MEMBER)
@@ -109,34 +88,39 @@ static void find_shards(RedisLayout *l) {
     }
 }
 
-static void find_claims(RedisLayout *l) {
+static void find_unowned_slots(RedisLayout *l) {
     l->unowned = slots_range(0, SLOTS_TOTAL - 1);
 
     MASTER_FOREACH (m, l) {
         const Slots *owned = &l->members[m].report->owned;
-        Slots taken = slots_without(owned, &l->unowned);
+        Slots claimed_twice = slots_without(owned, &l->unowned);
 
-        l->failover_in_progress = l->failover_in_progress || slots_any(&taken);
+        l->failover_in_progress = l->failover_in_progress || slots_any(&claimed_twice);
         l->unowned = slots_without(&l->unowned, owned);
     }
 }
 
-/* A member that is to leave need not be heard if the cluster is whole without it, as when it never started.
- */
-static int find_silent(const RedisLayout *l) {
-    bool whole = !slots_any(&l->unowned);
+/* A member that is to leave need not be reachable if the cluster is complete without it: every slot has an
+ * owner, and every known node ID belongs to a reachable member. Its pod may never have started. */
+static int find_first_unreachable(const RedisLayout *l) {
+    bool complete = !slots_any(&l->unowned);
 
     REACHABLE_FOREACH (m, l)
         ARRAY_FOREACH (peer, l->members[m].report->peers, l->members[m].report->n_peers)
-            whole = whole && redis_layout_find(l, peer->id) != NO_MEMBER;
+            complete = complete && redis_layout_find(l, peer->id) != NO_MEMBER;
 
     for (int m = 0; m < l->n_members; m++)
-        if (!l->members[m].report && (redis_layout_stays(l, m) || !whole))
+        if (!l->members[m].report && (redis_layout_stays(l, m) || !complete))
             return m;
     return NO_MEMBER;
 }
 
-/* Working towards a choice only raises the rank of what was chosen, so the next look chooses the same. */
+/* How good a choice it is to keep this master's shard; 0 if the shard cannot be kept. From the weightiest
+ * rule to the lightest, it prefers a shard that has slots, more members that stay, more slots, and a master
+ * on a Kubernetes node with fewer of the masters chosen so far.
+ *
+ * The steps that work towards a choice only raise the rank of the chosen shards. So the next poll makes the
+ * same choice, although nothing is stored. */
 static int64_t shard_rank(const RedisLayout *l, int master) {
     int64_t slots = redis_layout_slots(l, master), apart = REDIS_MEMBERS_MAX;
 
@@ -149,7 +133,7 @@ static int64_t shard_rank(const RedisLayout *l, int master) {
            apart;
 }
 
-static void choose_shards(RedisLayout *l) {
+static void choose_kept_shards(RedisLayout *l) {
     for (; l->n_kept_shards < l->n_wanted_shards; l->n_kept_shards++) {
         int64_t highest = 0;
         int best = NO_MEMBER;
@@ -168,16 +152,17 @@ static void choose_shards(RedisLayout *l) {
     }
 }
 
-void redis_layout_init(RedisLayout *l, const RedisDecisionInput *s) {
+void redis_layout_init(RedisLayout *l, const RedisDecisionInput *input) {
     *l = (RedisLayout){
-        .input = s,
-        .members = s->members,
-        .n_members = s->n_members,
-        .n_wanted_shards = s->wanted_shard_size > 0 ? s->n_wanted_members / s->wanted_shard_size : 0,
+        .input = input,
+        .members = input->members,
+        .n_members = input->n_members,
+        .n_wanted_shards =
+            input->wanted_shard_size > 0 ? input->n_wanted_members / input->wanted_shard_size : 0,
     };
 
     find_shards(l);
-    find_claims(l);
-    l->first_unreachable = find_silent(l);
-    choose_shards(l);
+    find_unowned_slots(l);
+    l->first_unreachable = find_first_unreachable(l);
+    choose_kept_shards(l);
 }

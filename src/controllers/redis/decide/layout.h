@@ -1,81 +1,38 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* One look at a cluster, and the shards that follow from it. Members go by their ordinals, and a shard by its
- * master's. A member's word counts for its own role and slots, and nobody else's does. */
+/* The shards of a RedisCluster, worked out from the members' reports.
+ *
+ * Each Redis server has its own view of the cluster, and the views differ while gossip is on its way. The
+ * layout therefore takes a member's role and slots only from that member's own report. What the others think
+ * of a member is available through redis_layout_view().
+ *
+ * A member is identified by its ordinal, and a shard by the ordinal of its master. The layout borrows the
+ * input, and owns nothing. */
 
 #include "api/redis/cluster.h"
-#include "controllers/redis/members/report.h"
-#include "lib/net/certificate.h"
-#include "protocol/redis-damage.h"
-
-#define NO_MEMBER (-1)
-
-typedef struct RedisMember {
-    char *name;
-    char *replication_account; /* with which it replicates; no member of any other cluster has the same */
-    char *pod_uid;             /* of its pod, as are the rest */
-    char *k8s_node;
-    char *address;
-    bool ready;
-    bool terminating;
-    bool outdated;
-    bool claim_deleted;    /* its claim is being deleted, so its volume goes with the pod */
-    bool older_than_token; /* so it may let the daemon in only with the password */
-    bool has_certificate;  /* its pod has a certificate, so it is asked over TLS and in no other way */
-    bool older_than_ca;    /* so its certificate may be from another */
-
-    RedisReport *report;       /* NULL if it is silent, and then */
-    char *why_unreachable;     /* says why */
-    bool auth_failed;          /* the daemon's credentials */
-    bool certificate_rejected; /* it has no certificate from the cluster's CA */
-    bool certificate_outdated; /* it has yet to load the renewed one */
-
-    RedisDamage *damage;  /* found when it started, or NULL; a member with this and no report is held */
-    char *damage_account; /* in whose name it says so */
-} RedisMember;
-
-typedef struct RedisDecisionInput {
-    RedisMember *members;
-    int n_members;
-    int n_wanted_members;  /* the members from this one on are to leave */
-    int wanted_shard_size; /* for each shard; 0 if the spec is invalid, which allows only repairs */
-
-    char *token;
-    char *password;
-    size_t password_size;
-    char *token_hash; /* both as ACL LIST writes them */
-    char *password_hash;
-
-    char *ca;
-    KeyPair identity;  /* of the members, and of the daemon towards them */
-    bool tls_required; /* between the members */
-
-    bool keys_counted;  /* the reports say which slots have keys */
-    bool keys_in_place; /* an earlier count found all keys with their owners, and no move has broken off since
-                         */
-    int failover_replica; /* whose CLUSTER FAILOVER may still be under way, which another would start afresh
-                           */
-} RedisDecisionInput;
-
-void redis_decision_input_done(RedisDecisionInput *input);
+#include "controllers/redis/members/decision-input.h"
 
 typedef struct RedisLayout {
     const RedisDecisionInput *input;
     const RedisMember *members;
     int n_members;
 
-    int master_of[REDIS_MEMBERS_MAX]; /* a replica's master, if that is heard */
-    int shard_of[REDIS_MEMBERS_MAX];  /* the master at the end of that chain, or the member itself */
+    /* The member that a replica replicates from. NO_MEMBER for a master, and if either is unreachable. */
+    int master_of[REDIS_MEMBERS_MAX];
 
-    Slots unowned;             /* by the masters that are heard */
-    bool failover_in_progress; /* two claim a slot or follow each other, as in the middle of a failover */
-    int first_unreachable;     /* the first member that has to be heard and is not */
+    /* The master at the end of the master_of chain, which for a master is the member itself. NO_MEMBER if the
+     * chain does not end in a reachable master. */
+    int shard_of[REDIS_MEMBERS_MAX];
 
-    /* The shards that the cluster is to end up with. */
+    Slots unowned;             /* the slots that no reachable master claims */
+    bool failover_in_progress; /* two members claim the same slot, or replicate from each other */
+    int first_unreachable;     /* of the members whose report is needed, or NO_MEMBER */
+
+    /* The shards that the cluster is to end up with. Any other shard has to give up its slots. */
     bool kept[REDIS_MEMBERS_MAX];
     int n_kept_shards;
-    int n_wanted_shards;
+    int n_wanted_shards; /* more than n_kept_shards while there are too few masters to choose from */
 } RedisLayout;
 
 void redis_layout_init(RedisLayout *layout, const RedisDecisionInput *input);
@@ -84,23 +41,33 @@ void redis_layout_init(RedisLayout *layout, const RedisDecisionInput *input);
     for (int m = 0; m < (layout)->n_members; m++) \
         if ((layout)->members[m].report)
 
+/* Visits the reachable masters, including those without slots. */
 #define MASTER_FOREACH(m, layout)                 \
     for (int m = 0; m < (layout)->n_members; m++) \
         if ((layout)->shard_of[m] == m)
 
-/* The member that is heard with this ID, or NOBODY. */
+/* The reachable member with this node ID, or NO_MEMBER. */
 int redis_layout_find(const RedisLayout *layout, const char *id);
 
+/* How many slots the member serves. 0 unless it is a reachable master. */
 unsigned redis_layout_slots(const RedisLayout *layout, int member);
+
+/* False for a member whose ordinal is beyond spec.replicas. */
 bool redis_layout_stays(const RedisLayout *layout, int member);
+
+/* Whether the reachable replica has a working replication link straight to the master of its shard, at that
+ * master's current address, and over TLS if the replica is configured for TLS. */
 bool redis_layout_in_sync(const RedisLayout *layout, int replica);
 
-/* What the viewer knows of the member, or NULL. Both are heard. */
+/* The member's line in the viewer's CLUSTER NODES, or NULL. Both have to be reachable. */
 const RedisNode *redis_layout_view(const RedisLayout *layout, int viewer, int member);
 
-/* How many of a shard's members stay, and how many of those, but for the member itself, are on its node. */
+/* How many of the shard's members stay, including the master. */
 int redis_layout_shard_size(const RedisLayout *layout, int shard);
+
+/* How many of the shard's staying members share the member's Kubernetes node, not counting the member. */
 int redis_layout_colocated(const RedisLayout *layout, int shard, int member);
 
-/* A member whose view is behind or has a failure in it, or NOBODY. */
+/* A member whose CLUSTER NODES disagrees with what another member says about itself, or marks another as
+ * failing, or a master that shares its config epoch with another. NO_MEMBER once gossip has converged. */
 int redis_layout_find_stale_view(const RedisLayout *layout);

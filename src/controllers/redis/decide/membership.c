@@ -1,34 +1,36 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/redis/decide/membership.h"
 
-/* Keeps the members one cluster, through restarts, new addresses and lost volumes. */
-
-#include "controllers/redis/decide/steps.h"
 #include "lib/base/text.h"
 
-/* How long a replica waits for a master that Redis has stopped watching. */
-#define UNWATCHED_SECONDS 10
+/* How long a replica must have been without a master that Redis no longer pings, before we promote it. */
+#define UNMONITORED_MASTER_SECONDS 10
 
-static bool account_has(const RedisReport *report, const char *name, const char *hash) {
+static bool account_has_password(const RedisReport *report, const char *name, const char *hash) {
     return strstr(strempty(redis_report_account(report, name)), hash);
 }
 
-/* The daemon's account keeps an earlier token, with which the pod's probe may have been started. */
-static void secure_passwords(const RedisLayout *l, RedisDecision *d, int m) {
-    const RedisDecisionInput *s = l->input;
+static void set_passwords(const RedisLayout *l, RedisDecision *d, int m) {
+    const RedisDecisionInput *input = l->input;
     const RedisReport *report = l->members[m].report;
 
-    if (!account_has(report, REDIS_ADMIN, s->token_hash))
-        redis_decision_add_command(d, m, STRV("ACL", "SETUSER", REDIS_ADMIN, s->token_hash));
-    if (!account_has(report, "default", s->password_hash) || !account_has(report, "default", s->token_hash))
+    /* No resetpass here: the pod's readiness probe logs in with the token that the container started with. */
+    if (!account_has_password(report, REDIS_ADMIN, input->token_hash))
+        redis_decision_add_command(d, m, STRV("ACL", "SETUSER", REDIS_ADMIN, input->token_hash));
+
+    if (!account_has_password(report, "default", input->password_hash) ||
+        !account_has_password(report, "default", input->token_hash))
         redis_decision_add_command(
-            d, m, STRV("ACL", "SETUSER", "default", "resetpass", s->password_hash, s->token_hash));
-    if (!streq(report->token, s->token))
-        redis_decision_add_command(d, m, STRV("CONFIG", "SET", "masterauth", s->token));
+            d, m, STRV("ACL", "SETUSER", "default", "resetpass", input->password_hash, input->token_hash));
+
+    if (!streq(report->token, input->token))
+        redis_decision_add_command(d, m, STRV("CONFIG", "SET", "masterauth", input->token));
 }
 
-/* A replica copies whatever answers at its master's address, and pods inherit addresses. If another shard's
- * master or an empty member let it in, it would drop its keys. So only its own shard knows its account. */
-static void secure_replication(const RedisLayout *l, RedisDecision *d, int m) {
+/* A replica copies whichever server answers at its master's address, and Kubernetes reuses pod addresses. If
+ * another shard's master or an empty member let the replica in, the replica would drop its keys. So each
+ * member's replication account exists only on the other members of its own shard. */
+static void set_replication_accounts(const RedisLayout *l, RedisDecision *d, int m) {
     const RedisReport *report = l->members[m].report;
     const char *hash = l->input->token_hash;
 
@@ -37,157 +39,158 @@ static void secure_replication(const RedisLayout *l, RedisDecision *d, int m) {
 
         if (other == m || l->shard_of[other] == NO_MEMBER || l->shard_of[m] == NO_MEMBER)
             continue;
-        if (l->shard_of[other] == l->shard_of[m] && !account_has(report, account, hash))
+
+        bool same_shard = l->shard_of[other] == l->shard_of[m];
+        if (same_shard && !account_has_password(report, account, hash))
             redis_decision_add_command(d, m,
                                        STRV("ACL", "SETUSER", account, "reset", "on", hash, "+ping",
                                             "+replconf", "+psync", "+sync"));
-        if (l->shard_of[other] != l->shard_of[m] && redis_report_account(report, account))
+        if (!same_shard && redis_report_account(report, account))
             redis_decision_add_command(d, m, STRV("ACL", "DELUSER", account));
     }
 }
 
 bool redis_step_set_accounts(const RedisLayout *l, RedisDecision *d) {
     REACHABLE_FOREACH (m, l) {
-        secure_passwords(l, d, m);
-        secure_replication(l, d, m);
+        set_passwords(l, d, m);
+        set_replication_accounts(l, d, m);
     }
-    return d->n_commands > 0 &&
-           redis_decision_set(d, REDIS_ACTION_COMMANDS, "Securing", "Setting the members' accounts.");
+    if (d->n_commands == 0)
+        return false;
+    return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Securing", "Setting the members' accounts.");
 }
 
-/* MEET also corrects the address of a node that is known by its ID. */
+static bool are_from_different_clusters(const RedisLayout *l, int a, int b) {
+    return !redis_layout_view(l, a, b) && !redis_layout_view(l, b, a) &&
+           slots_overlap(&l->members[a].report->owned, &l->members[b].report->owned);
+}
+
+/* Whether a has to be sent CLUSTER MEET with the address of b. */
+static bool needs_meet(const RedisLayout *l, int a, int b) {
+    const RedisNode *view = redis_layout_view(l, a, b);
+
+    /* MEET also corrects the address of a node that is known by its ID. */
+    if (view)
+        return !streq(view->address, l->members[b].address);
+
+    /* If neither knows the other, one MEET introduces both. */
+    return a < b || redis_layout_view(l, b, a);
+}
+
 bool redis_step_meet(const RedisLayout *l, RedisDecision *d) {
     MASTER_FOREACH (a, l)
         MASTER_FOREACH (b, l)
-            if (a != b && !redis_layout_view(l, a, b) && !redis_layout_view(l, b, a) &&
-                slots_overlap(&l->members[a].report->owned, &l->members[b].report->owned))
+            if (a != b && are_from_different_clusters(l, a, b))
                 return redis_decision_set(
                     d, REDIS_ACTION_BLOCKED, "ForeignData",
                     "%s and %s serve the same slots in different clusters, and one would lose its keys if "
-                    "they met. Delete the volume claim and the pod of the one that does not belong.",
+                    "they were joined. Delete the volume claim and the pod of the one that does not belong.",
                     l->members[a].name, l->members[b].name);
 
     REACHABLE_FOREACH (a, l)
-        REACHABLE_FOREACH (b, l) {
-            const RedisNode *view = redis_layout_view(l, a, b);
-
-            if (a != b &&
-                (view ? !streq(view->address, l->members[b].address) : a < b || redis_layout_view(l, b, a)))
+        REACHABLE_FOREACH (b, l)
+            if (a != b && needs_meet(l, a, b))
                 redis_decision_add_command(d, a,
                                            STRV("CLUSTER", "MEET", l->members[b].address,
                                                 redis_report_peer_port(l->members[a].report),
                                                 REDIS_BUS_PORT_TEXT));
-        }
-    return d->n_commands > 0 && redis_decision_set(d, REDIS_ACTION_COMMANDS, "Meeting",
-                                                   "Telling the members each other's addresses.");
+    if (d->n_commands == 0)
+        return false;
+    return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Meeting",
+                              "Telling the members each other's addresses.");
 }
 
-static bool is_orphan(const RedisLayout *l, int m) {
+static bool is_replica_without_master(const RedisLayout *l, int m) {
     return l->members[m].report->self.replica && l->master_of[m] == NO_MEMBER;
 }
 
-static bool is_best_heir(const RedisLayout *l, int successor) {
-    const RedisReport *ours = l->members[successor].report;
+static bool is_ahead(const RedisReport *a, const RedisReport *b) {
+    if (a->offset != b->offset)
+        return a->offset > b->offset;
+    return a->keys > b->keys;
+}
+
+/* Whether no other replica of the same master has more of that master's writes. */
+static bool is_most_current_replica(const RedisLayout *l, int replica) {
+    const RedisReport *report = l->members[replica].report;
 
     REACHABLE_FOREACH (m, l) {
-        const RedisReport *theirs = l->members[m].report;
+        const RedisReport *other = l->members[m].report;
 
-        if (theirs->self.replica && streq(theirs->self.master, ours->self.master) &&
-            (theirs->offset != ours->offset ? theirs->offset > ours->offset : theirs->keys > ours->keys))
+        if (other->self.replica && streq(other->self.master, report->self.master) && is_ahead(other, report))
             return false;
     }
     return true;
 }
 
-bool redis_decision_force_failover(const RedisLayout *l, RedisDecision *d, int successor, const char *how,
-                                   const char *why) {
-    if (l->input->failover_replica == successor)
-        return redis_decision_set(d, REDIS_ACTION_WAIT, "Converging", "A shard is changing its master.");
-
-    redis_decision_add_command(d, successor, STRV("CLUSTER", "FAILOVER", how));
-    d->member = successor;
-    d->emits_event = d->event_is_warning = true;
-    return redis_decision_set(d, REDIS_ACTION_FAILOVER, "Promoting", "%s takes over from a master %s.",
-                              l->members[successor].name, why);
-}
-
-/* Redis stops pinging a node once another has answered at its address, and so never finds it failed. FORCE
- * still needs the votes of most masters. */
-static bool succeed_unwatched(const RedisLayout *l, RedisDecision *d, int successor) {
-    const RedisReport *report = l->members[successor].report;
+/* Redis stops pinging a node once another node has answered at its address, and so never marks the first as
+ * failed. Some member is unreachable and may be that master, so this uses FORCE, which still needs the votes
+ * of most masters. */
+static bool replace_unmonitored_master(const RedisLayout *l, RedisDecision *d, int replica) {
+    const RedisReport *report = l->members[replica].report;
     const RedisNode *master = redis_report_peer(report, report->self.master);
 
-    return master && master->n_slots > 0 && !*master->address && !master->failed &&
-           report->master_idle_seconds >= UNWATCHED_SECONDS &&
-           redis_decision_force_failover(l, d, successor, "FORCE", "whose address has gone to another pod");
+    if (!master || master->n_slots == 0 || !isempty(master->address) || master->failed)
+        return false;
+    if (report->master_idle_seconds < UNMONITORED_MASTER_SECONDS)
+        return false;
+    return redis_decision_force_failover(l, d, replica, "FORCE", "whose address has gone to another pod");
 }
 
-/* A new shard has keys before it has slots, and Redis fails over no master without slots. A source that has
- * been failed over too has forgotten the move, and then arrivals differ from a stale copy by their few slots.
- */
-static bool holds_arrivals(const RedisLayout *l, int successor) {
-    Slots alone = l->members[successor].report->with_keys;
-    bool moving = false;
+/* Whether the replica of a master without slots has keys that a slot migration had brought to that master.
+ *
+ * A new shard receives keys before it owns their slots, and Redis does not fail over a master without slots.
+ * Normally the source still marks those slots as migrating. If the source has been failed over too, its
+ * successor knows nothing of the migration. Migrated keys then differ from a stale copy of a whole shard only
+ * in that they lie in few slots. */
+static bool has_migrated_keys(const RedisLayout *l, int replica) {
+    const Slots *with_keys = &l->members[replica].report->with_keys;
+    Slots only_here = *with_keys;
+    bool migrating = false;
 
     MASTER_FOREACH (m, l) {
-        if (redis_layout_slots(l, m) ==
-            0) /* such as another replica of the same master, which has taken over */
-            alone = slots_without(&alone, &l->members[m].report->with_keys);
-        moving = moving || slots_any(&l->members[m].report->migrating);
+        /* Another replica of the same lost master may have been promoted already. */
+        if (redis_layout_slots(l, m) == 0)
+            only_here = slots_without(&only_here, &l->members[m].report->with_keys);
+        migrating = migrating || slots_any(&l->members[m].report->migrating);
     }
-    return slots_any(&alone) &&
-           (moving || slots_count(&l->members[successor].report->with_keys) <= MIGRATION_SLOTS_MAX);
+    return slots_any(&only_here) && (migrating || slots_count(with_keys) <= MIGRATION_SLOTS_MAX);
 }
 
-/* Every member has answered, and none with the master's ID. It cannot come back, so no vote is needed. */
-static bool succeed_departed(const RedisLayout *l, RedisDecision *d, int successor) {
-    const RedisReport *report = l->members[successor].report;
+/* Every member has answered, and none has the master's node ID. That master cannot come back, so TAKEOVER,
+ * which asks for no votes, is safe. */
+static bool replace_vanished_master(const RedisLayout *l, RedisDecision *d, int replica) {
+    const RedisReport *report = l->members[replica].report;
+    bool had_slots = slots_any(&report->master_slots);
 
-    if (!slots_any(&report->master_slots) && report->keys > 0 && !l->input->keys_counted)
+    if (!had_slots && report->keys > 0 && !l->input->keys_counted)
         return redis_decision_count_keys(d);
-    if (slots_any(&report->master_slots) || holds_arrivals(l, successor))
-        return redis_decision_force_failover(l, d, successor, "TAKEOVER", "whose volume is gone");
+    if (had_slots || has_migrated_keys(l, replica))
+        return redis_decision_force_failover(l, d, replica, "TAKEOVER", "whose volume is gone");
 
+    /* The replica has nothing worth keeping, so it joins any shard. It becomes a master if there is none. */
     MASTER_FOREACH (m, l)
-        if (redis_layout_slots(l, m) > 0) {
-            redis_decision_add_command(d, successor,
-                                       STRV("CLUSTER", "REPLICATE", l->members[m].report->self.id));
-            return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Attaching", "%s follows %s.",
-                                      l->members[successor].name, l->members[m].name);
-        }
-    return redis_decision_force_failover(l, d, successor, "TAKEOVER", "whose volume is gone");
+        if (redis_layout_slots(l, m) > 0)
+            return redis_decision_replicate(l, d, replica, m);
+    return redis_decision_force_failover(l, d, replica, "TAKEOVER", "whose volume is gone");
 }
 
 bool redis_step_replace_lost_master(const RedisLayout *l, RedisDecision *d) {
     REACHABLE_FOREACH (m, l) {
-        if (!is_orphan(l, m) || !is_best_heir(l, m))
+        if (!is_replica_without_master(l, m) || !is_most_current_replica(l, m))
             continue;
 
-        Slots taken = slots_without(&l->members[m].report->master_slots, &l->unowned);
-        if (slots_any(&taken)) /* it has a successor, and will hear of it */
+        /* If another member serves the lost master's slots already, this replica will learn that by gossip.
+         */
+        Slots taken_over = slots_without(&l->members[m].report->master_slots, &l->unowned);
+        if (slots_any(&taken_over))
             return redis_decision_wait_for_gossip(l, d, m);
-        if (l->first_unreachable == NO_MEMBER ? succeed_departed(l, d, m) : succeed_unwatched(l, d, m))
+
+        if (l->first_unreachable == NO_MEMBER)
+            return replace_vanished_master(l, d, m);
+        if (replace_unmonitored_master(l, d, m))
             return true;
     }
-    return false;
-}
-
-/* When pods swap addresses, Redis can credit a master with the epoch of whoever answers at its old address,
- * and never lowers it again. It then refuses to vote for that master's replica, which asks with the true
- * epoch. */
-bool redis_step_bump_epoch(const RedisLayout *l, RedisDecision *d) {
-    MASTER_FOREACH (m, l)
-        REACHABLE_FOREACH (viewer, l) {
-            const RedisNode *view = redis_layout_view(l, viewer, m);
-
-            if (!view || redis_layout_slots(l, m) == 0 || view->epoch <= l->members[m].report->self.epoch)
-                continue;
-
-            redis_decision_add_command(d, m, STRV("CLUSTER", "BUMPEPOCH"));
-            return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Converging",
-                                      "%s takes a new epoch, since %s has a wrong one for it.",
-                                      l->members[m].name, l->members[viewer].name);
-        }
     return false;
 }
 
@@ -195,12 +198,8 @@ bool redis_step_flatten_replica_chains(const RedisLayout *l, RedisDecision *d) {
     REACHABLE_FOREACH (m, l) {
         int master = l->shard_of[m];
 
-        if (master == NO_MEMBER || master == m || master == l->master_of[m])
-            continue;
-
-        redis_decision_add_command(d, m, STRV("CLUSTER", "REPLICATE", l->members[master].report->self.id));
-        return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Attaching", "%s follows %s.", l->members[m].name,
-                                  l->members[master].name);
+        if (master != NO_MEMBER && master != m && master != l->master_of[m])
+            return redis_decision_replicate(l, d, m, master);
     }
     return false;
 }
@@ -218,10 +217,32 @@ bool redis_step_forget_nodes(const RedisLayout *l, RedisDecision *d) {
         return false;
 
     if (!had_slots || !slots_any(&l->unowned))
-        return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Forgetting", "Forgetting nodes that have left.");
+        return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Forgetting",
+                                  "Removing the node IDs of former members from the cluster.");
 
     d->emits_event = d->event_is_warning = true;
-    return redis_decision_set(d, REDIS_ACTION_COMMANDS, "SlotsLost",
-                              "Every volume that held %u slots is gone. They will be served empty.",
-                              slots_count(&l->unowned));
+    return redis_decision_set(
+        d, REDIS_ACTION_COMMANDS, "SlotsLost",
+        "Every volume that held the keys of %u slots is gone. Those slots will be served empty.",
+        slots_count(&l->unowned));
+}
+
+/* When pods swap addresses, a server can credit a master with the epoch of whichever node answers at that
+ * master's old address, and never lowers the epoch again. The server then refuses to vote for that master's
+ * replica, which asks for votes with the true epoch. */
+bool redis_step_bump_epoch(const RedisLayout *l, RedisDecision *d) {
+    MASTER_FOREACH (m, l)
+        REACHABLE_FOREACH (viewer, l) {
+            const RedisNode *view = redis_layout_view(l, viewer, m);
+
+            if (!view || redis_layout_slots(l, m) == 0 || view->epoch <= l->members[m].report->self.epoch)
+                continue;
+
+            redis_decision_add_command(d, m, STRV("CLUSTER", "BUMPEPOCH"));
+            return redis_decision_set(
+                d, REDIS_ACTION_COMMANDS, "Converging",
+                "Raising the config epoch of %s, since %s has recorded too high a one for it.",
+                l->members[m].name, l->members[viewer].name);
+        }
+    return false;
 }

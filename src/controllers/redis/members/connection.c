@@ -17,7 +17,8 @@
 #define ERROR_LENGTH_MAX 200
 #define CLOSED "it has closed the connection"
 
-/* The most that a TLS record holds, so a read leaves nothing in OpenSSL for which epoll would not wake us. */
+/* The most that a TLS record holds. A smaller read could leave data inside OpenSSL, for which epoll would not
+ * wake us. */
 #define CHUNK_SIZE 16384
 
 #if HIREDIS_MAJOR >= 1
@@ -35,11 +36,12 @@ struct RedisConnection {
     sd_event_source *timer;
     char *error;
 
-    /* hiredis has TLS only from 1.0 on, so it just connects, formats and parses, and the I/O is done here. */
+    /* hiredis has TLS only from version 1.0 on. So hiredis only connects, formats commands and parses
+     * replies, and this module reads and writes the socket. */
     SSL *tls;
     Buffer output;
     size_t n_sent;
-    uint32_t events; /* that the last attempt to read or write is waiting for */
+    uint32_t events; /* the epoll events that the last read or write is waiting for */
 
     size_t n_queued;
     redisReply **replies;
@@ -50,7 +52,8 @@ struct RedisConnection {
     void *userdata;
 };
 
-/* hiredis allocates an array as soon as it has read how long the peer says that it is. */
+/* hiredis allocates an array as soon as it has read the length that the server claims. This wrapper refuses
+ * lengths that would exhaust our memory. */
 static void *create_array(const redisReadTask *task, ElementCount count) {
     RedisConnection *connection = task->privdata;
 
@@ -72,6 +75,7 @@ static void replies_free(redisReply **replies, size_t count) {
     free(replies);
 }
 
+/* The handler may free the connection, so nothing of the connection is touched after the call. */
 static void connection_respond(RedisConnection *connection) {
     _cleanup_free_ char *error = xstrdup(connection->error);
     redisReply **replies = TAKE_PTR(connection->replies);
@@ -86,7 +90,8 @@ static void connection_respond(RedisConnection *connection) {
     replies_free(replies, count);
 }
 
-/* After a call of OpenSSL that has moved no data. The error queue is emptied, since libcurl shares it. */
+/* Called after an OpenSSL function has moved no data. Either waits for the socket, or fails the connection.
+ * It empties OpenSSL's error queue, which libcurl shares. */
 static void connection_check_tls_error(RedisConnection *connection, int result) {
     int saved_errno = errno, code = SSL_get_error(connection->tls, result);
     const char *reason = ERR_reason_error_string(ERR_peek_error());
@@ -110,7 +115,8 @@ static void connection_check_tls_error(RedisConnection *connection, int result) 
     connection_fail(connection, message);
 }
 
-/* These two return how many bytes they have moved. With 0, the link has to wait or is broken. */
+/* This function and the next return how many bytes they have moved. After 0, the connection either has to
+ * wait for the socket or has failed. */
 static size_t connection_transmit(RedisConnection *connection, const char *data, size_t size) {
     if (connection->tls) {
         ERR_clear_error();
@@ -158,6 +164,7 @@ static void connection_write(RedisConnection *connection) {
     connection->n_sent = 0;
 }
 
+/* Returns whether commands can be sent. */
 static bool connection_handshake(RedisConnection *connection) {
     if (!connection->tls || SSL_is_init_finished(connection->tls))
         return true;
@@ -219,9 +226,9 @@ static int on_timeout(sd_event_source *source, usec_t time, void *userdata) {
 static void connection_open(RedisConnection *connection, const char *address, int port) {
     struct in6_addr parsed;
 
-    /* hiredis would look a name up, and block. */
+    /* Given a host name, hiredis would resolve it, and block the loop. */
     if (inet_pton(AF_INET, address, &parsed) != 1 && inet_pton(AF_INET6, address, &parsed) != 1)
-        return connection_fail(connection, "that is no address");
+        return connection_fail(connection, "that is not an IP address");
 
     connection->context = alloc_check(redisConnectNonBlock(address, port));
     if (connection->context->err)
@@ -319,7 +326,8 @@ void redis_connection_send(RedisConnection *connection, usec_t timeout, RedisRes
         connection_fail(connection, "the connection cannot be watched");
     timer_arm(connection->event, &connection->timer, connection->error ? 0 : timeout, on_timeout, connection);
 
-    /* On a daemon that has fallen behind, an answer that is waiting to be read is not late. */
+    /* If the daemon has fallen behind, a reply may be waiting when the timer expires. The lower priority lets
+     * the reply be read first. */
     sd_event_source_set_priority(connection->timer, SD_EVENT_PRIORITY_NORMAL + 1);
 }
 
@@ -328,7 +336,7 @@ char *redis_response_error(const RedisResponse *response) {
         if (response->replies[i]->type == REDIS_REPLY_ERROR) {
             const char *text = response->replies[i]->str;
 
-            /* What follows would repeat the command's arguments. */
+            /* The rest of such a message repeats the command's arguments, which may include the token. */
             const char *echo = strstr(text, ", with args");
             _cleanup_free_ char *start =
                 xstrndup(text, MIN(echo ? (size_t) (echo - text) : strlen(text), ERROR_LENGTH_MAX));

@@ -4,93 +4,103 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#define EXCHANGE_TIMEOUT (10 * USEC_PER_SEC)
+#define RESPONSE_TIMEOUT (10 * USEC_PER_SEC)
 
-/* The source serves nobody during a MIGRATE, and must not seem dead to the others because the target is. */
+/* The source is blocked during a MIGRATE. If the target is dead, the source has to give up before the other
+ * nodes take the source for dead too. */
 #define MIGRATE_TIMEOUT_MSEC "3000"
-#define KEYS_AT_ONCE 100
+#define KEYS_PER_MIGRATE 100
 
 struct RedisMigration {
     RedisMigrationOptions options;
-    const RedisMember *source;
-    const RedisMember *target;
-    const Slots *slots;
-
-    Slots with_keys; /* at the last count */
-    unsigned slot;   /* the one of those that is being emptied */
+    Slots with_keys; /* on the source, at the last count */
+    unsigned slot;   /* the one of those that is being emptied; SLOTS_TOTAL after the last */
 };
 
-static void move_end(RedisMigration *move, bool closed, const char *error) {
-    move->options.on_done(closed, error, move->options.userdata);
+static void migration_end(RedisMigration *migration, bool finished, const char *error) {
+    migration->options.on_done(finished, error, migration->options.userdata);
 }
 
-static bool move_failed(RedisMigration *move, const RedisMember *member, const RedisResponse *response) {
-    _cleanup_free_ char *refusal = redis_response_error(response);
-    _cleanup_free_ char *error = refusal ? xasprintf("%s: %s", member->name, refusal) : NULL;
-
-    if (error)
-        move_end(move, false, error);
-    return error;
-}
-
-static bool move_expired(RedisMigration *move) {
-    if (clock_monotonic() < move->options.deadline)
+/* If this or the next function returns true, the migration may have been freed. */
+static bool end_if_failed(RedisMigration *migration, const RedisMember *member,
+                          const RedisResponse *response) {
+    _cleanup_free_ char *reason = redis_response_error(response);
+    if (!reason)
         return false;
 
-    move_end(move, false, NULL);
+    _cleanup_free_ char *error = xasprintf("%s: %s", member->name, reason);
+    migration_end(migration, false, error);
     return true;
 }
 
-static void add_for_each_slot(RedisMigration *move, RedisConnection *connection, const char *verb,
-                              const char *how, const RedisMember *peer) {
-    SLOT_FOREACH (slot, move->slots) {
+static bool end_if_expired(RedisMigration *migration) {
+    if (clock_monotonic() < migration->options.deadline)
+        return false;
+
+    migration_end(migration, false, NULL);
+    return true;
+}
+
+static void add_setslot(RedisMigration *migration, RedisConnection *connection, const char *state,
+                        const RedisMember *peer) {
+    SLOT_FOREACH (slot, migration->options.slots) {
         _cleanup_free_ char *number = xasprintf("%u", slot);
 
-        redis_connection_add(connection,
-                             STRV("CLUSTER", verb, number, how, peer ? peer->report->self.id : NULL));
+        redis_connection_add(connection, STRV("CLUSTER", "SETSLOT", number, state, peer->report->self.id));
     }
 }
 
 static void on_source_closed(const RedisResponse *response, void *userdata) {
-    RedisMigration *move = userdata;
+    RedisMigration *migration = userdata;
 
-    if (!move_failed(move, move->source, response))
-        move_end(move, true, NULL);
+    if (end_if_failed(migration, migration->options.source, response))
+        return;
+    migration_end(migration, true, NULL);
 }
 
-/* The target is first, so that at no time does each send clients to the other. */
+/* The target closes its slots first, so that there is no time at which each redirects clients to the other.
+ */
 static void on_target_closed(const RedisResponse *response, void *userdata) {
-    RedisMigration *move = userdata;
+    RedisMigration *migration = userdata;
+    const RedisMigrationOptions *options = &migration->options;
 
-    if (move_failed(move, move->target, response))
+    if (end_if_failed(migration, options->target, response))
         return;
 
-    add_for_each_slot(move, move->options.source, "SETSLOT", "NODE", move->target);
-    redis_connection_send(move->options.source, EXCHANGE_TIMEOUT, on_source_closed, move);
+    add_setslot(migration, options->source_connection, "NODE", options->target);
+    redis_connection_send(options->source_connection, RESPONSE_TIMEOUT, on_source_closed, migration);
 }
 
-static void on_listed(const RedisResponse *response, void *userdata);
-static void on_counted(const RedisResponse *response, void *userdata);
+static void on_keys_listed(const RedisResponse *response, void *userdata);
+static void on_keys_counted(const RedisResponse *response, void *userdata);
 
-static void move_count(RedisMigration *move) {
-    add_for_each_slot(move, move->options.source, "COUNTKEYSINSLOT", NULL, NULL);
-    redis_connection_send(move->options.source, EXCHANGE_TIMEOUT, on_counted, move);
+/* This and list_keys() also send whatever is already queued for the source. */
+static void count_keys(RedisMigration *migration) {
+    RedisConnection *source = migration->options.source_connection;
+
+    SLOT_FOREACH (slot, migration->options.slots) {
+        _cleanup_free_ char *number = xasprintf("%u", slot);
+
+        redis_connection_add(source, STRV("CLUSTER", "COUNTKEYSINSLOT", number));
+    }
+    redis_connection_send(source, RESPONSE_TIMEOUT, on_keys_counted, migration);
 }
 
-static void move_list(RedisMigration *move) {
-    _cleanup_free_ char *slot = xasprintf("%u", move->slot), *count = xasprintf("%d", KEYS_AT_ONCE);
+static void list_keys(RedisMigration *migration) {
+    RedisConnection *source = migration->options.source_connection;
+    _cleanup_free_ char *slot = xasprintf("%u", migration->slot), *count = xasprintf("%d", KEYS_PER_MIGRATE);
 
-    redis_connection_add(move->options.source, STRV("CLUSTER", "GETKEYSINSLOT", slot, count));
-    redis_connection_send(move->options.source, EXCHANGE_TIMEOUT, on_listed, move);
+    redis_connection_add(source, STRV("CLUSTER", "GETKEYSINSLOT", slot, count));
+    redis_connection_send(source, RESPONSE_TIMEOUT, on_keys_listed, migration);
 }
 
-static void add_migrate(RedisMigration *move, const redisReply *keys) {
+static void add_migrate(const RedisMigrationOptions *options, const redisReply *keys) {
     const char *const *head =
-        STRV("MIGRATE", move->target->address, redis_report_peer_port(move->source->report), "", "0",
-             MIGRATE_TIMEOUT_MSEC, "REPLACE", "AUTH2", REDIS_ADMIN, move->options.input->token, "KEYS");
-    size_t most = strv_length((char *const *) head) + keys->elements, count = 0;
-    _cleanup_free_ const char **words = new0(const char *, most);
-    _cleanup_free_ size_t *lengths = new0(size_t, most);
+        STRV("MIGRATE", options->target->address, redis_report_peer_port(options->source->report), "", "0",
+             MIGRATE_TIMEOUT_MSEC, "REPLACE", "AUTH2", REDIS_ADMIN, options->token, "KEYS");
+    size_t n_words = strv_length((char *const *) head) + keys->elements, count = 0;
+    _cleanup_free_ const char **words = new0(const char *, n_words);
+    _cleanup_free_ size_t *lengths = new0(size_t, n_words);
 
     STRV_FOREACH (word, head) {
         words[count] = *word;
@@ -100,80 +110,84 @@ static void add_migrate(RedisMigration *move, const redisReply *keys) {
         words[count] = strempty((*key)->str);
         lengths[count++] = (*key)->len;
     }
-    redis_connection_add_binary(move->options.source, count, words, lengths);
+    redis_connection_add_binary(options->source_connection, count, words, lengths);
 }
 
-/* Each exchange migrates the keys that the last one listed, and lists more. */
-static void on_listed(const RedisResponse *response, void *userdata) {
-    RedisMigration *move = userdata;
+/* Each round trip migrates the keys that the previous one listed, and lists more. */
+static void on_keys_listed(const RedisResponse *response, void *userdata) {
+    RedisMigration *migration = userdata;
 
-    if (move_failed(move, move->source, response) || (response->count > 1 && move_expired(move)))
+    if (end_if_failed(migration, migration->options.source, response))
+        return;
+
+    /* Even a migration that is past its deadline moves some keys, or a slow cluster would get nowhere. */
+    bool has_moved_keys = response->count > 1;
+    if (has_moved_keys && end_if_expired(migration))
         return;
 
     const redisReply *keys = response->replies[response->count - 1];
     if (keys->elements > 0)
-        add_migrate(move, keys);
-    if (keys->elements < KEYS_AT_ONCE)
-        move->slot = slots_next(&move->with_keys, move->slot + 1);
+        add_migrate(&migration->options, keys);
+    if (keys->elements < KEYS_PER_MIGRATE)
+        migration->slot = slots_next(&migration->with_keys, migration->slot + 1);
 
-    if (move->slot < SLOTS_TOTAL)
-        move_list(move);
+    if (migration->slot < SLOTS_TOTAL)
+        list_keys(migration);
     else
-        move_count(move);
+        count_keys(migration);
 }
 
-/* A slot that is open gets no new keys on the source, so one that is empty stays so. */
-static void on_counted(const RedisResponse *response, void *userdata) {
-    RedisMigration *move = userdata;
+/* The source accepts no new keys in a migrating slot, so a slot that is counted empty stays empty. */
+static void on_keys_counted(const RedisResponse *response, void *userdata) {
+    RedisMigration *migration = userdata;
+    const RedisMigrationOptions *options = &migration->options;
 
-    if (move_failed(move, move->source, response))
+    if (end_if_failed(migration, options->source, response))
         return;
 
-    redisReply **count = response->replies + response->count - slots_count(move->slots);
-    move->with_keys = (Slots){};
-    SLOT_FOREACH (slot, move->slots) {
+    redisReply **count = response->replies + response->count - slots_count(options->slots);
+    migration->with_keys = (Slots){};
+    SLOT_FOREACH (slot, options->slots) {
         if ((*count)->type != REDIS_REPLY_INTEGER || (*count)->integer != 0)
-            slots_add(&move->with_keys, slot);
+            slots_add(&migration->with_keys, slot);
         count++;
     }
 
-    /* Even a move that is late migrates some keys, or a slow cluster would get nowhere. */
-    bool begun = move->slot == SLOTS_TOTAL;
-    move->slot = slots_next(&move->with_keys, 0);
-    if ((begun || move->slot == SLOTS_TOTAL) && move_expired(move))
-        return;
-    if (move->slot < SLOTS_TOTAL)
-        return move_list(move);
+    bool is_recount = migration->slot == SLOTS_TOTAL;
+    migration->slot = slots_next(&migration->with_keys, 0);
+    if (migration->slot < SLOTS_TOTAL) {
+        /* As in on_keys_listed(), the deadline does not stop a migration that has moved no keys yet. */
+        if (is_recount && end_if_expired(migration))
+            return;
+        return list_keys(migration);
+    }
 
-    add_for_each_slot(move, move->options.target, "SETSLOT", "NODE", move->target);
-    redis_connection_send(move->options.target, EXCHANGE_TIMEOUT, on_target_closed, move);
+    if (end_if_expired(migration))
+        return;
+    add_setslot(migration, options->target_connection, "NODE", options->target);
+    redis_connection_send(options->target_connection, RESPONSE_TIMEOUT, on_target_closed, migration);
 }
 
 static void on_target_opened(const RedisResponse *response, void *userdata) {
-    RedisMigration *move = userdata;
+    RedisMigration *migration = userdata;
+    const RedisMigrationOptions *options = &migration->options;
 
-    if (move_failed(move, move->target, response))
+    if (end_if_failed(migration, options->target, response))
         return;
 
-    add_for_each_slot(move, move->options.source, "SETSLOT", "MIGRATING", move->target);
-    move_count(move);
+    add_setslot(migration, options->source_connection, "MIGRATING", options->target);
+    count_keys(migration);
 }
 
 RedisMigration *redis_migration_new(const RedisMigrationOptions *options) {
-    RedisMigration *move = new0(RedisMigration, 1);
+    RedisMigration *migration = new0(RedisMigration, 1);
 
-    *move = (RedisMigration){
-        .options = *options,
-        .source = &options->input->members[options->decision->member],
-        .target = &options->input->members[options->decision->target],
-        .slots = &options->decision->slots,
-    };
-
-    add_for_each_slot(move, options->target, "SETSLOT", "IMPORTING", move->source);
-    redis_connection_send(options->target, EXCHANGE_TIMEOUT, on_target_opened, move);
-    return move;
+    migration->options = *options;
+    add_setslot(migration, options->target_connection, "IMPORTING", options->source);
+    redis_connection_send(options->target_connection, RESPONSE_TIMEOUT, on_target_opened, migration);
+    return migration;
 }
 
-void redis_migration_free(RedisMigration *move) {
-    free(move);
+void redis_migration_free(RedisMigration *migration) {
+    free(migration);
 }

@@ -10,7 +10,7 @@
 #define PEERS_MAX 1000
 #define VERSION_LENGTH_MAX 32
 
-/* Of CLUSTER NODES. Each slot can be a word twice, as owned and as moving. */
+/* The most words in a reply to CLUSTER NODES. Each slot can appear twice, as owned and as migrating. */
 #define WORDS_MAX (2 * SLOTS_TOTAL + 32 * PEERS_MAX)
 
 void redis_report_free(RedisReport *report) {
@@ -56,7 +56,7 @@ static bool slot_parse(const char *text, unsigned *ret) {
     return true;
 }
 
-/* 7, 0-5460, [7->-ID] or [7-<-ID] */
+/* Parses one slot word: 7, 0-5460, [7->-ID] for a migrating slot, or [7-<-ID] for an importing one. */
 static bool slots_parse(RedisReport *report, char *text, RedisNode *node, Slots *owned) {
     bool open = *text == '[';
     const char *head = strsep(&text, "-");
@@ -78,6 +78,8 @@ static bool slots_parse(RedisReport *report, char *text, RedisNode *node, Slots 
     return true;
 }
 
+/* With "own" this takes only the server's own line, and otherwise only the other lines. Returns false if the
+ * line is malformed. */
 static bool line_parse(RedisReport *report, char *line, bool own) {
     char *fields[REDIS_FIELD_SLOTS];
     RedisNode node = {};
@@ -138,7 +140,7 @@ int redis_report_parse_nodes(RedisReport *report, const char *text, Error *error
     if (words > WORDS_MAX)
         return error_set(error, -EMSGSIZE, "its answer to CLUSTER NODES is too long");
 
-    /* Its own line comes first, since that says which of the others is its master's. */
+    /* The server's own line is parsed first, since it says which of the other lines is its master's. */
     if (!lines_parse(report, text, true) || !*report->self.id || !lines_parse(report, text, false))
         return error_set(error, -EBADMSG, "its answer to CLUSTER NODES cannot be read");
     return 0;

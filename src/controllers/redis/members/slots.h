@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Sets of hash slots. A zeroed set is empty. */
+/* Sets of Redis Cluster hash slots, as bitmaps that are passed by value. A zeroed set is empty. */
 
 #include "api/redis/cluster.h"
 #include "lib/base/macro.h"
@@ -10,7 +10,7 @@ typedef struct Slots {
     uint64_t words[SLOTS_TOTAL / 64];
 } Slots;
 
-/* The lowest slot of the set from this one on, or SLOTS_TOTAL. */
+/* The lowest slot in the set that is not below "from", or SLOTS_TOTAL if there is none. */
 unsigned slots_next(const Slots *slots, unsigned from);
 
 #define SLOT_FOREACH(slot, slots) \
@@ -25,7 +25,7 @@ Slots slots_both(const Slots *a, const Slots *b);
 Slots slots_without(const Slots *a, const Slots *b);
 bool slots_overlap(const Slots *a, const Slots *b);
 
-/* At most so many, from either end. */
+/* The lowest or the highest "count" slots of the set, or all of them if there are fewer. */
 Slots slots_lowest(const Slots *slots, unsigned count);
 Slots slots_highest(const Slots *slots, unsigned count);
 

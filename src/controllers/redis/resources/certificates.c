@@ -2,8 +2,8 @@
 #include "controllers/redis/resources/certificates.h"
 
 #include "controllers/common/secret.h"
-#include "controllers/redis/resources/children.h"
 #include "controllers/redis/resources/inventory.h"
+#include "controllers/redis/resources/metadata.h"
 #include "lib/base/alloc.h"
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
@@ -11,12 +11,12 @@
 
 #define KEY_CA_KEY "ca.key" /* never mounted */
 
-/* So long that no cluster depends on a daemon being there to renew them. */
+/* The certificates last so long that no cluster depends on a daemon being there to renew them. */
 #define LIFETIME (20 * 365 * USEC_PER_DAY)
 
 #define CONFIG_REQUIRED "tls-cluster yes\ntls-replication yes\n"
 
-/* step_require_tls() explains the port. */
+/* For a cluster that has yet to switch to TLS. redis_step_enable_tls() explains the port. */
 #define CONFIG_NOT_YET "cluster-announce-tls-port " REDIS_PORT_TEXT "\n"
 
 char *redis_tls_secret_name(const char *cluster) {
@@ -50,12 +50,12 @@ bool redis_tls_is_required(const Observation *seen) {
     return is_required(redis_tls_secret(seen));
 }
 
-void redis_certificates_read(const Observation *seen, RedisDecisionInput *s) {
+void redis_certificates_read(const Observation *seen, RedisDecisionInput *input) {
     Json *secret = redis_tls_secret(seen);
 
-    s->ca = value_read(secret, REDIS_TLS_KEY_CA);
-    s->identity = pair_read(secret, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY);
-    s->tls_required = is_required(secret);
+    input->ca = value_read(secret, REDIS_TLS_KEY_CA);
+    input->identity = pair_read(secret, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY);
+    input->tls_required = is_required(secret);
 }
 
 static char **server_names(Json *cluster) {
@@ -109,8 +109,9 @@ static int generate(Json *cluster, Json *secret, Error *error) {
     return issue(cluster, &ca, secret, error);
 }
 
-/* Copies the certificates, or renews them. The CA keeps its key and name, so old and new certificates verify
- * each other, and members and clients can change over in any order. */
+/* Copies the certificates from the live Secret to the wanted one, and renews those that are due. The CA keeps
+ * its key and its name, so old and new certificates verify each other, and members and clients can switch to
+ * the new ones in any order. */
 static int renew(const Observation *seen, Json *live, Json *wanted, Error *error) {
     _cleanup_key_pair_ KeyPair ca = pair_read(live, REDIS_TLS_KEY_CA, KEY_CA_KEY);
     _cleanup_key_pair_ KeyPair member = pair_read(live, REDIS_TLS_KEY_CERTIFICATE, REDIS_TLS_KEY_KEY);
@@ -131,7 +132,7 @@ static int renew(const Observation *seen, Json *live, Json *wanted, Error *error
     return 0;
 }
 
-static bool has_uncertified_pods(const Observation *seen) {
+static bool has_pods_without_certificate(const Observation *seen) {
     Json *template = json_get(redis_live_stateful_set(seen), "spec", "template");
 
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
@@ -140,29 +141,22 @@ static bool has_uncertified_pods(const Observation *seen) {
     return template && !redis_pod_has_certificate(template);
 }
 
-static Json *metadata_new(const Observation *seen, const char *name) {
-    Json *metadata = redis_child_metadata(kube_object_name(seen->object), CHILD_SECRET_INTERNAL);
-
-    json_set(metadata, "name", json_string(name));
-    return metadata;
-}
-
 static void plan_ca_config_map(const Observation *seen, Json *secret, Plan *plan) {
     _cleanup_free_ char *name = xasprintf("%s-ca", kube_object_name(seen->object));
     _cleanup_free_ char *ca = value_read(secret, REDIS_TLS_KEY_CA);
     Json *data = JSON_OBJECT({REDIS_TLS_KEY_CA, json_string(ca)});
 
     plan_child(plan, (Wanted){&kind_config_map,
-                              JSON_OBJECT({"metadata", metadata_new(seen, name)}, {"data", data})});
+                              JSON_OBJECT({"metadata", redis_metadata(kube_object_name(seen->object), name)}, {"data", data})});
 }
 
-bool redis_certificates_plan(const Observation *seen, bool all_certified, Plan *plan, Trouble *trouble) {
+bool redis_certificates_plan(const Observation *seen, bool all_use_tls, Plan *plan, Trouble *trouble) {
     _cleanup_free_ char *name = redis_tls_secret_name(kube_object_name(seen->object));
     _cleanup_error_ Error error = {};
     Json *live = NULL;
 
-    /* The plan is dropped if the answer is yet to come, and the pods wait for a Secret that cannot be read.
-     */
+    /* A failed lookup is no reason to hold back the StatefulSet. If the answer is yet to come, the runtime
+     * drops this plan anyway. If the Secret cannot be read, new pods wait until they can mount it. */
     if (secret_lookup(plan, seen, name, &live, trouble) < 0)
         return true;
     if (live && !child_is_ours(live, seen->object, REDIS_LABEL_CLUSTER)) {
@@ -170,10 +164,12 @@ bool redis_certificates_plan(const Observation *seen, bool all_certified, Plan *
         return false;
     }
 
-    bool required = is_required(live) || (!has_uncertified_pods(seen) && (!live || all_certified));
+    /* A new cluster requires TLS from the start, and an old one once every member has answered over TLS. */
+    bool required = is_required(live) || (!has_pods_without_certificate(seen) && (!live || all_use_tls));
     Json *data =
         JSON_OBJECT({SECRET_KEY_TLS_CONFIG, base64_to_json(required ? CONFIG_REQUIRED : CONFIG_NOT_YET)});
-    _cleanup_json_ Json *wanted = JSON_OBJECT({"metadata", metadata_new(seen, name)}, {"data", data});
+    _cleanup_json_ Json *wanted =
+        JSON_OBJECT({"metadata", redis_metadata(kube_object_name(seen->object), name)}, {"data", data});
 
     if (!live) {
         plan_child(plan, (Wanted){&kind_secret, TAKE_PTR(wanted), .generate = generate});
@@ -184,7 +180,7 @@ bool redis_certificates_plan(const Observation *seen, bool all_certified, Plan *
     if (r < 0) {
         trouble_set(
             trouble, "SecretInvalid",
-            "Secret %s is of no use: %s. Restore it, or delete it to restart every member with a new CA.",
+            "Secret %s cannot be used: %s. Restore it, or delete it to restart every member with a new CA.",
             name, error_message(&error, r));
         return true;
     }

@@ -7,6 +7,7 @@
 #include "controllers/redis/resources/certificates.h"
 #include "controllers/redis/resources/credentials.h"
 #include "controllers/redis/resources/inventory.h"
+#include "controllers/redis/resources/metadata.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
@@ -20,8 +21,9 @@
 #define CONFIG_FILE "redis.conf"
 #define ACCOUNTS_DIR "/run/redis-accounts"
 
-/* Replicas that moved by themselves would undo their spread over the nodes. Clients need no certificate,
- * since one from this CA would also admit them to the cluster bus, which always demands it. */
+/* The part of redis.conf that users cannot change. Replica migration is off, since replicas that changed
+ * shards by themselves would undo their spread over the nodes. Clients need no certificate, since a
+ * certificate from this CA would also admit them to the cluster bus, which always demands one. */
 #define FIXED_CONFIG                                                  \
     "port " REDIS_PORT_TEXT "\n"                                      \
     "tls-port " REDIS_TLS_PORT_TEXT "\n"                              \
@@ -37,27 +39,12 @@
     "include " REDIS_TLS_DIR "/" SECRET_KEY_TLS_CONFIG "\n"           \
     "include " ACCOUNTS_DIR "/" SECRET_KEY_ACCOUNTS "\n"
 
-/* Ready is loaded, able to tell a client where every slot is, and not cut off from its master. That does not
- * hang on other shards, and its changes tell the daemon when to look. */
+/* A member is ready if it has loaded its data, can tell a client where every slot is, and is not cut off from
+ * its master. That does not depend on the health of other shards. A change of readiness is also how the
+ * daemon learns that it should poll. */
 static const char ready_script[] =
     "assert(redis.call('CLUSTER', 'INFO'):find('cluster_slots_assigned:16384'), 'not joined') "
     "assert(not redis.call('INFO', 'replication'):find('master_link_status:down'), 'not in sync')";
-
-static Json *selector(const char *cluster) {
-    return JSON_OBJECT({LABEL_APP, json_string(cluster)}, {REDIS_LABEL_CLUSTER, json_string(cluster)});
-}
-
-static Json *labels(const char *cluster) {
-    return fields_merge(selector(cluster), JSON_OBJECT({LABEL_NAME, json_string("redis")},
-                                                       {LABEL_INSTANCE, json_string(cluster)},
-                                                       {LABEL_MANAGED_BY, json_string(MANAGER_NAME)}));
-}
-
-Json *redis_child_metadata(const char *cluster, Child child) {
-    _cleanup_free_ char *name = child_name(cluster, child);
-
-    return JSON_OBJECT({"name", json_string(name)}, {"labels", labels(cluster)});
-}
 
 char *redis_replication_account(const char *member, const char *namespace) {
     return xasprintf("%s.%s", member, namespace);
@@ -84,14 +71,14 @@ Json *redis_service(const char *cluster, bool headless) {
     return JSON_OBJECT({"metadata", redis_child_metadata(cluster, headless ? CHILD_SERVICE_HEADLESS : CHILD_SERVICE_PRIMARY)},
                        {"spec", JSON_OBJECT({"type", json_string("ClusterIP")},
                                             {"clusterIP", json_string(headless ? "None" : NULL)},
-                                            {"selector", selector(cluster)},
+                                            {"selector", redis_selector(cluster)},
                                             {"publishNotReadyAddresses", json_boolean(headless)},
                                             {"ports", ports})});
 }
 
 Json *redis_disruption_budget(const char *cluster, unsigned unavailable) {
-    return pod_disruption_budget(redis_child_metadata(cluster, CHILD_DISRUPTION_BUDGET), selector(cluster),
-                                 unavailable);
+    return pod_disruption_budget(redis_child_metadata(cluster, CHILD_DISRUPTION_BUDGET),
+                                 redis_selector(cluster), unavailable);
 }
 
 static Json *config_map_name(const char *cluster) {
@@ -108,6 +95,7 @@ static char *config_key(const RedisSpec *spec) {
     return xasprintf("redis-%s.conf", json_as_string(digest));
 }
 
+/* Carries over the file that the pod or template mounts from the live ConfigMap. */
 static void config_keep(Json *data, Json *live, Json *pod) {
     const char *key = json_get_string(pod, "metadata", "annotations", REDIS_ANNOTATION_CONFIG);
 
@@ -115,8 +103,9 @@ static void config_keep(Json *data, Json *live, Json *pod) {
         json_set(data, key, json_ref(json_get(live, "data", key)));
 }
 
-/* Each pod keeps the file that it was made with. So a mistake in a new one stops one member, and not every
- * container that happens to restart. */
+/* The ConfigMap has one key for each configuration in use, and each pod keeps the file that it was created
+ * with. So a mistake in a new configuration stops one member, and not every container that happens to
+ * restart. */
 Json *redis_config_map(const Observation *seen, const RedisSpec *spec) {
     const char *cluster = kube_object_name(seen->object);
     _cleanup_free_ char *key = config_key(spec);
@@ -126,7 +115,7 @@ Json *redis_config_map(const Observation *seen, const RedisSpec *spec) {
     config_keep(data, live, json_get(redis_live_stateful_set(seen), "spec", "template"));
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
         config_keep(data, live, pod);
-    return JSON_OBJECT({"metadata", JSON_OBJECT({"name", name}, {"labels", labels(cluster)})}, {"data", data});
+    return JSON_OBJECT({"metadata", JSON_OBJECT({"name", name}, {"labels", redis_labels(cluster)})}, {"data", data});
 }
 
 static Json *readiness_probe(const RedisSpec *spec) {
@@ -204,7 +193,7 @@ static Json *volumes(const char *cluster, const char *config) {
 static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent_image) {
     const char *cluster = kube_object_name(object);
     _cleanup_free_ char *config = config_key(spec);
-    _cleanup_json_ Json *members = selector(cluster);
+    _cleanup_json_ Json *members = redis_selector(cluster);
     Json *annotations = JSON_OBJECT({REDIS_ANNOTATION_SPEC_HASH, redis_spec_hash(object, spec)},
                                     {REDIS_ANNOTATION_CONFIG, json_string(config)},
                                     {REDIS_ANNOTATION_TLS, json_string("true")},
@@ -216,7 +205,7 @@ static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent
                             {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},
                             {"imagePullSecrets", json_ref(spec->image_pull_secrets)});
 
-    return JSON_OBJECT({"metadata", JSON_OBJECT({"labels", fields_overlay(labels(cluster), spec->pod.labels)},
+    return JSON_OBJECT({"metadata", JSON_OBJECT({"labels", fields_overlay(redis_labels(cluster), spec->pod.labels)},
                                                 {"annotations", fields_overlay(annotations, spec->pod.annotations)})},
                        {"spec", fields_merge(pod_spec_new(&spec->pod, REDIS_USER, members), own)});
 }
@@ -224,12 +213,12 @@ static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent
 Json *redis_stateful_set(Json *object, const RedisSpec *spec, const char *agent_image, int pods) {
     const char *cluster = kube_object_name(object);
     _cleanup_free_ char *headless = child_name(cluster, CHILD_SERVICE_HEADLESS);
-    Json *claim = pod_claim_template(labels(cluster), spec->storage, spec->storage_class_name);
+    Json *claim = pod_claim_template(redis_labels(cluster), spec->storage, spec->storage_class_name);
 
     return JSON_OBJECT({"metadata", redis_child_metadata(cluster, CHILD_STATEFUL_SET)},
                        {"spec", JSON_OBJECT({"replicas", json_int(pods)},
                                             {"serviceName", json_string(headless)},
-                                            {"selector", JSON_OBJECT({"matchLabels", selector(cluster)})},
+                                            {"selector", JSON_OBJECT({"matchLabels", redis_selector(cluster)})},
                                             {"podManagementPolicy", json_string("Parallel")},
                                             {"updateStrategy", JSON_OBJECT({"type", json_string("OnDelete")})},
                                             {"template", pod_template(object, spec, agent_image)},

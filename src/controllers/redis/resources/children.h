@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The objects that a cluster is made of. Each function returns a new reference. */
+/* Builds the Services, the ConfigMap, the PodDisruptionBudget and the StatefulSet of a RedisCluster. Each
+ * function returns a new reference. The Secrets are in credentials.h and certificates.h. */
 
-#include "api/names.h"
 #include "api/redis/cluster.h"
 #include "lib/runtime/plan.h"
 
-Json *redis_child_metadata(const char *cluster, Child child);
-
-/* With which a member replicates, and by which the daemon knows it. */
+/* The name of the ACL user with which the member replicates. The daemon also recognizes the member's server
+ * by this name. */
 char *redis_replication_account(const char *member, const char *namespace);
 
-/* Of what the user has said about the pods, so that a daemon with other defaults restarts none. */
+/* The hash that decides whether a pod is outdated. It covers what the user has written about the pods, and
+ * not the finished template, so that a daemon with other defaults restarts no pod. */
 Json *redis_spec_hash(Json *object, const RedisSpec *spec);
 
 Json *redis_service(const char *cluster, bool headless);

@@ -4,7 +4,7 @@
 #include <openssl/sha.h>
 
 #include "controllers/common/secret.h"
-#include "controllers/redis/resources/children.h"
+#include "controllers/redis/resources/metadata.h"
 #include "lib/base/alloc.h"
 #include "lib/base/base64.h"
 #include "lib/base/random.h"
@@ -13,7 +13,8 @@
 
 #define RANDOM_BYTES 24
 
-/* Redis takes this in place of a password, which so needs no quoting and is in no file of a pod. */
+/* An ACL rule accepts this hash in place of the password. So the password needs no quoting, and appears in no
+ * file of a pod. */
 static char *acl_hash(const char *password, size_t size) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     _cleanup_free_ char *hex =
@@ -29,7 +30,7 @@ static char *password_read(Json *data, size_t *ret_size) {
     return isempty(base64) || base64_decode(base64, &password, ret_size) < 0 ? NULL : password;
 }
 
-/* It goes into redis.conf as it is. */
+/* The token goes into redis.conf unquoted, so only the form that we generate is accepted. */
 static char *token_read(Json *secret) {
     _cleanup_free_ char *token = NULL;
 
@@ -46,19 +47,19 @@ Json *redis_internal_secret(const Observation *seen) {
     return child_is_ours(secret, seen->object, REDIS_LABEL_CLUSTER) ? secret : NULL;
 }
 
-void redis_credentials_read(const Observation *seen, RedisDecisionInput *s) {
+void redis_credentials_read(const Observation *seen, RedisDecisionInput *input) {
     Json *secret = redis_internal_secret(seen);
 
-    s->password = password_read(json_get(secret, "data"), &s->password_size);
-    s->token = s->password ? token_read(secret) : NULL;
-    if (!s->token)
+    input->password = password_read(json_get(secret, "data"), &input->password_size);
+    input->token = input->password ? token_read(secret) : NULL;
+    if (!input->token)
         return;
 
-    s->password_hash = acl_hash(s->password, s->password_size);
-    s->token_hash = acl_hash(s->token, strlen(s->token));
+    input->password_hash = acl_hash(input->password, input->password_size);
+    input->token_hash = acl_hash(input->token, strlen(input->token));
 }
 
-/* The default account takes the token too, so that redis-cli in a pod needs no option. */
+/* The default account accepts the token too, so that redis-cli in a member's pod needs no options. */
 static void internal_fill(Json *data, const char *token) {
     size_t size = 0;
     _cleanup_free_ char *password = password_read(data, &size);
@@ -108,8 +109,10 @@ static int secret_find(const Observation *seen, Child child, Plan *plan, Json **
 bool redis_credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble) {
     Json *secret = NULL, *internal = NULL;
 
+    /* Both lookups are made even if the first fails, so that the runtime fetches them together. */
     int r = secret_find(seen, CHILD_SECRET, plan, &secret, trouble);
-    if (secret_find(seen, CHILD_SECRET_INTERNAL, plan, &internal, trouble) < 0 || r < 0)
+    int r_internal = secret_find(seen, CHILD_SECRET_INTERNAL, plan, &internal, trouble);
+    if (r < 0 || r_internal < 0)
         return false;
 
     if (internal && !child_is_ours(internal, seen->object, REDIS_LABEL_CLUSTER)) {
@@ -130,6 +133,7 @@ bool redis_credentials_plan(const Observation *seen, Plan *plan, Trouble *troubl
 
     _cleanup_free_ char *token = token_read(internal);
     if (internal && !token) {
+        /* The next pass creates the Secret again, with a new token. */
         plan_remove(plan, &kind_secret, internal, false);
         return false;
     }

@@ -1,30 +1,31 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* Runs redis_decide() against modelled servers whose gossip is instant. The model refuses what Redis refuses,
- * and fails the test for whatever would drop the last keys of a slot. */
+/* Runs redis_decide() against a model of Redis servers whose gossip is instant. The model fails the test for
+ * any command that Redis would refuse, and for any action that would drop the last copy of a slot's keys. */
 
 #include <stdio.h>
 
+#include "controllers/redis/decide/decide.h"
 #include "controllers/redis/summary.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "unit/unit.h"
 
 #define SERVERS_MAX 24
-#define ROUNDS_MAX 1000
+#define POLLS_MAX 1000
 
 typedef struct Server {
-    int id; /* 0 where there is none */
-    int master;
+    int id;     /* the node ID; 0 for an unused entry */
+    int master; /* the node ID of a replica's master, or 0 */
     int k8s_node;
     bool joined, unreachable, outdated, claim_deleted;
     Slots owned, with_keys, importing, migrating;
     char **accounts;
 } Server;
 
-/* Those from SERVERS_MAX on have departed, and are not forgotten yet. */
+/* By ordinal. The entries from SERVERS_MAX on are former node IDs that the cluster has not forgotten yet. */
 static Server servers[SERVERS_MAX + 2];
-static int n_members, size, copies, last_id, n_failovers;
+static int n_members, size, shard_size, last_id, n_failovers;
 static bool keys_in_place;
 static RedisDecisionInput input;
 static RedisLayout layout;
@@ -81,7 +82,7 @@ static RedisReport *report_of(const Server *s, const RedisNode *nodes, bool keys
     return report;
 }
 
-static void look(bool keys_counted) {
+static void collect_reports(bool keys_counted) {
     RedisNode nodes[ELEMENTSOF(servers)];
 
     SERVER_FOREACH (s)
@@ -91,7 +92,7 @@ static void look(bool keys_counted) {
     input = (RedisDecisionInput){new0(RedisMember, n_members),
                                  n_members,
                                  size,
-                                 copies,
+                                 shard_size,
                                  .token = xstrdup("token"),
                                  .token_hash = xstrdup("#token"),
                                  .password_hash = xstrdup("#password"),
@@ -108,7 +109,7 @@ static void look(bool keys_counted) {
             .outdated = servers[m].outdated,
             .claim_deleted = servers[m].claim_deleted,
             .report = servers[m].unreachable ? NULL : report_of(&servers[m], nodes, keys_counted),
-            .why_unreachable = xstrdup("silent"),
+            .why_unreachable = xstrdup("unreachable"),
         };
 }
 
@@ -144,14 +145,14 @@ static void server_new(int m, int node) {
     servers[m] = (Server){++last_id, .k8s_node = node};
 }
 
-static void depart(int m) {
-    Server *ghost = &servers[servers[SERVERS_MAX].id ? SERVERS_MAX + 1 : SERVERS_MAX];
+static void lose_volume(int m) {
+    Server *former = &servers[servers[SERVERS_MAX].id ? SERVERS_MAX + 1 : SERVERS_MAX];
 
-    *ghost = (Server){servers[m].id, servers[m].master, .joined = true, .owned = servers[m].owned};
+    *former = (Server){servers[m].id, servers[m].master, .joined = true, .owned = servers[m].owned};
     server_new(m, servers[m].k8s_node);
 }
 
-/* As in Redis, the heir knows nothing of open slots. */
+/* As in Redis, the new master knows nothing of the old master's open slots. */
 static void fail_over(Server *successor) {
     Server *old = server_by_id(successor->master);
 
@@ -164,7 +165,7 @@ static void fail_over(Server *successor) {
     n_failovers++;
 }
 
-static Server *heir_of(const Server *master) {
+static Server *replica_of(const Server *master) {
     SERVER_FOREACH (s)
         if (s->master == master->id)
             return s;
@@ -175,7 +176,7 @@ static int number(const char *text) {
     return (int) strtol(text, NULL, 10);
 }
 
-static void obey(Server *s, char **command) {
+static void execute(Server *s, char **command) {
     const char *verb = command[1];
 
     if (streq(verb, "SETUSER"))
@@ -193,16 +194,16 @@ static void obey(Server *s, char **command) {
     } else if (streq(verb, "RESET")) {
         ck_assert(s->master);
         drop_copy(s);
-        depart((int) (s - servers));
+        lose_volume((int) (s - servers));
     } else if (streq(verb, "FAILOVER"))
         fail_over(s);
     else if (streq(verb, "FORGET")) {
-        Server *ghost = server_by_id(number(command[2]));
+        Server *former = server_by_id(number(command[2]));
 
-        ck_assert(s->master != number(command[2]) && (!ghost || ghost - servers >= n_members));
-        if (ghost) {
-            strv_free(ghost->accounts);
-            *ghost = (Server){};
+        ck_assert(s->master != number(command[2]) && (!former || former - servers >= n_members));
+        if (former) {
+            strv_free(former->accounts);
+            *former = (Server){};
         }
     } else if (streq(verb, "ADDSLOTSRANGE")) {
         Slots range = slots_range(number(command[2]), number(command[3]));
@@ -219,8 +220,8 @@ static void obey(Server *s, char **command) {
         ck_abort_msg("%s is not modelled", verb);
 }
 
-/* Half a move leaves keys on both sides. */
-static void move(bool whole) {
+/* Carries out the decided migration. One that is not whole leaves keys on both sides. */
+static void migrate(bool whole) {
     Server *source = &servers[decision.member], *target = &servers[decision.target];
     Slots keys = slots_both(&source->with_keys, &decision.slots),
           foreign = slots_without(&decision.slots, &source->owned);
@@ -240,25 +241,26 @@ static void move(bool whole) {
     target->importing = slots_without(&target->importing, &decision.slots);
 }
 
-/* Up to the first verdict of that kind, which is not carried out, or to one that only waits. */
+/* Decides and acts until the goal is decided, which is not carried out, or until a decision is to do nothing,
+ * to wait, or blocked. Returns the last action. */
 static RedisAction run_until(RedisAction goal) {
     redis_decision_done(&decision);
-    for (int i = 0; i < ROUNDS_MAX; i++) {
+    for (int i = 0; i < POLLS_MAX; i++) {
         replicate();
-        look(decision.action == REDIS_ACTION_COUNT_KEYS);
+        collect_reports(decision.action == REDIS_ACTION_COUNT_KEYS);
         if (decide() == goal || decision.action <= REDIS_ACTION_BLOCKED)
             return decision.action;
 
-        ARRAY_FOREACH (order, decision.commands, decision.n_commands)
-            obey(&servers[order->member], order->argv);
+        ARRAY_FOREACH (command, decision.commands, decision.n_commands)
+            execute(&servers[command->member], command->argv);
         if (decision.action == REDIS_ACTION_MIGRATE)
-            move(true);
+            migrate(true);
         if (decision.action == REDIS_ACTION_RESTART) {
-            ck_assert(copies == 1 || !slots_any(&servers[decision.member].owned));
+            ck_assert(shard_size == 1 || !slots_any(&servers[decision.member].owned));
             servers[decision.member].outdated = false;
             if (servers[decision.member].claim_deleted) {
                 drop_copy(&servers[decision.member]);
-                depart(decision.member);
+                lose_volume(decision.member);
             }
         }
         for (; decision.action == REDIS_ACTION_SCALE_DOWN && n_members > size; n_members--) {
@@ -269,12 +271,12 @@ static RedisAction run_until(RedisAction goal) {
     ck_abort_msg("it does not end: %s", decision.message);
 }
 
-static void specify(int new_size, int new_copies) {
-    for (size = new_size, copies = new_copies; n_members < size; n_members++)
+static void specify(int new_size, int new_shard_size) {
+    for (size = new_size, shard_size = new_shard_size; n_members < size; n_members++)
         server_new(n_members, n_members % 3);
 }
 
-static void settle(bool with_keys) {
+static void converge(bool with_keys) {
     int shards = 0;
 
     ck_assert_msg(run_until(REDIS_ACTION_NONE) == REDIS_ACTION_NONE, "%s", decision.message);
@@ -282,18 +284,18 @@ static void settle(bool with_keys) {
     ck_assert(!slots_any(&layout.unowned));
     MASTER_FOREACH (m, &layout) {
         shards++;
-        ck_assert_int_eq(redis_layout_shard_size(&layout, m), copies);
-        ck_assert_uint_le(redis_layout_slots(&layout, m) - SLOTS_TOTAL / (size / copies), 1);
+        ck_assert_int_eq(redis_layout_shard_size(&layout, m), shard_size);
+        ck_assert_uint_le(redis_layout_slots(&layout, m) - SLOTS_TOTAL / (size / shard_size), 1);
         ck_assert(!slots_any(&servers[m].importing) && !slots_any(&servers[m].migrating));
         if (with_keys)
             ck_assert_mem_eq(&servers[m].with_keys, &servers[m].owned, sizeof(Slots));
     }
-    ck_assert_int_eq(shards, size / copies);
+    ck_assert_int_eq(shards, size / shard_size);
 }
 
-static void form(int new_size, int new_copies) {
-    specify(new_size, new_copies);
-    settle(false);
+static void form(int new_size, int new_shard_size) {
+    specify(new_size, new_shard_size);
+    converge(false);
     SERVER_FOREACH (s)
         s->with_keys = s->owned;
     replicate();
@@ -308,12 +310,10 @@ static void tear_down(void) {
     redis_decision_done(&decision);
 }
 
-static const char *exposure(void) {
-    static char reason[32];
-    _cleanup_json_ Json *summary = redis_summary_new(&layout, &decision);
+static const char *why_not_failover_ready(void) {
+    _cleanup_(redis_summary_freep) RedisSummary *summary = redis_summary_new(&layout, &decision, 1);
 
-    snprintf(reason, sizeof(reason), "%s", strempty(json_get_string(summary, "exposed", "reason")));
-    return reason;
+    return strempty(summary->not_failover_ready.reason);
 }
 
 static const char *const placements[] = {"012012", "001122",    "010212",   "221010",
@@ -325,21 +325,21 @@ START_TEST(copies_and_masters_go_to_different_nodes) {
     specify((int) strlen(nodes), (int) strlen(nodes) / 3);
     for (int m = 0; m < size; m++)
         servers[m].k8s_node = (unsigned char) nodes[m];
-    settle(false);
+    converge(false);
     REACHABLE_FOREACH (m, &layout)
         ck_assert_int_eq(redis_layout_colocated(&layout, layout.shard_of[m], m), 0);
-    ck_assert_str_eq(exposure(), strchr(nodes, '2') ? "" : "MastersShareNode");
+    ck_assert_str_eq(why_not_failover_ready(), strchr(nodes, '2') ? "" : "MastersShareNode");
 }
 END_TEST
 
 START_TEST(a_replica_that_lands_beside_its_master_is_swapped) {
     form(6, 2);
-    heir_of(&servers[0])->k8s_node = servers[0].k8s_node;
-    look(false);
+    replica_of(&servers[0])->k8s_node = servers[0].k8s_node;
+    collect_reports(false);
     decide();
-    ck_assert_str_eq(exposure(), "NoReplicaElsewhere");
-    settle(true);
-    ck_assert_str_eq(exposure(), "");
+    ck_assert_str_eq(why_not_failover_ready(), "NoReplicaElsewhere");
+    converge(true);
+    ck_assert_str_eq(why_not_failover_ready(), "");
 }
 END_TEST
 
@@ -348,11 +348,11 @@ static const int shapes[][4] = {{6, 2, 10, 2}, {10, 2, 6, 2}, {6, 2, 9, 3}, {9, 
 
 START_TEST(any_shape_becomes_any_other_with_its_keys) {
     form(shapes[_i][0], shapes[_i][1]);
-    for (int m = 0; m < size && copies > 1; m += 2)
+    for (int m = 0; m < size && shard_size > 1; m += 2)
         if (!servers[m].master)
-            fail_over(heir_of(&servers[m]));
+            fail_over(replica_of(&servers[m]));
     specify(shapes[_i][2], shapes[_i][3]);
-    settle(true);
+    converge(true);
 }
 END_TEST
 
@@ -374,37 +374,37 @@ static const int interruptions[] = {0,
                                     SHRINK | LOSE_TARGET | AND_VOLUME,
                                     SHRINK | LOSE_SOURCE | LOSE_TARGET};
 
-START_TEST(a_move_that_breaks_off_is_finished_first) {
+START_TEST(an_interrupted_migration_is_finished_first) {
     int what = interruptions[_i], before = what & SHRINK ? 8 : 6;
 
     form(before, 2);
     specify(14 - before, 2);
     ck_assert_int_eq(run_until(REDIS_ACTION_MIGRATE), REDIS_ACTION_MIGRATE);
-    move(false);
+    migrate(false);
     replicate();
 
     Slots open = decision.slots;
     int ends[] = {decision.member, decision.target};
     for (int end = 0; end < 2; end++)
         if ((what & 1 << end) && (what & AND_VOLUME))
-            depart(ends[end]);
+            lose_volume(ends[end]);
         else if (what & 1 << end)
-            fail_over(heir_of(&servers[ends[end]]));
+            fail_over(replica_of(&servers[ends[end]]));
     if (what & UNDO)
         specify(before, 2);
 
     ck_assert_int_eq(run_until(REDIS_ACTION_MIGRATE), REDIS_ACTION_MIGRATE);
     ck_assert(decision.resumed);
     ck_assert_mem_eq(&decision.slots, &open, sizeof(open));
-    settle(true);
+    converge(true);
 }
 END_TEST
 
-START_TEST(slots_stay_open_while_a_silent_master_may_have_their_keys) {
+START_TEST(slots_stay_open_while_an_unreachable_master_may_have_their_keys) {
     form(6, 2);
     specify(8, 2);
     run_until(REDIS_ACTION_MIGRATE);
-    move(false);
+    migrate(false);
 
     Server *source = &servers[decision.member];
     servers[decision.target].unreachable = true;
@@ -427,40 +427,40 @@ START_TEST(nothing_moves_to_a_master_that_is_full_or_has_missed_an_epoch) {
 
     target->memory_cap = 1 << 30;
     ck_assert_int_eq(decide(), REDIS_ACTION_MIGRATE);
-    move(false);
-    look(true);
+    migrate(false);
+    collect_reports(true);
     ck_assert_int_eq(decide(), REDIS_ACTION_MIGRATE);
     input.members[decision.member].report->self.epoch += 100;
     ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
 }
 END_TEST
 
-START_TEST(an_empty_member_follows_the_heir_of_its_old_self) {
+START_TEST(a_master_that_loses_its_volume_becomes_a_replica_of_its_successor) {
     form(6, 2);
-    Server *successor = heir_of(&servers[0]);
+    Server *successor = replica_of(&servers[0]);
 
-    depart(0);
-    settle(true);
+    lose_volume(0);
+    converge(true);
     ck_assert_int_eq(servers[0].master, successor->id);
     ck_assert_int_eq(servers[SERVERS_MAX].id, 0);
 }
 END_TEST
 
-START_TEST(nobody_is_promoted_or_forgotten_while_a_member_is_silent) {
+START_TEST(nobody_is_promoted_or_forgotten_while_a_member_is_unreachable) {
     form(6, 2);
-    depart(0);
+    lose_volume(0);
     servers[1].unreachable = true;
     ck_assert_int_eq(run_until(REDIS_ACTION_FAILOVER), REDIS_ACTION_WAIT);
     ck_assert(servers[SERVERS_MAX].id && !slots_any(&servers[0].owned));
 }
 END_TEST
 
-START_TEST(a_master_that_redis_no_longer_watches_is_failed_over) {
+START_TEST(a_master_that_redis_no_longer_pings_is_failed_over) {
     form(6, 2);
-    int successor = (int) (heir_of(&servers[0]) - servers);
+    int successor = (int) (replica_of(&servers[0]) - servers);
 
     servers[0].unreachable = true;
-    look(false);
+    collect_reports(false);
     RedisReport *report = input.members[successor].report;
     report->master_idle_seconds = 60;
     ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
@@ -476,16 +476,16 @@ END_TEST
 
 START_TEST(a_shard_whose_volumes_are_all_gone_starts_empty) {
     form(6, 2);
-    depart((int) (heir_of(&servers[0]) - servers));
-    depart(0);
-    settle(false);
+    lose_volume((int) (replica_of(&servers[0]) - servers));
+    lose_volume(0);
+    converge(false);
     ck_assert(slots_any(&servers[1].with_keys) && slots_any(&servers[2].with_keys));
 }
 END_TEST
 
-START_TEST(a_member_of_another_cluster_is_not_met) {
+START_TEST(a_member_of_another_cluster_is_not_joined) {
     form(6, 2);
-    depart(5);
+    lose_volume(5);
     servers[5].owned = slots_range(0, 100);
     ck_assert_int_eq(run_until(REDIS_ACTION_NONE), REDIS_ACTION_BLOCKED);
     ck_assert_str_eq(decision.reason, "ForeignData");
@@ -496,7 +496,7 @@ END_TEST
 START_TEST(only_its_own_shard_lets_a_member_replicate) {
     form(9, 3);
     specify(6, 2);
-    settle(true);
+    converge(true);
     REACHABLE_FOREACH (a, &layout)
         REACHABLE_FOREACH (b, &layout)
             ck_assert_int_eq(
@@ -516,24 +516,24 @@ START_TEST(an_update_restarts_replicas_and_fails_each_master_over_once) {
     input.members[decision.member].report->master_link_up = false;
     ck_assert_int_eq(decide(), REDIS_ACTION_WAIT);
 
-    settle(true);
+    converge(true);
     ck_assert_int_eq(n_failovers, 3);
     SERVER_FOREACH (s)
         ck_assert(!s->outdated);
 }
 END_TEST
 
-START_TEST(a_stale_copy_of_a_whole_shard_is_not_taken_for_arrivals) {
+START_TEST(a_stale_copy_of_a_whole_shard_is_not_taken_for_migrated_keys) {
     form(9, 3);
-    Server *stale = heir_of(&servers[0]);
-    int departed = servers[0].id;
+    Server *stale = replica_of(&servers[0]);
+    int former_id = servers[0].id;
 
     stale->master = 0;
-    depart(0);
-    fail_over(heir_of(&servers[SERVERS_MAX]));
-    stale->master = departed;
+    lose_volume(0);
+    fail_over(replica_of(&servers[SERVERS_MAX]));
+    stale->master = former_id;
 
-    settle(true);
+    converge(true);
     ck_assert_int_eq(n_failovers, 1);
 }
 END_TEST
@@ -549,7 +549,7 @@ START_TEST(a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replic
     ck_assert(servers[0].outdated && !servers[1].outdated && !servers[2].outdated);
 
     specify(6, 2);
-    settle(true);
+    converge(true);
     ck_assert(!servers[0].claim_deleted);
 }
 END_TEST
@@ -558,11 +558,11 @@ START_TEST(a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_dele
     form(4, 1);
     servers[3].outdated = servers[3].claim_deleted = true;
     specify(3, 1);
-    settle(true);
+    converge(true);
 }
 END_TEST
 
-START_TEST(a_silent_member_may_leave_only_if_it_never_joined) {
+START_TEST(an_unreachable_member_may_leave_only_if_it_never_joined) {
     form(6, 2);
     specify(8, 2);
     servers[7].unreachable = true;
@@ -571,7 +571,7 @@ START_TEST(a_silent_member_may_leave_only_if_it_never_joined) {
     servers[7].joined = true;
     ck_assert_int_eq(run_until(REDIS_ACTION_SCALE_DOWN), REDIS_ACTION_WAIT);
     servers[7].joined = false;
-    settle(true);
+    converge(true);
 }
 END_TEST
 
@@ -585,23 +585,23 @@ static void report_damage(int m, RedisDamage damage) {
     input.members[m].damage_account = xstrdup("account");
 }
 
-#define NAMED .node_id = (char *) ""
+#define WITH_NODE_ID .node_id = (char *) ""
 
-/* The master of a shard of two is held. The outcome is the last word of the first order, or else the reason.
- */
+/* The master of a shard with one replica awaits recovery. The outcome is the last word of the first command,
+ * or the decision's reason if there is no command. */
 static const struct {
     RedisDamage master, replica;
     bool replica_unreachable, replica_empty, replica_foreign;
     const char *outcome;
-} holds[] = {
-    {{NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
-    {{NAMED, .dropped = 9}, {NAMED, .dropped = 8}, .outcome = "TAKEOVER"},
-    {{NAMED, .dropped = 9}, {NAMED, .dropped = 9}, .outcome = REDIS_RELEASE_KEEP},
-    {{NAMED, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RELEASE_KEEP},
-    {{NAMED, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RELEASE_KEEP},
-    {{NAMED, .dropped = 9}, .replica_unreachable = true, .outcome = "MemberNotReady"},
-    {{NAMED, .unreadable = true}, {NAMED, .dropped = 9}, .outcome = "TAKEOVER"},
-    {{NAMED, .unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
+} damage_cases[] = {
+    {{WITH_NODE_ID, .dropped = 9}, .outcome = "TAKEOVER"},
+    {{WITH_NODE_ID, .dropped = 9}, {WITH_NODE_ID, .dropped = 8}, .outcome = "TAKEOVER"},
+    {{WITH_NODE_ID, .dropped = 9}, {WITH_NODE_ID, .dropped = 9}, .outcome = REDIS_RELEASE_KEEP},
+    {{WITH_NODE_ID, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RELEASE_KEEP},
+    {{WITH_NODE_ID, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RELEASE_KEEP},
+    {{WITH_NODE_ID, .dropped = 9}, .replica_unreachable = true, .outcome = "MemberNotReady"},
+    {{WITH_NODE_ID, .unreadable = true}, {WITH_NODE_ID, .dropped = 9}, .outcome = "TAKEOVER"},
+    {{WITH_NODE_ID, .unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
     {{}, .outcome = "TAKEOVER"},
     {{}, .replica_unreachable = true, .outcome = "MemberNotReady"},
     {{}, .replica_empty = true, .outcome = " myself,master "},
@@ -618,37 +618,37 @@ static const char *outcome(void) {
 START_TEST(a_damaged_master_starts_only_if_no_replica_has_more) {
     form(6, 2);
     int master = layout.shard_of[0];
-    Server *replica = heir_of(&servers[master]);
+    Server *replica = replica_of(&servers[master]);
 
     servers[master].unreachable = true;
-    replica->unreachable = holds[_i].replica_unreachable;
-    if (holds[_i].replica_empty)
+    replica->unreachable = damage_cases[_i].replica_unreachable;
+    if (damage_cases[_i].replica_empty)
         replica->with_keys = (Slots){};
-    if (holds[_i].replica_foreign) {
+    if (damage_cases[_i].replica_foreign) {
         Slots all = slots_range(0, SLOTS_TOTAL - 1);
         replica->with_keys = slots_without(&all, &servers[master].owned);
     }
 
-    look(true);
-    report_damage(master, holds[_i].master);
-    if (holds[_i].replica.node_id)
-        report_damage((int) (replica - servers), holds[_i].replica);
+    collect_reports(true);
+    report_damage(master, damage_cases[_i].master);
+    if (damage_cases[_i].replica.node_id)
+        report_damage((int) (replica - servers), damage_cases[_i].replica);
     const char *first = outcome();
-    ck_assert_msg(strstr(first, holds[_i].outcome), "%s: %s", first, decision.message);
+    ck_assert_msg(strstr(first, damage_cases[_i].outcome), "%s: %s", first, decision.message);
     if (decision.action != REDIS_ACTION_FAILOVER)
         return;
 
     fail_over(replica);
-    look(false);
-    report_damage(master, holds[_i].master);
-    ck_assert_str_eq(outcome(), holds[_i].master.node_id ? REDIS_RELEASE_KEEP : REDIS_RELEASE_DISCARD);
+    collect_reports(false);
+    report_damage(master, damage_cases[_i].master);
+    ck_assert_str_eq(outcome(), damage_cases[_i].master.node_id ? REDIS_RELEASE_KEEP : REDIS_RELEASE_DISCARD);
 }
 END_TEST
 
-START_TEST(two_members_without_ids_are_not_guessed_apart) {
+START_TEST(two_members_without_node_ids_are_not_given_ids_by_guessing) {
     form(3, 1);
     servers[0].unreachable = servers[1].unreachable = true;
-    look(true);
+    collect_reports(true);
     report_damage(0, (RedisDamage){});
     report_damage(1, (RedisDamage){});
     ck_assert_str_eq(outcome(), "DataDamaged");
@@ -657,7 +657,7 @@ END_TEST
 
 START_TEST(a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one) {
     form(3, 1);
-    look(false);
+    collect_reports(false);
     input.members[1].report->peers[0].epoch += 100;
     ck_assert_str_eq(outcome(), "BUMPEPOCH");
     ck_assert_int_eq(decision.commands[0].member, 0);
@@ -669,21 +669,22 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, copies_and_masters_go_to_different_nodes, 0, ELEMENTSOF(placements));
     tcase_add_test(tests, a_replica_that_lands_beside_its_master_is_swapped);
     tcase_add_loop_test(tests, any_shape_becomes_any_other_with_its_keys, 0, ELEMENTSOF(shapes));
-    tcase_add_loop_test(tests, a_move_that_breaks_off_is_finished_first, 0, ELEMENTSOF(interruptions));
-    tcase_add_test(tests, slots_stay_open_while_a_silent_master_may_have_their_keys);
+    tcase_add_loop_test(tests, an_interrupted_migration_is_finished_first, 0, ELEMENTSOF(interruptions));
+    tcase_add_test(tests, slots_stay_open_while_an_unreachable_master_may_have_their_keys);
     tcase_add_test(tests, nothing_moves_to_a_master_that_is_full_or_has_missed_an_epoch);
-    tcase_add_test(tests, an_empty_member_follows_the_heir_of_its_old_self);
-    tcase_add_test(tests, nobody_is_promoted_or_forgotten_while_a_member_is_silent);
-    tcase_add_test(tests, a_master_that_redis_no_longer_watches_is_failed_over);
+    tcase_add_test(tests, a_master_that_loses_its_volume_becomes_a_replica_of_its_successor);
+    tcase_add_test(tests, nobody_is_promoted_or_forgotten_while_a_member_is_unreachable);
+    tcase_add_test(tests, a_master_that_redis_no_longer_pings_is_failed_over);
     tcase_add_test(tests, a_shard_whose_volumes_are_all_gone_starts_empty);
-    tcase_add_test(tests, a_member_of_another_cluster_is_not_met);
+    tcase_add_test(tests, a_member_of_another_cluster_is_not_joined);
     tcase_add_test(tests, only_its_own_shard_lets_a_member_replicate);
     tcase_add_test(tests, an_update_restarts_replicas_and_fails_each_master_over_once);
-    tcase_add_test(tests, a_stale_copy_of_a_whole_shard_is_not_taken_for_arrivals);
+    tcase_add_test(tests, a_stale_copy_of_a_whole_shard_is_not_taken_for_migrated_keys);
     tcase_add_test(tests, a_last_copy_whose_claim_is_deleted_restarts_only_once_it_has_a_replica);
     tcase_add_test(tests, a_master_that_is_to_leave_gives_up_its_slots_though_its_claim_is_deleted);
-    tcase_add_loop_test(tests, a_damaged_master_starts_only_if_no_replica_has_more, 0, ELEMENTSOF(holds));
+    tcase_add_loop_test(tests, a_damaged_master_starts_only_if_no_replica_has_more, 0,
+                        ELEMENTSOF(damage_cases));
     tcase_add_test(tests, a_master_that_is_credited_with_too_high_an_epoch_takes_a_new_one);
-    tcase_add_test(tests, two_members_without_ids_are_not_guessed_apart);
-    tcase_add_test(tests, a_silent_member_may_leave_only_if_it_never_joined);
+    tcase_add_test(tests, two_members_without_node_ids_are_not_given_ids_by_guessing);
+    tcase_add_test(tests, an_unreachable_member_may_leave_only_if_it_never_joined);
 }
