@@ -29,7 +29,8 @@ void aof_done(Aof *aof) {
     *aof = (Aof){};
 }
 
-/* Reads a line of printable text that ends in CRLF. Returns its length with that end, or 0. */
+/* Reads a line of printable text that ends in CRLF. Returns its length including the CRLF, or 0 if there is
+ * no such line. */
 static size_t read_line(FILE *stream, char line[LINE_LENGTH_MAX]) {
     for (size_t length = 0; length < LINE_LENGTH_MAX; length++) {
         int c = getc_unlocked(stream);
@@ -97,6 +98,7 @@ static bool read_command(FILE *stream, uint64_t size, uint64_t *offset, char nam
     return true;
 }
 
+/* Returns the offset after the last complete command that is outside MULTI and EXEC. */
 static uint64_t measure_commands(FILE *stream, uint64_t size) {
     char name[COMMAND_LENGTH_MAX];
     uint64_t offset = 0, good = 0;
@@ -113,8 +115,9 @@ static uint64_t measure_commands(FILE *stream, uint64_t size) {
     return good;
 }
 
-/* Where the snapshot ends, or 0. It ends in a mark and the checksum of all before, and this kind of checksum
- * comes to 0 once it has taken in its own value. So the end is found without parsing the keys. */
+/* Returns the offset at which the snapshot ends, or 0 if it is corrupt. A snapshot ends with the byte RDB_END
+ * and the CRC of everything before the CRC. A running CRC becomes 0 once it has taken in its own value, so
+ * the end can be found without parsing the keys. */
 static uint64_t measure_snapshot(FILE *stream) {
     uint64_t table[256], checksum = 0, last_bytes = 0, offset = 0;
 
@@ -151,7 +154,8 @@ static int file_inspect(Aof *aof, AofFile *file, const char *directory, AofSnaps
     if (!stream || fstat(fileno(stream), &status) < 0)
         return error_wrap(error, errno_negative(), "cannot open %s", path);
 
-    /* A base by any other name is from before Redis 7, and may be a snapshot followed by commands. */
+    /* A base without our prefix dates from before Redis 7. It may be a snapshot followed by commands, and is
+     * not checked. */
     bool snapshot = text_has_suffix(file->name, ".rdb");
     file->size = file->good_size = (uint64_t) status.st_size;
     if (snapshot)
@@ -235,7 +239,7 @@ static bool manifest_parse_line(Aof *listed, const char *line) {
     }
     if (!name || !type || sequence == 0)
         return false;
-    if (streq(type, "h")) /* history, which the server is about to delete */
+    if (streq(type, "h")) /* a history file, which the server is about to delete */
         return true;
 
     bool base = streq(type, "b");
@@ -245,6 +249,7 @@ static bool manifest_parse_line(Aof *listed, const char *line) {
         (!name_parse(name, &named_sequence, &named_base) || named_base != base || named_sequence != sequence))
         return false;
 
+    /* Only the first file may be a base, and the others have to be in ascending order. */
     file_add(listed, name, sequence, base);
     if (listed->n_files == 1)
         return true;
@@ -266,10 +271,9 @@ static bool manifest_parse(Aof *listed, char *text, size_t size) {
     return listed->n_files > 0;
 }
 
-/* A manifest that has lost whole lines still parses. Files that it does not list are normal only if they are
- * older than its own, if they come with a newer base that a rewrite had no time to list, or if they are
- * empty.
- */
+/* A manifest that has lost whole lines still parses, so it is compared with the directory. A file that the
+ * manifest does not list is normal in only three cases: the file is older than the listed ones, it comes with
+ * a newer base that an interrupted rewrite had no time to list, or it is empty. */
 static bool manifest_is_complete(const Aof *listed, const Aof *found, const char *directory) {
     const AofFile *first = &listed->files[0], *last = &listed->files[listed->n_files - 1];
 
@@ -285,7 +289,8 @@ static bool manifest_is_complete(const Aof *listed, const Aof *found, const char
     return true;
 }
 
-/* After a rewrite the server deletes the old base last. So with only one base, no file is a leftover. */
+/* After a rewrite, the server deletes the old base last. So if there is only one base, none of the files is a
+ * leftover, and the manifest has to list them all. */
 static void manifest_rebuild(Aof *found) {
     _cleanup_buffer_ Buffer text = {};
     size_t n_bases = 0;

@@ -3,11 +3,12 @@
 
 /* Finds out how much of a Redis member's append-only data can be loaded. Nothing here writes.
  *
- * The data is a directory with a manifest, which lists a base file and the incremental files that follow it.
- * The base is a snapshot in RDB format, which is good only as a whole, or else commands like the others. A
- * file of commands is good up to its last whole command outside a transaction.
+ * The data is a directory with a manifest, which lists a base file and the incremental files that follow the
+ * base. The incremental files hold commands. The base is usually a snapshot in RDB format, and otherwise
+ * holds commands too. A snapshot can be loaded only as a whole. A file of commands can be loaded up to its
+ * last complete command outside a transaction.
  *
- * redis-check-aof does not do for this: it mends only the last file, and never a manifest. */
+ * redis-check-aof is not enough for this job: it repairs only the last file, and never a manifest. */
 
 #include "lib/base/error.h"
 
@@ -20,7 +21,7 @@ typedef struct AofFile {
     bool base;
     bool missing;
     uint64_t size;
-    uint64_t good_size;
+    uint64_t good_size; /* how many bytes from the start can be loaded */
 } AofFile;
 
 typedef struct Aof {
@@ -32,8 +33,8 @@ typedef struct Aof {
 
 void aof_done(Aof *aof);
 
-/* Asked about a snapshot whose checksum does not match, which may only be in a format that is newer than this
- * code. Returns whether the server can load it. */
+/* Called for a snapshot whose checksum does not match. Such a snapshot may be intact, and merely in a format
+ * that is newer than this code. Returns whether the server can load the file. */
 typedef bool (*AofSnapshotCheck)(const char *path, const void *userdata);
 
 /* A directory that does not exist has no files, and no damage. */

@@ -23,7 +23,7 @@ static bool is_id(const char *word) {
     return strlen(word) == ID_LENGTH && strspn(word, "0123456789abcdef") == ID_LENGTH;
 }
 
-/* 7, 0-5460, or a slot that is moving, in brackets. */
+/* Accepts 7, 0-5460, or a migrating or importing slot, which is in brackets. */
 static bool is_slot_range(const char *word) {
     _cleanup_strv_ char **ends = strv_split(word, "-");
     uint64_t slot;
@@ -37,7 +37,7 @@ static bool is_slot_range(const char *word) {
     return strv_length(ends) == 1 || strv_length(ends) == 2;
 }
 
-/* Flags and the fields within the address are not checked, since each new server adds some. */
+/* The flags and the fields within the address are not checked, since each new Redis version adds some. */
 static bool is_node_line(char **words) {
     uint64_t number;
 
@@ -56,7 +56,8 @@ static bool is_node_line(char **words) {
     return true;
 }
 
-/* Returns whether the line is good. Adds the ID of a replica's master to masters. */
+/* Returns whether the line is intact. If the line describes a replica, adds the ID of that replica's master
+ * to "masters". */
 static bool line_inspect(NodesConf *nodes, const char *start, size_t length, char ***masters) {
     for (size_t i = 0; i < length; i++)
         if (iscntrl((unsigned char) start[i]))
@@ -94,7 +95,7 @@ int nodes_conf_inspect(const char *path, NodesConf *ret, Error *error) {
         return error_wrap(error, r, "cannot read %s", path);
     nodes.exists = r >= 0;
 
-    /* A last line without its end may have lost slots, so it does not count. */
+    /* A last line without a newline may have lost some of its slots, so it counts as damaged. */
     for (size_t offset = 0; offset < size;) {
         const char *start = text + offset, *end = memchr(start, '\n', size - offset);
         if (!end)

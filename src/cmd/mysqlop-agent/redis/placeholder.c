@@ -13,12 +13,13 @@
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
-#define SOCKET_PATH REDIS_RUN_DIR "/hold.sock"
+#define SOCKET_PATH REDIS_RUN_DIR "/placeholder.sock"
 #define CONNECT_INTERVAL_USEC 50000
 #define DECISION_SIZE_MAX MIB
 
-/* The certificate is what admits the daemon, so its account takes any password. That account cannot write
- * keys, or a MIGRATE that was meant for the real server would deliver them here. */
+/* The client certificate is what admits the daemon, so the daemon's account accepts any password. That
+ * account may write no key but the list for its answer, or else a MIGRATE that was meant for the real server
+ * would deliver its keys here. */
 static const char *const placeholder_options[][11] = {
     {"--port", "0"},
     {"--tls-port", REDIS_TLS_PORT_TEXT},
@@ -54,7 +55,7 @@ static int placeholder_start(const char *server, char *const *options, const Red
     return r != 0 ? error_wrap(error, -r, "cannot run %s", server) : 0;
 }
 
-/* Returns the socket. */
+/* Waits until the placeholder listens. Returns the connected socket, or a negative errno. */
 static int placeholder_connect(pid_t pid, Error *error) {
     const struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = SOCKET_PATH};
 
@@ -69,7 +70,7 @@ static int placeholder_connect(pid_t pid, Error *error) {
         close(fd);
 
         if (waitid(P_PID, (id_t) pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid != 0)
-            return error_set(error, -ECHILD, "the stand-in server does not start");
+            return error_set(error, -ECHILD, "the placeholder server does not start");
         usleep(CONNECT_INTERVAL_USEC);
     }
 }
@@ -78,11 +79,11 @@ static int decision_read(FILE *stream, char **ret, Error *error) {
     char line[64];
     uint64_t size;
 
-    /* The reply to AUTH, the start of an array, the key's length and the key come before the value's length.
-     */
+    /* The fifth line has the length of the value. Before it come the reply to AUTH, and from the reply to
+     * BLPOP the header of the array, the length of the key, and the key. */
     for (int i = 0; i < 5; i++)
         if (!fgets(line, sizeof(line), stream) || line[0] == '-')
-            return error_set(error, -ECONNRESET, "the stand-in server has ended or refuses the agent");
+            return error_set(error, -ECONNRESET, "the placeholder server has ended or refuses the agent");
     if (line[0] != '$' || text_to_u64(text_strip(line + 1), &size) < 0 || size > DECISION_SIZE_MAX)
         return error_set(error, -EBADMSG, "the daemon's decision cannot be read");
 
@@ -104,7 +105,7 @@ static int decision_wait(pid_t pid, char **ret, Error *error) {
     _cleanup_(fclosep) FILE *stream = alloc_check(fdopen(fd, "r"));
     int r = fd_write_all(fd, request, strlen(request));
     if (r < 0)
-        return error_wrap(error, r, "cannot ask the stand-in server");
+        return error_wrap(error, r, "cannot ask the placeholder server");
     return decision_read(stream, ret, error);
 }
 

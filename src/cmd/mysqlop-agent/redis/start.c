@@ -18,8 +18,8 @@ static void on_stop(int number) {
     _exit(EXIT_SUCCESS);
 }
 
-/* Redis and Valkey act as the checker when they are run by its name. Its output can quote keys. If it cannot
- * be run, nothing is known against the snapshot. */
+/* The server binary of Redis or Valkey acts as redis-check-rdb when it is run under that name. Its output is
+ * discarded, since it can quote keys. If the check cannot be run, the snapshot is taken to be intact. */
 static bool server_can_load(const char *path, const void *server) {
     posix_spawn_file_actions_t actions;
     int status = 0;
@@ -33,7 +33,7 @@ static bool server_can_load(const char *path, const void *server) {
     if (r != 0 || waitpid(pid, &status, 0) < 0)
         return true;
 
-    /* SIGKILL is the kernel's, for lack of memory. */
+    /* A SIGKILL comes from the kernel's OOM killer, and says nothing about the snapshot. */
     return status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
@@ -76,6 +76,7 @@ int redis_start(char *const *command, Error *error) {
         if (r < 0)
             return r;
 
+        /* The daemon finds the damage report in the name of this disabled account. */
         strv_append(&words, "--user");
         strv_take(&words, redis_damage_format(redis_volume_damage(volume)));
         strv_append(&words, "off");

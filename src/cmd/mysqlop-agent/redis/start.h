@@ -4,8 +4,8 @@
 /* Starts a member of a RedisCluster: checks its volume, repairs any damage, and executes the stock server.
  *
  * This runs in the server's own container, since an init container does not run again when only the server
- * restarts. It also has to come before the server: that would trim a torn command by itself, go on as the
- * master, and make its replicas drop the writes that only they still have. */
+ * restarts. The check cannot be left to the server. The server would cut off a torn command by itself, go on
+ * as the master, and make its replicas drop the writes that only they still have. */
 
 #include "lib/base/error.h"
 

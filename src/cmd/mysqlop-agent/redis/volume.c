@@ -12,19 +12,20 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
-#define KEPT_DIRECTORY "damaged"
+#define SAVE_DIRECTORY "damaged"
 #define SNAPSHOT_FILE "dump.rdb"
 
-/* A file is copied whole only if there is room for this many of its size, since the server needs some too. */
+/* A damaged file is saved whole only if the free space is this many times its size, since the server needs
+ * room too. Otherwise only the tail that is cut off is saved. */
 #define ROOM_FACTOR 3
 
-/* Nobody knows what a missing file had, so it counts as more than a damaged tail. */
+/* Nobody knows how much a missing file held, so it counts as a larger loss than any damaged tail. */
 #define MISSING_FILE_SIZE ((uint64_t) UINT32_MAX)
 
 struct RedisVolume {
     char *directory;
     char *aof_directory;
-    char *kept_directory; /* set by the repair */
+    char *save_directory; /* set by the repair */
     Aof aof;
     NodesConf nodes;
     RedisDamage *damage;
@@ -36,7 +37,7 @@ void redis_volume_free(RedisVolume *volume) {
 
     free(volume->directory);
     free(volume->aof_directory);
-    free(volume->kept_directory);
+    free(volume->save_directory);
     aof_done(&volume->aof);
     nodes_conf_done(&volume->nodes);
     redis_damage_free(volume->damage);
@@ -110,27 +111,29 @@ bool redis_volume_needs_decision(const RedisVolume *volume) {
         return false;
     if (!volume->nodes.node_id)
         return true;
+
+    /* A replica copies its master again, and a master without slots has no keys to lose. */
     if (!volume->nodes.is_master)
         return false;
     return volume->aof.unreadable || (volume->damage->dropped > 0 && volume->nodes.may_have_replica);
 }
 
-static int kept_directory_make(RedisVolume *volume, Error *error) {
-    _cleanup_free_ char *parent = xasprintf("%s/" KEPT_DIRECTORY, volume->directory);
+static int save_directory_make(RedisVolume *volume, Error *error) {
+    _cleanup_free_ char *parent = xasprintf("%s/" SAVE_DIRECTORY, volume->directory);
     _cleanup_free_ char *time = timestamp_format(clock_realtime(), true);
 
-    volume->kept_directory = xasprintf("%s/%s", parent, time);
-    if ((mkdir(parent, 0750) < 0 && errno != EEXIST) || mkdir(volume->kept_directory, 0750) < 0)
-        return error_wrap(error, errno_negative(), "cannot make %s", volume->kept_directory);
+    volume->save_directory = xasprintf("%s/%s", parent, time);
+    if ((mkdir(parent, 0750) < 0 && errno != EEXIST) || mkdir(volume->save_directory, 0750) < 0)
+        return error_wrap(error, errno_negative(), "cannot make %s", volume->save_directory);
 
     int r = path_sync(parent);
     return r < 0 ? error_wrap(error, r, "cannot sync %s", parent) : 0;
 }
 
 /* A file that does not exist is no error. */
-static int keep_by_moving(const RedisVolume *volume, const char *name, Error *error) {
+static int save_by_moving(const RedisVolume *volume, const char *name, Error *error) {
     _cleanup_free_ char *from = xasprintf("%s/%s", volume->directory, name);
-    _cleanup_free_ char *to = xasprintf("%s/%s", volume->kept_directory, name);
+    _cleanup_free_ char *to = xasprintf("%s/%s", volume->save_directory, name);
 
     if (rename(from, to) < 0 && errno != ENOENT)
         return error_wrap(error, errno_negative(), "cannot move %s to %s", from, to);
@@ -159,7 +162,7 @@ static int copy_range(int from, uint64_t offset, uint64_t size, const char *path
 static int replace_file(const RedisVolume *volume, const char *directory, const char *name, const char *text,
                         Error *error) {
     _cleanup_free_ char *path = xasprintf("%s/%s", directory, name);
-    _cleanup_free_ char *kept = xasprintf("%s/%s", volume->kept_directory, name);
+    _cleanup_free_ char *saved = xasprintf("%s/%s", volume->save_directory, name);
     _cleanup_close_ int from = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
 
@@ -169,7 +172,7 @@ static int replace_file(const RedisVolume *volume, const char *directory, const 
         if (fstat(from, &status) < 0)
             return error_wrap(error, errno_negative(), "cannot read %s", path);
 
-        int r = copy_range(from, 0, (uint64_t) status.st_size, kept, error);
+        int r = copy_range(from, 0, (uint64_t) status.st_size, saved, error);
         if (r < 0)
             return r;
     }
@@ -185,15 +188,15 @@ static int trim_file(const RedisVolume *volume, const AofFile *file, Error *erro
 
     if (fd < 0 || fstatvfs(fd, &space) < 0)
         return error_wrap(error, errno_negative(), "cannot open %s", path);
-    if (file->missing)
+    if (file->missing) /* O_CREAT has put an empty file in its place */
         return 0;
 
     bool whole = (uint64_t) space.f_bavail * space.f_frsize / ROOM_FACTOR >= file->size;
     uint64_t start = whole ? 0 : file->good_size;
-    _cleanup_free_ char *kept =
-        xasprintf("%s/%s%s", volume->kept_directory, file->name, whole ? "" : ".tail");
+    _cleanup_free_ char *saved =
+        xasprintf("%s/%s%s", volume->save_directory, file->name, whole ? "" : ".tail");
 
-    int r = copy_range(fd, start, file->size - start, kept, error);
+    int r = copy_range(fd, start, file->size - start, saved, error);
     if (r < 0)
         return r;
     if (ftruncate(fd, (off_t) file->good_size) < 0 || fsync(fd) < 0)
@@ -205,10 +208,12 @@ static int trim_file(const RedisVolume *volume, const AofFile *file, Error *erro
 static int repair_data(const RedisVolume *volume, bool discard, Error *error) {
     const Aof *aof = &volume->aof;
 
-    /* Some servers load the snapshot if there are no append-only files, and it may be of any age. */
+    /* Some servers load dump.rdb if there are no append-only files, and that snapshot may be of any age. */
     if (discard || aof->unreadable) {
-        int r = keep_by_moving(volume, SNAPSHOT_FILE, error);
-        return r < 0 ? r : keep_by_moving(volume, AOF_DIRECTORY, error);
+        int r = save_by_moving(volume, SNAPSHOT_FILE, error);
+        if (r < 0)
+            return r;
+        return save_by_moving(volume, AOF_DIRECTORY, error);
     }
 
     ARRAY_FOREACH (file, aof->files, aof->n_files) {
@@ -225,11 +230,12 @@ static int repair_data(const RedisVolume *volume, bool discard, Error *error) {
     return replace_file(volume, volume->aof_directory, AOF_MANIFEST, aof->new_manifest, error);
 }
 
+/* A decision that is neither of the two keywords is the line that nodes.conf is to consist of. */
 static int repair_nodes(const RedisVolume *volume, const char *decision, Error *error) {
     bool keep = streq(decision, REDIS_RELEASE_KEEP);
 
     if (streq(decision, REDIS_RELEASE_DISCARD) || (keep && !volume->nodes.node_id))
-        return keep_by_moving(volume, NODES_FILE, error);
+        return save_by_moving(volume, NODES_FILE, error);
     if (keep && !volume->nodes.damaged)
         return 0;
     return replace_file(volume, volume->directory, NODES_FILE, keep ? volume->nodes.good_lines : decision,
@@ -237,7 +243,7 @@ static int repair_nodes(const RedisVolume *volume, const char *decision, Error *
 }
 
 int redis_volume_repair(RedisVolume *volume, const char *decision, Error *error) {
-    int r = kept_directory_make(volume, error);
+    int r = save_directory_make(volume, error);
     if (r < 0)
         return r;
     r = repair_data(volume, streq(decision, REDIS_RELEASE_DISCARD), error);
@@ -248,7 +254,7 @@ int redis_volume_repair(RedisVolume *volume, const char *decision, Error *error)
         return r;
 
     char *message =
-        xasprintf("%s. The files are kept in %s", volume->damage->message, volume->kept_directory);
+        xasprintf("%s. The files are kept in %s", volume->damage->message, volume->save_directory);
     free(volume->damage->message);
     volume->damage->message = message;
     return 0;

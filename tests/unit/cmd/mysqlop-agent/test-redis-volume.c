@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* What the agent finds on a Redis member's volume, and what it leaves there. */
+/* Which damage the agent finds on a Redis member's volume, and which files a repair leaves there. */
 
 #include <glob.h>
 #include <sys/stat.h>
@@ -132,7 +132,7 @@ static const Bytes tails[] = {
     BYTES(MULTI SET),
 };
 
-START_TEST(any_tail_of_any_file_is_kept_aside_and_trimmed) {
+START_TEST(a_damaged_tail_of_any_file_is_saved_and_cut_off) {
     const char *name = STRV(BASE, FIRST, LAST)[_i % 3];
     Bytes good = _i % 3 == 0 ? (Bytes) BYTES(SNAPSHOT) : (Bytes) BYTES(COMMANDS), tail = tails[_i / 3];
 
@@ -148,7 +148,7 @@ START_TEST(any_tail_of_any_file_is_kept_aside_and_trimmed) {
 }
 END_TEST
 
-START_TEST(only_a_master_with_a_replica_waits_to_be_trimmed) {
+START_TEST(only_a_master_with_a_replica_waits_for_the_daemon) {
     put(LAST, (Bytes) BYTES(COMMANDS), tails[0]);
     PUT("nodes.conf", MASTER VARS);
     ck_assert(inspect() && !redis_volume_needs_decision(volume));
@@ -182,7 +182,7 @@ START_TEST(a_manifest_is_made_again_from_the_files) {
 }
 END_TEST
 
-START_TEST(the_leftovers_of_a_rewrite_are_no_damage_while_the_manifest_lasts) {
+START_TEST(the_leftovers_of_a_rewrite_are_no_damage_while_the_manifest_is_intact) {
     PUT(AOF_DIRECTORY "/appendonly.aof.3.base.rdb", SNAPSHOT);
     PUT(AOF_DIRECTORY "/appendonly.aof.11.incr.aof", COMMANDS);
     ck_assert_ptr_null(inspect());
@@ -225,7 +225,7 @@ START_TEST(nodes_conf_keeps_its_good_lines) {
 }
 END_TEST
 
-START_TEST(a_member_without_its_own_line_is_told_who_it_is) {
+START_TEST(a_member_without_its_own_line_gets_its_node_id_from_the_daemon) {
     PUT("nodes.conf", ITS_REPLICA A " 10.0.0.1:6379@16379 myself,master - 0 0 1 connected 0-5");
     ck_assert(!inspect()->node_id && redis_volume_needs_decision(volume));
     repair(MASTER);
@@ -254,13 +254,13 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, setup, teardown);
-    tcase_add_loop_test(tests, any_tail_of_any_file_is_kept_aside_and_trimmed, 0, 3 * ELEMENTSOF(tails));
-    tcase_add_test(tests, only_a_master_with_a_replica_waits_to_be_trimmed);
+    tcase_add_loop_test(tests, a_damaged_tail_of_any_file_is_saved_and_cut_off, 0, 3 * ELEMENTSOF(tails));
+    tcase_add_test(tests, only_a_master_with_a_replica_waits_for_the_daemon);
     tcase_add_loop_test(tests, a_manifest_is_made_again_from_the_files, 0, ELEMENTSOF(manifests));
-    tcase_add_test(tests, the_leftovers_of_a_rewrite_are_no_damage_while_the_manifest_lasts);
+    tcase_add_test(tests, the_leftovers_of_a_rewrite_are_no_damage_while_the_manifest_is_intact);
     tcase_add_test(tests, a_missing_file_is_a_loss);
     tcase_add_test(tests, a_snapshot_is_unreadable_only_if_the_server_agrees);
     tcase_add_test(tests, nodes_conf_keeps_its_good_lines);
-    tcase_add_test(tests, a_member_without_its_own_line_is_told_who_it_is);
+    tcase_add_test(tests, a_member_without_its_own_line_gets_its_node_id_from_the_daemon);
     tcase_add_test(tests, a_report_of_damage_fits_the_name_of_an_account);
 }
