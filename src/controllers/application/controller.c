@@ -7,8 +7,9 @@
 
 static const KubeResource resource = {APP_GROUP_VERSION, KIND_APPLICATION, PLURAL_APPLICATION};
 
-/* Status notes what was counted last, so a pass that our own write, a resync or a new daemon has caused finds
- * nothing to count. */
+/* status.count goes up by one for each change of the spec or of the Deployment. The status records the
+ * generation and a digest of the Deployment that were counted last. So a pass that is caused by our own
+ * write, by a resync or by a new daemon finds nothing to count. */
 static void plan_count(Plan *plan, const Observation *seen, Json *deployment) {
     Json *status = json_get(seen->object, "status"), *digest = NULL;
 
@@ -27,7 +28,7 @@ static void plan_count(Plan *plan, const Observation *seen, Json *deployment) {
     plan_status(plan, "observedDeployment", digest);
 }
 
-/* Returns the live one. */
+/* Plans the Deployment and the status. Returns the live Deployment, or NULL. */
 static Json *plan_deployment(Plan *plan, const Observation *seen) {
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_error_ Error error = {};
@@ -39,7 +40,7 @@ static Json *plan_deployment(Plan *plan, const Observation *seen) {
     else
         plan_child(plan, (Wanted){&kind_deployment, wanted});
 
-    /* One under an earlier name serves until the new one exists. */
+    /* If the spec renames the Deployment, the old one keeps serving until the new one exists. */
     Json *live = deployment_find(seen, kube_object_name(wanted));
     plan->complete = wanted && live;
     deployment_plan_status(plan, seen, live, &trouble);
@@ -52,7 +53,7 @@ static void application_decide(const Observation *seen, const void *state, Plan 
     plan->complete = true;
     if (object_is_deleted(seen->object)) {
         plan->finalized = !live;
-        deployment_plan_idle_status(plan, seen, "Deleting", "It is being deleted.");
+        deployment_plan_idle_status(plan, seen, "Deleting", "The Application is being deleted.");
     } else if (!application_is_enabled(seen->object))
         deployment_plan_idle_status(plan, seen, "Disabled", "spec.enabled is false.");
     else

@@ -73,7 +73,8 @@ static Json *keep_apart(Json *peers, const char *topology_key, int weight) {
                                                        {"labelSelector", selector})});
 }
 
-/* Not spread constraints: with one for zones, the scheduler ignores them all on nodes that have no zone. */
+/* This uses anti-affinity, and not topology spread constraints. With a constraint for zones, the scheduler
+ * ignores all the constraints on nodes that have no zone label. */
 static Json *affinity(const PodSettings *pod, Json *peers) {
     if (!peers || pod->topology_spread_constraints)
         return json_ref(pod->affinity);

@@ -5,12 +5,13 @@
 
 #include "api/pod.h"
 
-/* Both copy the fields of one object over those of another, which they return. The second takes over the
- * fields. */
+/* Both copy each field of "fields" into the object, in place of any field of the same name, and return the
+ * object. fields_merge() also takes over the caller's reference to the fields. */
 Json *fields_overlay(Json *object, Json *fields);
 Json *fields_merge(Json *object, Json *fields);
 
-/* Together they pass the restricted level of Pod Security. The user is also the group. */
+/* The security contexts of a container and of its pod. Together they pass the restricted level of Pod
+ * Security. The user ID is also the group ID. */
 Json *pod_container_security(void);
 Json *pod_security(const PodSettings *pod, int user);
 
@@ -18,16 +19,17 @@ Json *pod_mount(const char *volume, const char *path, bool read_only);
 Json *pod_port(const char *name, int number);
 Json *pod_scratch_volume(const char *name, const char *medium); /* the medium may be NULL */
 
-/* The kubelet expands $(NAME) in a value, but not in what comes from a field or a Secret. */
+/* Environment variables. The kubelet expands $(NAME) in a literal value, but not in a value that comes from a
+ * field of the pod or from a Secret. */
 Json *pod_variable(const char *name, const char *value);
 Json *pod_variable_from(const char *name, const char *field);
 Json *pod_variable_from_secret(const char *name, const char *secret, const char *key);
 
 /* A pod's spec with the user's settings, to which the caller adds containers and volumes. Unless the settings
- * say otherwise, it keeps away from pods with the labels in peers, which may be NULL and stays the caller's.
- */
+ * say otherwise, the pod prefers other nodes and zones than the pods with the labels in "peers". Those labels
+ * may be NULL, and the caller keeps its reference. */
 Json *pod_spec_new(const PodSettings *pod, int user, Json *peers);
 
-/* Both take over the Json that they are given. */
+/* Both take over the caller's references to their Json arguments. */
 Json *pod_claim_template(Json *labels, const char *size, const char *class_name);
 Json *pod_disruption_budget(Json *metadata, Json *selector, unsigned unavailable);

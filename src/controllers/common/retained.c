@@ -9,7 +9,8 @@ static bool is_same_object(const Kind *kind, Json *object, const Kind *other_kin
     return kind == other_kind && streq(kube_object_name(object), kube_object_name(other));
 }
 
-/* Each write names the version that it was decided on, so of two in one pass one would fail. */
+/* Whether the plan writes or removes the object already. Each write carries the resourceVersion that the plan
+ * was based on, so the second write to an object in one pass would fail. */
 static bool plan_writes(const Plan *plan, const Kind *kind, Json *object) {
     ARRAY_FOREACH (child, plan->children, plan->n_children)
         if (is_same_object(kind, object, child->kind, child->object))

@@ -21,8 +21,7 @@ void retained_plan(const Observation *seen, const char *label, Plan *plan);
 /* The same for one object. */
 void retained_plan_object(const Kind *kind, Json *object, Plan *plan);
 
-/* Adds the annotations to the claim templates of the StatefulSet that is wanted, so that new claims have them
- * from the start. Templates are immutable, so nothing is added if the live set, which may be NULL, lacks
- * them.
- */
+/* Adds the annotations to the claim templates of the wanted StatefulSet, so that new claims have them from
+ * the start. Claim templates are immutable, so nothing is added if the live StatefulSet lacks the
+ * annotations. The live StatefulSet may be NULL. */
 void retained_mark_claim_templates(Json *wanted, Json *live);

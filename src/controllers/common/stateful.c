@@ -25,22 +25,23 @@ const char *pod_node(Json *pod) {
     return json_get_string(pod, "spec", "nodeName");
 }
 
-static const char *member_home(const Observation *seen, int member) {
+/* The node of the member's pod or, without a scheduled pod, the node for which its volume was provisioned. */
+static const char *member_node(const Observation *seen, int member) {
     return pod_node(member_pod(seen, member))
                ?: json_get_string(member_claim(seen, member), "metadata", "annotations",
                                   ANNOTATION_SELECTED_NODE);
 }
 
 unsigned members_most_on_one_node(const Observation *seen, int size) {
-    _cleanup_free_ const char **homes = new0(const char *, size + 1);
+    _cleanup_free_ const char **nodes = new0(const char *, size + 1);
     unsigned most = 1;
 
     for (int a = 0; a < size; a++) {
         unsigned count = 0;
 
-        homes[a] = member_home(seen, a);
-        for (int b = 0; homes[a] && b <= a; b++)
-            count += streq(homes[a], homes[b]);
+        nodes[a] = member_node(seen, a);
+        for (int b = 0; nodes[a] && b <= a; b++)
+            count += streq(nodes[a], nodes[b]);
         most = MAX(most, count);
     }
     return most;

@@ -27,7 +27,8 @@ char *webapp_secret_name(const WebAppSpec *spec) {
 }
 
 Json *webapp_connection_digest(Json *secret) {
-    /* The UID is the salt, without which whoever sees a pod could try passwords against this. */
+    /* The Secret's UID is the salt. Without it, anyone who can read a pod could test passwords against the
+     * digest. */
     _cleanup_json_ Json *values = JSON_ARRAY(json_string(kube_object_uid(secret)));
     unsigned char digest[SHA256_DIGEST_LENGTH];
 
@@ -54,7 +55,8 @@ static Json *child(const WebAppSpec *spec, Json *child_spec) {
                        {"spec", child_spec});
 }
 
-/* Ours come first, so that the user's can refer to them. */
+/* The connection variables come first, so that the user's variables can refer to them as $(NAME). A variable
+ * of the user's replaces ours of the same name. */
 static Json *variables(const WebAppSpec *spec) {
     if (!spec->database_user)
         return json_ref(spec->env);
@@ -76,7 +78,8 @@ static Json *variables(const WebAppSpec *spec) {
     return env;
 }
 
-/* An autoscaler measures against the request, and does nothing without one. A limit implies one. */
+/* An autoscaler measures CPU use against the request, and does nothing without a request. Kubernetes takes a
+ * limit as the request if there is no other. */
 static Json *resources(const WebAppSpec *spec) {
     if (!spec->autoscaling.given || json_get(spec->resources, "requests", "cpu") ||
         json_get(spec->resources, "limits", "cpu"))
@@ -119,7 +122,7 @@ Json *webapp_deployment(const WebAppSpec *spec, unsigned replicas, Json *connect
                                    {"template", template}));
 }
 
-/* The target goes by name, which reaches old and new pods alike while the port changes. */
+/* targetPort is a name, so that the Service reaches both old and new pods while spec.port changes. */
 Json *webapp_service(const WebAppSpec *spec) {
     Json *port = JSON_OBJECT({"name", json_string(PORT_NAME)},
                              {"port", json_int(spec->port)},

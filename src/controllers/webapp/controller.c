@@ -7,20 +7,23 @@
 
 static const KubeResource resource = {APP_GROUP_VERSION, KIND_WEBAPP, PLURAL_WEBAPP};
 
-/* With an autoscaler we repeat its count, since an apply without one would reset it to 1. The write names the
- * version that the count was read from, so it never undoes a newer one. */
+/* With an autoscaler we apply the replicas that the Deployment already has, since an apply without that field
+ * would reset it to 1. The write carries the resourceVersion that the number was read from, so it never
+ * undoes a newer decision of the autoscaler. */
 static unsigned choose_replicas(const WebAppSpec *spec, Json *live) {
     if (!spec->autoscaling.given)
         return spec->replicas;
 
     int64_t current = json_get_int(live, "spec", "replicas");
-    return current > 0 ? (unsigned) current
-                       : MIN(MAX(spec->replicas, spec->autoscaling.min), spec->autoscaling.max);
+    if (current > 0)
+        return (unsigned) current;
+    return MIN(MAX(spec->replicas, spec->autoscaling.min), spec->autoscaling.max);
 }
 
-/* While the Secret is away the pods keep what they have, and none rolls for that. */
-static Json *find_connection(Plan *plan, const Observation *seen, const WebAppSpec *spec, Json *live,
-                             Trouble *trouble) {
+/* Returns a new reference, or NULL. While the Secret is missing or unreadable, this keeps the Deployment's
+ * digest, so that the running pods are not replaced by pods that cannot start. */
+static Json *find_connection_digest(Plan *plan, const Observation *seen, const WebAppSpec *spec, Json *live,
+                                    Trouble *trouble) {
     _cleanup_free_ char *name = webapp_secret_name(spec);
     Json *secret = NULL;
 
@@ -39,8 +42,9 @@ static Json *find_connection(Plan *plan, const Observation *seen, const WebAppSp
 static void plan_children(Plan *plan, const Observation *seen, const WebAppSpec *spec, Json *live,
                           Trouble *trouble) {
     _cleanup_json_ Json *connection =
-        spec->database_user ? find_connection(plan, seen, spec, live, trouble) : NULL;
+        spec->database_user ? find_connection_digest(plan, seen, spec, live, trouble) : NULL;
 
+    /* A new Deployment waits for the connection Secret. */
     if (live || !trouble->reason)
         plan_child(plan, (Wanted){&kind_deployment,
                                   webapp_deployment(spec, choose_replicas(spec, live), connection)});
@@ -49,7 +53,7 @@ static void plan_children(Plan *plan, const Observation *seen, const WebAppSpec 
     if (spec->ingress.given)
         plan_child(plan, (Wanted){&kind_ingress, webapp_ingress(spec)});
 
-    /* Not before the Deployment is ours, or it could scale a stranger's. */
+    /* The autoscaler waits until our Deployment exists, or it could scale somebody else's of that name. */
     if (spec->autoscaling.given && live)
         plan_child(plan, (Wanted){&kind_autoscaler, webapp_autoscaler(spec)});
     plan->complete = true;

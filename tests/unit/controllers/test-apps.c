@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+
+/* WebApp and Application: the checks of their specs, their admission webhooks, and their status. */
+
 #include "api/apps/application.h"
 #include "api/image.h"
 #include "cmd/mysqlopd/webhook/admission.h"
@@ -95,12 +98,12 @@ START_TEST(a_template_must_fit_its_selectors) {
 }
 END_TEST
 
-static Json *ask(Json *(*answer)(Json *review), const char *old, const char *spec) {
+static Json *review_application(Json *(*webhook)(Json *review), const char *old, const char *spec) {
     _cleanup_json_ Json *review =
         sketch("{apiVersion: admission.k8s.io/v1, kind: AdmissionReview, request: "
                "{uid: u, kind: {kind: Application}, oldObject: %s, object: {spec: %s}}}",
                old, spec);
-    _cleanup_json_ Json *reply = answer(review);
+    _cleanup_json_ Json *reply = webhook(review);
 
     ck_assert_str_eq(json_get_string(reply, "response", "uid"), "u");
     return json_ref(json_get(reply, "response"));
@@ -111,7 +114,7 @@ static const struct {
     const char *spec;
     bool allowed;
     bool warned;
-} verdicts[] = {
+} updates[] = {
     {"null", "{image: good}", true},
     {"null", "{image: BAD}", false},
     {"{spec: {image: good}}", "{image: BAD}", false},
@@ -121,17 +124,17 @@ static const struct {
 };
 
 START_TEST(only_a_new_fault_is_refused) {
-    _cleanup_json_ Json *response = ask(admission_validate, verdicts[_i].old, verdicts[_i].spec);
+    _cleanup_json_ Json *response = review_application(admission_validate, updates[_i].old, updates[_i].spec);
 
-    ck_assert(json_get_bool(response, "allowed") == verdicts[_i].allowed);
-    ck_assert(json_length(json_get(response, "warnings")) == verdicts[_i].warned);
+    ck_assert(json_get_bool(response, "allowed") == updates[_i].allowed);
+    ck_assert(json_length(json_get(response, "warnings")) == updates[_i].warned);
 }
 END_TEST
 
 START_TEST(defaults_are_patched_in_once_and_only_with_a_new_spec) {
-    _cleanup_json_ Json *fresh = ask(admission_default, "null", "{image: a}");
-    _cleanup_json_ Json *whole = ask(admission_default, "null", "{image: a, enabled: false}");
-    _cleanup_json_ Json *same = ask(admission_default, "{spec: {image: a}}", "{image: a}");
+    _cleanup_json_ Json *fresh = review_application(admission_default, "null", "{image: a}");
+    _cleanup_json_ Json *whole = review_application(admission_default, "null", "{image: a, enabled: false}");
+    _cleanup_json_ Json *same = review_application(admission_default, "{spec: {image: a}}", "{image: a}");
     _cleanup_json_ Json *expected = sketch("[{op: replace, path: /spec, value: {image: a, enabled: true}}]");
     _cleanup_free_ char *text = NULL;
 
@@ -184,7 +187,7 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, image_references_follow_the_grammar, 0, ELEMENTSOF(images));
     tcase_add_loop_test(tests, a_template_must_fit_its_selectors, 0, ELEMENTSOF(templates));
-    tcase_add_loop_test(tests, only_a_new_fault_is_refused, 0, ELEMENTSOF(verdicts));
+    tcase_add_loop_test(tests, only_a_new_fault_is_refused, 0, ELEMENTSOF(updates));
     tcase_add_test(tests, defaults_are_patched_in_once_and_only_with_a_new_spec);
     tcase_add_test(tests, the_connection_digest_is_salted);
     tcase_add_loop_test(tests, the_phase_follows_the_deployment, 0, ELEMENTSOF(rollouts));
