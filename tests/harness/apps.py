@@ -24,13 +24,13 @@ def secret(name: str, values: dict[str, str]) -> dict:
 
 
 def allow_root(namespace: Kube) -> None:
-    """The stock nginx starts as root."""
+    """Relaxes the namespace's Pod Security level, since the stock nginx starts as root."""
     labels = {"pod-security.kubernetes.io/enforce": "baseline"}
     namespace.patch("Namespace", namespace.namespace, {"metadata": {"labels": labels}})
 
 
 def wait_reason(namespace: Kube, kind: str, name: str, reason: str) -> dict:
-    """The resource, once its condition Healthy has that reason for the latest spec."""
+    """Returns the resource once its condition Healthy has that reason for the latest spec."""
     def reached() -> dict:
         item = namespace.get(kind, name)
         assert item["status"]["observedGeneration"] == item["metadata"]["generation"]

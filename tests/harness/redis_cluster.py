@@ -41,7 +41,7 @@ class RedisMember:
         return self.name
 
     def call(self, *command: object) -> Any:
-        """The reply as it comes. A failure is an OSError, so that wait_for() tries again."""
+        """Returns the raw reply. A failure raises OSError, so that wait_for() tries again."""
         connection = redis.Connection(self.ip, password=self.cluster.password, socket_timeout=20, decode_responses=True)
         try:
             connection.send_command(*command)
@@ -55,8 +55,8 @@ class RedisMember:
         return dict(re.findall(r"(\w+):(.*?)\r", self.call("INFO", section)))
 
     def topology(self) -> dict[str, tuple[str, int]]:
-        """For the ID of each node that it knows, the ID of that node's master or "-", and its number of slots.
-        Asserts that no node is in trouble and no slot is moving."""
+        """Maps each node ID in CLUSTER NODES to the ID of that node's master or "-", and its number of slots.
+        Asserts that no node is failing and no slot is migrating."""
         nodes = {}
         for line in self.call("CLUSTER", "NODES").splitlines():
             node, _, flags, master, _, _, _, _, *ranges = line.split()
@@ -65,8 +65,8 @@ class RedisMember:
             nodes[node] = (master, sum(pair[-1] - pair[0] + 1 for pair in ends))
         return nodes
 
-    def looks(self) -> int:
-        """How often a daemon has asked it for its accounts."""
+    def poll_count(self) -> int:
+        """How often a daemon has polled this server since it started. Only a poll sends ACL LIST."""
         return int(re.findall(r"cmdstat_acl\|list:calls=(\d+)", self.call("INFO", "commandstats"))[0])
 
     @property
@@ -100,7 +100,7 @@ class RedisCluster:
 
     @property
     def status(self) -> dict:
-        """Waits for one that is about the present spec. After a fault, call wait_healthy() or wait for a change."""
+        """Waits for a status about the current spec. It may predate a fault, which wait_healthy() rules out."""
         def status_of_the_present_spec() -> dict:
             item = self.object
             assert item["status"]["observedGeneration"] == item["metadata"]["generation"]
@@ -121,12 +121,12 @@ class RedisCluster:
 
     @property
     def shards(self) -> list[list[RedisMember]]:
-        """Each has its master first."""
+        """The members of each shard, with the master first."""
         return [[RedisMember(self, name) for name in (shard["master"], *shard["replicas"])]
                 for shard in self.status["shards"]]
 
     def _verify_healthy(self) -> dict:
-        """Returns a status that says Healthy, once every claim in it has been checked with the pods and servers."""
+        """Asserts that the status says Healthy and that the pods and servers agree with it. Returns the status."""
         item = self.object
         status, state = item["status"], condition(item, "Healthy")
         assert status["observedGeneration"] == item["metadata"]["generation"]
@@ -138,35 +138,35 @@ class RedisCluster:
             assert condition(pod, "Ready")["status"] == "True" and "deletionTimestamp" not in pod["metadata"], member
 
         ids = {name: member.call("CLUSTER", "MYID") for name, member in members.items()}
-        claimed = {ids[shard["master"]]: ("-", shard["slots"]) for shard in status["shards"]}
-        claimed |= {ids[name]: (ids[shard["master"]], 0) for shard in status["shards"] for name in shard["replicas"]}
-        assert len(claimed) == len(members)
+        expected = {ids[shard["master"]]: ("-", shard["slots"]) for shard in status["shards"]}
+        expected |= {ids[name]: (ids[shard["master"]], 0) for shard in status["shards"] for name in shard["replicas"]}
+        assert len(expected) == len(members)
         for member in members.values():
-            assert member.topology() == claimed, f"{member} disagrees with the status"
+            assert member.topology() == expected, f"{member} disagrees with the status"
             assert "cluster_state:ok" in member.call("CLUSTER", "INFO"), member
             assert member.info("replication").get("master_link_status", "up") == "up", member
         return status
 
-    def _wait_for_a_look(self, member: RedisMember) -> None:
-        """Asks the daemon to look at the members again, and waits until it has asked this one."""
-        before = member.looks()
+    def _wait_for_poll(self, member: RedisMember) -> None:
+        """Makes the daemon poll the members again, and waits until the poll has reached this member."""
+        before = member.poll_count()
         annotations = {"database.example.com/reconcile": os.urandom(8).hex()}
         self.namespace.patch(KIND, self.name, {"metadata": {"annotations": annotations}})
-        wait_for(lambda: member.looks() != before, "a daemon to look at the members", timeout=20)
+        wait_for(lambda: member.poll_count() != before, "a daemon to poll the members", timeout=20)
 
     def wait_healthy(self, timeout: float = 300) -> "RedisCluster":
-        """Status outlasts a fault until a daemon has looked, and for good while none runs. So Healthy counts only
-        if the members bear it out, both before and after a look that began during this call."""
+        """The status shows a fault only once a daemon has polled, and never while no daemon runs. So Healthy
+        counts only if the members confirm it, both before and after a poll that began during this call."""
         def healthy() -> bool:
             status = self._verify_healthy()
-            self._wait_for_a_look(RedisMember(self, status["members"][0]["name"]))
+            self._wait_for_poll(RedisMember(self, status["members"][0]["name"]))
             return self._verify_healthy() == status
 
         wait_for(healthy, f"{self.name} to be healthy", timeout, interval=0.5)
         return self
 
     def client(self) -> redis.cluster.RedisCluster:
-        """Starts from the Service."""
+        """A cluster client that finds the members through the Service."""
         address = self.namespace.get("Service", self.name)["spec"]["clusterIP"]
 
         def connect() -> redis.cluster.RedisCluster:
@@ -179,7 +179,7 @@ class RedisCluster:
         return wait_for(connect, f"Service {self.name} to lead to the cluster")
 
     def check(self) -> None:
-        """redis-cli finds nothing wrong, and no node that is not a member."""
+        """Asserts that redis-cli --cluster check passes, and that no member knows a node that is not a member."""
         members = self.members
         result = subprocess.run([CLI, "--cluster", "check", f"{members[0].ip}:6379"],
                                 env={"REDISCLI_AUTH": self.password}, capture_output=True, text=True, timeout=120)
@@ -188,7 +188,7 @@ class RedisCluster:
             assert len(member.call("CLUSTER", "NODES").splitlines()) == len(members)
 
     def put(self, data: dict[bytes, bytes]) -> dict[bytes, bytes]:
-        """Returns the data once the replicas have it too."""
+        """Writes the keys, waits until the replicas have them too, and returns the data."""
         with self.client() as client:
             pipeline = client.pipeline()
             for key, value in data.items():
@@ -204,7 +204,7 @@ class RedisCluster:
                 wait_for(lambda: int(replica.info("replication")["slave_repl_offset"]) >= offset)
 
     def missing(self, data: dict[bytes, bytes]) -> list[bytes]:
-        """The keys that do not have their values."""
+        """The keys that are absent or have another value."""
         with self.client() as client:
             pipeline = client.pipeline()
             for key in data:
@@ -225,14 +225,14 @@ def some_keys(prefix: str, count: int) -> dict[bytes, bytes]:
 
 
 def rewrite_addresses(members: Iterable[RedisMember], addresses: dict[str, str]) -> None:
-    """Makes frozen members remember each other at other addresses."""
+    """Replaces the addresses in the nodes.conf of members that are stopped by SIGSTOP."""
     for member in members:
         path: Path = member.volume / "nodes.conf"
         path.write_text(re.sub(r"[0-9.]+(?=:6379@)", lambda match: addresses[match[0]], path.read_text()))
 
 
 class Writer(threading.Thread):
-    """Sets new keys through a cluster client for as long as it is entered, and keeps those that were acknowledged."""
+    """Sets new keys through a cluster client during a `with` block. `written` has those that were acknowledged."""
 
     def __init__(self, cluster: RedisCluster):
         super().__init__(daemon=True)

@@ -72,7 +72,7 @@ def _stateful_set(namespace: str, image: str) -> dict:
 
 
 def released_cluster(namespace: Namespace, image: str) -> RedisCluster:
-    """Three shards of two that serve behind their Service. No daemon may run yet."""
+    """Creates three shards of two members that serve behind their Service. Call it before starting a daemon."""
     password, token = os.urandom(24).hex(), os.urandom(24).hex()
     password_hash, token_hash = ("#" + hashlib.sha256(text.encode()).hexdigest() for text in (password, token))
     accounts = (f"user default on {password_hash} {token_hash} ~* &* +@all\n"

@@ -95,7 +95,7 @@ def test_a_new_selector_or_name_replaces_the_deployment_but_not_with_a_bad_one(s
     wait_for(lambda: site.find("Deployment", "renamed") and not site.find("Deployment", "moved"))
 
 
-def test_an_invalid_one_can_still_be_disabled(site):
+def test_an_invalid_application_can_still_be_disabled(site):
     site.create(app("Application", "typo", image="shop:1"))
     wait_reason(site, "Application", "typo", "PodMissing")
     change(site, "typo", image="shop::2")
@@ -105,7 +105,7 @@ def test_an_invalid_one_can_still_be_disabled(site):
     wait_for(lambda: not site.find("Deployment", "typo"))
 
 
-# The second outlasts the 45 s after which other kinds give up.
+# 50 s is longer than the 45 s after which the finalizers of other kinds give up.
 @pytest.mark.parametrize("seconds", [1, pytest.param(50, marks=pytest.mark.long)])
 def test_the_finalizer_holds_until_the_deployment_is_gone(site, seconds):
     site.create(app("Application", "held", image="shop:1"))

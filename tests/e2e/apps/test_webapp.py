@@ -17,7 +17,7 @@ def change(namespace, name, **spec):
     namespace.patch("WebApp", name, {"spec": spec})
 
 
-def settle(namespace, name):
+def wait_deployment(namespace, name):
     """Returns the Deployment once the latest spec has reached it."""
     wait_reason(namespace, "WebApp", name, "PodMissing")
     return namespace.get("Deployment", name)
@@ -63,7 +63,7 @@ def test_each_child_comes_and_goes_with_its_field(site):
                     resources={"requests": {"memory": "1024Mi"}},
                     ingress={"host": "shop.example.com", "path": "/a", "className": "edge", "tlsSecret": "shop"},
                     autoscaling={"minReplicas": 2, "maxReplicas": 7, "targetCPUPercent": 60}))
-    web = container(settle(site, "parts"))
+    web = container(wait_deployment(site, "parts"))
     assert web["env"] == [{"name": "A", "value": "$(B) 'x'"}]
     assert web["resources"] == {"requests": {"cpu": "100m", "memory": "1Gi"}}
     assert web["ports"][0]["containerPort"] == site.get("Service", "parts")["spec"]["ports"][0]["port"] == 8080
@@ -76,7 +76,7 @@ def test_each_child_comes_and_goes_with_its_field(site):
     assert scaler["metrics"][0]["resource"]["target"]["averageUtilization"] == 60
 
     change(site, "parts", env=None, port=81, ingress={"tlsSecret": None, "className": None})
-    web = container(settle(site, "parts"))
+    web = container(wait_deployment(site, "parts"))
     assert "env" not in web and [port["containerPort"] for port in web["ports"]] == [81]
     assert list(site.get("Ingress", "parts")["spec"]) == ["rules"]
 
@@ -86,27 +86,27 @@ def test_each_child_comes_and_goes_with_its_field(site):
         kind = left.pop(field)
         wait_for(lambda: not site.find(kind, "parts"), f"the {kind} to go")
         assert all(site.find(other, "parts") for other in left.values())
-    assert "ports" not in container(settle(site, "parts"))
+    assert "ports" not in container(wait_deployment(site, "parts"))
 
 
 def test_the_autoscaler_keeps_the_count(site):
     site.create(app("WebApp", "auto", image="shop:1", replicas=3))
-    settle(site, "auto")
+    wait_deployment(site, "auto")
     change(site, "auto", autoscaling={"maxReplicas": 9})
-    assert settle(site, "auto")["spec"]["replicas"] == 3
+    assert wait_deployment(site, "auto")["spec"]["replicas"] == 3
 
     # The lab has no metrics, but the real autoscaler raises the count to its minimum without them.
     change(site, "auto", autoscaling={"minReplicas": 6})
     wait_for(lambda: site.get("Deployment", "auto")["spec"]["replicas"] == 6)
     change(site, "auto", image="shop:2", replicas=2, autoscaling={"minReplicas": 1})
-    deployment = settle(site, "auto")
+    deployment = wait_deployment(site, "auto")
     assert (container(deployment)["image"], deployment["spec"]["replicas"]) == ("shop:2", 6)
 
     change(site, "auto", autoscaling=None)
-    assert settle(site, "auto")["spec"]["replicas"] == 2
+    assert wait_deployment(site, "auto")["spec"]["replicas"] == 2
 
 
-def test_only_a_change_of_the_connection_rolls(site):
+def test_only_a_change_of_the_connection_secret_rolls_the_pods(site):
     def template():
         return site.get("Deployment", "linked")["spec"]["template"]
 
@@ -116,13 +116,13 @@ def test_only_a_change_of_the_connection_rolls(site):
     assert not site.find("Deployment", "linked")
 
     site.create(secret("u-connection", {"password": "one"}))
-    env = container(settle(site, "linked"))["env"]
+    env = container(wait_deployment(site, "linked"))["env"]
     assert [variable for variable in env if variable["name"] == "MYSQL_HOST"] == [env[-1]]
     first = template()
 
     site.patch("Secret", "u-connection", {"metadata": {"labels": {"a": "b"}}})
     change(site, "linked", replicas=2)
-    assert settle(site, "linked")["spec"]["template"] == first
+    assert wait_deployment(site, "linked")["spec"]["template"] == first
 
     site.apply(secret("u-connection", {"password": "two"}))
     second = wait_for(lambda: template() != first and template())
@@ -131,7 +131,7 @@ def test_only_a_change_of_the_connection_rolls(site):
     assert template() == second
 
 
-def test_a_strangers_deployment_is_neither_taken_nor_scaled(site):
+def test_a_foreign_deployment_is_neither_adopted_nor_scaled(site):
     site.kubectl("create", "deployment", "theirs", "--image=theirs", "--replicas=0")
     site.create(app("WebApp", "theirs", image="shop:1", autoscaling={"maxReplicas": 3}))
     assert wait_reason(site, "WebApp", "theirs", "NameTaken")["status"]["phase"] == "Failed"
@@ -141,7 +141,7 @@ def test_a_strangers_deployment_is_neither_taken_nor_scaled(site):
 
 def test_a_bad_image_leaves_the_children_as_they_are(site):
     site.create(app("WebApp", "typo", image="shop:1", port=80))
-    settle(site, "typo")
+    wait_deployment(site, "typo")
     change(site, "typo", image="Shop:2", port=None)
     assert "spec.image" in condition(wait_reason(site, "WebApp", "typo", "InvalidSpec"), "Healthy")["message"]
     assert container(site.get("Deployment", "typo"))["image"] == "shop:1" and site.find("Service", "typo")

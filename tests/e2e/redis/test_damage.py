@@ -67,11 +67,11 @@ def crash(damages):
     wait_for(lambda: all(member.restarts > restarts[member] for member in damages))
 
 
-def kept_aside(member):
+def saved_files(member):
     return {path.name: path.read_bytes() for path in sorted(member.volume.glob("damaged/**/*")) if path.is_file()}
 
 
-def assert_whole(cluster, data):
+def assert_recovered(cluster, data):
     cluster.wait_healthy().check()
     assert cluster.missing(data) == []
     for master, *replicas in cluster.shards:
@@ -86,29 +86,29 @@ def test_damaged_masters_get_their_keys_back_from_their_replicas(create):
     name = newest(first, "*.incr.aof").name
 
     crash({first: lose_last_writes, second: tear_last_writes, third: ruin_nodes})
-    assert_whole(cluster, data)
-    assert kept_aside(first)[name].endswith(ZEROS)
+    assert_recovered(cluster, data)
+    assert saved_files(first)[name].endswith(ZEROS)
     assert name in cluster.wait_event("DataRepaired")
 
 
 @pytest.mark.long
-def test_of_two_damaged_copies_the_fuller_one_stays(create):
+def test_of_two_damaged_copies_the_more_complete_one_is_kept(create):
     cluster = create()
     data = cluster.put(some_keys("both", 600))
     (a, b), (c, d), (e, f) = cluster.shards
 
     crash({a: zero_tail, b: ruin_base, c: ruin_base, d: zero_tail, e: ruin_manifest, f: ruin_nodes})
-    assert_whole(cluster, data)
+    assert_recovered(cluster, data)
 
 
-def test_the_only_copy_is_trimmed_and_the_loss_is_told(create):
+def test_the_only_copy_is_trimmed_and_the_loss_is_reported(create):
     cluster = create(replicas=3, replicasPerShard=0)
     data = cluster.put(some_keys("alone", 600))
     first, second, third = cluster.members
     size, node_id = newest(first, "*.incr.aof").stat().st_size, second.call("CLUSTER", "MYID")
 
     crash({first: zero_tail, second: ruin_nodes, third: ruin_manifest})
-    assert_whole(cluster, data)
+    assert_recovered(cluster, data)
     assert second.call("CLUSTER", "MYID") == node_id
     wait_for(lambda: f"4096 bytes from offset {size} on" in cluster.wait_event("DataDropped"))
 
@@ -126,4 +126,4 @@ def test_the_only_copy_of_an_unreadable_snapshot_is_left_alone(create):
 
     base.write_bytes(content)
     cluster.namespace.delete("Pod", member.name)
-    assert_whole(cluster, data)
+    assert_recovered(cluster, data)

@@ -36,7 +36,7 @@ def node_ids(members):
 
 
 def has_refused(member):
-    """Whether it has turned a replica away since its start."""
+    """Whether the server has refused a login, such as a replica's, since it started."""
     return int(member.info("stats")["acl_access_denied_auth"]) > 0
 
 
@@ -55,7 +55,7 @@ def test_replicas_copy_no_other_shard_when_addresses_are_swapped(cluster, data):
     for member in members:
         member.signal(signal.SIGKILL)
     wait_for(lambda: all(member.pid not in pids and member.call("PING") for member in members))
-    for _, replica in shards:  # gossip may have told it where its own master is
+    for _, replica in shards:  # gossip may have told the replica its own master's real address
         wait_for(lambda: has_refused(by_address[replica.info("replication")["master_host"]]))
 
     assert node_ids(members) == ids
@@ -64,7 +64,7 @@ def test_replicas_copy_no_other_shard_when_addresses_are_swapped(cluster, data):
     cluster.wait_healthy()
 
 
-def test_it_forms_again_when_every_pod_gets_a_new_address(cluster, data):
+def test_the_cluster_forms_again_when_every_pod_gets_a_new_address(cluster, data):
     members = cluster.members
     ids, addresses = node_ids(members), [member.ip for member in members]
     for member in members:
@@ -76,7 +76,7 @@ def test_it_forms_again_when_every_pod_gets_a_new_address(cluster, data):
 def test_a_master_that_loses_pod_and_volume_returns_as_a_replica(cluster, data):
     master, replica = cluster.shards[0]
     old = master.call("CLUSTER", "MYID")
-    master.signal(signal.SIGSTOP)  # or the daemon would have it hand over first
+    master.signal(signal.SIGSTOP)  # or the daemon would first fail it over in an orderly way
     cluster.namespace.delete("PersistentVolumeClaim", master.claim)
     cluster.namespace.delete("Pod", master.name, grace=1)
     wait_for(lambda: master.call("CLUSTER", "MYID") != old)
@@ -87,7 +87,7 @@ def test_an_empty_master_at_the_old_address_does_not_empty_its_replica(cluster, 
     daemon, (master, replica) = cluster.namespace.daemons[0], cluster.shards[0]
     size, old = replica.call("DBSIZE"), master.call("CLUSTER", "MYID")
 
-    # The replica is held back, or Redis might fail over before the empty one is there.
+    # The replica may not take over, or Redis might fail over before the empty master has started.
     daemon.stop()
     replica.call("CONFIG", "SET", "cluster-replica-no-failover", "yes")
     master.signal(signal.SIGSTOP)
@@ -99,7 +99,7 @@ def test_an_empty_master_at_the_old_address_does_not_empty_its_replica(cluster, 
     wait_for(lambda: has_refused(master))
     assert replica.call("DBSIZE") == size
 
-    # Status is from before the fault, and the harness must not believe it.
+    # The status is from before the fault, and wait_healthy() must not believe it.
     assert cluster.condition("Healthy")["status"] == "True"
     with pytest.raises(AssertionError, match="to be healthy"):
         cluster.wait_healthy(timeout=0)
@@ -118,7 +118,7 @@ def test_a_pod_of_another_cluster_at_a_dead_masters_address_merges_nothing(clust
     theirs = other.put(some_keys("other", 300))
     assert {member["version"] for member in other.status["members"]} == {"Valkey 9.1.0"}
 
-    # With a token that is newer than a pod, the daemon tries the password too, which the two have in common.
+    # With a token that is newer than a pod, the daemon also tries the password, which both clusters share.
     namespace.delete("Secret", "cache-internal")
     token = wait_for(lambda: base64.b64decode(namespace.get("Secret", "cache-internal")["data"]["token"]).decode())
     wait_for(lambda: all(member.call("CONFIG", "GET", "masterauth")[1] == token for member in cluster.members))

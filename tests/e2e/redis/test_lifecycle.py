@@ -64,19 +64,19 @@ def test_the_password_is_needed_and_shown_nowhere(cluster, daemon):
         assert not [text for text in shown if secret.decode() in text]
 
 
-def test_a_settled_cluster_costs_no_write_even_to_a_new_daemon(cluster, daemon):
+def test_a_healthy_cluster_causes_no_write_even_by_a_new_daemon(cluster, daemon):
     def writes():
         return [request for request in daemon.proxy.requests() if request[0] != "GET" and "/leases" not in request[1]]
 
-    looks = cluster.members[0].looks
+    poll_count = cluster.members[0].poll_count
     cluster.wait_healthy()
     daemon.stop()
-    before, looked = writes(), looks()
+    before, polls = writes(), poll_count()
     daemon.start()
-    wait_for(lambda: looks() != looked, "the new daemon to look at the members")
+    wait_for(lambda: poll_count() != polls, "the new daemon to poll the members")
     holds(lambda: writes() == before, 3)
-    looked = looks()
-    holds(lambda: writes() == before and looks() == looked, 6, interval=1)
+    polls = poll_count()
+    holds(lambda: writes() == before and poll_count() == polls, 6, interval=1)
 
 
 def test_volumes_grow_without_a_restart(cluster):
@@ -98,7 +98,7 @@ def test_a_bad_option_stops_one_replica_and_an_upgrade_loses_no_write(cluster):
     (stopped,) = [name for name, uid in pod_uids(cluster).items() if uid != uids[name]]
     assert stopped not in masters
 
-    # The others keep the file that they were made with.
+    # The other members keep the configuration file that their pods were created with, even through a restart.
     replica = [shard[1] for shard in cluster.shards if len(shard) > 1][0]
     replica.signal(signal.SIGKILL)
     wait_for(lambda: replica.restarts == 1 and replica.call("PING"))
@@ -144,7 +144,7 @@ def test_secrets_are_followed_and_restored_without_a_restart(cluster):
     cluster.wait_healthy()
     assert pod_uids(cluster) == uids
 
-    # As if it had restarted on the accounts from before both changes.
+    # As if the replica had restarted with an accounts file from before both changes.
     replica = cluster.shards[0][1]
     replica.call("ACL", "SETUSER", "mysqlop", "resetpass", ">stale")
     replica.call("ACL", "SETUSER", "default", "resetpass", ">stale")
@@ -180,7 +180,7 @@ def test_volumes_and_password_go_only_on_request(cluster):
     namespace.delete(KIND, cluster.name)
     wait_for(lambda: not namespace.find(KIND, cluster.name) and not namespace.list("Pod"))
 
-    # Three masters are what is left of six members once those beyond the size have handed their data over.
+    # The six old volumes start as members, and the three beyond the new size hand their data over before they go.
     cluster.create(**spec | {"replicas": 3, "replicasPerShard": 0, "deletionPolicy": "Delete"}).wait_healthy()
     cluster.check()
     assert cluster.password == password and cluster.missing(data) == []

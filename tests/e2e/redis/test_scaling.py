@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Shards come and go while clients write, and the daemon and masters die with slots open."""
+"""Shards are added and removed while clients write, and the daemon and masters die during a slot migration."""
 
 import itertools
 import signal
@@ -10,12 +10,12 @@ from redis.crc import key_slot
 from harness import wait_for
 from harness.redis_cluster import RedisCluster, Writer, some_keys
 
-# The client's own destructor trips when it starts afresh.
+# The redis client's destructor raises a warning when the client reconnects.
 pytestmark = pytest.mark.filterwarnings("ignore:.*ClusterNode.__del__")
 
 
-def obstruct(cluster):
-    """Puts a key that the daemon may not touch into each master's last slot, where a move will stop half done."""
+def block_migration(cluster):
+    """Puts a key that the daemon may not access into each master's last slot, so that a migration stops half done."""
     keys = {}
     for master, _ in cluster.shards:
         last = max(end for _, end, owner, *_ in master.call("CLUSTER", "SLOTS") if owner[0] == master.ip)
@@ -24,8 +24,8 @@ def obstruct(cluster):
     return cluster.put(keys)
 
 
-def kill_daemon_in_mid_move(cluster, daemon):
-    """Returns the shards of the source and of the target."""
+def kill_daemon_during_migration(cluster, daemon):
+    """Returns the master and the replica of the migration's source shard, and those of its target shard."""
     wait_for(lambda: cluster.condition("Healthy")["reason"] == "CommandFailed", timeout=300)
     daemon.kill()
     assert "NOPERM" in cluster.condition("Healthy")["message"]
@@ -43,12 +43,12 @@ def kill_daemon_in_mid_move(cluster, daemon):
 
 
 def fail_over(master, replica):
-    """Kills the master once its replica has succeeded it, so that it does not simply come back."""
+    """Kills the master only once its replica has taken over, or the master would restart and keep its role."""
     master.call("CLIENT", "PAUSE", 60000, "WRITE")  # a failover would lose what the replica has not got
     offset = int(master.info("replication")["master_repl_offset"])
     wait_for(lambda: int(replica.info("replication")["slave_repl_offset"]) >= offset)
     master.signal(signal.SIGSTOP)
-    wait_for(lambda: replica.info("replication")["role"] == "master", f"{replica} to succeed {master}")
+    wait_for(lambda: replica.info("replication")["role"] == "master", f"{replica} to take over from {master}")
     master.signal(signal.SIGKILL)
 
 
@@ -59,10 +59,10 @@ def test_from_three_shards_to_five_and_back(namespace, image):
     data = cluster.put(some_keys("before", 8000) | some_keys("{crowded}", 300))
 
     with Writer(cluster) as writer:
-        data |= obstruct(cluster)
+        data |= block_migration(cluster)
         namespace.kubectl("scale", "rediscluster/cache", "--replicas=10")
         wait_for(lambda: cluster.status["phase"] == "Scaling")
-        source, target = kill_daemon_in_mid_move(cluster, daemon)
+        source, target = kill_daemon_during_migration(cluster, daemon)
         assert target[0].call("DBSIZE") > 0
         fail_over(*source)
         daemon.start()
@@ -73,9 +73,9 @@ def test_from_three_shards_to_five_and_back(namespace, image):
         assert cluster.missing(data | dict(writer.written)) == []
         writer.wait_progress()
 
-        data |= obstruct(cluster)
+        data |= block_migration(cluster)
         cluster.patch(replicas=6)
-        _, target = kill_daemon_in_mid_move(cluster, daemon)
+        _, target = kill_daemon_during_migration(cluster, daemon)
         fail_over(*target)
         assert len(namespace.list("Pod")) == 10
         daemon.start()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A RedisCluster from mysqlop 0.1.0 moves to TLS, and what TLS then does for it."""
+"""A RedisCluster from mysqlop 0.1.0 is upgraded to TLS, and its certificates are then used and renewed."""
 
 import base64
 import socket
@@ -20,8 +20,8 @@ SECRET = "cache-internal-tls"
 
 @pytest.fixture(scope="module", params=["redis:7.4", pytest.param("redis:8.6", marks=pytest.mark.long),
                                         pytest.param("valkey/valkey:9.1", marks=pytest.mark.long)])
-def moved(kube, request):
-    """The cluster, and the keys that were acknowledged before and during its move."""
+def upgraded(kube, request):
+    """The cluster, and the keys that were acknowledged before and during its upgrade."""
     with Namespace("redis-tls") as namespace:
         cluster = released_cluster(namespace, request.param)
         with Writer(cluster) as writer:
@@ -32,8 +32,8 @@ def moved(kube, request):
 
 
 @pytest.fixture
-def cluster(moved):
-    return moved[0]
+def cluster(upgraded):
+    return upgraded[0]
 
 
 def secret_text(cluster, key):
@@ -54,8 +54,8 @@ def shown_certificate(cluster, member):
         return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True))
 
 
-def test_it_moves_over_with_every_key(moved):
-    cluster, written = moved
+def test_the_upgrade_to_tls_keeps_every_key(upgraded):
+    cluster, written = upgraded
     cluster.check()
     assert cluster.missing(written) == []
     assert all(member.restarts == 0 for member in cluster.members)
