@@ -46,13 +46,13 @@ libbase_a_SOURCES = \
 	src/lib/base/text.c src/lib/base/text.h \
 	src/lib/base/yaml.c src/lib/base/yaml.h \
 	src/lib/base/yaml-format.c \
-	src/lib/kube/answer.c src/lib/kube/answer.h \
 	src/lib/kube/cache.c src/lib/kube/cache.h \
+	src/lib/kube/call.c src/lib/kube/call.h \
 	src/lib/kube/client.c src/lib/kube/client.h \
 	src/lib/kube/client-private.h \
 	src/lib/kube/command.c src/lib/kube/command.h \
 	src/lib/kube/config.c src/lib/kube/config.h \
-	src/lib/kube/exec.c src/lib/kube/exec.h \
+	src/lib/kube/credential-plugin.c src/lib/kube/credential-plugin.h \
 	src/lib/kube/informer.c src/lib/kube/informer.h \
 	src/lib/kube/kubeconfig.c src/lib/kube/kubeconfig.h \
 	src/lib/kube/lease.c src/lib/kube/lease.h \
@@ -61,17 +61,17 @@ libbase_a_SOURCES = \
 	src/lib/kube/recorder.c src/lib/kube/recorder.h \
 	src/lib/kube/request.c \
 	src/lib/kube/resource.c src/lib/kube/resource.h \
-	src/lib/kube/wire.c src/lib/kube/wire.h \
+	src/lib/kube/response-body.c src/lib/kube/response-body.h \
 	src/lib/net/certificate.c src/lib/net/certificate.h \
 	src/lib/net/handshake-limiter.c src/lib/net/handshake-limiter.h \
 	src/lib/net/http-client.c src/lib/net/http-client.h \
+	src/lib/net/http-client-identity.c src/lib/net/http-client-identity.h \
 	src/lib/net/http-client-private.h \
-	src/lib/net/http-identity.c \
-	src/lib/net/http-keyring.c src/lib/net/http-keyring.h \
 	src/lib/net/http-message.c src/lib/net/http-message.h \
 	src/lib/net/http-pool.c src/lib/net/http-pool.h \
 	src/lib/net/http-request.c \
 	src/lib/net/http-server.c src/lib/net/http-server.h \
+	src/lib/net/http-server-identity.c \
 	src/lib/net/http-server-private.h \
 	src/lib/net/http-stream.c \
 	src/lib/net/proxy.c src/lib/net/proxy.h \
@@ -593,7 +593,7 @@ check_PROGRAMS = \
 	tests/unit/lib/test-gtid \
 	tests/unit/lib/test-hashmap \
 	tests/unit/lib/test-http \
-	tests/unit/lib/test-kube-answer \
+	tests/unit/lib/test-kube-response-body \
 	tests/unit/lib/test-kubeconfig \
 	tests/unit/lib/test-quantity \
 	tests/unit/lib/test-runtime \

@@ -40,7 +40,7 @@ class Probe:
         self.process.stdout.close()
         assert status == 0
 
-    def said(self, what, **fields):
+    def printed(self, what, **fields):
         if self.process.poll() is not None:
             raise RuntimeError(f"the probe has ended with status {self.process.returncode}")
         return [line for line in self.output if line["what"] == what and fields.items() <= line.items()]
@@ -48,7 +48,7 @@ class Probe:
     def wait(self, what, **fields):
         """Until the latest line of that kind has these fields."""
         def latest():
-            line = self.said(what)[-1]
+            line = self.printed(what)[-1]
             assert fields.items() <= line.items()
             return line
         return wait_for(latest, f"{what} {fields}", interval=0.02)
@@ -59,7 +59,7 @@ class Probe:
         return number
 
     def answer(self, number):
-        return wait_for(lambda: self.said("done", id=number), "the probe to answer", timeout=60, interval=0.02)[0]
+        return wait_for(lambda: self.printed("done", id=number), "the probe to answer", timeout=60, interval=0.02)[0]
 
     def call(self, do, **fields):
         return self.answer(self.send(do, **fields))
@@ -84,7 +84,7 @@ class Probe:
 
     def changes(self):
         """The data before and after each change."""
-        return [tuple(line.get(side, {}).get("data") for side in ("old", "current")) for line in self.said("change")]
+        return [tuple(line.get(side, {}).get("data") for side in ("old", "current")) for line in self.printed("change")]
 
 
 class Background:

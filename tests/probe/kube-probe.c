@@ -33,7 +33,7 @@ static void command_free(void *p) {
     free(command);
 }
 
-static void say(const char *what, const Command *command, Json *fields) {
+static void print_line(const char *what, const Command *command, Json *fields) {
     json_set(fields, "what", json_string(what));
     json_set(fields, "id", command ? json_ref(json_get(command->json, "id")) : NULL);
 
@@ -54,8 +54,8 @@ static usec_t get_milliseconds(const Command *command, const char *key) {
 static void on_done(KubeRequest *request, const KubeResponse *response, void *userdata) {
     Command *command = userdata;
 
-    say("done", command,
-        JSON_OBJECT({"errno", json_int(-response->result)}, {"code", json_int(response->code)},
+    print_line("done", command,
+               JSON_OBJECT({"errno", json_int(-response->result)}, {"code", json_int(response->code)},
                                      {"reason", json_string(response->reason)},
                                      {"message", json_string(response->message)},
                                      {"object", json_ref(response->object)}));
@@ -96,15 +96,15 @@ static char *index_by_owner(Json *object, void *userdata) {
 }
 
 static void on_change(KubeInformer *which, Json *old, Json *current, void *userdata) {
-    say("change", NULL, JSON_OBJECT({"old", json_ref(old)}, {"current", json_ref(current)}));
+    print_line("change", NULL, JSON_OBJECT({"old", json_ref(old)}, {"current", json_ref(current)}));
 }
 
 static void on_state(KubeInformer *which, void *userdata) {
     const char *message = NULL;
     int r = kube_informer_error(which, &message);
 
-    say("state", NULL,
-        JSON_OBJECT({"synced", json_boolean(kube_informer_synced(which))}, {"errno", json_int(-r)},
+    print_line("state", NULL,
+               JSON_OBJECT({"synced", json_boolean(kube_informer_synced(which))}, {"errno", json_int(-r)},
                                    {"message", json_string(message)}));
 }
 
@@ -127,8 +127,8 @@ static void do_inform(Command *command) {
 
 static void do_cache(Command *command) {
     kube_informer_feed(informer, json_get(command->json, "feed"));
-    say("done", command,
-        JSON_OBJECT({"all", kube_informer_list(informer)},
+    print_line("done", command,
+               JSON_OBJECT({"all", kube_informer_list(informer)},
                                      {"named", kube_informer_get(informer, get(command, "namespace"), get(command, "name"))},
                                      {"owned", kube_informer_select(informer, get(command, "owner"))}));
 }
@@ -139,8 +139,8 @@ static void do_event(Command *command) {
 }
 
 static void on_lease(KubeLease *which, void *userdata) {
-    say("lease", NULL,
-        JSON_OBJECT({"held", json_boolean(kube_lease_held(which))},
+    print_line("lease", NULL,
+               JSON_OBJECT({"held", json_boolean(kube_lease_held(which))},
                                    {"holder", json_string(kube_lease_holder(which))},
                                    {"message", json_string(kube_lease_error(which))}));
 }
@@ -158,12 +158,13 @@ static void do_lease(Command *command) {
     };
 
     int r = kube_lease_new(client, &options, &lease, &error);
-    say("done", command, JSON_OBJECT({"errno", json_int(-r)}, {"message", json_string(error.message)}));
+    print_line("done", command,
+               JSON_OBJECT({"errno", json_int(-r)}, {"message", json_string(error.message)}));
 }
 
 static void on_released(KubeLease *which, void *userdata) {
     kube_lease_free(TAKE_PTR(lease));
-    say("released", NULL, json_new_object());
+    print_line("released", NULL, json_new_object());
 }
 
 static void do_release(Command *command) {
@@ -225,7 +226,7 @@ int main(int argc, char **argv) {
 
     commands = hashmap_new(command_free);
     recorder = kube_recorder_new(client, "example.com/probe", "probe");
-    say("ready", NULL, JSON_OBJECT({"namespace", json_string(kube_client_namespace(client))}));
+    print_line("ready", NULL, JSON_OBJECT({"namespace", json_string(kube_client_namespace(client))}));
     r = sd_event_loop(event);
 
     kube_lease_free(TAKE_PTR(lease));

@@ -11,9 +11,9 @@
 #define WINDOW_BITS (-13)
 #define MEMORY_LEVEL 5
 
-struct Squeezed {
-    const char *model; /* NULL if the bytes are the text itself */
-    unsigned length;   /* of the text */
+struct CompressedText {
+    const char *dictionary; /* NULL if the bytes are the text itself */
+    unsigned length;        /* of the text */
     unsigned size;
     unsigned char bytes[];
 };
@@ -24,47 +24,49 @@ static void expect(int result, int wanted) {
         alloc_check(NULL);
 }
 
-static Squeezed *squeezed_from(const char *model, unsigned length, const void *bytes, size_t size) {
-    Squeezed *squeezed = xcalloc(1, sizeof(Squeezed) + size);
+static CompressedText *compressed_text_from(const char *dictionary, unsigned length, const void *bytes,
+                                            size_t size) {
+    CompressedText *compressed = xcalloc(1, sizeof(CompressedText) + size);
 
-    *squeezed = (Squeezed){model, length, (unsigned) size};
-    memcpy(squeezed->bytes, bytes, size);
-    return squeezed;
+    *compressed = (CompressedText){dictionary, length, (unsigned) size};
+    memcpy(compressed->bytes, bytes, size);
+    return compressed;
 }
 
-Squeezed *squeezed_new(const char *text, const char *model) {
+CompressedText *compressed_text_new(const char *text, const char *dictionary) {
     unsigned length = (unsigned) strlen(text);
     z_stream stream = {.next_in = (const Bytef *) text, .avail_in = length};
 
-    if (!model)
-        return squeezed_from(NULL, length, text, length);
+    if (!dictionary)
+        return compressed_text_from(NULL, length, text, length);
 
     expect(deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
                         Z_DEFAULT_STRATEGY),
            Z_OK);
-    expect(deflateSetDictionary(&stream, (const Bytef *) model, (uInt) strlen(model)), Z_OK);
+    expect(deflateSetDictionary(&stream, (const Bytef *) dictionary, (uInt) strlen(dictionary)), Z_OK);
 
     stream.avail_out = (uInt) deflateBound(&stream, length);
     _cleanup_free_ Bytef *bytes = stream.next_out = new0(Bytef, stream.avail_out);
     expect(deflate(&stream, Z_FINISH), Z_STREAM_END);
     deflateEnd(&stream);
-    return squeezed_from(model, length, bytes, stream.total_out);
+    return compressed_text_from(dictionary, length, bytes, stream.total_out);
 }
 
-char *squeezed_text(const Squeezed *squeezed) {
-    if (!squeezed)
+char *compressed_text_expand(const CompressedText *compressed) {
+    if (!compressed)
         return NULL;
 
-    char *text = new0(char, squeezed->length + 1);
-    if (!squeezed->model)
-        return memcpy(text, squeezed->bytes, squeezed->length);
+    char *text = new0(char, compressed->length + 1);
+    if (!compressed->dictionary)
+        return memcpy(text, compressed->bytes, compressed->length);
 
-    z_stream stream = {.next_in = squeezed->bytes,
-                       .avail_in = squeezed->size,
+    z_stream stream = {.next_in = compressed->bytes,
+                       .avail_in = compressed->size,
                        .next_out = (Bytef *) text,
-                       .avail_out = squeezed->length + 1};
+                       .avail_out = compressed->length + 1};
     expect(inflateInit2(&stream, WINDOW_BITS), Z_OK);
-    expect(inflateSetDictionary(&stream, (const Bytef *) squeezed->model, (uInt) strlen(squeezed->model)),
+    expect(inflateSetDictionary(&stream, (const Bytef *) compressed->dictionary,
+                                (uInt) strlen(compressed->dictionary)),
            Z_OK);
     expect(inflate(&stream, Z_FINISH), Z_STREAM_END);
     inflateEnd(&stream);

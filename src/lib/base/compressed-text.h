@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Text that is kept in little memory, by compressing it against a model: a text that it resembles. */
+/* Text that is kept in little memory, by compressing it against a dictionary: a text that it resembles. */
 
-typedef struct Squeezed Squeezed;
+typedef struct CompressedText CompressedText;
 
-/* Without a model it is merely copied. The model must outlive the result, which goes by free(). */
-Squeezed *squeezed_new(const char *text, const char *model);
+/* Without a dictionary it is merely copied. The dictionary must outlive the result, which goes by free(). */
+CompressedText *compressed_text_new(const char *text, const char *dictionary);
 
 /* The text, which belongs to the caller. NULL for NULL. */
-char *squeezed_text(const Squeezed *squeezed);
+char *compressed_text_expand(const CompressedText *compressed);

@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#define SQUEEZE_FROM 32 /* objects */
+#define COMPRESS_FROM 32 /* objects */
 
 typedef TAILQ_HEAD(, KubeCacheEntry) Siblings;
 
@@ -25,7 +25,7 @@ void kube_cache_init(KubeCache *cache, KubeInformer *informer, const KubeInforme
 void kube_cache_done(KubeCache *cache) {
     hashmap_free(cache->index);
     hashmap_free(cache->entries);
-    free(cache->model);
+    free(cache->dictionary);
 }
 
 static void cache_index(KubeCache *cache, KubeCacheEntry *entry, const char *index_key) {
@@ -85,7 +85,7 @@ static void cache_trim(const KubeCache *cache, Json *object) {
 }
 
 Json *kube_cache_parse(const KubeCache *cache, const KubeCacheEntry *entry) {
-    _cleanup_free_ char *text = entry ? squeezed_text(entry->text) : NULL;
+    _cleanup_free_ char *text = entry ? compressed_text_expand(entry->text) : NULL;
     Json *object = NULL;
 
     if (!text || json_parse(text, strlen(text), &object, NULL) < 0)
@@ -95,14 +95,14 @@ Json *kube_cache_parse(const KubeCache *cache, const KubeCacheEntry *entry) {
 }
 
 static void cache_store(KubeCache *cache, KubeCacheEntry *entry, const char *text) {
-    if (!cache->model && hashmap_size(cache->entries) >= SQUEEZE_FROM)
-        cache->model = xstrdup(text);
+    if (!cache->dictionary && hashmap_size(cache->entries) >= COMPRESS_FROM)
+        cache->dictionary = xstrdup(text);
 
     free(entry->text);
-    entry->text = squeezed_new(text, cache->model);
+    entry->text = compressed_text_new(text, cache->dictionary);
 }
 
-void kube_cache_put(KubeCache *cache, const char *key, Json *object, bool fed) {
+void kube_cache_put(KubeCache *cache, const char *key, Json *object, bool written) {
     const KubeInformerOptions *options = cache->options;
     KubeCacheEntry *entry = hashmap_get(cache->entries, key);
 
@@ -119,7 +119,7 @@ void kube_cache_put(KubeCache *cache, const char *key, Json *object, bool fed) {
     _cleanup_free_ char *uid = xstrdup(kube_object_uid(object)),
                         *version = xstrdup(kube_object_version(object));
     set_envelope(cache, object, NULL);
-    _cleanup_free_ char *text = json_format(object), *old_text = squeezed_text(entry->text);
+    _cleanup_free_ char *text = json_format(object), *old_text = compressed_text_expand(entry->text);
 
     bool changed = !streq(old_text, text), notify = options->on_change && changed;
     _cleanup_json_ Json *old = notify ? kube_cache_parse(cache, entry) : NULL;
@@ -128,8 +128,8 @@ void kube_cache_put(KubeCache *cache, const char *key, Json *object, bool fed) {
     text_replace(&entry->version, version);
     if (changed)
         cache_store(cache, entry, text);
-    entry->fed = fed;
-    entry->listed |= !fed;
+    entry->written = written;
+    entry->listed |= !written;
     set_envelope(cache, object, entry);
 
     _cleanup_free_ char *index_key = options->index ? options->index(object, options->userdata) : NULL;

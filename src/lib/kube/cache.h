@@ -16,11 +16,11 @@ typedef struct KubeCacheEntry {
     char *index_key;
     char *uid;
     char *version;
-    Squeezed *text;
+    CompressedText *text;
 
     /* The informer's own. */
-    bool listed; /* the list that is under way has named it */
-    bool fed;    /* it came from a write, and the watch may not have reached it yet */
+    bool listed;  /* the list that is under way has named it */
+    bool written; /* it came from a write, and the watch may not have reached it yet */
 } KubeCacheEntry;
 
 typedef struct KubeCache {
@@ -28,7 +28,8 @@ typedef struct KubeCache {
     const KubeInformerOptions *options;
     Hashmap *entries; /* by kube_key() */
     Hashmap *index;
-    char *model; /* once there are many objects, the text of one, which the later ones are squeezed against */
+    char *dictionary; /* once there are many objects, the text of one, which the later ones are squeezed
+                         against */
 } KubeCache;
 
 void kube_cache_init(KubeCache *cache, KubeInformer *informer, const KubeInformerOptions *options);
@@ -36,7 +37,7 @@ void kube_cache_done(KubeCache *cache);
 
 /* Both call on_change, after which no entry that the caller has looked up is valid. Putting trims the object
  * in place. It must have a version. */
-void kube_cache_put(KubeCache *cache, const char *key, Json *object, bool fed);
+void kube_cache_put(KubeCache *cache, const char *key, Json *object, bool written);
 void kube_cache_remove(KubeCache *cache, const char *key);
 
 /* New references. */

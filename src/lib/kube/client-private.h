@@ -7,7 +7,7 @@
 
 #include "lib/kube/client.h"
 #include "lib/kube/config.h"
-#include "lib/kube/exec.h"
+#include "lib/kube/credential-plugin.h"
 #include "lib/net/http-client.h"
 
 TAILQ_HEAD(KubeRequestList, KubeRequest);
@@ -22,14 +22,14 @@ struct KubeClient {
     usec_t reload_at;
     char *reload_error;
 
-    KubeExec *exec;
+    KubePlugin *plugin;
     KubeCredential credential; /* the plugin's */
     usec_t credential_until;   /* on the real-time clock, which goes on while the machine sleeps */
-    usec_t exec_at;            /* when the plugin should, and may, run again */
-    char *exec_error;
+    usec_t plugin_due_at;      /* when the plugin should, and may, run again */
+    char *plugin_error;
 
     HttpClient *http;    /* made on demand */
-    unsigned generation; /* rises whenever the credentials are doubted */
+    unsigned generation; /* rises whenever the credentials are retried_unauthorized */
 
     unsigned slots;                 /* free ones */
     struct KubeRequestList queued;  /* for a slot */
@@ -56,7 +56,7 @@ HttpRequestOptions kube_target_complete(const KubeTarget *target, const HttpRequ
 HttpRequest *kube_client_send(KubeClient *client, const HttpRequestOptions *options);
 
 /* The server has refused the credentials of this generation. */
-void kube_client_doubt(KubeClient *client, unsigned generation);
+void kube_client_invalidate_credentials(KubeClient *client, unsigned generation);
 
 /* Makes later requests dial anew. Where one connection has hung, its idle neighbours would hang too. */
 void kube_client_disconnect(KubeClient *client);

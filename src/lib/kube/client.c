@@ -8,7 +8,7 @@
 
 #define REQUESTS_MAX_DEFAULT 8
 #define RELOAD_PERIOD (5 * USEC_PER_SEC)
-#define EXEC_PAUSE USEC_PER_SEC
+#define PLUGIN_RETRY_DELAY USEC_PER_SEC
 #define CONNECT_TIMEOUT (5 * USEC_PER_SEC)
 
 int kube_client_new(sd_event *event, const KubeClientOptions *options, KubeClient **ret, Error *error) {
@@ -43,11 +43,11 @@ void kube_client_free(KubeClient *client) {
 
     assert(TAILQ_EMPTY(&client->queued) && TAILQ_EMPTY(&client->running));
     http_client_unref(client->http);
-    kube_exec_free(client->exec);
+    kube_plugin_free(client->plugin);
     kube_credential_done(&client->credential);
     kube_config_free(client->config);
     kube_source_done(&client->source);
-    free(client->exec_error);
+    free(client->plugin_error);
     free(client->reload_error);
     free(client->field_manager);
     sd_event_unref(client->event);
@@ -70,12 +70,12 @@ void kube_client_disconnect(KubeClient *client) {
     http_client_unref(TAKE_PTR(client->http));
 }
 
-void kube_client_doubt(KubeClient *client, unsigned generation) {
+void kube_client_invalidate_credentials(KubeClient *client, unsigned generation) {
     if (generation != client->generation)
         return;
 
     client->generation++;
-    client->reload_at = client->credential_until = client->exec_at = 0;
+    client->reload_at = client->credential_until = client->plugin_due_at = 0;
 }
 
 static bool same_transport(const KubeConfig *a, const KubeConfig *b) {
@@ -109,9 +109,9 @@ static void client_reload(KubeClient *client) {
         return;
 
     if (!json_equal(config->exec, client->config->exec) || !streq(config->server, client->config->server)) {
-        kube_exec_free(TAKE_PTR(client->exec));
+        kube_plugin_free(TAKE_PTR(client->plugin));
         kube_credential_done(&client->credential);
-        client->credential_until = client->exec_at = 0;
+        client->credential_until = client->plugin_due_at = 0;
         kube_client_disconnect(client);
         kube_requests_resume(client);
     }
@@ -126,8 +126,8 @@ static void on_credential(KubeCredential *credential, const char *message, void 
     KubeClient *client = userdata;
     usec_t now = clock_realtime();
 
-    text_replace(&client->exec_error, message);
-    client->exec_at = now + EXEC_PAUSE;
+    text_replace(&client->plugin_error, message);
+    client->plugin_due_at = now + PLUGIN_RETRY_DELAY;
 
     if (credential) {
         if (!streq(credential->certificate, client->credential.certificate))
@@ -138,11 +138,11 @@ static void on_credential(KubeCredential *credential, const char *message, void 
 
         /* Even one that looks expired gets its try, since the server's clock decides. The next is fetched
          * ahead of time, so that no request has to wait for it. */
-        client->credential_until = MAX(client->credential.expiry, client->exec_at);
-        client->exec_at = MAX(client->exec_at, now + (client->credential_until - now) / 5 * 4);
+        client->credential_until = MAX(client->credential.expiry, client->plugin_due_at);
+        client->plugin_due_at = MAX(client->plugin_due_at, now + (client->credential_until - now) / 5 * 4);
     }
 
-    kube_exec_free(TAKE_PTR(client->exec));
+    kube_plugin_free(TAKE_PTR(client->plugin));
     kube_requests_resume(client);
 }
 
@@ -151,18 +151,19 @@ static int client_prepare_plugin(KubeClient *client, Error *error) {
     bool valid = now < client->credential_until;
 
     /* The last test keeps a clock that was set back from lengthening the pause after a failure. */
-    if (!client->exec && (now >= client->exec_at || (!valid && client->exec_at - now > EXEC_PAUSE))) {
+    if (!client->plugin &&
+        (now >= client->plugin_due_at || (!valid && client->plugin_due_at - now > PLUGIN_RETRY_DELAY))) {
         _cleanup_error_ Error cause = {};
 
-        int r = kube_exec_new(client->event, client->config->exec, client->interactive, on_credential, client,
-                              &client->exec, &cause);
+        int r = kube_plugin_new(client->event, client->config->exec, client->interactive, on_credential,
+                                client, &client->plugin, &cause);
         if (r < 0)
             on_credential(NULL, error_message(&cause, r), client);
     }
 
     if (valid)
         return 1;
-    return client->exec ? 0 : error_set(error, -ENOKEY, "%s", strempty(client->exec_error));
+    return client->plugin ? 0 : error_set(error, -ENOKEY, "%s", strempty(client->plugin_error));
 }
 
 static int client_connect(KubeClient *client, Error *error) {

@@ -7,15 +7,15 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/kube/call.h"
 #include "lib/kube/client-private.h"
-#include "lib/kube/wire.h"
 #include "lib/net/websocket.h"
 
 #define PROTOCOL_WITH_CLOSE "v5.channel.k8s.io"
 #define PROTOCOLS PROTOCOL_WITH_CLOSE ", v4.channel.k8s.io"
 #define PIECE_SIZE ((size_t) 32 * 1024)
 #define PING_PERIOD (15 * USEC_PER_SEC) /* keeps proxies from ending a quiet session */
-#define LAST_WORDS_GRACE (3 * USEC_PER_SEC)
+#define FATAL_ERROR_GRACE (3 * USEC_PER_SEC)
 #define STALL_PERIOD (10 * USEC_PER_SEC)
 #define POLL_MSEC 250
 
@@ -38,20 +38,20 @@ typedef struct Session {
     Json *status;
 
     size_t matched; /* of the last words, in this line of its standard error; SIZE_MAX if it is another */
-    bool dying;
-    usec_t heard_at, fed_at, checked_at;
+    bool fatal_error_seen;
+    usec_t output_at, input_at, checked_at;
 } Session;
 
 static int command_path(const KubeCommand *command, char **ret, Error *error) {
     const KubeCall call = {KUBE_GET, &kube_pods, command->namespace, command->pod, .subresource = "exec"};
     Buffer path = {};
-    KubeWire wire;
+    KubeEncodedCall encoded;
 
-    int r = kube_wire_encode(&call, NULL, &wire, error);
+    int r = kube_call_encode(&call, NULL, &encoded, error);
     if (r < 0)
         return r;
-    buffer_puts(&path, wire.path);
-    kube_wire_done(&wire);
+    buffer_puts(&path, encoded.path);
+    kube_encoded_call_done(&encoded);
 
     url_add_query(&path, "container", command->container);
     url_add_query(&path, "stdin", command->read ? "true" : NULL);
@@ -75,7 +75,7 @@ static int explain_refusal(int code, const char *body, Error *error) {
         (void) json_parse(start, (size_t) (end + 1 - start), &status, NULL);
 
     const char *message = json_get_string(status, "message");
-    int r = kube_wire_result(code, status);
+    int r = kube_result_from_status(code, status);
     return isempty(message) ? error_set(error, r, "the API server answered with HTTP status %d", code)
                             : error_set(error, r, "%s", message);
 }
@@ -108,14 +108,14 @@ static void session_send(Session *session, Channel channel, const char *data, si
     }
 }
 
-static void watch_for_last_words(Session *session, const char *data, size_t size) {
+static void scan_for_fatal_error(Session *session, const char *data, size_t size) {
     const char *words = session->command->last_words;
 
-    for (size_t i = 0; words && !session->dying && i < size; i++) {
+    for (size_t i = 0; words && !session->fatal_error_seen && i < size; i++) {
         bool matches = session->matched != SIZE_MAX && data[i] == words[session->matched];
 
         session->matched = matches ? session->matched + 1 : data[i] == '\n' ? 0 : SIZE_MAX;
-        session->dying = session->matched == strlen(words);
+        session->fatal_error_seen = session->matched == strlen(words);
     }
 }
 
@@ -130,15 +130,15 @@ static int on_message(const char *data, size_t size, void *userdata) {
     if (data[0] != CHANNEL_OUTPUT && data[0] != CHANNEL_ERRORS)
         return 0;
     if (data[0] == CHANNEL_ERRORS)
-        watch_for_last_words(session, data + 1, size - 1);
+        scan_for_fatal_error(session, data + 1, size - 1);
 
     int r = command->write ? command->write(data[0], data + 1, size - 1, command->userdata)
                            : fd_write_all(data[0], data + 1, size - 1);
-    session->heard_at = clock_monotonic();
+    session->output_at = clock_monotonic();
     return r;
 }
 
-static int session_feed(Session *session, Error *error) {
+static int session_send_input(Session *session, Error *error) {
     const KubeCommand *command = session->command;
     _cleanup_buffer_ Buffer input = {};
 
@@ -146,7 +146,7 @@ static int session_feed(Session *session, Error *error) {
     if (r < 0)
         return r;
 
-    session->fed_at = clock_monotonic();
+    session->input_at = clock_monotonic();
     session->reading = input.size > 0;
     if (session->reading)
         session_send(session, CHANNEL_INPUT, input.data, input.size);
@@ -157,7 +157,7 @@ static int session_feed(Session *session, Error *error) {
     return 0;
 }
 
-static void session_tend(Session *session) {
+static void session_resize_and_ping(Session *session) {
     struct winsize size;
 
     if (session->command->terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 &&
@@ -174,9 +174,9 @@ static void session_tend(Session *session) {
     }
 }
 
-static int session_check(Session *session, Error *error) {
+static int session_check_stall(Session *session, Error *error) {
     const KubeCommand *command = session->command;
-    usec_t moved_at = MAX(session->heard_at, session->fed_at);
+    usec_t moved_at = MAX(session->output_at, session->input_at);
 
     if (!command->stalled || clock_monotonic() - MAX(moved_at, session->checked_at) < STALL_PERIOD)
         return 0;
@@ -189,27 +189,27 @@ static int session_check(Session *session, Error *error) {
 /* Input is read only once the last has gone out, so memory does not grow with it. */
 static int session_run(Session *session, Error *error) {
     for (;;) {
-        session_tend(session);
+        session_resize_and_ping(session);
 
         int r = websocket_pump(session->socket, on_message, session);
         if (r == -ECONNRESET)
             return error_set(error, r, "the connection to pod %s has ended early", session->command->pod);
         if (r != 0)
             return r;
-        if (session->dying && clock_monotonic() - session->heard_at >= LAST_WORDS_GRACE)
+        if (session->fatal_error_seen && clock_monotonic() - session->output_at >= FATAL_ERROR_GRACE)
             return 0;
 
         bool backlog = websocket_has_backlog(session->socket);
-        bool hungry = session->reading && !session->dying && !backlog;
+        bool wants_input = session->reading && !session->fatal_error_seen && !backlog;
         struct pollfd fds[] = {
             {websocket_fd(session->socket), POLLIN | (backlog ? POLLOUT : 0)},
-            {hungry ? STDIN_FILENO : -1, POLLIN},
+            {wants_input ? STDIN_FILENO : -1, POLLIN},
         };
 
-        bool ready = hungry && !session->command->from_stdin;
+        bool ready = wants_input && !session->command->from_stdin;
         if (!ready)
             ready = poll(fds, ELEMENTSOF(fds), POLL_MSEC) > 0 && fds[1].revents;
-        r = ready ? session_feed(session, error) : session_check(session, error);
+        r = ready ? session_send_input(session, error) : session_check_stall(session, error);
         if (r < 0)
             return r;
     }
@@ -234,7 +234,7 @@ int kube_command_run(KubeClient *client, const KubeCommand *command, Error *erro
     if (r >= 0)
         r = session_run(&session, error);
     if (r >= 0)
-        r = session.dying && !session.status ? EXIT_FAILURE : exit_status(session.status, error);
+        r = session.fatal_error_seen && !session.status ? EXIT_FAILURE : exit_status(session.status, error);
 
     websocket_free(session.socket);
     json_unref(session.status);

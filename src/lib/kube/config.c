@@ -7,7 +7,7 @@
 #include "lib/base/base64.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/kube/exec.h"
+#include "lib/kube/credential-plugin.h"
 #include "lib/kube/kubeconfig.h"
 #include "lib/net/certificate.h"
 #include "lib/net/proxy.h"
@@ -259,7 +259,7 @@ static int load_user(KubeConfig *config, Json *user, Json *cluster, Error *error
     config->exec = json_ref(exec);
     json_set(exec, "cluster",
              json_get_bool(exec, "provideClusterInfo") ? cluster_for_plugin(config, cluster) : NULL);
-    return kube_exec_check(exec, error);
+    return kube_plugin_check_settings(exec, error);
 }
 
 static int find_entry(Json *merged, const char *list, const char *what, const char *name, Json **ret,

@@ -49,7 +49,7 @@ static bool version_newer(const char *a, const char *b) {
 }
 
 static bool entry_ahead_of(const KubeCacheEntry *entry, const char *version) {
-    return entry && entry->fed && version_newer(entry->version, version);
+    return entry && entry->written && version_newer(entry->version, version);
 }
 
 static char *object_key(Json *object) {
@@ -218,7 +218,7 @@ static void informer_list(KubeInformer *informer, KubeCall *call) {
     HASHMAP_FOREACH (item, informer->cache.entries) {
         KubeCacheEntry *entry = item.value;
 
-        entry->listed = entry->fed = false;
+        entry->listed = entry->written = false;
     }
 
     call->verb = KUBE_LIST;

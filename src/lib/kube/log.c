@@ -5,8 +5,8 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "lib/kube/call.h"
 #include "lib/kube/client-private.h"
-#include "lib/kube/wire.h"
 
 struct KubeLog {
     KubeLogOptions options;
@@ -35,7 +35,7 @@ static void on_done(HttpRequest *http, const HttpResponse *response, void *userd
     json_parse(response->body, response->size, &status, NULL);
     _cleanup_free_ char *fallback =
         xasprintf("the API server answered with HTTP status %d", response->status);
-    log->options.on_done(kube_wire_result(response->status, status),
+    log->options.on_done(kube_result_from_status(response->status, status),
                          json_get_string(status, "message") ?: fallback, log->options.userdata);
 }
 
@@ -43,14 +43,14 @@ static int log_path(const KubeLogOptions *options, Buffer *path, Error *error) {
     const KubeCall call = {KUBE_GET, &kube_pods, options->namespace, options->pod, "log"};
     _cleanup_free_ char *lines = options->lines < 0 ? NULL : xasprintf("%" PRId64, options->lines);
     _cleanup_free_ char *since = options->since ? timestamp_format(options->since, false) : NULL;
-    KubeWire wire;
+    KubeEncodedCall encoded;
 
-    int r = kube_wire_encode(&call, NULL, &wire, error);
+    int r = kube_call_encode(&call, NULL, &encoded, error);
     if (r < 0)
         return r;
 
-    buffer_puts(path, wire.path);
-    kube_wire_done(&wire);
+    buffer_puts(path, encoded.path);
+    kube_encoded_call_done(&encoded);
     url_add_query(path, "timestamps", "true");
     url_add_query(path, "container", options->container);
     url_add_query(path, "follow", options->follow ? "true" : NULL);

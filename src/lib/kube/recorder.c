@@ -138,7 +138,7 @@ static void series_write(Series *series) {
 }
 
 /* Valid UTF-8 without control characters, which ends between two characters. */
-static Json *json_cut(const char *text, size_t limit) {
+static Json *json_truncated_string(const char *text, size_t limit) {
     _cleanup_free_ char *printable = text_printable(text);
 
     if (strlen(printable) > limit) {
@@ -164,12 +164,13 @@ static Series *series_new(KubeRecorder *recorder, Json *regarding, Json *content
     _cleanup_free_ char *time = timestamp_format(clock_realtime(), true);
     Series *series = new0(Series, 1);
 
-    _cleanup_json_ Json *event = JSON_OBJECT({"apiVersion", json_string(kube_events.api_version)},
+    _cleanup_json_ Json *event =
+        JSON_OBJECT({"apiVersion", json_string(kube_events.api_version)},
                                              {"kind", json_string(kube_events.kind)},
                                              {"metadata", event_metadata(regarding)},
                                              {"eventTime", json_string(time)},
                                              {"reportingController", json_string(recorder->controller)},
-                                             {"reportingInstance", json_cut(recorder->instance, WORD_MAX)});
+                                             {"reportingInstance", json_truncated_string(recorder->instance, WORD_MAX)});
     JSON_OBJECT_FOREACH (field, content)
         json_set(event, field.key, json_ref(field.value));
 
@@ -177,7 +178,7 @@ static Series *series_new(KubeRecorder *recorder, Json *regarding, Json *content
     return series;
 }
 
-static bool recorder_spend(KubeRecorder *recorder, Json *reference) {
+static bool recorder_take_token(KubeRecorder *recorder, Json *reference) {
     _cleanup_free_ char *key = json_format(reference);
     usec_t now = clock_monotonic();
 
@@ -192,7 +193,7 @@ static bool recorder_spend(KubeRecorder *recorder, Json *reference) {
     return allowed;
 }
 
-static void recorder_forget(KubeRecorder *recorder) {
+static void recorder_expire(KubeRecorder *recorder) {
     HASHMAP_FOREACH (entry, recorder->series) {
         const Series *series = entry.value;
 
@@ -219,16 +220,16 @@ void kube_recorder_emit(KubeRecorder *recorder, Json *regarding, KubeEventType t
     _cleanup_json_ Json *content =
         JSON_OBJECT({"regarding", reference},
                                                {"type", json_string(type == KUBE_EVENT_WARNING ? "Warning" : "Normal")},
-                                               {"reason", json_cut(reason, WORD_MAX)},
-                                               {"action", json_cut(action, WORD_MAX)},
-                                               {"note", json_cut(note, NOTE_MAX)});
+                                               {"reason", json_truncated_string(reason, WORD_MAX)},
+                                               {"action", json_truncated_string(action, WORD_MAX)},
+                                               {"note", json_truncated_string(note, NOTE_MAX)});
     _cleanup_free_ char *key = json_format(content);
 
-    recorder_forget(recorder);
+    recorder_expire(recorder);
 
     Series *series = hashmap_steal(recorder->series, key);
     if (!series) {
-        if (!recorder_spend(recorder, reference)) {
+        if (!recorder_take_token(recorder, reference)) {
             log_debug("Too many Events about %s, dropping %s", strempty(kube_object_name(regarding)), reason);
             return;
         }

@@ -6,13 +6,13 @@
 #include "lib/base/log.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
-#include "lib/kube/answer.h"
+#include "lib/kube/call.h"
 #include "lib/kube/client-private.h"
 #include "lib/kube/meters.h"
-#include "lib/kube/wire.h"
+#include "lib/kube/response-body.h"
 
 /* Of an answer, a page or an event. Any one object that etcd takes by default fits, however it is escaped. */
-#define ANSWER_MAX ((size_t) 16 * 1024 * 1024)
+#define RESPONSE_SIZE_MAX ((size_t) 16 * 1024 * 1024)
 #define PAGE_VALUES_MAX 200000
 #define PAGE_SIZE_DEFAULT 100U
 #define WATCH_GRACE (5 * USEC_PER_SEC)
@@ -30,7 +30,7 @@ struct KubeRequest {
 
     KubeVerb verb;
     const KubeResource *resource;
-    KubeWire wire;
+    KubeEncodedCall encoded;
     Error invalid;
 
     KubeDone on_done;
@@ -46,7 +46,7 @@ struct KubeRequest {
     usec_t deadline; /* 0 until the page's first try */
     unsigned retries;
     unsigned generation;
-    bool doubted;
+    bool retried_unauthorized;
 
     unsigned page_size, page_size_max; /* 0 unless it is a list */
     char *next_page;
@@ -110,7 +110,7 @@ static void request_finish(KubeRequest *request, int result, int code, Json *obj
 }
 
 /* Throttling and proxies answer in plain text, and not with a Status. */
-static void request_refused(KubeRequest *request, int code, Json *status, const char *body) {
+static void request_fail_refused(KubeRequest *request, int code, Json *status, const char *body) {
     const char *given = json_get_string(status, "message");
     _cleanup_free_ char *start = xstrndup(body, MIN(strcspn(body, "\r\n"), QUOTE_MAX)),
                         *quote = text_printable(start);
@@ -125,10 +125,10 @@ static void request_refused(KubeRequest *request, int code, Json *status, const 
         message = xasprintf("%s answered with HTTP status %d%s%s", kube_client_server(request->client), code,
                             *quote ? ": " : "", quote);
 
-    request_finish(request, kube_wire_result(code, status), code, status, message);
+    request_finish(request, kube_result_from_status(code, status), code, status, message);
 }
 
-static void request_garbled(KubeRequest *request, int code) {
+static void request_fail_malformed(KubeRequest *request, int code) {
     _cleanup_free_ char *message = xasprintf("the answer of %s is not that of a Kubernetes API server",
                                              kube_client_server(request->client));
 
@@ -138,9 +138,9 @@ static void request_garbled(KubeRequest *request, int code) {
 static bool request_retry(KubeRequest *request, const HttpResponse *response) {
     usec_t delay = 0;
 
-    if (response->status == 401 && !request->doubted) {
-        request->doubted = true;
-        kube_client_doubt(request->client, request->generation);
+    if (response->status == 401 && !request->retried_unauthorized) {
+        request->retried_unauthorized = true;
+        kube_client_invalidate_credentials(request->client, request->generation);
     } else if (response->status == 429 || (response->status >= 500 && response->retry_after > 0)) {
         delay = response->retry_after ? response->retry_after
                                       : MIN(BACKOFF_FIRST << request->retries, BACKOFF_MAX);
@@ -182,14 +182,14 @@ static void request_ask_for_page(KubeRequest *request, unsigned size) {
     http_request_free(TAKE_PTR(request->http));
     request->page_size = MIN(MAX(size, 1U), request->page_size_max);
     request->deadline = request->retries = 0;
-    request->doubted = false;
+    request->retried_unauthorized = false;
     request_schedule(request, 0);
 }
 
 static void request_take_page(KubeRequest *request, int code, Json *page) {
     /* Anything else, taken for an empty list, would make every object look deleted. */
     if (!json_object_object_get_ex(page, "items", NULL) || !json_get(page, "metadata")) {
-        request_garbled(request, code);
+        request_fail_malformed(request, code);
         return;
     }
     if (!request_take_items(request, json_get(page, "items")))
@@ -205,7 +205,7 @@ static void request_take_page(KubeRequest *request, int code, Json *page) {
     request_ask_for_page(request, 2 * request->page_size);
 }
 
-static void request_broken(KubeRequest *request, const HttpResponse *response) {
+static void request_fail_transport(KubeRequest *request, const HttpResponse *response) {
     _cleanup_free_ char *message =
         xasprintf("%s: %s", kube_client_server(request->client), response->message);
 
@@ -220,27 +220,27 @@ static void on_response(HttpRequest *http, const HttpResponse *response, void *u
 
     kube_meters_count(request->verb, request->resource, response->status,
                       clock_monotonic() - request->sent_at);
-    log_debug("%s %s: %d %s", request->wire.method, request->wire.path, response->status,
+    log_debug("%s %s: %d %s", request->encoded.method, request->encoded.path, response->status,
               strempty(response->message));
     if (response->result >= 0 && request_retry(request, response))
         return;
 
     bool divisible = request->page_size > 1;
     int r = response->result < 0 ? response->result
-                                 : kube_answer_parse(response->body, response->size,
-                                                     request->page_size ? KUBE_IN_PAGE : KUBE_BARE,
-                                                     divisible ? PAGE_VALUES_MAX : SIZE_MAX, &object);
+                                 : kube_response_body_parse(response->body, response->size,
+                                                            request->page_size ? KUBE_IN_PAGE : KUBE_BARE,
+                                                            divisible ? PAGE_VALUES_MAX : SIZE_MAX, &object);
 
     if (r == -EMSGSIZE && divisible)
         request_ask_for_page(request, request->page_size / 4);
     else if (response->result < 0)
-        request_broken(request, response);
+        request_fail_transport(request, response);
     else if (response->status / 100 != 2)
-        request_refused(request, response->status, object, response->body);
+        request_fail_refused(request, response->status, object, response->body);
     else if (request->verb == KUBE_WATCH)
         request_finish(request, 0, response->status, NULL, NULL);
     else if (!json_object_is_type(object, json_type_object))
-        request_garbled(request, response->status);
+        request_fail_malformed(request, response->status);
     else if (request->verb == KUBE_LIST)
         request_take_page(request, response->status, object);
     else
@@ -261,12 +261,12 @@ static void on_watch_line(HttpRequest *http, const char *line, size_t size, void
     if (size == 0)
         return;
 
-    kube_answer_parse(line, size, KUBE_IN_EVENT, SIZE_MAX, &event);
+    kube_response_body_parse(line, size, KUBE_IN_EVENT, SIZE_MAX, &event);
     Json *object = json_get(event, "object");
     if (!json_object_is_type(object, json_type_object))
-        request_garbled(request, 200);
+        request_fail_malformed(request, 200);
     else if (streq(json_get_string(event, "type"), "ERROR"))
-        request_refused(request, (int) json_get_int(object, "code"), object, "");
+        request_fail_refused(request, (int) json_get_int(object, "code"), object, "");
     else if (request->on_item)
         request->on_item(request, event, request->userdata);
 }
@@ -276,17 +276,17 @@ static void request_send(KubeRequest *request, usec_t time_left) {
     _cleanup_free_ char *limit = request->page_size ? xasprintf("%u", request->page_size) : NULL;
     bool watch = request->verb == KUBE_WATCH;
 
-    buffer_puts(&path, request->wire.path);
+    buffer_puts(&path, request->encoded.path);
     url_add_query(&path, "limit", limit);
     url_add_query(&path, "continue", request->next_page);
 
     HttpRequestOptions options = {
-        .method = request->wire.method,
+        .method = request->encoded.method,
         .url = path.data,
-        .content_type = request->wire.content_type,
-        .body = request->wire.body,
+        .content_type = request->encoded.content_type,
+        .body = request->encoded.body,
         .timeout = watch ? request->timeout + WATCH_GRACE : time_left,
-        .size_max = ANSWER_MAX,
+        .size_max = RESPONSE_SIZE_MAX,
         .on_open = on_watch_open,
         .on_line = watch ? on_watch_line : NULL,
         .on_done = on_response,
@@ -345,7 +345,7 @@ KubeRequest *kube_request_new(KubeClient *client, const KubeCall *call, KubeDone
     };
     if (call->verb == KUBE_LIST)
         request->page_size = request->page_size_max = call->page_size ?: PAGE_SIZE_DEFAULT;
-    kube_wire_encode(call, client->field_manager, &request->wire, &request->invalid);
+    kube_call_encode(call, client->field_manager, &request->encoded, &request->invalid);
 
     request_move(request, request->needs_slot ? &client->queued : &client->running);
     if (request->needs_slot)
@@ -362,7 +362,7 @@ void kube_request_free(KubeRequest *request) {
     if (request->freed)
         *request->freed = true;
     request_stop(request);
-    kube_wire_done(&request->wire);
+    kube_encoded_call_done(&request->encoded);
     error_done(&request->invalid);
     json_unref(request->items);
     free(request->next_page);

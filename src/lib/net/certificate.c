@@ -61,7 +61,7 @@ static int read_certificate(const char *pem, X509 **ret, Error *error) {
 
 /* Good for its dates and names only. OpenSSL 3 takes ten times as long to find a decoder for the public key
  * as for all the rest, and a library context that has no algorithms makes it give up at once. */
-static X509 *skim_certificate(const char *pem) {
+static X509 *read_certificate_without_key(const char *pem) {
     static OSSL_LIB_CTX *bare;
     _cleanup_(BIO_freep) BIO *bio = bio_from_text(pem);
 
@@ -90,7 +90,7 @@ static int read_key_of(const X509 *certificate, const char *pem, EVP_PKEY **ret,
     return 0;
 }
 
-static bool set_term(X509 *certificate, usec_t lifetime) {
+static bool set_serial_and_validity(X509 *certificate, usec_t lifetime) {
     _cleanup_(BN_freep) BIGNUM *serial = alloc_check(BN_new());
     usec_t now = clock_realtime();
 
@@ -102,7 +102,8 @@ static bool set_term(X509 *certificate, usec_t lifetime) {
 }
 
 static bool set_identity(X509 *certificate, X509 *issuer, const CertificateProfile *profile, EVP_PKEY *key) {
-    return X509_set_version(certificate, X509_VERSION_3) && set_term(certificate, profile->lifetime) &&
+    return X509_set_version(certificate, X509_VERSION_3) &&
+           set_serial_and_validity(certificate, profile->lifetime) &&
            X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), NID_commonName, MBSTRING_UTF8,
                                       (const unsigned char *) profile->common_name, -1, -1, 0) &&
            X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) &&
@@ -210,7 +211,7 @@ int certificate_extend_ca(KeyPair *ca, usec_t lifetime, Error *error) {
         r = read_key_of(x509, ca->key, &key, error);
     if (r < 0)
         return r;
-    if (!set_term(x509, lifetime) || X509_sign(x509, key, EVP_sha256()) <= 0 ||
+    if (!set_serial_and_validity(x509, lifetime) || X509_sign(x509, key, EVP_sha256()) <= 0 ||
         !PEM_write_bio_X509(pem, x509))
         return fail(error, -EIO, "cannot sign the CA's certificate again");
 
@@ -251,7 +252,7 @@ static bool has_names(const X509 *x509, const char *const *names) {
 }
 
 bool certificate_is_due(const char *certificate, const char *const *names, usec_t now) {
-    _cleanup_(X509_freep) X509 *x509 = skim_certificate(certificate);
+    _cleanup_(X509_freep) X509 *x509 = read_certificate_without_key(certificate);
     usec_t start, end;
 
     if (!x509 || !read_time(X509_get0_notBefore(x509), &start) ||

@@ -3,78 +3,78 @@
 
 #include "lib/base/alloc.h"
 
-#define PLACES 24U
-#define PLACES_URGENT 64U
+#define SLOTS 24U
+#define SLOTS_URGENT 64U
 #define PRIORITY (SD_EVENT_PRIORITY_NORMAL + 5) /* behind what is under way, and ahead of a work queue */
 
-typedef TAILQ_HEAD(, HttpTurn) Line;
+typedef TAILQ_HEAD(, HandshakeSlot) Queue;
 
 static _Thread_local struct {
-    unsigned inside;
-    Line lines[2];          /* by urgency */
-    sd_event_source *usher; /* exists while any wait */
-} turnstile;
+    unsigned held;
+    Queue queues[2];             /* by urgency */
+    sd_event_source *dispatcher; /* exists while any wait */
+} limiter;
 
 static bool has_room(bool urgent) {
-    return turnstile.inside < (urgent ? PLACES_URGENT : PLACES);
+    return limiter.held < (urgent ? SLOTS_URGENT : SLOTS);
 }
 
-static HttpTurn *first_in_line(void) {
-    return TAILQ_FIRST(&turnstile.lines[true]) ?: TAILQ_FIRST(&turnstile.lines[false]);
+static HandshakeSlot *first_queued(void) {
+    return TAILQ_FIRST(&limiter.queues[true]) ?: TAILQ_FIRST(&limiter.queues[false]);
 }
 
-static void usher_update(void) {
-    const HttpTurn *first = first_in_line();
+static void dispatcher_update(void) {
+    const HandshakeSlot *first = first_queued();
 
     if (first)
-        sd_event_source_set_enabled(turnstile.usher,
+        sd_event_source_set_enabled(limiter.dispatcher,
                                     has_room(first->urgent) ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
     else
-        turnstile.usher = sd_event_source_disable_unref(turnstile.usher);
+        limiter.dispatcher = sd_event_source_disable_unref(limiter.dispatcher);
 }
 
-static void turn_begin(HttpTurn *turn) {
-    turn->state = HTTP_TURN_INSIDE;
-    turnstile.inside++;
-    usher_update();
-    turn->on_turn(turn->userdata);
+static void slot_grant(HandshakeSlot *slot) {
+    slot->state = HANDSHAKE_SLOT_HELD;
+    limiter.held++;
+    dispatcher_update();
+    slot->on_acquired(slot->userdata);
 }
 
-static int on_usher(sd_event_source *source, void *userdata) {
-    HttpTurn *turn = first_in_line();
+static int on_dispatch(sd_event_source *source, void *userdata) {
+    HandshakeSlot *slot = first_queued();
 
-    TAILQ_REMOVE(&turnstile.lines[turn->urgent], turn, link);
-    turn_begin(turn);
+    TAILQ_REMOVE(&limiter.queues[slot->urgent], slot, link);
+    slot_grant(slot);
     return 0;
 }
 
-void http_turn_take(HttpTurn *turn, sd_event *event) {
-    const HttpTurn *first = first_in_line();
+void handshake_slot_acquire(HandshakeSlot *slot, sd_event *event) {
+    const HandshakeSlot *first = first_queued();
 
-    if (has_room(turn->urgent) && (!first || turn->urgent > first->urgent))
-        return turn_begin(turn);
+    if (has_room(slot->urgent) && (!first || slot->urgent > first->urgent))
+        return slot_grant(slot);
 
     if (!first) {
-        ARRAY_FOREACH (line, turnstile.lines, ELEMENTSOF(turnstile.lines))
-            TAILQ_INIT(line);
-        if (sd_event_add_defer(event, &turnstile.usher, on_usher, NULL) < 0)
+        ARRAY_FOREACH (queue, limiter.queues, ELEMENTSOF(limiter.queues))
+            TAILQ_INIT(queue);
+        if (sd_event_add_defer(event, &limiter.dispatcher, on_dispatch, NULL) < 0)
             alloc_check(NULL);
-        sd_event_source_set_priority(turnstile.usher, PRIORITY);
+        sd_event_source_set_priority(limiter.dispatcher, PRIORITY);
     }
 
-    turn->state = HTTP_TURN_WAITING;
-    TAILQ_INSERT_TAIL(&turnstile.lines[turn->urgent], turn, link);
-    usher_update();
+    slot->state = HANDSHAKE_SLOT_QUEUED;
+    TAILQ_INSERT_TAIL(&limiter.queues[slot->urgent], slot, link);
+    dispatcher_update();
 }
 
-void http_turn_end(HttpTurn *turn) {
-    if (turn->state == HTTP_TURN_NONE)
+void handshake_slot_release(HandshakeSlot *slot) {
+    if (slot->state == HANDSHAKE_SLOT_NONE)
         return;
 
-    if (turn->state == HTTP_TURN_WAITING)
-        TAILQ_REMOVE(&turnstile.lines[turn->urgent], turn, link);
+    if (slot->state == HANDSHAKE_SLOT_QUEUED)
+        TAILQ_REMOVE(&limiter.queues[slot->urgent], slot, link);
     else
-        turnstile.inside--;
-    turn->state = HTTP_TURN_NONE;
-    usher_update();
+        limiter.held--;
+    slot->state = HANDSHAKE_SLOT_NONE;
+    dispatcher_update();
 }

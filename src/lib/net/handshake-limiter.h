@@ -9,24 +9,24 @@
 #include "lib/base/clock.h"
 
 /* After this a request should give up its place, since its peer is the one that is slow. */
-#define HTTP_TURN_MAX (100 * USEC_PER_MSEC)
+#define HANDSHAKE_SLOT_HOLD_MAX (100 * USEC_PER_MSEC)
 
-typedef struct HttpTurn {
-    void (*on_turn)(void *userdata);
+typedef struct HandshakeSlot {
+    void (*on_acquired)(void *userdata);
     void *userdata;
     bool urgent; /* goes first, and has places that the others cannot take */
 
-    /* The turnstile's own. */
-    TAILQ_ENTRY(HttpTurn) link;
+    /* The limiter's own. */
+    TAILQ_ENTRY(HandshakeSlot) link;
     enum {
-        HTTP_TURN_NONE,
-        HTTP_TURN_WAITING,
-        HTTP_TURN_INSIDE
+        HANDSHAKE_SLOT_NONE,
+        HANDSHAKE_SLOT_QUEUED,
+        HANDSHAKE_SLOT_HELD
     } state;
-} HttpTurn;
+} HandshakeSlot;
 
-/* on_turn is called at once if there is room, and otherwise from the loop, of which a thread has one. */
-void http_turn_take(HttpTurn *turn, sd_event *event);
+/* on_acquired is called at once if there is room, and otherwise from the loop, of which a thread has one. */
+void handshake_slot_acquire(HandshakeSlot *slot, sd_event *event);
 
 /* In any state. */
-void http_turn_end(HttpTurn *turn);
+void handshake_slot_release(HandshakeSlot *slot);

@@ -16,8 +16,8 @@ bool http_client_is_frugal(const HttpClient *client);
 int http_client_configure(HttpClient *client, CURL *easy);
 
 /* A reference to the pool that the transfer is to run in. What is returned may be NULL. */
-HttpPool *http_client_lend_pool(HttpClient *client, CURL *easy, bool solitary);
-void http_client_return_pool(HttpClient *client, HttpPool *pool);
+HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solitary);
+void client_release_pool(HttpClient *client, HttpPool *pool);
 
 /* Only takes note: no caller's code may run while libcurl is on the stack. */
 void http_request_finished(HttpRequest *request, CURLcode code);

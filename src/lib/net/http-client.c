@@ -4,20 +4,20 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/net/http-client-identity.h"
 #include "lib/net/http-client-private.h"
-#include "lib/net/http-keyring.h"
 
 #define HAVE_CA_BLOB CURL_AT_LEAST_VERSION(7, 77, 0)
 
-#define FRUGAL_LINGER (3 * USEC_PER_SEC)
+#define POOL_IDLE_TIMEOUT (3 * USEC_PER_SEC)
 
 struct HttpClient {
     unsigned references;
     sd_event *event;
     HttpPool *pool; /* made on demand */
-    sd_event_source *linger;
+    sd_event_source *idle_timer;
     bool frugal;
-    HttpKeyring *keyring; /* made on demand, and only if it is frugal */
+    HttpClientIdentity *identity; /* made on demand, and only if it is frugal */
 
     char *ca;
     int ca_fd; /* the same as a file, for a libcurl that takes nothing else */
@@ -75,8 +75,8 @@ void http_client_unref(HttpClient *client) {
         return;
 
     http_pool_unref(client->pool);
-    http_keyring_free(client->keyring);
-    sd_event_source_disable_unref(client->linger);
+    http_client_identity_free(client->identity);
+    sd_event_source_disable_unref(client->idle_timer);
     sd_event_unref(client->event);
     closep(&client->ca_fd);
     free(client->ca);
@@ -114,11 +114,11 @@ static bool set_ca(const HttpClient *client, CURL *easy) {
 }
 
 static int set_identity(HttpClient *client, CURL *easy) {
-    if (client->frugal && !client->keyring)
-        client->keyring = http_keyring_new(client->ca, client->certificate, client->key);
+    if (client->frugal && !client->identity)
+        client->identity = http_client_identity_new(client->ca, client->certificate, client->key);
 
-    int r = http_keyring_lend(client->keyring, easy);
-    if (r < 0 || client->keyring)
+    int r = http_client_identity_apply(client->identity, easy);
+    if (r < 0 || client->identity)
         return r;
 
     if (client->ca && !set_ca(client, easy))
@@ -149,7 +149,7 @@ int http_client_configure(HttpClient *client, CURL *easy) {
     return 0;
 }
 
-static int on_linger(sd_event_source *source, uint64_t now, void *userdata) {
+static int on_pool_idle(sd_event_source *source, uint64_t now, void *userdata) {
     HttpClient *client = userdata;
 
     if (client->pool && http_pool_has_one_owner(client->pool))
@@ -157,9 +157,9 @@ static int on_linger(sd_event_source *source, uint64_t now, void *userdata) {
     return 0;
 }
 
-/* libcurl does not know whose keyring a connection or a TLS session was made with. So in the common pool
+/* libcurl does not know whose identity a connection or a TLS session was made with. So in the common pool
  * neither is ever taken up or left behind. */
-HttpPool *http_client_lend_pool(HttpClient *client, CURL *easy, bool solitary) {
+HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solitary) {
     if (solitary) {
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
@@ -172,8 +172,8 @@ HttpPool *http_client_lend_pool(HttpClient *client, CURL *easy, bool solitary) {
     return http_pool_ref(client->pool);
 }
 
-void http_client_return_pool(HttpClient *client, HttpPool *pool) {
+void client_release_pool(HttpClient *client, HttpPool *pool) {
     if (client->frugal && pool && pool == client->pool)
-        timer_arm(client->event, &client->linger, FRUGAL_LINGER, on_linger, client);
+        timer_arm(client->event, &client->idle_timer, POOL_IDLE_TIMEOUT, on_pool_idle, client);
     http_pool_unref(pool);
 }

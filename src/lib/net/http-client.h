@@ -62,7 +62,7 @@ typedef struct HttpRequestOptions {
     usec_t connect_timeout; /* lookup, TCP and TLS; 0 is 10 s */
     usec_t timeout;         /* for all of it; 0 is none */
     usec_t silence_timeout; /* between any two pieces of the response; 0 is none */
-    usec_t vanish_timeout;  /* for tcp_watch_peer(), on a new connection; 0 is 35 s */
+    usec_t vanish_timeout;  /* for tcp_set_dead_peer_timeout(), on a new connection; 0 is 35 s */
     size_t size_max;        /* of the body, or of one line; 0 is 1 MiB */
 
     /* With on_line, the body of a 2xx response goes there and not to on_done: a line at a time, empty ones

@@ -12,16 +12,16 @@
 
 #define CONNECT_TIMEOUT_DEFAULT (10 * USEC_PER_SEC)
 #define SIZE_MAX_DEFAULT ((size_t) 1024 * 1024)
-#define SOLITARY_ACCURACY (250 * USEC_PER_MSEC)
+#define QUIET_STREAM_TIMER_ACCURACY (250 * USEC_PER_MSEC)
 #define UPLOAD_BUFFER_SIZE 16384L
 #define STREAM_BUFFER_SIZE 1024L
 
-#define VANISH_TIMEOUT_DEFAULT (35 * USEC_PER_SEC)
+#define DEAD_PEER_TIMEOUT_DEFAULT (35 * USEC_PER_SEC)
 
 struct HttpRequest {
     HttpClient *client;
     HttpPool *pool; /* NULL until it is its turn */
-    HttpTurn turn;
+    HandshakeSlot slot;
     CURL *easy;
     HttpMessage message;
     char curl_message[CURL_ERROR_SIZE];
@@ -60,7 +60,7 @@ static void request_wake(HttpRequest *request) {
 static void request_finish(HttpRequest *request, int result) {
     request->finished = true;
     request->result = result;
-    http_turn_end(&request->turn);
+    handshake_slot_release(&request->slot);
     request_wake(request);
 }
 
@@ -130,7 +130,7 @@ static curl_socket_t on_socket(void *userdata, curlsocktype purpose, struct curl
 
     int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
     if (fd >= 0)
-        tcp_watch_peer(fd, request->vanish_timeout);
+        tcp_set_dead_peer_timeout(fd, request->vanish_timeout);
     return fd;
 }
 
@@ -138,7 +138,7 @@ static size_t on_header(const char *data, size_t one, size_t size, void *userdat
     HttpRequest *request = userdata;
 
     request->last_heard = clock_monotonic();
-    http_turn_end(&request->turn);
+    handshake_slot_release(&request->slot);
     request_wake(request);
     return size;
 }
@@ -271,12 +271,12 @@ static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
         /* Thousands of quiet streams then share a few wake-ups. */
         bool relaxed = request->solitary && connected && !request->overdue;
 
-        if (now >= request->started + HTTP_TURN_MAX)
-            http_turn_end(&request->turn);
-        else if (request->turn.state == HTTP_TURN_INSIDE)
-            next = MIN(next, request->started + HTTP_TURN_MAX);
+        if (now >= request->started + HANDSHAKE_SLOT_HOLD_MAX)
+            handshake_slot_release(&request->slot);
+        else if (request->slot.state == HANDSHAKE_SLOT_HELD)
+            next = MIN(next, request->started + HANDSHAKE_SLOT_HOLD_MAX);
 
-        sd_event_source_set_time_accuracy(source, relaxed ? SOLITARY_ACCURACY : USEC_PER_MSEC);
+        sd_event_source_set_time_accuracy(source, relaxed ? QUIET_STREAM_TIMER_ACCURACY : USEC_PER_MSEC);
         return timer_arm(sd_event_source_get_event(source), &request->timer,
                          request->overdue ? USEC_PER_MSEC : next - now, on_timer, request);
     }
@@ -317,7 +317,7 @@ static void request_begin(void *userdata) {
     HttpRequest *request = userdata;
 
     request->started = request->last_heard = clock_monotonic();
-    request->pool = http_client_lend_pool(request->client, request->easy, request->solitary);
+    request->pool = client_acquire_pool(request->client, request->easy, request->solitary);
 
     int r = timer_arm(http_client_event(request->client), &request->timer, 0, on_timer, request);
     if (r >= 0)
@@ -341,7 +341,7 @@ static int request_start(HttpRequest *request, const HttpRequestOptions *options
     request_set_transport(request);
 
     if (http_client_is_frugal(request->client))
-        http_turn_take(&request->turn, event);
+        handshake_slot_acquire(&request->slot, event);
     else
         request_begin(request);
     return 0;
@@ -360,11 +360,11 @@ HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *opti
         .connect_timeout = options->connect_timeout ? options->connect_timeout : CONNECT_TIMEOUT_DEFAULT,
         .timeout = options->timeout,
         .silence_timeout = options->silence_timeout,
-        .vanish_timeout = options->vanish_timeout ?: VANISH_TIMEOUT_DEFAULT,
+        .vanish_timeout = options->vanish_timeout ?: DEAD_PEER_TIMEOUT_DEFAULT,
         .upload_size = strlen(strempty(options->body)),
         .holds_upload_buffer = options->solitary,
         .solitary = options->solitary,
-        .turn = {request_begin, request, options->urgent},
+        .slot = {request_begin, request, options->urgent},
         .size_max = options->size_max ? options->size_max : SIZE_MAX_DEFAULT,
     };
 
@@ -375,7 +375,7 @@ HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *opti
 }
 
 bool http_request_waits(const HttpRequest *request) {
-    return request && request->turn.state == HTTP_TURN_WAITING;
+    return request && request->slot.state == HANDSHAKE_SLOT_QUEUED;
 }
 
 void http_request_free(HttpRequest *request) {
@@ -383,13 +383,13 @@ void http_request_free(HttpRequest *request) {
         return;
 
     request->abandoned = request->finished = true;
-    http_turn_end(&request->turn);
+    handshake_slot_release(&request->slot);
     if (request->dispatching || request->resolving)
         return;
 
     http_pool_remove(request->pool, request->easy);
     curl_easy_cleanup(request->easy);
-    http_client_return_pool(request->client, request->pool);
+    client_release_pool(request->client, request->pool);
     http_message_done(&request->message);
     sd_event_source_disable_unref(request->dispatcher);
     sd_event_source_disable_unref(request->timer);

@@ -9,11 +9,11 @@
 #include "lib/base/buffer.h"
 #include "lib/net/http-server.h"
 
-typedef struct HttpIdentity HttpIdentity;
+typedef struct HttpServerIdentity HttpServerIdentity;
 
 /* Makes the GnuTLS session use it, and returns a reference for as long as that lasts. Either may be NULL. */
-HttpIdentity *http_identity_lend(HttpIdentity *identity, void *session);
-void http_identity_unref(HttpIdentity *identity);
+HttpServerIdentity *http_server_identity_attach(HttpServerIdentity *identity, void *session);
+void http_server_identity_unref(HttpServerIdentity *identity);
 
 struct HttpServer {
     sd_event *event;
@@ -27,7 +27,7 @@ struct HttpServer {
     void *userdata;
     uint16_t port;
     bool mutual;
-    HttpIdentity *identity; /* NULL for the one that it began with */
+    HttpServerIdentity *identity; /* NULL for the one that it began with */
     size_t body_max;
     size_t queue_max;
     LIST_HEAD(, HttpStream) streams;

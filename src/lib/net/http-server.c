@@ -91,9 +91,9 @@ static void on_connection(void *userdata, struct MHD_Connection *connection, voi
     const HttpServer *server = userdata;
 
     if (code == MHD_CONNECTION_NOTIFY_STARTED)
-        *context = http_identity_lend(server->identity, connection_session(connection));
+        *context = http_server_identity_attach(server->identity, connection_session(connection));
     else
-        http_identity_unref(*context);
+        http_server_identity_unref(*context);
 
     if (code != MHD_CONNECTION_NOTIFY_STARTED || !server->mutual)
         return;
@@ -273,7 +273,7 @@ static int server_listen(HttpServer *server, const HttpServerOptions *options, i
     server->port = ntohs(bound.sin6_port);
 
     /* It ends a stream whose peer has vanished without a word. */
-    tcp_watch_peer(fd, options->unacknowledged_timeout ?: (usec_t) idle_seconds * USEC_PER_SEC);
+    tcp_set_dead_peer_timeout(fd, options->unacknowledged_timeout ?: (usec_t) idle_seconds * USEC_PER_SEC);
     return TAKE_FD(fd);
 }
 
@@ -370,7 +370,7 @@ void http_server_free(HttpServer *server) {
         MHD_stop_daemon(server->daemon);
     }
     sd_event_source_disable_unref(server->timer);
-    http_identity_unref(server->identity);
+    http_server_identity_unref(server->identity);
     sd_event_unref(server->event);
     free(server);
 }

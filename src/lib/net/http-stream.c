@@ -24,7 +24,7 @@ struct HttpStream {
     bool broken;
 };
 
-static void stream_collect(HttpStream *stream) {
+static void stream_free_if_unused(HttpStream *stream) {
     if (stream->owned || stream->server)
         return;
     buffer_done(&stream->queue);
@@ -44,7 +44,7 @@ static int stream_fd(const HttpStream *stream) {
     return MHD_get_connection_info(stream->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-static void stream_break(HttpStream *stream) {
+static void stream_abort(HttpStream *stream) {
     stream->broken = true;
     buffer_done(&stream->queue);
     shutdown(stream_fd(stream), SHUT_RDWR); /* libmicrohttpd may be waiting for room that will never come */
@@ -88,13 +88,13 @@ static void on_release(void *userdata) {
     stream->hangup = sd_event_source_disable_unref(stream->hangup);
     stream->server = NULL;
     stream->connection = NULL;
-    stream_collect(stream);
+    stream_free_if_unused(stream);
 }
 
 /* libmicrohttpd does not watch a suspended connection. */
 static int on_hangup(sd_event_source *source, int fd, uint32_t events, void *userdata) {
     sd_event_source_set_enabled(source, SD_EVENT_OFF);
-    stream_break(userdata);
+    stream_abort(userdata);
     return 0;
 }
 
@@ -126,7 +126,7 @@ void http_stream_send(HttpStream *stream, const char *line) {
         return;
 
     if (stream->queue.size + strlen(line) >= stream->server->queue_max) {
-        stream_break(stream);
+        stream_abort(stream);
         return;
     }
 
@@ -142,7 +142,7 @@ void http_stream_free(HttpStream *stream) {
     stream->owned = false;
     stream->ending = true;
     stream_resume(stream);
-    stream_collect(stream);
+    stream_free_if_unused(stream);
 }
 
 void http_server_end_streams(HttpServer *server) {

@@ -8,7 +8,7 @@ static void set_option(int fd, int level, int name, usec_t value) {
     setsockopt(fd, level, name, &(int){(int) value}, sizeof(int));
 }
 
-void tcp_watch_peer(int fd, usec_t timeout) {
+void tcp_set_dead_peer_timeout(int fd, usec_t timeout) {
     timeout = MIN(timeout, USEC_PER_HOUR);
 
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, true);

@@ -5,4 +5,4 @@
 
 /* Has the kernel break the connection once its peer's host has not answered for so long, whether or not
  * anything is on its way there. The connections of a listening socket inherit this. */
-void tcp_watch_peer(int fd, usec_t timeout);
+void tcp_set_dead_peer_timeout(int fd, usec_t timeout);

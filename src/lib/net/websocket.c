@@ -254,7 +254,7 @@ static char *find_header(const char *head, const char *name) {
 }
 
 /* Returns the status once enough of the answer is there, and until then 0. */
-static int take_answer(WebSocket *socket, bool last, char **ret_body) {
+static int take_handshake_response(WebSocket *socket, bool last, char **ret_body) {
     const char *text = strempty(socket->in.data), *end = strstr(text, "\r\n\r\n");
     uint64_t length = UINT64_MAX;
 
@@ -279,7 +279,7 @@ static int take_answer(WebSocket *socket, bool last, char **ret_body) {
     return status;
 }
 
-static int shake_hands(WebSocket *socket, char **ret_body, Error *error) {
+static int perform_handshake(WebSocket *socket, char **ret_body, Error *error) {
     usec_t deadline = clock_monotonic() + HANDSHAKE_TIMEOUT;
 
     for (;;) {
@@ -287,7 +287,7 @@ static int shake_hands(WebSocket *socket, char **ret_body, Error *error) {
 
         int r = receive(socket);
         bool last = r < 0 || clock_monotonic() >= deadline || socket->in.size > HANDSHAKE_SIZE_MAX;
-        int status = take_answer(socket, last, ret_body);
+        int status = take_handshake_response(socket, last, ret_body);
         if (status > 0)
             return status;
         if (last)
@@ -308,7 +308,7 @@ int websocket_open(HttpClient *client, const HttpRequestOptions *options, const 
     if (r >= 0)
         r = queue_request(socket, options, protocols, error);
     if (r >= 0)
-        r = shake_hands(socket, ret_body, error);
+        r = perform_handshake(socket, ret_body, error);
     if (r == STATUS_SWITCHING)
         *ret = TAKE_PTR(socket);
     return r;

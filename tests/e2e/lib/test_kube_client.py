@@ -35,7 +35,7 @@ print(json.dumps({"apiVersion": "client.authentication.k8s.io/v1", "kind": "Exec
 """
 
 
-class Bench:
+class Tools:
     def __init__(self, namespace, directory, stack):
         self.kube, self.directory, self.stack = namespace, directory, stack
         self._numbers = itertools.count()
@@ -100,132 +100,132 @@ def config_map(name, **data):
 
 
 @pytest.fixture
-def bench(namespace, tmp_path):
+def tools(namespace, tmp_path):
     with ExitStack() as stack:
-        yield Bench(namespace, tmp_path, stack)
+        yield Tools(namespace, tmp_path, stack)
 
 
 # Credentials
 
 
-def test_each_form_of_credentials(bench):
-    user, token = bench.account("a")
-    certificate, key = bench.certificate("carol")
-    bench.write("token", token + "\n")
+def test_each_form_of_credentials(tools):
+    user, token = tools.account("a")
+    certificate, key = tools.certificate("carol")
+    tools.write("token", token + "\n")
 
-    assert bench.run(PROBE, lab.RUN / "admin.conf").request("list")["errno"] == 0
-    assert bench.probe({"client-certificate": "carol.crt", "client-key": "carol.key"}).whoami() == "carol"
-    assert bench.probe({"token": token}).whoami() == user
-    assert bench.probe({"tokenFile": "token"}).whoami() == user
-    assert bench.probe(bench.plugin({"clientCertificateData": certificate, "clientKeyData": key})).whoami() == "carol"
+    assert tools.run(PROBE, lab.RUN / "admin.conf").request("list")["errno"] == 0
+    assert tools.probe({"client-certificate": "carol.crt", "client-key": "carol.key"}).whoami() == "carol"
+    assert tools.probe({"token": token}).whoami() == user
+    assert tools.probe({"tokenFile": "token"}).whoami() == user
+    assert tools.probe(tools.plugin({"clientCertificateData": certificate, "clientKeyData": key})).whoami() == "carol"
 
-    masked = bench.probe(ADMIN | {"as": "dave", "as-uid": "7", "as-groups": ["g"], "as-user-extra": {"a/b": ["c"]}})
+    masked = tools.probe(ADMIN | {"as": "dave", "as-uid": "7", "as-groups": ["g"], "as-user-extra": {"a/b": ["c"]}})
     assert masked.review()["object"]["status"]["userInfo"] == {
         "username": "dave", "uid": "7", "groups": ["g", "system:authenticated"], "extra": {"a/b": ["c"]}}
 
-    refused = bench.probe({"token": "s3cret"}).review()
+    refused = tools.probe({"token": "s3cret"}).review()
     assert refused["errno"] == errno.EACCES and "s3cret" not in refused["message"]
 
 
-def test_basic_authentication_and_a_path_prefix(bench):
-    gateway = bench.gateway()
+def test_basic_authentication_and_a_path_prefix(tools):
+    gateway = tools.gateway()
     gateway.script = lambda request: request.forward(request.path.removeprefix("/k8s/c-1"))
-    probe = bench.probe({"username": "a", "password": "b"}, via=gateway,
+    probe = tools.probe({"username": "a", "password": "b"}, via=gateway,
                         server=f"https://127.0.0.1:{gateway.port}/k8s/c-1/")
     assert probe.request("list")["errno"] == 0
     assert gateway.requests[0].path.startswith("/k8s/c-1/api/v1/")
     assert gateway.requests[0].headers["Authorization"] == "Basic YTpi"
 
 
-def test_the_server_is_verified(bench):
-    relay = bench.relay()
-    bench.certificate("other")
-    assert bench.probe(via=relay).review()["errno"] == 0
-    assert bench.probe(via=relay, tls_server_name="wrong.test").review()["errno"] == errno.EKEYREJECTED
-    assert bench.probe(certificate_authority="other.crt").review()["errno"] == errno.EKEYREJECTED
-    assert bench.probe(certificate_authority=None).review()["errno"] == errno.EKEYREJECTED
-    assert bench.probe(certificate_authority=None, insecure_skip_tls_verify=True).review()["errno"] == 0
+def test_the_server_is_verified(tools):
+    relay = tools.relay()
+    tools.certificate("other")
+    assert tools.probe(via=relay).review()["errno"] == 0
+    assert tools.probe(via=relay, tls_server_name="wrong.test").review()["errno"] == errno.EKEYREJECTED
+    assert tools.probe(certificate_authority="other.crt").review()["errno"] == errno.EKEYREJECTED
+    assert tools.probe(certificate_authority=None).review()["errno"] == errno.EKEYREJECTED
+    assert tools.probe(certificate_authority=None, insecure_skip_tls_verify=True).review()["errno"] == 0
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5"])
-def test_proxy_url(bench, scheme):
-    relay = bench.relay()
-    probe = bench.probe(server="https://localhost:1", tls_server_name=API_NAME,
+def test_proxy_url(tools, scheme):
+    relay = tools.relay()
+    probe = tools.probe(server="https://localhost:1", tls_server_name=API_NAME,
                         proxy_url=f"{scheme}://127.0.0.1:{relay.port}")
     assert probe.review()["errno"] == 0
     assert relay.asked_for == ["localhost:1"]
 
 
-def test_files_are_read_again(bench):
-    user, token = bench.account("a")
-    bench.write("token", "stale")
-    probe = bench.probe({"tokenFile": "token"}, name="config")
+def test_files_are_read_again(tools):
+    user, token = tools.account("a")
+    tools.write("token", "stale")
+    probe = tools.probe({"tokenFile": "token"}, name="config")
     assert probe.review()["errno"] == errno.EACCES
-    bench.write("token", token)
+    tools.write("token", token)
     assert probe.whoami() == user
 
     # With no 401 to prompt it, and on a connection that is open.
     for name in ("carol", "dave"):
-        bench.certificate(name)
-        bench.kubeconfig({"client-certificate": f"{name}.crt", "client-key": f"{name}.key"}, name="config")
+        tools.certificate(name)
+        tools.kubeconfig({"client-certificate": f"{name}.crt", "client-key": f"{name}.key"}, name="config")
         wait_for(lambda: probe.whoami() == name)
 
 
-def test_a_broken_kubeconfig_does_not_replace_a_good_one(bench, capfd):
-    probe = bench.probe(name="config")
+def test_a_broken_kubeconfig_does_not_replace_a_good_one(tools, capfd):
+    probe = tools.probe(name="config")
     user = probe.whoami()
-    bench.write("config", "clusters: [")
+    tools.write("config", "clusters: [")
     wait_for(lambda: probe.whoami() == user and "Keeping the Kubernetes credentials" in capfd.readouterr().err)
     assert probe.whoami() == user
 
 
-def test_in_cluster_credentials_rotate(bench):
-    (first, first_token), (second, second_token) = bench.account("a"), bench.account("b")
-    bench.write("token", first_token)
-    bench.write("namespace", "team")
-    shutil.copy(PKI / "ca.crt", bench.directory)
-    api = urlsplit(bench.kube.server)
+def test_in_cluster_credentials_rotate(tools):
+    (first, first_token), (second, second_token) = tools.account("a"), tools.account("b")
+    tools.write("token", first_token)
+    tools.write("namespace", "team")
+    shutil.copy(PKI / "ca.crt", tools.directory)
+    api = urlsplit(tools.kube.server)
     as_in_a_pod = ('mount -t tmpfs none /var/run && mkdir -p /var/run/secrets/kubernetes.io && '
                    'ln -s "$0" /var/run/secrets/kubernetes.io/serviceaccount && exec "$@"')
-    probe = bench.run("unshare", "--mount", "sh", "-c", as_in_a_pod, bench.directory, "env", "-u", "KUBECONFIG",
+    probe = tools.run("unshare", "--mount", "sh", "-c", as_in_a_pod, tools.directory, "env", "-u", "KUBECONFIG",
                       f"KUBERNETES_SERVICE_HOST={api.hostname}", f"KUBERNETES_SERVICE_PORT={api.port}", PROBE)
 
     probe.wait("ready", namespace="team")
     assert probe.whoami() == first
-    bench.write("token", second_token)
+    tools.write("token", second_token)
     wait_for(lambda: probe.whoami() == second)
 
 
-def test_a_plugin_runs_again_after_a_401_and_at_expiry(bench):
-    (first, first_token), (second, second_token) = bench.account("a"), bench.account("b")
+def test_a_plugin_runs_again_after_a_401_and_at_expiry(tools):
+    (first, first_token), (second, second_token) = tools.account("a"), tools.account("b")
     expiry = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 3))
-    probe = bench.probe(bench.plugin({"token": "revoked"}, {"token": first_token, "expirationTimestamp": expiry},
+    probe = tools.probe(tools.plugin({"token": "revoked"}, {"token": first_token, "expirationTimestamp": expiry},
                                      {"token": second_token}, provideClusterInfo=True))
     assert probe.whoami() == first
     wait_for(lambda: probe.whoami() == second)
-    holds(lambda: probe.whoami() == second and len(bench.plugin_runs()) == 3, 1.5)
-    assert bench.plugin_runs()[0]["spec"]["cluster"]["server"] == bench.kube.server
+    holds(lambda: probe.whoami() == second and len(tools.plugin_runs()) == 3, 1.5)
+    assert tools.plugin_runs()[0]["spec"]["cluster"]["server"] == tools.kube.server
 
 
-def test_plugin_failures_name_the_cause(bench):
+def test_plugin_failures_name_the_cause(tools):
     for settings, cause in [({"command": "./absent", "installHint": "Install it."}, "No such file or directory. Inst"),
                             ({"args": ["-c", "exit(3)"]}, "exited with status 3"),
                             ({"args": ["-c", "print('s3cret')"]}, "invalid JSON"),
                             ({"args": ["-c", "print('x' * 2000000)"]}, "prints too much"),
                             ({"interactiveMode": "Always"}, "needs a terminal"),
                             ({}, "must give a token")]:
-        answer = bench.probe(bench.plugin({}, **settings)).review()
+        answer = tools.probe(tools.plugin({}, **settings)).review()
         assert answer["errno"] == errno.ENOKEY and cause in answer["message"] and "s3cret" not in answer["message"]
 
-    stuck = bench.probe(bench.plugin(command="sleep", args=["600"]))
+    stuck = tools.probe(tools.plugin(command="sleep", args=["600"]))
     assert "has not answered in time" in stuck.request("list", timeout=200)["message"]
 
 
 # Requests
 
 
-def test_writes_and_their_conflicts(bench):
-    probe = bench.probe()
+def test_writes_and_their_conflicts(tools):
+    probe = tools.probe()
     created = probe.request("create", body=config_map("a", n="1"))["object"]
     version, uid = created["metadata"]["resourceVersion"], created["metadata"]["uid"]
     assert probe.request("create", body=config_map("a"))["errno"] == errno.EEXIST
@@ -247,33 +247,33 @@ def test_writes_and_their_conflicts(bench):
     assert (missing["errno"], missing["code"], missing["reason"]) == (errno.ENOENT, 404, "NotFound")
     assert missing["message"] == 'configmaps "a b?" not found'
 
-    bench.account("robot")
+    tools.account("robot")
     token = probe.request("create", plural="serviceaccounts", name="robot", subresource="token", body={"spec": {}})
     assert token["object"]["status"]["token"]
 
 
-def test_apply_takes_over_and_gives_up_fields(bench):
-    probe = bench.probe()
-    bench.put("a", shared="theirs", kept="theirs")
+def test_apply_takes_over_and_gives_up_fields(tools):
+    probe = tools.probe()
+    tools.put("a", shared="theirs", kept="theirs")
     probe.request("apply", name="a", body=config_map("a", shared="ours", dropped="ours"))
     applied = probe.request("apply", name="a", body=config_map("a", shared="ours"))["object"]
     assert applied["data"] == {"shared": "ours", "kept": "theirs"}
     assert {entry["manager"] for entry in applied["metadata"]["managedFields"]} == {"probe", "tests"}
 
 
-def test_lists_follow_their_pages(bench):
+def test_lists_follow_their_pages(tools):
     for name in "abcde":
-        bench.put(name)
-    gateway = bench.gateway()
-    listed = bench.probe(via=gateway).request("list", page_size=2, labels="probe in (yes, no)",
+        tools.put(name)
+    gateway = tools.gateway()
+    listed = tools.probe(via=gateway).request("list", page_size=2, labels="probe in (yes, no)",
                                               fields="metadata.name!=c")["object"]
     assert [(item["kind"], item["metadata"]["name"]) for item in listed["items"]] == [("ConfigMap", n) for n in "abde"]
     assert "continue=" in gateway.requests[1].path
 
 
-def test_throttling_is_waited_out(bench):
-    gateway = bench.gateway()
-    probe = bench.probe(via=gateway)
+def test_throttling_is_waited_out(tools):
+    gateway = tools.gateway()
+    probe = tools.probe(via=gateway)
     answers = [(429, {"Retry-After": "1"}, "Too many requests"), (429, {}, ""), (503, {"Retry-After": "1"}, "")]
     gateway.script = lambda request: answers.pop(0) if answers else None
     start = time.monotonic()
@@ -289,10 +289,10 @@ def test_throttling_is_waited_out(bench):
         assert failure["errno"] == result and failure["message"].endswith(text)
 
 
-def test_urgent_requests_pass_the_queue(bench):
-    gateway, gate = bench.gateway(), threading.Event()
+def test_urgent_requests_pass_the_queue(tools):
+    gateway, gate = tools.gateway(), threading.Event()
     gateway.script = lambda request: gate.wait(120) and None if request.path.endswith("/slow") else None
-    probe = bench.probe(via=gateway)
+    probe = tools.probe(via=gateway)
     slow = [probe.send("request", verb="get", name="slow") for _ in range(5)]
     wait_for(lambda: len(gateway.requests) == 2)
     assert probe.request("list", urgent=True)["errno"] == 0
@@ -304,16 +304,16 @@ def test_urgent_requests_pass_the_queue(bench):
 # Informers
 
 
-def test_an_informer_follows_its_selection(bench):
+def test_an_informer_follows_its_selection(tools):
     for name in "abc":
-        bench.put(name, owner="x")
-    probe = bench.probe()
+        tools.put(name, owner="x")
+    probe = tools.probe()
     probe.inform(labels="probe=yes", page_size=2)
     assert list(probe.cached()) == ["a", "b", "c"]
 
-    version = bench.kube.patch("ConfigMap", "a", {"metadata": {"annotations": {"trimmed": "away"}}})
-    bench.put("b", owner="y")
-    bench.kube.patch("ConfigMap", "c", {"metadata": {"labels": None}})
+    version = tools.kube.patch("ConfigMap", "a", {"metadata": {"annotations": {"trimmed": "away"}}})
+    tools.put("b", owner="y")
+    tools.kube.patch("ConfigMap", "c", {"metadata": {"labels": None}})
     wait_for(lambda: probe.changes()[3:] == [({"owner": "x"}, {"owner": "y"}), ({"owner": "x"}, None)])
 
     cache = probe.call("cache", name="a", owner="x")
@@ -322,39 +322,39 @@ def test_an_informer_follows_its_selection(bench):
     assert cache["owned"] == [cache["named"]]
 
 
-def test_an_informer_spans_namespaces(bench):
-    probe = bench.probe()
-    probe.inform(namespace=None, fields=f"metadata.name={bench.kube.name}")
-    bench.put(bench.kube.name, n="1")
-    wait_for(lambda: probe.call("cache", name=bench.kube.name)["named"]["data"] == {"n": "1"})
+def test_an_informer_spans_namespaces(tools):
+    probe = tools.probe()
+    probe.inform(namespace=None, fields=f"metadata.name={tools.kube.name}")
+    tools.put(tools.kube.name, n="1")
+    wait_for(lambda: probe.call("cache", name=tools.kube.name)["named"]["data"] == {"n": "1"})
 
 
-def test_an_informer_says_why_it_cannot_and_recovers(bench):
-    user, token = bench.account("a")
-    probe, absent = bench.probe({"token": token}), bench.probe()
+def test_an_informer_says_why_it_cannot_and_recovers(tools):
+    user, token = tools.account("a")
+    probe, absent = tools.probe({"token": token}), tools.probe()
     absent.send("inform", api_version="absent.example.com/v1")
     assert "CustomResourceDefinition" in absent.wait("state", synced=False, errno=errno.ENOENT)["message"]
 
     probe.send("inform")
     assert user in probe.wait("state", synced=False, errno=errno.EPERM)["message"]
-    bench.kube.kubectl("create", "role", "r", "--verb=list,watch", "--resource=configmaps")
-    bench.kube.kubectl("create", "rolebinding", "r", "--role=r", f"--user={user}")
+    tools.kube.kubectl("create", "role", "r", "--verb=list,watch", "--resource=configmaps")
+    tools.kube.kubectl("create", "rolebinding", "r", "--role=r", f"--user={user}")
     probe.wait("state", synced=True, errno=0)
 
 
-def test_an_informer_finds_what_it_missed(bench):
+def test_an_informer_finds_what_it_missed(tools):
     for name in ("changed", "deleted", "replaced", "same"):
-        bench.put(name, n=name)
-    relay = bench.relay()
-    probe = bench.probe(via=relay)
+        tools.put(name, n=name)
+    relay = tools.relay()
+    probe = tools.probe(via=relay)
     probe.inform(labels="probe")
 
     relay.down = True
-    wait_for(lambda: probe.said("state")[-1]["errno"])
-    bench.kube.delete("ConfigMap", "deleted")
-    bench.kube.delete("ConfigMap", "replaced")
-    bench.put("changed", n="2")
-    bench.put("replaced", n="replaced")
+    wait_for(lambda: probe.printed("state")[-1]["errno"])
+    tools.kube.delete("ConfigMap", "deleted")
+    tools.kube.delete("ConfigMap", "replaced")
+    tools.put("changed", n="2")
+    tools.put("replaced", n="replaced")
     relay.down = False
 
     probe.wait("state", errno=0)
@@ -362,46 +362,46 @@ def test_an_informer_finds_what_it_missed(bench):
                                    (None, {"n": "replaced"}), ({"n": "deleted"}, None)]
 
 
-def test_an_expired_version_means_a_new_list(bench):
-    gateway = bench.gateway()
-    expired = bench.kube.path("ConfigMap") + "?watch=true&resourceVersion=1"
+def test_an_expired_version_means_a_new_list(tools):
+    gateway = tools.gateway()
+    expired = tools.kube.path("ConfigMap") + "?watch=true&resourceVersion=1"
     gateway.script = lambda request: request.forward(expired) if "watch=true" in request.path else None
-    assert bench.probe().request("watch", version="1")["errno"] == errno.EIDRM
+    assert tools.probe().request("watch", version="1")["errno"] == errno.EIDRM
 
-    probe = bench.probe(via=gateway)
+    probe = tools.probe(via=gateway)
     probe.inform(labels="probe")
-    bench.put("a", n="1")
+    tools.put("a", n="1")
     wait_for(lambda: probe.cached() == {"a": {"n": "1"}})
-    assert [state["errno"] for state in probe.said("state")] == [0]
+    assert [state["errno"] for state in probe.printed("state")] == [0]
 
 
-def test_a_watch_resumes_from_its_bookmark(bench):
-    gateway = bench.gateway()
+def test_a_watch_resumes_from_its_bookmark(tools):
+    gateway = tools.gateway()
     bookmark = json.dumps({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "99999999999"}}})
     gateway.script = lambda request: (200, {}, bookmark + "\n") if "watch=true" in request.path else None
-    probe = bench.probe(via=gateway)
+    probe = tools.probe(via=gateway)
     probe.inform(labels="probe")
     assert "resourceVersion=99999999999&" in wait_for(lambda: gateway.requests[2].path)
     assert probe.changes() == []
 
 
-def test_a_hung_watch_is_replaced(bench):
-    relay = bench.relay()
-    probe = bench.probe(via=relay)
+def test_a_hung_watch_is_replaced(tools):
+    relay = tools.relay()
+    probe = tools.probe(via=relay)
     probe.inform(labels="probe", watch_period=1000)
     relay.hang()
-    bench.put("a", n="1")
+    tools.put("a", n="1")
     wait_for(lambda: probe.cached() == {"a": {"n": "1"}})
-    assert probe.said("state", errno=errno.ETIMEDOUT)
+    assert probe.printed("state", errno=errno.ETIMEDOUT)
 
 
-def test_a_writer_never_reads_an_older_version(bench):
-    gateway, events = bench.gateway(), []
+def test_a_writer_never_reads_an_older_version(tools):
+    gateway, events = tools.gateway(), []
     gateway.script = lambda request: (200, {}, "".join(events.pop(0)) if events else "") \
         if "watch=true" in request.path else None
-    probe = bench.probe(via=gateway)
+    probe = tools.probe(via=gateway)
     probe.inform(labels="probe")
-    first, second, marker = bench.put("a", n="1"), bench.put("a", n="2"), bench.put("b", n="3")
+    first, second, marker = tools.put("a", n="1"), tools.put("a", n="2"), tools.put("b", n="3")
 
     assert probe.cached(feed=second) == {"a": {"n": "2"}}
     assert probe.cached(feed=first) == {"a": {"n": "2"}}
@@ -413,18 +413,18 @@ def test_a_writer_never_reads_an_older_version(bench):
 
 @pytest.mark.alone
 @pytest.mark.second_lab
-def test_api_server_restart(bench):
-    probe = bench.probe()
+def test_api_server_restart(tools):
+    probe = tools.probe()
     probe.inform(labels="probe")
-    campaign(probe, "a").wait("lease", held=True)
+    join_election(probe, "a").wait("lease", held=True)
 
     lab.stop_api()
     probe.wait("lease", held=False)
-    wait_for(lambda: probe.said("state")[-1]["errno"])
+    wait_for(lambda: probe.printed("state")[-1]["errno"])
     probe.process.send_signal(signal.SIGSTOP)
     try:
         lab.start_api()
-        wait_for(lambda: bench.put("missed", n="1"))
+        wait_for(lambda: tools.put("missed", n="1"))
     finally:
         probe.process.send_signal(signal.SIGCONT)
 
@@ -436,22 +436,22 @@ def test_api_server_restart(bench):
 # Events
 
 
-def test_events_are_merged_cut_and_limited(bench):
-    probe, subject, noisy = bench.probe(), bench.put("a" * 199 + "-" + "b" * 53), bench.put("noisy")
+def test_events_are_merged_cut_and_limited(tools):
+    probe, subject, noisy = tools.probe(), tools.put("a" * 199 + "-" + "b" * 53), tools.put("noisy")
     for number in range(120):
         probe.send("event", regarding=noisy, reason="Noise", note=str(number))
     for _ in range(5):
         probe.send("event", regarding=subject, reason="Repeated", note="xx" + "€" * 1000)
 
     def events(about):
-        return bench.kube.events(about["metadata"]["name"])
+        return tools.kube.events(about["metadata"]["name"])
 
     wait_for(lambda: [event["series"]["count"] for event in events(subject)] == [5])
     assert events(subject)[0]["message"] == "xx" + "€" * 340
-    assert "Repeated" in bench.kube.kubectl("describe", "configmap", subject["metadata"]["name"]).stdout
+    assert "Repeated" in tools.kube.kubectl("describe", "configmap", subject["metadata"]["name"]).stdout
     assert 100 <= len(events(noisy)) < 120
 
-    bench.kube.delete("Event", events(subject)[0]["metadata"]["name"])
+    tools.kube.delete("Event", events(subject)[0]["metadata"]["name"])
     probe.send("event", regarding=subject, reason="Repeated", note="xx" + "€" * 1000)
     wait_for(lambda: [event["series"]["count"] for event in events(subject)] == [6])
 
@@ -459,38 +459,38 @@ def test_events_are_merged_cut_and_limited(bench):
 # The Lease
 
 
-def campaign(probe, identity, duration=4000, renew_deadline=3000):
+def join_election(probe, identity, duration=4000, renew_deadline=3000):
     assert probe.call("lease", identity=identity, duration=duration, renew_deadline=renew_deadline)["errno"] == 0
     return probe
 
 
-def test_a_released_lease_needs_no_waiting(bench):
-    first = campaign(bench.probe(), "first", 3600000, 60000)
+def test_a_released_lease_needs_no_waiting(tools):
+    first = join_election(tools.probe(), "first", 3600000, 60000)
     first.wait("lease", held=True)
-    second = campaign(bench.probe(), "second")
+    second = join_election(tools.probe(), "second")
     second.wait("lease", held=False, holder="first")
-    before = bench.kube.get("Lease", "probe")["spec"]
-    wait_for(lambda: bench.kube.get("Lease", "probe")["spec"]["renewTime"] != before["renewTime"])
+    before = tools.kube.get("Lease", "probe")["spec"]
+    wait_for(lambda: tools.kube.get("Lease", "probe")["spec"]["renewTime"] != before["renewTime"])
 
     first.send("release")
     first.wait("released")
     second.wait("lease", held=True)
-    after = bench.kube.get("Lease", "probe")["spec"]
+    after = tools.kube.get("Lease", "probe")["spec"]
     assert (before["leaseTransitions"], after["leaseTransitions"]) == (0, 1)
     assert after["acquireTime"] > before["acquireTime"]
 
 
-def test_a_lease_is_lost_before_it_is_taken_and_can_be_won_again(bench):
-    relay = bench.relay()
-    first = campaign(bench.probe(via=relay), "first")
+def test_a_lease_is_lost_before_it_is_taken_and_can_be_won_again(tools):
+    relay = tools.relay()
+    first = join_election(tools.probe(via=relay), "first")
     first.wait("lease", held=True)
-    second = campaign(bench.probe(), "second")
+    second = join_election(tools.probe(), "second")
     second.wait("lease", holder="first")
-    holds(lambda: not second.said("lease", held=True), 5)
+    holds(lambda: not second.printed("lease", held=True), 5)
 
     relay.down = True
     second.wait("lease", held=True)
-    assert not first.said("lease")[-1]["held"] and first.said("lease")[-1]["message"]
+    assert not first.printed("lease")[-1]["held"] and first.printed("lease")[-1]["message"]
 
     relay.down = False
     first.wait("lease", held=False, holder="second")
@@ -502,17 +502,17 @@ def test_a_lease_is_lost_before_it_is_taken_and_can_be_won_again(bench):
     second.wait("lease", held=False, holder="first")
 
 
-def test_a_leader_outlasts_a_hung_connection_and_a_deleted_lease(bench):
-    relay = bench.relay()
-    probe = campaign(bench.probe(via=relay), "only", 8000, 6000)
+def test_a_leader_outlasts_a_hung_connection_and_a_deleted_lease(tools):
+    relay = tools.relay()
+    probe = join_election(tools.probe(via=relay), "only", 8000, 6000)
     probe.wait("lease", held=True)
     relay.hang()
-    bench.kube.delete("Lease", "probe")
-    wait_for(lambda: bench.kube.get("Lease", "probe")["spec"]["holderIdentity"] == "only")
-    assert not probe.said("lease", held=False)
+    tools.kube.delete("Lease", "probe")
+    wait_for(lambda: tools.kube.get("Lease", "probe")["spec"]["holderIdentity"] == "only")
+    assert not probe.printed("lease", held=False)
 
 
-def test_a_lease_says_what_is_wrong(bench):
-    probe = bench.probe({"token": bench.account("a")[1]})
+def test_a_lease_says_what_is_wrong(tools):
+    probe = tools.probe({"token": tools.account("a")[1]})
     assert "must exceed" in probe.call("lease", identity="a", duration=3000, renew_deadline=3000)["message"]
-    assert "forbidden" in campaign(probe, "a").wait("lease", held=False)["message"]
+    assert "forbidden" in join_election(probe, "a").wait("lease", held=False)["message"]

@@ -75,15 +75,15 @@ START_TEST(files_are_replaced_whole_and_read_within_a_limit) {
 }
 END_TEST
 
-START_TEST(squeezed_text_comes_back_whole) {
+START_TEST(compressed_text_expands_to_the_original) {
     _cleanup_free_ char *lengthy = xasprintf("%0100000d", 1), *noise = random_hex(20000);
     const char *const *texts = STRV("", "{}", lengthy, noise);
 
-    ck_assert_ptr_null(squeezed_text(NULL));
+    ck_assert_ptr_null(compressed_text_expand(NULL));
     STRV_FOREACH (text, texts)
-        for (size_t i = 0; i <= strv_length((char *const *) texts); i++) { /* the last model is none */
-            _cleanup_free_ Squeezed *squeezed = squeezed_new(*text, texts[i]);
-            _cleanup_free_ char *back = squeezed_text(squeezed);
+        for (size_t i = 0; i <= strv_length((char *const *) texts); i++) { /* the last dictionary is none */
+            _cleanup_free_ CompressedText *compressed = compressed_text_new(*text, texts[i]);
+            _cleanup_free_ char *back = compressed_text_expand(compressed);
 
             ck_assert(streq(back, *text));
         }
@@ -91,7 +91,7 @@ START_TEST(squeezed_text_comes_back_whole) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, squeezed_text_comes_back_whole);
+    tcase_add_test(tests, compressed_text_expands_to_the_original);
     tcase_add_test(tests, printable_escapes_what_a_terminal_would_obey);
     tcase_add_test(tests, numbers_are_digits_only);
     tcase_add_test(tests, timestamps_honour_their_offset);

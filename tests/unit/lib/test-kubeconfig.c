@@ -7,8 +7,8 @@
 #include "lib/base/base64.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/kube/call.h"
 #include "lib/kube/config.h"
-#include "lib/kube/wire.h"
 #include "lib/net/certificate.h"
 #include "lib/net/proxy.h"
 #include "unit/unit.h"
@@ -276,14 +276,14 @@ END_TEST
 
 START_TEST(a_name_cannot_leave_its_place_in_the_path) {
     KubeCall call = {KUBE_DELETE, &kube_stateful_sets, "ns", "a b?#"};
-    _cleanup_(kube_wire_done) KubeWire wire = {};
+    _cleanup_(kube_encoded_call_done) KubeEncodedCall encoded = {};
 
-    ck_assert_int_eq(kube_wire_encode(&call, "m", &wire, NULL), 0);
-    ck_assert_str_eq(wire.path, "/apis/apps/v1/namespaces/ns/statefulsets/a%20b%3F%23");
+    ck_assert_int_eq(kube_call_encode(&call, "m", &encoded, NULL), 0);
+    ck_assert_str_eq(encoded.path, "/apis/apps/v1/namespaces/ns/statefulsets/a%20b%3F%23");
 
     STRV_FOREACH (name, STRV("", ".", "..", "a/scale", "%2e")) {
         call.name = *name;
-        ck_assert_int_eq(kube_wire_encode(&call, "m", &wire, NULL), -EINVAL);
+        ck_assert_int_eq(kube_call_encode(&call, "m", &encoded, NULL), -EINVAL);
     }
 }
 END_TEST

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lib/kube/exec.h"
+#include "lib/kube/credential-plugin.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -18,9 +18,9 @@
 #define TIMEOUT USEC_PER_MINUTE
 #define TIMEOUT_INTERACTIVE (10 * USEC_PER_MINUTE)
 
-struct KubeExec {
+struct KubePlugin {
     Json *settings;
-    KubeExecDone on_done;
+    KubePluginDone on_done;
     void *userdata;
 
     pid_t pid;        /* 0 once it has been reaped */
@@ -38,7 +38,7 @@ void kube_credential_done(KubeCredential *credential) {
     *credential = (KubeCredential){};
 }
 
-int kube_exec_check(Json *settings, Error *error) {
+int kube_plugin_check_settings(Json *settings, Error *error) {
     const char *version = json_get_string(settings, "apiVersion"),
                *mode = json_get_string(settings, "interactiveMode");
 
@@ -58,12 +58,12 @@ int kube_exec_check(Json *settings, Error *error) {
     return 0;
 }
 
-static int parse_credential(const KubeExec *exec, KubeCredential *ret, Error *error) {
-    const char *version = json_get_string(exec->settings, "apiVersion");
+static int parse_credential(const KubePlugin *plugin, KubeCredential *ret, Error *error) {
+    const char *version = json_get_string(plugin->settings, "apiVersion");
     _cleanup_json_ Json *json = NULL;
     usec_t expiry = USEC_INFINITY;
 
-    int r = json_parse(exec->output.data, exec->output.size, &json, error);
+    int r = json_parse(plugin->output.data, plugin->output.size, &json, error);
     if (r < 0)
         return r;
     if (!streq(json_get_string(json, "kind"), "ExecCredential") ||
@@ -92,84 +92,84 @@ static int parse_credential(const KubeExec *exec, KubeCredential *ret, Error *er
     return 0;
 }
 
-static void exec_stop(KubeExec *exec) {
-    exec->exit_source = sd_event_source_disable_unref(exec->exit_source);
-    exec->output_source = sd_event_source_disable_unref(exec->output_source);
-    exec->timer = sd_event_source_disable_unref(exec->timer);
+static void plugin_stop(KubePlugin *plugin) {
+    plugin->exit_source = sd_event_source_disable_unref(plugin->exit_source);
+    plugin->output_source = sd_event_source_disable_unref(plugin->output_source);
+    plugin->timer = sd_event_source_disable_unref(plugin->timer);
 
-    if (exec->pid > 0) {
-        kill(exec->interactive ? exec->pid : -exec->pid, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(exec->pid, NULL, 0));
-        exec->pid = 0;
+    if (plugin->pid > 0) {
+        kill(plugin->interactive ? plugin->pid : -plugin->pid, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(plugin->pid, NULL, 0));
+        plugin->pid = 0;
     }
 }
 
-static int exec_fail(KubeExec *exec, const char *cause) {
+static int plugin_fail(KubePlugin *plugin, const char *cause) {
     _cleanup_free_ char *message =
-        xasprintf("credential plugin %s: %s", json_get_string(exec->settings, "command"), cause);
+        xasprintf("credential plugin %s: %s", json_get_string(plugin->settings, "command"), cause);
 
-    exec_stop(exec);
-    exec->on_done(NULL, message, exec->userdata);
+    plugin_stop(plugin);
+    plugin->on_done(NULL, message, plugin->userdata);
     return 0;
 }
 
 /* Returns false if there is too much. */
-static bool exec_read(KubeExec *exec) {
-    while (exec->output.size <= OUTPUT_MAX) {
+static bool plugin_read(KubePlugin *plugin) {
+    while (plugin->output.size <= OUTPUT_MAX) {
         char chunk[4096];
-        ssize_t n = TEMP_FAILURE_RETRY(read(exec->pipe, chunk, sizeof(chunk)));
+        ssize_t n = TEMP_FAILURE_RETRY(read(plugin->pipe, chunk, sizeof(chunk)));
 
         if (n == 0)
-            sd_event_source_set_enabled(exec->output_source, SD_EVENT_OFF);
+            sd_event_source_set_enabled(plugin->output_source, SD_EVENT_OFF);
         if (n <= 0)
             return true;
-        buffer_append(&exec->output, chunk, (size_t) n);
+        buffer_append(&plugin->output, chunk, (size_t) n);
     }
     return false;
 }
 
 static int on_output(sd_event_source *source, int fd, uint32_t events, void *userdata) {
-    return exec_read(userdata) ? 0 : exec_fail(userdata, "it prints too much");
+    return plugin_read(userdata) ? 0 : plugin_fail(userdata, "it prints too much");
 }
 
 static int on_timeout(sd_event_source *source, uint64_t now, void *userdata) {
-    return exec_fail(userdata, "it did not finish in time");
+    return plugin_fail(userdata, "it did not finish in time");
 }
 
 static int on_exited(sd_event_source *source, int fd, uint32_t events, void *userdata) {
     _cleanup_(kube_credential_done) KubeCredential credential = {};
     _cleanup_error_ Error error = {};
-    KubeExec *exec = userdata;
+    KubePlugin *plugin = userdata;
     int status = 0, r;
 
-    TEMP_FAILURE_RETRY(waitpid(exec->pid, &status, 0));
-    exec->pid = 0;
+    TEMP_FAILURE_RETRY(waitpid(plugin->pid, &status, 0));
+    plugin->pid = 0;
 
     if (WIFSIGNALED(status))
         r = error_set(&error, -EIO, "it was killed by signal %d", WTERMSIG(status));
     else if (WEXITSTATUS(status) != 0)
         r = error_set(&error, -EIO, "it exited with status %d", WEXITSTATUS(status));
-    else if (!exec_read(exec))
+    else if (!plugin_read(plugin))
         r = error_set(&error, -EFBIG, "it prints too much");
     else
-        r = parse_credential(exec, &credential, &error);
+        r = parse_credential(plugin, &credential, &error);
     if (r < 0)
-        return exec_fail(exec, error_message(&error, r));
+        return plugin_fail(plugin, error_message(&error, r));
 
-    exec_stop(exec);
-    exec->on_done(&credential, NULL, exec->userdata);
+    plugin_stop(plugin);
+    plugin->on_done(&credential, NULL, plugin->userdata);
     return 0;
 }
 
-static char **exec_environment(const KubeExec *exec) {
-    Json *variables = json_get(exec->settings, "env");
+static char **plugin_environment(const KubePlugin *plugin) {
+    Json *variables = json_get(plugin->settings, "env");
     char **environment = NULL;
 
     _cleanup_json_ Json *info =
-        JSON_OBJECT({"apiVersion", json_ref(json_get(exec->settings, "apiVersion"))},
+        JSON_OBJECT({"apiVersion", json_ref(json_get(plugin->settings, "apiVersion"))},
                                             {"kind", json_string("ExecCredential")},
-                                            {"spec", JSON_OBJECT({"interactive", json_boolean(exec->interactive)},
-                                                                 {"cluster", json_ref(json_get(exec->settings, "cluster"))})});
+                                            {"spec", JSON_OBJECT({"interactive", json_boolean(plugin->interactive)},
+                                                                 {"cluster", json_ref(json_get(plugin->settings, "cluster"))})});
     _cleanup_free_ char *text = json_format(info);
     strv_take(&environment, xasprintf("KUBERNETES_EXEC_INFO=%s", text));
 
@@ -187,21 +187,21 @@ static char **exec_environment(const KubeExec *exec) {
     return environment;
 }
 
-static int exec_spawn(KubeExec *exec, int output) {
-    const char *command = json_get_string(exec->settings, "command");
-    _cleanup_strv_ char **arguments = NULL, **environment = exec_environment(exec);
+static int plugin_spawn(KubePlugin *plugin, int output) {
+    const char *command = json_get_string(plugin->settings, "command");
+    _cleanup_strv_ char **arguments = NULL, **environment = plugin_environment(plugin);
     _cleanup_(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
     _cleanup_(posix_spawnattr_destroy) posix_spawnattr_t attributes;
     sigset_t none, all;
     pid_t pid = 0;
 
     strv_append(&arguments, command);
-    JSON_ARRAY_FOREACH (argument, json_get(exec->settings, "args"))
+    JSON_ARRAY_FOREACH (argument, json_get(plugin->settings, "args"))
         strv_append(&arguments, json_as_string(argument));
 
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    if (!exec->interactive)
+    if (!plugin->interactive)
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
     sigemptyset(&none);
@@ -210,41 +210,41 @@ static int exec_spawn(KubeExec *exec, int output) {
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (exec->interactive ? 0 : POSIX_SPAWN_SETPGROUP));
+                                              (plugin->interactive ? 0 : POSIX_SPAWN_SETPGROUP));
 
     int r = posix_spawnp(&pid, command, &actions, &attributes, arguments, environment);
     if (r == 0)
-        exec->pid = pid;
+        plugin->pid = pid;
     return -r;
 }
 
-static int exec_start(KubeExec *exec, sd_event *event) {
+static int plugin_start(KubePlugin *plugin, sd_event *event) {
     int fds[2];
 
     if (pipe2(fds, O_CLOEXEC) < 0)
         return errno_negative();
-    exec->pipe = fds[0];
+    plugin->pipe = fds[0];
     _cleanup_close_ int output = fds[1];
 
-    int r = exec_spawn(exec, output);
+    int r = plugin_spawn(plugin, output);
     if (r < 0)
         return r;
 
-    exec->pidfd = (int) syscall(SYS_pidfd_open, exec->pid, 0);
-    if (exec->pidfd < 0 || fcntl(exec->pipe, F_SETFL, O_NONBLOCK) < 0)
+    plugin->pidfd = (int) syscall(SYS_pidfd_open, plugin->pid, 0);
+    if (plugin->pidfd < 0 || fcntl(plugin->pipe, F_SETFL, O_NONBLOCK) < 0)
         return errno_negative();
 
-    r = sd_event_add_io(event, &exec->exit_source, exec->pidfd, EPOLLIN, on_exited, exec);
+    r = sd_event_add_io(event, &plugin->exit_source, plugin->pidfd, EPOLLIN, on_exited, plugin);
     if (r >= 0)
-        r = sd_event_add_io(event, &exec->output_source, exec->pipe, EPOLLIN, on_output, exec);
+        r = sd_event_add_io(event, &plugin->output_source, plugin->pipe, EPOLLIN, on_output, plugin);
     if (r >= 0)
-        r = timer_arm(event, &exec->timer, exec->interactive ? TIMEOUT_INTERACTIVE : TIMEOUT, on_timeout,
-                      exec);
+        r = timer_arm(event, &plugin->timer, plugin->interactive ? TIMEOUT_INTERACTIVE : TIMEOUT, on_timeout,
+                      plugin);
     return r;
 }
 
-int kube_exec_new(sd_event *event, Json *settings, bool interactive, KubeExecDone on_done, void *userdata,
-                  KubeExec **ret, Error *error) {
+int kube_plugin_new(sd_event *event, Json *settings, bool interactive, KubePluginDone on_done, void *userdata,
+                    KubePlugin **ret, Error *error) {
     const char *command = json_get_string(settings, "command"),
                *mode = json_get_string(settings, "interactiveMode");
 
@@ -252,8 +252,8 @@ int kube_exec_new(sd_event *event, Json *settings, bool interactive, KubeExecDon
     if (!interactive && streq(mode, "Always"))
         return error_set(error, -ENOTTY, "credential plugin %s needs a terminal", command);
 
-    _cleanup_(kube_exec_freep) KubeExec *exec = new0(KubeExec, 1);
-    *exec = (KubeExec){
+    _cleanup_(kube_plugin_freep) KubePlugin *plugin = new0(KubePlugin, 1);
+    *plugin = (KubePlugin){
         .settings = json_ref(settings),
         .on_done = on_done,
         .userdata = userdata,
@@ -262,25 +262,25 @@ int kube_exec_new(sd_event *event, Json *settings, bool interactive, KubeExecDon
         .pipe = -1,
     };
 
-    int r = exec_start(exec, event);
+    int r = plugin_start(plugin, event);
     if (r < 0) {
         const char *hint = r == -ENOENT ? json_get_string(settings, "installHint") : NULL;
         return error_set(error, r, "cannot run credential plugin %s: %s%s%s", command, strerror(-r),
                          isempty(hint) ? "" : ". ", strempty(hint));
     }
 
-    *ret = TAKE_PTR(exec);
+    *ret = TAKE_PTR(plugin);
     return 0;
 }
 
-void kube_exec_free(KubeExec *exec) {
-    if (!exec)
+void kube_plugin_free(KubePlugin *plugin) {
+    if (!plugin)
         return;
 
-    exec_stop(exec);
-    closep(&exec->pidfd);
-    closep(&exec->pipe);
-    buffer_done(&exec->output);
-    json_unref(exec->settings);
-    free(exec);
+    plugin_stop(plugin);
+    closep(&plugin->pidfd);
+    closep(&plugin->pipe);
+    buffer_done(&plugin->output);
+    json_unref(plugin->settings);
+    free(plugin);
 }

@@ -6,13 +6,13 @@
 
 #include <curl/curl.h>
 
-typedef struct HttpKeyring HttpKeyring;
+typedef struct HttpClientIdentity HttpClientIdentity;
 
 /* The certificate is not a chain. NULL if any of the three is of no use, or if libcurl has another TLS
  * library than ours. */
-HttpKeyring *http_keyring_new(const char *ca, const char *certificate, const char *key);
-void http_keyring_free(HttpKeyring *keyring);
+HttpClientIdentity *http_client_identity_new(const char *ca, const char *certificate, const char *key);
+void http_client_identity_free(HttpClientIdentity *identity);
 
-/* The transfer then trusts only the keyring's CA. The keyring must outlive it. With NULL, the caller
+/* The transfer then trusts only the identity's CA. The identity must outlive it. With NULL, the caller
  * gives libcurl the PEM. Either way the connection keeps no TLS buffers while it is quiet. */
-int http_keyring_lend(HttpKeyring *keyring, CURL *easy);
+int http_client_identity_apply(HttpClientIdentity *identity, CURL *easy);

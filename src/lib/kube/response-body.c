@@ -2,7 +2,7 @@
 
 /* The scan follows only strings, brackets and numbers. Whether the text is JSON is for the parser to say. */
 
-#include "lib/kube/answer.h"
+#include "lib/kube/response-body.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -106,7 +106,8 @@ static void scan_run(Scan *scan) {
     }
 }
 
-int kube_answer_parse(const char *text, size_t size, KubeEnvelope envelope, size_t values_max, Json **ret) {
+int kube_response_body_parse(const char *text, size_t size, KubeEnvelope envelope, size_t values_max,
+                             Json **ret) {
     _cleanup_(scan_done) Scan scan = {.text = text, .size = size, .envelope = envelope};
     _cleanup_buffer_ Buffer rest = {};
     size_t from = 0;

@@ -20,4 +20,5 @@ typedef enum KubeEnvelope {
 } KubeEnvelope;
 
 /* -EMSGSIZE if it would still have more than about values_max values, and -EBADMSG if it is not JSON. */
-int kube_answer_parse(const char *text, size_t size, KubeEnvelope envelope, size_t values_max, Json **ret);
+int kube_response_body_parse(const char *text, size_t size, KubeEnvelope envelope, size_t values_max,
+                             Json **ret);

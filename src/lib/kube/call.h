@@ -7,15 +7,15 @@
 
 #define KUBE_TIMEOUT_DEFAULT (30 * USEC_PER_SEC)
 
-typedef struct KubeWire {
+typedef struct KubeEncodedCall {
     const char *method;
     const char *content_type;
     char *path; /* with the query */
     char *body;
-} KubeWire;
+} KubeEncodedCall;
 
-int kube_wire_encode(const KubeCall *call, const char *field_manager, KubeWire *ret, Error *error);
-void kube_wire_done(KubeWire *wire);
+int kube_call_encode(const KubeCall *call, const char *field_manager, KubeEncodedCall *ret, Error *error);
+void kube_encoded_call_done(KubeEncodedCall *encoded);
 
 /* The KubeResponse result for a failure with this HTTP status and, if there is one, this Status. */
-int kube_wire_result(int code, Json *status);
+int kube_result_from_status(int code, Json *status);

@@ -9,21 +9,21 @@
 #include "lib/net/certificate.h"
 #include "lib/net/http-server-private.h"
 
-struct HttpIdentity {
+struct HttpServerIdentity {
     unsigned references;
     gnutls_certificate_credentials_t credentials;
 };
 
-void http_identity_unref(HttpIdentity *identity) {
+void http_server_identity_unref(HttpServerIdentity *identity) {
     if (!identity || --identity->references > 0)
         return;
     gnutls_certificate_free_credentials(identity->credentials);
     free(identity);
 }
 
-DEFINE_CLEANUP(HttpIdentity *, http_identity_unref)
+DEFINE_CLEANUP(HttpServerIdentity *, http_server_identity_unref)
 
-HttpIdentity *http_identity_lend(HttpIdentity *identity, void *session) {
+HttpServerIdentity *http_server_identity_attach(HttpServerIdentity *identity, void *session) {
     if (!identity || !session ||
         gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, identity->credentials) < 0)
         return NULL;
@@ -46,7 +46,7 @@ int http_server_set_identity(HttpServer *server, const char *certificate, const 
     if (r < 0)
         return r;
 
-    _cleanup_(http_identity_unrefp) HttpIdentity *identity = new0(HttpIdentity, 1);
+    _cleanup_(http_server_identity_unrefp) HttpServerIdentity *identity = new0(HttpServerIdentity, 1);
     identity->references = 1;
     if (gnutls_certificate_allocate_credentials(&identity->credentials) < 0)
         alloc_check(NULL);
@@ -58,7 +58,7 @@ int http_server_set_identity(HttpServer *server, const char *certificate, const 
         gnutls_certificate_set_x509_trust_mem(identity->credentials, &trusted, GNUTLS_X509_FMT_PEM) <= 0)
         return error_set(error, -EINVAL, "the clients' CA is not a PEM certificate");
 
-    http_identity_unref(server->identity);
+    http_server_identity_unref(server->identity);
     server->identity = TAKE_PTR(identity);
     return 0;
 }

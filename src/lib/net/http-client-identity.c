@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lib/net/http-keyring.h"
+#include "lib/net/http-client-identity.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -9,7 +9,7 @@
 
 #define NO_PASSPHRASE ((void *) "")
 
-struct HttpKeyring {
+struct HttpClientIdentity {
     X509_STORE *trusted;
     X509 *certificate;
     EVP_PKEY *key;
@@ -17,34 +17,34 @@ struct HttpKeyring {
 
 DEFINE_CLEANUP(BIO *, BIO_free)
 
-void http_keyring_free(HttpKeyring *keyring) {
-    if (!keyring)
+void http_client_identity_free(HttpClientIdentity *identity) {
+    if (!identity)
         return;
 
-    X509_STORE_free(keyring->trusted);
-    X509_free(keyring->certificate);
-    EVP_PKEY_free(keyring->key);
-    free(keyring);
+    X509_STORE_free(identity->trusted);
+    X509_free(identity->certificate);
+    EVP_PKEY_free(identity->key);
+    free(identity);
 }
 
-static bool keyring_trust(HttpKeyring *keyring, const char *ca) {
+static bool identity_parse_ca(HttpClientIdentity *identity, const char *ca) {
     _cleanup_(BIO_freep) BIO *bio = alloc_check(BIO_new_mem_buf(ca, -1));
     bool any = false;
 
-    keyring->trusted = alloc_check(X509_STORE_new());
-    X509_STORE_set_flags(keyring->trusted, X509_V_FLAG_PARTIAL_CHAIN); /* as libcurl does */
+    identity->trusted = alloc_check(X509_STORE_new());
+    X509_STORE_set_flags(identity->trusted, X509_V_FLAG_PARTIAL_CHAIN); /* as libcurl does */
     for (X509 *one; (one = PEM_read_bio_X509(bio, NULL, NULL, NO_PASSPHRASE)); X509_free(one))
-        any |= X509_STORE_add_cert(keyring->trusted, one) > 0;
+        any |= X509_STORE_add_cert(identity->trusted, one) > 0;
     return any;
 }
 
-static bool keyring_identify(HttpKeyring *keyring, const char *certificate, const char *key) {
+static bool identity_parse_key_pair(HttpClientIdentity *identity, const char *certificate, const char *key) {
     _cleanup_(BIO_freep) BIO *certificate_bio = alloc_check(BIO_new_mem_buf(certificate, -1)),
                              *key_bio = alloc_check(BIO_new_mem_buf(key, -1));
 
-    keyring->certificate = PEM_read_bio_X509(certificate_bio, NULL, NULL, NO_PASSPHRASE);
-    keyring->key = PEM_read_bio_PrivateKey(key_bio, NULL, NULL, NO_PASSPHRASE);
-    return keyring->certificate && keyring->key;
+    identity->certificate = PEM_read_bio_X509(certificate_bio, NULL, NULL, NO_PASSPHRASE);
+    identity->key = PEM_read_bio_PrivateKey(key_bio, NULL, NULL, NO_PASSPHRASE);
+    return identity->certificate && identity->key;
 }
 
 static bool curl_has_our_openssl(void) {
@@ -53,42 +53,42 @@ static bool curl_has_our_openssl(void) {
     return text_skip_prefix(strempty(curl_version_info(CURLVERSION_NOW)->ssl_version), ours);
 }
 
-HttpKeyring *http_keyring_new(const char *ca, const char *certificate, const char *key) {
+HttpClientIdentity *http_client_identity_new(const char *ca, const char *certificate, const char *key) {
     if (!ca || !certificate || !key || !curl_has_our_openssl())
         return NULL;
 
-    HttpKeyring *keyring = new0(HttpKeyring, 1);
-    if (!keyring_trust(keyring, ca) || !keyring_identify(keyring, certificate, key))
-        http_keyring_free(TAKE_PTR(keyring));
+    HttpClientIdentity *identity = new0(HttpClientIdentity, 1);
+    if (!identity_parse_ca(identity, ca) || !identity_parse_key_pair(identity, certificate, key))
+        http_client_identity_free(TAKE_PTR(identity));
     ERR_clear_error(); /* or libcurl would take the remains for its own */
-    return keyring;
+    return identity;
 }
 
 /* The store for verifying overrides whatever libcurl loads into the context's own. */
 static CURLcode on_context(CURL *easy, void *context, void *userdata) {
-    const HttpKeyring *keyring = userdata;
+    const HttpClientIdentity *identity = userdata;
 
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS); /* 34 KiB that a quiet connection does not need */
-    if (!keyring)
+    if (!identity)
         return CURLE_OK;
 
     /* The curve of our certificates. A larger one that the host may prefer takes OpenSSL 3.0 far longer. */
     SSL_CTX_set1_groups_list(context, "P-256");
 
-    return SSL_CTX_set1_verify_cert_store(context, keyring->trusted) &&
-                   SSL_CTX_use_certificate(context, keyring->certificate) &&
-                   SSL_CTX_use_PrivateKey(context, keyring->key)
+    return SSL_CTX_set1_verify_cert_store(context, identity->trusted) &&
+                   SSL_CTX_use_certificate(context, identity->certificate) &&
+                   SSL_CTX_use_PrivateKey(context, identity->key)
                ? CURLE_OK
                : CURLE_SSL_CERTPROBLEM;
 }
 
-int http_keyring_lend(HttpKeyring *keyring, CURL *easy) {
-    if (keyring) {
+int http_client_identity_apply(HttpClientIdentity *identity, CURL *easy) {
+    if (identity) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     } else if (!curl_has_our_openssl())
         return 0;
 
-    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, keyring);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, identity);
     return curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_context) == CURLE_OK ? 0 : -EOPNOTSUPP;
 }

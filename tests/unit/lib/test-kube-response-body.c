@@ -2,7 +2,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
-#include "lib/kube/answer.h"
+#include "lib/kube/response-body.h"
 #include "unit/unit.h"
 
 static const struct {
@@ -24,7 +24,7 @@ static Json *spec_with(KubeEnvelope envelope, const char *field) {
                                           envelopes[envelope].before, field, envelopes[envelope].after);
     _cleanup_json_ Json *json = NULL;
 
-    ck_assert_int_eq(kube_answer_parse(text, strlen(text), envelope, SIZE_MAX, &json), 0);
+    ck_assert_int_eq(kube_response_body_parse(text, strlen(text), envelope, SIZE_MAX, &json), 0);
     Json *items = json_get(json, "items");
     Json *spec = json_get(items ? json_object_array_get_idx(items, 0) : json_get(json, "object") ?: json, "spec");
 
@@ -86,9 +86,10 @@ START_TEST(too_much_in_all_is_told_from_what_is_not_json) {
     _cleanup_json_ Json *json = NULL;
 
     STRV_FOREACH (text, STRV("", "]", "[", "{\"a\\", "\"", "-", "[1}", "{}{}"))
-        ck_assert_int_eq(kube_answer_parse(*text, strlen(*text), KUBE_BARE, SIZE_MAX, &json), -EBADMSG);
-    ck_assert_int_eq(kube_answer_parse(page, strlen(page), KUBE_IN_PAGE, 4, &json), -EMSGSIZE);
-    ck_assert_int_eq(kube_answer_parse(page, strlen(page), KUBE_IN_PAGE, 5, &json), 0);
+        ck_assert_int_eq(kube_response_body_parse(*text, strlen(*text), KUBE_BARE, SIZE_MAX, &json),
+                         -EBADMSG);
+    ck_assert_int_eq(kube_response_body_parse(page, strlen(page), KUBE_IN_PAGE, 4, &json), -EMSGSIZE);
+    ck_assert_int_eq(kube_response_body_parse(page, strlen(page), KUBE_IN_PAGE, 5, &json), 0);
 }
 END_TEST
 

@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
 
-typedef struct KubeExec KubeExec;
+typedef struct KubePlugin KubePlugin;
 
 /* A token, a certificate with its key, or both. */
 typedef struct KubeCredential {
@@ -19,13 +19,13 @@ typedef struct KubeCredential {
 void kube_credential_done(KubeCredential *credential);
 
 /* Gets a credential, whose contents it may take, or else a message. It may free the run. */
-typedef void (*KubeExecDone)(KubeCredential *credential, const char *message, void *userdata);
+typedef void (*KubePluginDone)(KubeCredential *credential, const char *message, void *userdata);
 
 /* settings is a kubeconfig's "exec". */
-int kube_exec_check(Json *settings, Error *error);
-int kube_exec_new(sd_event *event, Json *settings, bool interactive, KubeExecDone on_done, void *userdata,
-                  KubeExec **ret, Error *error);
+int kube_plugin_check_settings(Json *settings, Error *error);
+int kube_plugin_new(sd_event *event, Json *settings, bool interactive, KubePluginDone on_done, void *userdata,
+                    KubePlugin **ret, Error *error);
 
 /* Kills a plugin that still runs. */
-void kube_exec_free(KubeExec *exec);
-DEFINE_CLEANUP(KubeExec *, kube_exec_free)
+void kube_plugin_free(KubePlugin *plugin);
+DEFINE_CLEANUP(KubePlugin *, kube_plugin_free)

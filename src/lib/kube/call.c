@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lib/kube/wire.h"
+#include "lib/kube/call.h"
 
 #include <inttypes.h>
 
@@ -93,7 +93,7 @@ static char *format_delete_options(const KubeCall *call) {
     return json_format(options);
 }
 
-int kube_wire_encode(const KubeCall *call, const char *field_manager, KubeWire *ret, Error *error) {
+int kube_call_encode(const KubeCall *call, const char *field_manager, KubeEncodedCall *ret, Error *error) {
     _cleanup_buffer_ Buffer path = {};
 
     if (verbs[call->verb].writes && !call->body)
@@ -104,7 +104,7 @@ int kube_wire_encode(const KubeCall *call, const char *field_manager, KubeWire *
         return r;
     add_query(&path, call, field_manager);
 
-    *ret = (KubeWire){verbs[call->verb].method, verbs[call->verb].content_type, buffer_steal(&path)};
+    *ret = (KubeEncodedCall){verbs[call->verb].method, verbs[call->verb].content_type, buffer_steal(&path)};
     if (call->verb == KUBE_DELETE)
         ret->body = format_delete_options(call);
     else if (verbs[call->verb].writes)
@@ -112,13 +112,13 @@ int kube_wire_encode(const KubeCall *call, const char *field_manager, KubeWire *
     return 0;
 }
 
-void kube_wire_done(KubeWire *wire) {
-    free(wire->path);
-    free(wire->body);
-    *wire = (KubeWire){};
+void kube_encoded_call_done(KubeEncodedCall *encoded) {
+    free(encoded->path);
+    free(encoded->body);
+    *encoded = (KubeEncodedCall){};
 }
 
-int kube_wire_result(int code, Json *status) {
+int kube_result_from_status(int code, Json *status) {
     static const struct {
         int code;
         int result;
