@@ -45,8 +45,6 @@ libbase_a_SOURCES = \
 	src/lib/base/random.c src/lib/base/random.h \
 	src/lib/base/text.c src/lib/base/text.h \
 	src/lib/base/yaml.c src/lib/base/yaml.h \
-	src/lib/base/yaml-format.c \
-	src/lib/kube/cache.c src/lib/kube/cache.h \
 	src/lib/kube/call.c src/lib/kube/call.h \
 	src/lib/kube/client.c src/lib/kube/client.h \
 	src/lib/kube/client-private.h \
@@ -67,13 +65,8 @@ libbase_a_SOURCES = \
 	src/lib/net/http-client.c src/lib/net/http-client.h \
 	src/lib/net/http-client-identity.c src/lib/net/http-client-identity.h \
 	src/lib/net/http-client-private.h \
-	src/lib/net/http-message.c src/lib/net/http-message.h \
-	src/lib/net/http-pool.c src/lib/net/http-pool.h \
-	src/lib/net/http-request.c \
 	src/lib/net/http-server.c src/lib/net/http-server.h \
-	src/lib/net/http-server-identity.c \
-	src/lib/net/http-server-private.h \
-	src/lib/net/http-stream.c \
+	src/lib/net/http-server-identity.c src/lib/net/http-server-identity.h \
 	src/lib/net/proxy.c src/lib/net/proxy.h \
 	src/lib/net/tcp.c src/lib/net/tcp.h \
 	src/lib/net/url.c src/lib/net/url.h \

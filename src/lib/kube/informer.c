@@ -8,10 +8,13 @@
 
 #include "lib/kube/informer.h"
 
+#include <sys/queue.h>
+
 #include "lib/base/alloc.h"
+#include "lib/base/compressed-text.h"
+#include "lib/base/hashmap.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
-#include "lib/kube/cache.h"
 
 #define WATCH_PERIOD_MIN (45 * USEC_PER_SEC)
 #define WATCH_PERIOD_SPREAD (10 * USEC_PER_SEC)
@@ -20,11 +23,30 @@
 #define BACKOFF_MAX (5 * USEC_PER_SEC)
 #define BACKOFF_MAX_UNREACHABLE USEC_PER_SEC /* trying costs an absent server nothing */
 
+#define COMPRESS_FROM 32 /* objects */
+
+typedef struct CacheEntry {
+    TAILQ_ENTRY(CacheEntry) siblings; /* those with the same index key */
+    char *index_key;
+    char *uid;
+    char *version;
+    CompressedText *text;
+
+    /* The informer's own. */
+    bool listed;  /* the list that is under way has named it */
+    bool written; /* it came from a write, and the watch may not have reached it yet */
+} CacheEntry;
+
+typedef TAILQ_HEAD(, CacheEntry) Siblings;
+
 struct KubeInformer {
     KubeClient *client;
     KubeInformerOptions options; /* its strings are the three below */
     char *namespace, *label_selector, *field_selector;
-    KubeCache cache;
+
+    Hashmap *entries; /* by kube_key() */
+    Hashmap *index;   /* by index key */
+    char *dictionary; /* once there are many objects */
 
     KubeRequest *request;
     sd_event_source *timer;
@@ -39,6 +61,146 @@ struct KubeInformer {
     char *message;
 };
 
+/* The cache. */
+
+static void entry_free(void *p) {
+    CacheEntry *entry = p;
+
+    free(entry->index_key);
+    free(entry->uid);
+    free(entry->version);
+    free(entry->text);
+    free(entry);
+}
+
+static void cache_index(KubeInformer *informer, CacheEntry *entry, const char *index_key) {
+    if (streq(entry->index_key, index_key))
+        return;
+
+    Siblings *siblings = hashmap_get(informer->index, entry->index_key);
+    if (siblings) {
+        TAILQ_REMOVE(siblings, entry, siblings);
+        if (TAILQ_EMPTY(siblings))
+            hashmap_remove(informer->index, entry->index_key);
+    }
+
+    text_replace(&entry->index_key, index_key);
+    if (!index_key)
+        return;
+
+    siblings = hashmap_get(informer->index, index_key);
+    if (!siblings) {
+        siblings = new0(Siblings, 1);
+        TAILQ_INIT(siblings);
+        hashmap_put(informer->index, index_key, siblings);
+    }
+    TAILQ_INSERT_TAIL(siblings, entry, siblings);
+}
+
+/* Sets the fields that are kept outside the text, or removes them if there is no entry. */
+static void set_envelope(const KubeInformer *informer, Json *object, const CacheEntry *entry) {
+    const KubeResource *resource = informer->options.resource;
+    Json *metadata = json_get(object, "metadata");
+
+    json_set(object, "apiVersion", entry ? json_string(resource->api_version) : NULL);
+    json_set(object, "kind", entry ? json_string(resource->kind) : NULL);
+    json_set(metadata, "uid", entry ? json_string(entry->uid) : NULL);
+    json_set(metadata, "resourceVersion", entry ? json_string(entry->version) : NULL);
+}
+
+static void cache_trim(const KubeInformer *informer, Json *object) {
+    const KubeInformerOptions *options = &informer->options;
+    Json *metadata = json_get(object, "metadata");
+
+    if (!options->keep_managed_fields)
+        json_set(metadata, "managedFields", NULL);
+    if (!options->trim)
+        return;
+
+    _cleanup_json_ Json *identity = json_new_object();
+    STRV_FOREACH (key, STRV("name", "namespace", "uid", "resourceVersion"))
+        json_set(identity, *key, json_ref(json_get(metadata, *key)));
+
+    options->trim(object, options->userdata);
+
+    if (!json_object_is_type(json_get(object, "metadata"), json_type_object))
+        json_set(object, "metadata", json_new_object());
+    JSON_OBJECT_FOREACH (field, identity)
+        json_set(json_get(object, "metadata"), field.key, json_ref(field.value));
+}
+
+static Json *cache_parse(const KubeInformer *informer, const CacheEntry *entry) {
+    _cleanup_free_ char *text = entry ? compressed_text_expand(entry->text) : NULL;
+    Json *object = NULL;
+
+    if (!text || json_parse(text, strlen(text), &object, NULL) < 0)
+        return NULL;
+    set_envelope(informer, object, entry);
+    return object;
+}
+
+static void cache_store(KubeInformer *informer, CacheEntry *entry, const char *text) {
+    if (!informer->dictionary && hashmap_size(informer->entries) >= COMPRESS_FROM)
+        informer->dictionary = xstrdup(text);
+
+    free(entry->text);
+    entry->text = compressed_text_new(text, informer->dictionary);
+}
+
+static void cache_remove(KubeInformer *informer, const char *key) {
+    const KubeInformerOptions *options = &informer->options;
+    CacheEntry *entry = hashmap_get(informer->entries, key);
+
+    if (!entry)
+        return;
+
+    _cleanup_json_ Json *old = options->on_change ? cache_parse(informer, entry) : NULL;
+    cache_index(informer, entry, NULL);
+    hashmap_remove(informer->entries, key);
+
+    if (old)
+        options->on_change(informer, old, NULL, options->userdata);
+}
+
+static void cache_put(KubeInformer *informer, const char *key, Json *object, bool written) {
+    const KubeInformerOptions *options = &informer->options;
+    CacheEntry *entry = hashmap_get(informer->entries, key);
+
+    if (entry && !streq(entry->uid, kube_object_uid(object))) {
+        cache_remove(informer, key);
+        entry = hashmap_get(informer->entries, key);
+    }
+    if (!entry) {
+        entry = new0(CacheEntry, 1);
+        hashmap_put(informer->entries, key, entry);
+    }
+
+    cache_trim(informer, object);
+    _cleanup_free_ char *uid = xstrdup(kube_object_uid(object)),
+                        *version = xstrdup(kube_object_version(object));
+    set_envelope(informer, object, NULL);
+    _cleanup_free_ char *text = json_format(object), *old_text = compressed_text_expand(entry->text);
+
+    bool changed = !streq(old_text, text), notify = options->on_change && changed;
+    _cleanup_json_ Json *old = notify ? cache_parse(informer, entry) : NULL;
+
+    text_replace(&entry->uid, uid);
+    text_replace(&entry->version, version);
+    if (changed)
+        cache_store(informer, entry, text);
+    entry->written = written;
+    entry->listed |= !written;
+    set_envelope(informer, object, entry);
+
+    _cleanup_free_ char *index_key = options->index ? options->index(object, options->userdata) : NULL;
+    cache_index(informer, entry, index_key);
+
+    if (notify)
+        options->on_change(informer, old, object, options->userdata);
+}
+
+/* Listing and watching. */
+
 /* False too if they cannot be compared. Every server gives decimal numbers, of any length. */
 static bool version_newer(const char *a, const char *b) {
     static const char digits[] = "0123456789";
@@ -48,7 +210,7 @@ static bool version_newer(const char *a, const char *b) {
     return strlen(a) != strlen(b) ? strlen(a) > strlen(b) : strcmp(a, b) > 0;
 }
 
-static bool entry_ahead_of(const KubeCacheEntry *entry, const char *version) {
+static bool entry_ahead_of(const CacheEntry *entry, const char *version) {
     return entry && entry->written && version_newer(entry->version, version);
 }
 
@@ -70,13 +232,13 @@ static void informer_notify(KubeInformer *informer) {
 static void informer_apply(KubeInformer *informer, Json *object, bool deleted) {
     _cleanup_free_ char *key = object_key(object);
 
-    if (!key || entry_ahead_of(hashmap_get(informer->cache.entries, key), kube_object_version(object)))
+    if (!key || entry_ahead_of(hashmap_get(informer->entries, key), kube_object_version(object)))
         return;
 
     if (deleted)
-        kube_cache_remove(&informer->cache, key);
+        cache_remove(informer, key);
     else
-        kube_cache_put(&informer->cache, key, object, false);
+        cache_put(informer, key, object, false);
 }
 
 static int on_timer(sd_event_source *source, uint64_t now, void *userdata);
@@ -145,7 +307,7 @@ static void on_list_item(KubeRequest *request, Json *item, void *userdata) {
     informer_apply(userdata, item, false);
 }
 
-static bool informer_missed_deletion(const KubeInformer *informer, const KubeCacheEntry *entry) {
+static bool informer_missed_deletion(const KubeInformer *informer, const CacheEntry *entry) {
     return entry && !entry->listed && !entry_ahead_of(entry, informer->version);
 }
 
@@ -167,8 +329,8 @@ static void on_list_done(KubeRequest *request, const KubeResponse *response, voi
     /* By key, because on_change may feed the cache. */
     keys = kube_informer_keys(informer);
     STRV_FOREACH (key, keys)
-        if (informer_missed_deletion(informer, hashmap_get(informer->cache.entries, *key)))
-            kube_cache_remove(&informer->cache, *key);
+        if (informer_missed_deletion(informer, hashmap_get(informer->entries, *key)))
+            cache_remove(informer, *key);
 
     if (!informer->synced) {
         informer->synced = true;
@@ -215,8 +377,8 @@ static void on_watch_done(KubeRequest *request, const KubeResponse *response, vo
 
 static void informer_list(KubeInformer *informer, KubeCall *call) {
     /* A list that starts now includes every write that has returned. */
-    HASHMAP_FOREACH (item, informer->cache.entries) {
-        KubeCacheEntry *entry = item.value;
+    HASHMAP_FOREACH (item, informer->entries) {
+        CacheEntry *entry = item.value;
 
         entry->listed = entry->written = false;
     }
@@ -265,7 +427,8 @@ KubeInformer *kube_informer_new(KubeClient *client, const KubeInformerOptions *o
     informer->options.namespace = informer->namespace = xstrdup(options->namespace);
     informer->options.label_selector = informer->label_selector = xstrdup(options->label_selector);
     informer->options.field_selector = informer->field_selector = xstrdup(options->field_selector);
-    kube_cache_init(&informer->cache, informer, &informer->options);
+    informer->entries = hashmap_new(entry_free);
+    informer->index = hashmap_new(free);
     informer_schedule(informer, 0);
     return informer;
 }
@@ -276,7 +439,9 @@ void kube_informer_free(KubeInformer *informer) {
 
     kube_request_free(informer->request);
     sd_event_source_disable_unref(informer->timer);
-    kube_cache_done(&informer->cache);
+    hashmap_free(informer->index);
+    hashmap_free(informer->entries);
+    free(informer->dictionary);
     free(informer->namespace);
     free(informer->label_selector);
     free(informer->field_selector);
@@ -302,31 +467,38 @@ int kube_informer_error(const KubeInformer *informer, const char **ret_message) 
 }
 
 size_t kube_informer_size(const KubeInformer *informer) {
-    return hashmap_size(informer->cache.entries);
+    return hashmap_size(informer->entries);
 }
 
 Json *kube_informer_get(KubeInformer *informer, const char *namespace, const char *name) {
     _cleanup_free_ char *key = kube_key(namespace, name);
 
-    return kube_cache_parse(&informer->cache, hashmap_get(informer->cache.entries, key));
+    return cache_parse(informer, hashmap_get(informer->entries, key));
 }
 
 Json *kube_informer_select(KubeInformer *informer, const char *index_key) {
-    return kube_cache_select(&informer->cache, index_key);
+    const Siblings *siblings = hashmap_get(informer->index, index_key);
+    Json *objects = json_new_array();
+
+    if (!siblings)
+        return objects;
+    for (const CacheEntry *entry = TAILQ_FIRST(siblings); entry; entry = TAILQ_NEXT(entry, siblings))
+        json_append(objects, cache_parse(informer, entry));
+    return objects;
 }
 
 Json *kube_informer_list(KubeInformer *informer) {
     Json *objects = json_new_array();
 
-    HASHMAP_FOREACH (item, informer->cache.entries)
-        json_append(objects, kube_cache_parse(&informer->cache, item.value));
+    HASHMAP_FOREACH (item, informer->entries)
+        json_append(objects, cache_parse(informer, item.value));
     return objects;
 }
 
 char **kube_informer_keys(KubeInformer *informer) {
     char **keys = new0(char *, kube_informer_size(informer) + 1), **next = keys;
 
-    HASHMAP_FOREACH (item, informer->cache.entries)
+    HASHMAP_FOREACH (item, informer->entries)
         *next++ = xstrdup(item.key);
     return keys;
 }
@@ -339,11 +511,11 @@ void kube_informer_feed(KubeInformer *informer, Json *object) {
         return;
 
     /* If the watch is past an object that the cache lacks, that object has been deleted since. */
-    const KubeCacheEntry *entry = hashmap_get(informer->cache.entries, key);
+    const CacheEntry *entry = hashmap_get(informer->entries, key);
     const char *known = entry ? entry->version : informer->version;
     if (known && !version_newer(kube_object_version(object), known))
         return;
 
     _cleanup_json_ Json *copy = json_copy(object);
-    kube_cache_put(&informer->cache, key, copy, true);
+    cache_put(informer, key, copy, true);
 }

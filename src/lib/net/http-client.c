@@ -1,15 +1,34 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/net/http-client.h"
+
 #include <sys/mman.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/net/handshake-limiter.h"
 #include "lib/net/http-client-identity.h"
-#include "lib/net/http-client-private.h"
+#include "lib/net/tcp.h"
 
 #define HAVE_CA_BLOB CURL_AT_LEAST_VERSION(7, 77, 0)
 
 #define POOL_IDLE_TIMEOUT (3 * USEC_PER_SEC)
+
+#define CONNECT_TIMEOUT_DEFAULT (10 * USEC_PER_SEC)
+#define SIZE_MAX_DEFAULT ((size_t) 1024 * 1024)
+#define QUIET_STREAM_TIMER_ACCURACY (250 * USEC_PER_MSEC)
+#define UPLOAD_BUFFER_SIZE 16384L
+#define STREAM_BUFFER_SIZE 1024L
+
+#define DEAD_PEER_TIMEOUT_DEFAULT (35 * USEC_PER_SEC)
+
+typedef struct HttpPool {
+    unsigned references;
+    sd_event *event;
+    sd_event_source *timer;
+    CURLM *multi;
+} HttpPool;
 
 struct HttpClient {
     unsigned references;
@@ -26,6 +45,156 @@ struct HttpClient {
     char *proxy;
     bool insecure;
 };
+
+/* What libcurl does not copy. It must outlive the transfer. */
+typedef struct HttpMessage {
+    struct curl_slist *headers;
+    struct curl_slist *connect_to;
+} HttpMessage;
+
+struct HttpRequest {
+    HttpClient *client;
+    HttpPool *pool; /* NULL until it is its turn */
+    HandshakeSlot slot;
+    CURL *easy;
+    HttpMessage message;
+    char curl_message[CURL_ERROR_SIZE];
+
+    HttpOpen on_open; /* NULL once it has been called */
+    HttpLine on_line;
+    HttpDone on_done;
+    void *userdata;
+    sd_event_source *dispatcher;
+
+    sd_event_source *timer;
+    usec_t connect_timeout, timeout, silence_timeout, vanish_timeout;
+    usec_t started, last_heard;
+    bool overdue;
+    bool solitary;
+    bool holds_upload_buffer;
+    size_t upload_size;
+
+    Buffer body;
+    size_t size_max;
+    size_t piece_size; /* of the body, or of its unfinished line */
+    int result;
+    Error error;
+
+    bool resolving;   /* removing the transfer now would wait for the resolver's thread */
+    bool finished;    /* the outcome is known */
+    bool reported;    /* and on_done has been told */
+    bool dispatching; /* the owner's code is on the stack */
+    bool abandoned;   /* the owner has freed it, and it goes as soon as it can */
+};
+
+static void request_transfer_done(HttpRequest *request, CURLcode code);
+
+/* Connection pools. */
+
+static _Thread_local HttpPool *shared_pool; /* holds no reference */
+
+static void pool_run(HttpPool *pool, curl_socket_t fd, int events) {
+    const CURLMsg *message;
+    int count;
+
+    curl_multi_socket_action(pool->multi, fd, events, &count);
+
+    while ((message = curl_multi_info_read(pool->multi, &count))) {
+        char *request = NULL;
+
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &request);
+        if (message->msg == CURLMSG_DONE)
+            request_transfer_done((HttpRequest *) request, message->data.result);
+    }
+}
+
+static int on_pool_io(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+    pool_run(userdata, fd,
+             (events & (EPOLLIN | EPOLLHUP | EPOLLERR) ? CURL_CSELECT_IN : 0) |
+                 (events & EPOLLOUT ? CURL_CSELECT_OUT : 0));
+    return 0;
+}
+
+static int on_pool_timer(sd_event_source *source, uint64_t now, void *userdata) {
+    pool_run(userdata, CURL_SOCKET_TIMEOUT, 0);
+    return 0;
+}
+
+static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *userdata, void *socket_data) {
+    uint32_t events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
+    sd_event_source *source = socket_data;
+    HttpPool *pool = userdata;
+
+    /* An error from here would abort every transfer of the pool. A socket that cannot be watched leaves
+     * only its own to time out. */
+    if (what == CURL_POLL_REMOVE)
+        sd_event_source_disable_unref(source);
+    else if (source)
+        sd_event_source_set_io_events(source, events);
+    else if (sd_event_add_io(pool->event, &source, fd, events, on_pool_io, pool) >= 0)
+        curl_multi_assign(pool->multi, fd, source);
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long milliseconds, void *userdata) {
+    HttpPool *pool = userdata;
+
+    timer_arm(pool->event, &pool->timer,
+              milliseconds < 0 ? USEC_INFINITY : (usec_t) milliseconds * USEC_PER_MSEC, on_pool_timer, pool);
+    return 0;
+}
+
+static HttpPool *pool_new(sd_event *event) {
+    HttpPool *pool = new0(HttpPool, 1);
+
+    *pool =
+        (HttpPool){.references = 1, .event = sd_event_ref(event), .multi = alloc_check(curl_multi_init())};
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
+    return pool;
+}
+
+static HttpPool *pool_ref(HttpPool *pool) {
+    pool->references++;
+    return pool;
+}
+
+static HttpPool *pool_shared(sd_event *event) {
+    if (shared_pool && shared_pool->event == event)
+        return pool_ref(shared_pool);
+
+    shared_pool = pool_new(event);
+    return shared_pool;
+}
+
+static void pool_unref(HttpPool *pool) {
+    if (!pool || --pool->references > 0)
+        return;
+
+    if (pool == shared_pool)
+        shared_pool = NULL;
+    curl_multi_cleanup(pool->multi);
+    sd_event_source_disable_unref(pool->timer);
+    sd_event_unref(pool->event);
+    free(pool);
+}
+
+static bool pool_has_one_owner(const HttpPool *pool) {
+    return pool->references == 1;
+}
+
+static int pool_add(HttpPool *pool, CURL *easy) {
+    return curl_multi_add_handle(pool->multi, easy) == CURLM_OK ? 0 : -EIO;
+}
+
+static void pool_remove(HttpPool *pool, CURL *easy) {
+    if (pool)
+        curl_multi_remove_handle(pool->multi, easy);
+}
+
+/* Clients. */
 
 static int client_store_ca(HttpClient *client) {
     if (HAVE_CA_BLOB || !client->ca)
@@ -74,7 +243,7 @@ void http_client_unref(HttpClient *client) {
     if (!client || --client->references > 0)
         return;
 
-    http_pool_unref(client->pool);
+    pool_unref(client->pool);
     http_client_identity_free(client->identity);
     sd_event_source_disable_unref(client->idle_timer);
     sd_event_unref(client->event);
@@ -84,14 +253,6 @@ void http_client_unref(HttpClient *client) {
     free(client->key);
     free(client->proxy);
     free(client);
-}
-
-sd_event *http_client_event(const HttpClient *client) {
-    return client->event;
-}
-
-bool http_client_is_frugal(const HttpClient *client) {
-    return client->frugal;
 }
 
 static bool set_blob(CURL *easy, CURLoption option, char *pem) {
@@ -152,28 +313,424 @@ int http_client_configure(HttpClient *client, CURL *easy) {
 static int on_pool_idle(sd_event_source *source, uint64_t now, void *userdata) {
     HttpClient *client = userdata;
 
-    if (client->pool && http_pool_has_one_owner(client->pool))
-        http_pool_unref(TAKE_PTR(client->pool));
+    if (client->pool && pool_has_one_owner(client->pool))
+        pool_unref(TAKE_PTR(client->pool));
     return 0;
 }
 
 /* libcurl does not know whose identity a connection or a TLS session was made with. So in the common pool
  * neither is ever taken up or left behind. */
-HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solitary) {
+static HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solitary) {
     if (solitary) {
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
         curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
-        return http_pool_common(client->event);
+        return pool_shared(client->event);
     }
 
     if (!client->pool)
-        client->pool = http_pool_new(client->event);
-    return http_pool_ref(client->pool);
+        client->pool = pool_new(client->event);
+    return pool_ref(client->pool);
 }
 
-void client_release_pool(HttpClient *client, HttpPool *pool) {
+static void client_release_pool(HttpClient *client, HttpPool *pool) {
     if (client->frugal && pool && pool == client->pool)
         timer_arm(client->event, &client->idle_timer, POOL_IDLE_TIMEOUT, on_pool_idle, client);
-    http_pool_unref(pool);
+    pool_unref(pool);
+}
+
+/* What a request sends. */
+
+static void message_done(HttpMessage *message) {
+    curl_slist_free_all(TAKE_PTR(message->headers));
+    curl_slist_free_all(TAKE_PTR(message->connect_to));
+}
+
+static int message_add_headers(HttpMessage *message, const char *const *headers, Error *error) {
+    STRV_FOREACH (header, headers) {
+        if (strpbrk(*header, "\r\n"))
+            return error_set(error, -EINVAL, "the header %.*s holds a line break",
+                             (int) strcspn(*header, ":\r\n"), *header);
+
+        message->headers = alloc_check(curl_slist_append(message->headers, *header));
+    }
+    return 0;
+}
+
+static int message_set(HttpMessage *message, CURL *easy, const HttpRequestOptions *options, Error *error) {
+    _cleanup_free_ char *type = xasprintf("Content-Type: %s", strempty(options->content_type));
+
+    if (!text_skip_prefix(options->url, "http://") && !text_skip_prefix(options->url, "https://"))
+        return error_set(error, -EINVAL, "not an http:// or https:// URL");
+
+    /* A header without a value removes libcurl's own. */
+    int r = message_add_headers(message, STRV("Expect:", type), error);
+    if (r >= 0)
+        r = message_add_headers(message, options->headers, error);
+    if (r < 0)
+        return r;
+
+    if (options->connect_to) {
+        _cleanup_free_ char *rule = xasprintf("::%s", options->connect_to);
+
+        message->connect_to = alloc_check(curl_slist_append(NULL, rule));
+        curl_easy_setopt(easy, CURLOPT_CONNECT_TO, message->connect_to);
+    }
+
+    curl_easy_setopt(easy, CURLOPT_URL, options->url);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, message->headers);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, options->method);
+    curl_easy_setopt(easy, CURLOPT_NOBODY, (long) streq(options->method, "HEAD"));
+    if (options->body)
+        curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, options->body);
+    return 0;
+}
+
+/* Requests. */
+
+static void request_wake(HttpRequest *request) {
+    sd_event_source_set_enabled(request->dispatcher, SD_EVENT_ONESHOT);
+}
+
+static void request_finish(HttpRequest *request, int result) {
+    request->finished = true;
+    request->result = result;
+    handshake_slot_release(&request->slot);
+    request_wake(request);
+}
+
+static int request_status(const HttpRequest *request) {
+    long status = 0;
+
+    curl_easy_getinfo(request->easy, CURLINFO_RESPONSE_CODE, &status);
+    return (int) status;
+}
+
+static bool request_streams(const HttpRequest *request) {
+    return request->on_line && request_status(request) / 100 == 2;
+}
+
+static int result_from_curl(CURLcode code) {
+    switch (code) {
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_PROXY:
+        return -EHOSTUNREACH;
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CERTPROBLEM:
+    case CURLE_SSL_CACERT_BADFILE:
+        return -EKEYREJECTED;
+    case CURLE_OPERATION_TIMEDOUT:
+        return -ETIMEDOUT;
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+        return -ECONNRESET;
+    case CURLE_URL_MALFORMAT:
+    case CURLE_UNSUPPORTED_PROTOCOL:
+        return -EINVAL;
+    default:
+        return -EIO;
+    }
+}
+
+static void request_transfer_done(HttpRequest *request, CURLcode code) {
+    const char *message = request->curl_message[0] ? request->curl_message : curl_easy_strerror(code);
+
+    request->resolving = false;
+    if (request->finished)
+        request_wake(request);
+    else if (code == CURLE_OK)
+        request_finish(request, 0);
+    else
+        request_finish(request, error_set(&request->error, result_from_curl(code), "%s", message));
+}
+
+static int on_lookup(void *resolver, void *reserved, void *userdata) {
+    HttpRequest *request = userdata;
+
+    request->resolving = !request->finished;
+    return request->finished;
+}
+
+static curl_socket_t on_socket(void *userdata, curlsocktype purpose, struct curl_sockaddr *address) {
+    HttpRequest *request = userdata;
+
+    request->resolving = false;
+    if (request->finished)
+        return CURL_SOCKET_BAD;
+
+    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    if (fd >= 0)
+        tcp_set_dead_peer_timeout(fd, request->vanish_timeout);
+    return fd;
+}
+
+static size_t on_header(const char *data, size_t one, size_t size, void *userdata) {
+    HttpRequest *request = userdata;
+
+    request->last_heard = clock_monotonic();
+    handshake_slot_release(&request->slot);
+    request_wake(request);
+    return size;
+}
+
+static size_t on_data(const char *data, size_t one, size_t size, void *userdata) {
+    HttpRequest *request = userdata;
+    bool streams = request_streams(request);
+
+    if (request->finished)
+        return 0;
+    request->last_heard = clock_monotonic();
+
+    for (const char *p = data, *end = data + size; p < end;) {
+        const char *newline = streams ? memchr(p, '\n', (size_t) (end - p)) : NULL;
+        const char *next = newline ? newline + 1 : end;
+
+        request->piece_size += (size_t) ((newline ? newline : end) - p);
+        if (request->piece_size > request->size_max) {
+            request_finish(request, error_set(&request->error, -EMSGSIZE, "%s is longer than %zu bytes",
+                                              streams ? "a line" : "the response", request->size_max));
+            return 0;
+        }
+
+        buffer_append(&request->body, p, (size_t) (next - p));
+        if (newline) {
+            request->piece_size = 0;
+            request_wake(request);
+        }
+        p = next;
+    }
+    return size;
+}
+
+/* Once an answer has begun. A peer may answer before it has read the body. */
+static bool request_is_sent(const HttpRequest *request) {
+    curl_off_t sent = 0;
+
+    curl_easy_getinfo(request->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    return (size_t) sent == request->upload_size;
+}
+
+static void request_deliver_lines(HttpRequest *request) {
+    HttpOpen on_open = TAKE_PTR(request->on_open);
+    size_t done = 0;
+
+    /* libcurl sends even a bare GET from a buffer of 16 KiB, and keeps that until its size is set again. */
+    if (request->holds_upload_buffer && request_is_sent(request)) {
+        curl_easy_setopt(request->easy, CURLOPT_UPLOAD_BUFFERSIZE, UPLOAD_BUFFER_SIZE);
+        request->holds_upload_buffer = false;
+    }
+
+    if (on_open)
+        on_open(request, request->userdata);
+
+    while (done < request->body.size && !request->abandoned) {
+        char *line = request->body.data + done;
+        char *newline = memchr(line, '\n', request->body.size - done);
+
+        if (!newline)
+            break;
+        *newline = 0;
+        done += (size_t) (newline - line) + 1;
+        request->on_line(request, line, (size_t) (newline - line), request->userdata);
+    }
+
+    /* A stream lives long, and should not keep the memory of its longest line. */
+    if (done == request->body.size || request->finished)
+        buffer_done(&request->body);
+    else
+        buffer_consume(&request->body, done);
+}
+
+static void request_report(HttpRequest *request) {
+    curl_off_t retry_after = 0;
+
+    curl_easy_getinfo(request->easy, CURLINFO_RETRY_AFTER, &retry_after);
+    HttpResponse response = {
+        .result = request->result,
+        .message = request->error.message,
+        .status = request_status(request),
+        .body = strempty(request->body.data),
+        .size = request->body.size,
+        .retry_after = retry_after > 0 ? (usec_t) MIN(retry_after, INT32_MAX) * USEC_PER_SEC : 0,
+    };
+
+    if (!request->resolving)
+        pool_remove(request->pool, request->easy);
+    request->reported = true;
+    if (request->on_done)
+        request->on_done(request, &response, request->userdata);
+}
+
+static int on_dispatch(sd_event_source *source, void *userdata) {
+    HttpRequest *request = userdata;
+
+    request->dispatching = true;
+    if (!request->abandoned && request_streams(request))
+        request_deliver_lines(request);
+    if (!request->abandoned && request->finished && !request->reported)
+        request_report(request);
+    request->dispatching = false;
+
+    if (request->abandoned)
+        http_request_free(request);
+    return 0;
+}
+
+static usec_t deadline(usec_t start, usec_t span) {
+    return span == 0 || span > USEC_INFINITY - start ? USEC_INFINITY : start + span;
+}
+
+static int on_request_timer(sd_event_source *source, uint64_t due, void *userdata) {
+    HttpRequest *request = userdata;
+    curl_off_t connected = 0;
+
+    if (request->finished)
+        return 0;
+
+    curl_easy_getinfo(request->easy, CURLINFO_PRETRANSFER_TIME_T, &connected);
+    usec_t now = clock_monotonic();
+    usec_t next = MIN(deadline(request->started, request->timeout),
+                      deadline(request->last_heard, request->silence_timeout));
+    if (!connected)
+        next = MIN(next, deadline(request->started, request->connect_timeout));
+
+    /* After this process has stalled, the answer may be waiting in the socket. Let that be read first. */
+    bool was_overdue = request->overdue;
+    request->overdue = now >= next;
+    if (!request->overdue || !was_overdue) {
+        /* Thousands of quiet streams then share a few wake-ups. */
+        bool relaxed = request->solitary && connected && !request->overdue;
+
+        if (now >= request->started + HANDSHAKE_SLOT_HOLD_MAX)
+            handshake_slot_release(&request->slot);
+        else if (request->slot.state == HANDSHAKE_SLOT_HELD)
+            next = MIN(next, request->started + HANDSHAKE_SLOT_HOLD_MAX);
+
+        sd_event_source_set_time_accuracy(source, relaxed ? QUIET_STREAM_TIMER_ACCURACY : USEC_PER_MSEC);
+        return timer_arm(sd_event_source_get_event(source), &request->timer,
+                         request->overdue ? USEC_PER_MSEC : next - now, on_request_timer, request);
+    }
+
+    bool total = now >= deadline(request->started, request->timeout);
+    double seconds = (double) (next - (total ? request->started : request->last_heard)) / USEC_PER_SEC;
+    const char *what = request->resolving ? "no answer from the name server"
+                       : !connected       ? "no connection"
+                       : total            ? "no complete answer"
+                                          : "nothing heard";
+    request_finish(request, error_set(&request->error, connected ? -ETIMEDOUT : -EHOSTUNREACH,
+                                      "%s within %.1f s", what, seconds));
+    return 0;
+}
+
+static void request_set_transport(HttpRequest *request) {
+    CURL *easy = request->easy;
+
+    /* With HTTP/2, one dead connection would take every request with it. */
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, UPLOAD_BUFFER_SIZE);
+    if (request->on_line)
+        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, STREAM_BUFFER_SIZE);
+
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, request);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, request->curl_message);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, on_lookup);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, request);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, request);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, request);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_data);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
+}
+
+static void request_begin(void *userdata) {
+    HttpRequest *request = userdata;
+
+    request->started = request->last_heard = clock_monotonic();
+    request->pool = client_acquire_pool(request->client, request->easy, request->solitary);
+
+    int r = timer_arm(request->client->event, &request->timer, 0, on_request_timer, request);
+    if (r >= 0)
+        r = http_client_configure(request->client, request->easy);
+    if (r >= 0)
+        r = pool_add(request->pool, request->easy);
+    if (r < 0)
+        request_finish(request, error_wrap(&request->error, r, "cannot start the request"));
+}
+
+static int request_start(HttpRequest *request, const HttpRequestOptions *options) {
+    sd_event *event = request->client->event;
+
+    int r = sd_event_add_defer(event, &request->dispatcher, on_dispatch, request);
+    if (r < 0)
+        return error_wrap(&request->error, r, "cannot use the event loop");
+
+    r = message_set(&request->message, request->easy, options, &request->error);
+    if (r < 0)
+        return r;
+    request_set_transport(request);
+
+    if (request->client->frugal)
+        handshake_slot_acquire(&request->slot, event);
+    else
+        request_begin(request);
+    return 0;
+}
+
+HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *options) {
+    HttpRequest *request = new0(HttpRequest, 1);
+
+    *request = (HttpRequest){
+        .client = http_client_ref(client),
+        .easy = alloc_check(curl_easy_init()),
+        .on_open = options->on_open,
+        .on_line = options->on_line,
+        .on_done = options->on_done,
+        .userdata = options->userdata,
+        .connect_timeout = options->connect_timeout ? options->connect_timeout : CONNECT_TIMEOUT_DEFAULT,
+        .timeout = options->timeout,
+        .silence_timeout = options->silence_timeout,
+        .vanish_timeout = options->vanish_timeout ?: DEAD_PEER_TIMEOUT_DEFAULT,
+        .upload_size = strlen(strempty(options->body)),
+        .holds_upload_buffer = options->solitary,
+        .solitary = options->solitary,
+        .slot = {request_begin, request, options->urgent},
+        .size_max = options->size_max ? options->size_max : SIZE_MAX_DEFAULT,
+    };
+
+    int r = request_start(request, options);
+    if (r < 0)
+        request_finish(request, r);
+    return request;
+}
+
+bool http_request_waits(const HttpRequest *request) {
+    return request && request->slot.state == HANDSHAKE_SLOT_QUEUED;
+}
+
+void http_request_free(HttpRequest *request) {
+    if (!request)
+        return;
+
+    request->abandoned = request->finished = true;
+    handshake_slot_release(&request->slot);
+    if (request->dispatching || request->resolving)
+        return;
+
+    pool_remove(request->pool, request->easy);
+    curl_easy_cleanup(request->easy);
+    client_release_pool(request->client, request->pool);
+    message_done(&request->message);
+    sd_event_source_disable_unref(request->dispatcher);
+    sd_event_source_disable_unref(request->timer);
+    buffer_done(&request->body);
+    error_done(&request->error);
+    http_client_unref(request->client);
+    free(request);
 }

@@ -5,6 +5,8 @@
  * connections, so that none is ever used with another's credentials. To change them, make a new client.
  * Redirects are not followed. */
 
+#include <curl/curl.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
@@ -27,8 +29,12 @@ typedef struct HttpClientOptions {
 
 /* Each request holds a reference, so a client may be dropped while they run. */
 int http_client_new(sd_event *event, const HttpClientOptions *options, HttpClient **ret, Error *error);
+HttpClient *http_client_ref(HttpClient *client);
 void http_client_unref(HttpClient *client);
 DEFINE_CLEANUP(HttpClient *, http_client_unref)
+
+/* Gives the transfer the client's identity and proxy. */
+int http_client_configure(HttpClient *client, CURL *easy);
 
 /* Valid only during the callback. */
 typedef struct HttpResponse {

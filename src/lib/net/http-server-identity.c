@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* libmicrohttpd reads its certificates once. Later ones are given to each new connection's TLS session, and
- * last for as long as such a connection does. */
+#include "lib/net/http-server-identity.h"
 
 #include <gnutls/gnutls.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
-#include "lib/net/http-server-private.h"
 
 struct HttpServerIdentity {
     unsigned references;
@@ -36,11 +34,9 @@ static gnutls_datum_t datum(const char *pem) {
     return (gnutls_datum_t){(unsigned char *) pem, (unsigned) strlen(pem)};
 }
 
-int http_server_set_identity(HttpServer *server, const char *certificate, const char *key,
-                             const char *client_ca, Error *error) {
+int http_server_identity_new(const char *certificate, const char *key, const char *client_ca,
+                             HttpServerIdentity **ret, Error *error) {
     gnutls_datum_t chain = datum(certificate), secret = datum(key), trusted = datum(strempty(client_ca));
-
-    assert(server->mutual == !!client_ca);
 
     int r = certificate_check(certificate, key, NULL, error);
     if (r < 0)
@@ -58,7 +54,6 @@ int http_server_set_identity(HttpServer *server, const char *certificate, const 
         gnutls_certificate_set_x509_trust_mem(identity->credentials, &trusted, GNUTLS_X509_FMT_PEM) <= 0)
         return error_set(error, -EINVAL, "the clients' CA is not a PEM certificate");
 
-    http_server_identity_unref(server->identity);
-    server->identity = TAKE_PTR(identity);
+    *ret = TAKE_PTR(identity);
     return 0;
 }

@@ -1,25 +1,78 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "lib/net/http-server.h"
+
 #include <gnutls/gnutls.h>
 #include <gnutls/x509.h>
+#include <microhttpd.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/queue.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
-#include "lib/net/http-server-private.h"
+#include "lib/net/http-server-identity.h"
 #include "lib/net/tcp.h"
 
 #define SIZE_MAX_DEFAULT ((size_t) 1024 * 1024)
 #define CONNECTIONS_MAX_DEFAULT 64U
 #define IDLE_TIMEOUT_DEFAULT (30 * USEC_PER_SEC)
 #define LAST_RUNS 16
+#define STREAM_BLOCK_SIZE 4096
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 #define COMMON_NAME_SIZE 257 /* X.509 allows 64 characters, of up to four bytes */
 
 DEFINE_CLEANUP(gnutls_x509_crt_t, gnutls_x509_crt_deinit)
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
+
+struct HttpServer {
+    sd_event *event;
+    sd_event_source *io;
+    sd_event_source *timer;
+    struct MHD_Daemon *daemon;
+    bool woken; /* the timer is set for now */
+    bool stopping;
+
+    const HttpRoute *routes;
+    void *userdata;
+    uint16_t port;
+    bool mutual;
+    HttpServerIdentity *identity; /* NULL for the one that it began with */
+    size_t body_max;
+    size_t queue_max;
+    LIST_HEAD(, HttpStream) streams;
+};
+
+struct HttpCall {
+    HttpServer *server;
+    struct MHD_Connection *connection;
+    char *peer;
+    Buffer body;
+    bool too_large;
+    bool answered;
+};
+
+struct HttpStream {
+    LIST_ENTRY(HttpStream) link;
+    HttpServer *server;                /* NULL once the response has let go */
+    struct MHD_Connection *connection; /* likewise */
+    sd_event_source *hangup;
+    sd_event_source *notifier;
+    HttpStreamGone on_gone;
+    void *userdata;
+
+    Buffer queue;
+    bool owned;
+    bool suspended;
+    bool ending;
+    bool broken;
+};
+
+static void server_wake(HttpServer *server);
+
+/* Calls. */
 
 const char *http_call_body(const HttpCall *call, size_t *ret_size) {
     if (ret_size)
@@ -47,11 +100,11 @@ void http_call_suspend(HttpCall *call) {
 void http_call_resume(HttpCall *call) {
     call->answered = false;
     MHD_resume_connection(call->connection);
-    http_server_wake(call->server);
+    server_wake(call->server);
 }
 
-void http_call_respond(HttpCall *call, unsigned status, const char *content_type,
-                       struct MHD_Response *response) {
+static void call_respond(HttpCall *call, unsigned status, const char *content_type,
+                         struct MHD_Response *response) {
     alloc_check(response);
     if (content_type)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
@@ -62,8 +115,8 @@ void http_call_respond(HttpCall *call, unsigned status, const char *content_type
 
 void http_call_reply_bytes(HttpCall *call, unsigned status, const char *content_type, const void *body,
                            size_t size) {
-    http_call_respond(call, status, content_type,
-                      MHD_create_response_from_buffer(size, (void *) body, MHD_RESPMEM_MUST_COPY));
+    call_respond(call, status, content_type,
+                 MHD_create_response_from_buffer(size, (void *) body, MHD_RESPMEM_MUST_COPY));
 }
 
 void http_call_reply(HttpCall *call, unsigned status, const char *content_type, const char *body) {
@@ -196,6 +249,140 @@ static void on_completed(void *userdata, struct MHD_Connection *connection, void
     free(call);
 }
 
+/* Streams. */
+
+static void stream_free_if_unused(HttpStream *stream) {
+    if (stream->owned || stream->server)
+        return;
+    buffer_done(&stream->queue);
+    free(stream);
+}
+
+static void stream_resume(HttpStream *stream) {
+    if (!stream->server)
+        return;
+    if (stream->suspended)
+        MHD_resume_connection(stream->connection);
+    stream->suspended = false;
+    server_wake(stream->server);
+}
+
+static int stream_fd(const HttpStream *stream) {
+    return MHD_get_connection_info(stream->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+static void stream_abort(HttpStream *stream) {
+    stream->broken = true;
+    buffer_done(&stream->queue);
+    shutdown(stream_fd(stream), SHUT_RDWR); /* libmicrohttpd may be waiting for room that will never come */
+    stream_resume(stream);
+}
+
+static ssize_t on_read(void *userdata, uint64_t position, char *data, size_t size) {
+    HttpStream *stream = userdata;
+
+    if (stream->broken)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+
+    size = MIN(size, stream->queue.size);
+    if (size > 0) {
+        memcpy(data, stream->queue.data, size);
+        buffer_consume(&stream->queue, size);
+        return (ssize_t) size;
+    }
+    if (stream->ending)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+
+    stream->suspended = true;
+    MHD_suspend_connection(stream->connection);
+    return 0;
+}
+
+static int on_notify(sd_event_source *source, void *userdata) {
+    HttpStream *stream = userdata;
+
+    stream->on_gone(stream, stream->userdata);
+    return 0;
+}
+
+static void on_release(void *userdata) {
+    HttpStream *stream = userdata;
+
+    if (!stream->ending && stream->on_gone)
+        sd_event_add_defer(stream->server->event, &stream->notifier, on_notify, stream);
+
+    LIST_REMOVE(stream, link);
+    stream->hangup = sd_event_source_disable_unref(stream->hangup);
+    stream->server = NULL;
+    stream->connection = NULL;
+    stream_free_if_unused(stream);
+}
+
+/* libmicrohttpd does not watch a suspended connection. */
+static int on_hangup(sd_event_source *source, int fd, uint32_t events, void *userdata) {
+    sd_event_source_set_enabled(source, SD_EVENT_OFF);
+    stream_abort(userdata);
+    return 0;
+}
+
+HttpStream *http_call_stream(HttpCall *call, const char *content_type, HttpStreamGone on_gone,
+                             void *userdata) {
+    HttpStream *stream = new0(HttpStream, 1);
+
+    *stream = (HttpStream){
+        .server = call->server,
+        .connection = call->connection,
+        .on_gone = on_gone,
+        .userdata = userdata,
+        .owned = true,
+    };
+    LIST_INSERT_HEAD(&call->server->streams, stream, link);
+
+    if (sd_event_add_io(call->server->event, &stream->hangup, stream_fd(stream), EPOLLRDHUP, on_hangup,
+                        stream) < 0)
+        stream->broken = true;
+
+    call_respond(
+        call, MHD_HTTP_OK, content_type,
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_SIZE, on_read, stream, on_release));
+    return stream;
+}
+
+void http_stream_send(HttpStream *stream, const char *line) {
+    if (!stream->server || stream->broken)
+        return;
+
+    if (stream->queue.size + strlen(line) >= stream->server->queue_max) {
+        stream_abort(stream);
+        return;
+    }
+
+    buffer_printf(&stream->queue, "%s\n", line);
+    stream_resume(stream);
+}
+
+void http_stream_free(HttpStream *stream) {
+    if (!stream)
+        return;
+
+    stream->notifier = sd_event_source_disable_unref(stream->notifier);
+    stream->owned = false;
+    stream->ending = true;
+    stream_resume(stream);
+    stream_free_if_unused(stream);
+}
+
+static void server_end_streams(HttpServer *server) {
+    HttpStream *stream;
+
+    LIST_FOREACH (stream, &server->streams, link) {
+        stream->ending = true;
+        stream_resume(stream);
+    }
+}
+
+/* The server. */
+
 static int on_timer(sd_event_source *source, uint64_t now, void *userdata);
 
 static void server_run(HttpServer *server) {
@@ -208,7 +395,7 @@ static void server_run(HttpServer *server) {
 
     /* At its limit libmicrohttpd stops listening, and starts again only in the run after one has closed. */
     if (MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections < before)
-        http_server_wake(server);
+        server_wake(server);
     if (server->woken)
         return;
 
@@ -227,7 +414,7 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *userdat
     return 0;
 }
 
-void http_server_wake(HttpServer *server) {
+static void server_wake(HttpServer *server) {
     if (!server->woken)
         timer_arm(server->event, &server->timer, 0, on_timer, server);
     server->woken = true;
@@ -316,7 +503,7 @@ static int server_start(HttpServer *server, const HttpServerOptions *options, Er
     if (r < 0)
         return error_wrap(error, r, "cannot use the event loop");
 
-    http_server_wake(server);
+    server_wake(server);
     return 0;
 }
 
@@ -364,7 +551,7 @@ void http_server_free(HttpServer *server) {
     if (server->daemon) {
         /* Send what the streams have queued, as far as that goes without waiting. */
         server->stopping = true;
-        http_server_end_streams(server);
+        server_end_streams(server);
         for (int i = 0; i < LAST_RUNS && !LIST_EMPTY(&server->streams); i++)
             MHD_run(server->daemon);
         MHD_stop_daemon(server->daemon);
@@ -377,4 +564,19 @@ void http_server_free(HttpServer *server) {
 
 uint16_t http_server_port(const HttpServer *server) {
     return server->port;
+}
+
+int http_server_set_identity(HttpServer *server, const char *certificate, const char *key,
+                             const char *client_ca, Error *error) {
+    HttpServerIdentity *identity = NULL;
+
+    assert(server->mutual == !!client_ca);
+
+    int r = http_server_identity_new(certificate, key, client_ca, &identity, error);
+    if (r < 0)
+        return r;
+
+    http_server_identity_unref(server->identity);
+    server->identity = identity;
+    return 0;
 }

@@ -8,7 +8,6 @@
 #include "lib/base/buffer.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
-#include "lib/net/http-client-private.h"
 
 #define HANDSHAKE_TIMEOUT (60 * USEC_PER_SEC)
 #define HANDSHAKE_SIZE_MAX ((size_t) 64 * 1024)
