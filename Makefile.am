@@ -47,9 +47,9 @@ libbase_a_SOURCES = \
 	src/lib/base/yaml.c src/lib/base/yaml.h \
 	src/lib/kube/call.c src/lib/kube/call.h \
 	src/lib/kube/client.c src/lib/kube/client.h \
-	src/lib/kube/client-private.h \
 	src/lib/kube/command.c src/lib/kube/command.h \
 	src/lib/kube/config.c src/lib/kube/config.h \
+	src/lib/kube/connection.c src/lib/kube/connection.h \
 	src/lib/kube/credential-plugin.c src/lib/kube/credential-plugin.h \
 	src/lib/kube/informer.c src/lib/kube/informer.h \
 	src/lib/kube/kubeconfig.c src/lib/kube/kubeconfig.h \
@@ -57,7 +57,6 @@ libbase_a_SOURCES = \
 	src/lib/kube/log.c src/lib/kube/log.h \
 	src/lib/kube/meters.c src/lib/kube/meters.h \
 	src/lib/kube/recorder.c src/lib/kube/recorder.h \
-	src/lib/kube/request.c \
 	src/lib/kube/resource.c src/lib/kube/resource.h \
 	src/lib/kube/response-body.c src/lib/kube/response-body.h \
 	src/lib/net/certificate.c src/lib/net/certificate.h \

@@ -1,15 +1,105 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include <sys/stat.h>
+/* A request waits for a slot, then for credentials. */
+
+#include "lib/kube/client.h"
+
+#include <sys/queue.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/random.h"
 #include "lib/base/text.h"
-#include "lib/kube/client-private.h"
+#include "lib/kube/connection.h"
+#include "lib/kube/meters.h"
+#include "lib/kube/response-body.h"
+#include "lib/net/url.h"
 
+/* Of an answer, a page or an event. Any one object that etcd takes by default fits, however it is escaped. */
+#define RESPONSE_SIZE_MAX ((size_t) 16 * 1024 * 1024)
+#define PAGE_VALUES_MAX 200000
+#define PAGE_SIZE_DEFAULT 100U
+#define WATCH_GRACE (5 * USEC_PER_SEC)
 #define REQUESTS_MAX_DEFAULT 8
-#define RELOAD_PERIOD (5 * USEC_PER_SEC)
-#define PLUGIN_RETRY_DELAY USEC_PER_SEC
-#define CONNECT_TIMEOUT (5 * USEC_PER_SEC)
+#define RETRIES_MAX 10
+#define BACKOFF_FIRST (250 * USEC_PER_MSEC)
+#define BACKOFF_MAX (8 * USEC_PER_SEC)
+#define QUOTE_MAX 200
+
+TAILQ_HEAD(KubeRequestList, KubeRequest);
+
+struct KubeClient {
+    sd_event *event;
+    KubeConnection *connection;
+    char *field_manager;
+    bool interactive;
+
+    unsigned free_slots;
+    struct KubeRequestList queued;  /* the requests that wait for a slot */
+    struct KubeRequestList running; /* all other unfinished requests */
+};
+
+struct KubeRequest {
+    KubeClient *client;
+    TAILQ_ENTRY(KubeRequest) link;
+    struct KubeRequestList *list; /* NULL once it is done */
+    bool needs_slot;
+    bool needs_credentials;
+
+    KubeVerb verb;
+    const KubeResource *resource;
+    KubeEncodedCall encoded;
+    Error invalid;
+
+    KubeDone on_done;
+    KubeItem on_item;
+    void (*on_open)(KubeRequest *request, void *userdata);
+    void *userdata;
+    bool *freed; /* tells a loop over on_item that the request has gone */
+
+    HttpRequest *http;
+    sd_event_source *timer;
+    usec_t timeout;
+    usec_t sent_at;
+    usec_t deadline; /* 0 until the page's first try */
+    unsigned retries;
+    unsigned generation;
+    bool retried_unauthorized;
+
+    unsigned page_size, page_size_max; /* 0 unless it is a list */
+    char *next_page;
+    Json *items;
+};
+
+static int on_timer(sd_event_source *source, uint64_t now, void *userdata);
+
+static void request_schedule(KubeRequest *request, usec_t delay) {
+    timer_arm(request->client->event, &request->timer, delay, on_timer, request);
+}
+
+static void request_move(KubeRequest *request, struct KubeRequestList *list) {
+    if (request->list)
+        TAILQ_REMOVE(request->list, request, link);
+    request->list = list;
+    if (list)
+        TAILQ_INSERT_TAIL(list, request, link);
+}
+
+static void client_fill_slots(KubeClient *client) {
+    for (; client->free_slots > 0 && !TAILQ_EMPTY(&client->queued); client->free_slots--) {
+        KubeRequest *request = TAILQ_FIRST(&client->queued);
+
+        request_move(request, &client->running);
+        request_schedule(request, 0);
+    }
+}
+
+static void on_connection_ready(void *userdata) {
+    KubeClient *client = userdata;
+
+    for (KubeRequest *request = TAILQ_FIRST(&client->running); request; request = TAILQ_NEXT(request, link))
+        if (request->needs_credentials)
+            request_schedule(request, 0);
+}
 
 int kube_client_new(sd_event *event, const KubeClientOptions *options, KubeClient **ret, Error *error) {
     _cleanup_(kube_client_freep) KubeClient *client = new0(KubeClient, 1);
@@ -18,20 +108,22 @@ int kube_client_new(sd_event *event, const KubeClientOptions *options, KubeClien
         .event = sd_event_ref(event),
         .field_manager = xstrdup(options->field_manager ? options->field_manager : PACKAGE_NAME),
         .interactive = options->interactive,
-        .reload_at = clock_monotonic() + RELOAD_PERIOD,
-        .slots = options->requests_max ? options->requests_max : REQUESTS_MAX_DEFAULT,
+        .free_slots = options->requests_max ? options->requests_max : REQUESTS_MAX_DEFAULT,
     };
     TAILQ_INIT(&client->queued);
     TAILQ_INIT(&client->running);
 
-    int r = kube_source_find(options->kubeconfig, options->context, &client->source, error);
-    if (r >= 0)
-        r = kube_config_load(&client->source, &client->config, error);
+    const KubeConnectionOptions connection_options = {
+        .kubeconfig = options->kubeconfig,
+        .context = options->context,
+        .program = client->field_manager,
+        .interactive = options->interactive,
+        .on_ready = on_connection_ready,
+        .userdata = client,
+    };
+    int r = kube_connection_new(event, &connection_options, &client->connection, error);
     if (r < 0)
         return r;
-
-    /* `kubectl config use-context` must not move a running program to another cluster. */
-    text_replace(&client->source.context, client->config->context);
 
     *ret = TAKE_PTR(client);
     return 0;
@@ -42,13 +134,7 @@ void kube_client_free(KubeClient *client) {
         return;
 
     assert(TAILQ_EMPTY(&client->queued) && TAILQ_EMPTY(&client->running));
-    http_client_unref(client->http);
-    kube_plugin_free(client->plugin);
-    kube_credential_done(&client->credential);
-    kube_config_free(client->config);
-    kube_source_done(&client->source);
-    free(client->plugin_error);
-    free(client->reload_error);
+    kube_connection_free(client->connection);
     free(client->field_manager);
     sd_event_unref(client->event);
     free(client);
@@ -58,188 +144,303 @@ sd_event *kube_client_event(const KubeClient *client) {
     return client->event;
 }
 
+KubeConnection *kube_client_connection(const KubeClient *client) {
+    return client->connection;
+}
+
 const char *kube_client_server(const KubeClient *client) {
-    return client->config->server;
+    return kube_connection_server(client->connection);
 }
 
 const char *kube_client_namespace(const KubeClient *client) {
-    return client->config->namespace;
+    return kube_connection_namespace(client->connection);
 }
 
-void kube_client_disconnect(KubeClient *client) {
-    http_client_unref(TAKE_PTR(client->http));
-}
-
-void kube_client_invalidate_credentials(KubeClient *client, unsigned generation) {
-    if (generation != client->generation)
+static void request_stop(KubeRequest *request) {
+    http_request_free(TAKE_PTR(request->http));
+    request->timer = sd_event_source_disable_unref(request->timer);
+    if (!request->list)
         return;
 
-    client->generation++;
-    client->reload_at = client->credential_until = client->plugin_due_at = 0;
+    request->client->free_slots += request->needs_slot && request->list == &request->client->running;
+    request_move(request, NULL);
+    client_fill_slots(request->client);
 }
 
-static bool same_transport(const KubeConfig *a, const KubeConfig *b) {
-    return streq(a->ca, b->ca) && streq(a->certificate, b->certificate) && streq(a->key, b->key) &&
-           streq(a->proxy, b->proxy) && a->insecure == b->insecure;
-}
-
-/* A pipe gives its contents once, and opening it again may block. */
-static bool has_pipe(char *const *paths) {
-    struct stat st;
-
-    STRV_FOREACH (path, paths)
-        if (stat(*path, &st) == 0 && S_ISFIFO(st.st_mode))
-            return true;
-    return false;
-}
-
-/* Files that are half way through a rotation do not load, and then the old configuration stays. */
-static void client_reload(KubeClient *client) {
-    _cleanup_error_ Error error = {};
-    KubeConfig *config = NULL;
-
-    client->reload_at = clock_monotonic() + RELOAD_PERIOD;
-    if (has_pipe(client->source.paths))
-        return;
-
-    int r = kube_config_load(&client->source, &config, &error);
-    if (text_replace(&client->reload_error, r < 0 ? error_message(&error, r) : NULL) && r < 0)
-        log_warning("Keeping the Kubernetes credentials that were read earlier: %s", client->reload_error);
-    if (r < 0)
-        return;
-
-    if (!json_equal(config->exec, client->config->exec) || !streq(config->server, client->config->server)) {
-        kube_plugin_free(TAKE_PTR(client->plugin));
-        kube_credential_done(&client->credential);
-        client->credential_until = client->plugin_due_at = 0;
-        kube_client_disconnect(client);
-        kube_requests_resume(client);
-    }
-    if (!same_transport(config, client->config))
-        kube_client_disconnect(client);
-
-    kube_config_free(client->config);
-    client->config = config;
-}
-
-static void on_credential(KubeCredential *credential, const char *message, void *userdata) {
-    KubeClient *client = userdata;
-    usec_t now = clock_realtime();
-
-    text_replace(&client->plugin_error, message);
-    client->plugin_due_at = now + PLUGIN_RETRY_DELAY;
-
-    if (credential) {
-        if (!streq(credential->certificate, client->credential.certificate))
-            kube_client_disconnect(client);
-        kube_credential_done(&client->credential);
-        client->credential = TAKE_STRUCT(*credential);
-        client->generation++;
-
-        /* Even one that looks expired gets its try, since the server's clock decides. The next is fetched
-         * ahead of time, so that no request has to wait for it. */
-        client->credential_until = MAX(client->credential.expiry, client->plugin_due_at);
-        client->plugin_due_at = MAX(client->plugin_due_at, now + (client->credential_until - now) / 5 * 4);
-    }
-
-    kube_plugin_free(TAKE_PTR(client->plugin));
-    kube_requests_resume(client);
-}
-
-static int client_prepare_plugin(KubeClient *client, Error *error) {
-    usec_t now = clock_realtime();
-    bool valid = now < client->credential_until;
-
-    /* The last test keeps a clock that was set back from lengthening the pause after a failure. */
-    if (!client->plugin &&
-        (now >= client->plugin_due_at || (!valid && client->plugin_due_at - now > PLUGIN_RETRY_DELAY))) {
-        _cleanup_error_ Error cause = {};
-
-        int r = kube_plugin_new(client->event, client->config->exec, client->interactive, on_credential,
-                                client, &client->plugin, &cause);
-        if (r < 0)
-            on_credential(NULL, error_message(&cause, r), client);
-    }
-
-    if (valid)
-        return 1;
-    return client->plugin ? 0 : error_set(error, -ENOKEY, "%s", strempty(client->plugin_error));
-}
-
-static int client_connect(KubeClient *client, Error *error) {
-    const KubeConfig *config = client->config;
-
-    /* Go lets a SOCKS proxy look the name up. libcurl does so only under another scheme. */
-    const char *socks = text_skip_prefix(config->proxy, "socks5://");
-    _cleanup_free_ char *proxy = socks ? xasprintf("socks5h://%s", socks) : xstrdup(config->proxy);
-
-    HttpClientOptions options = {
-        .ca = config->ca,
-        .certificate = config->exec ? client->credential.certificate : config->certificate,
-        .key = config->exec ? client->credential.key : config->key,
-        .insecure = config->insecure,
-        .proxy = proxy,
+/* The request may be gone after this. */
+static void request_finish(KubeRequest *request, int result, int code, Json *object, const char *message) {
+    _cleanup_free_ char *copy = xstrdup(message);
+    KubeResponse response = {
+        .result = result,
+        .code = code,
+        .reason = result < 0 ? strempty(json_get_string(object, "reason")) : "",
+        .message = strempty(copy),
+        .object = object,
     };
-    return http_client_new(client->event, &options, &client->http, error);
+
+    request_stop(request);
+    if (request->on_done)
+        request->on_done(request, &response, request->userdata);
 }
 
-int kube_client_prepare(KubeClient *client, Error *error) {
-    if (clock_monotonic() >= client->reload_at)
-        client_reload(client);
+/* Throttling and proxies answer in plain text, and not with a Status. */
+static void request_fail_refused(KubeRequest *request, int code, Json *status, const char *body) {
+    const char *given = json_get_string(status, "message");
+    _cleanup_free_ char *start = xstrndup(body, MIN(strcspn(body, "\r\n"), QUOTE_MAX)),
+                        *quote = text_printable(start);
+    _cleanup_free_ char *message = NULL;
 
-    int r = client->config->exec ? client_prepare_plugin(client, error) : 1;
-    if (r <= 0 || client->http)
-        return r;
+    if (code == 401)
+        message = xasprintf("%s does not accept the credentials (Unauthorized)",
+                            kube_client_server(request->client));
+    else if (!isempty(given))
+        message = xstrdup(given);
+    else
+        message = xasprintf("%s answered with HTTP status %d%s%s", kube_client_server(request->client), code,
+                            *quote ? ": " : "", quote);
 
-    r = client_connect(client, error);
-    return r < 0 ? r : 1;
+    request_finish(request, kube_result_from_status(code, status), code, status, message);
 }
 
-KubeTarget kube_client_target(const KubeClient *client, const char *path) {
-    const KubeConfig *config = client->config;
-    const Url *server = &config->url;
-    char **headers = NULL;
+static void request_fail_malformed(KubeRequest *request, int code) {
+    _cleanup_free_ char *message = xasprintf("the answer of %s is not that of a Kubernetes API server",
+                                             kube_client_server(request->client));
 
-    _cleanup_free_ char *dialled = url_authority(server->host, server->port);
-    _cleanup_free_ char *verified =
-        url_authority(config->tls_server_name ? config->tls_server_name : server->host, server->port);
-    char *url = xasprintf("%s://%s%s%s", server->tls ? "https" : "http", verified, server->path, path);
-
-    strv_append(&headers, "Accept: application/json");
-    strv_take(&headers, xasprintf("User-Agent: %s/" PACKAGE_VERSION, client->field_manager));
-    if (config->tls_server_name)
-        strv_take(&headers, xasprintf("Host: %s", dialled));
-    if (config->authorization)
-        strv_append(&headers, config->authorization);
-    if (client->credential.token)
-        strv_take(&headers, xasprintf("Authorization: Bearer %s", client->credential.token));
-    STRV_FOREACH (header, client->config->impersonation)
-        strv_append(&headers, *header);
-
-    return (KubeTarget){url, config->tls_server_name ? TAKE_PTR(dialled) : NULL, headers};
+    request_finish(request, -EBADMSG, code, NULL, message);
 }
 
-void kube_target_done(KubeTarget *target) {
-    free(target->url);
-    free(target->connect_to);
-    strv_free(target->headers);
+static bool request_retry(KubeRequest *request, const HttpResponse *response) {
+    usec_t delay = 0;
+
+    if (response->status == 401 && !request->retried_unauthorized) {
+        request->retried_unauthorized = true;
+        kube_connection_invalidate_credentials(request->client->connection, request->generation);
+    } else if (response->status == 429 || (response->status >= 500 && response->retry_after > 0)) {
+        delay = response->retry_after ? response->retry_after
+                                      : MIN(BACKOFF_FIRST << request->retries, BACKOFF_MAX);
+        delay += random_below(BACKOFF_FIRST);
+    } else
+        return false;
+
+    if (request->retries++ >= RETRIES_MAX || clock_monotonic() + delay >= request->deadline)
+        return false;
+
+    http_request_free(TAKE_PTR(request->http));
+    request_schedule(request, delay);
+    return true;
 }
 
-HttpRequestOptions kube_target_complete(const KubeTarget *target, const HttpRequestOptions *options) {
-    HttpRequestOptions complete = *options;
+/* Returns false if the owner has freed the request. */
+static bool request_take_items(KubeRequest *request, Json *items) {
+    bool freed = false;
 
-    complete.url = target->url;
-    complete.connect_to = target->connect_to;
-    complete.headers = (const char *const *) target->headers;
-    complete.connect_timeout = CONNECT_TIMEOUT;
-    return complete;
+    request->freed = &freed;
+    JSON_ARRAY_FOREACH (item, items) {
+        if (!json_object_is_type(item, json_type_object))
+            continue;
+
+        json_set(item, "apiVersion", json_string(request->resource->api_version));
+        json_set(item, "kind", json_string(request->resource->kind));
+        if (request->on_item)
+            request->on_item(request, item, request->userdata);
+        else
+            json_append(request->items, json_ref(item));
+        if (freed)
+            return false;
+    }
+    request->freed = NULL;
+    return true;
 }
 
-HttpRequest *kube_client_send(KubeClient *client, const HttpRequestOptions *options) {
-    _cleanup_(kube_target_done) KubeTarget target = kube_client_target(client, options->url);
-    const HttpRequestOptions complete = kube_target_complete(&target, options);
+static void request_ask_for_page(KubeRequest *request, unsigned size) {
+    http_request_free(TAKE_PTR(request->http));
+    request->page_size = MIN(MAX(size, 1U), request->page_size_max);
+    request->deadline = request->retries = 0;
+    request->retried_unauthorized = false;
+    request_schedule(request, 0);
+}
 
-    return http_request_new(client->http, &complete);
+static void request_take_page(KubeRequest *request, int code, Json *page) {
+    /* Anything else, taken for an empty list, would make every object look deleted. */
+    if (!json_object_object_get_ex(page, "items", NULL) || !json_get(page, "metadata")) {
+        request_fail_malformed(request, code);
+        return;
+    }
+    if (!request_take_items(request, json_get(page, "items")))
+        return;
+
+    text_replace(&request->next_page, json_get_string(page, "metadata", "continue"));
+    if (isempty(request->next_page)) {
+        json_set(page, "items", TAKE_PTR(request->items));
+        request_finish(request, 0, code, page, NULL);
+        return;
+    }
+
+    request_ask_for_page(request, 2 * request->page_size);
+}
+
+static void request_fail_transport(KubeRequest *request, const HttpResponse *response) {
+    _cleanup_free_ char *message =
+        xasprintf("%s: %s", kube_client_server(request->client), response->message);
+
+    if (response->result == -ETIMEDOUT)
+        kube_connection_disconnect(request->client->connection);
+    request_finish(request, response->result, 0, NULL, message);
+}
+
+static void on_response(HttpRequest *http, const HttpResponse *response, void *userdata) {
+    _cleanup_json_ Json *object = NULL;
+    KubeRequest *request = userdata;
+
+    kube_meters_count(request->verb, request->resource, response->status,
+                      clock_monotonic() - request->sent_at);
+    log_debug("%s %s: %d %s", request->encoded.method, request->encoded.path, response->status,
+              strempty(response->message));
+    if (response->result >= 0 && request_retry(request, response))
+        return;
+
+    bool divisible = request->page_size > 1;
+    int r = response->result < 0 ? response->result
+                                 : kube_response_body_parse(response->body, response->size,
+                                                            request->page_size ? KUBE_IN_PAGE : KUBE_BARE,
+                                                            divisible ? PAGE_VALUES_MAX : SIZE_MAX, &object);
+
+    if (r == -EMSGSIZE && divisible)
+        request_ask_for_page(request, request->page_size / 4);
+    else if (response->result < 0)
+        request_fail_transport(request, response);
+    else if (response->status / 100 != 2)
+        request_fail_refused(request, response->status, object, response->body);
+    else if (request->verb == KUBE_WATCH)
+        request_finish(request, 0, response->status, NULL, NULL);
+    else if (!json_object_is_type(object, json_type_object))
+        request_fail_malformed(request, response->status);
+    else if (request->verb == KUBE_LIST)
+        request_take_page(request, response->status, object);
+    else
+        request_finish(request, 0, response->status, object, NULL);
+}
+
+static void on_watch_open(HttpRequest *http, void *userdata) {
+    KubeRequest *request = userdata;
+
+    if (request->on_open)
+        request->on_open(request, request->userdata);
+}
+
+static void on_watch_line(HttpRequest *http, const char *line, size_t size, void *userdata) {
+    _cleanup_json_ Json *event = NULL;
+    KubeRequest *request = userdata;
+
+    if (size == 0)
+        return;
+
+    kube_response_body_parse(line, size, KUBE_IN_EVENT, SIZE_MAX, &event);
+    Json *object = json_get(event, "object");
+    if (!json_object_is_type(object, json_type_object))
+        request_fail_malformed(request, 200);
+    else if (streq(json_get_string(event, "type"), "ERROR"))
+        request_fail_refused(request, (int) json_get_int(object, "code"), object, "");
+    else if (request->on_item)
+        request->on_item(request, event, request->userdata);
+}
+
+static void request_send(KubeRequest *request, usec_t time_left) {
+    _cleanup_buffer_ Buffer path = {};
+    _cleanup_free_ char *limit = request->page_size ? xasprintf("%u", request->page_size) : NULL;
+    bool watch = request->verb == KUBE_WATCH;
+
+    buffer_puts(&path, request->encoded.path);
+    url_add_query(&path, "limit", limit);
+    url_add_query(&path, "continue", request->next_page);
+
+    HttpRequestOptions options = {
+        .method = request->encoded.method,
+        .url = path.data,
+        .content_type = request->encoded.content_type,
+        .body = request->encoded.body,
+        .timeout = watch ? request->timeout + WATCH_GRACE : time_left,
+        .size_max = RESPONSE_SIZE_MAX,
+        .on_open = on_watch_open,
+        .on_line = watch ? on_watch_line : NULL,
+        .on_done = on_response,
+        .userdata = request,
+    };
+    request->generation = kube_connection_generation(request->client->connection);
+    request->sent_at = clock_monotonic();
+    request->http = kube_connection_send(request->client->connection, &options);
+}
+
+static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
+    _cleanup_error_ Error error = {};
+    KubeRequest *request = userdata;
+    usec_t now = clock_monotonic();
+
+    if (request->invalid.message) {
+        request_finish(request, -EINVAL, 0, NULL, request->invalid.message);
+        return 0;
+    }
+
+    /* A person who is logging in through a plugin takes as long as it takes. */
+    if (request->deadline == 0 || (request->needs_credentials && request->client->interactive))
+        request->deadline = now + request->timeout;
+
+    request->needs_credentials = false;
+    int r = kube_connection_prepare(request->client->connection, &error);
+    if (r < 0)
+        request_finish(request, r, 0, NULL, error_message(&error, r));
+    else if (now >= request->deadline)
+        request_finish(request, r == 0 ? -ENOKEY : -ETIMEDOUT, 0, NULL,
+                       r == 0 ? "the credential plugin has not answered in time"
+                              : "the request has run out of time");
+    else if (r > 0)
+        request_send(request, request->deadline - now);
+    else {
+        request->needs_credentials = true;
+        request_schedule(request, request->deadline - now);
+    }
+    return 0;
+}
+
+KubeRequest *kube_request_new(KubeClient *client, const KubeCall *call, KubeDone on_done, void *userdata) {
+    KubeRequest *request = new0(KubeRequest, 1);
+
+    *request = (KubeRequest){
+        .client = client,
+        .needs_slot = !call->urgent && call->verb != KUBE_WATCH,
+        .verb = call->verb,
+        .resource = call->resource,
+        .on_done = on_done,
+        .on_item = call->on_item,
+        .on_open = call->on_open,
+        .userdata = userdata,
+        .timeout = call->timeout ? MIN(call->timeout, USEC_PER_DAY) : KUBE_TIMEOUT_DEFAULT,
+        .items = call->verb == KUBE_LIST ? json_new_array() : NULL,
+    };
+    if (call->verb == KUBE_LIST)
+        request->page_size = request->page_size_max = call->page_size ?: PAGE_SIZE_DEFAULT;
+    kube_call_encode(call, client->field_manager, &request->encoded, &request->invalid);
+
+    request_move(request, request->needs_slot ? &client->queued : &client->running);
+    if (request->needs_slot)
+        client_fill_slots(client);
+    else
+        request_schedule(request, 0);
+    return request;
+}
+
+void kube_request_free(KubeRequest *request) {
+    if (!request)
+        return;
+
+    if (request->freed)
+        *request->freed = true;
+    request_stop(request);
+    kube_encoded_call_done(&request->encoded);
+    error_done(&request->invalid);
+    json_unref(request->items);
+    free(request->next_page);
+    free(request);
 }
 
 typedef struct Outcome {

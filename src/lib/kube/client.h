@@ -5,10 +5,10 @@
  * it reads its files again every few seconds while it is in use, and after a 401. */
 
 #include "lib/base/clock.h"
+#include "lib/kube/call.h"
 #include "lib/kube/resource.h"
 
 typedef struct KubeClient KubeClient;
-typedef struct KubeRequest KubeRequest;
 
 /* Everything is copied. */
 typedef struct KubeClientOptions {
@@ -27,22 +27,12 @@ DEFINE_CLEANUP(KubeClient *, kube_client_free)
 
 sd_event *kube_client_event(const KubeClient *client);
 
+/* The client's address and credentials, for requests that are not JSON calls: pod logs and exec. */
+struct KubeConnection *kube_client_connection(const KubeClient *client);
+
 /* Both are valid until the loop next runs. The namespace is the context's or the pod's, else "default". */
 const char *kube_client_server(const KubeClient *client);
 const char *kube_client_namespace(const KubeClient *client);
-
-typedef enum KubeVerb {
-    KUBE_GET,
-    KUBE_LIST, /* follows the pages, and answers with one list whose items have apiVersion and kind */
-    KUBE_CREATE,
-    KUBE_UPDATE,
-    KUBE_MERGE_PATCH, /* a metadata.resourceVersion in the body makes it a compare-and-swap */
-    KUBE_JSON_PATCH,  /* a "test" that fails is -EINVAL */
-    KUBE_APPLY,       /* forced; creates a missing object, unless the body has metadata.uid */
-    KUBE_DELETE,
-    KUBE_WATCH,    /* for informers */
-    KUBE_DISCOVER, /* the resources that its group and version have; this needs no rights */
-} KubeVerb;
 
 /* Valid only during the callback. Take a reference to keep the object. */
 typedef struct KubeResponse {
@@ -60,34 +50,6 @@ typedef struct KubeResponse {
 /* Callbacks run from the loop, never from kube_request_new(). They may free this or any other request, and
  * start new ones. */
 typedef void (*KubeDone)(KubeRequest *request, const KubeResponse *response, void *userdata);
-typedef void (*KubeItem)(KubeRequest *request, Json *item, void *userdata);
-
-/* Everything is copied, the body too, but for the resource, which must outlive the request. */
-typedef struct KubeCall {
-    KubeVerb verb;
-    const KubeResource *resource;
-    const char *namespace; /* NULL for all of them, or for a kind that has none */
-    const char *name;      /* ignored by list and watch, and by create unless it has a subresource */
-    const char *subresource;
-    Json *
-        body; /* for delete, more DeleteOptions such as gracePeriodSeconds; dependents go in the background */
-
-    const char *label_selector;   /* list, watch */
-    const char *field_selector;   /* list, watch */
-    unsigned page_size;           /* list; 0 is 100 */
-    const char *uid;              /* delete: only this object */
-    const char *resource_version; /* delete: only this version; watch: where to start */
-    const char *field_manager;    /* writes; NULL is the client's */
-
-    bool urgent;    /* does not wait for its turn, and so is never held up by other requests */
-    usec_t timeout; /* for the request or for each page, with its retries, from its turn on; 0 is 30 s */
-
-    /* A list with on_item hands its items over as they come, and keeps none. A watch gives its events. */
-    KubeItem on_item;
-
-    /* The server has accepted a watch. It is asked to end it after timeout, and is given 5 s more. */
-    void (*on_open)(KubeRequest *request, void *userdata);
-} KubeCall;
 
 /* A 429, or a 5xx with Retry-After, is tried again while the time lasts, and a 401 once with fresh
  * credentials. Every other failure goes to on_done, which is called once, and last. The caller owns the

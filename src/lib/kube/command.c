@@ -8,7 +8,8 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/kube/call.h"
-#include "lib/kube/client-private.h"
+#include "lib/kube/connection.h"
+#include "lib/net/url.h"
 #include "lib/net/websocket.h"
 
 #define PROTOCOL_WITH_CLOSE "v5.channel.k8s.io"
@@ -81,21 +82,22 @@ static int explain_refusal(int code, const char *body, Error *error) {
 }
 
 static int session_open(KubeClient *client, Session *session, Error *error) {
+    KubeConnection *connection = kube_client_connection(client);
     _cleanup_free_ char *path = NULL, *body = NULL;
 
     int r = command_path(session->command, &path, error);
-    while (r >= 0 && (r = kube_client_prepare(client, error)) == 0)
-        r = sd_event_run(client->event, USEC_INFINITY);
+    if (r < 0)
+        return r;
+    r = kube_connection_prepare_blocking(connection, USEC_INFINITY, error);
     if (r < 0)
         return r;
 
-    _cleanup_(kube_target_done) KubeTarget target = kube_client_target(client, path);
-    const HttpRequestOptions options = kube_target_complete(&target, &(HttpRequestOptions){});
-
-    r = websocket_open(client->http, &options, PROTOCOLS, &session->socket, &body, error);
+    r = kube_connection_open_websocket(connection, path, PROTOCOLS, &session->socket, &body, error);
     if (r < 0)
         return error_wrap(error, r, "%s", kube_client_server(client));
-    return session->socket ? 0 : explain_refusal(r, body, error);
+    if (!session->socket)
+        return explain_refusal(r, body, error);
+    return 0;
 }
 
 static void session_send(Session *session, Channel channel, const char *data, size_t size) {

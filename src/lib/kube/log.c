@@ -6,7 +6,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/kube/call.h"
-#include "lib/kube/client-private.h"
+#include "lib/kube/connection.h"
+#include "lib/net/url.h"
 
 struct KubeLog {
     KubeLogOptions options;
@@ -61,12 +62,13 @@ static int log_path(const KubeLogOptions *options, Buffer *path, Error *error) {
 }
 
 int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **ret, Error *error) {
+    KubeConnection *connection = kube_client_connection(client);
     _cleanup_buffer_ Buffer path = {};
 
-    /* Credentials from a plugin take a while. */
     int r = log_path(options, &path, error);
-    while (r >= 0 && (r = kube_client_prepare(client, error)) == 0)
-        r = sd_event_run(client->event, USEC_PER_SEC);
+    if (r < 0)
+        return r;
+    r = kube_connection_prepare_blocking(connection, USEC_PER_SEC, error);
     if (r < 0)
         return r;
 
@@ -77,7 +79,7 @@ int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **r
                                         .on_done = on_done,
                                         .userdata = log};
     log->options = *options;
-    log->http = kube_client_send(client, &request);
+    log->http = kube_connection_send(connection, &request);
     *ret = log;
     return 0;
 }
