@@ -59,6 +59,15 @@ int fd_copy(int from, uint64_t offset, uint64_t size, int to) {
     return 0;
 }
 
+static int write_and_rename(int fd, const void *data, size_t size, const char *from, const char *to) {
+    int r = fd_write_all(fd, data, size);
+    if (r < 0)
+        return r;
+    if (fsync(fd) < 0 || rename(from, to) < 0)
+        return errno_negative();
+    return 0;
+}
+
 int file_write_atomic(const char *path, const void *data, size_t size, mode_t mode) {
     _cleanup_free_ char *temporary = xasprintf("%s.new", path);
 
@@ -68,9 +77,7 @@ int file_write_atomic(const char *path, const void *data, size_t size, mode_t mo
     if (fd < 0)
         return errno_negative();
 
-    int r = fd_write_all(fd, data, size);
-    if (r >= 0 && (fsync(fd) < 0 || rename(temporary, path) < 0))
-        r = errno_negative();
+    int r = write_and_rename(fd, data, size, temporary, path);
     if (r < 0) {
         unlink(temporary);
         return r;
@@ -81,7 +88,9 @@ int file_write_atomic(const char *path, const void *data, size_t size, mode_t mo
 int path_sync(const char *path) {
     _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-    return fd < 0 || fsync(fd) < 0 ? errno_negative() : 0;
+    if (fd < 0 || fsync(fd) < 0)
+        return errno_negative();
+    return 0;
 }
 
 int path_sync_parent(const char *path) {
@@ -116,5 +125,7 @@ static int remove_entry(const char *path, const struct stat *st, int type, struc
 }
 
 int tree_remove(const char *path) {
-    return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT ? errno_negative() : 0;
+    if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0 && errno != ENOENT)
+        return errno_negative();
+    return 0;
 }

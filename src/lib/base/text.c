@@ -48,7 +48,12 @@ static size_t printable_length(const unsigned char *s) {
     if (*s < 0xc0 || *s > 0xf4)
         return 0;
 
-    size_t length = *s >= 0xf0 ? 4 : *s >= 0xe0 ? 3 : 2;
+    size_t length = 2;
+    if (*s >= 0xf0)
+        length = 4;
+    else if (*s >= 0xe0)
+        length = 3;
+
     uint32_t code = *s & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
         if ((s[i] & 0xc0) != 0x80)
@@ -59,7 +64,9 @@ static size_t printable_length(const unsigned char *s) {
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     bool noncharacter = (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
-    return code < smallest[length] || code > 0x10ffff || surrogate || noncharacter || reorders ? 0 : length;
+    if (code < smallest[length] || code > 0x10ffff || surrogate || noncharacter || reorders)
+        return 0;
+    return length;
 }
 
 char *text_printable(const char *s) {

@@ -105,10 +105,15 @@ static int read_scalar(Reader *reader, const yaml_event_t *event, Json **ret) {
 static int read_sequence(Reader *reader, unsigned depth, Json **ret) {
     _cleanup_(yaml_event_delete) yaml_event_t event = {};
     _cleanup_json_ Json *array = json_new_array();
-    int r;
 
-    while ((r = next_event(reader, &event)) >= 0 && event.type != YAML_SEQUENCE_END_EVENT) {
+    for (;;) {
         Json *item = NULL;
+
+        int r = next_event(reader, &event);
+        if (r < 0)
+            return r;
+        if (event.type == YAML_SEQUENCE_END_EVENT)
+            break;
 
         r = read_node(reader, &event, depth + 1, &item);
         if (r < 0)
@@ -116,9 +121,9 @@ static int read_sequence(Reader *reader, unsigned depth, Json **ret) {
         if (json_object_array_add(array, item) < 0) /* json_append() would drop a null */
             abort();
     }
-    if (r >= 0)
-        *ret = TAKE_PTR(array);
-    return r;
+
+    *ret = TAKE_PTR(array);
+    return 0;
 }
 
 static void put_field(Json *object, const char *key, Json *value) {
@@ -149,10 +154,12 @@ static int read_field(Reader *reader, const yaml_event_t *key, unsigned depth, J
         return refuse(reader, key, "a key must be text");
 
     int r = read_node(reader, key, depth + 1, &ignored);
-    if (r >= 0)
-        r = next_event(reader, &event);
-    if (r >= 0)
-        r = read_node(reader, &event, depth + 1, &value);
+    if (r < 0)
+        return r;
+    r = next_event(reader, &event);
+    if (r < 0)
+        return r;
+    r = read_node(reader, &event, depth + 1, &value);
     if (r < 0)
         return r;
 
@@ -167,16 +174,21 @@ static int read_field(Reader *reader, const yaml_event_t *key, unsigned depth, J
 static int read_mapping(Reader *reader, unsigned depth, Json **ret) {
     _cleanup_(yaml_event_delete) yaml_event_t key = {};
     _cleanup_json_ Json *object = json_new_object();
-    int r;
 
-    while ((r = next_event(reader, &key)) >= 0 && key.type != YAML_MAPPING_END_EVENT) {
+    for (;;) {
+        int r = next_event(reader, &key);
+        if (r < 0)
+            return r;
+        if (key.type == YAML_MAPPING_END_EVENT)
+            break;
+
         r = read_field(reader, &key, depth, object);
         if (r < 0)
             return r;
     }
-    if (r >= 0)
-        *ret = TAKE_PTR(object);
-    return r;
+
+    *ret = TAKE_PTR(object);
+    return 0;
 }
 
 static int charge(Reader *reader, const yaml_event_t *event, size_t cost, unsigned depth) {
@@ -198,9 +210,11 @@ static int read_alias(Reader *reader, const yaml_event_t *event, unsigned depth,
         return refuse(reader, event, "an alias has no anchor before it");
 
     int r = charge(reader, event, anchor->cost, depth + anchor->height);
-    if (r >= 0)
-        *ret = json_copy(anchor->value);
-    return r;
+    if (r < 0)
+        return r;
+
+    *ret = json_copy(anchor->value);
+    return 0;
 }
 
 static int read_node(Reader *reader, const yaml_event_t *event, unsigned depth, Json **ret) {
@@ -249,14 +263,20 @@ int yaml_parse(const char *text, size_t size, Json **ret, Error *error) {
         abort();
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *) strempty(text), size);
 
-    do
+    do {
         r = next_event(&reader, &event);
-    while (r >= 0 && (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT));
+        if (r < 0)
+            return r;
+    } while (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT);
 
-    if (r >= 0 && event.type != YAML_STREAM_END_EVENT)
+    if (event.type != YAML_STREAM_END_EVENT) {
         r = read_node(&reader, &event, 0, &document);
-    if (r >= 0)
-        r = next_event(&reader, &event);
+        if (r < 0)
+            return r;
+    }
+
+    /* A syntax error right after the top-level value shows only in the next event. */
+    r = next_event(&reader, &event);
     if (r < 0)
         return r;
 
@@ -303,12 +323,16 @@ static void emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_s
 }
 
 static void emit_string(yaml_emitter_t *emitter, const char *text) {
-    /* Where a style cannot hold the text, libyaml turns to double quotes. It escapes all that is not
-     * printable ASCII. */
-    emit_scalar(emitter, text,
-                is_ambiguous(text)   ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
-                : strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
-                                     : YAML_ANY_SCALAR_STYLE);
+    yaml_scalar_style_t style = YAML_ANY_SCALAR_STYLE;
+
+    if (is_ambiguous(text))
+        style = YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    else if (strchr(text, '\n'))
+        style = YAML_LITERAL_SCALAR_STYLE;
+
+    /* If the style cannot represent the text, libyaml falls back to double quotes, in which it escapes
+     * everything but printable ASCII. */
+    emit_scalar(emitter, text, style);
 }
 
 static void emit_node(yaml_emitter_t *emitter, Json *json) {

@@ -38,7 +38,7 @@ static int add_segment(Buffer *path, const char *what, const char *segment, Erro
 
 static int add_path(Buffer *path, const KubeCall *call, Error *error) {
     const KubeResource *resource = call->resource;
-    int r = 0;
+    int r;
 
     buffer_printf(path, "/%s/%s", strchr(resource->api_version, '/') ? "apis" : "api", resource->api_version);
     if (call->verb == KUBE_DISCOVER)
@@ -47,14 +47,19 @@ static int add_path(Buffer *path, const KubeCall *call, Error *error) {
     if (!isempty(call->namespace)) {
         buffer_puts(path, "/namespaces");
         r = add_segment(path, "namespace", call->namespace, error);
+        if (r < 0)
+            return r;
     }
     buffer_printf(path, "/%s", resource->plural);
 
-    if (r >= 0 && (verbs[call->verb].named || call->subresource))
+    if (verbs[call->verb].named || call->subresource) {
         r = add_segment(path, "name", call->name, error);
-    if (r >= 0 && call->subresource)
-        r = add_segment(path, "subresource", call->subresource, error);
-    return r;
+        if (r < 0)
+            return r;
+    }
+    if (call->subresource)
+        return add_segment(path, "subresource", call->subresource, error);
+    return 0;
 }
 
 static void add_number(Buffer *path, const char *name, uint64_t value) {

@@ -162,7 +162,8 @@ static void request_stop(KubeRequest *request) {
     if (!request->list)
         return;
 
-    request->client->free_slots += request->needs_slot && request->list == &request->client->running;
+    if (request->needs_slot && request->list == &request->client->running)
+        request->client->free_slots++;
     request_move(request, NULL);
     client_fill_slots(request->client);
 }
@@ -299,11 +300,13 @@ static void on_response(HttpRequest *http, const HttpResponse *response, void *u
     if (response->result >= 0 && request_retry(request, response))
         return;
 
+    /* A page that is too large, in bytes or in values, is requested again with fewer items. */
     bool divisible = request->page_size > 1;
-    int r = response->result < 0 ? response->result
-                                 : kube_response_body_parse(response->body, response->size,
-                                                            request->page_size ? KUBE_IN_PAGE : KUBE_BARE,
-                                                            divisible ? PAGE_VALUES_MAX : SIZE_MAX, &object);
+    int r = response->result;
+    if (r >= 0)
+        r = kube_response_body_parse(response->body, response->size,
+                                     request->page_size ? KUBE_IN_PAGE : KUBE_BARE,
+                                     divisible ? PAGE_VALUES_MAX : SIZE_MAX, &object);
 
     if (r == -EMSGSIZE && divisible)
         request_ask_for_page(request, request->page_size / 4);
@@ -389,10 +392,10 @@ static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
     int r = kube_connection_prepare(request->client->connection, &error);
     if (r < 0)
         request_finish(request, r, 0, NULL, error_message(&error, r));
+    else if (now >= request->deadline && r == 0)
+        request_finish(request, -ENOKEY, 0, NULL, "the credential plugin has not answered in time");
     else if (now >= request->deadline)
-        request_finish(request, r == 0 ? -ENOKEY : -ETIMEDOUT, 0, NULL,
-                       r == 0 ? "the credential plugin has not answered in time"
-                              : "the request has run out of time");
+        request_finish(request, -ETIMEDOUT, 0, NULL, "the request has run out of time");
     else if (r > 0)
         request_send(request, request->deadline - now);
     else {

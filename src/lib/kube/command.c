@@ -111,13 +111,16 @@ static void session_send(Session *session, Channel channel, const char *data, si
 }
 
 static void scan_for_fatal_error(Session *session, const char *data, size_t size) {
-    const char *words = session->command->last_words;
+    const char *prefix = session->command->last_words;
 
-    for (size_t i = 0; words && !session->fatal_error_seen && i < size; i++) {
-        bool matches = session->matched != SIZE_MAX && data[i] == words[session->matched];
-
-        session->matched = matches ? session->matched + 1 : data[i] == '\n' ? 0 : SIZE_MAX;
-        session->fatal_error_seen = session->matched == strlen(words);
+    for (size_t i = 0; prefix && !session->fatal_error_seen && i < size; i++) {
+        if (session->matched != SIZE_MAX && data[i] == prefix[session->matched])
+            session->matched++;
+        else if (data[i] == '\n')
+            session->matched = 0;
+        else
+            session->matched = SIZE_MAX;
+        session->fatal_error_seen = session->matched == strlen(prefix);
     }
 }
 
@@ -228,17 +231,25 @@ static int exit_status(Json *status, Error *error) {
     return error_set(error, -EIO, "%s", json_get_string(status, "message") ?: "the program could not be run");
 }
 
+static void session_done(Session *session) {
+    websocket_free(session->socket);
+    json_unref(session->status);
+}
+
 int kube_command_run(KubeClient *client, const KubeCommand *command, Error *error) {
-    Session session = {.command = command, .reading = command->read, .pinged_at = clock_monotonic()};
+    _cleanup_(session_done)
+        Session session = {.command = command, .reading = command->read, .pinged_at = clock_monotonic()};
 
     int r = session_open(client, &session, error);
-    session.checked_at = clock_monotonic();
-    if (r >= 0)
-        r = session_run(&session, error);
-    if (r >= 0)
-        r = session.fatal_error_seen && !session.status ? EXIT_FAILURE : exit_status(session.status, error);
+    if (r < 0)
+        return r;
 
-    websocket_free(session.socket);
-    json_unref(session.status);
-    return r;
+    session.checked_at = clock_monotonic();
+    r = session_run(&session, error);
+    if (r < 0)
+        return r;
+
+    if (session.fatal_error_seen && !session.status)
+        return EXIT_FAILURE;
+    return exit_status(session.status, error);
 }

@@ -75,9 +75,9 @@ static int read_named_file(Json *entry, const char *key, char **ret, Error *erro
     const char *path = json_get_string(entry, key);
 
     int r = file_read(path, FILE_SIZE_MAX, ret, NULL);
-    return r < 0
-               ? error_set(error, r, "cannot read %s %s: %s", key, kubeconfig_path_shown(path), strerror(-r))
-               : 0;
+    if (r < 0)
+        return error_set(error, r, "cannot read %s %s: %s", key, kubeconfig_path_shown(path), strerror(-r));
+    return 0;
 }
 
 /* Reads the file that the key names, or decodes its "-data" twin. */
@@ -137,8 +137,9 @@ static int load_address(KubeConfig *config, Json *cluster, Error *error) {
 
 static int load_cluster(KubeConfig *config, Json *cluster, Error *error) {
     int r = load_address(config, cluster, error);
-    if (r >= 0)
-        r = read_pem(cluster, "certificate-authority", &config->ca, error);
+    if (r < 0)
+        return r;
+    r = read_pem(cluster, "certificate-authority", &config->ca, error);
     if (r < 0)
         return r;
 
@@ -147,22 +148,33 @@ static int load_cluster(KubeConfig *config, Json *cluster, Error *error) {
         return error_set(error, -EINVAL,
                          "certificate-authority and insecure-skip-tls-verify cannot both be set");
 
-    r = config->ca ? certificate_check(config->ca, NULL, NULL, error) : 0;
-    return r < 0 ? error_wrap(error, r, "certificate-authority") : 0;
+    if (!config->ca)
+        return 0;
+
+    r = certificate_check(config->ca, NULL, NULL, error);
+    if (r < 0)
+        return error_wrap(error, r, "certificate-authority");
+    return 0;
 }
 
 static int load_certificate(KubeConfig *config, Json *user, Error *error) {
     int r = read_pem(user, "client-certificate", &config->certificate, error);
-    if (r >= 0)
-        r = read_pem(user, "client-key", &config->key, error);
+    if (r < 0)
+        return r;
+    r = read_pem(user, "client-key", &config->key, error);
     if (r < 0)
         return r;
 
     if (!config->certificate != !config->key)
         return error_set(error, -EINVAL, "client-certificate and client-key must be set together");
 
-    r = config->key ? certificate_check(config->certificate, config->key, NULL, error) : 0;
-    return r < 0 ? error_wrap(error, r, "client-certificate and client-key") : 0;
+    if (!config->key)
+        return 0;
+
+    r = certificate_check(config->certificate, config->key, NULL, error);
+    if (r < 0)
+        return error_wrap(error, r, "client-certificate and client-key");
+    return 0;
 }
 
 static int load_authorization(KubeConfig *config, Json *user, Error *error) {
@@ -240,21 +252,26 @@ static Json *cluster_for_plugin(const KubeConfig *config, Json *cluster) {
 
 static int load_user(KubeConfig *config, Json *user, Json *cluster, Error *error) {
     int r = load_impersonation(config, user, error);
+    if (r < 0)
+        return r;
 
     /* Like kubectl, send no credentials in the clear. */
-    if (r < 0 || !config->url.tls)
-        return r;
+    if (!config->url.tls)
+        return 0;
     if (json_get(user, "auth-provider"))
         return error_set(error, -EOPNOTSUPP, "auth-provider is not supported; use an exec plugin");
 
     r = load_certificate(config, user, error);
-    if (r >= 0)
-        r = load_authorization(config, user, error);
+    if (r < 0)
+        return r;
+    r = load_authorization(config, user, error);
+    if (r < 0)
+        return r;
 
     /* Like kubectl, run no plugin for a user who has other credentials. */
     Json *exec = json_get(user, "exec");
-    if (r < 0 || !exec || config->authorization || config->certificate)
-        return r;
+    if (!exec || config->authorization || config->certificate)
+        return 0;
 
     config->exec = json_ref(exec);
     json_set(exec, "cluster",
@@ -283,17 +300,22 @@ static int load_context(KubeConfig *config, Json *merged, const char *name, Erro
     const char *cluster_name = strempty(json_get_string(context, "cluster")),
                *user_name = json_get_string(context, "user");
     r = find_entry(merged, "clusters", "cluster", cluster_name, &cluster, error);
-    if (r >= 0 && user_name)
-        r = find_entry(merged, "users", "user", user_name, &user, error);
     if (r < 0)
         return error_wrap(error, r, "context \"%s\"", config->context);
+    if (user_name) {
+        r = find_entry(merged, "users", "user", user_name, &user, error);
+        if (r < 0)
+            return error_wrap(error, r, "context \"%s\"", config->context);
+    }
 
     r = load_cluster(config, cluster, error);
     if (r < 0)
         return error_wrap(error, r, "cluster \"%s\"", cluster_name);
 
     r = load_user(config, user, cluster, error);
-    return r < 0 ? error_wrap(error, r, "user \"%s\"", strempty(user_name)) : 0;
+    if (r < 0)
+        return error_wrap(error, r, "user \"%s\"", strempty(user_name));
+    return 0;
 }
 
 static int load_kubeconfig(KubeConfig *config, const KubeSource *source, Error *error) {
@@ -306,7 +328,9 @@ static int load_kubeconfig(KubeConfig *config, const KubeSource *source, Error *
 
     /* -ENOENT is kept for "there is no configuration at all". */
     r = load_context(config, merged, source->context, error);
-    return r < 0 ? error_wrap(error, r == -ENOENT ? -EINVAL : r, "kubeconfig %s", paths) : 0;
+    if (r < 0)
+        return error_wrap(error, r == -ENOENT ? -EINVAL : r, "kubeconfig %s", paths);
+    return 0;
 }
 
 static int load_service_account(KubeConfig *config, const char *directory, Error *error) {
@@ -326,9 +350,12 @@ static int load_service_account(KubeConfig *config, const char *directory, Error
         text_strip(config->namespace);
 
     int r = load_authorization(config, entry, error);
-    if (r >= 0)
-        r = load_cluster(config, entry, error);
-    return r < 0 ? error_wrap(error, r, "the pod's service account") : 0;
+    if (r < 0)
+        return error_wrap(error, r, "the pod's service account");
+    r = load_cluster(config, entry, error);
+    if (r < 0)
+        return error_wrap(error, r, "the pod's service account");
+    return 0;
 }
 
 int kube_config_load(const KubeSource *source, KubeConfig **ret, Error *error) {

@@ -128,11 +128,13 @@ static void connection_reload(KubeConnection *connection) {
         return;
 
     int r = kube_config_load(&connection->source, &config, &error);
-    if (text_replace(&connection->reload_error, r < 0 ? error_message(&error, r) : NULL) && r < 0)
-        log_warning("Keeping the Kubernetes credentials that were read earlier: %s",
-                    connection->reload_error);
-    if (r < 0)
+    if (r < 0) {
+        if (text_replace(&connection->reload_error, error_message(&error, r)))
+            log_warning("Keeping the Kubernetes credentials that were read earlier: %s",
+                        connection->reload_error);
         return;
+    }
+    text_replace(&connection->reload_error, NULL);
 
     if (!json_equal(config->exec, connection->config->exec) ||
         !streq(config->server, connection->config->server)) {
@@ -191,7 +193,9 @@ static int connection_prepare_plugin(KubeConnection *connection, Error *error) {
 
     if (valid)
         return 1;
-    return connection->plugin ? 0 : error_set(error, -ENOKEY, "%s", strempty(connection->plugin_error));
+    if (connection->plugin)
+        return 0;
+    return error_set(error, -ENOKEY, "%s", strempty(connection->plugin_error));
 }
 
 static int connection_make_http_client(KubeConnection *connection, Error *error) {
@@ -215,12 +219,18 @@ int kube_connection_prepare(KubeConnection *connection, Error *error) {
     if (clock_monotonic() >= connection->reload_at)
         connection_reload(connection);
 
-    int r = connection->config->exec ? connection_prepare_plugin(connection, error) : 1;
-    if (r <= 0 || connection->http)
-        return r;
+    if (connection->config->exec) {
+        int r = connection_prepare_plugin(connection, error);
+        if (r <= 0)
+            return r;
+    }
 
-    r = connection_make_http_client(connection, error);
-    return r < 0 ? r : 1;
+    if (!connection->http) {
+        int r = connection_make_http_client(connection, error);
+        if (r < 0)
+            return r;
+    }
+    return 1;
 }
 
 int kube_connection_prepare_blocking(KubeConnection *connection, usec_t interval, Error *error) {

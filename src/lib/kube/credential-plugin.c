@@ -79,9 +79,11 @@ static int parse_credential(const KubePlugin *plugin, KubeCredential *ret, Error
     if (timestamp && timestamp_parse(timestamp, &expiry) == -EINVAL)
         return error_set(error, -EBADMSG, "its expirationTimestamp is not a time");
 
-    r = isempty(key) ? 0 : certificate_check(certificate, key, NULL, error);
-    if (r < 0)
-        return r;
+    if (!isempty(key)) {
+        r = certificate_check(certificate, key, NULL, error);
+        if (r < 0)
+            return r;
+    }
 
     *ret = (KubeCredential){
         .token = isempty(token) ? NULL : xstrdup(token),
@@ -235,12 +237,13 @@ static int plugin_start(KubePlugin *plugin, sd_event *event) {
         return errno_negative();
 
     r = sd_event_add_io(event, &plugin->exit_source, plugin->pidfd, EPOLLIN, on_exited, plugin);
-    if (r >= 0)
-        r = sd_event_add_io(event, &plugin->output_source, plugin->pipe, EPOLLIN, on_output, plugin);
-    if (r >= 0)
-        r = timer_arm(event, &plugin->timer, plugin->interactive ? TIMEOUT_INTERACTIVE : TIMEOUT, on_timeout,
-                      plugin);
-    return r;
+    if (r < 0)
+        return r;
+    r = sd_event_add_io(event, &plugin->output_source, plugin->pipe, EPOLLIN, on_output, plugin);
+    if (r < 0)
+        return r;
+    return timer_arm(event, &plugin->timer, plugin->interactive ? TIMEOUT_INTERACTIVE : TIMEOUT, on_timeout,
+                     plugin);
 }
 
 int kube_plugin_new(sd_event *event, Json *settings, bool interactive, KubePluginDone on_done, void *userdata,

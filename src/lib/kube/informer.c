@@ -267,12 +267,14 @@ static void informer_fail(KubeInformer *informer, const char *verb, const KubeRe
     if (result == -EIDRM || (result == informer->result && response->code == 0))
         return;
 
-    _cleanup_free_ char *message =
-        result == -ENOENT && resource_may_be_custom(resource)
-            ? xasprintf(
-                  "the API server does not serve %s in %s: its CustomResourceDefinition is not installed",
-                  resource->plural, resource->api_version)
-            : xasprintf("cannot %s %s: %s", verb, resource->plural, response->message);
+    _cleanup_free_ char *message = NULL;
+    if (result == -ENOENT && resource_may_be_custom(resource))
+        message =
+            xasprintf("the API server does not serve %s in %s: its CustomResourceDefinition is not installed",
+                      resource->plural, resource->api_version);
+    else
+        message = xasprintf("cannot %s %s: %s", verb, resource->plural, response->message);
+
     informer->result = result;
     if (text_replace(&informer->message, message))
         informer_notify(informer);

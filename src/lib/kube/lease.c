@@ -51,7 +51,9 @@ static usec_t lease_time_to_wait(const KubeLease *lease) {
     usec_t end = lease->seen_at + (usec_t) MIN(MAX(seconds, 0), INT32_MAX) * USEC_PER_SEC,
            now = clock_monotonic();
 
-    return !record_holder(lease) || record_is_ours(lease) || now >= end ? 0 : end - now;
+    if (!record_holder(lease) || record_is_ours(lease) || now >= end)
+        return 0;
+    return end - now;
 }
 
 static void lease_observe(KubeLease *lease, Json *record) {
@@ -123,6 +125,12 @@ static void lease_end_round(KubeLease *lease, int result, const char *message) {
     lease_notify(lease);
 }
 
+static bool lease_should_write(const KubeLease *lease) {
+    if (lease->releasing)
+        return record_is_ours(lease) && !lease->missing;
+    return lease_time_to_wait(lease) == 0;
+}
+
 static void on_read(KubeRequest *request, const KubeResponse *response, void *userdata) {
     KubeLease *lease = userdata;
 
@@ -135,7 +143,7 @@ static void on_read(KubeRequest *request, const KubeResponse *response, void *us
         return;
     }
 
-    if (lease->releasing ? record_is_ours(lease) && !lease->missing : lease_time_to_wait(lease) == 0)
+    if (lease_should_write(lease))
         lease_write(lease);
     else
         lease_end_round(lease, 0, NULL);

@@ -83,8 +83,9 @@ static size_t scan_number(Scan *scan, size_t at) {
         integer = integer && isdigit((unsigned char) scan->text[end]);
 
     size_t digits = end - first;
-    if (integer && (digits == strlen(largest) ? memcmp(scan->text + first, largest, digits) > 0
-                                              : digits > strlen(largest)))
+    bool too_large = digits > strlen(largest) ||
+                     (digits == strlen(largest) && memcmp(scan->text + first, largest, digits) > 0);
+    if (integer && too_large)
         scan_cut(scan, at, end);
     return end - 1;
 }

@@ -142,9 +142,10 @@ static bool add_ca_extensions(X509 *ca) {
 }
 
 static bool add_leaf_extensions(X509 *leaf, X509 *ca, const CertificateProfile *profile) {
-    const char *usage = !profile->server  ? "clientAuth"
-                        : profile->client ? "serverAuth,clientAuth"
-                                          : "serverAuth";
+    const char *usage = "clientAuth";
+
+    if (profile->server)
+        usage = profile->client ? "serverAuth,clientAuth" : "serverAuth";
 
     return add_extension(leaf, ca, NID_basic_constraints, "critical,CA:FALSE") &&
            add_extension(leaf, ca, NID_key_usage, "critical,digitalSignature") &&
@@ -191,8 +192,9 @@ int certificate_issue(const char *ca_certificate, const char *ca_key, const Cert
         return error_set(error, -EINVAL, "a certificate must be for a server, a client or both");
 
     int r = read_certificate(ca_certificate, &ca, error);
-    if (r >= 0)
-        r = read_key_of(ca, ca_key, &key, error);
+    if (r < 0)
+        return error_wrap(error, r, "the CA");
+    r = read_key_of(ca, ca_key, &key, error);
     if (r < 0)
         return error_wrap(error, r, "the CA");
     if (!X509_check_ca(ca))
@@ -207,8 +209,9 @@ int certificate_extend_ca(KeyPair *ca, usec_t lifetime, Error *error) {
     _cleanup_(X509_freep) X509 *x509 = NULL;
 
     int r = read_certificate(ca->certificate, &x509, error);
-    if (r >= 0)
-        r = read_key_of(x509, ca->key, &key, error);
+    if (r < 0)
+        return r;
+    r = read_key_of(x509, ca->key, &key, error);
     if (r < 0)
         return r;
     if (!set_serial_and_validity(x509, lifetime) || X509_sign(x509, key, EVP_sha256()) <= 0 ||
@@ -235,9 +238,11 @@ int certificate_expiry(const char *certificate, usec_t *ret, Error *error) {
     _cleanup_(X509_freep) X509 *x509 = NULL;
 
     int r = read_certificate(certificate, &x509, error);
-    if (r >= 0 && !read_time(X509_get0_notAfter(x509), ret))
+    if (r < 0)
+        return r;
+    if (!read_time(X509_get0_notAfter(x509), ret))
         return fail(error, -EINVAL, "the certificate has no valid end date");
-    return r;
+    return 0;
 }
 
 static const ASN1_STRING *encoded_names(const X509 *x509) {
@@ -288,11 +293,14 @@ int certificate_check(const char *certificate, const char *key, const char *ca, 
     _cleanup_(X509_freep) X509 *x509 = NULL;
 
     int r = read_certificate(certificate, &x509, error);
-    if (r >= 0 && key)
+    if (r < 0)
+        return r;
+    if (key) {
         r = read_key_of(x509, key, &private_key, error);
-    if (r >= 0 && ca)
-        r = verify(x509, ca, error);
-    return r;
+        if (r < 0)
+            return r;
+    }
+    return ca ? verify(x509, ca, error) : 0;
 }
 
 int certificate_client_context(const char *ca, const KeyPair *pair, SSL_CTX **ret, Error *error) {

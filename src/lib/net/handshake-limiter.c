@@ -78,3 +78,11 @@ void handshake_slot_release(HandshakeSlot *slot) {
     slot->state = HANDSHAKE_SLOT_NONE;
     dispatcher_update();
 }
+
+bool handshake_slot_is_queued(const HandshakeSlot *slot) {
+    return slot->state == HANDSHAKE_SLOT_QUEUED;
+}
+
+bool handshake_slot_is_held(const HandshakeSlot *slot) {
+    return slot->state == HANDSHAKE_SLOT_HELD;
+}

@@ -30,3 +30,6 @@ void handshake_slot_acquire(HandshakeSlot *slot, sd_event *event);
 
 /* In any state. */
 void handshake_slot_release(HandshakeSlot *slot);
+
+bool handshake_slot_is_queued(const HandshakeSlot *slot);
+bool handshake_slot_is_held(const HandshakeSlot *slot);

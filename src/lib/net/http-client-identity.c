@@ -75,11 +75,11 @@ static CURLcode on_context(CURL *easy, void *context, void *userdata) {
     /* The curve of our certificates. A larger one that the host may prefer takes OpenSSL 3.0 far longer. */
     SSL_CTX_set1_groups_list(context, "P-256");
 
-    return SSL_CTX_set1_verify_cert_store(context, identity->trusted) &&
-                   SSL_CTX_use_certificate(context, identity->certificate) &&
-                   SSL_CTX_use_PrivateKey(context, identity->key)
-               ? CURLE_OK
-               : CURLE_SSL_CERTPROBLEM;
+    if (!SSL_CTX_set1_verify_cert_store(context, identity->trusted) ||
+        !SSL_CTX_use_certificate(context, identity->certificate) ||
+        !SSL_CTX_use_PrivateKey(context, identity->key))
+        return CURLE_SSL_CERTPROBLEM;
+    return CURLE_OK;
 }
 
 int http_client_identity_apply(HttpClientIdentity *identity, CURL *easy) {

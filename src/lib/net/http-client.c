@@ -201,7 +201,9 @@ static int client_store_ca(HttpClient *client) {
         return 0;
 
     client->ca_fd = memfd_create("ca", MFD_CLOEXEC);
-    return client->ca_fd < 0 ? errno_negative() : fd_write_all(client->ca_fd, client->ca, strlen(client->ca));
+    if (client->ca_fd < 0)
+        return errno_negative();
+    return fd_write_all(client->ca_fd, client->ca, strlen(client->ca));
 }
 
 int http_client_new(sd_event *event, const HttpClientOptions *options, HttpClient **ret, Error *error) {
@@ -365,8 +367,9 @@ static int message_set(HttpMessage *message, CURL *easy, const HttpRequestOption
 
     /* A header without a value removes libcurl's own. */
     int r = message_add_headers(message, STRV("Expect:", type), error);
-    if (r >= 0)
-        r = message_add_headers(message, options->headers, error);
+    if (r < 0)
+        return r;
+    r = message_add_headers(message, options->headers, error);
     if (r < 0)
         return r;
 
@@ -586,6 +589,26 @@ static usec_t deadline(usec_t start, usec_t span) {
     return span == 0 || span > USEC_INFINITY - start ? USEC_INFINITY : start + span;
 }
 
+/* Fails the request because the deadline at `expired` has passed. */
+static void request_time_out(HttpRequest *request, bool connected, usec_t expired, usec_t now) {
+    bool total = now >= deadline(request->started, request->timeout);
+    double seconds = (double) (expired - (total ? request->started : request->last_heard)) / USEC_PER_SEC;
+    const char *what;
+
+    if (request->resolving)
+        what = "no answer from the name server";
+    else if (!connected)
+        what = "no connection";
+    else if (total)
+        what = "no complete answer";
+    else
+        what = "nothing heard";
+
+    request_finish(request, error_set(&request->error, connected ? -ETIMEDOUT : -EHOSTUNREACH,
+                                      "%s within %.1f s", what, seconds));
+}
+
+/* One timer serves all of a request's timeouts, and the limit on how long it holds a handshake slot. */
 static int on_request_timer(sd_event_source *source, uint64_t due, void *userdata) {
     HttpRequest *request = userdata;
     curl_off_t connected = 0;
@@ -600,32 +623,25 @@ static int on_request_timer(sd_event_source *source, uint64_t due, void *userdat
     if (!connected)
         next = MIN(next, deadline(request->started, request->connect_timeout));
 
-    /* After this process has stalled, the answer may be waiting in the socket. Let that be read first. */
+    /* A request fails only when it is found overdue twice in a row. If it was this process that stalled, the
+     * response may be waiting in the socket, and the millisecond in between lets the loop read it. */
     bool was_overdue = request->overdue;
     request->overdue = now >= next;
-    if (!request->overdue || !was_overdue) {
-        /* Thousands of quiet streams then share a few wake-ups. */
-        bool relaxed = request->solitary && connected && !request->overdue;
-
-        if (now >= request->started + HANDSHAKE_SLOT_HOLD_MAX)
-            handshake_slot_release(&request->slot);
-        else if (request->slot.state == HANDSHAKE_SLOT_HELD)
-            next = MIN(next, request->started + HANDSHAKE_SLOT_HOLD_MAX);
-
-        sd_event_source_set_time_accuracy(source, relaxed ? QUIET_STREAM_TIMER_ACCURACY : USEC_PER_MSEC);
-        return timer_arm(sd_event_source_get_event(source), &request->timer,
-                         request->overdue ? USEC_PER_MSEC : next - now, on_request_timer, request);
+    if (request->overdue && was_overdue) {
+        request_time_out(request, connected != 0, next, now);
+        return 0;
     }
 
-    bool total = now >= deadline(request->started, request->timeout);
-    double seconds = (double) (next - (total ? request->started : request->last_heard)) / USEC_PER_SEC;
-    const char *what = request->resolving ? "no answer from the name server"
-                       : !connected       ? "no connection"
-                       : total            ? "no complete answer"
-                                          : "nothing heard";
-    request_finish(request, error_set(&request->error, connected ? -ETIMEDOUT : -EHOSTUNREACH,
-                                      "%s within %.1f s", what, seconds));
-    return 0;
+    if (now >= request->started + HANDSHAKE_SLOT_HOLD_MAX)
+        handshake_slot_release(&request->slot);
+    else if (handshake_slot_is_held(&request->slot))
+        next = MIN(next, request->started + HANDSHAKE_SLOT_HOLD_MAX);
+
+    /* With a coarse accuracy, sd-event serves the timers of thousands of quiet streams in a few wake-ups. */
+    bool coarse = request->solitary && connected && !request->overdue;
+    sd_event_source_set_time_accuracy(source, coarse ? QUIET_STREAM_TIMER_ACCURACY : USEC_PER_MSEC);
+    return timer_arm(sd_event_source_get_event(source), &request->timer,
+                     request->overdue ? USEC_PER_MSEC : next - now, on_request_timer, request);
 }
 
 static void request_set_transport(HttpRequest *request) {
@@ -649,17 +665,24 @@ static void request_set_transport(HttpRequest *request) {
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, request);
 }
 
+static int request_start_transfer(HttpRequest *request) {
+    int r = timer_arm(request->client->event, &request->timer, 0, on_request_timer, request);
+    if (r < 0)
+        return r;
+    r = http_client_configure(request->client, request->easy);
+    if (r < 0)
+        return r;
+    return pool_add(request->pool, request->easy);
+}
+
+/* Runs once the request has a handshake slot, if it needs one. Its timeouts count from here. */
 static void request_begin(void *userdata) {
     HttpRequest *request = userdata;
 
     request->started = request->last_heard = clock_monotonic();
     request->pool = client_acquire_pool(request->client, request->easy, request->solitary);
 
-    int r = timer_arm(request->client->event, &request->timer, 0, on_request_timer, request);
-    if (r >= 0)
-        r = http_client_configure(request->client, request->easy);
-    if (r >= 0)
-        r = pool_add(request->pool, request->easy);
+    int r = request_start_transfer(request);
     if (r < 0)
         request_finish(request, error_wrap(&request->error, r, "cannot start the request"));
 }
@@ -711,7 +734,7 @@ HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *opti
 }
 
 bool http_request_waits(const HttpRequest *request) {
-    return request && request->slot.state == HANDSHAKE_SLOT_QUEUED;
+    return request && handshake_slot_is_queued(&request->slot);
 }
 
 void http_request_free(HttpRequest *request) {

@@ -136,23 +136,23 @@ static gnutls_session_t connection_session(struct MHD_Connection *connection) {
     return info ? info->tls_session : NULL;
 }
 
-/* By itself libmicrohttpd only asks for a certificate, and verifies none. */
+/* Called when a connection opens and when it closes. The context holds the identity that it uses. */
 static void on_connection(void *userdata, struct MHD_Connection *connection, void **context,
                           enum MHD_ConnectionNotificationCode code) {
     static gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID,
                                             (unsigned char *) GNUTLS_KP_TLS_WWW_CLIENT};
     const HttpServer *server = userdata;
 
-    if (code == MHD_CONNECTION_NOTIFY_STARTED)
-        *context = http_server_identity_attach(server->identity, connection_session(connection));
-    else
+    if (code != MHD_CONNECTION_NOTIFY_STARTED) {
         http_server_identity_unref(*context);
-
-    if (code != MHD_CONNECTION_NOTIFY_STARTED || !server->mutual)
         return;
+    }
 
     gnutls_session_t session = connection_session(connection);
-    if (session) {
+    *context = http_server_identity_attach(server->identity, session);
+
+    /* By itself, libmicrohttpd only asks the client for a certificate, and does not verify it. */
+    if (server->mutual && session) {
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);
         gnutls_session_set_verify_cert2(session, &purpose, 1, 0);
     }
@@ -512,12 +512,19 @@ static int check_tls(const HttpServerOptions *options, Error *error) {
     if (!options->certificate != !options->key || (options->client_ca && !options->certificate))
         return error_set(error, -EINVAL, "TLS needs both a certificate and its key");
 
-    int r = options->certificate ? certificate_check(options->certificate, options->key, NULL, error) : 0;
-    if (r < 0 || !options->client_ca)
+    if (!options->certificate)
+        return 0;
+
+    int r = certificate_check(options->certificate, options->key, NULL, error);
+    if (r < 0)
         return r;
+    if (!options->client_ca)
+        return 0;
 
     r = certificate_check(options->client_ca, NULL, NULL, error);
-    return r < 0 ? error_wrap(error, r, "the clients' CA") : 0;
+    if (r < 0)
+        return error_wrap(error, r, "the clients' CA");
+    return 0;
 }
 
 int http_server_new(sd_event *event, const HttpServerOptions *options, HttpServer **ret, Error *error) {

@@ -68,10 +68,18 @@ bool websocket_has_backlog(const WebSocket *socket) {
 }
 
 static void queue_frame(WebSocket *socket, Opcode opcode, const void *data, size_t size) {
-    unsigned length_size = size > UINT16_MAX ? 8 : size >= LENGTH_16 ? 2 : 0;
     uint8_t head[2] = {BIT_FINAL | opcode, BIT_MASKED}, mask[4];
+    unsigned length_size = 0; /* bytes of extended payload length */
 
-    head[1] |= length_size == 8 ? LENGTH_64 : length_size == 2 ? LENGTH_16 : size;
+    if (size > UINT16_MAX) {
+        head[1] |= LENGTH_64;
+        length_size = 8;
+    } else if (size >= LENGTH_16) {
+        head[1] |= LENGTH_16;
+        length_size = 2;
+    } else
+        head[1] |= size;
+
     buffer_append(&socket->out, head, sizeof(head));
     for (unsigned i = length_size; i > 0; i--)
         buffer_append(&socket->out, &(uint8_t){(uint8_t) ((uint64_t) size >> (8 * (i - 1)))}, 1);
@@ -149,10 +157,18 @@ static int take_frame(WebSocket *socket, unsigned first, const char *payload, si
     }
 }
 
+static size_t frame_header_size(uint8_t length_byte) {
+    if (length_byte == LENGTH_64)
+        return 10;
+    if (length_byte == LENGTH_16)
+        return 4;
+    return 2;
+}
+
 static int take_frames(WebSocket *socket, WebSocketMessage on_message, void *userdata) {
     while (socket->in.size >= 2) {
         const uint8_t *head = (const uint8_t *) socket->in.data;
-        size_t start = head[1] == LENGTH_64 ? 10 : head[1] == LENGTH_16 ? 4 : 2;
+        size_t start = frame_header_size(head[1]);
         uint64_t size = start == 2 ? head[1] : 0;
 
         if (head[1] & BIT_MASKED)
@@ -304,10 +320,13 @@ int websocket_open(HttpClient *client, const HttpRequestOptions *options, const 
 
     socket->client = http_client_ref(client);
     int r = dial(socket, options, error);
-    if (r >= 0)
-        r = queue_request(socket, options, protocols, error);
-    if (r >= 0)
-        r = perform_handshake(socket, ret_body, error);
+    if (r < 0)
+        return r;
+    r = queue_request(socket, options, protocols, error);
+    if (r < 0)
+        return r;
+
+    r = perform_handshake(socket, ret_body, error);
     if (r == STATUS_SWITCHING)
         *ret = TAKE_PTR(socket);
     return r;
