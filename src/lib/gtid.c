@@ -9,7 +9,10 @@
 #include "lib/base/text.h"
 
 #define UUID_LENGTH (UUID_SIZE - 1)
-#define PIECES_MAX 100000 /* intervals and tags in one text, where two bytes can ask for a GtidRange */
+
+/* The most intervals and tags in one text. Each takes only two bytes of text, but a whole GtidRange of
+ * memory. */
+#define PIECES_MAX 100000
 
 bool uuid_is_valid(const char *s) {
     if (!s || strlen(s) != UUID_LENGTH)
@@ -59,7 +62,8 @@ static void set_reserve(GtidSet *set, size_t more) {
         set->ranges = xreallocarray(set->ranges, set->count + more, sizeof(GtidRange));
 }
 
-/* Into reserved room. Leaves the set to be normalised. */
+/* Appends a range in the room that set_reserve() has made. Unless ranges are pushed in order, the caller must
+ * call set_normalize() afterwards. */
 static void set_push(GtidSet *set, const char *source, uint64_t first, uint64_t last) {
     assert(set->ranges);
 
@@ -87,7 +91,7 @@ static int parse_interval(char *text, const char *source, GtidSet *set) {
     return 0;
 }
 
-/* uuid:1-3:tag:7, where a tag applies to the intervals after it. */
+/* Parses one server's part, such as uuid:1-3:tag:7. A tag applies to the intervals after it. */
 static int parse_server(char *text, GtidSet *set) {
     const char *uuid = text_strip(strsep(&text, ":"));
     _cleanup_free_ char *tagged = NULL;
@@ -191,7 +195,7 @@ static bool range_precedes(const GtidRange *a, const GtidRange *b) {
     return order != 0 ? order < 0 : a->last < b->first;
 }
 
-/* Moves *first on to the set's first range that overlaps this one, and returns how many do. */
+/* Advances *first to the first range of the set that overlaps `range`, and returns how many overlap it. */
 static size_t set_seek(const GtidSet *set, const GtidRange *range, size_t *first) {
     while (*first < set->count && range_precedes(&set->ranges[*first], range))
         (*first)++;
@@ -262,7 +266,8 @@ bool gtid_set_contains_with(const GtidSet *set, const char *uuid, const GtidSet 
         if (range_is_of(range, uuid))
             continue;
 
-        /* Ranges do not touch, so only the last one that starts no later can hold it. */
+        /* No two ranges of a set are adjacent, so only one can contain this range: the last that does not
+         * start after it. */
         while (i < set->count && range_compare(&set->ranges[i], range) <= 0)
             i++;
         if (i == 0 || set->ranges[i - 1].last < range->last ||

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""For lib/test_kube_client.py: the probe program, and two things to put between it and the API server."""
+"""For lib/test_kube_client.py: drives kube-probe, and offers two proxies to put between it and the API server."""
 
 import itertools
 import json
@@ -19,7 +19,7 @@ REVIEWS = {"api_version": "authentication.k8s.io/v1", "kind": "SelfSubjectReview
 
 
 class Probe:
-    """Commands are about the ConfigMaps of one namespace, unless they say otherwise."""
+    """A running kube-probe. Commands apply to the ConfigMaps of one namespace, unless their fields say otherwise."""
 
     def __init__(self, command, namespace):
         self.defaults = CONFIG_MAPS | {"namespace": namespace}
@@ -46,7 +46,7 @@ class Probe:
         return [line for line in self.output if line["what"] == what and fields.items() <= line.items()]
 
     def wait(self, what, **fields):
-        """Until the latest line of that kind has these fields."""
+        """Waits until the latest output line of this kind has these fields, and returns that line."""
         def latest():
             line = self.printed(what)[-1]
             assert fields.items() <= line.items()
@@ -83,11 +83,13 @@ class Probe:
         return {item["metadata"]["name"]: item["data"] for item in self.call("cache", **fields)["all"]}
 
     def changes(self):
-        """The data before and after each change."""
+        """Returns the ConfigMap's data before and after each change that the informer has reported."""
         return [tuple(line.get(side, {}).get("data") for side in ("old", "current")) for line in self.printed("change")]
 
 
 class Background:
+    """Makes a socketserver a context manager that serves on a thread."""
+
     def __enter__(self):
         self.port = self.server_address[1]
         self.closing = threading.Event()
@@ -101,7 +103,7 @@ class Background:
 
 
 class Relay(Background, socketserver.ThreadingTCPServer):
-    """Passes TCP on to the API server, by itself or as an HTTP or SOCKS5 proxy, whatever is asked for."""
+    """Forwards TCP to the API server, directly or as an HTTP or SOCKS5 proxy that ignores the requested address."""
 
     def __init__(self, api):
         super().__init__(("127.0.0.1", 0), None)
@@ -111,7 +113,7 @@ class Relay(Background, socketserver.ThreadingTCPServer):
         self._epoch = 0
 
     def hang(self):
-        """The present connections stay open, and carry nothing more."""
+        """Makes the open connections stop carrying data, without closing them. New connections work."""
         self._epoch += 1
 
     def _greet(self, client):
@@ -140,8 +142,8 @@ class Relay(Background, socketserver.ThreadingTCPServer):
 
 
 class Gateway(Background, ThreadingHTTPServer):
-    """Takes HTTPS under the API server's name. script(request) returns a status, headers and a body to
-    answer with, or None to let the API server answer."""
+    """An HTTPS server with the API server's certificate. script(request) returns the status, headers and body
+    of the response, or None to forward the request to the API server."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* For each line "A|B" of two GTID sets, prints as JSON what src/lib/gtid.c makes of them, or null if it
- * refuses one. The end-to-end tests hold that against a real server. */
+/* Reads lines "A|B" of two GTID sets. For each, it prints as JSON how src/lib/gtid.c compares and combines
+ * the sets, or null if either cannot be parsed. tests/e2e/lib/test_gtid_sets.py compares the output with a
+ * real server's results. */
 
 #include <stdio.h>
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Puts src/lib/kube in the hands of lib/test_kube_client.py. Usage: kube-probe [KUBECONFIG]. It reads a JSON
- * command from each line of standard input, prints a JSON line for all that happens, and ends with its input.
- */
+/* Lets tests/e2e/lib/test_kube_client.py drive src/lib/kube. Usage: kube-probe [KUBECONFIG].
+ *
+ * The program reads one JSON command from each line of standard input, and prints one JSON line for each
+ * response and callback. It exits at the end of its input. */
 
 #include <stdio.h>
 
@@ -208,6 +209,11 @@ static int on_input(sd_event_source *source, int fd, uint32_t events, void *user
     return 0;
 }
 
+static int fail(const Error *error, int r) {
+    fprintf(stderr, "%s\n", error_message(error, r));
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     KubeClientOptions options = {.kubeconfig = argv[1], .field_manager = "probe", .requests_max = 2};
     _cleanup_(sd_event_unrefp) sd_event *event = NULL;
@@ -215,14 +221,14 @@ int main(int argc, char **argv) {
     _cleanup_error_ Error error = {};
 
     int r = sd_event_new(&event);
-    if (r >= 0)
-        r = sd_event_add_io(event, NULL, STDIN_FILENO, EPOLLIN, on_input, &input);
-    if (r >= 0)
-        r = kube_client_new(event, &options, &client, &error);
-    if (r < 0) {
-        fprintf(stderr, "%s\n", error_message(&error, r));
-        return EXIT_FAILURE;
-    }
+    if (r < 0)
+        return fail(&error, r);
+    r = sd_event_add_io(event, NULL, STDIN_FILENO, EPOLLIN, on_input, &input);
+    if (r < 0)
+        return fail(&error, r);
+    r = kube_client_new(event, &options, &client, &error);
+    if (r < 0)
+        return fail(&error, r);
 
     commands = hashmap_new(command_free);
     recorder = kube_recorder_new(client, "example.com/probe", "probe");

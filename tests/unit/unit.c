@@ -22,7 +22,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
 
     TCase *tests = tcase_create("unit");
-    tcase_set_timeout(tests, 120); /* only a hang reaches it */
+    tcase_set_timeout(tests, 120); /* in seconds; only a test that hangs takes this long */
     unit_add_tests(tests);
 
     Suite *suite = suite_create(basename(argv[0]));

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Each test program defines unit_add_tests(), and gets its main() from unit.c. */
+/* Each unit test program defines unit_add_tests(), and gets its main() from unit.c. The tests use the Check
+ * framework, which runs each test in a process of its own. */
 
 #include <check.h>
 
 void unit_add_tests(TCase *tests);
 
-/* A new empty directory, which goes when the test program ends. The path belongs to the caller. */
+/* Creates an empty directory, which is removed when the test program ends. The caller frees the path. */
 char *unit_directory(void);

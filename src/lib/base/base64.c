@@ -34,7 +34,7 @@ int base64_decode(const char *text, char **ret, size_t *ret_size) {
         if (!strchr(" \t\r\n", *text))
             packed[length++] = *text;
 
-    /* OpenSSL takes padding anywhere, and counts it as data. */
+    /* OpenSSL accepts padding in any position and counts it as data, so the padding is checked here. */
     const char *padding = packed + strspn(packed, ALPHABET);
     if (length % 4 != 0 || !strv_contains(STRV("", "=", "=="), padding))
         return -EINVAL;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Growing bytes. A zeroed Buffer is empty, and data, once there is any, ends in a NUL that size leaves out.
- */
+/* A growable array of bytes. A zeroed Buffer is empty and its data is NULL. After the first append, data is
+ * always followed by a NUL that size does not count, so it can be used as a string. */
 
 #include "lib/base/macro.h"
 
@@ -22,5 +22,5 @@ void buffer_printf(Buffer *buffer, const char *format, ...) _printf_(2, 3);
 /* Drops the first size bytes. */
 void buffer_consume(Buffer *buffer, size_t size);
 
-/* Hands the contents over as a string, and leaves the buffer empty. */
+/* Returns the contents as a string that the caller frees, and leaves the buffer empty. */
 char *buffer_steal(Buffer *buffer) _returns_nonnull_;

@@ -7,10 +7,10 @@
 
 #define FILE_SIZE_MAX 4096
 
-/* Version 1 shows the absence of a memory limit as a number close to 2^63. */
+/* cgroup v1 shows "no memory limit" as a number close to 2^63. */
 #define MEMORY_UNLIMITED (UINT64_C(1) << 62)
 
-/* NULL if the file cannot be read. */
+/* Returns NULL if the file cannot be read. */
 static char **read_words(const char *root, const char *name) {
     _cleanup_free_ char *path = xasprintf("%s/%s", root, name), *text = NULL;
 
@@ -19,7 +19,7 @@ static char **read_words(const char *root, const char *name) {
     return strv_split(text, " \n");
 }
 
-/* 0 for a word that is missing or is no number, such as "max" and "-1". */
+/* Returns 0 if the word is missing or is not a number, such as "max" or "-1". */
 static uint64_t number_at(char *const *words, size_t index) {
     uint64_t number;
 

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What the kernel allows a container, from cgroup v2 or v1. The root is where the container has its own
- * cgroup mounted. Each function returns 0 if there is no limit or it cannot tell. The files are in memory, so
- * an event loop may read them. */
+/* Reads a container's resource limits from cgroup v2 or v1. `root` is where the container's own cgroup is
+ * mounted: CGROUP_ROOT, except in tests. Each function returns 0 if there is no limit or the files cannot be
+ * read. The kernel serves these files from memory, so an event loop may read them. */
 
 #include "lib/base/macro.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
+/* In bytes. */
 uint64_t cgroup_memory_limit(const char *root);
 
 /* In whole CPUs, rounded up. */

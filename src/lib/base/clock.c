@@ -7,7 +7,8 @@
 
 #include "lib/base/alloc.h"
 
-#define YEAR_10000 INT64_C(253402300800) /* an offset can reach it, and RFC 3339 cannot write it */
+/* A time zone offset can push a time past this year, which RFC 3339 cannot represent. */
+#define YEAR_10000 INT64_C(253402300800)
 
 static usec_t clock_read(clockid_t id) {
     struct timespec now;
@@ -54,7 +55,7 @@ int timestamp_parse(const char *s, usec_t *ret) {
 
     int day = tm.tm_mday;
     time_t seconds = timegm(&tm) - zone.tm_gmtoff;
-    if (tm.tm_mday != day) /* timegm() has moved the 30th of February into March */
+    if (tm.tm_mday != day) /* a day such as February 30, which timegm() has moved into March */
         return -EINVAL;
     if (seconds < 0 || seconds >= YEAR_10000)
         return -ERANGE;
@@ -68,7 +69,8 @@ int timer_arm(sd_event *event, sd_event_source **source, usec_t delay, sd_event_
     usec_t now = clock_monotonic();
     usec_t when = delay < USEC_INFINITY - now ? now + delay : USEC_INFINITY;
 
-    /* sd-event would sleep through the slack, at each step of a request and each TLS record of a transfer. */
+    /* sd-event may sleep for the timer's accuracy even when the time is now. That would add a millisecond to
+     * each step of a request and each TLS record of a transfer, so an immediate timer is set in the past. */
     if (delay == 0)
         when -= USEC_PER_MSEC;
 

@@ -7,13 +7,14 @@
 
 #include "lib/base/alloc.h"
 
-/* Raw deflate, with tables that are quick to set up, and that reach as far back as most models are long. */
+/* Raw deflate with an 8 KiB window. Its tables are quick to set up, and it still covers most dictionaries
+ * whole. */
 #define WINDOW_BITS (-13)
 #define MEMORY_LEVEL 5
 
 struct CompressedText {
-    const char *dictionary; /* NULL if the bytes are the text itself */
-    unsigned length;        /* of the text */
+    const char *dictionary; /* NULL if the text is stored uncompressed */
+    unsigned length;        /* of the original text */
     unsigned size;
     unsigned char bytes[];
 };

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Text that is kept in little memory, by compressing it against a dictionary: a text that it resembles. */
+/* Keeps a string in little memory, by deflating it with a dictionary: another string that resembles it. The
+ * informers use this for cached objects, since the objects of one kind share most of their text. */
 
 typedef struct CompressedText CompressedText;
 
-/* Without a dictionary it is merely copied. The dictionary must outlive the result, which goes by free(). */
+/* With a NULL dictionary the text is stored uncompressed. The dictionary is not copied, and must outlive the
+ * result. Release the result with free(). */
 CompressedText *compressed_text_new(const char *text, const char *dictionary);
 
-/* The text, which belongs to the caller. NULL for NULL. */
+/* Returns the original text, which the caller frees. Returns NULL for NULL. */
 char *compressed_text_expand(const CompressedText *compressed);

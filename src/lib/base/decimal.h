@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The number in front of a unit, kept exact: 1.1Gi and 0.3s must not depend on floating point. */
+/* Exact decimal numbers, for the parsers of quantities and durations. The values of 1.1Gi and 0.3s must not
+ * depend on floating-point rounding. */
 
 #include "lib/base/macro.h"
 
@@ -11,8 +12,9 @@ typedef struct Decimal {
     int exponent;
 } Decimal;
 
-/* Reads 12, 1.5, 1. or .5 and moves *s past it. */
+/* Parses a number such as 12, 1.5, 1. or .5, and moves *s past it. Returns -EINVAL if there is no digit, and
+ * -ERANGE if there are too many. */
 int decimal_scan(const char **s, Decimal *ret);
 
-/* The product, rounded up. -ERANGE beyond INT64_MAX. */
+/* Multiplies, and rounds up to an integer. Returns -ERANGE if the product exceeds INT64_MAX. */
 int decimal_multiply(Decimal decimal, uint64_t factor, uint64_t *ret);

@@ -7,7 +7,7 @@
 #include "lib/base/decimal.h"
 #include "lib/base/text.h"
 
-/* "ms" comes before "m", which starts it. */
+/* The first prefix that matches wins, so "ms" must come before "m". */
 static const struct {
     const char *name;
     usec_t length;

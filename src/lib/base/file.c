@@ -71,7 +71,7 @@ static int write_and_rename(int fd, const void *data, size_t size, const char *f
 int file_write_atomic(const char *path, const void *data, size_t size, mode_t mode) {
     _cleanup_free_ char *temporary = xasprintf("%s.new", path);
 
-    /* What an earlier try left behind would keep its own mode. */
+    /* A temporary file left by an earlier attempt would keep its old mode. */
     unlink(temporary);
     _cleanup_close_ int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
@@ -110,7 +110,7 @@ int directory_sync(const char *path, const char *prefix) {
 
         _cleanup_free_ char *file = xasprintf("%s/%s", path, entry->d_name);
         int r = path_sync(file);
-        if (r < 0 && r != -ENOENT) /* its owner may be removing files meanwhile */
+        if (r < 0 && r != -ENOENT) /* the directory's owner may be removing files meanwhile */
             return r;
     }
     return path_sync(path);

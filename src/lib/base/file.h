@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Whole files and trees. All of it blocks, so an event loop uses it only for small local files. */
+/* Reading, writing and syncing files. Every function blocks, so code on an event loop uses them only for
+ * small local files. */
 
 #include <dirent.h>
 #include <stdio.h>
@@ -12,18 +13,21 @@
 DEFINE_CLEANUP(FILE *, fclose)
 DEFINE_CLEANUP(DIR *, closedir)
 
-/* The contents get a NUL after them. -EFBIG beyond the limit. ret_size may be NULL. */
+/* Reads a whole file into memory that the caller frees. The contents are followed by a NUL that *ret_size
+ * does not count. ret_size may be NULL. Returns -EFBIG if the file has more than `limit` bytes. */
 int file_read(const char *path, size_t limit, char **ret, size_t *ret_size);
 
 int fd_write_all(int fd, const void *data, size_t size);
 
-/* Copies so many bytes from the offset in one file to the position of the other. */
+/* Copies `size` bytes, starting at `offset` in `from`, to the current position of `to`. Returns -ENODATA if
+ * the source ends early. */
 int fd_copy(int from, uint64_t offset, uint64_t size, int to);
 
-/* After a power cut the path holds the old contents or the new, and once this returns, the new. */
+/* Replaces a file through the temporary file PATH.new. After a power cut the path holds either the old
+ * contents or the new ones, and once this function has succeeded, always the new ones. */
 int file_write_atomic(const char *path, const void *data, size_t size, mode_t mode);
 
-/* Syncs a file or a directory. */
+/* fsync() for a file or directory, and for the directory that contains it. */
 int path_sync(const char *path);
 int path_sync_parent(const char *path);
 
@@ -32,5 +36,6 @@ int directory_sync(const char *path, const char *prefix);
 
 bool path_exists(const char *path);
 
-/* Follows no symbolic link. A missing path is no error. */
+/* Removes a file or a directory with its contents, without following symbolic links. A missing path is not an
+ * error. */
 int tree_remove(const char *path);

@@ -75,7 +75,8 @@ void hashmap_put(Hashmap *map, const char *key, void *value) {
         return;
     }
 
-    /* json-c leaves a tombstone for each removal, and a table full of them makes every miss a full scan. */
+    /* json-c leaves a tombstone for each removal, and in a table full of tombstones every failed lookup scans
+     * the whole table. Resizing to the same size clears them. */
     if (map->removals > (size_t) map->table->size / 4) {
         map->removals = 0;
         if (lh_table_resize(map->table, map->table->size) < 0)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Strings to pointers, in the order of insertion. A map owns copies of its keys, and owns its values if it
- * was given a function to free them. A NULL map reads as an empty one. */
+/* A map from strings to pointers, which iterates in the order of insertion. It keeps its own copies of the
+ * keys. It owns the values if it was created with a function to free them. Functions that only read or remove
+ * treat a NULL map as empty. */
 
 #include "lib/base/macro.h"
 
@@ -17,15 +18,16 @@ size_t hashmap_size(Hashmap *map);
 bool hashmap_contains(Hashmap *map, const char *key);
 void *hashmap_get(Hashmap *map, const char *key);
 
-/* A value that is replaced or removed is freed once it has left the map. */
+/* Both free the previous value, if the map owns its values. They do so after the value has left the map, so
+ * its destructor may use the map. */
 void hashmap_put(Hashmap *map, const char *key, void *value);
 bool hashmap_remove(Hashmap *map, const char *key);
 
-/* Removes the key, and hands its value to the caller. */
+/* Removes the key and returns its value, which the caller then owns. Returns NULL if the key is missing. */
 void *hashmap_steal(Hashmap *map, const char *key);
 
-/* Gives entry.key and entry.value. The loop may remove the entry that it is at, and no other, and adds none.
- */
+/* Iterates with entry.key and entry.value. The body may remove the current entry. It must not remove any
+ * other entry, or add one. */
 #define HASHMAP_FOREACH(entry, map) \
     for (HashmapCursor entry = hashmap_cursor(map); hashmap_cursor_next(&entry);)
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lib/base/json-cost.h"
 
-/* What json-c takes from glibc, beside the text itself. An object starts with a table of 16 entries, and
- * tables and arrays grow by doubling. Each value is charged to the mark in front of it. */
+/* The bytes that json-c allocates from glibc, in addition to the text itself. An object starts with a table
+ * of 16 entries, and tables and arrays grow by doubling. A value is counted at the colon, comma or bracket
+ * before it. */
 #define COST_SCALAR 104
 #define COST_OBJECT 800
 #define COST_ARRAY 160
@@ -24,7 +25,7 @@ size_t json_cost(const char *text, size_t size) {
     for (size_t at = 0; at < size; at++)
         switch (text[at]) {
         case '"':
-        case '\'': /* even when it is strict, json-c takes a key in single quotes */
+        case '\'': /* json-c accepts a key in single quotes even in strict mode */
             at = skip_string(text, size, at);
             break;
         case '{':

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A json-c tree can take 270 times the memory of its text, so a cap on the text alone is not enough. This
- * tells beforehand what the tree would cost. */
+/* Limits the memory that untrusted JSON can take. A json-c tree can be 270 times as large as its text, so a
+ * limit on the size of the text is not enough. This module estimates the size of the tree before parsing. */
 
 #include "lib/base/json.h"
 #include "lib/base/quantity.h"
 
-/* In bytes of memory, for a text of up to 1 MiB: one that is mostly strings, as a report is, and one that is
- * mostly small objects, as a roster is. */
+/* Memory limits in bytes, for a text of up to 1 MiB. A message is mostly strings, like an agent's report. A
+ * document is mostly small objects, like a cluster's set of accounts. */
 #define JSON_COST_OF_MESSAGE (16 * MIB)
 #define JSON_COST_OF_DOCUMENT (64 * MIB)
 
-/* No less than the memory that parsing it would keep, whether or not it is JSON. */
+/* Returns an upper bound for the memory of the parsed tree. The text need not be valid JSON. */
 size_t json_cost(const char *text, size_t size);
 
-/* json_parse(), but -EMSGSIZE for what would cost more. */
+/* Like json_parse(), but returns -EMSGSIZE if json_cost() exceeds cost_max. */
 int json_parse_within(const char *text, size_t size, size_t cost_max, Json **ret, Error *error);

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Building and reading json-c trees. A null pointer stands for "absent" throughout: builders leave it out,
- * and readers take it, so that a chain of look-ups needs one check at its end. */
+/* Building and reading json-c trees.
+ *
+ * A null pointer means "absent" throughout. Builders leave an absent value out, and readers accept one, so a
+ * chain of lookups needs only one check at its end. JSON's null is read as absent too. */
 
 #include <json-c/json.h>
 
@@ -41,14 +43,15 @@ Json *json_build_object(const JsonField *fields);
 Json *json_build_array(Json *const *items);
 Json *json_new_object(void);
 Json *json_new_array(void);
-Json *json_string(const char *s); /* absent for NULL */
+Json *json_string(const char *s); /* returns NULL for NULL */
 Json *json_stringf(const char *format, ...) _printf_(1, 2);
 Json *json_int(int64_t value);
 Json *json_boolean(bool value);
 Json *json_strings(const char *const *strv);
 Json *json_copy(Json *json);
 
-/* A target of another type stays as it is. It may come from a user, and json-c would abort. */
+/* Both take over the reference to the value. If the target is not an object (or array), they drop the value
+ * and leave the target alone: it may have come from a user, and json-c would abort. */
 void json_set(Json *object, const char *key, Json *value); /* an absent value removes the key */
 void json_append(Json *array, Json *value);
 
@@ -69,9 +72,11 @@ int64_t json_as_int(Json *json, int64_t fallback);
 bool json_as_bool(Json *json, bool fallback);
 size_t json_length(Json *array); /* 0 for anything but an array */
 
-/* The first object in the array whose key has this string as its value. */
+/* Returns the first object in the array in which `key` has the string `value`, or NULL. The array still owns
+ * it. */
 Json *json_find(Json *array, const char *key, const char *value);
 
+/* Iterates over the items, which the array still owns. Anything but an array counts as empty. */
 #define JSON_ARRAY_FOREACH(item, array)                                                         \
     for (Json *item##_array = (array), *item = NULL; item##_array; item##_array = NULL)         \
         for (size_t item##_index = 0;                                                           \
@@ -79,7 +84,8 @@ Json *json_find(Json *array, const char *key, const char *value);
              (item = json_object_array_get_idx(item##_array, item##_index), (void) item, true); \
              item##_index++)
 
-/* Gives field.key and field.value. The loop may remove the field that it is at. */
+/* Iterates with field.key and field.value. The body may remove the current field. Anything but an object
+ * counts as empty. */
 #define JSON_OBJECT_FOREACH(field, object) \
     for (JsonCursor field = json_cursor(object); json_cursor_next(&field);)
 
@@ -94,10 +100,11 @@ bool json_cursor_next(JsonCursor *cursor);
 
 #define JSON_DEPTH_MAX 128
 
-/* Exactly one document, of valid UTF-8. The message never quotes the text, which may hold a secret. */
+/* Parses exactly one document, which must be valid UTF-8, and returns a new reference. Returns -EBADMSG for
+ * invalid text. The error message never quotes the text, which may hold a secret. */
 int json_parse(const char *text, size_t size, Json **ret, Error *error);
 
-/* The text belongs to the caller. */
+/* The caller frees the result. */
 char *json_format(Json *json);
 char *json_format_pretty(Json *json);
 

@@ -37,7 +37,7 @@ static Entry *queue_wait_for_entry(void) {
     return entry;
 }
 
-/* Returns the number of dropped bytes if that has emptied the queue, and otherwise 0. */
+/* If the queue is now empty, returns the number of bytes dropped since it last was. Otherwise returns 0. */
 static size_t queue_remove_first(void) {
     size_t lost = 0;
 

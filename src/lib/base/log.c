@@ -67,7 +67,8 @@ LogTarget log_get_target(void) {
     return (LogTarget) current_target;
 }
 
-/* The variable alone would not do: it is inherited by programs whose output has been sent elsewhere. */
+/* $JOURNAL_STREAM being set is not enough, because a program inherits it even when its output is
+ * redirected. */
 static bool stderr_is_journal(void) {
     struct stat st;
 
@@ -88,7 +89,7 @@ const char *log_target_to_string(LogTarget target) {
     return target_names[target];
 }
 
-/* NULL for one that is not set. */
+/* Returns an escaped copy of the field, or NULL if the field is not set. */
 static char *field_text(const LogFields *fields, size_t offset) {
     const char *value = *(const char *const *) ((const char *) fields + offset);
 
@@ -113,7 +114,7 @@ static void write_line(char *taken_line) {
     log_write(line, strlen(line));
 }
 
-/* The data has a line for each field, and the first is the message. */
+/* The data has one line for each journal field, and the first line is the message. */
 static void send_to_journal(const char *data, size_t size) {
     struct iovec entry[ELEMENTSOF(field_table) + 3] = {};
     int count = 0;

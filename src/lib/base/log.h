@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A line or a journal entry for each message, with control characters escaped. Safe from any thread. */
+/* Logging. Each message becomes one line or one journal entry, with its control characters escaped. Every
+ * function is safe to call from any thread. */
 
 #include <stdarg.h>
 #include <syslog.h>
@@ -9,40 +10,43 @@
 #include "lib/base/macro.h"
 
 typedef enum LogTarget {
-    LOG_TARGET_CONSOLE, /* text on standard error, which is where a program starts */
-    LOG_TARGET_JSON,    /* likewise, an object for each line */
+    LOG_TARGET_CONSOLE, /* text on standard error; the default */
+    LOG_TARGET_JSON,    /* one JSON object per line, on standard error */
     LOG_TARGET_JOURNAL,
 } LogTarget;
 
-/* What a message is about. The journal and JSON get each as a field. Any of them may be NULL. */
+/* The resource that a message is about. The journal and the JSON target store each member as a separate
+ * field. Any member may be NULL. */
 typedef struct LogFields {
     const char *kind;
     const char *namespace;
     const char *name;
-    const char *reason; /* as in the Event */
+    const char *reason; /* the reason of the matching Kubernetes Event */
     const char *caller;
 } LogFields;
 
-/* Names are those of syslog, and "error" for "err". -ENOENT for an unknown one. */
+/* Levels and their names are those of syslog, and "error" is accepted for "err". log_level_from_string()
+ * returns -ENOENT for an unknown name. */
 void log_set_level(int level);
 int log_get_level(void);
 int log_level_from_string(const char *name);
 const char *log_level_to_string(int level);
 
-/* "auto" is the journal if standard error leads there, and else the console. -ENOENT for an unknown name. */
+/* log_target_from_string() also accepts "auto", which means the journal if standard error is connected to it,
+ * and otherwise the console. It returns -ENOENT for an unknown name. */
 void log_set_target(LogTarget target);
 LogTarget log_get_target(void);
 int log_target_from_string(const char *name);
 const char *log_target_to_string(LogTarget target);
 
-/* From now on no call here blocks, whatever becomes of the log's reader: see log-queue.h. For every program
- * with an event loop, before it has threads. */
+/* After this call, logging never blocks, even if the log's reader stops (see log-queue.h). Every program with
+ * an event loop should call it, before it starts any thread. */
 int log_start_queue(void);
 
-/* Passes another program's output on to standard error as it is. */
+/* Passes another program's output on to standard error unchanged. */
 void log_write(const char *data, size_t size);
 
-/* With a name among the fields, the message is made to start with "namespace/name: ". */
+/* If fields->name is set, "namespace/name: " is put in front of the message. */
 void log_aboutv(int level, const LogFields *fields, const char *format, va_list arguments) _printf_(3, 0);
 void log_about(int level, const LogFields *fields, const char *format, ...) _printf_(3, 4);
 void log_full(int level, const char *format, ...) _printf_(2, 3);

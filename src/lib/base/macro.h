@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
+/* The small macros that all of our code uses, mostly in the manner of systemd. */
+
 #include <assert.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -20,6 +22,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Iterates with `item` as a pointer to each element. The array may be NULL. */
 #define ARRAY_FOREACH(item, array, count) \
     for (__typeof__((array)[0]) *item = (array); item && item < (array) + (count); item++)
 
@@ -30,7 +33,8 @@
             function(*p);                     \
     }
 
-/* These hand a resource over, and leave nothing for the cleanup attribute to release. */
+/* These move ownership out of a variable: they evaluate to its value and reset it, so that its cleanup
+ * attribute releases nothing. */
 #define TAKE_PTR(p)                 \
     ({                              \
         __typeof__(p) _taken = (p); \

@@ -7,7 +7,7 @@
 typedef struct Series {
     uint64_t count;
     usec_t sum;
-    uint64_t buckets[]; /* each includes those before it */
+    uint64_t buckets[]; /* cumulative, as Prometheus expects */
 } Series;
 
 static void labels_append(Buffer *out, const char *const *labels) {

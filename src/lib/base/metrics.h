@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Prometheus's text format. What can be read off a program's state is written sample by sample when it is
- * asked for. What has to be counted as it happens goes into a Meter. */
+/* Writes metrics in Prometheus's text format.
+ *
+ * There are two ways to use it. A value that can be read from the program's state is written with the
+ * metric_write functions at each scrape. Events that must be counted as they happen are recorded in a
+ * Meter. */
 
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"
@@ -10,32 +13,35 @@
 
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
-/* A name that ends in _total is a counter, and any other a gauge. */
+/* Writes the HELP and TYPE lines. A name that ends in _total is a counter, and any other is a gauge. */
 void metric_write_header(Buffer *out, const char *name, const char *help);
 
-/* Labels are a vector of names and values in turn, or NULL. */
+/* `labels` alternates names and values, as in STRV("kind", kind), or is NULL. */
 void metric_write_sample(Buffer *out, const char *name, const char *const *labels, double value);
 
-/* Both, for a metric that has one sample. */
+/* Writes the header and the sample of a metric without labels. */
 void metric_write(Buffer *out, const char *name, const char *help, double value);
 
 static inline double metric_seconds(usec_t span) {
     return (double) span / (double) USEC_PER_SEC;
 }
 
-/* A counter, or a histogram of durations, for one thread. It never forgets a set of labels, so their values
- * must come from a short list. */
+/* A counter, or a histogram of durations, with one series for each set of labels. It is not thread-safe.
+ * Series are never removed, so label values must come from a short list. Initialise the name, the help text
+ * and, for a histogram, the bounds. */
 typedef struct Meter {
     const char *name;
     const char *help;
-    const usec_t *bounds; /* of a histogram's buckets: rising, and ending in USEC_INFINITY */
+    const usec_t *bounds; /* the buckets' upper bounds, ascending and ending in USEC_INFINITY */
     Hashmap *series;
 } Meter;
 
 void meter_done(Meter *meter);
 
-/* Shows the series from now on, so that its first event is seen as an increase. */
+/* Creates the series with the value 0, so that Prometheus sees its first event as an increase. */
 void meter_declare(Meter *meter, const char *const *labels);
+
+/* Adds one to a counter, or a duration to a histogram. */
 void meter_count(Meter *meter, const char *const *labels);
 void meter_time(Meter *meter, const char *const *labels, usec_t duration);
 void meter_write(const Meter *meter, Buffer *out);

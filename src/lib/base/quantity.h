@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Amounts as people write them in a manifest. Malformed or negative text is -EINVAL, and an amount beyond
- * INT64_MAX is -ERANGE. Fractions round up, as in Kubernetes. */
+/* Parses amounts as people write them in a manifest. Each function returns -EINVAL for malformed or negative
+ * text, and -ERANGE for an amount above INT64_MAX. Fractions are rounded up, as in Kubernetes. */
 
 #include "lib/base/macro.h"
 
@@ -10,7 +10,8 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
-/* A Kubernetes quantity, where 2G is 2 * 10^9 and 2Gi is 2 * 2^30. */
+/* A Kubernetes quantity, where 2G is 2 * 10^9 and 2Gi is 2 * 2^30. The second function returns thousandths,
+ * for CPUs. */
 int quantity_parse(const char *s, uint64_t *ret);
 int quantity_parse_milli(const char *s, uint64_t *ret);
 

@@ -13,7 +13,7 @@ void random_bytes(void *data, size_t size) {
         if (n >= 0)
             done += (size_t) n;
         else if (errno != EINTR)
-            abort(); /* only a kernel older than any that Kubernetes runs on */
+            abort(); /* getrandom() is missing only on kernels too old for Kubernetes */
     }
 }
 

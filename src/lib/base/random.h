@@ -6,7 +6,9 @@
 #include "lib/base/macro.h"
 
 void random_bytes(void *data, size_t size);
+
+/* Returns a number from 0 to limit - 1, or 0 if the limit is 0. */
 uint64_t random_below(uint64_t limit);
 
-/* 2 * size hexadecimal digits. */
+/* Returns `size` random bytes as hexadecimal digits. The caller frees the result. */
 char *random_hex(size_t size);

@@ -149,7 +149,8 @@ char **strv_split(const char *s, const char *separators) {
     char **strv = NULL;
     size_t count = 0;
 
-    /* Not by strv_take(), which counts them each time. */
+    /* strv_take() would count the strings again for each piece. Here the vector doubles whenever count + 1 is
+     * a power of two. */
     for (s = strempty(s); *(s += strspn(s, separators));) {
         size_t length = strcspn(s, separators);
 

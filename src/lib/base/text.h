@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Strings, and vectors of them that end in NULL. A NULL vector is an empty one. */
+/* Strings, and NULL-terminated vectors of strings ("strv"). A NULL vector counts as empty. Unless a comment
+ * says otherwise, a `char *` or `char **` result is newly allocated and the caller frees it. */
 
 #include <string.h>
 
 #include "lib/base/macro.h"
 
-/* Either may be NULL, which equals only NULL. */
+/* Either string may be NULL, which equals only NULL. */
 static inline bool streq(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
@@ -20,26 +21,27 @@ static inline const char *strempty(const char *s) {
     return s ? s : "";
 }
 
-/* What follows the prefix, or NULL. */
+/* Returns a pointer to the rest of s after the prefix, or NULL if s is NULL or does not start with it. */
 const char *text_skip_prefix(const char *s, const char *prefix);
 bool text_has_suffix(const char *s, const char *suffix);
 
-/* Frees *p and stores a copy of s, which may be NULL. Returns whether that changed it. */
+/* Frees *p and stores a copy of s, which may be NULL. Returns whether the value changed. */
 bool text_replace(char **p, const char *s);
 
-/* Cuts white space off both ends, in place. */
+/* Removes white space from both ends, in place, and returns s. */
 char *text_strip(char *s);
 
-/* A copy that is safe on a terminal and on one line of a log: control characters and invalid UTF-8 become
- * \xNN. */
+/* Returns a copy that is safe to print on a terminal or on one line of a log: control characters and invalid
+ * UTF-8 become \xNN. */
 char *text_printable(const char *s);
 
 char *text_hex(const void *data, size_t size);
 
-/* Decimal digits and nothing else. */
+/* Accepts only decimal digits, without a sign or white space. Returns -EINVAL for anything else, including
+ * NULL, and -ERANGE on overflow. */
 int text_to_u64(const char *s, uint64_t *ret);
 
-/* The index of s in a table of names, or -ENOENT. */
+/* Returns the index of s in a table of names, or -ENOENT. */
 int text_lookup(const char *const *names, size_t count, const char *s);
 
 #define STRV(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -47,9 +49,11 @@ int text_lookup(const char *const *names, size_t count, const char *s);
 
 size_t strv_length(char *const *strv);
 bool strv_contains(const char *const *strv, const char *s);
+
+/* Both add s at the end. strv_take() takes ownership of s, and strv_append() copies it. */
 void strv_take(char ***strv, char *s);
 void strv_append(char ***strv, const char *s);
-char **strv_split(const char *s, const char *separators); /* drops empty pieces */
+char **strv_split(const char *s, const char *separators); /* drops empty pieces; NULL if none is left */
 char *strv_join(char *const *strv, const char *separator);
 void strv_free(char **strv);
 DEFINE_CLEANUP(char **, strv_free)

@@ -12,10 +12,14 @@
 #include "lib/base/text.h"
 
 #define DEPTH_MAX 64
-#define NODE_COST 128    /* charged for each node beside its text, so that one budget caps both */
-#define MAPPING_COST 800 /* json-c gives each a table */
+
+/* Estimated bytes of memory for a node, apart from its text. One budget then limits both the number of nodes
+ * and the amount of text. */
+#define NODE_COST 128
+#define MAPPING_COST 800 /* json-c allocates a hash table for each mapping */
 #define COST_MAX (2 * YAML_SIZE_MAX)
 
+/* A node that aliases can refer to. Each alias adds the node's cost and height to the document again. */
 typedef struct Anchor {
     Json *value;
     size_t cost;
@@ -131,7 +135,7 @@ static void put_field(Json *object, const char *key, Json *value) {
         abort();
 }
 
-/* "<<" brings in the keys that the mapping does not have yet. */
+/* Applies the merge key "<<", which adds the keys that the mapping does not have yet. */
 static bool merge(Json *object, Json *source) {
     _cleanup_json_ Json *sources =
         json_object_is_type(source, json_type_array) ? json_ref(source) : JSON_ARRAY(json_ref(source));
@@ -202,7 +206,7 @@ static int charge(Reader *reader, const yaml_event_t *event, size_t cost, unsign
     return 0;
 }
 
-/* An alias is a copy, so that a caller who changes one place does not change another. */
+/* An alias becomes a deep copy, so that a caller who changes one part of the tree does not change another. */
 static int read_alias(Reader *reader, const yaml_event_t *event, unsigned depth, Json **ret) {
     const Anchor *anchor = hashmap_get(reader->anchors, (const char *) event->data.alias.anchor);
 
@@ -291,13 +295,13 @@ static int on_output(void *userdata, unsigned char *data, size_t size) {
     return 1;
 }
 
-/* The events come in a valid order and the output is memory, so only an allocation can fail. */
+/* We emit events in a valid order and write to memory, so only an allocation can fail. */
 static void emit(yaml_emitter_t *emitter, yaml_event_t *event, int initialized) {
     if (!initialized || !yaml_emitter_emit(emitter, event))
         abort();
 }
 
-/* Whether some reader might take the bare text for a number, a date, a truth value or null. */
+/* Whether some YAML parser might read the unquoted text as a number, a date, a boolean or null. */
 static bool is_ambiguous(const char *text) {
     STRV_FOREACH (word, STRV("", "~", "null", "true", "false", "yes", "no", "on", "off", "y", "n", "<<", "=",
                              ".inf", "+.inf", "-.inf", ".nan"))

@@ -25,8 +25,8 @@ static const struct {
     [KUBE_DELETE] = {"DELETE", "application/json", .named = true},
 };
 
-/* The server decodes a path before it splits it, so escaping alone would let a name reach another object.
- * An empty one would turn a delete into that of the whole collection. */
+/* The API server decodes a path before it splits it, so escaping alone would not stop a name with a slash
+ * from reaching another object. And with an empty name, a delete would remove the whole collection. */
 static int add_segment(Buffer *path, const char *what, const char *segment, Error *error) {
     if (isempty(segment) || streq(segment, ".") || streq(segment, "..") || strpbrk(segment, "/%"))
         return error_set(error, -EINVAL, "\"%s\" is not a valid %s", strempty(segment), what);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* How calls and their failures look in HTTP. No I/O. */
+/* A KubeCall describes one operation on the Kubernetes API: a verb, an object or a collection, and a body.
+ * This module translates a call into HTTP, and an HTTP failure into an errno. It does no I/O: client.h runs
+ * the calls. */
 
 #include "lib/base/clock.h"
 #include "lib/kube/resource.h"
@@ -12,28 +14,33 @@ typedef struct KubeRequest KubeRequest;
 
 typedef enum KubeVerb {
     KUBE_GET,
-    KUBE_LIST, /* follows the pages, and answers with one list whose items have apiVersion and kind */
+    KUBE_LIST, /* fetches all pages, and returns one list whose items have apiVersion and kind */
     KUBE_CREATE,
     KUBE_UPDATE,
     KUBE_MERGE_PATCH, /* a metadata.resourceVersion in the body makes it a compare-and-swap */
-    KUBE_JSON_PATCH,  /* a "test" that fails is -EINVAL */
-    KUBE_APPLY,       /* forced; creates a missing object, unless the body has metadata.uid */
+    KUBE_JSON_PATCH,  /* a failed "test" operation gives -EINVAL */
+    KUBE_APPLY,       /* forced server-side apply; creates the object unless the body has metadata.uid */
     KUBE_DELETE,
     KUBE_WATCH,    /* for informers */
-    KUBE_DISCOVER, /* the resources that its group and version have; this needs no rights */
+    KUBE_DISCOVER, /* lists the resources of the API group and version; needs no RBAC */
 } KubeVerb;
 
+/* The item is valid only during the callback, unless the callback takes a reference. As with KubeDone, the
+ * callback may free the request. */
 typedef void (*KubeItem)(KubeRequest *request, Json *item, void *userdata);
 
-/* Everything is copied, the body too, but for the resource, which must outlive the request. */
+/* kube_request_new() copies everything, including the body. The exception is the resource, which must outlive
+ * the request. */
 typedef struct KubeCall {
     KubeVerb verb;
     const KubeResource *resource;
-    const char *namespace; /* NULL for all of them, or for a kind that has none */
+    const char *namespace; /* NULL for all namespaces, or for a cluster-scoped kind */
     const char *name;      /* ignored by list and watch, and by create unless it has a subresource */
     const char *subresource;
-    Json *
-        body; /* for delete, more DeleteOptions such as gracePeriodSeconds; dependents go in the background */
+
+    /* For a delete, the body holds further DeleteOptions such as gracePeriodSeconds. By default,
+     * dependents are deleted in the background. */
+    Json *body;
 
     const char *label_selector;   /* list, watch */
     const char *field_selector;   /* list, watch */
@@ -42,16 +49,22 @@ typedef struct KubeCall {
     const char *resource_version; /* delete: only this version; watch: where to start */
     const char *field_manager;    /* writes; NULL is the client's */
 
-    bool urgent;    /* does not wait for its turn, and so is never held up by other requests */
-    usec_t timeout; /* for the request or for each page, with its retries, from its turn on; 0 is 30 s */
+    bool urgent; /* bypasses the client's queue, so other requests never delay it */
 
-    /* A list with on_item hands its items over as they come, and keeps none. A watch gives its events. */
+    /* For the request, or for each page of a list, including retries. It counts from when the request leaves
+     * the queue. 0 is 30 s. */
+    usec_t timeout;
+
+    /* If this is set, a list passes each item here as its page arrives, and the final response has no items.
+     * A watch passes each event here. */
     KubeItem on_item;
 
-    /* The server has accepted a watch. It is asked to end it after timeout, and is given 5 s more. */
+    /* Called when the server has accepted a watch. The server is asked to end the watch after `timeout`, and
+     * the client gives up 5 s later. */
     void (*on_open)(KubeRequest *request, void *userdata);
 } KubeCall;
 
+/* A call in the form of an HTTP request. */
 typedef struct KubeEncodedCall {
     const char *method;
     const char *content_type;
@@ -59,8 +72,11 @@ typedef struct KubeEncodedCall {
     char *body;
 } KubeEncodedCall;
 
+/* field_manager is used if the call has none of its own. Returns -EINVAL if a write has no body, or if a name
+ * is empty or could change the meaning of the path. */
 int kube_call_encode(const KubeCall *call, const char *field_manager, KubeEncodedCall *ret, Error *error);
 void kube_encoded_call_done(KubeEncodedCall *encoded);
 
-/* The KubeResponse result for a failure with this HTTP status and, if there is one, this Status. */
+/* Returns the negative errno for a failure with this HTTP status, as KubeResponse lists them. `status` is the
+ * Status object from the response, or NULL. */
 int kube_result_from_status(int code, Json *status);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A request waits for a slot, then for credentials. */
+/* A request first waits for one of the client's slots, then for credentials, and then makes one HTTP request
+ * for each page and each retry. Every HTTP request is started from the request's timer, so no callback ever
+ * runs inside the function that created the request. */
 
 #include "lib/kube/client.h"
 
@@ -14,7 +16,8 @@
 #include "lib/kube/response-body.h"
 #include "lib/net/url.h"
 
-/* Of an answer, a page or an event. Any one object that etcd takes by default fits, however it is escaped. */
+/* The limit for a response, a page of a list, or a watch event. Any single object that etcd accepts by
+ * default fits, however much of it has to be escaped. */
 #define RESPONSE_SIZE_MAX ((size_t) 16 * 1024 * 1024)
 #define PAGE_VALUES_MAX 200000
 #define PAGE_SIZE_DEFAULT 100U
@@ -41,7 +44,7 @@ struct KubeClient {
 struct KubeRequest {
     KubeClient *client;
     TAILQ_ENTRY(KubeRequest) link;
-    struct KubeRequestList *list; /* NULL once it is done */
+    struct KubeRequestList *list; /* the client's list that holds it; NULL once it is done */
     bool needs_slot;
     bool needs_credentials;
 
@@ -54,7 +57,7 @@ struct KubeRequest {
     KubeItem on_item;
     void (*on_open)(KubeRequest *request, void *userdata);
     void *userdata;
-    bool *freed; /* tells a loop over on_item that the request has gone */
+    bool *freed; /* lets request_take_items() notice that on_item has freed the request */
 
     HttpRequest *http;
     sd_event_source *timer;
@@ -62,10 +65,12 @@ struct KubeRequest {
     usec_t sent_at;
     usec_t deadline; /* 0 until the page's first try */
     unsigned retries;
+
+    /* The generation of the credentials with which the current HTTP request was sent. */
     unsigned generation;
     bool retried_unauthorized;
 
-    unsigned page_size, page_size_max; /* 0 unless it is a list */
+    unsigned page_size, page_size_max; /* both are 0 unless the request is a list */
     char *next_page;
     Json *items;
 };
@@ -168,7 +173,7 @@ static void request_stop(KubeRequest *request) {
     client_fill_slots(request->client);
 }
 
-/* The request may be gone after this. */
+/* Calls on_done, which may free the request. */
 static void request_finish(KubeRequest *request, int result, int code, Json *object, const char *message) {
     _cleanup_free_ char *copy = xstrdup(message);
     KubeResponse response = {
@@ -184,7 +189,8 @@ static void request_finish(KubeRequest *request, int result, int code, Json *obj
         request->on_done(request, &response, request->userdata);
 }
 
-/* Throttling and proxies answer in plain text, and not with a Status. */
+/* Proxies and the API server's throttling respond in plain text instead of with a Status, so the start of the
+ * body is quoted then. */
 static void request_fail_refused(KubeRequest *request, int code, Json *status, const char *body) {
     const char *given = json_get_string(status, "message");
     _cleanup_free_ char *start = xstrndup(body, MIN(strcspn(body, "\r\n"), QUOTE_MAX)),
@@ -210,6 +216,7 @@ static void request_fail_malformed(KubeRequest *request, int code) {
     request_finish(request, -EBADMSG, code, NULL, message);
 }
 
+/* Returns true if it has scheduled another attempt. */
 static bool request_retry(KubeRequest *request, const HttpResponse *response) {
     usec_t delay = 0;
 
@@ -262,7 +269,8 @@ static void request_ask_for_page(KubeRequest *request, unsigned size) {
 }
 
 static void request_take_page(KubeRequest *request, int code, Json *page) {
-    /* Anything else, taken for an empty list, would make every object look deleted. */
+    /* If another kind of response were taken for an empty list, an informer would conclude that every object
+     * was deleted. */
     if (!json_object_object_get_ex(page, "items", NULL) || !json_get(page, "metadata")) {
         request_fail_malformed(request, code);
         return;
@@ -384,7 +392,7 @@ static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
         return 0;
     }
 
-    /* A person who is logging in through a plugin takes as long as it takes. */
+    /* Time that a person spends logging in through a credential plugin does not count against the timeout. */
     if (request->deadline == 0 || (request->needs_credentials && request->client->interactive))
         request->deadline = now + request->timeout;
 
@@ -395,7 +403,7 @@ static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
     else if (now >= request->deadline && r == 0)
         request_finish(request, -ENOKEY, 0, NULL, "the credential plugin has not answered in time");
     else if (now >= request->deadline)
-        request_finish(request, -ETIMEDOUT, 0, NULL, "the request has run out of time");
+        request_finish(request, -ETIMEDOUT, 0, NULL, "the request timed out");
     else if (r > 0)
         request_send(request, request->deadline - now);
     else {

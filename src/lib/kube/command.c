@@ -20,7 +20,7 @@
 #define STALL_PERIOD (10 * USEC_PER_SEC)
 #define POLL_MSEC 250
 
-/* Each message starts with one. */
+/* The first byte of each WebSocket message names its channel. */
 typedef enum Channel {
     CHANNEL_INPUT = 0,
     CHANNEL_OUTPUT = STDOUT_FILENO,
@@ -38,7 +38,10 @@ typedef struct Session {
     usec_t pinged_at;
     Json *status;
 
-    size_t matched; /* of the last words, in this line of its standard error; SIZE_MAX if it is another */
+    /* How many bytes of command->last_words the current line of standard error has matched, or SIZE_MAX after
+     * a mismatch. */
+    size_t matched;
+
     bool fatal_error_seen;
     usec_t output_at, input_at, checked_at;
 } Session;
@@ -191,7 +194,8 @@ static int session_check_stall(Session *session, Error *error) {
     return r;
 }
 
-/* Input is read only once the last has gone out, so memory does not grow with it. */
+/* More input is read only when the previous piece has been sent, so memory use does not depend on the size of
+ * the input. */
 static int session_run(Session *session, Error *error) {
     for (;;) {
         session_resize_and_ping(session);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Runs a program in a pod, as kubectl exec does. It blocks, so it is for command-line tools. The caller needs
- * get and create on pods/exec. The arguments go into a URL and the audit log, so a secret belongs in the
- * input.
- */
+/* Runs a program in a pod, as `kubectl exec` does. It blocks, so it is only for command-line tools. The user
+ * needs the get and create verbs on pods/exec.
+ *
+ * The arguments end up in a URL and in the API server's audit log, so pass secrets through the program's
+ * input instead. */
 
 #include "lib/base/buffer.h"
 #include "lib/kube/client.h"
@@ -15,30 +16,37 @@ typedef struct KubeCommand {
     const char *container;
     const char *const *argv;
 
-    /* Gives it a terminal, with the size of ours. Its standard error then comes as its output. */
+    /* Gives the program a terminal of the same size as ours. Its standard error then arrives as standard
+     * output. */
     bool terminal;
 
-    /* Appends more input, or nothing at its end. NULL for a program that gets none. With from_stdin it is
-     * called only once our standard input is readable. */
+    /* Supplies the program's input: appends more to the buffer, or nothing at the end of the input. NULL if
+     * the program gets no input. With from_stdin, it is called only when our own standard input is
+     * readable. */
     int (*read)(Buffer *input, void *userdata, Error *error);
     bool from_stdin;
 
-    /* Kubernetes before 1.30 cannot close the input. There, this is sent at its end instead. May be NULL. */
+    /* Kubernetes before 1.30 cannot close the program's input. On such a server, this text is sent at the end
+     * of the input instead, and should make the program exit. May be NULL. */
     const char *farewell;
 
-    /* containerd never reports the end of a program that has left much of its input unread. A line of
-     * standard error that starts with these says that it is about to fail. May be NULL. */
+    /* containerd never reports the exit of a program that has left much of its input unread. If a line of
+     * standard error starts with this text, the program is taken to be failing: no more input is sent, and
+     * after a few quiet seconds the run ends with exit status 1. May be NULL. */
     const char *last_words;
 
-    /* One that is killed has no last words. This is called every so often while nothing goes in or comes out,
-     * and a negative result gives up. May be NULL. */
+    /* A program that is killed prints no error, so its exit can go unnoticed in the same way. This is called
+     * every 10 s while there is neither input nor output, and a negative result aborts the run. May be
+     * NULL. */
     int (*stalled)(void *userdata, Error *error);
 
-    /* fd is STDOUT_FILENO or STDERR_FILENO. A positive result hangs up, and counts as the exit status 0. NULL
-     * passes both on to our own. */
+    /* Receives the program's output, with fd being STDOUT_FILENO or STDERR_FILENO. A positive result
+     * disconnects, and counts as exit status 0. If this is NULL, the output goes to our own standard output
+     * and standard error. */
     int (*write)(int fd, const char *data, size_t size, void *userdata);
     void *userdata;
 } KubeCommand;
 
-/* Returns the program's exit status. */
+/* Returns the program's exit status, or a negative errno if the program could not be run or the connection
+ * broke. */
 int kube_command_run(KubeClient *client, const KubeCommand *command, Error *error);

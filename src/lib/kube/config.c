@@ -80,7 +80,7 @@ static int read_named_file(Json *entry, const char *key, char **ret, Error *erro
     return 0;
 }
 
-/* Reads the file that the key names, or decodes its "-data" twin. */
+/* Reads the file that KEY names, or decodes KEY-data. Leaves *ret alone if neither is set. */
 static int read_pem(Json *entry, const char *key, char **ret, Error *error) {
     _cleanup_free_ char *data_key = xasprintf("%s-data", key);
     const char *data = json_get_string(entry, data_key);
@@ -92,7 +92,7 @@ static int read_pem(Json *entry, const char *key, char **ret, Error *error) {
     return json_get(entry, key) ? read_named_file(entry, key, ret, error) : 0;
 }
 
-/* libcurl would refuse it later, in words that quote its password. */
+/* libcurl would reject a bad proxy URL later, with a message that quotes the URL's password. */
 static bool proxy_is_usable(const char *proxy) {
     CURLU *url = alloc_check(curl_url());
     char *scheme = NULL;
@@ -326,7 +326,7 @@ static int load_kubeconfig(KubeConfig *config, const KubeSource *source, Error *
     if (r < 0)
         return r;
 
-    /* -ENOENT is kept for "there is no configuration at all". */
+    /* -ENOENT is reserved for "there is no configuration at all". */
     r = load_context(config, merged, source->context, error);
     if (r < 0)
         return error_wrap(error, r == -ENOENT ? -EINVAL : r, "kubeconfig %s", paths);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Where the API server is and who we are, as the files say at one moment. */
+/* The API server's address and our credentials, as the kubeconfig files or the pod's service account give
+ * them at one moment. KubeConnection loads this again and again, to follow rotated credentials. */
 
 #include "lib/base/json.h"
 #include "lib/net/url.h"
@@ -15,11 +16,14 @@ typedef struct KubeSource {
     char *service_account;
 } KubeSource;
 
-/* Chooses as KubeClientOptions describes. Both arguments may be NULL. */
+/* Uses the named kubeconfig. Without one it tries $KUBECONFIG, then the pod's service account, then
+ * ~/.kube/config, and returns -ENOENT if there is none of these. Naming a context rules out the service
+ * account. kubeconfig and context may be NULL. */
 int kube_source_find(const char *kubeconfig, const char *context, KubeSource *ret, Error *error);
 void kube_source_done(KubeSource *source);
 
-/* What is not set is NULL. Files have been read, and certificates and keys are PEM. */
+/* A member that is not set is NULL. Files that the kubeconfig refers to have been read, so certificates and
+ * keys are PEM text. */
 typedef struct KubeConfig {
     char *context;
     char *namespace;
@@ -33,9 +37,9 @@ typedef struct KubeConfig {
 
     char *certificate;
     char *key;
-    char *authorization;  /* a whole header */
-    char **impersonation; /* whole headers */
-    Json *exec;           /* the kubeconfig's, checked, with "cluster" added if the plugin asks for that */
+    char *authorization;  /* the complete Authorization header line */
+    char **impersonation; /* complete Impersonate-* header lines */
+    Json *exec;           /* the credential plugin's validated settings, plus "cluster" if it asks for that */
 } KubeConfig;
 
 int kube_config_load(const KubeSource *source, KubeConfig **ret, Error *error);

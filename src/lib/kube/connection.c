@@ -108,7 +108,8 @@ static bool same_transport(const KubeConfig *a, const KubeConfig *b) {
            streq(a->proxy, b->proxy) && a->insecure == b->insecure;
 }
 
-/* A pipe gives its contents once, and opening it again may block. */
+/* A kubeconfig may be a pipe, as with `--kubeconfig <(...)`. A pipe can be read only once, and opening it
+ * again may block. */
 static bool has_pipe(char *const *paths) {
     struct stat st;
 
@@ -118,7 +119,7 @@ static bool has_pipe(char *const *paths) {
     return false;
 }
 
-/* Files that are half way through a rotation do not load, and then the old configuration stays. */
+/* Files that are half-way through a rotation fail to load. The old configuration then stays in use. */
 static void connection_reload(KubeConnection *connection) {
     _cleanup_error_ Error error = {};
     KubeConfig *config = NULL;
@@ -165,8 +166,8 @@ static void on_credential(KubeCredential *credential, const char *message, void 
         connection->credential = TAKE_STRUCT(*credential);
         connection->generation++;
 
-        /* Even one that looks expired gets its try, since the server's clock decides. The next is fetched
-         * ahead of time, so that no request has to wait for it. */
+        /* The server's clock decides about expiry, so even a credential that looks expired to us is tried.
+         * The plugin runs again after four fifths of the lifetime, so that no request has to wait for it. */
         connection->credential_until = MAX(connection->credential.expiry, connection->plugin_due_at);
         connection->plugin_due_at =
             MAX(connection->plugin_due_at, now + (connection->credential_until - now) / 5 * 4);
@@ -180,7 +181,7 @@ static int connection_prepare_plugin(KubeConnection *connection, Error *error) {
     usec_t now = clock_realtime();
     bool valid = now < connection->credential_until;
 
-    /* The last test keeps a clock that was set back from lengthening the pause after a failure. */
+    /* The last condition keeps a clock that was set back from prolonging the delay after a failure. */
     if (!connection->plugin && (now >= connection->plugin_due_at ||
                                 (!valid && connection->plugin_due_at - now > PLUGIN_RETRY_DELAY))) {
         _cleanup_error_ Error cause = {};
@@ -201,7 +202,8 @@ static int connection_prepare_plugin(KubeConnection *connection, Error *error) {
 static int connection_make_http_client(KubeConnection *connection, Error *error) {
     const KubeConfig *config = connection->config;
 
-    /* Go lets a SOCKS proxy look the name up. libcurl does so only under another scheme. */
+    /* With socks5://, kubectl lets the proxy resolve the server's name. libcurl does that only with
+     * socks5h://. */
     const char *socks = text_skip_prefix(config->proxy, "socks5://");
     _cleanup_free_ char *proxy = socks ? xasprintf("socks5h://%s", socks) : xstrdup(config->proxy);
 

@@ -24,7 +24,7 @@ struct KubePlugin {
     void *userdata;
 
     pid_t pid;        /* 0 once it has been reaped */
-    bool interactive; /* otherwise it has a process group of its own */
+    bool interactive; /* if false, the plugin has a process group of its own */
     int pidfd;        /* unlike sd-event's child sources, this needs no blocked SIGCHLD */
     int pipe;
     Buffer output;
@@ -115,7 +115,7 @@ static int plugin_fail(KubePlugin *plugin, const char *cause) {
     return 0;
 }
 
-/* Returns false if there is too much. */
+/* Reads what the plugin has printed so far. Returns false if that exceeds OUTPUT_MAX. */
 static bool plugin_read(KubePlugin *plugin) {
     while (plugin->output.size <= OUTPUT_MAX) {
         char chunk[4096];
@@ -131,7 +131,7 @@ static bool plugin_read(KubePlugin *plugin) {
 }
 
 static int on_output(sd_event_source *source, int fd, uint32_t events, void *userdata) {
-    return plugin_read(userdata) ? 0 : plugin_fail(userdata, "it prints too much");
+    return plugin_read(userdata) ? 0 : plugin_fail(userdata, "its output is larger than 1 MiB");
 }
 
 static int on_timeout(sd_event_source *source, uint64_t now, void *userdata) {
@@ -152,7 +152,7 @@ static int on_exited(sd_event_source *source, int fd, uint32_t events, void *use
     else if (WEXITSTATUS(status) != 0)
         r = error_set(&error, -EIO, "it exited with status %d", WEXITSTATUS(status));
     else if (!plugin_read(plugin))
-        r = error_set(&error, -EFBIG, "it prints too much");
+        r = error_set(&error, -EFBIG, "its output is larger than 1 MiB");
     else
         r = parse_credential(plugin, &credential, &error);
     if (r < 0)

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* One run of a kubeconfig's credential plugin, on the loop. Its standard error is ours. */
+/* Runs a kubeconfig's `exec` credential plugin once, without blocking the event loop. Such a plugin, for
+ * example a cloud provider's login helper, prints an ExecCredential on its standard output. It inherits our
+ * standard error, so that it can prompt the user. */
 
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
@@ -18,14 +20,16 @@ typedef struct KubeCredential {
 
 void kube_credential_done(KubeCredential *credential);
 
-/* Gets a credential, whose contents it may take, or else a message. It may free the run. */
+/* Called once, from the event loop, with either a credential or an error message. The callback may take the
+ * credential's contents with TAKE_STRUCT(), and may free the KubePlugin. */
 typedef void (*KubePluginDone)(KubeCredential *credential, const char *message, void *userdata);
 
-/* settings is a kubeconfig's "exec". */
+/* `settings` is the "exec" object of a kubeconfig's user. Check it before starting the plugin with it. With
+ * `interactive`, the plugin may read from the terminal. */
 int kube_plugin_check_settings(Json *settings, Error *error);
 int kube_plugin_new(sd_event *event, Json *settings, bool interactive, KubePluginDone on_done, void *userdata,
                     KubePlugin **ret, Error *error);
 
-/* Kills a plugin that still runs. */
+/* Kills the plugin if it is still running. No callback follows. */
 void kube_plugin_free(KubePlugin *plugin);
 DEFINE_CLEANUP(KubePlugin *, kube_plugin_free)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A watch that the server ends in good order is resumed from the last version seen. After anything else the
- * informer lists again: a server whose etcd was restored accepts a watch from a version that it has not
- * reached, and then says nothing.
+/* A watch that the server ends normally is resumed from the last resourceVersion seen. After any failure the
+ * informer lists again instead, because a server whose etcd was restored from a backup accepts a watch from a
+ * version that it has not reached yet, and then sends nothing.
  *
- * Without rights, a kind that does not exist gives 403 like any other. Discovery tells the two apart, and is
- * all that is asked while a CRD is missing. */
+ * Without RBAC rights, a kind that does not exist gives 403 just like one that does. API discovery tells the
+ * two cases apart, and while a CRD is missing the informer asks only discovery. */
 
 #include "lib/kube/informer.h"
 
@@ -18,45 +18,48 @@
 
 #define WATCH_PERIOD_MIN (45 * USEC_PER_SEC)
 #define WATCH_PERIOD_SPREAD (10 * USEC_PER_SEC)
-#define WATCH_HEALTHY USEC_PER_SEC /* one that ends sooner is no sign that the server is well */
+
+/* A watch that ends sooner than this is no sign of a healthy server, and does not reset the backoff. */
+#define WATCH_HEALTHY USEC_PER_SEC
 #define BACKOFF_FIRST (100 * USEC_PER_MSEC)
 #define BACKOFF_MAX (5 * USEC_PER_SEC)
-#define BACKOFF_MAX_UNREACHABLE USEC_PER_SEC /* trying costs an absent server nothing */
+#define BACKOFF_MAX_UNREACHABLE USEC_PER_SEC /* retrying puts no load on a server that is down */
 
-#define COMPRESS_FROM 32 /* objects */
+#define COMPRESS_FROM 32 /* objects; smaller caches are not worth compressing */
 
+/* One cached object. The UID and the resourceVersion are kept outside the text, so that equal texts mean that
+ * no field of interest has changed. */
 typedef struct CacheEntry {
-    TAILQ_ENTRY(CacheEntry) siblings; /* those with the same index key */
+    TAILQ_ENTRY(CacheEntry) siblings; /* the entries with the same index key */
     char *index_key;
     char *uid;
     char *version;
     CompressedText *text;
 
-    /* The informer's own. */
-    bool listed;  /* the list that is under way has named it */
-    bool written; /* it came from a write, and the watch may not have reached it yet */
+    bool listed;  /* the server has reported the object since the last list began */
+    bool written; /* this version came from kube_informer_feed(); the watch may be behind it */
 } CacheEntry;
 
 typedef TAILQ_HEAD(, CacheEntry) Siblings;
 
 struct KubeInformer {
     KubeClient *client;
-    KubeInformerOptions options; /* its strings are the three below */
+    KubeInformerOptions options; /* its strings point to the three copies below */
     char *namespace, *label_selector, *field_selector;
 
     Hashmap *entries; /* by kube_key() */
-    Hashmap *index;   /* by index key */
-    char *dictionary; /* once there are many objects */
+    Hashmap *index;   /* Siblings, by index key */
+    char *dictionary; /* the text of one object, with which later ones are compressed */
 
     KubeRequest *request;
     sd_event_source *timer;
     usec_t backoff;
     usec_t watch_opened; /* 0 unless the server has accepted the current watch */
 
-    char *version; /* the cache holds everything up to this one */
+    char *version; /* the cache has every change up to this resourceVersion */
     bool must_list;
     bool synced;
-    bool discovered; /* the kind exists, or the server will not say */
+    bool discovered; /* discovery has found the kind, or is forbidden */
     int result;
     char *message;
 };
@@ -97,7 +100,8 @@ static void cache_index(KubeInformer *informer, CacheEntry *entry, const char *i
     TAILQ_INSERT_TAIL(siblings, entry, siblings);
 }
 
-/* Sets the fields that are kept outside the text, or removes them if there is no entry. */
+/* Puts back the fields that are not stored in the text, or removes them from the object if `entry` is
+ * NULL. */
 static void set_envelope(const KubeInformer *informer, Json *object, const CacheEntry *entry) {
     const KubeResource *resource = informer->options.resource;
     Json *metadata = json_get(object, "metadata");
@@ -129,6 +133,7 @@ static void cache_trim(const KubeInformer *informer, Json *object) {
         json_set(json_get(object, "metadata"), field.key, json_ref(field.value));
 }
 
+/* Returns a new reference, or NULL for a NULL entry. */
 static Json *cache_parse(const KubeInformer *informer, const CacheEntry *entry) {
     _cleanup_free_ char *text = entry ? compressed_text_expand(entry->text) : NULL;
     Json *object = NULL;
@@ -147,6 +152,7 @@ static void cache_store(KubeInformer *informer, CacheEntry *entry, const char *t
     entry->text = compressed_text_new(text, informer->dictionary);
 }
 
+/* Calls on_change, which may change the cache. No entry that the caller has looked up is valid afterwards. */
 static void cache_remove(KubeInformer *informer, const char *key) {
     const KubeInformerOptions *options = &informer->options;
     CacheEntry *entry = hashmap_get(informer->entries, key);
@@ -162,6 +168,8 @@ static void cache_remove(KubeInformer *informer, const char *key) {
         options->on_change(informer, old, NULL, options->userdata);
 }
 
+/* Trims the object in place and stores it. It must have a resourceVersion. As with cache_remove(), no entry
+ * that the caller has looked up is valid afterwards. */
 static void cache_put(KubeInformer *informer, const char *key, Json *object, bool written) {
     const KubeInformerOptions *options = &informer->options;
     CacheEntry *entry = hashmap_get(informer->entries, key);
@@ -201,7 +209,8 @@ static void cache_put(KubeInformer *informer, const char *key, Json *object, boo
 
 /* Listing and watching. */
 
-/* False too if they cannot be compared. Every server gives decimal numbers, of any length. */
+/* Whether resourceVersion a is later than b. Returns false if they cannot be compared. Kubernetes calls them
+ * opaque, but every server uses decimal numbers, of any length. */
 static bool version_newer(const char *a, const char *b) {
     static const char digits[] = "0123456789";
 
@@ -210,6 +219,7 @@ static bool version_newer(const char *a, const char *b) {
     return strlen(a) != strlen(b) ? strlen(a) > strlen(b) : strcmp(a, b) > 0;
 }
 
+/* Whether the entry came from one of our own writes, and is newer than what the server is reporting. */
 static bool entry_ahead_of(const CacheEntry *entry, const char *version) {
     return entry && entry->written && version_newer(entry->version, version);
 }
@@ -263,7 +273,8 @@ static void informer_fail(KubeInformer *informer, const char *verb, const KubeRe
         informer->discovered = false;
     informer_back_off(informer, result);
 
-    /* A version that has expired is routine. The text of a network error differs from try to try. */
+    /* An expired resourceVersion (410) is routine, and is not reported. A repeated network error is reported
+     * only once, although its text differs between attempts. */
     if (result == -EIDRM || (result == informer->result && response->code == 0))
         return;
 
@@ -293,7 +304,8 @@ static void on_discovered(KubeRequest *request, const KubeResponse *response, vo
     informer_schedule(informer, 0);
 }
 
-/* False if there is nothing to find out. */
+/* Asks API discovery whether the kind exists. Returns false, without asking, if the answer is already
+ * known. */
 static bool informer_discover(KubeInformer *informer) {
     const KubeCall call = {.verb = KUBE_DISCOVER, .resource = informer->options.resource};
 
@@ -328,7 +340,8 @@ static void on_list_done(KubeRequest *request, const KubeResponse *response, voi
     informer->must_list = false;
     informer_schedule(informer, 0);
 
-    /* By key, because on_change may feed the cache. */
+    /* Remove the objects that the list did not contain. Iterate over a copy of the keys, because on_change
+     * may change the cache. */
     keys = kube_informer_keys(informer);
     STRV_FOREACH (key, keys)
         if (informer_missed_deletion(informer, hashmap_get(informer->entries, *key)))
@@ -378,7 +391,7 @@ static void on_watch_done(KubeRequest *request, const KubeResponse *response, vo
 }
 
 static void informer_list(KubeInformer *informer, KubeCall *call) {
-    /* A list that starts now includes every write that has returned. */
+    /* A list that starts now reflects every write that has already returned, so no entry is ahead of it. */
     HASHMAP_FOREACH (item, informer->entries) {
         CacheEntry *entry = item.value;
 

@@ -85,7 +85,7 @@ static const char *const type_names[] = {
     [json_type_object] = "a mapping",
 };
 
-/* A key, a token or a whole kubeconfig is easily put where its path belongs. */
+/* People easily paste a key, a token or a whole kubeconfig where its path belongs. */
 const char *kubeconfig_path_shown(const char *path) {
     bool suspect = strpbrk(path, "\n{");
 
@@ -105,7 +105,8 @@ static void make_absolute(Json *object, const char *key, const char *directory) 
         json_set(object, key, json_stringf("%s/%s", directory, path));
 }
 
-/* Spaces inside the quotes, or the newline of a block scalar, belong to no name, path or address. */
+/* Spaces inside quotes, or the final newline of a block scalar, are never meant as part of a name, a path or
+ * an address. Only a password may contain them. */
 static void strip_field(Json *object, const char *key) {
     _cleanup_free_ char *copy = xstrdup(json_get_string(object, key));
 
@@ -113,7 +114,8 @@ static void strip_field(Json *object, const char *key) {
         json_set(object, key, json_string(text_strip(copy)));
 }
 
-/* Also removes empty strings, which mean the same as no field. */
+/* Checks the types of the fields and makes their paths absolute. Also removes empty strings, which mean the
+ * same as a missing field. */
 static int normalize(Json *object, const Field *fields, const char *directory, Error *error) {
     if (!json_object_is_type(object, json_type_object))
         return error_set(error, -EINVAL, "not a mapping");

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* No clock is compared with another machine's. A standby times, on its own clock, how long the record has
- * stood still. A leader counts from the moment it sent its last renewal, which is before anybody saw it. */
+/* No clock is ever compared with another machine's. A standby measures, on its own clock, how long the Lease
+ * has gone unchanged. A leader counts from the moment that it sent its last renewal, which is before any
+ * standby can have seen that renewal. So the leader stops leading before a standby takes over. */
 
 #include "lib/kube/lease.h"
 
@@ -9,12 +10,12 @@
 
 struct KubeLease {
     KubeClient *client;
-    KubeLeaseOptions options; /* its strings are the three below */
+    KubeLeaseOptions options; /* its strings point to the three copies below */
     char *namespace, *name, *identity;
 
-    Json *record;    /* as last seen */
-    bool missing;    /* it has been deleted since, or was never there */
-    usec_t seen_at;  /* when it last changed */
+    Json *record;    /* the Lease object, as last seen */
+    bool missing;    /* the Lease has been deleted since, or never existed */
+    usec_t seen_at;  /* when we last saw its spec change */
     usec_t tried_at; /* when the current request was made */
     usec_t held_until;
 
@@ -24,7 +25,7 @@ struct KubeLease {
     void (*on_released)(KubeLease *lease, void *userdata);
     bool releasing;
 
-    /* What the owner has been told. */
+    /* The state that the owner was last told about. */
     bool held;
     char *holder;
     int result;
@@ -45,7 +46,7 @@ static bool record_is_ours(const KubeLease *lease) {
     return streq(record_holder(lease), lease->identity);
 }
 
-/* How long another's claim still stands. */
+/* Returns how long another holder's claim remains valid, or 0 if we may write the Lease now. */
 static usec_t lease_time_to_wait(const KubeLease *lease) {
     int64_t seconds = json_get_int(lease->record, "spec", "leaseDurationSeconds");
     usec_t end = lease->seen_at + (usec_t) MIN(MAX(seconds, 0), INT32_MAX) * USEC_PER_SEC,
@@ -67,7 +68,7 @@ static void lease_observe(KubeLease *lease, Json *record) {
         lease->held_until = 0;
 }
 
-/* Comes last in its callers, because the owner may release the lease from on_change. */
+/* Callers must call this last, because the owner may call kube_lease_release() from on_change. */
 static void lease_notify(KubeLease *lease) {
     bool held = kube_lease_held(lease);
     bool changed =
@@ -96,7 +97,7 @@ static int on_deadline(sd_event_source *source, uint64_t now, void *userdata) {
 static int on_timer(sd_event_source *source, uint64_t now, void *userdata) {
     KubeLease *lease = userdata;
 
-    /* A leader knows the record, and saves the read. */
+    /* A leader whose last attempt succeeded knows the current Lease, and need not read it first. */
     if (kube_lease_held(lease) && lease->result == 0)
         lease_write(lease);
     else
@@ -177,7 +178,7 @@ static void lease_send(KubeLease *lease, KubeVerb verb, Json *body, KubeDone on_
         .name = lease->name,
         .body = body,
         .urgent = true,
-        /* A leader keeps the time for a second try, on a new connection. */
+        /* A leader leaves itself time for a second attempt, on a new connection. */
         .timeout = lease->options.renew_deadline / (kube_lease_held(lease) ? 2 : 1),
     };
 
@@ -270,6 +271,7 @@ void kube_lease_release(KubeLease *lease, void (*on_released)(KubeLease *lease, 
     timer_arm(kube_client_event(lease->client), &lease->deadline, lease->options.renew_deadline, on_deadline,
               lease);
 
-    /* A write that is cancelled here may still be made, so the record in hand cannot be trusted. */
+    /* This cancels any running write, which may still take effect. So read the Lease again instead of
+     * trusting our copy. */
     lease_read(lease);
 }

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Leader election on a Lease, compatible with client-go's. It is no fence: two processes may briefly both
- * believe that they lead. Needs get, create and update on the Lease. */
+/* Leader election on a Lease object, compatible with client-go's. It needs the get, create and update verbs
+ * on the Lease.
+ *
+ * This is not fencing: two processes may both briefly believe that they lead, so a leader's writes need their
+ * own preconditions. */
 
 #include "lib/kube/client.h"
 
@@ -14,29 +17,33 @@ typedef struct KubeLeaseOptions {
     const char *name;
     const char *identity; /* must differ between any two processes */
 
-    usec_t duration;       /* whole seconds; others wait this long after the last renewal that they saw */
+    usec_t duration;       /* in whole seconds; how long a standby waits after the last renewal that it saw */
     usec_t renew_deadline; /* a leader that has not renewed for this long stops leading */
-    usec_t retry_period;   /* between renewals, and between a standby's looks */
+    usec_t retry_period;   /* between a leader's renewals, and between a standby's reads */
 
-    /* kube_lease_held(), kube_lease_holder() or kube_lease_error() has changed. A lease that was lost may be
-     * won again. It must not free the lease. */
+    /* Called from the event loop when kube_lease_held(), kube_lease_holder() or kube_lease_error() has
+     * changed. A lease that was lost may be won again later. The callback may call kube_lease_release(), but
+     * must not free the lease. */
     void (*on_change)(KubeLease *lease, void *userdata);
     void *userdata;
 } KubeLeaseOptions;
 
-/* -EINVAL unless duration > renew_deadline > 1.2 * retry_period. */
+/* Joins the election. Returns -EINVAL unless duration > renew_deadline > 1.2 * retry_period. Freeing a lease
+ * does not release it, so a standby then has to wait for it to expire. */
 int kube_lease_new(KubeClient *client, const KubeLeaseOptions *options, KubeLease **ret, Error *error);
 void kube_lease_free(KubeLease *lease);
 DEFINE_CLEANUP(KubeLease *, kube_lease_free)
 
-/* Reads the clock, so that it is already false when a process wakes from a long pause. */
+/* Whether this process leads. It reads the clock, so it already returns false when the process wakes from a
+ * long pause, before any timer has fired. */
 bool kube_lease_held(const KubeLease *lease);
 
-/* Who held it when last seen, and why the last attempt failed. Each may be NULL. */
+/* Return the identity of the holder when the Lease was last seen, and the reason why the last attempt failed.
+ * Either may be NULL. */
 const char *kube_lease_holder(const KubeLease *lease);
 const char *kube_lease_error(const KubeLease *lease);
 
 /* Leaves the election for good, and lets a standby take over at once. Call it after all work has stopped.
- * on_change is not called again. on_released runs from the loop within renew_deadline, whether or not the
- * lease was held and the write was made, and may free the lease. */
+ * on_change is not called again. on_released runs from the event loop within renew_deadline, whether or not
+ * the lease was held and the write succeeded, and may free the lease. */
 void kube_lease_release(KubeLease *lease, void (*on_released)(KubeLease *lease, void *userdata));

@@ -12,7 +12,7 @@
 struct KubeLog {
     KubeLogOptions options;
     HttpRequest *http;
-    usec_t time; /* of the last line that had one */
+    usec_t time; /* of the last line that had a timestamp */
 };
 
 static void on_line(HttpRequest *http, const char *line, size_t size, void *userdata) {

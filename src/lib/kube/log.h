@@ -1,29 +1,32 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A container's log, line by line. It is for command-line tools: starting one may run the loop. */
+/* Reads a container's log line by line, as `kubectl logs` does. It is only for command-line tools, because
+ * kube_log_open() may run the event loop while it waits for credentials. */
 
 #include "lib/kube/client.h"
 
 typedef struct KubeLog KubeLog;
 
-/* The strings are only read at once. */
+/* The strings need to be valid only during kube_log_open(). */
 typedef struct KubeLogOptions {
     const char *namespace;
     const char *pod;
     const char *container;
     bool follow;
-    bool previous;  /* of the container's last run */
-    int64_t lines;  /* the last so many; negative for all */
-    usec_t since;   /* a time of day, of which the server takes only the seconds; 0 for none */
-    usec_t timeout; /* for all of it; 0 is none */
+    bool previous;  /* the log of the container's previous run */
+    int64_t lines;  /* only this many of the last lines; negative for all */
+    usec_t since;   /* on the real-time clock, truncated to seconds; 0 for no limit */
+    usec_t timeout; /* for the whole request; 0 is none */
 
+    /* Receives each line without its timestamp, which is passed as `time`. */
     void (*on_line)(usec_t time, const char *text, void *userdata);
 
-    /* Once, and last. The result is as a KubeResponse's. */
+    /* Called once, after the last line. The result has the same meaning as in a KubeResponse. */
     void (*on_done)(int result, const char *message, void *userdata);
     void *userdata;
 } KubeLogOptions;
 
+/* The caller frees the result, even after on_done. Freeing it earlier cancels the request. */
 int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **ret, Error *error);
 void kube_log_free(KubeLog *log);

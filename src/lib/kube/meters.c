@@ -5,7 +5,7 @@
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
 
-/* As RBAC names them. */
+/* The verbs as RBAC names them. */
 static const char *const verb_names[] = {
     [KUBE_GET] = "get",           [KUBE_LIST] = "list",         [KUBE_CREATE] = "create",
     [KUBE_UPDATE] = "update",     [KUBE_MERGE_PATCH] = "patch", [KUBE_JSON_PATCH] = "patch",
@@ -18,10 +18,11 @@ static const usec_t bounds[] = {
     USEC_PER_SEC,      3 * USEC_PER_SEC,   10 * USEC_PER_SEC,   USEC_INFINITY,
 };
 
-static Meter requests = {"mysqlop_api_requests_total",
-                         "Requests to the Kubernetes API, by the HTTP status of the answer; 0 is none."};
+static Meter requests = {
+    "mysqlop_api_requests_total",
+    "Requests to the Kubernetes API, by the HTTP status of the response; 0 means no response."};
 static Meter durations = {"mysqlop_api_request_duration_seconds",
-                          "How long the Kubernetes API took to answer, watches apart.", bounds};
+                          "How long the Kubernetes API took to respond, excluding watches.", bounds};
 
 void kube_meters_count(KubeVerb verb, const KubeResource *resource, int status, usec_t duration) {
     _cleanup_free_ char *code = xasprintf("%d", status);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Counts the HTTP exchanges of all the clients in this process, so that a new client carries on. */
+/* Prometheus metrics about the requests to the Kubernetes API. They belong to the process and not to a
+ * KubeClient, so the counters carry on when the daemon replaces its client. */
 
 #include "lib/base/buffer.h"
 #include "lib/kube/call.h"
 
-/* The status is 0 if none arrived. */
+/* Records one HTTP request. The status is 0 if no response arrived. */
 void kube_meters_count(KubeVerb verb, const KubeResource *resource, int status, usec_t duration);
 void kube_meters_write(Buffer *out);

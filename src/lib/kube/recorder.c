@@ -14,12 +14,13 @@
 #define WORD_MAX 128
 #define NAME_STEM_MAX 200
 
-#define BURST 100 /* different events about one object, and then one for each refill */
+/* Each object has a token bucket for different Events. It holds BURST tokens, and gains one per REFILL. */
+#define BURST 100
 #define REFILL (30 * USEC_PER_SEC)
 #define SERIES_MAX 1024 /* about 1 KiB each */
 #define BUDGETS_MAX 4096
 #define REMEMBERED_FOR (30 * USEC_PER_MINUTE)
-#define PAUSE_FIRST USEC_PER_SEC /* between two writes of one event; it doubles */
+#define PAUSE_FIRST USEC_PER_SEC /* the least time between two writes of one Event; it doubles */
 #define PAUSE_MAX (5 * USEC_PER_MINUTE)
 #define TRIES_MAX 6
 
@@ -28,15 +29,15 @@ struct KubeRecorder {
     char *controller;
     char *instance;
 
-    /* Both are ordered by last use. */
+    /* Both maps are ordered by last use, with the oldest entry first. */
     Hashmap *series;
-    Hashmap *budgets; /* for each object, the usec_t at which it will have its whole burst again */
+    Hashmap *budgets; /* for each object, the usec_t at which its token bucket will be full again */
 };
 
-/* An event and its repeats. */
+/* An Event and its repeats. */
 typedef struct Series {
     KubeRecorder *recorder;
-    char *text; /* of the Event */
+    char *text; /* the Event as JSON */
     unsigned count;
     unsigned count_sent;
     usec_t last_seen; /* on the real-time clock */
@@ -137,7 +138,8 @@ static void series_write(Series *series) {
     series->request = kube_request_new(series->recorder->client, &call, on_written, series);
 }
 
-/* Valid UTF-8 without control characters, which ends between two characters. */
+/* Escapes control characters and invalid UTF-8, and truncates to at most `limit` bytes without splitting a
+ * character. */
 static Json *json_truncated_string(const char *text, size_t limit) {
     _cleanup_free_ char *printable = text_printable(text);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The kinds of object that the API serves, and what all objects have in common. */
+/* The built-in kinds of Kubernetes object that we use, and accessors for the metadata that all objects have.
+ * The accessors return a string that the object still owns, or NULL. */
 
 #include "lib/base/json.h"
 
@@ -12,7 +13,7 @@ typedef struct KubeResource {
 } KubeResource;
 
 extern const KubeResource kube_config_maps;
-extern const KubeResource kube_core_events; /* the older view of kube_events */
+extern const KubeResource kube_core_events; /* the same objects as kube_events, in the older API */
 extern const KubeResource kube_cron_jobs;
 extern const KubeResource kube_deployments;
 extern const KubeResource kube_events;
@@ -45,5 +46,6 @@ static inline const char *kube_object_version(Json *object) {
     return json_get_string(object, "metadata", "resourceVersion");
 }
 
-/* "namespace/name", or the name alone where the namespace is NULL or empty. It belongs to the caller. */
+/* Returns "namespace/name", or only the name if the namespace is NULL or empty. The caller frees the
+ * result. */
 char *kube_key(const char *namespace, const char *name) _returns_nonnull_;

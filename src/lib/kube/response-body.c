@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* The scan follows only strings, brackets and numbers. Whether the text is JSON is for the parser to say. */
+/* A scan of the text finds the parts to cut out before json-c sees them. It tracks only strings, brackets and
+ * numbers, and leaves it to json-c to decide whether the text is valid. */
 
 #include "lib/kube/response-body.h"
 
@@ -10,7 +11,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 
-/* An object is one level, and its spec another. Those two always stay. */
+/* The object itself and its top-level fields, such as the spec, are never cut out. */
 #define LEVELS_KEPT 2
 
 typedef struct Cut {
@@ -30,7 +31,7 @@ typedef struct Scan {
     Opening openings[KUBE_IN_PAGE + KUBE_DEPTH_MAX + 1];
     size_t level;
     size_t values; /* commas and opening brackets, outside the cuts */
-    Cut *cuts;     /* in order, and none within another */
+    Cut *cuts;     /* in ascending order, and never nested */
     size_t n_cuts;
 } Scan;
 
@@ -66,14 +67,15 @@ static void scan_close(Scan *scan, size_t at) {
     }
 }
 
-/* Both return the index of their last byte. */
+/* This and scan_number() return the index of the token's last byte. */
 static size_t scan_string(const Scan *scan, size_t at) {
     for (at++; at < scan->size && scan->text[at] != '"'; at++)
         at += scan->text[at] == '\\';
     return at;
 }
 
-/* Go writes a float below 1e21 as an integer, and later versions of json-c refuse one beyond 64 bits. */
+/* Go writes a float below 1e21 as an integer, and recent versions of json-c reject an integer that does not
+ * fit in 64 bits. */
 static size_t scan_number(Scan *scan, size_t at) {
     static const char largest[] = "9223372036854775808";
     size_t first = at + (scan->text[at] == '-'), end = first;

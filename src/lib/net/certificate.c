@@ -30,7 +30,7 @@ void key_pair_done(KeyPair *pair) {
     *pair = (KeyPair){};
 }
 
-/* Also empties OpenSSL's error queue, where libcurl would find the remains and take them for its own. */
+/* Also clears OpenSSL's error queue. libcurl would otherwise report the leftover errors as its own. */
 static int fail(Error *error, int r, const char *message) {
     ERR_clear_error();
     return error_set(error, r, "%s", message);
@@ -59,8 +59,8 @@ static int read_certificate(const char *pem, X509 **ret, Error *error) {
     return *ret ? 0 : fail(error, -EINVAL, "not a PEM certificate");
 }
 
-/* Good for its dates and names only. OpenSSL 3 takes ten times as long to find a decoder for the public key
- * as for all the rest, and a library context that has no algorithms makes it give up at once. */
+/* The result can be used only for its dates and names. OpenSSL 3 takes ten times as long to find a decoder
+ * for the public key as to parse the rest, and a library context without algorithms makes it skip the key. */
 static X509 *read_certificate_without_key(const char *pem) {
     static OSSL_LIB_CTX *bare;
     _cleanup_(BIO_freep) BIO *bio = bio_from_text(pem);
@@ -155,7 +155,7 @@ static bool add_leaf_extensions(X509 *leaf, X509 *ca, const CertificateProfile *
            add_dns_names(leaf, profile->dns_names);
 }
 
-/* Without a CA, this makes one. */
+/* Makes a certificate that `ca` signs, or a self-signed CA if `ca` is NULL. */
 static int make(X509 *ca, EVP_PKEY *ca_key, const CertificateProfile *profile, KeyPair *ret, Error *error) {
     if (isempty(profile->common_name) || strlen(profile->common_name) > ub_common_name)
         return error_set(error, -EINVAL, "a common name must have 1 to %d bytes", ub_common_name);
@@ -285,7 +285,7 @@ static int verify(X509 *certificate, const char *ca, Error *error) {
     int code = X509_STORE_CTX_get_error(context);
     int r = fail(error, code == X509_V_ERR_CERT_HAS_EXPIRED ? -EKEYEXPIRED : -EKEYREJECTED,
                  X509_verify_cert_error_string(code));
-    return error_wrap(error, r, "the CA does not vouch for the certificate");
+    return error_wrap(error, r, "cannot verify the certificate with the CA");
 }
 
 int certificate_check(const char *certificate, const char *key, const char *ca, Error *error) {
@@ -321,7 +321,7 @@ int certificate_client_context(const char *ca, const KeyPair *pair, SSL_CTX **re
     if (!context || !SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION) ||
         !X509_STORE_add_cert(SSL_CTX_get_cert_store(context), authority) ||
         !SSL_CTX_use_certificate(context, certificate) || !SSL_CTX_use_PrivateKey(context, key))
-        return fail(error, -EIO, "OpenSSL does not take the certificates");
+        return fail(error, -EIO, "OpenSSL rejects the certificates");
 
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
     *ret = TAKE_PTR(context);

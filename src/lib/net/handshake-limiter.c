@@ -5,14 +5,16 @@
 
 #define SLOTS 24U
 #define SLOTS_URGENT 64U
-#define PRIORITY (SD_EVENT_PRIORITY_NORMAL + 5) /* behind what is under way, and ahead of a work queue */
+
+/* Lower than the I/O of requests that are already running, and higher than the controllers' work queue. */
+#define PRIORITY (SD_EVENT_PRIORITY_NORMAL + 5)
 
 typedef TAILQ_HEAD(, HandshakeSlot) Queue;
 
 static _Thread_local struct {
     unsigned held;
-    Queue queues[2];             /* by urgency */
-    sd_event_source *dispatcher; /* exists while any wait */
+    Queue queues[2];             /* indexed by HandshakeSlot.urgent */
+    sd_event_source *dispatcher; /* grants queued slots; NULL while the queues are empty */
 } limiter;
 
 static bool has_room(bool urgent) {

@@ -60,19 +60,21 @@ HttpClientIdentity *http_client_identity_new(const char *ca, const char *certifi
     HttpClientIdentity *identity = new0(HttpClientIdentity, 1);
     if (!identity_parse_ca(identity, ca) || !identity_parse_key_pair(identity, certificate, key))
         http_client_identity_free(TAKE_PTR(identity));
-    ERR_clear_error(); /* or libcurl would take the remains for its own */
+    ERR_clear_error(); /* libcurl would report the leftover errors as its own */
     return identity;
 }
 
-/* The store for verifying overrides whatever libcurl loads into the context's own. */
+/* libcurl calls this for each new connection. A verify store takes precedence over the CAs that libcurl loads
+ * into the context. */
 static CURLcode on_context(CURL *easy, void *context, void *userdata) {
     const HttpClientIdentity *identity = userdata;
 
-    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS); /* 34 KiB that a quiet connection does not need */
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS); /* saves 34 KiB on each idle connection */
     if (!identity)
         return CURLE_OK;
 
-    /* The curve of our certificates. A larger one that the host may prefer takes OpenSSL 3.0 far longer. */
+    /* Use the curve of our certificates for the key exchange too. The host's configuration may prefer a
+     * larger curve, on which OpenSSL 3.0 is far slower. */
     SSL_CTX_set1_groups_list(context, "P-256");
 
     if (!SSL_CTX_set1_verify_cert_store(context, identity->trusted) ||

@@ -1,4 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+/* Three rules shape this file.
+ *
+ * - The owner's callbacks never run while libcurl is on the stack, because they may free the request.
+ *   libcurl's callbacks only fill a buffer and enable a deferred event source, which then calls the owner.
+ * - Removing a transfer from libcurl during its name lookup blocks until the resolver gives up. A request
+ *   that is freed or times out at that point therefore stays in its pool until the lookup has ended.
+ * - The timeouts are our own. Those of libcurl block in the same way during a lookup, and its low-speed
+ *   limit would kill a quiet watch.
+ *
+ * Never set CURLOPT_VERBOSE, which prints the Authorization header with its bearer token. */
+
 #include "lib/net/http-client.h"
 
 #include <sys/mman.h>
@@ -23,6 +34,7 @@
 
 #define DEAD_PEER_TIMEOUT_DEFAULT (35 * USEC_PER_SEC)
 
+/* A libcurl multi handle, which runs transfers and keeps their idle connections, driven by the event loop. */
 typedef struct HttpPool {
     unsigned references;
     sd_event *event;
@@ -36,17 +48,17 @@ struct HttpClient {
     HttpPool *pool; /* made on demand */
     sd_event_source *idle_timer;
     bool frugal;
-    HttpClientIdentity *identity; /* made on demand, and only if it is frugal */
+    HttpClientIdentity *identity; /* made on demand, and only with the `frugal` option */
 
     char *ca;
-    int ca_fd; /* the same as a file, for a libcurl that takes nothing else */
+    int ca_fd; /* the CA in a memfd, for an old libcurl that only takes a path */
     char *certificate;
     char *key;
     char *proxy;
     bool insecure;
 };
 
-/* What libcurl does not copy. It must outlive the transfer. */
+/* The lists that libcurl refers to without copying them. They must outlive the transfer. */
 typedef struct HttpMessage {
     struct curl_slist *headers;
     struct curl_slist *connect_to;
@@ -54,7 +66,7 @@ typedef struct HttpMessage {
 
 struct HttpRequest {
     HttpClient *client;
-    HttpPool *pool; /* NULL until it is its turn */
+    HttpPool *pool; /* NULL until the request has begun */
     HandshakeSlot slot;
     CURL *easy;
     HttpMessage message;
@@ -76,22 +88,22 @@ struct HttpRequest {
 
     Buffer body;
     size_t size_max;
-    size_t piece_size; /* of the body, or of its unfinished line */
+    size_t piece_size; /* bytes so far of the body, or of a stream's current line */
     int result;
     Error error;
 
     bool resolving;   /* removing the transfer now would wait for the resolver's thread */
     bool finished;    /* the outcome is known */
-    bool reported;    /* and on_done has been told */
-    bool dispatching; /* the owner's code is on the stack */
-    bool abandoned;   /* the owner has freed it, and it goes as soon as it can */
+    bool reported;    /* on_done has been called */
+    bool dispatching; /* one of the owner's callbacks is running */
+    bool abandoned;   /* the owner has freed the request, but it cannot be destroyed yet */
 };
 
 static void request_transfer_done(HttpRequest *request, CURLcode code);
 
 /* Connection pools. */
 
-static _Thread_local HttpPool *shared_pool; /* holds no reference */
+static _Thread_local HttpPool *shared_pool; /* see pool_shared(); holds no reference */
 
 static void pool_run(HttpPool *pool, curl_socket_t fd, int events) {
     const CURLMsg *message;
@@ -125,8 +137,8 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *userdata, 
     sd_event_source *source = socket_data;
     HttpPool *pool = userdata;
 
-    /* An error from here would abort every transfer of the pool. A socket that cannot be watched leaves
-     * only its own to time out. */
+    /* Returning an error would abort every transfer in the pool. If a socket cannot be watched, only its own
+     * transfer is affected, and times out. */
     if (what == CURL_POLL_REMOVE)
         sd_event_source_disable_unref(source);
     else if (source)
@@ -161,6 +173,8 @@ static HttpPool *pool_ref(HttpPool *pool) {
     return pool;
 }
 
+/* Returns a reference to the pool that all clients on this loop share, for transfers that neither reuse a
+ * connection nor leave one behind. Sharing saves memory, since a pool costs as much as a connection. */
 static HttpPool *pool_shared(sd_event *event) {
     if (shared_pool && shared_pool->event == event)
         return pool_ref(shared_pool);
@@ -264,7 +278,7 @@ static bool set_blob(CURL *easy, CURLoption option, char *pem) {
 }
 
 static bool set_ca(const HttpClient *client, CURL *easy) {
-    /* Without this, the system's store stays trusted too. */
+    /* Without this, the system's CAs would be trusted too. */
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
 
 #if HAVE_CA_BLOB
@@ -297,10 +311,11 @@ int http_client_configure(HttpClient *client, CURL *easy) {
     if (r < 0)
         return r;
 
-    /* It saves three system calls on each read. */
+    /* Otherwise libcurl ignores SIGPIPE around each read, at the cost of three system calls. */
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, (long) client->frugal);
 
-    curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""); /* or OpenSSL asks the terminal about an encrypted key */
+    /* Without a pass phrase, OpenSSL would prompt on the terminal for an encrypted key. */
+    curl_easy_setopt(easy, CURLOPT_KEYPASSWD, "");
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, client->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, client->insecure ? 0L : 2L);
@@ -320,8 +335,9 @@ static int on_pool_idle(sd_event_source *source, uint64_t now, void *userdata) {
     return 0;
 }
 
-/* libcurl does not know whose identity a connection or a TLS session was made with. So in the common pool
- * neither is ever taken up or left behind. */
+/* Returns a reference to the pool in which the transfer is to run. libcurl cannot tell which
+ * HttpClientIdentity a connection or a TLS session was made with, so a transfer in the shared pool must
+ * neither reuse nor leave behind either of them. */
 static HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solitary) {
     if (solitary) {
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
@@ -392,6 +408,7 @@ static int message_set(HttpMessage *message, CURL *easy, const HttpRequestOption
 
 /* Requests. */
 
+/* Schedules on_dispatch(), the only place that calls the owner. */
 static void request_wake(HttpRequest *request) {
     sd_event_source_set_enabled(request->dispatcher, SD_EVENT_ONESHOT);
 }
@@ -441,6 +458,8 @@ static int result_from_curl(CURLcode code) {
     }
 }
 
+/* libcurl has ended the transfer. If the request had already timed out or been freed during its name lookup,
+ * on_dispatch() can now clean up. */
 static void request_transfer_done(HttpRequest *request, CURLcode code) {
     const char *message = request->curl_message[0] ? request->curl_message : curl_easy_strerror(code);
 
@@ -453,6 +472,7 @@ static void request_transfer_done(HttpRequest *request, CURLcode code) {
         request_finish(request, error_set(&request->error, result_from_curl(code), "%s", message));
 }
 
+/* libcurl is about to look up a name. Returning non-zero aborts the transfer. */
 static int on_lookup(void *resolver, void *reserved, void *userdata) {
     HttpRequest *request = userdata;
 
@@ -460,6 +480,7 @@ static int on_lookup(void *resolver, void *reserved, void *userdata) {
     return request->finished;
 }
 
+/* libcurl wants a socket, so the name lookup is over. */
 static curl_socket_t on_socket(void *userdata, curlsocktype purpose, struct curl_sockaddr *address) {
     HttpRequest *request = userdata;
 
@@ -511,7 +532,8 @@ static size_t on_data(const char *data, size_t one, size_t size, void *userdata)
     return size;
 }
 
-/* Once an answer has begun. A peer may answer before it has read the body. */
+/* Whether the whole request body has been sent. A server may begin its response before it has read the
+ * body. */
 static bool request_is_sent(const HttpRequest *request) {
     curl_off_t sent = 0;
 
@@ -523,7 +545,8 @@ static void request_deliver_lines(HttpRequest *request) {
     HttpOpen on_open = TAKE_PTR(request->on_open);
     size_t done = 0;
 
-    /* libcurl sends even a bare GET from a buffer of 16 KiB, and keeps that until its size is set again. */
+    /* libcurl allocates a 16 KiB upload buffer even for a plain GET, and keeps it for the life of the stream.
+     * Setting the buffer's size again makes libcurl free it. */
     if (request->holds_upload_buffer && request_is_sent(request)) {
         curl_easy_setopt(request->easy, CURLOPT_UPLOAD_BUFFERSIZE, UPLOAD_BUFFER_SIZE);
         request->holds_upload_buffer = false;
@@ -585,6 +608,7 @@ static int on_dispatch(sd_event_source *source, void *userdata) {
     return 0;
 }
 
+/* A span of 0 means no deadline. */
 static usec_t deadline(usec_t start, usec_t span) {
     return span == 0 || span > USEC_INFINITY - start ? USEC_INFINITY : start + span;
 }
@@ -600,9 +624,9 @@ static void request_time_out(HttpRequest *request, bool connected, usec_t expire
     else if (!connected)
         what = "no connection";
     else if (total)
-        what = "no complete answer";
+        what = "no complete response";
     else
-        what = "nothing heard";
+        what = "no data from the server";
 
     request_finish(request, error_set(&request->error, connected ? -ETIMEDOUT : -EHOSTUNREACH,
                                       "%s within %.1f s", what, seconds));
@@ -743,6 +767,8 @@ void http_request_free(HttpRequest *request) {
 
     request->abandoned = request->finished = true;
     handshake_slot_release(&request->slot);
+
+    /* In either case on_dispatch() calls this function again, once the request can be destroyed. */
     if (request->dispatching || request->resolving)
         return;
 

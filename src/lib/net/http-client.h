@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* HTTP/1.1 requests on an sd-event loop. A client stands for one identity: it has its own pool of
- * connections, so that none is ever used with another's credentials. To change them, make a new client.
- * Redirects are not followed. */
+/* An asynchronous HTTP/1.1 client on an sd-event loop, built on libcurl.
+ *
+ * An HttpClient stands for one TLS identity. It has its own pool of connections, so a connection is never
+ * reused with another client's credentials. To change the credentials, create a new client.
+ *
+ * An HttpRequest is one request and its response. The response arrives either whole, or line by line for a
+ * stream such as a Kubernetes watch or an agent's reports. Redirects are not followed. */
 
 #include <curl/curl.h>
 
@@ -15,25 +19,28 @@ typedef struct HttpRequest HttpRequest;
 
 /* Everything is copied. */
 typedef struct HttpClientOptions {
-    const char *ca;          /* PEM, and then the only thing trusted; NULL trusts the system's store */
-    const char *certificate; /* PEM, with key; NULL for none */
+    const char *ca;          /* PEM; the only CAs to trust, or NULL for the system's */
+    const char *certificate; /* PEM; set together with the key, or NULL for none */
     const char *key;
     bool insecure;     /* verify nothing about the server */
-    const char *proxy; /* a URL; NULL for none, whatever the environment says */
+    const char *proxy; /* a URL, or NULL for none; proxy variables are ignored */
 
-    /* One of thousands, in a process that ignores SIGPIPE. Their requests take turns to begin, and time-outs
-     * count from then. It closes its connections a few seconds after its last request. Its certificate is not
-     * a chain. */
+    /* Set this if the process has thousands of clients, as the daemon has for the agents. Requests then queue
+     * in the handshake limiter, and their timeouts count from when they leave the queue. Idle connections are
+     * closed a few seconds after the last request. The process must ignore SIGPIPE, and `certificate` must
+     * not be a chain. */
     bool frugal;
 } HttpClientOptions;
 
-/* Each request holds a reference, so a client may be dropped while they run. */
+/* A client is reference-counted. Each request holds a reference, so the owner may drop its own while requests
+ * are still running. */
 int http_client_new(sd_event *event, const HttpClientOptions *options, HttpClient **ret, Error *error);
 HttpClient *http_client_ref(HttpClient *client);
 void http_client_unref(HttpClient *client);
 DEFINE_CLEANUP(HttpClient *, http_client_unref)
 
-/* Gives the transfer the client's identity and proxy. */
+/* Sets the client's TLS identity and proxy on a libcurl handle that the caller runs itself, as the WebSocket
+ * client does. The caller must hold a reference to the client for as long as it has the handle. */
 int http_client_configure(HttpClient *client, CURL *easy);
 
 /* Valid only during the callback. */
@@ -41,15 +48,15 @@ typedef struct HttpResponse {
     /* 0 if the whole response arrived, whatever its status. Otherwise -EHOSTUNREACH (no connection),
      * -EKEYREJECTED (TLS), -ETIMEDOUT, -EMSGSIZE, -ECONNRESET, -EINVAL or -EIO. */
     int result;
-    const char *message; /* the cause, if result is negative */
-    int status;          /* 0 if none arrived */
+    const char *message; /* the cause if result is negative, and otherwise NULL */
+    int status;          /* the HTTP status, or 0 if none arrived */
     const char *body;    /* ends in a NUL, and is never NULL */
     size_t size;
-    usec_t retry_after; /* 0 without that header */
+    usec_t retry_after; /* from the Retry-After header, or 0 */
 } HttpResponse;
 
-/* Callbacks run from the loop, never from http_request_new(). They may free this or any other request, and
- * start new ones. */
+/* Callbacks run from the event loop, never from inside http_request_new(). They may free this request or any
+ * other, and may start new requests. */
 typedef void (*HttpDone)(HttpRequest *request, const HttpResponse *response, void *userdata);
 typedef void (*HttpOpen)(HttpRequest *request, void *userdata);
 typedef void (*HttpLine)(HttpRequest *request, const char *line, size_t size, void *userdata);
@@ -58,32 +65,35 @@ typedef void (*HttpLine)(HttpRequest *request, const char *line, size_t size, vo
 typedef struct HttpRequestOptions {
     const char *method; /* NULL is GET */
     const char *url;
-    const char *connect_to;     /* host:port to dial, where the URL holds only the name to verify */
+    const char *connect_to;     /* host:port to connect to; the URL then gives only the name to verify */
     const char *const *headers; /* each "Name: value" */
     const char *content_type;
     const char *body; /* text */
-    bool solitary;    /* has a connection of its own, which ends with it */
-    bool urgent;      /* its turn comes before that of others */
+    bool solitary;    /* opens a new connection, and closes it at the end */
+    bool urgent;      /* goes first in the handshake limiter */
 
-    usec_t connect_timeout; /* lookup, TCP and TLS; 0 is 10 s */
-    usec_t timeout;         /* for all of it; 0 is none */
+    usec_t connect_timeout; /* for DNS, TCP and TLS together; 0 is 10 s */
+    usec_t timeout;         /* for the whole request; 0 is none */
     usec_t silence_timeout; /* between any two pieces of the response; 0 is none */
-    usec_t vanish_timeout;  /* for tcp_set_dead_peer_timeout(), on a new connection; 0 is 35 s */
+    usec_t vanish_timeout;  /* see tcp.h; applies only to a new connection; 0 is 35 s */
     size_t size_max;        /* of the body, or of one line; 0 is 1 MiB */
 
-    /* With on_line, the body of a 2xx response goes there and not to on_done: a line at a time, empty ones
-     * too, with a NUL for the newline. A last line that lacks its newline is dropped. */
+    /* If on_line is set, the body of a 2xx response goes to it and not to on_done. It is called for each
+     * line, even an empty one, with the newline replaced by a NUL. A last line without a newline is
+     * dropped. */
     HttpLine on_line;
-    HttpOpen on_open; /* optional: such a response has begun */
+    HttpOpen on_open; /* optional; called before the first line of such a response */
     HttpDone on_done; /* called once, and last */
     void *userdata;
 } HttpRequestOptions;
 
-/* Every failure goes to on_done. The caller owns the request, also after on_done. Freeing it cancels it
- * without blocking, and no callback follows. */
+/* Starts a request. This cannot fail: every failure is reported to on_done. The caller owns the request and
+ * must free it, even after on_done. Freeing a running request cancels it without blocking, and no callback
+ * follows. */
 HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *options) _returns_nonnull_;
 void http_request_free(HttpRequest *request);
 DEFINE_CLEANUP(HttpRequest *, http_request_free)
 
-/* For its turn, so that nothing of it has been sent. It may be NULL. */
+/* Whether the request is still queued in the handshake limiter, so that nothing has been sent yet. Returns
+ * false for NULL. */
 bool http_request_waits(const HttpRequest *request);

@@ -19,6 +19,8 @@
 #define SIZE_MAX_DEFAULT ((size_t) 1024 * 1024)
 #define CONNECTIONS_MAX_DEFAULT 64U
 #define IDLE_TIMEOUT_DEFAULT (30 * USEC_PER_SEC)
+
+/* How often http_server_free() runs libmicrohttpd to flush the streams. */
 #define LAST_RUNS 16
 #define STREAM_BLOCK_SIZE 4096
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
@@ -32,14 +34,14 @@ struct HttpServer {
     sd_event_source *io;
     sd_event_source *timer;
     struct MHD_Daemon *daemon;
-    bool woken; /* the timer is set for now */
+    bool woken; /* the timer is already set to fire at once */
     bool stopping;
 
     const HttpRoute *routes;
     void *userdata;
     uint16_t port;
     bool mutual;
-    HttpServerIdentity *identity; /* NULL for the one that it began with */
+    HttpServerIdentity *identity; /* NULL until the first certificates have been replaced */
     size_t body_max;
     size_t queue_max;
     LIST_HEAD(, HttpStream) streams;
@@ -54,9 +56,11 @@ struct HttpCall {
     bool answered;
 };
 
+/* A stream has two holders, its owner and libmicrohttpd's response, and is freed when both have released it.
+ * While it has nothing to send, its connection is suspended. */
 struct HttpStream {
     LIST_ENTRY(HttpStream) link;
-    HttpServer *server;                /* NULL once the response has let go */
+    HttpServer *server;                /* NULL once libmicrohttpd has released the response */
     struct MHD_Connection *connection; /* likewise */
     sd_event_source *hangup;
     sd_event_source *notifier;
@@ -103,6 +107,7 @@ void http_call_resume(HttpCall *call) {
     server_wake(call->server);
 }
 
+/* Takes ownership of the response. */
 static void call_respond(HttpCall *call, unsigned status, const char *content_type,
                          struct MHD_Response *response) {
     alloc_check(response);
@@ -158,7 +163,7 @@ static void on_connection(void *userdata, struct MHD_Connection *connection, voi
     }
 }
 
-/* NULL unless the handshake has verified a certificate. */
+/* Returns the client's common name, or NULL unless the handshake has verified its certificate. */
 static char *connection_peer(struct MHD_Connection *connection) {
     _cleanup_(gnutls_x509_crt_deinitp) gnutls_x509_crt_t certificate = NULL;
     gnutls_session_t session = connection_session(connection);
@@ -177,7 +182,7 @@ static char *connection_peer(struct MHD_Connection *connection) {
     return strlen(name) == size ? xstrdup(name) : NULL;
 }
 
-/* Refuses what can be refused before the body is read. */
+/* Refuses an unauthenticated client or an oversized request before the body is read. */
 static void call_begin(HttpCall *call) {
     const char *length = http_call_header(call, MHD_HTTP_HEADER_CONTENT_LENGTH);
     uint64_t size = 0;
@@ -188,7 +193,7 @@ static void call_begin(HttpCall *call) {
     if (call->server->mutual && !call->peer)
         call_refuse(call, MHD_HTTP_FORBIDDEN);
     else if (text_to_u64(length, &size) >= 0 && size > call->server->body_max)
-        call_refuse(call, 413); /* its name differs between versions of libmicrohttpd */
+        call_refuse(call, 413); /* the constant's name differs between versions of libmicrohttpd */
 }
 
 static void call_route(HttpCall *call, const char *method, const char *path) {
@@ -210,7 +215,8 @@ static void call_route(HttpCall *call, const char *method, const char *path) {
         call_refuse(call, status);
 }
 
-/* Called for the headers, for each piece of the body, and at its end. */
+/* libmicrohttpd calls this once for the headers, once for each piece of the body, and once at the body's
+ * end. */
 static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *data, size_t *size,
                                   void **context) {
@@ -274,7 +280,9 @@ static int stream_fd(const HttpStream *stream) {
 static void stream_abort(HttpStream *stream) {
     stream->broken = true;
     buffer_done(&stream->queue);
-    shutdown(stream_fd(stream), SHUT_RDWR); /* libmicrohttpd may be waiting for room that will never come */
+
+    /* libmicrohttpd may be waiting forever for the socket to become writable. */
+    shutdown(stream_fd(stream), SHUT_RDWR);
     stream_resume(stream);
 }
 
@@ -318,7 +326,7 @@ static void on_release(void *userdata) {
     stream_free_if_unused(stream);
 }
 
-/* libmicrohttpd does not watch a suspended connection. */
+/* libmicrohttpd does not watch a suspended connection, so we watch for the client hanging up. */
 static int on_hangup(sd_event_source *source, int fd, uint32_t events, void *userdata) {
     sd_event_source_set_enabled(source, SD_EVENT_OFF);
     stream_abort(userdata);
@@ -372,6 +380,8 @@ void http_stream_free(HttpStream *stream) {
     stream_free_if_unused(stream);
 }
 
+/* Makes every stream end after its queued lines. This also resumes their connections, since libmicrohttpd
+ * must not be stopped with a connection suspended. */
 static void server_end_streams(HttpServer *server) {
     HttpStream *stream;
 
@@ -393,7 +403,8 @@ static void server_run(HttpServer *server) {
     server->woken = false;
     MHD_run(server->daemon);
 
-    /* At its limit libmicrohttpd stops listening, and starts again only in the run after one has closed. */
+    /* At its connection limit libmicrohttpd stops accepting, and it starts again only in the run after the
+     * one in which a connection closed. */
     if (MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections < before)
         server_wake(server);
     if (server->woken)
@@ -414,6 +425,7 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *userdat
     return 0;
 }
 
+/* Makes libmicrohttpd run soon, which it must after a connection has been resumed. */
 static void server_wake(HttpServer *server) {
     if (!server->woken)
         timer_arm(server->event, &server->timer, 0, on_timer, server);
@@ -459,7 +471,7 @@ static int server_listen(HttpServer *server, const HttpServerOptions *options, i
         return errno_negative();
     server->port = ntohs(bound.sin6_port);
 
-    /* It ends a stream whose peer has vanished without a word. */
+    /* Accepted connections inherit this. It ends a stream whose client has vanished without closing it. */
     tcp_set_dead_peer_timeout(fd, options->unacknowledged_timeout ?: (usec_t) idle_seconds * USEC_PER_SEC);
     return TAKE_FD(fd);
 }
@@ -473,7 +485,7 @@ static int server_start(HttpServer *server, const HttpServerOptions *options, Er
     if (fd < 0)
         return error_wrap(error, fd, "cannot listen on port %u", options->port);
 
-    /* The list stops at the first thing that is not asked for. */
+    /* MHD_OPTION_END cuts the list short if there is no certificate, or no CA for clients. */
     struct MHD_OptionItem tls[] = {
         {options->certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *) options->certificate},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *) options->key},
@@ -491,7 +503,7 @@ static int server_start(HttpServer *server, const HttpServerOptions *options, Er
         {MHD_OPTION_END},
     };
 
-    /* The socket is libmicrohttpd's from here on, also if this fails. */
+    /* libmicrohttpd owns the socket from here on, even if it fails to start. */
     server->daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (options->certificate ? MHD_USE_TLS : 0), 0, NULL, NULL,
         on_request, server, MHD_OPTION_ARRAY, general, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
@@ -507,7 +519,7 @@ static int server_start(HttpServer *server, const HttpServerOptions *options, Er
     return 0;
 }
 
-/* libmicrohttpd would not say what is wrong. */
+/* Checks the certificates first, because libmicrohttpd would fail without saying what is wrong with them. */
 static int check_tls(const HttpServerOptions *options, Error *error) {
     if (!options->certificate != !options->key || (options->client_ca && !options->certificate))
         return error_set(error, -EINVAL, "TLS needs both a certificate and its key");

@@ -34,7 +34,8 @@ static bool in_range(const char *host, const char *range) {
     return true;
 }
 
-/* "example.com" covers itself and what is below it, ".example.com" and "*.example.com" only the latter. */
+/* "example.com" matches that name and its subdomains. ".example.com" and "*.example.com" match only the
+ * subdomains. */
 static bool in_domain(const char *host, const char *domain) {
     if (text_skip_prefix(domain, "*."))
         domain++;

@@ -3,6 +3,7 @@
 
 #include "lib/base/clock.h"
 
-/* Has the kernel break the connection once its peer's host has not answered for so long, whether or not
- * anything is on its way there. The connections of a listening socket inherit this. */
+/* Makes the kernel break the connection once the peer's host has acknowledged nothing for this long, whether
+ * the connection is idle (TCP keep-alive) or has data in flight (TCP_USER_TIMEOUT). The timeout is capped at
+ * an hour. Connections accepted from a listening socket inherit the setting. */
 void tcp_set_dead_peer_timeout(int fd, usec_t timeout);

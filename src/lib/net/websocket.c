@@ -36,7 +36,11 @@ struct WebSocket {
     char *protocol;
 
     Buffer in, message;
-    Buffer out, sending; /* TLS has to be offered the same bytes again, so those are kept apart */
+
+    /* After a partial write, TLS must be offered the same bytes at the same address again. So new frames are
+     * queued in `out` while `sending` stays untouched. */
+    Buffer out, sending;
+
     size_t sent;
 };
 
@@ -101,7 +105,8 @@ void websocket_ping(WebSocket *socket) {
     queue_frame(socket, OPCODE_PING, "", 0);
 }
 
-/* A failure shows in reading too, after whatever the peer had to say about it. */
+/* Errors are ignored here. Reading fails too, and only after delivering any message in which the server
+ * explains why. */
 static void flush(WebSocket *socket) {
     while (websocket_has_backlog(socket)) {
         size_t size = 0;
@@ -122,7 +127,7 @@ static void flush(WebSocket *socket) {
     }
 }
 
-/* Returns whether anything came. */
+/* Returns 1 if data arrived, 0 if there is none yet, and -ECONNRESET if the connection has ended. */
 static int receive(WebSocket *socket) {
     char data[16384];
     size_t size = 0;
@@ -268,7 +273,8 @@ static char *find_header(const char *head, const char *name) {
     return xstrndup(value, strcspn(value, "\r"));
 }
 
-/* Returns the status once enough of the answer is there, and until then 0. */
+/* Returns the HTTP status once enough of the response has arrived, and 0 until then. `last` means that no
+ * more data will come. */
 static int take_handshake_response(WebSocket *socket, bool last, char **ret_body) {
     const char *text = strempty(socket->in.data), *end = strstr(text, "\r\n\r\n");
     uint64_t length = UINT64_MAX;
@@ -306,7 +312,7 @@ static int perform_handshake(WebSocket *socket, char **ret_body, Error *error) {
         if (status > 0)
             return status;
         if (last)
-            return error_set(error, -EIO, "there is no answer to the request for a WebSocket");
+            return error_set(error, -EIO, "no response to the WebSocket handshake");
 
         struct pollfd ready = {socket->fd, POLLIN | (websocket_has_backlog(socket) ? POLLOUT : 0)};
         if (r == 0)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Our GTID sets against a real server's GTID_SUBSET and GTID_SUBTRACT, on seeded random sets."""
+"""Compares our GTID sets with a real server's GTID_SUBSET and GTID_SUBTRACT, on seeded random sets."""
 
 import json
 import random
@@ -18,7 +18,7 @@ UUIDS = ["3e11fa47-71ca-11e1-9e33-c80aa9429562", "3e11fa47-71ca-11e1-9e33-c80aa9
 TAGS = ["a", "a1", "a_", "_b", "z" * 32]
 LARGEST = 2**63 - 2
 
-QUESTION = """SELECT GTID_SUBSET(%(a)s, %(b)s), GTID_SUBSET(%(a)s, %(b)s) AND GTID_SUBSET(%(b)s, %(a)s),
+QUERY = """SELECT GTID_SUBSET(%(a)s, %(b)s), GTID_SUBSET(%(a)s, %(b)s) AND GTID_SUBSET(%(b)s, %(a)s),
     GTID_SUBTRACT(%(a)s, %(b)s), GTID_SUBTRACT(%(a)s, GTID_SUBTRACT(%(a)s, %(b)s)),
     GTID_SUBTRACT(CONCAT(%(a)s, ',', %(b)s), '')"""
 
@@ -30,31 +30,31 @@ def server(request):
         yield cluster.primary
 
 
-def draw(dice, tagged):
-    """Out of order and overlapping, and from so few numbers that intervals often touch."""
+def random_set(rng, tagged):
+    """Returns a set whose intervals are unsorted, overlap, and use so few numbers that they are often adjacent."""
     def interval():
-        first, last = sorted(dice.choice([0, 0, 0, 2**32 - 9, LARGEST - 16]) + dice.randint(1, 16) for _ in range(2))
-        return dice.choice([f"{first}", f"{first}-{last}", f"{first}-{min(first + 2, LARGEST)}"])
+        first, last = sorted(rng.choice([0, 0, 0, 2**32 - 9, LARGEST - 16]) + rng.randint(1, 16) for _ in range(2))
+        return rng.choice([f"{first}", f"{first}-{last}", f"{first}-{min(first + 2, LARGEST)}"])
 
     def source():
-        pieces = [dice.choice(UUIDS[:dice.randint(1, 4)])]
-        for _ in range(dice.randint(1, 5)):
-            pieces += [dice.choice(TAGS)] * (tagged and dice.random() < 0.2) + [interval()]
-        return dice.choice([str.lower, str.upper])(":".join(pieces))
+        pieces = [rng.choice(UUIDS[:rng.randint(1, 4)])]
+        for _ in range(rng.randint(1, 5)):
+            pieces += [rng.choice(TAGS)] * (tagged and rng.random() < 0.2) + [interval()]
+        return rng.choice([str.lower, str.upper])(":".join(pieces))
 
-    return dice.choice([",", ", "]).join(source() for _ in range(dice.randint(0, 4)))
+    return rng.choice([",", ", "]).join(source() for _ in range(rng.randint(0, 4)))
 
 
-def ours(pairs):
+def probe_results(pairs):
     lines = "".join(f"{a}|{b}\n" for a, b in pairs)
     output = subprocess.run([PROBE], input=lines, stdout=subprocess.PIPE, text=True, check=True).stdout
     return [json.loads(line) for line in output.splitlines()]
 
 
-def theirs(connection, a, b):
+def server_result(connection, a, b):
     try:
         with connection.cursor() as cursor:
-            cursor.execute(QUESTION, {"a": a, "b": b})
+            cursor.execute(QUERY, {"a": a, "b": b})
             subset, equal, *sets = cursor.fetchone()
     except pymysql.MySQLError as error:
         assert "Malformed GTID" in str(error)
@@ -63,17 +63,17 @@ def theirs(connection, a, b):
         name: text.replace("\n", "") for name, text in zip(("difference", "intersection", "union"), sets)}
 
 
-def test_sets_come_out_as_the_servers_do(server):
-    dice, tagged, pairs = random.Random(1), server.version != "8.0.33", []
+def test_set_operations_match_the_server(server):
+    rng, tagged, pairs = random.Random(1), server.version != "8.0.33", []
     for _ in range(PAIRS):
-        a, b = draw(dice, tagged), draw(dice, tagged)
-        pairs.append((a, f"{b},{a}" if dice.random() < 0.2 else b))
+        a, b = random_set(rng, tagged), random_set(rng, tagged)
+        pairs.append((a, f"{b},{a}" if rng.random() < 0.2 else b))
 
-    answers = ours(pairs)
-    assert 0.2 < sum(answer["subset"] for answer in answers) / PAIRS < 0.8
+    results = probe_results(pairs)
+    assert 0.2 < sum(result["subset"] for result in results) / PAIRS < 0.8
     with server.connect() as connection:
-        for (a, b), answer in zip(pairs, answers, strict=True):
-            assert answer == theirs(connection, a, b), (a, b)
+        for (a, b), result in zip(pairs, results, strict=True):
+            assert result == server_result(connection, a, b), (a, b)
 
 
 def test_what_the_server_refuses_is_refused(server):
@@ -82,5 +82,5 @@ def test_what_the_server_refuses_is_refused(server):
     pairs = [(UUIDS[0] + ending, "") for ending in endings]
 
     with server.connect() as connection:
-        for (a, b), answer in zip(pairs, ours(pairs), strict=True):
-            assert (answer, theirs(connection, a, b)) == (None, None), a
+        for (a, b), result in zip(pairs, probe_results(pairs), strict=True):
+            assert (result, server_result(connection, a, b)) == (None, None), a

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The other tests are only as good as these guards, so show that each can fail."""
+"""The other tests rely on the harness's own checks. These tests show that each of those checks can fail."""
 
 import signal
 import subprocess
@@ -27,9 +27,9 @@ def test_namespaces_enforce_the_restricted_level(namespace):
         create_pod(namespace, "true", {})
 
 
-def test_a_report_from_a_deleted_pod_is_found(namespace):
-    last_words = "echo ==1==ERROR: LeakSanitizer: detected memory leaks >&2; exit"
-    create_pod(namespace, f"trap '{last_words}' TERM; echo started; sleep inf & wait", RESTRICTED)
+def test_a_sanitizer_report_from_a_deleted_pod_is_found(namespace):
+    leak_report = "echo ==1==ERROR: LeakSanitizer: detected memory leaks >&2; exit"
+    create_pod(namespace, f"trap '{leak_report}' TERM; echo started; sleep inf & wait", RESTRICTED)
     wait_for(lambda: "started" in namespace.pod_logs.files("probe")[0].read_text())
     namespace.check()
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""src/lib/kube against the real API server, through kube-probe."""
+"""Tests src/lib/kube against the real API server, through the program tests/probe/kube-probe.c."""
 
 import errno
 import itertools
@@ -24,7 +24,7 @@ PKI = lab.RUN / "pki"
 API_NAME = "kubernetes.default.svc"
 ADMIN = {"client-certificate": str(PKI / "admin.crt"), "client-key": str(PKI / "admin.key")}
 
-# Each run prints the next status in its arguments, or the last one again.
+# A credential plugin. Its arguments are ExecCredential statuses: run N prints the Nth, or the last if there are fewer.
 PLUGIN = """
 import json, os, sys
 with open(os.environ["RUNS"], "a+") as runs:
@@ -36,6 +36,8 @@ print(json.dumps({"apiVersion": "client.authentication.k8s.io/v1", "kind": "Exec
 
 
 class Tools:
+    """Makes the kubeconfigs, credentials, probes and proxies of one test, and cleans them up afterwards."""
+
     def __init__(self, namespace, directory, stack):
         self.kube, self.directory, self.stack = namespace, directory, stack
         self._numbers = itertools.count()
@@ -69,13 +71,13 @@ class Tools:
         return self.stack.enter_context(Gateway())
 
     def account(self, name):
-        """The user name and a token of a new service account."""
+        """Creates a service account, and returns its user name and a token."""
         self.kube.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
         answer = self.kube.request("POST", self.kube.path("ServiceAccount", name) + "/token", {"spec": {}})
         return f"system:serviceaccount:{self.kube.name}:{name}", answer["status"]["token"]
 
     def certificate(self, name):
-        """A certificate and its key, from the lab's CA."""
+        """Returns a new certificate from the lab's CA, and its key."""
         paths = self.directory / f"{name}.crt", self.directory / f"{name}.key"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
                         "-subj", f"/CN={name}", "-CA", PKI / "ca.crt", "-CAkey", PKI / "ca.key",
@@ -119,8 +121,8 @@ def test_each_form_of_credentials(tools):
     assert tools.probe({"tokenFile": "token"}).whoami() == user
     assert tools.probe(tools.plugin({"clientCertificateData": certificate, "clientKeyData": key})).whoami() == "carol"
 
-    masked = tools.probe(ADMIN | {"as": "dave", "as-uid": "7", "as-groups": ["g"], "as-user-extra": {"a/b": ["c"]}})
-    assert masked.review()["object"]["status"]["userInfo"] == {
+    dave = tools.probe(ADMIN | {"as": "dave", "as-uid": "7", "as-groups": ["g"], "as-user-extra": {"a/b": ["c"]}})
+    assert dave.review()["object"]["status"]["userInfo"] == {
         "username": "dave", "uid": "7", "groups": ["g", "system:authenticated"], "extra": {"a/b": ["c"]}}
 
     refused = tools.probe({"token": "s3cret"}).review()
@@ -164,7 +166,7 @@ def test_files_are_read_again(tools):
     tools.write("token", token)
     assert probe.whoami() == user
 
-    # With no 401 to prompt it, and on a connection that is open.
+    # A new client certificate is picked up even without a 401, and although a connection is open.
     for name in ("carol", "dave"):
         tools.certificate(name)
         tools.kubeconfig({"client-certificate": f"{name}.crt", "client-key": f"{name}.key"}, name="config")
@@ -211,7 +213,7 @@ def test_plugin_failures_name_the_cause(tools):
     for settings, cause in [({"command": "./absent", "installHint": "Install it."}, "No such file or directory. Inst"),
                             ({"args": ["-c", "exit(3)"]}, "exited with status 3"),
                             ({"args": ["-c", "print('s3cret')"]}, "invalid JSON"),
-                            ({"args": ["-c", "print('x' * 2000000)"]}, "prints too much"),
+                            ({"args": ["-c", "print('x' * 2000000)"]}, "output is larger than 1 MiB"),
                             ({"interactiveMode": "Always"}, "needs a terminal"),
                             ({}, "must give a token")]:
         answer = tools.probe(tools.plugin({}, **settings)).review()
@@ -271,7 +273,7 @@ def test_lists_follow_their_pages(tools):
     assert "continue=" in gateway.requests[1].path
 
 
-def test_throttling_is_waited_out(tools):
+def test_throttled_requests_are_retried(tools):
     gateway = tools.gateway()
     probe = tools.probe(via=gateway)
     answers = [(429, {"Retry-After": "1"}, "Too many requests"), (429, {}, ""), (503, {"Retry-After": "1"}, "")]
@@ -289,7 +291,7 @@ def test_throttling_is_waited_out(tools):
         assert failure["errno"] == result and failure["message"].endswith(text)
 
 
-def test_urgent_requests_pass_the_queue(tools):
+def test_urgent_requests_bypass_the_queue(tools):
     gateway, gate = tools.gateway(), threading.Event()
     gateway.script = lambda request: gate.wait(120) and None if request.path.endswith("/slow") else None
     probe = tools.probe(via=gateway)
@@ -329,7 +331,7 @@ def test_an_informer_spans_namespaces(tools):
     wait_for(lambda: probe.call("cache", name=tools.kube.name)["named"]["data"] == {"n": "1"})
 
 
-def test_an_informer_says_why_it_cannot_and_recovers(tools):
+def test_an_informer_reports_a_missing_crd_or_missing_rights_and_recovers(tools):
     user, token = tools.account("a")
     probe, absent = tools.probe({"token": token}), tools.probe()
     absent.send("inform", api_version="absent.example.com/v1")
@@ -436,7 +438,7 @@ def test_api_server_restart(tools):
 # Events
 
 
-def test_events_are_merged_cut_and_limited(tools):
+def test_events_are_merged_truncated_and_rate_limited(tools):
     probe, subject, noisy = tools.probe(), tools.put("a" * 199 + "-" + "b" * 53), tools.put("noisy")
     for number in range(120):
         probe.send("event", regarding=noisy, reason="Noise", note=str(number))
@@ -512,7 +514,7 @@ def test_a_leader_outlasts_a_hung_connection_and_a_deleted_lease(tools):
     assert not probe.printed("lease", held=False)
 
 
-def test_a_lease_says_what_is_wrong(tools):
+def test_a_lease_reports_bad_options_and_missing_rights(tools):
     probe = tools.probe({"token": tools.account("a")[1]})
     assert "must exceed" in probe.call("lease", identity="a", duration=3000, renew_deadline=3000)["message"]
     assert "forbidden" in join_election(probe, "a").wait("lease", held=False)["message"]

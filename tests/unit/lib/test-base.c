@@ -8,7 +8,7 @@
 #include "lib/base/text.h"
 #include "unit/unit.h"
 
-START_TEST(printable_escapes_what_a_terminal_would_obey) {
+START_TEST(printable_escapes_control_characters_and_invalid_utf8) {
     _cleanup_free_ char *s = text_printable("a\x1b[2J\n\xc3\xa9\xc2\x9b\xff\xe2\x80");
 
     ck_assert_str_eq(s, "a\\x1b[2J\\x0a\xc3\xa9\\xc2\\x9b\\xff\\xe2\\x80");
@@ -81,7 +81,7 @@ START_TEST(compressed_text_expands_to_the_original) {
 
     ck_assert_ptr_null(compressed_text_expand(NULL));
     STRV_FOREACH (text, texts)
-        for (size_t i = 0; i <= strv_length((char *const *) texts); i++) { /* the last dictionary is none */
+        for (size_t i = 0; i <= strv_length((char *const *) texts); i++) { /* the last dictionary is NULL */
             _cleanup_free_ CompressedText *compressed = compressed_text_new(*text, texts[i]);
             _cleanup_free_ char *back = compressed_text_expand(compressed);
 
@@ -92,7 +92,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, compressed_text_expands_to_the_original);
-    tcase_add_test(tests, printable_escapes_what_a_terminal_would_obey);
+    tcase_add_test(tests, printable_escapes_control_characters_and_invalid_utf8);
     tcase_add_test(tests, numbers_are_digits_only);
     tcase_add_test(tests, timestamps_honour_their_offset);
     tcase_add_test(tests, builders_keep_zero_and_false_and_drop_the_absent);

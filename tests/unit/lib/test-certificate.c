@@ -22,7 +22,7 @@ static KeyPair issue(const KeyPair *ca, usec_t lifetime) {
     return pair;
 }
 
-START_TEST(a_leaf_has_its_profile) {
+START_TEST(an_issued_certificate_matches_its_profile) {
     usec_t before = clock_realtime(), expiry = 0;
     _cleanup_key_pair_ KeyPair ca = make_ca(), leaf = issue(&ca, USEC_PER_HOUR);
     BIO *bio = BIO_new_mem_buf(leaf.certificate, -1);
@@ -43,7 +43,7 @@ START_TEST(a_leaf_has_its_profile) {
 }
 END_TEST
 
-START_TEST(only_what_belongs_together_passes) {
+START_TEST(the_check_needs_a_matching_key_and_ca) {
     _cleanup_key_pair_ KeyPair ca = make_ca(), other = make_ca(), leaf = issue(&ca, USEC_PER_HOUR),
                                expired = issue(&ca, 0);
     _cleanup_free_ char *bundle = xasprintf("%s%s", other.certificate, ca.certificate);
@@ -74,7 +74,7 @@ START_TEST(only_a_ca_with_its_key_issues) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, a_leaf_has_its_profile);
-    tcase_add_test(tests, only_what_belongs_together_passes);
+    tcase_add_test(tests, an_issued_certificate_matches_its_profile);
+    tcase_add_test(tests, the_check_needs_a_matching_key_and_ca);
     tcase_add_test(tests, only_a_ca_with_its_key_issues);
 }

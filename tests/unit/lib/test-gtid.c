@@ -74,11 +74,11 @@ START_TEST(the_size_saturates) {
 }
 END_TEST
 
-/* A bitmap has 16 bits for each of these. */
+/* The reference model of a GTID set is a bitmap, with 16 bits for each of these sources. */
 static const char *const sources[] = {A, A ":tag", B};
 #define BITS_OF_A 0xffffffffULL
 
-static uint64_t draw(unsigned *seed, GtidSet *set) {
+static uint64_t fill_randomly(unsigned *seed, GtidSet *set) {
     uint64_t bits = 0;
 
     for (int ranges = rand_r(seed) % 8; ranges > 0; ranges--) {
@@ -103,7 +103,7 @@ static void assert_is(const GtidSet *set, uint64_t bits) {
 START_TEST(sets_behave_like_bitmaps) {
     for (unsigned round = 0, seed = 1; round < 2000; round++) {
         _cleanup_gtid_set_ GtidSet a = {}, b = {}, result = {};
-        uint64_t a_bits = draw(&seed, &a), b_bits = draw(&seed, &b);
+        uint64_t a_bits = fill_randomly(&seed, &a), b_bits = fill_randomly(&seed, &b);
 
         ck_assert(gtid_set_contains(&a, &b) == !(b_bits & ~a_bits));
         ck_assert(gtid_set_contains_with(&a, A, &b) == !(b_bits & ~a_bits & ~BITS_OF_A));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Our client against our server, on loopback and on one loop. */
+/* Tests our HTTP client against our HTTP server, over loopback and on one event loop. */
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -37,7 +37,7 @@ static unsigned handled, gone;
 static sem_t name_server;
 static atomic_uint lookups, answers;
 
-/* A name server that answers for slow.test only when it is told to. */
+/* Replaces the resolver. A lookup of slow.test blocks until the test posts the name_server semaphore. */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *req, struct addrinfo **pai) {
     __typeof__(&getaddrinfo) real = dlsym(RTLD_NEXT, "getaddrinfo");
 
@@ -127,7 +127,7 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
         http_request_free(TAKE_PTR(exchange.request));
 }
 
-/* Whatever host the URL names, this dials the server. */
+/* Connects to the test's server, whichever host the URL names. */
 static void start(HttpRequestOptions options) {
     _cleanup_free_ char *address =
         url_authority(options.connect_to ? options.connect_to : "127.0.0.1", http_server_port(server));
@@ -138,7 +138,7 @@ static void start(HttpRequestOptions options) {
     exchange.request = http_request_new(client, &options);
 }
 
-/* The status, or the failure. */
+/* Waits for the response, and returns its HTTP status or the negative errno. */
 static int finish(void) {
     RUN_UNTIL(exchange.done);
     return exchange.result < 0 ? exchange.result : exchange.status;
@@ -205,7 +205,7 @@ START_TEST(a_stream_gives_lines_and_then_its_end) {
 }
 END_TEST
 
-START_TEST(the_server_hears_of_a_cancelled_stream) {
+START_TEST(the_server_notices_a_cancelled_stream) {
     START("GET", "http://a/stream", .on_line = on_line);
     exchange.free_on_line = true;
     RUN_UNTIL(gone == 1);
@@ -264,7 +264,7 @@ START_TEST(a_quiet_stream_is_not_idle) {
 }
 END_TEST
 
-START_TEST(an_idle_connection_makes_room) {
+START_TEST(an_idle_connection_is_closed_for_a_new_one) {
     use_server((HttpServerOptions){.connections_max = 1, .idle_timeout = USEC_PER_SEC});
     ck_assert_int_eq(FETCH("GET", "http://a/peer"), 200);
 
@@ -304,7 +304,7 @@ START_TEST(one_address_cannot_take_every_connection) {
 }
 END_TEST
 
-/* If either waited for the name server, this would hang. */
+/* This test would hang if cancelling or timing out waited for the name lookup. */
 START_TEST(a_lookup_blocks_neither_cancelling_nor_timing_out) {
     sem_init(&name_server, 0, 0);
 
@@ -337,7 +337,7 @@ static int fetch_peer_as(const KeyPair *trusted, const KeyPair *issuer, Certific
     return FETCH("GET", "https://agent/peer");
 }
 
-START_TEST(mutual_tls_admits_only_its_own) {
+START_TEST(mutual_tls_admits_only_clients_of_the_same_ca) {
     CertificateProfile alice = {"alice", .client = true, .lifetime = USEC_PER_HOUR};
     CertificateProfile bob = {"bob", .client = true, .lifetime = USEC_PER_HOUR};
     CertificateProfile agent = {"agent", STRV("agent"), .server = true, .lifetime = USEC_PER_HOUR};
@@ -378,7 +378,7 @@ START_TEST(mutual_tls_admits_only_its_own) {
 }
 END_TEST
 
-START_TEST(no_address_includes_ipv4) {
+START_TEST(the_default_address_includes_ipv4) {
     http_server_free(TAKE_PTR(server));
     ck_assert_int_eq(http_server_new(event, &(HttpServerOptions){.routes = routes}, &server, NULL), 0);
     ck_assert_int_eq(FETCH("GET", "http://a/peer"), 200);
@@ -401,15 +401,15 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, bad_requests_fail_in_the_callback);
     tcase_add_test(tests, proxy_variables_are_ignored);
     tcase_add_test(tests, a_stream_gives_lines_and_then_its_end);
-    tcase_add_test(tests, the_server_hears_of_a_cancelled_stream);
+    tcase_add_test(tests, the_server_notices_a_cancelled_stream);
     tcase_add_test(tests, streams_are_capped_at_both_ends);
     tcase_add_test(tests, a_stream_outlives_its_server);
     tcase_add_test(tests, silence_and_slowness_time_out);
     tcase_add_test(tests, a_quiet_stream_is_not_idle);
-    tcase_add_test(tests, an_idle_connection_makes_room);
+    tcase_add_test(tests, an_idle_connection_is_closed_for_a_new_one);
     tcase_add_test(tests, one_address_cannot_take_every_connection);
     tcase_add_test(tests, a_lookup_blocks_neither_cancelling_nor_timing_out);
-    tcase_add_test(tests, mutual_tls_admits_only_its_own);
-    tcase_add_test(tests, no_address_includes_ipv4);
+    tcase_add_test(tests, mutual_tls_admits_only_clients_of_the_same_ca);
+    tcase_add_test(tests, the_default_address_includes_ipv4);
     tcase_add_test(tests, a_server_says_why_it_cannot_start);
 }

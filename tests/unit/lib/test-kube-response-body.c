@@ -18,7 +18,8 @@ static void repeat(Buffer *buffer, const char *text, size_t count) {
         buffer_puts(buffer, text);
 }
 
-/* The spec of an object that has this field between two others. */
+/* Parses an object whose spec has this field between two others, checks that those two are intact, and
+ * returns the spec. */
 static Json *spec_with(KubeEnvelope envelope, const char *field) {
     _cleanup_free_ char *text = xasprintf("%s{\"spec\":{\"a\":\"\\\\\\\"[{\\\\\",\"field\":%s,\"z\":-1}}%s",
                                           envelopes[envelope].before, field, envelopes[envelope].after);
@@ -81,7 +82,7 @@ START_TEST(only_integers_beyond_64_bits_are_omitted) {
 }
 END_TEST
 
-START_TEST(too_much_in_all_is_told_from_what_is_not_json) {
+START_TEST(too_many_values_and_invalid_json_give_different_errors) {
     static const char page[] = "{\"items\":[{},{}]}";
     _cleanup_json_ Json *json = NULL;
 
@@ -98,5 +99,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_field_with_too_many_values_is_omitted_and_its_parent_stays, 0,
                         ELEMENTSOF(envelopes));
     tcase_add_test(tests, only_integers_beyond_64_bits_are_omitted);
-    tcase_add_test(tests, too_much_in_all_is_told_from_what_is_not_json);
+    tcase_add_test(tests, too_many_values_and_invalid_json_give_different_errors);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Nothing here connects to anything. */
+/* Tests how kubeconfigs, service accounts and proxy variables are read. No test opens a connection. */
 
 #include <sys/stat.h>
 
@@ -130,7 +130,7 @@ START_TEST(certificates_are_files_or_embedded) {
 }
 END_TEST
 
-START_TEST(users_become_headers) {
+START_TEST(credentials_and_impersonation_become_headers) {
     ck_assert_int_eq(
         load_with(SERVER,
                   "username: a, password: b, as: c, as-uid: d, as-groups: [e, f], as-user-extra: {g/h: [i]}"),
@@ -274,7 +274,7 @@ START_TEST(proxy_variables_follow_kubectl) {
 }
 END_TEST
 
-START_TEST(a_name_cannot_leave_its_place_in_the_path) {
+START_TEST(a_name_cannot_escape_its_path_segment) {
     KubeCall call = {KUBE_DELETE, &kube_stateful_sets, "ns", "a b?#"};
     _cleanup_(kube_encoded_call_done) KubeEncodedCall encoded = {};
 
@@ -293,12 +293,12 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, sources_have_an_order);
     tcase_add_test(tests, the_first_file_supplies_a_whole_entry);
     tcase_add_test(tests, certificates_are_files_or_embedded);
-    tcase_add_test(tests, users_become_headers);
+    tcase_add_test(tests, credentials_and_impersonation_become_headers);
     tcase_add_test(tests, only_a_command_with_a_slash_is_a_path);
     tcase_add_loop_test(tests, mistakes_are_named, 0, ELEMENTSOF(mistakes));
     tcase_add_loop_test(tests, a_file_reads_the_same_however_it_was_saved, 0, ELEMENTSOF(spellings));
     tcase_add_test(tests, a_secret_in_the_wrong_place_is_not_quoted);
     tcase_add_test(tests, a_pod_uses_its_service_account);
     tcase_add_test(tests, proxy_variables_follow_kubectl);
-    tcase_add_test(tests, a_name_cannot_leave_its_place_in_the_path);
+    tcase_add_test(tests, a_name_cannot_escape_its_path_segment);
 }
