@@ -253,10 +253,10 @@ endif
 libcmd_mysqlopd_a_SOURCES = \
 	src/cmd/mysqlopd/cert-dir.c src/cmd/mysqlopd/cert-dir.h \
 	src/cmd/mysqlopd/conf-file.c src/cmd/mysqlopd/conf-file.h \
+	src/cmd/mysqlopd/controller-manager.c src/cmd/mysqlopd/controller-manager.h \
 	src/cmd/mysqlopd/controllers.c src/cmd/mysqlopd/controllers.h \
 	src/cmd/mysqlopd/daemon.c src/cmd/mysqlopd/daemon.h \
-	src/cmd/mysqlopd/endpoints.c src/cmd/mysqlopd/endpoints.h \
-	src/cmd/mysqlopd/engine.c src/cmd/mysqlopd/engine.h \
+	src/cmd/mysqlopd/http-endpoints.c src/cmd/mysqlopd/http-endpoints.h \
 	src/cmd/mysqlopd/leadership.c src/cmd/mysqlopd/leadership.h \
 	src/cmd/mysqlopd/options.c src/cmd/mysqlopd/options.h \
 	src/cmd/mysqlopd/upgradeable.c src/cmd/mysqlopd/upgradeable.h \

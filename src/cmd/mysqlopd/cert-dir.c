@@ -22,7 +22,7 @@ struct CertDir {
     char *directory;
     sd_event_source *timer;
     KeyPair loaded;
-    char *complaint; /* the last that was logged */
+    char *last_warning; /* the last that was logged */
 };
 
 int https_server_new(sd_event *event, const char *address, HttpServerOptions options, HttpServer **ret,
@@ -73,9 +73,9 @@ static int on_timer(sd_event_source *source, uint64_t now, void *userdata) {
     CertDir *dir = userdata;
 
     int r = cert_dir_reload(dir, &error);
-    if (text_replace(&dir->complaint, r < 0 ? error_message(&error, r) : NULL) && r < 0)
+    if (text_replace(&dir->last_warning, r < 0 ? error_message(&error, r) : NULL) && r < 0)
         log_warning("Cannot load the %s certificate in %s, and will keep trying: %s", dir->purpose,
-                    dir->directory, dir->complaint);
+                    dir->directory, dir->last_warning);
 
     timer_arm(dir->event, &dir->timer, RELOAD_PERIOD, on_timer, dir);
     return 0;
@@ -96,6 +96,6 @@ void cert_dir_free(CertDir *dir) {
     sd_event_source_disable_unref(dir->timer);
     key_pair_done(&dir->loaded);
     free(dir->directory);
-    free(dir->complaint);
+    free(dir->last_warning);
     free(dir);
 }

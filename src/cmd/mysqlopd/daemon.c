@@ -7,7 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "cmd/mysqlopd/dbus/bus.h"
-#include "cmd/mysqlopd/endpoints.h"
+#include "cmd/mysqlopd/http-endpoints.h"
 #include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
@@ -17,11 +17,11 @@
 #define TRIM_PERIOD (15 * USEC_PER_SEC)
 
 static void daemon_done(Daemon *daemon) {
-    endpoints_free(daemon->endpoints);
+    http_endpoints_free(daemon->endpoints);
     bus_service_free(daemon->bus);
-    engine_free(daemon->successor);
-    engine_free(daemon->engine);
-    tally_done(&daemon->tally);
+    controller_manager_free(daemon->successor);
+    controller_manager_free(daemon->manager);
+    cluster_metrics_done(&daemon->metrics);
     sd_event_source_disable_unref(daemon->retry);
     sd_event_source_disable_unref(daemon->trim);
     sd_event_unref(daemon->event);
@@ -31,8 +31,8 @@ static void daemon_done(Daemon *daemon) {
 }
 
 DaemonState daemon_state(const Daemon *daemon) {
-    if (daemon->engine)
-        return engine_state(daemon->engine);
+    if (daemon->manager)
+        return controller_manager_state(daemon->manager);
     return (DaemonState){.namespace = daemon->options->namespaces, .problem = daemon->problem};
 }
 
@@ -52,7 +52,7 @@ static char *daemon_describe(const Daemon *daemon) {
         buffer_printf(&text, "Standing by while %s leads", state.leader);
 
     if (state.synced && !state.problem)
-        tally_describe(&daemon->tally, &text);
+        cluster_metrics_describe(&daemon->metrics, &text);
     if (daemon->reload_error)
         buffer_printf(&text, " (not reloaded: %s)", daemon->reload_error);
     return text_printable(text.data);
@@ -69,8 +69,8 @@ static void on_state(void *userdata) {
     Daemon *daemon = userdata;
     DaemonState state = daemon_state(daemon);
 
-    if (daemon->engine)
-        upgradeable_allow(daemon->engine->upgradeable, state.leading && state.synced);
+    if (daemon->manager)
+        upgradeable_set_enabled(daemon->manager->upgradeable, state.leading && state.synced);
     daemon_notify_status(daemon);
     bus_service_state_changed(daemon->bus);
 }
@@ -80,24 +80,24 @@ static void on_resource(const Controller *controller, Json *old, Json *current, 
 
     bus_service_resource_changed(daemon->bus, controller->resource->kind, old, current);
     if (controller == &mysql_cluster_controller) {
-        upgradeable_take(daemon->engine->upgradeable, old, current);
-        tally_take(&daemon->tally, old, current, clock_monotonic());
+        upgradeable_update(daemon->manager->upgradeable, old, current);
+        cluster_metrics_update(&daemon->metrics, old, current, clock_monotonic());
         daemon_notify_status(daemon);
     }
 }
 
-static int daemon_start_engine(Daemon *daemon, Engine *engine) {
-    daemon->engine = engine;
-    endpoints_take_engine(daemon->endpoints);
+static int daemon_start_manager(Daemon *daemon, ControllerManager *manager) {
+    daemon->manager = manager;
+    http_endpoints_use_manager(daemon->endpoints);
     text_replace(&daemon->problem, NULL);
 
-    int r = engine_start(engine, daemon->options, daemon->failure);
+    int r = controller_manager_start(manager, daemon->options, daemon->failure);
     if (r < 0)
         sd_event_exit(daemon->event, r);
     return r;
 }
 
-static void on_engine_stopped(void *userdata) {
+static void on_manager_stopped(void *userdata) {
     Daemon *daemon = userdata;
 
     if (daemon->stopping) {
@@ -105,18 +105,19 @@ static void on_engine_stopped(void *userdata) {
         return;
     }
 
-    bus_service_drop_engine(daemon->bus);
-    endpoints_drop_engine(daemon->endpoints);
-    tally_forget_clusters(&daemon->tally);
-    engine_free(daemon->engine);
-    if (daemon_start_engine(daemon, TAKE_PTR(daemon->successor)) >= 0)
+    bus_service_drop_manager(daemon->bus);
+    http_endpoints_drop_manager(daemon->endpoints);
+    cluster_metrics_forget_clusters(&daemon->metrics);
+    controller_manager_free(daemon->manager);
+    if (daemon_start_manager(daemon, TAKE_PTR(daemon->successor)) >= 0)
         on_state(daemon);
 }
 
-static int daemon_make_engine(Daemon *daemon, const Options *options, Engine **ret, Error *error) {
-    const EngineHooks hooks = {on_resource, on_state, on_engine_stopped, daemon};
+static int daemon_make_manager(Daemon *daemon, const Options *options, ControllerManager **ret,
+                               Error *error) {
+    const ControllerManagerHooks hooks = {on_resource, on_state, on_manager_stopped, daemon};
 
-    return engine_new(daemon->event, options, &hooks, ret, error);
+    return controller_manager_new(daemon->event, options, &hooks, ret, error);
 }
 
 static const char *kubeconfig_advice(int r) {
@@ -128,13 +129,13 @@ static const char *kubeconfig_advice(int r) {
 static int on_retry(sd_event_source *source, usec_t now, void *userdata);
 
 /* A wrong kubeconfig ends a daemon that is starting. One that waits may be seeing half of a file. */
-static int daemon_seek_kubeconfig(Daemon *daemon) {
+static int daemon_try_kubeconfig(Daemon *daemon) {
     _cleanup_error_ Error error = {};
-    Engine *engine = NULL;
+    ControllerManager *manager = NULL;
 
-    int r = daemon_make_engine(daemon, daemon->options, &engine, &error);
+    int r = daemon_make_manager(daemon, daemon->options, &manager, &error);
     if (r >= 0)
-        return daemon_start_engine(daemon, engine);
+        return daemon_start_manager(daemon, manager);
     if (r != -ENOENT && r != -EACCES && !daemon->problem)
         return error_set(daemon->failure, r, "cannot load the Kubernetes configuration: %s",
                          error_message(&error, r));
@@ -147,7 +148,7 @@ static int daemon_seek_kubeconfig(Daemon *daemon) {
 }
 
 static int on_retry(sd_event_source *source, usec_t now, void *userdata) {
-    int r = daemon_seek_kubeconfig(userdata);
+    int r = daemon_try_kubeconfig(userdata);
 
     if (r >= 0)
         on_state(userdata);
@@ -159,32 +160,32 @@ static void apply_log_options(const Options *options) {
     log_set_target((LogTarget) log_target_from_string(options->log_target));
 }
 
-static int daemon_take_options(Daemon *daemon, Error *error) {
+static int daemon_reload_options(Daemon *daemon, Error *error) {
     _cleanup_(options_done) Options options = {};
-    Engine *successor = NULL;
+    ControllerManager *successor = NULL;
 
     int r = options_load(daemon->options->argc, daemon->options->argv, &options, error);
     if (r < 0)
         return r;
 
-    if (daemon->engine &&
-        (daemon->successor || options_differ(daemon->options, &options, EFFECT_NEW_ENGINE))) {
-        r = daemon_make_engine(daemon, &options, &successor, error);
+    if (daemon->manager &&
+        (daemon->successor || options_differ(daemon->options, &options, EFFECT_NEW_MANAGER))) {
+        r = daemon_make_manager(daemon, &options, &successor, error);
         if (r < 0)
             return r;
     }
 
-    _cleanup_free_ char *deferred = options_adopt(daemon->options, &options);
+    _cleanup_free_ char *deferred = options_apply_reload(daemon->options, &options);
     apply_log_options(daemon->options);
     if (deferred)
         log_warning("Only a restart will change %s.", deferred);
 
     if (successor) {
-        engine_free(daemon->successor);
+        controller_manager_free(daemon->successor);
         daemon->successor = successor;
-        engine_stop(daemon->engine);
-    } else if (daemon->engine)
-        engine_set_agent_image(daemon->engine, daemon->options->agent_image);
+        controller_manager_stop(daemon->manager);
+    } else if (daemon->manager)
+        controller_manager_set_agent_image(daemon->manager, daemon->options->agent_image);
     return 0;
 }
 
@@ -193,7 +194,7 @@ int daemon_reload(Daemon *daemon, Error *error) {
         return error_set(error, -ESHUTDOWN, "the daemon is stopping");
 
     sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, clock_monotonic());
-    int r = daemon_take_options(daemon, error);
+    int r = daemon_reload_options(daemon, error);
     text_replace(&daemon->reload_error, r < 0 ? error_message(error, r) : NULL);
     if (r < 0)
         log_error("Keeping the old settings: %s", daemon->reload_error);
@@ -221,10 +222,10 @@ static int on_terminate(sd_event_source *source, const struct signalfd_siginfo *
     log_notice("Stopping.");
     sd_notify(0, "STOPPING=1");
     daemon->stopping = true;
-    if (!daemon->engine)
+    if (!daemon->manager)
         return sd_event_exit(daemon->event, 0);
 
-    engine_stop(daemon->engine);
+    controller_manager_stop(daemon->manager);
     on_state(daemon);
     return 0;
 }
@@ -263,15 +264,15 @@ int daemon_run(Options *options, Error *error) {
     _cleanup_(daemon_done) Daemon daemon = {.options = options, .failure = error};
 
     apply_log_options(options);
-    tally_init(&daemon.tally);
+    cluster_metrics_init(&daemon.metrics);
 
     int r = daemon_open_loop(&daemon);
     if (r < 0)
         return error_wrap(error, r, "cannot set up the event loop");
 
-    r = endpoints_new(&daemon, &daemon.endpoints, error);
+    r = http_endpoints_new(&daemon, &daemon.endpoints, error);
     if (r >= 0)
-        r = daemon_seek_kubeconfig(&daemon);
+        r = daemon_try_kubeconfig(&daemon);
     if (r < 0)
         return r;
 

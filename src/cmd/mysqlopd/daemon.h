@@ -2,13 +2,13 @@
 #pragma once
 
 /* Puts the daemon's parts on one loop, and speaks to the service manager. The bus and the HTTP ports read the
- * Daemon, and last as long as it does. The engine comes and goes. */
+ * Daemon, and last as long as it does. The manager comes and goes. */
 
-#include "cmd/mysqlopd/engine.h"
+#include "cmd/mysqlopd/controller-manager.h"
 #include "cmd/mysqlopd/metrics/cluster-metrics.h"
 
 typedef struct BusService BusService;
-typedef struct Endpoints Endpoints;
+typedef struct HttpEndpoints HttpEndpoints;
 
 typedef struct Daemon {
     sd_event *event;
@@ -18,15 +18,15 @@ typedef struct Daemon {
     char *status;       /* as the service manager was last told */
     char *reload_error; /* until a reload succeeds */
 
-    Engine *engine;    /* NULL while there is no kubeconfig */
-    Engine *successor; /* starts once that has stopped */
-    char *problem;     /* why there is no engine, and what to do about it */
+    ControllerManager *manager;   /* NULL while there is no kubeconfig */
+    ControllerManager *successor; /* starts once that has stopped */
+    char *problem;                /* why there is no manager, and what to do about it */
     sd_event_source *retry;
     sd_event_source *trim;
-    Tally tally;
+    ClusterMetrics metrics;
 
     BusService *bus;
-    Endpoints *endpoints;
+    HttpEndpoints *endpoints;
 } Daemon;
 
 /* Returns after SIGTERM or SIGINT, or if it cannot start. A missing kubeconfig or an API server that does not

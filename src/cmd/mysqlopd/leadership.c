@@ -58,13 +58,13 @@ static void leadership_set_standby(Leadership *leadership, const char *identity)
     leadership->options.on_change(leadership->options.userdata);
 }
 
-static int on_standby_silent(sd_event_source *source, usec_t now, void *userdata) {
+static int on_standby_expired(sd_event_source *source, usec_t now, void *userdata) {
     leadership_set_standby(userdata, NULL);
     return 0;
 }
 
 /* A Lease that we find, and have not seen renewed, may be from long ago. Only then are clocks compared. */
-static void on_standby_seen(KubeInformer *informer, Json *old, Json *current, void *userdata) {
+static void on_standby_changed(KubeInformer *informer, Json *old, Json *current, void *userdata) {
     Leadership *leadership = userdata;
     const char *holder = json_get_string(current, "spec", "holderIdentity");
     usec_t renewed = 0;
@@ -75,7 +75,7 @@ static void on_standby_seen(KubeInformer *informer, Json *old, Json *current, vo
         holder = NULL;
 
     timer_arm(kube_client_event(leadership->options.client), &leadership->standby_timer, STANDBY_DURATION,
-              on_standby_silent, leadership);
+              on_standby_expired, leadership);
     leadership_set_standby(leadership, holder);
 }
 
@@ -84,7 +84,7 @@ static void leadership_watch_standby(Leadership *leadership) {
         .resource = &kube_leases,
         .namespace = leadership->options.namespace,
         .field_selector = "metadata.name=" LEASE_STANDBY,
-        .on_change = on_standby_seen,
+        .on_change = on_standby_changed,
         .userdata = leadership,
     };
 
@@ -137,14 +137,14 @@ static void on_lease(KubeLease *lease, void *userdata) {
     Leadership *leadership = userdata;
     const char *holder = kube_lease_holder(lease), *error = kube_lease_error(lease);
     bool leading = kube_lease_held(lease);
-    bool led = !isempty(holder) && !streq(holder, leadership->options.identity);
+    bool another_leads = !isempty(holder) && !streq(holder, leadership->options.identity);
 
     if (error && !leadership->failing)
         log_warning("Cannot use Lease %s/" LEASE_NAME ", and will keep trying: %s",
                     leadership->options.namespace, error);
     if (leading != leadership->leading)
         log_notice(leading ? "Leading as %s." : "No longer leading as %s.", leadership->options.identity);
-    if (text_replace(&leadership->holder, holder) && led)
+    if (text_replace(&leadership->holder, holder) && another_leads)
         log_notice("Standing by while %s leads.", holder);
     leadership->failing = error;
     leadership->leading = leading;
@@ -153,7 +153,7 @@ static void on_lease(KubeLease *lease, void *userdata) {
     if (leading) {
         leadership_leave_standby(leadership);
         leadership_watch_standby(leadership);
-    } else if (led)
+    } else if (another_leads)
         leadership_stand_by(leadership);
 }
 

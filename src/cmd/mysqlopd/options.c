@@ -86,12 +86,12 @@ static bool controllers_are_valid(const char *value) {
 #define EXPECT_ADDRESS .is_valid = address_is_valid, .expected = "[ADDRESS]:PORT"
 
 static const Option table[] = {
-    {"kubeconfig", FIELD(kubeconfig), "PATH", "How to reach the API server", .effect = EFFECT_NEW_ENGINE},
-    {"context", FIELD(context), "NAME", "The kubeconfig's context", .effect = EFFECT_NEW_ENGINE},
+    {"kubeconfig", FIELD(kubeconfig), "PATH", "How to reach the API server", .effect = EFFECT_NEW_MANAGER},
+    {"context", FIELD(context), "NAME", "The kubeconfig's context", .effect = EFFECT_NEW_MANAGER},
     {"namespace", FIELD(namespaces), "NAME,...", "Manage only these namespaces", NULL, namespaces_are_valid,
-     "names of namespaces", EFFECT_NEW_ENGINE},
+     "names of namespaces", EFFECT_NEW_MANAGER},
     {"controllers", FIELD(controllers), "NAME,...", "Run only these controllers", NULL, controllers_are_valid,
-     "names of controllers", EFFECT_NEW_ENGINE},
+     "names of controllers", EFFECT_NEW_MANAGER},
     {"agent-image", FIELD(agent_image), "IMAGE", "The image that new clusters take the agent from",
      MYSQLOP_IMAGE, is_word, "the name of an image", EFFECT_AT_ONCE},
     {"bus", FIELD(bus), "system|user|none", "The D-Bus to serve on", "system", bus_is_valid,
@@ -108,9 +108,9 @@ static const Option table[] = {
     {"webhook-configuration", FIELD(webhook_configuration), "NAME", "Otherwise put a CA of its own in these",
      MANAGER_NAME, namespace_name_is_valid, "the name of a webhook configuration"},
     {"lease-namespace", FIELD(lease_namespace), "NAME", "Where daemons elect their leader",
-     LEASE_NAMESPACE_DEFAULT, namespace_name_is_valid, "the name of a namespace", EFFECT_NEW_ENGINE},
+     LEASE_NAMESPACE_DEFAULT, namespace_name_is_valid, "the name of a namespace", EFFECT_NEW_MANAGER},
     {"node-name", FIELD(node_name), "NAME", "The node that this runs on, if not the host's name", NULL,
-     is_word, "the name of a node", EFFECT_NEW_ENGINE},
+     is_word, "the name of a node", EFFECT_NEW_MANAGER},
     {"log-level", FIELD(log_level), "LEVEL", "error, warning, notice, info or debug", "info",
      log_level_is_valid, "error, warning, notice, info or debug", EFFECT_AT_ONCE, .keyword = true},
     {"log-target", FIELD(log_target), "TARGET", "auto, journal, console or json", "auto", log_target_is_valid,
@@ -139,7 +139,7 @@ bool options_differ(const Options *a, const Options *b, Effect effect) {
     return false;
 }
 
-char *options_adopt(Options *options, const Options *fresh) {
+char *options_apply_reload(Options *options, const Options *fresh) {
     _cleanup_strv_ char **deferred = NULL;
 
     ARRAY_FOREACH (option, table, ELEMENTSOF(table))
@@ -213,7 +213,7 @@ static int read_environment(Options *options, Error *error) {
     return 0;
 }
 
-static int take_assignment(const char *key, const char *value, void *userdata, Error *error) {
+static int on_assignment(const char *key, const char *value, void *userdata, Error *error) {
     ARRAY_FOREACH (option, table, ELEMENTSOF(table))
         if (streq(option->name, key) && option->offset != FIELD(config)) {
             int r = option_set(option, userdata, value, error);
@@ -226,7 +226,7 @@ static int take_assignment(const char *key, const char *value, void *userdata, E
 static int read_file(const char *chosen, Options *options, Error *error) {
     if (isempty(chosen) && access(CONFIG_DEFAULT, F_OK) < 0 && errno == ENOENT)
         return 0;
-    return conf_file_read(isempty(chosen) ? CONFIG_DEFAULT : chosen, take_assignment, options, error);
+    return conf_file_read(isempty(chosen) ? CONFIG_DEFAULT : chosen, on_assignment, options, error);
 }
 
 int options_load(int argc, char **argv, Options *ret, Error *error) {

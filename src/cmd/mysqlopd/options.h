@@ -42,14 +42,14 @@ void options_done(Options *options);
 /* What it takes for a running daemon to follow a change of a setting. */
 typedef enum Effect {
     EFFECT_RESTART,
-    EFFECT_NEW_ENGINE,
+    EFFECT_NEW_MANAGER,
     EFFECT_AT_ONCE,
 } Effect;
 
 bool options_differ(const Options *a, const Options *b, Effect effect);
 
 /* Takes over the settings that need no restart. Returns the names of the others that differ, or NULL. */
-char *options_adopt(Options *options, const Options *fresh);
+char *options_apply_reload(Options *options, const Options *fresh);
 
 /* The distinct words of a list. */
 char **options_split(const char *list);

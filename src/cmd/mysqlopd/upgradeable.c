@@ -6,23 +6,23 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-#define RETRY (10 * USEC_PER_SEC)
+#define RETRY_DELAY (10 * USEC_PER_SEC)
 
 static const KubeResource operator_conditions = {"operators.coreos.com/v2", "OperatorCondition",
                                                  "operatorconditions"};
 
-typedef enum Verdict {
-    VERDICT_UNKNOWN,
-    VERDICT_BUSY,
-    VERDICT_IDLE,
-} Verdict;
+typedef enum ConditionValue {
+    VALUE_UNKNOWN,
+    VALUE_BUSY,
+    VALUE_IDLE,
+} ConditionValue;
 
 struct Upgradeable {
     KubeClient *client;
     const char *namespace, *name;
     Hashmap *busy; /* from a cluster's key to what it is doing */
-    bool allowed, warned;
-    Verdict told, telling;
+    bool enabled, warned;
+    ConditionValue written, writing;
     KubeRequest *request;
     sd_event_source *timer;
 };
@@ -68,7 +68,7 @@ static void upgradeable_schedule(Upgradeable *upgradeable, usec_t delay) {
     timer_arm(kube_client_event(upgradeable->client), &upgradeable->timer, delay, on_timer, upgradeable);
 }
 
-static void on_told(KubeRequest *request, const KubeResponse *response, void *userdata) {
+static void on_written(KubeRequest *request, const KubeResponse *response, void *userdata) {
     Upgradeable *upgradeable = userdata;
     bool failed = response->result < 0;
 
@@ -76,16 +76,16 @@ static void on_told(KubeRequest *request, const KubeResponse *response, void *us
         log_warning("Cannot set Upgradeable in OperatorCondition %s: %s", upgradeable->name,
                     response->message);
     upgradeable->warned = failed;
-    upgradeable->told = failed ? VERDICT_UNKNOWN : upgradeable->telling;
+    upgradeable->written = failed ? VALUE_UNKNOWN : upgradeable->writing;
     kube_request_free(TAKE_PTR(upgradeable->request));
-    upgradeable_schedule(upgradeable, failed ? RETRY : 0);
+    upgradeable_schedule(upgradeable, failed ? RETRY_DELAY : 0);
 }
 
 static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
     Upgradeable *upgradeable = userdata;
-    Verdict verdict = hashmap_size(upgradeable->busy) > 0 ? VERDICT_BUSY : VERDICT_IDLE;
+    ConditionValue value = hashmap_size(upgradeable->busy) > 0 ? VALUE_BUSY : VALUE_IDLE;
 
-    if (!upgradeable->allowed || upgradeable->request || verdict == upgradeable->told)
+    if (!upgradeable->enabled || upgradeable->request || value == upgradeable->written)
         return 0;
 
     _cleanup_json_ Json *patch =
@@ -93,12 +93,12 @@ static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
     const KubeCall call = {KUBE_MERGE_PATCH, &operator_conditions, upgradeable->namespace, upgradeable->name,
                            .body = patch};
 
-    upgradeable->telling = verdict;
-    upgradeable->request = kube_request_new(upgradeable->client, &call, on_told, upgradeable);
+    upgradeable->writing = value;
+    upgradeable->request = kube_request_new(upgradeable->client, &call, on_written, upgradeable);
     return 0;
 }
 
-static const char *cluster_business(Json *cluster) {
+static const char *cluster_activity(Json *cluster) {
     const char *state = json_get_string(cluster, "status", "topology", "state");
 
     if (json_get_bool(cluster, "spec", "stopped"))
@@ -108,25 +108,25 @@ static const char *cluster_business(Json *cluster) {
     return streq(json_get_string(cluster, "status", "phase"), "Restoring") ? "being restored" : NULL;
 }
 
-void upgradeable_take(Upgradeable *upgradeable, Json *old, Json *current) {
-    const char *business = cluster_business(current);
+void upgradeable_update(Upgradeable *upgradeable, Json *old, Json *current) {
+    const char *activity = cluster_activity(current);
 
-    if (!upgradeable || streq(business, cluster_business(old)))
+    if (!upgradeable || streq(activity, cluster_activity(old)))
         return;
 
     _cleanup_free_ char *key =
         kube_key(kube_object_namespace(current ?: old), kube_object_name(current ?: old));
     hashmap_remove(upgradeable->busy, key);
-    if (business)
-        hashmap_put(upgradeable->busy, key, xstrdup(business));
+    if (activity)
+        hashmap_put(upgradeable->busy, key, xstrdup(activity));
     upgradeable_schedule(upgradeable, 0);
 }
 
-void upgradeable_allow(Upgradeable *upgradeable, bool allowed) {
-    if (!upgradeable || allowed == upgradeable->allowed)
+void upgradeable_set_enabled(Upgradeable *upgradeable, bool enabled) {
+    if (!upgradeable || enabled == upgradeable->enabled)
         return;
 
-    upgradeable->allowed = allowed;
-    upgradeable->told = upgradeable->telling = VERDICT_UNKNOWN; /* another daemon may speak in between */
+    upgradeable->enabled = enabled;
+    upgradeable->written = upgradeable->writing = VALUE_UNKNOWN; /* another daemon may speak in between */
     upgradeable_schedule(upgradeable, 0);
 }

@@ -13,7 +13,7 @@ Upgradeable *upgradeable_new(KubeClient *client, const char *namespace);
 void upgradeable_free(Upgradeable *upgradeable);
 
 /* As an informer's on_change, for a MySQLCluster. */
-void upgradeable_take(Upgradeable *upgradeable, Json *old, Json *current);
+void upgradeable_update(Upgradeable *upgradeable, Json *old, Json *current);
 
 /* Only a daemon that leads, and has seen every cluster, may speak. */
-void upgradeable_allow(Upgradeable *upgradeable, bool allowed);
+void upgradeable_set_enabled(Upgradeable *upgradeable, bool allowed);

@@ -6,7 +6,7 @@
 #include "lib/runtime/compare.h"
 #include "lib/runtime/kind.h"
 
-#define MARKS "/metadata/labels", "/metadata/annotations", "/metadata/ownerReferences"
+#define OWNERSHIP_METADATA "/metadata/labels", "/metadata/annotations", "/metadata/ownerReferences"
 
 static void keep_keys(Json *array, const char *const *keys) {
     JSON_ARRAY_FOREACH (item, array)
@@ -72,32 +72,32 @@ static const char *const deployment_parts[] = {
 
 const Kind kind_autoscaler = {
     .resource = &kube_horizontal_pod_autoscalers,
-    .kept = STRV(MARKS, "/spec"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec"),
 };
 
 const Kind kind_claim = {
     .resource = &kube_persistent_volume_claims,
-    .kept = STRV(MARKS, "/spec/storageClassName", "/spec/resources/requests", "/spec/volumeName",
+    .kept = STRV(OWNERSHIP_METADATA, "/spec/storageClassName", "/spec/resources/requests", "/spec/volumeName",
                  "/spec/dataSourceRef", "/status/phase", "/status/capacity"),
 };
 
 const Kind kind_config_map = {
     .resource = &kube_config_maps,
-    .kept = STRV(MARKS, "/data"),
+    .kept = STRV(OWNERSHIP_METADATA, "/data"),
     .whole = STRV("/data"),
     .exclusive = STRV("/data"),
 };
 
 const Kind kind_cron_job = {
     .resource = &kube_cron_jobs,
-    .kept = STRV(MARKS, "/spec", "/status/lastScheduleTime"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec", "/status/lastScheduleTime"),
     .whole = STRV("/spec/jobTemplate/spec/template/spec"),
     .exclusive = STRV("/spec/jobTemplate/spec/template/spec"),
 };
 
 const Kind kind_deployment = {
     .resource = &kube_deployments,
-    .kept = STRV(MARKS, "/spec", "/status"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec", "/status"),
     .whole = deployment_parts,
     .exclusive = deployment_parts,
     .needs_replacing = selector_differs,
@@ -105,18 +105,18 @@ const Kind kind_deployment = {
 
 const Kind kind_disruption_budget = {
     .resource = &kube_pod_disruption_budgets,
-    .kept = STRV(MARKS, "/spec"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec"),
     .whole = STRV("/spec"),
 };
 
 const Kind kind_ingress = {
     .resource = &kube_ingresses,
-    .kept = STRV(MARKS, "/spec"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec"),
 };
 
 const Kind kind_job = {
     .resource = &kube_jobs,
-    .kept = STRV(MARKS, "/spec/suspend", "/status"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec/suspend", "/status"),
     .write_once = true,
 };
 
@@ -129,28 +129,28 @@ const Kind kind_node = {
 
 const Kind kind_pod = {
     .resource = &kube_pods,
-    .kept = STRV(MARKS, "/spec/nodeName", "/spec/containers", "/spec/initContainers", "/status/phase",
-                 "/status/podIP", "/status/conditions", "/status/containerStatuses",
+    .kept = STRV(OWNERSHIP_METADATA, "/spec/nodeName", "/spec/containers", "/spec/initContainers",
+                 "/status/phase", "/status/podIP", "/status/conditions", "/status/containerStatuses",
                  "/status/initContainerStatuses"),
     .trim = pod_trim,
 };
 
 const Kind kind_secret = {
     .resource = &kube_secrets,
-    .kept = STRV(MARKS, "/data", "/immutable"),
+    .kept = STRV(OWNERSHIP_METADATA, "/data", "/immutable"),
     .needs_replacing = secret_needs_replacing,
 };
 
 const Kind kind_service = {
     .resource = &kube_services,
-    .kept = STRV(MARKS, "/spec"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec"),
     .whole = STRV("/spec/ports"),
     .needs_replacing = service_needs_replacing,
 };
 
 const Kind kind_stateful_set = {
     .resource = &kube_stateful_sets,
-    .kept = STRV(MARKS, "/spec", "/status/observedGeneration"),
+    .kept = STRV(OWNERSHIP_METADATA, "/spec", "/status/observedGeneration"),
     .whole = STRV("/spec/template/spec", "/spec/updateStrategy"),
     .exclusive = STRV("/spec/template/spec"),
     .needs_replacing = stateful_set_needs_replacing,

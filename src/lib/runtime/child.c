@@ -116,7 +116,7 @@ bool child_has_drifted(Json *live, Json *rendered) {
         if (!streq(field.key, "metadata") && !compare_covers(json_get(live, field.key), field.value))
             return true;
 
-    return object_is_intruded(live) || !streq(controller_uid(live), controller_uid(rendered));
+    return object_has_foreign_fields(live) || !streq(controller_uid(live), controller_uid(rendered));
 }
 
 uint64_t child_fingerprint(Json *live, Json *rendered) {

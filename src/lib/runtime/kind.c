@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#define KEY_INTRUDED "intruded"
+#define KEY_FOREIGN_FIELDS "foreign"
 #define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 
 static const char *const identity[] = {
@@ -41,8 +41,8 @@ bool object_has_finalizer(Json *object, const char *finalizer) {
     return false;
 }
 
-bool object_is_intruded(Json *object) {
-    return json_get_bool(object, KEY_INTRUDED);
+bool object_has_foreign_fields(Json *object) {
+    return json_get_bool(object, KEY_FOREIGN_FIELDS);
 }
 
 Json *patch_step(const char *op, const char *pointer, Json *value) {
@@ -103,16 +103,16 @@ static bool others_own(Json *object, const char *pointer) {
 }
 
 void kind_trim(const Kind *kind, Json *object) {
-    bool intruded = false;
+    bool foreign = false;
 
     STRV_FOREACH (part, kind->exclusive)
-        intruded = intruded || others_own(object, *part);
+        foreign = foreign || others_own(object, *part);
 
     keep_only(kind, object, "");
     if (json_get(object, "metadata", "annotations", ANNOTATION_LAST_APPLIED))
         json_set(json_get(object, "metadata", "annotations"), ANNOTATION_LAST_APPLIED, NULL);
     if (kind->trim)
         kind->trim(object);
-    if (intruded)
-        json_set(object, KEY_INTRUDED, json_boolean(true));
+    if (foreign)
+        json_set(object, KEY_FOREIGN_FIELDS, json_boolean(true));
 }

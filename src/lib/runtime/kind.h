@@ -47,7 +47,7 @@ extern const Kind kind_storage_class;
 void kind_trim(const Kind *kind, Json *object);
 
 /* Whether somebody else owned a field in an exclusive part of a trimmed object. */
-bool object_is_intruded(Json *object);
+bool object_has_foreign_fields(Json *object);
 
 Json *object_get_pointer(Json *object, const char *pointer);
 Json *object_get_condition(Json *object, const char *type);

@@ -13,8 +13,8 @@ struct Queue {
     sd_event_source *dispatcher;
     QueueHandler handler;
     unsigned concurrency;
-    unsigned vacancies;
-    usec_t moved_at; /* when a run last ended, or work came to an idle queue */
+    unsigned free_slots;
+    usec_t progressed_at; /* when a run last ended, or work came to an idle queue */
     TAILQ_HEAD(, QueueItem) waiting;
 };
 
@@ -22,7 +22,7 @@ Queue *queue_new(sd_event *event, unsigned concurrency, QueueHandler handler) {
     Queue *queue = new0(Queue, 1);
 
     *queue =
-        (Queue){.event = event, .handler = handler, .concurrency = concurrency, .vacancies = concurrency};
+        (Queue){.event = event, .handler = handler, .concurrency = concurrency, .free_slots = concurrency};
     TAILQ_INIT(&queue->waiting);
     return queue;
 }
@@ -43,8 +43,8 @@ static void arm(Queue *queue, sd_event_source **timer, usec_t delay, sd_event_ti
 
 static int on_dispatch(sd_event_source *source, usec_t now, void *userdata);
 
-static void queue_wake(Queue *queue) {
-    if (queue->vacancies > 0 && !TAILQ_EMPTY(&queue->waiting))
+static void schedule_dispatch(Queue *queue) {
+    if (queue->free_slots > 0 && !TAILQ_EMPTY(&queue->waiting))
         arm(queue, &queue->dispatcher, 0, on_dispatch, queue);
 }
 
@@ -59,20 +59,20 @@ static int on_dispatch(sd_event_source *source, usec_t now, void *userdata) {
     TAILQ_REMOVE(&queue->waiting, item, link);
     item->waiting = false;
     item->running = true;
-    queue->vacancies--;
-    queue_wake(queue);
+    queue->free_slots--;
+    schedule_dispatch(queue);
     queue->handler(item->userdata);
     return 0;
 }
 
 static bool queue_is_idle(const Queue *queue) {
-    return queue->vacancies == queue->concurrency && TAILQ_EMPTY(&queue->waiting);
+    return queue->free_slots == queue->concurrency && TAILQ_EMPTY(&queue->waiting);
 }
 
 QueueLoad queue_load(const Queue *queue) {
     QueueLoad load = {
-        .running = queue->concurrency - queue->vacancies,
-        .stalled_for = queue_is_idle(queue) ? 0 : clock_monotonic() - queue->moved_at,
+        .running = queue->concurrency - queue->free_slots,
+        .stalled_for = queue_is_idle(queue) ? 0 : clock_monotonic() - queue->progressed_at,
     };
 
     for (const QueueItem *item = TAILQ_FIRST(&queue->waiting); item; item = TAILQ_NEXT(item, link))
@@ -84,12 +84,12 @@ static int on_due(sd_event_source *source, usec_t now, void *userdata) {
     QueueItem *item = userdata;
 
     if (queue_is_idle(item->queue))
-        item->queue->moved_at = clock_monotonic();
+        item->queue->progressed_at = clock_monotonic();
 
     item->due = 0;
     item->waiting = true;
     TAILQ_INSERT_TAIL(&item->queue->waiting, item, link);
-    queue_wake(item->queue);
+    schedule_dispatch(item->queue);
     return 0;
 }
 
@@ -115,11 +115,11 @@ usec_t queue_backoff(unsigned failures) {
     return MIN(BACKOFF_MIN << MIN(failures, 16U), BACKOFF_MAX);
 }
 
-static void item_vacate(QueueItem *item) {
+static void item_release_slot(QueueItem *item) {
     item->running = false;
-    item->queue->vacancies++;
-    item->queue->moved_at = clock_monotonic();
-    queue_wake(item->queue);
+    item->queue->free_slots++;
+    item->queue->progressed_at = clock_monotonic();
+    schedule_dispatch(item->queue);
 }
 
 void queue_finish(QueueItem *item, bool failed) {
@@ -132,7 +132,7 @@ void queue_finish(QueueItem *item, bool failed) {
     } else
         item->failures = 0;
 
-    item_vacate(item);
+    item_release_slot(item);
     item_schedule(item);
 }
 
@@ -140,7 +140,7 @@ void queue_remove(QueueItem *item) {
     if (item->waiting)
         TAILQ_REMOVE(&item->queue->waiting, item, link);
     if (item->running)
-        item_vacate(item);
+        item_release_slot(item);
 
     sd_event_source_disable_unref(item->timer);
     *item = (QueueItem){.userdata = item->userdata};

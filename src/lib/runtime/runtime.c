@@ -46,7 +46,7 @@ bool runtime_leads(const Runtime *runtime) {
     return runtime->lease && kube_lease_held(runtime->lease);
 }
 
-void runtime_follow(Runtime *runtime, const KubeLease *lease) {
+void runtime_set_lease(Runtime *runtime, const KubeLease *lease) {
     runtime->lease = lease;
 
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes) {

@@ -63,7 +63,7 @@ Runtime *runtime_new(const RuntimeOptions *options);
 void runtime_free(Runtime *runtime);
 
 /* Call it whenever the lease or the site has changed. NULL stops all writing. */
-void runtime_follow(Runtime *runtime, const KubeLease *lease);
+void runtime_set_lease(Runtime *runtime, const KubeLease *lease);
 bool runtime_leads(const Runtime *runtime);
 
 /* Why not even one controller can see its resources, or NULL. Valid until the loop next runs. */

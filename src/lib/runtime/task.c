@@ -16,7 +16,7 @@
 #include "lib/runtime/internal.h"
 
 /* No object has this version, and the server ignores it when it creates one: an apply that only creates. */
-#define VERSION_OF_NOTHING "1"
+#define VERSION_CREATE_ONLY "1"
 
 struct Task {
     ResourceHandle *handle;
@@ -25,8 +25,8 @@ struct Task {
     Json *owner;
     const Wanted *wanted;
     Json *rendered;
-    Json *live;  /* trimmed */
-    bool unread; /* it is being created without a look at what is there */
+    Json *live;      /* trimmed */
+    bool optimistic; /* it is being created without a look at what is there */
     Trouble trouble;
     KubeRequest *request;
     TaskDone on_done;
@@ -78,7 +78,7 @@ static void task_finish(Task *task, bool failed) {
     task->on_done(failed, &task->trouble, task->userdata);
 }
 
-static void task_note(Task *task, const char *verb, const KubeResponse *response) {
+static void task_record_error(Task *task, const char *verb, const KubeResponse *response) {
     const char *reason = response->result == -EPERM ? "Forbidden" : "Rejected";
 
     resource_handle_log(task->handle, LOG_DEBUG, "Cannot %s %s: %s", verb, task->name, response->message);
@@ -88,11 +88,11 @@ static void task_note(Task *task, const char *verb, const KubeResponse *response
 }
 
 static void task_fail(Task *task, const char *verb, const KubeResponse *response) {
-    task_note(task, verb, response);
+    task_record_error(task, verb, response);
     task_finish(task, true);
 }
 
-static void task_learn(Task *task, Json *object) {
+static void task_store_live(Task *task, Json *object) {
     resource_handle_feed(task->handle, task->kind, object);
     json_unref(task->live);
     task->live = json_copy(object);
@@ -103,7 +103,7 @@ static bool task_has_drifted(const Task *task) {
     return !task->kind->write_once && child_has_drifted(task->live, task->rendered);
 }
 
-static bool task_is_settled(const Task *task) {
+static bool task_is_up_to_date(const Task *task) {
     if (!task_has_drifted(task))
         return true;
 
@@ -113,7 +113,7 @@ static bool task_is_settled(const Task *task) {
 }
 
 /* What still differs after our best write is an admission webhook's doing, and we do not fight it. */
-static void task_settle(Task *task) {
+static void task_accept_live(Task *task) {
     if (task_has_drifted(task)) {
         _cleanup_free_ char *key = lookup_key(task->kind, task->name);
         uint64_t *fingerprint = new0(uint64_t, 1);
@@ -154,9 +154,9 @@ static void on_parts_replaced(KubeRequest *request, const KubeResponse *response
     bool changed = !streq(kube_object_version(response->object), kube_object_version(task->live));
     if (changed)
         task_log(task, "Removed foreign fields from");
-    task_learn(task, response->object);
+    task_store_live(task, response->object);
     if (!task->trouble.reason)
-        return task_settle(task);
+        return task_accept_live(task);
 
     /* The apply was refused. Whatever was in its way may have gone now. */
     if (changed)
@@ -182,7 +182,7 @@ static void task_escalate(Task *task, bool may_replace) {
     }
 
     if (!task->kind->whole)
-        return task->trouble.reason ? task_finish(task, true) : task_settle(task);
+        return task->trouble.reason ? task_finish(task, true) : task_accept_live(task);
 
     Json *patch = JSON_ARRAY(patch_step_unchanged(task->live));
     STRV_FOREACH (part, task->kind->whole) {
@@ -200,19 +200,19 @@ static void on_applied(KubeRequest *request, const KubeResponse *response, void 
     Task *task = userdata;
     bool creating = !task->live;
 
-    if (response->result < 0 && task->unread)
+    if (response->result < 0 && task->optimistic)
         return task_read(task);
     if (response->result < 0) {
-        task_note(task, creating ? "create" : "update", response);
+        task_record_error(task, creating ? "create" : "update", response);
         if (creating || response->result != -EINVAL)
             return task_finish(task, true);
         return task_escalate(task, !refuses_template(response));
     }
 
     task_log(task, creating ? "Created" : "Updated");
-    task_learn(task, response->object);
+    task_store_live(task, response->object);
     if (creating || !task_has_drifted(task))
-        return task_settle(task);
+        return task_accept_live(task);
     task_escalate(task, true);
 }
 
@@ -221,7 +221,7 @@ static void task_apply(Task *task) {
 
     json_set(json_get(body, "metadata"), "uid", json_string(kube_object_uid(task->live)));
     json_set(json_get(body, "metadata"), "resourceVersion",
-             json_string(kube_object_version(task->live) ?: VERSION_OF_NOTHING));
+             json_string(kube_object_version(task->live) ?: VERSION_CREATE_ONLY));
     task_send(task, (KubeCall){.verb = KUBE_APPLY, .body = body}, on_applied);
 }
 
@@ -252,7 +252,7 @@ static void on_read(KubeRequest *request, const KubeResponse *response, void *us
     if (response->result < 0)
         return task_fail(task, "read", response);
 
-    task_learn(task, response->object);
+    task_store_live(task, response->object);
     if (task->wanted->generate) /* the next decision will see it */
         return task_finish(task, true);
     if (!child_is_ours(task->live, task->owner, task_label(task))) {
@@ -261,13 +261,13 @@ static void on_read(KubeRequest *request, const KubeResponse *response, void *us
                     task->kind->resource->kind, task->name, json_get_string(task->owner, "kind"));
         return task_finish(task, true);
     }
-    if (object_is_deleted(task->live) || task_is_settled(task))
+    if (object_is_deleted(task->live) || task_is_up_to_date(task))
         return task_finish(task, object_is_deleted(task->live));
     task_apply(task);
 }
 
 static void task_read(Task *task) {
-    task->unread = false;
+    task->optimistic = false;
     task_send(task, (KubeCall){.verb = KUBE_GET}, on_read);
 }
 
@@ -279,13 +279,13 @@ Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, 
     task->wanted = wanted;
     task->rendered = child_render(wanted, owner, task_label(task));
     task->live = resource_handle_get(handle, wanted->kind, task->name);
-    task->unread = !task->live && !wanted->generate && !json_get(owner, "status");
+    task->optimistic = !task->live && !wanted->generate && !json_get(owner, "status");
 
-    if (task->unread)
+    if (task->optimistic)
         task_apply(task);
     else if (!task->live || wanted->generate || !child_is_ours(task->live, owner, task_label(task)))
         task_read(task);
-    else if (object_is_deleted(task->live) || task_is_settled(task))
+    else if (object_is_deleted(task->live) || task_is_up_to_date(task))
         task_free(TAKE_PTR(task));
     else
         task_apply(task);

@@ -88,7 +88,7 @@ static bool is_intruded_by(const char *manager, const char *part) {
 
     kind_trim(&kind_stateful_set, set);
     ck_assert_ptr_null(json_get(set, "metadata", "managedFields"));
-    return object_is_intruded(set);
+    return object_has_foreign_fields(set);
 }
 
 START_TEST(others_may_annotate_a_template_but_not_change_its_pod) {

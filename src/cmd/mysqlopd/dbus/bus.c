@@ -171,7 +171,7 @@ void bus_service_resource_changed(BusService *service, const char *kind, Json *o
                     strerror(-r));
 }
 
-void bus_service_drop_engine(BusService *service) {
+void bus_service_drop_manager(BusService *service) {
     if (!service)
         return;
 

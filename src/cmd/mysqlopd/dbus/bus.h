@@ -26,5 +26,5 @@ void bus_service_resource_changed(BusService *service, const char *kind, Json *o
 /* Call it whenever daemon_state() may give something else. */
 void bus_service_state_changed(BusService *service);
 
-/* Call it before the engine is replaced. Its objects leave the bus, and calls that wait for it fail. */
-void bus_service_drop_engine(BusService *service);
+/* Call it before the manager is replaced. Its objects leave the bus, and calls that wait for it fail. */
+void bus_service_drop_manager(BusService *service);

@@ -38,8 +38,8 @@ static const char *error_name(int r) {
 }
 
 static Json *subject_find(BusService *service, Json *subject) {
-    return engine_get(service->daemon->engine, view_kind_of(subject)->resource.kind,
-                      json_get_string(subject, "namespace"), json_get_string(subject, "name"));
+    return controller_manager_get(service->daemon->manager, view_kind_of(subject)->resource.kind,
+                                  json_get_string(subject, "namespace"), json_get_string(subject, "name"));
 }
 
 static char *call_describe(const BusCall *call) {
@@ -51,16 +51,16 @@ static char *call_describe(const BusCall *call) {
 }
 
 static void call_record(BusCall *call, Json *answer) {
-    Engine *engine = call->service->daemon->engine;
+    ControllerManager *manager = call->service->daemon->manager;
     _cleanup_json_ Json *regarding = subject_find(call->service, call->subject) ?: json_ref(answer);
     _cleanup_free_ char *what = call_describe(call);
     _cleanup_free_ char *note =
-        xasprintf("%s asked for by %s on %s, over D-Bus.", what, call->caller, engine->node);
+        xasprintf("%s asked for by %s on %s, over D-Bus.", what, call->caller, manager->node);
     const LogFields fields = {json_get_string(regarding, "kind"), kube_object_namespace(regarding),
                               kube_object_name(regarding), "Requested", call->caller};
 
     log_about(LOG_NOTICE, &fields, "%s", note);
-    kube_recorder_emit(engine->recorder, regarding, KUBE_EVENT_NORMAL, fields.reason,
+    kube_recorder_emit(manager->recorder, regarding, KUBE_EVENT_NORMAL, fields.reason,
                        sd_bus_message_get_member(call->message), note);
 }
 
@@ -81,7 +81,7 @@ void bus_call_submit(BusCall *call, KubeCall request) {
     request.urgent = true;
     request.timeout = BUS_REQUEST_TIMEOUT;
     call->creates = request.verb == KUBE_CREATE;
-    call->request = kube_request_new(call->service->daemon->engine->client, &request, on_submitted, call);
+    call->request = kube_request_new(call->service->daemon->manager->client, &request, on_submitted, call);
     json_unref(request.body);
 }
 

@@ -4,12 +4,12 @@
 #include "cmd/mysqlopd/dbus/internal.h"
 #include "controllers/mysql/controller.h"
 
-static Json *view_new(Engine *engine, Json *object) {
+static Json *view_new(ControllerManager *manager, Json *object) {
     const Report *reports[MEMBERS_MAX] = {};
 
-    for (unsigned i = 0; engine && i < MEMBERS_MAX; i++)
+    for (unsigned i = 0; manager && i < MEMBERS_MAX; i++)
         reports[i] =
-            mysql_member_report(engine->runtime, kube_object_namespace(object), kube_object_name(object), i);
+            mysql_member_report(manager->runtime, kube_object_namespace(object), kube_object_name(object), i);
     return cluster_view_new(object, reports);
 }
 

@@ -24,8 +24,8 @@ typedef struct BusClass {
     const char *only_kind; /* which its paths then leave out */
     bool (*covers)(const char *kind);
 
-    /* Absent for a resource that has no such object. Without an engine it leaves out what always moves. */
-    Json *(*view_new)(Engine *engine, Json *object);
+    /* Absent for a resource that has no such object. Without an manager it leaves out what always moves. */
+    Json *(*view_new)(ControllerManager *manager, Json *object);
     bool sparse; /* that can happen */
 } BusClass;
 

@@ -2,7 +2,7 @@
 #include "client/job.h"
 #include "cmd/mysqlopd/dbus/internal.h"
 
-static Json *view_new(Engine *engine, Json *object) {
+static Json *view_new(ControllerManager *manager, Json *object) {
     _cleanup_json_ Json *view = job_view_new(object);
 
     return job_view_has_ended(view) ? NULL : TAKE_PTR(view);

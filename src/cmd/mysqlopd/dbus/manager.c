@@ -41,30 +41,30 @@ static int check_kind(Runtime *runtime, const char *kind, const char *namespace,
                       r == -ENOENT ? "its CRD is not installed" : message);
 }
 
-static bool engine_has_heard(const Engine *engine, const char *namespace) {
-    for (const Controller *const *controller = engine->controllers; *controller; controller++)
-        if (runtime_synced(engine->runtime, *controller, namespace))
+static bool any_kind_is_synced(const ControllerManager *manager, const char *namespace) {
+    for (const Controller *const *controller = manager->controllers; *controller; controller++)
+        if (runtime_synced(manager->runtime, *controller, namespace))
             return true;
     return false;
 }
 
 int bus_check_can_answer(BusService *service, const char *kind, const char *namespace,
                          sd_bus_error *bus_error) {
-    const Engine *engine = service->daemon->engine;
+    const ControllerManager *manager = service->daemon->manager;
 
     namespace = isempty(namespace) ? NULL : namespace;
 
     if (namespace && !namespace_name_is_valid(namespace))
         return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "that is not the name of a namespace");
-    if (!engine)
+    if (!manager)
         return bus_refuse(bus_error, BUS_ERROR_NOT_CONFIGURED, "%s", service->daemon->problem);
-    if (namespace && engine->namespaces &&
-        !strv_contains((const char *const *) engine->namespaces, namespace))
+    if (namespace && manager->namespaces &&
+        !strv_contains((const char *const *) manager->namespaces, namespace))
         return bus_refuse(bus_error, BUS_ERROR_NOT_WATCHED, "this daemon watches only %s",
-                          engine->namespace_list);
+                          manager->namespace_list);
     if (!isempty(kind))
-        return check_kind(engine->runtime, kind, namespace, bus_error);
-    return engine_has_heard(engine, namespace) ? 0 : refuse_unsynced(bus_error);
+        return check_kind(manager->runtime, kind, namespace, bus_error);
+    return any_kind_is_synced(manager, namespace) ? 0 : refuse_unsynced(bus_error);
 }
 
 static int reply_list(BusService *service, sd_bus_message *message, const BusClass *class, const char *kind,
@@ -92,7 +92,7 @@ static int reply_path(BusService *service, sd_bus_message *message, const BusCla
     if (r < 0)
         return r;
 
-    _cleanup_json_ Json *object = engine_get(service->daemon->engine, kind, namespace, name);
+    _cleanup_json_ Json *object = controller_manager_get(service->daemon->manager, kind, namespace, name);
     if (!object)
         return bus_refuse(
             bus_error, class->only_kind ? BUS_ERROR_NO_SUCH_CLUSTER : BUS_ERROR_NO_SUCH_RESOURCE,

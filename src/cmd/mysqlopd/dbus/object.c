@@ -17,12 +17,12 @@ static bool class_covers(const BusClass *class, const char *kind) {
     return class->only_kind ? streq(class->only_kind, kind) : class->covers(kind);
 }
 
-static Json *class_view(const BusClass *class, Engine *engine, const char *kind, const char *namespace,
-                        const char *name) {
+static Json *class_view(const BusClass *class, ControllerManager *manager, const char *kind,
+                        const char *namespace, const char *name) {
     _cleanup_json_ Json *object =
-        engine && class_covers(class, kind) ? engine_get(engine, kind, namespace, name) : NULL;
+        manager && class_covers(class, kind) ? controller_manager_get(manager, kind, namespace, name) : NULL;
 
-    return object ? class->view_new(engine, object) : NULL;
+    return object ? class->view_new(manager, object) : NULL;
 }
 
 char *bus_object_path(const BusClass *class, const char *kind, const char *namespace, const char *name) {
@@ -39,7 +39,7 @@ static int find_object(sd_bus *bus, const char *path, const char *interface, voi
     int r = class->only_kind ? bus_cluster_path_parse(path, &namespace, &name)
                              : bus_kind_path_parse(class->prefix, path, &kind, &namespace, &name);
     Json *view =
-        r < 0 ? NULL : class_view(class, service->daemon->engine, kind ?: class->only_kind, namespace, name);
+        r < 0 ? NULL : class_view(class, service->daemon->manager, kind ?: class->only_kind, namespace, name);
     if (!view)
         return 0;
 
@@ -59,12 +59,12 @@ typedef int (*Visitor)(const BusShelf *shelf, const char *kind, const char *name
 
 /* Every cached resource of the kinds that the class covers, up to the first failure. */
 static int shelf_visit(const BusShelf *shelf, Visitor visit, void *userdata) {
-    Engine *engine = shelf->service->daemon->engine;
+    ControllerManager *manager = shelf->service->daemon->manager;
 
-    for (const Controller *const *each = engine ? engine->controllers : NULL; each && *each; each++) {
+    for (const Controller *const *each = manager ? manager->controllers : NULL; each && *each; each++) {
         const char *kind = (*each)->resource->kind;
         _cleanup_strv_ char **keys =
-            class_covers(shelf->class, kind) ? runtime_keys(engine->runtime, *each) : NULL;
+            class_covers(shelf->class, kind) ? runtime_keys(manager->runtime, *each) : NULL;
 
         STRV_FOREACH (key, keys) {
             char *name = *key;
@@ -82,7 +82,7 @@ static int collect_path(const BusShelf *shelf, const char *kind, const char *nam
                         void *paths) {
     const BusClass *class = shelf->class;
     _cleanup_json_ Json *view =
-        class->sparse ? class_view(class, shelf->service->daemon->engine, kind, namespace, name) : NULL;
+        class->sparse ? class_view(class, shelf->service->daemon->manager, kind, namespace, name) : NULL;
 
     if (view || !class->sparse)
         strv_take(paths, bus_object_path(class, kind, namespace, name));
@@ -112,7 +112,7 @@ static int append_view(const BusShelf *shelf, const char *kind, const char *name
         return 0;
 
     _cleanup_json_ Json *view =
-        class_view(shelf->class, shelf->service->daemon->engine, kind, namespace, name);
+        class_view(shelf->class, shelf->service->daemon->manager, kind, namespace, name);
     if (!view || !selects(listing->selection.cluster, json_get_string(view, "cluster")))
         return 0;
     return bus_append_view(listing->reply, NULL, view);

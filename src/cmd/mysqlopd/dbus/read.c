@@ -22,7 +22,7 @@ static int read_start(BusService *service, sd_bus_message *message, Json *subjec
 
     request.timeout = BUS_REQUEST_TIMEOUT;
     call->data = request.on_item ? json_new_array() : NULL;
-    call->request = kube_request_new(service->daemon->engine->client, &request, on_done, call);
+    call->request = kube_request_new(service->daemon->manager->client, &request, on_done, call);
     return 1;
 }
 

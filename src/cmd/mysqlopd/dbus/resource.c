@@ -8,7 +8,7 @@ static bool covers(const char *name) {
     return kind && !view_kind_is_cluster(kind);
 }
 
-static Json *view_new(Engine *engine, Json *object) {
+static Json *view_new(ControllerManager *manager, Json *object) {
     return resource_view_new(object);
 }
 

@@ -44,9 +44,9 @@ static void on_consent(BusCall *call) {
                           });
 }
 
-static int restore_prepare(Engine *engine, const char *namespace, const RestoreRequest *request, Json **ret,
-                           sd_bus_error *bus_error) {
-    _cleanup_json_ Json *source = engine_get(engine, KIND_CLUSTER, namespace, request->cluster);
+static int restore_prepare(ControllerManager *manager, const char *namespace, const RestoreRequest *request,
+                           Json **ret, sd_bus_error *bus_error) {
+    _cleanup_json_ Json *source = controller_manager_get(manager, KIND_CLUSTER, namespace, request->cluster);
     _cleanup_error_ Error error = {};
 
     if (!cluster_name_is_valid(request->name) ||
@@ -75,7 +75,7 @@ int bus_method_restore(sd_bus_message *message, void *userdata, sd_bus_error *bu
     if (r >= 0)
         r = bus_check_can_answer(service, KIND_CLUSTER, namespace, bus_error);
     if (r >= 0)
-        r = restore_prepare(service->daemon->engine, namespace, &request, &object, bus_error);
+        r = restore_prepare(service->daemon->manager, namespace, &request, &object, bus_error);
     if (r < 0)
         return r;
 

@@ -7,23 +7,23 @@
 #include "lib/base/json.h"
 #include "lib/base/metrics.h"
 
-typedef struct Tally {
+typedef struct ClusterMetrics {
     Hashmap *clusters;
     size_t unhealthy; /* of those that are meant to run */
     Meter elections;
     Meter election_durations;
-} Tally;
+} ClusterMetrics;
 
-void tally_init(Tally *tally);
-void tally_done(Tally *tally);
-void tally_forget_clusters(Tally *tally);
+void cluster_metrics_init(ClusterMetrics *metrics);
+void cluster_metrics_done(ClusterMetrics *metrics);
+void cluster_metrics_forget_clusters(ClusterMetrics *metrics);
 
 /* As an informer's on_change. now is monotonic. */
-void tally_take(Tally *tally, Json *old, Json *current, usec_t now);
+void cluster_metrics_update(ClusterMetrics *metrics, Json *old, Json *current, usec_t now);
 
 /* Appends, for instance, "; 3 clusters, 1 not healthy". */
-void tally_describe(const Tally *tally, Buffer *out);
+void cluster_metrics_describe(const ClusterMetrics *metrics, Buffer *out);
 
 /* Metrics. now is the time of day. */
-void tally_write_elections(const Tally *tally, Buffer *out);
-void tally_write_clusters(const Tally *tally, usec_t now, Buffer *out);
+void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out);
+void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, Buffer *out);

@@ -12,7 +12,7 @@
 #define STATM_SIZE_MAX 256
 
 const char *health_fault(const Daemon *daemon) {
-    bool stalled = daemon->engine && runtime_stalled_for(daemon->engine->runtime) > STALL_LIMIT;
+    bool stalled = daemon->manager && runtime_stalled_for(daemon->manager->runtime) > STALL_LIMIT;
 
     return stalled ? "there is work in the queue, and none has ended for 10 minutes" : NULL;
 }
@@ -54,12 +54,12 @@ char *health_metrics(const Daemon *daemon) {
     write_process(&out);
 
     kube_meters_write(&out);
-    if (daemon->engine)
-        runtime_write_metrics(daemon->engine->runtime, &out);
-    tally_write_elections(&daemon->tally, &out);
+    if (daemon->manager)
+        runtime_write_metrics(daemon->manager->runtime, &out);
+    cluster_metrics_write_elections(&daemon->metrics, &out);
 
     /* A daemon that is cut off must not contradict one that is not. */
-    if (daemon->engine && !runtime_error(daemon->engine->runtime))
-        tally_write_clusters(&daemon->tally, clock_realtime(), &out);
+    if (daemon->manager && !runtime_error(daemon->manager->runtime))
+        cluster_metrics_write_clusters(&daemon->metrics, clock_realtime(), &out);
     return buffer_steal(&out);
 }

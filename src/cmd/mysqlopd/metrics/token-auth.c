@@ -8,11 +8,11 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-#define VERDICTS_MAX 64
-#define REVIEWS_MAX 4
+#define TOKENS_MAX 64
+#define RUNNING_MAX 4
 #define WAITING_MAX 4 /* calls for one review */
 #define REVIEW_TIMEOUT (4 * USEC_PER_SEC)
-#define ADMITTED_FOR USEC_PER_MINUTE
+#define ALLOWED_FOR USEC_PER_MINUTE
 #define REFUSED_FOR (5 * USEC_PER_SEC)
 
 #define SCHEME "Bearer "
@@ -26,126 +26,126 @@ typedef struct Answer {
     const char *text;
 } Answer;
 
-static const Answer admitted = {200};
-static const Answer unknown = {401, "This needs a bearer token that Kubernetes accepts.\n"};
+static const Answer allowed = {200};
+static const Answer unauthenticated = {401, "This needs a bearer token that Kubernetes accepts.\n"};
 static const Answer forbidden = {
     403, "The token's user may not get this path: bind it to mysqlop-metrics-reader.\n"};
 static const Answer busy = {429, "Too many tokens are being reviewed.\n"};
 static const Answer failed = {503, "The daemon cannot review tokens just now; its log says why.\n"};
 
-struct TokenGate {
+struct TokenAuth {
     KubeClient *client;
     const char *path;
-    Hashmap *verdicts; /* oldest first */
-    unsigned reviews;
-    bool complained;
+    Hashmap *by_digest; /* oldest first */
+    unsigned n_running;
+    bool warned;
 };
 
-typedef struct Verdict {
-    TokenGate *gate;
+typedef struct Review {
+    TokenAuth *auth;
     const Answer *answer; /* NULL until the review has ended */
     usec_t until;
     Json *token;          /* only while it waits for its turn */
     KubeRequest *request; /* only during the review */
     HttpCall *waiting[WAITING_MAX];
     size_t n_waiting;
-} Verdict;
+} Review;
 
-static void verdict_give(Verdict *verdict, const Answer *answer) {
-    verdict->answer = answer;
-    verdict->until = clock_monotonic() + (answer == &admitted ? ADMITTED_FOR : REFUSED_FOR);
-    verdict->gate->reviews -= verdict->request != NULL;
-    json_unref(TAKE_PTR(verdict->token));
-    kube_request_free(TAKE_PTR(verdict->request));
-    while (verdict->n_waiting > 0)
-        http_call_resume(verdict->waiting[--verdict->n_waiting]);
+static void review_set_answer(Review *review, const Answer *answer) {
+    review->answer = answer;
+    review->until = clock_monotonic() + (answer == &allowed ? ALLOWED_FOR : REFUSED_FOR);
+    review->auth->n_running -= review->request != NULL;
+    json_unref(TAKE_PTR(review->token));
+    kube_request_free(TAKE_PTR(review->request));
+    while (review->n_waiting > 0)
+        http_call_resume(review->waiting[--review->n_waiting]);
 }
 
-static void verdict_free(void *value) {
-    Verdict *verdict = value;
+static void review_free(void *value) {
+    Review *review = value;
 
-    if (!verdict->answer)
-        verdict_give(verdict, &failed);
-    free(verdict);
+    if (!review->answer)
+        review_set_answer(review, &failed);
+    free(review);
 }
 
-TokenGate *token_gate_new(KubeClient *client, const char *path) {
-    TokenGate *gate = new0(TokenGate, 1);
+TokenAuth *token_auth_new(KubeClient *client, const char *path) {
+    TokenAuth *auth = new0(TokenAuth, 1);
 
-    *gate = (TokenGate){.client = client, .path = path, .verdicts = hashmap_new(verdict_free)};
-    return gate;
+    *auth = (TokenAuth){.client = client, .path = path, .by_digest = hashmap_new(review_free)};
+    return auth;
 }
 
-void token_gate_free(TokenGate *gate) {
-    if (!gate)
+void token_auth_free(TokenAuth *auth) {
+    if (!auth)
         return;
 
-    hashmap_free(gate->verdicts);
-    free(gate);
+    hashmap_free(auth->by_digest);
+    free(auth);
 }
 
 /* Urgent, so that strangers with tokens take no turn from the controllers. Takes over the spec. */
-static void verdict_ask(Verdict *verdict, const KubeResource *resource, Json *spec, KubeDone on_done) {
+static void review_send(Review *review, const KubeResource *resource, Json *spec, KubeDone on_done) {
     _cleanup_json_ Json *body = JSON_OBJECT({"apiVersion", json_string(resource->api_version)},
                                             {"kind", json_string(resource->kind)},
                                             {"spec", spec});
     const KubeCall call = {KUBE_CREATE, resource, .body = body, .urgent = true, .timeout = REVIEW_TIMEOUT};
 
-    kube_request_free(verdict->request);
-    verdict->request = kube_request_new(verdict->gate->client, &call, on_done, verdict);
+    kube_request_free(review->request);
+    review->request = kube_request_new(review->auth->client, &call, on_done, review);
 }
 
 static void on_token_reviewed(KubeRequest *request, const KubeResponse *response, void *userdata);
 
-static void gate_start_reviews(TokenGate *gate) {
-    HASHMAP_FOREACH (entry, gate->verdicts) {
-        Verdict *verdict = entry.value;
+static void start_queued_reviews(TokenAuth *auth) {
+    HASHMAP_FOREACH (entry, auth->by_digest) {
+        Review *review = entry.value;
 
-        if (verdict->token && gate->reviews < REVIEWS_MAX) {
-            Json *token = TAKE_PTR(verdict->token);
+        if (review->token && auth->n_running < RUNNING_MAX) {
+            Json *token = TAKE_PTR(review->token);
 
-            gate->reviews++;
-            verdict_ask(verdict, &token_reviews, JSON_OBJECT({"token", token}), on_token_reviewed);
+            auth->n_running++;
+            review_send(review, &token_reviews, JSON_OBJECT({"token", token}), on_token_reviewed);
         }
     }
 }
 
-static void review_end(Verdict *verdict, const Answer *answer) {
-    verdict_give(verdict, answer);
-    gate_start_reviews(verdict->gate);
+static void review_end(Review *review, const Answer *answer) {
+    review_set_answer(review, answer);
+    start_queued_reviews(review->auth);
 }
 
 /* A server that finds the review malformed may quote it, and so the token. */
-static void verdict_fail(Verdict *verdict, const KubeResponse *response) {
+static void review_fail(Review *review, const KubeResponse *response) {
     bool quotable = response->code == 0 || response->result == -EPERM || response->result == -EACCES;
 
-    log_full(verdict->gate->complained ? LOG_DEBUG : LOG_WARNING, "Cannot review a token for %s: %s",
-             verdict->gate->path, quotable ? response->message : strerror(-response->result));
-    verdict->gate->complained = true;
-    review_end(verdict, &failed);
+    log_full(review->auth->warned ? LOG_DEBUG : LOG_WARNING, "Cannot review a token for %s: %s",
+             review->auth->path, quotable ? response->message : strerror(-response->result));
+    review->auth->warned = true;
+    review_end(review, &failed);
 }
 
 static void on_access_reviewed(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    Verdict *verdict = userdata;
+    Review *review = userdata;
 
     if (response->result < 0)
-        return verdict_fail(verdict, response);
+        return review_fail(review, response);
 
-    verdict->gate->complained = false;
-    review_end(verdict, json_get_bool(response->object, "status", "allowed") ? &admitted : &forbidden);
+    review->auth->warned = false;
+    review_end(review, json_get_bool(response->object, "status", "allowed") ? &allowed : &forbidden);
 }
 
 static void on_token_reviewed(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    Verdict *verdict = userdata;
+    Review *review = userdata;
     Json *user = json_get(response->object, "status", "user");
 
     if (response->result < 0)
-        return verdict_fail(verdict, response);
+        return review_fail(review, response);
     if (!json_get_bool(response->object, "status", "authenticated"))
-        return review_end(verdict, &unknown);
+        return review_end(review, &unauthenticated);
 
-    Json *attributes = JSON_OBJECT({"verb", json_string("get")}, {"path", json_string(verdict->gate->path)});
-    verdict_ask(verdict, &access_reviews,
+    Json *attributes = JSON_OBJECT({"verb", json_string("get")}, {"path", json_string(review->auth->path)});
+    review_send(review, &access_reviews,
                 JSON_OBJECT({"user", json_ref(json_get(user, "username"))},
                             {"uid", json_ref(json_get(user, "uid"))},
                             {"groups", json_ref(json_get(user, "groups"))},
@@ -154,37 +154,37 @@ static void on_token_reviewed(KubeRequest *request, const KubeResponse *response
 }
 
 /* Refusals make room first, so that wrong tokens do not push out the right ones. */
-static void gate_forget(TokenGate *gate) {
+static void evict_answers(TokenAuth *auth) {
     usec_t now = clock_monotonic();
 
-    HASHMAP_FOREACH (entry, gate->verdicts) {
-        const Verdict *verdict = entry.value;
-        bool crowded = hashmap_size(gate->verdicts) >= VERDICTS_MAX && verdict->answer != &admitted;
+    HASHMAP_FOREACH (entry, auth->by_digest) {
+        const Review *review = entry.value;
+        bool crowded = hashmap_size(auth->by_digest) >= TOKENS_MAX && review->answer != &allowed;
 
-        if (verdict->answer && (now >= verdict->until || crowded))
-            hashmap_remove(gate->verdicts, entry.key);
+        if (review->answer && (now >= review->until || crowded))
+            hashmap_remove(auth->by_digest, entry.key);
     }
 }
 
 /* NULL if there is none, and no room for a review. */
-static Verdict *gate_verdict(TokenGate *gate, const char *token) {
+static Review *find_or_queue_review(TokenAuth *auth, const char *token) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
 
     alloc_check(SHA256((const uint8_t *) token, strlen(token), digest));
     _cleanup_free_ char *key = text_hex(digest, sizeof(digest));
-    Verdict *verdict = hashmap_get(gate->verdicts, key);
-    if (verdict && (!verdict->answer || clock_monotonic() < verdict->until))
-        return verdict;
+    Review *review = hashmap_get(auth->by_digest, key);
+    if (review && (!review->answer || clock_monotonic() < review->until))
+        return review;
 
-    gate_forget(gate);
-    if (hashmap_size(gate->verdicts) >= VERDICTS_MAX)
+    evict_answers(auth);
+    if (hashmap_size(auth->by_digest) >= TOKENS_MAX)
         return NULL;
 
-    verdict = new0(Verdict, 1);
-    *verdict = (Verdict){.gate = gate, .token = json_string(token)};
-    hashmap_put(gate->verdicts, key, verdict);
-    gate_start_reviews(gate);
-    return verdict;
+    review = new0(Review, 1);
+    *review = (Review){.auth = auth, .token = json_string(token)};
+    hashmap_put(auth->by_digest, key, review);
+    start_queued_reviews(auth);
+    return review;
 }
 
 static bool refuse(HttpCall *call, const Answer *answer) {
@@ -192,19 +192,19 @@ static bool refuse(HttpCall *call, const Answer *answer) {
     return false;
 }
 
-bool token_gate_admits(TokenGate *gate, HttpCall *call) {
+bool token_auth_check(TokenAuth *auth, HttpCall *call) {
     const char *header = strempty(http_call_header(call, "Authorization"));
 
     if (strncasecmp(header, SCHEME, strlen(SCHEME)) != 0 || !header[strlen(SCHEME)])
-        return refuse(call, &unknown);
+        return refuse(call, &unauthenticated);
 
-    Verdict *verdict = gate_verdict(gate, header + strlen(SCHEME));
-    if (!verdict || verdict->n_waiting == WAITING_MAX)
+    Review *review = find_or_queue_review(auth, header + strlen(SCHEME));
+    if (!review || review->n_waiting == WAITING_MAX)
         return refuse(call, &busy);
-    if (verdict->answer)
-        return verdict->answer == &admitted || refuse(call, verdict->answer);
+    if (review->answer)
+        return review->answer == &allowed || refuse(call, review->answer);
 
-    verdict->waiting[verdict->n_waiting++] = call;
+    review->waiting[review->n_waiting++] = call;
     http_call_suspend(call);
     return false;
 }

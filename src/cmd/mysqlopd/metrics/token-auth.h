@@ -9,13 +9,13 @@
 #include "lib/kube/client.h"
 #include "lib/net/http-server.h"
 
-typedef struct TokenGate TokenGate;
+typedef struct TokenAuth TokenAuth;
 
-/* The client and the path must outlive the gate. */
-TokenGate *token_gate_new(KubeClient *client, const char *path) _returns_nonnull_;
+/* The client and the path must outlive the auth. */
+TokenAuth *token_auth_new(KubeClient *client, const char *path) _returns_nonnull_;
 
 /* Resumes the calls that wait, so it must come before their server is freed. */
-void token_gate_free(TokenGate *gate);
+void token_auth_free(TokenAuth *auth);
 
 /* If false, the call has been refused, or suspended until the verdict is there. */
-bool token_gate_admits(TokenGate *gate, HttpCall *call);
+bool token_auth_check(TokenAuth *auth, HttpCall *call);

@@ -98,7 +98,7 @@ static void respond_with_defaults(const Admission *admission, Json *request, Jso
     json_set(response, "patch", json_string(encoded));
 }
 
-static void respond_with_verdict(const Admission *admission, Json *request, Json *response) {
+static void respond_with_validation(const Admission *admission, Json *request, Json *response) {
     _cleanup_error_ Error error = {}, old_error = {};
     Json *old = json_get(request, "oldObject");
 
@@ -142,5 +142,5 @@ Json *admission_default(Json *review) {
 }
 
 Json *admission_validate(Json *review) {
-    return answer(review, respond_with_verdict);
+    return answer(review, respond_with_validation);
 }

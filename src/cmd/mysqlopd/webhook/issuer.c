@@ -40,7 +40,7 @@ struct WebhookIssuer {
     sd_event_source *timer;
     KubeRequest *request;
     usec_t paused_until;
-    char *complaint; /* the last that was logged */
+    char *last_warning; /* the last that was logged */
 
     char *issued_for; /* the CA and the names */
     usec_t renew_at;  /* on the real-time clock */
@@ -48,7 +48,7 @@ struct WebhookIssuer {
 
 static int on_timer(sd_event_source *source, uint64_t now, void *userdata);
 
-static void issuer_wake(WebhookIssuer *issuer, usec_t delay) {
+static void issuer_schedule(WebhookIssuer *issuer, usec_t delay) {
     usec_t now = clock_monotonic();
 
     if (issuer->paused_until > now + delay)
@@ -56,8 +56,8 @@ static void issuer_wake(WebhookIssuer *issuer, usec_t delay) {
     timer_arm(kube_client_event(issuer->client), &issuer->timer, delay, on_timer, issuer);
 }
 
-static void issuer_complain(WebhookIssuer *issuer, const char *message) {
-    if (text_replace(&issuer->complaint, message) && message)
+static void issuer_warn_once(WebhookIssuer *issuer, const char *message) {
+    if (text_replace(&issuer->last_warning, message) && message)
         log_warning("The API server may be unable to call the webhooks: %s", message);
 }
 
@@ -66,10 +66,10 @@ static void on_written(KubeRequest *request, const KubeResponse *response, void 
     bool failed = response->result < 0 && response->result != -EEXIST && response->result != -ESTALE;
 
     if (failed)
-        issuer_complain(issuer, response->message);
+        issuer_warn_once(issuer, response->message);
     issuer->paused_until = clock_monotonic() + (failed ? RETRY_PAUSE : WRITE_PAUSE);
     kube_request_free(TAKE_PTR(issuer->request));
-    issuer_wake(issuer, 0);
+    issuer_schedule(issuer, 0);
 }
 
 /* Takes over the body. One write is under way at a time, and its end leads to the next look. */
@@ -79,7 +79,7 @@ static void issuer_write(WebhookIssuer *issuer, KubeCall call) {
     json_unref(call.body);
 }
 
-static int authority_read(Json *secret, KeyPair *ret, Error *error) {
+static int ca_read(Json *secret, KeyPair *ret, Error *error) {
     _cleanup_key_pair_ KeyPair ca = {};
 
     if (base64_decode(json_get_string(secret, "data", KEY_CERTIFICATE), &ca.certificate, NULL) < 0 ||
@@ -94,13 +94,13 @@ static int authority_read(Json *secret, KeyPair *ret, Error *error) {
     return 0;
 }
 
-static bool authority_is_ageing(const KeyPair *ca) {
+static bool ca_expires_soon(const KeyPair *ca) {
     usec_t end = 0;
 
     return certificate_expiry(ca->certificate, &end, NULL) < 0 || end < clock_realtime() + LIFETIME;
 }
 
-static int issuer_store_authority(WebhookIssuer *issuer, Json *old, Error *error) {
+static int issuer_store_new_ca(WebhookIssuer *issuer, Json *old, Error *error) {
     _cleanup_key_pair_ KeyPair ca = {};
 
     int r = certificate_make_ca("mysqlop webhook CA", CA_LIFETIME, &ca, error);
@@ -126,14 +126,14 @@ static int issuer_store_authority(WebhookIssuer *issuer, Json *old, Error *error
 }
 
 /* -EAGAIN while a new one is on its way. A Secret that somebody else has made is used, and never written. */
-static int issuer_find_authority(WebhookIssuer *issuer, KeyPair *ca, Error *error) {
+static int issuer_find_ca(WebhookIssuer *issuer, KeyPair *ca, Error *error) {
     _cleanup_json_ Json *secret = kube_informer_get(issuer->secret, issuer->namespace, WEBHOOK_SECRET);
 
-    int r = authority_read(secret, ca, error);
+    int r = ca_read(secret, ca, error);
     if (secret && !streq(json_get_string(secret, "metadata", "labels", LABEL_MANAGED_BY), MANAGER_NAME))
         return r < 0 ? error_wrap(error, r, "Secret %s/" WEBHOOK_SECRET, issuer->namespace) : 0;
 
-    return r < 0 || authority_is_ageing(ca) ? issuer_store_authority(issuer, secret, error) : 0;
+    return r < 0 || ca_expires_soon(ca) ? issuer_store_new_ca(issuer, secret, error) : 0;
 }
 
 static void collect_names(Json *configuration, char ***names) {
@@ -153,8 +153,8 @@ static void collect_names(Json *configuration, char ***names) {
     }
 }
 
-static void issuer_publish(WebhookIssuer *issuer, const KubeResource *resource, Json *configuration,
-                           const KeyPair *ca) {
+static void issuer_set_ca_bundle(WebhookIssuer *issuer, const KubeResource *resource, Json *configuration,
+                                 const KeyPair *ca) {
     _cleanup_json_ Json *bundle = base64_to_json(ca->certificate);
     _cleanup_json_ Json *patch = JSON_ARRAY(patch_step_unchanged(configuration));
     size_t index = 0;
@@ -204,7 +204,7 @@ static int informer_check(const KubeInformer *informer, Error *error) {
     return kube_informer_synced(informer) ? 0 : -EAGAIN;
 }
 
-static int issuer_step(WebhookIssuer *issuer, Error *error) {
+static int issuer_reconcile(WebhookIssuer *issuer, Error *error) {
     _cleanup_key_pair_ KeyPair ca = {};
     _cleanup_strv_ char **names = NULL;
 
@@ -212,7 +212,7 @@ static int issuer_step(WebhookIssuer *issuer, Error *error) {
     for (size_t i = 0; r >= 0 && i < N_CONFIGURATIONS; i++)
         r = informer_check(issuer->configurations[i], error);
     if (r >= 0)
-        r = issuer_find_authority(issuer, &ca, error);
+        r = issuer_find_ca(issuer, &ca, error);
     if (r < 0)
         return r;
 
@@ -220,7 +220,7 @@ static int issuer_step(WebhookIssuer *issuer, Error *error) {
         _cleanup_json_ Json *configuration = kube_informer_get(issuer->configurations[i], NULL, issuer->name);
 
         collect_names(configuration, &names);
-        issuer_publish(issuer, &configuration_kinds[i], configuration, &ca);
+        issuer_set_ca_bundle(issuer, &configuration_kinds[i], configuration, &ca);
     }
 
     if (!names)
@@ -232,19 +232,19 @@ static int on_timer(sd_event_source *source, uint64_t now, void *userdata) {
     _cleanup_error_ Error error = {};
     WebhookIssuer *issuer = userdata;
 
-    int r = issuer_step(issuer, &error);
+    int r = issuer_reconcile(issuer, &error);
     if (r != -EAGAIN && !issuer->request)
-        issuer_complain(issuer, r < 0 ? error_message(&error, r) : NULL);
-    issuer_wake(issuer, CHECK_PERIOD);
+        issuer_warn_once(issuer, r < 0 ? error_message(&error, r) : NULL);
+    issuer_schedule(issuer, CHECK_PERIOD);
     return 0;
 }
 
 static void on_state(KubeInformer *informer, void *userdata) {
-    issuer_wake(userdata, 0);
+    issuer_schedule(userdata, 0);
 }
 
 static void on_change(KubeInformer *informer, Json *old, Json *current, void *userdata) {
-    issuer_wake(userdata, 0);
+    issuer_schedule(userdata, 0);
 }
 
 /* By name, which is what lets RBAC grant the watch for this object alone. */
@@ -285,7 +285,7 @@ void webhook_issuer_free(WebhookIssuer *issuer) {
         kube_informer_free(*informer);
     free(issuer->namespace);
     free(issuer->name);
-    free(issuer->complaint);
+    free(issuer->last_warning);
     free(issuer->issued_for);
     free(issuer);
 }

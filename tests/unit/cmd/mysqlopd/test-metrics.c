@@ -9,7 +9,7 @@
 #define METADATA "metadata: {namespace: shop, name: db, creationTimestamp: '2030-01-01T00:00:00Z'}\n"
 #define HEALTHY "conditions: [{type: Ready, status: 'True'}, {type: Healthy, status: 'True'}]"
 
-static Tally tally;
+static ClusterMetrics metrics;
 static Json *cached;
 
 static Json *parse(const char *yaml) {
@@ -20,11 +20,11 @@ static Json *parse(const char *yaml) {
 }
 
 static void setup(void) {
-    tally_init(&tally);
+    cluster_metrics_init(&metrics);
 }
 
 static void teardown(void) {
-    tally_done(&tally);
+    cluster_metrics_done(&metrics);
     json_unref(TAKE_PTR(cached));
 }
 
@@ -32,7 +32,7 @@ static void see(const char *yaml, usec_t now) {
     _cleanup_json_ Json *old = cached;
 
     cached = yaml ? parse(yaml) : NULL;
-    tally_take(&tally, old, cached, now);
+    cluster_metrics_update(&metrics, old, cached, now);
 }
 
 static void see_record(const char *state, const char *election, int primary, usec_t now) {
@@ -48,9 +48,9 @@ static bool shows(const char *text) {
     usec_t now = 0;
 
     ck_assert_int_eq(timestamp_parse("2030-01-02T00:00:00Z", &now), 0);
-    tally_write_elections(&tally, &page);
-    tally_write_clusters(&tally, now, &page);
-    tally_describe(&tally, &page);
+    cluster_metrics_write_elections(&metrics, &page);
+    cluster_metrics_write_clusters(&metrics, now, &page);
+    cluster_metrics_describe(&metrics, &page);
     buffer_puts(&page, "\n");
     return strstr(page.data, text);
 }

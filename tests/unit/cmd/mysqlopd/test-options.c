@@ -110,9 +110,9 @@ START_TEST(a_reload_leaves_the_sockets_alone) {
     ck_assert_int_eq(
         load("namespace = a\nlog-level = debug\nbus = none\nhealth-address = :1", NULL, &fresh, NULL), 0);
     text_replace(&fresh.config, options.config);
-    ck_assert(!options_differ(&options, &fresh, EFFECT_NEW_ENGINE));
+    ck_assert(!options_differ(&options, &fresh, EFFECT_NEW_MANAGER));
 
-    _cleanup_free_ char *deferred = options_adopt(&options, &fresh);
+    _cleanup_free_ char *deferred = options_apply_reload(&options, &fresh);
     ck_assert_str_eq(deferred, "bus, health-address");
     ck_assert_str_eq(options.log_level, "debug");
     ck_assert_str_eq(options.bus, "system");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopd/endpoints.h"
+#include "cmd/mysqlopd/http-endpoints.h"
 
 #include "cmd/mysqlopd/cert-dir.h"
 #include "cmd/mysqlopd/metrics/health.h"
@@ -15,12 +15,12 @@
 /* Each may hold a copy of the metrics. */
 #define METRICS_CONNECTIONS_MAX 16
 
-struct Endpoints {
+struct HttpEndpoints {
     Daemon *daemon;
     HttpServer *health;
     HttpServer *metrics;
     CertDir *certificate;
-    TokenGate *gate;
+    TokenAuth *auth;
     Webhook *webhook;
 };
 
@@ -31,32 +31,32 @@ static void reply_check(HttpCall *call, const char *problem) {
 }
 
 static void on_health(HttpCall *call, void *userdata) {
-    reply_check(call, health_fault(((Endpoints *) userdata)->daemon));
+    reply_check(call, health_fault(((HttpEndpoints *) userdata)->daemon));
 }
 
 static void on_ready(HttpCall *call, void *userdata) {
-    reply_check(call, health_obstacle(((Endpoints *) userdata)->daemon));
+    reply_check(call, health_obstacle(((HttpEndpoints *) userdata)->daemon));
 }
 
-static bool endpoints_admit(Endpoints *endpoints, HttpCall *call) {
+static bool authorize_scrape(HttpEndpoints *endpoints, HttpCall *call) {
     const Daemon *daemon = endpoints->daemon;
 
     if (streq(daemon->options->metrics_auth, "none"))
         return true;
-    if (!daemon->engine) {
+    if (!daemon->manager) {
         reply_check(call, "the daemon cannot review tokens until it has a kubeconfig");
         return false;
     }
 
-    if (!endpoints->gate)
-        endpoints->gate = token_gate_new(daemon->engine->client, PATH_METRICS);
-    return token_gate_admits(endpoints->gate, call);
+    if (!endpoints->auth)
+        endpoints->auth = token_auth_new(daemon->manager->client, PATH_METRICS);
+    return token_auth_check(endpoints->auth, call);
 }
 
 static void on_metrics(HttpCall *call, void *userdata) {
-    Endpoints *endpoints = userdata;
+    HttpEndpoints *endpoints = userdata;
 
-    if (!endpoints_admit(endpoints, call))
+    if (!authorize_scrape(endpoints, call))
         return;
 
     _cleanup_free_ char *text = health_metrics(endpoints->daemon);
@@ -71,22 +71,22 @@ static const HttpRoute routes[] = {
     {},
 };
 
-void endpoints_take_engine(Endpoints *endpoints) {
-    const Engine *engine = endpoints->daemon->engine;
+void http_endpoints_use_manager(HttpEndpoints *endpoints) {
+    const ControllerManager *manager = endpoints->daemon->manager;
 
-    webhook_set_client(endpoints->webhook, engine->client, engine->lease_namespace);
+    webhook_set_client(endpoints->webhook, manager->client, manager->lease_namespace);
 }
 
-void endpoints_drop_engine(Endpoints *endpoints) {
+void http_endpoints_drop_manager(HttpEndpoints *endpoints) {
     webhook_set_client(endpoints->webhook, NULL, NULL);
-    token_gate_free(TAKE_PTR(endpoints->gate));
+    token_auth_free(TAKE_PTR(endpoints->auth));
 }
 
-void endpoints_free(Endpoints *endpoints) {
+void http_endpoints_free(HttpEndpoints *endpoints) {
     if (!endpoints)
         return;
 
-    endpoints_drop_engine(endpoints);
+    http_endpoints_drop_manager(endpoints);
     cert_dir_free(endpoints->certificate);
     http_server_free(endpoints->metrics);
     http_server_free(endpoints->health);
@@ -106,7 +106,7 @@ static int plain_server_new(sd_event *event, const char *address, HttpServerOpti
     return http_server_new(event, &options, ret, error);
 }
 
-static int endpoints_serve_metrics(Endpoints *endpoints, Error *error) {
+static int listen_for_metrics(HttpEndpoints *endpoints, Error *error) {
     const Options *options = endpoints->daemon->options;
     sd_event *event = endpoints->daemon->event;
     const HttpServerOptions server = {
@@ -127,12 +127,12 @@ static int endpoints_serve_metrics(Endpoints *endpoints, Error *error) {
     return r;
 }
 
-int endpoints_new(Daemon *daemon, Endpoints **ret, Error *error) {
-    _cleanup_(endpoints_freep) Endpoints *endpoints = new0(Endpoints, 1);
+int http_endpoints_new(Daemon *daemon, HttpEndpoints **ret, Error *error) {
+    _cleanup_(http_endpoints_freep) HttpEndpoints *endpoints = new0(HttpEndpoints, 1);
     const Options *options = daemon->options;
 
     endpoints->daemon = daemon;
-    int r = options->metrics_address ? endpoints_serve_metrics(endpoints, error) : 0;
+    int r = options->metrics_address ? listen_for_metrics(endpoints, error) : 0;
     if (r < 0)
         return error_wrap(error, r, "cannot serve metrics on %s", options->metrics_address);
 

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/controller-manager.h"
+
+#include <sys/utsname.h>
+
+#include "api/names.h"
+#include "cmd/mysqlopd/controllers.h"
+#include "controllers/mysql/controller.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/runtime/stats.h"
+
+#define STOP_TIMEOUT (3 * USEC_PER_SEC)
+
+int controller_manager_new(sd_event *event, const Options *options, const ControllerManagerHooks *hooks,
+                           ControllerManager **ret, Error *error) {
+    _cleanup_(controller_manager_freep) ControllerManager *manager = new0(ControllerManager, 1);
+    _cleanup_strv_ char **controllers = options_split(options->controllers);
+    const KubeClientOptions client = {options->kubeconfig, options->context, FIELD_MANAGER};
+    struct utsname host = {};
+
+    uname(&host);
+    *manager = (ControllerManager){
+        .hooks = *hooks,
+        .namespace_list = xstrdup(options->namespaces),
+        .namespaces = options_split(options->namespaces),
+        .lease_namespace = xstrdup(options->lease_namespace),
+        .node = xstrdup(options->node_name ?: host.nodename),
+        .agent_image = xstrdup(options->agent_image),
+    };
+    manager->identity = leadership_identity(manager->node);
+    manager->site = (Site){.agent_image = manager->agent_image, .node = manager->node};
+
+    int r = controllers_choose(controllers, &manager->controllers, error);
+    if (r >= 0)
+        r = kube_client_new(event, &client, &manager->client, error);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_PTR(manager);
+    return 0;
+}
+
+void controller_manager_free(ControllerManager *manager) {
+    if (!manager)
+        return;
+
+    upgradeable_free(manager->upgradeable);
+    kube_recorder_free(manager->recorder);
+    runtime_free(manager->runtime);
+    leadership_free(manager->leadership);
+    kube_client_free(manager->client);
+    sd_event_source_disable_unref(manager->stop_timer);
+    free(manager->controllers);
+    free(manager->namespace_list);
+    strv_free(manager->namespaces);
+    free(manager->lease_namespace);
+    free(manager->identity);
+    free(manager->node);
+    free(manager->agent_image);
+    free(manager);
+}
+
+static void on_leadership(void *userdata) {
+    ControllerManager *manager = userdata;
+
+    manager->site.standby_node = leadership_standby_node(manager->leadership);
+    runtime_set_lease(manager->runtime, leadership_lease(manager->leadership));
+    manager->hooks.on_state(manager->hooks.userdata);
+}
+
+int controller_manager_start(ControllerManager *manager, const Options *options, Error *error) {
+    const LeadershipOptions leadership = {manager->client, manager->lease_namespace, manager->identity,
+                                          on_leadership, manager};
+
+    manager->recorder = kube_recorder_new(manager->client, API_GROUP "/" FIELD_MANAGER, manager->identity);
+    manager->upgradeable = upgradeable_new(manager->client, manager->lease_namespace);
+    manager->runtime = runtime_new(&(RuntimeOptions){
+        .client = manager->client,
+        .identity = manager->identity,
+        .site = &manager->site,
+        .controllers = manager->controllers,
+        .namespaces = manager->namespaces,
+        .on_resource = manager->hooks.on_resource,
+        .on_state = manager->hooks.on_state,
+        .userdata = manager->hooks.userdata,
+    });
+
+    log_info("mysqlopd " PACKAGE_VERSION " uses the API server at %s.", kube_client_server(manager->client));
+    return leadership_new(&leadership, &manager->leadership, error);
+}
+
+static int on_stop_timer(sd_event_source *source, usec_t now, void *userdata) {
+    ControllerManager *manager = userdata;
+
+    manager->hooks.on_stopped(manager->hooks.userdata);
+    return 0;
+}
+
+/* By way of the timer, since the client cannot be freed from one of its own callbacks. */
+static void schedule_on_stopped(ControllerManager *manager, usec_t delay) {
+    timer_arm(kube_client_event(manager->client), &manager->stop_timer, delay, on_stop_timer, manager);
+}
+
+static void on_released(void *userdata) {
+    schedule_on_stopped(userdata, 0);
+}
+
+void controller_manager_stop(ControllerManager *manager) {
+    if (manager->stop_timer)
+        return;
+
+    schedule_on_stopped(manager, STOP_TIMEOUT);
+    runtime_set_lease(manager->runtime, NULL);
+    leadership_release(manager->leadership, on_released);
+}
+
+void controller_manager_set_agent_image(ControllerManager *manager, const char *image) {
+    bool changed = text_replace(&manager->agent_image, image);
+
+    manager->site.agent_image = manager->agent_image;
+    if (changed && !manager->stop_timer)
+        on_leadership(manager);
+}
+
+DaemonState controller_manager_state(const ControllerManager *manager) {
+    const KubeLease *lease = leadership_lease(manager->leadership);
+
+    return (DaemonState){
+        .identity = manager->identity,
+        .leader = kube_lease_holder(lease),
+        .leading = runtime_leads(manager->runtime),
+        .server = kube_client_server(manager->client),
+        .namespace = manager->namespace_list,
+        .synced = runtime_synced(manager->runtime, &mysql_cluster_controller, NULL),
+        .problem = runtime_error(manager->runtime) ?: kube_lease_error(lease),
+    };
+}
+
+Json *controller_manager_get(ControllerManager *manager, const char *kind, const char *namespace,
+                             const char *name) {
+    ResourceHandle *subject =
+        runtime_find(manager->runtime, runtime_controller(manager->runtime, kind), namespace, name);
+
+    return subject ? resource_handle_object(subject) : NULL;
+}
