@@ -70,19 +70,19 @@ libbase_a_SOURCES = \
 	src/lib/net/tcp.c src/lib/net/tcp.h \
 	src/lib/net/url.c src/lib/net/url.h \
 	src/lib/net/websocket.c src/lib/net/websocket.h \
-	src/lib/runtime/builtin.c \
+	src/lib/runtime/cache.c src/lib/runtime/cache.h \
 	src/lib/runtime/child.c src/lib/runtime/child.h \
 	src/lib/runtime/compare.c src/lib/runtime/compare.h \
-	src/lib/runtime/internal.h \
+	src/lib/runtime/context.h \
+	src/lib/runtime/controller.h \
 	src/lib/runtime/kind.c src/lib/runtime/kind.h \
 	src/lib/runtime/names.h \
-	src/lib/runtime/pass.c \
+	src/lib/runtime/object.c src/lib/runtime/object.h \
+	src/lib/runtime/pass.c src/lib/runtime/pass.h \
 	src/lib/runtime/plan.c src/lib/runtime/plan.h \
 	src/lib/runtime/queue.c src/lib/runtime/queue.h \
-	src/lib/runtime/resource-handle.c \
+	src/lib/runtime/resource-handle.c src/lib/runtime/resource-handle.h \
 	src/lib/runtime/runtime.c src/lib/runtime/runtime.h \
-	src/lib/runtime/scope.c \
-	src/lib/runtime/stats.c src/lib/runtime/stats.h \
 	src/lib/runtime/task.c src/lib/runtime/task.h
 
 libtopology_a_SOURCES = \

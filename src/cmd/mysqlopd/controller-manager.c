@@ -9,7 +9,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/runtime/stats.h"
 
 #define STOP_TIMEOUT (3 * USEC_PER_SEC)
 

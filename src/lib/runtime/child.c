@@ -35,7 +35,8 @@ static bool option_is_among(const char *option, const char *const *options) {
     return false;
 }
 
-/* A list such as "Replace=true,Prune=confirm", with our options in place of any of the same name. */
+/* Returns a list such as "Replace=true,Prune=confirm": the present options, with ours in place of any that
+ * have the same name. */
 static Json *options_merge(const char *present, const char *const *ours) {
     _cleanup_strv_ char **given = strv_split(strempty(present), ", ");
     _cleanup_strv_ char **merged = NULL;
@@ -55,7 +56,8 @@ Json *child_retention_annotations(Json *present) {
         JSON_OBJECT({FLUX_PRUNE, json_string("disabled")},
                                     {HELM_RESOURCE_POLICY, json_string("keep")});
 
-    /* Prune is about a sync, and Delete about the deletion of the application. */
+    /* Prune=false protects the object during a sync, and Delete=false when the Argo CD application is
+     * deleted. */
     json_set(annotations, ARGO_SYNC_OPTIONS,
              options_merge(json_get_string(present, ARGO_SYNC_OPTIONS), STRV("Prune=false", "Delete=false")));
 

@@ -6,13 +6,13 @@
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
-/* A further key in one of these changes what it selects. */
+/* Maps that must have exactly the desired keys, since a further key changes what they select. */
 static const char *const closed_maps[] = {"selector", "matchLabels", "nodeSelector", NULL};
 
-/* The server writes the values of these in its own way: 0.5 as 500m, 1024Mi as 1Gi. */
+/* Maps of quantities, which the API server normalises: 0.5 to 500m, and 1024Mi to 1Gi. */
 static const char *const quantity_maps[] = {"requests", "limits", NULL};
 
-/* The server omits these when they are false. In most other flags, absent and false differ. */
+/* Booleans that the API server omits when they are false. For most others, absent and false differ. */
 static const char *const plain_flags[] = {"publishNotReadyAddresses", "readOnly", NULL};
 
 static size_t field_count(Json *object) {

@@ -1,31 +1,42 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What the runtime knows about each of Kubernetes' own kinds: which fields to cache, and how to mend what an
- * apply cannot. */
+/* A Kind tells the runtime how to handle objects that a controller creates or reads, such as Services and
+ * pods: which of their fields to cache, and how to correct a difference that a server-side apply cannot.
+ *
+ * The kinds that Kubernetes has built in are defined here, and a controller may define further ones. A field
+ * that a controller reads or sets must be listed in `kept`. Otherwise the cached object lacks the field, and
+ * a child that sets it always seems to have drifted. */
 
 #include "lib/kube/resource.h"
 #include "lib/runtime/names.h"
+#include "lib/runtime/object.h"
 
-/* Paths are JSON pointers without escapes, and their lists end in NULL. */
+/* Paths are JSON pointers without escapes, and each list of them ends in NULL. */
 typedef struct Kind {
     const KubeResource *resource;
     bool cluster_scoped;
 
-    /* What is cached besides the identity in metadata. */
+    /* The paths that are cached, besides the object's type, name, UID, versions and timestamps. */
     const char *const *kept;
+
+    /* Optional. Reduces the cached object further, where paths cannot say how, as inside arrays. */
     void (*trim)(Json *object);
 
-    /* An apply leaves what others have added, such as a port or a container. These parts are then replaced
-     * whole, or removed. Nobody else may own a field in the exclusive ones. */
+    /* A server-side apply leaves in place what other field managers have added, such as a port or a
+     * container. If a child still differs after an apply, each of these paths is replaced as a whole by a
+     * JSON patch, or removed if the desired child lacks it. */
     const char *const *whole;
+
+    /* A child counts as drifted if another field manager owns a field below one of these paths. */
     const char *const *exclusive;
 
-    /* Whether they differ in a way that only a new object can mend. */
+    /* Optional. Whether the two differ in an immutable field, so that the live object has to be deleted and
+     * created again. */
     bool (*needs_replacing)(Json *live, Json *wanted);
-    bool leaves_pods; /* when it is replaced, for the new object to take up */
+    bool leaves_pods; /* that deletion orphans the pods, and the new object adopts them */
 
-    bool write_once; /* created if it is missing, and never changed */
+    bool write_once; /* a child is created if it is missing, and never updated */
 } Kind;
 
 extern const Kind kind_autoscaler;
@@ -43,19 +54,9 @@ extern const Kind kind_service;
 extern const Kind kind_stateful_set;
 extern const Kind kind_storage_class;
 
-/* Reduces an object, as the server sent it, to what is cached. */
+/* Reduces an object from the API server, in place, to what is cached. */
 void kind_trim(const Kind *kind, Json *object);
 
-/* Whether somebody else owned a field in an exclusive part of a trimmed object. */
+/* For an object that kind_trim() has reduced: whether another field manager owned a field below one of the
+ * kind's exclusive paths. */
 bool object_has_foreign_fields(Json *object);
-
-Json *object_get_pointer(Json *object, const char *pointer);
-Json *object_get_condition(Json *object, const char *type);
-bool object_is_deleted(Json *object);
-bool object_has_finalizer(Json *object, const char *finalizer);
-
-/* One step of a JSON patch, which takes over the value. */
-Json *patch_step(const char *op, const char *pointer, Json *value);
-
-/* The step that makes the patch fail with -ESTALE unless the object is still at this version. */
-Json *patch_step_unchanged(Json *object);

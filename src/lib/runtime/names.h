@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The names that the runtime puts on objects and Events, whatever their kind. All of them are released. */
+/* The names that the runtime puts on objects and Events of every kind. They are stored in users' clusters,
+ * so none of them may change. */
 
 #define OPERATOR_DOMAIN "database.example.com"
 #define MANAGER_NAME "mysqlop"
 #define FIELD_MANAGER "mysqlopd"
 
-#define LABEL_MANAGED_BY "app.kubernetes.io/managed-by" /* MANAGER_NAME */
-#define ANNOTATION_FIELDS OPERATOR_DOMAIN "/fields"     /* on a child: a digest of which fields we set */
+#define LABEL_MANAGED_BY "app.kubernetes.io/managed-by" /* its value is MANAGER_NAME */
+#define ANNOTATION_FIELDS OPERATOR_DOMAIN "/fields"     /* a child's compare_shape() */

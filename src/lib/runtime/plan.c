@@ -33,6 +33,17 @@ Json *objects_find(Json *objects, const char *name) {
     return NULL;
 }
 
+void observation_drop_objects(Observation *seen) {
+    json_unref(TAKE_PTR(seen->object));
+    json_unref(TAKE_PTR(seen->related));
+    json_unref(TAKE_PTR(seen->lookups));
+}
+
+void observation_done(Observation *seen) {
+    observation_drop_objects(seen);
+    trouble_done(&seen->trouble);
+}
+
 Json *observation_list(const Observation *seen, const Kind *kind) {
     return json_get(seen->related, kind->resource->plural);
 }
@@ -94,7 +105,8 @@ void plan_status(Plan *plan, const char *key, Json *value) {
 }
 
 void plan_event(Plan *plan, bool warning, const char *reason, const char *message) {
-    if (json_find(plan->events, "reason", reason)) /* one cause often shows in several conditions */
+    /* Several conditions often change for the same reason, and one Event is enough. */
+    if (json_find(plan->events, "reason", reason))
         return;
 
     if (!plan->events)
@@ -133,7 +145,7 @@ void plan_condition(Plan *plan, const Observation *seen, Condition condition) {
     Json *old = object_get_condition(seen->object, condition.type);
     const char *status = condition.status ? "True" : "False";
     const char *since = json_get_string(old, "lastTransitionTime");
-    bool same = streq(json_get_string(old, "status"), status);
+    bool same_status = streq(json_get_string(old, "status"), status);
     _cleanup_free_ char *now = timestamp_format(seen->now, false);
 
     if (!json_get(plan->status, "conditions"))
@@ -145,10 +157,10 @@ void plan_condition(Plan *plan, const Observation *seen, Condition condition) {
                             {"status", json_string(status)},
                             {"reason", json_string(condition.reason)},
                             {"message", json_string(strempty(condition.message))},
-                            {"lastTransitionTime", json_string(same && since ? since : now)},
+                            {"lastTransitionTime", json_string(same_status && since ? since : now)},
                             {"observedGeneration", json_ref(json_get(seen->object, "metadata", "generation"))}));
 
-    if (condition.announce != ANNOUNCE_NOTHING &&
-        !(same && streq(json_get_string(old, "reason"), condition.reason)))
+    bool changed = !same_status || !streq(json_get_string(old, "reason"), condition.reason);
+    if (changed && condition.announce != ANNOUNCE_NOTHING)
         plan_event(plan, condition.announce == ANNOUNCE_WARNING, condition.reason, condition.message);
 }

@@ -1,36 +1,73 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The two sides of a controller's decision: what it sees, and what it wants done. Nothing here does I/O. */
+/* The input and the output of a controller's decide(): an Observation of what exists, and a Plan of what
+ * should. Nothing here does I/O, so a unit test can build an observation, call decide() and read the plan.
+ *
+ * A plan is declarative. decide() lists every child that the resource should have, whether or not it exists,
+ * and the whole status. The runtime compares these with the cache, and writes only what differs. So decide()
+ * does not need to know what has changed, or what an earlier pass did:
+ *
+ *     void widget_decide(const Observation *seen, const void *state, Plan *plan) {
+ *         Json *live = observation_get(seen, &kind_deployment, kube_object_name(seen->object));
+ *
+ *         plan_child(plan, (Wanted){&kind_deployment, widget_deployment_new(seen->object)});
+ *         plan->complete = true;
+ *         plan_status(plan, "readyReplicas", json_int(json_get_int(live, "status", "readyReplicas")));
+ *     }
+ *
+ * Compared with the Reconcile() of controller-runtime:
+ *
+ *     Get() and List() from the cache             observation_get(), observation_list(), plan_lookup()
+ *     SetControllerReference(), CreateOrUpdate()  plan_child()
+ *     Delete(), Patch()                           plan_remove(), plan_patch()
+ *     Status().Update(), SetStatusCondition()     plan_status(), plan_condition()
+ *     Result.RequeueAfter                         plan_requeue()
+ *     RemoveFinalizer()                           Plan.finalized
+ *     a returned error                            none: the runtime retries a write that failed, and shows a
+ *                                                 refusal to the next decision as Observation.trouble
+ *
+ * The writes of one plan are sent concurrently, in no order. If one step has to follow another, plan the
+ * second only once the observation shows the first. */
 
 #include "lib/base/clock.h"
 #include "lib/runtime/kind.h"
 
-/* What is the same for every resource. */
+/* Facts about the running operator, which are the same for every resource. */
 typedef struct Site {
     const char *agent_image;
-    const char *node;         /* where this daemon runs: a node's name, or any other host's */
-    const char *standby_node; /* the same for a daemon that is ready to take over; NULL if none is */
+    const char *node;         /* where this daemon runs: a node, or a host outside the Kubernetes cluster */
+    const char *standby_node; /* where a standby daemon runs; NULL if there is none */
 } Site;
 
-/* Something that is wrong, in the words of a condition. It owns the message. Zeroed, it means nothing is. */
+/* Something that is wrong, as the reason and message of a condition. It owns the message, and borrows the
+ * reason. A zeroed Trouble means that nothing is wrong. */
 typedef struct Trouble {
     const char *reason;
     char *message;
 } Trouble;
 
-/* The first trouble stays, so callers go from the gravest to the mildest. */
+/* Does nothing if the trouble is already set, so callers check for the most serious one first. */
 void trouble_set(Trouble *trouble, const char *reason, const char *format, ...) _printf_(3, 4);
 void trouble_done(Trouble *trouble);
 #define _cleanup_trouble_ _cleanup_(trouble_done)
 
+/* A snapshot of the cache for one resource. It owns its JSON and its trouble. Objects other than the resource
+ * have only the fields that their Kind keeps. */
 typedef struct Observation {
-    Json *object;  /* the resource */
-    Json *related; /* from a plural to the array of objects that carry its label */
-    Json *lookups; /* from "plural/name" to {"object"}, {"error"}, or {} for what does not exist */
+    Json *object; /* the resource */
 
-    /* What went wrong when the runtime read the cache or followed this decision's plan. It then asks again,
-     * for the status alone. */
+    /* From the plural of each of the controller's kinds to an array of the objects whose label names this
+     * resource. Anybody can set a label, so use child_is_ours() before trusting such an object. */
+    Json *related;
+
+    /* The answers to plan_lookup(), by lookup_key(): {"object"}, {"error"}, or {} if there is no such object.
+     */
+    Json *lookups;
+
+    /* Set if the runtime may not watch one of the controller's kinds, or if a write of this pass was refused.
+     * decide() should report it in a condition. Of a plan that is made while it is set, no child, removal or
+     * patch is carried out. */
     Trouble trouble;
 
     const Site *site;
@@ -38,20 +75,30 @@ typedef struct Observation {
     usec_t now;        /* on the real-time clock */
 } Observation;
 
-/* Both return what the observation still owns. */
+/* The first keeps the trouble, which lasts for a whole pass. */
+void observation_drop_objects(Observation *seen);
+void observation_done(Observation *seen);
+
+/* The related objects of a kind, and the one with this name or NULL. Both are borrowed from the observation.
+ */
 Json *observation_list(const Observation *seen, const Kind *kind);
 Json *observation_get(const Observation *seen, const Kind *kind, const char *name);
 
-/* The first object in the array that has this name. */
+/* The first object in the array that has this name, or NULL. */
 Json *objects_find(Json *objects, const char *name);
 
-/* A child, with metadata.name. The runtime adds its type, namespace, label and owner. */
+/* A child that should exist. The object needs metadata.name. The runtime adds the type, the namespace, the
+ * controller's label and the owner reference (child.h). */
 typedef struct Wanted {
     const Kind *kind;
     Json *object;
-    bool outlives; /* gets no owner reference, and so goes only by plan_remove() */
 
-    /* For a child with random contents, which is only ever created: fills them in just before. */
+    /* The child gets no owner reference. Neither the garbage collector nor a complete plan deletes it, only
+     * plan_remove(). */
+    bool outlives;
+
+    /* Optional, for random contents such as a password, which a pure decide() cannot make. It fills them into
+     * the object just before the child is created. Such a child is only ever created, never updated. */
     int (*generate)(Json *owner, Json *object, Error *error);
 } Wanted;
 
@@ -61,11 +108,11 @@ typedef struct Removal {
     bool force; /* without a grace period */
 } Removal;
 
-/* A change of an object that is not a child, such as a StatefulSet's claim. */
+/* A change to an object that is not a child, such as a PersistentVolumeClaim that a StatefulSet has made. */
 typedef struct Patch {
     const Kind *kind;
     Json *object;
-    Json *fields; /* a merge patch */
+    Json *fields; /* a JSON merge patch */
 } Patch;
 
 typedef struct Lookup {
@@ -73,11 +120,12 @@ typedef struct Lookup {
     char *name;
 } Lookup;
 
-/* Owns all that is in it. A zeroed plan changes nothing. */
+/* A plan owns everything in it. A zeroed plan changes nothing. decide() sets `complete` and `finalized`
+ * directly, and the rest through the functions below. */
 typedef struct Plan {
     Wanted *children;
     size_t n_children;
-    bool complete; /* children that are not in the plan are to go */
+    bool complete; /* these are all the children: others that the resource owns are deleted */
 
     Removal *removals;
     size_t n_removals;
@@ -88,30 +136,55 @@ typedef struct Plan {
     Lookup *lookups;
     size_t n_lookups;
 
-    Json *status; /* all of it, but for observedGeneration */
-    Json *events; /* sent once that status is stored */
+    /* The whole status, so stored keys that it lacks are removed. The runtime adds observedGeneration. NULL
+     * leaves the stored status alone. */
+    Json *status;
 
-    bool finalized; /* a deleted resource may go */
-    usec_t requeue; /* decide again after this long, if not 0 */
+    /* Emitted only after a changed status has been stored, so that a repeated pass does not repeat them. */
+    Json *events;
+
+    bool finalized; /* the cleanup for a deleted resource is done, and its finalizer can be removed */
+    usec_t requeue; /* if not 0, the next pass comes after this long at the latest */
 } Plan;
 
 void plan_done(Plan *plan);
 
-void plan_child(Plan *plan, Wanted wanted); /* takes over the object */
+/* Takes ownership of the child's object. */
+void plan_child(Plan *plan, Wanted wanted);
+
+/* Deletes an object from the observation, but no later object of the same name. Does nothing for NULL, nor,
+ * unless forced, for an object whose deletion has already begun. */
 void plan_remove(Plan *plan, const Kind *kind, Json *object, bool force);
-void plan_patch(Plan *plan, const Kind *kind, Json *object, Json *fields); /* takes over the fields */
-void plan_drop_changes(Plan *plan);                                        /* leaves status and Events */
+
+/* Patches an object from the observation. If the object has changed since, the pass fails and is retried.
+ * Takes ownership of the fields. */
+void plan_patch(Plan *plan, const Kind *kind, Json *object, Json *fields);
+
+/* Takes back the children, removals and patches, and `complete`. The status and the Events stay. */
+void plan_drop_changes(Plan *plan);
+
+/* For a decision that depends on the time. Of several delays, the shortest counts. */
 void plan_requeue(Plan *plan, usec_t delay);
-void plan_status(Plan *plan, const char *key, Json *value); /* takes over the value */
+
+/* Sets one key of the status. Takes ownership of the value, which may be NULL. */
+void plan_status(Plan *plan, const char *key, Json *value);
+
+/* Does nothing if the plan already has an Event with this reason. */
 void plan_event(Plan *plan, bool warning, const char *reason, const char *message);
 
-/* An object that need not carry the label. It is watched by name for as long as decisions ask for it. Returns
- * 0, with NULL where there is no such object, or -EIO where it cannot be read. After -EAGAIN the runtime
- * drops the plan, and asks again once it knows. */
+/* Reads an object that need not carry the controller's label, such as a user's Secret. The runtime watches
+ * the object by name for as long as each decision asks for it. Returns:
+ *
+ *     0        *ret is the object, borrowed from the observation, or NULL if it does not exist.
+ *     -EIO     The API server refuses to show the object.
+ *     -EAGAIN  The answer is not known yet. The runtime discards this plan, and decides again when it is. */
 int plan_lookup(Plan *plan, const Observation *seen, const Kind *kind, const char *name, Json **ret,
                 Error *error);
+
+/* "plural/name", which the caller frees. */
 char *lookup_key(const Kind *kind, const char *name);
 
+/* The type of Event to emit when a condition's status or reason changes. */
 typedef enum Announce {
     ANNOUNCE_NOTHING,
     ANNOUNCE_NORMAL,
@@ -123,8 +196,8 @@ typedef struct Condition {
     bool status;
     const char *reason;
     const char *message;
-    Announce announce; /* as an Event, when the status or the reason is new */
+    Announce announce;
 } Condition;
 
-/* lastTransitionTime moves only with the status. */
+/* Appends to status.conditions. lastTransitionTime changes only when the condition's status does. */
 void plan_condition(Plan *plan, const Observation *seen, Condition condition);

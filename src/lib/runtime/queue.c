@@ -48,7 +48,7 @@ static void schedule_dispatch(Queue *queue) {
         arm(queue, &queue->dispatcher, 0, on_dispatch, queue);
 }
 
-/* One item for each turn of the loop, so that a long queue never keeps anything urgent waiting. */
+/* Starts one item in each turn of the event loop, so that a long queue never delays urgent events. */
 static int on_dispatch(sd_event_source *source, usec_t now, void *userdata) {
     Queue *queue = userdata;
     QueueItem *item = TAILQ_FIRST(&queue->waiting);

@@ -1,37 +1,36 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-
-/* A child that the cache lacks is read first, since the cache shows only what carries our label. A new
- * resource's children are spared that unless creating them fails. A child is mended by the mildest means that
- * works: an apply, replacing some parts whole, or deleting it for the next pass to create. Each write names
- * the version that it was decided on, so none hits a stranger's object, and none undoes a newer write of
- * ours.
- */
-
 #include "lib/runtime/task.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
-#include "lib/runtime/internal.h"
 
-/* No object has this version, and the server ignores it when it creates one: an apply that only creates. */
+/* An apply with this resourceVersion can only create. No existing object has the version, so an update
+ * fails with a conflict, and the API server ignores the version when it creates an object. */
 #define VERSION_CREATE_ONLY "1"
 
 struct Task {
     ResourceHandle *handle;
     const Kind *kind;
     char *name;
-    Json *owner;
-    const Wanted *wanted;
-    Json *rendered;
-    Json *live;      /* trimmed */
-    bool optimistic; /* it is being created without a look at what is there */
     Trouble trouble;
     KubeRequest *request;
     TaskDone on_done;
     void *userdata;
+
+    /* Only for task_new_apply(). */
+    Json *owner;
+    const Wanted *wanted;
+    AcceptedDrift *accepted;
+    Json *rendered;  /* the desired child, from child_render() */
+    Json *live;      /* the existing child after kind_trim(); NULL if none is known */
+    bool optimistic; /* the child is being created without reading first whether it exists */
 };
+
+void accepted_drift_done(AcceptedDrift *drift) {
+    hashmap_free(TAKE_PTR(drift->fingerprints));
+}
 
 static Task *task_new(ResourceHandle *handle, const Kind *kind, Json *object, TaskDone on_done,
                       void *userdata) {
@@ -55,25 +54,25 @@ void task_free(Task *task) {
 }
 
 static const char *task_label(const Task *task) {
-    return task->handle->scope->controller->label;
+    return resource_handle_controller(task->handle)->label;
 }
 
 static void task_log(const Task *task, const char *done) {
     resource_handle_log(task->handle, LOG_INFO, "%s %s %s.", done, task->kind->resource->kind, task->name);
 }
 
-/* Takes over the body. */
+/* Takes ownership of the call's body. */
 static void task_send(Task *task, KubeCall call, KubeDone on_done) {
     call.resource = task->kind->resource;
-    call.namespace = task->handle->namespace;
+    call.namespace = resource_handle_namespace(task->handle);
     call.name = task->name;
 
     kube_request_free(task->request);
-    task->request =
-        kube_request_new(runtime_client(resource_handle_runtime(task->handle)), &call, on_done, task);
+    task->request = kube_request_new(resource_handle_client(task->handle), &call, on_done, task);
     json_unref(call.body);
 }
 
+/* The callback may free the task. */
 static void task_finish(Task *task, bool failed) {
     task->on_done(failed, &task->trouble, task->userdata);
 }
@@ -108,21 +107,22 @@ static bool task_is_up_to_date(const Task *task) {
         return true;
 
     _cleanup_free_ char *key = lookup_key(task->kind, task->name);
-    const uint64_t *tolerated = hashmap_get(task->handle->tolerated, key);
-    return tolerated && *tolerated == child_fingerprint(task->live, task->rendered);
+    const uint64_t *accepted = hashmap_get(task->accepted->fingerprints, key);
+    return accepted && *accepted == child_fingerprint(task->live, task->rendered);
 }
 
-/* What still differs after our best write is an admission webhook's doing, and we do not fight it. */
+/* Ends the task successfully. Whatever still differs after the last write was changed by an admission
+ * webhook, and writing again would only start an endless loop. */
 static void task_accept_live(Task *task) {
     if (task_has_drifted(task)) {
         _cleanup_free_ char *key = lookup_key(task->kind, task->name);
         uint64_t *fingerprint = new0(uint64_t, 1);
 
-        task_log(task, "Leaving the API server's own changes to");
+        task_log(task, "Accepting the changes that the API server or an admission webhook made to");
         *fingerprint = child_fingerprint(task->live, task->rendered);
-        if (!task->handle->tolerated)
-            task->handle->tolerated = hashmap_new(free);
-        hashmap_put(task->handle->tolerated, key, fingerprint);
+        if (!task->accepted->fingerprints)
+            task->accepted->fingerprints = hashmap_new(free);
+        hashmap_put(task->accepted->fingerprints, key, fingerprint);
     }
     task_finish(task, false);
 }
@@ -158,13 +158,15 @@ static void on_parts_replaced(KubeRequest *request, const KubeResponse *response
     if (!task->trouble.reason)
         return task_accept_live(task);
 
-    /* The apply was refused. Whatever was in its way may have gone now. */
+    /* The apply before this patch was refused. If the patch changed anything, it may have removed the cause,
+     * so the pass is retried without reporting the refusal. */
     if (changed)
         trouble_done(&task->trouble);
     task_finish(task, true);
 }
 
-/* Such an object could not be created either, so the old one must not make way for it. */
+/* Whether the API server finds the pod template invalid. A replacement could then not be created either,
+ * so the existing child must not be deleted. */
 static bool refuses_template(const KubeResponse *response) {
     JSON_ARRAY_FOREACH (cause, json_get(response->object, "details", "causes"))
         if (text_skip_prefix(strempty(json_get_string(cause, "field")), "spec.template"))
@@ -172,6 +174,7 @@ static bool refuses_template(const KubeResponse *response) {
     return false;
 }
 
+/* Tries the stronger means, after an apply that was refused as invalid or that left a difference. */
 static void task_escalate(Task *task, bool may_replace) {
     if (may_replace && task->kind->needs_replacing &&
         task->kind->needs_replacing(task->live, task->rendered)) {
@@ -253,16 +256,24 @@ static void on_read(KubeRequest *request, const KubeResponse *response, void *us
         return task_fail(task, "read", response);
 
     task_store_live(task, response->object);
-    if (task->wanted->generate) /* the next decision will see it */
+
+    /* A generated child is never overwritten. The retry decides again, and sees that the child exists. */
+    if (task->wanted->generate)
         return task_finish(task, true);
+
     if (!child_is_ours(task->live, task->owner, task_label(task))) {
         trouble_set(&task->trouble, "NameTaken",
                     "%s %s already exists and does not belong to this %s. Delete it, or choose another name.",
                     task->kind->resource->kind, task->name, json_get_string(task->owner, "kind"));
         return task_finish(task, true);
     }
-    if (object_is_deleted(task->live) || task_is_up_to_date(task))
-        return task_finish(task, object_is_deleted(task->live));
+
+    /* The child can be created again only once it is gone, so the pass has to be retried. */
+    if (object_is_deleted(task->live))
+        return task_finish(task, true);
+
+    if (task_is_up_to_date(task))
+        return task_finish(task, false);
     task_apply(task);
 }
 
@@ -271,14 +282,17 @@ static void task_read(Task *task) {
     task_send(task, (KubeCall){.verb = KUBE_GET}, on_read);
 }
 
-Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, TaskDone on_done,
-                     void *userdata) {
+Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, AcceptedDrift *accepted,
+                     TaskDone on_done, void *userdata) {
     Task *task = task_new(handle, wanted->kind, wanted->object, on_done, userdata);
 
     task->owner = owner;
     task->wanted = wanted;
+    task->accepted = accepted;
     task->rendered = child_render(wanted, owner, task_label(task));
     task->live = resource_handle_get(handle, wanted->kind, task->name);
+
+    /* A resource without a status is new, so its children are unlikely to exist. */
     task->optimistic = !task->live && !wanted->generate && !json_get(owner, "status");
 
     if (task->optimistic)

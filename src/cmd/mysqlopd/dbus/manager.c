@@ -3,7 +3,6 @@
 #include "cmd/mysqlopd/dbus/internal.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/runtime/stats.h"
 
 Json *bus_daemon_view(BusService *service) {
     DaemonState state = daemon_state(service->daemon);

@@ -4,7 +4,6 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/kube/meters.h"
-#include "lib/runtime/stats.h"
 
 /* Every request has a time limit, so even without an API server some pass ends long before this. */
 #define STALL_LIMIT (10 * USEC_PER_MINUTE)
