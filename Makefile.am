@@ -259,22 +259,21 @@ libcmd_mysqlopd_a_SOURCES = \
 	src/cmd/mysqlopd/http-endpoints.c src/cmd/mysqlopd/http-endpoints.h \
 	src/cmd/mysqlopd/leadership.c src/cmd/mysqlopd/leadership.h \
 	src/cmd/mysqlopd/options.c src/cmd/mysqlopd/options.h \
+	src/cmd/mysqlopd/status.c src/cmd/mysqlopd/status.h \
 	src/cmd/mysqlopd/upgradeable.c src/cmd/mysqlopd/upgradeable.h \
-	src/cmd/mysqlopd/dbus/authorize.c \
 	src/cmd/mysqlopd/dbus/bus.c src/cmd/mysqlopd/dbus/bus.h \
-	src/cmd/mysqlopd/dbus/call.c \
-	src/cmd/mysqlopd/dbus/change.c \
-	src/cmd/mysqlopd/dbus/cluster.c \
-	src/cmd/mysqlopd/dbus/internal.h \
-	src/cmd/mysqlopd/dbus/job.c \
-	src/cmd/mysqlopd/dbus/log-control.c \
-	src/cmd/mysqlopd/dbus/manager.c \
-	src/cmd/mysqlopd/dbus/object.c \
-	src/cmd/mysqlopd/dbus/read.c \
-	src/cmd/mysqlopd/dbus/resource.c \
-	src/cmd/mysqlopd/dbus/restore.c \
+	src/cmd/mysqlopd/dbus/call.c src/cmd/mysqlopd/dbus/call.h \
+	src/cmd/mysqlopd/dbus/change.c src/cmd/mysqlopd/dbus/change.h \
+	src/cmd/mysqlopd/dbus/cluster.c src/cmd/mysqlopd/dbus/cluster.h \
+	src/cmd/mysqlopd/dbus/context.c src/cmd/mysqlopd/dbus/context.h \
+	src/cmd/mysqlopd/dbus/job.c src/cmd/mysqlopd/dbus/job.h \
+	src/cmd/mysqlopd/dbus/log-control.c src/cmd/mysqlopd/dbus/log-control.h \
+	src/cmd/mysqlopd/dbus/manager.c src/cmd/mysqlopd/dbus/manager.h \
+	src/cmd/mysqlopd/dbus/object.c src/cmd/mysqlopd/dbus/object.h \
+	src/cmd/mysqlopd/dbus/read.c src/cmd/mysqlopd/dbus/read.h \
+	src/cmd/mysqlopd/dbus/resource.c src/cmd/mysqlopd/dbus/resource.h \
 	src/cmd/mysqlopd/metrics/cluster-metrics.c src/cmd/mysqlopd/metrics/cluster-metrics.h \
-	src/cmd/mysqlopd/metrics/health.c src/cmd/mysqlopd/metrics/health.h \
+	src/cmd/mysqlopd/metrics/daemon-metrics.c src/cmd/mysqlopd/metrics/daemon-metrics.h \
 	src/cmd/mysqlopd/metrics/token-auth.c src/cmd/mysqlopd/metrics/token-auth.h \
 	src/cmd/mysqlopd/webhook/admission.c src/cmd/mysqlopd/webhook/admission.h \
 	src/cmd/mysqlopd/webhook/issuer.c src/cmd/mysqlopd/webhook/issuer.h \

@@ -5,12 +5,37 @@
 
 #include "api/names.h"
 #include "cmd/mysqlopd/controllers.h"
+#include "cmd/mysqlopd/leadership.h"
 #include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
 #define STOP_TIMEOUT (3 * USEC_PER_SEC)
+
+struct ControllerManager {
+    ControllerManagerHooks hooks;
+    KubeClient *client;
+
+    /* From the options. */
+    const Controller **controllers;
+    char *namespace_list; /* as it was given; NULL for all */
+    char **namespaces;
+    char *lease_namespace;
+    char *node;
+    char *agent_image;
+
+    char *identity;
+    Site site; /* lent to the runtime */
+
+    /* NULL until the manager is started. */
+    KubeRecorder *recorder;
+    Upgradeable *upgradeable;
+    Runtime *runtime;
+    Leadership *leadership;
+
+    sd_event_source *stop_timer; /* NULL until the manager is told to stop */
+};
 
 int controller_manager_new(sd_event *event, const Options *options, const ControllerManagerHooks *hooks,
                            ControllerManager **ret, Error *error) {
@@ -32,8 +57,10 @@ int controller_manager_new(sd_event *event, const Options *options, const Contro
     manager->site = (Site){.agent_image = manager->agent_image, .node = manager->node};
 
     int r = controllers_choose(controllers, &manager->controllers, error);
-    if (r >= 0)
-        r = kube_client_new(event, &client, &manager->client, error);
+    if (r < 0)
+        return r;
+
+    r = kube_client_new(event, &client, &manager->client, error);
     if (r < 0)
         return r;
 
@@ -69,7 +96,7 @@ static void on_leadership(void *userdata) {
     manager->hooks.on_state(manager->hooks.userdata);
 }
 
-int controller_manager_start(ControllerManager *manager, const Options *options, Error *error) {
+int controller_manager_start(ControllerManager *manager, Error *error) {
     const LeadershipOptions leadership = {manager->client, manager->lease_namespace, manager->identity,
                                           on_leadership, manager};
 
@@ -97,7 +124,8 @@ static int on_stop_timer(sd_event_source *source, usec_t now, void *userdata) {
     return 0;
 }
 
-/* By way of the timer, since the client cannot be freed from one of its own callbacks. */
+/* on_stopped is always called from a timer. It frees the client, which must not happen inside one of the
+ * client's own callbacks. */
 static void schedule_on_stopped(ControllerManager *manager, usec_t delay) {
     timer_arm(kube_client_event(manager->client), &manager->stop_timer, delay, on_stop_timer, manager);
 }
@@ -139,8 +167,36 @@ DaemonState controller_manager_state(const ControllerManager *manager) {
 
 Json *controller_manager_get(ControllerManager *manager, const char *kind, const char *namespace,
                              const char *name) {
-    ResourceHandle *subject =
+    ResourceHandle *handle =
         runtime_find(manager->runtime, runtime_controller(manager->runtime, kind), namespace, name);
 
-    return subject ? resource_handle_object(subject) : NULL;
+    return handle ? resource_handle_object(handle) : NULL;
+}
+
+KubeClient *controller_manager_client(const ControllerManager *manager) {
+    return manager->client;
+}
+
+Runtime *controller_manager_runtime(const ControllerManager *manager) {
+    return manager->runtime;
+}
+
+KubeRecorder *controller_manager_recorder(const ControllerManager *manager) {
+    return manager->recorder;
+}
+
+Upgradeable *controller_manager_upgradeable(const ControllerManager *manager) {
+    return manager->upgradeable;
+}
+
+const char *controller_manager_node(const ControllerManager *manager) {
+    return manager->node;
+}
+
+const char *controller_manager_lease_namespace(const ControllerManager *manager) {
+    return manager->lease_namespace;
+}
+
+bool controller_manager_watches(const ControllerManager *manager, const char *namespace) {
+    return !manager->namespaces || strv_contains((const char *const *) manager->namespaces, namespace);
 }

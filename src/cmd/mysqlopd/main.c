@@ -6,12 +6,23 @@
 
 #define EXIT_USAGE 2
 
-/* Each member takes a connection or two, and nothing here uses select(). */
+/* The daemon keeps one or two connections to every database pod. A high limit is safe, since nothing here
+ * uses select(). */
 static void raise_file_limit(void) {
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static int run(Options *options, Error *error) {
+    raise_file_limit();
+
+    int r = log_start_queue();
+    if (r < 0)
+        return r;
+
+    return daemon_run(options, error);
 }
 
 int main(int argc, char **argv) {
@@ -25,20 +36,21 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
 
-    if (options.help)
+    if (options.help) {
         options_print_help(stdout);
-    else if (options.version)
-        puts("mysqlopd " PACKAGE_VERSION);
-    else if (!options.check) {
-        raise_file_limit();
-        r = log_start_queue();
-        if (r >= 0)
-            r = daemon_run(&options, &error);
+        return EXIT_SUCCESS;
     }
+    if (options.version) {
+        puts("mysqlopd " PACKAGE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (options.check)
+        return EXIT_SUCCESS;
 
-    if (r < 0)
+    r = run(&options, &error);
+    if (r < 0) {
         log_error("%s", error_message(&error, r));
-    if (r == -EINVAL)
-        return EXIT_USAGE;
-    return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        return r == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
 }

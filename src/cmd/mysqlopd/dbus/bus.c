@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopd/dbus/bus.h"
 
-#include "cmd/mysqlopd/dbus/internal.h"
+#include "cmd/mysqlopd/dbus/cluster.h"
+#include "cmd/mysqlopd/dbus/job.h"
+#include "cmd/mysqlopd/dbus/log-control.h"
+#include "cmd/mysqlopd/dbus/manager.h"
+#include "cmd/mysqlopd/dbus/resource.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -9,8 +13,25 @@
 #define RETRY_MIN_USEC (250 * USEC_PER_MSEC)
 #define RETRY_MAX_USEC (30 * USEC_PER_SEC)
 
-/* A bus daemon that leaves this many messages unread has stopped, and they would pile up in our memory. */
+/* A bus daemon that leaves this many of our messages unread is taken to hang. The connection is then closed,
+ * so that further signals do not pile up in memory. */
 #define QUEUED_MAX 4096
+
+static const BusClass *const classes[] = {&bus_cluster_class, &bus_resource_class, &bus_job_class};
+
+struct BusService {
+    sd_event *event;
+    BusKind kind;
+    BusContext context;
+    BusTree *trees[ELEMENTSOF(classes)];
+    Json *signalled_view; /* the Manager's properties, as of the last PropertiesChanged */
+
+    sd_bus *bus;
+    bool connected; /* the bus daemon has given us the name, or a place in the queue for it */
+    sd_event_source *retry;
+    usec_t retry_delay;
+    bool warned; /* the current outage has been logged */
+};
 
 static const char *const kind_names[] = {
     [BUS_KIND_SYSTEM] = "system",
@@ -23,8 +44,7 @@ int bus_kind_from_string(const char *name) {
 }
 
 static void service_disconnect(BusService *service) {
-    while (!LIST_EMPTY(&service->calls))
-        bus_call_free(LIST_FIRST(&service->calls));
+    bus_call_list_clear(service->context.calls);
     service->bus = sd_bus_close_unref(service->bus);
     service->connected = false;
 }
@@ -32,13 +52,13 @@ static void service_disconnect(BusService *service) {
 static int on_retry(sd_event_source *source, uint64_t now, void *userdata);
 
 static void service_fail(BusService *service, const char *cause) {
-    log_full(service->complained ? LOG_DEBUG : LOG_NOTICE, "Running without the %s bus for now: %s",
+    log_full(service->warned ? LOG_DEBUG : LOG_NOTICE, "Running without the %s bus for now: %s",
              kind_names[service->kind], cause);
-    service->complained = true;
+    service->warned = true;
     service_disconnect(service);
 
     service->retry_delay = MIN(MAX(2 * service->retry_delay, RETRY_MIN_USEC), RETRY_MAX_USEC);
-    int r = timer_arm(service->daemon->event, &service->retry, service->retry_delay, on_retry, service);
+    int r = timer_arm(service->event, &service->retry, service->retry_delay, on_retry, service);
     if (r < 0)
         log_warning("Giving up on D-Bus: %s", strerror(-r));
 }
@@ -61,10 +81,24 @@ static int on_name(sd_bus_message *reply, void *userdata, sd_bus_error *bus_erro
 
     log_info("Connected to the %s bus", kind_names[service->kind]);
     service->connected = true;
-    service->complained = false;
+    service->warned = false;
     service->retry_delay = 0;
     bus_service_state_changed(service);
     return 1;
+}
+
+static int service_export(BusService *service) {
+    int r = bus_manager_export(&service->context, service->bus);
+    if (r < 0)
+        return r;
+
+    ARRAY_FOREACH (tree, service->trees, ELEMENTSOF(service->trees)) {
+        r = bus_tree_export(*tree, service->bus);
+        if (r < 0)
+            return r;
+    }
+
+    return bus_log_control_export(&service->context, service->bus);
 }
 
 static int service_connect(BusService *service) {
@@ -73,20 +107,22 @@ static int service_connect(BusService *service) {
     if (r < 0)
         return r;
 
-    /* Otherwise the loop's exit would wait for the bus daemon to read all that is queued. */
+    /* By default, leaving the event loop would block until the bus daemon has read all queued messages. */
     r = sd_bus_set_close_on_exit(service->bus, false);
-    if (r >= 0)
-        r = sd_bus_attach_event(service->bus, service->daemon->event, SD_EVENT_PRIORITY_NORMAL);
-    if (r >= 0)
-        r = sd_bus_match_signal_async(service->bus, NULL, "org.freedesktop.DBus.Local", NULL,
-                                      "org.freedesktop.DBus.Local", "Disconnected", on_disconnected, NULL,
-                                      service);
-    if (r >= 0)
-        r = bus_manager_export(service);
-    if (r >= 0)
-        r = bus_objects_export(service);
-    if (r >= 0)
-        r = bus_log_export(service);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_attach_event(service->bus, service->event, SD_EVENT_PRIORITY_NORMAL);
+    if (r < 0)
+        return r;
+
+    r = sd_bus_match_signal_async(service->bus, NULL, "org.freedesktop.DBus.Local", NULL,
+                                  "org.freedesktop.DBus.Local", "Disconnected", on_disconnected, NULL,
+                                  service);
+    if (r < 0)
+        return r;
+
+    r = service_export(service);
     if (r < 0)
         return r;
 
@@ -97,6 +133,7 @@ static int service_connect(BusService *service) {
 static int on_retry(sd_event_source *source, uint64_t now, void *userdata) {
     BusService *service = userdata;
 
+    /* The connection is still open only if service_can_signal() has given up on it. */
     if (service->bus) {
         service_fail(service, "it has stopped reading");
         return 0;
@@ -108,14 +145,21 @@ static int on_retry(sd_event_source *source, uint64_t now, void *userdata) {
     return 0;
 }
 
-BusService *bus_service_new(Daemon *daemon, BusKind kind) {
+BusService *bus_service_new(sd_event *event, BusKind kind, const DaemonStatus *status,
+                            BusReloadHandler reload, void *reload_userdata) {
     if (kind == BUS_KIND_NONE)
         return NULL;
 
     BusService *service = new0(BusService, 1);
-    *service = (BusService){.daemon = daemon, .kind = kind};
+    *service = (BusService){
+        .event = event,
+        .kind = kind,
+        .context = {status, bus_call_list_new(kind == BUS_KIND_USER), reload, reload_userdata},
+    };
+    for (size_t i = 0; i < ELEMENTSOF(classes); i++)
+        service->trees[i] = bus_tree_new(&service->context, classes[i]);
 
-    int r = timer_arm(daemon->event, &service->retry, 0, on_retry, service);
+    int r = timer_arm(event, &service->retry, 0, on_retry, service);
     if (r < 0)
         log_warning("Running without D-Bus: %s", strerror(-r));
     return service;
@@ -127,8 +171,10 @@ void bus_service_free(BusService *service) {
 
     service_disconnect(service);
     sd_event_source_disable_unref(service->retry);
-    json_unref(service->announced);
-    json_unref(service->found);
+    json_unref(service->signalled_view);
+    ARRAY_FOREACH (tree, service->trees, ELEMENTSOF(service->trees))
+        bus_tree_free(*tree);
+    bus_call_list_free(service->context.calls);
     free(service);
 }
 
@@ -141,31 +187,28 @@ static bool service_can_signal(BusService *service) {
     if (sd_bus_get_n_queued_write(service->bus, &queued) < 0 || queued <= QUEUED_MAX)
         return true;
 
-    /* Listeners see the name go, and so know that they have missed signals. Not at once, since a call may be
-     * the cause of this signal. */
+    /* Close the connection. Listeners then see the name disappear, and so know that they have missed signals.
+     * That is left to a timer, since this signal may be caused by a method call that is being handled. */
     service->connected = false;
-    timer_arm(service->daemon->event, &service->retry, 0, on_retry, service);
+    timer_arm(service->event, &service->retry, 0, on_retry, service);
     return false;
 }
 
-int bus_emit_differences(BusService *service, const char *path, const char *interface, Json *old,
-                         Json *current) {
-    _cleanup_strv_ char **names = NULL;
+static int service_emit_change(BusService *service, const char *kind, Json *old, Json *current) {
+    ARRAY_FOREACH (tree, service->trees, ELEMENTSOF(service->trees)) {
+        int r = bus_tree_emit_change(*tree, service->bus, kind, old, current);
+        if (r < 0)
+            return r;
+    }
 
-    JSON_OBJECT_FOREACH (field, current)
-        if (!json_equal(field.value, json_get(old, field.key)))
-            strv_take(&names, bus_name_from_key(field.key));
-
-    return names ? sd_bus_emit_properties_changed_strv(service->bus, path, interface, names) : 0;
+    return bus_job_emit_change(service->bus, old, current);
 }
 
 void bus_service_resource_changed(BusService *service, const char *kind, Json *old, Json *current) {
     if (!service_can_signal(service))
         return;
 
-    int r = bus_objects_signal(service, kind, old, current);
-    if (r >= 0)
-        r = bus_jobs_signal(service, old, current);
+    int r = service_emit_change(service, kind, old, current);
     if (r < 0)
         log_warning("Cannot signal a change of %s %s: %s", kind, kube_object_name(current ?: old),
                     strerror(-r));
@@ -175,40 +218,23 @@ void bus_service_drop_manager(BusService *service) {
     if (!service)
         return;
 
-    while (!LIST_EMPTY(&service->calls))
-        bus_call_refuse(LIST_FIRST(&service->calls), BUS_ERROR_NOT_SYNCED,
-                        "the daemon is taking up new settings, and cannot say what has become of this call");
+    bus_call_list_refuse_all(service->context.calls, BUS_ERROR_NOT_SYNCED,
+                             "the daemon is reloading its settings, and the outcome of this call is unknown");
     if (service_can_signal(service))
-        bus_objects_withdraw(service);
+        ARRAY_FOREACH (tree, service->trees, ELEMENTSOF(service->trees))
+            bus_tree_emit_all_removed(*tree, service->bus);
 }
 
 void bus_service_state_changed(BusService *service) {
     if (!service_can_signal(service))
         return;
 
-    _cleanup_json_ Json *old = service->announced;
-    service->announced = bus_daemon_view(service);
+    _cleanup_json_ Json *old = service->signalled_view;
+    service->signalled_view = bus_manager_view_new(&service->context);
     if (!old)
         return;
 
-    int r = bus_emit_differences(service, BUS_PATH, BUS_INTERFACE_MANAGER, old, service->announced);
+    int r = bus_emit_differences(service->bus, BUS_PATH, BUS_INTERFACE_MANAGER, old, service->signalled_view);
     if (r < 0)
         log_debug("Cannot signal a change of the daemon's state: %s", strerror(-r));
-}
-
-int bus_append_property(sd_bus_message *reply, Json *view, const char *property) {
-    _cleanup_free_ char *key = bus_name_to_key(property);
-
-    return bus_append_view(reply, key, json_get(view, key));
-}
-
-int bus_refuse(sd_bus_error *bus_error, const char *name, const char *format, ...) {
-    va_list arguments;
-
-    va_start(arguments, format);
-    _cleanup_free_ char *text = xvasprintf(format, arguments), *printable = text_printable(text);
-    va_end(arguments);
-
-    int r = sd_bus_error_set(bus_error, name, printable);
-    return r < 0 ? r : -EIO;
 }

@@ -1,11 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The daemon on D-Bus. It reads what the daemon has cached, and makes changes as any client would, through
- * the Kubernetes API: so a standby serves as well as the leader, and a request outlives the daemon. Without a
- * bus it logs once and keeps trying. Nothing here blocks. */
+/* The daemon's D-Bus service, which is how mysqlopctl and other programs on the host talk to it.
+ *
+ * Most reads are answered from the daemon's cache. Changes are made as any client would make them, through
+ * the Kubernetes API, and never by calling a controller. So a standby daemon serves as well as the leader,
+ * and a request is still carried out if the daemon restarts. Nothing here blocks. Without a bus, the daemon
+ * logs that once, runs on, and keeps trying to connect.
+ *
+ * Each module in this folder uses only those that are listed below it:
+ *
+ *     bus.c                         the connection, and when to emit signals
+ *     manager.c, log-control.c      the interfaces of the daemon itself
+ *     cluster.c, resource.c, job.c  the interfaces of resources
+ *     change.c, read.c              the methods that go to the API server
+ *     object.c                      cached resources as D-Bus objects
+ *     context.c                     what the methods have to work with
+ *     call.c                        calls that wait, their limits, and polkit */
 
-#include "cmd/mysqlopd/daemon.h"
+#include "cmd/mysqlopd/dbus/context.h"
+
+typedef struct BusService BusService;
 
 typedef enum BusKind {
     BUS_KIND_SYSTEM,
@@ -13,18 +28,21 @@ typedef enum BusKind {
     BUS_KIND_NONE,
 } BusKind;
 
-/* "system", "user" or "none"; else -ENOENT. */
+/* Parses "system", "user" or "none", and otherwise returns -ENOENT. */
 int bus_kind_from_string(const char *name);
 
-/* NULL for BUS_KIND_NONE, and the other functions take that. The daemon must outlive it. */
-BusService *bus_service_new(Daemon *daemon, BusKind kind);
+/* Returns NULL for BUS_KIND_NONE, which the functions below accept. The status must outlive the service. */
+BusService *bus_service_new(sd_event *event, BusKind kind, const DaemonStatus *status,
+                            BusReloadHandler reload, void *reload_userdata);
 void bus_service_free(BusService *service);
 
-/* Call it as an informer calls on_change: old is absent for a new resource, and current for a deleted one. */
+/* Call it as an informer calls on_change: `old` is NULL for a new resource, and `current` for a deleted one.
+ */
 void bus_service_resource_changed(BusService *service, const char *kind, Json *old, Json *current);
 
-/* Call it whenever daemon_state() may give something else. */
+/* Call it whenever the result of daemon_status_state() may have changed. */
 void bus_service_state_changed(BusService *service);
 
-/* Call it before the manager is replaced. Its objects leave the bus, and calls that wait for it fail. */
+/* Call it before the controller manager is freed to be replaced. The objects of its resources leave the bus,
+ * and every call that is still waiting fails. */
 void bus_service_drop_manager(BusService *service);

@@ -1,13 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A change is checked, then allowed, then made, and then recorded with who asked for it. */
+#include "cmd/mysqlopd/dbus/change.h"
 
+#include "api/names.h"
 #include "client/resource.h"
+#include "client/restore.h"
 #include "client/view.h"
-#include "cmd/mysqlopd/dbus/internal.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
+/* The state of a BusCall that changes something. The call is ended before the controller manager is replaced,
+ * so its callbacks can rely on there being a manager. */
+typedef struct PendingChange {
+    const BusContext *context;
+    Change change;     /* zeroed for a restore */
+    Json *new_cluster; /* only for a restore */
+    bool creates;      /* the request creates an object, whose name is the method's result */
+} PendingChange;
+
+/* The polkit action for each type of change. */
 static const char *const actions[] = {
     [CHANGE_SWITCHOVER] = BUS_NAME ".switchover",
     [CHANGE_PROMOTE] = BUS_NAME ".promote",
@@ -37,95 +48,231 @@ static const char *error_name(int r) {
     }
 }
 
-static Json *subject_find(BusService *service, Json *subject) {
-    return controller_manager_get(service->daemon->manager, view_kind_of(subject)->resource.kind,
-                                  json_get_string(subject, "namespace"), json_get_string(subject, "name"));
+static void pending_change_free(void *state) {
+    PendingChange *pending = state;
+
+    json_unref(pending->new_cluster);
+    free(pending);
 }
 
-static char *call_describe(const BusCall *call) {
-    const char *method = sd_bus_message_get_member(call->message);
+/* The call owns the result. */
+static PendingChange *pending_change_new(const BusContext *context, BusCall *call) {
+    PendingChange *pending = new0(PendingChange, 1);
 
-    if (call->change.type == CHANGE_SCALE)
-        return xasprintf("%s to %u", method, call->change.replicas);
-    return isempty(call->change.member) ? xstrdup(method) : xasprintf("%s (%s)", method, call->change.member);
+    pending->context = context;
+    bus_call_set_state(call, pending, pending_change_free);
+    return pending;
 }
 
-static void call_record(BusCall *call, Json *answer) {
-    ControllerManager *manager = call->service->daemon->manager;
-    _cleanup_json_ Json *regarding = subject_find(call->service, call->subject) ?: json_ref(answer);
-    _cleanup_free_ char *what = call_describe(call);
-    _cleanup_free_ char *note =
-        xasprintf("%s asked for by %s on %s, over D-Bus.", what, call->caller, manager->node);
+/* A new reference to the cached resource that the view shows, or NULL. */
+static Json *find_resource(const BusContext *context, Json *view) {
+    return controller_manager_get(context->status->manager, view_kind_of(view)->resource.kind,
+                                  json_get_string(view, "namespace"), json_get_string(view, "name"));
+}
+
+static char *describe_change(const char *method, const Change *change) {
+    if (change->type == CHANGE_SCALE)
+        return xasprintf("%s to %u", method, change->replicas);
+    if (!isempty(change->member))
+        return xasprintf("%s (%s)", method, change->member);
+    return xstrdup(method);
+}
+
+/* The Event is about the call's target. If that is not cached, as with the new cluster of a restore, it is
+ * about the object that the API server has returned. */
+static void record_requester(const BusCall *call, Json *returned) {
+    const PendingChange *pending = bus_call_state(call);
+    const ControllerManager *manager = pending->context->status->manager;
+    _cleanup_json_ Json *regarding =
+        find_resource(pending->context, bus_call_target(call)) ?: json_ref(returned);
+    _cleanup_free_ char *what = describe_change(bus_call_method(call), &pending->change);
+    _cleanup_free_ char *note = xasprintf("%s asked for by %s on %s, over D-Bus.", what,
+                                          bus_call_caller(call), controller_manager_node(manager));
     const LogFields fields = {json_get_string(regarding, "kind"), kube_object_namespace(regarding),
-                              kube_object_name(regarding), "Requested", call->caller};
+                              kube_object_name(regarding), "Requested", bus_call_caller(call)};
 
     log_about(LOG_NOTICE, &fields, "%s", note);
-    kube_recorder_emit(manager->recorder, regarding, KUBE_EVENT_NORMAL, fields.reason,
-                       sd_bus_message_get_member(call->message), note);
+    kube_recorder_emit(controller_manager_recorder(manager), regarding, KUBE_EVENT_NORMAL, fields.reason,
+                       bus_call_method(call), note);
 }
 
 static void on_submitted(KubeRequest *request, const KubeResponse *response, void *userdata) {
     BusCall *call = userdata;
+    const PendingChange *pending = bus_call_state(call);
 
+    if (response->result == -EEXIST)
+        return bus_call_refuse(call, BUS_ERROR_ALREADY_EXISTS, response->message);
     if (response->result < 0)
-        return bus_call_refuse(call,
-                               response->result == -EEXIST ? BUS_ERROR_ALREADY_EXISTS : BUS_ERROR_KUBERNETES,
-                               response->message);
+        return bus_call_refuse(call, BUS_ERROR_KUBERNETES, response->message);
 
-    _cleanup_json_ Json *name = call->creates ? view_string(kube_object_name(response->object)) : NULL;
-    call_record(call, response->object);
+    _cleanup_json_ Json *name = pending->creates ? view_string(kube_object_name(response->object)) : NULL;
+    record_requester(call, response->object);
     bus_call_answer(call, name);
 }
 
-void bus_call_submit(BusCall *call, KubeCall request) {
+/* Takes ownership of the request's body. */
+static void submit(BusCall *call, KubeCall request) {
+    PendingChange *pending = bus_call_state(call);
+
     request.urgent = true;
-    request.timeout = BUS_REQUEST_TIMEOUT;
-    call->creates = request.verb == KUBE_CREATE;
-    call->request = kube_request_new(call->service->daemon->manager->client, &request, on_submitted, call);
+    pending->creates = request.verb == KUBE_CREATE;
+    bus_call_send_request(call, controller_manager_client(pending->context->status->manager), request,
+                          on_submitted);
     json_unref(request.body);
 }
 
-/* Afresh, since a person may have taken minutes over the password. */
-static void on_consent(BusCall *call) {
-    _cleanup_json_ Json *object = subject_find(call->service, call->subject);
+/* The request is built again from the current resource, since typing a password may have taken minutes. */
+static void on_change_authorized(BusCall *call) {
+    const PendingChange *pending = bus_call_state(call);
     _cleanup_error_ Error error = {};
     KubeCall request;
 
-    int r = object ? change_prepare(&call->change, object, call->caller, &request, &error)
-                   : error_set(&error, -ENOENT, "it has just been deleted");
+    _cleanup_json_ Json *resource = find_resource(pending->context, bus_call_target(call));
+    if (!resource)
+        return bus_call_refuse(call, BUS_ERROR_NO_SUCH_CLUSTER, "it has just been deleted");
+
+    int r = change_prepare(&pending->change, resource, bus_call_caller(call), &request, &error);
     if (r < 0)
-        bus_call_refuse(call, error_name(r), error_message(&error, r));
-    else
-        bus_call_submit(call, request);
+        return bus_call_refuse(call, error_name(r), error_message(&error, r));
+
+    submit(call, request);
 }
 
-int bus_change(BusService *service, sd_bus_message *message, const Change *change, sd_bus_error *bus_error) {
-    _cleanup_json_ Json *object = subject_find(service, service->found);
+int bus_change(const BusObject *object, sd_bus_message *message, const Change *change,
+               sd_bus_error *bus_error) {
+    _cleanup_json_ Json *resource = find_resource(object->context, object->view);
     _cleanup_error_ Error error = {};
     KubeCall request;
     BusCall *call;
 
-    /* Nobody is asked for a password for what would fail, and no prompt shows a caller's own text. */
-    int r = change_prepare(change, object, NULL, &request, &error);
+    /* A dry run, so that nobody is asked for a password for a change that would fail. It also checks the
+     * member's name, so that a caller cannot put arbitrary text into the password prompt. */
+    int r = change_prepare(change, resource, NULL, &request, &error);
     if (r < 0)
         return bus_refuse(bus_error, error_name(r), "%s", error_message(&error, r));
     json_unref(request.body);
 
-    r = bus_call_new(service, message, BUS_STAGE_IDENTIFYING, service->found, &call, bus_error);
+    r = bus_call_new(object->context->calls, message, BUS_STAGE_IDENTIFYING, object->view, &call, bus_error);
     if (r < 0)
         return r;
 
-    call->change = *change;
-    return bus_call_ask_consent(call, actions[change->type], on_consent);
+    pending_change_new(object->context, call)->change = *change;
+    return bus_call_authorize(call, actions[change->type], change->member, on_change_authorized);
 }
 
 int bus_method_scale(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     Change change = {.type = CHANGE_SCALE};
 
     int r = sd_bus_message_read(message, "u", &change.replicas);
-    return r < 0 ? r : bus_change(userdata, message, &change, bus_error);
+    if (r < 0)
+        return r;
+
+    return bus_change(userdata, message, &change, bus_error);
 }
 
 int bus_method_reconcile(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     return bus_change(userdata, message, &(Change){.type = CHANGE_RECONCILE}, bus_error);
+}
+
+static int read_restore_options(sd_bus_message *message, RestoreRequest *request, sd_bus_error *bus_error) {
+    static const char *const keys[] = {"Cluster", "Backup", "Time", "BeforeGTID", "Store", "SourceID"};
+    const char **values[ELEMENTSOF(keys)] = {&request->cluster,     &request->backup, &request->time,
+                                             &request->before_gtid, &request->store,  &request->source_id};
+    const char *key;
+
+    int r = sd_bus_message_enter_container(message, 'a', "{sv}");
+    if (r < 0)
+        return r;
+
+    while ((r = sd_bus_message_enter_container(message, 'e', "sv")) > 0) {
+        r = sd_bus_message_read(message, "s", &key);
+        if (r < 0)
+            return r;
+
+        /* Ignoring a mistyped option would restore to another point than the caller meant. */
+        int index = text_lookup(keys, ELEMENTSOF(keys), key);
+        if (index < 0)
+            return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "there is no option %s", key);
+        if (sd_bus_message_read(message, "v", "s", values[index]) <= 0)
+            return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "the option %s must be a string", key);
+
+        r = sd_bus_message_exit_container(message);
+        if (r < 0)
+            return r;
+    }
+    return r;
+}
+
+static void on_restore_authorized(BusCall *call) {
+    PendingChange *pending = bus_call_state(call);
+    Json *metadata = json_get(pending->new_cluster, "metadata");
+
+    if (!json_get(metadata, "annotations"))
+        json_set(metadata, "annotations", json_new_object());
+    json_set(json_get(metadata, "annotations"), ANNOTATION_REQUESTED_BY, json_string(bus_call_caller(call)));
+
+    const KubeCall request = {
+        .verb = KUBE_CREATE,
+        .resource = &view_clusters,
+        .namespace = json_get_string(bus_call_target(call), "namespace"),
+        .body = TAKE_PTR(pending->new_cluster),
+        .field_manager = "mysqlopctl",
+    };
+    submit(call, request);
+}
+
+static int restore_prepare(ControllerManager *manager, const char *namespace, const RestoreRequest *request,
+                           Json **ret, sd_bus_error *bus_error) {
+    _cleanup_json_ Json *source = controller_manager_get(manager, KIND_CLUSTER, namespace, request->cluster);
+    _cleanup_error_ Error error = {};
+
+    if (!cluster_name_is_valid(request->name) ||
+        (!isempty(request->cluster) && !cluster_name_is_valid(request->cluster)))
+        return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "that is not the name of a cluster");
+
+    int r = restore_object_new(request, source, NULL, ret, &error);
+    if (r < 0)
+        return bus_refuse(bus_error, r == -ENOENT ? BUS_ERROR_NO_SUCH_CLUSTER : SD_BUS_ERROR_INVALID_ARGS,
+                          "%s", error_message(&error, r));
+    return 0;
+}
+
+int bus_method_restore(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
+    _cleanup_json_ Json *new_cluster = NULL;
+    const BusContext *context = userdata;
+    RestoreRequest request = {};
+    const char *namespace;
+    BusCall *call;
+
+    int r = sd_bus_message_read(message, "ss", &namespace, &request.name);
+    if (r < 0)
+        return r;
+    if (isempty(namespace))
+        return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "a namespace is needed");
+
+    r = read_restore_options(message, &request, bus_error);
+    if (r < 0)
+        return r;
+
+    r = bus_check_can_answer(context, KIND_CLUSTER, namespace, bus_error);
+    if (r < 0)
+        return r;
+
+    r = restore_prepare(context->status->manager, namespace, &request, &new_cluster, bus_error);
+    if (r < 0)
+        return r;
+
+    /* A polkit rule may allow restores from certain clusters only. If the caller names a store or a source
+     * ID, the data may be that of any cluster, so the rule is given no source. */
+    const char *source = isempty(request.store) && isempty(request.source_id) ? request.cluster : NULL;
+    _cleanup_json_ Json *target =
+        JSON_OBJECT({"namespace", json_string(namespace)},
+                                              {"name", json_string(request.name)},
+                                              {"source", json_string(source)});
+    r = bus_call_new(context->calls, message, BUS_STAGE_IDENTIFYING, target, &call, bus_error);
+    if (r < 0)
+        return r;
+
+    pending_change_new(context, call)->new_cluster = TAKE_PTR(new_cluster);
+    return bus_call_authorize(call, BUS_NAME ".restore", NULL, on_restore_authorized);
 }

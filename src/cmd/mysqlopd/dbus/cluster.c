@@ -1,24 +1,32 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/dbus/cluster.h"
+
 #include "api/names.h"
 #include "client/view.h"
-#include "cmd/mysqlopd/dbus/internal.h"
+#include "cmd/mysqlopd/dbus/change.h"
+#include "cmd/mysqlopd/dbus/read.h"
+#include "cmd/mysqlopd/dbus/resource.h"
 #include "controllers/mysql/controller.h"
 
 static Json *view_new(ControllerManager *manager, Json *object) {
     const Report *reports[MEMBERS_MAX] = {};
 
-    for (unsigned i = 0; manager && i < MEMBERS_MAX; i++)
-        reports[i] =
-            mysql_member_report(manager->runtime, kube_object_namespace(object), kube_object_name(object), i);
+    if (manager)
+        for (unsigned i = 0; i < MEMBERS_MAX; i++)
+            reports[i] = mysql_member_report(controller_manager_runtime(manager),
+                                             kube_object_namespace(object), kube_object_name(object), i);
     return cluster_view_new(object, reports);
 }
 
-static int change_member(sd_bus_message *message, ChangeType type, BusService *service,
+static int change_member(sd_bus_message *message, ChangeType type, const BusObject *cluster,
                          sd_bus_error *bus_error) {
     Change change = {.type = type};
 
     int r = sd_bus_message_read(message, "s", &change.member);
-    return r < 0 ? r : bus_change(service, message, &change, bus_error);
+    if (r < 0)
+        return r;
+
+    return bus_change(cluster, message, &change, bus_error);
 }
 
 static int method_switchover(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
@@ -66,12 +74,15 @@ static int method_backup(sd_bus_message *message, void *userdata, sd_bus_error *
 }
 
 static int method_list_backups(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
-    BusService *service = userdata;
-    const BusSelection selection = {"MySQLBackup", json_get_string(service->found, "namespace"),
-                                    json_get_string(service->found, "name")};
+    const BusObject *cluster = userdata;
+    const BusSelection selection = {"MySQLBackup", json_get_string(cluster->view, "namespace"),
+                                    json_get_string(cluster->view, "name")};
 
-    int r = bus_check_can_answer(service, selection.kind, selection.namespace, bus_error);
-    return r < 0 ? r : bus_objects_reply(service, &bus_resource_class, selection, message);
+    int r = bus_check_can_answer(cluster->context, selection.kind, selection.namespace, bus_error);
+    if (r < 0)
+        return r;
+
+    return bus_objects_reply(cluster->context, &bus_resource_class, selection, message);
 }
 
 static const sd_bus_vtable vtable[] = {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/dbus/job.h"
+
 #include "client/job.h"
-#include "cmd/mysqlopd/dbus/internal.h"
+#include "lib/base/alloc.h"
 
 static Json *view_new(ControllerManager *manager, Json *object) {
     _cleanup_json_ Json *view = job_view_new(object);
@@ -27,11 +29,11 @@ const BusClass bus_job_class = {
     .sparse = true,
 };
 
-int bus_jobs_signal(BusService *service, Json *old, Json *current) {
+int bus_job_emit_change(sd_bus *bus, Json *old, Json *current) {
     _cleanup_json_ Json *before = view_new(NULL, old), *after = job_view_new(current);
-    bool runs = after && !job_view_has_ended(after);
+    bool ran = before, runs = after && !job_view_has_ended(after);
 
-    if (!before == !runs)
+    if (ran == runs)
         return 0;
 
     Json *view = before ?: after;
@@ -39,9 +41,9 @@ int bus_jobs_signal(BusService *service, Json *old, Json *current) {
                *name = json_get_string(view, "name");
     _cleanup_free_ char *path = bus_job_path(kind, namespace, name);
     if (runs)
-        return sd_bus_emit_signal(service->bus, BUS_PATH, BUS_INTERFACE_MANAGER, "JobNew", "osss", path, kind,
+        return sd_bus_emit_signal(bus, BUS_PATH, BUS_INTERFACE_MANAGER, "JobNew", "osss", path, kind,
                                   namespace, name);
-    return sd_bus_emit_signal(service->bus, BUS_PATH, BUS_INTERFACE_MANAGER, "JobRemoved", "osssss", path,
-                              kind, namespace, name, json_get_string(after, "phase") ?: "Deleted",
+    return sd_bus_emit_signal(bus, BUS_PATH, BUS_INTERFACE_MANAGER, "JobRemoved", "osssss", path, kind,
+                              namespace, name, json_get_string(after, "phase") ?: "Deleted",
                               json_get_string(after, "message") ?: "");
 }

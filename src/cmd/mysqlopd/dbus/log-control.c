@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* org.freedesktop.LogControl1(5), which `systemctl service-log-level` uses. */
+#include "cmd/mysqlopd/dbus/log-control.h"
 
-#include "cmd/mysqlopd/dbus/internal.h"
+#include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
@@ -19,22 +19,27 @@ static int get_property(sd_bus *bus, const char *path, const char *interface, co
     return sd_bus_message_append(reply, "s", value);
 }
 
-static void on_consent(BusCall *call) {
-    const char *level = json_get_string(call->data, "LogLevel"),
-               *target = json_get_string(call->data, "LogTarget");
+/* In both of these, the call's state is the new value. */
+static void on_level_authorized(BusCall *call) {
+    const char *level = bus_call_state(call), *caller = bus_call_caller(call);
 
-    log_about(LOG_NOTICE, &(LogFields){.caller = call->caller}, "Log %s %s asked for by %s.",
-              level ? "level" : "target", level ?: target, call->caller);
-    if (level)
-        log_set_level(log_level_from_string(level));
-    else
-        log_set_target((LogTarget) log_target_from_string(target));
+    log_about(LOG_NOTICE, &(LogFields){.caller = caller}, "Log level %s asked for by %s.", level, caller);
+    log_set_level(log_level_from_string(level));
     bus_call_answer(call, NULL);
 }
 
-/* sd-bus replies as soon as a setter returns, which leaves no time for polkit. So this takes Set before it.
- */
+static void on_target_authorized(BusCall *call) {
+    const char *target = bus_call_state(call), *caller = bus_call_caller(call);
+
+    log_about(LOG_NOTICE, &(LogFields){.caller = caller}, "Log target %s asked for by %s.", target, caller);
+    log_set_target((LogTarget) log_target_from_string(target));
+    bus_call_answer(call, NULL);
+}
+
+/* sd-bus replies to Properties.Set as soon as a vtable's setter returns, which leaves no time to ask polkit.
+ * This handler sees each message for the object before the vtable does, and takes over those calls. */
 static int intercept_set(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
+    const BusContext *context = userdata;
     const char *interface, *property, *value;
     BusCall *call;
 
@@ -49,14 +54,16 @@ static int intercept_set(sd_bus_message *message, void *userdata, sd_bus_error *
         return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "%s must be %s", property,
                           level ? "a level of syslog, such as info" : "auto, journal, console or json");
 
-    int r = bus_call_new(userdata, message, BUS_STAGE_IDENTIFYING, NULL, &call, bus_error);
+    int r = bus_call_new(context->calls, message, BUS_STAGE_IDENTIFYING, NULL, &call, bus_error);
     if (r < 0)
         return r;
 
-    call->data = JSON_OBJECT({property, json_string(value)});
-    return bus_call_ask_consent(call, BUS_ACTION_MANAGE_DAEMON, on_consent);
+    bus_call_set_state(call, xstrdup(value), free);
+    return bus_call_authorize(call, BUS_ACTION_MANAGE_DAEMON, NULL,
+                              level ? on_level_authorized : on_target_authorized);
 }
 
+/* Only there so that introspection shows the properties as writable. */
 static int refuse_set(sd_bus *bus, const char *path, const char *interface, const char *property,
                       sd_bus_message *value, void *userdata, sd_bus_error *bus_error) {
     return -EPERM;
@@ -70,8 +77,10 @@ static const sd_bus_vtable vtable[] = {
     SD_BUS_VTABLE_END,
 };
 
-int bus_log_export(BusService *service) {
-    int r = sd_bus_add_object(service->bus, NULL, LOG_PATH, intercept_set, service);
+int bus_log_control_export(BusContext *context, sd_bus *bus) {
+    int r = sd_bus_add_object(bus, NULL, LOG_PATH, intercept_set, context);
+    if (r < 0)
+        return r;
 
-    return r < 0 ? r : sd_bus_add_object_vtable(service->bus, NULL, LOG_PATH, LOG_INTERFACE, vtable, service);
+    return sd_bus_add_object_vtable(bus, NULL, LOG_PATH, LOG_INTERFACE, vtable, context);
 }

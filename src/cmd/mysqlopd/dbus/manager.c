@@ -1,83 +1,45 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/dbus/manager.h"
+
 #include "api/names.h"
-#include "cmd/mysqlopd/dbus/internal.h"
+#include "cmd/mysqlopd/dbus/change.h"
+#include "cmd/mysqlopd/dbus/cluster.h"
+#include "cmd/mysqlopd/dbus/job.h"
+#include "cmd/mysqlopd/dbus/read.h"
+#include "cmd/mysqlopd/dbus/resource.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-Json *bus_daemon_view(BusService *service) {
-    DaemonState state = daemon_state(service->daemon);
+Json *bus_manager_view_new(const BusContext *context) {
+    DaemonState state = daemon_status_state(context->status);
 
     return daemon_view_new(&state);
 }
 
 static int get_property(sd_bus *bus, const char *path, const char *interface, const char *property,
                         sd_bus_message *reply, void *userdata, sd_bus_error *bus_error) {
-    _cleanup_json_ Json *view = bus_daemon_view(userdata);
+    _cleanup_json_ Json *view = bus_manager_view_new(userdata);
 
     return bus_append_property(reply, view, property);
 }
 
-static int refuse_unsynced(sd_bus_error *bus_error) {
-    return bus_refuse(bus_error, BUS_ERROR_NOT_SYNCED,
-                      "the daemon has not yet heard from Kubernetes what exists");
-}
-
-/* While other kinds can be seen, a refusal means that this one is not installed, or not for this daemon. */
-static int check_kind(Runtime *runtime, const char *kind, const char *namespace, sd_bus_error *bus_error) {
-    const Controller *controller = runtime_controller(runtime, kind);
-    const char *message = NULL;
-
-    if (!controller)
-        return bus_refuse(bus_error, BUS_ERROR_NO_SUCH_KIND, "this daemon runs no controller for the kind %s",
-                          kind);
-    if (runtime_synced(runtime, controller, namespace))
-        return 0;
-
-    int r = runtime_controller_error(runtime, controller, namespace, &message);
-    if (runtime_error(runtime) || (r != -ENOENT && r != -EPERM))
-        return refuse_unsynced(bus_error);
-    return bus_refuse(bus_error, BUS_ERROR_NO_SUCH_KIND, "this daemon cannot see the kind %s: %s", kind,
-                      r == -ENOENT ? "its CRD is not installed" : message);
-}
-
-static bool any_kind_is_synced(const ControllerManager *manager, const char *namespace) {
-    for (const Controller *const *controller = manager->controllers; *controller; controller++)
-        if (runtime_synced(manager->runtime, *controller, namespace))
-            return true;
-    return false;
-}
-
-int bus_check_can_answer(BusService *service, const char *kind, const char *namespace,
-                         sd_bus_error *bus_error) {
-    const ControllerManager *manager = service->daemon->manager;
-
-    namespace = isempty(namespace) ? NULL : namespace;
-
-    if (namespace && !namespace_name_is_valid(namespace))
-        return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "that is not the name of a namespace");
-    if (!manager)
-        return bus_refuse(bus_error, BUS_ERROR_NOT_CONFIGURED, "%s", service->daemon->problem);
-    if (namespace && manager->namespaces &&
-        !strv_contains((const char *const *) manager->namespaces, namespace))
-        return bus_refuse(bus_error, BUS_ERROR_NOT_WATCHED, "this daemon watches only %s",
-                          manager->namespace_list);
-    if (!isempty(kind))
-        return check_kind(manager->runtime, kind, namespace, bus_error);
-    return any_kind_is_synced(manager, namespace) ? 0 : refuse_unsynced(bus_error);
-}
-
-static int reply_list(BusService *service, sd_bus_message *message, const BusClass *class, const char *kind,
-                      sd_bus_error *bus_error) {
+static int reply_list(const BusContext *context, sd_bus_message *message, const BusClass *class,
+                      const char *kind, sd_bus_error *bus_error) {
     BusSelection selection = {.kind = kind};
 
     int r = sd_bus_message_read(message, "s", &selection.namespace);
-    if (r >= 0)
-        r = bus_check_can_answer(service, kind, selection.namespace, bus_error);
-    return r < 0 ? r : bus_objects_reply(service, class, selection, message);
+    if (r < 0)
+        return r;
+
+    r = bus_check_can_answer(context, kind, selection.namespace, bus_error);
+    if (r < 0)
+        return r;
+
+    return bus_objects_reply(context, class, selection, message);
 }
 
-static int reply_path(BusService *service, sd_bus_message *message, const BusClass *class, const char *kind,
-                      sd_bus_error *bus_error) {
+static int reply_path(const BusContext *context, sd_bus_message *message, const BusClass *class,
+                      const char *kind, sd_bus_error *bus_error) {
     const char *namespace, *name;
 
     int r = sd_bus_message_read(message, "ss", &namespace, &name);
@@ -87,15 +49,17 @@ static int reply_path(BusService *service, sd_bus_message *message, const BusCla
         return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "%sa namespace and a name are needed",
                           class->only_kind ? "" : "a kind, ");
 
-    r = bus_check_can_answer(service, kind, namespace, bus_error);
+    r = bus_check_can_answer(context, kind, namespace, bus_error);
     if (r < 0)
         return r;
 
-    _cleanup_json_ Json *object = controller_manager_get(service->daemon->manager, kind, namespace, name);
+    _cleanup_json_ Json *object = controller_manager_get(context->status->manager, kind, namespace, name);
+    if (!object && class == &bus_cluster_class)
+        return bus_refuse(bus_error, BUS_ERROR_NO_SUCH_CLUSTER, "there is no cluster %s in namespace %s",
+                          name, namespace);
     if (!object)
-        return bus_refuse(
-            bus_error, class->only_kind ? BUS_ERROR_NO_SUCH_CLUSTER : BUS_ERROR_NO_SUCH_RESOURCE,
-            "there is no %s %s in namespace %s", class->only_kind ? "cluster" : kind, name, namespace);
+        return bus_refuse(bus_error, BUS_ERROR_NO_SUCH_RESOURCE, "there is no %s %s in namespace %s", kind,
+                          name, namespace);
 
     _cleanup_free_ char *path = bus_object_path(class, kind, namespace, name);
     return sd_bus_reply_method_return(message, "o", path);
@@ -103,11 +67,13 @@ static int reply_path(BusService *service, sd_bus_message *message, const BusCla
 
 static int read_resource_kind(sd_bus_message *message, const char **ret, sd_bus_error *bus_error) {
     int r = sd_bus_message_read(message, "s", ret);
+    if (r < 0)
+        return r;
 
-    if (r >= 0 && streq(*ret, KIND_CLUSTER))
+    if (streq(*ret, KIND_CLUSTER))
         return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS,
                           "for a " KIND_CLUSTER ", use ListClusters or GetCluster");
-    return r;
+    return 0;
 }
 
 static int method_list_clusters(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
@@ -122,37 +88,49 @@ static int method_list_resources(sd_bus_message *message, void *userdata, sd_bus
     const char *kind;
 
     int r = read_resource_kind(message, &kind, bus_error);
-    return r < 0 ? r : reply_list(userdata, message, &bus_resource_class, kind, bus_error);
+    if (r < 0)
+        return r;
+
+    return reply_list(userdata, message, &bus_resource_class, kind, bus_error);
 }
 
 static int method_get_resource(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     const char *kind;
 
     int r = read_resource_kind(message, &kind, bus_error);
-    return r < 0 ? r : reply_path(userdata, message, &bus_resource_class, kind, bus_error);
+    if (r < 0)
+        return r;
+
+    return reply_path(userdata, message, &bus_resource_class, kind, bus_error);
 }
 
 static int method_list_jobs(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     return reply_list(userdata, message, &bus_job_class, NULL, bus_error);
 }
 
-static void on_reload_consent(BusCall *call) {
+static void on_reload_authorized(BusCall *call) {
     _cleanup_error_ Error error = {};
-    Daemon *daemon = call->service->daemon;
+    const BusContext *context = bus_call_state(call);
+    const char *caller = bus_call_caller(call);
 
-    log_about(LOG_INFO, &(LogFields){.caller = call->caller}, "Reload asked for by %s.", call->caller);
-    int r = daemon_reload(daemon, &error);
+    log_about(LOG_INFO, &(LogFields){.caller = caller}, "Reload asked for by %s.", caller);
+    int r = context->reload(context->reload_userdata, &error);
     if (r < 0)
-        bus_call_refuse(call, BUS_ERROR_BAD_CONFIG, error_message(&error, r));
-    else
-        bus_call_answer(call, NULL);
+        return bus_call_refuse(call, BUS_ERROR_BAD_CONFIG, error_message(&error, r));
+
+    bus_call_answer(call, NULL);
 }
 
 static int method_reload(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
+    BusContext *context = userdata;
     BusCall *call;
 
-    int r = bus_call_new(userdata, message, BUS_STAGE_IDENTIFYING, NULL, &call, bus_error);
-    return r < 0 ? r : bus_call_ask_consent(call, BUS_ACTION_MANAGE_DAEMON, on_reload_consent);
+    int r = bus_call_new(context->calls, message, BUS_STAGE_IDENTIFYING, NULL, &call, bus_error);
+    if (r < 0)
+        return r;
+
+    bus_call_set_state(call, context, NULL);
+    return bus_call_authorize(call, BUS_ACTION_MANAGE_DAEMON, NULL, on_reload_authorized);
 }
 
 static const sd_bus_vtable vtable[] = {
@@ -189,10 +167,10 @@ static const sd_bus_vtable vtable[] = {
     SD_BUS_VTABLE_END,
 };
 
-int bus_manager_export(BusService *service) {
-    int r = sd_bus_add_object_manager(service->bus, NULL, BUS_PATH);
+int bus_manager_export(BusContext *context, sd_bus *bus) {
+    int r = sd_bus_add_object_manager(bus, NULL, BUS_PATH);
     if (r < 0)
         return r;
 
-    return sd_bus_add_object_vtable(service->bus, NULL, BUS_PATH, BUS_INTERFACE_MANAGER, vtable, service);
+    return sd_bus_add_object_vtable(bus, NULL, BUS_PATH, BUS_INTERFACE_MANAGER, vtable, context);
 }

@@ -1,14 +1,18 @@
-/* SPDX-License-Identifier: Apache-2.0 */
-/* What is read from the API server: because the cache does not have it, or may not have it yet. */
+/* SPDX-License-Identifier: Apache-2.0 */ #include "cmd/mysqlopd/dbus/read.h"
 
+#include "client/change.h"
 #include "client/event.h"
 #include "client/job.h"
 #include "client/resource.h"
 #include "client/view.h"
-#include "cmd/mysqlopd/dbus/internal.h"
 #include "lib/base/text.h"
 
-static int read_start(BusService *service, sd_bus_message *message, Json *subject, KubeCall request,
+    static void
+    events_free(void *events) {
+    json_unref(events);
+}
+
+static int read_start(const BusContext *context, sd_bus_message *message, Json *target, KubeCall request,
                       KubeDone on_done, sd_bus_error *bus_error) {
     BusCall *call;
 
@@ -16,47 +20,51 @@ static int read_start(BusService *service, sd_bus_message *message, Json *subjec
         return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "that is not the name of a %s",
                           request.resource->kind);
 
-    int r = bus_call_new(service, message, BUS_STAGE_READING, subject, &call, bus_error);
+    int r = bus_call_new(context->calls, message, BUS_STAGE_READING, target, &call, bus_error);
     if (r < 0)
         return r;
 
-    request.timeout = BUS_REQUEST_TIMEOUT;
-    call->data = request.on_item ? json_new_array() : NULL;
-    call->request = kube_request_new(service->daemon->manager->client, &request, on_done, call);
+    /* The one list is that of Events, which on_event() collects in the call's state. */
+    if (request.verb == KUBE_LIST)
+        bus_call_set_state(call, json_new_array(), events_free);
+    bus_call_send_request(call, controller_manager_client(context->status->manager), request, on_done);
     return 1;
 }
 
-/* Takes over the view, which is absent if what was found is not what was asked for. */
-static void read_finish(BusCall *call, const KubeResponse *response, Json *view, const char *missing) {
+/* The view is NULL if the object that was found is not of the sort that was asked for. */
+static void read_finish(BusCall *call, const KubeResponse *response, Json *view, const char *missing_name,
+                        const char *missing_text) {
     if (response->result < 0 && response->result != -ENOENT)
-        bus_call_refuse(call, BUS_ERROR_KUBERNETES, response->message);
-    else if (response->result < 0 || !view)
-        bus_call_refuse(call, missing,
-                        call->subject ? "the cluster has no such operation" : "there is no such job");
-    else
-        bus_call_answer(call, view);
-    json_unref(view);
+        return bus_call_refuse(call, BUS_ERROR_KUBERNETES, response->message);
+    if (response->result < 0 || !view)
+        return bus_call_refuse(call, missing_name, missing_text);
+    bus_call_answer(call, view);
 }
 
 static void on_operation(KubeRequest *request, const KubeResponse *response, void *userdata) {
     BusCall *call = userdata;
-    bool ours =
-        streq(json_get_string(response->object, "spec", "cluster"), json_get_string(call->subject, "name"));
+    bool of_this_cluster = streq(json_get_string(response->object, "spec", "cluster"),
+                                 json_get_string(bus_call_target(call), "name"));
+    _cleanup_json_ Json *view = of_this_cluster ? operation_view_new(response->object) : NULL;
 
-    read_finish(call, response, ours ? operation_view_new(response->object) : NULL,
-                BUS_ERROR_NO_SUCH_OPERATION);
+    read_finish(call, response, view, BUS_ERROR_NO_SUCH_OPERATION, "the cluster has no such operation");
 }
 
 int bus_method_get_operation(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
-    BusService *service = userdata;
-    KubeCall request = {KUBE_GET, &view_operations, json_get_string(service->found, "namespace")};
+    const BusObject *cluster = userdata;
+    KubeCall request = {KUBE_GET, &view_operations, json_get_string(cluster->view, "namespace")};
 
     int r = sd_bus_message_read(message, "s", &request.name);
-    return r < 0 ? r : read_start(service, message, service->found, request, on_operation, bus_error);
+    if (r < 0)
+        return r;
+
+    return read_start(cluster->context, message, cluster->view, request, on_operation, bus_error);
 }
 
 static void on_job(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    read_finish(userdata, response, job_view_new(response->object), BUS_ERROR_NO_SUCH_JOB);
+    _cleanup_json_ Json *view = job_view_new(response->object);
+
+    read_finish(userdata, response, view, BUS_ERROR_NO_SUCH_JOB, "there is no such job");
 }
 
 int bus_method_get_job(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
@@ -81,7 +89,7 @@ int bus_method_get_job(sd_bus_message *message, void *userdata, sd_bus_error *bu
 static void on_event(KubeRequest *request, Json *item, void *userdata) {
     BusCall *call = userdata;
 
-    events_take(call->data, call->subject, item);
+    events_take(bus_call_state(call), bus_call_target(call), item);
 }
 
 static void on_events(KubeRequest *request, const KubeResponse *response, void *userdata) {
@@ -90,13 +98,13 @@ static void on_events(KubeRequest *request, const KubeResponse *response, void *
     if (response->result < 0)
         bus_call_refuse(call, BUS_ERROR_KUBERNETES, response->message);
     else
-        bus_call_answer(call, call->data);
+        bus_call_answer(call, bus_call_state(call));
 }
 
 int bus_method_list_events(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
-    BusService *service = userdata;
-    const KubeCall request = {KUBE_LIST, &kube_core_events, json_get_string(service->found, "namespace"),
+    const BusObject *object = userdata;
+    const KubeCall request = {KUBE_LIST, &kube_core_events, json_get_string(object->view, "namespace"),
                               .on_item = on_event};
 
-    return read_start(service, message, service->found, request, on_events, bus_error);
+    return read_start(object->context, message, object->view, request, on_events, bus_error);
 }

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/dbus/resource.h"
+
 #include "client/resource.h"
-#include "cmd/mysqlopd/dbus/internal.h"
+#include "cmd/mysqlopd/dbus/change.h"
+#include "cmd/mysqlopd/dbus/read.h"
 
 static bool covers(const char *name) {
     const ViewKind *kind = view_kind_find(name);

@@ -7,6 +7,7 @@
 #include "api/names.h"
 #include "client/view.h"
 #include "lib/base/alloc.h"
+#include "lib/base/metrics.h"
 #include "lib/base/text.h"
 #include "lib/kube/resource.h"
 
@@ -21,7 +22,7 @@ typedef enum Metric {
     METRIC_READY_MEMBERS,
     METRIC_FAILOVERS,
     METRIC_BACKED_UP,
-    METRIC_BACKUP_AGE, /* kept as the time that it counts from */
+    METRIC_BACKUP_AGE, /* stored as the time from which the age counts */
     _METRIC_MAX,
 } Metric;
 
@@ -30,13 +31,15 @@ static const struct {
     const char *help;
 } definitions[_METRIC_MAX] = {
     [METRIC_READY] = {"mysqlop_cluster_ready", "Whether the cluster takes writes."},
-    [METRIC_HEALTHY] = {"mysqlop_cluster_healthy", "Whether all its members are as specified."},
+    [METRIC_HEALTHY] = {"mysqlop_cluster_healthy", "Whether all of the cluster's members are as specified."},
     [METRIC_FAILOVER_READY] = {"mysqlop_cluster_failover_ready",
-                               "Whether it would survive losing its primary's node."},
-    [METRIC_PAUSED] = {"mysqlop_cluster_paused", "Whether it is paused, and so does not fail over."},
-    [METRIC_STOPPED] = {"mysqlop_cluster_stopped", "Whether it has been told to stop, or is being deleted."},
-    [METRIC_CREATING] = {"mysqlop_cluster_creating", "Whether it has yet to open for the first time."},
-    [METRIC_MEMBERS] = {"mysqlop_cluster_members", "Members that are asked for."},
+                               "Whether the cluster would survive losing its primary's node."},
+    [METRIC_PAUSED] = {"mysqlop_cluster_paused", "Whether the cluster is paused, and so does not fail over."},
+    [METRIC_STOPPED] = {"mysqlop_cluster_stopped",
+                        "Whether the cluster has spec.stopped set, or is being deleted."},
+    [METRIC_CREATING] = {"mysqlop_cluster_creating",
+                         "Whether the cluster is still being created or restored."},
+    [METRIC_MEMBERS] = {"mysqlop_cluster_members", "Members that the spec asks for."},
     [METRIC_READY_MEMBERS] = {"mysqlop_cluster_ready_members", "Members that are ready."},
     [METRIC_FAILOVERS] = {"mysqlop_cluster_failovers_total",
                           "Failovers and forced promotions that this daemon saw begin."},
@@ -44,14 +47,21 @@ static const struct {
                           "Whether the condition BackedUp holds, where backups are enabled."},
     [METRIC_BACKUP_AGE] =
         {"mysqlop_cluster_backup_age_seconds",
-         "Time since its last good backup, or without one since its creation, where backups are enabled."},
+         "Time since the last successful backup, or else since creation, where backups are enabled."},
 };
 
-/* NAN is a metric that the cluster does not have. */
+/* One cluster. A value is NAN if the metric does not apply to the cluster. */
 typedef struct Entry {
     double values[_METRIC_MAX];
-    usec_t electing_since; /* 0 unless an election is under way whose beginning was seen */
+    usec_t electing_since; /* 0 unless an election is under way and this daemon saw it begin */
 } Entry;
+
+struct ClusterMetrics {
+    Hashmap *clusters; /* from kube_key() to Entry */
+    size_t unhealthy;  /* not counting clusters that are stopped or being deleted */
+    Meter elections;
+    Meter election_durations;
+};
 
 static const char *const causes[] = {"Failover", "Switchover", "Forced"};
 
@@ -60,12 +70,14 @@ static const usec_t election_bounds[] = {
     5 * USEC_PER_SEC,    15 * USEC_PER_SEC,   USEC_PER_MINUTE,     5 * USEC_PER_MINUTE, USEC_INFINITY,
 };
 
-void cluster_metrics_init(ClusterMetrics *metrics) {
+ClusterMetrics *cluster_metrics_new(void) {
+    ClusterMetrics *metrics = new0(ClusterMetrics, 1);
+
     *metrics = (ClusterMetrics){
         .clusters = hashmap_new(free),
         .elections = {"mysqlop_elections_total", "Elections that this daemon saw begin."},
         .election_durations = {"mysqlop_election_duration_seconds",
-                               "From the record that begins an election to the one that names the primary.",
+                               "Time from the start of an election until there is a primary again.",
                                election_bounds},
     };
 
@@ -73,12 +85,17 @@ void cluster_metrics_init(ClusterMetrics *metrics) {
         meter_declare(&metrics->elections, STRV("cause", *cause));
         meter_declare(&metrics->election_durations, STRV("cause", *cause));
     }
+    return metrics;
 }
 
-void cluster_metrics_done(ClusterMetrics *metrics) {
+void cluster_metrics_free(ClusterMetrics *metrics) {
+    if (!metrics)
+        return;
+
     hashmap_free(metrics->clusters);
     meter_done(&metrics->elections);
     meter_done(&metrics->election_durations);
+    free(metrics);
 }
 
 void cluster_metrics_forget_clusters(ClusterMetrics *metrics) {
@@ -101,7 +118,8 @@ static double backup_time(Json *cluster) {
     return metric_seconds(time);
 }
 
-/* One that could not even be founded has failed, but there is no outage. */
+/* A cluster without a topology record has never had a primary. Even if its bootstrap has failed, there is no
+ * outage to raise an alert about. */
 static bool cluster_is_new(Json *status) {
     return !json_get(status, "topology") ||
            strv_contains(STRV("Creating", "Restoring"), strempty(json_get_string(status, "phase")));
@@ -130,7 +148,8 @@ static bool record_is_serving(Json *record) {
     return streq(json_get_string(record, "state"), "Serving");
 }
 
-/* A watch that was interrupted shows a whole election only as another primary, and then it is not timed. */
+/* Compares two versions of the topology record. After an interrupted watch, a whole election may show only as
+ * a change of primary. Such an election is counted, but not timed. */
 static void count_election(ClusterMetrics *metrics, Entry *entry, Json *old, Json *current, usec_t now) {
     const char *cause = json_get_string(current, "election");
     bool moved = json_get_int(old, "primary", "member") != json_get_int(current, "primary", "member");

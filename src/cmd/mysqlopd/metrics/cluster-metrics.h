@@ -1,29 +1,28 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The few figures about each MySQLCluster that metrics and the status line need. They are taken as clusters
- * change, so that a scrape does not hold the loop up by parsing them all. */
+/* The few numbers about each MySQLCluster that the metrics and systemd's status line need, and counts of the
+ * elections that this daemon has seen. The numbers are extracted whenever a cluster changes. The cache keeps
+ * clusters as text, and parsing them all at each scrape would hold up the event loop. */
 
+#include "lib/base/buffer.h"
+#include "lib/base/clock.h"
 #include "lib/base/json.h"
-#include "lib/base/metrics.h"
 
-typedef struct ClusterMetrics {
-    Hashmap *clusters;
-    size_t unhealthy; /* of those that are meant to run */
-    Meter elections;
-    Meter election_durations;
-} ClusterMetrics;
+typedef struct ClusterMetrics ClusterMetrics;
 
-void cluster_metrics_init(ClusterMetrics *metrics);
-void cluster_metrics_done(ClusterMetrics *metrics);
+ClusterMetrics *cluster_metrics_new(void);
+void cluster_metrics_free(ClusterMetrics *metrics);
+
+/* For when the cache is thrown away. The counts of elections stay. */
 void cluster_metrics_forget_clusters(ClusterMetrics *metrics);
 
-/* As an informer's on_change. now is monotonic. */
+/* Call it as an informer calls on_change, for a MySQLCluster. `now` is on the monotonic clock. */
 void cluster_metrics_update(ClusterMetrics *metrics, Json *old, Json *current, usec_t now);
 
 /* Appends, for instance, "; 3 clusters, 1 not healthy". */
 void cluster_metrics_describe(const ClusterMetrics *metrics, Buffer *out);
 
-/* Metrics. now is the time of day. */
+/* Both append in the text format of Prometheus. `now` is on the real-time clock. */
 void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out);
 void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, Buffer *out);

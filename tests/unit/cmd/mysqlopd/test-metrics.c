@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopd/metrics/cluster-metrics.h"
 #include "lib/base/alloc.h"
+#include "lib/base/metrics.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
 #include "unit/unit.h"
@@ -9,7 +10,7 @@
 #define METADATA "metadata: {namespace: shop, name: db, creationTimestamp: '2030-01-01T00:00:00Z'}\n"
 #define HEALTHY "conditions: [{type: Ready, status: 'True'}, {type: Healthy, status: 'True'}]"
 
-static ClusterMetrics metrics;
+static ClusterMetrics *metrics;
 static Json *cached;
 
 static Json *parse(const char *yaml) {
@@ -20,11 +21,11 @@ static Json *parse(const char *yaml) {
 }
 
 static void setup(void) {
-    cluster_metrics_init(&metrics);
+    metrics = cluster_metrics_new();
 }
 
 static void teardown(void) {
-    cluster_metrics_done(&metrics);
+    cluster_metrics_free(metrics);
     json_unref(TAKE_PTR(cached));
 }
 
@@ -32,7 +33,7 @@ static void see(const char *yaml, usec_t now) {
     _cleanup_json_ Json *old = cached;
 
     cached = yaml ? parse(yaml) : NULL;
-    cluster_metrics_update(&metrics, old, cached, now);
+    cluster_metrics_update(metrics, old, cached, now);
 }
 
 static void see_record(const char *state, const char *election, int primary, usec_t now) {
@@ -48,9 +49,9 @@ static bool shows(const char *text) {
     usec_t now = 0;
 
     ck_assert_int_eq(timestamp_parse("2030-01-02T00:00:00Z", &now), 0);
-    cluster_metrics_write_elections(&metrics, &page);
-    cluster_metrics_write_clusters(&metrics, now, &page);
-    cluster_metrics_describe(&metrics, &page);
+    cluster_metrics_write_elections(metrics, &page);
+    cluster_metrics_write_clusters(metrics, now, &page);
+    cluster_metrics_describe(metrics, &page);
     buffer_puts(&page, "\n");
     return strstr(page.data, text);
 }
