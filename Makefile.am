@@ -571,6 +571,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlopd/test-bus-calls \
 	tests/unit/cmd/mysqlopd/test-metrics \
 	tests/unit/cmd/mysqlopd/test-options \
+	tests/unit/cmd/mysqlopd/test-status \
 	tests/unit/controllers/test-apps \
 	tests/unit/controllers/mysql/test-accounts \
 	tests/unit/controllers/mysql/test-backup-plan \

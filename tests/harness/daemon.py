@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""mysqlopd on the hub, with only the rights that the project ships."""
+"""Runs mysqlopd as a process beside the lab's API server, with only the RBAC rights that the project ships."""
 
 import os
 import re
@@ -35,7 +35,7 @@ def install(kube: Kube) -> None:
 
 
 def grant_lease(kube: Kube) -> None:
-    """Gives the daemon in kube's namespace the rights that it has in its own, so that its Lease can be there."""
+    """Copies the daemon's namespaced Roles into kube's namespace, so that a test can keep the Lease there."""
     for item in manifests("rbac"):
         if item["kind"] in ("Role", "RoleBinding"):
             item["metadata"]["namespace"] = kube.namespace
@@ -81,7 +81,7 @@ class Proxy:
 
 
 class Daemon:
-    """Made by Namespace.daemon(). Its files start with `stem`.
+    """Made by Namespace.daemon(). The paths of its log and other files start with `stem`.
 
     Keyword options become flags: agent_image="x" is --agent-image=x, and None leaves a flag out.
     With bus=True it gets a bus of its own, and with proxy=True its requests can be counted.
@@ -114,7 +114,7 @@ class Daemon:
 
     @property
     def leads(self) -> bool:
-        """Whether the running process holds the Lease, by its own account."""
+        """Whether the running process holds the Lease, according to its log."""
         with open(self.log_path, "rb") as log:
             log.seek(self._log_start)
             changes = re.findall(rb"(Leading|No longer leading) as ", log.read())
@@ -152,7 +152,7 @@ class Daemon:
             process.kill()
             process.wait()
         if process.returncode != 0:
-            raise RuntimeError(f"after SIGTERM, {self._obituary(process)}")
+            raise RuntimeError(f"after SIGTERM, {self._describe_exit(process)}")
 
     def kill(self) -> None:
         """SIGKILL: it does not release its Lease."""
@@ -172,9 +172,9 @@ class Daemon:
         process = self.process
         if process is not None and process.poll() is not None:
             self.process = None
-            raise RuntimeError(f"unasked, {self._obituary(process)}")
+            raise RuntimeError(f"unexpectedly, {self._describe_exit(process)}")
 
-    def _obituary(self, process: subprocess.Popen) -> str:
+    def _describe_exit(self, process: subprocess.Popen) -> str:
         log = self.log()
         return f"mysqlopd ended with {process.returncode}:\n{logs.sanitizer_report(log) or logs.tail(log, 20)}"
 

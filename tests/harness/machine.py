@@ -29,15 +29,15 @@ def object_path(*parts: str) -> str:
     return "/".join([BUS_PATH, *(re.sub(r"[^a-zA-Z0-9]|^[0-9]", lambda c: f"_{ord(c[0]):02x}", p) for p in parts)])
 
 
-def plain(value: Any) -> Any:
+def untyped(value: Any) -> Any:
     """busctl's JSON without the types."""
     if isinstance(value, dict):
-        return plain(value["data"]) if "data" in value else {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list) else value
+        return untyped(value["data"]) if "data" in value else {key: untyped(item) for key, item in value.items()}
+    return [untyped(item) for item in value] if isinstance(value, list) else value
 
 
 class Machine:
-    """Its daemon manages one namespace. Its users are root, alice of the group dba, and bob."""
+    """A container with systemd, whose daemon manages one namespace. Its users are root, alice (group dba) and bob."""
 
     def __init__(self, namespace: Namespace):
         self.namespace = namespace
@@ -55,7 +55,7 @@ class Machine:
     def boot(self) -> "Machine":
         self._pid = wait_for(lambda: int((self._directory / "pid").read_text() or 0), "a PID 1")
 
-        # Until it has become systemd, its root is still this machine's.
+        # Until that process has executed systemd, its root directory is still the host's.
         wait_for(lambda: Path(f"/proc/{self._pid}/exe").readlink().name == "systemd", "systemd to start")
         wait_for(lambda: self.run("systemctl is-active dbus"), "systemd to boot")
         self.run("systemd-sysusers mysqlop.conf && systemctl kill --signal=HUP dbus")
@@ -117,12 +117,12 @@ class Machine:
         return [json.loads(line) for line in lines]
 
     def busctl(self, *arguments: object, user: str = "root") -> Any:
-        """Only its debugging output has the name of an error."""
+        """Runs busctl at debug level, since only that output has the D-Bus name of an error."""
         result = self.attempt("SYSTEMD_LOG_LEVEL=debug", "busctl", "--json=short", *map(str, arguments), user=user)
         if result.returncode != 0:
             errors = re.findall(r"type=error .* error-name=(\S+) error-message=(.*)", result.stderr)
             raise BusError(*(errors[-1] if errors else ("busctl", result.stderr)))
-        return plain(json.loads(result.stdout)) if result.stdout else None
+        return untyped(json.loads(result.stdout)) if result.stdout else None
 
     def call(self, path: str, method: str, *arguments: object, user: str = "root") -> Any:
         """The method is such as Cluster.Pause, and the arguments are busctl's, with the signature first."""
@@ -144,7 +144,7 @@ class Machine:
 
         def seen(member: str) -> "list[tuple[str, list]]":
             messages = map(json.loads, log.read_text().split("\n")[:-1])
-            return [(m["path"], plain(m["payload"])) for m in messages
+            return [(m["path"], untyped(m["payload"])) for m in messages
                     if m["type"] == "signal" and m["member"] == member]
 
         try:
@@ -155,7 +155,7 @@ class Machine:
             monitor.wait()
 
     def stop_daemon(self) -> None:
-        """It must end well, and without a sanitizer's report."""
+        """Stops the service, which must exit with 0 and without a sanitizer's report."""
         self.run("systemctl stop mysqlopd")
         text = self.run("journalctl --sync; journalctl --output=cat")
         assert not logs.sanitizer_report(text), logs.sanitizer_report(text)

@@ -12,7 +12,8 @@
 #define PEM_SIZE_MAX (64 * KIB)
 #define SELF_SIGNED_LIFETIME (3650 * USEC_PER_DAY)
 
-/* The kubelet swaps a symbolic link and people write in place. Reading again catches both. */
+/* The files are polled. The kubelet updates them by swapping a symbolic link, and people by writing in place,
+ * and reading them again notices both. */
 #define RELOAD_PERIOD (2 * USEC_PER_SEC)
 
 struct CertDir {
@@ -22,7 +23,7 @@ struct CertDir {
     char *directory;
     sd_event_source *timer;
     KeyPair loaded;
-    char *last_warning; /* the last that was logged */
+    char *last_warning; /* so that a lasting failure is logged once */
 };
 
 int https_server_new(sd_event *event, const char *address, HttpServerOptions options, HttpServer **ret,
@@ -31,8 +32,10 @@ int https_server_new(sd_event *event, const char *address, HttpServerOptions opt
     _cleanup_free_ char *host = NULL;
 
     int r = listen_address_parse(address, &host, &options.port, error);
-    if (r >= 0)
-        r = certificate_make_ca("mysqlopd, signed by itself", SELF_SIGNED_LIFETIME, &own, error);
+    if (r < 0)
+        return r;
+
+    r = certificate_make_ca("mysqlopd, signed by itself", SELF_SIGNED_LIFETIME, &own, error);
     if (r < 0)
         return r;
 
@@ -53,10 +56,15 @@ static int cert_dir_reload(CertDir *dir, Error *error) {
     _cleanup_key_pair_ KeyPair pair = {};
 
     int r = read_pem(dir->directory, "tls.crt", &pair.certificate, error);
-    if (r >= 0)
-        r = read_pem(dir->directory, "tls.key", &pair.key, error);
-    if (r < 0 || (streq(pair.certificate, dir->loaded.certificate) && streq(pair.key, dir->loaded.key)))
+    if (r < 0)
         return r;
+
+    r = read_pem(dir->directory, "tls.key", &pair.key, error);
+    if (r < 0)
+        return r;
+
+    if (streq(pair.certificate, dir->loaded.certificate) && streq(pair.key, dir->loaded.key))
+        return 0;
 
     r = http_server_set_identity(dir->server, pair.certificate, pair.key, NULL, error);
     if (r < 0)

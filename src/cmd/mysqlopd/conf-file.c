@@ -9,13 +9,13 @@
 #define SIZE_LIMIT ((size_t) 64 * 1024)
 #define KEY_LENGTH_MAX 24
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0" /* comes with what is pasted from a web page */
+#define NO_BREAK_SPACE "\xc2\xa0" /* common in text that is pasted from a web page */
 
 static bool starts_comment(char c) {
     return c == '#' || c == ';';
 }
 
-/* What is quoted stays as it is. */
+/* Turns no-break spaces before the first quote into spaces, and strips the ends of the line. */
 static char *strip_blanks(char *s) {
     for (char *c = s; *c && *c != '"' && *c != '\''; c++)
         if (text_skip_prefix(c, NO_BREAK_SPACE)) {
@@ -66,7 +66,10 @@ static int read_line(char *line, ConfSetter set, void *userdata, Error *error) {
         return error_set(error, -EINVAL, "expected KEY = VALUE");
 
     int r = parse_value(line, &value, error);
-    return r < 0 ? r : set(key, value, userdata, error);
+    if (r < 0)
+        return r;
+
+    return set(key, value, userdata, error);
 }
 
 /* A line ends in LF, CR or both. */

@@ -5,5 +5,6 @@
 
 #include "lib/runtime/runtime.h"
 
-/* Those that have one of the names, or all for none. The array ends in NULL, and belongs to the caller. */
+/* Returns the controllers that have one of these names, or all of them if `names` is NULL. The array ends in
+ * NULL, and the caller frees it. Fails with -EINVAL for an unknown name. */
 int controllers_choose(char *const *names, const Controller ***ret, Error *error);

@@ -10,8 +10,9 @@
 
 #define LEASE_STANDBY LEASE_NAME "-standby"
 
-/* Short, since a failover waits for it when the leader dies with the primary. It can afford to be: the
- * record's compare-and-swap keeps two leaders from doing harm. */
+/* These are short because a failover has to wait for the Lease to expire when the leader dies together with a
+ * primary. That is safe: if two daemons briefly both lead, the compare-and-swap on the topology record lets
+ * only one of them act. */
 #define LEADER_DURATION (4 * USEC_PER_SEC)
 #define LEADER_DEADLINE (3 * USEC_PER_SEC)
 #define LEADER_RETRY USEC_PER_SEC
@@ -27,14 +28,14 @@ struct Leadership {
     char *holder;
     bool failing;
 
-    KubeLease *standby_lease; /* while another leads */
+    KubeLease *standby_lease; /* held or competed for while another daemon leads */
     bool standby_releasing;
 
-    KubeInformer *standby_watch; /* while this one leads */
+    KubeInformer *standby_watch; /* from when this daemon first leads */
     sd_event_source *standby_timer;
     char *standby_node;
 
-    unsigned releasing;
+    unsigned releasing; /* how many Leases leadership_release() still waits for */
     void (*on_released)(void *userdata);
 };
 
@@ -63,7 +64,9 @@ static int on_standby_expired(sd_event_source *source, usec_t now, void *userdat
     return 0;
 }
 
-/* A Lease that we find, and have not seen renewed, may be from long ago. Only then are clocks compared. */
+/* A standby counts as alive for STANDBY_DURATION after each renewal that the watch shows, which needs no
+ * agreement between clocks. Only a Lease that is seen for the first time, and so may be long abandoned, has
+ * its renewTime compared with the local clock. */
 static void on_standby_changed(KubeInformer *informer, Json *old, Json *current, void *userdata) {
     Leadership *leadership = userdata;
     const char *holder = json_get_string(current, "spec", "holderIdentity");

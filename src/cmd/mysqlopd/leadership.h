@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Which daemon leads, and whether another stands by. A daemon that does not lead competes for a second Lease,
- * which is how the leader learns of it. */
+/* Leader election among the daemons. The daemon that holds the Lease "mysqlopd" is the leader, and only the
+ * leader runs passes. The others are standbys.
+ *
+ * Standbys also compete for a second Lease, "mysqlopd-standby", which the leader watches. That is how the
+ * leader learns whether a standby exists and where it runs. A MySQLCluster's FailoverReady condition needs to
+ * know this: if the only daemon runs on the primary's node, nothing is left to fail over when that
+ * node dies. */
 
 #include "lib/kube/lease.h"
 
 typedef struct Leadership Leadership;
 
-/* All that this points to must outlive the leadership. */
+/* Everything that this points to must outlive the Leadership. */
 typedef struct LeadershipOptions {
     KubeClient *client;
     const char *namespace;
     const char *identity;              /* from leadership_identity() */
-    void (*on_change)(void *userdata); /* of the lease or the standby */
+    void (*on_change)(void *userdata); /* the Lease or the standby has changed */
     void *userdata;
 } LeadershipOptions;
 
-/* Unique to this process, and tells where it runs. It belongs to the caller. */
+/* Returns "<node>_<random>", which is unique to this process and shows where it runs. The caller frees it. */
 char *leadership_identity(const char *node);
 
 int leadership_new(const LeadershipOptions *options, Leadership **ret, Error *error);
@@ -25,8 +30,10 @@ void leadership_free(Leadership *leadership);
 
 const KubeLease *leadership_lease(const Leadership *leadership);
 
-/* Where a standby runs, as far as the leader knows, or NULL. Valid until the next on_change. */
+/* The node of a standby, or NULL if none is known. Only a daemon that has been the leader watches for one.
+ * Valid until the next on_change. */
 const char *leadership_standby_node(const Leadership *leadership);
 
-/* Lets go of both Leases, and then calls on_released with the options' userdata. on_change is over. */
+/* Releases both Leases, and then calls on_released with the options' userdata. on_change is not
+ * called again. */
 void leadership_release(Leadership *leadership, void (*on_released)(void *userdata));

@@ -19,9 +19,9 @@ typedef struct Option {
     size_t offset;
     const char *argument;
     const char *help;
-    const char *fallback; /* an option that has one cannot be empty */
+    const char *fallback; /* the default; an option that has a default cannot be set to empty */
     bool (*is_valid)(const char *value);
-    const char *expected;
+    const char *expected; /* describes a valid value, for the error message */
     Effect effect;
     bool keyword; /* case does not matter */
 } Option;
@@ -99,14 +99,16 @@ static const Option table[] = {
     {"health-address", FIELD(health_address), "[ADDRESS]:PORT", "Serve /healthz and /readyz here",
      EXPECT_ADDRESS},
     {"metrics-address", FIELD(metrics_address), "[ADDRESS]:PORT", "Serve /metrics here", EXPECT_ADDRESS},
-    {"metrics-auth", FIELD(metrics_auth), "none|token", "Whether it needs a Kubernetes token", "none",
+    {"metrics-auth", FIELD(metrics_auth), "none|token", "Whether /metrics needs a Kubernetes token", "none",
      metrics_auth_is_valid, "none or token", .keyword = true},
-    {"metrics-cert-dir", FIELD(metrics_cert_dir), "PATH", "Take its tls.crt and tls.key from here"},
+    {"metrics-cert-dir", FIELD(metrics_cert_dir), "PATH", "Read tls.crt and tls.key for /metrics from here"},
     {"webhook-address", FIELD(webhook_address), "[ADDRESS]:PORT", "Serve the admission webhooks here",
      EXPECT_ADDRESS},
-    {"webhook-cert-dir", FIELD(webhook_cert_dir), "PATH", "Take their tls.crt and tls.key from here"},
-    {"webhook-configuration", FIELD(webhook_configuration), "NAME", "Otherwise put a CA of its own in these",
-     MANAGER_NAME, namespace_name_is_valid, "the name of a webhook configuration"},
+    {"webhook-cert-dir", FIELD(webhook_cert_dir), "PATH",
+     "Read tls.crt and tls.key for the webhooks from here"},
+    {"webhook-configuration", FIELD(webhook_configuration), "NAME",
+     "The webhook configurations that get a self-managed CA", MANAGER_NAME, namespace_name_is_valid,
+     "the name of a webhook configuration"},
     {"lease-namespace", FIELD(lease_namespace), "NAME", "Where daemons elect their leader",
      LEASE_NAMESPACE_DEFAULT, namespace_name_is_valid, "the name of a namespace", EFFECT_NEW_MANAGER},
     {"node-name", FIELD(node_name), "NAME", "The node that this runs on, if not the host's name", NULL,
@@ -150,12 +152,18 @@ char *options_apply_reload(Options *options, const Options *fresh) {
     return deferred ? strv_join(deferred, ", ") : NULL;
 }
 
+static bool option_accepts(const Option *option, const char *value) {
+    if (isempty(value))
+        return !option->fallback;
+    return !option->is_valid || option->is_valid(value);
+}
+
 static int option_set(const Option *option, Options *options, const char *given, Error *error) {
     _cleanup_free_ char *value = xstrndup(given, strlen(given));
 
     for (char *c = value; option->keyword && *c; c++)
         *c = (char) tolower((unsigned char) *c);
-    if (*value ? option->is_valid && !option->is_valid(value) : option->fallback != NULL)
+    if (!option_accepts(option, value))
         return error_set(error, -EINVAL, "expected %s, not '%s'", option->expected, given);
 
     text_replace(option_value(option, options), value);
@@ -207,7 +215,7 @@ static int read_environment(Options *options, Error *error) {
             return error_wrap(error, -EINVAL, "%s", name);
     }
 
-    /* The name under which OLM's tools mirror it. */
+    /* OLM's tools for mirroring images expect a variable named RELATED_IMAGE_*. */
     if (!options->agent_image && !isempty(getenv("RELATED_IMAGE_AGENT")))
         options->agent_image = xstrdup(getenv("RELATED_IMAGE_AGENT"));
     return 0;
@@ -233,13 +241,19 @@ int options_load(int argc, char **argv, Options *ret, Error *error) {
     _cleanup_(options_done) Options options = {.argc = argc, .argv = argv}, file = {};
 
     int r = read_flags(argc, argv, &options, error);
-    if (r >= 0 && !options.help && !options.version) {
-        r = read_environment(&options, error);
-        if (r >= 0)
-            r = read_file(options.config, &file, error);
-    }
     if (r < 0)
         return r;
+
+    /* --help and --version work even if the environment or the file has a mistake. */
+    if (!options.help && !options.version) {
+        r = read_environment(&options, error);
+        if (r < 0)
+            return r;
+
+        r = read_file(options.config, &file, error);
+        if (r < 0)
+            return r;
+    }
 
     ARRAY_FOREACH (option, table, ELEMENTSOF(table)) {
         char **value = option_value(option, &options);

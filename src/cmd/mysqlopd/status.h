@@ -26,10 +26,10 @@ DaemonState daemon_status_state(const DaemonStatus *status);
 /* One line for `systemctl status`, such as "Leading; 3 clusters, 1 not healthy". The caller frees it. */
 char *daemon_status_describe(const DaemonStatus *status);
 
-/* For /healthz: why restarting the daemon might help, or NULL. An API server that is down is no such reason.
- */
+/* For /healthz: why restarting the daemon might help, or NULL. An API server that is down is no
+ * such reason. */
 const char *daemon_status_liveness_error(const DaemonStatus *status);
 
-/* For /readyz: why the daemon could not act as the leader now, or NULL. Valid until the event loop next runs.
- */
+/* For /readyz: why the daemon could not act as the leader now, or NULL. Valid until the event loop
+ * next runs. */
 const char *daemon_status_readiness_error(const DaemonStatus *status);

@@ -22,7 +22,8 @@ struct Upgradeable {
     const char *namespace, *name;
     Hashmap *busy; /* from a cluster's key to what it is doing */
     bool enabled, warned;
-    ConditionValue written, writing;
+    ConditionValue written; /* what the API server is known to have */
+    ConditionValue writing; /* what the request under way sets */
     KubeRequest *request;
     sd_event_source *timer;
 };
@@ -127,6 +128,8 @@ void upgradeable_set_enabled(Upgradeable *upgradeable, bool enabled) {
         return;
 
     upgradeable->enabled = enabled;
-    upgradeable->written = upgradeable->writing = VALUE_UNKNOWN; /* another daemon may speak in between */
+
+    /* Another daemon may write the condition while this one is not the leader. */
+    upgradeable->written = upgradeable->writing = VALUE_UNKNOWN;
     upgradeable_schedule(upgradeable, 0);
 }

@@ -61,8 +61,8 @@ typedef struct Observation {
      * resource. Anybody can set a label, so use child_is_ours() before trusting such an object. */
     Json *related;
 
-    /* The answers to plan_lookup(), by lookup_key(): {"object"}, {"error"}, or {} if there is no such object.
-     */
+    /* The answers to plan_lookup(), by lookup_key(): {"object"}, {"error"}, or {} if there is no
+     * such object. */
     Json *lookups;
 
     /* Set if the runtime may not watch one of the controller's kinds, or if a write of this pass was refused.
@@ -79,8 +79,8 @@ typedef struct Observation {
 void observation_drop_objects(Observation *seen);
 void observation_done(Observation *seen);
 
-/* The related objects of a kind, and the one with this name or NULL. Both are borrowed from the observation.
- */
+/* The related objects of a kind, and the one with this name or NULL. Both are borrowed from
+ * the observation. */
 Json *observation_list(const Observation *seen, const Kind *kind);
 Json *observation_get(const Observation *seen, const Kind *kind, const char *name);
 

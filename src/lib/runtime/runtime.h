@@ -78,8 +78,8 @@ ResourceHandle *runtime_find(Runtime *runtime, const Controller *controller, con
 /* A new array of the controller's cached resources in one namespace. */
 Json *runtime_list(Runtime *runtime, const Controller *controller, const char *namespace);
 
-/* The kube_key() of each of the controller's cached resources, in all namespaces. Free it with strv_free().
- */
+/* The kube_key() of each of the controller's cached resources, in all namespaces. Free it
+ * with strv_free(). */
 char **runtime_keys(Runtime *runtime, const Controller *controller);
 
 /* How many resources of this one's kind are cached, in all namespaces and including itself. */

@@ -29,7 +29,7 @@ def host(shared_namespace):
 
 
 @pytest.fixture(autouse=True)
-def tidy(host):
+def delete_jobs(host):
     yield
     for kind in "MySQLOperation", "MySQLBackup":
         host.namespace.request("DELETE", host.namespace.path(kind))
@@ -48,7 +48,7 @@ def refusal(host, *call, user="root"):
 
 @contextmanager
 def rules(host, text):
-    """A new polkitd has read them, which one that runs would not tell."""
+    """Installs polkit rules. polkitd is restarted, since a running one gives no sign of having read them."""
     host.write(RULES, text)
     host.run("systemctl restart polkit")
     try:
@@ -132,7 +132,7 @@ def test_a_rule_grants_a_group_switchover_and_not_promotion(host):
     wait_for(lambda: host.journal("'MYSQLOP_CALLER=alice (uid 1000)'", "MYSQLOP_NAME=db", "MYSQLOP_REASON=Requested"))
 
 
-def test_a_rule_sees_what_is_asked_for(host):
+def test_a_polkit_rule_sees_the_target_of_a_change(host):
     details = " + '/' + ".join(f"action.lookup('{key}')" for key in ("kind", "namespace", "name", "member"))
     wanted = f"MySQLCluster/{host.namespace.name}/db/db-1"
 
@@ -157,7 +157,7 @@ def test_calls_that_wait_for_polkit_do_not_keep_root_out(host):
         assert sorted(call.wait() for call in calls) == [0, 0, 0, 0, 1]
 
 
-def test_without_polkit_only_root_may(host):
+def test_without_polkit_only_root_may_make_changes(host):
     host.run("systemctl stop polkit; mv /etc/systemd/system/polkit.service /run; systemctl daemon-reload")
     try:
         error = refusal(host, cluster_path(host), "Cluster.Reconcile", user="alice")

@@ -50,7 +50,7 @@ def promtool(*arguments, stdin=None, cwd=None):
 
 
 def rule_file(directory):
-    """Made as the docs say."""
+    """A Prometheus rule file, made from the shipped PrometheusRule with the command that the docs give."""
     path = directory / "mysqlop.rules.yml"
     path.write_bytes(subprocess.check_output(["sed", "1,/^spec:/d", MONITORING / "rules.yaml"]))
     return path
@@ -95,7 +95,7 @@ def test_the_daemon_counts_its_work_and_times_an_election(cluster, port):
     promtool("check", "metrics", stdin=get("127.0.0.1", port)[1])
 
 
-def test_an_agent_tells_its_role_and_its_load(cluster):
+def test_an_agent_reports_its_role_and_its_load(cluster):
     primary, (replica,) = cluster.primary, cluster.replicas
     before = samples(primary.ip, AGENT_METRICS)
     assert before["mysqlop_member_primary"] == before["mysqlop_member_writable"] == before["mysqlop_mysql_up"] == 1
@@ -161,7 +161,7 @@ def test_the_monitors_select_the_pods_and_their_ports(cluster):
 
 
 def discover(namespace, config):
-    """The targets that Kubernetes discovery would give, which Debian builds Prometheus without."""
+    """The targets that Kubernetes service discovery would give. Debian builds Prometheus without that feature."""
     return [{"targets": [f"{pod['status']['podIP']}:{port['containerPort']}"], "labels": {
         "__meta_kubernetes_namespace": namespace.name,
         "__meta_kubernetes_pod_name": pod["metadata"]["name"],
@@ -211,8 +211,8 @@ def test_every_series_of_the_dashboard_and_the_rules_exists(cluster, port, tmp_p
 
     with prometheus(cluster, port, tmp_path) as ask:
         for query in queries:
-            subject = "idle" if "backup" in query else "db"
-            filled = query.replace("$namespace", name).replace("$mysqlcluster", subject)
+            shown = "idle" if "backup" in query else "db"
+            filled = query.replace("$namespace", name).replace("$mysqlcluster", shown)
             wait_for(lambda: ask("query", query=filled.replace("$__rate_interval", "1m"))["result"], query)
 
         series = set(ask("label/__name__/values"))
@@ -234,12 +234,12 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
     promtool("check", "rules", rule_file(tmp_path))
 
     cluster, member = 'namespace="shop",mysqlcluster="db"', 'namespace="shop",mysqlcluster="db",pod="db-0"'
-    calm = {"mysqlop_leading": 1, "mysqlop_ready": 1, "mysqlop_reload_failed": 0,
+    good = {"mysqlop_leading": 1, "mysqlop_ready": 1, "mysqlop_reload_failed": 0,
             'mysqlop_reconciles_total{result="success"}': "0+5", 'mysqlop_reconciles_total{result="error"}': "0+1"}
-    calm |= {f"mysqlop_cluster_{name}{{{cluster}}}": value for name, value in dict(
+    good |= {f"mysqlop_cluster_{name}{{{cluster}}}": value for name, value in dict(
         ready=1, healthy=1, failover_ready=1, stopped=0, creating=0, members=3, failovers_total=2, backed_up=1,
         backup_age_seconds=86400).items()}
-    calm |= {f"mysqlop_{name}{{{member}}}": value for name, value in dict(
+    good |= {f"mysqlop_{name}{{{member}}}": value for name, value in dict(
         mysql_up=1, member_starved=0, member_replicating=1, member_lag_seconds=5, mysql_connections=80,
         mysql_connections_limit=100, volume_available_bytes=20, volume_size_bytes=100).items()}
 
@@ -269,7 +269,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
 
     def case(alert, changes):
         values = {series: changes.get(short, changes.get(short.partition("{")[0], value))
-                  for series, value in calm.items() for short in [series.removeprefix("mysqlop_")]}
+                  for series, value in good.items() for short in [series.removeprefix("mysqlop_")]}
         firing = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
         return {"interval": "2m",
                 "input_series": [{"series": series, "values": f"{value}x35" if "+" in str(value) else f"{value}+0x35"}
@@ -342,7 +342,8 @@ def test_metrics_can_need_a_token(namespace, reader, tmp_path):
 
     # More wrong tokens at once than are reviewed at once, and among them right ones that it has not seen yet.
     tokens = [token_of(namespace, "prometheus") if n % 20 == 19 else f"wrong-{n}" for n in range(80)]
-    with ThreadPoolExecutor(6) as pool:  # with as many that are still closing, the 12 that one address may have
+    # One address may have 12 connections: 6 that are in use, and as many that are still closing.
+    with ThreadPoolExecutor(6) as pool:
         for token, answer in zip(tokens, pool.map(status, tokens)):
             assert answer in (503, 401 if token.startswith("wrong") else 200)
     assert status(reader) == 200

@@ -29,7 +29,7 @@ def limited_daemon(namespace, *files, **options):
 
 
 @pytest.mark.parametrize("kind, other", [("WebApp", "Application"), ("Application", "WebApp")])
-def test_one_controller_runs_on_its_own_role_and_asks_for_nothing_else(namespace, kind, other):
+def test_one_controller_runs_with_only_its_own_role(namespace, kind, other):
     daemon = limited_daemon(namespace, f"{kind.lower()}.yaml", controllers=kind.lower(), proxy=True)
     namespace.create(app(other, "ignored", image="shop:1"))
     wait_for(lambda: "Watching" in daemon.log())
@@ -59,7 +59,7 @@ def test_a_kind_costs_nothing_until_its_crd_arrives(kube, namespace):
     finally:
         kube.kubectl("apply", "--server-side", "-f", MANIFESTS / "crds/applications.yaml")
 
-    wait_for(lambda: "Cannot watch applications" in daemon.log(), "word of the missing role")
+    wait_for(lambda: "Cannot watch applications" in daemon.log(), "a warning about the missing role")
     grant(namespace, "application.yaml")
     namespace.create(app("Application", "late", image="shop:1"))
     wait_reason(namespace, "Application", "late", "PodMissing")

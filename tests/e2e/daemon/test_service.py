@@ -85,7 +85,7 @@ def test_without_a_kubeconfig_it_waits_and_says_what_to_do(host):
     host.wait_status("Permission denied. Let the daemon's user read it")
     host.write(host.kubeconfig, "clusters: [")
     host.run(f"chgrp mysqlop {host.kubeconfig}")
-    host.wait_status(r"line \d: .*Mend it")
+    host.wait_status(r"line \d: .*Correct the file")
 
     host.give_kubeconfig()
     host.wait_status("^Leading; 1 cluster")

@@ -22,7 +22,7 @@ from harness.failover import protected, switch_over, wait_new_primary
 
 CONFIGURATIONS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 SECRET = "mysqlopd-webhook"
-UNSEEN = "example.com/unseen"
+SKIP_WEBHOOKS = "example.com/skip-webhooks"
 BAD = app("Application", "bad", image="Not An Image")
 
 
@@ -32,7 +32,7 @@ def free_port():
 
 
 def localise(item, name, port):
-    """What is cluster-wide gets the namespace's name, and sees that namespace alone."""
+    """Adapts a shipped manifest to one test: cluster-wide objects get the namespace's name, and apply only to it."""
     metadata = item["metadata"]
     metadata["namespace" if "namespace" in metadata else "name"] = name
     if item["kind"] == "ClusterRole":
@@ -43,7 +43,7 @@ def localise(item, name, port):
         del item["spec"]["selector"]
     for webhook in item.get("webhooks", []):
         webhook["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": name}}
-        webhook["objectSelector"] = {"matchExpressions": [{"key": UNSEEN, "operator": "DoesNotExist"}]}
+        webhook["objectSelector"] = {"matchExpressions": [{"key": SKIP_WEBHOOKS, "operator": "DoesNotExist"}]}
         service = webhook["clientConfig"]["service"]
         service["namespace"] = name
         if port:
@@ -110,8 +110,8 @@ def self_signed(directory, days=1):
 
 
 @pytest.fixture(scope="module")
-def site(shared_namespace):
-    """Two daemons that start together behind the Service, with certificates of their own."""
+def pair(shared_namespace):
+    """A namespace with two daemons that start together behind the Service, with self-managed certificates."""
     namespace = shared_namespace
     namespace.hub, namespace.ports = urlsplit(namespace.server).hostname, set()
     with webhooks(namespace):
@@ -132,36 +132,36 @@ def site(shared_namespace):
         yield namespace
 
 
-def wait_both_trusted(site):
+def wait_both_trusted(pair):
     def both_daemons_are_trusted():
-        ca = bundle(site)
-        assert ca == base64.b64decode(site.get("Secret", SECRET)["data"]["ca.crt"]).decode()
-        return all(serves(site.hub, port, ca, f"mysqlopd-webhook.{site.name}.svc") for port in site.ports) and ca
+        ca = bundle(pair)
+        assert ca == base64.b64decode(pair.get("Secret", SECRET)["data"]["ca.crt"]).decode()
+        return all(serves(pair.hub, port, ca, f"mysqlopd-webhook.{pair.name}.svc") for port in pair.ports) and ca
     ca = wait_for(both_daemons_are_trusted)
-    wait_answering(site)
+    wait_answering(pair)
     return ca
 
 
-def test_an_application_gets_its_defaults(site):
+def test_an_application_gets_its_defaults(pair):
     pod = {"spec": {"containers": [{"name": "c", "image": "shop:1"}]}}
     selector, labelled = {"matchLabels": {"a": "b"}}, {"metadata": {"labels": {"a": "b"}}}
-    stored = site.create(app("Application", "short", selector=selector, template={"spec": {"template": pod}}))
+    stored = pair.create(app("Application", "short", selector=selector, template={"spec": {"template": pod}}))
     assert stored["spec"] == {"enabled": True, "selector": selector, "template": labelled | {
         "spec": {"replicas": 1, "selector": selector, "template": labelled | pod}}}
 
     with pytest.raises(KubeError, match="denied the request: spec.selector: does not match"):
-        site.patch("Application", "short", {"spec": {"selector": {"matchLabels": {"a": "c"}}}})
+        pair.patch("Application", "short", {"spec": {"selector": {"matchLabels": {"a": "c"}}}})
 
 
-def test_every_example_is_admitted(site):
+def test_every_example_is_admitted(pair):
     for path in sorted((lab.SOURCE / "examples").glob("*.yaml")):
         for item in filter(None, example(path.name)):
             if item["apiVersion"].partition("/")[0].endswith(("example.com", "mycompany.io")):
                 item["metadata"].pop("namespace", None)
-                site.create(item, dryRun="All")
+                pair.create(item, dryRun="All")
 
 
-FAULTS = yaml.safe_load("""
+INVALID_SPECS = yaml.safe_load("""
 image:
   {kind: Application, spec: {image: "nginx:"}, says: "spec.image: .nginx:. is not an image reference"}
 selector:
@@ -181,50 +181,50 @@ user:
 """)
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_the_webhook_and_the_controller_say_the_same(site, name):
-    kind, spec, says = FAULTS[name].values()
-    item = {"apiVersion": "/".join(site.path(kind).split("/")[2:4]), "kind": kind, "metadata": {"name": name},
+@pytest.mark.parametrize("name", INVALID_SPECS)
+def test_the_webhook_and_the_controller_say_the_same(pair, name):
+    kind, spec, says = INVALID_SPECS[name].values()
+    item = {"apiVersion": "/".join(pair.path(kind).split("/")[2:4]), "kind": kind, "metadata": {"name": name},
             "spec": spec}
     with pytest.raises(KubeError, match=f"denied the request: {says}") as caught:
-        site.create(item)
+        pair.create(item)
 
-    item["metadata"]["labels"] = {UNSEEN: ""}
-    site.create(item)
-    reported = wait_for(lambda: [c["message"] for c in site.get(kind, name)["status"]["conditions"]
+    item["metadata"]["labels"] = {SKIP_WEBHOOKS: ""}
+    pair.create(item)
+    reported = wait_for(lambda: [c["message"] for c in pair.get(kind, name)["status"]["conditions"]
                                  if c["reason"] == "InvalidSpec"])
     assert reported[0] == caught.value.message.partition("denied the request: ")[2]
-    site.delete(kind, name)
+    pair.delete(kind, name)
 
 
-def test_a_downgrade_that_only_the_members_reveal_is_refused(site):
-    cluster = site.cluster("old", replicas=1, version="8.4").wait_healthy()
+def test_a_downgrade_that_only_the_members_reveal_is_refused(pair):
+    cluster = pair.cluster("old", replicas=1, version="8.4").wait_healthy()
     with pytest.raises(KubeError, match="denied the request: spec.version: MySQL 8.4.2 cannot be downg") as caught:
         cluster.patch(version="8.4.1")
 
-    site.patch("MySQLCluster", "old", {"metadata": {"labels": {UNSEEN: ""}}})
+    pair.patch("MySQLCluster", "old", {"metadata": {"labels": {SKIP_WEBHOOKS: ""}}})
     cluster.patch(version="8.4.1")
-    reported = condition(wait_reason(site, "MySQLCluster", "old", "UpgradeRefused"), "Healthy")["message"]
+    reported = condition(wait_reason(pair, "MySQLCluster", "old", "UpgradeRefused"), "Healthy")["message"]
     assert caught.value.message.endswith(f"denied the request: {reported}")
     cluster.delete()
     cluster.wait_gone()
 
 
-def test_redis_is_not_taken_back_to_an_earlier_series(site):
-    site.create(*example("rediscluster.yaml"))
+def test_redis_is_not_taken_back_to_an_earlier_series(pair):
+    pair.create(*example("rediscluster.yaml"))
     status = {"members": [{"name": "my-cache-0", "version": "7.4.7"}]}
-    site.patch("RedisCluster", "my-cache", {"status": status}, subresource="status")
+    pair.patch("RedisCluster", "my-cache", {"status": status}, subresource="status")
     with pytest.raises(KubeError, match="denied the request: spec.version: members run 7.4.7"):
-        site.patch("RedisCluster", "my-cache", {"spec": {"version": "7.2"}})
-    site.delete("RedisCluster", "my-cache")
+        pair.patch("RedisCluster", "my-cache", {"spec": {"version": "7.2"}})
+    pair.delete("RedisCluster", "my-cache")
 
 
-def test_a_fault_that_got_in_earlier_blocks_no_other_change(site):
-    site.create(BAD | {"metadata": {"name": "old", "labels": {UNSEEN: ""}}})
-    site.patch("Application", "old", {"metadata": {"labels": None}})
-    result = site.kubectl("patch", "application", "old", "--type=merge", "-p", '{"spec": {"enabled": false}}')
+def test_a_mistake_that_was_admitted_earlier_blocks_no_other_change(pair):
+    pair.create(BAD | {"metadata": {"name": "old", "labels": {SKIP_WEBHOOKS: ""}}})
+    pair.patch("Application", "old", {"metadata": {"labels": None}})
+    result = pair.kubectl("patch", "application", "old", "--type=merge", "-p", '{"spec": {"enabled": false}}')
     assert "Warning: spec.image" in result.stderr
-    site.kubectl("delete", "application", "old")
+    pair.kubectl("delete", "application", "old")
 
 
 @pytest.mark.parametrize("body, status", [
@@ -232,34 +232,34 @@ def test_a_fault_that_got_in_earlier_blocks_no_other_change(site):
     (json.dumps({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "u"}}), 200),
     pytest.param(f"[{'{},' * 170000}0]", 413, id="costly"), pytest.param("[" * 200 + "]" * 200, 400, id="deep"),
 ])
-def test_what_is_no_review_gets_an_error(site, body, status):
-    connection = http.client.HTTPConnection(site.hub)
-    connection.sock = connect(site.hub, min(site.ports), bundle(site), f"mysqlopd-webhook.{site.name}.svc")
+def test_a_body_that_is_not_a_review_gets_an_error(pair, body, status):
+    connection = http.client.HTTPConnection(pair.hub)
+    connection.sock = connect(pair.hub, min(pair.ports), bundle(pair), f"mysqlopd-webhook.{pair.name}.svc")
     connection.request("POST", "/validate", body)
     assert connection.getresponse().status == status
     connection.close()
 
 
-def test_two_daemons_keep_one_ca(site, tmp_path):
-    first = bundle(site)
-    set_in_webhooks(site, "clientConfig/caBundle", "")
-    assert wait_both_trusted(site) == first
+def test_two_daemons_keep_one_ca(pair, tmp_path):
+    first = bundle(pair)
+    set_in_webhooks(pair, "clientConfig/caBundle", "")
+    assert wait_both_trusted(pair) == first
 
-    site.delete("Secret", SECRET)
-    second = wait_both_trusted(site)
+    pair.delete("Secret", SECRET)
+    second = wait_both_trusted(pair)
     assert second != first
 
     ageing, key = self_signed(tmp_path / "ageing", days=300)
-    site.patch("Secret", SECRET, secret(SECRET, {"ca.crt": ageing, "ca.key": key}))
-    wait_for(lambda: wait_both_trusted(site) not in (second, ageing))
+    pair.patch("Secret", SECRET, secret(SECRET, {"ca.crt": ageing, "ca.key": key}))
+    wait_for(lambda: wait_both_trusted(pair) not in (second, ageing))
 
     def versions():
-        return [site.get(kind, name)["metadata"]["resourceVersion"]
-                for kind, name in (("Secret", SECRET), *((kind, site.name) for kind in CONFIGURATIONS))]
+        return [pair.get(kind, name)["metadata"]["resourceVersion"]
+                for kind, name in (("Secret", SECRET), *((kind, pair.name) for kind in CONFIGURATIONS))]
 
     settled = versions()
-    site.daemons[0].restart()
-    wait_both_trusted(site)
+    pair.daemons[0].restart()
+    wait_both_trusted(pair)
     holds(lambda: versions() == settled, 2)
 
 
@@ -279,9 +279,9 @@ def test_a_daemon_on_a_host_uses_the_ca_that_it_is_given(namespace, tmp_path):
         assert bundle(namespace) == ca
 
 
-def test_a_mounted_certificate_is_followed(namespace, tmp_path):
+def test_a_mounted_certificate_is_reloaded(namespace, tmp_path):
     def mount(version):
-        """As the kubelet does."""
+        """Swaps the symbolic link, as the kubelet does when a mounted Secret changes."""
         (tmp_path / "..new").symlink_to(version)
         (tmp_path / "..new").rename(tmp_path / "..data")
 

@@ -31,7 +31,7 @@ static const struct {
     {"{labels: {size: 1Gi}}", "{labels: {size: 1024Mi}}", false},
 };
 
-START_TEST(comparison_sees_drift_and_overlooks_the_servers_habits) {
+START_TEST(comparison_finds_drift_but_ignores_defaults_and_normalised_values) {
     _cleanup_json_ Json *live = sketch("%s", comparisons[_i].live),
                         *wanted = sketch("%s", comparisons[_i].wanted);
 
@@ -39,7 +39,7 @@ START_TEST(comparison_sees_drift_and_overlooks_the_servers_habits) {
 }
 END_TEST
 
-START_TEST(digests_ignore_the_order_of_keys_and_shapes_the_values) {
+START_TEST(digests_ignore_key_order_and_shapes_ignore_values) {
     _cleanup_json_ Json *a = sketch("{x: 1, y: [2, 3]}"), *same = sketch("{y: [2, 3], x: 1}");
     _cleanup_json_ Json *swapped = sketch("{x: 1, y: [3, 2]}"), *fewer = sketch("{x: 1, y: [2]}");
 
@@ -81,7 +81,7 @@ START_TEST(a_label_does_not_make_an_object_ours) {
 }
 END_TEST
 
-static bool is_intruded_by(const char *manager, const char *part) {
+static bool has_foreign_fields(const char *manager, const char *part) {
     _cleanup_json_ Json *set = sketch(
         "{metadata: {managedFields: [{manager: %s, fieldsV1: {'f:spec': {'f:template': {'f:%s': {}}}}}]}}",
         manager, part);
@@ -92,9 +92,9 @@ static bool is_intruded_by(const char *manager, const char *part) {
 }
 
 START_TEST(others_may_annotate_a_template_but_not_change_its_pod) {
-    ck_assert(is_intruded_by("kubectl", "spec"));
-    ck_assert(!is_intruded_by("kubectl", "metadata"));
-    ck_assert(!is_intruded_by(FIELD_MANAGER, "spec"));
+    ck_assert(has_foreign_fields("kubectl", "spec"));
+    ck_assert(!has_foreign_fields("kubectl", "metadata"));
+    ck_assert(!has_foreign_fields(FIELD_MANAGER, "spec"));
 }
 END_TEST
 
@@ -123,7 +123,7 @@ static void assert_transition(bool status, const char *reason, const char *since
     ck_assert_uint_eq(json_length(plan.events), events);
 }
 
-START_TEST(a_condition_moves_its_time_with_its_status_and_speaks_with_its_reason) {
+START_TEST(a_new_status_moves_the_transition_time_and_a_new_reason_emits_an_event) {
     assert_transition(false, "A", "then", 0);
     assert_transition(false, "B", "then", 1);
     assert_transition(true, "A", "1970-01-01T00:00:00Z", 1);
@@ -219,14 +219,14 @@ START_TEST(a_queue_stalls_only_while_its_work_does_not_end) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, comparison_sees_drift_and_overlooks_the_servers_habits, 0,
+    tcase_add_loop_test(tests, comparison_finds_drift_but_ignores_defaults_and_normalised_values, 0,
                         ELEMENTSOF(comparisons));
-    tcase_add_test(tests, digests_ignore_the_order_of_keys_and_shapes_the_values);
+    tcase_add_test(tests, digests_ignore_key_order_and_shapes_ignore_values);
     tcase_add_test(tests, a_field_that_is_no_longer_wanted_is_drift);
     tcase_add_test(tests, a_label_does_not_make_an_object_ours);
     tcase_add_test(tests, others_may_annotate_a_template_but_not_change_its_pod);
     tcase_add_test(tests, a_heartbeat_does_not_change_a_node);
-    tcase_add_test(tests, a_condition_moves_its_time_with_its_status_and_speaks_with_its_reason);
+    tcase_add_test(tests, a_new_status_moves_the_transition_time_and_a_new_reason_emits_an_event);
     tcase_add_test(tests, the_queue_merges_requests_and_keeps_to_its_limit);
     tcase_add_test(tests, backing_off_doubles_up_to_a_limit);
     tcase_add_test(tests, a_queue_stalls_only_while_its_work_does_not_end);

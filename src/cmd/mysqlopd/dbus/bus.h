@@ -36,8 +36,8 @@ BusService *bus_service_new(sd_event *event, BusKind kind, const DaemonStatus *s
                             BusReloadHandler reload, void *reload_userdata);
 void bus_service_free(BusService *service);
 
-/* Call it as an informer calls on_change: `old` is NULL for a new resource, and `current` for a deleted one.
- */
+/* Call it as an informer calls on_change: `old` is NULL for a new resource, and `current` for a
+ * deleted one. */
 void bus_service_resource_changed(BusService *service, const char *kind, Json *old, Json *current);
 
 /* Call it whenever the result of daemon_status_state() may have changed. */

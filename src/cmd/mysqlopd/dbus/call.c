@@ -180,8 +180,7 @@ void bus_call_send_request(BusCall *call, KubeClient *client, KubeCall request, 
 }
 
 /* A failure to reply is ignored, here and below. It means that the connection has failed, which bus.c
- * handles.
- */
+ * handles. */
 void bus_call_refuse(BusCall *call, const char *name, const char *text) {
     _cleanup_bus_error_ sd_bus_error bus_error = SD_BUS_ERROR_NULL;
 

@@ -2,8 +2,8 @@
 #pragma once
 
 /* The D-Bus interface Job. A job, in systemd's sense and not in that of Kubernetes, is work with an end: a
- * MySQLOperation, a MySQLBackup, or the restore of a MySQLCluster. Its object exists only until it has ended.
- */
+ * MySQLOperation, a MySQLBackup, or the restore of a MySQLCluster. Its object exists only until it
+ * has ended. */
 
 #include "cmd/mysqlopd/dbus/object.h"
 

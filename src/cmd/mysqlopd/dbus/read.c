@@ -1,4 +1,5 @@
-/* SPDX-License-Identifier: Apache-2.0 */ #include "cmd/mysqlopd/dbus/read.h"
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopd/dbus/read.h"
 
 #include "client/change.h"
 #include "client/event.h"
@@ -7,8 +8,7 @@
 #include "client/view.h"
 #include "lib/base/text.h"
 
-    static void
-    events_free(void *events) {
+static void events_free(void *events) {
     json_unref(events);
 }
 

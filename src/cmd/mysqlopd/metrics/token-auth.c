@@ -10,7 +10,7 @@
 
 #define TOKENS_MAX 64
 #define RUNNING_MAX 4
-#define WAITING_MAX 4 /* calls for one review */
+#define WAITING_MAX 4 /* HTTP calls that may wait for the review of one token */
 #define REVIEW_TIMEOUT (4 * USEC_PER_SEC)
 #define ALLOWED_FOR USEC_PER_MINUTE
 #define REFUSED_FOR (5 * USEC_PER_SEC)
@@ -36,17 +36,18 @@ static const Answer failed = {503, "The daemon cannot review tokens just now; it
 struct TokenAuth {
     KubeClient *client;
     const char *path;
-    Hashmap *by_digest; /* oldest first */
+    Hashmap *by_digest; /* from a token's SHA-256 to its Review, oldest first */
     unsigned n_running;
     bool warned;
 };
 
+/* The review of one token: first queued, then running, and then a cached answer. */
 typedef struct Review {
     TokenAuth *auth;
     const Answer *answer; /* NULL until the review has ended */
     usec_t until;
-    Json *token;          /* only while it waits for its turn */
-    KubeRequest *request; /* only during the review */
+    Json *token;          /* only while the review is queued */
+    KubeRequest *request; /* only while the review is running */
     HttpCall *waiting[WAITING_MAX];
     size_t n_waiting;
 } Review;
@@ -84,7 +85,8 @@ void token_auth_free(TokenAuth *auth) {
     free(auth);
 }
 
-/* Urgent, so that strangers with tokens take no turn from the controllers. Takes over the spec. */
+/* The request is urgent, so it does not count against the client's limit for ordinary requests. A flood of
+ * tokens thus cannot delay the controllers. Takes ownership of the spec. */
 static void review_send(Review *review, const KubeResource *resource, Json *spec, KubeDone on_done) {
     _cleanup_json_ Json *body = JSON_OBJECT({"apiVersion", json_string(resource->api_version)},
                                             {"kind", json_string(resource->kind)},
@@ -115,7 +117,8 @@ static void review_end(Review *review, const Answer *answer) {
     start_queued_reviews(review->auth);
 }
 
-/* A server that finds the review malformed may quote it, and so the token. */
+/* An API server that finds a review malformed may quote it, token included. So the server's message is logged
+ * only for failures that cannot do that. */
 static void review_fail(Review *review, const KubeResponse *response) {
     bool quotable = response->code == 0 || response->result == -EPERM || response->result == -EACCES;
 
@@ -153,7 +156,8 @@ static void on_token_reviewed(KubeRequest *request, const KubeResponse *response
                             {"nonResourceAttributes", attributes}), on_access_reviewed);
 }
 
-/* Refusals make room first, so that wrong tokens do not push out the right ones. */
+/* Removes expired answers. If the cache is full it also removes refusals, but no token that is still allowed,
+ * so that wrong tokens cannot push out the right ones. */
 static void evict_answers(TokenAuth *auth) {
     usec_t now = clock_monotonic();
 
@@ -166,7 +170,7 @@ static void evict_answers(TokenAuth *auth) {
     }
 }
 
-/* NULL if there is none, and no room for a review. */
+/* Returns NULL if the token is new and there is no room for it. */
 static Review *find_or_queue_review(TokenAuth *auth, const char *token) {
     uint8_t digest[SHA256_DIGEST_LENGTH];
 
@@ -201,8 +205,10 @@ bool token_auth_check(TokenAuth *auth, HttpCall *call) {
     Review *review = find_or_queue_review(auth, header + strlen(SCHEME));
     if (!review || review->n_waiting == WAITING_MAX)
         return refuse(call, &busy);
+    if (review->answer == &allowed)
+        return true;
     if (review->answer)
-        return review->answer == &allowed || refuse(call, review->answer);
+        return refuse(call, review->answer);
 
     review->waiting[review->n_waiting++] = call;
     http_call_suspend(call);

@@ -19,8 +19,10 @@ static int check_cluster(Json *object, Error *error) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
     int r = cluster_spec_parse(object, &spec, error);
-    if (r >= 0)
-        r = backup_check(object, error);
+    if (r < 0)
+        return r;
+
+    r = backup_check(object, error);
     if (r < 0)
         return r;
 
@@ -60,8 +62,8 @@ static int check_application(Json *object, Error *error) {
 
 typedef struct Admission {
     const char *kind;
-    int (*check)(Json *object, Error *error); /* by the controller's own functions, so in the same words */
-    Json *(*defaulted)(Json *object);
+    int (*check)(Json *object, Error *error); /* calls the parser that the controller uses */
+    Json *(*defaulted)(Json *object);         /* optional: a new spec, with the defaults filled in */
 } Admission;
 
 static const Admission admissions[] = {
@@ -70,8 +72,9 @@ static const Admission admissions[] = {
     {KIND_WEBAPP, check_webapp},   {KIND_APPLICATION, check_application, application_spec_defaulted},
 };
 
-/* NULL for what passes unseen: all that leaves the spec alone, as the daemon's own writes do. The shipped
- * configurations send none of that, but OLM's cannot say so. */
+/* Returns NULL for a request that is admitted without a check: one that does not change the spec, such as the
+ * daemon's own writes. The shipped webhook configurations filter those out with match conditions, but the
+ * configurations that OLM generates cannot. */
 static const Admission *find_admission(Json *request) {
     Json *object = json_get(request, "object"), *old = json_get(request, "oldObject");
 
@@ -106,7 +109,8 @@ static void respond_with_validation(const Admission *admission, Json *request, J
     if (r >= 0)
         return;
 
-    /* A fault that got in earlier must not keep anybody from pausing or disabling the resource. */
+    /* If the stored spec has the same mistake, only warn. A mistake that was admitted earlier must not keep
+     * anybody from pausing or disabling the resource. */
     const char *message = error_message(&error, r);
     if (old && admission->check(old, &old_error) < 0 && streq(old_error.message, message)) {
         _cleanup_free_ char *warning = text_printable(message);

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What the admission webhooks answer. Each takes an AdmissionReview v1 and returns a new one, or NULL if that
- * is not what it was given. Nothing here does I/O. */
+/* The logic of the mutating and the validating admission webhook. Nothing here does I/O.
+ *
+ * The webhooks only give early feedback on what a CRD's schema cannot check. They may be absent or
+ * unreachable, so each controller checks its spec again, with the same parser and hence the same message. */
 
 #include "lib/base/json.h"
 
+/* Each takes an AdmissionReview of admission.k8s.io/v1, and returns a new one with the response. It returns
+ * NULL if the input is not such a review. */
 Json *admission_default(Json *review);
 Json *admission_validate(Json *review);

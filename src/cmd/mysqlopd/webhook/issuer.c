@@ -18,7 +18,9 @@
 #define CA_LIFETIME (10 * LIFETIME)
 
 #define CHECK_PERIOD USEC_PER_HOUR
-#define WRITE_PAUSE USEC_PER_SEC /* bounds a quarrel with whoever wants another CA in a configuration */
+
+/* Limits the rate of writes if something else keeps putting another CA into a configuration. */
+#define WRITE_PAUSE USEC_PER_SEC
 #define RETRY_PAUSE (5 * USEC_PER_SEC)
 
 static const KubeResource configuration_kinds[] = {
@@ -40,9 +42,9 @@ struct WebhookIssuer {
     sd_event_source *timer;
     KubeRequest *request;
     usec_t paused_until;
-    char *last_warning; /* the last that was logged */
+    char *last_warning; /* so that a lasting failure is logged once */
 
-    char *issued_for; /* the CA and the names */
+    char *issued_for; /* the CA and the host names of the current certificate */
     usec_t renew_at;  /* on the real-time clock */
 };
 
@@ -72,7 +74,8 @@ static void on_written(KubeRequest *request, const KubeResponse *response, void 
     issuer_schedule(issuer, 0);
 }
 
-/* Takes over the body. One write is under way at a time, and its end leads to the next look. */
+/* Takes ownership of the call's body. The write is dropped if another is under way. The end of that one
+ * causes another reconciliation, which finds what is still to be written. */
 static void issuer_write(WebhookIssuer *issuer, KubeCall call) {
     if (!issuer->request)
         issuer->request = kube_request_new(issuer->client, &call, on_written, issuer);
@@ -125,7 +128,8 @@ static int issuer_store_new_ca(WebhookIssuer *issuer, Json *old, Error *error) {
     return -EAGAIN;
 }
 
-/* -EAGAIN while a new one is on its way. A Secret that somebody else has made is used, and never written. */
+/* Returns -EAGAIN while a new CA is being stored. A Secret without our managed-by label is the user's own CA,
+ * which is used and never written. */
 static int issuer_find_ca(WebhookIssuer *issuer, KeyPair *ca, Error *error) {
     _cleanup_json_ Json *secret = kube_informer_get(issuer->secret, issuer->namespace, WEBHOOK_SECRET);
 
@@ -133,7 +137,9 @@ static int issuer_find_ca(WebhookIssuer *issuer, KeyPair *ca, Error *error) {
     if (secret && !streq(json_get_string(secret, "metadata", "labels", LABEL_MANAGED_BY), MANAGER_NAME))
         return r < 0 ? error_wrap(error, r, "Secret %s/" WEBHOOK_SECRET, issuer->namespace) : 0;
 
-    return r < 0 || ca_expires_soon(ca) ? issuer_store_new_ca(issuer, secret, error) : 0;
+    if (r < 0 || ca_expires_soon(ca))
+        return issuer_store_new_ca(issuer, secret, error);
+    return 0;
 }
 
 static void collect_names(Json *configuration, char ***names) {
@@ -209,10 +215,16 @@ static int issuer_reconcile(WebhookIssuer *issuer, Error *error) {
     _cleanup_strv_ char **names = NULL;
 
     int r = informer_check(issuer->secret, error);
-    for (size_t i = 0; r >= 0 && i < N_CONFIGURATIONS; i++)
+    if (r < 0)
+        return r;
+
+    for (size_t i = 0; i < N_CONFIGURATIONS; i++) {
         r = informer_check(issuer->configurations[i], error);
-    if (r >= 0)
-        r = issuer_find_ca(issuer, &ca, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = issuer_find_ca(issuer, &ca, error);
     if (r < 0)
         return r;
 
@@ -247,7 +259,7 @@ static void on_change(KubeInformer *informer, Json *old, Json *current, void *us
     issuer_schedule(userdata, 0);
 }
 
-/* By name, which is what lets RBAC grant the watch for this object alone. */
+/* Watches one object by name, so that RBAC can grant the watch for that object alone. */
 static KubeInformer *issuer_watch(WebhookIssuer *issuer, const KubeResource *resource, const char *namespace,
                                   const char *name) {
     _cleanup_free_ char *selector = xasprintf("metadata.name=%s", name);

@@ -16,7 +16,7 @@ struct Webhook {
     HttpServer *server;
     char *configuration;
 
-    /* At most one of these. */
+    /* Where the certificate comes from. At most one of these is set. */
     CertDir *mounted;
     WebhookIssuer *issuer;
 };

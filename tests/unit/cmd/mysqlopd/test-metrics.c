@@ -29,19 +29,19 @@ static void teardown(void) {
     json_unref(TAKE_PTR(cached));
 }
 
-static void see(const char *yaml, usec_t now) {
+static void update_cluster(const char *yaml, usec_t now) {
     _cleanup_json_ Json *old = cached;
 
     cached = yaml ? parse(yaml) : NULL;
     cluster_metrics_update(metrics, old, cached, now);
 }
 
-static void see_record(const char *state, const char *election, int primary, usec_t now) {
+static void update_record(const char *state, const char *election, int primary, usec_t now) {
     _cleanup_free_ char *yaml =
         xasprintf(METADATA "status: {topology: {state: %s, election: %s, primary: {member: %d}}}", state,
                   election, primary);
 
-    see(yaml, now);
+    update_cluster(yaml, now);
 }
 
 static bool shows(const char *text) {
@@ -75,27 +75,27 @@ START_TEST(a_histogram_is_cumulative_and_labels_are_escaped) {
 END_TEST
 
 START_TEST(an_election_is_counted_once_and_timed_to_its_end) {
-    see_record("Serving", "Founding", 0, USEC_PER_SEC);
-    see_record("Fencing", "Failover", 0, 10 * USEC_PER_SEC);
-    see_record("Syncing", "Failover", 0, 11 * USEC_PER_SEC);
-    see_record("Fencing", "Failover", 0, 12 * USEC_PER_SEC);
+    update_record("Serving", "Founding", 0, USEC_PER_SEC);
+    update_record("Fencing", "Failover", 0, 10 * USEC_PER_SEC);
+    update_record("Syncing", "Failover", 0, 11 * USEC_PER_SEC);
+    update_record("Fencing", "Failover", 0, 12 * USEC_PER_SEC);
     ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Failover\"} 0\n"));
-    see_record("Serving", "Failover", 1, 13 * USEC_PER_SEC);
-    see_record("Serving", "Failover", 1, 20 * USEC_PER_SEC);
+    update_record("Serving", "Failover", 1, 13 * USEC_PER_SEC);
+    update_record("Serving", "Failover", 1, 20 * USEC_PER_SEC);
 
     ck_assert(shows("mysqlop_elections_total{cause=\"Failover\"} 1\n"));
     ck_assert(shows("mysqlop_election_duration_seconds_sum{cause=\"Failover\"} 3\n"));
 
-    see_record("Serving", "Switchover", 2, 30 * USEC_PER_SEC);
+    update_record("Serving", "Switchover", 2, 30 * USEC_PER_SEC);
     ck_assert(shows("mysqlop_elections_total{cause=\"Switchover\"} 1\n"));
     ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Switchover\"} 0\n"));
     ck_assert(shows("mysqlop_cluster_failovers_total" DB "1\n"));
 }
 END_TEST
 
-START_TEST(an_election_that_began_before_the_daemon_is_not_its_own) {
-    see_record("Fencing", "Failover", 0, USEC_PER_SEC);
-    see_record("Serving", "Failover", 1, 2 * USEC_PER_SEC);
+START_TEST(an_election_that_began_before_the_daemon_started_is_not_counted) {
+    update_record("Fencing", "Failover", 0, USEC_PER_SEC);
+    update_record("Serving", "Failover", 1, 2 * USEC_PER_SEC);
 
     ck_assert(shows("mysqlop_cluster_failovers_total" DB "0\n"));
     ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Failover\"} 0\n"));
@@ -103,13 +103,14 @@ START_TEST(an_election_that_began_before_the_daemon_is_not_its_own) {
 END_TEST
 
 START_TEST(the_age_of_a_backup_counts_from_creation_until_there_is_one) {
-    see(METADATA, 1);
+    update_cluster(METADATA, 1);
     ck_assert(!shows("mysqlop_cluster_backup_age_seconds{"));
 
-    see(METADATA "spec: {backup: {enabled: true}}", 1);
+    update_cluster(METADATA "spec: {backup: {enabled: true}}", 1);
     ck_assert(shows("mysqlop_cluster_backup_age_seconds" DB "86400\n"));
 
-    see(METADATA
+    update_cluster(
+        METADATA
         "spec: {backup: {enabled: true}}\nstatus: {backup: {lastSuccessTime: '2030-01-01T23:00:00Z'}}",
         1);
     ck_assert(shows("mysqlop_cluster_backup_age_seconds" DB "3600\n"));
@@ -117,14 +118,14 @@ START_TEST(the_age_of_a_backup_counts_from_creation_until_there_is_one) {
 END_TEST
 
 START_TEST(a_cluster_is_unhealthy_unless_it_is_meant_to_be_down) {
-    see(METADATA, 1);
+    update_cluster(METADATA, 1);
     ck_assert(shows("; 1 cluster, 1 not healthy\n"));
-    see(METADATA "status: {" HEALTHY "}", 1);
+    update_cluster(METADATA "status: {" HEALTHY "}", 1);
     ck_assert(shows("; 1 cluster\n") && shows("mysqlop_cluster_ready" DB "1\n"));
-    see(METADATA "spec: {stopped: true}", 1);
+    update_cluster(METADATA "spec: {stopped: true}", 1);
     ck_assert(shows("; 1 cluster\n") && shows("mysqlop_cluster_ready" DB "0\n"));
-    see(METADATA, 1);
-    see(NULL, 1);
+    update_cluster(METADATA, 1);
+    update_cluster(NULL, 1);
     ck_assert(shows("; 0 clusters\n") && !shows(DB));
 }
 END_TEST
@@ -133,7 +134,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, a_histogram_is_cumulative_and_labels_are_escaped);
     tcase_add_test(tests, an_election_is_counted_once_and_timed_to_its_end);
-    tcase_add_test(tests, an_election_that_began_before_the_daemon_is_not_its_own);
+    tcase_add_test(tests, an_election_that_began_before_the_daemon_started_is_not_counted);
     tcase_add_test(tests, the_age_of_a_backup_counts_from_creation_until_there_is_one);
     tcase_add_test(tests, a_cluster_is_unhealthy_unless_it_is_meant_to_be_down);
 }

@@ -56,7 +56,7 @@ static const struct {
     {"password = s3cret", NULL, "conf:1: unknown key 'password'"},
 };
 
-START_TEST(a_mistake_is_named) {
+START_TEST(an_error_names_the_mistake_and_quotes_no_secret) {
     _cleanup_error_ Error error = {};
     Options options = {};
 
@@ -103,7 +103,7 @@ START_TEST(utf16_is_not_taken_for_an_empty_file) {
 }
 END_TEST
 
-START_TEST(a_reload_leaves_the_sockets_alone) {
+START_TEST(a_reload_defers_settings_that_need_a_restart) {
     _cleanup_(options_done) Options options = {}, fresh = {};
 
     ck_assert_int_eq(load("namespace = a", NULL, &options, NULL), 0);
@@ -121,8 +121,8 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, flags_beat_variables_which_beat_the_file);
-    tcase_add_loop_test(tests, a_mistake_is_named, 0, ELEMENTSOF(mistakes));
+    tcase_add_loop_test(tests, an_error_names_the_mistake_and_quotes_no_secret, 0, ELEMENTSOF(mistakes));
     tcase_add_loop_test(tests, a_file_reads_the_same_however_it_was_saved, 0, ELEMENTSOF(spellings));
     tcase_add_test(tests, utf16_is_not_taken_for_an_empty_file);
-    tcase_add_test(tests, a_reload_leaves_the_sockets_alone);
+    tcase_add_test(tests, a_reload_defers_settings_that_need_a_restart);
 }
