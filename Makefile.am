@@ -106,6 +106,7 @@ libprotocol_a_SOURCES = \
 	src/protocol/agent.h \
 	src/protocol/backup.h \
 	src/protocol/desired-state.c src/protocol/desired-state.h \
+	src/protocol/redis.h \
 	src/protocol/redis-damage.c src/protocol/redis-damage.h
 
 libapi_a_SOURCES = \
@@ -132,8 +133,8 @@ libapi_a_SOURCES = \
 	src/api/redis/cluster.c src/api/redis/cluster.h
 
 libmysql_a_SOURCES = \
-	src/mysql/accounts/definers.c src/mysql/accounts/definers.h \
 	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
+	src/mysql/accounts/placeholder.c src/mysql/accounts/placeholder.h \
 	src/mysql/accounts/privileges.c src/mysql/accounts/privileges.h \
 	src/mysql/accounts/system.c src/mysql/accounts/system.h \
 	src/mysql/binlog/purge.c src/mysql/binlog/purge.h \
@@ -368,6 +369,7 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/wait.c src/cmd/mysqlopctl/wait.h \
 	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
 	src/cmd/mysqlopctl/import/convert.c src/cmd/mysqlopctl/import/convert.h \
+	src/cmd/mysqlopctl/import/definers.c src/cmd/mysqlopctl/import/definers.h \
 	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
 	src/cmd/mysqlopctl/import/dump-file.c src/cmd/mysqlopctl/import/dump-file.h \
 	src/cmd/mysqlopctl/import/import.c \

@@ -4,6 +4,7 @@
 /* A RedisCluster's names, and its spec, checked and with every default filled in. */
 
 #include "api/pod.h"
+#include "protocol/redis.h"
 
 #define REDIS_GROUP "cache.example.com"
 #define REDIS_GROUP_VERSION REDIS_GROUP "/v1alpha1"
@@ -18,29 +19,6 @@
 
 #define REDIS_CONTAINER "redis"
 #define REDIS_SECRET_KEY_PASSWORD "password"
-#define REDIS_PORT 6379
-#define REDIS_PORT_TEXT "6379"
-#define REDIS_TLS_PORT 6380
-#define REDIS_TLS_PORT_TEXT "6380"
-#define REDIS_BUS_PORT 16379
-#define REDIS_BUS_PORT_TEXT "16379"
-
-/* The hash slots that every Redis cluster divides its keys among. */
-#define SLOTS_TOTAL 16384
-
-/* The account of the daemon, of the readiness probe and of MIGRATE. */
-#define REDIS_ADMIN "mysqlop"
-
-/* In a member's container. The keys are those of the Secret that is mounted there. */
-#define REDIS_DATA_DIR "/data"
-#define REDIS_RUN_DIR "/run/mysqlop"
-#define REDIS_TLS_DIR "/run/redis-tls"
-#define REDIS_TLS_KEY_CA "ca.crt"
-#define REDIS_TLS_KEY_CERTIFICATE "tls.crt"
-#define REDIS_TLS_KEY_KEY "tls.key"
-#define REDIS_TLS_CA_FILE (REDIS_TLS_DIR "/" REDIS_TLS_KEY_CA)
-#define REDIS_TLS_CERTIFICATE_FILE (REDIS_TLS_DIR "/" REDIS_TLS_KEY_CERTIFICATE)
-#define REDIS_TLS_KEY_FILE (REDIS_TLS_DIR "/" REDIS_TLS_KEY_KEY)
 
 #define REDIS_VERSION_DEFAULT "7.4"
 #define REDIS_MEMBERS_MAX 120
@@ -72,16 +50,3 @@ int redis_spec_parse(Json *object, RedisSpec *ret, Error *error);
 
 void redis_spec_done(RedisSpec *spec);
 #define _cleanup_redis_spec_ _cleanup_(redis_spec_done)
-
-/* The words of a line of CLUSTER NODES, and of nodes.conf. The slots take any number of them. */
-enum {
-    REDIS_FIELD_ID,
-    REDIS_FIELD_ADDRESS,
-    REDIS_FIELD_FLAGS,
-    REDIS_FIELD_MASTER,
-    REDIS_FIELD_PING,
-    REDIS_FIELD_PONG,
-    REDIS_FIELD_EPOCH,
-    REDIS_FIELD_LINK,
-    REDIS_FIELD_SLOTS,
-};

@@ -4,7 +4,7 @@
 #include "api/mysql/account.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "mysql/accounts/definers.h"
+#include "mysql/accounts/placeholder.h"
 #include "mysql/accounts/privileges.h"
 #include "mysql/accounts/system.h"
 #include "protocol/accounts.h"

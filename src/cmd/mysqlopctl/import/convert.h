@@ -4,8 +4,8 @@
 /* Turns a dump into a script that root may run and that replicates. Each statement stays in the line that it
  * had, so that the mysql client's messages point into the user's file. */
 
+#include "cmd/mysqlopctl/import/definers.h"
 #include "cmd/mysqlopctl/import/dump-file.h"
-#include "mysql/accounts/definers.h"
 
 typedef struct ImportOptions {
     const char *database;  /* for a dump that names none; NULL takes the one in its header */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/import/convert.h"
+#include "cmd/mysqlopctl/import/import.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,6 +7,7 @@
 
 #include "api/mysql/account.h"
 #include "api/mysql/grant.h"
+#include "cmd/mysqlopctl/import/convert.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/transport/mysql-client.h"
 #include "cmd/mysqlopctl/verbs/verbs.h"
@@ -15,6 +16,7 @@
 #include "lib/base/quantity.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/placeholder.h"
 
 #define BATCH_SIZE (64 * KIB)
 #define OUTPUT_KEPT (4 * KIB)

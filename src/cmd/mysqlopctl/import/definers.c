@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "mysql/accounts/definers.h"
+#include "cmd/mysqlopctl/import/definers.h"
 
 #include <ctype.h>
 
 #include "api/mysql/account.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/placeholder.h"
 #include "mysql/accounts/privileges.h"
 
 /* No client's host ends in this. */
@@ -42,12 +43,6 @@ void definers_add_database(Definers *definers, const char *database, const char 
 
     STRV_FOREACH (account, definers->created)
         append_grant(database, *account, delimiter, script);
-}
-
-bool host_matches_addresses(const char *host) {
-    bool ipv6 = strchr(host, ':');
-
-    return host[strspn(host, ipv6 ? "0123456789abcdef:./%_" : "0123456789./%_")] == '\0';
 }
 
 /* With NULL for the host, whether the user has any account. */
