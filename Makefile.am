@@ -140,6 +140,7 @@ libmysql_a_SOURCES = \
 	src/mysql/binlog/purge.c src/mysql/binlog/purge.h \
 	src/mysql/binlog/reader.c src/mysql/binlog/reader.h \
 	src/mysql/binlog/stream.c src/mysql/binlog/stream.h \
+	src/mysql/client/scanner.c src/mysql/client/scanner.h \
 	src/mysql/client/sql.c src/mysql/client/sql.h \
 	src/mysql/client/tokens.c src/mysql/client/tokens.h \
 	src/mysql/server/access.c src/mysql/server/access.h \
@@ -595,6 +596,7 @@ check_PROGRAMS = \
 	tests/unit/mysql/test-privileges \
 	tests/unit/mysql/test-purge \
 	tests/unit/mysql/test-redact \
+	tests/unit/mysql/test-scanner \
 	tests/unit/mysql/test-server \
 	tests/unit/mysql/test-sizing \
 	tests/unit/mysql/test-tuning \

@@ -4,62 +4,22 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-static bool is_quote(char c) {
-    return c == '\'' || c == '"' || c == '`';
-}
-
-static bool is_in_word(char c) {
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c == '$' ||
-           (unsigned char) c >= 0x80;
-}
-
-static const char *skip_past(const char *p, const char *end, const char *mark) {
-    const char *found = memmem(p, (size_t) (end - p), mark, strlen(mark));
-
-    return found ? found + strlen(mark) : end;
-}
-
-static const char *skip_blank(const char *p, const char *end) {
-    while (p < end)
-        if ((unsigned char) *p <= ' ')
-            p++;
-        else if (text_skip_prefix(p, "/*!"))
-            p += 3 + strspn(p + 3, "0123456789");
-        else if (text_skip_prefix(p, "/*"))
-            p = skip_past(p + 2, end, "*/");
-        else if (text_skip_prefix(p, "*/"))
-            p += 2;
-        else if (*p == '#' || (text_skip_prefix(p, "--") && (unsigned char) p[2] <= ' '))
-            p = skip_past(p, end, "\n");
-        else
-            break;
-    return p;
-}
-
-static const char *skip_token(const char *p, const char *end, bool plain_backslash) {
-    char first = *p++;
-
-    while (is_in_word(first) && p < end && is_in_word(*p))
-        p++;
-    while (is_quote(first) && p < end) {
-        if (*p == first && p[1] != first)
-            return p + 1;
-        p += *p == first || (*p == '\\' && first != '`' && !plain_backslash) ? 2 : 1;
-    }
-    return MIN(p, end);
-}
-
-Tokens tokens_read(const Buffer *text, bool plain_backslash, size_t limit) {
-    Tokens tokens = {.text = text, .plain_backslash = plain_backslash};
+Tokens tokens_read(const Buffer *text, bool no_backslash_escapes, size_t limit) {
+    Tokens tokens = {.text = text, .no_backslash_escapes = no_backslash_escapes};
+    SqlScanner scanner = {.no_backslash_escapes = no_backslash_escapes};
     const char *p = strempty(text->data), *end = p + text->size;
 
-    while ((p = skip_blank(p, end)) < end && tokens.count < limit) {
-        const char *next = skip_token(p, end, plain_backslash);
+    while (p < end && tokens.count < limit) {
+        const char *start = p;
 
+        SqlTokenKind kind = sql_scan(&scanner, &p, end);
+        if (sql_token_is_blank(kind))
+            continue;
+
+        /* The array is full whenever the count is 0 or a power of two. */
         if ((tokens.count & (tokens.count - 1)) == 0)
             tokens.items = xreallocarray(tokens.items, MAX(2 * tokens.count, 1), sizeof(Token));
-        tokens.items[tokens.count++] = (Token){p, (size_t) (next - p)};
-        p = next;
+        tokens.items[tokens.count++] = (Token){.kind = kind, .start = start, .size = (size_t) (p - start)};
     }
     return tokens;
 }
@@ -94,12 +54,14 @@ char *token_text(const Tokens *tokens, size_t index) {
         return NULL;
 
     const Token *token = &tokens->items[index];
-    char quote = *token->start;
-    if (!is_quote(quote))
+    if (token->kind != SQL_TOKEN_STRING && token->kind != SQL_TOKEN_QUOTED_NAME)
         return xstrndup(token->start, token->size);
 
+    char quote = *token->start;
+    bool backslash_escapes = token->kind == SQL_TOKEN_STRING && !tokens->no_backslash_escapes;
     for (const char *p = token->start + 1; p < token->start + token->size - 1; p++) {
-        p += *p == quote || (*p == '\\' && quote != '`' && !tokens->plain_backslash);
+        if (*p == quote || (*p == '\\' && backslash_escapes))
+            p++;
         buffer_append(&text, p, 1);
     }
     return buffer_steal(&text);

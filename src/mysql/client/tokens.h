@@ -1,39 +1,43 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The words of one SQL statement, to look at and to replace. Comments are skipped, but for what is inside
- * those that have a version. */
+/* One SQL statement as an array of tokens, for code that recognises statements by their words and rewrites
+ * some of those. Whitespace and comments yield no tokens, but the SQL inside an executable comment does
+ * (scanner.h). Replacing a token leaves the rest of the text, comments included, byte for byte as it was. */
 
 #include "lib/base/buffer.h"
+#include "mysql/client/scanner.h"
 
 typedef struct Token {
-    const char *start;
+    SqlTokenKind kind;
+    const char *start; /* in the statement's text */
     size_t size;
-    char *replacement;
+    char *replacement; /* NULL to keep the token */
 } Token;
 
 typedef struct Tokens {
-    const Buffer *text; /* must outlive them */
+    const Buffer *text; /* borrowed, and must outlive the tokens */
     Token *items;
     size_t count;
-    bool plain_backslash;
+    bool no_backslash_escapes;
 } Tokens;
 
-/* Reads at most so many. */
-Tokens tokens_read(const Buffer *text, bool plain_backslash, size_t limit);
+/* Reads the first `limit` tokens of the statement, or all if it has fewer. */
+Tokens tokens_read(const Buffer *text, bool no_backslash_escapes, size_t limit);
 void tokens_done(Tokens *tokens);
 #define _cleanup_tokens_ _cleanup_(tokens_done)
 
-/* All of these take an index beyond the end. Words are compared without case, and never match quoted text. */
+/* All three return false for an index beyond the end. A word is compared without regard to case, and never
+ * matches quoted text. Only single quotes count as a string, since ANSI_QUOTES makes "text" a name. */
 bool token_is(const Tokens *tokens, size_t index, const char *word);
 bool token_is_any(const Tokens *tokens, size_t index, const char *const *words);
 bool token_is_string(const Tokens *tokens, size_t index);
 
-/* A copy without the quotes, or NULL. */
+/* A copy of the token without its quotes, or NULL for an index beyond the end. */
 char *token_text(const Tokens *tokens, size_t index);
 
-/* Puts the text in the place of the first, and nothing in that of the others up to the last. */
+/* Replaces the tokens from `first` to `last`, inclusive, by the text. What lies between them stays. */
 void tokens_replace(Tokens *tokens, size_t first, size_t last, const char *text);
 
-/* The statement with its replacements. */
+/* Appends the statement, with its replacements, to `out`. */
 void tokens_write(const Tokens *tokens, Buffer *out);

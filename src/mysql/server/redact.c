@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The slow query log has each statement as its client sent it, and says neither how long it is nor under
- * which sql_mode and character set it was read. So only what every reading takes for code is passed on:
- * keywords, names and punctuation. Where readings differ, as they do over whether \' ends a string, the rest
- * of the statement is replaced by "...".
+/* The slow query log has each statement as its client sent it. The log says neither how long the statement
+ * is, nor under which sql_mode and character set mysqld read it. So this code passes on only what is SQL code
+ * under all of those settings: keywords, names and punctuation. Where the settings would make a difference,
+ * as they do to whether \' ends a string, the rest of the statement is replaced by "...".
  *
- * A string may hold text that looks like the log itself. While the statement can be followed, nothing in a
- * string counts as the header of an entry. After an ambiguity, or at the start of a piece that was cut, a
- * header is recognised by its form and by bearing the present time. */
+ * A string in a statement may hold text that looks like the log itself. As long as the statement can be
+ * scanned with certainty, nothing inside a string is taken for the header of an entry. After an uncertain
+ * token, and at the start of a piece that begins in the middle of an entry, a header is recognised by its
+ * form and by a time within the span in which the piece was written. */
 
 #include "mysql/server/redact.h"
 
@@ -15,17 +16,19 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "mysql/client/scanner.h"
 
 #define TIME_LINE "# Time: "
 #define LEFT_OUT "..."
 
-/* The text ends in a NUL at end, and may have others before. */
+/* A piece of the slow query log. There is a NUL at `end`, and there may be others before it. */
 typedef struct Reader {
     const char *end;
     TimeSpan written;
 } Reader;
 
-/* The start of the next line, if the one at p starts with the prefix and is whole. Else NULL, as for no p. */
+/* Returns the start of the next line, if the line at p starts with the prefix and has its line feed.
+ * Otherwise, and if p is NULL, returns NULL, so that calls can be chained. */
 static const char *skip_line(const Reader *reader, const char *p, const char *prefix) {
     if (!p || !text_skip_prefix(p, prefix))
         return NULL;
@@ -34,8 +37,8 @@ static const char *skip_line(const Reader *reader, const char *p, const char *pr
     return newline ? newline + 1 : NULL;
 }
 
-/* The end of the header that starts at p, or NULL if none does. Its last line sets the timestamp, and
- * *ret_last is the start of that line. */
+/* Returns the end of the entry header that starts at p, or NULL if none starts there. The header's last line
+ * is a SET statement with the timestamp, and *ret_last is the start of that line. */
 static const char *skip_header(const Reader *reader, const char *p, const char **ret_last) {
     const char *next = skip_line(reader, p, TIME_LINE);
     usec_t time;
@@ -58,7 +61,7 @@ static const char *skip_header(const Reader *reader, const char *p, const char *
     return skip_line(reader, next, "SET ");
 }
 
-/* p is the start of a line. Returns the end of the text if there is no header. */
+/* Finds the first header from the line at p on. Returns the end of the text if there is none. */
 static const char *find_header(const Reader *reader, const char *p) {
     while (p && !skip_header(reader, p, NULL))
         p = skip_line(reader, p, "");
@@ -76,15 +79,19 @@ static bool is_beyond_ascii(char c) {
     return (unsigned char) c >= 0x80;
 }
 
-static bool is_in_word(char c) {
-    return isalnum((unsigned char) c) || c == '_' || c == '$' || is_beyond_ascii(c);
+static bool is_printable(const char *p, const char *end) {
+    _cleanup_free_ char *text = xstrndup(p, (size_t) (end - p)), *printable = text_printable(text);
+
+    return strlen(text) == (size_t) (end - p) && streq(text, printable);
 }
 
-/* Each skip_ function below returns the end of the token at p, or NULL if that end is not certain. */
+/* The next four functions take a whole token, from p up to end, as the scanner has found it. They check that
+ * mysqld has ended the token at the same place, whatever its version, sql_mode and character set were. */
 
-/* Whether a backslash escapes a quote depends on NO_BACKSLASH_ESCAPES. In GBK, Big5 and Shift JIS it can also
- * be the second byte of a character. */
-static const char *skip_string(const char *p, const char *end) {
+/* Whether a backslash escapes a quote depends on NO_BACKSLASH_ESCAPES, so an odd number of backslashes before
+ * a quote is ambiguous. So is an even number after a non-ASCII byte: in GBK, Big5 and Shift JIS the first of
+ * them can be the second byte of a character. */
+static bool string_is_certain(const char *p, const char *end) {
     char quote = *p;
 
     while ((p = memchr(p + 1, quote, (size_t) (end - p - 1)))) {
@@ -93,105 +100,118 @@ static const char *skip_string(const char *p, const char *end) {
         while (backslash[-1] == '\\')
             backslash--;
         if (backslash < p && ((p - backslash) % 2 == 1 || is_beyond_ascii(backslash[-1])))
-            return NULL;
-        if (p[1] != quote)
-            return p + 1;
-        p++;
+            return false;
     }
+    return true;
+}
+
+/* In those character sets a backtick can be the second byte of a character too. That shows as text that is
+ * not UTF-8, or as a name that has swallowed the start of a string. */
+static bool quoted_name_is_certain(const char *p, const char *end) {
+    size_t size = (size_t) (end - p);
+
+    return !memchr(p, '\'', size) && !memchr(p, '"', size) && is_printable(p, end);
+}
+
+/* From MySQL 8.1 on, a word that starts with $ may open a dollar-quoted string. */
+static bool word_is_certain(const char *p, const char *end) {
+    return *p != '$' && is_printable(p, end);
+}
+
+/* For a hint or an executable comment. mysqld reads the inside either as code or as a comment, depending on
+ * its version and on where the comment stands. Both ways end at the same closing mark, as long as the inside
+ * has no string, no other comment and no unpaired backtick. */
+static bool comment_with_code_is_certain(const char *p, const char *end) {
+    /* With the star of the closing mark, which a slash before it would turn into an opening mark. */
+    const char *inside = p + 2;
+    size_t size = (size_t) (end - 1 - inside), backticks = 0;
+
+    STRV_FOREACH (mark, STRV("'", "\"", "$", "#", "--", "/*", "*/"))
+        if (memmem(inside, size, *mark, strlen(*mark)))
+            return false;
+
+    for (size_t i = 0; i < size; i++)
+        backticks += inside[i] == '`';
+    return backticks % 2 == 0;
+}
+
+/* p is behind the opening mark. Returns the end of the closing mark, or NULL if there is none. */
+static const char *skip_executable_comment(SqlScanner *scanner, const char *p, const char *end) {
+    while (p < end)
+        if (sql_scan(scanner, &p, end) == SQL_TOKEN_EXECUTABLE_CLOSE)
+            return p;
     return NULL;
 }
 
-static bool is_printable(const char *p, const char *end) {
-    _cleanup_free_ char *text = xstrndup(p, (size_t) (end - p)), *printable = text_printable(text);
-
-    return strlen(text) == (size_t) (end - p) && streq(text, printable);
-}
-
-/* In those character sets a backtick can be a second byte too. That shows as text that is not UTF-8, or as a
- * name that has swallowed the start of a string. */
-static const char *skip_quoted_name(const char *p, const char *end) {
-    const char *last = p + 1 + strcspn(p + 1, "`'\"");
-
-    return last < end && *last == '`' && is_printable(p, last) ? last + 1 : NULL;
-}
-
-/* mysqld reads an optimizer hint, and maybe a comment with a version, as code. A string or another comment
- * within can then hide its end. */
-static const char *skip_comment(const char *p, const char *end) {
-    const char *last = memmem(p + 2, (size_t) (end - p - 2), "*/", 2);
-
-    if (!last)
-        return NULL;
-    if (p[2] != '!' && p[2] != '+')
-        return last + 2;
-
-    STRV_FOREACH (opener, STRV("'", "\"", "$", "#", "--", "/*"))
-        if (memmem(p + 2, (size_t) (last + 1 - (p + 2)), *opener, strlen(*opener)))
-            return NULL;
-
-    size_t backticks = 0;
-    for (; p < last; p++)
-        backticks += *p == '`';
-    return backticks % 2 == 0 ? last + 2 : NULL;
-}
-
+/* Takes in all that could be part of the number, such as -2.5e+10 without its sign, or 0xAB. */
 static const char *skip_number(const char *p) {
-    for (p++; is_in_word(*p) || *p == '.'; p++)
+    for (p++; sql_is_word_character(*p) || *p == '.'; p++)
         if (tolower((unsigned char) *p) == 'e' && (p[1] == '-' || p[1] == '+') &&
             isdigit((unsigned char) p[2]))
             p++;
     return p;
 }
 
-/* From MySQL 8.1 on, a word that starts with $ may open a string. */
-static const char *skip_word(const char *p) {
+static bool word_equals(const char *p, const char *end, const char *word) {
+    return (size_t) (end - p) == strlen(word) && strncasecmp(p, word, strlen(word)) == 0;
+}
+
+/* What becomes of a token in the output. */
+typedef enum Treatment {
+    TREAT_AS_BLANK,   /* whitespace or a comment: becomes at most one space */
+    TREAT_AS_VALUE,   /* becomes a question mark */
+    TREAT_AS_CODE,    /* is copied */
+    TREAT_AS_UNKNOWN, /* its end is not certain, so the rest of the statement is left out */
+} Treatment;
+
+/* Looks at the token at p. *ret_next is its end, unless the result is TREAT_AS_UNKNOWN. */
+static Treatment classify_token(const char *p, const char *end, const char **ret_next) {
+    /* Either setting would do, since string_is_certain() refuses the strings on which it has an effect. */
+    SqlScanner scanner = {.no_backslash_escapes = true};
     const char *next = p;
 
-    while (is_in_word(*next))
-        next++;
-    return *p != '$' && is_printable(p, next) ? next : NULL;
+    if (isdigit((unsigned char) p[*p == '.'])) {
+        *ret_next = skip_number(p);
+        return TREAT_AS_VALUE;
+    }
+
+    SqlTokenKind kind = sql_scan(&scanner, &next, end);
+    if (kind == SQL_TOKEN_EXECUTABLE_OPEN)
+        next = skip_executable_comment(&scanner, next, end);
+    if (!next || scanner.unfinished)
+        return TREAT_AS_UNKNOWN;
+
+    *ret_next = next;
+    switch (kind) {
+    case SQL_TOKEN_SPACE:
+    case SQL_TOKEN_BLOCK_COMMENT:
+        return TREAT_AS_BLANK;
+    case SQL_TOKEN_LINE_COMMENT:
+        return next < end ? TREAT_AS_BLANK : TREAT_AS_UNKNOWN;
+    case SQL_TOKEN_HINT:
+    case SQL_TOKEN_EXECUTABLE_OPEN:
+        return comment_with_code_is_certain(p, next) ? TREAT_AS_BLANK : TREAT_AS_UNKNOWN;
+    case SQL_TOKEN_STRING: /* also "text", although ANSI_QUOTES would make that a name */
+        return string_is_certain(p, next) ? TREAT_AS_VALUE : TREAT_AS_UNKNOWN;
+    case SQL_TOKEN_QUOTED_NAME:
+        return quoted_name_is_certain(p, next) ? TREAT_AS_CODE : TREAT_AS_UNKNOWN;
+    case SQL_TOKEN_WORD:
+        if (word_equals(p, next, "TRUE") || word_equals(p, next, "FALSE"))
+            return TREAT_AS_VALUE;
+        return word_is_certain(p, next) ? TREAT_AS_CODE : TREAT_AS_UNKNOWN;
+    case SQL_TOKEN_SYMBOL: /* a control character must not reach the pod's log */
+        return sql_is_space_or_control(*p) ? TREAT_AS_BLANK : TREAT_AS_CODE;
+    default:
+        return TREAT_AS_UNKNOWN;
+    }
 }
 
-typedef enum TokenKind {
-    TOKEN_BLANK, /* or a comment */
-    TOKEN_VALUE,
-    TOKEN_CODE,
-} TokenKind;
-
-static bool is_word(const char *p, const char *word) {
-    return strncasecmp(p, word, strlen(word)) == 0 && !is_in_word(p[strlen(word)]);
-}
-
-static const char *skip_token(const char *p, const char *end, TokenKind *ret_kind) {
-    *ret_kind = TOKEN_BLANK;
-    if ((unsigned char) *p <= ' ' || *p == '\x7f')
-        return p + 1;
-    if (*p == '#' || (text_skip_prefix(p, "--") && ((unsigned char) p[2] <= ' ' || p[2] == '\x7f')))
-        return memchr(p, '\n', (size_t) (end - p));
-    if (text_skip_prefix(p, "/*"))
-        return skip_comment(p, end);
-
-    /* Double quotes enclose a name under ANSI_QUOTES, and otherwise a string. */
-    *ret_kind = TOKEN_VALUE;
-    if (*p == '\'' || *p == '"')
-        return skip_string(p, end);
-    if (isdigit((unsigned char) p[*p == '.']))
-        return skip_number(p);
-    if (is_word(p, "TRUE") || is_word(p, "FALSE"))
-        return skip_word(p);
-
-    *ret_kind = TOKEN_CODE;
-    if (*p == '`')
-        return skip_quoted_name(p, end);
-    return is_in_word(*p) ? skip_word(p) : p + 1;
-}
-
-/* Returns where the next entry starts, or the end of the text. */
+/* Appends the statement at p as one line. Returns where the next entry starts, or the end of the text. */
 static const char *append_statement(const Reader *reader, const char *p, Buffer *out) {
     const char *start = p;
-    bool blank = false;
+    bool after_blank = false;
 
-    /* It stands for a command of the protocol that has no text, such as Quit. */
+    /* In place of a statement, the log may name a protocol command that has no text, such as Quit. */
     const char *command = text_skip_prefix(p, "# administrator command: ");
     while (command && (isalpha((unsigned char) *command) || *command == ' '))
         command++;
@@ -201,25 +221,25 @@ static const char *append_statement(const Reader *reader, const char *p, Buffer 
     }
 
     while (p < reader->end) {
-        TokenKind kind;
+        const char *next = NULL;
 
         if (p > start && p[-1] == '\n' && (skip_header(reader, p, NULL) || is_banner(reader, p)))
             break;
 
-        const char *next = skip_token(p, reader->end, &kind);
-        if (blank && (kind != TOKEN_BLANK || !next) && out->data[out->size - 1] != '\n')
+        Treatment treatment = classify_token(p, reader->end, &next);
+        if (after_blank && treatment != TREAT_AS_BLANK && out->data[out->size - 1] != '\n')
             buffer_puts(out, " ");
-        if (!next) {
+        if (treatment == TREAT_AS_UNKNOWN) {
             buffer_puts(out, LEFT_OUT ";");
             p = skip_line(reader, p, "");
             break;
         }
 
-        if (kind == TOKEN_CODE)
+        if (treatment == TREAT_AS_CODE)
             buffer_append(out, p, (size_t) (next - p));
-        if (kind == TOKEN_VALUE)
+        if (treatment == TREAT_AS_VALUE)
             buffer_puts(out, "?");
-        blank = kind == TOKEN_BLANK;
+        after_blank = treatment == TREAT_AS_BLANK;
         p = next;
     }
 
@@ -232,7 +252,7 @@ static const char *append_entry(const Reader *reader, const char *p, Buffer *out
 
     assert(statement && last);
 
-    /* Before the timestamp, the last line may set the ID of a row that was inserted. */
+    /* Before the timestamp, the SET line may have the ID of a row that was inserted, which is a value too. */
     const char *timestamp = memmem(last, (size_t) (statement - last), "timestamp=", strlen("timestamp="));
     buffer_append(out, p, (size_t) (last - p));
     if (timestamp) {
@@ -267,7 +287,8 @@ size_t redact_slow_log(const Buffer *piece, TimeSpan written, Buffer *out) {
     return (size_t) (p - piece->data);
 }
 
-/* In a message, what follows one of these is a statement, a row, or an error that quotes a value. */
+/* In a message of the error log, these phrases are followed by a statement, a row, or an error that quotes a
+ * value. */
 static const char *const quoting_phrases[] = {
     " event on table ",   /* an applier's error, after "Could not execute Write_rows" */
     "Error '",            /* the same for a statement */
@@ -321,14 +342,14 @@ static char *redact_message(const char *line, const char *message) {
     if (!cut)
         return xstrdup(line);
 
-    /* The names of the table or of the event are worth keeping, and end at these marks. */
+    /* The name of the table or of the scheduled event is worth keeping, so cut only behind it. */
     cut += strlen(phrase);
     if (text_has_suffix(phrase, " table "))
         cut += strcspn(cut, ";");
     if (text_has_suffix(phrase, "[") && strstr(cut, "] "))
         cut = strstr(cut, "] ") + 1;
 
-    /* So is the error's number, with which an applier's message ends. */
+    /* The error number at the end of an applier's message is worth keeping too. */
     const char *code = strrchr(cut, ' ');
     bool has_code = text_skip_prefix(code, " MY-") && strlen(code) == strlen(" MY-001062") &&
                     strspn(code + strlen(" MY-"), "0123456789") == strlen("001062");
@@ -336,8 +357,9 @@ static char *redact_message(const char *line, const char *message) {
                      has_code ? code : "");
 }
 
-/* Beside its messages, mysqld writes text with no form to standard error. That is of use when it cannot start
- * and when it crashes. Otherwise it is InnoDB printing deadlocks, transactions, records or whole pages. */
+/* Besides its formatted messages, mysqld writes free text to standard error. That text is kept while mysqld
+ * starts and when it crashes. At other times it is InnoDB printing deadlocks, transactions, records or whole
+ * pages, and is dropped. */
 char *redact_error_line(ErrorLogState *state, const char *line) {
     const char *message = find_message(line);
 

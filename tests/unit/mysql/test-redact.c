@@ -39,8 +39,9 @@ static const struct {
     {"# administrator command: Quit", "# administrator command: Quit"},
     {"# administrator command: secret 1\nDO a", "DO a"},
     {"BEGIN DO 'secret';\nDO 2; END", "BEGIN DO ?; DO ?; END"},
+    {"DO 2*/* secret's */3 --\177secret\n\033, `a``b` /*M! secret' */, c", "DO ?* ? , `a``b` , c"},
 
-    /* Where the reading depends on sql_mode, the character set or the version. */
+    /* Where the end of a token depends on sql_mode, the character set or the version. */
     {"DO a, 'it\\'s secret', 'secret'", "DO a, ..."},
     {"DO 'C:\\', 'secret', 'D:\\'", "DO ..."},
     {"SELECT \"a\\\", 'secret'", "SELECT ..."},
@@ -48,9 +49,12 @@ static const struct {
     {"SELECT `\x95``, 'secret', `b`", "SELECT ..."},
     {"SELECT a\x95`, 4711, `b`", "SELECT ..."},
     {"DO /*!50000 '*/ secret' */", "DO ..."},
+    {"DO /*!50000 `*/ secret` */ secret", "DO ..."},
+    {"DO /*!99999 /* a */ secret */", "DO ..."},
+    {"SELECT /*+ '*/ secret' */", "SELECT ..."},
     {"CREATE FUNCTION f() AS $x$ secret $x$", "CREATE FUNCTION f() AS ..."},
 
-    /* A log in a value. */
+    /* A value that looks like an entry of the log. */
     {"DO 'a;\n" HEADER "secret;\n', b", "DO ?, b"},
     {"DO '\\'a;\n" OLD_HEADER "secret;\n', b", "DO ..."},
 };

@@ -39,7 +39,7 @@ void import_done(Import *import) {
 static void note_mode(Import *import, Tokens *tokens, size_t value) {
     _cleanup_free_ char *mode = token_text(tokens, value);
 
-    import->dump.plain_backslash = mode && strcasestr(mode, "NO_BACKSLASH_ESCAPES");
+    import->dump.no_backslash_escapes = mode && strcasestr(mode, "NO_BACKSLASH_ESCAPES");
     if (token_is(tokens, value + 1, "OLD_SQL_MODE"))
         import->mode_saved = false;
     dialect_convert_mode(tokens, value);
@@ -225,11 +225,11 @@ static int adapt(Import *import, Tokens *tokens, Buffer *script, Error *error) {
 
 static int write_statement(Import *import, Buffer *script, Error *error) {
     const Statement *statement = &import->statement;
-    _cleanup_tokens_ Tokens tokens = tokens_read(&statement->text, import->dump.plain_backslash, 1);
+    _cleanup_tokens_ Tokens tokens = tokens_read(&statement->text, import->dump.no_backslash_escapes, 1);
 
     if (!token_is_any(&tokens, 0, STRV("INSERT", "REPLACE"))) {
         tokens_done(&tokens);
-        tokens = tokens_read(&statement->text, import->dump.plain_backslash, TOKENS_MAX);
+        tokens = tokens_read(&statement->text, import->dump.no_backslash_escapes, TOKENS_MAX);
     }
 
     int r = adapt(import, &tokens, script, error);

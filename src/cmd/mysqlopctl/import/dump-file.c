@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/import/dump-file.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
@@ -44,7 +43,7 @@ void dump_file_done(DumpFile *dump) {
         gzclose(dump->file);
     free(dump->delimiter);
     free(dump->database);
-    buffer_done(&dump->ahead);
+    buffer_done(&dump->chunk);
     buffer_done(&dump->line);
     *dump = (DumpFile){};
 }
@@ -58,15 +57,15 @@ uint64_t dump_file_offset(const DumpFile *dump) {
     return (uint64_t) MAX(gzoffset(dump->file), 0);
 }
 
-/* Returns 0 at the end. */
-static int read_ahead(DumpFile *dump, Error *error) {
+/* Returns 0 at the end of the file. */
+static int read_chunk(DumpFile *dump, Error *error) {
     char data[READ_SIZE];
     int code = Z_OK;
 
     int size = gzread(dump->file, data, sizeof(data));
     if (size > 0) {
-        dump->ahead.size = dump->ahead_position = 0;
-        buffer_append(&dump->ahead, data, (size_t) size);
+        dump->chunk.size = dump->chunk_position = 0;
+        buffer_append(&dump->chunk, data, (size_t) size);
         return 1;
     }
 
@@ -79,8 +78,9 @@ static int read_ahead(DumpFile *dump, Error *error) {
     return 0;
 }
 
-/* mysqldump escapes line breaks in data, so where the first line ends in CRLF, all have been converted. */
-static int tidy_line(DumpFile *dump, Error *error) {
+/* Counts the line, refuses a file of another format, and turns CR LF back into LF. mysqldump escapes the line
+ * breaks in data, so if the first line ends in CR LF, then some tool has converted all of them. */
+static int finish_line(DumpFile *dump, Error *error) {
     Buffer *line = &dump->line;
     bool crlf = line->size >= 2 && memcmp(line->data + line->size - 2, "\r\n", 2) == 0;
 
@@ -98,32 +98,38 @@ static int tidy_line(DumpFile *dump, Error *error) {
     return 1;
 }
 
-static int read_line(DumpFile *dump, size_t held, Error *error) {
-    dump->line.size = dump->position = 0;
+/* Reads the next line into dump->line. Returns 0 at the end of the file. */
+static int read_line(DumpFile *dump, size_t statement_size, Error *error) {
+    dump->line.size = dump->line_position = 0;
 
     for (;;) {
-        int r = dump->ahead_position < dump->ahead.size ? 1 : read_ahead(dump, error);
-        if (r < 0 || (r == 0 && dump->line.size == 0))
-            return r;
-        if (r == 0)
-            return tidy_line(dump, error);
+        if (dump->chunk_position >= dump->chunk.size) {
+            int r = read_chunk(dump, error);
+            if (r < 0)
+                return r;
+            if (r == 0)
+                return dump->line.size > 0 ? finish_line(dump, error) : 0;
+        }
 
-        const char *start = dump->ahead.data + dump->ahead_position;
-        size_t size = dump->ahead.size - dump->ahead_position;
+        const char *start = dump->chunk.data + dump->chunk_position;
+        size_t size = dump->chunk.size - dump->chunk_position;
         const char *newline = memchr(start, '\n', size);
 
-        size = newline ? (size_t) (newline + 1 - start) : size;
-        if (held + dump->line.size + size > STATEMENT_SIZE_MAX)
+        if (newline)
+            size = (size_t) (newline + 1 - start);
+        if (statement_size + dump->line.size + size > STATEMENT_SIZE_MAX)
             return error_set(error, -EMSGSIZE, "line %" PRIu64 ": a statement is longer than 1 GiB",
                              dump->line_number + 1);
 
         buffer_append(&dump->line, start, size);
-        dump->ahead_position += size;
+        dump->chunk_position += size;
         if (newline)
-            return tidy_line(dump, error);
+            return finish_line(dump, error);
     }
 }
 
+/* Looks at a line comment between statements, for those that the dump program writes about the dump
+ * itself. */
 static void note_comment(DumpFile *dump, const char *comment) {
     const char *database = text_skip_prefix(comment, "-- Host: ") ? strstr(comment, "  Database: ") : NULL;
 
@@ -138,36 +144,43 @@ static void note_comment(DumpFile *dump, const char *comment) {
     }
 }
 
-/* A comment with a version in it is code, unless the version is one of MariaDB's. */
-static bool opens_comment(char *p) {
-    if (p[0] != '/' || p[1] != '*')
-        return false;
-    if (p[2] != '!')
-        return true;
-    if (strspn(p + 3, "0123456789") < 6 || (p[3] != '1' && p[3] != '9'))
-        return false;
-
-    p[2] = ' ';
-    return true;
+/* MariaDB's versions have six digits, such as 100616, and mariadb-dump hides a command of its own client
+ * behind 999999. MySQL would run what such an executable comment holds, or could take five of the digits for
+ * a version. If the comment at p is one of those, this turns it into an ordinary comment. */
+static void disable_mariadb_comment(char *p) {
+    if (text_skip_prefix(p, "/*!") && strspn(p + 3, "0123456789") >= 6 && (p[3] == '1' || p[3] == '9'))
+        p[2] = ' ';
 }
 
-/* The length of what is next in the line, within a quotation or a comment. */
-static size_t scan_enclosed(DumpFile *dump, const char *start, const char *end) {
-    const char *p = start;
+/* Scans one token of the current line, which starts at p, and returns its end. */
+static const char *scan_token(DumpFile *dump, const char *p, SqlTokenKind *ret_kind) {
+    const char *end = dump->line.data + dump->line.size, *next = p;
 
-    if (dump->in_comment) {
-        p = memmem(p, (size_t) (end - p), "*/", 2);
-        dump->in_comment = !p;
-        return (size_t) ((p ? p + 2 : end) - start);
-    }
+    if (*p == '/' && !dump->scanner.unfinished)
+        disable_mariadb_comment(dump->line.data + (p - dump->line.data));
 
-    while (p < end && *p != dump->quote)
-        p += *p == '\\' && dump->quote != '`' && !dump->plain_backslash ? 2 : 1;
-    if (p < end)
-        dump->quote = '\0';
-    return (size_t) (MIN(p + 1, end) - start);
+    *ret_kind = sql_scan(&dump->scanner, &next, end);
+    return next;
 }
 
+/* The delimiter is nothing to mysqld's lexer, so it can begin in the middle of a token, as $$ does in END$$.
+ * Returns the first delimiter that begins in the token from p up to next, or NULL. */
+static const char *find_delimiter(const DumpFile *dump, const char *p, const char *next, SqlTokenKind kind) {
+    bool enclosed = kind == SQL_TOKEN_STRING || kind == SQL_TOKEN_QUOTED_NAME || kind == SQL_TOKEN_HINT ||
+                    kind == SQL_TOKEN_LINE_COMMENT || kind == SQL_TOKEN_BLOCK_COMMENT;
+
+    for (; p < next && !enclosed; p++)
+        if (*p == *dump->delimiter && text_skip_prefix(p, dump->delimiter))
+            return p;
+    return NULL;
+}
+
+/* This is checked before the token at p is scanned, since a delimiter such as # would pass for a comment. */
+static bool is_at_delimiter(const DumpFile *dump, const char *p) {
+    return !dump->scanner.unfinished && *p == *dump->delimiter && text_skip_prefix(p, dump->delimiter);
+}
+
+/* Handles a DELIMITER line, of which `rest` is what follows that word. Returns 1. */
 static int take_delimiter(DumpFile *dump, const char *rest, Statement *statement, Error *error) {
     rest += strspn(rest, SPACES);
     _cleanup_free_ char *delimiter = xstrndup(rest, strcspn(rest, SPACES));
@@ -181,67 +194,105 @@ static int take_delimiter(DumpFile *dump, const char *rest, Statement *statement
     buffer_puts(&statement->text, delimiter);
     statement->line = dump->line_number;
     statement->sets_delimiter = true;
-    dump->position = dump->line.size;
+    dump->line_position = dump->line.size;
     return 1;
 }
 
-/* Returns 1 once the statement is whole. What lies between statements is dropped. */
-static int scan_line(DumpFile *dump, Statement *statement, Error *error) {
-    char *end = dump->line.data + dump->line.size, *p = dump->line.data + dump->position;
-    const char *kept = statement->line > 0 ? p : NULL;
-    size_t delimiter_size = strlen(dump->delimiter);
+/* Drops what lies between two statements in the current line: whitespace, comments, byte order marks and
+ * empty statements. Sets statement->line where a statement starts. Returns 1 if it finds a DELIMITER line
+ * instead. */
+static int find_statement_start(DumpFile *dump, Statement *statement, Error *error) {
+    while (dump->line_position < dump->line.size) {
+        const char *p = dump->line.data + dump->line_position;
+        bool in_comment = dump->scanner.unfinished;
+        SqlTokenKind kind;
 
-    while (p < end) {
-        if (dump->quote || dump->in_comment)
-            p += scan_enclosed(dump, p, end);
-        else if (*p == *dump->delimiter && strncmp(p, dump->delimiter, delimiter_size) == 0) {
-            if (kept)
-                break;
-            p += delimiter_size;
-        } else if (*p == '#' || (p[0] == '-' && p[1] == '-' && (!kept || (unsigned char) p[2] <= ' '))) {
-            if (!kept)
-                note_comment(dump, p);
-            p = end;
-        } else if (opens_comment(p)) {
-            dump->in_comment = true;
-            p += 2;
-        } else if (kept) {
-            if (*p == '\'' || *p == '"' || *p == '`')
-                dump->quote = *p;
-            p++;
-        } else if (isspace((unsigned char) *p))
-            p++;
-        else if (text_skip_prefix(p, BYTE_ORDER_MARK))
-            p += strlen(BYTE_ORDER_MARK);
-        else if (strncasecmp(p, "DELIMITER", strlen("DELIMITER")) == 0 &&
-                 strchr(SPACES, p[strlen("DELIMITER")]))
-            return take_delimiter(dump, p + strlen("DELIMITER"), statement, error);
-        else {
-            kept = p;
-            statement->line = dump->line_number;
+        if (is_at_delimiter(dump, p)) {
+            dump->line_position += strlen(dump->delimiter);
+            continue;
         }
+        if (!in_comment && text_skip_prefix(p, BYTE_ORDER_MARK)) {
+            dump->line_position += strlen(BYTE_ORDER_MARK);
+            continue;
+        }
+        if (!in_comment && strncasecmp(p, "DELIMITER", strlen("DELIMITER")) == 0 &&
+            strchr(SPACES, p[strlen("DELIMITER")]))
+            return take_delimiter(dump, p + strlen("DELIMITER"), statement, error);
+
+        const char *next = scan_token(dump, p, &kind);
+        if (kind == SQL_TOKEN_EXECUTABLE_OPEN || !sql_token_is_blank(kind)) {
+            /* The token is scanned again, as the first of the statement. */
+            dump->scanner = (SqlScanner){.no_backslash_escapes = dump->no_backslash_escapes};
+            statement->line = dump->line_number;
+            return 0;
+        }
+
+        if (kind == SQL_TOKEN_LINE_COMMENT)
+            note_comment(dump, p);
+        dump->line_position += (size_t) (next - p);
+    }
+    return 0;
+}
+
+/* Appends the current line to the statement, up to the delimiter. Returns whether it has found that. */
+static bool extend_statement(DumpFile *dump, Statement *statement) {
+    const char *start = dump->line.data + dump->line_position, *end = dump->line.data + dump->line.size;
+    const char *delimiter = NULL;
+
+    for (const char *p = start, *next; p < end && !delimiter; p = next) {
+        SqlTokenKind kind;
+
+        if (is_at_delimiter(dump, p)) {
+            delimiter = p;
+            break;
+        }
+        next = scan_token(dump, p, &kind);
+        delimiter = find_delimiter(dump, p + 1, next, kind);
     }
 
-    if (kept)
-        buffer_append(&statement->text, kept, (size_t) (p - kept));
-    dump->position = (size_t) (p - dump->line.data) + (p < end ? delimiter_size : 0);
-    return p < end;
+    buffer_append(&statement->text, start, (size_t) ((delimiter ?: end) - start));
+    if (!delimiter) {
+        dump->line_position = dump->line.size;
+        return false;
+    }
+
+    dump->line_position = (size_t) (delimiter - dump->line.data) + strlen(dump->delimiter);
+    return true;
+}
+
+static int check_end_of_file(const DumpFile *dump, const Statement *statement, Error *error) {
+    if (statement->line > 0)
+        return error_set(error, -EBADMSG,
+                         "it is cut short: the statement that starts in line %" PRIu64 " has no end",
+                         statement->line);
+    if (dump->scanner.unfinished)
+        return error_set(error, -EBADMSG, "it is cut short: the comment in line %" PRIu64 " has no end",
+                         dump->line_number);
+    return 0;
 }
 
 int dump_file_next(DumpFile *dump, Statement *statement, Error *error) {
+    int r;
+
+    /* Keeps the buffer's memory for the next statement. */
     *statement = (Statement){.text = {statement->text.data, 0, statement->text.allocated}};
+    dump->scanner = (SqlScanner){};
 
     for (;;) {
-        int r = dump->position < dump->line.size ? 1 : read_line(dump, statement->text.size, error);
-        if (r == 0 && (statement->line > 0 || dump->in_comment))
-            return error_set(error, -EBADMSG, "it is cut short: the %s in line %" PRIu64 " has no end",
-                             statement->line > 0 ? "statement that starts" : "comment",
-                             statement->line ?: dump->line_number);
-        if (r <= 0)
-            return r;
+        if (dump->line_position >= dump->line.size) {
+            r = read_line(dump, statement->text.size, error);
+            if (r < 0)
+                return r;
+            if (r == 0)
+                return check_end_of_file(dump, statement, error);
+        }
 
-        r = scan_line(dump, statement, error);
-        if (r != 0)
-            return r;
+        if (statement->line == 0) {
+            r = find_statement_start(dump, statement, error);
+            if (r != 0)
+                return r;
+        }
+        if (statement->line > 0 && extend_statement(dump, statement))
+            return 1;
     }
 }

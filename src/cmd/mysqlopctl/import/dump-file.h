@@ -1,44 +1,52 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Reads a file of mysqldump's or mariadb-dump's, plain or gzipped, one whole statement at a time. It splits
- * as the mysql client does, and never holds more than one. */
+/* Reads the output of mysqldump or mariadb-dump, plain or gzipped, one whole statement at a time, so that a
+ * dump of any size can be imported from a pipe.
+ *
+ * It splits the text as the mysql client does: at the delimiter, wherever that stands outside a string, a
+ * quoted name or a comment, and it obeys DELIMITER lines. Comments between statements are dropped, after a
+ * look at those in which the dump names its database and marks its own start and end. */
 
 #include <zlib.h>
 
 #include "lib/base/buffer.h"
 #include "lib/base/error.h"
+#include "mysql/client/scanner.h"
 
 typedef struct Statement {
-    Buffer text; /* without its delimiter; for a DELIMITER line, the new one */
-    uint64_t line;
-    bool sets_delimiter;
+    Buffer text;         /* without its delimiter; for a DELIMITER line, the new delimiter */
+    uint64_t line;       /* the number of the line in which it starts */
+    bool sets_delimiter; /* it is a DELIMITER line, and not SQL */
 } Statement;
 
 typedef struct DumpFile {
-    gzFile file;
+    /* For the caller to read. */
     char *delimiter;
-    char *database;  /* that the latest header names, or NULL */
-    bool unfinished; /* a header has had no "Dump completed" yet */
-
-    /* For the caller to set while sql_mode has NO_BACKSLASH_ESCAPES. */
-    bool plain_backslash;
-
-    Buffer ahead, line;
-    size_t ahead_position, position;
+    char *database;  /* named by the latest header comment, or NULL */
+    bool unfinished; /* there has been a header comment, and no "Dump completed" since */
     uint64_t line_number;
-    bool crlf;
-    char quote;
-    bool in_comment;
+
+    /* For the caller to set while sql_mode has NO_BACKSLASH_ESCAPES. It counts from the next statement on. */
+    bool no_backslash_escapes;
+
+    /* Private. */
+    gzFile file;
+    Buffer chunk; /* read from the file, and used up to chunk_position */
+    Buffer line;  /* the current line, scanned up to line_position */
+    size_t chunk_position, line_position;
+    bool crlf; /* the first line has ended in CR LF */
+    SqlScanner scanner;
 } DumpFile;
 
-/* Reads from a copy of the descriptor. */
+/* Reads from a duplicate of the descriptor, so the caller keeps its own. */
 int dump_file_open(int fd, DumpFile *ret, Error *error);
 void dump_file_done(DumpFile *dump);
 
-/* Replaces what the statement held, and returns 0 at the end. A file that ends within one is -EBADMSG. */
+/* Replaces the contents of `statement` by the next statement and returns 1, or returns 0 at the end of the
+ * file. -EBADMSG if the file ends in the middle of a statement or a comment. */
 int dump_file_next(DumpFile *dump, Statement *statement, Error *error);
 void statement_done(Statement *statement);
 
-/* How many bytes of the file it has used. */
+/* How many bytes of the file have been read. For a gzipped file these are compressed bytes. */
 uint64_t dump_file_offset(const DumpFile *dump);

@@ -49,6 +49,13 @@ static const struct {
     {"/*!999999\\- enable the sandbox mode */\n/*M!100616 SET x=1 */;DO /*!100101 ' */ 1;",
      "\nDO /* 100101 ' */ 1;"},
 
+    /* Comments end where mysqld ends them. */
+    {"DO 1 --\177 ';\n;"},
+    {"DO 1;\n--2;"},
+    {"DO /*!50000 2*/*3;DO '*/';"},
+    {"DO 2*/* utf8mb4_nopad_bin ' */3;"},
+    {"DELIMITER //\n/*!50000 DO 1 */ //DO a//"},
+
     /* What would not replicate, or is not root's to do. */
     {"SET @@SESSION.SQL_LOG_BIN= 0;\nset sql_log_bin=0;\nSET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ 'a:1,\nb:2';\nDO 1;",
      "\n\n\n\nDO 1;"},
