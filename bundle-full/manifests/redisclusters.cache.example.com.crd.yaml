@@ -211,9 +211,7 @@ spec:
                   messageExpression: self.map(k, !k.matches('^[a-z][-a-z0-9_.]{0,79}$'), k + ' is not the lower-case name of an option')[0]
                   message: a key is not the lower-case name of an option
                 - rule: '!self.exists(k, k.matches(''^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$''))'
-                  messageExpression: |-
-                    self.map(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'),
-                      k + ' is set by mysqlop')[0]
+                  messageExpression: self.map(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'), k + ' is set by mysqlop')[0]
                   message: an option is set by mysqlop
                 - rule: '!(''appendonly'' in self) || self[''appendonly''] == dyn(''yes'')'
                   message: appendonly must stay "yes", since a member that restarts without its data empties its replicas

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The parts of packaging/generate: one module for each way to install."""
+"""The parts of packaging/generate: one module for each way to install, and one for the CRDs' reserved options."""

@@ -91,173 +91,18 @@ spec:
           fieldPath: .spec.storage
           messageExpression: "'volumes cannot shrink: keep ' + oldSelf.status.storage + ' or more'"
           message: volumes cannot shrink
-        # src/api/mysql/reserved.c is the authority, and test-api checks that these four expressions follow it. The first rule
-        # is for a new cluster, and the second for a change. Neither minds a parameter that was stored before it was
-        # reserved: up to Kubernetes 1.32 that would fail every write of the status, and so every failover.
-        - rule: "has(self.status) || !has(self.spec.config) || !has(self.spec.config.parameters) || \
-            !self.spec.config.parameters.exists(k, k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|\
-            enable|disable|maximum|plugin)_)*(gtid_mode|enforce_gtid_consistency|log_bin|log_bin_basename|\
-            log_bin_index|log_bin_use_v1_row_events|sql_log_bin|binlog|binlog_format|binlog_checksum|\
-            binlog_encryption|binlog_transaction_compression|binlog_error_action|binlog_order_commits|binlog_do_db|\
-            binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|log_slave_updates|\
-            disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|\
-            innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|\
-            tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|\
-            [^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|\
-            replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|\
-            slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|\
-            slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|\
-            sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|\
-            max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|\
-            clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|\
-            transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|\
-            [^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|\
-            general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|\
-            innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|\
-            name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|\
-            completion_type|log_error_services|performance_schema_max_thread_[^.]*|\
-            performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|\
-            partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|\
-            daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|\
-            keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|\
-            innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|\
-            innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|\
-            max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|\
-            performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && \
-            !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|\
-            true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|\
-            1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|\
-            slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|\
-            innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|\
-            slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|\
-            pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|\
-            max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|\
-            performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|\
-            log_short_format=(off|false|0))$'))"
-          fieldPath: .spec.config.parameters
-          messageExpression: "self.spec.config.parameters.map(k, k.lowerAscii().replace('-', '_').matches('(^|\
-            [.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|enforce_gtid_consistency|log_bin|\
-            log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|binlog|binlog_format|binlog_checksum|\
-            binlog_encryption|binlog_transaction_compression|binlog_error_action|binlog_order_commits|binlog_do_db|\
-            binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|log_slave_updates|\
-            disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|\
-            innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|\
-            tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|\
-            [^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|\
-            replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|\
-            slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|\
-            slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|\
-            sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|\
-            max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|\
-            clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|\
-            transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|\
-            [^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|\
-            general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|\
-            innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|\
-            name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|\
-            completion_type|log_error_services|performance_schema_max_thread_[^.]*|\
-            performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|\
-            partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|\
-            daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|\
-            keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|\
-            innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|\
-            innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|\
-            max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|\
-            performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && \
-            !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|\
-            true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|\
-            1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|\
-            slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|\
-            innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|\
-            slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|\
-            pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|\
-            max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|\
-            performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|\
-            log_short_format=(off|false|0))$'), k + ' is managed by mysqlop, and cannot be set like this')[0]"
-        - rule: "!has(self.spec.config) || !has(self.spec.config.parameters) || \
-            !self.spec.config.parameters.exists(k, !(has(oldSelf.spec.config) && \
-            has(oldSelf.spec.config.parameters) && k in oldSelf.spec.config.parameters && \
-            oldSelf.spec.config.parameters[k] == self.spec.config.parameters[k]) && \
-            k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|\
-            enforce_gtid_consistency|log_bin|log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|\
-            binlog|binlog_format|binlog_checksum|binlog_encryption|binlog_transaction_compression|binlog_error_action|\
-            binlog_order_commits|binlog_do_db|binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|\
-            log_slave_updates|disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|\
-            innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|\
-            tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|\
-            [^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|\
-            replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|\
-            slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|\
-            slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|\
-            sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|\
-            max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|\
-            clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|\
-            transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|\
-            [^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|\
-            general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|\
-            innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|\
-            name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|\
-            completion_type|log_error_services|performance_schema_max_thread_[^.]*|\
-            performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|\
-            partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|\
-            daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|\
-            keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|\
-            innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|\
-            innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|\
-            max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|\
-            performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && \
-            !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|\
-            true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|\
-            1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|\
-            slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|\
-            innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|\
-            slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|\
-            pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|\
-            max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|\
-            performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|\
-            log_short_format=(off|false|0))$'))"
-          fieldPath: .spec.config.parameters
-          messageExpression: "self.spec.config.parameters.map(k, !(has(oldSelf.spec.config) && \
-            has(oldSelf.spec.config.parameters) && k in oldSelf.spec.config.parameters && \
-            oldSelf.spec.config.parameters[k] == self.spec.config.parameters[k]) && \
-            k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|\
-            enforce_gtid_consistency|log_bin|log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|\
-            binlog|binlog_format|binlog_checksum|binlog_encryption|binlog_transaction_compression|binlog_error_action|\
-            binlog_order_commits|binlog_do_db|binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|\
-            log_slave_updates|disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|\
-            innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|\
-            tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|\
-            [^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|\
-            replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|\
-            slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|\
-            slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|\
-            sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|\
-            max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|\
-            clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|\
-            transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|\
-            [^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|\
-            general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|\
-            innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|\
-            name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|\
-            completion_type|log_error_services|performance_schema_max_thread_[^.]*|\
-            performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|\
-            partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|\
-            daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|\
-            keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|\
-            innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|\
-            innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|\
-            max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|\
-            performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && \
-            !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|\
-            true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|\
-            1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|\
-            slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|\
-            innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|\
-            slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|\
-            pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|\
-            max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|\
-            performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|\
-            log_short_format=(off|false|0))$'), k + ' is managed by mysqlop, and cannot be set like this')[0]"
+        # These two rules refuse the options that src/api/mysql/reserved.c lists. To reserve another, edit that file and
+        # run packaging/generate. The first rule is for a new cluster, and the second for a change. Neither refuses a
+        # parameter that was stored before it became reserved: up to Kubernetes 1.32, that would fail every write of the
+        # status, and so every failover.
+        # BEGIN reserved options. Written by packaging/generate. Do not edit.
+        - rule: "has(self.status) || !has(self.spec.config) || !has(self.spec.config.parameters) || !self.spec.config.parameters.exists(k, k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|enforce_gtid_consistency|log_bin|log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|binlog|binlog_format|binlog_checksum|binlog_encryption|binlog_transaction_compression|binlog_error_action|binlog_order_commits|binlog_do_db|binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|log_slave_updates|disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|[^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|[^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|completion_type|log_error_services|performance_schema_max_thread_[^.]*|performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|log_short_format=(off|false|0))$'))"
+          fieldPath: ".spec.config.parameters"
+          messageExpression: "self.spec.config.parameters.map(k, k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|enforce_gtid_consistency|log_bin|log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|binlog|binlog_format|binlog_checksum|binlog_encryption|binlog_transaction_compression|binlog_error_action|binlog_order_commits|binlog_do_db|binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|log_slave_updates|disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|[^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|[^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|completion_type|log_error_services|performance_schema_max_thread_[^.]*|performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|log_short_format=(off|false|0))$'), k + ' is managed by mysqlop, and cannot be set like this')[0]"
+        - rule: "!has(self.spec.config) || !has(self.spec.config.parameters) || !self.spec.config.parameters.exists(k, !(has(oldSelf.spec.config) && has(oldSelf.spec.config.parameters) && k in oldSelf.spec.config.parameters && oldSelf.spec.config.parameters[k] == self.spec.config.parameters[k]) && k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|enforce_gtid_consistency|log_bin|log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|binlog|binlog_format|binlog_checksum|binlog_encryption|binlog_transaction_compression|binlog_error_action|binlog_order_commits|binlog_do_db|binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|log_slave_updates|disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|[^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|[^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|completion_type|log_error_services|performance_schema_max_thread_[^.]*|performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|log_short_format=(off|false|0))$'))"
+          fieldPath: ".spec.config.parameters"
+          messageExpression: "self.spec.config.parameters.map(k, !(has(oldSelf.spec.config) && has(oldSelf.spec.config.parameters) && k in oldSelf.spec.config.parameters && oldSelf.spec.config.parameters[k] == self.spec.config.parameters[k]) && k.lowerAscii().replace('-', '_').matches('(^|[.])((loose|skip|enable|disable|maximum|plugin)_)*(gtid_mode|enforce_gtid_consistency|log_bin|log_bin_basename|log_bin_index|log_bin_use_v1_row_events|sql_log_bin|binlog|binlog_format|binlog_checksum|binlog_encryption|binlog_transaction_compression|binlog_error_action|binlog_order_commits|binlog_do_db|binlog_ignore_db|binlog_gtid_simple_recovery|log_replica_updates|log_slave_updates|disabled_storage_engines|default_storage_engine|sync_binlog|sync_relay_log[^.]*|innodb_flush_log_at_trx_commit|innodb_force_recovery|innodb_read_only|innodb_fast_shutdown|tc_heuristic_recover|rpl_semi_sync_[^.]*|relay_log[^.]*|replicate_[^.]*|group_replication[^.]*|clone|[^.]*_info_repository|master_info_file|init_replica|init_slave|replica_start|slave_start|replica_net_timeout|slave_net_timeout|replica_skip_errors|slave_skip_errors|replica_exec_mode|slave_exec_mode|replica_preserve_commit_order|slave_preserve_commit_order|replica_parallel_type|slave_parallel_type|replica_type_conversions|slave_type_conversions|sql_replica_skip_counter|sql_slave_skip_counter|replication_sender_observe_commit_only|report_[^.]*|[^.]*_slave_event_count|max_binlog_dump_events|sporadic_binlog_dump_fail|rpl_stop_[^.]*|master_retry_count|clone_ssl_[^.]*|clone_valid_donor_list|clone_donor_timeout_after_network_failure|read_only|super_read_only|transaction_read_only|offline_mode|event_scheduler|server_id[^.]*|server_uuid|basedir|datadir|[^.]*tmpdir|[^.]*_dir|[^.]*_directory|innodb_directories|innodb_[^.]*data_file_path|chroot|pid_file|log_error|general_log_file|slow_query_log_file|secure_file_priv|language|log_tc|log_isam|innodb_buffer_pool_filename|innodb_redo_log_archive_dirs|socket|port|bind_address|admin_[^.]*|networking|name_resolve|ssl|ssl_ca[^.]*|ssl_cert|ssl_key|ssl_crl[^.]*|[^.]*_key_path|performance_schema|autocommit|completion_type|log_error_services|performance_schema_max_thread_[^.]*|performance_schema_max_metadata_locks|performance_schema_setup_actors_size|mysqlop_[^.]*|grant_tables|partial_revokes|mandatory_roles|persisted_globals_load|init_file|plugin_load[^.]*|early_plugin_load|user|daemonize|initialize[^.]*|upgrade|validate_config|help|version|defaults_[^.]*|no_defaults|print_defaults|keyring_migration_[^.]*|exit_info|gdb|innodb_doublewrite|innodb_checksum_algorithm|innodb_log_checksums|innodb_force_load_corrupted|replica_sql_verify_checksum|slave_sql_verify_checksum|innodb_flush_method|innodb_dedicated_server|replica_max_allowed_packet|slave_max_allowed_packet|thread_handling|max_user_connections|max_prepared_stmt_count|performance_schema_consumer_global_instrumentation|performance_schema_consumer_thread_instrumentation|log_raw|log_short_format)$') && !(k.lowerAscii().replace('-', '_') + '=' + string(self.spec.config.parameters[k]).lowerAscii()).matches('^(loose_)?(innodb_doublewrite=(on|true|1|detect_and_recover)|innodb_checksum_algorithm=(crc32|strict_crc32)|innodb_log_checksums=(on|true|1)|innodb_force_load_corrupted=(off|false|0)|replica_sql_verify_checksum=(on|true|1)|slave_sql_verify_checksum=(on|true|1)|innodb_flush_method=(fsync|o_dsync|o_direct)|innodb_dedicated_server=(off|false|0)|replica_max_allowed_packet=(1073741824|1024mi?|1gi?)|slave_max_allowed_packet=(1073741824|1024mi?|1gi?)|thread_handling=(one-thread-per-connection|pool-of-threads)|max_user_connections=(0|[2-9][0-9]|[1-9][0-9][0-9]+)|max_prepared_stmt_count=([1-9][0-9]*)|performance_schema_consumer_global_instrumentation=(on|true|1)|performance_schema_consumer_thread_instrumentation=(on|true|1)|log_raw=(off|false|0)|log_short_format=(off|false|0))$'), k + ' is managed by mysqlop, and cannot be set like this')[0]"
+        # END reserved options.
         properties:
           apiVersion:
             description: database.example.com/v1

@@ -206,13 +206,13 @@ spec:
                   messageExpression: >-
                     self.map(k, !k.matches('^[a-z][-a-z0-9_.]{0,79}$'), k + ' is not the lower-case name of an option')[0]
                   message: a key is not the lower-case name of an option
-                # src/api/redis/cluster.c is the authority, and test-redis-api checks that both expressions follow it.
-                - rule: >-
-                    !self.exists(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'))
-                  messageExpression: >-
-                    self.map(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'),
-                      k + ' is set by mysqlop')[0]
-                  message: an option is set by mysqlop
+                # To reserve another option, edit redis_reserved_options in src/api/redis/cluster.c and run
+                # packaging/generate.
+                # BEGIN reserved options. Written by packaging/generate. Do not edit.
+                - rule: "!self.exists(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'))"
+                  messageExpression: "self.map(k, k.matches('^(aclfile|appenddirname|appendfilename|bind|cluster-allow-replica-migration|cluster-announce-.*|cluster-config-file|cluster-databases|cluster-enabled|cluster-port|daemonize|dbfilename|dir|include|(master|primary)(auth|user)|port|rename-command|(replica|slave)(of|-announce-.*)|requirepass|tls-.*|user)$'), k + ' is set by mysqlop')[0]"
+                  message: "an option is set by mysqlop"
+                # END reserved options.
                 - rule: "!('appendonly' in self) || self['appendonly'] == dyn('yes')"
                   message: appendonly must stay "yes", since a member that restarts without its data empties its replicas
               pod:

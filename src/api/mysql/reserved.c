@@ -7,11 +7,14 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
+/* packaging/generator/reserved.py reads these three tables as text. It understands string literals and macros
+ * for them, and nothing else. */
 const char *const option_prefixes[] = {"loose", "skip", "enable", "disable", "maximum", "plugin", NULL};
 
 /* clang-format off */
 const char *const reserved_options[] = {
-    /* Every write is in the binlog, whole and under a GTID, in a form that a rewind can read and cut. */
+    /* Every write is in the binlog, complete and under a GTID, in a format that the agent can read and
+     * truncate. */
     "gtid_mode", "enforce_gtid_consistency", "log_bin", "log_bin_basename", "log_bin_index",
     "log_bin_use_v1_row_events", "sql_log_bin", "binlog", "binlog_format", "binlog_checksum", "binlog_encryption",
     "binlog_transaction_compression",
@@ -34,11 +37,11 @@ const char *const reserved_options[] = {
     "sporadic_binlog_dump_fail", "rpl_stop_*", "master_retry_count", "clone_ssl_*", "clone_valid_donor_list",
     "clone_donor_timeout_after_network_failure",
 
-    /* A member's role and identity. */
+    /* The agent sets a member's role and identity. */
     "read_only", "super_read_only", "transaction_read_only", "offline_mode", "event_scheduler", "server_id*",
     "server_uuid",
 
-    /* Where things are, on a root that is read-only. */
+    /* Paths. The container's root file system is read-only. */
     "basedir", "datadir", "*tmpdir", "*_dir", "*_directory", "innodb_directories", "innodb_*data_file_path",
     "chroot", "pid_file", "log_error", "general_log_file", "slow_query_log_file", "secure_file_priv",
     "language", "log_tc", "log_isam", "innodb_buffer_pool_filename", "innodb_redo_log_archive_dirs",
@@ -51,7 +54,7 @@ const char *const reserved_options[] = {
     "log_error_services", "performance_schema_max_thread_*", "performance_schema_max_metadata_locks",
     "performance_schema_setup_actors_size", "mysqlop_*",
 
-    /* What keeps root from doing any of the above. */
+    /* These keep the root account from changing any of the above at run time. */
     "grant_tables", "partial_revokes", "mandatory_roles", "persisted_globals_load", "init_file",
     "plugin_load*", "early_plugin_load",
 
@@ -73,15 +76,16 @@ const RestrictedOption restricted_options[] = {
     {"replica_sql_verify_checksum", ON},
     {"slave_sql_verify_checksum", ON},
 
-    /* What is written is synced. A dedicated server may pick a method that does not, and takes the whole node. */
+    /* Writes are synced to disk. innodb_dedicated_server may pick a flush method that does not sync, and
+     * sizes mysqld for the whole node. */
     {"innodb_flush_method", "fsync|o_dsync|o_direct"},
     {"innodb_dedicated_server", OFF},
 
-    /* A replica takes any event that its source can write. */
+    /* A replica accepts any event that its source can write. */
     {"replica_max_allowed_packet", "1073741824|1024mi?|1gi?"},
     {"slave_max_allowed_packet", "1073741824|1024mi?|1gi?"},
 
-    /* The agent and the other members get their sessions, and can set up their accounts. */
+    /* The agent and the other members can open their sessions, and the agent can set up their accounts. */
     {"thread_handling", "one-thread-per-connection|pool-of-threads"},
     {"max_user_connections", "0|[2-9][0-9]|[1-9][0-9][0-9]+", "0, or 20 or more"},
     {"max_prepared_stmt_count", "[1-9][0-9]*", "1 or more"},
@@ -90,7 +94,7 @@ const RestrictedOption restricted_options[] = {
     {"performance_schema_consumer_global_instrumentation", ON},
     {"performance_schema_consumer_thread_instrumentation", ON},
 
-    /* No log has a password, and the agent can tell the entries of the slow query log apart. */
+    /* No log contains a password, and the agent can tell the entries of the slow query log apart. */
     {"log_raw", OFF},
     {"log_short_format", OFF},
     {},
