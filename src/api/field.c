@@ -5,7 +5,8 @@
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
-/* What lies below a value of the wrong type must not pass for absent, and so take its default. */
+/* A parent that is not an object is an error. Otherwise the fields below it would look absent, and would
+ * silently get their defaults. */
 static int field_find(Json *object, const char *path, Json **ret, Error *error) {
     _cleanup_strv_ char **keys = strv_split(path, ".");
     size_t length = 0;
@@ -38,7 +39,10 @@ int field_string(Json *object, const char *path, const char **value, Error *erro
     Json *json = NULL;
 
     int r = field_json(object, path, json_type_string, &json, error);
-    return r < 0 ? r : field_scalar(object, path, value, error);
+    if (r < 0)
+        return r;
+
+    return field_scalar(object, path, value, error);
 }
 
 int field_bool(Json *object, const char *path, bool *value, Error *error) {

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Reads one field of a spec, for the parsers in this folder. A path is dotted, starts at the object's root,
- * and leads the message of every -EINVAL. An absent field leaves *value alone, so that it can hold the
- * default. What comes back still belongs to the object. */
+/* Reads and checks single fields of a resource, for the parsers in this folder.
+ *
+ * A path such as "spec.failover.timeout" starts at the root of the object. Each function returns -EINVAL for
+ * a value of the wrong type or range, with a message that starts with the path. If the field is absent it
+ * returns 0 and leaves *value alone, so the caller puts the default there beforehand. Strings and JSON values
+ * are borrowed from the object. */
 
 #include "lib/base/json.h"
 
@@ -16,22 +19,24 @@ int field_unsigned(Json *object, const char *path, unsigned min, unsigned max, u
 int field_enum(Json *object, const char *path, const char *const *names, size_t count, int *value,
                Error *error);
 
-/* A string, or an integer as its digits: what Kubernetes calls int-or-string. */
+/* Reads what Kubernetes calls int-or-string. An integer is returned as its digits. */
 int field_scalar(Json *object, const char *path, const char **value, Error *error);
 
-/* The same for a value in hand. NULL for any other type, and for a string with a NUL in it. */
+/* The text of a string or an integer. NULL for any other type, and for a string that contains a NUL. */
 const char *scalar_text(Json *json);
 
-/* A field that goes into the children as it is, for the API server to judge. */
+/* A field that is copied into the children unchanged. Only its type is checked here, and the API server
+ * checks the rest when the child is written. */
 typedef struct VerbatimField {
     const char *path;
     json_type type;
-    size_t offset; /* of a Json * in the spec */
+    size_t offset; /* of the Json * in the spec structure that receives it */
 } VerbatimField;
 
-/* The spec gets references of its own, which the second function drops, after a failure too. */
+/* verbatim_parse() stores a new reference to each field in the structure `spec`. verbatim_done() drops them,
+ * and must be called after a failure too. */
 int verbatim_parse(Json *object, const VerbatimField *fields, size_t count, void *spec, Error *error);
 void verbatim_done(const VerbatimField *fields, size_t count, void *spec);
 
-/* metadata.name, for a kind whose members and Services are named after it. */
+/* Checks metadata.name, for a kind whose pods and Services are named after the resource. */
 int field_check_cluster_name(Json *object, Error *error);

@@ -20,11 +20,11 @@ static bool consists_of(const char *s, const char *characters) {
     return *s && !s[strspn(s, characters)];
 }
 
-/* Ends the text at the mark, and returns what followed it. */
-static char *cut(char *mark) {
-    if (mark)
-        *mark++ = '\0';
-    return mark;
+/* Ends the string at the separator, and returns the text behind it. Returns NULL for NULL. */
+static char *split_at(char *separator) {
+    if (separator)
+        *separator++ = '\0';
+    return separator;
 }
 
 static bool digest_is_valid(const char *digest) {
@@ -42,12 +42,12 @@ static bool tag_is_valid(const char *tag) {
 }
 
 static bool host_is_valid(char *host) {
-    const char *port = cut(strchr(strchr(host, ']') ?: host, ':'));
+    const char *port = split_at(strchr(strchr(host, ']') ?: host, ':'));
 
     if (port && !consists_of(port, DIGITS))
         return false;
     if (*host == '[')
-        return streq(cut(strchr(host, ']')), "") && consists_of(host + 1, DIGITS "abcdefABCDEF:");
+        return streq(split_at(strchr(host, ']')), "") && consists_of(host + 1, DIGITS "abcdefABCDEF:");
 
     for (const char *label; (label = strsep(&host, "."));)
         if (!consists_of(label, DIGITS LOWER UPPER "-") || *label == '-' || text_has_suffix(label, "-"))
@@ -55,7 +55,8 @@ static bool host_is_valid(char *host) {
     return true;
 }
 
-/* Words, with a slash, a dot, one or two underscores or any number of dashes between them. */
+/* A path is made of lower-case words, separated by a slash, a dot, one or two underscores or any number of
+ * dashes. */
 static bool path_is_valid(const char *path) {
     for (size_t length; (length = strspn(path, DIGITS LOWER)) > 0;) {
         path += length;
@@ -70,9 +71,10 @@ static bool path_is_valid(const char *path) {
     return false;
 }
 
-static const char *find_fault(char *name) {
-    const char *digest = cut(strchr(name, '@'));
-    const char *tag = cut(strchr(strrchr(name, '/') ?: name, ':'));
+/* Returns what is wrong with the reference, or NULL. Cuts the string into pieces on the way. */
+static const char *find_problem(char *name) {
+    const char *digest = split_at(strchr(name, '@'));
+    const char *tag = split_at(strchr(strrchr(name, '/') ?: name, ':'));
     const char *path = name;
 
     if (strlen(name) > NAME_LENGTH_MAX)
@@ -80,7 +82,7 @@ static const char *find_fault(char *name) {
 
     char *slash = strchr(name, '/');
     if (slash && !path_is_valid(name) && name + strcspn(name, ".:" UPPER) < slash) {
-        path = cut(slash);
+        path = split_at(slash);
         if (!host_is_valid(name))
             return "its registry must be a host name with an optional port, and no scheme";
     }
@@ -96,9 +98,10 @@ static const char *find_fault(char *name) {
 
 int image_check(const char *reference, Error *error) {
     _cleanup_free_ char *copy = xstrdup(strempty(reference));
-    const char *fault = find_fault(copy);
+    const char *problem = find_problem(copy);
 
-    if (fault)
-        return error_set(error, -EINVAL, "\"%s\" is not an image reference: %s", strempty(reference), fault);
+    if (problem)
+        return error_set(error, -EINVAL, "\"%s\" is not an image reference: %s", strempty(reference),
+                         problem);
     return 0;
 }

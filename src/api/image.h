@@ -5,5 +5,6 @@
 
 #include "lib/base/error.h"
 
-/* -EINVAL for what a container runtime would not parse. It asks no registry. */
+/* Checks the syntax only, and asks no registry. -EINVAL for a reference that a container runtime would
+ * refuse. */
 int image_check(const char *reference, Error *error);

@@ -56,7 +56,7 @@ bool namespace_name_is_valid(const char *name) {
 }
 
 bool cluster_name_is_valid(const char *name) {
-    /* It names Services, which must start with a letter. */
+    /* Services are named after the cluster, and their names must start with a letter. */
     return namespace_name_is_valid(name) && name[0] >= 'a' && strlen(name) <= CLUSTER_NAME_MAX;
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Every name that users and their tools can see in Kubernetes. All of them are released: add, never rename.
- * Returned strings belong to the caller. */
+/* The names that users and their tools see in Kubernetes: kinds, labels, annotations, conditions and the
+ * children of a MySQLCluster. They are public, so add to them and never change one. Returned strings belong
+ * to the caller. */
 
 #include "lib/base/macro.h"
 #include "lib/runtime/names.h"
@@ -28,10 +29,10 @@
 #define LABEL_READABLE API_GROUP "/readable"        /* "true" on the pods behind <name>-ro */
 #define LABEL_POD_NAME "statefulset.kubernetes.io/pod-name"
 
-/* On Jobs and pods that have to do with backups, which lack LABEL_APP: what they are for, such as "archive".
- */
+/* On the Jobs and pods for backups: what they do, such as "archive". They lack LABEL_APP, which only members
+ * have. */
 #define LABEL_TASK API_GROUP "/task"
-#define LABEL_BACKUP API_GROUP "/backup" /* on the Job of a MySQLBackup that was asked for: its name */
+#define LABEL_BACKUP API_GROUP "/backup" /* on the Job of a manual MySQLBackup: its name */
 
 /* The values of LABEL_TASK, which are also the verbs of mysqlop-backup. */
 #define TASK_ARCHIVE "archive"
@@ -45,21 +46,25 @@
 
 #define ANNOTATION_PAUSED API_GROUP "/paused"             /* on a cluster: any value but "false" pauses it */
 #define ANNOTATION_REQUESTED_BY API_GROUP "/requested-by" /* on an operation: who asked over D-Bus */
-#define ANNOTATION_EPOCH API_GROUP "/epoch"         /* on the primary's Service: the record it follows */
-#define ANNOTATION_SETTINGS API_GROUP "/settings"   /* on a pod: its mysqld's options */
-#define ANNOTATION_SPEC_HASH API_GROUP "/spec-hash" /* on a pod: the spec that it was made with */
+#define ANNOTATION_EPOCH API_GROUP "/epoch"               /* on the primary's Service: the record's epoch */
+#define ANNOTATION_SETTINGS API_GROUP "/settings"         /* on a pod: its mysqld's options */
+#define ANNOTATION_SPEC_HASH API_GROUP "/spec-hash" /* on a pod: the hash of the spec it was made from */
 
 #define ANNOTATION_JOB API_GROUP "/job"             /* on a scheduled backup: its Job's UID */
 #define ANNOTATION_RESTORE API_GROUP "/restore"     /* on a claim: the restore that it was made for */
-#define ANNOTATION_SOURCE_ID API_GROUP "/source-id" /* on a store's claim: the data that it was made for */
-#define ANNOTATION_START_AFRESH API_GROUP "/start-afresh" /* on a cluster: the predecessor not to restore */
+#define ANNOTATION_SOURCE_ID API_GROUP "/source-id" /* on a store's claim: the source ID it was made for */
+/* On a cluster: the source ID of an earlier cluster of the same name. Start empty, although its backups
+ * exist. */
+#define ANNOTATION_START_AFRESH API_GROUP "/start-afresh"
 #define ANNOTATION_STORE API_GROUP "/store" /* on the archiver's pod: the location of its store */
 
-/* On a member's claim: SOURCE_ID/RECORD_ID/CLAIM_UID, the folder that its data is backed up to. */
+/* On a member's claim: SOURCE_ID/RECORD_ID/CLAIM_UID, which names the folder in the store that its data is
+ * backed up to. */
 #define ANNOTATION_BACKUP_SOURCE API_GROUP "/backup-source"
-/* On a cluster: the source ID of a predecessor whose newer backups spec.restore may pass over. */
+/* On a cluster: the source ID of an earlier cluster of the same name. Carry out spec.restore, although that
+ * cluster has newer backups. */
 #define ANNOTATION_RESTORE_DESPITE API_GROUP "/restore-despite"
-/* On <name>-internal: the version that the members run, as the spec or the default gave it. */
+/* On the Secret <name>-internal: the MySQL version that the members run, written as in spec.version. */
 #define ANNOTATION_VERSION API_GROUP "/version"
 
 #define CONDITION_READY "Ready"
@@ -81,7 +86,7 @@
 #define CLAIM_TEMPLATE "data"
 #define SECRET_KEY_ROOT_PASSWORD "root-password"
 
-/* Leaves room for every suffix that we and Kubernetes add, within the 63 characters of a label. */
+/* Leaves room for every suffix that mysqlop and Kubernetes add, within the 63 characters of a DNS label. */
 #define CLUSTER_NAME_MAX 45
 
 typedef enum Child {
@@ -106,8 +111,9 @@ char *member_claim_name(const char *cluster, unsigned ordinal);
 /* The reverse of member_name(). Either output may be NULL. -EINVAL for what cannot be a member's name. */
 int member_name_parse(const char *member, char **ret_cluster, unsigned *ret_ordinal);
 
-/* Both are safe in a URL and a host name. */
+/* A name that passes either check is safe in a URL and in a host name. */
 bool cluster_name_is_valid(const char *name);
 bool namespace_name_is_valid(const char *name);
 
+/* Whether mysqlop or Kubernetes sets this label on a pod, so that spec.pod.labels may not. */
 bool label_is_reserved(const char *key);

@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* How the daemon tells the primary's agent which databases and accounts there should be. It PUTs all that it
- * knows of. What is left out is left alone, and the agent keeps nothing on its volume.
+/* How the daemon tells the primary's agent which databases and accounts should exist.
+ *
+ * The daemon PUTs the cluster's whole account set to ACCOUNTS_PATH. The agent leaves alone any database or
+ * account that the set does not mention, and keeps the set only in memory.
  *
  *     {"version": 1, "wishes": {KEY: {"kind", "metadata": {"name"}, "spec", "password", "drop"}, ...}}
  *
- * A wish is a MySQLDatabase or a MySQLUser, or has the kind DESIRED_ACCOUNT_KIND_ROOT and only a password.
- * The answer is a stream with a line whenever the outcome changes, which ends once no wish has an error:
+ * Each value of "wishes" is a desired account: a MySQLDatabase, a MySQLUser, or an object of the kind
+ * DESIRED_ACCOUNT_KIND_ROOT that has only a password. The response is a stream, with a new line whenever an
+ * apply result changes. It ends as soon as no result has an error:
  *
  *     {"version": 1, "domain": the cluster's DNS domain, "outcomes": {KEY: {"usable", "error"}, ...}}
  *
- * An account is usable once it has its password, whatever has become of its grants. */
+ * An account is "usable" once it has its password, even if one of its grants has failed. */
 
 #include "lib/base/json.h"
 
@@ -21,6 +24,7 @@
 #define DESIRED_ACCOUNT_KIND_ROOT "Root"
 #define DESIRED_ACCOUNT_KEY_ROOT "root"
 
+/* Takes the "outcomes" of a response line, and says whether the stream ends with that line. */
 static inline bool outcomes_are_final(Json *outcomes) {
     JSON_OBJECT_FOREACH (outcome, outcomes)
         if (json_get(outcome.value, "error"))

@@ -30,16 +30,24 @@ void desired_state_done(DesiredState *desired) {
     *desired = (DesiredState){};
 }
 
+static int parse_fields(Json *json, DesiredState *desired, Error *error) {
+    int r = format_check(json, AGENT_PROTOCOL_VERSION, error);
+    if (r < 0)
+        return r;
+
+    r = fields_from_json(desired_state_fields, json, desired, error);
+    if (r < 0)
+        return r;
+
+    return record_from_json(json_get(json, "record"), &desired->record, error);
+}
+
 int desired_state_from_json(Json *json, DesiredState *ret, Error *error) {
     _cleanup_desired_state_ DesiredState desired = {.failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC};
 
-    int r = format_check(json, AGENT_PROTOCOL_VERSION, error);
-    if (r >= 0)
-        r = fields_from_json(desired_state_fields, json, &desired, error);
-    if (r >= 0)
-        r = record_from_json(json_get(json, "record"), &desired.record, error);
+    int r = parse_fields(json, &desired, error);
     if (r < 0)
-        return error_wrap(error, r, "cannot read the orders");
+        return error_wrap(error, r, "cannot read the desired state");
 
     desired.settings = json_ref(json_get(json, "settings"));
     desired.donors = json_ref(json_get(json, "donors"));

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What the daemon tells an agent. It sends them when a link opens, and whenever any part changes. An agent
- * keeps the latest on its volume, so that it resumes its role with no daemon. */
+/* The message from the daemon to an agent: the topology record, from which the agent derives its role, and
+ * the parts of the spec that the agent acts on. The daemon sends it when it connects, and whenever any part
+ * changes. The agent stores the latest on its volume, so that it can resume its role without a daemon. The
+ * message's URL path and its key in state.json are both spelt "orders". */
 
 #include "lib/base/clock.h"
 #include "topology/record.h"
@@ -10,32 +12,30 @@
 #define FAILOVER_TIMEOUT_DEFAULT_USEC (2 * USEC_PER_SEC)
 
 typedef struct DesiredState {
-    Record record; /* epoch 0 before the cluster is founded */
+    Record record; /* epoch 0 before the cluster is bootstrapped */
     Durability durability;
     usec_t failover_timeout;
-    uint64_t
-        generation; /* of the spec that all but the record comes from; 0 from a daemon that does not say */
-    bool archiving; /* binlogs are kept for an archive */
+    uint64_t generation; /* metadata.generation of the spec that the fields besides the record come from */
+    bool archiving;      /* backups are on, so binlogs are kept until they are archived */
 
-    /* The agent stores none of these with the orders. */
+    /* The agent does not store the remaining fields as part of the desired state. */
     bool stopping;  /* all pods are about to be deleted */
-    Json *settings; /* {digest, values, pods}: mysqld's options, and the UIDs of the pods that are to take
-                       them */
-    Json *donors;   /* the Holders of the replicas that seem fit to be cloned */
+    Json *settings; /* {digest, values, pods}: mysqld's options, and the UIDs of the pods they are for */
+    Json *donors;   /* the instances (topology/record.h) of the replicas that seem fit to clone from */
     Json *archived; /* the GTIDs that the archive has, as text; absent while that is not known */
 
-    uint64_t unreadable;     /* a MemberSet: those that are labelled out of the read-only Service */
-    uint64_t awaited;        /* a MemberSet: those that a switchover waits for to catch up */
-    GtidSet harmless;        /* for every member to store: see harmless.h */
+    uint64_t unreadable;     /* a MemberSet: members taken out of the read-only Service */
+    uint64_t awaited;        /* a MemberSet: members that must catch up before a switchover */
+    GtidSet harmless;        /* for every member to store: see topology/election/harmless.h */
     GtidSet harmless_to_log; /* for the primary to log as empty transactions */
 } DesiredState;
 
 void desired_state_done(DesiredState *desired);
 #define _cleanup_desired_state_ _cleanup_(desired_state_done)
 
-/* Replaces what *ret held. */
+/* *ret must be initialised. Its contents are replaced on success. */
 int desired_state_from_json(Json *json, DesiredState *ret, Error *error);
 Json *desired_state_to_json(const DesiredState *desired);
 
-/* The values, which stay the orders', or NULL unless they are meant for the pod with this UID. */
+/* Returns the "values" of the settings, borrowed, or NULL if they are not meant for the pod with this UID. */
 Json *desired_state_settings_for(const DesiredState *desired, const char *pod);

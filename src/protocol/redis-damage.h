@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What the agent of a Redis member and the daemon tell each other about damaged files.
+/* How the agent of a Redis member and the daemon tell each other about damaged data files.
  *
- * The agent is gone once the server runs, so it leaves its report in the server, as the name of a disabled
- * account. The daemon reads every member's accounts anyway, and deletes this one when it has told the user.
+ * In a Redis pod the agent only checks the files and is then replaced by the server, so the daemon cannot
+ * connect to it. The agent therefore leaves its report in the server, encoded in the name of a disabled ACL
+ * user. The daemon reads every member's ACL users anyway, and deletes this one once it has reported the
+ * damage.
  *
- * A member that must not start yet is held: it runs an empty stand-in server, which has the same account and
- * is not part of the cluster. The daemon ends the hold by pushing an answer onto a list there. */
+ * A member that must not start with its damaged files yet is "held": its pod runs an empty temporary server,
+ * which has the same ACL user and is not part of the cluster. The daemon releases the member by pushing one
+ * of the answers below onto the list REDIS_RELEASE_KEY in that server. */
 
 #include "lib/base/error.h"
 
@@ -18,10 +21,10 @@
 #define REDIS_RELEASE_DISCARD "discard" /* start empty, as a new node */
 /* Any other answer is the member's own line of nodes.conf, with which it starts as for "keep". */
 
-/* It owns the strings. */
+/* A RedisDamage owns its strings. */
 typedef struct RedisDamage {
     char *message;    /* for people: which files, and what is wrong with them */
-    char *node_id;    /* NULL if nodes.conf no longer says */
+    char *node_id;    /* NULL if it cannot be read from nodes.conf */
     uint64_t dropped; /* bytes of the append-only files that cannot be read */
     bool unreadable;  /* no part of the data can be loaded */
 } RedisDamage;
@@ -29,8 +32,9 @@ typedef struct RedisDamage {
 void redis_damage_free(RedisDamage *damage);
 DEFINE_CLEANUP(RedisDamage *, redis_damage_free)
 
-/* The name of the account. */
+/* Returns the name of the ACL user that carries this report. */
 char *redis_damage_format(const RedisDamage *damage);
 
-/* -EINVAL for the name of any other account. The message comes out printable. */
+/* The reverse. -EINVAL for the name of any other ACL user. Unprintable characters in the message are
+ * replaced. */
 int redis_damage_parse(const char *account, RedisDamage **ret);

@@ -19,7 +19,8 @@
 
 #define UUID "3e11fa47-71ca-11e1-9e33-c80aa9429562"
 
-/* ASan does not start under RLIMIT_AS, and has an allocator of its own, so this asks whichever is there. */
+/* ASan does not start under RLIMIT_AS, so memory is measured and not limited. ASan has its own allocator,
+ * which is asked if it is linked in. */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
 static size_t memory_in_use(void) {
@@ -29,7 +30,7 @@ static size_t memory_in_use(void) {
                                                    : info.uordblks + info.hblkhd;
 }
 
-/* A # in the piece becomes its number, times two. */
+/* Returns head, `count` copies of the piece, and tail. In the Nth copy, a # becomes the number 2N. */
 static char *repeat(const char *head, const char *piece, size_t count, const char *tail) {
     size_t before = strcspn(piece, "#");
     Buffer text = {};
@@ -52,7 +53,7 @@ static const struct {
     {"{", "\"#\":0,", "\"\":0}"}, {"[\"\\\"\",", "{},", "0]"}, {"{'\"':[", "{},", "0]}"},
 };
 
-START_TEST(the_cost_of_json_is_foreseen) {
+START_TEST(json_cost_predicts_the_memory_used) {
     _cleanup_free_ char *text = repeat(shapes[_i].head, shapes[_i].piece, 11000, shapes[_i].tail);
     _cleanup_json_ Json *json = NULL;
     size_t cost = json_cost(text, strlen(text)), before = memory_in_use();
@@ -67,11 +68,11 @@ START_TEST(the_cost_of_json_is_foreseen) {
 }
 END_TEST
 
-START_TEST(costly_json_is_refused_and_a_full_roster_is_not) {
+START_TEST(costly_json_is_refused_and_a_full_account_set_is_not) {
     _cleanup_free_ char *costly = repeat("[", "{},", MIB / 3 - 1, "0]");
     _cleanup_free_ char *grants =
         repeat("[", "{\"database\":\"a\",\"privileges\":[\"ALL\"]},", MIB / 38, "0]");
-    _cleanup_free_ char *outcomes = repeat("{", "\"#\":{\"usable\":true},", 8000, "\"\":0}");
+    _cleanup_free_ char *results = repeat("{", "\"#\":{\"usable\":true},", 8000, "\"\":0}");
     _cleanup_free_ char *quoted = repeat("\"", "{[:,", MIB / 4, "\"");
     _cleanup_json_ Json *a = NULL, *b = NULL, *c = NULL;
     _cleanup_error_ Error error = {};
@@ -79,7 +80,7 @@ START_TEST(costly_json_is_refused_and_a_full_roster_is_not) {
     ck_assert_int_eq(json_parse_within(costly, strlen(costly), JSON_COST_OF_DOCUMENT, &a, &error), -EMSGSIZE);
     ck_assert_str_eq(error.message, "its JSON would take more than 64 MiB of memory");
     ck_assert_int_eq(json_parse_within(grants, strlen(grants), JSON_COST_OF_DOCUMENT, &a, NULL), 0);
-    ck_assert_int_eq(json_parse_within(outcomes, strlen(outcomes), JSON_COST_OF_MESSAGE, &b, NULL), 0);
+    ck_assert_int_eq(json_parse_within(results, strlen(results), JSON_COST_OF_MESSAGE, &b, NULL), 0);
     ck_assert_int_eq(json_parse_within(quoted, strlen(quoted), JSON_COST_OF_MESSAGE, &c, NULL), 0);
 }
 END_TEST
@@ -107,7 +108,7 @@ START_TEST(a_large_selector_is_not_multiplied) {
 }
 END_TEST
 
-START_TEST(yaml_pays_for_its_mappings) {
+START_TEST(yaml_mappings_count_towards_the_limit) {
     _cleanup_free_ char *most = repeat("[", "{},", 41000, "]"), *more = repeat("[", "{},", 43000, "]");
     _cleanup_json_ Json *json = NULL;
     _cleanup_error_ Error error = {};
@@ -186,10 +187,10 @@ END_TEST
 #endif
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, the_cost_of_json_is_foreseen, 0, ELEMENTSOF(shapes));
-    tcase_add_test(tests, costly_json_is_refused_and_a_full_roster_is_not);
+    tcase_add_loop_test(tests, json_cost_predicts_the_memory_used, 0, ELEMENTSOF(shapes));
+    tcase_add_test(tests, costly_json_is_refused_and_a_full_account_set_is_not);
     tcase_add_test(tests, a_large_selector_is_not_multiplied);
-    tcase_add_test(tests, yaml_pays_for_its_mappings);
+    tcase_add_test(tests, yaml_mappings_count_towards_the_limit);
     tcase_add_test(tests, xml_has_room_for_a_page_of_a_listing);
     tcase_add_test(tests, the_largest_gtid_sets_can_be_worked_with);
     tcase_add_test(tests, a_time_that_cannot_be_written_is_refused);

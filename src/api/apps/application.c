@@ -9,18 +9,20 @@
 
 #define SELECTOR_COST_MAX MIB /* thousands of labels */
 
-/* Sets a copy of the value where nothing is, and leaves alone what has the wrong type. */
-static void fill(Json *object, const char *const *path, Json *value) {
+/* Sets a copy of the value at the path, unless something is there. Does nothing if a parent is not an
+ * object. */
+static void set_default(Json *object, const char *const *path, Json *value) {
     if (!value || !json_object_is_type(object, json_type_object))
         return;
 
     if (!json_get(object, *path))
         json_set(object, *path, path[1] ? json_new_object() : json_copy(value));
     if (path[1])
-        fill(json_get(object, *path), path + 1, value);
+        set_default(json_get(object, *path), path + 1, value);
 }
 
-/* The defaults make up to three copies of a selector. */
+/* The defaults copy a selector up to three times, so a huge one would multiply the memory that a request
+ * takes. */
 static bool selector_is_small(Json *selector) {
     _cleanup_free_ char *text = json_format(selector);
 
@@ -32,15 +34,16 @@ Json *application_spec_defaulted(Json *object) {
     Json *spec = json_copy(json_get(object, "spec"));
     Json *template = json_get(spec, "template"), *deployment = json_get(template, "spec");
 
-    fill(spec, STRV("enabled"), yes);
+    set_default(spec, STRV("enabled"), yes);
     if (!selector_is_small(json_get(spec, "selector")) ||
         !selector_is_small(json_get(deployment, "selector")))
         return spec;
 
-    fill(template, STRV("metadata", "labels"), json_get(spec, "selector", "matchLabels"));
-    fill(deployment, STRV("replicas"), one);
-    fill(deployment, STRV("selector"), json_get(spec, "selector"));
-    fill(deployment, STRV("template", "metadata", "labels"), json_get(deployment, "selector", "matchLabels"));
+    set_default(template, STRV("metadata", "labels"), json_get(spec, "selector", "matchLabels"));
+    set_default(deployment, STRV("replicas"), one);
+    set_default(deployment, STRV("selector"), json_get(spec, "selector"));
+    set_default(deployment, STRV("template", "metadata", "labels"),
+                json_get(deployment, "selector", "matchLabels"));
     return spec;
 }
 
@@ -48,7 +51,7 @@ bool application_is_enabled(Json *object) {
     return json_as_bool(json_get(object, "spec", "enabled"), true);
 }
 
-static bool expression_holds(Json *expression, Json *labels) {
+static bool expression_matches(Json *expression, Json *labels) {
     const char *value = json_get_string(labels, strempty(json_get_string(expression, "key")));
     const char *relation = json_get_string(expression, "operator");
     bool listed = false;
@@ -76,12 +79,14 @@ static int check_selector(Json *object, const char *selector_path, const char *l
     }
     JSON_ARRAY_FOREACH (expression, json_get(selector, "matchExpressions")) {
         terms++;
-        if (!expression_holds(expression, labels))
+        if (!expression_matches(expression, labels))
             return error_set(error, -EINVAL, "%s: does not match %s, for which \"%s %s\" is false",
                              selector_path, labels_path, strempty(json_get_string(expression, "key")),
                              strempty(json_get_string(expression, "operator")));
     }
-    return terms > 0 ? 0 : error_set(error, -EINVAL, "%s: must not be empty", selector_path);
+    if (terms == 0)
+        return error_set(error, -EINVAL, "%s: must not be empty", selector_path);
+    return 0;
 }
 
 static int check_template(Json *object, Error *error) {
@@ -144,7 +149,7 @@ int application_spec_parse(Json *object, Json **ret_deployment, Error *error) {
         return -EINVAL;
 
     Json *deployment = template ? json_ref(template) : deployment_of_image(name, image);
-    fill(deployment, STRV("metadata", "name"), name);
+    set_default(deployment, STRV("metadata", "name"), name);
     *ret_deployment = deployment;
     return 0;
 }

@@ -14,7 +14,7 @@ static int parse_fields(Json *object, WebAppSpec *spec, Error *error) {
         const char *path;
         json_type type;
         Json **value;
-    } trees[] = {
+    } json_fields[] = {
         {"spec.imagePullSecrets", json_type_array, &spec->image_pull_secrets},
         {"spec.command", json_type_array, &spec->command},
         {"spec.env", json_type_array, &spec->env},
@@ -46,7 +46,7 @@ static int parse_fields(Json *object, WebAppSpec *spec, Error *error) {
         {"spec.autoscaling.targetCPUPercent", CPU_PERCENT_MAX, &spec->autoscaling.cpu_percent},
     };
 
-    ARRAY_FOREACH (field, trees, ELEMENTSOF(trees))
+    ARRAY_FOREACH (field, json_fields, ELEMENTSOF(json_fields))
         if (field_json(object, field->path, field->type, field->value, error) < 0)
             return -EINVAL;
     ARRAY_FOREACH (field, strings, ELEMENTSOF(strings))
@@ -73,7 +73,7 @@ int webapp_spec_parse(Json *object, WebAppSpec *ret, Error *error) {
     if (image_check(spec.image, error) < 0)
         return error_wrap(error, -EINVAL, "spec.image");
     if (spec.ingress.given && spec.port == 0)
-        return error_set(error, -EINVAL, "spec.port: an ingress needs a port to lead to");
+        return error_set(error, -EINVAL, "spec.port: an ingress needs a port to send requests to");
     if (spec.autoscaling.given && spec.autoscaling.min > spec.autoscaling.max)
         return error_set(error, -EINVAL, "spec.autoscaling.minReplicas: must not be above maxReplicas");
 

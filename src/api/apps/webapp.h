@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A WebApp's spec, checked and with every default filled in. It points into the object that it came from. */
+/* A WebApp's spec, checked and with every default filled in. Its strings and JSON values are borrowed from
+ * the object that it was parsed from. */
 
 #include "lib/base/json.h"
 
@@ -30,12 +31,12 @@ typedef struct WebAppSpec {
     Json *security_context;
 
     struct {
-        Json *given;
+        Json *given; /* NULL without spec.ingress */
         const char *host, *path, *class_name, *tls_secret;
     } ingress;
 
     struct {
-        Json *given;
+        Json *given; /* NULL without spec.autoscaling */
         unsigned min, max, cpu_percent;
     } autoscaling;
 } WebAppSpec;

@@ -9,23 +9,29 @@
 
 #define USER_NAME_LENGTH_MAX 32
 #define HOST_LENGTH_MAX 255
+#define SECRET_NAME_LENGTH_MAX 253 /* also of a key in a Secret */
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 static const char *const plugins[] = {"caching_sha2_password", "mysql_native_password", "sha256_password"};
 
 static int parse_cluster(Json *object, const char **cluster, Error *error) {
     int r = field_string(object, "spec.cluster", cluster, error);
+    if (r < 0)
+        return r;
 
-    if (r >= 0 && !cluster_name_is_valid(*cluster))
+    if (!cluster_name_is_valid(*cluster))
         return error_set(error, -EINVAL, "spec.cluster: must be the name of a " KIND_CLUSTER);
-    return r;
+    return 0;
 }
 
 static int parse_name(Json *object, size_t length_max, const char **name, Error *error) {
     const char *path = json_get(object, "spec", "name") ? "spec.name" : "metadata.name";
 
     int r = field_string(object, path, name, error);
-    return r < 0 ? r : sql_name_check(path, *name, length_max, error);
+    if (r < 0)
+        return r;
+
+    return sql_name_check(path, *name, length_max, error);
 }
 
 static int parse_retain(Json *object, bool *retain, Error *error) {
@@ -37,31 +43,41 @@ static int parse_retain(Json *object, bool *retain, Error *error) {
     return r;
 }
 
+/* Reads an optional string of letters, digits, underscores and the characters in `others`. */
 static int parse_word(Json *object, const char *path, const char *others, size_t length_max,
                       const char **word, Error *error) {
     _cleanup_free_ char *allowed = xasprintf(WORD_CHARACTERS "%s", others);
 
     int r = field_string(object, path, word, error);
-    if (r >= 0 && *word && (!**word || (*word)[strspn(*word, allowed)] || strlen(*word) > length_max))
+    if (r < 0)
+        return r;
+
+    const char *text = *word;
+    if (text && (isempty(text) || text[strspn(text, allowed)] || strlen(text) > length_max))
         return error_set(error, -EINVAL, "%s: must be 1 to %zu letters, digits and _%s", path, length_max,
                          others);
-    return r;
+    return 0;
 }
 
 int database_spec_parse(Json *object, DatabaseSpec *ret, Error *error) {
     DatabaseSpec spec = {.retain = true};
 
     int r = parse_cluster(object, &spec.cluster, error);
-    if (r >= 0)
-        r = parse_name(object, SQL_NAME_LENGTH_MAX, &spec.name, error);
-    if (r >= 0)
-        r = parse_word(object, "spec.characterSet", "", SQL_NAME_LENGTH_MAX, &spec.character_set, error);
-    if (r >= 0)
-        r = parse_word(object, "spec.collation", "", SQL_NAME_LENGTH_MAX, &spec.collation, error);
-    if (r >= 0)
-        r = parse_retain(object, &spec.retain, error);
     if (r < 0)
         return r;
+    r = parse_name(object, SQL_NAME_LENGTH_MAX, &spec.name, error);
+    if (r < 0)
+        return r;
+    r = parse_word(object, "spec.characterSet", "", SQL_NAME_LENGTH_MAX, &spec.character_set, error);
+    if (r < 0)
+        return r;
+    r = parse_word(object, "spec.collation", "", SQL_NAME_LENGTH_MAX, &spec.collation, error);
+    if (r < 0)
+        return r;
+    r = parse_retain(object, &spec.retain, error);
+    if (r < 0)
+        return r;
+
     if (database_is_system(spec.name))
         return error_set(error, -EINVAL, "spec.name: %s is one of MySQL's own databases", spec.name);
 
@@ -83,24 +99,33 @@ static int parse_account(Json *object, UserSpec *spec, Error *error) {
     if (r < 0)
         return r;
 
-    /* With any host: a narrower one would take the place of the real account. */
+    /* These names are refused whatever the host is. MySQL would prefer an account with a narrower host to the
+     * real one. */
     if (account_is_system(spec->name) || strcasecmp(spec->name, ACCOUNT_ROOT) == 0)
         return error_set(error, -EINVAL, "spec.name: %s is reserved", spec->name);
 
     r = parse_word(object, "spec.host", "%.:/-", HOST_LENGTH_MAX, &spec->host, error);
-    if (r >= 0)
-        r = field_enum(object, "spec.authPlugin", plugins, ELEMENTSOF(plugins), &plugin, error);
+    if (r < 0)
+        return r;
+
+    r = field_enum(object, "spec.authPlugin", plugins, ELEMENTSOF(plugins), &plugin, error);
+    if (r < 0)
+        return r;
     spec->plugin = plugins[plugin];
-    return r < 0 ? r
-                 : field_unsigned(object, "spec.maxConnections", 0, INT32_MAX, &spec->max_connections, error);
+
+    return field_unsigned(object, "spec.maxConnections", 0, INT32_MAX, &spec->max_connections, error);
 }
 
 static int parse_secret(Json *object, UserSpec *spec, Error *error) {
-    int r = parse_word(object, "spec.passwordSecret.name", ".-", 253, &spec->secret_name, error);
-
-    if (r >= 0 && !spec->secret_name && json_get(object, "spec", "passwordSecret"))
+    int r = parse_word(object, "spec.passwordSecret.name", ".-", SECRET_NAME_LENGTH_MAX, &spec->secret_name,
+                       error);
+    if (r < 0)
+        return r;
+    if (!spec->secret_name && json_get(object, "spec", "passwordSecret"))
         return error_set(error, -EINVAL, "spec.passwordSecret.name: is required");
-    return r < 0 ? r : parse_word(object, "spec.passwordSecret.key", ".-", 253, &spec->secret_key, error);
+
+    return parse_word(object, "spec.passwordSecret.key", ".-", SECRET_NAME_LENGTH_MAX, &spec->secret_key,
+                      error);
 }
 
 static int parse_grants(Json *object, UserSpec *spec, Error *error) {
@@ -108,15 +133,21 @@ static int parse_grants(Json *object, UserSpec *spec, Error *error) {
     size_t index = 0;
 
     int r = field_string(object, "spec.database", &spec->database, error);
-    if (r >= 0 && spec->database)
+    if (r < 0)
+        return r;
+    if (spec->database) {
         r = sql_name_check("spec.database", spec->database, SQL_NAME_LENGTH_MAX, error);
-    if (r >= 0)
-        r = field_json(object, "spec.grants", json_type_array, &grants, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = field_json(object, "spec.grants", json_type_array, &grants, error);
     if (r < 0)
         return r;
     if (streq(spec->database, GRANT_ANY) || (!grants && database_is_system(spec->database)))
         return error_set(error, -EINVAL, "spec.database: must name one of the application's databases");
 
+    /* Without spec.grants, the account gets all privileges on spec.database. */
     spec->grants = grants ? json_ref(grants) : json_new_array();
     if (!grants && spec->database)
         json_append(spec->grants, JSON_OBJECT({"database", json_string(spec->database)},
@@ -138,14 +169,18 @@ int user_spec_parse(Json *object, UserSpec *ret, Error *error) {
     _cleanup_user_spec_ UserSpec spec = {.host = "%", .secret_key = "password"};
 
     int r = parse_cluster(object, &spec.cluster, error);
-    if (r >= 0)
-        r = parse_account(object, &spec, error);
-    if (r >= 0)
-        r = parse_secret(object, &spec, error);
-    if (r >= 0)
-        r = parse_grants(object, &spec, error);
-    if (r >= 0)
-        r = parse_retain(object, &spec.retain, error);
+    if (r < 0)
+        return r;
+    r = parse_account(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = parse_secret(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = parse_grants(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = parse_retain(object, &spec.retain, error);
     if (r < 0)
         return r;
 
@@ -158,6 +193,8 @@ void user_spec_done(UserSpec *spec) {
     *spec = (UserSpec){};
 }
 
+/* text_printable() changes invalid UTF-8 and control characters. A password may have the latter, so they are
+ * blanked out first. */
 static bool is_utf8(const char *s) {
     _cleanup_free_ char *plain = xstrdup(s);
 

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* MySQLDatabase and MySQLUser, the tenants of a cluster. The parsers take the whole object, and a spec's
- * strings still belong to it. The message of -EINVAL starts with the field. */
+/* The specs of MySQLDatabase and MySQLUser. The daemon parses them, and the primary's agent parses them again
+ * before it writes SQL from them.
+ *
+ * The parsers take the whole object, and a spec borrows its strings from that object. The message of -EINVAL
+ * starts with the field. */
 
 #include "api/names.h"
 #include "lib/base/json.h"
@@ -20,9 +23,10 @@
 typedef struct DatabaseSpec {
     const char *cluster;
     const char *name;
-    const char *character_set; /* NULL leaves it alone; it and the collation are plain words */
+    /* NULL leaves the database's setting alone. Both are safe to put into SQL without quotes. */
+    const char *character_set;
     const char *collation;
-    bool retain;
+    bool retain; /* deletionPolicy is Retain */
 } DatabaseSpec;
 
 int database_spec_parse(Json *object, DatabaseSpec *ret, Error *error);
@@ -34,18 +38,19 @@ typedef struct UserSpec {
     const char *secret_name; /* NULL for a generated password */
     const char *secret_key;
     const char *database; /* may be NULL */
-    Json *grants;         /* for grant_parse(), never NULL; the spec holds a reference */
+    Json *grants;         /* an array for grant_parse(), never NULL; owned */
     const char *plugin;
     unsigned max_connections; /* 0 for no limit */
-    bool retain;
+    bool retain;              /* deletionPolicy is Retain */
 } UserSpec;
 
 int user_spec_parse(Json *object, UserSpec *ret, Error *error);
 void user_spec_done(UserSpec *spec);
 #define _cleanup_user_spec_ _cleanup_(user_spec_done)
 
-/* Whether it is one of MySQL's own accounts, or of ours. Root is neither. */
+/* Whether the user name belongs to MySQL (mysql.*) or to mysqlop (mysqlop-*). False for root. */
 bool account_is_system(const char *name);
 
-/* The password under a key of a Secret's data, exactly as it is. No message quotes it. */
+/* Decodes the password under a key of a Secret's data. Nothing is trimmed, not even a final newline. The
+ * message of -EINVAL is meant to follow the Secret's name, and never quotes the password. */
 int password_from_data(Json *data, const char *key, char **ret, Error *error);

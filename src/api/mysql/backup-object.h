@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A MySQLBackup: one backup, asked for or scheduled. Its name is also that of its Job, and of the backup in
- * the store. */
+/* The MySQLBackup resource: one backup, requested by a user or made by the schedule. Its name is also the
+ * name of its Job, and of the backup in the store. A cluster's backup settings are in backup.h. */
 
 #include "lib/base/json.h"
 
@@ -13,7 +13,7 @@ typedef enum BackupPhase {
     BACKUP_FAILED,
 } BackupPhase;
 
-/* An object to create, which the API server will name. requested_by may be NULL. */
+/* Returns a MySQLBackup to create, whose name the API server will generate. requested_by may be NULL. */
 Json *backup_object_new(const char *cluster, const char *requested_by);
 
 /* status.phase, or BACKUP_PENDING where there is none. */

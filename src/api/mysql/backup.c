@@ -20,7 +20,7 @@ typedef struct TextField {
     const char **value;
 } TextField;
 
-/* The list ends in a NULL key. */
+/* Reads several string fields below the path `parent`. The list ends in an entry with a NULL key. */
 static int parse_texts(Json *object, const char *parent, const TextField *fields, Error *error) {
     for (; fields->key; fields++) {
         _cleanup_free_ char *path = xasprintf("%s.%s", parent, fields->key);
@@ -40,9 +40,11 @@ static int parse_volume(Json *object, const char *path, const char **size, const
     uint64_t bytes;
 
     int r = PARSE_TEXTS(object, path, error, {"size", size}, {"storageClassName", class_name});
-    if (r >= 0 && *size && (quantity_parse(*size, &bytes) < 0 || bytes < VOLUME_MIN))
+    if (r < 0)
+        return r;
+    if (*size && (quantity_parse(*size, &bytes) < 0 || bytes < VOLUME_MIN))
         return error_set(error, -EINVAL, "%s.size: \"%s\" is not a quantity of 256Mi or more", path, *size);
-    return r;
+    return 0;
 }
 
 static const char *endpoint_host(const char *endpoint) {
@@ -80,7 +82,10 @@ static int parse_store(Json *object, const char *section, StoreSpec *store, Erro
         return parse_s3(object, path, store, error);
 
     int r = PARSE_TEXTS(object, path, error, {"claimName", &store->claim_name});
-    return r < 0 ? r : parse_volume(object, path, &store->size, &store->storage_class_name, error);
+    if (r < 0)
+        return r;
+
+    return parse_volume(object, path, &store->size, &store->storage_class_name, error);
 }
 
 char *store_claim_name(const StoreSpec *store) {
@@ -96,17 +101,22 @@ char *store_location(const StoreSpec *store) {
     return xasprintf("volume:%s", claim);
 }
 
-/* A host without a dot, or under .svc, is a Service. */
 bool store_is_off_site(const StoreSpec *store) {
-    if (!store->bucket || !store->endpoint)
-        return store->bucket;
+    if (!store->bucket)
+        return false;
+    if (!store->endpoint) /* Amazon's S3 */
+        return true;
 
     const char *start = endpoint_host(store->endpoint);
     _cleanup_free_ char *host = xstrndup(start, strcspn(start, ":/"));
-    return host[0] == '[' || (strchr(host, '.') && !text_has_suffix(host, ".svc") && !strstr(host, ".svc."));
+    if (host[0] == '[') /* an IPv6 address */
+        return true;
+
+    /* A host without a dot, or under .svc, is a Service in this Kubernetes cluster. */
+    return strchr(host, '.') && !text_has_suffix(host, ".svc") && !strstr(host, ".svc.");
 }
 
-static int parse_timing(Json *object, BackupSpec *spec, Error *error) {
+static int parse_schedule_and_retention(Json *object, BackupSpec *spec, Error *error) {
     spec->schedule = SCHEDULE_DEFAULT;
     spec->time_zone = "UTC";
     spec->retention = RETENTION_DEFAULT;
@@ -129,18 +139,32 @@ static int parse_timing(Json *object, BackupSpec *spec, Error *error) {
     return 0;
 }
 
-/* spec.backup has these fields in the same form as spec. */
-static int parse_pods(Json *object, BackupSpec *spec, Error *error) {
-    _cleanup_json_ Json *inner = JSON_OBJECT({"spec", json_ref(json_get(object, "spec", "backup"))});
-    _cleanup_error_ Error cause = {};
+static int parse_pod_and_resources(Json *object, BackupSpec *spec, Error *error) {
     uint64_t request, limit;
 
-    int r = pod_settings_parse(inner, &spec->pod, &cause);
-    if (r >= 0)
-        r = field_json(inner, "spec.resources", json_type_object, &spec->resources, &cause);
-    STRV_FOREACH (name, STRV("cpu", "memory", "ephemeral-storage"))
-        if (r >= 0)
-            r = pod_resource_parse(spec->resources, *name, &request, &limit, &cause);
+    int r = pod_settings_parse(object, &spec->pod, error);
+    if (r < 0)
+        return r;
+
+    r = field_json(object, "spec.resources", json_type_object, &spec->resources, error);
+    if (r < 0)
+        return r;
+
+    STRV_FOREACH (name, STRV("cpu", "memory", "ephemeral-storage")) {
+        r = pod_resource_parse(spec->resources, *name, &request, &limit, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* spec.backup.pod and spec.backup.resources have the same form as spec.pod and spec.resources. So spec.backup
+ * is given to those parsers as if it were the spec, and the path in their message is corrected afterwards. */
+static int parse_backup_pods(Json *object, BackupSpec *spec, Error *error) {
+    _cleanup_json_ Json *inner = JSON_OBJECT({"spec", json_ref(json_get(object, "spec", "backup"))});
+    _cleanup_error_ Error cause = {};
+
+    int r = parse_pod_and_resources(inner, spec, &cause);
     if (r < 0)
         return error_set(error, r, "spec.backup%s",
                          strempty(text_skip_prefix(error_message(&cause, r), "spec")));
@@ -153,16 +177,21 @@ int backup_spec_parse(Json *object, BackupSpec *ret, Error *error) {
     int policy = DELETION_RETAIN;
 
     int r = field_bool(object, "spec.backup.enabled", &spec.enabled, error);
-    if (r >= 0)
-        r = parse_timing(object, &spec, error);
-    if (r >= 0)
-        r = parse_store(object, "backup", &spec.store, error);
-    if (r >= 0)
-        r = parse_volume(object, "spec.backup.scratch", &spec.scratch_size, &spec.scratch_class_name, error);
-    if (r >= 0)
-        r = parse_pods(object, &spec, error);
-    if (r >= 0)
-        r = field_enum(object, "spec.backup.deletionPolicy", policies, ELEMENTSOF(policies), &policy, error);
+    if (r < 0)
+        return r;
+    r = parse_schedule_and_retention(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = parse_store(object, "backup", &spec.store, error);
+    if (r < 0)
+        return r;
+    r = parse_volume(object, "spec.backup.scratch", &spec.scratch_size, &spec.scratch_class_name, error);
+    if (r < 0)
+        return r;
+    r = parse_backup_pods(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = field_enum(object, "spec.backup.deletionPolicy", policies, ELEMENTSOF(policies), &policy, error);
     if (r < 0)
         return r;
 
@@ -176,7 +205,7 @@ void backup_spec_done(BackupSpec *spec) {
     *spec = (BackupSpec){};
 }
 
-static int check_point(const RestoreSpec *spec, Error *error) {
+static int check_restore_point(const RestoreSpec *spec, Error *error) {
     _cleanup_gtid_set_ GtidSet gtids = {};
     usec_t time;
 
@@ -208,10 +237,12 @@ int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error) {
     int r =
         PARSE_TEXTS(object, "spec.restore", error, {"cluster", &spec.cluster}, {"sourceID", &spec.source_id},
                     {"backup", &spec.backup}, {"time", &spec.time}, {"beforeGTID", &spec.before_gtid});
-    if (r >= 0)
-        r = parse_store(object, store ? "restore" : "backup", &spec.store, error);
-    if (r >= 0)
-        r = check_point(&spec, error);
+    if (r < 0)
+        return r;
+    r = parse_store(object, store ? "restore" : "backup", &spec.store, error);
+    if (r < 0)
+        return r;
+    r = check_restore_point(&spec, error);
     if (r < 0)
         return r;
 
@@ -248,5 +279,8 @@ int backup_check(Json *object, Error *error) {
     RestoreSpec restore;
 
     int r = backup_spec_admit(object, &backup, error);
-    return r < 0 ? r : restore_spec_parse(object, &restore, error);
+    if (r < 0)
+        return r;
+
+    return restore_spec_parse(object, &restore, error);
 }

@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A MySQLCluster's spec.backup and spec.restore, checked and with every default filled in. They are no part
- * of ClusterSpec, so that a mistake in them cannot keep a cluster from failing over. Strings and trees stay
- * the object's. The message of -EINVAL starts with the field. */
+/* A MySQLCluster's spec.backup and spec.restore, checked and with every default filled in. They are parsed
+ * apart from ClusterSpec, so that a mistake in them cannot keep a cluster from failing over.
+ *
+ * The parsers take the whole object, and the specs borrow their strings and `resources` from it. The message
+ * of -EINVAL starts with the field. */
 
 #include "api/mysql/cluster.h"
 #include "api/mysql/cron.h"
 #include "api/pod.h"
 
+/* Where backups and archived binlogs are kept: an S3 bucket, or a volume. */
 typedef struct StoreSpec {
     const char *bucket; /* NULL for a volume */
     const char *endpoint;
@@ -18,17 +21,17 @@ typedef struct StoreSpec {
     const char *credentials_secret;
     const char *ca_secret;
 
-    const char *cluster; /* whose claim it is, where there is no claim_name */
-    const char *claim_name;
-    const char *size; /* NULL: as large as a member's volume */
+    const char *cluster;    /* the name of the MySQLCluster that this spec is part of */
+    const char *claim_name; /* NULL for <cluster>-backups */
+    const char *size;       /* NULL: as large as a member's volume */
     const char *storage_class_name;
 } StoreSpec;
 
-/* These belong to the caller. The location is for people: s3://bucket/prefix, or volume:claim. */
+/* Both results belong to the caller. The location is for display: s3://bucket/prefix, or volume:claim. */
 char *store_claim_name(const StoreSpec *store);
 char *store_location(const StoreSpec *store);
 
-/* Whether it can be expected to outlive this Kubernetes cluster. */
+/* Whether the store can be expected to survive the loss of this Kubernetes cluster. */
 bool store_is_off_site(const StoreSpec *store);
 
 typedef struct BackupSpec {
@@ -51,8 +54,8 @@ void backup_spec_done(BackupSpec *spec);
 #define _cleanup_backup_spec_ _cleanup_(backup_spec_done)
 
 typedef struct RestoreSpec {
-    bool wanted;
-    const char *cluster; /* if NULL, the store counts */
+    bool wanted;         /* spec.restore is present */
+    const char *cluster; /* restore from this cluster's store; if NULL, from `store` */
     StoreSpec store;     /* spec.backup.store, unless another is given */
     const char *source_id;
     const char *backup;
@@ -62,8 +65,9 @@ typedef struct RestoreSpec {
 
 int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error);
 
-/* As backup_spec_parse(), and looks the time zone up where this host has a database of them. */
+/* As backup_spec_parse(), but also refuses a time zone that is not in this host's time zone database, if it
+ * has one. */
 int backup_spec_admit(Json *object, BackupSpec *ret, Error *error);
 
-/* That and restore_spec_parse(), for the webhook. */
+/* Checks both spec.backup and spec.restore, for the webhook. */
 int backup_check(Json *object, Error *error);

@@ -11,12 +11,12 @@
 #include "lib/base/text.h"
 #include "protocol/desired-state.h"
 
-/* The CRD refuses nearly all that this file does. It is checked again because the CRD that is installed may
- * be older or newer than the daemon. */
+/* The CRD already refuses nearly everything that this file refuses. The checks are repeated because the
+ * installed CRD may be older or newer than the daemon. */
 
 #define STORAGE_DEFAULT "100Gi"
 
-/* Below these, mysqld cannot initialise. They also catch 512m written for 512Mi. */
+/* With less, mysqld cannot initialise. These limits also catch 512m (half a byte) written for 512Mi. */
 #define STORAGE_MIN_MIB 256
 #define MEMORY_LIMIT_MIN (256 * MIB)
 
@@ -68,7 +68,8 @@ static int parse_replicas(Json *object, ClusterSpec *spec, Error *error) {
     return field_unsigned(object, "spec.replicas", 1, CLUSTER_REPLICAS_MAX, &spec->replicas, error);
 }
 
-/* This and the next two leave the default in the spec when they fail. */
+/* This function and the next two leave the default in the spec when they fail, which
+ * cluster_spec_salvage_failover() relies on. */
 static int parse_durability(Json *object, ClusterSpec *spec, Error *error) {
     /* With two members, Required would stop writes whenever either is away. */
     int durability = spec->replicas == 2 ? DURABILITY_PREFERRED : DURABILITY_REQUIRED;
@@ -132,7 +133,8 @@ static int parse_storage(Json *object, ClusterSpec *spec, Error *error) {
 static int parse_resources(Json *object, ClusterSpec *spec, Error *error) {
     uint64_t request, limit;
 
-    /* All or nothing: our limit under a user's request would make a pod that Kubernetes refuses. */
+    /* The default is used whole or not at all. A default limit below a user's request would make a pod that
+     * Kubernetes refuses. */
     if (!spec->resources)
         spec->resources = JSON_OBJECT(
             {"requests", JSON_OBJECT({"cpu", json_string("500m")}, {"memory", json_string("1Gi")})},
@@ -153,6 +155,7 @@ static int parse_settings(Json *object, ClusterSpec *spec, Error *error) {
     if (r < 0)
         return r;
 
+    /* The amounts are in thousandths of a byte. */
     MemoryBudget memory = {.limit = limit / 1000, .expected = (limit > 0 ? limit : request) / 1000};
     if (json_get(spec->resources, "limits", "memory") && memory.limit < MEMORY_LIMIT_MIN)
         return error_set(error, -EINVAL, "spec.resources.limits.memory: mysqld needs at least 256Mi");
@@ -203,9 +206,12 @@ static int parse_tls(Json *object, ClusterSpec *spec, Error *error) {
     TlsSpec tls;
 
     int r = tls_spec_parse(object, &tls, error);
-    if (r >= 0 && tls.required)
+    if (r < 0)
+        return r;
+
+    if (tls.required)
         json_set(spec->settings, "require_secure_transport", json_string("ON"));
-    return r;
+    return 0;
 }
 
 int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A MySQLCluster's spec, checked and with every default filled in. It owns all that it points to, and may
- * outlive the object that it came from. */
+/* A MySQLCluster's spec, checked and with every default filled in. A ClusterSpec owns all that it points to,
+ * and may outlive the object that it was parsed from. spec.backup and spec.restore have their own parser in
+ * backup.h, and spec.tls in tls.h. */
 
 #include "api/mysql/version.h"
 #include "api/pod.h"
@@ -21,7 +22,8 @@ typedef enum DeletionPolicy {
 typedef struct ClusterSpec {
     unsigned replicas;
 
-    /* spec.version, else the one in status, else VERSION_DEFAULT: a default that was kept never moves. */
+    /* spec.version, else the version in the status, else VERSION_DEFAULT. So a cluster that was created with
+     * the default stays on that version when a later release changes the default. */
     char *version;
     char *image; /* never NULL */
     Json *image_pull_secrets;
@@ -51,8 +53,9 @@ typedef struct ClusterSpec {
  * of -EINVAL starts with the field: "spec.storage: ...". */
 int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error);
 
-/* For an object whose spec is invalid. Each fills in some fields of a spec that lacks them, with the default
- * for a field that is itself wrong: durability and the failover fields, which need spec->replicas, or the
+/* Failover and the Services must keep working while the spec is invalid. These two parse only the fields that
+ * those need, into a spec that does not have them yet, and use the default for a field that is itself wrong.
+ * The first fills in durability and the failover fields, and reads spec->replicas. The second fills in the
  * service fields. */
 void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec);
 void cluster_spec_salvage_service(Json *object, ClusterSpec *spec);
@@ -60,7 +63,7 @@ void cluster_spec_salvage_service(Json *object, ClusterSpec *spec);
 void cluster_spec_done(ClusterSpec *spec);
 #define _cleanup_cluster_spec_ _cleanup_(cluster_spec_done)
 
-/* These answer for an object whose spec is invalid, too. */
+/* Both also work on an object whose spec is invalid. */
 bool cluster_is_paused(Json *object);
 DeletionPolicy cluster_deletion_policy(Json *object);
 

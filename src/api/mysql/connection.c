@@ -12,8 +12,8 @@ char *connection_secret_name(const char *user) {
     return xasprintf("%s-connection", user);
 }
 
-/* Both, so that a client goes on trusting a member that has yet to change certificates. */
-static Json *authorities(Json *internal) {
+/* The bundle has both CAs, so that a client still trusts a member that has not switched certificates yet. */
+static Json *ca_bundle(Json *internal) {
     _cleanup_buffer_ Buffer bundle = {};
 
     STRV_FOREACH (key, STRV(SECRET_KEY_SERVER_CA, CONNECTION_KEY_CA)) {
@@ -35,9 +35,10 @@ Json *connection_new(const char *namespace, const char *cluster, const char *use
                        {"port", json_stringf("%d", MYSQL_CLIENT_PORT)},
                        {"username", json_string(user)},
                        {"database", json_string(strempty(database))},
-                       {CONNECTION_KEY_CA, authorities(internal)});
+                       {CONNECTION_KEY_CA, ca_bundle(internal)});
 }
 
+/* Appends s with percent-encoding, and then `after` as it is. */
 static void append_escaped(Buffer *uri, const char *s, const char *after) {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
 

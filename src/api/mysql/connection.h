@@ -1,24 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What a client needs to reach a cluster: the keys of Secret <MySQLUser>-connection. */
+/* What a client needs to connect to a cluster: host, port, user, password, CA and so on. A "connection" is a
+ * JSON object of plain strings with those keys. The daemon stores it in the Secret <MySQLUser>-connection,
+ * and `mysqlopctl credentials` prints it. */
 
 #include "lib/base/json.h"
 
 #define CONNECTION_KEY_PASSWORD "password"
 
-/* In Secret <name>-internal: the cluster's own CA, and the one from spec.tls.secretName. */
+/* Keys of the Secret <name>-internal: the cluster's own CA, and the CA from spec.tls.secretName. */
 #define CONNECTION_KEY_CA "ca.crt"
 #define SECRET_KEY_SERVER_CA "server-ca.crt"
 
 char *connection_secret_name(const char *user);
 
-/* An object of plain strings, so far without the password and the URI. The database may be NULL, and internal
- * is the data of Secret <name>-internal. */
+/* Returns a connection that still lacks the password and the URI, which connection_set_password() adds.
+ * `database` may be NULL. `internal` is the data of the Secret <name>-internal. */
 Json *connection_new(const char *namespace, const char *cluster, const char *user, const char *database,
                      Json *internal);
 void connection_set_password(Json *connection, const char *password);
 
-/* To a Secret's data, and back. Both return a new reference. */
+/* Convert a connection to the base64 values of a Secret's data, and back. Both return a new reference. */
 Json *connection_encode(Json *connection);
 Json *connection_decode(Json *data);

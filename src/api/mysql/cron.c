@@ -14,6 +14,7 @@
 /* 29 February can be eight years away. */
 #define SEARCH_DAYS (9 * 366)
 
+/* The offsets from UTC that a time zone can have. */
 #define OFFSET_MIN (-12 * HOUR)
 #define OFFSET_MAX (14 * HOUR)
 #define OFFSET_STEP (15 * MINUTE)
@@ -22,7 +23,7 @@
 typedef struct FieldSyntax {
     const char *name;
     unsigned min, max;
-    const char *const *words; /* for min and up */
+    const char *const *words; /* names for the values from min on, or NULL */
 } FieldSyntax;
 
 static const FieldSyntax syntax[CRON_FIELDS] = {
@@ -111,7 +112,7 @@ static bool cron_has_day(const Cron *cron, const struct tm *date) {
            (cron->either_day ? day || weekday : day && weekday);
 }
 
-/* In seconds on the schedule's own clock. 0 if there is none. */
+/* The first run after a time, or 0 if there is none. Both are in seconds of the schedule's local time. */
 static time_t cron_search(const Cron *cron, time_t after) {
     time_t t = after - after % MINUTE + MINUTE, end = t + (time_t) SEARCH_DAYS * DAY;
     struct tm date;
@@ -164,14 +165,15 @@ usec_t cron_next(const Cron *cron, usec_t after) {
 usec_t cron_next_at_latest(const Cron *cron, usec_t after, usec_t earlier_run) {
     time_t start = (time_t) (after / USEC_PER_SEC), run = (time_t) (earlier_run / USEC_PER_SEC), latest = 0;
 
+    /* Try each offset under which the earlier run was on schedule. */
     for (int offset = OFFSET_MIN; offset <= OFFSET_MAX; offset += OFFSET_STEP)
         if (run == 0 || cron_search(cron, run + offset - 1) == run + offset)
             latest = MAX(latest, cron_search(cron, start + offset) - offset);
 
-    if (latest == 0 && run > 0) /* that run was by another schedule */
+    if (latest == 0 && run > 0) /* the schedule has changed since that run */
         return cron_next_at_latest(cron, after, 0);
 
-    /* The clocks may go back in between. */
+    /* Daylight saving time may end in between, which delays a run at a fixed hour by one hour. */
     return (usec_t) latest * USEC_PER_SEC + (cron->values[CRON_HOUR] == ALL_HOURS ? 0 : USEC_PER_HOUR);
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Schedules as a CronJob reads them. Kubernetes runs them; we only have to tell when it has not. */
+/* Parses cron schedules as a Kubernetes CronJob does. The CronJob starts the backups. The daemon needs the
+ * schedule only to refuse a bad one, and to notice that a backup is overdue. */
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -16,19 +17,21 @@ typedef enum CronField {
 } CronField;
 
 typedef struct Cron {
-    uint64_t values[CRON_FIELDS]; /* a bit for each */
-    bool either_day;              /* both the day and the weekday are given, and one of them will do */
+    uint64_t values[CRON_FIELDS]; /* for each field, bit N is set if the value N matches */
+    bool either_day;              /* neither day nor weekday is a star, so matching one is enough */
 } Cron;
 
-/* Five fields, or @daily and the like. A schedule whose day never comes is refused. */
+/* Takes five fields, or @daily and the like. Refuses a schedule that never runs, such as one for 30
+ * February. */
 int cron_parse(const char *text, Cron *ret, Error *error);
 
-/* The first run after this time, in UTC. */
+/* The first run after this time, if the schedule is in UTC. */
 usec_t cron_next(const Cron *cron, usec_t after);
 
-/* By when a run after this time has come for certain, in a zone whose rules we do not know: the daemon's
- * image has no time zone database. A time at which it has run before, or else 0, narrows the zone down. */
+/* The latest time by which the first run after `after` must have started, for a schedule in an unknown time
+ * zone. (The daemon's image has no time zone database.) `earlier_run` is a time at which the schedule has run
+ * before, which narrows down the zone's offset, or 0. */
 usec_t cron_next_at_latest(const Cron *cron, usec_t after, usec_t earlier_run);
 
-/* Whether it has the form of an IANA name, such as Europe/Berlin or UTC. */
+/* Whether the name has the form of an IANA time zone, such as Europe/Berlin or UTC. */
 bool time_zone_is_plausible(const char *name);

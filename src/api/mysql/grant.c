@@ -7,6 +7,7 @@
 
 #define GRANT_OPTION "GRANT OPTION"
 
+/* What a privilege is granted on, from the narrowest to the widest. */
 typedef enum Level {
     LEVEL_TABLE,
     LEVEL_DATABASE,
@@ -80,46 +81,67 @@ bool database_is_system(const char *name) {
     return false;
 }
 
-static int parse_object(Json *json, const char *path, const char **name, Error *error) {
+/* Sets *name to NULL for GRANT_ANY. */
+static int parse_name_or_any(Json *json, const char *path, const char **name, Error *error) {
     int r = field_string(json, path, name, error);
-    if (r >= 0)
-        r = sql_name_check(path, *name, SQL_NAME_LENGTH_MAX, error);
+    if (r < 0)
+        return r;
+
+    r = sql_name_check(path, *name, SQL_NAME_LENGTH_MAX, error);
+    if (r < 0)
+        return r;
+
     if (streq(*name, GRANT_ANY))
         *name = NULL;
-    return r;
+    return 0;
+}
+
+static Level grant_level(const Grant *grant) {
+    if (grant->table)
+        return LEVEL_TABLE;
+    return grant->database ? LEVEL_DATABASE : LEVEL_GLOBAL;
+}
+
+/* As in MySQL, ALL stands for every privilege of the grant's level except GRANT OPTION. */
+static void grant_add_all(Grant *grant) {
+    ARRAY_FOREACH (privilege, privileges, ELEMENTSOF(privileges))
+        if (privilege->narrowest <= grant_level(grant) && !streq(privilege->name, GRANT_OPTION))
+            strv_append(&grant->privileges, privilege->name);
 }
 
 static int grant_add(Grant *grant, const char *text, Error *error) {
-    Level level = grant->table ? LEVEL_TABLE : grant->database ? LEVEL_DATABASE : LEVEL_GLOBAL;
-    bool all = strcasecmp(text, "ALL") == 0 || strcasecmp(text, "ALL PRIVILEGES") == 0;
-
     if (grant->database && strcasecmp(grant->database, "mysql") == 0 && strcasecmp(text, "SELECT") != 0)
         return error_set(error, -EINVAL, "privileges: only SELECT can be granted on the database mysql");
 
+    if (strcasecmp(text, "ALL") == 0 || strcasecmp(text, "ALL PRIVILEGES") == 0) {
+        grant_add_all(grant);
+        return 0;
+    }
+
     ARRAY_FOREACH (privilege, privileges, ELEMENTSOF(privileges)) {
-        if (all ? privilege->narrowest > level || streq(privilege->name, GRANT_OPTION)
-                : strcasecmp(text, privilege->name) != 0)
+        if (strcasecmp(text, privilege->name) != 0)
             continue;
-        if (privilege->narrowest > level)
+        if (privilege->narrowest > grant_level(grant))
             return error_set(error, -EINVAL, "privileges: %s can only be granted on %s", privilege->name,
                              level_names[privilege->narrowest]);
 
         strv_append(&grant->privileges, privilege->name);
-        if (!all)
-            return 0;
+        return 0;
     }
-    return all ? 0 : error_set(error, -EINVAL, "privileges: \"%s\" is not a privilege that root has", text);
+    return error_set(error, -EINVAL, "privileges: \"%s\" is not a privilege that root has", text);
 }
 
 int grant_parse(Json *json, Grant *ret, Error *error) {
     _cleanup_grant_ Grant grant = {.table = GRANT_ANY};
     Json *list = NULL;
 
-    int r = parse_object(json, "database", &grant.database, error);
-    if (r >= 0)
-        r = parse_object(json, "table", &grant.table, error);
-    if (r >= 0)
-        r = field_json(json, "privileges", json_type_array, &list, error);
+    int r = parse_name_or_any(json, "database", &grant.database, error);
+    if (r < 0)
+        return r;
+    r = parse_name_or_any(json, "table", &grant.table, error);
+    if (r < 0)
+        return r;
+    r = field_json(json, "privileges", json_type_array, &list, error);
     if (r < 0)
         return r;
     if (grant.table && !grant.database)

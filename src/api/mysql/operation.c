@@ -21,7 +21,7 @@ static const char *const phase_names[] = {
 };
 
 static int parse_target(Json *object, OperationSpec *spec, Error *error) {
-    _cleanup_free_ char *owner = NULL;
+    _cleanup_free_ char *member_cluster = NULL;
     const char *cluster = NULL, *member = NULL;
 
     int r = field_string(object, "spec.cluster", &cluster, error);
@@ -35,7 +35,8 @@ static int parse_target(Json *object, OperationSpec *spec, Error *error) {
         return r;
     if (!member && (spec->type == OPERATION_PROMOTE || spec->type == OPERATION_REBUILD))
         return error_set(error, -EINVAL, "spec.member: %s needs a member", type_names[spec->type]);
-    if (member && (member_name_parse(member, &owner, &spec->ordinal) < 0 || !streq(owner, cluster)))
+    if (member &&
+        (member_name_parse(member, &member_cluster, &spec->ordinal) < 0 || !streq(member_cluster, cluster)))
         return error_set(error, -EINVAL, "spec.member: must be a member of %s, such as %s-1", cluster,
                          cluster);
 
@@ -44,7 +45,7 @@ static int parse_target(Json *object, OperationSpec *spec, Error *error) {
     return 0;
 }
 
-static int parse_consent(Json *object, OperationSpec *spec, Error *error) {
+static int parse_accept_data_loss(Json *object, OperationSpec *spec, Error *error) {
     int r = field_bool(object, "spec.acceptDataLoss", &spec->accept_data_loss, error);
     if (r < 0)
         return r;
@@ -71,7 +72,7 @@ int operation_spec_parse(Json *object, OperationSpec *ret, Error *error) {
     r = parse_target(object, &spec, error);
     if (r < 0)
         return r;
-    r = parse_consent(object, &spec, error);
+    r = parse_accept_data_loss(object, &spec, error);
     if (r < 0)
         return r;
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A MySQLOperation: a request that runs once. The spec owns its strings. */
+/* The MySQLOperation resource: a request to a cluster, such as a switchover, that runs once. An OperationSpec
+ * owns its strings. */
 
 #include "lib/base/json.h"
 
@@ -22,9 +23,9 @@ typedef enum OperationPhase {
 typedef struct OperationSpec {
     char *cluster;
     OperationType type;
-    char *member;          /* <cluster>-<ordinal>; NULL lets a switchover choose, and restarts all */
+    char *member;          /* <cluster>-<ordinal>; if NULL, a switchover chooses and a restart takes all */
     unsigned ordinal;      /* of member, if there is one */
-    bool accept_data_loss; /* true in a promotion, and only there */
+    bool accept_data_loss; /* true for Promote, false for all other types */
 } OperationSpec;
 
 /* Takes the whole object. The message of -EINVAL starts with the field. */
@@ -33,7 +34,8 @@ int operation_spec_parse(Json *object, OperationSpec *ret, Error *error);
 void operation_spec_done(OperationSpec *spec);
 #define _cleanup_operation_spec_ _cleanup_(operation_spec_done)
 
-/* An object to create, which the API server will name. member and requested_by may be NULL. */
+/* Returns a MySQLOperation to create, whose name the API server will generate. member and requested_by may be
+ * NULL. */
 Json *operation_object_new(const char *cluster, OperationType type, const char *member, bool accept_data_loss,
                            const char *requested_by);
 

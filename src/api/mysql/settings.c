@@ -23,8 +23,8 @@
 /* Fewer would leave none for clients, once the agent and the replicas have theirs. */
 #define CONNECTIONS_MIN 20
 
-/* Two thirds of what mysqld does not need for itself. InnoDB rounds a size up, to 128 MiB chunks in as many
- * as eight instances, so give it one that is already whole. */
+/* Two thirds of the memory, after 512 MiB for the rest of mysqld. InnoDB rounds the size up to whole 128 MiB
+ * chunks in up to eight instances, so this rounds down to a size that InnoDB will not change. */
 static uint64_t default_buffer_pool_size(uint64_t memory) {
     uint64_t size = (memory - MIN(memory, 512 * MIB)) / 3 * 2;
     uint64_t step = size >= GIB ? GIB : 128 * MIB;
@@ -36,7 +36,8 @@ static uint64_t default_max_connections(uint64_t memory) {
     return MIN(MAX(memory / (8 * MIB), 100), 5000);
 }
 
-/* NULL for what cannot be an option's name. Components' options have a dot. */
+/* Returns the name in lower case with underscores, or NULL if it cannot be an option's name. A dot is
+ * allowed, because the options of components have one. */
 static char *name_normalise(const char *key) {
     _cleanup_free_ char *name = xstrdup(key);
 
@@ -47,14 +48,15 @@ static char *name_normalise(const char *key) {
     if (name[length] != '\0' || length > NAME_LENGTH_MAX || !islower((unsigned char) name[0]))
         return NULL;
 
-    /* Every server knows these two, and under a second name they would compete with our defaults. */
+    /* These two need no loose_, since every version has them. With it they would be set a second time, next
+     * to the default that is computed here. */
     const char *strict = text_skip_prefix(name, "loose_");
     if (streq(strict, BUFFER_POOL_SIZE) || streq(strict, MAX_CONNECTIONS))
         return xstrdup(strict);
     return TAKE_PTR(name);
 }
 
-/* mysqld takes 2G, but neither 1.5G nor reliably 2Gi. */
+/* Writes a size in bytes, because mysqld accepts 2G, but not 1.5G, and not always 2Gi. */
 static Json *value_normalise(const char *name, const char *value) {
     uint64_t bytes;
 

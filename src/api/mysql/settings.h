@@ -1,21 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The mysqld options that a spec amounts to: an object from an option's name, in lower case with underscores,
- * to its value as a string. Values are free of control characters, and not yet quoted for an option file. */
+/* Turns a MySQLCluster's spec.config into "settings": a JSON object from the name of a mysqld option, in
+ * lower case with underscores, to its value as a string. That is the form in which the daemon hashes them and
+ * sends them to the agents. The values have no control characters, and are not yet quoted for an option
+ * file. */
 
 #include "lib/base/json.h"
 
-/* The one setting that is the agent's own. Its prefix makes a mysqld that is handed it pass over it. */
+/* The only setting that is meant for the agent and not for mysqld: spec.config.logValues. The prefix loose_
+ * makes mysqld ignore it. */
 #define SETTING_LOG_VALUES "loose_mysqlop_log_values"
 
-/* A member's, in bytes. */
+/* The memory of one member, in bytes. */
 typedef struct MemoryBudget {
     uint64_t expected; /* what the defaults are sized for */
     uint64_t limit;    /* 0 for none */
 } MemoryBudget;
 
-/* From the object's spec.config. The result always has innodb_buffer_pool_size, in bytes, and
+/* Takes the whole MySQLCluster. The result always has innodb_buffer_pool_size, in bytes, and
  * max_connections. */
 int settings_from_cluster(Json *object, MemoryBudget memory, Json **ret, Error *error);
 

@@ -25,10 +25,12 @@ int tls_spec_parse(Json *object, TlsSpec *ret, Error *error) {
     TlsSpec spec = {};
 
     int r = field_string(object, "spec.tls.secretName", &spec.secret_name, error);
-    if (r >= 0)
-        r = field_json(object, "spec.tls.extraNames", json_type_array, &spec.extra_names, error);
-    if (r >= 0)
-        r = field_bool(object, "spec.tls.required", &spec.required, error);
+    if (r < 0)
+        return r;
+    r = field_json(object, "spec.tls.extraNames", json_type_array, &spec.extra_names, error);
+    if (r < 0)
+        return r;
+    r = field_bool(object, "spec.tls.required", &spec.required, error);
     if (r < 0)
         return r;
     if (spec.secret_name && !dns_name_is_valid(spec.secret_name))

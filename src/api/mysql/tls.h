@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A MySQLCluster's spec.tls. What it points to still belongs to the object. */
+/* A MySQLCluster's spec.tls. A TlsSpec borrows what it points to from the object. */
 
 #include "lib/base/json.h"
 

@@ -11,10 +11,10 @@
 
 static const Version oldest = {.major = 8, .minor = 0, .patch = 26, .has_patch = true};
 
-/* The series that no upgrade may pass over. */
-static const Version long_term[] = {{8, 0}, {8, 4}, {9, 7}};
+/* An upgrade may not skip any of these. */
+static const Version lts_series[] = {{8, 0}, {8, 4}, {9, 7}};
 
-/* Before it, a clone needs the very same release. */
+/* Before this version, a clone needs the same patch release on both sides. */
 static const Version first_to_clone_across_patches = {8, 0, 37, true};
 
 static bool number_scan(const char **s, unsigned *ret) {
@@ -83,18 +83,20 @@ int version_check_upgrade(const char *from, const char *to, Error *error) {
     Version a, b;
 
     int r = version_parse(from, &a, error);
-    if (r >= 0)
-        r = version_parse(to, &b, error);
+    if (r < 0)
+        return r;
+    r = version_parse(to, &b, error);
     if (r < 0)
         return r;
 
-    if ((a.has_patch && b.has_patch ? version_compare(b, a) : series_compare(b, a)) < 0)
+    int direction = a.has_patch && b.has_patch ? version_compare(b, a) : series_compare(b, a);
+    if (direction < 0)
         return error_set(
             error, -EOPNOTSUPP,
             "MySQL %s cannot be downgraded to %s: keep %s or later, or load a dump into a new cluster", from,
             to, from);
 
-    ARRAY_FOREACH (series, long_term, ELEMENTSOF(long_term))
+    ARRAY_FOREACH (series, lts_series, ELEMENTSOF(lts_series))
         if (series_compare(a, *series) < 0 && series_compare(*series, b) < 0)
             buffer_printf(&stops, "%u.%u, then ", series->major, series->minor);
     if (stops.size > 0)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* MySQL versions, written as the tags of the stock image are: 8.4, or 8.4.2. */
+/* MySQL versions, written like the tags of the stock image: 8.4, or 8.4.2. A "series" is the first two
+ * numbers. */
 
 #include "lib/base/error.h"
 
@@ -21,17 +22,17 @@ int version_parse(const char *s, Version *ret, Error *error);
 /* Less than, equal to or greater than zero. 8.0.9 < 8.0.26 < 8.0 < 8.4.0 < 26.7. */
 int version_compare(Version a, Version b);
 
-/* The version in a server's own words, such as 8.0.36-28 or 8.4.2-log. */
+/* Parses a version as a server reports it, with any suffix, such as 8.0.36-28 or 8.4.2-log. */
 int version_of_server(const char *s, Version *ret);
 
 bool version_same_series(Version a, Version b);
 
-/* Whether data of one version may be opened by the other. -EINVAL for a malformed version, and -EOPNOTSUPP
- * for a downgrade or a skipped LTS release, with the allowed path in the message. Within a series, a version
- * without a patch is neither older nor newer than any other. */
+/* Checks that version `to` may open the data of version `from`. -EINVAL for a malformed version, and
+ * -EOPNOTSUPP for a downgrade or a skipped LTS release, with the allowed path in the message. Within a
+ * series, a version without a patch number counts as neither older nor newer than any other. */
 int version_check_upgrade(const char *from, const char *to, Error *error);
 
-/* Whether one of these servers can be cloned from the other. True where a version is not known. */
+/* Whether a server of one version can be cloned from a server of the other. True if either is unknown. */
 bool version_can_clone(const char *a, const char *b);
 
 /* The stock image with this tag. The name belongs to the caller. */

@@ -18,9 +18,10 @@
 #define STORAGE_DEFAULT "10Gi"
 #define STORAGE_MIN_MIB 128
 #define MEMORY_LIMIT_MIN (64 * MIB)
-#define OPTIONS_MAX 100 /* as in the CRD, which a caller of the webhook need not have passed */
+#define OPTIONS_MAX 100 /* as in the CRD, which a direct caller of the webhook bypasses */
 
-/* The rest is for the copy that a fork makes, and for replicas' buffers. */
+/* The default maxmemory, as a share of the memory limit. The rest is for the pages that are copied after a
+ * fork, and for the replicas' buffers. */
 #define MAXMEMORY_PERCENT 60
 
 const char redis_reserved_options[] =
@@ -54,19 +55,21 @@ static int parse_size(Json *object, RedisSpec *spec, Error *error) {
     if (r < 0)
         return r;
 
-    unsigned copies = spec->replicas_per_shard + 1, below = spec->replicas - spec->replicas % copies;
-    if (spec->replicas < SHARDS_MIN * copies)
+    unsigned shard_size = spec->replicas_per_shard + 1,
+             rounded_down = spec->replicas - spec->replicas % shard_size;
+    if (spec->replicas < SHARDS_MIN * shard_size)
         return error_set(error, -EINVAL,
                          "spec.replicas: is too few for three shards; the nearest valid size is %u",
-                         SHARDS_MIN * copies);
-    if (below != spec->replicas)
+                         SHARDS_MIN * shard_size);
+    if (rounded_down != spec->replicas)
         return error_set(error, -EINVAL,
                          "spec.replicas: does not divide into shards; the nearest valid sizes are %u and %u",
-                         below, below + copies);
+                         rounded_down, rounded_down + shard_size);
     return 0;
 }
 
-/* 7004 for 7.4 and 7.4.1, and 7999 for 7, which stands for its newest series. 0 for anything else. */
+/* Returns a number by which to compare series: 7004 for 7.4 and 7.4.1, and 7999 for 7, which stands for the
+ * newest 7.x. Returns 0 for what is not a version. */
 static unsigned long series_of(const char *version) {
     char *rest = NULL;
 
@@ -89,7 +92,7 @@ static int check_version(Json *object, const char *version, Error *error) {
     JSON_ARRAY_FOREACH (member, json_get(object, "status", "members"))
         if (series_of(json_get_string(member, "version")) > series)
             return error_set(error, -EINVAL,
-                             "spec.version: members run %s, whose files %s may be unable to read",
+                             "spec.version: members run %s, and %s may be unable to read their files",
                              json_get_string(member, "version"), version);
     return 0;
 }
@@ -140,11 +143,11 @@ static int parse_resources(Json *object, RedisSpec *spec, Error *error) {
     if (r < 0)
         return r;
 
-    spec->resources =
-        json_ref(given)
-            ?: JSON_OBJECT(
-        {"requests", JSON_OBJECT({"cpu", json_string("100m")}, {"memory", json_string("256Mi")})},
-        {"limits", JSON_OBJECT({"memory", json_string("1Gi")})});
+    spec->resources = json_ref(given);
+    if (!spec->resources)
+        spec->resources = JSON_OBJECT(
+            {"requests", JSON_OBJECT({"cpu", json_string("100m")}, {"memory", json_string("256Mi")})},
+            {"limits", JSON_OBJECT({"memory", json_string("1Gi")})});
 
     STRV_FOREACH (name, STRV("cpu", "ephemeral-storage", "memory")) {
         r = pod_resource_parse(spec->resources, *name, &request, &limit, error);
@@ -170,7 +173,7 @@ static int check_option(const char *name, const char *value, Error *error) {
     return 0;
 }
 
-/* Always one quoted argument, which Redis splits for the options that take several. */
+/* Writes the value as one quoted argument. Redis splits it by itself for the options that take several. */
 static void put_option(Buffer *text, const char *name, const char *value) {
     buffer_printf(text, "%s \"", name);
     for (const char *c = value; *c; c++)
@@ -192,6 +195,7 @@ static int parse_config(Json *object, RedisSpec *spec, Error *error) {
     if (r < 0)
         return r;
 
+    /* The limit is in thousandths of a byte. */
     _cleanup_json_ Json *options =
         JSON_OBJECT(
         {"appendonly", json_string("yes")},

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A RedisCluster's names, and its spec, checked and with every default filled in. */
+/* The RedisCluster resource: its public names, and its spec, checked and with every default filled in. */
 
 #include "api/pod.h"
 #include "protocol/redis.h"
@@ -13,7 +13,7 @@
 
 #define REDIS_FINALIZER REDIS_GROUP "/finalizer"
 #define REDIS_LABEL_CLUSTER REDIS_GROUP "/cluster"          /* the cluster's name */
-#define REDIS_ANNOTATION_SPEC_HASH REDIS_GROUP "/spec-hash" /* on a pod: the spec that it was made with */
+#define REDIS_ANNOTATION_SPEC_HASH REDIS_GROUP "/spec-hash" /* on a pod: the hash of its spec */
 #define REDIS_ANNOTATION_CONFIG REDIS_GROUP "/config"       /* on a pod: its key in the ConfigMap */
 #define REDIS_ANNOTATION_TLS REDIS_GROUP "/tls"             /* on a pod: it has the cluster's certificate */
 
@@ -23,10 +23,11 @@
 #define REDIS_VERSION_DEFAULT "7.4"
 #define REDIS_MEMBERS_MAX 120
 
-/* The options that spec.config may not set, as an extended regular expression. */
+/* The options that spec.config may not set, as an extended regular expression. packaging/generate copies it
+ * into the CRD, so run that after a change. */
 extern const char redis_reserved_options[];
 
-/* It owns all that it points to. */
+/* A RedisSpec owns all that it points to. */
 typedef struct RedisSpec {
     unsigned replicas;
     unsigned replicas_per_shard;
@@ -40,7 +41,7 @@ typedef struct RedisSpec {
     char *storage;
     char *storage_class_name; /* NULL for the default class */
     Json *resources;          /* never NULL */
-    char *config; /* lines of redis.conf: the defaults that a user may change, and the user's own */
+    char *config;             /* lines of redis.conf: mysqlop's defaults, overridden by spec.config */
     PodSettings pod;
 } RedisSpec;
 

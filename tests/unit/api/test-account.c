@@ -6,7 +6,7 @@
 #include "unit/unit.h"
 
 static const struct {
-    const char *spec, *complaint;
+    const char *spec, *message;
 } bad_users[] = {
     {"name: ROOT", "spec.name: ROOT is reserved"},
     {"name: mysqlop-agent", "spec.name: mysqlop-agent is reserved"},
@@ -31,7 +31,7 @@ START_TEST(a_bad_user_is_refused_by_its_field) {
     UserSpec spec;
 
     ck_assert_int_eq(user_spec_parse(object, &spec, &error), -EINVAL);
-    ck_assert_msg(text_skip_prefix(error.message, bad_users[_i].complaint), "%s", error.message);
+    ck_assert_msg(text_skip_prefix(error.message, bad_users[_i].message), "%s", error.message);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* Schedules, spec.backup and spec.restore, and the cluster that a request for a restore comes to. */
+/* Cron schedules, spec.backup and spec.restore, and the MySQLCluster that `mysqlopctl restore` creates. */
 
 #include "api/mysql/backup.h"
 #include "client/restore.h"
@@ -23,7 +23,7 @@ static void assert_time(usec_t time, const char *expected) {
     ck_assert_str_eq(text, expected);
 }
 
-/* From Friday, 4 January 2030, 10:00 sharp. */
+/* A schedule, and its next run after Friday, 4 January 2030, 10:00:00. */
 static const char *const runs[][2] = {
     {"0 2 * * *", "2030-01-05T02:00:00Z"},       {"* * * * *", "2030-01-04T10:01:00Z"},
     {"0 10 * * *", "2030-01-05T10:00:00Z"},      {"10/20 9-11 * * ?", "2030-01-04T10:10:00Z"},
@@ -54,7 +54,7 @@ START_TEST(run_in_a_zone_is_never_expected_too_early) {
 }
 END_TEST
 
-static const char *const mistakes[][2] = {
+static const char *const invalid_specs[][2] = {
     {"backup: {schedule: '0 2 * *'}", "spec.backup.schedule: must be five"},
     {"backup: {schedule: '0 5-1 * * *'}", "spec.backup.schedule: the hour"},
     {"backup: {schedule: '1, * * * *'}", "spec.backup.schedule: the minute"},
@@ -81,12 +81,12 @@ static const char *const mistakes[][2] = {
     {"restore: {store: {s3: {credentialsSecret: s}}}", "spec.restore.store.s3.bucket"},
 };
 
-START_TEST(mistake_is_named) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: db}, spec: {%s}}", mistakes[_i][0]);
+START_TEST(an_invalid_field_is_named) {
+    _cleanup_json_ Json *object = sketch("{metadata: {name: db}, spec: {%s}}", invalid_specs[_i][0]);
     _cleanup_error_ Error error = {};
 
     ck_assert_int_eq(backup_check(object, &error), -EINVAL);
-    ck_assert_msg(text_skip_prefix(error.message, mistakes[_i][1]), "%s", error.message);
+    ck_assert_msg(text_skip_prefix(error.message, invalid_specs[_i][1]), "%s", error.message);
 }
 END_TEST
 
@@ -104,7 +104,7 @@ static const struct {
     {"{s3: {bucket: b, credentialsSecret: s, endpoint: 'http://minio:9000/a.b'}}", "s3://b", false},
 };
 
-START_TEST(store_says_where_it_is) {
+START_TEST(a_store_has_a_location_and_may_be_off_site) {
     _cleanup_json_ Json *object =
         sketch("{metadata: {name: db}, spec: {backup: {store: %s}}}", stores[_i].store);
     _cleanup_backup_spec_ BackupSpec spec = {};
@@ -155,8 +155,8 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, schedule_gives_the_next_run, 0, ELEMENTSOF(runs));
     tcase_add_test(tests, run_in_a_zone_is_never_expected_too_early);
-    tcase_add_loop_test(tests, mistake_is_named, 0, ELEMENTSOF(mistakes));
-    tcase_add_loop_test(tests, store_says_where_it_is, 0, ELEMENTSOF(stores));
+    tcase_add_loop_test(tests, an_invalid_field_is_named, 0, ELEMENTSOF(invalid_specs));
+    tcase_add_loop_test(tests, a_store_has_a_location_and_may_be_off_site, 0, ELEMENTSOF(stores));
     tcase_add_test(tests, restored_cluster_is_like_its_source);
     tcase_add_test(tests, store_is_read_from_its_url);
 }

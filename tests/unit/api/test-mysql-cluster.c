@@ -85,16 +85,16 @@ START_TEST(false_and_empty_are_not_absent) {
 }
 END_TEST
 
-START_TEST(two_members_prefer_unless_told) {
-    _cleanup_cluster_spec_ ClusterSpec plain = spec_of(object_with("replicas: 2"));
-    _cleanup_cluster_spec_ ClusterSpec told = spec_of(object_with("replicas: 2, durability: Fsync"));
+START_TEST(two_members_default_to_preferred_durability) {
+    _cleanup_cluster_spec_ ClusterSpec by_default = spec_of(object_with("replicas: 2"));
+    _cleanup_cluster_spec_ ClusterSpec explicit = spec_of(object_with("replicas: 2, durability: Fsync"));
 
-    ck_assert_int_eq(plain.durability, DURABILITY_PREFERRED);
-    ck_assert_int_eq(told.durability, DURABILITY_FSYNC);
+    ck_assert_int_eq(by_default.durability, DURABILITY_PREFERRED);
+    ck_assert_int_eq(explicit.durability, DURABILITY_FSYNC);
 }
 END_TEST
 
-START_TEST(a_default_version_stays_as_status_has_it) {
+START_TEST(without_spec_version_the_version_in_the_status_is_kept) {
     _cleanup_cluster_spec_ ClusterSpec spec =
         spec_of(parse_yaml("{metadata: {name: db}, status: {version: '8.0'}}"));
 
@@ -218,7 +218,7 @@ START_TEST(reserved_options_are_refused_in_any_spelling) {
 }
 END_TEST
 
-START_TEST(a_value_that_undoes_a_promise_is_refused) {
+START_TEST(an_unsafe_value_of_a_restricted_option_is_refused) {
     STRV_FOREACH (parameter,
                   STRV("innodb_doublewrite: 0", "loose-innodb-doublewrite: DETECT_ONLY",
                        "skip_innodb_doublewrite: 1", "innodb_doublewrite: 'off,on'",
@@ -269,6 +269,8 @@ static char *safe_values_expression(void) {
     return buffer_steal(&buffer);
 }
 
+/* packaging/generate reads the lists from the text of reserved.c. This checks its result against the lists as
+ * they are compiled. */
 START_TEST(the_crd_reserves_the_same_options) {
     _cleanup_json_ Json *crd = read_source("packaging/kubernetes/crds/mysqlclusters.yaml");
     _cleanup_free_ char *expected = _i == 0 ? names_expression() : safe_values_expression();
@@ -279,7 +281,9 @@ START_TEST(the_crd_reserves_the_same_options) {
         STRV_FOREACH (key, STRV("rule", "messageExpression"))
             found += strstr(strempty(json_get_string(rule, *key)), expected) != NULL;
 
-    ck_assert_msg(found == 4, "the CRD's two rules and their messages must all have: %s", expected);
+    ck_assert_msg(found == 4,
+                  "run packaging/generate. The CRD's two rules and their messages must all have: %s",
+                  expected);
 }
 END_TEST
 
@@ -299,7 +303,7 @@ START_TEST(versions_compare_as_numbers) {
 }
 END_TEST
 
-START_TEST(member_names_come_apart) {
+START_TEST(a_member_name_is_parsed) {
     _cleanup_free_ char *name = member_name("my-db-2", 7), *cluster = NULL;
     unsigned ordinal = 0;
 
@@ -341,17 +345,17 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, an_empty_spec_gets_the_defaults);
     tcase_add_test(tests, false_and_empty_are_not_absent);
-    tcase_add_test(tests, two_members_prefer_unless_told);
-    tcase_add_test(tests, a_default_version_stays_as_status_has_it);
+    tcase_add_test(tests, two_members_default_to_preferred_durability);
+    tcase_add_test(tests, without_spec_version_the_version_in_the_status_is_kept);
     tcase_add_test(tests, the_annotation_or_the_spec_pauses);
     tcase_add_test(tests, the_examples_parse);
     tcase_add_test(tests, settings_are_sized_to_the_memory);
     tcase_add_test(tests, parameters_are_normalised);
     tcase_add_test(tests, a_refusal_names_the_field);
     tcase_add_test(tests, reserved_options_are_refused_in_any_spelling);
-    tcase_add_test(tests, a_value_that_undoes_a_promise_is_refused);
+    tcase_add_test(tests, an_unsafe_value_of_a_restricted_option_is_refused);
     tcase_add_loop_test(tests, the_crd_reserves_the_same_options, 0, 2);
     tcase_add_test(tests, versions_compare_as_numbers);
-    tcase_add_test(tests, member_names_come_apart);
+    tcase_add_test(tests, a_member_name_is_parsed);
     tcase_add_test(tests, operations_are_checked);
 }

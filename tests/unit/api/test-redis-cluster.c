@@ -14,7 +14,7 @@ static RedisSpec parse(const char *spec, const char *status) {
     return parsed;
 }
 
-START_TEST(an_empty_spec_is_three_pairs) {
+START_TEST(an_empty_spec_is_three_shards_with_one_replica_each) {
     _cleanup_redis_spec_ RedisSpec spec = parse("", "");
 
     ck_assert_uint_eq(spec.replicas, 6);
@@ -113,7 +113,7 @@ START_TEST(the_crd_reserves_the_same_options_in_its_rule_and_its_message) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, an_empty_spec_is_three_pairs);
+    tcase_add_test(tests, an_empty_spec_is_three_shards_with_one_replica_each);
     tcase_add_loop_test(tests, the_image_follows_spec_then_status, 0, ELEMENTSOF(images));
     tcase_add_test(tests, an_option_is_one_quoted_argument_and_replaces_the_default);
     tcase_add_loop_test(tests, bad_input_is_named, 0, ELEMENTSOF(refusals));

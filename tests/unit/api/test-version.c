@@ -5,8 +5,8 @@
 
 static const struct {
     const char *from, *to, *refusal;
-    bool clones;
-} paths[] = {
+    bool can_clone;
+} upgrades[] = {
     {"8.0.33", "8.0.33", NULL, true},
     {"8.0.33", "8.0.37"},
     {"8.0.37", "8.0.100", NULL, true},
@@ -23,16 +23,16 @@ static const struct {
     {"9.6.0", "26.7", "upgrade to 9.7, then 26.7"},
 };
 
-START_TEST(upgrade_paths) {
+START_TEST(upgrades_and_clones_between_versions_are_checked) {
     _cleanup_error_ Error error = {};
 
-    ck_assert_int_eq(version_check_upgrade(paths[_i].from, paths[_i].to, &error),
-                     paths[_i].refusal ? -EOPNOTSUPP : 0);
-    ck_assert_ptr_nonnull(strstr(strempty(error.message), strempty(paths[_i].refusal)));
-    ck_assert(version_can_clone(paths[_i].from, paths[_i].to) == paths[_i].clones);
+    ck_assert_int_eq(version_check_upgrade(upgrades[_i].from, upgrades[_i].to, &error),
+                     upgrades[_i].refusal ? -EOPNOTSUPP : 0);
+    ck_assert_ptr_nonnull(strstr(strempty(error.message), strempty(upgrades[_i].refusal)));
+    ck_assert(version_can_clone(upgrades[_i].from, upgrades[_i].to) == upgrades[_i].can_clone);
 }
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, upgrade_paths, 0, ELEMENTSOF(paths));
+    tcase_add_loop_test(tests, upgrades_and_clones_between_versions_are_checked, 0, ELEMENTSOF(upgrades));
 }

@@ -8,7 +8,7 @@
 #define A "aaaaaaaa-0000-0000-0000-000000000001"
 #define B "bbbbbbbb-0000-0000-0000-000000000002"
 
-/* Version 1 lies in users' clusters and on their volumes. These two texts must never change. */
+/* Version 1 is stored in users' clusters and on their volumes. These two texts must never change. */
 #define RECORD_V1                                                                                  \
     "{'version':1,'epoch':12,'cluster':'00000000000000a0','state':'Syncing','acks':2,'proven':1,"  \
     "'base':'" B ":1-5','target':'" A ":1-9," B ":1-5','election':'Forced','previous':0,"          \
@@ -46,7 +46,7 @@ static Json *parse(const char *text) {
     return json;
 }
 
-/* With the first occurrence of one text replaced by another. */
+/* Parses the text with the first occurrence of `old` replaced by `new`. */
 static Json *parse_edited(const char *text, const char *old, const char *new) {
     const char *at = strstr(text, old);
 
@@ -79,7 +79,7 @@ START_TEST(the_record_keeps_its_first_format) {
 }
 END_TEST
 
-START_TEST(the_memory_keeps_its_first_format) {
+START_TEST(the_persistent_state_keeps_its_first_format) {
     _cleanup_json_ Json *json = parse(MEMORY_V1);
     _cleanup_persistent_state_ PersistentState stored = {};
 
@@ -95,7 +95,7 @@ START_TEST(the_memory_keeps_its_first_format) {
 }
 END_TEST
 
-START_TEST(a_report_comes_back_whole_and_may_gain_fields) {
+START_TEST(a_report_survives_a_round_trip_and_may_gain_fields) {
     _cleanup_json_ Json *json = parse(REPORT),
                         *newer = parse_edited(REPORT, "'epoch'", "'later':[1],'epoch'");
     _cleanup_report_ Report report = {}, other = {};
@@ -113,7 +113,7 @@ START_TEST(a_report_comes_back_whole_and_may_gain_fields) {
 }
 END_TEST
 
-START_TEST(orders_come_back_whole_and_have_defaults) {
+START_TEST(a_desired_state_survives_a_round_trip_and_has_defaults) {
     _cleanup_json_ Json *json = parse(ORDERS), *bare = parse("{'version':1}");
     _cleanup_desired_state_ DesiredState desired = {};
 
@@ -181,8 +181,8 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_record_keeps_its_first_format);
-    tcase_add_test(tests, the_memory_keeps_its_first_format);
-    tcase_add_test(tests, a_report_comes_back_whole_and_may_gain_fields);
-    tcase_add_test(tests, orders_come_back_whole_and_have_defaults);
+    tcase_add_test(tests, the_persistent_state_keeps_its_first_format);
+    tcase_add_test(tests, a_report_survives_a_round_trip_and_may_gain_fields);
+    tcase_add_test(tests, a_desired_state_survives_a_round_trip_and_has_defaults);
     tcase_add_loop_test(tests, a_refusal_names_its_cause, 0, ELEMENTSOF(refusals));
 }
