@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Makes one wish of protocol/accounts.h come true. Nothing is written where nothing differs. */
+/* Applies one desired account (protocol/accounts.h) to the primary: creates, alters or drops a database or a
+ * user, or sets root's password. It reads the present state first, and writes only what differs. So the agent
+ * can apply the same account again and again, and adds nothing to the binlog while all is well. */
 
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
-/* Returns whether it has changed anything, and sets *usable also on failure. The notes are an object for this
- * function alone, in which it remembers passwords that it has found to be right. */
-int desired_account_apply(Sql *sql, Json *wish, Json *notes, bool *usable, Error *error);
+/* Returns 1 if it has changed anything, 0 if not, or a negative errno. *usable is set on failure too: an
+ * account that has its password is usable even if a grant has failed.
+ *
+ * `cache` is a JSON object that starts empty, and that the caller keeps for this account from call to call.
+ * It remembers which password goes with the account's stored hash, which saves a test login each time. */
+int desired_account_apply(Sql *sql, Json *desired, Json *cache, bool *usable, Error *error);

@@ -6,14 +6,14 @@
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
 
-/* Revoking a table's privilege also takes it from the columns, and the like, so one round may not be enough.
- */
+/* A REVOKE can take away more than it names. Revoking a privilege on a table, for instance, also takes it
+ * from the table's columns. So the privileges are read and corrected again, up to this many times. */
 #define ROUNDS_MAX 3
 
-#define AS_TEXT(column) "CAST(" column " AS BINARY)"
-#define OF_GRANTEE "WHERE " AS_TEXT("grantee") " = " AS_TEXT("CONCAT('''', @user, '''@', QUOTE(@host))")
+#define AS_BINARY(column) "CAST(" column " AS BINARY)"
+#define OF_GRANTEE "WHERE " AS_BINARY("grantee") " = " AS_BINARY("CONCAT('''', @user, '''@', QUOTE(@host))")
 #define OF_ACCOUNT \
-    "WHERE " AS_TEXT("user") " = " AS_TEXT("@user") " AND " AS_TEXT("host") " = " AS_TEXT("@host")
+    "WHERE " AS_BINARY("user") " = " AS_BINARY("@user") " AND " AS_BINARY("host") " = " AS_BINARY("@host")
 
 static const char *const queries[] = {
     "SELECT privilege_type AS privileges, is_grantable FROM information_schema.user_privileges " OF_GRANTEE,
@@ -36,20 +36,21 @@ char *account_quote(const char *user, const char *host) {
     return xasprintf("%s@%s", quoted_user, quoted_host);
 }
 
-/* NULL stands for all. */
-static char *rights_target(const char *database, const char *table) {
+/* Returns a target such as `shop`.*. NULL stands for the star. */
+static char *target_format(const char *database, const char *table) {
     _cleanup_free_ char *left = database ? sql_name(database) : NULL, *right = table ? sql_name(table) : NULL;
 
     return xasprintf("%s.%s", left ?: "*", right ?: "*");
 }
 
-static void rights_add(Json *rights, const char *target, const char *privilege) {
-    if (!json_get(rights, target))
-        json_set(rights, target, json_new_object());
-    json_set(json_get(rights, target), privilege, json_boolean(true));
+static void privilege_set_add(Json *set, const char *target, const char *privilege) {
+    if (!json_get(set, target))
+        json_set(set, target, json_new_object());
+    json_set(json_get(set, target), privilege, json_boolean(true));
 }
 
-static char *join_lacking(Json *privileges, Json *others) {
+/* Lists the privileges that are not among `others`, with commas. Returns NULL if there are none. */
+static char *join_difference(Json *privileges, Json *others) {
     _cleanup_strv_ char **lacking = NULL;
 
     JSON_OBJECT_FOREACH (privilege, privileges)
@@ -61,10 +62,11 @@ static char *join_lacking(Json *privileges, Json *others) {
 char **privileges_statements(const char *account, Json *have, Json *want) {
     char **statements = NULL;
 
-    /* A global grant inherits its grantor's partial revokes, and names the grantor in the binlog. Root has
-     * the right ones, and exists wherever that binlog may be replayed. */
+    /* A global grant inherits the partial revokes of its grantor, and names the grantor in the binlog. It is
+     * made AS root, which has the right partial revokes and exists on every server where that binlog may be
+     * replayed. */
     JSON_OBJECT_FOREACH (target, want) {
-        _cleanup_free_ char *missing = join_lacking(target.value, json_get(have, target.key));
+        _cleanup_free_ char *missing = join_difference(target.value, json_get(have, target.key));
 
         if (missing)
             strv_take(&statements, xasprintf("GRANT %s ON %s TO %s%s", missing, target.key, account,
@@ -72,7 +74,7 @@ char **privileges_statements(const char *account, Json *have, Json *want) {
     }
 
     JSON_OBJECT_FOREACH (target, have) {
-        _cleanup_free_ char *surplus = join_lacking(target.value, json_get(want, target.key));
+        _cleanup_free_ char *surplus = join_difference(target.value, json_get(want, target.key));
 
         if (surplus)
             strv_take(&statements, xasprintf("REVOKE %s%s%s FROM %s", surplus, *target.key ? " ON " : "",
@@ -82,7 +84,7 @@ char **privileges_statements(const char *account, Json *have, Json *want) {
 }
 
 static int read_target(Sql *sql, const Grant *grant, char **ret, Error *error) {
-    _cleanup_free_ char *target = rights_target(grant->database, grant->table), *text = sql_string(target);
+    _cleanup_free_ char *target = target_format(grant->database, grant->table), *text = sql_string(target);
     _cleanup_free_ char *query =
         xasprintf("SELECT IF(@@lower_case_table_names, LOWER(%s), %s) AS target", text, text);
     _cleanup_rows_ SqlRows *rows = NULL;
@@ -97,37 +99,39 @@ static int read_target(Sql *sql, const Grant *grant, char **ret, Error *error) {
 }
 
 int privileges_from_grants(Sql *sql, Json *grants, Json **ret, Error *error) {
-    _cleanup_json_ Json *rights = json_new_object();
+    _cleanup_json_ Json *set = json_new_object();
 
     JSON_ARRAY_FOREACH (json, grants) {
         _cleanup_grant_ Grant grant = {};
         _cleanup_free_ char *target = NULL;
 
         int r = grant_parse(json, &grant, error);
-        if (r >= 0)
-            r = read_target(sql, &grant, &target, error);
+        if (r < 0)
+            return r;
+        r = read_target(sql, &grant, &target, error);
         if (r < 0)
             return r;
 
         STRV_FOREACH (privilege, grant.privileges)
-            rights_add(rights, target, *privilege);
+            privilege_set_add(set, target, *privilege);
     }
 
-    *ret = TAKE_PTR(rights);
+    *ret = TAKE_PTR(set);
     return 0;
 }
 
-static void take_row(Json *rights, SqlRows *rows) {
+/* Takes a row from any of the queries above. A column that the query lacks reads as NULL. */
+static void add_row(Json *set, SqlRows *rows) {
     const char *routine = sql_rows_get(rows, "routine_type"), *column = sql_rows_get(rows, "column_name");
 
     if (sql_rows_get(rows, "from_user")) {
         _cleanup_free_ char *role =
             account_quote(sql_rows_get(rows, "from_user"), strempty(sql_rows_get(rows, "from_host")));
 
-        return rights_add(rights, PRIVILEGES_ROLES, role);
+        return privilege_set_add(set, PRIVILEGES_ROLES, role);
     }
 
-    _cleanup_free_ char *object = rights_target(sql_rows_get(rows, "db"), sql_rows_get(rows, "object"));
+    _cleanup_free_ char *object = target_format(sql_rows_get(rows, "db"), sql_rows_get(rows, "object"));
     _cleanup_free_ char *target = routine ? xasprintf("%s %s", routine, object) : xstrdup(object);
     _cleanup_free_ char *quoted = column ? sql_name(column) : NULL;
     _cleanup_strv_ char **names = strv_split(strempty(sql_rows_get(rows, "privileges")), ",");
@@ -136,13 +140,13 @@ static void take_row(Json *rights, SqlRows *rows) {
         _cleanup_free_ char *privilege = quoted ? xasprintf("%s (%s)", *name, quoted) : xstrdup(*name);
 
         if (!streq(*name, "USAGE"))
-            rights_add(rights, target, privilege);
+            privilege_set_add(set, target, privilege);
     }
     if (streq(sql_rows_get(rows, "is_grantable"), "YES"))
-        rights_add(rights, target, "GRANT OPTION");
+        privilege_set_add(set, target, "GRANT OPTION");
 }
 
-static int read_rights(Sql *sql, Json *rights, Error *error) {
+static int read_privileges(Sql *sql, Json *set, Error *error) {
     STRV_FOREACH (query, queries) {
         _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -150,14 +154,15 @@ static int read_rights(Sql *sql, Json *rights, Error *error) {
         if (r < 0)
             return r;
         while (sql_rows_next(rows))
-            take_row(rights, rows);
+            add_row(set, rows);
     }
     return 0;
 }
 
-/* A partial revoke takes a global right away in one database, and a grant there puts it back. Those on mysql
- * come from root, and stay. */
-static int want_restrictions_lifted(Sql *sql, Json *want, Error *error) {
+/* A partial revoke excludes one database from a global privilege, and a grant on that database lifts it. This
+ * adds such grants to `want`. The partial revokes of writes to the database mysql are inherited from root,
+ * and stay. */
+static int want_partial_revokes_lifted(Sql *sql, Json *want, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     _cleanup_json_ Json *attributes = NULL;
 
@@ -170,14 +175,14 @@ static int want_restrictions_lifted(Sql *sql, Json *want, Error *error) {
 
     JSON_ARRAY_FOREACH (restriction, json_get(attributes, "Restrictions")) {
         const char *database = json_get_string(restriction, "Database");
-        _cleanup_free_ char *target = rights_target(database, NULL);
+        _cleanup_free_ char *target = target_format(database, NULL);
 
         JSON_ARRAY_FOREACH (item, json_get(restriction, "Privileges")) {
             const char *name = strempty(json_as_string(item));
 
             if (json_get(want, PRIVILEGES_GLOBAL, name) &&
                 (!streq(database, "mysql") || streq(name, "SELECT")))
-                rights_add(want, target, name);
+                privilege_set_add(want, target, name);
         }
     }
     return 0;
@@ -186,12 +191,16 @@ static int want_restrictions_lifted(Sql *sql, Json *want, Error *error) {
 static int plan_statements(Sql *sql, const char *account, Json *want, char ***ret, Error *error) {
     _cleanup_json_ Json *have = json_new_object(), *goal = json_copy(want);
 
-    int r = read_rights(sql, have, error);
-    if (r >= 0)
-        r = want_restrictions_lifted(sql, goal, error);
-    if (r >= 0)
-        *ret = privileges_statements(account, have, goal);
-    return r;
+    int r = read_privileges(sql, have, error);
+    if (r < 0)
+        return r;
+
+    r = want_partial_revokes_lifted(sql, goal, error);
+    if (r < 0)
+        return r;
+
+    *ret = privileges_statements(account, have, goal);
+    return 0;
 }
 
 static int run_each(Sql *sql, char *const *statements, Error *error) {
@@ -210,15 +219,22 @@ int privileges_converge(Sql *sql, const char *user, const char *host, Json *want
     _cleanup_free_ char *user_text = sql_string(user), *host_text = sql_string(host);
 
     int r = sql_run(sql, error, "SET @user = %s, @host = LOWER(%s)", user_text, host_text);
-    for (unsigned round = 0; r >= 0; round++) {
+    if (r < 0)
+        return r;
+
+    for (unsigned round = 0;; round++) {
         _cleanup_strv_ char **statements = NULL;
 
         r = plan_statements(sql, account, want, &statements, error);
-        if (r < 0 || !statements)
-            return r < 0 ? r : round > 0;
+        if (r < 0)
+            return r;
+        if (!statements)
+            return round > 0;
         if (round == ROUNDS_MAX)
             return error_set(error, -EIO, "%s has no effect", statements[0]);
+
         r = run_each(sql, statements, error);
+        if (r < 0)
+            return r;
     }
-    return r;
 }

@@ -22,11 +22,15 @@ void accounts_member_password(const char *key, const char *uuid, char ret[static
     memcpy(ret, hex, PASSWORD_SIZE);
 }
 
-/* Root lacks SUPER and the *_ADMIN rights that split it, FILE, SHUTDOWN, RELOAD (which resets the binlog),
- * FLUSH_* (which a read-only replica logs under a GTID of its own) and REPLICATION SLAVE (with which a
- * stranger could acknowledge commits). Our own accounts have SYSTEM_USER, which puts them beyond its reach,
- * also as definers. */
-static char *grant_as_root(const char *account) {
+/* Returns the statements that give an account root's privileges. To protect replication, root lacks:
+ *
+ *   - SUPER and the *_ADMIN privileges that replace it, FILE and SHUTDOWN;
+ *   - RELOAD, which can reset the binlog;
+ *   - FLUSH_*, since a read-only replica logs a FLUSH under a GTID of its own;
+ *   - REPLICATION SLAVE, with which any client could acknowledge commits.
+ *
+ * mysqlop's own accounts have SYSTEM_USER, so root can neither change them nor use them as definers. */
+static char *root_grants_for(const char *account) {
     return xasprintf(
         "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX, REFERENCES, CREATE TEMPORARY TABLES,\n"
         "  LOCK TABLES, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EXECUTE, EVENT, TRIGGER,\n"
@@ -52,7 +56,7 @@ static int quote_root_password(const char *password, size_t size, char **ret, Er
 }
 
 int accounts_initial_sql(const char *root_password, size_t size, char **ret, Error *error) {
-    _cleanup_free_ char *password = NULL, *grants = grant_as_root(ROOT_QUOTED);
+    _cleanup_free_ char *password = NULL, *grants = root_grants_for(ROOT_QUOTED);
 
     int r = quote_root_password(root_password, size, &password, error);
     if (r < 0)
@@ -66,9 +70,9 @@ int accounts_initial_sql(const char *root_password, size_t size, char **ret, Err
 
 char *accounts_start_sql(const char *agent_password, const char *member_password) {
     _cleanup_free_ char *agent = sql_string(agent_password), *member = sql_string(member_password);
-    _cleanup_free_ char *reconciler_grants = grant_as_root(RECONCILER_QUOTED);
+    _cleanup_free_ char *reconciler_grants = root_grants_for(RECONCILER_QUOTED);
 
-    /* CONNECTION_ADMIN keeps replicas connected while the source is offline to its clients. */
+    /* CONNECTION_ADMIN keeps replicas connected while their source is in offline_mode. */
     return xasprintf(
         PREAMBLE
         "DROP USER IF EXISTS '" ACCOUNT_AGENT "'@localhost, '" ACCOUNT_MEMBER "'@'%%', " RECONCILER_QUOTED

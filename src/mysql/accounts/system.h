@@ -1,32 +1,38 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The accounts that every member has. None of this SQL reaches the binlog. */
+/* The accounts that every member has: root, and three of mysqlop's own. This module only writes the SQL that
+ * creates them. mysqld runs it from its init file with the binlog off, so each member creates its own copies
+ * and none is replicated. */
 
 #include "lib/base/error.h"
 
-#define ACCOUNT_AGENT "mysqlop-agent"   /* local, with a password that lasts for one run of mysqld */
-#define ACCOUNT_MEMBER "mysqlop-member" /* the other members, to replicate and clone */
+#define ACCOUNT_AGENT "mysqlop-agent"   /* the agent; gets a new password each time mysqld starts */
+#define ACCOUNT_MEMBER "mysqlop-member" /* other members and backup pods, to replicate and clone */
 
-/* Manages databases and accounts, with the agent's password. It has only root's rights, so that MySQL itself
- * refuses it any other, and it is dropped with the clients when the primary closes. */
+/* The account with which the agent applies MySQLDatabases and MySQLUsers. It has the agent's password, but
+ * only root's privileges, so that MySQL itself refuses to grant any more. Like any client, it is disconnected
+ * when the primary goes into offline_mode. */
 #define ACCOUNT_RECONCILER "mysqlop-steward"
 
 #define ROOT_QUOTED "`root`@`%`"
 
-/* A password that comes from a Secret changes with that Secret alone. */
+/* A password that comes from a Secret changes only when that Secret does, whatever the server's password
+ * policy is. */
 #define PASSWORD_POLICY "PASSWORD EXPIRE NEVER PASSWORD HISTORY 0 PASSWORD REUSE INTERVAL 0 DAY"
 
-#define PASSWORD_SIZE (32 + 1) /* the most that a replica takes */
+#define PASSWORD_SIZE (32 + 1) /* the longest password that a replica accepts, and a NUL */
 
-/* The password of ACCOUNT_MEMBER on the server with this UUID, and on no other. Pod addresses get reused, and
- * this keeps a replica from streaming out of whatever server it finds at one. */
+/* Derives the password of ACCOUNT_MEMBER on the server with this UUID from the cluster's replication key.
+ * Each server has a different one. Pod addresses get reused, and this keeps a replica from replicating from
+ * whatever other server it finds at its source's address. */
 void accounts_member_password(const char *key, const char *uuid, char ret[static PASSWORD_SIZE]);
 
-/* For mysqld --initialize. */
+/* The init file for mysqld --initialize, which creates root. */
 int accounts_initial_sql(const char *root_password, size_t size, char **ret, Error *error);
 
-/* For each start. A clone arrives with its donor's passwords. */
+/* The init file for each start, which creates mysqlop's accounts anew. That is needed because a cloned member
+ * arrives with its donor's passwords. */
 char *accounts_start_sql(const char *agent_password, const char *member_password);
 
 /* An option file for the mysql client. */

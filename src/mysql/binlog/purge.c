@@ -13,7 +13,8 @@
 #define FILE_SIZE_MIN (4 * MIB)
 #define FILES_IN_ROOM 16
 
-/* So little would free nothing to speak of, and is what the replicas are about to ask for. */
+/* Binlogs are never purged once they are down to this size. That would free little, and the replicas are
+ * about to ask for them. */
 #define ALWAYS_KEPT (16 * MIB)
 
 int binlog_list_read(const char *directory, BinlogList *ret, Error *error) {
@@ -51,13 +52,17 @@ Purge purge_decide(const BinlogList *list, uint64_t available, size_t keep) {
     ARRAY_FOREACH (size, list->sizes, list->count)
         used += *size;
 
-    uint64_t room = available + used, last_resort = room - room / 4;
+    uint64_t room = available + used, urgent_limit = room - room / 4;
     while (purge.file_size > FILE_SIZE_MIN && purge.file_size > room / FILES_IN_ROOM)
         purge.file_size /= 2;
 
-    purge.urgent = used > last_resort;
-    while (purge.count + 1 < list->count &&
-           used > MAX(purge.count < keep ? room / 2 : last_resort, ALWAYS_KEPT))
-        used -= list->sizes[purge.count++];
+    purge.urgent = used > urgent_limit;
+    for (; purge.count + 1 < list->count; purge.count++) {
+        uint64_t limit = purge.count < keep ? room / 2 : urgent_limit;
+
+        if (used <= MAX(limit, ALWAYS_KEPT))
+            break;
+        used -= list->sizes[purge.count];
+    }
     return purge;
 }

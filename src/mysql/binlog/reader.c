@@ -10,10 +10,12 @@
 #include "lib/base/text.h"
 #include "lib/uuid.h"
 
+#define FLAGS_OFFSET 17 /* in the header */
 #define FLAG_IN_USE 0x1
 
-/* In the body of a GTID event, after the GTID and the logical clock: the time of the commit here, the
- * original one if the first has its top bit set, and the transaction's size. */
+/* In the body of a GTID event, the GTID and the logical clock are followed by the time of the commit on this
+ * server. If that has its top bit set, the time of the original commit follows. Then comes the transaction's
+ * size. */
 #define GTID_TIMES_OFFSET 42
 #define GTID_TIME_SIZE 7
 
@@ -21,8 +23,8 @@
 #define GTID_CLOCK_OFFSET 26
 #define GTID_CLOCK_FIELD_SIZE ((size_t) 8)
 
-/* The body of a tagged GTID event is all numbers of variable width: the format's version, the size, the last
- * field that a reader must know, and then each field behind its ID. These are the IDs. */
+/* The body of a tagged GTID event consists of variable-width integers: the format's version, the size, the
+ * last field that a reader must know, and then each field preceded by its ID. These are the IDs. */
 enum {
     TAGGED_FLAGS,
     TAGGED_UUID,
@@ -43,7 +45,8 @@ enum {
 #define QUERY_HEADER_SIZE 13
 #define QUERY_READ_MAX 16384U
 
-/* The status variables of a query that come before the XID. */
+/* The IDs of a query event's status variables, up to the XID. The named ones vary in size, and status_sizes
+ * has the size of the others. */
 enum {
     STATUS_TIME_ZONE = 5,
     STATUS_CATALOG = 6,
@@ -67,7 +70,17 @@ static uint64_t little_endian(const uint8_t *bytes, size_t size) {
 static int read_at(const Binlog *binlog, uint64_t offset, void *data, size_t size) {
     ssize_t n = pread(binlog->fd, data, size, (off_t) offset);
 
-    return n < 0 ? errno_negative() : (size_t) n < size ? -EBADMSG : 0;
+    if (n < 0)
+        return errno_negative();
+    return (size_t) n < size ? -EBADMSG : 0;
+}
+
+/* Reads the first `size` bytes behind the event's header. */
+static int read_after_header(const Binlog *binlog, const BinlogEvent *event, void *data, size_t size) {
+    if (event->size < BINLOG_HEADER_SIZE + size)
+        return -EBADMSG;
+
+    return read_at(binlog, event->offset + BINLOG_HEADER_SIZE, data, size);
 }
 
 int binlog_open(int fd, Binlog *ret, Error *error) {
@@ -82,10 +95,10 @@ int binlog_open(int fd, Binlog *ret, Error *error) {
     if (r < 0 && r != -EBADMSG)
         return r;
     if (r < 0 || memcmp(start, BINLOG_MAGIC, BINLOG_MAGIC_SIZE) != 0 ||
-        start[BINLOG_MAGIC_SIZE + 4] != BINLOG_FORMAT_DESCRIPTION)
+        start[BINLOG_MAGIC_SIZE + BINLOG_TYPE_OFFSET] != BINLOG_FORMAT_DESCRIPTION)
         return error_set(error, -EBADMSG, "it is not a binlog");
 
-    binlog.in_use = start[BINLOG_MAGIC_SIZE + 17] & FLAG_IN_USE;
+    binlog.in_use = start[BINLOG_MAGIC_SIZE + FLAGS_OFFSET] & FLAG_IN_USE;
     *ret = binlog;
     return 0;
 }
@@ -104,11 +117,12 @@ int binlog_next(Binlog *binlog, BinlogEvent *ret) {
     if (size < BINLOG_HEADER_SIZE + BINLOG_CHECKSUM_SIZE || size > binlog->size - binlog->position)
         return 0;
 
-    *ret = (BinlogEvent){.offset = binlog->position, .size = size, .type = header[4]};
+    *ret = (BinlogEvent){.offset = binlog->position, .size = size, .type = header[BINLOG_TYPE_OFFSET]};
     binlog->position += size;
     return 1;
 }
 
+/* The body of a GTID event starts with one byte of flags, 16 of the UUID and 8 of the number. */
 static int parse_gtid(const uint8_t *body, char ret_uuid[static UUID_SIZE], uint64_t *ret_number) {
     uint64_t number = little_endian(body + 17, 8);
     if (number < 1 || number >= INT64_MAX)
@@ -123,10 +137,25 @@ int binlog_read_gtid(const Binlog *binlog, const BinlogEvent *event, char ret_uu
                      uint64_t *ret_number) {
     uint8_t body[1 + 16 + 8];
 
-    int r = event->size < BINLOG_HEADER_SIZE + sizeof(body)
-                ? -EBADMSG
-                : read_at(binlog, event->offset + BINLOG_HEADER_SIZE, body, sizeof(body));
-    return r < 0 ? r : parse_gtid(body, ret_uuid, ret_number);
+    int r = read_after_header(binlog, event, body, sizeof(body));
+    if (r < 0)
+        return r;
+
+    return parse_gtid(body, ret_uuid, ret_number);
+}
+
+/* How many bytes follow the first of a length-encoded integer. With none, the first is the value itself. */
+static size_t length_encoded_width(uint8_t first) {
+    switch (first) {
+    case 252:
+        return 2;
+    case 253:
+        return 3;
+    case 254:
+        return 8;
+    default:
+        return 0;
+    }
 }
 
 static int parse_untagged(const uint8_t *event, size_t size, BinlogTransaction *ret) {
@@ -147,9 +176,8 @@ static int parse_untagged(const uint8_t *event, size_t size, BinlogTransaction *
     transaction.time = little_endian(event + at, GTID_TIME_SIZE);
     at += GTID_TIME_SIZE;
 
-    /* A small number is its own first byte. */
     uint8_t first = event[at++];
-    size_t width = first == 252 ? 2 : first == 253 ? 3 : first == 254 ? 8 : 0;
+    size_t width = length_encoded_width(first);
     if (size < at + width)
         return -EBADMSG;
     transaction.size = width > 0 ? little_endian(event + at, width) : first;
@@ -164,7 +192,8 @@ typedef struct Cursor {
     bool overrun; /* a read has gone past the end, and has given 0 */
 } Cursor;
 
-/* A number has one more byte than its first byte has 1 bits at the low end. */
+/* The width of a variable-width integer is one more than the number of 1 bits at the low end of its first
+ * byte. */
 static size_t varint_width(uint8_t first) {
     return (size_t) __builtin_ctz(~(unsigned) first) + 1;
 }
@@ -182,7 +211,8 @@ static uint64_t read_varint(Cursor *cursor) {
                                     : little_endian(bytes, width) >> width;
 }
 
-/* Keeps the width, so that neither the event nor its transaction changes in size. */
+/* Sets the integer to 0 but keeps its width, so that neither the event nor its transaction changes in
+ * size. */
 static void clear_varint(uint8_t *bytes) {
     size_t width = varint_width(*bytes);
 
@@ -201,7 +231,7 @@ static int read_tag(Cursor *cursor, char ret[static GTID_TAG_MAX + 1]) {
     return strspn(ret, "abcdefghijklmnopqrstuvwxyz0123456789_") == length ? 0 : -EBADMSG;
 }
 
-/* Also gives where in the event the value of each field begins. */
+/* ret_offsets receives the position in the event at which the value of each field begins. */
 static int parse_tagged(const uint8_t *event, size_t size, BinlogTransaction *ret,
                         size_t ret_offsets[static TAGGED_SIZE + 1]) {
     Cursor cursor = {event, size, BINLOG_HEADER_SIZE};
@@ -278,7 +308,7 @@ int binlog_clear_logical_clock(uint8_t *event, size_t size) {
     if (size < BINLOG_HEADER_SIZE + BINLOG_CHECKSUM_SIZE)
         return -EBADMSG;
 
-    /* A new checksum must not vouch for an event that was damaged before. */
+    /* Verify the old checksum first, or the new one would hide that the event was damaged. */
     size_t covered = size - BINLOG_CHECKSUM_SIZE;
     if (crc32_z(0, event, covered) != little_endian(event + covered, BINLOG_CHECKSUM_SIZE))
         return -EBADMSG;
@@ -308,8 +338,9 @@ int binlog_next_group(Binlog *binlog, BinlogEvent *ret, BinlogTransaction *ret_t
     binlog->position = ret->offset;
     size_t size = MIN(ret->size, sizeof(bytes));
     r = read_at(binlog, ret->offset, bytes, size);
-    if (r >= 0)
-        r = binlog_parse_transaction(bytes, size, ret_transaction);
+    if (r < 0)
+        return r;
+    r = binlog_parse_transaction(bytes, size, ret_transaction);
     if (r < 0)
         return r;
     if (ret_transaction->size > binlog->size - ret->offset)
@@ -319,7 +350,8 @@ int binlog_next_group(Binlog *binlog, BinlogEvent *ret, BinlogTransaction *ret_t
     return 1;
 }
 
-/* The start of the event's body, which belongs to the caller. */
+/* Reads up to QUERY_READ_MAX bytes of the event's body, which must have at least `least`. The caller frees
+ * them. */
 static int read_body(const Binlog *binlog, const BinlogEvent *event, size_t least, uint8_t **ret,
                      size_t *ret_size) {
     size_t size = MIN(event->size - BINLOG_HEADER_SIZE - BINLOG_CHECKSUM_SIZE, QUERY_READ_MAX);
@@ -339,12 +371,12 @@ static int read_body(const Binlog *binlog, const BinlogEvent *event, size_t leas
 int binlog_read_table_id(const Binlog *binlog, const BinlogEvent *event, uint64_t *ret) {
     uint8_t id[TABLE_ID_SIZE];
 
-    int r = event->size < BINLOG_HEADER_SIZE + sizeof(id)
-                ? -EBADMSG
-                : read_at(binlog, event->offset + BINLOG_HEADER_SIZE, id, sizeof(id));
-    if (r >= 0)
-        *ret = little_endian(id, sizeof(id));
-    return r;
+    int r = read_after_header(binlog, event, id, sizeof(id));
+    if (r < 0)
+        return r;
+
+    *ret = little_endian(id, sizeof(id));
+    return 0;
 }
 
 int binlog_read_table(const Binlog *binlog, const BinlogEvent *event, BinlogTable *ret) {
@@ -373,9 +405,12 @@ int binlog_read_statement(const Binlog *binlog, const BinlogEvent *event, char *
     size_t size;
 
     int r = read_body(binlog, event, 1, &body, &size);
-    if (r >= 0)
-        *ret = xstrndup((const char *) body + 1, size - 1);
-    return r;
+    if (r < 0)
+        return r;
+
+    /* The first byte is a length, which is too short for most statements and is ignored. */
+    *ret = xstrndup((const char *) body + 1, size - 1);
+    return 0;
 }
 
 static bool status_has_xid(const uint8_t *status, size_t size) {
@@ -409,6 +444,8 @@ int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuer
     if (r < 0)
         return r;
 
+    /* The fixed part of the body has the sizes of the status variables and of the database's name. Those two
+     * and the statement follow it. */
     size_t status_size = little_endian(body + 11, 2), database_size = body[8] + 1U;
     size_t start = QUERY_HEADER_SIZE + status_size + database_size;
     if (start > size)

@@ -1,7 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Reads a binlog file event by event. The file may end in the middle of one. */
+/* Reads a binlog file without mysqld, for the agent (to cut off unacknowledged transactions, and to examine
+ * errant ones) and for mysqlop-backup (to archive, search and replay).
+ *
+ * A binlog is a magic number followed by events. Each event has a header, a body and a CRC32 checksum, and a
+ * transaction is a group of events that starts with a GTID event. binlog_next() and binlog_next_group() step
+ * through the file and read only headers. The binlog_read_*() functions then decode an event of interest.
+ *
+ * The file may end in the middle of an event, because mysqld is writing it or has crashed. Functions return
+ * -EBADMSG for an event that is malformed. */
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -73,16 +81,16 @@ typedef struct BinlogTable {
 
 int binlog_open(int fd, Binlog *ret, Error *error);
 
-/* 1 with the next event, or 0 where the whole ones end. */
+/* Returns 1 with the next event, or 0 if no complete event is left. */
 int binlog_next(Binlog *binlog, BinlogEvent *ret);
 
 int binlog_read_gtid(const Binlog *binlog, const BinlogEvent *event, char ret_uuid[static UUID_SIZE],
                      uint64_t *ret_number);
 
-/* The text belongs to the caller. */
+/* ret->text belongs to the caller. */
 int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuery *ret);
 
-/* From the bytes of the GTID event that begins it, tagged or not, header included. */
+/* Parses the GTID event that begins a transaction, tagged or not. The bytes include the event's header. */
 int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransaction *ret);
 
 /* Sets last_committed and sequence_number to 0 in a whole GTID event, and renews its checksum. An applier
@@ -92,15 +100,17 @@ int binlog_clear_logical_clock(uint8_t *event, size_t size);
 /* Writes the checksum into the last bytes of a whole event. */
 void binlog_set_checksum(uint8_t *event, size_t size);
 
-/* As binlog_next(), but takes a transaction in one step. It is described if the event begins one. */
+/* As binlog_next(), but if the event begins a transaction, fills in *ret_transaction and skips to the end of
+ * that transaction. Returns 0 if the transaction is incomplete. */
 int binlog_next_group(Binlog *binlog, BinlogEvent *ret, BinlogTransaction *ret_transaction);
 
+/* Reads a BINLOG_TABLE_MAP. */
 int binlog_read_table(const Binlog *binlog, const BinlogEvent *event, BinlogTable *ret);
 
-/* Which table an event of rows is about. */
+/* Reads the ID of the table that a row event changes. An earlier BINLOG_TABLE_MAP gives its name. */
 int binlog_read_table_id(const Binlog *binlog, const BinlogEvent *event, uint64_t *ret);
 
-/* The first few kilobytes of the statement in a BINLOG_ROWS_QUERY. They belong to the caller. */
+/* Reads the first few kilobytes of the statement in a BINLOG_ROWS_QUERY. The string belongs to the caller. */
 int binlog_read_statement(const Binlog *binlog, const BinlogEvent *event, char **ret);
 
 static inline bool transaction_is_in(const BinlogTransaction *transaction, const GtidSet *set) {

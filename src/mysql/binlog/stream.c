@@ -28,7 +28,8 @@ static const char *source_tag(const char *source) {
     return source[UUID_SIZE - 1] == ':' ? source + UUID_SIZE : "";
 }
 
-/* Servers before 8.3 know only the format without tags. */
+/* Encodes the set for COM_BINLOG_DUMP_GTID. The format with tags is used only if the set has a tag, since
+ * servers before 8.3 do not know it. */
 static void append_set(Buffer *buffer, const GtidSet *set) {
     _cleanup_buffer_ Buffer servers = {};
     uint64_t count = 0;
@@ -46,7 +47,7 @@ static void append_set(Buffer *buffer, const GtidSet *set) {
         count++;
         append_uuid(&servers, source);
         if (tagged) {
-            append_number(&servers, strlen(source_tag(source)) << 1, 1); /* a number of variable width */
+            append_number(&servers, strlen(source_tag(source)) << 1, 1); /* a variable-width integer */
             buffer_puts(&servers, source_tag(source));
         }
         append_number(&servers, end - begin, 8);
@@ -64,7 +65,7 @@ static void append_set(Buffer *buffer, const GtidSet *set) {
 int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
     _cleanup_buffer_ Buffer request = {};
 
-    /* Which of each pair a server reads depends on its version. */
+    /* A server reads either the source_ or the master_ variables, depending on its version. */
     int r = sql_run(sql, error,
                     "SET @source_binlog_checksum = 'CRC32', @master_binlog_checksum = 'CRC32', "
                     "@source_heartbeat_period = %" PRIu64 ", @master_heartbeat_period = %" PRIu64,
@@ -74,7 +75,7 @@ int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error 
 
     append_number(&request, FLAG_THROUGH_GTID, 2);
     append_number(&request, SERVER_ID_OUTSIDER, 4);
-    append_number(&request, 0, 4); /* the length of a file's name */
+    append_number(&request, 0, 4); /* the length of a binlog file's name: none is given */
     append_number(&request, BINLOG_MAGIC_SIZE, 8);
     append_set(&request, known);
     return sql_send_command(sql, COMMAND_DUMP_GTID, request.data, request.size, error);

@@ -51,7 +51,8 @@ static void configure(MYSQL *mysql, const SqlLogin *login) {
     mysql_options(mysql, MYSQL_DEFAULT_AUTH, "caching_sha2_password");
     mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &no_files);
 
-    /* A certificate names no address. It is checked against the CA, and the password says which member. */
+    /* A member's certificate does not name its address, so it is checked only against the CA. The password,
+     * which differs for each server, makes sure that it is the right member. */
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &no);
     if (login->address)
         use_certificate(mysql, login->tls_directory ?: AGENT_SECRETS_DIR);
@@ -71,8 +72,15 @@ int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
     sql->mysql = alloc_check(mysql_init(NULL));
     configure(sql->mysql, login);
 
-    if (!mysql_real_connect(sql->mysql, login->address, login->user, login->password, NULL,
-                            login->address ? MYSQL_MEMBER_PORT : 0, login->address ? NULL : login->socket ?: PATH_SOCKET, 0))
+    unsigned port = MYSQL_MEMBER_PORT;
+    const char *socket_path = NULL;
+    if (!login->address) {
+        port = 0;
+        socket_path = login->socket ?: PATH_SOCKET;
+    }
+
+    if (!mysql_real_connect(sql->mysql, login->address, login->user, login->password, NULL, port, socket_path,
+                            0))
         return sql_fail(sql, error);
     if (login->address && !mysql_get_ssl_cipher(sql->mysql))
         return error_set(error, -EKEYREJECTED, "the server at %s does not speak TLS", login->address);
@@ -81,7 +89,8 @@ int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
     if (r < 0)
         return r;
 
-    /* Keeps the agent's looks out of a log of queries without an index. Lesser accounts may not set it. */
+    /* Keeps the agent's status queries out of the slow query log under log_queries_not_using_indexes. An
+     * account with fewer privileges may not set this, so a failure is ignored. */
     if (!login->address)
         (void) sql_run(sql, NULL, "SET min_examined_row_limit = 18446744073709551615");
 
@@ -198,7 +207,7 @@ uint64_t sql_rows_get_number(SqlRows *rows, const char *column) {
     return text_to_u64(sql_rows_get(rows, column), &number) < 0 ? 0 : number;
 }
 
-/* The result stays on one line, and holds no semicolon's end of line, so that it is safe in an init file. */
+/* Line breaks are escaped, because mysqld splits an init file at each semicolon that ends a line. */
 char *sql_string(const char *s) {
     static const char *const escapes[] = {
         ['\n'] = "\\n", ['\r'] = "\\r", ['\032'] = "\\Z", ['\''] = "''", ['\\'] = "\\\\",

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A connection to mysqld. Every call blocks, so each connection belongs to one worker thread. No message ever
- * quotes a statement, which may hold a password. */
+/* A connection to mysqld, on top of MariaDB's Connector/C.
+ *
+ * Every call blocks, so a connection belongs to one thread, and never to an event loop. An error message has
+ * mysqld's text and error number, but never quotes the statement, which may hold a password. That is why a
+ * syntax error has no details. */
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -11,20 +14,21 @@ typedef struct Sql Sql;
 typedef struct SqlRows SqlRows;
 
 typedef struct SqlLogin {
-    const char *address; /* of another member, reached with our certificate; NULL for the local socket */
+    const char *address; /* of a member, reached over mutual TLS; NULL for the local socket */
     const char *user;
     const char *password;
-    usec_t timeout; /* for each network operation, in whole seconds; 0 is none */
+    usec_t timeout; /* for each network operation, rounded up to seconds; 0 for none */
 
-    /* Outside a member's pod; NULL is a member's. */
+    /* For use outside a member's pod. NULL stands for the path that a member has. */
     const char *socket;
     const char *tls_directory;
 } SqlLogin;
 
-/* Once, before there are threads. */
+/* Call this once, before any thread is started. */
 int sql_library_init(void);
 
-/* Where the connector's plugins are, if not beside the agent. Borrowed; NULL is the connector's default. */
+/* Sets the directory of the connector's authentication plugins, which by default is the agent's. The path is
+ * borrowed. NULL selects the connector's own default. */
 void sql_set_plugin_directory(const char *path);
 
 /* -EACCES if the server refused the login. */
@@ -32,7 +36,8 @@ int sql_connect(const SqlLogin *login, Sql **ret, Error *error);
 void sql_free(Sql *sql);
 DEFINE_CLEANUP(Sql *, sql_free)
 
-/* Leaves a working connection in *sql, keeping the one that is there if it can. */
+/* Keeps the connection in *sql if it still works, and otherwise replaces it by a new one. *sql may be
+ * NULL. */
 int sql_ensure(const SqlLogin *login, Sql **sql, Error *error);
 
 const char *sql_server_version(Sql *sql);
@@ -40,19 +45,22 @@ const char *sql_server_version(Sql *sql);
 /* The server's number for the last error. */
 unsigned sql_errno(Sql *sql);
 
-/* Values in a format come from sql_string() or sql_name(), unless they are numbers or constants. */
+/* Runs a statement and discards its result. Any text that goes into the format must be a constant, or come
+ * from sql_string() or sql_name(). */
 int sql_run(Sql *sql, Error *error, const char *format, ...) _printf_(3, 4);
 
 /* Runs statements in turn, up to the first that fails. */
 int sql_run_all(Sql *sql, const char *const *statements, Error *error);
 
-/* Sends the statement and waits for no answer. The connection is good only for sql_free() afterwards. */
+/* Sends the statement without waiting for its result. The connection can only be freed afterwards. */
 int sql_send(Sql *sql, const char *statement, Error *error);
 
-/* For a command of the protocol that the connector has no call for. A packet lasts until the next call. */
+/* For a protocol command that the connector has no function for. A packet stays valid until the next call. */
 int sql_send_command(Sql *sql, uint8_t command, const void *data, size_t size, Error *error);
 int sql_read_packet(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error);
 
+/* Runs a statement that returns rows. The result starts before its first row, so call sql_rows_next()
+ * first. */
 int sql_query(Sql *sql, const char *statement, SqlRows **ret, Error *error);
 void sql_rows_free(SqlRows *rows);
 DEFINE_CLEANUP(SqlRows *, sql_rows_free)
@@ -60,11 +68,13 @@ DEFINE_CLEANUP(SqlRows *, sql_rows_free)
 
 bool sql_rows_next(SqlRows *rows);
 
-/* Of the current row, by the column's name. NULL if it is NULL or there is no such column. */
+/* A value of the current row, by the name of its column. NULL for an SQL NULL, and if there is no such
+ * column. */
 const char *sql_rows_get(SqlRows *rows, const char *column);
 uint64_t sql_rows_get_number(SqlRows *rows, const char *column); /* 0 for anything but a number */
 
-/* A quoted literal and a quoted identifier, for a session that has run SQL_SESSION. */
+/* Return a quoted string and a quoted name, which belong to the caller. They are correct for a session that
+ * has run SQL_SESSION, as sql_connect() does. */
 char *sql_string(const char *s);
 char *sql_name(const char *s);
 

@@ -16,13 +16,17 @@ int access_drain(Sql *sql, bool gently, Error *error) {
         (void) sql_run_all(sql, STRV("SET SESSION lock_wait_timeout = 1", "SET GLOBAL super_read_only = ON"),
                            NULL);
 
+    /* This restores the long lock_wait_timeout. */
     int r = sql_run(sql, error, SQL_SESSION);
-    if (r >= 0)
-        r = access_set_offline(sql, true, error);
-    if (r >= 0)
-        r = sql_run_all(sql, STRV("SET GLOBAL super_read_only = ON", "SET GLOBAL event_scheduler = OFF"),
-                        error);
-    return r;
+    if (r < 0)
+        return r;
+
+    r = access_set_offline(sql, true, error);
+    if (r < 0)
+        return r;
+
+    return sql_run_all(sql, STRV("SET GLOBAL super_read_only = ON", "SET GLOBAL event_scheduler = OFF"),
+                       error);
 }
 
 int access_open(Sql *sql, Error *error) {
@@ -36,8 +40,8 @@ int access_open_for_barrier(Sql *sql, Error *error) {
     return sql_run(sql, error, "SET GLOBAL super_read_only = OFF");
 }
 
-/* Unlike FLUSH, this statement is refused under super_read_only, so one that arrives late adds no GTID. The
- * name differs each time because a barrier that waits keeps its lock. */
+/* Unlike FLUSH, DROP VIEW is refused under super_read_only, so a barrier that arrives late adds no GTID. The
+ * view's name differs each time, because an earlier barrier that still waits holds the lock on its name. */
 int access_send_barrier(Sql *sql, Error *error) {
     _cleanup_free_ char *name = random_hex(8);
     _cleanup_free_ char *statement = xasprintf(BARRIER_STATEMENT "%s", name);
@@ -55,9 +59,11 @@ int access_commit_empty(Sql *sql, const char *uuid, uint64_t number, Error *erro
 }
 
 int access_set_acks(Sql *sql, unsigned acks, Error *error) {
-    int r = acks > 0
-                ? sql_run(sql, error, "SET GLOBAL rpl_semi_sync_source_wait_for_replica_count = %u", acks)
-                : 0;
+    if (acks > 0) {
+        int r = sql_run(sql, error, "SET GLOBAL rpl_semi_sync_source_wait_for_replica_count = %u", acks);
+        if (r < 0)
+            return r;
+    }
 
-    return r < 0 ? r : sql_run(sql, error, "SET GLOBAL rpl_semi_sync_source_enabled = %d", acks > 0);
+    return sql_run(sql, error, "SET GLOBAL rpl_semi_sync_source_enabled = %d", acks > 0);
 }

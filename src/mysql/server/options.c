@@ -14,25 +14,29 @@
 #include "mysql/server/sizing.h"
 #include "mysql/server/tls.h"
 
-/* loose_ marks an option that some supported version lacks. */
+/* The user's settings can override these unless they are reserved. loose_ marks an option that some supported
+ * version lacks. */
 static const char *const defaults[] = {
     "character_set_server = utf8mb4",
     "skip_name_resolve = ON",
     "host_cache_size = 0",
     "secure_file_priv = NULL",
-    /* Neither a clone nor a rewind carries these, and MEMORY tables log a DELETE of their own at each start.
-     */
+    /* A clone copies only InnoDB tables, and only InnoDB can roll back an unacknowledged commit. MEMORY
+     * tables also log a DELETE of their own at each start. */
     "disabled_storage_engines = MyISAM,MRG_MYISAM,MEMORY,CSV,ARCHIVE,BLACKHOLE,FEDERATED",
-    /* Rows are replicated, not the routines that wrote them, and root has no SUPER to create one with. */
+    /* The check that this turns off matters only to statement-based replication. With it, root could create
+     * no function, since it lacks SUPER. */
     "loose_log_bin_trust_function_creators = ON",
-    /* A rewind reads the last file. */
+    /* Small files, because a demoted primary reads the whole last file to cut off its unacknowledged
+     * commits. */
     "max_binlog_size = 134217728",
     "replica_parallel_workers = 4",
     "slow_query_log = ON",
     NULL,
 };
 
-static const char *const places[] = {
+/* For every mysqld, after the user's settings. */
+static const char *const fixed[] = {
     "datadir = " PATH_DATA,
     "socket = " PATH_SOCKET,
     "pid_file = " AGENT_RUN_DIR "/mysqld.pid",
@@ -45,7 +49,7 @@ static const char *const places[] = {
 /* An interrupted initialisation starts over, so nothing in it has to be durable until it ends. */
 static const char *const initializing[] = {
     "skip_log_bin",
-    "default_time_zone = SYSTEM", /* there are no named ones yet */
+    "default_time_zone = SYSTEM", /* the time zone tables are still empty */
     "innodb_buffer_pool_size = 128M",
     "innodb_flush_log_at_trx_commit = 0",
     "innodb_doublewrite = OFF",
@@ -63,7 +67,7 @@ static const char *const serving[] = {
     /* The agent looks for sessions that block the applier. This outranks a user's pattern such as %=OFF. */
     "performance_schema_instrument = wait/lock/metadata/sql/mdl=ON",
 
-    /* It starts closed, and the agent opens what the record allows. */
+    /* mysqld starts read-only and offline, and the agent then enables what the topology record allows. */
     "super_read_only = ON",
     "offline_mode = ON",
     "skip_replica_start = ON",
@@ -77,13 +81,13 @@ static const char *const serving[] = {
     "innodb_flush_log_at_trx_commit = 1",
     "relay_log_recovery = OFF", /* ON would discard what has been acknowledged and not yet applied */
     "replica_preserve_commit_order = ON",
-    "loose_replica_parallel_type = LOGICAL_CLOCK", /* which that needs, and 8.0.26 does not default to */
+    "loose_replica_parallel_type = LOGICAL_CLOCK", /* needed for that; not the default in 8.0.26 */
 
     "plugin_load_add = semisync_source.so",
     "plugin_load_add = semisync_replica.so",
     "rpl_semi_sync_source_wait_point = AFTER_SYNC",
-    "rpl_semi_sync_source_wait_no_replica = ON",    /* OFF would acknowledge alone */
-    "rpl_semi_sync_source_timeout = 1000000000000", /* 31 years, after which it would too */
+    "rpl_semi_sync_source_wait_no_replica = ON",    /* OFF would commit without any replica */
+    "rpl_semi_sync_source_timeout = 1000000000000", /* 31 years: never fall back to asynchronous */
 
     "plugin_load_add = mysql_clone.so",
     "clone_ssl_ca = " PATH_TLS_CA,
@@ -126,19 +130,19 @@ static int append_common(Buffer *buffer, Json *settings, bool loose, Error *erro
             return r;
     }
 
-    append_lines(buffer, places);
+    append_lines(buffer, fixed);
     return 0;
 }
 
 int options_with_lines(Json *settings, const char *const *lines, char **ret, Error *error) {
     _cleanup_buffer_ Buffer buffer = {};
 
-    /* No plugin is loaded yet, so their options are unknown. */
+    /* This mysqld loads no plugins and does not know their options, so every setting gets loose_. */
     int r = append_common(&buffer, settings, true, error);
     if (r < 0)
         return r;
 
-    buffer_puts(&buffer, "slow_query_log = OFF\n"); /* it would land among the data */
+    buffer_puts(&buffer, "slow_query_log = OFF\n"); /* the file would be in the data directory */
     append_lines(&buffer, lines);
     *ret = buffer_steal(&buffer);
     return 0;
@@ -157,7 +161,7 @@ int options_for_serving(Json *settings, const char *uuid, const char *address, c
     _cleanup_json_ Json *allowed = json_copy(settings);
     _cleanup_buffer_ Buffer buffer = {};
 
-    /* Settings that a member falls back on may have been stored before an option was reserved. */
+    /* A member may fall back on settings that it has stored before one of their options became reserved. */
     JSON_OBJECT_FOREACH (setting, allowed)
         if (option_check_allowed(setting.key, strempty(json_as_string(setting.value)), NULL) < 0)
             json_set(allowed, setting.key, NULL);
@@ -181,17 +185,19 @@ int options_validate(Json *settings, const char *uuid, const char *address, Erro
     if (r < 0)
         return r;
 
-    r = file_write_atomic(PATH_TRIAL_OPTIONS, options, strlen(options), 0600);
+    r = file_write_atomic(PATH_VALIDATE_OPTIONS, options, strlen(options), 0600);
     if (r < 0)
-        return error_set(error, -EIO, "cannot write " PATH_TRIAL_OPTIONS ": %s", strerror(-r));
+        return error_set(error, -EIO, "cannot write " PATH_VALIDATE_OPTIONS ": %s", strerror(-r));
 
-    int status = process_wait(STRV("mysqld", "--defaults-file=" PATH_TRIAL_OPTIONS, "--validate-config"),
+    int status = process_wait(STRV("mysqld", "--defaults-file=" PATH_VALIDATE_OPTIONS, "--validate-config"),
                               STDERR_FILENO, &cause, error);
     if (status <= 0)
         return status;
+    if (cause)
+        return error_set(error, -EINVAL, "%s", cause);
 
     _cleanup_free_ char *end = process_describe_exit(status);
-    return cause ? error_set(error, -EINVAL, "%s", cause) : error_set(error, -EIO, "mysqld %s", end);
+    return error_set(error, -EIO, "mysqld %s", end);
 }
 
 char *options_default(Json *settings, const char *name) {

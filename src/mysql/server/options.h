@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* mysqld's option file: our defaults, then the user's settings, then what the promises rest on. */
+/* Builds the text of mysqld's option file. A later line overrides an earlier one, so the order is: mysqlop's
+ * defaults, the user's settings (api/mysql/settings.h), and last the options that durability and failover
+ * depend on. */
 
 #include "lib/base/json.h"
 
-/* All fail on a setting that cannot be written as one line of text. */
+/* These three return the text, which belongs to the caller. -EINVAL for a setting that cannot be written as
+ * one line. */
 int options_for_initializing(Json *settings, char **ret, Error *error);
 int options_for_serving(Json *settings, const char *uuid, const char *address, char **ret, Error *error);
 
-/* For a server that is no member. The lines come last, and so override the rest. */
+/* This one is for a mysqld that is not a member, such as the one that verifies a backup. `lines` come last.
+ */
 int options_with_lines(Json *settings, const char *const *lines, char **ret, Error *error);
 
-/* Asks mysqld, which touches no data for it, and blocks. -EINVAL if it refuses them. */
+/* Runs mysqld --validate-config on the option file for these settings. That blocks, and touches no data.
+ * -EINVAL if mysqld refuses them. */
 int options_validate(Json *settings, const char *uuid, const char *address, Error *error);
 
-/* Our own default for the option beside these settings, or NULL if it is mysqld's. */
+/* Returns mysqlop's default for an option, which can depend on the settings, or NULL if mysqld's own default
+ * applies. The caller frees it. */
 char *options_default(Json *settings, const char *name);

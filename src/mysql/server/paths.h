@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The files of a member. docs/members.md describes those on the volume. */
+/* The paths of the files in a member's pod. */
 
 #include "protocol/agent.h"
 
+/* On the persistent volume. docs/members.md describes each. */
 #define PATH_DATA AGENT_VOLUME_DIR "/data"
 #define PATH_CLONE AGENT_VOLUME_DIR "/clone"
 #define PATH_DISCARDED AGENT_VOLUME_DIR "/discarded"
@@ -18,14 +19,16 @@
 #define BINLOG_NAME "binlog"
 #define RELAY_LOG_NAME "relay"
 
+/* In a directory that lasts only as long as the pod. */
 #define PATH_SOCKET AGENT_RUN_DIR "/mysqld.sock"
 #define PATH_OPTIONS AGENT_RUN_DIR "/my.cnf"
-#define PATH_TRIAL_OPTIONS AGENT_RUN_DIR "/trial.cnf"
+#define PATH_VALIDATE_OPTIONS AGENT_RUN_DIR "/trial.cnf"
 #define PATH_SLOW_LOG AGENT_RUN_DIR "/slow.log"
 #define PATH_INIT_SQL AGENT_RUN_DIR "/init.sql"
 #define PATH_ADMIN_OPTIONS AGENT_RUN_DIR "/admin.cnf"
 #define PATH_ROOT_OPTIONS AGENT_RUN_DIR "/root.cnf"
 
+/* Mounted from Secrets. */
 #define PATH_SERVER_CERTIFICATE AGENT_SECRETS_DIR "/server.crt" /* only with spec.tls.secretName */
 #define PATH_SERVER_KEY AGENT_SECRETS_DIR "/server.key"
 #define PATH_TLS_CA AGENT_SECRETS_DIR "/ca.crt"

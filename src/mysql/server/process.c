@@ -39,7 +39,9 @@ static int spawn(const char *const *argv, char *const *environment, int stdout_f
     int r = -posix_spawnp(ret, argv[0], &actions, &attributes, (char *const *) argv, environment);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    return r < 0 ? error_set(error, r, "cannot run %s from this image: %s", argv[0], strerror(-r)) : 0;
+    if (r < 0)
+        return error_set(error, r, "cannot run %s from this image: %s", argv[0], strerror(-r));
+    return 0;
 }
 
 int process_spawn(const char *const *argv, int stdout_fd, int stderr_fd, pid_t *ret, Error *error) {
@@ -54,7 +56,7 @@ int process_spawn_preloaded(const char *const *argv, const char *library, int ou
         if (!text_skip_prefix(*variable, "LD_PRELOAD="))
             strv_append(&environment, *variable);
 
-    /* An image may preload an allocator. */
+    /* Keep what the image already preloads, such as an allocator. */
     strv_take(&environment, xasprintf("LD_PRELOAD=%s %s", library, strempty(getenv("LD_PRELOAD"))));
     return spawn(argv, environment, output_fd, output_fd, ret, error);
 }
@@ -80,14 +82,14 @@ char *process_describe_exit(int status) {
 const char *process_find_error(const char *line) {
     const char *message = strstr(line, "[ERROR] ");
 
-    /* The code and the subsystem follow, in brackets too. */
+    /* Skip the level, the error code and the subsystem, each of which is in brackets. */
     while (message && *message == '[' && strstr(message, "] "))
         message = strstr(message, "] ") + 2;
     return message;
 }
 
 /* Copies a child's log to ours, and returns its first error. */
-static char *relay_log(FILE *log) {
+static char *copy_log(FILE *log) {
     _cleanup_free_ char *line = NULL;
     char *first = NULL;
     size_t size = 0;
@@ -115,7 +117,7 @@ int process_wait(const char *const *argv, int stdout_fd, char **ret_cause, Error
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
         return errno_negative();
 
-    *ret_cause = relay_log(log);
+    *ret_cause = copy_log(log);
     return status;
 }
 

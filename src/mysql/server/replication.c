@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "mysql/server/replication.h"
 
-#include <pthread.h>
-
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
@@ -12,9 +11,10 @@
 
 #define _cleanup_status_ _cleanup_(status_done)
 
-/* The receiver gives up after one try, and the agent starts it again once the source answers. One that is
- * dialling a dark address cannot be stopped until that times out, which would hold up an election. For the
- * same reason its own time-out is longer than the agent's. */
+/* The receiver gives up after one attempt to connect, and the agent starts it again once the source answers.
+ * A receiver that is connecting to an address that does not answer cannot be stopped until the attempt times
+ * out, which would hold up an election. For the same reason replica_net_timeout is longer than the failover
+ * timeout, so that the agent notices a silent source before the receiver tries to reconnect. */
 static int change_source(Sql *sql, const ReplicationSource *replication_source, usec_t failover_timeout,
                          bool is_new, Error *error) {
     _cleanup_free_ char *host = sql_string(replication_source->address);
@@ -47,16 +47,20 @@ int replication_follow(Sql *sql, const ReplicationSource *replication_source, co
     if (before.has_channel && !before.applying)
         return error_set(error, -EAGAIN, "the applier has stopped");
 
+    /* After a failure `after` is empty or incomplete, so all that was received counts as discarded. */
     r = change_source(sql, replication_source, failover_timeout, !before.has_channel, error);
     if (r >= 0)
         r = status_read(sql, (StatusQuery){}, &after, error);
 
     gtid_set_add(&after.received, &after.executed);
     *ret_forgot = !gtid_set_contains(&after.received, &before.received);
+    if (r < 0)
+        return r;
 
-    /* Given here, the password stays out of a table that root can read. */
+    /* A password in CHANGE REPLICATION SOURCE would be stored in a table that root can read. This one is
+     * not. */
     _cleanup_free_ char *secret = sql_string(password);
-    return r < 0 ? r : sql_run(sql, error, "START REPLICA USER = '" ACCOUNT_MEMBER "' PASSWORD = %s", secret);
+    return sql_run(sql, error, "START REPLICA USER = '" ACCOUNT_MEMBER "' PASSWORD = %s", secret);
 }
 
 int replication_stop_receiving(Sql *sql, Error *error) {
@@ -67,8 +71,8 @@ int replication_start_applier(Sql *sql, Error *error) {
     return sql_run(sql, error, "START REPLICA SQL_THREAD");
 }
 
-/* An applier with half a transaction waits a minute for the rest, unless its workers die. That makes it log
- * an alarming error, so idle ones are spared unless all are asked for. */
+/* An applier that has half of a transaction waits a minute for the rest before it stops, unless its workers
+ * are killed. Killing a worker logs an alarming error, so idle workers are spared unless `all` is set. */
 static int kill_workers(Sql *sql, bool all, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -78,16 +82,19 @@ static int kill_workers(Sql *sql, bool all, Error *error) {
                       "WHERE processing_transaction <> '') AS busy FROM performance_schema.threads "
                       "JOIN performance_schema.replication_applier_status_by_worker USING (thread_id)",
                       &rows, error);
+    if (r < 0)
+        return r;
 
-    /* The first to die takes the others along, so some will be gone already. */
-    while (r >= 0 && sql_rows_next(rows))
+    /* When one worker is killed the others end too, so some of these statements fail. */
+    while (sql_rows_next(rows))
         if (all || sql_rows_get_number(rows, "busy"))
             (void) sql_run(sql, NULL, "KILL %" PRIu64, sql_rows_get_number(rows, "id"));
-    return r;
+    return 0;
 }
 
 int replication_stop(Sql *sql, Error *error) {
-    /* The first round times out if the half transaction was still on its way to a worker. */
+    /* The first round times out if the half transaction had not reached a worker yet. Later rounds kill all
+     * workers. */
     for (unsigned round = 0;; round++) {
         _cleanup_status_ Status status = {};
 
@@ -96,13 +103,15 @@ int replication_stop(Sql *sql, Error *error) {
             return r;
 
         r = replication_stop_receiving(sql, error);
-        if (r >= 0)
-            r = kill_workers(sql, round > 0, error);
-        if (r >= 0)
-            r = sql_run_all(sql,
-                            STRV("SET GLOBAL rpl_stop_replica_timeout = 2", "STOP REPLICA SQL_THREAD",
-                                 "SET GLOBAL rpl_stop_replica_timeout = DEFAULT"),
-                            error);
+        if (r < 0)
+            return r;
+        r = kill_workers(sql, round > 0, error);
+        if (r < 0)
+            return r;
+        r = sql_run_all(sql,
+                        STRV("SET GLOBAL rpl_stop_replica_timeout = 2", "STOP REPLICA SQL_THREAD",
+                             "SET GLOBAL rpl_stop_replica_timeout = DEFAULT"),
+                        error);
         if (r < 0)
             return r;
     }
@@ -110,22 +119,24 @@ int replication_stop(Sql *sql, Error *error) {
 
 int replication_reset(Sql *sql, Error *error) {
     int r = replication_stop(sql, error);
+    if (r < 0)
+        return r;
 
-    return r < 0 ? r : sql_run(sql, error, "RESET REPLICA ALL");
+    return sql_run(sql, error, "RESET REPLICA ALL");
 }
 
-static pthread_mutex_t turn_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t replication_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-bool replication_lock_acquire(usec_t patience) {
-    if (patience == USEC_INFINITY)
-        return pthread_mutex_lock(&turn_mutex) == 0;
+bool replication_lock_acquire(usec_t timeout) {
+    if (timeout == USEC_INFINITY)
+        return pthread_mutex_lock(&replication_mutex) == 0;
 
-    usec_t end = clock_realtime() + patience;
+    usec_t end = clock_realtime() + timeout;
     const struct timespec deadline = {(time_t) (end / USEC_PER_SEC), (long) (end % USEC_PER_SEC * 1000)};
-    return pthread_mutex_timedlock(&turn_mutex, &deadline) == 0;
+    return pthread_mutex_timedlock(&replication_mutex, &deadline) == 0;
 }
 
 void replication_lock_release(const bool *taken) {
     if (*taken)
-        pthread_mutex_unlock(&turn_mutex);
+        pthread_mutex_unlock(&replication_mutex);
 }

@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Scheduled SQL events. Replication delivers each as "disabled on the replica", whether or not it was
- * enabled, so a new primary has to enable them, and has to be told which ones not to. The primary therefore
- * keeps the names of the disabled ones in a replicated table, which exists only once there has been one. */
+/* Keeps scheduled events (CREATE EVENT) running across a failover.
+ *
+ * On a replica, MySQL marks every replicated event as disabled, whether or not it is enabled on the source.
+ * So a new primary has to enable the events, and needs to know which ones the user has disabled. For that the
+ * primary keeps the names of the disabled events in a replicated table, which is created when the first one
+ * is disabled. */
 
 #include "mysql/client/sql.h"
 
-/* On a primary that has just opened. */
+/* Enables the replicated events that the table does not list. Call it on a new primary, once that accepts
+ * writes. */
 int scheduled_events_take_over(Sql *sql, Error *error);
 
-/* From time to time after that. Writes only when something has changed. */
+/* Brings the table up to date. Call it on the primary from time to time afterwards. It writes only if
+ * something has changed. */
 int scheduled_events_note_disabled(Sql *sql, Error *error);

@@ -11,8 +11,8 @@
     "client.name = 'thread/sql/one_connection' AND client.processlist_user NOT IN " \
     "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_RECONCILER "')"
 
-/* A dump program has moments with neither a lock nor a transaction, and may have a connection that only waits
- * for the others. */
+/* Dump programs are excluded by name. They have moments with neither a lock nor a transaction, and may keep a
+ * connection that only waits for their others. */
 #define IDLE_SESSIONS                                                                                     \
     "SELECT processlist_id AS id FROM performance_schema.threads AS client WHERE " IS_CLIENT              \
     " AND processlist_command = 'Sleep' AND processlist_id <= %" PRIu64                                   \
@@ -22,8 +22,8 @@
     "  WHERE attr_name = 'program_name' AND attr_value IN"                                                \
     "  ('mysqldump', 'mysqlpump', 'mysqlsh', 'mariadb-dump', 'mydumper'))"
 
-/* Every metadata lock keeps DDL out. Changes of rows wait only for the stronger ones, as LOCK TABLES takes.
- */
+/* Any metadata lock blocks DDL. A change of rows is blocked only by the stronger locks, such as those of LOCK
+ * TABLES. */
 #define METADATA_WAITS                                                                                    \
     "SELECT wanted.owner_thread_id AS waiter, held.owner_thread_id AS holder, held.object_schema, "       \
     "held.object_name FROM performance_schema.metadata_locks AS wanted "                                  \
@@ -57,7 +57,7 @@ int sessions_read_newest(Sql *sql, uint64_t *ret, Error *error) {
     return 0;
 }
 
-static int end_sessions(Sql *sql, const char *query, Error *error) {
+static int kill_sessions(Sql *sql, const char *query, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     int count = 0;
 
@@ -74,7 +74,7 @@ static int end_sessions(Sql *sql, const char *query, Error *error) {
 int sessions_end_idle(Sql *sql, uint64_t newest, Error *error) {
     _cleanup_free_ char *query = xasprintf(IDLE_SESSIONS, newest);
 
-    return end_sessions(sql, query, error);
+    return kill_sessions(sql, query, error);
 }
 
 int sessions_describe_blocker(Sql *sql, char **ret, Error *error) {
@@ -96,5 +96,5 @@ int sessions_describe_blocker(Sql *sql, char **ret, Error *error) {
 }
 
 int sessions_end_blockers(Sql *sql, Error *error) {
-    return end_sessions(sql, BLOCKING_SESSIONS, error);
+    return kill_sessions(sql, BLOCKING_SESSIONS, error);
 }

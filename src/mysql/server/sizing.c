@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The daemon sizes the buffer pool and the connections, which are part of a spec's hash. The rest is sized
- * here, in the pod, so that a release can improve on it without restarting any member.
+/* The daemon sizes the buffer pool and max_connections, which are part of the spec hash. Everything else is
+ * sized here, in the pod, so that a release can improve on it without restarting any member.
  *
- * What the buffer pool and an idle server leave of the memory is for the sessions. Their temporary tables
- * share a part of it, and go to disk when that is used up. global_connection_memory_limit is left off: mysqld
- * does not count the file buffers of joins, and a session that is over the limit goes on allocating. */
+ * The memory that the buffer pool and an idle server leave is for the sessions. Their temporary tables share
+ * a part of it, and go to disk when that part is used up. global_connection_memory_limit is not set, because
+ * it would not help: mysqld does not count the file buffers of joins, and a session that is over the limit
+ * goes on allocating. */
 
 #include "mysql/server/sizing.h"
 
@@ -59,8 +60,9 @@ PodSize pod_size_read(void) {
     return pod;
 }
 
-/* glibc keeps eight heaps for each CPU of the node, and puts ever larger blocks into them. What one burst of
- * sessions has freed then stays with mysqld, and is of little use to the next. Large pods can afford that. */
+/* glibc keeps eight arenas for each CPU of the node, and raises the size up to which blocks come from them.
+ * Memory that one burst of sessions has freed then stays with mysqld, and is of little use to the next burst.
+ * Only large pods can afford that. */
 void sizing_tune_allocator(PodSize pod) {
     if (pod.memory >= 2 * GIB)
         return;
@@ -87,9 +89,9 @@ static void size_sessions(Json *defaults, PodSize pod, uint64_t buffer_pool, uin
     temporary = clamp(temporary, MAX(pod.memory / 64 / MIB, 4) * MIB, 4 * GIB);
     set_number(defaults, "temptable_max_ram", temporary);
 
-    /* The rest goes to mapped files, whose pages the kernel can write out and take back. The next step,
-     * tables in InnoDB, would have many sessions evict each other's pages from a small buffer pool for
-     * minutes. */
+    /* Temporary tables beyond that go to mapped files, whose pages the kernel can write out and reclaim.
+     * mysqld's next resort is InnoDB tables, with which many sessions would evict each other's pages from a
+     * small buffer pool for minutes. */
     json_set(defaults, "temptable_use_mmap", json_string("ON"));
     set_number(defaults, "temptable_max_mmap", MIN(pod.disk / 4, 4 * GIB));
 
@@ -97,8 +99,9 @@ static void size_sessions(Json *defaults, PodSize pod, uint64_t buffer_pool, uin
     uint64_t share = spare / MAX(connections, 1);
     set_number(defaults, "max_heap_table_size", clamp(share / 4 / KIB, 256, 16 * KIB) * KIB);
 
-    /* A hash join that outgrows its buffer splits into parts of that size, with 128 KiB of file buffers for
-     * each. So for a table of a few MiB, mysqld's 256 KiB take more memory than this does. */
+    /* A hash join that outgrows its buffer is split into parts of the buffer's size, each with 128 KiB of
+     * file buffers. So for a table of a few MiB, mysqld's default of 256 KiB takes more memory than this
+     * larger buffer does. */
     set_number(defaults, "join_buffer_size", 768 * KIB);
 }
 
@@ -114,7 +117,7 @@ static void size_caches(Json *defaults, uint64_t memory) {
     set_number(defaults, "key_buffer_size", 64 * KIB); /* only MyISAM uses it */
 }
 
-/* The tables of threads, locks, replication and cloning, which the agent reads, are left to grow. */
+/* The tables of threads, locks, replication and cloning are not limited, because the agent reads them. */
 static void size_performance_schema(Json *defaults, uint64_t memory) {
     set_number(defaults, "performance_schema_digests_size", clamp(memory / MIB, 256, 10000));
 
@@ -128,7 +131,8 @@ static void size_performance_schema(Json *defaults, uint64_t memory) {
                              "performance_schema_events_waits_history_long_size"))
         set_number(defaults, *name, clamp(memory / (8 * MIB), 32, 10000));
 
-    /* Each of these is kept for every thread. The errors alone take 34 MiB for the first 256 threads. */
+    /* The remaining tables have rows for every thread. The error statistics alone take 34 MiB for the first
+     * 256 threads. */
     if (memory < 4 * GIB)
         set_number(defaults, "performance_schema_error_size", 0);
     if (memory >= GIB)
@@ -151,7 +155,8 @@ static uint64_t count_pool_instances(uint64_t buffer_pool, uint64_t cpus) {
 }
 
 static void size_threads(Json *defaults, PodSize pod, uint64_t buffer_pool) {
-    /* A small pod with no CPU limit has all of the node's CPUs, and not the memory for a thread on each. */
+    /* A small pod without a CPU limit sees all of the node's CPUs, but lacks the memory for a thread on
+     * each. */
     uint64_t cpus = clamp(pod.memory / (256 * MIB), 1, MAX(pod.cpus, 1));
 
     set_number(defaults, "innodb_read_io_threads", clamp(cpus, 2, 8));

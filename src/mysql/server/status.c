@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
 
-#define UUID_FIRST_GROUP 8
+#define UUID_FIRST_GROUP 8                /* the digits of a UUID before its first dash */
 #define NEEDS_CLONE "mysqlop_needs_clone" /* a user variable */
 
 void status_done(Status *status) {
@@ -35,10 +35,13 @@ int status_parse_owned(const char *text, GtidSet *ret) {
     return gtid_set_parse(buffer.data, ret);
 }
 
+/* Returns 1 with *ret at the first row, or 0 if there is no row. */
 static int query_row(Sql *sql, const char *statement, SqlRows **ret, Error *error) {
     int r = sql_query(sql, statement, ret, error);
+    if (r < 0)
+        return r;
 
-    return r < 0 ? r : sql_rows_next(*ret);
+    return sql_rows_next(*ret);
 }
 
 static int get_gtids(SqlRows *rows, const char *column, GtidSet *ret, Error *error) {
@@ -53,20 +56,27 @@ static int read_gtids(Sql *sql, const char *statement, const char *column, GtidS
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = query_row(sql, statement, &rows, error);
-    return r < 0 ? r : get_gtids(rows, column, ret, error);
+    if (r < 0)
+        return r;
+
+    return get_gtids(rows, column, ret, error);
 }
 
 int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *purged, Error *error) {
-    int r = 0;
+    int r;
 
     /* A transaction moves from owned to executed, so in this order none is missed. */
-    if (waiting)
+    if (waiting) {
         r = read_gtids(sql, "SELECT @@global.gtid_owned AS owned", "owned", waiting, error);
-    if (r >= 0 && purged)
+        if (r < 0)
+            return r;
+    }
+    if (purged) {
         r = read_gtids(sql, "SELECT @@global.gtid_purged AS purged", "purged", purged, error);
-    if (r >= 0)
-        r = read_gtids(sql, "SELECT @@global.gtid_executed AS executed", "executed", executed, error);
-    return r;
+        if (r < 0)
+            return r;
+    }
+    return read_gtids(sql, "SELECT @@global.gtid_executed AS executed", "executed", executed, error);
 }
 
 static int read_channel(Sql *sql, Status *status, Error *error) {
@@ -97,11 +107,12 @@ static int read_received(Sql *sql, Status *status, Error *error) {
     if (r <= 0)
         return r;
 
+    /* Shifted beyond any binlog position, so that a change in one cannot cancel a change in the other. */
     status->traffic += sql_rows_get_number(rows, "heartbeats") << 40;
     return get_gtids(rows, "received", &status->received, error);
 }
 
-static int read_followers(Sql *sql, Status *status, Error *error) {
+static int read_semi_sync_replicas(Sql *sql, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = query_row(sql, "SHOW GLOBAL STATUS LIKE 'Rpl\\_semi\\_sync\\_source\\_clients'", &rows, error);
@@ -114,7 +125,7 @@ int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error) {
     return sql_run(sql, error, "SET @" NEEDS_CLONE " = %d", needs_clone);
 }
 
-static int read_needs(Sql *sql, Status *status, Error *error) {
+static int read_clone_needs(Sql *sql, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = query_row(sql,
@@ -147,7 +158,7 @@ static int read_sessions(Sql *sql, Status *status, Error *error) {
     return r;
 }
 
-static int read_clone(Sql *sql, Status *status, Error *error) {
+static int read_clone_progress(Sql *sql, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = query_row(
@@ -162,17 +173,38 @@ int status_read(Sql *sql, StatusQuery query, Status *status, Error *error) {
     status_done(status);
 
     int r = read_channel(sql, status, error);
-    if (r >= 0 && status->has_channel)
+    if (r < 0)
+        return r;
+
+    if (status->has_channel) {
         r = read_received(sql, status, error);
-    if (r >= 0)
-        r = status_read_gtids(sql, &status->executed, query.waiting ? &status->waiting : NULL, NULL, error);
-    if (r >= 0 && query.followers)
-        r = read_followers(sql, status, error);
-    if (r >= 0 && query.sessions)
+        if (r < 0)
+            return r;
+    }
+
+    r = status_read_gtids(sql, &status->executed, query.waiting ? &status->waiting : NULL, NULL, error);
+    if (r < 0)
+        return r;
+
+    if (query.followers) {
+        r = read_semi_sync_replicas(sql, status, error);
+        if (r < 0)
+            return r;
+    }
+    if (query.sessions) {
         r = read_sessions(sql, status, error);
-    if (r >= 0 && status->donating)
-        r = read_needs(sql, status, error);
-    if (r >= 0 && query.clone)
-        r = read_clone(sql, status, error);
-    return MIN(r, 0);
+        if (r < 0)
+            return r;
+    }
+    if (status->donating) {
+        r = read_clone_needs(sql, status, error);
+        if (r < 0)
+            return r;
+    }
+    if (query.clone) {
+        r = read_clone_progress(sql, status, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }

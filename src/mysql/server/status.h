@@ -1,50 +1,61 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Looking at a running mysqld. */
+/* Reads the replication state of a running mysqld: its GTID sets, its replication threads, and which other
+ * members are connected to it. The agent polls this on a worker thread. */
 
 #include "lib/gtid.h"
 #include "mysql/client/sql.h"
 
+/* The optional parts of a Status, each of which costs another query. */
 typedef struct StatusQuery {
     bool waiting;   /* the commits that wait for acknowledgements */
-    bool followers; /* and who could give them */
+    bool followers; /* the number of semi-synchronous replicas */
     bool sessions;  /* the other members' connections */
-    bool clone;
+    bool clone;     /* the progress of a clone */
 } StatusQuery;
 
 typedef struct Status {
     GtidSet executed;
-    GtidSet received; /* in whole */
-    GtidSet waiting;
+    GtidSet received; /* the transactions that are complete in the relay log */
+    GtidSet waiting;  /* gtid_owned: in the binlog, and waiting for acknowledgements */
 
-    bool has_channel;
-    bool receiving; /* connected or not */
-    bool connected;
-    bool applying;
-    uint64_t traffic; /* changes whenever the source is heard */
-    uint64_t relay_size;
-    unsigned receiver_error, applier_error;
+    /* As a replica. */
+    bool has_channel;    /* a replication source is configured */
+    bool receiving;      /* the receiver runs, whether or not it is connected */
+    bool connected;      /* the receiver is connected to the source */
+    bool applying;       /* the applier runs */
+    uint64_t traffic;    /* changes whenever an event or a heartbeat arrives from the source */
+    uint64_t relay_size; /* of all relay logs, in bytes */
+    unsigned receiver_error, applier_error; /* MySQL's error numbers, or 0 */
 
-    unsigned followers;
-    uint64_t newest_follower; /* its connection's ID */
-    unsigned members_heard;   /* agents whose probe has come by within the last seconds */
-    unsigned members_with_data, members_needing_clone; /* of those, by what they have said */
-    bool donating;                                     /* somebody is cloning this server */
+    /* As a source. */
+    unsigned followers;       /* connected semi-synchronous replicas */
+    uint64_t newest_follower; /* the highest connection ID of a binlog dump thread, or 0 */
+    unsigned members_heard;   /* agents whose source check has run a query in the last 3 seconds */
+    bool donating;            /* this server is the donor of a clone */
+    /* While donating: those of members_heard that have said that they have data, or need a clone. */
+    unsigned members_with_data, members_needing_clone;
+
+    /* As the recipient of a clone. */
     unsigned clone_percent;
 } Status;
 
 void status_done(Status *status);
 
-/* The statements are not atomic. Their order makes sure that the GTIDs include all that was received before
- * the receiver was seen stopped, and all that was in the binlog when the call began. */
+/* Replaces the contents of `status`, which may be left half filled on failure.
+ *
+ * The queries are not one snapshot. Their order makes sure that the GTID sets include all that was received
+ * before the receiver was seen stopped, and all that was in the binlog when the call began. */
 int status_read(Sql *sql, StatusQuery query, Status *status, Error *error);
 
-/* What another member can see of this one. */
+/* Reads only the GTID sets, which also works on a connection to another member. `waiting` and `purged` may be
+ * NULL. */
 int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *purged, Error *error);
 
-/* Says, for as long as this connection to the source lasts, whether the caller needs a clone. */
+/* Tells the source's agent whether the caller's member needs a clone. `sql` is a connection to the source,
+ * and the answer is a user variable in it, so it lasts as long as that connection. */
 int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error);
 
-/* From the form of @@gtid_owned, in which each number is followed by '#' and its thread. */
+/* Parses the value of @@gtid_owned, in which each number is followed by '#' and the ID of its thread. */
 int status_parse_owned(const char *text, GtidSet *ret);

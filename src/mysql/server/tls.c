@@ -5,15 +5,15 @@
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
 
-typedef struct Files {
+typedef struct KeyPair {
     const char *certificate, *key;
-} Files;
+} KeyPair;
 
-static const Files own_files = {PATH_TLS_CERTIFICATE, PATH_TLS_KEY};
-static const Files users_files = {PATH_SERVER_CERTIFICATE, PATH_SERVER_KEY};
+static const KeyPair cluster_files = {PATH_TLS_CERTIFICATE, PATH_TLS_KEY};
+static const KeyPair custom_files = {PATH_SERVER_CERTIFICATE, PATH_SERVER_KEY};
 
 void tls_append_options(Buffer *options) {
-    Files files = path_exists(users_files.certificate) ? users_files : own_files;
+    KeyPair files = path_exists(custom_files.certificate) ? custom_files : cluster_files;
 
     buffer_printf(options,
                   "ssl_ca = " PATH_TLS_CA "\nssl_cert = %s\nssl_key = %s\n"
@@ -22,41 +22,54 @@ void tls_append_options(Buffer *options) {
                   files.certificate, files.key);
 }
 
-static int load_for_clients(Sql *sql, Files files, const char *option, Error *error) {
+static int load_for_clients(Sql *sql, KeyPair files, const char *option, Error *error) {
     int r = sql_run(sql, error, "SET GLOBAL ssl_cert = '%s', GLOBAL ssl_key = '%s'", files.certificate,
                     files.key);
+    if (r < 0)
+        return r;
 
-    return r < 0 ? r : sql_run(sql, error, "ALTER INSTANCE RELOAD TLS%s", option);
+    return sql_run(sql, error, "ALTER INSTANCE RELOAD TLS%s", option);
 }
 
-/* From 8.1 on, a certificate that ssl_ca does not vouch for counts as an error, though it works. So errors
- * are passed over, and the outcome is looked at instead. Returns whether clients get TLS. */
-static int load_users(Sql *sql, Error *error) {
+/* Loads the certificate from spec.tls.secretName, and returns whether clients get TLS afterwards. From 8.1
+ * on, mysqld reports an error for a certificate that ssl_ca has not signed, although it works. So errors are
+ * ignored, and the outcome is checked instead. */
+static int load_custom(Sql *sql, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = load_for_clients(sql, users_files, " NO ROLLBACK ON ERROR", error);
-    if (r >= 0)
-        r = sql_query(sql,
-                      "SELECT 1 FROM performance_schema.tls_channel_status "
-                      "WHERE channel = 'mysql_main' AND property = 'Enabled' AND value = 'Yes'",
-                      &rows, error);
-    return r < 0 ? r : sql_rows_next(rows);
+    int r = load_for_clients(sql, custom_files, " NO ROLLBACK ON ERROR", error);
+    if (r < 0)
+        return r;
+    r = sql_query(sql,
+                  "SELECT 1 FROM performance_schema.tls_channel_status "
+                  "WHERE channel = 'mysql_main' AND property = 'Enabled' AND value = 'Yes'",
+                  &rows, error);
+    if (r < 0)
+        return r;
+
+    return sql_rows_next(rows);
 }
 
 int tls_reload(Sql *sql, Error *error) {
-    bool has_users = path_exists(users_files.certificate);
+    bool has_custom = path_exists(custom_files.certificate);
 
     int r = sql_run_all(
         sql, STRV("SET SESSION sql_log_bin = 0", "ALTER INSTANCE RELOAD TLS FOR CHANNEL mysql_admin"), error);
-    if (r >= 0 && has_users)
-        r = load_users(sql, error);
-    if (r != 0)
+    if (r < 0)
         return r;
 
-    r = load_for_clients(sql, own_files, "", error);
-    if (r >= 0 && has_users)
+    if (has_custom) {
+        r = load_custom(sql, error);
+        if (r != 0)
+            return r;
+    }
+
+    r = load_for_clients(sql, cluster_files, "", error);
+    if (r < 0)
+        return r;
+    if (has_custom)
         return error_set(
             error, -EKEYREJECTED,
-            "mysqld cannot use the one from spec.tls.secretName, so clients get the cluster's own");
-    return r;
+            "mysqld cannot use the certificate from spec.tls.secretName, so clients get the cluster's own");
+    return 0;
 }

@@ -14,21 +14,23 @@
 #define CHARACTER_SET "character_set_server"
 #define COLLATION "collation_server"
 
-/* SET accepts these, and the applier goes on as it was. */
-static const char *const read_once[] = {"replica_parallel_workers", "slave_parallel_workers",
-                                        "replica_pending_jobs_size_max", "slave_pending_jobs_size_max", NULL};
+/* SET accepts these, but a running applier keeps the old value. */
+static const char *const read_by_applier_at_start[] = {"replica_parallel_workers", "slave_parallel_workers",
+                                                       "replica_pending_jobs_size_max",
+                                                       "slave_pending_jobs_size_max", NULL};
 
-/* mysqld works their defaults out as it starts, and DEFAULT gives something else. */
+/* mysqld computes the defaults of these when it starts, and SET ... = DEFAULT gives a different value. */
 static const char *const sized_at_start[] = {
     "thread_cache_size",
     "innodb_io_capacity_max",
     NULL,
 };
 
-/* For these, DEFAULT means whatever mysqld was started with. */
+/* For these, DEFAULT means the value that mysqld was started with, so the real default is spelt out. The
+ * variable that SET takes may have another name than the option. */
 static const struct {
     const char *option, *variable, *value;
-} special[] = {
+} explicit_defaults[] = {
     {"default_time_zone", "time_zone", "SYSTEM"},
     {"lc_messages", "lc_messages", "en_US"},
     {"lc_time_names", "lc_time_names", "en_US"},
@@ -45,6 +47,7 @@ static const char *setting_get(Json *settings, const char *name) {
     return json_get_string(settings, name) ?: json_get_string(settings, loose);
 }
 
+/* Returns the value as it is written in SET: a number or a boolean as it is, and anything else quoted. */
 static char *literal(const char *name, const char *value) {
     const char *digits = text_skip_prefix(value, "-") ?: value;
 
@@ -52,7 +55,8 @@ static char *literal(const char *name, const char *value) {
         strcasecmp(value, "false") == 0)
         return xstrdup(value);
 
-    /* An option file changes these flags from their defaults, and SET from what they are. */
+    /* In an option file, optimizer_switch changes flags from their defaults, but SET changes them from their
+     * present values. */
     bool flags = streq(name, "optimizer_switch") && !strstr(value, "default");
     _cleanup_free_ char *text = xasprintf("%s%s", flags ? "default," : "", value);
     return sql_string(text);
@@ -62,7 +66,7 @@ static char *assignment(Json *settings, const char *name) {
     _cleanup_free_ char *ours = options_default(settings, name);
     const char *value = setting_get(settings, name) ?: ours, *variable = name;
 
-    ARRAY_FOREACH (row, special, ELEMENTSOF(special))
+    ARRAY_FOREACH (row, explicit_defaults, ELEMENTSOF(explicit_defaults))
         if (streq(row->option, name)) {
             variable = row->variable;
             value = value ?: row->value;
@@ -75,11 +79,11 @@ static char *assignment(Json *settings, const char *name) {
 char *tuning_statement(Json *settings, const char *option) {
     const char *name = strict_name(option);
 
-    if (strv_contains(read_once, name) ||
+    if (strv_contains(read_by_applier_at_start, name) ||
         (strv_contains(sized_at_start, name) && !setting_get(settings, name)))
         return NULL;
 
-    /* Setting the character set chooses its default collation. */
+    /* Setting the character set also resets the collation, so the two are always set together. */
     bool text = streq(name, CHARACTER_SET) || streq(name, COLLATION);
     _cleanup_free_ char *first = assignment(settings, text ? CHARACTER_SET : name);
     _cleanup_free_ char *second =
@@ -93,7 +97,8 @@ static uint64_t buffer_pool_of(Json *settings) {
     return text_to_u64(strempty(json_get_string(settings, BUFFER_POOL)), &size) < 0 ? 0 : size;
 }
 
-/* InnoDB rounds to the chunks that it started with, which can be far more than was asked for. */
+/* Whether the buffer pool has come out at about the wanted size. InnoDB rounds up to the chunk size and
+ * number of instances that it started with, which can give far more than was asked for. */
 static int buffer_pool_is_near(Sql *sql, uint64_t wanted, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -109,9 +114,10 @@ static bool connection_has_failed(Sql *sql) {
     return sql_errno(sql) >= CR_MIN_ERROR && sql_errno(sql) <= CR_MAX_ERROR;
 }
 
-/* mysqld has accepted the value as an option. So whatever it has against the statement, a restart is the way.
- */
-static int change(Sql *sql, Json *in_force, Json *wanted, const char *option, Error *error) {
+/* Returns 1 if the option has been applied, and 0 if it needs a restart. mysqld has already accepted the
+ * value in an option file, so if it refuses the SET for any reason, a restart will work. Only a broken
+ * connection is an error. */
+static int apply_option(Sql *sql, Json *in_force, Json *wanted, const char *option, Error *error) {
     _cleanup_free_ char *statement = tuning_statement(wanted, option);
 
     if (streq(option, SETTING_LOG_VALUES)) {
@@ -126,13 +132,18 @@ static int change(Sql *sql, Json *in_force, Json *wanted, const char *option, Er
     if (r < 0)
         return connection_has_failed(sql) ? r : 0;
 
-    r = streq(option, BUFFER_POOL) ? buffer_pool_is_near(sql, buffer_pool_of(wanted), error) : true;
-    if (r > 0)
-        json_set(in_force, option, json_string(json_get_string(wanted, option)));
-    return r;
+    if (streq(option, BUFFER_POOL)) {
+        r = buffer_pool_is_near(sql, buffer_pool_of(wanted), error);
+        if (r <= 0)
+            return r;
+    }
+
+    json_set(in_force, option, json_string(json_get_string(wanted, option)));
+    return 1;
 }
 
-/* A larger buffer pool, or more connections, leave less for temporary tables. A server may lack an option. */
+/* A larger buffer pool, or more connections, leave less memory for temporary tables, so their defaults are
+ * computed again. A refusal is ignored, since not every version has every option. */
 static int resize_defaults(Sql *sql, Json *in_force, Error *error) {
     _cleanup_json_ Json *sized = sizing_defaults(pod_size_read(), in_force);
 
@@ -158,20 +169,20 @@ int tuning_apply(Sql *sql, Json *in_force, Json *wanted, Error *error) {
             strv_append(&options, setting.key);
 
     STRV_FOREACH (option, options) {
-        int r = change(sql, in_force, wanted, *option, error);
+        int r = apply_option(sql, in_force, wanted, *option, error);
         if (r < 0)
             return error_wrap(error, r, "cannot set %s", *option);
     }
     return resize_defaults(sql, in_force, error);
 }
 
-Json *tuning_fallback(Json *proven, Json *wanted) {
-    Json *settings = json_copy(proven);
+Json *tuning_fallback(Json *known_good, Json *wanted) {
+    Json *settings = json_copy(known_good);
 
-    /* Values stay out of the log from the moment that the spec stops asking for them. */
+    /* logValues always follows the spec, so that values leave the log as soon as the user turns it off. */
     json_set(settings, SETTING_LOG_VALUES, json_string(json_get_string(wanted, SETTING_LOG_VALUES)));
 
-    if (buffer_pool_of(wanted) < buffer_pool_of(proven))
+    if (buffer_pool_of(wanted) < buffer_pool_of(known_good))
         json_set(settings, BUFFER_POOL, json_string(json_get_string(wanted, BUFFER_POOL)));
     return settings;
 }

@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Changing the settings of a mysqld that runs. Settings are objects from an option's name to its value, and
- * have passed options_validate(). */
+/* Applies changed settings to a running mysqld with SET GLOBAL, so that most changes of spec.config need no
+ * restart. The settings (api/mysql/settings.h) must have passed options_validate(). */
 
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
-/* The statement that gives the option its value in these settings, or its default if they lack it. NULL if
- * only a restart would. */
+/* Returns the statement that gives the option its value from these settings, or its default if they lack the
+ * option. Returns NULL if only a restart can do that. */
 char *tuning_statement(Json *settings, const char *option);
 
-/* Brings the server, and in_force with it, as close to the wanted settings as it can get without a restart.
- */
+/* Applies each difference between `in_force` and `wanted` that mysqld can take at run time, and updates
+ * `in_force` to match. What still differs afterwards needs a restart. */
 int tuning_apply(Sql *sql, Json *in_force, Json *wanted, Error *error);
 
-/* Settings that have worked before, cut down to the memory that the wanted ones are sized for. */
+/* For a member whose mysqld refuses the wanted settings. Returns a copy of settings that have worked before,
+ * with the buffer pool no larger than the wanted one, since the pod may have less memory now. */
 Json *tuning_fallback(Json *proven, Json *wanted);

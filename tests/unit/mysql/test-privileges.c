@@ -4,7 +4,7 @@
 #include "unit/sketch.h"
 #include "unit/unit.h"
 
-START_TEST(rights_are_granted_before_any_is_revoked) {
+START_TEST(privileges_are_granted_before_any_is_revoked) {
     _cleanup_json_ Json *have = sketch("{a.*: {SELECT: true, DROP: true}, '': {role: true}}");
     _cleanup_json_ Json *want = sketch("{a.*: {SELECT: true}, '*.*': {DROP: true, PROCESS: true}}");
     _cleanup_strv_ char **statements = privileges_statements("u", have, want);
@@ -17,5 +17,5 @@ START_TEST(rights_are_granted_before_any_is_revoked) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, rights_are_granted_before_any_is_revoked);
+    tcase_add_test(tests, privileges_are_granted_before_any_is_revoked);
 }

@@ -3,9 +3,9 @@
 #include "mysql/binlog/purge.h"
 #include "unit/unit.h"
 
-/* Ten files, with sizes in MiB. */
+/* Each case has ten binlog files of the same size. All sizes are in MiB. */
 static const struct {
-    uint64_t each, available;
+    uint64_t binlog_size, available;
     size_t keep, count;
     bool urgent;
     uint64_t file_size;
@@ -19,7 +19,7 @@ START_TEST(binlogs_take_half_of_the_room) {
     uint64_t sizes[10];
 
     ARRAY_FOREACH (size, sizes, ELEMENTSOF(sizes))
-        *size = disks[_i].each * MIB;
+        *size = disks[_i].binlog_size * MIB;
 
     Purge purge = purge_decide(&(BinlogList){NULL, sizes, ELEMENTSOF(sizes)}, disks[_i].available * MIB,
                                disks[_i].keep);

@@ -86,7 +86,7 @@ END_TEST
 static const char two_entries[] =
     HEADER "DO 'secret;\nsecret;\n" OLD_HEADER "secret', /* secret */ b;\n" NEXT_ENTRY;
 
-/* As when the backlog is dropped. */
+/* That happens when the agent falls behind and skips a part of the log. */
 START_TEST(a_piece_may_start_anywhere) {
     for (size_t start = 1; start <= strlen(two_entries) - strlen(NEXT_ENTRY); start++) {
         size_t used;
@@ -97,7 +97,7 @@ START_TEST(a_piece_may_start_anywhere) {
 }
 END_TEST
 
-/* As when mysqld is in the middle of writing. */
+/* That happens when mysqld is in the middle of writing an entry. */
 START_TEST(a_piece_may_end_anywhere) {
     for (size_t end = 0; end <= strlen(two_entries); end++) {
         size_t used, more;

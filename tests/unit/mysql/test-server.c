@@ -9,7 +9,7 @@
 #define UUID "3e11fa47-71ca-11e1-9e33-c80aa9429562"
 #define OTHER_UUID "4e11fa47-71ca-11e1-9e33-c80aa9429562"
 
-START_TEST(text_stays_text_in_sql) {
+START_TEST(strings_and_names_are_quoted) {
     _cleanup_free_ char *literal = sql_string("a'b\\c\n;\"%"), *name = sql_name("a`b'");
 
     ck_assert_str_eq(literal, "'a''b\\\\c\\n;\"%'");
@@ -17,7 +17,7 @@ START_TEST(text_stays_text_in_sql) {
 }
 END_TEST
 
-START_TEST(a_setting_is_one_quoted_line_that_outranks_a_default_and_no_promise) {
+START_TEST(a_setting_is_quoted_and_overrides_a_default_but_no_restricted_option) {
     _cleanup_json_ Json *settings =
         JSON_OBJECT({"init_connect", json_string("SET @a = \"#\\\"")}, {"innodb_doublewrite", json_string("0")},
 {"table_open_cache", json_string("7")});
@@ -43,7 +43,7 @@ START_TEST(a_setting_that_would_break_its_line_is_refused) {
 }
 END_TEST
 
-/* Members of different releases have to agree on it. */
+/* Members of different releases must derive the same password, so this value must never change. */
 START_TEST(the_member_password_belongs_to_one_server) {
     char password[PASSWORD_SIZE], other[PASSWORD_SIZE];
 
@@ -62,7 +62,7 @@ START_TEST(an_impossible_root_password_is_refused) {
 }
 END_TEST
 
-START_TEST(owned_gtids_lose_their_threads) {
+START_TEST(thread_ids_are_dropped_from_gtid_owned) {
     _cleanup_gtid_set_ GtidSet set = {};
 
     ck_assert_int_eq(status_parse_owned(UUID ":8#12:7#140:10#9", &set), 0);
@@ -91,12 +91,12 @@ START_TEST(owned_gtids_of_two_servers_are_told_apart) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, text_stays_text_in_sql);
-    tcase_add_test(tests, a_setting_is_one_quoted_line_that_outranks_a_default_and_no_promise);
+    tcase_add_test(tests, strings_and_names_are_quoted);
+    tcase_add_test(tests, a_setting_is_quoted_and_overrides_a_default_but_no_restricted_option);
     tcase_add_test(tests, a_setting_that_would_break_its_line_is_refused);
     tcase_add_test(tests, the_member_password_belongs_to_one_server);
     tcase_add_test(tests, an_impossible_root_password_is_refused);
-    tcase_add_test(tests, owned_gtids_lose_their_threads);
+    tcase_add_test(tests, thread_ids_are_dropped_from_gtid_owned);
     tcase_add_test(tests, an_error_is_found_in_the_log);
     tcase_add_test(tests, owned_gtids_of_two_servers_are_told_apart);
 }

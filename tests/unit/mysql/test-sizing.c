@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* A container's limits, the defaults that follow from them, and what the daemon makes of a kill for memory.
- */
+/* A container's cgroup limits, and the mysqld defaults that follow from them. */
 
 #include <sys/stat.h>
 
@@ -55,7 +54,7 @@ static uint64_t number(Json *object, const char *name) {
     return value;
 }
 
-START_TEST(the_shares_fit_any_pod_on_any_node) {
+START_TEST(the_defaults_fit_any_pod_on_a_large_node) {
     uint64_t memory = 512 * MIB << _i;
     _cleanup_json_ Json *object =
         sketch("{metadata: {name: db}, spec: {resources: {limits: {memory: %dMi}}}}", 512 << _i);
@@ -75,5 +74,5 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, both_versions_of_cgroups_are_read, 0, ELEMENTSOF(cgroups));
-    tcase_add_loop_test(tests, the_shares_fit_any_pod_on_any_node, 0, 10);
+    tcase_add_loop_test(tests, the_defaults_fit_any_pod_on_a_large_node, 0, 10);
 }

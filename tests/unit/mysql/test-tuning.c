@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* Upgrade paths, the statements that change a setting, and which binlogs go. */
+/* The an_option_has_a_set_statement_or_needs_a_restart that change a setting at run time, and the settings
+ * that a member falls back on. */
 
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
@@ -25,7 +26,7 @@ static const struct {
     {"{}", "thread_cache_size"},
 };
 
-START_TEST(statements) {
+START_TEST(an_option_has_a_set_statement_or_needs_a_restart) {
     _cleanup_json_ Json *settings = sketch("%s", changes[_i].settings);
     _cleanup_free_ char *statement = tuning_statement(settings, changes[_i].option);
 
@@ -34,16 +35,16 @@ START_TEST(statements) {
 END_TEST
 
 START_TEST(earlier_settings_fit_a_smaller_pod) {
-    _cleanup_json_ Json *proven = sketch("{innodb_buffer_pool_size: '900', a: b}");
+    _cleanup_json_ Json *known_good = sketch("{innodb_buffer_pool_size: '900', a: b}");
     _cleanup_json_ Json *wanted = sketch("{innodb_buffer_pool_size: '80', bad: c}");
     _cleanup_json_ Json *expected = sketch("{innodb_buffer_pool_size: '80', a: b}");
-    _cleanup_json_ Json *settings = tuning_fallback(proven, wanted);
+    _cleanup_json_ Json *settings = tuning_fallback(known_good, wanted);
 
     ck_assert(json_equal(settings, expected));
 }
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, statements, 0, ELEMENTSOF(changes));
+    tcase_add_loop_test(tests, an_option_has_a_set_statement_or_needs_a_restart, 0, ELEMENTSOF(changes));
     tcase_add_test(tests, earlier_settings_fit_a_smaller_pod);
 }
