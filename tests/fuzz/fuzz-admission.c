@@ -7,7 +7,7 @@
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
 
-static void check_verdict(Json *review) {
+static void check_validation(Json *review) {
     _cleanup_json_ Json *answer = admission_validate(review);
     Json *response = json_get(answer, "response");
 
@@ -16,7 +16,7 @@ static void check_verdict(Json *review) {
            !isempty(json_get_string(response, "status", "message")));
 }
 
-/* The API server may ask again, and then there must be nothing left to add. */
+/* The API server may call the mutating webhook a second time, which must then have nothing left to add. */
 static void check_defaults(Json *review) {
     _cleanup_json_ Json *answer = admission_default(review);
     _cleanup_free_ char *text = NULL;
@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* The one kind with a parser and no webhook. */
     (void) fuzz_accepted(operation_spec_parse(json_get(review, "request", "object"), &operation, &error),
                          &error);
-    check_verdict(review);
+    check_validation(review);
     check_defaults(review);
     return 0;
 }

@@ -20,7 +20,7 @@ static void read_events(Binlog binlog) {
     }
 }
 
-/* It must change nothing else that a replay goes by. */
+/* Clearing the logical clock must change nothing else that a replay depends on. */
 static void clear_logical_clock(const Binlog *binlog, const BinlogEvent *event,
                                 const BinlogTransaction *before) {
     uint8_t bytes[BINLOG_GTID_SIZE_MAX];

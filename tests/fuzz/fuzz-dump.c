@@ -38,6 +38,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             check_tokens(&import.statement.text);
     } while (fuzz_accepted(r, &error) && r > 0);
 
-    assert(r < 0 || import.tally.statements > 0);
+    assert(r < 0 || import.counts.statements > 0);
     return 0;
 }

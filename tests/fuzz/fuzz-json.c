@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Parses the input as JSON, whose tree must take no more memory than was foreseen. */
+/* Parses the input as JSON. The tree must take no more memory than json_cost() has predicted. */
 
 #include <sanitizer/allocator_interface.h>
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Reads the input as a sealed document, as the name of a segment, and, since no mutation gets past a
- * checksum, as the content of a manifest. What is accepted must be written and read again unchanged. */
+/* Reads the input as a document with a checksum, and as the name of a segment. Since no mutation would get
+ * past the checksum, it also reads the input as the bare content of a manifest. What is accepted must be
+ * written and read again unchanged. */
 
 #include "cmd/mysqlop-backup/format/manifest.h"
 #include "cmd/mysqlop-backup/format/segment.h"

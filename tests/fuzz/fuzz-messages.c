@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Reads the input as the topology record, a report, orders and an agent's memory. What is accepted must be
- * written and read again unchanged. */
+/* Reads the input as the topology record, a report, a desired state and an agent's persistent state. What is
+ * accepted must be written and read again unchanged. */
 
 #include "fuzz.h"
 #include "protocol/desired-state.h"
@@ -28,7 +28,7 @@ static void check_report(Json *json, Error *error) {
            record_equal(&report.record, &again.record));
 }
 
-static void check_orders(Json *json, Error *error) {
+static void check_desired_state(Json *json, Error *error) {
     _cleanup_desired_state_ DesiredState desired = {}, again = {};
 
     if (!fuzz_accepted(desired_state_from_json(json, &desired, error), error))
@@ -41,7 +41,7 @@ static void check_orders(Json *json, Error *error) {
            desired_state_settings_for(&desired, "pod") == desired_state_settings_for(&again, "pod"));
 }
 
-static void check_memory(Json *json, Error *error) {
+static void check_persistent_state(Json *json, Error *error) {
     _cleanup_persistent_state_ PersistentState stored = {}, again = {};
 
     if (!fuzz_accepted(persistent_state_from_json(json, &stored, error), error))
@@ -60,8 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (json) {
         check_record(json, &error);
         check_report(json, &error);
-        check_orders(json, &error);
-        check_memory(json, &error);
+        check_desired_state(json, &error);
+        check_persistent_state(json, &error);
     }
     return 0;
 }

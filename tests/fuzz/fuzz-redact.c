@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Takes the values out of the input, as the end of a slow query log and as a line of the error log. */
+/* Redacts the input, as the last statement of a slow query log and as a line of the error log. */
 
 #include <string.h>
 

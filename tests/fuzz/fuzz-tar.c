@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Unpacks the input as a backup's tar stream. Nothing reaches a disk: what would is checked for its path. */
+/* Unpacks the input as a backup's tar stream. Nothing is written to disk. open() and mkdir() are replaced by
+ * functions that check that the path stays inside the target directory. */
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -87,7 +87,7 @@ static void check_address(const char *text) {
     if (!fuzz_accepted(url_parse(text, &url, &error), &error))
         return;
 
-    /* As the client puts it together again. It must lead to the same place. */
+    /* The URL as the HTTP client assembles it again must lead to the same server. */
     _cleanup_free_ char *authority = url_authority(url.host, url.port);
     _cleanup_free_ char *whole = xasprintf("%s://%s%s", url.tls ? "https" : "http", authority, url.path);
     assert(!strpbrk(whole, " \r\n"));

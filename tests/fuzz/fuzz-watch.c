@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Takes the lines of the input for what the API server tells an informer: the pages of a list, and then the
- * events of a watch. They come from here in place of HTTP. In the end, the changes that the informer has
+/* Feeds the lines of the input to an informer as the API server's responses: the pages of a list, and then
+ * the events of a watch. The HTTP client is replaced for that. In the end, the changes that the informer has
  * announced must add up to its cache. */
 
 #include "fuzz.h"

@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
-/* file_read() knows only two files: this one, with the data that it was last given, and a token. */
+/* support.c replaces file_read() by one that knows only two files: FUZZ_FILE, with the data from the last
+ * fuzz_set_file(), and FUZZ_TOKEN_FILE. */
 #define FUZZ_FILE "/fuzz/input"
 #define FUZZ_TOKEN_FILE "/fuzz/token"
 void fuzz_set_file(const void *data, size_t size);
@@ -22,5 +23,5 @@ int fuzz_memory_file(const void *data, size_t size);
 char *fuzz_text(const uint8_t *data, size_t size);
 Json *fuzz_json(const uint8_t *data, size_t size);
 
-/* Checks the error convention, and returns whether r is a success. */
+/* Asserts that a failure has left a message, clears the error, and returns whether r is a success. */
 bool fuzz_accepted(int r, Error *error);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Nearly every change of a byte makes JSON invalid, and tests only json-c. So where a line of the input is a
- * JSON object, most mutations change one value in its tree. */
+/* A custom mutator for libFuzzer. Changing a byte nearly always makes JSON invalid, which would test only
+ * json-c. So where a line of the input is a JSON object, most mutations change one value in its tree
+ * instead. */
 
 #include "fuzz.h"
 #include "lib/base/alloc.h"
@@ -44,7 +45,7 @@ static size_t draw(unsigned *seed, size_t count) {
     return (size_t) rand_r(seed) % count;
 }
 
-/* Each has the same chance of ending up in *chosen. */
+/* Chooses one value of the tree at random, each with the same chance, by reservoir sampling. */
 static void place_choose(Json *json, unsigned *seed, size_t *seen, Place *chosen) {
     JSON_OBJECT_FOREACH (field, json) {
         if (draw(seed, ++*seen) == 0)

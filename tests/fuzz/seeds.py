@@ -65,16 +65,16 @@ def messages() -> list[dict]:
         "waived": True, "primary": {"member": 0, "uuid": A, "address": "10.0.0.1"},
         "candidate": {"member": 1, "uuid": B, "address": "fd00::2"},
         "members": [{"member": n, "standing": "Full", "volume": f"a{n}", "since": 1} for n in range(3)]}
-    memory = {"version": 1, "volume": "a1", "uuid": B, "data": "Joined", "witness": True, "opened": 7}
-    report = memory | {"member": 1, "epoch": 12, "server": "Running", "mark": f"{B}:1", "settings": "Refused",
+    stored = {"version": 1, "volume": "a1", "uuid": B, "data": "Joined", "witness": True, "opened": 7}
+    report = stored | {"member": 1, "epoch": 12, "server": "Running", "mark": f"{B}:1", "settings": "Refused",
                        "mysqlVersion": "8.4.2", "message": "busy", "position": {"held": f"{B}:1-3", "lagUSec": 5}}
-    orders = {"version": 1, "durability": "Fsync", "failoverTimeoutUSec": 500000, "generation": 3, "stopping": True,
-              "settings": {"digest": "ab", "values": {"a": "1"}, "pods": ["pod"]}, "archived": f"{A}:1"}
-    return [record, report, orders, memory | {"record": record}]
+    desired = {"version": 1, "durability": "Fsync", "failoverTimeoutUSec": 500000, "generation": 3, "stopping": True,
+               "settings": {"digest": "ab", "values": {"a": "1"}, "pods": ["pod"]}, "archived": f"{A}:1"}
+    return [record, report, desired, stored | {"record": record}]
 
 
 def reviews() -> list[dict]:
-    """Of the examples, and of an object for each of our CRDs' fields, so that every field is mutated."""
+    """AdmissionReviews of the examples, and one for each field of each CRD, so that every field is mutated."""
     def sample(schema: dict) -> object:
         if "properties" in schema:
             return {key: sample(value) for key, value in schema["properties"].items() if "default" in value}
@@ -84,7 +84,7 @@ def reviews() -> list[dict]:
         return schema.get("default", schema.get("enum", [blank.get(schema.get("type"), "1Gi")])[0])
 
     def variants(value: dict, schema: dict) -> list[dict]:
-        """Each with one field more."""
+        """Copies of the value, each with one more field of the schema."""
         found = []
         for key, field in schema.get("properties", {}).items():
             present = value.get(key, sample(field))
@@ -149,8 +149,8 @@ def redis() -> list[str]:
              f"{b} fd00::2:6379@16379,host master,fail? - 0 1 2 connected 10-5460 16383\n")
     info = ("redis_version:7.4.7\r\nvalkey_version:9.1.0\r\nused_memory:1\r\nmaxmemory_policy:noeviction\r\n"
             "master_host:10.0.0.2\r\nmaster_link_status:up\r\ndb0:keys=3,expires=0\r\n")
-    survey = [["masteruser", "member"], ["masterauth", "t"], info, nodes, "cluster_state:ok", ["user a on"], [7, 8]]
-    return [nodes, info, "+OK\r\n" + "".join(map(reply, survey)), "+OK\r\n" + "-LOADING, with args\r\n" * 7]
+    poll = [["masteruser", "member"], ["masterauth", "t"], info, nodes, "cluster_state:ok", ["user a on"], [7, 8]]
+    return [nodes, info, "+OK\r\n" + "".join(map(reply, poll)), "+OK\r\n" + "-LOADING, with args\r\n" * 7]
 
 
 def tar(form: int, *names: str) -> bytes:

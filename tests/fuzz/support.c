@@ -38,7 +38,7 @@ int __wrap_file_read(const char *path, size_t limit, char **ret, size_t *ret_siz
     return 0;
 }
 
-/* So that a run follows from its seed. */
+/* No randomness, so that a run depends only on libFuzzer's seed. */
 void __wrap_random_bytes(void *data, size_t size) {
     memset(data, 0x5a, size);
 }

@@ -104,8 +104,8 @@ def test_a_default_dump_is_refused_as_it_is_and_imported_survives_a_failover(sit
     writers.assert_kept()
 
     assert "Importing: " in result.stderr and "% of " in result.stderr
-    tally = json.loads(result.stdout)
-    assert (tally["engines"], tally["definers"], tally["systemDatabases"]) == (1, 3, True)
+    counts = json.loads(result.stdout)
+    assert (counts["engines"], counts["definers"], counts["systemDatabases"]) == (1, 3, True)
     cluster.wait_healthy().wait_replicated()
     assert [checksums(member) for member in cluster.members] == [wanted] * 3
     assert cluster.sql("SELECT n, shop.who() FROM shop.total") == [(ROWS + 1, "kept@%")]
@@ -161,13 +161,13 @@ def test_a_missing_definer_is_a_locked_account_until_a_resource_names_it(site, c
     assert locked()["%"] == "Y"
 
 
-def test_what_goes_wrong_is_named_with_its_line(site, cluster, tmp_path):
+def test_an_error_names_the_line_of_the_dump(site, cluster, tmp_path):
     path = tmp_path / "dump.sql"
     cut = MARIADB[:MARIADB.index(b"(2,'/*")]
-    for text, complaint in ((cut, "starts in line 34 has no end"), (gzip.compress(MARIADB)[:-9], "cut short"),
-                            (MARIADB[:MARIADB.index(b"UNLOCK")], "--partial"), (b"", "no SQL")):
+    for text, message in ((cut, "starts in line 34 has no end"), (gzip.compress(MARIADB)[:-9], "cut short"),
+                          (MARIADB[:MARIADB.index(b"UNLOCK")], "--partial"), (b"", "no SQL")):
         path.write_bytes(text)
-        assert complaint in ctl(site, "import", "db", path, "--database", "cut", status=1).stderr
+        assert message in ctl(site, "import", "db", path, "--database", "cut", status=1).stderr
     assert not cluster.sql("SHOW DATABASES LIKE 'cut'")
 
     stderr = ctl(site, "import", "db", "--database", "cut", stdin=cut, status=1).stderr

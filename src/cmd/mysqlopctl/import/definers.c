@@ -9,11 +9,11 @@
 #include "mysql/accounts/placeholder.h"
 #include "mysql/accounts/privileges.h"
 
-/* No client's host ends in this. */
-#define NOWHERE ".invalid"
+/* No client's host ends in this, so nobody is matched to an account whose host does. */
+#define UNREACHABLE_SUFFIX ".invalid"
 
 #define USER_NAME_LENGTH_MAX 32 /* MariaDB allows more */
-#define STAND_IN_USER "imported-definer"
+#define SUBSTITUTE_USER "imported-definer"
 
 void definers_done(Definers *definers) {
     strv_free(definers->databases);
@@ -56,9 +56,9 @@ static bool account_exists(const Definers *definers, const char *user, const cha
     return false;
 }
 
-/* Of a user's accounts, MySQL picks the one whose host fits best, also if that one is locked. So a
- * placeholder root@localhost would keep mysqlopctl out, and app@10.% the clients of app@%. */
-static bool would_hide_account(const Definers *definers, const char *user, const char *host) {
+/* Among a user's accounts MySQL picks the one whose host fits best, even if that one is locked. So a
+ * placeholder root@localhost would keep mysqlopctl out, and app@10.% would keep out the clients of app@%. */
+static bool would_shadow_account(const Definers *definers, const char *user, const char *host) {
     if (streq(host, "%"))
         return false;
     if (streq(user, ACCOUNT_ROOT))
@@ -66,7 +66,7 @@ static bool would_hide_account(const Definers *definers, const char *user, const
     return host_matches_addresses(host) && account_exists(definers, user, NULL);
 }
 
-/* Whether the account is the placeholder of an earlier import, and has no rights on some database of this
+/* Whether the account is the placeholder of an earlier import, and lacks privileges on some database of this
  * one. */
 static bool serves_other_dump(const Definers *definers, const char *user, const char *host) {
     _cleanup_free_ char *prefix = xasprintf("%s@%s\t", user, host);
@@ -92,38 +92,40 @@ static size_t count_characters(const char *text) {
 
 char *definers_provide(Definers *definers, const char *user, const char *host, const char *delimiter,
                        Buffer *script) {
-    _cleanup_free_ char *place = xstrdup(isempty(host) ? "%" : host);
+    _cleanup_free_ char *account_host = xstrdup(isempty(host) ? "%" : host);
 
-    for (char *p = place; *p; p++)
+    for (char *p = account_host; *p; p++)
         *p = (char) tolower((unsigned char) *p);
 
-    bool same = true;
+    bool unchanged = true;
     if (isempty(user) || account_is_system(user) || count_characters(user) > USER_NAME_LENGTH_MAX) {
-        user = STAND_IN_USER;
-        same = false;
-    } else if (!account_exists(definers, user, place) && would_hide_account(definers, user, place)) {
-        _cleanup_free_ char *given = TAKE_PTR(place);
+        user = SUBSTITUTE_USER;
+        unchanged = false;
+    } else if (!account_exists(definers, user, account_host) &&
+               would_shadow_account(definers, user, account_host)) {
+        _cleanup_free_ char *given = TAKE_PTR(account_host);
 
-        place = xasprintf("%s" NOWHERE, given);
-        same = false;
+        account_host = xasprintf("%s" UNREACHABLE_SUFFIX, given);
+        unchanged = false;
     }
 
-    /* Dumps of different servers often have the same definer, and must not get at each other's data. */
-    for (unsigned number = 2; serves_other_dump(definers, user, place); number++) {
-        free(place);
-        place = xasprintf("import%u" NOWHERE, number);
-        same = false;
+    /* Dumps of different servers often have the unchanged definer, and must not get at each other's data. */
+    for (unsigned number = 2; serves_other_dump(definers, user, account_host); number++) {
+        free(account_host);
+        account_host = xasprintf("import%u" UNREACHABLE_SUFFIX, number);
+        unchanged = false;
     }
 
-    _cleanup_free_ char *account = account_quote(user, place);
-    if (account_exists(definers, user, place)) {
+    _cleanup_free_ char *account = account_quote(user, account_host);
+    if (account_exists(definers, user, account_host)) {
         set_add(&definers->reused, account);
-        return same ? NULL : TAKE_PTR(account);
+        return unchanged ? NULL : TAKE_PTR(account);
     }
     if (!set_add(&definers->created, account))
         return TAKE_PTR(account);
 
-    /* Without IF NOT EXISTS, so that an account which has appeared meanwhile gets no grant. */
+    /* There is no IF NOT EXISTS: if somebody has created the account meanwhile, the import must fail and not
+     * grant it anything. */
     buffer_printf(script,
                   "CREATE USER %s IDENTIFIED BY RANDOM PASSWORD ACCOUNT LOCK ATTRIBUTE "
                   "'{\"" ATTRIBUTE_PLACEHOLDER "\": true, \"" ATTRIBUTE_PLACEHOLDER_LOCK "\": true}'%s ",

@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 
 static const struct {
-    const char *theirs, *ours;
+    const char *mariadb, *mysql;
 } collations[] = {
     {"utf8mb4_uca1400_ai_ci", "utf8mb4_0900_ai_ci"}, {"utf8mb4_uca1400_nopad_ai_ci", "utf8mb4_0900_ai_ci"},
     {"utf8mb4_uca1400_as_ci", "utf8mb4_0900_as_ci"}, {"utf8mb4_uca1400_nopad_as_ci", "utf8mb4_0900_as_ci"},
@@ -14,7 +14,7 @@ static const struct {
 };
 
 static int convert_engine(Tokens *tokens, size_t value, Error *error) {
-    /* These hold no rows of their own, so as InnoDB they would quietly mean something else. */
+    /* These engines store no rows of their own, so as InnoDB the table would silently mean something else. */
     if (token_is_any(tokens, value,
                      STRV("MRG_MyISAM", "MERGE", "FEDERATED", "BLACKHOLE", "CONNECT", "SPIDER"))) {
         _cleanup_free_ char *engine = token_text(tokens, value);
@@ -31,14 +31,15 @@ static int convert_engine(Tokens *tokens, size_t value, Error *error) {
     return 1;
 }
 
-/* MySQL takes a function, or any default for a TEXT or a BLOB, only as an expression. */
-static void convert_default(Tokens *tokens, size_t value, bool is_large) {
+/* MySQL accepts a function call as a default, or any default for a TEXT or BLOB column, only in
+ * parentheses. */
+static void convert_default(Tokens *tokens, size_t value, bool is_text_or_blob) {
     size_t last = value;
 
     if (token_is(tokens, value + 1, "(") && token_is(tokens, value + 2, ")") &&
         !token_is_any(tokens, value, STRV("(", "current_timestamp", "now", "localtime", "localtimestamp")))
         last = value + 2;
-    else if (!is_large || !token_is_string(tokens, value))
+    else if (!is_text_or_blob || !token_is_string(tokens, value))
         return;
 
     const Token *first = &tokens->items[value];
@@ -47,8 +48,17 @@ static void convert_default(Tokens *tokens, size_t value, bool is_large) {
     tokens_replace(tokens, value, last, expression);
 }
 
+/* Table options of MyISAM and Aria. `value` is the index behind the option's name and any equals sign. */
+static bool is_option_that_innodb_lacks(const Tokens *tokens, size_t index, size_t value) {
+    if (token_is(tokens, index, "ROW_FORMAT"))
+        return token_is_any(tokens, value, STRV("FIXED", "PAGE"));
+
+    /* Without the equals sign, the word may be the name of a column. */
+    return token_is_any(tokens, index, STRV("PAGE_CHECKSUM", "TRANSACTIONAL")) && value == index + 2;
+}
+
 int dialect_convert_table(Tokens *tokens, Error *error) {
-    bool converted = false, is_large = false;
+    bool converted = false, is_text_or_blob = false;
 
     for (size_t i = 0; i < tokens->count; i++) {
         size_t value = i + (token_is(tokens, i + 1, "=") ? 2 : 1);
@@ -58,16 +68,14 @@ int dialect_convert_table(Tokens *tokens, Error *error) {
             if (r < 0)
                 return r;
             converted = converted || r > 0;
-        } else if ((token_is(tokens, i, "ROW_FORMAT") &&
-                    token_is_any(tokens, value, STRV("FIXED", "PAGE"))) ||
-                   (token_is_any(tokens, i, STRV("PAGE_CHECKSUM", "TRANSACTIONAL")) && value == i + 2))
+        } else if (is_option_that_innodb_lacks(tokens, i, value))
             tokens_replace(tokens, i, value, "");
         else if (token_is(tokens, i, "DEFAULT"))
-            convert_default(tokens, i + 1, is_large);
+            convert_default(tokens, i + 1, is_text_or_blob);
         else if (token_is_any(tokens, i,
                               STRV(",", "tinytext", "text", "mediumtext", "longtext", "tinyblob", "blob",
                                    "mediumblob", "longblob")))
-            is_large = !token_is(tokens, i, ",");
+            is_text_or_blob = !token_is(tokens, i, ",");
     }
     return converted;
 }
@@ -77,8 +85,8 @@ bool dialect_convert_collations(Tokens *tokens) {
 
     for (size_t i = 0; i < tokens->count; i++)
         ARRAY_FOREACH (collation, collations, ELEMENTSOF(collations))
-            if (token_is(tokens, i, collation->theirs)) {
-                tokens_replace(tokens, i, i, collation->ours);
+            if (token_is(tokens, i, collation->mariadb)) {
+                tokens_replace(tokens, i, i, collation->mysql);
                 converted = true;
             }
     return converted;

@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Respells what an older MySQL or MariaDB has dumped, where today's MySQL or a cluster would refuse it. */
+/* Rewrites what an older MySQL or MariaDB has dumped, where a supported MySQL or a cluster would refuse it.
+ * The functions record their changes as replacements in the tokens. */
 
 #include "lib/base/error.h"
 #include "mysql/client/tokens.h"
 
-/* For CREATE TABLE and ALTER TABLE. Returns whether the table has become InnoDB. */
+/* For CREATE TABLE and ALTER TABLE. Returns whether the storage engine was changed to InnoDB, or -EOPNOTSUPP
+ * for an engine that cannot be. */
 int dialect_convert_table(Tokens *tokens, Error *error);
 
-/* Returns whether there was one of MariaDB's, which has been replaced by MySQL's nearest. */
+/* Replaces MariaDB's own collations by MySQL's nearest. Returns whether there were any. */
 bool dialect_convert_collations(Tokens *tokens);
 
-/* The token is a value for sql_mode. */
+/* Removes the modes that MySQL 8.0 no longer has from the token at `index`, which is a value for sql_mode. */
 void dialect_convert_mode(Tokens *tokens, size_t index);

@@ -24,26 +24,32 @@
 #define LIVE_PERIOD (200 * USEC_PER_MSEC)
 #define LOGGED_PERIOD (10 * USEC_PER_SEC)
 
+/* One run of the verb. */
 typedef struct Load {
-    const char *name; /* of the file, for a person */
+    const char *name; /* of the file, for messages */
     int fd;
     uint64_t size; /* 0 for a pipe */
     usec_t started_at, shown_at;
 
     Import import;
     const Reach *reach;
-    char *marker; /* the client holds a lock of this name, and prints it once it has run all else */
-    bool missed;  /* the lock was free at the last look */
-    bool ended, confirmed;
-    Error fault; /* of the file */
-    Buffer output, errors;
+
+    /* A random word. The mysql client holds a named lock of this name while it is connected, which shows that
+     * it is alive. The script's last statement prints the word, which shows that all others have run. */
+    char *marker;
+    bool lock_was_free; /* at the last check */
+    bool ended;         /* the whole script has been handed to the client */
+    bool confirmed;     /* the client has printed the marker */
+
+    Error dump_error;      /* why the dump could not be read to its end */
+    Buffer output, errors; /* from the client's standard output and standard error */
 } Load;
 
 static void load_done(Load *load) {
     closep(&load->fd);
     import_done(&load->import);
     free(load->marker);
-    error_done(&load->fault);
+    error_done(&load->dump_error);
     buffer_done(&load->output);
     buffer_done(&load->errors);
 }
@@ -64,7 +70,7 @@ static int load_open(Load *load, const char *path, Error *error) {
     return 0;
 }
 
-static void load_show(Load *load, const char *doing, const Import *import) {
+static void load_show_progress(Load *load, const char *activity, const Import *import) {
     usec_t now = clock_monotonic();
     uint64_t offset = dump_file_offset(&import->dump);
     _cleanup_buffer_ Buffer text = {};
@@ -73,7 +79,7 @@ static void load_show(Load *load, const char *doing, const Import *import) {
         return;
     load->shown_at = now;
 
-    buffer_printf(&text, "%s: ", doing);
+    buffer_printf(&text, "%s: ", activity);
     if (load->size > 0)
         buffer_printf(&text, "%" PRIu64 "%% of %.1f MiB, ", 100 * offset / load->size,
                       (double) load->size / MIB);
@@ -85,16 +91,20 @@ static void load_show(Load *load, const char *doing, const Import *import) {
         output_note("%s", text.data);
 }
 
-/* A dump starts by dropping what is there, so one that is of no use must be found out before. */
+/* Converts the whole file once without running it, and rewinds it. A dump drops the existing tables first, so
+ * a file that is unusable must be refused before anything is run. */
 static int load_check(Load *load, const ImportOptions *options, char ***ret_databases, Error *error) {
     _cleanup_import_ Import import = {};
     _cleanup_buffer_ Buffer script = {};
     off_t start = lseek(load->fd, 0, SEEK_CUR);
 
     int r = import_open(load->fd, options, &import, error);
-    while (r >= 0 && (r = import_next(&import, &script, error)) > 0) {
+    if (r < 0)
+        return error_wrap(error, r, "nothing was imported from %s", load->name);
+
+    while ((r = import_next(&import, &script, error)) > 0) {
         script.size = 0;
-        load_show(load, "Checking", &import);
+        load_show_progress(load, "Checking", &import);
     }
     if (r < 0)
         return error_wrap(error, r, "nothing was imported from %s", load->name);
@@ -104,7 +114,9 @@ static int load_check(Load *load, const ImportOptions *options, char ***ret_data
     return lseek(load->fd, start, SEEK_SET) < 0 ? errno_negative() : 0;
 }
 
-static int load_read(Buffer *script, void *userdata, Error *error) {
+/* Supplies the next batch of the script. If the dump turns out to be unusable, the script ends with
+ * ROLLBACK. */
+static int on_client_input(Buffer *script, void *userdata, Error *error) {
     Load *load = userdata;
     const char *delimiter;
     int r = 1;
@@ -113,8 +125,8 @@ static int load_read(Buffer *script, void *userdata, Error *error) {
         return 0;
 
     while (r > 0 && script->size < BATCH_SIZE)
-        r = import_next(&load->import, script, &load->fault);
-    load_show(load, "Importing", &load->import);
+        r = import_next(&load->import, script, &load->dump_error);
+    load_show_progress(load, "Importing", &load->import);
     if (r > 0)
         return 0;
 
@@ -125,7 +137,9 @@ static int load_read(Buffer *script, void *userdata, Error *error) {
     return 0;
 }
 
-static int load_write(int fd, const char *data, size_t size, void *userdata) {
+/* Keeps the start of the client's errors and the end of its output. Returns 1 once the marker has appeared,
+ * which ends the command. */
+static int on_client_output(int fd, const char *data, size_t size, void *userdata) {
     Load *load = userdata;
 
     if (fd == STDERR_FILENO) {
@@ -139,17 +153,17 @@ static int load_write(int fd, const char *data, size_t size, void *userdata) {
     return load->confirmed;
 }
 
-static int collect_accounts(int fd, const char *data, size_t size, void *userdata) {
+static int on_accounts_output(int fd, const char *data, size_t size, void *userdata) {
     Load *load = userdata;
 
     if (fd == STDERR_FILENO)
-        return load_write(fd, data, size, load);
+        return on_client_output(fd, data, size, load);
     buffer_append(&load->output, data, size);
     return load->output.size > ACCOUNTS_SIZE_MAX ? -EMSGSIZE : 0;
 }
 
-/* The client quotes the whole statement before its message. */
-static const char *load_complaint(Load *load) {
+/* Returns the client's last error message, without the statement that it prints before that. */
+static const char *load_client_error(Load *load) {
     char *text = load->errors.data, *last = NULL;
 
     for (char *p = text; p && (p = strstr(p, "ERROR ")); p++)
@@ -163,17 +177,19 @@ static const char *load_complaint(Load *load) {
     "SELECT CONCAT(user, '@', host), db FROM mysql.user JOIN mysql.db USING (user, host) " \
     "WHERE JSON_CONTAINS_PATH(user_attributes, 'one', '$.metadata." ATTRIBUTE_PLACEHOLDER_LOCK "')"
 
-/* The query's rows start with a user's name. */
+/* Appends the query's rows to *ret, except those of system accounts. Each row must start with a user name. */
 static int read_accounts(Load *load, const Reach *reach, const char *query, char ***ret, Error *error) {
     const KubeCommand command = {
         .argv = STRV("--batch", "--raw", "--skip-column-names", "--execute", query),
-        .write = collect_accounts,
+        .write = on_accounts_output,
         .userdata = load,
     };
 
     int r = reach_run_client(reach, command, error);
-    if (r != 0)
-        return r < 0 ? r : error_set(error, -EIO, "cannot use %s: %s", reach->pod, load_complaint(load));
+    if (r < 0)
+        return r;
+    if (r > 0)
+        return error_set(error, -EIO, "cannot use %s: %s", reach->pod, load_client_error(load));
 
     _cleanup_free_ char *text = buffer_steal(&load->output);
     _cleanup_strv_ char **accounts = strv_split(text, "\n");
@@ -183,29 +199,31 @@ static int read_accounts(Load *load, const Reach *reach, const char *query, char
     return 0;
 }
 
-static int note_free_lock(int fd, const char *data, size_t size, void *is_free) {
+static int on_lock_output(int fd, const char *data, size_t size, void *is_free) {
     if (fd == STDOUT_FILENO && data[0] == '1')
         *(bool *) is_free = true;
     return 0;
 }
 
-/* A statement may take hours, so only mysqld can tell a busy client from a dead one. It takes two looks,
- * since at the first the client may be about to connect, or its last output on the way. */
-static int load_stalled(void *userdata, Error *error) {
+/* Called when the client has been silent for a while. A statement may take hours, so only mysqld can tell a
+ * busy client from a dead one, by whether the marker's lock is held. The lock must be free twice in a row,
+ * since at the first check the client may be about to connect, or its last output may still be on the way. */
+static int on_client_stalled(void *userdata, Error *error) {
     Load *load = userdata;
     _cleanup_free_ char *query = xasprintf("--execute=SELECT IS_FREE_LOCK('%s')", load->marker);
     bool is_free = false;
     const KubeCommand command = {
         .argv = STRV("--batch", "--skip-column-names", "--connect-timeout=10", query),
-        .write = note_free_lock,
+        .write = on_lock_output,
         .userdata = &is_free,
     };
 
     if (reach_run_client(load->reach, command, NULL) != 0)
         return 0;
-    if (is_free && load->missed)
-        return error_set(error, -EIO, "the mysql client in %s has gone without a word", load->reach->pod);
-    load->missed = is_free;
+    if (is_free && load->lock_was_free)
+        return error_set(error, -EIO, "the mysql client in %s has ended without an error message",
+                         load->reach->pod);
+    load->lock_was_free = is_free;
     return 0;
 }
 
@@ -215,64 +233,114 @@ static int load_run(Load *load, const Reach *reach, Error *error) {
 
     _cleanup_free_ char *lock = xasprintf("--init-command=DO GET_LOCK('%s', 0)", load->marker);
     const KubeCommand command = {
-        /* In binary mode it leaves bytes alone, and obeys no command in the file but DELIMITER. */
+        /* In binary mode the client leaves all bytes alone, and obeys no command in the file except
+         * DELIMITER. */
         .argv = STRV("--batch", "--binary-mode", "--comments", "--unbuffered", "--skip-column-names", lock),
-        .read = load_read,
-        .stalled = load_stalled,
-        .write = load_write,
+        .read = on_client_input,
+        .stalled = on_client_stalled,
+        .write = on_client_output,
         .userdata = load,
     };
 
     int r = reach_run_client(reach, command, error);
-    if (load->confirmed && !load->fault.message)
+    if (load->confirmed && !load->dump_error.message)
         return 0;
 
     if (load->confirmed)
-        error_set(error, -EIO, "%s", load->fault.message);
+        error_set(error, -EIO, "%s", load->dump_error.message);
     else if (r >= 0 || load->errors.size > 0)
-        error_set(error, -EIO, "%s", load_complaint(load));
+        error_set(error, -EIO, "%s", load_client_error(load));
     return error_wrap(error, -EIO, "the import of %s is incomplete", load->name);
 }
 
 static void load_report(const Load *load, const Options *options) {
-    const ImportTally *tally = &load->import.tally;
+    const ImportCounts *counts = &load->import.counts;
     const Definers *definers = &load->import.definers;
     _cleanup_free_ char *duration = duration_format(clock_monotonic() - load->started_at);
     Json *locked = json_strings((const char *const *) definers->created);
-    _cleanup_json_ Json *view = JSON_OBJECT({"statements", json_int((int64_t) tally->statements)},
-                                            {"leftOut", json_int((int64_t) tally->left_out)},
-                                            {"engines", json_int((int64_t) tally->engines)},
-                                            {"definers", json_int((int64_t) tally->definers)},
+    _cleanup_json_ Json *view =
+        JSON_OBJECT({"statements", json_int((int64_t) counts->statements)},
+                                            {"leftOut", json_int((int64_t) counts->left_out)},
+                                            {"engines", json_int((int64_t) counts->engines)},
+                                            {"definers", json_int((int64_t) counts->definers)},
                                             {"lockedAccounts", locked},
-                                            {"collations", json_int((int64_t) tally->collations)},
-                                            {"systemDatabases", json_boolean(tally->system)});
+                                            {"collations", json_int((int64_t) counts->collations)},
+                                            {"systemDatabases", json_boolean(counts->system_databases)});
 
-    if (tally->left_out > 0)
+    if (counts->left_out > 0)
         output_note("Statements about GTIDs, replication or the server that were left out: %" PRIu64,
-                    tally->left_out);
-    if (tally->engines > 0)
-        output_note("Tables that were made InnoDB: %" PRIu64, tally->engines);
-    if (tally->collations > 0)
+                    counts->left_out);
+    if (counts->engines > 0)
+        output_note("Tables that were made InnoDB: %" PRIu64, counts->engines);
+    if (counts->collations > 0)
         output_note("Statements that got MySQL's nearest collation for one of MariaDB's: %" PRIu64,
-                    tally->collations);
+                    counts->collations);
     STRV_FOREACH (account, definers->created)
         output_note("Definer %s was created, locked and with rights on the imported databases only.",
                     *account);
     STRV_FOREACH (account, definers->reused)
         output_note("Definer %s existed, and its rights were left alone. Grant it any that it lacks.",
                     *account);
-    if (tally->system)
+    if (counts->system_databases)
         output_note(
             "MySQL's own databases were left out, and with them the accounts. Declare those as " KIND_USER
             "s.");
-    output_result(options, view, "Imported %" PRIu64 " statements into %s in %s.", tally->statements,
+    output_result(options, view, "Imported %" PRIu64 " statements into %s in %s.", counts->statements,
                   options->arguments[0], duration);
 }
 
+/* What the conversion needs to know beforehand. ImportOptions borrows these lists. */
+typedef struct Lists {
+    char **databases, **accounts, **placeholders;
+} Lists;
+
+static void lists_done(Lists *lists) {
+    strv_free(lists->databases);
+    strv_free(lists->accounts);
+    strv_free(lists->placeholders);
+}
+
+static int import_dump(const Options *options, ImportOptions settings, Lists *lists, Reach *reach, Load *load,
+                       Error *error) {
+    int r = load_open(load, options->arguments[1], error);
+    if (r < 0)
+        return r;
+
+    /* A pipe can be read only once. */
+    if (load->size > 0) {
+        r = load_check(load, &settings, &lists->databases, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = reach_open(options, options->arguments[0], reach, error);
+    if (r < 0)
+        return r;
+
+    r = read_accounts(load, reach, QUERY_ACCOUNTS, &lists->accounts, error);
+    if (r < 0)
+        return r;
+
+    r = read_accounts(load, reach, QUERY_PLACEHOLDERS, &lists->placeholders, error);
+    if (r < 0)
+        return r;
+
+    settings.databases = lists->databases;
+    settings.accounts = lists->accounts;
+    settings.placeholders = lists->placeholders;
+    r = import_open(load->fd, &settings, &load->import, error);
+    if (r < 0)
+        return r;
+
+    return load_run(load, reach, error);
+}
+
 int verb_import(const Options *options, Error *error) {
-    ImportOptions settings = {option_value(options, "database"),
-                              .partial = option_is_set(options, "partial")};
-    _cleanup_strv_ char **accounts = NULL, **placeholders = NULL, **databases = NULL;
+    const ImportOptions settings = {
+        .database = option_value(options, "database"),
+        .partial = option_is_set(options, "partial"),
+    };
+    _cleanup_(lists_done) Lists lists = {};
     _cleanup_(load_done) Load load = {.fd = -1, .started_at = clock_monotonic()};
     _cleanup_reach_ Reach reach = {};
 
@@ -281,26 +349,11 @@ int verb_import(const Options *options, Error *error) {
     if (database_is_system(settings.database))
         return error_set(error, -EUSAGE, "--database: %s is one of MySQL's own", settings.database);
 
-    int r = load_open(&load, options->arguments[1], error);
-    if (r >= 0 && load.size > 0)
-        r = load_check(&load, &settings, &databases, error);
-    if (r >= 0)
-        r = reach_open(options, options->arguments[0], &reach, error);
-    if (r >= 0)
-        r = read_accounts(&load, &reach, QUERY_ACCOUNTS, &accounts, error);
-    if (r >= 0)
-        r = read_accounts(&load, &reach, QUERY_PLACEHOLDERS, &placeholders, error);
-
-    settings.accounts = accounts;
-    settings.placeholders = placeholders;
-    settings.databases = databases;
-    if (r >= 0)
-        r = import_open(load.fd, &settings, &load.import, error);
-    if (r >= 0)
-        r = load_run(&load, &reach, error);
-
+    int r = import_dump(options, settings, &lists, &reach, &load, error);
     output_transient(NULL);
-    if (r >= 0)
-        load_report(&load, options);
-    return r < 0 ? r : EXIT_FINE;
+    if (r < 0)
+        return r;
+
+    load_report(&load, options);
+    return EXIT_FINE;
 }

@@ -7,10 +7,10 @@
 #include "lib/base/text.h"
 #include "unit/unit.h"
 
-/* The script, or "error: " and the message. */
+/* Returns the script, or "error: " and the message. */
 static Buffer convert_bytes(const char *dump, size_t size, const char *database) {
     char kept[] = "kept@%", earlier[] = "earlier@%", *accounts[] = {kept, earlier, NULL};
-    char right[] = "earlier@%\ta", *placeholders[] = {right, NULL};
+    char granted[] = "earlier@%\ta", *placeholders[] = {granted, NULL};
     _cleanup_close_ int fd = memfd_create("dump", MFD_CLOEXEC);
     _cleanup_import_ Import import = {};
     _cleanup_error_ Error error = {};
@@ -38,7 +38,7 @@ static const struct {
     const char *dump, *script; /* NULL for the same */
     const char *database;
 } cases[] = {
-    /* Splitting, and the lines that statements keep. */
+    /* Splitting into statements, which keep their line numbers. */
     {"DO ';', \";\", `;`, '\\';', 'a''b;' /* ; */ -- ;\n# ;\n, 1--1;"},
     {"-- it's\n/* a\n;b */\n\nDO 1; DO 2;;\n", "\n\n\n\nDO 1;DO 2;"},
     {"DELIMITER ;;\nDO 1; DO 2;;\ndelimiter $$ \nDO 3$$", "DELIMITER ;;\nDO 1; DO 2;;\nDELIMITER $$\nDO 3$$"},
@@ -56,7 +56,7 @@ static const struct {
     {"DO 2*/* utf8mb4_nopad_bin ' */3;"},
     {"DELIMITER //\n/*!50000 DO 1 */ //DO a//"},
 
-    /* What would not replicate, or is not root's to do. */
+    /* Statements that would not replicate, or that root may not run, are left out. */
     {"SET @@SESSION.SQL_LOG_BIN= 0;\nset sql_log_bin=0;\nSET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ 'a:1,\nb:2';\nDO 1;",
      "\n\n\n\nDO 1;"},
     {"SET @MYSQLDUMP_TEMP_LOG_BIN = @@SESSION.SQL_LOG_BIN;"},
@@ -67,7 +67,7 @@ static const struct {
      "SET a=1;CREATE DATABASE b;USE b;DROP TABLE user;"},
     {"INSERT INTO t VALUES ('SET SQL_LOG_BIN=0; ENGINE=MyISAM DEFINER=a@b utf8mb4_uca1400_ai_ci');"},
 
-    /* Definitions. */
+    /* Definers, storage engines and sql_mode. */
     {"USE a;/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`a``b`@`%` */ /*!50001 VIEW v */;USE mysql;USE b;USE a;",
      "USE a;" LOCKED(
          "`a``b`@`%`") "GRANT ALL ON `a`.* TO `a``b`@`%`; "
@@ -97,7 +97,7 @@ static const struct {
     {"/*!50003 SET sql_mode = 'NO_AUTO_CREATE_USER,ANSI' */;SET sql_mode='NO_AUTO_CREATE_USER';",
      "/*!50003 SET sql_mode = 'ANSI' */;SET sql_mode='';"},
 
-    /* Which database. */
+    /* Selecting the database. */
     {"-- Host: h    Database: a\nDO 1;\n-- Host: h    Database: b\nDO 2;",
      "\nCREATE DATABASE IF NOT EXISTS `a`; USE `a`; DO 1;\n\nCREATE DATABASE IF NOT EXISTS `b`; USE `b`; DO 2;"},
     {"-- Host: h    Database: a\nALTER DATABASE `a` COLLATE c;", "\nALTER DATABASE `b` COLLATE c;", "b"},
@@ -141,7 +141,7 @@ START_TEST(every_byte_survives_however_long_the_line) {
 }
 END_TEST
 
-START_TEST(no_part_of_a_dump_passes_for_the_whole) {
+START_TEST(a_truncated_dump_is_refused_wherever_it_ends) {
     const char *const *dumps = STRV(
         "-- MySQL dump 10.13\nUSE a;\nINSERT INTO t VALUES ('a;\\''),(2);\nDO 1;\n-- Dump completed",
         "/*!40101 SET @OLD_SQL_MODE=@@SQL_MODE, SQL_MODE='' */;\nDO 1;\n/*!40101 SET SQL_MODE=@OLD_SQL_MODE */;");
@@ -158,5 +158,5 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_dump_becomes_its_script, 0, ELEMENTSOF(cases));
     tcase_add_test(tests, every_byte_survives_however_long_the_line);
-    tcase_add_test(tests, no_part_of_a_dump_passes_for_the_whole);
+    tcase_add_test(tests, a_truncated_dump_is_refused_wherever_it_ends);
 }
