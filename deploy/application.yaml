@@ -70,7 +70,7 @@ spec:
               message: must be given with template, and only with it
             properties:
               enabled:
-                description: Whether there is a Deployment.
+                description: Whether the Deployment exists. False deletes it.
                 type: boolean
                 default: true
               image:
@@ -151,11 +151,11 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What mysqlopd last saw.
+            description: The state that the operator last saw.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
@@ -173,11 +173,11 @@ spec:
                 description: Whether at least one pod is ready.
                 type: boolean
               count:
-                description: One more for each reconcile that a change of the spec or of the Deployment caused.
+                description: The number of reconciles that a change of the spec or of the Deployment has caused.
                 type: integer
                 format: int64
               observedDeployment:
-                description: A digest of the Deployment as it was last counted.
+                description: A digest of the Deployment at the time when count last went up.
                 type: string
               conditions:
                 description: Ready (at least one pod is ready) and Healthy (everything is as specified).
@@ -193,20 +193,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -214,7 +214,7 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -60,7 +60,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: One backup of a MySQLCluster. Create one to take a backup now; the operator makes one for each scheduled backup. It goes when retention removes the backup from the store.
+        description: One backup of a MySQLCluster. Create one to take a backup now; the operator makes one for each scheduled backup. It is deleted when retention removes the backup from the store.
         type: object
         required:
         - spec
@@ -91,18 +91,18 @@ spec:
                 maxLength: 45
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
           status:
-            description: How far it has come, and what it holds.
+            description: The progress of the backup, and what it holds.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
                 description: Pending, Running, Succeeded or Failed. The last two are final.
                 type: string
               reason:
-                description: Why it is in this phase, in a word.
+                description: A one-word reason for the phase.
                 type: string
               message:
                 description: What it waits for, or how it ended.
@@ -116,19 +116,19 @@ spec:
                 type: string
                 format: date-time
               time:
-                description: The moment whose data it holds.
+                description: The point in time of the data in the backup.
                 type: string
                 format: date-time
               size:
-                description: Its bytes in the store.
+                description: The size of the backup in the store, in bytes.
                 type: integer
                 format: int64
               dataSize:
-                description: Its bytes once restored.
+                description: The size of the data once restored, in bytes.
                 type: integer
                 format: int64
               gtids:
-                description: The transactions that it holds. Left out if the set is very long.
+                description: The GTIDs that the backup holds. Left out if the set is very long.
                 type: string
               verified:
                 description: Whether mysqld has been started on the copy, and no check of the copy has failed.
@@ -167,7 +167,7 @@ spec:
                 description: The cluster's folder in that store, for restore.sourceID.
                 type: string
               jobUID:
-                description: The Job that takes it. No second one is started.
+                description: The UID of the Job that takes the backup. No second Job is started.
                 type: string
               conditions:
                 description: The phase as a standard condition, for `kubectl wait`.
@@ -183,20 +183,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -204,7 +204,7 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -357,7 +357,7 @@ spec:
                 - rule: '!self.matches(''^([0-7][.].*|8[.]0[.](1?[0-9]|2[0-5]))$'')'
                   message: must be 8.0.26 or later
               image:
-                description: Another image of that version, in place of the stock one. A change restarts the members in turn.
+                description: An image of the same MySQL version to use instead of the stock one. A change restarts the members in turn.
                 type: string
                 maxLength: 512
                 pattern: ^[A-Za-z0-9\[][A-Za-z0-9_.:/@\[\]-]*$
@@ -382,12 +382,12 @@ spec:
                 - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('256Mi'))
                   message: must be a quantity of 256Mi or more, such as 100Gi
               storageClassName:
-                description: The class of the volumes, by default the default class. It cannot be changed.
+                description: The StorageClass of the volumes. Without it, the default StorageClass is used. It cannot be changed.
                 type: string
                 maxLength: 253
                 pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
               resources:
-                description: Each member's share of its node. If given, it replaces the whole default, which requests 500m and 1Gi with limits of 2 and 4Gi. A change restarts the members in turn.
+                description: The requests and limits of each member. If given, it replaces the whole default, which requests 500m and 1Gi with limits of 2 and 4Gi. A change restarts the members in turn.
                 type: object
                 x-kubernetes-validations:
                 - rule: '!has(self.requests) || !has(self.requests.cpu) || !has(self.limits) || !has(self.limits.cpu) || !quantity(string(self.requests.cpu)).isGreaterThan(quantity(string(self.limits.cpu)))'
@@ -445,7 +445,7 @@ spec:
                         - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                           message: must be a quantity such as 4Gi
               config:
-                description: mysqld's settings. A change is applied live where MySQL can, and else restarts the members in turn.
+                description: mysqld's settings. A change is applied at run time if MySQL allows it, and otherwise restarts the members in turn.
                 type: object
                 x-kubernetes-validations:
                 - rule: '!has(self.innodbBufferPoolSize) || !has(self.parameters) || !self.parameters.exists(k, k.matches(''(?i)^(loose.)?innodb.buffer.pool.size$''))'
@@ -456,7 +456,7 @@ spec:
                   message: is also set in parameters
                 properties:
                   innodbBufferPoolSize:
-                    description: 'The size of InnoDB''s cache, below the memory limit. 2G, 2Gi and 2048M all mean 2 GiB. By default it is sized to the memory: 2 GiB for a limit of 4Gi.'
+                    description: 'The size of InnoDB''s buffer pool, below the memory limit. 2G, 2Gi and 2048M all mean 2 GiB. By default it is sized to the memory: 2 GiB for a limit of 4Gi.'
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - rule: type(self) == int || self.matches('^[0-9]{1,15}(([.][0-9]{1,3})?[KkMmGgTt][Ii]?[Bb]?)?$')
@@ -470,13 +470,13 @@ spec:
                     description: Whether the members' logs quote slow queries and errors with their values. Whoever may read a pod's log can then read those. False by default.
                     type: boolean
                   maxConnections:
-                    description: How many clients a member takes at once. By default one for each 8 MiB of memory.
+                    description: How many client connections a member accepts at once. By default one for each 8 MiB of memory.
                     type: integer
                     format: int32
                     minimum: 20
                     maximum: 100000
                   parameters:
-                    description: Any other mysqld option, with dashes or underscores. Put values such as "ON" and "0.5" in quotes. Options that replication, failover or the agent rest on are refused, and so is a later change of lower_case_table_names.
+                    description: Any other mysqld option, with dashes or underscores. Put values such as "ON" and "0.5" in quotes. Options that replication, failover or the agent depend on are refused, and so is a later change of lower_case_table_names.
                     type: object
                     maxProperties: 100
                     additionalProperties:
@@ -496,7 +496,7 @@ spec:
                           (k.matches('(?i)^(loose.)?lower') && self[k] in [dyn(0), dyn(1), dyn('0'), dyn('1')]))
                       message: lower_case_table_names must be 0 or 1
               durability:
-                description: 'What a commit waits for. Required: enough replicas to survive a failover, for as long as that takes. Preferred: the same, but the primary carries on with fewer, down to none, after recording that. Fsync: as Required, and replicas sync before they answer. The default is Required, or Preferred with two members.'
+                description: 'What a commit waits for. Required: until enough replicas have it to survive a failover, however long that takes. Preferred: the same, but while replicas are missing, the primary records that and carries on with fewer, or with none. Fsync: as Required, and replicas sync it to disk before they acknowledge it. The default is Required, or Preferred with two members.'
                 type: string
                 enum:
                 - Required
@@ -507,10 +507,10 @@ spec:
                 type: object
                 properties:
                   enabled:
-                    description: Whether that happens without being asked for. True by default.
+                    description: Whether a failed primary is replaced automatically. True by default.
                     type: boolean
                   timeout:
-                    description: How long replicas must hear nothing from the primary, from 500ms to 1h. 2s by default.
+                    description: How long the replicas must hear nothing from the primary before it counts as failed, from 500ms to 1h. 2s by default.
                     type: string
                     maxLength: 24
                     x-kubernetes-validations:
@@ -521,14 +521,14 @@ spec:
                 type: object
                 properties:
                   type:
-                    description: How they are reached. ClusterIP by default.
+                    description: The type of both Services. ClusterIP by default.
                     type: string
                     enum:
                     - ClusterIP
                     - NodePort
                     - LoadBalancer
                   annotations:
-                    description: Annotations for both, such as those of a load balancer.
+                    description: Annotations for both Services, such as those of a load balancer.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -546,7 +546,7 @@ spec:
                 type: object
                 properties:
                   labels:
-                    description: More labels. Those that mysqlop or Kubernetes sets are refused.
+                    description: Additional labels for the pods. Those that mysqlop or Kubernetes sets are refused.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -570,7 +570,7 @@ spec:
                           k + ' is set by mysqlop or Kubernetes')[0]
                       message: a key is set by mysqlop or Kubernetes
                   annotations:
-                    description: More annotations.
+                    description: Additional annotations for the pods.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -664,7 +664,7 @@ spec:
                           type: string
                           description: The node label whose values are spread over.
                         whenUnsatisfiable:
-                          description: What happens to a member that would make it more uneven.
+                          description: What happens to a pod that would make the spread more uneven than maxSkew.
                           type: string
                           enum:
                           - DoNotSchedule
@@ -680,7 +680,7 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   securityContext:
-                    description: As in a Pod, laid over the default, in which members run as user and group 999.
+                    description: As in a Pod. It is merged into the default, in which members run as user and group 999.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
@@ -704,7 +704,7 @@ spec:
                 type: object
                 properties:
                   secretName:
-                    description: A Secret with tls.crt, tls.key and perhaps ca.crt, such as one from cert-manager. Clients then get that certificate, and not one from the cluster's own CA. Members take up a change within about two minutes.
+                    description: A Secret with tls.crt, tls.key and perhaps ca.crt, such as one from cert-manager. Clients then get that certificate, and not one from the cluster's own CA. Members load a changed certificate within about two minutes.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -721,14 +721,14 @@ spec:
                     description: Refuse clients that connect without TLS. Connections that are open stay.
                     type: boolean
               backup:
-                description: Scheduled, verified backups, and an archive of the binlogs with which any second since can be restored.
+                description: Scheduled, verified backups, and an archive of the binlogs for point-in-time recovery.
                 type: object
                 properties:
                   enabled:
                     description: Whether backups are taken and binlogs archived. False by default.
                     type: boolean
                   schedule:
-                    description: When, in the five fields of cron or as @daily and the like. "0 2 * * *" by default.
+                    description: When to take a backup, in the five fields of cron or as @daily and the like. "0 2 * * *" by default.
                     type: string
                     maxLength: 128
                     x-kubernetes-validations:
@@ -749,7 +749,7 @@ spec:
                     - rule: self.matches('^([1-9][0-9]{0,3}[mhdw])+$')
                       message: must be a duration such as 36h, 7d or 4w
                   store:
-                    description: Where backups and binlogs go. By default the claim <name>-backups, which is on this site.
+                    description: Where backups and binlogs go. By default the claim <name>-backups, in this Kubernetes cluster.
                     type: object
                     x-kubernetes-validations:
                     - rule: '!has(self.volume) || !has(self.s3)'
@@ -765,18 +765,18 @@ spec:
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                           size:
-                            description: Its size, by default that of spec.storage. A claim can grow, and never shrinks.
+                            description: The size of the volume, by default that of spec.storage. A claim can grow, and never shrinks.
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('256Mi'))
                               message: must be a quantity of 256Mi or more, such as 100Gi
                           storageClassName:
-                            description: The class that it is created in, by default that of the members' volumes.
+                            description: The StorageClass of the volume, by default that of the members' volumes.
                             type: string
                             maxLength: 253
                             pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       s3:
-                        description: A bucket of S3, or of a server that speaks it. Clusters can share one.
+                        description: A bucket of Amazon S3, or of an S3-compatible server. Clusters can share one.
                         type: object
                         required:
                         - bucket
@@ -821,13 +821,13 @@ spec:
                     type: object
                     properties:
                       size:
-                        description: Its size, by default that of spec.storage.
+                        description: The size of the volume, by default that of spec.storage.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('256Mi'))
                           message: must be a quantity of 256Mi or more, such as 100Gi
                       storageClassName:
-                        description: The class that it is created in, by default that of the members' volumes.
+                        description: The StorageClass of the volume, by default that of the members' volumes.
                         type: string
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
@@ -836,7 +836,7 @@ spec:
                     type: object
                     properties:
                       requests:
-                        description: What is set aside for it.
+                        description: What is set aside for the pod.
                         type: object
                         properties:
                           cpu:
@@ -858,7 +858,7 @@ spec:
                             - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                               message: must be a quantity such as 4Gi
                       limits:
-                        description: The most that it may use.
+                        description: The most that the pod may use.
                         type: object
                         properties:
                           cpu:
@@ -884,7 +884,7 @@ spec:
                     type: object
                     properties:
                       labels:
-                        description: More labels. Those that mysqlop or Kubernetes sets are refused.
+                        description: Additional labels for the pods. Those that mysqlop or Kubernetes sets are refused.
                         type: object
                         maxProperties: 64
                         additionalProperties:
@@ -908,7 +908,7 @@ spec:
                               k + ' is set by mysqlop or Kubernetes')[0]
                           message: a key is set by mysqlop or Kubernetes
                       annotations:
-                        description: More annotations.
+                        description: Additional annotations for the pods.
                         type: object
                         maxProperties: 64
                         additionalProperties:
@@ -1002,7 +1002,7 @@ spec:
                               type: string
                               description: The node label whose values are spread over.
                             whenUnsatisfiable:
-                              description: What happens to a member that would make it more uneven.
+                              description: What happens to a pod that would make the spread more uneven than maxSkew.
                               type: string
                               enum:
                               - DoNotSchedule
@@ -1018,7 +1018,7 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       securityContext:
-                        description: As in a Pod, laid over the default, in which members run as user and group 999.
+                        description: As in a Pod. It is merged into the default, in which members run as user and group 999.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                         properties:
@@ -1058,7 +1058,7 @@ spec:
                     maxLength: 45
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                   store:
-                    description: The store to restore from, where the cluster is gone or elsewhere.
+                    description: The store to restore from, if the source cluster no longer exists or is not in this namespace.
                     type: object
                     x-kubernetes-validations:
                     - rule: '!has(self.volume) || !has(self.s3)'
@@ -1074,7 +1074,7 @@ spec:
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       s3:
-                        description: A bucket of S3, or of a server that speaks it. Clusters can share one.
+                        description: A bucket of Amazon S3, or of an S3-compatible server. Clusters can share one.
                         type: object
                         required:
                         - bucket
@@ -1115,7 +1115,7 @@ spec:
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   sourceID:
-                    description: Which cluster in the store, as in its status.backup.sourceID. Needed where there are several.
+                    description: Which cluster's backups to use, as in its status.backup.sourceID. Needed if the store has several.
                     type: string
                     maxLength: 16
                     pattern: ^[0-9a-f]{16}$
@@ -1136,7 +1136,7 @@ spec:
                     - rule: self.matches('^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(:[A-Za-z_][A-Za-z_0-9]{0,31})?:[1-9][0-9]{0,17}$')
                       message: must be one GTID, which is UUID:NUMBER
               paused:
-                description: Change nothing and fail over nothing, but keep reporting. The annotation database.example.com/paused, which `mysqlopctl pause` sets, does the same.
+                description: Make no changes and do not fail over, but keep updating the status. The annotation database.example.com/paused, which `mysqlopctl pause` sets, does the same.
                 type: boolean
               stopped:
                 description: Run no pods, and keep the volumes. Setting it back to false starts the cluster again.
@@ -1152,7 +1152,7 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
@@ -1173,11 +1173,11 @@ spec:
                 description: The member that takes writes.
                 type: string
               version:
-                description: The version that all members have reached, which a newer operator does not move.
+                description: The version that all members have reached. Upgrading the operator does not change it.
                 type: string
                 maxLength: 32
               upgradingTo:
-                description: A newer version that some members have reached, from which there is no way back.
+                description: A newer version that some members have already reached. The upgrade can no longer be undone.
                 type: string
                 maxLength: 32
               storage:
@@ -1185,13 +1185,13 @@ spec:
                 type: string
                 maxLength: 32
               pendingAgentImage:
-                description: The operator's own agent image, while members keep another. A Restart brings it to them.
+                description: The operator's agent image, if the members still run another. A Restart operation updates them.
                 type: string
               agentImage:
                 description: The image from which members take their agent.
                 type: string
               members:
-                description: Each member.
+                description: The state of each member.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
@@ -1225,7 +1225,7 @@ spec:
                       format: date-time
                     message:
                       type: string
-                      description: What is wrong or under way.
+                      description: What is wrong with the member or what it is busy with.
               backup:
                 description: What is in the store. `mysqlopctl backups` has each backup, and how far the archive reaches.
                 type: object
@@ -1245,7 +1245,7 @@ spec:
                   lastSuccessTime:
                     type: string
                     format: date-time
-                    description: When it was complete.
+                    description: When that backup was completed.
                   restorableFrom:
                     description: Any time from this one to the present can be restored.
                     type: string
@@ -1257,19 +1257,19 @@ spec:
                       from:
                         type: string
                         format: date-time
-                        description: Where it begins.
+                        description: When the span begins.
                       until:
                         type: string
                         format: date-time
-                        description: Where it ends.
+                        description: When the span ends.
                       message:
                         type: string
                         description: What is missing.
                   surveyed:
-                    description: Before a new cluster opens, a digest of the store in which it found no predecessor.
+                    description: Set before a new cluster first starts, once its store has been found to hold no backups of an earlier cluster of the same name. It is a digest of the store that was checked.
                     type: string
               restore:
-                description: What came of spec.restore.
+                description: The progress and the result of spec.restore.
                 type: object
                 properties:
                   phase:
@@ -1277,28 +1277,28 @@ spec:
                     description: Running, Succeeded, Failed, or Ignored if the cluster had data.
                   reason:
                     type: string
-                    description: Why it is in this phase, in a word.
+                    description: A one-word reason for the phase.
                   message:
                     type: string
                     description: What it waits for, or how it ended.
                   attempt:
                     type: string
-                    description: A digest of the request that this is about.
+                    description: A digest of the restore request that this status describes.
                   sourceID:
                     type: string
                     description: The cluster in the store that the data is from.
                   backup:
                     type: string
-                    description: The backup that it started from.
+                    description: The backup that the restore started from.
                   time:
                     type: string
                     format: date-time
-                    description: The point that it reached.
+                    description: The point in time that was restored.
                   gtids:
                     type: string
-                    description: The transactions that it has. Left out if the set is very long.
+                    description: The GTIDs of the restored data. Left out if the set is very long.
               topology:
-                description: 'The record of who is primary and who acknowledges its writes. Failover rests on it: do not edit it.'
+                description: 'Records which member is the primary and which acknowledge its writes. Failover depends on it: do not edit it.'
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
@@ -1315,20 +1315,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -1336,7 +1336,7 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1442,11 +1442,11 @@ spec:
                 - Delete
                 default: Retain
           status:
-            description: What has become of it.
+            description: Whether the spec has been applied to MySQL.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               name:
@@ -1469,20 +1469,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -1490,7 +1490,7 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1586,25 +1586,25 @@ spec:
                 - Rebuild
                 - Restart
               member:
-                description: The member's pod name. A Switchover without one takes the replica that is best placed. A Restart without one restarts every member, and brings them the operator's current agent.
+                description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
                 type: string
                 maxLength: 63
               acceptDataLoss:
                 description: Must be true for Promote, to show that you accept the loss.
                 type: boolean
           status:
-            description: How far it has come.
+            description: The progress of the operation.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
                 description: Pending, Running, Succeeded or Failed. The last two are final.
                 type: string
               reason:
-                description: Why it is in this phase, in a word.
+                description: A one-word reason for the phase.
                 type: string
               message:
                 description: What it waits for, or how it ended.
@@ -1617,14 +1617,14 @@ spec:
                 type: integer
                 format: int64
               claimUID:
-                description: The volume claim that a Rebuild replaces. It deletes no other.
+                description: The UID of the volume claim that a Rebuild replaces. No other claim is deleted.
                 type: string
               progress:
                 description: How much of a Restart is done, in per cent.
                 type: integer
                 format: int32
               podUIDs:
-                description: The pods that a Restart replaces.
+                description: The UIDs of the pods that a Restart replaces.
                 type: array
                 maxItems: 9
                 items:
@@ -1651,20 +1651,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -1672,7 +1672,7 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1718,7 +1718,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: 'An account in a MySQLCluster, with exactly the rights that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
+        description: 'An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
         type: object
         required:
         - spec
@@ -1795,7 +1795,7 @@ spec:
                 - rule: '!self.matches(r"^ | $|[\x00-\x1f\x7f\x{10000}-\x{10ffff}]")'
                   message: must have no control character, none beyond U+FFFF, and no space at either end
               grants:
-                description: All of the account's rights. Whatever else it has is revoked.
+                description: All of the account's privileges. Any others are revoked.
                 type: array
                 maxItems: 128
                 items:
@@ -1858,11 +1858,11 @@ spec:
                 - Delete
                 default: Delete
           status:
-            description: What has become of it.
+            description: Whether the spec has been applied to MySQL.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               name:
@@ -1885,20 +1885,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -1906,7 +1906,7 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

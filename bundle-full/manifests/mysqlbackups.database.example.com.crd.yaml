@@ -47,7 +47,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: One backup of a MySQLCluster. Create one to take a backup now; the operator makes one for each scheduled backup. It goes when retention removes the backup from the store.
+        description: One backup of a MySQLCluster. Create one to take a backup now; the operator makes one for each scheduled backup. It is deleted when retention removes the backup from the store.
         type: object
         required:
         - spec
@@ -78,18 +78,18 @@ spec:
                 maxLength: 45
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
           status:
-            description: How far it has come, and what it holds.
+            description: The progress of the backup, and what it holds.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
                 description: Pending, Running, Succeeded or Failed. The last two are final.
                 type: string
               reason:
-                description: Why it is in this phase, in a word.
+                description: A one-word reason for the phase.
                 type: string
               message:
                 description: What it waits for, or how it ended.
@@ -103,19 +103,19 @@ spec:
                 type: string
                 format: date-time
               time:
-                description: The moment whose data it holds.
+                description: The point in time of the data in the backup.
                 type: string
                 format: date-time
               size:
-                description: Its bytes in the store.
+                description: The size of the backup in the store, in bytes.
                 type: integer
                 format: int64
               dataSize:
-                description: Its bytes once restored.
+                description: The size of the data once restored, in bytes.
                 type: integer
                 format: int64
               gtids:
-                description: The transactions that it holds. Left out if the set is very long.
+                description: The GTIDs that the backup holds. Left out if the set is very long.
                 type: string
               verified:
                 description: Whether mysqld has been started on the copy, and no check of the copy has failed.
@@ -154,7 +154,7 @@ spec:
                 description: The cluster's folder in that store, for restore.sourceID.
                 type: string
               jobUID:
-                description: The Job that takes it. No second one is started.
+                description: The UID of the Job that takes the backup. No second Job is started.
                 type: string
               conditions:
                 description: The phase as a standard condition, for `kubectl wait`.
@@ -170,20 +170,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -191,4 +191,4 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.

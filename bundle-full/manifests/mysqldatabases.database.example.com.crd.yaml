@@ -103,11 +103,11 @@ spec:
                 - Delete
                 default: Retain
           status:
-            description: What has become of it.
+            description: Whether the spec has been applied to MySQL.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               name:
@@ -130,20 +130,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -151,4 +151,4 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.

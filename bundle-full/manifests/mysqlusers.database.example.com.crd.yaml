@@ -43,7 +43,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: 'An account in a MySQLCluster, with exactly the rights that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
+        description: 'An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
         type: object
         required:
         - spec
@@ -120,7 +120,7 @@ spec:
                 - rule: '!self.matches(r"^ | $|[\x00-\x1f\x7f\x{10000}-\x{10ffff}]")'
                   message: must have no control character, none beyond U+FFFF, and no space at either end
               grants:
-                description: All of the account's rights. Whatever else it has is revoked.
+                description: All of the account's privileges. Any others are revoked.
                 type: array
                 maxItems: 128
                 items:
@@ -183,11 +183,11 @@ spec:
                 - Delete
                 default: Delete
           status:
-            description: What has become of it.
+            description: Whether the spec has been applied to MySQL.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               name:
@@ -210,20 +210,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -231,4 +231,4 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.

@@ -136,12 +136,12 @@ spec:
                 - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('128Mi'))
                   message: must be a quantity of 128Mi or more, such as 10Gi
               storageClassName:
-                description: The class of the volumes, by default the default class. It cannot be changed.
+                description: The StorageClass of the volumes. Without it, the default StorageClass is used. It cannot be changed.
                 type: string
                 maxLength: 253
                 pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
               resources:
-                description: Each member's share of its node. If given, it replaces the whole default, which requests 100m and 256Mi with a limit of 1Gi.
+                description: The requests and limits of each member. If given, it replaces the whole default, which requests 100m and 256Mi with a limit of 1Gi.
                 type: object
                 x-kubernetes-validations:
                 - rule: '!has(self.requests) || !has(self.requests.cpu) || !has(self.limits) || !has(self.limits.cpu) || !quantity(string(self.requests.cpu)).isGreaterThan(quantity(string(self.limits.cpu)))'
@@ -220,7 +220,7 @@ spec:
                 type: object
                 properties:
                   labels:
-                    description: More labels. Those that mysqlop or Kubernetes sets are refused.
+                    description: Additional labels for the pods. Those that mysqlop or Kubernetes sets are refused.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -241,7 +241,7 @@ spec:
                           k + ' is set by mysqlop or Kubernetes')[0]
                       message: a key is set by mysqlop or Kubernetes
                   annotations:
-                    description: More annotations.
+                    description: Additional annotations for the pods.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -329,7 +329,7 @@ spec:
                           type: string
                           description: The node label whose values are spread over.
                         whenUnsatisfiable:
-                          description: What happens to a member that would make it more uneven.
+                          description: What happens to a pod that would make the spread more uneven than maxSkew.
                           type: string
                           enum:
                           - DoNotSchedule
@@ -345,7 +345,7 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   securityContext:
-                    description: As in a Pod, laid over the default, in which members run as user and group 999.
+                    description: As in a Pod. It is merged into the default, in which members run as user and group 999.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
@@ -375,7 +375,7 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
@@ -393,7 +393,7 @@ spec:
                 description: The label selector of the members' pods, for the scale subresource.
                 type: string
               version:
-                description: The tag of the stock image, which a newer operator does not move.
+                description: The tag of the stock image. Upgrading the operator does not change it.
                 type: string
               shards:
                 description: Each master that answers and serves slots.
@@ -408,13 +408,13 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: The members that follow it.
+                      description: The members that replicate from it.
                     slots:
                       type: integer
                       format: int32
                       description: How many of the 16,384 slots it serves.
               members:
-                description: Each member.
+                description: The state of each member.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
@@ -441,7 +441,7 @@ spec:
                       description: The version of its server.
                     message:
                       type: string
-                      description: What is wrong or under way.
+                      description: What is wrong with the member or what it is busy with.
               conditions:
                 description: 'Ready: every slot is served. Healthy: all members are as specified. FailoverReady: would survive losing any one node.'
                 type: array
@@ -456,20 +456,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -477,4 +477,4 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.

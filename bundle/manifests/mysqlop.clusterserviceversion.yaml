@@ -142,7 +142,7 @@ spec:
       version: v1
       kind: MySQLBackup
       displayName: MySQL Backup
-      description: One backup of a MySQLCluster. Create one to take a backup now; the operator makes one for each scheduled backup. It goes when retention removes the backup from the store.
+      description: One backup of a MySQLCluster. Create one to take a backup now; the operator makes one for each scheduled backup. It is deleted when retention removes the backup from the store.
       resources:
       - kind: Job
         name: ''
@@ -209,7 +209,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: image
         displayName: Image
-        description: Another image of that version, in place of the stock one. A change restarts the members in turn.
+        description: An image of the same MySQL version to use instead of the stock one. A change restarts the members in turn.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: imagePullSecrets
@@ -224,22 +224,22 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: storageClassName
         displayName: Storage Class Name
-        description: The class of the volumes, by default the default class. It cannot be changed.
+        description: The StorageClass of the volumes. Without it, the default StorageClass is used. It cannot be changed.
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes:StorageClass
       - path: resources
         displayName: Resources
-        description: Each member's share of its node. If given, it replaces the whole default, which requests 500m and 1Gi with limits of 2 and 4Gi. A change restarts the members in turn.
+        description: The requests and limits of each member. If given, it replaces the whole default, which requests 500m and 1Gi with limits of 2 and 4Gi. A change restarts the members in turn.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
       - path: config
         displayName: Config
-        description: mysqld's settings. A change is applied live where MySQL can, and else restarts the members in turn.
+        description: mysqld's settings. A change is applied at run time if MySQL allows it, and otherwise restarts the members in turn.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: durability
         displayName: Durability
-        description: 'What a commit waits for. Required: enough replicas to survive a failover, for as long as that takes. Preferred: the same, but the primary carries on with fewer, down to none, after recording that. Fsync: as Required, and replicas sync before they answer. The default is Required, or Preferred with two members.'
+        description: 'What a commit waits for. Required: until enough replicas have it to survive a failover, however long that takes. Preferred: the same, but while replicas are missing, the primary records that and carries on with fewer, or with none. Fsync: as Required, and replicas sync it to disk before they acknowledge it. The default is Required, or Preferred with two members.'
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Required
         - urn:alm:descriptor:com.tectonic.ui:select:Preferred
@@ -266,7 +266,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: backup
         displayName: Backup
-        description: Scheduled, verified backups, and an archive of the binlogs with which any second since can be restored.
+        description: Scheduled, verified backups, and an archive of the binlogs for point-in-time recovery.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: restore
@@ -276,7 +276,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: paused
         displayName: Paused
-        description: Change nothing and fail over nothing, but keep reporting. The annotation database.example.com/paused, which `mysqlopctl pause` sets, does the same.
+        description: Make no changes and do not fail over, but keep updating the status. The annotation database.example.com/paused, which `mysqlopctl pause` sets, does the same.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - path: stopped
@@ -372,7 +372,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:select:Restart
       - path: member
         displayName: Member
-        description: The member's pod name. A Switchover without one takes the replica that is best placed. A Restart without one restarts every member, and brings them the operator's current agent.
+        description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: acceptDataLoss
@@ -400,7 +400,7 @@ spec:
       version: v1
       kind: MySQLUser
       displayName: MySQL User
-      description: 'An account in a MySQLCluster, with exactly the rights that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
+      description: 'An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
       resources:
       - kind: Secret
         name: ''
@@ -433,7 +433,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: grants
         displayName: Grants
-        description: All of the account's rights. Whatever else it has is revoked.
+        description: All of the account's privileges. Any others are revoked.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: authPlugin

@@ -93,25 +93,25 @@ spec:
                 - Rebuild
                 - Restart
               member:
-                description: The member's pod name. A Switchover without one takes the replica that is best placed. A Restart without one restarts every member, and brings them the operator's current agent.
+                description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
                 type: string
                 maxLength: 63
               acceptDataLoss:
                 description: Must be true for Promote, to show that you accept the loss.
                 type: boolean
           status:
-            description: How far it has come.
+            description: The progress of the operation.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
                 description: Pending, Running, Succeeded or Failed. The last two are final.
                 type: string
               reason:
-                description: Why it is in this phase, in a word.
+                description: A one-word reason for the phase.
                 type: string
               message:
                 description: What it waits for, or how it ended.
@@ -124,14 +124,14 @@ spec:
                 type: integer
                 format: int64
               claimUID:
-                description: The volume claim that a Rebuild replaces. It deletes no other.
+                description: The UID of the volume claim that a Rebuild replaces. No other claim is deleted.
                 type: string
               progress:
                 description: How much of a Restart is done, in per cent.
                 type: integer
                 format: int32
               podUIDs:
-                description: The pods that a Restart replaces.
+                description: The UIDs of the pods that a Restart replaces.
                 type: array
                 maxItems: 9
                 items:
@@ -158,20 +158,20 @@ spec:
                   properties:
                     type:
                       type: string
-                      description: Which condition this is.
+                      description: The name of the condition.
                     status:
                       type: string
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
-                      description: Whether it holds.
+                      description: Whether the condition is met.
                     reason:
                       type: string
-                      description: Why, in a word.
+                      description: A one-word reason for the status.
                     message:
                       type: string
-                      description: Why, and what to do about it.
+                      description: The reason in full, and what to do about it.
                     lastTransitionTime:
                       type: string
                       format: date-time
@@ -179,4 +179,4 @@ spec:
                     observedGeneration:
                       type: integer
                       format: int64
-                      description: The generation that it is about.
+                      description: The generation it was set for.

@@ -9,21 +9,22 @@ from .sources import (CONTROLLERS, NAMESPACE, NOTICE, Files, Object, Sources, co
 
 CHART = "deploy/helm/mysqlop"
 
-# Each value with its meaning. They are read where an expression below names them.
+# The chart's values, each with the comment that it gets in values.yaml.
 VALUES = {
-    "image": "Also where new members take their agent from.",
+    "image": "The daemon's image. New members also take their agent from it.",
     "imagePullSecrets": "For the daemons' own pods.",
     "controllers": f"Any of {', '.join(CONTROLLERS)}. Each brings its CRDs and its rights.",
     "namespaces": "Manage only these, which must exist, and get no rights in others. Empty means all.",
-    "replicas": "Daemons, each on a node of its own. One leads.",
-    "resources": "Of each daemon.",
-    "nodeSelector": "Where daemons may run.",
-    "tolerations": "Likewise.",
-    "env": "Further settings, as variables of mysqlopd(8).",
+    "replicas": "How many daemons run, each on a node of its own. One of them is the leader.",
+    "resources": "The requests and limits of each daemon.",
+    "nodeSelector": "The labels that a daemon's node must have.",
+    "tolerations": "The taints that the daemons tolerate.",
+    "env": "Further settings, as the environment variables in mysqlopd(8).",
 }
 
 
 def expression(text: str) -> str:
+    """Marks a template expression in a way that survives being written as YAML. render() makes it {{ text }}."""
     return f"<<{text}>>"
 
 
@@ -71,7 +72,8 @@ def controller_template(sources: Sources, name: str) -> str:
 
 
 def crds(sources: Sources, name: str) -> str:
-    """Helm never upgrades a chart's crds/. As templates they are kept, since they take their objects along."""
+    """Helm never upgrades what is in a chart's crds/, so the CRDs are installed as templates. They are marked to be
+    kept on uninstall, because deleting a CRD deletes all its resources."""
     objects = sources.objects("crds", name)
     for crd in objects:
         crd["metadata"].setdefault("annotations", {})["helm.sh/resource-policy"] = "keep"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""install.yaml, what adds each optional controller to it, and the kustomize base."""
+"""The manifests for `kubectl apply`: install.yaml, one file for each optional controller, and the kustomize base."""
 
 from .sources import CONTROLLERS, Files, Object, Sources, document, of_kind, set_image
 

@@ -56,7 +56,7 @@ def owned(crd: Object, children: dict[str, list[str]]) -> Object:
 
 
 def related_images(sources: Sources, controllers: tuple[str, ...]) -> dict[str, str]:
-    """From the end of a variable's name to its image: ours, and each controller's default."""
+    """mysqlop's image and each controller's default image, keyed by what follows RELATED_IMAGE_ in its variable."""
     defaults = {"mysql": ("src/api/mysql/version.h", "VERSION_DEFAULT"),
                 "redis": ("src/api/redis/cluster.h", "REDIS_VERSION_DEFAULT")}
     images = {"AGENT": sources.image}
@@ -82,7 +82,7 @@ def deployment(sources: Sources, controllers: tuple[str, ...]) -> Object:
 
 
 def permissions(rbac: list[Object], *bindings: str) -> list[Object]:
-    """The rules of the roles that bindings of those kinds give to the daemon."""
+    """The RBAC rules that the daemon gets through bindings of these kinds."""
     bound = {item["roleRef"]["name"] for item in of_kind(rbac, *bindings)}
     return [rule for role in of_kind(rbac, "Role", "ClusterRole") if role["metadata"]["name"] in bound
             for rule in role["rules"]]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The one copy of the manifests, and how objects become text."""
+"""Reads the manifests in packaging/kubernetes, from which all the others are made, and writes objects as YAML."""
 
 import re
 from pathlib import Path
@@ -67,7 +67,8 @@ class Sources:
         self.image = image or find("configure.ac", r"\[IMAGE=(\S+:)\$PACKAGE_VERSION\]") + self.version
 
     def objects(self, folder: str, controller: Optional[str] = None) -> list[Object]:
-        """Those of one controller, with which a file's name starts, or else those that belong to none."""
+        """The objects in a folder of packaging/kubernetes. In crds and rbac, a file belongs to the controller that its
+        name starts with, and only the given controller's are read. None selects those that belong to no controller."""
         def owner(path: Path) -> Optional[str]:
             return next((name for name in CONTROLLERS if path.name.startswith(name)), None)
 

@@ -1,6 +1,6 @@
 # Written by packaging/generate. Do not edit.
 
-# Also where new members take their agent from.
+# The daemon's image. New members also take their agent from it.
 image: localhost/mysqlop:0.1.0
 
 # For the daemons' own pods.
@@ -13,10 +13,10 @@ controllers:
 # Manage only these, which must exist, and get no rights in others. Empty means all.
 namespaces: []
 
-# Daemons, each on a node of its own. One leads.
+# How many daemons run, each on a node of its own. One of them is the leader.
 replicas: 2
 
-# Of each daemon.
+# The requests and limits of each daemon.
 resources:
   requests:
     cpu: 20m
@@ -24,11 +24,11 @@ resources:
   limits:
     memory: 512Mi
 
-# Where daemons may run.
+# The labels that a daemon's node must have.
 nodeSelector: {}
 
-# Likewise.
+# The taints that the daemons tolerate.
 tolerations: []
 
-# Further settings, as variables of mysqlopd(8).
+# Further settings, as the environment variables in mysqlopd(8).
 env: []

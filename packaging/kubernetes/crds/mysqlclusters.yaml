@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 #
 # The rules use only what Kubernetes 1.29 offers a new CRD: no format(), no optionalOldSelf. A message that
-# names a map's key is built with map(), the one way whose cost the API server can bound.
+# names a map's key is built with map(), since the API server can bound the cost of no other way.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -46,8 +46,8 @@ spec:
           message: metadata.name must be at most 45 characters
         - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
           message: metadata.name names Services, so it must start with a letter and have no dots
-        # These go by what the members have, and not by the old spec, so that a change that never took effect can
-        # be taken back. src/api/mysql/version.c has the same rules.
+        # The next rules compare with the status, and not with the old spec, so that a change that never took effect can
+        # be taken back. src/api/mysql/version.c has the same rules for versions.
         - rule: >-
             !has(self.spec.version) || (has(oldSelf.spec.version) && self.spec.version == oldSelf.spec.version) ||
             !has(oldSelf.status) || !has(oldSelf.status.topology) || !has(oldSelf.status.version) ||
@@ -163,7 +163,7 @@ spec:
                 - rule: "!self.matches('^([0-7][.].*|8[.]0[.](1?[0-9]|2[0-5]))$')"
                   message: must be 8.0.26 or later
               image:
-                description: Another image of that version, in place of the stock one. A change restarts the members in turn.
+                description: An image of the same MySQL version to use instead of the stock one. A change restarts the members in turn.
                 type: string
                 maxLength: 512
                 pattern: ^[A-Za-z0-9\[][A-Za-z0-9_.:/@\[\]-]*$
@@ -187,13 +187,13 @@ spec:
                 - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('256Mi'))
                   message: must be a quantity of 256Mi or more, such as 100Gi
               storageClassName:
-                description: The class of the volumes, by default the default class. It cannot be changed.
+                description: The StorageClass of the volumes. Without it, the default StorageClass is used. It cannot be changed.
                 type: string
                 maxLength: 253
                 pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
               resources:
                 description: >-
-                  Each member's share of its node. If given, it replaces the whole default, which requests 500m and 1Gi
+                  The requests and limits of each member. If given, it replaces the whole default, which requests 500m and 1Gi
                   with limits of 2 and 4Gi. A change restarts the members in turn.
                 type: object
                 x-kubernetes-validations:
@@ -246,7 +246,7 @@ spec:
                           message: must be a quantity of 256Mi or more, such as 4Gi
                       ephemeral-storage: *bytes
               config:
-                description: mysqld's settings. A change is applied live where MySQL can, and else restarts the members in turn.
+                description: mysqld's settings. A change is applied at run time if MySQL allows it, and otherwise restarts the members in turn.
                 type: object
                 x-kubernetes-validations:
                 - rule: >-
@@ -262,7 +262,7 @@ spec:
                 properties:
                   innodbBufferPoolSize:
                     description: >-
-                      The size of InnoDB's cache, below the memory limit. 2G, 2Gi and 2048M all mean 2 GiB. By default it
+                      The size of InnoDB's buffer pool, below the memory limit. 2G, 2Gi and 2048M all mean 2 GiB. By default it
                       is sized to the memory: 2 GiB for a limit of 4Gi.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -279,7 +279,7 @@ spec:
                       can then read those. False by default.
                     type: boolean
                   maxConnections:
-                    description: How many clients a member takes at once. By default one for each 8 MiB of memory.
+                    description: How many client connections a member accepts at once. By default one for each 8 MiB of memory.
                     type: integer
                     format: int32
                     minimum: 20
@@ -287,7 +287,7 @@ spec:
                   parameters:
                     description: >-
                       Any other mysqld option, with dashes or underscores. Put values such as "ON" and "0.5" in quotes.
-                      Options that replication, failover or the agent rest on are refused, and so is a later change of
+                      Options that replication, failover or the agent depend on are refused, and so is a later change of
                       lower_case_table_names.
                     type: object
                     maxProperties: 100
@@ -310,9 +310,10 @@ spec:
                       message: lower_case_table_names must be 0 or 1
               durability:
                 description: >-
-                  What a commit waits for. Required: enough replicas to survive a failover, for as long as that takes.
-                  Preferred: the same, but the primary carries on with fewer, down to none, after recording that. Fsync: as
-                  Required, and replicas sync before they answer. The default is Required, or Preferred with two members.
+                  What a commit waits for. Required: until enough replicas have it to survive a failover, however long
+                  that takes. Preferred: the same, but while replicas are missing, the primary records that and carries on
+                  with fewer, or with none. Fsync: as Required, and replicas sync it to disk before they acknowledge it.
+                  The default is Required, or Preferred with two members.
                 type: string
                 enum: [Required, Preferred, Fsync]
               failover:
@@ -320,10 +321,10 @@ spec:
                 type: object
                 properties:
                   enabled:
-                    description: Whether that happens without being asked for. True by default.
+                    description: Whether a failed primary is replaced automatically. True by default.
                     type: boolean
                   timeout:
-                    description: How long replicas must hear nothing from the primary, from 500ms to 1h. 2s by default.
+                    description: How long the replicas must hear nothing from the primary before it counts as failed, from 500ms to 1h. 2s by default.
                     type: string
                     maxLength: 24
                     x-kubernetes-validations:
@@ -336,11 +337,11 @@ spec:
                 type: object
                 properties:
                   type:
-                    description: How they are reached. ClusterIP by default.
+                    description: The type of both Services. ClusterIP by default.
                     type: string
                     enum: [ClusterIP, NodePort, LoadBalancer]
                   annotations:
-                    description: Annotations for both, such as those of a load balancer.
+                    description: Annotations for both Services, such as those of a load balancer.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -359,7 +360,7 @@ spec:
                 type: object
                 properties: &pod-settings
                   labels:
-                    description: More labels. Those that mysqlop or Kubernetes sets are refused.
+                    description: Additional labels for the pods. Those that mysqlop or Kubernetes sets are refused.
                     type: object
                     maxProperties: 64
                     additionalProperties: &label-value
@@ -379,7 +380,7 @@ spec:
                           k + ' is set by mysqlop or Kubernetes')[0]
                       message: a key is set by mysqlop or Kubernetes
                   annotations:
-                    description: More annotations.
+                    description: Additional annotations for the pods.
                     type: object
                     maxProperties: 64
                     additionalProperties:
@@ -437,7 +438,7 @@ spec:
                         maxSkew: {type: integer, minimum: 1, description: How uneven the spread may be.}
                         topologyKey: {type: string, description: The node label whose values are spread over.}
                         whenUnsatisfiable:
-                          description: What happens to a member that would make it more uneven.
+                          description: What happens to a pod that would make the spread more uneven than maxSkew.
                           type: string
                           enum: [DoNotSchedule, ScheduleAnyway]
                   priorityClassName:
@@ -451,7 +452,7 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   securityContext:
-                    description: As in a Pod, laid over the default, in which members run as user and group 999.
+                    description: As in a Pod. It is merged into the default, in which members run as user and group 999.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                     properties:
@@ -465,7 +466,7 @@ spec:
                   secretName:
                     description: >-
                       A Secret with tls.crt, tls.key and perhaps ca.crt, such as one from cert-manager. Clients then get
-                      that certificate, and not one from the cluster's own CA. Members take up a change within about
+                      that certificate, and not one from the cluster's own CA. Members load a changed certificate within about
                       two minutes.
                     type: string
                     maxLength: 253
@@ -486,14 +487,14 @@ spec:
                     type: boolean
               backup:
                 description: >-
-                  Scheduled, verified backups, and an archive of the binlogs with which any second since can be restored.
+                  Scheduled, verified backups, and an archive of the binlogs for point-in-time recovery.
                 type: object
                 properties:
                   enabled:
                     description: Whether backups are taken and binlogs archived. False by default.
                     type: boolean
                   schedule:
-                    description: 'When, in the five fields of cron or as @daily and the like. "0 2 * * *" by default.'
+                    description: 'When to take a backup, in the five fields of cron or as @daily and the like. "0 2 * * *" by default.'
                     type: string
                     maxLength: 128
                     x-kubernetes-validations:
@@ -524,7 +525,7 @@ spec:
                     - rule: self.matches('^([1-9][0-9]{0,3}[mhdw])+$')
                       message: must be a duration such as 36h, 7d or 4w
                   store:
-                    description: Where backups and binlogs go. By default the claim <name>-backups, which is on this site.
+                    description: Where backups and binlogs go. By default the claim <name>-backups, in this Kubernetes cluster.
                     type: object
                     x-kubernetes-validations: &store-rules
                     - rule: "!has(self.volume) || !has(self.s3)"
@@ -540,18 +541,18 @@ spec:
                             maxLength: 253
                             pattern: &object-name ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                           size:
-                            description: Its size, by default that of spec.storage. A claim can grow, and never shrinks.
+                            description: The size of the volume, by default that of spec.storage. A claim can grow, and never shrinks.
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations: &volume-size
                             - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('256Mi'))
                               message: must be a quantity of 256Mi or more, such as 100Gi
                           storageClassName: &volume-class
-                            description: The class that it is created in, by default that of the members' volumes.
+                            description: The StorageClass of the volume, by default that of the members' volumes.
                             type: string
                             maxLength: 253
                             pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                       s3: &s3
-                        description: A bucket of S3, or of a server that speaks it. Clusters can share one.
+                        description: A bucket of Amazon S3, or of an S3-compatible server. Clusters can share one.
                         type: object
                         required: [bucket, credentialsSecret]
                         properties:
@@ -594,7 +595,7 @@ spec:
                     type: object
                     properties:
                       size:
-                        description: Its size, by default that of spec.storage.
+                        description: The size of the volume, by default that of spec.storage.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations: *volume-size
                       storageClassName: *volume-class
@@ -605,11 +606,11 @@ spec:
                     type: object
                     properties:
                       requests:
-                        description: What is set aside for it.
+                        description: What is set aside for the pod.
                         type: object
                         properties: {cpu: *cpu, memory: *bytes, ephemeral-storage: *bytes}
                       limits:
-                        description: The most that it may use.
+                        description: The most that the pod may use.
                         type: object
                         properties: {cpu: *cpu, memory: *bytes, ephemeral-storage: *bytes}
                   pod:
@@ -639,7 +640,7 @@ spec:
                     maxLength: 45
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                   store:
-                    description: The store to restore from, where the cluster is gone or elsewhere.
+                    description: The store to restore from, if the source cluster no longer exists or is not in this namespace.
                     type: object
                     x-kubernetes-validations: *store-rules
                     properties:
@@ -654,7 +655,7 @@ spec:
                             pattern: *object-name
                       s3: *s3
                   sourceID:
-                    description: Which cluster in the store, as in its status.backup.sourceID. Needed where there are several.
+                    description: Which cluster's backups to use, as in its status.backup.sourceID. Needed if the store has several.
                     type: string
                     maxLength: 16
                     pattern: ^[0-9a-f]{16}$
@@ -676,7 +677,7 @@ spec:
                       message: must be one GTID, which is UUID:NUMBER
               paused:
                 description: >-
-                  Change nothing and fail over nothing, but keep reporting. The annotation database.example.com/paused,
+                  Make no changes and do not fail over, but keep updating the status. The annotation database.example.com/paused,
                   which `mysqlopctl pause` sets, does the same.
                 type: boolean
               stopped:
@@ -693,7 +694,7 @@ spec:
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
@@ -716,11 +717,11 @@ spec:
                 description: The member that takes writes.
                 type: string
               version:
-                description: The version that all members have reached, which a newer operator does not move.
+                description: The version that all members have reached. Upgrading the operator does not change it.
                 type: string
                 maxLength: 32
               upgradingTo:
-                description: A newer version that some members have reached, from which there is no way back.
+                description: A newer version that some members have already reached. The upgrade can no longer be undone.
                 type: string
                 maxLength: 32
               storage:
@@ -728,13 +729,13 @@ spec:
                 type: string
                 maxLength: 32
               pendingAgentImage:
-                description: The operator's own agent image, while members keep another. A Restart brings it to them.
+                description: The operator's agent image, if the members still run another. A Restart operation updates them.
                 type: string
               agentImage:
                 description: The image from which members take their agent.
                 type: string
               members:
-                description: Each member.
+                description: The state of each member.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [name]
@@ -752,7 +753,7 @@ spec:
                       description: When the kernel last killed its mysqld for lack of memory.
                       type: string
                       format: date-time
-                    message: {type: string, description: What is wrong or under way.}
+                    message: {type: string, description: What is wrong with the member or what it is busy with.}
               backup:
                 description: What is in the store. `mysqlopctl backups` has each backup, and how far the archive reaches.
                 type: object
@@ -761,7 +762,7 @@ spec:
                   location: {type: string, description: "The store, as s3://bucket/prefix or volume:claim."}
                   offSite: {type: boolean, description: Whether the store is outside this Kubernetes cluster.}
                   lastBackup: {type: string, description: The name of the latest good backup.}
-                  lastSuccessTime: {type: string, format: date-time, description: When it was complete.}
+                  lastSuccessTime: {type: string, format: date-time, description: When that backup was completed.}
                   restorableFrom:
                     description: Any time from this one to the present can be restored.
                     type: string
@@ -770,27 +771,29 @@ spec:
                     description: The latest span that cannot be restored, since its binlogs were lost before being archived.
                     type: object
                     properties:
-                      from: {type: string, format: date-time, description: Where it begins.}
-                      until: {type: string, format: date-time, description: Where it ends.}
+                      from: {type: string, format: date-time, description: When the span begins.}
+                      until: {type: string, format: date-time, description: When the span ends.}
                       message: {type: string, description: What is missing.}
                   surveyed:
-                    description: Before a new cluster opens, a digest of the store in which it found no predecessor.
+                    description: >-
+                      Set before a new cluster first starts, once its store has been found to hold no backups of an earlier
+                      cluster of the same name. It is a digest of the store that was checked.
                     type: string
               restore:
-                description: What came of spec.restore.
+                description: The progress and the result of spec.restore.
                 type: object
                 properties:
                   phase: {type: string, description: "Running, Succeeded, Failed, or Ignored if the cluster had data."}
-                  reason: {type: string, description: "Why it is in this phase, in a word."}
+                  reason: {type: string, description: "A one-word reason for the phase."}
                   message: {type: string, description: "What it waits for, or how it ended."}
-                  attempt: {type: string, description: A digest of the request that this is about.}
+                  attempt: {type: string, description: A digest of the restore request that this status describes.}
                   sourceID: {type: string, description: The cluster in the store that the data is from.}
-                  backup: {type: string, description: The backup that it started from.}
-                  time: {type: string, format: date-time, description: The point that it reached.}
-                  gtids: {type: string, description: The transactions that it has. Left out if the set is very long.}
+                  backup: {type: string, description: The backup that the restore started from.}
+                  time: {type: string, format: date-time, description: The point in time that was restored.}
+                  gtids: {type: string, description: The GTIDs of the restored data. Left out if the set is very long.}
               topology:
                 description: >-
-                  The record of who is primary and who acknowledges its writes. Failover rests on it: do not edit it.
+                  Records which member is the primary and which acknowledge its writes. Failover depends on it: do not edit it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
@@ -804,9 +807,9 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Which condition this is.}
-                    status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
-                    reason: {type: string, description: "Why, in a word."}
-                    message: {type: string, description: "Why, and what to do about it."}
+                    type: {type: string, description: The name of the condition.}
+                    status: {type: string, enum: ["True", "False", Unknown], description: Whether the condition is met.}
+                    reason: {type: string, description: "A one-word reason for the status."}
+                    message: {type: string, description: "The reason in full, and what to do about it."}
                     lastTransitionTime: {type: string, format: date-time, description: When status last changed.}
-                    observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                    observedGeneration: {type: integer, format: int64, description: The generation it was set for.}

@@ -92,11 +92,11 @@ spec:
                 enum: [Retain, Delete]
                 default: Retain
           status:
-            description: What has become of it.
+            description: Whether the spec has been applied to MySQL.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               name:
@@ -114,9 +114,9 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Which condition this is.}
-                    status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
-                    reason: {type: string, description: "Why, in a word."}
-                    message: {type: string, description: "Why, and what to do about it."}
+                    type: {type: string, description: The name of the condition.}
+                    status: {type: string, enum: ["True", "False", Unknown], description: Whether the condition is met.}
+                    reason: {type: string, description: "A one-word reason for the status."}
+                    message: {type: string, description: "The reason in full, and what to do about it."}
                     lastTransitionTime: {type: string, format: date-time, description: When status last changed.}
-                    observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                    observedGeneration: {type: integer, format: int64, description: The generation it was set for.}

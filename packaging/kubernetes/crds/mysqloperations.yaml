@@ -78,26 +78,26 @@ spec:
                 enum: [Switchover, Promote, Rebuild, Restart]
               member:
                 description: >-
-                  The member's pod name. A Switchover without one takes the replica that is best placed. A Restart without
-                  one restarts every member, and brings them the operator's current agent.
+                  The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without
+                  one restarts every member, and updates them to the operator's current agent.
                 type: string
                 maxLength: 63
               acceptDataLoss:
                 description: Must be true for Promote, to show that you accept the loss.
                 type: boolean
           status:
-            description: How far it has come.
+            description: The progress of the operation.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
                 description: Pending, Running, Succeeded or Failed. The last two are final.
                 type: string
               reason:
-                description: Why it is in this phase, in a word.
+                description: A one-word reason for the phase.
                 type: string
               message:
                 description: What it waits for, or how it ended.
@@ -110,14 +110,14 @@ spec:
                 type: integer
                 format: int64
               claimUID:
-                description: The volume claim that a Rebuild replaces. It deletes no other.
+                description: The UID of the volume claim that a Rebuild replaces. No other claim is deleted.
                 type: string
               progress:
                 description: How much of a Restart is done, in per cent.
                 type: integer
                 format: int32
               podUIDs:
-                description: The pods that a Restart replaces.
+                description: The UIDs of the pods that a Restart replaces.
                 type: array
                 maxItems: 9
                 items: {type: string}
@@ -138,9 +138,9 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Which condition this is.}
-                    status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
-                    reason: {type: string, description: "Why, in a word."}
-                    message: {type: string, description: "Why, and what to do about it."}
+                    type: {type: string, description: The name of the condition.}
+                    status: {type: string, enum: ["True", "False", Unknown], description: Whether the condition is met.}
+                    reason: {type: string, description: "A one-word reason for the status."}
+                    message: {type: string, description: "The reason in full, and what to do about it."}
                     lastTransitionTime: {type: string, format: date-time, description: When status last changed.}
-                    observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                    observedGeneration: {type: integer, format: int64, description: The generation it was set for.}

@@ -30,8 +30,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          An account in a MySQLCluster, with exactly the rights that are listed here. Secret <name>-connection holds all
-          that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.
+          An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds
+          all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.
         type: object
         required: [spec]
         x-kubernetes-validations:
@@ -114,7 +114,7 @@ spec:
                 - rule: '!self.matches(r"^ | $|[\x00-\x1f\x7f\x{10000}-\x{10ffff}]")'
                   message: must have no control character, none beyond U+FFFF, and no space at either end
               grants:
-                description: All of the account's rights. Whatever else it has is revoked.
+                description: All of the account's privileges. Any others are revoked.
                 type: array
                 maxItems: 128
                 items:
@@ -181,11 +181,11 @@ spec:
                 enum: [Retain, Delete]
                 default: Delete
           status:
-            description: What has become of it.
+            description: Whether the spec has been applied to MySQL.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               name:
@@ -203,9 +203,9 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Which condition this is.}
-                    status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
-                    reason: {type: string, description: "Why, in a word."}
-                    message: {type: string, description: "Why, and what to do about it."}
+                    type: {type: string, description: The name of the condition.}
+                    status: {type: string, enum: ["True", "False", Unknown], description: Whether the condition is met.}
+                    reason: {type: string, description: "A one-word reason for the status."}
+                    message: {type: string, description: "The reason in full, and what to do about it."}
                     lastTransitionTime: {type: string, format: date-time, description: When status last changed.}
-                    observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                    observedGeneration: {type: integer, format: int64, description: The generation it was set for.}

@@ -52,14 +52,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: What to run. A child goes when its field does.
+            description: What to run. Removing port, ingress or autoscaling deletes the object that was made for it.
             type: object
             required: [image]
             x-kubernetes-validations:
             - rule: "!has(self.ingress) || has(self.port)"
               fieldPath: .port
               reason: FieldValueRequired
-              message: an ingress needs a port to lead to
+              message: an ingress needs a port to send requests to
             properties:
               replicas:
                 description: How many pods, from 1 to 100. With autoscaling, only how many to begin with.
@@ -89,14 +89,14 @@ spec:
                 items: {type: string}
               port:
                 description: >-
-                  The TCP port that the application listens on. A Service of the same name leads to it, and a pod is
+                  The TCP port that the application listens on. A Service of the same name forwards to it, and a pod is
                   ready once it accepts connections there.
                 type: integer
                 format: int32
                 minimum: 1
                 maximum: 65535
               env:
-                description: Variables, as in a container. They may refer to those of database, or replace them.
+                description: Variables, as in a container. They may refer to the MYSQL_* variables of spec.database, or replace them.
                 type: array
                 maxItems: 500
                 x-kubernetes-list-type: map
@@ -115,7 +115,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
               resources:
-                description: Each pod's share of its node. With autoscaling and no figure for cpu, 100m is requested.
+                description: The requests and limits of each pod. With autoscaling and no value for cpu, 100m is requested.
                 type: object
                 properties:
                   requests:
@@ -133,7 +133,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               ingress:
-                description: Makes an Ingress that leads to the Service.
+                description: Creates an Ingress that routes to the Service.
                 type: object
                 x-kubernetes-validations:
                 - rule: "!has(self.tlsSecret) || has(self.host)"
@@ -147,7 +147,7 @@ spec:
                     maxLength: 253
                     pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                   path:
-                    description: The prefix of the paths that lead here. The default is /.
+                    description: The prefix of the URL paths that are routed to the application. The default is /.
                     type: string
                     pattern: ^/
                   className:
@@ -198,11 +198,11 @@ spec:
                     maxLength: 242
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
           status:
-            description: What mysqlopd last saw.
+            description: The state that the operator last saw.
             type: object
             properties:
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 type: integer
                 format: int64
               phase:
@@ -232,9 +232,9 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Which condition this is.}
-                    status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
-                    reason: {type: string, description: "Why, in a word."}
-                    message: {type: string, description: "Why, and what to do about it."}
+                    type: {type: string, description: The name of the condition.}
+                    status: {type: string, enum: ["True", "False", Unknown], description: Whether the condition is met.}
+                    reason: {type: string, description: "A one-word reason for the status."}
+                    message: {type: string, description: "The reason in full, and what to do about it."}
                     lastTransitionTime: {type: string, format: date-time, description: When status last changed.}
-                    observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                    observedGeneration: {type: integer, format: int64, description: The generation it was set for.}
