@@ -373,7 +373,7 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/import/definers.c src/cmd/mysqlopctl/import/definers.h \
 	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
 	src/cmd/mysqlopctl/import/dump-file.c src/cmd/mysqlopctl/import/dump-file.h \
-	src/cmd/mysqlopctl/import/import.c \
+	src/cmd/mysqlopctl/import/import.c src/cmd/mysqlopctl/import/import.h \
 	src/cmd/mysqlopctl/install/daemon-kubeconfig.c src/cmd/mysqlopctl/install/daemon-kubeconfig.h \
 	src/cmd/mysqlopctl/install/images.c src/cmd/mysqlopctl/install/images.h \
 	src/cmd/mysqlopctl/install/install.c src/cmd/mysqlopctl/install/install.h \

@@ -5,12 +5,12 @@
  *
  * In a Redis pod the agent only checks the files and is then replaced by the server, so the daemon cannot
  * connect to it. The agent therefore leaves its report in the server, encoded in the name of a disabled ACL
- * user. The daemon reads every member's ACL users anyway, and deletes this one once it has reported the
+ * user. The daemon reads every member's accounts anyway, and deletes this one once it has reported the
  * damage.
  *
- * A member that must not start with its damaged files yet is "held": its pod runs an empty temporary server,
- * which has the same ACL user and is not part of the cluster. The daemon releases the member by pushing one
- * of the answers below onto the list REDIS_RELEASE_KEY in that server. */
+ * A member that must not start yet awaits recovery: it runs an empty placeholder server, which has the same
+ * account and is not part of the cluster. The daemon lets the member start by pushing an answer onto a list
+ * in that server. */
 
 #include "lib/base/error.h"
 
@@ -32,9 +32,9 @@ typedef struct RedisDamage {
 void redis_damage_free(RedisDamage *damage);
 DEFINE_CLEANUP(RedisDamage *, redis_damage_free)
 
-/* Returns the name of the ACL user that carries this report. */
+/* Returns the name of the account that carries this report. */
 char *redis_damage_format(const RedisDamage *damage);
 
-/* The reverse. -EINVAL for the name of any other ACL user. Unprintable characters in the message are
+/* The reverse. -EINVAL for the name of any other account. Unprintable characters in the message are
  * replaced. */
 int redis_damage_parse(const char *account, RedisDamage **ret);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Feeds the input to the daemon's poll of a Redis member as that member's replies, over a pair of sockets. A
+/* Feeds the input to the daemon's query of a Redis member as that member's replies, over a pair of sockets. A
  * mutation rarely keeps the length of a reply right, so it also parses the input directly as the text of
  * CLUSTER NODES and of INFO. */
 
@@ -35,7 +35,7 @@ static void on_answered(const RedisAnswers *answers, void *userdata) {
     assert(!member->report != !member->silence);
 }
 
-static void poll_member(sd_event *event, const uint8_t *data, size_t size) {
+static void query_member(sd_event *event, const uint8_t *data, size_t size) {
     RedisMember member = {.account = (char *) "member", .address = (char *) "127.0.0.1"};
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, sockets) < 0 ||
@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     if (!event && sd_event_new(&event) < 0)
         abort();
-    poll_member(event, data, size);
+    query_member(event, data, size);
 
     redis_report_parse_info(report, text);
     if (fuzz_accepted(redis_report_parse_nodes(report, text, &error), &error))
