@@ -39,8 +39,7 @@ int bus_check_can_answer(const BusContext *context, const char *kind, const char
                          sd_bus_error *bus_error) {
     const ControllerManager *manager = context->status->manager;
 
-    if (isempty(namespace))
-    namespace = NULL;
+    namespace = isempty(namespace) ? NULL : namespace;
 
     if (namespace && !namespace_name_is_valid(namespace))
         return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "that is not the name of a namespace");
