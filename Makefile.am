@@ -322,18 +322,15 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/config.c src/cmd/mysqlop-backup/config.h \
 	src/cmd/mysqlop-backup/discovery.c src/cmd/mysqlop-backup/discovery.h \
 	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
-	src/cmd/mysqlop-backup/inspect.c \
-	src/cmd/mysqlop-backup/inventory.c \
-	src/cmd/mysqlop-backup/search.c \
 	src/cmd/mysqlop-backup/summary.c src/cmd/mysqlop-backup/summary.h \
 	src/cmd/mysqlop-backup/temporary-mysqld.c src/cmd/mysqlop-backup/temporary-mysqld.h \
-	src/cmd/mysqlop-backup/verbs.h \
 	src/cmd/mysqlop-backup/archiver/archiver.c src/cmd/mysqlop-backup/archiver/archiver.h \
 	src/cmd/mysqlop-backup/archiver/binlog-streamer.c \
 	src/cmd/mysqlop-backup/archiver/progress.c src/cmd/mysqlop-backup/archiver/progress.h \
 	src/cmd/mysqlop-backup/archiver/pruner.c \
 	src/cmd/mysqlop-backup/archiver/spool.c src/cmd/mysqlop-backup/archiver/spool.h \
 	src/cmd/mysqlop-backup/archiver/state.c \
+	src/cmd/mysqlop-backup/archiver/store-server.c src/cmd/mysqlop-backup/archiver/store-server.h \
 	src/cmd/mysqlop-backup/format/archive.c src/cmd/mysqlop-backup/format/archive.h \
 	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
 	src/cmd/mysqlop-backup/format/layout.c src/cmd/mysqlop-backup/format/layout.h \
@@ -347,19 +344,22 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
 	src/cmd/mysqlop-backup/restore/restore.c \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
-	src/cmd/mysqlop-backup/snapshot/innodb-page.c src/cmd/mysqlop-backup/snapshot/innodb-page.h \
 	src/cmd/mysqlop-backup/snapshot/snapshot.c \
-	src/cmd/mysqlop-backup/snapshot/tablespace.c src/cmd/mysqlop-backup/snapshot/tablespace.h \
-	src/cmd/mysqlop-backup/snapshot/verify.c src/cmd/mysqlop-backup/snapshot/verify.h \
+	src/cmd/mysqlop-backup/store/archiver-client.c src/cmd/mysqlop-backup/store/archiver-client.h \
 	src/cmd/mysqlop-backup/store/directory.c \
-	src/cmd/mysqlop-backup/store/remote.c src/cmd/mysqlop-backup/store/remote.h \
 	src/cmd/mysqlop-backup/store/s3.c \
 	src/cmd/mysqlop-backup/store/s3-bucket.c src/cmd/mysqlop-backup/store/s3-bucket.h \
-	src/cmd/mysqlop-backup/store/server.c src/cmd/mysqlop-backup/store/server.h \
 	src/cmd/mysqlop-backup/store/store.c src/cmd/mysqlop-backup/store/store.h \
 	src/cmd/mysqlop-backup/store/transfer.c src/cmd/mysqlop-backup/store/transfer.h \
 	src/cmd/mysqlop-backup/store/via-archiver.c \
-	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h
+	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h \
+	src/cmd/mysqlop-backup/verbs/inspect.c \
+	src/cmd/mysqlop-backup/verbs/list.c \
+	src/cmd/mysqlop-backup/verbs/transactions.c \
+	src/cmd/mysqlop-backup/verbs/verb.h \
+	src/cmd/mysqlop-backup/verify/innodb-page.c src/cmd/mysqlop-backup/verify/innodb-page.h \
+	src/cmd/mysqlop-backup/verify/tablespace.c src/cmd/mysqlop-backup/verify/tablespace.h \
+	src/cmd/mysqlop-backup/verify/verify.c src/cmd/mysqlop-backup/verify/verify.h
 
 libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/complete.c src/cmd/mysqlopctl/complete.h \

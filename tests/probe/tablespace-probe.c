@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cmd/mysqlop-backup/snapshot/tablespace.h"
+#include "cmd/mysqlop-backup/verify/tablespace.h"
 
 int main(int argc, char **argv) {
     _cleanup_error_ Error error = {};

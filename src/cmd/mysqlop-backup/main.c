@@ -9,7 +9,7 @@
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
-#include "cmd/mysqlop-backup/verbs.h"
+#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"

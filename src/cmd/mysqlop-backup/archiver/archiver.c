@@ -7,11 +7,11 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 
+#include "cmd/mysqlop-backup/archiver/store-server.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/window.h"
-#include "cmd/mysqlop-backup/store/remote.h"
-#include "cmd/mysqlop-backup/store/server.h"
-#include "cmd/mysqlop-backup/verbs.h"
+#include "cmd/mysqlop-backup/store/archiver-client.h"
+#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"

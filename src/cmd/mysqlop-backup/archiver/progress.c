@@ -2,7 +2,7 @@
 #include "cmd/mysqlop-backup/archiver/progress.h"
 
 #include "cmd/mysqlop-backup/format/window.h"
-#include "cmd/mysqlop-backup/store/remote.h"
+#include "cmd/mysqlop-backup/store/archiver-client.h"
 #include "lib/base/text.h"
 
 #define PATIENCE_USEC (15 * USEC_PER_SEC)

@@ -6,7 +6,7 @@
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/layout.h"
-#include "cmd/mysqlop-backup/store/remote.h"
+#include "cmd/mysqlop-backup/store/archiver-client.h"
 #include "cmd/mysqlop-backup/store/store.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"

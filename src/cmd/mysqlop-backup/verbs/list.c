@@ -7,7 +7,7 @@
 #include "cmd/mysqlop-backup/archiver/progress.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/window.h"
-#include "cmd/mysqlop-backup/verbs.h"
+#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-backup/store/remote.h"
+#include "cmd/mysqlop-backup/store/archiver-client.h"
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "lib/base/alloc.h"

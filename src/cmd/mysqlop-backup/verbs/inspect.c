@@ -8,7 +8,7 @@
 #include <fcntl.h>
 
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/verbs.h"
+#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-backup/snapshot/tablespace.h"
+#include "cmd/mysqlop-backup/verify/tablespace.h"
 
 #include <fnmatch.h>
 #include <fts.h>
 #include <inttypes.h>
 
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/snapshot/innodb-page.h"
+#include "cmd/mysqlop-backup/verify/innodb-page.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"

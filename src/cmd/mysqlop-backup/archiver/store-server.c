@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-backup/store/server.h"
+#include "cmd/mysqlop-backup/archiver/store-server.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-backup/snapshot/verify.h"
+#include "cmd/mysqlop-backup/verify/verify.h"
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/snapshot/donor.h"
-#include "cmd/mysqlop-backup/snapshot/tablespace.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
+#include "cmd/mysqlop-backup/verify/tablespace.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

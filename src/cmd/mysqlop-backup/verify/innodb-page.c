@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-backup/snapshot/innodb-page.h"
+#include "cmd/mysqlop-backup/verify/innodb-page.h"
 
 #include <archive.h>
 #include <endian.h>
