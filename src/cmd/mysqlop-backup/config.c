@@ -24,7 +24,7 @@ char *config_path(const char *path) {
 }
 
 /* Under ld.so, /proc/self/exe is the loader. */
-char *program_companion(const char *name) {
+char *bundled_file_path(const char *name) {
     const char *program = program_invocation_name, *slash = strrchr(program, '/');
     _cleanup_free_ char *path = slash ? xasprintf("%.*s/%s", (int) (slash - program), program, name) : NULL;
 
@@ -115,7 +115,7 @@ void tls_files_done(TlsFiles *files) {
     *files = (TlsFiles){};
 }
 
-int temporary_open(Error *error) {
+int temporary_file_open(Error *error) {
     _cleanup_free_ char *path = config_path("/tmp/mysqlop-XXXXXX");
 
     int fd = mkostemp(path, O_CLOEXEC);

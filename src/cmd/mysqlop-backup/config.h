@@ -35,7 +35,7 @@ const char *config_variable(const char *name);
 char *config_path(const char *path);
 
 /* The path of what the image has packed beside the program, or NULL if it is not there. */
-char *program_companion(const char *name);
+char *bundled_file_path(const char *name);
 
 /* A small file of a mounted Secret. ret_size may be NULL. */
 int secret_read(const char *directory, const char *key, char **ret, size_t *ret_size, Error *error);
@@ -49,4 +49,4 @@ int tls_files_read(const Config *config, TlsFiles *files, Error *error);
 void tls_files_done(TlsFiles *files);
 
 /* An empty file without a name in the pod's /tmp, or a negative errno. */
-int temporary_open(Error *error);
+int temporary_file_open(Error *error);

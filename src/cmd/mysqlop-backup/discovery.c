@@ -17,7 +17,7 @@
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 
 typedef struct Round {
-    Roster *roster;
+    Discovery *discovery;
     const char *record_id;
     size_t pending, answered;
 } Round;
@@ -28,13 +28,13 @@ typedef struct Question {
     HttpRequest *request;
 } Question;
 
-void roster_done(Roster *roster) {
-    strv_free(roster->addresses);
-    record_done(&roster->record);
-    *roster = (Roster){};
+void discovery_done(Discovery *discovery) {
+    strv_free(discovery->addresses);
+    record_done(&discovery->record);
+    *discovery = (Discovery){};
 }
 
-static void resolve(Roster *roster, const char *names) {
+static void resolve(Discovery *discovery, const char *names) {
     _cleanup_strv_ char **hosts = strv_split(names, ","), **addresses = NULL;
 
     STRV_FOREACH (host, hosts) {
@@ -42,7 +42,7 @@ static void resolve(Roster *roster, const char *names) {
 
         if (getaddrinfo(*host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &list) != 0)
             continue;
-        for (const struct addrinfo *info = list; info && strv_length(addresses) < ROSTER_MAX;
+        for (const struct addrinfo *info = list; info && strv_length(addresses) < DISCOVERY_MEMBERS_MAX;
              info = info->ai_next) {
             char address[ADDRESS_SIZE];
 
@@ -52,15 +52,15 @@ static void resolve(Roster *roster, const char *names) {
         }
     }
     if (addresses) {
-        strv_free(roster->addresses);
-        roster->addresses = TAKE_PTR(addresses);
+        strv_free(discovery->addresses);
+        discovery->addresses = TAKE_PTR(addresses);
     }
 }
 
 static void on_answer(HttpRequest *request, const HttpResponse *response, void *userdata) {
     Question *question = userdata;
     Round *round = question->round;
-    Roster *roster = round->roster;
+    Discovery *discovery = round->discovery;
     _cleanup_json_ Json *json = NULL;
     _cleanup_desired_state_ DesiredState desired = {};
 
@@ -71,18 +71,19 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
         return;
 
     round->answered++;
-    if (desired.record.epoch > roster->record.epoch)
-        record_assign(&roster->record, &desired.record);
+    if (desired.record.epoch > discovery->record.epoch)
+        record_assign(&discovery->record, &desired.record);
 
     const char *uuid = json_get_string(json, "self", "uuid");
     int64_t member = json_as_int(json_get(json, "self", "member"), MEMBER_NONE);
     if (!uuid_is_valid(uuid) || member < 0 || member >= MEMBERS_MAX)
         return;
 
-    Attendee *attendee = &roster->attendees[roster->count++];
-    *attendee = (Attendee){.instance.member = (int) member, .ready = json_get_bool(json, "self", "ready")};
-    memcpy(attendee->instance.uuid, uuid, UUID_SIZE);
-    memcpy(attendee->instance.address, question->address, strlen(question->address));
+    DiscoveredMember *found = &discovery->members[discovery->count++];
+    *found =
+        (DiscoveredMember){.instance.member = (int) member, .ready = json_get_bool(json, "self", "ready")};
+    memcpy(found->instance.uuid, uuid, UUID_SIZE);
+    memcpy(found->instance.address, question->address, strlen(question->address));
 }
 
 static int client_new(const Config *config, sd_event *event, HttpClient **ret, Error *error) {
@@ -109,11 +110,11 @@ static void ask(HttpClient *client, Question *question) {
                                                  });
 }
 
-int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *error) {
+int discovery_refresh(Discovery *discovery, const Config *config, usec_t grace, Error *error) {
     _cleanup_(sd_event_unrefp) sd_event *event = NULL;
     _cleanup_(http_client_unrefp) HttpClient *client = NULL;
-    Question questions[ROSTER_MAX] = {};
-    Round round = {roster, config->record_id};
+    Question questions[DISCOVERY_MEMBERS_MAX] = {};
+    Round round = {discovery, config->record_id};
 
     int r = sd_event_new(&event);
     if (r >= 0)
@@ -121,10 +122,10 @@ int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *er
     if (r < 0)
         return error_wrap(error, FAILURE_SOURCE, "cannot ask the members");
 
-    resolve(roster, config->peers);
-    roster->count = 0;
-    for (size_t i = 0; i < strv_length(roster->addresses); i++) {
-        questions[i] = (Question){&round, roster->addresses[i]};
+    resolve(discovery, config->peers);
+    discovery->count = 0;
+    for (size_t i = 0; i < strv_length(discovery->addresses); i++) {
+        questions[i] = (Question){&round, discovery->addresses[i]};
         ask(client, &questions[i]);
     }
 
@@ -134,18 +135,18 @@ int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *er
          now = clock_monotonic())
         r = sd_event_run(event, end - now);
 
-    ARRAY_FOREACH (question, questions, ROSTER_MAX)
+    ARRAY_FOREACH (question, questions, DISCOVERY_MEMBERS_MAX)
         http_request_free(question->request);
     if (round.answered == 0)
         return error_set(error, FAILURE_SOURCE, "no member of the cluster answers at %s", config->peers);
     return 0;
 }
 
-Instance roster_primary(const Roster *roster) {
-    ARRAY_FOREACH (attendee, roster->attendees, roster->count)
-        if (streq(attendee->instance.uuid, roster->record.primary.uuid))
-            return attendee->instance;
-    return roster->record.primary;
+Instance discovery_primary(const Discovery *discovery) {
+    ARRAY_FOREACH (member, discovery->members, discovery->count)
+        if (streq(member->instance.uuid, discovery->record.primary.uuid))
+            return member->instance;
+    return discovery->record.primary;
 }
 
 int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret,
@@ -166,12 +167,12 @@ int instance_connect(const Config *config, const Instance *instance, usec_t time
     return r < 0 ? error_wrap(error, FAILURE_SOURCE, "cannot log in to member %d", instance->member) : 0;
 }
 
-void sample_done(Sample *sample) {
-    gtid_set_done(&sample->executed);
-    gtid_set_done(&sample->purged);
+void server_position_done(ServerPosition *position) {
+    gtid_set_done(&position->executed);
+    gtid_set_done(&position->purged);
 }
 
-int sample_take(Sql *sql, Sample *ret, Error *error) {
+int server_position_read(Sql *sql, ServerPosition *ret, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     if (sql_query(
@@ -184,7 +185,7 @@ int sample_take(Sql *sql, Sample *ret, Error *error) {
         gtid_set_parse(sql_rows_get(rows, "purged"), &ret->purged) < 0)
         return error_set(error, FAILURE_SOURCE, "the server's GTIDs cannot be read");
 
-    ret->open = sql_rows_get_number(rows, "open") > 0;
+    ret->writable = sql_rows_get_number(rows, "open") > 0;
     ret->time = sql_rows_get_number(rows, "time");
     return 0;
 }

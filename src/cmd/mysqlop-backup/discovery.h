@@ -9,41 +9,41 @@
 #include "topology/record.h"
 
 /* Pods that are going may still be listed beside those that replace them. */
-#define ROSTER_MAX (4 * MEMBERS_MAX)
+#define DISCOVERY_MEMBERS_MAX (4 * MEMBERS_MAX)
 
-typedef struct Attendee {
+typedef struct DiscoveredMember {
     Instance instance;
     bool ready;
-} Attendee;
+} DiscoveredMember;
 
-typedef struct Roster {
+typedef struct Discovery {
     char **addresses; /* kept for when DNS is down */
     Record record;    /* the highest that any agent has had */
-    Attendee attendees[ROSTER_MAX];
+    DiscoveredMember members[DISCOVERY_MEMBERS_MAX];
     size_t count; /* of the agents that have said who they are */
-} Roster;
+} Discovery;
 
-void roster_done(Roster *roster);
-#define _cleanup_roster_ _cleanup_(roster_done)
+void discovery_done(Discovery *discovery);
+#define _cleanup_discovery_ _cleanup_(discovery_done)
 
 /* Asks all agents at once. After the first answer, the others have only the grace period. */
-int roster_refresh(Roster *roster, const Config *config, usec_t grace, Error *error);
+int discovery_refresh(Discovery *discovery, const Config *config, usec_t grace, Error *error);
 
 /* At the address where it is now. */
-Instance roster_primary(const Roster *roster);
+Instance discovery_primary(const Discovery *discovery);
 
 int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret, Error *error);
 
-typedef struct Sample {
+typedef struct ServerPosition {
     /* It takes writes. Only then is all that it has executed known to be acknowledged: a commit that waits is
      * not yet executed, but crash recovery executes it whether or not any replica has it. */
-    bool open;
+    bool writable;
     GtidSet executed, purged;
     usec_t time; /* by its clock */
-} Sample;
+} ServerPosition;
 
-void sample_done(Sample *sample);
-#define _cleanup_sample_ _cleanup_(sample_done)
+void server_position_done(ServerPosition *position);
+#define _cleanup_server_position_ _cleanup_(server_position_done)
 
 /* Replaces what *ret held. */
-int sample_take(Sql *sql, Sample *ret, Error *error);
+int server_position_read(Sql *sql, ServerPosition *ret, Error *error);

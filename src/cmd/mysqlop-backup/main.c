@@ -27,14 +27,14 @@ typedef struct Verb {
 } Verb;
 
 static const Verb verbs[] = {
-    {"snapshot", verb_snapshot, true, "", STRV(OF_A_CLUSTER, BACKUP_ENV_NAME)},
-    {"archive", verb_archive, true, "", STRV(OF_A_CLUSTER)},
-    {"restore", verb_restore, true, ""},
-    {"survey", verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER)},
-    {"delete", verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
-    {"inspect", verb_inspect, true, "", .storeless = true},
-    {"list", verb_list, false, "aj"},
-    {"transactions", verb_transactions, false, "sugj"},
+    {"snapshot", backup_verb_snapshot, true, "", STRV(OF_A_CLUSTER, BACKUP_ENV_NAME)},
+    {"archive", backup_verb_archive, true, "", STRV(OF_A_CLUSTER)},
+    {"restore", backup_verb_restore, true, ""},
+    {"survey", backup_verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER)},
+    {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
+    {"inspect", backup_verb_inspect, true, "", .storeless = true},
+    {"list", backup_verb_list, false, "aj"},
+    {"transactions", backup_verb_transactions, false, "sugj"},
 };
 
 static const struct option options[] = {
@@ -58,7 +58,7 @@ static void usage(FILE *stream) {
           stream);
 }
 
-static const Verb *parse_arguments(int argc, char **argv, Request *request) {
+static const Verb *parse_arguments(int argc, char **argv, VerbRequest *request) {
     const Verb *verb = NULL;
 
     ARRAY_FOREACH (candidate, verbs, ELEMENTSOF(verbs))
@@ -83,14 +83,14 @@ static const Verb *parse_arguments(int argc, char **argv, Request *request) {
 
 /* The first process of a container ignores a signal that it has no handler for. */
 static void on_signal(int number) {
-    workbench_abort(); /* NOLINT(bugprone-signal-handler): it only calls kill() */
+    temporary_mysqld_abort(); /* NOLINT(bugprone-signal-handler): it only calls kill() */
     _exit(BACKUP_EXIT_RETRY);
 }
 
-static int run(const Verb *verb, Request request, Json **ret, Error *error) {
+static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) {
     _cleanup_(config_done) Config config = {};
     _cleanup_store_ Store *store = NULL;
-    _cleanup_free_ char *plugins = program_companion("lib");
+    _cleanup_free_ char *plugins = bundled_file_path("lib");
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTERM, on_signal);
@@ -149,7 +149,7 @@ static void leave_result(Json *result) {
 int main(int argc, char **argv) {
     _cleanup_error_ Error error = {};
     _cleanup_json_ Json *result = NULL;
-    Request request = {};
+    VerbRequest request = {};
 
     if (argc == 2 && streq(argv[1], "--version")) {
         puts("mysqlop-backup " PACKAGE_VERSION);

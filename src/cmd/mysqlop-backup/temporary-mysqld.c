@@ -55,19 +55,19 @@ static const char *const plugin_lines[] = {
 static const char *const leftovers[] = {"auto.cnf",    "ib_buffer_pool", "ibtmp1",
                                         "#ib_*.dblwr", "#clone",         NULL};
 
-static char *bench_path(const Workbench *bench, const char *name) {
-    return xasprintf("%s/%s", bench->directory, name);
+static char *runtime_path(const TemporaryMysqld *mysqld, const char *name) {
+    return xasprintf("%s/%s", mysqld->directory, name);
 }
 
-static int write_file(const Workbench *bench, const char *name, const char *text, Error *error) {
-    _cleanup_free_ char *path = bench_path(bench, name);
+static int write_file(const TemporaryMysqld *mysqld, const char *name, const char *text, Error *error) {
+    _cleanup_free_ char *path = runtime_path(mysqld, name);
 
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     int r = fd < 0 ? errno_negative() : fd_write_all(fd, text, strlen(text));
     return r < 0 ? error_wrap(error, r, "cannot write %s", path) : 0;
 }
 
-static int write_options(const Workbench *bench, const WorkbenchOptions *options, bool serving,
+static int write_options(const TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, bool serving,
                          Error *error) {
     _cleanup_json_ Json *settings = json_new_object();
     _cleanup_strv_ char **lines = NULL;
@@ -85,24 +85,24 @@ static int write_options(const Workbench *bench, const WorkbenchOptions *options
         if (serving && options->initialize)
             strv_append(&lines, *line);
     if (serving)
-        strv_take(&lines, xasprintf("init_file = %s/init.sql", bench->directory));
+        strv_take(&lines, xasprintf("init_file = %s/init.sql", mysqld->directory));
     if (geteuid() == 0)
         strv_append(&lines, "user = root");
     strv_take(&lines, xasprintf("server_id = %u", SERVER_ID_OUTSIDER));
-    strv_take(&lines, xasprintf("datadir = %s", bench->data));
-    strv_take(&lines, xasprintf("socket = %s/socket", bench->directory));
-    strv_take(&lines, xasprintf("pid_file = %s/pid", bench->directory));
-    strv_take(&lines, xasprintf("tmpdir = %s", bench->directory));
+    strv_take(&lines, xasprintf("datadir = %s", mysqld->data));
+    strv_take(&lines, xasprintf("socket = %s/socket", mysqld->directory));
+    strv_take(&lines, xasprintf("pid_file = %s/pid", mysqld->directory));
+    strv_take(&lines, xasprintf("tmpdir = %s", mysqld->directory));
 
     int r = options_with_lines(settings, (const char *const *) lines, &text, error);
-    return r < 0 ? r : write_file(bench, "my.cnf", text, error);
+    return r < 0 ? r : write_file(mysqld, "my.cnf", text, error);
 }
 
-static int spawn(Workbench *bench, const WorkbenchOptions *options, bool serving, Error *error) {
-    _cleanup_free_ char *defaults = xasprintf("--defaults-file=%s/my.cnf", bench->directory);
-    _cleanup_free_ char *log = bench_path(bench, "log");
+static int spawn(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, bool serving, Error *error) {
+    _cleanup_free_ char *defaults = xasprintf("--defaults-file=%s/my.cnf", mysqld->directory);
+    _cleanup_free_ char *log = runtime_path(mysqld, "log");
 
-    int r = write_options(bench, options, serving, error);
+    int r = write_options(mysqld, options, serving, error);
     if (r < 0)
         return r;
 
@@ -110,15 +110,15 @@ static int spawn(Workbench *bench, const WorkbenchOptions *options, bool serving
     if (fd < 0)
         return error_wrap(error, errno_negative(), "cannot write %s", log);
 
-    r = process_spawn(STRV("mysqld", defaults, serving ? NULL : "--initialize-insecure"), fd, fd, &bench->pid,
-                      error);
-    running = bench->pid;
+    r = process_spawn(STRV("mysqld", defaults, serving ? NULL : "--initialize-insecure"), fd, fd,
+                      &mysqld->pid, error);
+    running = mysqld->pid;
     return r < 0 ? -ENOEXEC : 0;
 }
 
 /* Puts the first error of its log in place of the message, if it has logged one. Returns r. */
-static int workbench_explain(const Workbench *bench, int r, Error *error) {
-    _cleanup_free_ char *path = bench_path(bench, "log"), *line = NULL;
+static int error_from_log(const TemporaryMysqld *mysqld, int r, Error *error) {
+    _cleanup_free_ char *path = runtime_path(mysqld, "log"), *line = NULL;
     _cleanup_(fclosep) FILE *log = fopen(path, "re");
     size_t size = 0;
 
@@ -132,59 +132,59 @@ static int workbench_explain(const Workbench *bench, int r, Error *error) {
 }
 
 /* 0 while it runs, and 1 if it has ended well. */
-static int reap(Workbench *bench, int flags, Error *error) {
+static int reap(TemporaryMysqld *mysqld, int flags, Error *error) {
     int status;
 
-    pid_t pid = TEMP_FAILURE_RETRY(waitpid(bench->pid, &status, flags));
+    pid_t pid = TEMP_FAILURE_RETRY(waitpid(mysqld->pid, &status, flags));
     if (pid <= 0)
         return pid < 0 ? errno_negative() : 0;
 
-    running = bench->pid = 0;
+    running = mysqld->pid = 0;
     if (status == 0)
         return 1;
 
     _cleanup_free_ char *end = process_describe_exit(status);
-    int r = workbench_explain(bench, error_set(error, -EIO, "it has logged no error"), error);
+    int r = error_from_log(mysqld, error_set(error, -EIO, "it has logged no error"), error);
     return error_wrap(error, r, "mysqld %s", end);
 }
 
 /* With no limit on the time: crash recovery and an upgrade take what they take. */
-static int log_in(Workbench *bench, const char *password, Error *error) {
-    _cleanup_free_ char *socket = bench_path(bench, "socket");
+static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
+    _cleanup_free_ char *socket = runtime_path(mysqld, "socket");
     SqlLogin login = {.user = ACCOUNT_AGENT, .password = password, .socket = socket};
 
     for (;; usleep(POLL_USEC)) {
-        int r = reap(bench, WNOHANG, error);
+        int r = reap(mysqld, WNOHANG, error);
         if (r != 0)
             return r < 0 ? r : error_set(error, -EIO, "mysqld has stopped");
         if (!path_exists(socket))
             continue;
 
         /* It listens before it is ready, and answers once it is. */
-        r = sql_connect(&login, &bench->sql, error);
+        r = sql_connect(&login, &mysqld->sql, error);
         if (r >= 0 || r == -EACCES)
             return r;
     }
 }
 
-int workbench_start(Workbench *bench, const WorkbenchOptions *options, Error *error) {
+int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error) {
     _cleanup_free_ char *directory = config_path("/tmp/mysqld-XXXXXX");
     _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2), *unused = random_hex(PASSWORD_SIZE / 2);
     _cleanup_free_ char *accounts = accounts_start_sql(password, unused);
 
     if (!mkdtemp(directory))
         return error_wrap(error, errno_negative(), "cannot create a folder in /tmp");
-    *bench = (Workbench){.directory = TAKE_PTR(directory), .data = xstrdup(options->data)};
+    *mysqld = (TemporaryMysqld){.directory = TAKE_PTR(directory), .data = xstrdup(options->data)};
 
-    int r = write_file(bench, "init.sql", accounts, error);
+    int r = write_file(mysqld, "init.sql", accounts, error);
     if (r >= 0 && options->initialize) {
-        r = spawn(bench, options, false, error);
+        r = spawn(mysqld, options, false, error);
         if (r >= 0)
-            r = reap(bench, 0, error);
+            r = reap(mysqld, 0, error);
     }
     if (r >= 0)
-        r = spawn(bench, options, true, error);
-    return r < 0 ? r : log_in(bench, password, error);
+        r = spawn(mysqld, options, true, error);
+    return r < 0 ? r : log_in(mysqld, password, error);
 }
 
 static int remove_leftovers(const char *data) {
@@ -202,33 +202,33 @@ static int remove_leftovers(const char *data) {
     return r;
 }
 
-int workbench_stop(Workbench *bench, Error *error) {
-    int r = sql_run(bench->sql, error, "SHUTDOWN");
+int temporary_mysqld_stop(TemporaryMysqld *mysqld, Error *error) {
+    int r = sql_run(mysqld->sql, error, "SHUTDOWN");
 
-    sql_free(TAKE_PTR(bench->sql));
+    sql_free(TAKE_PTR(mysqld->sql));
     if (r >= 0)
-        r = reap(bench, 0, error);
+        r = reap(mysqld, 0, error);
     if (r < 0)
         return r;
 
-    r = remove_leftovers(bench->data);
-    return r < 0 ? error_wrap(error, r, "cannot tidy %s", bench->data) : 0;
+    r = remove_leftovers(mysqld->data);
+    return r < 0 ? error_wrap(error, r, "cannot tidy %s", mysqld->data) : 0;
 }
 
-void workbench_abort(void) {
+void temporary_mysqld_abort(void) {
     if (running > 0)
         kill(running, SIGKILL);
 }
 
-void workbench_done(Workbench *bench) {
-    if (bench->pid > 0) {
-        kill(bench->pid, SIGKILL);
-        (void) reap(bench, 0, NULL);
+void temporary_mysqld_done(TemporaryMysqld *mysqld) {
+    if (mysqld->pid > 0) {
+        kill(mysqld->pid, SIGKILL);
+        (void) reap(mysqld, 0, NULL);
     }
-    sql_free(bench->sql);
-    if (bench->directory)
-        (void) tree_remove(bench->directory);
-    free(bench->directory);
-    free(bench->data);
-    *bench = (Workbench){};
+    sql_free(mysqld->sql);
+    if (mysqld->directory)
+        (void) tree_remove(mysqld->directory);
+    free(mysqld->directory);
+    free(mysqld->data);
+    *mysqld = (TemporaryMysqld){};
 }

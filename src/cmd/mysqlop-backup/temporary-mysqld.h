@@ -9,28 +9,28 @@
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
-typedef struct Workbench {
+typedef struct TemporaryMysqld {
     char *directory; /* for its socket, options and log */
     char *data;
     pid_t pid;
     Sql *sql; /* with every privilege */
-} Workbench;
+} TemporaryMysqld;
 
 /* Kills it, if it still runs. */
-void workbench_done(Workbench *bench);
-#define _cleanup_workbench_ _cleanup_(workbench_done)
+void temporary_mysqld_done(TemporaryMysqld *mysqld);
+#define _cleanup_temporary_mysqld_ _cleanup_(temporary_mysqld_done)
 
-typedef struct WorkbenchOptions {
+typedef struct TemporaryMysqldOptions {
     const char *data;
     Json *settings;  /* the user's */
     Json *overrides; /* more of them, which win */
     bool initialize;
-} WorkbenchOptions;
+} TemporaryMysqldOptions;
 
-int workbench_start(Workbench *bench, const WorkbenchOptions *options, Error *error);
+int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error);
 
 /* Shuts it down cleanly, and removes what would tie the data to this run of it. */
-int workbench_stop(Workbench *bench, Error *error);
+int temporary_mysqld_stop(TemporaryMysqld *mysqld, Error *error);
 
 /* For a signal handler. */
-void workbench_abort(void);
+void temporary_mysqld_abort(void);

@@ -129,7 +129,7 @@ static void get_catalog(HttpCall *call, void *userdata) {
     }
 
     /* The catalog is minutes old, and the follower has only added to it. */
-    Run *run = archive_last_run(&board->catalog.archive);
+    ArchiveRun *run = archive_last_run(&board->catalog.archive);
     if (run && gtid_set_contains(&board->archived, &run->after) && !board->stale)
         run->until = MAX(run->until, board->until);
     reply_json(call, 200,
@@ -191,17 +191,17 @@ static void get_health(HttpCall *call, void *userdata) {
 
 static const HttpRoute control_routes[] = {
     {"GET", BACKUP_PATH_STATUS, get_status},
-    {"GET", REMOTE_PATH_PROGRESS, get_progress},
+    {"GET", ARCHIVER_PATH_PROGRESS, get_progress},
     {"GET", BACKUP_PATH_CATALOG, get_catalog},
     {"POST", BACKUP_PATH_CATALOG, post_catalog},
     {"DELETE", BACKUP_PATH_BACKUP, delete_backup},
-    {"PUT", REMOTE_PATH_OBJECT, put_object},
-    {"GET", REMOTE_PATH_OBJECT, get_object},
-    {"DELETE", REMOTE_PATH_OBJECT, delete_object},
-    {"GET", REMOTE_PATH_FOLDER, get_folder},
-    {"PUT", REMOTE_PATH_UPLOAD, put_upload},
-    {"POST", REMOTE_PATH_UPLOAD, post_upload},
-    {"DELETE", REMOTE_PATH_UPLOAD, delete_uploads},
+    {"PUT", ARCHIVER_PATH_OBJECT, put_object},
+    {"GET", ARCHIVER_PATH_OBJECT, get_object},
+    {"DELETE", ARCHIVER_PATH_OBJECT, delete_object},
+    {"GET", ARCHIVER_PATH_FOLDER, get_folder},
+    {"PUT", ARCHIVER_PATH_UPLOAD, put_upload},
+    {"POST", ARCHIVER_PATH_UPLOAD, post_upload},
+    {"DELETE", ARCHIVER_PATH_UPLOAD, delete_uploads},
     {},
 };
 
@@ -286,7 +286,7 @@ static void join_or_exit(const pthread_t *threads, size_t count) {
         }
 }
 
-int verb_archive(const Request *request, Json **ret, Error *error) {
+int backup_verb_archive(const VerbRequest *request, Json **ret, Error *error) {
     void *(*const jobs[])(void *) = {follower_run, keeper_run};
     pthread_t threads[ELEMENTSOF(jobs)];
     size_t started = 0;

@@ -36,7 +36,7 @@
 typedef struct Follower {
     Board *board;
     Store *store;
-    Roster roster;
+    Discovery discovery;
     usec_t silence;  /* after which the primary counts as lost */
     bool has_stream; /* the last session got as far as that */
     bool settled;    /* and then as far as the primary's own position */
@@ -48,7 +48,7 @@ typedef struct Session {
     const char *source_id;
     Sql *control, *stream;
     bool from_replica; /* the stream is, and only until the primary's binlogs take over */
-    Sample sample;
+    ServerPosition position;
     Spool spool;
     uint64_t epoch;
 
@@ -62,7 +62,7 @@ typedef struct Session {
 static void session_done(Session *session) {
     sql_free(session->control);
     sql_free(session->stream);
-    sample_done(&session->sample);
+    server_position_done(&session->position);
     spool_done(&session->spool);
 }
 
@@ -119,8 +119,8 @@ static void report(Session *session) {
     board->until = MAX(board->until, until);
 
     /* While a commit waits for its voters, the time stands still with nothing left to archive. */
-    if (gtid_set_contains(&board->archived, &session->sample.executed) ||
-        until + CURRENT_USEC >= session->sample.time) {
+    if (gtid_set_contains(&board->archived, &session->position.executed) ||
+        until + CURRENT_USEC >= session->position.time) {
         if (!board->was_current)
             board_announce(board);
         board->current_at = clock_monotonic();
@@ -129,28 +129,30 @@ static void report(Session *session) {
 }
 
 static int sample_open(Session *session, Error *error) {
-    int r = sample_take(session->control, &session->sample, error);
+    int r = server_position_read(session->control, &session->position, error);
 
     if (r < 0)
         return error_wrap(error, r, "the primary does not answer");
-    return session->sample.open ? 0 : error_set(error, FAILURE_SOURCE, "the cluster has no open primary");
+    return session->position.writable ? 0
+                                      : error_set(error, FAILURE_SOURCE, "the cluster has no open primary");
 }
 
 static int tick(Session *session, Error *error) {
     Spool *spool = &session->spool;
-    usec_t earlier = session->sample.time;
+    usec_t earlier = session->position.time;
 
     session->sampled_at = clock_monotonic();
     session->sampled_size = spool->size;
     int r = sample_open(session, error);
     if (r >= 0)
-        r = spool_confirm(spool, &session->sample.executed, error);
+        r = spool_confirm(spool, &session->position.executed, error);
     if (r < 0)
         return r;
 
-    /* A commit is stamped before it is sent. All that were stamped by the last sample have arrived since. */
+    /* A commit is stamped before it is sent. All that were stamped by the last position have arrived since.
+     */
     session->until = MAX(session->until, spool->confirmed_time);
-    if (!session->from_replica && gtid_set_contains(&spool->confirmed.gtids, &session->sample.executed))
+    if (!session->from_replica && gtid_set_contains(&spool->confirmed.gtids, &session->position.executed))
         session->until = MAX(session->until, MIN(earlier, spool->waiting_time - 1));
 
     if (has_unstored(session) && (session->sampled_at - session->stored_at >= SEGMENT_USEC ||
@@ -161,7 +163,7 @@ static int tick(Session *session, Error *error) {
 
     /* A session that has yet to store anything has not shown that the last one's trouble is over. */
     report(session);
-    if (session->stored_at > 0 || gtid_set_contains(&spool->stored.gtids, &session->sample.executed))
+    if (session->stored_at > 0 || gtid_set_contains(&spool->stored.gtids, &session->position.executed))
         board_set_fault(session->follower->board, &session->follower->board->follower_fault, 0, NULL);
     return 0;
 }
@@ -183,7 +185,7 @@ static int set_aside(Session *session, const Catalog *catalog, const Instance *p
 
     /* A replica, and so a backup, can be ahead with the primary's own. */
     gtid_set_assign(&shared, &foreign);
-    gtid_set_keep(&shared, &session->sample.executed, primary->uuid);
+    gtid_set_keep(&shared, &session->position.executed, primary->uuid);
     gtid_set_remove(&foreign, &shared);
     if (gtid_set_equal(&foreign, &catalog->abandoned))
         return 0;
@@ -200,29 +202,29 @@ static int set_aside(Session *session, const Catalog *catalog, const Instance *p
 static bool replica_bridges_gap(const Session *session, const Instance *replica, const Instance *primary,
                                 const GtidSet *archived) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    _cleanup_sample_ Sample sample = {};
+    _cleanup_server_position_ ServerPosition position = {};
 
     if (instance_connect(session->follower->board->config, replica, SILENCE_USEC, &sql, NULL) < 0 ||
-        sample_take(sql, &sample, NULL) < 0)
+        server_position_read(sql, &position, NULL) < 0)
         return false;
 
-    return gtid_set_contains(archived, &sample.purged) &&
-           gtid_set_contains(&sample.executed, &session->sample.purged) &&
-           gtid_set_contains_with(&session->sample.executed, primary->uuid, &sample.executed);
+    return gtid_set_contains(archived, &position.purged) &&
+           gtid_set_contains(&position.executed, &session->position.purged) &&
+           gtid_set_contains_with(&session->position.executed, primary->uuid, &position.executed);
 }
 
 /* The member whose binlogs are to be read. */
 static const Instance *choose_source(Session *session, const Archive *archive, const Instance *primary) {
     Follower *follower = session->follower;
-    const Run *run = archive_last_run(archive);
+    const ArchiveRun *run = archive_last_run(archive);
 
-    if (run && !gtid_set_contains(&run->after, &session->sample.purged) &&
+    if (run && !gtid_set_contains(&run->after, &session->position.purged) &&
         follower->replica_sessions < REPLICA_SESSIONS_MAX)
-        ARRAY_FOREACH (attendee, follower->roster.attendees, follower->roster.count)
-            if (replica_bridges_gap(session, &attendee->instance, primary, &run->after)) {
+        ARRAY_FOREACH (member, follower->discovery.members, follower->discovery.count)
+            if (replica_bridges_gap(session, &member->instance, primary, &run->after)) {
                 follower->replica_sessions++;
                 session->from_replica = true;
-                return &attendee->instance;
+                return &member->instance;
             }
 
     follower->replica_sessions = 0;
@@ -230,8 +232,8 @@ static const Instance *choose_source(Session *session, const Archive *archive, c
 }
 
 static int take_up_archive(Session *session, const Archive *archive, Error *error) {
-    const Run *run = archive_last_run(archive);
-    const GtidSet *purged = &session->sample.purged;
+    const ArchiveRun *run = archive_last_run(archive);
+    const GtidSet *purged = &session->position.purged;
     bool continues = run && (session->from_replica || gtid_set_contains(&run->after, purged));
 
     session->first = session->next = archive->next + !continues;
@@ -253,14 +255,14 @@ static int session_open(Session *session, Error *error) {
     _cleanup_free_ char *binlogs = xasprintf("%s/" LAYOUT_BINLOGS, config->source_id);
     _cleanup_catalog_ Catalog catalog = {};
 
-    int r = roster_refresh(&follower->roster, config, GRACE_USEC, error);
+    int r = discovery_refresh(&follower->discovery, config, GRACE_USEC, error);
     if (r < 0)
         return r;
-    if (follower->roster.record.state != RECORD_SERVING)
+    if (follower->discovery.record.state != RECORD_SERVING)
         return error_set(error, FAILURE_SOURCE, "the cluster has no open primary");
 
-    Instance primary = roster_primary(&follower->roster);
-    session->epoch = follower->roster.record.epoch;
+    Instance primary = discovery_primary(&follower->discovery);
+    session->epoch = follower->discovery.record.epoch;
     r = instance_connect(config, &primary, SILENCE_USEC, &session->control, error);
     if (r >= 0)
         r = sample_open(session, error);
@@ -309,7 +311,7 @@ static int session_follow(Session *session, Error *error) {
         if (r < 0)
             return r;
         if (session->from_replica &&
-            gtid_set_contains(&session->spool.confirmed.gtids, &session->sample.purged))
+            gtid_set_contains(&session->spool.confirmed.gtids, &session->position.purged))
             return 0;
     }
     return tick(session, error);
@@ -361,6 +363,6 @@ void *follower_run(void *userdata) {
     }
 
     store_free(follower.store);
-    roster_done(&follower.roster);
+    discovery_done(&follower.discovery);
     return NULL;
 }

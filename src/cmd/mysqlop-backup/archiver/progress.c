@@ -15,7 +15,7 @@ int catalog_load_current(const Config *config, Store *store, const char *source_
     _cleanup_gtid_set_ GtidSet archived = {};
 
     for (;; usleep(POLL_USEC)) {
-        _cleanup_json_ Json *status = remote_ask(config, "GET", REMOTE_PATH_PROGRESS);
+        _cleanup_json_ Json *status = archiver_try_request(config, "GET", ARCHIVER_PATH_PROGRESS);
 
         if (!streq(json_get_string(status, "sourceID"), source_id))
             break;
@@ -28,6 +28,6 @@ int catalog_load_current(const Config *config, Store *store, const char *source_
 
     int r = catalog_load(store, source_id, ret, error);
     if (r >= 0)
-        catalog_extend(ret, &archived, until);
+        catalog_add_progress(ret, &archived, until);
     return r;
 }

@@ -60,10 +60,10 @@ static int prune_backups(Keeper *keeper, const Catalog *catalog, usec_t cutoff, 
 
     for (size_t i = 0; r >= 0 && i < retention_expired_backups(catalog, cutoff); i++)
         r = remove_backup(keeper, catalog->backups[i].name, "which has expired", error);
-    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
-        if (r >= 0 && retention_expires_remnant(catalog, remnant, cutoff, clock_realtime()))
-            r = remove_backup(keeper, remnant->name,
-                              remnant->damage ? "which is damaged" : "which was never finished", error);
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
+        if (r >= 0 && retention_expires_unusable(catalog, unusable, cutoff, clock_realtime()))
+            r = remove_backup(keeper, unusable->name,
+                              unusable->damage ? "which is damaged" : "which was never finished", error);
     return r;
 }
 
@@ -73,12 +73,13 @@ static int prune_segments(Keeper *keeper, const Catalog *catalog, usec_t cutoff,
     const Segment *segment = archive->segments.items;
     int r = 0;
 
-    ARRAY_FOREACH (spent, archive->spent.items, archive->spent.count)
+    ARRAY_FOREACH (superseded, archive->superseded.items, archive->superseded.count)
         if (r >= 0)
-            r = remove_segment(keeper, spent, error);
-    ARRAY_FOREACH (broken, archive->broken.items, archive->broken.count)
-        if (r >= 0 && archive->segments.count > 0 && broken->last < segment->first && segment->until < cutoff)
-            r = remove_segment(keeper, broken, error);
+            r = remove_segment(keeper, superseded, error);
+    ARRAY_FOREACH (damaged, archive->damaged.items, archive->damaged.count)
+        if (r >= 0 && archive->segments.count > 0 && damaged->last < segment->first &&
+            segment->until < cutoff)
+            r = remove_segment(keeper, damaged, error);
 
     for (size_t i = 0;
          r >= 0 && i + 1 < archive->segments.count && segment[i].until < cutoff && !keeper->board->stopping;

@@ -14,7 +14,7 @@ static void mark_assign(Mark *mark, const Mark *other) {
 }
 
 int spool_init(Spool *spool, const GtidSet *known, Error *error) {
-    *spool = (Spool){.fd = temporary_open(error), .waiting_time = USEC_INFINITY};
+    *spool = (Spool){.fd = temporary_file_open(error), .waiting_time = USEC_INFINITY};
 
     gtid_set_assign(&spool->start.gtids, known);
     mark_assign(&spool->stored, &spool->start);
@@ -128,7 +128,7 @@ int spool_drop_stored(Spool *spool, Error *error) {
     const Mark *stored = &spool->stored;
     Mark *confirmed = &spool->confirmed;
 
-    _cleanup_close_ int fd = temporary_open(error);
+    _cleanup_close_ int fd = temporary_file_open(error);
     if (fd < 0)
         return fd;
 

@@ -86,7 +86,7 @@ static void add_state(const Board *board, Json *status) {
 }
 
 static void add_catalog(const Catalog *catalog, Json *status) {
-    const Run *run = archive_last_run(&catalog->archive);
+    const ArchiveRun *run = archive_last_run(&catalog->archive);
     const Manifest *first = run ? run_first_backup(catalog, run) : NULL;
     const Manifest *last = catalog->backup_count > 0 ? &catalog->backups[catalog->backup_count - 1] : NULL;
     Json *names = json_new_array();

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Answers the store calls of remote.h from a directory. Callers may read all of it, since a restore may want
+/* Answers the store calls of client.h from a directory. Callers may read all of it, since a restore may want
  * an earlier cluster's backups, but change only the backups of this source. */
 
 #include "cmd/mysqlop-backup/store/store.h"

@@ -20,8 +20,8 @@ static void segments_add(Segments *segments, const Segment *segment) {
 
 void archive_done(Archive *archive) {
     segments_done(&archive->segments);
-    segments_done(&archive->spent);
-    segments_done(&archive->broken);
+    segments_done(&archive->superseded);
+    segments_done(&archive->damaged);
     ARRAY_FOREACH (run, archive->runs, archive->run_count) {
         gtid_set_done(&run->before);
         gtid_set_done(&run->after);
@@ -69,7 +69,7 @@ static int list_segments(Store *store, const char *source_id, Archive *archive, 
     ARRAY_FOREACH (segment, all.items, all.count) {
         bool covered = cover && segment->last <= cover->last && segment->until <= cover->until;
 
-        segments_add(covered ? &archive->spent : &archive->segments, segment);
+        segments_add(covered ? &archive->superseded : &archive->segments, segment);
         archive->next = MAX(archive->next, segment->last + 1);
         if (!covered)
             cover = segment;
@@ -91,19 +91,19 @@ static int read_or_drop(Store *store, const char *source_id, Archive *archive, s
     archive->next = MAX(archive->next, segment->last + 2);
     archive->damaged_end = archive->damaged_end || index + 1 == segments->count;
     text_replace(&archive->damage, error_message(error, r));
-    segments_add(&archive->broken, segment);
+    segments_add(&archive->damaged, segment);
     memmove(segment, segment + 1, (--segments->count - index) * sizeof(Segment));
     return 0;
 }
 
 static void add_stretch(Archive *archive, size_t begin, size_t end, const SegmentHeader *first,
                         const SegmentHeader *last) {
-    Run *run = archive_last_run(archive);
+    ArchiveRun *run = archive_last_run(archive);
 
     if (!run || !gtid_set_contains(&run->after, &first->before)) {
-        archive->runs = xreallocarray(archive->runs, archive->run_count + 1, sizeof(Run));
+        archive->runs = xreallocarray(archive->runs, archive->run_count + 1, sizeof(ArchiveRun));
         run = &archive->runs[archive->run_count++];
-        *run = (Run){.begin = begin};
+        *run = (ArchiveRun){.begin = begin};
         gtid_set_assign(&run->before, &first->before);
     }
 
@@ -156,7 +156,7 @@ int archive_load(Store *store, const char *source_id, Archive *ret, Error *error
     }
 }
 
-static int walk_binlog(int fd, const Walker *walker, Error *error) {
+static int walk_binlog(int fd, const ArchiveVisitor *visitor, Error *error) {
     BinlogTransaction transaction;
     BinlogEvent event;
     Binlog binlog;
@@ -164,9 +164,9 @@ static int walk_binlog(int fd, const Walker *walker, Error *error) {
     int r = binlog_open(fd, &binlog, NULL);
     while (r >= 0 && (r = binlog_next_group(&binlog, &event, &transaction)) > 0) {
         if (binlog_type_begins_transaction(event.type))
-            r = walker->on_transaction(&binlog, event.offset, &transaction, walker->userdata, error);
+            r = visitor->on_transaction(&binlog, event.offset, &transaction, visitor->userdata, error);
         else if (event.type == BINLOG_FORMAT_DESCRIPTION)
-            r = walker->on_format ? walker->on_format(&binlog, &event, walker->userdata, error) : 0;
+            r = visitor->on_format ? visitor->on_format(&binlog, &event, visitor->userdata, error) : 0;
         else
             break;
         if (r != 0)
@@ -179,17 +179,17 @@ static int walk_binlog(int fd, const Walker *walker, Error *error) {
 }
 
 static int walk_segment(Store *store, const char *source_id, const Segment *segment, int fd,
-                        const Walker *walker, Error *error) {
+                        const ArchiveVisitor *visitor, Error *error) {
     _cleanup_segment_header_ SegmentHeader header = {};
 
     int r = segment_fetch(store, source_id, segment, fd, &header, error);
-    if (r >= 0 && walker->on_segment)
-        r = walker->on_segment(segment, &header, walker->userdata, error);
-    return r != 0 || header.size == 0 ? r : walk_binlog(fd, walker, error);
+    if (r >= 0 && visitor->on_segment)
+        r = visitor->on_segment(segment, &header, visitor->userdata, error);
+    return r != 0 || header.size == 0 ? r : walk_binlog(fd, visitor, error);
 }
 
 int archive_walk(Store *store, const char *source_id, const Archive *archive, size_t begin, size_t end,
-                 int fd, const Walker *walker, Error *error) {
+                 int fd, const ArchiveVisitor *visitor, Error *error) {
     _cleanup_archive_ Archive fresh = {};
     const Segments *segments = &archive->segments;
     uint64_t final = begin < end ? segments->items[end - 1].last : 0;
@@ -197,7 +197,7 @@ int archive_walk(Store *store, const char *source_id, const Archive *archive, si
     for (size_t i = begin; begin < end && i < segments->count && segments->items[i].first <= final;) {
         Segment segment = segments->items[i++];
 
-        int r = walk_segment(store, source_id, &segment, fd, walker, error);
+        int r = walk_segment(store, source_id, &segment, fd, visitor, error);
         if (r == 0)
             continue;
         if (r != -ENOENT)

@@ -12,21 +12,21 @@ typedef struct Segments {
 } Segments;
 
 /* Segments with nothing missing between them. There is a hole between any two runs. */
-typedef struct Run {
+typedef struct ArchiveRun {
     size_t begin, end; /* in the archive's segments */
     GtidSet before, after;
     usec_t until;
     uint64_t epoch;
-} Run;
+} ArchiveRun;
 
 typedef struct Archive {
-    Segments segments; /* in order */
-    Segments spent;    /* those that a merged one has replaced */
-    Segments broken;   /* those whose header is damaged */
-    Run *runs;
+    Segments segments;   /* in order */
+    Segments superseded; /* those that a merged one has replaced */
+    Segments damaged;    /* those whose header is damaged */
+    ArchiveRun *runs;
     size_t run_count;
     uint64_t next;    /* the number that continues the last run; any higher one begins another */
-    char *damage;     /* about a broken segment, or NULL */
+    char *damage;     /* about a damaged segment, or NULL */
     bool damaged_end; /* the newest of all is one, or is known to be missing */
 } Archive;
 
@@ -36,21 +36,21 @@ void archive_done(Archive *archive);
 int archive_load(Store *store, const char *source_id, Archive *ret, Error *error);
 
 /* NULL if there is none. */
-static inline Run *archive_last_run(const Archive *archive) {
+static inline ArchiveRun *archive_last_run(const Archive *archive) {
     return archive->run_count > 0 ? &archive->runs[archive->run_count - 1] : NULL;
 }
 
 /* Each returns a negative errno, 0 to go on, or 1 to end the walk. All but the last are optional. */
-typedef struct Walker {
+typedef struct ArchiveVisitor {
     int (*on_segment)(const Segment *segment, const SegmentHeader *header, void *userdata, Error *error);
     int (*on_format)(const Binlog *binlog, const BinlogEvent *event, void *userdata, Error *error);
     int (*on_transaction)(const Binlog *binlog, uint64_t offset, const BinlogTransaction *transaction,
                           void *userdata, Error *error);
     void *userdata;
-} Walker;
+} ArchiveVisitor;
 
 /* Reads the segments from begin up to end, through a scratch file, and passes on nothing of one before its
  * checksum is known to be right. The archiver may merge segments meanwhile, so a transaction can come twice.
  */
 int archive_walk(Store *store, const char *source_id, const Archive *archive, size_t begin, size_t end,
-                 int fd, const Walker *walker, Error *error);
+                 int fd, const ArchiveVisitor *visitor, Error *error);

@@ -32,11 +32,11 @@ void catalog_done(Catalog *catalog) {
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
         manifest_done(backup);
     free(catalog->backups);
-    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count) {
-        free(remnant->name);
-        free(remnant->damage);
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count) {
+        free(unusable->name);
+        free(unusable->damage);
     }
-    free(catalog->remnants);
+    free(catalog->unusable);
     gtid_set_done(&catalog->abandoned);
     archive_done(&catalog->archive);
     *catalog = (Catalog){};
@@ -103,14 +103,14 @@ static int add_folder(Store *store, Catalog *catalog, const Objects *folder, Err
     if (r != -ENOENT && r != FAILURE_DAMAGED)
         return r;
 
-    Remnant remnant = {.name = xstrdup(folder->items[0].backup)};
+    UnusableBackup unusable = {.name = xstrdup(folder->items[0].backup)};
     if (r == FAILURE_DAMAGED)
-        remnant.damage = xasprintf("backup %s is damaged: %s", remnant.name, error_message(error, r));
+        unusable.damage = xasprintf("backup %s is damaged: %s", unusable.name, error_message(error, r));
     ARRAY_FOREACH (object, folder->items, folder->count)
-        remnant.modified = MAX(remnant.modified, object->modified);
+        unusable.modified = MAX(unusable.modified, object->modified);
 
-    catalog->remnants = xreallocarray(catalog->remnants, catalog->remnant_count + 1, sizeof(Remnant));
-    catalog->remnants[catalog->remnant_count++] = remnant;
+    catalog->unusable = xreallocarray(catalog->unusable, catalog->unusable_count + 1, sizeof(UnusableBackup));
+    catalog->unusable[catalog->unusable_count++] = unusable;
     error_done(error);
     return 0;
 }
@@ -245,8 +245,8 @@ int source_choose(Store *store, const char *source_id, char **ret, Error *error)
             return r;
 
         bool damaged = false;
-        ARRAY_FOREACH (remnant, catalog.remnants, catalog.remnant_count)
-            damaged = damaged || remnant->damage;
+        ARRAY_FOREACH (unusable, catalog.unusable, catalog.unusable_count)
+            damaged = damaged || unusable->damage;
         if (catalog.backup_count == 0 && !damaged)
             continue;
 

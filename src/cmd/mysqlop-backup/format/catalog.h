@@ -7,19 +7,19 @@
 #include "cmd/mysqlop-backup/format/manifest.h"
 
 /* A folder that is no good backup. */
-typedef struct Remnant {
+typedef struct UnusableBackup {
     char *name;
     usec_t modified;
     char *damage; /* NULL if it has no manifest: it is being written, or was given up */
-} Remnant;
+} UnusableBackup;
 
 typedef struct Catalog {
     char *source_id;
     char *cluster;     /* NULL if nothing names it */
     Manifest *backups; /* oldest first */
     size_t backup_count;
-    Remnant *remnants;
-    size_t remnant_count;
+    UnusableBackup *unusable;
+    size_t unusable_count;
     GtidSet abandoned; /* in the store, and since given up by the cluster */
     Archive archive;
 } Catalog;

@@ -147,25 +147,25 @@ static int packer_compress(Packer *packer, ZSTD_inBuffer input, ZSTD_EndDirectiv
     }
 }
 
-void packer_write_note(Packer *packer, const char *text) {
+void packer_write_header(Packer *packer, const char *text) {
     size_t size = strlen(text);
     uint32_t head[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t) size)};
 
     assert(packer->part.pos == 0 && size <= DOCUMENT_SIZE_MAX);
-    mempcpy(mempcpy(packer->part.dst, head, NOTE_HEAD_SIZE), text, size);
-    packer->part.pos = NOTE_HEAD_SIZE + size;
+    mempcpy(mempcpy(packer->part.dst, head, PACKED_HEADER_PREFIX_SIZE), text, size);
+    packer->part.pos = PACKED_HEADER_PREFIX_SIZE + size;
 }
 
-int note_measure(const Buffer *start, size_t *ret) {
+int packed_header_size(const Buffer *start, size_t *ret) {
     uint32_t head[2];
 
-    if (start->size < NOTE_HEAD_SIZE)
+    if (start->size < PACKED_HEADER_PREFIX_SIZE)
         return FAILURE_DAMAGED;
-    memcpy(head, start->data, NOTE_HEAD_SIZE);
+    memcpy(head, start->data, PACKED_HEADER_PREFIX_SIZE);
     if (le32toh(head[0]) != ZSTD_MAGIC_SKIPPABLE_START || le32toh(head[1]) > DOCUMENT_SIZE_MAX)
         return FAILURE_DAMAGED;
 
-    *ret = NOTE_HEAD_SIZE + le32toh(head[1]);
+    *ret = PACKED_HEADER_PREFIX_SIZE + le32toh(head[1]);
     return 0;
 }
 

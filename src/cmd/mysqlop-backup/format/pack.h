@@ -31,16 +31,17 @@ void packer_free(Packer *packer);
 DEFINE_CLEANUP(Packer *, packer_free)
 
 /* Before any data: a note of at most DOCUMENT_SIZE_MAX that zstd skips. */
-void packer_write_note(Packer *packer, const char *text);
+void packer_write_header(Packer *packer, const char *text);
 int packer_write(Packer *packer, const void *data, size_t size, Error *error);
 int packer_copy(Packer *packer, int fd, uint64_t offset, uint64_t size, Error *error);
 
 /* ret may be NULL. */
 int packer_finish(Packer *packer, Pieces *ret, Error *error);
 
-/* How many bytes of an object its note takes up, of which the first NOTE_HEAD_SIZE are not its text. */
-#define NOTE_HEAD_SIZE 8
-int note_measure(const Buffer *start, size_t *ret);
+/* How many bytes of an object its note takes up, of which the first PACKED_HEADER_PREFIX_SIZE are not its
+ * text. */
+#define PACKED_HEADER_PREFIX_SIZE 8
+int packed_header_size(const Buffer *start, size_t *ret);
 
 typedef struct Unpacker Unpacker;
 

@@ -61,7 +61,7 @@ int segment_begin(Store *store, const char *source_id, const Segment *segment, c
         return error_set(error, -EFBIG, "the set of GTIDs is too long to be stored");
 
     *ret = packer_new(store, folder, key + strlen(folder), 0);
-    packer_write_note(*ret, note);
+    packer_write_header(*ret, note);
     return 0;
 }
 
@@ -70,10 +70,11 @@ static int parse_header(const char *key, const Buffer *start, SegmentHeader *ret
     _cleanup_json_ Json *json = NULL;
     size_t size;
 
-    if (note_measure(start, &size) < 0 || size > start->size)
+    if (packed_header_size(start, &size) < 0 || size > start->size)
         return error_set(error, FAILURE_DAMAGED, "%s is damaged: it has no header", key);
 
-    int r = document_open(start->data + NOTE_HEAD_SIZE, size - NOTE_HEAD_SIZE, &json, error);
+    int r = document_open(start->data + PACKED_HEADER_PREFIX_SIZE, size - PACKED_HEADER_PREFIX_SIZE, &json,
+                          error);
     if (r < 0)
         return error_wrap(error, r, r == FAILURE_DAMAGED ? "%s is damaged" : "%s", key);
 
@@ -97,7 +98,7 @@ int segment_read_header(Store *store, const char *source_id, const Segment *segm
     size_t size;
 
     int r = store->call->read(store, key, 0, HEADER_GUESS, &start, error);
-    if (r >= 0 && note_measure(&start, &size) >= 0 && size > start.size)
+    if (r >= 0 && packed_header_size(&start, &size) >= 0 && size > start.size)
         r = store->call->read(store, key, 0, size, &start, error);
     return r < 0 ? r : parse_header(key, &start, ret, error);
 }

@@ -19,27 +19,27 @@ DEFINE_CLEANUP(struct archive *, archive_free)
 DEFINE_CLEANUP(struct archive_entry *, archive_entry_free)
 
 /* The other side of libarchive, which would lose the cause of a failure there. */
-typedef struct Link {
-    void *stream;
+typedef struct TarStream {
+    void *codec;
     int result;
     Error *error;
-} Link;
+} TarStream;
 
-static int link_failure(const Link *link, struct archive *tar, int r, const char *what) {
-    if (link->result < 0)
-        return link->result;
-    return error_set(link->error, r, "%s: %s", what, strempty(archive_error_string(tar)));
+static int stream_failure(const TarStream *stream, struct archive *tar, int r, const char *what) {
+    if (stream->result < 0)
+        return stream->result;
+    return error_set(stream->error, r, "%s: %s", what, strempty(archive_error_string(tar)));
 }
 
 static la_ssize_t on_write(struct archive *tar, void *userdata, const void *data, size_t size) {
-    Link *link = userdata;
+    TarStream *stream = userdata;
 
-    if (link->result >= 0)
-        link->result = packer_write(link->stream, data, size, link->error);
-    return link->result < 0 ? -1 : (la_ssize_t) size;
+    if (stream->result >= 0)
+        stream->result = packer_write(stream->codec, data, size, stream->error);
+    return stream->result < 0 ? -1 : (la_ssize_t) size;
 }
 
-static int write_contents(struct archive *tar, const Link *link, const char *path) {
+static int write_contents(struct archive *tar, const TarStream *stream, const char *path) {
     _cleanup_free_ void *block = xreallocarray(NULL, BLOCK_SIZE, 1);
     _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -47,18 +47,18 @@ static int write_contents(struct archive *tar, const Link *link, const char *pat
         ssize_t n = fd < 0 ? -1 : read(fd, block, BLOCK_SIZE);
 
         if (n <= 0)
-            return n < 0 ? error_wrap(link->error, errno_negative(), "cannot read %s", path) : 0;
+            return n < 0 ? error_wrap(stream->error, errno_negative(), "cannot read %s", path) : 0;
         if (archive_write_data(tar, block, (size_t) n) != n)
-            return link_failure(link, tar, -EIO, "cannot pack a file");
+            return stream_failure(stream, tar, -EIO, "cannot pack a file");
     }
 }
 
-static int write_entry(struct archive *tar, const Link *link, const FTSENT *file, const char *name) {
+static int write_entry(struct archive *tar, const TarStream *stream, const FTSENT *file, const char *name) {
     _cleanup_(archive_entry_freep) struct archive_entry *entry = alloc_check(archive_entry_new());
     bool plain = file->fts_info == FTS_F;
 
     if (!plain && file->fts_info != FTS_D)
-        return error_set(link->error, -EIO, "%s is neither a folder nor a file that can be read",
+        return error_set(stream->error, -EIO, "%s is neither a folder nor a file that can be read",
                          file->fts_path);
 
     archive_entry_copy_pathname(entry, name);
@@ -66,49 +66,49 @@ static int write_entry(struct archive *tar, const Link *link, const FTSENT *file
     archive_entry_set_size(entry, plain ? file->fts_statp->st_size : 0);
     archive_entry_set_mtime(entry, file->fts_statp->st_mtime, 0);
     if (archive_write_header(tar, entry) != ARCHIVE_OK)
-        return link_failure(link, tar, -EIO, "cannot pack a file");
-    return plain ? write_contents(tar, link, file->fts_path) : 0;
+        return stream_failure(stream, tar, -EIO, "cannot pack a file");
+    return plain ? write_contents(tar, stream, file->fts_path) : 0;
 }
 
 int tar_write(const char *directory, Packer *packer, uint64_t *ret_size, Error *error) {
-    Link link = {packer, .error = error};
+    TarStream stream = {packer, .error = error};
     _cleanup_(archive_freep) struct archive *tar = alloc_check(archive_write_new());
     uint64_t size = 0;
 
     /* GNU's format takes any size, and a name as the bytes that it is. */
     archive_write_set_format_gnutar(tar);
     archive_write_set_bytes_per_block(tar, 0);
-    if (archive_write_open(tar, &link, NULL, on_write, NULL) != ARCHIVE_OK)
-        return link_failure(&link, tar, -EIO, "cannot pack");
+    if (archive_write_open(tar, &stream, NULL, on_write, NULL) != ARCHIVE_OK)
+        return stream_failure(&stream, tar, -EIO, "cannot pack");
 
     _cleanup_(fts_closep) FTS *tree =
         fts_open((char *const *) STRV(directory), FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     if (!tree)
-        return link.result = error_wrap(error, errno_negative(), "cannot read %s", directory);
+        return stream.result = error_wrap(error, errno_negative(), "cannot read %s", directory);
 
     for (const FTSENT *file; (file = fts_read(tree));) {
         if (file->fts_info == FTS_DP || (file->fts_info == FTS_D && file->fts_level == 0))
             continue;
 
-        int r = write_entry(tar, &link, file, file->fts_path + strlen(directory) + (file->fts_level > 0));
+        int r = write_entry(tar, &stream, file, file->fts_path + strlen(directory) + (file->fts_level > 0));
         if (r < 0)
-            return link.result = r; /* so that closing writes nothing more */
+            return stream.result = r; /* so that closing writes nothing more */
         if (file->fts_info == FTS_F)
             size += (uint64_t) file->fts_statp->st_size;
     }
     if (archive_write_close(tar) != ARCHIVE_OK)
-        return link_failure(&link, tar, -EIO, "cannot pack");
+        return stream_failure(&stream, tar, -EIO, "cannot pack");
 
     *ret_size = size;
     return 0;
 }
 
 static la_ssize_t on_read(struct archive *tar, void *userdata, const void **ret) {
-    Link *link = userdata;
+    TarStream *stream = userdata;
 
-    ssize_t n = link->result < 0 ? link->result : unpacker_read(link->stream, ret, link->error);
+    ssize_t n = stream->result < 0 ? stream->result : unpacker_read(stream->codec, ret, stream->error);
     if (n < 0)
-        link->result = (int) n;
+        stream->result = (int) n;
     return MAX(n, -1);
 }
 
@@ -118,7 +118,7 @@ static bool stays_inside(const char *name) {
     return parts && *name != '/' && !strv_contains((const char *const *) parts, "..");
 }
 
-static int extract_file(struct archive *tar, const Link *link, const char *path) {
+static int extract_file(struct archive *tar, const TarStream *stream, const char *path) {
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
     int r = fd < 0 ? errno_negative() : 0;
 
@@ -130,7 +130,7 @@ static int extract_file(struct archive *tar, const Link *link, const char *path)
         if (state == ARCHIVE_EOF)
             return 0;
         if (state != ARCHIVE_OK || offset != expected)
-            return link_failure(link, tar, FAILURE_DAMAGED, "the backup is not a whole tar file");
+            return stream_failure(stream, tar, FAILURE_DAMAGED, "the backup is not a whole tar file");
 
         /* The disk works while we unpack, which leaves little for the final sync. */
         r = fd_write_all(fd, data, size);
@@ -138,25 +138,25 @@ static int extract_file(struct archive *tar, const Link *link, const char *path)
         if (expected / STORE_PART_SIZE != offset / STORE_PART_SIZE)
             sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     }
-    return error_wrap(link->error, r == -ENOENT ? -ENOTDIR : r, "cannot write %s", path);
+    return error_wrap(stream->error, r == -ENOENT ? -ENOTDIR : r, "cannot write %s", path);
 }
 
-static int extract_entry(struct archive *tar, const Link *link, struct archive_entry *entry,
+static int extract_entry(struct archive *tar, const TarStream *stream, struct archive_entry *entry,
                          const char *directory) {
     const char *name = strempty(archive_entry_pathname(entry));
     _cleanup_free_ char *path = xasprintf("%s/%s", directory, name);
     mode_t type = archive_entry_filetype(entry);
 
     if (!stays_inside(name) || (type != AE_IFREG && type != AE_IFDIR) || archive_entry_hardlink(entry))
-        return error_set(link->error, FAILURE_DAMAGED, "the backup holds '%s', which no data directory does",
-                         name);
+        return error_set(stream->error, FAILURE_DAMAGED,
+                         "the backup holds '%s', which no data directory does", name);
     if (type == AE_IFREG)
-        return extract_file(tar, link, path);
-    return mkdir(path, 0750) < 0 ? error_wrap(link->error, errno_negative(), "cannot create %s", path) : 0;
+        return extract_file(tar, stream, path);
+    return mkdir(path, 0750) < 0 ? error_wrap(stream->error, errno_negative(), "cannot create %s", path) : 0;
 }
 
 int tar_extract(Unpacker *unpacker, const char *directory, Error *error) {
-    Link link = {unpacker, .error = error};
+    TarStream stream = {unpacker, .error = error};
     _cleanup_(archive_freep) struct archive *tar = alloc_check(archive_read_new());
     struct archive_entry *entry;
     const void *rest;
@@ -166,19 +166,19 @@ int tar_extract(Unpacker *unpacker, const char *directory, Error *error) {
         return error_wrap(error, errno_negative(), "cannot create %s", directory);
 
     archive_read_support_format_tar(tar);
-    int state = archive_read_open(tar, &link, NULL, on_read, NULL);
+    int state = archive_read_open(tar, &stream, NULL, on_read, NULL);
     while (state == ARCHIVE_OK && (state = archive_read_next_header(tar, &entry)) == ARCHIVE_OK) {
-        int r = extract_entry(tar, &link, entry, directory);
+        int r = extract_entry(tar, &stream, entry, directory);
         if (r < 0)
             return r;
     }
     if (state != ARCHIVE_EOF)
-        return link_failure(&link, tar, FAILURE_DAMAGED, "the backup is not a whole tar file");
+        return stream_failure(&stream, tar, FAILURE_DAMAGED, "the backup is not a whole tar file");
 
     /* The checksums come after the tar file's end. */
-    while (on_read(tar, &link, &rest) > 0)
+    while (on_read(tar, &stream, &rest) > 0)
         continue;
-    if (link.result < 0)
-        return link.result;
+    if (stream.result < 0)
+        return stream.result;
     return syncfs(fd) < 0 ? error_wrap(error, errno_negative(), "cannot write to %s", directory) : 0;
 }

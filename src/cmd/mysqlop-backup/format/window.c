@@ -18,14 +18,14 @@ static bool backup_is_ancestor(const Catalog *catalog, const Manifest *backup) {
 }
 
 /* The latest run that begins no later than the backup, or NULL. */
-static const Run *backup_run(const Catalog *catalog, const Manifest *backup) {
+static const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
     for (size_t i = catalog->archive.run_count; i-- > 0;)
         if (catalog_covers(catalog, &backup->gtids, &catalog->archive.runs[i].before))
             return &catalog->archive.runs[i];
     return NULL;
 }
 
-const Manifest *run_first_backup(const Catalog *catalog, const Run *run) {
+const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run) {
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
         if (backup_is_ancestor(catalog, backup) && backup_run(catalog, backup) == run)
             return backup;
@@ -42,8 +42,8 @@ static bool catalog_holds(const Catalog *catalog, const GtidSet *gtids) {
     return false;
 }
 
-void catalog_extend(Catalog *catalog, const GtidSet *archived, usec_t until) {
-    Run *run = archive_last_run(&catalog->archive);
+void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t until) {
+    ArchiveRun *run = archive_last_run(&catalog->archive);
 
     /* Segments that are gone from the end leave no hole to be seen in the store. */
     if (archived->count > 0 && !catalog_holds(catalog, archived))
@@ -78,24 +78,25 @@ static int refuse(const Catalog *catalog, int r, const char *why, Error *error) 
     return error_set(error, r, "%s. %s", why, windows);
 }
 
-static bool target_is_point(const Target *target) {
+static bool target_is_point(const RecoveryTarget *target) {
     return target->has_time || target->before.count > 0;
 }
 
-static bool backup_precedes(const Manifest *backup, const Target *target) {
+static bool backup_precedes(const Manifest *backup, const RecoveryTarget *target) {
     if (target->before.count > 0)
         return !gtid_set_contains(&backup->gtids, &target->before);
     return !target->has_time || backup->time <= target->time;
 }
 
-static int choose_named(const Catalog *catalog, const Target *target, const Manifest **ret, Error *error) {
+static int choose_named(const Catalog *catalog, const RecoveryTarget *target, const Manifest **ret,
+                        Error *error) {
     const Manifest *backup = catalog_find(catalog, target->backup);
 
-    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
-        if (streq(remnant->name, target->backup))
-            return remnant->damage
-                       ? error_set(error, FAILURE_DAMAGED, "%s", remnant->damage)
-                       : error_set(error, FAILURE_NOT_FOUND, "backup %s was never finished", remnant->name);
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
+        if (streq(unusable->name, target->backup))
+            return unusable->damage
+                       ? error_set(error, FAILURE_DAMAGED, "%s", unusable->damage)
+                       : error_set(error, FAILURE_NOT_FOUND, "backup %s was never finished", unusable->name);
     if (!backup)
         return error_set(error, FAILURE_NOT_FOUND, "source %s has no backup %s", catalog->source_id,
                          target->backup);
@@ -109,7 +110,8 @@ static int choose_named(const Catalog *catalog, const Target *target, const Mani
     return 0;
 }
 
-static int choose_newest(const Catalog *catalog, const Target *target, const Manifest **ret, Error *error) {
+static int choose_newest(const Catalog *catalog, const RecoveryTarget *target, const Manifest **ret,
+                         Error *error) {
     const Manifest *newest = NULL;
 
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
@@ -117,10 +119,10 @@ static int choose_newest(const Catalog *catalog, const Target *target, const Man
             newest = backup;
 
     /* The archive vouches for a point that is reached from an older backup. Nothing does for "the latest". */
-    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
-        if (remnant->damage &&
-            (!newest || (!target_is_point(target) && remnant->modified + USEC_PER_SEC >= newest->completed)))
-            return refuse(catalog, FAILURE_DAMAGED, remnant->damage, error);
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
+        if (unusable->damage &&
+            (!newest || (!target_is_point(target) && unusable->modified + USEC_PER_SEC >= newest->completed)))
+            return refuse(catalog, FAILURE_DAMAGED, unusable->damage, error);
 
     if (catalog->backup_count == 0)
         return error_set(error, FAILURE_NOT_FOUND, "source %s has no backup", catalog->source_id);
@@ -131,14 +133,15 @@ static int choose_newest(const Catalog *catalog, const Target *target, const Man
     return 0;
 }
 
-static bool run_reaches(const Run *run, const Target *target) {
+static bool run_reaches(const ArchiveRun *run, const RecoveryTarget *target) {
     if (target->before.count > 0)
         return gtid_set_contains(&run->after, &target->before);
     return run->until >= target->time;
 }
 
-int route_plan(const Catalog *catalog, const Target *target, Route *ret, Error *error) {
-    const Run *last = archive_last_run(&catalog->archive);
+int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, RecoveryPlan *ret,
+                         Error *error) {
+    const ArchiveRun *last = archive_last_run(&catalog->archive);
     const Manifest *backup = NULL;
 
     if (target->before.count > 0 && gtid_set_contains(&catalog->abandoned, &target->before))
@@ -148,10 +151,10 @@ int route_plan(const Catalog *catalog, const Target *target, Route *ret, Error *
     if (r < 0)
         return r;
 
-    const Run *run = backup_run(catalog, backup);
+    const ArchiveRun *run = backup_run(catalog, backup);
     bool point = target_is_point(target);
     if ((target->backup && !point) || (point && run && run_reaches(run, target))) {
-        *ret = (Route){backup, point ? run : NULL};
+        *ret = (RecoveryPlan){backup, point ? run : NULL};
         return 0;
     }
 
@@ -164,11 +167,11 @@ int route_plan(const Catalog *catalog, const Target *target, Route *ret, Error *
                                        : "the archive has no such transaction",
                       error);
 
-    *ret = (Route){backup, run};
+    *ret = (RecoveryPlan){backup, run};
     return 0;
 }
 
-Json *hole_describe(const Catalog *catalog, const Run *run) {
+Json *hole_describe(const Catalog *catalog, const ArchiveRun *run) {
     const Manifest *backup = run_first_backup(catalog, run);
     _cleanup_free_ char *from = timestamp_format(run[-1].until, false);
 
@@ -184,8 +187,8 @@ Json *catalog_describe(const Catalog *catalog) {
 
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
         json_append(backups, manifest_describe(backup));
-    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count)
-        json_append(damage, json_string(remnant->damage));
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
+        json_append(damage, json_string(unusable->damage));
 
     ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
         const Manifest *backup = run_first_backup(catalog, run);
@@ -212,12 +215,13 @@ size_t retention_expired_backups(const Catalog *catalog, usec_t cutoff) {
     return 0;
 }
 
-bool retention_expires_remnant(const Catalog *catalog, const Remnant *remnant, usec_t cutoff, usec_t now) {
+bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *unusable, usec_t cutoff,
+                                usec_t now) {
     const Manifest *newest = catalog->backup_count > 0 ? &catalog->backups[catalog->backup_count - 1] : NULL;
 
-    if (remnant->damage)
-        return newest && newest->started > remnant->modified && remnant->modified < cutoff;
-    return remnant->modified + GIVEN_UP_USEC < now;
+    if (unusable->damage)
+        return newest && newest->started > unusable->modified && unusable->modified < cutoff;
+    return unusable->modified + GIVEN_UP_USEC < now;
 }
 
 bool retention_needs(const Catalog *catalog, usec_t cutoff, const GtidSet *gtids) {

@@ -157,7 +157,7 @@ static int apply_serially(Applier *applier, const char *path, Error *error) {
 
 /* MySQL's own words quote statements and rows, so they stay out of the message, which ends up in a status. */
 static int explain_stop(const Applier *applier, Error *error) {
-    _cleanup_sample_ Sample sample = {};
+    _cleanup_server_position_ ServerPosition position = {};
     _cleanup_free_ char *end = applier->error_number > 0
                                    ? xasprintf("MySQL stopped with error %" PRIu64, applier->error_number)
                                    : xstrdup("MySQL stopped without an error");
@@ -165,12 +165,13 @@ static int explain_stop(const Applier *applier, Error *error) {
     BinlogTransaction transaction;
     BinlogEvent event;
 
-    int r = sample_take(applier->sql, &sample, error);
+    int r = server_position_read(applier->sql, &position, error);
     if (r < 0)
         return r;
 
     while (binlog_next_group(&log, &event, &transaction) > 0)
-        if (binlog_type_begins_transaction(event.type) && !transaction_is_in(&transaction, &sample.executed))
+        if (binlog_type_begins_transaction(event.type) &&
+            !transaction_is_in(&transaction, &position.executed))
             return error_set(error, -EIO, "%s, and has not applied %s:%" PRIu64, end, transaction.gtid.source,
                              transaction.gtid.first);
     return error_set(error, -EIO, "%s", end);

@@ -14,7 +14,7 @@
 
 typedef struct Replay {
     ReplayJob job;
-    Point *point;
+    RecoveryPoint *point;
     bool arrived; /* at the first transaction that is not wanted */
     RelayLog batch;
 } Replay;
@@ -34,7 +34,7 @@ static int apply_batch(Replay *replay, Error *error) {
         return 0;
     relay_log_close(&replay->batch);
 
-    int r = applier_run(replay->job.bench->sql, replay->job.directory, replay->batch.path,
+    int r = applier_run(replay->job.mysqld->sql, replay->job.directory, replay->batch.path,
                         &replay->point->gtids, error);
     if (r < 0)
         return error_wrap(error, -EIO, "cannot replay the archive");
@@ -61,8 +61,8 @@ static int on_format(const Binlog *binlog, const BinlogEvent *event, void *userd
 static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTransaction *transaction,
                           void *userdata, Error *error) {
     Replay *replay = userdata;
-    const Target *target = replay->job.target;
-    Point *point = replay->point;
+    const RecoveryTarget *target = replay->job.target;
+    RecoveryPoint *point = replay->point;
 
     if (transaction_is_in(transaction, &replay->job.catalog->abandoned))
         return 0;
@@ -90,7 +90,7 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
 /* Begins where the backup's time is, and goes back for as long as its donor was behind. So nothing older is
  * read, and damage there does no harm. */
 static int find_start(const Replay *replay, size_t *ret, Error *error) {
-    const Run *run = replay->job.run;
+    const ArchiveRun *run = replay->job.run;
     const Catalog *catalog = replay->job.catalog;
     const Segment *segments = catalog->archive.segments.items;
     size_t i = run->begin;
@@ -111,11 +111,11 @@ static int find_start(const Replay *replay, size_t *ret, Error *error) {
     return 0;
 }
 
-int replay_run(const ReplayJob *job, Point *point, Error *error) {
+int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error) {
     _cleanup_free_ char *path = xasprintf("%s/segment", job->directory);
     _cleanup_free_ char *batch_path = xasprintf("%s/batch", job->directory);
     _cleanup_(replay_done) Replay replay = {*job, point, .batch = {batch_path, .fd = -1}};
-    const Walker walker = {on_segment, on_format, on_transaction, &replay};
+    const ArchiveVisitor visitor = {on_segment, on_format, on_transaction, &replay};
     size_t begin = 0;
 
     if (replay_has(&replay, &job->run->after))
@@ -128,7 +128,7 @@ int replay_run(const ReplayJob *job, Point *point, Error *error) {
     int r = find_start(&replay, &begin, error);
     if (r >= 0)
         r = archive_walk(job->store, job->catalog->source_id, &job->catalog->archive, begin, job->run->end,
-                         fd, &walker, error);
+                         fd, &visitor, error);
     if (r < 0)
         return r;
 

@@ -8,20 +8,20 @@
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
 
 /* Where the data stands. */
-typedef struct Point {
+typedef struct RecoveryPoint {
     GtidSet gtids;
     usec_t time;           /* of the last commit that was replayed; before any, the backup's */
     uint64_t transactions; /* that were replayed */
-} Point;
+} RecoveryPoint;
 
 typedef struct ReplayJob {
     Store *store;
     const Catalog *catalog;
-    const Run *run;
-    const Target *target;
-    Workbench *bench;
+    const ArchiveRun *run;
+    const RecoveryTarget *target;
+    TemporaryMysqld *mysqld;
     const char *directory;
 } ReplayJob;
 
 /* Moves the point on to the target, or fails. */
-int replay_run(const ReplayJob *job, Point *point, Error *error);
+int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error);

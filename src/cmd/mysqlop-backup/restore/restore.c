@@ -31,10 +31,10 @@ typedef struct Restore {
     char *work, *data, *relay;
     char *root_password;
 
-    Target target;
+    RecoveryTarget target;
     Catalog catalog;
-    Route route;
-    Point point;
+    RecoveryPlan plan;
+    RecoveryPoint point;
 } Restore;
 
 static void restore_done(Restore *restore) {
@@ -49,11 +49,11 @@ static void restore_done(Restore *restore) {
 
 static int read_request(Restore *restore, Error *error) {
     const char *time = config_variable(BACKUP_ENV_TIME), *gtid = config_variable(BACKUP_ENV_BEFORE_GTID);
-    Target *target = &restore->target;
+    RecoveryTarget *target = &restore->target;
     _cleanup_free_ char *unused = NULL;
     size_t size;
 
-    *target = (Target){.backup = restore->config->name, .has_time = time};
+    *target = (RecoveryTarget){.backup = restore->config->name, .has_time = time};
     if (time && gtid)
         return error_set(error, FAILURE_INVALID, "a restore ends at a time or before a GTID, not both");
     if (time && timestamp_parse(time, &target->time) < 0)
@@ -84,7 +84,7 @@ static int check_settings(const Restore *restore, Error *error) {
 
     ARRAY_FOREACH (setting, fixed, ELEMENTSOF(fixed)) {
         const char *made =
-            json_get_string(restore->route.backup->settings, setting->name) ?: setting->fallback;
+            json_get_string(restore->plan.backup->settings, setting->name) ?: setting->fallback;
         const char *wanted = json_get_string(restore->config->settings, setting->name) ?: setting->fallback;
 
         if (setting_number(made) != setting_number(wanted))
@@ -95,8 +95,8 @@ static int check_settings(const Restore *restore, Error *error) {
     return 0;
 }
 
-static int plan(Restore *restore, Error *error) {
-    const Target *target = &restore->target;
+static int choose_plan(Restore *restore, Error *error) {
+    const RecoveryTarget *target = &restore->target;
     _cleanup_free_ char *source_id = NULL;
     usec_t needed = target->has_time                              ? target->time
                     : target->backup && target->before.count == 0 ? 0
@@ -107,12 +107,12 @@ static int plan(Restore *restore, Error *error) {
         r = catalog_load_current(restore->config, restore->store, source_id, needed, &restore->catalog,
                                  error);
     if (r >= 0)
-        r = route_plan(&restore->catalog, target, &restore->route, error);
+        r = recovery_plan_choose(&restore->catalog, target, &restore->plan, error);
     return r < 0 ? r : check_settings(restore, error);
 }
 
 static int unpack(const Restore *restore, Error *error) {
-    const Manifest *backup = restore->route.backup;
+    const Manifest *backup = restore->plan.backup;
     _cleanup_free_ char *folder = backup_folder(backup->source_id, backup->name);
     _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(restore->store, folder, &backup->pieces);
     struct statvfs st;
@@ -130,7 +130,7 @@ static int unpack(const Restore *restore, Error *error) {
 
 /* Only a backup whose pages were not checked when it was taken can hold a bad one. */
 static int check_pages(const Restore *restore, Error *error) {
-    const Manifest *backup = restore->route.backup;
+    const Manifest *backup = restore->plan.backup;
 
     if (backup->pages > 0)
         return 0;
@@ -140,14 +140,14 @@ static int check_pages(const Restore *restore, Error *error) {
 }
 
 static int check_gtids(Sql *sql, const GtidSet *expected, Error *error) {
-    _cleanup_sample_ Sample sample = {};
+    _cleanup_server_position_ ServerPosition position = {};
 
-    if (sample_take(sql, &sample, error) < 0)
+    if (server_position_read(sql, &position, error) < 0)
         return -EIO;
-    if (gtid_set_equal(&sample.executed, expected))
+    if (gtid_set_equal(&position.executed, expected))
         return 0;
 
-    _cleanup_free_ char *has = gtid_set_format(&sample.executed), *wanted = gtid_set_format(expected);
+    _cleanup_free_ char *has = gtid_set_format(&position.executed), *wanted = gtid_set_format(expected);
     return error_set(error, FAILURE_DAMAGED, "the data has the transactions '%s', and should have '%s'", has,
                      wanted);
 }
@@ -164,34 +164,34 @@ static int set_root_password(Sql *sql, const char *password, Error *error) {
 }
 
 static int recover(Restore *restore, Error *error) {
-    const Manifest *backup = restore->route.backup;
+    const Manifest *backup = restore->plan.backup;
     _cleanup_json_ Json *overrides = json_copy(backup->settings);
-    _cleanup_workbench_ Workbench bench = {};
+    _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
 
     applier_settings(restore->relay, overrides);
-    int r = workbench_start(&bench, &(WorkbenchOptions){restore->data, restore->config->settings, overrides},
-                            error);
+    int r = temporary_mysqld_start(
+        &mysqld, &(TemporaryMysqldOptions){restore->data, restore->config->settings, overrides}, error);
     if (r < 0)
         return error_wrap(error, r, "cannot open the backup, which MySQL %s made", backup->server_version);
 
     restore->point.time = backup->time;
     gtid_set_assign(&restore->point.gtids, &backup->gtids);
-    r = check_gtids(bench.sql, &backup->gtids, error);
+    r = check_gtids(mysqld.sql, &backup->gtids, error);
 
-    if (r >= 0 && restore->route.run)
-        r = replay_run(&(ReplayJob){restore->store, &restore->catalog, restore->route.run, &restore->target,
-                                    &bench, restore->relay},
+    if (r >= 0 && restore->plan.run)
+        r = replay_run(&(ReplayJob){restore->store, &restore->catalog, restore->plan.run, &restore->target,
+                                    &mysqld, restore->relay},
                        &restore->point, error);
     if (r >= 0)
-        r = set_root_password(bench.sql, restore->root_password, error);
+        r = set_root_password(mysqld.sql, restore->root_password, error);
     if (r >= 0)
-        r = check_gtids(bench.sql, &restore->point.gtids, error);
-    return r < 0 ? r : workbench_stop(&bench, error);
+        r = check_gtids(mysqld.sql, &restore->point.gtids, error);
+    return r < 0 ? r : temporary_mysqld_stop(&mysqld, error);
 }
 
 static Json *describe(const Restore *restore) {
-    const Point *point = &restore->point;
-    const char *name = restore->route.backup->name;
+    const RecoveryPoint *point = &restore->point;
+    const char *name = restore->plan.backup->name;
     _cleanup_free_ char *time = timestamp_format(point->time, true);
 
     return JSON_OBJECT({"sourceID", json_string(restore->catalog.source_id)},
@@ -244,7 +244,7 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
     if (r >= 0)
         r = tree_remove(restore->work);
     if (r >= 0)
-        r = plan(restore, error);
+        r = choose_plan(restore, error);
     if (r >= 0)
         r = unpack(restore, error);
     if (r >= 0)
@@ -265,7 +265,7 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
     return 0;
 }
 
-int verb_restore(const Request *request, Json **ret, Error *error) {
+int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
     _cleanup_free_ char *path = config_path(AGENT_VOLUME_DIR), *result = config_path(BACKUP_RESTORED_RESULT);
     _cleanup_(restore_done) Restore restore = {
         .config = request->config,

@@ -18,10 +18,10 @@ static const char *const matched_settings[] = {"character_set_server", "collatio
 
 typedef struct Attempt {
     const Config *config;
-    const Roster *roster;
-    const char *spare, *target;
+    const Discovery *discovery;
+    const char *recipient_data, *target;
     Manifest *manifest;
-    Workbench recipient;
+    TemporaryMysqld recipient;
 } Attempt;
 
 Json *donor_modest_settings(Json *settings) {
@@ -48,23 +48,23 @@ static int read_settings(Sql *sql, const char *const *names, Json *settings, Err
     return 0;
 }
 
-static int sample_primary(const Attempt *attempt, Sample *ret) {
+static int read_primary_position(const Attempt *attempt, ServerPosition *ret) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    Instance primary = roster_primary(attempt->roster);
+    Instance primary = discovery_primary(attempt->discovery);
 
     int r = instance_connect(attempt->config, &primary, PRIMARY_TIMEOUT_USEC, &sql, NULL);
-    return r < 0 ? r : sample_take(sql, ret, NULL);
+    return r < 0 ? r : server_position_read(sql, ret, NULL);
 }
 
 /* So that a backup holds all that was acknowledged before it was asked for. */
 static int await_primary(const Attempt *attempt, Sql *donor, Error *error) {
-    _cleanup_sample_ Sample sample = {};
+    _cleanup_server_position_ ServerPosition position = {};
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    if (sample_primary(attempt, &sample) < 0 || !sample.open)
+    if (read_primary_position(attempt, &position) < 0 || !position.writable)
         return 0;
 
-    _cleanup_free_ char *gtids = gtid_set_format(&sample.executed), *literal = sql_string(gtids);
+    _cleanup_free_ char *gtids = gtid_set_format(&position.executed), *literal = sql_string(gtids);
     _cleanup_free_ char *query =
         xasprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, %d) AS late", literal, CATCH_UP_SECONDS);
     int r = sql_query(donor, query, &rows, error);
@@ -79,16 +79,16 @@ static int start_recipient(Attempt *attempt, Sql *donor, Error *error) {
     if (attempt->recipient.sql)
         return 0;
 
-    workbench_done(&attempt->recipient);
-    int r = tree_remove(attempt->spare);
+    temporary_mysqld_done(&attempt->recipient);
+    int r = tree_remove(attempt->recipient_data);
     if (r >= 0)
         r = read_settings(donor, matched_settings, settings, error);
     if (r < 0)
         return r;
 
-    return workbench_start(&attempt->recipient,
-                           &(WorkbenchOptions){attempt->spare, .overrides = settings, .initialize = true},
-                           error);
+    return temporary_mysqld_start(
+        &attempt->recipient,
+        &(TemporaryMysqldOptions){attempt->recipient_data, .overrides = settings, .initialize = true}, error);
 }
 
 static int run_clone(const Attempt *attempt, const Instance *donor, Error *error) {
@@ -128,7 +128,7 @@ static int run_clone(const Attempt *attempt, const Instance *donor, Error *error
 
 static int try_donor(Attempt *attempt, const Instance *donor, Error *error) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    _cleanup_sample_ Sample sample = {};
+    _cleanup_server_position_ ServerPosition position = {};
     Manifest *manifest = attempt->manifest;
 
     log_info("Cloning member %d.", donor->member);
@@ -147,7 +147,7 @@ static int try_donor(Attempt *attempt, const Instance *donor, Error *error) {
         return error_wrap(error, r, "member %d", donor->member);
 
     /* Commits bear the primary's time. */
-    manifest->time = sample_primary(attempt, &sample) >= 0 ? sample.time : clock_realtime();
+    manifest->time = read_primary_position(attempt, &position) >= 0 ? position.time : clock_realtime();
 
     const char *slash = strchr(attempt->config->cluster, '/');
     free(manifest->donor);
@@ -155,16 +155,16 @@ static int try_donor(Attempt *attempt, const Instance *donor, Error *error) {
     return 0;
 }
 
-Donors donors_rank(const Roster *roster) {
+Donors donors_rank(const Discovery *discovery) {
     Donors donors = {};
 
     for (int ready = 1; ready >= 0; ready--) {
-        ARRAY_FOREACH (attendee, roster->attendees, roster->count)
-            if (attendee->ready == ready && attendee->instance.member != roster->record.primary.member &&
-                roster->record.members[attendee->instance.member].membership == MEMBERSHIP_FULL)
-                donors.instances[donors.count++] = attendee->instance;
+        ARRAY_FOREACH (member, discovery->members, discovery->count)
+            if (member->ready == ready && member->instance.member != discovery->record.primary.member &&
+                discovery->record.members[member->instance.member].membership == MEMBERSHIP_FULL)
+                donors.instances[donors.count++] = member->instance;
         if (ready)
-            donors.instances[donors.count++] = roster_primary(roster);
+            donors.instances[donors.count++] = discovery_primary(discovery);
     }
     return donors;
 }
@@ -173,9 +173,9 @@ void donors_done(Donors *donors) {
     strv_free(TAKE_PTR(donors->causes));
 }
 
-const Instance *donors_clone_next(Donors *donors, const Config *config, const Roster *roster,
-                                  const char *spare, const char *target, Manifest *manifest) {
-    Attempt attempt = {config, roster, spare, target, manifest};
+const Instance *donors_clone_next(Donors *donors, const Config *config, const Discovery *discovery,
+                                  const char *recipient_data, const char *target, Manifest *manifest) {
+    Attempt attempt = {config, discovery, recipient_data, target, manifest};
     const Instance *cloned = NULL;
 
     if (!manifest->settings)
@@ -194,7 +194,7 @@ const Instance *donors_clone_next(Donors *donors, const Config *config, const Ro
         }
     }
 
-    workbench_done(&attempt.recipient);
-    (void) tree_remove(spare);
+    temporary_mysqld_done(&attempt.recipient);
+    (void) tree_remove(recipient_data);
     return cloned;
 }

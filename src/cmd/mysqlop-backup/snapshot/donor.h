@@ -8,19 +8,19 @@
 
 /* The ready replicas, the primary, and then any other voter. */
 typedef struct Donors {
-    Instance instances[ROSTER_MAX + 1];
+    Instance instances[DISCOVERY_MEMBERS_MAX + 1];
     size_t count, next;
     char **causes; /* why each that was tried is of no use */
 } Donors;
 
-Donors donors_rank(const Roster *roster);
+Donors donors_rank(const Discovery *discovery);
 void donors_done(Donors *donors);
 #define _cleanup_donors_ _cleanup_(donors_done)
 
-/* Clones the next donor that can be cloned, and returns it, or NULL once none is left. The spare directory is
- * for the server that receives the clone. Fills in the manifest's donor, settings and time. */
-const Instance *donors_clone_next(Donors *donors, const Config *config, const Roster *roster,
-                                  const char *spare, const char *target, Manifest *manifest);
+/* Clones the next donor that can be cloned, and returns it, or NULL once none is left. The recipient_data
+ * directory is for the server that receives the clone. Fills in the manifest's donor, settings and time. */
+const Instance *donors_clone_next(Donors *donors, const Config *config, const Discovery *discovery,
+                                  const char *recipient_data, const char *target, Manifest *manifest);
 
 /* The settings for a mysqld that has little to do, on data made with these. */
 Json *donor_modest_settings(Json *settings);

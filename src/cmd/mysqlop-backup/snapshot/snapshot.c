@@ -27,8 +27,8 @@
 typedef struct Snapshot {
     const Config *config;
     Store *store;
-    char *spare, *data; /* on the scratch volume, which has room for one copy */
-    Roster roster;
+    char *recipient_data, *data; /* on the scratch volume, which has room for one copy */
+    Discovery discovery;
     Donors donors;
     Json *damaged; /* as "damagedMembers" in the result */
     bool has_cloned;
@@ -36,9 +36,9 @@ typedef struct Snapshot {
 
 static void snapshot_done(Snapshot *snapshot) {
     (void) tree_remove(snapshot->data);
-    free(snapshot->spare);
+    free(snapshot->recipient_data);
     free(snapshot->data);
-    roster_done(&snapshot->roster);
+    discovery_done(&snapshot->discovery);
     donors_done(&snapshot->donors);
     json_unref(snapshot->damaged);
 }
@@ -52,18 +52,18 @@ static void note_damage(Snapshot *snapshot, const char *name, const char *volume
 }
 
 /* Returns false once no member is left that gives a sound copy. */
-static bool copy_next_sound_member(Snapshot *snapshot, Manifest *manifest) {
+static bool copy_next_valid_member(Snapshot *snapshot, Manifest *manifest) {
     for (;;) {
         _cleanup_error_ Error cause = {};
 
-        const Instance *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->roster,
-                                                  snapshot->spare, snapshot->data, manifest);
+        const Instance *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->discovery,
+                                                  snapshot->recipient_data, snapshot->data, manifest);
         if (!donor)
             return false;
         snapshot->has_cloned = true;
 
         log_info("Starting mysqld on the copy.");
-        int r = verify_copy(snapshot->data, manifest, &cause);
+        int r = backup_verify(snapshot->data, manifest, &cause);
         if (r >= 0) {
             log_info("The copy of %s is sound, with %" PRIu64 " tables and %" PRIu64 " pages.",
                      manifest->donor, manifest->tables, manifest->pages);
@@ -71,7 +71,7 @@ static bool copy_next_sound_member(Snapshot *snapshot, Manifest *manifest) {
         }
 
         if (r == FAILURE_DAMAGED)
-            note_damage(snapshot, manifest->donor, snapshot->roster.record.members[donor->member].volume,
+            note_damage(snapshot, manifest->donor, snapshot->discovery.record.members[donor->member].volume,
                         error_message(&cause, r));
 
         char *message =
@@ -97,7 +97,7 @@ static void check_remaining_members(Snapshot *snapshot) {
     _cleanup_manifest_ Manifest unused = {};
 
     log_info("Checking the other members.");
-    while (copy_next_sound_member(snapshot, &unused))
+    while (copy_next_valid_member(snapshot, &unused))
         continue;
 }
 
@@ -113,14 +113,14 @@ static int upload(Store *store, const char *data, Manifest *manifest, Error *err
 }
 
 /* The donor may have applied what a failover has since rolled back. */
-static int check_lineage(const Config *config, Roster *roster, Manifest *manifest, Error *error) {
-    (void) roster_refresh(roster, config, GRACE_USEC,
-                          NULL); /* if the cluster is gone, the backup is all there is */
+static int check_lineage(const Config *config, Discovery *discovery, Manifest *manifest, Error *error) {
+    (void) discovery_refresh(discovery, config, GRACE_USEC,
+                             NULL); /* if the cluster is gone, the backup is all there is */
 
-    if (!record_in_lineage(&roster->record, &manifest->gtids))
+    if (!record_in_lineage(&discovery->record, &manifest->gtids))
         return error_set(error, FAILURE_SOURCE, "%s had transactions that the primary lacks",
                          manifest->donor);
-    manifest->epoch = roster->record.epoch;
+    manifest->epoch = discovery->record.epoch;
     return 0;
 }
 
@@ -148,9 +148,9 @@ static int find_members(Snapshot *snapshot, Error *error) {
     usec_t deadline = clock_monotonic() + DNS_CACHE_USEC;
 
     for (; clock_monotonic() < deadline; sleep(1))
-        if (roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, NULL) >= 0)
+        if (discovery_refresh(&snapshot->discovery, snapshot->config, GRACE_USEC, NULL) >= 0)
             return 0;
-    return roster_refresh(&snapshot->roster, snapshot->config, GRACE_USEC, error);
+    return discovery_refresh(&snapshot->discovery, snapshot->config, GRACE_USEC, error);
 }
 
 static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
@@ -158,8 +158,8 @@ static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
     if (r < 0)
         return r;
 
-    snapshot->donors = donors_rank(&snapshot->roster);
-    if (!copy_next_sound_member(snapshot, manifest))
+    snapshot->donors = donors_rank(&snapshot->discovery);
+    if (!copy_next_valid_member(snapshot, manifest))
         return explain_no_copy(snapshot, error);
 
     log_info("Storing it.");
@@ -167,7 +167,7 @@ static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
     if (r < 0)
         return r;
 
-    r = check_lineage(snapshot->config, &snapshot->roster, manifest, error);
+    r = check_lineage(snapshot->config, &snapshot->discovery, manifest, error);
     if (r < 0)
         return r;
 
@@ -181,13 +181,13 @@ static int begin(const Config *config, Store *store, const Catalog *catalog, Err
     _cleanup_free_ char *folder = backup_folder(config->source_id, config->name);
     _cleanup_free_ char *key = xasprintf("%s" LAYOUT_STARTED, folder);
 
-    ARRAY_FOREACH (remnant, catalog->remnants, catalog->remnant_count) {
-        if (remnant->damage && !streq(remnant->name, config->name))
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count) {
+        if (unusable->damage && !streq(unusable->name, config->name))
             continue;
 
-        int r = backup_remove(store, config->source_id, remnant->name, error);
+        int r = backup_remove(store, config->source_id, unusable->name, error);
         if (r < 0)
-            log_warning("Cannot remove what is left of backup %s: %s", remnant->name,
+            log_warning("Cannot remove what is left of backup %s: %s", unusable->name,
                         error_message(error, r));
     }
 
@@ -231,14 +231,14 @@ static Json *damaged_members(const Snapshot *snapshot) {
     return json_length(snapshot->damaged) > 0 ? json_ref(snapshot->damaged) : NULL;
 }
 
-int verb_snapshot(const Request *request, Json **ret, Error *error) {
+int backup_verb_snapshot(const VerbRequest *request, Json **ret, Error *error) {
     const Config *config = request->config;
     _cleanup_catalog_ Catalog catalog = {};
     _cleanup_manifest_ Manifest made = {};
     _cleanup_(snapshot_done) Snapshot snapshot = {
         .config = config,
         .store = request->store,
-        .spare = config_path(BACKUP_SCRATCH_DIR "/recipient"),
+        .recipient_data = config_path(BACKUP_SCRATCH_DIR "/recipient"),
         .data = config_path(BACKUP_SCRATCH_DIR "/data"),
         .damaged = json_new_array(),
     };
@@ -252,7 +252,7 @@ int verb_snapshot(const Request *request, Json **ret, Error *error) {
     }
 
     const Manifest *backup = catalog_find(&catalog, config->name) ?: &made;
-    json_unref(remote_ask(config, "POST", BACKUP_PATH_CATALOG));
+    json_unref(archiver_try_request(config, "POST", BACKUP_PATH_CATALOG));
     log_info("Backup %s is complete, with %" PRIu64 " bytes.", backup->name, manifest_size(backup));
     if (json_length(snapshot.damaged) > 0)
         check_remaining_members(&snapshot);

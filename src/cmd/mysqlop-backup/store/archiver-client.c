@@ -9,10 +9,10 @@
 
 #define ASK_SECONDS 5
 
-typedef struct Dial {
+typedef struct ConnectOptions {
     const char *secrets;
     struct curl_slist *route;
-} Dial;
+} ConnectOptions;
 
 static void set_file(CURL *easy, CURLoption option, const char *directory, const char *name) {
     _cleanup_free_ char *path = xasprintf("%s/%s", directory, name);
@@ -20,32 +20,32 @@ static void set_file(CURL *easy, CURLoption option, const char *directory, const
     curl_easy_setopt(easy, option, path);
 }
 
-static void dial_prepare(CURL *easy, const void *userdata) {
-    const Dial *dial = userdata;
+static void set_connect_options(CURL *easy, const void *userdata) {
+    const ConnectOptions *options = userdata;
 
-    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, dial->route);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, options->route);
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    set_file(easy, CURLOPT_CAINFO, dial->secrets, "ca.crt");
-    set_file(easy, CURLOPT_SSLCERT, dial->secrets, "tls.crt");
-    set_file(easy, CURLOPT_SSLKEY, dial->secrets, "tls.key");
+    set_file(easy, CURLOPT_CAINFO, options->secrets, "ca.crt");
+    set_file(easy, CURLOPT_SSLCERT, options->secrets, "tls.crt");
+    set_file(easy, CURLOPT_SSLKEY, options->secrets, "tls.key");
 }
 
-void remote_done(Remote *remote) {
-    http_channel_done(&remote->channel);
+void archiver_client_done(ArchiverClient *client) {
+    http_channel_done(&client->channel);
 }
 
-int remote_call(Remote *remote, const char *target, Transfer *transfer, Error *error) {
-    const char *host = remote->config->archiver;
+int archiver_client_request(ArchiverClient *client, const char *target, Transfer *transfer, Error *error) {
+    const char *host = client->config->archiver;
     _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d%s", AGENT_PORT, target);
     _cleanup_free_ char *route = xasprintf("::%s%s", host, strchr(host, ':') ? "" : ":");
-    Dial dial = {remote->config->archiver_secrets, alloc_check(curl_slist_append(NULL, route))};
+    ConnectOptions options = {client->config->archiver_secrets, alloc_check(curl_slist_append(NULL, route))};
 
     transfer->url = url;
-    transfer->prepare = dial_prepare;
-    transfer->userdata = &dial;
-    int r = transfer_run(&remote->channel, transfer, error);
+    transfer->prepare = set_connect_options;
+    transfer->userdata = &options;
+    int r = transfer_run(&client->channel, transfer, error);
     transfer->userdata = NULL;
-    curl_slist_free_all(dial.route);
+    curl_slist_free_all(options.route);
 
     if (r < 0)
         return error_wrap(error, r, "cannot reach the archiver at %s", host);
@@ -58,8 +58,8 @@ int remote_call(Remote *remote, const char *target, Transfer *transfer, Error *e
     return error_set(error, FAILURE_STORE, "the archiver answers %ld: %s", transfer->status, words);
 }
 
-Json *remote_ask(const Config *config, const char *method, const char *path) {
-    _cleanup_(remote_done) Remote remote = {config, {.attempts = 1}};
+Json *archiver_try_request(const Config *config, const char *method, const char *path) {
+    _cleanup_(archiver_client_done) ArchiverClient client = {config, {.attempts = 1}};
     _cleanup_transfer_ Transfer transfer = {method, .timeout = ASK_SECONDS};
     _cleanup_error_ Error error = {};
     Json *answer = NULL;
@@ -67,7 +67,7 @@ Json *remote_ask(const Config *config, const char *method, const char *path) {
     if (!config->archiver)
         return NULL;
 
-    int r = remote_call(&remote, path, &transfer, &error);
+    int r = archiver_client_request(&client, path, &transfer, &error);
     if (r >= 0)
         r = json_parse_within(strempty(transfer.answer.data), transfer.answer.size, JSON_COST_OF_DOCUMENT,
                               &answer, &error);

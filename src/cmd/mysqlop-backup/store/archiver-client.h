@@ -7,26 +7,26 @@
 #include "cmd/mysqlop-backup/store/transfer.h"
 
 /* GET: one line of the status stream. */
-#define REMOTE_PATH_PROGRESS "/v1/progress"
+#define ARCHIVER_PATH_PROGRESS "/v1/progress"
 
 /* The calls of a store. Their arguments are in the query. */
-#define REMOTE_PATH_OBJECT "/v1/store/object" /* PUT, DELETE: key; GET: key, offset, size */
-#define REMOTE_PATH_FOLDER                                                           \
+#define ARCHIVER_PATH_OBJECT "/v1/store/object" /* PUT, DELETE: key; GET: key, offset, size */
+#define ARCHIVER_PATH_FOLDER                                                         \
     "/v1/store/folder" /* GET: folder, shallow; a line "SIZE MODIFIED NAME" for each \
                         */
-#define REMOTE_PATH_UPLOAD                                                          \
+#define ARCHIVER_PATH_UPLOAD                                                        \
     "/v1/store/upload" /* PUT a part, POST to complete: key, offset; DELETE: folder \
                         */
 
-typedef struct Remote {
+typedef struct ArchiverClient {
     const Config *config;
     HttpChannel channel;
-} Remote;
+} ArchiverClient;
 
-void remote_done(Remote *remote);
+void archiver_client_done(ArchiverClient *client);
 
 /* The target is a path with its query. -ENOENT for status 410, and FAILURE_STORE for any other failure. */
-int remote_call(Remote *remote, const char *target, Transfer *transfer, Error *error);
+int archiver_client_request(ArchiverClient *client, const char *target, Transfer *transfer, Error *error);
 
 /* One short attempt, for what can be done without. NULL if there is no archiver, or it does not answer. */
-Json *remote_ask(const Config *config, const char *method, const char *path);
+Json *archiver_try_request(const Config *config, const char *method, const char *path);

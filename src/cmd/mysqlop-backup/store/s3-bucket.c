@@ -17,16 +17,16 @@
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 #define STATUS_PAST_END 416
 
-typedef struct Identity {
+typedef struct Credentials {
     const char *signature;
     char *id, *secret, *token, *ca_path;
-} Identity;
+} Credentials;
 
-static void identity_done(Identity *identity) {
-    free(identity->id);
-    free(identity->secret);
-    free(identity->token);
-    free(identity->ca_path);
+static void credentials_done(Credentials *credentials) {
+    free(credentials->id);
+    free(credentials->secret);
+    free(credentials->token);
+    free(credentials->ca_path);
 }
 
 static bool host_is_address(const char *host) {
@@ -115,32 +115,32 @@ static int read_credential(const Bucket *bucket, const char *key, bool optional,
 }
 
 /* A Secret can change while we run, so this is done for each request. */
-static int identity_read(const Bucket *bucket, Identity *identity, Error *error) {
+static int credentials_read(const Bucket *bucket, Credentials *credentials, Error *error) {
     _cleanup_free_ char *own_ca = xasprintf("%s/" BACKUP_S3_KEY_CA, bucket->secrets);
 
-    identity->signature = bucket->signature;
-    identity->ca_path = path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
+    credentials->signature = bucket->signature;
+    credentials->ca_path = path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
 
-    int r = read_credential(bucket, BACKUP_S3_KEY_ID, false, &identity->id, error);
+    int r = read_credential(bucket, BACKUP_S3_KEY_ID, false, &credentials->id, error);
     if (r >= 0)
-        r = read_credential(bucket, BACKUP_S3_KEY_SECRET, false, &identity->secret, error);
+        r = read_credential(bucket, BACKUP_S3_KEY_SECRET, false, &credentials->secret, error);
     if (r >= 0)
-        r = read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &identity->token, error);
+        r = read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &credentials->token, error);
     return r;
 }
 
-static void identity_prepare(CURL *easy, const void *userdata) {
-    const Identity *identity = userdata;
-    _cleanup_free_ char *carried = program_companion("ca-certificates.crt");
+static void set_credentials(CURL *easy, const void *userdata) {
+    const Credentials *credentials = userdata;
+    _cleanup_free_ char *bundled_ca = bundled_file_path("ca-certificates.crt");
 
-    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, identity->signature);
-    curl_easy_setopt(easy, CURLOPT_USERNAME, identity->id);
-    curl_easy_setopt(easy, CURLOPT_PASSWORD, identity->secret);
+    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, credentials->signature);
+    curl_easy_setopt(easy, CURLOPT_USERNAME, credentials->id);
+    curl_easy_setopt(easy, CURLOPT_PASSWORD, credentials->secret);
 
     /* The public CAs travel with the program, since each image keeps its own elsewhere. */
-    if (identity->ca_path || carried) {
+    if (credentials->ca_path || bundled_ca) {
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-        curl_easy_setopt(easy, CURLOPT_CAINFO, identity->ca_path ?: carried);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, credentials->ca_path ?: bundled_ca);
     }
 }
 
@@ -169,17 +169,17 @@ static Json *answer_error(const Transfer *transfer) {
 }
 
 static bool is_transient(const Transfer *transfer) {
-    _cleanup_json_ Json *fault = answer_error(transfer);
+    _cleanup_json_ Json *s3_error = answer_error(transfer);
 
     return strv_contains(STRV("InternalError", "RequestTimeout", "SlowDown"),
-                         strempty(xml_text(fault, "Code")));
+                         strempty(xml_text(s3_error, "Code")));
 }
 
 static int check_answer(const Bucket *bucket, const char *key, Transfer *transfer, Error *error) {
-    _cleanup_json_ Json *fault = answer_error(transfer);
-    const char *code = xml_text(fault, "Code"), *message = xml_text(fault, "Message");
+    _cleanup_json_ Json *s3_error = answer_error(transfer);
+    const char *code = xml_text(s3_error, "Code"), *message = xml_text(s3_error, "Message");
 
-    if (transfer->status / 100 == 2 && !fault)
+    if (transfer->status / 100 == 2 && !s3_error)
         return 0;
     if (transfer->status == STATUS_PAST_END) {
         buffer_done(&transfer->answer);
@@ -192,11 +192,11 @@ static int check_answer(const Bucket *bucket, const char *key, Transfer *transfe
 }
 
 int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer *transfer, Error *error) {
-    _cleanup_(identity_done) Identity identity = {};
+    _cleanup_(credentials_done) Credentials credentials = {};
     _cleanup_strv_ char **headers = NULL;
     uint8_t digest[SHA256_DIGEST_LENGTH];
 
-    int r = identity_read(bucket, &identity, error);
+    int r = credentials_read(bucket, &credentials, error);
     if (r < 0)
         return r;
 
@@ -204,15 +204,15 @@ int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer 
     alloc_check(SHA256(transfer->body ?: "", transfer->size, digest));
     _cleanup_free_ char *hex = text_hex(digest, sizeof(digest)), *url = request_url(bucket, key, query);
     strv_take(&headers, xasprintf("x-amz-content-sha256: %s", hex));
-    if (!isempty(identity.token))
-        strv_take(&headers, xasprintf("x-amz-security-token: %s", identity.token));
+    if (!isempty(credentials.token))
+        strv_take(&headers, xasprintf("x-amz-security-token: %s", credentials.token));
     if (strv_contains(STRV("PUT", "POST"), transfer->method))
         strv_append(&headers, "Content-Type: application/octet-stream");
 
     transfer->url = url;
     transfer->headers = (const char *const *) headers;
-    transfer->prepare = identity_prepare;
-    transfer->userdata = &identity;
+    transfer->prepare = set_credentials;
+    transfer->userdata = &credentials;
     transfer->is_transient = is_transient;
 
     r = transfer_run(&bucket->channel, transfer, error);

@@ -138,14 +138,14 @@ static int s3_add_part(Store *store, Upload *upload, const void *data, size_t si
         return r == -ENOENT ? error_set(error, FAILURE_STORE, "the store has dropped an upload") : r;
 
     _cleanup_free_ char *etag = xml_escape(strempty(transfer.etag));
-    buffer_printf(&upload->receipts, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
+    buffer_printf(&upload->part_list, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
                   upload->parts + 1, etag);
     return 0;
 }
 
 static int s3_complete(Store *store, Upload *upload, Error *error) {
     _cleanup_free_ char *body =
-        xasprintf("<CompleteMultipartUpload>%s</CompleteMultipartUpload>", upload->receipts.data);
+        xasprintf("<CompleteMultipartUpload>%s</CompleteMultipartUpload>", upload->part_list.data);
     _cleanup_transfer_ Transfer transfer = {"POST", .body = body, .size = strlen(body)};
     _cleanup_buffer_ Buffer query = {}, end = {};
 

@@ -27,13 +27,13 @@ typedef struct Upload {
     uint64_t size; /* of the parts so far */
     unsigned parts;
     char *id; /* these two are the store's own */
-    Buffer receipts;
+    Buffer part_list;
 } Upload;
 
 static inline void upload_done(Upload *upload) {
     free(upload->key);
     free(upload->id);
-    buffer_done(&upload->receipts);
+    buffer_done(&upload->part_list);
     *upload = (Upload){};
 }
 

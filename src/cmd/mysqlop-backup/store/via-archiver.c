@@ -13,10 +13,10 @@
 
 #define LISTING_MAX ((size_t) 16 * 1024 * 1024)
 
-typedef struct Served {
+typedef struct ArchiverStore {
     Store store;
-    Remote remote;
-} Served;
+    ArchiverClient client;
+} ArchiverStore;
 
 _printf_(4, 5) static int call(Store *store, Transfer *transfer, Error *error, const char *format, ...) {
     va_list arguments;
@@ -26,34 +26,34 @@ _printf_(4, 5) static int call(Store *store, Transfer *transfer, Error *error, c
     va_end(arguments);
 
     transfer->headers = STRV("Content-Type: application/octet-stream");
-    int r = remote_call(&((Served *) store)->remote, target, transfer, error);
+    int r = archiver_client_request(&((ArchiverStore *) store)->client, target, transfer, error);
     transfer->headers = NULL;
     return r;
 }
 
-static int served_put(Store *store, const char *key, const void *data, size_t size, Error *error) {
+static int archiver_store_put(Store *store, const char *key, const void *data, size_t size, Error *error) {
     _cleanup_transfer_ Transfer transfer = {"PUT", .body = data, .size = size};
 
-    return call(store, &transfer, error, REMOTE_PATH_OBJECT "?key=%s", key);
+    return call(store, &transfer, error, ARCHIVER_PATH_OBJECT "?key=%s", key);
 }
 
-static int served_read(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret,
-                       Error *error) {
+static int archiver_store_read(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret,
+                               Error *error) {
     _cleanup_transfer_ Transfer transfer = {"GET", .answer_max = size};
 
     buffer_done(ret);
-    int r = call(store, &transfer, error, REMOTE_PATH_OBJECT "?key=%s&offset=%" PRIu64 "&size=%zu", key,
+    int r = call(store, &transfer, error, ARCHIVER_PATH_OBJECT "?key=%s&offset=%" PRIu64 "&size=%zu", key,
                  offset, size);
     if (r >= 0)
         *ret = TAKE_STRUCT(transfer.answer);
     return r;
 }
 
-static int served_list(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
-                       Error *error) {
+static int archiver_store_list(Store *store, const char *folder, bool shallow, StoreVisitor visit,
+                               void *userdata, Error *error) {
     _cleanup_transfer_ Transfer transfer = {"GET", .answer_max = LISTING_MAX};
 
-    int r = call(store, &transfer, error, REMOTE_PATH_FOLDER "?folder=%s&shallow=%d", folder, shallow);
+    int r = call(store, &transfer, error, ARCHIVER_PATH_FOLDER "?folder=%s&shallow=%d", folder, shallow);
     for (char *rest = transfer.answer.data; r >= 0 && !isempty(rest);) {
         char *line = strsep(&rest, "\n");
         const char *size = strsep(&line, " "), *modified = strsep(&line, " ");
@@ -67,50 +67,51 @@ static int served_list(Store *store, const char *folder, bool shallow, StoreVisi
     return r;
 }
 
-static int served_remove(Store *store, const char *key, Error *error) {
+static int archiver_store_remove(Store *store, const char *key, Error *error) {
     _cleanup_transfer_ Transfer transfer = {"DELETE"};
 
-    return call(store, &transfer, error, REMOTE_PATH_OBJECT "?key=%s", key);
+    return call(store, &transfer, error, ARCHIVER_PATH_OBJECT "?key=%s", key);
 }
 
-static int served_add_part(Store *store, Upload *upload, const void *data, size_t size, Error *error) {
+static int archiver_store_add_part(Store *store, Upload *upload, const void *data, size_t size,
+                                   Error *error) {
     _cleanup_transfer_ Transfer transfer = {"PUT", .body = data, .size = size};
 
-    return call(store, &transfer, error, REMOTE_PATH_UPLOAD "?key=%s&offset=%" PRIu64, upload->key,
+    return call(store, &transfer, error, ARCHIVER_PATH_UPLOAD "?key=%s&offset=%" PRIu64, upload->key,
                 upload->size);
 }
 
-static int served_complete(Store *store, Upload *upload, Error *error) {
+static int archiver_store_complete(Store *store, Upload *upload, Error *error) {
     _cleanup_transfer_ Transfer transfer = {"POST"};
 
-    return call(store, &transfer, error, REMOTE_PATH_UPLOAD "?key=%s&offset=%" PRIu64, upload->key,
+    return call(store, &transfer, error, ARCHIVER_PATH_UPLOAD "?key=%s&offset=%" PRIu64, upload->key,
                 upload->size);
 }
 
-static int served_cancel_uploads(Store *store, const char *folder, Error *error) {
+static int archiver_store_cancel_uploads(Store *store, const char *folder, Error *error) {
     _cleanup_transfer_ Transfer transfer = {"DELETE"};
 
-    return call(store, &transfer, error, REMOTE_PATH_UPLOAD "?folder=%s", folder);
+    return call(store, &transfer, error, ARCHIVER_PATH_UPLOAD "?folder=%s", folder);
 }
 
-static void served_free(Store *store) {
-    remote_done(&((Served *) store)->remote);
+static void archiver_store_free(Store *store) {
+    archiver_client_done(&((ArchiverStore *) store)->client);
     free(store);
 }
 
 Store *store_archiver_new(const Config *config) {
     static const StoreType type = {
-        .put = served_put,
-        .read = served_read,
-        .list = served_list,
-        .remove = served_remove,
-        .add_part = served_add_part,
-        .complete = served_complete,
-        .cancel_uploads = served_cancel_uploads,
-        .free = served_free,
+        .put = archiver_store_put,
+        .read = archiver_store_read,
+        .list = archiver_store_list,
+        .remove = archiver_store_remove,
+        .add_part = archiver_store_add_part,
+        .complete = archiver_store_complete,
+        .cancel_uploads = archiver_store_cancel_uploads,
+        .free = archiver_store_free,
     };
-    Served *served = new0(Served, 1);
+    ArchiverStore *served = new0(ArchiverStore, 1);
 
-    *served = (Served){{&type}, {config, {.attempts = config->attempts}}};
+    *served = (ArchiverStore){{&type}, {config, {.attempts = config->attempts}}};
     return &served->store;
 }

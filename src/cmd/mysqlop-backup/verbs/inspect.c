@@ -42,7 +42,7 @@ static int read_version(const char *directory, uint32_t *ret, Error *error) {
     return 0;
 }
 
-int verb_inspect(const Request *request, Json **ret, Error *error) {
+int backup_verb_inspect(const VerbRequest *request, Json **ret, Error *error) {
     uint32_t newest = 0;
 
     /* The agent may yet move either of the last two into the place of the first. */

@@ -38,7 +38,7 @@ static void print_source(Json *source) {
         print_line("  Warning: %s", json_as_string(damage));
 }
 
-int verb_list(const Request *request, Json **ret, Error *error) {
+int backup_verb_list(const VerbRequest *request, Json **ret, Error *error) {
     const Config *config = request->config;
     _cleanup_json_ Json *sources = json_new_array();
     _cleanup_strv_ char **ids = NULL;
@@ -55,7 +55,7 @@ int verb_list(const Request *request, Json **ret, Error *error) {
         r = catalog_load_current(config, request->store, *id, 0, &catalog, error);
         if (r < 0)
             return r;
-        if (catalog.cluster || catalog.remnant_count > 0 || catalog.archive.run_count > 0)
+        if (catalog.cluster || catalog.unusable_count > 0 || catalog.archive.run_count > 0)
             json_append(sources, catalog_describe(&catalog));
     }
 
@@ -75,7 +75,7 @@ static int newest_first(const void *a, const void *b) {
                   json_get_string(*(Json *const *) a, "lastBackupTime"));
 }
 
-static int survey_source(const Request *request, const char *id, Json *sources, Error *error) {
+static int survey_source(const VerbRequest *request, const char *id, Json *sources, Error *error) {
     _cleanup_free_ char *cluster = NULL;
     _cleanup_catalog_ Catalog catalog = {};
 
@@ -93,7 +93,7 @@ static int survey_source(const Request *request, const char *id, Json *sources, 
     return r;
 }
 
-int verb_survey(const Request *request, Json **ret, Error *error) {
+int backup_verb_survey(const VerbRequest *request, Json **ret, Error *error) {
     _cleanup_json_ Json *sources = json_new_array();
     _cleanup_strv_ char **ids = NULL;
 
@@ -111,7 +111,7 @@ int verb_survey(const Request *request, Json **ret, Error *error) {
     return 0;
 }
 
-int verb_delete(const Request *request, Json **ret, Error *error) {
+int backup_verb_delete(const VerbRequest *request, Json **ret, Error *error) {
     const char *source_id = request->config->source_id;
     _cleanup_strv_ char **left = NULL;
 

@@ -13,7 +13,7 @@
 #include "lib/base/log.h"
 
 typedef struct Search {
-    const Request *request;
+    const VerbRequest *request;
     usec_t since, until;
     GtidSet passed; /* seen already, or abandoned */
     bool has_heading;
@@ -77,7 +77,7 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
     return ferror(stdout) ? error_set(error, -EPIPE, "cannot write the output") : 0;
 }
 
-int verb_transactions(const Request *request, Json **ret, Error *error) {
+int backup_verb_transactions(const VerbRequest *request, Json **ret, Error *error) {
     _cleanup_(search_done) Search search = {request, .until = USEC_INFINITY};
     _cleanup_catalog_ Catalog catalog = {};
     _cleanup_free_ char *source_id = NULL;
@@ -107,11 +107,11 @@ int verb_transactions(const Request *request, Json **ret, Error *error) {
     if (archive->damage)
         log_warning("%s", archive->damage);
 
-    _cleanup_close_ int fd = temporary_open(error);
+    _cleanup_close_ int fd = temporary_file_open(error);
     if (fd < 0)
         return fd;
 
     gtid_set_assign(&search.passed, &catalog.abandoned);
     return archive_walk(request->store, source_id, archive, begin, end, fd,
-                        &(Walker){.on_transaction = on_transaction, .userdata = &search}, error);
+                        &(ArchiveVisitor){.on_transaction = on_transaction, .userdata = &search}, error);
 }

@@ -6,16 +6,16 @@
 
 #include "cmd/mysqlop-backup/store/store.h"
 
-typedef struct Request {
+typedef struct VerbRequest {
     const Config *config;
     Store *store;
 
     const char *name;
     const char *since, *until, *grep;
     bool all, json;
-} Request;
+} VerbRequest;
 
-typedef int VerbFunction(const Request *request, Json **ret, Error *error);
+typedef int VerbFunction(const VerbRequest *request, Json **ret, Error *error);
 
-VerbFunction verb_archive, verb_delete, verb_inspect, verb_list, verb_restore, verb_snapshot, verb_survey,
-    verb_transactions;
+VerbFunction backup_verb_archive, backup_verb_delete, backup_verb_inspect, backup_verb_list,
+    backup_verb_restore, backup_verb_snapshot, backup_verb_survey, backup_verb_transactions;

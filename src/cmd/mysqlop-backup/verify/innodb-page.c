@@ -9,19 +9,19 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 
-/* The rest of the header. The checksum comes first, and does not cover the bytes from HEADER_SPARE on. */
+/* The rest of the header. The checksum comes first, and does not cover the bytes from HEADER_FLUSH_LSN on. */
 #define HEADER_LSN 16
 #define HEADER_TYPE 24
-#define HEADER_SPARE 26
+#define HEADER_FLUSH_LSN 26
 
 /* A second checksum and the low half of the LSN. Pages of ROW_FORMAT=COMPRESSED have no trailer. */
 #define TRAILER_SIZE 8
 
-/* A table with COMPRESSION has pages of this type, with these fields in the spare bytes. */
-#define TYPE_PACKED 14
-#define PACKED_ALGORITHM 27
-#define PACKED_ORIGINAL_TYPE 28
-#define PACKED_SIZE 32
+/* A table with COMPRESSION has pages of this type, with these fields in the flush_lsn bytes. */
+#define TYPE_COMPRESSED 14
+#define COMPRESSED_ALGORITHM 27
+#define COMPRESSED_ORIGINAL_TYPE 28
+#define COMPRESSED_SIZE 32
 #define ALGORITHM_ZLIB 1
 #define ALGORITHM_LZ4 2
 
@@ -83,55 +83,55 @@ static uint32_t fold(const uint8_t *bytes, const uint8_t *end) {
 
 static PageVerdict check_plain(const uint8_t *page, size_t size) {
     const uint8_t *trailer = page + size - TRAILER_SIZE, *header = page + INNODB_PAGE_NUMBER,
-                  *spare = page + HEADER_SPARE, *body = page + INNODB_PAGE_BODY;
+                  *flush_lsn = page + HEADER_FLUSH_LSN, *body = page + INNODB_PAGE_BODY;
     uint32_t first = innodb_read_u32(page), second = innodb_read_u32(trailer);
 
     if (innodb_read_u32(page + HEADER_LSN + 4) != innodb_read_u32(trailer + 4))
         return PAGE_DAMAGED;
-    if (first == second && first == (crc32c(header, spare) ^ crc32c(body, trailer)))
-        return PAGE_SOUND;
+    if (first == second && first == (crc32c(header, flush_lsn) ^ crc32c(body, trailer)))
+        return PAGE_VALID;
     if (first == second && first == CHECKSUM_NONE)
         return PAGE_UNCHECKED;
-    if (second == fold(page, spare) && first == fold(header, spare) + fold(body, trailer))
-        return PAGE_SOUND;
+    if (second == fold(page, flush_lsn) && first == fold(header, flush_lsn) + fold(body, trailer))
+        return PAGE_VALID;
     return PAGE_DAMAGED;
 }
 
 static PageVerdict check_row_compressed(const uint8_t *page, size_t size) {
     const size_t covered[][2] = {
-        {INNODB_PAGE_NUMBER, HEADER_LSN}, {HEADER_TYPE, HEADER_SPARE}, {INNODB_PAGE_SPACE_ID, size}};
+        {INNODB_PAGE_NUMBER, HEADER_LSN}, {HEADER_TYPE, HEADER_FLUSH_LSN}, {INNODB_PAGE_SPACE_ID, size}};
     uint32_t stored = innodb_read_u32(page), crc = 0;
     uLong adler = 0;
 
     for (size_t i = 0; i < ELEMENTSOF(covered); i++)
         crc ^= crc32c(page + covered[i][0], page + covered[i][1]);
     if (stored == crc)
-        return PAGE_SOUND;
+        return PAGE_VALID;
     if (stored == CHECKSUM_NONE)
         return PAGE_UNCHECKED;
 
     for (size_t i = 0; i < ELEMENTSOF(covered); i++)
         adler = adler32_z(adler, page + covered[i][0], covered[i][1] - covered[i][0]);
-    return stored == adler ? PAGE_SOUND : PAGE_DAMAGED;
+    return stored == adler ? PAGE_VALID : PAGE_DAMAGED;
 }
 
-static bool unpack_zlib(const uint8_t *packed, size_t packed_size, uint8_t *body, size_t size) {
-    uLongf unpacked = size;
+static bool decompress_zlib(const uint8_t *compressed, size_t compressed_size, uint8_t *body, size_t size) {
+    uLongf decompressed = size;
 
-    return uncompress(body, &unpacked, packed, packed_size) == Z_OK && unpacked == size;
+    return uncompress(body, &decompressed, compressed, compressed_size) == Z_OK && decompressed == size;
 }
 
 /* InnoDB stores a bare LZ4 block, and libarchive reads one only inside a frame. */
-static bool unpack_lz4(const uint8_t *packed, size_t packed_size, uint8_t *body, size_t size) {
+static bool decompress_lz4(const uint8_t *compressed, size_t compressed_size, uint8_t *body, size_t size) {
     static const uint8_t frame_start[] = {0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82}; /* blocks up to 64 KiB */
-    const uint32_t block_size = htole32((uint32_t) packed_size), frame_end = 0;
+    const uint32_t block_size = htole32((uint32_t) compressed_size), frame_end = 0;
     _cleanup_buffer_ Buffer frame = {};
     _cleanup_(archive_freep) struct archive *reader = alloc_check(archive_read_new());
     struct archive_entry *entry;
 
     buffer_append(&frame, frame_start, sizeof(frame_start));
     buffer_append(&frame, &block_size, sizeof(block_size));
-    buffer_append(&frame, packed, packed_size);
+    buffer_append(&frame, compressed, compressed_size);
     buffer_append(&frame, &frame_end, sizeof(frame_end));
 
     archive_read_support_filter_lz4(reader);
@@ -141,23 +141,23 @@ static bool unpack_lz4(const uint8_t *packed, size_t packed_size, uint8_t *body,
            archive_read_data(reader, body, size) == (la_ssize_t) size;
 }
 
-/* The checksum is that of the page as it was before it was packed. */
-static bool unpack(uint8_t *page, size_t size) {
-    size_t packed_size = read_u16(page + PACKED_SIZE), body_size = size - INNODB_PAGE_BODY;
+/* The checksum is that of the page as it was before it was compressed. */
+static bool decompress(uint8_t *page, size_t size) {
+    size_t compressed_size = read_u16(page + COMPRESSED_SIZE), body_size = size - INNODB_PAGE_BODY;
     uint8_t *body = page + INNODB_PAGE_BODY;
 
-    if (packed_size > body_size)
+    if (compressed_size > body_size)
         return false;
 
-    _cleanup_free_ uint8_t *packed = new0(uint8_t, body_size);
-    memcpy(packed, body, packed_size);
-    memcpy(page + HEADER_TYPE, page + PACKED_ORIGINAL_TYPE, 2);
+    _cleanup_free_ uint8_t *compressed = new0(uint8_t, body_size);
+    memcpy(compressed, body, compressed_size);
+    memcpy(page + HEADER_TYPE, page + COMPRESSED_ORIGINAL_TYPE, 2);
 
-    switch (page[PACKED_ALGORITHM]) {
+    switch (page[COMPRESSED_ALGORITHM]) {
     case ALGORITHM_ZLIB:
-        return unpack_zlib(packed, packed_size, body, body_size);
+        return decompress_zlib(compressed, compressed_size, body, body_size);
     case ALGORITHM_LZ4:
-        return unpack_lz4(packed, packed_size, body, body_size);
+        return decompress_lz4(compressed, compressed_size, body, body_size);
     default:
         return false;
     }
@@ -168,12 +168,12 @@ static bool is_zero(const uint8_t *bytes, size_t size) {
 }
 
 PageVerdict innodb_page_check(uint8_t *page, size_t size, bool row_compressed) {
-    /* mysqld lets the spare bytes and the space ID be set in a page that is otherwise blank. */
-    if (is_zero(page, HEADER_SPARE) && is_zero(page + INNODB_PAGE_BODY, size - INNODB_PAGE_BODY))
+    /* mysqld lets the flush_lsn bytes and the space ID be set in a page that is otherwise blank. */
+    if (is_zero(page, HEADER_FLUSH_LSN) && is_zero(page + INNODB_PAGE_BODY, size - INNODB_PAGE_BODY))
         return PAGE_BLANK;
     if (row_compressed)
         return check_row_compressed(page, size);
-    if (read_u16(page + HEADER_TYPE) == TYPE_PACKED && !unpack(page, size))
+    if (read_u16(page + HEADER_TYPE) == TYPE_COMPRESSED && !decompress(page, size))
         return PAGE_DAMAGED;
     return check_plain(page, size);
 }

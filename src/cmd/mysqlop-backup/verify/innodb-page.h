@@ -14,7 +14,7 @@
 #define INNODB_PAGE_BODY 38
 
 typedef enum PageVerdict {
-    PAGE_SOUND,
+    PAGE_VALID,
     PAGE_BLANK,     /* all zeros, as before it is first written */
     PAGE_UNCHECKED, /* written with innodb_checksum_algorithm = none */
     PAGE_DAMAGED,

@@ -103,7 +103,7 @@ static int check_page(Tablespace *space, uint64_t number, Error *error) {
     if (verdict == PAGE_DAMAGED)
         return error_set(error, FAILURE_DAMAGED, "page %" PRIu64 " fails its checksum", number);
 
-    space->checked += verdict == PAGE_SOUND;
+    space->checked += verdict == PAGE_VALID;
     space->unchecked += verdict == PAGE_UNCHECKED;
     if (number % space->page_size == 0)
         memcpy(space->descriptors, space->page, space->page_size);

@@ -49,47 +49,47 @@ static int open_tables(Sql *sql, uint64_t *ret_count, Error *error) {
     return 0;
 }
 
-static int start_mysqld(Workbench *bench, const char *data, const Manifest *manifest, Error *error) {
+static int start_mysqld(TemporaryMysqld *mysqld, const char *data, const Manifest *manifest, Error *error) {
     _cleanup_json_ Json *settings = donor_modest_settings(manifest->settings);
 
-    return workbench_start(bench, &(WorkbenchOptions){data, .overrides = settings}, error);
+    return temporary_mysqld_start(mysqld, &(TemporaryMysqldOptions){data, .overrides = settings}, error);
 }
 
 static int open_copy(const char *data, Manifest *manifest, Error *error) {
-    _cleanup_workbench_ Workbench bench = {};
-    _cleanup_sample_ Sample sample = {};
+    _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
+    _cleanup_server_position_ ServerPosition position = {};
 
-    int r = start_mysqld(&bench, data, manifest, error);
+    int r = start_mysqld(&mysqld, data, manifest, error);
     if (r < 0)
         return r;
 
-    r = sql_run(bench.sql, error, "RESET REPLICA ALL"); /* a replica's channel holds a password */
+    r = sql_run(mysqld.sql, error, "RESET REPLICA ALL"); /* a replica's channel holds a password */
     if (r < 0)
         return r;
 
-    r = open_tables(bench.sql, &manifest->tables, error);
+    r = open_tables(mysqld.sql, &manifest->tables, error);
     if (r < 0)
         return r;
 
-    r = sample_take(bench.sql, &sample, error);
+    r = server_position_read(mysqld.sql, &position, error);
     if (r < 0)
         return r;
 
-    text_replace(&manifest->server_version, sql_server_version(bench.sql));
-    gtid_set_assign(&manifest->gtids, &sample.executed);
-    return workbench_stop(&bench, error);
+    text_replace(&manifest->server_version, sql_server_version(mysqld.sql));
+    gtid_set_assign(&manifest->gtids, &position.executed);
+    return temporary_mysqld_stop(&mysqld, error);
 }
 
 /* Tries for a clean shutdown without touching any table. */
 static DataState recover_copy(const char *data, const Manifest *manifest) {
-    _cleanup_workbench_ Workbench bench = {};
+    _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
 
-    if (start_mysqld(&bench, data, manifest, NULL) < 0 || workbench_stop(&bench, NULL) < 0)
+    if (start_mysqld(&mysqld, data, manifest, NULL) < 0 || temporary_mysqld_stop(&mysqld, NULL) < 0)
         return DATA_NEEDS_RECOVERY;
     return DATA_CLEAN;
 }
 
-int verify_copy(const char *data, Manifest *manifest, Error *error) {
+int backup_verify(const char *data, Manifest *manifest, Error *error) {
     _cleanup_error_ Error cause = {};
 
     int r = open_copy(data, manifest, &cause);

@@ -8,4 +8,4 @@
 
 /* Takes the manifest's settings, and fills in what the copy holds. FAILURE_DAMAGED is only for a fault that
  * has been found in the data, and never for a mysqld that fails for a cause that may lie in this pod. */
-int verify_copy(const char *data, Manifest *manifest, Error *error);
+int backup_verify(const char *data, Manifest *manifest, Error *error);

@@ -96,9 +96,9 @@ START_TEST(a_walk_survives_a_merge_and_a_break_in_the_numbers_is_judged_by_gtid)
 
     add_segment(store, (Segment){1, 3, 30}, "", A ":1-3");
     remove_segment(store, (Segment){2, 2, 20});
-    ck_assert_int_eq(
-        archive_walk(store, SOURCE, &archive, 0, 4, fd, &(Walker){note_segment, .userdata = &seen}, &error),
-        0);
+    ck_assert_int_eq(archive_walk(store, SOURCE, &archive, 0, 4, fd,
+                                  &(ArchiveVisitor){note_segment, .userdata = &seen}, &error),
+                     0);
     ck_assert_str_eq(seen.data, "1-1 1-3 5-5 ");
 }
 END_TEST
@@ -113,14 +113,14 @@ START_TEST(the_latest_point_is_refused_if_the_store_has_lost_what_the_archiver_w
     _cleanup_store_ Store *store = store_directory_new(path);
     _cleanup_catalog_ Catalog catalog = {};
     _cleanup_gtid_set_ GtidSet archived = {};
-    Route route;
+    RecoveryPlan plan;
 
     add_backup(&catalog, "one", 10, cases[_i].backup);
     add_segment(store, (Segment){1, 1, 20}, "", A ":1-2");
     ck_assert_int_eq(archive_load(store, SOURCE, &catalog.archive, NULL), 0);
     ck_assert_int_eq(gtid_set_parse(cases[_i].archived, &archived), 0);
-    catalog_extend(&catalog, &archived, 30);
-    ck_assert_int_eq(route_plan(&catalog, &(Target){}, &route, NULL), cases[_i].result);
+    catalog_add_progress(&catalog, &archived, 30);
+    ck_assert_int_eq(recovery_plan_choose(&catalog, &(RecoveryTarget){}, &plan, NULL), cases[_i].result);
 }
 END_TEST
 
