@@ -333,6 +333,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/archiver/store-server.c src/cmd/mysqlop-backup/archiver/store-server.h \
 	src/cmd/mysqlop-backup/format/archive.c src/cmd/mysqlop-backup/format/archive.h \
 	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
+	src/cmd/mysqlop-backup/format/document.c src/cmd/mysqlop-backup/format/document.h \
 	src/cmd/mysqlop-backup/format/layout.c src/cmd/mysqlop-backup/format/layout.h \
 	src/cmd/mysqlop-backup/format/manifest.c src/cmd/mysqlop-backup/format/manifest.h \
 	src/cmd/mysqlop-backup/format/pack.c src/cmd/mysqlop-backup/format/pack.h \
@@ -346,12 +347,13 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
 	src/cmd/mysqlop-backup/snapshot/snapshot.c \
 	src/cmd/mysqlop-backup/store/archiver-client.c src/cmd/mysqlop-backup/store/archiver-client.h \
-	src/cmd/mysqlop-backup/store/directory.c \
-	src/cmd/mysqlop-backup/store/s3.c \
+	src/cmd/mysqlop-backup/store/directory.c src/cmd/mysqlop-backup/store/directory.h \
+	src/cmd/mysqlop-backup/store/open.c src/cmd/mysqlop-backup/store/open.h \
+	src/cmd/mysqlop-backup/store/s3.c src/cmd/mysqlop-backup/store/s3.h \
 	src/cmd/mysqlop-backup/store/s3-bucket.c src/cmd/mysqlop-backup/store/s3-bucket.h \
 	src/cmd/mysqlop-backup/store/store.c src/cmd/mysqlop-backup/store/store.h \
 	src/cmd/mysqlop-backup/store/transfer.c src/cmd/mysqlop-backup/store/transfer.h \
-	src/cmd/mysqlop-backup/store/via-archiver.c \
+	src/cmd/mysqlop-backup/store/via-archiver.c src/cmd/mysqlop-backup/store/via-archiver.h \
 	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h \
 	src/cmd/mysqlop-backup/verbs/inspect.c \
 	src/cmd/mysqlop-backup/verbs/list.c \

@@ -5,6 +5,7 @@
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/layout.h"
+#include "cmd/mysqlop-backup/store/store.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/file.h"

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/store/open.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/file.h"

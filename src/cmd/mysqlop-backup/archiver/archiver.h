@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "cmd/mysqlop-backup/format/catalog.h"
+#include "cmd/mysqlop-backup/store/open.h"
 
 typedef struct Fault {
     int code; /* 0 for none */

@@ -269,7 +269,7 @@ static int session_open(Session *session, Error *error) {
     if (r >= 0)
         r = source_register(follower->store, config->source_id, config->cluster, error);
     if (r >= 0)
-        r = follower->store->call->cancel_uploads(follower->store, binlogs, error);
+        r = store_cancel_uploads(follower->store, binlogs, error);
     if (r >= 0)
         r = catalog_load(follower->store, config->source_id, &catalog, error);
     if (r >= 0) /* again, so that it is newer than all that the store has */

@@ -3,6 +3,7 @@
 
 /* What a reader of the store can learn from the source's archiver, if one runs. */
 
+#include "cmd/mysqlop-backup/config.h"
 #include "cmd/mysqlop-backup/format/catalog.h"
 
 /* Loads the catalog, with its window as far as the archiver vouches. First gives that a few seconds to store

@@ -28,7 +28,7 @@ static int remove_segment(Keeper *keeper, const Segment *segment, Error *error) 
     _cleanup_free_ char *key = segment_key(keeper->source_id, segment);
 
     keeper->removed = true;
-    return keeper->board->stopping ? 0 : keeper->store->call->remove(keeper->store, key, error);
+    return keeper->board->stopping ? 0 : store_remove(keeper->store, key, error);
 }
 
 static char *next_doomed(Board *board) {

@@ -46,20 +46,20 @@ static int perform(Store *store, const char *source_id, StoreCall what, HttpCall
 
     switch (what) {
     case STORE_CALL_PUT:
-        return store->call->put(store, key, body, size, error);
+        return store_put(store, key, body, size, error);
     case STORE_CALL_READ:
-        return store->call->read(store, key, upload.size, wanted, answer, error);
+        return store_read(store, key, upload.size, wanted, answer, error);
     case STORE_CALL_LIST:
-        return store->call->list(store, key, streq(http_call_argument(call, "shallow"), "1"), print_entry,
-                                 answer, error);
+        return store_list(store, key, streq(http_call_argument(call, "shallow"), "1"), print_entry, answer,
+                          error);
     case STORE_CALL_REMOVE:
-        return store->call->remove(store, key, error);
+        return store_remove(store, key, error);
     case STORE_CALL_ADD_PART:
-        return store->call->add_part(store, &upload, body, size, error);
+        return store_add_part(store, &upload, body, size, error);
     case STORE_CALL_COMPLETE:
-        return store->call->complete(store, &upload, error);
+        return store_complete_upload(store, &upload, error);
     default:
-        return store->call->cancel_uploads(store, key, error);
+        return store_cancel_uploads(store, key, error);
     }
 }
 

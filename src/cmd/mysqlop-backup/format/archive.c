@@ -61,7 +61,7 @@ static int list_segments(Store *store, const char *source_id, Archive *archive, 
     _cleanup_(segments_done) Segments all = {};
     const Segment *cover = NULL;
 
-    int r = store->call->list(store, folder, false, collect_segment, &all, error);
+    int r = store_list(store, folder, false, collect_segment, &all, error);
     if (r < 0 || all.count == 0)
         return r;
 

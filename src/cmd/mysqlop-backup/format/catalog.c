@@ -73,7 +73,7 @@ static int read_backup(Store *store, const char *source_id, const Objects *folde
     _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_BACKUPS "%s/" LAYOUT_MANIFEST, source_id, name);
     _cleanup_json_ Json *json = NULL;
 
-    int r = objects_find(folder, LAYOUT_MANIFEST) ? store_read_document(store, key, &json, error) : -ENOENT;
+    int r = objects_find(folder, LAYOUT_MANIFEST) ? document_read(store, key, &json, error) : -ENOENT;
     if (r >= 0)
         r = manifest_from_json(json, manifest, error);
     if (r < 0)
@@ -125,7 +125,7 @@ static int load_backups(Store *store, Catalog *catalog, Error *error) {
     _cleanup_free_ char *folder = xasprintf("%s/" LAYOUT_BACKUPS, catalog->source_id);
     _cleanup_(objects_done) Objects all = {};
 
-    int r = store->call->list(store, folder, false, collect_object, &all, error);
+    int r = store_list(store, folder, false, collect_object, &all, error);
     if (r < 0 || all.count == 0)
         return r;
 
@@ -144,7 +144,7 @@ static int load_abandoned(Store *store, Catalog *catalog, Error *error) {
     _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_ABANDONED, catalog->source_id);
     _cleanup_json_ Json *json = NULL;
 
-    int r = store_read_document(store, key, &json, error);
+    int r = document_read(store, key, &json, error);
     if (r >= 0 && !gtids_from_json(json_get(json, "gtids"), &catalog->abandoned))
         return error_set(error, FAILURE_DAMAGED, "%s has no GTIDs", key);
     if (r != -ENOENT)
@@ -158,7 +158,7 @@ int source_read_cluster(Store *store, const char *source_id, char **ret, Error *
     _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_SOURCE, source_id);
     _cleanup_json_ Json *json = NULL;
 
-    int r = store_read_document(store, key, &json, error);
+    int r = document_read(store, key, &json, error);
     if (r < 0 && r != -ENOENT && r != FAILURE_DAMAGED)
         return r;
 
@@ -224,7 +224,7 @@ static int collect_source(const StoreEntry *entry, void *userdata, Error *error)
 int sources_list(Store *store, char ***ret, Error *error) {
     _cleanup_strv_ char **ids = NULL;
 
-    int r = store->call->list(store, "", true, collect_source, &ids, error);
+    int r = store_list(store, "", true, collect_source, &ids, error);
     if (r >= 0)
         *ret = TAKE_PTR(ids);
     return r;
@@ -271,7 +271,7 @@ int source_register(Store *store, const char *source_id, const char *cluster, Er
     int r = source_read_cluster(store, source_id, &known, error);
     if (r < 0 || known)
         return r;
-    return store_write_document(
+    return document_write(
         store, key,
         JSON_OBJECT({"format", json_string("mysqlop backup store")},
                                                         {"sourceID", json_string(source_id)},
@@ -281,14 +281,14 @@ int source_register(Store *store, const char *source_id, const char *cluster, Er
 int source_write_abandoned(Store *store, const char *source_id, const GtidSet *set, Error *error) {
     _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_ABANDONED, source_id);
 
-    return store_write_document(store, key, JSON_OBJECT({"gtids", gtids_to_json(set)}), error);
+    return document_write(store, key, JSON_OBJECT({"gtids", gtids_to_json(set)}), error);
 }
 
 int backup_remove(Store *store, const char *source_id, const char *name, Error *error) {
     _cleanup_free_ char *folder = backup_folder(source_id, name),
                         *key = xasprintf("%s" LAYOUT_MANIFEST, folder);
 
-    int r = store->call->remove(store, key, error);
+    int r = store_remove(store, key, error);
     return r < 0 ? r : store_remove_folder(store, folder, error);
 }
 

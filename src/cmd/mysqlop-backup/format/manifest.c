@@ -119,7 +119,3 @@ uint64_t manifest_size(const Manifest *manifest) {
         size += piece->size;
     return size;
 }
-
-char *backup_folder(const char *source_id, const char *name) {
-    return xasprintf("%s/" LAYOUT_BACKUPS "%s/", source_id, name);
-}

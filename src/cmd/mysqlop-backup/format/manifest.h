@@ -37,5 +37,3 @@ Json *manifest_describe(const Manifest *manifest);
 
 /* In the store. */
 uint64_t manifest_size(const Manifest *manifest);
-
-char *backup_folder(const char *source_id, const char *name);

@@ -112,8 +112,8 @@ static int packer_send_part(Packer *packer, bool last, Error *error) {
         packer_begin_piece(packer);
 
     bool ends = last || upload->size + size == packer->piece_size, alone = ends && upload->parts == 0;
-    int r = alone ? store->call->put(store, upload->key, data, size, error)
-                  : store->call->add_part(store, upload, data, size, error);
+    int r = alone ? store_put(store, upload->key, data, size, error)
+                  : store_add_part(store, upload, data, size, error);
     if (r < 0)
         return r;
 
@@ -127,7 +127,7 @@ static int packer_send_part(Packer *packer, bool last, Error *error) {
     packer->piece.size = upload->size;
     digest_end(packer->digest, packer->piece.sha256);
     pieces_add(&packer->pieces, &packer->piece);
-    r = alone ? 0 : store->call->complete(store, upload, error);
+    r = alone ? 0 : store_complete_upload(store, upload, error);
     upload_done(upload);
     return r;
 }
@@ -234,9 +234,7 @@ static int unpacker_fetch(Unpacker *unpacker, Error *error) {
     size_t size = MIN(STORE_PART_SIZE, piece->size - unpacker->offset);
     char sha256[DIGEST_SIZE];
 
-    int r = size == 0 ? 0
-                      : unpacker->store->call->read(unpacker->store, key, unpacker->offset, size,
-                                                    &unpacker->part, error);
+    int r = size == 0 ? 0 : store_read(unpacker->store, key, unpacker->offset, size, &unpacker->part, error);
     if (r < 0)
         return r;
     if (size == 0 || unpacker->part.size != size)

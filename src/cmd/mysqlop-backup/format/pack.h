@@ -3,7 +3,7 @@
 
 /* One zstd stream on its way into or out of a store, with at most one part of it in memory. */
 
-#include "cmd/mysqlop-backup/format/layout.h"
+#include "cmd/mysqlop-backup/format/document.h"
 #include "cmd/mysqlop-backup/store/store.h"
 
 #define PIECE_NAME_SIZE 80

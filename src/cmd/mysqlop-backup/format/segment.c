@@ -38,10 +38,6 @@ bool segment_from_name(const char *name, Segment *ret) {
     return streq(name, piece.name);
 }
 
-static char *segment_folder(const char *source_id) {
-    return xasprintf("%s/" LAYOUT_BINLOGS, source_id);
-}
-
 char *segment_key(const char *source_id, const Segment *segment) {
     Piece piece = segment_piece(segment);
 
@@ -50,7 +46,7 @@ char *segment_key(const char *source_id, const Segment *segment) {
 
 int segment_begin(Store *store, const char *source_id, const Segment *segment, const SegmentHeader *header,
                   Packer **ret, Error *error) {
-    _cleanup_free_ char *folder = segment_folder(source_id), *key = segment_key(source_id, segment);
+    _cleanup_free_ char *folder = binlogs_folder(source_id), *key = segment_key(source_id, segment);
     _cleanup_free_ char *note =
         document_seal(JSON_OBJECT({"key", json_string(key)},
                                                           {"before", gtids_to_json(&header->before)},
@@ -97,15 +93,15 @@ int segment_read_header(Store *store, const char *source_id, const Segment *segm
     _cleanup_buffer_ Buffer start = {};
     size_t size;
 
-    int r = store->call->read(store, key, 0, HEADER_GUESS, &start, error);
+    int r = store_read(store, key, 0, HEADER_GUESS, &start, error);
     if (r >= 0 && packed_header_size(&start, &size) >= 0 && size > start.size)
-        r = store->call->read(store, key, 0, size, &start, error);
+        r = store_read(store, key, 0, size, &start, error);
     return r < 0 ? r : parse_header(key, &start, ret, error);
 }
 
 int segment_fetch(Store *store, const char *source_id, const Segment *segment, int fd, SegmentHeader *ret,
                   Error *error) {
-    _cleanup_free_ char *folder = segment_folder(source_id), *key = segment_key(source_id, segment);
+    _cleanup_free_ char *folder = binlogs_folder(source_id), *key = segment_key(source_id, segment);
     Piece piece = segment_piece(segment);
     const Pieces pieces = {&piece, 1};
     _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(store, folder, &pieces);

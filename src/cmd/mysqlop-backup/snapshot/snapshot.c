@@ -132,7 +132,7 @@ static int publish(Store *store, Manifest *manifest, Error *error) {
         _cleanup_free_ char *piece_key = xasprintf("%s%s", folder, piece->name);
         _cleanup_buffer_ Buffer end = {};
 
-        int r = store->call->read(store, piece_key, piece->size - 1, 2, &end, error);
+        int r = store_read(store, piece_key, piece->size - 1, 2, &end, error);
         if (r == -ENOENT || (r >= 0 && end.size != 1))
             return error_set(error, FAILURE_STORE, "the store has not kept %s", piece_key);
         if (r < 0)
@@ -140,7 +140,7 @@ static int publish(Store *store, Manifest *manifest, Error *error) {
     }
 
     manifest->completed = MAX(clock_realtime(), manifest->time);
-    return store_write_document(store, key, manifest_to_json(manifest), error);
+    return document_write(store, key, manifest_to_json(manifest), error);
 }
 
 /* After the members' pods have been replaced, DNS gives their old addresses until its cache expires. */
@@ -193,8 +193,7 @@ static int begin(const Config *config, Store *store, const Catalog *catalog, Err
 
     int r = source_register(store, config->source_id, config->cluster, error);
     return r < 0 ? r
-                 : store_write_document(store, key,
-                                        JSON_OBJECT({"time", time_to_json(clock_realtime())}), error);
+                 : document_write(store, key, JSON_OBJECT({"time", time_to_json(clock_realtime())}), error);
 }
 
 /* It would take up room until the next backup. Another try of this one may have finished it meanwhile. */

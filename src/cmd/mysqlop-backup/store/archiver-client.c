@@ -7,7 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-#define ASK_SECONDS 5
+#define TRY_TIMEOUT_SECONDS 5
 
 typedef struct ConnectOptions {
     const char *secrets;
@@ -37,6 +37,7 @@ void archiver_client_done(ArchiverClient *client) {
 int archiver_client_request(ArchiverClient *client, const char *target, Transfer *transfer, Error *error) {
     const char *host = client->config->archiver;
     _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d%s", AGENT_PORT, target);
+    /* The URL has the name in the archiver's certificate. CURLOPT_CONNECT_TO gives the real host. */
     _cleanup_free_ char *route = xasprintf("::%s%s", host, strchr(host, ':') ? "" : ":");
     ConnectOptions options = {client->config->archiver_secrets, alloc_check(curl_slist_append(NULL, route))};
 
@@ -60,7 +61,7 @@ int archiver_client_request(ArchiverClient *client, const char *target, Transfer
 
 Json *archiver_try_request(const Config *config, const char *method, const char *path) {
     _cleanup_(archiver_client_done) ArchiverClient client = {config, {.attempts = 1}};
-    _cleanup_transfer_ Transfer transfer = {method, .timeout = ASK_SECONDS};
+    _cleanup_transfer_ Transfer transfer = {method, .timeout = TRY_TIMEOUT_SECONDS};
     _cleanup_error_ Error error = {};
     Json *answer = NULL;
 
@@ -72,6 +73,6 @@ Json *archiver_try_request(const Config *config, const char *method, const char 
         r = json_parse_within(strempty(transfer.answer.data), transfer.answer.size, JSON_COST_OF_DOCUMENT,
                               &answer, &error);
     if (r < 0)
-        log_notice("Going on without the archiver: %s", error_message(&error, r));
+        log_notice("Continuing without the archiver: %s", error_message(&error, r));
     return answer;
 }

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A store whose keys are paths. An object is written beside its place, under a name that is no key. */
+#include "cmd/mysqlop-backup/store/directory.h"
 
 #include <fcntl.h>
 #include <fts.h>
 #include <sys/stat.h>
 
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/format/layout.h"
-#include "cmd/mysqlop-backup/store/store.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -33,10 +31,16 @@ static int fail(Store *store, int r, const char *verb, Error *error) {
     return error_set(error, FAILURE_STORE, "cannot %s %s: %s", verb, root_of(store), strerror(-r));
 }
 
+static int make_directory(const char *path) {
+    if (mkdir(path, 0770) < 0)
+        return errno == EEXIST ? 0 : errno_negative();
+    return path_sync_parent(path);
+}
+
 static int make_parents(Store *store, char *path) {
     for (char *slash = path + strlen(root_of(store)); (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        int r = mkdir(path, 0770) == 0 ? path_sync_parent(path) : errno == EEXIST ? 0 : errno_negative();
+        int r = make_directory(path);
         *slash = '/';
         if (r < 0)
             return r;
@@ -44,26 +48,37 @@ static int make_parents(Store *store, char *path) {
     return 0;
 }
 
-static int write_part(Store *store, const char *key, uint64_t offset, const void *data, size_t size) {
-    _cleanup_free_ char *path = path_of(store, key, PARTIAL);
-
-    int r = offset == 0 ? make_parents(store, path) : 0;
+static int write_and_sync(int fd, const void *data, size_t size) {
+    int r = fd_write_all(fd, data, size);
     if (r < 0)
         return r;
+
+    return fdatasync(fd) < 0 ? errno_negative() : 0;
+}
+
+static int write_part(Store *store, const char *key, uint64_t offset, const void *data, size_t size) {
+    _cleanup_free_ char *path = path_of(store, key, PARTIAL);
+    int r;
+
+    if (offset == 0) {
+        r = make_parents(store, path);
+        if (r < 0)
+            return r;
+    }
 
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CLOEXEC | (offset == 0 ? O_CREAT | O_TRUNC : 0), 0660);
     if (fd < 0 || lseek(fd, (off_t) offset, SEEK_SET) < 0)
         return errno_negative();
 
-    /* Syncing each part keeps every call short, and the backup out of the node's page cache. */
-    r = fd_write_all(fd, data, size);
-    if (r >= 0 && fdatasync(fd) < 0)
-        r = errno_negative();
-    if (r < 0)
-        unlink(path); /* on a full volume, the archive needs the room */
-    else if (offset > 0)
+    /* Syncing each part keeps every call short, and lets the backup be dropped from the node's page cache. */
+    r = write_and_sync(fd, data, size);
+    if (r < 0) {
+        unlink(path); /* if the volume is full, the binlog archive needs the space */
+        return r;
+    }
+    if (offset > 0)
         posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-    return r;
+    return 0;
 }
 
 static int directory_add_part(Store *store, Upload *upload, const void *data, size_t size, Error *error) {
@@ -76,13 +91,15 @@ static int publish(Store *store, const char *key, uint64_t size) {
     _cleanup_free_ char *partial = path_of(store, key, PARTIAL), *path = path_of(store, key, "");
     struct stat st;
 
-    /* With no partial file, this may be a request that is being repeated. */
+    /* If there is no partial file, a client may be repeating a request that has already succeeded. */
     bool pending = path_exists(partial);
     if (stat(pending ? partial : path, &st) < 0)
         return errno_negative();
     if ((uint64_t) st.st_size != size)
         return -ESTALE;
-    return pending && rename(partial, path) < 0 ? errno_negative() : path_sync_parent(path);
+    if (pending && rename(partial, path) < 0)
+        return errno_negative();
+    return path_sync_parent(path);
 }
 
 static int directory_complete(Store *store, Upload *upload, Error *error) {
@@ -93,9 +110,10 @@ static int directory_complete(Store *store, Upload *upload, Error *error) {
 
 static int directory_put(Store *store, const char *key, const void *data, size_t size, Error *error) {
     int r = write_part(store, key, 0, data, size);
+    if (r < 0)
+        return fail(store, r, "write to", error);
 
-    if (r >= 0)
-        r = publish(store, key, size);
+    r = publish(store, key, size);
     return r < 0 ? fail(store, r, "write to", error) : 0;
 }
 
@@ -104,9 +122,10 @@ static int directory_read(Store *store, const char *key, uint64_t offset, size_t
     _cleanup_free_ char *path = path_of(store, key, "");
 
     _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return error_set(error, -ENOENT, "%s is missing", key);
     if (fd < 0)
-        return errno == ENOENT ? error_set(error, -ENOENT, "%s is missing", key)
-                               : fail(store, errno_negative(), "read", error);
+        return fail(store, errno_negative(), "read", error);
 
     buffer_consume(ret, ret->size);
     while (ret->size < size) {
@@ -122,12 +141,13 @@ static int directory_read(Store *store, const char *key, uint64_t offset, size_t
     return 0;
 }
 
-/* Visits files of any name. Folders that cannot be ours, such as lost+found, are not entered. */
+/* Like store_list(), but also visits files whose names are not valid keys, such as partial files. It does not
+ * enter folders with such names, such as lost+found. */
 static int walk(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
                 Error *error) {
     _cleanup_free_ char *top = path_of(store, folder, ".");
 
-    /* A volume that is not there must not pass for an empty one. */
+    /* A volume that is not mounted must be an error, and must not look like an empty store. */
     if (access(root_of(store), R_OK | X_OK) < 0)
         return fail(store, errno_negative(), "read", error);
 
@@ -176,6 +196,7 @@ static int directory_remove(Store *store, const char *key, Error *error) {
     if (unlink(path) < 0 && errno != ENOENT)
         return fail(store, errno_negative(), "delete from", error);
 
+    /* Remove the parent folders that have become empty. */
     do
         *strrchr(path, '/') = '\0';
     while (strlen(path) > strlen(root_of(store)) && rmdir(path) == 0);
@@ -192,13 +213,17 @@ static int directory_cancel_uploads(Store *store, const char *folder, Error *err
     _cleanup_strv_ char **names = NULL;
 
     int r = walk(store, folder, false, collect_partial, &names, error);
+    if (r < 0)
+        return r;
+
     STRV_FOREACH (name, names) {
         _cleanup_free_ char *key = xasprintf("%s%s", folder, *name);
 
-        if (r >= 0)
-            r = directory_remove(store, key, error);
+        r = directory_remove(store, key, error);
+        if (r < 0)
+            return r;
     }
-    return r;
+    return 0;
 }
 
 static void directory_free(Store *store) {
@@ -207,18 +232,18 @@ static void directory_free(Store *store) {
 }
 
 Store *store_directory_new(const char *path) {
-    static const StoreType type = {
+    static const StoreOperations operations = {
         .put = directory_put,
         .read = directory_read,
         .list = directory_list,
         .remove = directory_remove,
         .add_part = directory_add_part,
-        .complete = directory_complete,
+        .complete_upload = directory_complete,
         .cancel_uploads = directory_cancel_uploads,
         .free = directory_free,
     };
     Directory *directory = new0(Directory, 1);
 
-    *directory = (Directory){{&type}, xstrdup(path)};
+    *directory = (Directory){{&operations}, xstrdup(path)};
     return &directory->store;
 }

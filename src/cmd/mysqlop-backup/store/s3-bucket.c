@@ -45,7 +45,8 @@ static int make_url(Json *settings, const char *region, char **ret, Error *error
     if (url_parse(isempty(endpoint) ? amazon : endpoint, &url, error) < 0)
         return error_wrap(error, FAILURE_INVALID, "the S3 endpoint");
 
-    /* Neither an address nor a wildcard certificate has room for every name in front of it. */
+    /* Virtual-hosted style puts the bucket's name in front of the host. That does not work with an IP
+     * address, with a name that is not valid in DNS, or with a dotted name under a wildcard certificate. */
     bool path_style = json_get_bool(settings, "pathStyle") || host_is_address(url.host) ||
                       name[strspn(name, HOST_CHARACTERS)] || (url.tls && strchr(name, '.'));
     _cleanup_free_ char *authority = url_authority(url.host, url.port), *escaped = url_escape(name);
@@ -86,7 +87,10 @@ int bucket_init(Bucket *bucket, Json *settings, unsigned attempts, Error *error)
     };
 
     int r = make_url(settings, region, &bucket->url, error);
-    return r < 0 ? r : make_prefix(json_get_string(settings, "prefix"), &bucket->prefix, error);
+    if (r < 0)
+        return r;
+
+    return make_prefix(json_get_string(settings, "prefix"), &bucket->prefix, error);
 }
 
 void bucket_done(Bucket *bucket) {
@@ -114,7 +118,7 @@ static int read_credential(const Bucket *bucket, const char *key, bool optional,
     return 0;
 }
 
-/* A Secret can change while we run, so this is done for each request. */
+/* The Secret can be changed while the pod runs, so the credentials are read again for each request. */
 static int credentials_read(const Bucket *bucket, Credentials *credentials, Error *error) {
     _cleanup_free_ char *own_ca = xasprintf("%s/" BACKUP_S3_KEY_CA, bucket->secrets);
 
@@ -122,11 +126,14 @@ static int credentials_read(const Bucket *bucket, Credentials *credentials, Erro
     credentials->ca_path = path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
 
     int r = read_credential(bucket, BACKUP_S3_KEY_ID, false, &credentials->id, error);
-    if (r >= 0)
-        r = read_credential(bucket, BACKUP_S3_KEY_SECRET, false, &credentials->secret, error);
-    if (r >= 0)
-        r = read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &credentials->token, error);
-    return r;
+    if (r < 0)
+        return r;
+
+    r = read_credential(bucket, BACKUP_S3_KEY_SECRET, false, &credentials->secret, error);
+    if (r < 0)
+        return r;
+
+    return read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &credentials->token, error);
 }
 
 static void set_credentials(CURL *easy, const void *userdata) {
@@ -137,7 +144,8 @@ static void set_credentials(CURL *easy, const void *userdata) {
     curl_easy_setopt(easy, CURLOPT_USERNAME, credentials->id);
     curl_easy_setopt(easy, CURLOPT_PASSWORD, credentials->secret);
 
-    /* The public CAs travel with the program, since each image keeps its own elsewhere. */
+    /* The program also runs in MySQL images, which keep their CA certificates at differing paths. So the
+     * public CAs are bundled with the program. A private CA takes their place. */
     if (credentials->ca_path || bundled_ca) {
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
         curl_easy_setopt(easy, CURLOPT_CAINFO, credentials->ca_path ?: bundled_ca);
@@ -159,7 +167,8 @@ static char *request_url(const Bucket *bucket, const char *key, const char *quer
     return buffer_steal(&url);
 }
 
-/* The completion of an upload can fail after its status 200 has been sent. */
+/* The <Error> element of the response, or NULL. CompleteMultipartUpload, a POST, can report an error in the
+ * body after it has sent status 200. */
 static Json *answer_error(const Transfer *transfer) {
     if (transfer->status / 100 == 2 && !streq(transfer->method, "POST"))
         return NULL;
@@ -200,7 +209,8 @@ int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer 
     if (r < 0)
         return r;
 
-    /* The one checksum that every store takes. It is signed, so the store refuses a body that was altered. */
+    /* This is the only checksum header that every S3 server accepts. The signature covers it, so the server
+     * refuses a body that was altered on the way. */
     alloc_check(SHA256(transfer->body ?: "", transfer->size, digest));
     _cleanup_free_ char *hex = text_hex(digest, sizeof(digest)), *url = request_url(bucket, key, query);
     strv_take(&headers, xasprintf("x-amz-content-sha256: %s", hex));
@@ -217,8 +227,10 @@ int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer 
 
     r = transfer_run(&bucket->channel, transfer, error);
     transfer->userdata = NULL;
-    return r < 0 ? error_wrap(error, r, "cannot reach %s", bucket->url)
-                 : check_answer(bucket, key, transfer, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot reach %s", bucket->url);
+
+    return check_answer(bucket, key, transfer, error);
 }
 
 int bucket_query(Bucket *bucket, const char *key, const char *query, Transfer *transfer, const char *root,

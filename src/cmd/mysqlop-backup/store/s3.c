@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A store below a prefix of an S3 bucket. */
+#include "cmd/mysqlop-backup/store/s3.h"
 
 #include <inttypes.h>
 
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/format/layout.h"
 #include "cmd/mysqlop-backup/store/s3-bucket.h"
-#include "cmd/mysqlop-backup/store/store.h"
 #include "cmd/mysqlop-backup/store/xml.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/net/url.h"
 
-#define STATUS_WHOLE 200
+#define STATUS_WHOLE 200 /* the whole object; the response to a request with a range is 206 */
 
 typedef struct S3 {
     Store store;
@@ -90,16 +88,22 @@ static int s3_list(Store *store, const char *folder, bool shallow, StoreVisitor 
         query_add(&query, "prefix", prefix);
 
         int r = bucket_query(bucket, NULL, query.data, &transfer, "ListBucketResult", &page, error);
-        if (r >= 0)
-            r = visit_page(page, prefix, shallow, visit, userdata, error);
-        if (r < 0 || !streq(xml_text(page, "IsTruncated"), "true"))
+        if (r < 0)
             return r;
+
+        r = visit_page(page, prefix, shallow, visit, userdata, error);
+        if (r < 0)
+            return r;
+
+        if (!streq(xml_text(page, "IsTruncated"), "true"))
+            return 0;
         if (!text_replace(&token, xml_text(page, "NextContinuationToken")) || isempty(token))
-            return error_set(error, FAILURE_STORE, "%s does not say where its listing goes on", bucket->url);
+            return error_set(error, FAILURE_STORE,
+                             "%s returned a truncated listing without a new continuation token", bucket->url);
     }
 }
 
-static int delete (Store *store, const char *key, const char *query, Error *error) {
+static int send_delete(Store *store, const char *key, const char *query, Error *error) {
     _cleanup_transfer_ Transfer transfer = {"DELETE"};
 
     int r = bucket_request(bucket_of(store), key, query, &transfer, error);
@@ -107,7 +111,7 @@ static int delete (Store *store, const char *key, const char *query, Error *erro
 }
 
 static int s3_remove(Store *store, const char *key, Error *error) {
-    return delete (store, key, NULL, error);
+    return send_delete(store, key, NULL, error);
 }
 
 static int begin_upload(Bucket *bucket, Upload *upload, Error *error) {
@@ -120,7 +124,9 @@ static int begin_upload(Bucket *bucket, Upload *upload, Error *error) {
         return r;
 
     upload->id = xstrdup(xml_text(answer, "UploadId"));
-    return isempty(upload->id) ? error_set(error, FAILURE_STORE, "%s gives an upload no ID", bucket->url) : 0;
+    if (isempty(upload->id))
+        return error_set(error, FAILURE_STORE, "%s returned no ID for a multipart upload", bucket->url);
+    return 0;
 }
 
 static int s3_add_part(Store *store, Upload *upload, const void *data, size_t size, Error *error) {
@@ -134,8 +140,10 @@ static int s3_add_part(Store *store, Upload *upload, const void *data, size_t si
     buffer_printf(&query, "partNumber=%u", upload->parts + 1);
     query_add(&query, "uploadId", upload->id);
     r = bucket_request(bucket_of(store), upload->key, query.data, &transfer, error);
+    if (r == -ENOENT)
+        return error_set(error, FAILURE_STORE, "the store has lost a multipart upload");
     if (r < 0)
-        return r == -ENOENT ? error_set(error, FAILURE_STORE, "the store has dropped an upload") : r;
+        return r;
 
     _cleanup_free_ char *etag = xml_escape(strempty(transfer.etag));
     buffer_printf(&upload->part_list, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
@@ -154,14 +162,15 @@ static int s3_complete(Store *store, Upload *upload, Error *error) {
     if (r < 0 && r != -ENOENT)
         return r;
 
-    /* Only the object itself tells an upload that is unknown from one whose completion was repeated. */
+    /* S3 says NoSuchUpload both if it has lost the upload, and if an earlier attempt at this request has
+     * completed the upload. Reading the object's last byte tells the two apart. */
     r = s3_read(store, upload->key, upload->size - 1, 2, &end, error);
     if (r == -ENOENT || (r >= 0 && end.size != 1))
-        return error_set(error, FAILURE_STORE, "the store has dropped an upload");
+        return error_set(error, FAILURE_STORE, "the store has lost a multipart upload");
     return r;
 }
 
-/* One page: a folder never has more than a few. */
+/* Reads only the first page of the listing, since a folder never has more than a few unfinished uploads. */
 static int s3_cancel_uploads(Store *store, const char *folder, Error *error) {
     Bucket *bucket = bucket_of(store);
     _cleanup_free_ char *prefix = xasprintf("%s%s", bucket->prefix, folder);
@@ -173,20 +182,24 @@ static int s3_cancel_uploads(Store *store, const char *folder, Error *error) {
     query_add(&query, "uploads", "");
     int r = bucket_query(bucket, NULL, query.data, &transfer, "ListMultipartUploadsResult", &page, error);
 
-    /* Many policies leave this right out, and clean up by a rule of the bucket instead. */
+    /* Many policies do not grant s3:ListBucketMultipartUploads, and rely on a lifecycle rule instead. */
     if (transfer.status == 403 || transfer.status == 501)
         return 0;
+    if (r < 0)
+        return r;
 
     JSON_ARRAY_FOREACH (upload, json_get(page, "Upload")) {
         const char *key = strempty(xml_text(upload, "Key")), *id = xml_text(upload, "UploadId");
         _cleanup_buffer_ Buffer which = {};
 
-        if (r < 0 || isempty(id) || !key_is_valid(text_skip_prefix(key, prefix)))
+        if (isempty(id) || !key_is_valid(text_skip_prefix(key, prefix)))
             continue;
         query_add(&which, "uploadId", id);
-        r = delete (store, key + strlen(bucket->prefix), which.data, error);
+        r = send_delete(store, key + strlen(bucket->prefix), which.data, error);
+        if (r < 0)
+            return r;
     }
-    return r;
+    return 0;
 }
 
 static void s3_free(Store *store) {
@@ -195,19 +208,19 @@ static void s3_free(Store *store) {
 }
 
 int store_s3_new(Json *settings, unsigned attempts, Store **ret, Error *error) {
-    static const StoreType type = {
+    static const StoreOperations operations = {
         .put = s3_put,
         .read = s3_read,
         .list = s3_list,
         .remove = s3_remove,
         .add_part = s3_add_part,
-        .complete = s3_complete,
+        .complete_upload = s3_complete,
         .cancel_uploads = s3_cancel_uploads,
         .free = s3_free,
     };
     _cleanup_store_ Store *store = &new0(S3, 1)->store;
 
-    store->call = &type;
+    store->operations = &operations;
     int r = bucket_init(bucket_of(store), settings, attempts, error);
     if (r < 0)
         return r;

@@ -1,50 +1,70 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/store/store.h"
 
-#include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/format/layout.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-int store_open(const Config *config, Store **ret, Error *error) {
-    const char *directory = json_get_string(config->store, "directory");
+#define NAME_LENGTH_MAX 253
+#define KEY_LENGTH_MAX 600
 
-    if (json_get(config->store, "s3"))
-        return store_s3_new(json_get(config->store, "s3"), config->attempts, ret, error);
+/* The length of the valid name at the start of s, or 0 if there is none. */
+static size_t name_length(const char *s) {
+    size_t length = strspn(s, "abcdefghijklmnopqrstuvwxyz0123456789.-");
 
-    if (!isempty(directory))
-        *ret = store_directory_new(directory);
-    else if (!json_get(config->store, "archiver"))
-        return error_set(error, FAILURE_INVALID, BACKUP_ENV_STORE " has none of directory, archiver and s3");
-    else if (!config->archiver)
-        return error_set(error, FAILURE_INVALID, BACKUP_ENV_ARCHIVER " is not set");
-    else
-        *ret = store_archiver_new(config);
-    return 0;
+    return *s == '.' || length > NAME_LENGTH_MAX ? 0 : length;
+}
+
+bool name_is_valid(const char *s) {
+    return !isempty(s) && !s[name_length(s)];
+}
+
+bool key_is_valid(const char *s) {
+    if (!s || strlen(s) > KEY_LENGTH_MAX)
+        return false;
+    while (name_length(s) > 0 && s[name_length(s)] == '/')
+        s += name_length(s) + 1;
+    return name_is_valid(s);
 }
 
 void store_free(Store *store) {
     if (store)
-        store->call->free(store);
+        store->operations->free(store);
 }
 
-int store_write_document(Store *store, const char *key, Json *content, Error *error) {
-    _cleanup_free_ char *text = document_seal(content);
-
-    if (strlen(text) > DOCUMENT_SIZE_MAX)
-        return error_set(error, -EFBIG, "%s would be too large to read again", key);
-    return store->call->put(store, key, text, strlen(text), error);
+int store_put(Store *store, const char *key, const void *data, size_t size, Error *error) {
+    return store->operations->put(store, key, data, size, error);
 }
 
-int store_read_document(Store *store, const char *key, Json **ret, Error *error) {
-    _cleanup_buffer_ Buffer text = {};
+int store_read(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret, Error *error) {
+    return store->operations->read(store, key, offset, size, ret, error);
+}
 
-    int r = store->call->read(store, key, 0, DOCUMENT_SIZE_MAX, &text, error);
-    if (r < 0)
-        return r;
+int store_remove(Store *store, const char *key, Error *error) {
+    return store->operations->remove(store, key, error);
+}
 
-    r = document_open(text.data, text.size, ret, error);
-    return r < 0 ? error_wrap(error, r, "%s", key) : 0;
+int store_list(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
+               Error *error) {
+    return store->operations->list(store, folder, shallow, visit, userdata, error);
+}
+
+void upload_done(Upload *upload) {
+    free(upload->key);
+    free(upload->id);
+    buffer_done(&upload->part_list);
+    *upload = (Upload){};
+}
+
+int store_add_part(Store *store, Upload *upload, const void *data, size_t size, Error *error) {
+    return store->operations->add_part(store, upload, data, size, error);
+}
+
+int store_complete_upload(Store *store, Upload *upload, Error *error) {
+    return store->operations->complete_upload(store, upload, error);
+}
+
+int store_cancel_uploads(Store *store, const char *folder, Error *error) {
+    return store->operations->cancel_uploads(store, folder, error);
 }
 
 static int collect_name(const StoreEntry *entry, void *userdata, Error *error) {
@@ -53,16 +73,22 @@ static int collect_name(const StoreEntry *entry, void *userdata, Error *error) {
 }
 
 int store_remove_folder(Store *store, const char *folder, Error *error) {
-    _cleanup_buffer_ Buffer names = {};
+    _cleanup_buffer_ Buffer names = {}; /* one after another, each with its NUL */
 
-    int r = store->call->cancel_uploads(store, folder, error);
-    if (r >= 0)
-        r = store->call->list(store, folder, false, collect_name, &names, error);
+    int r = store_cancel_uploads(store, folder, error);
+    if (r < 0)
+        return r;
 
-    for (size_t i = 0; r >= 0 && i < names.size; i += strlen(names.data + i) + 1) {
+    r = store_list(store, folder, false, collect_name, &names, error);
+    if (r < 0)
+        return r;
+
+    for (size_t i = 0; i < names.size; i += strlen(names.data + i) + 1) {
         _cleanup_free_ char *key = xasprintf("%s%s", folder, names.data + i);
 
-        r = store->call->remove(store, key, error);
+        r = store_remove(store, key, error);
+        if (r < 0)
+            return r;
     }
-    return r;
+    return 0;
 }

@@ -1,75 +1,98 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Where backups are kept: objects under keys, which appear whole or not at all. Every call blocks, and a
- * store belongs to one thread. A missing object is -ENOENT, and any other fault of the store is
- * FAILURE_STORE. */
+/* The interface to the place where backups are kept. A store holds objects under keys, as S3 does, and knows
+ * nothing of what the objects contain: that is in format/. An object appears whole or not at all.
+ *
+ * There are three implementations, and store_open() in open.h picks the one that the environment names:
+ *
+ *   directory.h      a mounted volume
+ *   s3.h             a prefix in an S3 bucket
+ *   via-archiver.h   a volume that the archiver has mounted, reached over HTTPS from another pod
+ *
+ * Every call blocks. A Store has no lock, so each thread opens its own. A missing object is -ENOENT, and any
+ * other failure of the store is FAILURE_STORE.
+ *
+ * A key is one or more names with slashes between them. A "folder" argument is a key followed by a slash, or
+ * "" for the whole store. */
 
-#include "cmd/mysqlop-backup/config.h"
 #include "lib/base/buffer.h"
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
 
 /* The most that one call reads or writes. S3 wants at least 5 MiB in each part of an upload but the last. */
 #define STORE_PART_SIZE ((size_t) 8 * 1024 * 1024)
 
+/* A valid name needs no escaping in a path or a URL, and cannot lead out of its folder. */
+bool name_is_valid(const char *s);
+bool key_is_valid(const char *s);
+
 typedef struct Store Store;
 
-typedef struct StoreEntry {
-    const char *name; /* the key without the folder that was listed */
-    uint64_t size;
-    usec_t modified;
-} StoreEntry;
-
-/* Must not call the store. */
-typedef int (*StoreVisitor)(const StoreEntry *entry, void *userdata, Error *error);
-
-typedef struct Upload {
-    char *key;
-    uint64_t size; /* of the parts so far */
-    unsigned parts;
-    char *id; /* these two are the store's own */
-    Buffer part_list;
-} Upload;
-
-static inline void upload_done(Upload *upload) {
-    free(upload->key);
-    free(upload->id);
-    buffer_done(&upload->part_list);
-    *upload = (Upload){};
-}
-
-/* A folder is empty, or a key and a slash. */
-typedef struct StoreType {
-    int (*put)(Store *store, const char *key, const void *data, size_t size, Error *error);
-    /* Replaces what *ret held. Gives less than size only at the object's end. */
-    int (*read)(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret, Error *error);
-    /* In no order: every object below the folder, or if shallow the names of its own folders. */
-    int (*list)(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
-                Error *error);
-    int (*remove)(Store *store, const char *key, Error *error); /* a missing one is no error */
-
-    int (*add_part)(Store *store, Upload *upload, const void *data, size_t size, Error *error);
-    int (*complete)(Store *store, Upload *upload, Error *error);
-    int (*cancel_uploads)(Store *store, const char *folder, Error *error);
-
-    void (*free)(Store *store);
-} StoreType;
-
-struct Store {
-    const StoreType *call;
-};
-
-int store_open(const Config *config, Store **ret, Error *error);
 void store_free(Store *store);
 DEFINE_CLEANUP(Store *, store_free)
 #define _cleanup_store_ _cleanup_(store_freep)
 
-Store *store_directory_new(const char *path);
-Store *store_archiver_new(const Config *config);
-int store_s3_new(Json *settings, unsigned attempts, Store **ret, Error *error);
+/* Writes an object of at most STORE_PART_SIZE. A larger object needs an Upload. */
+int store_put(Store *store, const char *key, const void *data, size_t size, Error *error);
 
-/* Sealed JSON. Writing takes the content over. */
-int store_write_document(Store *store, const char *key, Json *content, Error *error);
-int store_read_document(Store *store, const char *key, Json **ret, Error *error);
+/* Replaces what *ret held. Reads fewer bytes than size only at the end of the object. */
+int store_read(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret, Error *error);
 
-/* Everything below the folder, unfinished uploads too. */
+/* Removing an object that does not exist is not an error. */
+int store_remove(Store *store, const char *key, Error *error);
+
+/* Removes every object below the folder, and the unfinished uploads there. */
 int store_remove_folder(Store *store, const char *folder, Error *error);
+
+typedef struct StoreEntry {
+    const char *name; /* the key, without the folder that was listed */
+    uint64_t size;
+    usec_t modified;
+} StoreEntry;
+
+/* Must not call the store. A negative result ends the listing, and is returned from it. */
+typedef int (*StoreVisitor)(const StoreEntry *entry, void *userdata, Error *error);
+
+/* Visits every object below the folder, in no particular order. If shallow is set, visits the folder's direct
+ * subfolders instead. */
+int store_list(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
+               Error *error);
+
+/* A multipart upload. The object appears when store_complete_upload() succeeds. */
+typedef struct Upload {
+    /* The caller sets the key, and advances the size and the count after each store_add_part(). */
+    char *key;
+    uint64_t size;
+    unsigned parts;
+
+    /* Private to the S3 store: the upload's ID, and the XML that lists the ETag of each part. */
+    char *id;
+    Buffer part_list;
+} Upload;
+
+void upload_done(Upload *upload);
+
+int store_add_part(Store *store, Upload *upload, const void *data, size_t size, Error *error);
+int store_complete_upload(Store *store, Upload *upload, Error *error);
+
+/* Frees the space of the uploads below the folder that were never completed. */
+int store_cancel_uploads(Store *store, const char *folder, Error *error);
+
+/* The rest is only for implementations. Each has a Store as the first field of its own structure, and
+ * provides one operation for each function above of the same name. */
+typedef struct StoreOperations {
+    int (*put)(Store *store, const char *key, const void *data, size_t size, Error *error);
+    int (*read)(Store *store, const char *key, uint64_t offset, size_t size, Buffer *ret, Error *error);
+    int (*remove)(Store *store, const char *key, Error *error);
+    int (*list)(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
+                Error *error);
+    int (*add_part)(Store *store, Upload *upload, const void *data, size_t size, Error *error);
+    int (*complete_upload)(Store *store, Upload *upload, Error *error);
+    int (*cancel_uploads)(Store *store, const char *folder, Error *error);
+    void (*free)(Store *store);
+} StoreOperations;
+
+struct Store {
+    const StoreOperations *operations;
+};

@@ -66,7 +66,7 @@ static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "mysqlop-backup/" PACKAGE_VERSION);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* whatever the environment says */
+    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* ignore http_proxy and the like */
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT, transfer->timeout);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
@@ -109,7 +109,8 @@ int transfer_run(HttpChannel *channel, Transfer *transfer, Error *error) {
     }
     curl_easy_setopt(channel->easy, CURLOPT_ERRORBUFFER, NULL);
 
-    /* The other details hold timings, and would make a status change with each attempt. */
+    /* libcurl's detailed message is used only for a certificate error. For other errors it contains timings,
+     * which would change the cluster's status with each attempt. */
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return error_set(error, FAILURE_STORE, "%s", detail);
     if (code == CURLE_WRITE_ERROR)

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* HTTP requests that block, with binary bodies and retries. A channel keeps its connection, and belongs to
- * one thread. Every request that we make can be repeated. */
+/* Blocking HTTP requests with binary bodies and retries, for the S3 store and the archiver's client.
+ * lib/net/http-client.h needs an event loop, which the code that uses a store does not run.
+ *
+ * An HttpChannel keeps its connection open between requests, and belongs to one thread. A Transfer is one
+ * request and its response. A request that fails for a transient cause is sent again, so every request must
+ * be safe to repeat. */
 
 #include <curl/curl.h>
 
@@ -11,7 +15,7 @@
 
 typedef struct HttpChannel {
     CURL *easy;
-    unsigned attempts;
+    unsigned attempts; /* the most times that one request is sent */
 } HttpChannel;
 
 void http_channel_done(HttpChannel *channel);
@@ -25,14 +29,15 @@ struct Transfer {
     size_t size;
     const char *range;
     size_t answer_max; /* 0 is 4 MiB */
-    long timeout;      /* seconds for all of one attempt; 0 only gives up on silence */
+    long timeout;      /* seconds for each attempt; with 0, only a stalled transfer times out */
 
-    /* Sets the options for trust and identity. */
+    /* Sets libcurl's options for the CA and the client's credentials. */
     void (*prepare)(CURL *easy, const void *userdata);
     const void *userdata;
     /* Optional: whether an answer with a status below 500 is worth another attempt. */
     bool (*is_transient)(const Transfer *transfer);
 
+    /* The response. */
     long status;
     Buffer answer;
     char *etag;
@@ -41,5 +46,5 @@ struct Transfer {
 void transfer_done(Transfer *transfer);
 #define _cleanup_transfer_ _cleanup_(transfer_done)
 
-/* 0 once there is an answer, whatever its status, and otherwise FAILURE_STORE. */
+/* Returns 0 if the server has responded, with whatever status, and otherwise FAILURE_STORE. */
 int transfer_run(HttpChannel *channel, Transfer *transfer, Error *error);

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The directory that an archiver has mounted, from another pod. store-server.c is the other end. Keys need no
- * escaping. */
+#include "cmd/mysqlop-backup/store/via-archiver.h"
 
 #include <inttypes.h>
 
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/format/layout.h"
 #include "cmd/mysqlop-backup/store/archiver-client.h"
-#include "cmd/mysqlop-backup/store/store.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -44,9 +41,11 @@ static int archiver_store_read(Store *store, const char *key, uint64_t offset, s
     buffer_done(ret);
     int r = call(store, &transfer, error, ARCHIVER_PATH_OBJECT "?key=%s&offset=%" PRIu64 "&size=%zu", key,
                  offset, size);
-    if (r >= 0)
-        *ret = TAKE_STRUCT(transfer.answer);
-    return r;
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_STRUCT(transfer.answer);
+    return 0;
 }
 
 static int archiver_store_list(Store *store, const char *folder, bool shallow, StoreVisitor visit,
@@ -54,7 +53,10 @@ static int archiver_store_list(Store *store, const char *folder, bool shallow, S
     _cleanup_transfer_ Transfer transfer = {"GET", .answer_max = LISTING_MAX};
 
     int r = call(store, &transfer, error, ARCHIVER_PATH_FOLDER "?folder=%s&shallow=%d", folder, shallow);
-    for (char *rest = transfer.answer.data; r >= 0 && !isempty(rest);) {
+    if (r < 0)
+        return r;
+
+    for (char *rest = transfer.answer.data; !isempty(rest);) {
         char *line = strsep(&rest, "\n");
         const char *size = strsep(&line, " "), *modified = strsep(&line, " ");
         StoreEntry entry = {line};
@@ -63,8 +65,10 @@ static int archiver_store_list(Store *store, const char *folder, bool shallow, S
             !key_is_valid(line))
             return error_set(error, FAILURE_STORE, "the archiver's listing cannot be read");
         r = visit(&entry, userdata, error);
+        if (r < 0)
+            return r;
     }
-    return r;
+    return 0;
 }
 
 static int archiver_store_remove(Store *store, const char *key, Error *error) {
@@ -100,18 +104,18 @@ static void archiver_store_free(Store *store) {
 }
 
 Store *store_archiver_new(const Config *config) {
-    static const StoreType type = {
+    static const StoreOperations operations = {
         .put = archiver_store_put,
         .read = archiver_store_read,
         .list = archiver_store_list,
         .remove = archiver_store_remove,
         .add_part = archiver_store_add_part,
-        .complete = archiver_store_complete,
+        .complete_upload = archiver_store_complete,
         .cancel_uploads = archiver_store_cancel_uploads,
         .free = archiver_store_free,
     };
-    ArchiverStore *served = new0(ArchiverStore, 1);
+    ArchiverStore *via = new0(ArchiverStore, 1);
 
-    *served = (ArchiverStore){{&type}, {config, {.attempts = config->attempts}}};
-    return &served->store;
+    *via = (ArchiverStore){{&operations}, {config, {.attempts = config->attempts}}};
+    return &via->store;
 }

@@ -9,7 +9,7 @@
 #include "lib/base/text.h"
 
 #define DEPTH_MAX 8
-#define ELEMENTS_MAX 30000 /* a page of a listing has 1,000 objects, of about ten each */
+#define ELEMENTS_MAX 30000 /* a page of a listing has 1,000 objects, of about ten elements each */
 
 typedef struct Reader {
     XML_Parser parser;
@@ -49,7 +49,7 @@ static void on_end(void *userdata, const char *name) {
                                             : json_string(strempty(reader->text.data)));
 }
 
-/* S3 sends none, and its entities could expand without bound. */
+/* S3 never sends a DOCTYPE, and the entities that a DOCTYPE defines could expand without bound. */
 static void on_doctype(void *userdata, const char *name, const char *system, const char *public,
                        int internal) {
     XML_StopParser(((Reader *) userdata)->parser, XML_FALSE);

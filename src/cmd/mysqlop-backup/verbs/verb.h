@@ -4,6 +4,7 @@
 /* The verbs of mysqlop-backup. Those that end with a result return it. One that fails may return
  * fields to go with the reason. */
 
+#include "cmd/mysqlop-backup/config.h"
 #include "cmd/mysqlop-backup/store/store.h"
 
 typedef struct VerbRequest {

@@ -5,6 +5,7 @@
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/tar.h"
 #include "cmd/mysqlop-backup/format/window.h"
+#include "cmd/mysqlop-backup/store/directory.h"
 #include "cmd/mysqlop-backup/store/xml.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -69,7 +70,7 @@ static void add_segment(Store *store, Segment segment, const char *before, const
 static void remove_segment(Store *store, Segment segment) {
     _cleanup_free_ char *key = segment_key(SOURCE, &segment);
 
-    ck_assert_int_eq(store->call->remove(store, key, NULL), 0);
+    ck_assert_int_eq(store_remove(store, key, NULL), 0);
 }
 
 static int note_segment(const Segment *segment, const SegmentHeader *header, void *userdata, Error *error) {

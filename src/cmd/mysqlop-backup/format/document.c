@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/format/document.h"
+
+#include <inttypes.h>
+#include <openssl/sha.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/json-cost.h"
+#include "lib/base/text.h"
+
+/* The checksum covers the exact bytes of the content, so the content is located by its position in this fixed
+ * frame, and not by parsing the outer JSON. */
+#define FRAME_OPEN "{\"sha256\": \""
+#define FRAME_MIDDLE "\", \"content\": "
+#define FRAME_CLOSE "}\n"
+#define FRAME_HEAD_SIZE (sizeof(FRAME_OPEN FRAME_MIDDLE) - 1 + DIGEST_SIZE - 1)
+
+static char *frame_head(const char *content, size_t size) {
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+
+    alloc_check(SHA256((const uint8_t *) content, size, digest));
+    _cleanup_free_ char *hex = text_hex(digest, sizeof(digest));
+    return xasprintf(FRAME_OPEN "%s" FRAME_MIDDLE, hex);
+}
+
+char *document_seal(Json *content) {
+    json_set(content, "version", json_int(LAYOUT_VERSION));
+    _cleanup_free_ char *text = json_format(content);
+    _cleanup_free_ char *head = frame_head(text, strlen(text));
+
+    json_unref(content);
+    return xasprintf("%s%s" FRAME_CLOSE, head, text);
+}
+
+int document_open(const char *text, size_t size, Json **ret, Error *error) {
+    _cleanup_json_ Json *json = NULL;
+
+    if (size <= FRAME_HEAD_SIZE + strlen(FRAME_CLOSE))
+        return error_set(error, FAILURE_DAMAGED, "the document is truncated");
+
+    const char *content = text + FRAME_HEAD_SIZE;
+    size_t content_size = size - FRAME_HEAD_SIZE - strlen(FRAME_CLOSE);
+    _cleanup_free_ char *head = frame_head(content, content_size);
+    if (memcmp(text, head, FRAME_HEAD_SIZE) != 0 ||
+        memcmp(content + content_size, FRAME_CLOSE, strlen(FRAME_CLOSE)) != 0)
+        return error_set(error, FAILURE_DAMAGED, "its checksum is wrong");
+    if (json_parse_within(content, content_size, JSON_COST_OF_DOCUMENT, &json, NULL) < 0 ||
+        json_get_int(json, "version") < 1)
+        return error_set(error, FAILURE_DAMAGED, "it is not JSON with a version");
+    if (json_get_int(json, "version") > LAYOUT_VERSION)
+        return error_set(error, -EPROTONOSUPPORT,
+                         "its format is version %" PRIi64 ", and this release reads %d",
+                         json_get_int(json, "version"), LAYOUT_VERSION);
+
+    *ret = TAKE_PTR(json);
+    return 0;
+}
+
+int document_write(Store *store, const char *key, Json *content, Error *error) {
+    _cleanup_free_ char *text = document_seal(content);
+
+    if (strlen(text) > DOCUMENT_SIZE_MAX)
+        return error_set(error, -EFBIG, "%s would be too large to read again", key);
+    return store_put(store, key, text, strlen(text), error);
+}
+
+int document_read(Store *store, const char *key, Json **ret, Error *error) {
+    _cleanup_buffer_ Buffer text = {};
+
+    int r = store_read(store, key, 0, DOCUMENT_SIZE_MAX, &text, error);
+    if (r < 0)
+        return r;
+
+    r = document_open(text.data, text.size, ret, error);
+    return r < 0 ? error_wrap(error, r, "%s", key) : 0;
+}
+
+Json *time_to_json(usec_t time) {
+    _cleanup_free_ char *text = timestamp_format(time, true);
+
+    return json_string(text);
+}
+
+Json *gtids_to_json(const GtidSet *set) {
+    _cleanup_free_ char *text = gtid_set_format(set);
+
+    return json_string(text);
+}
+
+bool time_from_json(Json *json, usec_t *ret) {
+    return timestamp_parse(json_as_string(json), ret) >= 0;
+}
+
+bool gtids_from_json(Json *json, GtidSet *ret) {
+    return json_as_string(json) && gtid_set_parse(json_as_string(json), ret) >= 0;
+}
+
+bool count_from_json(Json *json, uint64_t *ret) {
+    int64_t number = json_as_int(json, -1);
+
+    *ret = (uint64_t) MAX(number, 0);
+    return number >= 0 && number < INT64_MAX / 2;
+}
