@@ -322,14 +322,16 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/config.c src/cmd/mysqlop-backup/config.h \
 	src/cmd/mysqlop-backup/discovery.c src/cmd/mysqlop-backup/discovery.h \
 	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
+	src/cmd/mysqlop-backup/server-position.c src/cmd/mysqlop-backup/server-position.h \
 	src/cmd/mysqlop-backup/summary.c src/cmd/mysqlop-backup/summary.h \
 	src/cmd/mysqlop-backup/temporary-mysqld.c src/cmd/mysqlop-backup/temporary-mysqld.h \
 	src/cmd/mysqlop-backup/archiver/archiver.c src/cmd/mysqlop-backup/archiver/archiver.h \
-	src/cmd/mysqlop-backup/archiver/binlog-streamer.c \
+	src/cmd/mysqlop-backup/archiver/binlog-streamer.c src/cmd/mysqlop-backup/archiver/binlog-streamer.h \
 	src/cmd/mysqlop-backup/archiver/progress.c src/cmd/mysqlop-backup/archiver/progress.h \
-	src/cmd/mysqlop-backup/archiver/pruner.c \
+	src/cmd/mysqlop-backup/archiver/pruner.c src/cmd/mysqlop-backup/archiver/pruner.h \
+	src/cmd/mysqlop-backup/archiver/server.c src/cmd/mysqlop-backup/archiver/server.h \
 	src/cmd/mysqlop-backup/archiver/spool.c src/cmd/mysqlop-backup/archiver/spool.h \
-	src/cmd/mysqlop-backup/archiver/state.c \
+	src/cmd/mysqlop-backup/archiver/state.c src/cmd/mysqlop-backup/archiver/state.h \
 	src/cmd/mysqlop-backup/archiver/store-server.c src/cmd/mysqlop-backup/archiver/store-server.h \
 	src/cmd/mysqlop-backup/format/archive.c src/cmd/mysqlop-backup/format/archive.h \
 	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
@@ -337,6 +339,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/format/layout.c src/cmd/mysqlop-backup/format/layout.h \
 	src/cmd/mysqlop-backup/format/manifest.c src/cmd/mysqlop-backup/format/manifest.h \
 	src/cmd/mysqlop-backup/format/pack.c src/cmd/mysqlop-backup/format/pack.h \
+	src/cmd/mysqlop-backup/format/retention.c src/cmd/mysqlop-backup/format/retention.h \
 	src/cmd/mysqlop-backup/format/segment.c src/cmd/mysqlop-backup/format/segment.h \
 	src/cmd/mysqlop-backup/format/tar.c src/cmd/mysqlop-backup/format/tar.h \
 	src/cmd/mysqlop-backup/format/window.c src/cmd/mysqlop-backup/format/window.h \

@@ -16,17 +16,18 @@
 
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 
-typedef struct Round {
+/* One refresh, with a query to each agent. */
+typedef struct Poll {
     Discovery *discovery;
     const char *record_id;
     size_t pending, answered;
-} Round;
+} Poll;
 
-typedef struct Question {
-    Round *round;
+typedef struct AgentQuery {
+    Poll *poll;
     const char *address;
     HttpRequest *request;
-} Question;
+} AgentQuery;
 
 void discovery_done(Discovery *discovery) {
     strv_free(discovery->addresses);
@@ -58,19 +59,19 @@ static void resolve(Discovery *discovery, const char *names) {
 }
 
 static void on_answer(HttpRequest *request, const HttpResponse *response, void *userdata) {
-    Question *question = userdata;
-    Round *round = question->round;
-    Discovery *discovery = round->discovery;
+    AgentQuery *query = userdata;
+    Poll *poll = query->poll;
+    Discovery *discovery = poll->discovery;
     _cleanup_json_ Json *json = NULL;
     _cleanup_desired_state_ DesiredState desired = {};
 
-    round->pending--;
+    poll->pending--;
     if (response->result < 0 || response->status != 200 ||
         json_parse_within(response->body, response->size, JSON_COST_OF_MESSAGE, &json, NULL) < 0 ||
-        desired_state_from_json(json, &desired, NULL) < 0 || !streq(desired.record.cluster, round->record_id))
+        desired_state_from_json(json, &desired, NULL) < 0 || !streq(desired.record.cluster, poll->record_id))
         return;
 
-    round->answered++;
+    poll->answered++;
     if (desired.record.epoch > discovery->record.epoch)
         record_assign(&discovery->record, &desired.record);
 
@@ -83,61 +84,67 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
     *found =
         (DiscoveredMember){.instance.member = (int) member, .ready = json_get_bool(json, "self", "ready")};
     memcpy(found->instance.uuid, uuid, UUID_SIZE);
-    memcpy(found->instance.address, question->address, strlen(question->address));
+    memcpy(found->instance.address, query->address, strlen(query->address));
 }
 
 static int client_new(const Config *config, sd_event *event, HttpClient **ret, Error *error) {
     _cleanup_(tls_files_done) TlsFiles tls = {};
 
     int r = tls_files_read(config, &tls, error);
-    return r < 0 ? r
-                 : http_client_new(event, &(HttpClientOptions){tls.ca, tls.certificate, tls.key}, ret, error);
+    if (r < 0)
+        return r;
+
+    return http_client_new(event, &(HttpClientOptions){tls.ca, tls.certificate, tls.key}, ret, error);
 }
 
-static void ask(HttpClient *client, Question *question) {
-    _cleanup_free_ char *endpoint = url_authority(question->address, AGENT_PORT);
+static void query_send(HttpClient *client, AgentQuery *query) {
+    _cleanup_free_ char *endpoint = url_authority(query->address, AGENT_PORT);
     _cleanup_free_ char *url =
         xasprintf("https://" AGENT_TLS_NAME ":%d" AGENT_PATH_DESIRED_STATE, AGENT_PORT);
 
-    question->round->pending++;
-    question->request = http_request_new(client, &(HttpRequestOptions){
-                                                     .url = url,
-                                                     .connect_to = endpoint,
-                                                     .timeout = TIMEOUT_USEC,
-                                                     .size_max = AGENT_MESSAGE_MAX,
-                                                     .on_done = on_answer,
-                                                     .userdata = question,
-                                                 });
+    query->poll->pending++;
+    query->request = http_request_new(client, &(HttpRequestOptions){
+                                                  .url = url,
+                                                  .connect_to = endpoint,
+                                                  .timeout = TIMEOUT_USEC,
+                                                  .size_max = AGENT_MESSAGE_MAX,
+                                                  .on_done = on_answer,
+                                                  .userdata = query,
+                                              });
+}
+
+static void wait_for_answers(sd_event *event, const Poll *poll, usec_t grace) {
+    while (poll->pending > 0 && poll->answered == 0)
+        if (sd_event_run(event, USEC_INFINITY) < 0)
+            return;
+
+    for (usec_t now = clock_monotonic(), end = now + grace; poll->pending > 0 && now < end;
+         now = clock_monotonic())
+        if (sd_event_run(event, end - now) < 0)
+            return;
 }
 
 int discovery_refresh(Discovery *discovery, const Config *config, usec_t grace, Error *error) {
     _cleanup_(sd_event_unrefp) sd_event *event = NULL;
     _cleanup_(http_client_unrefp) HttpClient *client = NULL;
-    Question questions[DISCOVERY_MEMBERS_MAX] = {};
-    Round round = {discovery, config->record_id};
+    AgentQuery queries[DISCOVERY_MEMBERS_MAX] = {};
+    Poll poll = {discovery, config->record_id};
 
-    int r = sd_event_new(&event);
-    if (r >= 0)
-        r = client_new(config, event, &client, error);
-    if (r < 0)
-        return error_wrap(error, FAILURE_SOURCE, "cannot ask the members");
+    if (sd_event_new(&event) < 0 || client_new(config, event, &client, error) < 0)
+        return error_wrap(error, FAILURE_SOURCE, "cannot query the members' agents");
 
     resolve(discovery, config->peers);
     discovery->count = 0;
     for (size_t i = 0; i < strv_length(discovery->addresses); i++) {
-        questions[i] = (Question){&round, discovery->addresses[i]};
-        ask(client, &questions[i]);
+        queries[i] = (AgentQuery){&poll, discovery->addresses[i]};
+        query_send(client, &queries[i]);
     }
 
-    while (r >= 0 && round.pending > 0 && round.answered == 0)
-        r = sd_event_run(event, USEC_INFINITY);
-    for (usec_t now = clock_monotonic(), end = now + grace; r >= 0 && round.pending > 0 && now < end;
-         now = clock_monotonic())
-        r = sd_event_run(event, end - now);
+    wait_for_answers(event, &poll, grace);
 
-    ARRAY_FOREACH (question, questions, DISCOVERY_MEMBERS_MAX)
-        http_request_free(question->request);
-    if (round.answered == 0)
+    ARRAY_FOREACH (query, queries, DISCOVERY_MEMBERS_MAX)
+        http_request_free(query->request);
+    if (poll.answered == 0)
         return error_set(error, FAILURE_SOURCE, "no member of the cluster answers at %s", config->peers);
     return 0;
 }
@@ -149,43 +156,28 @@ Instance discovery_primary(const Discovery *discovery) {
     return discovery->record.primary;
 }
 
-int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret,
-                     Error *error) {
+static int log_in(const Config *config, const Instance *instance, usec_t timeout, Sql **ret, Error *error) {
     _cleanup_free_ char *key = NULL;
     char password[PASSWORD_SIZE];
 
     int r = secret_read(config->secrets, "replication-key", &key, NULL, error);
-    if (r >= 0) {
-        accounts_member_password(key, instance->uuid, password);
-        r = sql_connect(&(SqlLogin){.address = instance->address,
-                                    .user = ACCOUNT_MEMBER,
-                                    .password = password,
-                                    .timeout = timeout,
-                                    .tls_directory = config->secrets},
-                        ret, error);
-    }
-    return r < 0 ? error_wrap(error, FAILURE_SOURCE, "cannot log in to member %d", instance->member) : 0;
+    if (r < 0)
+        return r;
+
+    accounts_member_password(key, instance->uuid, password);
+    const SqlLogin login = {
+        .address = instance->address,
+        .user = ACCOUNT_MEMBER,
+        .password = password,
+        .timeout = timeout,
+        .tls_directory = config->secrets,
+    };
+    return sql_connect(&login, ret, error);
 }
 
-void server_position_done(ServerPosition *position) {
-    gtid_set_done(&position->executed);
-    gtid_set_done(&position->purged);
-}
-
-int server_position_read(Sql *sql, ServerPosition *ret, Error *error) {
-    _cleanup_rows_ SqlRows *rows = NULL;
-
-    if (sql_query(
-            sql,
-            "SELECT NOT (@@read_only OR @@offline_mode) AS open, @@global.gtid_executed AS executed, "
-            "@@global.gtid_purged AS purged, TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) AS time",
-            &rows, error) < 0)
-        return FAILURE_SOURCE;
-    if (!sql_rows_next(rows) || gtid_set_parse(sql_rows_get(rows, "executed"), &ret->executed) < 0 ||
-        gtid_set_parse(sql_rows_get(rows, "purged"), &ret->purged) < 0)
-        return error_set(error, FAILURE_SOURCE, "the server's GTIDs cannot be read");
-
-    ret->writable = sql_rows_get_number(rows, "open") > 0;
-    ret->time = sql_rows_get_number(rows, "time");
+int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret,
+                     Error *error) {
+    if (log_in(config, instance, timeout, ret, error) < 0)
+        return error_wrap(error, FAILURE_SOURCE, "cannot log in to member %d", instance->member);
     return 0;
 }

@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Finding a cluster's members through their agents, and logging in as one of them would. Every call blocks,
- * and fails with FAILURE_SOURCE. */
+/* Finds a cluster's members and its primary, and logs in to them.
+ *
+ * A backup pod has no Kubernetes API token. It resolves the cluster's headless Service, and asks the agent at
+ * each address for the topology record and for its own identity. It holds the members' certificate and
+ * replication key, so agents and servers accept it as they would a member.
+ *
+ * Every call blocks, and fails with FAILURE_SOURCE. */
 
 #include "cmd/mysqlop-backup/config.h"
 #include "mysql/client/sql.h"
 #include "topology/record.h"
 
-/* Pods that are going may still be listed beside those that replace them. */
+/* DNS may still list pods that are terminating, beside the pods that replace them. */
 #define DISCOVERY_MEMBERS_MAX (4 * MEMBERS_MAX)
 
 typedef struct DiscoveredMember {
@@ -16,34 +21,25 @@ typedef struct DiscoveredMember {
     bool ready;
 } DiscoveredMember;
 
+/* Starts zeroed. Only discovery_refresh() changes it. */
 typedef struct Discovery {
-    char **addresses; /* kept for when DNS is down */
-    Record record;    /* the highest that any agent has had */
+    char **addresses; /* from the last lookup that gave any, so that they survive an outage of DNS */
+    Record record;    /* the one with the highest epoch that any agent has ever returned */
+
+    /* The agents that have identified themselves in the last refresh. */
     DiscoveredMember members[DISCOVERY_MEMBERS_MAX];
-    size_t count; /* of the agents that have said who they are */
+    size_t count;
 } Discovery;
 
 void discovery_done(Discovery *discovery);
 #define _cleanup_discovery_ _cleanup_(discovery_done)
 
-/* Asks all agents at once. After the first answer, the others have only the grace period. */
+/* Asks all agents at once. After the first valid response, waits for the others only for the grace period. */
 int discovery_refresh(Discovery *discovery, const Config *config, usec_t grace, Error *error);
 
-/* At the address where it is now. */
+/* The record's primary. If its agent has answered, the address is the one at which it did, since the pod may
+ * have been given a new address since the record was written. */
 Instance discovery_primary(const Discovery *discovery);
 
+/* Logs in to the member's mysqld as ACCOUNT_MEMBER. */
 int instance_connect(const Config *config, const Instance *instance, usec_t timeout, Sql **ret, Error *error);
-
-typedef struct ServerPosition {
-    /* It takes writes. Only then is all that it has executed known to be acknowledged: a commit that waits is
-     * not yet executed, but crash recovery executes it whether or not any replica has it. */
-    bool writable;
-    GtidSet executed, purged;
-    usec_t time; /* by its clock */
-} ServerPosition;
-
-void server_position_done(ServerPosition *position);
-#define _cleanup_server_position_ _cleanup_(server_position_done)
-
-/* Replaces what *ret held. */
-int server_position_read(Sql *sql, ServerPosition *ret, Error *error);

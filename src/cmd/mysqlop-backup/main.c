@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "cmd/mysqlop-backup/archiver/archiver.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/store/open.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"

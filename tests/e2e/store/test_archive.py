@@ -298,11 +298,11 @@ def test_an_idle_primary_costs_no_objects_and_stays_restorable(history, store):
 
         def a_spell_on_one_connection():
             """Losing the primary, as it can on a loaded machine, does cost an object."""
-            connections, objects, time = archiver.log.count("Following"), store.segments(), now(history.cluster.primary)
+            connections, objects, time = archiver.log.count("Streaming binlogs"), store.segments(), now(history.cluster.primary)
             archiver.wait_current()
             seen = time, objects, store.segments(), moment(store.pod().catalog()["windows"][0]["until"])
             archiver.wait_current()
-            return archiver.log.count("Following") == connections and seen
+            return archiver.log.count("Streaming binlogs") == connections and seen
 
         time, objects_before, objects_after, until = wait_for(a_spell_on_one_connection)
         assert objects_after == objects_before
@@ -411,7 +411,7 @@ def test_a_forced_promotion_sets_aside_what_the_cluster_gave_up(history, store):
         assert LOST in rows(old)
         cluster.elect(old)
         with store.pod(Archiver) as archiver:
-            wait_for(lambda: "no open primary" in archiver.log)
+            wait_for(lambda: "no primary that accepts writes" in archiver.log)
             holds(lambda: "archivedGTIDs" not in archiver.status(), 1)
             old.open()
             add_rows(old, 3)

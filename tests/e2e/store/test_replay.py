@@ -93,7 +93,7 @@ def test_binlogs_that_the_primary_lacks_are_archived_from_a_replica(tmp_path):
         second.sql("PURGE BINARY LOGS TO %s", second.sql("SHOW BINARY LOGS")[-1][0])
         trade(second, 5)
         with Archiver(cluster, directory) as archiver:
-            wait_for(lambda: f"Following member {second.ordinal}." in archiver.log)
+            wait_for(lambda: f"Streaming binlogs from member {second.ordinal}." in archiver.log)
             trade(second, 5)
             archiver.wait_current()
             assert not archiver.status().get("hole")

@@ -1,368 +1,497 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Follows whoever is the primary. A session lasts as long as one server is open, and starts from what the
- * store holds, so it inherits nothing from the last.
- *
- * A primary that was cloned has no binlogs from before that. If the archive has not got so far, a session
- * reads the rest from a replica. The primary still says what is acknowledged. */
+#include "cmd/mysqlop-backup/archiver/binlog-streamer.h"
 
-#include <inttypes.h>
-
-#include "cmd/mysqlop-backup/archiver/archiver.h"
 #include "cmd/mysqlop-backup/archiver/spool.h"
 #include "cmd/mysqlop-backup/discovery.h"
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/server-position.h"
+#include "cmd/mysqlop-backup/store/open.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 #include "mysql/binlog/stream.h"
 
+/* An idle server sends heartbeats this often, which lets the thread poll although reading the stream
+ * blocks. */
 #define HEARTBEAT_USEC (250 * USEC_PER_MSEC)
-#define SAMPLE_USEC (450 * USEC_PER_MSEC)
+#define POLL_USEC (450 * USEC_PER_MSEC)
 #define SEGMENT_USEC (2 * USEC_PER_SEC)
-#define SILENCE_USEC (3 * USEC_PER_SEC)
-#define SILENCE_MAX_USEC (48 * USEC_PER_SEC)
-#define CURRENT_USEC (10 * USEC_PER_SEC)
-#define GRACE_USEC (200 * USEC_PER_MSEC)
-#define SEARCH_PAUSE_USEC (250 * USEC_PER_MSEC)
-#define FAULT_PAUSE_USEC (2 * USEC_PER_SEC)
 
-/* After so many sessions in a row that have read from a replica, the archive gets a hole and goes on. */
+/* A server that sends nothing for this long counts as lost. The binlog stream's timeout can grow. */
+#define TIMEOUT_USEC (3 * USEC_PER_SEC)
+#define STREAM_TIMEOUT_MAX_USEC (48 * USEC_PER_SEC)
+
+/* An archive that lags by no more than this counts as caught up. */
+#define LAG_MAX_USEC (10 * USEC_PER_SEC)
+
+#define DISCOVERY_GRACE_USEC (200 * USEC_PER_MSEC)
+#define RECONNECT_DELAY_USEC (250 * USEC_PER_MSEC)
+#define RETRY_DELAY_USEC (2 * USEC_PER_SEC)
+
+/* If this many sessions in a row have read from a replica and the archive still lacks transactions that the
+ * primary has no binlogs for, the streamer leaves a hole and continues from the primary. */
 #define REPLICA_SESSIONS_MAX 5
 
-/* Small segments are merged once there are so many, or once they hold so much. */
+/* Small segments are merged once there are this many, or once they hold this many bytes. */
 #define MERGE_COUNT 150
 #define MERGE_SIZE ((uint64_t) 16 * 1024 * 1024)
 
-typedef struct Follower {
-    Board *board;
+/* What lasts from one session to the next. */
+typedef struct Streamer {
+    const Config *config;
+    ArchiverState *state;
     Store *store;
     Discovery discovery;
-    usec_t silence;  /* after which the primary counts as lost */
-    bool has_stream; /* the last session got as far as that */
-    bool settled;    /* and then as far as the primary's own position */
-    unsigned replica_sessions;
-} Follower;
+    usec_t stream_timeout;
+    unsigned replica_sessions; /* how many sessions in a row have read from a replica */
+
+    /* How far the latest session has got. */
+    bool stream_started;
+    bool caught_up;
+} Streamer;
 
 typedef struct Session {
-    Follower *follower;
+    Streamer *streamer;
     const char *source_id;
-    Sql *control, *stream;
-    bool from_replica; /* the stream is, and only until the primary's binlogs take over */
-    ServerPosition position;
-    Spool spool;
-    uint64_t epoch;
+    uint64_t epoch; /* of the record that named the primary */
 
-    uint64_t first, next; /* the numbers of the small segments since the spool's start */
-    usec_t until;         /* up to which all is confirmed */
-    usec_t stored_until;  /* as the last segment says */
-    usec_t sampled_at, stored_at;
-    uint64_t sampled_size;
+    Sql *control;           /* to the primary, for polling */
+    ServerPosition primary; /* as of the last poll */
+    usec_t polled_at;       /* by the monotonic clock */
+    uint64_t polled_size;   /* the spool's size then */
+
+    Sql *stream;
+    bool from_replica;
+    Spool *spool;
+
+    /* Sequence numbers of segments. Those from first_unmerged up to, and without, next are small ones that
+     * this session has written and not yet merged. */
+    uint64_t first_unmerged, next;
+
+    /* Every transaction that was committed up to these times, by the primary's clock, is confirmed or
+     * stored. */
+    usec_t confirmed_until, stored_until;
+    usec_t stored_at; /* by the monotonic clock; 0 until this session has stored a segment */
 } Session;
 
 static void session_done(Session *session) {
     sql_free(session->control);
     sql_free(session->stream);
-    server_position_done(&session->position);
-    spool_done(&session->spool);
+    server_position_done(&session->primary);
+    spool_free(session->spool);
 }
 
-static int session_write(Session *session, const Mark *from, const Mark *to, const Segment *segment,
-                         Error *error) {
-    return spool_write(&session->spool, from, to, session->follower->store, session->source_id, segment,
-                       session->epoch, error);
-}
-
-/* Keeps the number of objects down. The keeper removes the parts. */
-static int merge(Session *session, Error *error) {
-    Spool *spool = &session->spool;
-
-    if (session->next - session->first > 1) {
-        int r = session_write(session, &spool->start, &spool->stored,
-                              &(Segment){session->first, session->next - 1, session->stored_until}, error);
-        if (r < 0)
-            return r;
-        board_wake_keeper(session->follower->board);
-    }
-    session->first = session->next;
-    return spool_drop_stored(spool, error);
-}
-
-static int store_confirmed(Session *session, Error *error) {
-    Spool *spool = &session->spool;
-    bool full = session->next - session->first >= MERGE_COUNT || spool->confirmed.offset >= MERGE_SIZE;
-
-    int r = full && session->next > session->first ? merge(session, error) : 0;
-    if (r >= 0)
-        r = session_write(session, &spool->stored, &spool->confirmed,
-                          &(Segment){session->next, session->next, session->until}, error);
-    if (r < 0)
-        return r;
-
-    spool_mark_stored(spool);
-    session->next++;
-    session->stored_until = session->until;
-    session->stored_at = clock_monotonic();
-    return spool->stored.offset >= MERGE_SIZE ? merge(session, error) : 0;
+static uint64_t unmerged_count(const Session *session) {
+    return session->next - session->first_unmerged;
 }
 
 static bool has_unstored(const Session *session) {
-    return session->spool.confirmed.offset > session->spool.stored.offset;
+    return spool_unstored_size(session->spool) > 0;
 }
 
-static void report(Session *session) {
-    Board *board = session->follower->board;
-    usec_t until = has_unstored(session) ? session->stored_until : session->until;
-    BOARD_LOCK(board);
+/* Writes the small segments again as one, to keep the number of objects down. The pruner deletes the small
+ * ones. */
+static int merge_segments(Session *session, Error *error) {
+    Streamer *streamer = session->streamer;
 
-    board->known = true;
-    gtid_set_assign(&board->archived, &session->spool.stored.gtids);
-    board->until = MAX(board->until, until);
+    if (unmerged_count(session) > 1) {
+        const Segment merged = {session->first_unmerged, session->next - 1, session->stored_until};
 
-    /* While a commit waits for its voters, the time stands still with nothing left to archive. */
-    if (gtid_set_contains(&board->archived, &session->position.executed) ||
-        until + CURRENT_USEC >= session->position.time) {
-        if (!board->was_current)
-            board_announce(board);
-        board->current_at = clock_monotonic();
-        board->was_current = session->follower->settled = true;
+        int r = spool_store_merged(session->spool, streamer->store, session->source_id, &merged,
+                                   session->epoch, error);
+        if (r < 0)
+            return r;
+
+        archiver_state_request_refresh(streamer->state);
     }
+
+    session->first_unmerged = session->next;
+    return spool_drop_stored(session->spool, error);
 }
 
-static int sample_open(Session *session, Error *error) {
-    int r = server_position_read(session->control, &session->position, error);
+/* Stores the confirmed transactions as the next segment. */
+static int store_confirmed(Session *session, Error *error) {
+    Spool *spool = session->spool;
+    int r;
 
-    if (r < 0)
-        return error_wrap(error, r, "the primary does not answer");
-    return session->position.writable ? 0
-                                      : error_set(error, FAILURE_SOURCE, "the cluster has no open primary");
-}
+    /* If the new segment would take the merged one over its limits, merge the earlier segments without it. */
+    bool full = unmerged_count(session) >= MERGE_COUNT ||
+                spool_stored_size(spool) + spool_unstored_size(spool) >= MERGE_SIZE;
+    if (full && unmerged_count(session) > 0) {
+        r = merge_segments(session, error);
+        if (r < 0)
+            return r;
+    }
 
-static int tick(Session *session, Error *error) {
-    Spool *spool = &session->spool;
-    usec_t earlier = session->position.time;
-
-    session->sampled_at = clock_monotonic();
-    session->sampled_size = spool->size;
-    int r = sample_open(session, error);
-    if (r >= 0)
-        r = spool_confirm(spool, &session->position.executed, error);
+    const Segment segment = {session->next, session->next, session->confirmed_until};
+    r = spool_store_confirmed(spool, session->streamer->store, session->source_id, &segment, session->epoch,
+                              error);
     if (r < 0)
         return r;
 
-    /* A commit is stamped before it is sent. All that were stamped by the last position have arrived since.
-     */
-    session->until = MAX(session->until, spool->confirmed_time);
-    if (!session->from_replica && gtid_set_contains(&spool->confirmed.gtids, &session->position.executed))
-        session->until = MAX(session->until, MIN(earlier, spool->waiting_time - 1));
+    session->next++;
+    session->stored_until = session->confirmed_until;
+    session->stored_at = clock_monotonic();
 
-    if (has_unstored(session) && (session->sampled_at - session->stored_at >= SEGMENT_USEC ||
-                                  spool->confirmed.offset - spool->stored.offset >= MERGE_SIZE))
-        r = store_confirmed(session, error);
-    if (r < 0)
-        return r;
-
-    /* A session that has yet to store anything has not shown that the last one's trouble is over. */
-    report(session);
-    if (session->stored_at > 0 || gtid_set_contains(&spool->stored.gtids, &session->position.executed))
-        board_set_fault(session->follower->board, &session->follower->board->follower_fault, 0, NULL);
+    /* A segment that is large by itself is not merged with later ones. */
+    if (spool_stored_size(spool) >= MERGE_SIZE)
+        return merge_segments(session, error);
     return 0;
 }
 
-/* After a forced promotion the store has what the cluster has given up. Those transactions were acknowledged,
- * and this may be their last copy, so they are not erased. No restore replays them. */
-static int set_aside(Session *session, const Catalog *catalog, const Instance *primary, Error *error) {
-    _cleanup_gtid_set_ GtidSet foreign = {}, shared = {};
+static bool segment_is_due(const Session *session) {
+    if (!has_unstored(session))
+        return false;
+    return session->polled_at - session->stored_at >= SEGMENT_USEC ||
+           spool_unstored_size(session->spool) >= MERGE_SIZE;
+}
+
+static void report_progress(Session *session) {
+    Streamer *streamer = session->streamer;
+    const GtidSet *archived = spool_stored_gtids(session->spool);
+    usec_t until = has_unstored(session) ? session->stored_until : session->confirmed_until;
+    bool has_everything = gtid_set_contains(archived, &session->primary.executed);
+
+    /* The time alone does not tell. While a commit waits for a replica's acknowledgement, `until` cannot
+     * advance, although there is nothing that could be archived. */
+    bool caught_up = has_everything || until + LAG_MAX_USEC >= session->primary.time;
+    if (caught_up)
+        streamer->caught_up = true;
+    archiver_state_set_progress(streamer->state, archived, until, caught_up);
+
+    /* The previous session may have failed to write to the store. Its error stays in the status until this
+     * session has written a segment, or has nothing to write. */
+    if (session->stored_at > 0 || has_everything)
+        archiver_state_set_streamer_error(streamer->state, 0, NULL);
+}
+
+static int no_writable_primary(Error *error) {
+    return error_set(error, FAILURE_SOURCE, "the cluster has no primary that accepts writes");
+}
+
+static int read_primary_position(Session *session, Error *error) {
+    int r = server_position_read(session->control, &session->primary, error);
+    if (r < 0)
+        return error_wrap(error, r, "the primary does not answer");
+    if (!session->primary.writable)
+        return no_writable_primary(error);
+    return 0;
+}
+
+/* Confirms what the primary has executed, stores a segment if one is due, and reports the progress. */
+static int poll_primary(Session *session, Error *error) {
+    Spool *spool = session->spool;
+    usec_t previous_poll_time = session->primary.time;
+
+    session->polled_at = clock_monotonic();
+    session->polled_size = spool_size(spool);
+
+    int r = read_primary_position(session, error);
+    if (r < 0)
+        return r;
+
+    r = spool_confirm(spool, &session->primary.executed, error);
+    if (r < 0)
+        return r;
+
+    session->confirmed_until = MAX(session->confirmed_until, spool_confirmed_time(spool));
+
+    /* With everything confirmed that the primary has executed, the time also advances without any commit. It
+     * advances only to the previous poll: a transaction gets its commit time before it is sent, and those
+     * that had theirs by the previous poll have arrived since. And it stays before a transaction that has
+     * arrived but is not confirmed. */
+    if (!session->from_replica && gtid_set_contains(spool_confirmed_gtids(spool), &session->primary.executed))
+        session->confirmed_until =
+            MAX(session->confirmed_until, MIN(previous_poll_time, spool_unconfirmed_time(spool) - 1));
+
+    if (segment_is_due(session)) {
+        r = store_confirmed(session, error);
+        if (r < 0)
+            return r;
+    }
+
+    report_progress(session);
+    return 0;
+}
+
+static bool poll_is_due(const Session *session) {
+    return clock_monotonic() - session->polled_at >= POLL_USEC ||
+           spool_size(session->spool) >= session->polled_size + MERGE_SIZE;
+}
+
+/* After a forced promotion, the store can hold transactions that the new primary lacks. They were
+ * acknowledged, and the store may have their last copy, so they are not erased. They are listed in
+ * abandoned.json, and no restore replays them. */
+static int record_abandoned(Session *session, const Catalog *catalog, const Instance *primary, Error *error) {
+    _cleanup_gtid_set_ GtidSet stored = {}, kept = {}, abandoned = {};
     uint64_t epoch = 0;
 
     ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
-        gtid_set_add(&foreign, &run->after);
+        gtid_set_add(&stored, &run->after);
         epoch = MAX(epoch, run->epoch);
     }
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
-        gtid_set_add(&foreign, &backup->gtids);
+        gtid_set_add(&stored, &backup->gtids);
         epoch = MAX(epoch, backup->epoch);
     }
 
-    /* A replica, and so a backup, can be ahead with the primary's own. */
-    gtid_set_assign(&shared, &foreign);
-    gtid_set_keep(&shared, &session->position.executed, primary->uuid);
-    gtid_set_remove(&foreign, &shared);
-    if (gtid_set_equal(&foreign, &catalog->abandoned))
+    /* Transactions with the primary's own UUID are never abandoned. A replica can apply one before it shows
+     * in the primary's gtid_executed, and so a backup of that replica can hold it. */
+    gtid_set_assign(&kept, &stored);
+    gtid_set_keep(&kept, &session->primary.executed, primary->uuid);
+    gtid_set_assign(&abandoned, &stored);
+    gtid_set_remove(&abandoned, &kept);
+    if (gtid_set_equal(&abandoned, &catalog->abandoned))
         return 0;
+
+    /* A former primary, named by an outdated record, lacks its successor's transactions too. */
     if (session->epoch < epoch)
         return error_set(error, FAILURE_SOURCE,
                          "the members that answer name an earlier primary than the store does");
 
-    _cleanup_free_ char *text = gtid_set_format(&foreign);
+    _cleanup_free_ char *text = gtid_set_format(&abandoned);
     log_warning("The primary lacks these transactions, which no restore will replay: '%s'.", text);
-    return source_write_abandoned(session->follower->store, session->source_id, &foreign, error);
+    return source_write_abandoned(session->streamer->store, session->source_id, &abandoned, error);
 }
 
-/* Whether the replica's binlogs lead from the archive to the primary's, and hold nothing foreign. */
+/* Whether the replica's binlogs reach from the end of the archive to the start of the primary's binlogs, and
+ * the replica has no errant transactions. */
 static bool replica_bridges_gap(const Session *session, const Instance *replica, const Instance *primary,
                                 const GtidSet *archived) {
     _cleanup_(sql_freep) Sql *sql = NULL;
     _cleanup_server_position_ ServerPosition position = {};
 
-    if (instance_connect(session->follower->board->config, replica, SILENCE_USEC, &sql, NULL) < 0 ||
+    if (instance_connect(session->streamer->config, replica, TIMEOUT_USEC, &sql, NULL) < 0 ||
         server_position_read(sql, &position, NULL) < 0)
         return false;
 
     return gtid_set_contains(archived, &position.purged) &&
-           gtid_set_contains(&position.executed, &session->position.purged) &&
-           gtid_set_contains_with(&session->position.executed, primary->uuid, &position.executed);
+           gtid_set_contains(&position.executed, &session->primary.purged) &&
+           gtid_set_contains_with(&session->primary.executed, primary->uuid, &position.executed);
 }
 
-/* The member whose binlogs are to be read. */
-static const Instance *choose_source(Session *session, const Archive *archive, const Instance *primary) {
-    Follower *follower = session->follower;
+/* The replica to stream from, or NULL to stream from the primary. */
+static const Instance *choose_replica(const Session *session, const Archive *archive,
+                                      const Instance *primary) {
+    const Streamer *streamer = session->streamer;
     const ArchiveRun *run = archive_last_run(archive);
 
-    if (run && !gtid_set_contains(&run->after, &session->position.purged) &&
-        follower->replica_sessions < REPLICA_SESSIONS_MAX)
-        ARRAY_FOREACH (member, follower->discovery.members, follower->discovery.count)
-            if (replica_bridges_gap(session, &member->instance, primary, &run->after)) {
-                follower->replica_sessions++;
-                session->from_replica = true;
-                return &member->instance;
-            }
+    if (!run || gtid_set_contains(&run->after, &session->primary.purged))
+        return NULL;
+    if (streamer->replica_sessions >= REPLICA_SESSIONS_MAX)
+        return NULL;
 
-    follower->replica_sessions = 0;
-    return primary;
+    ARRAY_FOREACH (member, streamer->discovery.members, streamer->discovery.count)
+        if (replica_bridges_gap(session, &member->instance, primary, &run->after))
+            return &member->instance;
+    return NULL;
 }
 
-static int take_up_archive(Session *session, const Archive *archive, Error *error) {
+/* Creates the spool at the end of the archive's last run. If there is no run, or the binlogs that would
+ * continue it are gone, begins a new run at the primary's oldest binlog. */
+static int resume_archive(Session *session, const Archive *archive, Error *error) {
     const ArchiveRun *run = archive_last_run(archive);
-    const GtidSet *purged = &session->position.purged;
+    const GtidSet *purged = &session->primary.purged;
     bool continues = run && (session->from_replica || gtid_set_contains(&run->after, purged));
 
-    session->first = session->next = archive->next + !continues;
-    session->stored_until = session->until = run ? run->until : 0;
+    /* Segments with consecutive numbers count as continuous, so a new run skips a number. */
+    session->first_unmerged = session->next = continues ? archive->next : archive->next + 1;
+    session->stored_until = session->confirmed_until = run ? run->until : 0;
     if (run && !continues)
-        log_error("No member that answers has the binlogs that the archive lacks. It needs a new backup.");
+        log_error(
+            "No member that answers has the binlogs that the archive lacks. The archive has a hole, and a new backup is needed.");
 
-    int r = spool_init(&session->spool, continues ? &run->after : purged, error);
-    if (r < 0 || (continues && !archive->damaged_end))
+    int r = spool_new(continues ? &run->after : purged, &session->spool, error);
+    if (r < 0)
         return r;
+    if (continues && !archive->damaged_end)
+        return 0;
 
-    /* An empty segment, so that the store shows where this run begins. */
+    /* Store an empty segment at once, so that the store shows from where the archive continues. */
     return store_confirmed(session, error);
 }
 
-static int session_open(Session *session, Error *error) {
-    Follower *follower = session->follower;
-    const Config *config = follower->board->config;
-    _cleanup_free_ char *binlogs = xasprintf("%s/" LAYOUT_BINLOGS, config->source_id);
-    _cleanup_catalog_ Catalog catalog = {};
+static int connect_to_primary(Session *session, Instance *ret, Error *error) {
+    Streamer *streamer = session->streamer;
+    Discovery *discovery = &streamer->discovery;
 
-    int r = discovery_refresh(&follower->discovery, config, GRACE_USEC, error);
+    int r = discovery_refresh(discovery, streamer->config, DISCOVERY_GRACE_USEC, error);
     if (r < 0)
         return r;
-    if (follower->discovery.record.state != RECORD_SERVING)
-        return error_set(error, FAILURE_SOURCE, "the cluster has no open primary");
+    if (discovery->record.state != RECORD_SERVING)
+        return no_writable_primary(error);
 
-    Instance primary = discovery_primary(&follower->discovery);
-    session->epoch = follower->discovery.record.epoch;
-    r = instance_connect(config, &primary, SILENCE_USEC, &session->control, error);
-    if (r >= 0)
-        r = sample_open(session, error);
-    if (r >= 0)
-        r = source_register(follower->store, config->source_id, config->cluster, error);
-    if (r >= 0)
-        r = store_cancel_uploads(follower->store, binlogs, error);
-    if (r >= 0)
-        r = catalog_load(follower->store, config->source_id, &catalog, error);
-    if (r >= 0) /* again, so that it is newer than all that the store has */
-        r = sample_open(session, error);
-    if (r >= 0)
-        r = set_aside(session, &catalog, &primary, error);
+    Instance primary = discovery_primary(discovery);
+    session->epoch = discovery->record.epoch;
+    r = instance_connect(streamer->config, &primary, TIMEOUT_USEC, &session->control, error);
     if (r < 0)
         return r;
 
-    const Instance *source = choose_source(session, &catalog.archive, &primary);
-    r = take_up_archive(session, &catalog.archive, error);
-    if (r >= 0)
-        r = instance_connect(config, source, follower->silence, &session->stream, error);
+    r = read_primary_position(session, error);
     if (r < 0)
         return r;
 
-    board_wake_keeper(follower->board);
-    if (binlog_stream_start(session->stream, &session->spool.stored.gtids, HEARTBEAT_USEC, error) < 0)
-        return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
-
-    log_info("Following member %d%s.", source->member,
-             session->from_replica ? ", for binlogs that the primary does not have" : "");
-    follower->has_stream = true;
+    *ret = primary;
     return 0;
 }
 
-static int session_follow(Session *session, Error *error) {
-    while (!session->follower->board->stopping) {
+/* Registers the source, cleans up after an interrupted session, and loads the catalog. */
+static int prepare_store(const Streamer *streamer, Catalog *ret, Error *error) {
+    const Config *config = streamer->config;
+    _cleanup_free_ char *binlogs = binlogs_folder(config->source_id);
+
+    int r = source_register(streamer->store, config->source_id, config->cluster, error);
+    if (r < 0)
+        return r;
+
+    r = store_cancel_uploads(streamer->store, binlogs, error);
+    if (r < 0)
+        return r;
+
+    return catalog_load(streamer->store, config->source_id, ret, error);
+}
+
+static int stream_failed(const Session *session, Error *error) {
+    return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
+}
+
+static int start_stream(Session *session, const Instance *member, Error *error) {
+    Streamer *streamer = session->streamer;
+
+    int r = instance_connect(streamer->config, member, streamer->stream_timeout, &session->stream, error);
+    if (r < 0)
+        return r;
+
+    archiver_state_request_refresh(streamer->state);
+    if (binlog_stream_start(session->stream, spool_stored_gtids(session->spool), HEARTBEAT_USEC, error) < 0)
+        return stream_failed(session, error);
+
+    log_info("Streaming binlogs from member %d%s.", member->member,
+             session->from_replica ? ", since the primary does not have the next ones" : "");
+    streamer->stream_started = true;
+    return 0;
+}
+
+static int session_open(Session *session, Error *error) {
+    Streamer *streamer = session->streamer;
+    _cleanup_catalog_ Catalog catalog = {};
+    Instance primary;
+
+    int r = connect_to_primary(session, &primary, error);
+    if (r < 0)
+        return r;
+
+    r = prepare_store(streamer, &catalog, error);
+    if (r < 0)
+        return r;
+
+    /* The position must be newer than everything in the catalog, or a backup that has just been completed
+     * could seem to hold transactions that the primary lacks. */
+    r = read_primary_position(session, error);
+    if (r < 0)
+        return r;
+
+    r = record_abandoned(session, &catalog, &primary, error);
+    if (r < 0)
+        return r;
+
+    const Instance *replica = choose_replica(session, &catalog.archive, &primary);
+    session->from_replica = replica;
+    streamer->replica_sessions = replica ? streamer->replica_sessions + 1 : 0;
+
+    r = resume_archive(session, &catalog.archive, error);
+    if (r < 0)
+        return r;
+
+    return start_stream(session, replica ?: &primary, error);
+}
+
+/* Returns 0 when the archiver stops, or when a replica has supplied all that the primary has no binlogs
+ * for. */
+static int session_stream(Session *session, Error *error) {
+    while (!archiver_state_is_stopping(session->streamer->state)) {
         const uint8_t *event;
         size_t size;
 
         if (binlog_stream_next(session->stream, &event, &size, error) < 0)
-            return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
+            return stream_failed(session, error);
 
-        int r = spool_add(&session->spool, event, size, error);
-        if (r >= 0 && (clock_monotonic() - session->sampled_at >= SAMPLE_USEC ||
-                       session->spool.size >= session->sampled_size + MERGE_SIZE))
-            r = tick(session, error);
+        int r = spool_add(session->spool, event, size, error);
         if (r < 0)
             return r;
+
+        if (poll_is_due(session)) {
+            r = poll_primary(session, error);
+            if (r < 0)
+                return r;
+        }
+
         if (session->from_replica &&
-            gtid_set_contains(&session->spool.confirmed.gtids, &session->position.purged))
+            gtid_set_contains(spool_confirmed_gtids(session->spool), &session->primary.purged))
             return 0;
     }
-    return tick(session, error);
+    return poll_primary(session, error);
 }
 
-/* Leaves in the store what only we knew: the rest of what is confirmed, and how long the primary was idle. */
+/* Stores what would otherwise be lost with the session: the remaining confirmed transactions, and the time up
+ * to which the primary was idle. */
 static int session_close(Session *session, Error *error) {
-    int r =
-        has_unstored(session) || session->until > session->stored_until ? store_confirmed(session, error) : 0;
-
-    return r < 0 ? r : merge(session, error);
+    if (has_unstored(session) || session->confirmed_until > session->stored_until) {
+        int r = store_confirmed(session, error);
+        if (r < 0)
+            return r;
+    }
+    return merge_segments(session, error);
 }
 
-static int follow_once(Follower *follower, Error *error) {
-    _cleanup_(session_done) Session session = {follower, follower->board->config->source_id, .spool.fd = -1};
+static int run_session(Streamer *streamer, Error *error) {
+    _cleanup_(session_done) Session session = {streamer, streamer->config->source_id};
 
-    follower->has_stream = follower->settled = false;
+    streamer->stream_started = streamer->caught_up = false;
     int r = session_open(&session, error);
     if (r < 0)
         return r;
 
-    r = session_follow(&session, error);
+    /* If the trouble is with the member, or with a transaction that has no GTID, the confirmed transactions
+     * can still be stored. If it is with the store or the spool, they cannot. */
+    r = session_stream(&session, error);
     if (r < 0 && r != FAILURE_SOURCE && r != -EOPNOTSUPP)
         return r;
 
-    _cleanup_error_ Error closing = {};
-    int closed = session_close(&session, &closing);
-    return closed < 0 ? error_set(error, closed, "%s", error_message(&closing, closed)) : r;
+    _cleanup_error_ Error close_error = {};
+    int close_result = session_close(&session, &close_error);
+    if (close_result < 0)
+        return error_set(error, close_result, "%s", error_message(&close_error, close_result));
+    return r;
 }
 
-void *follower_run(void *userdata) {
-    Board *board = userdata;
-    Follower follower = {board, .silence = SILENCE_USEC};
+void binlog_streamer_run(const Config *config, ArchiverState *state) {
+    Streamer streamer = {config, state, .stream_timeout = TIMEOUT_USEC};
     _cleanup_error_ Error error = {};
 
-    int r = store_open(board->config, &follower.store, &error);
-    board_set_fault(board, &board->follower_fault, r, &error);
+    int r = store_open(config, &streamer.store, &error);
+    archiver_state_set_streamer_error(state, r, &error);
+    if (r < 0)
+        return;
 
-    while (follower.store && !board->stopping) {
+    while (!archiver_state_is_stopping(state)) {
         error_done(&error);
-        r = follow_once(&follower, &error);
-        board_set_fault(board, &board->follower_fault, r, &error);
+        r = run_session(&streamer, &error);
+        archiver_state_set_streamer_error(state, r, &error);
 
-        /* A primary says nothing while it searches its binlogs for where to begin, which can take long. */
-        bool fruitless = follower.has_stream && !follower.settled;
-        if (follower.has_stream)
-            follower.silence = fruitless ? MIN(follower.silence * 2, SILENCE_MAX_USEC) : SILENCE_USEC;
-        board_pause(board, r == FAILURE_SOURCE && !fruitless ? SEARCH_PAUSE_USEC : FAULT_PAUSE_USEC, false);
+        /* A server sends nothing, not even heartbeats, while it searches its binlogs for the first
+         * transaction to send, and that can take long. So a stream that ended before it had caught up gets a
+         * longer timeout next time. */
+        bool ended_early = streamer.stream_started && !streamer.caught_up;
+        if (ended_early)
+            streamer.stream_timeout = MIN(streamer.stream_timeout * 2, STREAM_TIMEOUT_MAX_USEC);
+        else if (streamer.stream_started)
+            streamer.stream_timeout = TIMEOUT_USEC;
+
+        /* During a failover, look for the new primary without much delay. */
+        archiver_state_sleep(state,
+                             r == FAILURE_SOURCE && !ended_early ? RECONNECT_DELAY_USEC : RETRY_DELAY_USEC);
     }
 
-    store_free(follower.store);
-    discovery_done(&follower.discovery);
-    return NULL;
+    store_free(streamer.store);
+    discovery_done(&streamer.discovery);
 }

@@ -5,18 +5,22 @@
 #include "cmd/mysqlop-backup/store/archiver-client.h"
 #include "lib/base/text.h"
 
-#define PATIENCE_USEC (15 * USEC_PER_SEC)
+#define WAIT_USEC (15 * USEC_PER_SEC)
 #define POLL_USEC (250 * USEC_PER_MSEC)
 
 int catalog_load_current(const Config *config, Store *store, const char *source_id, usec_t time, Catalog *ret,
                          Error *error) {
-    usec_t deadline = clock_monotonic() + (time < clock_realtime() + PATIENCE_USEC ? PATIENCE_USEC : 0),
-           until = 0;
     _cleanup_gtid_set_ GtidSet archived = {};
+    usec_t deadline = clock_monotonic(), until = 0;
+
+    /* There is no point in waiting for a time that will still be in the future when the wait ends. */
+    if (time < clock_realtime() + WAIT_USEC)
+        deadline += WAIT_USEC;
 
     for (;; usleep(POLL_USEC)) {
         _cleanup_json_ Json *status = archiver_try_request(config, "GET", ARCHIVER_PATH_PROGRESS);
 
+        /* No archiver has answered, or it archives another source. */
         if (!streq(json_get_string(status, "sourceID"), source_id))
             break;
         if (gtids_from_json(json_get(status, "archivedGTIDs"), &archived))
@@ -27,7 +31,9 @@ int catalog_load_current(const Config *config, Store *store, const char *source_
     }
 
     int r = catalog_load(store, source_id, ret, error);
-    if (r >= 0)
-        catalog_add_progress(ret, &archived, until);
-    return r;
+    if (r < 0)
+        return r;
+
+    catalog_add_progress(ret, &archived, until);
+    return 0;
 }

@@ -1,158 +1,187 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Reads the catalog for the status, deletes the backups that it is told to, and prunes. */
+#include "cmd/mysqlop-backup/archiver/pruner.h"
 
-#include "cmd/mysqlop-backup/archiver/archiver.h"
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/format/window.h"
+#include "cmd/mysqlop-backup/format/retention.h"
+#include "cmd/mysqlop-backup/store/open.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 
 #define PERIOD_USEC (5 * USEC_PER_MINUTE)
-#define FAULT_PAUSE_USEC (3 * USEC_PER_SEC)
+#define RETRY_DELAY_USEC (3 * USEC_PER_SEC)
 
-typedef struct Keeper {
-    Board *board;
+typedef struct Pruner {
+    const Config *config;
+    ArchiverState *state;
     Store *store;
-    const char *source_id;
-    bool removed; /* anything, in this round */
-} Keeper;
+    bool catalog_outdated; /* something may have been deleted since this round loaded the catalog */
+} Pruner;
 
-static int remove_backup(Keeper *keeper, const char *name, const char *why, Error *error) {
+static int remove_backup(Pruner *pruner, const char *name, const char *why, Error *error) {
     log_info("Deleting backup %s, %s.", name, why);
-    keeper->removed = true;
-    return backup_remove(keeper->store, keeper->source_id, name, error);
+    pruner->catalog_outdated = true;
+    return backup_remove(pruner->store, pruner->config->source_id, name, error);
 }
 
-static int remove_segment(Keeper *keeper, const Segment *segment, Error *error) {
-    _cleanup_free_ char *key = segment_key(keeper->source_id, segment);
+static int remove_segment(Pruner *pruner, const Segment *segment, Error *error) {
+    _cleanup_free_ char *key = segment_key(pruner->config->source_id, segment);
 
-    keeper->removed = true;
-    return keeper->board->stopping ? 0 : store_remove(keeper->store, key, error);
+    pruner->catalog_outdated = true;
+
+    /* There can be thousands of segments to delete, which must not hold up the shutdown. */
+    if (archiver_state_is_stopping(pruner->state))
+        return 0;
+    return store_remove(pruner->store, key, error);
 }
 
-static char *next_doomed(Board *board) {
-    BOARD_LOCK(board);
-
-    return board->doomed ? xstrdup(board->doomed[0]) : NULL;
-}
-
-static void forget_doomed(Board *board) {
-    BOARD_LOCK(board);
-
-    free(board->doomed[0]);
-    memmove(board->doomed, board->doomed + 1, (strv_length(board->doomed + 1) + 1) * sizeof(char *));
-}
-
-static int remove_doomed(Keeper *keeper, Error *error) {
+static int remove_requested_backups(Pruner *pruner, Error *error) {
     for (;;) {
-        _cleanup_free_ char *name = next_doomed(keeper->board);
+        _cleanup_free_ char *name = archiver_state_next_deletion(pruner->state);
+        if (!name)
+            return 0;
 
-        int r = name ? remove_backup(keeper, name, "as asked", error) : 0;
-        if (r < 0 || !name)
+        int r = remove_backup(pruner, name, "as requested", error);
+        if (r < 0)
             return r;
-        forget_doomed(keeper->board);
+
+        archiver_state_finish_deletion(pruner->state);
     }
 }
 
-static int prune_backups(Keeper *keeper, const Catalog *catalog, usec_t cutoff, Error *error) {
-    int r = 0;
+static int prune_backups(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *error) {
+    size_t expired = retention_expired_backups(catalog, cutoff);
+    int r;
 
-    for (size_t i = 0; r >= 0 && i < retention_expired_backups(catalog, cutoff); i++)
-        r = remove_backup(keeper, catalog->backups[i].name, "which has expired", error);
-    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
-        if (r >= 0 && retention_expires_unusable(catalog, unusable, cutoff, clock_realtime()))
-            r = remove_backup(keeper, unusable->name,
-                              unusable->damage ? "which is damaged" : "which was never finished", error);
-    return r;
+    ARRAY_FOREACH (backup, catalog->backups, expired) {
+        r = remove_backup(pruner, backup->name, "which has expired", error);
+        if (r < 0)
+            return r;
+    }
+
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count) {
+        if (!retention_expires_unusable(catalog, unusable, cutoff, clock_realtime()))
+            continue;
+
+        r = remove_backup(pruner, unusable->name,
+                          unusable->damage ? "which is damaged" : "which was never finished", error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
-/* From the oldest on, so that it makes no hole. The newest stays, since the follower goes on from it. */
-static int prune_segments(Keeper *keeper, const Catalog *catalog, usec_t cutoff, Error *error) {
-    const Archive *archive = &catalog->archive;
-    const Segment *segment = archive->segments.items;
-    int r = 0;
+/* Deletes the segments that no restore reads: those that a merged segment has replaced, and damaged ones that
+ * come before the oldest good segment, if that segment is itself from before the cutoff. */
+static int prune_unused_segments(Pruner *pruner, const Archive *archive, usec_t cutoff, Error *error) {
+    const Segment *oldest = archive->segments.items;
+    int r;
 
-    ARRAY_FOREACH (superseded, archive->superseded.items, archive->superseded.count)
-        if (r >= 0)
-            r = remove_segment(keeper, superseded, error);
-    ARRAY_FOREACH (damaged, archive->damaged.items, archive->damaged.count)
-        if (r >= 0 && archive->segments.count > 0 && damaged->last < segment->first &&
-            segment->until < cutoff)
-            r = remove_segment(keeper, damaged, error);
+    ARRAY_FOREACH (segment, archive->superseded.items, archive->superseded.count) {
+        r = remove_segment(pruner, segment, error);
+        if (r < 0)
+            return r;
+    }
 
-    for (size_t i = 0;
-         r >= 0 && i + 1 < archive->segments.count && segment[i].until < cutoff && !keeper->board->stopping;
-         i++) {
+    if (archive->segments.count == 0 || oldest->until >= cutoff)
+        return 0;
+
+    ARRAY_FOREACH (segment, archive->damaged.items, archive->damaged.count) {
+        if (segment->last >= oldest->first)
+            continue;
+
+        r = remove_segment(pruner, segment, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* Deletes from the oldest segment on, and stops at the first that is needed, so as never to make a hole. The
+ * newest segment always stays, since the streamer resumes from its GTIDs. */
+static int prune_expired_segments(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *error) {
+    const Segments *segments = &catalog->archive.segments;
+
+    for (size_t i = 0; i + 1 < segments->count; i++) {
+        const Segment *segment = &segments->items[i];
         _cleanup_segment_header_ SegmentHeader header = {};
 
-        r = segment_read_header(keeper->store, keeper->source_id, &segment[i], &header, error);
-        if (r == -ENOENT || r == FAILURE_DAMAGED) /* the next round leaves it out */
+        if (segment->until >= cutoff || archiver_state_is_stopping(pruner->state))
             return 0;
-        if (r < 0 || retention_needs(catalog, cutoff, &header.after))
-            break;
-        r = remove_segment(keeper, &segment[i], error);
+
+        int r = segment_read_header(pruner->store, pruner->config->source_id, segment, &header, error);
+        if (r == -ENOENT || r == FAILURE_DAMAGED)
+            return 0; /* the next round's catalog will not list this segment among the good ones */
+        if (r < 0)
+            return r;
+        if (retention_needs(catalog, cutoff, &header.after))
+            return 0;
+
+        r = remove_segment(pruner, segment, error);
+        if (r < 0)
+            return r;
     }
-    return r;
+    return 0;
 }
 
-static void publish(Board *board, Catalog *catalog) {
-    BOARD_LOCK(board);
+static int prune(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *error) {
+    int r = prune_backups(pruner, catalog, cutoff, error);
+    if (r < 0)
+        return r;
 
-    catalog_done(&board->catalog);
-    board->catalog = TAKE_STRUCT(*catalog);
-    board_announce(board);
+    r = prune_unused_segments(pruner, &catalog->archive, cutoff, error);
+    if (r < 0)
+        return r;
+
+    return prune_expired_segments(pruner, catalog, cutoff, error);
 }
 
-static int keep(Keeper *keeper, Error *error) {
-    usec_t now = clock_realtime(), cutoff = now - MIN(keeper->board->config->retention, now);
+static int run_round(Pruner *pruner, Error *error) {
+    const char *source_id = pruner->config->source_id;
+    usec_t now = clock_realtime(), cutoff = now - MIN(pruner->config->retention, now);
     _cleanup_catalog_ Catalog catalog = {};
 
-    /* A store that refuses deletions still has a catalog to show. */
-    _cleanup_error_ Error refusal = {};
-    int pruned = remove_doomed(keeper, &refusal);
+    /* A failure to delete is returned only at the end, so that the catalog is published all the same. */
+    _cleanup_error_ Error delete_error = {};
+    int delete_result = remove_requested_backups(pruner, &delete_error);
 
-    keeper->removed = false;
-    int r = catalog_load(keeper->store, keeper->source_id, &catalog, error);
+    pruner->catalog_outdated = false;
+    int r = catalog_load(pruner->store, source_id, &catalog, error);
     if (r < 0)
         return r;
 
-    if (pruned >= 0)
-        pruned = prune_backups(keeper, &catalog, cutoff, &refusal);
-    if (pruned >= 0)
-        pruned = prune_segments(keeper, &catalog, cutoff, &refusal);
-    if (keeper->removed)
-        r = catalog_load(keeper->store, keeper->source_id, &catalog, error);
-    if (r < 0)
-        return r;
+    if (delete_result >= 0)
+        delete_result = prune(pruner, &catalog, cutoff, &delete_error);
 
-    publish(keeper->board, &catalog);
-    return pruned < 0 ? error_set(error, pruned, "cannot prune: %s", error_message(&refusal, pruned)) : 0;
-}
-
-static void take_up_work(Board *board) {
-    BOARD_LOCK(board);
-
-    board->stale = false;
-}
-
-void *keeper_run(void *userdata) {
-    Board *board = userdata;
-    usec_t period = MIN(PERIOD_USEC, MAX(board->config->retention / 4, USEC_PER_SEC));
-    Keeper keeper = {board, .source_id = board->config->source_id};
-    _cleanup_error_ Error error = {};
-
-    int r = store_open(board->config, &keeper.store, &error);
-    board_set_fault(board, &board->keeper_fault, r, &error);
-
-    while (keeper.store && !board->stopping) {
-        take_up_work(board);
-        error_done(&error);
-        r = keep(&keeper, &error);
-        board_set_fault(board, &board->keeper_fault, r, &error);
-        board_pause(board, r < 0 ? FAULT_PAUSE_USEC : period, true);
+    if (pruner->catalog_outdated) {
+        r = catalog_load(pruner->store, source_id, &catalog, error);
+        if (r < 0)
+            return r;
     }
 
-    store_free(keeper.store);
-    return NULL;
+    archiver_state_take_catalog(pruner->state, &catalog);
+    if (delete_result < 0)
+        return error_set(error, delete_result, "cannot prune: %s",
+                         error_message(&delete_error, delete_result));
+    return 0;
+}
+
+void pruner_run(const Config *config, ArchiverState *state) {
+    usec_t period = MIN(PERIOD_USEC, MAX(config->retention / 4, USEC_PER_SEC));
+    Pruner pruner = {config, state};
+    _cleanup_error_ Error error = {};
+
+    int r = store_open(config, &pruner.store, &error);
+    archiver_state_set_pruner_error(state, r, &error);
+    if (r < 0)
+        return;
+
+    while (!archiver_state_is_stopping(state)) {
+        archiver_state_begin_refresh(state);
+        error_done(&error);
+        r = run_round(&pruner, &error);
+        archiver_state_set_pruner_error(state, r, &error);
+        archiver_state_wait_for_request(state, r < 0 ? RETRY_DELAY_USEC : period);
+    }
+
+    store_free(pruner.store);
 }

@@ -1,91 +1,228 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/archiver/state.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
-#include "cmd/mysqlop-backup/archiver/archiver.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/window.h"
+#include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "protocol/backup.h"
 
-/* Longer than a failover takes. */
+/* An archive that is behind for this long is stalled. It is longer than a failover takes. */
 #define STALLED_USEC (20 * USEC_PER_SEC)
+#define DELETIONS_MAX 1000
 
-int board_init(Board *board, const Config *config) {
-    *board = (Board){
-        .config = config,
-        .changed = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+typedef struct ThreadError {
+    int code; /* 0 if there is no error */
+    char *message;
+} ThreadError;
+
+struct ArchiverState {
+    const char *source_id;
+    int change_fd;
+    atomic_bool stopping; /* set under the lock, so that no sleeper misses it, and read without */
+
+    pthread_mutex_t lock; /* guards all the fields below */
+    pthread_cond_t wakeup;
+
+    /* Written by the streamer. */
+    bool has_progress; /* whether `archived` is known yet */
+    GtidSet archived;
+    usec_t until;
+    bool has_caught_up;  /* at least once since the start */
+    usec_t caught_up_at; /* the last time, by the monotonic clock; before the first, the time of the start */
+    ThreadError streamer_error;
+
+    /* Written by the pruner. */
+    Catalog catalog; /* its source_id is NULL until the store has been read */
+    ThreadError pruner_error;
+
+    /* Work for the pruner. */
+    bool refresh_requested;
+    char **deletions; /* the names of backups */
+};
+
+static ArchiverState *state_lock(ArchiverState *state) {
+    pthread_mutex_lock(&state->lock);
+    return state;
+}
+
+static void state_unlock(ArchiverState **state) {
+    pthread_mutex_unlock(&(*state)->lock);
+}
+
+/* Holds the lock until the end of the enclosing block. */
+#define LOCK(state) _cleanup_(state_unlock) __attribute__((unused)) ArchiverState *_locked = state_lock(state)
+
+int archiver_state_new(const char *source_id, ArchiverState **ret) {
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (fd < 0)
+        return errno_negative();
+
+    ArchiverState *state = new0(ArchiverState, 1);
+    *state = (ArchiverState){
+        .source_id = source_id,
+        .change_fd = fd,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .woken = PTHREAD_COND_INITIALIZER,
-        .current_at = clock_monotonic(),
+        .wakeup = PTHREAD_COND_INITIALIZER,
+        .caught_up_at = clock_monotonic(),
     };
-    return board->changed < 0 ? errno_negative() : 0;
+    *ret = state;
+    return 0;
 }
 
-void board_done(Board *board) {
-    closep(&board->changed);
-    gtid_set_done(&board->archived);
-    free(board->follower_fault.message);
-    free(board->keeper_fault.message);
-    catalog_done(&board->catalog);
-    strv_free(board->doomed);
+void archiver_state_free(ArchiverState *state) {
+    if (!state)
+        return;
+    close(state->change_fd);
+    gtid_set_done(&state->archived);
+    free(state->streamer_error.message);
+    free(state->pruner_error.message);
+    catalog_done(&state->catalog);
+    strv_free(state->deletions);
+    free(state);
 }
 
-void board_announce(Board *board) {
-    eventfd_write(board->changed, 1);
+void archiver_state_stop(ArchiverState *state) {
+    LOCK(state);
+
+    state->stopping = true;
+    pthread_cond_broadcast(&state->wakeup);
 }
 
-void board_wake_keeper(Board *board) {
-    BOARD_LOCK(board);
-
-    board->stale = true;
-    pthread_cond_broadcast(&board->woken);
+bool archiver_state_is_stopping(const ArchiverState *state) {
+    return state->stopping;
 }
 
-void board_stop(Board *board) {
-    BOARD_LOCK(board);
-
-    board->stopping = true;
-    pthread_cond_broadcast(&board->woken);
+/* Needs no lock, so the functions here may call it while they hold the lock. */
+void archiver_state_notify(ArchiverState *state) {
+    eventfd_write(state->change_fd, 1);
 }
 
-void board_set_fault(Board *board, Fault *fault, int r, const Error *error) {
-    BOARD_LOCK(board);
+int archiver_state_change_fd(const ArchiverState *state) {
+    return state->change_fd;
+}
 
-    fault->code = MIN(r, 0);
-    if (!text_replace(&fault->message, r < 0 ? error_message(error, r) : NULL))
+void archiver_state_request_refresh(ArchiverState *state) {
+    LOCK(state);
+
+    state->refresh_requested = true;
+    pthread_cond_broadcast(&state->wakeup);
+}
+
+void archiver_state_begin_refresh(ArchiverState *state) {
+    LOCK(state);
+
+    state->refresh_requested = false;
+}
+
+void archiver_state_take_catalog(ArchiverState *state, Catalog *catalog) {
+    LOCK(state);
+
+    catalog_done(&state->catalog);
+    state->catalog = TAKE_STRUCT(*catalog);
+    archiver_state_notify(state);
+}
+
+void archiver_state_set_progress(ArchiverState *state, const GtidSet *archived, usec_t until,
+                                 bool caught_up) {
+    LOCK(state);
+
+    state->has_progress = true;
+    gtid_set_assign(&state->archived, archived);
+    state->until = MAX(state->until, until);
+    if (!caught_up)
+        return;
+
+    if (!state->has_caught_up)
+        archiver_state_notify(state);
+    state->has_caught_up = true;
+    state->caught_up_at = clock_monotonic();
+}
+
+static void set_error(ArchiverState *state, ThreadError *slot, int r, const Error *error) {
+    LOCK(state);
+
+    slot->code = MIN(r, 0);
+    if (!text_replace(&slot->message, r < 0 ? error_message(error, r) : NULL))
         return;
     if (r < 0)
-        log_warning("%s", fault->message);
-    board_announce(board);
+        log_warning("%s", slot->message);
+    archiver_state_notify(state);
 }
 
-void board_pause(Board *board, usec_t delay, bool for_keeper) {
+void archiver_state_set_streamer_error(ArchiverState *state, int r, const Error *error) {
+    set_error(state, &state->streamer_error, r, error);
+}
+
+void archiver_state_set_pruner_error(ArchiverState *state, int r, const Error *error) {
+    set_error(state, &state->pruner_error, r, error);
+}
+
+static void wait_for_wakeup(ArchiverState *state, usec_t delay, bool wake_on_request) {
     usec_t end = clock_monotonic() + delay;
     const struct timespec deadline = {(time_t) (end / USEC_PER_SEC), (long) (end % USEC_PER_SEC * 1000)};
-    BOARD_LOCK(board);
+    LOCK(state);
 
-    while (!board->stopping && !(for_keeper && board->stale) &&
-           pthread_cond_clockwait(&board->woken, &board->lock, CLOCK_MONOTONIC, &deadline) == 0)
-        continue;
+    while (!state->stopping && !(wake_on_request && state->refresh_requested))
+        if (pthread_cond_clockwait(&state->wakeup, &state->lock, CLOCK_MONOTONIC, &deadline) != 0)
+            break;
 }
 
-static void add_state(const Board *board, Json *status) {
-    const Fault *follower = &board->follower_fault, *keeper = &board->keeper_fault;
-    bool late = clock_monotonic() - board->current_at > STALLED_USEC;
-    const char *state = "Stalled";
+void archiver_state_sleep(ArchiverState *state, usec_t delay) {
+    wait_for_wakeup(state, delay, false);
+}
 
-    if (follower->code < 0 && (late || follower->code != FAILURE_SOURCE))
-        failure_describe(status, follower->code, follower->message);
-    else if (keeper->code < 0)
-        failure_describe(status, keeper->code, keeper->message);
+void archiver_state_wait_for_request(ArchiverState *state, usec_t timeout) {
+    wait_for_wakeup(state, timeout, true);
+}
+
+bool archiver_state_queue_deletion(ArchiverState *state, const char *name) {
+    LOCK(state);
+
+    if (strv_length(state->deletions) >= DELETIONS_MAX)
+        return false;
+    if (!strv_contains((const char *const *) state->deletions, name))
+        strv_append(&state->deletions, name);
+    return true;
+}
+
+char *archiver_state_next_deletion(ArchiverState *state) {
+    LOCK(state);
+
+    return state->deletions ? xstrdup(state->deletions[0]) : NULL;
+}
+
+void archiver_state_finish_deletion(ArchiverState *state) {
+    LOCK(state);
+
+    free(state->deletions[0]);
+    memmove(state->deletions, state->deletions + 1, (strv_length(state->deletions + 1) + 1) * sizeof(char *));
+}
+
+/* Losing the primary (FAILURE_SOURCE) is normal during a failover, so that error counts only once the archive
+ * has been behind for STALLED_USEC. Any other error counts at once. */
+static void status_add_state(const ArchiverState *state, Json *status) {
+    const ThreadError *streamer = &state->streamer_error, *pruner = &state->pruner_error;
+    bool late = clock_monotonic() - state->caught_up_at > STALLED_USEC;
+    const char *word = "Stalled";
+
+    if (streamer->code < 0 && (late || streamer->code != FAILURE_SOURCE))
+        failure_describe(status, streamer->code, streamer->message);
+    else if (pruner->code < 0)
+        failure_describe(status, pruner->code, pruner->message);
     else if (late)
         failure_describe(status, -EAGAIN, "the archive is behind the primary");
     else
-        state = board->was_current ? "Archiving" : "Starting";
-    json_set(status, "state", json_string(state));
+        word = state->has_caught_up ? "Archiving" : "Starting";
+    json_set(status, "state", json_string(word));
 }
 
-static void add_catalog(const Catalog *catalog, Json *status) {
+static void status_add_catalog(const Catalog *catalog, Json *status) {
     const ArchiveRun *run = archive_last_run(&catalog->archive);
     const Manifest *first = run ? run_first_backup(catalog, run) : NULL;
     const Manifest *last = catalog->backup_count > 0 ? &catalog->backups[catalog->backup_count - 1] : NULL;
@@ -102,17 +239,32 @@ static void add_catalog(const Catalog *catalog, Json *status) {
     json_set(status, "backups", names);
 }
 
-Json *board_status(Board *board) {
+Json *archiver_state_status(ArchiverState *state) {
     Json *status = JSON_OBJECT({"version", json_int(BACKUP_PROTOCOL_VERSION)},
-                               {"sourceID", json_string(board->config->source_id)});
-    BOARD_LOCK(board);
+                               {"sourceID", json_string(state->source_id)});
+    LOCK(state);
 
-    add_state(board, status);
-    if (board->known)
-        json_set(status, "archivedGTIDs", gtids_to_json(&board->archived));
-    if (board->until > 0)
-        json_set(status, "archivedUntil", time_to_json(board->until));
-    if (board->catalog.source_id)
-        add_catalog(&board->catalog, status);
+    status_add_state(state, status);
+    if (state->has_progress)
+        json_set(status, "archivedGTIDs", gtids_to_json(&state->archived));
+    if (state->until > 0)
+        json_set(status, "archivedUntil", time_to_json(state->until));
+    if (state->catalog.source_id)
+        status_add_catalog(&state->catalog, status);
     return status;
+}
+
+Json *archiver_state_describe_catalog(ArchiverState *state) {
+    LOCK(state);
+
+    if (!state->catalog.source_id)
+        return NULL;
+
+    /* The catalog may be minutes old. Since then the streamer has only appended to the last run, which
+     * therefore reaches as far as the streamer says. That does not hold while a refresh is pending: the
+     * streamer asks for one whenever it reconnects, and may then have begun a new run. */
+    ArchiveRun *run = archive_last_run(&state->catalog.archive);
+    if (run && gtid_set_contains(&state->archived, &run->after) && !state->refresh_requested)
+        run->until = MAX(run->until, state->until);
+    return catalog_describe(&state->catalog);
 }

@@ -31,7 +31,7 @@ static int perform(Store *store, const char *source_id, StoreCall what, HttpCall
                    Error *error) {
     bool on_folder = what == STORE_CALL_LIST || what == STORE_CALL_CANCEL_UPLOADS;
     const char *key = strempty(http_call_argument(call, on_folder ? "folder" : "key"));
-    Upload upload = {.key = (char *) key}; /* borrows */
+    Upload upload = {.key = (char *) key}; /* borrows the key; its size is the "offset" argument */
     uint64_t wanted = 0;
     size_t size;
     const char *body = http_call_body(call, &size);
@@ -63,18 +63,28 @@ static int perform(Store *store, const char *source_id, StoreCall what, HttpCall
     }
 }
 
+/* A missing object is 410, since 404 means that the archiver has no such path or serves no volume. Any other
+ * failure of the volume is 507, which the client does not retry. */
+static unsigned status_of_error(int r) {
+    switch (r) {
+    case -ENOENT:
+        return 410;
+    case -EPERM:
+        return 403;
+    case FAILURE_INVALID:
+        return 400;
+    default:
+        return 507;
+    }
+}
+
 void store_serve(Store *store, const char *source_id, StoreCall what, HttpCall *call) {
     _cleanup_buffer_ Buffer answer = {};
     _cleanup_error_ Error error = {};
 
     int r = perform(store, source_id, what, call, &answer, &error);
-    if (r >= 0)
-        http_call_reply_bytes(call, 200, "application/octet-stream", strempty(answer.data), answer.size);
+    if (r < 0)
+        http_call_reply(call, status_of_error(r), "text/plain", error_message(&error, r));
     else
-        http_call_reply(call,
-                        r == -ENOENT           ? 410
-                        : r == -EPERM          ? 403
-                        : r == FAILURE_INVALID ? 400
-                                               : 507,
-                        "text/plain", error_message(&error, r));
+        http_call_reply_bytes(call, 200, "application/octet-stream", strempty(answer.data), answer.size);
 }

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Answers the store calls of client.h from a directory. Callers may read all of it, since a restore may want
- * an earlier cluster's backups, but change only the backups of this source. */
+/* Serves the archiver's volume to other pods: the other end of store/via-archiver.h. It runs on the
+ * archiver's main thread, and keeps no state between requests.
+ *
+ * A client may read the whole store, since a restore may need an earlier cluster's backups. It may change
+ * only the backups and the source.json of the archiver's own source, and never the binlog archive. */
 
 #include "cmd/mysqlop-backup/store/store.h"
 #include "lib/net/http-server.h"
@@ -17,4 +20,5 @@ typedef enum StoreCall {
     STORE_CALL_CANCEL_UPLOADS,
 } StoreCall;
 
+/* Checks the request's arguments, performs the operation, and sends the response. */
 void store_serve(Store *store, const char *source_id, StoreCall what, HttpCall *call);

@@ -215,6 +215,14 @@ bool catalog_covers(const Catalog *catalog, const GtidSet *have, const GtidSet *
     return gtid_set_contains(have, &kept);
 }
 
+bool backup_has_abandoned(const Catalog *catalog, const Manifest *backup) {
+    _cleanup_gtid_set_ GtidSet common = {};
+
+    gtid_set_assign(&common, &backup->gtids);
+    gtid_set_keep(&common, &catalog->abandoned, NULL);
+    return common.count > 0;
+}
+
 static int collect_source(const StoreEntry *entry, void *userdata, Error *error) {
     if (source_id_is_valid(entry->name))
         strv_append(userdata, entry->name);

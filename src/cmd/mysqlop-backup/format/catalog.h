@@ -1,53 +1,63 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* All that a store holds of one source. */
+/* The catalog is everything that a store holds of one source: its backups and its binlog archive. There is no
+ * index in the store, so a catalog is built by listing the source's folder and reading the manifests. It is a
+ * plain value, which its holder may read directly. window.h and retention.h draw conclusions from it.
+ *
+ * "Abandoned" transactions were archived or backed up, and then lost by the cluster in a forced promotion.
+ * They stay in the store, which may have their last copy, but no restore replays them. */
 
 #include "cmd/mysqlop-backup/format/archive.h"
 #include "cmd/mysqlop-backup/format/manifest.h"
 
-/* A folder that is no good backup. */
+/* A backup's folder that cannot be restored from. */
 typedef struct UnusableBackup {
     char *name;
-    usec_t modified;
-    char *damage; /* NULL if it has no manifest: it is being written, or was given up */
+    usec_t modified; /* of its newest object */
+    char *damage;    /* NULL if it only lacks a manifest: it is still being written, or its Job has failed */
 } UnusableBackup;
 
 typedef struct Catalog {
     char *source_id;
-    char *cluster;     /* NULL if nothing names it */
+    char *cluster;     /* "namespace/name", or NULL if neither source.json nor a backup gives it */
     Manifest *backups; /* oldest first */
     size_t backup_count;
     UnusableBackup *unusable;
     size_t unusable_count;
-    GtidSet abandoned; /* in the store, and since given up by the cluster */
+    GtidSet abandoned;
     Archive archive;
 } Catalog;
 
 void catalog_done(Catalog *catalog);
 #define _cleanup_catalog_ _cleanup_(catalog_done)
 
-/* Both replace what *ret held. The first leaves the archive out. */
+/* Both replace what *ret held. catalog_load_backups() leaves the archive empty. */
 int catalog_load_backups(Store *store, const char *source_id, Catalog *ret, Error *error);
 int catalog_load(Store *store, const char *source_id, Catalog *ret, Error *error);
 
+/* The usable backup of that name, or NULL. */
 const Manifest *catalog_find(const Catalog *catalog, const char *name);
 
-/* Whether the first set has all of the second that the cluster has not given up. */
+/* Whether `have` contains every transaction of `wanted`, apart from abandoned ones. */
 bool catalog_covers(const Catalog *catalog, const GtidSet *have, const GtidSet *wanted);
 
+bool backup_has_abandoned(const Catalog *catalog, const Manifest *backup);
+
+/* The IDs of all sources in the store. */
 int sources_list(Store *store, char ***ret, Error *error);
 
-/* A copy of the ID if there is one, and otherwise that of the store's only source with a backup. */
+/* Returns a copy of source_id. If that is NULL, returns the ID of the only source that has a backup, and
+ * fails if there are several such sources, or none. */
 int source_choose(Store *store, const char *source_id, char **ret, Error *error);
 
-/* The cluster that a source belongs to, or NULL if that cannot be read. */
+/* Reads the cluster's name from source.json. *ret is NULL if that document is missing or damaged. */
 int source_read_cluster(Store *store, const char *source_id, char **ret, Error *error);
 
-/* Writes the source's description, unless it has one. */
+/* Writes source.json, unless there is a valid one. */
 int source_register(Store *store, const char *source_id, const char *cluster, Error *error);
 int source_write_abandoned(Store *store, const char *source_id, const GtidSet *set, Error *error);
 
-/* What is cut short leaves nothing that looks good. */
+/* Both delete in such an order that an interruption leaves nothing that looks complete and is not. */
 int backup_remove(Store *store, const char *source_id, const char *name, Error *error);
 int source_remove(Store *store, const char *source_id, Error *error);

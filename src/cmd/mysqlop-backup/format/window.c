@@ -5,18 +5,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* No piece of a backup takes this long to write. */
-#define GIVEN_UP_USEC (2 * USEC_PER_DAY)
-
-/* Whether it holds nothing that the cluster has since given up. */
-static bool backup_is_ancestor(const Catalog *catalog, const Manifest *backup) {
-    _cleanup_gtid_set_ GtidSet common = {};
-
-    gtid_set_assign(&common, &backup->gtids);
-    gtid_set_keep(&common, &catalog->abandoned, NULL);
-    return common.count == 0;
-}
-
 /* The latest run that begins no later than the backup, or NULL. */
 static const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
     for (size_t i = catalog->archive.run_count; i-- > 0;)
@@ -27,7 +15,7 @@ static const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *back
 
 const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run) {
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
-        if (backup_is_ancestor(catalog, backup) && backup_run(catalog, backup) == run)
+        if (!backup_has_abandoned(catalog, backup) && backup_run(catalog, backup) == run)
             return backup;
     return NULL;
 }
@@ -100,7 +88,7 @@ static int choose_named(const Catalog *catalog, const RecoveryTarget *target, co
     if (!backup)
         return error_set(error, FAILURE_NOT_FOUND, "source %s has no backup %s", catalog->source_id,
                          target->backup);
-    if (target_is_point(target) && !backup_is_ancestor(catalog, backup))
+    if (target_is_point(target) && backup_has_abandoned(catalog, backup))
         return refuse(catalog, FAILURE_WINDOW, "the backup has transactions that the cluster later gave up",
                       error);
     if (!backup_precedes(backup, target))
@@ -115,7 +103,7 @@ static int choose_newest(const Catalog *catalog, const RecoveryTarget *target, c
     const Manifest *newest = NULL;
 
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
-        if (backup_is_ancestor(catalog, backup) && backup_precedes(backup, target))
+        if (!backup_has_abandoned(catalog, backup) && backup_precedes(backup, target))
             newest = backup;
 
     /* The archive vouches for a point that is reached from an older backup. Nothing does for "the latest". */
@@ -205,28 +193,4 @@ Json *catalog_describe(const Catalog *catalog) {
                        {"windows", windows},
                        {"holes", holes},
                        {"damage", damage});
-}
-
-/* The newest backup from before the cut-off stays: the window's start is reached from it. */
-size_t retention_expired_backups(const Catalog *catalog, usec_t cutoff) {
-    for (size_t i = catalog->backup_count; i-- > 0;)
-        if (catalog->backups[i].time <= cutoff && backup_is_ancestor(catalog, &catalog->backups[i]))
-            return i;
-    return 0;
-}
-
-bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *unusable, usec_t cutoff,
-                                usec_t now) {
-    const Manifest *newest = catalog->backup_count > 0 ? &catalog->backups[catalog->backup_count - 1] : NULL;
-
-    if (unusable->damage)
-        return newest && newest->started > unusable->modified && unusable->modified < cutoff;
-    return unusable->modified + GIVEN_UP_USEC < now;
-}
-
-bool retention_needs(const Catalog *catalog, usec_t cutoff, const GtidSet *gtids) {
-    for (size_t i = retention_expired_backups(catalog, cutoff); i < catalog->backup_count; i++)
-        if (!catalog_covers(catalog, &catalog->backups[i].gtids, gtids))
-            return true;
-    return false;
 }

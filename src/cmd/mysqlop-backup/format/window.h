@@ -1,42 +1,42 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What can be restored from a catalog, by which route, and what retention may remove. No I/O. */
+/* Which points in time a catalog can restore, and how. These functions do no I/O.
+ *
+ * A "window" is a span of time in which every moment can be restored. There is one for each run of the
+ * archive (archive.h) that a backup leads into: it reaches from the oldest such backup to the end of the
+ * run. */
 
 #include "cmd/mysqlop-backup/format/catalog.h"
 
-/* With nothing set, the latest point. */
+/* Where a restore should end. With nothing set, at the latest point. */
 typedef struct RecoveryTarget {
-    const char *backup; /* alone, it means that backup and nothing after it */
+    const char *backup; /* the backup to start from; without a time or a GTID, nothing is replayed on it */
     bool has_time;
     usec_t time;
-    GtidSet before; /* one GTID, or none */
+    GtidSet before; /* empty, or the one transaction before which to stop */
 } RecoveryTarget;
 
+/* Points into the catalog. */
 typedef struct RecoveryPlan {
     const Manifest *backup;
-    const ArchiveRun *run; /* what to replay from, or NULL */
+    const ArchiveRun *run; /* the run to replay from, or NULL to replay nothing */
 } RecoveryPlan;
 
+/* Chooses the backup and the run that lead to the target. If there are none, the error says why, and in most
+ * cases also which times can be restored. */
 int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, RecoveryPlan *ret,
                          Error *error);
 
-/* The store knows only of the last write. A running archiver also knows since when there has been none. */
+/* Adds what a running archiver reports: it has stored these GTIDs, and nothing else was committed up to the
+ * time `until`. That extends the last run, or shows that the store has lost its newest segments. */
 void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t until);
 
-/* The oldest backup that the run continues, or NULL. */
+/* The oldest backup on which the run can be replayed, or NULL. The run's window begins there. */
 const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run);
 
-/* The hole before a run that is not the first. */
+/* Describes the hole before the run, which must not be the archive's first run. */
 Json *hole_describe(const Catalog *catalog, const ArchiveRun *run);
 
-/* As a row of BACKUP_PATH_CATALOG. */
+/* The catalog as a row of BACKUP_PATH_CATALOG. */
 Json *catalog_describe(const Catalog *catalog);
-
-/* How many of the oldest backups no time after the cut-off needs. */
-size_t retention_expired_backups(const Catalog *catalog, usec_t cutoff);
-bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *unusable, usec_t cutoff,
-                                usec_t now);
-
-/* Whether a backup that stays lacks any of these. */
-bool retention_needs(const Catalog *catalog, usec_t cutoff, const GtidSet *gtids);

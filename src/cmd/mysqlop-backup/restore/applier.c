@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "cmd/mysqlop-backup/discovery.h"
+#include "cmd/mysqlop-backup/server-position.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"

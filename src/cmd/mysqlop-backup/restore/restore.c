@@ -9,11 +9,11 @@
 #include <sys/statvfs.h>
 
 #include "cmd/mysqlop-backup/archiver/progress.h"
-#include "cmd/mysqlop-backup/discovery.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/tar.h"
 #include "cmd/mysqlop-backup/restore/applier.h"
 #include "cmd/mysqlop-backup/restore/replay.h"
+#include "cmd/mysqlop-backup/server-position.h"
 #include "cmd/mysqlop-backup/verbs/verb.h"
 #include "cmd/mysqlop-backup/verify/tablespace.h"
 #include "lib/base/alloc.h"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/snapshot/donor.h"
 
+#include "cmd/mysqlop-backup/server-position.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"

@@ -18,5 +18,5 @@ typedef struct VerbRequest {
 
 typedef int VerbFunction(const VerbRequest *request, Json **ret, Error *error);
 
-VerbFunction backup_verb_archive, backup_verb_delete, backup_verb_inspect, backup_verb_list,
-    backup_verb_restore, backup_verb_snapshot, backup_verb_survey, backup_verb_transactions;
+VerbFunction backup_verb_delete, backup_verb_inspect, backup_verb_list, backup_verb_restore,
+    backup_verb_snapshot, backup_verb_survey, backup_verb_transactions;

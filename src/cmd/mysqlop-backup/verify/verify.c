@@ -2,6 +2,7 @@
 #include "cmd/mysqlop-backup/verify/verify.h"
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/server-position.h"
 #include "cmd/mysqlop-backup/snapshot/donor.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "cmd/mysqlop-backup/verify/tablespace.h"

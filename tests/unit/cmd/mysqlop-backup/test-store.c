@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/retention.h"
 #include "cmd/mysqlop-backup/format/tar.h"
 #include "cmd/mysqlop-backup/format/window.h"
 #include "cmd/mysqlop-backup/store/directory.h"
