@@ -100,6 +100,29 @@ def test_binlogs_that_the_primary_lacks_are_archived_from_a_replica(tmp_path):
         check_restore(cluster, directory)
 
 
+def test_a_replica_whose_binlog_cannot_be_read_is_not_called_the_primary(tmp_path):
+    directory = {"directory": str(tmp_path)}
+    with LoopbackCluster("8.4.2", 2) as cluster:
+        primary, replica = cluster.members
+        with Archiver(cluster, directory) as archiver:
+            archiver.wait_current()
+
+        primary.sql("CREATE DATABASE bank")
+        replica.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", primary.gtids())
+        cluster.switch_over(replica)
+        primary, replica = replica, primary
+        primary.sql("FLUSH LOCAL BINARY LOGS")
+        primary.sql("PURGE BINARY LOGS TO %s", primary.sql("SHOW BINARY LOGS")[-1][0])
+        with replica.connect() as connection:
+            connection.rows("SET sql_log_bin = 0")
+            connection.rows("SET GLOBAL super_read_only = 0")
+            connection.rows("REVOKE REPLICATION SLAVE ON *.* FROM 'mysqlop-member'")
+
+        with Archiver(cluster, directory) as archiver:
+            wait_for(lambda: "cannot read a replica's binlog" in archiver.log)
+            assert "the primary's binlog" not in archiver.log
+
+
 @pytest.mark.long
 def test_an_archive_replays_across_an_upgrade(tmp_path):
     directory = {"directory": str(tmp_path)}

@@ -351,7 +351,8 @@ static int prepare_store(const Streamer *streamer, Catalog *ret, Error *error) {
 }
 
 static int stream_failed(const Session *session, Error *error) {
-    return error_wrap(error, FAILURE_SOURCE, "cannot read the primary's binlog");
+    return error_wrap(error, FAILURE_SOURCE, "cannot read %s binlog",
+                      session->from_replica ? "a replica's" : "the primary's");
 }
 
 static int start_stream(Session *session, const Instance *member, Error *error) {

@@ -94,7 +94,7 @@ int spool_add(Spool *spool, const uint8_t *event, size_t size, Error *error) {
         return 0;
     if (type == BINLOG_ANONYMOUS_GTID)
         return error_set(error, -EOPNOTSUPP,
-                         "the primary has a transaction without a GTID, which cannot be archived");
+                         "the binlog has a transaction without a GTID, which cannot be archived");
 
     if (spool->missing == 0 && type == BINLOG_FORMAT_DESCRIPTION)
         return spool_append(spool, event, size, error);
@@ -106,7 +106,7 @@ int spool_add(Spool *spool, const uint8_t *event, size_t size, Error *error) {
         spool->missing = transaction.size;
     else if (size > spool->missing || binlog_type_begins_transaction(type))
         return error_set(error, FAILURE_SOURCE,
-                         "the primary has sent a transaction that is not of the size it said");
+                         "the binlog has a transaction whose size differs from that in its GTID event");
 
     spool->missing -= size;
     return spool_append(spool, event, size, error);
