@@ -346,9 +346,9 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/restore/applier.c src/cmd/mysqlop-backup/restore/applier.h \
 	src/cmd/mysqlop-backup/restore/relay-log.c src/cmd/mysqlop-backup/restore/relay-log.h \
 	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
-	src/cmd/mysqlop-backup/restore/restore.c \
+	src/cmd/mysqlop-backup/restore/restore.c src/cmd/mysqlop-backup/restore/restore.h \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
-	src/cmd/mysqlop-backup/snapshot/snapshot.c \
+	src/cmd/mysqlop-backup/snapshot/snapshot.c src/cmd/mysqlop-backup/snapshot/snapshot.h \
 	src/cmd/mysqlop-backup/store/archiver-client.c src/cmd/mysqlop-backup/store/archiver-client.h \
 	src/cmd/mysqlop-backup/store/directory.c src/cmd/mysqlop-backup/store/directory.h \
 	src/cmd/mysqlop-backup/store/open.c src/cmd/mysqlop-backup/store/open.h \
@@ -358,9 +358,11 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/store/transfer.c src/cmd/mysqlop-backup/store/transfer.h \
 	src/cmd/mysqlop-backup/store/via-archiver.c src/cmd/mysqlop-backup/store/via-archiver.h \
 	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h \
-	src/cmd/mysqlop-backup/verbs/inspect.c \
-	src/cmd/mysqlop-backup/verbs/list.c \
-	src/cmd/mysqlop-backup/verbs/transactions.c \
+	src/cmd/mysqlop-backup/verbs/delete.c src/cmd/mysqlop-backup/verbs/delete.h \
+	src/cmd/mysqlop-backup/verbs/inspect.c src/cmd/mysqlop-backup/verbs/inspect.h \
+	src/cmd/mysqlop-backup/verbs/list.c src/cmd/mysqlop-backup/verbs/list.h \
+	src/cmd/mysqlop-backup/verbs/survey.c src/cmd/mysqlop-backup/verbs/survey.h \
+	src/cmd/mysqlop-backup/verbs/transactions.c src/cmd/mysqlop-backup/verbs/transactions.h \
 	src/cmd/mysqlop-backup/verbs/verb.h \
 	src/cmd/mysqlop-backup/verify/innodb-page.c src/cmd/mysqlop-backup/verify/innodb-page.h \
 	src/cmd/mysqlop-backup/verify/tablespace.c src/cmd/mysqlop-backup/verify/tablespace.h \

@@ -24,7 +24,7 @@ char *config_path(const char *path) {
     return xasprintf("%s%s", strempty(getenv("MYSQLOP_ROOT")), path);
 }
 
-/* Under ld.so, /proc/self/exe is the loader. */
+/* Goes by argv[0]. The program is started through the bundled ld.so, so /proc/self/exe names the loader. */
 char *bundled_file_path(const char *name) {
     const char *program = program_invocation_name, *slash = strrchr(program, '/');
     _cleanup_free_ char *path = slash ? xasprintf("%.*s/%s", (int) (slash - program), program, name) : NULL;
@@ -66,10 +66,14 @@ int config_load(Config *ret, Error *error) {
     config.archiver_secrets = xstrdup(path_exists(source_secrets) ? source_secrets : config.secrets);
 
     int r = config_require(STRV(BACKUP_ENV_STORE), error);
-    if (r >= 0)
-        r = read_object(BACKUP_ENV_STORE, &config.store, error);
-    if (r >= 0)
-        r = read_object(AGENT_ENV_SETTINGS, &config.settings, error);
+    if (r < 0)
+        return r;
+
+    r = read_object(BACKUP_ENV_STORE, &config.store, error);
+    if (r < 0)
+        return r;
+
+    r = read_object(AGENT_ENV_SETTINGS, &config.settings, error);
     if (r < 0)
         return r;
 
@@ -103,10 +107,14 @@ int secret_read(const char *directory, const char *key, char **ret, size_t *ret_
 
 int tls_files_read(const Config *config, TlsFiles *files, Error *error) {
     int r = secret_read(config->secrets, "ca.crt", &files->ca, NULL, error);
+    if (r < 0)
+        return r;
 
-    if (r >= 0)
-        r = secret_read(config->secrets, "tls.crt", &files->certificate, NULL, error);
-    return r < 0 ? r : secret_read(config->secrets, "tls.key", &files->key, NULL, error);
+    r = secret_read(config->secrets, "tls.crt", &files->certificate, NULL, error);
+    if (r < 0)
+        return r;
+
+    return secret_read(config->secrets, "tls.key", &files->key, NULL, error);
 }
 
 void tls_files_done(TlsFiles *files) {
@@ -119,6 +127,7 @@ void tls_files_done(TlsFiles *files) {
 int temporary_file_open(Error *error) {
     _cleanup_free_ char *path = config_path("/tmp/mysqlop-XXXXXX");
 
+    /* Callers would take -ENOENT for an object that is missing from the store. */
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         return error_wrap(error, errno == ENOENT ? -ENOTDIR : errno_negative(),

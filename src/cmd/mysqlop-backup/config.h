@@ -1,26 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The environment of protocol/backup.h, checked once. Texts are borrowed from it, and NULL if unset. */
+/* What the pod gives the program: the environment variables of protocol/backup.h, mounted Secrets, bundled
+ * files and /tmp. */
 
 #include "lib/base/json.h"
 #include "protocol/backup.h"
 
+/* Read and checked once, at the start. The const strings point into the environment, and are NULL if their
+ * variable is unset or empty. */
 typedef struct Config {
-    Json *store;
-    Json *settings;
-    const char *archiver;
+    Json *store;          /* BACKUP_ENV_STORE */
+    Json *settings;       /* the cluster's mysqld settings */
+    const char *archiver; /* its host, or host:port */
     const char *source_id;
-    const char *record_id; /* Record.cluster of the members */
-    const char *cluster;
-    const char *peers;
-    const char *address;
-    const char *name;
-    usec_t retention; /* USEC_INFINITY keeps everything */
+    const char *record_id; /* the cluster ID that the members' topology record must have */
+    const char *cluster;   /* "namespace/name" */
+    const char *peers;     /* the DNS names, separated by commas, that resolve to the members */
+    const char *address;   /* on which the archiver listens; NULL is every address */
+    const char *name;      /* of the backup to take or to restore */
+    usec_t retention;      /* USEC_INFINITY keeps everything */
 
-    char *secrets;          /* the directory */
-    char *archiver_secrets; /* the same, of the archiver's cluster */
-    unsigned attempts;      /* at each request to the store */
+    char *secrets;          /* the directory with this cluster's Secret */
+    char *archiver_secrets; /* the one with which to reach the archiver; in a restore, the source cluster's */
+    unsigned attempts;      /* the most times that one request to the store is sent */
 } Config;
 
 int config_load(Config *ret, Error *error);
@@ -29,24 +32,26 @@ void config_done(Config *config);
 /* Fails unless each of these variables is set. */
 int config_require(const char *const *names, Error *error);
 
+/* The value of an environment variable, or NULL if it is unset or empty. */
 const char *config_variable(const char *name);
 
-/* One of the protocol's fixed paths, below $MYSQLOP_ROOT where the program runs outside a pod. */
+/* A copy of one of the pod's fixed paths. Tests set $MYSQLOP_ROOT, which is then put in front of the path. */
 char *config_path(const char *path);
 
-/* The path of what the image has packed beside the program, or NULL if it is not there. */
+/* The path of a file or directory that the image has next to the program, or NULL if it is not there. */
 char *bundled_file_path(const char *name);
 
-/* A small file of a mounted Secret. ret_size may be NULL. */
+/* Reads one key of a mounted Secret. ret_size may be NULL. */
 int secret_read(const char *directory, const char *key, char **ret, size_t *ret_size, Error *error);
 
 typedef struct TlsFiles {
     char *ca, *certificate, *key;
 } TlsFiles;
 
-/* Those of the members, which the daemon may renew at any time. */
+/* Reads the members' CA, certificate and key, which the daemon may renew at any time. Call tls_files_done()
+ * after a failure too. */
 int tls_files_read(const Config *config, TlsFiles *files, Error *error);
 void tls_files_done(TlsFiles *files);
 
-/* An empty file without a name in the pod's /tmp, or a negative errno. */
+/* Returns the descriptor of a new, unlinked file in the pod's /tmp, or a negative errno. */
 int temporary_file_open(Error *error);

@@ -44,7 +44,7 @@ void failure_describe(Json *object, int r, const char *message) {
     _cleanup_free_ char *text = text_printable(message);
     size_t end = MIN(strlen(text), MESSAGE_MAX);
 
-    while ((text[end] & 0xc0) == 0x80) /* not within a character */
+    while ((text[end] & 0xc0) == 0x80) /* do not split a UTF-8 character */
         end--;
     text[end] = '\0';
 

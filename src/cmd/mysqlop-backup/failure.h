@@ -1,20 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The errors that have a reason of their own in a result. They are errnos that no local file gives. */
+/* The errors for which the program's result, or the archiver's status, has a reason of its own.
+ *
+ * They are passed up as negative errnos like any other error. Each uses an errno that operations on local
+ * files do not normally return, so the code alone decides the BACKUP_REASON_* and the exit status. Any other
+ * error has the reason BACKUP_REASON_FAILED. */
 
 #include "lib/base/json.h"
 
-#define FAILURE_STORE (-EREMOTEIO)
-#define FAILURE_SOURCE (-EHOSTDOWN)
-#define FAILURE_MEMBER_DAMAGED (-EBADSLT)
-#define FAILURE_INVALID (-EBADR)
-#define FAILURE_NOT_FOUND (-ENOMEDIUM)
-#define FAILURE_DAMAGED (-EBADMSG)
-#define FAILURE_GAP (-ENOLINK)
-#define FAILURE_WINDOW (-ETIME)
+#define FAILURE_STORE (-EREMOTEIO)        /* the store cannot be reached, or refuses */
+#define FAILURE_SOURCE (-EHOSTDOWN)       /* the cluster's members cannot be reached or read */
+#define FAILURE_MEMBER_DAMAGED (-EBADSLT) /* a member's data is damaged, and no other gave a good copy */
+#define FAILURE_INVALID (-EBADR)          /* the environment or the command line is wrong */
+#define FAILURE_NOT_FOUND (-ENOMEDIUM)    /* there is no such source or backup */
+#define FAILURE_DAMAGED (-EBADMSG)        /* an object in the store, or an InnoDB page, fails a check */
+#define FAILURE_GAP (-ENOLINK)            /* the archive has a hole on the way to the target */
+#define FAILURE_WINDOW (-ETIME)           /* the target is outside the times that can be restored */
 
+/* BACKUP_EXIT_RETRY or BACKUP_EXIT_REFUSED. */
 int failure_exit_status(int r);
 
-/* Sets "reason" and "message". Whatever a store has said, the message is short and printable. */
+/* Sets "reason" and "message" in the object. The message may quote a store's response, so it is shortened and
+ * made printable. */
 void failure_describe(Json *object, int r, const char *message);

@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+/* mysqlop-backup takes, verifies and restores backups, and archives binlogs. Each run performs one verb in a
+ * pod that the daemon has made for it. verbs/verb.h says where the code of each verb is. */
+
 #include <curl/curl.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -9,28 +12,37 @@
 
 #include "cmd/mysqlop-backup/archiver/archiver.h"
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/restore/restore.h"
+#include "cmd/mysqlop-backup/snapshot/snapshot.h"
 #include "cmd/mysqlop-backup/store/open.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
-#include "cmd/mysqlop-backup/verbs/verb.h"
+#include "cmd/mysqlop-backup/verbs/delete.h"
+#include "cmd/mysqlop-backup/verbs/inspect.h"
+#include "cmd/mysqlop-backup/verbs/list.h"
+#include "cmd/mysqlop-backup/verbs/survey.h"
+#include "cmd/mysqlop-backup/verbs/transactions.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/client/sql.h"
 
-#define OF_A_CLUSTER BACKUP_ENV_SOURCE_ID, BACKUP_ENV_CLUSTER, AGENT_ENV_PEER_DOMAIN
+#define CLUSTER_VARIABLES BACKUP_ENV_SOURCE_ID, BACKUP_ENV_CLUSTER, AGENT_ENV_PEER_DOMAIN
 
 typedef struct Verb {
     const char *name;
     VerbFunction *function;
-    bool is_job;         /* its result is the container's; the others run beside an archiver, and print */
-    const char *options; /* their letters in the table below, with N for a name */
-    const char *const *variables;
+
+    /* The verb is a container's command, and its result becomes the termination message. The other verbs are
+     * run by exec in the archiver's container, whose termination message they must leave alone. */
+    bool owns_container;
+    const char *options; /* the letters of its options in the table below, and N if it takes a name */
+    const char *const *variables; /* the environment variables that it requires */
     bool storeless;
 } Verb;
 
 static const Verb verbs[] = {
-    {"snapshot", backup_verb_snapshot, true, "", STRV(OF_A_CLUSTER, BACKUP_ENV_NAME)},
-    {"archive", backup_verb_archive, true, "", STRV(OF_A_CLUSTER)},
+    {"snapshot", backup_verb_snapshot, true, "", STRV(CLUSTER_VARIABLES, BACKUP_ENV_NAME)},
+    {"archive", backup_verb_archive, true, "", STRV(CLUSTER_VARIABLES)},
     {"restore", backup_verb_restore, true, ""},
     {"survey", backup_verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER)},
     {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
@@ -51,7 +63,7 @@ static void usage(FILE *stream) {
           "  snapshot                Take a backup\n"
           "  archive                 Archive the primary's binlogs, and prune the store\n"
           "  restore                 Make a data directory from the store\n"
-          "  survey                  Name the sources that a cluster of this name has left\n"
+          "  survey                  Find backups of earlier clusters that had this name\n"
           "  delete NAME | --all     Delete a backup, or all of the source\n"
           "  inspect                 Tell which version of MySQL the data on a member's volume has\n"
           "  list [--all] [--json]   Show the backups and what can be restored\n"
@@ -60,30 +72,49 @@ static void usage(FILE *stream) {
           stream);
 }
 
+static void set_option(VerbRequest *request, int letter, const char *value) {
+    switch (letter) {
+    case 'a':
+        request->all = true;
+        break;
+    case 'j':
+        request->json = true;
+        break;
+    case 's':
+        request->since = value;
+        break;
+    case 'u':
+        request->until = value;
+        break;
+    case 'g':
+        request->grep = value;
+        break;
+    }
+}
+
+/* Returns NULL if the command line is not valid. */
 static const Verb *parse_arguments(int argc, char **argv, VerbRequest *request) {
     const Verb *verb = NULL;
 
     ARRAY_FOREACH (candidate, verbs, ELEMENTSOF(verbs))
         if (argc >= 2 && streq(candidate->name, argv[1]))
             verb = candidate;
+    if (!verb)
+        return NULL;
 
     optind = 2;
-    for (int letter; verb && (letter = getopt_long(argc, argv, "", options, NULL)) >= 0;) {
+    for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) >= 0;) {
         if (!strchr(verb->options, letter))
             return NULL;
-        request->all |= letter == 'a';
-        request->json |= letter == 'j';
-        request->since = letter == 's' ? optarg : request->since;
-        request->until = letter == 'u' ? optarg : request->until;
-        request->grep = letter == 'g' ? optarg : request->grep;
+        set_option(request, letter, optarg);
     }
 
-    if (verb && optind < argc && strchr(verb->options, 'N'))
+    if (optind < argc && strchr(verb->options, 'N'))
         request->name = argv[optind++];
     return optind == argc ? verb : NULL;
 }
 
-/* The first process of a container ignores a signal that it has no handler for. */
+/* As PID 1 of its container, the program would ignore SIGTERM if it had no handler. */
 static void on_signal(int number) {
     temporary_mysqld_abort(); /* NOLINT(bugprone-signal-handler): it only calls kill() */
     _exit(BACKUP_EXIT_RETRY);
@@ -98,11 +129,12 @@ static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) 
     signal(SIGTERM, on_signal);
     signal(SIGINT, on_signal);
 
-    /* Otherwise the threshold grows to the size of a part, and each thread keeps the parts that it has freed.
-     */
+    /* Without a fixed value, glibc raises the threshold to the size of an upload's part. Each thread's arena
+     * then keeps the parts that were freed, instead of returning the memory to the kernel. */
     mallopt(M_MMAP_THRESHOLD, 1024 * 1024);
 
-    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL); /* that of another image is not for our library */
+    /* In a MySQL image, openssl.cnf is meant for that image's OpenSSL, and not for the bundled one. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
     sql_set_plugin_directory(plugins);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || sql_library_init() < 0)
         return error_set(error, -EIO, "cannot initialise the libraries");
@@ -111,10 +143,14 @@ static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) 
         return verb->function(&request, ret, error);
 
     int r = config_require(verb->variables, error);
-    if (r >= 0)
-        r = config_load(&config, error);
-    if (r >= 0)
-        r = store_open(&config, &store, error);
+    if (r < 0)
+        return r;
+
+    r = config_load(&config, error);
+    if (r < 0)
+        return r;
+
+    r = store_open(&config, &store, error);
     if (r < 0)
         return r;
 
@@ -123,6 +159,8 @@ static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) 
     return verb->function(&request, ret, error);
 }
 
+/* Prints the whole result, and writes it as the container's termination message. If it is too long for that,
+ * the GTIDs are left out, and then the details about damaged members. */
 static void leave_result(Json *result) {
     _cleanup_free_ char *path = config_path(BACKUP_RESULT_PATH);
 
@@ -142,7 +180,7 @@ static void leave_result(Json *result) {
         text = json_format(result);
     }
 
-    /* The kubelet has made it. */
+    /* The kubelet creates the file. Outside a pod there is none, and none is wanted. */
     _cleanup_close_ int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (fd >= 0 && fd_write_all(fd, text, strlen(text)) < 0)
         log_warning("Cannot write the result to %s.", path);
@@ -174,7 +212,7 @@ int main(int argc, char **argv) {
         result = result ?: json_new_object();
         failure_describe(result, r, error_message(&error, r));
     }
-    if (result && verb->is_job)
+    if (result && verb->owns_container)
         leave_result(result);
     return r < 0 ? failure_exit_status(r) : EXIT_SUCCESS;
 }

@@ -26,7 +26,7 @@ static void summary_add(Summary *summary, const char *action) {
     size_t length = strnlen(action, ACTION_LENGTH_MAX);
 
     summary->matches = summary->matches || strcasestr(action, summary->wanted);
-    while (length > 0 && (action[length] & 0xc0) == 0x80) /* not within a character */
+    while (length > 0 && (action[length] & 0xc0) == 0x80) /* do not split a UTF-8 character */
         length--;
 
     _cleanup_free_ char *shown = xasprintf("%.*s%s", (int) length, action, action[length] ? "..." : "");
@@ -65,7 +65,7 @@ static int add_table(Summary *summary, const Binlog *binlog, const BinlogEvent *
             return 0;
         }
 
-    /* Each statement names its tables again. */
+    /* A full list can be emptied, since each statement is preceded by table maps for all its tables. */
     summary->table_count %= TABLES_MAX;
     summary->tables = xreallocarray(summary->tables, summary->table_count + 1, sizeof(BinlogTable));
     summary->tables[summary->table_count++] = table;
@@ -76,13 +76,16 @@ static int add_rows(Summary *summary, const Binlog *binlog, const BinlogEvent *e
     uint64_t id = 0;
 
     int r = binlog_read_table_id(binlog, event, &id);
+    if (r < 0)
+        return r;
+
     ARRAY_FOREACH (table, summary->tables, summary->table_count)
-        if (r >= 0 && table->id == id) {
+        if (table->id == id) {
             _cleanup_free_ char *action = xasprintf("%s %s.%s", verb, table->database, table->name);
 
             summary_add(summary, action);
         }
-    return r;
+    return 0;
 }
 
 static int add_event(Summary *summary, const Binlog *binlog, const BinlogEvent *event) {
@@ -122,8 +125,11 @@ int transaction_summarize(const Binlog *binlog, uint64_t offset, uint64_t size, 
     BinlogEvent event;
     int r;
 
-    while ((r = binlog_next(&events, &event)) > 0 && (r = add_event(&summary, &events, &event)) >= 0)
-        continue;
+    while ((r = binlog_next(&events, &event)) > 0) {
+        r = add_event(&summary, &events, &event);
+        if (r < 0)
+            return r;
+    }
     if (r < 0)
         return r;
 

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What a transaction did, in a line. */
+/* Describes a transaction of a binlog in one line, for the verb "transactions". */
 
 #include "mysql/binlog/reader.h"
 
-/* Gives its statements and, for rows, such as "DELETE shop.orders", with no password or hash of one. Returns
- * whether any of those has the text, in either case; NULL matches all. */
+/* The line lists the transaction's statements, and for row events the operation and the table, such as
+ * "DELETE shop.orders". A statement is cut off at IDENTIFIED, so that no password or password hash shows.
+ *
+ * Returns whether any of these items contains the text, ignoring case. A NULL text always matches. */
 int transaction_summarize(const Binlog *binlog, uint64_t offset, uint64_t size, const char *text, char **ret);

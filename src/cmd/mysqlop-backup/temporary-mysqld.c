@@ -18,7 +18,7 @@
 
 #define POLL_USEC (25 * USEC_PER_MSEC)
 
-static volatile sig_atomic_t running;
+static volatile sig_atomic_t running; /* the server's PID, for temporary_mysqld_abort() */
 
 static const char *const fixed_lines[] = {
     "skip_networking = ON",
@@ -31,7 +31,7 @@ static const char *const fixed_lines[] = {
     "general_log = OFF",
     "slow_query_log = OFF",
     "log_error_verbosity = 2",
-    "default_time_zone = SYSTEM", /* a new data directory has no named ones */
+    "default_time_zone = SYSTEM", /* a new data directory has no time zone tables */
     "password_history = 0",
     "password_reuse_interval = 0",
     "innodb_flush_log_at_trx_commit = 0",
@@ -44,7 +44,7 @@ static const char *const fixed_lines[] = {
     NULL,
 };
 
-/* A clone wants every plugin of its donor. */
+/* CLONE requires the recipient to have every plugin that is active on the donor. */
 static const char *const plugin_lines[] = {
     "plugin_load_add = semisync_source.so",
     "plugin_load_add = semisync_replica.so",
@@ -55,6 +55,16 @@ static const char *const plugin_lines[] = {
 static const char *const leftovers[] = {"auto.cnf",    "ib_buffer_pool", "ibtmp1",
                                         "#ib_*.dblwr", "#clone",         NULL};
 
+Json *temporary_mysqld_small_settings(Json *settings) {
+    Json *small = json_copy(settings);
+
+    json_set(small, "innodb_buffer_pool_size", json_string("64M"));
+    json_set(small, "innodb_redo_log_capacity", json_string("8M"));
+    json_set(small, "max_connections", json_string("10"));
+    json_set(small, "performance_schema", json_string("OFF"));
+    return small;
+}
+
 static char *runtime_path(const TemporaryMysqld *mysqld, const char *name) {
     return xasprintf("%s/%s", mysqld->directory, name);
 }
@@ -63,7 +73,10 @@ static int write_file(const TemporaryMysqld *mysqld, const char *name, const cha
     _cleanup_free_ char *path = runtime_path(mysqld, name);
 
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    int r = fd < 0 ? errno_negative() : fd_write_all(fd, text, strlen(text));
+    if (fd < 0)
+        return error_wrap(error, errno_negative(), "cannot write %s", path);
+
+    int r = fd_write_all(fd, text, strlen(text));
     return r < 0 ? error_wrap(error, r, "cannot write %s", path) : 0;
 }
 
@@ -95,9 +108,13 @@ static int write_options(const TemporaryMysqld *mysqld, const TemporaryMysqldOpt
     strv_take(&lines, xasprintf("tmpdir = %s", mysqld->directory));
 
     int r = options_with_lines(settings, (const char *const *) lines, &text, error);
-    return r < 0 ? r : write_file(mysqld, "my.cnf", text, error);
+    if (r < 0)
+        return r;
+
+    return write_file(mysqld, "my.cnf", text, error);
 }
 
+/* Starts mysqld as a server, or if `serving` is false, only to initialize the data directory. */
 static int spawn(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, bool serving, Error *error) {
     _cleanup_free_ char *defaults = xasprintf("--defaults-file=%s/my.cnf", mysqld->directory);
     _cleanup_free_ char *log = runtime_path(mysqld, "log");
@@ -116,7 +133,7 @@ static int spawn(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options,
     return r < 0 ? -ENOEXEC : 0;
 }
 
-/* Puts the first error of its log in place of the message, if it has logged one. Returns r. */
+/* If mysqld has logged an error, replaces the message with the first one. Returns r. */
 static int error_from_log(const TemporaryMysqld *mysqld, int r, Error *error) {
     _cleanup_free_ char *path = runtime_path(mysqld, "log"), *line = NULL;
     _cleanup_(fclosep) FILE *log = fopen(path, "re");
@@ -131,7 +148,7 @@ static int error_from_log(const TemporaryMysqld *mysqld, int r, Error *error) {
     return r;
 }
 
-/* 0 while it runs, and 1 if it has ended well. */
+/* Returns 0 while mysqld runs, 1 if it has exited with status 0, and an error if it has failed. */
 static int reap(TemporaryMysqld *mysqld, int flags, Error *error) {
     int status;
 
@@ -144,23 +161,25 @@ static int reap(TemporaryMysqld *mysqld, int flags, Error *error) {
         return 1;
 
     _cleanup_free_ char *end = process_describe_exit(status);
-    int r = error_from_log(mysqld, error_set(error, -EIO, "it has logged no error"), error);
+    int r = error_from_log(mysqld, error_set(error, -EIO, "its log has no error"), error);
     return error_wrap(error, r, "mysqld %s", end);
 }
 
-/* With no limit on the time: crash recovery and an upgrade take what they take. */
+/* Has no timeout, since crash recovery or an upgrade of the data can take any length of time. */
 static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
     _cleanup_free_ char *socket = runtime_path(mysqld, "socket");
     SqlLogin login = {.user = ACCOUNT_AGENT, .password = password, .socket = socket};
 
     for (;; usleep(POLL_USEC)) {
         int r = reap(mysqld, WNOHANG, error);
-        if (r != 0)
-            return r < 0 ? r : error_set(error, -EIO, "mysqld has stopped");
+        if (r < 0)
+            return r;
+        if (r > 0)
+            return error_set(error, -EIO, "mysqld has stopped");
         if (!path_exists(socket))
             continue;
 
-        /* It listens before it is ready, and answers once it is. */
+        /* mysqld listens on the socket before it is ready, and the connection then waits until it is. */
         r = sql_connect(&login, &mysqld->sql, error);
         if (r >= 0 || r == -EACCES)
             return r;
@@ -177,42 +196,54 @@ int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions
     *mysqld = (TemporaryMysqld){.directory = TAKE_PTR(directory), .data = xstrdup(options->data)};
 
     int r = write_file(mysqld, "init.sql", accounts, error);
-    if (r >= 0 && options->initialize) {
+    if (r < 0)
+        return r;
+
+    if (options->initialize) {
         r = spawn(mysqld, options, false, error);
-        if (r >= 0)
-            r = reap(mysqld, 0, error);
+        if (r < 0)
+            return r;
+
+        r = reap(mysqld, 0, error);
+        if (r < 0)
+            return r;
     }
-    if (r >= 0)
-        r = spawn(mysqld, options, true, error);
-    return r < 0 ? r : log_in(mysqld, password, error);
+
+    r = spawn(mysqld, options, true, error);
+    if (r < 0)
+        return r;
+
+    return log_in(mysqld, password, error);
 }
 
 static int remove_leftovers(const char *data) {
-    int r = 0;
-
     STRV_FOREACH (name, leftovers) {
         _cleanup_free_ char *pattern = xasprintf("%s/%s", data, *name);
-        glob_t found = {};
+        _cleanup_(globfree) glob_t found = {};
 
         glob(pattern, 0, NULL, &found);
-        for (size_t i = 0; r >= 0 && i < found.gl_pathc; i++)
-            r = tree_remove(found.gl_pathv[i]);
-        globfree(&found);
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            int r = tree_remove(found.gl_pathv[i]);
+            if (r < 0)
+                return r;
+        }
     }
-    return r;
+    return 0;
 }
 
 int temporary_mysqld_stop(TemporaryMysqld *mysqld, Error *error) {
     int r = sql_run(mysqld->sql, error, "SHUTDOWN");
 
     sql_free(TAKE_PTR(mysqld->sql));
-    if (r >= 0)
-        r = reap(mysqld, 0, error);
+    if (r < 0)
+        return r;
+
+    r = reap(mysqld, 0, error);
     if (r < 0)
         return r;
 
     r = remove_leftovers(mysqld->data);
-    return r < 0 ? error_wrap(error, r, "cannot tidy %s", mysqld->data) : 0;
+    return r < 0 ? error_wrap(error, r, "cannot remove temporary files from %s", mysqld->data) : 0;
 }
 
 void temporary_mysqld_abort(void) {

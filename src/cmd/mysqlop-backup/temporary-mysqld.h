@@ -1,36 +1,47 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A mysqld of our own on a data directory that nobody else uses. It has no port and no binlog, and nothing in
- * it is durable before it has stopped: whatever is interrupted starts over. There is one at a time. */
+/* Runs a mysqld as a child process, on a data directory that nobody else uses. A backup needs one to receive
+ * the clone and one to verify it, and a restore needs one to replay the archive.
+ *
+ * The server listens only on a Unix socket, and writes no binlog. It does not flush at commit, so its data is
+ * durable only after a clean shutdown. That is enough, since a backup or restore that is interrupted starts
+ * over. A process runs only one such server at a time. */
 
 #include <sys/types.h>
 
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
+/* Starts zeroed. Callers use only `sql`. */
 typedef struct TemporaryMysqld {
-    char *directory; /* for its socket, options and log */
+    Sql *sql; /* a connection with every privilege, or NULL unless the server has been started */
+
+    char *directory; /* in /tmp, for the socket, the option file and the log */
     char *data;
     pid_t pid;
-    Sql *sql; /* with every privilege */
 } TemporaryMysqld;
 
-/* Kills it, if it still runs. */
+/* Kills the server if it still runs. */
 void temporary_mysqld_done(TemporaryMysqld *mysqld);
 #define _cleanup_temporary_mysqld_ _cleanup_(temporary_mysqld_done)
 
 typedef struct TemporaryMysqldOptions {
     const char *data;
-    Json *settings;  /* the user's */
-    Json *overrides; /* more of them, which win */
-    bool initialize;
+    Json *settings;  /* the user's, from the cluster's spec */
+    Json *overrides; /* further settings, which take precedence */
+    bool initialize; /* create an empty data directory first, and load the plugins for receiving a clone */
 } TemporaryMysqldOptions;
 
+/* Returns a copy of the settings, with small buffers for a server that runs no workload. */
+Json *temporary_mysqld_small_settings(Json *settings);
+
+/* Returns once the server accepts the connection. */
 int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error);
 
-/* Shuts it down cleanly, and removes what would tie the data to this run of it. */
+/* Shuts the server down cleanly, and removes the files that belong to this one run, such as auto.cnf with the
+ * server's UUID. */
 int temporary_mysqld_stop(TemporaryMysqld *mysqld, Error *error);
 
-/* For a signal handler. */
+/* Kills the server that is running, if there is one. This is safe to call from a signal handler. */
 void temporary_mysqld_abort(void);

@@ -297,8 +297,8 @@ static int resume_archive(Session *session, const Archive *archive, Error *error
     session->first_unmerged = session->next = continues ? archive->next : archive->next + 1;
     session->stored_until = session->confirmed_until = run ? run->until : 0;
     if (run && !continues)
-        log_error(
-            "No member that answers has the binlogs that the archive lacks. The archive has a hole, and a new backup is needed.");
+        log_error("No member that answers has the binlogs that the archive lacks. "
+                  "The archive has a hole, and a new backup is needed.");
 
     int r = spool_new(continues ? &run->after : purged, &session->spool, error);
     if (r < 0)

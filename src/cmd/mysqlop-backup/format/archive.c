@@ -13,6 +13,7 @@ static void segments_done(Segments *segments) {
 }
 
 static void segments_add(Segments *segments, const Segment *segment) {
+    /* The array doubles whenever the count is a power of two. */
     if ((segments->count & (segments->count - 1)) == 0)
         segments->items = xreallocarray(segments->items, MAX(segments->count * 2, 1), sizeof(Segment));
     segments->items[segments->count++] = *segment;
@@ -45,7 +46,7 @@ static int collect_segment(const StoreEntry *entry, void *userdata, Error *error
     return 0;
 }
 
-/* One that covers another comes before it. */
+/* Orders by sequence number. A merged segment comes before the segments that it replaces. */
 static int segment_compare(const void *left, const void *right) {
     const Segment *a = left, *b = right;
 
@@ -57,7 +58,7 @@ static int segment_compare(const void *left, const void *right) {
 }
 
 static int list_segments(Store *store, const char *source_id, Archive *archive, Error *error) {
-    _cleanup_free_ char *folder = xasprintf("%s/" LAYOUT_BINLOGS, source_id);
+    _cleanup_free_ char *folder = binlogs_folder(source_id);
     _cleanup_(segments_done) Segments all = {};
     const Segment *cover = NULL;
 
@@ -77,7 +78,8 @@ static int list_segments(Store *store, const char *source_id, Archive *archive, 
     return 0;
 }
 
-/* Returns 0 if the header is damaged, and the segment is gone from the list. */
+/* Reads a segment's header and returns 1. If the header is damaged, moves the segment to the archive's
+ * damaged ones and returns 0. */
 static int read_or_drop(Store *store, const char *source_id, Archive *archive, size_t index,
                         SegmentHeader *ret, Error *error) {
     Segments *segments = &archive->segments;
@@ -87,7 +89,8 @@ static int read_or_drop(Store *store, const char *source_id, Archive *archive, s
     if (r != FAILURE_DAMAGED)
         return r < 0 ? r : 1;
 
-    /* What follows it must not seem to continue it, or it would not be looked at again. */
+    /* Leave a break in the numbers after this segment. Only the headers at a break are read, so otherwise
+     * later loads would not notice the damage. */
     archive->next = MAX(archive->next, segment->last + 2);
     archive->damaged_end = archive->damaged_end || index + 1 == segments->count;
     text_replace(&archive->damage, error_message(error, r));
@@ -96,6 +99,8 @@ static int read_or_drop(Store *store, const char *source_id, Archive *archive, s
     return 0;
 }
 
+/* Adds consecutively numbered segments to the last run if their GTIDs continue it, and otherwise as a new
+ * run. */
 static void add_stretch(Archive *archive, size_t begin, size_t end, const SegmentHeader *first,
                         const SegmentHeader *last) {
     ArchiveRun *run = archive_last_run(archive);
@@ -125,31 +130,46 @@ static int find_runs(Store *store, const char *source_id, Archive *archive, Erro
             end++;
 
         int r = read_or_drop(store, source_id, archive, begin, &first, error);
-        if (r > 0)
-            r = read_or_drop(store, source_id, archive, end - 1, &last, error);
         if (r < 0)
             return r;
-        if (r > 0) {
-            add_stretch(archive, begin, end, &first, &last);
-            begin = end;
-        }
+        if (r == 0)
+            continue; /* the list has changed, so find the stretch again */
+
+        r = read_or_drop(store, source_id, archive, end - 1, &last, error);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            continue;
+
+        add_stretch(archive, begin, end, &first, &last);
+        begin = end;
     }
     return 0;
 }
 
+static int load_once(Store *store, const char *source_id, Archive *archive, Error *error) {
+    int r = list_segments(store, source_id, archive, error);
+    if (r < 0)
+        return r;
+
+    return find_runs(store, source_id, archive, error);
+}
+
+/* A listing is not atomic. While the archiver merges segments, a listing can name a segment that is gone when
+ * its header is read, or miss segments and so show a hole that does not exist. Both cause another attempt. */
 int archive_load(Store *store, const char *source_id, Archive *ret, Error *error) {
     for (unsigned load = 1;; load++) {
         _cleanup_archive_ Archive archive = {};
 
-        int r = list_segments(store, source_id, &archive, error);
-        if (r >= 0)
-            r = find_runs(store, source_id, &archive, error);
-
-        /* A listing is no snapshot. During a merge it can show what has gone, or a hole that is not there. */
-        if ((r == -ENOENT && load < LOADS_MAX) || (r >= 0 && archive.run_count > 1 && load == 1))
+        int r = load_once(store, source_id, &archive, error);
+        if (r == -ENOENT && load < LOADS_MAX)
             continue;
+        if (r == -ENOENT)
+            return FAILURE_STORE;
         if (r < 0)
-            return r == -ENOENT ? FAILURE_STORE : r;
+            return r;
+        if (archive.run_count > 1 && load == 1)
+            continue;
 
         *ret = TAKE_STRUCT(archive);
         return 0;
@@ -183,9 +203,18 @@ static int walk_segment(Store *store, const char *source_id, const Segment *segm
     _cleanup_segment_header_ SegmentHeader header = {};
 
     int r = segment_fetch(store, source_id, segment, fd, &header, error);
-    if (r >= 0 && visitor->on_segment)
+    if (r < 0)
+        return r;
+
+    if (visitor->on_segment) {
         r = visitor->on_segment(segment, &header, visitor->userdata, error);
-    return r != 0 || header.size == 0 ? r : walk_binlog(fd, visitor, error);
+        if (r != 0)
+            return r;
+    }
+
+    if (header.size == 0)
+        return 0;
+    return walk_binlog(fd, visitor, error);
 }
 
 int archive_walk(Store *store, const char *source_id, const Archive *archive, size_t begin, size_t end,
@@ -203,6 +232,7 @@ int archive_walk(Store *store, const char *source_id, const Archive *archive, si
         if (r != -ENOENT)
             return r;
 
+        /* The segment has been merged and deleted. List again, and continue with the one that replaced it. */
         archive_done(&fresh);
         r = list_segments(store, source_id, &fresh, error);
         if (r < 0)
@@ -212,7 +242,7 @@ int archive_walk(Store *store, const char *source_id, const Archive *archive, si
         for (i = 0; i < segments->count && segments->items[i].last < segment.first;)
             i++;
         if (i < segments->count && segment_compare(&segments->items[i], &segment) == 0)
-            return error_wrap(error, FAILURE_STORE, "the store lists what it does not have");
+            return error_wrap(error, FAILURE_STORE, "the store lists a segment that it cannot return");
     }
     return 0;
 }

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* A source's binlog archive, as its listing and a few headers show it. */
+/* The structure of a source's binlog archive, and a way to read its transactions in order.
+ *
+ * The archive is a sequence of segments (segment.h). A "run" is a series of segments with no transaction
+ * missing between them, and between two runs there is a "hole". archive_load() works this out from the
+ * listing and from a few segments' headers, so it stays cheap for a large archive. */
 
 #include "cmd/mysqlop-backup/format/segment.h"
 #include "mysql/binlog/reader.h"
@@ -11,23 +15,22 @@ typedef struct Segments {
     size_t count;
 } Segments;
 
-/* Segments with nothing missing between them. There is a hole between any two runs. */
 typedef struct ArchiveRun {
-    size_t begin, end; /* in the archive's segments */
-    GtidSet before, after;
-    usec_t until;
-    uint64_t epoch;
+    size_t begin, end;     /* indexes into the archive's segments; `end` is one past the last */
+    GtidSet before, after; /* everything that had been committed at the run's start, and at its end */
+    usec_t until;          /* the time that the run reaches */
+    uint64_t epoch;        /* the highest in its segments */
 } ArchiveRun;
 
 typedef struct Archive {
-    Segments segments;   /* in order */
-    Segments superseded; /* those that a merged one has replaced */
-    Segments damaged;    /* those whose header is damaged */
+    Segments segments;   /* the usable ones, in order */
+    Segments superseded; /* those that a merged segment has replaced */
+    Segments damaged;    /* those whose header was read and found damaged */
     ArchiveRun *runs;
     size_t run_count;
-    uint64_t next;    /* the number that continues the last run; any higher one begins another */
-    char *damage;     /* about a damaged segment, or NULL */
-    bool damaged_end; /* the newest of all is one, or is known to be missing */
+    uint64_t next;    /* the sequence number that continues the last run; a higher one may begin another */
+    char *damage;     /* a message about a damaged segment, or NULL */
+    bool damaged_end; /* the newest segment is damaged, or is known to be missing */
 } Archive;
 
 void archive_done(Archive *archive);
@@ -35,12 +38,13 @@ void archive_done(Archive *archive);
 
 int archive_load(Store *store, const char *source_id, Archive *ret, Error *error);
 
-/* NULL if there is none. */
+/* NULL if the archive is empty. */
 static inline ArchiveRun *archive_last_run(const Archive *archive) {
     return archive->run_count > 0 ? &archive->runs[archive->run_count - 1] : NULL;
 }
 
-/* Each returns a negative errno, 0 to go on, or 1 to end the walk. All but the last are optional. */
+/* Each callback returns a negative errno, 0 to continue, or 1 to end the walk. Only on_transaction is
+ * required. */
 typedef struct ArchiveVisitor {
     int (*on_segment)(const Segment *segment, const SegmentHeader *header, void *userdata, Error *error);
     int (*on_format)(const Binlog *binlog, const BinlogEvent *event, void *userdata, Error *error);
@@ -49,8 +53,8 @@ typedef struct ArchiveVisitor {
     void *userdata;
 } ArchiveVisitor;
 
-/* Reads the segments from begin up to end, through a scratch file, and passes on nothing of one before its
- * checksum is known to be right. The archiver may merge segments meanwhile, so a transaction can come twice.
- */
+/* Visits the segments from index `begin` up to, and without, `end`. Each is first unpacked into the scratch
+ * file `fd`, so the visitor sees nothing of a segment whose checksum is wrong. The archiver may merge
+ * segments during the walk, and a transaction can then be visited twice. */
 int archive_walk(Store *store, const char *source_id, const Archive *archive, size_t begin, size_t end,
                  int fd, const ArchiveVisitor *visitor, Error *error);

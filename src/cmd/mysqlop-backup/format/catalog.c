@@ -9,8 +9,8 @@
 
 /* An object in a backup's folder. */
 typedef struct Object {
-    char *backup; /* holds the name too */
-    const char *name;
+    char *backup;     /* the backup's name */
+    const char *name; /* the object's name, which points into the allocation of `backup` */
     uint64_t size;
     usec_t modified;
 } Object;
@@ -67,15 +67,22 @@ static const Object *objects_find(const Objects *objects, const char *name) {
     return NULL;
 }
 
+/* Reads the manifest, and checks that the folder has each piece at the right size. Returns -ENOENT if there
+ * is no manifest. */
 static int read_backup(Store *store, const char *source_id, const Objects *folder, Manifest *manifest,
                        Error *error) {
     const char *name = folder->items[0].backup;
     _cleanup_free_ char *key = xasprintf("%s/" LAYOUT_BACKUPS "%s/" LAYOUT_MANIFEST, source_id, name);
     _cleanup_json_ Json *json = NULL;
 
-    int r = objects_find(folder, LAYOUT_MANIFEST) ? document_read(store, key, &json, error) : -ENOENT;
-    if (r >= 0)
-        r = manifest_from_json(json, manifest, error);
+    if (!objects_find(folder, LAYOUT_MANIFEST))
+        return -ENOENT;
+
+    int r = document_read(store, key, &json, error);
+    if (r < 0)
+        return r;
+
+    r = manifest_from_json(json, manifest, error);
     if (r < 0)
         return r;
     if (!streq(manifest->name, name) || !streq(manifest->source_id, source_id))
@@ -118,7 +125,9 @@ static int add_folder(Store *store, Catalog *catalog, const Objects *folder, Err
 static int backup_compare(const void *left, const void *right) {
     const Manifest *a = left, *b = right;
 
-    return a->time != b->time ? (a->time < b->time ? -1 : 1) : strcmp(a->name, b->name);
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return strcmp(a->name, b->name);
 }
 
 static int load_backups(Store *store, Catalog *catalog, Error *error) {
@@ -130,14 +139,16 @@ static int load_backups(Store *store, Catalog *catalog, Error *error) {
         return r;
 
     qsort(all.items, all.count, sizeof(Object), object_compare);
-    for (size_t begin = 0, end = 0; r >= 0 && begin < all.count; begin = end) {
+    for (size_t begin = 0, end = 0; begin < all.count; begin = end) {
         while (end < all.count && object_compare(&all.items[begin], &all.items[end]) == 0)
             end++;
         r = add_folder(store, catalog, &(Objects){all.items + begin, end - begin}, error);
+        if (r < 0)
+            return r;
     }
     if (catalog->backup_count > 1)
         qsort(catalog->backups, catalog->backup_count, sizeof(Manifest), backup_compare);
-    return r;
+    return 0;
 }
 
 static int load_abandoned(Store *store, Catalog *catalog, Error *error) {
@@ -145,12 +156,15 @@ static int load_abandoned(Store *store, Catalog *catalog, Error *error) {
     _cleanup_json_ Json *json = NULL;
 
     int r = document_read(store, key, &json, error);
-    if (r >= 0 && !gtids_from_json(json_get(json, "gtids"), &catalog->abandoned))
-        return error_set(error, FAILURE_DAMAGED, "%s has no GTIDs", key);
-    if (r != -ENOENT)
+    if (r == -ENOENT) {
+        error_done(error);
+        return 0;
+    }
+    if (r < 0)
         return r;
 
-    error_done(error);
+    if (!gtids_from_json(json_get(json, "gtids"), &catalog->abandoned))
+        return error_set(error, FAILURE_DAMAGED, "%s has no GTIDs", key);
     return 0;
 }
 
@@ -171,10 +185,14 @@ int catalog_load_backups(Store *store, const char *source_id, Catalog *ret, Erro
     _cleanup_catalog_ Catalog catalog = {.source_id = xstrdup(source_id)};
 
     int r = source_read_cluster(store, source_id, &catalog.cluster, error);
-    if (r >= 0)
-        r = load_backups(store, &catalog, error);
-    if (r >= 0)
-        r = load_abandoned(store, &catalog, error);
+    if (r < 0)
+        return r;
+
+    r = load_backups(store, &catalog, error);
+    if (r < 0)
+        return r;
+
+    r = load_abandoned(store, &catalog, error);
     if (r < 0)
         return r;
 
@@ -189,8 +207,10 @@ int catalog_load(Store *store, const char *source_id, Catalog *ret, Error *error
     _cleanup_catalog_ Catalog catalog = {};
 
     int r = catalog_load_backups(store, source_id, &catalog, error);
-    if (r >= 0)
-        r = archive_load(store, source_id, &catalog.archive, error);
+    if (r < 0)
+        return r;
+
+    r = archive_load(store, source_id, &catalog.archive, error);
     if (r < 0)
         return r;
 
@@ -233,15 +253,22 @@ int sources_list(Store *store, char ***ret, Error *error) {
     _cleanup_strv_ char **ids = NULL;
 
     int r = store_list(store, "", true, collect_source, &ids, error);
-    if (r >= 0)
-        *ret = TAKE_PTR(ids);
-    return r;
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_PTR(ids);
+    return 0;
 }
 
 int source_choose(Store *store, const char *source_id, char **ret, Error *error) {
     _cleanup_strv_ char **ids = NULL, **choices = NULL;
 
-    int r = source_id ? 0 : sources_list(store, &ids, error);
+    if (source_id) {
+        *ret = xstrdup(source_id);
+        return 0;
+    }
+
+    int r = sources_list(store, &ids, error);
     if (r < 0)
         return r;
 
@@ -252,6 +279,8 @@ int source_choose(Store *store, const char *source_id, char **ret, Error *error)
         if (r < 0)
             return r;
 
+        /* A source whose backups are all damaged counts too. A restore should then report the damage, and not
+         * silently take another source. */
         bool damaged = false;
         ARRAY_FOREACH (unusable, catalog.unusable, catalog.unusable_count)
             damaged = damaged || unusable->damage;
@@ -279,11 +308,11 @@ int source_register(Store *store, const char *source_id, const char *cluster, Er
     int r = source_read_cluster(store, source_id, &known, error);
     if (r < 0 || known)
         return r;
-    return document_write(
-        store, key,
-        JSON_OBJECT({"format", json_string("mysqlop backup store")},
-                                                        {"sourceID", json_string(source_id)},
-                                                        {"cluster", json_string(cluster)}), error);
+
+    Json *content = JSON_OBJECT({"format", json_string("mysqlop backup store")},
+                                {"sourceID", json_string(source_id)},
+                                {"cluster", json_string(cluster)});
+    return document_write(store, key, content, error);
 }
 
 int source_write_abandoned(Store *store, const char *source_id, const GtidSet *set, Error *error) {
@@ -296,15 +325,23 @@ int backup_remove(Store *store, const char *source_id, const char *name, Error *
     _cleanup_free_ char *folder = backup_folder(source_id, name),
                         *key = xasprintf("%s" LAYOUT_MANIFEST, folder);
 
+    /* The manifest goes first, since without it the folder no longer counts as a backup. */
     int r = store_remove(store, key, error);
-    return r < 0 ? r : store_remove_folder(store, folder, error);
+    if (r < 0)
+        return r;
+
+    return store_remove_folder(store, folder, error);
 }
 
 int source_remove(Store *store, const char *source_id, Error *error) {
     _cleanup_free_ char *backups = xasprintf("%s/" LAYOUT_BACKUPS, source_id),
                         *all = xasprintf("%s/", source_id);
 
-    /* With the archive gone first, an old backup would pass for the latest point. */
+    /* The backups go first. If the archive went first and the deletion were interrupted, a restore would take
+     * an old backup for the latest point. */
     int r = store_remove_folder(store, backups, error);
-    return r < 0 ? r : store_remove_folder(store, all, error);
+    if (r < 0)
+        return r;
+
+    return store_remove_folder(store, all, error);
 }

@@ -36,7 +36,8 @@ static bool pieces_from_json(Json *array, Pieces *pieces) {
     return pieces->count > 0;
 }
 
-/* They become options of the mysqld that restores, and another one could load a plugin or run a file. */
+/* A restore passes these settings to mysqld as options. Any other option could load a plugin or run a file,
+ * so a manifest must not be able to name one. */
 static bool settings_are_valid(Json *settings) {
     uint64_t number;
 
@@ -108,7 +109,7 @@ Json *manifest_describe(const Manifest *manifest) {
     Json *json = common_fields(manifest);
 
     json_set(json, "size", json_int((int64_t) manifest_size(manifest)));
-    json_set(json, "verified", json_boolean(true)); /* a copy that fails a check gets no manifest */
+    json_set(json, "verified", json_boolean(true)); /* only a verified copy gets a manifest */
     return json;
 }
 

@@ -1,39 +1,41 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What describes a backup. It is written last, so a backup without one was never finished. */
+/* A backup's manifest.json. It is written last, so a folder without a manifest is not a backup. */
 
 #include "cmd/mysqlop-backup/format/pack.h"
 
-/* A data directory opens only with the values of these that it was made with. Ends in NULL. */
+/* The mysqld settings that are fixed when a data directory is created: mysqld opens it only with the same
+ * values. The list ends in NULL. */
 extern const char *const manifest_settings[];
 
 typedef struct Manifest {
     char *name;
     char *source_id;
     char *cluster;
-    usec_t started, completed;
-    usec_t time; /* it holds nothing that was committed later */
+    usec_t started, completed; /* when the Job began and ended */
+    usec_t time;               /* the backup holds nothing that was committed later */
     GtidSet gtids;
-    uint64_t epoch; /* of a record in whose lineage those were */
+    uint64_t epoch; /* of a topology record in whose lineage those GTIDs were */
 
     char *server_version;
-    char *donor;
-    Json *settings;  /* those that are fixed when a data directory is made */
-    uint64_t tables; /* that mysqld has opened in it */
-    uint64_t pages;  /* whose checksums were checked; 0 in a backup by version 0.1.0, which checked none */
-    uint64_t data_size;
+    char *donor;     /* the pod that was cloned */
+    Json *settings;  /* the values of manifest_settings */
+    uint64_t tables; /* how many were opened during verification */
+    uint64_t pages;  /* how many had their checksums verified; 0 in a backup by 0.1.0, which checked none */
+    uint64_t data_size; /* of all files, uncompressed */
     Pieces pieces;
 } Manifest;
 
 void manifest_done(Manifest *manifest);
 #define _cleanup_manifest_ _cleanup_(manifest_done)
 
+/* The stored form. Reading fails with FAILURE_DAMAGED. */
 int manifest_from_json(Json *json, Manifest *ret, Error *error);
 Json *manifest_to_json(const Manifest *manifest);
 
-/* As the result of a snapshot. */
+/* The form for the daemon: the result of the verb "snapshot", and an entry of a catalog's "backups". */
 Json *manifest_describe(const Manifest *manifest);
 
-/* In the store. */
+/* The bytes that the backup's pieces take up in the store. */
 uint64_t manifest_size(const Manifest *manifest);

@@ -11,7 +11,7 @@
 #include "lib/base/text.h"
 
 #define LEVEL 1
-#define WINDOW_LOG_MAX 23 /* bounds the memory that an object can ask for */
+#define WINDOW_LOG_MAX 23 /* limits the memory that decompressing a stored object can demand */
 #define BLOCK_SIZE ((size_t) 256 * 1024)
 
 struct Packer {
@@ -23,7 +23,7 @@ struct Packer {
     ZSTD_outBuffer part;
     EVP_MD_CTX *digest;
     Piece piece;
-    Upload upload; /* has no key between pieces */
+    Upload upload; /* its key is NULL between two pieces */
     Pieces pieces;
 };
 
@@ -38,7 +38,7 @@ struct Unpacker {
     Buffer part;
     ZSTD_DCtx *zstd;
     ZSTD_inBuffer input;
-    bool whole; /* what has been read ends with a frame */
+    bool at_frame_end; /* the data so far ends with a complete zstd frame */
     char block[BLOCK_SIZE];
 };
 
@@ -54,7 +54,7 @@ static EVP_MD_CTX *digest_new(void) {
     return digest;
 }
 
-/* Also begins the next. */
+/* Returns the digest in hexadecimal, and resets the context for the next piece. */
 static void digest_end(EVP_MD_CTX *digest, char ret[static DIGEST_SIZE]) {
     uint8_t bytes[DIGEST_SIZE / 2] = {};
 
@@ -111,9 +111,11 @@ static int packer_send_part(Packer *packer, bool last, Error *error) {
     if (!upload->key)
         packer_begin_piece(packer);
 
-    bool ends = last || upload->size + size == packer->piece_size, alone = ends && upload->parts == 0;
-    int r = alone ? store_put(store, upload->key, data, size, error)
-                  : store_add_part(store, upload, data, size, error);
+    /* A piece that has only one part needs no multipart upload. */
+    bool ends_piece = last || upload->size + size == packer->piece_size;
+    bool single_part = ends_piece && upload->parts == 0;
+    int r = single_part ? store_put(store, upload->key, data, size, error)
+                        : store_add_part(store, upload, data, size, error);
     if (r < 0)
         return r;
 
@@ -121,18 +123,18 @@ static int packer_send_part(Packer *packer, bool last, Error *error) {
     packer->part.pos = 0;
     upload->size += size;
     upload->parts++;
-    if (!ends)
+    if (!ends_piece)
         return 0;
 
     packer->piece.size = upload->size;
     digest_end(packer->digest, packer->piece.sha256);
     pieces_add(&packer->pieces, &packer->piece);
-    r = alone ? 0 : store_complete_upload(store, upload, error);
+    r = single_part ? 0 : store_complete_upload(store, upload, error);
     upload_done(upload);
     return r;
 }
 
-/* A full part is sent only once more has to follow it, so the last is never empty. */
+/* A full part is sent only when more output has to follow it, so the last part is never empty. */
 static int packer_compress(Packer *packer, ZSTD_inBuffer input, ZSTD_EndDirective mode, Error *error) {
     for (;;) {
         size_t left = ZSTD_compressStream2(packer->zstd, &packer->part, &input, mode);
@@ -141,7 +143,10 @@ static int packer_compress(Packer *packer, ZSTD_inBuffer input, ZSTD_EndDirectiv
         if (mode == ZSTD_e_end ? left == 0 : input.pos == input.size)
             return 0;
 
-        int r = packer->part.pos == packer->part.size ? packer_send_part(packer, false, error) : 0;
+        if (packer->part.pos < packer->part.size)
+            continue;
+
+        int r = packer_send_part(packer, false, error);
         if (r < 0)
             return r;
     }
@@ -179,7 +184,7 @@ int packer_copy(Packer *packer, int fd, uint64_t offset, uint64_t size, Error *e
     for (uint64_t done = 0; done < size;) {
         ssize_t n = pread(fd, block, MIN(BLOCK_SIZE, size - done), (off_t) (offset + done));
         if (n <= 0)
-            return error_wrap(error, n < 0 ? errno_negative() : -ENODATA, "cannot read what is to be stored");
+            return error_wrap(error, n < 0 ? errno_negative() : -ENODATA, "cannot read the data to upload");
 
         int r = packer_write(packer, block, (size_t) n, error);
         if (r < 0)
@@ -191,12 +196,16 @@ int packer_copy(Packer *packer, int fd, uint64_t offset, uint64_t size, Error *e
 
 int packer_finish(Packer *packer, Pieces *ret, Error *error) {
     int r = packer_compress(packer, (ZSTD_inBuffer){}, ZSTD_e_end, error);
+    if (r < 0)
+        return r;
 
-    if (r >= 0)
-        r = packer_send_part(packer, true, error);
-    if (r >= 0 && ret)
+    r = packer_send_part(packer, true, error);
+    if (r < 0)
+        return r;
+
+    if (ret)
         *ret = TAKE_STRUCT(packer->pieces);
-    return r;
+    return 0;
 }
 
 Unpacker *unpacker_new(Store *store, const char *folder, const Pieces *pieces) {
@@ -221,6 +230,8 @@ void unpacker_free(Unpacker *unpacker) {
     free(unpacker);
 }
 
+/* Names the piece that the last part came from. After the last part of a piece, the index has already moved
+ * on. */
 static int unpacker_fail(const Unpacker *unpacker, const char *how, Error *error) {
     size_t index = unpacker->index - (unpacker->offset == 0 && unpacker->index > 0);
 
@@ -234,11 +245,13 @@ static int unpacker_fetch(Unpacker *unpacker, Error *error) {
     size_t size = MIN(STORE_PART_SIZE, piece->size - unpacker->offset);
     char sha256[DIGEST_SIZE];
 
-    int r = size == 0 ? 0 : store_read(unpacker->store, key, unpacker->offset, size, &unpacker->part, error);
-    if (r < 0)
-        return r;
+    if (size > 0) {
+        int r = store_read(unpacker->store, key, unpacker->offset, size, &unpacker->part, error);
+        if (r < 0)
+            return r;
+    }
     if (size == 0 || unpacker->part.size != size)
-        return error_set(error, FAILURE_DAMAGED, "%s is damaged: it is cut short", key);
+        return error_set(error, FAILURE_DAMAGED, "%s is damaged: it is truncated", key);
 
     unpacker->input = (ZSTD_inBuffer){unpacker->part.data, size};
     unpacker->offset += size;
@@ -249,9 +262,9 @@ static int unpacker_fetch(Unpacker *unpacker, Error *error) {
     unpacker->index++;
     unpacker->offset = 0;
     digest_end(unpacker->digest, sha256);
-    return isempty(piece->sha256) || streq(piece->sha256, sha256)
-               ? 0
-               : unpacker_fail(unpacker, "its checksum is wrong", error);
+    if (!isempty(piece->sha256) && !streq(piece->sha256, sha256))
+        return unpacker_fail(unpacker, "its checksum is wrong", error);
+    return 0;
 }
 
 int unpacker_peek(Unpacker *unpacker, const Buffer **ret, Error *error) {
@@ -264,23 +277,25 @@ ssize_t unpacker_read(Unpacker *unpacker, const void **ret, Error *error) {
 
     *ret = unpacker->block;
     while (output.pos == 0) {
-        bool more = unpacker->index < unpacker->pieces->count,
-             dry = unpacker->input.pos == unpacker->input.size;
+        bool part_consumed = unpacker->input.pos == unpacker->input.size;
+        bool input_ended = part_consumed && unpacker->index >= unpacker->pieces->count;
 
-        if (dry && !more && unpacker->whole)
+        if (input_ended && unpacker->at_frame_end)
             return 0;
 
-        int r = dry && more ? unpacker_fetch(unpacker, error) : 0;
-        if (r < 0)
-            return r;
+        if (part_consumed && !input_ended) {
+            int r = unpacker_fetch(unpacker, error);
+            if (r < 0)
+                return r;
+        }
 
         size_t left = ZSTD_decompressStream(unpacker->zstd, &output, &unpacker->input);
         if (ZSTD_isError(left))
             return unpacker_fail(unpacker, ZSTD_getErrorName(left), error);
 
-        unpacker->whole = left == 0;
-        if (dry && !more && output.pos == 0 && !unpacker->whole)
-            return unpacker_fail(unpacker, "it is cut short", error);
+        unpacker->at_frame_end = left == 0;
+        if (input_ended && output.pos == 0 && !unpacker->at_frame_end)
+            return unpacker_fail(unpacker, "it is truncated", error);
     }
     return (ssize_t) output.pos;
 }

@@ -1,18 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* One zstd stream on its way into or out of a store, with at most one part of it in memory. */
+/* Streams data into and out of a store, compressed with zstd. Both backups and binlog segments use it.
+ *
+ * A Packer compresses one stream and stores it as one or more objects, the "pieces", noting the SHA-256 of
+ * each. An Unpacker reads the pieces back and verifies them. Each holds only one part of STORE_PART_SIZE in
+ * memory, however large the stream is, and borrows its Store. */
 
 #include "cmd/mysqlop-backup/format/document.h"
 #include "cmd/mysqlop-backup/store/store.h"
 
 #define PIECE_NAME_SIZE 80
 
-/* One of the objects that hold a stream. */
 typedef struct Piece {
     char name[PIECE_NAME_SIZE];
     uint64_t size;
-    char sha256[DIGEST_SIZE]; /* empty leaves the checking to zstd */
+    char sha256[DIGEST_SIZE]; /* if this is empty, only zstd's own checksum is verified */
 } Piece;
 
 typedef struct Pieces {
@@ -24,22 +27,23 @@ void pieces_add(Pieces *pieces, const Piece *piece);
 
 typedef struct Packer Packer;
 
-/* With a piece size, a multiple of STORE_PART_SIZE, the objects are NAME.000000 and so on. With 0 there is
- * only NAME. */
+/* piece_size must be a multiple of STORE_PART_SIZE, and the pieces are named NAME.000000 and so on. With a
+ * piece_size of 0 there is a single object, named NAME. */
 Packer *packer_new(Store *store, const char *folder, const char *name, uint64_t piece_size);
 void packer_free(Packer *packer);
 DEFINE_CLEANUP(Packer *, packer_free)
 
-/* Before any data: a note of at most DOCUMENT_SIZE_MAX that zstd skips. */
+/* Puts an uncompressed header of at most DOCUMENT_SIZE_MAX in front of the stream, as a skippable frame that
+ * zstd ignores. Call it before writing any data. */
 void packer_write_header(Packer *packer, const char *text);
 int packer_write(Packer *packer, const void *data, size_t size, Error *error);
 int packer_copy(Packer *packer, int fd, uint64_t offset, uint64_t size, Error *error);
 
-/* ret may be NULL. */
+/* Completes the last piece, and returns the list of pieces. ret may be NULL. */
 int packer_finish(Packer *packer, Pieces *ret, Error *error);
 
-/* How many bytes of an object its note takes up, of which the first PACKED_HEADER_PREFIX_SIZE are not its
- * text. */
+/* Given the first bytes of an object, returns the size of its header's frame. The header's text begins
+ * PACKED_HEADER_PREFIX_SIZE bytes into the frame. */
 #define PACKED_HEADER_PREFIX_SIZE 8
 int packed_header_size(const Buffer *start, size_t *ret);
 
@@ -50,9 +54,10 @@ Unpacker *unpacker_new(Store *store, const char *folder, const Pieces *pieces);
 void unpacker_free(Unpacker *unpacker);
 DEFINE_CLEANUP(Unpacker *, unpacker_free)
 
-/* Before any data: the first part as it is stored, for its note. */
+/* Returns the first part as it is stored, so that the caller can parse the header. Call it at most once,
+ * before unpacker_read(). */
 int unpacker_peek(Unpacker *unpacker, const Buffer **ret, Error *error);
 
-/* The size of the next data, which lasts until the next call. It is 0 at the end, and only then have all
- * checksums been seen to be right. */
+/* Points *ret at the next decompressed data, which is valid until the next call, and returns its size.
+ * Returns 0 at the end, and only then have all checksums been verified. */
 ssize_t unpacker_read(Unpacker *unpacker, const void **ret, Error *error);

@@ -9,6 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
+/* One read of this size gets most headers. A long GTID set takes a second read. */
 #define HEADER_GUESS ((size_t) 16 * 1024)
 
 void segment_header_done(SegmentHeader *header) {
@@ -47,17 +48,18 @@ char *segment_key(const char *source_id, const Segment *segment) {
 int segment_begin(Store *store, const char *source_id, const Segment *segment, const SegmentHeader *header,
                   Packer **ret, Error *error) {
     _cleanup_free_ char *folder = binlogs_folder(source_id), *key = segment_key(source_id, segment);
-    _cleanup_free_ char *note =
-        document_seal(JSON_OBJECT({"key", json_string(key)},
-                                                          {"before", gtids_to_json(&header->before)},
-                                                          {"after", gtids_to_json(&header->after)},
-                                                          {"epoch", json_int((int64_t) header->epoch)},
-                                                          {"size", json_int((int64_t) header->size)}));
-    if (strlen(note) > DOCUMENT_SIZE_MAX)
+    Json *content = JSON_OBJECT({"key", json_string(key)},
+                                {"before", gtids_to_json(&header->before)},
+                                {"after", gtids_to_json(&header->after)},
+                                {"epoch", json_int((int64_t) header->epoch)},
+                                {"size", json_int((int64_t) header->size)});
+
+    _cleanup_free_ char *text = document_seal(content);
+    if (strlen(text) > DOCUMENT_SIZE_MAX)
         return error_set(error, -EFBIG, "the set of GTIDs is too long to be stored");
 
     *ret = packer_new(store, folder, key + strlen(folder), 0);
-    packer_write_header(*ret, note);
+    packer_write_header(*ret, text);
     return 0;
 }
 
@@ -74,13 +76,15 @@ static int parse_header(const char *key, const Buffer *start, SegmentHeader *ret
     if (r < 0)
         return error_wrap(error, r, r == FAILURE_DAMAGED ? "%s is damaged" : "%s", key);
 
-    /* The name carries a time that a restore relies on, so the checksum covers it. */
+    /* A restore relies on the time in the segment's name. The header repeats the key, so that the header's
+     * checksum also detects a segment that was renamed. */
     if (!streq(json_get_string(json, "key"), key) ||
         !gtids_from_json(json_get(json, "before"), &header.before) ||
         !gtids_from_json(json_get(json, "after"), &header.after) ||
         !count_from_json(json_get(json, "epoch"), &header.epoch) ||
         !count_from_json(json_get(json, "size"), &header.size))
-        return error_set(error, FAILURE_DAMAGED, "%s is damaged: its header is not its own", key);
+        return error_set(error, FAILURE_DAMAGED,
+                         "%s is damaged: its header is not valid, or is another segment's", key);
 
     segment_header_done(ret);
     *ret = TAKE_STRUCT(header);
@@ -94,9 +98,38 @@ int segment_read_header(Store *store, const char *source_id, const Segment *segm
     size_t size;
 
     int r = store_read(store, key, 0, HEADER_GUESS, &start, error);
-    if (r >= 0 && packed_header_size(&start, &size) >= 0 && size > start.size)
+    if (r < 0)
+        return r;
+
+    if (packed_header_size(&start, &size) >= 0 && size > start.size) {
         r = store_read(store, key, 0, size, &start, error);
-    return r < 0 ? r : parse_header(key, &start, ret, error);
+        if (r < 0)
+            return r;
+    }
+    return parse_header(key, &start, ret, error);
+}
+
+static int unpack_binlog(Unpacker *unpacker, const char *key, uint64_t expected_size, int fd, Error *error) {
+    if (ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+        return error_wrap(error, errno_negative(), "cannot unpack %s", key);
+
+    for (uint64_t size = 0;;) {
+        const void *data;
+
+        ssize_t n = unpacker_read(unpacker, &data, error);
+        if (n < 0)
+            return (int) n;
+        if (n == 0 && size == expected_size)
+            return 0;
+
+        size += (uint64_t) n;
+        if (n == 0 || size > expected_size)
+            return error_set(error, FAILURE_DAMAGED, "%s is damaged: it has the wrong size", key);
+
+        int r = fd_write_all(fd, data, (size_t) n);
+        if (r < 0)
+            return error_wrap(error, r, "cannot unpack %s", key);
+    }
 }
 
 int segment_fetch(Store *store, const char *source_id, const Segment *segment, int fd, SegmentHeader *ret,
@@ -108,23 +141,12 @@ int segment_fetch(Store *store, const char *source_id, const Segment *segment, i
     const Buffer *start;
 
     int r = unpacker_peek(unpacker, &start, error);
-    if (r >= 0)
-        r = parse_header(key, start, ret, error);
     if (r < 0)
         return r;
 
-    r = ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? errno_negative() : 0;
-    for (uint64_t size = 0; r >= 0;) {
-        const void *data;
+    r = parse_header(key, start, ret, error);
+    if (r < 0)
+        return r;
 
-        ssize_t n = unpacker_read(unpacker, &data, error);
-        if (n < 0 || (n == 0 && size == ret->size))
-            return (int) n;
-
-        size += (uint64_t) n;
-        if (n == 0 || size > ret->size)
-            return error_set(error, FAILURE_DAMAGED, "%s is damaged: it has the wrong size", key);
-        r = fd_write_all(fd, data, (size_t) n);
-    }
-    return error_wrap(error, r, "cannot unpack %s", key);
+    return unpack_binlog(unpacker, key, ret->size, fd, error);
 }

@@ -18,9 +18,10 @@ DEFINE_CLEANUP(FTS *, fts_close)
 DEFINE_CLEANUP(struct archive *, archive_free)
 DEFINE_CLEANUP(struct archive_entry *, archive_entry_free)
 
-/* The other side of libarchive, which would lose the cause of a failure there. */
+/* The userdata of libarchive's callbacks. It keeps the first error of the Packer or Unpacker, which
+ * libarchive would not pass on. */
 typedef struct TarStream {
-    void *codec;
+    void *codec; /* the Packer or the Unpacker */
     int result;
     Error *error;
 } TarStream;
@@ -42,12 +43,15 @@ static la_ssize_t on_write(struct archive *tar, void *userdata, const void *data
 static int write_contents(struct archive *tar, const TarStream *stream, const char *path) {
     _cleanup_free_ void *block = xreallocarray(NULL, BLOCK_SIZE, 1);
     _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_wrap(stream->error, errno_negative(), "cannot read %s", path);
 
     for (;;) {
-        ssize_t n = fd < 0 ? -1 : read(fd, block, BLOCK_SIZE);
-
-        if (n <= 0)
-            return n < 0 ? error_wrap(stream->error, errno_negative(), "cannot read %s", path) : 0;
+        ssize_t n = read(fd, block, BLOCK_SIZE);
+        if (n < 0)
+            return error_wrap(stream->error, errno_negative(), "cannot read %s", path);
+        if (n == 0)
+            return 0;
         if (archive_write_data(tar, block, (size_t) n) != n)
             return stream_failure(stream, tar, -EIO, "cannot pack a file");
     }
@@ -75,7 +79,7 @@ int tar_write(const char *directory, Packer *packer, uint64_t *ret_size, Error *
     _cleanup_(archive_freep) struct archive *tar = alloc_check(archive_write_new());
     uint64_t size = 0;
 
-    /* GNU's format takes any size, and a name as the bytes that it is. */
+    /* GNU's format has no limit on a file's size, and stores names without converting their character set. */
     archive_write_set_format_gnutar(tar);
     archive_write_set_bytes_per_block(tar, 0);
     if (archive_write_open(tar, &stream, NULL, on_write, NULL) != ARCHIVE_OK)
@@ -92,7 +96,7 @@ int tar_write(const char *directory, Packer *packer, uint64_t *ret_size, Error *
 
         int r = write_entry(tar, &stream, file, file->fts_path + strlen(directory) + (file->fts_level > 0));
         if (r < 0)
-            return stream.result = r; /* so that closing writes nothing more */
+            return stream.result = r; /* keeps libarchive's cleanup from writing any more */
         if (file->fts_info == FTS_F)
             size += (uint64_t) file->fts_statp->st_size;
     }
@@ -118,11 +122,17 @@ static bool stays_inside(const char *name) {
     return parts && *name != '/' && !strv_contains((const char *const *) parts, "..");
 }
 
+/* Callers would take -ENOENT for a piece that is missing from the store. */
+static int write_failure(const TarStream *stream, int r, const char *path) {
+    return error_wrap(stream->error, r == -ENOENT ? -ENOTDIR : r, "cannot write %s", path);
+}
+
 static int extract_file(struct archive *tar, const TarStream *stream, const char *path) {
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0640);
-    int r = fd < 0 ? errno_negative() : 0;
+    if (fd < 0)
+        return write_failure(stream, errno_negative(), path);
 
-    for (la_int64_t expected = 0, offset; r >= 0;) {
+    for (la_int64_t expected = 0, offset;;) {
         const void *data;
         size_t size;
 
@@ -132,13 +142,15 @@ static int extract_file(struct archive *tar, const TarStream *stream, const char
         if (state != ARCHIVE_OK || offset != expected)
             return stream_failure(stream, tar, FAILURE_DAMAGED, "the backup is not a whole tar file");
 
-        /* The disk works while we unpack, which leaves little for the final sync. */
-        r = fd_write_all(fd, data, size);
+        int r = fd_write_all(fd, data, size);
+        if (r < 0)
+            return write_failure(stream, r, path);
+
+        /* Start the writeback every few megabytes, so that little is left for the final sync. */
         expected += (la_int64_t) size;
         if (expected / STORE_PART_SIZE != offset / STORE_PART_SIZE)
             sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     }
-    return error_wrap(stream->error, r == -ENOENT ? -ENOTDIR : r, "cannot write %s", path);
 }
 
 static int extract_entry(struct archive *tar, const TarStream *stream, struct archive_entry *entry,
@@ -149,7 +161,7 @@ static int extract_entry(struct archive *tar, const TarStream *stream, struct ar
 
     if (!stays_inside(name) || (type != AE_IFREG && type != AE_IFDIR) || archive_entry_hardlink(entry))
         return error_set(stream->error, FAILURE_DAMAGED,
-                         "the backup holds '%s', which no data directory does", name);
+                         "the backup has an entry '%s' that cannot be part of a data directory", name);
     if (type == AE_IFREG)
         return extract_file(tar, stream, path);
     return mkdir(path, 0750) < 0 ? error_wrap(stream->error, errno_negative(), "cannot create %s", path) : 0;
@@ -161,7 +173,10 @@ int tar_extract(Unpacker *unpacker, const char *directory, Error *error) {
     struct archive_entry *entry;
     const void *rest;
 
-    _cleanup_close_ int fd = mkdir(directory, 0750) < 0 ? -1 : open(directory, O_RDONLY | O_CLOEXEC);
+    if (mkdir(directory, 0750) < 0)
+        return error_wrap(error, errno_negative(), "cannot create %s", directory);
+
+    _cleanup_close_ int fd = open(directory, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_wrap(error, errno_negative(), "cannot create %s", directory);
 
@@ -175,7 +190,8 @@ int tar_extract(Unpacker *unpacker, const char *directory, Error *error) {
     if (state != ARCHIVE_EOF)
         return stream_failure(&stream, tar, FAILURE_DAMAGED, "the backup is not a whole tar file");
 
-    /* The checksums come after the tar file's end. */
+    /* Read past the end of the tar file, since the last checksums are verified only at the end of the
+     * stream. */
     while (on_read(tar, &stream, &rest) > 0)
         continue;
     if (stream.result < 0)

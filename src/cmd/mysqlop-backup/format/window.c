@@ -5,7 +5,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* The latest run that begins no later than the backup, or NULL. */
+/* The run that can be replayed on the backup: the latest one that begins no later than the backup, or
+ * NULL. */
 static const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
     for (size_t i = catalog->archive.run_count; i-- > 0;)
         if (catalog_covers(catalog, &backup->gtids, &catalog->archive.runs[i].before))
@@ -33,7 +34,8 @@ static bool catalog_holds(const Catalog *catalog, const GtidSet *gtids) {
 void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t until) {
     ArchiveRun *run = archive_last_run(&catalog->archive);
 
-    /* Segments that are gone from the end leave no hole to be seen in the store. */
+    /* Segments that were deleted from the end of the archive leave no hole that the store itself could
+     * show. */
     if (archived->count > 0 && !catalog_holds(catalog, archived))
         catalog->archive.damaged_end = true;
     if (run && gtid_set_contains(&run->after, archived))
@@ -58,6 +60,8 @@ static char *windows_in_words(const Catalog *catalog) {
     return buffer_steal(&text);
 }
 
+/* Fails with the cause, followed by what can be restored. A hole that comes from a damaged segment is
+ * reported as that damage. */
 static int refuse(const Catalog *catalog, int r, const char *why, Error *error) {
     _cleanup_free_ char *windows = windows_in_words(catalog);
 
@@ -66,6 +70,7 @@ static int refuse(const Catalog *catalog, int r, const char *why, Error *error) 
     return error_set(error, r, "%s. %s", why, windows);
 }
 
+/* Whether the target is a time or a GTID, as opposed to just a backup or the latest point. */
 static bool target_is_point(const RecoveryTarget *target) {
     return target->has_time || target->before.count > 0;
 }
@@ -80,17 +85,19 @@ static int choose_named(const Catalog *catalog, const RecoveryTarget *target, co
                         Error *error) {
     const Manifest *backup = catalog_find(catalog, target->backup);
 
-    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
-        if (streq(unusable->name, target->backup))
-            return unusable->damage
-                       ? error_set(error, FAILURE_DAMAGED, "%s", unusable->damage)
-                       : error_set(error, FAILURE_NOT_FOUND, "backup %s was never finished", unusable->name);
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count) {
+        if (!streq(unusable->name, target->backup))
+            continue;
+        if (unusable->damage)
+            return error_set(error, FAILURE_DAMAGED, "%s", unusable->damage);
+        return error_set(error, FAILURE_NOT_FOUND, "backup %s was never finished", unusable->name);
+    }
     if (!backup)
         return error_set(error, FAILURE_NOT_FOUND, "source %s has no backup %s", catalog->source_id,
                          target->backup);
     if (target_is_point(target) && backup_has_abandoned(catalog, backup))
-        return refuse(catalog, FAILURE_WINDOW, "the backup has transactions that the cluster later gave up",
-                      error);
+        return refuse(catalog, FAILURE_WINDOW,
+                      "the backup has transactions that the cluster lost in a forced promotion", error);
     if (!backup_precedes(backup, target))
         return refuse(catalog, FAILURE_WINDOW, "the backup was taken after that point", error);
 
@@ -106,7 +113,9 @@ static int choose_newest(const Catalog *catalog, const RecoveryTarget *target, c
         if (!backup_has_abandoned(catalog, backup) && backup_precedes(backup, target))
             newest = backup;
 
-    /* The archive vouches for a point that is reached from an older backup. Nothing does for "the latest". */
+    /* A damaged backup can be passed over for a time or a GTID, since the archive proves that the target was
+     * reached from the older backup. For the latest point there is no such proof: a newer, damaged backup may
+     * hold transactions that the archive lacks. */
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         if (unusable->damage &&
             (!newest || (!target_is_point(target) && unusable->modified + USEC_PER_SEC >= newest->completed)))
@@ -133,16 +142,22 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
     const Manifest *backup = NULL;
 
     if (target->before.count > 0 && gtid_set_contains(&catalog->abandoned, &target->before))
-        return refuse(catalog, FAILURE_WINDOW, "the cluster gave that transaction up in a failover", error);
+        return refuse(catalog, FAILURE_WINDOW, "the cluster lost that transaction in a forced promotion",
+                      error);
 
-    int r = (target->backup ? choose_named : choose_newest)(catalog, target, &backup, error);
+    int r = target->backup ? choose_named(catalog, target, &backup, error)
+                           : choose_newest(catalog, target, &backup, error);
     if (r < 0)
         return r;
 
     const ArchiveRun *run = backup_run(catalog, backup);
     bool point = target_is_point(target);
-    if ((target->backup && !point) || (point && run && run_reaches(run, target))) {
-        *ret = (RecoveryPlan){backup, point ? run : NULL};
+    if (target->backup && !point) {
+        *ret = (RecoveryPlan){backup, NULL};
+        return 0;
+    }
+    if (point && run && run_reaches(run, target)) {
+        *ret = (RecoveryPlan){backup, run};
         return 0;
     }
 
@@ -162,11 +177,13 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
 Json *hole_describe(const Catalog *catalog, const ArchiveRun *run) {
     const Manifest *backup = run_first_backup(catalog, run);
     _cleanup_free_ char *from = timestamp_format(run[-1].until, false);
+    Json *message = json_stringf("The archive lacks transactions from after %s, so no time between then "
+                                 "and the next backup can be restored.",
+                                 from);
 
     return JSON_OBJECT({"from", time_to_json(run[-1].until)},
                        {"until", backup ? time_to_json(backup->time) : NULL},
-                       {"message", json_stringf("The archive lacks transactions from after %s, so no time between then "
-                                                "and the next backup can be restored.", from)});
+                       {"message", message});
 }
 
 Json *catalog_describe(const Catalog *catalog) {
@@ -184,7 +201,8 @@ Json *catalog_describe(const Catalog *catalog) {
         if (run != catalog->archive.runs)
             json_append(holes, hole_describe(catalog, run));
         if (backup && run->until >= backup->time)
-            json_append(windows, JSON_OBJECT({"from", time_to_json(backup->time)}, {"until", time_to_json(run->until)}));
+            json_append(windows, JSON_OBJECT({"from", time_to_json(backup->time)},
+                                             {"until", time_to_json(run->until)}));
     }
 
     return JSON_OBJECT({"sourceID", json_string(catalog->source_id)},

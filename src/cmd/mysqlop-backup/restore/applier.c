@@ -20,7 +20,7 @@ void applier_settings(const char *directory, Json *settings) {
     json_set(settings, "replica_preserve_commit_order", json_string("ON"));
     json_set(settings, "replica_parallel_type", json_string("LOGICAL_CLOCK"));
 
-    /* The archive may be from before an upgrade, and these let 8.4 take what 8.0 took. */
+    /* The archive may be from before an upgrade, and these let 8.4 accept what 8.0 accepted. */
     json_set(settings, "mysql_native_password", json_string("ON"));
     json_set(settings, "restrict_fk_on_non_standard_key", json_string("OFF"));
 }
@@ -30,7 +30,7 @@ typedef struct Applier {
     const char *directory;
     const GtidSet *goal;
     Binlog log;            /* stays readable when mysqld has removed the file */
-    uint64_t error_number; /* MySQL's, once it has stopped short of the goal */
+    uint64_t error_number; /* Last_SQL_Errno, if the SQL thread has stopped short of the goal */
 } Applier;
 
 static int copy_log(const Applier *applier, uint64_t size, const char *path, Error *error) {
@@ -54,8 +54,9 @@ static int copy_log_header(const Applier *applier, const char *path, Error *erro
 }
 
 /* mysqld reads the index of relay logs when a channel is set up. MySQL 8.4 then also looks for the traces of
- * a crash, and silently cuts a log short where an XID occurs again, as those of two servers or of two runs of
- * one do. So it is shown a log without transactions, and the real one takes that one's place afterwards. */
+ * a crash, and silently truncates a log where an XID occurs for the second time. XIDs do repeat in the
+ * archive, which comes from several servers and across restarts. So the channel is set up on a log without
+ * transactions, and the real log is then renamed over it. */
 static int set_up_channel(const Applier *applier, const char *path, Error *error) {
     _cleanup_free_ char *log = xasprintf("%s/" RELAY_LOG, applier->directory), *literal = sql_string(log);
     _cleanup_free_ char *index = xasprintf("%s/" RELAY_INDEX, applier->directory),
@@ -73,7 +74,7 @@ static int set_up_channel(const Applier *applier, const char *path, Error *error
     if (r < 0)
         return error_wrap(error, r, "cannot write %s", index);
 
-    /* The host is never dialled. */
+    /* The I/O thread is never started, so nothing connects to this host. */
     r = sql_run(applier->sql, error,
                 "CHANGE REPLICATION SOURCE TO SOURCE_HOST = 'archive.invalid', "
                 "RELAY_LOG_FILE = %s, RELAY_LOG_POS = %d",
@@ -86,7 +87,7 @@ static int set_up_channel(const Applier *applier, const char *path, Error *error
     return 0;
 }
 
-/* Returns whether it has stopped, or has nothing left to apply. */
+/* Returns whether the SQL thread has stopped, or has reached the end of the log. */
 static int has_ended(Applier *applier, Error *error) {
     _cleanup_rows_ SqlRows *status = NULL;
 
@@ -131,9 +132,10 @@ static int apply(Applier *applier, const char *path, Error *error) {
     }
 }
 
-/* Workers can fail by getting in each other's way, and a worker that fails can take earlier transactions down
- * with it. A single worker either gets through, or stops at the very transaction that cannot be applied. It
- * starts at the top of the log, and skips the transactions that are executed. */
+/* The second attempt, after the parallel one has failed. Parallel workers can fail by blocking each other,
+ * and a worker that fails can cause earlier transactions to be rolled back too. A single worker either
+ * succeeds, or stops at exactly the transaction that cannot be applied. It starts at the top of the log, and
+ * skips the transactions that are already executed. Returns whether the goal has been reached. */
 static int apply_serially(Applier *applier, const char *path, Error *error) {
     int r = sql_run_all(applier->sql,
                         STRV("STOP REPLICA", "RESET REPLICA ALL",
@@ -155,7 +157,8 @@ static int apply_serially(Applier *applier, const char *path, Error *error) {
     return r < 0 ? r : true;
 }
 
-/* MySQL's own words quote statements and rows, so they stay out of the message, which ends up in a status. */
+/* MySQL's error text quotes statements and rows. The message ends up in the cluster's status, so it has only
+ * the error's number. */
 static int explain_stop(const Applier *applier, Error *error) {
     _cleanup_server_position_ ServerPosition position = {};
     _cleanup_free_ char *end = applier->error_number > 0

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Has a mysqld of our own apply a relay log that no source has sent it. */
+/* Has the temporary mysqld apply a relay log that we have written, with its replication SQL thread and
+ * parallel workers. The channel that is set up for this never connects to a source. */
 
 #include "lib/base/json.h"
 #include "lib/gtid.h"
 #include "mysql/client/sql.h"
 
-/* Adds what the server needs. It will keep its relay logs in this directory. */
+/* Adds the settings with which the server must be started. It will keep its relay logs in the directory. */
 void applier_settings(const char *directory, Json *settings);
 
-/* Applies the file, which must be in that directory, and removes it. The goal is what the server has executed
- * afterwards. Where it stops short of that, the message names the earliest transaction that is missing. */
+/* Applies the relay log at `path`, which must be in that directory, and removes the file. The goal is what
+ * the server should have executed afterwards. If the server stops short of the goal, the message names the
+ * earliest transaction that was not applied. */
 int applier_run(Sql *sql, const char *directory, const char *path, const GtidSet *goal, Error *error);

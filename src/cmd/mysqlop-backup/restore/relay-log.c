@@ -19,7 +19,8 @@ int relay_log_add_format(RelayLog *log, const Binlog *binlog, const BinlogEvent 
 
     if (event->size > sizeof(bytes) ||
         pread(binlog->fd, bytes, event->size, (off_t) event->offset) != event->size)
-        return error_set(error, FAILURE_DAMAGED, "a segment is damaged: its format is not described");
+        return error_set(error, FAILURE_DAMAGED,
+                         "a segment is damaged: its format description event cannot be read");
 
     buffer_done(&log->format);
     buffer_append(&log->format, bytes, event->size);
@@ -27,7 +28,7 @@ int relay_log_add_format(RelayLog *log, const Binlog *binlog, const BinlogEvent 
     return 0;
 }
 
-/* mysqld takes a log for damaged unless the event that names the GTIDs of earlier logs follows the first. */
+/* mysqld takes a log for damaged unless a Previous_gtids event follows the format description event. */
 static int write_start(RelayLog *log) {
     uint8_t no_previous_gtids[BINLOG_HEADER_SIZE + sizeof(uint64_t) + BINLOG_CHECKSUM_SIZE] = {
         [BINLOG_TYPE_OFFSET] = BINLOG_PREVIOUS_GTIDS,

@@ -15,7 +15,7 @@
 typedef struct Replay {
     ReplayJob job;
     RecoveryPoint *point;
-    bool arrived; /* at the first transaction that is not wanted */
+    bool arrived; /* the walk has reached the first transaction after the target */
     RelayLog batch;
 } Replay;
 
@@ -34,8 +34,8 @@ static int apply_batch(Replay *replay, Error *error) {
         return 0;
     relay_log_close(&replay->batch);
 
-    int r = applier_run(replay->job.mysqld->sql, replay->job.directory, replay->batch.path,
-                        &replay->point->gtids, error);
+    int r =
+        applier_run(replay->job.sql, replay->job.directory, replay->batch.path, &replay->point->gtids, error);
     if (r < 0)
         return error_wrap(error, -EIO, "cannot replay the archive");
 
@@ -71,8 +71,9 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
     if (transaction_is_in(transaction, &target->before) ||
         (target->has_time && transaction->time > target->time)) {
         replay->arrived = true;
-        return known ? error_set(error, FAILURE_WINDOW, "the backup has a transaction from after that point")
-                     : 1;
+        if (known)
+            return error_set(error, FAILURE_WINDOW, "the backup has a transaction from after that point");
+        return 1;
     }
     if (known)
         return 0;
@@ -87,8 +88,9 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
     return replay->batch.size >= BATCH_SIZE ? apply_batch(replay, error) : 0;
 }
 
-/* Begins where the backup's time is, and goes back for as long as its donor was behind. So nothing older is
- * read, and damage there does no harm. */
+/* Finds the first segment to read. The search starts at the backup's time and goes back, since the donor may
+ * have lagged behind the primary, until the backup has everything that precedes the segment. Older segments
+ * are never read, so damage in them does no harm. */
 static int find_start(const Replay *replay, size_t *ret, Error *error) {
     const ArchiveRun *run = replay->job.run;
     const Catalog *catalog = replay->job.catalog;
@@ -102,9 +104,11 @@ static int find_start(const Replay *replay, size_t *ret, Error *error) {
         _cleanup_segment_header_ SegmentHeader header = {};
 
         int r = segment_read_header(replay->job.store, catalog->source_id, &segments[i], &header, error);
-        if (r < 0 && r != -ENOENT) /* or it has been merged, and one before it will do */
+        if (r == -ENOENT)
+            continue; /* the segment has just been merged, and an earlier one will do */
+        if (r < 0)
             return r;
-        if (r >= 0 && replay_has(replay, &header.before))
+        if (replay_has(replay, &header.before))
             break;
     }
     *ret = i;
@@ -126,9 +130,11 @@ int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error) {
         return error_wrap(error, errno_negative(), "cannot create %s", path);
 
     int r = find_start(&replay, &begin, error);
-    if (r >= 0)
-        r = archive_walk(job->store, job->catalog->source_id, &job->catalog->archive, begin, job->run->end,
-                         fd, &visitor, error);
+    if (r < 0)
+        return r;
+
+    r = archive_walk(job->store, job->catalog->source_id, &job->catalog->archive, begin, job->run->end, fd,
+                     &visitor, error);
     if (r < 0)
         return r;
 

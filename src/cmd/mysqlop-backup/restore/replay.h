@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Rolls a backup forward. It picks the very transactions out of the archive, and hands them to mysqld's own
- * applier as relay logs, a batch at a time. */
+/* Point-in-time recovery: rolls an unpacked backup forward to the target.
+ *
+ * It reads the archive, and selects the transactions that the data lacks, that come before the target, and
+ * that were not abandoned. It copies them into a relay log (relay-log.h), and has mysqld apply that
+ * (applier.h), in batches of 64 MiB so that little extra disk space is needed. */
 
 #include "cmd/mysqlop-backup/format/window.h"
-#include "cmd/mysqlop-backup/temporary-mysqld.h"
+#include "mysql/client/sql.h"
 
-/* Where the data stands. */
+/* How far the data has been brought. */
 typedef struct RecoveryPoint {
     GtidSet gtids;
-    usec_t time;           /* of the last commit that was replayed; before any, the backup's */
-    uint64_t transactions; /* that were replayed */
+    usec_t time;           /* of the last commit that was replayed; before the first, the backup's time */
+    uint64_t transactions; /* how many were replayed */
 } RecoveryPoint;
 
+/* Everything is borrowed. */
 typedef struct ReplayJob {
     Store *store;
     const Catalog *catalog;
     const ArchiveRun *run;
     const RecoveryTarget *target;
-    TemporaryMysqld *mysqld;
-    const char *directory;
+    Sql *sql;              /* to a mysqld that was started with applier_settings() */
+    const char *directory; /* the one given to applier_settings(); scratch files go there too */
 } ReplayJob;
 
-/* Moves the point on to the target, or fails. */
+/* Advances the point from the backup to the target. After a failure, the point may be ahead of the data. */
 int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Makes a data directory from a store. It works in a folder that is renamed into place once all is proven,
- * and that the next try removes. */
+#include "cmd/mysqlop-backup/restore/restore.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,7 +13,7 @@
 #include "cmd/mysqlop-backup/restore/applier.h"
 #include "cmd/mysqlop-backup/restore/replay.h"
 #include "cmd/mysqlop-backup/server-position.h"
-#include "cmd/mysqlop-backup/verbs/verb.h"
+#include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "cmd/mysqlop-backup/verify/tablespace.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -28,7 +27,8 @@
 typedef struct Restore {
     const Config *config;
     Store *store;
-    char *work, *data, *relay;
+    char *work;         /* the working folder */
+    char *data, *relay; /* inside it: the data directory, and the folder for relay logs */
     char *root_password;
 
     RecoveryTarget target;
@@ -65,10 +65,12 @@ static int read_request(Restore *restore, Error *error) {
     int r = secret_read(restore->config->secrets, "root-password", &restore->root_password, &size, error);
     if (r < 0)
         return r;
+
+    /* Refuse a password that MySQL cannot take now, and not after the whole restore. */
     return accounts_initial_sql(restore->root_password, size, &unused, error) < 0 ? FAILURE_INVALID : 0;
 }
 
-/* Such as 8K. */
+/* Parses a number that may have the suffix K, such as 8K. */
 static uint64_t setting_number(const char *text) {
     char *unit = NULL;
     uint64_t number = strtoull(text, &unit, 10);
@@ -76,7 +78,8 @@ static uint64_t setting_number(const char *text) {
     return *unit == 'K' || *unit == 'k' ? number * 1024 : number;
 }
 
-/* The members would not start on it. */
+/* These settings are fixed when a data directory is created. If the new cluster's values differ from the
+ * backup's, its members would not start. */
 static int check_settings(const Restore *restore, Error *error) {
     static const struct {
         const char *name, *fallback;
@@ -95,20 +98,32 @@ static int check_settings(const Restore *restore, Error *error) {
     return 0;
 }
 
+/* The time up to which the archiver should have stored everything before the catalog is read. */
+static usec_t time_to_wait_for(const RecoveryTarget *target) {
+    if (target->has_time)
+        return target->time;
+    if (target->backup && target->before.count == 0)
+        return 0; /* nothing will be replayed */
+    return clock_realtime();
+}
+
 static int choose_plan(Restore *restore, Error *error) {
-    const RecoveryTarget *target = &restore->target;
     _cleanup_free_ char *source_id = NULL;
-    usec_t needed = target->has_time                              ? target->time
-                    : target->backup && target->before.count == 0 ? 0
-                                                                  : clock_realtime();
+    usec_t needed = time_to_wait_for(&restore->target);
 
     int r = source_choose(restore->store, restore->config->source_id, &source_id, error);
-    if (r >= 0)
-        r = catalog_load_current(restore->config, restore->store, source_id, needed, &restore->catalog,
-                                 error);
-    if (r >= 0)
-        r = recovery_plan_choose(&restore->catalog, target, &restore->plan, error);
-    return r < 0 ? r : check_settings(restore, error);
+    if (r < 0)
+        return r;
+
+    r = catalog_load_current(restore->config, restore->store, source_id, needed, &restore->catalog, error);
+    if (r < 0)
+        return r;
+
+    r = recovery_plan_choose(&restore->catalog, &restore->target, &restore->plan, error);
+    if (r < 0)
+        return r;
+
+    return check_settings(restore, error);
 }
 
 static int unpack(const Restore *restore, Error *error) {
@@ -125,10 +140,11 @@ static int unpack(const Restore *restore, Error *error) {
 
     log_info("Unpacking backup %s of source %s.", backup->name, backup->source_id);
     int r = tar_extract(unpacker, restore->data, error);
-    return r == -ENOENT ? FAILURE_DAMAGED : r;
+    return r == -ENOENT ? FAILURE_DAMAGED : r; /* -ENOENT is a piece that is missing from the store */
 }
 
-/* Only a backup whose pages were not checked when it was taken can hold a bad one. */
+/* Version 0.1.0 did not check the pages of a backup when it took one, so those backups are checked here.
+ * Later backups were verified, and their pieces' checksums show that they have not changed since. */
 static int check_pages(const Restore *restore, Error *error) {
     const Manifest *backup = restore->plan.backup;
 
@@ -158,11 +174,13 @@ static int set_root_password(Sql *sql, const char *password, Error *error) {
     int r = sql_run(
         sql, error,
         "ALTER USER IF EXISTS root@'%%' IDENTIFIED WITH caching_sha2_password BY %s ACCOUNT UNLOCK", literal);
-    if (r >= 0)
-        r = sql_run(sql, error, "ALTER USER IF EXISTS root@'%%' DISCARD OLD PASSWORD");
-    return r < 0 ? error_wrap(error, r, "cannot set root's password") : 0;
+    if (r < 0)
+        return r;
+
+    return sql_run(sql, error, "ALTER USER IF EXISTS root@'%%' DISCARD OLD PASSWORD");
 }
 
+/* Steps 3 to 5 of the restore. */
 static int recover(Restore *restore, Error *error) {
     const Manifest *backup = restore->plan.backup;
     _cleanup_json_ Json *overrides = json_copy(backup->settings);
@@ -177,44 +195,72 @@ static int recover(Restore *restore, Error *error) {
     restore->point.time = backup->time;
     gtid_set_assign(&restore->point.gtids, &backup->gtids);
     r = check_gtids(mysqld.sql, &backup->gtids, error);
+    if (r < 0)
+        return r;
 
-    if (r >= 0 && restore->plan.run)
-        r = replay_run(&(ReplayJob){restore->store, &restore->catalog, restore->plan.run, &restore->target,
-                                    &mysqld, restore->relay},
-                       &restore->point, error);
-    if (r >= 0)
-        r = set_root_password(mysqld.sql, restore->root_password, error);
-    if (r >= 0)
-        r = check_gtids(mysqld.sql, &restore->point.gtids, error);
-    return r < 0 ? r : temporary_mysqld_stop(&mysqld, error);
+    if (restore->plan.run) {
+        const ReplayJob job = {
+            .store = restore->store,
+            .catalog = &restore->catalog,
+            .run = restore->plan.run,
+            .target = &restore->target,
+            .sql = mysqld.sql,
+            .directory = restore->relay,
+        };
+
+        r = replay_run(&job, &restore->point, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = set_root_password(mysqld.sql, restore->root_password, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot set root's password");
+
+    r = check_gtids(mysqld.sql, &restore->point.gtids, error);
+    if (r < 0)
+        return r;
+
+    return temporary_mysqld_stop(&mysqld, error);
 }
 
 static Json *describe(const Restore *restore) {
     const RecoveryPoint *point = &restore->point;
     const char *name = restore->plan.backup->name;
     _cleanup_free_ char *time = timestamp_format(point->time, true);
+    Json *message;
+
+    if (point->transactions == 0)
+        message = json_stringf("Restored backup %s, taken at %s.", name, time);
+    else
+        message =
+            json_stringf("Restored backup %s and %" PRIu64 " later transactions, the last committed at %s.",
+                         name, point->transactions, time);
 
     return JSON_OBJECT({"sourceID", json_string(restore->catalog.source_id)},
                        {"backup", json_string(name)},
                        {"time", json_string(time)},
                        {"gtids", gtids_to_json(&point->gtids)},
                        {"transactions", json_int((int64_t) point->transactions)},
-                       {"message", point->transactions == 0
-                                       ? json_stringf("Restored backup %s, taken at %s.", name, time)
-                                       : json_stringf("Restored backup %s and %" PRIu64 " later transactions, the last committed at %s.",
-                                                      name, point->transactions, time)});
+                       {"message", message});
 }
 
-static int publish(const Restore *restore, int volume, Json *result, Error *error) {
+/* Saves the result in the working folder, and renames the folder once everything in it is on disk. */
+static int publish(const Restore *restore, int volume, Json *result) {
     _cleanup_free_ char *path = xasprintf("%s/result.json", restore->work), *text = json_format(result);
     _cleanup_free_ char *place = config_path(BACKUP_RESTORED_DIR);
 
     int r = tree_remove(restore->relay);
-    if (r >= 0)
-        r = file_write_atomic(path, text, strlen(text), 0640);
-    if (r >= 0 && (syncfs(volume) < 0 || rename(restore->work, place) < 0 || fsync(volume) < 0))
-        r = errno_negative();
-    return r < 0 ? error_wrap(error, r, "cannot put the data in place") : 0;
+    if (r < 0)
+        return r;
+
+    r = file_write_atomic(path, text, strlen(text), 0640);
+    if (r < 0)
+        return r;
+
+    if (syncfs(volume) < 0 || rename(restore->work, place) < 0 || fsync(volume) < 0)
+        return errno_negative();
+    return 0;
 }
 
 static int read_result(const char *path, Json **ret, Error *error) {
@@ -222,15 +268,17 @@ static int read_result(const char *path, Json **ret, Error *error) {
     size_t size;
 
     int r = file_read(path, DOCUMENT_SIZE_MAX, &text, &size);
-    if (r >= 0)
-        r = json_parse(text, size, ret, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot read %s", path);
+
+    r = json_parse(text, size, ret, error);
     return r < 0 ? error_wrap(error, r, "cannot read %s", path) : 0;
 }
 
 static int check_volume_is_unused(Error *error) {
     _cleanup_free_ char *data = config_path(PATH_DATA), *foreign = config_path(AGENT_VOLUME_DIR "/ibdata1");
 
-    /* Only an empty folder can be removed. */
+    /* rmdir() serves as the test: it fails unless the data directory is empty. */
     if ((rmdir(data) < 0 && errno != ENOENT) || path_exists(foreign))
         return error_set(error, FAILURE_INVALID, "the volume already holds MySQL data, which is left alone");
     return 0;
@@ -238,27 +286,37 @@ static int check_volume_is_unused(Error *error) {
 
 static int run(Restore *restore, int volume, Json **ret, Error *error) {
     int r = check_volume_is_unused(error);
-
-    if (r >= 0)
-        r = read_request(restore, error);
-    if (r >= 0)
-        r = tree_remove(restore->work);
-    if (r >= 0)
-        r = choose_plan(restore, error);
-    if (r >= 0)
-        r = unpack(restore, error);
-    if (r >= 0)
-        r = check_pages(restore, error);
-    if (r >= 0)
-        r = recover(restore, error);
-
-    _cleanup_json_ Json *result = r < 0 ? NULL : describe(restore);
-    if (r >= 0)
-        r = publish(restore, volume, result, error);
-    if (r < 0) {
-        (void) tree_remove(restore->work);
+    if (r < 0)
         return r;
-    }
+
+    r = read_request(restore, error);
+    if (r < 0)
+        return r;
+
+    r = tree_remove(restore->work);
+    if (r < 0)
+        return r;
+
+    r = choose_plan(restore, error);
+    if (r < 0)
+        return r;
+
+    r = unpack(restore, error);
+    if (r < 0)
+        return r;
+
+    r = check_pages(restore, error);
+    if (r < 0)
+        return r;
+
+    r = recover(restore, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_json_ Json *result = describe(restore);
+    r = publish(restore, volume, result);
+    if (r < 0)
+        return error_wrap(error, r, "cannot put the data in place");
 
     log_info("%s", json_get_string(result, "message"));
     *ret = TAKE_PTR(result);
@@ -279,9 +337,16 @@ int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
     if (volume < 0)
         return error_wrap(error, errno_negative(), "cannot open %s", path);
 
-    /* A pod that was deleted by force may still be running. NFS cannot lock a folder. */
+    /* An earlier pod that was deleted by force may still be running. Other errors are ignored, since NFS
+     * cannot lock a directory. */
     if (flock(volume, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return error_set(error, -EBUSY, "another restore still uses the volume");
 
-    return path_exists(result) ? read_result(result, ret, error) : run(&restore, volume, ret, error);
+    if (path_exists(result))
+        return read_result(result, ret, error);
+
+    int r = run(&restore, volume, ret, error);
+    if (r < 0)
+        (void) tree_remove(restore.work);
+    return r;
 }

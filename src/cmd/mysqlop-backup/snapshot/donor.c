@@ -13,27 +13,19 @@
 #define PRIMARY_TIMEOUT_USEC (5 * USEC_PER_SEC)
 #define CATCH_UP_SECONDS 15
 
-/* A clone is refused unless these are the same on both sides. */
+/* CLONE fails unless the donor and the recipient have the same values of these. */
 static const char *const matched_settings[] = {"character_set_server", "collation_server",
                                                "character_set_filesystem", NULL};
 
-typedef struct Attempt {
+struct Donors {
     const Config *config;
     const Discovery *discovery;
     const char *recipient_data, *target;
-    Manifest *manifest;
-    TemporaryMysqld recipient;
-} Attempt;
 
-Json *donor_modest_settings(Json *settings) {
-    Json *modest = json_copy(settings);
-
-    json_set(modest, "innodb_buffer_pool_size", json_string("64M"));
-    json_set(modest, "innodb_redo_log_capacity", json_string("8M"));
-    json_set(modest, "max_connections", json_string("10"));
-    json_set(modest, "performance_schema", json_string("OFF"));
-    return modest;
-}
+    Instance instances[DISCOVERY_MEMBERS_MAX + 1];
+    size_t count, next;
+    TemporaryMysqld recipient; /* runs only during donors_clone_next() */
+};
 
 static int read_settings(Sql *sql, const char *const *names, Json *settings, Error *error) {
     STRV_FOREACH (name, names) {
@@ -49,153 +41,197 @@ static int read_settings(Sql *sql, const char *const *names, Json *settings, Err
     return 0;
 }
 
-static int read_primary_position(const Attempt *attempt, ServerPosition *ret) {
+static int read_primary_position(const Donors *donors, ServerPosition *ret) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    Instance primary = discovery_primary(attempt->discovery);
+    Instance primary = discovery_primary(donors->discovery);
 
-    int r = instance_connect(attempt->config, &primary, PRIMARY_TIMEOUT_USEC, &sql, NULL);
-    return r < 0 ? r : server_position_read(sql, ret, NULL);
+    int r = instance_connect(donors->config, &primary, PRIMARY_TIMEOUT_USEC, &sql, NULL);
+    if (r < 0)
+        return r;
+
+    return server_position_read(sql, ret, NULL);
 }
 
-/* So that a backup holds all that was acknowledged before it was asked for. */
-static int await_primary(const Attempt *attempt, Sql *donor, Error *error) {
-    _cleanup_server_position_ ServerPosition position = {};
+/* Waits until the donor has executed what the primary has now, so that the backup holds every commit that was
+ * acknowledged before the backup was requested. Without a writable primary, the donor is taken as it is. */
+static int wait_for_catch_up(const Donors *donors, Sql *donor, Error *error) {
+    _cleanup_server_position_ ServerPosition primary = {};
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    if (read_primary_position(attempt, &position) < 0 || !position.writable)
+    if (read_primary_position(donors, &primary) < 0 || !primary.writable)
         return 0;
 
-    _cleanup_free_ char *gtids = gtid_set_format(&position.executed), *literal = sql_string(gtids);
+    _cleanup_free_ char *gtids = gtid_set_format(&primary.executed), *literal = sql_string(gtids);
     _cleanup_free_ char *query =
         xasprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, %d) AS late", literal, CATCH_UP_SECONDS);
     int r = sql_query(donor, query, &rows, error);
-    if (r >= 0 && (!sql_rows_next(rows) || sql_rows_get_number(rows, "late") > 0))
+    if (r < 0)
+        return r;
+    if (!sql_rows_next(rows) || sql_rows_get_number(rows, "late") > 0)
         return error_set(error, -ETIMEDOUT, "it is behind the primary");
-    return r;
-}
-
-static int start_recipient(Attempt *attempt, Sql *donor, Error *error) {
-    _cleanup_json_ Json *settings = donor_modest_settings(attempt->manifest->settings);
-
-    if (attempt->recipient.sql)
-        return 0;
-
-    temporary_mysqld_done(&attempt->recipient);
-    int r = tree_remove(attempt->recipient_data);
-    if (r >= 0)
-        r = read_settings(donor, matched_settings, settings, error);
-    if (r < 0)
-        return r;
-
-    return temporary_mysqld_start(
-        &attempt->recipient,
-        &(TemporaryMysqldOptions){attempt->recipient_data, .overrides = settings, .initialize = true}, error);
-}
-
-static int run_clone(const Attempt *attempt, const Instance *donor, Error *error) {
-    static const char *const files[][2] = {{"ca", "ca.crt"}, {"cert", "tls.crt"}, {"key", "tls.key"}};
-    Sql *sql = attempt->recipient.sql;
-    _cleanup_free_ char *key = NULL;
-    char password[PASSWORD_SIZE];
-
-    int r = secret_read(attempt->config->secrets, "replication-key", &key, NULL, error);
-    for (size_t i = 0; r >= 0 && i < ELEMENTSOF(files); i++) {
-        _cleanup_free_ char *path = xasprintf("%s/%s", attempt->config->secrets, files[i][1]),
-                            *literal = sql_string(path);
-
-        r = sql_run(sql, error, "SET GLOBAL clone_ssl_%s = %s", files[i][0], literal);
-    }
-    if (r < 0)
-        return r;
-
-    /* CLONE takes no IPv6 literal. */
-    const char *slash = strchr(attempt->config->cluster, '/');
-    _cleanup_free_ char *name = strchr(donor->address, ':') ? xasprintf("%s-%d.%s", slash ? slash + 1 : "",
-                                                                        donor->member, attempt->config->peers)
-                                                            : xstrdup(donor->address);
-    _cleanup_free_ char *endpoint = xasprintf("%s:%d", name, MYSQL_MEMBER_PORT),
-                        *allowed = sql_string(endpoint);
-    _cleanup_free_ char *host = sql_string(name), *target = sql_string(attempt->target);
-
-    accounts_member_password(key, donor->uuid, password);
-    r = sql_run(sql, error, "SET GLOBAL clone_valid_donor_list = %s", allowed);
-    if (r >= 0)
-        r = sql_run(sql, error,
-                    "CLONE INSTANCE FROM '" ACCOUNT_MEMBER
-                    "'@%s:%d IDENTIFIED BY '%s' DATA DIRECTORY = %s REQUIRE SSL",
-                    host, MYSQL_MEMBER_PORT, password, target);
-    return r;
-}
-
-static int try_donor(Attempt *attempt, const Instance *donor, Error *error) {
-    _cleanup_(sql_freep) Sql *sql = NULL;
-    _cleanup_server_position_ ServerPosition position = {};
-    Manifest *manifest = attempt->manifest;
-
-    log_info("Cloning member %d.", donor->member);
-    int r = tree_remove(attempt->target);
-    if (r >= 0)
-        r = instance_connect(attempt->config, donor, TIMEOUT_USEC, &sql, error);
-    if (r >= 0)
-        r = read_settings(sql, manifest_settings, manifest->settings, error);
-    if (r >= 0)
-        r = start_recipient(attempt, sql, error);
-    if (r >= 0)
-        r = await_primary(attempt, sql, error);
-    if (r >= 0)
-        r = run_clone(attempt, donor, error);
-    if (r < 0)
-        return error_wrap(error, r, "member %d", donor->member);
-
-    /* Commits bear the primary's time. */
-    manifest->time = read_primary_position(attempt, &position) >= 0 ? position.time : clock_realtime();
-
-    const char *slash = strchr(attempt->config->cluster, '/');
-    free(manifest->donor);
-    manifest->donor = xasprintf("%s-%d", slash ? slash + 1 : attempt->config->cluster, donor->member);
     return 0;
 }
 
-Donors donors_rank(const Discovery *discovery) {
-    Donors donors = {};
+/* A recipient that was started for an earlier donor is used again. */
+static int start_recipient(Donors *donors, Sql *donor, Json *data_settings, Error *error) {
+    if (donors->recipient.sql)
+        return 0;
 
-    for (int ready = 1; ready >= 0; ready--) {
-        ARRAY_FOREACH (member, discovery->members, discovery->count)
-            if (member->ready == ready && member->instance.member != discovery->record.primary.member &&
-                discovery->record.members[member->instance.member].membership == MEMBERSHIP_FULL)
-                donors.instances[donors.count++] = member->instance;
-        if (ready)
-            donors.instances[donors.count++] = discovery_primary(discovery);
+    temporary_mysqld_done(&donors->recipient);
+    int r = tree_remove(donors->recipient_data);
+    if (r < 0)
+        return r;
+
+    _cleanup_json_ Json *settings = temporary_mysqld_small_settings(data_settings);
+    r = read_settings(donor, matched_settings, settings, error);
+    if (r < 0)
+        return r;
+
+    const TemporaryMysqldOptions options = {donors->recipient_data, .overrides = settings,
+                                            .initialize = true};
+    return temporary_mysqld_start(&donors->recipient, &options, error);
+}
+
+static int set_clone_certificate(const Donors *donors, Error *error) {
+    static const struct {
+        const char *option, *file;
+    } files[] = {{"ca", "ca.crt"}, {"cert", "tls.crt"}, {"key", "tls.key"}};
+
+    ARRAY_FOREACH (entry, files, ELEMENTSOF(files)) {
+        _cleanup_free_ char *path = xasprintf("%s/%s", donors->config->secrets, entry->file);
+        _cleanup_free_ char *literal = sql_string(path);
+
+        int r = sql_run(donors->recipient.sql, error, "SET GLOBAL clone_ssl_%s = %s", entry->option, literal);
+        if (r < 0)
+            return r;
     }
+    return 0;
+}
+
+/* CLONE does not accept an IPv6 address, so a donor that has one is named by its pod's DNS name. */
+static char *donor_host(const Config *config, const Instance *donor) {
+    if (!strchr(donor->address, ':'))
+        return xstrdup(donor->address);
+
+    const char *slash = strchr(config->cluster, '/');
+    return xasprintf("%s-%d.%s", slash ? slash + 1 : "", donor->member, config->peers);
+}
+
+static int run_clone(const Donors *donors, const Instance *donor, Error *error) {
+    Sql *sql = donors->recipient.sql;
+    _cleanup_free_ char *key = NULL;
+    char password[PASSWORD_SIZE];
+
+    int r = secret_read(donors->config->secrets, "replication-key", &key, NULL, error);
+    if (r < 0)
+        return r;
+
+    r = set_clone_certificate(donors, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_free_ char *name = donor_host(donors->config, donor);
+    _cleanup_free_ char *endpoint = xasprintf("%s:%d", name, MYSQL_MEMBER_PORT);
+    _cleanup_free_ char *allowed = sql_string(endpoint);
+    r = sql_run(sql, error, "SET GLOBAL clone_valid_donor_list = %s", allowed);
+    if (r < 0)
+        return r;
+
+    _cleanup_free_ char *host = sql_string(name), *target = sql_string(donors->target);
+    accounts_member_password(key, donor->uuid, password);
+    return sql_run(sql, error,
+                   "CLONE INSTANCE FROM '" ACCOUNT_MEMBER
+                   "'@%s:%d IDENTIFIED BY '%s' DATA DIRECTORY = %s REQUIRE SSL",
+                   host, MYSQL_MEMBER_PORT, password, target);
+}
+
+static int clone_donor(Donors *donors, const Instance *donor, Manifest *manifest, Error *error) {
+    _cleanup_(sql_freep) Sql *sql = NULL;
+    _cleanup_server_position_ ServerPosition primary = {};
+
+    log_info("Cloning member %d.", donor->member);
+    int r = tree_remove(donors->target);
+    if (r < 0)
+        return r;
+
+    r = instance_connect(donors->config, donor, TIMEOUT_USEC, &sql, error);
+    if (r < 0)
+        return r;
+
+    r = read_settings(sql, manifest_settings, manifest->settings, error);
+    if (r < 0)
+        return r;
+
+    r = start_recipient(donors, sql, manifest->settings, error);
+    if (r < 0)
+        return r;
+
+    r = wait_for_catch_up(donors, sql, error);
+    if (r < 0)
+        return r;
+
+    r = run_clone(donors, donor, error);
+    if (r < 0)
+        return r;
+
+    /* A restore compares this time with the commit times in the archive, which are by the primary's clock. */
+    manifest->time = read_primary_position(donors, &primary) >= 0 ? primary.time : clock_realtime();
+
+    const char *slash = strchr(donors->config->cluster, '/');
+    free(manifest->donor);
+    manifest->donor = xasprintf("%s-%d", slash ? slash + 1 : donors->config->cluster, donor->member);
+    return 0;
+}
+
+static void add_replicas(Donors *donors, bool ready) {
+    const Discovery *discovery = donors->discovery;
+
+    ARRAY_FOREACH (found, discovery->members, discovery->count) {
+        int member = found->instance.member;
+
+        if (found->ready == ready && member != discovery->record.primary.member &&
+            discovery->record.members[member].membership == MEMBERSHIP_FULL)
+            donors->instances[donors->count++] = found->instance;
+    }
+}
+
+Donors *donors_new(const Config *config, const Discovery *discovery, const char *recipient_data,
+                   const char *target) {
+    Donors *donors = new0(Donors, 1);
+
+    *donors = (Donors){config, discovery, recipient_data, target};
+    add_replicas(donors, true);
+    donors->instances[donors->count++] = discovery_primary(discovery);
+    add_replicas(donors, false);
     return donors;
 }
 
-void donors_done(Donors *donors) {
-    strv_free(TAKE_PTR(donors->causes));
+void donors_free(Donors *donors) {
+    free(donors);
 }
 
-const Instance *donors_clone_next(Donors *donors, const Config *config, const Discovery *discovery,
-                                  const char *recipient_data, const char *target, Manifest *manifest) {
-    Attempt attempt = {config, discovery, recipient_data, target, manifest};
+const Instance *donors_clone_next(Donors *donors, Manifest *manifest, char ***failures) {
     const Instance *cloned = NULL;
 
     if (!manifest->settings)
         manifest->settings = json_new_object();
 
-    while (!cloned && donors->next < donors->count) {
+    while (donors->next < donors->count) {
         const Instance *donor = &donors->instances[donors->next++];
         _cleanup_error_ Error cause = {};
 
-        int r = try_donor(&attempt, donor, &cause);
-        if (r < 0) {
-            log_warning("%s", error_message(&cause, r));
-            strv_append(&donors->causes, error_message(&cause, r));
-        } else {
+        int r = clone_donor(donors, donor, manifest, &cause);
+        if (r >= 0) {
             cloned = donor;
+            break;
         }
+
+        char *message = xasprintf("member %d: %s", donor->member, error_message(&cause, r));
+        log_warning("%s", message);
+        strv_take(failures, message);
     }
 
-    temporary_mysqld_done(&attempt.recipient);
-    (void) tree_remove(recipient_data);
+    temporary_mysqld_done(&donors->recipient);
+    (void) tree_remove(donors->recipient_data);
     return cloned;
 }

@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Copies the data directories of members to scratch space, one after another. */
+/* Copies the data of a member, the "donor", to the scratch volume with MySQL's CLONE statement.
+ *
+ * CLONE has to be run by a server, the "recipient". That is a temporary mysqld on an empty data directory,
+ * which is told to put the clone into another directory.
+ *
+ * Donors is the list of members to try: first the ready replicas, to spare the primary, then the primary, and
+ * then the replicas that are not ready. A replica counts only if the record has it as a full member. */
 
 #include "cmd/mysqlop-backup/discovery.h"
 #include "cmd/mysqlop-backup/format/manifest.h"
 
-/* The ready replicas, the primary, and then any other voter. */
-typedef struct Donors {
-    Instance instances[DISCOVERY_MEMBERS_MAX + 1];
-    size_t count, next;
-    char **causes; /* why each that was tried is of no use */
-} Donors;
+typedef struct Donors Donors;
 
-Donors donors_rank(const Discovery *discovery);
-void donors_done(Donors *donors);
-#define _cleanup_donors_ _cleanup_(donors_done)
+/* Borrows all its arguments. The order of the donors is fixed here. `target` is the directory for the
+ * clone. */
+Donors *donors_new(const Config *config, const Discovery *discovery, const char *recipient_data,
+                   const char *target);
+void donors_free(Donors *donors);
 
-/* Clones the next donor that can be cloned, and returns it, or NULL once none is left. The recipient_data
- * directory is for the server that receives the clone. Fills in the manifest's donor, settings and time. */
-const Instance *donors_clone_next(Donors *donors, const Config *config, const Discovery *discovery,
-                                  const char *recipient_data, const char *target, Manifest *manifest);
-
-/* The settings for a mysqld that has little to do, on data made with these. */
-Json *donor_modest_settings(Json *settings);
+/* Replaces the target directory with a clone of the next donor that can be cloned, and returns that donor.
+ * Returns NULL if none is left. Fills in the manifest's donor, settings and time. For each donor that fails,
+ * logs a message and appends it to *failures. */
+const Instance *donors_clone_next(Donors *donors, Manifest *manifest, char ***failures);

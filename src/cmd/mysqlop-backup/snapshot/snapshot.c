@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Takes a backup: clones members until one gives a sound copy, and stores that with the manifest last.
- *
- * Damage spreads by cloning, so where one member has it, others may too. The rest are then cloned and checked
- * as well, once the backup is safe, so that the daemon knows which to rebuild and which not to clone. */
+#include "cmd/mysqlop-backup/snapshot/snapshot.h"
 
 #include <inttypes.h>
 
@@ -11,7 +8,6 @@
 #include "cmd/mysqlop-backup/format/tar.h"
 #include "cmd/mysqlop-backup/snapshot/donor.h"
 #include "cmd/mysqlop-backup/store/archiver-client.h"
-#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "cmd/mysqlop-backup/verify/verify.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -19,7 +15,8 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 
-/* S3 takes 10,000 parts in an object, and several of its imitations fewer. */
+/* A backup is cut into objects of 4 GiB. Amazon's S3 allows 10,000 parts in an object, but several compatible
+ * servers allow fewer. */
 #define PIECE_SIZE ((uint64_t) 512 * STORE_PART_SIZE)
 #define GRACE_USEC (3 * USEC_PER_SEC)
 #define DNS_CACHE_USEC (35 * USEC_PER_SEC) /* CoreDNS keeps an answer for 30 s */
@@ -27,9 +24,12 @@
 typedef struct Snapshot {
     const Config *config;
     Store *store;
-    char *recipient_data, *data; /* on the scratch volume, which has room for one copy */
+    char *data;           /* the clone, on the scratch volume, which has room for only one */
+    char *recipient_data; /* the data directory of the mysqld that runs CLONE */
     Discovery discovery;
-    Donors donors;
+    Donors *donors; /* NULL until the members have been found */
+    char *
+        *failures; /* a message for each donor that could not be cloned, or whose clone failed verification */
     Json *damaged; /* as "damagedMembers" in the result */
     bool has_cloned;
 } Snapshot;
@@ -39,7 +39,8 @@ static void snapshot_done(Snapshot *snapshot) {
     free(snapshot->recipient_data);
     free(snapshot->data);
     discovery_done(&snapshot->discovery);
-    donors_done(&snapshot->donors);
+    donors_free(snapshot->donors);
+    strv_free(snapshot->failures);
     json_unref(snapshot->damaged);
 }
 
@@ -51,21 +52,20 @@ static void note_damage(Snapshot *snapshot, const char *name, const char *volume
                                                {"message", json_string(printable)}));
 }
 
-/* Returns false once no member is left that gives a sound copy. */
-static bool copy_next_valid_member(Snapshot *snapshot, Manifest *manifest) {
+/* Clones and verifies one member after another, until a clone passes. Returns false if no member is left. */
+static bool clone_next_verified(Snapshot *snapshot, Manifest *manifest) {
     for (;;) {
         _cleanup_error_ Error cause = {};
 
-        const Instance *donor = donors_clone_next(&snapshot->donors, snapshot->config, &snapshot->discovery,
-                                                  snapshot->recipient_data, snapshot->data, manifest);
+        const Instance *donor = donors_clone_next(snapshot->donors, manifest, &snapshot->failures);
         if (!donor)
             return false;
         snapshot->has_cloned = true;
 
-        log_info("Starting mysqld on the copy.");
+        log_info("Verifying the copy.");
         int r = backup_verify(snapshot->data, manifest, &cause);
         if (r >= 0) {
-            log_info("The copy of %s is sound, with %" PRIu64 " tables and %" PRIu64 " pages.",
+            log_info("The copy of %s has passed verification, with %" PRIu64 " tables and %" PRIu64 " pages.",
                      manifest->donor, manifest->tables, manifest->pages);
             return true;
         }
@@ -76,18 +76,18 @@ static bool copy_next_valid_member(Snapshot *snapshot, Manifest *manifest) {
 
         char *message =
             xasprintf("the copy of %s %s: %s", manifest->donor,
-                      r == FAILURE_DAMAGED ? "is damaged" : "does not open", error_message(&cause, r));
+                      r == FAILURE_DAMAGED ? "is damaged" : "cannot be opened", error_message(&cause, r));
         log_warning("%s", message);
-        strv_take(&snapshot->donors.causes, message);
+        strv_take(&snapshot->failures, message);
     }
 }
 
 static int explain_no_copy(const Snapshot *snapshot, Error *error) {
-    _cleanup_free_ char *causes = strv_join(snapshot->donors.causes, "; ");
+    _cleanup_free_ char *causes = strv_join(snapshot->failures, "; ");
 
     if (json_length(snapshot->damaged) > 0)
-        return error_set(error, FAILURE_MEMBER_DAMAGED, "no member gave a sound copy, so none is rebuilt: %s",
-                         causes);
+        return error_set(error, FAILURE_MEMBER_DAMAGED,
+                         "no member's copy passed verification, so no member is rebuilt: %s", causes);
     if (snapshot->has_cloned)
         return error_set(error, -EIO, "%s", causes);
     return error_set(error, FAILURE_SOURCE, "no member could be cloned: %s", causes);
@@ -96,26 +96,31 @@ static int explain_no_copy(const Snapshot *snapshot, Error *error) {
 static void check_remaining_members(Snapshot *snapshot) {
     _cleanup_manifest_ Manifest unused = {};
 
-    log_info("Checking the other members.");
-    while (copy_next_valid_member(snapshot, &unused))
+    log_info("Checking the other members for damage.");
+    while (clone_next_verified(snapshot, &unused))
         continue;
 }
 
 static int upload(Store *store, const char *data, Manifest *manifest, Error *error) {
     _cleanup_free_ char *folder = backup_folder(manifest->source_id, manifest->name);
 
-    /* Should an earlier try still be running somewhere, it overwrites nothing of this one. */
+    /* An earlier pod of this Job may still be running. The random name keeps it from overwriting this
+     * data. */
     _cleanup_free_ char *random = random_hex(4), *name = xasprintf("data-%s.tar.zst", random);
     _cleanup_(packer_freep) Packer *packer = packer_new(store, folder, name, PIECE_SIZE);
 
     int r = tar_write(data, packer, &manifest->data_size, error);
-    return r < 0 ? r : packer_finish(packer, &manifest->pieces, error);
+    if (r < 0)
+        return r;
+
+    return packer_finish(packer, &manifest->pieces, error);
 }
 
-/* The donor may have applied what a failover has since rolled back. */
+/* The donor may have applied transactions that a failover has rolled back since. */
 static int check_lineage(const Config *config, Discovery *discovery, Manifest *manifest, Error *error) {
-    (void) discovery_refresh(discovery, config, GRACE_USEC,
-                             NULL); /* if the cluster is gone, the backup is all there is */
+    /* If no member answers, the earlier record will do. The cluster may be gone, and this backup all that is
+     * left of it. */
+    (void) discovery_refresh(discovery, config, GRACE_USEC, NULL);
 
     if (!record_in_lineage(&discovery->record, &manifest->gtids))
         return error_set(error, FAILURE_SOURCE, "%s had transactions that the primary lacks",
@@ -124,7 +129,8 @@ static int check_lineage(const Config *config, Discovery *discovery, Manifest *m
     return 0;
 }
 
-static int publish(Store *store, Manifest *manifest, Error *error) {
+/* Checks that the store has every piece at its full size, and then writes the manifest. */
+static int write_manifest(Store *store, Manifest *manifest, Error *error) {
     _cleanup_free_ char *folder = backup_folder(manifest->source_id, manifest->name);
     _cleanup_free_ char *key = xasprintf("%s" LAYOUT_MANIFEST, folder);
 
@@ -134,7 +140,8 @@ static int publish(Store *store, Manifest *manifest, Error *error) {
 
         int r = store_read(store, piece_key, piece->size - 1, 2, &end, error);
         if (r == -ENOENT || (r >= 0 && end.size != 1))
-            return error_set(error, FAILURE_STORE, "the store has not kept %s", piece_key);
+            return error_set(error, FAILURE_STORE, "%s is missing from the store, or has the wrong size",
+                             piece_key);
         if (r < 0)
             return r;
     }
@@ -153,16 +160,17 @@ static int find_members(Snapshot *snapshot, Error *error) {
     return discovery_refresh(&snapshot->discovery, snapshot->config, GRACE_USEC, error);
 }
 
-static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
+static int clone_verify_and_store(Snapshot *snapshot, Manifest *manifest, Error *error) {
     int r = find_members(snapshot, error);
     if (r < 0)
         return r;
 
-    snapshot->donors = donors_rank(&snapshot->discovery);
-    if (!copy_next_valid_member(snapshot, manifest))
+    snapshot->donors =
+        donors_new(snapshot->config, &snapshot->discovery, snapshot->recipient_data, snapshot->data);
+    if (!clone_next_verified(snapshot, manifest))
         return explain_no_copy(snapshot, error);
 
-    log_info("Storing it.");
+    log_info("Uploading the copy to the store.");
     r = upload(snapshot->store, snapshot->data, manifest, error);
     if (r < 0)
         return r;
@@ -171,13 +179,15 @@ static int take(Snapshot *snapshot, Manifest *manifest, Error *error) {
     if (r < 0)
         return r;
 
-    return publish(snapshot->store, manifest, error);
+    return write_manifest(snapshot->store, manifest, error);
 }
 
-/* There are never two backups at once, so an unfinished one has been given up. The marker shows this one in a
- * listing before any upload is complete, and finds a store that refuses writes before the donor is troubled.
- */
-static int begin(const Config *config, Store *store, const Catalog *catalog, Error *error) {
+/* Removes unfinished backups and a damaged one of this name, and writes started.json.
+ *
+ * A cluster never takes two backups at once, so an unfinished backup has failed for good. started.json makes
+ * this backup show in a listing before any upload is complete. Writing it also detects a store that refuses
+ * writes before any load is put on a donor. */
+static int mark_started(const Config *config, Store *store, const Catalog *catalog, Error *error) {
     _cleanup_free_ char *folder = backup_folder(config->source_id, config->name);
     _cleanup_free_ char *key = xasprintf("%s" LAYOUT_STARTED, folder);
 
@@ -192,12 +202,16 @@ static int begin(const Config *config, Store *store, const Catalog *catalog, Err
     }
 
     int r = source_register(store, config->source_id, config->cluster, error);
-    return r < 0 ? r
-                 : document_write(store, key, JSON_OBJECT({"time", time_to_json(clock_realtime())}), error);
+    if (r < 0)
+        return r;
+
+    Json *started = JSON_OBJECT({"time", time_to_json(clock_realtime())});
+    return document_write(store, key, started, error);
 }
 
-/* It would take up room until the next backup. Another try of this one may have finished it meanwhile. */
-static void give_up(const Config *config, Store *store) {
+/* Removes what a failed attempt has stored, which would otherwise clone_verify_and_store up space until the
+ * next backup. If another pod of this Job has completed the backup meanwhile, the backup stays. */
+static void remove_failed_backup(const Config *config, Store *store) {
     _cleanup_catalog_ Catalog catalog = {};
     _cleanup_error_ Error ignored = {};
 
@@ -206,7 +220,7 @@ static void give_up(const Config *config, Store *store) {
         (void) backup_remove(store, config->source_id, config->name, &ignored);
 }
 
-static int make(Snapshot *snapshot, const Catalog *catalog, Manifest *manifest, Error *error) {
+static int take_backup(Snapshot *snapshot, const Catalog *catalog, Manifest *manifest, Error *error) {
     const Config *config = snapshot->config;
 
     *manifest = (Manifest){
@@ -216,13 +230,13 @@ static int make(Snapshot *snapshot, const Catalog *catalog, Manifest *manifest, 
         .started = clock_realtime(),
     };
 
-    int r = begin(config, snapshot->store, catalog, error);
+    int r = mark_started(config, snapshot->store, catalog, error);
     if (r < 0)
         return r;
 
-    r = take(snapshot, manifest, error);
+    r = clone_verify_and_store(snapshot, manifest, error);
     if (r < 0)
-        give_up(config, snapshot->store);
+        remove_failed_backup(config, snapshot->store);
     return r;
 }
 
@@ -243,14 +257,20 @@ int backup_verb_snapshot(const VerbRequest *request, Json **ret, Error *error) {
     };
 
     int r = catalog_load_backups(request->store, config->source_id, &catalog, error);
-    if (r >= 0 && !catalog_find(&catalog, config->name))
-        r = make(&snapshot, &catalog, &made, error);
-    if (r < 0) {
-        *ret = JSON_OBJECT({"damagedMembers", damaged_members(&snapshot)});
+    if (r < 0)
         return r;
+
+    const Manifest *backup = catalog_find(&catalog, config->name);
+    if (!backup) {
+        r = take_backup(&snapshot, &catalog, &made, error);
+        if (r < 0) {
+            *ret = JSON_OBJECT({"damagedMembers", damaged_members(&snapshot)});
+            return r;
+        }
+        backup = &made;
     }
 
-    const Manifest *backup = catalog_find(&catalog, config->name) ?: &made;
+    /* Have the archiver read the store again, so that the cluster's status shows the new backup at once. */
     json_unref(archiver_try_request(config, "POST", BACKUP_PATH_CATALOG));
     log_info("Backup %s is complete, with %" PRIu64 " bytes.", backup->name, manifest_size(backup));
     if (json_length(snapshot.damaged) > 0)

@@ -59,19 +59,27 @@ int archiver_client_request(ArchiverClient *client, const char *target, Transfer
     return error_set(error, FAILURE_STORE, "the archiver answers %ld: %s", transfer->status, words);
 }
 
-Json *archiver_try_request(const Config *config, const char *method, const char *path) {
+static int request_json(const Config *config, const char *method, const char *path, Json **ret,
+                        Error *error) {
     _cleanup_(archiver_client_done) ArchiverClient client = {config, {.attempts = 1}};
     _cleanup_transfer_ Transfer transfer = {method, .timeout = TRY_TIMEOUT_SECONDS};
+
+    int r = archiver_client_request(&client, path, &transfer, error);
+    if (r < 0)
+        return r;
+
+    return json_parse_within(strempty(transfer.answer.data), transfer.answer.size, JSON_COST_OF_DOCUMENT, ret,
+                             error);
+}
+
+Json *archiver_try_request(const Config *config, const char *method, const char *path) {
     _cleanup_error_ Error error = {};
     Json *answer = NULL;
 
     if (!config->archiver)
         return NULL;
 
-    int r = archiver_client_request(&client, path, &transfer, &error);
-    if (r >= 0)
-        r = json_parse_within(strempty(transfer.answer.data), transfer.answer.size, JSON_COST_OF_DOCUMENT,
-                              &answer, &error);
+    int r = request_json(config, method, path, &answer, &error);
     if (r < 0)
         log_notice("Continuing without the archiver: %s", error_message(&error, r));
     return answer;

@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The verb inspect, which tells the version of the data on a member's volume without starting mysqld.
- *
- * InnoDB writes the server's version into the first page of mysql.ibd, the data dictionary, when it creates
- * or upgrades a data directory. mysqld itself goes by that number when it decides whether to upgrade. */
+#include "cmd/mysqlop-backup/verbs/inspect.h"
 
 #include <endian.h>
 #include <fcntl.h>
 
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -45,7 +41,7 @@ static int read_version(const char *directory, uint32_t *ret, Error *error) {
 int backup_verb_inspect(const VerbRequest *request, Json **ret, Error *error) {
     uint32_t newest = 0;
 
-    /* The agent may yet move either of the last two into the place of the first. */
+    /* A finished clone or restore counts too, since the agent may still make it the data directory. */
     STRV_FOREACH (directory, STRV(PATH_DATA, PATH_CLONE, BACKUP_RESTORED_DATA)) {
         uint32_t version = 0;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Finds transactions in the archive, by time and by what they did. */
+#include "cmd/mysqlop-backup/verbs/transactions.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,7 +7,6 @@
 #include "cmd/mysqlop-backup/archiver/progress.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/summary.h"
-#include "cmd/mysqlop-backup/verbs/verb.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/log.h"
@@ -15,15 +14,16 @@
 typedef struct Search {
     const VerbRequest *request;
     usec_t since, until;
-    GtidSet passed; /* seen already, or abandoned */
+    GtidSet skip; /* transactions to skip: those that have been seen already, and abandoned ones */
     bool has_heading;
 } Search;
 
 static void search_done(Search *search) {
-    gtid_set_done(&search->passed);
+    gtid_set_done(&search->skip);
 }
 
-static int parse_moment(const char *text, usec_t *ret, Error *error) {
+/* Takes a timestamp, or an age such as 2h. If the text is NULL, *ret keeps its value. */
+static int parse_time(const char *text, usec_t *ret, Error *error) {
     usec_t now = clock_realtime(), ago;
 
     if (!text || timestamp_parse(text, ret) >= 0)
@@ -62,9 +62,9 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
     Search *search = userdata;
     _cleanup_free_ char *summary = NULL;
 
-    if (transaction_is_in(transaction, &search->passed))
+    if (transaction_is_in(transaction, &search->skip))
         return 0;
-    transaction_add_to(transaction, &search->passed);
+    transaction_add_to(transaction, &search->skip);
     if (transaction->time < search->since || transaction->time > search->until)
         return 0;
 
@@ -77,29 +77,48 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
     return ferror(stdout) ? error_set(error, -EPIPE, "cannot write the output") : 0;
 }
 
+/* Finds the segments, from *ret_begin up to and without *ret_end, that can hold transactions of the time
+ * span. */
+static void find_segments(const Search *search, const Segments *segments, size_t *ret_begin,
+                          size_t *ret_end) {
+    size_t begin = 0, end;
+
+    while (begin < segments->count && segments->items[begin].until < search->since)
+        begin++;
+    for (end = begin; end < segments->count;)
+        if (segments->items[end++].until > search->until)
+            break;
+
+    *ret_begin = begin;
+    *ret_end = end;
+}
+
 int backup_verb_transactions(const VerbRequest *request, Json **ret, Error *error) {
     _cleanup_(search_done) Search search = {request, .until = USEC_INFINITY};
     _cleanup_catalog_ Catalog catalog = {};
     _cleanup_free_ char *source_id = NULL;
 
-    int r = parse_moment(request->since, &search.since, error);
-    if (r >= 0)
-        r = parse_moment(request->until, &search.until, error);
-    if (r >= 0)
-        r = source_choose(request->store, request->config->source_id, &source_id, error);
-    if (r >= 0) /* the mistake may be only a second old */
-        r = catalog_load_current(request->config, request->store, source_id,
-                                 MIN(search.until, clock_realtime()), &catalog, error);
+    int r = parse_time(request->since, &search.since, error);
+    if (r < 0)
+        return r;
+
+    r = parse_time(request->until, &search.until, error);
+    if (r < 0)
+        return r;
+
+    r = source_choose(request->store, request->config->source_id, &source_id, error);
+    if (r < 0)
+        return r;
+
+    /* Wait for the archiver, since the transaction that the admin looks for may be only a second old. */
+    r = catalog_load_current(request->config, request->store, source_id, MIN(search.until, clock_realtime()),
+                             &catalog, error);
     if (r < 0)
         return r;
 
     const Archive *archive = &catalog.archive;
-    size_t begin = 0, end;
-    while (begin < archive->segments.count && archive->segments.items[begin].until < search.since)
-        begin++;
-    for (end = begin; end < archive->segments.count;)
-        if (archive->segments.items[end++].until > search.until)
-            break;
+    size_t begin, end;
+    find_segments(&search, &archive->segments, &begin, &end);
 
     ARRAY_FOREACH (run, archive->runs, archive->run_count)
         if (run != archive->runs && run->end > begin && run->begin < end)
@@ -111,7 +130,7 @@ int backup_verb_transactions(const VerbRequest *request, Json **ret, Error *erro
     if (fd < 0)
         return fd;
 
-    gtid_set_assign(&search.passed, &catalog.abandoned);
+    gtid_set_assign(&search.skip, &catalog.abandoned);
     return archive_walk(request->store, source_id, archive, begin, end, fd,
                         &(ArchiveVisitor){.on_transaction = on_transaction, .userdata = &search}, error);
 }

@@ -1,22 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The verbs of mysqlop-backup. Those that end with a result return it. One that fails may return
- * fields to go with the reason. */
+/* What main.c hands to a verb. Each verb is a module of its own:
+ *
+ *   snapshot   snapshot/snapshot.h   takes a backup, which verify/verify.h verifies before it is stored
+ *   archive    archiver/archiver.h   archives binlogs, and prunes the store
+ *   restore    restore/restore.h     makes a data directory from the store
+ *   the rest   verbs/NAME.h
+ *
+ * protocol/backup.h specifies the environment and the result of each. */
 
 #include "cmd/mysqlop-backup/config.h"
 #include "cmd/mysqlop-backup/store/store.h"
 
 typedef struct VerbRequest {
+    /* Both are NULL for a verb that uses no store. */
     const Config *config;
     Store *store;
 
+    /* From the command line. */
     const char *name;
     const char *since, *until, *grep;
     bool all, json;
 } VerbRequest;
 
+/* A verb that has a result for the daemon returns it in *ret. Unlike other functions, a verb may also set
+ * *ret when it fails, and main.c then adds the reason and the message to that object. */
 typedef int VerbFunction(const VerbRequest *request, Json **ret, Error *error);
-
-VerbFunction backup_verb_delete, backup_verb_inspect, backup_verb_list, backup_verb_restore,
-    backup_verb_snapshot, backup_verb_survey, backup_verb_transactions;

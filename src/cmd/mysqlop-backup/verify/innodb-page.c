@@ -9,15 +9,17 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 
-/* The rest of the header. The checksum comes first, and does not cover the bytes from HEADER_FLUSH_LSN on. */
+/* More offsets in the header. The checksum is at offset 0. It does not cover the end of the header, from
+ * HEADER_FLUSH_LSN up to INNODB_PAGE_BODY. */
 #define HEADER_LSN 16
 #define HEADER_TYPE 24
 #define HEADER_FLUSH_LSN 26
 
-/* A second checksum and the low half of the LSN. Pages of ROW_FORMAT=COMPRESSED have no trailer. */
+/* The trailer has a second checksum and the LSN's low half. Pages of ROW_FORMAT=COMPRESSED have no
+ * trailer. */
 #define TRAILER_SIZE 8
 
-/* A table with COMPRESSION has pages of this type, with these fields in the flush_lsn bytes. */
+/* A table with COMPRESSION has pages of this type, with these fields in place of the flush LSN. */
 #define TYPE_COMPRESSED 14
 #define COMPRESSED_ALGORITHM 27
 #define COMPRESSED_ORIGINAL_TYPE 28
@@ -141,7 +143,7 @@ static bool decompress_lz4(const uint8_t *compressed, size_t compressed_size, ui
            archive_read_data(reader, body, size) == (la_ssize_t) size;
 }
 
-/* The checksum is that of the page as it was before it was compressed. */
+/* The checksum covers the page as it was before compression, so this rebuilds that page. */
 static bool decompress(uint8_t *page, size_t size) {
     size_t compressed_size = read_u16(page + COMPRESSED_SIZE), body_size = size - INNODB_PAGE_BODY;
     uint8_t *body = page + INNODB_PAGE_BODY;
@@ -168,7 +170,7 @@ static bool is_zero(const uint8_t *bytes, size_t size) {
 }
 
 PageVerdict innodb_page_check(uint8_t *page, size_t size, bool row_compressed) {
-    /* mysqld lets the flush_lsn bytes and the space ID be set in a page that is otherwise blank. */
+    /* mysqld takes a page for blank even if its flush LSN and its space ID are set. */
     if (is_zero(page, HEADER_FLUSH_LSN) && is_zero(page + INNODB_PAGE_BODY, size - INNODB_PAGE_BODY))
         return PAGE_BLANK;
     if (row_compressed)

@@ -12,7 +12,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-/* In the first page. Pages from the free limit on have no extent descriptor yet. */
+/* Offsets in the first page. Pages from the free limit on have no extent descriptor yet. */
 #define SPACE_ID (INNODB_PAGE_BODY + 0)
 #define SPACE_FREE_LIMIT (INNODB_PAGE_BODY + 12)
 #define SPACE_FLAGS (INNODB_PAGE_BODY + 16)
@@ -46,11 +46,11 @@ typedef struct Tablespace {
     bool row_compressed;
 
     uint8_t page[INNODB_PAGE_SIZE_MAX];
-    uint8_t descriptors[INNODB_PAGE_SIZE_MAX]; /* the page that describes the current one */
+    uint8_t descriptors[INNODB_PAGE_SIZE_MAX]; /* the descriptor page that covers the current page */
     uint64_t checked, unchecked;
 } Tablespace;
 
-/* Past the end of the file a page is all zeros. Returns whether any of it was there. */
+/* Fills what lies past the end of the file with zeros. Returns whether any of the page was in the file. */
 static int read_page(FILE *file, uint8_t *page, size_t size) {
     size_t n = fread(page, 1, size, file);
     if (ferror(file))
@@ -60,7 +60,8 @@ static int read_page(FILE *file, uint8_t *page, size_t size) {
     return n > 0;
 }
 
-/* The checksum of the first page vouches for these values only later. */
+/* The first page's checksum cannot be verified before the page size is known, so these values may be
+ * garbage. */
 static int take_header(Tablespace *space, Error *error) {
     uint32_t flags = innodb_read_u32(space->page + SPACE_FLAGS);
     size_t logical =
@@ -99,7 +100,7 @@ static bool page_is_in_use(const Tablespace *space, uint64_t number) {
 static int check_page(Tablespace *space, uint64_t number, Error *error) {
     PageVerdict verdict = innodb_page_check(space->page, space->page_size, space->row_compressed);
 
-    /* Also a free page: reading ahead, mysqld would crash on it. */
+    /* This counts for a free page too, since mysqld would crash when its read-ahead came across the page. */
     if (verdict == PAGE_DAMAGED)
         return error_set(error, FAILURE_DAMAGED, "page %" PRIu64 " fails its checksum", number);
 
@@ -127,7 +128,8 @@ static int check_file(Tablespace *space, const char *path, Error *error) {
     if (r < 0)
         return r;
 
-    /* Only the redo log knows the page size of a tablespace that is this new. */
+    /* Before recovery, the first page of a new tablespace may be only in the redo log. The page size is then
+     * unknown, and the file cannot be checked. */
     if (space->state != DATA_CLEAN &&
         innodb_page_check(space->page, INNODB_PAGE_SIZE_MIN, true) == PAGE_BLANK)
         return 0;

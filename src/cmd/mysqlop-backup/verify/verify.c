@@ -3,7 +3,6 @@
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/server-position.h"
-#include "cmd/mysqlop-backup/snapshot/donor.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "cmd/mysqlop-backup/verify/tablespace.h"
 #include "lib/base/alloc.h"
@@ -21,7 +20,7 @@ static int open_table(Sql *sql, const char *database, const char *table, Error *
         return 0;
 
     unsigned number = sql_errno(sql);
-    if (number == ER_TABLESPACE_DISCARDED) /* it has no data on the donor either */
+    if (number == ER_TABLESPACE_DISCARDED) /* the table has no data on the donor either */
         return 0;
 
     bool damaged =
@@ -51,11 +50,12 @@ static int open_tables(Sql *sql, uint64_t *ret_count, Error *error) {
 }
 
 static int start_mysqld(TemporaryMysqld *mysqld, const char *data, const Manifest *manifest, Error *error) {
-    _cleanup_json_ Json *settings = donor_modest_settings(manifest->settings);
+    _cleanup_json_ Json *settings = temporary_mysqld_small_settings(manifest->settings);
 
     return temporary_mysqld_start(mysqld, &(TemporaryMysqldOptions){data, .overrides = settings}, error);
 }
 
+/* Steps 1 and 2 of the verification. */
 static int open_copy(const char *data, Manifest *manifest, Error *error) {
     _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
     _cleanup_server_position_ ServerPosition position = {};
@@ -64,7 +64,8 @@ static int open_copy(const char *data, Manifest *manifest, Error *error) {
     if (r < 0)
         return r;
 
-    r = sql_run(mysqld.sql, error, "RESET REPLICA ALL"); /* a replica's channel holds a password */
+    /* The clone of a replica has its replication channel, whose password must not end up in the store. */
+    r = sql_run(mysqld.sql, error, "RESET REPLICA ALL");
     if (r < 0)
         return r;
 
@@ -81,7 +82,7 @@ static int open_copy(const char *data, Manifest *manifest, Error *error) {
     return temporary_mysqld_stop(&mysqld, error);
 }
 
-/* Tries for a clean shutdown without touching any table. */
+/* Tries to get a clean shutdown without reading any table, which allows the stricter checks of pages. */
 static DataState recover_copy(const char *data, const Manifest *manifest) {
     _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
 
@@ -99,7 +100,8 @@ int backup_verify(const char *data, Manifest *manifest, Error *error) {
     if (r == FAILURE_DAMAGED)
         return error_set(error, r, "%s", error_message(&cause, r));
 
-    /* mysqld crashes on a bad page that it reads, and the pages tell whether that was the cause. */
+    /* mysqld has failed. It crashes when it reads a damaged page, but it may also have run out of memory or
+     * disk space. Checking the pages tells which. */
     if (tablespaces_check(data, recover_copy(data, manifest), NULL, error) == FAILURE_DAMAGED)
         return FAILURE_DAMAGED;
     return error_set(error, -EIO, "%s", error_message(&cause, r));

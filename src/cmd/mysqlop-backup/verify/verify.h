@@ -1,11 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Proves that a clone is fit to be a backup: mysqld recovers it, opens each table and shuts down cleanly, and
- * then every page is checked as it is going to be stored. */
+/* This is where a backup is verified. snapshot/snapshot.c calls backup_verify() on each clone before it
+ * stores any of it, and a clone that fails never becomes a backup. There are three steps:
+ *
+ *   1. A temporary mysqld starts on the clone, which runs crash recovery.
+ *   2. That mysqld reads from every InnoDB table of the user's, and shuts down cleanly.
+ *   3. Every page of every InnoDB file is checked, as it will be stored (tablespace.h).
+ *
+ * Damage that happens later, in the store, is found by a restore through the checksums of the objects
+ * (format/pack.h and format/document.h). */
 
 #include "cmd/mysqlop-backup/format/manifest.h"
 
-/* Takes the manifest's settings, and fills in what the copy holds. FAILURE_DAMAGED is only for a fault that
- * has been found in the data, and never for a mysqld that fails for a cause that may lie in this pod. */
+/* Verifies the data directory. Reads the manifest's settings, and fills in its GTIDs, its server version and
+ * the counts of tables and pages.
+ *
+ * The daemon rebuilds a member whose clone is damaged. So FAILURE_DAMAGED is returned only for damage that
+ * was found in the data, and never for a failure of mysqld whose cause may lie in this pod. */
 int backup_verify(const char *data, Manifest *manifest, Error *error);
