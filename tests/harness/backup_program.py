@@ -31,7 +31,8 @@ def moment(text: str) -> datetime:
 
 
 class Pod:
-    """Keywords become variables: `backup="x"` is MYSQLOP_BACKUP, and None leaves one out."""
+    """A run of mysqlop-backup. Keywords become environment variables: `backup="x"` sets MYSQLOP_BACKUP, and the
+    value None leaves a variable unset."""
 
     def __init__(self, cluster: LoopbackCluster, store: dict, s3_files: Optional[dict] = None, /, **variables: object):
         self.cluster, self.number = cluster, next(_numbers)
@@ -65,7 +66,7 @@ class Pod:
         return (self.root / "log").read_text(errors="replace")
 
     def kill(self) -> None:
-        """With the mysqld that it has started, as the end of a container would."""
+        """Kills the program and any mysqld that it has started, as the end of a container would."""
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGSTOP)
             children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
@@ -76,7 +77,7 @@ class Pod:
         self.process.wait()
 
     def finish(self, status: int = 0) -> dict:
-        """The termination message."""
+        """Waits for the program to exit with this status, and returns its termination message."""
         try:
             self.process.wait(300)
         finally:
@@ -100,7 +101,7 @@ class Pod:
         return [json.loads(line) for line in self.lines("transactions", "--json", *arguments)]
 
     def refusal(self) -> tuple[str, str]:
-        """Why it will not restore. It must leave nothing."""
+        """Runs a restore that must be refused and leave the volume empty. Returns the reason and the message."""
         result = self.run("restore", status=2)
         assert list(self.volume.iterdir()) == []
         return result["reason"], result["message"]
@@ -144,7 +145,7 @@ class Archiver(Pod):
         return next(self.statuses())
 
     def wait_current(self) -> dict:
-        """Until it has all that the primary has now, and knows that."""
+        """Waits until the status says that everything committed so far is archived, and returns that status."""
         now = moment(self.cluster.primary.value("SELECT UTC_TIMESTAMP(6)").isoformat() + "Z")
 
         def the_archive_to_be_current() -> dict:

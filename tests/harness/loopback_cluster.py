@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """A cluster of plain mysqld processes on loopback addresses, for testing mysqlop-backup without Kubernetes.
 
-Of each agent there is only the answer to GET /v1/orders, and the test plays the daemon.
+A stub stands in for each agent, and only answers GET /v1/orders with the topology record and the member's identity.
+The test does what the daemon would do: it elects the primary and sets up replication.
 """
 
 import hmac
@@ -87,15 +88,15 @@ class Mysqld(Server):
         return self.value("SELECT @@gtid_executed").replace("\n", "")
 
 
-class PlainMember(Mysqld):
+class LoopbackMember(Mysqld):
     def __init__(self, cluster: "LoopbackCluster", ordinal: int):
         super().__init__(cluster.version, cluster.directory / f"member{ordinal}")
         self.cluster, self.ordinal, self.uuid = cluster, ordinal, str(uuid.uuid4())
         self.address = f"{cluster.network}.{ordinal + 1}"
         self.member_password = hmac.new(cluster.key.encode(), self.uuid.encode(), "sha256").hexdigest()[:32]
-        self.agent = self._serve_orders()
+        self.agent = self._start_agent()
 
-    def _serve_orders(self) -> ThreadingHTTPServer:
+    def _start_agent(self) -> ThreadingHTTPServer:
         member = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -108,12 +109,12 @@ class PlainMember(Mysqld):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.cluster.secrets / "tls.crt", self.cluster.secrets / "tls.key")
         server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-        server.handle_error = lambda *arguments: None  # a caller that has heard enough hangs up
+        server.handle_error = lambda *arguments: None  # a client hangs up once another agent has answered
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return server
 
     def boot(self) -> None:
-        """Closed, as an agent starts it."""
+        """Starts mysqld read-only and in offline mode, as an agent does."""
         tls = self.cluster.secrets
         (self.data / "auto.cnf").write_text(f"[auto]\nserver-uuid={self.uuid}\n")
         accounts = self.data.with_suffix(".sql")
@@ -128,10 +129,11 @@ class PlainMember(Mysqld):
                    relay_log="relay", rpl_semi_sync_source_timeout=10**12, super_read_only="ON", offline_mode="ON")
 
     def open(self, acknowledged: bool = False) -> None:
+        """Makes the member accept writes. With `acknowledged`, each commit waits for a replica."""
         self.sql("STOP REPLICA")
         self.sql("SET GLOBAL rpl_semi_sync_source_enabled = %s, read_only = 0, offline_mode = 0", int(acknowledged))
 
-    def follow(self, source: "PlainMember") -> None:
+    def follow(self, source: "LoopbackMember") -> None:
         tls = self.cluster.secrets
         self.sql("SET GLOBAL rpl_semi_sync_replica_enabled = 1, offline_mode = 0")
         self.sql("CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_PORT = 33062, SOURCE_USER = 'mysqlop-member', "
@@ -148,18 +150,18 @@ class LoopbackCluster:
 
     def __init__(self, version: str, size: int):
         self.version, self.size = version, size
-        self.directory = Path(tempfile.mkdtemp(prefix="plain-"))
+        self.directory = Path(tempfile.mkdtemp(prefix="loopback-"))
         self.network = f"127.{1 + secrets.randbelow(250)}.{secrets.randbelow(250)}"
         self.source_id, self.key = secrets.token_hex(8), secrets.token_hex(32)
         self.authority = Authority(self.directory / "ca")
         self.secrets = self.authority.issue(self.directory / "secrets", "member", "DNS:mysqlop-agent")
         (self.secrets / "replication-key").write_text(self.key)
-        self.members: list[PlainMember] = []
+        self.members: list[LoopbackMember] = []
         self.record: dict = {"epoch": 0}
 
     def __enter__(self) -> "LoopbackCluster":
         try:
-            self._found()
+            self._bootstrap()
         except BaseException:
             self.__exit__()
             raise
@@ -172,8 +174,8 @@ class LoopbackCluster:
             member.agent.server_close()
         shutil.rmtree(self.directory)
 
-    def _found(self) -> None:
-        self.members += [PlainMember(self, ordinal) for ordinal in range(self.size)]
+    def _bootstrap(self) -> None:
+        self.members += [LoopbackMember(self, ordinal) for ordinal in range(self.size)]
         if not self.members:
             return
         first, *others = self.members
@@ -190,14 +192,14 @@ class LoopbackCluster:
         for member in others:
             member.follow(first)
 
-    def restart(self, replica: PlainMember) -> None:
-        """With a clean shutdown, which an upgrade needs."""
+    def restart(self, replica: LoopbackMember) -> None:
+        """Restarts the replica with a clean shutdown, which an upgrade needs."""
         replica.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", self.primary.gtids())
         replica.stop()
         replica.boot()
         replica.follow(self.primary)
 
-    def switch_over(self, new: PlainMember) -> None:
+    def switch_over(self, new: LoopbackMember) -> None:
         old = self.primary
         old.sql("SET GLOBAL super_read_only = 1, rpl_semi_sync_source_enabled = 0")
         new.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", old.gtids())
@@ -206,8 +208,8 @@ class LoopbackCluster:
         if old.version == new.version:
             old.follow(new)
 
-    def elect(self, member: PlainMember) -> None:
-        """Only names it in the record."""
+    def elect(self, member: LoopbackMember) -> None:
+        """Names the member as the primary in a new record, and changes nothing on any server."""
         self.primary = member
         self.record = {
             "version": 1, "epoch": self.record["epoch"] + 1, "cluster": self.source_id, "state": "Serving",

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Damage to InnoDB's files, as a failing disk would do it."""
+"""Damages InnoDB's files as a failing disk would."""
 
 from pathlib import Path
 
@@ -16,6 +16,6 @@ def overwrite(path: Path, offset: int, data: bytes = GARBAGE) -> None:
 
 
 def flush_table(admin: Connection, table: str) -> None:
-    """Afterwards the server has no reason to write the table's pages again, which would undo the damage."""
+    """Writes the table's dirty pages to disk, so that the server will not later overwrite the damage with them."""
     admin.rows(f"FLUSH LOCAL TABLES {table} FOR EXPORT")
     admin.rows("UNLOCK TABLES")

@@ -33,7 +33,7 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def _free_ports(count: int) -> list[int]:
-    """From below the range that outgoing connections take theirs from, so that none is taken meanwhile."""
+    """Picks ports below the ephemeral range, so that no outgoing connection takes one before the server binds it."""
     with ExitStack() as stack:
         ports: list[int] = []
         while len(ports) < count:
@@ -112,7 +112,7 @@ class Seaweed:
             self.process = None
 
     def _filer(self, method: str, key: str, query: str = "", data: Optional[bytes] = None) -> bytes:
-        """Behind S3's back, so that a test does not depend on what it tests."""
+        """Uses SeaweedFS's own file API and not S3, so that a test's checks do not depend on what it tests."""
         url = f"http://{LOOPBACK}:{self.ports['filer.port']}/buckets/{self.bucket}/{urllib.parse.quote(key)}{query}"
         headers = {"Accept": "application/json", "Content-Type": "application/octet-stream"}
         with _direct.open(urllib.request.Request(url, data, headers, method=method), timeout=60) as response:
@@ -128,7 +128,7 @@ class Seaweed:
         self._filer("DELETE", key)
 
     def keys(self, folder: str = "") -> list[str]:
-        """Those below a folder that ends in a slash. Unfinished uploads are below `.uploads/`."""
+        """The keys below a folder, which ends in a slash. Unfinished uploads are below `.uploads/`."""
         try:
             entries = json.loads(self._filer("GET", folder, "?limit=100000"))["Entries"] or []
         except urllib.error.HTTPError as error:

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The archive and the points that it restores, on plain servers and a directory. One history is written once,
-and each test works on a copy of the store that it left."""
+"""The binlog archive and point-in-time restores, with mysqld on loopback and a directory as the store.
+
+The fixture `history` runs one series of writes, backups and a failover. Each test gets a copy of the resulting store.
+"""
 
 import json
 import shutil
@@ -21,7 +23,7 @@ from harness.loopback_cluster import LoopbackCluster
 from harness.pki import Authority
 
 LOST = -1  # the row whose commit no replica acknowledged
-SERVED = {"archiver": {}}
+VIA_ARCHIVER = {"archiver": {}}
 
 
 def now(server):
@@ -40,7 +42,7 @@ def add_rows(server, count):
 
 @contextmanager
 def writing(server):
-    """From several clients, so that transactions commit in groups."""
+    """Keeps inserting rows from several clients, so that transactions commit in groups."""
     stop = threading.Event()
 
     def write():
@@ -59,7 +61,7 @@ def writing(server):
 
 
 def fail_over(cluster, archiver, history):
-    """With a commit that is in the primary's binlog, and that only the archiver has been sent."""
+    """Kills the primary during a commit that is in its binlog, and that only the archiver has received."""
     old, new = cluster.members
     new.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", old.gtids())
     new.sql("STOP REPLICA")
@@ -69,7 +71,7 @@ def fail_over(cluster, archiver, history):
         commit = pool.submit(old.sql, "INSERT INTO shop.orders (id) VALUES (%s)", LOST)
         wait_for(lambda: old.sql("SHOW STATUS LIKE 'Rpl_semi_sync_source_wait_sessions'")[0][1] == "1")
         wait_for(lambda: archiver.status()["archivedGTIDs"] == old.gtids())
-        for _, status in zip(range(3), archiver.statuses()):  # longer than it keeps anything back
+        for _, status in zip(range(3), archiver.statuses()):  # longer than the interval between two segments
             assert status["archivedGTIDs"] == old.gtids()
         history.acknowledged_by_archiver = commit.done()
         old.kill()
@@ -95,7 +97,8 @@ def history(request):
 
         with Archiver(cluster, {"directory": str(history.store)}) as archiver:
             def back_up(name):
-                history.backups[name] = Pod(cluster, SERVED, archiver=archiver.address, backup=name).run("snapshot")
+                job = Pod(cluster, VIA_ARCHIVER, archiver=archiver.address, backup=name)
+                history.backups[name] = job.run("snapshot")
 
             history.first_status = archiver.wait_current()
             with writing(old):
@@ -128,7 +131,7 @@ def history(request):
         yield history
 
 
-class Copy:
+class StoreCopy:
     def __init__(self, history, path):
         self.cluster, self.path = history.cluster, shutil.copytree(history.store, path)
         self.source = self.path / self.cluster.source_id
@@ -137,7 +140,7 @@ class Copy:
         return kind(self.cluster, {"directory": str(self.path)}, **variables)
 
     def segments(self):
-        """Without those that a merged one has replaced."""
+        """The segments in order, without those that a merged segment has replaced."""
         spans = {path: tuple(map(int, path.name.split("-")[:2])) for path in (self.source / "binlogs").iterdir()}
         return sorted(path for path, (first, last) in spans.items()
                       if not any(a <= first and last <= b and (a, b) != (first, last) for a, b in spans.values()))
@@ -157,12 +160,12 @@ class Copy:
 @pytest.fixture
 def store(history, tmp_path):
     history.cluster.elect(history.cluster.members[1])
-    yield Copy(history, tmp_path / "store")
+    yield StoreCopy(history, tmp_path / "store")
     for folder in [tmp_path, *history.cluster.directory.glob("pod*")]:
         shutil.rmtree(folder)
 
 
-def flip(path: Path, position: int):
+def flip_bit(path: Path, position: int):
     data = bytearray(path.read_bytes())
     data[position] ^= 1
     path.write_bytes(data)
@@ -264,24 +267,24 @@ def test_a_point_that_cannot_be_reached_is_refused(history, store):
     assert (pod.volume / "data/ibdata1").read_text() == "somebody's"
 
 
-@pytest.mark.parametrize("harm, named", [
-    (lambda store: flip(store.piece("third"), 100000), "data-"),
-    (lambda store: flip(store.piece("third"), -1), "data-"),
+@pytest.mark.parametrize("damage, named", [
+    (lambda store: flip_bit(store.piece("third"), 100000), "data-"),
+    (lambda store: flip_bit(store.piece("third"), -1), "data-"),
     (lambda store: store.piece("third").write_bytes(b"short"), "wrong size"),
     (lambda store: store.piece("third").unlink(), "is missing"),
-    (lambda store: flip(store.source / "backups/third/manifest.json", 200), "manifest.json"),
-    (lambda store: flip(store.segments()[-1], 100), ".zst"),
+    (lambda store: flip_bit(store.source / "backups/third/manifest.json", 200), "manifest.json"),
+    (lambda store: flip_bit(store.segments()[-1], 100), ".zst"),
 ], ids=["data", "checksum", "short", "missing", "manifest", "header"])
-def test_a_damaged_object_fails_the_restore(store, harm, named):
+def test_a_damaged_object_fails_the_restore(store, damage, named):
     store.keep_merged_only()
-    harm(store)
+    damage(store)
     reason, message = store.pod().refusal()
     assert reason == "BackupDamaged" and named in message
 
 
 def test_a_damaged_or_missing_segment_stops_only_the_restores_that_need_it(history, store):
     segment = store.segment_at(history.middle)
-    flip(segment, -1)  # in the checksum: some compressed bits can change and still unpack to the same bytes
+    flip_bit(segment, -1)  # in the checksum: some compressed bits can change and still unpack to the same bytes
     reason, message = store.pod(time=history.middle.isoformat()).refusal()
     assert reason == "BackupDamaged" and segment.name in message
 
@@ -296,23 +299,24 @@ def test_an_idle_primary_costs_no_objects_and_stays_restorable(history, store):
         archiver.wait_current()
         wait_for(lambda: store.segments() == sorted((store.source / "binlogs").iterdir()))
 
-        def a_spell_on_one_connection():
-            """Losing the primary, as it can on a loaded machine, does cost an object."""
-            connections, objects, time = archiver.log.count("Streaming binlogs"), store.segments(), now(history.cluster.primary)
+        def a_period_without_a_reconnection():
+            """On a loaded machine the archiver can lose its connection, and it then does write a segment."""
+            connections = archiver.log.count("Streaming binlogs")
+            objects, time = store.segments(), now(history.cluster.primary)
             archiver.wait_current()
             seen = time, objects, store.segments(), moment(store.pod().catalog()["windows"][0]["until"])
             archiver.wait_current()
             return archiver.log.count("Streaming binlogs") == connections and seen
 
-        time, objects_before, objects_after, until = wait_for(a_spell_on_one_connection)
+        time, objects_before, objects_after, until = wait_for(a_period_without_a_reconnection)
         assert objects_after == objects_before
-        assert until < time, "the store alone cannot know"
+        assert until < time, "the store alone cannot show that the primary was idle"
 
-        pod = Pod(history.cluster, SERVED, archiver=archiver.address, time=time.isoformat())
+        pod = Pod(history.cluster, VIA_ARCHIVER, archiver=archiver.address, time=time.isoformat())
         assert moment(pod.catalog()["windows"][0]["until"]) > time
         assert pod.run("restore")["gtids"] == history.cluster.primary.gtids()
         assert moment(json.load(archiver.request("GET", "/v1/catalog"))["sources"][0]["windows"][0]["until"]) > time
-    assert moment(store.pod().catalog()["windows"][0]["until"]) > time, "it says so when it stops"
+    assert moment(store.pod().catalog()["windows"][0]["until"]) > time, "a stopping archiver stores the time"
 
 
 def test_retention_keeps_what_the_window_needs_and_the_last_backup(history, store):
@@ -370,7 +374,7 @@ def test_an_archiver_answers_only_its_own_cluster(history, store):
         except (ssl.SSLError, ConnectionError):
             return 403
 
-    other = Authority(store.path.parent / "other")  # of the same name
+    other = Authority(store.path.parent / "other")  # a CA of the same name
     impostor = other.issue(store.path.parent / "impostor", "mysqlopd", "DNS:mysqlopd")
     manifest = f"/v1/store/object?key={history.cluster.source_id}/backups/first/manifest.json"
     reads = [("GET", "/v1/status"), ("GET", "/v1/catalog"), ("GET", f"{manifest}&size=100")]
@@ -390,7 +394,7 @@ def test_a_replay_that_fails_names_the_transaction_and_quotes_nothing(tmp_path):
         with Archiver(cluster, directory) as archiver:
             server.sql("CREATE DATABASE shop")
             archiver.wait_current()
-            Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+            Pod(cluster, VIA_ARCHIVER, archiver=archiver.address, backup="first").run("snapshot")
             with server.connect() as connection:
                 connection.rows("SET sql_log_bin = 0")
                 connection.rows("CREATE TABLE shop.unlogged (id INT PRIMARY KEY)")
@@ -403,8 +407,9 @@ def test_a_replay_that_fails_names_the_transaction_and_quotes_nothing(tmp_path):
         assert "confidential" not in message + pod.log
 
 
-def test_a_forced_promotion_sets_aside_what_the_cluster_gave_up(history, store):
-    """The old primary returns. Crash recovery commits its last transaction, and it lacks all of its successor's."""
+def test_no_restore_replays_what_a_forced_promotion_abandoned(history, store):
+    """The old primary returns. Crash recovery commits its last transaction, and it lacks every transaction of its
+    successor."""
     cluster, old = history.cluster, history.cluster.members[0]
     old.boot()
     try:
@@ -427,7 +432,7 @@ def test_a_forced_promotion_sets_aside_what_the_cluster_gave_up(history, store):
 
 
 def test_a_hole_is_reported_and_no_restore_crosses_it(history, store):
-    """It purges the primary's binlogs, so it comes last."""
+    """This test purges the primary's binlogs, so it must be the last that uses `history`."""
     primary = history.cluster.primary
     add_rows(primary, 3)
     inside = now(primary)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""No backup holds a damaged page, and a sound one is never taken for damaged. On plain servers."""
+"""No backup holds a damaged page, and a good page is never taken for damaged. mysqld runs on loopback."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from harness.backup_program import Pod
 from harness.loopback_cluster import ROOT_PASSWORD, Mysqld, LoopbackCluster
 from harness.pages import GARBAGE, PAGE_SIZE, flush_table, overwrite
 
-INDEX, UNDO_LOG, LOB_DATA, PACKED = 17855, 2, 23, 14  # types of pages
+INDEX, UNDO_LOG, LOB_DATA, COMPRESSED = 17855, 2, 23, 14  # types of pages
 TABLES = {
     "plain": "", "redundant": "ROW_FORMAT=REDUNDANT", "zlib": "COMPRESSION='zlib'", "lz4": "COMPRESSION='lz4'",
     "zip1": "ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=1", "zip4": "ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=4",
@@ -86,7 +86,7 @@ def cluster(request):
 
 @pytest.fixture(scope="module")
 def backup(cluster):
-    """Taken while a page of the replica was damaged: its result, and its data directory."""
+    """Takes a backup while a page of the replica is damaged. Returns the result, and the unpacked data directory."""
     store, data = cluster.directory / "store", cluster.directory / "unpacked"
     store.mkdir()
     data.mkdir()
@@ -107,7 +107,7 @@ def test_a_damaged_donor_is_reported_and_the_backup_comes_from_another_member(ba
 
 @pytest.mark.parametrize("name, kind, size", [
     ("shop/plain.ibd", INDEX, PAGE_SIZE), ("shop/plain.ibd", LOB_DATA, PAGE_SIZE), ("shop/zip1.ibd", INDEX, 1024),
-    ("shop/zip4.ibd", INDEX, 4096), ("shop/zlib.ibd", PACKED, PAGE_SIZE), ("shop/lz4.ibd", PACKED, PAGE_SIZE),
+    ("shop/zip4.ibd", INDEX, 4096), ("shop/zlib.ibd", COMPRESSED, PAGE_SIZE), ("shop/lz4.ibd", COMPRESSED, PAGE_SIZE),
     ("shop/parts#p#p1.ibd", INDEX, PAGE_SIZE), ("general.ibd", INDEX, PAGE_SIZE), ("ibdata1", INDEX, PAGE_SIZE),
     ("mysql.ibd", INDEX, PAGE_SIZE), ("undo_001", UNDO_LOG, PAGE_SIZE), ("spare.ibu", UNDO_LOG, PAGE_SIZE),
 ])
@@ -120,7 +120,7 @@ def test_garbage_is_found_in_each_kind_of_page(backup, tmp_path, name, kind, siz
     assert check(tmp_path) == f"{name.split('/')[-1]}: page {number} fails its checksum"
 
 
-@pytest.mark.parametrize("harm, words", [
+@pytest.mark.parametrize("damage, words", [
     (lambda data: data[:20 * PAGE_SIZE] + bytes(PAGE_SIZE) + data[21 * PAGE_SIZE:], "page 20 is in use, but blank"),
     (lambda data: data[:20 * PAGE_SIZE], "page 20 is in use, but blank or missing"),
     (lambda data: data[:20 * PAGE_SIZE] + data[19 * PAGE_SIZE:], "page 20 holds another page's contents"),
@@ -128,8 +128,8 @@ def test_garbage_is_found_in_each_kind_of_page(backup, tmp_path, name, kind, siz
     (lambda data: b"\xff" * 64 + data[64:], "page 0 names no valid page size"),
     (lambda data: b"", "page 0 is in use, but blank or missing"),
 ], ids=["zeroed", "truncated", "misplaced", "torn", "header", "empty"])
-def test_damage_other_than_garbage_is_found(backup, tmp_path, harm, words):
-    (tmp_path / "plain.ibd").write_bytes(harm((backup[1] / "shop/plain.ibd").read_bytes()))
+def test_damage_other_than_garbage_is_found(backup, tmp_path, damage, words):
+    (tmp_path / "plain.ibd").write_bytes(damage((backup[1] / "shop/plain.ibd").read_bytes()))
     assert words in check(tmp_path)
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""An archive replays whatever has happened to the servers that wrote it. On plain servers and a directory."""
+"""An archive can be replayed whatever has happened to the servers that wrote it. mysqld runs on loopback."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,11 +9,11 @@ from harness import wait_for
 from harness.backup_program import Archiver, Pod
 from harness.loopback_cluster import LoopbackCluster
 
-SERVED = {"archiver": {}}
+VIA_ARCHIVER = {"archiver": {}}
 ACCOUNTS = 4
 
 
-def open_bank(server):
+def create_tables(server):
     server.sql("CREATE DATABASE bank")
     server.sql("CREATE TABLE bank.accounts (id INT PRIMARY KEY, balance BIGINT)")
     server.sql("CREATE TABLE bank.entries (id INT AUTO_INCREMENT PRIMARY KEY)")
@@ -21,8 +21,8 @@ def open_bank(server):
         server.sql("INSERT INTO bank.accounts VALUES (%s, 0)", account)
 
 
-def trade(server, count):
-    """Some of the transactions may be replayed side by side, and some only in their order."""
+def run_workload(server, count):
+    """Some of the transactions may be replayed in parallel, and some only in their order."""
     def client(account):
         with server.connect() as connection:
             for _ in range(count):
@@ -40,7 +40,7 @@ def contents(server):
 
 def take_first_backup(cluster, archiver):
     archiver.wait_current()
-    Pod(cluster, SERVED, archiver=archiver.address, backup="first").run("snapshot")
+    Pod(cluster, VIA_ARCHIVER, archiver=archiver.address, backup="first").run("snapshot")
 
 
 def check_restore(cluster, directory):
@@ -57,24 +57,24 @@ def test_an_archive_replays_across_switchovers_restarts_and_rotations(tmp_path, 
     directory = {"directory": str(tmp_path)}
     with LoopbackCluster(version, 2) as cluster:
         first, second = cluster.members
-        open_bank(first)
+        create_tables(first)
         with Archiver(cluster, directory) as archiver:
             take_first_backup(cluster, archiver)
-            trade(first, 20)
-            cluster.restart(second)  # so its binlog counts from 1 again, and the primary's does not
-            trade(first, 2)
+            run_workload(first, 20)
+            cluster.restart(second)  # its logical clock starts from 1 again, unlike the primary's
+            run_workload(first, 2)
             archiver.wait_current()
 
         # The archive goes on in the middle of the other server's file, with transactions of the former primary.
-        trade(first, 2)
+        run_workload(first, 2)
         cluster.switch_over(second)
         with Archiver(cluster, directory) as archiver:
-            trade(second, 5)
+            run_workload(second, 5)
             second.sql("FLUSH LOCAL BINARY LOGS")
-            trade(second, 1)
+            run_workload(second, 1)
             archiver.wait_current()
-            cluster.switch_over(first)  # and here the numbers jump ahead
-            trade(first, 5)
+            cluster.switch_over(first)  # and here the logical clock jumps ahead
+            run_workload(first, 5)
             archiver.wait_current()
         check_restore(cluster, directory)
 
@@ -83,18 +83,18 @@ def test_binlogs_that_the_primary_lacks_are_archived_from_a_replica(tmp_path):
     directory = {"directory": str(tmp_path)}
     with LoopbackCluster("8.4.2", 2) as cluster:
         first, second = cluster.members
-        open_bank(first)
+        create_tables(first)
         with Archiver(cluster, directory) as archiver:
             take_first_backup(cluster, archiver)
 
-        trade(first, 10)
+        run_workload(first, 10)
         cluster.switch_over(second)
         second.sql("FLUSH LOCAL BINARY LOGS")  # as after a clone, it has no binlogs from before
         second.sql("PURGE BINARY LOGS TO %s", second.sql("SHOW BINARY LOGS")[-1][0])
-        trade(second, 5)
+        run_workload(second, 5)
         with Archiver(cluster, directory) as archiver:
             wait_for(lambda: f"Streaming binlogs from member {second.ordinal}." in archiver.log)
-            trade(second, 5)
+            run_workload(second, 5)
             archiver.wait_current()
             assert not archiver.status().get("hole")
         check_restore(cluster, directory)
@@ -128,20 +128,20 @@ def test_an_archive_replays_across_an_upgrade(tmp_path):
     directory = {"directory": str(tmp_path)}
     with LoopbackCluster("8.0.33", 2) as cluster, Archiver(cluster, directory) as archiver:
         first, second = cluster.members
-        open_bank(first)
+        create_tables(first)
         take_first_backup(cluster, archiver)
 
         # With its default settings, 8.4 refuses both.
         first.sql("CREATE USER legacy IDENTIFIED WITH mysql_native_password BY 'a secret'")
         first.sql("CREATE TABLE bank.branches (town INT, KEY (town))")
         first.sql("CREATE TABLE bank.clerks (town INT, FOREIGN KEY (town) REFERENCES bank.branches (town))")
-        trade(first, 20)
+        run_workload(first, 20)
 
         cluster.version = second.version = "8.4.2"
         cluster.restart(second)
-        trade(first, 2)
+        run_workload(first, 2)
         cluster.switch_over(second)
-        trade(second, 5)
+        run_workload(second, 5)
         archiver.wait_current()
         check_restore(cluster, directory)
 
@@ -157,12 +157,12 @@ def test_tagged_gtids_are_archived_and_a_failed_replay_names_the_earliest_transa
     early, late = "ffffffff-0000-0000-0000-000000000000:1", "00000000-ffff-0000-0000-000000000000:1"
     with LoopbackCluster(version, 1) as cluster:
         server = cluster.primary
-        open_bank(server)
+        create_tables(server)
         with Archiver(cluster, directory) as archiver:
             take_first_backup(cluster, archiver)
             for tag in ("batch", "batch", "z" * 32):
                 commit_as(f"AUTOMATIC:{tag}", "INSERT INTO bank.entries () VALUES ()")
-            trade(server, 2)
+            run_workload(server, 2)
             archiver.wait_current()
 
         # The server would refuse an archiver that asked for the tagged transactions again.
@@ -170,7 +170,7 @@ def test_tagged_gtids_are_archived_and_a_failed_replay_names_the_earliest_transa
         server.sql("PURGE BINARY LOGS TO %s", server.sql("SHOW BINARY LOGS")[-1][0])
         with Archiver(cluster, directory) as archiver:
             commit_as(f"{server.uuid}:batch:{2 ** 62}", "INSERT INTO bank.entries () VALUES ()")
-            trade(server, 2)
+            run_workload(server, 2)
             expected = contents(server)
             with server.connect() as connection:
                 connection.rows("SET sql_log_bin = 0")

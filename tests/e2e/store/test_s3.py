@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The S3 store against SeaweedFS, with plain servers of the versions that store/test_archive.py leaves out."""
+"""The S3 store against SeaweedFS, with mysqld on loopback, in the versions that test_archive.py runs only as `long`."""
 
 import hashlib
 import http.client
@@ -19,10 +19,11 @@ PREFIX = "site one/é+&"
 
 
 class Gateway:
-    """Stands in front of the store. It is as strict as the strictest, and `trouble` may answer in its place."""
+    """A proxy in front of the store. It notes in `violations` what a stricter S3 server would refuse, and sends the
+    response of `inject`, if that returns one, instead of passing the request on."""
 
     def __init__(self, s3):
-        self.requests, self.objections, self.trouble = [], [], lambda method, path: None
+        self.requests, self.violations, self.inject = [], [], lambda method, path: None
         gateway = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -32,10 +33,10 @@ class Gateway:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 gateway.requests.append((self.command, self.path))
                 if self.headers["x-amz-content-sha256"] != hashlib.sha256(body).hexdigest():
-                    gateway.objections.append(f"{self.path} lacks the hash of its body")
-                gateway.objections += [name for name in self.headers if "checksum" in name.lower()]
+                    gateway.violations.append(f"{self.path} lacks the hash of its body")
+                gateway.violations += [name for name in self.headers if "checksum" in name.lower()]
 
-                answer = gateway.trouble(self.command, self.path)
+                answer = gateway.inject(self.command, self.path)
                 if not answer:
                     upstream = http.client.HTTPConnection(s3.address, s3.ports["s3.port"])
                     upstream.request(self.command, self.path, body, dict(self.headers))
@@ -74,7 +75,7 @@ def gateway(s3):
     yield gateway
     gateway.server.shutdown()
     gateway.server.server_close()
-    assert gateway.objections == []
+    assert gateway.violations == []
 
 
 def pod(cluster, s3, /, kind=Pod, files=None, settings=None, **variables):
@@ -83,7 +84,7 @@ def pod(cluster, s3, /, kind=Pod, files=None, settings=None, **variables):
 
 
 def fill(server):
-    """With what does not compress, so that an upload has several parts."""
+    """Adds data that does not compress, so that an upload has several parts."""
     server.sql("CREATE DATABASE shop")
     server.sql("CREATE TABLE shop.noise (id INT AUTO_INCREMENT PRIMARY KEY, a BLOB)")
     add_noise(server, 10000)
@@ -109,7 +110,7 @@ def site(s3):
                               backup=pod(cluster, s3, backup="first").run("snapshot"))
 
 
-def test_a_killed_backup_is_never_good_and_the_next_survives_a_troubled_store(s3, gateway, site):
+def test_a_killed_backup_is_unusable_and_the_next_survives_transient_store_errors(s3, gateway, site):
     cluster, through = site.cluster, {"endpoint": gateway.endpoint}
     halfway, killed = threading.Event(), threading.Event()
 
@@ -119,7 +120,7 @@ def test_a_killed_backup_is_never_good_and_the_next_survives_a_troubled_store(s3
             killed.wait()
             return fault(500, "InternalError")
 
-    gateway.trouble = hang_on_the_second_part
+    gateway.inject = hang_on_the_second_part
     job = pod(cluster, s3, settings=through, backup="second").start("snapshot")
     try:
         wait_for(lambda: halfway.is_set() or job.process.poll() is not None, timeout=300)
@@ -136,7 +137,7 @@ def test_a_killed_backup_is_never_good_and_the_next_survives_a_troubled_store(s3
             return fault(200, "InternalError") if method == "POST" else fault(503, "SlowDown")
 
     gateway.requests.clear()
-    gateway.trouble = fail_each_once
+    gateway.inject = fail_each_once
     third = pod(cluster, s3, settings=through, backup="third").run("snapshot")
     assert third["size"] > 8 << 20 and third["donor"] == "db-0"
     assert s3.keys(".uploads/") == [] and s3.keys(site.folder + "backups/second/") == []
@@ -150,7 +151,7 @@ def test_the_archive_waits_out_a_store_that_refuses_and_restores_from_the_bucket
     cluster = site.cluster
     with pod(cluster, s3, Archiver, settings={"endpoint": gateway.endpoint}) as archiver:
         archiver.wait_current()
-        gateway.trouble = lambda method, path: method == "PUT" and fault(403, "QuotaExceeded", "The bucket is full.")
+        gateway.inject = lambda method, path: method == "PUT" and fault(403, "QuotaExceeded", "The bucket is full.")
         add_noise(cluster.primary, 9000)  # one transaction of several parts
         cluster.primary.sql("ALTER TABLE shop.noise ADD COLUMN b JSON")
         cluster.primary.sql("UPDATE shop.noise SET b = JSON_ARRAY(id) WHERE id < 100")
@@ -158,7 +159,7 @@ def test_the_archive_waits_out_a_store_that_refuses_and_restores_from_the_bucket
         assert status["reason"] == "StoreUnavailable" and "403 QuotaExceeded: The bucket is full." in status["message"]
         assert status["archivedGTIDs"] != cluster.primary.gtids()
 
-        gateway.trouble = lambda method, path: None
+        gateway.inject = lambda method, path: None
         archiver.wait_current()
         wait_for(lambda: archiver.status()["state"] == "Archiving")
     assert s3.keys(".uploads/") == []

@@ -33,7 +33,7 @@ static bool is_needed(const Catalog *catalog, usec_t cutoff, const char *gtids) 
     return retention_needs(catalog, cutoff, &set);
 }
 
-START_TEST(retention_keeps_the_way_to_the_start_of_the_window) {
+START_TEST(retention_keeps_what_restoring_the_cutoff_needs) {
     _cleanup_catalog_ Catalog catalog = {};
 
     add_backup(&catalog, "one", 100, A ":1-10");
@@ -53,7 +53,7 @@ START_TEST(retention_keeps_the_way_to_the_start_of_the_window) {
     ck_assert(!is_needed(&catalog, 400, A ":1-40"));
     ck_assert(is_needed(&catalog, 400, A ":1-41"));
 
-    /* A backup with what the cluster gave up leads nowhere, so it replaces none. */
+    /* A backup that has abandoned transactions does not let the older ones expire. */
     ck_assert_int_eq(gtid_set_parse(A ":31-40", &catalog.abandoned), 0);
     ck_assert_uint_eq(retention_expired_backups(&catalog, 500), 2);
 }
@@ -142,17 +142,18 @@ START_TEST(a_stream_is_cut_into_pieces_and_each_is_checked) {
     ck_assert_int_eq(packer_finish(packer, &manifest.pieces, &error), 0);
     ck_assert_uint_eq(manifest.pieces.count, 2);
 
-    for (int harm = 0; harm < 3; harm++) {
-        _cleanup_free_ char *copy = xasprintf("%s/copy%d", path, harm), *text = NULL;
+    /* 0: the stream is intact. 1: its last piece is missing. 2: that piece has another checksum. */
+    for (int damage = 0; damage < 3; damage++) {
+        _cleanup_free_ char *copy = xasprintf("%s/copy%d", path, damage), *text = NULL;
         _cleanup_free_ char *copied = xasprintf("%s%s", copy, file + strlen(data));
         Piece items[] = {manifest.pieces.items[0], manifest.pieces.items[1]};
-        const Pieces pieces = {items, harm == 1 ? 1 : 2};
+        const Pieces pieces = {items, damage == 1 ? 1 : 2};
         size_t size = 0;
 
-        items[1].sha256[0] ^= harm == 2;
+        items[1].sha256[0] ^= damage == 2;
         _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(store, "x/", &pieces);
-        ck_assert_int_eq(tar_extract(unpacker, copy, &error), harm ? FAILURE_DAMAGED : 0);
-        if (harm)
+        ck_assert_int_eq(tar_extract(unpacker, copy, &error), damage ? FAILURE_DAMAGED : 0);
+        if (damage)
             continue;
         ck_assert_int_eq(file_read(copied, SIZE_MAX, &text, &size), 0);
         ck_assert(size == manifest.data_size && memcmp(text, noise, size) == 0);
@@ -232,7 +233,7 @@ START_TEST(xml_is_read_as_s3_writes_it) {
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_test(tests, retention_keeps_the_way_to_the_start_of_the_window);
+    tcase_add_test(tests, retention_keeps_what_restoring_the_cutoff_needs);
     tcase_add_test(tests, a_walk_survives_a_merge_and_a_break_in_the_numbers_is_judged_by_gtid);
     tcase_add_loop_test(tests, the_latest_point_is_refused_if_the_store_has_lost_what_the_archiver_wrote, 0,
                         4);
