@@ -574,6 +574,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-agent/test-dns \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
+	tests/unit/cmd/mysqlop-backup/test-archiver-state \
 	tests/unit/cmd/mysqlop-backup/test-format \
 	tests/unit/cmd/mysqlopctl/test-import \
 	tests/unit/cmd/mysqlopctl/test-verb-table \
