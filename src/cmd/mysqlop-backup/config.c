@@ -105,7 +105,7 @@ int secret_read(const char *directory, const char *key, char **ret, size_t *ret_
     return r < 0 ? error_wrap(error, r, "cannot read %s", path) : 0;
 }
 
-int tls_files_read(const Config *config, TlsFiles *files, Error *error) {
+int tls_secret_read(const Config *config, TlsSecret *files, Error *error) {
     int r = secret_read(config->secrets, "ca.crt", &files->ca, NULL, error);
     if (r < 0)
         return r;
@@ -117,11 +117,11 @@ int tls_files_read(const Config *config, TlsFiles *files, Error *error) {
     return secret_read(config->secrets, "tls.key", &files->key, NULL, error);
 }
 
-void tls_files_done(TlsFiles *files) {
+void tls_secret_done(TlsSecret *files) {
     free(files->ca);
     free(files->certificate);
     free(files->key);
-    *files = (TlsFiles){};
+    *files = (TlsSecret){};
 }
 
 int temporary_file_open(Error *error) {

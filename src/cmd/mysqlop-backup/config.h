@@ -44,14 +44,14 @@ char *bundled_file_path(const char *name);
 /* Reads one key of a mounted Secret. ret_size may be NULL. */
 int secret_read(const char *directory, const char *key, char **ret, size_t *ret_size, Error *error);
 
-typedef struct TlsFiles {
+typedef struct TlsSecret {
     char *ca, *certificate, *key;
-} TlsFiles;
+} TlsSecret;
 
-/* Reads the members' CA, certificate and key, which the daemon may renew at any time. Call tls_files_done()
+/* Reads the members' CA, certificate and key, which the daemon may renew at any time. Call tls_secret_done()
  * after a failure too. */
-int tls_files_read(const Config *config, TlsFiles *files, Error *error);
-void tls_files_done(TlsFiles *files);
+int tls_secret_read(const Config *config, TlsSecret *files, Error *error);
+void tls_secret_done(TlsSecret *files);
 
 /* Returns the descriptor of a new, unlinked file in the pod's /tmp, or a negative errno. */
 int temporary_file_open(Error *error);

@@ -88,9 +88,9 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
 }
 
 static int client_new(const Config *config, sd_event *event, HttpClient **ret, Error *error) {
-    _cleanup_(tls_files_done) TlsFiles tls = {};
+    _cleanup_(tls_secret_done) TlsSecret tls = {};
 
-    int r = tls_files_read(config, &tls, error);
+    int r = tls_secret_read(config, &tls, error);
     if (r < 0)
         return r;
 

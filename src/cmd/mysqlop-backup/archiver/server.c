@@ -28,7 +28,7 @@ struct ArchiverServer {
     Store *volume;
 
     sd_event_source *changes, *heartbeat, *tls_timer;
-    TlsFiles tls;
+    TlsSecret tls;
     HttpServer *control, *probes;
     Subscriber subscribers[STREAMS_MAX]; /* the newest first */
 };
@@ -49,7 +49,7 @@ void archiver_server_free(ArchiverServer *server) {
     sd_event_source_disable_unref(server->changes);
     sd_event_source_disable_unref(server->heartbeat);
     sd_event_source_disable_unref(server->tls_timer);
-    tls_files_done(&server->tls);
+    tls_secret_done(&server->tls);
     free(server);
 }
 
@@ -197,7 +197,7 @@ static const HttpRoute probe_routes[] = {
 static int server_listen(ArchiverServer *server, Error *error) {
     const Config *config = server->config;
 
-    int r = tls_files_read(config, &server->tls, error);
+    int r = tls_secret_read(config, &server->tls, error);
     if (r < 0)
         return r;
 
@@ -225,9 +225,9 @@ static int server_listen(ArchiverServer *server, Error *error) {
 /* If the files are read while the kubelet replaces them, the key may not match the certificate. Errors are
  * therefore ignored: the next check finds a matching set. */
 static void reload_certificate(ArchiverServer *server) {
-    _cleanup_(tls_files_done) TlsFiles tls = {};
+    _cleanup_(tls_secret_done) TlsSecret tls = {};
 
-    if (tls_files_read(server->config, &tls, NULL) < 0)
+    if (tls_secret_read(server->config, &tls, NULL) < 0)
         return;
     if (streq(tls.certificate, server->tls.certificate) && streq(tls.ca, server->tls.ca))
         return;
@@ -235,7 +235,7 @@ static void reload_certificate(ArchiverServer *server) {
         return;
 
     log_info("The certificate has been renewed.");
-    tls_files_done(&server->tls);
+    tls_secret_done(&server->tls);
     server->tls = TAKE_STRUCT(tls);
 }
 

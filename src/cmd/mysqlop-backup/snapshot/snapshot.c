@@ -27,10 +27,9 @@ typedef struct Snapshot {
     char *data;           /* the clone, on the scratch volume, which has room for only one */
     char *recipient_data; /* the data directory of the mysqld that runs CLONE */
     Discovery discovery;
-    Donors *donors; /* NULL until the members have been found */
-    char *
-        *failures; /* a message for each donor that could not be cloned, or whose clone failed verification */
-    Json *damaged; /* as "damagedMembers" in the result */
+    Donors *donors;  /* NULL until the members have been found */
+    char **failures; /* for each donor that was tried in vain, a message that says why */
+    Json *damaged;   /* as "damagedMembers" in the result */
     bool has_cloned;
 } Snapshot;
 
@@ -48,7 +47,8 @@ static void note_damage(Snapshot *snapshot, const char *name, const char *volume
     _cleanup_free_ char *printable = text_printable(message);
 
     json_append(snapshot->damaged,
-                JSON_OBJECT({"name", json_string(name)}, {"volume", json_string(volume)},
+                JSON_OBJECT({"name", json_string(name)},
+                                               {"volume", json_string(volume)},
                                                {"message", json_string(printable)}));
 }
 
