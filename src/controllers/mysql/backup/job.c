@@ -3,7 +3,7 @@
 
 #include "api/names.h"
 #include "controllers/mysql/backup/children.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
 #include "protocol/backup.h"

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "api/names.h"
-#include "controllers/mysql/backup/backup.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/decide.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/backup/source.h"
-#include "controllers/mysql/cluster/live.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"

@@ -6,7 +6,7 @@
 #include "api/names.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/backup/state.h"
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"

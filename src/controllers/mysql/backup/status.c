@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/names.h"
 #include "controllers/common/pod.h"
-#include "controllers/mysql/backup/backup.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

@@ -5,7 +5,7 @@
 #include "controllers/mysql/backup/archiver-link.h"
 #include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/cluster/bootstrap.h"
+#include "controllers/mysql/bootstrap/bootstrap.h"
 #include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"

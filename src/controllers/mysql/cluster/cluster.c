@@ -4,7 +4,7 @@
 #include "api/names.h"
 #include "controllers/mysql/account/account-set.h"
 #include "controllers/mysql/backup/tracker.h"
-#include "controllers/mysql/cluster/reconcile.h"
+#include "controllers/mysql/cluster/decide.h"
 #include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"

@@ -6,7 +6,7 @@
  * the agents and move the Services (traffic.c). A standby gathers and decides too, and writes nothing. */
 
 #include "api/mysql/cluster.h"
-#include "controllers/mysql/failover/link.h"
+#include "controllers/mysql/failover/agent-link.h"
 #include "controllers/mysql/resources/children.h"
 #include "lib/runtime/runtime.h"
 #include "protocol/desired-state.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/live.h"
-#include "controllers/mysql/cluster/member.h"
-#include "controllers/mysql/cluster/reconcile.h"
+#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/decide.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/storage.h"

@@ -2,7 +2,7 @@
 #include "controllers/mysql/cluster/upgrade.h"
 
 #include "api/mysql/upgrade-path.h"
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

@@ -3,7 +3,7 @@
 
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

@@ -4,7 +4,7 @@
 /* The pure decision about a MySQLOperation. Its status is all its memory: it is Running there before anything
  * is done for it, so any daemon carries it on, and none runs it again. */
 
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/runtime/plan.h"
 
 /* Observation.state for an operation. */

@@ -4,7 +4,7 @@
 /* A cluster's two Secrets. They are generated once, before there is any data. After that the user may change
  * root's password, and we the certificates. */
 
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/runtime/plan.h"
 
 #define SECRET_KEY_CA "ca.crt"

@@ -4,9 +4,9 @@
  * brought about end to end. Each test starts from a cluster that was backed up at 02:00. */
 
 #include "api/names.h"
-#include "controllers/mysql/backup/backup.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/decide.h"
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "controllers/mysql/cluster/member.h"
-#include "controllers/mysql/cluster/reconcile.h"
+#include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/decide.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
 #include "controllers/mysql/operation/decide.h"
 #include "controllers/mysql/resources/children.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/live.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"

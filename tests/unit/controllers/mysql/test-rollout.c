@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "controllers/mysql/cluster/roll.h"
+#include "controllers/mysql/rollout/decide.h"
 #include "lib/base/text.h"
 #include "topology/member/member.h"
 #include "unit/unit.h"

@@ -4,7 +4,7 @@
 /* The connection to one member's agent at one address: reports come up, and orders go down. It keeps trying
  * for as long as it exists. */
 
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/net/http-client.h"
 #include "lib/runtime/runtime.h"
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/bootstrap.h"
+#include "controllers/mysql/bootstrap/bootstrap.h"
 
 #include <inttypes.h>
 
 #include "api/names.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/cluster/live.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"

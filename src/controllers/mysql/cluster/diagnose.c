@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 
 #include "api/names.h"
-#include "controllers/mysql/cluster/live.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

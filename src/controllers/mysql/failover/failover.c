@@ -9,7 +9,7 @@
 #include "controllers/mysql/account/account-set.h"
 #include "controllers/mysql/cluster/cluster.h"
 #include "controllers/mysql/cluster/data-version.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
 #include "controllers/mysql/resources/credentials.h"
 #include "lib/base/text.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/failover/link.h"
+#include "controllers/mysql/failover/agent-link.h"
 
 #include <stdio.h>
 

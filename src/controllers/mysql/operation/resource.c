@@ -6,7 +6,7 @@
 #include "api/mysql/operation.h"
 #include "api/names.h"
 #include "controllers/mysql/cluster/cluster.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/operation/decide.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/roll.h"
+#include "controllers/mysql/rollout/decide.h"
 
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/resources/children.h"
 #include "lib/base/json-cost.h"
 #include "lib/base/text.h"

@@ -4,7 +4,7 @@
 /* What the daemon knows about a cluster beyond its objects in Kubernetes. It is plain data: the topology path
  * keeps it current, and the pure decisions about children, status and operations only read it. */
 
-#include "controllers/mysql/cluster/roll.h"
+#include "controllers/mysql/rollout/decide.h"
 #include "topology/election/describe.h"
 
 typedef enum Credential {

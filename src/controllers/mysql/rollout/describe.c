@@ -2,7 +2,7 @@
 
 /* A rolling change in words, for the status of its cluster and of a Restart. */
 
-#include "controllers/mysql/cluster/roll.h"
+#include "controllers/mysql/rollout/decide.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/reconcile.h"
+#include "controllers/mysql/cluster/decide.h"
 
 #include "controllers/common/retained.h"
-#include "controllers/mysql/backup/backup.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/cluster/data-version.h"
-#include "controllers/mysql/cluster/member.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/credentials.h"

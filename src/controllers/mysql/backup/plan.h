@@ -4,7 +4,7 @@
 /* The part of the pure decision about a MySQLCluster that concerns backups and restores. */
 
 #include "controllers/mysql/backup/state.h"
-#include "controllers/mysql/cluster/bootstrap.h"
+#include "controllers/mysql/bootstrap/bootstrap.h"
 
 /* Adds to a plan that is marked complete. Only what keeps a new cluster closed becomes the cluster's trouble.
  */
