@@ -57,7 +57,7 @@ void roster_detach(Cluster *cluster) {
     Tenant *tenant;
 
     LIST_FOREACH (tenant, &roster->tenants, link)
-        tenant_set_fate(tenant, FATE_UNKNOWN, NULL);
+        tenant_set_fate(tenant, APPLY_PENDING, NULL);
     roster_wake(roster);
 
     http_request_free(TAKE_PTR(roster->request));
@@ -89,7 +89,7 @@ void roster_leave(Tenant *tenant) {
     free(TAKE_PTR(tenant->wish));
     free(TAKE_PTR(tenant->failure));
     tenant->sent = false;
-    tenant->fate = FATE_UNKNOWN;
+    tenant->fate = APPLY_PENDING;
 
     LIST_REMOVE(tenant, link);
     roster_collect(TAKE_PTR(tenant->roster));
@@ -120,7 +120,7 @@ const Tenant *tenant_find_rival(const Tenant *tenant) {
     return best;
 }
 
-void tenant_set_fate(Tenant *tenant, Fate fate, const char *failure) {
+void tenant_set_fate(Tenant *tenant, ApplyResult fate, const char *failure) {
     if (text_replace(&tenant->failure, failure) || tenant->fate != fate)
         resource_handle_wake(tenant->handle);
     tenant->fate = fate;

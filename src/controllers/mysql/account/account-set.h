@@ -25,9 +25,9 @@ typedef struct Tenant {
     char *password;
     char *wish; /* JSON; NULL for none */
     bool sent;  /* that wish is among those that were last sent */
-    Fate fate;
+    ApplyResult fate;
     char *failure;
-    Tenancy tenancy;
+    AccountObservation tenancy;
 } Tenant;
 
 struct Roster {
@@ -66,7 +66,7 @@ void tenant_wake_rivals(const Tenant *tenant);
 const Tenant *tenant_find_rival(const Tenant *tenant);
 bool tenant_precedes(const Tenant *a, const Tenant *b);
 
-void tenant_set_fate(Tenant *tenant, Fate fate, const char *failure);
+void tenant_set_fate(Tenant *tenant, ApplyResult fate, const char *failure);
 
 /* A part of each of the cluster's steps. */
 void courier_update(Cluster *cluster, bool may_write);

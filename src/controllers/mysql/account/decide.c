@@ -26,7 +26,7 @@ static bool was(const Observation *seen, const char *reason) {
 }
 
 static void note_claim(const Observation *seen, Trouble *trouble) {
-    const Tenancy *tenancy = seen->state;
+    const AccountObservation *tenancy = seen->state;
 
     if (tenancy->rival)
         trouble_set(trouble, "Conflict", "%s already manages this name in " KIND_CLUSTER " %s.",
@@ -36,7 +36,7 @@ static void note_claim(const Observation *seen, Trouble *trouble) {
 }
 
 static void note_fate(const Observation *seen, Trouble *trouble) {
-    const Tenancy *tenancy = seen->state;
+    const AccountObservation *tenancy = seen->state;
     const char *cluster = spec_cluster(seen);
 
     if (seen->trouble.reason)
@@ -49,7 +49,7 @@ static void note_fate(const Observation *seen, Trouble *trouble) {
             cluster);
     else if (tenancy->failure)
         trouble_set(trouble, REASON_FAILED, "%s", tenancy->failure);
-    else if (tenancy->fate == FATE_UNKNOWN)
+    else if (tenancy->fate == APPLY_PENDING)
         trouble_set(trouble, REASON_PENDING, "Waiting for %s %s.", cluster,
                     tenancy->paused ? "to be resumed" : "to take writes");
 }
@@ -57,7 +57,7 @@ static void note_fate(const Observation *seen, Trouble *trouble) {
 /* With unchanged, all that the last status rested on is as it was. A daemon that has just started then lets
  * that status stand until it knows better. */
 static void decide_status(const Observation *seen, Plan *plan, Trouble *trouble, bool unchanged) {
-    const Tenancy *tenancy = seen->state;
+    const AccountObservation *tenancy = seen->state;
 
     note_fate(seen, trouble);
     bool waiting = streq(trouble->reason, REASON_PENDING);
@@ -78,9 +78,9 @@ static void decide_status(const Observation *seen, Plan *plan, Trouble *trouble,
 
 /* The runtime bounds the wait. */
 static void decide_deletion(const Observation *seen, Plan *plan) {
-    const Tenancy *tenancy = seen->state;
+    const AccountObservation *tenancy = seen->state;
 
-    plan->finalized = !tenancy->drops || tenancy->cluster_missing || tenancy->fate == FATE_FULFILLED ||
+    plan->finalized = !tenancy->drops || tenancy->cluster_missing || tenancy->fate == APPLY_DONE ||
                       tenancy->fate == FATE_UNSUPPORTED;
 }
 
@@ -121,7 +121,7 @@ static int generate_password(Json *user, Json *secret, Error *error) {
 /* Applications move with the Secret, so it takes a new password or cluster only once that works. */
 static void plan_connection(const Observation *seen, const UserSpec *spec, const char *name, Json *secret,
                             bool works, Plan *plan) {
-    const Tenancy *tenancy = seen->state;
+    const AccountObservation *tenancy = seen->state;
     _cleanup_json_ Json *connection = connection_new(kube_object_namespace(seen->object), spec->cluster,
                                                      spec->name, spec->database, tenancy->internal);
 
@@ -144,7 +144,7 @@ static void plan_connection(const Observation *seen, const UserSpec *spec, const
 
 /* Returns whether the connection Secret has the password that is wanted. */
 static bool decide_secrets(const Observation *seen, const UserSpec *spec, Plan *plan, Trouble *trouble) {
-    const Tenancy *tenancy = seen->state;
+    const AccountObservation *tenancy = seen->state;
     _cleanup_free_ char *name = connection_secret_name(kube_object_name(seen->object)), *stored = NULL;
     Json *source = NULL, *secret = NULL;
 
@@ -162,8 +162,8 @@ static bool decide_secrets(const Observation *seen, const UserSpec *spec, Plan *
 
     (void) password_from_data(json_get(secret, "data"), CONNECTION_KEY_PASSWORD, &stored, NULL);
     bool unchanged = stored && streq(stored, tenancy->password);
-    bool works = tenancy->fate == FATE_USABLE || tenancy->fate == FATE_FULFILLED ||
-                 (tenancy->fate == FATE_UNKNOWN && unchanged && was(seen, REASON_APPLIED));
+    bool works = tenancy->fate == APPLY_PARTIAL || tenancy->fate == APPLY_DONE ||
+                 (tenancy->fate == APPLY_PENDING && unchanged && was(seen, REASON_APPLIED));
 
     if (tenancy->internal && !tenancy->rival)
         plan_connection(seen, spec, name, secret, works, plan);

@@ -6,16 +6,16 @@
 
 #include "lib/runtime/runtime.h"
 
-typedef enum Fate {
-    FATE_UNKNOWN, /* the agent has not answered to the present wish */
-    FATE_FAILED,
-    FATE_USABLE, /* it is there, but not all as specified */
-    FATE_FULFILLED,
+typedef enum ApplyResult {
+    APPLY_PENDING, /* the agent has not answered to the present wish */
+    APPLY_FAILED,
+    APPLY_PARTIAL, /* it is there, but not all as specified */
+    APPLY_DONE,
     FATE_UNSUPPORTED,
-} Fate;
+} ApplyResult;
 
 /* Observation.state for a tenant. */
-typedef struct Tenancy {
+typedef struct AccountObservation {
     bool cluster_missing; /* for certain, or on its way out */
     bool paused;
     Json *internal; /* the data of Secret <cluster>-internal, or NULL */
@@ -24,9 +24,9 @@ typedef struct Tenancy {
     bool drops;        /* it is deleted, and takes its database or account along */
 
     const char *password; /* NULL until there is one */
-    Fate fate;
+    ApplyResult fate;
     const char *failure;
-} Tenancy;
+} AccountObservation;
 
 void database_decide(const Observation *seen, Plan *plan);
 void user_decide(const Observation *seen, Plan *plan);

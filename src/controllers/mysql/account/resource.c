@@ -62,7 +62,7 @@ static void tenant_set_wish(Tenant *tenant, Json *wish) {
     if (!text_replace(&tenant->wish, text))
         return;
     tenant->sent = false;
-    tenant->fate = FATE_UNKNOWN;
+    tenant->fate = APPLY_PENDING;
     free(TAKE_PTR(tenant->failure));
     roster_resend(tenant->roster);
 }
@@ -150,11 +150,11 @@ static Json *tenant_wish(Tenant *tenant, Json *object) {
 
 static const void *tenant_observe(void *state) {
     Tenant *tenant = state;
-    Tenancy *tenancy = &tenant->tenancy;
+    AccountObservation *tenancy = &tenant->tenancy;
     ResourceHandle *handle = tenant->handle;
     bool retain = true;
 
-    *tenancy = (Tenancy){};
+    *tenancy = (AccountObservation){};
     if (!tenant->roster)
         return tenancy;
 

@@ -33,10 +33,10 @@ static void take_outcomes(Roster *roster, Json *outcomes) {
     LIST_FOREACH (tenant, &roster->tenants, link) {
         Json *outcome = tenant->sent ? json_get(outcomes, tenant->key) : NULL;
         const char *failure = json_get_string(outcome, "error");
-        Fate failed = json_get_bool(outcome, "usable") ? FATE_USABLE : FATE_FAILED;
+        ApplyResult failed = json_get_bool(outcome, "usable") ? APPLY_PARTIAL : APPLY_FAILED;
 
         if (outcome)
-            tenant_set_fate(tenant, failure ? failed : FATE_FULFILLED, failure);
+            tenant_set_fate(tenant, failure ? failed : APPLY_DONE, failure);
     }
 }
 
@@ -68,7 +68,7 @@ static void on_done(HttpRequest *request, const HttpResponse *response, void *us
     /* Neither changes until the agent or the wishes do. */
     LIST_FOREACH (tenant, &roster->tenants, link)
         if (tenant->sent && (unknown || too_large))
-            tenant_set_fate(tenant, unknown ? FATE_UNSUPPORTED : FATE_FAILED,
+            tenant_set_fate(tenant, unknown ? FATE_UNSUPPORTED : APPLY_FAILED,
                             unknown ? NULL
                                     : "The cluster's databases and users are more than 1 MiB together.");
 
@@ -139,7 +139,7 @@ static const Contact *open_primary(const Cluster *cluster) {
         return NULL;
 
     const Contact *contact = live_contact(&cluster->live, record->primary.member);
-    return contact->heard && contact->report.writable && contact->report.record.epoch == record->epoch
+    return contact->connected && contact->report.writable && contact->report.record.epoch == record->epoch
                ? contact
                : NULL;
 }

@@ -13,8 +13,8 @@
 #define RETRY USEC_PER_SEC
 #define MESSAGE_MAX 1000
 
-struct ArchiveLink {
-    ArchiveLinkOptions options;
+struct ArchiverLink {
+    ArchiverLinkOptions options;
     char *address;
     HttpRequest *stream;
     sd_event_source *timer;
@@ -76,7 +76,7 @@ static bool archive_take_catalog(Archive *archive, Json *status) {
     return changed;
 }
 
-static HttpRequest *link_request(ArchiveLink *link, const char *path, HttpRequestOptions request) {
+static HttpRequest *link_request(ArchiverLink *link, const char *path, HttpRequestOptions request) {
     _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d%s", AGENT_PORT, path);
     _cleanup_free_ char *endpoint = url_authority(link->address, AGENT_PORT);
 
@@ -88,20 +88,20 @@ static HttpRequest *link_request(ArchiveLink *link, const char *path, HttpReques
     return http_request_new(*link->options.client, &request);
 }
 
-static void link_hang_up(ArchiveLink *link) {
+static void link_hang_up(ArchiverLink *link) {
     http_request_free(TAKE_PTR(link->stream));
     http_request_free(TAKE_PTR(link->deletion));
     archive_forget(link->options.archive);
 }
 
-static void link_connect(ArchiveLink *link);
+static void link_connect(ArchiverLink *link);
 
 static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
     link_connect(userdata);
     return 0;
 }
 
-static void link_fail(ArchiveLink *link, const char *why) {
+static void link_fail(ArchiverLink *link, const char *why) {
     bool was_heard = link->options.archive->silent_since == 0;
 
     resource_handle_log(link->options.handle, was_heard ? LOG_INFO : LOG_DEBUG,
@@ -117,7 +117,7 @@ static void on_stream_end(HttpRequest *request, const HttpResponse *response, vo
 }
 
 static void on_line(HttpRequest *request, const char *line, size_t size, void *userdata) {
-    ArchiveLink *link = userdata;
+    ArchiverLink *link = userdata;
     _cleanup_json_ Json *status = NULL;
 
     if (size == 0)
@@ -133,7 +133,7 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
         link->options.on_archived(json_get_string(status, "archivedGTIDs"), link->options.userdata);
 }
 
-static void link_connect(ArchiveLink *link) {
+static void link_connect(ArchiverLink *link) {
     if (!link->stream && link->address && *link->options.client)
         link->stream = link_request(link, BACKUP_PATH_STATUS,
                                     (HttpRequestOptions){.silence_timeout = AGENT_SILENCE_USEC,
@@ -141,14 +141,14 @@ static void link_connect(ArchiveLink *link) {
                                                          .on_done = on_stream_end});
 }
 
-void archive_link_point(ArchiveLink *link, const char *address) {
+void archiver_link_set_address(ArchiverLink *link, const char *address) {
     if (text_replace(&link->address, address))
         link_hang_up(link);
     link_connect(link);
 }
 
 static void on_deleted(HttpRequest *request, const HttpResponse *response, void *userdata) {
-    ArchiveLink *link = userdata;
+    ArchiverLink *link = userdata;
 
     if (response->result < 0 || response->status / 100 != 2)
         resource_handle_log(link->options.handle, LOG_WARNING,
@@ -157,7 +157,7 @@ static void on_deleted(HttpRequest *request, const HttpResponse *response, void 
     http_request_free(TAKE_PTR(link->deletion));
 }
 
-void archive_link_delete(ArchiveLink *link, const char *name) {
+void archiver_link_delete_backup(ArchiverLink *link, const char *name) {
     _cleanup_free_ char *path = xasprintf(BACKUP_PATH_BACKUP "?name=%s", name); /* a name needs no escapes */
 
     if (!link->deletion && link->stream && *link->options.client)
@@ -166,15 +166,15 @@ void archive_link_delete(ArchiveLink *link, const char *name) {
             (HttpRequestOptions){.method = "DELETE", .timeout = DELETE_TIMEOUT, .on_done = on_deleted});
 }
 
-ArchiveLink *archive_link_new(const ArchiveLinkOptions *options) {
-    ArchiveLink *link = new0(ArchiveLink, 1);
+ArchiverLink *archiver_link_new(const ArchiverLinkOptions *options) {
+    ArchiverLink *link = new0(ArchiverLink, 1);
 
     link->options = *options;
     archive_forget(options->archive);
     return link;
 }
 
-void archive_link_free(ArchiveLink *link) {
+void archiver_link_free(ArchiverLink *link) {
     if (!link)
         return;
 

@@ -8,10 +8,10 @@
 #include "lib/net/http-client.h"
 #include "lib/runtime/runtime.h"
 
-typedef struct ArchiveLink ArchiveLink;
+typedef struct ArchiverLink ArchiverLink;
 
 /* All that this points to must outlive the link. */
-typedef struct ArchiveLinkOptions {
+typedef struct ArchiverLinkOptions {
     sd_event *event;
     HttpClient *const *client;    /* read for each request, since it may be replaced */
     const ResourceHandle *handle; /* for the log */
@@ -21,13 +21,13 @@ typedef struct ArchiveLinkOptions {
     void (*on_change)(void *userdata);
     void (*on_archived)(const char *gtids, void *userdata);
     void *userdata;
-} ArchiveLinkOptions;
+} ArchiverLinkOptions;
 
-ArchiveLink *archive_link_new(const ArchiveLinkOptions *options);
-void archive_link_free(ArchiveLink *link);
+ArchiverLink *archiver_link_new(const ArchiverLinkOptions *options);
+void archiver_link_free(ArchiverLink *link);
 
 /* The address of the archiver's pod, or NULL while there is none. */
-void archive_link_point(ArchiveLink *link, const char *address);
+void archiver_link_set_address(ArchiverLink *link, const char *address);
 
 /* Asks for a backup to be deleted, unless such a request is under way. The catalog shows when it has been. */
-void archive_link_delete(ArchiveLink *link, const char *name);
+void archiver_link_delete_backup(ArchiverLink *link, const char *name);

@@ -174,7 +174,7 @@ Json *snapshot_cron_job(const BackupContext *context) {
                                             {"jobTemplate", job})});
 }
 
-Json *survey_job(const BackupContext *context, const char *name) {
+Json *store_check_job(const BackupContext *context, const char *name) {
     BackupPod pod = backup_pod_begin(context, TASK_CHECK_STORE);
 
     backup_pod_use_store(&pod, &context->backup->store, false);
@@ -203,7 +203,7 @@ Json *purge_job(const BackupContext *context, const char *name) {
 }
 
 Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
-                  const Origin *origin) {
+                  const RestoreSource *origin) {
     BackupPod pod = backup_pod_begin(context, TASK_RESTORE);
     _cleanup_free_ char *claim = member_claim_name(context->name, 0);
 

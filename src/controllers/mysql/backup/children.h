@@ -25,11 +25,11 @@ BackupContext backup_context(Json *object, Json *pods, const Site *site, const C
                              const BackupSpec *backup);
 
 /* Where a restore reads. */
-typedef struct Origin {
+typedef struct RestoreSource {
     StoreSpec store;
     const char *source_id; /* may be NULL */
     const char *archiver;  /* the cluster whose archiver runs for that store, or NULL */
-} Origin;
+} RestoreSource;
 
 Json *task_labels(const char *cluster, const char *task);
 
@@ -40,9 +40,9 @@ Json *snapshot_cron_job(const BackupContext *context);
 
 /* Each Job has one try: what follows a failure is the controller's decision. */
 Json *snapshot_job(const BackupContext *context, const char *name);
-Json *survey_job(const BackupContext *context, const char *name);
+Json *store_check_job(const BackupContext *context, const char *name);
 Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
-                  const Origin *origin);
+                  const RestoreSource *origin);
 Json *purge_job(const BackupContext *context, const char *name);
 Json *inspect_job(const BackupContext *context, const char *name, const char *claim);
 

@@ -29,7 +29,7 @@ const Kind kind_backup = {
 
 typedef struct Case {
     const Observation *seen;
-    const BackupProspect *prospect;
+    const BackupObservation *prospect;
     Plan *plan;
     const char *name;
     const char *cluster;
@@ -69,7 +69,7 @@ static const char *known_job_uid(Json *object) {
 }
 
 /* Somebody else's Job may have the same name. */
-static Json *own_job(Json *object, const BackupProspect *prospect) {
+static Json *own_job(Json *object, const BackupObservation *prospect) {
     const char *uid = known_job_uid(object);
     bool own = uid ? streq(uid, kube_object_uid(prospect->job)) : child_is_owned(prospect->job, object);
 
@@ -77,7 +77,7 @@ static Json *own_job(Json *object, const BackupProspect *prospect) {
 }
 
 /* Whether the cluster's archiver speaks of the store that this backup went to. */
-static bool is_of_current_store(Json *object, const BackupProspect *prospect) {
+static bool is_of_current_store(Json *object, const BackupObservation *prospect) {
     STRV_FOREACH (key, STRV("sourceID", "location"))
         if (!json_get(object, "status", *key) ||
             !json_equal(json_get(object, "status", *key),
@@ -86,11 +86,11 @@ static bool is_of_current_store(Json *object, const BackupProspect *prospect) {
     return prospect->backups;
 }
 
-static bool catalog_is_known(const BackupProspect *prospect) {
+static bool catalog_is_known(const BackupObservation *prospect) {
     return prospect->backups && archive_is_known(&prospect->backups->archive);
 }
 
-static bool catalog_has(const BackupProspect *prospect, const char *name) {
+static bool catalog_has(const BackupObservation *prospect, const char *name) {
     return catalog_is_known(prospect) &&
            strv_contains((const char *const *) prospect->backups->archive.backups, name);
 }
@@ -102,12 +102,12 @@ static bool policy_is_delete(Json *cluster) {
 }
 
 /* Where the cluster is being deleted, that takes all its backups along. */
-static bool deletion_reaches_store(Json *object, const BackupProspect *prospect) {
+static bool deletion_reaches_store(Json *object, const BackupObservation *prospect) {
     return object_is_deleted(object) && is_of_current_store(object, prospect) &&
            !object_is_deleted(prospect->cluster) && policy_is_delete(prospect->cluster);
 }
 
-bool backup_object_awaits_deletion(Json *object, const BackupProspect *prospect) {
+bool backup_object_awaits_deletion(Json *object, const BackupObservation *prospect) {
     return deletion_reaches_store(object, prospect) && catalog_has(prospect, kube_object_name(object));
 }
 
@@ -125,17 +125,17 @@ static void decide_deletion(const Case *c) {
 
 static bool is_pruned(const Case *c) {
     const Archive *archive = &c->prospect->backups->archive;
-    usec_t ended = time_of(json_get_string(c->status, "completionTime"));
+    usec_t ended = timestamp_or_zero(json_get_string(c->status, "completionTime"));
 
     if (!catalog_is_known(c->prospect) || catalog_has(c->prospect, c->name))
         return false;
-    return time_of(archive->last_backup_time) > ended ||
+    return timestamp_or_zero(archive->last_backup_time) > ended ||
            time_has_come(ended + PATIENCE_CATALOG, c->seen->now, c->plan);
 }
 
 static bool is_old_failure(const Case *c) {
     const Backups *backups = c->prospect->backups;
-    usec_t ended = time_of(json_get_string(c->status, "completionTime"));
+    usec_t ended = timestamp_or_zero(json_get_string(c->status, "completionTime"));
     _cleanup_backup_spec_ BackupSpec spec = {};
     unsigned newer = 0;
 
@@ -145,7 +145,7 @@ static bool is_old_failure(const Case *c) {
         return true;
 
     /* The latest failure stays, since the next try is timed by it. */
-    return time_of(backups->archive.last_backup_time) > ended &&
+    return timestamp_or_zero(backups->archive.last_backup_time) > ended &&
            backup_spec_parse(c->prospect->cluster, &spec, NULL) >= 0 &&
            c->seen->now > ended + spec.retention_span;
 }
@@ -219,7 +219,7 @@ static void report_success(const Case *c, Json *result) {
 
 static void report_stall(const Case *c, const Trouble *trouble) {
     Json *stalled = object_get_condition(c->seen->object, CONDITION_STALLED);
-    usec_t since = time_of(json_get_string(stalled, "lastTransitionTime"));
+    usec_t since = timestamp_or_zero(json_get_string(stalled, "lastTransitionTime"));
     bool hopeless = stalled && time_has_come(since + STALL_MAX, c->seen->now, c->plan);
 
     report(c, hopeless ? BACKUP_FAILED : BACKUP_PENDING, trouble->reason, "%s", trouble->message);
@@ -249,7 +249,7 @@ static void decide_progress(const Case *c, Json *job) {
 
 /* The store has the last word on a backup whose Job went unseen. */
 static void decide_without_job(const Case *c) {
-    usec_t created = time_of(json_get_string(c->seen->object, "metadata", "creationTimestamp"));
+    usec_t created = timestamp_or_zero(json_get_string(c->seen->object, "metadata", "creationTimestamp"));
 
     if (catalog_has(c->prospect, c->name)) {
         note_store(c);
@@ -295,7 +295,7 @@ static void decide_start(const Case *c) {
 }
 
 void backup_object_decide(const Observation *seen, Plan *plan) {
-    const BackupProspect *prospect = seen->state;
+    const BackupObservation *prospect = seen->state;
     Json *object = seen->object, *job = own_job(object, prospect);
     const Case c = {
         .seen = seen,

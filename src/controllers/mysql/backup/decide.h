@@ -10,15 +10,15 @@
 extern const Kind kind_backup;
 
 /* Observation.state for a backup. */
-typedef struct BackupProspect {
+typedef struct BackupObservation {
     bool cluster_missing;   /* for certain */
     Json *cluster;          /* NULL if it is not known, and then so is the rest */
     const Backups *backups; /* NULL if it has never had any */
     Json *job;              /* of the backup's name */
     Json *pods;
-} BackupProspect;
+} BackupObservation;
 
 void backup_object_decide(const Observation *seen, Plan *plan);
 
 /* Whether it has been deleted, and its backup is to be deleted from the store and is still there. */
-bool backup_object_awaits_deletion(Json *object, const BackupProspect *prospect);
+bool backup_object_awaits_deletion(Json *object, const BackupObservation *prospect);

@@ -14,7 +14,7 @@
 /* Passes come at least this often, and a later time would only put the next one off. */
 #define REQUEUE_MAX (10 * USEC_PER_MINUTE)
 
-usec_t time_of(const char *timestamp) {
+usec_t timestamp_or_zero(const char *timestamp) {
     usec_t time;
 
     return timestamp && timestamp_parse(timestamp, &time) >= 0 ? time : 0;
@@ -27,7 +27,7 @@ bool time_has_come(usec_t time, usec_t now, Plan *plan) {
 }
 
 static usec_t created(Json *object) {
-    return time_of(json_get_string(object, "metadata", "creationTimestamp"));
+    return timestamp_or_zero(json_get_string(object, "metadata", "creationTimestamp"));
 }
 
 bool object_has_task(Json *object, const char *task) {
@@ -133,7 +133,7 @@ static void take_exit(JobOutcome *outcome, Json *pod, Json *exit) {
 
     (void) json_parse(text, strlen(text), &outcome->result, NULL);
     outcome->state = status == 0 ? JOB_SUCCEEDED : JOB_FAILED;
-    outcome->since = time_of(json_get_string(exit, "finishedAt")) ?: created(pod);
+    outcome->since = timestamp_or_zero(json_get_string(exit, "finishedAt")) ?: created(pod);
     if (status == 0)
         return;
 
@@ -159,13 +159,13 @@ JobOutcome job_examine(Json *job, Json *pods, usec_t now, Plan *plan) {
         outcome.state = JOB_SUCCEEDED;
     else if (failed && (!program_state(pod, "running") || object_is_deleted(pod))) {
         outcome.state = JOB_FAILED;
-        outcome.since = time_of(json_get_string(failed, "lastTransitionTime"));
+        outcome.since = timestamp_or_zero(json_get_string(failed, "lastTransitionTime"));
         trouble_set(&outcome.trouble, REASON_INTERRUPTED, "Job %s %s.", kube_object_name(job),
                     streq(json_get_string(failed, "reason"), "DeadlineExceeded") ? "has run out of time"
                                                                                  : "has lost its pod");
     } else if (program_state(pod, "running")) {
         outcome.state = JOB_RUNNING;
-        outcome.since = time_of(json_get_string(program_state(pod, "running"), "startedAt"));
+        outcome.since = timestamp_or_zero(json_get_string(program_state(pod, "running"), "startedAt"));
     } else if (pod_is_queued(pod, pods))
         outcome.queued = true;
     else if (pod)

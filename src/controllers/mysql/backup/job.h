@@ -42,7 +42,7 @@ Json *task_pod(Json *pods, const char *task);
 void task_pod_diagnose(Json *pod, usec_t now, Plan *plan, Trouble *trouble);
 
 /* 0 for NULL and for what is no time. */
-usec_t time_of(const char *timestamp);
+usec_t timestamp_or_zero(const char *timestamp);
 
 /* If it has not, the decision is made again when it has. */
 bool time_has_come(usec_t time, usec_t now, Plan *plan);

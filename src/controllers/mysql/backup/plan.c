@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "api/names.h"
-#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/decide.h"
 #include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/source.h"
-#include "controllers/mysql/cluster/observation.h"
 #include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
@@ -21,14 +21,14 @@
 #define PATIENCE_NODE (30 * USEC_PER_SEC)
 
 static const Backups *backups_of(const Observation *seen) {
-    return ((const Live *) seen->state)->backups;
+    return ((const ClusterObservation *) seen->state)->backups;
 }
 
-BackupStanding backup_standing(const Observation *seen, const BackupSpec *spec, Plan *plan) {
+BackupHistory backup_history(const Observation *seen, const BackupSpec *spec, Plan *plan) {
     const Backups *backups = backups_of(seen);
     const char *source_id = backup_source_stored(seen->object);
-    usec_t good = time_of(backups->archive.last_backup_time);
-    BackupStanding standing = {};
+    usec_t good = timestamp_or_zero(backups->archive.last_backup_time);
+    BackupHistory standing = {};
 
     ARRAY_FOREACH (item, backups->entries, backups->n_entries) {
         const BackupEntry *entry = *item;
@@ -46,7 +46,7 @@ BackupStanding backup_standing(const Observation *seen, const BackupSpec *spec, 
     if (good > 0) {
         _cleanup_free_ char *name = child_name(kube_object_name(seen->object), CHILD_BACKUP_SCHEDULE);
         Json *cron_job = observation_get(seen, &kind_cron_job, name);
-        usec_t run = time_of(json_get_string(cron_job, "status", "lastScheduleTime"));
+        usec_t run = timestamp_or_zero(json_get_string(cron_job, "status", "lastScheduleTime"));
 
         standing.due = streq(spec->time_zone, "UTC") ? cron_next(&spec->cron, good)
                                                      : cron_next_at_latest(&spec->cron, good, run);
@@ -107,16 +107,17 @@ static void plan_needed_backup(const Observation *seen, const BackupContext *con
     const Archive *archive = &backups_of(seen)->archive;
 
     if (!archive_is_known(archive) || streq(archive->stall_reason, BACKUP_REASON_STORE) ||
-        ((const Live *) seen->state)->record.state != RECORD_SERVING || context->cluster->stopped)
+        ((const ClusterObservation *) seen->state)->record.state != RECORD_SERVING ||
+        context->cluster->stopped)
         return;
 
-    BackupStanding standing = backup_standing(seen, context->backup, plan);
+    BackupHistory standing = backup_history(seen, context->backup, plan);
     const BackupEntry *latest = standing.latest;
     usec_t pause = PAUSE_MIN << MIN(MAX(standing.failures, 1) - 1, PAUSE_DOUBLINGS);
 
     /* Only a few failures are kept, so after those the pause goes by how long it has been failing. */
     if (standing.failures > PAUSE_DOUBLINGS) {
-        usec_t since = time_of(
+        usec_t since = timestamp_or_zero(
             json_get_string(object_get_condition(seen->object, CONDITION_BACKED_UP), "lastTransitionTime"));
 
         pause = MAX(pause, MIN(latest->ended > since ? (latest->ended - since) / 2 : 0, USEC_PER_HOUR));
@@ -154,7 +155,7 @@ static void plan_store_claim(const Observation *seen, const BackupContext *conte
 }
 
 static bool pod_is_abandoned(const Observation *seen, Json *pod, Plan *plan) {
-    usec_t deadline = time_of(json_get_string(pod, "metadata", "deletionTimestamp"));
+    usec_t deadline = timestamp_or_zero(json_get_string(pod, "metadata", "deletionTimestamp"));
 
     return deadline > 0 && time_has_come(deadline + PATIENCE_NODE, seen->now, plan);
 }
@@ -199,7 +200,7 @@ static void plan_machinery(const Observation *seen, const BackupContext *context
 
 void backup_plan(const Observation *seen, const ClusterSpec *spec, bool has_credentials, Plan *plan,
                  Trouble *trouble, Bootstrap *bootstrap) {
-    bool founded = ((const Live *) seen->state)->record.epoch > 0;
+    bool founded = ((const ClusterObservation *) seen->state)->record.epoch > 0;
     _cleanup_backup_spec_ BackupSpec backup = {};
     _cleanup_error_ Error error = {};
 
@@ -236,7 +237,7 @@ static bool has_writers(const Observation *seen, Plan *plan) {
 
     STRV_FOREACH (task, STRV(TASK_ARCHIVE, TASK_SNAPSHOT)) {
         Json *pod = task_pod(observation_list(seen, &kind_pod), *task);
-        usec_t deadline = time_of(json_get_string(pod, "metadata", "deletionTimestamp"));
+        usec_t deadline = timestamp_or_zero(json_get_string(pod, "metadata", "deletionTimestamp"));
 
         if (pod && !(deadline > 0 && time_has_come(deadline, seen->now, plan)))
             return true;

@@ -19,13 +19,13 @@ void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const 
                         Plan *plan);
 
 /* What the cluster's MySQLBackups and the archiver say together. */
-typedef struct BackupStanding {
+typedef struct BackupHistory {
     const BackupEntry *unfinished; /* one of them, if there is any */
     const BackupEntry *latest;     /* of those that have run and ended */
     unsigned failures;             /* since the latest good backup */
     usec_t due;                    /* when the schedule should have started a newer one; 0 without a backup */
     bool overdue;
-} BackupStanding;
+} BackupHistory;
 
 /* For a cluster whose archive is known. */
-BackupStanding backup_standing(const Observation *seen, const BackupSpec *spec, Plan *plan);
+BackupHistory backup_history(const Observation *seen, const BackupSpec *spec, Plan *plan);

@@ -108,7 +108,7 @@ static void plan_step(const Observation *seen, const char *cluster, Step step, P
         if (!operation || !operation_phase_is_final(operation_phase(operation)))
             return;
 
-        not_before = time_of(json_get_string(operation, "status", "completionTime")) + TRY_PAUSE;
+        not_before = timestamp_or_zero(json_get_string(operation, "status", "completionTime")) + TRY_PAUSE;
     }
 }
 

@@ -2,12 +2,12 @@
 
 /* Ties a backup's subject to its cluster's, whose caches have the Jobs and their pods. */
 
-#include "controllers/mysql/controller.h"
 #include "api/names.h"
 #include "controllers/common/retained.h"
 #include "controllers/mysql/backup/decide.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/backup/tracker.h"
+#include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -52,7 +52,7 @@ static void backup_notify(void *state, const Kind *kind) {
         backup->cluster = xstrdup(json_get_string(object, "spec", "cluster"));
     entry->phase = backup_phase(object);
     entry->busy = true;
-    entry->ended = time_of(json_get_string(status, "completionTime"));
+    entry->ended = timestamp_or_zero(json_get_string(status, "completionTime"));
     text_replace(&entry->source_id, json_get_string(status, "sourceID"));
     text_replace(&entry->failure, entry->phase == BACKUP_FAILED || object_get_condition(object, "Stalled")
                                       ? json_get_string(status, "message")
@@ -73,11 +73,11 @@ static void backup_detach(void *state) {
     free(backup);
 }
 
-static BackupProspect backup_prospect(const Backup *backup, Cluster *cluster) {
+static BackupObservation backup_prospect(const Backup *backup, Cluster *cluster) {
     ResourceHandle *handle = backup->handle;
 
     if (!cluster)
-        return (BackupProspect){
+        return (BackupObservation){
             .cluster_missing = clock_monotonic() - backup->since > PATIENCE_CLUSTER &&
                                runtime_synced(resource_handle_runtime(handle), &mysql_cluster_controller,
                                               resource_handle_namespace(handle)),
@@ -88,9 +88,9 @@ static BackupProspect backup_prospect(const Backup *backup, Cluster *cluster) {
     if (!resource_handle_synced(cluster->handle, &kind_job) ||
         !resource_handle_synced(cluster->handle, &kind_pod) ||
         (!cluster->keeper && json_get(object, "status", "backup")))
-        return (BackupProspect){};
+        return (BackupObservation){};
 
-    return (BackupProspect){
+    return (BackupObservation){
         .cluster = TAKE_PTR(object),
         .backups = cluster->live.backups,
         .job = resource_handle_get(cluster->handle, &kind_job, resource_handle_name(handle)),
@@ -107,7 +107,7 @@ static const void *backup_observe(void *state) {
 static void backup_decide(const Observation *seen, Plan *plan) {
     Backup *backup = (Backup *) seen->state;
     Cluster *cluster = backup_cluster(backup);
-    BackupProspect prospect = backup_prospect(backup, cluster);
+    BackupObservation prospect = backup_prospect(backup, cluster);
     Observation full = *seen;
 
     full.state = &prospect;

@@ -24,7 +24,7 @@ const char *backup_source_stored(Json *object) {
 /* The claims of the members in the record, as a new array, or NULL while one is not known yet. They are asked
  * for by name, since a claim that was made by hand has no label. */
 static Json *find_claims(const Observation *seen, Plan *plan) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     _cleanup_json_ Json *claims = json_new_array();
     bool known = true;
 
@@ -58,10 +58,10 @@ static char *marked_source(Json *object, Json *claim) {
 
 /* Whether a cluster of this name backed this data up when one of the claims existed already. */
 static bool backups_vouch_for(const Observation *seen, Json *claims) {
-    const Backups *backups = ((const Live *) seen->state)->backups;
+    const Backups *backups = ((const ClusterObservation *) seen->state)->backups;
 
     JSON_ARRAY_FOREACH (claim, claims) {
-        usec_t created = time_of(json_get_string(claim, "metadata", "creationTimestamp"));
+        usec_t created = timestamp_or_zero(json_get_string(claim, "metadata", "creationTimestamp"));
 
         ARRAY_FOREACH (entry, backups->entries, backups->n_entries)
             if (streq((*entry)->source_id, record_id(seen->object)) && (*entry)->ended > created)
@@ -79,7 +79,7 @@ static char *new_source(Json *object) {
 }
 
 static char *choose_source(const Observation *seen, Json *claims) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     bool copied = false;
 
     JSON_ARRAY_FOREACH (claim, claims) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What the daemon knows about a cluster's backups beyond the cluster's own children. Like Live, it is plain
- * data that the pure decisions only read. */
+/* What the daemon knows about a cluster's backups beyond the cluster's own children. Like ClusterObservation,
+ * it is plain data that the pure decisions only read. */
 
 #include "api/mysql/backup-object.h"
 #include "lib/base/clock.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/names.h"
 #include "controllers/common/pod.h"
-#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -51,7 +51,7 @@ static bool review_silence(Review *r) {
 
 static void review_backups(Review *r) {
     const Archive *archive = r->archive;
-    BackupStanding standing = backup_standing(r->seen, r->spec, r->plan);
+    BackupHistory standing = backup_history(r->seen, r->spec, r->plan);
     const BackupEntry *stalled =
         standing.unfinished && standing.unfinished->failure ? standing.unfinished : NULL;
     _cleanup_free_ char *due = timestamp_format(standing.due, false);
@@ -89,7 +89,7 @@ static bool review_archive(Review *r) {
 }
 
 static void plan_backed_up(Review *r, const ClusterSpec *cluster) {
-    bool founded = ((const Live *) r->seen->state)->record.epoch > 0;
+    bool founded = ((const ClusterObservation *) r->seen->state)->record.epoch > 0;
 
     if (!r->spec->enabled)
         trouble_set(&r->trouble, "Disabled", "Backups are not enabled.");
@@ -168,7 +168,7 @@ static Json *restore_status(const Observation *seen, const Bootstrap *bootstrap)
 
     if (bootstrap->restore)
         return json_ref(bootstrap->restore);
-    if (((const Live *) seen->state)->record.epoch == 0)
+    if (((const ClusterObservation *) seen->state)->record.epoch == 0)
         return wanted ? json_ref(before) : NULL;
     if (streq(json_get_string(before, "phase"), RESTORE_SUCCEEDED))
         return json_ref(before);
@@ -196,7 +196,7 @@ static void plan_restoring(const Observation *seen, Plan *plan) {
 
 void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const Bootstrap *bootstrap,
                         Plan *plan) {
-    const Backups *backups = ((const Live *) seen->state)->backups;
+    const Backups *backups = ((const ClusterObservation *) seen->state)->backups;
     _cleanup_backup_spec_ BackupSpec backup = {};
     _cleanup_error_ Error error = {};
     Review r = {seen, &backup, backups ? &backups->archive : NULL,

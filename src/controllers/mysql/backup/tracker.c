@@ -16,7 +16,7 @@
 struct Keeper {
     Cluster *cluster;
     Backups backups;
-    ArchiveLink *link;
+    ArchiverLink *link;
     bool news; /* for the backups that have ended, too */
 
     Json *archived;
@@ -89,8 +89,8 @@ static Keeper *keeper_new(Cluster *cluster) {
 
     *keeper = (Keeper){.cluster = cluster, .news = true};
     keeper->link =
-        archive_link_new(&(ArchiveLinkOptions){cluster_event(cluster), &cluster->client, cluster->handle,
-                                               &keeper->backups.archive, on_change, on_archived, keeper});
+        archiver_link_new(&(ArchiverLinkOptions){cluster_event(cluster), &cluster->client, cluster->handle,
+                                                 &keeper->backups.archive, on_change, on_archived, keeper});
     keeper_collect(keeper);
     return keeper;
 }
@@ -101,7 +101,7 @@ void keeper_free(Keeper *keeper) {
 
     keeper->news = true;
     keeper_wake_backups(keeper);
-    archive_link_free(keeper->link);
+    archiver_link_free(keeper->link);
     free(keeper->backups.entries);
     json_unref(keeper->archived);
     free(keeper);
@@ -153,7 +153,7 @@ void keeper_update(Cluster *cluster) {
                                             resource_handle_namespace(handle));
     keeper->backups.store_shared = cluster->deleted && default_store_is_shared(handle);
     keeper->news |= cluster->deleted;
-    archive_link_point(keeper->link, archiver_address(object, pods));
+    archiver_link_set_address(keeper->link, archiver_address(object, pods));
     keeper_wake_backups(keeper);
 }
 
@@ -167,7 +167,7 @@ Cause keeper_founding_bar(Cluster *cluster) {
     _cleanup_json_ Json *object = resource_handle_object(cluster->handle);
     _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, name);
 
-    return bootstrap_blocker(object, claim, first->heard ? &first->report : NULL);
+    return bootstrap_blocker(object, claim, first->connected ? &first->report : NULL);
 }
 
 void keeper_enter(Cluster *cluster, BackupEntry *entry) {
@@ -192,5 +192,5 @@ void keeper_withdraw(Cluster *cluster, const BackupEntry *entry) {
 
 void keeper_delete_backup(Cluster *cluster, const char *name) {
     if (cluster->keeper)
-        archive_link_delete(cluster->keeper->link, name);
+        archiver_link_delete_backup(cluster->keeper->link, name);
 }

@@ -5,8 +5,8 @@
 
 #include "api/names.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/cluster/observation.h"
 #include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
@@ -45,7 +45,7 @@ Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
 
 /* A member beyond the size whose claim never got a volume has no pod to ask. */
 Volumes bootstrap_volumes(const Observation *seen, int first) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     Volumes volumes = VOLUMES_NONE;
 
     for (int m = first; m < MEMBERS_MAX; m++) {
@@ -55,7 +55,7 @@ Volumes bootstrap_volumes(const Observation *seen, int first) {
         if (!claim || object_is_deleted(claim) ||
             (claim_is_unbound(claim) && (unsigned) m >= live_pods(live)))
             continue;
-        if (!contact->heard || contact->report.data != DATA_BLANK || contact->report.record.epoch > 0)
+        if (!contact->connected || contact->report.data != DATA_BLANK || contact->report.record.epoch > 0)
             return VOLUMES_UNKNOWN;
         volumes = VOLUMES_BLANK;
     }
@@ -108,7 +108,7 @@ bool bootstrap_find_predecessor(const Observation *seen, const BackupContext *co
         time_has_come(outcome.since + SURVEY_PAUSE, seen->now, plan))
         plan_remove(plan, &kind_job, job, false);
     else
-        plan_child(plan, (Wanted){&kind_job, survey_job(context, name)});
+        plan_child(plan, (Wanted){&kind_job, store_check_job(context, name)});
 
     if (outcome.trouble.reason)
         trouble_set(failure, outcome.trouble.reason, "%s", outcome.trouble.message);

@@ -6,8 +6,8 @@
 #include "api/names.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/bootstrap/bootstrap.h"
-#include "controllers/mysql/cluster/observation.h"
 #include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
@@ -103,7 +103,7 @@ static void report_success(const Restore *r, Json *result) {
         plan_event(r->plan, false, "Restored", json_get_string(r->bootstrap->restore, "message"));
 }
 
-static int origin_of_cluster(const Restore *r, Json *cluster, Origin *origin, Error *error) {
+static int origin_of_cluster(const Restore *r, Json *cluster, RestoreSource *origin, Error *error) {
     _cleanup_backup_spec_ BackupSpec spec = {};
     const char *id = json_get_string(cluster, "status", "backup", "sourceID");
 
@@ -114,15 +114,15 @@ static int origin_of_cluster(const Restore *r, Json *cluster, Origin *origin, Er
 
     bool archives =
         id && spec.enabled && !json_get_bool(cluster, "spec", "stopped") && !object_is_deleted(cluster);
-    *origin = (Origin){spec.store, r->spec.source_id ?: id, archives ? r->spec.cluster : NULL};
+    *origin = (RestoreSource){spec.store, r->spec.source_id ?: id, archives ? r->spec.cluster : NULL};
     return 0;
 }
 
 /* A cluster that is gone may have left its default claim behind. */
-static int origin_find(const Restore *r, Origin *origin, Error *error) {
+static int origin_find(const Restore *r, RestoreSource *origin, Error *error) {
     Json *cluster = NULL, *claim = NULL;
 
-    *origin = (Origin){r->spec.store, r->spec.source_id};
+    *origin = (RestoreSource){r->spec.store, r->spec.source_id};
     if (r->spec.cluster && !streq(r->spec.cluster, r->context->name)) {
         int result = plan_lookup(r->plan, r->seen, &kind_source, r->spec.cluster, &cluster, error);
         if (result < 0 || cluster)
@@ -167,7 +167,7 @@ static void report_outcome(const Restore *r, const JobOutcome *outcome) {
 }
 
 /* Without an ID the restore takes the only source in its store, and refuses a store that has several. */
-static bool origin_is_source(const Restore *r, const Origin *origin, Json *source) {
+static bool origin_is_source(const Restore *r, const RestoreSource *origin, Json *source) {
     _cleanup_free_ char *from = store_location(&origin->store);
     _cleanup_free_ char *own = store_location(&r->context->backup->store);
 
@@ -177,11 +177,12 @@ static bool origin_is_source(const Restore *r, const Origin *origin, Json *sourc
 }
 
 /* Whether the restore is certain to bring back all that the source's latest backup holds. */
-static bool restore_reaches_latest(const Restore *r, const Origin *origin, Json *source) {
+static bool restore_reaches_latest(const Restore *r, const RestoreSource *origin, Json *source) {
     if (!origin_is_source(r, origin, source) || r->spec.before_gtid)
         return false;
     if (r->spec.time)
-        return time_of(r->spec.time) >= time_of(json_get_string(source, "lastBackupTime"));
+        return timestamp_or_zero(r->spec.time) >=
+               timestamp_or_zero(json_get_string(source, "lastBackupTime"));
     return !r->spec.backup || streq(r->spec.backup, json_get_string(source, "lastBackup"));
 }
 
@@ -203,7 +204,7 @@ static void report_newer_backups(const Restore *r, Json *source) {
  * their source, so that it does not wave a later disaster through if it stays in the manifest too.
  *
  * Returns whether the restore may begin, and reports why if not. */
-static bool check_predecessor(const Restore *r, const Origin *origin) {
+static bool check_predecessor(const Restore *r, const RestoreSource *origin) {
     const char *waived =
         json_get_string(r->seen->object, "metadata", "annotations", ANNOTATION_RESTORE_DESPITE);
     _cleanup_trouble_ Trouble failure = {};
@@ -235,7 +236,7 @@ static void plan_job(const Restore *r, Json *claim) {
     _cleanup_free_ char *name = xasprintf("%s-restore-%.8s", r->context->name, r->attempt);
     Json *job = observation_get(r->seen, &kind_job, name);
     _cleanup_error_ Error error = {};
-    Origin origin;
+    RestoreSource origin;
 
     int result = origin_find(r, &origin, &error);
     if (result < 0)
@@ -320,7 +321,7 @@ void restore_plan(const Observation *seen, const BackupContext *context, Plan *p
         return plan_volumes(&r);
 
     bootstrap->restore = json_ref(r.before);
-    if (!restore_is_intact(seen->object, first->heard ? &first->report : NULL))
+    if (!restore_is_intact(seen->object, first->connected ? &first->report : NULL))
         trouble_set(trouble, "RestoreLost",
                     "%s-0 does not hold the restored data. Delete its claim and its pod to restore again.",
                     context->name);

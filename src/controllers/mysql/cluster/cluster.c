@@ -81,12 +81,12 @@ static void member_track_address(Member *member, const Contact *contact, bool re
     if (replacing) {
         text_replace(&member->replaced_uid, member->pod_uid);
         text_replace(&member->replaced_address, contact->address);
-    } else if (contact->heard && !streq(member->replaced_address, contact->address))
+    } else if (contact->connected && !streq(member->replaced_address, contact->address))
         text_replace(&member->replaced_address, NULL);
 }
 
 static void cluster_decide_topology(Cluster *cluster) {
-    Live *live = &cluster->live;
+    ClusterObservation *live = &cluster->live;
 
     live->decided = cluster->spec.replicas > 0 && !live->record_error &&
                     resource_handle_synced(cluster->handle, &kind_claim) &&
@@ -114,7 +114,7 @@ static void cluster_decide_topology(Cluster *cluster) {
         const Contact *contact = live_contact(live, m);
 
         live->input.members[m] = (MemberObservation){
-            .report = contact->heard ? &contact->report : NULL,
+            .report = contact->connected ? &contact->report : NULL,
             .address = contact->address,
             .claimed = cluster->members[m].claimed,
             .leaving = cluster->members[m].leaving,
@@ -212,7 +212,7 @@ static void cluster_send_orders(Cluster *cluster, bool may) {
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (cluster->members[m].link)
-            link_set_orders(cluster->members[m].link, text, cluster->live.record.epoch);
+            agent_link_set_desired_state(cluster->members[m].link, text, cluster->live.record.epoch);
 }
 
 static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
@@ -274,7 +274,7 @@ static void cluster_detach(void *state) {
     turn_wake_operations(cluster);
     keeper_free(cluster->keeper);
     ARRAY_FOREACH (member, cluster->members, MEMBERS_MAX) {
-        link_free(member->link);
+        agent_link_free(member->link);
         kube_request_free(member->labelling.request);
         free(member->pod_uid);
         free(member->replaced_uid);
@@ -326,13 +326,13 @@ static void cluster_notify(void *state, const Kind *kind) {
         cluster_schedule(state, STALE_RESOURCE | STALE_MEMBERS);
 }
 
-const Live *cluster_live(Cluster *cluster) {
+const ClusterObservation *cluster_live(Cluster *cluster) {
     cluster_step(cluster);
     return &cluster->live;
 }
 
 static const void *cluster_observe(void *state) {
-    const Live *live = cluster_live(state);
+    const ClusterObservation *live = cluster_live(state);
 
     keeper_update(state);
     return live;
@@ -343,7 +343,7 @@ const Report *mysql_member_report(Runtime *runtime, const char *namespace, const
     const Cluster *cluster =
         resource_handle_state(runtime_find(runtime, &mysql_cluster_controller, namespace, name));
 
-    if (!cluster || ordinal >= MEMBERS_MAX || !live_contact(&cluster->live, ordinal)->heard)
+    if (!cluster || ordinal >= MEMBERS_MAX || !live_contact(&cluster->live, ordinal)->connected)
         return NULL;
     return &live_contact(&cluster->live, ordinal)->report;
 }

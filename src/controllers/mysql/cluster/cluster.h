@@ -36,7 +36,7 @@ typedef struct Errand {
 } Errand;
 
 typedef struct Member {
-    Link *link;
+    AgentLink *link;
     char *pod_uid; /* NULL without a pod */
     char *pod_version;
     bool addressed; /* its pod has an IP */
@@ -68,7 +68,7 @@ typedef struct Turn {
 
 struct Cluster {
     ResourceHandle *handle;
-    Live live;
+    ClusterObservation live;
     Stale stale;
     sd_event_source *step;
     sd_event_source *timer;
@@ -113,7 +113,7 @@ struct Cluster {
 };
 
 /* Takes a step, so that what it returns is current. */
-const Live *cluster_live(Cluster *cluster);
+const ClusterObservation *cluster_live(Cluster *cluster);
 
 void cluster_schedule(Cluster *cluster, Stale stale);
 void cluster_step_after(Cluster *cluster, usec_t delay);

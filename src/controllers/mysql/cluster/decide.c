@@ -17,7 +17,7 @@
  */
 static const char *choose_agent_image(const Observation *seen) {
     const char *kept = json_get_string(seen->object, "status", "agentImage");
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     bool missing = false, untried = !json_get(seen->object, "status", "topology");
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
@@ -31,7 +31,7 @@ static const char *choose_agent_image(const Observation *seen) {
 
 /* The topology path moves the Service. This only has to agree with it, and never to go back. */
 static Route choose_route(const Observation *seen) {
-    const Record *record = &((const Live *) seen->state)->record;
+    const Record *record = &((const ClusterObservation *) seen->state)->record;
     const char *name = kube_object_name(seen->object);
     Route current = route_of_service(observation_get(seen, &kind_service, name), name);
     int primary = record->epoch > 0 ? MAX(record->primary.member, 0) : 0;
@@ -43,7 +43,7 @@ static Route choose_route(const Observation *seen) {
 
 /* OnDelete replaces no pod by itself, and makes each from the template that it has seen last. */
 static void plan_replace_pods(const Observation *seen, Json *set, Json *wanted, Plan *plan) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     Json *template = json_get(set, "spec", "template"), *goal = json_get(wanted, "spec", "template");
 
     if (object_is_deleted(set) || !streq(pod_spec_hash(template), pod_spec_hash(goal)) ||
@@ -53,7 +53,7 @@ static void plan_replace_pods(const Observation *seen, Json *set, Json *wanted, 
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         Json *pod = member_pod(seen, m);
-        bool next = live->warm && live->rollout.step == ROLL_REPLACE && live->rollout.member == m;
+        bool next = live->warm && live->rollout.step == ROLLOUT_REPLACE_POD && live->rollout.member == m;
 
         /* One that never started need not wait for its turn. */
         bool outdated = !streq(pod_spec_hash(pod), pod_spec_hash(goal)) ||
@@ -121,7 +121,7 @@ static void plan_missing_service(const Observation *seen, Json *service, Plan *p
 /* While the spec is refused, the children stay as the last valid one made them. Only what failover and
  * routing need is put back, and a Restart makes its pods from the template that the StatefulSet has. */
 static void plan_children_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     const char *name = kube_object_name(seen->object);
     Json *set = observation_get(seen, &kind_stateful_set, name);
     _cleanup_cluster_spec_ ClusterSpec spec = {};
@@ -135,7 +135,8 @@ static void plan_children_unchanged(const Observation *seen, Plan *plan, Trouble
     plan_missing_service(seen, read_service(name, &spec), plan);
     plan_missing_service(seen, headless_service(name), plan);
 
-    if (!live->goal.frozen || !live->warm || live->rollout.step != ROLL_REPLACE || object_is_deleted(set))
+    if (!live->goal.frozen || !live->warm || live->rollout.step != ROLLOUT_REPLACE_POD ||
+        object_is_deleted(set))
         return;
 
     Json *pod = member_pod(seen, live->rollout.member);
@@ -187,7 +188,7 @@ static void plan_deletion(const Observation *seen, Plan *plan) {
 }
 
 void cluster_decide(const Observation *seen, Plan *plan) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     _cleanup_cluster_spec_ ClusterSpec spec = {};
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_bootstrap_ Bootstrap bootstrap = {};

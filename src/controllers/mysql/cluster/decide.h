@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The pure decision about a MySQLCluster's children and status. Observation.state is a Live. */
+/* The pure decision about a MySQLCluster's children and status. Observation.state is a ClusterObservation. */
 
 #include "api/mysql/cluster.h"
 #include "lib/runtime/plan.h"

@@ -164,7 +164,7 @@ static void diagnose_link(const Diagnosis *d, const Contact *contact) {
  * survived, and the kubelet one that took the whole container. */
 static usec_t find_oom_kill(Json *pod, const Contact *contact) {
     Json *status = json_find(json_get(pod, "status", "containerStatuses"), "name", CONTAINER_MYSQL);
-    usec_t latest = contact->heard ? contact->report.oom_killed_at : 0;
+    usec_t latest = contact->connected ? contact->report.oom_killed_at : 0;
 
     STRV_FOREACH (key, STRV("state", "lastState")) {
         Json *end = json_get(status, *key, "terminated");
@@ -190,7 +190,7 @@ static char *describe_oom_kill(const char *name, usec_t time) {
 static void diagnose_memory(const Diagnosis *d, const Contact *contact) {
     usec_t time = find_oom_kill(d->pod, contact);
 
-    if (time == 0 || (contact->heard && contact->report.server == SERVER_RUNNING) ||
+    if (time == 0 || (contact->connected && contact->report.server == SERVER_RUNNING) ||
         has_lasted(d, time, OOM_KILL_RECENT))
         return;
 
@@ -214,7 +214,7 @@ Json *member_note_oom_kill(const Observation *seen, int member, Plan *plan) {
 }
 
 void member_diagnose(const Observation *seen, int member, Plan *plan, Trouble *trouble) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     const char *cluster = kube_object_name(seen->object);
     _cleanup_free_ char *name = member_name(cluster, (unsigned) member);
     const Diagnosis d = {seen, plan, trouble, name, member_pod(seen, member), member_claim(seen, member)};
@@ -223,7 +223,7 @@ void member_diagnose(const Observation *seen, int member, Plan *plan, Trouble *t
         return;
 
     diagnose_memory(&d, live_contact(live, member));
-    if (live_contact(live, member)->heard)
+    if (live_contact(live, member)->connected)
         return;
 
     if (pod_node(d.pod)) {

@@ -16,19 +16,19 @@ typedef enum Credential {
 /* What has come of the link to one agent. */
 typedef struct Contact {
     char address[ADDRESS_SIZE]; /* empty without a link */
-    bool heard;                 /* the link is up, and the report is current */
+    bool connected;             /* the link is up, and the report is current */
     Report report;
     char *error; /* why the latest attempt failed; NULL before the first has ended */
 } Contact;
 
-typedef struct Live {
+typedef struct ClusterObservation {
     Record record; /* as stored */
     char *record_error;
     const Contact *contacts[MEMBERS_MAX]; /* NULL without a link; see live_contact() */
     usec_t podless_since[MEMBERS_MAX];    /* on the real-time clock; 0 unless a pod is wanted and absent */
 
     PodFacts pods[MEMBERS_MAX];
-    RollGoal goal;
+    RolloutGoal goal;
     bool stopped;        /* as the spec says, unless a pause keeps the members running */
     bool renewing_agent; /* a Restart of all members is under way */
     usec_t stalled_for;  /* the same members have been away, or have held up a rolling change */
@@ -47,14 +47,14 @@ typedef struct Live {
     Json *credentials[CREDENTIAL_COUNT]; /* the data of each Secret, in case it is lost */
     char *authority_error;               /* why the internal one is of no use for links */
     char *domain;                        /* the DNS domain, once an agent has told it */
-} Live;
+} ClusterObservation;
 
-static inline const Contact *live_contact(const Live *live, int member) {
+static inline const Contact *live_contact(const ClusterObservation *live, int member) {
     static const Contact none;
 
     return live->contacts[member] ?: &none;
 }
 
-static inline unsigned live_pods(const Live *live) {
+static inline unsigned live_pods(const ClusterObservation *live) {
     return live->decided && !live->stopped ? live->decision.pods : 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/observation.h"
-#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/decide.h"
+#include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/storage.h"
@@ -13,7 +13,7 @@
 
 typedef struct Survey {
     const Observation *seen;
-    const Live *live;
+    const ClusterObservation *live;
     const ClusterSpec *spec;
     const char *name;
     Plan *plan;
@@ -102,7 +102,7 @@ static Json *survey_member(Survey *s, int member) {
                        {"node", json_string(pod_node(pod))},
                        {"role", json_string(state.role)},
                        {"ready", json_boolean(ready)},
-                       {"version", json_string(contact->heard ? contact->report.version : NULL)},
+                       {"version", json_string(contact->connected ? contact->report.version : NULL)},
                        {"lagging", json_boolean(state.lagging)},
                        {"lastOutOfMemoryTime", member_note_oom_kill(s->seen, member, s->plan)},
                        {"message", json_string(message)});
@@ -126,13 +126,13 @@ static void survey_members(Survey *s) {
 static void survey_change(Survey *s) {
     const Rollout *rollout = &s->live->rollout;
 
-    if (s->live->decided && rollout->step != ROLL_DONE) {
-        _cleanup_free_ char *message = roll_describe(&s->live->input, rollout);
+    if (s->live->decided && rollout->step != ROLLOUT_DONE) {
+        _cleanup_free_ char *message = rollout_describe(&s->live->input, rollout);
 
-        trouble_set(roll_has_failed(rollout->step) ? &s->fault : &s->change, roll_reason(rollout->step), "%s",
-                    message);
+        trouble_set(rollout_has_failed(rollout->step) ? &s->fault : &s->change, rollout_reason(rollout->step),
+                    "%s", message);
     }
-    storage_survey(s->seen, s->spec, s->plan, &s->change);
+    storage_plan_status(s->seen, s->spec, s->plan, &s->change);
 }
 
 /* It lasts until the last member is back, when nothing shows any more why it was away. */
@@ -162,9 +162,9 @@ static bool is_starting(const Survey *s) {
     MEMBER_FOREACH (m, (1U << s->n_members) - 1) {
         const Contact *contact = live_contact(s->live, m);
 
-        if (contact->heard && contact->report.failing)
+        if (contact->connected && contact->report.failing)
             return false;
-        awaited |= !contact->heard || contact->report.server != SERVER_RUNNING;
+        awaited |= !contact->connected || contact->report.server != SERVER_RUNNING;
     }
     return awaited && strv_contains(STRV("Stopping", "Stopped", "Starting"), strempty(reason));
 }
@@ -302,7 +302,7 @@ static ClusterPhase survey_phase(const Survey *s) {
 }
 
 static bool status_must_wait(const Observation *seen, const Trouble *trouble, Plan *plan) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
 
     if (!live->decided || !live->warm)
         return !trouble->reason;
@@ -317,7 +317,7 @@ static bool status_must_wait(const Observation *seen, const Trouble *trouble, Pl
 
 void cluster_decide_status(const Observation *seen, const ClusterSpec *spec, const char *agent_image,
                            const Trouble *trouble, Plan *plan) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     _cleanup_trouble_ Trouble closed = {};
     Survey s = {
         .seen = seen,
@@ -345,7 +345,7 @@ void cluster_decide_status(const Observation *seen, const ClusterSpec *spec, con
     plan_status(plan, "agentImage", json_string(agent_image));
     plan_status(plan, "pendingAgentImage",
                 json_string(pending_agent(&s, agent_image) ? seen->site->agent_image : NULL));
-    upgrade_survey(seen, spec, plan);
+    upgrade_plan_status(seen, spec, plan);
 
     trouble_done(&s.fault);
     trouble_done(&s.unready);

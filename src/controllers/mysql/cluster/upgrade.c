@@ -7,10 +7,10 @@
 #include "lib/base/text.h"
 
 /* Only a mysqld that has come up on the cluster's data has changed it for good. */
-static bool member_version(const Live *live, int member, Version *ret) {
+static bool member_version(const ClusterObservation *live, int member, Version *ret) {
     const Contact *contact = live_contact(live, member);
 
-    return contact->heard && contact->report.server == SERVER_RUNNING &&
+    return contact->connected && contact->report.server == SERVER_RUNNING &&
            contact->report.data == DATA_JOINED && version_of_server(contact->report.version, ret) >= 0;
 }
 
@@ -40,7 +40,7 @@ int upgrade_check(const Observation *seen, const ClusterSpec *spec, Error *error
     return r;
 }
 
-static MemberSet members_upgraded(const Live *live) {
+static MemberSet members_upgraded(const ClusterObservation *live) {
     MemberSet upgraded = 0;
     Version version;
 
@@ -51,8 +51,8 @@ static MemberSet members_upgraded(const Live *live) {
     return upgraded;
 }
 
-void upgrade_survey(const Observation *seen, const ClusterSpec *spec, Plan *plan) {
-    const Live *live = seen->state;
+void upgrade_plan_status(const Observation *seen, const ClusterSpec *spec, Plan *plan) {
+    const ClusterObservation *live = seen->state;
     const char *reached = json_get_string(seen->object, "status", "version");
     const char *begun = json_get_string(seen->object, "status", "upgradingTo");
 

@@ -10,4 +10,4 @@
 int upgrade_check(const Observation *seen, const ClusterSpec *spec, Error *error);
 
 /* Writes status.version and status.upgradingTo. The spec may be NULL. */
-void upgrade_survey(const Observation *seen, const ClusterSpec *spec, Plan *plan);
+void upgrade_plan_status(const Observation *seen, const ClusterSpec *spec, Plan *plan);

@@ -19,8 +19,8 @@
 #define WITHDRAWAL_DELAY (20 * USEC_PER_SEC)
 #define CALM_FROM 50 /* clusters */
 
-struct Link {
-    LinkOptions options;
+struct AgentLink {
+    AgentLinkOptions options;
     Contact contact;
     char *endpoint;
     usec_t hurry_until;
@@ -37,7 +37,7 @@ struct Link {
     sd_event_source *delivery_timer;
 };
 
-int link_client_new(sd_event *event, Json *credentials, HttpClient **ret, Error *error) {
+int agent_client_new(sd_event *event, Json *credentials, HttpClient **ret, Error *error) {
     _cleanup_free_ char *ca = credential_text(credentials, SECRET_KEY_CA);
     _cleanup_free_ char *ca_key = credential_text(credentials, SECRET_KEY_CA_KEY);
     _cleanup_key_pair_ KeyPair own = {};
@@ -51,7 +51,7 @@ int link_client_new(sd_event *event, Json *credentials, HttpClient **ret, Error 
     return http_client_new(event, &options, ret, error);
 }
 
-static HttpRequest *link_request(Link *link, const char *path, HttpRequestOptions request) {
+static HttpRequest *link_request(AgentLink *link, const char *path, HttpRequestOptions request) {
     _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d%s", AGENT_PORT, path);
 
     request.url = url;
@@ -62,8 +62,8 @@ static HttpRequest *link_request(Link *link, const char *path, HttpRequestOption
     return http_request_new(link->options.client, &request);
 }
 
-static void link_connect(Link *link, const char *desired);
-static void link_deliver(Link *link);
+static void link_connect(AgentLink *link, const char *desired);
+static void link_deliver(AgentLink *link);
 
 static int on_delivery_timer(sd_event_source *source, usec_t now, void *userdata) {
     link_deliver(userdata);
@@ -71,7 +71,7 @@ static int on_delivery_timer(sd_event_source *source, usec_t now, void *userdata
 }
 
 static void on_delivered(HttpRequest *request, const HttpResponse *response, void *userdata) {
-    Link *link = userdata;
+    AgentLink *link = userdata;
     bool refused = response->result >= 0 && response->status / 100 != 2;
 
     if (refused && !link->orders_refused)
@@ -93,18 +93,18 @@ static void on_delivered(HttpRequest *request, const HttpResponse *response, voi
         link_deliver(link);
 }
 
-static bool link_is_calm(const Link *link) {
+static bool link_is_calm(const AgentLink *link) {
     return resource_handle_count_peers(link->options.handle) > CALM_FROM;
 }
 
 /* A newer record may be part of an election, whose next one can use the same connection. */
-static bool link_has_news(const Link *link) {
+static bool link_has_news(const AgentLink *link) {
     return link->epoch > link->contact.report.record.epoch;
 }
 
 /* One at a time, so that they arrive in order, and only to an agent that has said who it is. */
-static void link_deliver(Link *link) {
-    if (!link->desired || link->withdrawal || link->orders_sent || link->delivery || !link->contact.heard)
+static void link_deliver(AgentLink *link) {
+    if (!link->desired || link->withdrawal || link->orders_sent || link->delivery || !link->contact.connected)
         return;
 
     link->orders_sent = true;
@@ -118,7 +118,7 @@ static void link_deliver(Link *link) {
                                                        .on_done = on_delivered});
 }
 
-static void link_replace_orders(Link *link, const char *desired, uint64_t epoch) {
+static void link_replace_orders(AgentLink *link, const char *desired, uint64_t epoch) {
     bool routine = link->desired;
 
     if (!text_replace(&link->desired, desired))
@@ -142,7 +142,7 @@ static void link_replace_orders(Link *link, const char *desired, uint64_t epoch)
 }
 
 static int on_withdrawal(sd_event_source *source, usec_t now, void *userdata) {
-    Link *link = userdata;
+    AgentLink *link = userdata;
 
     link->withdrawal = sd_event_source_disable_unref(link->withdrawal);
     link_replace_orders(link, NULL, 0);
@@ -150,7 +150,7 @@ static int on_withdrawal(sd_event_source *source, usec_t now, void *userdata) {
 }
 
 /* With thousands of links, a lapse of the Lease must not cost a new connection for each. */
-void link_set_orders(Link *link, const char *desired, uint64_t epoch) {
+void agent_link_set_desired_state(AgentLink *link, const char *desired, uint64_t epoch) {
     bool resumes = link->withdrawal;
 
     if (!desired && link->desired && link_is_calm(link)) {
@@ -170,9 +170,9 @@ static int on_stream_timer(sd_event_source *source, usec_t now, void *userdata) 
     return 0;
 }
 
-static void link_fail(Link *link, const char *why) {
+static void link_fail(AgentLink *link, const char *why) {
     Contact *contact = &link->contact;
-    bool was_heard = contact->heard, notable = !contact->error;
+    bool was_heard = contact->connected, notable = !contact->error;
 
     if (was_heard) {
         resource_handle_log(link->options.handle, LOG_INFO, "%s-%d: Lost the agent: %s",
@@ -180,7 +180,7 @@ static void link_fail(Link *link, const char *why) {
         link->hurry_until = clock_monotonic() + HURRY_SPAN;
     }
 
-    contact->heard = false;
+    contact->connected = false;
     text_replace(&contact->error, why);
     http_request_free(TAKE_PTR(link->stream));
     http_request_free(TAKE_PTR(link->delivery));
@@ -208,7 +208,7 @@ static const char *failure_to_string(const HttpResponse *response) {
 }
 
 static void on_stream_end(HttpRequest *request, const HttpResponse *response, void *userdata) {
-    Link *link = userdata;
+    AgentLink *link = userdata;
 
     resource_handle_log(link->options.handle, LOG_DEBUG, "%s-%d: %s: status %d, %s",
                         resource_handle_name(link->options.handle), link->options.member, link->endpoint,
@@ -230,7 +230,7 @@ static int report_parse(const char *line, size_t size, int member, Report *ret, 
 }
 
 static void on_line(HttpRequest *request, const char *line, size_t size, void *userdata) {
-    Link *link = userdata;
+    AgentLink *link = userdata;
     Contact *contact = &link->contact;
     _cleanup_report_ Report report = {};
     _cleanup_error_ Error error = {};
@@ -242,12 +242,12 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
     if (r < 0)
         return link_fail(link, error_message(&error, r));
 
-    bool first = !contact->heard, notable = first || report_differs(&contact->report, &report);
+    bool first = !contact->connected, notable = first || report_differs(&contact->report, &report);
     if (report.leader_unknown && !contact->report.leader_unknown)
         link->orders_sent = false;
     report_done(&contact->report);
     contact->report = TAKE_STRUCT(report);
-    contact->heard = true;
+    contact->connected = true;
 
     if (first) {
         resource_handle_log(link->options.handle, LOG_INFO, "%s-%d: Connected to the agent at %s.",
@@ -261,7 +261,7 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
 }
 
 /* The orders may be NULL. */
-static void link_connect(Link *link, const char *desired) {
+static void link_connect(AgentLink *link, const char *desired) {
     bool calm = link_is_calm(link);
     const HttpRequestOptions options = {
         .method = desired ? "PUT" : "GET",
@@ -279,17 +279,17 @@ static void link_connect(Link *link, const char *desired) {
             link, calm ? AGENT_PATH_REPORTS "?" AGENT_QUERY_CALM "=1" : AGENT_PATH_REPORTS, options);
 }
 
-void link_set_client(Link *link, HttpClient *client) {
+void agent_link_set_client(AgentLink *link, HttpClient *client) {
     link->options.client = client;
 }
 
-void link_hurry(Link *link) {
+void agent_link_retry_now(AgentLink *link) {
     link->hurry_until = clock_monotonic() + HURRY_SPAN;
     link_connect(link, NULL);
 }
 
-Link *link_new(const LinkOptions *options) {
-    Link *link = new0(Link, 1);
+AgentLink *agent_link_new(const AgentLinkOptions *options) {
+    AgentLink *link = new0(AgentLink, 1);
     Contact *contact = &link->contact;
 
     snprintf(contact->address, sizeof(contact->address), "%s", options->address);
@@ -298,11 +298,11 @@ Link *link_new(const LinkOptions *options) {
     link->options.address = contact->address;
     link->endpoint =
         xasprintf(strchr(contact->address, ':') ? "[%s]:%d" : "%s:%d", contact->address, AGENT_PORT);
-    link_hurry(link);
+    agent_link_retry_now(link);
     return link;
 }
 
-void link_free(Link *link) {
+void agent_link_free(AgentLink *link) {
     if (!link)
         return;
 

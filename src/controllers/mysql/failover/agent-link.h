@@ -8,10 +8,10 @@
 #include "lib/net/http-client.h"
 #include "lib/runtime/runtime.h"
 
-typedef struct Link Link;
+typedef struct AgentLink AgentLink;
 
 /* The client must outlive the link. */
-typedef struct LinkOptions {
+typedef struct AgentLinkOptions {
     sd_event *event;
     HttpClient *client;
     const ResourceHandle *handle; /* for the log; outlives the link */
@@ -22,19 +22,19 @@ typedef struct LinkOptions {
     /* Notable is more than the figures that every write moves. It must not free the link. */
     void (*on_change)(bool notable, void *userdata);
     void *userdata;
-} LinkOptions;
+} AgentLinkOptions;
 
 /* A client that agents take for the daemon, from the data of Secret <name>-internal. */
-int link_client_new(sd_event *event, Json *credentials, HttpClient **ret, Error *error);
+int agent_client_new(sd_event *event, Json *credentials, HttpClient **ret, Error *error);
 
-Link *link_new(const LinkOptions *options);
-void link_free(Link *link);
+AgentLink *agent_link_new(const AgentLinkOptions *options);
+void agent_link_free(AgentLink *link);
 
 /* For the requests that it makes from now on. */
-void link_set_client(Link *link, HttpClient *client);
+void agent_link_set_client(AgentLink *link, HttpClient *client);
 
 /* Something has happened to the pod, so its agent may be about to answer. */
-void link_hurry(Link *link);
+void agent_link_retry_now(AgentLink *link);
 
 /* The agent gets these now, and again whenever it reconnects. NULL withdraws them. */
-void link_set_orders(Link *link, const char *desired, uint64_t epoch);
+void agent_link_set_desired_state(AgentLink *link, const char *desired, uint64_t epoch);

@@ -16,7 +16,7 @@
 #include "lib/runtime/child.h"
 #include "lib/runtime/compare.h"
 
-static void gather_goal(RollGoal *goal, const ClusterSpec *spec, Json *object) {
+static void gather_goal(RolloutGoal *goal, const ClusterSpec *spec, Json *object) {
     snprintf(goal->settings, sizeof(goal->settings), "%016" PRIx64, compare_digest(spec->settings));
     version_parse(spec->version, &goal->version, NULL);
     goal->version_given = json_get(object, "spec", "version");
@@ -43,7 +43,7 @@ static ClusterSpec gather_fallback(Cluster *cluster, Json *object) {
 
 static void gather_spec(Cluster *cluster, Json *object) {
     ClusterSpec *spec = &cluster->spec;
-    RollGoal *goal = &cluster->live.goal;
+    RolloutGoal *goal = &cluster->live.goal;
 
     cluster_spec_done(spec);
     goal->frozen = spec_accept(object, spec, NULL) < 0; /* status says why */
@@ -66,7 +66,7 @@ static void gather_spec(Cluster *cluster, Json *object) {
 }
 
 static void gather_resource(Cluster *cluster, Json *object) {
-    Live *live = &cluster->live;
+    ClusterObservation *live = &cluster->live;
     uint64_t epoch = live->record.epoch;
     _cleanup_error_ Error error = {};
 
@@ -89,15 +89,15 @@ static void cluster_renew_client(Cluster *cluster, bool same_authority) {
 
     http_client_unref(TAKE_PTR(cluster->client));
 
-    int r = link_client_new(cluster_event(cluster), cluster->live.credentials[CREDENTIAL_INTERNAL],
-                            &cluster->client, &error);
+    int r = agent_client_new(cluster_event(cluster), cluster->live.credentials[CREDENTIAL_INTERNAL],
+                             &cluster->client, &error);
     text_replace(&cluster->live.authority_error, r < 0 ? error_message(&error, r) : NULL);
 
     ARRAY_FOREACH (member, cluster->members, MEMBERS_MAX)
         if (member->link && same_authority && r >= 0)
-            link_set_client(member->link, cluster->client);
+            agent_link_set_client(member->link, cluster->client);
         else
-            link_free(TAKE_PTR(member->link));
+            agent_link_free(TAKE_PTR(member->link));
 }
 
 /* The leader holds on to what the data was made with, and so undoes an edit that the members could not
@@ -150,8 +150,8 @@ static void gather_member(Cluster *cluster, int m, Json *pod, Json *claim) {
     /* An agent outlives a pod that was deleted by force, and is worth hearing to the end. */
     if (text_replace(&member->pod_uid, kube_object_uid(pod)) && member->link)
         member->orphaned = true;
-    if (address ? member->orphaned || !streq(address, contact->address) : !contact->heard) {
-        link_free(TAKE_PTR(member->link));
+    if (address ? member->orphaned || !streq(address, contact->address) : !contact->connected) {
+        agent_link_free(TAKE_PTR(member->link));
         member->orphaned = false;
     }
 
@@ -171,9 +171,10 @@ static void gather_member(Cluster *cluster, int m, Json *pod, Json *claim) {
     cluster->live.pods[m].deleted |= member->orphaned;
 
     if (member->link && changed)
-        link_hurry(member->link);
+        agent_link_retry_now(member->link);
     else if (!member->link && address && cluster->client)
-        member->link = link_new(&(LinkOptions){cluster_event(cluster), cluster->client, cluster->handle, m,
+        member->link =
+            agent_link_new(&(AgentLinkOptions){cluster_event(cluster), cluster->client, cluster->handle, m,
                                                address, &cluster->live.contacts[m], on_link_change, cluster});
 }
 
@@ -208,7 +209,7 @@ static bool cluster_has_warmed(const Cluster *cluster) {
         return false;
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (cluster->members[m].link && !live_contact(&cluster->live, m)->heard &&
+        if (cluster->members[m].link && !live_contact(&cluster->live, m)->connected &&
             !live_contact(&cluster->live, m)->error)
             return false;
     return true;
@@ -221,7 +222,7 @@ void cluster_gather(Cluster *cluster) {
     cluster->stale = 0;
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (cluster->members[m].link && !cluster->members[m].addressed &&
-            !live_contact(&cluster->live, m)->heard)
+            !live_contact(&cluster->live, m)->connected)
             stale |= STALE_MEMBERS;
 
     if (stale & (STALE_RESOURCE | STALE_SECRETS | STALE_SERVICE))

@@ -34,14 +34,14 @@ _printf_(5, 6) static void report(const Observation *seen, Plan *plan, Operation
                                phase == OPERATION_FAILED ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL});
 }
 
-static MemberSet restart_members(const OperationSpec *spec, const Live *live) {
+static MemberSet restart_members(const OperationSpec *spec, const ClusterObservation *live) {
     return ((1U << live->input.size) - 1) &
            (spec->member ? 1U << MIN(spec->ordinal, MEMBERS_MAX) : MEMBERS_ALL);
 }
 
 /* It names the pods, so that none is restarted twice, whoever else deletes one meanwhile. */
 static void decide_restart_start(const Observation *seen, const OperationSpec *spec, Plan *plan) {
-    const Prospect *prospect = seen->state;
+    const OperationObservation *prospect = seen->state;
     MemberSet members = restart_members(spec, prospect->live);
 
     if (prospect->paused)
@@ -59,8 +59,8 @@ static void decide_restart_start(const Observation *seen, const OperationSpec *s
 }
 
 static void decide_restart(const Observation *seen, const OperationSpec *spec, Plan *plan) {
-    const Prospect *prospect = seen->state;
-    const Live *live = prospect->live;
+    const OperationObservation *prospect = seen->state;
+    const ClusterObservation *live = prospect->live;
     MemberSet members = restart_members(spec, live), left = 0;
 
     MEMBER_FOREACH (m, members) {
@@ -74,11 +74,11 @@ static void decide_restart(const Observation *seen, const OperationSpec *spec, P
     if (!left)
         report(seen, plan, OPERATION_SUCCEEDED, "Restarted", "%s has been restarted.",
                spec->member ?: "Every member");
-    else if (live->rollout.step == ROLL_DONE)
+    else if (live->rollout.step == ROLLOUT_DONE)
         report(seen, plan, OPERATION_RUNNING, "Restarting", "Waiting for %s-%d.", spec->cluster,
                __builtin_ctz(left));
     else {
-        _cleanup_free_ char *message = roll_describe(&live->input, &live->rollout);
+        _cleanup_free_ char *message = rollout_describe(&live->input, &live->rollout);
 
         report(seen, plan, OPERATION_RUNNING, "Restarting", "%s", message);
     }
@@ -88,8 +88,8 @@ static void decide_restart(const Observation *seen, const OperationSpec *spec, P
 /* These two wait for members for as long as it takes, and the way out may be the very operation behind them.
  */
 static bool gives_way(const Observation *seen, Plan *plan) {
-    const Prospect *prospect = seen->state;
-    const Live *live = prospect->live;
+    const OperationObservation *prospect = seen->state;
+    const ClusterObservation *live = prospect->live;
 
     if (!prospect->others_wait)
         return false;
@@ -106,7 +106,7 @@ static bool gives_way(const Observation *seen, Plan *plan) {
 }
 
 static void decide_start(const Observation *seen, const OperationSpec *spec, Plan *plan) {
-    const Prospect *prospect = seen->state;
+    const OperationObservation *prospect = seen->state;
 
     if (prospect->ahead)
         return report(seen, plan, OPERATION_PENDING, "Queued", "Waiting for operation %s to end.",
@@ -123,10 +123,10 @@ static void decide_start(const Observation *seen, const OperationSpec *spec, Pla
 
 /* Force removes the pod without word from its node, so it is only for a node that will not give any. */
 static bool pod_needs_force(const Observation *seen, const OperationSpec *spec) {
-    const Prospect *prospect = seen->state;
+    const OperationObservation *prospect = seen->state;
     usec_t deadline = 0;
 
-    if (live_contact(prospect->live, spec->ordinal)->heard)
+    if (live_contact(prospect->live, spec->ordinal)->connected)
         return false;
     return prospect->node_down ||
            (timestamp_parse(json_get_string(prospect->pod, "metadata", "deletionTimestamp"), &deadline) >=
@@ -137,8 +137,8 @@ static bool pod_needs_force(const Observation *seen, const OperationSpec *spec) 
 /* The claim has been deleted, and there is no way back. */
 static void decide_replacement(const Observation *seen, const OperationSpec *spec, bool claim_lingers,
                                Plan *plan) {
-    const Prospect *prospect = seen->state;
-    const Live *live = prospect->live;
+    const OperationObservation *prospect = seen->state;
+    const ClusterObservation *live = prospect->live;
     MemberState state = member_describe(&live->input, (int) spec->ordinal);
 
     if (claim_lingers) {
@@ -161,7 +161,7 @@ static void decide_replacement(const Observation *seen, const OperationSpec *spe
 }
 
 static void decide_progress(const Observation *seen, const OperationSpec *spec, Plan *plan) {
-    const Prospect *prospect = seen->state;
+    const OperationObservation *prospect = seen->state;
 
     if (spec->type == OPERATION_RESTART) {
         if (!gives_way(seen, plan))
@@ -198,7 +198,7 @@ static void decide_progress(const Observation *seen, const OperationSpec *spec, 
 }
 
 void operation_decide(const Observation *seen, Plan *plan) {
-    const Prospect *prospect = seen->state;
+    const OperationObservation *prospect = seen->state;
     OperationPhase phase = operation_phase(seen->object);
     _cleanup_operation_spec_ OperationSpec spec = {};
     _cleanup_error_ Error error = {};

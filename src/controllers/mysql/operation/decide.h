@@ -8,9 +8,9 @@
 #include "lib/runtime/plan.h"
 
 /* Observation.state for an operation. */
-typedef struct Prospect {
-    bool cluster_missing; /* for certain */
-    const Live *live;     /* NULL if the cluster is not known, and then so is the rest */
+typedef struct OperationObservation {
+    bool cluster_missing;           /* for certain */
+    const ClusterObservation *live; /* NULL if the cluster is not known, and then so is the rest */
     bool paused;
     const char *ahead; /* the operation whose turn it is, if that is another */
     bool others_wait;
@@ -23,6 +23,6 @@ typedef struct Prospect {
     Json *claim;
     Json *pod;
     bool node_down;
-} Prospect;
+} OperationObservation;
 
 void operation_decide(const Observation *seen, Plan *plan);

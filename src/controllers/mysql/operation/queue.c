@@ -121,7 +121,7 @@ Request turn_request(Cluster *cluster) {
 }
 
 void turn_conclude(Cluster *cluster) {
-    const Live *live = &cluster->live;
+    const ClusterObservation *live = &cluster->live;
     const Decision *decision = &live->decision;
     Turn *turn = &cluster->turn;
 

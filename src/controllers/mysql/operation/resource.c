@@ -2,11 +2,11 @@
 
 /* Ties an operation's subject to its cluster's. */
 
-#include "controllers/mysql/controller.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
 #include "controllers/mysql/cluster/cluster.h"
 #include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/controller.h"
 #include "controllers/mysql/operation/decide.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -18,7 +18,7 @@ typedef struct Operation {
     ResourceHandle *handle;
     OperationSpec spec; /* empty if it is invalid; it cannot change */
     usec_t since;
-    Prospect prospect;
+    OperationObservation prospect;
 } Operation;
 
 static Cluster *operation_cluster(const Operation *operation) {
@@ -27,10 +27,10 @@ static Cluster *operation_cluster(const Operation *operation) {
                      resource_handle_namespace(operation->handle), operation->spec.cluster));
 }
 
-static void prospect_done(Prospect *prospect) {
+static void prospect_done(OperationObservation *prospect) {
     json_unref(prospect->claim);
     json_unref(prospect->pod);
-    *prospect = (Prospect){};
+    *prospect = (OperationObservation){};
 }
 
 static void *operation_attach(ResourceHandle *handle) {
@@ -59,7 +59,7 @@ static void operation_detach(void *state) {
 }
 
 static void observe_member(Operation *operation, Cluster *cluster) {
-    Prospect *prospect = &operation->prospect;
+    OperationObservation *prospect = &operation->prospect;
     _cleanup_free_ char *claim = member_claim_name(operation->spec.cluster, operation->spec.ordinal);
     _cleanup_json_ Json *node = NULL;
 
@@ -73,7 +73,7 @@ static void observe_member(Operation *operation, Cluster *cluster) {
 static const void *operation_observe(void *state) {
     Operation *operation = state;
     ResourceHandle *handle = operation->handle;
-    Prospect *prospect = &operation->prospect;
+    OperationObservation *prospect = &operation->prospect;
     Cluster *cluster = operation_cluster(operation);
 
     prospect_done(prospect);
@@ -84,11 +84,11 @@ static const void *operation_observe(void *state) {
         return prospect;
     }
 
-    const Live *live = cluster_live(cluster);
+    const ClusterObservation *live = cluster_live(cluster);
     if (!live->decided || !live->warm || cluster->deleted)
         return prospect;
 
-    *prospect = (Prospect){
+    *prospect = (OperationObservation){
         .live = live,
         .paused = cluster->paused,
         .ahead = streq(cluster->turn.name, resource_handle_name(handle)) ? NULL : cluster->turn.name,

@@ -107,10 +107,10 @@ static void plan_secret(const Observation *seen, Plan *plan, Credential credenti
 /* Certificates are random, so this is the one part of a decision that does not repeat itself. The next one
  * sees what this one has written. Returns whether the Secret has the certificate that clients are to get. */
 static bool plan_internal(const Observation *seen, Json *kept, Plan *plan, Trouble *trouble) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
     _cleanup_json_ Json *data = json_copy(kept);
 
-    /* It fails for a CA that is of no use, which Live.authority_error says already. */
+    /* It fails for a CA that is of no use, which ClusterObservation.authority_error says already. */
     (void) certificates_renew(seen->object, live->domain, seen->now, data, NULL);
     bool users = certificates_follow_user(seen, data, plan, trouble);
 
@@ -129,7 +129,7 @@ static bool check_root(const char *name, Json *data, Trouble *trouble) {
 
 static bool credential_plan(const Observation *seen, Credential credential, Plan *plan, Trouble *trouble) {
     const char *cluster = kube_object_name(seen->object);
-    Json *remembered = ((const Live *) seen->state)->credentials[credential], *secret = NULL;
+    Json *remembered = ((const ClusterObservation *) seen->state)->credentials[credential], *secret = NULL;
     _cleanup_free_ char *name = credential_name(cluster, credential);
 
     if (secret_lookup(plan, seen, name, &secret, trouble) < 0)
@@ -170,7 +170,7 @@ bool credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble) {
 }
 
 void credentials_plan_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
-    const Live *live = seen->state;
+    const ClusterObservation *live = seen->state;
 
     for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++) {
         _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), credential);

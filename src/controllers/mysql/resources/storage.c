@@ -27,7 +27,7 @@ void storage_plan(const Observation *seen, const ClusterSpec *spec, Plan *plan) 
     }
 }
 
-void storage_survey(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *growing) {
+void storage_plan_status(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *growing) {
     const char *largest = NULL;
 
     MEMBER_FOREACH (m, spec ? (1U << spec->replicas) - 1 : MEMBERS_ALL) {

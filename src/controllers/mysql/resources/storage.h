@@ -9,4 +9,4 @@
 void storage_plan(const Observation *seen, const ClusterSpec *spec, Plan *plan);
 
 /* Writes status.storage, and sets growing while a volume is smaller than the spec, which may be NULL. */
-void storage_survey(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *growing);
+void storage_plan_status(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *growing);

@@ -62,7 +62,7 @@ static int first_of(MemberSet set) {
     return set ? __builtin_ctz(set) : MEMBER_NONE;
 }
 
-static SettingsState settings_state(const Report *report, const PodFacts *pod, const RollGoal *goal) {
+static SettingsState settings_state(const Report *report, const PodFacts *pod, const RolloutGoal *goal) {
     if (!report || pod->other_spec || goal->frozen)
         return SETTINGS_FIXED;
     if (report->settings == SETTINGS_FIXED)
@@ -73,7 +73,7 @@ static SettingsState settings_state(const Report *report, const PodFacts *pod, c
     return same ? report->settings : SETTINGS_PENDING;
 }
 
-static void roll_add(Roll *roll, const RollGoal *goal, int m) {
+static void roll_add(Roll *roll, const RolloutGoal *goal, int m) {
     const PodFacts *pod = &roll->pods[m];
     const Report *report = report_of(roll, m);
     SettingsState settings = settings_state(report, pod, goal);
@@ -84,7 +84,7 @@ static void roll_add(Roll *roll, const RollGoal *goal, int m) {
     Version version;
 
     roll->out.outdated |= outdated ? bit : 0;
-    roll->out.tunable |= pod->other_spec ? 0 : bit;
+    roll->out.gets_settings |= pod->other_spec ? 0 : bit;
     roll->current |= outdated ? 0 : bit;
     roll->running |= running ? bit : 0;
     roll->tuning |= settings == SETTINGS_PENDING && running ? bit : 0;
@@ -102,13 +102,13 @@ static void roll_add(Roll *roll, const RollGoal *goal, int m) {
     roll->trying |= trying ? bit : 0;
 }
 
-static bool roll_set(Roll *roll, RollStep step, int member) {
+static bool roll_set(Roll *roll, RolloutStep step, int member) {
     roll->out.step = step;
     roll->out.member = member;
     return true;
 }
 
-static bool roll_set_any(Roll *roll, RollStep step, MemberSet members) {
+static bool roll_set_any(Roll *roll, RolloutStep step, MemberSet members) {
     return members && roll_set(roll, step, first_of(members));
 }
 
@@ -122,7 +122,7 @@ static bool record_has_stood(Roll *roll, usec_t span) {
  * fail too: the old pod may yet recover. */
 static bool replace_useless(Roll *roll) {
     return !(roll->useless & roll->current) &&
-           roll_set_any(roll, ROLL_REPLACE, roll->useless & roll->out.outdated & ~roll->deleted);
+           roll_set_any(roll, ROLLOUT_REPLACE_POD, roll->useless & roll->out.outdated & ~roll->deleted);
 }
 
 /* A failover can make an upgraded member the primary. An older one may then be unable to apply its binlog,
@@ -137,7 +137,7 @@ static bool replace_left_behind(Roll *roll) {
         if (report_is_older(report, lead) && !version_can_clone(report->version, lead->version) &&
             (!report->following || report->broken) && !report->cloning &&
             record_has_stood(roll, RECONNECT_USEC))
-            return roll_set(roll, ROLL_REPLACE, m);
+            return roll_set(roll, ROLLOUT_REPLACE_POD, m);
     }
     return false;
 }
@@ -170,9 +170,9 @@ static bool is_in_order(const Roll *roll, int m) {
 
 static bool replace_settled(Roll *roll, int member) {
     if (roll->cordoned & MEMBER_BIT(member))
-        return roll_set(roll, ROLL_CORDONED, member);
-    return record_has_stood(roll, SETTLE_USEC) ? roll_set(roll, ROLL_REPLACE, member)
-                                               : roll_set(roll, ROLL_AWAITING, MEMBER_NONE);
+        return roll_set(roll, ROLLOUT_NODE_CORDONED, member);
+    return record_has_stood(roll, SETTLE_USEC) ? roll_set(roll, ROLLOUT_REPLACE_POD, member)
+                                               : roll_set(roll, ROLLOUT_WAITING, MEMBER_NONE);
 }
 
 static bool attend_to_awaited(Roll *roll) {
@@ -195,7 +195,7 @@ static bool attend_to_awaited(Roll *roll) {
         !report_of(roll, m)->cloning && (unsigned) m < roll->input->size)
         return replace_settled(roll, m);
 
-    return roll_set_any(roll, ROLL_NO_DONOR, awaited & stranded) || roll_set(roll, ROLL_AWAITING, m);
+    return roll_set_any(roll, ROLLOUT_NO_DONOR, awaited & stranded) || roll_set(roll, ROLLOUT_WAITING, m);
 }
 
 static bool roll_advance(Roll *roll) {
@@ -203,19 +203,19 @@ static bool roll_advance(Roll *roll) {
     MemberSet voters = record_voters(record), replicas = roll->out.outdated & ~roll->primary;
 
     if (record->epoch == 0 || record->state != RECORD_SERVING || roll->input->request.type != REQUEST_NONE)
-        return roll_set(roll, ROLL_AWAITING, MEMBER_NONE);
+        return roll_set(roll, ROLLOUT_WAITING, MEMBER_NONE);
     if (attend_to_awaited(roll))
         return true;
     if (record->proven < acks_for(member_count(voters)))
-        return roll_set(roll, ROLL_AWAITING, MEMBER_NONE);
+        return roll_set(roll, ROLLOUT_WAITING, MEMBER_NONE);
     if (replicas)
         return replace_settled(roll, first_of(replicas & ~roll->cordoned ?: replicas));
-    return voters ? roll_set(roll, ROLL_HAND_OVER, record->primary.member)
+    return voters ? roll_set(roll, ROLLOUT_SWITCH_OVER, record->primary.member)
                   : replace_settled(roll, record->primary.member);
 }
 
-Rollout roll_decide(const DecisionInput *input, const RollGoal *goal,
-                    const PodFacts pods[static MEMBERS_MAX]) {
+Rollout rollout_decide(const DecisionInput *input, const RolloutGoal *goal,
+                       const PodFacts pods[static MEMBERS_MAX]) {
     const Record *record = input->record;
     Roll roll = {
         .input = input,
@@ -232,25 +232,25 @@ Rollout roll_decide(const DecisionInput *input, const RollGoal *goal,
 
     /* The primary gets settings only once they work on the replicas. */
     if (roll.trying & ~roll.primary)
-        roll.out.tunable &= ~roll.primary;
+        roll.out.gets_settings &= ~roll.primary;
     if (!goal->version_given && !roll.out.outdated)
         roll.mismatched = 0;
     if (goal->frozen)
-        roll.out.tunable = roll.mismatched = 0;
+        roll.out.gets_settings = roll.mismatched = 0;
 
     if (input->paused) {
-        roll.out.tunable = 0;
-        roll_set_any(&roll, ROLL_HELD, roll.out.outdated);
+        roll.out.gets_settings = 0;
+        roll_set_any(&roll, ROLLOUT_PAUSED, roll.out.outdated);
         return roll.out;
     }
 
-    if (replace_useless(&roll) || roll_set_any(&roll, ROLL_REFUSED, roll.refusing) ||
-        roll_set_any(&roll, ROLL_WRONG_VERSION, roll.mismatched) || replace_left_behind(&roll))
+    if (replace_useless(&roll) || roll_set_any(&roll, ROLLOUT_SETTINGS_REFUSED, roll.refusing) ||
+        roll_set_any(&roll, ROLLOUT_WRONG_VERSION, roll.mismatched) || replace_left_behind(&roll))
         return roll.out;
 
     if (roll.out.outdated)
         roll_advance(&roll);
     else
-        roll_set_any(&roll, ROLL_TUNING, roll.tuning);
+        roll_set_any(&roll, ROLLOUT_APPLYING_SETTINGS, roll.tuning);
     return roll.out;
 }

@@ -23,46 +23,46 @@ typedef struct PodFacts {
 /* All but cordoned and asked. The pod may be NULL. Without a spec, no pod counts as outdated. */
 PodFacts pod_facts(Json *pod, const ClusterSpec *spec);
 
-typedef struct RollGoal {
+typedef struct RolloutGoal {
     char settings[sizeof("0123456789abcdef")]; /* their digest */
     Version version;
     bool version_given; /* and not merely the default, which another image need not have */
     bool frozen; /* the spec is refused: the other fields do not count, and only a Restart replaces pods */
-} RollGoal;
+} RolloutGoal;
 
-typedef enum RollStep {
-    ROLL_DONE,
-    ROLL_REPLACE,   /* delete the member's pod */
-    ROLL_HAND_OVER, /* only the primary is left */
-    ROLL_TUNING,    /* the member is taking on settings */
-    ROLL_AWAITING,  /* the member, or with MEMBER_NONE the topology */
+typedef enum RolloutStep {
+    ROLLOUT_DONE,
+    ROLLOUT_REPLACE_POD,       /* delete the member's pod */
+    ROLLOUT_SWITCH_OVER,       /* only the primary is left */
+    ROLLOUT_APPLYING_SETTINGS, /* the member is taking on settings */
+    ROLLOUT_WAITING,           /* the member, or with MEMBER_NONE the topology */
 
-    ROLL_HELD,          /* by a pause */
-    ROLL_CORDONED,      /* the member's pod might find no node again */
-    ROLL_REFUSED,       /* the member's mysqld does not take the settings */
-    ROLL_WRONG_VERSION, /* the member's image is not of the version */
-    ROLL_NO_DONOR,      /* the member needs a clone, and nobody runs its version yet */
-} RollStep;
+    ROLLOUT_PAUSED,           /* by a pause */
+    ROLLOUT_NODE_CORDONED,    /* the member's pod might find no node again */
+    ROLLOUT_SETTINGS_REFUSED, /* the member's mysqld does not take the settings */
+    ROLLOUT_WRONG_VERSION,    /* the member's image is not of the version */
+    ROLLOUT_NO_DONOR,         /* the member needs a clone, and nobody runs its version yet */
+} RolloutStep;
 
-static inline bool roll_needs_a_person(RollStep step) {
-    return step >= ROLL_HELD;
+static inline bool rollout_needs_user(RolloutStep step) {
+    return step >= ROLLOUT_PAUSED;
 }
 
-static inline bool roll_has_failed(RollStep step) {
-    return step >= ROLL_REFUSED;
+static inline bool rollout_has_failed(RolloutStep step) {
+    return step >= ROLLOUT_SETTINGS_REFUSED;
 }
 
 typedef struct Rollout {
-    RollStep step;
+    RolloutStep step;
     int member;
-    MemberSet outdated; /* need a new pod */
-    MemberSet tunable;  /* may be sent the settings */
-    usec_t recheck;     /* decide again after this long, if not 0 */
+    MemberSet outdated;      /* need a new pod */
+    MemberSet gets_settings; /* may be sent the settings */
+    usec_t recheck;          /* decide again after this long, if not 0 */
 } Rollout;
 
-Rollout roll_decide(const DecisionInput *input, const RollGoal *goal,
-                    const PodFacts pods[static MEMBERS_MAX]);
+Rollout rollout_decide(const DecisionInput *input, const RolloutGoal *goal,
+                       const PodFacts pods[static MEMBERS_MAX]);
 
 /* A condition's reason, and its message, which belongs to the caller. */
-const char *roll_reason(RollStep step);
-char *roll_describe(const DecisionInput *input, const Rollout *rollout);
+const char *rollout_reason(RolloutStep step);
+char *rollout_describe(const DecisionInput *input, const Rollout *rollout);

@@ -6,40 +6,42 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-const char *roll_reason(RollStep step) {
+const char *rollout_reason(RolloutStep step) {
     static const char *const reasons[] = {
-        [ROLL_HELD] = "RestartPending",     [ROLL_CORDONED] = "RestartPending",
-        [ROLL_REFUSED] = "SettingsRefused", [ROLL_WRONG_VERSION] = "WrongVersion",
-        [ROLL_NO_DONOR] = "NoDonor",
+        [ROLLOUT_PAUSED] = "RestartPending",
+        [ROLLOUT_NODE_CORDONED] = "RestartPending",
+        [ROLLOUT_SETTINGS_REFUSED] = "SettingsRefused",
+        [ROLLOUT_WRONG_VERSION] = "WrongVersion",
+        [ROLLOUT_NO_DONOR] = "NoDonor",
     };
 
     return reasons[step] ?: "Updating";
 }
 
-char *roll_describe(const DecisionInput *input, const Rollout *rollout) {
+char *rollout_describe(const DecisionInput *input, const Rollout *rollout) {
     static const Report unheard;
     const Report *report = rollout->member == MEMBER_NONE ? &unheard : input->members[rollout->member].report ?: &unheard;
     _cleanup_free_ char *name = xasprintf("%s-%d", input->name, rollout->member);
     unsigned left = member_count(rollout->outdated);
 
     switch (rollout->step) {
-    case ROLL_REPLACE:
+    case ROLLOUT_REPLACE_POD:
         return xasprintf("Restarting %s (%u to go).", name, left);
-    case ROLL_HAND_OVER:
+    case ROLLOUT_SWITCH_OVER:
         return xasprintf("Switching over from %s, once a replica is close behind it.", name);
-    case ROLL_TUNING:
+    case ROLLOUT_APPLYING_SETTINGS:
         return xasprintf("%s is taking on the settings.", name);
-    case ROLL_HELD:
+    case ROLLOUT_PAUSED:
         return xasprintf("%s runs with an earlier spec until the cluster is resumed.", name);
-    case ROLL_CORDONED:
+    case ROLLOUT_NODE_CORDONED:
         return xasprintf("%s is to be restarted, but its node is cordoned. Uncordon or drain it.", name);
-    case ROLL_REFUSED:
+    case ROLLOUT_SETTINGS_REFUSED:
         return xasprintf("Correct spec.config, which %s refuses: %s", name,
                          strempty(report->settings_refusal));
-    case ROLL_WRONG_VERSION:
+    case ROLLOUT_WRONG_VERSION:
         return xasprintf("%s runs MySQL %s. Make spec.version and spec.image agree.", name,
                          strempty(report->version));
-    case ROLL_NO_DONOR:
+    case ROLLOUT_NO_DONOR:
         return xasprintf(
             "%s needs a clone, and no other member runs MySQL %s yet. Delete another replica's pod "
             "to upgrade it now, though writes may wait for it.",

@@ -19,8 +19,8 @@ static bool turn_names_pod(const Turn *turn, const char *uid) {
 }
 
 static void track_stall(Cluster *cluster) {
-    Live *live = &cluster->live;
-    MemberSet stalled = roll_needs_a_person(live->rollout.step) ? MEMBER_BIT(live->rollout.member) : 0;
+    ClusterObservation *live = &cluster->live;
+    MemberSet stalled = rollout_needs_user(live->rollout.step) ? MEMBER_BIT(live->rollout.member) : 0;
     usec_t now = clock_monotonic();
 
     MEMBER_FOREACH (m, (1U << live->input.size) - 1) {
@@ -38,7 +38,7 @@ static void track_stall(Cluster *cluster) {
 
 /* After a stop, or over retained volumes, the primary gets some time to be the same as before. */
 static void track_resumption(Cluster *cluster) {
-    Live *live = &cluster->live;
+    ClusterObservation *live = &cluster->live;
     usec_t now = clock_monotonic();
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
@@ -58,14 +58,14 @@ static void track_resumption(Cluster *cluster) {
 }
 
 void cluster_steer(Cluster *cluster) {
-    Live *live = &cluster->live;
+    ClusterObservation *live = &cluster->live;
     Rollout before = live->rollout, *rollout = &live->rollout;
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
         live->pods[m].asked = turn_names_pod(&cluster->turn, cluster->members[m].pod_uid);
     live->renewing_agent = cluster->turn.restarts_all;
 
-    *rollout = roll_decide(&live->input, &live->goal, live->pods);
+    *rollout = rollout_decide(&live->input, &live->goal, live->pods);
     if (rollout->recheck > 0)
         cluster_step_after(cluster, rollout->recheck);
     if (rollout->step != before.step || rollout->member != before.member ||
@@ -74,11 +74,11 @@ void cluster_steer(Cluster *cluster) {
     track_stall(cluster);
     track_resumption(cluster);
 
-    if (rollout->step != ROLL_HAND_OVER)
+    if (rollout->step != ROLLOUT_SWITCH_OVER)
         return;
 
     /* The last replica has only just become ready, which has changed endpoints. */
-    if (before.step != ROLL_HAND_OVER) {
+    if (before.step != ROLLOUT_SWITCH_OVER) {
         cluster->routing_free_at = clock_monotonic() + PROXY_SYNC_PERIOD;
         live->input.routing_busy = PROXY_SYNC_PERIOD;
     }
@@ -86,14 +86,14 @@ void cluster_steer(Cluster *cluster) {
 }
 
 static Json *settings_orders(const Cluster *cluster) {
-    const Live *live = &cluster->live;
+    const ClusterObservation *live = &cluster->live;
 
     /* Until every link has had its try, a replica that refuses them may not have been heard. */
-    if (!live->warm || !live->rollout.tunable)
+    if (!live->warm || !live->rollout.gets_settings)
         return NULL;
 
     Json *pods = json_new_array();
-    MEMBER_FOREACH (m, live->rollout.tunable)
+    MEMBER_FOREACH (m, live->rollout.gets_settings)
         json_append(pods, json_string(cluster->members[m].pod_uid));
     return JSON_OBJECT({"digest", json_string(live->goal.settings)},
                        {"values", json_ref(cluster->spec.settings)},

@@ -127,7 +127,7 @@ static MemberSet members_mislabelled(const Cluster *cluster) {
 }
 
 static bool may_relabel(Cluster *cluster) {
-    const Live *live = &cluster->live;
+    const ClusterObservation *live = &cluster->live;
 
     if (live->record.state == RECORD_SERVING)
         return service_follow(cluster) && live->decision.record.epoch == 0;

@@ -18,8 +18,8 @@ START_TEST(the_secret_moves_only_once_the_account_works) {
         sketch("{secrets: [{metadata: {name: u-connection, annotations: {" LABEL_USER
                ": u}}, data: {host: b2xk, password: cHc=}}]}");
 
-    for (Fate fate = FATE_UNKNOWN; fate <= FATE_UNSUPPORTED; fate++) {
-        const Tenancy tenancy = {.internal = internal, .password = "pw", .fate = fate};
+    for (ApplyResult fate = APPLY_PENDING; fate <= FATE_UNSUPPORTED; fate++) {
+        const AccountObservation tenancy = {.internal = internal, .password = "pw", .fate = fate};
         Plan plan = {};
 
         user_decide(&(Observation){user, related, .state = &tenancy}, &plan);
@@ -27,7 +27,7 @@ START_TEST(the_secret_moves_only_once_the_account_works) {
 
         _cleanup_json_ Json *connection = connection_decode(json_get(plan.children[0].object, "data"));
         ck_assert_str_eq(json_get_string(connection, "host"),
-                         fate == FATE_USABLE || fate == FATE_FULFILLED ? "new.ns.svc" : "old");
+                         fate == APPLY_PARTIAL || fate == APPLY_DONE ? "new.ns.svc" : "old");
         plan_done(&plan);
     }
 }

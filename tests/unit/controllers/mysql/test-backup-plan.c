@@ -4,8 +4,8 @@
  * brought about end to end. Each test starts from a cluster that was backed up at 02:00. */
 
 #include "api/names.h"
-#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/decide.h"
+#include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/cluster/observation.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
@@ -16,7 +16,7 @@
 
 static const Site site = {"tools:1"};
 static Contact contacts[MEMBERS_MAX];
-static Live live;
+static ClusterObservation live;
 static Backups backups;
 static BackupEntry entry, *entries[] = {&entry};
 static Observation seen;
@@ -76,7 +76,7 @@ static void set_up(void) {
                                 .last_backup = (char *) "first",
                                 .last_backup_time = (char *) "2030-01-04T02:00:00Z"};
     contacts[0] = (Contact){};
-    live = (Live){
+    live = (ClusterObservation){
         .record.epoch = 2, .contacts = {contacts}, .decided = true, .decision.pods = 3, .backups = &backups};
     seen = (Observation){
         .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
@@ -353,7 +353,7 @@ static void ask_for_restore(void) {
 }
 
 static void first_member_reports(Data data, uint64_t epoch, const char *gtids) {
-    contacts[0].heard = true;
+    contacts[0].connected = true;
     contacts[0].report.data = data;
     contacts[0].report.server = SERVER_RUNNING;
     contacts[0].report.record.epoch = epoch;
@@ -469,7 +469,7 @@ START_TEST(backup_object_goes_only_with_its_backup) {
         sketch("{metadata: {name: old}, status: {phase: Succeeded, sourceID: \"%s\","
                " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}",
                cases[_i].source);
-    const BackupProspect prospect = {.cluster = seen.object, .backups = &backups};
+    const BackupObservation prospect = {.cluster = seen.object, .backups = &backups};
 
     backups.archive.backups = (char **) STRV(cases[_i].listed);
     backups.archive.silent_since = !cases[_i].heard;

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/decide.h"
+#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
 #include "controllers/mysql/operation/decide.h"
 #include "controllers/mysql/resources/children.h"
@@ -20,7 +20,7 @@
 
 static Site site;
 static Contact contacts[MEMBERS_MAX];
-static Live live;
+static ClusterObservation live;
 static Observation seen;
 static Plan plan;
 static MemberSet restarting;
@@ -39,7 +39,7 @@ static void add_member(int m) {
 
     *entry = (MemberEntry){MEMBERSHIP_FULL, .since = 1};
     snprintf(entry->volume, sizeof(entry->volume), "%016d", m);
-    contact->heard = true;
+    contact->connected = true;
     contact->report = (Report){.member = m,
                                .epoch = live.record.epoch,
                                .data = DATA_JOINED,
@@ -69,7 +69,7 @@ static void steer(void) {
         live.pods[m] = pod_facts(member_pod(&seen, m), live.goal.frozen ? NULL : &spec);
         live.pods[m].asked = restarting & MEMBER_BIT(m);
     }
-    live.rollout = roll_decide(&live.input, &live.goal, live.pods);
+    live.rollout = rollout_decide(&live.input, &live.goal, live.pods);
 }
 
 static void decide(void) {
@@ -77,7 +77,7 @@ static void decide(void) {
         "db", &live.record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
     for (int m = 0; m < SIZE; m++) {
         record_assign(&contacts[m].report.record, &live.record);
-        live.input.members[m].report = contacts[m].heard ? &contacts[m].report : NULL;
+        live.input.members[m].report = contacts[m].connected ? &contacts[m].report : NULL;
     }
 
     steer();
@@ -100,7 +100,7 @@ static const char *reason(const char *type) {
 
 static void set_up(void) {
     site = (Site){"agent:2", "elsewhere"};
-    live = (Live){.decided = true, .warm = true};
+    live = (ClusterObservation){.decided = true, .warm = true};
     restarting = 0;
     memset(contacts, 0, sizeof(contacts));
     for (int m = 0; m < MEMBERS_MAX; m++)
@@ -296,7 +296,7 @@ START_TEST(some_daemon_has_to_survive_too) {
 END_TEST
 
 START_TEST(a_silent_agent_in_a_running_pod_is_named) {
-    contacts[1].heard = false;
+    contacts[1].connected = false;
     contacts[1].error = (char *) "no answer";
     put(member_pod(&seen, 1), "/status/containerStatuses",
         sketch("[{name: mysql, state: {running: {startedAt: '" LONG_AGO "'}}}]"));
@@ -377,7 +377,7 @@ START_TEST(a_wrong_spec_changes_no_member_but_allows_a_restart) {
     apply_stateful_set();
     make_spec_wrong(_i);
     decide();
-    ck_assert(plan.n_children == 0 && plan.n_removals == 0 && live.rollout.tunable == 0);
+    ck_assert(plan.n_children == 0 && plan.n_removals == 0 && live.rollout.gets_settings == 0);
     ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
     ck_assert_uint_eq(json_length(json_get(plan.status, "members")), SIZE);
 
@@ -476,7 +476,7 @@ START_TEST(data_goes_last_and_only_on_request) {
 }
 END_TEST
 
-static void decide_rebuild(Prospect prospect, const char *claim_uid) {
+static void decide_rebuild(OperationObservation prospect, const char *claim_uid) {
     _cleanup_json_ Json *operation =
         sketch("{metadata: {name: op}, spec: {cluster: db, type: Rebuild, member: db-2},"
                " status: {phase: Running, claimUID: %s}}",
@@ -490,13 +490,13 @@ static void decide_rebuild(Prospect prospect, const char *claim_uid) {
 }
 
 START_TEST(a_rebuild_erases_one_claim_once_and_only_with_leave) {
-    decide_rebuild((Prospect){.outcome = OUTCOME_PENDING}, "claim2");
+    decide_rebuild((OperationObservation){.outcome = OUTCOME_PENDING}, "claim2");
     ck_assert_uint_eq(plan.n_removals, 0);
 
-    decide_rebuild((Prospect){.outcome = OUTCOME_SUCCEEDED}, "claim2");
+    decide_rebuild((OperationObservation){.outcome = OUTCOME_SUCCEEDED}, "claim2");
     ck_assert(plan.n_removals == 1 && plan.removals[0].object == member_claim(&seen, 2));
 
-    decide_rebuild((Prospect){.outcome = OUTCOME_SUCCEEDED}, "its-predecessor");
+    decide_rebuild((OperationObservation){.outcome = OUTCOME_SUCCEEDED}, "its-predecessor");
     ck_assert_uint_eq(plan.n_removals, 0);
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Succeeded");
 }
@@ -504,32 +504,32 @@ END_TEST
 
 START_TEST(a_rebuild_uses_force_only_on_a_node_that_is_gone) {
     put(member_claim(&seen, 2), "/metadata/deletionTimestamp", json_string(LONG_AGO));
-    decide_rebuild((Prospect){.node_down = true}, "claim2");
+    decide_rebuild((OperationObservation){.node_down = true}, "claim2");
     ck_assert(plan.removals[0].kind == &kind_pod && !plan.removals[0].force);
 
-    contacts[2].heard = false;
-    decide_rebuild((Prospect){}, "claim2");
+    contacts[2].connected = false;
+    decide_rebuild((OperationObservation){}, "claim2");
     ck_assert(!plan.removals[0].force);
-    decide_rebuild((Prospect){.node_down = true}, "claim2");
+    decide_rebuild((OperationObservation){.node_down = true}, "claim2");
     ck_assert(plan.removals[0].force);
 }
 END_TEST
 
 START_TEST(a_rebuild_that_gets_nowhere_gives_way) {
-    contacts[2].heard = false;
+    contacts[2].connected = false;
     decide();
 
     live.stalled_for = USEC_PER_HOUR;
-    decide_rebuild((Prospect){}, "its-predecessor");
+    decide_rebuild((OperationObservation){}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
-    decide_rebuild((Prospect){.others_wait = true}, "its-predecessor");
+    decide_rebuild((OperationObservation){.others_wait = true}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "reason"), "GaveWay");
 
     live.stalled_for = USEC_PER_SEC;
-    decide_rebuild((Prospect){.others_wait = true, .promotion_waits = true}, "its-predecessor");
+    decide_rebuild((OperationObservation){.others_wait = true, .promotion_waits = true}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
     live.decision.closed.cause = CAUSE_NO_QUORUM;
-    decide_rebuild((Prospect){.others_wait = true, .promotion_waits = true}, "its-predecessor");
+    decide_rebuild((OperationObservation){.others_wait = true, .promotion_waits = true}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Failed");
 }
 END_TEST

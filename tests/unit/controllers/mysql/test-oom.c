@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/observation.h"
 #include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
@@ -26,7 +26,7 @@ START_TEST(a_container_that_was_killed_whole_is_announced_once) {
         "state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {finishedAt: '" KILLED_AT
         "', %s}}}]}}]}",
         containers[_i].end);
-    Live live = {};
+    ClusterObservation live = {};
     Observation seen = {.object = object, .related = related, .state = &live};
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_(plan_done) Plan plan = {};

@@ -14,7 +14,7 @@ static Record record;
 static Report reports[MEMBERS_MAX];
 static PodFacts pods[MEMBERS_MAX];
 static DecisionInput input;
-static RollGoal goal;
+static RolloutGoal goal;
 
 static void add_member(int m, Membership membership) {
     record.members[m] = (MemberEntry){membership, .since = 1};
@@ -40,7 +40,7 @@ static void set_up(void) {
     record = (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
     input = (DecisionInput){"db", &record, USEC_PER_HOUR, .failover_enabled = true,
                             .failover_timeout = USEC_PER_SEC};
-    goal = (RollGoal){"new", {8, 4}, true};
+    goal = (RolloutGoal){"new", {8, 4}, true};
     memset(pods, 0, sizeof(pods));
     for (int m = 0; m < 3; m++)
         add_member(m, MEMBERSHIP_FULL);
@@ -53,7 +53,7 @@ static void share_record(void) {
 
 static Rollout decide(void) {
     share_record();
-    return roll_decide(&input, &goal, pods);
+    return rollout_decide(&input, &goal, pods);
 }
 
 #define assert_next(expected_step, expected_member)           \
@@ -84,64 +84,64 @@ static void empty(int m) {
 }
 
 START_TEST(replicas_go_one_at_a_time_and_then_the_primary_hands_over) {
-    assert_next(ROLL_DONE, MEMBER_NONE);
+    assert_next(ROLLOUT_DONE, MEMBER_NONE);
     change_spec();
 
     for (int m = 1; m < 3; m++) {
-        assert_next(ROLL_REPLACE, m);
+        assert_next(ROLLOUT_REPLACE_POD, m);
         pods[m].deleted = true;
-        assert_next(ROLL_AWAITING, m);
+        assert_next(ROLLOUT_WAITING, m);
         pods[m] = (PodFacts){};
-        assert_next(ROLL_AWAITING, m);
+        assert_next(ROLLOUT_WAITING, m);
         pods[m] = (PodFacts){.exists = true, .ready = true};
         reports[m].has_acked_writes = false;
-        assert_next(ROLL_AWAITING, m);
+        assert_next(ROLLOUT_WAITING, m);
         reports[m].has_acked_writes = true;
     }
-    assert_next(ROLL_HAND_OVER, 0);
+    assert_next(ROLLOUT_SWITCH_OVER, 0);
 }
 END_TEST
 
 START_TEST(nobody_goes_while_the_cluster_cannot_afford_it) {
     change_spec();
     input.members[2].report = NULL;
-    assert_next(ROLL_AWAITING, 2);
+    assert_next(ROLLOUT_WAITING, 2);
 
     input.members[2].report = &reports[2];
     record.proven = 0;
-    assert_next(ROLL_AWAITING, MEMBER_NONE);
+    assert_next(ROLLOUT_WAITING, MEMBER_NONE);
 
     record.proven = 1;
     input.record_age = USEC_PER_SEC;
-    assert_next(ROLL_AWAITING, MEMBER_NONE);
+    assert_next(ROLLOUT_WAITING, MEMBER_NONE);
     ck_assert_uint_gt(decide().recheck, 0);
 
     input.record_age = USEC_PER_HOUR;
     pods[1].cordoned = true;
-    assert_next(ROLL_REPLACE, 2);
+    assert_next(ROLLOUT_REPLACE_POD, 2);
     pods[2].other_spec = false;
-    assert_next(ROLL_CORDONED, 1);
+    assert_next(ROLLOUT_NODE_CORDONED, 1);
 
     input.paused = true;
-    ck_assert(decide().step == ROLL_HELD && !decide().tunable);
+    ck_assert(decide().step == ROLLOUT_PAUSED && !decide().gets_settings);
 }
 END_TEST
 
 START_TEST(a_member_that_is_of_no_use_goes_first_but_a_clone_is_not_cut_short) {
     change_spec();
     reports[2].following = false;
-    assert_next(ROLL_REPLACE, 2);
+    assert_next(ROLLOUT_REPLACE_POD, 2);
     reports[2].cloning = true;
-    assert_next(ROLL_AWAITING, 2);
+    assert_next(ROLLOUT_WAITING, 2);
 }
 END_TEST
 
 START_TEST(replicas_that_lag_do_not_keep_their_cure_away) {
     change_spec();
     reports[1].lag = reports[2].lag = USEC_PER_MINUTE;
-    assert_next(ROLL_REPLACE, 1);
+    assert_next(ROLLOUT_REPLACE_POD, 1);
     pods[1].other_spec = false;
-    assert_next(ROLL_AWAITING, 1);
+    assert_next(ROLLOUT_WAITING, 1);
 }
 END_TEST
 
@@ -150,37 +150,37 @@ START_TEST(a_spec_that_fails_spreads_no_further_and_its_revert_mends) {
     pods[1] = (PodFacts){.exists = true, .stuck = true};
     pods[0].stuck = true;
     input.members[0].report = input.members[1].report = NULL;
-    ck_assert_int_eq(decide().step, ROLL_AWAITING);
+    ck_assert_int_eq(decide().step, ROLLOUT_WAITING);
 
     set_up();
     pods[1] = (PodFacts){.exists = true, .stuck = true, .other_spec = true};
     input.members[1].report = NULL;
-    assert_next(ROLL_REPLACE, 1);
+    assert_next(ROLLOUT_REPLACE_POD, 1);
 }
 END_TEST
 
 START_TEST(the_primary_gets_settings_last_and_a_pod_of_another_size_none) {
     for (int m = 0; m < 3; m++)
         reports[m].settings_digest = (char *) "old";
-    ck_assert(decide().step == ROLL_TUNING && decide().tunable == 06);
+    ck_assert(decide().step == ROLLOUT_APPLYING_SETTINGS && decide().gets_settings == 06);
 
     reports[1].settings_digest = reports[2].settings_digest = goal.settings;
     reports[1].settings = SETTINGS_NEED_RESTART;
-    ck_assert(decide().step == ROLL_REPLACE && decide().tunable == 06);
+    ck_assert(decide().step == ROLLOUT_REPLACE_POD && decide().gets_settings == 06);
     reports[2].settings = SETTINGS_REFUSED;
-    assert_next(ROLL_REFUSED, 2);
+    assert_next(ROLLOUT_SETTINGS_REFUSED, 2);
 
     reports[1].settings = reports[2].settings = SETTINGS_IN_FORCE;
-    ck_assert_uint_eq(decide().tunable, 07);
+    ck_assert_uint_eq(decide().gets_settings, 07);
     pods[1].other_spec = true;
-    ck_assert_uint_eq(decide().tunable, 05);
+    ck_assert_uint_eq(decide().gets_settings, 05);
 }
 END_TEST
 
 START_TEST(an_image_of_another_version_stops_the_change) {
     change_spec();
     upgrade(1);
-    assert_next(ROLL_WRONG_VERSION, 1);
+    assert_next(ROLLOUT_WRONG_VERSION, 1);
 }
 END_TEST
 
@@ -189,15 +189,15 @@ START_TEST(a_newcomer_gets_its_donor_but_a_voter_has_to_be_there) {
     add_member(3, MEMBERSHIP_JOINING);
     upgrade(3);
     empty(3);
-    assert_next(ROLL_REPLACE, 1);
+    assert_next(ROLLOUT_REPLACE_POD, 1);
     upgrade(1);
-    assert_next(ROLL_AWAITING, 3);
+    assert_next(ROLLOUT_WAITING, 3);
 
     set_up();
     begin_upgrade();
     upgrade(1);
     empty(1);
-    assert_next(ROLL_NO_DONOR, 1);
+    assert_next(ROLLOUT_NO_DONOR, 1);
 }
 END_TEST
 
@@ -206,10 +206,10 @@ START_TEST(members_that_cannot_follow_a_newer_primary_are_upgraded_at_once) {
     upgrade(0);
     empty(1);
     reports[2].broken = true;
-    assert_next(ROLL_REPLACE, 1);
+    assert_next(ROLLOUT_REPLACE_POD, 1);
 
     input.record_age = USEC_PER_SEC;
-    ck_assert_int_eq(decide().step, ROLL_AWAITING);
+    ck_assert_int_eq(decide().step, ROLLOUT_WAITING);
 }
 END_TEST
 
