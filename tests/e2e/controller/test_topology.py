@@ -35,11 +35,21 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_PUT(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path != "/v1/orders":
-            return self.send_error(404)  # as an agent of an earlier release would
+        if self.path == "/v1/accounts":
+            answer = json.dumps({"version": 1, "outcomes": {}}).encode() + b"\n"
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(answer)))
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(answer)
+            return
+
         self.server.receive(json.loads(body))
-        self.send_response(204)
-        self.end_headers()
+        if self.path == "/v1/orders":
+            self.send_response(204)
+            self.end_headers()
+        else:
+            self.do_GET()
 
     def log_message(self, *_):
         pass
@@ -73,7 +83,7 @@ class Puppet(ThreadingHTTPServer):
 
     def report(self):
         report = {"version": 1, "member": self.member, "volume": f"{self.member + 1:016x}", "server": "Running",
-                  "uuid": f"00000000-0000-0000-0000-{self.member + 1:012x}", "data": "Blank"}
+                  "uuid": f"00000000-0000-0000-0000-{self.member + 1:012x}", "data": "Blank", "settings": "InForce"}
         if record := self.record:
             primary = record["primary"]["member"] == self.member
             report |= {"record": record, "epoch": record["epoch"], "data": "Joined", "witness": True, "serving": True,

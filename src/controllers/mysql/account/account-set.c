@@ -63,7 +63,6 @@ void roster_detach(Cluster *cluster) {
     http_request_free(TAKE_PTR(roster->request));
     free(TAKE_PTR(roster->root_failure));
     roster->cluster = NULL;
-    roster->root_digest = 0;
     roster->paused = roster->deleted = false;
     roster_collect(roster);
 }

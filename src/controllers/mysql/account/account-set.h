@@ -42,8 +42,6 @@ struct Roster {
     bool arrived;
     usec_t not_before;
 
-    uint64_t root_digest; /* of its Secret as first seen */
-    bool root_edited;
     char *root_failure;
 };
 

@@ -42,12 +42,7 @@ static void note_fate(const Observation *seen, Trouble *trouble) {
     if (seen->trouble.reason)
         trouble_set(trouble, seen->trouble.reason, "%s", seen->trouble.message);
 
-    if (tenancy->fate == FATE_UNSUPPORTED)
-        trouble_set(
-            trouble, "AgentTooOld",
-            "The members of %s run an agent that cannot manage accounts. Restart the cluster to update it.",
-            cluster);
-    else if (tenancy->failure)
+    if (tenancy->failure)
         trouble_set(trouble, REASON_FAILED, "%s", tenancy->failure);
     else if (tenancy->fate == APPLY_PENDING)
         trouble_set(trouble, REASON_PENDING, "Waiting for %s %s.", cluster,
@@ -80,8 +75,7 @@ static void decide_status(const Observation *seen, Plan *plan, Trouble *trouble,
 static void decide_deletion(const Observation *seen, Plan *plan) {
     const AccountObservation *tenancy = seen->state;
 
-    plan->finalized = !tenancy->drops || tenancy->cluster_missing || tenancy->fate == APPLY_DONE ||
-                      tenancy->fate == FATE_UNSUPPORTED;
+    plan->finalized = !tenancy->drops || tenancy->cluster_missing || tenancy->fate == APPLY_DONE;
 }
 
 void database_decide(const Observation *seen, Plan *plan) {

@@ -11,7 +11,6 @@ typedef enum ApplyResult {
     APPLY_FAILED,
     APPLY_PARTIAL, /* it is there, but not all as specified */
     APPLY_DONE,
-    FATE_UNSUPPORTED,
 } ApplyResult;
 
 /* Observation.state for a tenant. */

@@ -10,7 +10,6 @@
 #include "lib/base/json-cost.h"
 #include "lib/base/text.h"
 #include "lib/net/url.h"
-#include "lib/runtime/compare.h"
 #include "protocol/accounts.h"
 #include "protocol/agent.h"
 
@@ -62,19 +61,15 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
 
 static void on_done(HttpRequest *request, const HttpResponse *response, void *userdata) {
     Roster *roster = userdata;
-    bool unknown = response->status == 404, too_large = response->status == 413;
+    bool too_large = response->status == 413;
     Tenant *tenant;
 
-    /* Neither changes until the agent or the wishes do. */
     LIST_FOREACH (tenant, &roster->tenants, link)
-        if (tenant->sent && (unknown || too_large))
-            tenant_set_fate(tenant, unknown ? FATE_UNSUPPORTED : APPLY_FAILED,
-                            unknown ? NULL
-                                    : "The cluster's databases and users are more than 1 MiB together.");
+        if (tenant->sent && too_large)
+            tenant_set_fate(tenant, APPLY_FAILED,
+                            "The cluster's databases and users are more than 1 MiB together.");
 
-    if (unknown && roster->root_edited)
-        note_root(roster, "the members' agent is too old for that. Restart the cluster to update it");
-    if (!unknown && !too_large) {
+    if (!too_large) {
         roster->due = true;
         roster->not_before = clock_monotonic() + RETRY_PAUSE;
     }
@@ -87,10 +82,6 @@ static char *format_wishes(Roster *roster) {
     _cleanup_free_ char *password = NULL;
     Json *wishes = json_new_object(), *root = roster->cluster->live.credentials[CREDENTIAL_ROOT];
     Tenant *tenant;
-
-    if (root && roster->root_digest == 0)
-        roster->root_digest = compare_digest(root);
-    roster->root_edited = root && roster->root_digest != compare_digest(root);
 
     if (!roster->paused && password_from_data(root, SECRET_KEY_ROOT_PASSWORD, &password, NULL) >= 0)
         json_set(wishes, DESIRED_ACCOUNT_KEY_ROOT,

@@ -64,9 +64,7 @@ static int first_of(MemberSet set) {
 
 static SettingsState settings_state(const Report *report, const PodFacts *pod, const RolloutGoal *goal) {
     if (!report || pod->other_spec || goal->frozen)
-        return SETTINGS_FIXED;
-    if (report->settings == SETTINGS_FIXED)
-        return pod->other_settings ? SETTINGS_NEED_RESTART : SETTINGS_IN_FORCE;
+        return SETTINGS_IN_FORCE;
 
     bool same =
         report->settings_digest ? streq(report->settings_digest, goal->settings) : !pod->other_settings;

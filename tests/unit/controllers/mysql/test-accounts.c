@@ -18,7 +18,7 @@ START_TEST(the_secret_moves_only_once_the_account_works) {
         sketch("{secrets: [{metadata: {name: u-connection, annotations: {" LABEL_USER
                ": u}}, data: {host: b2xk, password: cHc=}}]}");
 
-    for (ApplyResult fate = APPLY_PENDING; fate <= FATE_UNSUPPORTED; fate++) {
+    for (ApplyResult fate = APPLY_PENDING; fate <= APPLY_DONE; fate++) {
         const AccountObservation tenancy = {.internal = internal, .password = "pw", .fate = fate};
         Plan plan = {};
 

@@ -46,6 +46,7 @@ static void add_member(int m) {
                                .server = SERVER_RUNNING,
                                .has_acked_writes = true,
                                .serving = true,
+                               .settings = SETTINGS_IN_FORCE,
                                .writable = m == 0,
                                .following = m != 0};
     memcpy(contact->report.volume, entry->volume, sizeof(entry->volume));
@@ -174,10 +175,10 @@ static Json *apply_stateful_set(void) {
     return json_get(set, "spec", "template", "metadata", "annotations");
 }
 
-/* These agents are of a release that cannot change a setting. */
 START_TEST(a_pod_is_replaced_only_from_the_new_template) {
     apply_stateful_set();
     put(seen.object, "/spec/config", sketch("{maxConnections: 77}"));
+    put(seen.object, "/spec/resources", sketch("{limits: {memory: 2Gi}}"));
     decide();
     ck_assert_str_eq(reason(CONDITION_HEALTHY), "Updating");
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Updating");
