@@ -177,47 +177,61 @@ libcontrollers_a_SOURCES = \
 	src/controllers/common/retained.c src/controllers/common/retained.h \
 	src/controllers/common/secret.c src/controllers/common/secret.h \
 	src/controllers/common/stateful.c src/controllers/common/stateful.h \
-	src/controllers/mysql/controller.h \
+	src/controllers/mysql/controller.c src/controllers/mysql/controller.h \
 	src/controllers/mysql/account/account-set.c src/controllers/mysql/account/account-set.h \
 	src/controllers/mysql/account/decide.c src/controllers/mysql/account/decide.h \
-	src/controllers/mysql/account/resource.c \
-	src/controllers/mysql/account/sync.c \
+	src/controllers/mysql/account/resource.c src/controllers/mysql/account/resource.h \
+	src/controllers/mysql/account/sync.c src/controllers/mysql/account/sync.h \
 	src/controllers/mysql/backup/archiver-link.c src/controllers/mysql/backup/archiver-link.h \
+	src/controllers/mysql/backup/backup-set.c src/controllers/mysql/backup/backup-set.h \
 	src/controllers/mysql/backup/children.c src/controllers/mysql/backup/children.h \
+	src/controllers/mysql/backup/context.c src/controllers/mysql/backup/context.h \
 	src/controllers/mysql/backup/decide.c src/controllers/mysql/backup/decide.h \
 	src/controllers/mysql/backup/job.c src/controllers/mysql/backup/job.h \
 	src/controllers/mysql/backup/plan.c src/controllers/mysql/backup/plan.h \
 	src/controllers/mysql/backup/pod.c src/controllers/mysql/backup/pod.h \
 	src/controllers/mysql/backup/repair.c src/controllers/mysql/backup/repair.h \
-	src/controllers/mysql/backup/resource.c \
+	src/controllers/mysql/backup/resource.c src/controllers/mysql/backup/resource.h \
 	src/controllers/mysql/backup/source.c src/controllers/mysql/backup/source.h \
 	src/controllers/mysql/backup/state.h \
-	src/controllers/mysql/backup/status.c \
+	src/controllers/mysql/backup/status.c src/controllers/mysql/backup/status.h \
 	src/controllers/mysql/backup/tracker.c src/controllers/mysql/backup/tracker.h \
 	src/controllers/mysql/bootstrap/bootstrap.c src/controllers/mysql/bootstrap/bootstrap.h \
-	src/controllers/mysql/bootstrap/restore.c \
+	src/controllers/mysql/bootstrap/restore.c src/controllers/mysql/bootstrap/restore.h \
+	src/controllers/mysql/bootstrap/store-check.c src/controllers/mysql/bootstrap/store-check.h \
+	src/controllers/mysql/bootstrap/volumes.c src/controllers/mysql/bootstrap/volumes.h \
 	src/controllers/mysql/cluster/cluster.c src/controllers/mysql/cluster/cluster.h \
+	src/controllers/mysql/cluster/config.c src/controllers/mysql/cluster/config.h \
+	src/controllers/mysql/cluster/credential-cache.c src/controllers/mysql/cluster/credential-cache.h \
 	src/controllers/mysql/cluster/data-version.c src/controllers/mysql/cluster/data-version.h \
 	src/controllers/mysql/cluster/decide.c src/controllers/mysql/cluster/decide.h \
 	src/controllers/mysql/cluster/diagnose.c src/controllers/mysql/cluster/diagnose.h \
 	src/controllers/mysql/cluster/observation.h \
+	src/controllers/mysql/cluster/pods.c src/controllers/mysql/cluster/pods.h \
+	src/controllers/mysql/cluster/reference.c src/controllers/mysql/cluster/reference.h \
+	src/controllers/mysql/cluster/retrying-request.c src/controllers/mysql/cluster/retrying-request.h \
 	src/controllers/mysql/cluster/spec-fallback.c src/controllers/mysql/cluster/spec-fallback.h \
-	src/controllers/mysql/cluster/status.c \
+	src/controllers/mysql/cluster/status.c src/controllers/mysql/cluster/status.h \
+	src/controllers/mysql/cluster/step-trigger.c src/controllers/mysql/cluster/step-trigger.h \
+	src/controllers/mysql/cluster/timing.c src/controllers/mysql/cluster/timing.h \
 	src/controllers/mysql/cluster/upgrade.c src/controllers/mysql/cluster/upgrade.h \
 	src/controllers/mysql/failover/agent-link.c src/controllers/mysql/failover/agent-link.h \
-	src/controllers/mysql/failover/failover.c \
+	src/controllers/mysql/failover/failover.c src/controllers/mysql/failover/failover.h \
+	src/controllers/mysql/failover/record-store.c src/controllers/mysql/failover/record-store.h \
+	src/controllers/mysql/failover/state.h \
 	src/controllers/mysql/operation/decide.c src/controllers/mysql/operation/decide.h \
-	src/controllers/mysql/operation/queue.c \
-	src/controllers/mysql/operation/resource.c \
+	src/controllers/mysql/operation/queue.c src/controllers/mysql/operation/queue.h \
+	src/controllers/mysql/operation/resource.c src/controllers/mysql/operation/resource.h \
 	src/controllers/mysql/resources/certificates.c src/controllers/mysql/resources/certificates.h \
 	src/controllers/mysql/resources/children.c src/controllers/mysql/resources/children.h \
 	src/controllers/mysql/resources/credentials.c src/controllers/mysql/resources/credentials.h \
-	src/controllers/mysql/resources/stateful-set.c \
+	src/controllers/mysql/resources/secret-data.c src/controllers/mysql/resources/secret-data.h \
+	src/controllers/mysql/resources/stateful-set.c src/controllers/mysql/resources/stateful-set.h \
 	src/controllers/mysql/resources/storage.c src/controllers/mysql/resources/storage.h \
 	src/controllers/mysql/rollout/decide.c src/controllers/mysql/rollout/decide.h \
-	src/controllers/mysql/rollout/describe.c \
-	src/controllers/mysql/rollout/driver.c \
-	src/controllers/mysql/routing/routing.c \
+	src/controllers/mysql/rollout/describe.c src/controllers/mysql/rollout/describe.h \
+	src/controllers/mysql/rollout/driver.c src/controllers/mysql/rollout/driver.h \
+	src/controllers/mysql/routing/routing.c src/controllers/mysql/routing/routing.h \
 	src/controllers/webapp/children.c src/controllers/webapp/children.h \
 	src/controllers/webapp/controller.c src/controllers/webapp/controller.h
 

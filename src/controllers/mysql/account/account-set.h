@@ -1,70 +1,69 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The tenants that name one cluster, which need not exist. tenancy.c keeps each tenant's wish up to date, and
- * courier.c takes the wishes to the primary's agent and brings back what has become of them. */
-
-#include <sys/queue.h>
+/* The MySQLDatabases and MySQLUsers that name one cluster, and the place where they meet that cluster.
+ *
+ * Each such resource (resource.h) has an entry in the set, into which it puts the account that it wants: a
+ * "desired account", which is also the word for a desired database. The cluster (sync.h) collects all of them
+ * for the primary's agent, and puts the agent's result for each back into its entry.
+ *
+ * A cluster and its accounts are created and deleted in any order, so neither can own the other. A set exists
+ * for as long as it has a cluster or an entry, and is found by the cluster's namespace and name.
+ *
+ * Two resources may name the same thing in MySQL. They are then "competitors", and only one of them manages
+ * it. */
 
 #include "controllers/mysql/account/decide.h"
-#include "controllers/mysql/cluster/cluster.h"
+#include "controllers/mysql/cluster/step-trigger.h"
 
-typedef struct Roster Roster;
+typedef struct AccountSet AccountSet;
+typedef struct AccountEntry AccountEntry;
 
-typedef struct Tenant {
-    LIST_ENTRY(Tenant) link;
-    ResourceHandle *handle;
-    Roster *roster; /* NULL while it names nothing valid */
-    char *key;      /* its kind and name */
+/* For the cluster. The trigger is pulled whenever a desired account changes. */
 
-    char *claim; /* what it stands for in MySQL */
-    char *created;
-    bool holds; /* its status says that the claim is its own */
-    bool deleted;
+AccountSet *account_set_attach(ResourceHandle *cluster, StepTrigger *trigger);
+void account_set_detach(AccountSet *set);
 
-    char *password;
-    char *wish; /* JSON; NULL for none */
-    bool sent;  /* that wish is among those that were last sent */
-    ApplyResult fate;
-    char *failure;
-    AccountObservation tenancy;
-} Tenant;
+/* Asks for a pass over every resource in the set. */
+void account_set_wake(const AccountSet *set);
 
-struct Roster {
-    char *key;
-    LIST_HEAD(, Tenant) tenants;
-    Cluster *cluster; /* may be NULL */
-    bool paused, deleted;
+/* Whether any desired account has changed since the last call. */
+bool account_set_take_changed(AccountSet *set);
 
-    bool due;       /* the agent lacks the present wishes */
-    uint64_t epoch; /* of the record that they were sent under */
-    HttpRequest *request;
-    bool arrived;
-    usec_t not_before;
+/* Adds the desired accounts to the "wishes" of a request (protocol/accounts.h), or with NULL notes that the
+ * request has none of them. Results are accepted only for the accounts that were collected last, and are
+ * still the same. */
+void account_set_collect(AccountSet *set, Json *desired_accounts);
 
-    char *root_failure;
-};
+/* Takes the "outcomes" of the agent's answer. */
+void account_set_take_results(AccountSet *set, Json *outcomes);
 
-/* A roster lasts for as long as it has a cluster or a tenant. */
-void roster_attach(Cluster *cluster);
-void roster_detach(Cluster *cluster);
-void roster_join(Tenant *tenant, const char *cluster);
-void roster_leave(Tenant *tenant);
+/* For a request that was refused as a whole. */
+void account_set_fail(AccountSet *set, const char *failure);
 
-/* The wishes have to be sent again. */
-void roster_resend(Roster *roster);
+/* For a MySQLDatabase or a MySQLUser. */
 
-/* Something that every tenant sees has changed. */
-void roster_wake(Roster *roster);
+/* The MySQL name is what the resource stands for, such as "account shop@%". Competitors have the same. */
+AccountEntry *account_entry_new(ResourceHandle *handle, Json *object, const char *mysql_name);
+void account_entry_free(AccountEntry *entry);
 
-/* Wakes the others that have the same claim. */
-void tenant_wake_rivals(const Tenant *tenant);
+/* Whether the entry is still the right one for the resource, which may have moved to another cluster. */
+bool account_entry_matches(const AccountEntry *entry, Json *object, const char *mysql_name);
 
-/* The best other claim, of those that are not deleted or have yet to let go. */
-const Tenant *tenant_find_rival(const Tenant *tenant);
-bool tenant_precedes(const Tenant *a, const Tenant *b);
+/* Reads from the resource what decides between competitors, and asks for a pass over them. */
+void account_entry_update(AccountEntry *entry, Json *object);
 
-void tenant_set_fate(Tenant *tenant, ApplyResult fate, const char *failure);
+/* The desired account is copied. NULL leaves the account in MySQL alone. A change resets the result. */
+void account_entry_set_desired(AccountEntry *entry, Json *desired);
 
-/* A part of each of the cluster's steps. */
-void courier_update(Cluster *cluster, bool may_write);
+typedef struct AccountEntryState {
+    const char *cluster;
+    bool owns_name; /* the stored status says that this resource manages the MySQL name */
+    bool has_competitor;
+    const char *preferred_competitor; /* the kind and name of one that comes before this resource, or NULL */
+    ApplyResult result;
+    const char *failure;
+} AccountEntryState;
+
+/* Its strings are valid until the loop next runs. */
+AccountEntryState account_entry_state(const AccountEntry *entry);

@@ -17,80 +17,78 @@ static const char *spec_cluster(const Observation *seen) {
     return strempty(json_get_string(seen->object, "spec", "cluster"));
 }
 
-/* Whether the status has this reason for the present spec. */
-static bool was(const Observation *seen, const char *reason) {
+/* Whether the stored Ready condition has this reason, and is about the present spec. */
+static bool stored_reason_is(const Observation *seen, const char *reason) {
     Json *ready = object_get_condition(seen->object, CONDITION_READY);
 
     return streq(json_get_string(ready, "reason"), reason) &&
            json_get_int(ready, "observedGeneration") == json_get_int(seen->object, "metadata", "generation");
 }
 
-static void note_claim(const Observation *seen, Trouble *trouble) {
-    const AccountObservation *tenancy = seen->state;
-
-    if (tenancy->rival)
+static void check_ownership(const Observation *seen, const AccountObservation *account, Trouble *trouble) {
+    if (account->competitor)
         trouble_set(trouble, "Conflict", "%s already manages this name in " KIND_CLUSTER " %s.",
-                    tenancy->rival, spec_cluster(seen));
-    if (tenancy->cluster_missing)
+                    account->competitor, spec_cluster(seen));
+    if (account->cluster_missing)
         trouble_set(trouble, REASON_NO_CLUSTER, "There is no " KIND_CLUSTER " %s.", spec_cluster(seen));
 }
 
-static void note_fate(const Observation *seen, Trouble *trouble) {
-    const AccountObservation *tenancy = seen->state;
-    const char *cluster = spec_cluster(seen);
-
+static void check_result(const Observation *seen, const AccountObservation *account, Trouble *trouble) {
     if (seen->trouble.reason)
         trouble_set(trouble, seen->trouble.reason, "%s", seen->trouble.message);
 
-    if (tenancy->failure)
-        trouble_set(trouble, REASON_FAILED, "%s", tenancy->failure);
-    else if (tenancy->fate == APPLY_PENDING)
-        trouble_set(trouble, REASON_PENDING, "Waiting for %s %s.", cluster,
-                    tenancy->paused ? "to be resumed" : "to take writes");
+    if (account->failure)
+        trouble_set(trouble, REASON_FAILED, "%s", account->failure);
+    else if (account->result == APPLY_PENDING)
+        trouble_set(trouble, REASON_PENDING, "Waiting for %s %s.", spec_cluster(seen),
+                    account->paused ? "to be resumed" : "to take writes");
 }
 
-/* With unchanged, all that the last status rested on is as it was. A daemon that has just started then lets
- * that status stand until it knows better. */
-static void decide_status(const Observation *seen, Plan *plan, Trouble *trouble, bool unchanged) {
-    const AccountObservation *tenancy = seen->state;
+static Announce announce_for(const char *reason) {
+    if (!reason)
+        return ANNOUNCE_NORMAL;
+    if (streq(reason, REASON_PENDING) || streq(reason, REASON_NO_CLUSTER))
+        return ANNOUNCE_NOTHING;
+    return ANNOUNCE_WARNING;
+}
 
-    note_fate(seen, trouble);
-    bool waiting = streq(trouble->reason, REASON_PENDING);
-    if (waiting && unchanged && (was(seen, REASON_APPLIED) || was(seen, REASON_FAILED)))
+static void decide_status(const Observation *seen, const AccountObservation *account, bool same_password,
+                          Trouble *trouble, Plan *plan) {
+    check_result(seen, account, trouble);
+
+    /* A daemon that has just started has no result yet. If neither the spec nor the password has changed, it
+     * leaves the stored result in place until the agent has answered. */
+    if (streq(trouble->reason, REASON_PENDING) && same_password &&
+        (stored_reason_is(seen, REASON_APPLIED) || stored_reason_is(seen, REASON_FAILED)))
         return;
-
-    Announce announce = !trouble->reason                                       ? ANNOUNCE_NORMAL
-                        : waiting || streq(trouble->reason, REASON_NO_CLUSTER) ? ANNOUNCE_NOTHING
-                                                                               : ANNOUNCE_WARNING;
 
     plan_status(plan, "name",
                 json_string(json_get_string(seen->object, "spec", "name") ?: kube_object_name(seen->object)));
-    plan_status(plan, "cluster", tenancy->rival ? NULL : json_string(spec_cluster(seen)));
+    plan_status(plan, "cluster", account->competitor ? NULL : json_string(spec_cluster(seen)));
     plan_condition(plan, seen,
                    (Condition){CONDITION_READY, !trouble->reason, trouble->reason ?: REASON_APPLIED,
-                               trouble->message ?: "It is as specified.", announce});
+                               trouble->message ?: "The spec has been applied in MySQL.",
+                               announce_for(trouble->reason)});
 }
 
-/* The runtime bounds the wait. */
-static void decide_deletion(const Observation *seen, Plan *plan) {
-    const AccountObservation *tenancy = seen->state;
-
-    plan->finalized = !tenancy->drops || tenancy->cluster_missing || tenancy->fate == APPLY_DONE;
+/* If a DROP never succeeds, the runtime removes the finalizer after its timeout. */
+static void decide_deletion(const AccountObservation *account, Plan *plan) {
+    plan->finalized = !account->drops || account->cluster_missing || account->result == APPLY_DONE;
 }
 
-void database_decide(const Observation *seen, Plan *plan) {
+void database_decide(const Observation *seen, const AccountObservation *account, Plan *plan) {
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_error_ Error error = {};
     DatabaseSpec spec;
 
     if (object_is_deleted(seen->object))
-        return decide_deletion(seen, plan);
+        return decide_deletion(account, plan);
 
     int r = database_spec_parse(seen->object, &spec, &error);
     if (r < 0)
         trouble_set(&trouble, "InvalidSpec", "%s", error_message(&error, r));
-    note_claim(seen, &trouble);
-    decide_status(seen, plan, &trouble, true);
+    check_ownership(seen, account, &trouble);
+    decide_status(seen, account, /* same_password= */ true, &trouble, plan);
 }
 
 static void check_password(Json *secret, const char *name, const char *key, Trouble *trouble) {
@@ -112,33 +110,32 @@ static int generate_password(Json *user, Json *secret, Error *error) {
     return 0;
 }
 
-/* Applications move with the Secret, so it takes a new password or cluster only once that works. */
-static void plan_connection(const Observation *seen, const UserSpec *spec, const char *name, Json *secret,
-                            bool works, Plan *plan) {
-    const AccountObservation *tenancy = seen->state;
+/* Applications follow the connection Secret, so it gets a new password or host only once the account can log
+ * in with them. The secret is the present one, or NULL. */
+static void plan_connection_secret(const Observation *seen, const AccountObservation *account,
+                                   const UserSpec *spec, const char *name, Json *secret, bool can_log_in,
+                                   Plan *plan) {
     _cleanup_json_ Json *connection = connection_new(kube_object_namespace(seen->object), spec->cluster,
-                                                     spec->name, spec->database, tenancy->internal);
+                                                     spec->name, spec->database, account->internal);
 
-    if (tenancy->password)
-        connection_set_password(connection, tenancy->password);
+    if (account->password)
+        connection_set_password(connection, account->password);
     else if (secret || spec->secret_name)
         return;
 
     Json *data = connection_encode(connection);
     JSON_OBJECT_FOREACH (old, json_get(secret, "data"))
-        if (!works && json_get(data, old.key))
+        if (!can_log_in && json_get(data, old.key))
             json_set(data, old.key, json_ref(old.value));
 
-    plan_child(plan,
-               (Wanted){&kind_secret,
-                        JSON_OBJECT({"metadata", JSON_OBJECT({"name", json_string(name)})}, {"data", data}),
-                                                 .outlives = spec->retain,
-                                                 .generate = tenancy->password ? NULL : generate_password});
+    Json *object = JSON_OBJECT({"metadata", JSON_OBJECT({"name", json_string(name)})}, {"data", data});
+    plan_child(plan, (Wanted){&kind_secret, object, .outlives = spec->retain,
+                              .generate = account->password ? NULL : generate_password});
 }
 
-/* Returns whether the connection Secret has the password that is wanted. */
-static bool decide_secrets(const Observation *seen, const UserSpec *spec, Plan *plan, Trouble *trouble) {
-    const AccountObservation *tenancy = seen->state;
+/* Returns whether the connection Secret already has the password that is wanted. */
+static bool decide_secrets(const Observation *seen, const AccountObservation *account, const UserSpec *spec,
+                           Plan *plan, Trouble *trouble) {
     _cleanup_free_ char *name = connection_secret_name(kube_object_name(seen->object)), *stored = NULL;
     Json *source = NULL, *secret = NULL;
 
@@ -155,28 +152,31 @@ static bool decide_secrets(const Observation *seen, const UserSpec *spec, Plan *
         check_password(secret, name, CONNECTION_KEY_PASSWORD, trouble);
 
     (void) password_from_data(json_get(secret, "data"), CONNECTION_KEY_PASSWORD, &stored, NULL);
-    bool unchanged = stored && streq(stored, tenancy->password);
-    bool works = tenancy->fate == APPLY_PARTIAL || tenancy->fate == APPLY_DONE ||
-                 (tenancy->fate == APPLY_PENDING && unchanged && was(seen, REASON_APPLIED));
+    bool same_password = stored && streq(stored, account->password);
+    bool applied_earlier =
+        account->result == APPLY_PENDING && same_password && stored_reason_is(seen, REASON_APPLIED);
+    bool can_log_in = account->result == APPLY_PARTIAL || account->result == APPLY_DONE || applied_earlier;
 
-    if (tenancy->internal && !tenancy->rival)
-        plan_connection(seen, spec, name, secret, works, plan);
-    return unchanged;
+    if (account->internal && !account->competitor)
+        plan_connection_secret(seen, account, spec, name, secret, can_log_in, plan);
+    return same_password;
 }
 
-void user_decide(const Observation *seen, Plan *plan) {
+void user_decide(const Observation *seen, const AccountObservation *account, Plan *plan) {
     _cleanup_user_spec_ UserSpec spec = {};
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_error_ Error error = {};
+    bool same_password = false;
 
     if (object_is_deleted(seen->object))
-        return decide_deletion(seen, plan);
+        return decide_deletion(account, plan);
 
     int r = user_spec_parse(seen->object, &spec, &error);
     if (r < 0)
         trouble_set(&trouble, "InvalidSpec", "%s", error_message(&error, r));
-    note_claim(seen, &trouble);
+    check_ownership(seen, account, &trouble);
 
-    bool unchanged = r >= 0 && decide_secrets(seen, &spec, plan, &trouble);
-    decide_status(seen, plan, &trouble, unchanged);
+    if (r >= 0)
+        same_password = decide_secrets(seen, account, &spec, plan, &trouble);
+    decide_status(seen, account, same_password, &trouble, plan);
 }

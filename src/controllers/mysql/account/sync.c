@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-
-/* Sends a cluster's wishes to its primary whenever they change or another agent needs them. The answer stays
- * open while any of them fails, so nothing is ever polled. */
+#include "controllers/mysql/account/sync.h"
 
 #include "api/mysql/account.h"
 #include "api/mysql/tls.h"
@@ -13,152 +11,196 @@
 #include "protocol/accounts.h"
 #include "protocol/agent.h"
 
-#define SPACING (200 * USEC_PER_MSEC)
+/* Many resources that are applied together lead to few requests. */
+#define REQUEST_SPACING (200 * USEC_PER_MSEC)
 #define RETRY_PAUSE (2 * USEC_PER_SEC)
 #define CONNECT_TIMEOUT (5 * USEC_PER_SEC)
 
-static void note_root(Roster *roster, const char *failure) {
-    if (!text_replace(&roster->root_failure, failure) || !failure)
-        return;
+#define HTTP_CONTENT_TOO_LARGE 413
 
-    _cleanup_free_ char *message = xasprintf("Cannot give root the password in its Secret: %s", failure);
-    resource_handle_announce(roster->cluster->handle, true, "RootPasswordFailed", message);
+struct AccountSync {
+    ResourceHandle *handle;
+    StepTrigger *trigger;
+    AccountSet *set;
+
+    /* Of the cluster, as of the last step. */
+    bool paused;
+    bool deleted;
+    uint64_t epoch;
+
+    bool due; /* the primary's agent lacks the present accounts */
+    usec_t not_before;
+    HttpRequest *request;
+    bool answered; /* the agent has sent a first line, and so has received the request */
+
+    char *root_failure;
+    char *dns_domain;
+};
+
+AccountSync *account_sync_new(ResourceHandle *handle, StepTrigger *trigger) {
+    AccountSync *sync = new0(AccountSync, 1);
+
+    *sync = (AccountSync){
+        .handle = handle,
+        .trigger = trigger,
+        .set = account_set_attach(handle, trigger),
+        .due = true,
+    };
+    return sync;
 }
 
-static void take_outcomes(Roster *roster, Json *outcomes) {
-    Tenant *tenant;
+void account_sync_free(AccountSync *sync) {
+    if (!sync)
+        return;
 
-    note_root(roster, json_get_string(outcomes, DESIRED_ACCOUNT_KEY_ROOT, "error"));
-    LIST_FOREACH (tenant, &roster->tenants, link) {
-        Json *outcome = tenant->sent ? json_get(outcomes, tenant->key) : NULL;
-        const char *failure = json_get_string(outcome, "error");
-        ApplyResult failed = json_get_bool(outcome, "usable") ? APPLY_PARTIAL : APPLY_FAILED;
+    account_set_detach(sync->set);
+    http_request_free(sync->request);
+    free(sync->root_failure);
+    free(sync->dns_domain);
+    free(sync);
+}
 
-        if (outcome)
-            tenant_set_fate(tenant, failure ? failed : APPLY_DONE, failure);
-    }
+void account_sync_note_credentials(AccountSync *sync) {
+    sync->due = true;
+    account_set_wake(sync->set);
+}
+
+const char *account_sync_dns_domain(const AccountSync *sync) {
+    return sync->dns_domain;
+}
+
+/* Root has no resource with a status, so each new failure is an Event on the cluster. */
+static void take_root_result(AccountSync *sync, const char *failure) {
+    if (!text_replace(&sync->root_failure, failure) || !failure)
+        return;
+
+    _cleanup_free_ char *message =
+        xasprintf("Cannot set root's password to the one in its Secret: %s", failure);
+    resource_handle_announce(sync->handle, true, "RootPasswordFailed", message);
 }
 
 static void on_line(HttpRequest *request, const char *line, size_t size, void *userdata) {
-    Roster *roster = userdata;
-    Cluster *cluster = roster->cluster;
+    AccountSync *sync = userdata;
     _cleanup_json_ Json *answer = NULL;
 
-    roster->arrived = true;
-    cluster_schedule(cluster, 0);
-    if (json_parse_within(line, size, JSON_COST_OF_MESSAGE, &answer, NULL) < 0 ||
-        json_get_int(answer, "version") != ACCOUNTS_PROTOCOL_VERSION)
+    sync->answered = true;
+    step_trigger_urgent(sync->trigger);
+
+    if (json_parse_within(line, size, JSON_COST_OF_MESSAGE, &answer, NULL) < 0)
+        return;
+    if (json_get_int(answer, "version") != ACCOUNTS_PROTOCOL_VERSION)
         return;
 
     const char *domain = json_get_string(answer, "domain");
-    if (dns_name_is_valid(domain) && text_replace(&cluster->live.domain, domain))
-        resource_handle_wake(cluster->handle);
+    if (dns_name_is_valid(domain) && text_replace(&sync->dns_domain, domain))
+        resource_handle_wake(sync->handle);
 
-    take_outcomes(roster, json_get(answer, "outcomes"));
-    if (outcomes_are_final(json_get(answer, "outcomes")))
-        http_request_free(TAKE_PTR(roster->request));
+    Json *outcomes = json_get(answer, "outcomes");
+    take_root_result(sync, json_get_string(outcomes, DESIRED_ACCOUNT_KEY_ROOT, "error"));
+    account_set_take_results(sync->set, outcomes);
+    if (outcomes_are_final(outcomes))
+        http_request_free(TAKE_PTR(sync->request));
 }
 
+/* The request has ended without final results, or on_line() would have freed it. */
 static void on_done(HttpRequest *request, const HttpResponse *response, void *userdata) {
-    Roster *roster = userdata;
-    bool too_large = response->status == 413;
-    Tenant *tenant;
+    AccountSync *sync = userdata;
 
-    LIST_FOREACH (tenant, &roster->tenants, link)
-        if (tenant->sent && too_large)
-            tenant_set_fate(tenant, APPLY_FAILED,
-                            "The cluster's databases and users are more than 1 MiB together.");
-
-    if (!too_large) {
-        roster->due = true;
-        roster->not_before = clock_monotonic() + RETRY_PAUSE;
+    if (response->status == HTTP_CONTENT_TOO_LARGE) /* the same request would be refused again */
+        account_set_fail(sync->set, "The cluster's databases and users are more than 1 MiB together.");
+    else {
+        sync->due = true;
+        sync->not_before = clock_monotonic() + RETRY_PAUSE;
     }
-    http_request_free(TAKE_PTR(roster->request));
-    cluster_schedule(roster->cluster, 0);
+
+    http_request_free(TAKE_PTR(sync->request));
+    step_trigger_urgent(sync->trigger);
 }
 
-/* A paused cluster gets none, which also ends the agent's own checks. */
-static char *format_wishes(Roster *roster) {
+/* The agent of a paused cluster gets an empty list, which also ends its periodic checks of the accounts. */
+static char *format_request(AccountSync *sync, Json *root_secret) {
     _cleanup_free_ char *password = NULL;
-    Json *wishes = json_new_object(), *root = roster->cluster->live.credentials[CREDENTIAL_ROOT];
-    Tenant *tenant;
+    Json *accounts = json_new_object();
 
-    if (!roster->paused && password_from_data(root, SECRET_KEY_ROOT_PASSWORD, &password, NULL) >= 0)
-        json_set(wishes, DESIRED_ACCOUNT_KEY_ROOT,
-                 JSON_OBJECT({"kind", json_string(DESIRED_ACCOUNT_KIND_ROOT)}, {"password", json_string(password)}));
-
-    LIST_FOREACH (tenant, &roster->tenants, link) {
-        Json *wish = NULL;
-
-        tenant->sent = tenant->wish && !roster->paused &&
-                       json_parse(tenant->wish, strlen(tenant->wish), &wish, NULL) >= 0;
-        json_set(wishes, tenant->key, wish);
-    }
+    if (!sync->paused && password_from_data(root_secret, SECRET_KEY_ROOT_PASSWORD, &password, NULL) >= 0)
+        json_set(accounts, DESIRED_ACCOUNT_KEY_ROOT,
+                 JSON_OBJECT({"kind", json_string(DESIRED_ACCOUNT_KIND_ROOT)},
+                             {"password", json_string(password)}));
+    account_set_collect(sync->set, sync->paused ? NULL : accounts);
 
     _cleanup_json_ Json *body =
-        JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)}, {"wishes", wishes});
+        JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)}, {"wishes", accounts});
     return json_format(body);
 }
 
-static void courier_send(Roster *roster, const char *address) {
+static void send_request(AccountSync *sync, const CredentialCache *credentials, const char *address) {
     _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d" ACCOUNTS_PATH, AGENT_PORT);
-    _cleanup_free_ char *endpoint = url_authority(address, AGENT_PORT), *body = format_wishes(roster);
+    _cleanup_free_ char *endpoint = url_authority(address, AGENT_PORT);
+    _cleanup_free_ char *body =
+        format_request(sync, credential_cache_state(credentials)->data[CREDENTIAL_ROOT]);
     const HttpRequestOptions options = {
         .method = "PUT",
         .url = url,
         .connect_to = endpoint,
-        .solitary = true, /* an idle connection costs more than the rest of a cluster */
+        .solitary = true, /* an idle connection takes more memory than the rest of a cluster */
         .content_type = "application/json",
         .body = body,
         .connect_timeout = CONNECT_TIMEOUT,
         .size_max = AGENT_MESSAGE_MAX,
         .on_line = on_line,
         .on_done = on_done,
-        .userdata = roster,
+        .userdata = sync,
     };
 
-    http_request_free(roster->request);
-    roster->request = http_request_new(roster->cluster->client, &options);
-    roster->due = roster->arrived = false;
-    roster->not_before = clock_monotonic() + SPACING;
+    http_request_free(sync->request);
+    sync->request = http_request_new(credential_cache_client(credentials), &options);
+    sync->due = sync->answered = false;
+    sync->not_before = clock_monotonic() + REQUEST_SPACING;
 }
 
-static const Contact *open_primary(const Cluster *cluster) {
-    const Record *record = &cluster->live.record;
+/* NULL unless the primary takes writes under the stored record. */
+static const Contact *writable_primary(const FailoverState *failover) {
+    const Record *record = failover->record;
 
     if (record->epoch == 0 || record->state != RECORD_SERVING || record->primary.member == MEMBER_NONE)
         return NULL;
 
-    const Contact *contact = live_contact(&cluster->live, record->primary.member);
-    return contact->connected && contact->report.writable && contact->report.record.epoch == record->epoch
-               ? contact
-               : NULL;
+    const Report *report = failover_report(failover, record->primary.member);
+    if (!report || !report->writable || report->record.epoch != record->epoch)
+        return NULL;
+    return failover_contact(failover, record->primary.member);
 }
 
-void courier_update(Cluster *cluster, bool may_write) {
-    Roster *roster = cluster->roster;
-    const Contact *primary = may_write && cluster->client ? open_primary(cluster) : NULL;
+void account_sync_update(AccountSync *sync, const ClusterConfig *config, const FailoverState *failover,
+                         const CredentialCache *credentials, bool may_write) {
+    const Contact *primary =
+        may_write && credential_cache_client(credentials) ? writable_primary(failover) : NULL;
     usec_t now = clock_monotonic();
 
-    if (roster->paused != cluster->paused || roster->deleted != cluster->deleted) {
-        roster->paused = cluster->paused;
-        roster->deleted = cluster->deleted;
-        roster->due = true;
-        roster_wake(roster);
+    if (account_set_take_changed(sync->set))
+        sync->due = true;
+
+    if (sync->paused != config->paused || sync->deleted != config->deleted) {
+        sync->paused = config->paused;
+        sync->deleted = config->deleted;
+        sync->due = true;
+        account_set_wake(sync->set);
     }
 
-    /* An agent forgets its wishes when it restarts or stops leading. */
-    if (!primary || roster->epoch != cluster->live.record.epoch) {
-        http_request_free(TAKE_PTR(roster->request));
-        roster->epoch = cluster->live.record.epoch;
-        roster->due = true;
+    /* An agent forgets the accounts when it restarts or stops being the primary. */
+    if (!primary || sync->epoch != failover->record->epoch) {
+        http_request_free(TAKE_PTR(sync->request));
+        sync->epoch = failover->record->epoch;
+        sync->due = true;
     }
-
-    /* One after the other, lest the older wishes arrive last. */
-    if (!primary || !roster->due || (roster->request && !roster->arrived))
+    if (!primary || !sync->due)
         return;
-    if (now < roster->not_before)
-        cluster_step_after(cluster, roster->not_before - now);
-    else
-        courier_send(roster, primary->address);
+
+    /* A request waits until the one before it has arrived, or the older accounts might arrive last. */
+    if (sync->request && !sync->answered)
+        return;
+    if (now < sync->not_before)
+        return step_trigger_after(sync->trigger, sync->not_before - now);
+
+    send_request(sync, credentials, primary->address);
 }

@@ -10,7 +10,7 @@
 
 #define CONNECT_TIMEOUT (2 * USEC_PER_SEC)
 #define DELETE_TIMEOUT (10 * USEC_PER_SEC)
-#define RETRY USEC_PER_SEC
+#define RETRY_PAUSE USEC_PER_SEC
 #define MESSAGE_MAX 1000
 
 struct ArchiverLink {
@@ -41,6 +41,7 @@ static bool flag_replace(bool *flag, bool value) {
     return changed;
 }
 
+/* This and the next function return whether the Archive has changed. */
 static bool archive_take_state(Archive *archive, Json *status) {
     const char *state = json_get_string(status, "state");
     bool stalled = streq(state, "Stalled"), changed = archive->silent_since > 0;
@@ -85,10 +86,10 @@ static HttpRequest *link_request(ArchiverLink *link, const char *path, HttpReque
     request.connect_timeout = CONNECT_TIMEOUT;
     request.size_max = AGENT_MESSAGE_MAX;
     request.userdata = link;
-    return http_request_new(*link->options.client, &request);
+    return http_request_new(link->options.client, &request);
 }
 
-static void link_hang_up(ArchiverLink *link) {
+static void link_disconnect(ArchiverLink *link) {
     http_request_free(TAKE_PTR(link->stream));
     http_request_free(TAKE_PTR(link->deletion));
     archive_forget(link->options.archive);
@@ -102,18 +103,18 @@ static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
 }
 
 static void link_fail(ArchiverLink *link, const char *why) {
-    bool was_heard = link->options.archive->silent_since == 0;
+    bool was_connected = link->options.archive->silent_since == 0;
 
-    resource_handle_log(link->options.handle, was_heard ? LOG_INFO : LOG_DEBUG,
-                        "No word from the archiver: %s", why);
-    link_hang_up(link);
-    timer_arm(link->options.event, &link->timer, RETRY, on_timer, link);
-    if (was_heard)
+    resource_handle_log(link->options.handle, was_connected ? LOG_INFO : LOG_DEBUG,
+                        "Cannot get the archiver's status: %s", why);
+    link_disconnect(link);
+    timer_arm(link->options.event, &link->timer, RETRY_PAUSE, on_timer, link);
+    if (was_connected)
         link->options.on_change(link->options.userdata);
 }
 
 static void on_stream_end(HttpRequest *request, const HttpResponse *response, void *userdata) {
-    link_fail(userdata, response->result < 0 ? response->message : "it ended the stream");
+    link_fail(userdata, response->result < 0 ? response->message : "the archiver closed the connection");
 }
 
 static void on_line(HttpRequest *request, const char *line, size_t size, void *userdata) {
@@ -134,16 +135,20 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
 }
 
 static void link_connect(ArchiverLink *link) {
-    if (!link->stream && link->address && *link->options.client)
+    if (!link->stream && link->address && link->options.client)
         link->stream = link_request(link, BACKUP_PATH_STATUS,
                                     (HttpRequestOptions){.silence_timeout = AGENT_SILENCE_USEC,
                                                          .on_line = on_line,
                                                          .on_done = on_stream_end});
 }
 
+void archiver_link_set_client(ArchiverLink *link, HttpClient *client) {
+    link->options.client = client;
+}
+
 void archiver_link_set_address(ArchiverLink *link, const char *address) {
     if (text_replace(&link->address, address))
-        link_hang_up(link);
+        link_disconnect(link);
     link_connect(link);
 }
 
@@ -152,15 +157,16 @@ static void on_deleted(HttpRequest *request, const HttpResponse *response, void 
 
     if (response->result < 0 || response->status / 100 != 2)
         resource_handle_log(link->options.handle, LOG_WARNING,
-                            "The archiver does not delete a backup: %.200s",
+                            "Cannot have the archiver delete a backup: %.200s",
                             response->result < 0 ? response->message : response->body);
     http_request_free(TAKE_PTR(link->deletion));
 }
 
 void archiver_link_delete_backup(ArchiverLink *link, const char *name) {
-    _cleanup_free_ char *path = xasprintf(BACKUP_PATH_BACKUP "?name=%s", name); /* a name needs no escapes */
+    /* The name of a Kubernetes object needs no escapes. */
+    _cleanup_free_ char *path = xasprintf(BACKUP_PATH_BACKUP "?name=%s", name);
 
-    if (!link->deletion && link->stream && *link->options.client)
+    if (!link->deletion && link->stream && link->options.client)
         link->deletion = link_request(
             link, path,
             (HttpRequestOptions){.method = "DELETE", .timeout = DELETE_TIMEOUT, .on_done = on_deleted});
@@ -178,7 +184,7 @@ void archiver_link_free(ArchiverLink *link) {
     if (!link)
         return;
 
-    link_hang_up(link);
+    link_disconnect(link);
     sd_event_source_disable_unref(link->timer);
     free(link->address);
     free(link);

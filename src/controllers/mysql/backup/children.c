@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/backup/children.h"
 
-#include "api/mirror.h"
 #include "controllers/common/pod.h"
 #include "controllers/mysql/backup/pod.h"
-#include "controllers/mysql/backup/source.h"
 #include "controllers/mysql/resources/children.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/resources/secret-data.h"
 #include "lib/base/text.h"
 #include "protocol/backup.h"
 
@@ -14,33 +12,6 @@
 
 /* A backup that hangs would keep all later ones from starting. */
 #define SNAPSHOT_SECONDS (24 * HOUR_SECONDS)
-
-BackupContext backup_context(Json *object, Json *pods, const Site *site, const ClusterSpec *cluster,
-                             const BackupSpec *backup) {
-    Json *primary = objects_find(pods, strempty(json_get_string(object, "status", "primary")));
-    Json *mysql = json_find(json_get(primary, "spec", "containers"), "name", CONTAINER_MYSQL);
-
-    /* Not the members' agent image, which may be too old to have the program, and not a new MySQL image
-     * before the primary has shown that it works. */
-    return (BackupContext){
-        .namespace = kube_object_namespace(object),
-        .name = kube_object_name(object),
-        .cluster = cluster,
-        .backup = backup,
-        .source_id = backup_source_stored(object),
-        .record_id = json_get_string(object, "status", "topology", "cluster"),
-        .tools_image = site->agent_image,
-        .mysql_image = json_get_string(mysql, "image") ?: mirror_image(cluster->image),
-    };
-}
-
-Json *task_labels(const char *cluster, const char *task) {
-    Json *labels = children_labels(cluster);
-
-    json_set(labels, LABEL_APP, NULL); /* which selects the members */
-    json_set(labels, LABEL_TASK, json_string(task));
-    return labels;
-}
 
 static Json *task_metadata(const BackupContext *context, const char *name, const char *task) {
     return JSON_OBJECT({"name", json_string(name)}, {"labels", task_labels(context->name, task)});
@@ -88,7 +59,7 @@ Json *archiver_deployment(const BackupContext *context, bool running) {
 
     backup_pod_join_members(&pod);
     backup_pod_use_store(&pod, &context->backup->store, false);
-    backup_pod_set(&pod, BACKUP_ENV_ARCHIVER, "127.0.0.1"); /* for the verbs that are run beside it */
+    backup_pod_set(&pod, BACKUP_ENV_ARCHIVER, "127.0.0.1"); /* for commands run by exec in this pod */
     backup_pod_set(&pod, BACKUP_ENV_RETENTION, context->backup->retention);
     backup_pod_run_alone(&pod);
     json_set(metadata, "annotations",
@@ -158,7 +129,8 @@ Json *snapshot_job(const BackupContext *context, const char *name) {
     return job_new(&pod, name, SNAPSHOT_SECONDS);
 }
 
-/* A finished Job holds on to its scratch volume, so few are kept for a daemon that is away. */
+/* A finished Job holds on to its scratch volume, so the CronJob keeps as few as it can while no daemon is
+ * there to delete them. */
 Json *snapshot_cron_job(const BackupContext *context) {
     BackupPod pod = snapshot_pod(context);
     Json *job = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", task_labels(context->name, TASK_SNAPSHOT)})},
@@ -188,7 +160,6 @@ Json *inspect_job(const BackupContext *context, const char *name, const char *cl
     return job_new(&pod, name, HOUR_SECONDS);
 }
 
-/* It outlives the cluster, since it may take longer than a finalizer should. */
 Json *purge_job(const BackupContext *context, const char *name) {
     BackupPod pod = backup_pod_begin(context, TASK_DELETE);
 
@@ -203,21 +174,21 @@ Json *purge_job(const BackupContext *context, const char *name) {
 }
 
 Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
-                  const RestoreSource *origin) {
+                  const RestoreSource *source) {
     BackupPod pod = backup_pod_begin(context, TASK_RESTORE);
     _cleanup_free_ char *claim = member_claim_name(context->name, 0);
 
     backup_pod_mount_claim(&pod, CLAIM_TEMPLATE, AGENT_VOLUME_DIR, claim, false);
     backup_pod_mount_secret(&pod, "credentials", AGENT_SECRETS_DIR, context->name, CHILD_SECRET,
                             STRV(SECRET_KEY_ROOT_PASSWORD));
-    if (origin->archiver) {
-        backup_pod_reach_store(&pod, &origin->store, origin->archiver);
-        backup_pod_mount_secret(&pod, "source", BACKUP_SOURCE_DIR, origin->archiver, CHILD_SECRET_INTERNAL,
+    if (source->archiver) {
+        backup_pod_reach_store(&pod, &source->store, source->archiver);
+        backup_pod_mount_secret(&pod, "source", BACKUP_SOURCE_DIR, source->archiver, CHILD_SECRET_INTERNAL,
                                 STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY));
     } else
-        backup_pod_use_store(&pod, &origin->store, true);
+        backup_pod_use_store(&pod, &source->store, true);
 
-    backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, origin->source_id);
+    backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, source->source_id);
     backup_pod_set(&pod, BACKUP_ENV_NAME, restore->backup);
     backup_pod_set(&pod, BACKUP_ENV_TIME, restore->time);
     backup_pod_set(&pod, BACKUP_ENV_BEFORE_GTID, restore->before_gtid);

@@ -1,28 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The objects that run mysqlop-backup, as protocol/backup.h asks. Each function returns a new reference.
- */
+/* The Kubernetes objects that run mysqlop-backup, set up as protocol/backup.h asks. Each function returns a
+ * new reference. */
 
-#include "api/mysql/backup.h"
-#include "api/names.h"
-#include "lib/runtime/plan.h"
-
-/* It borrows all that it points to. */
-typedef struct BackupContext {
-    const char *namespace;
-    const char *name;
-    const ClusterSpec *cluster;
-    const BackupSpec *backup;
-    const char *source_id; /* NULL until the cluster is founded */
-    const char *record_id; /* the same; it differs from the source ID in a copy of another cluster */
-    const char *tools_image;
-    const char *mysql_image;
-} BackupContext;
-
-/* The pods are the cluster's. */
-BackupContext backup_context(Json *object, Json *pods, const Site *site, const ClusterSpec *cluster,
-                             const BackupSpec *backup);
+#include "controllers/mysql/backup/context.h"
 
 /* Where a restore reads. */
 typedef struct RestoreSource {
@@ -31,20 +13,21 @@ typedef struct RestoreSource {
     const char *archiver;  /* the cluster whose archiver runs for that store, or NULL */
 } RestoreSource;
 
-Json *task_labels(const char *cluster, const char *task);
-
 Json *store_claim(const BackupContext *context);
 Json *archiver_deployment(const BackupContext *context, bool running);
 Json *archiver_service(const BackupContext *context);
 Json *snapshot_cron_job(const BackupContext *context);
 
-/* Each Job has one try: what follows a failure is the controller's decision. */
+/* Each of these Jobs has one try. The controller decides what follows a failure. */
 Json *snapshot_job(const BackupContext *context, const char *name);
 Json *store_check_job(const BackupContext *context, const char *name);
 Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
-                  const RestoreSource *origin);
-Json *purge_job(const BackupContext *context, const char *name);
+                  const RestoreSource *source);
 Json *inspect_job(const BackupContext *context, const char *name, const char *claim);
+
+/* Deletes all backups of a deleted cluster. That may take longer than a finalizer waits, so this Job retries
+ * by itself and is removed by its TTL. */
+Json *purge_job(const BackupContext *context, const char *name);
 
 /* The first member's claim, as the StatefulSet would make it. */
 Json *restore_claim(const BackupContext *context, const char *attempt);

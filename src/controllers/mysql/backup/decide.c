@@ -2,22 +2,23 @@
 #include "controllers/mysql/backup/decide.h"
 
 #include "api/names.h"
+#include "controllers/common/retained.h"
 #include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/backup/repair.h"
+#include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
 #include "protocol/backup.h"
 
-#define CONDITION_STALLED "Stalled"
+/* A Job that cannot start is given up after this long. Until then it keeps the CronJob from starting another,
+ * whose spec may have been corrected. */
+#define STALL_TIMEOUT (30 * USEC_PER_MINUTE)
 
-/* A Job that cannot start keeps the schedule from starting another, with a spec that may have been mended. */
-#define STALL_MAX (30 * USEC_PER_MINUTE)
-
-/* For the archiver to list a new backup, and for a Job to reach the cache. */
-#define PATIENCE_CATALOG (10 * USEC_PER_MINUTE)
-#define PATIENCE_JOB (10 * USEC_PER_SEC)
+/* How long the archiver may take to list a new backup, and a new Job to reach the cache. */
+#define CATALOG_GRACE (10 * USEC_PER_MINUTE)
+#define JOB_GRACE (10 * USEC_PER_SEC)
 
 #define FAILURES_KEPT 3
 
@@ -27,18 +28,32 @@ const Kind kind_backup = {
     .write_once = true,
 };
 
-typedef struct Case {
+/* The arguments of one decision. */
+typedef struct Context {
     const Observation *seen;
-    const BackupObservation *prospect;
+    const BackupObservation *backup;
     Plan *plan;
     const char *name;
-    const char *cluster;
-    Json *status; /* as stored */
-} Case;
+    const char *cluster_name;
+} Context;
 
-_printf_(4, 5) static void report(const Case *c, BackupPhase phase, const char *reason, const char *format,
-                                  ...) {
+void backup_observation_done(BackupObservation *backup) {
+    json_unref(backup->cluster);
+    json_unref(backup->job);
+    json_unref(backup->pods);
+    *backup = (BackupObservation){};
+}
+
+static Announce announce_for(BackupPhase phase) {
+    if (phase == BACKUP_FAILED)
+        return ANNOUNCE_WARNING;
+    return phase == BACKUP_PENDING ? ANNOUNCE_NOTHING : ANNOUNCE_NORMAL;
+}
+
+_printf_(4, 5) static void set_status(const Context *c, BackupPhase phase, const char *reason,
+                                      const char *format, ...) {
     _cleanup_free_ char *now = timestamp_format(c->seen->now, false);
+    Json *stored = json_get(c->seen->object, "status");
     va_list arguments;
 
     va_start(arguments, format);
@@ -46,8 +61,8 @@ _printf_(4, 5) static void report(const Case *c, BackupPhase phase, const char *
     va_end(arguments);
 
     STRV_FOREACH (key, STRV("startTime", "jobUID", "sourceID", "location"))
-        if (json_get(c->status, *key))
-            plan_status(c->plan, *key, json_ref(json_get(c->status, *key)));
+        if (json_get(stored, *key))
+            plan_status(c->plan, *key, json_ref(json_get(stored, *key)));
     if (phase == BACKUP_RUNNING && !json_get(c->plan->status, "startTime"))
         plan_status(c->plan, "startTime", json_string(now));
     if (backup_phase_is_final(phase))
@@ -56,11 +71,9 @@ _printf_(4, 5) static void report(const Case *c, BackupPhase phase, const char *
     plan_status(c->plan, "phase", json_string(backup_phase_to_string(phase)));
     plan_status(c->plan, "reason", json_string(reason));
     plan_status(c->plan, "message", json_string(message));
-    plan_condition(c->plan, c->seen,
-                   (Condition){CONDITION_SUCCEEDED, phase == BACKUP_SUCCEEDED, reason, message,
-                               phase == BACKUP_FAILED    ? ANNOUNCE_WARNING
-                               : phase == BACKUP_PENDING ? ANNOUNCE_NOTHING
-                                                         : ANNOUNCE_NORMAL});
+    plan_condition(
+        c->plan, c->seen,
+        (Condition){CONDITION_SUCCEEDED, phase == BACKUP_SUCCEEDED, reason, message, announce_for(phase)});
 }
 
 static const char *known_job_uid(Json *object) {
@@ -68,31 +81,32 @@ static const char *known_job_uid(Json *object) {
                ?: json_get_string(object, "metadata", "annotations", ANNOTATION_JOB);
 }
 
-/* Somebody else's Job may have the same name. */
-static Json *own_job(Json *object, const BackupObservation *prospect) {
+/* NULL if the Job of this name is somebody else's. */
+static Json *own_job(Json *object, const BackupObservation *backup) {
     const char *uid = known_job_uid(object);
-    bool own = uid ? streq(uid, kube_object_uid(prospect->job)) : child_is_owned(prospect->job, object);
+    bool own = uid ? streq(uid, kube_object_uid(backup->job)) : child_is_owned(backup->job, object);
 
-    return own ? prospect->job : NULL;
+    return own ? backup->job : NULL;
 }
 
-/* Whether the cluster's archiver speaks of the store that this backup went to. */
-static bool is_of_current_store(Json *object, const BackupObservation *prospect) {
-    STRV_FOREACH (key, STRV("sourceID", "location"))
-        if (!json_get(object, "status", *key) ||
-            !json_equal(json_get(object, "status", *key),
-                        json_get(prospect->cluster, "status", "backup", *key)))
+/* Whether this backup went to the store and the folder that the cluster's archiver reports on now. */
+static bool is_in_current_store(Json *object, const BackupObservation *backup) {
+    STRV_FOREACH (key, STRV("sourceID", "location")) {
+        Json *value = json_get(object, "status", *key);
+
+        if (!value || !json_equal(value, json_get(backup->cluster, "status", "backup", *key)))
             return false;
-    return prospect->backups;
+    }
+    return backup->backups;
 }
 
-static bool catalog_is_known(const BackupObservation *prospect) {
-    return prospect->backups && archive_is_known(&prospect->backups->archive);
+static bool catalog_is_known(const BackupObservation *backup) {
+    return backup->backups && archive_is_known(&backup->backups->archive);
 }
 
-static bool catalog_has(const BackupObservation *prospect, const char *name) {
-    return catalog_is_known(prospect) &&
-           strv_contains((const char *const *) prospect->backups->archive.backups, name);
+static bool catalog_has(const BackupObservation *backup, const char *name) {
+    return catalog_is_known(backup) &&
+           strv_contains((const char *const *) backup->backups->archive.backups, name);
 }
 
 static bool policy_is_delete(Json *cluster) {
@@ -101,79 +115,100 @@ static bool policy_is_delete(Json *cluster) {
     return backup_spec_parse(cluster, &spec, NULL) >= 0 && spec.deletion_policy == DELETION_DELETE;
 }
 
-/* Where the cluster is being deleted, that takes all its backups along. */
-static bool deletion_reaches_store(Json *object, const BackupObservation *prospect) {
-    return object_is_deleted(object) && is_of_current_store(object, prospect) &&
-           !object_is_deleted(prospect->cluster) && policy_is_delete(prospect->cluster);
+/* A cluster that is being deleted removes all its backups at once, by a Job of its own. */
+static bool deletion_reaches_store(Json *object, const BackupObservation *backup) {
+    return object_is_deleted(object) && is_in_current_store(object, backup) &&
+           !object_is_deleted(backup->cluster) && policy_is_delete(backup->cluster);
 }
 
-bool backup_object_awaits_deletion(Json *object, const BackupObservation *prospect) {
-    return deletion_reaches_store(object, prospect) && catalog_has(prospect, kube_object_name(object));
+bool backup_awaits_deletion(Json *object, const BackupObservation *backup) {
+    return deletion_reaches_store(object, backup) && catalog_has(backup, kube_object_name(object));
 }
 
-static void decide_deletion(const Case *c) {
-    Json *object = c->seen->object, *job = own_job(object, c->prospect);
-    bool in_doubt = !c->prospect->cluster && !c->prospect->cluster_missing;
-
-    if (deletion_reaches_store(object, c->prospect) && !catalog_is_known(c->prospect))
-        in_doubt = backup_phase(object) != BACKUP_FAILED;
+static void decide_deletion(const Context *c) {
+    const BackupObservation *backup = c->backup;
+    Json *object = c->seen->object, *job = own_job(object, backup);
+    bool cluster_unknown = !backup->cluster && !backup->cluster_missing;
+    bool may_be_in_store = deletion_reaches_store(object, backup) && !catalog_is_known(backup) &&
+                           backup_phase(object) != BACKUP_FAILED;
 
     plan_remove(c->plan, &kind_job, job, false);
-    c->plan->finalized = !job && !in_doubt && !backup_object_awaits_deletion(object, c->prospect);
+    c->plan->finalized =
+        !job && !cluster_unknown && !may_be_in_store && !backup_awaits_deletion(object, backup);
     plan_requeue(c->plan, USEC_PER_SEC);
 }
 
-static bool is_pruned(const Case *c) {
-    const Archive *archive = &c->prospect->backups->archive;
-    usec_t ended = timestamp_or_zero(json_get_string(c->status, "completionTime"));
-
-    if (!catalog_is_known(c->prospect) || catalog_has(c->prospect, c->name))
-        return false;
-    return timestamp_or_zero(archive->last_backup_time) > ended ||
-           time_has_come(ended + PATIENCE_CATALOG, c->seen->now, c->plan);
+/* A good backup that the catalog lacks has been pruned, unless it is so new that the archiver has yet to list
+ * it. */
+static usec_t success_obsolete_from(const BackupObservation *backup, const char *name, usec_t ended) {
+    if (!catalog_is_known(backup) || catalog_has(backup, name))
+        return USEC_INFINITY;
+    if (timestamp_or_zero(backup->backups->archive.last_backup_time) > ended)
+        return 0;
+    return ended + CATALOG_GRACE;
 }
 
-static bool is_old_failure(const Case *c) {
-    const Backups *backups = c->prospect->backups;
-    usec_t ended = timestamp_or_zero(json_get_string(c->status, "completionTime"));
+static usec_t failure_obsolete_from(const BackupObservation *backup, usec_t ended) {
+    const Backups *backups = backup->backups;
     _cleanup_backup_spec_ BackupSpec spec = {};
     unsigned newer = 0;
 
-    ARRAY_FOREACH (entry, backups->entries, backups->n_entries)
-        newer += (*entry)->phase == BACKUP_FAILED && (*entry)->source_id && (*entry)->ended > ended;
+    ARRAY_FOREACH (entry, backups->list->entries, backups->list->count)
+        if ((*entry)->phase == BACKUP_FAILED && (*entry)->source_id && (*entry)->ended > ended)
+            newer++;
     if (newer >= FAILURES_KEPT)
-        return true;
+        return 0;
 
-    /* The latest failure stays, since the next try is timed by it. */
-    return timestamp_or_zero(backups->archive.last_backup_time) > ended &&
-           backup_spec_parse(c->prospect->cluster, &spec, NULL) >= 0 &&
-           c->seen->now > ended + spec.retention_span;
+    /* A failure stays until a good backup has followed it, since the next try is timed by it. */
+    if (timestamp_or_zero(backups->archive.last_backup_time) <= ended)
+        return USEC_INFINITY;
+    if (backup_spec_parse(backup->cluster, &spec, NULL) < 0)
+        return USEC_INFINITY;
+    return ended + spec.retention_span;
 }
 
-/* The Job goes, because its pod holds on to the scratch volume. A CronJob wants to see it complete first. */
-static void decide_afterwards(const Case *c) {
-    Json *object = c->seen->object, *job = own_job(object, c->prospect);
-    bool succeeded = backup_phase(object) == BACKUP_SUCCEEDED;
+usec_t backup_obsolete_from(Json *object, const BackupObservation *backup) {
+    usec_t ended = timestamp_or_zero(json_get_string(object, "status", "completionTime"));
 
-    if (!succeeded || object_get_condition(job, "Complete") || object_get_condition(job, "Failed"))
+    if (own_job(object, backup) || !is_in_current_store(object, backup))
+        return USEC_INFINITY;
+    if (object_is_deleted(backup->cluster))
+        return policy_is_delete(backup->cluster) ? 0 : USEC_INFINITY;
+    if (backup_phase(object) == BACKUP_SUCCEEDED)
+        return success_obsolete_from(backup, kube_object_name(object), ended);
+    return failure_obsolete_from(backup, ended);
+}
+
+static void decide_after_end(const Context *c) {
+    Json *object = c->seen->object, *job = own_job(object, c->backup);
+
+    /* The Job is deleted because its pod holds on to the scratch volume. A CronJob has to see it complete
+     * first. */
+    if (backup_phase(object) != BACKUP_SUCCEEDED || object_get_condition(job, "Complete") ||
+        object_get_condition(job, "Failed"))
         plan_remove(c->plan, &kind_job, job, false);
-    backup_plan_repair(c->seen, c->prospect->cluster, c->prospect->backups, c->plan);
-    if (job || !is_of_current_store(object, c->prospect))
+
+    backup_plan_repair(c->seen, c->backup->cluster, c->backup->backups, c->plan);
+
+    usec_t obsolete_from = backup_obsolete_from(object, c->backup);
+    if (obsolete_from == USEC_INFINITY || !time_has_come(obsolete_from, c->seen->now, c->plan))
         return;
 
-    if (object_is_deleted(c->prospect->cluster) ? policy_is_delete(c->prospect->cluster)
-        : succeeded                             ? is_pruned(c)
-                                                : is_old_failure(c))
+    /* Without the note, this deletion would look like a user's. The daemon makes the note before the next
+     * decision. */
+    if (c->backup->obsolete)
         plan_remove(c->plan, &kind_backup, object, false);
+    else
+        plan_requeue(c->plan, USEC_PER_SEC);
 }
 
-static void note_store(const Case *c) {
+static void note_store(const Context *c) {
     STRV_FOREACH (key, STRV("sourceID", "location"))
-        plan_status(c->plan, *key, json_ref(json_get(c->prospect->cluster, "status", "backup", *key)));
+        plan_status(c->plan, *key, json_ref(json_get(c->backup->cluster, "status", "backup", *key)));
 }
 
-/* Returns a sentence about each damaged member, or NULL. */
-static char *note_damage(const Case *c, Json *result) {
+/* Sets status.damagedMembers. Returns a sentence about each damaged member, or NULL if there is none. */
+static char *note_damage(const Context *c, Json *result) {
     _cleanup_strv_ char **sentences = NULL;
     _cleanup_json_ Json *members = json_new_array();
 
@@ -195,19 +230,19 @@ static char *note_damage(const Case *c, Json *result) {
     return strv_join(sentences, " ");
 }
 
-static void report_failure(const Case *c, const JobOutcome *outcome) {
+static void set_failed(const Context *c, const JobOutcome *outcome) {
     _cleanup_free_ char *damage = note_damage(c, outcome->result);
 
-    report(c, BACKUP_FAILED, outcome->trouble.reason, "%s", outcome->trouble.message);
+    set_status(c, BACKUP_FAILED, outcome->trouble.reason, "%s", outcome->trouble.message);
     if (damage)
         plan_event(c->plan, true, BACKUP_REASON_MEMBER_DAMAGED, damage);
 }
 
-static void report_success(const Case *c, Json *result) {
+static void set_succeeded(const Context *c, Json *result) {
     _cleanup_free_ char *damage = note_damage(c, result);
 
-    report(c, BACKUP_SUCCEEDED, "Stored", "The backup has been verified and stored.%s%s", damage ? " " : "",
-           strempty(damage));
+    set_status(c, BACKUP_SUCCEEDED, "Stored", "The backup has been verified and stored.%s%s",
+               damage ? " " : "", strempty(damage));
     if (damage)
         plan_event(c->plan, true, BACKUP_REASON_MEMBER_DAMAGED, damage);
 
@@ -217,107 +252,119 @@ static void report_success(const Case *c, Json *result) {
             plan_status(c->plan, *key, json_ref(json_get(result, *key)));
 }
 
-static void report_stall(const Case *c, const Trouble *trouble) {
-    Json *stalled = object_get_condition(c->seen->object, CONDITION_STALLED);
-    usec_t since = timestamp_or_zero(json_get_string(stalled, "lastTransitionTime"));
-    bool hopeless = stalled && time_has_come(since + STALL_MAX, c->seen->now, c->plan);
+static void set_stalled(const Context *c, const Trouble *trouble) {
+    Json *stored = object_get_condition(c->seen->object, BACKUP_CONDITION_STALLED);
+    usec_t since = timestamp_or_zero(json_get_string(stored, "lastTransitionTime"));
+    bool timed_out = stored && time_has_come(since + STALL_TIMEOUT, c->seen->now, c->plan);
 
-    report(c, hopeless ? BACKUP_FAILED : BACKUP_PENDING, trouble->reason, "%s", trouble->message);
-    plan_condition(c->plan, c->seen,
-                   (Condition){CONDITION_STALLED, true, trouble->reason, trouble->message, ANNOUNCE_WARNING});
+    set_status(c, timed_out ? BACKUP_FAILED : BACKUP_PENDING, trouble->reason, "%s", trouble->message);
+    plan_condition(
+        c->plan, c->seen,
+        (Condition){BACKUP_CONDITION_STALLED, true, trouble->reason, trouble->message, ANNOUNCE_WARNING});
 }
 
-static void decide_progress(const Case *c, Json *job) {
-    _cleanup_job_outcome_ JobOutcome outcome = job_examine(job, c->prospect->pods, c->seen->now, c->plan);
+static void decide_from_job(const Context *c, Json *job) {
+    _cleanup_job_outcome_ JobOutcome outcome = job_examine(job, c->backup->pods, c->seen->now, c->plan);
 
     plan_status(c->plan, "jobUID", json_string(kube_object_uid(job)));
     note_store(c);
 
     if (outcome.state == JOB_SUCCEEDED)
-        report_success(c, outcome.result);
+        set_succeeded(c, outcome.result);
     else if (outcome.state == JOB_FAILED)
-        report_failure(c, &outcome);
+        set_failed(c, &outcome);
     else if (outcome.state == JOB_RUNNING || backup_phase(c->seen->object) == BACKUP_RUNNING)
-        report(c, BACKUP_RUNNING, "Started", "The data is being copied, verified and stored.");
+        set_status(c, BACKUP_RUNNING, "Started", "The data is being copied, verified and stored.");
     else if (outcome.trouble.reason)
-        report_stall(c, &outcome.trouble);
+        set_stalled(c, &outcome.trouble);
     else if (outcome.queued)
-        report(c, BACKUP_PENDING, "Queued", "Waiting for another backup to end.");
+        set_status(c, BACKUP_PENDING, "Queued", "Waiting for another backup to end.");
     else
-        report(c, BACKUP_PENDING, "Starting", "Its pod is starting.");
+        set_status(c, BACKUP_PENDING, "Starting", "The backup's pod is starting.");
 }
 
-/* The store has the last word on a backup whose Job went unseen. */
-static void decide_without_job(const Case *c) {
+/* The Job was deleted before its result was seen, so only the store can tell whether the backup was made. */
+static void decide_without_job(const Context *c) {
     usec_t created = timestamp_or_zero(json_get_string(c->seen->object, "metadata", "creationTimestamp"));
 
-    if (catalog_has(c->prospect, c->name)) {
+    if (catalog_has(c->backup, c->name)) {
         note_store(c);
-        report_success(c, NULL);
-    } else if (time_has_come(created + PATIENCE_JOB, c->seen->now, c->plan))
-        report(c, BACKUP_FAILED, REASON_INTERRUPTED, "Its Job has been deleted.");
+        set_succeeded(c, NULL);
+    } else if (time_has_come(created + JOB_GRACE, c->seen->now, c->plan))
+        set_status(c, BACKUP_FAILED, REASON_INTERRUPTED, "The backup's Job has been deleted.");
 }
 
-static void decide_start(const Case *c) {
-    Json *cluster = c->prospect->cluster;
+static void decide_start(const Context *c) {
+    const BackupObservation *backup = c->backup;
     _cleanup_cluster_spec_ ClusterSpec spec = {};
-    _cleanup_backup_spec_ BackupSpec backup = {};
+    _cleanup_backup_spec_ BackupSpec backup_spec = {};
     _cleanup_error_ Error error = {};
 
-    int r = cluster_spec_parse(cluster, &spec, &error);
-    if (r >= 0)
-        r = backup_spec_parse(cluster, &backup, &error);
+    int r = cluster_spec_parse(backup->cluster, &spec, &error);
     if (r < 0)
-        return report(c, BACKUP_FAILED, "InvalidSpec", "%s", error_message(&error, r));
-    if (!backup.enabled)
-        return report(c, BACKUP_FAILED, "Disabled", "Set spec.backup.enabled on " KIND_CLUSTER " %s first.",
-                      c->cluster);
-    if (spec.stopped)
-        return report(c, BACKUP_FAILED, "Stopped", KIND_CLUSTER " %s is stopped.", c->cluster);
+        return set_status(c, BACKUP_FAILED, "InvalidSpec", "%s", error_message(&error, r));
 
-    if (!catalog_is_known(c->prospect) || !json_get(cluster, "status", "backup", "sourceID")) {
-        const char *stall = c->prospect->backups ? c->prospect->backups->archive.stall_message : NULL;
+    r = backup_spec_parse(backup->cluster, &backup_spec, &error);
+    if (r < 0)
+        return set_status(c, BACKUP_FAILED, "InvalidSpec", "%s", error_message(&error, r));
+
+    if (!backup_spec.enabled)
+        return set_status(c, BACKUP_FAILED, "Disabled",
+                          "Set spec.backup.enabled on " KIND_CLUSTER " %s first.", c->cluster_name);
+    if (spec.stopped)
+        return set_status(c, BACKUP_FAILED, "Stopped", KIND_CLUSTER " %s is stopped.", c->cluster_name);
+
+    if (!catalog_is_known(backup) || !json_get(backup->cluster, "status", "backup", "sourceID")) {
+        const char *stall = backup->backups ? backup->backups->archive.stall_message : NULL;
 
         plan_requeue(c->plan, 5 * USEC_PER_SEC);
-        return report(c, BACKUP_PENDING, "AwaitingStore", "Waiting for the archiver to read the store%s%s",
-                      stall ? ": " : ".", strempty(stall));
+        return set_status(c, BACKUP_PENDING, "AwaitingStore",
+                          "Waiting for the archiver to read the store%s%s", stall ? ": " : ".",
+                          strempty(stall));
     }
-    if (catalog_has(c->prospect, c->name))
-        return report(c, BACKUP_FAILED, "NameTaken", "The store has a backup named %s. Choose another name.",
-                      c->name);
+    if (catalog_has(backup, c->name))
+        return set_status(c, BACKUP_FAILED, "NameTaken",
+                          "The store has a backup named %s. Choose another name.", c->name);
 
-    const BackupContext context = backup_context(cluster, c->prospect->pods, c->seen->site, &spec, &backup);
-    const Trouble *refusal = &c->seen->trouble;
-
+    const BackupContext context =
+        backup_context(backup->cluster, backup->pods, c->seen->site, &spec, &backup_spec);
     plan_child(c->plan, (Wanted){&kind_job, snapshot_job(&context, c->name)});
-    report(c, streq(refusal->reason, "NameTaken") ? BACKUP_FAILED : BACKUP_PENDING,
-           refusal->reason ?: "Starting", "%s", refusal->message ?: "Its pod is starting.");
+
+    /* The runtime sets this if it could not create the Job. */
+    const Trouble *refusal = &c->seen->trouble;
+    if (!refusal->reason)
+        return set_status(c, BACKUP_PENDING, "Starting", "The backup's pod is starting.");
+    set_status(c, streq(refusal->reason, "NameTaken") ? BACKUP_FAILED : BACKUP_PENDING, refusal->reason, "%s",
+               refusal->message);
 }
 
-void backup_object_decide(const Observation *seen, Plan *plan) {
-    const BackupObservation *prospect = seen->state;
-    Json *object = seen->object, *job = own_job(object, prospect);
-    const Case c = {
+void backup_decide(const Observation *seen, const BackupObservation *backup, Plan *plan) {
+    Json *object = seen->object, *job = own_job(object, backup);
+    const Context c = {
         .seen = seen,
-        .prospect = prospect,
+        .backup = backup,
         .plan = plan,
         .name = kube_object_name(object),
-        .cluster = strempty(json_get_string(object, "spec", "cluster")),
-        .status = json_get(object, "status"),
+        .cluster_name = strempty(json_get_string(object, "spec", "cluster")),
     };
 
     if (object_is_deleted(object))
         decide_deletion(&c);
     else if (backup_phase_is_final(backup_phase(object)))
-        decide_afterwards(&c);
-    else if (prospect->cluster_missing || object_is_deleted(prospect->cluster))
-        report(&c, BACKUP_FAILED, "ClusterNotFound", "There is no " KIND_CLUSTER " %s.", c.cluster);
-    else if (!prospect->cluster)
+        decide_after_end(&c);
+    else if (backup->cluster_missing || object_is_deleted(backup->cluster))
+        set_status(&c, BACKUP_FAILED, "ClusterNotFound", "There is no " KIND_CLUSTER " %s.", c.cluster_name);
+    else if (!backup->cluster)
         plan_requeue(plan, USEC_PER_SEC);
     else if (job)
-        decide_progress(&c, job);
+        decide_from_job(&c, job);
     else if (known_job_uid(object))
         decide_without_job(&c);
     else
         decide_start(&c);
+
+    /* Only a MySQLBackup that the daemon has made is protected from deployment tools. One that a user has
+     * applied is that user's to prune. */
+    if (json_get(object, "metadata", "annotations", LABEL_CLUSTER))
+        retained_plan_object(&kind_backup, object, plan);
 }

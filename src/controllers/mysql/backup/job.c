@@ -2,29 +2,16 @@
 #include "controllers/mysql/backup/job.h"
 
 #include "api/names.h"
-#include "controllers/mysql/backup/children.h"
-#include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/common/stateful.h"
+#include "controllers/mysql/cluster/pods.h"
+#include "controllers/mysql/cluster/timing.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
 #include "protocol/backup.h"
 
-#define PATIENCE_SCHEDULER (30 * USEC_PER_SEC)
-#define PATIENCE_START (3 * USEC_PER_MINUTE)
-
-/* Passes come at least this often, and a later time would only put the next one off. */
-#define REQUEUE_MAX (10 * USEC_PER_MINUTE)
-
-usec_t timestamp_or_zero(const char *timestamp) {
-    usec_t time;
-
-    return timestamp && timestamp_parse(timestamp, &time) >= 0 ? time : 0;
-}
-
-bool time_has_come(usec_t time, usec_t now, Plan *plan) {
-    if (now < time)
-        plan_requeue(plan, MIN(time - now, REQUEUE_MAX));
-    return now >= time;
-}
+/* How long a pod may take to be created and scheduled, and to start, before that is worth a warning. */
+#define SCHEDULER_GRACE (30 * USEC_PER_SEC)
+#define START_GRACE (3 * USEC_PER_MINUTE)
 
 static usec_t created(Json *object) {
     return timestamp_or_zero(json_get_string(object, "metadata", "creationTimestamp"));
@@ -79,10 +66,10 @@ void task_pod_diagnose(Json *pod, usec_t now, Plan *plan, Trouble *trouble) {
 
     diagnose_containers(pod, "initContainers", "initContainerStatuses", trouble);
     diagnose_containers(pod, "containers", "containerStatuses", trouble);
-    if (pod_is_unschedulable(pod) && time_has_come(created(pod) + PATIENCE_SCHEDULER, now, plan))
+    if (pod_is_unschedulable(pod) && time_has_come(created(pod) + SCHEDULER_GRACE, now, plan))
         trouble_set(trouble, "Unschedulable", "No node can take pod %s: %s", name,
                     strempty(json_get_string(object_get_condition(pod, "PodScheduled"), "message")));
-    if (time_has_come(created(pod) + PATIENCE_START, now, plan))
+    if (time_has_come(created(pod) + START_GRACE, now, plan))
         trouble_set(trouble, "PodPending", "Pod %s has not started. See kubectl describe pod %s.", name,
                     name);
 }
@@ -108,6 +95,7 @@ static Json *job_condition(Json *job, const char *type) {
     return streq(json_get_string(condition, "status"), "True") ? condition : NULL;
 }
 
+/* Whether the pod is unscheduled while another has the same task: see backup_pod_run_alone(). */
 static bool pod_is_queued(Json *pod, Json *pods) {
     const char *task = json_get_string(pod, "metadata", "labels", LABEL_TASK);
 
@@ -170,7 +158,7 @@ JobOutcome job_examine(Json *job, Json *pods, usec_t now, Plan *plan) {
         outcome.queued = true;
     else if (pod)
         task_pod_diagnose(pod, now, plan, &outcome.trouble);
-    else if (job && time_has_come(created(job) + PATIENCE_SCHEDULER, now, plan))
+    else if (job && time_has_come(created(job) + SCHEDULER_GRACE, now, plan))
         trouble_set(&outcome.trouble, "PodMissing",
                     "Job %s has no pod. See kubectl describe job %s for a quota or a policy that refuses it.",
                     kube_object_name(job), kube_object_name(job));

@@ -18,8 +18,8 @@ typedef enum JobState {
 typedef struct JobOutcome {
     JobState state;
     usec_t since;    /* in that state */
-    Json *result;    /* the program's, where it left one */
-    bool refused;    /* another try would fail alike */
+    Json *result;    /* mysqlop-backup's termination message, if it left one */
+    bool refused;    /* another try would fail in the same way */
     bool queued;     /* it waits for another pod with the same task */
     Trouble trouble; /* why it failed, or why it does not start */
 } JobOutcome;
@@ -27,10 +27,15 @@ typedef struct JobOutcome {
 void job_outcome_done(JobOutcome *outcome);
 #define _cleanup_job_outcome_ _cleanup_(job_outcome_done)
 
+static inline bool job_has_ended(const JobOutcome *outcome) {
+    return outcome->state == JOB_SUCCEEDED || outcome->state == JOB_FAILED;
+}
+
 /* The Job may be NULL, and the pods are all of its cluster's. */
 JobOutcome job_examine(Json *job, Json *pods, usec_t now, Plan *plan);
 
-/* The program's reason as a static word, fit for a condition. */
+/* The static string for one of mysqlop-backup's reasons, fit for a condition. For any other text it is
+ * BACKUP_REASON_FAILED. */
 const char *backup_reason(const char *reason);
 
 bool object_has_task(Json *object, const char *task);
@@ -40,9 +45,3 @@ Json *task_pod(Json *pods, const char *task);
 
 /* Sets the trouble if the pod has taken too long to start. */
 void task_pod_diagnose(Json *pod, usec_t now, Plan *plan, Trouble *trouble);
-
-/* 0 for NULL and for what is no time. */
-usec_t timestamp_or_zero(const char *timestamp);
-
-/* If it has not, the decision is made again when it has. */
-bool time_has_come(usec_t time, usec_t now, Plan *plan);

@@ -4,7 +4,7 @@
 #include "controllers/common/pod.h"
 #include "controllers/common/secret.h"
 #include "controllers/mysql/resources/children.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/resources/secret-data.h"
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
@@ -38,7 +38,8 @@ static Json *container_new(const BackupPod *pod, const char *name, const char *i
                        {"volumeMounts", json_new_array()});
 }
 
-/* What starts mysqld runs in the MySQL image, into which an init container copies the program. */
+/* A task that starts a mysqld runs in the MySQL image. An init container copies mysqlop-backup into the pod
+ * for it. */
 static void pod_install_program(BackupPod *pod) {
     Json *installer =
         container_new(pod, CONTAINER_AGENT, pod->context->tools_image,
@@ -51,7 +52,8 @@ static void pod_install_program(BackupPod *pod) {
     backup_pod_set(pod, AGENT_ENV_SETTINGS, settings);
 }
 
-/* A pod that mounts a member's volume runs where and as whom the members do. */
+/* A pod that mounts a member's volume gets the members' pod settings, so that it runs on their nodes and as
+ * their user. */
 BackupPod backup_pod_begin(const BackupContext *context, const char *task) {
     bool restores = streq(task, TASK_RESTORE), has_mysqld = restores || streq(task, TASK_SNAPSHOT);
     bool like_member = restores || streq(task, TASK_INSPECT);
@@ -188,8 +190,9 @@ static Json *ensure(Json *object, const char *key, Json *(*make)(void) ) {
     return json_get(object, key);
 }
 
-/* All nodes have the same operating system, so this is a lock that the scheduler holds. It needs no daemon,
- * and also covers a Job that somebody has made from the CronJob by hand. */
+/* The anti-affinity's topology key is the operating system, which all nodes share, so it works as a lock
+ * across the whole Kubernetes cluster. It needs no daemon, and also covers a Job that somebody has made from
+ * the CronJob by hand. */
 void backup_pod_run_alone(BackupPod *pod) {
     Json *affinity = json_copy(ensure(pod->spec, "affinity", json_new_object));
 

@@ -4,7 +4,7 @@
 /* Builds, step by step, the template of a pod that runs one verb of mysqlop-backup. */
 
 #include "api/names.h"
-#include "controllers/mysql/backup/children.h"
+#include "controllers/mysql/backup/context.h"
 
 typedef struct BackupPod {
     const BackupContext *context;
@@ -17,7 +17,7 @@ typedef struct BackupPod {
 BackupPod backup_pod_begin(const BackupContext *context, const char *task);
 Json *backup_pod_selector(const BackupPod *pod);
 
-/* Sets a variable to exactly this text. NULL leaves it unset. */
+/* Sets an environment variable to exactly this text. NULL or empty text leaves it unset. */
 void backup_pod_set(BackupPod *pod, const char *name, const char *value);
 
 /* Takes over the volume, which has all but its name. */
@@ -27,12 +27,14 @@ void backup_pod_mount_claim(BackupPod *pod, const char *name, const char *path, 
 void backup_pod_mount_secret(BackupPod *pod, const char *name, const char *path, const char *cluster,
                              Child secret, const char *const *keys);
 
-/* Lets it find the members, and pass for one. */
+/* Gives the pod the members' DNS name and their credentials, so that it can find them, and clone or replicate
+ * from them. */
 void backup_pod_join_members(BackupPod *pod);
 
-/* The first mounts a store that is a volume. The second reaches it through this cluster's archiver. */
+/* Both give the pod a store, and differ for a store that is a volume: the first mounts the volume, and the
+ * second goes through the archiver of the named cluster, which has it mounted. */
 void backup_pod_use_store(BackupPod *pod, const StoreSpec *store, bool read_only);
 void backup_pod_reach_store(BackupPod *pod, const StoreSpec *store, const char *cluster);
 
-/* Keeps it from being scheduled while another pod does the same task for the cluster. */
+/* Keeps the pod from being scheduled while another pod does the same task for the cluster. */
 void backup_pod_run_alone(BackupPod *pod);

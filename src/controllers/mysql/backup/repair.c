@@ -4,15 +4,15 @@
 #include "api/mysql/cluster.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* An operation can be refused for a passing cause. After the last try, the repair is left to the user. */
+/* An operation can be refused for a temporary cause. After the last try, the repair is left to the user. */
 #define TRIES_MAX 3
 #define TRY_PAUSE (2 * USEC_PER_MINUTE)
 
-/* A change of the cluster does not wake a backup that has ended. */
+/* A MySQLBackup that has ended gets no pass when its cluster changes, so a repair polls. */
 #define RECHECK_PERIOD (5 * USEC_PER_SEC)
 
 static const Kind kind_operation = {
@@ -21,13 +21,13 @@ static const Kind kind_operation = {
     .write_once = true,
 };
 
-static const BackupEntry *latest_report(const Backups *backups) {
+static const BackupEntry *latest_damage_report(const Backups *backups) {
     const BackupEntry *latest = NULL;
 
     if (!backups)
         return NULL;
 
-    ARRAY_FOREACH (entry, backups->entries, backups->n_entries)
+    ARRAY_FOREACH (entry, backups->list->entries, backups->list->count)
         if (json_length((*entry)->damaged) > 0 && (!latest || (*entry)->ended > latest->ended))
             latest = *entry;
     return latest;
@@ -43,7 +43,7 @@ static int member_number(const char *name) {
 }
 
 MemberSet backups_damaged_members(const Backups *backups, const Record *record) {
-    const BackupEntry *report = latest_report(backups);
+    const BackupEntry *report = latest_damage_report(backups);
     MemberSet damaged = 0;
 
     if (!report)
@@ -75,13 +75,13 @@ static bool others_are_ready(Json *cluster, const Record *record, MemberSet dama
     return (others & ready & record_members_with(record, MEMBERSHIP_FULL)) == others;
 }
 
-typedef struct Step {
+typedef struct RepairStep {
     OperationType type;
     int member;         /* the operation's */
     const char *volume; /* the damaged one */
-} Step;
+} RepairStep;
 
-static void plan_operation(const Observation *seen, const char *cluster, Step step, const char *name,
+static void plan_operation(const Observation *seen, const char *cluster, RepairStep step, const char *name,
                            Plan *plan) {
     _cleanup_free_ char *member = member_name(cluster, (unsigned) step.member);
     _cleanup_free_ char *requester = xasprintf(KIND_BACKUP " %s", kube_object_name(seen->object));
@@ -92,7 +92,7 @@ static void plan_operation(const Observation *seen, const char *cluster, Step st
     plan_child(plan, (Wanted){&kind_operation, operation, .outlives = true});
 }
 
-static void plan_step(const Observation *seen, const char *cluster, Step step, Plan *plan) {
+static void plan_step(const Observation *seen, const char *cluster, RepairStep step, Plan *plan) {
     usec_t not_before = 0;
 
     for (unsigned try = 1; try <= TRIES_MAX; try++) {
@@ -113,7 +113,7 @@ static void plan_step(const Observation *seen, const char *cluster, Step step, P
 }
 
 void backup_plan_repair(const Observation *seen, Json *cluster, const Backups *backups, Plan *plan) {
-    const BackupEntry *report = latest_report(backups);
+    const BackupEntry *report = latest_damage_report(backups);
     _cleanup_record_ Record record = {};
 
     if (!report || !streq(report->name, kube_object_name(seen->object)) || report->phase != BACKUP_SUCCEEDED)
@@ -133,8 +133,8 @@ void backup_plan_repair(const Observation *seen, Json *cluster, const Backups *b
         return;
 
     int primary = record.primary.member, first = __builtin_ctz(damaged);
-    Step step = damaged & MEMBER_BIT(primary)
-                    ? (Step){OPERATION_SWITCHOVER, sound, record.members[primary].volume}
-                    : (Step){OPERATION_REBUILD, first, record.members[first].volume};
+    RepairStep step = damaged & MEMBER_BIT(primary)
+                          ? (RepairStep){OPERATION_SWITCHOVER, sound, record.members[primary].volume}
+                          : (RepairStep){OPERATION_REBUILD, first, record.members[first].volume};
     plan_step(seen, kube_object_name(cluster), step, plan);
 }

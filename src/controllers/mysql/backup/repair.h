@@ -8,7 +8,7 @@
  * damaged for as long as the topology record names that volume.
  *
  * Nothing is erased unless that backup has succeeded, which proves that one member was sound and that its
- * data is in the store. A damaged primary then hands over to that member, and the damaged replicas are
+ * data is in the store. A damaged primary is then switched over to that member, and the damaged replicas are
  * rebuilt one at a time. Both are MySQLOperations, with all the checks that a user's would meet. Their names
  * follow from the volume, so they are the only memory that a repair needs. */
 
@@ -16,7 +16,7 @@
 #include "lib/runtime/plan.h"
 #include "topology/record.h"
 
-/* Those that no member should clone. The backups may be NULL. */
+/* The members that are damaged, and so must not be cloned. The backups may be NULL. */
 MemberSet backups_damaged_members(const Backups *backups, const Record *record);
 
 /* For the MySQLBackup in seen->object, once it has ended. */

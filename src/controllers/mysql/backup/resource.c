@@ -1,145 +1,85 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/backup/resource.h"
 
-/* Ties a backup's subject to its cluster's, whose caches have the Jobs and their pods. */
-
-#include "api/names.h"
-#include "controllers/common/retained.h"
-#include "controllers/mysql/backup/decide.h"
-#include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/backup/tracker.h"
-#include "controllers/mysql/controller.h"
+#include "controllers/mysql/backup/backup-set.h"
+#include "controllers/mysql/cluster/reference.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* For a cluster that was applied together with the backup, and comes by another watch. */
-#define PATIENCE_CLUSTER (2 * USEC_PER_SEC)
-
-typedef struct Backup {
+struct BackupResource {
     ResourceHandle *handle;
-    char *cluster;
-    usec_t since;
-    bool discarded; /* it was we who deleted it, which must never reach the store */
-    BackupEntry entry;
-} Backup;
+    ClusterReference cluster;
+    char *cluster_name; /* the CRD lets no spec change */
+    BackupSetItem *item;
+    bool ended;
+    bool deleted;
+    bool obsolete;
+};
 
-static Cluster *backup_cluster(const Backup *backup) {
-    return resource_handle_state(runtime_find(resource_handle_runtime(backup->handle),
-                                              &mysql_cluster_controller,
-                                              resource_handle_namespace(backup->handle), backup->cluster));
-}
+BackupResource *backup_resource_new(ResourceHandle *handle, const Controller *clusters) {
+    BackupResource *backup = new0(BackupResource, 1);
+    _cleanup_json_ Json *object = resource_handle_object(handle);
+    const char *cluster = strempty(json_get_string(object, "spec", "cluster"));
 
-BackupEntry *backup_subject_entry(ResourceHandle *handle, const char *cluster) {
-    Backup *backup = resource_handle_state(handle);
-
-    return backup && streq(backup->cluster, cluster) ? &backup->entry : NULL;
-}
-
-static void *backup_attach(ResourceHandle *handle) {
-    Backup *backup = new0(Backup, 1);
-
-    *backup =
-        (Backup){.handle = handle, .since = clock_monotonic(), .entry.name = resource_handle_name(handle)};
+    *backup = (BackupResource){
+        .handle = handle,
+        .cluster = cluster_reference_make(handle, clusters),
+        .cluster_name = xstrdup(cluster),
+        .item = backup_set_item_new(handle, cluster),
+    };
     return backup;
 }
 
-static void backup_notify(void *state, const Kind *kind) {
-    Backup *backup = state;
-    BackupEntry *entry = &backup->entry;
-    _cleanup_json_ Json *object = resource_handle_object(backup->handle);
-    Json *status = json_get(object, "status");
+void backup_resource_free(BackupResource *backup) {
+    if (!backup)
+        return;
 
-    if (!backup->cluster)
-        backup->cluster = xstrdup(json_get_string(object, "spec", "cluster"));
-    entry->phase = backup_phase(object);
-    entry->busy = true;
-    entry->ended = timestamp_or_zero(json_get_string(status, "completionTime"));
-    text_replace(&entry->source_id, json_get_string(status, "sourceID"));
-    text_replace(&entry->failure, entry->phase == BACKUP_FAILED || object_get_condition(object, "Stalled")
-                                      ? json_get_string(status, "message")
-                                      : NULL);
-    json_unref(entry->damaged);
-    entry->damaged = json_ref(json_get(status, "damagedMembers"));
-    keeper_enter(backup_cluster(backup), entry);
-}
-
-static void backup_detach(void *state) {
-    Backup *backup = state;
-
-    keeper_withdraw(backup_cluster(backup), &backup->entry);
-    free(backup->entry.source_id);
-    free(backup->entry.failure);
-    json_unref(backup->entry.damaged);
-    free(backup->cluster);
+    backup_set_item_free(backup->item);
+    free(backup->cluster_name);
     free(backup);
 }
 
-static BackupObservation backup_prospect(const Backup *backup, Cluster *cluster) {
-    ResourceHandle *handle = backup->handle;
+void backup_resource_notify(BackupResource *backup) {
+    _cleanup_json_ Json *object = resource_handle_object(backup->handle);
+
+    backup->ended = backup_phase_is_final(backup_phase(object));
+    backup->deleted = object_is_deleted(object);
+    backup_set_item_update(backup->item, object);
+}
+
+BackupObservation backup_resource_observation(const BackupResource *backup) {
+    ResourceHandle *cluster = cluster_reference_handle(&backup->cluster, backup->cluster_name);
 
     if (!cluster)
-        return (BackupObservation){
-            .cluster_missing = clock_monotonic() - backup->since > PATIENCE_CLUSTER &&
-                               runtime_synced(resource_handle_runtime(handle), &mysql_cluster_controller,
-                                              resource_handle_namespace(handle)),
-        };
+        return (BackupObservation){.cluster_missing = cluster_reference_has_waited(&backup->cluster)};
+    if (!resource_handle_synced(cluster, &kind_job) || !resource_handle_synced(cluster, &kind_pod))
+        return (BackupObservation){};
 
-    /* The cluster's first pass makes its keeper. */
-    _cleanup_json_ Json *object = resource_handle_object(cluster->handle);
-    if (!resource_handle_synced(cluster->handle, &kind_job) ||
-        !resource_handle_synced(cluster->handle, &kind_pod) ||
-        (!cluster->keeper && json_get(object, "status", "backup")))
+    /* A cluster's backups are tracked only from its first pass on. */
+    const Backups *backups = cluster_observation(resource_handle_state(cluster)).backups;
+    _cleanup_json_ Json *object = resource_handle_object(cluster);
+    if (!backups && json_get(object, "status", "backup"))
         return (BackupObservation){};
 
     return (BackupObservation){
         .cluster = TAKE_PTR(object),
-        .backups = cluster->live.backups,
-        .job = resource_handle_get(cluster->handle, &kind_job, resource_handle_name(handle)),
-        .pods = resource_handle_list(cluster->handle, &kind_pod),
+        .backups = backups,
+        .job = resource_handle_get(cluster, &kind_job, resource_handle_name(backup->handle)),
+        .pods = backup->ended ? NULL : resource_handle_list(cluster, &kind_pod),
+        .obsolete = backup->obsolete,
     };
 }
 
-static const void *backup_observe(void *state) {
-    return state;
+void backup_resource_update_deletion(BackupResource *backup) {
+    if (backup->obsolete || (!backup->ended && !backup->deleted))
+        return;
+
+    _cleanup_json_ Json *object = resource_handle_object(backup->handle);
+    _cleanup_backup_observation_ BackupObservation observation = backup_resource_observation(backup);
+
+    if (!backup->deleted)
+        backup->obsolete = clock_realtime() >= backup_obsolete_from(object, &observation);
+    else if (backup_awaits_deletion(object, &observation))
+        cluster_delete_backup(cluster_reference_find(&backup->cluster, backup->cluster_name),
+                              resource_handle_name(backup->handle));
 }
-
-/* The prospect is made for each decision, since a site has many backups and each would keep its cluster and
- * all its pods parsed. */
-static void backup_decide(const Observation *seen, Plan *plan) {
-    Backup *backup = (Backup *) seen->state;
-    Cluster *cluster = backup_cluster(backup);
-    BackupObservation prospect = backup_prospect(backup, cluster);
-    Observation full = *seen;
-
-    full.state = &prospect;
-    backup_object_decide(&full, plan);
-
-    /* Those that the daemon has made; one that a user has applied is that user's to prune. */
-    if (json_get(seen->object, "metadata", "annotations", LABEL_CLUSTER))
-        retained_plan_object(&kind_backup, seen->object, plan);
-
-    ARRAY_FOREACH (removal, plan->removals, plan->n_removals)
-        backup->discarded |= removal->kind == &kind_backup;
-    if (cluster && !backup->discarded && backup_object_awaits_deletion(seen->object, &prospect))
-        keeper_delete_backup(cluster, backup->entry.name);
-    backup->entry.busy = !backup_phase_is_final(backup->entry.phase) || prospect.job || !prospect.cluster;
-
-    json_unref(prospect.cluster);
-    json_unref(prospect.job);
-    json_unref(prospect.pods);
-}
-
-static void on_backup_decide(const Observation *seen, const void *state, Plan *plan) {
-    backup_decide(seen, plan);
-}
-
-const Controller mysql_backup_controller = {
-    .name = "mysql",
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP},
-    .label = LABEL_BACKUP,
-    .finalizer = FINALIZER,
-    .decide = on_backup_decide,
-    .attach = backup_attach,
-    .detach = backup_detach,
-    .notify = backup_notify,
-    .observe = backup_observe,
-};

@@ -1,177 +1,208 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/backup/status.h"
+
 #include "api/names.h"
 #include "controllers/common/pod.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/backup/plan.h"
-#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/bootstrap/restore.h"
+#include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 #define REASON_AWAITING "AwaitingFirstBackup"
 #define REASON_MISSED "ScheduleMissed"
+#define REASON_DISABLED "Disabled"
+#define REASON_STOPPED "Stopped"
 
-/* For an archiver that restarts, and for a daemon that has only just started. */
-#define PATIENCE_ARCHIVER (30 * USEC_PER_SEC)
+/* How long the archiver may be silent, as when it restarts or the daemon has only just started. */
+#define ARCHIVER_GRACE (30 * USEC_PER_SEC)
 
-typedef struct Review {
+typedef struct Context {
     const Observation *seen;
     const BackupSpec *spec;
-    const Archive *archive; /* NULL before the first decision about a cluster with backups */
-    Json *before;           /* the stored condition */
+    const Backups *backups; /* may be NULL */
+    bool bootstrapped;
+    Json *stored; /* the condition BackedUp */
     Plan *plan;
     Trouble trouble;
-} Review;
+} Context;
 
-static bool review_was(const Review *r, const char *key, const char *value) {
-    return streq(json_get_string(r->before, key), value);
+static bool stored_reason_is(const Context *c, const char *reason) {
+    return streq(json_get_string(c->stored, "reason"), reason);
 }
 
-/* Returns whether there is nothing to say yet. */
-static bool review_silence(Review *r) {
-    const char *name = kube_object_name(r->seen->object);
-    Json *pod = task_pod(observation_list(r->seen, &kind_pod), TASK_ARCHIVE);
+/* For an archiver that has given no usable status. Returns false while it is too early to say anything. */
+static bool check_silent_archiver(Context *c) {
+    Json *pod = task_pod(observation_list(c->seen, &kind_pod), TASK_ARCHIVE);
+    usec_t silent_since = c->backups ? c->backups->archive.silent_since : 0;
 
-    task_pod_diagnose(pod, r->seen->now, r->plan, &r->trouble);
-    if (r->trouble.reason)
-        return false;
-    if (!r->archive || r->archive->silent_since == 0 ||
-        !time_has_come(r->archive->silent_since + PATIENCE_ARCHIVER, r->seen->now, r->plan))
+    task_pod_diagnose(pod, c->seen->now, c->plan, &c->trouble);
+    if (c->trouble.reason)
         return true;
+    if (silent_since == 0 || !time_has_come(silent_since + ARCHIVER_GRACE, c->seen->now, c->plan))
+        return false;
 
     if (pod)
-        trouble_set(&r->trouble, "ArchiverDown", "Binlogs may not be archived, since pod %s does not answer.",
+        trouble_set(&c->trouble, "ArchiverDown", "Binlogs may not be archived, since pod %s does not answer.",
                     kube_object_name(pod));
     else
-        trouble_set(&r->trouble, "ArchiverDown",
+        trouble_set(&c->trouble, "ArchiverDown",
                     "Binlogs are not archived, since there is no archiver. See kubectl describe deployment "
                     "%s-archiver.",
-                    name);
-    return false;
+                    kube_object_name(c->seen->object));
+    return true;
 }
 
-static void review_backups(Review *r) {
-    const Archive *archive = r->archive;
-    BackupHistory standing = backup_history(r->seen, r->spec, r->plan);
-    const BackupEntry *stalled =
-        standing.unfinished && standing.unfinished->failure ? standing.unfinished : NULL;
-    _cleanup_free_ char *due = timestamp_format(standing.due, false);
-    _cleanup_free_ char *next =
-        stalled ? xasprintf("Backup %s does not start: %s", stalled->name, stalled->failure)
-                : xstrdup("A new backup is being started.");
+static void check_backups(Context *c) {
+    const Archive *archive = &c->backups->archive;
+    BackupHistory history = backup_history(c->seen, c->backups, c->spec, c->plan);
+    bool stalled = history.unfinished && history.unfinished->stalled;
+    _cleanup_free_ char *next = stalled ? xasprintf("Backup %s does not start: %s", history.unfinished->name,
+                                                    strempty(history.unfinished->message))
+                                        : xstrdup("A new backup is being started.");
 
-    if (standing.failures > 0 && standing.latest->failure)
-        trouble_set(&r->trouble, "BackupFailed", "Backup %s has failed, and another will be tried: %s",
-                    standing.latest->name, standing.latest->failure);
-    else if (archive->needs_backup && archive->hole)
-        trouble_set(&r->trouble, "ArchiveGap",
-                    "The archive has a hole (%s), past which nothing can be restored. %s",
-                    strempty(json_get_string(archive->hole, "message")), next);
-    else if (archive->needs_backup || !archive->last_backup)
-        trouble_set(&r->trouble, stalled ? "BackupFailed" : REASON_AWAITING, "There is no backup yet. %s",
+    if (history.failures > 0 && history.latest->phase == BACKUP_FAILED)
+        return trouble_set(&c->trouble, "BackupFailed", "Backup %s has failed, and another will be tried: %s",
+                           history.latest->name, strempty(history.latest->message));
+    if (archive->needs_backup && archive->hole)
+        return trouble_set(&c->trouble, "ArchiveGap",
+                           "The archive has a hole (%s), past which nothing can be restored. %s",
+                           strempty(json_get_string(archive->hole, "message")), next);
+    if (archive->needs_backup || !archive->last_backup)
+        return trouble_set(&c->trouble, stalled ? "BackupFailed" : REASON_AWAITING,
+                           "There is no backup yet. %s", next);
+
+    /* A backup that merely takes long is no missed run. But one that makes up for a missed run does not clear
+     * the condition before it has succeeded. */
+    if (history.overdue && (!history.unfinished || stalled || stored_reason_is(c, REASON_MISSED))) {
+        _cleanup_free_ char *due = timestamp_format(history.due, false);
+
+        trouble_set(&c->trouble, REASON_MISSED, "A backup was due by %s, and there has been none. %s", due,
                     next);
-    else if (standing.overdue && (!standing.unfinished || stalled || review_was(r, "reason", REASON_MISSED)))
-        trouble_set(&r->trouble, REASON_MISSED, "A backup was due by %s, and there has been none. %s", due,
-                    next);
+    }
 }
 
-/* Returns whether there is nothing to say yet. */
-static bool review_archive(Review *r) {
-    const Archive *archive = r->archive;
+/* Sets the trouble, if there is one. Returns false while it is too early to say anything. */
+static bool check_archive(Context *c) {
+    const Archive *archive = c->backups ? &c->backups->archive : NULL;
 
-    if (archive && archive->stall_reason)
-        trouble_set(&r->trouble, backup_reason(archive->stall_reason), "Binlogs are not being archived: %s",
+    if (archive && archive->stall_reason) {
+        trouble_set(&c->trouble, backup_reason(archive->stall_reason), "Binlogs are not being archived: %s",
                     archive->stall_message);
-    else if (!archive || !archive_is_known(archive) || archive->starting)
-        return review_silence(r);
-    else
-        review_backups(r);
-    return false;
+        return true;
+    }
+    if (!archive || !archive_is_known(archive) || archive->starting)
+        return check_silent_archiver(c);
+
+    check_backups(c);
+    return true;
 }
 
-static void plan_backed_up(Review *r, const ClusterSpec *cluster) {
-    bool founded = ((const ClusterObservation *) r->seen->state)->record.epoch > 0;
+/* The stored condition stays as it is until the archiver has answered, unless it is from before there was an
+ * archiver. */
+static void plan_backed_up_unknown(const Context *c) {
+    Condition condition = {CONDITION_BACKED_UP, false, "ArchiverStarting", "The archiver is starting."};
 
-    if (!r->spec->enabled)
-        trouble_set(&r->trouble, "Disabled", "Backups are not enabled.");
-    else if (!founded)
-        trouble_set(&r->trouble, REASON_AWAITING, "The first backup is taken once the cluster is open.");
-    else if (cluster && cluster->stopped)
-        trouble_set(&r->trouble, "Stopped", "No backups are taken while the cluster is stopped.");
-    else if (review_archive(r)) {
-        bool stands =
-            r->before && !review_was(r, "reason", "Disabled") && !review_was(r, "reason", "Stopped");
+    if (c->stored && !stored_reason_is(c, REASON_DISABLED) && !stored_reason_is(c, REASON_STOPPED)) {
+        condition.status = streq(json_get_string(c->stored, "status"), "True");
+        condition.reason = strempty(json_get_string(c->stored, "reason"));
+        condition.message = json_get_string(c->stored, "message");
+    }
+    plan_condition(c->plan, c->seen, condition);
+}
 
-        return plan_condition(
-            r->plan, r->seen,
-            (Condition){CONDITION_BACKED_UP, stands && review_was(r, "status", "True"),
-                        stands ? strempty(json_get_string(r->before, "reason")) : "ArchiverStarting",
-                        stands ? json_get_string(r->before, "message") : "The archiver is starting."});
+static void plan_backed_up(Context *c, const ClusterSpec *cluster_spec) {
+    if (!c->spec->enabled)
+        trouble_set(&c->trouble, REASON_DISABLED, "Backups are not enabled.");
+    else if (!c->bootstrapped)
+        trouble_set(&c->trouble, REASON_AWAITING, "The first backup is taken once the cluster takes writes.");
+    else if (cluster_spec && cluster_spec->stopped)
+        trouble_set(&c->trouble, REASON_STOPPED, "No backups are taken while the cluster is stopped.");
+    else if (!check_archive(c))
+        return plan_backed_up_unknown(c);
+
+    if (c->trouble.reason) {
+        bool expected =
+            strv_contains(STRV(REASON_DISABLED, REASON_STOPPED, REASON_AWAITING), c->trouble.reason);
+
+        return plan_condition(c->plan, c->seen,
+                              (Condition){CONDITION_BACKED_UP, false, c->trouble.reason, c->trouble.message,
+                                          expected ? ANNOUNCE_NOTHING : ANNOUNCE_WARNING});
     }
 
-    bool expected = strv_contains(STRV("Disabled", "Stopped", REASON_AWAITING), strempty(r->trouble.reason));
-    const char *fine =
-        store_is_off_site(&r->spec->store)
+    const char *message =
+        store_is_off_site(&c->spec->store)
             ? "There is a verified backup, and binlogs are being archived."
             : "There is a verified backup, and binlogs are being archived. The only copy is on this site.";
-    plan_condition(r->plan, r->seen,
-                   (Condition){CONDITION_BACKED_UP, !r->trouble.reason, r->trouble.reason ?: "Current",
-                               r->trouble.message ?: fine,
-                               expected            ? ANNOUNCE_NOTHING
-                               : r->trouble.reason ? ANNOUNCE_WARNING
-                                                   : ANNOUNCE_NORMAL});
+    plan_condition(c->plan, c->seen,
+                   (Condition){CONDITION_BACKED_UP, true, "Current", message, ANNOUNCE_NORMAL});
 }
 
 static Json *hole_status(Json *hole) {
-    Json *status = hole ? json_new_object() : NULL;
+    if (!hole)
+        return NULL;
 
+    Json *status = json_new_object();
     STRV_FOREACH (key, STRV("from", "until", "message"))
-        if (hole)
-            json_set(status, *key, json_string(json_get_string(hole, *key)));
+        json_set(status, *key, json_string(json_get_string(hole, *key)));
     return status;
 }
 
-/* What is known of a store stays while its archiver is away, and when backups are switched off. */
-static Json *store_status(const Review *r, const Bootstrap *bootstrap) {
-    Json *before = json_get(r->seen->object, "status", "backup");
-    const char *source_id = bootstrap->source_id;
-    const Archive *archive = r->archive;
+/* Where the backups go. A decision that has chosen no source ID has left the archiver as it is, so the stored
+ * values still hold. NULL if there are none. */
+static Json *store_identity(const Context *c, const char *source_id, Json *stored) {
+    if (source_id) {
+        _cleanup_free_ char *location = store_location(&c->spec->store);
 
-    if (!json_get(r->seen->object, "status", "topology", "cluster"))
-        return bootstrap->surveyed ? JSON_OBJECT({"surveyed", json_ref(bootstrap->surveyed)}) : NULL;
-    if (!r->spec->enabled || (!source_id && !json_get(before, "sourceID")))
-        return json_get(before, "sourceID") ? json_ref(before) : NULL;
+        return JSON_OBJECT({"sourceID", json_string(source_id)},
+                           {"location", json_string(location)},
+                           {"offSite", json_boolean(store_is_off_site(&c->spec->store))});
+    }
 
-    /* A decision that leaves the archiver as it is has chosen no source, and the store stays the same too. */
-    _cleanup_free_ char *location =
-        source_id ? store_location(&r->spec->store) : xstrdup(json_get_string(before, "location"));
-    bool off_site = source_id ? store_is_off_site(&r->spec->store) : json_get_bool(before, "offSite");
-    source_id = source_id ?: json_get_string(before, "sourceID");
+    if (!json_get(stored, "sourceID"))
+        return NULL;
+    return JSON_OBJECT({"sourceID", json_string(json_get_string(stored, "sourceID"))},
+                       {"location", json_string(json_get_string(stored, "location"))},
+                       {"offSite", json_boolean(json_get_bool(stored, "offSite"))});
+}
 
-    Json *status = JSON_OBJECT({"sourceID", json_string(source_id)},
-                               {"location", json_string(location)},
-                               {"offSite", json_boolean(off_site)});
+/* status.backup. What is known of a store stays there while its archiver is away, and when backups are
+ * switched off. */
+static Json *store_status(const Context *c, const BackupFindings *findings) {
+    Json *stored = json_get(c->seen->object, "status", "backup");
+    Json *checked_store = findings->bootstrap.checked_store;
 
+    if (!json_get(c->seen->object, "status", "topology", "cluster"))
+        return checked_store ? JSON_OBJECT({"surveyed", json_ref(checked_store)}) : NULL;
+    if (!c->spec->enabled)
+        return json_get(stored, "sourceID") ? json_ref(stored) : NULL;
+
+    Json *status = store_identity(c, findings->source_id, stored);
+    if (!status)
+        return NULL;
+
+    const Archive *archive = c->backups ? &c->backups->archive : NULL;
     if (archive && archive_is_known(archive))
         return fields_merge(status, JSON_OBJECT({"lastBackup", json_string(archive->last_backup)},
                                                 {"lastSuccessTime", json_string(archive->last_backup_time)},
                                                 {"restorableFrom", json_string(archive->restorable_from)},
                                                 {"hole", hole_status(archive->hole)}));
-    if (streq(json_get_string(before, "location"), location) &&
-        streq(json_get_string(before, "sourceID"), source_id))
-        return fields_merge(json_copy(before), status);
-    return status;
+
+    bool same_store = streq(json_get_string(stored, "location"), json_get_string(status, "location")) &&
+                      streq(json_get_string(stored, "sourceID"), json_get_string(status, "sourceID"));
+    return same_store ? fields_merge(json_copy(stored), status) : status;
 }
 
-static Json *restore_status(const Observation *seen, const Bootstrap *bootstrap) {
-    Json *before = json_get(seen->object, "status", "restore");
-    bool wanted = json_get(seen->object, "spec", "restore");
+static Json *restore_status(const Context *c, const Bootstrap *bootstrap) {
+    Json *stored = json_get(c->seen->object, "status", "restore");
+    bool wanted = json_get(c->seen->object, "spec", "restore");
 
     if (bootstrap->restore)
         return json_ref(bootstrap->restore);
-    if (((const ClusterObservation *) seen->state)->record.epoch == 0)
-        return wanted ? json_ref(before) : NULL;
-    if (streq(json_get_string(before, "phase"), RESTORE_SUCCEEDED))
-        return json_ref(before);
+    if (!c->bootstrapped)
+        return wanted ? json_ref(stored) : NULL;
+    if (streq(json_get_string(stored, "phase"), RESTORE_SUCCEEDED))
+        return json_ref(stored);
     if (!wanted)
         return NULL;
     return JSON_OBJECT({"phase", json_string(RESTORE_IGNORED)},
@@ -183,35 +214,40 @@ static bool phase_is(Json *status, ClusterPhase phase) {
     return streq(json_get_string(status, "phase"), cluster_phase_to_string(phase));
 }
 
-/* It lasts until the other members have cloned the first. */
-static void plan_restoring(const Observation *seen, Plan *plan) {
-    const char *phase = json_get_string(plan->status, "restore", "phase");
-    bool converging = phase_is(plan->status, CLUSTER_CREATING) || phase_is(plan->status, CLUSTER_SCALING) ||
-                      phase_is(plan->status, CLUSTER_DEGRADED);
+/* The cluster's phase stays Restoring after the Job has succeeded, until the other members have cloned the
+ * first. */
+static bool is_restoring(const Observation *seen, Json *status) {
+    const char *phase = json_get_string(status, "restore", "phase");
 
-    if (streq(phase, RESTORE_RUNNING) || (streq(phase, RESTORE_SUCCEEDED) && converging &&
-                                          phase_is(json_get(seen->object, "status"), CLUSTER_RESTORING)))
-        plan_status(plan, "phase", json_string(cluster_phase_to_string(CLUSTER_RESTORING)));
+    if (streq(phase, RESTORE_RUNNING))
+        return true;
+    if (!streq(phase, RESTORE_SUCCEEDED) || !phase_is(json_get(seen->object, "status"), CLUSTER_RESTORING))
+        return false;
+    return phase_is(status, CLUSTER_CREATING) || phase_is(status, CLUSTER_SCALING) ||
+           phase_is(status, CLUSTER_DEGRADED);
 }
 
-void backup_plan_status(const Observation *seen, const ClusterSpec *spec, const Bootstrap *bootstrap,
-                        Plan *plan) {
-    const Backups *backups = ((const ClusterObservation *) seen->state)->backups;
+void backup_plan_status(const Observation *seen, const ClusterObservation *cluster, const ClusterSpec *spec,
+                        const BackupFindings *findings, Plan *plan) {
     _cleanup_backup_spec_ BackupSpec backup = {};
     _cleanup_error_ Error error = {};
-    Review r = {seen, &backup, backups ? &backups->archive : NULL,
-                object_get_condition(seen->object, CONDITION_BACKED_UP), plan};
+    Context c = {
+        .seen = seen,
+        .spec = &backup,
+        .backups = cluster->backups,
+        .bootstrapped = cluster->failover->record->epoch > 0,
+        .stored = object_get_condition(seen->object, CONDITION_BACKED_UP),
+        .plan = plan,
+    };
 
-    if (!plan->status)
-        return;
+    int r = backup_spec_admit(seen->object, &backup, &error);
+    if (r < 0)
+        trouble_set(&c.trouble, "InvalidSpec", "%s", error_message(&error, r));
 
-    int result = backup_spec_admit(seen->object, &backup, &error);
-    if (result < 0)
-        trouble_set(&r.trouble, "InvalidSpec", "%s", error_message(&error, result));
-
-    plan_backed_up(&r, spec);
-    plan_status(plan, "backup", store_status(&r, bootstrap));
-    plan_status(plan, "restore", restore_status(seen, bootstrap));
-    plan_restoring(seen, plan);
-    trouble_done(&r.trouble);
+    plan_backed_up(&c, spec);
+    plan_status(plan, "backup", store_status(&c, findings));
+    plan_status(plan, "restore", restore_status(&c, &findings->bootstrap));
+    if (is_restoring(seen, plan->status))
+        plan_status(plan, "phase", json_string(cluster_phase_to_string(CLUSTER_RESTORING)));
+    trouble_done(&c.trouble);
 }

@@ -3,118 +3,102 @@
 
 #include "api/names.h"
 #include "controllers/mysql/backup/archiver-link.h"
-#include "controllers/mysql/backup/children.h"
+#include "controllers/mysql/backup/backup-set.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/bootstrap/bootstrap.h"
-#include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* Each change of what is archived sends orders to every member. */
-#define RELAY_PERIOD (10 * USEC_PER_SEC)
+/* The archived GTIDs change with every write, and each change costs a request to every member. */
+#define ARCHIVED_GTIDS_PERIOD (10 * USEC_PER_SEC)
 
-struct Keeper {
-    Cluster *cluster;
-    Backups backups;
+struct BackupTracker {
+    ResourceHandle *handle;
+    StepTrigger *trigger;
+    const Controller *cluster_controller;
+    const Controller *backup_controller;
+    HttpClient *client;
+
+    /* Both are NULL until the cluster has backups. */
+    BackupSet *set;
     ArchiverLink *link;
-    bool news; /* for the backups that have ended, too */
+    Backups state;
 
-    Json *archived;
-    usec_t archived_at;
+    Json *archived_gtids;
+    usec_t archived_gtids_at;
 };
 
-static ResourceHandle *keeper_find(const Keeper *keeper, const char *backup) {
-    ResourceHandle *handle = keeper->cluster->handle;
+BackupTracker *backup_tracker_new(ResourceHandle *handle, StepTrigger *trigger, const Controller *clusters,
+                                  const Controller *backups) {
+    BackupTracker *tracker = new0(BackupTracker, 1);
 
-    return runtime_find(resource_handle_runtime(handle), &mysql_backup_controller,
-                        resource_handle_namespace(handle), backup);
+    *tracker = (BackupTracker){
+        .handle = handle,
+        .trigger = trigger,
+        .cluster_controller = clusters,
+        .backup_controller = backups,
+    };
+    return tracker;
 }
 
-static void keeper_wake_backups(Keeper *keeper) {
-    ARRAY_FOREACH (entry, keeper->backups.entries, keeper->backups.n_entries)
-        if (keeper->news || (*entry)->busy)
-            resource_handle_wake(keeper_find(keeper, (*entry)->name));
-    keeper->news = false;
+void backup_tracker_free(BackupTracker *tracker) {
+    if (!tracker)
+        return;
+
+    backup_set_detach(tracker->set);
+    archiver_link_free(tracker->link);
+    json_unref(tracker->archived_gtids);
+    free(tracker);
 }
 
-static void on_change(void *userdata) {
-    Keeper *keeper = userdata;
+void backup_tracker_set_client(BackupTracker *tracker, HttpClient *client) {
+    tracker->client = client;
+    if (tracker->link)
+        archiver_link_set_client(tracker->link, client);
+}
 
-    keeper->news = true;
-    resource_handle_wake(keeper->cluster->handle);
+static void on_archive_change(void *userdata) {
+    BackupTracker *tracker = userdata;
+
+    backup_set_note_change(tracker->set);
+    resource_handle_wake(tracker->handle);
 }
 
 static void on_archived(const char *gtids, void *userdata) {
-    Keeper *keeper = userdata;
+    BackupTracker *tracker = userdata;
 
-    if (clock_monotonic() - keeper->archived_at < RELAY_PERIOD ||
-        streq(json_as_string(keeper->archived), gtids))
+    if (clock_monotonic() - tracker->archived_gtids_at < ARCHIVED_GTIDS_PERIOD ||
+        streq(json_as_string(tracker->archived_gtids), gtids))
         return;
 
-    json_unref(keeper->archived);
-    keeper->archived = json_string(gtids);
-    keeper->archived_at = clock_monotonic();
-    cluster_schedule(keeper->cluster, 0);
+    json_unref(tracker->archived_gtids);
+    tracker->archived_gtids = json_string(gtids);
+    tracker->archived_gtids_at = clock_monotonic();
+    step_trigger_urgent(tracker->trigger);
 }
 
-static void keeper_add(Keeper *keeper, BackupEntry *entry) {
-    Backups *backups = &keeper->backups;
-
-    ARRAY_FOREACH (other, backups->entries, backups->n_entries)
-        if (*other == entry)
-            return;
-
-    backups->entries = xreallocarray(backups->entries, backups->n_entries + 1, sizeof(BackupEntry *));
-    backups->entries[backups->n_entries++] = entry;
+static void tracker_start(BackupTracker *tracker) {
+    tracker->set = backup_set_attach(tracker->handle);
+    tracker->state.list = backup_set_list(tracker->set);
+    tracker->link = archiver_link_new(&(ArchiverLinkOptions){
+        .event = step_trigger_event(tracker->trigger),
+        .client = tracker->client,
+        .handle = tracker->handle,
+        .archive = &tracker->state.archive,
+        .on_change = on_archive_change,
+        .on_archived = on_archived,
+        .userdata = tracker,
+    });
 }
 
-/* Later MySQLBackups enter themselves. */
-static void keeper_collect(Keeper *keeper) {
-    ResourceHandle *handle = keeper->cluster->handle;
-    _cleanup_strv_ char **keys = runtime_keys(resource_handle_runtime(handle), &mysql_backup_controller);
-    _cleanup_free_ char *prefix = xasprintf("%s/", resource_handle_namespace(handle));
-
-    STRV_FOREACH (key, keys) {
-        const char *name = text_skip_prefix(*key, prefix);
-        BackupEntry *entry =
-            name ? backup_subject_entry(keeper_find(keeper, name), resource_handle_name(handle)) : NULL;
-
-        if (entry)
-            keeper_add(keeper, entry);
-    }
-}
-
-static Keeper *keeper_new(Cluster *cluster) {
-    Keeper *keeper = new0(Keeper, 1);
-
-    *keeper = (Keeper){.cluster = cluster, .news = true};
-    keeper->link =
-        archiver_link_new(&(ArchiverLinkOptions){cluster_event(cluster), &cluster->client, cluster->handle,
-                                                 &keeper->backups.archive, on_change, on_archived, keeper});
-    keeper_collect(keeper);
-    return keeper;
-}
-
-void keeper_free(Keeper *keeper) {
-    if (!keeper)
-        return;
-
-    keeper->news = true;
-    keeper_wake_backups(keeper);
-    archiver_link_free(keeper->link);
-    free(keeper->backups.entries);
-    json_unref(keeper->archived);
-    free(keeper);
-}
-
-/* One that is left from before a change of store would speak of the wrong backups. */
+/* An archiver pod that is left from before a change of store is ignored, since it would list the wrong
+ * backups. */
 static const char *archiver_address(Json *object, Json *pods) {
     Json *pod = task_pod(pods, TASK_ARCHIVE);
     const char *location = json_get_string(pod, "metadata", "annotations", ANNOTATION_STORE);
 
-    return streq(location, json_get_string(object, "status", "backup", "location"))
-               ? json_get_string(pod, "status", "podIP")
-               : NULL;
+    if (!streq(location, json_get_string(object, "status", "backup", "location")))
+        return NULL;
+    return json_get_string(pod, "status", "podIP");
 }
 
 static bool names_claim(Json *cluster, const char *claim) {
@@ -125,72 +109,50 @@ static bool names_claim(Json *cluster, const char *claim) {
 }
 
 /* Whether another cluster names this one's default claim as a store. It may not have written there yet. */
-static bool default_store_is_shared(ResourceHandle *handle) {
-    _cleanup_free_ char *claim = child_name(resource_handle_name(handle), CHILD_BACKUP_CLAIM);
-    _cleanup_json_ Json *clusters = runtime_list(resource_handle_runtime(handle), &mysql_cluster_controller,
-                                                 resource_handle_namespace(handle));
+static bool default_store_is_shared(const BackupTracker *tracker) {
+    const char *name = resource_handle_name(tracker->handle);
+    _cleanup_free_ char *claim = child_name(name, CHILD_BACKUP_CLAIM);
+    _cleanup_json_ Json *clusters =
+        runtime_list(resource_handle_runtime(tracker->handle), tracker->cluster_controller,
+                     resource_handle_namespace(tracker->handle));
 
     JSON_ARRAY_FOREACH (other, clusters)
-        if (!streq(kube_object_name(other), resource_handle_name(handle)) && names_claim(other, claim))
+        if (!streq(kube_object_name(other), name) && names_claim(other, claim))
             return true;
     return false;
 }
 
-void keeper_update(Cluster *cluster) {
-    ResourceHandle *handle = cluster->handle;
+void backup_tracker_update(BackupTracker *tracker, const ClusterConfig *config) {
+    ResourceHandle *handle = tracker->handle;
     _cleanup_json_ Json *object = resource_handle_object(handle);
 
-    if (!cluster->keeper && !cluster->spec.backup_enabled && !json_get(object, "status", "backup"))
-        return;
-    if (!cluster->keeper)
-        cluster->keeper = keeper_new(cluster);
+    if (!tracker->set) {
+        if (!config->spec.backup_enabled && !json_get(object, "status", "backup"))
+            return;
+        tracker_start(tracker);
+    }
 
-    Keeper *keeper = cluster->keeper;
+    tracker->state.listed = runtime_synced(resource_handle_runtime(handle), tracker->backup_controller,
+                                           resource_handle_namespace(handle));
+    tracker->state.store_shared = config->deleted && default_store_is_shared(tracker);
+
     _cleanup_json_ Json *pods = resource_handle_list(handle, &kind_pod);
+    archiver_link_set_address(tracker->link, archiver_address(object, pods));
 
-    cluster->live.backups = &keeper->backups;
-    keeper->backups.listed = runtime_synced(resource_handle_runtime(handle), &mysql_backup_controller,
-                                            resource_handle_namespace(handle));
-    keeper->backups.store_shared = cluster->deleted && default_store_is_shared(handle);
-    keeper->news |= cluster->deleted;
-    archiver_link_set_address(keeper->link, archiver_address(object, pods));
-    keeper_wake_backups(keeper);
+    if (config->deleted)
+        backup_set_note_change(tracker->set);
+    backup_set_wake(tracker->set);
 }
 
-Json *keeper_archived(const Cluster *cluster) {
-    return cluster->keeper ? cluster->keeper->archived : NULL;
+const Backups *backup_tracker_state(const BackupTracker *tracker) {
+    return tracker->set ? &tracker->state : NULL;
 }
 
-Cause keeper_founding_bar(Cluster *cluster) {
-    const Contact *first = live_contact(&cluster->live, 0);
-    _cleanup_free_ char *name = member_claim_name(resource_handle_name(cluster->handle), 0);
-    _cleanup_json_ Json *object = resource_handle_object(cluster->handle);
-    _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, name);
-
-    return bootstrap_blocker(object, claim, first->connected ? &first->report : NULL);
+Json *backup_tracker_archived_gtids(const BackupTracker *tracker) {
+    return tracker->archived_gtids;
 }
 
-void keeper_enter(Cluster *cluster, BackupEntry *entry) {
-    if (!cluster || !cluster->keeper)
-        return;
-
-    keeper_add(cluster->keeper, entry);
-    cluster->keeper->news |= entry->phase == BACKUP_FAILED; /* it may displace an older failure */
-    resource_handle_wake(cluster->handle);
-}
-
-void keeper_withdraw(Cluster *cluster, const BackupEntry *entry) {
-    if (!cluster || !cluster->keeper)
-        return;
-
-    Backups *backups = &cluster->keeper->backups;
-    ARRAY_FOREACH (other, backups->entries, backups->n_entries)
-        if (*other == entry)
-            *other = backups->entries[--backups->n_entries];
-    resource_handle_wake(cluster->handle);
-}
-
-void keeper_delete_backup(Cluster *cluster, const char *name) {
-    if (cluster->keeper)
-        archiver_link_delete_backup(cluster->keeper->link, name);
+void backup_tracker_delete_backup(BackupTracker *tracker, const char *name) {
+    if (tracker->link)
+        archiver_link_delete_backup(tracker->link, name);
 }

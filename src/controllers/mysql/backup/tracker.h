@@ -1,30 +1,36 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Keeps a cluster's Backups current: it holds the link to the archiver, and knows the subjects of the
- * cluster's MySQLBackups. A cluster without backups has no keeper.
- */
+/* Keeps what is known about one cluster's backups (state.h) current. It holds the link to the archiver, and
+ * is attached to the set of the cluster's MySQLBackups. For a cluster that has never had backups it does
+ * neither. */
 
 #include "controllers/mysql/backup/state.h"
-#include "controllers/mysql/cluster/cluster.h"
+#include "controllers/mysql/cluster/config.h"
+#include "controllers/mysql/cluster/step-trigger.h"
+#include "lib/net/http-client.h"
 
-void keeper_free(Keeper *keeper);
+typedef struct BackupTracker BackupTracker;
 
-/* Before each decision about the cluster. */
-void keeper_update(Cluster *cluster);
+/* The handle is the cluster's, and the controllers are those of MySQLCluster and MySQLBackup. */
+BackupTracker *backup_tracker_new(ResourceHandle *handle, StepTrigger *trigger, const Controller *clusters,
+                                  const Controller *backups);
+void backup_tracker_free(BackupTracker *tracker);
 
-/* For Orders.archived. It stays the keeper's. */
-Json *keeper_archived(const Cluster *cluster);
+/* The client is borrowed, and may be NULL. */
+void backup_tracker_set_client(BackupTracker *tracker, HttpClient *client);
 
-/* For Situation.barred. It needs no keeper. */
-Cause keeper_founding_bar(Cluster *cluster);
+/* Follows the archiver's pod, and asks for passes over the MySQLBackups that may be affected. It is called
+ * before each decision about the cluster, and not in a step: no failover needs it, and so a standby daemon
+ * has no link. */
+void backup_tracker_update(BackupTracker *tracker, const ClusterConfig *config);
 
-/* The entry stays its owner's, who enters it again after each change, and withdraws it before it goes. The
- * cluster may be NULL. */
-void keeper_enter(Cluster *cluster, BackupEntry *entry);
-void keeper_withdraw(Cluster *cluster, const BackupEntry *entry);
+/* NULL for a cluster that has never had backups, and before the first update. */
+const Backups *backup_tracker_state(const BackupTracker *tracker);
 
-void keeper_delete_backup(Cluster *cluster, const char *name);
+/* For DesiredState.archived. It stays the tracker's, and may be NULL. */
+Json *backup_tracker_archived_gtids(const BackupTracker *tracker);
 
-/* In backup-controller.c: the entry of a MySQLBackup's subject, if it is of this cluster. */
-BackupEntry *backup_subject_entry(ResourceHandle *handle, const char *cluster);
+/* Asks the archiver to delete a backup from the store. The request may be dropped, so the caller repeats it
+ * until the name has left Archive.backups. */
+void backup_tracker_delete_backup(BackupTracker *tracker, const char *name);

@@ -4,140 +4,82 @@
 #include <inttypes.h>
 
 #include "api/names.h"
-#include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/cluster/diagnose.h"
-#include "controllers/mysql/cluster/observation.h"
+#include "controllers/common/stateful.h"
+#include "controllers/mysql/bootstrap/restore.h"
+#include "controllers/mysql/bootstrap/store-check.h"
+#include "controllers/mysql/bootstrap/volumes.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "lib/runtime/compare.h"
 
-#define SURVEY_PAUSE (15 * USEC_PER_SEC)
 #define REASON_UNCHECKED "StoreUnchecked"
 
 void bootstrap_done(Bootstrap *bootstrap) {
     json_unref(bootstrap->restore);
-    json_unref(bootstrap->surveyed);
-    free(bootstrap->source_id);
+    json_unref(bootstrap->checked_store);
     *bootstrap = (Bootstrap){};
 }
 
-static Json *store_digest(Json *object) {
-    _cleanup_json_ Json *parts =
-        JSON_OBJECT({"uid", json_string(kube_object_uid(object))},
-                                             {"store", json_ref(json_get(object, "spec", "backup", "store"))});
+static bool store_has_passed(Json *object) {
+    if (!json_get_bool(object, "spec", "backup", "enabled"))
+        return true;
 
-    return digest_to_json(compare_digest(parts));
-}
-
-static bool is_surveyed(Json *object) {
-    _cleanup_json_ Json *digest = store_digest(object);
-
-    return !json_get_bool(object, "spec", "backup", "enabled") ||
-           json_equal(digest, json_get(object, "status", "backup", "surveyed"));
+    _cleanup_json_ Json *digest = store_check_digest(object);
+    return json_equal(digest, json_get(object, "status", "backup", "surveyed"));
 }
 
 Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
-    if (json_get(object, "spec", "restore"))
-        return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE
-                                                                                   : CAUSE_RESTORING;
-    return is_surveyed(object) ? CAUSE_NONE : CAUSE_CHECKING_STORE;
+    if (!json_get(object, "spec", "restore"))
+        return store_has_passed(object) ? CAUSE_NONE : CAUSE_CHECKING_STORE;
+    return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE : CAUSE_RESTORING;
 }
 
-/* A member beyond the size whose claim never got a volume has no pod to ask. */
-Volumes bootstrap_volumes(const Observation *seen, int first) {
-    const ClusterObservation *live = seen->state;
-    Volumes volumes = VOLUMES_NONE;
+/* The annotation has to name the predecessor's source ID. So one that is left in a manifest does not let the
+ * cluster start empty after a later disaster too. */
+static bool may_ignore_predecessor(const Observation *seen, const BackupContext *context, Json *predecessor,
+                                   Trouble *trouble) {
+    const char *id = strempty(json_get_string(predecessor, "sourceID"));
 
-    for (int m = first; m < MEMBERS_MAX; m++) {
-        const Contact *contact = live_contact(live, m);
-        Json *claim = member_claim(seen, m);
-
-        if (!claim || object_is_deleted(claim) ||
-            (claim_is_unbound(claim) && (unsigned) m >= live_pods(live)))
-            continue;
-        if (!contact->connected || contact->report.data != DATA_BLANK || contact->report.record.epoch > 0)
-            return VOLUMES_UNKNOWN;
-        volumes = VOLUMES_BLANK;
-    }
-    return volumes;
-}
-
-/* The annotation names the predecessor, so that one left in a manifest does not wave a later disaster
- * through. */
-static bool survey_clears(const Observation *seen, const BackupContext *context, Json *source,
-                          Trouble *trouble) {
-    const char *id = strempty(json_get_string(source, "sourceID"));
-    _cleanup_free_ char *location = store_location(&context->backup->store);
-
-    if (!source ||
-        streq(id, json_get_string(seen->object, "metadata", "annotations", ANNOTATION_START_AFRESH)))
+    if (streq(id, json_get_string(seen->object, "metadata", "annotations", ANNOTATION_START_AFRESH)))
         return true;
 
+    _cleanup_free_ char *location = store_location(&context->backup->store);
     trouble_set(
         trouble, "PredecessorFound",
-        "The store %s holds %" PRId64 " backup(s) of an earlier %s, the latest from %s, so this cluster "
-        "does not open empty. To restore them, set spec.restore.sourceID to \"%s\". To start afresh and "
-        "leave them be: kubectl annotate -n %s mysqlcluster %s --overwrite " ANNOTATION_START_AFRESH "=%s",
-        location, json_get_int(source, "backups"), context->name,
-        strempty(json_get_string(source, "lastBackupTime")), id, context->namespace, context->name, id);
+        "The store %s holds %" PRId64 " backup(s) of an earlier cluster named %s, the latest from %s, "
+        "so this cluster is not started empty. To restore them, set spec.restore.sourceID to \"%s\". "
+        "To start empty and leave them in the store: "
+        "kubectl annotate -n %s mysqlcluster %s --overwrite " ANNOTATION_START_AFRESH "=%s",
+        location, json_get_int(predecessor, "backups"), context->name,
+        strempty(json_get_string(predecessor, "lastBackupTime")), id, context->namespace, context->name, id);
     return false;
 }
 
-static bool store_is_absent(const Observation *seen, const StoreSpec *store, Plan *plan) {
-    _cleanup_free_ char *name = store_claim_name(store);
-    Json *claim = NULL;
+/* Returns whether the cluster may start empty. */
+static bool run_store_check(const Observation *seen, const BackupContext *context, Plan *plan,
+                            Trouble *trouble) {
+    _cleanup_trouble_ Trouble failure = {};
+    _cleanup_json_ Json *predecessor = NULL;
 
-    return !store->bucket && plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && !claim;
-}
+    if (store_check_run(seen, context, plan, &failure, &predecessor))
+        return !predecessor || may_ignore_predecessor(seen, context, predecessor, trouble);
 
-bool bootstrap_find_predecessor(const Observation *seen, const BackupContext *context, Plan *plan,
-                                Trouble *failure, Json **ret) {
-    if (store_is_absent(seen, &context->backup->store, plan)) {
-        *ret = NULL;
-        return true;
+    if (failure.reason) {
+        trouble_set(trouble, REASON_UNCHECKED,
+                    "The backup store cannot be checked for backups of an earlier cluster of this name, so "
+                    "this cluster is not started. Repair the store, or turn spec.backup.enabled off. %s",
+                    failure.message);
+        return false;
     }
 
-    _cleanup_json_ Json *digest = store_digest(seen->object);
-    _cleanup_free_ char *name = xasprintf("%s-survey-%.8s", context->name, json_as_string(digest));
-    Json *job = observation_get(seen, &kind_job, name);
-    _cleanup_job_outcome_ JobOutcome outcome =
-        job_examine(job, observation_list(seen, &kind_pod), seen->now, plan);
-    bool answered = outcome.state == JOB_SUCCEEDED && json_get(outcome.result, "sources");
-
-    if (!answered && outcome.state >= JOB_SUCCEEDED &&
-        time_has_come(outcome.since + SURVEY_PAUSE, seen->now, plan))
-        plan_remove(plan, &kind_job, job, false);
-    else
-        plan_child(plan, (Wanted){&kind_job, store_check_job(context, name)});
-
-    if (outcome.trouble.reason)
-        trouble_set(failure, outcome.trouble.reason, "%s", outcome.trouble.message);
-    if (answered)
-        *ret = json_ref(object_get_pointer(outcome.result, "/sources/0"));
-    return answered;
-}
-
-/* Returns whether the store has been found free of a predecessor. */
-static bool survey_run(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble) {
-    Json *before = object_get_condition(seen->object, CONDITION_READY);
-    _cleanup_trouble_ Trouble failure = {};
-    _cleanup_json_ Json *source = NULL;
-
-    if (bootstrap_find_predecessor(seen, context, plan, &failure, &source))
-        return survey_clears(seen, context, source, trouble);
-    if (failure.reason)
-        trouble_set(
-            trouble, REASON_UNCHECKED,
-            "A new cluster opens once its store has shown that it holds no backups of an earlier one, or "
-            "with spec.backup.enabled off. %s",
-            failure.message);
-    else if (streq(json_get_string(before, "reason"), REASON_UNCHECKED)) /* while it is tried again */
-        trouble_set(trouble, REASON_UNCHECKED, "%s", strempty(json_get_string(before, "message")));
+    /* The failed Job has been deleted for another try. Its error stays on show until that try has
+     * a result. */
+    Json *stored = object_get_condition(seen->object, CONDITION_READY);
+    if (streq(json_get_string(stored, "reason"), REASON_UNCHECKED))
+        trouble_set(trouble, REASON_UNCHECKED, "%s", strempty(json_get_string(stored, "message")));
     return false;
 }
 
-/* A claim that was made by hand, as for a copied volume, has no label, and so bootstrap_volumes() misses it.
- */
+/* A claim that was made by hand, as for a copied volume, has no label, and so volumes_examine() misses it. */
 static bool has_unlabelled_claim(const Observation *seen, const BackupContext *context, Plan *plan) {
     bool found = false;
 
@@ -145,28 +87,35 @@ static bool has_unlabelled_claim(const Observation *seen, const BackupContext *c
         _cleanup_free_ char *name = member_claim_name(context->name, m);
         Json *claim = NULL;
 
-        if (plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && claim &&
-            !object_is_deleted(claim))
-            found |= !member_claim(seen, (int) m);
+        if (plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) < 0)
+            continue;
+        if (claim && !object_is_deleted(claim) && !member_claim(seen, (int) m))
+            found = true;
     }
     return found;
 }
 
-static void survey_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                        Bootstrap *bootstrap) {
-    Volumes volumes = bootstrap_volumes(seen, 0);
+static void plan_empty_start(const Observation *seen, const ClusterObservation *cluster,
+                             const BackupContext *context, Plan *plan, Trouble *trouble,
+                             Bootstrap *bootstrap) {
+    Volumes volumes = volumes_examine(seen, cluster, 0);
 
-    if (is_surveyed(seen->object) || store_is_absent(seen, &context->backup->store, plan) ||
-        (volumes != VOLUMES_UNKNOWN && survey_run(seen, context, plan, trouble)))
-        bootstrap->surveyed = store_digest(seen->object);
+    /* Volumes that may hold a cluster are tried first, since they would make the check needless. */
+    bool passed = store_has_passed(seen->object) || store_check_is_needless(seen, context, plan) ||
+                  (volumes != VOLUMES_UNKNOWN && run_store_check(seen, context, plan, trouble));
+    if (passed)
+        bootstrap->checked_store = store_check_digest(seen->object);
     else
         bootstrap->holds_members = volumes == VOLUMES_NONE && !has_unlabelled_claim(seen, context, plan);
 }
 
-void bootstrap_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                    Bootstrap *bootstrap) {
-    if (json_get(seen->object, "spec", "restore"))
-        restore_plan(seen, context, plan, trouble, bootstrap);
-    else if (context->backup->enabled)
-        survey_plan(seen, context, plan, trouble, bootstrap);
+void bootstrap_plan(const Observation *seen, const ClusterObservation *cluster, const BackupContext *context,
+                    Plan *plan, Trouble *trouble, Bootstrap *bootstrap) {
+    if (json_get(seen->object, "spec", "restore")) {
+        RestoreProgress progress = restore_plan(seen, cluster, context, plan, trouble);
+
+        bootstrap->holds_members = progress.holds_members;
+        bootstrap->restore = progress.status;
+    } else if (context->backup->enabled)
+        plan_empty_start(seen, cluster, context, plan, trouble, bootstrap);
 }

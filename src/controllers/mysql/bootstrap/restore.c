@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-
-/* A Job fills the first member's claim before any member exists. That member then founds the cluster, and the
- * others clone it. */
+#include "controllers/mysql/bootstrap/restore.h"
 
 #include "api/names.h"
+#include "controllers/common/stateful.h"
+#include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/job.h"
-#include "controllers/mysql/bootstrap/bootstrap.h"
-#include "controllers/mysql/cluster/diagnose.h"
-#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/bootstrap/store-check.h"
+#include "controllers/mysql/bootstrap/volumes.h"
+#include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
@@ -15,27 +15,31 @@
 
 #define REASON_RESTORING "Restoring"
 
+/* Before a failed Job is tried again, by the reason of its failure. */
 #define PAUSE_INTERRUPTED (2 * USEC_PER_SEC)
 #define PAUSE_STORE (15 * USEC_PER_SEC)
 #define PAUSE_OTHERWISE (2 * USEC_PER_MINUTE)
 
-/* A try that has run for this long has got past what stopped the last. */
-#define PATIENCE_RETRY USEC_PER_MINUTE
+/* A Job that has run for this long is taken to have got past what stopped the one before it. */
+#define RETRY_PROVEN_AFTER USEC_PER_MINUTE
 
-static const Kind kind_source = {
+/* For looking up the MySQLCluster that spec.restore.cluster names. */
+static const Kind kind_source_cluster = {
     .resource = &(const KubeResource){API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER},
     .kept = STRV("/spec/backup", "/spec/stopped", "/status/backup/sourceID"),
 };
 
 typedef struct Restore {
     const Observation *seen;
+    const ClusterObservation *cluster;
     const BackupContext *context;
     RestoreSpec spec;
     const char *attempt;
-    Json *before; /* the stored status.restore */
+    Json *stored; /* status.restore */
+
     Plan *plan;
     Trouble *trouble;
-    Bootstrap *bootstrap;
+    RestoreProgress progress;
 } Restore;
 
 static Json *attempt_digest(Json *object) {
@@ -50,8 +54,9 @@ static Json *attempt_digest(Json *object) {
 }
 
 static const char *claim_attempt(Json *claim) {
-    return object_is_deleted(claim) ? NULL
-                                    : json_get_string(claim, "metadata", "annotations", ANNOTATION_RESTORE);
+    if (object_is_deleted(claim))
+        return NULL;
+    return json_get_string(claim, "metadata", "annotations", ANNOTATION_RESTORE);
 }
 
 static bool status_has_phase(Json *status, const char *phase) {
@@ -66,80 +71,201 @@ bool restore_is_done(Json *object, Json *claim) {
            streq(claim_attempt(claim), json_as_string(attempt));
 }
 
-/* A member that has not started yet cannot found anything either. */
 bool restore_is_intact(Json *object, const Report *report) {
     Json *gtids = json_get(object, "status", "restore", "gtids");
     _cleanup_gtid_set_ GtidSet restored = {};
 
+    /* This is safe, since no cluster is bootstrapped before its members' mysqld runs. */
     if (!report || report->server != SERVER_RUNNING)
         return true;
-    if (!gtids) /* too many to be told */
+
+    /* The Job leaves the GTIDs out of its result if they do not fit. */
+    if (!gtids)
         return report->executed.count > 0;
-    return gtid_set_parse(json_as_string(gtids), &restored) >= 0 &&
-           gtid_set_contains(&report->executed, &restored);
+
+    if (gtid_set_parse(json_as_string(gtids), &restored) < 0)
+        return false;
+    return gtid_set_contains(&report->executed, &restored);
 }
 
-static void report(const Restore *r, const char *phase, const char *reason, const char *message) {
-    r->bootstrap->restore =
+static void set_status(Restore *restore, const char *phase, const char *reason, const char *message) {
+    restore->progress.status =
         JSON_OBJECT({"phase", json_string(phase)},
-                                       {"reason", json_string(reason)},
-                                       {"message", json_string(message)},
-                                       {"attempt", json_string(r->attempt)});
+                                           {"reason", json_string(reason)},
+                                           {"message", json_string(message)},
+                                           {"attempt", json_string(restore->attempt)});
 }
 
-static void report_trouble(const Restore *r, const char *phase, const char *reason, const char *message) {
-    report(r, phase, reason, message);
-    trouble_set(r->trouble, reason, "The restore %s: %s",
-                streq(phase, RESTORE_FAILED) ? "has failed" : "is held up, and goes on trying", message);
+static void set_failed(Restore *restore, const char *reason, const char *message) {
+    set_status(restore, RESTORE_FAILED, reason, message);
+    trouble_set(restore->trouble, reason, "The restore has failed: %s", message);
 }
 
-static void report_success(const Restore *r, Json *result) {
-    report(r, RESTORE_SUCCEEDED, "Restored",
-           json_get_string(result, "message") ?: "The data has been restored.");
+static void set_retrying(Restore *restore, const char *reason, const char *message) {
+    set_status(restore, RESTORE_RUNNING, reason, message);
+    trouble_set(restore->trouble, reason, "The restore is held up, and will be tried again: %s", message);
+}
+
+static void set_succeeded(Restore *restore, Json *result) {
+    const char *message = json_get_string(result, "message") ?: "The data has been restored.";
+
+    set_status(restore, RESTORE_SUCCEEDED, "Restored", message);
     STRV_FOREACH (key, STRV("sourceID", "backup", "time", "gtids"))
-        json_set(r->bootstrap->restore, *key, json_ref(json_get(result, *key)));
+        json_set(restore->progress.status, *key, json_ref(json_get(result, *key)));
 
-    if (!json_equal(r->bootstrap->restore, r->before))
-        plan_event(r->plan, false, "Restored", json_get_string(r->bootstrap->restore, "message"));
+    if (!json_equal(restore->progress.status, restore->stored))
+        plan_event(restore->plan, false, "Restored", message);
 }
 
-static int origin_of_cluster(const Restore *r, Json *cluster, RestoreSource *origin, Error *error) {
-    _cleanup_backup_spec_ BackupSpec spec = {};
+static int source_from_cluster(const RestoreSpec *spec, Json *cluster, RestoreSource *ret, Error *error) {
+    _cleanup_backup_spec_ BackupSpec backup = {};
     const char *id = json_get_string(cluster, "status", "backup", "sourceID");
 
-    if (backup_spec_parse(cluster, &spec, error) < 0)
-        return error_wrap(error, -EINVAL, KIND_CLUSTER " %s", r->spec.cluster);
-    if (!id && !r->spec.source_id)
-        return error_set(error, -ENOENT, KIND_CLUSTER " %s has never had backups.", r->spec.cluster);
+    if (backup_spec_parse(cluster, &backup, error) < 0)
+        return error_wrap(error, -EINVAL, KIND_CLUSTER " %s", spec->cluster);
+    if (!id && !spec->source_id)
+        return error_set(error, -ENOENT, KIND_CLUSTER " %s has never had backups.", spec->cluster);
 
-    bool archives =
-        id && spec.enabled && !json_get_bool(cluster, "spec", "stopped") && !object_is_deleted(cluster);
-    *origin = (RestoreSource){spec.store, r->spec.source_id ?: id, archives ? r->spec.cluster : NULL};
+    bool has_archiver =
+        id && backup.enabled && !json_get_bool(cluster, "spec", "stopped") && !object_is_deleted(cluster);
+    *ret = (RestoreSource){backup.store, spec->source_id ?: id, has_archiver ? spec->cluster : NULL};
     return 0;
 }
 
-/* A cluster that is gone may have left its default claim behind. */
-static int origin_find(const Restore *r, RestoreSource *origin, Error *error) {
+static int find_source(const Restore *restore, RestoreSource *ret, Error *error) {
+    const RestoreSpec *spec = &restore->spec;
+    RestoreSource source = {spec->store, spec->source_id};
     Json *cluster = NULL, *claim = NULL;
+    int r;
 
-    *origin = (RestoreSource){r->spec.store, r->spec.source_id};
-    if (r->spec.cluster && !streq(r->spec.cluster, r->context->name)) {
-        int result = plan_lookup(r->plan, r->seen, &kind_source, r->spec.cluster, &cluster, error);
-        if (result < 0 || cluster)
-            return result < 0 ? result : origin_of_cluster(r, cluster, origin, error);
-        origin->store = (StoreSpec){.cluster = r->spec.cluster};
+    if (spec->cluster && !streq(spec->cluster, restore->context->name)) {
+        r = plan_lookup(restore->plan, restore->seen, &kind_source_cluster, spec->cluster, &cluster, error);
+        if (r < 0)
+            return r;
+        if (cluster)
+            return source_from_cluster(spec, cluster, ret, error);
+
+        /* A cluster that is gone may have left its default claim behind. */
+        source.store = (StoreSpec){.cluster = spec->cluster};
     }
-    if (origin->store.bucket)
-        return 0;
 
-    _cleanup_free_ char *name = store_claim_name(&origin->store);
-    int result = plan_lookup(r->plan, r->seen, &kind_claim, name, &claim, error);
-    if (result < 0 || claim)
-        return result;
-    return error_set(error, -ENOENT,
-                     "There is no %s%s%sclaim %s in this namespace. Name the store in spec.restore.store.",
-                     r->spec.cluster ? "other cluster " : "", strempty(r->spec.cluster),
-                     r->spec.cluster ? " and no " : "", name);
+    if (!source.store.bucket) {
+        _cleanup_free_ char *name = store_claim_name(&source.store);
+
+        r = plan_lookup(restore->plan, restore->seen, &kind_claim, name, &claim, error);
+        if (r < 0)
+            return r;
+        if (!claim && spec->cluster)
+            return error_set(
+                error, -ENOENT,
+                "There is no other cluster %s and no claim %s in this namespace. Name the store in "
+                "spec.restore.store.",
+                spec->cluster, name);
+        if (!claim)
+            return error_set(error, -ENOENT,
+                             "There is no claim %s in this namespace. Name the store in spec.restore.store.",
+                             name);
+    }
+
+    *ret = source;
+    return 0;
+}
+
+/* Whether the stored status shows a failure of an earlier Job for this attempt, and the present Job has not
+ * yet run for long enough to show that it does better. */
+static bool earlier_failure_stands(const Restore *restore, const JobOutcome *outcome) {
+    const char *reason = json_get_string(restore->stored, "reason");
+
+    if (!streq(json_get_string(restore->stored, "attempt"), restore->attempt) ||
+        !status_has_phase(restore->stored, RESTORE_RUNNING) || !streq(reason, backup_reason(reason)))
+        return false;
+    if (outcome->state != JOB_RUNNING)
+        return true;
+    return !time_has_come(outcome->since + RETRY_PROVEN_AFTER, restore->seen->now, restore->plan);
+}
+
+static void set_status_from_job(Restore *restore, const JobOutcome *outcome) {
+    if (outcome->state == JOB_SUCCEEDED && outcome->result)
+        set_succeeded(restore, outcome->result);
+    else if (outcome->trouble.reason && outcome->refused)
+        set_failed(restore, outcome->trouble.reason, outcome->trouble.message);
+    else if (outcome->trouble.reason)
+        set_retrying(restore, outcome->trouble.reason, outcome->trouble.message);
+    else if (earlier_failure_stands(restore, outcome))
+        set_retrying(restore, backup_reason(json_get_string(restore->stored, "reason")),
+                     strempty(json_get_string(restore->stored, "message")));
+    else
+        set_status(restore, RESTORE_RUNNING, REASON_RESTORING, "The data is being restored.");
+}
+
+static bool source_is_predecessor(const Restore *restore, const RestoreSource *source, Json *predecessor) {
+    const StoreSpec *own_store = &restore->context->backup->store;
+
+    if (source->source_id)
+        return streq(source->source_id, json_get_string(predecessor, "sourceID"));
+
+    /* Without an ID the Job takes the only source in the store, and refuses a store that has several. */
+    _cleanup_free_ char *from = store_location(&source->store), *own = store_location(own_store);
+    return streq(from, own) && streq(source->store.endpoint, own_store->endpoint);
+}
+
+/* Whether the restore is certain to bring back all that the predecessor's latest backup holds. */
+static bool restore_reaches_latest(const Restore *restore, const RestoreSource *source, Json *predecessor) {
+    const RestoreSpec *spec = &restore->spec;
+
+    if (!source_is_predecessor(restore, source, predecessor) || spec->before_gtid)
+        return false;
+    if (spec->time)
+        return timestamp_or_zero(spec->time) >=
+               timestamp_or_zero(json_get_string(predecessor, "lastBackupTime"));
+    return !spec->backup || streq(spec->backup, json_get_string(predecessor, "lastBackup"));
+}
+
+static void fail_for_newer_backups(Restore *restore, Json *predecessor) {
+    const BackupContext *context = restore->context;
+    const char *id = strempty(json_get_string(predecessor, "sourceID"));
+    _cleanup_free_ char *location = store_location(&context->backup->store);
+    _cleanup_free_ char *message = xasprintf(
+        "The store %s holds backups of an earlier cluster named %s, the latest from %s, which spec.restore "
+        "would skip. To restore the latest point, replace spec.restore by {sourceID: \"%s\"}. To restore "
+        "what spec.restore asks for anyway: kubectl annotate -n %s mysqlcluster %s "
+        "--overwrite " ANNOTATION_RESTORE_DESPITE "=%s",
+        location, context->name, strempty(json_get_string(predecessor, "lastBackupTime")), id,
+        context->namespace, context->name, id);
+
+    set_failed(restore, "NewerBackupsFound", message);
+}
+
+/* A spec.restore that has stayed in a manifest would take a cluster that is re-created after a disaster back
+ * to that old point. The backups that the cluster has made since then show this mistake. The annotation that
+ * overrides the check names their source ID, so that it does not also cover a later disaster if it stays in
+ * the manifest too.
+ *
+ * Returns whether the restore may begin, and sets the status if not. */
+static bool check_predecessor(Restore *restore, const RestoreSource *source) {
+    const char *waived =
+        json_get_string(restore->seen->object, "metadata", "annotations", ANNOTATION_RESTORE_DESPITE);
+    _cleanup_trouble_ Trouble failure = {};
+    _cleanup_json_ Json *predecessor = NULL;
+
+    if (!restore->context->backup->enabled)
+        return true;
+
+    if (!store_check_run(restore->seen, restore->context, restore->plan, &failure, &predecessor)) {
+        if (failure.reason)
+            set_retrying(restore, failure.reason, failure.message);
+        else
+            set_status(restore, RESTORE_RUNNING, "CheckingStore",
+                       "The cluster's own store is being checked for newer backups.");
+        return false;
+    }
+
+    if (!predecessor || restore_reaches_latest(restore, source, predecessor) ||
+        streq(waived, json_get_string(predecessor, "sourceID")))
+        return true;
+
+    fail_for_newer_backups(restore, predecessor);
+    return false;
 }
 
 static usec_t retry_pause(const char *reason) {
@@ -148,181 +274,122 @@ static usec_t retry_pause(const char *reason) {
     return streq(reason, BACKUP_REASON_STORE) ? PAUSE_STORE : PAUSE_OTHERWISE;
 }
 
-static void report_outcome(const Restore *r, const JobOutcome *outcome) {
-    const char *earlier = json_get_string(r->before, "reason");
-    bool retrying = streq(json_get_string(r->before, "attempt"), r->attempt) &&
-                    status_has_phase(r->before, RESTORE_RUNNING) && streq(earlier, backup_reason(earlier));
-
-    if (outcome->state == JOB_SUCCEEDED && outcome->result)
-        report_success(r, outcome->result);
-    else if (outcome->trouble.reason)
-        report_trouble(r, outcome->refused ? RESTORE_FAILED : RESTORE_RUNNING, outcome->trouble.reason,
-                       outcome->trouble.message);
-    else if (retrying && !(outcome->state == JOB_RUNNING &&
-                           time_has_come(outcome->since + PATIENCE_RETRY, r->seen->now, r->plan)))
-        report_trouble(r, RESTORE_RUNNING, backup_reason(earlier),
-                       strempty(json_get_string(r->before, "message")));
-    else
-        report(r, RESTORE_RUNNING, REASON_RESTORING, "The data is being restored.");
-}
-
-/* Without an ID the restore takes the only source in its store, and refuses a store that has several. */
-static bool origin_is_source(const Restore *r, const RestoreSource *origin, Json *source) {
-    _cleanup_free_ char *from = store_location(&origin->store);
-    _cleanup_free_ char *own = store_location(&r->context->backup->store);
-
-    if (origin->source_id)
-        return streq(origin->source_id, json_get_string(source, "sourceID"));
-    return streq(from, own) && streq(origin->store.endpoint, r->context->backup->store.endpoint);
-}
-
-/* Whether the restore is certain to bring back all that the source's latest backup holds. */
-static bool restore_reaches_latest(const Restore *r, const RestoreSource *origin, Json *source) {
-    if (!origin_is_source(r, origin, source) || r->spec.before_gtid)
+/* A Job whose pod has gone with the result is run again too. It finds its work done, and repeats
+ * the result. */
+static bool job_must_run_again(const Restore *restore, const JobOutcome *outcome) {
+    if (outcome->state == JOB_SUCCEEDED)
+        return !outcome->result;
+    if (outcome->state != JOB_FAILED || outcome->refused)
         return false;
-    if (r->spec.time)
-        return timestamp_or_zero(r->spec.time) >=
-               timestamp_or_zero(json_get_string(source, "lastBackupTime"));
-    return !r->spec.backup || streq(r->spec.backup, json_get_string(source, "lastBackup"));
+    return time_has_come(outcome->since + retry_pause(outcome->trouble.reason), restore->seen->now,
+                         restore->plan);
 }
 
-static void report_newer_backups(const Restore *r, Json *source) {
-    const char *id = strempty(json_get_string(source, "sourceID")), *name = r->context->name;
-    _cleanup_free_ char *location = store_location(&r->context->backup->store);
-    _cleanup_free_ char *message = xasprintf(
-        "The store %s holds backups of an earlier %s, the latest from %s, which spec.restore would pass over. To "
-        "restore the latest point, replace spec.restore by {sourceID: \"%s\"}. To restore what it asks for all "
-        "the same: kubectl annotate -n %s mysqlcluster %s --overwrite " ANNOTATION_RESTORE_DESPITE "=%s",
-        location, name, strempty(json_get_string(source, "lastBackupTime")), id, r->context->namespace, name,
-        id);
-
-    report_trouble(r, RESTORE_FAILED, "NewerBackupsFound", message);
-}
-
-/* A spec.restore that has stayed in a manifest would take a cluster that is re-created after a disaster back
- * to that old point. The backups that the cluster has made since then give it away. The annotation names
- * their source, so that it does not wave a later disaster through if it stays in the manifest too.
- *
- * Returns whether the restore may begin, and reports why if not. */
-static bool check_predecessor(const Restore *r, const RestoreSource *origin) {
-    const char *waived =
-        json_get_string(r->seen->object, "metadata", "annotations", ANNOTATION_RESTORE_DESPITE);
-    _cleanup_trouble_ Trouble failure = {};
-    _cleanup_json_ Json *source = NULL;
-
-    if (!r->context->backup->enabled)
-        return true;
-
-    if (!bootstrap_find_predecessor(r->seen, r->context, r->plan, &failure, &source)) {
-        if (failure.reason)
-            report_trouble(r, RESTORE_RUNNING, failure.reason, failure.message);
-        else
-            report(r, RESTORE_RUNNING, "CheckingStore",
-                   "The cluster's own store is being checked for newer backups.");
-        return false;
-    }
-
-    if (!source || restore_reaches_latest(r, origin, source) ||
-        streq(waived, json_get_string(source, "sourceID")))
-        return true;
-
-    report_newer_backups(r, source);
-    return false;
-}
-
-/* The Job is started only on a claim that is seen to be ours. It is wanted until its result is in the stored
- * status, and one that has lost its result repeats it when it runs again. */
-static void plan_job(const Restore *r, Json *claim) {
-    _cleanup_free_ char *name = xasprintf("%s-restore-%.8s", r->context->name, r->attempt);
-    Json *job = observation_get(r->seen, &kind_job, name);
+/* The claim is NULL, or was made for this attempt. The Job is started only once the cache shows that claim,
+ * so that it never writes to a volume that somebody else has made under the same name. */
+static void plan_job(Restore *restore, Json *claim) {
+    const Observation *seen = restore->seen;
     _cleanup_error_ Error error = {};
-    RestoreSource origin;
+    RestoreSource source = {};
 
-    int result = origin_find(r, &origin, &error);
-    if (result < 0)
-        return report_trouble(r, RESTORE_FAILED, "SourceNotFound", error_message(&error, result));
-    if (!claim && !check_predecessor(r, &origin))
-        return;
+    int r = find_source(restore, &source, &error);
+    if (r < 0)
+        return set_failed(restore, "SourceNotFound", error_message(&error, r));
+
     if (!claim) {
-        plan_child(r->plan, (Wanted){&kind_claim, restore_claim(r->context, r->attempt), .outlives = true});
-        return report(r, RESTORE_RUNNING, REASON_RESTORING, "The first member's volume is being claimed.");
+        if (!check_predecessor(restore, &source))
+            return;
+
+        plan_child(restore->plan, (Wanted){&kind_claim, restore_claim(restore->context, restore->attempt),
+                                           .outlives = true});
+        return set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
+                          "The first member's volume claim is being created.");
     }
 
-    _cleanup_job_outcome_ JobOutcome outcome =
-        job_examine(job, observation_list(r->seen, &kind_pod), r->seen->now, r->plan);
-    bool again = outcome.state == JOB_FAILED
-                     ? !outcome.refused && time_has_come(outcome.since + retry_pause(outcome.trouble.reason),
-                                                         r->seen->now, r->plan)
-                     : outcome.state == JOB_SUCCEEDED && !outcome.result;
+    _cleanup_free_ char *name = xasprintf("%s-restore-%.8s", restore->context->name, restore->attempt);
+    Json *job = observation_get(seen, &kind_job, name), *pods = observation_list(seen, &kind_pod);
+    _cleanup_job_outcome_ JobOutcome outcome = job_examine(job, pods, seen->now, restore->plan);
 
-    if (again)
-        plan_remove(r->plan, &kind_job, job, false);
-    else if (job || !task_pod(observation_list(r->seen, &kind_pod), TASK_RESTORE))
-        plan_child(r->plan, (Wanted){&kind_job, restore_job(r->context, name, &r->spec, &origin)});
-    report_outcome(r, &outcome);
+    /* A new Job waits until the pod of the last one has stopped writing to the volume. */
+    if (job_must_run_again(restore, &outcome))
+        plan_remove(restore->plan, &kind_job, job, false);
+    else if (job || !task_pod(pods, TASK_RESTORE))
+        plan_child(restore->plan,
+                   (Wanted){&kind_job, restore_job(restore->context, name, &restore->spec, &source)});
+    set_status_from_job(restore, &outcome);
 }
 
-/* We made it for an earlier request that was refused, and no member has run on it. InvalidRequest is also
- * what a volume with data gets. */
-static bool claim_is_spare(const Restore *r, Json *claim) {
-    return claim_attempt(claim) && streq(claim_attempt(claim), json_get_string(r->before, "attempt")) &&
-           status_has_phase(r->before, RESTORE_FAILED) &&
-           !streq(json_get_string(r->before, "reason"), BACKUP_REASON_INVALID);
+/* Whether the claim was made for an earlier attempt that has failed, and so holds nothing. InvalidRequest
+ * proves no such thing, since that is also the Job's answer to a volume that has data. */
+static bool claim_is_leftover(const Restore *restore, Json *claim) {
+    const char *attempt = claim_attempt(claim);
+
+    return attempt && streq(attempt, json_get_string(restore->stored, "attempt")) &&
+           status_has_phase(restore->stored, RESTORE_FAILED) &&
+           !streq(json_get_string(restore->stored, "reason"), BACKUP_REASON_INVALID);
 }
 
-static void plan_volumes(const Restore *r) {
-    Json *claim = member_claim(r->seen, 0);
-    bool members = observation_get(r->seen, &kind_stateful_set, r->context->name);
-    bool ours = !members && streq(claim_attempt(claim), r->attempt);
-    bool spare = !members && !ours && claim_is_spare(r, claim);
-    Volumes volumes = bootstrap_volumes(r->seen, ours || spare ? 1 : 0);
+/* A restore needs to begin with no volumes, and only those that are proven empty are deleted for it. */
+static void plan_volumes(Restore *restore) {
+    const Observation *seen = restore->seen;
+    Json *claim = member_claim(seen, 0);
+    bool has_members = observation_get(seen, &kind_stateful_set, restore->context->name);
+    bool ours = !has_members && streq(claim_attempt(claim), restore->attempt);
+    bool leftover = !has_members && !ours && claim_is_leftover(restore, claim);
+    Volumes volumes = volumes_examine(seen, restore->cluster, ours || leftover ? 1 : 0);
 
-    r->bootstrap->holds_members = volumes != VOLUMES_UNKNOWN;
     if (volumes == VOLUMES_UNKNOWN)
-        return report(r, RESTORE_RUNNING, "CheckingVolumes",
-                      "The members have volumes already, and are started to see whether those hold data.");
+        return set_status(
+            restore, RESTORE_RUNNING, "CheckingVolumes",
+            "The members have volumes already, and are started to see whether those hold data.");
+    restore->progress.holds_members = true;
 
     if (volumes == VOLUMES_BLANK) {
         MEMBER_FOREACH (m, MEMBERS_ALL)
-            plan_remove(r->plan, &kind_claim, member_claim(r->seen, m), false);
-    } else if (spare)
-        plan_remove(r->plan, &kind_claim, claim, false);
+            plan_remove(restore->plan, &kind_claim, member_claim(seen, m), false);
+    } else if (leftover)
+        plan_remove(restore->plan, &kind_claim, claim, false);
 
-    if (volumes == VOLUMES_NONE && !members && (ours || !claim))
-        return plan_job(r, claim);
+    if (volumes == VOLUMES_NONE && !has_members && (ours || !claim))
+        return plan_job(restore, claim);
 
-    if (spare && !object_is_deleted(claim)) /* the proof must last until the claim is gone */
-        r->bootstrap->restore = json_ref(r->before);
+    /* The stored status is the only proof that a leftover claim is empty, so it stays until the claim is
+     * deleted. */
+    if (leftover && !object_is_deleted(claim))
+        restore->progress.status = json_ref(restore->stored);
     else
-        report(r, RESTORE_RUNNING, REASON_RESTORING, "Volumes without data are being removed.");
+        set_status(restore, RESTORE_RUNNING, REASON_RESTORING, "Volumes without data are being removed.");
 }
 
-void restore_plan(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *trouble,
-                  Bootstrap *bootstrap) {
-    const Contact *first = live_contact(seen->state, 0);
+RestoreProgress restore_plan(const Observation *seen, const ClusterObservation *cluster,
+                             const BackupContext *context, Plan *plan, Trouble *trouble) {
     _cleanup_json_ Json *attempt = attempt_digest(seen->object);
     _cleanup_error_ Error error = {};
-    Restore r = {
+    Restore restore = {
         .seen = seen,
+        .cluster = cluster,
         .context = context,
         .attempt = json_as_string(attempt),
-        .before = json_get(seen->object, "status", "restore"),
+        .stored = json_get(seen->object, "status", "restore"),
         .plan = plan,
         .trouble = trouble,
-        .bootstrap = bootstrap,
     };
 
-    int result = restore_spec_parse(seen->object, &r.spec, &error);
-    if (result < 0) {
-        bootstrap->holds_members = bootstrap_volumes(seen, 0) == VOLUMES_NONE;
-        return report_trouble(&r, RESTORE_FAILED, "InvalidSpec", error_message(&error, result));
+    int r = restore_spec_parse(seen->object, &restore.spec, &error);
+    if (r < 0) {
+        restore.progress.holds_members = volumes_examine(seen, cluster, 0) == VOLUMES_NONE;
+        set_failed(&restore, "InvalidSpec", error_message(&error, r));
+        return restore.progress;
     }
-    if (!restore_is_done(seen->object, member_claim(seen, 0)))
-        return plan_volumes(&r);
 
-    bootstrap->restore = json_ref(r.before);
-    if (!restore_is_intact(seen->object, first->connected ? &first->report : NULL))
+    if (!restore_is_done(seen->object, member_claim(seen, 0))) {
+        plan_volumes(&restore);
+        return restore.progress;
+    }
+
+    if (!restore_is_intact(seen->object, failover_report(cluster->failover, 0)))
         trouble_set(trouble, "RestoreLost",
                     "%s-0 does not hold the restored data. Delete its claim and its pod to restore again.",
                     context->name);
+    return (RestoreProgress){.status = json_ref(restore.stored)};
 }

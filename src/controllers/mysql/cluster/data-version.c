@@ -5,6 +5,7 @@
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -68,8 +69,7 @@ static bool inspect_claim(const Observation *seen, const ClusterSpec *spec, int 
     bool answered = outcome.state == JOB_SUCCEEDED && outcome.result;
     Version version;
 
-    if (!answered && outcome.state >= JOB_SUCCEEDED &&
-        time_has_come(outcome.since + RETRY_PAUSE, seen->now, plan))
+    if (!answered && job_has_ended(&outcome) && time_has_come(outcome.since + RETRY_PAUSE, seen->now, plan))
         plan_remove(plan, &kind_job, job, false);
     else
         plan_child(plan, (Wanted){&kind_job, inspect_job(&context, name, kube_object_name(claim))});
@@ -92,8 +92,9 @@ static bool inspect_claim(const Observation *seen, const ClusterSpec *spec, int 
     return true;
 }
 
-/* A cluster that ran a tag such as 8.4 goes on with that, since the site may have no image of the exact
- * release. The kept Secret remembers the tag, but only the volumes prove the series. */
+/* A cluster that ran an image tag such as 8.4 goes on with that tag, since the site may have no image of the
+ * exact release. The retained internal Secret remembers the tag, which is used only if the volumes have that
+ * series. */
 static char *choose_tag(const Observation *seen, Version data) {
     _cleanup_free_ char *name = child_name(kube_object_name(seen->object), CHILD_SECRET_INTERNAL);
     Json *secret = observation_get(seen, &kind_secret, name);
@@ -114,7 +115,8 @@ char *data_version_find(const Observation *seen, const ClusterSpec *spec, Plan *
     if (running)
         return xstrdup(running);
 
-    /* Volumes differ after an upgrade that was under way, and only the newest version opens them all. */
+    /* If the cluster was deleted in the middle of an upgrade, its volumes differ, and only the newest version
+     * can open them all. */
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         _cleanup_error_ Error error = {};
         Json *claim = NULL;

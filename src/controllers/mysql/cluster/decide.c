@@ -2,36 +2,41 @@
 #include "controllers/mysql/cluster/decide.h"
 
 #include "controllers/common/retained.h"
+#include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/plan.h"
+#include "controllers/mysql/backup/status.h"
 #include "controllers/mysql/cluster/data-version.h"
-#include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/status.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/resources/stateful-set.h"
 #include "controllers/mysql/resources/storage.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
 
-/* A cluster keeps its image until it is restarted, unless it could not begin, or take it on, for lack of it.
- */
-static const char *choose_agent_image(const Observation *seen) {
+/* A cluster keeps its agent image until a Restart, so that a new daemon restarts no member. The exception is
+ * an image that cannot be pulled and has not yet worked for all members: the daemon's own is tried in its
+ * place. */
+static const char *choose_agent_image(const Observation *seen, const ClusterObservation *cluster) {
     const char *kept = json_get_string(seen->object, "status", "agentImage");
-    const ClusterObservation *live = seen->state;
-    bool missing = false, untried = !json_get(seen->object, "status", "topology");
+    bool cannot_pull = false, unproven = !json_get(seen->object, "status", "topology");
+
+    if (!kept || cluster->renewing_agent)
+        return seen->site->agent_image;
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         Json *pod = member_pod(seen, m);
 
-        missing |= streq(pod_missing_image(pod), kept);
-        untried |= pod && !streq(pod_agent_image(pod), kept);
+        cannot_pull |= streq(pod_missing_image(pod), kept);
+        unproven |= pod && !streq(pod_agent_image(pod), kept);
     }
-    return !kept || (missing && untried) || live->renewing_agent ? seen->site->agent_image : kept;
+    return cannot_pull && unproven ? seen->site->agent_image : kept;
 }
 
-/* The topology path moves the Service. This only has to agree with it, and never to go back. */
-static Route choose_route(const Observation *seen) {
-    const Record *record = &((const ClusterObservation *) seen->state)->record;
+/* Moving the primary's Service is the job of routing/routing.c. The Service that a pass applies only has to
+ * agree with that, and must never go back to an older record. */
+static Route choose_route(const Observation *seen, const Record *record) {
     const char *name = kube_object_name(seen->object);
     Route current = route_of_service(observation_get(seen, &kind_service, name), name);
     int primary = record->epoch > 0 ? MAX(record->primary.member, 0) : 0;
@@ -41,74 +46,97 @@ static Route choose_route(const Observation *seen) {
     return (Route){primary, record->state == RECORD_SERVING ? record->epoch : current.epoch};
 }
 
-/* OnDelete replaces no pod by itself, and makes each from the template that it has seen last. */
-static void plan_replace_pods(const Observation *seen, Json *set, Json *wanted, Plan *plan) {
-    const ClusterObservation *live = seen->state;
-    Json *template = json_get(set, "spec", "template"), *goal = json_get(wanted, "spec", "template");
+static bool rollout_replaces(const ClusterObservation *cluster, int member) {
+    return cluster->failover->links_tried && cluster->rollout->step == ROLLOUT_REPLACE_POD &&
+           cluster->rollout->member == member;
+}
 
-    if (object_is_deleted(set) || !streq(pod_spec_hash(template), pod_spec_hash(goal)) ||
-        !streq(pod_agent_image(template), pod_agent_image(goal)) ||
+/* An outdated pod that has never started need not wait for the rollout to reach it. */
+static bool pod_is_stuck_and_outdated(Json *pod, Json *template) {
+    bool same_spec = streq(pod_spec_hash(pod), pod_spec_hash(template));
+
+    if (pod_missing_image(pod))
+        return !same_spec || !streq(pod_agent_image(pod), pod_agent_image(template));
+    return !same_spec && pod_is_unschedulable(pod);
+}
+
+/* The addresses are compared because the report may be the last one of a pod that has been
+ * replaced already. */
+static bool pod_needs_new_address(const FailoverState *failover, int member, Json *pod) {
+    return failover->links_tried && (failover->decision.new_pods & MEMBER_BIT(member)) &&
+           streq(json_get_string(pod, "status", "podIP"), failover_contact(failover, member)->address);
+}
+
+/* Kubernetes makes a new pod from the template that its StatefulSet controller has seen last. So no pod is
+ * deleted until that is the template that we want. */
+static void plan_replace_pods(const Observation *seen, const ClusterObservation *cluster, Json *set,
+                              Json *wanted, Plan *plan) {
+    Json *present = json_get(set, "spec", "template"), *template = json_get(wanted, "spec", "template");
+
+    if (object_is_deleted(set) || !streq(pod_spec_hash(present), pod_spec_hash(template)) ||
+        !streq(pod_agent_image(present), pod_agent_image(template)) ||
         json_get_int(set, "status", "observedGeneration") != json_get_int(set, "metadata", "generation"))
         return;
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         Json *pod = member_pod(seen, m);
-        bool next = live->warm && live->rollout.step == ROLLOUT_REPLACE_POD && live->rollout.member == m;
+        bool replace = rollout_replaces(cluster, m) || pod_is_stuck_and_outdated(pod, template) ||
+                       pod_needs_new_address(cluster->failover, m, pod);
 
-        /* One that never started need not wait for its turn. */
-        bool outdated = !streq(pod_spec_hash(pod), pod_spec_hash(goal)) ||
-                        (pod_missing_image(pod) && !streq(pod_agent_image(pod), pod_agent_image(goal)));
-        bool stuck = outdated && (pod_is_unschedulable(pod) || pod_missing_image(pod));
-
-        /* The report may be the last word of a pod that has been replaced already. */
-        bool misaddressed = live->warm && (live->decision.new_pods & MEMBER_BIT(m)) &&
-                            streq(json_get_string(pod, "status", "podIP"), live_contact(live, m)->address);
-
-        if ((next || stuck || misaddressed) && child_is_owned(pod, set))
+        if (replace && child_is_owned(pod, set))
             plan_remove(plan, &kind_pod, pod, false);
     }
 }
 
-/* Returns whether the members may run the spec's version. If status has none yet, *found is the one to store.
- */
-static bool plan_version(const Observation *seen, const ClusterSpec *spec, Plan *plan, Trouble *trouble,
-                         char **found) {
-    if (!data_version_is_unknown(seen->object))
-        return true;
+/* What planning the children finds out for the status. */
+typedef struct Findings {
+    Trouble trouble;
+    BackupFindings backup;
+    char *data_version; /* from data_version_find() */
+} Findings;
 
-    *found = data_version_find(seen, spec, plan, trouble);
-    return streq(*found, spec->version);
+static void findings_done(Findings *findings) {
+    trouble_done(&findings->trouble);
+    backup_findings_done(&findings->backup);
+    free(findings->data_version);
 }
 
-static void plan_children(const Observation *seen, const ClusterSpec *spec, const char *agent_image,
-                          Plan *plan, Trouble *trouble, Bootstrap *bootstrap, char **found_version) {
+static void plan_children(const Observation *seen, const ClusterObservation *cluster, const ClusterSpec *spec,
+                          const char *agent_image, Plan *plan, Findings *findings) {
     const char *name = kube_object_name(seen->object);
-    unsigned pods = live_pods(seen->state);
-    Json *live = observation_get(seen, &kind_stateful_set, name);
+    unsigned pods = cluster_wanted_pods(cluster);
+    Json *set = observation_get(seen, &kind_stateful_set, name);
+    Route route = choose_route(seen, cluster->failover->record);
 
-    plan_child(plan, (Wanted){&kind_service, primary_service(name, spec, choose_route(seen))});
+    plan_child(plan, (Wanted){&kind_service, primary_service(name, spec, route)});
     plan_child(plan, (Wanted){&kind_service, read_service(name, spec)});
     plan_child(plan, (Wanted){&kind_service, headless_service(name)});
     if (pods > 1)
         plan_child(plan, (Wanted){&kind_disruption_budget,
                                   disruption_budget(name, members_most_on_one_node(seen, (int) pods))});
 
-    /* Its claims count as data, over which no Secret is generated. So the Secrets come first. */
-    bool has_credentials = credentials_plan(seen, plan, trouble);
+    /* The Secrets must exist before the StatefulSet: its claims count as data, over which no Secret is
+     * generated. */
+    bool has_credentials =
+        credentials_plan(seen, cluster->credentials, cluster->dns_domain, plan, &findings->trouble);
 
-    if (!plan_version(seen, spec, plan, trouble, found_version))
-        return;
+    /* If the data has another version than the default, that is stored first, and the next pass parses it. */
+    if (data_version_is_unknown(seen->object)) {
+        findings->data_version = data_version_find(seen, spec, plan, &findings->trouble);
+        if (!streq(findings->data_version, spec->version))
+            return;
+    }
 
     plan->complete = true;
-    backup_plan(seen, spec, has_credentials, plan, trouble, bootstrap);
-    if ((has_credentials || live) && !bootstrap->holds_members) {
-        Json *wanted = stateful_set(kube_object_namespace(seen->object), name, spec, agent_image, pods);
+    backup_plan(seen, cluster, spec, has_credentials, plan, &findings->trouble, &findings->backup);
+    if ((!has_credentials && !set) || findings->backup.bootstrap.holds_members)
+        return;
 
-        retained_mark_claim_templates(wanted, live);
-        plan_child(plan, (Wanted){&kind_stateful_set, wanted});
-        plan_replace_pods(seen, live, wanted, plan);
-        storage_plan(seen, spec, plan);
-    }
+    Json *wanted = stateful_set(kube_object_namespace(seen->object), name, spec, agent_image, pods);
+    retained_mark_claim_templates(wanted, set);
+    plan_child(plan, (Wanted){&kind_stateful_set, wanted});
+    plan_replace_pods(seen, cluster, set, wanted, plan);
+    storage_plan(seen, spec, plan);
 }
 
 static void plan_missing_service(const Observation *seen, Json *service, Plan *plan) {
@@ -120,28 +148,30 @@ static void plan_missing_service(const Observation *seen, Json *service, Plan *p
 
 /* While the spec is refused, the children stay as the last valid one made them. Only what failover and
  * routing need is put back, and a Restart makes its pods from the template that the StatefulSet has. */
-static void plan_children_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
-    const ClusterObservation *live = seen->state;
+static void plan_children_unchanged(const Observation *seen, const ClusterObservation *cluster, Plan *plan,
+                                    Trouble *trouble) {
     const char *name = kube_object_name(seen->object);
     Json *set = observation_get(seen, &kind_stateful_set, name);
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
-    credentials_plan_unchanged(seen, plan, trouble);
+    credentials_plan_unchanged(seen, cluster->credentials, plan, trouble);
     if (!child_is_ours(set, seen->object, LABEL_CLUSTER))
         return;
 
     cluster_spec_salvage_service(seen->object, &spec);
-    plan_missing_service(seen, primary_service(name, &spec, choose_route(seen)), plan);
+    plan_missing_service(seen, primary_service(name, &spec, choose_route(seen, cluster->failover->record)),
+                         plan);
     plan_missing_service(seen, read_service(name, &spec), plan);
     plan_missing_service(seen, headless_service(name), plan);
 
-    if (!live->goal.frozen || !live->warm || live->rollout.step != ROLLOUT_REPLACE_POD ||
-        object_is_deleted(set))
+    /* upgrade_check() may refuse a spec that the rollout still takes for valid, and that must replace
+     * no pod. */
+    if (!cluster->goal->spec_refused || object_is_deleted(set))
         return;
 
-    Json *pod = member_pod(seen, live->rollout.member);
-    if (child_is_owned(pod, set))
-        plan_remove(plan, &kind_pod, pod, false);
+    MEMBER_FOREACH (m, MEMBERS_ALL)
+        if (rollout_replaces(cluster, m) && child_is_owned(member_pod(seen, m), set))
+            plan_remove(plan, &kind_pod, member_pod(seen, m), false);
 }
 
 static bool is_member_claim(const Observation *seen, Json *claim) {
@@ -165,17 +195,18 @@ static void plan_erase(const Observation *seen, Plan *plan) {
     }
 }
 
-/* Claims go after the StatefulSet, which would make them again. Nothing waits for a pod to end, which on a
- * dead node it never does: Kubernetes keeps a claim for as long as a pod uses it. */
+/* The claims are deleted after the StatefulSet, which would make them again. Nothing waits for a pod to end,
+ * which on a dead node it never does. That is safe, since Kubernetes keeps a claim for as long as a pod uses
+ * it. */
 static void plan_deletion(const Observation *seen, Plan *plan) {
     Json *set = observation_get(seen, &kind_stateful_set, kube_object_name(seen->object));
 
     if (object_has_finalizer(seen->object, "orphan") || (set && !child_is_owned(set, seen->object))) {
-        plan->finalized = true; /* the members are to run on */
+        plan->finalized = true; /* the members are to keep running */
         return;
     }
 
-    plan->complete = true;
+    plan->complete = true; /* with no children in it, so all are deleted */
     if (set)
         return;
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod))
@@ -187,49 +218,54 @@ static void plan_deletion(const Observation *seen, Plan *plan) {
     plan->finalized = plan->n_removals == 0;
 }
 
-void cluster_decide(const Observation *seen, Plan *plan) {
-    const ClusterObservation *live = seen->state;
-    _cleanup_cluster_spec_ ClusterSpec spec = {};
-    _cleanup_trouble_ Trouble trouble = {};
-    _cleanup_bootstrap_ Bootstrap bootstrap = {};
+static void check_inputs(const Observation *seen, const ClusterObservation *cluster, Trouble *trouble) {
+    if (cluster->failover->record_error)
+        trouble_set(trouble, "InvalidRecord", "status.topology cannot be read: %s",
+                    cluster->failover->record_error);
+    if (cluster->credentials->authority_error)
+        trouble_set(trouble, "SecretInvalid",
+                    "The certificate authority in Secret %s-internal cannot be used: %s",
+                    kube_object_name(seen->object), cluster->credentials->authority_error);
+    if (seen->trouble.reason)
+        trouble_set(trouble, seen->trouble.reason, "%s", seen->trouble.message);
+}
+
+void cluster_decide(const Observation *seen, const ClusterObservation *cluster, Plan *plan) {
+    _cleanup_cluster_spec_ ClusterSpec parsed = {};
+    _cleanup_(findings_done) Findings findings = {};
     _cleanup_error_ Error error = {};
-    _cleanup_free_ char *found_version = NULL;
 
     if (object_is_deleted(seen->object)) {
         plan_deletion(seen, plan);
-        backup_plan_deletion(seen, plan);
+        backup_plan_deletion(seen, cluster, plan);
         return retained_plan(seen, LABEL_CLUSTER, plan);
     }
 
-    int r = cluster_spec_parse(seen->object, &spec, &error);
+    int r = cluster_spec_parse(seen->object, &parsed, &error);
     if (r < 0)
-        trouble_set(&trouble, "InvalidSpec", "%s", error_message(&error, r));
-    if (live->record_error)
-        trouble_set(&trouble, "InvalidRecord", "status.topology cannot be read: %s", live->record_error);
-    if (live->authority_error)
-        trouble_set(&trouble, "SecretInvalid",
-                    "The certificate authority in Secret %s-internal is of no use: %s",
-                    kube_object_name(seen->object), live->authority_error);
-    if (seen->trouble.reason)
-        trouble_set(&trouble, seen->trouble.reason, "%s", seen->trouble.message);
+        trouble_set(&findings.trouble, "InvalidSpec", "%s", error_message(&error, r));
+    check_inputs(seen, cluster, &findings.trouble);
 
-    bool accepted = r >= 0;
-    if (accepted && upgrade_check(seen, &spec, &error) < 0) {
-        trouble_set(&trouble, "UpgradeRefused", "spec.version: %s", error_message(&error, -EOPNOTSUPP));
+    const ClusterSpec *spec = r >= 0 ? &parsed : NULL;
+    bool accepted = spec;
+    if (spec && upgrade_check(seen, cluster, spec, &error) < 0) {
+        trouble_set(&findings.trouble, "UpgradeRefused", "spec.version: %s",
+                    error_message(&error, -EOPNOTSUPP));
         accepted = false;
     }
 
-    const char *agent_image = choose_agent_image(seen);
-    if (live->decided && accepted)
-        plan_children(seen, &spec, agent_image, plan, &trouble, &bootstrap, &found_version);
-    else if (live->decided)
-        plan_children_unchanged(seen, plan, &trouble);
+    const char *agent_image = choose_agent_image(seen, cluster);
+    if (cluster->failover->decided && accepted)
+        plan_children(seen, cluster, spec, agent_image, plan, &findings);
+    else if (cluster->failover->decided)
+        plan_children_unchanged(seen, cluster, plan, &findings.trouble);
     if (cluster_is_paused(seen->object))
         plan_drop_changes(plan);
     retained_plan(seen, LABEL_CLUSTER, plan);
 
-    cluster_decide_status(seen, r >= 0 ? &spec : NULL, agent_image, &trouble, plan);
-    if (plan->status && data_version_is_unknown(seen->object))
-        plan_status(plan, "version", json_string(found_version));
-    backup_plan_status(seen, r >= 0 ? &spec : NULL, &bootstrap, plan);
+    if (!cluster_plan_status(seen, cluster, spec, agent_image, &findings.trouble, plan))
+        return;
+    if (data_version_is_unknown(seen->object))
+        plan_status(plan, "version", json_string(findings.data_version));
+    backup_plan_status(seen, cluster, spec, &findings.backup, plan);
 }

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The pure decision about a MySQLCluster's children and status. Observation.state is a ClusterObservation. */
+/* The pure decision about a MySQLCluster's children and status. It runs in the work queue, and has no part in
+ * a failover: it only follows what the cluster's steps have concluded (see cluster.h).
+ *
+ * The children themselves are built in resources/, and the status in status.c. */
 
-#include "api/mysql/cluster.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/runtime/plan.h"
 
-void cluster_decide(const Observation *seen, Plan *plan);
-
-/* Its second half. The spec is NULL if it is invalid, and the trouble is the gravest so far. */
-void cluster_decide_status(const Observation *seen, const ClusterSpec *spec, const char *agent_image,
-                           const Trouble *trouble, Plan *plan);
+void cluster_decide(const Observation *seen, const ClusterObservation *cluster, Plan *plan);

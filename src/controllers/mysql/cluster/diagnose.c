@@ -2,17 +2,18 @@
 #include "controllers/mysql/cluster/diagnose.h"
 
 #include "api/names.h"
-#include "controllers/mysql/cluster/observation.h"
+#include "controllers/common/stateful.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-/* How long each step may take before it is worth a warning. */
-#define PATIENCE_POD (15 * USEC_PER_SEC)
-#define PATIENCE_SCHEDULER (5 * USEC_PER_SEC)
-#define PATIENCE_VOLUME (60 * USEC_PER_SEC)
-#define PATIENCE_AGENT (10 * USEC_PER_SEC)
+/* How long each stage of a pod's start may take before it is worth a warning. */
+#define POD_GRACE (15 * USEC_PER_SEC)
+#define SCHEDULER_GRACE (5 * USEC_PER_SEC)
+#define VOLUME_GRACE (60 * USEC_PER_SEC)
+#define AGENT_GRACE (10 * USEC_PER_SEC)
 
-/* For so long, a kill explains why a member is down. The kubelet waits up to five minutes to restart one. */
+/* For this long, an OOM kill explains why a member is down. The kubelet waits up to five minutes to restart a
+ * container. */
 #define OOM_KILL_RECENT (6 * USEC_PER_MINUTE)
 
 #define EXIT_CODE_SIGKILL 137
@@ -27,83 +28,27 @@ typedef struct Diagnosis {
     Json *claim;
 } Diagnosis;
 
-bool pod_is_ready(Json *pod) {
-    return !object_is_deleted(pod) &&
-           streq(json_get_string(object_get_condition(pod, "Ready"), "status"), "True");
-}
-
-bool pod_is_readable(Json *pod) {
-    return streq(json_get_string(pod, "metadata", "labels", LABEL_READABLE), "true");
-}
-
-bool pod_is_unschedulable(Json *pod) {
-    return !pod_node(pod) &&
-           streq(json_get_string(object_get_condition(pod, "PodScheduled"), "reason"), "Unschedulable");
-}
-
-const char *pod_spec_hash(Json *pod) {
-    return json_get_string(pod, "metadata", "annotations", ANNOTATION_SPEC_HASH);
-}
-
-const char *pod_agent_image(Json *pod) {
-    return json_get_string(json_find(json_get(pod, "spec", "initContainers"), "name", CONTAINER_AGENT),
-                           "image");
-}
-
-static Json *container_state(Json *pod, const char *name) {
-    Json *status = json_find(json_get(pod, "status", "initContainerStatuses"), "name", name)
-                       ?: json_find(json_get(pod, "status", "containerStatuses"), "name", name);
-
-    return json_get(status, "state");
-}
-
-static bool container_waits(Json *pod, const char *name, const char *const *reasons) {
-    return strv_contains(reasons, strempty(json_get_string(container_state(pod, name), "waiting", "reason")));
-}
-
-static bool container_fails(Json *pod, const char *name) {
-    return container_waits(
-        pod, name,
-        STRV("CrashLoopBackOff", "CreateContainerConfigError", "CreateContainerError", "RunContainerError"));
-}
-
-bool pod_is_failing(Json *pod) {
-    return container_fails(pod, CONTAINER_AGENT) || container_fails(pod, CONTAINER_MYSQL);
-}
-
-const char *pod_missing_image(Json *pod) {
-    const char *const *reasons =
-        STRV("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName");
-
-    if (container_waits(pod, CONTAINER_AGENT, reasons))
-        return pod_agent_image(pod);
-    if (container_waits(pod, CONTAINER_MYSQL, reasons))
-        return json_get_string(json_find(json_get(pod, "spec", "containers"), "name", CONTAINER_MYSQL),
-                               "image");
-    return NULL;
-}
-
-/* If it has not, the decision is made again when it has. */
-static bool has_lasted(const Diagnosis *d, usec_t since, usec_t patience) {
-    if (d->seen->now >= since + patience)
+/* Whether the grace period is over. If not, the decision is made again when it is. */
+static bool has_lasted(const Diagnosis *d, usec_t since, usec_t grace) {
+    if (d->seen->now >= since + grace)
         return true;
 
-    plan_requeue(d->plan, MIN(since + patience - d->seen->now, patience));
+    plan_requeue(d->plan, MIN(since + grace - d->seen->now, grace));
     return false;
 }
 
-static bool has_lasted_since(const Diagnosis *d, const char *timestamp, usec_t patience) {
+static bool has_lasted_since(const Diagnosis *d, const char *timestamp, usec_t grace) {
     usec_t since = 0;
 
-    return timestamp_parse(timestamp, &since) >= 0 && has_lasted(d, since, patience);
+    return timestamp_parse(timestamp, &since) >= 0 && has_lasted(d, since, grace);
 }
 
-static bool is_older(const Diagnosis *d, Json *object, usec_t patience) {
-    return has_lasted_since(d, json_get_string(object, "metadata", "creationTimestamp"), patience);
+static bool is_older(const Diagnosis *d, Json *object, usec_t grace) {
+    return has_lasted_since(d, json_get_string(object, "metadata", "creationTimestamp"), grace);
 }
 
-/* A class need not exist for a claim to bind to a volume that was made by hand, so it is only looked for once
- * the scheduler has given up. */
+/* A claim can bind to a volume that was made by hand even if its storage class does not exist. So the class
+ * is only looked for once the scheduler has given up. */
 static void diagnose_storage_class(const Diagnosis *d) {
     const char *name = json_get_string(d->claim, "spec", "storageClassName");
     Json *class = NULL;
@@ -126,33 +71,37 @@ static void diagnose_placement(const Diagnosis *d) {
     if (pod_is_unschedulable(d->pod)) {
         if (unbound)
             diagnose_storage_class(d);
-        if (is_older(d, d->pod, PATIENCE_SCHEDULER))
+        if (is_older(d, d->pod, SCHEDULER_GRACE))
             trouble_set(d->trouble, "Unschedulable", "No node can take %s: %s", d->name,
                         strempty(json_get_string(object_get_condition(d->pod, "PodScheduled"), "message")));
-    } else if (unbound && is_older(d, d->claim, PATIENCE_VOLUME))
+    } else if (unbound && is_older(d, d->claim, VOLUME_GRACE))
         trouble_set(d->trouble, "VolumePending", "Claim %s has no volume yet. See kubectl describe pvc %s.",
                     kube_object_name(d->claim), kube_object_name(d->claim));
 }
 
 static void diagnose_containers(const Diagnosis *d) {
-    /* The kubelet's own message changes with each attempt. */
+    /* The kubelet's own message is not quoted, since it changes with each attempt, and the status
+     * would too. */
     if (pod_missing_image(d->pod))
         trouble_set(d->trouble, "ImageMissing",
-                    "The node of %s cannot pull image %s. Check the name and imagePullSecrets, or import it.",
+                    "The node of %s cannot pull image %s. Check the name and imagePullSecrets, or "
+                    "import the image on the node.",
                     d->name, pod_missing_image(d->pod));
 
     STRV_FOREACH (container, STRV(CONTAINER_AGENT, CONTAINER_MYSQL))
-        if (container_fails(d->pod, *container))
+        if (pod_container_fails(d->pod, *container))
             trouble_set(d->trouble, "ContainerFailing",
                         "Container %s of %s does not start (%s). See kubectl logs %s -c %s.", *container,
-                        d->name, json_get_string(container_state(d->pod, *container), "waiting", "reason"),
+                        d->name,
+                        json_get_string(pod_container_state(d->pod, *container), "waiting", "reason"),
                         d->name, *container);
 }
 
 static void diagnose_link(const Diagnosis *d, const Contact *contact) {
-    const char *started = json_get_string(container_state(d->pod, CONTAINER_MYSQL), "running", "startedAt");
+    const char *started =
+        json_get_string(pod_container_state(d->pod, CONTAINER_MYSQL), "running", "startedAt");
 
-    if (contact->error && has_lasted_since(d, started, PATIENCE_AGENT))
+    if (contact->error && has_lasted_since(d, started, AGENT_GRACE))
         trouble_set(
             d->trouble, "AgentUnreachable",
             "mysqlopd cannot reach the agent of %s at %s: %s. Either its node is down, or the daemon has "
@@ -160,8 +109,8 @@ static void diagnose_link(const Diagnosis *d, const Contact *contact) {
             d->name, contact->address, contact->error);
 }
 
-/* 0 unless the pod's mysqld has been killed for lack of memory. The agent reports a kill that it has
- * survived, and the kubelet one that took the whole container. */
+/* When the pod's mysqld was last killed for lack of memory, or 0. The agent reports a kill that the agent
+ * itself has survived, and the kubelet reports one that took the whole container. */
 static usec_t find_oom_kill(Json *pod, const Contact *contact) {
     Json *status = json_find(json_get(pod, "status", "containerStatuses"), "name", CONTAINER_MYSQL);
     usec_t latest = contact->connected ? contact->report.oom_killed_at : 0;
@@ -170,7 +119,8 @@ static usec_t find_oom_kill(Json *pod, const Contact *contact) {
         Json *end = json_get(status, *key, "terminated");
         usec_t time;
 
-        /* A runtime also gives this reason to a container that ends well, long after it lost a process. */
+        /* The exit code is checked since a container runtime also gives this reason to a container that ends
+         * normally, long after one of its processes was killed. */
         if (streq(json_get_string(end, "reason"), "OOMKilled") &&
             json_get_int(end, "exitCode") == EXIT_CODE_SIGKILL &&
             timestamp_parse(json_get_string(end, "finishedAt"), &time) >= 0)
@@ -198,11 +148,13 @@ static void diagnose_memory(const Diagnosis *d, const Contact *contact) {
     trouble_set(d->trouble, REASON_OUT_OF_MEMORY, "%s", message);
 }
 
-Json *member_note_oom_kill(const Observation *seen, int member, Plan *plan) {
+Json *member_note_oom_kill(const Observation *seen, const ClusterObservation *cluster, int member,
+                           Plan *plan) {
     _cleanup_free_ char *name = member_name(kube_object_name(seen->object), (unsigned) member);
     Json *earlier = json_find(json_get(seen->object, "status", "members"), "name", name);
     Json *noted = json_get(earlier, "lastOutOfMemoryTime");
-    usec_t time = find_oom_kill(member_pod(seen, member), live_contact(seen->state, member)), known = 0;
+    usec_t time = find_oom_kill(member_pod(seen, member), failover_contact(cluster->failover, member)),
+           known = 0;
 
     (void) timestamp_parse(json_as_string(noted), &known);
     if (time <= known)
@@ -213,28 +165,30 @@ Json *member_note_oom_kill(const Observation *seen, int member, Plan *plan) {
     return json_string(timestamp);
 }
 
-void member_diagnose(const Observation *seen, int member, Plan *plan, Trouble *trouble) {
-    const ClusterObservation *live = seen->state;
-    const char *cluster = kube_object_name(seen->object);
-    _cleanup_free_ char *name = member_name(cluster, (unsigned) member);
+void member_diagnose(const Observation *seen, const ClusterObservation *cluster, int member, Plan *plan,
+                     Trouble *trouble) {
+    const char *cluster_name = kube_object_name(seen->object);
+    const Contact *contact = failover_contact(cluster->failover, member);
+    usec_t missing_since = cluster->pods[member].missing_since;
+    _cleanup_free_ char *name = member_name(cluster_name, (unsigned) member);
     const Diagnosis d = {seen, plan, trouble, name, member_pod(seen, member), member_claim(seen, member)};
 
     if (object_is_deleted(d.pod))
         return;
 
-    diagnose_memory(&d, live_contact(live, member));
-    if (live_contact(live, member)->connected)
+    diagnose_memory(&d, contact);
+    if (contact->connected)
         return;
 
     if (pod_node(d.pod)) {
         diagnose_containers(&d);
-        diagnose_link(&d, live_contact(live, member));
+        diagnose_link(&d, contact);
     } else if (d.pod)
         diagnose_placement(&d);
-    else if (live->podless_since[member] > 0 && has_lasted(&d, live->podless_since[member], PATIENCE_POD))
+    else if (missing_since > 0 && has_lasted(&d, missing_since, POD_GRACE))
         trouble_set(
             trouble, "PodMissing",
             "Pod %s has not been created. See kubectl describe statefulset %s for a quota or a policy "
             "that refuses it.",
-            name, cluster);
+            name, cluster_name);
 }

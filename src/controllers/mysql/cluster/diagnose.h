@@ -1,26 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What Kubernetes shows of one member. Objects stay the observation's. */
+/* Explains for the status why a member does not run or cannot be reached, from its pod and its claim. */
 
-#include "controllers/common/stateful.h"
+#include "controllers/mysql/cluster/observation.h"
+#include "lib/runtime/plan.h"
 
-bool pod_is_ready(Json *pod);
-bool pod_is_readable(Json *pod);
-bool pod_is_unschedulable(Json *pod);
-bool pod_is_failing(Json *pod); /* a container does not start, or does not stay */
-const char *pod_spec_hash(Json *pod);
-
-/* Of a pod or a template. */
-const char *pod_agent_image(Json *pod);
-
-/* The image that its node cannot get, or NULL. */
-const char *pod_missing_image(Json *pod);
-
-/* Sets the trouble if something keeps the member from running or from being heard, which is more than the
- * time that starting takes. */
-void member_diagnose(const Observation *seen, int member, Plan *plan, Trouble *trouble);
+/* Sets the trouble if something keeps the member from running or from being reached. What is normal while a
+ * pod starts becomes a trouble only once it has lasted too long. */
+void member_diagnose(const Observation *seen, const ClusterObservation *cluster, int member, Plan *plan,
+                     Trouble *trouble);
 
 /* For the member's status: when its mysqld was last killed for lack of memory, or NULL. Plans an Event if
- * that is news. */
-Json *member_note_oom_kill(const Observation *seen, int member, Plan *plan);
+ * that is later than the stored status says. */
+Json *member_note_oom_kill(const Observation *seen, const ClusterObservation *cluster, int member,
+                           Plan *plan);

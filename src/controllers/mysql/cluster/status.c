@@ -1,40 +1,60 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/cluster/decide.h"
+#include "controllers/mysql/cluster/status.h"
+
+#include "controllers/common/stateful.h"
 #include "controllers/mysql/cluster/diagnose.h"
-#include "controllers/mysql/cluster/observation.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/storage.h"
+#include "controllers/mysql/rollout/describe.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "topology/election/describe.h"
 
-/* Most elections are over by then, and the API server has better things to do during one than our status. */
+/* No status is written this early in an election. Most are over by then, and until then the API server should
+ * be free for the topology record. */
 #define ELECTION_QUIET USEC_PER_SEC
 
-typedef struct Survey {
+#define REASON_STOPPING "Stopping"
+#define REASON_STOPPED "Stopped"
+#define REASON_STARTING "Starting"
+
+typedef struct StatusBuilder {
     const Observation *seen;
-    const ClusterObservation *live;
+    const ClusterObservation *cluster;
+    const FailoverState *failover;
     const ClusterSpec *spec;
     const char *name;
+    const char *agent_image;
     Plan *plan;
-
     int primary;
     unsigned n_members;
+
+    /* The rest is filled in as the status is built. */
+    unsigned n_pods;
     unsigned n_ready;
-    Trouble fault;   /* what will not mend by itself */
-    Trouble unready; /* the first member that is not ready */
-    Trouble change;  /* of the spec, that has not reached every member */
-    bool starting;   /* after it was stopped */
-    bool relabelling;
+    Trouble fault;          /* what will not mend by itself */
+    Trouble unready_member; /* the first member that is not ready */
+    Trouble change;         /* of the spec, that has not reached every member */
+    Trouble no_writes;      /* why the cluster is not Ready */
+    bool starting;          /* after it was stopped */
+    bool relabelling;       /* a pod's readable label is about to change */
     bool ready;
     bool healthy;
-} Survey;
+} StatusBuilder;
 
-static bool was_phase(const Survey *s, ClusterPhase phase) {
-    return streq(json_get_string(s->seen->object, "status", "phase"), cluster_phase_to_string(phase));
+static void status_builder_done(StatusBuilder *b) {
+    trouble_done(&b->fault);
+    trouble_done(&b->unready_member);
+    trouble_done(&b->change);
+    trouble_done(&b->no_writes);
 }
 
-static bool was_true(const Observation *seen, const char *type) {
+static bool stored_phase_is(const Observation *seen, ClusterPhase phase) {
+    return streq(json_get_string(seen->object, "status", "phase"), cluster_phase_to_string(phase));
+}
+
+static bool stored_condition_is_true(const Observation *seen, const char *type) {
     return streq(json_get_string(object_get_condition(seen->object, type), "status"), "True");
 }
 
@@ -43,23 +63,23 @@ static void trouble_adopt(Trouble *trouble, const Trouble *other) {
         trouble_set(trouble, other->reason, "%s", other->message);
 }
 
-static void trouble_from_blocker(const Survey *s, Blocker blocker, Trouble *trouble) {
+static void trouble_from_blocker(const StatusBuilder *b, Blocker blocker, Trouble *trouble) {
     if (blocker.cause == CAUSE_NONE)
         return;
 
-    _cleanup_free_ char *message = blocker_message(&s->live->input, blocker);
+    _cleanup_free_ char *message = blocker_message(&b->failover->input, blocker);
     trouble_set(trouble, blocker_reason(blocker), "%s", message);
 }
 
-/* True with this reason and message, unless there is a trouble. */
-static void survey_condition(const Survey *s, const char *type, const Trouble *trouble, const char *reason,
-                             const char *message, Announce announce) {
-    plan_condition(s->plan, s->seen,
+/* The condition is true, with this reason and message, unless there is a trouble. */
+static void add_condition(const StatusBuilder *b, const char *type, const Trouble *trouble,
+                          const char *reason, const char *message, Announce announce) {
+    plan_condition(b->plan, b->seen,
                    (Condition){type, !trouble->reason, trouble->reason ?: reason, trouble->message ?: message,
                                announce});
 }
 
-static const char *member_hindrance(const MemberState *state, Json *pod) {
+static const char *why_member_is_not_ready(const MemberState *state, Json *pod) {
     if (!pod)
         return "its pod does not exist";
     if (object_is_deleted(pod))
@@ -71,169 +91,189 @@ static const char *member_hindrance(const MemberState *state, Json *pod) {
     return NULL;
 }
 
-static Json *survey_member(Survey *s, int member) {
-    const Contact *contact = live_contact(s->live, member);
-    MemberState state = member_describe(&s->live->input, member);
-    Json *pod = member_pod(s->seen, member);
-    _cleanup_free_ char *name = member_name(s->name, (unsigned) member);
+static Json *build_member(StatusBuilder *b, int member) {
+    const Report *report = failover_report(b->failover, member);
+    MemberState state = member_describe(&b->failover->input, member);
+    Json *pod = member_pod(b->seen, member);
+    _cleanup_free_ char *name = member_name(b->name, (unsigned) member);
     _cleanup_trouble_ Trouble fault = {};
 
-    member_diagnose(s->seen, member, s->plan, &fault);
-    trouble_adopt(&s->fault, &fault);
+    member_diagnose(b->seen, b->cluster, member, b->plan, &fault);
+    trouble_adopt(&b->fault, &fault);
 
-    const char *message = fault.message ?: member_hindrance(&state, pod);
+    const char *message = fault.message ?: why_member_is_not_ready(&state, pod);
     bool ready = !message;
     if (!ready)
-        trouble_set(&s->unready, "MemberNotReady", "%s is not ready: %s", name, message);
+        trouble_set(&b->unready_member, "MemberNotReady", "%s is not ready: %s", name, message);
 
-    if (state.readable != pod_is_readable(pod) && !s->live->input.paused) {
-        s->relabelling = true;
-        if (ready && state.readable && member != s->primary) {
+    if (state.readable != pod_is_readable(pod) && !b->failover->input.paused) {
+        b->relabelling = true;
+        if (ready && state.readable && member != b->primary) {
             ready = false;
             message = "it is not behind the read-only Service yet";
         }
     }
-    s->n_ready += ready;
+    b->n_ready += ready;
 
-    if (ready && (s->live->rollout.outdated & MEMBER_BIT(member)))
+    if (ready && (b->cluster->rollout->outdated & MEMBER_BIT(member)))
         message = "it is to be restarted";
 
     return JSON_OBJECT({"name", json_string(name)},
                        {"node", json_string(pod_node(pod))},
                        {"role", json_string(state.role)},
                        {"ready", json_boolean(ready)},
-                       {"version", json_string(contact->connected ? contact->report.version : NULL)},
+                       {"version", json_string(report ? report->version : NULL)},
                        {"lagging", json_boolean(state.lagging)},
-                       {"lastOutOfMemoryTime", member_note_oom_kill(s->seen, member, s->plan)},
+                       {"lastOutOfMemoryTime", member_note_oom_kill(b->seen, b->cluster, member, b->plan)},
                        {"message", json_string(message)});
 }
 
-static void survey_members(Survey *s) {
+static void build_members(StatusBuilder *b) {
     Json *members = json_new_array();
-    unsigned pods = 0;
 
     MEMBER_FOREACH (member, MEMBERS_ALL) {
-        pods += member_pod(s->seen, member) != NULL;
-        if ((unsigned) member < s->n_members)
-            json_append(members, survey_member(s, member));
+        if (member_pod(b->seen, member))
+            b->n_pods++;
+        if ((unsigned) member < b->n_members)
+            json_append(members, build_member(b, member));
     }
 
-    plan_status(s->plan, "members", members);
-    plan_status(s->plan, "replicas", json_int(pods));
-    plan_status(s->plan, "readyReplicas", json_int(s->n_ready));
+    plan_status(b->plan, "members", members);
+    plan_status(b->plan, "replicas", json_int(b->n_pods));
+    plan_status(b->plan, "readyReplicas", json_int(b->n_ready));
 }
 
-static void survey_change(Survey *s) {
-    const Rollout *rollout = &s->live->rollout;
+static void find_change(StatusBuilder *b) {
+    const Rollout *rollout = b->cluster->rollout;
 
-    if (s->live->decided && rollout->step != ROLLOUT_DONE) {
-        _cleanup_free_ char *message = rollout_describe(&s->live->input, rollout);
+    if (b->failover->decided && rollout->step != ROLLOUT_DONE) {
+        _cleanup_free_ char *message = rollout_describe(&b->failover->input, rollout);
 
-        trouble_set(rollout_has_failed(rollout->step) ? &s->fault : &s->change, rollout_reason(rollout->step),
+        trouble_set(rollout_has_failed(rollout->step) ? &b->fault : &b->change, rollout_reason(rollout->step),
                     "%s", message);
     }
-    storage_plan_status(s->seen, s->spec, s->plan, &s->change);
+    storage_plan_status(b->seen, b->spec, b->plan, &b->change);
 }
 
-/* It lasts until the last member is back, when nothing shows any more why it was away. */
-static bool is_updating(const Survey *s) {
-    return s->change.reason || was_phase(s, CLUSTER_UPDATING);
+/* The rollout is done as soon as the last pod is replaced, but the phase stays Updating until that member is
+ * back. */
+static bool is_updating(const StatusBuilder *b) {
+    return b->change.reason || stored_phase_is(b->seen, CLUSTER_UPDATING);
 }
 
-static bool pending_agent(const Survey *s, const char *agent_image) {
-    const char *newest = s->seen->site->agent_image;
+/* Whether a Restart would give any member another agent image. */
+static bool agent_update_is_pending(const StatusBuilder *b) {
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        const char *image = pod_agent_image(member_pod(b->seen, m)) ?: b->agent_image;
 
-    MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (!streq(pod_agent_image(member_pod(s->seen, m)) ?: agent_image, newest))
+        if (!streq(image, b->seen->site->agent_image))
             return true;
+    }
     return false;
 }
 
-static bool cause_passes(Cause cause) {
+/* Whether the cluster will take writes again without help. */
+static bool cause_is_transient(Cause cause) {
     return cause == CAUSE_NONE || cause == CAUSE_BOOTSTRAPPING || cause == CAUSE_ELECTING ||
            cause == CAUSE_APPLYING || cause == CAUSE_OPENING;
 }
 
-/* Until every member has a mysqld or says why not, the topology would call those that are missing lost. */
-static bool is_starting(const Survey *s) {
-    const char *reason = json_get_string(object_get_condition(s->seen->object, CONDITION_READY), "reason");
-    bool awaited = false;
+/* Whether the cluster was stopped, and its members are still coming up. The topology decision would describe
+ * those that are missing as lost. */
+static bool is_starting(const StatusBuilder *b) {
+    const char *reason = json_get_string(object_get_condition(b->seen->object, CONDITION_READY), "reason");
+    bool any_missing = false;
 
-    MEMBER_FOREACH (m, (1U << s->n_members) - 1) {
-        const Contact *contact = live_contact(s->live, m);
+    if (!strv_contains(STRV(REASON_STOPPING, REASON_STOPPED, REASON_STARTING), strempty(reason)))
+        return false;
 
-        if (contact->connected && contact->report.failing)
+    MEMBER_FOREACH (m, (1U << b->n_members) - 1) {
+        const Report *report = failover_report(b->failover, m);
+
+        if (report && report->failing)
             return false;
-        awaited |= !contact->connected || contact->report.server != SERVER_RUNNING;
+        any_missing |= !report || report->server != SERVER_RUNNING;
     }
-    return awaited && strv_contains(STRV("Stopping", "Stopped", "Starting"), strempty(reason));
+    return any_missing;
 }
 
-static void survey_ready(Survey *s, Trouble *closed) {
-    Blocker blocker = s->live->decision.closed;
-    Route route = route_of_service(observation_get(s->seen, &kind_service, s->name), s->name);
+static void explain_no_writes(StatusBuilder *b) {
+    Blocker blocker = b->failover->decision.closed;
 
-    s->ready = s->live->decided && blocker.cause == CAUSE_NONE && s->primary != MEMBER_NONE &&
-               route.member == s->primary;
+    /* Once there is a record, a lasting blocker comes before a fault: it names the missing members and the
+     * way out. */
+    if (b->failover->record->epoch == 0 || cause_is_transient(blocker.cause))
+        trouble_adopt(&b->no_writes, &b->fault);
 
-    if (s->live->stopped) {
-        bool gone = json_get_int(s->plan->status, "replicas") == 0;
+    b->starting = !b->fault.reason && is_starting(b);
+    if (b->starting)
+        trouble_set(&b->no_writes, REASON_STARTING, "The members are starting.");
+    if (b->failover->decided)
+        trouble_from_blocker(b, blocker, &b->no_writes);
+    trouble_set(&b->no_writes, "ServicePending", "Service %s does not lead to the primary yet.", b->name);
+}
 
-        s->ready = false;
-        trouble_set(closed, gone ? "Stopped" : "Stopping",
+static bool no_writes_is_alarming(const StatusBuilder *b) {
+    if (b->starting)
+        return false;
+    if (b->fault.reason || stored_condition_is_true(b->seen, CONDITION_READY))
+        return true;
+    return b->failover->record->epoch > 0 && !cause_is_transient(b->failover->decision.closed.cause);
+}
+
+static void build_ready(StatusBuilder *b) {
+    if (b->cluster->stopped) {
+        bool gone = b->n_pods == 0;
+
+        trouble_set(&b->no_writes, gone ? REASON_STOPPED : REASON_STOPPING,
                     "The cluster is %s. To start it: mysqlopctl start %s", gone ? "stopped" : "stopping",
-                    s->name);
-        return survey_condition(s, CONDITION_READY, closed, NULL, NULL, ANNOUNCE_NORMAL);
+                    b->name);
+        return add_condition(b, CONDITION_READY, &b->no_writes, NULL, NULL, ANNOUNCE_NORMAL);
     }
 
-    /* Once there is a record, its obstacle names whom it awaits and the way out, which matters more. */
-    if (!s->ready && (s->live->record.epoch == 0 || cause_passes(blocker.cause)))
-        trouble_adopt(closed, &s->fault);
-    s->starting = !s->ready && !s->fault.reason && is_starting(s);
-    if (s->starting)
-        trouble_set(closed, "Starting", "The members are starting.");
-    if (!s->ready && s->live->decided)
-        trouble_from_blocker(s, blocker, closed);
-    if (!s->ready)
-        trouble_set(closed, "ServicePending", "Service %s does not lead to the primary yet.", s->name);
+    Route route = route_of_service(observation_get(b->seen, &kind_service, b->name), b->name);
+    b->ready = b->failover->decided && b->failover->decision.closed.cause == CAUSE_NONE &&
+               b->primary != MEMBER_NONE && route.member == b->primary;
+    if (!b->ready)
+        explain_no_writes(b);
 
-    bool alarming = !s->ready && !s->starting &&
-                    (s->fault.reason || was_true(s->seen, CONDITION_READY) ||
-                     (!cause_passes(blocker.cause) && s->live->record.epoch > 0));
-    survey_condition(s, CONDITION_READY, closed, "Serving", "The cluster takes writes.",
-                     alarming ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL);
+    add_condition(b, CONDITION_READY, &b->no_writes, "Serving", "The cluster takes writes.",
+                  !b->ready && no_writes_is_alarming(b) ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL);
 }
 
-static void survey_healthy(Survey *s, const Trouble *closed, const char *agent_image) {
+static Announce announce_for_healthy(const StatusBuilder *b) {
+    bool same_size = json_length(json_get(b->seen->object, "status", "members")) == b->n_members;
+    bool lost_a_member = b->unready_member.reason && same_size && !is_updating(b) &&
+                         stored_condition_is_true(b->seen, CONDITION_HEALTHY);
+
+    if (b->fault.reason || lost_a_member)
+        return ANNOUNCE_WARNING;
+    return b->healthy || b->change.reason ? ANNOUNCE_NORMAL : ANNOUNCE_NOTHING;
+}
+
+static void build_healthy(StatusBuilder *b) {
+    const DecisionInput *input = &b->failover->input;
     _cleanup_trouble_ Trouble trouble = {};
-    _cleanup_free_ char *message = xstrdup("All members are as specified.");
+    _cleanup_free_ char *message = NULL;
 
-    trouble_adopt(&trouble, &s->fault);
-    trouble_adopt(&trouble, closed);
-    if (s->change.reason && s->unready.reason)
-        trouble_set(&trouble, s->change.reason, "%s %s", s->change.message, s->unready.message);
-    trouble_adopt(&trouble, &s->change);
-    trouble_adopt(&trouble, &s->unready);
-    if (!trouble.reason && (!topology_is_settled(&s->live->input) ||
-                            json_get_int(s->plan->status, "replicas") != s->live->input.size))
+    trouble_adopt(&trouble, &b->fault);
+    trouble_adopt(&trouble, &b->no_writes);
+    if (b->change.reason && b->unready_member.reason)
+        trouble_set(&trouble, b->change.reason, "%s %s", b->change.message, b->unready_member.message);
+    trouble_adopt(&trouble, &b->change);
+    trouble_adopt(&trouble, &b->unready_member);
+    if (!trouble.reason && (!topology_is_settled(input) || b->n_pods != input->size))
         trouble_set(&trouble, "Converging", "Members are joining or leaving.");
-    if (s->relabelling)
-        trouble_set(&trouble, "Converging", "The read-only Service is about to change.");
-    s->healthy = !trouble.reason;
+    if (b->relabelling)
+        trouble_set(&trouble, "Converging", "The members behind the read-only Service are about to change.");
+    b->healthy = !trouble.reason;
 
-    if (pending_agent(s, agent_image)) {
-        free(message);
-        message = xasprintf("All members are as specified. To bring them agent %s: mysqlopctl restart %s",
-                            s->seen->site->agent_image, s->name);
-    }
-
-    bool alarming =
-        s->fault.reason || (s->unready.reason && !is_updating(s) && was_true(s->seen, CONDITION_HEALTHY) &&
-                            json_length(json_get(s->seen->object, "status", "members")) == s->n_members);
-    survey_condition(s, CONDITION_HEALTHY, &trouble, "AsSpecified", message,
-                     alarming                         ? ANNOUNCE_WARNING
-                     : s->healthy || s->change.reason ? ANNOUNCE_NORMAL
-                                                      : ANNOUNCE_NOTHING);
+    if (agent_update_is_pending(b))
+        message =
+            xasprintf("All members are as specified. To update their agent to %s: mysqlopctl restart %s",
+                      b->seen->site->agent_image, b->name);
+    add_condition(b, CONDITION_HEALTHY, &trouble, "AsSpecified", message ?: "All members are as specified.",
+                  announce_for_healthy(b));
 }
 
 /* One of the two names may have a domain that the other lacks. */
@@ -245,109 +285,121 @@ static bool same_host(const char *a, const char *b) {
     return strncasecmp(a, b, length) == 0 && strchr(".", a[length]) && strchr(".", b[length]);
 }
 
-static void survey_failover(const Survey *s, const Trouble *closed) {
-    const Site *site = s->seen->site;
-    const char *node = s->ready ? pod_node(member_pod(s->seen, s->primary)) : NULL;
-    _cleanup_trouble_ Trouble trouble = {};
+static void check_loss_of_primary_node(const StatusBuilder *b, Trouble *trouble) {
+    const DecisionInput *input = &b->failover->input;
+    const Site *site = b->seen->site;
+    const char *node = pod_node(member_pod(b->seen, b->primary));
     MemberSet neighbours = 0;
 
-    MEMBER_FOREACH (member, MEMBERS_ALL & ~MEMBER_BIT(s->primary))
-        if (node && streq(pod_node(member_pod(s->seen, member)), node))
-            neighbours |= MEMBER_BIT(member);
+    trouble_from_blocker(b, topology_survives(input, 0), trouble);
+    if (!node)
+        return;
 
-    if (s->live->input.paused && !s->live->stopped)
-        trouble_from_blocker(s, (Blocker){CAUSE_PAUSED}, &trouble);
-    trouble_adopt(&trouble, closed);
-    if (s->ready)
-        trouble_from_blocker(s, topology_survives(&s->live->input, 0), &trouble);
-    if (neighbours && topology_survives(&s->live->input, neighbours).cause != CAUSE_NONE)
-        trouble_set(&trouble, "MembersShareNode",
-                    "%s-%d is on the primary's node %s, and too few members would be left without it.",
-                    s->name, __builtin_ctz(neighbours), node);
+    MEMBER_FOREACH (member, MEMBERS_ALL & ~MEMBER_BIT(b->primary))
+        if (streq(pod_node(member_pod(b->seen, member)), node))
+            neighbours |= MEMBER_BIT(member);
+    if (neighbours && topology_survives(input, neighbours).cause != CAUSE_NONE)
+        trouble_set(
+            trouble, "MembersShareNode",
+            "%s-%d is on the primary's node %s. If that node failed, too few members would be left for a "
+            "failover.",
+            b->name, __builtin_ctz(neighbours), node);
+
     if (same_host(site->node, node) && (!site->standby_node || same_host(site->standby_node, node)))
         trouble_set(
-            &trouble, "DaemonOnPrimaryNode",
-            "mysqlopd runs on the primary's node %s, with no standby elsewhere. Start a second one, or "
-            "switch over.",
+            trouble, "DaemonOnPrimaryNode",
+            "mysqlopd runs on the primary's node %s, with no standby elsewhere. Start a second mysqlopd on "
+            "another host, or switch over.",
             node);
-
-    survey_condition(s, CONDITION_FAILOVER_READY, &trouble, "WouldSurvive",
-                     "The cluster would survive the loss of the primary's node.",
-                     s->healthy && trouble.reason && s->n_members > 1 ? ANNOUNCE_WARNING : ANNOUNCE_NOTHING);
 }
 
-static ClusterPhase survey_phase(const Survey *s) {
-    Json *earlier = json_get(s->seen->object, "status", "members");
+static void build_failover_ready(const StatusBuilder *b) {
+    _cleanup_trouble_ Trouble trouble = {};
 
-    if (s->live->stopped)
-        return json_get_int(s->plan->status, "replicas") == 0 ? CLUSTER_STOPPED : CLUSTER_UPDATING;
-    if (s->healthy)
+    if (b->failover->input.paused && !b->cluster->stopped)
+        trouble_from_blocker(b, (Blocker){CAUSE_PAUSED}, &trouble);
+    trouble_adopt(&trouble, &b->no_writes);
+    if (b->ready)
+        check_loss_of_primary_node(b, &trouble);
+
+    add_condition(b, CONDITION_FAILOVER_READY, &trouble, "WouldSurvive",
+                  "The cluster would survive the loss of the primary's node.",
+                  b->healthy && trouble.reason && b->n_members > 1 ? ANNOUNCE_WARNING : ANNOUNCE_NOTHING);
+}
+
+static ClusterPhase choose_phase(const StatusBuilder *b) {
+    Json *stored_members = json_get(b->seen->object, "status", "members");
+
+    if (b->cluster->stopped)
+        return b->n_pods == 0 ? CLUSTER_STOPPED : CLUSTER_UPDATING;
+    if (b->healthy)
         return CLUSTER_RUNNING;
-    if (s->fault.reason)
-        return s->ready ? CLUSTER_DEGRADED : CLUSTER_FAILED;
-    if (s->live->record.epoch == 0 || was_phase(s, CLUSTER_CREATING))
+    if (b->fault.reason)
+        return b->ready ? CLUSTER_DEGRADED : CLUSTER_FAILED;
+    if (b->failover->record->epoch == 0 || stored_phase_is(b->seen, CLUSTER_CREATING))
         return CLUSTER_CREATING;
-    if (s->starting)
+    if (b->starting)
         return CLUSTER_UPDATING;
-    if (!s->ready && !cause_passes(s->live->decision.closed.cause))
+    if (!b->ready && !cause_is_transient(b->failover->decision.closed.cause))
         return CLUSTER_FAILED;
-    if (is_updating(s))
+    if (is_updating(b))
         return CLUSTER_UPDATING;
-    if (!s->ready)
+    if (!b->ready)
         return CLUSTER_DEGRADED;
-    if (was_phase(s, CLUSTER_SCALING) || s->n_members != s->live->input.size ||
-        (earlier && json_length(earlier) != s->n_members))
+    if (stored_phase_is(b->seen, CLUSTER_SCALING) || b->n_members != b->failover->input.size ||
+        (stored_members && json_length(stored_members) != b->n_members))
         return CLUSTER_SCALING;
     return CLUSTER_DEGRADED;
 }
 
-static bool status_must_wait(const Observation *seen, const Trouble *trouble, Plan *plan) {
-    const ClusterObservation *live = seen->state;
-
-    if (!live->decided || !live->warm)
+static bool status_must_wait(const Observation *seen, const FailoverState *failover, const Trouble *trouble,
+                             Plan *plan) {
+    /* Nothing is known about the members yet, so only a trouble is worth writing. */
+    if (!failover->decided || !failover->links_tried)
         return !trouble->reason;
 
-    if (live->decision.closed.cause == CAUSE_NONE || live->input.record_age >= ELECTION_QUIET ||
-        !was_true(seen, CONDITION_READY))
+    if (failover->decision.closed.cause == CAUSE_NONE || failover->input.record_age >= ELECTION_QUIET ||
+        !stored_condition_is_true(seen, CONDITION_READY))
         return false;
 
-    plan_requeue(plan, ELECTION_QUIET - live->input.record_age);
+    plan_requeue(plan, ELECTION_QUIET - failover->input.record_age);
     return true;
 }
 
-void cluster_decide_status(const Observation *seen, const ClusterSpec *spec, const char *agent_image,
-                           const Trouble *trouble, Plan *plan) {
-    const ClusterObservation *live = seen->state;
-    _cleanup_trouble_ Trouble closed = {};
-    Survey s = {
+bool cluster_plan_status(const Observation *seen, const ClusterObservation *cluster, const ClusterSpec *spec,
+                         const char *agent_image, const Trouble *trouble, Plan *plan) {
+    const FailoverState *failover = cluster->failover;
+
+    if (status_must_wait(seen, failover, trouble, plan))
+        return false;
+
+    _cleanup_(status_builder_done) StatusBuilder b = {
         .seen = seen,
-        .live = live,
+        .cluster = cluster,
+        .failover = failover,
         .spec = spec,
         .name = kube_object_name(seen->object),
+        .agent_image = agent_image,
         .plan = plan,
-        .primary = live->record.epoch > 0 ? live->record.primary.member : MEMBER_NONE,
-        .n_members = live->decided && !live->stopped ? MAX(live->input.size, live->decision.pods) : 0,
+        .primary = failover->record->epoch > 0 ? failover->record->primary.member : MEMBER_NONE,
     };
+    if (failover->decided && !cluster->stopped)
+        b.n_members = MAX(failover->input.size, failover->decision.pods);
 
-    if (status_must_wait(seen, trouble, plan))
-        return;
+    /* Each of these uses what the ones before it have found. */
+    trouble_adopt(&b.fault, trouble);
+    build_members(&b);
+    find_change(&b);
+    build_ready(&b);
+    build_healthy(&b);
+    build_failover_ready(&b);
 
-    trouble_adopt(&s.fault, trouble);
-    survey_members(&s);
-    survey_change(&s);
-    survey_ready(&s, &closed);
-    survey_healthy(&s, &closed, agent_image);
-    survey_failover(&s, &closed);
-
-    plan_status(plan, "phase", json_string(cluster_phase_to_string(survey_phase(&s))));
-    plan_status(plan, "primary", s.primary == MEMBER_NONE ? NULL : json_stringf("%s-%d", s.name, s.primary));
-    plan_status(plan, "selector", json_stringf(LABEL_APP "=%s," LABEL_CLUSTER "=%s", s.name, s.name));
+    plan_status(plan, "phase", json_string(cluster_phase_to_string(choose_phase(&b))));
+    plan_status(plan, "primary", b.primary == MEMBER_NONE ? NULL : json_stringf("%s-%d", b.name, b.primary));
+    plan_status(plan, "selector", json_stringf(LABEL_APP "=%s," LABEL_CLUSTER "=%s", b.name, b.name));
     plan_status(plan, "agentImage", json_string(agent_image));
     plan_status(plan, "pendingAgentImage",
-                json_string(pending_agent(&s, agent_image) ? seen->site->agent_image : NULL));
-    upgrade_plan_status(seen, spec, plan);
-
-    trouble_done(&s.fault);
-    trouble_done(&s.unready);
-    trouble_done(&s.change);
+                json_string(agent_update_is_pending(&b) ? seen->site->agent_image : NULL));
+    upgrade_plan_status(seen, cluster, spec, plan);
+    return true;
 }

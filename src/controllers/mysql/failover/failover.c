@@ -1,243 +1,304 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/failover/failover.h"
 
-/* Brings a Cluster up to date with the cache, and its links with its pods. */
-
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "api/names.h"
-#include "controllers/mysql/account/account-set.h"
-#include "controllers/mysql/cluster/cluster.h"
-#include "controllers/mysql/cluster/data-version.h"
-#include "controllers/mysql/cluster/diagnose.h"
-#include "controllers/mysql/cluster/spec-fallback.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/failover/agent-link.h"
+#include "controllers/mysql/failover/record-store.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "lib/runtime/child.h"
-#include "lib/runtime/compare.h"
+#include "topology/election/describe.h"
+#include "topology/election/harmless.h"
 
-static void gather_goal(RolloutGoal *goal, const ClusterSpec *spec, Json *object) {
-    snprintf(goal->settings, sizeof(goal->settings), "%016" PRIx64, compare_digest(spec->settings));
-    version_parse(spec->version, &goal->version, NULL);
-    goal->version_given = json_get(object, "spec", "version");
+/* How long the old primary is waited for after a cold start, counted from when the first mysqld runs. */
+#define RESUME_GRACE (30 * USEC_PER_SEC)
+
+typedef struct MemberLink {
+    AgentLink *link;
+
+    /* Of the pod, as last observed. */
+    char *pod_uid;
+    char *pod_version;
+
+    /* The last pod that was replaced to get a new address, until the member has connected at another. */
+    char *replaced_uid;
+    char *replaced_address;
+} MemberLink;
+
+struct Failover {
+    ResourceHandle *handle;
+    StepTrigger *trigger;
+    HttpClient *client;
+    RecordStore *store;
+    MemberLink members[MEMBERS_MAX];
+    usec_t resume_until; /* USEC_INFINITY until a mysqld runs again, and 0 once the primary takes writes */
+    FailoverState state;
+};
+
+Failover *failover_new(ResourceHandle *handle, StepTrigger *trigger, void (*on_stored)(void *userdata),
+                       void *userdata) {
+    Failover *failover = new0(Failover, 1);
+
+    failover->handle = handle;
+    failover->trigger = trigger;
+    failover->store = record_store_new(handle, trigger, on_stored, userdata);
+    failover->state.record = record_store_record(failover->store);
+    return failover;
 }
 
-static ClusterSpec gather_fallback(Cluster *cluster, Json *object) {
-    const char *name = resource_handle_name(cluster->handle);
-    _cleanup_free_ char *archiver_name = child_name(name, CHILD_ARCHIVER);
-    _cleanup_json_ Json *set = resource_handle_get(cluster->handle, &kind_stateful_set, name);
-    _cleanup_json_ Json *archiver = resource_handle_get(cluster->handle, &kind_deployment, archiver_name);
+void failover_free(Failover *failover) {
+    if (!failover)
+        return;
 
-    /* Members must not purge binlogs that the archive needs merely because the cache is still filling. */
-    bool may_archive = !resource_handle_synced(cluster->handle, &kind_deployment) &&
-                       json_get(object, "status", "backup", "sourceID");
+    ARRAY_FOREACH (member, failover->members, MEMBERS_MAX) {
+        agent_link_free(member->link);
+        free(member->pod_uid);
+        free(member->pod_version);
+        free(member->replaced_uid);
+        free(member->replaced_address);
+    }
+    record_store_free(failover->store);
+    decision_done(&failover->state.decision);
+    free(failover);
+}
 
-    return spec_fallback(&(SpecFallback){
-        .object = object,
-        .record = &cluster->live.record,
-        .stateful_set = child_is_ours(set, object, LABEL_CLUSTER) ? set : NULL,
-        .has_archiver = archiver || may_archive,
-        .last_replicas = cluster->last_replicas,
+const FailoverState *failover_state(const Failover *failover) {
+    return &failover->state;
+}
+
+void failover_observe_record(Failover *failover, Json *object) {
+    record_store_observe(failover->store, object);
+    failover->state.record_error = record_store_error(failover->store);
+}
+
+static void on_link_change(bool affects_status, void *userdata) {
+    Failover *failover = userdata;
+
+    step_trigger_urgent(failover->trigger);
+    if (affects_status)
+        resource_handle_wake(failover->handle);
+}
+
+static void open_link(Failover *failover, int m, const char *address) {
+    AgentLink *link = agent_link_new(&(AgentLinkOptions){
+        .event = step_trigger_event(failover->trigger),
+        .client = failover->client,
+        .handle = failover->handle,
+        .member = m,
+        .address = address,
+        .on_change = on_link_change,
+        .userdata = failover,
     });
+
+    failover->members[m].link = link;
+    failover->state.contacts[m] = agent_link_contact(link);
 }
 
-static void gather_spec(Cluster *cluster, Json *object) {
-    ClusterSpec *spec = &cluster->spec;
-    RolloutGoal *goal = &cluster->live.goal;
-
-    cluster_spec_done(spec);
-    goal->frozen = spec_accept(object, spec, NULL) < 0; /* status says why */
-    if (goal->frozen)
-        *spec = gather_fallback(cluster, object);
-    else {
-        gather_goal(goal, spec, object);
-        cluster->last_replicas = spec->replicas;
-    }
-    cluster->version_unknown = data_version_is_unknown(object);
-
-    if (!cluster->paused || cluster->instructions.failover_timeout == 0) {
-        desired_state_done(&cluster->instructions);
-        cluster->instructions = (DesiredState){
-            .durability = spec->durability,
-            .failover_timeout = spec->failover_timeout,
-            .generation = (uint64_t) json_get_int(object, "metadata", "generation"),
-        };
-    }
+static void close_link(Failover *failover, int m) {
+    agent_link_free(TAKE_PTR(failover->members[m].link));
+    failover->state.contacts[m] = NULL;
 }
 
-static void gather_resource(Cluster *cluster, Json *object) {
-    ClusterObservation *live = &cluster->live;
-    uint64_t epoch = live->record.epoch;
-    _cleanup_error_ Error error = {};
-
-    text_replace(&cluster->uid, kube_object_uid(object));
-    text_replace(&cluster->version, kube_object_version(object));
-    cluster->has_status = json_get(object, "status");
-    cluster->deleted = object_is_deleted(object);
-    cluster->paused = cluster_is_paused(object);
-
-    int r = record_from_json(json_get(object, "status", "topology"), &live->record, &error);
-    text_replace(&live->record_error, r < 0 ? error_message(&error, r) : NULL);
-    if (live->record.epoch != epoch || cluster->record_since == 0)
-        cluster->record_since = clock_monotonic();
-
-    gather_spec(cluster, object);
-}
-
-static void cluster_renew_client(Cluster *cluster, bool same_authority) {
-    _cleanup_error_ Error error = {};
-
-    http_client_unref(TAKE_PTR(cluster->client));
-
-    int r = agent_client_new(cluster_event(cluster), cluster->live.credentials[CREDENTIAL_INTERNAL],
-                             &cluster->client, &error);
-    text_replace(&cluster->live.authority_error, r < 0 ? error_message(&error, r) : NULL);
-
-    ARRAY_FOREACH (member, cluster->members, MEMBERS_MAX)
-        if (member->link && same_authority && r >= 0)
-            agent_link_set_client(member->link, cluster->client);
-        else
-            agent_link_free(TAKE_PTR(member->link));
-}
-
-/* The leader holds on to what the data was made with, and so undoes an edit that the members could not
- * follow. A standby follows the Secret, lest it bring back something older when it takes over. */
-static void gather_credential(Cluster *cluster, Json *object, Credential credential) {
-    Json **remembered = &cluster->live.credentials[credential];
-    _cleanup_free_ char *name = credential_name(resource_handle_name(cluster->handle), credential);
-    _cleanup_json_ Json *secret = resource_handle_get(cluster->handle, &kind_secret, name);
-    _cleanup_json_ Json *data = credential_data(secret, credential);
-
-    if (!data || json_equal(data, *remembered))
-        return;
-
-    _cleanup_json_ Json *claims = resource_handle_list(cluster->handle, &kind_claim);
-    bool usable = *remembered && !(credential == CREDENTIAL_INTERNAL && cluster->live.authority_error);
-    bool continues = usable && credential_may_change(credential, *remembered, data);
-    if (usable && !continues && cluster_leads(cluster) && child_is_ours(secret, object, LABEL_CLUSTER) &&
-        cluster_has_data(object, claims))
-        return;
-
-    json_unref(*remembered);
-    *remembered = TAKE_PTR(data);
-    if (credential == CREDENTIAL_INTERNAL)
-        cluster_renew_client(cluster, continues);
-    roster_resend(cluster->roster);
-    roster_wake(cluster->roster);
-}
-
-static void on_link_change(bool notable, void *userdata) {
-    Cluster *cluster = userdata;
-
-    cluster_schedule(cluster, 0);
-    if (notable)
-        resource_handle_wake(cluster->handle);
-}
-
-static bool node_is_cordoned(Cluster *cluster, const char *name) {
-    _cleanup_json_ Json *node = NULL;
-
-    return runtime_node(resource_handle_runtime(cluster->handle), name, &node) >= 0 &&
-           json_get_bool(node, "spec", "unschedulable");
-}
-
-static void gather_member(Cluster *cluster, int m, Json *pod, Json *claim) {
-    Member *member = &cluster->members[m];
-    const Contact *contact = live_contact(&cluster->live, m);
-    const char *address = json_get_string(pod, "status", "podIP");
-    bool changed = text_replace(&member->pod_version, kube_object_version(pod));
-
-    /* An agent outlives a pod that was deleted by force, and is worth hearing to the end. */
-    if (text_replace(&member->pod_uid, kube_object_uid(pod)) && member->link)
-        member->orphaned = true;
-    if (address ? member->orphaned || !streq(address, contact->address) : !contact->connected) {
-        agent_link_free(TAKE_PTR(member->link));
-        member->orphaned = false;
-    }
-
-    member->addressed = address;
-    member->readable = pod_is_readable(pod);
-    member->claimed = claim && !object_is_deleted(claim) && !claim_is_unbound(claim);
-
-    /* A deletion changes endpoints, and in a drain one follows the cordon at once. */
-    bool deleted = object_is_deleted(pod), cordoned = node_is_cordoned(cluster, pod_node(pod));
-    if ((deleted && !member->deleted) || (cordoned && !member->leaving))
-        cluster->routing_free_at = clock_monotonic() + PROXY_SYNC_PERIOD;
-    member->deleted = deleted;
-    member->leaving = member->orphaned || deleted || cordoned;
-
-    cluster->live.pods[m] = pod_facts(pod, cluster->live.goal.frozen ? NULL : &cluster->spec);
-    cluster->live.pods[m].cordoned = cordoned;
-    cluster->live.pods[m].deleted |= member->orphaned;
-
-    if (member->link && changed)
-        agent_link_retry_now(member->link);
-    else if (!member->link && address && cluster->client)
-        member->link =
-            agent_link_new(&(AgentLinkOptions){cluster_event(cluster), cluster->client, cluster->handle, m,
-                                               address, &cluster->live.contacts[m], on_link_change, cluster});
-}
-
-static void gather_members(Cluster *cluster) {
-    const char *name = resource_handle_name(cluster->handle);
-    bool running = false;
+void failover_set_client(Failover *failover, HttpClient *client, bool keep_links) {
+    failover->client = client;
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
-        _cleanup_free_ char *pod_name = member_name(name, (unsigned) m);
-        _cleanup_free_ char *claim_name = member_claim_name(name, (unsigned) m);
-        _cleanup_json_ Json *pod = resource_handle_get(cluster->handle, &kind_pod, pod_name);
-        _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, claim_name);
-
-        gather_member(cluster, m, pod, claim);
-        running |= pod && !object_is_deleted(pod);
+        if (failover->members[m].link && client && keep_links)
+            agent_link_set_client(failover->members[m].link, client);
+        else
+            close_link(failover, m);
     }
-    cluster->live.stopped = cluster->spec.stopped && !(cluster->paused && running);
 }
 
-static void gather_service(Cluster *cluster, Json *object) {
-    const char *name = resource_handle_name(cluster->handle);
-    _cleanup_json_ Json *service = resource_handle_get(cluster->handle, &kind_service, name);
+/* An agent outlives a pod that was deleted by force, and may still take writes. So its link is kept for as
+ * long as it is connected, or until the next pod has an address. */
+static bool link_is_obsolete(const FailoverState *state, int m, const PodFacts *pod) {
+    const Contact *contact = failover_contact(state, m);
 
-    cluster->has_service = child_is_ours(service, object, LABEL_CLUSTER);
-    cluster->route = route_of_service(service, name);
+    if (!pod->address)
+        return !contact->connected;
+    return (state->orphaned & MEMBER_BIT(m)) || !streq(pod->address, contact->address);
 }
 
-/* Once only: later on, a member that has not answered yet is news. */
-static bool cluster_has_warmed(const Cluster *cluster) {
-    if (!resource_handle_synced(cluster->handle, &kind_pod) ||
-        !resource_handle_synced(cluster->handle, &kind_secret))
+static void observe_pod(Failover *failover, int m, const PodFacts *pod) {
+    MemberLink *member = &failover->members[m];
+    FailoverState *state = &failover->state;
+    bool pod_changed = text_replace(&member->pod_version, pod->resource_version);
+    bool pod_replaced = text_replace(&member->pod_uid, pod->uid);
+
+    if (pod_replaced && member->link)
+        state->orphaned |= MEMBER_BIT(m);
+    if (link_is_obsolete(state, m, pod)) {
+        close_link(failover, m);
+        state->orphaned &= ~MEMBER_BIT(m);
+    }
+
+    if (member->link && pod_changed)
+        agent_link_retry_now(member->link);
+    else if (!member->link && pod->address && failover->client)
+        open_link(failover, m, pod->address);
+}
+
+static bool all_links_tried(const Failover *failover) {
+    if (!resource_handle_synced(failover->handle, &kind_pod) ||
+        !resource_handle_synced(failover->handle, &kind_secret))
         return false;
 
-    MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (cluster->members[m].link && !live_contact(&cluster->live, m)->connected &&
-            !live_contact(&cluster->live, m)->error)
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        const Contact *contact = failover->state.contacts[m];
+
+        if (contact && !contact->connected && !contact->error)
             return false;
+    }
     return true;
 }
 
-void cluster_gather(Cluster *cluster) {
-    Stale stale = cluster->stale;
-    _cleanup_json_ Json *object = NULL;
+void failover_observe_pods(Failover *failover, const PodFacts pods[static MEMBERS_MAX]) {
+    FailoverState *state = &failover->state;
 
-    cluster->stale = 0;
+    state->leaving = 0;
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        observe_pod(failover, m, &pods[m]);
+        if (pods[m].deleted || pods[m].cordoned)
+            state->leaving |= MEMBER_BIT(m);
+    }
+    state->leaving |= state->orphaned;
+
+    if (!state->links_tried && all_links_tried(failover)) {
+        state->links_tried = true;
+        resource_handle_wake(failover->handle);
+    }
+}
+
+/* Some network plugins give a StatefulSet's pod the same address every time. */
+static bool member_keeps_address(const MemberLink *member, const Contact *contact) {
+    return streq(member->replaced_address, contact->address) && !streq(member->replaced_uid, member->pod_uid);
+}
+
+static void member_track_address(MemberLink *member, const Contact *contact, bool to_be_replaced) {
+    if (to_be_replaced) {
+        text_replace(&member->replaced_uid, member->pod_uid);
+        text_replace(&member->replaced_address, contact->address);
+    } else if (contact->connected && !streq(member->replaced_address, contact->address))
+        text_replace(&member->replaced_address, NULL);
+}
+
+bool failover_prepare_input(Failover *failover, const ClusterConfig *config,
+                            const PodFacts pods[static MEMBERS_MAX], bool stopped, DecisionInput *ret) {
+    FailoverState *state = &failover->state;
+
+    if (config->spec.replicas == 0 || state->record_error ||
+        !resource_handle_synced(failover->handle, &kind_claim) ||
+        !resource_handle_synced(failover->handle, &kind_pod)) {
+        state->decided = false;
+        return false;
+    }
+
+    *ret = (DecisionInput){
+        .name = resource_handle_name(failover->handle),
+        .record = state->record,
+        .record_age = record_store_age(failover->store),
+        .generation = config->for_agents.generation,
+        .size = config->spec.replicas,
+        .durability = config->spec.durability,
+        .failover_enabled = config->spec.failover_enabled,
+        .failover_timeout = config->spec.failover_timeout,
+        .paused = config->paused || stopped,
+    };
+
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        const Contact *contact = failover_contact(state, m);
+
+        ret->members[m] = (MemberObservation){
+            .report = failover_report(state, m),
+            .address = contact->address,
+            .claimed = pods[m].has_volume,
+            .leaving = state->leaving & MEMBER_BIT(m),
+            .keeps_address = member_keeps_address(&failover->members[m], contact),
+        };
+    }
+    return true;
+}
+
+/* After a stop, or over retained volumes, all members start at once. The primary must not be failed over
+ * merely for being the last of them. Returns whether it is still being waited for. */
+static bool update_resuming(Failover *failover, bool stopped) {
+    const Record *record = failover->state.record;
+    usec_t now = clock_monotonic();
+
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        const Report *report = failover_report(&failover->state, m);
+        if (!report)
+            continue;
+
+        if (m == record->primary.member && (report->writable || report->failing))
+            failover->resume_until = 0;
+        else if (report->server == SERVER_RUNNING)
+            failover->resume_until = MIN(failover->resume_until, now + RESUME_GRACE);
+    }
+    if (stopped || record->epoch == 0)
+        failover->resume_until = USEC_INFINITY;
+
+    if (now >= failover->resume_until)
+        return false;
+    if (failover->resume_until != USEC_INFINITY)
+        step_trigger_after(failover->trigger, failover->resume_until - now);
+    return true;
+}
+
+void failover_decide(Failover *failover, const DecisionInput *input, bool stopped) {
+    FailoverState *state = &failover->state;
+
+    state->input = *input;
+    state->input.resuming = update_resuming(failover, stopped);
+
+    decision_done(&state->decision);
+    state->decision = (Decision){};
+    topology_decide(&state->input, &state->decision);
+    state->decided = true;
+    step_trigger_after(failover->trigger, state->decision.recheck);
+
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (cluster->members[m].link && !cluster->members[m].addressed &&
-            !live_contact(&cluster->live, m)->connected)
-            stale |= STALE_MEMBERS;
+        member_track_address(&failover->members[m], failover_contact(state, m),
+                             state->decision.new_pods & MEMBER_BIT(m));
+}
 
-    if (stale & (STALE_RESOURCE | STALE_SECRETS | STALE_SERVICE))
-        object = resource_handle_object(cluster->handle);
-    if (stale & STALE_RESOURCE)
-        gather_resource(cluster, object);
-    if (stale & STALE_SECRETS)
-        for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++)
-            gather_credential(cluster, object, credential);
-    if (stale & STALE_MEMBERS)
-        gather_members(cluster);
-    if (stale & STALE_SERVICE)
-        gather_service(cluster, object);
-    if (stale & STALE_OPERATIONS)
-        turn_gather(cluster);
+bool failover_is_storing(const Failover *failover) {
+    return record_store_is_busy(failover->store);
+}
 
-    cluster->live.warm = cluster->live.warm || cluster_has_warmed(cluster);
+static void send_to_all(Failover *failover, const char *text) {
+    ARRAY_FOREACH (member, failover->members, MEMBERS_MAX)
+        if (member->link)
+            agent_link_set_desired_state(member->link, text, failover->state.record->epoch);
+}
+
+void failover_send(Failover *failover, const DesiredState *partial, MemberSet damaged) {
+    const FailoverState *state = &failover->state;
+    _cleanup_json_ Json *donors = topology_donors(&state->input, damaged);
+    _cleanup_gtid_set_ GtidSet harmless = {}, harmless_to_log = {};
+
+    harmless_known_to_any(&state->input, &harmless);
+    harmless_known_to_all(&state->input, &harmless_to_log);
+
+    /* Agents get only the stored record. One that is merely decided may still lose its compare-and-swap. */
+    DesiredState desired = *partial; /* borrows */
+    desired.record = *state->record;
+    desired.donors = donors;
+    desired.awaited = state->decision.awaited;
+    desired.harmless = harmless;
+    desired.harmless_to_log = harmless_to_log;
+
+    _cleanup_json_ Json *json = desired_state_to_json(&desired);
+    _cleanup_free_ char *text = json_format(json);
+    send_to_all(failover, text);
+}
+
+void failover_stop_sending(Failover *failover) {
+    send_to_all(failover, NULL);
+}
+
+void failover_store_record(Failover *failover) {
+    const FailoverState *state = &failover->state;
+
+    if (state->decision.record.epoch > 0 && state->links_tried)
+        record_store_write(failover->store, &state->decision.record, state->decision.change);
 }

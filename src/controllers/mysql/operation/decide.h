@@ -1,28 +1,32 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The pure decision about a MySQLOperation. Its status is all its memory: it is Running there before anything
- * is done for it, so any daemon carries it on, and none runs it again. */
+/* The pure decision about a MySQLOperation.
+ *
+ * All that has to be remembered is in the operation's status. The status says Running before anything is done
+ * for the operation, so whichever daemon leads carries it on, and none starts it a second time. */
 
 #include "controllers/mysql/cluster/observation.h"
 #include "lib/runtime/plan.h"
 
-/* Observation.state for an operation. */
 typedef struct OperationObservation {
-    bool cluster_missing;           /* for certain */
-    const ClusterObservation *live; /* NULL if the cluster is not known, and then so is the rest */
-    bool paused;
-    const char *ahead; /* the operation whose turn it is, if that is another */
-    bool others_wait;
-    bool promotion_waits;
-    const char *pod_uids[MEMBERS_MAX];
-    Outcome outcome;
+    bool cluster_missing; /* it is certain that there is no such cluster */
+    bool cluster_known;   /* it exists, and has been observed. Only then do the other fields count */
+    ClusterObservation cluster;
+
+    const char *waits_for; /* the name of the active operation, if that is another */
+    bool others_wait;      /* the cluster has other operations that have not ended */
+    bool promotion_waits;  /* one of them is a Promote */
+    Outcome outcome;       /* of the active operation, from the topology decision */
     const char *refusal;
 
-    /* Of the member to rebuild. */
+    /* Only for a Rebuild, of its member. The observation holds a reference to both objects. */
     Json *claim;
     Json *pod;
     bool node_down;
 } OperationObservation;
 
-void operation_decide(const Observation *seen, Plan *plan);
+void operation_observation_done(OperationObservation *operation);
+#define _cleanup_operation_observation_ _cleanup_(operation_observation_done)
+
+void operation_decide(const Observation *seen, const OperationObservation *operation, Plan *plan);

@@ -1,143 +1,226 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-
-/* Gives a cluster's operations their turns, and puts the current one to the topology's decision. */
+#include "controllers/mysql/operation/queue.h"
 
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "controllers/mysql/cluster/cluster.h"
-#include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "topology/election/describe.h"
+
+typedef struct ActiveOperation {
+    char *name;
+    char *uid;
+
+    /* These are set once its status says Running. */
+    Request request;
+    char *claim_uid; /* that a Rebuild deletes */
+    Json *pod_uids;  /* that a Restart replaces */
+    bool restarts_all;
+
+    usec_t requested_since; /* 0 while the request is not being made */
+    Outcome outcome;
+    char *refusal;
+    bool ended; /* the outcome is final, and the request is no longer made, so that it cannot run after all */
+} ActiveOperation;
+
+struct OperationQueue {
+    ResourceHandle *handle;
+    const Controller *operations;
+    char **names; /* of the operations that have not ended */
+    bool has_promotion;
+    ActiveOperation active;
+};
 
 static const RequestType request_types[] = {
     [OPERATION_SWITCHOVER] = REQUEST_SWITCHOVER,
     [OPERATION_PROMOTE] = REQUEST_PROMOTE,
     [OPERATION_REBUILD] = REQUEST_REBUILD,
-    [OPERATION_RESTART] = REQUEST_NONE, /* is a rolling change */
+    [OPERATION_RESTART] = REQUEST_NONE, /* is carried out as a rollout */
 };
 
-void turn_done(Turn *turn) {
-    free(turn->name);
-    free(turn->uid);
-    free(turn->claim_uid);
-    json_unref(turn->pod_uids);
-    free(turn->refusal);
-    *turn = (Turn){};
+static void active_operation_done(ActiveOperation *active) {
+    free(active->name);
+    free(active->uid);
+    free(active->claim_uid);
+    json_unref(active->pod_uids);
+    free(active->refusal);
+    *active = (ActiveOperation){};
 }
 
-void turn_wake_operations(Cluster *cluster) {
-    STRV_FOREACH (name, cluster->operations)
-        resource_handle_wake(runtime_find(resource_handle_runtime(cluster->handle),
-                                          &mysql_operation_controller,
-                                          resource_handle_namespace(cluster->handle), *name));
+OperationQueue *operation_queue_new(ResourceHandle *handle, const Controller *operations) {
+    OperationQueue *queue = new0(OperationQueue, 1);
+
+    *queue = (OperationQueue){.handle = handle, .operations = operations};
+    return queue;
 }
 
-/* One that runs, then the one that has the turn and may be about to run, then the oldest. */
-static int operation_rank(const Turn *turn, Json *operation) {
+void operation_queue_free(OperationQueue *queue) {
+    if (!queue)
+        return;
+
+    operation_queue_wake(queue); /* so that they find their cluster gone */
+    active_operation_done(&queue->active);
+    strv_free(queue->names);
+    free(queue);
+}
+
+void operation_queue_wake(const OperationQueue *queue) {
+    Runtime *runtime = resource_handle_runtime(queue->handle);
+    const char *namespace = resource_handle_namespace(queue->handle);
+
+    STRV_FOREACH (name, queue->names)
+        resource_handle_wake(runtime_find(runtime, queue->operations, namespace, *name));
+}
+
+/* An operation that is running comes first. Next comes the active one, whose status may be about to say
+ * Running. */
+static int operation_rank(const OperationQueue *queue, Json *operation) {
     return 2 * (operation_phase(operation) == OPERATION_RUNNING) +
-           streq(kube_object_uid(operation), turn->uid);
+           streq(kube_object_uid(operation), queue->active.uid);
 }
 
-static bool operation_precedes(const Turn *turn, Json *a, Json *b) {
-    int order = operation_rank(turn, b) - operation_rank(turn, a);
+static int compare_metadata(Json *a, Json *b, const char *key) {
+    return strcmp(strempty(json_get_string(a, "metadata", key)),
+                  strempty(json_get_string(b, "metadata", key)));
+}
 
-    STRV_FOREACH (key, STRV("creationTimestamp", "name"))
-        order = order
-                    ?: strcmp(strempty(json_get_string(a, "metadata", *key)),
-                              strempty(json_get_string(b, "metadata", *key)));
+static bool operation_precedes(const OperationQueue *queue, Json *a, Json *b) {
+    int order = operation_rank(queue, b) - operation_rank(queue, a);
+
+    if (order == 0)
+        order = compare_metadata(a, b, "creationTimestamp");
+    if (order == 0)
+        order = compare_metadata(a, b, "name");
     return order < 0;
 }
 
-static void turn_give(Turn *turn, Json *operation) {
+/* The operation may be NULL. */
+static void active_operation_set(ActiveOperation *active, Json *operation) {
     _cleanup_operation_spec_ OperationSpec spec = {};
 
-    if (!streq(kube_object_uid(operation), turn->uid)) {
-        turn_done(turn);
-        turn->name = xstrdup(kube_object_name(operation));
-        turn->uid = xstrdup(kube_object_uid(operation));
+    if (!streq(kube_object_uid(operation), active->uid)) {
+        active_operation_done(active);
+        active->name = xstrdup(kube_object_name(operation));
+        active->uid = xstrdup(kube_object_uid(operation));
     }
 
-    if (!operation || operation_phase(operation) != OPERATION_RUNNING ||
-        operation_spec_parse(operation, &spec, NULL) < 0)
+    if (!operation || operation_phase(operation) != OPERATION_RUNNING)
+        return;
+    if (operation_spec_parse(operation, &spec, NULL) < 0)
         return;
 
-    text_replace(&turn->claim_uid, json_get_string(operation, "status", "claimUID"));
-    json_unref(turn->pod_uids);
-    turn->pod_uids = json_ref(json_get(operation, "status", "podUIDs"));
-    turn->restarts_all = spec.type == OPERATION_RESTART && !spec.member;
-    turn->request =
-        (Request){request_types[spec.type], spec.member ? (int) spec.ordinal : MEMBER_NONE, turn->uid};
+    text_replace(&active->claim_uid, json_get_string(operation, "status", "claimUID"));
+    json_unref(active->pod_uids);
+    active->pod_uids = json_ref(json_get(operation, "status", "podUIDs"));
+    active->restarts_all = spec.type == OPERATION_RESTART && !spec.member;
+    active->request = (Request){
+        .type = request_types[spec.type],
+        .member = spec.member ? (int) spec.ordinal : MEMBER_NONE,
+        .id = active->uid,
+    };
 }
 
-void turn_gather(Cluster *cluster) {
-    ResourceHandle *handle = cluster->handle;
-    _cleanup_json_ Json *all = runtime_list(resource_handle_runtime(handle), &mysql_operation_controller,
-                                            resource_handle_namespace(handle));
+void operation_queue_observe(OperationQueue *queue) {
+    ResourceHandle *handle = queue->handle;
+    _cleanup_json_ Json *all =
+        runtime_list(resource_handle_runtime(handle), queue->operations, resource_handle_namespace(handle));
     Json *first = NULL;
 
-    strv_free(TAKE_PTR(cluster->operations));
-    cluster->promotion_waits = false;
+    strv_free(TAKE_PTR(queue->names));
+    queue->has_promotion = false;
+
     JSON_ARRAY_FOREACH (operation, all) {
-        if (!streq(json_get_string(operation, "spec", "cluster"), resource_handle_name(handle)) ||
-            operation_phase_is_final(operation_phase(operation)) || object_is_deleted(operation))
+        if (!streq(json_get_string(operation, "spec", "cluster"), resource_handle_name(handle)))
+            continue;
+        if (operation_phase_is_final(operation_phase(operation)) || object_is_deleted(operation))
             continue;
 
-        strv_append(&cluster->operations, kube_object_name(operation));
-        cluster->promotion_waits |=
-            streq(json_get_string(operation, "spec", "type"), operation_type_to_string(OPERATION_PROMOTE));
-        if (!first || operation_precedes(&cluster->turn, operation, first))
+        strv_append(&queue->names, kube_object_name(operation));
+        if (streq(json_get_string(operation, "spec", "type"), operation_type_to_string(OPERATION_PROMOTE)))
+            queue->has_promotion = true;
+        if (!first || operation_precedes(queue, operation, first))
             first = operation;
     }
-    turn_give(&cluster->turn, first);
+    active_operation_set(&queue->active, first);
 }
 
-/* A rebuild is about one volume, and has nothing to ask about the one that takes its place. */
-static bool turn_is_spent(Cluster *cluster) {
-    const Turn *turn = &cluster->turn;
+/* A Rebuild asks for permission to erase one claim. It must not ask again about the claim that
+ * replaces it. */
+static bool claim_is_rebuilt(const OperationQueue *queue) {
+    const ActiveOperation *active = &queue->active;
 
-    if (turn->request.type != REQUEST_REBUILD)
+    if (active->request.type != REQUEST_REBUILD)
         return false;
 
     _cleanup_free_ char *name =
-        member_claim_name(resource_handle_name(cluster->handle), (unsigned) turn->request.member);
-    _cleanup_json_ Json *claim = resource_handle_get(cluster->handle, &kind_claim, name);
-    return !claim || !streq(kube_object_uid(claim), turn->claim_uid);
+        member_claim_name(resource_handle_name(queue->handle), (unsigned) active->request.member);
+    _cleanup_json_ Json *claim = resource_handle_get(queue->handle, &kind_claim, name);
+    return !claim || !streq(kube_object_uid(claim), active->claim_uid);
 }
 
-Request turn_request(Cluster *cluster) {
-    Turn *turn = &cluster->turn;
-    Request request = turn->request;
+Request operation_queue_request(OperationQueue *queue, bool may_run) {
+    ActiveOperation *active = &queue->active;
+    Request request = active->request;
 
-    if (request.type == REQUEST_NONE || turn->over || !cluster->live.warm || !cluster_leads(cluster) ||
-        turn_is_spent(cluster)) {
-        turn->since = 0;
-        return (Request){.member = MEMBER_NONE};
+    if (request.type == REQUEST_NONE || active->ended || !may_run || claim_is_rebuilt(queue)) {
+        active->requested_since = 0;
+        return (Request){.type = REQUEST_NONE, .member = MEMBER_NONE};
     }
 
-    if (turn->since == 0)
-        turn->since = clock_monotonic();
-    request.age = clock_monotonic() - turn->since;
+    if (active->requested_since == 0)
+        active->requested_since = clock_monotonic();
+    request.age = clock_monotonic() - active->requested_since;
     return request;
 }
 
-void turn_conclude(Cluster *cluster) {
-    const ClusterObservation *live = &cluster->live;
-    const Decision *decision = &live->decision;
-    Turn *turn = &cluster->turn;
+void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover,
+                                   bool storing_record) {
+    const Decision *decision = &failover->decision;
+    ActiveOperation *active = &queue->active;
 
-    if (turn->over)
+    if (active->ended)
         return;
 
-    turn->outcome = OUTCOME_PENDING;
-    free(TAKE_PTR(turn->refusal));
-    if (live->input.request.type == REQUEST_NONE)
+    active->outcome = OUTCOME_PENDING;
+    free(TAKE_PTR(active->refusal));
+    if (failover->input.request.type == REQUEST_NONE)
         return;
 
-    /* An outcome counts only for the record that is stored. Leave to erase a volume counts only just now. */
-    turn->outcome =
-        decision->record.epoch > 0 || cluster->storing.request ? OUTCOME_RUNNING : decision->outcome;
-    turn->over = turn->outcome == OUTCOME_FAILED ||
-                 (turn->outcome == OUTCOME_SUCCEEDED && turn->request.type != REQUEST_REBUILD);
+    /* An outcome holds only for the record that it was decided on, so it does not count while that is being
+     * replaced. */
+    bool record_changes = decision->record.epoch > 0 || storing_record;
+    active->outcome = record_changes ? OUTCOME_RUNNING : decision->outcome;
+
+    /* For a Rebuild, success is the permission to erase a volume. That is never final: each step grants it
+     * anew. */
+    active->ended = active->outcome == OUTCOME_FAILED ||
+                    (active->outcome == OUTCOME_SUCCEEDED && active->request.type != REQUEST_REBUILD);
+
     if (decision->refusal.cause != CAUSE_NONE)
-        turn->refusal = blocker_message(&live->input, decision->refusal);
+        active->refusal = blocker_message(&failover->input, decision->refusal);
+}
+
+MemberSet operation_queue_pods_to_restart(const OperationQueue *queue,
+                                          const PodFacts pods[static MEMBERS_MAX]) {
+    MemberSet members = 0;
+
+    JSON_ARRAY_FOREACH (uid, queue->active.pod_uids)
+        MEMBER_FOREACH (m, MEMBERS_ALL)
+            if (streq(json_as_string(uid), pods[m].uid))
+                members |= MEMBER_BIT(m);
+    return members;
+}
+
+bool operation_queue_restarts_all(const OperationQueue *queue) {
+    return queue->active.restarts_all;
+}
+
+OperationQueueState operation_queue_state(const OperationQueue *queue) {
+    return (OperationQueueState){
+        .active = queue->active.name,
+        .length = strv_length(queue->names),
+        .has_promotion = queue->has_promotion,
+        .outcome = queue->active.outcome,
+        .refusal = queue->active.refusal,
+    };
 }

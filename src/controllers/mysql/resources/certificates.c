@@ -5,7 +5,7 @@
 #include "api/mysql/tls.h"
 #include "api/names.h"
 #include "controllers/common/secret.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/resources/secret-data.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
@@ -22,7 +22,7 @@ static void add_service_names(char ***names, const char *host, const char *names
     strv_take(names, xasprintf("%s.%s.svc.%s", host, namespace, domain));
 }
 
-static char **member_names(Json *cluster, Json *data) {
+static char **certificate_names(Json *cluster, Json *data) {
     static const Child services[] = {CHILD_SERVICE_PRIMARY, CHILD_SERVICE_READ, CHILD_SERVICE_HEADLESS};
     const char *namespace = kube_object_namespace(cluster);
     _cleanup_free_ char *stored = credential_text(data, SECRET_KEY_DOMAIN);
@@ -69,7 +69,7 @@ static int issue(const KeyPair *ca, char **names, Json *data, Error *error) {
 
 int certificates_generate(Json *cluster, Json *data, Error *error) {
     _cleanup_free_ char *name = xasprintf("mysqlop CA of %s", kube_object_name(cluster));
-    _cleanup_strv_ char **names = member_names(cluster, data);
+    _cleanup_strv_ char **names = certificate_names(cluster, data);
     _cleanup_key_pair_ KeyPair ca = {};
 
     int r = certificate_make_ca(name, CERTIFICATE_LIFETIME, &ca, error);
@@ -95,11 +95,13 @@ int certificates_renew(Json *cluster, const char *domain, usec_t now, Json *data
         credential_set(data, SECRET_KEY_CA, ca.certificate);
     }
 
-    _cleanup_strv_ char **names = member_names(cluster, data);
-    return certificate_is_due(member, (const char *const *) names, now) ? issue(&ca, names, data, error) : 0;
+    _cleanup_strv_ char **names = certificate_names(cluster, data);
+    if (!certificate_is_due(member, (const char *const *) names, now))
+        return 0;
+    return issue(&ca, names, data, error);
 }
 
-static int check_users(Json *data, usec_t now, Error *error) {
+static int check_user_certificate(Json *data, usec_t now, Error *error) {
     _cleanup_key_pair_ KeyPair pair = read_pair(data, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY);
     _cleanup_free_ char *ca = credential_text(data, SECRET_KEY_CA);
     usec_t expiry = 0;
@@ -110,16 +112,20 @@ static int check_users(Json *data, usec_t now, Error *error) {
         return error_wrap(error, -EINVAL, SECRET_KEY_CA);
 
     int r = certificate_check(pair.certificate, pair.key, NULL, error);
-    if (r >= 0)
-        r = certificate_expiry(pair.certificate, &expiry, error);
-    if (r < 0 || expiry > now)
+    if (r < 0)
         return r;
+
+    r = certificate_expiry(pair.certificate, &expiry, error);
+    if (r < 0)
+        return r;
+    if (expiry > now)
+        return 0;
 
     _cleanup_free_ char *when = timestamp_format(expiry, false);
     return error_set(error, -EKEYEXPIRED, "the certificate expired at %s", when);
 }
 
-static void copy_users(Json *from, Json *data) {
+static void copy_user_certificate(Json *from, Json *data) {
     const char *ca = json_get_string(from, SECRET_KEY_CA);
 
     json_set(data, SECRET_KEY_SERVER_CERTIFICATE, json_ref(json_get(from, SECRET_KEY_CERTIFICATE)));
@@ -135,7 +141,7 @@ bool certificates_follow_user(const Observation *seen, Json *data, Plan *plan, T
     if (tls_spec_parse(seen->object, &spec, NULL) < 0)
         return false;
     if (!spec.secret_name) {
-        copy_users(NULL, data);
+        copy_user_certificate(NULL, data);
         return false;
     }
 
@@ -145,11 +151,11 @@ bool certificates_follow_user(const Observation *seen, Json *data, Plan *plan, T
     if (!secret)
         trouble_set(trouble, "SecretMissing", "There is no Secret %s, which spec.tls.secretName names.",
                     spec.secret_name);
-    else if (check_users(json_get(secret, "data"), seen->now, &error) < 0)
-        trouble_set(trouble, "SecretInvalid", "Secret %s is of no use for TLS: %s.", spec.secret_name,
+    else if (check_user_certificate(json_get(secret, "data"), seen->now, &error) < 0)
+        trouble_set(trouble, "SecretInvalid", "Secret %s cannot be used for TLS: %s.", spec.secret_name,
                     error.message);
     else
-        copy_users(json_get(secret, "data"), data);
+        copy_user_certificate(json_get(secret, "data"), data);
     return true;
 }
 
@@ -162,8 +168,13 @@ bool certificates_continue(Json *old, Json *current) {
         if (!json_equal(json_get(old, *key), json_get(current, *key)))
             return false;
 
+    /* Members that still have the old CA must accept the new certificate. An expired CA is no reason to keep
+     * it. */
     int r = certificate_check(member.certificate, NULL, strempty(old_ca), NULL);
-    return (r >= 0 || r == -EKEYEXPIRED) &&
-           certificate_check(ca.certificate, strempty(ca.key), NULL, NULL) >= 0 &&
-           certificate_check(member.certificate, strempty(member.key), strempty(ca.certificate), NULL) >= 0;
+    if (r < 0 && r != -EKEYEXPIRED)
+        return false;
+
+    if (certificate_check(ca.certificate, strempty(ca.key), NULL, NULL) < 0)
+        return false;
+    return certificate_check(member.certificate, strempty(member.key), strempty(ca.certificate), NULL) >= 0;
 }

@@ -57,8 +57,8 @@ static Json *service_ports(void) {
                                   {"targetPort", json_int(MYSQL_CLIENT_PORT)}));
 }
 
-/* It does not wait for readiness, so that one write moves it. A member that must not serve refuses clients.
- */
+/* This Service does not wait for the pod's readiness, so that a single write moves it in a failover. A member
+ * that must not serve refuses clients by itself. */
 Json *primary_service(const char *cluster, const ClusterSpec *spec, Route route) {
     Json *annotations = fields_overlay(json_new_object(), spec->service_annotations);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The objects that a cluster is made of. Each function returns a new reference. */
+/* A cluster's Services and its PodDisruptionBudget, and the labels of all its children. Each function that
+ * returns Json returns a new reference. */
 
 #include "api/mysql/cluster.h"
 #include "api/names.h"
@@ -9,7 +10,8 @@
 
 #define MYSQL_USER 999 /* as in the stock image */
 
-/* Where the primary's Service leads, and the record that said so. */
+/* The member that the primary's Service selects, and the epoch of the topology record that it was
+ * taken from. */
 typedef struct Route {
     int member;
     uint64_t epoch;
@@ -30,8 +32,3 @@ Json *primary_service(const char *cluster, const ClusterSpec *spec, Route route)
 Json *read_service(const char *cluster, const ClusterSpec *spec);
 Json *headless_service(const char *cluster);
 Json *disruption_budget(const char *cluster, unsigned unavailable);
-Json *stateful_set(const char *namespace, const char *cluster, const ClusterSpec *spec,
-                   const char *agent_image, unsigned pods);
-
-/* Of all that a pod is made with, but for the agent's image. Any change of this restarts every cluster. */
-Json *spec_hash(const ClusterSpec *spec);

@@ -6,14 +6,9 @@
 #include "controllers/common/secret.h"
 #include "controllers/mysql/resources/certificates.h"
 #include "controllers/mysql/resources/children.h"
-#include "lib/base/base64.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
-
-void credential_set(Json *data, const char *key, const char *text) {
-    json_set(data, key, base64_to_json(text));
-}
 
 static Json *data_with_random(Json *secret, const char *key, size_t bytes) {
     _cleanup_free_ char *text = random_hex(bytes);
@@ -24,7 +19,7 @@ static Json *data_with_random(Json *secret, const char *key, size_t bytes) {
     return data;
 }
 
-/* 32 characters, the most that some of MySQL's own commands take. */
+/* The password has 32 characters, the most that some of MySQL's own commands take. */
 static int generate_root(Json *cluster, Json *secret, Error *error) {
     data_with_random(secret, SECRET_KEY_ROOT_PASSWORD, 16);
     return 0;
@@ -69,12 +64,6 @@ Json *credential_data(Json *secret, Credential credential) {
     return data;
 }
 
-char *credential_text(Json *data, const char *key) {
-    char *text = NULL;
-
-    return base64_decode(strempty(json_get_string(data, key)), &text, NULL) < 0 ? NULL : text;
-}
-
 bool cluster_has_data(Json *cluster, Json *claims) {
     JSON_ARRAY_FOREACH (claim, claims)
         if (!object_is_deleted(claim) && !json_get(claim, "metadata", "labels", LABEL_TASK))
@@ -82,7 +71,8 @@ bool cluster_has_data(Json *cluster, Json *claims) {
     return json_get(cluster, "status", "topology");
 }
 
-/* Until the cluster has a record, the Secret keeps what it has, for data_version_find() to read. */
+/* The internal Secret notes the members' version, for a later cluster over the same volumes. Until this
+ * cluster has a record, the Secret keeps the version that it has, for data_version_find() to read. */
 static Json *version_annotation(const Observation *seen) {
     _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), CREDENTIAL_INTERNAL);
     Json *status = json_get(seen->object, "status"), *secret = observation_get(seen, &kind_secret, name);
@@ -93,7 +83,7 @@ static Json *version_annotation(const Observation *seen) {
     return version ? JSON_OBJECT({ANNOTATION_VERSION, json_ref(version)}) : NULL;
 }
 
-/* With no data, it is generated. They outlive the cluster, since its volumes may. */
+/* If the data is NULL, the runtime generates it when it creates the Secret. */
 static void plan_secret(const Observation *seen, Plan *plan, Credential credential, Json *data) {
     Json *annotations = credential == CREDENTIAL_INTERNAL ? version_annotation(seen) : NULL;
     Json *metadata =
@@ -104,18 +94,19 @@ static void plan_secret(const Observation *seen, Plan *plan, Credential credenti
                               .generate = data ? NULL : credentials[credential].generate});
 }
 
-/* Certificates are random, so this is the one part of a decision that does not repeat itself. The next one
- * sees what this one has written. Returns whether the Secret has the certificate that clients are to get. */
-static bool plan_internal(const Observation *seen, Json *kept, Plan *plan, Trouble *trouble) {
-    const ClusterObservation *live = seen->state;
-    _cleanup_json_ Json *data = json_copy(kept);
+/* New keys are random, so this is the one part of a decision that gives another result each time. That is
+ * harmless, since the next decision sees what this one has written. Returns whether the Secret already has
+ * the certificate that clients are to get. */
+static bool plan_internal(const Observation *seen, Json *present, const char *dns_domain, Plan *plan,
+                          Trouble *trouble) {
+    _cleanup_json_ Json *data = json_copy(present);
 
-    /* It fails for a CA that is of no use, which ClusterObservation.authority_error says already. */
-    (void) certificates_renew(seen->object, live->domain, seen->now, data, NULL);
-    bool users = certificates_follow_user(seen, data, plan, trouble);
+    /* This fails only for a CA that cannot be used, which Credentials.authority_error reports already. */
+    (void) certificates_renew(seen->object, dns_domain, seen->now, data, NULL);
+    bool has_user_certificate = certificates_follow_user(seen, data, plan, trouble);
 
     plan_secret(seen, plan, CREDENTIAL_INTERNAL, data);
-    return !users || json_get(kept, SECRET_KEY_SERVER_CERTIFICATE);
+    return !has_user_certificate || json_get(present, SECRET_KEY_SERVER_CERTIFICATE);
 }
 
 static bool check_root(const char *name, Json *data, Trouble *trouble) {
@@ -127,58 +118,77 @@ static bool check_root(const char *name, Json *data, Trouble *trouble) {
     return password;
 }
 
-static bool credential_plan(const Observation *seen, Credential credential, Plan *plan, Trouble *trouble) {
-    const char *cluster = kube_object_name(seen->object);
-    Json *remembered = ((const ClusterObservation *) seen->state)->credentials[credential], *secret = NULL;
-    _cleanup_free_ char *name = credential_name(cluster, credential);
-
-    if (secret_lookup(plan, seen, name, &secret, trouble) < 0)
-        return false;
-
-    _cleanup_json_ Json *data = credential_data(secret, credential);
-    bool foreign = secret && !child_is_ours(secret, seen->object, LABEL_CLUSTER);
-
-    if (!foreign && (remembered || data) && credential == CREDENTIAL_INTERNAL)
-        return plan_internal(seen, remembered ?: data, plan, trouble) && data;
-
-    if (!foreign && (remembered || data))
-        plan_secret(seen, plan, credential, remembered ?: data);
-    else if (foreign && !data && credential == CREDENTIAL_INTERNAL)
+/* For a Secret that is absent or incomplete, and that cannot be put back from memory. */
+static void plan_unusable(const Observation *seen, Credential credential, const char *name, Json *secret,
+                          Plan *plan, Trouble *trouble) {
+    if (secret && credential == CREDENTIAL_INTERNAL && !child_is_ours(secret, seen->object, LABEL_CLUSTER))
         secret_note_taken(trouble, name, KIND_CLUSTER);
-    else if (secret && !data)
+    else if (secret)
         trouble_set(trouble, "SecretInvalid", "Secret %s has no value for the key %s.", name,
                     missing_key(secret, credential));
-    else if (!secret && cluster_has_data(seen->object, observation_list(seen, &kind_claim)))
+    else if (cluster_has_data(seen->object, observation_list(seen, &kind_claim)))
         trouble_set(trouble, "SecretMissing",
                     "Secret %s is gone, and a new one would not fit the existing data. Restore it, or to "
                     "start afresh delete the cluster and its volume claims.",
                     name);
-    else if (!secret)
+    else
         plan_secret(seen, plan, credential, NULL);
+}
 
-    return data && (credential != CREDENTIAL_ROOT || check_root(name, data, trouble));
+/* Returns whether the Secret is there for pods to mount. */
+static bool credential_plan(const Observation *seen, Credential credential, Json *remembered,
+                            const char *dns_domain, Plan *plan, Trouble *trouble) {
+    _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), credential);
+    Json *secret = NULL;
+
+    if (secret_lookup(plan, seen, name, &secret, trouble) < 0)
+        return false;
+
+    /* A Secret that the user has made is used if it is complete, and is never written. */
+    _cleanup_json_ Json *data = credential_data(secret, credential);
+    bool made_by_user = secret && !child_is_ours(secret, seen->object, LABEL_CLUSTER);
+    Json *wanted = made_by_user ? NULL : remembered ?: data;
+
+    if (!wanted && !data) {
+        plan_unusable(seen, credential, name, secret, plan, trouble);
+        return false;
+    }
+
+    if (credential == CREDENTIAL_INTERNAL) {
+        if (wanted && !plan_internal(seen, wanted, dns_domain, plan, trouble))
+            return false;
+        return data;
+    }
+
+    if (wanted)
+        plan_secret(seen, plan, credential, wanted);
+    return data && check_root(name, data, trouble);
 }
 
 bool credential_may_change(Credential credential, Json *old, Json *current) {
     return credential == CREDENTIAL_ROOT || certificates_continue(old, current);
 }
 
-bool credentials_plan(const Observation *seen, Plan *plan, Trouble *trouble) {
-    bool root = credential_plan(seen, CREDENTIAL_ROOT, plan, trouble);
+bool credentials_plan(const Observation *seen, const Credentials *remembered, const char *dns_domain,
+                      Plan *plan, Trouble *trouble) {
+    bool all_there = true;
 
-    return credential_plan(seen, CREDENTIAL_INTERNAL, plan, trouble) && root;
+    for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++)
+        if (!credential_plan(seen, credential, remembered->data[credential], dns_domain, plan, trouble))
+            all_there = false;
+    return all_there;
 }
 
-void credentials_plan_unchanged(const Observation *seen, Plan *plan, Trouble *trouble) {
-    const ClusterObservation *live = seen->state;
-
+void credentials_plan_unchanged(const Observation *seen, const Credentials *remembered, Plan *plan,
+                                Trouble *trouble) {
     for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++) {
         _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), credential);
         Json *secret = NULL;
 
-        /* The look-up also makes a Secret that the user has made visible to the topology path. */
-        if (secret_lookup(plan, seen, name, &secret, trouble) >= 0 && !secret &&
-            live->credentials[credential])
-            plan_secret(seen, plan, credential, live->credentials[credential]);
+        /* A Secret that the user has made has no label, so it is in the cache only while it is looked up. */
+        if (secret_lookup(plan, seen, name, &secret, trouble) < 0)
+            continue;
+        if (!secret && remembered->data[credential])
+            plan_secret(seen, plan, credential, remembered->data[credential]);
     }
 }

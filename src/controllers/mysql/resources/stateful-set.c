@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/resources/stateful-set.h"
+
 #include "api/mirror.h"
 #include "controllers/common/secret.h"
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/resources/children.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/resources/secret-data.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
 #include "mysql/server/sizing.h"
@@ -11,7 +13,8 @@
 
 #define GRACE_SECONDS 60
 
-/* Not the variable's own value, in which the kubelet would expand a user's $(NAME). */
+/* The settings reach their variable through an annotation. In a variable's own value, the kubelet would
+ * expand any $(NAME) that the user has written. */
 #define SETTINGS_FIELD "metadata.annotations['" ANNOTATION_SETTINGS "']"
 
 static Json *probe(const char *path, int period, int failures) {
@@ -28,8 +31,9 @@ static Json *memory_request_variable(void) {
                        {"valueFrom", JSON_OBJECT({"resourceFieldRef", field})});
 }
 
-/* Liveness asks only the agent, so no recovery or clone is too long for it. Readiness takes longer to fail
- * than a failover does, since kube-proxy would make the Service's move wait behind that change. */
+/* The liveness probe checks only the agent, so that no crash recovery or clone is cut short by it. The
+ * readiness probe takes longer to fail than a failover takes: a pod that becomes unready changes endpoints,
+ * and kube-proxy would delay the move of the primary's Service after that. */
 static Json *mysql_container(const char *namespace, const char *cluster, const ClusterSpec *spec) {
     _cleanup_free_ char *headless = child_name(cluster, CHILD_SERVICE_HEADLESS);
 
@@ -107,7 +111,8 @@ Json *spec_hash(const ClusterSpec *spec) {
     return digest_to_json(compare_digest(parts));
 }
 
-/* A new pod is readable, so that the read-only Service works with no daemon. Readiness still guards it. */
+/* A new pod is labelled readable, so that the read-only Service works with no daemon. It gets no clients
+ * until its readiness probe passes. */
 static Json *pod_metadata(const char *cluster, const ClusterSpec *spec) {
     _cleanup_free_ char *settings = json_format(spec->settings);
     Json *labels = fields_overlay(children_labels(cluster), spec->pod.labels);

@@ -11,7 +11,7 @@ static uint64_t bytes_of(const char *quantity) {
     return quantity_parse(strempty(quantity), &bytes) < 0 ? 0 : bytes;
 }
 
-/* Only a claim that is bound has a capacity, and only such a one can grow. */
+/* Only a bound claim has a capacity, and only a bound claim can grow. */
 static bool claim_is_short(Json *claim, const ClusterSpec *spec) {
     uint64_t capacity = bytes_of(json_get_string(claim, "status", "capacity", "storage"));
 

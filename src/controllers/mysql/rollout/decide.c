@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/rollout/decide.h"
 
-#include "controllers/mysql/cluster/diagnose.h"
-#include "controllers/mysql/resources/children.h"
-#include "lib/base/json-cost.h"
 #include "lib/base/text.h"
 #include "topology/election/describe.h"
 
@@ -13,49 +10,31 @@
 /* A replica that does not follow a new source by then is not merely reconnecting. */
 #define RECONNECT_USEC (10 * USEC_PER_SEC)
 
-typedef struct Roll {
-    const DecisionInput *input;
+/* The members sorted into sets, and the result so far. Each rule below returns whether it has chosen the
+ * step. */
+typedef struct Planner {
+    const DecisionInput *topology;
     const Record *record;
     const PodFacts *pods;
-    Rollout out;
+    Rollout result;
 
-    MemberSet members; /* asked for, or still in the record */
+    MemberSet members; /* asked for by the spec, or still in the record */
     MemberSet primary;
-    MemberSet current; /* have a pod that is to stay */
-    MemberSet running, pending, tuning, refusing, mismatched;
-    MemberSet trying;  /* have been sent settings that are not in force */
-    MemberSet useless; /* mysqld does not run, and will not by itself */
-    MemberSet deleted, cordoned;
-} Roll;
+    MemberSet up_to_date; /* have a pod that is to stay */
+    MemberSet deleted;
+    MemberSet cordoned;
+    MemberSet running;       /* their mysqld is */
+    MemberSet down;          /* their mysqld does not run, and will not by itself */
+    MemberSet wrong_version; /* run another series than the spec, in a pod that was made from the spec */
 
-PodFacts pod_facts(Json *pod, const ClusterSpec *spec) {
-    const char *text = strempty(json_get_string(pod, "metadata", "annotations", ANNOTATION_SETTINGS));
-    _cleanup_json_ Json *settings = NULL;
+    MemberSet settings_applying; /* to a running mysqld */
+    MemberSet settings_unproven; /* being applied, or waiting for a mysqld that is starting */
+    MemberSet settings_refused;
+    MemberSet settings_not_in_force; /* unproven, refused, or waiting for a restart */
+} Planner;
 
-    if (!pod)
-        return (PodFacts){};
-
-    PodFacts facts = {
-        .exists = true,
-        .ready = pod_is_ready(pod),
-        .deleted = object_is_deleted(pod),
-        .stuck = pod_is_unschedulable(pod) || pod_missing_image(pod) || pod_is_failing(pod),
-    };
-    if (!spec)
-        return facts;
-
-    (void) json_parse_within(text, strlen(text), JSON_COST_OF_MESSAGE, &settings, NULL);
-    ClusterSpec as_made = *spec; /* borrows */
-    as_made.settings = settings;
-    _cleanup_json_ Json *hash = spec_hash(&as_made);
-
-    facts.other_spec = !streq(pod_spec_hash(pod), json_as_string(hash));
-    facts.other_settings = !json_equal(settings, spec->settings);
-    return facts;
-}
-
-static const Report *report_of(const Roll *roll, int member) {
-    return roll->input->members[member].report;
+static const Report *report_of(const Planner *p, int member) {
+    return p->topology->members[member].report;
 }
 
 static int first_of(MemberSet set) {
@@ -63,192 +42,247 @@ static int first_of(MemberSet set) {
 }
 
 static SettingsState settings_state(const Report *report, const PodFacts *pod, const RolloutGoal *goal) {
-    if (!report || pod->other_spec || goal->frozen)
+    /* Nothing is known, or nothing is to be sent: the settings hold nothing up. */
+    if (!report || pod->other_spec || goal->spec_refused)
         return SETTINGS_IN_FORCE;
 
-    bool same =
-        report->settings_digest ? streq(report->settings_digest, goal->settings) : !pod->other_settings;
-    return same ? report->settings : SETTINGS_PENDING;
+    /* A report without a digest is about the settings that the pod was made with. */
+    bool about_goal = report->settings_digest ? streq(report->settings_digest, goal->settings_digest)
+                                              : !pod->other_settings;
+    return about_goal ? report->settings : SETTINGS_PENDING;
 }
 
-static void roll_add(Roll *roll, const RolloutGoal *goal, int m) {
-    const PodFacts *pod = &roll->pods[m];
-    const Report *report = report_of(roll, m);
-    SettingsState settings = settings_state(report, pod, goal);
+static void classify_settings(Planner *p, int m, SettingsState settings) {
+    MemberSet bit = MEMBER_BIT(m);
+    bool running = p->running & bit;
+
+    if (settings == SETTINGS_PENDING && running)
+        p->settings_applying |= bit;
+    if ((settings == SETTINGS_PENDING || settings == SETTINGS_AT_START) && !(p->down & bit))
+        p->settings_unproven |= bit;
+    if (settings == SETTINGS_REFUSED)
+        p->settings_refused |= bit;
+    if (settings == SETTINGS_REFUSED || settings == SETTINGS_NEED_RESTART || (p->settings_unproven & bit))
+        p->settings_not_in_force |= bit;
+}
+
+static void classify_member(Planner *p, const RolloutInput *input, int m) {
+    const PodFacts *pod = &p->pods[m];
+    const Report *report = report_of(p, m);
+    SettingsState settings = settings_state(report, pod, input->goal);
     bool running = report && report->server == SERVER_RUNNING;
-    bool outdated = pod->other_spec || pod->asked || settings == SETTINGS_NEED_RESTART;
-    bool unproven = settings == SETTINGS_PENDING || settings == SETTINGS_AT_START;
     MemberSet bit = MEMBER_BIT(m);
     Version version;
 
-    roll->out.outdated |= outdated ? bit : 0;
-    roll->out.gets_settings |= pod->other_spec ? 0 : bit;
-    roll->current |= outdated ? 0 : bit;
-    roll->running |= running ? bit : 0;
-    roll->tuning |= settings == SETTINGS_PENDING && running ? bit : 0;
-    roll->pending |= unproven && (running || !report->failing) ? bit : 0;
-    roll->refusing |= settings == SETTINGS_REFUSED ? bit : 0;
-    roll->useless |= (report ? report->failing && !running : pod->stuck) ? bit : 0;
-    roll->deleted |= pod->deleted ? bit : 0;
-    roll->cordoned |= pod->cordoned ? bit : 0;
+    if (pod->other_spec || (input->restart_requested & bit) || settings == SETTINGS_NEED_RESTART)
+        p->result.outdated |= bit;
+    else
+        p->up_to_date |= bit;
 
-    if (running && !pod->other_spec && !pod->deleted && version_of_server(report->version, &version) >= 0 &&
-        !version_same_series(version, goal->version))
-        roll->mismatched |= bit;
+    /* Settings such as the buffer pool's size are worked out for the spec's resources, and may not fit
+     * another pod. */
+    if (!pod->other_spec)
+        p->result.gets_settings |= bit;
 
-    bool trying = settings == SETTINGS_REFUSED || settings == SETTINGS_NEED_RESTART || (roll->pending & bit);
-    roll->trying |= trying ? bit : 0;
+    if (pod->deleted || (input->orphaned & bit))
+        p->deleted |= bit;
+    if (pod->cordoned)
+        p->cordoned |= bit;
+
+    if (running)
+        p->running |= bit;
+    else if (report ? report->failing : pod->stuck)
+        p->down |= bit;
+
+    if (running && !pod->other_spec && !(p->deleted & bit) &&
+        version_of_server(report->version, &version) >= 0 &&
+        !version_same_series(version, input->goal->version))
+        p->wrong_version |= bit;
+
+    classify_settings(p, m, settings);
 }
 
-static bool roll_set(Roll *roll, RolloutStep step, int member) {
-    roll->out.step = step;
-    roll->out.member = member;
+static bool choose(Planner *p, RolloutStep step, int member) {
+    p->result.step = step;
+    p->result.member = member;
     return true;
 }
 
-static bool roll_set_any(Roll *roll, RolloutStep step, MemberSet members) {
-    return members && roll_set(roll, step, first_of(members));
+static bool choose_first_of(Planner *p, RolloutStep step, MemberSet members) {
+    if (!members)
+        return false;
+    return choose(p, step, first_of(members));
 }
 
-static bool record_has_stood(Roll *roll, usec_t span) {
-    if (roll->input->record_age < span)
-        roll->out.recheck = span - roll->input->record_age;
-    return roll->input->record_age >= span;
+static bool record_is_older_than(Planner *p, usec_t span) {
+    if (p->topology->record_age >= span)
+        return true;
+
+    p->result.recheck = span - p->topology->record_age;
+    return false;
 }
 
-/* It costs nothing, and is how a change that went wrong is taken back. But not while the new spec is seen to
- * fail too: the old pod may yet recover. */
-static bool replace_useless(Roll *roll) {
-    return !(roll->useless & roll->current) &&
-           roll_set_any(roll, ROLLOUT_REPLACE_POD, roll->useless & roll->out.outdated & ~roll->deleted);
+/* Replacing an outdated pod that is down costs nothing, and is how a change that went wrong is taken back.
+ * But not while a pod with the new spec is down too: the new spec may be the worse one, and the old pod may
+ * yet recover. */
+static bool replace_if_down(Planner *p) {
+    if (p->down & p->up_to_date)
+        return false;
+    return choose_first_of(p, ROLLOUT_REPLACE_POD, p->down & p->result.outdated & ~p->deleted);
 }
 
-/* A failover can make an upgraded member the primary. An older one may then be unable to apply its binlog,
- * and cannot be cloned from it, so waiting for it would be waiting for ever. */
-static bool replace_left_behind(Roll *roll) {
-    const Instance *source = record_source(roll->record);
-    const Report *lead = source ? report_of(roll, source->member) : NULL;
+/* A failover can make an upgraded member the primary. An older replica may then be unable to apply its
+ * binlog, and cannot be cloned from it, so it will never be healthy before it is upgraded. */
+static bool replace_if_left_behind(Planner *p) {
+    const Instance *source = record_source(p->record);
+    const Report *source_report = source ? report_of(p, source->member) : NULL;
 
-    MEMBER_FOREACH (m, lead && !roll->deleted ? roll->out.outdated & roll->running & ~roll->cordoned : 0) {
-        const Report *report = report_of(roll, m);
+    if (!source_report || p->deleted)
+        return false;
 
-        if (report_is_older(report, lead) && !version_can_clone(report->version, lead->version) &&
-            (!report->following || report->broken) && !report->cloning &&
-            record_has_stood(roll, RECONNECT_USEC))
-            return roll_set(roll, ROLLOUT_REPLACE_POD, m);
+    MEMBER_FOREACH (m, p->result.outdated & p->running & ~p->cordoned) {
+        const Report *report = report_of(p, m);
+
+        if (!report_is_older(report, source_report) ||
+            version_can_clone(report->version, source_report->version))
+            continue;
+        if ((report->following && !report->broken) || report->cloning)
+            continue;
+        if (record_is_older_than(p, RECONNECT_USEC))
+            return choose(p, ROLLOUT_REPLACE_POD, m);
     }
     return false;
 }
 
-static bool lacks_donor(const Roll *roll, int member) {
-    if (!(roll->running & roll->current & MEMBER_BIT(member)) || !report_of(roll, member)->needs_clone)
+static bool lacks_donor(const Planner *p, int member) {
+    if (!(p->running & p->up_to_date & MEMBER_BIT(member)) || !report_of(p, member)->needs_clone)
         return false;
 
-    MEMBER_FOREACH (m, roll->running & ~MEMBER_BIT(member))
-        if (!report_of(roll, m)->needs_clone &&
-            version_can_clone(report_of(roll, m)->version, report_of(roll, member)->version))
+    MEMBER_FOREACH (m, p->running & ~MEMBER_BIT(member))
+        if (!report_of(p, m)->needs_clone &&
+            version_can_clone(report_of(p, m)->version, report_of(p, member)->version))
             return false;
     return true;
 }
 
-static bool is_in_order(const Roll *roll, int m) {
-    const PodFacts *pod = &roll->pods[m];
-    const Report *report = report_of(roll, m);
+/* Whether this member is well enough for the cluster to do without another for a while. */
+static bool is_healthy(const Planner *p, int m) {
+    const Report *report = report_of(p, m);
+    MemberSet bit = MEMBER_BIT(m);
 
-    if (!report || pod->deleted || report->terminating || (unsigned) m >= roll->input->size ||
-        (roll->pending & ~roll->primary & MEMBER_BIT(m)))
+    if (!report || report->terminating || (p->deleted & bit) || (unsigned) m >= p->topology->size)
         return false;
-    if (pod->ready && member_describe(roll->input, m).ready)
+    if (p->settings_unproven & ~p->primary & bit)
+        return false;
+    if (p->pods[m].ready && member_describe(p->topology, m).ready)
         return true;
 
-    /* One that lags still acknowledges, and the change may be what cures it. */
-    return (roll->out.outdated & MEMBER_BIT(m)) && roll->record->members[m].membership == MEMBERSHIP_FULL &&
+    /* An outdated replica that lags still acknowledges writes, and the new spec may be what cures its lag. */
+    return (p->result.outdated & bit) && p->record->members[m].membership == MEMBERSHIP_FULL &&
            report->following && report->has_acked_writes && !report->failing && !report->broken;
 }
 
-static bool replace_settled(Roll *roll, int member) {
-    if (roll->cordoned & MEMBER_BIT(member))
-        return roll_set(roll, ROLLOUT_NODE_CORDONED, member);
-    return record_has_stood(roll, SETTLE_USEC) ? roll_set(roll, ROLLOUT_REPLACE_POD, member)
-                                               : roll_set(roll, ROLLOUT_WAITING, MEMBER_NONE);
+static bool replace_once_settled(Planner *p, int member) {
+    if (p->cordoned & MEMBER_BIT(member))
+        return choose(p, ROLLOUT_NODE_CORDONED, member);
+    if (!record_is_older_than(p, SETTLE_USEC))
+        return choose(p, ROLLOUT_WAITING, MEMBER_NONE);
+    return choose(p, ROLLOUT_REPLACE_POD, member);
 }
 
-static bool attend_to_awaited(Roll *roll) {
-    MemberSet awaited = 0, stranded = 0;
+static bool wait_for_unhealthy(Planner *p) {
+    MemberSet unhealthy = 0, without_donor = 0;
 
-    MEMBER_FOREACH (m, roll->members) {
-        awaited |= is_in_order(roll, m) ? 0 : MEMBER_BIT(m);
-        stranded |= lacks_donor(roll, m) ? MEMBER_BIT(m) : 0;
+    MEMBER_FOREACH (m, p->members) {
+        if (!is_healthy(p, m))
+            unhealthy |= MEMBER_BIT(m);
+        if (lacks_donor(p, m))
+            without_donor |= MEMBER_BIT(m);
     }
 
-    /* A newcomer that waits for a donor of its version gets one only if the change goes on. */
-    awaited &= ~(stranded & ~record_voters(roll->record));
-    if (!awaited)
+    /* A new member that waits for a donor of its version gets one only if the rollout goes on. */
+    unhealthy &= ~(without_donor & ~record_voters(p->record));
+    if (!unhealthy)
         return false;
 
-    /* The cluster already does without it. */
-    int m = first_of(awaited);
-    if (member_count(awaited) == 1 &&
-        (awaited & roll->out.outdated & roll->running & ~roll->primary & ~roll->deleted) &&
-        !report_of(roll, m)->cloning && (unsigned) m < roll->input->size)
-        return replace_settled(roll, m);
+    /* If the only unhealthy member is an outdated replica, it goes next: the cluster already does
+     * without it. */
+    int m = first_of(unhealthy);
+    MemberSet replaceable = p->result.outdated & p->running & ~p->primary & ~p->deleted;
+    if (member_count(unhealthy) == 1 && (unhealthy & replaceable) && !report_of(p, m)->cloning &&
+        (unsigned) m < p->topology->size)
+        return replace_once_settled(p, m);
 
-    return roll_set_any(roll, ROLLOUT_NO_DONOR, awaited & stranded) || roll_set(roll, ROLLOUT_WAITING, m);
+    if (choose_first_of(p, ROLLOUT_NO_DONOR, unhealthy & without_donor))
+        return true;
+    return choose(p, ROLLOUT_WAITING, m);
 }
 
-static bool roll_advance(Roll *roll) {
-    const Record *record = roll->record;
-    MemberSet voters = record_voters(record), replicas = roll->out.outdated & ~roll->primary;
+static bool replace_next(Planner *p) {
+    const Record *record = p->record;
+    MemberSet voters = record_voters(record), replicas = p->result.outdated & ~p->primary;
 
-    if (record->epoch == 0 || record->state != RECORD_SERVING || roll->input->request.type != REQUEST_NONE)
-        return roll_set(roll, ROLLOUT_WAITING, MEMBER_NONE);
-    if (attend_to_awaited(roll))
+    if (record->epoch == 0 || record->state != RECORD_SERVING || p->topology->request.type != REQUEST_NONE)
+        return choose(p, ROLLOUT_WAITING, MEMBER_NONE);
+    if (wait_for_unhealthy(p))
         return true;
     if (record->proven < acks_for(member_count(voters)))
-        return roll_set(roll, ROLLOUT_WAITING, MEMBER_NONE);
+        return choose(p, ROLLOUT_WAITING, MEMBER_NONE);
+
+    if (replicas & ~p->cordoned)
+        return replace_once_settled(p, first_of(replicas & ~p->cordoned));
     if (replicas)
-        return replace_settled(roll, first_of(replicas & ~roll->cordoned ?: replicas));
-    return voters ? roll_set(roll, ROLLOUT_SWITCH_OVER, record->primary.member)
-                  : replace_settled(roll, record->primary.member);
+        return replace_once_settled(p, first_of(replicas));
+    if (voters)
+        return choose(p, ROLLOUT_SWITCH_OVER, record->primary.member);
+    return replace_once_settled(p, record->primary.member);
 }
 
-Rollout rollout_decide(const DecisionInput *input, const RolloutGoal *goal,
-                       const PodFacts pods[static MEMBERS_MAX]) {
-    const Record *record = input->record;
-    Roll roll = {
-        .input = input,
+static bool choose_step(Planner *p) {
+    if (p->topology->paused)
+        return choose_first_of(p, ROLLOUT_PAUSED, p->result.outdated);
+
+    if (replace_if_down(p))
+        return true;
+    if (choose_first_of(p, ROLLOUT_SETTINGS_REFUSED, p->settings_refused))
+        return true;
+    if (choose_first_of(p, ROLLOUT_WRONG_VERSION, p->wrong_version))
+        return true;
+    if (replace_if_left_behind(p))
+        return true;
+
+    if (p->result.outdated)
+        return replace_next(p);
+    return choose_first_of(p, ROLLOUT_APPLYING_SETTINGS, p->settings_applying);
+}
+
+Rollout rollout_decide(const RolloutInput *input) {
+    const RolloutGoal *goal = input->goal;
+    const Record *record = input->topology->record;
+    Planner p = {
+        .topology = input->topology,
         .record = record,
-        .pods = pods,
-        .out.member = MEMBER_NONE,
-        .members = ((1U << input->size) - 1) | record_members(record),
+        .pods = input->pods,
+        .result = {.step = ROLLOUT_DONE, .member = MEMBER_NONE},
+        .members = ((1U << input->topology->size) - 1) | record_members(record),
         .primary = record->epoch > 0 ? MEMBER_BIT(record->primary.member) : 0,
     };
 
-    MEMBER_FOREACH (m, roll.members)
-        if (pods[m].exists)
-            roll_add(&roll, goal, m);
+    MEMBER_FOREACH (m, p.members)
+        if (input->pods[m].exists)
+            classify_member(&p, input, m);
 
     /* The primary gets settings only once they work on the replicas. */
-    if (roll.trying & ~roll.primary)
-        roll.out.gets_settings &= ~roll.primary;
-    if (!goal->version_given && !roll.out.outdated)
-        roll.mismatched = 0;
-    if (goal->frozen)
-        roll.out.gets_settings = roll.mismatched = 0;
+    if (p.settings_not_in_force & ~p.primary)
+        p.result.gets_settings &= ~p.primary;
+    if (goal->spec_refused || input->topology->paused)
+        p.result.gets_settings = 0;
 
-    if (input->paused) {
-        roll.out.gets_settings = 0;
-        roll_set_any(&roll, ROLLOUT_PAUSED, roll.out.outdated);
-        return roll.out;
-    }
+    /* A version that the spec does not name only stops a rollout. It is no fault in a cluster that is up to
+     * date. */
+    if (goal->spec_refused || (!goal->version_given && !p.result.outdated))
+        p.wrong_version = 0;
 
-    if (replace_useless(&roll) || roll_set_any(&roll, ROLLOUT_SETTINGS_REFUSED, roll.refusing) ||
-        roll_set_any(&roll, ROLLOUT_WRONG_VERSION, roll.mismatched) || replace_left_behind(&roll))
-        return roll.out;
-
-    if (roll.out.outdated)
-        roll_advance(&roll);
-    else
-        roll_set_any(&roll, ROLLOUT_APPLYING_SETTINGS, roll.tuning);
-    return roll.out;
+    choose_step(&p);
+    return p.result;
 }

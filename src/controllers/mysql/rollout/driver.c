@@ -1,128 +1,107 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "controllers/mysql/rollout/driver.h"
 
-/* The topology path's share of a rolling change: it keeps the decision current, lets the primary hand over,
- * and sends the settings. Pods are deleted by the work queue. */
+#include <inttypes.h>
+#include <stdio.h>
 
-#include "controllers/mysql/backup/repair.h"
-#include "controllers/mysql/backup/tracker.h"
-#include "controllers/mysql/cluster/cluster.h"
-#include "lib/base/text.h"
-#include "topology/election/harmless.h"
+#include "lib/base/alloc.h"
+#include "lib/runtime/compare.h"
 
-#define RESUME_USEC (30 * USEC_PER_SEC)
+struct RolloutDriver {
+    ResourceHandle *handle;
+    StepTrigger *trigger;
+    RolloutGoal goal;
+    Rollout rollout;
 
-static bool turn_names_pod(const Turn *turn, const char *uid) {
-    JSON_ARRAY_FOREACH (item, turn->pod_uids)
-        if (streq(json_as_string(item), uid))
-            return true;
-    return false;
+    MemberSet stalled;
+    usec_t stalled_since;
+};
+
+RolloutDriver *rollout_driver_new(ResourceHandle *handle, StepTrigger *trigger) {
+    RolloutDriver *driver = new0(RolloutDriver, 1);
+
+    *driver = (RolloutDriver){.handle = handle, .trigger = trigger};
+    return driver;
 }
 
-static void track_stall(Cluster *cluster) {
-    ClusterObservation *live = &cluster->live;
-    MemberSet stalled = rollout_needs_user(live->rollout.step) ? MEMBER_BIT(live->rollout.member) : 0;
-    usec_t now = clock_monotonic();
+void rollout_driver_free(RolloutDriver *driver) {
+    free(driver);
+}
 
-    MEMBER_FOREACH (m, (1U << live->input.size) - 1) {
-        const Report *report = live->input.members[m].report;
+void rollout_driver_observe_config(RolloutDriver *driver, const ClusterConfig *config) {
+    RolloutGoal *goal = &driver->goal;
+
+    goal->spec_refused = config->spec_refused;
+    if (config->spec_refused)
+        return;
+
+    snprintf(goal->settings_digest, sizeof(goal->settings_digest), "%016" PRIx64,
+             compare_digest(config->spec.settings));
+    version_parse(config->spec.version, &goal->version, NULL);
+    goal->version_given = config->version_given;
+}
+
+static void track_stall(RolloutDriver *driver, const DecisionInput *topology) {
+    MemberSet stalled = rollout_needs_user(driver->rollout.step) ? MEMBER_BIT(driver->rollout.member) : 0;
+
+    MEMBER_FOREACH (m, (1U << topology->size) - 1) {
+        const Report *report = topology->members[m].report;
 
         if (!report || report->failing || report->clone_fails)
             stalled |= MEMBER_BIT(m);
     }
 
-    if (stalled != cluster->stalled || stalled == 0)
-        cluster->stalled_since = now;
-    cluster->stalled = stalled;
-    live->stalled_for = now - cluster->stalled_since;
+    if (stalled != driver->stalled)
+        driver->stalled_since = clock_monotonic();
+    driver->stalled = stalled;
 }
 
-/* After a stop, or over retained volumes, the primary gets some time to be the same as before. */
-static void track_resumption(Cluster *cluster) {
-    ClusterObservation *live = &cluster->live;
-    usec_t now = clock_monotonic();
+void rollout_driver_update(RolloutDriver *driver, const DecisionInput *topology,
+                           const PodFacts pods[static MEMBERS_MAX], MemberSet orphaned,
+                           MemberSet restart_requested) {
+    const Rollout before = driver->rollout, *rollout = &driver->rollout;
 
-    MEMBER_FOREACH (m, MEMBERS_ALL) {
-        const Report *report = live->input.members[m].report;
+    driver->rollout = rollout_decide(&(RolloutInput){
+        .topology = topology,
+        .goal = &driver->goal,
+        .pods = pods,
+        .orphaned = orphaned,
+        .restart_requested = restart_requested,
+    });
 
-        if (report && m == live->record.primary.member && (report->writable || report->failing))
-            cluster->resume_until = 0;
-        else if (report && report->server == SERVER_RUNNING)
-            cluster->resume_until = MIN(cluster->resume_until, now + RESUME_USEC);
-    }
-    if (live->stopped || live->record.epoch == 0)
-        cluster->resume_until = USEC_INFINITY;
-
-    live->input.resuming = now < cluster->resume_until;
-    if (live->input.resuming && cluster->resume_until != USEC_INFINITY)
-        cluster_step_after(cluster, cluster->resume_until - now);
-}
-
-void cluster_steer(Cluster *cluster) {
-    ClusterObservation *live = &cluster->live;
-    Rollout before = live->rollout, *rollout = &live->rollout;
-
-    MEMBER_FOREACH (m, MEMBERS_ALL)
-        live->pods[m].asked = turn_names_pod(&cluster->turn, cluster->members[m].pod_uid);
-    live->renewing_agent = cluster->turn.restarts_all;
-
-    *rollout = rollout_decide(&live->input, &live->goal, live->pods);
     if (rollout->recheck > 0)
-        cluster_step_after(cluster, rollout->recheck);
+        step_trigger_after(driver->trigger, rollout->recheck);
     if (rollout->step != before.step || rollout->member != before.member ||
         rollout->outdated != before.outdated)
-        resource_handle_wake(cluster->handle);
-    track_stall(cluster);
-    track_resumption(cluster);
-
-    if (rollout->step != ROLLOUT_SWITCH_OVER)
-        return;
-
-    /* The last replica has only just become ready, which has changed endpoints. */
-    if (before.step != ROLLOUT_SWITCH_OVER) {
-        cluster->routing_free_at = clock_monotonic() + PROXY_SYNC_PERIOD;
-        live->input.routing_busy = PROXY_SYNC_PERIOD;
-    }
-    live->input.members[rollout->member].leaving = true;
+        resource_handle_wake(driver->handle);
+    track_stall(driver, topology);
 }
 
-static Json *settings_orders(const Cluster *cluster) {
-    const ClusterObservation *live = &cluster->live;
+const RolloutGoal *rollout_driver_goal(const RolloutDriver *driver) {
+    return &driver->goal;
+}
 
-    /* Until every link has had its try, a replica that refuses them may not have been heard. */
-    if (!live->warm || !live->rollout.gets_settings)
+const Rollout *rollout_driver_state(const RolloutDriver *driver) {
+    return &driver->rollout;
+}
+
+MemberSet rollout_driver_primary_to_restart(const RolloutDriver *driver) {
+    return driver->rollout.step == ROLLOUT_SWITCH_OVER ? MEMBER_BIT(driver->rollout.member) : 0;
+}
+
+usec_t rollout_driver_stalled_for(const RolloutDriver *driver) {
+    return driver->stalled ? clock_monotonic() - driver->stalled_since : 0;
+}
+
+Json *rollout_driver_settings(const RolloutDriver *driver, const ClusterConfig *config,
+                              const PodFacts pods[static MEMBERS_MAX]) {
+    if (!driver->rollout.gets_settings)
         return NULL;
 
-    Json *pods = json_new_array();
-    MEMBER_FOREACH (m, live->rollout.gets_settings)
-        json_append(pods, json_string(cluster->members[m].pod_uid));
-    return JSON_OBJECT({"digest", json_string(live->goal.settings)},
-                       {"values", json_ref(cluster->spec.settings)},
-                       {"pods", pods});
-}
-
-char *cluster_format_orders(const Cluster *cluster) {
-    _cleanup_json_ Json *settings = settings_orders(cluster),
-                        *donors = topology_donors(
-                            &cluster->live.input,
-                            backups_damaged_members(cluster->live.backups, &cluster->live.record));
-    DesiredState desired = cluster->instructions; /* borrows */
-
-    desired.record = cluster->live.record;
-    desired.stopping = cluster->live.stopped;
-    desired.settings = settings;
-    desired.donors = donors;
-    desired.archiving = cluster->spec.backup_enabled;
-    desired.archived = keeper_archived(cluster);
-    desired.awaited = cluster->live.decision.awaited;
-    MEMBER_FOREACH (m, record_voters(&desired.record))
-        desired.unreadable |= cluster->members[m].readable ? 0 : MEMBER_BIT(m);
-
-    _cleanup_gtid_set_ GtidSet harmless = {}, harmless_to_log = {};
-    harmless_known_to_any(&cluster->live.input, &harmless);
-    harmless_known_to_all(&cluster->live.input, &harmless_to_log);
-    desired.harmless = harmless;
-    desired.harmless_to_log = harmless_to_log;
-
-    _cleanup_json_ Json *json = desired_state_to_json(&desired);
-    return json_format(json);
+    Json *uids = json_new_array();
+    MEMBER_FOREACH (m, driver->rollout.gets_settings)
+        json_append(uids, json_string(pods[m].uid));
+    return JSON_OBJECT({"digest", json_string(driver->goal.settings_digest)},
+                       {"values", json_ref(config->spec.settings)},
+                       {"pods", uids});
 }

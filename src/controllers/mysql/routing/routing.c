@@ -1,155 +1,251 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-
-/* Leads clients to the members that the stored record names: first the primary's Service, then the labels
- * behind the read-only one. kube-proxy makes each change wait for up to a second after the one before, so no
- * label moves while the Service may be about to. */
+#include "controllers/mysql/routing/routing.h"
 
 #include <inttypes.h>
 
-#include "controllers/mysql/cluster/cluster.h"
-#include "controllers/mysql/controller.h"
+#include "controllers/mysql/cluster/retrying-request.h"
 #include "controllers/mysql/resources/children.h"
-#include "lib/base/text.h"
+#include "lib/base/alloc.h"
+#include "lib/runtime/child.h"
+#include "topology/election/describe.h"
 
 #define POINTER_EPOCH "/metadata/annotations/" API_GROUP "~1epoch"
 
+/* kube-proxy syncs at most once a second, counted from the end of the last sync. */
+#define PROXY_SYNC_PERIOD (1200 * USEC_PER_MSEC)
+
+/* Labels follow the Service after this long, so that kube-proxy sees the Service's change first. */
 #define LABEL_DELAY (250 * USEC_PER_MSEC)
+
+/* An election that has lasted this long may not end soon, and readers should not wait for it any more. */
 #define LONG_ELECTION (5 * USEC_PER_SEC)
 
-static void on_service_read(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    Errand *errand = userdata;
+struct Routing {
+    ResourceHandle *handle;
+    StepTrigger *trigger;
 
-    if (response->result >= 0)
-        resource_handle_feed(errand->cluster->handle, &kind_service, response->object);
-    kube_request_free(TAKE_PTR(errand->request));
-    cluster_schedule(errand->cluster, 0);
+    bool has_service; /* it exists, and is this cluster's */
+    Route route;
+    RetryingRequest service_request;
+    uint64_t suspect_epoch; /* on the Service, higher than the record's, and being checked */
+    uint64_t bogus_epoch;   /* the same, once it is proven to come from no record */
+
+    MemberSet deleted; /* as last observed */
+    MemberSet leaving;
+    usec_t proxy_free_at;
+
+    usec_t labels_due; /* 0 while no label is to be changed */
+    RetryingRequest label_requests[MEMBERS_MAX];
+};
+
+Routing *routing_new(ResourceHandle *handle, StepTrigger *trigger) {
+    Routing *routing = new0(Routing, 1);
+
+    *routing = (Routing){.handle = handle, .trigger = trigger};
+    retrying_request_init(&routing->service_request, handle, trigger);
+    ARRAY_FOREACH (request, routing->label_requests, MEMBERS_MAX)
+        retrying_request_init(request, handle, trigger);
+    return routing;
 }
 
-static void on_moved(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    Errand *errand = userdata;
-    ResourceHandle *handle = errand->cluster->handle;
+void routing_free(Routing *routing) {
+    if (!routing)
+        return;
+
+    retrying_request_done(&routing->service_request);
+    ARRAY_FOREACH (request, routing->label_requests, MEMBERS_MAX)
+        retrying_request_done(request);
+    free(routing);
+}
+
+void routing_observe_service(Routing *routing, Json *object) {
+    const char *name = resource_handle_name(routing->handle);
+    _cleanup_json_ Json *service = resource_handle_get(routing->handle, &kind_service, name);
+
+    routing->has_service = child_is_ours(service, object, LABEL_CLUSTER);
+    routing->route = route_of_service(service, name);
+}
+
+void routing_note_endpoint_change(Routing *routing) {
+    routing->proxy_free_at = clock_monotonic() + PROXY_SYNC_PERIOD;
+}
+
+void routing_observe_pods(Routing *routing, const PodFacts pods[static MEMBERS_MAX], MemberSet leaving) {
+    MemberSet deleted = 0, cordoned = 0;
+
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        if (pods[m].deleted)
+            deleted |= MEMBER_BIT(m);
+        if (pods[m].cordoned)
+            cordoned |= MEMBER_BIT(m);
+    }
+
+    /* The deletion of a pod changes endpoints, and in a drain a deletion follows the cordon at once. */
+    if ((deleted & ~routing->deleted) || (cordoned & ~routing->leaving))
+        routing_note_endpoint_change(routing);
+    routing->deleted = deleted;
+    routing->leaving = leaving;
+}
+
+usec_t routing_busy_for(const Routing *routing) {
+    usec_t now = clock_monotonic();
+
+    return routing->proxy_free_at > now ? routing->proxy_free_at - now : 0;
+}
+
+static void on_service_reread(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    Routing *routing = userdata;
+
+    if (response->result >= 0)
+        resource_handle_feed(routing->handle, &kind_service, response->object);
+    retrying_request_finish_reread(&routing->service_request);
+}
+
+static void on_service_moved(KubeRequest *request, const KubeResponse *response, void *userdata) {
+    Routing *routing = userdata;
     bool stale = response->result == -ESTALE;
 
     if (response->result >= 0)
-        resource_handle_feed(handle, &kind_service, response->object);
-    errand_finish(errand, response, "move the primary's Service");
+        resource_handle_feed(routing->handle, &kind_service, response->object);
+    retrying_request_finish(&routing->service_request, response, "move the primary's Service");
+
     if (stale)
-        errand_send(errand, (KubeCall){KUBE_GET, &kube_services, .name = resource_handle_name(handle)},
-                    on_service_read);
+        retrying_request_send(
+            &routing->service_request,
+            (KubeCall){KUBE_GET, &kube_services, .name = resource_handle_name(routing->handle)},
+            on_service_reread, routing);
 }
 
-/* It holds only for the version of the Service whose epoch was seen to be no higher. That is why every
- * Serving record stamps it, even with the same primary: a daemon that wakes from a pause then finds its
- * version gone.
- */
-static void service_move(Cluster *cluster) {
-    const Record *record = &cluster->live.record;
-    const char *name = resource_handle_name(cluster->handle);
-    _cleanup_json_ Json *service =
-        resource_handle_get(cluster->handle, &kind_service, name); /* as just gathered */
+/* The patch applies only to the resourceVersion whose epoch was seen to be no higher than the record's. Every
+ * Serving record writes its epoch, even if the primary is the same. So a former leader that was suspended
+ * with a patch in hand finds the resourceVersion changed, and cannot move the Service back. */
+static void move_service(Routing *routing, const Record *record) {
+    const char *name = resource_handle_name(routing->handle);
+
+    /* This is the version that routing_observe_service() has read, since the cache does not change within a
+     * step. */
+    _cleanup_json_ Json *service = resource_handle_get(routing->handle, &kind_service, name);
     Json *patch = JSON_ARRAY(patch_step_unchanged(service));
 
     if (!json_get(service, "metadata", "annotations"))
         json_append(patch, patch_step("add", "/metadata/annotations", json_new_object()));
     json_append(patch, patch_step("add", POINTER_EPOCH, json_stringf("%" PRIu64, record->epoch)));
     json_append(patch, patch_step("add", "/spec/selector", primary_selector(name, record->primary.member)));
-    errand_send(&cluster->routing, (KubeCall){KUBE_JSON_PATCH, &kube_services, .name = name, .body = patch},
-                on_moved);
+    retrying_request_send(&routing->service_request,
+                          (KubeCall){KUBE_JSON_PATCH, &kube_services, .name = name, .body = patch},
+                          on_service_moved, routing);
 }
 
 static void on_record_read(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    Cluster *cluster = ((Errand *) userdata)->cluster;
+    Routing *routing = userdata;
 
     if (response->result >= 0) {
-        resource_handle_feed(cluster->handle, NULL, response->object);
-        if ((uint64_t) json_get_int(response->object, "status", "topology", "epoch") < cluster->doubted_epoch)
-            cluster->refuted_epoch = cluster->doubted_epoch;
+        resource_handle_feed(routing->handle, NULL, response->object);
+        if ((uint64_t) json_get_int(response->object, "status", "topology", "epoch") < routing->suspect_epoch)
+            routing->bogus_epoch = routing->suspect_epoch;
     }
-    errand_finish(&cluster->routing, response, "read the topology record");
+    retrying_request_finish(&routing->service_request, response, "read the topology record");
 }
 
-/* Returns whether the Service is where the record says. One that is absent is the work queue's to create. */
-static bool service_follow(Cluster *cluster) {
-    const Record *record = &cluster->live.record;
-    const char *name = resource_handle_name(cluster->handle);
-    Route route = cluster->route;
+/* For a Serving record. Returns whether the Service agrees with it. A Service that is missing counts as
+ * agreeing, since a pass creates it from the record. */
+static bool update_service(Routing *routing, const Record *record, bool paused) {
+    Route route = routing->route;
 
-    if (!cluster->has_service || (route.member == record->primary.member && route.epoch == record->epoch)) {
-        cluster->refuted_epoch = 0;
+    if (!routing->has_service || (route.member == record->primary.member && route.epoch == record->epoch)) {
+        routing->bogus_epoch = 0;
         return true;
     }
 
-    /* An election that was under way when the cluster was paused runs to its end, and this is part of it. */
-    if ((cluster->paused && route.epoch >= record->epoch) || !errand_is_free(&cluster->routing))
+    /* The Service of a paused cluster moves only to a newer record: an election that was under way when the
+     * cluster was paused runs to its end. */
+    if (paused && route.epoch >= record->epoch)
+        return false;
+    if (!retrying_request_may_send(&routing->service_request))
         return false;
 
-    /* A higher epoch means that our record is old, or that somebody has edited the Service. A record is
-     * stored before its epoch gets there, so reading the record now tells which. */
-    if (route.epoch > record->epoch && route.epoch != cluster->refuted_epoch) {
-        cluster->doubted_epoch = route.epoch;
-        errand_send(&cluster->routing, (KubeCall){KUBE_GET, mysql_cluster_controller.resource, .name = name},
-                    on_record_read);
-    } else
-        service_move(cluster);
+    /* A higher epoch on the Service means that our record is old, or that somebody has edited the Service. A
+     * record is stored before its epoch is put on the Service, so reading the record now tells which. */
+    if (route.epoch > record->epoch && route.epoch != routing->bogus_epoch) {
+        routing->suspect_epoch = route.epoch;
+        retrying_request_get_cluster(&routing->service_request, on_record_read, routing);
+        return false;
+    }
+
+    move_service(routing, record);
     return false;
 }
 
 static void on_labelled(KubeRequest *request, const KubeResponse *response, void *userdata) {
-    Errand *errand = userdata;
+    RetryingRequest *label_request = userdata;
 
     if (response->result >= 0)
-        resource_handle_feed(errand->cluster->handle, &kind_pod, response->object);
-    errand_finish(errand, response, "label a pod");
+        resource_handle_feed(label_request->handle, &kind_pod, response->object);
+    retrying_request_finish(label_request, response, "label a pod");
 }
 
-static void member_relabel(Cluster *cluster, int m) {
-    Member *member = &cluster->members[m];
+static void flip_label(Routing *routing, int m, const PodFacts *pod) {
+    RetryingRequest *request = &routing->label_requests[m];
 
-    if (!errand_is_free(&member->labelling))
+    if (!retrying_request_may_send(request))
         return;
 
-    _cleanup_free_ char *name = member_name(resource_handle_name(cluster->handle), (unsigned) m);
-    Json *labels = JSON_OBJECT({LABEL_READABLE, json_string(member->readable ? "false" : "true")});
-    Json *patch =
-        JSON_OBJECT({"metadata", JSON_OBJECT({"uid", json_string(member->pod_uid)}, {"labels", labels})});
-    errand_send(&member->labelling, (KubeCall){KUBE_MERGE_PATCH, &kube_pods, .name = name, .body = patch},
-                on_labelled);
+    _cleanup_free_ char *name = member_name(resource_handle_name(routing->handle), (unsigned) m);
+    Json *labels = JSON_OBJECT({LABEL_READABLE, json_string(pod->readable ? "false" : "true")});
+    Json *patch = JSON_OBJECT({"metadata", JSON_OBJECT({"uid", json_string(pod->uid)}, {"labels", labels})});
+    retrying_request_send(request, (KubeCall){KUBE_MERGE_PATCH, &kube_pods, .name = name, .body = patch},
+                          on_labelled, request);
 }
 
-static MemberSet members_mislabelled(const Cluster *cluster) {
-    MemberSet set = 0;
+static MemberSet find_mislabelled(const DecisionInput *input, const PodFacts pods[static MEMBERS_MAX]) {
+    MemberSet mislabelled = 0;
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        if (cluster->members[m].pod_uid &&
-            member_describe(&cluster->live.input, m).readable != cluster->members[m].readable)
-            set |= MEMBER_BIT(m);
-    return set;
+        if (pods[m].exists && member_describe(input, m).readable != pods[m].readable)
+            mislabelled |= MEMBER_BIT(m);
+    return mislabelled;
 }
 
-static bool may_relabel(Cluster *cluster) {
-    const ClusterObservation *live = &cluster->live;
-
-    if (live->record.state == RECORD_SERVING)
-        return service_follow(cluster) && live->decision.record.epoch == 0;
-
-    if (live->input.record_age < LONG_ELECTION)
-        cluster_step_after(cluster, LONG_ELECTION - live->input.record_age);
-    return live->input.record_age >= LONG_ELECTION;
-}
-
-void cluster_direct_traffic(Cluster *cluster) {
-    bool may =
-        cluster->live.record.epoch > 0 && may_relabel(cluster) && cluster->live.warm && !cluster->paused;
-    MemberSet mislabelled = may ? members_mislabelled(cluster) : 0;
+static void update_labels(Routing *routing, MemberSet mislabelled, const PodFacts pods[static MEMBERS_MAX]) {
     usec_t now = clock_monotonic();
 
-    if (mislabelled == 0)
-        cluster->labels_due = 0;
-    else if (cluster->labels_due == 0)
-        cluster->labels_due = now + LABEL_DELAY;
+    if (!mislabelled) {
+        routing->labels_due = 0;
+        return;
+    }
 
-    if (now < cluster->labels_due)
-        return cluster_step_after(cluster, cluster->labels_due - now);
+    if (routing->labels_due == 0)
+        routing->labels_due = now + LABEL_DELAY;
+    if (now < routing->labels_due)
+        return step_trigger_after(routing->trigger, routing->labels_due - now);
+
     MEMBER_FOREACH (m, mislabelled)
-        member_relabel(cluster, m);
+        flip_label(routing, m, &pods[m]);
+}
+
+static bool election_is_long(Routing *routing, usec_t record_age) {
+    if (record_age >= LONG_ELECTION)
+        return true;
+
+    step_trigger_after(routing->trigger, LONG_ELECTION - record_age);
+    return false;
+}
+
+void routing_update(Routing *routing, const FailoverState *failover, const PodFacts pods[static MEMBERS_MAX],
+                    bool paused) {
+    const Record *record = failover->record;
+    bool may_label;
+
+    if (record->epoch == 0)
+        may_label = false;
+    else if (record->state == RECORD_SERVING) {
+        bool service_agrees = update_service(routing, record, paused);
+
+        /* With a new record on its way, the Service is about to change again. */
+        may_label = service_agrees && failover->decision.record.epoch == 0;
+    } else
+        may_label = election_is_long(routing, failover->input.record_age);
+
+    may_label = may_label && failover->links_tried && !paused;
+    update_labels(routing, may_label ? find_mislabelled(&failover->input, pods) : 0, pods);
 }

@@ -4,7 +4,7 @@
 #include "api/mysql/tls.h"
 #include "controllers/mysql/account/decide.h"
 #include "controllers/mysql/resources/certificates.h"
-#include "controllers/mysql/resources/credentials.h"
+#include "controllers/mysql/resources/secret-data.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
 #include "unit/sketch.h"
@@ -18,16 +18,16 @@ START_TEST(the_secret_moves_only_once_the_account_works) {
         sketch("{secrets: [{metadata: {name: u-connection, annotations: {" LABEL_USER
                ": u}}, data: {host: b2xk, password: cHc=}}]}");
 
-    for (ApplyResult fate = APPLY_PENDING; fate <= APPLY_DONE; fate++) {
-        const AccountObservation tenancy = {.internal = internal, .password = "pw", .fate = fate};
+    for (ApplyResult result = APPLY_PENDING; result <= APPLY_DONE; result++) {
+        const AccountObservation account = {.internal = internal, .password = "pw", .result = result};
         Plan plan = {};
 
-        user_decide(&(Observation){user, related, .state = &tenancy}, &plan);
+        user_decide(&(Observation){user, related}, &account, &plan);
         ck_assert_uint_eq(plan.n_children, 1);
 
         _cleanup_json_ Json *connection = connection_decode(json_get(plan.children[0].object, "data"));
         ck_assert_str_eq(json_get_string(connection, "host"),
-                         fate == APPLY_PARTIAL || fate == APPLY_DONE ? "new.ns.svc" : "old");
+                         result == APPLY_PARTIAL || result == APPLY_DONE ? "new.ns.svc" : "old");
         plan_done(&plan);
     }
 }
@@ -48,7 +48,7 @@ static bool differs(Json *a, Json *b, const char *key) {
 START_TEST(certificates_are_renewed_when_due_and_stay_compatible) {
     _cleanup_json_ Json *cluster = sketch(
         "{metadata: {name: db, namespace: ns}, spec: {tls: {extraNames: ['2001:DB8::0:1', '*.a.org']}}}");
-    _cleanup_json_ Json *data = json_new_object(), *stranger = json_new_object();
+    _cleanup_json_ Json *data = json_new_object(), *foreign = json_new_object();
 
     ck_assert_int_eq(certificates_generate(cluster, data, NULL), 0);
     _cleanup_json_ Json *early = renewed(cluster, data, "cluster.local", CERTIFICATE_LIFETIME / 100 * 66);
@@ -63,12 +63,12 @@ START_TEST(certificates_are_renewed_when_due_and_stay_compatible) {
     ck_assert(differs(moved, data, SECRET_KEY_CERTIFICATE) && !differs(moved, data, SECRET_KEY_CA));
     ck_assert(json_equal(again, moved));
 
-    ck_assert_int_eq(certificates_generate(cluster, stranger, NULL), 0);
-    ck_assert(!certificates_continue(data, stranger));
+    ck_assert_int_eq(certificates_generate(cluster, foreign, NULL), 0);
+    ck_assert(!certificates_continue(data, foreign));
     STRV_FOREACH (key, STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY)) {
         _cleanup_json_ Json *edited = json_copy(data);
 
-        json_set(edited, *key, json_ref(json_get(stranger, *key)));
+        json_set(edited, *key, json_ref(json_get(foreign, *key)));
         ck_assert_msg(!certificates_continue(data, edited), "%s", *key);
     }
 }

@@ -6,7 +6,7 @@
 #include "api/names.h"
 #include "controllers/mysql/backup/decide.h"
 #include "controllers/mysql/backup/plan.h"
-#include "controllers/mysql/cluster/observation.h"
+#include "controllers/mysql/backup/status.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
@@ -16,13 +16,16 @@
 
 static const Site site = {"tools:1"};
 static Contact contacts[MEMBERS_MAX];
-static ClusterObservation live;
+static Record record;
+static FailoverState failover;
+static ClusterObservation cluster;
 static Backups backups;
 static BackupEntry entry, *entries[] = {&entry};
+static BackupList list;
 static Observation seen;
 static Plan plan;
 static Trouble trouble;
-static Bootstrap bootstrap;
+static BackupFindings findings;
 
 static usec_t at(const char *time) {
     _cleanup_free_ char *text = xasprintf("2030-01-%sZ", time);
@@ -43,7 +46,7 @@ static void show(const Kind *kind, Json *objects) {
 static void forget_decision(void) {
     plan_done(&plan);
     trouble_done(&trouble);
-    bootstrap_done(&bootstrap);
+    backup_findings_done(&findings);
 }
 
 /* Stores the status, as a pass would. */
@@ -53,9 +56,9 @@ static void decide(void) {
     forget_decision();
     ck_assert_int_eq(cluster_spec_parse(seen.object, &spec, NULL), 0);
     plan.complete = true;
-    backup_plan(&seen, &spec, true, &plan, &trouble, &bootstrap);
+    backup_plan(&seen, &cluster, &spec, true, &plan, &trouble, &findings);
     plan_status(&plan, "topology", json_ref(json_get(seen.object, "status", "topology")));
-    backup_plan_status(&seen, &spec, &bootstrap, &plan);
+    backup_plan_status(&seen, &cluster, &spec, &findings, &plan);
     put("/status", json_ref(plan.status));
 }
 
@@ -71,20 +74,22 @@ static const char *backed_up(void) {
 }
 
 static void set_up(void) {
-    backups = (Backups){.listed = true, .entries = entries};
+    list = (BackupList){.entries = entries};
+    backups = (Backups){.listed = true, .list = &list};
     backups.archive = (Archive){.has_catalog = true,
                                 .last_backup = (char *) "first",
                                 .last_backup_time = (char *) "2030-01-04T02:00:00Z"};
     contacts[0] = (Contact){};
-    live = (ClusterObservation){
-        .record.epoch = 2, .contacts = {contacts}, .decided = true, .decision.pods = 3, .backups = &backups};
+    record = (Record){.epoch = 2};
+    failover =
+        (FailoverState){.record = &record, .contacts = {contacts}, .decided = true, .decision.pods = 3};
+    cluster = (ClusterObservation){.failover = &failover, .backups = &backups};
     seen = (Observation){
         .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
                          " status: {topology: {cluster: '" SOURCE "'}}}"),
         .related = json_new_object(),
         .lookups = sketch("{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}"),
         .site = &site,
-        .state = &live,
         .now = at("04T12:00:00"),
     };
 }
@@ -97,7 +102,7 @@ static void tear_down(void) {
     json_unref(seen.lookups);
 }
 
-START_TEST(missed_schedule_is_told_and_made_up_for) {
+START_TEST(missed_schedule_is_reported_and_made_up_for) {
     seen.now = at("05T02:00:30");
     decide();
     ck_assert_str_eq(backed_up(), "Current");
@@ -110,7 +115,7 @@ START_TEST(missed_schedule_is_told_and_made_up_for) {
     ck_assert(wanted(&kind_backup));
 
     entry = (BackupEntry){"next", BACKUP_RUNNING};
-    backups.n_entries = 1;
+    list.count = 1;
     decide();
     ck_assert_str_eq(backed_up(), "ScheduleMissed");
     ck_assert(!wanted(&kind_backup));
@@ -119,12 +124,13 @@ END_TEST
 
 START_TEST(long_backup_is_no_missed_schedule) {
     entry = (BackupEntry){"next", BACKUP_RUNNING};
-    backups.n_entries = 1;
+    list.count = 1;
     seen.now = at("05T05:00:00");
     decide();
     ck_assert_str_eq(backed_up(), "Current");
 
-    entry = (BackupEntry){"next", BACKUP_PENDING, .failure = (char *) "No node can take it."};
+    entry =
+        (BackupEntry){"next", BACKUP_PENDING, .stalled = true, .message = (char *) "No node can take it."};
     decide();
     ck_assert_str_eq(backed_up(), "ScheduleMissed");
 }
@@ -132,7 +138,7 @@ END_TEST
 
 START_TEST(failed_backup_is_tried_again_after_a_pause) {
     entry = (BackupEntry){"next", BACKUP_FAILED, false, (char *) SOURCE, seen.now, (char *) "disk full"};
-    backups.n_entries = 1;
+    list.count = 1;
     decide();
     ck_assert_str_eq(backed_up(), "BackupFailed");
     ck_assert(!wanted(&kind_backup));
@@ -152,7 +158,7 @@ START_TEST(backup_that_never_ran_does_not_block_the_next) {
     _cleanup_json_ Json *first = json_ref(wanted(&kind_backup));
 
     entry = (BackupEntry){kube_object_name(first), BACKUP_FAILED};
-    backups.n_entries = 1;
+    list.count = 1;
     decide();
     ck_assert_str_ne(kube_object_name(wanted(&kind_backup)), kube_object_name(first));
 }
@@ -167,7 +173,7 @@ START_TEST(store_grows_and_never_shrinks) {
 }
 END_TEST
 
-START_TEST(silent_archiver_is_borne_for_a_while) {
+START_TEST(silent_archiver_is_tolerated_for_a_while) {
     decide();
     backups.archive = (Archive){.silent_since = seen.now};
     decide();
@@ -180,12 +186,12 @@ START_TEST(silent_archiver_is_borne_for_a_while) {
 }
 END_TEST
 
-START_TEST(mistake_leaves_backups_running) {
+START_TEST(invalid_backup_spec_leaves_backups_running) {
     decide();
     put("/spec/backup/schedule", json_string("0 5-1 * * *"));
     decide();
     ck_assert_str_eq(backed_up(), "InvalidSpec");
-    ck_assert(!plan.complete && !trouble.reason && !bootstrap.holds_members);
+    ck_assert(!plan.complete && !trouble.reason && !findings.bootstrap.holds_members);
     ck_assert_str_eq(json_get_string(plan.status, "backup", "sourceID"), SOURCE);
 }
 END_TEST
@@ -199,7 +205,7 @@ START_TEST(users_text_is_not_expanded_by_the_kubelet) {
 }
 END_TEST
 
-START_TEST(purge_of_the_same_folder_is_called_off) {
+START_TEST(purge_of_the_same_folder_is_cancelled) {
     show(&kind_job, sketch("[{metadata: {name: db-purge-fedcba98}}, {metadata: {name: db-purge-01234567}}]"));
     decide();
     ck_assert_uint_eq(plan.n_removals, 1);
@@ -212,7 +218,7 @@ END_TEST
 /* Of a cluster that has recovered its record from a claim with the UID c, made on the 3rd. */
 START_TEST(only_the_original_volumes_continue_a_folder) {
     static const struct {
-        const char *mark, *backed_up, *source; /* a source of NULL is a new one */
+        const char *annotation, *backed_up, *source; /* a source of NULL is a new one */
     } cases[] = {
         {SOURCE "/" SOURCE "/c", NULL, SOURCE},
         {OTHER "/" SOURCE "/c", NULL, OTHER},                 /* an earlier copy, re-created */
@@ -226,25 +232,25 @@ START_TEST(only_the_original_volumes_continue_a_folder) {
                          " annotations: {}}}");
 
     json_set(json_get(claim, "metadata", "annotations"), ANNOTATION_BACKUP_SOURCE,
-             json_string(cases[_i].mark));
+             json_string(cases[_i].annotation));
     show(&kind_claim, JSON_ARRAY(claim));
-    live.record.epoch += RECOVERY_LEAP;
-    live.record.members[0].membership = MEMBERSHIP_FULL;
+    record.epoch += RECOVERY_LEAP;
+    record.members[0].membership = MEMBERSHIP_FULL;
     if (cases[_i].backed_up) {
         entry = (BackupEntry){"old", BACKUP_SUCCEEDED, false, (char *) SOURCE, at(cases[_i].backed_up)};
-        backups.n_entries = 1;
+        list.count = 1;
     }
     decide();
 
     Json *variables = object_get_pointer(wanted(&kind_deployment), "/spec/template/spec/containers/0/env");
     _cleanup_free_ char *source = xstrdup(json_get_string(plan.status, "backup", "sourceID"));
-    _cleanup_free_ char *mark = xasprintf("%s/" SOURCE "/c", source);
+    _cleanup_free_ char *annotation = xasprintf("%s/" SOURCE "/c", source);
     ck_assert_str_eq(json_get_string(json_find(variables, "name", "MYSQLOP_SOURCE_ID"), "value"), source);
     ck_assert(cases[_i].source ? streq(source, cases[_i].source)
                                : !streq(source, SOURCE) && !streq(source, OTHER));
     ck_assert_str_eq(json_get_string(plan.n_patches ? plan.patches[0].fields : claim, "metadata",
                                      "annotations", ANNOTATION_BACKUP_SOURCE),
-                     mark);
+                     annotation);
 
     decide();
     ck_assert_str_eq(json_get_string(plan.status, "backup", "sourceID"), source);
@@ -263,7 +269,7 @@ static void job_ends(const char *name, int status, const char *result) {
 static void decide_deletion(void) {
     forget_decision();
     plan.complete = plan.finalized = true;
-    backup_plan_deletion(&seen, &plan);
+    backup_plan_deletion(&seen, &cluster, &plan);
 }
 
 START_TEST(store_claim_goes_only_if_no_other_cluster_uses_it) {
@@ -311,18 +317,18 @@ START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
         {"{beforeGTID: '3e11fa47-71ca-11e1-9e33-c80aa9429562:5'}", false},
     };
 
-    live.record.epoch = 0;
+    record.epoch = 0;
     put("/status", json_new_object());
     put("/spec/restore", sketch("%s", cases[_i].restore));
     put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" OTHER "'}"));
     decide();
-    ck_assert(bootstrap.holds_members && !wanted(&kind_claim));
+    ck_assert(findings.bootstrap.holds_members && !wanted(&kind_claim));
 
     job_ends(kube_object_name(wanted(&kind_job)), 0,
              "{\"sources\": [{\"sourceID\": \"" SOURCE "\", \"lastBackup\": \"last\","
              " \"lastBackupTime\": \"2030-01-04T02:00:00Z\"}]}");
     decide();
-    ck_assert(bootstrap.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
+    ck_assert(findings.bootstrap.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
     ck_assert_pstr_eq(trouble.reason, cases[_i].begins ? NULL : "NewerBackupsFound");
 
     put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" SOURCE "'}"));
@@ -332,21 +338,21 @@ START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
 END_TEST
 
 START_TEST(members_start_on_a_claim_that_was_made_by_hand) {
-    live.record.epoch = 0;
+    record.epoch = 0;
     put("/status", json_new_object());
     decide();
-    ck_assert(bootstrap.holds_members);
+    ck_assert(findings.bootstrap.holds_members);
 
     json_set(seen.lookups, "persistentvolumeclaims/data-db-0",
              sketch("{object: {metadata: {name: data-db-0}}}"));
     decide();
-    ck_assert(!bootstrap.holds_members);
+    ck_assert(!findings.bootstrap.holds_members);
     ck_assert_int_eq(bootstrap_blocker(seen.object, NULL, NULL), CAUSE_CHECKING_STORE);
 }
 END_TEST
 
 static void ask_for_restore(void) {
-    live.record.epoch = 0;
+    record.epoch = 0;
     put("/status", json_new_object());
     put("/spec/restore", json_new_object());
     put("/spec/backup/enabled", json_boolean(false));
@@ -364,20 +370,20 @@ START_TEST(restore_erases_only_volumes_that_are_shown_blank) {
     ask_for_restore();
     show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
     decide();
-    ck_assert(!bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
+    ck_assert(!findings.bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
 
     first_member_reports(DATA_JOINED, 7, GTIDS);
     decide();
-    ck_assert(!bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
+    ck_assert(!findings.bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
 
     first_member_reports(DATA_BLANK, 0, "");
     show(&kind_claim, sketch("[{metadata: {name: data-db-0}}, {metadata: {name: data-db-7}}]"));
     decide();
-    ck_assert(!bootstrap.holds_members && plan.n_removals == 0);
+    ck_assert(!findings.bootstrap.holds_members && plan.n_removals == 0);
 
     show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
     decide();
-    ck_assert(bootstrap.holds_members && plan.n_removals == 1 && !wanted(&kind_job));
+    ck_assert(findings.bootstrap.holds_members && plan.n_removals == 1 && !wanted(&kind_job));
 }
 END_TEST
 
@@ -385,7 +391,7 @@ END_TEST
 static Json *restore_ends(int status, const char *result) {
     ask_for_restore();
     decide();
-    ck_assert(bootstrap.holds_members && !wanted(&kind_job));
+    ck_assert(findings.bootstrap.holds_members && !wanted(&kind_job));
     Json *claim = json_ref(wanted(&kind_claim));
     show(&kind_claim, JSON_ARRAY(claim));
 
@@ -396,14 +402,14 @@ static Json *restore_ends(int status, const char *result) {
     return claim;
 }
 
-START_TEST(cluster_is_founded_only_on_the_restored_data) {
+START_TEST(cluster_is_bootstrapped_only_on_the_restored_data) {
     Json *claim = restore_ends(0, "{\"gtids\": \"" GTIDS "\"}");
     _cleanup_json_ Json *another = sketch("{metadata: {name: data-db-0}}");
     const Report *report = &contacts[0].report;
 
     first_member_reports(DATA_BLANK, 0, GTIDS);
     decide();
-    ck_assert(!bootstrap.holds_members && !wanted(&kind_job) && plan.n_removals == 0);
+    ck_assert(!findings.bootstrap.holds_members && !wanted(&kind_job) && plan.n_removals == 0);
     ck_assert_int_eq(bootstrap_blocker(seen.object, claim, report), CAUSE_NONE);
     ck_assert_int_eq(bootstrap_blocker(seen.object, another, report), CAUSE_RESTORING);
 
@@ -423,7 +429,7 @@ START_TEST(restore_is_tried_again_unless_it_was_refused) {
 
     restore_ends(refused ? 2 : 1,
                  refused ? "{\"reason\": \"BackupDamaged\"}" : "{\"reason\": \"StoreUnavailable\"}");
-    ck_assert(bootstrap.holds_members && plan.n_removals == 0);
+    ck_assert(findings.bootstrap.holds_members && plan.n_removals == 0);
     ck_assert_str_eq(trouble.reason, refused ? "BackupDamaged" : "StoreUnavailable");
     ck_assert_str_eq(json_get_string(plan.status, "restore", "phase"), refused ? "Failed" : "Running");
 
@@ -433,7 +439,7 @@ START_TEST(restore_is_tried_again_unless_it_was_refused) {
 }
 END_TEST
 
-START_TEST(founders_follow_a_restored_member) {
+START_TEST(the_first_record_starts_from_the_restored_gtids) {
     Record none = {};
     DecisionInput input = {"db", &none, .size = 2, .bootstrap_blocker = CAUSE_RESTORING};
     Report blank = {.member = 1, .volume = "b", .data = DATA_BLANK, .server = SERVER_RUNNING};
@@ -456,7 +462,7 @@ END_TEST
 START_TEST(backup_object_goes_only_with_its_backup) {
     static const struct {
         const char *source, *listed;
-        bool heard, goes;
+        bool connected, goes;
     } cases[] = {
         {SOURCE, "first", true, true},
         {SOURCE, "old", true, false},
@@ -469,34 +475,56 @@ START_TEST(backup_object_goes_only_with_its_backup) {
         sketch("{metadata: {name: old}, status: {phase: Succeeded, sourceID: \"%s\","
                " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}",
                cases[_i].source);
-    const BackupObservation prospect = {.cluster = seen.object, .backups = &backups};
+    BackupObservation backup = {.cluster = seen.object, .backups = &backups};
 
     backups.archive.backups = (char **) STRV(cases[_i].listed);
-    backups.archive.silent_since = !cases[_i].heard;
+    backups.archive.silent_since = !cases[_i].connected;
+    ck_assert((backup_obsolete_from(object, &backup) <= seen.now) == cases[_i].goes);
+
+    /* The daemon has to note first that the deletion is its own, which must not reach the store. */
     plan_done(&plan);
-    backup_object_decide(&(Observation){object, .state = &prospect, .now = seen.now}, &plan);
+    backup_decide(&(Observation){object, .now = seen.now}, &backup, &plan);
+    ck_assert(plan.n_removals == 0 && (plan.requeue > 0) == cases[_i].goes);
+
+    backup.obsolete = true;
+    backup_decide(&(Observation){object, .now = seen.now}, &backup, &plan);
     ck_assert_uint_eq(plan.n_removals, cases[_i].goes);
+}
+END_TEST
+
+START_TEST(failed_backup_is_kept_for_the_retention_after_a_good_one) {
+    put("/spec/backup/retention", json_string("1d"));
+    decide();
+    _cleanup_json_ Json *object =
+        sketch("{metadata: {name: old}, status: {phase: Failed, sourceID: '" SOURCE "',"
+               " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}");
+    const BackupObservation backup = {.cluster = seen.object, .backups = &backups};
+
+    ck_assert_uint_eq(backup_obsolete_from(object, &backup), at("05T01:00:00"));
+    backups.archive.last_backup_time = (char *) "2030-01-03T02:00:00Z";
+    ck_assert_uint_eq(backup_obsolete_from(object, &backup), USEC_INFINITY);
 }
 END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_test(tests, missed_schedule_is_told_and_made_up_for);
+    tcase_add_test(tests, missed_schedule_is_reported_and_made_up_for);
     tcase_add_test(tests, long_backup_is_no_missed_schedule);
     tcase_add_test(tests, failed_backup_is_tried_again_after_a_pause);
     tcase_add_test(tests, backup_that_never_ran_does_not_block_the_next);
     tcase_add_loop_test(tests, store_grows_and_never_shrinks, 0, 2);
-    tcase_add_test(tests, silent_archiver_is_borne_for_a_while);
-    tcase_add_test(tests, mistake_leaves_backups_running);
+    tcase_add_test(tests, silent_archiver_is_tolerated_for_a_while);
+    tcase_add_test(tests, invalid_backup_spec_leaves_backups_running);
     tcase_add_test(tests, users_text_is_not_expanded_by_the_kubelet);
-    tcase_add_test(tests, purge_of_the_same_folder_is_called_off);
+    tcase_add_test(tests, purge_of_the_same_folder_is_cancelled);
     tcase_add_loop_test(tests, only_the_original_volumes_continue_a_folder, 0, 7);
     tcase_add_loop_test(tests, store_claim_goes_only_if_no_other_cluster_uses_it, 0, 4);
     tcase_add_loop_test(tests, restore_does_not_pass_over_newer_backups_unasked, 0, 9);
     tcase_add_test(tests, members_start_on_a_claim_that_was_made_by_hand);
     tcase_add_test(tests, restore_erases_only_volumes_that_are_shown_blank);
-    tcase_add_test(tests, cluster_is_founded_only_on_the_restored_data);
+    tcase_add_test(tests, cluster_is_bootstrapped_only_on_the_restored_data);
     tcase_add_loop_test(tests, restore_is_tried_again_unless_it_was_refused, 0, 2);
-    tcase_add_test(tests, founders_follow_a_restored_member);
+    tcase_add_test(tests, the_first_record_starts_from_the_restored_gtids);
     tcase_add_loop_test(tests, backup_object_goes_only_with_its_backup, 0, 4);
+    tcase_add_test(tests, failed_backup_is_kept_for_the_retention_after_a_good_one);
 }

@@ -13,6 +13,7 @@
 static Record record;
 static Json *cluster;
 static BackupEntry entry, later, *entries[] = {&entry, &later};
+static const BackupList list = {entries, ELEMENTSOF(entries)};
 static Backups backups;
 static Observation seen;
 static char step[128];
@@ -85,7 +86,7 @@ static void set_up(void) {
                      " {name: db-1, ready: true}, {name: db-2, ready: true}]}}");
     entry = (BackupEntry){"nightly", BACKUP_SUCCEEDED, .ended = 1};
     later = (BackupEntry){"later", BACKUP_FAILED, .ended = 2};
-    backups = (Backups){.listed = true, .entries = entries, .n_entries = 2};
+    backups = (Backups){.listed = true, .list = &list};
     seen = (Observation){.object = sketch("{metadata: {name: nightly}, status: {donor: db-2}}"),
                          .lookups = json_new_object(),
                          .now = 10 * USEC_PER_MINUTE};
@@ -115,7 +116,7 @@ START_TEST(damaged_replica_is_rebuilt_once) {
 }
 END_TEST
 
-START_TEST(damaged_primary_hands_over_and_members_are_rebuilt_in_turn) {
+START_TEST(damaged_primary_is_switched_over_and_members_are_rebuilt_one_by_one) {
     report_damage(&entry, MEMBER_BIT(0) | MEMBER_BIT(1));
     ck_assert_str_eq(decide(), "Switchover db-2 as db-switchover-00000000-1");
 
@@ -177,7 +178,7 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, damaged_replica_is_rebuilt_once);
-    tcase_add_test(tests, damaged_primary_hands_over_and_members_are_rebuilt_in_turn);
+    tcase_add_test(tests, damaged_primary_is_switched_over_and_members_are_rebuilt_one_by_one);
     tcase_add_loop_test(tests, nothing_is_erased_without_a_sound_member_and_a_backup, 0, 7);
     tcase_add_test(tests, refused_operation_is_tried_again_a_few_times);
 }

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
+#include "controllers/common/stateful.h"
 #include "controllers/mysql/cluster/decide.h"
-#include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
 #include "controllers/mysql/operation/decide.h"
 #include "controllers/mysql/resources/children.h"
@@ -20,7 +20,13 @@
 
 static Site site;
 static Contact contacts[MEMBERS_MAX];
-static ClusterObservation live;
+static Record record;
+static FailoverState failover;
+static PodFacts pods[MEMBERS_MAX];
+static Credentials credentials;
+static RolloutGoal goal;
+static Rollout rollout;
+static ClusterObservation cluster;
 static Observation seen;
 static Plan plan;
 static MemberSet restarting;
@@ -35,13 +41,13 @@ static void forget(const Kind *kind) {
 
 static void add_member(int m) {
     Contact *contact = &contacts[m];
-    MemberEntry *entry = &live.record.members[m];
+    MemberEntry *entry = &record.members[m];
 
     *entry = (MemberEntry){MEMBERSHIP_FULL, .since = 1};
     snprintf(entry->volume, sizeof(entry->volume), "%016d", m);
     contact->connected = true;
     contact->report = (Report){.member = m,
-                               .epoch = live.record.epoch,
+                               .epoch = record.epoch,
                                .data = DATA_JOINED,
                                .server = SERVER_RUNNING,
                                .has_acked_writes = true,
@@ -60,32 +66,30 @@ static void add_member(int m) {
                        m, m ? "true" : "false", m));
 }
 
-static void steer(void) {
+static void decide_rollout(void) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
-    live.goal.frozen = spec_accept(seen.object, &spec, NULL) < 0;
-    if (!live.goal.frozen)
-        version_parse(spec.version, &live.goal.version, NULL);
-    for (int m = 0; m < SIZE; m++) {
-        live.pods[m] = pod_facts(member_pod(&seen, m), live.goal.frozen ? NULL : &spec);
-        live.pods[m].asked = restarting & MEMBER_BIT(m);
-    }
-    live.rollout = rollout_decide(&live.input, &live.goal, live.pods);
+    goal.spec_refused = spec_accept(seen.object, &spec, NULL) < 0;
+    if (!goal.spec_refused)
+        version_parse(spec.version, &goal.version, NULL);
+    for (int m = 0; m < SIZE; m++)
+        pod_facts_update(&pods[m], member_pod(&seen, m), goal.spec_refused ? NULL : &spec);
+    rollout = rollout_decide(&(RolloutInput){&failover.input, &goal, pods, .restart_requested = restarting});
 }
 
 static void decide(void) {
-    live.input = (DecisionInput){
-        "db", &live.record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
+    failover.input = (DecisionInput){
+        "db", &record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
     for (int m = 0; m < SIZE; m++) {
-        record_assign(&contacts[m].report.record, &live.record);
-        live.input.members[m].report = contacts[m].connected ? &contacts[m].report : NULL;
+        record_assign(&contacts[m].report.record, &record);
+        failover.input.members[m].report = contacts[m].connected ? &contacts[m].report : NULL;
     }
 
-    steer();
-    decision_done(&live.decision);
-    topology_decide(&live.input, &live.decision);
+    decide_rollout();
+    decision_done(&failover.decision);
+    topology_decide(&failover.input, &failover.decision);
     plan_done(&plan);
-    cluster_decide(&seen, &plan);
+    cluster_decide(&seen, &cluster, &plan);
 }
 
 static const Wanted *wanted(const Kind *kind, const char *name) {
@@ -101,15 +105,17 @@ static const char *reason(const char *type) {
 
 static void set_up(void) {
     site = (Site){"agent:2", "elsewhere"};
-    live = (ClusterObservation){.decided = true, .warm = true};
+    failover = (FailoverState){.record = &record, .decided = true, .links_tried = true};
+    goal = (RolloutGoal){};
+    cluster = (ClusterObservation){
+        .pods = pods, .credentials = &credentials, .failover = &failover, .goal = &goal, .rollout = &rollout};
     restarting = 0;
     memset(contacts, 0, sizeof(contacts));
     for (int m = 0; m < MEMBERS_MAX; m++)
-        live.contacts[m] = &contacts[m];
-    live.record =
-        (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
-    live.credentials[CREDENTIAL_ROOT] = sketch("{root-password: YWJj}");
-    live.credentials[CREDENTIAL_INTERNAL] =
+        failover.contacts[m] = &contacts[m];
+    record = (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
+    credentials.data[CREDENTIAL_ROOT] = sketch("{root-password: YWJj}");
+    credentials.data[CREDENTIAL_INTERNAL] =
         sketch("{ca.crt: a, ca.key: a, tls.crt: a, tls.key: a, replication-key: a}");
     seen = (Observation){
         .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {replicas: 3},"
@@ -118,7 +124,6 @@ static void set_up(void) {
             sketch("{pods: [], persistentvolumeclaims: [], services: [], secrets: [], statefulsets: []}"),
         .lookups = sketch("{secrets/db-secret: {}, secrets/db-internal: {}}"),
         .site = &site,
-        .state = &live,
         .now = NOW,
     };
     for (int m = 0; m < SIZE; m++)
@@ -145,9 +150,10 @@ static void tear_down(void) {
     json_unref(seen.object);
     json_unref(seen.related);
     json_unref(seen.lookups);
-    ARRAY_FOREACH (credential, live.credentials, CREDENTIAL_COUNT)
+    ARRAY_FOREACH (credential, credentials.data, CREDENTIAL_COUNT)
         json_unref(*credential);
-    decision_done(&live.decision);
+    member_pods_done(pods);
+    decision_done(&failover.decision);
 }
 
 START_TEST(a_healthy_cluster_keeps_its_version_and_its_agent) {
@@ -241,7 +247,7 @@ START_TEST(only_claims_that_are_short_are_patched) {
 END_TEST
 
 START_TEST(a_stopped_cluster_keeps_all_but_its_pods) {
-    live.stopped = true;
+    cluster.stopped = true;
     decide();
     ck_assert_int_eq(json_get_int(wanted(&kind_stateful_set, "db")->object, "spec", "replicas"), 0);
     ck_assert_str_eq(reason(CONDITION_READY), "Stopping");
@@ -307,19 +313,19 @@ START_TEST(a_silent_agent_in_a_running_pod_is_named) {
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Degraded");
     ck_assert(json_get_bool(json_find(plan.events, "reason", "AgentUnreachable"), "warning"));
 
-    live.warm = false;
+    failover.links_tried = false;
     decide();
     ck_assert_ptr_null(plan.status);
 }
 END_TEST
 
-START_TEST(a_lost_secret_is_restored_or_missed_and_never_made_anew) {
+START_TEST(a_lost_secret_is_restored_or_reported_and_never_generated_again) {
     forget(&kind_secret);
     decide();
     ck_assert_str_eq(json_get_string(wanted(&kind_secret, "db-secret")->object, "data", "root-password"),
                      "YWJj");
 
-    json_unref(TAKE_PTR(live.credentials[CREDENTIAL_ROOT]));
+    json_unref(TAKE_PTR(credentials.data[CREDENTIAL_ROOT]));
     forget(&kind_claim);
     decide();
     ck_assert_ptr_null(wanted(&kind_secret, "db-secret"));
@@ -329,6 +335,20 @@ START_TEST(a_lost_secret_is_restored_or_missed_and_never_made_anew) {
     json_set(json_get(seen.object, "status"), "topology", NULL);
     decide();
     ck_assert(wanted(&kind_secret, "db-secret")->generate);
+}
+END_TEST
+
+START_TEST(a_pod_counts_as_missing_only_while_it_is_expected) {
+    pod_facts_update(&pods[1], NULL, NULL);
+    member_pods_expect(pods, SIZE);
+    usec_t since = pods[1].missing_since;
+    ck_assert(since > 0 && pods[0].missing_since == 0 && pods[SIZE].missing_since == 0);
+
+    member_pods_expect(pods, SIZE);
+    ck_assert_uint_eq(pods[1].missing_since, since);
+    member_pods_expect(pods, 1);
+    ck_assert_uint_eq(pods[1].missing_since, 0);
+    ck_assert(member_pods_any_running(pods) && member_pods_readable(pods) == MEMBER_BIT(2));
 }
 END_TEST
 
@@ -357,7 +377,7 @@ static void make_spec_wrong(int which) {
 }
 
 START_TEST(a_wrong_spec_keeps_failover_and_the_size) {
-    SpecFallback from = {seen.object, &live.record, observation_get(&seen, &kind_stateful_set, "db")};
+    SpecFallback from = {seen.object, &record, observation_get(&seen, &kind_stateful_set, "db")};
     ClusterSpec spec = {};
 
     make_spec_wrong(_i);
@@ -378,7 +398,7 @@ START_TEST(a_wrong_spec_changes_no_member_but_allows_a_restart) {
     apply_stateful_set();
     make_spec_wrong(_i);
     decide();
-    ck_assert(plan.n_children == 0 && plan.n_removals == 0 && live.rollout.gets_settings == 0);
+    ck_assert(plan.n_children == 0 && plan.n_removals == 0 && rollout.gets_settings == 0);
     ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
     ck_assert_uint_eq(json_length(json_get(plan.status, "members")), SIZE);
 
@@ -477,20 +497,21 @@ START_TEST(data_goes_last_and_only_on_request) {
 }
 END_TEST
 
-static void decide_rebuild(OperationObservation prospect, const char *claim_uid) {
-    _cleanup_json_ Json *operation =
+static void decide_rebuild(OperationObservation operation, const char *claim_uid) {
+    _cleanup_json_ Json *object =
         sketch("{metadata: {name: op}, spec: {cluster: db, type: Rebuild, member: db-2},"
                " status: {phase: Running, claimUID: %s}}",
                claim_uid);
 
-    prospect.live = &live;
-    prospect.claim = member_claim(&seen, 2);
-    prospect.pod = member_pod(&seen, 2);
+    operation.cluster_known = true;
+    operation.cluster = cluster;
+    operation.claim = member_claim(&seen, 2);
+    operation.pod = member_pod(&seen, 2);
     plan_done(&plan);
-    operation_decide(&(Observation){operation, .state = &prospect, .now = NOW}, &plan);
+    operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
 }
 
-START_TEST(a_rebuild_erases_one_claim_once_and_only_with_leave) {
+START_TEST(a_rebuild_erases_one_claim_once_and_only_with_permission) {
     decide_rebuild((OperationObservation){.outcome = OUTCOME_PENDING}, "claim2");
     ck_assert_uint_eq(plan.n_removals, 0);
 
@@ -516,20 +537,20 @@ START_TEST(a_rebuild_uses_force_only_on_a_node_that_is_gone) {
 }
 END_TEST
 
-START_TEST(a_rebuild_that_gets_nowhere_gives_way) {
+START_TEST(a_stalled_rebuild_gives_way_to_other_operations) {
     contacts[2].connected = false;
     decide();
 
-    live.stalled_for = USEC_PER_HOUR;
+    cluster.stalled_for = USEC_PER_HOUR;
     decide_rebuild((OperationObservation){}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
     decide_rebuild((OperationObservation){.others_wait = true}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "reason"), "GaveWay");
 
-    live.stalled_for = USEC_PER_SEC;
+    cluster.stalled_for = USEC_PER_SEC;
     decide_rebuild((OperationObservation){.others_wait = true, .promotion_waits = true}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
-    live.decision.closed.cause = CAUSE_NO_QUORUM;
+    failover.decision.closed.cause = CAUSE_NO_QUORUM;
     decide_rebuild((OperationObservation){.others_wait = true, .promotion_waits = true}, "its-predecessor");
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Failed");
 }
@@ -542,12 +563,13 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_version_counts_once_a_member_has_come_up_with_it);
     tcase_add_test(tests, only_claims_that_are_short_are_patched);
     tcase_add_test(tests, a_stopped_cluster_keeps_all_but_its_pods);
-    tcase_add_test(tests, a_rebuild_that_gets_nowhere_gives_way);
+    tcase_add_test(tests, a_stalled_rebuild_gives_way_to_other_operations);
     tcase_add_test(tests, the_service_never_goes_back_to_an_older_record);
     tcase_add_test(tests, members_on_one_node_cannot_fail_over_but_can_be_drained);
     tcase_add_loop_test(tests, some_daemon_has_to_survive_too, 0, ELEMENTSOF(placements));
     tcase_add_test(tests, a_silent_agent_in_a_running_pod_is_named);
-    tcase_add_test(tests, a_lost_secret_is_restored_or_missed_and_never_made_anew);
+    tcase_add_test(tests, a_lost_secret_is_restored_or_reported_and_never_generated_again);
+    tcase_add_test(tests, a_pod_counts_as_missing_only_while_it_is_expected);
     tcase_add_test(tests, an_invalid_spec_deletes_nothing);
     tcase_add_loop_test(tests, a_wrong_spec_keeps_failover_and_the_size, 0, ELEMENTSOF(wrong_specs));
     tcase_add_loop_test(tests, a_wrong_spec_changes_no_member_but_allows_a_restart, 0,
@@ -556,6 +578,6 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, kept_volumes_give_the_version, 0, 4);
     tcase_add_test(tests, members_that_were_left_running_give_the_version);
     tcase_add_test(tests, data_goes_last_and_only_on_request);
-    tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_leave);
+    tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_permission);
     tcase_add_test(tests, a_rebuild_uses_force_only_on_a_node_that_is_gone);
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/diagnose.h"
-#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
@@ -26,14 +25,16 @@ START_TEST(a_container_that_was_killed_whole_is_announced_once) {
         "state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {finishedAt: '" KILLED_AT
         "', %s}}}]}}]}",
         containers[_i].end);
-    ClusterObservation live = {};
-    Observation seen = {.object = object, .related = related, .state = &live};
+    static const FailoverState failover;
+    static const PodFacts pods[MEMBERS_MAX];
+    const ClusterObservation cluster = {.pods = pods, .failover = &failover};
+    Observation seen = {.object = object, .related = related};
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_(plan_done) Plan plan = {};
 
     ck_assert_int_eq(timestamp_parse("2030-01-31T14:31:00Z", &seen.now), 0);
-    member_diagnose(&seen, 0, &plan, &trouble);
-    _cleanup_json_ Json *time = member_note_oom_kill(&seen, 0, &plan);
+    member_diagnose(&seen, &cluster, 0, &plan, &trouble);
+    _cleanup_json_ Json *time = member_note_oom_kill(&seen, &cluster, 0, &plan);
 
     ck_assert_pstr_eq(trouble.reason, containers[_i].explained ? "OutOfMemory" : "ContainerFailing");
     ck_assert_pstr_eq(json_as_string(time), containers[_i].explained ? KILLED_AT : NULL);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* Who is next in a rolling change, and who is elected in the middle of one. Member 0 of three is the primary.
- */
+/* Which member is next in a rollout, and which is elected in the middle of one. Member 0 of three is the
+ * primary. */
 
 #include <stdio.h>
 
@@ -15,6 +15,7 @@ static Report reports[MEMBERS_MAX];
 static PodFacts pods[MEMBERS_MAX];
 static DecisionInput input;
 static RolloutGoal goal;
+static MemberSet orphaned;
 
 static void add_member(int m, Membership membership) {
     record.members[m] = (MemberEntry){membership, .since = 1};
@@ -28,7 +29,7 @@ static void add_member(int m, Membership membership) {
                           .writable = m == 0,
                           .following = m != 0,
                           .settings = SETTINGS_IN_FORCE,
-                          .settings_digest = goal.settings,
+                          .settings_digest = goal.settings_digest,
                           .version = (char *) "8.4.2"};
     memcpy(reports[m].volume, record.members[m].volume, VOLUME_ID_SIZE);
     pods[m] = (PodFacts){.exists = true, .ready = true};
@@ -41,6 +42,7 @@ static void set_up(void) {
     input = (DecisionInput){"db", &record, USEC_PER_HOUR, .failover_enabled = true,
                             .failover_timeout = USEC_PER_SEC};
     goal = (RolloutGoal){"new", {8, 4}, true};
+    orphaned = 0;
     memset(pods, 0, sizeof(pods));
     for (int m = 0; m < 3; m++)
         add_member(m, MEMBERSHIP_FULL);
@@ -53,7 +55,7 @@ static void share_record(void) {
 
 static Rollout decide(void) {
     share_record();
-    return rollout_decide(&input, &goal, pods);
+    return rollout_decide(&(RolloutInput){&input, &goal, pods, .orphaned = orphaned});
 }
 
 #define assert_next(expected_step, expected_member)           \
@@ -83,7 +85,7 @@ static void empty(int m) {
     reports[m].following = reports[m].has_acked_writes = pods[m].ready = false;
 }
 
-START_TEST(replicas_go_one_at_a_time_and_then_the_primary_hands_over) {
+START_TEST(replicas_go_one_at_a_time_and_then_the_primary_is_switched_over) {
     assert_next(ROLLOUT_DONE, MEMBER_NONE);
     change_spec();
 
@@ -102,7 +104,7 @@ START_TEST(replicas_go_one_at_a_time_and_then_the_primary_hands_over) {
 }
 END_TEST
 
-START_TEST(nobody_goes_while_the_cluster_cannot_afford_it) {
+START_TEST(no_pod_is_replaced_while_the_cluster_cannot_afford_it) {
     change_spec();
     input.members[2].report = NULL;
     assert_next(ROLLOUT_WAITING, 2);
@@ -127,7 +129,7 @@ START_TEST(nobody_goes_while_the_cluster_cannot_afford_it) {
 }
 END_TEST
 
-START_TEST(a_member_that_is_of_no_use_goes_first_but_a_clone_is_not_cut_short) {
+START_TEST(an_unhealthy_replica_goes_first_but_a_clone_is_not_cut_short) {
     change_spec();
     reports[2].following = false;
     assert_next(ROLLOUT_REPLACE_POD, 2);
@@ -136,7 +138,7 @@ START_TEST(a_member_that_is_of_no_use_goes_first_but_a_clone_is_not_cut_short) {
 }
 END_TEST
 
-START_TEST(replicas_that_lag_do_not_keep_their_cure_away) {
+START_TEST(outdated_replicas_that_lag_do_not_block_the_rollout) {
     change_spec();
     reports[1].lag = reports[2].lag = USEC_PER_MINUTE;
     assert_next(ROLLOUT_REPLACE_POD, 1);
@@ -164,7 +166,7 @@ START_TEST(the_primary_gets_settings_last_and_a_pod_of_another_size_none) {
         reports[m].settings_digest = (char *) "old";
     ck_assert(decide().step == ROLLOUT_APPLYING_SETTINGS && decide().gets_settings == 06);
 
-    reports[1].settings_digest = reports[2].settings_digest = goal.settings;
+    reports[1].settings_digest = reports[2].settings_digest = goal.settings_digest;
     reports[1].settings = SETTINGS_NEED_RESTART;
     ck_assert(decide().step == ROLLOUT_REPLACE_POD && decide().gets_settings == 06);
     reports[2].settings = SETTINGS_REFUSED;
@@ -177,6 +179,13 @@ START_TEST(the_primary_gets_settings_last_and_a_pod_of_another_size_none) {
 }
 END_TEST
 
+START_TEST(the_agent_of_a_removed_pod_does_not_count_as_healthy) {
+    change_spec();
+    orphaned = MEMBER_BIT(2);
+    assert_next(ROLLOUT_WAITING, 2);
+}
+END_TEST
+
 START_TEST(an_image_of_another_version_stops_the_change) {
     change_spec();
     upgrade(1);
@@ -184,7 +193,7 @@ START_TEST(an_image_of_another_version_stops_the_change) {
 }
 END_TEST
 
-START_TEST(a_newcomer_gets_its_donor_but_a_voter_has_to_be_there) {
+START_TEST(a_joining_member_without_a_donor_blocks_nothing_but_a_voter_does) {
     begin_upgrade();
     add_member(3, MEMBERSHIP_JOINING);
     upgrade(3);
@@ -257,7 +266,7 @@ START_TEST(a_primary_that_is_the_last_to_start_stays_one) {
 }
 END_TEST
 
-START_TEST(late_orders_change_nothing_and_a_restored_spec_gets_a_new_epoch) {
+START_TEST(a_late_desired_state_changes_nothing_and_a_restored_spec_gets_a_new_epoch) {
     Member member = {.stored.record.epoch = 7, .generation = 5};
 
     ck_assert(member_knows_better(&member, 7, 4) && member_knows_better(&member, 6, 9));
@@ -278,16 +287,17 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, NULL);
-    tcase_add_test(tests, replicas_go_one_at_a_time_and_then_the_primary_hands_over);
-    tcase_add_test(tests, nobody_goes_while_the_cluster_cannot_afford_it);
-    tcase_add_test(tests, a_member_that_is_of_no_use_goes_first_but_a_clone_is_not_cut_short);
-    tcase_add_test(tests, replicas_that_lag_do_not_keep_their_cure_away);
+    tcase_add_test(tests, replicas_go_one_at_a_time_and_then_the_primary_is_switched_over);
+    tcase_add_test(tests, no_pod_is_replaced_while_the_cluster_cannot_afford_it);
+    tcase_add_test(tests, an_unhealthy_replica_goes_first_but_a_clone_is_not_cut_short);
+    tcase_add_test(tests, outdated_replicas_that_lag_do_not_block_the_rollout);
     tcase_add_test(tests, a_spec_that_fails_spreads_no_further_and_its_revert_mends);
     tcase_add_test(tests, the_primary_gets_settings_last_and_a_pod_of_another_size_none);
+    tcase_add_test(tests, the_agent_of_a_removed_pod_does_not_count_as_healthy);
     tcase_add_test(tests, an_image_of_another_version_stops_the_change);
-    tcase_add_test(tests, a_newcomer_gets_its_donor_but_a_voter_has_to_be_there);
+    tcase_add_test(tests, a_joining_member_without_a_donor_blocks_nothing_but_a_voter_does);
     tcase_add_test(tests, members_that_cannot_follow_a_newer_primary_are_upgraded_at_once);
     tcase_add_test(tests, the_older_version_wins_unless_that_would_lose_a_write);
     tcase_add_test(tests, a_primary_that_is_the_last_to_start_stays_one);
-    tcase_add_test(tests, late_orders_change_nothing_and_a_restored_spec_gets_a_new_epoch);
+    tcase_add_test(tests, a_late_desired_state_changes_nothing_and_a_restored_spec_gets_a_new_epoch);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "controllers/mysql/resources/children.h"
+#include "controllers/mysql/resources/stateful-set.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
 

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Looks in a new cluster's own backup store for a "predecessor": an earlier cluster with the same namespace
+ * and name that has left backups there. The daemon does no I/O with a store, so a Job does the looking. */
+
+#include "controllers/mysql/backup/context.h"
+
+/* A new string that changes with the cluster's UID and its store, so that a result holds only for those. */
+Json *store_check_digest(Json *object);
+
+/* Whether the store is a claim that does not exist yet, and so is certain to be empty. */
+bool store_check_is_needless(const Observation *seen, const BackupContext *context, Plan *plan);
+
+/* Plans the Job, and returns whether it has answered. *ret is then a new reference to the predecessor with
+ * the latest backup, as an element of "sources" in protocol/backup.h, or NULL if there is none. Otherwise the
+ * failure is set if the Job has failed or does not start. */
+bool store_check_run(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *failure,
+                     Json **ret);

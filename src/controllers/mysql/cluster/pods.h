@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* What Kubernetes shows of the members: their pods, claims and nodes.
+ *
+ * A step runs for every report, and parsing the cached pods each time would be too slow. So the Cluster keeps
+ * one PodFacts for each member, which is updated when a pod, a claim or a node changes, and which the parts
+ * get as a const argument. */
+
+#include "api/mysql/cluster.h"
+#include "lib/runtime/runtime.h"
+
+typedef struct PodFacts {
+    bool exists;
+    char *uid; /* NULL without a pod */
+    char *resource_version;
+    char *address; /* NULL until the pod has an IP */
+
+    bool ready;
+    bool readable; /* as it is labelled for the read-only Service */
+    bool deleted;
+    bool stuck;          /* cannot be scheduled, or its containers do not start */
+    bool other_spec;     /* was made from another spec, apart from mysqld's settings */
+    bool other_settings; /* was made with other settings than the spec has */
+
+    bool cordoned;        /* its node is */
+    bool has_volume;      /* the member has a bound claim, which may hold data */
+    usec_t missing_since; /* on the real-time clock; 0 unless the pod is expected and does not exist */
+} PodFacts;
+
+/* Sets all but the last three fields. The pod may be NULL. Without a spec, no pod counts as outdated. */
+void pod_facts_update(PodFacts *facts, Json *pod, const ClusterSpec *spec);
+
+/* Reads the facts of every member from the cache. The spec may be NULL. */
+void member_pods_update(PodFacts pods[static MEMBERS_MAX], ResourceHandle *handle, const ClusterSpec *spec);
+void member_pods_done(PodFacts pods[static MEMBERS_MAX]);
+
+/* Updates missing_since, given that the first so many members should have a pod now. */
+void member_pods_expect(PodFacts pods[static MEMBERS_MAX], unsigned count);
+
+bool member_pods_any_running(const PodFacts pods[static MEMBERS_MAX]); /* exists, and is not being deleted */
+MemberSet member_pods_readable(const PodFacts pods[static MEMBERS_MAX]);
+
+bool pod_is_ready(Json *pod);
+bool pod_is_readable(Json *pod);
+bool pod_is_unschedulable(Json *pod);
+
+/* These two take a pod or a pod template. */
+const char *pod_spec_hash(Json *pod);
+const char *pod_agent_image(Json *pod);
+
+/* The image that the pod's node cannot pull, or NULL. */
+const char *pod_missing_image(Json *pod);
+
+/* The container may be an init container. It "fails" if it does not start, or keeps crashing. */
+Json *pod_container_state(Json *pod, const char *container);
+bool pod_container_fails(Json *pod, const char *container);

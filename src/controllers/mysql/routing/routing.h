@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Leads clients to the members that the stored topology record names. It points the selector of Service
+ * <name> at the primary, and labels the pods that belong behind Service <name>-ro.
+ *
+ * After each change of any endpoints, kube-proxy delays the next change by up to a second. Writes are down
+ * until the primary's Service has moved, so that change has to come first: no label changes while the Service
+ * may be about to move, and a planned switchover waits until kube-proxy is free (routing_busy_for()).
+ *
+ * This part only patches. The Services are created and otherwise kept right by cluster_decide(). */
+
+#include "controllers/mysql/cluster/pods.h"
+#include "controllers/mysql/cluster/step-trigger.h"
+#include "controllers/mysql/failover/state.h"
+
+typedef struct Routing Routing;
+
+Routing *routing_new(ResourceHandle *handle, StepTrigger *trigger);
+void routing_free(Routing *routing);
+
+/* Reads the primary's Service from the cache. The object is the MySQLCluster. */
+void routing_observe_service(Routing *routing, Json *object);
+
+/* Notices the changes of pods that keep kube-proxy busy. */
+void routing_observe_pods(Routing *routing, const PodFacts pods[static MEMBERS_MAX], MemberSet leaving);
+
+/* For any other reason to believe that endpoints have just changed. */
+void routing_note_endpoint_change(Routing *routing);
+
+/* How much longer kube-proxy would delay a move of the Service, or 0. */
+usec_t routing_busy_for(const Routing *routing);
+
+/* Sends the patches that are due. Only for a daemon that leads, after a topology decision. */
+void routing_update(Routing *routing, const FailoverState *failover, const PodFacts pods[static MEMBERS_MAX],
+                    bool paused);
