@@ -7,7 +7,7 @@ from .failover import under_load
 from . import condition, wait_for
 
 # No failover but those that a test asks for, however busy the machine is.
-PATIENT = {"timeout": "20s"}
+SLOW_FAILOVER = {"timeout": "20s"}
 
 
 def pod_uids(cluster):
@@ -52,9 +52,9 @@ def wait_rolled(cluster, before, until=lambda: True):
 
 
 def wait_cause(cluster, reason, *words):
-    def named():
+    def shown():
         found = cluster.wait_condition("Healthy", "False", reason, timeout=0)
         assert all(word in found["message"] for word in words), found
         return True
 
-    wait_for(named, f"the cause {reason}", timeout=240, interval=0.5)
+    wait_for(shown, f"the cause {reason}", timeout=240, interval=0.5)

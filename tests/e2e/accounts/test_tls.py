@@ -37,7 +37,7 @@ commonName = supplied
 
 
 def make_certificate(directory, name, extension, issuer=None, lifetime=30 * DAY, key="ec"):
-    """One that has been valid for a day."""
+    """Returns a certificate that became valid a day ago, and its key."""
     def openssl(*arguments):
         subprocess.run(["openssl", *arguments], cwd=directory, check=True, capture_output=True)
 
@@ -98,7 +98,7 @@ def undisturbed(cluster):
 
 
 def switch_over(cluster):
-    """After which every link between members is new."""
+    """After a switchover, every connection between members is new."""
     assert cluster.wait_operation(cluster.operation("Switchover"))["phase"] == "Succeeded"
     cluster.wait_healthy()
 

@@ -258,7 +258,7 @@ def test_drift_is_put_right_with_no_daemon(site, cluster):
     assert cluster.sql("SELECT user, authentication_string FROM mysql.user") == hashes
 
 
-def test_the_first_claim_stands_and_is_handed_over(site, cluster):
+def test_the_first_resource_keeps_a_name_and_the_next_inherits_it(site, cluster):
     first = user(site, "z-first", name="shared", grants=[grant("a", "SELECT")]).wait()
     second = user(site, "a-second", name="shared", grants=[grant("b", "SELECT")]).wait("Conflict")
     assert "z-first" in second.ready["message"] and not site.find("Secret", "a-second-connection")
@@ -279,16 +279,16 @@ def test_the_first_claim_stands_and_is_handed_over(site, cluster):
 
 
 def test_a_generated_password_outlasts_its_secret_and_with_retain_its_resource(site, cluster):
-    account = user(site, "keeper", deletionPolicy="Retain").wait()
+    account = user(site, "retained", deletionPolicy="Retain").wait()
     secret, login = account.secret, account.login
-    site.delete("Secret", "keeper-connection")
+    site.delete("Secret", "retained-connection")
     assert wait_for(lambda: account.secret) == secret
 
     account.delete()
     assert error_of(cluster, **login) is None
-    assert user(site, "keeper").wait().secret == secret
+    assert user(site, "retained").wait().secret == secret
 
-    write_secret(site, "keeper-connection", {"password": "chosen"})
+    write_secret(site, "retained-connection", {"password": "chosen"})
     wait_for(lambda: ":chosen@" in account.secret["uri"])
     wait_for(lambda: error_of(cluster, **account.login) is None)
 
@@ -320,7 +320,7 @@ def test_a_blocked_drop_holds_up_neither_a_switchover_nor_its_finalizer(site, cl
         account.patch(grants=[grant("stuck", "SELECT")]).wait()
         stuck.delete()
         wait_for(lambda: "CleanupIncomplete" in [event["reason"] for event in site.events("stuck")])
-        account.patch(grants=[]).wait()  # the agent now has wishes without the drop
+        account.patch(grants=[]).wait()  # the agent's list of accounts now lacks the drop
     holds(lambda: collation(cluster, "stuck"), 6)
 
 

@@ -104,7 +104,8 @@ def test_the_loss_of_a_site(namespace, daemon, s3, tmp_path):
         assert wait_restore(copy)["sourceID"] == old["sourceID"]
         writers.assert_kept(copy.wait_healthy())
 
-    # A store that cannot be read keeps a new cluster closed, and so does the annotation for another predecessor.
+    # A store that cannot be read keeps a new cluster from starting. Nor does it start if the annotation
+    # names another predecessor.
     distrusting = {"s3": {key: value for key, value in walk.store["s3"].items() if key != "caSecret"}}
     fresh = namespace.cluster("my-db", replicas=1, backup=TEST_BACKUP | {"store": distrusting})
     assert "certificate" in fresh.wait_condition("Ready", "False", "StoreUnchecked")["message"]

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness import wait_for
-from harness.changes import PATIENT, online, pod_uids, wait_cause, wait_rolled
+from harness.changes import SLOW_FAILOVER, online, pod_uids, wait_cause, wait_rolled
 from harness.cluster import TEST_SPEC
 from harness.failover import switch_over, topology
 
@@ -21,7 +21,7 @@ def daemon(shared_namespace):
 
 @pytest.fixture(scope="module")
 def shared_cluster(shared_namespace, daemon):
-    return shared_namespace.cluster(replicas=3, failover=PATIENT)
+    return shared_namespace.cluster(replicas=3, failover=SLOW_FAILOVER)
 
 
 @pytest.fixture

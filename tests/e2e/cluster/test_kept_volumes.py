@@ -13,7 +13,7 @@ from harness.backups import TEST_BACKUP, Backups, wait_restore
 PROTECTION = {"argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
               "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
               "kustomize.toolkit.fluxcd.io/prune": "disabled", "helm.sh/resource-policy": "keep"}
-SOURCE_MARK = "database.example.com/backup-source"
+SOURCE_ANNOTATION = "database.example.com/backup-source"
 SHARED = TEST_BACKUP | {"store": {"volume": {"claimName": "db-backups"}}}
 
 
@@ -39,7 +39,7 @@ def copy_volume(namespace, origin, name):
     """Makes the first claim of the cluster `name`, as a tool would that copies annotations along, and its Secrets."""
     claim = namespace.get("PersistentVolumeClaim", f"data-{origin}-0")
     annotations = {key: value for key, value in claim["metadata"]["annotations"].items()
-                   if key in (SOURCE_MARK, "volume.kubernetes.io/selected-node")}
+                   if key in (SOURCE_ANNOTATION, "volume.kubernetes.io/selected-node")}
     namespace.create({"apiVersion": "v1", "kind": "PersistentVolumeClaim",
                       "metadata": {"name": f"data-{name}-0", "annotations": annotations},
                       "spec": {key: claim["spec"][key] for key in ("accessModes", "resources")}})
@@ -50,7 +50,7 @@ def copy_volume(namespace, origin, name):
                           "data": namespace.get("Secret", f"{origin}-{suffix}")["data"]})
 
 
-def test_what_is_kept_is_protected_and_taken_up_as_it_was(namespace, daemon):
+def test_retained_objects_are_protected_and_reused_by_the_next_cluster(namespace, daemon):
     cluster = namespace.cluster(replicas=1, version="8.0.33", backup=TEST_BACKUP).wait_healthy()
     source, pod = source_of(cluster), cluster.member(0).pod["metadata"]["uid"]
     kept = [(kind, item["metadata"]["name"]) for kind in ("PersistentVolumeClaim", "Secret", "MySQLBackup")
@@ -69,7 +69,7 @@ def test_what_is_kept_is_protected_and_taken_up_as_it_was(namespace, daemon):
 
     # Nothing but the volume itself and the MySQLBackup is left to go by.
     cluster.delete()
-    annotate(namespace, "PersistentVolumeClaim", "data-db-0", {SOURCE_MARK: None})
+    annotate(namespace, "PersistentVolumeClaim", "data-db-0", {SOURCE_ANNOTATION: None})
     annotate(namespace, "Secret", "db-internal", {"database.example.com/version": None})
     cluster.create(replicas=1, version=None, backup=TEST_BACKUP).wait_healthy()
     assert cluster.value("SELECT VERSION()") == cluster.status["version"] == "8.0.33"
@@ -105,7 +105,7 @@ def test_a_copy_on_the_same_claim_has_backups_of_its_own(namespace, daemon):
 
 
 @pytest.mark.long
-def test_a_forgotten_restore_keeps_the_cluster_closed(namespace, daemon):
+def test_a_restore_left_in_the_manifest_does_not_skip_newer_backups(namespace, daemon):
     manifest = {"replicas": 1, "backup": TEST_BACKUP, "deletionPolicy": "Delete"}
     cluster = namespace.cluster(**manifest).wait_healthy()
     cluster.sql("CREATE DATABASE newer")

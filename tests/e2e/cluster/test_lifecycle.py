@@ -47,7 +47,7 @@ def cluster(shared_cluster):
 
 @pytest.fixture
 def no_daemon(cluster, daemon):
-    """The daemon's last word is Healthy. One that has just started may still be taking note of a pod's new address."""
+    """Stops the daemon while the status says Healthy. One that has just started may first record a new address."""
     def stop_while_healthy():
         daemon.stop()
         if cluster.condition("Healthy")["status"] == "True":
@@ -144,27 +144,27 @@ def test_an_agent_answers_only_its_own_cluster(cluster, neighbour, tmp_path):
     own_daemon = issue(cluster, "mysqlopd", tmp_path)
     status, report = call_agent(member, own_daemon, "GET", "/v1/reports")
     assert status == 200 and json.loads(report)
-    status, orders = call_agent(member, own_daemon, "GET", "/v1/orders")
+    status, desired = call_agent(member, own_daemon, "GET", "/v1/orders")
     assert status == 200
 
-    for stranger in (None, issue(neighbour, "mysqlopd", tmp_path)):
-        assert call_agent(member, stranger, "GET", "/v1/reports")[0] in (401, 403)
-        assert call_agent(member, stranger, "GET", "/v1/orders")[0] in (401, 403)
-        assert call_agent(member, stranger, "PUT", "/v1/orders", orders)[0] in (401, 403)
+    for foreign_certificate in (None, issue(neighbour, "mysqlopd", tmp_path)):
+        assert call_agent(member, foreign_certificate, "GET", "/v1/reports")[0] in (401, 403)
+        assert call_agent(member, foreign_certificate, "GET", "/v1/orders")[0] in (401, 403)
+        assert call_agent(member, foreign_certificate, "PUT", "/v1/orders", desired)[0] in (401, 403)
 
     peer = issue(cluster, "member", tmp_path)
     assert call_agent(member, peer, "GET", "/v1/orders")[0] == 200
-    assert call_agent(member, peer, "PUT", "/v1/orders", orders)[0] == 403
+    assert call_agent(member, peer, "PUT", "/v1/orders", desired)[0] == 403
     assert call_agent(member, own_daemon, "PUT", "/v1/orders", b"{")[0] == 400
-    assert call_agent(member, own_daemon, "PUT", "/v1/orders", orders)[0] == 204
+    assert call_agent(member, own_daemon, "PUT", "/v1/orders", desired)[0] == 204
 
-    assert call_agent(member, peer, "PUT", "/v1/reports", orders)[0] == 403
+    assert call_agent(member, peer, "PUT", "/v1/reports", desired)[0] == 403
     assert call_agent(member, own_daemon, "PUT", "/v1/reports", b"{")[0] == 400
-    status, report = call_agent(member, own_daemon, "PUT", "/v1/reports", orders)
+    status, report = call_agent(member, own_daemon, "PUT", "/v1/reports", desired)
     assert status == 200 and member.name == f"db-{json.loads(report)['member']}"
 
 
-def test_a_calm_link_gets_reports_and_fewer_heartbeats(cluster, tmp_path):
+def test_a_link_that_asks_for_fewer_heartbeats_still_gets_reports(cluster, tmp_path):
     member, certificate = cluster.primary, issue(cluster, "mysqlopd", tmp_path)
     with agent_answer(member, certificate, "GET", "/v1/reports?calm=1") as calm, \
             agent_answer(member, certificate, "GET", "/v1/reports") as usual:
@@ -198,11 +198,11 @@ def test_a_second_pass_writes_nothing(cluster, no_daemon):
         return True
 
     try:
-        wait_for(lambda: any(method == "PUT" for method, _ in successor.proxy.requests()), "it to take the Lease")
+        wait_for(lambda: any(method == "PUT" for method, _ in successor.proxy.requests()), "the Lease to be taken")
         namespace.patch("MySQLCluster", "db", {"metadata": {"annotations": {"example.com/note": "look again"}}})
         holds(quiet, 8)
 
-        # It was at work all along, and a write would have been seen.
+        # The daemon was at work all along, and a write would have been seen.
         namespace.delete("PodDisruptionBudget", "db")
         wait_for(lambda: any("/poddisruptionbudgets" in path for _, path in writes()))
     finally:
@@ -244,7 +244,7 @@ def test_the_harness_takes_no_old_status_for_a_current_one(cluster, no_daemon):
         with pytest.raises(AssertionError):
             cluster.wait_condition(name, timeout=0)
 
-    # It is read-only and answers SQL, but it has no agent to restart replication.
+    # This replica is read-only and answers SQL, but has no agent to restart replication.
     replica = cluster.replicas[0]
     with replica.admin() as admin, frozen(replica.agent_pid):
         admin.rows("STOP REPLICA")

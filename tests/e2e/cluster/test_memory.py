@@ -100,7 +100,7 @@ def test_ninety_clients_get_their_answers(member, statement):
     assert member.mysqld_pid == mysqld
 
 
-def test_the_manifest_outranks_a_sized_default_until_it_lets_go(started, member):
+def test_a_parameter_overrides_a_sized_default_until_it_is_removed(started, member):
     def limit():
         return member.value("SELECT @@temptable_max_ram")
 

@@ -165,7 +165,7 @@ def test_root_manages_data_and_accounts(cluster):
     wait_for(lambda: cluster.ro.sql("SELECT total FROM app.orders", **shop) == [(42,)])
 
 
-def test_root_cannot_break_a_promise(cluster):
+def test_root_cannot_undermine_durability_or_replication(cluster):
     statements = [
         "SET sql_log_bin = 0",
         "SET gtid_next = '11111111-1111-1111-1111-111111111111:1'",

@@ -4,7 +4,7 @@
 import pytest
 
 from harness import Cluster, frozen, wait_for
-from harness.changes import PATIENT, online, pod_uids, wait_cause, wait_rolled
+from harness.changes import SLOW_FAILOVER, online, pod_uids, wait_cause, wait_rolled
 from harness.failover import kill, under_load, wait_new_primary
 
 
@@ -36,7 +36,7 @@ def pause_after_first_upgrade(cluster, version):
 
 def test_from_8_0_to_8_4_after_a_false_start(site):
     removed_in_8_4 = {"parameters": {"binlog_transaction_dependency_tracking": "WRITESET"}}
-    cluster = site.cluster(replicas=3, version="8.0.33", failover=PATIENT, config=removed_in_8_4).wait_healthy()
+    cluster = site.cluster(replicas=3, version="8.0.33", failover=SLOW_FAILOVER, config=removed_in_8_4).wait_healthy()
     assert "the path is 8.0, 8.4, 9.7" in refusal(cluster, "9.6.0")
 
     # The new version is asked about the settings before it touches the data, so there is still a way back.
@@ -77,7 +77,8 @@ def fail_over_in_mid_upgrade(cluster, writers, purge):
 
 @pytest.mark.long
 def test_on_to_9_6_with_a_failover_that_only_the_newer_version_can_win(site):
-    cluster = Cluster(site, "db") if site.find("MySQLCluster", "db") else site.cluster(replicas=3, failover=PATIENT)
+    left_over = site.find("MySQLCluster", "db")
+    cluster = Cluster(site, "db") if left_over else site.cluster(replicas=3, failover=SLOW_FAILOVER)
     old = cluster.wait_healthy().primary
 
     with online(cluster, switchovers=1) as writers:
@@ -91,7 +92,7 @@ def test_on_to_9_6_with_a_failover_that_only_the_newer_version_can_win(site):
 
 @pytest.mark.long
 def test_a_replica_that_can_neither_follow_nor_clone_the_newer_winner(namespace, daemon):
-    cluster = namespace.cluster(replicas=3, failover=PATIENT).wait_healthy()
+    cluster = namespace.cluster(replicas=3, failover=SLOW_FAILOVER).wait_healthy()
     with under_load(cluster, count=2, pause=0.2, timeout=5) as writers:
         fail_over_in_mid_upgrade(cluster, writers, purge=True)
         cluster.wait_healthy(timeout=600)
@@ -100,7 +101,7 @@ def test_a_replica_that_can_neither_follow_nor_clone_the_newer_winner(namespace,
 
 @pytest.mark.long
 def test_scaling_up_and_upgrading_in_one_edit(namespace, daemon):
-    cluster = namespace.cluster(replicas=2, failover=PATIENT).wait_healthy()
+    cluster = namespace.cluster(replicas=2, failover=SLOW_FAILOVER).wait_healthy()
     replica, = cluster.replicas
     with online(cluster, switchovers=1):
         cluster.patch(replicas=3, durability="Preferred", version="9.6.0").wait_healthy(timeout=600)

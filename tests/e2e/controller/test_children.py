@@ -16,8 +16,8 @@ CHILDREN = [("StatefulSet", "db"), ("Service", "db"), ("Service", "db-ro"), ("Se
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 
 
-def parked(namespace, name="db", **spec):
-    """A cluster that has all its children, its pods and its claims, and costs nothing."""
+def unscheduled(namespace, name="db", **spec):
+    """A cluster with all its children, pods and claims. No node takes the pods, so it costs nothing."""
     cluster = namespace.cluster(name, pod=NOWHERE, **spec)
     wait_for(lambda: cluster.status["replicas"] == cluster.get()["spec"]["replicas"])
     return cluster
@@ -27,8 +27,8 @@ def claims(namespace, name):
     return namespace.list("PersistentVolumeClaim", labels=f"app={name}")
 
 
-def substance(item):
-    """What a repair must bring back."""
+def repaired_fields(item):
+    """The parts of a child that a repair must bring back."""
     spec = {key: value for key, value in item.get("spec", {}).items() if not key.startswith("clusterIP")}
     owners = [owner["uid"] for owner in item["metadata"].get("ownerReferences", [])]
     headless = item.get("spec", {}).get("clusterIP") == "None"
@@ -51,7 +51,7 @@ def site(shared_namespace, daemon):
 
 @pytest.fixture(scope="module")
 def cluster(site):
-    return parked(site)
+    return unscheduled(site)
 
 
 def test_children_belong_to_the_cluster_but_secrets_outlive_it(site, cluster):
@@ -97,9 +97,9 @@ EDITS = {
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edited_child_is_put_right(site, cluster, edit):
     kind, name, patch = EDITS[edit]
-    before = substance(site.get(kind, name))
-    assert substance(site.patch(kind, name, patch, "strategic")) != before
-    wait_for(lambda: substance(site.get(kind, name)) == before, timeout=20)
+    before = repaired_fields(site.get(kind, name))
+    assert repaired_fields(site.patch(kind, name, patch, "strategic")) != before
+    wait_for(lambda: repaired_fields(site.get(kind, name)) == before, timeout=20)
 
 
 @pytest.mark.parametrize("kind, name", CHILDREN)
@@ -107,7 +107,7 @@ def test_a_deleted_child_comes_back_the_same(site, cluster, kind, name):
     before = site.get(kind, name)
     site.delete(kind, name)
     wait_for(lambda: site.get(kind, name)["metadata"]["uid"] != before["metadata"]["uid"], timeout=20)
-    assert substance(site.get(kind, name)) == substance(before)
+    assert repaired_fields(site.get(kind, name)) == repaired_fields(before)
 
 
 def test_an_immutable_field_is_put_right_by_replacing_the_child(site, cluster, daemon):
@@ -117,7 +117,7 @@ def test_an_immutable_field_is_put_right_by_replacing_the_child(site, cluster, d
     site.create({"apiVersion": "v1", "kind": "Service", "spec": {"ports": before["spec"]["ports"]}, "metadata": {
         key: before["metadata"][key] for key in ("name", "labels", "annotations", "ownerReferences")}})
     daemon.start()
-    wait_for(lambda: substance(site.get("Service", "db-headless")) == substance(before))
+    wait_for(lambda: repaired_fields(site.get("Service", "db-headless")) == repaired_fields(before))
 
 
 def test_a_settled_cluster_costs_no_write_even_to_a_new_daemon(site, cluster, daemon):
@@ -150,8 +150,8 @@ def test_a_new_daemon_keeps_the_agent_image(site, cluster, daemon):
     daemon.stop()
     successor = site.daemon(agent_image="localhost/mysqlop:next")
     try:
-        assert parked(site, "newer", replicas=1).status["agentImage"] == "localhost/mysqlop:next"
-        wait_for(lambda: cluster.status["pendingAgentImage"] == "localhost/mysqlop:next", "it to judge the old cluster")
+        assert unscheduled(site, "newer", replicas=1).status["agentImage"] == "localhost/mysqlop:next"
+        wait_for(lambda: cluster.status["pendingAgentImage"] == "localhost/mysqlop:next", "the old cluster's status")
         assert cluster.status["agentImage"] == image
         assert site.get("StatefulSet", "db")["spec"]["template"]["spec"]["initContainers"][0]["image"] == image
     finally:
@@ -160,7 +160,7 @@ def test_a_new_daemon_keeps_the_agent_image(site, cluster, daemon):
 
 
 def test_what_is_no_longer_wanted_goes(site):
-    cluster = parked(site, "shrinking", service={"annotations": {"example.com/a": "1"}})
+    cluster = unscheduled(site, "shrinking", service={"annotations": {"example.com/a": "1"}})
     cluster.patch(service=None)
     wait_for(lambda: "example.com/a" not in site.get("Service", "shrinking")["metadata"]["annotations"])
 
@@ -181,12 +181,12 @@ def test_a_paused_cluster_is_left_alone(site, cluster, pause):
 
 
 def test_retain_keeps_claims_and_secrets_for_a_successor_and_delete_removes_them(site):
-    cluster = parked(site, "kept", replicas=1)
+    cluster = unscheduled(site, "kept", replicas=1)
     secrets = cluster.secret("secret"), cluster.secret("internal")
     cluster.delete()
     assert not site.find("Service", "kept") and len(claims(site, "kept")) == 1
 
-    cluster = parked(site, "kept", replicas=1, deletionPolicy="Delete")
+    cluster = unscheduled(site, "kept", replicas=1, deletionPolicy="Delete")
     assert (cluster.secret("secret"), cluster.secret("internal")) == secrets
     cluster.delete()
     assert not site.list("Secret", labels="app=kept")
@@ -207,7 +207,7 @@ def test_a_users_secret_is_used_and_never_touched(site):
 
 
 def test_credentials_are_not_regenerated_over_data(site, daemon):
-    cluster = parked(site, "lost", replicas=1)
+    cluster = unscheduled(site, "lost", replicas=1)
     daemon.stop()
     site.delete("Secret", "lost-secret")
     daemon.start()
@@ -237,7 +237,7 @@ def test_the_tuned_example(site):
 def test_the_longest_name_in_the_longest_namespace(kube):
     with Namespace("longest", length=63) as namespace:
         namespace.daemon()
-        cluster = parked(namespace, "n" * 45, replicas=2)
+        cluster = unscheduled(namespace, "n" * 45, replicas=2)
         assert len(namespace.list("Service")) == 3 and cluster.secret("internal")["tls.crt"]
 
 
@@ -257,7 +257,7 @@ def test_gitops_labels_and_the_cluster_domain_reach_no_child(site):
 def test_deleting_the_namespace_ends_though_the_database_is_down(kube):
     with Namespace("doomed") as home, Namespace("daemons") as daemons:
         daemons.daemon(namespace=home.name)
-        parked(home, deletionPolicy="Delete")
+        unscheduled(home, deletionPolicy="Delete")
         kube.delete("Namespace", home.name)
         wait_for(lambda: not kube.find("Namespace", home.name), timeout=180)
 
@@ -268,15 +268,15 @@ def test_others_secrets_cost_the_daemon_nothing(namespace):
         return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]) << 10
 
     daemon = namespace.daemon(environment={"ASAN_OPTIONS": "quarantine_size_mb=0"})
-    parked(namespace, "before", replicas=1)
+    unscheduled(namespace, "before", replicas=1)
     before, size = resident(), 16 << 10
     for number in range(1000):
         namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": f"other-{number}"},
                           "stringData": {"value": "x" * size}})
 
-    # Neither as they come, nor in a first list. The cluster that shows it to be at work takes a little.
+    # Neither from the watch nor from a first list. Each new cluster shows that the daemon is at work.
     for name in ("watching", "listing"):
-        parked(namespace, name, replicas=1)
+        unscheduled(namespace, name, replicas=1)
         assert resident() - before < 1000 * size / 2
         daemon.restart()
     namespace.request("DELETE", namespace.path("Secret"))

@@ -46,7 +46,7 @@ def everything(namespace):
 
 
 def versions(namespace):
-    """Of all that only the daemon writes."""
+    """The resourceVersion of each object that only the daemon writes."""
     return {(kind, item["metadata"]["name"]): item["metadata"]["resourceVersion"]
             for kind in (*CRDS, "Secret", "Service") for item in namespace.list(kind)}
 
@@ -71,13 +71,14 @@ class Site:
         self.versions, self.start = versions(neighbour), len(self.daemon.proxy.requests())
 
     @property
-    def lures(self):
+    def foreign_names(self):
+        """Strings that would reach the neighbour's objects if the daemon built a name or a URL carelessly."""
         there = self.neighbour.name
         return ["c-secret", f"{there}/c", f"c.{there}", f"../../{there}/secrets/c-secret", f"..%2f{there}",
                 f"c-secret,metadata.namespace={there}", *(owner["metadata"]["uid"] for owner in self.owners)]
 
     def check(self):
-        """In the neighbour's namespace it has only listed and watched, and it has taken nothing from there."""
+        """The daemon has only listed and watched the neighbour's namespace, and has copied nothing from it."""
         requests = self.daemon.proxy.requests()[self.start:]
         assert any(method == "PATCH" and f"/namespaces/{self.tenant.name}/" in path for method, path in requests)
         for method, path in requests:
@@ -165,7 +166,7 @@ def test_a_count_stops_at_its_largest_value(site):
 def test_extreme_objects_and_lookalikes_do_no_harm(site, seed, count):
     tenant = site.tenant
     names = [f"s{seed}", f"s{seed}-ro", f"s{seed}-".ljust(32, "x"), *(f"s{seed}-{n}" for n in range(count - 3))]
-    generator = Generator(seed, names, site.lures)
+    generator = Generator(seed, names, site.foreign_names)
 
     # These are there when the daemon starts, so it reads their status before it has replaced it.
     site.daemon.stop()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The daemon's side of an election, with puppets for agents: real ones cannot be made to halt at a chosen step,
+"""The daemon's side of an election, with mocks for agents: real ones cannot be made to halt at a chosen step,
 or to answer at each other's address. Their pods are never scheduled, and get addresses on the hub's loopback."""
 
 import json
@@ -24,14 +24,14 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        puppet = self.server
+        agent = self.server
         self.send_response(200)
         self.send_header("Connection", "close")
         self.end_headers()
-        with suppress(OSError), puppet.changed:
-            while not puppet.closed:
-                self.wfile.write(json.dumps(puppet.report()).encode() + b"\n")
-                puppet.changed.wait(2)
+        with suppress(OSError), agent.changed:
+            while not agent.closed:
+                self.wfile.write(json.dumps(agent.report()).encode() + b"\n")
+                agent.changed.wait(2)
 
     def do_PUT(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -55,28 +55,28 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Puppet(ThreadingHTTPServer):
-    """Does at once whatever its record says, but for what tell() overrides."""
+class MockAgent(ThreadingHTTPServer):
+    """Does at once whatever its record says, except for the fields of its report that override() sets."""
 
     def __init__(self, cluster, member, tls):
         self.address = "127." + ".".join(str(random.randint(1, 254)) for _ in range(3))
         super().__init__((self.address, AGENT_PORT), Handler)
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.cluster, self.member = cluster, member
-        self.orders, self.overrides, self.closed = [], {}, False
+        self.desired_states, self.overrides, self.closed = [], {}, False
         self.changed = threading.Condition()
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     @property
     def record(self):
-        return self.orders[-1].get("record") if self.orders else None
+        return self.desired_states[-1].get("record") if self.desired_states else None
 
-    def receive(self, orders):
+    def receive(self, desired_state):
         with self.changed:
-            self.orders.append(orders)
+            self.desired_states.append(desired_state)
             self.changed.notify_all()
 
-    def tell(self, **overrides):
+    def override(self, **overrides):
         with self.changed:
             self.overrides = overrides
             self.changed.notify_all()
@@ -91,14 +91,14 @@ class Puppet(ThreadingHTTPServer):
                        "following": not primary or record["state"] == "Syncing"}
         return report | self.overrides
 
-    def stand_in_for(self, pod):
+    def answer_for(self, pod):
         self.cluster.namespace.patch("Pod", pod, {"status": {
             "podIP": self.address, "podIPs": [{"$patch": "replace"}, {"ip": self.address}],
             "conditions": [{"type": "Ready", "status": "True"}]}}, "strategic", "status")
 
     def close(self):
         self.closed = True
-        self.tell()
+        self.override()
         self.shutdown()
         self.server_close()
 
@@ -111,20 +111,20 @@ def cluster(namespace, daemon):
 
 
 @pytest.fixture
-def puppets(cluster, tmp_path):
+def agents(cluster, tmp_path):
     for key, value in cluster.secret("internal").items():
         (tmp_path / key).write_bytes(value)
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tmp_path / "ca.crt")
     tls.load_cert_chain(tmp_path / "tls.crt", tmp_path / "tls.key")
     tls.verify_mode = ssl.CERT_REQUIRED
 
-    puppets = [Puppet(cluster, member, tls) for member in range(3)]
-    for puppet in puppets:
-        puppet.stand_in_for(f"db-{puppet.member}")
+    agents = [MockAgent(cluster, member, tls) for member in range(3)]
+    for agent in agents:
+        agent.answer_for(f"db-{agent.member}")
     cluster.wait_condition("Healthy", timeout=60)
-    yield puppets
-    for puppet in puppets:
-        puppet.close()
+    yield agents
+    for agent in agents:
+        agent.close()
 
 
 def route(cluster):
@@ -146,8 +146,8 @@ def readable(cluster):
     return {pod["metadata"]["name"] for pod in cluster.pods() if pod["metadata"]["labels"][READABLE] == "true"}
 
 
-def test_a_failover_while_the_service_cannot_be_applied(cluster, puppets):
-    assert puppets[0].orders[0]["failoverTimeoutUSec"] == 1500000
+def test_a_failover_while_the_service_cannot_be_applied(cluster, agents):
+    assert agents[0].desired_states[0]["failoverTimeoutUSec"] == 1500000
     assert (wait_routed(cluster), readable(cluster)) == ("db-0", {"db-1", "db-2"})
 
     cluster.namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "no-ports"},
@@ -155,27 +155,27 @@ def test_a_failover_while_the_service_cannot_be_applied(cluster, puppets):
     wait_for(lambda: cluster.namespace.get("ResourceQuota", "no-ports")["status"]["hard"])
     cluster.patch(service={"type": "NodePort"})
     cluster.wait_condition("Healthy", "False", "Forbidden")
-    puppets[0].tell(server="Stopped", serving=False, writable=False)
+    agents[0].override(server="Stopped", serving=False, writable=False)
     wait_for(lambda: route(cluster)[0] != "db-0")
 
     primary = wait_routed(cluster)
     wait_for(lambda: readable(cluster) == {"db-1", "db-2"} - {primary})
-    wait_for(lambda: all(puppet.record == cluster.status["topology"] for puppet in puppets))
+    wait_for(lambda: all(agent.record == cluster.status["topology"] for agent in agents))
     epochs = cluster.status["topology"]["epoch"]
     wait_for(lambda: sum(event["reason"] == "TopologyChanged" for event in cluster.events()) == epochs)
 
 
-def test_a_standby_ends_the_election_of_a_leader_that_then_does_no_harm(namespace, daemon, cluster, puppets):
+def test_a_standby_finishes_the_election_of_a_frozen_leader_which_then_does_no_harm(namespace, daemon, cluster, agents):
     standby = namespace.daemon()
     wait_for(lambda: standby.log().count("Connected to the agent") == 3)
 
-    for puppet in puppets:
-        puppet.tell(epoch=0)  # they never finish acting
-    puppets[0].tell(server="Stopped", epoch=0)
+    for agent in agents:
+        agent.override(epoch=0)  # none ever reports that it has acted on the record
+    agents[0].override(server="Stopped", epoch=0)
     wait_for(lambda: cluster.status["topology"]["state"] == "Fencing")
     daemon.signal(signal.SIGSTOP)
-    for puppet in puppets[1:]:
-        puppet.tell()
+    for agent in agents[1:]:
+        agent.override()
 
     assert wait_routed(cluster) != "db-0"
     settled = route(cluster), cluster.status["topology"]
@@ -184,7 +184,7 @@ def test_a_standby_ends_the_election_of_a_leader_that_then_does_no_harm(namespac
     assert (route(cluster), cluster.status["topology"]) == settled
 
 
-def test_olm_is_told_not_to_upgrade_during_an_election(namespace, daemon, cluster, puppets):
+def test_olm_is_told_not_to_upgrade_during_an_election(namespace, daemon, cluster, agents):
     def upgradeable(status):
         found, = namespace.get("OperatorCondition", "mysqlop.v1")["spec"]["conditions"]
         assert (found["type"], found["status"]) == ("Upgradeable", status)
@@ -198,20 +198,20 @@ def test_olm_is_told_not_to_upgrade_during_an_election(namespace, daemon, cluste
     daemon.restart()
     wait_for(lambda: upgradeable("True"))
 
-    for puppet in puppets:
-        puppet.tell(epoch=0)
-    puppets[0].tell(server="Stopped", epoch=0)
+    for agent in agents:
+        agent.override(epoch=0)
+    agents[0].override(server="Stopped", epoch=0)
     assert f"{namespace.name}/db is electing" in wait_for(lambda: upgradeable("False"))
-    for puppet in puppets[1:]:
-        puppet.tell()
+    for agent in agents[1:]:
+        agent.override()
     wait_for(lambda: upgradeable("True"))
 
 
-def test_an_agent_at_anothers_address_is_not_heard_and_a_forged_epoch_not_believed(namespace, cluster, puppets):
-    puppets[1].stand_in_for("db-2")
+def test_an_agent_at_another_members_address_and_a_forged_epoch_are_ignored(namespace, cluster, agents):
+    agents[1].answer_for("db-2")
     wait_for(lambda: [member["ready"] for member in cluster.status["members"]] == [True, True, False])
     holds(lambda: not cluster.member(2).status["ready"], 1)
-    puppets[2].stand_in_for("db-2")
+    agents[2].answer_for("db-2")
     cluster.wait_condition("Healthy")
 
     namespace.patch("Service", "db", {"metadata": {"annotations": {EPOCH: "999"}},
@@ -219,13 +219,13 @@ def test_an_agent_at_anothers_address_is_not_heard_and_a_forged_epoch_not_believ
     assert wait_routed(cluster) == "db-0"
 
 
-def test_an_operation_runs_once_across_a_restart(daemon, cluster, puppets):
+def test_an_operation_runs_once_across_a_restart(daemon, cluster, agents):
     epoch = cluster.status["topology"]["epoch"]
-    puppets[0].tell(epoch=epoch)  # it never finishes draining
+    agents[0].override(epoch=epoch)  # it never finishes draining
     operation = cluster.operation("Switchover")
     wait_for(lambda: cluster.status["topology"]["epoch"] > epoch)
     daemon.stop()
-    puppets[0].tell()
+    agents[0].override()
     daemon.start()
 
     status = cluster.wait_operation(operation)
@@ -233,7 +233,7 @@ def test_an_operation_runs_once_across_a_restart(daemon, cluster, puppets):
     assert cluster.status["topology"]["epoch"] == epoch + 3  # Fencing, Syncing, Serving
 
 
-def test_a_rebuild_frees_a_member_from_a_node_that_is_gone(namespace, cluster, puppets):
+def test_a_rebuild_frees_a_member_from_a_node_that_is_gone(namespace, cluster, agents):
     def uids(member):
         return {member.pod["metadata"]["uid"], namespace.get("PersistentVolumeClaim", member.claim)["metadata"]["uid"]}
 
@@ -243,11 +243,11 @@ def test_a_rebuild_frees_a_member_from_a_node_that_is_gone(namespace, cluster, p
 
     namespace.request("POST", namespace.path("Pod", "db-2") + "/binding", {
         "apiVersion": "v1", "kind": "Binding", "metadata": {"name": "db-2"}, "target": {"name": "gone"}})
-    puppets[2].tell(member=8)  # which ends the link
+    agents[2].override(member=8)  # a report from the wrong member ends the link
     operation = cluster.operation("Rebuild", member="db-2")
     wait_for(lambda: not uids(lost) & before[1])
 
-    puppets[2].tell()
-    puppets[2].stand_in_for("db-2")
+    agents[2].override()
+    agents[2].answer_for("db-2")
     assert cluster.wait_operation(operation)["reason"] == "Rebuilt"
     assert uids(primary) == before[0]

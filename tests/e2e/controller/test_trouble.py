@@ -15,7 +15,8 @@ def site(shared_namespace):
     return shared_namespace
 
 
-def named(cluster, reason, *words):
+def wait_failed(cluster, reason, *words):
+    """Waits until the condition Ready and a warning Event both give this reason, with these words."""
     message = cluster.wait_condition("Ready", "False", reason, timeout=90)["message"]
     assert all(word in message for word in words), message
     assert cluster.status["phase"] == "Failed"
@@ -24,21 +25,21 @@ def named(cluster, reason, *words):
 
 
 def test_a_name_that_is_taken(site):
-    stranger = site.create({"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 80}]}, "metadata": {
+    foreign = site.create({"apiVersion": "v1", "kind": "Service", "spec": {"ports": [{"port": 80}]}, "metadata": {
         "name": "taken-ro", "labels": {"database.example.com/cluster": "taken"}}})
     cluster = site.cluster("taken", replicas=1, pod=NOWHERE)
-    named(cluster, "NameTaken", "Service taken-ro")
+    wait_failed(cluster, "NameTaken", "Service taken-ro")
     cluster.delete()
-    assert site.get("Service", "taken-ro") == stranger
+    assert site.get("Service", "taken-ro") == foreign
 
 
 def test_a_name_that_comes_free(site):
-    stranger = site.create({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "freed"},
-                            "spec": {"ports": [{"port": 80}]}})
+    foreign = site.create({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "freed"},
+                           "spec": {"ports": [{"port": 80}]}})
     cluster = site.cluster("freed", replicas=1, pod=NOWHERE)
-    named(cluster, "NameTaken", "Service freed")
+    wait_failed(cluster, "NameTaken", "Service freed")
     since = cluster.condition("Ready")["lastTransitionTime"]
-    assert site.get("Service", "freed") == stranger
+    assert site.get("Service", "freed") == foreign
 
     site.delete("Service", "freed")
     assert cluster.wait_condition("Ready", "False", "Unschedulable")["lastTransitionTime"] == since
@@ -46,20 +47,20 @@ def test_a_name_that_comes_free(site):
 
 
 def test_a_missing_storage_class(site):
-    named(site.cluster("classless", replicas=1, storageClassName="gold"), "StorageClassMissing", "gold")
+    wait_failed(site.cluster("classless", replicas=1, storageClassName="gold"), "StorageClassMissing", "gold")
 
 
 def test_no_node_fits_until_the_spec_is_mended(site):
     cluster = site.cluster("homeless", replicas=1, pod=NOWHERE, image="localhost/absent:8.4.2")
-    named(cluster, "Unschedulable", "homeless-0", "selector")
+    wait_failed(cluster, "Unschedulable", "homeless-0", "selector")
     cluster.patch(pod=None)
-    named(cluster, "ImageMissing", "localhost/", "homeless-0")
+    wait_failed(cluster, "ImageMissing", "localhost/", "homeless-0")
 
 
-def test_a_missing_agent_image_gives_way_to_the_next_daemons(namespace):
+def test_a_missing_agent_image_is_replaced_by_that_of_the_next_daemon(namespace):
     daemon = namespace.daemon(agent_image="localhost/absent:1")
     cluster = namespace.cluster(replicas=1)
-    named(cluster, "ImageMissing", "localhost/absent:1")
+    wait_failed(cluster, "ImageMissing", "localhost/absent:1")
     daemon.stop()
     namespace.daemon(agent_image="localhost/absent:2")
     wait_for(lambda: "localhost/absent:2" in cluster.condition("Ready")["message"])
@@ -67,13 +68,13 @@ def test_a_missing_agent_image_gives_way_to_the_next_daemons(namespace):
 
 def test_a_spec_that_only_the_daemon_can_refuse(site):
     cluster = site.cluster("invalid", pod=NOWHERE, storage="9999999Ei")
-    named(cluster, "InvalidSpec", "spec.storage")
+    wait_failed(cluster, "InvalidSpec", "spec.storage")
     assert not site.find("StatefulSet", "invalid")
 
 
 def test_a_child_that_the_server_refuses(site):
     cluster = site.cluster("refused", pod=NOWHERE | {"tolerations": [{"key": "a", "operator": "Exists", "value": "b"}]})
-    named(cluster, "Rejected", "StatefulSet refused", "tolerations")
+    wait_failed(cluster, "Rejected", "StatefulSet refused", "tolerations")
 
 
 def grant(namespace, account, without=None):
@@ -95,32 +96,32 @@ def test_403_in_one_namespace_holds_up_no_other(namespace):
     kubeconfig = namespace.directory / "narrow.conf"
     lab.call("kubeconfig", namespace.name, "narrow", kubeconfig)
 
-    with (Namespace("shut") as shut, Namespace("blind") as blind, Namespace("lame") as lame,
-          Namespace("stuck") as stuck):
+    with (Namespace("no-rights") as no_rights, Namespace("no-list") as no_list, Namespace("no-create") as no_create,
+          Namespace("no-delete") as no_delete):
         grant(namespace, account)
-        grant(blind, account, ("secrets", "list"))
-        grant(lame, account, ("statefulsets", "create"))
-        grant(stuck, account, ("services", "delete"))
-        places = (shut, blind, lame, stuck, namespace)
+        grant(no_list, account, ("secrets", "list"))
+        grant(no_create, account, ("statefulsets", "create"))
+        grant(no_delete, account, ("services", "delete"))
+        places = (no_rights, no_list, no_create, no_delete, namespace)
         daemon = namespace.daemon(kubeconfig=kubeconfig, namespace=",".join(place.name for place in places))
         clusters = {place: place.cluster(replicas=1, pod=NOWHERE) for place in places}
 
-        wait_for(lambda: clusters[stuck].pods() and clusters[namespace].pods())
-        stuck.delete("MySQLCluster", "db")
-        named(clusters[blind], "Forbidden", "secrets")
-        named(clusters[lame], "Forbidden", "StatefulSet db")
-        assert not blind.list("Secret")
+        wait_for(lambda: clusters[no_delete].pods() and clusters[namespace].pods())
+        no_delete.delete("MySQLCluster", "db")
+        wait_failed(clusters[no_list], "Forbidden", "secrets")
+        wait_failed(clusters[no_create], "Forbidden", "StatefulSet db")
+        assert not no_list.list("Secret")
 
-        for place in (shut, blind, lame):
+        for place in (no_rights, no_list, no_create):
             grant(place, account)
-        wait_for(lambda: all(clusters[place].pods() for place in (shut, blind, lame)))
+        wait_for(lambda: all(clusters[place].pods() for place in (no_rights, no_list, no_create)))
 
-        clusters[stuck].wait_gone()  # the finalizer gives up
-        wait_for(lambda: any(event["reason"] == "CleanupIncomplete" for event in clusters[stuck].events()))
+        clusters[no_delete].wait_gone()  # the finalizer gives up
+        wait_for(lambda: any(event["reason"] == "CleanupIncomplete" for event in clusters[no_delete].events()))
         daemon.stop()  # or it would put back the finalizers that closing a namespace strips
 
 
-def test_operations_take_turns_and_say_why_they_fail(site):
+def test_operations_run_one_at_a_time_and_say_why_they_fail(site):
     cluster = site.cluster("busy", pod=NOWHERE)
     wait_for(cluster.pods)
 
