@@ -97,6 +97,7 @@ libtopology_a_SOURCES = \
 	src/topology/election/member-sets.c src/topology/election/member-sets.h \
 	src/topology/election/request.c src/topology/election/request.h \
 	src/topology/election/resize.c src/topology/election/resize.h \
+	src/topology/member/former-address.c src/topology/member/former-address.h \
 	src/topology/member/member.c src/topology/member/member.h \
 	src/topology/member/persistent-state.c src/topology/member/persistent-state.h \
 	src/topology/member/role.c src/topology/member/role.h
@@ -297,8 +298,9 @@ libcmd_mysqlopd_a_SOURCES = \
 libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/actions.c src/cmd/mysqlop-agent/actions.h \
 	src/cmd/mysqlop-agent/agent.c src/cmd/mysqlop-agent/agent.h \
+	src/cmd/mysqlop-agent/dns.c src/cmd/mysqlop-agent/dns.h \
 	src/cmd/mysqlop-agent/install.c src/cmd/mysqlop-agent/install.h \
-	src/cmd/mysqlop-agent/steps.c \
+	src/cmd/mysqlop-agent/step-runner.c \
 	src/cmd/mysqlop-agent/worker.c src/cmd/mysqlop-agent/worker.h \
 	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
 	src/cmd/mysqlop-agent/mysqld/config-manager.c \
@@ -312,11 +314,9 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/redis/placeholder.c src/cmd/mysqlop-agent/redis/placeholder.h \
 	src/cmd/mysqlop-agent/redis/start.c src/cmd/mysqlop-agent/redis/start.h \
 	src/cmd/mysqlop-agent/redis/volume.c src/cmd/mysqlop-agent/redis/volume.h \
-	src/cmd/mysqlop-agent/replication/address.c src/cmd/mysqlop-agent/replication/address.h \
 	src/cmd/mysqlop-agent/replication/clone.c \
 	src/cmd/mysqlop-agent/replication/donor.c src/cmd/mysqlop-agent/replication/donor.h \
 	src/cmd/mysqlop-agent/replication/errant.c src/cmd/mysqlop-agent/replication/errant.h \
-	src/cmd/mysqlop-agent/replication/former-address.c src/cmd/mysqlop-agent/replication/former-address.h \
 	src/cmd/mysqlop-agent/replication/primary-tasks.c \
 	src/cmd/mysqlop-agent/replication/readers.c src/cmd/mysqlop-agent/replication/readers.h \
 	src/cmd/mysqlop-agent/replication/rewind.c src/cmd/mysqlop-agent/replication/rewind.h \
@@ -326,7 +326,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/server/metrics-sample.c src/cmd/mysqlop-agent/server/metrics-sample.h \
 	src/cmd/mysqlop-agent/server/peers.c \
 	src/cmd/mysqlop-agent/server/reporter.c \
-	src/cmd/mysqlop-agent/volume/disk.c \
+	src/cmd/mysqlop-agent/volume/disk-check.c \
 	src/cmd/mysqlop-agent/volume/retention.c \
 	src/cmd/mysqlop-agent/volume/unarchived.c src/cmd/mysqlop-agent/volume/unarchived.h \
 	src/cmd/mysqlop-agent/volume/volume.c src/cmd/mysqlop-agent/volume/volume.h

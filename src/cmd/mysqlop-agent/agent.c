@@ -5,8 +5,8 @@
 #include <signal.h>
 
 #include "cmd/mysqlop-agent/accounts/reconciler.h"
+#include "cmd/mysqlop-agent/dns.h"
 #include "cmd/mysqlop-agent/mysqld/secrets.h"
-#include "cmd/mysqlop-agent/replication/address.h"
 #include "cmd/mysqlop-agent/replication/readers.h"
 #include "cmd/mysqlop-agent/server/metrics.h"
 #include "cmd/mysqlop-agent/volume/volume.h"

@@ -8,7 +8,6 @@
 #include <sys/types.h>
 
 #include "cmd/mysqlop-agent/mysqld/oom.h"
-#include "cmd/mysqlop-agent/replication/former-address.h"
 #include "cmd/mysqlop-agent/worker.h"
 #include "lib/base/buffer.h"
 #include "lib/net/http-client.h"
@@ -17,6 +16,7 @@
 #include "mysql/server/redact.h"
 #include "mysql/server/status.h"
 #include "protocol/desired-state.h"
+#include "topology/member/former-address.h"
 #include "topology/member/member.h"
 
 #define LINKS_MAX 8

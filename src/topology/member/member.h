@@ -117,7 +117,7 @@ typedef struct Member {
     /* A commit waits for voters that need a clone, and a clone of this primary waits for that commit. */
     bool deadlocked;
 
-    /* See cmd/mysqlop-agent/replication/former-address.h. */
+    /* See topology/member/former-address.h. */
     ClosedAddress unanswered; /* where attempts to reach it as the primary may have had no answer, or zeros */
     bool at_former_address;
     bool wants_new_pod;

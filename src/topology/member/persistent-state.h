@@ -7,7 +7,7 @@
 
 #define PERSISTENT_STATE_VERSION 1
 
-/* Where the primary's Service may still send clients: see cmd/mysqlop-agent/replication/former-address.h. */
+/* Where the primary's Service may still send clients: see topology/member/former-address.h. */
 typedef struct ClosedAddress {
     char address[ADDRESS_SIZE];
     uint64_t until; /* on the real-time clock, since it has to outlast a reboot; 0 for an unused entry */

@@ -3,9 +3,9 @@
  * primary. The simulator has none of these. */
 
 #include "cmd/mysqlop-agent/replication/errant.h"
-#include "cmd/mysqlop-agent/replication/former-address.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "topology/member/former-address.h"
 #include "topology/member/role.h"
 #include "unit/unit.h"
 

@@ -4,7 +4,7 @@
  * replicas are still there, and which of them need a clone. */
 
 #include "cmd/mysqlop-agent/agent.h"
-#include "cmd/mysqlop-agent/replication/address.h"
+#include "cmd/mysqlop-agent/dns.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"

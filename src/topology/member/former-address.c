@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-agent/replication/former-address.h"
+#include "topology/member/former-address.h"
 
 #include "lib/base/text.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-agent/replication/address.h"
+#include "cmd/mysqlop-agent/dns.h"
 
 #include <netdb.h>
 
