@@ -97,10 +97,12 @@ libtopology_a_SOURCES = \
 	src/topology/election/member-sets.c src/topology/election/member-sets.h \
 	src/topology/election/request.c src/topology/election/request.h \
 	src/topology/election/resize.c src/topology/election/resize.h \
+	src/topology/member/failure-detector.c src/topology/member/failure-detector.h \
 	src/topology/member/former-address.c src/topology/member/former-address.h \
 	src/topology/member/member.c src/topology/member/member.h \
 	src/topology/member/persistent-state.c src/topology/member/persistent-state.h \
-	src/topology/member/role.c src/topology/member/role.h
+	src/topology/member/role.c src/topology/member/role.h \
+	src/topology/member/shutdown.c src/topology/member/shutdown.h
 
 libprotocol_a_SOURCES = \
 	src/protocol/accounts.h \
@@ -296,38 +298,45 @@ libcmd_mysqlopd_a_SOURCES = \
 	src/cmd/mysqlopd/webhook/server.c src/cmd/mysqlopd/webhook/server.h
 
 libcmd_mysqlop_agent_a_SOURCES = \
-	src/cmd/mysqlop-agent/actions.c src/cmd/mysqlop-agent/actions.h \
 	src/cmd/mysqlop-agent/agent.c src/cmd/mysqlop-agent/agent.h \
 	src/cmd/mysqlop-agent/dns.c src/cmd/mysqlop-agent/dns.h \
+	src/cmd/mysqlop-agent/identity.c src/cmd/mysqlop-agent/identity.h \
 	src/cmd/mysqlop-agent/install.c src/cmd/mysqlop-agent/install.h \
-	src/cmd/mysqlop-agent/step-runner.c \
+	src/cmd/mysqlop-agent/instructions.c src/cmd/mysqlop-agent/instructions.h \
+	src/cmd/mysqlop-agent/notifier.h \
+	src/cmd/mysqlop-agent/step-runner.c src/cmd/mysqlop-agent/step-runner.h \
+	src/cmd/mysqlop-agent/steps.c src/cmd/mysqlop-agent/steps.h \
+	src/cmd/mysqlop-agent/tls-files.c src/cmd/mysqlop-agent/tls-files.h \
 	src/cmd/mysqlop-agent/worker.c src/cmd/mysqlop-agent/worker.h \
 	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
-	src/cmd/mysqlop-agent/mysqld/config-manager.c \
-	src/cmd/mysqlop-agent/mysqld/monitor.c \
+	src/cmd/mysqlop-agent/mysqld/config-manager.c src/cmd/mysqlop-agent/mysqld/config-manager.h \
+	src/cmd/mysqlop-agent/mysqld/login.h \
+	src/cmd/mysqlop-agent/mysqld/monitor.c src/cmd/mysqlop-agent/mysqld/monitor.h \
 	src/cmd/mysqlop-agent/mysqld/oom.c src/cmd/mysqlop-agent/mysqld/oom.h \
 	src/cmd/mysqlop-agent/mysqld/secrets.c src/cmd/mysqlop-agent/mysqld/secrets.h \
-	src/cmd/mysqlop-agent/mysqld/slow-log.c \
-	src/cmd/mysqlop-agent/mysqld/supervisor.c \
+	src/cmd/mysqlop-agent/mysqld/slow-log.c src/cmd/mysqlop-agent/mysqld/slow-log.h \
+	src/cmd/mysqlop-agent/mysqld/supervisor.c src/cmd/mysqlop-agent/mysqld/supervisor.h \
 	src/cmd/mysqlop-agent/redis/aof.c src/cmd/mysqlop-agent/redis/aof.h \
 	src/cmd/mysqlop-agent/redis/nodes-conf.c src/cmd/mysqlop-agent/redis/nodes-conf.h \
 	src/cmd/mysqlop-agent/redis/placeholder.c src/cmd/mysqlop-agent/redis/placeholder.h \
 	src/cmd/mysqlop-agent/redis/start.c src/cmd/mysqlop-agent/redis/start.h \
 	src/cmd/mysqlop-agent/redis/volume.c src/cmd/mysqlop-agent/redis/volume.h \
-	src/cmd/mysqlop-agent/replication/clone.c \
+	src/cmd/mysqlop-agent/replication/clone.c src/cmd/mysqlop-agent/replication/clone.h \
 	src/cmd/mysqlop-agent/replication/donor.c src/cmd/mysqlop-agent/replication/donor.h \
 	src/cmd/mysqlop-agent/replication/errant.c src/cmd/mysqlop-agent/replication/errant.h \
-	src/cmd/mysqlop-agent/replication/primary-tasks.c \
+	src/cmd/mysqlop-agent/replication/primary-tasks.c src/cmd/mysqlop-agent/replication/primary-tasks.h \
 	src/cmd/mysqlop-agent/replication/readers.c src/cmd/mysqlop-agent/replication/readers.h \
 	src/cmd/mysqlop-agent/replication/rewind.c src/cmd/mysqlop-agent/replication/rewind.h \
-	src/cmd/mysqlop-agent/replication/source-check.c \
-	src/cmd/mysqlop-agent/server/listener.c \
+	src/cmd/mysqlop-agent/replication/source-check.c src/cmd/mysqlop-agent/replication/source-check.h \
+	src/cmd/mysqlop-agent/server/daemon-links.c src/cmd/mysqlop-agent/server/daemon-links.h \
+	src/cmd/mysqlop-agent/server/listener.c src/cmd/mysqlop-agent/server/listener.h \
 	src/cmd/mysqlop-agent/server/metrics.c src/cmd/mysqlop-agent/server/metrics.h \
 	src/cmd/mysqlop-agent/server/metrics-sample.c src/cmd/mysqlop-agent/server/metrics-sample.h \
-	src/cmd/mysqlop-agent/server/peers.c \
-	src/cmd/mysqlop-agent/server/reporter.c \
-	src/cmd/mysqlop-agent/volume/disk-check.c \
-	src/cmd/mysqlop-agent/volume/retention.c \
+	src/cmd/mysqlop-agent/server/peers.c src/cmd/mysqlop-agent/server/peers.h \
+	src/cmd/mysqlop-agent/server/report-builder.c src/cmd/mysqlop-agent/server/report-builder.h \
+	src/cmd/mysqlop-agent/server/reporter.c src/cmd/mysqlop-agent/server/reporter.h \
+	src/cmd/mysqlop-agent/volume/disk-check.c src/cmd/mysqlop-agent/volume/disk-check.h \
+	src/cmd/mysqlop-agent/volume/retention.c src/cmd/mysqlop-agent/volume/retention.h \
 	src/cmd/mysqlop-agent/volume/unarchived.c src/cmd/mysqlop-agent/volume/unarchived.h \
 	src/cmd/mysqlop-agent/volume/volume.c src/cmd/mysqlop-agent/volume/volume.h
 
@@ -623,6 +632,7 @@ check_PROGRAMS = \
 	tests/unit/mysql/test-tuning \
 	tests/unit/protocol/test-messages \
 	tests/unit/topology/test-decide \
+	tests/unit/topology/test-failure-detector \
 	tests/unit/topology/test-role \
 	tests/sim/sim
 if WITH_REDIS

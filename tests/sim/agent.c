@@ -1,43 +1,99 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The agent around role_plan(): it looks at its server, its source and its peers, keeps the clocks, and
- * reports. What it knows is as old as its last look. */
+/* The model of an agent. It makes its decisions with the real code of src/topology/member, and stands in for
+ * the parts of src/cmd/mysqlop-agent that do I/O: it polls its mysqld, checks its source, asks its peers, and
+ * reports. Like the real agent, it knows only what it has last observed. steps.c carries out its steps. */
 
+#include "protocol/agent.h"
 #include "coverage.h"
 #include "lib/base/alloc.h"
+#include "topology/member/shutdown.h"
 #include "world.h"
 
 #define BACK_OFF_USEC MS(400)
 #define STALL_USEC MS(500)
-#define DEMOTION_GRACE_USEC MS(3000)
-#define PATIENCE_USEC MS(15000)
+
+/* For this long a source check shows up among the sessions of the source's mysqld. */
+#define SESSION_USEC MS(3000)
+
+static FailureEvidence gather_evidence(int m) {
+    Agent *agent = &world.nodes[m].agent;
+    const Member *member = &agent->member;
+    bool linked = daemons_are_linked(m);
+
+    if (linked && !agent->was_linked)
+        agent->daemon_history.reconnect_at = now;
+    agent->was_linked = linked;
+    agent->daemon_history.has_leader = linked;
+    if (linked)
+        agent->daemon_history.leader_at = now;
+
+    return (FailureEvidence){
+        .now = now,
+        .failover_timeout = world.timeout,
+        .mysqld = agent->mysqld_history,
+        .source = agent->source_history,
+        .daemon = agent->daemon_history,
+        .disk.busy_for = agent->step == STEP_STORE_STATE ? now - agent->step_began : 0,
+        .mysqld_stopped_at = agent->mysqld_stopped_at,
+        .confirming_voters = member_count(agent->confirming_peers & record_voters(&member->stored.record)),
+        .start_failed = member->server.state != MYSQLD_RUNNING && agent->last_step == STEP_START &&
+                        member->completed != STEP_START,
+    };
+}
 
 static void notice_exit(Node *node) {
     Agent *agent = &node->agent;
 
-    if (node->mysqld.state != SERVER_STOPPED || agent->member.server.state == SERVER_STOPPED)
+    if (node->mysqld.state != MYSQLD_STOPPED || agent->member.server.state == MYSQLD_STOPPED)
         return;
-    agent->member.server.state = SERVER_STOPPED;
-    agent->stopped = now;
-    agent->vouched_for = false;
+    member_note_mysqld_exited(&agent->member);
+    agent->mysqld_history = (MysqldHistory){};
+    agent->mysqld_stopped_at = now;
+    agent->confirming_peers = 0;
 }
 
-static void sample_server(int m) {
+/* What the other agents' source checks show of them on this mysqld. */
+static void read_sessions(int m, MysqldSample *sample) {
+    sample->has_sessions = true;
+    sample->donating = mysqld_is_donating(m);
+
+    MEMBER_FOREACH (other, MEMBERS_ALL) {
+        const Agent *peer = &world.nodes[other].agent;
+
+        if (!peer->alive || !streq(peer->source.uuid, world.nodes[m].mysqld.uuid) ||
+            now - peer->source_history.answered_at >= SESSION_USEC)
+            continue;
+        sample->members_heard++;
+        sample->members_needing_clone += peer->told_needs_clone;
+        sample->members_with_data += !peer->told_needs_clone;
+    }
+}
+
+static void poll_mysqld(int m) {
     Node *node = &world.nodes[m];
     Agent *agent = &node->agent;
     const Mysqld *mysqld = &node->mysqld;
     Server *server = &agent->member.server;
 
-    if (server->state != SERVER_RUNNING)
-        agent->answered = now;
-    if (server->state == SERVER_STOPPED || !mysqld_answers(m))
+    if (server->state == MYSQLD_STOPPED || !mysqld_answers(m))
         return;
 
+    FailureEvidence evidence = gather_evidence(m);
     Writes waiting = access_allows_commits(server->access) ? node->volume.tail : 0;
+    MysqldSample sample = {
+        .progressed = !gtid_set_equal(&server->executed, ledger_gtids(node->volume.executed)),
+        .commits_wait = waiting != 0,
+        .receiver_heard = mysqld->connected && mysqld->heard > agent->mysqld_history.answered_at,
+        .followers = mysqld_followers(m),
+    };
+    if (failure_needs_sessions(&agent->member, &evidence))
+        read_sessions(m, &sample);
+    mysqld_history_add(&agent->mysqld_history, &sample, member_acks(&agent->member), now);
+
     gtid_set_assign(&server->executed, ledger_gtids(node->volume.executed));
     gtid_set_assign(&server->held, ledger_gtids(node->volume.executed | node->volume.relay | waiting));
-    server->state = SERVER_RUNNING;
-    server->acks = mysqld->acks;
-    server->followers = mysqld_followers(m);
+    server->state = MYSQLD_RUNNING;
+    server->followers = sample.followers;
     server->has_channel = node->volume.has_channel;
     server->receiving = mysqld->receiving;
     server->connected = mysqld->connected;
@@ -45,45 +101,45 @@ static void sample_server(int m) {
     server->applier_failures = mysqld->applier_failures;
     if (server->clone == CLONE_RUNNING)
         server->clone = mysqld->clone;
-
     agent->member.sampled = agent->step == STEP_IDLE;
-    agent->answered = now;
-    if (streq(mysqld->replication_source.uuid, agent->source))
-        agent->heard = MAX(agent->heard, mysqld->heard);
-    if (server->followers >= server->acks)
-        agent->fed = now;
-
-    if (!waiting || server->followers >= server->acks || !mysqld_is_donating(m))
-        agent->free_of_deadlock = now;
-    agent->member.deadlocked = now - agent->free_of_deadlock >= 5 * world.timeout;
 }
 
+/* Starts afresh when the record names another source. Returns the source, or NULL. */
 static const Instance *track_source(Agent *agent) {
-    const Instance *source = member_source(&agent->member);
+    const Instance *source = member_source_to_check(&agent->member);
+    Instance wanted = source ? *source : (Instance){};
 
-    if (!streq(agent->source, source ? source->uuid : "")) {
-        memcpy(agent->source, source ? source->uuid : (char[UUID_SIZE]){}, UUID_SIZE);
+    if (!streq(wanted.uuid, agent->source.uuid) || !streq(wanted.address, agent->source.address)) {
+        agent->source = wanted;
+        agent->source_history = (SourceHistory){.began_at = now};
         source_done(&agent->member.source);
-        agent->heard = now;
     }
     return source;
 }
 
-static void probe_source(int m) {
+static void check_source(int m) {
     Agent *agent = &world.nodes[m].agent;
-    const Instance *instance = track_source(agent);
-    Source *source = &agent->member.source;
+    Member *member = &agent->member;
+    Source *source = &member->source;
 
+    const Instance *instance = track_source(agent);
     if (!instance)
         return;
 
-    const Node *node = &world.nodes[instance->member];
-    source->reachable = mysqld_accepts(instance->member, m, instance->uuid) &&
-                        (now >= node->named_at || streq(node->address, instance->address));
-    if (!source->reachable)
+    FailureEvidence evidence = gather_evidence(m);
+    if (!failure_allows_source_check(member, &evidence))
         return;
 
-    agent->heard = now;
+    const Node *node = &world.nodes[instance->member];
+    bool found = now >= node->named_at || streq(node->address, instance->address);
+    bool answered = found && mysqld_accepts(instance->member, m, instance->uuid);
+
+    source_history_note_asked(&agent->source_history, now);
+    source_history_note_result(&agent->source_history, answered, now);
+    if (!answered)
+        return;
+
+    agent->told_needs_clone = member->server.clone != CLONE_NONE || role_needs_clone(member);
     memcpy(source->address, node->address, ADDRESS_SIZE);
     gtid_set_assign(&source->executed, ledger_gtids(node->volume.executed));
     gtid_set_assign(&source->purged, ledger_gtids(node->volume.purged));
@@ -95,28 +151,25 @@ static void probe_source(int m) {
 static void ask_peers(int m) {
     Agent *agent = &world.nodes[m].agent;
     Member *member = &agent->member;
-    const Record *record = &member->stored.record;
-    bool linked = daemons_are_linked(m);
-    unsigned answers = 0;
 
-    member->isolated = false;
-    if (linked && (member->server.state != SERVER_STOPPED || member->stored.opened == 0))
+    if (daemons_are_linked(m))
         return;
 
-    MEMBER_FOREACH (other, record_members(record) & ~MEMBER_BIT(m)) {
+    MEMBER_FOREACH (other, record_members(&member->stored.record) & ~MEMBER_BIT(m)) {
         const Node *peer = &world.nodes[other];
+        const Record *record = &peer->agent.member.stored.record;
 
         if (!peer->agent.alive || !reaches(m, other) || now < peer->named_at)
             continue;
-        seen[SEEN_PEER_RECORD] += member_offer(member, &peer->agent.member.stored.record);
-        answers += (record_voters(record) & MEMBER_BIT(other)) != 0;
+        if (record->epoch <= member->stored.record.epoch)
+            agent->confirming_peers |= MEMBER_BIT(other);
+        seen[SEEN_PEER_RECORD] += member_offer(member, record);
     }
-    member->isolated = !linked && answers < record->acks;
-    agent->vouched_for |= answers >= record->acks;
 }
 
-/* A replica that reconnects does not acknowledge what it already has, but it does a commit behind that. */
-static void nudge_replicas(int m) {
+/* A replica that reconnects does not acknowledge what it already has, so a commit whose acknowledgement was
+ * lost would wait for ever. The acknowledgement of a later commit frees it. */
+static void send_barrier_for_new_replica(int m) {
     Node *node = &world.nodes[m];
     Mysqld *mysqld = &node->mysqld;
 
@@ -128,23 +181,20 @@ static void nudge_replicas(int m) {
     mysqld_commit(m, false);
 }
 
-static void read_clocks(int m) {
+static void conclude(int m) {
     Agent *agent = &world.nodes[m].agent;
     Member *member = &agent->member;
-    bool leads = member_leads(member);
+    FailureEvidence evidence = gather_evidence(m);
+    const ShutdownInput shutdown = {
+        .now = now,
+        .requested_at = agent->stop_requested_at,
+        .leader_at = evidence.daemon.leader_at,
+        .drain_timeout = AGENT_DRAIN_USEC,
+    };
 
-    if (leads)
-        agent->led = now;
-    if (!leads || member->server.state != SERVER_RUNNING)
-        agent->fed = now;
-
-    member->silent = track_source(agent) && now - agent->heard >= world.timeout;
-    member->confirmed =
-        member->server.state == SERVER_STOPPED && agent->vouched_for && now - agent->stopped >= world.timeout;
-    member->in_demotion_grace = !leads && now - agent->led < DEMOTION_GRACE_USEC;
-    member->handover_expired =
-        member->terminating && (!daemons_are_linked(m) || now - agent->terminated >= PATIENCE_USEC ||
-                                (leads && member->server.followers == 0));
+    member->failures = failure_detect(member, &evidence).failures;
+    member->shutdown = shutdown_next_state(member, &shutdown);
+    member_update_progress(member, now);
 }
 
 void trace_report(const Report *report) {
@@ -170,16 +220,10 @@ void trace_report(const Report *report) {
 static void publish(int m) {
     Node *node = &world.nodes[m];
     Agent *agent = &node->agent;
-    const Server *server = &agent->member.server;
     Report *report = report_pool_spare();
-    bool running = server->state == SERVER_RUNNING;
-    bool stalled = node->volume.tail && now - node->mysqld.waiting_since >= world.timeout;
+    bool running = agent->member.server.state == MYSQLD_RUNNING;
 
     member_report(&agent->member, report);
-    report->failing = now - agent->answered >= world.timeout ||
-                      (!running && agent->last_step == STEP_START && agent->member.completed != STEP_START);
-    report->starved = running && member_leads(&agent->member) && server->acks > 0 &&
-                      (stalled || now - agent->fed >= world.timeout);
     report->lag = running && node->volume.relay ? (now - node->mysqld.behind_since) / MS(2000) * MS(2000) : 0;
 
     if (agent->report && report_equal(report, agent->report))
@@ -193,7 +237,8 @@ static void think(int m) {
     Agent *agent = &world.nodes[m].agent;
 
     notice_exit(&world.nodes[m]);
-    read_clocks(m);
+    track_source(agent);
+    conclude(m);
     publish(m);
     if (agent->step != STEP_IDLE)
         return;
@@ -204,8 +249,8 @@ static void think(int m) {
 }
 
 void agent_look(int m, unsigned unused) {
-    sample_server(m);
-    probe_source(m);
+    poll_mysqld(m);
+    check_source(m);
     think(m);
 }
 
@@ -214,7 +259,7 @@ void agent_resume(int m) {
     Node *node = &world.nodes[m];
 
     think(m);
-    if (node->agent.step == STEP_IDLE && node->mysqld.state == SERVER_RUNNING)
+    if (node->agent.step == STEP_IDLE && node->mysqld.state == MYSQLD_RUNNING)
         after(latency(), &node->agent_life, agent_look, m, 0);
 }
 
@@ -223,7 +268,7 @@ static void on_tick(int m, unsigned unused) {
 
     after(period, &world.nodes[m].agent_life, on_tick, m, 0);
     mysqld_work(m);
-    nudge_replicas(m);
+    send_barrier_for_new_replica(m);
     ask_peers(m);
     agent_look(m, 0);
 }
@@ -238,7 +283,6 @@ void agent_take_orders(int m, unsigned version) {
         member->generation = node->volume.generation = desired->generation;
     } else
         seen[SEEN_LATE_ORDERS]++;
-    node->agent.vouched_for = true;
     member_offer(member, &desired->record);
     think(m);
 }
@@ -246,8 +290,7 @@ void agent_take_orders(int m, unsigned version) {
 void agent_terminate(int m) {
     Agent *agent = &world.nodes[m].agent;
 
-    agent->member.terminating = true;
-    agent->terminated = now;
+    agent->stop_requested_at = now;
     think(m);
 }
 
@@ -256,7 +299,7 @@ void agent_start(int m) {
     Agent *agent = &node->agent;
 
     trace("db-%d: the agent starts at %s", m, node->address);
-    *agent = (Agent){.alive = true, .heard = now, .answered = now, .stopped = now};
+    *agent = (Agent){.alive = true, .mysqld_stopped_at = now};
     agent->member.ordinal = m;
     agent->member.durability = node->volume.durability;
     agent->member.generation = node->volume.generation;

@@ -43,7 +43,7 @@ static void crash_mysqld(int m, usec_t span) {
 }
 
 static void freeze_mysqld(int m, usec_t span) {
-    if (world.nodes[m].mysqld.state == SERVER_RUNNING)
+    if (world.nodes[m].mysqld.state == MYSQLD_RUNNING)
         world.nodes[m].mysqld.frozen_until = now + span;
 }
 

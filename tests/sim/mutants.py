@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Flaws that the simulator has to find. Each is a few substitutions on a copy of src/topology."""
+"""Flaws that the simulator has to find, which shows that its checks can fail.
+
+Each mutant is a few substitutions on a copy of src/topology. docs/failover.md lists the promises and the rules.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +10,7 @@ from typing import NamedTuple
 class Mutant(NamedTuple):
     name: str
     edits: list[tuple[str, str, str]]  # the file, text that it has exactly once, and what replaces that
-    promises: str = "125"  # of which it has to break one; by default those that cost data
+    promises: str = "125"  # the numbers of the promises of which it has to break one; by default those about data
 
 
 MUTANTS = [
@@ -49,6 +52,14 @@ MUTANTS = [
     ]),
     # Rule 6: a primary restarts when its commits and a clone wait for each other.
     Mutant("clone-deadlock", [
-        ("member/role.c", "member->deadlocked && access_allows_commits(server->access)", "false"),
+        ("member/role.c", "member->failures.deadlocked && access_allows_commits(server->access)", "false"),
     ], promises="3"),
+    # Failure detection: a replica declares a primary lost that it no longer hears.
+    Mutant("never-silent", [
+        ("member/failure-detector.c", "return nothing_heard && asked_in_vain;", "return false;"),
+    ], promises="3"),
+    # A primary that has crashed resumes its role with no daemon, once enough voters confirm its record.
+    Mutant("needs-daemon", [
+        ("member/failure-detector.c", " || evidence->confirming_voters >= member->stored.record.acks", ""),
+    ], promises="4"),
 ]

@@ -11,7 +11,7 @@
 bool mysqld_answers(int m) {
     const Mysqld *mysqld = &world.nodes[m].mysqld;
 
-    return mysqld->state == SERVER_RUNNING && now >= mysqld->frozen_until;
+    return mysqld->state == MYSQLD_RUNNING && now >= mysqld->frozen_until;
 }
 
 /* The password for replication is derived from the UUID of the server that is meant. */
@@ -308,7 +308,7 @@ static int choose_donor(int m, int source) {
 bool mysqld_clone(int m, int source) {
     Node *node = &world.nodes[m];
 
-    if (!mysqld_accepts(source, m, node->agent.source))
+    if (!mysqld_accepts(source, m, node->agent.source.uuid))
         return false;
 
     int donor = choose_donor(m, source);
@@ -321,14 +321,14 @@ bool mysqld_clone(int m, int source) {
 }
 
 static void on_started(int m, unsigned unused) {
-    world.nodes[m].mysqld.state = SERVER_RUNNING;
+    world.nodes[m].mysqld.state = MYSQLD_RUNNING;
     after(latency(), &world.nodes[m].agent_life, agent_look, m, 0);
 }
 
 void mysqld_start(int m) {
     Node *node = &world.nodes[m];
 
-    node->mysqld = (Mysqld){.state = SERVER_STARTING, .behind_since = now};
+    node->mysqld = (Mysqld){.state = MYSQLD_STARTING, .behind_since = now};
     memcpy(node->mysqld.uuid, node->volume.stored.uuid, UUID_SIZE);
     seen[SEEN_TAIL_COMMITTED] += node->volume.tail != 0;
     node->volume.executed |= node->volume.tail;

@@ -93,7 +93,7 @@ static void pod_reconcile(int m) {
     if (now < node->down_until)
         return;
 
-    if (node->deleting && (!node->agent.alive || now - node->agent.terminated >= GRACE_USEC))
+    if (node->deleting && (!node->agent.alive || now - node->agent.stop_requested_at >= GRACE_USEC))
         pod_exited(m);
     else if (wanted && !node->has_pod)
         pod_create(m);

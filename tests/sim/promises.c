@@ -98,8 +98,9 @@ static bool is_being_forced(const Record *record) {
 static bool claims_acked_writes(const Record *record, int m) {
     const Agent *agent = &world.nodes[m].agent;
 
-    return agent->report && agent->report->has_acked_writes && !agent->forgot && !agent->member.forgot &&
-           agent->member.stored.record.epoch >= record->members[m].since && keeps_entry(record, m);
+    return agent->report && agent->report->has_acked_writes && !agent->lost_relay_logs &&
+           !agent->member.lost_relay_logs && agent->member.stored.record.epoch >= record->members[m].since &&
+           keeps_entry(record, m);
 }
 
 /* What `proven` stands for: no quorum of witnesses lacks an acknowledged write. To lose data by a breach of

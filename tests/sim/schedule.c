@@ -65,7 +65,7 @@ static bool member_is_settled(int m, const Record *record) {
     const Report *report = node->agent.report;
 
     if (!report || node->agent.step != STEP_IDLE || node->deleting || report->epoch != record->epoch ||
-        !report->serving || report->failing || node->mysqld.state != SERVER_RUNNING ||
+        !report->serving || report->failing || node->mysqld.state != MYSQLD_RUNNING ||
         node->volume.executed != primary->volume.executed ||
         !gtid_set_equal(&report->executed, &report->held) || node->volume.tail ||
         record->members[m].membership != MEMBERSHIP_FULL)

@@ -99,7 +99,7 @@ static void follow(int m) {
 
     /* The applier may have failed since the agent last looked. */
     if (!node->mysqld.applying || (!world.calm && chance(world.sluggish / 4))) {
-        node->agent.forgot = node->volume.relay != 0;
+        node->agent.lost_relay_logs = node->volume.relay != 0;
         mysqld_discard_relay(m);
     }
     node->mysqld.replication_source = node->agent.replication_source;
@@ -114,7 +114,6 @@ static Result act_on_server(int m, Step step) {
     switch (step) {
     case STEP_BARRIER:
         mysqld->commits = true;
-        node->agent.barrier = node->volume.executed;
         mysqld_commit(m, false);
         break;
     case STEP_OPEN:
@@ -162,7 +161,7 @@ static Result act(int m, Step step) {
 
     if (step <= STEP_SYNC_RELAY)
         return now < node->hung_until ? RESULT_BLOCKED : act_on_files(m, step);
-    if (node->mysqld.state == SERVER_STOPPED)
+    if (node->mysqld.state == MYSQLD_STOPPED)
         return RESULT_FAILED;
     if (step == STEP_KILL) {
         mysqld_kill(m);
@@ -175,72 +174,37 @@ static Result act(int m, Step step) {
     return !world.calm && chance(1) ? RESULT_FAILED : act_on_server(m, step);
 }
 
-/* What the agent knows from having done the step, and cannot read from the server. */
-static void note_success(Agent *agent, Step step) {
+static void note_stored(Agent *agent) {
     Member *member = &agent->member;
-    Server *server = &member->server;
 
-    switch (step) {
-    case STEP_STORE_STATE:
-        persistent_state_assign(&member->stored, &agent->next);
-        member->forgot &= member->stored.has_acked_writes;
-        if (streq(member->stored.uuid, member->spare_uuid))
-            uuid_invent(member->spare_uuid);
-        break;
-    case STEP_START:
-        server_done(server);
-        server->state = SERVER_STARTING;
-        agent->heard = now;
-        break;
-    case STEP_DRAIN:
-    case STEP_CLOSE:
-        server->access = ACCESS_CLOSED;
-        break;
-    case STEP_ALLOW_READS:
-        server->access = ACCESS_READS;
-        break;
-    case STEP_BARRIER:
-        server->access = ACCESS_BARRIER;
-        gtid_set_assign(&server->barrier, ledger_gtids(agent->barrier));
-        break;
-    case STEP_OPEN:
-        server->access = ACCESS_OPEN;
-        break;
-    case STEP_DROP_CLIENTS:
-        server->access = ACCESS_DROPPED;
-        break;
-    case STEP_FOLLOW:
-        server->replication_source = agent->replication_source;
-        member->source.has_goal = false;
-        break;
-    case STEP_CLONE:
-        server->clone = CLONE_RUNNING;
-        memcpy(server->donor, agent->replication_source.uuid, UUID_SIZE);
-        break;
-    case STEP_CANCEL_CLONE:
-        server->clone = CLONE_NONE;
-        break;
-    default:
-        break;
-    }
+    member_note_stored(member, &agent->next);
+    if (streq(member->stored.uuid, member->spare_uuid))
+        uuid_invent(member->spare_uuid);
 }
 
 static void on_end(int m, unsigned result) {
-    Agent *agent = &world.nodes[m].agent;
+    Node *node = &world.nodes[m];
+    Agent *agent = &node->agent;
     Step step = agent->step;
 
-    /* A statement can take effect, and mysqld die before it has answered. */
-    if (step > STEP_STOP && world.nodes[m].mysqld.state == SERVER_STOPPED && chance(50))
+    /* A statement can take effect, and mysqld die before it has answered. And once the agent knows that
+     * mysqld has exited, it disregards the answer. */
+    if (step > STEP_STOP && node->mysqld.state == MYSQLD_STOPPED &&
+        (agent->member.server.state == MYSQLD_STOPPED || chance(50)))
         result = RESULT_FAILED;
 
-    agent->member.forgot |= agent->forgot && agent->member.stored.has_acked_writes;
-    if (result == RESULT_DONE)
-        note_success(agent, step);
-    else
+    agent->member.lost_relay_logs |= agent->lost_relay_logs;
+    if (result == RESULT_DONE && step == STEP_STORE_STATE)
+        note_stored(agent);
+    member_note_step_ended(&agent->member, step, result == RESULT_DONE);
+
+    if (result != RESULT_DONE) {
         trace("db-%d: failed at %s", m, step_to_string(step));
+        if (step_failure_is_unsafe(step) && node->mysqld.state != MYSQLD_STOPPED)
+            mysqld_kill(m);
+    }
 
     if (step != STEP_STORE_STATE) {
-        agent->member.completed = result == RESULT_DONE ? step : STEP_IDLE;
         agent->last_step = step;
         agent->step_ended = now;
     }
@@ -271,9 +235,9 @@ void step_begin(int m, Step step) {
     steps_seen[step]++;
     agent->step = step;
     agent->step_began = now;
-    agent->forgot = false;
+    agent->lost_relay_logs = false;
     agent->replication_source = member_replication_source(&agent->member);
-    agent->member.sampled = false;
+    member_note_step_began(&agent->member, step);
     after(latency(), &node->agent_life, on_effect, m, 0);
     faults_ambush(m, step);
 }

@@ -8,6 +8,7 @@
 #include "ledger.h"
 #include "lib/base/text.h"
 #include "topology/election/decide.h"
+#include "topology/member/failure-detector.h"
 #include "topology/member/role.h"
 
 #define DAEMONS_MAX 2
@@ -43,7 +44,7 @@ typedef struct Volume {
 } Volume;
 
 typedef struct Mysqld {
-    ServerState state;
+    MysqldState state;
     char uuid[UUID_SIZE];
     usec_t frozen_until;
 
@@ -65,7 +66,7 @@ typedef struct Mysqld {
     unsigned applier_failures;
     usec_t behind_since;
 
-    Clone clone;
+    CloneState clone;
     int donor;
     unsigned donor_life;
     Writes vouched; /* all that the donor had */
@@ -80,14 +81,20 @@ typedef struct Agent {
     Step step, last_step;
     PersistentState next;
     usec_t step_began, step_ended;
-    ReplicationSource replication_source; /* these three belong to the step under way */
-    Writes barrier;
-    bool forgot;
+    ReplicationSource replication_source; /* these two belong to the step under way */
+    bool lost_relay_logs;
 
-    char source[UUID_SIZE];
-    bool vouched_for; /* since mysqld stopped */
-    usec_t heard, answered, stopped, led, fed, terminated;
-    usec_t free_of_deadlock;
+    /* The evidence for failure_detect(). */
+    MysqldHistory mysqld_history;
+    SourceHistory source_history;
+    DaemonHistory daemon_history;
+    usec_t mysqld_stopped_at;
+    MemberSet confirming_peers; /* that have had no newer record since mysqld stopped */
+    bool was_linked;
+
+    Instance source;       /* that it checks */
+    bool told_needs_clone; /* what it has last said to that source */
+    usec_t stop_requested_at;
 } Agent;
 
 typedef struct Node {

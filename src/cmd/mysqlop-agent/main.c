@@ -11,13 +11,11 @@
 #define EXIT_USAGE 2
 
 static int run(Error *error) {
-    _cleanup_(agent_freep) Agent *agent = NULL;
-
-    /* An abandoned worker may still be in a handshake when the process exits. */
+    /* A worker thread may still be in a TLS handshake when the process exits, so OpenSSL must not clean up
+     * then. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
 
-    int r = agent_new(&agent, error);
-    return r < 0 ? r : sd_event_loop(agent->event);
+    return agent_run(error);
 }
 
 static void usage(FILE *stream) {

@@ -1,111 +1,99 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Carries out what role_plan() asks for, one step at a time, with its deadlines and its back-off. */
+#include "cmd/mysqlop-agent/step-runner.h"
 
-#include "cmd/mysqlop-agent/actions.h"
+#include "cmd/mysqlop-agent/steps.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "mysql/server/replication.h"
 #include "protocol/agent.h"
 #include "topology/member/role.h"
 
-/* A step that succeeds and is needed again at once is not working, and must not spin. */
+/* A step that succeeds and is needed again at once is not working, and must not be repeated in a tight loop.
+ */
 #define SPACING_USEC (250 * USEC_PER_MSEC)
 #define BACK_OFF_MAX_USEC (10 * USEC_PER_SEC)
-#define SQL_DEADLINE_USEC (30 * USEC_PER_SEC)
 
-/* Once the voters are fenced, a commit that has not ended within moments never will. */
-#define FENCED_DRAIN_USEC (300 * USEC_PER_MSEC)
+#define SQL_DEADLINE_USEC (30 * USEC_PER_SEC)
 #define STORE_DEADLINE_USEC (2 * USEC_PER_SEC)
 
-static void task_run(void *job) {
-    Task *task = job;
-    SqlLogin login = local_login(task->password);
-    REPLICATION_LOCK(task->action->sql ? USEC_PER_SEC : 0); /* no failover waits longer for a setting */
+/* Once the voters have stopped receiving, a commit that has not ended within moments never will. */
+#define FENCED_DRAIN_USEC (300 * USEC_PER_MSEC)
 
-    task->result = task->action->sql ? sql_ensure(&login, &task->sql, &task->error) : 0;
-    if (task->result >= 0 && task->action->run)
-        task->result = task->action->run(task);
+struct StepRunner {
+    WorkerGroup *workers;
+    const Identity *identity;
+    Worker *worker;
+
+    Step current; /* STEP_IDLE between steps */
+    usec_t ended_at;
+    usec_t not_before[_STEP_MAX];
+    unsigned failures[_STEP_MAX];
+    Step failed;
+    char *failure;
+
+    usec_t offered_since; /* since when a record has waited to be stored; 0 if none waits */
+};
+
+static void job_run(void *job) {
+    step_job_run(job);
 }
 
-static void task_destroy(void *job) {
-    Task *task = job;
-
-    sql_free(task->sql);
-    persistent_state_done(&task->stored);
-    json_unref(task->settings);
-    error_done(&task->error);
-    free(task);
+static void job_destroy(void *job) {
+    step_job_done(job);
+    free(job);
 }
 
-void steps_back_off(Agent *agent, Step step) {
-    unsigned failures = ++agent->steps.failures[step];
+static const WorkerType job_type = {sizeof(StepJob), job_run, .destroy = job_destroy, .notifies = true};
 
-    agent->steps.not_before[step] =
-        clock_monotonic() + MIN(SPACING_USEC << MIN(failures - 1, 8U), BACK_OFF_MAX_USEC);
+StepRunner *step_runner_new(WorkerGroup *workers, const Identity *identity) {
+    StepRunner *runner = new0(StepRunner, 1);
+
+    *runner = (StepRunner){.workers = workers, .identity = identity};
+    return runner;
 }
 
-static void note_failure(Agent *agent, Step step, int r, Error *error) {
-    Steps *steps = &agent->steps;
+void step_runner_free(StepRunner *runner) {
+    if (!runner)
+        return;
 
-    error_wrap(error, r, "failed at %s", step_to_string(step));
-    if (text_replace(&steps->failure, error->message))
-        log_error("%s", steps->failure);
-    steps->failed = step;
-    steps_back_off(agent, step);
-
-    if (r == -ESTALE)
-        agent_abort(agent, r, "the volume has been emptied");
-    else if (actions[step].vital)
-        supervisor_kill(agent, "it is not known whom it lets in");
+    worker_free(runner->worker);
+    free(runner->failure);
+    free(runner);
 }
 
-static void note_success(Agent *agent, Step step) {
-    Steps *steps = &agent->steps;
+static void clear_failure(StepRunner *runner) {
+    free(TAKE_PTR(runner->failure));
+    runner->failed = STEP_IDLE;
+}
 
-    if (step != STEP_STORE_STATE || steps->failed == step) {
-        free(TAKE_PTR(steps->failure));
-        steps->failed = STEP_IDLE;
+static bool can_begin(const StepRunner *runner, usec_t now, Step step, StepConditions conditions) {
+    if (step == STEP_IDLE || now < runner->not_before[step])
+        return false;
+    if (step_needs_settings(step) && !conditions.settings_ready)
+        return false;
+    return step == STEP_STORE_STATE || !conditions.mysqld_is_ending;
+}
+
+Step step_runner_choose(StepRunner *runner, usec_t now, const Member *member, StepConditions conditions) {
+    StepJob *job = worker_ensure(runner->workers, &job_type, NULL, &runner->worker);
+    if (!job)
+        return STEP_IDLE;
+
+    Step step = role_plan(member, &job->stored);
+
+    /* The step that failed is no longer needed. The plan cannot say that of storing the instructions. */
+    if (step == STEP_IDLE && member->sampled && runner->failed != STEP_STORE_STATE)
+        clear_failure(runner);
+
+    if (can_begin(runner, now, step, conditions))
+        return step;
+
+    if (conditions.needs_storing && can_begin(runner, now, STEP_STORE_STATE, conditions)) {
+        persistent_state_assign(&job->stored, &member->stored);
+        return STEP_STORE_STATE;
     }
-    if (step != STEP_STORE_STATE)
-        steps->not_before[step] = clock_monotonic() + SPACING_USEC;
-
-    /* These two have only begun something, and it is their outcome that counts. */
-    if (step != STEP_START && step != STEP_CLONE)
-        steps->failures[step] = 0;
+    return STEP_IDLE;
 }
-
-static void task_done(void *job, void *userdata) {
-    Task *task = job;
-    Agent *agent = userdata;
-    Member *member = &agent->member;
-    Step step = agent->steps.current;
-    bool moot = task->action->sql && (member->server.state != SERVER_RUNNING || agent->supervisor.killed);
-    int r = task->result;
-
-    agent->now = clock_monotonic();
-    agent->steps.current = STEP_IDLE;
-    member->forgot |= task->forgot;
-
-    if (r >= 0 && !moot && task->action->finish)
-        r = task->action->finish(agent, task);
-    if (r >= 0)
-        note_success(agent, step);
-    else if (!moot)
-        note_failure(agent, step, r, &task->error);
-
-    if (step == STEP_STORE_STATE)
-        agent->orders_changed |= r < 0;
-    else
-        member->completed = r >= 0 && !moot ? step : STEP_IDLE;
-    if (step == STEP_FOLLOW || step == STEP_RESET_CHANNEL)
-        probe_forget_goal(agent);
-
-    monitor_invalidate(agent, clock_monotonic());
-    agent_update(agent);
-}
-
-static const WorkerType task_type = {task_run, task_done, task_destroy};
 
 /* Whether the voters still acknowledge, so that the commits under way can end. */
 static bool drains_gently(const Member *member) {
@@ -115,95 +103,133 @@ static bool drains_gently(const Member *member) {
            (record->state == RECORD_FENCING && record->election == ELECTION_SWITCHOVER);
 }
 
-static bool needs_settings(Step step) {
-    return step == STEP_START || step == STEP_INITIALIZE;
+void step_runner_begin(StepRunner *runner, Step step, const Member *member, const DesiredState *instructions,
+                       Json *settings, const char *password) {
+    StepJob *job = worker_job(runner->worker);
+    const char *key = runner->identity->replication_key;
+
+    if (step != STEP_STORE_STATE) {
+        if (runner->failures[step] == 0)
+            log_info("Next: %s.", step_to_string(step));
+        persistent_state_assign(&job->stored, &member->stored);
+    }
+
+    job->step = step;
+    job->desired = *instructions; /* it holds no pointers */
+    json_unref(job->settings);
+    job->settings = step_needs_settings(step) ? json_copy(settings) : NULL;
+    job->replication_source = member_replication_source(member);
+    job->acks = member_acks(member);
+    job->drain_gently = drains_gently(member);
+    job->mysqld_running = member->server.state == MYSQLD_RUNNING;
+    memcpy(job->address, runner->identity->address, sizeof(job->address));
+    memcpy(job->password, password, sizeof(job->password));
+
+    if (step == STEP_START)
+        accounts_member_password(key, job->stored.uuid, job->member_password);
+    else if (step == STEP_FOLLOW)
+        accounts_member_password(key, job->replication_source.uuid, job->member_password);
+
+    runner->current = step;
+    worker_start(runner->worker);
 }
 
-static void task_fill(Task *task, const Agent *agent, Step step) {
-    const Member *member = &agent->member;
+bool step_runner_collect(StepRunner *runner, StepResult *ret) {
+    StepJob *job = worker_collect(runner->worker);
+    if (!job)
+        return false;
 
+    runner->current = STEP_IDLE;
+    runner->ended_at = clock_monotonic();
+    *ret = (StepResult){
+        .step = job->step,
+        .result = job->result,
+        .error = TAKE_STRUCT(job->error),
+        .lost_relay_logs = job->lost_relay_logs,
+        .stored = &job->stored,
+        .replication_source = &job->replication_source,
+    };
+    return true;
+}
+
+void step_runner_note_success(StepRunner *runner, Step step) {
+    /* The state is stored in between other steps, which says nothing about a failure of those. */
+    if (step != STEP_STORE_STATE || runner->failed == step)
+        clear_failure(runner);
     if (step != STEP_STORE_STATE)
-        persistent_state_assign(&task->stored, &member->stored);
-    task->desired = agent->desired;
-    json_unref(task->settings);
-    task->settings = needs_settings(step) ? json_copy(agent->settings) : NULL;
+        runner->not_before[step] = clock_monotonic() + SPACING_USEC;
 
-    task->action = &actions[step];
-    task->replication_source = member_replication_source(member);
-    task->acks = member_acks(member);
-    task->gently = drains_gently(member);
-    task->running = member->server.state == SERVER_RUNNING;
-    task->forgot = false;
-    memcpy(task->address, agent->address, sizeof(task->address));
-    memcpy(task->password, agent->supervisor.password, sizeof(task->password));
-    error_done(&task->error);
+    /* These two have only begun something, and it is the outcome of that which counts. */
+    if (step != STEP_START && step != STEP_CLONE)
+        step_runner_forget_failures(runner, step);
 }
 
-static void begin_step(Agent *agent, Task *task, Step step) {
-    if (step == STEP_STORE_STATE)
-        agent->orders_changed = false;
-    else if (agent->steps.failures[step] == 0)
-        log_info("Next: %s.", step_to_string(step));
+void step_runner_note_failure(StepRunner *runner, Step step, int r, Error *error) {
+    error_wrap(error, r, "failed at %s", step_to_string(step));
+    if (text_replace(&runner->failure, error->message))
+        log_error("%s", runner->failure);
 
-    task_fill(task, agent, step);
-    if (task->action->begin)
-        task->action->begin(agent, task);
-
-    agent->steps.current = step;
-    monitor_invalidate(agent, USEC_INFINITY);
-    worker_start(agent->steps.worker);
+    runner->failed = step;
+    step_runner_back_off(runner, step);
 }
 
-static void enforce_deadlines(Agent *agent) {
-    const Member *member = &agent->member;
+void step_runner_back_off(StepRunner *runner, Step step) {
+    unsigned doublings = MIN(runner->failures[step], 8U);
+
+    runner->failures[step]++;
+    runner->not_before[step] = clock_monotonic() + MIN(SPACING_USEC << doublings, BACK_OFF_MAX_USEC);
+}
+
+void step_runner_forget_failures(StepRunner *runner, Step step) {
+    runner->failures[step] = 0;
+}
+
+void step_runner_end_back_off(StepRunner *runner) {
+    memset(runner->not_before, 0, sizeof(runner->not_before));
+}
+
+const char *step_runner_check_deadlines(StepRunner *runner, usec_t now, const Member *member) {
     const Record *offered = &member->offered;
-    Step step = agent->steps.current;
-    usec_t busy = worker_busy_for(agent->steps.worker);
+    bool record_waits = offered->epoch > member->stored.record.epoch;
+    usec_t busy = worker_busy_for(runner->worker);
+    Step step = runner->current;
+
+    if (!record_waits)
+        runner->offered_since = 0;
+    else if (runner->offered_since == 0)
+        runner->offered_since = now;
 
     if (step == STEP_DRAIN && busy >= (drains_gently(member) ? AGENT_DRAIN_USEC : FENCED_DRAIN_USEC))
-        supervisor_kill(agent, "its commits do not drain");
-    if ((actions[step].sql || step == STEP_STOP) && busy >= SQL_DEADLINE_USEC)
-        supervisor_kill(agent, "a statement does not return");
+        return "its commits do not drain";
+    if ((step_needs_mysqld(step) || step == STEP_STOP) && busy >= SQL_DEADLINE_USEC)
+        return "a statement does not return";
 
-    /* Closing is right under any record, so it does not have to wait for a disk that is full or hung. */
-    bool deposing = offered->epoch > member->stored.record.epoch &&
-                    (offered->state != RECORD_SERVING || !member_is(member, &offered->primary));
-    if (deposing && step != STEP_DRAIN && access_allows_commits(member->server.access) &&
-        agent_since(agent, agent->steps.offered_at) >= STORE_DEADLINE_USEC)
-        supervisor_kill(agent, "the record that closes it cannot be stored");
+    /* A member acts on a record only after storing it, which a full or hung disk can prevent. But it is safe
+     * under any record for a primary to stop taking writes, so that does not have to wait for the disk. */
+    bool demoted =
+        record_waits && (offered->state != RECORD_SERVING || !member_is(member, &offered->primary));
+    if (demoted && step != STEP_DRAIN && access_allows_commits(member->server.access) &&
+        time_since(now, runner->offered_since) >= STORE_DEADLINE_USEC)
+        return "it must stop taking writes, and the topology record that says so cannot be stored";
+    return NULL;
 }
 
-static bool step_can_begin(const Agent *agent, Step step) {
-    const Supervisor *supervisor = &agent->supervisor;
-
-    if (step == STEP_IDLE || agent->now < agent->steps.not_before[step] ||
-        (needs_settings(step) && !tuner_lets_start(agent)))
-        return false;
-    return step == STEP_STORE_STATE || (supervisor->stop_deadline == 0 && !supervisor->killed);
+unsigned step_runner_failures(const StepRunner *runner, Step step) {
+    return runner->failures[step];
 }
 
-void steps_update(Agent *agent) {
-    enforce_deadlines(agent);
-
-    Task *task = agent_idle_job(agent, &task_type, sizeof(Task), &agent->steps.worker);
-    if (!task)
-        return;
-
-    Step step = role_plan(&agent->member, &task->stored);
-    if (step == STEP_IDLE && agent->steps.failed != STEP_STORE_STATE && agent->member.sampled) {
-        free(TAKE_PTR(agent->steps.failure));
-        agent->steps.failed = STEP_IDLE;
-    }
-
-    if (!step_can_begin(agent, step) && step != STEP_STORE_STATE && agent->orders_changed) {
-        step = STEP_STORE_STATE;
-        persistent_state_assign(&task->stored, &agent->member.stored);
-    }
-    if (step_can_begin(agent, step))
-        begin_step(agent, task, step);
+Step step_runner_failed_step(const StepRunner *runner) {
+    return runner->failed;
 }
 
-void steps_done(Steps *steps) {
-    worker_free(steps->worker);
-    free(steps->failure);
+const char *step_runner_failure(const StepRunner *runner) {
+    return runner->failure;
+}
+
+usec_t step_runner_idle_since(const StepRunner *runner) {
+    return runner->current == STEP_IDLE ? runner->ended_at : USEC_INFINITY;
+}
+
+usec_t step_runner_storing_for(const StepRunner *runner) {
+    return runner->current == STEP_STORE_STATE ? worker_busy_for(runner->worker) : 0;
 }

@@ -19,10 +19,12 @@ struct Worker {
     atomic_bool abandoned;
     atomic_uint references; /* the loop's and the thread's */
 
-    /* The loop's alone. */
+    /* Only the loop uses these. */
+    WorkerGroup *group;
     void *userdata;
     sd_event_source *source;
     bool busy;
+    bool uncollected; /* a run has ended, and worker_collect() has not returned it */
     usec_t started;
 };
 
@@ -55,12 +57,21 @@ static void *worker_main(void *argument) {
 
 static int on_done(sd_event_source *source, int fd, uint32_t events, void *userdata) {
     Worker *worker = userdata;
+    const WorkerType *type = worker->type;
+    const WorkerGroup *group = worker->group;
     eventfd_t count;
 
-    if (eventfd_read(fd, &count) == 0) {
-        worker->busy = false;
-        worker->type->done(worker->job, worker->userdata);
-    }
+    if (eventfd_read(fd, &count) < 0)
+        return 0;
+
+    worker->busy = false;
+    worker->uncollected = true;
+
+    /* Either call may free the worker. */
+    if (type->done)
+        type->done(worker->job, worker->userdata);
+    if (type->notifies)
+        notifier_call(&group->notifier);
     return 0;
 }
 
@@ -80,18 +91,26 @@ static int spawn_thread(Worker *worker) {
     return r;
 }
 
-int worker_new(sd_event *event, const WorkerType *type, void *job, void *userdata, Worker **ret) {
+static int worker_set_up(Worker *worker) {
+    worker->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (worker->done_fd < 0)
+        return errno_negative();
+
+    int r = sd_event_add_io(worker->group->event, &worker->source, worker->done_fd, EPOLLIN, on_done, worker);
+    if (r < 0)
+        return r;
+
+    return spawn_thread(worker);
+}
+
+int worker_new(WorkerGroup *group, const WorkerType *type, void *userdata, Worker **ret) {
     Worker *worker = new0(Worker, 1);
 
-    *worker = (Worker){.type = type, .job = job, .userdata = userdata, .references = 1};
+    *worker = (Worker){.type = type, .group = group, .userdata = userdata, .references = 1};
+    worker->job = xcalloc(1, type->job_size);
     sem_init(&worker->wakeup, 0, 0);
-    worker->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-    int r = worker->done_fd < 0
-                ? errno_negative()
-                : sd_event_add_io(event, &worker->source, worker->done_fd, EPOLLIN, on_done, worker);
-    if (r >= 0)
-        r = spawn_thread(worker);
+    int r = worker_set_up(worker);
     if (r < 0) {
         worker_free(worker);
         return r;
@@ -99,6 +118,15 @@ int worker_new(sd_event *event, const WorkerType *type, void *job, void *userdat
 
     *ret = worker;
     return 0;
+}
+
+void *worker_ensure(WorkerGroup *group, const WorkerType *type, void *userdata, Worker **worker) {
+    if (!*worker) {
+        int r = worker_new(group, type, userdata, worker);
+        if (r < 0)
+            group->error = r;
+    }
+    return worker_job(*worker);
 }
 
 void worker_free(Worker *worker) {
@@ -114,12 +142,21 @@ void worker_start(Worker *worker) {
     assert(!worker->busy);
 
     worker->busy = true;
+    worker->uncollected = false;
     worker->started = clock_monotonic();
     sem_post(&worker->wakeup);
 }
 
 void *worker_job(const Worker *worker) {
     return worker && !worker->busy ? worker->job : NULL;
+}
+
+void *worker_collect(Worker *worker) {
+    if (!worker || !worker->uncollected)
+        return NULL;
+
+    worker->uncollected = false;
+    return worker->job;
 }
 
 usec_t worker_busy_for(const Worker *worker) {

@@ -3,11 +3,12 @@
 
 #include "lib/base/text.h"
 
-/* The kernel's default, and some time for the Service to move. */
-#define FORGOTTEN_USEC (125 * USEC_PER_SEC)
+/* The default of nf_conntrack_tcp_timeout_syn_sent, and some time for the Service to move. */
+#define CONNTRACK_USEC (125 * USEC_PER_SEC)
 
-/* A mysqld that has crashed leaves a kernel that refuses connections, which is an answer. Its agent then gets
- * the very next record. Any other failover is about a primary that could not be reached. */
+/* Whether the offered record shows that this primary was replaced because it could not be reached. That is
+ * any failover but one after a crash of mysqld. After a crash the node's kernel refuses connections, which is
+ * an answer, and the agent is in touch with the daemon and so gets the very next record. */
 static bool was_found_unreachable(const FormerAddress *state, const Member *member) {
     const Record *stored = &member->stored.record, *offered = &member->offered;
 
@@ -18,21 +19,22 @@ static bool was_found_unreachable(const FormerAddress *state, const Member *memb
         return false;
     if (offered->election == ELECTION_SWITCHOVER)
         return false;
-    return member->server.state == SERVER_RUNNING || offered->epoch > stored->epoch + 1;
+    return member->server.state == MYSQLD_RUNNING || offered->epoch > stored->epoch + 1;
 }
 
 static bool may_leave_unanswered(const FormerAddress *state, const Member *member, bool has_daemon) {
-    if (!state->started) /* the node may have been off */
+    /* The agent has only just started, so the node may have been off. */
+    if (!state->started)
         return true;
-    if (member->server.state == SERVER_RUNNING ? member->isolated : !has_daemon)
-        return true;
-    return was_found_unreachable(state, member);
+
+    bool cut_off = member->server.state == MYSQLD_RUNNING ? member->failures.isolated : !has_daemon;
+    return cut_off || was_found_unreachable(state, member);
 }
 
-/* An entry that ends too late is from before the clock was set back. */
+/* An entry that expires implausibly late was written before the clock was set back, and is ignored. */
 static bool is_closed(const PersistentState *stored, const char *address, usec_t now) {
     ARRAY_FOREACH (entry, stored->closed, CLOSED_ADDRESSES_MAX)
-        if (streq(entry->address, address) && entry->until > now && entry->until <= now + 2 * FORGOTTEN_USEC)
+        if (streq(entry->address, address) && entry->until > now && entry->until <= now + 2 * CONNTRACK_USEC)
             return true;
     return false;
 }
@@ -43,14 +45,15 @@ void former_address_update(FormerAddress *state, Member *member, const char *add
     const Instance *primary = &stored->record.primary;
     bool is_primary = stored->record.epoch > 0 && primary->member == member->ordinal;
 
-    /* After a reboot the pod may have another address than the record, and its successor that one again. */
+    /* The address to close is the record's, to which the Service sent the clients. After a reboot this pod
+     * may have another address, and a later pod of this member may get the record's again. */
     if (is_primary && may_leave_unanswered(state, member, has_daemon)) {
         memcpy(member->unanswered.address, primary->address, sizeof(primary->address));
         state->unanswered_at = now;
     }
 
-    bool remembered = state->unanswered_at > 0 && now < state->unanswered_at + FORGOTTEN_USEC;
-    member->unanswered.until = remembered ? now + FORGOTTEN_USEC : 0;
+    bool remembered = state->unanswered_at > 0 && now < state->unanswered_at + CONNTRACK_USEC;
+    member->unanswered.until = remembered ? now + CONNTRACK_USEC : 0;
     member->at_former_address = is_closed(stored, address, now);
     member->wants_new_pod = member->at_former_address && !is_primary;
 

@@ -15,12 +15,13 @@
 #include "topology/member/member.h"
 
 typedef struct FormerAddress {
-    bool started;
+    bool started;         /* false until the first update */
     uint64_t seen_epoch;  /* the latest offered record that has been judged */
     usec_t unanswered_at; /* when clients of this primary may last have gone unanswered; 0 if never */
 } FormerAddress;
 
-/* Sets the member's unanswered, at_former_address and wants_new_pod. It has to see each offered record before
- * that is stored. The time is on the real-time clock. */
+/* Sets the member's unanswered, at_former_address and wants_new_pod, from which role_plan() learns what to
+ * store along with an offered record. So call this before role_plan(). `address` is the pod's, and `now` is
+ * on the real-time clock. */
 void former_address_update(FormerAddress *state, Member *member, const char *address, bool has_daemon,
                            usec_t now);

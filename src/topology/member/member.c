@@ -3,6 +3,10 @@
 
 #include "lib/base/text.h"
 
+/* Until kube-proxy has caught up, clients of the primary's Service still arrive at the old primary. If it let
+ * them in, their pools would keep connections to a replica. */
+#define DEMOTION_GRACE_USEC (3 * USEC_PER_SEC)
+
 void server_done(Server *server) {
     gtid_set_done(&server->executed);
     gtid_set_done(&server->held);
@@ -36,9 +40,12 @@ bool member_offer(Member *member, const Record *record) {
     if (record->epoch <= MAX(stored->epoch, member->offered.epoch))
         return false;
 
-    /* A new volume cannot tell a late record from a current one, unless that was written after the volume
-     * came to be. Obeying a late one, it would acknowledge for a primary that has been deposed. */
-    if (stored->epoch == 0 ? !record_names(record, member) : !streq(record->cluster, stored->cluster))
+    /* A new volume has no epoch to tell a delayed record from a current one. If it obeyed a delayed record,
+     * it could acknowledge writes for a primary that has been replaced. A record that names the volume's
+     * random ID was at least written after the volume was created. */
+    if (stored->epoch == 0 && !record_names(record, member))
+        return false;
+    if (stored->epoch > 0 && !streq(record->cluster, stored->cluster))
         return false;
 
     record_assign(&member->offered, record);
@@ -74,6 +81,10 @@ const Instance *member_source(const Member *member) {
     const Instance *source = record_source(&member->stored.record);
 
     return source && source->member != member->ordinal && member_is_in_record(member) ? source : NULL;
+}
+
+const Instance *member_source_to_check(const Member *member) {
+    return member->server.state == MYSQLD_RUNNING ? member_source(member) : NULL;
 }
 
 void member_add_harmless(Member *member, const GtidSet *harmless) {
@@ -134,10 +145,101 @@ bool member_replication_source_is_allowed(const Member *member) {
            replication_source->acknowledges == wanted.acknowledges;
 }
 
+void member_note_step_began(Member *member, Step step) {
+    Server *server = &member->server;
+
+    member->sampled = false;
+    switch (step) {
+    case STEP_START:
+        server->clone = CLONE_NONE;
+        break;
+    case STEP_BARRIER:
+        server->access = ACCESS_BARRIER;
+        gtid_set_assign(&server->barrier, &server->executed);
+        break;
+    case STEP_OPEN:
+        server->access = ACCESS_OPENING;
+        break;
+    case STEP_FOLLOW:
+        server->replication_source = member_replication_source(member);
+        break;
+    default:
+        break;
+    }
+}
+
+static void note_step_succeeded(Member *member, Step step) {
+    Server *server = &member->server;
+
+    switch (step) {
+    case STEP_START:
+        server_done(server);
+        server->state = MYSQLD_STARTING;
+        break;
+    case STEP_DRAIN:
+    case STEP_CLOSE:
+        server->access = ACCESS_CLOSED;
+        break;
+    case STEP_ALLOW_READS:
+        server->access = ACCESS_READS;
+        break;
+    case STEP_OPEN:
+        server->access = ACCESS_OPEN;
+        break;
+    case STEP_DROP_CLIENTS:
+        server->access = ACCESS_DROPPED;
+        break;
+    case STEP_SET_ACKS:
+        server->acks = member_acks(member);
+        break;
+    case STEP_CLONE:
+        server->clone = CLONE_RUNNING;
+        memcpy(server->clone_source, member_replication_source(member).uuid, sizeof(server->clone_source));
+        break;
+    case STEP_INITIALIZE:
+    case STEP_ADOPT_CLONE:
+    case STEP_CANCEL_CLONE:
+        server->clone = CLONE_NONE;
+        break;
+    default:
+        break;
+    }
+}
+
+/* Storing a record is a step too, and only one step runs at a time. So the record is still the one that this
+ * step was planned for. */
+void member_note_step_ended(Member *member, Step step, bool succeeded) {
+    member->sampled = false;
+    if (succeeded)
+        note_step_succeeded(member, step);
+    if (step != STEP_STORE_STATE)
+        member->completed = succeeded ? step : STEP_IDLE;
+    if (step_resets_goal(step))
+        member->source.has_goal = false;
+}
+
+void member_note_stored(Member *member, const PersistentState *stored) {
+    if (!stored->has_acked_writes)
+        member->lost_relay_logs = false;
+    persistent_state_assign(&member->stored, stored);
+}
+
+void member_note_mysqld_exited(Member *member) {
+    Server *server = &member->server;
+
+    /* The result of a clone outlasts the process, since a clone is adopted while mysqld is stopped. */
+    Server stopped = {.clone = server->clone == CLONE_RUNNING ? CLONE_NONE : server->clone};
+    memcpy(stopped.clone_source, server->clone_source, sizeof(stopped.clone_source));
+
+    server_done(server);
+    *server = stopped;
+}
+
+/* Whether mysqld is known to neither receive nor commit anything that the record forbids. */
 static bool member_obeys(const Member *member) {
     const Server *server = &member->server;
 
-    if (server->state != SERVER_RUNNING)
+    if (server->state != MYSQLD_RUNNING)
         return true;
     if (!member->sampled || (server->receiving && !member_replication_source_is_allowed(member)))
         return false;
@@ -145,16 +247,22 @@ static bool member_obeys(const Member *member) {
            (member_leads(member) && server->acks == member_acks(member));
 }
 
-static void member_update_progress(Member *member) {
+void member_update_progress(Member *member, usec_t now) {
     uint64_t epoch = member->stored.record.epoch;
-    bool running = member->server.state == SERVER_RUNNING;
+    bool running = member->server.state == MYSQLD_RUNNING;
+
+    if (running && member_is(member, &member->stored.record.primary))
+        member->primary_at = now;
+    member->in_demotion_grace =
+        member->primary_at > 0 && time_since(now, member->primary_at) < DEMOTION_GRACE_USEC;
 
     if (member->acted != epoch && member_obeys(member)) {
         member->acted = epoch;
         member->has_mark = false;
     }
 
-    /* A crash can take a waiting commit out of the binlog, and nobody would ever reach that mark. */
+    /* The mark holds for one run of mysqld only. A crash can take a waiting commit out of the binlog, and no
+     * replica would ever reach a mark that includes that commit. */
     if (!running || member->acted != epoch || !member_leads(member)) {
         member->has_mark = false;
         gtid_set_done(&member->mark);
@@ -164,13 +272,25 @@ static void member_update_progress(Member *member) {
     }
 }
 
-void member_report(Member *member, Report *report) {
+/* A Report has no state for a mysqld that is stopping. Like one that is starting, it exists and cannot be
+ * asked for its GTIDs, which is all that the daemon has to know. */
+static ServerState mysqld_state_for_report(MysqldState state) {
+    switch (state) {
+    case MYSQLD_RUNNING:
+        return SERVER_RUNNING;
+    case MYSQLD_STARTING:
+    case MYSQLD_STOPPING:
+        return SERVER_STARTING;
+    default:
+        return SERVER_STOPPED;
+    }
+}
+
+void member_report(const Member *member, Report *report) {
     static const GtidSet nothing;
     const PersistentState *stored = &member->stored;
     const Server *server = &member->server;
-    bool running = server->state == SERVER_RUNNING;
-
-    member_update_progress(member);
+    bool running = server->state == MYSQLD_RUNNING;
 
     report->member = member->ordinal;
     memcpy(report->volume, stored->volume, sizeof(report->volume));
@@ -179,7 +299,7 @@ void member_report(Member *member, Report *report) {
     report->epoch = member->acted == stored->record.epoch ? member->acted : 0;
     report->generation = member->generation;
     report->data = stored->data;
-    report->server = server->state;
+    report->server = mysqld_state_for_report(server->state);
     member_without_harmless(member, running ? &server->executed : &nothing, &report->executed);
     member_without_harmless(member, running ? &server->held : &nothing, &report->held);
     member_without_harmless(member, &member->mark, &report->mark);
@@ -187,13 +307,15 @@ void member_report(Member *member, Report *report) {
     gtid_set_assign(&report->harmless_executed, &stored->harmless);
     gtid_set_intersect(&report->harmless_executed, running ? &server->executed : &nothing);
 
-    report->has_acked_writes = stored->has_acked_writes && !member->forgot;
-    report->terminating = member->terminating;
+    report->has_acked_writes = stored->has_acked_writes && !member->lost_relay_logs;
+    report->terminating = member_is_terminating(member);
+    report->failing = member->failures.failing;
+    report->starved = member->failures.starved;
     report->writable = running && server->access == ACCESS_OPEN;
     report->serving = report->writable || (running && server->access == ACCESS_READS);
-    report->following =
-        running && server->connected && member_replication_source_is_allowed(member) && !member->silent;
-    report->silent = member->silent && member_source(member);
+    report->following = running && server->connected && member_replication_source_is_allowed(member) &&
+                        !member->failures.source_silent;
+    report->silent = member->failures.source_silent && member_source(member);
     report->broken =
         running && server->applier_failures > 0 && !gtid_set_contains(&server->executed, &server->held);
     report->wants_new_pod = member->wants_new_pod;

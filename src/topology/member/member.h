@@ -1,172 +1,286 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* All that an agent knows about its member. The agent fills it in, and role.h reads from it what to do. */
+/* A Member is all that an agent knows about its own member of a MySQLCluster: what is stored on the volume,
+ * what mysqld was last seen doing, and what the agent has concluded from its timers.
+ *
+ * The modules of this folder are the agent's decisions. None of them does I/O or reads a clock, so the
+ * simulator in tests/sim runs the very code that the agent runs:
+ *
+ *   failure-detector.h  Has the replication source, mysqld or the disk failed?
+ *   shutdown.h          How far may a member go that has been told to stop?
+ *   former-address.h    Must a former primary stay closed to clients?
+ *   role.h              Which step comes next?
+ *
+ * The agent (cmd/mysqlop-agent/agent.c) owns the one Member. It feeds its observations in, asks role_plan()
+ * for a step, carries the step out, and tells the Member how that went. member_report() turns the Member into
+ * the Report that the daemon decides on. docs/failover.md defines the terms of the protocol: voter, base,
+ * lineage, and what a member "holds". */
 
 #include "topology/member/persistent-state.h"
 
-/* Whom mysqld lets in. Only the agent moves the gate, and mysqld always starts with it closed. */
+/* The life of one mysqld process. A Report knows fewer states: see member_report(). */
+typedef enum MysqldState {
+    MYSQLD_STOPPED,  /* There is no process. */
+    MYSQLD_STARTING, /* It has been spawned, and has not answered a query yet. */
+    MYSQLD_RUNNING,  /* It has answered. Only in this state is it sent SQL, and are its GTIDs known. */
+    MYSQLD_STOPPING, /* It has been sent SIGTERM, and has not exited yet. */
+} MysqldState;
+
+/* Who can connect to mysqld, and whether anything can commit. mysqld always starts closed, and only the
+ * agent's steps change the mode. A step that widens access sets its mode before the first statement, and a
+ * step that narrows access sets it after the last, so the mode never claims that mysqld is more closed than
+ * it is. */
 typedef enum AccessMode {
-    ACCESS_CLOSED,  /* no clients, and nothing can commit */
-    ACCESS_READS,   /* clients read */
-    ACCESS_BARRIER, /* no clients; one commit of the agent's waits for the voters */
-    ACCESS_OPEN,
-    ACCESS_DROPPED, /* was open; the clients are gone, but their commits may still be waiting */
+    ACCESS_CLOSED,  /* Clients are refused, and nothing can commit. */
+    ACCESS_READS,   /* Clients can read. This is a replica in service. */
+    ACCESS_BARRIER, /* Clients are refused, and the agent's barrier commit waits for the voters. */
+    ACCESS_OPENING, /* STEP_OPEN is under way or has failed, so clients may or may not be able to write. */
+    ACCESS_OPEN,    /* Clients can write. This is a primary in service. */
+    ACCESS_DROPPED, /* An isolated primary has disconnected its clients. Their commits may still wait. */
 } AccessMode;
 
-typedef enum Clone {
-    CLONE_NONE,
-    CLONE_RUNNING, /* into a directory beside the data, which stays as it is */
-    CLONE_DONE,
-    CLONE_NO_ROOM,
-} Clone;
+/* How far a member has got with stopping. The state only ever moves down this list: see shutdown.h. */
+typedef enum ShutdownState {
+    SHUTDOWN_NONE,
 
-/* How a receiver is set up. */
+    /* The agent has got SIGTERM while the whole cluster is being stopped. The replica carries on as if it had
+     * not, so that it can acknowledge the last commits of the primary. */
+    SHUTDOWN_AWAITING_PRIMARY,
+
+    /* The member reports that it is terminating, which makes the daemon switch over from a primary. A member
+     * that is the primary, or takes part in an election, keeps mysqld running. Any other stops mysqld. */
+    SHUTDOWN_HANDING_OVER,
+
+    /* The time for a switchover has expired, or none can come. mysqld is stopped, whatever its role. */
+    SHUTDOWN_STOPPING,
+} ShutdownState;
+
+/* A clone is written to a directory beside the data directory, which stays as it is until the clone is done.
+ */
+typedef enum CloneState {
+    CLONE_NONE, /* None has been started, or the last one has failed or been cancelled. */
+    CLONE_RUNNING,
+    CLONE_DONE,    /* It is complete, and can replace the data directory once mysqld has stopped. */
+    CLONE_NO_ROOM, /* The volume cannot hold both the clone and the old data. */
+} CloneState;
+
+/* How a replica's receiver (its I/O thread) is configured. */
 typedef struct ReplicationSource {
-    char uuid[UUID_SIZE]; /* only the server with this UUID accepts its password */
+    char uuid[UUID_SIZE]; /* only the server with this UUID accepts the receiver's password */
     char address[ADDRESS_SIZE];
-    bool acknowledges;
-    bool syncs; /* each event reaches the disk before it is acknowledged */
+    bool acknowledges; /* semi-synchronous replication is on */
+    bool syncs;        /* each event reaches the disk before it is acknowledged */
 } ReplicationSource;
 
-/* The local mysqld. All but the state is reset when it starts. */
+/* The local mysqld. Everything here is reset when mysqld starts. */
 typedef struct Server {
-    ServerState state;
+    MysqldState state;
+
+    /* What the agent's steps have set. */
     AccessMode access;
-    GtidSet executed;
-    GtidSet held; /* executed, fully received, and behind a gate that lets commits through, waiting */
-
-    unsigned acks;      /* in force; with 0 commits do not wait */
-    unsigned followers; /* connected replicas that acknowledge */
-    GtidSet barrier;    /* executed when the barrier was sent */
-
-    bool has_channel; /* replication is configured, and there may be relay logs */
-    bool receiving;   /* the receiver runs, connected or not */
-    bool connected;
+    unsigned acks;   /* the acknowledgements that a commit waits for; with 0 commits do not wait */
+    GtidSet barrier; /* what had been executed when the barrier was sent */
     ReplicationSource replication_source;
-    bool applying;
-    unsigned applier_failures; /* since it last executed anything */
+    CloneState clone;
+    char clone_source[UUID_SIZE]; /* the record's source when the clone began, even if the donor is a replica
+                                   */
 
-    Clone clone;
-    char donor[UUID_SIZE]; /* the source when it began, even if a replica stands in for that */
+    /* What mysqld said when it was last polled. */
+    GtidSet executed;
+    GtidSet held;       /* executed, fully received, or in the binlog and waiting for acknowledgements */
+    unsigned followers; /* connected replicas that acknowledge */
+    bool has_channel;   /* replication is configured, and there may be relay logs */
+    bool receiving;     /* the receiver runs, connected or not */
+    bool connected;
+    bool applying;
+    unsigned applier_failures; /* how often the applier has stopped since it last executed anything */
 } Server;
 
-/* The record's source, as a connection of the agent's own finds it. Reset when the source changes. */
+/* The member that the record says to replicate from, as the agent's source check finds it over a connection
+ * of its own. Everything here is reset when the record names another source. */
 typedef struct Source {
-    bool reachable;             /* it has just answered */
-    char address[ADDRESS_SIZE]; /* there: the record's, or where its name now leads */
+    char address[ADDRESS_SIZE]; /* where it answered: the record's address, or the one that DNS has for it */
     GtidSet executed;
     GtidSet purged;
+
+    /* All that the source held at its first answer after the receiver was last started. That includes
+     * whatever this replica had acknowledged before, so a replica that holds the goal has lost nothing. */
     bool has_goal;
-    GtidSet goal; /* all that it held at its first answer after the receiver was last started */
+    GtidSet goal;
 } Source;
 
+/* What failure_detect() has concluded. failure-detector.h has the rules. */
+typedef struct Failures {
+    bool source_silent;    /* Nothing has been heard from the source for the failover time-out. */
+    bool source_reachable; /* The source has answered just now. It can be neither silent nor reachable. */
+    bool starved;          /* This primary has lacked acknowledgements for the failover time-out. */
+    bool isolated;         /* This primary hears neither the daemon nor enough voters. */
+    bool deadlocked;       /* A commit waits for voters whose clone of this primary waits for that commit. */
+    bool failing;          /* Something on this member makes it unfit to be the primary. */
+
+    /* mysqld has been down for the failover time-out, and the daemon or enough voters know no newer record. A
+     * primary that has crashed may then assume that it has not been replaced. */
+    bool record_confirmed;
+} Failures;
+
+/* One action of the agent. role_plan() chooses it, and cmd/mysqlop-agent/steps.c carries it out. */
 typedef enum Step {
     STEP_IDLE,
-    STEP_STORE_STATE, /* store the given memory durably, and then make it the member's */
+    STEP_STORE_STATE, /* Write the PersistentState that role_plan() gave, and then make it the member's. */
     STEP_EXIT,
 
-    /* With mysqld stopped. Each may be cut short and repeated. */
-    STEP_INITIALIZE,  /* replace whatever data there is with a blank directory */
-    STEP_REWIND,      /* cut from the binlog what the lineage lacks, if that is safe; else do nothing */
-    STEP_ADOPT_CLONE, /* put the clone, if it is still beside the data, in its place */
-    STEP_START,       /* also discards a clone */
+    /* These need mysqld stopped. Each can be repeated if the agent dies in the middle of it. */
+    STEP_INITIALIZE,  /* Replace whatever data there is with a blank data directory. */
+    STEP_REWIND,      /* Cut the commits that the lineage lacks off the binlog, but only if that is safe. */
+    STEP_ADOPT_CLONE, /* Replace the data directory with the clone, unless that has already happened. */
+    STEP_START,       /* Start mysqld, and discard any clone that was not adopted. */
 
-    STEP_SYNC_RELAY, /* stopped or running */
+    STEP_SYNC_RELAY, /* Sync the relay logs to the disk, whether or not mysqld runs. */
 
-    STEP_STOP,  /* cleanly */
-    STEP_KILL,  /* which fails the commits that wait */
-    STEP_DRAIN, /* to ACCESS_CLOSED from a gate that lets commits through; past a deadline, SIGKILL */
-    STEP_CLOSE, /* to ACCESS_CLOSED from ACCESS_READS */
+    STEP_STOP,  /* Shut mysqld down cleanly. */
+    STEP_KILL,  /* Send mysqld SIGKILL, which fails the commits that wait. */
+    STEP_DRAIN, /* Let the commits under way end, and go to ACCESS_CLOSED. Past a deadline, kill mysqld. */
+    STEP_CLOSE, /* Go from ACCESS_READS to ACCESS_CLOSED. */
     STEP_ALLOW_READS,
-    STEP_BARRIER,
+    STEP_BARRIER, /* Commit a statement that changes nothing. Its acknowledgement covers the whole binlog. */
     STEP_OPEN,
     STEP_DROP_CLIENTS,
-    STEP_SET_ACKS, /* to member_acks() */
-    STEP_FOLLOW, /* start the receiver with member_replication_source(), and the applier; forget the source's
-                    goal */
+    STEP_SET_ACKS, /* Make commits wait for member_acks() acknowledgements. */
+    STEP_FOLLOW,   /* Point the receiver at member_replication_source(), and start it and the applier. */
     STEP_STOP_RECEIVING,
     STEP_START_APPLIER,
-    STEP_RESET_CHANNEL, /* stop both, and discard the relay logs */
-    STEP_CLONE,         /* begin one from the source */
-    STEP_CANCEL_CLONE,  /* in whatever state it is */
+    STEP_RESET_CHANNEL, /* Stop the receiver and the applier, and discard the relay logs. */
+    STEP_CLONE,         /* Begin a clone, which goes on after the step has ended. */
+    STEP_CANCEL_CLONE,  /* End the clone, in whatever state it is, and delete its files. */
     _STEP_MAX,
 } Step;
 
 typedef struct Member {
     int ordinal;
-    PersistentState stored; /* as it is on the volume */
-    Record offered;         /* the highest that has arrived from the daemon or a peer, and is acceptable */
-    Durability durability;
-    uint64_t generation;        /* of the orders that said so */
-    char spare_uuid[UUID_SIZE]; /* never used before */
+    PersistentState stored;     /* exactly as it is on the volume */
+    char spare_uuid[UUID_SIZE]; /* a server UUID that has never been used, for when the member needs one */
 
+    /* What the daemon and the other members have said. */
+    Record offered; /* the newest acceptable record. The member acts on it only once it is in `stored`. */
+    Durability durability;
+    uint64_t generation; /* of the spec that the durability comes from */
+    GtidSet harmless;    /* found or told of, whether or not stored yet: see topology/election/harmless.h */
+
+    /* What the agent has observed. */
     Server server;
     Source source;
-    Step completed; /* the last step but STEP_STORE_STATE, if it succeeded; else STEP_IDLE */
-    bool sampled;   /* the server was last looked at after every step had ended */
+    bool sampled; /* `server` is from a poll that began after the last step had ended */
 
-    bool forgot;            /* a step has cost it something that it had received; cleared with witness */
-    bool silent;            /* neither the receiver nor the agent has heard the source for the time-out */
-    bool confirmed;         /* since mysqld stopped, the daemon or enough voters have let the record stand */
-    bool isolated;          /* hears neither the daemon nor enough voters */
-    bool in_demotion_grace; /* was the primary so lately that the Service may still lead here */
-    bool terminating;       /* has been told to stop */
-    bool handover_expired;  /* and will wait no longer for a switchover */
+    /* What has come of its steps. */
+    Step completed;       /* the last step other than STEP_STORE_STATE if it succeeded, or else STEP_IDLE */
+    bool lost_relay_logs; /* a step has discarded relay logs, and `stored` does not reflect that yet */
 
-    /* A commit waits for voters that need a clone, and a clone of this primary waits for that commit. */
-    bool deadlocked;
+    /* What it has concluded. */
+    Failures failures;
+    ShutdownState shutdown;
+    bool in_demotion_grace; /* it was the primary so recently that the Service may still lead here */
+    usec_t primary_at;      /* when it was last the record's primary with mysqld running; 0 if never */
 
-    /* See topology/member/former-address.h. */
-    ClosedAddress unanswered; /* where attempts to reach it as the primary may have had no answer, or zeros */
+    /* See former-address.h. */
+    ClosedAddress
+        unanswered; /* where clients of this primary may have got no answer; `until` is 0 if nowhere */
     bool at_former_address;
     bool wants_new_pod;
 
-    GtidSet harmless; /* that it has found or been told of, stored or not: see harmless.h */
-
-    uint64_t acted; /* the latest epoch that it has finished acting on */
+    /* See member_update_progress(). */
+    uint64_t acted; /* the latest epoch that the member has finished acting on */
     bool has_mark;
-    GtidSet mark;
+    GtidSet mark; /* what a primary held at that moment */
 } Member;
 
 void server_done(Server *server);
 void source_done(Source *source);
 void member_done(Member *member);
 
-/* Keeps the record as the one to act on next, unless it is old or not meant for this volume. */
+/* ---- What the agent tells the Member */
+
+/* Keeps the record as the one to act on next. Returns false if it is old, or not meant for this volume. */
 bool member_offer(Member *member, const Record *record);
-
-/* Whether orders with that epoch and generation come from an earlier state of the cluster than the member
- * knows. To be asked before their record is offered. */
-bool member_knows_better(const Member *member, uint64_t epoch, uint64_t generation);
-
-bool member_is(const Member *member, const Instance *instance);
-
-/* Whether the record names this volume. */
-bool member_is_in_record(const Member *member);
-
-/* Whether the record lets it take writes. */
-bool member_leads(const Member *member);
-
-/* The other member that it should follow, or NULL. */
-const Instance *member_source(const Member *member);
 
 /* Takes note of GTIDs that change no data. */
 void member_add_harmless(Member *member, const GtidSet *harmless);
 
+/* To be called before a step does anything, and after it has ended. `succeeded` must be false if the mysqld
+ * that the step was sent to has exited meanwhile. */
+void member_note_step_began(Member *member, Step step);
+void member_note_step_ended(Member *member, Step step, bool succeeded);
+
+/* STEP_STORE_STATE has written this state to the volume. */
+void member_note_stored(Member *member, const PersistentState *stored);
+
+void member_note_mysqld_exited(Member *member);
+
+/* To be called after every change to the Member, before it is reported. It notes whether the member now does
+ * all that its record demands, since only then does its report count in an election, and it keeps the
+ * demotion grace. `now` is on the monotonic clock. */
+void member_update_progress(Member *member, usec_t now);
+
+/* ---- What follows from the Member */
+
+/* Whether a desired state with this epoch and generation comes from an earlier state of the cluster than the
+ * member knows. Ask before its record is offered. */
+bool member_knows_better(const Member *member, uint64_t epoch, uint64_t generation);
+
+/* Whether the instance is this member with its present data. */
+bool member_is(const Member *member, const Instance *instance);
+
+/* Whether the record names this member's volume. */
+bool member_is_in_record(const Member *member);
+
+/* Whether the record lets this member take writes. */
+bool member_leads(const Member *member);
+
+/* The other member that this one should replicate from, or NULL. */
+const Instance *member_source(const Member *member);
+
+/* The same, but NULL while mysqld is not running, since the source is checked only on behalf of a mysqld. */
+const Instance *member_source_to_check(const Member *member);
+
 /* The set without the harmless GTIDs that the lineage lacks. Replaces what *ret held. */
 void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *ret);
 
+/* Whether the member holds a transaction that is outside the record's lineage, and is not harmless. */
 bool member_has_diverged(const Member *member);
+
+/* The acknowledgements that its commits should wait for. */
 unsigned member_acks(const Member *member);
+
+/* How its receiver should be configured. */
 ReplicationSource member_replication_source(const Member *member);
 
-/* Whether a running receiver is one that the record allows. */
+/* Whether the receiver is configured in a way that the record allows. */
 bool member_replication_source_is_allowed(const Member *member);
 
-/* Fills in what follows from the Member. The agent adds failing, starved, lag and the texts. */
-void member_report(Member *member, Report *report);
+/* Fills in what follows from the Member. The agent adds the lag, the settings, the version and the texts. */
+void member_report(const Member *member, Report *report);
+
+static inline bool member_is_terminating(const Member *member) {
+    return member->shutdown == SHUTDOWN_HANDING_OVER || member->shutdown == SHUTDOWN_STOPPING;
+}
+
+/* Whether the source's goal has to be read again after the step, whether or not the step succeeded: these
+ * steps can discard relay logs that an earlier goal does not cover. */
+static inline bool step_resets_goal(Step step) {
+    return step == STEP_FOLLOW || step == STEP_RESET_CHANNEL;
+}
+
+/* Whether a failure of the step leaves it unknown who can write, or what a commit waits for. The agent must
+ * then kill mysqld, which starts again closed. */
+static inline bool step_failure_is_unsafe(Step step) {
+    return step == STEP_DRAIN || step == STEP_ALLOW_READS || step == STEP_BARRIER || step == STEP_SET_ACKS;
+}
 
 static inline bool access_allows_commits(AccessMode access) {
-    return access >= ACCESS_BARRIER;
+    return access != ACCESS_CLOSED && access != ACCESS_READS;
+}
+
+/* The time that has passed between the two, or 0 if `past` is the later one. */
+static inline usec_t time_since(usec_t present, usec_t past) {
+    return present > past ? present - past : 0;
 }

@@ -56,10 +56,14 @@ int persistent_state_from_json(Json *json, PersistentState *ret, Error *error) {
     _cleanup_persistent_state_ PersistentState stored = {};
 
     int r = format_check(json, PERSISTENT_STATE_VERSION, error);
-    if (r >= 0)
-        r = fields_from_json(persistent_state_fields, json, &stored, error);
-    if (r >= 0)
-        r = record_from_json(json_get(json, "record"), &stored.record, error);
+    if (r < 0)
+        return r;
+
+    r = fields_from_json(persistent_state_fields, json, &stored, error);
+    if (r < 0)
+        return r;
+
+    r = record_from_json(json_get(json, "record"), &stored.record, error);
     if (r < 0)
         return r;
 
@@ -72,7 +76,7 @@ int persistent_state_from_json(Json *json, PersistentState *ret, Error *error) {
         persistent_state_close_address(&stored, &address);
     }
 
-    /* An absent 'data' would read as permission to initialise. */
+    /* A missing 'data' would read as DATA_NONE, and the agent would then erase the data directory. */
     if (isempty(stored.volume) || !uuid_is_valid(stored.uuid) || !json_get(json, "data"))
         return error_set(error, -EBADMSG, "it is incomplete");
 

@@ -3,7 +3,8 @@
 
 #include "lib/base/text.h"
 
-/* An applier that fails is started again, then given fresh relay logs, then fresh data. */
+/* An applier that keeps failing is first restarted. Then its relay logs are fetched again, and at last the
+ * member is cloned. */
 #define FAILURES_BEFORE_REFETCH 2
 #define FAILURES_BEFORE_CLONE 4
 
@@ -37,17 +38,19 @@ const char *step_to_string(Step step) {
     return step_names[step];
 }
 
-/* Stores the memory with the given assignments to next made. */
-#define REMEMBER(...) (persistent_state_assign(next, &member->stored), __VA_ARGS__, STEP_STORE_STATE)
+/* Copies the member's persistent state into *next, makes the given assignments to the copy, and evaluates to
+ * the step that stores it. */
+#define STORE_WITH(...) (persistent_state_assign(next, &member->stored), __VA_ARGS__, STEP_STORE_STATE)
 
-/* Under its old UUID the member could issue a GTID again that it has lost and that a replica still has. */
+/* A member that has lost transactions needs a new server UUID. Under the old one it could issue a GTID for
+ * the second time, while a replica still has the first transaction with that GTID. */
 static void renew_uuid(const Member *member, PersistentState *next) {
     memcpy(next->uuid, member->spare_uuid, sizeof(next->uuid));
 }
 
 static Step give_up_data(const Member *member, Data data, PersistentState *next) {
-    return REMEMBER(next->data = data, next->has_acked_writes = false, next->opened = 0,
-                    renew_uuid(member, next));
+    return STORE_WITH(next->data = data, next->has_acked_writes = false, next->opened = 0,
+                      renew_uuid(member, next));
 }
 
 static bool is_primary_at(const Member *member, const Record *record, const char *address) {
@@ -67,10 +70,12 @@ static Step store_record(const Member *member, PersistentState *next) {
         persistent_state_close_address(next, &member->unanswered);
 
     if (stored->record.epoch == 0 && entry->since == 1 && stored->data == DATA_BLANK) {
+        /* A member that the cluster is bootstrapped with needs no clone, and has acknowledged nothing yet. */
         next->data = DATA_JOINED;
         next->has_acked_writes = true;
     } else if (entry->since > stored->record.epoch) {
-        next->has_acked_writes = false; /* another volume may have acknowledged from this seat */
+        /* The volume has just joined. Its predecessor may have acknowledged writes as the same member. */
+        next->has_acked_writes = false;
     }
     return STEP_STORE_STATE;
 }
@@ -78,44 +83,53 @@ static Step store_record(const Member *member, PersistentState *next) {
 static bool clone_is_from_source(const Member *member) {
     const Instance *source = member_source(member);
 
-    return source && streq(source->uuid, member->server.donor);
+    return source && streq(source->uuid, member->server.clone_source);
 }
 
-/* Crash recovery commits the binlog's tail, after which only a clone gets rid of it. So a primary that went
- * down finds out first whether it still is one. */
+/* For a member whose mysqld went down while it took writes. Its binlog may end in commits that no replica has
+ * acknowledged. Crash recovery would commit them, and then only a clone could get rid of them. So mysqld
+ * stays down until the member knows whether it is still the primary. */
 static Step plan_after_crash(const Member *member, PersistentState *next) {
     const Record *record = &member->stored.record;
 
     if (member_is(member, &record->primary)) {
-        bool stands = record->state == RECORD_SERVING && (record->acks == 0 || member->confirmed);
+        bool stands =
+            record->state == RECORD_SERVING && (record->acks == 0 || member->failures.record_confirmed);
         bool elected = record->state == RECORD_SYNCING && member_is(member, &record->candidate);
 
-        return stands || elected ? REMEMBER(next->opened = 0) : STEP_IDLE;
+        return stands || elected ? STORE_WITH(next->opened = 0) : STEP_IDLE;
     }
 
-    /* After a forced promotion the tail may have been acknowledged, and is left alone. The UUID goes all the
-     * same, since an earlier agent may have rewound and not lived to say so. */
+    /* After a forced promotion those commits may have been acknowledged, so they are not cut off. The member
+     * takes a new UUID in either case, since an earlier agent may have cut them off and died before it could
+     * store that. */
     if (record->forced <= member->stored.opened && member->completed != STEP_REWIND)
         return STEP_REWIND;
-    return REMEMBER(next->opened = 0, renew_uuid(member, next));
+    return STORE_WITH(next->opened = 0, renew_uuid(member, next));
+}
+
+static Step plan_relay_sync(const Member *member, PersistentState *next) {
+    return member->completed == STEP_SYNC_RELAY ? STORE_WITH(next->exposed = false) : STEP_SYNC_RELAY;
 }
 
 static Step plan_stopped(const Member *member, PersistentState *next) {
     const PersistentState *stored = &member->stored;
 
     if (stored->exposed)
-        return member->completed == STEP_SYNC_RELAY ? REMEMBER(next->exposed = false) : STEP_SYNC_RELAY;
-    if (member->terminating)
+        return plan_relay_sync(member, next);
+    if (member_is_terminating(member))
         return STEP_EXIT;
 
     if (stored->data == DATA_SWAPPING)
-        return member->completed == STEP_ADOPT_CLONE ? REMEMBER(next->data = DATA_JOINED) : STEP_ADOPT_CLONE;
+        return member->completed == STEP_ADOPT_CLONE ? STORE_WITH(next->data = DATA_JOINED)
+                                                     : STEP_ADOPT_CLONE;
     if (stored->data == DATA_NONE)
-        return member->completed == STEP_INITIALIZE ? REMEMBER(next->data = DATA_BLANK) : STEP_INITIALIZE;
+        return member->completed == STEP_INITIALIZE ? STORE_WITH(next->data = DATA_BLANK) : STEP_INITIALIZE;
 
-    /* The server's last word on its clone stands until it starts again, and is to be acted on once. */
+    /* server.clone keeps its value until mysqld starts again. It must be acted on only once, so it counts
+     * only right after the stop that was made for it. */
     bool just_stopped = member->completed == STEP_STOP || member->completed == STEP_SYNC_RELAY;
-    Clone clone = just_stopped && clone_is_from_source(member) ? member->server.clone : CLONE_NONE;
+    CloneState clone = just_stopped && clone_is_from_source(member) ? member->server.clone : CLONE_NONE;
     if (clone == CLONE_DONE)
         return give_up_data(member, DATA_SWAPPING, next);
     if (clone == CLONE_NO_ROOM && stored->data == DATA_JOINED)
@@ -133,12 +147,14 @@ static Step plan_opening(const Member *member, PersistentState *next) {
     if (server->followers < record->acks)
         return STEP_IDLE;
     if (member->stored.opened == 0)
-        return REMEMBER(next->opened = record->epoch, next->has_acked_writes = true, next->exposed = false);
+        return STORE_WITH(next->opened = record->epoch, next->has_acked_writes = true, next->exposed = false);
 
-    /* The election has shown that the voters hold base. Of anything later, an acknowledged commit behind it
-     * is the proof, and no client may read it before. */
-    return record->acks == 0 || gtid_set_contains(&record->base, &server->executed) ? STEP_OPEN
-                                                                                    : STEP_BARRIER;
+    /* The election has shown that the voters hold the record's base. A primary that has executed more, as
+     * after crash recovery, must not let clients read that until the voters have it too. The proof is their
+     * acknowledgement of a later commit, the barrier. */
+    if (record->acks > 0 && !gtid_set_contains(&record->base, &server->executed))
+        return STEP_BARRIER;
+    return STEP_OPEN;
 }
 
 static Step plan_primary(const Member *member, PersistentState *next) {
@@ -151,18 +167,21 @@ static Step plan_primary(const Member *member, PersistentState *next) {
     if (server->acks != member_acks(member))
         return STEP_SET_ACKS;
 
-    /* Only a crash ends a commit's wait without answering OK. Recovery then commits it, and the primary stays
-     * closed, with no commit to hold up a clone, until it has voters again. */
-    if (member->deadlocked && access_allows_commits(server->access))
+    /* Only a crash ends a commit's wait without telling its client OK. Crash recovery then completes the
+     * commit. The primary stays closed until it has voters again, so no new commit holds up their clones. */
+    if (member->failures.deadlocked && access_allows_commits(server->access))
         return STEP_KILL;
 
-    bool cut_off = member->isolated && server->acks > 0;
+    bool cut_off = member->failures.isolated && server->acks > 0;
     switch (server->access) {
     case ACCESS_BARRIER:
-        return server->acks == 0 || !gtid_set_equal(&server->executed, &server->barrier) ? STEP_OPEN
-                                                                                         : STEP_IDLE;
+        /* The barrier shows up in gtid_executed once the voters have acknowledged it. */
+        if (server->acks > 0 && gtid_set_equal(&server->executed, &server->barrier))
+            return STEP_IDLE;
+        return STEP_OPEN;
     case ACCESS_OPEN:
         return cut_off ? STEP_DROP_CLIENTS : STEP_IDLE;
+    case ACCESS_OPENING:
     case ACCESS_DROPPED:
         return cut_off ? STEP_IDLE : STEP_OPEN;
     default:
@@ -172,7 +191,7 @@ static Step plan_primary(const Member *member, PersistentState *next) {
 
 /* Whether the source is there, and has every acknowledged write. */
 static bool source_is_complete(const Member *member) {
-    return member_source(member) && member->source.reachable &&
+    return member_source(member) && member->failures.source_reachable &&
            gtid_set_contains(&member->source.executed, &member->stored.record.target);
 }
 
@@ -183,8 +202,11 @@ bool role_needs_clone(const Member *member) {
         return true;
     if (!source_is_complete(member))
         return false;
-    return (server->applier_failures >= FAILURES_BEFORE_CLONE && !server->applying) ||
-           (!server->receiving && !gtid_set_contains(&server->held, &member->source.purged));
+    if (server->applier_failures >= FAILURES_BEFORE_CLONE && !server->applying)
+        return true;
+
+    /* The source has purged binlogs that this replica still needs. */
+    return !server->receiving && !gtid_set_contains(&server->held, &member->source.purged);
 }
 
 static Step plan_clone(const Member *member) {
@@ -206,12 +228,13 @@ static bool receiver_is_wrong(const Member *member) {
     const ReplicationSource *replication_source = &member->server.replication_source;
     ReplicationSource wanted = member_replication_source(member);
 
-    return !member_replication_source_is_allowed(member) || member->silent ||
+    return !member_replication_source_is_allowed(member) || member->failures.source_silent ||
            replication_source->syncs != wanted.syncs ||
-           (member->source.reachable && !streq(replication_source->address, wanted.address));
+           (member->failures.source_reachable && !streq(replication_source->address, wanted.address));
 }
 
-/* Whoever holds more than the candidate would diverge by following it, and might win the next round. */
+/* A member that holds more than the candidate must not follow it. It would diverge by doing so, and it may be
+ * the better candidate if the election goes back to Fencing. */
 static bool is_ahead_of_candidate(const Member *member) {
     const Record *record = &member->stored.record;
     _cleanup_gtid_set_ GtidSet held = {};
@@ -227,40 +250,41 @@ static Step plan_replication(const Member *member, PersistentState *next) {
     const PersistentState *stored = &member->stored;
     const Server *server = &member->server;
 
-    /* First, because pointing at a new source keeps the relay logs only while the applier runs. */
+    /* The applier comes first, because CHANGE REPLICATION SOURCE keeps the relay logs only while it runs. */
     if (server->has_channel && !server->applying) {
         if (server->applier_failures < FAILURES_BEFORE_REFETCH || !source_is_complete(member))
             return STEP_START_APPLIER;
-        return stored->has_acked_writes ? REMEMBER(next->has_acked_writes = false) : STEP_RESET_CHANNEL;
+        return stored->has_acked_writes ? STORE_WITH(next->has_acked_writes = false) : STEP_RESET_CHANNEL;
     }
 
     if (!server->receiving) {
-        if (!member_source(member) || !member->source.reachable || member->silent ||
+        if (!member_source(member) || !member->failures.source_reachable || member->failures.source_silent ||
             is_ahead_of_candidate(member))
             return STEP_IDLE;
 
-        /* Should the applier fail just now, the step discards the relay logs, and an agent that dies then has
-         * no other way to know. */
+        /* `exposed` is stored first in two cases. One is a receiver that acknowledges without syncing. The
+         * other is relay logs that are not applied yet: if the applier fails just now, STEP_FOLLOW discards
+         * them, and an agent that died at that moment would have no other way to know. */
         bool at_risk =
             !member_replication_source(member).syncs || !gtid_set_contains(&server->executed, &server->held);
-        return at_risk && !stored->exposed ? REMEMBER(next->exposed = true) : STEP_FOLLOW;
+        return at_risk && !stored->exposed ? STORE_WITH(next->exposed = true) : STEP_FOLLOW;
     }
 
     if (stored->exposed && server->replication_source.syncs)
-        return member->completed == STEP_SYNC_RELAY ? REMEMBER(next->exposed = false) : STEP_SYNC_RELAY;
+        return plan_relay_sync(member, next);
 
-    /* Whatever it has acknowledged and forgotten, the primary had by the time of the goal. */
+    /* The goal includes every write that this member may have acknowledged and then lost. */
     if (!stored->has_acked_writes && stored->record.state == RECORD_SERVING && member->source.has_goal &&
         gtid_set_contains(&server->held, &member->source.goal))
-        return REMEMBER(next->has_acked_writes = true);
+        return STORE_WITH(next->has_acked_writes = true);
     return STEP_IDLE;
 }
 
 static bool admits_readers(const Member *member) {
     const Record *record = &member->stored.record;
 
-    /* A reader's lock could keep the candidate from applying its relay log for ever. Its readers would have
-     * to go at the promotion in any case. */
+    /* A reader's lock could keep the candidate from ever applying its relay log. The candidate's readers
+     * would be disconnected at the promotion in any case. */
     if (record->state == RECORD_SYNCING && member_is(member, &record->candidate))
         return false;
     return member_is_in_record(member) && !member_is(member, &record->primary) &&
@@ -275,7 +299,7 @@ static Step plan_replica(const Member *member, PersistentState *next) {
         return STEP_STOP_RECEIVING;
     if (member->stored.data == DATA_BLANK && record->election == ELECTION_FORCED &&
         member_is(member, &record->candidate))
-        return REMEMBER(next->data = DATA_JOINED);
+        return STORE_WITH(next->data = DATA_JOINED);
     if (server->clone != CLONE_NONE || role_needs_clone(member))
         return plan_clone(member);
 
@@ -289,24 +313,25 @@ static Step plan_replica(const Member *member, PersistentState *next) {
     return STEP_IDLE;
 }
 
-/* A member that is told to stop first sees a switchover or an election through. */
+/* Whether mysqld is to be stopped now. A terminating member keeps it running for a switchover or an election.
+ */
 static bool is_stopping(const Member *member) {
     const Record *record = &member->stored.record;
     bool needed = member_is_in_record(member) && record_voters(record) &&
                   (record->state != RECORD_SERVING || member_leads(member));
 
-    return member->terminating && (member->handover_expired || !needed);
+    return member->shutdown == SHUTDOWN_STOPPING || (member->shutdown == SHUTDOWN_HANDING_OVER && !needed);
 }
 
-/* These can wait until there is nothing else to do. */
-static Step plan_housekeeping(const Member *member, PersistentState *next) {
+/* Storing harmless GTIDs can wait until there is nothing else to do. */
+static Step plan_harmless(const Member *member, PersistentState *next) {
     _cleanup_gtid_set_ GtidSet unstored = {};
 
     gtid_set_assign(&unstored, &member->harmless);
     gtid_set_remove(&unstored, &member->stored.harmless);
     gtid_set_remove(&unstored, &member->stored.record.base);
     if (unstored.count > 0)
-        return REMEMBER(gtid_set_add(&next->harmless, &unstored));
+        return STORE_WITH(gtid_set_add(&next->harmless, &unstored));
 
     return STEP_IDLE;
 }
@@ -316,29 +341,32 @@ Step role_plan(const Member *member, PersistentState *next) {
 
     if (member->offered.epoch > member->stored.record.epoch)
         return store_record(member, next);
-    if (member->forgot && member->stored.has_acked_writes)
-        return REMEMBER(next->has_acked_writes = false);
+    if (member->lost_relay_logs && member->stored.has_acked_writes)
+        return STORE_WITH(next->has_acked_writes = false);
 
-    if (server->state == SERVER_STOPPED)
+    if (server->state == MYSQLD_STOPPED)
         return plan_stopped(member, next);
-    if (server->state == SERVER_STARTING)
-        return member->terminating ? STEP_STOP : STEP_IDLE;
+    if (server->state == MYSQLD_STARTING)
+        return member_is_terminating(member) ? STEP_STOP : STEP_IDLE;
+    if (server->state == MYSQLD_STOPPING)
+        return STEP_IDLE;
 
     /* Stopping mysqld cleanly, or ending the wait for acknowledgements, answers OK to every commit that is
-     * still waiting. Neither may come before the drain. */
+     * still waiting, though no replica has it. So neither may come before the drain. */
     bool leads = member_leads(member) && !is_stopping(member);
     if (!leads && access_allows_commits(server->access))
         return STEP_DRAIN;
     if (!leads && member->stored.opened > 0)
-        return REMEMBER(next->opened = 0);
+        return STORE_WITH(next->opened = 0);
     if (is_stopping(member))
         return STEP_STOP;
 
+    /* The rest depends on what mysqld is doing, so it needs a poll that has seen the last step's effects. */
     if (!member->sampled)
         return STEP_IDLE;
     if (!leads && server->acks > 0)
         return STEP_SET_ACKS;
 
     Step step = leads ? plan_primary(member, next) : plan_replica(member, next);
-    return step != STEP_IDLE ? step : plan_housekeeping(member, next);
+    return step != STEP_IDLE ? step : plan_harmless(member, next);
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What a replica makes of harmless GTIDs, of being the candidate, and of the address that it had as the
- * primary. The simulator has none of these. */
+/* The parts of a member's role that the simulator does not model: harmless GTIDs, the candidate's readers,
+ * the address that a member had as the primary, and the stages of a shutdown. */
 
 #include "cmd/mysqlop-agent/replication/errant.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "topology/member/former-address.h"
 #include "topology/member/role.h"
+#include "topology/member/shutdown.h"
 #include "unit/unit.h"
 
 #define PRIMARY "00000000-0000-0000-0000-000000000000"
@@ -33,9 +34,10 @@ static void set_up(void) {
     member = (Member){
         .ordinal = 1,
         .stored = {"1", OWN, DATA_JOINED, .has_acked_writes = true, .exposed = true},
-        .server = {SERVER_RUNNING, ACCESS_READS, .has_channel = true, .receiving = true, .connected = true,
+        .server = {MYSQLD_RUNNING, ACCESS_READS, .has_channel = true, .receiving = true, .connected = true,
                    .applying = true, .replication_source = {PRIMARY, "10.0.0.1", true}},
-        .source = {true, "10.0.0.1"},
+        .source = {"10.0.0.1"},
+        .failures.source_reachable = true,
         .sampled = true,
     };
     member.stored.record = (Record){
@@ -137,11 +139,11 @@ static void pass(unsigned seconds, const char *address) {
 }
 
 /* Member 1 has been the primary for long, and now hears of an election and then of its end. */
-static void depose(Election election, ServerState state, uint64_t records_missed) {
+static void depose(Election election, MysqldState state, uint64_t records_missed) {
     Record follower = member.stored.record;
 
     member.stored.record.primary = (Instance){1, OWN, ADDRESS};
-    member.server.state = SERVER_RUNNING;
+    member.server.state = MYSQLD_RUNNING;
     former.started = true;
     pass(1000, ADDRESS);
 
@@ -158,20 +160,20 @@ static void depose(Election election, ServerState state, uint64_t records_missed
     pass(1, ADDRESS);
     ck_assert_int_eq(plan(), STEP_STORE_STATE);
 
-    member.server.state = SERVER_RUNNING;
+    member.server.state = MYSQLD_RUNNING;
     member.server.access = ACCESS_CLOSED;
     pass(1, ADDRESS);
 }
 
 START_TEST(a_primary_that_answered_to_the_end_serves_reads_at_once) {
-    depose(_i == 0 ? ELECTION_SWITCHOVER : ELECTION_FAILOVER, _i == 0 ? SERVER_RUNNING : SERVER_STOPPED, 0);
+    depose(_i == 0 ? ELECTION_SWITCHOVER : ELECTION_FAILOVER, _i == 0 ? MYSQLD_RUNNING : MYSQLD_STOPPED, 0);
     ck_assert_int_eq(plan(), STEP_ALLOW_READS);
     ck_assert(!member.wants_new_pod);
 }
 END_TEST
 
-START_TEST(one_that_did_not_waits_until_the_kernels_have_forgotten) {
-    depose(ELECTION_FAILOVER, _i == 0 ? SERVER_RUNNING : SERVER_STOPPED, _i);
+START_TEST(a_primary_that_left_clients_unanswered_stays_closed_until_conntrack_expires) {
+    depose(ELECTION_FAILOVER, _i == 0 ? MYSQLD_RUNNING : MYSQLD_STOPPED, _i);
     pass(118, ADDRESS);
     ck_assert_int_eq(plan(), STEP_IDLE);
     ck_assert(member.wants_new_pod);
@@ -182,7 +184,7 @@ START_TEST(one_that_did_not_waits_until_the_kernels_have_forgotten) {
 END_TEST
 
 START_TEST(a_new_pod_ends_the_wait_if_it_has_a_new_address) {
-    depose(ELECTION_FAILOVER, SERVER_RUNNING, 0);
+    depose(ELECTION_FAILOVER, MYSQLD_RUNNING, 0);
     former = (FormerAddress){};
     pass(5, _i == 0 ? "10.0.0.9" : ADDRESS);
     ck_assert_int_eq(plan(), _i == 0 ? STEP_ALLOW_READS : STEP_IDLE);
@@ -194,7 +196,7 @@ static void restart_at(const char *address) {
     _cleanup_json_ Json *stored = persistent_state_to_json(&member.stored);
     _cleanup_persistent_state_ PersistentState read = {};
 
-    json_set(stored, "record", NULL); /* the one here is only a sketch */
+    json_set(stored, "record", NULL); /* the fixture's record is too incomplete to be parsed */
     ck_assert_int_eq(persistent_state_from_json(stored, &read, NULL), 0);
     memcpy(member.stored.closed, read.closed, sizeof(read.closed));
     former = (FormerAddress){};
@@ -205,7 +207,7 @@ static void restart_at(const char *address) {
 START_TEST(each_former_address_stays_closed_wherever_the_member_was_in_between) {
     const char *second = "10.0.0.8", *third = "10.0.0.9";
 
-    depose(ELECTION_FAILOVER, SERVER_RUNNING, 0);
+    depose(ELECTION_FAILOVER, MYSQLD_RUNNING, 0);
     member.offered = member.stored.record;
     member.offered.epoch++;
     member.stored.record.primary = (Instance){1, OWN, "10.0.0.8"};
@@ -224,14 +226,108 @@ START_TEST(each_former_address_stays_closed_wherever_the_member_was_in_between) 
 }
 END_TEST
 
+static ShutdownState shutdown_after(unsigned seconds, bool cluster_stopping, bool has_leader) {
+    const usec_t requested_at = USEC_PER_MINUTE, time = requested_at + seconds * USEC_PER_SEC;
+    const ShutdownInput input = {
+        .now = time,
+        .requested_at = requested_at,
+        .leader_at = has_leader ? time : 0,
+        .drain_timeout = 5 * USEC_PER_SEC,
+        .cluster_stopping = cluster_stopping,
+    };
+
+    member.shutdown = shutdown_next_state(&member, &input);
+    return member.shutdown;
+}
+
+static void become_open_primary(void) {
+    member.stored.record.primary = (Instance){1, OWN, ADDRESS};
+    member.stored.record.acks = 1;
+    server_done(&member.server);
+    member.server = (Server){MYSQLD_RUNNING, ACCESS_OPEN, .acks = 1, .followers = 2};
+    member.failures = (Failures){};
+}
+
+START_TEST(a_replica_stops_at_once) {
+    ck_assert_int_eq(shutdown_next_state(&member, &(ShutdownInput){.now = now}), SHUTDOWN_NONE);
+    ck_assert_int_eq(shutdown_after(0, false, true), SHUTDOWN_HANDING_OVER);
+    ck_assert_int_eq(plan(), STEP_STOP);
+}
+END_TEST
+
+START_TEST(a_replica_of_a_stopping_cluster_outlasts_the_primary_for_a_while) {
+    ck_assert_int_eq(shutdown_after(5, true, true), SHUTDOWN_AWAITING_PRIMARY);
+    ck_assert_int_eq(plan(), STEP_IDLE);
+
+    member.failures.source_reachable = _i == 0;
+    ck_assert_int_eq(shutdown_after(_i == 0 ? 6 : 5, true, true), SHUTDOWN_STOPPING);
+    ck_assert_int_eq(plan(), STEP_STOP);
+
+    member.failures.source_reachable = true;
+    ck_assert_int_eq(shutdown_after(5, true, true), SHUTDOWN_STOPPING);
+}
+END_TEST
+
+START_TEST(a_primary_waits_for_a_switchover_only_while_one_can_come) {
+    become_open_primary();
+    ck_assert_int_eq(shutdown_after(14, false, true), SHUTDOWN_HANDING_OVER);
+    ck_assert_int_eq(plan(), STEP_IDLE);
+
+    member.server.followers = _i == 0 ? 0 : 2;
+    ck_assert_int_eq(shutdown_after(_i == 1 ? 15 : 14, _i == 2, _i != 3), SHUTDOWN_STOPPING);
+    ck_assert_int_eq(plan(), STEP_DRAIN);
+
+    member.server.followers = 2;
+    ck_assert_int_eq(shutdown_after(14, false, true), SHUTDOWN_STOPPING);
+}
+END_TEST
+
+START_TEST(a_stopping_mysqld_is_left_alone_and_reported_as_starting) {
+    _cleanup_report_ Report report = {};
+
+    member.shutdown = SHUTDOWN_STOPPING;
+    member.server.state = MYSQLD_STOPPING;
+    ck_assert_int_eq(plan(), STEP_IDLE);
+
+    member_report(&member, &report);
+    ck_assert_int_eq(report.server, SERVER_STARTING);
+    ck_assert(report.terminating && !report.serving && report.held.count == 0);
+}
+END_TEST
+
+START_TEST(a_primary_that_has_failed_to_open_tries_again_and_must_drain_if_demoted) {
+    _cleanup_report_ Report report = {};
+
+    become_open_primary();
+    member.server.access = ACCESS_CLOSED;
+    member_note_step_began(&member, STEP_OPEN);
+    member_note_step_ended(&member, STEP_OPEN, false);
+    member.sampled = true;
+    ck_assert_int_eq(member.server.access, ACCESS_OPENING);
+    ck_assert_int_eq(plan(), STEP_OPEN);
+
+    member_report(&member, &report);
+    ck_assert(!report.writable && !report.serving);
+
+    member.stored.record.state = RECORD_FENCING;
+    ck_assert_int_eq(plan(), STEP_DRAIN);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_replica_stops_at_once);
+    tcase_add_loop_test(tests, a_replica_of_a_stopping_cluster_outlasts_the_primary_for_a_while, 0, 2);
+    tcase_add_loop_test(tests, a_primary_waits_for_a_switchover_only_while_one_can_come, 0, 4);
+    tcase_add_test(tests, a_stopping_mysqld_is_left_alone_and_reported_as_starting);
+    tcase_add_test(tests, a_primary_that_has_failed_to_open_tries_again_and_must_drain_if_demoted);
     tcase_add_test(tests, a_harmless_gtid_is_no_divergence_and_is_forgotten_once_it_is_in_the_base);
     tcase_add_test(tests, a_follower_may_get_what_the_candidate_has_logged);
     tcase_add_test(tests, the_candidate_drops_its_readers);
     tcase_add_test(tests, only_maintenance_statements_are_harmless);
     tcase_add_test(tests, each_former_address_stays_closed_wherever_the_member_was_in_between);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);
-    tcase_add_loop_test(tests, one_that_did_not_waits_until_the_kernels_have_forgotten, 0, 2);
+    tcase_add_loop_test(tests, a_primary_that_left_clients_unanswered_stays_closed_until_conntrack_expires, 0,
+                        2);
     tcase_add_loop_test(tests, a_new_pod_ends_the_wait_if_it_has_a_new_address, 0, 2);
 }

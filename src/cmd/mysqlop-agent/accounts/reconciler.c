@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "cmd/mysqlop-agent/mysqld/secrets.h"
+#include "cmd/mysqlop-agent/dns.h"
+#include "cmd/mysqlop-agent/mysqld/login.h"
 #include "lib/base/alloc.h"
-#include "lib/base/file.h"
 #include "lib/base/json-cost.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -15,55 +15,62 @@
 
 #define CHECK_PERIOD_USEC (30 * USEC_PER_SEC)
 #define RETRY_PERIOD_USEC (5 * USEC_PER_SEC)
-#define RESOLVER_SIZE_MAX ((size_t) 64 * 1024)
 
-/* One pass over the wishes. */
-typedef struct Round {
+/* One pass over the desired accounts. */
+typedef struct AccountsJob {
     char password[PASSWORD_SIZE];
-    Json *wishes;
-    Json *notes;  /* by key */
-    bool fresh;   /* they have only just come */
-    bool awaited; /* the daemon still asks for just these */
+    Json *desired;     /* by key */
+    bool just_arrived; /* this is the first pass over them */
+    bool daemon_waits; /* the daemon's request for exactly these is still open */
 
-    Json *outcomes; /* NULL if the round was cut short */
+    Json *notes; /* by key: what desired_account_apply() keeps from one pass to the next */
+
+    Json *outcomes; /* by key; NULL if the pass was cut short */
     char *failure;
-} Round;
+} AccountsJob;
 
-struct Steward {
-    Worker *worker;
-    Worker *interrupter;
-    Json *incoming; /* wishes that wait for the worker */
-    HttpStream *stream;
-    char *sent;
+struct AccountReconciler {
+    WorkerGroup *workers;
+    const Identity *identity;
+    Worker *worker; /* NULL while there are no desired accounts */
+    Worker *killer;
     usec_t due_at;
+
+    Json *incoming;     /* desired accounts that have not been handed to the job yet */
+    HttpStream *stream; /* the response to the daemon's latest PUT, while it is open */
+    char *sent;         /* the last line on that stream */
+    char *root_password;
 };
 
-/* Whether what failed was this statement, and not the connection or the right to write. */
+/* After a statement has failed: whether the connection still works, and mysqld still accepts writes. */
 static bool can_go_on(Sql *sql) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    return sql_query(sql, "SELECT 1 FROM DUAL WHERE NOT @@read_only AND NOT @@offline_mode", &rows, NULL) >=
-               0 &&
-           sql_rows_next(rows);
+    if (sql_query(sql, "SELECT 1 FROM DUAL WHERE NOT @@read_only AND NOT @@offline_mode", &rows, NULL) < 0)
+        return false;
+    return sql_rows_next(rows);
 }
 
-static int round_fulfil(Round *round, Sql *sql, const char *key, Json *wish, Json *outcomes, Error *error) {
-    bool drop = json_get_bool(wish, "drop"), usable = false;
+/* An error about this one account goes into `outcomes`. Only an error that ends the pass is returned. */
+static int job_apply_one(AccountsJob *job, Sql *sql, const char *key, Json *account, Json *outcomes,
+                         Error *error) {
+    bool drop = json_get_bool(account, "drop"), dropped = json_get_bool(account, "dropped"), usable = false;
     int r = 0;
 
-    if (!json_get(round->notes, key))
-        json_set(round->notes, key, json_new_object());
+    if (!json_get(job->notes, key))
+        json_set(job->notes, key, json_new_object());
 
-    /* Dropping is done once, and only while it is being asked for: by later, the name may be another's. */
-    if (drop && !json_get_bool(wish, "dropped") && !round->awaited)
+    /* A DROP is carried out once, and only while the daemon waits for it. Later on, the same name may belong
+     * to another resource. */
+    if (drop && !dropped && !job->daemon_waits)
         return 0;
-    if (!json_get_bool(wish, "dropped"))
-        r = desired_account_apply(sql, wish, json_get(round->notes, key), &usable, error);
+    if (!dropped)
+        r = desired_account_apply(sql, account, json_get(job->notes, key), &usable, error);
     if (r < 0 && !can_go_on(sql))
         return r;
 
     if (r >= 0 && drop)
-        json_set(wish, "dropped", json_boolean(true));
+        json_set(account, "dropped", json_boolean(true));
     if (r > 0)
         log_info("%s %s.", drop ? "Dropped what belonged to" : "Brought MySQL in line with", key);
 
@@ -73,9 +80,10 @@ static int round_fulfil(Round *round, Sql *sql, const char *key, Json *wish, Jso
     return 0;
 }
 
-/* MySQL picks an account by its host first, and a nameless one fits any name. So one of these would be
- * picked in place of ours, and lock the other members out. */
-static void drop_shadows(Sql *sql) {
+/* MySQL matches a login by the most specific host first, and an anonymous account matches any user name. So
+ * the accounts that this drops would be matched in place of mysqlop's own, and would lock the other members
+ * out. */
+static void drop_shadowing_accounts(Sql *sql) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(sql,
@@ -83,7 +91,10 @@ static void drop_shadows(Sql *sql) {
                       "OR (user IN ('" ACCOUNT_AGENT "', '" ACCOUNT_RECONCILER "') AND host <> 'localhost') "
                       "OR (user = '' AND host NOT IN ('', '%', 'localhost'))",
                       &rows, NULL);
-    while (r >= 0 && sql_rows_next(rows)) {
+    if (r < 0)
+        return;
+
+    while (sql_rows_next(rows)) {
         _cleanup_free_ char *account = account_quote(sql_rows_get(rows, "user"), sql_rows_get(rows, "host"));
         _cleanup_free_ char *printable = text_printable(account);
         _cleanup_error_ Error error = {};
@@ -95,164 +106,163 @@ static void drop_shadows(Sql *sql) {
     }
 }
 
-static void round_run(void *job) {
-    Round *round = job;
-    const SqlLogin login = {.user = ACCOUNT_RECONCILER, .password = round->password};
-    _cleanup_json_ Json *outcomes = json_new_object();
-    _cleanup_error_ Error error = {};
+static int job_apply_all(AccountsJob *job, Json *outcomes, Error *error) {
+    const SqlLogin login = {.user = ACCOUNT_RECONCILER, .password = job->password};
     _cleanup_(sql_freep) Sql *sql = NULL;
 
-    /* Clients queue behind a statement that waits for a lock. */
-    int r = sql_connect(&login, &sql, &error);
-    if (r >= 0)
-        r = sql_run(sql, &error, "SET SESSION lock_wait_timeout = 1");
-    if (r >= 0 && json_get(round->wishes, DESIRED_ACCOUNT_KEY_ROOT)) /* a paused cluster has no wish */
-        drop_shadows(sql);
-    JSON_OBJECT_FOREACH (wish, round->wishes)
-        if (r >= 0 && json_object_is_type(wish.value, json_type_object))
-            r = round_fulfil(round, sql, wish.key, wish.value, outcomes, &error);
+    int r = sql_connect(&login, &sql, error);
+    if (r < 0)
+        return r;
 
-    /* A daemon that has just started sends its wishes bit by bit. */
-    JSON_OBJECT_FOREACH (note, round->notes)
-        if (!round->fresh && !json_get(round->wishes, note.key))
-            json_set(round->notes, note.key, NULL);
+    /* Clients queue up behind a statement that waits for a metadata lock, so no statement may wait long. */
+    r = sql_run(sql, error, "SET SESSION lock_wait_timeout = 1");
+    if (r < 0)
+        return r;
 
-    json_unref(round->outcomes);
-    round->outcomes = r < 0 ? NULL : TAKE_PTR(outcomes);
-    if (text_replace(&round->failure, r < 0 ? error_message(&error, r) : NULL) && r < 0)
-        log_warning("Cannot look after the accounts for now: %s", round->failure);
-}
+    /* For a paused cluster the daemon sends no accounts, not even root, and nothing may be changed. */
+    if (json_get(job->desired, DESIRED_ACCOUNT_KEY_ROOT))
+        drop_shadowing_accounts(sql);
 
-static void round_destroy(void *job) {
-    Round *round = job;
+    JSON_OBJECT_FOREACH (account, job->desired) {
+        if (!json_object_is_type(account.value, json_type_object))
+            continue;
 
-    json_unref(round->wishes);
-    json_unref(round->notes);
-    json_unref(round->outcomes);
-    free(round->failure);
-    free(round);
-}
-
-char *resolver_domain(const char *text, const char *peer_domain) {
-    const char *dot = strchr(peer_domain, '.');
-    _cleanup_free_ char *prefix = xasprintf("%s.", dot ? dot + 1 : peer_domain);
-    _cleanup_strv_ char **words = strv_split(text, " \t\r\n");
-
-    STRV_FOREACH (word, words) {
-        const char *domain = text_skip_prefix(*word, prefix);
-
-        if (!isempty(domain))
-            return xstrndup(domain, strlen(domain) - text_has_suffix(domain, "."));
+        r = job_apply_one(job, sql, account.key, account.value, outcomes, error);
+        if (r < 0)
+            return r;
     }
-    return NULL;
+    return 0;
 }
 
-static void steward_answer(Agent *agent, Json *outcomes) {
-    Steward *steward = agent->steward;
-    _cleanup_free_ char *resolver = NULL;
+static void job_run(void *userdata) {
+    AccountsJob *job = userdata;
+    _cleanup_json_ Json *outcomes = json_new_object();
+    _cleanup_error_ Error error = {};
 
-    (void) file_read("/etc/resolv.conf", RESOLVER_SIZE_MAX, &resolver, NULL);
-    _cleanup_free_ char *domain = resolver_domain(strempty(resolver), agent->peer_domain);
+    int r = job_apply_all(job, outcomes, &error);
+
+    /* A daemon that has just started sends more accounts with each PUT, as it gets to their resources. So the
+     * notes on an account that is missing are dropped only at a later pass. */
+    JSON_OBJECT_FOREACH (note, job->notes)
+        if (!job->just_arrived && !json_get(job->desired, note.key))
+            json_set(job->notes, note.key, NULL);
+
+    json_unref(job->outcomes);
+    job->outcomes = r < 0 ? NULL : TAKE_PTR(outcomes);
+    if (text_replace(&job->failure, r < 0 ? error_message(&error, r) : NULL) && r < 0)
+        log_warning("Cannot reconcile the databases and accounts for now: %s", job->failure);
+}
+
+static void job_destroy(void *userdata) {
+    AccountsJob *job = userdata;
+
+    json_unref(job->desired);
+    json_unref(job->notes);
+    json_unref(job->outcomes);
+    free(job->failure);
+    free(job);
+}
+
+static void send_outcomes(AccountReconciler *reconciler, Json *outcomes) {
+    _cleanup_free_ char *domain = dns_read_cluster_domain(reconciler->identity->peer_domain);
     _cleanup_json_ Json *answer =
         JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)},
                                               {"domain", json_string(domain)},
                                               {"outcomes", json_ref(outcomes)});
     _cleanup_free_ char *line = json_format(answer);
 
-    if (text_replace(&steward->sent, line))
-        http_stream_send(steward->stream, line);
+    if (text_replace(&reconciler->sent, line))
+        http_stream_send(reconciler->stream, line);
     if (outcomes_are_final(outcomes))
-        http_stream_free(TAKE_PTR(steward->stream));
+        http_stream_free(TAKE_PTR(reconciler->stream));
 }
 
-static void round_done(void *job, void *userdata) {
-    Round *round = job;
-    Agent *agent = userdata;
-    Steward *steward = agent->steward;
-    bool final = round->outcomes && outcomes_are_final(round->outcomes);
+static void job_done(void *finished, void *userdata) {
+    AccountsJob *job = finished;
+    AccountReconciler *reconciler = userdata;
+    bool final = job->outcomes && outcomes_are_final(job->outcomes);
 
-    steward->due_at = clock_monotonic() + (final ? CHECK_PERIOD_USEC : RETRY_PERIOD_USEC);
-    if (json_get_bool(round->outcomes, DESIRED_ACCOUNT_KEY_ROOT, "usable"))
-        secrets_offer_root(agent, json_get_string(round->wishes, DESIRED_ACCOUNT_KEY_ROOT, "password"));
-    if (round->outcomes && steward->stream && !steward->incoming)
-        steward_answer(agent, round->outcomes);
-    agent_update(agent);
+    reconciler->due_at = clock_monotonic() + (final ? CHECK_PERIOD_USEC : RETRY_PERIOD_USEC);
+    if (json_get_bool(job->outcomes, DESIRED_ACCOUNT_KEY_ROOT, "usable"))
+        text_replace(&reconciler->root_password,
+                     json_get_string(job->desired, DESIRED_ACCOUNT_KEY_ROOT, "password"));
+
+    /* If newer accounts have come in meanwhile, the open stream is about those. */
+    if (job->outcomes && reconciler->stream && !reconciler->incoming)
+        send_outcomes(reconciler, job->outcomes);
 }
 
-static const WorkerType round_type = {round_run, round_done, round_destroy};
+static const WorkerType job_type = {sizeof(AccountsJob), job_run, job_done, job_destroy, .notifies = true};
 
-static void interrupt_run(void *password) {
+/* Kills the sessions of the reconciler's account. The job is just the agent's password. */
+static void killer_run(void *password) {
     const SqlLogin login = local_login(password);
     _cleanup_(sql_freep) Sql *sql = NULL;
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = sql_connect(&login, &sql, NULL);
-    if (r >= 0)
-        r = sql_query(sql,
-                      "SELECT processlist_id AS id FROM performance_schema.threads "
-                      "WHERE processlist_user = '" ACCOUNT_RECONCILER "'",
-                      &rows, NULL);
-    while (r >= 0 && sql_rows_next(rows))
+    if (sql_connect(&login, &sql, NULL) < 0)
+        return;
+    if (sql_query(sql,
+                  "SELECT processlist_id AS id FROM performance_schema.threads "
+                  "WHERE processlist_user = '" ACCOUNT_RECONCILER "'",
+                  &rows, NULL) < 0)
+        return;
+
+    while (sql_rows_next(rows))
         (void) sql_run(sql, NULL, "KILL %" PRIu64, sql_rows_get_number(rows, "id"));
 }
 
-static void interrupt_done(void *password, void *userdata) {
-}
+static const WorkerType killer_type = {PASSWORD_SIZE, killer_run, .destroy = free};
 
-static const WorkerType interrupt_type = {interrupt_run, interrupt_done, free};
+/* The desired accounts are forgotten, since they may be out of date by the time that this member is the
+ * primary again. A statement that is under way is killed, since it would hold up the drain of the commits. */
+static void stop_reconciling(AccountReconciler *reconciler, const char *password) {
+    if (reconciler->worker && !worker_job(reconciler->worker)) {
+        char *job = worker_ensure(reconciler->workers, &killer_type, NULL, &reconciler->killer);
 
-/* Wishes are forgotten, since they may be out of date by the time that this member leads again. A statement
- * that is under way would hold up the drain. */
-static void steward_resign(Agent *agent) {
-    Steward *steward = agent->steward;
-
-    if (steward->worker && !worker_job(steward->worker)) {
-        char *password = agent_idle_job(agent, &interrupt_type, PASSWORD_SIZE, &steward->interrupter);
-
-        if (password) {
-            memcpy(password, agent->supervisor.password, PASSWORD_SIZE);
-            worker_start(steward->interrupter);
+        if (job) {
+            memcpy(job, password, PASSWORD_SIZE);
+            worker_start(reconciler->killer);
         }
     }
 
-    worker_free(TAKE_PTR(steward->worker));
-    json_unref(TAKE_PTR(steward->incoming));
-    http_stream_free(TAKE_PTR(steward->stream));
+    worker_free(TAKE_PTR(reconciler->worker));
+    json_unref(TAKE_PTR(reconciler->incoming));
+    http_stream_free(TAKE_PTR(reconciler->stream));
 }
 
-void steward_update(Agent *agent) {
-    Steward *steward = agent->steward;
-    const Member *member = &agent->member;
-
-    if (!steward || (!steward->worker && !steward->incoming))
+void account_reconciler_update(AccountReconciler *reconciler, usec_t now, const Member *member,
+                               const char *password) {
+    if (!reconciler->worker && !reconciler->incoming)
         return;
-    if (!member_leads(member) || member->handover_expired)
-        return steward_resign(agent);
-    if (member->server.access != ACCESS_OPEN || (!steward->incoming && agent->now < steward->due_at))
+    if (!member_leads(member) || member->shutdown == SHUTDOWN_STOPPING)
+        return stop_reconciling(reconciler, password);
+    if (member->server.access != ACCESS_OPEN || (!reconciler->incoming && now < reconciler->due_at))
         return;
 
-    Round *round = agent_idle_job(agent, &round_type, sizeof(Round), &steward->worker);
-    if (!round)
+    AccountsJob *job = worker_ensure(reconciler->workers, &job_type, reconciler, &reconciler->worker);
+    if (!job)
         return;
 
-    round->fresh = steward->incoming;
-    if (steward->incoming) {
-        json_unref(round->wishes);
-        round->wishes = TAKE_PTR(steward->incoming);
+    job->just_arrived = reconciler->incoming;
+    if (reconciler->incoming) {
+        json_unref(job->desired);
+        job->desired = TAKE_PTR(reconciler->incoming);
     }
-    round->notes = round->notes ?: json_new_object();
-    round->awaited = steward->stream;
-    memcpy(round->password, agent->supervisor.password, sizeof(round->password));
-    worker_start(steward->worker);
+    if (!job->notes)
+        job->notes = json_new_object();
+    job->daemon_waits = reconciler->stream;
+    memcpy(job->password, password, sizeof(job->password));
+    worker_start(reconciler->worker);
 }
 
-static void on_gone(HttpStream *stream, void *userdata) {
-    Steward *steward = userdata;
+static void on_stream_gone(HttpStream *stream, void *userdata) {
+    AccountReconciler *reconciler = userdata;
 
-    http_stream_free(TAKE_PTR(steward->stream));
+    http_stream_free(TAKE_PTR(reconciler->stream));
 }
 
-void steward_take_wishes(Agent *agent, HttpCall *call) {
+void account_reconciler_accept(AccountReconciler *reconciler, HttpCall *call, bool is_primary) {
     _cleanup_json_ Json *json = NULL;
     size_t size;
 
@@ -261,28 +271,42 @@ void steward_take_wishes(Agent *agent, HttpCall *call) {
         json_get_int(json, "version") != ACCOUNTS_PROTOCOL_VERSION ||
         !json_object_is_type(json_get(json, "wishes"), json_type_object))
         return http_call_reply(call, 400, NULL, NULL);
-    if (agent->volume_failure || !member_leads(&agent->member))
+    if (!is_primary)
         return http_call_reply(call, 409, NULL, NULL);
 
-    Steward *steward = agent->steward = agent->steward ?: new0(Steward, 1);
-    json_unref(steward->incoming);
-    steward->incoming = json_copy(json_get(json, "wishes")); /* another thread must share none of it */
+    /* A deep copy, since no JSON may be shared between threads. */
+    json_unref(reconciler->incoming);
+    reconciler->incoming = json_copy(json_get(json, "wishes"));
 
-    free(TAKE_PTR(steward->sent));
-    http_stream_free(steward->stream);
-    steward->stream = http_call_stream(call, "application/x-ndjson", on_gone, steward);
-    http_stream_send(steward->stream, ""); /* they have arrived */
-    agent_update(agent);
+    free(TAKE_PTR(reconciler->sent));
+    http_stream_free(reconciler->stream);
+    reconciler->stream = http_call_stream(call, "application/x-ndjson", on_stream_gone, reconciler);
+
+    /* The empty line tells the daemon that the accounts have arrived. */
+    http_stream_send(reconciler->stream, "");
+    notifier_call(&reconciler->workers->notifier);
 }
 
-void steward_free(Steward *steward) {
-    if (!steward)
+char *account_reconciler_collect_root_password(AccountReconciler *reconciler) {
+    return TAKE_PTR(reconciler->root_password);
+}
+
+AccountReconciler *account_reconciler_new(WorkerGroup *workers, const Identity *identity) {
+    AccountReconciler *reconciler = new0(AccountReconciler, 1);
+
+    *reconciler = (AccountReconciler){.workers = workers, .identity = identity};
+    return reconciler;
+}
+
+void account_reconciler_free(AccountReconciler *reconciler) {
+    if (!reconciler)
         return;
 
-    worker_free(steward->worker);
-    worker_free(steward->interrupter);
-    json_unref(steward->incoming);
-    http_stream_free(steward->stream);
-    free(steward->sent);
-    free(steward);
+    worker_free(reconciler->worker);
+    worker_free(reconciler->killer);
+    json_unref(reconciler->incoming);
+    http_stream_free(reconciler->stream);
+    free(reconciler->sent);
+    free(reconciler->root_password);
+    free(reconciler);
 }

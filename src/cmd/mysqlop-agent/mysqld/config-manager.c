@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Keeps mysqld's settings. They come with the pod, and later with the orders. Those that mysqld accepts are
- * stored, applied live as far as they can be, and used for the next start. With any that it refuses, or does
- * not come up with, the member goes on as it last ran. */
+#include "cmd/mysqlop-agent/mysqld/config-manager.h"
 
-#include "cmd/mysqlop-agent/agent.h"
+#include "cmd/mysqlop-agent/mysqld/login.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -12,32 +10,53 @@
 #include "mysql/server/paths.h"
 #include "mysql/server/sizing.h"
 #include "mysql/server/tuning.h"
+#include "protocol/agent.h"
 
 #define FILE_VERSION 1
 #define RETRY_USEC (3 * USEC_PER_SEC)
 
-typedef struct Tuning {
+typedef struct SettingsJob {
     char password[PASSWORD_SIZE];
     char uuid[UUID_SIZE], address[ADDRESS_SIZE];
-    char *pod;
-    bool running;
+    char *pod; /* its UID */
+    bool mysqld_running;
     Json *wanted;
-    char *digest;        /* NULL while those are the pod's own */
-    Json *launched;      /* what mysqld has been started with since the last run, if it has */
-    char *start_failure; /* and why it did not come up */
+    char *digest;        /* of `wanted`; NULL while those are the pod's own settings */
+    Json *started_with;  /* if a start of mysqld has ended since the job last ran, its settings */
+    char *start_failure; /* and why that start failed, if it did */
 
     bool loaded;
-    Json *stored;
-    Json *checked; /* the wanted ones that the next two are the verdict on */
-    char *refusal;
-    Json *accepted; /* for the next start; NULL if mysqld takes none that we have */
-    Json *proven;   /* in force, or last in force */
+    Json *stored;   /* the contents of the file */
+    Json *checked;  /* the wanted settings that were last validated */
+    char *refusal;  /* why mysqld does not accept `checked` */
+    Json *accepted; /* NULL if mysqld accepts none of the settings that the member has */
+    Json *proven;
 
     int result;
     Error error;
-} Tuning;
+} SettingsJob;
 
-/* A copy, since no JSON may be shared between threads. */
+struct ConfigManager {
+    WorkerGroup *workers;
+    const Identity *identity;
+    Worker *worker;
+    bool due; /* there is news for the job */
+    usec_t retry_at;
+
+    /* The news, which waits here while the job runs. */
+    Json *arrived;
+    char *digest; /* of the latest settings from the daemon */
+    Json *started_with;
+    bool start_has_ended;
+    char *start_failure;
+
+    /* The results of the job's last run. */
+    Json *accepted;
+    SettingsStatus status;
+    char *failure;
+};
+
+/* Makes a deep copy, since no JSON may be shared between threads. */
 static void settings_assign(Json **settings, Json *other) {
     Json *copy = other ? json_copy(other) : NULL;
 
@@ -45,230 +64,288 @@ static void settings_assign(Json **settings, Json *other) {
     *settings = copy;
 }
 
-/* A new pod brings settings that are newer than the stored ones, and sized for its memory. A file that
- * cannot be read leaves those of the pod too. */
-static void tuning_load(Tuning *t) {
+static void job_load(SettingsJob *job) {
     _cleanup_free_ char *text = NULL;
     size_t size;
 
-    t->loaded = true;
+    /* If the file cannot be read, the member goes on with the pod's settings. */
+    job->loaded = true;
     if (file_read(PATH_SETTINGS, AGENT_MESSAGE_MAX, &text, &size) < 0 ||
-        json_parse(text, size, &t->stored, NULL) < 0 || json_get_int(t->stored, "version") != FILE_VERSION)
+        json_parse(text, size, &job->stored, NULL) < 0 ||
+        json_get_int(job->stored, "version") != FILE_VERSION)
         return;
 
-    settings_assign(&t->proven, json_get(t->stored, "proven"));
-    if (!t->digest && t->pod && streq(json_get_string(t->stored, "pod"), t->pod) &&
-        json_get(t->stored, "accepted"))
-        settings_assign(&t->wanted, json_get(t->stored, "accepted"));
+    settings_assign(&job->proven, json_get(job->stored, "proven"));
+
+    /* When only the container has restarted, the stored settings are newer than those in the pod's
+     * environment. A new pod, though, brings settings that are newer than the stored ones, and sized for its
+     * memory. */
+    bool same_pod = job->pod && streq(json_get_string(job->stored, "pod"), job->pod);
+    if (!job->digest && same_pod && json_get(job->stored, "accepted"))
+        settings_assign(&job->wanted, json_get(job->stored, "accepted"));
 }
 
-static int tuning_store(Tuning *t) {
-    _cleanup_json_ Json *json = JSON_OBJECT({"version", json_int(FILE_VERSION)},
-                                            {"pod", json_string(t->pod)},
-                                            {"accepted", json_ref(t->accepted)},
-                                            {"proven", json_ref(t->proven)});
+static int job_store(SettingsJob *job) {
+    _cleanup_json_ Json *json =
+        JSON_OBJECT({"version", json_int(FILE_VERSION)},
+                                            {"pod", json_string(job->pod)},
+                                            {"accepted", json_ref(job->accepted)},
+                                            {"proven", json_ref(job->proven)});
 
-    if (json_equal(json, t->stored))
+    if (json_equal(json, job->stored))
         return 0;
 
     _cleanup_free_ char *text = json_format_pretty(json);
     int r = file_write_atomic(PATH_SETTINGS, text, strlen(text), 0640);
     if (r < 0)
-        return error_set(&t->error, r, "cannot write " PATH_SETTINGS ": %s", strerror(-r));
+        return error_set(&job->error, r, "cannot write " PATH_SETTINGS ": %s", strerror(-r));
 
-    settings_assign(&t->stored, json);
+    settings_assign(&job->stored, json);
     return 0;
 }
 
-/* mysqld finds some mistakes only as it starts. If the earlier settings fail too, the fault lies elsewhere,
- * and the wanted ones get another turn. */
-static void tuning_note_start(Tuning *t) {
-    _cleanup_json_ Json *launched = TAKE_PTR(t->launched);
-    _cleanup_free_ char *failure = TAKE_PTR(t->start_failure);
+/* mysqld finds some mistakes only when it really starts, so a failed start counts as a refusal. If it then
+ * fails with the proven settings too, the fault lies elsewhere, and the wanted settings get another chance.
+ */
+static void job_judge_start(SettingsJob *job) {
+    _cleanup_json_ Json *started_with = TAKE_PTR(job->started_with);
+    _cleanup_free_ char *failure = TAKE_PTR(job->start_failure);
 
-    if (!launched)
+    if (!started_with)
         return;
-
     if (!failure)
-        return settings_assign(&t->proven, launched);
+        return settings_assign(&job->proven, started_with);
 
-    _cleanup_json_ Json *fallback = t->proven ? tuning_fallback(t->proven, launched) : NULL;
-    if (fallback && !json_equal(launched, fallback)) {
-        t->refusal = t->refusal ?: TAKE_PTR(failure);
-        settings_assign(&t->accepted, NULL);
-    } else if (t->refusal) {
-        settings_assign(&t->checked, NULL);
+    _cleanup_json_ Json *fallback = job->proven ? tuning_fallback(job->proven, started_with) : NULL;
+    if (fallback && !json_equal(started_with, fallback)) {
+        if (!job->refusal)
+            job->refusal = TAKE_PTR(failure);
+        settings_assign(&job->accepted, NULL);
+    } else if (job->refusal) {
+        settings_assign(&job->checked, NULL);
     }
 }
 
-static int tuning_check(Tuning *t) {
+static int job_validate(SettingsJob *job) {
     _cleanup_error_ Error verdict = {};
 
-    if (json_equal(t->checked, t->wanted))
+    if (json_equal(job->checked, job->wanted))
         return 0;
 
-    int r = options_validate(t->wanted, t->uuid, t->address, &verdict);
+    int r = options_validate(job->wanted, job->uuid, job->address, &verdict);
     if (r < 0 && r != -EINVAL)
-        return error_set(&t->error, r, "cannot check the settings: %s", error_message(&verdict, r));
+        return error_set(&job->error, r, "cannot check the settings: %s", error_message(&verdict, r));
 
-    settings_assign(&t->checked, t->wanted);
-    text_replace(&t->refusal, r < 0 ? error_message(&verdict, r) : NULL);
+    settings_assign(&job->checked, job->wanted);
+    text_replace(&job->refusal, r < 0 ? error_message(&verdict, r) : NULL);
     if (r >= 0)
-        settings_assign(&t->accepted, t->wanted);
+        settings_assign(&job->accepted, job->wanted);
     return 0;
 }
 
-/* They have to be checked again, since the pod may have another version of MySQL. */
-static int tuning_fall_back(Tuning *t) {
-    if (t->accepted || !t->proven)
+static int job_fall_back(SettingsJob *job) {
+    if (job->accepted || !job->proven)
         return 0;
 
-    _cleanup_json_ Json *settings = tuning_fallback(t->proven, t->wanted);
-    int r = options_validate(settings, t->uuid, t->address, &t->error);
-    if (r >= 0)
-        t->accepted = TAKE_PTR(settings);
-    return r == -EINVAL ? 0 : r;
+    /* The proven settings have to be validated again, since this pod may have another version of MySQL. */
+    _cleanup_json_ Json *settings = tuning_fallback(job->proven, job->wanted);
+    int r = options_validate(settings, job->uuid, job->address, &job->error);
+    if (r == -EINVAL)
+        return 0;
+    if (r < 0)
+        return r;
+
+    job->accepted = TAKE_PTR(settings);
+    return 0;
 }
 
-static int tuning_put_in_force(Tuning *t) {
+/* Brings the running mysqld, and `proven` with it, as close to the accepted settings as it can get. */
+static int job_apply(SettingsJob *job) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    SqlLogin login = local_login(t->password);
+    SqlLogin login = local_login(job->password);
 
-    if (!t->running || !t->accepted || !t->proven || json_equal(t->accepted, t->proven))
+    if (!job->mysqld_running || !job->accepted || !job->proven || json_equal(job->accepted, job->proven))
         return 0;
 
-    int r = sql_connect(&login, &sql, &t->error);
-    return r < 0 ? r : tuning_apply(sql, t->proven, t->accepted, &t->error);
+    int r = sql_connect(&login, &sql, &job->error);
+    if (r < 0)
+        return r;
+    return tuning_apply(sql, job->proven, job->accepted, &job->error);
 }
 
-static void tuning_run(void *job) {
-    /* Nothing is put in force that a restart would undo. */
-    static int (*const stages[])(Tuning *) = {
-        tuning_check, tuning_fall_back, tuning_store, tuning_put_in_force, tuning_store,
-    };
-    Tuning *t = job;
+static int job_reconcile(SettingsJob *job) {
+    if (!job->loaded)
+        job_load(job);
+    job_judge_start(job);
 
-    if (!t->loaded)
-        tuning_load(t);
-    tuning_note_start(t);
+    int r = job_validate(job);
+    if (r < 0)
+        return r;
 
-    t->result = 0;
-    for (size_t i = 0; i < ELEMENTSOF(stages) && t->result >= 0; i++)
-        t->result = stages[i](t);
+    r = job_fall_back(job);
+    if (r < 0)
+        return r;
+
+    /* The settings are stored first, so that nothing is applied that a restart would undo. */
+    r = job_store(job);
+    if (r < 0)
+        return r;
+
+    r = job_apply(job);
+    if (r < 0)
+        return r;
+
+    return job_store(job);
 }
 
-static SettingsState tuning_state(const Tuning *t) {
-    if (t->result < 0)
+static void job_run(void *userdata) {
+    SettingsJob *job = userdata;
+
+    job->result = job_reconcile(job);
+}
+
+static SettingsState job_state(const SettingsJob *job) {
+    if (job->result < 0)
         return SETTINGS_PENDING;
-    if (t->refusal)
+    if (job->refusal)
         return SETTINGS_REFUSED;
-    if (!t->running)
+    if (!job->mysqld_running)
         return SETTINGS_AT_START;
-    return json_equal(t->accepted, t->proven) ? SETTINGS_IN_FORCE : SETTINGS_NEED_RESTART;
+    return json_equal(job->accepted, job->proven) ? SETTINGS_IN_FORCE : SETTINGS_NEED_RESTART;
 }
 
-static void tuning_done(void *job, void *userdata) {
-    const Tuning *t = job;
-    Agent *agent = userdata;
-    Tuner *tuner = &agent->tuner;
-    SettingsState state = tuning_state(t);
+static void job_done(void *finished, void *userdata) {
+    const SettingsJob *job = finished;
+    ConfigManager *manager = userdata;
+    SettingsStatus *status = &manager->status;
+    SettingsState state = job_state(job);
+    const char *failure = job->result < 0 ? error_message(&job->error, job->result) : NULL;
 
-    if (text_replace(&tuner->failure, t->result < 0 ? error_message(&t->error, t->result) : NULL) &&
-        tuner->failure)
-        log_warning("%s", tuner->failure);
-    if (text_replace(&tuner->refusal, t->refusal) && t->refusal)
-        log_error("Not taking on the settings: %s", t->refusal);
-    if (state == SETTINGS_NEED_RESTART && tuner->state != state)
+    if (text_replace(&manager->failure, failure) && failure)
+        log_warning("%s", failure);
+    if (text_replace(&status->refusal, job->refusal) && job->refusal)
+        log_error("Not using the new settings: %s", job->refusal);
+    if (state == SETTINGS_NEED_RESTART && status->state != state)
         log_info("Some settings wait for the next start of mysqld.");
 
-    tuner->state = state;
-    tuner->retry_at = clock_monotonic() + RETRY_USEC;
-    text_replace(&tuner->answered, t->digest);
-    settings_assign(&agent->settings, t->accepted);
-    agent_update(agent);
+    status->state = state;
+    text_replace(&status->digest, job->digest);
+    settings_assign(&manager->accepted, job->accepted);
+    manager->retry_at = clock_monotonic() + RETRY_USEC;
 }
 
-static void tuning_destroy(void *job) {
-    Tuning *t = job;
-    Json *owned[] = {t->wanted, t->launched, t->stored, t->checked, t->accepted, t->proven};
+static void job_destroy(void *userdata) {
+    SettingsJob *job = userdata;
+    Json *owned[] = {job->wanted, job->started_with, job->stored, job->checked, job->accepted, job->proven};
 
     ARRAY_FOREACH (settings, owned, ELEMENTSOF(owned))
         json_unref(*settings);
-    error_done(&t->error);
-    free(t->pod);
-    free(t->digest);
-    free(t->start_failure);
-    free(t->refusal);
-    free(t);
+    error_done(&job->error);
+    free(job->pod);
+    free(job->digest);
+    free(job->start_failure);
+    free(job->refusal);
+    free(job);
 }
 
-static const WorkerType tuning_type = {tuning_run, tuning_done, tuning_destroy};
+static const WorkerType job_type = {sizeof(SettingsJob), job_run, job_done, job_destroy, .notifies = true};
 
-int tuner_init(Tuner *tuner, Error *error) {
+int config_manager_new(WorkerGroup *workers, const Identity *identity, ConfigManager **ret, Error *error) {
+    Json *settings = NULL;
+
     sizing_tune_allocator(pod_size_read());
 
     const char *text = strempty(getenv(AGENT_ENV_SETTINGS));
+    int r = json_parse(text, strlen(text), &settings, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot read " AGENT_ENV_SETTINGS);
 
-    *tuner = (Tuner){.state = SETTINGS_PENDING, .due = true};
-    int r = json_parse(text, strlen(text), &tuner->arrived, error);
-    return r < 0 ? error_wrap(error, r, "cannot read " AGENT_ENV_SETTINGS) : 0;
+    ConfigManager *manager = new0(ConfigManager, 1);
+    *manager = (ConfigManager){
+        .workers = workers,
+        .identity = identity,
+        .due = true,
+        .arrived = settings,
+        .status.state = SETTINGS_PENDING,
+    };
+    *ret = manager;
+    return 0;
 }
 
-void tuner_take_orders(Tuner *tuner, const DesiredState *desired) {
-    Json *values = desired_state_settings_for(desired, getenv(AGENT_ENV_POD));
-
-    if (values && text_replace(&tuner->digest, json_get_string(desired->settings, "digest"))) {
-        settings_assign(&tuner->arrived, values);
-        tuner->due = true;
-    }
-}
-
-void tuner_note_launch(Agent *agent) {
-    settings_assign(&agent->tuner.launched, agent->settings);
-}
-
-void tuner_note_outcome(Tuner *tuner, const char *failure) {
-    text_replace(&tuner->start_failure, failure);
-    tuner->concluded = tuner->due = true;
-}
-
-void tuner_update(Agent *agent) {
-    Tuner *tuner = &agent->tuner;
-    Tuning *t = agent_idle_job(agent, &tuning_type, sizeof(Tuning), &tuner->worker);
-
-    if (!t || !(tuner->due || (tuner->failure && agent->now >= tuner->retry_at)))
+void config_manager_free(ConfigManager *manager) {
+    if (!manager)
         return;
 
-    if (tuner->arrived) {
-        json_unref(t->wanted);
-        t->wanted = TAKE_PTR(tuner->arrived);
-    }
-    if (tuner->concluded) {
-        t->launched = TAKE_PTR(tuner->launched);
-        t->start_failure = TAKE_PTR(tuner->start_failure);
-    }
-    text_replace(&t->digest, tuner->digest);
-    text_replace(&t->pod, getenv(AGENT_ENV_POD));
-    memcpy(t->password, agent->supervisor.password, sizeof(t->password));
-    memcpy(t->uuid, agent->member.stored.uuid, sizeof(t->uuid));
-    memcpy(t->address, agent->address, sizeof(t->address));
-    t->running = agent->member.server.state == SERVER_RUNNING;
-
-    tuner->due = tuner->concluded = false;
-    worker_start(tuner->worker);
+    worker_free(manager->worker);
+    json_unref(manager->arrived);
+    json_unref(manager->started_with);
+    json_unref(manager->accepted);
+    free(manager->digest);
+    free(manager->start_failure);
+    free(manager->status.digest);
+    free(manager->status.refusal);
+    free(manager->failure);
+    free(manager);
 }
 
-bool tuner_lets_start(const Agent *agent) {
-    return agent->settings && !agent->tuner.due && worker_job(agent->tuner.worker);
+void config_manager_offer(ConfigManager *manager, const DesiredState *desired) {
+    Json *values = desired_state_settings_for(desired, getenv(AGENT_ENV_POD));
+
+    if (values && text_replace(&manager->digest, json_get_string(desired->settings, "digest"))) {
+        settings_assign(&manager->arrived, values);
+        manager->due = true;
+    }
 }
 
-void tuner_done(Tuner *tuner) {
-    worker_free(tuner->worker);
-    json_unref(tuner->arrived);
-    json_unref(tuner->launched);
-    free(tuner->digest);
-    free(tuner->answered);
-    free(tuner->start_failure);
-    free(tuner->refusal);
-    free(tuner->failure);
+void config_manager_note_start(ConfigManager *manager) {
+    settings_assign(&manager->started_with, manager->accepted);
+}
+
+void config_manager_note_start_result(ConfigManager *manager, const char *failure) {
+    text_replace(&manager->start_failure, failure);
+    manager->start_has_ended = manager->due = true;
+}
+
+void config_manager_update(ConfigManager *manager, usec_t now, const Member *member, const char *password) {
+    bool retry_is_due = manager->failure && now >= manager->retry_at;
+
+    SettingsJob *job = worker_ensure(manager->workers, &job_type, manager, &manager->worker);
+    if (!job || !(manager->due || retry_is_due))
+        return;
+
+    if (manager->arrived) {
+        json_unref(job->wanted);
+        job->wanted = TAKE_PTR(manager->arrived);
+    }
+    if (manager->start_has_ended) {
+        job->started_with = TAKE_PTR(manager->started_with);
+        job->start_failure = TAKE_PTR(manager->start_failure);
+    }
+    text_replace(&job->digest, manager->digest);
+    text_replace(&job->pod, getenv(AGENT_ENV_POD));
+    memcpy(job->password, password, sizeof(job->password));
+    memcpy(job->uuid, member->stored.uuid, sizeof(job->uuid));
+    memcpy(job->address, manager->identity->address, sizeof(job->address));
+    job->mysqld_running = member->server.state == MYSQLD_RUNNING;
+
+    manager->due = manager->start_has_ended = false;
+    worker_start(manager->worker);
+}
+
+Json *config_manager_settings(const ConfigManager *manager) {
+    return manager->accepted;
+}
+
+bool config_manager_allows_start(const ConfigManager *manager) {
+    return manager->accepted && !manager->due && worker_job(manager->worker);
+}
+
+const char *config_manager_fault(const ConfigManager *manager) {
+    if (manager->accepted)
+        return NULL;
+    return manager->status.refusal ?: manager->failure;
+}
+
+const SettingsStatus *config_manager_status(const ConfigManager *manager) {
+    return &manager->status;
 }

@@ -1,27 +1,32 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Looks at the local mysqld several times a second, and keeps member.server and the figures that follow. */
+#include "cmd/mysqlop-agent/mysqld/monitor.h"
 
-#include "cmd/mysqlop-agent/agent.h"
+#include "cmd/mysqlop-agent/mysqld/login.h"
 #include "cmd/mysqlop-agent/replication/errant.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/process.h"
+#include "protocol/agent.h"
 
+/* Just under the agent's tick, so that each tick finds a poll due. */
 #define PERIOD_USEC (90 * USEC_PER_MSEC)
 #define EAGER_PERIOD_USEC (8 * USEC_PER_MSEC)
+
+/* An applier that has run for this long with nothing left to apply is taken to work. */
 #define APPLIER_PROVEN_USEC (5 * USEC_PER_SEC)
 
 #define ER_LOCK_WAIT_TIMEOUT 1205
 #define ER_LOCK_DEADLOCK 1213
 
-typedef struct Look {
+typedef struct StatusJob {
     char password[PASSWORD_SIZE];
     pid_t pid;
     StatusQuery query;
-    char own_uuid[UUID_SIZE]; /* empty while all GTIDs of this server belong to the lineage */
-    GtidSet expected;         /* otherwise those that do, and those that are known to be harmless */
+    char own_uuid[UUID_SIZE]; /* the UUID whose GTIDs may be errant; empty if the lineage has them all */
+    GtidSet expected;         /* the GTIDs that are in the lineage, or are known to be harmless */
+
     Sql *sql;
     ErrantSearch search;
 
@@ -29,261 +34,267 @@ typedef struct Look {
     Error error;
     Status status;
     GtidSet harmless;
-} Look;
+} StatusJob;
 
-/* A mysqld that anybody's signal could stop never counts as running, and so takes no writes. */
-static int look_connect(Look *look) {
-    SqlLogin login = local_login(look->password);
+struct Monitor {
+    WorkerGroup *workers;
+    Worker *worker;
+    usec_t started_at; /* of the last poll */
+    MysqldObservation observed;
 
-    int r = sql_connect(&login, &look->sql, &look->error);
-    return r < 0 ? r : process_check_preloaded(look->pid, AGENT_SIGNAL_GUARD, &look->error);
+    /* For the lag: GTIDs that were known to exist at checkpoint_at, and were not all executed then. */
+    GtidSet checkpoint;
+    usec_t checkpoint_at;
+
+    usec_t applier_started_at; /* 0 once the applier's stop has been counted, or is intended */
+};
+
+static int job_connect(StatusJob *job) {
+    SqlLogin login = local_login(job->password);
+
+    int r = sql_connect(&login, &job->sql, &job->error);
+    if (r < 0)
+        return r;
+
+    /* Without the signal guard, anybody's SIGTERM could make mysqld answer OK to unacknowledged commits. Such
+     * a mysqld fails every poll, so it never counts as running, and takes no writes. */
+    return process_check_preloaded(job->pid, AGENT_SIGNAL_GUARD, &job->error);
 }
 
-static void look_run(void *job) {
-    Look *look = job;
+static int job_poll(StatusJob *job) {
+    if (!job->sql) {
+        int r = job_connect(job);
+        if (r < 0)
+            return r;
+    }
 
-    look->result = look->sql ? 0 : look_connect(look);
-    if (look->result >= 0)
-        look->result = status_read(look->sql, look->query, &look->status, &look->error);
-    if (look->result < 0)
-        sql_free(TAKE_PTR(look->sql));
+    int r = status_read(job->sql, job->query, &job->status, &job->error);
+    if (r < 0)
+        return r;
 
-    /* Within the same look, so that the member never seems to have diverged meanwhile. */
-    if (look->result >= 0 && !isempty(look->own_uuid))
-        errant_search_run(&look->search, PATH_DATA, look->own_uuid, &look->status.executed, &look->expected,
-                          &look->harmless);
+    /* This is part of the same poll, so that the agent never sees a harmless GTID without knowing that it is
+     * harmless. It would take the member to have diverged. */
+    if (!isempty(job->own_uuid))
+        errant_search_run(&job->search, PATH_DATA, job->own_uuid, &job->status.executed, &job->expected,
+                          &job->harmless);
+    return 0;
 }
 
-static void look_destroy(void *job) {
-    Look *look = job;
+static void job_run(void *userdata) {
+    StatusJob *job = userdata;
 
-    sql_free(look->sql);
-    error_done(&look->error);
-    status_done(&look->status);
-    errant_search_done(&look->search);
-    gtid_set_done(&look->expected);
-    gtid_set_done(&look->harmless);
-    free(look);
+    job->result = job_poll(job);
+    if (job->result < 0)
+        sql_free(TAKE_PTR(job->sql));
 }
 
-static void note_running(Agent *agent, Sql *sql) {
-    Monitor *monitor = &agent->monitor;
+static void job_destroy(void *userdata) {
+    StatusJob *job = userdata;
 
-    text_replace(&monitor->version, sql_server_version(sql));
-    log_info("mysqld %s is up.", monitor->version);
-    unlink(PATH_INIT_SQL);
-
-    agent->member.server.state = SERVER_RUNNING;
-    agent->steps.failures[STEP_START] = 0;
-    free(TAKE_PTR(agent->supervisor.failure));
-    tuner_note_outcome(&agent->tuner, NULL);
-    monitor->committed_at = monitor->followed_at = monitor->company_at = agent->now;
-    agent_hurry(agent);
+    sql_free(job->sql);
+    error_done(&job->error);
+    status_done(&job->status);
+    errant_search_done(&job->search);
+    gtid_set_done(&job->expected);
+    gtid_set_done(&job->harmless);
+    free(job);
 }
 
-/* How long it takes to execute all that is known to exist at some moment. mysqld's own figure sees neither a
- * slow receiver nor an applier that waits for a lock, and is stale after a restart. */
-static void track_lag(Agent *agent, const Status *status) {
-    Monitor *monitor = &agent->monitor;
+static const WorkerType job_type = {sizeof(StatusJob), job_run, .destroy = job_destroy, .notifies = true};
+
+Monitor *monitor_new(WorkerGroup *workers) {
+    Monitor *monitor = new0(Monitor, 1);
+
+    monitor->workers = workers;
+    return monitor;
+}
+
+void monitor_reset(Monitor *monitor) {
+    MysqldObservation *observed = &monitor->observed;
+
+    worker_free(monitor->worker);
+    gtid_set_done(&monitor->checkpoint);
+    status_done(&observed->status);
+    gtid_set_done(&observed->held);
+    gtid_set_done(&observed->harmless);
+    free(observed->version);
+    free(observed->failure);
+    *monitor = (Monitor){.workers = monitor->workers};
+}
+
+void monitor_free(Monitor *monitor) {
+    if (!monitor)
+        return;
+
+    monitor_reset(monitor);
+    free(monitor);
+}
+
+const MysqldObservation *monitor_observation(const Monitor *monitor) {
+    return &monitor->observed;
+}
+
+void monitor_expect_applier(Monitor *monitor, usec_t now) {
+    monitor->applier_started_at = now;
+}
+
+void monitor_forget_applier(Monitor *monitor) {
+    monitor->applier_started_at = 0;
+}
+
+/* The lag is how long the replica takes to execute all that was known to exist at some moment, here or on the
+ * source. Seconds_Behind_Source would not do: it sees neither a slow receiver nor an applier that waits for a
+ * lock, and it is stale after a restart. */
+static void track_lag(Monitor *monitor, usec_t now, const GtidSet *source_executed) {
+    MysqldObservation *observed = &monitor->observed;
+    const Status *status = &observed->status;
     _cleanup_gtid_set_ GtidSet known = {};
 
-    gtid_set_add(&known, &agent->member.server.held);
-    gtid_set_add(&known, &agent->member.source.executed);
+    gtid_set_add(&known, &observed->held);
+    gtid_set_add(&known, source_executed);
 
     bool behind = status->has_channel && !gtid_set_contains(&status->executed, &known);
-    usec_t waited = agent_since(agent, monitor->checkpoint_at);
     bool timing = behind && monitor->checkpoint.count > 0 && gtid_set_contains(&known, &monitor->checkpoint);
+    usec_t waited = time_since(now, monitor->checkpoint_at);
 
     if (timing && !gtid_set_contains(&status->executed, &monitor->checkpoint)) {
-        monitor->lag = MAX(monitor->lag, waited);
+        observed->lag = MAX(observed->lag, waited);
         return;
     }
 
-    monitor->lag = timing ? waited : 0;
-    monitor->checkpoint_at = agent->now;
+    /* The checkpoint has been reached, or no longer applies. The next measurement begins. */
+    observed->lag = timing ? waited : 0;
+    monitor->checkpoint_at = now;
     gtid_set_done(&monitor->checkpoint);
     if (behind)
         monitor->checkpoint = TAKE_STRUCT(known);
 }
 
-static void track_applier(Agent *agent, const Status *status, bool progressed) {
-    Monitor *monitor = &agent->monitor;
-    Server *server = &agent->member.server;
+static void track_applier(Monitor *monitor, usec_t now, bool progressed, bool disk_fails) {
+    MysqldObservation *observed = &monitor->observed;
+    const Status *status = &observed->status;
 
-    if (progressed || (status->applying && monitor->lag == 0 &&
-                       agent_since(agent, monitor->applier_started_at) >= APPLIER_PROVEN_USEC))
-        server->applier_failures = 0;
+    if (progressed || (status->applying && observed->lag == 0 &&
+                       time_since(now, monitor->applier_started_at) >= APPLIER_PROVEN_USEC))
+        observed->applier_failures = 0;
 
-    if (!status->applying && monitor->applier_started_at > 0) {
-        monitor->applier_started_at = 0;
-
-        /* No new copy of the data would mend a disk, or take a reader's lock away. */
-        if (!disk_trouble(agent) && status->applier_error != ER_LOCK_WAIT_TIMEOUT &&
-            status->applier_error != ER_LOCK_DEADLOCK)
-            server->applier_failures++;
-    }
-}
-
-static void track_voters(Agent *agent, const Look *look, bool progressed) {
-    Monitor *monitor = &agent->monitor;
-    unsigned acks = member_acks(&agent->member);
-
-    if (progressed || look->status.waiting.count == 0)
-        monitor->committed_at = agent->now;
-
-    /* A connection to a dark replica looks alive for minutes, and a large commit looks stuck. */
-    bool heard = progressed || !look->query.sessions || look->status.members_heard >= acks;
-    if (look->status.followers >= acks && (heard || look->status.waiting.count == 0))
-        monitor->followed_at = agent->now;
-    if (heard)
-        monitor->company_at = agent->now;
-}
-
-/* A donor finishes no clone while a commit waits. A voter that is merely restarting gets some time to end
- * that wait, since a restart of the primary costs the clients their commits and the clone its progress. */
-static void track_deadlock(Agent *agent, const Status *status) {
-    Monitor *monitor = &agent->monitor;
-    bool stuck = monitor->committed_at < agent->now;
-    bool lacks_voters = MIN(status->followers, status->members_with_data) < member_acks(&agent->member);
-
-    if (!stuck || !status->donating || status->members_needing_clone == 0 || !lacks_voters)
-        monitor->deadlocked_since = 0;
-    else if (monitor->deadlocked_since == 0)
-        monitor->deadlocked_since = agent->now;
-
-    agent->member.deadlocked = monitor->deadlocked_since > 0 &&
-                               agent_since(agent, monitor->deadlocked_since) >= agent_patience(agent);
-}
-
-static void take_status(Agent *agent, Look *look) {
-    Monitor *monitor = &agent->monitor;
-    Server *server = &agent->member.server;
-    const Status *status = &look->status;
-    bool progressed = !gtid_set_equal(&status->executed, &server->executed);
-
-    gtid_set_assign(&server->executed, &status->executed);
-    gtid_set_assign(&server->held, &status->executed);
-    gtid_set_add(&server->held, &status->received);
-    gtid_set_add(&server->held, &status->waiting);
-    member_add_harmless(&agent->member, &look->harmless);
-    gtid_set_done(&look->harmless);
-    server->followers = status->followers;
-    server->has_channel = status->has_channel;
-    server->receiving = status->receiving;
-    server->connected = status->connected;
-    server->applying = status->applying;
-
-    if (status->connected && status->traffic != monitor->status.traffic)
-        agent->probe.heard_at = agent->now;
-    track_lag(agent, status);
-    track_voters(agent, look, progressed);
-    track_deadlock(agent, status);
-
-    agent->member.sampled = monitor->started_at > monitor->invalid_until;
-    if (agent->member.sampled)
-        track_applier(agent, status, progressed);
-
-    status_done(&monitor->status);
-    monitor->status = TAKE_STRUCT(look->status);
-    monitor->answered_at = agent->now;
-}
-
-static void look_done(void *job, void *userdata) {
-    Look *look = job;
-    Agent *agent = userdata;
-    bool starting = agent->member.server.state == SERVER_STARTING;
-
-    agent->now = clock_monotonic();
-    if (agent->supervisor.stop_deadline > 0)
+    if (status->applying || monitor->applier_started_at == 0)
         return;
+    monitor->applier_started_at = 0;
 
-    bool expected = look->result >= 0 || (starting && look->result != -EACCES && look->result != -ELIBACC);
-    if (text_replace(&agent->monitor.failure, expected ? NULL : error_message(&look->error, look->result)) &&
-        !expected)
-        log_warning("Cannot look at mysqld: %s", agent->monitor.failure);
+    /* Counted failures lead to a clone. A clone would neither mend a disk nor release a reader's lock. */
+    if (!disk_fails && status->applier_error != ER_LOCK_WAIT_TIMEOUT &&
+        status->applier_error != ER_LOCK_DEADLOCK)
+        observed->applier_failures++;
+}
 
-    if (look->result >= 0) {
-        if (starting)
-            note_running(agent, look->sql);
-        take_status(agent, look);
+static MysqldSample job_to_sample(const StatusJob *job, const Status *before) {
+    const Status *status = &job->status;
+
+    return (MysqldSample){
+        .progressed = !gtid_set_equal(&status->executed, &before->executed),
+        .commits_wait = status->waiting.count > 0,
+        .receiver_heard = status->connected && status->traffic != before->traffic,
+        .followers = status->followers,
+        .has_sessions = job->query.sessions,
+        .members_heard = status->members_heard,
+        .members_with_data = status->members_with_data,
+        .members_needing_clone = status->members_needing_clone,
+        .donating = status->donating,
+    };
+}
+
+static void take_answer(MysqldObservation *observed, StatusJob *job) {
+    status_done(&observed->status);
+    observed->status = TAKE_STRUCT(job->status);
+    gtid_set_done(&observed->harmless);
+    observed->harmless = TAKE_STRUCT(job->harmless);
+
+    gtid_set_assign(&observed->held, &observed->status.executed);
+    gtid_set_add(&observed->held, &observed->status.received);
+    gtid_set_add(&observed->held, &observed->status.waiting);
+}
+
+static void note_failure(MysqldObservation *observed, const StatusJob *job, bool starting) {
+    /* A mysqld that is starting refuses connections. But waiting mends neither a password that it rejects nor
+     * a missing signal guard. */
+    if (starting && job->result != -EACCES && job->result != -ELIBACC)
+        free(TAKE_PTR(observed->failure));
+    else if (text_replace(&observed->failure, error_message(&job->error, job->result)))
+        log_warning("Cannot read the status of mysqld: %s", observed->failure);
+}
+
+bool monitor_collect(Monitor *monitor, const Member *member, usec_t steps_idle_since, bool disk_fails) {
+    MysqldObservation *observed = &monitor->observed;
+    bool starting = member->server.state == MYSQLD_STARTING;
+
+    StatusJob *job = worker_collect(monitor->worker);
+    if (!job || member->server.state == MYSQLD_STOPPING)
+        return false;
+
+    if (job->result < 0) {
+        note_failure(observed, job, starting);
+        return false;
     }
-    agent_update(agent);
+    free(TAKE_PTR(observed->failure));
+
+    if (starting) {
+        text_replace(&observed->version, sql_server_version(job->sql));
+        log_info("mysqld %s is up.", observed->version);
+    }
+
+    usec_t now = clock_monotonic();
+    MysqldSample sample = job_to_sample(job, &observed->status);
+    mysqld_history_add(&observed->history, &sample, member_acks(member), now);
+    take_answer(observed, job);
+    track_lag(monitor, now, &member->source.executed);
+
+    observed->is_current = monitor->started_at > steps_idle_since;
+    if (observed->is_current)
+        track_applier(monitor, now, sample.progressed, disk_fails);
+    return true;
 }
 
-static const WorkerType look_type = {look_run, look_done, look_destroy};
-
-void monitor_invalidate(Agent *agent, usec_t until) {
-    agent->member.sampled = false;
-    agent->monitor.invalid_until = until;
+static bool poll_is_due(const Monitor *monitor, usec_t now, usec_t steps_idle_since, bool eager) {
+    /* A step has just ended, and the next cannot be planned without a new poll. */
+    if (steps_idle_since != USEC_INFINITY && monitor->started_at <= steps_idle_since)
+        return true;
+    return time_since(now, monitor->started_at) >= (eager ? EAGER_PERIOD_USEC : PERIOD_USEC);
 }
 
-static bool look_is_due(const Agent *agent) {
-    const Monitor *monitor = &agent->monitor;
-    bool needed = monitor->started_at <= monitor->invalid_until && monitor->invalid_until != USEC_INFINITY;
-
-    return needed || agent_since(agent, monitor->started_at) >=
-                         (agent_is_eager(agent) ? EAGER_PERIOD_USEC : PERIOD_USEC);
-}
-
-static void look_expect(Look *look, const Member *member) {
+static void job_expect_gtids(StatusJob *job, const Member *member) {
     const PersistentState *stored = &member->stored;
     const Record *record = &stored->record;
 
-    look->own_uuid[0] = '\0';
+    job->own_uuid[0] = '\0';
     if (record->epoch == 0 || stored->data != DATA_JOINED || member_is(member, &record->primary) ||
         (record->state == RECORD_SYNCING && member_is(member, &record->candidate)))
         return;
 
-    memcpy(look->own_uuid, stored->uuid, sizeof(look->own_uuid));
-    gtid_set_assign(&look->expected, &record->base);
-    gtid_set_add(&look->expected, &stored->harmless);
-    gtid_set_add(&look->expected, &member->harmless);
+    memcpy(job->own_uuid, stored->uuid, sizeof(job->own_uuid));
+    gtid_set_assign(&job->expected, &record->base);
+    gtid_set_add(&job->expected, &stored->harmless);
+    gtid_set_add(&job->expected, &member->harmless);
 }
 
-void monitor_update(Agent *agent) {
-    Monitor *monitor = &agent->monitor;
-    const Member *member = &agent->member;
-
-    if (agent->supervisor.pid == 0 || agent->supervisor.stop_deadline > 0)
+void monitor_update(Monitor *monitor, const Member *member, const FailureEvidence *evidence,
+                    const MysqldProcess *process, usec_t steps_idle_since, bool eager) {
+    if (process->state != MYSQLD_STARTING && process->state != MYSQLD_RUNNING)
         return;
 
-    Look *look = agent_idle_job(agent, &look_type, sizeof(Look), &monitor->worker);
-    if (!look || !look_is_due(agent))
+    StatusJob *job = worker_ensure(monitor->workers, &job_type, NULL, &monitor->worker);
+    if (!job || !poll_is_due(monitor, evidence->now, steps_idle_since, eager))
         return;
 
-    bool leads = member_leads(member);
-    memcpy(look->password, agent->supervisor.password, sizeof(look->password));
-    look->pid = agent->supervisor.pid;
-    look_expect(look, member);
-    look->query = (StatusQuery){
+    memcpy(job->password, process->password, sizeof(job->password));
+    job->pid = process->pid;
+    job_expect_gtids(job, member);
+    job->query = (StatusQuery){
         .waiting = access_allows_commits(member->server.access),
-        .followers = leads,
-        .sessions =
-            leads && (!listener_has_daemon(&agent->listener) || monitor->committed_at < monitor->answered_at),
+        .followers = member_leads(member),
+        .sessions = failure_needs_sessions(member, evidence),
         .clone = member->server.clone == CLONE_RUNNING,
     };
     monitor->started_at = clock_monotonic();
     worker_start(monitor->worker);
-}
-
-usec_t monitor_unanswered_for(const Agent *agent) {
-    return agent->member.server.state == SERVER_RUNNING ? agent_since(agent, agent->monitor.answered_at) : 0;
-}
-
-bool monitor_is_starved(const Agent *agent) {
-    const Monitor *monitor = &agent->monitor;
-
-    if (member_acks(&agent->member) == 0 || agent->member.server.state != SERVER_RUNNING)
-        return false;
-    return monitor->answered_at >= monitor->followed_at + agent->desired.failover_timeout ||
-           monitor->answered_at >= monitor->committed_at + 2 * agent_patience(agent);
-}
-
-void monitor_done(Monitor *monitor) {
-    worker_free(monitor->worker);
-    status_done(&monitor->status);
-    gtid_set_done(&monitor->checkpoint);
-    free(monitor->version);
-    free(monitor->failure);
-    *monitor = (Monitor){};
 }

@@ -7,13 +7,14 @@
 
 #include "lib/base/clock.h"
 
-/* Starts zeroed, as does the count of a new container. */
+/* It starts zeroed, just as the cgroup's count of OOM kills does in a new container. */
 typedef struct OomWatch {
-    uint64_t kills;   /* the container's, when mysqld was last started */
-    usec_t killed_at; /* on the real-time clock; 0 if mysqld never was */
+    uint64_t kills;   /* the cgroup's count of OOM kills when mysqld was last started */
+    usec_t killed_at; /* when mysqld was last OOM-killed, on the real-time clock; 0 if never */
 } OomWatch;
 
 void oom_watch_start(OomWatch *watch);
 
-/* For each end of mysqld, with its wait status. Returns words such as process_describe_exit() does. */
+/* To be called each time that mysqld exits, with its wait status. Returns a phrase like those of
+ * process_describe_exit(), which names the lack of memory if that was the cause. */
 char *oom_watch_describe_exit(OomWatch *watch, int status);

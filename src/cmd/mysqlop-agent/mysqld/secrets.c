@@ -2,6 +2,7 @@
 #include "cmd/mysqlop-agent/mysqld/secrets.h"
 
 #include "api/mysql/account.h"
+#include "cmd/mysqlop-agent/mysqld/login.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -12,41 +13,81 @@
 #define PERIOD_USEC (2 * USEC_PER_SEC)
 #define FILE_SIZE_MAX ((size_t) 1024 * 1024)
 
-typedef struct Reload {
+typedef struct ReloadJob {
     char password[PASSWORD_SIZE];
-    char *certificates;
+    char *fingerprint;
+
     int result;
     Error error;
-} Reload;
+} ReloadJob;
 
+/* A fingerprint here is simply the text of the certificates, joined. It is only ever compared. */
 struct Secrets {
-    usec_t looked_at;
+    WorkerGroup *workers;
+    Worker *worker;
+    usec_t polled_at;
     char *mounted_password, *written_password;
 
-    /* What each of the two has loaded, all in one text. */
-    char *of_agent, *of_mysqld;
+    TlsFiles mounted;
+    char *mounted_fingerprint;
+    bool mysqld_check_due;
+
+    /* What each of the two has loaded, and why its last attempt failed. */
+    char *agent_fingerprint, *mysqld_fingerprint;
     char *agent_failure, *mysqld_failure;
-    Worker *worker;
 };
 
-/* They are in memory, so this does not wait for a disk. */
+/* A mounted Secret is in memory, so this does not wait for a disk. A missing file reads as empty. */
 static char *read_mounted(const char *path) {
     char *text = NULL;
 
     return file_read(path, FILE_SIZE_MAX, &text, NULL) < 0 ? xstrdup("") : text;
 }
 
-static void note_result(char **failure, const char *whose, int r, const Error *error) {
-    if (text_replace(failure, r < 0 ? error_message(error, r) : NULL) && r < 0)
-        log_warning("Cannot load %s new certificates: %s", whose, *failure);
-    else if (r >= 0)
-        log_info("Loaded %s new certificates.", whose);
+static char *agent_fingerprint(const TlsFiles *tls) {
+    return xasprintf("%s%s", tls->ca, tls->certificate);
 }
 
-void secrets_offer_root(Agent *agent, const char *password) {
-    Secrets *secrets = agent->secrets;
+/* mysqld uses the agent's certificates, and also one of the user's for its clients, if there is one. */
+static char *mysqld_fingerprint(const char *of_agent, pid_t pid) {
+    _cleanup_free_ char *of_user = read_mounted(PATH_SERVER_CERTIFICATE);
 
-    if (!secrets || isempty(password) || streq(password, secrets->written_password))
+    if (isempty(of_user))
+        return xstrdup(of_agent);
+
+    /* A mysqld that cannot use the user's certificate starts without TLS. The PID makes each new mysqld load
+     * the certificate once more, which brings such a failure to light. */
+    return xasprintf("%s%s%d", of_agent, of_user, pid);
+}
+
+Secrets *secrets_new(WorkerGroup *workers, const TlsFiles *in_use) {
+    Secrets *secrets = new0(Secrets, 1);
+
+    /* mysqld has yet to start, so it will load these files or newer ones. */
+    secrets->workers = workers;
+    secrets->agent_fingerprint = agent_fingerprint(in_use);
+    secrets->mysqld_fingerprint = mysqld_fingerprint(secrets->agent_fingerprint, 0);
+    return secrets;
+}
+
+void secrets_free(Secrets *secrets) {
+    if (!secrets)
+        return;
+
+    worker_free(secrets->worker);
+    tls_files_done(&secrets->mounted);
+    free(secrets->mounted_password);
+    free(secrets->written_password);
+    free(secrets->mounted_fingerprint);
+    free(secrets->agent_fingerprint);
+    free(secrets->mysqld_fingerprint);
+    free(secrets->agent_failure);
+    free(secrets->mysqld_failure);
+    free(secrets);
+}
+
+void secrets_set_root_password(Secrets *secrets, const char *password) {
+    if (isempty(password) || streq(password, secrets->written_password))
         return;
 
     _cleanup_free_ char *text = accounts_client_options(ACCOUNT_ROOT, password);
@@ -57,119 +98,94 @@ void secrets_offer_root(Agent *agent, const char *password) {
         text_replace(&secrets->written_password, password);
 }
 
-/* The kubelet may change the files between two reads. The key then does not fit, and the next look does
- * better.
- */
-static int load_own(Agent *agent, const char *ca, const char *certificate, const char *key, Error *error) {
-    const HttpClientOptions options = {.ca = ca, .certificate = certificate, .key = key};
-    HttpClient *client = NULL;
+const TlsFiles *secrets_poll(Secrets *secrets, usec_t now) {
+    if (secrets->polled_at > 0 && time_since(now, secrets->polled_at) < PERIOD_USEC)
+        return NULL;
+    secrets->polled_at = now;
 
-    int r = http_server_set_identity(agent->listener.control, certificate, key, ca, error);
-    if (r >= 0)
-        r = http_client_new(agent->event, &options, &client, error);
-    if (r < 0)
-        return r;
+    _cleanup_free_ char *password = read_mounted(PATH_ROOT_PASSWORD);
+    if (text_replace(&secrets->mounted_password, password))
+        secrets_set_root_password(secrets, password);
 
-    http_client_unref(agent->peer_client);
-    agent->peer_client = client;
-    return 0;
+    /* The kubelet may replace the files between two of these reads. The key then does not fit the
+     * certificate, loading them fails, and the next poll tries again. */
+    tls_files_done(&secrets->mounted);
+    secrets->mounted.ca = read_mounted(PATH_TLS_CA);
+    secrets->mounted.certificate = read_mounted(PATH_TLS_CERTIFICATE);
+    secrets->mounted.key = read_mounted(PATH_TLS_KEY);
+    free(secrets->mounted_fingerprint);
+    secrets->mounted_fingerprint = agent_fingerprint(&secrets->mounted);
+
+    bool renewed = !streq(secrets->mounted_fingerprint, secrets->agent_fingerprint);
+    secrets->mysqld_check_due = !renewed;
+    return renewed ? &secrets->mounted : NULL;
 }
 
-static void reload_run(void *job) {
-    Reload *reload = job;
-    const SqlLogin login = local_login(reload->password);
+static void log_reload(char **failure, const char *whose, int r, const Error *error) {
+    if (r >= 0) {
+        free(TAKE_PTR(*failure));
+        log_info("Loaded %s new certificates.", whose);
+    } else if (text_replace(failure, error_message(error, r)))
+        log_warning("Cannot load %s new certificates: %s", whose, *failure);
+}
+
+void secrets_note_agent_reload(Secrets *secrets, int r, const Error *error) {
+    log_reload(&secrets->agent_failure, "the agent's", r, error);
+    if (r < 0)
+        return;
+
+    text_replace(&secrets->agent_fingerprint, secrets->mounted_fingerprint);
+    secrets->mysqld_check_due = true;
+}
+
+static void job_run(void *userdata) {
+    ReloadJob *job = userdata;
+    const SqlLogin login = local_login(job->password);
     _cleanup_(sql_freep) Sql *sql = NULL;
 
-    reload->result = sql_connect(&login, &sql, &reload->error);
-    if (reload->result >= 0)
-        reload->result = tls_reload(sql, &reload->error);
+    job->result = sql_connect(&login, &sql, &job->error);
+    if (job->result >= 0)
+        job->result = tls_reload(sql, &job->error);
 }
 
-static void reload_done(void *job, void *userdata) {
-    Reload *reload = job;
-    Secrets *secrets = ((Agent *) userdata)->secrets;
+static void job_done(void *finished, void *userdata) {
+    ReloadJob *job = finished;
+    Secrets *secrets = userdata;
 
-    note_result(&secrets->mysqld_failure, "mysqld's", reload->result, &reload->error);
-    if (reload->result >= 0 || reload->result == -EKEYREJECTED)
-        text_replace(&secrets->of_mysqld, reload->certificates);
+    log_reload(&secrets->mysqld_failure, "mysqld's", job->result, &job->error);
+
+    /* There is no point in offering mysqld the same certificates again after it has rejected them. */
+    if (job->result >= 0 || job->result == -EKEYREJECTED)
+        text_replace(&secrets->mysqld_fingerprint, job->fingerprint);
     worker_free(TAKE_PTR(secrets->worker));
 }
 
-static void reload_destroy(void *job) {
-    Reload *reload = job;
+static void job_destroy(void *userdata) {
+    ReloadJob *job = userdata;
 
-    free(reload->certificates);
-    error_done(&reload->error);
-    free(reload);
+    free(job->fingerprint);
+    error_done(&job->error);
+    free(job);
 }
 
-static const WorkerType reload_type = {reload_run, reload_done, reload_destroy};
+static const WorkerType job_type = {sizeof(ReloadJob), job_run, job_done, job_destroy};
 
-static void follow_for_mysqld(Agent *agent, const char *certificates) {
-    Secrets *secrets = agent->secrets;
+void secrets_update_mysqld(Secrets *secrets, const MysqldProcess *process) {
+    bool due = secrets->mysqld_check_due;
 
-    if (agent->member.server.state != SERVER_RUNNING || streq(certificates, secrets->of_mysqld))
+    secrets->mysqld_check_due = false;
+    if (!due || process->state != MYSQLD_RUNNING)
         return;
 
-    Reload *reload = agent_idle_job(agent, &reload_type, sizeof(Reload), &secrets->worker);
-    if (!reload)
+    _cleanup_free_ char *fingerprint = mysqld_fingerprint(secrets->agent_fingerprint, process->pid);
+    if (streq(fingerprint, secrets->mysqld_fingerprint))
         return;
 
-    memcpy(reload->password, agent->supervisor.password, sizeof(reload->password));
-    text_replace(&reload->certificates, certificates);
+    ReloadJob *job = worker_ensure(secrets->workers, &job_type, secrets, &secrets->worker);
+    if (!job)
+        return;
+
+    memcpy(job->password, process->password, sizeof(job->password));
+    text_replace(&job->fingerprint, fingerprint);
     worker_start(secrets->worker);
-}
-
-static void follow_certificates(Agent *agent) {
-    Secrets *secrets = agent->secrets;
-    _cleanup_free_ char *ca = read_mounted(PATH_TLS_CA), *certificate = read_mounted(PATH_TLS_CERTIFICATE),
-                        *key = read_mounted(PATH_TLS_KEY), *users = read_mounted(PATH_SERVER_CERTIFICATE);
-    _cleanup_free_ char *own = xasprintf("%s%s", ca, certificate);
-    _cleanup_error_ Error error = {};
-
-    /* Each new mysqld loads the user's once more, since one that cannot use it starts without TLS. */
-    _cleanup_free_ char *all = *users ? xasprintf("%s%s%d", own, users, agent->supervisor.pid) : xstrdup(own);
-
-    /* The first look is as early as the listener's, and earlier than mysqld's. */
-    if (!secrets->of_agent) {
-        secrets->of_agent = xstrdup(own);
-        secrets->of_mysqld = xstrdup(all);
-    }
-
-    if (!streq(own, secrets->of_agent)) {
-        int r = load_own(agent, ca, certificate, key, &error);
-
-        note_result(&secrets->agent_failure, "the agent's", r, &error);
-        if (r < 0)
-            return;
-        text_replace(&secrets->of_agent, own);
-    }
-    follow_for_mysqld(agent, all);
-}
-
-void secrets_update(Agent *agent) {
-    if (!agent->secrets)
-        agent->secrets = new0(Secrets, 1);
-    else if (agent_since(agent, agent->secrets->looked_at) < PERIOD_USEC)
-        return;
-    agent->secrets->looked_at = agent->now;
-
-    _cleanup_free_ char *password = read_mounted(PATH_ROOT_PASSWORD);
-    if (text_replace(&agent->secrets->mounted_password, password))
-        secrets_offer_root(agent, password);
-    follow_certificates(agent);
-}
-
-void secrets_free(Secrets *secrets) {
-    if (!secrets)
-        return;
-
-    worker_free(secrets->worker);
-    free(secrets->mounted_password);
-    free(secrets->written_password);
-    free(secrets->of_agent);
-    free(secrets->of_mysqld);
-    free(secrets->agent_failure);
-    free(secrets->mysqld_failure);
-    free(secrets);
 }

@@ -20,11 +20,11 @@ static bool is_foreign_stop(const siginfo_t *info) {
     int number = info->si_signo;
 
     /* SIGUSR2 restarts mysqld. SIGHUP, which a host sends along with SIGTERM, makes it flush its logs and
-     * tables, and until waiting commits let that end it would not see the agent's signal. */
+     * tables. Waiting commits hold up that flush, and mysqld would not see the agent's signal meanwhile. */
     if (number != SIGTERM && number != SIGQUIT && number != SIGINT && number != SIGUSR2 && number != SIGHUP)
         return false;
 
-    /* The kernel vouches for the sender only with these codes. One outside the container has the PID 0. */
+    /* Only with these codes has the kernel filled in si_pid. A sender outside the container has the PID 0. */
     if (info->si_code != SI_USER && info->si_code != SI_TKILL)
         return true;
     return info->si_pid == 0 || (info->si_pid != getppid() && info->si_pid != getpid());

@@ -1,52 +1,77 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The mysqld process: starting it, relaying its log, and noticing that it has ended. */
+#include "cmd/mysqlop-agent/mysqld/supervisor.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "api/mysql/settings.h"
-#include "cmd/mysqlop-agent/agent.h"
+#include "cmd/mysqlop-agent/mysqld/oom.h"
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/process.h"
+#include "mysql/server/redact.h"
+#include "protocol/agent.h"
 
 #define STOP_USEC (35 * USEC_PER_SEC)
-#define STUCK_USEC (30 * USEC_PER_SEC)
 #define LINE_MAX_KEPT 4096U
 
-static void scan_line(Agent *agent, const char *line) {
-    _cleanup_free_ char *redacted = redact_error_line(&agent->supervisor.log_state, line);
-    const char *shown = settings_log_values(agent->settings) ? line : redacted;
+struct Supervisor {
+    sd_event *event;
+    MysqldProcess process;
+    usec_t stop_deadline; /* in MYSQLD_STOPPING */
+    OomWatch oom;
+
+    /* mysqld's error log, which comes through a pipe. */
+    sd_event_source *output;
+    Buffer line;
+    ErrorLogState log_state;
+    bool log_values;
+    char *first_error; /* of this run; always redacted, since it may go into the cluster's status */
+};
+
+Supervisor *supervisor_new(sd_event *event) {
+    Supervisor *supervisor = new0(Supervisor, 1);
+
+    supervisor->event = event;
+    supervisor->process.stopped_at = clock_monotonic();
+    return supervisor;
+}
+
+void supervisor_free(Supervisor *supervisor) {
+    if (!supervisor)
+        return;
+
+    sd_event_source_disable_unref(supervisor->output);
+    buffer_done(&supervisor->line);
+    free(supervisor->first_error);
+    free(supervisor->process.start_failure);
+    free(supervisor);
+}
+
+const MysqldProcess *supervisor_process(const Supervisor *supervisor) {
+    return &supervisor->process;
+}
+
+static void copy_line(Supervisor *supervisor, const char *line) {
+    _cleanup_free_ char *redacted = redact_error_line(&supervisor->log_state, line);
+    const char *shown = supervisor->log_values ? line : redacted;
 
     if (shown) {
         _cleanup_free_ char *ended = xasprintf("%s\n", shown);
 
         log_write(ended, strlen(ended));
     }
-    if (redacted && !agent->supervisor.first_error) /* which may go into the cluster's status */
-        agent->supervisor.first_error = xstrdup(process_find_error(redacted));
+    if (redacted && !supervisor->first_error)
+        supervisor->first_error = xstrdup(process_find_error(redacted));
 }
 
-static void scan_output(Agent *agent, const char *data, size_t size) {
-    Supervisor *supervisor = &agent->supervisor;
-
-    for (size_t i = 0; i < size; i++) {
-        if (data[i] != '\n') {
-            buffer_append(&supervisor->line, data + i, supervisor->line.size < LINE_MAX_KEPT);
-            continue;
-        }
-
-        _cleanup_free_ char *line = buffer_steal(&supervisor->line);
-        scan_line(agent, line);
-    }
-}
-
-static bool relay_output(Agent *agent) {
-    Supervisor *supervisor = &agent->supervisor;
+/* Returns false if there was nothing to read. */
+static bool copy_output(Supervisor *supervisor) {
     char data[4096];
     ssize_t n = read(sd_event_source_get_io_fd(supervisor->output), data, sizeof(data));
 
@@ -55,17 +80,29 @@ static bool relay_output(Agent *agent) {
     if (n <= 0)
         return false;
 
-    scan_output(agent, data, (size_t) n);
+    for (ssize_t i = 0; i < n; i++) {
+        if (data[i] == '\n') {
+            _cleanup_free_ char *line = buffer_steal(&supervisor->line);
+
+            copy_line(supervisor, line);
+        } else if (supervisor->line.size < LINE_MAX_KEPT)
+            buffer_append(&supervisor->line, data + i, 1);
+    }
     return true;
 }
 
 static int on_output(sd_event_source *source, int fd, uint32_t events, void *userdata) {
-    relay_output(userdata);
+    copy_output(userdata);
     return 0;
 }
 
-int supervisor_start(Agent *agent, Error *error) {
-    Supervisor *supervisor = &agent->supervisor;
+void supervisor_renew_password(Supervisor *supervisor) {
+    _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2);
+
+    memcpy(supervisor->process.password, password, PASSWORD_SIZE);
+}
+
+int supervisor_start(Supervisor *supervisor, Error *error) {
     int fds[2];
 
     if (pipe2(fds, O_CLOEXEC) < 0)
@@ -74,7 +111,7 @@ int supervisor_start(Agent *agent, Error *error) {
 
     fcntl(reader, F_SETFL, O_NONBLOCK);
     supervisor->output = sd_event_source_disable_unref(supervisor->output);
-    int r = sd_event_add_io(agent->event, &supervisor->output, reader, EPOLLIN, on_output, agent);
+    int r = sd_event_add_io(supervisor->event, &supervisor->output, reader, EPOLLIN, on_output, supervisor);
     if (r < 0)
         return r;
     sd_event_source_set_priority(supervisor->output, SD_EVENT_PRIORITY_IMPORTANT);
@@ -84,97 +121,83 @@ int supervisor_start(Agent *agent, Error *error) {
     supervisor->log_state = (ErrorLogState){};
     oom_watch_start(&supervisor->oom);
     r = process_spawn_preloaded(STRV("mysqld", "--defaults-file=" PATH_OPTIONS), AGENT_SIGNAL_GUARD, writer,
-                                &supervisor->pid, error);
+                                &supervisor->process.pid, error);
     if (r < 0)
         return r;
 
     free(TAKE_PTR(supervisor->first_error));
-    server_done(&agent->member.server);
-    agent->member.server.state = SERVER_STARTING;
+    supervisor->process.state = MYSQLD_STARTING;
     return 0;
 }
 
-/* Nothing is asked of a mysqld on its way out, just as of one that is starting. */
-static void leave_service(Agent *agent) {
-    agent->supervisor.stop_deadline = clock_monotonic() + STOP_USEC;
-    agent->member.server.state = SERVER_STARTING;
+void supervisor_note_running(Supervisor *supervisor) {
+    /* mysqld has executed this file, which holds passwords. */
+    unlink(PATH_INIT_SQL);
+
+    supervisor->process.state = MYSQLD_RUNNING;
+    free(TAKE_PTR(supervisor->process.start_failure));
 }
 
-void supervisor_stop(Agent *agent) {
-    assert(!access_allows_commits(agent->member.server.access));
+void supervisor_stop(Supervisor *supervisor) {
+    MysqldProcess *process = &supervisor->process;
 
-    if (agent->supervisor.pid > 0) {
-        kill(agent->supervisor.pid, SIGTERM);
-        leave_service(agent);
-    }
+    if (process->state == MYSQLD_STOPPED)
+        return;
+
+    kill(process->pid, SIGTERM);
+    process->state = MYSQLD_STOPPING;
+    supervisor->stop_deadline = clock_monotonic() + STOP_USEC;
 }
 
-/* It counts as running until it is reaped: a process with a thread in the disk driver may commit once more.
- */
-void supervisor_kill(Agent *agent, const char *why) {
-    if (agent->supervisor.pid == 0 || agent->supervisor.killed)
+void supervisor_kill(Supervisor *supervisor, const char *why) {
+    MysqldProcess *process = &supervisor->process;
+
+    if (process->state == MYSQLD_STOPPED || process->killed)
         return;
 
     log_warning("Killing mysqld: %s.", why);
-    kill(agent->supervisor.pid, SIGKILL);
-    agent->supervisor.killed = true;
+    kill(process->pid, SIGKILL);
+    process->killed = true;
 }
 
-static void note_exit(Agent *agent, int status) {
-    Supervisor *supervisor = &agent->supervisor;
-    Server *server = &agent->member.server;
+static MysqldExit note_exit(Supervisor *supervisor, int status) {
+    MysqldProcess *process = &supervisor->process;
     _cleanup_free_ char *end = oom_watch_describe_exit(&supervisor->oom, status);
-    bool asked = supervisor->stop_deadline > 0 || supervisor->killed;
+    bool signalled = process->state == MYSQLD_STOPPING || process->killed;
+    bool start_failed = process->state == MYSQLD_STARTING && !signalled;
 
-    supervisor->pid = 0; /* it is no longer ours to signal */
-    while (relay_output(agent))
+    process->state = MYSQLD_STOPPED;
+    process->pid = 0;
+    process->killed = false;
+    process->stopped_at = clock_monotonic();
+    process->oom_killed_at = supervisor->oom.killed_at;
+
+    /* The reason for a failed start may still be in the pipe. */
+    while (copy_output(supervisor))
         continue;
-    log_full(asked ? LOG_INFO : LOG_WARNING, "mysqld %s.", end);
+    log_full(signalled ? LOG_INFO : LOG_WARNING, "mysqld %s.", end);
 
-    if (server->state == SERVER_STARTING && !asked) {
-        free(supervisor->failure);
-        supervisor->failure = xasprintf("mysqld does not start: %s", supervisor->first_error ?: end);
-        steps_back_off(agent, STEP_START);
-        if (supervisor->first_error)
-            tuner_note_outcome(&agent->tuner, supervisor->failure);
-    }
+    if (!start_failed)
+        return MYSQLD_EXIT_ENDED;
 
-    /* What a clone has come to outlasts the process, unless it was still running. */
-    Server stopped = {.clone = server->clone == CLONE_RUNNING ? CLONE_NONE : server->clone};
-    memcpy(stopped.donor, server->donor, sizeof(stopped.donor));
-    server_done(server);
-    *server = stopped;
-
-    supervisor->killed = false;
-    supervisor->stop_deadline = 0;
-    supervisor->stopped_at = clock_monotonic();
-
-    monitor_done(&agent->monitor);
-    chores_done(&agent->chores);
-    cloner_done(&agent->cloner);
+    free(process->start_failure);
+    process->start_failure = xasprintf("mysqld does not start: %s", supervisor->first_error ?: end);
+    return supervisor->first_error ? MYSQLD_EXIT_START_REFUSED : MYSQLD_EXIT_START_CRASHED;
 }
 
-void supervisor_reap(Agent *agent) {
+MysqldExit supervisor_reap(Supervisor *supervisor) {
+    MysqldExit how = MYSQLD_EXIT_NONE;
     int status;
 
-    /* Workers wait for their own children. PID 1 also collects whatever has been orphaned. */
+    /* As PID 1 the agent also reaps orphans. __WNOTHREAD leaves the children of workers to those workers. */
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WNOTHREAD)) > 0;)
-        if (pid == agent->supervisor.pid)
-            note_exit(agent, status);
+        if (pid == supervisor->process.pid)
+            how = note_exit(supervisor, status);
+    return how;
 }
 
-void supervisor_update(Agent *agent) {
-    Supervisor *supervisor = &agent->supervisor;
-
-    if (supervisor->stop_deadline > 0 && agent->now >= supervisor->stop_deadline)
-        supervisor_kill(agent, "it does not stop");
-    if (monitor_unanswered_for(agent) >= MAX(STUCK_USEC, agent_patience(agent)))
-        supervisor_kill(agent, "it does not answer");
-}
-
-void supervisor_done(Supervisor *supervisor) {
-    sd_event_source_disable_unref(supervisor->output);
-    buffer_done(&supervisor->line);
-    free(supervisor->first_error);
-    free(supervisor->failure);
+void supervisor_update(Supervisor *supervisor, usec_t now, bool log_values) {
+    supervisor->log_values = log_values;
+    if (supervisor->process.state == MYSQLD_STOPPING && now >= supervisor->stop_deadline)
+        supervisor_kill(supervisor, "it does not stop");
 }

@@ -1,158 +1,206 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Copies a donor into a directory beside the data. That may take hours, so it is no step: the agent goes
- * on storing and obeying records meanwhile, and the old data stays until the copy is whole. */
+#include "cmd/mysqlop-agent/replication/clone.h"
 
 #include <inttypes.h>
 
-#include "cmd/mysqlop-agent/actions.h"
+#include "cmd/mysqlop-agent/mysqld/login.h"
 #include "cmd/mysqlop-agent/replication/donor.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
+#include "protocol/agent.h"
 
 #define ER_CLONE_DISK_SPACE 3873
 #define DONOR_IS_BUSY "Clone Donor Error: 3634 "
 #define CANCEL_POLL_USEC (50 * USEC_PER_MSEC)
 
-/* Should replicas fail as donors for a reason of their own, every so many tries go to the source. */
-#define TRIES_PER_ROUND 3
+/* Replicas may fail as donors for a reason of their own, so one attempt in this many goes straight to the
+ * source. */
+#define ATTEMPTS_PER_SOURCE_ATTEMPT 3
 
-typedef struct Copy {
+typedef struct CloneJob {
     DonorChoice choice;
     char *cluster, *peer_domain;
     char password[PASSWORD_SIZE];
 
     int result;
     Error error;
-} Copy;
+} CloneJob;
 
-static int copy_from(Copy *copy, const Donor *donor) {
+struct Cloner {
+    WorkerGroup *workers;
+    const Identity *identity;
+    Worker *worker; /* NULL unless a clone is running */
+    CloneStatus status;
+};
+
+static char *donor_host(const CloneJob *job, const Donor *donor) {
+    /* CLONE INSTANCE takes no IPv6 literal. */
+    if (strchr(donor->address, ':'))
+        return xasprintf("%s-%d.%s", job->cluster, donor->member, job->peer_domain);
+    return xstrdup(donor->address);
+}
+
+static int job_clone_from(CloneJob *job, const Donor *donor) {
     _cleanup_(sql_freep) Sql *sql = NULL;
-    /* CLONE takes no IPv6 literal. */
-    _cleanup_free_ char *name = strchr(donor->address, ':')
-                                    ? xasprintf("%s-%d.%s", copy->cluster, donor->member, copy->peer_domain)
-                                    : xstrdup(donor->address);
+    _cleanup_free_ char *name = donor_host(job, donor);
     _cleanup_free_ char *endpoint = xasprintf("%s:%d", name, MYSQL_MEMBER_PORT);
     _cleanup_free_ char *allowed = sql_string(endpoint), *host = sql_string(name);
     _cleanup_free_ char *password = sql_string(donor->password);
-    SqlLogin login = local_login(copy->password);
+    SqlLogin login = local_login(job->password);
 
-    int r = sql_connect(&login, &sql, &copy->error);
-    if (r >= 0)
-        r = sql_run(sql, &copy->error, "SET GLOBAL clone_valid_donor_list = %s", allowed);
-    if (r < 0 || worker_is_abandoned())
+    int r = sql_connect(&login, &sql, &job->error);
+    if (r < 0)
         return r;
 
-    log_info("Cloning %s-%d.", copy->cluster, donor->member);
-    r = sql_run(sql, &copy->error,
+    r = sql_run(sql, &job->error, "SET GLOBAL clone_valid_donor_list = %s", allowed);
+    if (r < 0)
+        return r;
+
+    /* Choosing the donor can take seconds, and the clone may have been cancelled meanwhile. */
+    if (worker_is_abandoned())
+        return 0;
+
+    log_info("Cloning %s-%d.", job->cluster, donor->member);
+    r = sql_run(sql, &job->error,
                 "CLONE INSTANCE FROM '" ACCOUNT_MEMBER
                 "'@%s:%d IDENTIFIED BY %s DATA DIRECTORY = '" PATH_CLONE "' REQUIRE SSL",
                 host, MYSQL_MEMBER_PORT, password);
-    if (r < 0 && strstr(copy->error.message, DONOR_IS_BUSY))
-        return error_set(&copy->error, -EBUSY, "%s-%d is being cloned by another", copy->cluster,
-                         donor->member);
-    return r < 0 && sql_errno(sql) == ER_CLONE_DISK_SPACE ? -ENOSPC : r;
+    if (r >= 0)
+        return 0;
+    if (strstr(job->error.message, DONOR_IS_BUSY))
+        return error_set(&job->error, -EBUSY, "%s-%d is being cloned by another member or a backup",
+                         job->cluster, donor->member);
+    return sql_errno(sql) == ER_CLONE_DISK_SPACE ? -ENOSPC : r;
 }
 
-static void copy_run(void *job) {
-    Copy *copy = job;
+static void job_run(void *userdata) {
+    CloneJob *job = userdata;
     const Donor *donor = NULL;
 
-    copy->result = donor_choose(&copy->choice, &donor, &copy->error);
-    if (copy->result >= 0)
-        copy->result = copy_from(copy, donor);
+    job->result = donor_choose(&job->choice, &donor, &job->error);
+    if (job->result >= 0)
+        job->result = job_clone_from(job, donor);
 }
 
-static void copy_destroy(void *job) {
-    Copy *copy = job;
+static void job_destroy(void *userdata) {
+    CloneJob *job = userdata;
 
-    error_done(&copy->error);
-    record_done(&copy->choice.record);
-    free(copy->choice.version);
-    free(copy->cluster);
-    free(copy->peer_domain);
-    free(copy);
+    error_done(&job->error);
+    record_done(&job->choice.record);
+    free(job->choice.version);
+    free(job->cluster);
+    free(job->peer_domain);
+    free(job);
 }
 
-static void copy_done(void *job, void *userdata) {
-    Copy *copy = job;
-    Agent *agent = userdata;
-    int r = copy->result;
+static const WorkerType job_type = {sizeof(CloneJob), job_run, .destroy = job_destroy, .notifies = true};
 
-    agent->member.server.clone = r >= 0 ? CLONE_DONE : r == -ENOSPC ? CLONE_NO_ROOM : CLONE_NONE;
-    if (r >= 0) {
-        log_info("The clone is complete.");
-        agent->steps.failures[STEP_CLONE] = agent->cloner.failures = 0;
-    } else {
-        error_wrap(&copy->error, r, "cannot clone");
-        steps_back_off(agent, STEP_CLONE);
-        agent->cloner.failures += r != -EBUSY;
-    }
-    if (text_replace(&agent->cloner.failure, r < 0 ? copy->error.message : NULL) && r < 0)
-        log_error("%s", agent->cloner.failure);
+Cloner *cloner_new(WorkerGroup *workers, const Identity *identity) {
+    Cloner *cloner = new0(Cloner, 1);
 
-    worker_free(TAKE_PTR(agent->cloner.worker));
-    agent_update(agent);
+    *cloner = (Cloner){.workers = workers, .identity = identity};
+    return cloner;
 }
 
-static const WorkerType copy_type = {copy_run, copy_done, copy_destroy};
+void cloner_abandon(Cloner *cloner) {
+    worker_free(TAKE_PTR(cloner->worker));
+}
 
-static Donor donor_of(const Agent *agent, int member, const char *uuid,
+void cloner_reset(Cloner *cloner) {
+    cloner_abandon(cloner);
+    free(cloner->status.failure);
+    cloner->status = (CloneStatus){};
+}
+
+void cloner_free(Cloner *cloner) {
+    if (!cloner)
+        return;
+
+    cloner_reset(cloner);
+    free(cloner);
+}
+
+const CloneStatus *cloner_status(const Cloner *cloner) {
+    return &cloner->status;
+}
+
+static Donor donor_of(const Cloner *cloner, int member, const char *uuid,
                       const char address[static ADDRESS_SIZE]) {
     Donor donor = {.member = member};
 
     memcpy(donor.address, address, sizeof(donor.address));
-    accounts_member_password(agent->replication_key, uuid, donor.password);
+    accounts_member_password(cloner->identity->replication_key, uuid, donor.password);
     return donor;
 }
 
-/* A donor serves one clone at a time, so members start at different replicas, and move on with each try. */
-static void choice_fill(DonorChoice *choice, const Agent *agent,
-                        const ReplicationSource *replication_source) {
-    const Member *member = &agent->member;
-    size_t count = MIN(json_length(agent->donors), MEMBERS_MAX);
-    size_t start = (size_t) member->ordinal + agent->steps.failures[STEP_CLONE];
+static void list_donors(const Cloner *cloner, const CloneRequest *request, DonorChoice *choice) {
+    const Member *member = request->member;
 
     record_assign(&choice->record, &member->stored.record);
-    choice->version = xstrdup(agent->monitor.version);
+    choice->version = xstrdup(request->version);
     choice->source =
-        donor_of(agent, member_source(member)->member, replication_source->uuid, replication_source->address);
+        donor_of(cloner, member_source(member)->member, request->source->uuid, request->source->address);
+
     if (choice->record.state != RECORD_SERVING ||
-        agent->cloner.failures % TRIES_PER_ROUND == TRIES_PER_ROUND - 1)
+        cloner->status.failures % ATTEMPTS_PER_SOURCE_ATTEMPT == ATTEMPTS_PER_SOURCE_ATTEMPT - 1)
         return;
 
+    /* A donor serves one clone at a time. So each member starts at another place in the list, and moves on by
+     * one with each attempt. */
+    size_t count = MIN(json_length(request->suggested_donors), MEMBERS_MAX);
+    size_t start = (size_t) member->ordinal + request->attempts;
     for (size_t i = 0; i < count; i++) {
+        Json *suggested = json_object_array_get_idx(request->suggested_donors, (start + i) % count);
         Instance instance = {};
 
-        if (instance_from_json(json_object_array_get_idx(agent->donors, (start + i) % count), &instance,
-                               NULL) >= 0 &&
-            instance.member != member->ordinal)
+        if (instance_from_json(suggested, &instance, NULL) >= 0 && instance.member != member->ordinal)
             choice->replicas[choice->n_replicas++] =
-                donor_of(agent, instance.member, instance.uuid, instance.address);
+                donor_of(cloner, instance.member, instance.uuid, instance.address);
     }
 }
 
-int cloner_start(Agent *agent, const ReplicationSource *replication_source) {
-    Member *member = &agent->member;
-    Copy *copy = new0(Copy, 1);
-
-    choice_fill(&copy->choice, agent, replication_source);
-    copy->cluster = xstrdup(agent->cluster);
-    copy->peer_domain = xstrdup(agent->peer_domain);
-    memcpy(copy->password, agent->supervisor.password, sizeof(copy->password));
-
-    int r = worker_new(agent->event, &copy_type, copy, agent, &agent->cloner.worker);
+int cloner_start(Cloner *cloner, const CloneRequest *request) {
+    int r = worker_new(cloner->workers, &job_type, NULL, &cloner->worker);
     if (r < 0)
         return r;
 
-    member->server.clone = CLONE_RUNNING;
-    memcpy(member->server.donor, replication_source->uuid, sizeof(member->server.donor));
-    worker_start(agent->cloner.worker);
+    CloneJob *job = worker_job(cloner->worker);
+    list_donors(cloner, request, &job->choice);
+    job->cluster = xstrdup(cloner->identity->cluster);
+    job->peer_domain = xstrdup(cloner->identity->peer_domain);
+    memcpy(job->password, request->password, sizeof(job->password));
+    worker_start(cloner->worker);
     return 0;
 }
 
-int cloner_cancel(Sql *sql, Error *error) {
+bool cloner_collect(Cloner *cloner, CloneState *ret) {
+    CloneStatus *status = &cloner->status;
+
+    CloneJob *job = worker_collect(cloner->worker);
+    if (!job)
+        return false;
+
+    if (job->result >= 0) {
+        log_info("The clone is complete.");
+        free(TAKE_PTR(status->failure));
+        status->failures = 0;
+        *ret = CLONE_DONE;
+    } else {
+        error_wrap(&job->error, job->result, "cannot clone");
+        if (text_replace(&status->failure, job->error.message))
+            log_error("%s", status->failure);
+        if (job->result != -EBUSY)
+            status->failures++;
+        *ret = job->result == -ENOSPC ? CLONE_NO_ROOM : CLONE_NONE;
+    }
+
+    worker_free(TAKE_PTR(cloner->worker));
+    return true;
+}
+
+int clone_kill_statement(Sql *sql, Error *error) {
     for (;;) {
         _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -167,10 +215,4 @@ int cloner_cancel(Sql *sql, Error *error) {
         (void) sql_run(sql, NULL, "KILL %" PRIu64, sql_rows_get_number(rows, "id"));
         usleep(CANCEL_POLL_USEC);
     }
-}
-
-void cloner_done(Cloner *cloner) {
-    worker_free(cloner->worker);
-    free(cloner->failure);
-    *cloner = (Cloner){};
 }

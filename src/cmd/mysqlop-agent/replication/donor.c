@@ -5,11 +5,11 @@
 #include "mysql/server/status.h"
 #include "topology/report.h"
 
-#define CALL_TIMEOUT_USEC (5 * USEC_PER_SEC)
+#define SQL_TIMEOUT_USEC (5 * USEC_PER_SEC)
 #define POLL_USEC (100 * USEC_PER_MSEC)
 
 static int donor_connect(const Donor *donor, Sql **ret, Error *error) {
-    return sql_connect(&(SqlLogin){donor->address, ACCOUNT_MEMBER, donor->password, CALL_TIMEOUT_USEC}, ret,
+    return sql_connect(&(SqlLogin){donor->address, ACCOUNT_MEMBER, donor->password, SQL_TIMEOUT_USEC}, ret,
                        error);
 }
 
@@ -35,8 +35,10 @@ int donor_choose(const DonorChoice *choice, const Donor **ret, Error *error) {
     _cleanup_gtid_set_ GtidSet goal = {}, waiting = {};
 
     int r = donor_connect(&choice->source, &sql, error);
-    if (r >= 0)
-        r = status_read_gtids(sql, &goal, &waiting, NULL, error);
+    if (r < 0)
+        return r;
+
+    r = status_read_gtids(sql, &goal, &waiting, NULL, error);
     if (r < 0)
         return r;
     gtid_set_add(&goal, &waiting);

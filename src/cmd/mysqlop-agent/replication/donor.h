@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Chooses whom to clone. A replica spares the primary the work, and in an upgrade may be the only member of
- * the right version. The daemon only suggests replicas: that one has all that the source had is checked
- * here. */
+/* Chooses which member to clone. Cloning a replica spares the primary the work, and during an upgrade a
+ * replica may be the only member with the right version of MySQL.
+ *
+ * The clone erases this member's data, so the donor must have every write that this member has acknowledged.
+ * The daemon only suggests replicas. It is checked here that the replica has caught up with the source. */
 
 #include "mysql/accounts/system.h"
 #include "topology/record.h"
@@ -16,11 +18,12 @@ typedef struct Donor {
 
 typedef struct DonorChoice {
     Record record;
-    char *version; /* of the recipient */
+    char *version; /* of the local mysqld */
     Donor source;
     Donor replicas[MEMBERS_MAX];
     size_t n_replicas;
 } DonorChoice;
 
-/* Blocks, and is for after the receiver has stopped. The first replica that will do, else the source. */
+/* Sets *ret to the first replica that will do, or else to the source. Blocks. The local receiver must have
+ * stopped, so that this member acknowledges nothing more. */
 int donor_choose(const DonorChoice *choice, const Donor **ret, Error *error);

@@ -9,7 +9,7 @@
 #include "mysql/binlog/purge.h"
 #include "mysql/client/tokens.h"
 
-/* The search holds up the agent's look at mysqld, which has to end before mysqld would count as stuck. */
+/* The search is part of the monitor's poll, which has to end before mysqld would count as unresponsive. */
 #define SEARCH_USEC (4 * USEC_PER_SEC)
 
 typedef struct Scan {
@@ -32,8 +32,8 @@ bool statement_is_maintenance(const char *statement) {
     return token_is_any(&tokens, 0, STRV("ANALYZE", "FLUSH", "OPTIMIZE", "REPAIR"));
 }
 
-/* Such a transaction is its GTID event and one statement. The binlog is a copy, with a position of its own.
- */
+/* Returns -EPERM unless the transaction is harmless: nothing but its GTID event and one maintenance
+ * statement. The Binlog is passed by value, so that the caller's position does not move. */
 static int check_transaction(Binlog binlog, const BinlogEvent *gtid_event, uint64_t size, Error *error) {
     BinlogEvent event;
     BinlogQuery query;
@@ -43,18 +43,21 @@ static int check_transaction(Binlog binlog, const BinlogEvent *gtid_event, uint6
     if (r < 0)
         return r;
     if (r == 0 || event.type != BINLOG_QUERY || binlog.position != gtid_event->offset + size)
-        return error_set(error, -EPERM, "one changes data");
+        return error_set(error, -EPERM, "one of those transactions changes data");
 
     r = binlog_read_query(&binlog, &event, &query);
     if (r < 0)
         return r;
 
-    /* All of the text, since comments of any length may come before its first word. */
+    /* query.text may be cut short. All of it is needed, since comments of any length may precede the first
+     * word. */
     free(query.text);
     _cleanup_free_ char *text = xcalloc(1, query.text_size + 1);
     if (pread(binlog.fd, text, query.text_size, (off_t) query.text_offset) < 0)
         return errno_negative();
-    return statement_is_maintenance(text) ? 0 : error_set(error, -EPERM, "one changes data");
+    return statement_is_maintenance(text)
+               ? 0
+               : error_set(error, -EPERM, "one of those transactions changes data");
 }
 
 /* Reads from *position, or from the start if that is 0, and leaves it where the whole transactions end. */

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Finds out what a replica has logged under its own UUID: statements that change no data, such as REPAIR
- * TABLE, or something that makes it diverge. topology/election/harmless.h says what becomes of the first
- * kind. */
+/* Examines a replica's errant transactions: those that it has logged under its own UUID. A statement that
+ * changes no data, such as REPAIR TABLE, is harmless, and topology/election/harmless.h says what becomes of
+ * its GTID. Anything else means that the replica has diverged, and it is cloned. */
 
 #include "mysql/binlog/reader.h"
 
 /* What one search leaves for the next, so that no binlog is read twice. It starts zeroed, and holds for one
  * run of mysqld. */
 typedef struct ErrantSearch {
-    char *file; /* which has been read up to the position */
+    char *file; /* the newest binlog, which has been read up to `position` */
     uint64_t position;
     GtidSet refused; /* errant GTIDs that were not all found to be harmless */
 } ErrantSearch;

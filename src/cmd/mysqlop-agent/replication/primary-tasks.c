@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What a primary commits by itself. Such a commit waits for the voters like any other, so each chore has a
- * thread of its own. */
+#include "cmd/mysqlop-agent/replication/primary-tasks.h"
 
-#include "cmd/mysqlop-agent/agent.h"
+#include "cmd/mysqlop-agent/mysqld/login.h"
+#include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/server/access.h"
@@ -10,159 +10,202 @@
 
 #define EVENTS_PERIOD_USEC USEC_PER_SEC
 #define HARMLESS_PERIOD_USEC USEC_PER_SEC
-#define NUDGE_AFTER_USEC (300 * USEC_PER_MSEC)
+#define BARRIER_AFTER_USEC (300 * USEC_PER_MSEC)
 
-typedef struct Chore {
+typedef struct PrimaryJob {
     char password[PASSWORD_SIZE];
     Sql *sql;
     usec_t started_at;
-    bool taken_over;           /* events */
-    uint64_t follower, nudged; /* the newest replica connection, and the newest that a barrier was sent for */
-    GtidSet harmless;          /* to be logged */
+
+    /* For scheduled events. */
+    bool events_taken_over;
+
+    /* For the barrier: connection IDs of replicas, which only ever grow. */
+    uint64_t newest_replica;
+    uint64_t barrier_sent_for;
+
+    /* For harmless GTIDs: those that are still to be logged. */
+    GtidSet harmless;
 
     int result, previous_result;
     Error error;
-} Chore;
+} PrimaryJob;
 
-static void events_run(void *job) {
-    Chore *chore = job;
-    SqlLogin login = local_login(chore->password);
+struct PrimaryTasks {
+    WorkerGroup *workers;
+    Worker *events, *barrier, *harmless;
+};
 
-    chore->result = sql_ensure(&login, &chore->sql, &chore->error);
-    if (chore->result >= 0 && !chore->taken_over)
-        chore->result = scheduled_events_take_over(chore->sql, &chore->error);
-    if (chore->result < 0)
-        return;
+static int maintain_events(PrimaryJob *job) {
+    SqlLogin login = local_login(job->password);
 
-    chore->taken_over = true;
-    chore->result = scheduled_events_note_disabled(chore->sql, &chore->error);
-}
-
-/* Connected ahead of need: by then, clients may have piled up behind the commit and taken every connection.
- */
-static void nudge_run(void *job) {
-    Chore *chore = job;
-    SqlLogin login = local_login(chore->password);
-
-    chore->result = sql_ensure(&login, &chore->sql, &chore->error);
-    if (chore->result < 0 || chore->nudged == chore->follower)
-        return;
-
-    chore->result = access_send_barrier(chore->sql, &chore->error);
-    if (chore->result >= 0)
-        chore->nudged = chore->follower;
-
-    sql_free(TAKE_PTR(chore->sql));
-    (void) sql_connect(&login, &chore->sql, NULL);
-}
-
-static int log_harmless(Chore *chore) {
-    SqlLogin login = local_login(chore->password);
-    _cleanup_(sql_freep) Sql *sql = NULL;
-
-    int r = sql_connect(&login, &sql, &chore->error);
+    int r = sql_ensure(&login, &job->sql, &job->error);
     if (r < 0)
         return r;
 
-    ARRAY_FOREACH (range, chore->harmless.ranges, chore->harmless.count)
+    if (!job->events_taken_over) {
+        r = scheduled_events_take_over(job->sql, &job->error);
+        if (r < 0)
+            return r;
+        job->events_taken_over = true;
+    }
+    return scheduled_events_note_disabled(job->sql, &job->error);
+}
+
+/* The connection is made before it is needed. By then, clients may have piled up behind the stuck commit and
+ * taken every connection. */
+static int send_barrier(PrimaryJob *job) {
+    SqlLogin login = local_login(job->password);
+
+    int r = sql_ensure(&login, &job->sql, &job->error);
+    if (r < 0 || job->barrier_sent_for == job->newest_replica)
+        return r;
+
+    r = access_send_barrier(job->sql, &job->error);
+    if (r >= 0)
+        job->barrier_sent_for = job->newest_replica;
+
+    /* The barrier's answer is never read, so its connection cannot be used again. */
+    sql_free(TAKE_PTR(job->sql));
+    (void) sql_connect(&login, &job->sql, NULL);
+    return r;
+}
+
+static int log_harmless(PrimaryJob *job) {
+    SqlLogin login = local_login(job->password);
+    _cleanup_(sql_freep) Sql *sql = NULL;
+
+    int r = sql_connect(&login, &sql, &job->error);
+    if (r < 0)
+        return r;
+
+    ARRAY_FOREACH (range, job->harmless.ranges, job->harmless.count)
         for (uint64_t number = range->first; number <= range->last && !worker_is_abandoned(); number++) {
-            r = access_commit_empty(sql, range->source, number, &chore->error);
+            r = access_commit_empty(sql, range->source, number, &job->error);
             if (r < 0)
                 return r;
         }
     return 0;
 }
 
-static void harmless_run(void *job) {
-    Chore *chore = job;
+static void events_run(void *userdata) {
+    PrimaryJob *job = userdata;
 
-    chore->result = log_harmless(chore);
+    job->result = maintain_events(job);
 }
 
-static void chore_done(void *job, void *userdata) {
-    Chore *chore = job;
+static void barrier_run(void *userdata) {
+    PrimaryJob *job = userdata;
 
-    if (chore->result < 0 && chore->previous_result >= 0)
-        log_warning("%s", error_message(&chore->error, chore->result));
-    chore->previous_result = chore->result;
+    job->result = send_barrier(job);
 }
 
-static void chore_destroy(void *job) {
-    Chore *chore = job;
+static void harmless_run(void *userdata) {
+    PrimaryJob *job = userdata;
 
-    sql_free(chore->sql);
-    gtid_set_done(&chore->harmless);
-    error_done(&chore->error);
-    free(chore);
+    job->result = log_harmless(job);
 }
 
-static const WorkerType events_type = {events_run, chore_done, chore_destroy};
-static const WorkerType nudge_type = {nudge_run, chore_done, chore_destroy};
-static const WorkerType harmless_type = {harmless_run, chore_done, chore_destroy};
+static void job_done(void *finished, void *userdata) {
+    PrimaryJob *job = finished;
 
-static void chore_start(Agent *agent, Chore *chore, Worker *worker) {
-    memcpy(chore->password, agent->supervisor.password, sizeof(chore->password));
-    chore->started_at = agent->now;
+    if (job->result < 0 && job->previous_result >= 0)
+        log_warning("%s", error_message(&job->error, job->result));
+    job->previous_result = job->result;
+}
+
+static void job_destroy(void *userdata) {
+    PrimaryJob *job = userdata;
+
+    sql_free(job->sql);
+    gtid_set_done(&job->harmless);
+    error_done(&job->error);
+    free(job);
+}
+
+static const WorkerType events_type = {sizeof(PrimaryJob), events_run, job_done, job_destroy};
+static const WorkerType barrier_type = {sizeof(PrimaryJob), barrier_run, job_done, job_destroy};
+static const WorkerType harmless_type = {sizeof(PrimaryJob), harmless_run, job_done, job_destroy};
+
+static void job_start(Worker *worker, usec_t now, const char *password) {
+    PrimaryJob *job = worker_job(worker);
+
+    memcpy(job->password, password, sizeof(job->password));
+    job->started_at = now;
     worker_start(worker);
 }
 
-/* A replica that reconnects does not acknowledge what it already has, so a commit whose acknowledgement was
- * lost would wait for ever. The acknowledgement of any later one frees it. */
-static void update_nudge(Agent *agent) {
-    const Monitor *monitor = &agent->monitor;
-    Chore *chore = agent_idle_job(agent, &nudge_type, sizeof(Chore), &agent->chores.nudge);
-
-    if (!chore || agent_since(agent, chore->started_at) < NUDGE_AFTER_USEC)
+static void update_barrier(PrimaryTasks *tasks, usec_t now, const MysqldObservation *mysqld,
+                           const char *password) {
+    PrimaryJob *job = worker_ensure(tasks->workers, &barrier_type, NULL, &tasks->barrier);
+    if (!job || time_since(now, job->started_at) < BARRIER_AFTER_USEC)
         return;
 
-    bool stalled = monitor->answered_at >= monitor->committed_at + NUDGE_AFTER_USEC;
-    chore->follower = stalled ? MAX(monitor->status.newest_follower, chore->nudged) : chore->nudged;
-    if (!chore->sql || chore->follower != chore->nudged)
-        chore_start(agent, chore, agent->chores.nudge);
+    /* One barrier is sent for each new replica connection, and only while a commit is stuck. */
+    bool stuck = mysqld->history.answered_at >= mysqld->history.committed_at + BARRIER_AFTER_USEC;
+    job->newest_replica = job->barrier_sent_for;
+    if (stuck)
+        job->newest_replica = MAX(job->newest_replica, mysqld->status.newest_follower);
+
+    if (!job->sql || job->newest_replica != job->barrier_sent_for)
+        job_start(tasks->barrier, now, password);
 }
 
-static void update_events(Agent *agent) {
-    Chore *chore = agent_idle_job(agent, &events_type, sizeof(Chore), &agent->chores.events);
+static void update_events(PrimaryTasks *tasks, usec_t now, const char *password) {
+    PrimaryJob *job = worker_ensure(tasks->workers, &events_type, NULL, &tasks->events);
 
-    if (chore && agent_since(agent, chore->started_at) >= EVENTS_PERIOD_USEC)
-        chore_start(agent, chore, agent->chores.events);
+    if (job && time_since(now, job->started_at) >= EVENTS_PERIOD_USEC)
+        job_start(tasks->events, now, password);
 }
 
-/* See topology/election/harmless.h. */
-static void update_harmless(Agent *agent) {
-    const GtidSet *executed = &agent->member.server.executed;
-
-    if (gtid_set_contains(executed, &agent->harmless_to_log))
+static void update_harmless(PrimaryTasks *tasks, usec_t now, const GtidSet *executed, const GtidSet *to_log,
+                            const char *password) {
+    if (gtid_set_contains(executed, to_log))
         return;
 
-    Chore *chore = agent_idle_job(agent, &harmless_type, sizeof(Chore), &agent->chores.harmless);
-    if (!chore || agent_since(agent, chore->started_at) < HARMLESS_PERIOD_USEC)
+    PrimaryJob *job = worker_ensure(tasks->workers, &harmless_type, NULL, &tasks->harmless);
+    if (!job || time_since(now, job->started_at) < HARMLESS_PERIOD_USEC)
         return;
 
-    gtid_set_assign(&chore->harmless, &agent->harmless_to_log);
-    gtid_set_remove(&chore->harmless, executed);
-    chore_start(agent, chore, agent->chores.harmless);
+    gtid_set_assign(&job->harmless, to_log);
+    gtid_set_remove(&job->harmless, executed);
+    job_start(tasks->harmless, now, password);
 }
 
-void chores_update(Agent *agent) {
-    const Member *member = &agent->member;
+static void end_tasks(PrimaryTasks *tasks) {
+    worker_free(TAKE_PTR(tasks->events));
+    worker_free(TAKE_PTR(tasks->barrier));
+    worker_free(TAKE_PTR(tasks->harmless));
+}
 
-    if (!member_leads(member) || !access_allows_commits(member->server.access) || member->handover_expired) {
-        chores_done(&agent->chores);
-        return;
+void primary_tasks_update(PrimaryTasks *tasks, usec_t now, const Member *member,
+                          const MysqldObservation *mysqld, const GtidSet *harmless_to_log,
+                          const char *password) {
+    const Server *server = &member->server;
+
+    if (!member_leads(member) || !access_allows_commits(server->access) ||
+        member->shutdown == SHUTDOWN_STOPPING)
+        return end_tasks(tasks);
+
+    if (server->acks > 0)
+        update_barrier(tasks, now, mysqld, password);
+    if (server->access == ACCESS_OPEN) {
+        update_events(tasks, now, password);
+        update_harmless(tasks, now, &server->executed, harmless_to_log, password);
     }
-
-    if (member->server.acks > 0)
-        update_nudge(agent);
-    if (member->server.access == ACCESS_OPEN) {
-        update_events(agent);
-        update_harmless(agent);
-    }
 }
 
-void chores_done(Chores *chores) {
-    worker_free(chores->events);
-    worker_free(chores->nudge);
-    worker_free(chores->harmless);
-    *chores = (Chores){};
+PrimaryTasks *primary_tasks_new(WorkerGroup *workers) {
+    PrimaryTasks *tasks = new0(PrimaryTasks, 1);
+
+    tasks->workers = workers;
+    return tasks;
+}
+
+void primary_tasks_free(PrimaryTasks *tasks) {
+    if (!tasks)
+        return;
+
+    end_tasks(tasks);
+    free(tasks);
 }

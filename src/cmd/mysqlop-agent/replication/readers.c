@@ -3,6 +3,7 @@
 
 #include <sys/statvfs.h>
 
+#include "cmd/mysqlop-agent/mysqld/login.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
@@ -11,14 +12,14 @@
 #include "mysql/server/sessions.h"
 
 #define PERIOD_USEC (250 * USEC_PER_MSEC)
-#define STALE_USEC (30 * USEC_PER_SEC)
-#define BLOCKED_USEC USEC_PER_SEC
+#define OUT_OF_SERVICE_USEC (30 * USEC_PER_SEC)
+#define BLOCKED_LAG_USEC USEC_PER_SEC
 #define ROOM_MIN (32 * MIB)
 
-typedef struct Round {
+typedef struct SessionsJob {
     char password[PASSWORD_SIZE];
-    bool ends_idle;
-    bool includes_newer; /* sessions than the last round did */
+    bool ends_idle;      /* close the idle sessions whose ID is at most `newest` */
+    bool updates_newest; /* first raise `newest` to the newest session that there is */
     bool finds_blocker;
     bool switchover_waits;
     uint64_t relay_size;
@@ -29,139 +30,162 @@ typedef struct Round {
     int result;
     Error error;
     char *blocker;
-} Round;
+} SessionsJob;
 
+/* All but `workers` is reset whenever the replica is closed to readers. */
 struct Readers {
+    WorkerGroup *workers;
     Worker *worker;
     usec_t started_at;
-    usec_t in_service_at; /* when the replica was last behind the read-only Service */
-    usec_t included_at;   /* when the sessions to close were last counted */
+    usec_t in_service_at;     /* when the replica was last in the read-only Service, or opened to readers */
+    usec_t newest_updated_at; /* when the job last ran with updates_newest */
     char *blocker;
     bool failed;
 };
 
-static int end_idle_sessions(Round *round) {
-    if (round->includes_newer) {
-        int r = sessions_read_newest(round->sql, &round->newest, &round->error);
+static int end_idle_sessions(SessionsJob *job) {
+    if (job->updates_newest) {
+        int r = sessions_read_newest(job->sql, &job->newest, &job->error);
         if (r < 0)
             return r;
     }
 
-    int r = sessions_end_idle(round->sql, round->newest, &round->error);
+    int r = sessions_end_idle(job->sql, job->newest, &job->error);
     if (r > 0)
         log_notice("Closed %d idle connections, since this replica is out of the read-only Service.", r);
     return r;
 }
 
-/* Applying them writes as much again to the binlog, so they may take half of the room that they have. */
+/* Applying the relay logs writes as much again to the binlog, so the disk must have that much room left. */
 static bool relay_logs_fill_disk(uint64_t size) {
     struct statvfs st;
 
     return statvfs(PATH_DATA, &st) == 0 && (uint64_t) st.f_bavail * st.f_frsize < MAX(size, ROOM_MIN);
 }
 
-static int handle_blocker(Round *round) {
-    int r = sessions_describe_blocker(round->sql, &round->blocker, &round->error);
-    if (r < 0 || !round->blocker)
+static int handle_blocker(SessionsJob *job) {
+    int r = sessions_describe_blocker(job->sql, &job->blocker, &job->error);
+    if (r < 0 || !job->blocker)
         return r;
-    if (!round->switchover_waits && !relay_logs_fill_disk(round->relay_size))
+    if (!job->switchover_waits && !relay_logs_fill_disk(job->relay_size))
         return 0;
 
-    log_warning("Ending %s that the applier needs: %s.", round->blocker,
-                round->switchover_waits ? "a switchover waits for this replica"
-                                        : "the relay logs are about to fill the disk");
-    return sessions_end_blockers(round->sql, &round->error);
+    log_warning("Ending %s that the applier needs: %s.", job->blocker,
+                job->switchover_waits ? "a switchover waits for this replica"
+                                      : "the relay logs are about to fill the disk");
+    return sessions_end_blockers(job->sql, &job->error);
 }
 
-static void round_run(void *job) {
-    Round *round = job;
-    SqlLogin login = local_login(round->password);
+static int job_check_sessions(SessionsJob *job) {
+    SqlLogin login = local_login(job->password);
 
-    free(TAKE_PTR(round->blocker));
-    round->result = sql_ensure(&login, &round->sql, &round->error);
-    if (round->result >= 0 && round->ends_idle)
-        round->result = end_idle_sessions(round);
-    if (round->result >= 0 && round->finds_blocker)
-        round->result = handle_blocker(round);
-}
+    int r = sql_ensure(&login, &job->sql, &job->error);
+    if (r < 0)
+        return r;
 
-static void round_done(void *job, void *userdata) {
-    Round *round = job;
-    Readers *readers = ((Agent *) userdata)->readers;
-
-    if (round->result < 0 && !readers->failed)
-        log_warning("Cannot look at the clients' sessions: %s", error_message(&round->error, round->result));
-    readers->failed = round->result < 0;
-    text_replace(&readers->blocker, round->blocker);
-}
-
-static void round_destroy(void *job) {
-    Round *round = job;
-
-    sql_free(round->sql);
-    error_done(&round->error);
-    free(round->blocker);
-    free(round);
-}
-
-static const WorkerType round_type = {round_run, round_done, round_destroy};
-
-/* Kubernetes takes a pod out that is not ready, and the daemon one whose label it changes. A replica that
- * hears neither the daemon nor the primary has to assume that it is the one that is cut off. */
-static bool is_in_service(const Agent *agent) {
-    if (!reporter_is_ready(agent))
-        return false;
-    return listener_has_daemon(&agent->listener) ? !agent->unreadable : !agent->member.silent;
-}
-
-void readers_update(Agent *agent) {
-    const Server *server = &agent->member.server;
-
-    if (server->state != SERVER_RUNNING || server->access != ACCESS_READS) {
-        readers_free(TAKE_PTR(agent->readers));
-        return;
+    if (job->ends_idle) {
+        r = end_idle_sessions(job);
+        if (r < 0)
+            return r;
     }
+    return job->finds_blocker ? handle_blocker(job) : 0;
+}
 
-    if (!agent->readers) {
-        agent->readers = new0(Readers, 1);
-        agent->readers->in_service_at = agent->now;
-    }
+static void job_run(void *userdata) {
+    SessionsJob *job = userdata;
 
-    Readers *readers = agent->readers;
-    if (is_in_service(agent))
-        readers->in_service_at = agent->now;
+    free(TAKE_PTR(job->blocker));
+    job->result = job_check_sessions(job);
+}
 
-    Round *round = agent_idle_job(agent, &round_type, sizeof(Round), &readers->worker);
-    if (!round || agent_since(agent, readers->started_at) < PERIOD_USEC)
-        return;
+static void job_done(void *finished, void *userdata) {
+    SessionsJob *job = finished;
+    Readers *readers = userdata;
 
-    /* A connection that is made all the same, such as straight to the pod, gets 30 s at most. */
-    round->ends_idle = agent_since(agent, readers->in_service_at) >= STALE_USEC;
-    round->includes_newer = round->ends_idle && agent_since(agent, readers->included_at) >= STALE_USEC;
-    if (round->includes_newer)
-        readers->included_at = agent->now;
+    if (job->result < 0 && !readers->failed)
+        log_warning("Cannot check the clients' sessions: %s", error_message(&job->error, job->result));
+    readers->failed = job->result < 0;
+    text_replace(&readers->blocker, job->blocker);
+}
 
-    round->finds_blocker = agent->monitor.lag >= BLOCKED_USEC;
-    round->switchover_waits = agent->switchover_waits && listener_has_daemon(&agent->listener);
-    round->relay_size = agent->monitor.status.relay_size;
+static void job_destroy(void *userdata) {
+    SessionsJob *job = userdata;
 
-    /* It connects ahead of need, since clients that pile up behind a lock may take every connection. */
-    if (round->sql && !round->ends_idle && !round->finds_blocker && !readers->blocker)
-        return;
+    sql_free(job->sql);
+    error_done(&job->error);
+    free(job->blocker);
+    free(job);
+}
 
-    memcpy(round->password, agent->supervisor.password, sizeof(round->password));
-    readers->started_at = agent->now;
-    worker_start(readers->worker);
+static const WorkerType job_type = {sizeof(SessionsJob), job_run, job_done, job_destroy};
+
+Readers *readers_new(WorkerGroup *workers) {
+    Readers *readers = new0(Readers, 1);
+
+    readers->workers = workers;
+    return readers;
+}
+
+static void readers_reset(Readers *readers) {
+    worker_free(readers->worker);
+    free(readers->blocker);
+    *readers = (Readers){.workers = readers->workers};
 }
 
 void readers_free(Readers *readers) {
     if (!readers)
         return;
-    worker_free(readers->worker);
-    free(readers->blocker);
+
+    readers_reset(readers);
     free(readers);
 }
 
+/* Kubernetes takes a pod out of the Service when it is not ready, and the daemon does so by changing its
+ * label. A replica that hears neither the daemon nor the primary has to assume that it is cut off, and has
+ * been taken out. */
+static bool is_in_service(const ReadersInput *input) {
+    if (!input->ready)
+        return false;
+    if (input->has_leader)
+        return !input->instructions->unreadable;
+    return !input->member->failures.source_silent;
+}
+
+void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
+    const Server *server = &input->member->server;
+
+    if (server->state != MYSQLD_RUNNING || server->access != ACCESS_READS)
+        return readers_reset(readers);
+
+    if (readers->in_service_at == 0 || is_in_service(input))
+        readers->in_service_at = now;
+
+    SessionsJob *job = worker_ensure(readers->workers, &job_type, readers, &readers->worker);
+    if (!job || time_since(now, readers->started_at) < PERIOD_USEC)
+        return;
+
+    /* A client can still connect, such as straight to the pod. Its session is spared until the next update of
+     * `newest`, so for 30 s at most. */
+    job->ends_idle = time_since(now, readers->in_service_at) >= OUT_OF_SERVICE_USEC;
+    job->updates_newest =
+        job->ends_idle && time_since(now, readers->newest_updated_at) >= OUT_OF_SERVICE_USEC;
+    if (job->updates_newest)
+        readers->newest_updated_at = now;
+
+    job->finds_blocker = input->mysqld->lag >= BLOCKED_LAG_USEC;
+    job->switchover_waits = input->instructions->switchover_waits && input->has_leader;
+    job->relay_size = input->mysqld->status.relay_size;
+
+    /* The job also runs just to connect, since clients that pile up behind a lock may take every connection.
+     */
+    if (job->sql && !job->ends_idle && !job->finds_blocker && !readers->blocker)
+        return;
+
+    memcpy(job->password, input->password, sizeof(job->password));
+    readers->started_at = now;
+    worker_start(readers->worker);
+}
+
 const char *readers_blocker(const Readers *readers) {
-    return readers ? readers->blocker : NULL;
+    return readers->blocker;
 }

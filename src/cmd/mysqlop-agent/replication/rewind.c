@@ -125,6 +125,8 @@ static int find_tail(Binlog *binlog, const Record *record, const char *uuid, Tai
             break;
     }
 
+    /* mysqld has closed this file cleanly, so InnoDB has committed all of it, and recovery would undo
+     * nothing. */
     if (r >= 0 && tail->offset > 0 && !binlog->in_use)
         return error_set(error, -ENOTRECOVERABLE, "its commits are complete");
     return r;
@@ -139,11 +141,20 @@ static int save_tail(const Binlog *binlog, const Tail *tail, const char *directo
         return errno_negative();
 
     int r = fd_copy(binlog->fd, 0, tail->header_size, fd);
-    if (r >= 0)
-        r = fd_copy(binlog->fd, tail->offset, binlog->size - tail->offset, fd);
-    if (r >= 0)
-        r = fsync(fd) < 0 ? errno_negative() : path_sync(directory);
-    return r < 0 ? r : path_sync_parent(directory);
+    if (r < 0)
+        return r;
+
+    r = fd_copy(binlog->fd, tail->offset, binlog->size - tail->offset, fd);
+    if (r < 0)
+        return r;
+
+    if (fsync(fd) < 0)
+        return errno_negative();
+
+    r = path_sync(directory);
+    if (r < 0)
+        return r;
+    return path_sync_parent(directory);
 }
 
 /* mysqld moves to a new file only when every commit in the old one is complete, so only the last has a tail.
@@ -174,16 +185,21 @@ static int rewind_last_file(const char *data_directory, const char *save_directo
 
     _cleanup_free_ char *path = xasprintf("%s/%s", data_directory, name);
     _cleanup_close_ int fd = open(path, O_RDWR | O_CLOEXEC);
-    r = fd < 0 ? errno_negative() : binlog_open(fd, &binlog, error);
-    if (r >= 0)
-        r = find_tail(&binlog, record, uuid, &tail, error);
+    if (fd < 0)
+        return error_wrap(error, errno_negative(), "the tail of %s", name);
+
+    r = binlog_open(fd, &binlog, error);
+    if (r < 0)
+        return error_wrap(error, r, "the tail of %s", name);
+
+    r = find_tail(&binlog, record, uuid, &tail, error);
     if (r < 0)
         error_wrap(error, r, "the tail of %s", name);
     if (tail.offset == 0)
         return r;
 
-    /* Also one that cannot be cut: the clone that follows would take the only copy with it. */
-
+    /* The tail is saved even if it cannot be cut off, since the clone that follows then erases the only copy.
+     */
     _cleanup_free_ char *saved = xasprintf("%s/%s-%s", save_directory, uuid, name);
     int q = save_tail(&binlog, &tail, save_directory, saved);
     if (q < 0)

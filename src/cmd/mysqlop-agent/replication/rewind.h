@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Rewinding a deposed primary. Its last commits are in the binlog, but only prepared in InnoDB, since nobody
- * acknowledged them. Crash recovery commits what it finds in the binlog and rolls back the rest, so cutting
- * them off undoes them. */
+/* Rewinds a former primary, so that it can rejoin as a replica without a clone.
+ *
+ * Its binlog may end in commits that the new primary lacks: the tail. No replica has acknowledged those, so
+ * they are only prepared in InnoDB. Crash recovery commits the prepared transactions that it finds in the
+ * binlog, and rolls back the rest. So cutting the tail off the binlog before mysqld starts undoes them. */
 
 #include "topology/record.h"
 
-/* With mysqld down since it took writes under this UUID. Saves the cut-off tail in the other directory first,
- * as a binlog that mysqlbinlog reads. Returns the number of transactions cut. With -ENOTRECOVERABLE nothing
- * is cut, because the tail holds what recovery would not undo. */
+/* mysqld must not have been started again since it took writes under this UUID. The tail is first saved in
+ * `save_directory`, as a binlog that mysqlbinlog can read. Returns the number of transactions that were cut
+ * off. With -ENOTRECOVERABLE nothing is cut off, because the tail holds something that crash recovery would
+ * not undo. */
 int rewind_binlog(const char *data_directory, const char *save_directory, const Record *record,
                   const char *uuid, Error *error);

@@ -1,189 +1,211 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A connection of the agent's own to the record's source. It tells a source that is gone from a receiver that
- * is stuck, finds the source by name when no daemon updates its address, and shows a primary that its
- * replicas are still there, and which of them need a clone. */
+#include "cmd/mysqlop-agent/replication/source-check.h"
 
-#include "cmd/mysqlop-agent/agent.h"
 #include "cmd/mysqlop-agent/dns.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/system.h"
+#include "mysql/server/status.h"
 #include "topology/member/role.h"
 
-#define PERIOD_USEC USEC_PER_SEC
-#define WORRIED_PERIOD_USEC (90 * USEC_PER_MSEC)
+#define FAST_PERIOD_USEC (90 * USEC_PER_MSEC)
 #define EAGER_PERIOD_USEC (20 * USEC_PER_MSEC)
 #define BY_NAME_AFTER_USEC (3 * USEC_PER_SEC)
 
-typedef struct Call {
+typedef struct SourceCheckJob {
     char address[ADDRESS_SIZE];
     char password[PASSWORD_SIZE];
     char *name;
-    bool by_name, wants_goal;
-    bool needs_clone, told_need; /* the second is what the source has been told on this connection */
+    bool by_name; /* replace the address with the one that DNS has for the name */
+    bool wants_goal;
+    bool needs_clone;
     usec_t timeout;
+
     Sql *sql;
+    bool told_needs_clone; /* what the source has been told on this connection */
 
     int result;
     Error error;
     GtidSet executed, waiting, purged;
-} Call;
+} SourceCheckJob;
 
-static int call_connect(Call *call) {
-    SqlLogin login = {call->address, ACCOUNT_MEMBER, call->password, call->timeout};
+struct SourceCheck {
+    WorkerGroup *workers;
+    const Identity *identity;
+    Worker *worker;    /* NULL while there is no source */
+    Instance instance; /* the source that is being checked */
+    SourceHistory history;
+    usec_t started_at; /* of the last check */
+    usec_t goal_after;
+};
 
-    int r = call->by_name ? address_resolve(call->name, call->address, &call->error) : 0;
-    return r < 0 ? r : sql_connect(&login, &call->sql, &call->error);
+static int job_connect(SourceCheckJob *job) {
+    SqlLogin login = {job->address, ACCOUNT_MEMBER, job->password, job->timeout};
+
+    if (job->by_name) {
+        int r = dns_resolve(job->name, job->address, &job->error);
+        if (r < 0)
+            return r;
+    }
+    return sql_connect(&login, &job->sql, &job->error);
 }
 
-static void call_run(void *job) {
-    Call *call = job;
-    bool is_new = !call->sql;
+static int job_check(SourceCheckJob *job) {
+    bool is_new = !job->sql;
+    int r;
 
-    call->result = is_new ? call_connect(call) : 0;
-    if (call->result >= 0 && (is_new || call->told_need != call->needs_clone))
-        call->result = status_tell_need_of_clone(call->sql, call->needs_clone, &call->error);
-    call->told_need = call->needs_clone;
-    if (call->result >= 0)
-        call->result = status_read_gtids(call->sql, &call->executed, call->wants_goal ? &call->waiting : NULL,
-                                         &call->purged, &call->error);
-    if (call->result < 0)
-        sql_free(TAKE_PTR(call->sql));
-}
-
-static void call_destroy(void *job) {
-    Call *call = job;
-
-    sql_free(call->sql);
-    error_done(&call->error);
-    gtid_set_done(&call->executed);
-    gtid_set_done(&call->waiting);
-    gtid_set_done(&call->purged);
-    free(call->name);
-    free(call);
-}
-
-static void take_answer(Agent *agent, const Call *call) {
-    Probe *probe = &agent->probe;
-    Source *source = &agent->member.source;
-
-    memcpy(source->address, call->address, sizeof(source->address));
-    gtid_set_assign(&source->executed, &call->executed);
-    gtid_set_assign(&source->purged, &call->purged);
-
-    if (call->wants_goal && probe->started_at > probe->goal_after) {
-        source->has_goal = true;
-        gtid_set_assign(&source->goal, &call->executed);
-        gtid_set_add(&source->goal, &call->waiting);
+    if (is_new) {
+        r = job_connect(job);
+        if (r < 0)
+            return r;
     }
 
-    probe->answered_at = probe->heard_at = clock_monotonic();
-    probe->asked_at = 0;
+    if (is_new || job->told_needs_clone != job->needs_clone) {
+        r = status_tell_need_of_clone(job->sql, job->needs_clone, &job->error);
+        if (r < 0)
+            return r;
+        job->told_needs_clone = job->needs_clone;
+    }
+
+    return status_read_gtids(job->sql, &job->executed, job->wants_goal ? &job->waiting : NULL, &job->purged,
+                             &job->error);
 }
 
-static void call_done(void *job, void *userdata) {
-    Call *call = job;
-    Agent *agent = userdata;
-    Probe *probe = &agent->probe;
+static void job_run(void *userdata) {
+    SourceCheckJob *job = userdata;
 
-    if (call->result >= 0)
-        take_answer(agent, call);
-    else if (!probe->failed)
-        log_warning("Cannot reach %s-%d: %s", agent->cluster, probe->instance.member,
-                    error_message(&call->error, call->result));
-
-    probe->failed = call->result < 0;
-    agent_update(agent);
+    job->result = job_check(job);
+    if (job->result < 0)
+        sql_free(TAKE_PTR(job->sql));
 }
 
-static const WorkerType call_type = {call_run, call_done, call_destroy};
+static void job_destroy(void *userdata) {
+    SourceCheckJob *job = userdata;
 
-/* A call to the old source may hang for a while yet, so the new one gets a new thread. */
-static void change_source(Agent *agent, const Instance *instance) {
-    Probe *probe = &agent->probe;
+    sql_free(job->sql);
+    error_done(&job->error);
+    gtid_set_done(&job->executed);
+    gtid_set_done(&job->waiting);
+    gtid_set_done(&job->purged);
+    free(job->name);
+    free(job);
+}
 
-    probe_done(probe);
-    source_done(&agent->member.source);
+static const WorkerType job_type = {sizeof(SourceCheckJob), job_run, .destroy = job_destroy,
+                                    .notifies = true};
+
+SourceCheck *source_check_new(WorkerGroup *workers, const Identity *identity) {
+    SourceCheck *check = new0(SourceCheck, 1);
+
+    *check = (SourceCheck){.workers = workers, .identity = identity};
+    return check;
+}
+
+void source_check_free(SourceCheck *check) {
+    if (!check)
+        return;
+
+    worker_free(check->worker);
+    free(check);
+}
+
+static void take_result(SourceCheck *check, const SourceCheckJob *job, Source *source) {
+    if (job->result < 0 && !check->history.failed)
+        log_warning("Cannot reach %s-%d: %s", check->identity->cluster, check->instance.member,
+                    error_message(&job->error, job->result));
+
+    source_history_note_result(&check->history, job->result >= 0, clock_monotonic());
+    if (job->result < 0)
+        return;
+
+    memcpy(source->address, job->address, sizeof(source->address));
+    gtid_set_assign(&source->executed, &job->executed);
+    gtid_set_assign(&source->purged, &job->purged);
+
+    if (job->wants_goal && check->started_at > check->goal_after) {
+        source->has_goal = true;
+        gtid_set_assign(&source->goal, &job->executed);
+        gtid_set_add(&source->goal, &job->waiting);
+    }
+}
+
+/* A check of the old source may hang for a while yet, so the new source gets a new thread. */
+static void change_source(SourceCheck *check, const Instance *instance) {
+    worker_free(check->worker);
+    *check = (SourceCheck){.workers = check->workers, .identity = check->identity};
     if (!instance)
         return;
 
-    Call *call = agent_idle_job(agent, &call_type, sizeof(Call), &probe->worker);
-    if (!call)
+    SourceCheckJob *job = worker_ensure(check->workers, &job_type, NULL, &check->worker);
+    if (!job)
         return;
 
-    call->name = agent_peer_name(agent, instance->member);
-    accounts_member_password(agent->replication_key, instance->uuid, call->password);
-    probe->instance = *instance;
-    probe->heard_at = agent->now;
+    job->name = identity_peer_name(check->identity, instance->member);
+    accounts_member_password(check->identity->replication_key, instance->uuid, job->password);
+    check->instance = *instance;
+    check->history.began_at = clock_monotonic();
 }
 
-static bool wants_goal(const Agent *agent) {
-    const Member *member = &agent->member;
+static bool is_checking(const SourceCheck *check, const Instance *instance) {
+    if (!instance)
+        return isempty(check->instance.uuid);
+    return streq(instance->uuid, check->instance.uuid) && streq(instance->address, check->instance.address);
+}
 
+void source_check_collect(SourceCheck *check, const Instance *instance, Source *source) {
+    const SourceCheckJob *job = worker_collect(check->worker);
+
+    if (job)
+        take_result(check, job, source);
+
+    if (!is_checking(check, instance)) {
+        change_source(check, instance);
+        source_done(source);
+    }
+}
+
+SourceHistory source_check_history(const SourceCheck *check) {
+    return check->history;
+}
+
+static bool wants_goal(const Member *member) {
     return !member->stored.has_acked_writes && !member->source.has_goal &&
            member->stored.record.state == RECORD_SERVING;
 }
 
-static usec_t call_period(const Agent *agent) {
-    bool quiet = agent_since(agent, agent->probe.heard_at) >= agent->desired.failover_timeout / 4;
-
-    if (agent->member.server.connected && !quiet && !wants_goal(agent))
-        return PERIOD_USEC;
-    return agent_is_eager(agent) ? EAGER_PERIOD_USEC : WORRIED_PERIOD_USEC;
+static usec_t check_period(const Member *member, bool source_is_quiet, bool eager) {
+    if (member->server.connected && !source_is_quiet && !wants_goal(member))
+        return SOURCE_CHECK_PERIOD_USEC;
+    return eager ? EAGER_PERIOD_USEC : FAST_PERIOD_USEC;
 }
 
-static void call_start(Agent *agent, Call *call) {
-    Probe *probe = &agent->probe;
+void source_check_update(SourceCheck *check, const Member *member, const FailureEvidence *evidence,
+                         bool eager) {
+    SourceCheckJob *job = worker_job(check->worker);
+    if (!job || !failure_allows_source_check(member, evidence))
+        return;
 
-    /* While neither works, the name and the record's address take turns. */
-    if (!call->sql) {
-        call->by_name = !call->by_name && agent_since(agent, probe->heard_at) >= BY_NAME_AFTER_USEC;
-        memcpy(call->address, probe->instance.address, sizeof(call->address));
-    }
-    call->timeout = agent->desired.failover_timeout / 2;
-    call->wants_goal = wants_goal(agent);
-    call->needs_clone = agent->member.server.clone != CLONE_NONE || role_needs_clone(&agent->member);
+    usec_t quiet_for = time_since(evidence->now, failure_source_heard_at(evidence));
+    usec_t period = check_period(member, quiet_for >= evidence->failover_timeout / 4, eager);
+    if (time_since(evidence->now, check->started_at) < period)
+        return;
 
-    probe->started_at = clock_monotonic();
-    if (probe->asked_at == 0)
-        probe->asked_at = probe->started_at;
-    worker_start(probe->worker);
-}
-
-void probe_update(Agent *agent) {
-    Probe *probe = &agent->probe;
-    Member *member = &agent->member;
-    const Instance *instance = member->server.state == SERVER_RUNNING ? member_source(member) : NULL;
-    usec_t timeout = agent->desired.failover_timeout;
-
-    if (!streq(instance ? instance->uuid : "", probe->instance.uuid) ||
-        (instance && !streq(instance->address, probe->instance.address)))
-        change_source(agent, instance);
-
-    Call *call = worker_job(probe->worker);
-    /* To the primary a call means that this replica is at work. */
-    if (call && monitor_unanswered_for(agent) < timeout &&
-        agent_since(agent, probe->started_at) >= call_period(agent))
-        call_start(agent, call);
-
-    /* Measured up to the last look at the receiver, so that an agent which was itself held up blames nobody.
+    /* While the source is not heard, attempts to connect alternate between its name and the record's address.
      */
-    member->silent = instance && agent->monitor.answered_at >= probe->heard_at + timeout &&
-                     probe->asked_at > 0 && agent_since(agent, probe->asked_at) >= timeout / 2;
+    if (!job->sql) {
+        job->by_name = !job->by_name && quiet_for >= BY_NAME_AFTER_USEC;
+        memcpy(job->address, check->instance.address, sizeof(job->address));
+    }
+    job->timeout = evidence->failover_timeout / 2;
+    job->wants_goal = wants_goal(member);
+    job->needs_clone = member->server.clone != CLONE_NONE || role_needs_clone(member);
 
-    /* Without traffic to vouch for it, only an answer that is newer than any trouble does. */
-    member->source.reachable =
-        probe->answered_at > 0 && !probe->failed &&
-        agent_since(agent, probe->answered_at) < PERIOD_USEC + timeout / 4 &&
-        (member->server.connected || agent_since(agent, probe->answered_at) < timeout / 4);
+    check->started_at = clock_monotonic();
+    source_history_note_asked(&check->history, check->started_at);
+    worker_start(check->worker);
 }
 
-void probe_forget_goal(Agent *agent) {
-    agent->member.source.has_goal = false;
-    agent->probe.goal_after = clock_monotonic();
-}
-
-void probe_done(Probe *probe) {
-    worker_free(probe->worker);
-    *probe = (Probe){};
+void source_check_renew_goal(SourceCheck *check) {
+    check->goal_after = clock_monotonic();
 }

@@ -10,7 +10,7 @@
 
 #define SQL_TIMEOUT (3 * USEC_PER_SEC)
 
-/* A status variable, or with @@ a system variable. */
+/* Each metric is a status variable of mysqld, or a system variable if its name starts with @@. */
 static const struct {
     const char *variable;
     const char *name;
@@ -54,8 +54,9 @@ static char *figures_query(void) {
     return buffer_steal(&query);
 }
 
-/* The connection is not kept. A mysqld that is full has one spare, which a failover may need. */
-static bool sample_mysqld(Sample *sample) {
+/* The connection is not kept open. A mysqld that has reached max_connections allows only one more, for an
+ * administrator, and a failover may need that one. */
+static bool sample_mysqld(MetricsSample *sample) {
     const SqlLogin login = {.user = ACCOUNT_AGENT, .password = sample->password, .timeout = SQL_TIMEOUT};
     _cleanup_free_ char *query = figures_query();
     _cleanup_(sql_freep) Sql *sql = NULL;
@@ -72,7 +73,7 @@ static bool sample_mysqld(Sample *sample) {
     return true;
 }
 
-static void sample_volume(Sample *sample) {
+static void sample_volume(MetricsSample *sample) {
     struct statvfs volume;
 
     if (statvfs(AGENT_VOLUME_DIR, &volume) < 0)
@@ -85,20 +86,20 @@ static void sample_volume(Sample *sample) {
                  (double) volume.f_bavail * (double) volume.f_frsize);
 }
 
-void sample_take(void *job) {
-    Sample *sample = job;
+void metrics_sample_take(void *job) {
+    MetricsSample *sample = job;
 
     buffer_done(&sample->text);
     sample_volume(sample);
     sample->answered = sample->running && sample_mysqld(sample);
 }
 
-void sample_free(void *job) {
-    buffer_done(&((Sample *) job)->text);
+void metrics_sample_free(void *job) {
+    buffer_done(&((MetricsSample *) job)->text);
     free(job);
 }
 
-void sample_write(const Sample *sample, Buffer *out) {
+void metrics_sample_write(const MetricsSample *sample, Buffer *out) {
     metric_write(out, "mysqlop_mysql_up", "Whether mysqld answered for this scrape.",
                  sample && sample->answered);
     if (sample)

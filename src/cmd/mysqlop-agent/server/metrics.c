@@ -1,34 +1,35 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/server/metrics.h"
 
-#include "cmd/mysqlop-agent/agent.h"
 #include "cmd/mysqlop-agent/server/metrics-sample.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
+#include "lib/net/http-server.h"
 #include "protocol/agent.h"
 
 #define CONNECTIONS_MAX 8
 
-/* However often it is scraped, mysqld is asked once in this time at most. */
+/* However often the agent is scraped, it asks mysqld at most once in this time. */
 #define FRESH_USEC USEC_PER_SEC
 
-/* After this a scrape gets what the agent knows by itself. Prometheus waits 10 s by default. */
-#define PATIENCE_USEC (4 * USEC_PER_SEC)
+/* After this long, a scrape gets only what the agent knows by itself. Prometheus waits 10 s by default. */
+#define SAMPLE_TIMEOUT_USEC (4 * USEC_PER_SEC)
 
 struct AgentMetrics {
-    Agent *agent;
-    HttpServer *server;
+    WorkerGroup *workers;
+    MemberMetrics member;
+    HttpServer *server; /* NULL if it cannot listen */
     Worker *worker;
     sd_event_source *deadline;
     usec_t sampled_at; /* when the last sample came, or was given up */
 
-    HttpCall *waiting[CONNECTIONS_MAX];
+    HttpCall *waiting[CONNECTIONS_MAX]; /* scrapes that are suspended until the sample comes */
     size_t n_waiting;
 };
 
-static void metrics_release(AgentMetrics *metrics) {
+static void resume_scrapes(AgentMetrics *metrics) {
     metrics->sampled_at = clock_monotonic();
     metrics->deadline = sd_event_source_disable_unref(metrics->deadline);
     while (metrics->n_waiting > 0)
@@ -36,46 +37,47 @@ static void metrics_release(AgentMetrics *metrics) {
 }
 
 static void on_sampled(void *job, void *userdata) {
-    metrics_release(userdata);
+    resume_scrapes(userdata);
 }
 
 static int on_deadline(sd_event_source *source, usec_t now, void *userdata) {
-    metrics_release(userdata);
+    resume_scrapes(userdata);
     return 0;
 }
 
-static const WorkerType sample_type = {sample_take, on_sampled, sample_free};
+static const WorkerType sample_type = {sizeof(MetricsSample), metrics_sample_take, on_sampled,
+                                       metrics_sample_free};
 
 /* Returns whether a sample is on its way that is worth waiting for. */
 static bool metrics_refresh(AgentMetrics *metrics) {
-    const Agent *agent = metrics->agent;
+    const MysqldProcess *process = metrics->member.process;
 
-    if (!metrics->worker &&
-        worker_new(agent->event, &sample_type, new0(Sample, 1), metrics, &metrics->worker) < 0)
+    if (!metrics->worker && worker_new(metrics->workers, &sample_type, metrics, &metrics->worker) < 0)
         return false;
 
-    Sample *sample = worker_job(metrics->worker);
+    MetricsSample *sample = worker_job(metrics->worker);
     if (!sample)
         return metrics->deadline;
     if (metrics->sampled_at > 0 && clock_monotonic() - metrics->sampled_at < FRESH_USEC)
         return false;
 
-    sample->running = agent->member.server.state == SERVER_RUNNING;
-    memcpy(sample->password, agent->supervisor.password, sizeof(sample->password));
+    sample->running = process->state == MYSQLD_RUNNING;
+    memcpy(sample->password, process->password, sizeof(sample->password));
     worker_start(metrics->worker);
-    return timer_arm(agent->event, &metrics->deadline, PATIENCE_USEC, on_deadline, metrics) >= 0;
+    return timer_arm(metrics->workers->event, &metrics->deadline, SAMPLE_TIMEOUT_USEC, on_deadline,
+                     metrics) >= 0;
 }
 
-static void write_member(const Agent *agent, Buffer *out) {
-    const Report *report = &agent->listener.sent;
-    bool primary = member_leads(&agent->member);
+static void write_member(const MemberMetrics *member, Buffer *out) {
+    const Report *report = member->report;
+    bool primary = member->primary;
 
     metric_write_header(out, "mysqlop_member_info", "The versions of the agent and of mysqld.");
     metric_write_sample(out, "mysqlop_member_info",
                         STRV("agent_version", PACKAGE_VERSION, "mysql_version", strempty(report->version)),
                         1);
     metric_write(out, "mysqlop_member_primary", "Its role: 1 for the primary, and 0 for any other.", primary);
-    metric_write(out, "mysqlop_member_ready", "Whether it is fit for clients.", reporter_is_ready(agent));
+    metric_write(out, "mysqlop_member_ready", "Whether it is fit for clients.", member->ready);
     metric_write(out, "mysqlop_member_writable", "Whether it takes writes.", report->writable);
     metric_write(out, "mysqlop_member_starved", "Whether its commits lack acknowledgements.",
                  report->starved);
@@ -85,7 +87,7 @@ static void write_member(const Agent *agent, Buffer *out) {
                      report->following && !report->broken);
     if (!primary && report->following)
         metric_write(out, "mysqlop_member_lag_seconds", "How far a replica that receives is behind.",
-                     metric_seconds(agent->monitor.lag));
+                     metric_seconds(member->lag));
 }
 
 static void on_scrape(HttpCall *call, void *userdata) {
@@ -97,14 +99,14 @@ static void on_scrape(HttpCall *call, void *userdata) {
         return http_call_suspend(call);
     }
 
-    write_member(metrics->agent, &text);
-    sample_write(worker_job(metrics->worker), &text);
+    write_member(&metrics->member, &text);
+    metrics_sample_write(worker_job(metrics->worker), &text);
     http_call_reply(call, 200, METRICS_CONTENT_TYPE, text.data);
 }
 
-AgentMetrics *agent_metrics_new(Agent *agent) {
+AgentMetrics *agent_metrics_new(WorkerGroup *workers) {
     static const HttpRoute routes[] = {{"GET", "/metrics", on_scrape}, {}};
-    _cleanup_free_ AgentMetrics *metrics = new0(AgentMetrics, 1);
+    AgentMetrics *metrics = new0(AgentMetrics, 1);
     _cleanup_error_ Error error = {};
     const HttpServerOptions options = {
         .port = AGENT_METRICS_PORT,
@@ -114,20 +116,22 @@ AgentMetrics *agent_metrics_new(Agent *agent) {
         .connections_max = CONNECTIONS_MAX,
     };
 
-    metrics->agent = agent;
-    int r = http_server_new(agent->event, &options, &metrics->server, &error);
-    if (r < 0) {
+    metrics->workers = workers;
+    int r = http_server_new(workers->event, &options, &metrics->server, &error);
+    if (r < 0)
         log_warning("Serving no metrics: %s", error_message(&error, r));
-        return NULL;
-    }
-    return TAKE_PTR(metrics);
+    return metrics;
+}
+
+void agent_metrics_update(AgentMetrics *metrics, const MemberMetrics *member) {
+    metrics->member = *member;
 }
 
 void agent_metrics_free(AgentMetrics *metrics) {
     if (!metrics)
         return;
 
-    metrics_release(metrics);
+    resume_scrapes(metrics);
     http_server_free(metrics->server);
     worker_free(metrics->worker);
     free(metrics);

@@ -1,54 +1,73 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Notices a volume that is full or hung. mysqld goes on sending heartbeats then, so no replica would. */
+#include "cmd/mysqlop-agent/volume/disk-check.h"
 
-#include "cmd/mysqlop-agent/agent.h"
 #include "cmd/mysqlop-agent/volume/volume.h"
 #include "lib/base/alloc.h"
 
 #define PERIOD_USEC USEC_PER_SEC
 
-typedef struct Check {
-    bool testing;
+typedef struct DiskJob {
+    bool test_write;
     int result;
-} Check;
+} DiskJob;
 
-static void check_run(void *job) {
-    Check *check = job;
+struct DiskCheck {
+    WorkerGroup *workers;
+    Worker *worker;
+    usec_t started_at;
+    int result; /* of the last volume_examine() that has ended */
+};
 
-    check->result = volume_examine(check->testing);
+static void job_run(void *userdata) {
+    DiskJob *job = userdata;
+
+    job->result = volume_examine(job->test_write);
 }
 
-static void check_done(void *job, void *userdata) {
-    const Check *check = job;
-    Agent *agent = userdata;
+static void job_done(void *finished, void *userdata) {
+    const DiskJob *job = finished;
+    DiskCheck *check = userdata;
 
-    agent->disk.result = check->result;
-    if (check->result == -ESTALE)
-        agent_abort(agent, check->result, "the volume has been emptied");
+    check->result = job->result;
 }
 
-static const WorkerType check_type = {check_run, check_done, free};
+static const WorkerType job_type = {sizeof(DiskJob), job_run, job_done, free, .notifies = true};
 
-void disk_update(Agent *agent) {
-    Disk *disk = &agent->disk;
-    const Member *member = &agent->member;
+DiskCheck *disk_check_new(WorkerGroup *workers) {
+    DiskCheck *check = new0(DiskCheck, 1);
 
-    Check *check = agent_idle_job(agent, &check_type, sizeof(Check), &disk->worker);
-    if (!check || agent_since(agent, disk->started_at) < PERIOD_USEC)
+    check->workers = workers;
+    return check;
+}
+
+void disk_check_free(DiskCheck *check) {
+    if (!check)
         return;
 
-    /* Test writes wear flash, so they are made only where the answer could start a failover. */
-    check->testing = disk->result < 0 || (member_leads(member) && record_voters(&member->stored.record));
-    disk->started_at = agent->now;
-    worker_start(disk->worker);
+    worker_free(check->worker);
+    free(check);
 }
 
-const char *disk_trouble(const Agent *agent) {
-    usec_t storing = agent->steps.current == STEP_STORE_STATE ? worker_busy_for(agent->steps.worker) : 0;
+int disk_check_update(DiskCheck *check, usec_t now, const Member *member) {
+    if (check->result == -ESTALE)
+        return -ESTALE;
 
-    if (MAX(worker_busy_for(agent->disk.worker), storing) >= agent_patience(agent))
-        return "the disk does not answer";
-    if (agent->disk.result != 0)
-        return agent->disk.result > 0 ? "the disk is full" : "the disk cannot be written";
-    return NULL;
+    DiskJob *job = worker_ensure(check->workers, &job_type, check, &check->worker);
+    if (!job || time_since(now, check->started_at) < PERIOD_USEC)
+        return 0;
+
+    /* Test writes wear out flash storage. So they are made only on a primary that could fail over, and on a
+     * disk that has failed, to see whether it has recovered. */
+    job->test_write = check->result < 0 || (member_leads(member) && record_voters(&member->stored.record));
+    check->started_at = now;
+    worker_start(check->worker);
+    return 0;
+}
+
+DiskEvidence disk_check_evidence(const DiskCheck *check) {
+    return (DiskEvidence){
+        .busy_for = worker_busy_for(check->worker),
+        .full = check->result > 0,
+        .unwritable = check->result < 0,
+    };
 }

@@ -27,7 +27,8 @@ size_t binlogs_first_unarchived(Sql *sql, const BinlogList *list, const char *ar
         read_previous_gtids(sql, list->names[0], &previous) < 0)
         return 0;
 
-    gtid_set_add(&dispensable, &previous); /* gone already */
+    /* What came before the first file has been purged already, so keeping files cannot help it. */
+    gtid_set_add(&dispensable, &previous);
     while (first + 1 < list->count && read_previous_gtids(sql, list->names[first + 1], &previous) >= 0 &&
            gtid_set_contains(&dispensable, &previous))
         first++;

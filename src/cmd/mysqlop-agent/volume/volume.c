@@ -18,7 +18,7 @@
 
 #define FULL_BELOW (8 * MIB)
 
-/* Given up when the disk is full, so that a record can still be stored. */
+/* A file of this size is deleted when the disk is full, so that a record can still be stored. */
 #define RESERVE_SIZE (1 * MIB)
 
 static int read_state(PersistentState *stored, DesiredState *desired, Error *error) {
@@ -27,13 +27,20 @@ static int read_state(PersistentState *stored, DesiredState *desired, Error *err
     size_t size;
 
     int r = file_read(PATH_STATE, AGENT_MESSAGE_MAX, &text, &size);
-    if (r >= 0)
-        r = json_parse(text, size, &json, error);
-    if (r >= 0)
-        r = persistent_state_from_json(json, stored, error);
-    if (r >= 0 && json_get(json, "orders"))
-        r = desired_state_from_json(json_get(json, "orders"), desired, error);
-    return r < 0 ? error_wrap(error, r, "cannot read " PATH_STATE) : 0;
+    if (r < 0)
+        return r;
+
+    r = json_parse(text, size, &json, error);
+    if (r < 0)
+        return r;
+
+    r = persistent_state_from_json(json, stored, error);
+    if (r < 0)
+        return r;
+
+    if (!json_get(json, "orders"))
+        return 0;
+    return desired_state_from_json(json_get(json, "orders"), desired, error);
 }
 
 static bool directory_is_empty(const char *path) {
@@ -47,8 +54,8 @@ static bool directory_is_empty(const char *path) {
     return true;
 }
 
-/* The state is written before any data, so data without it is somebody else's. */
-static int start_state(PersistentState *stored, const DesiredState *desired, Error *error) {
+/* An agent writes state.json before it creates any data. So data without that file is somebody else's. */
+static int create_state(PersistentState *stored, const DesiredState *desired, Error *error) {
     if (!directory_is_empty(PATH_DATA) || path_exists(AGENT_VOLUME_DIR "/ibdata1"))
         return error_set(error, -EEXIST,
                          "the volume holds MySQL data without " PATH_STATE ", which is left alone");
@@ -58,13 +65,15 @@ static int start_state(PersistentState *stored, const DesiredState *desired, Err
     uuid_random(stored->uuid);
 
     int r = volume_store(stored, desired, error);
-    return r < 0 ? r : path_sync(AGENT_VOLUME_DIR);
+    if (r < 0)
+        return r;
+    return path_sync(AGENT_VOLUME_DIR);
 }
 
 static int resume_state(PersistentState *stored, DesiredState *desired, Error *error) {
     int r = read_state(stored, desired, error);
     if (r < 0)
-        return r;
+        return error_wrap(error, r, "cannot read " PATH_STATE);
 
     persistent_state_after_restart(stored);
     if (stored->data == DATA_NONE || stored->data == DATA_SWAPPING || !directory_is_empty(PATH_DATA))
@@ -93,11 +102,11 @@ int volume_open(PersistentState *ret_stored, DesiredState *ret_desired, int *ret
         return error_wrap(error, errno_negative(), "another pod still uses the volume");
 
     int r = path_exists(PATH_STATE) ? resume_state(&stored, &desired, error)
-                                    : start_state(&stored, &desired, error);
+                                    : create_state(&stored, &desired, error);
     if (r < 0)
         return r;
 
-    /* mysqld looks for the directory also when it checks its settings or initialises. */
+    /* mysqld needs its temporary directory even just to validate its settings or to initialise. */
     r = volume_clear_temp(error);
     if (r < 0)
         return r;
@@ -117,7 +126,9 @@ int volume_store(const PersistentState *stored, const DesiredState *desired, Err
     int r = file_write_atomic(PATH_STATE, text, strlen(text), 0640);
     if ((r == -ENOSPC || r == -EDQUOT) && unlink(PATH_RESERVE) == 0)
         r = file_write_atomic(PATH_STATE, text, strlen(text), 0640);
-    return r < 0 ? error_wrap(error, r == -ENOENT ? -ESTALE : r, "cannot write " PATH_STATE) : 0;
+    if (r < 0)
+        return error_wrap(error, r == -ENOENT ? -ESTALE : r, "cannot write " PATH_STATE);
+    return 0;
 }
 
 int volume_check_data(Error *error) {
@@ -156,7 +167,9 @@ int volume_adopt_clone(void) {
     }
 
     int r = path_sync(AGENT_VOLUME_DIR);
-    return r < 0 ? r : tree_remove(PATH_DISCARDED);
+    if (r < 0)
+        return r;
+    return tree_remove(PATH_DISCARDED);
 }
 
 int volume_discard_clone(void) {
@@ -180,7 +193,9 @@ int volume_forget_restored(void) {
         return 0;
 
     int r = tree_remove(BACKUP_RESTORED_DIR);
-    return r < 0 ? r : path_sync(AGENT_VOLUME_DIR);
+    if (r < 0)
+        return r;
+    return path_sync(AGENT_VOLUME_DIR);
 }
 
 static int write_reserve(void) {
@@ -189,12 +204,17 @@ static int write_reserve(void) {
         return errno_negative();
 
     int r = -posix_fallocate(fd, 0, (off_t) RESERVE_SIZE);
-    if (r >= 0)
-        r = fd_write_all(fd, "\n", 1);
-    return r >= 0 && fdatasync(fd) < 0 ? errno_negative() : r;
+    if (r < 0)
+        return r;
+
+    r = fd_write_all(fd, "\n", 1);
+    if (r < 0)
+        return r;
+
+    return fdatasync(fd) < 0 ? errno_negative() : 0;
 }
 
-int volume_examine(bool testing) {
+int volume_examine(bool test_write) {
     struct statvfs st;
 
     if (statvfs(AGENT_VOLUME_DIR, &st) < 0)
@@ -202,7 +222,7 @@ int volume_examine(bool testing) {
     if ((uint64_t) st.f_bavail * st.f_frsize < FULL_BELOW)
         return true;
 
-    int r = testing || !path_exists(PATH_RESERVE) ? write_reserve() : 0;
+    int r = test_write || !path_exists(PATH_RESERVE) ? write_reserve() : 0;
     if (r == -ENOSPC || r == -EDQUOT)
         return true;
     return r == -ENOENT ? -ESTALE : r;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The cases that a real server is hard to catch in. test_failover_*.py rewind real binlogs. */
+/* Binlog tails that are hard to get out of a real server. The tests in tests/e2e/failover rewind real
+ * binlogs. */
 
 #include "cmd/mysqlop-agent/replication/rewind.h"
 #include "lib/base/alloc.h"

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-agent/instructions.h"
+
+#include "lib/base/text.h"
+
+void instructions_assign(Instructions *instructions, const DesiredState *desired, int ordinal) {
+    DesiredState *persistent = &instructions->persistent;
+
+    if (persistent->durability != desired->durability || persistent->generation != desired->generation ||
+        persistent->failover_timeout != desired->failover_timeout ||
+        persistent->archiving != desired->archiving)
+        instructions->needs_storing = true;
+
+    persistent->durability = desired->durability;
+    persistent->generation = desired->generation;
+    persistent->failover_timeout = desired->failover_timeout;
+    persistent->archiving = desired->archiving;
+
+    instructions->cluster_stopping = desired->stopping;
+    instructions->unreadable = desired->unreadable & MEMBER_BIT(ordinal);
+    instructions->switchover_waits = desired->awaited & MEMBER_BIT(ordinal);
+    json_unref(instructions->donors);
+    instructions->donors = json_ref(desired->donors);
+    text_replace(&instructions->archived, json_as_string(desired->archived));
+    gtid_set_assign(&instructions->harmless_to_log, &desired->harmless_to_log);
+}
+
+void instructions_done(Instructions *instructions) {
+    desired_state_done(&instructions->persistent);
+    json_unref(instructions->donors);
+    free(instructions->archived);
+    gtid_set_done(&instructions->harmless_to_log);
+    *instructions = (Instructions){};
+}
