@@ -20,9 +20,8 @@ static FailureEvidence gather_evidence(int m) {
     const Member *member = &agent->member;
     bool linked = daemons_are_linked(m);
 
-    if (linked && !agent->was_linked)
+    if (linked && !agent->daemon_history.has_leader)
         agent->daemon_history.reconnect_at = now;
-    agent->was_linked = linked;
     agent->daemon_history.has_leader = linked;
     if (linked)
         agent->daemon_history.leader_at = now;
@@ -131,7 +130,7 @@ static void check_source(int m) {
         return;
 
     const Node *node = &world.nodes[instance->member];
-    bool found = now >= node->named_at || streq(node->address, instance->address);
+    bool found = now >= node->in_dns_at || streq(node->address, instance->address);
     bool answered = found && mysqld_accepts(instance->member, m, instance->uuid);
 
     source_history_note_asked(&agent->source_history, now);
@@ -159,7 +158,7 @@ static void ask_peers(int m) {
         const Node *peer = &world.nodes[other];
         const Record *record = &peer->agent.member.stored.record;
 
-        if (!peer->agent.alive || !reaches(m, other) || now < peer->named_at)
+        if (!peer->agent.alive || !reaches(m, other) || now < peer->in_dns_at)
             continue;
         if (record->epoch <= member->stored.record.epoch)
             agent->confirming_peers |= MEMBER_BIT(other);
@@ -176,7 +175,7 @@ static void send_barrier_for_new_replica(int m) {
     if (!mysqld->commits || !mysqld->new_replica || !node->volume.tail || !mysqld_answers(m) ||
         now - mysqld->waiting_since < STALL_USEC)
         return;
-    seen[SEEN_NUDGE]++;
+    seen[SEEN_RECONNECT_BARRIER]++;
     mysqld->new_replica = false;
     mysqld_commit(m, false);
 }
@@ -233,7 +232,7 @@ static void publish(int m) {
     daemons_publish(m);
 }
 
-static void think(int m) {
+static void agent_update(int m) {
     Agent *agent = &world.nodes[m].agent;
 
     notice_exit(&world.nodes[m]);
@@ -248,32 +247,32 @@ static void think(int m) {
         step_begin(m, step);
 }
 
-void agent_look(int m, unsigned unused) {
+void agent_poll(int m, unsigned unused) {
     poll_mysqld(m);
     check_source(m);
-    think(m);
+    agent_update(m);
 }
 
-/* After a step. The plan is asked for once before the server has been looked at again. */
+/* After a step. As in the real agent, role_plan() is called once before mysqld has been polled again. */
 void agent_resume(int m) {
     Node *node = &world.nodes[m];
 
-    think(m);
+    agent_update(m);
     if (node->agent.step == STEP_IDLE && node->mysqld.state == MYSQLD_RUNNING)
-        after(latency(), &node->agent_life, agent_look, m, 0);
+        after(latency(), &node->agent_life, agent_poll, m, 0);
 }
 
 static void on_tick(int m, unsigned unused) {
-    usec_t period = world.quiet ? world.timeout * 3 / 4 : between(MS(200), MS(700));
+    usec_t period = world.settled ? world.timeout * 3 / 4 : between(MS(200), MS(700));
 
     after(period, &world.nodes[m].agent_life, on_tick, m, 0);
     mysqld_work(m);
     send_barrier_for_new_replica(m);
     ask_peers(m);
-    agent_look(m, 0);
+    agent_poll(m, 0);
 }
 
-void agent_take_orders(int m, unsigned version) {
+void agent_take_desired_state(int m, unsigned version) {
     Node *node = &world.nodes[m];
     Member *member = &node->agent.member;
     const Resource *desired = &resources[version];
@@ -282,16 +281,16 @@ void agent_take_orders(int m, unsigned version) {
         member->durability = node->volume.durability = desired->durability;
         member->generation = node->volume.generation = desired->generation;
     } else
-        seen[SEEN_LATE_ORDERS]++;
+        seen[SEEN_LATE_DESIRED_STATE]++;
     member_offer(member, &desired->record);
-    think(m);
+    agent_update(m);
 }
 
 void agent_terminate(int m) {
     Agent *agent = &world.nodes[m].agent;
 
     agent->stop_requested_at = now;
-    think(m);
+    agent_update(m);
 }
 
 void agent_start(int m) {
@@ -313,7 +312,7 @@ void agent_start(int m) {
 void agent_kill(int m) {
     Node *node = &world.nodes[m];
 
-    seen[SEEN_DEATH_IN_STEP] += node->agent.step > STEP_EXIT && !world.calm;
+    seen[SEEN_DEATH_IN_STEP] += node->agent.step > STEP_EXIT && !world.faults_over;
     member_done(&node->agent.member);
     persistent_state_done(&node->agent.next);
     node->agent = (Agent){};

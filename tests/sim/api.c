@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The API server: every version that the MySQLCluster has had, and the MySQLOperation whose turn it is. */
+/* The model of the API server: every version that the MySQLCluster has had, and the MySQLOperation that is
+ * running. */
 
 #include "coverage.h"
 #include "lib/base/alloc.h"
@@ -9,7 +10,7 @@
 Resource resources[VERSIONS_MAX];
 
 /* A new version, for the caller to change. */
-Resource *api_amend(void) {
+Resource *api_new_version(void) {
     if (world.version + 1 == VERSIONS_MAX) {
         promise_broken(6, "the record does not stop changing");
         return &resources[world.version];
@@ -49,7 +50,7 @@ void trace_record(const Record *record, const char *change) {
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
         members[m] = "-JFrR"[record->members[m].membership];
-    trace("RECORD %s (%s, proven %u, seats %s): %s", text, election_to_string(record->election),
+    trace("RECORD %s (%s, proven %u, members %s): %s", text, election_to_string(record->election),
           record->proven, members, change);
 }
 
@@ -58,7 +59,7 @@ void api_store(const Record *record, const char *change) {
 
     if (tracing)
         trace_record(record, change);
-    record_assign(&api_amend()->record, record);
+    record_assign(&api_new_version()->record, record);
     world.record_changed = now;
     count_change(before, record);
     check_record(before, record);
@@ -67,7 +68,7 @@ void api_store(const Record *record, const char *change) {
     /* The moments at which a write or a fault is most likely to find a flaw. */
     if (chance(50))
         clients_write();
-    faults_hasten();
+    faults_bring_forward();
 }
 
 void api_request(RequestType type, int member) {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Counts of what the schedules have reached. A long run in which one stays at 0 proves too little. */
+/* Counts the situations that the schedules have reached. A long run fails if a count stays at 0, since it has
+ * then shown nothing about that situation. */
 
 #include "topology/member/role.h"
 
@@ -22,10 +23,10 @@ typedef enum Seen {
     SEEN_REPLICA_DONOR,
     SEEN_REBUILD,
     SEEN_RELAY_LOST,
-    SEEN_NUDGE,
+    SEEN_RECONNECT_BARRIER,
     SEEN_DEATH_IN_STEP,
     SEEN_PEER_RECORD,
-    SEEN_LATE_ORDERS,
+    SEEN_LATE_DESIRED_STATE,
     SEEN_CONFLICT,
     SEEN_VOTER_ADDED,
     SEEN_VOTER_REMOVED,
@@ -39,5 +40,5 @@ typedef enum Seen {
 extern uint64_t seen[_SEEN_MAX];
 extern uint64_t steps_seen[_STEP_MAX];
 
-/* Returns whether everything has happened. */
+/* Returns whether every situation, and every Step, has occurred. */
 bool coverage_print(void);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The daemons around topology_decide(), and their links to the agents. There is no Lease: both decide, each
- * from its own cache and its own reports. */
+/* The model of the daemons, which call the real topology_decide(), and of their links to the agents. There is
+ * no Lease. Where there are two daemons, both decide, each from its own cache and its own reports, since
+ * safety must not depend on there being one leader. */
 
 #include "coverage.h"
 #include "lib/base/alloc.h"
@@ -12,7 +13,7 @@
 
 /* A report never changes once it is published, and lasts until the schedule ends. */
 static Report *reports[REPORTS_MAX];
-static unsigned report_count, orders_life;
+static unsigned report_count, in_flight_life;
 
 Report *report_pool_spare(void) {
     if (!reports[report_count])
@@ -37,38 +38,38 @@ static void decide_soon(int d) {
 static bool link_works(int d, int m) {
     const Link *link = &world.daemons[d].links[m];
 
-    return link->up && link->agent_life == world.nodes[m].agent_life && reaches(END_DAEMON(d), m);
+    return link->up && link->agent_life == world.nodes[m].agent_life && reaches(ENDPOINT_DAEMON(d), m);
 }
 
-/* Orders that are on their way reach whichever agent is there by then. */
-static void on_orders(int who, unsigned version) {
+/* A desired state that is on its way reaches whichever agent runs by the time that it arrives. */
+static void on_desired_state(int who, unsigned version) {
     int d = who / MEMBERS_MAX, m = who % MEMBERS_MAX;
 
-    if (world.nodes[m].agent.alive && reaches(END_DAEMON(d), m))
-        agent_take_orders(m, version);
+    if (world.nodes[m].agent.alive && reaches(ENDPOINT_DAEMON(d), m))
+        agent_take_desired_state(m, version);
     else
-        world.daemons[d].links[m].missed_orders = true;
+        world.daemons[d].links[m].missed_desired_state = true;
 }
 
-static void send_orders(int d, int m) {
+static void send_desired_state(int d, int m) {
     Daemon *daemon = &world.daemons[d];
-    bool astray = !world.calm && chance(5);
+    bool delayed = !world.faults_over && chance(5);
 
-    daemon->links[m].missed_orders = astray;
-    if (!astray || chance(70))
-        after(astray ? between(MS(500), MS(30000)) : latency(), &orders_life, on_orders, d * MEMBERS_MAX + m,
-              daemon->version);
+    daemon->links[m].missed_desired_state = delayed;
+    if (!delayed || chance(70))
+        after(delayed ? between(MS(500), MS(30000)) : latency(), &in_flight_life, on_desired_state,
+              d * MEMBERS_MAX + m, daemon->version);
 }
 
-void daemons_drop_orders(void) {
-    orders_life++;
+void daemons_drop_messages(void) {
+    in_flight_life++;
 }
 
 static void on_report(int who, unsigned index) {
     int d = who / MEMBERS_MAX, m = who % MEMBERS_MAX;
     Link *link = &world.daemons[d].links[m];
 
-    if (!reaches(END_DAEMON(d), m)) {
+    if (!reaches(ENDPOINT_DAEMON(d), m)) {
         link->missed_report = true;
         return;
     }
@@ -79,7 +80,7 @@ static void on_report(int who, unsigned index) {
 static void send_report(int d, int m) {
     Daemon *daemon = &world.daemons[d];
     Link *link = &daemon->links[m];
-    usec_t delay = !world.calm && roll(300) == 0 ? between(MS(500), MS(6000)) : latency();
+    usec_t delay = !world.faults_over && roll(300) == 0 ? between(MS(500), MS(6000)) : latency();
 
     link->missed_report = false;
     link->busy_until = MAX(link->busy_until + 1, now + delay);
@@ -115,18 +116,18 @@ static void link_close(int d, int m) {
     world.daemons[d].link_lives[m]++;
 }
 
-static void link_tend(int d, int m) {
+static void link_update(int d, int m) {
     Link *link = &world.daemons[d].links[m];
     const Node *node = &world.nodes[m];
-    bool in_reach = reaches(END_DAEMON(d), m) && now >= node->dark_until;
+    bool in_reach = reaches(ENDPOINT_DAEMON(d), m) && now >= node->powered_off_until;
 
     if (link->up && !link_works(d, m) && (in_reach || now - link->heard >= AGENT_SILENCE_USEC)) {
         link_close(d, m);
         decide_soon(d);
     }
     if (!link->up && node->agent.alive && in_reach) {
-        *link =
-            (Link){.up = true, .missed_report = true, .missed_orders = true, .agent_life = node->agent_life};
+        *link = (Link){
+            .up = true, .missed_report = true, .missed_desired_state = true, .agent_life = node->agent_life};
         memcpy(link->address, node->address, ADDRESS_SIZE);
     }
     if (!link_works(d, m))
@@ -135,14 +136,14 @@ static void link_tend(int d, int m) {
     link->heard = now;
     if (link->missed_report)
         send_report(d, m);
-    if (link->missed_orders)
-        send_orders(d, m);
+    if (link->missed_desired_state)
+        send_desired_state(d, m);
 }
 
 static void on_watch(int d, unsigned version) {
     Daemon *daemon = &world.daemons[d];
 
-    if (!reaches(END_DAEMON(d), END_API))
+    if (!reaches(ENDPOINT_DAEMON(d), ENDPOINT_API))
         return;
     decide_soon(d);
     if (version <= daemon->version)
@@ -153,7 +154,7 @@ static void on_watch(int d, unsigned version) {
     daemon->version = version;
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (daemon->links[m].up)
-            send_orders(d, m);
+            send_desired_state(d, m);
 }
 
 void daemons_notify(void) {
@@ -166,7 +167,7 @@ static void on_write(int d, unsigned version) {
     Daemon *daemon = &world.daemons[d];
 
     daemon->writing = false;
-    if (reaches(END_DAEMON(d), END_API) && version == world.version) {
+    if (reaches(ENDPOINT_DAEMON(d), ENDPOINT_API) && version == world.version) {
         api_store(&daemon->write.record, daemon->write.change);
     } else {
         seen[SEEN_CONFLICT] += version != world.version;
@@ -207,7 +208,7 @@ static void on_decide(int d, unsigned unused) {
 
     daemon->decide_due = false;
     daemon->recheck_at = now;
-    if (daemon->writing || !reaches(END_DAEMON(d), END_API))
+    if (daemon->writing || !reaches(ENDPOINT_DAEMON(d), ENDPOINT_API))
         return;
 
     topology_decide(&input, &decision);
@@ -234,7 +235,7 @@ void daemon_tick(int d, unsigned unused) {
 
     after(between(MS(100), MS(600)), NULL, daemon_tick, d, 0);
     if (!daemon->alive) {
-        if (now < daemon->down_until || !reaches(END_DAEMON(d), END_API))
+        if (now < daemon->down_until || !reaches(ENDPOINT_DAEMON(d), ENDPOINT_API))
             return;
         daemon->alive = true;
         daemon->version = world.version;
@@ -242,7 +243,7 @@ void daemon_tick(int d, unsigned unused) {
     }
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
-        link_tend(d, m);
+        link_update(d, m);
     if (daemon->version < world.version || now >= daemon->recheck_at)
         on_watch(d, world.version);
 }
@@ -258,7 +259,7 @@ void daemon_kill(int d, usec_t span) {
         link_close(d, m);
 }
 
-/* Whether they have seen the latest of everything, and have decided on it. */
+/* Whether every daemon has seen the latest resource and the latest reports, and has decided on them. */
 bool daemons_are_current(void) {
     ARRAY_FOREACH (daemon, world.daemons, world.daemon_count) {
         if (!daemon->alive || daemon->writing || daemon->decide_due || daemon->version != world.version)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A cluster that heals once all is back could still wait for too much. Here something stays away. */
+/* Faults that are not undone. A cluster that heals once every fault is over could still be waiting for too
+ * much, such as for its old primary or for a daemon. So here the primary or the daemons stay away, and writes
+ * must resume. */
 
 #include "coverage.h"
 #include "topology/election/describe.h"
@@ -11,7 +13,7 @@ static bool takes_a_write(MemberSet members) {
     Writes write = 0;
 
     for (usec_t end = now + DEADLINE_USEC; now < end && !world.failure; run_for(MS(200))) {
-        if (write & world.owed)
+        if (write & world.acknowledged)
             return true;
         MEMBER_FOREACH (m, members)
             if (world.nodes[m].mysqld.open && mysqld_answers(m) && !world.nodes[m].mysqld.clients)
@@ -39,7 +41,7 @@ static void take_away(int m) {
         node->down_until = USEC_INFINITY;
         break;
     default:
-        for (int end = 0, ends = chance(50) ? MEMBERS_MAX : ENDS; end < ends; end++)
+        for (int end = 0, ends = chance(50) ? MEMBERS_MAX : ENDPOINTS; end < ends; end++)
             world.cut_until[m][end] = world.cut_until[end][m] = USEC_INFINITY;
     }
 }

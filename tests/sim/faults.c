@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What goes wrong, and what people ask for. Each schedule draws on a few kinds only, so that rare pairs of
- * them meet often. */
+/* The faults, and the changes that administrators ask for. Each schedule uses only a few of the kinds, so
+ * that a combination of two rare kinds comes up often. Each function hits member `m`, for the time `span`. */
 
 #include "world.h"
 
 typedef struct Fault {
     const char *name;
     unsigned weight;
-    void (*strike)(int m, usec_t span);
+    void (*inject)(int m, usec_t span);
 } Fault;
 
 static void cut(int a, int b, usec_t span) {
@@ -15,7 +15,7 @@ static void cut(int a, int b, usec_t span) {
         world.cut_until[a][b] = world.cut_until[b][a] = now + span;
 }
 
-/* About a quarter of so many bits. */
+/* A random mask of that width, with about a quarter of its bits set. */
 static unsigned few_of(unsigned bits) {
     unsigned half = roll(1U << bits);
 
@@ -65,24 +65,25 @@ static void cut_site_power(int m, usec_t span) {
 }
 
 static void isolate(int m, usec_t span) {
-    for (int end = 0; end < ENDS; end++)
+    for (int end = 0; end < ENDPOINTS; end++)
         cut(m, end, span);
 }
 
-/* The daemons stay away for longer, so that it comes back to its peers with an old record. */
+/* The member is cut off from the daemons for longer than from its peers, so it meets its peers with an old
+ * record. */
 static void isolate_unevenly(int m, usec_t span) {
     usec_t brief = between(world.timeout, world.timeout + MS(1500));
 
-    for (int end = 0; end < ENDS; end++)
+    for (int end = 0; end < ENDPOINTS; end++)
         cut(m, end, end < MEMBERS_MAX ? brief : brief + span);
 }
 
 static void split(int m, usec_t span) {
     int companion = any_member();
-    unsigned side = few_of(END_API) | MEMBER_BIT(m) | MEMBER_BIT(companion);
+    unsigned side = few_of(ENDPOINT_API) | MEMBER_BIT(m) | MEMBER_BIT(companion);
 
-    for (int a = 0; a < ENDS; a++)
-        for (int b = 0; b < ENDS; b++)
+    for (int a = 0; a < ENDPOINTS; a++)
+        for (int b = 0; b < ENDPOINTS; b++)
             if ((side >> a & 1) && !(side >> b & 1))
                 cut(a, b, span);
 }
@@ -93,20 +94,21 @@ static void lose_volume(int m, usec_t span) {
     world.nodes[m].down_until = now + (chance(50) ? 0 : span);
 }
 
-/* A member's new pod lands beside another, on that one's side of any partition, and has a new volume. */
+/* Some member gets a new pod and a new volume next to `neighbour`, and so on the same side of
+ * any partition. */
 static void on_move(int neighbour, unsigned unused) {
     int m = any_member();
 
-    if (world.calm)
+    if (world.faults_over)
         return;
     trace("FAULT at db-%d: it moves beside db-%d", m, neighbour);
     lose_volume(m, 0);
-    for (int end = 0; end < ENDS; end++)
+    for (int end = 0; end < ENDPOINTS; end++)
         world.cut_until[m][end] = world.cut_until[end][m] = end == m ? 0 : world.cut_until[neighbour][end];
 }
 
 static void cut_zone(int m, usec_t span) {
-    int daemon = END_DAEMON(DAEMONS_MAX - 1);
+    int daemon = ENDPOINT_DAEMON(DAEMONS_MAX - 1);
 
     isolate(m, span);
     isolate(daemon, span);
@@ -116,16 +118,17 @@ static void cut_zone(int m, usec_t span) {
 }
 
 static void on_stranded(int m, unsigned replica) {
-    if (!world.calm)
-        world.cut_until[m][replica] = world.cut_until[replica][m] = world.cut_until[replica][END_API];
+    if (!world.faults_over)
+        world.cut_until[m][replica] = world.cut_until[replica][m] = world.cut_until[replica][ENDPOINT_API];
 }
 
 static void on_switch_back(int m, unsigned unused) {
-    if (!world.calm)
+    if (!world.faults_over)
         api_request(REQUEST_SWITCHOVER, m);
 }
 
-/* Its last writes reach one replica only, and that one stays away for longer. */
+/* The member's last writes reach only one replica, and that replica then stays cut off for longer than the
+ * member. */
 static void strand_replica(int m, usec_t span) {
     int replica = any_member();
 
@@ -147,16 +150,16 @@ static void cut_from_members(int m, usec_t span) {
 
 static void cut_from_daemons(int m, usec_t span) {
     for (int d = 0; d < DAEMONS_MAX; d++)
-        cut(m, END_DAEMON(d), span);
+        cut(m, ENDPOINT_DAEMON(d), span);
 }
 
-static void mend_links(int m, usec_t span) {
-    for (int end = 0, ends = chance(50) ? MEMBERS_MAX : ENDS; end < ends; end++)
+static void restore_links(int m, usec_t span) {
+    for (int end = 0, ends = chance(50) ? MEMBERS_MAX : ENDPOINTS; end < ends; end++)
         cut(m, end, 0);
 }
 
 static void cut_daemon_from_api(int m, usec_t span) {
-    cut(END_DAEMON(any_daemon()), END_API, span);
+    cut(ENDPOINT_DAEMON(any_daemon()), ENDPOINT_API, span);
 }
 
 static void restart_daemon(int m, usec_t span) {
@@ -199,14 +202,14 @@ static void purge_binlogs(int m, usec_t span) {
 }
 
 static void resize(int m, usec_t span) {
-    Resource *next = api_amend();
+    Resource *next = api_new_version();
 
     next->size = 1 + roll(chance(85) ? 5 : MEMBERS_MAX);
     trace("SPEC size %u", resource()->size);
 }
 
 static void change_durability(int m, usec_t span) {
-    Resource *next = api_amend();
+    Resource *next = api_new_version();
 
     next->generation++;
     next->durability = (Durability) roll(3);
@@ -214,7 +217,7 @@ static void change_durability(int m, usec_t span) {
 }
 
 static void toggle_automation(int m, usec_t span) {
-    Resource *next = api_amend();
+    Resource *next = api_new_version();
 
     if (chance(50))
         next->paused = !next->paused;
@@ -235,8 +238,9 @@ static void ask_promotion(int m, usec_t span) {
     api_request(REQUEST_PROMOTE, any_member());
 }
 
-/* Recovery goes by what the members have stored. It cannot know of a record that is still on its way to the
- * first of them, so none is: the daemons go down with the record. */
+/* The daemon recovers a lost record from the members' stored copies. It cannot know of a newer record that no
+ * member has stored yet. So this fault leaves none on its way: the daemons go down too, and their messages
+ * are dropped. */
 static void lose_record(int m, usec_t span) {
     uint64_t stored = 0, offered = 0;
 
@@ -249,8 +253,8 @@ static void lose_record(int m, usec_t span) {
 
     for (int d = 0; d < world.daemon_count; d++)
         daemon_kill(d, between(0, MS(2000)));
-    daemons_drop_orders();
-    Resource *next = api_amend();
+    daemons_drop_messages();
+    Resource *next = api_new_version();
     record_done(&next->record);
     next->generation = 1;
     world.record_was_lost = true;
@@ -271,7 +275,7 @@ static const Fault faults[] = {
     {"it is cut off, just after a write to one replica", 5, strand_replica},
     {"it is cut off from members", 4, cut_from_members},
     {"it is cut off from the daemons", 3, cut_from_daemons},
-    {"its links are mended", 3, mend_links},
+    {"its links are restored", 3, restore_links},
     {"a daemon is cut off from the API server", 2, cut_daemon_from_api},
     {"a daemon restarts", 2, restart_daemon},
     {"the volume is lost", 4, lose_volume},
@@ -324,7 +328,7 @@ static void on_fault(int unused, unsigned unused_too) {
     if (chance(50))
         clients_write();
     trace("FAULT at db-%d for %.1f s: %s", m, (double) span / USEC_PER_SEC, fault->name);
-    fault->strike(m, span);
+    fault->inject(m, span);
     if (chance(50))
         clients_write();
     after(between(0, world.faults_left > 0 ? gaps[roll(ELEMENTSOF(gaps))] : MS(10000)), &world.fault_life,
@@ -337,21 +341,21 @@ void faults_begin(void) {
     while (!world.fault_kinds)
         for (size_t kind = 0; kind < ELEMENTSOF(faults); kind++)
             world.fault_kinds |= (uint64_t) chance(share) << kind;
-    world.ambushed_steps = chance(35) ? few_of(_STEP_MAX) : 0;
+    world.targeted_steps = chance(35) ? few_of(_STEP_MAX) : 0;
     world.faults_left = 1 + roll(16);
     after(between(chance(10) ? 0 : MS(3000), MS(5000)), &world.fault_life, on_fault, 0, 0);
 }
 
 /* Now and then brings the next fault forward, into the change that has just begun. */
-void faults_hasten(void) {
+void faults_bring_forward(void) {
     if (world.faults_left == 0 || resource()->record.epoch <= 2 || !chance(20))
         return;
     world.fault_life++;
     after(between(0, chance(50) ? MS(40) : MS(600)), &world.fault_life, on_fault, 0, 0);
 }
 
-static void on_ambush(int m, unsigned step) {
-    if (world.calm)
+static void on_fault_during_step(int m, unsigned step) {
+    if (world.faults_over)
         return;
     trace("FAULT at db-%d, while %s", m, step_to_string((Step) step));
     if (chance(30))
@@ -362,13 +366,14 @@ static void on_ambush(int m, unsigned step) {
         node_cut_power(m, between(0, MS(3000)));
 }
 
-/* Steps are too short for faults at random times to hit them often. Some schedules lie in wait for a few. */
-void faults_ambush(int m, Step step) {
-    if ((world.ambushed_steps >> step & 1) && !world.calm && chance(step == STEP_STORE_STATE ? 5 : 25))
-        after(between(0, MS(25)), NULL, on_ambush, m, step);
+/* Steps are too short for faults at random times to hit them often. So some schedules pick a few kinds of
+ * step, and inject a fault just after such a step has begun. */
+void faults_during_step(int m, Step step) {
+    if ((world.targeted_steps >> step & 1) && !world.faults_over && chance(step == STEP_STORE_STATE ? 5 : 25))
+        after(between(0, MS(25)), NULL, on_fault_during_step, m, step);
 }
 
-/* Things come back in any order. */
+/* At most a few random seconds from now, so that nodes and daemons come back in any order. */
 static usec_t soon(usec_t time) {
     usec_t limit = now + between(0, MS(3000));
 
@@ -377,11 +382,11 @@ static usec_t soon(usec_t time) {
 
 void faults_end(void) {
     trace("THE FAULTS STOP");
-    world.calm = true;
+    world.faults_over = true;
     memset(world.cut_until, 0, sizeof(world.cut_until));
 
     ARRAY_FOREACH (node, world.nodes, MEMBERS_MAX) {
-        node->dark_until = node->down_until = soon(node->down_until);
+        node->powered_off_until = node->down_until = soon(node->down_until);
         node->hung_until = node->unstartable_until = node->slow_until = node->mysqld.frozen_until = 0;
         node->volume.damage = DAMAGE_NONE;
         node->cordoned = false;
@@ -389,7 +394,7 @@ void faults_end(void) {
     ARRAY_FOREACH (daemon, world.daemons, DAEMONS_MAX)
         daemon->down_until = soon(daemon->down_until);
 
-    Resource *next = api_amend();
+    Resource *next = api_new_version();
     next->paused = false;
     next->failover_enabled = true;
 }

@@ -16,7 +16,7 @@ typedef struct Origin {
 static struct {
     Origin origins[WRITES_MAX];
     uint64_t numbers[WRITES_MAX];
-    Writes twins[WRITES_MAX], reissued;
+    Writes duplicates[WRITES_MAX], reissued;
     unsigned size, origin_count, uuid_count;
 } ledger;
 
@@ -65,20 +65,20 @@ unsigned ledger_issue(const char *uuid, Writes log) {
     ledger.numbers[write] = writes_count(origin->writes & log) + 1;
     WRITES_FOREACH (other, origin->writes & ~log)
         if (ledger.numbers[other] == ledger.numbers[write]) {
-            ledger.twins[write] |= WRITE_BIT(other);
-            ledger.twins[other] |= WRITE_BIT(write);
+            ledger.duplicates[write] |= WRITE_BIT(other);
+            ledger.duplicates[other] |= WRITE_BIT(write);
             ledger.reissued |= WRITE_BIT(other) | WRITE_BIT(write);
         }
     origin->writes |= WRITE_BIT(write);
     return write;
 }
 
-Writes ledger_twins(Writes set) {
-    Writes twins = 0;
+Writes ledger_duplicates(Writes set) {
+    Writes duplicates = 0;
 
     WRITES_FOREACH (write, set & ledger.reissued)
-        twins |= ledger.twins[write];
-    return twins;
+        duplicates |= ledger.duplicates[write];
+    return duplicates;
 }
 
 static void add_origin(GtidSet *gtids, const Origin *origin, Writes set) {

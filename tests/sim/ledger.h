@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Every transaction of a schedule. Its place in the ledger is its payload, so two that were given the same
- * GTID can be told apart. Later transactions have higher places, which is also their order in any log. */
+/* The ledger numbers every transaction ("write") of a schedule, and knows the GTID of each. A set of writes,
+ * such as the contents of a binlog, is a bit mask of those numbers.
+ *
+ * The number stands for the transaction's rows, so two transactions that were wrongly given the same GTID can
+ * still be told apart. Later transactions have higher numbers, which is also their order in any log. */
 
 #include "topology/record.h"
 
@@ -22,19 +25,19 @@ static inline unsigned writes_count(Writes set) {
     return __builtin_popcountll((uint64_t) set) + __builtin_popcountll((uint64_t) (set >> 64));
 }
 
-/* The earliest so many of the set. */
+/* The earliest `count` writes of the set. */
 Writes writes_prefix(Writes set, unsigned count);
 
 void ledger_reset(void);
 unsigned ledger_size(void);
 
-/* A new transaction, with the next GTID of a server that has this log. */
+/* Returns a new transaction. It gets the GTID that a server with this UUID and this log would issue next. */
 unsigned ledger_issue(const char *uuid, Writes log);
 
-/* The other transactions that have the GTID of one of these. */
-Writes ledger_twins(Writes set);
+/* The other transactions that have the same GTID as one in the set. */
+Writes ledger_duplicates(Writes set);
 
-/* Valid until the next call. */
+/* The GTIDs of the set. They are valid until the next call. */
 const GtidSet *ledger_gtids(Writes set);
 
 /* The transactions with a GTID in the record's base, or of its primary's UUID. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Runs the real src/topology against a model of everything around it. docs/development.md has the usage. */
+/* The simulator's command line. world.h describes the simulator, and docs/development.md its usage. */
 
 #include <getopt.h>
 #include <inttypes.h>

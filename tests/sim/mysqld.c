@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* MySQL as it was seen to behave, with GTIDs and semi-synchronous replication. It knows nothing of records.
- */
+/* The model of mysqld: GTIDs, semi-synchronous replication and cloning, as real servers were seen to behave.
+ * It knows nothing of topology records. */
 
 #include "coverage.h"
 #include "world.h"
@@ -14,7 +14,8 @@ bool mysqld_answers(int m) {
     return mysqld->state == MYSQLD_RUNNING && now >= mysqld->frozen_until;
 }
 
-/* The password for replication is derived from the UUID of the server that is meant. */
+/* Whether member `from` can log in to `m`. Its password is derived from the UUID of the server that it
+ * expects. */
 bool mysqld_accepts(int m, int from, const char *uuid) {
     return m != MEMBER_NONE && mysqld_answers(m) && reaches(from, m) &&
            streq(world.nodes[m].mysqld.uuid, uuid);
@@ -92,12 +93,12 @@ Writes mysqld_commit(int m, bool for_client) {
     return WRITE_BIT(write);
 }
 
-/* Clients go by no Service: they write wherever they are let in. */
+/* Clients ignore the Service, and write to every mysqld that lets them. */
 void clients_write(void) {
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         const Mysqld *mysqld = &world.nodes[m].mysqld;
 
-        if (mysqld->open && mysqld_answers(m) && writes_count(mysqld->clients) < 3 && !world.calm &&
+        if (mysqld->open && mysqld_answers(m) && writes_count(mysqld->clients) < 3 && !world.faults_over &&
             ledger_size() < CLIENT_WRITES_MAX)
             mysqld_commit(m, true);
     }
@@ -135,12 +136,13 @@ static void receiver_connect(int m) {
     world.nodes[source].mysqld.new_replica = true;
 }
 
-/* What the source would send: it goes by GTIDs alone. */
+/* What the source would send. It compares GTIDs only, so it skips a write whose GTID the replica
+ * already has. */
 static Writes receiver_lacks(const Node *node) {
     const Volume *from = &world.nodes[node->mysqld.source].volume;
     Writes held = volume_writes(&node->volume);
 
-    return (from->executed | from->tail) & ~held & ~ledger_twins(held);
+    return (from->executed | from->tail) & ~held & ~ledger_duplicates(held);
 }
 
 /* Whether the source can be heard just now. A connection outlives a short silence. */
@@ -159,7 +161,7 @@ static bool receiver_listen(int m) {
         return true;
     }
 
-    bool refused = !alive && in_reach && now >= world.nodes[mysqld->source].dark_until;
+    bool refused = !alive && in_reach && now >= world.nodes[mysqld->source].powered_off_until;
     if (refused || now - mysqld->heard > 2 * world.timeout)
         mysqld->connected = false;
     return false;
@@ -206,7 +208,7 @@ static void on_apply(int m, unsigned unused) {
     if (!node->mysqld.applying || !mysqld_answers(m) || !node->volume.relay || now < node->slow_until)
         return;
 
-    if (node->volume.damage != DAMAGE_NONE || (!world.calm && chance(world.sluggish / 8))) {
+    if (node->volume.damage != DAMAGE_NONE || (!world.faults_over && chance(world.slow_percent / 8))) {
         trace("db-%d: the applier fails", m);
         node->mysqld.applying = false;
         node->mysqld.applier_failures++;
@@ -222,8 +224,8 @@ static void on_apply(int m, unsigned unused) {
     wake_replicas(m);
 }
 
-static usec_t pace(void) {
-    return !world.calm && chance(world.sluggish) ? between(MS(100), MS(4000)) : latency();
+static usec_t batch_delay(void) {
+    return !world.faults_over && chance(world.slow_percent) ? between(MS(100), MS(4000)) : latency();
 }
 
 /* Sets the receiver and the applier going, where they have something to do. */
@@ -235,11 +237,11 @@ void mysqld_work(int m) {
         return;
     if (mysqld->receiving && !mysqld->receive_due && receiver_listen(m) && receiver_lacks(node)) {
         mysqld->receive_due = true;
-        after(pace(), &node->mysqld_life, on_receive, m, 0);
+        after(batch_delay(), &node->mysqld_life, on_receive, m, 0);
     }
     if (mysqld->applying && !mysqld->apply_due && node->volume.relay && now >= node->slow_until) {
         mysqld->apply_due = true;
-        after(pace(), &node->mysqld_life, on_apply, m, 0);
+        after(batch_delay(), &node->mysqld_life, on_apply, m, 0);
     }
 }
 
@@ -269,7 +271,7 @@ static void on_cloned(int m, unsigned donor_life) {
         return;
     }
 
-    mysqld->vouched = volume_writes(&donor->volume);
+    mysqld->donor_writes = volume_writes(&donor->volume);
     mysqld->clone = now < node->full_until && node->volume.executed ? CLONE_NO_ROOM : CLONE_DONE;
     node->volume.has_clone = mysqld->clone == CLONE_DONE;
     node->volume.clone = donor->volume.executed;
@@ -286,7 +288,7 @@ bool mysqld_is_donating(int m) {
     return false;
 }
 
-/* The daemon's suggestions may be of any age, so here any server at all is asked. */
+/* The daemon's list of donors can be out of date, so the model ignores it and considers every server. */
 static int choose_donor(int m, int source) {
     const Volume *from = &world.nodes[source].volume;
     _cleanup_gtid_set_ GtidSet goal = {};
@@ -322,7 +324,7 @@ bool mysqld_clone(int m, int source) {
 
 static void on_started(int m, unsigned unused) {
     world.nodes[m].mysqld.state = MYSQLD_RUNNING;
-    after(latency(), &world.nodes[m].agent_life, agent_look, m, 0);
+    after(latency(), &world.nodes[m].agent_life, agent_poll, m, 0);
 }
 
 void mysqld_start(int m) {
@@ -339,10 +341,10 @@ void mysqld_start(int m) {
 void mysqld_kill(int m) {
     Node *node = &world.nodes[m];
 
-    node->mysqld = (Mysqld){.vouched = node->mysqld.vouched};
+    node->mysqld = (Mysqld){.donor_writes = node->mysqld.donor_writes};
     node->mysqld_life++;
     if (node->agent.alive)
-        after(latency(), &node->agent_life, agent_look, m, 0);
+        after(latency(), &node->agent_life, agent_poll, m, 0);
 }
 
 /* A clean shutdown answers OK to every commit that waits. */

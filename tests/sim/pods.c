@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The StatefulSet, the kubelets and the volumes. Claims are retained when the cluster shrinks. */
+/* The model of the StatefulSet, the kubelets and the volumes. Claims are retained when the
+ * cluster shrinks. */
 
 #include <stdio.h>
 
@@ -25,7 +26,7 @@ static void pod_create(int m) {
     while (mysqld_at(node->address) != MEMBER_NONE);
 
     node->has_pod = true;
-    node->named_at = now + between(0, MS(2500));
+    node->in_dns_at = now + between(0, MS(2500));
     if (!node->volume.exists)
         volume_create(m);
     else if (node->volume.stored.data == DATA_JOINED &&
@@ -60,7 +61,7 @@ void pod_erase(int m) {
     *volume = (Volume){};
 }
 
-/* The disk keeps some beginning of what was never synced. A commit is synced before it is sent. */
+/* The writes that a power cut takes from a log. Of those that were not synced, the first few may survive. */
 static Writes lose_unsynced(Writes log, Writes synced) {
     Writes unsynced = log & ~synced;
 
@@ -79,7 +80,7 @@ void node_cut_power(int m, usec_t span) {
     volume->synced |= volume->relay;
     if (chance(30))
         volume->tail &= ~lose_unsynced(volume->tail, volume->synced);
-    node->dark_until = node->down_until = now + span;
+    node->powered_off_until = node->down_until = now + span;
     if (chance(50))
         node->has_pod = node->deleting = false;
 }

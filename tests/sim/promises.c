@@ -30,9 +30,9 @@ void check_acknowledgement(int m, Writes writes) {
 
     trace("db-%d: ACKNOWLEDGES write %u", m, writes_first(writes));
     seen[SEEN_ACKNOWLEDGED] += writes_count(writes);
-    world.owed |= writes & ~lacking;
+    world.acknowledged |= writes & ~lacking;
 
-    /* A forced promotion cannot fence the primary before it. */
+    /* A forced promotion cannot fence the old primary, so the promise does not cover that one. */
     if (lacking && mysqld->epoch >= world.forced)
         promise_broken(2, "db-%d acknowledges write %u, which its successor db-%d lacks", m,
                        writes_first(lacking), serving->primary.member);
@@ -41,8 +41,8 @@ void check_acknowledgement(int m, Writes writes) {
 static void check_bootstrap(void) {
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (world.nodes[m].volume.stored.data == DATA_JOINED)
-            promise_broken(5, "the cluster is founded afresh, though db-%d has data", m);
-    world.owed = 0;
+            promise_broken(5, "the cluster is bootstrapped again, though db-%d has data", m);
+    world.acknowledged = 0;
     world.forced = 0;
 }
 
@@ -58,7 +58,7 @@ static void check_readable(const Record *record) {
 void check_record(const Record *before, const Record *record) {
     if (world.checks_json)
         check_readable(record);
-    if (world.quiet)
+    if (world.settled)
         promise_broken(6, "the record of a settled cluster has changed");
     if (record->epoch == 1)
         check_bootstrap();
@@ -67,9 +67,10 @@ void check_record(const Record *before, const Record *record) {
 
         world.promoted = streq(volume->stored.uuid, record->candidate.uuid) ? volume->executed : 0;
 
-        /* Out of a recovery, it gives up at once whatever came after the copy that was found. */
+        /* A promotion that is forced while the record is lost gives up, at once, all that its
+         * member lacks. */
         if (before->epoch == 0) {
-            world.owed &= world.promoted;
+            world.acknowledged &= world.promoted;
             world.forced = record->epoch;
         }
     }
@@ -78,12 +79,12 @@ void check_record(const Record *before, const Record *record) {
 
     Writes lineage = ledger_lineage(record);
     if (before->state == RECORD_SYNCING && record->election == ELECTION_FORCED) {
-        world.owed &= lineage | world.promoted;
+        world.acknowledged &= lineage | world.promoted;
         world.forced = record->epoch;
     }
-    if (world.owed & ~lineage)
+    if (world.acknowledged & ~lineage)
         promise_broken(1, "db-%d is made primary without write %u", record->primary.member,
-                       writes_first(world.owed & ~lineage));
+                       writes_first(world.acknowledged & ~lineage));
     world.serving = world.version;
 }
 
@@ -103,14 +104,15 @@ static bool claims_acked_writes(const Record *record, int m) {
            keeps_entry(record, m);
 }
 
-/* What `proven` stands for: no quorum of witnesses lacks an acknowledged write. To lose data by a breach of
- * that takes several more faults, so it is looked for directly. */
+/* The invariant that the record's `proven` stands for: every quorum of voters that claim to have their
+ * acknowledged writes includes one with each acknowledged write. It would take several more faults for a
+ * breach to lose data, which few schedules would reach, so the invariant is checked directly. */
 void check_guarantee(void) {
     const Record *record = &resource()->record;
-    Writes lacked_by[MEMBERS_MAX + 1] = {world.owed}; /* at least so many */
+    Writes lacked_by[MEMBERS_MAX + 1] = {world.acknowledged}; /* [n]: what n or more of them lack */
     MemberSet voters = record_voters(record);
 
-    if (record->epoch == 0 || world.flaw)
+    if (record->epoch == 0 || world.latent_failure)
         return;
     MEMBER_FOREACH (m, voters)
         for (unsigned n = claims_acked_writes(record, m) ? member_count(voters) : 0; n > 0; n--)
@@ -118,15 +120,16 @@ void check_guarantee(void) {
 
     Writes unproven = lacked_by[member_count(voters) - record->proven + 1];
     if (unproven) {
-        world.flaw = xasprintf("a quorum of witnesses lacks write %u", writes_first(unproven));
-        trace("BROKEN: %s", world.flaw);
+        world.latent_failure = xasprintf("a quorum of voters lacks write %u", writes_first(unproven));
+        trace("BROKEN: %s", world.latent_failure);
     }
 }
 
-/* One that has been deposed and does not know it may open, as long as it acknowledges nothing. */
+/* A primary that has been replaced, and does not know that yet, may open as long as it
+ * acknowledges nothing. */
 void check_opening(int m) {
     const Node *node = &world.nodes[m];
-    Writes lacking = world.owed & ~node->volume.executed;
+    Writes lacking = world.acknowledged & ~node->volume.executed;
 
     if (lacking && streq(node->mysqld.uuid, resources[world.serving].record.primary.uuid))
         promise_broken(1, "db-%d opens without write %u", m, writes_first(lacking));
@@ -134,7 +137,7 @@ void check_opening(int m) {
 
 void check_stream(int m, int source) {
     Writes forked =
-        ledger_twins(volume_writes(&world.nodes[m].volume)) & volume_writes(&world.nodes[source].volume);
+        ledger_duplicates(volume_writes(&world.nodes[m].volume)) & volume_writes(&world.nodes[source].volume);
 
     if (forked)
         promise_broken(2, "db-%d follows db-%d, and has other rows under the GTID of write %u", m, source,
@@ -143,8 +146,9 @@ void check_stream(int m, int source) {
 
 /* From the moment that it is asked for, a forced promotion accepts the loss of what its member lacks. */
 void check_erasure(int m, Writes erased, const char *how) {
-    if ((erased & world.owed) && !is_being_forced(&world.nodes[m].volume.stored.record))
-        promise_broken(5, "db-%d %s, and with that write %u", m, how, writes_first(erased & world.owed));
+    if ((erased & world.acknowledged) && !is_being_forced(&world.nodes[m].volume.stored.record))
+        promise_broken(5, "db-%d %s, and with that write %u", m, how,
+                       writes_first(erased & world.acknowledged));
 }
 
 /* A daemon cannot know of a fault that came after the last report. */
@@ -154,7 +158,7 @@ void check_rebuild(int m) {
     MEMBER_FOREACH (other, MEMBERS_ALL & ~MEMBER_BIT(m))
         elsewhere |= volume_writes(&world.nodes[other].volume);
 
-    Writes last = world.owed & volume_writes(&world.nodes[m].volume) & ~elsewhere;
+    Writes last = world.acknowledged & volume_writes(&world.nodes[m].volume) & ~elsewhere;
     if (last && !is_being_forced(&resource()->record))
         promise_broken(5, "db-%d is rebuilt, though it alone has write %u", m, writes_first(last));
 }
@@ -172,8 +176,9 @@ static bool recovery_is_unprovable(void) {
     return false;
 }
 
-/* Whether so much has been lost that nobody can vouch for the acknowledged writes: the primary's data, and
- * with it too many of the voters' memories. */
+/* Whether so much has been lost that no member provably has every acknowledged write: the primary's data is
+ * gone, and too many voters may have lost writes that they acknowledged. The cluster is then right to stay
+ * closed. */
 bool closing_is_justified(void) {
     const Record *record = &resource()->record;
     unsigned with_acked_writes = 0;

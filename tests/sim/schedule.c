@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* One schedule: a cluster is founded, faults strike, they stop, and the cluster has to heal by itself. */
+/* One schedule: a cluster is bootstrapped, faults hit it, they stop, and the cluster has to heal
+ * by itself. */
 
 #include "coverage.h"
 #include "topology/election/describe.h"
@@ -12,7 +13,7 @@ World world;
 
 static void on_client(int unused, unsigned unused_too) {
     clients_write();
-    if (!world.calm)
+    if (!world.faults_over)
         after(between(MS(20), MS(2000)), NULL, on_client, 0, 0);
 }
 
@@ -29,7 +30,7 @@ static void world_create(uint64_t seed) {
     first->durability = (Durability) roll(3);
     world.daemon_count = chance(30) ? 2 : 1;
     world.timeout = chance(70) ? MS(1000) : MS(2000);
-    world.sluggish = chance(60) ? 0 : roll(70);
+    world.slow_percent = chance(60) ? 0 : roll(70);
     world.checks_json = chance(15);
     trace("SPEC size %u, durability %d, time-out %u s, %d daemons", first->size, first->durability,
           (unsigned) (world.timeout / USEC_PER_SEC), world.daemon_count);
@@ -42,7 +43,7 @@ static void world_create(uint64_t seed) {
 }
 
 static void world_destroy(void) {
-    world.calm = true;
+    world.faults_over = true;
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         agent_kill(m);
         persistent_state_done(&world.nodes[m].volume.stored);
@@ -51,7 +52,7 @@ static void world_destroy(void) {
         daemon_kill(d, 0);
     ARRAY_FOREACH (version, resources, world.version + 1)
         record_done(&version->record);
-    free(world.flaw);
+    free(world.latent_failure);
     world = (World){};
 }
 
@@ -89,11 +90,11 @@ static bool cluster_is_settled(void) {
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (wanted & MEMBER_BIT(m) ? !member_is_settled(m, record) : world.nodes[m].has_pod)
             return false;
-    return (world.quiet || daemons_are_current()) && world.daemons[0].closed.cause == CAUSE_NONE;
+    return (world.settled || daemons_are_current()) && world.daemons[0].closed.cause == CAUSE_NONE;
 }
 
 /* Whom a person would promote: the member that has the most. */
-static int find_fullest(void) {
+static int find_most_complete(void) {
     int best = 0;
     unsigned most = 0;
 
@@ -121,7 +122,7 @@ static void await_settling(bool may_force) {
     for (usec_t since = now; !world.failure && !cluster_is_settled(); run_for(MS(300))) {
         if (may_force && is_closed_for_good(since)) {
             seen[SEEN_CLOSED_FOR_GOOD]++;
-            api_request(REQUEST_PROMOTE, find_fullest());
+            api_request(REQUEST_PROMOTE, find_most_complete());
             may_force = false;
             since = now;
         }
@@ -137,12 +138,12 @@ static void check_healed(void) {
     Writes write = mysqld_commit(primary, true);
 
     await_settling(false);
-    if (!(world.owed & write))
+    if (!(world.acknowledged & write))
         promise_broken(3, "a write to the settled cluster is not acknowledged");
     MEMBER_FOREACH (m, record_members(&resource()->record))
-        if (world.owed & ~world.nodes[m].volume.executed)
+        if (world.acknowledged & ~world.nodes[m].volume.executed)
             promise_broken(1, "db-%d ends without write %u", m,
-                           writes_first(world.owed & ~world.nodes[m].volume.executed));
+                           writes_first(world.acknowledged & ~world.nodes[m].volume.executed));
 }
 
 static void check_status(void) {
@@ -155,10 +156,10 @@ static void check_status(void) {
             promise_broken(3, "status does not call db-%d ready", m);
 }
 
-/* For longer than any time-out of the decision, on a share of the schedules, since that is slow. */
-static void check_quiet(void) {
+/* Only some schedules wait for longer than every time-out of topology_decide(), since that is slow. */
+static void check_stays_settled(void) {
     trace("SETTLED");
-    world.quiet = true;
+    world.settled = true;
     run_for(chance(20) ? 6 * world.timeout : world.timeout);
     if (!cluster_is_settled())
         promise_broken(6, "the cluster does not stay settled");
@@ -175,7 +176,7 @@ static void trace_end(void) {
 
 char *schedule_run(uint64_t seed) {
     world_create(seed);
-    while (!world.calm && !world.failure)
+    while (!world.faults_over && !world.failure)
         engine_run_next();
 
     await_settling(true);
@@ -191,11 +192,11 @@ char *schedule_run(uint64_t seed) {
     if (!world.failure)
         check_status();
     if (!world.failure)
-        check_quiet();
+        check_stays_settled();
     if (tracing)
         trace_end();
 
-    char *failure = world.failure ? TAKE_PTR(world.failure) : TAKE_PTR(world.flaw);
+    char *failure = world.failure ? TAKE_PTR(world.failure) : TAKE_PTR(world.latent_failure);
     world_destroy();
     return failure;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The agent's steps. Each takes effect some time after it began and ends later still, so that an agent can
- * die with a step done and not know it. */
+/* The model of the agent's steps. Each takes effect some time after it began, and ends later still. So an
+ * agent can die after a step has taken effect, without ever learning that it did. */
 
 #include "coverage.h"
 #include "protocol/agent.h"
@@ -21,11 +21,11 @@ static void replace_data(Volume *volume, Writes executed) {
     volume->damage = DAMAGE_NONE;
 }
 
-static void remember(int m) {
+static void store_state(int m) {
     Node *node = &world.nodes[m];
 
     if (node->volume.stored.data == DATA_JOINED && node->agent.next.data != DATA_JOINED)
-        check_erasure(m, volume_writes(&node->volume) & ~node->mysqld.vouched, "gives up its data");
+        check_erasure(m, volume_writes(&node->volume) & ~node->mysqld.donor_writes, "gives up its data");
     persistent_state_assign(&node->volume.stored, &node->agent.next);
 }
 
@@ -48,7 +48,7 @@ static Result act_on_files(int m, Step step) {
 
     switch (step) {
     case STEP_STORE_STATE:
-        remember(m);
+        store_state(m);
         break;
     case STEP_INITIALIZE:
         replace_data(volume, 0);
@@ -73,7 +73,7 @@ static Result act_on_files(int m, Step step) {
     return RESULT_DONE;
 }
 
-/* Both need mysqld's help, and past a deadline do without. */
+/* Both steps need mysqld to answer. Past a deadline they kill it instead. */
 static Result drain_or_stop(int m, Step step) {
     Node *node = &world.nodes[m];
     bool frozen = now < node->mysqld.frozen_until;
@@ -97,8 +97,8 @@ static Result drain_or_stop(int m, Step step) {
 static void follow(int m) {
     Node *node = &world.nodes[m];
 
-    /* The applier may have failed since the agent last looked. */
-    if (!node->mysqld.applying || (!world.calm && chance(world.sluggish / 4))) {
+    /* The applier may have failed since the agent last polled. */
+    if (!node->mysqld.applying || (!world.faults_over && chance(world.slow_percent / 4))) {
         node->agent.lost_relay_logs = node->volume.relay != 0;
         mysqld_discard_relay(m);
     }
@@ -171,7 +171,7 @@ static Result act(int m, Step step) {
         return drain_or_stop(m, step);
     if (!mysqld_answers(m))
         return now - node->agent.step_began < STATEMENT_TIMEOUT_USEC ? RESULT_BLOCKED : RESULT_FAILED;
-    return !world.calm && chance(1) ? RESULT_FAILED : act_on_server(m, step);
+    return !world.faults_over && chance(1) ? RESULT_FAILED : act_on_server(m, step);
 }
 
 static void note_stored(Agent *agent) {
@@ -239,5 +239,5 @@ void step_begin(int m, Step step) {
     agent->replication_source = member_replication_source(&agent->member);
     member_note_step_began(&agent->member, step);
     after(latency(), &node->agent_life, on_effect, m, 0);
-    faults_ambush(m, step);
+    faults_during_step(m, step);
 }

@@ -1,8 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* All that is simulated: the API server, two daemons, the network, and for each member a volume, a mysqld and
- * an agent. What src/topology gets to see of it is in Agent.member and in the Situation of daemon.c. */
+/* A deterministic simulator of the failover protocol.
+ *
+ * It runs the real decisions of src/topology, both the daemon's topology_decide() and the agent's
+ * failure_detect() and role_plan(), against a model of everything else. One run is a "schedule": a cluster is
+ * bootstrapped, random faults hit it while clients write, the faults stop, and the cluster has to heal. All
+ * of that follows from one seed, so a failure can be replayed with a trace. The promises of docs/failover.md
+ * are checked against what is really on the simulated volumes. The code under test never sees that: it gets
+ * only Agent.member, and the DecisionInput of daemon.c.
+ *
+ *   engine.c    the event queue, the clock and the random numbers
+ *   ledger.c    the transactions, and their GTIDs
+ *   schedule.c  one schedule from start to end
+ *   faults.c    the faults, and what administrators ask for
+ *   drills.c    faults that are never undone
+ *   promises.c  the checks
+ *   api.c, daemon.c, pods.c, agent.c, steps.c, mysqld.c   the models
+ *
+ * Unlike the modules of src, the models share one World, which this header defines. A fault has to reach into
+ * any of them, and a check has to see all of them at one instant.
+ *
+ * Throughout, `m` is a member's ordinal, and `d` is the index of a daemon. A field named `life` counts how
+ * often a process or a connection has ended, so that events that were meant for an earlier one are dropped:
+ * see after(). */
 
 #include "engine.h"
 #include "ledger.h"
@@ -14,17 +35,18 @@
 #define DAEMONS_MAX 2
 #define VERSIONS_MAX 1024
 
-/* The ends of the network: the members, the daemons, the API server. */
-#define END_DAEMON(daemon) (MEMBERS_MAX + (daemon))
-#define END_API (MEMBERS_MAX + DAEMONS_MAX)
-#define ENDS (END_API + 1)
+/* The endpoints of the network are the members, then the daemons, then the API server. */
+#define ENDPOINT_DAEMON(daemon) (MEMBERS_MAX + (daemon))
+#define ENDPOINT_API (MEMBERS_MAX + DAEMONS_MAX)
+#define ENDPOINTS (ENDPOINT_API + 1)
 
 typedef enum Damage {
     DAMAGE_NONE,
     DAMAGE_RELAY, /* the applier fails until the relay logs are discarded */
-    DAMAGE_DATA,  /* until the data is replaced */
+    DAMAGE_DATA,  /* the applier fails until the data is replaced */
 } Damage;
 
+/* What outlasts a member's processes. */
 typedef struct Volume {
     bool exists;
     PersistentState stored;
@@ -32,14 +54,14 @@ typedef struct Volume {
     uint64_t generation;
 
     Writes executed;
-    Writes purged; /* executed, and not in the binlog */
-    Writes tail;   /* in the binlog, and not executed: commits that wait */
+    Writes purged; /* executed, and no longer in the binlog */
+    Writes tail;   /* in the binlog, and not executed: commits that wait for acknowledgements */
     Writes relay;  /* received, and not executed */
-    Writes synced; /* what is safe from a power cut, of the tail and the relay logs */
+    Writes synced; /* the part of the tail and the relay logs that would survive a power cut */
     bool has_channel;
     Damage damage;
 
-    bool has_clone;
+    bool has_clone; /* a finished clone lies beside the data */
     Writes clone;
 } Volume;
 
@@ -48,28 +70,33 @@ typedef struct Mysqld {
     char uuid[UUID_SIZE];
     usec_t frozen_until;
 
-    bool open, commits; /* to clients; to the agent */
-    uint64_t epoch;     /* under which it last opened */
+    /* As a source. */
+    bool open;      /* clients can commit */
+    bool commits;   /* the agent can commit */
+    uint64_t epoch; /* under which it last opened */
     unsigned acks;
-    Writes clients;            /* the waiting commits whose client is still there */
+    Writes clients;            /* the waiting commits whose client is still connected */
     Writes acked[MEMBERS_MAX]; /* the binlog up to the last position that each replica has acknowledged */
     usec_t waiting_since;
-    bool new_replica; /* one has connected since the agent's last empty commit */
+    bool new_replica; /* a replica has connected since the agent last sent a barrier for one */
 
+    /* The receiver. */
     bool receiving, connected, receive_due;
     ReplicationSource replication_source;
     int source;
     unsigned source_life;
-    usec_t heard;
+    usec_t heard; /* when it last heard the source */
 
+    /* The applier. */
     bool applying, apply_due;
     unsigned applier_failures;
     usec_t behind_since;
 
+    /* As the recipient of a clone. */
     CloneState clone;
     int donor;
     unsigned donor_life;
-    Writes vouched; /* all that the donor had */
+    Writes donor_writes; /* all that the donor had when the clone ended */
 } Mysqld;
 
 typedef struct Agent {
@@ -78,11 +105,16 @@ typedef struct Agent {
     const Report *report; /* the latest, from the pool in daemon.c */
     unsigned report_index;
 
-    Step step, last_step;
-    PersistentState next;
-    usec_t step_began, step_ended;
-    ReplicationSource replication_source; /* these two belong to the step under way */
+    /* The step under way, or STEP_IDLE. */
+    Step step;
+    usec_t step_began;
+    PersistentState next; /* for STEP_STORE_STATE */
+    ReplicationSource replication_source;
     bool lost_relay_logs;
+
+    /* The last step that has ended, other than STEP_STORE_STATE. */
+    Step last_step;
+    usec_t step_ended;
 
     /* The evidence for failure_detect(). */
     MysqldHistory mysqld_history;
@@ -90,23 +122,30 @@ typedef struct Agent {
     DaemonHistory daemon_history;
     usec_t mysqld_stopped_at;
     MemberSet confirming_peers; /* that have had no newer record since mysqld stopped */
-    bool was_linked;
 
     Instance source;       /* that it checks */
     bool told_needs_clone; /* what it has last said to that source */
     usec_t stop_requested_at;
 } Agent;
 
+/* One member, with its pod and the machine under it. */
 typedef struct Node {
     Volume volume;
     Mysqld mysqld;
     Agent agent;
-    unsigned mysqld_life, agent_life; /* raised at each end */
+    unsigned mysqld_life, agent_life;
 
     bool has_pod, deleting, cordoned;
     char address[ADDRESS_SIZE];
-    usec_t named_at; /* when DNS has the address */
-    usec_t dark_until, down_until, hung_until, unstartable_until, slow_until, full_until;
+    usec_t in_dns_at; /* from when the member's name leads to that address */
+
+    /* Faults that are in place. */
+    usec_t powered_off_until; /* connections to it get no answer, not even a reset */
+    usec_t down_until;        /* its kubelet starts nothing */
+    usec_t hung_until;        /* its disk does not answer */
+    usec_t unstartable_until; /* mysqld fails to start */
+    usec_t slow_until;        /* the applier makes no progress */
+    usec_t full_until;        /* the disk has no room for a clone beside the data */
 } Node;
 
 /* One version of the MySQLCluster. */
@@ -118,20 +157,24 @@ typedef struct Resource {
     bool failover_enabled, paused;
 } Resource;
 
+/* From a daemon to an agent. */
 typedef struct Link {
-    bool up, missed_report, missed_orders;
+    bool up;
+    bool missed_report, missed_desired_state; /* to be sent again as soon as the link works */
     unsigned agent_life;
     char address[ADDRESS_SIZE];
-    const Report *report;
-    usec_t heard, busy_until;
+    const Report *report; /* the latest that has arrived */
+    usec_t heard;
+    usec_t busy_until; /* when the last report that was sent arrives; reports never overtake each other */
 } Link;
 
 typedef struct Daemon {
     bool alive, decide_due, writing;
-    usec_t down_until, recheck_at, epoch_seen;
-    unsigned version; /* in its cache */
-    Blocker closed;
-    Decision write;
+    usec_t down_until, recheck_at;
+    usec_t epoch_seen; /* when it first saw the record's present epoch */
+    unsigned version;  /* of the MySQLCluster in its cache */
+    Blocker closed;    /* why the cluster takes no writes, by its last decision */
+    Decision write;    /* whose record is on its way to the API server */
     Link links[MEMBERS_MAX];
     unsigned life, link_lives[MEMBERS_MAX];
 } Daemon;
@@ -140,30 +183,36 @@ typedef struct World {
     Node nodes[MEMBERS_MAX];
     Daemon daemons[DAEMONS_MAX];
     int daemon_count;
-    usec_t cut_until[ENDS][ENDS];
+    usec_t cut_until[ENDPOINTS][ENDPOINTS];
 
-    unsigned version;
-    unsigned pods;
-    usec_t timeout, record_changed;
-    Request request;
+    /* The API server. */
+    unsigned version; /* the latest in `resources` */
+    unsigned pods;    /* the StatefulSet's replicas */
+    usec_t timeout;   /* spec.failover.timeout */
+    usec_t record_changed;
+    Request request; /* the MySQLOperation that is running */
     char request_id[UUID_SIZE];
     usec_t request_began;
 
+    /* The schedule. */
     unsigned faults_left, fault_life;
-    uint64_t fault_kinds, ambushed_steps;
-    bool calm;  /* the faults have stopped */
-    bool quiet; /* and the cluster has settled */
+    uint64_t fault_kinds;    /* a bit for each kind of fault that this schedule uses */
+    uint64_t targeted_steps; /* a bit for each Step in the middle of which agents may be hit */
+    bool faults_over;
+    bool settled; /* the cluster has healed, and must not change any more */
     bool record_was_lost;
-    unsigned sluggish; /* the percentage of batches that take a replica long */
-    bool checks_json;  /* too slow for every schedule */
+    unsigned slow_percent; /* the share of batches that take a replica long to receive or apply */
+    bool checks_json; /* records are written to JSON and read back, which is too slow for every schedule */
 
-    Writes owed;      /* acknowledged, and not given up by a forced promotion */
-    Writes destroyed; /* a fault has taken a copy of these */
-    Writes promoted;  /* what the member had whose promotion is being forced */
-    unsigned serving; /* the latest version with a Serving record */
-    uint64_t forced;  /* the epoch in which the latest forced primary began */
+    /* For the checks. */
+    Writes acknowledged; /* to a client, and not given up by a forced promotion */
+    Writes destroyed;    /* a fault has destroyed a copy of these */
+    Writes promoted;     /* what the member had whose promotion is being forced */
+    unsigned serving;    /* the latest version with a Serving record */
+    uint64_t forced;     /* the epoch in which the latest forced primary began */
     char *failure;
-    char *flaw; /* it has cost no data so far, and fails the schedule at its end */
+    char *latent_failure; /* a broken invariant that has cost no data so far; it fails the schedule at
+                           * its end */
 } World;
 
 extern World world;
@@ -200,9 +249,9 @@ void clients_write(void);
 /* agent.c and steps.c */
 void agent_start(int m);
 void agent_kill(int m);
-void agent_look(int m, unsigned unused);
+void agent_poll(int m, unsigned unused);
 void agent_resume(int m);
-void agent_take_orders(int m, unsigned version);
+void agent_take_desired_state(int m, unsigned version);
 void agent_terminate(int m);
 void trace_report(const Report *report);
 void step_begin(int m, Step step);
@@ -215,7 +264,7 @@ void pod_erase(int m);
 void node_cut_power(int m, usec_t span);
 
 /* api.c */
-Resource *api_amend(void);
+Resource *api_new_version(void);
 void trace_record(const Record *record, const char *change);
 void api_store(const Record *record, const char *change);
 void api_request(RequestType type, int member);
@@ -225,7 +274,7 @@ void api_conclude(const Decision *decision);
 void daemon_tick(int d, unsigned unused);
 void daemon_kill(int d, usec_t span);
 void daemons_notify(void);
-void daemons_drop_orders(void);
+void daemons_drop_messages(void);
 DecisionInput daemon_decision_input(const Daemon *daemon);
 bool daemons_are_linked(int m);
 bool daemons_are_current(void);
@@ -235,8 +284,8 @@ void report_pool_reset(void);
 
 /* faults.c */
 void faults_begin(void);
-void faults_hasten(void);
-void faults_ambush(int m, Step step);
+void faults_bring_forward(void);
+void faults_during_step(int m, Step step);
 void faults_end(void);
 
 /* drills.c. Each needs a settled cluster, and leaves it to heal. */
@@ -257,5 +306,5 @@ bool closing_is_justified(void);
 /* schedule.c */
 void run_for(usec_t span);
 
-/* What went wrong, which belongs to the caller, or NULL. */
+/* Returns NULL, or what went wrong, which the caller frees. */
 char *schedule_run(uint64_t seed);
