@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Strikes a cluster of three with random faults while clients write, and checks that it loses nothing and heals.
+"""Hits a cluster of three with random faults while clients write, and checks that it loses nothing and heals.
 
 At the end it restores the cluster's backups to the latest point and to three random times, and compares each with the
 clients' log. It powers nodes off, so nothing else should use the lab meanwhile.
@@ -8,7 +8,7 @@ clients' log. It powers nodes off, so nothing else should use the lab meanwhile.
 import argparse
 import random
 
-from .campaign import Campaign, Tally
+from .campaign import Campaign, Summary
 from .inspection import kept_on_failure
 from .kinds import FAULTS, one_of_each, schedule
 
@@ -22,25 +22,28 @@ def main() -> int:
     parser.add_argument("--only", action="append", choices=names, metavar="KIND",
                         help=f"only this kind; may be repeated: {', '.join(names)}")
     parser.add_argument("--each", action="store_true",
-                        help="in place of random faults, strike each kind once, in order, and let the cluster heal")
+                        help="in place of random faults, inject each kind once, in order, and let the cluster heal")
     options = parser.parse_args()
     if options.faults < 1:
         parser.error("--faults must be at least 1")
 
     kinds = options.only or names
-    blows = one_of_each(options.seed, kinds) if options.each else schedule(options.seed, options.faults, kinds)
-    print(f"{len(blows)} faults from seed {options.seed}")
-    tally = Tally()
+    if options.each:
+        injections = one_of_each(options.seed, kinds)
+    else:
+        injections = schedule(options.seed, options.faults, kinds)
+    print(f"{len(injections)} faults from seed {options.seed}")
+    summary = Summary()
     try:
         with kept_on_failure("chaos") as namespace:
-            Campaign(namespace, tally).run(blows, options.seed)
+            Campaign(namespace, summary).run(injections, options.seed)
     except AssertionError as error:
-        print(f"\n{tally}\n\nFAILED with seed {options.seed}: {error}")
+        print(f"\n{summary}\n\nFAILED with seed {options.seed}: {error}")
         return 1
     except Exception:
-        print(f"\n{tally}\n\nFAILED with seed {options.seed}:")
+        print(f"\n{summary}\n\nFAILED with seed {options.seed}:")
         raise
-    print(f"\n{tally}\n\nEvery acknowledged write is there, the members hold the same data, all is Healthy, "
+    print(f"\n{summary}\n\nEvery acknowledged write is there, the members hold the same data, all is Healthy, "
           "and each restore matches the log.")
     return 0
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Strikes a schedule of faults under load and with backups on, and checks the promises."""
+"""Injects a schedule of faults under load and with backups on, and checks the promises of docs/failover.md."""
 
 import math
 import random
@@ -18,15 +18,15 @@ from harness.load import Writers, assert_same_data
 from harness.wait import NOT_YET
 
 from . import clients, observe, restores
-from .kinds import Blow
+from .kinds import Injection
 from .target import Target
 
 DISK_MEGABYTES = 2048
 
-# Seconds for a whole cluster to replace its primary. Far above any target: speed is the benchmark's business.
+# Seconds for a healthy cluster to replace its primary. Far above any target: speed is the benchmark's business.
 FAILOVER_LIMIT = 60
-# A cluster that is hit before it has healed may rightly stay closed until the fault is undone.
-PATIENCE = 6
+# A cluster that is hit before it has healed may rightly stay closed until the fault is undone, so it gets little time.
+EARLY_FAILOVER_LIMIT = 6
 # On a slow machine a replica applies no faster than the clients write, and would never catch up. So once a fault has
 # taken this many seconds, the clients pause for so many times as long between writes.
 EASE_AFTER = 15
@@ -34,12 +34,12 @@ EASE_FACTOR = 5
 
 
 @dataclass
-class Tally:
+class Summary:
     faults: Counter = field(default_factory=Counter)
     durations: Counter = field(default_factory=Counter)  # seconds, for each kind
     early: int = 0
     acknowledged: int = 0
-    patient: int = 0
+    untimed: int = 0
     lost: Optional[int] = None  # None until it has been checked
     elections: Counter = field(default_factory=Counter)
     rewinds: int = 0
@@ -55,9 +55,9 @@ class Tally:
             ("faults", self.faults.total()),
             *((f"  {name}, {self.durations[name] / count:.1f} s each", count)
               for name, count in sorted(self.faults.items())),
-            ("struck without waiting to heal", self.early),
+            ("injected without waiting to heal", self.early),
             ("acknowledged writes", self.acknowledged),
-            ("  of patient clients", self.patient),
+            ("  of clients with no time-out", self.untimed),
             ("lost writes", self.lost),
             ("failovers", self.elections["Failover"]),
             ("switchovers", self.elections["Switchover"]),
@@ -73,38 +73,38 @@ class Tally:
 
 
 class Campaign:
-    """Fills in `tally` as it goes, so that a failed run has one too."""
+    """Fills in `summary` as it goes, so that a failed run has one too."""
 
-    def __init__(self, namespace: Namespace, tally: Tally):
+    def __init__(self, namespace: Namespace, summary: Summary):
         self.namespace = namespace
-        self.tally = tally
+        self.summary = summary
         self.disks: dict[Member, Disk] = {}
 
-    def run(self, blows: Sequence[Blow], seed: int, times: int = 3) -> None:
+    def run(self, injections: Sequence[Injection], seed: int, times: int = 3) -> None:
         """Raises AssertionError for a broken promise. It ends with restores to the latest point and to random times."""
         self.started = time.monotonic()
         self.daemon = self.namespace.daemon()
         self.cluster = self.namespace.cluster(replicas=3, backup=TEST_BACKUP).wait_healthy()
         self.backups = Backups(self.cluster)
         self.writers = Writers(self.cluster, count=3, pause=0.05)
-        self.patient = Writers(self.cluster, count=3, pause=0.1, timeout=None)
+        self.untimed = Writers(self.cluster, count=3, pause=0.1, timeout=None)
         self.holes = restores.Holes(self.cluster)
 
         with ExitStack() as stack:
             clients.prepare(self.cluster)
-            if any(blow.fault.needs_disk for blow in blows):
+            if any(injection.fault.needs_disk for injection in injections):
                 self._add_disks(stack)
             restores.wait_backed_up(self.backups)
             observe.wait_whole(self.cluster)
             self.term = observe.term(self.cluster)
-            stack.callback(self._finish_tally, self._count(observe.CLONED))
+            stack.callback(self._finish_summary, self._count(observe.CLONED))
 
             with self.holes:
-                first, last = self._strike_under_load(blows)
+                first, last = self._inject_under_load(injections)
                 self._check_data()
                 restores.wait_backed_up(self.backups)
-            dice = random.Random(seed)
-            self._check_restores([dice.randint(first, last) for _ in range(times)])
+            rng = random.Random(seed)
+            self._check_restores([rng.randint(first, last) for _ in range(times)])
             self.namespace.check()
 
     def _add_disks(self, stack: ExitStack) -> None:
@@ -118,34 +118,34 @@ class Campaign:
         return sum(path.read_text(errors="replace").count(words)
                    for path in self.namespace.pod_logs.files(f"{self.cluster.name}-?", "mysql"))
 
-    def _finish_tally(self, first_clones: int) -> None:
-        self.tally.patient = len(self.patient.acknowledged)
-        self.tally.acknowledged = len(self.writers.acknowledged) + self.tally.patient
-        self.tally.rewinds = self._count(observe.REWOUND)
-        self.tally.clones = self._count(observe.CLONED) - first_clones
-        self.tally.backups = sum(status.get("phase") == "Succeeded" for status in self.backups.objects().values())
-        self.tally.holes = len(self.holes.spans)
-        self.tally.seconds = time.monotonic() - self.started
+    def _finish_summary(self, first_clones: int) -> None:
+        self.summary.untimed = len(self.untimed.acknowledged)
+        self.summary.acknowledged = len(self.writers.acknowledged) + self.summary.untimed
+        self.summary.rewinds = self._count(observe.REWOUND)
+        self.summary.clones = self._count(observe.CLONED) - first_clones
+        self.summary.backups = sum(status.get("phase") == "Succeeded" for status in self.backups.objects().values())
+        self.summary.holes = len(self.holes.spans)
+        self.summary.seconds = time.monotonic() - self.started
 
     def _note_election(self) -> None:
         before, self.term = self.term, observe.term(self.cluster)
         if self.term != before:
-            self.tally.elections[self.term.election] += 1
+            self.summary.elections[self.term.election] += 1
 
-    def _strike_under_load(self, blows: Sequence[Blow]) -> tuple[int, int]:
+    def _inject_under_load(self, injections: Sequence[Injection]) -> tuple[int, int]:
         """Returns the first and the last whole second, by the wall clock, in which the clients were at work."""
-        with self.writers, self.patient:
+        with self.writers, self.untimed:
             first = math.ceil(time.time())
-            for blow, following in zip(blows, [*blows[1:], None]):
+            for injection, following in zip(injections, [*injections[1:], None]):
                 with self._easing_load():
-                    self._deal(blow, heal=not (following and following.early))
-            self.patient.wait_each()
+                    self._inject(injection, heal=not (following and following.early))
+            self.untimed.wait_each()
             wait_for(lambda: time.time() > first, "a whole second of writes")
             return first, math.floor(time.time())
 
     @contextmanager
     def _easing_load(self) -> Iterator[None]:
-        pauses = {writers: writers.pause for writers in (self.writers, self.patient)}
+        pauses = {writers: writers.pause for writers in (self.writers, self.untimed)}
 
         def set_pauses(factor: int) -> None:
             for writers, pause in pauses.items():
@@ -160,70 +160,72 @@ class Campaign:
             timer.join()
             set_pauses(1)
 
-    def _aim(self, blow: Blow) -> Target:
+    def _choose_target(self, injection: Injection) -> Target:
         self._note_election()
         primary = self.cluster.member(self.term.primary)
         replicas = [member for member in self.cluster.members if member != primary]
-        victim = primary if blow.replica is None else replicas[blow.replica]
+        victim = primary if injection.replica is None else replicas[injection.replica]
         wait_for(lambda: victim.mysqld_pid, f"{victim} to have a mysqld")
-        return Target(victim, primary, replicas, self.disks, self.daemon, not blow.early, random.Random(blow.seed))
+        return Target(victim, primary, replicas, self.disks, self.daemon, not injection.early,
+                      random.Random(injection.seed))
 
-    def _deal(self, blow: Blow, heal: bool) -> None:
-        """Prints one line, of which the first half comes before the fault strikes."""
-        target, name = self._aim(blow), blow.fault.name
-        self.tally.faults[name] += 1
-        self.tally.early += blow.early
-        struck = time.monotonic()
-        print(f"{self.tally.faults.total():4} {time.strftime('%H:%M:%S', time.gmtime())}  {name:<22} "
-              f"{'primary' if blow.replica is None else 'replica'} {target.member} {'early' if blow.early else '':5}",
+    def _inject(self, injection: Injection, heal: bool) -> None:
+        """Prints one line, of which the first half comes before the fault is injected."""
+        target, name = self._choose_target(injection), injection.fault.name
+        self.summary.faults[name] += 1
+        self.summary.early += injection.early
+        role = "primary" if injection.replica is None else "replica"
+        injected = time.monotonic()
+        print(f"{self.summary.faults.total():4} {time.strftime('%H:%M:%S', time.gmtime())}  {name:<22} "
+              f"{role} {target.member} {'early' if injection.early else '':5}",
               end="  ", flush=True)
 
         try:
-            with blow.fault.strike(target):
-                self._ride_out(blow)
+            with injection.fault.inject(target):
+                self._wait_out(injection)
             self.writers.wait_progress()
             if heal:
                 observe.wait_whole(self.cluster)
             self._note_election()
         except Exception:
-            print(f"FAILED after {time.monotonic() - struck:.0f} s", flush=True)
+            print(f"FAILED after {time.monotonic() - injected:.0f} s", flush=True)
             with suppress(*NOT_YET):
                 print(f"\n----- sessions -----\n{observe.sessions(self.cluster)}", file=sys.stderr)
             raise
         finally:
-            self.tally.durations[name] += time.monotonic() - struck
-        print(f"took {time.monotonic() - struck:5.1f} s  gap {self.writers.longest_gap(struck):5.2f} s  "
+            self.summary.durations[name] += time.monotonic() - injected
+        print(f"took {time.monotonic() - injected:5.1f} s  gap {self.writers.longest_gap(injected):5.2f} s  "
               f"primary {self.cluster.member(self.term.primary)}  "
-              f"{len(self.writers.acknowledged_at) + len(self.patient.acknowledged_at)} writes", flush=True)
+              f"{len(self.writers.acknowledged_at) + len(self.untimed.acknowledged_at)} writes", flush=True)
 
-    def _ride_out(self, blow: Blow) -> None:
+    def _wait_out(self, injection: Injection) -> None:
         """Returns once writes are acknowledged with the fault still in place, if the fault allows that."""
-        if blow.fault.closes:
-            time.sleep(blow.fault.lasts)
-        elif blow.early:
+        if injection.fault.blocks_writes:
+            time.sleep(injection.fault.lasts)
+        elif injection.early:
             with suppress(AssertionError):
-                self._wait_writes(blow, PATIENCE)
+                self._wait_writes(injection, EARLY_FAILOVER_LIMIT)
         else:
-            self._wait_writes(blow, FAILOVER_LIMIT)
+            self._wait_writes(injection, FAILOVER_LIMIT)
 
-    def _wait_writes(self, blow: Blow, timeout: float) -> None:
-        if blow.fault.deposes and blow.replica is None:
+    def _wait_writes(self, injection: Injection, timeout: float) -> None:
+        if injection.fault.fails_over and injection.replica is None:
             wait_for(lambda: observe.serving_term(self.cluster).primary != self.term.primary,
                      "another member to become primary", timeout, interval=0.1)
         else:
-            time.sleep(blow.fault.lasts)
+            time.sleep(injection.fault.lasts)
         self.writers.wait_progress(timeout)
 
     def _check_data(self) -> None:
         self.cluster.wait_healthy()
-        acknowledged_at = self.writers.acknowledged_at | self.patient.acknowledged_at
+        acknowledged_at = self.writers.acknowledged_at | self.untimed.acknowledged_at
         lost = acknowledged_at.keys() - restores.keys(self.cluster)
-        self.tally.lost = len(lost)
+        self.summary.lost = len(lost)
         moments = sorted({time.strftime("%H:%M:%S", time.gmtime(acknowledged_at[key])) for key in lost})
         assert not lost, f"{len(lost)} acknowledged writes are lost, such as {min(lost)}; they got OK at {moments[:20]}"
         assert_same_data(self.cluster)
 
     def _check_restores(self, times: list[int]) -> None:
         points = restores.choose_points(self.backups, times)
-        self.tally.restored = restores.check(self.backups, points, self.holes, [self.writers, self.patient])
-        self.tally.refused = len(points) - self.tally.restored
+        self.summary.restored = restores.check(self.backups, points, self.holes, [self.writers, self.untimed])
+        self.summary.refused = len(points) - self.summary.restored

@@ -7,7 +7,7 @@ from typing import Iterator
 from harness import wait_for
 from harness.backups import Backups
 
-from .target import Strike, Target
+from .target import Injector, Target
 
 LIMIT = 240
 
@@ -17,7 +17,7 @@ STATIC_SETTING = "innodb_read_io_threads"
 
 def _operate(target: Target, kind: str) -> None:
     status = target.cluster.wait_operation(target.cluster.operation(kind), LIMIT)
-    assert status["phase"] == "Succeeded" or not target.whole, f"a {kind} of a healthy cluster failed: {status}"
+    assert status["phase"] == "Succeeded" or not target.healthy, f"a {kind} of a healthy cluster failed: {status}"
 
 
 @contextmanager
@@ -43,11 +43,11 @@ def change_setting(target: Target) -> Iterator[None]:
     yield
 
 
-def scale_to(*sizes: int) -> Strike:
+def scale_to(*sizes: int) -> Injector:
     """To one of these sizes, and back. Volumes are kept, so a member that comes again finds old data."""
     @contextmanager
     def scale(target: Target) -> Iterator[None]:
-        target.cluster.patch(replicas=target.dice.choice(sizes)).wait_healthy(LIMIT)
+        target.cluster.patch(replicas=target.rng.choice(sizes)).wait_healthy(LIMIT)
         yield
         target.cluster.patch(replicas=3).wait_healthy(LIMIT)
 
@@ -70,7 +70,7 @@ def back_up(target: Target) -> Iterator[None]:
 
 @contextmanager
 def begin_backup(target: Target) -> Iterator[None]:
-    """The faults that follow strike while it runs, so it may fail."""
+    """The faults that follow come while the backup runs, so the backup may fail."""
     backups = Backups(target.cluster)
     _start_backup(backups)
     wait_for(lambda: backups.pods("snapshot"), "a backup to have a pod")

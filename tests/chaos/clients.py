@@ -9,7 +9,7 @@ import pymysql
 from harness import Cluster, Connection, Member, wait_for
 
 from . import observe
-from .target import Strike, Target
+from .target import Injector, Target
 
 TABLE = "ledger.notes"
 LOGIN = {"user": "application", "password": b"chaos"}
@@ -74,9 +74,9 @@ def _blocked_appliers(target: Target) -> Iterator[list[Connection]]:
     with ExitStack() as stack:
         readers = [stack.enter_context(_reader(target.cluster, replica)) for replica in target.replicas]
         for reader in readers:
-            for statement in target.dice.choice(LOCKS):
+            for statement in target.rng.choice(LOCKS):
                 reader.rows(statement)
-        target.primary.sql(f"ALTER TABLE {TABLE} COMMENT '{target.dice.random()}'", **LOGIN)
+        target.primary.sql(f"ALTER TABLE {TABLE} COMMENT '{target.rng.random()}'", **LOGIN)
         for replica in target.replicas:
             _wait_blocked(replica)
         yield readers
@@ -93,19 +93,19 @@ def hold_locks(target: Target) -> Iterator[None]:
                 raise AssertionError(f"a reader was ended though no election was due: {error}") from error
 
 
-def with_locks_held(strike: Strike) -> Strike:
-    """The readers do not let go before the fault has been ridden out."""
+def with_locks_held(inject: Injector) -> Injector:
+    """The readers keep their locks until writes have resumed with the fault in place."""
     @contextmanager
-    def strike_with_locks_held(target: Target) -> Iterator[None]:
-        with _blocked_appliers(target), strike(target):
+    def inject_with_locks_held(target: Target) -> Iterator[None]:
+        with _blocked_appliers(target), inject(target):
             yield
 
-    return strike_with_locks_held
+    return inject_with_locks_held
 
 
 @contextmanager
 def maintain(target: Target) -> Iterator[None]:
-    """It must cost neither a clone, which would bring a new server UUID, nor an election."""
+    """The statements must cost neither a clone, which would bring a new server UUID, nor an election."""
     cluster, term = target.cluster, observe.term(target.cluster)
     uuids = {replica: replica.value("SELECT @@server_uuid") for replica in target.replicas}
     for replica in target.replicas:

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Faults of processes, nodes, networks and disks. Each strikes on entry, and undoes what it can on exit."""
+"""Faults of processes, nodes, networks and disks.
+
+Each is a context manager that injects its fault on entry, and undoes what it can on exit.
+"""
 
 import os
 import select
@@ -14,13 +17,13 @@ from harness.process import send
 
 from .observe import lease_holder
 from .power import cut_power, shut_down
-from .target import Strike, Target
+from .target import Injector, Target
 
 
 @contextmanager
 def handle(pid: Callable[[], int]) -> Iterator[int]:
     """A pidfd, which cannot come to mean another process. A member that is healing may be between two processes."""
-    descriptor = wait_for(lambda: os.pidfd_open(pid()), "a process to strike")
+    descriptor = wait_for(lambda: os.pidfd_open(pid()), "a process to signal")
     try:
         yield descriptor
     finally:
@@ -146,7 +149,7 @@ def hang_disk(target: Target) -> ContextManager[None]:
 @contextmanager
 def shut_host_down(target: Target) -> Iterator[None]:
     node = target.member.node
-    shut_down(target.member, target.member.volume / "data", target.dice)
+    shut_down(target.member, target.member.volume / "data", target.rng)
     yield
     lab.power_on(node)
 
@@ -174,21 +177,21 @@ def cut_site_power(target: Target) -> Iterator[None]:
         for node in target.shuffled([None, *first]):
             lab.power_on(node) if node else daemon_absence.close()
 
-    # Or the next fault could take the status from before the cut for a sign that the replicas can vouch again.
+    # Otherwise the status from before the power cut could pass for a sign that the replicas have caught up again.
     cluster.wait_condition("Healthy", "False", timeout=60)
     lab.power_on(last)
 
 
-def on_each(strike: Strike, choose: Callable[[Target], list[Member]]) -> Strike:
+def on_each(inject: Injector, choose: Callable[[Target], list[Member]]) -> Injector:
     """The same fault on several members at once, in any order."""
     @contextmanager
-    def strike_each(target: Target) -> Iterator[None]:
+    def inject_each(target: Target) -> Iterator[None]:
         with ExitStack() as stack:
             for member in target.shuffled(choose(target)):
-                stack.enter_context(strike(replace(target, member=member)))
+                stack.enter_context(inject(replace(target, member=member)))
             yield
 
-    return strike_each
+    return inject_each
 
 
 def both_replicas(target: Target) -> list[Member]:
@@ -196,7 +199,7 @@ def both_replicas(target: Target) -> list[Member]:
 
 
 def primary_and_a_replica(target: Target) -> list[Member]:
-    return [target.primary, target.dice.choice(target.replicas)]
+    return [target.primary, target.rng.choice(target.replicas)]
 
 
 def all_members(target: Target) -> list[Member]:

@@ -12,7 +12,7 @@ CLONED = "The clone is complete."
 
 
 class Term(NamedTuple):
-    """One reign of a primary. It differs after every election, even one that the same member wins."""
+    """The time between two elections. It differs after every election, even one that the same member wins."""
 
     primary: int
     uuid: str
@@ -44,7 +44,7 @@ def wait_whole(cluster: Cluster, timeout: float = 180) -> None:
             assert condition(item, name).get("status") == "True", condition(item, name)
         return True
 
-    def whole() -> bool:
+    def healed() -> bool:
         claimed()
         cluster.assert_condition("Healthy")
         replicas = cluster.replicas
@@ -56,7 +56,7 @@ def wait_whole(cluster: Cluster, timeout: float = 180) -> None:
             assert not late, f"{replica} is behind"
         return claimed()
 
-    wait_for(whole, f"{cluster.name} to heal", timeout)
+    wait_for(healed, f"{cluster.name} to heal", timeout)
 
 
 def acknowledgers(primary: Connection) -> int:

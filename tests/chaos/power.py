@@ -66,21 +66,21 @@ def _processes(node: str) -> Iterator[list[int]]:
         yield [descriptor for pid, descriptor in opened.items() if pid in still_there]
 
 
-def shut_down(member: Member, data: Path, dice: random.Random) -> None:
+def shut_down(member: Member, data: Path, rng: random.Random) -> None:
     """Sends SIGTERM to every process of the member's node, in any order and with delays, and then powers it off.
 
     Half of the time it does as systemd does: it stops them all, signals them all, and lets them continue. A process
     that is late then does nothing at all meanwhile, as on a host that is short of CPU.
     """
     node = member.node
-    frozen, spread, grace = dice.random() < 0.5, dice.choice(SHUTDOWN_SPREADS), dice.choice(SHUTDOWN_GRACES)
+    frozen, spread, grace = rng.random() < 0.5, rng.choice(SHUTDOWN_SPREADS), rng.choice(SHUTDOWN_GRACES)
     try:
         with _processes(node) as (init, *processes):
             send([init], signal.SIGSTOP)  # or it would end with its services, and take the pods along
             if frozen:
                 send(processes, signal.SIGSTOP)
                 send(processes, signal.SIGTERM)
-            dice.shuffle(processes)
+            rng.shuffle(processes)
             for process in processes:
                 send([process], signal.SIGCONT if frozen else signal.SIGTERM)
                 time.sleep(spread / len(processes))

@@ -31,7 +31,7 @@ def keys(cluster: Cluster) -> set[str]:
 
 
 class Holes:
-    """Watches status for holes in the archive, since it shows only the latest."""
+    """Watches status for holes in the archive, since status shows only the latest hole."""
 
     def __init__(self, cluster: Cluster):
         self.cluster = cluster
@@ -113,13 +113,13 @@ def wait_ended(restored: Cluster, point: Point) -> dict:
 
 def compare(found: set[str], point: Point, source: set[str], clients: Iterable[Writers]) -> None:
     """A write that was under way at the time, or that got no answer, may be there if the source has it."""
-    owed, later = source if point.time is None else set(), set()
+    required, later = source if point.time is None else set(), set()
     if point.time is not None:
         for writers in clients:
-            owed |= {key for key, moment in writers.acknowledged_at.items() if moment < point.time}
+            required |= {key for key, moment in writers.acknowledged_at.items() if moment < point.time}
             later |= {key for key, moment in writers.begun_at.items() if moment > point.time}
 
-    for wrong, complaint in ((owed - found, "lacks {} writes from before it"),
+    for wrong, complaint in ((required - found, "lacks {} writes from before it"),
                              (found & later, "has {} writes that began after it"),
                              (found - source, "has {} writes that the cluster lacks")):
         assert not wrong, f"the restore to {point} {complaint.format(len(wrong))}, such as {min(wrong)}"

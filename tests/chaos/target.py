@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What a fault is given to strike."""
+"""What a fault is given to act on."""
 
 import random
 from dataclasses import dataclass
@@ -13,20 +13,20 @@ T = TypeVar("T")
 
 @dataclass
 class Target:
-    member: Member  # the one to strike, for a fault that strikes one
+    member: Member  # the one to hit, for a fault that hits only one member
     primary: Member
     replicas: list[Member]
     disks: dict[Member, Disk]
     daemon: Daemon
-    whole: bool  # the cluster had healed from the fault before
-    dice: random.Random  # for the fault's own choices
+    healthy: bool  # the cluster had healed from the fault before
+    rng: random.Random  # for the fault's own choices
 
     @property
     def cluster(self) -> Cluster:
         return self.primary.cluster
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
-        return self.dice.sample(items, len(items))
+        return self.rng.sample(items, len(items))
 
 
-Strike = Callable[[Target], ContextManager[None]]
+Injector = Callable[[Target], ContextManager[None]]

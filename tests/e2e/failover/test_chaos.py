@@ -3,7 +3,7 @@
 
 import pytest
 
-from chaos.campaign import Campaign, Tally
+from chaos.campaign import Campaign, Summary
 from chaos.kinds import FAULTS, one_of_each, schedule
 from chaos.restores import Point, compare
 from harness.load import Writers
@@ -16,19 +16,19 @@ KINDS = ("maintenance", "host-shut-down-cut-off", "replicas-killed", "locks-held
 
 @pytest.mark.alone
 def test_faults_lose_nothing_and_heal_and_can_be_restored(namespace):
-    tally = Tally()
-    Campaign(namespace, tally).run(one_of_each(SEED, KINDS), SEED, times=1)
-    print(tally)
-    assert tally.acknowledged > tally.patient > 0 and tally.lost == 0
-    assert tally.elections["Failover"] > 0
-    assert tally.restored > 0
+    summary = Summary()
+    Campaign(namespace, summary).run(one_of_each(SEED, KINDS), SEED, times=1)
+    print(summary)
+    assert summary.acknowledged > summary.untimed > 0 and summary.lost == 0
+    assert summary.elections["Failover"] > 0
+    assert summary.restored > 0
 
 
 def test_a_full_schedule_has_every_kind_and_loses_data_only_on_a_whole_cluster():
-    blows = schedule(SEED, 200)
-    assert {blow.fault.name for blow in blows} == set(FAULTS)
-    assert blows[:50] == schedule(SEED, 50) != schedule(SEED + 1, 50)
-    assert not any(blow.early for blow in blows if "lost" in blow.fault.name)
+    injections = schedule(SEED, 200)
+    assert {injection.fault.name for injection in injections} == set(FAULTS)
+    assert injections[:50] == schedule(SEED, 50) != schedule(SEED + 1, 50)
+    assert not any(injection.early for injection in injections if "lost" in injection.fault.name)
 
 
 @pytest.mark.parametrize("time, found, complaint", [

@@ -40,7 +40,7 @@ def clones(cluster):
     return sum(member.log().count(CLONED) for member in cluster.members)
 
 
-def test_with_no_data_and_again_right_after_a_switchover(cluster):
+def test_failover_with_no_data_and_again_right_after_a_switchover(cluster):
     first = cluster.primary
     assert first.gtids() == ""
     kill(first)
@@ -103,7 +103,7 @@ def test_a_cut_off_primary_fails_its_client_and_rewinds(cluster):
     assert tail.read_bytes().startswith(b"\xfebin") and b"never-acknowledged" in tail.read_bytes()
 
 
-def test_a_cut_off_primary_that_is_stopped_says_no_ok_and_stays_deposed_with_no_daemon(cluster, daemon):
+def test_a_cut_off_primary_that_is_stopped_confirms_no_commit_and_stays_demoted_with_no_daemon(cluster, daemon):
     old = cluster.primary
     node, restarts = old.node, old.restarts
     with under_load(cluster), local_client(old) as client:
@@ -166,7 +166,7 @@ def test_the_daemons_own_route_decides_nothing(cluster):
     assert cluster.primary == primary
 
 
-def test_the_winner_applies_its_relay_log_first(cluster):
+def test_the_candidate_applies_its_relay_log_first(cluster):
     old, (one, other) = cluster.primary, cluster.replicas
     with stalled_applier(one), stalled_applier(other):
         with cluster.connect() as client:
@@ -235,7 +235,7 @@ def test_a_replica_that_cannot_apply_leaves_the_readers_and_is_rebuilt(cluster):
 
 
 def test_a_replicas_password_works_only_on_the_server_that_the_record_names(cluster, tmp_path):
-    """So it streams from no other, whoever gets that pod's address next."""
+    """So a replica never replicates from another server that has been given the same pod address."""
     secret = cluster.secret("internal")
     (tmp_path / "member.pem").write_bytes(secret["tls.crt"] + secret["tls.key"])
     tls = ssl.create_default_context(cadata=secret["ca.crt"].decode())

@@ -32,7 +32,7 @@ def cluster(shared):
 
 
 def lose_unsynced_relay_log(member):
-    """The lab's power cut leaves the page cache alone."""
+    """Does what a real power cut would. The lab's leaves the page cache alone, and so loses nothing."""
     last = max((member.volume / "data").glob("relay.[0-9]*"))
     os.truncate(last, last.stat().st_size * 2 // 3)
 
@@ -68,14 +68,14 @@ def test_a_whole_site_returns_in_any_order(cluster, daemon, order):
                 back.append(member)
 
             if len(back) == 2 and primary not in back:
-                # Both may have forgotten what they acknowledged.
+                # Both replicas may have lost writes that they acknowledged.
                 assert "promote" in wait_closed(cluster, "AwaitingMembers", primary)
                 assert not any(takes_writes(member) for member in back)
             elif len(back) >= 2:
                 writers.wait_progress()
 
 
-def test_with_fsync_a_power_cut_costs_no_witness(cluster, daemon):
+def test_with_fsync_replicas_keep_their_vote_after_a_power_cut(cluster, daemon):
     old = cluster.primary
     nodes = [member.node for member in [old, *cluster.replicas]]
     cluster.patch(durability="Fsync")
@@ -147,7 +147,7 @@ def test_a_member_whose_node_is_gone_is_rebuilt_elsewhere(cluster, daemon):
         wait_for(lambda: member.node != node and member.log().count(CLONED) > cloned)
     lab.power_on(node)
 
-    # Two members now share a node, and whether that is the primary's decides.
+    # Two members now share a node. With the primary on it, the cluster would not survive the loss of that node.
     together = next(other for other in cluster.members if other != member and other.node == member.node)
     cluster.wait_operation(cluster.operation("Switchover", member=together.name))
     wait_unprotected(protected(cluster), member)
@@ -180,7 +180,7 @@ def test_two_members_wait_for_the_one_that_wrote_last(namespace):
         writers.wait_progress()
         lab.plug(first.node)
 
-        # Required waits: for its replica, and for a crashed primary to be back as one or the other.
+        # With Required, writes wait for the replica, and for a crashed primary to be back in either role.
         protected(cluster.patch(durability="Required"))
         lab.unplug(first.node)
         wait_closed(cluster, "AwaitingVoters", first)

@@ -85,7 +85,7 @@ def test_each_node_drains_and_its_primary_hands_over_first(cluster, daemon):
 def test_a_switchover_goes_back_when_its_target_stops_receiving(cluster):
     old, target = cluster.primary, cluster.replicas[0]
     with under_load(cluster) as writers:
-        # Frozen, the agent's last report says that it keeps up.
+        # While the target is frozen, its last report still says that it keeps up.
         with frozen(target.agent_pid, target.mysqld_pid):
             operation = cluster.operation("Switchover", member=target.name)
             status = cluster.wait_operation(operation)
@@ -96,7 +96,7 @@ def test_a_switchover_goes_back_when_its_target_stops_receiving(cluster):
 
 @pytest.mark.parametrize("state", ["Fencing", "Syncing"])
 def test_the_standby_continues_an_election(cluster, daemon, state):
-    """The election is held at that step, until the daemon that began it is dead."""
+    """The election is kept in that state until the daemon that began it is dead."""
     old, (target, other) = cluster.primary, cluster.replicas
     wait_for(lambda: daemon.leads)
     standby = cluster.namespace.daemon()
@@ -150,7 +150,7 @@ def test_neither_a_slow_clone_nor_a_stuck_child_holds_up_a_failover(cluster, dae
         writers.wait_progress()
         assert not newcomer.status["ready"]
 
-        kill(newcomer)  # which forgets the limit
+        kill(newcomer)  # the restart drops the bandwidth limit
         namespace.delete("PodDisruptionBudget", cluster.name)
     assert newcomer.restarts == 0
 

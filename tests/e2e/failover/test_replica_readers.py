@@ -14,7 +14,7 @@ from harness.failover import (CLONED, kill, message_of, protected, readers, swit
 
 APP = {"user": "app", "password": b"secret", "database": "app"}
 
-# Each is let through on a read-only server, or might be. None changes data.
+# A read-only server accepts each of these, or might. None changes data.
 MAINTENANCE = [
     "REPAIR TABLE t", "/* nightly */ repair table t quick", f"/* {'x' * 40_000} */ REPAIR TABLE t",
     "/*!50000 REPAIR */ TABLE absent", "ANALYZE TABLE t", "ANALYZE TABLE t UPDATE HISTOGRAM ON n",
@@ -86,8 +86,8 @@ def test_statements_that_change_no_data_cost_no_clone_and_no_connection(cluster)
     assert cluster.primary == primary
 
 
-def test_they_cost_nothing_in_a_failover_either(cluster, request):
-    """With no daemon to pass them on, each replica goes into the election with GTIDs that only it has."""
+def test_statements_that_change_no_data_cost_no_clone_in_a_failover(cluster, request):
+    """With no daemon to pass the GTIDs on, each replica goes into the election with some that only it has."""
     old, daemon = cluster.primary, cluster.namespace.daemons[0]
     with under_load(cluster):
         daemon.stop()
@@ -119,7 +119,7 @@ def test_readers_that_block_both_appliers_are_named_and_delay_no_failover(cluste
 
 @pytest.mark.parametrize("statements", [("BEGIN", "SELECT * FROM t FOR SHARE"), ("LOCK TABLES t READ",)],
                          ids=["rows", "table"])
-def test_nor_a_switchover(cluster, statements):
+def test_readers_that_block_both_appliers_delay_no_switchover(cluster, statements):
     replicas = cluster.replicas
     with holding(replicas, *statements) as sessions:
         cluster.sql("UPDATE app.t SET n = n + 1")
