@@ -211,8 +211,7 @@ typedef struct World {
     unsigned serving;    /* the latest version with a Serving record */
     uint64_t forced;     /* the epoch in which the latest forced primary began */
     char *failure;
-    char *latent_failure; /* a broken invariant that has cost no data so far; it fails the schedule at
-                           * its end */
+    char *latent_failure; /* a broken invariant that has cost no data yet; reported at the end */
 } World;
 
 extern World world;

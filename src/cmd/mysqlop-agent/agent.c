@@ -42,7 +42,7 @@
 #define VOLUME_RETRY_USEC USEC_PER_SEC
 
 /* After a new record or a start of mysqld, clients may be waiting for this member. For a while the agent is
- * then "eager": it ticks, polls mysqld and checks the source about ten times as often. */
+ * then "eager": it ticks, polls mysqld and checks the source much more often. */
 #define EAGER_USEC (1500 * USEC_PER_MSEC)
 #define EAGER_TICK_USEC (10 * USEC_PER_MSEC)
 

@@ -6,11 +6,11 @@
  *
  * The agent is made of parts: the supervisor, the monitor, the source check, the step runner and so on. Each
  * part keeps its state private, and does whatever can block on a worker thread (worker.h), so the one event
- * loop never waits for mysqld or the disk. No part knows the agent, and none changes the Member
- * (topology/member/member.h). A part that has news keeps it, and calls its Notifier.
+ * loop never waits for mysqld or the disk. No part knows the agent. A part gets what it needs as arguments,
+ * such as a const Member (topology/member/member.h). When it has news, it keeps that and calls its Notifier.
  *
- * agent.c owns the Member and the parts, and is the only place where they meet. On each notification, signal
- * or tick, agent_update() runs the same five stages, each on the output of those before it:
+ * agent.c owns the Member and the parts, and wires them together. On each notification, signal or tick,
+ * agent_update() runs the same five stages, each on the output of those before it:
  *
  *   1. Observe   Collect the parts' news into the Member.
  *   2. Conclude  Run failure_detect() and the other pure rules of topology/member on it.

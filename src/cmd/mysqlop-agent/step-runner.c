@@ -8,8 +8,8 @@
 #include "protocol/agent.h"
 #include "topology/member/role.h"
 
-/* A step that succeeds and is needed again at once is not working, and must not be repeated in a tight loop.
- */
+/* A step that succeeds and is needed again at once is not working, and must not be repeated in a
+ * tight loop. */
 #define SPACING_USEC (250 * USEC_PER_MSEC)
 #define BACK_OFF_MAX_USEC (10 * USEC_PER_SEC)
 

@@ -21,9 +21,8 @@ typedef struct StepJob {
     bool drain_gently; /* the voters still acknowledge, so the commits under way can end */
     bool mysqld_running;
     char address[ADDRESS_SIZE];
-    char password[PASSWORD_SIZE]; /* of the agent's account */
-    char
-        member_password[PASSWORD_SIZE]; /* of the members' account: for STEP_START here, else on the source */
+    char password[PASSWORD_SIZE];        /* of the agent's account */
+    char member_password[PASSWORD_SIZE]; /* for STEP_START this server's, for STEP_FOLLOW the source's */
 
     Sql *sql; /* kept from one step to the next */
 

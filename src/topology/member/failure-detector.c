@@ -112,8 +112,8 @@ static bool primary_is_starved(const Member *member, const FailureEvidence *evid
     if (mysqld->answered_at >= mysqld->followed_at + evidence->failover_timeout)
         return true;
 
-    /* Replicas can look alive and still acknowledge nothing, but no commit is so large as to take this long.
-     */
+    /* Replicas can look alive and still acknowledge nothing, but no commit is so large as to take
+     * this long. */
     return mysqld->answered_at >= mysqld->committed_at + 2 * stall_timeout(evidence->failover_timeout);
 }
 

@@ -3,9 +3,9 @@
 
 /* Failure detection: this is where a member declares the primary lost.
  *
- * No single member, and no probe of the daemon or of Kubernetes, starts a failover. Each agent judges what it
- * can see for itself, and puts the verdict in its Report. topology_decide() in topology/election/decide.h
- * begins an election on one of these:
+ * No probe of the daemon or of Kubernetes starts a failover. Each agent judges what it can see for itself,
+ * and puts the verdict in its Report. topology_decide() in topology/election/decide.h begins an election on
+ * one of these:
  *
  *   silent   A quorum of replicas has heard nothing from the primary for the failover time-out.
  *   failing  The primary's own agent finds its mysqld or its disk unusable.
@@ -48,9 +48,8 @@ typedef struct MysqldHistory {
     usec_t receiver_heard_at; /* the last poll at which the receiver had heard the source */
     usec_t committed_at;      /* the last poll at which no commit was stuck */
     usec_t followed_at;       /* the last poll with enough followers that showed signs of life */
-    usec_t
-        members_heard_at; /* the last poll that gave no reason to think that the members are out of reach */
-    usec_t deadlocked_since; /* 0 unless a commit and a clone of this primary wait for each other */
+    usec_t members_heard_at;  /* the last poll with no sign that the members are out of reach */
+    usec_t deadlocked_since;  /* 0 unless a commit and a clone of this primary wait for each other */
 } MysqldHistory;
 
 /* `acks` is member_acks(). */

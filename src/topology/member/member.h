@@ -56,8 +56,8 @@ typedef enum ShutdownState {
     SHUTDOWN_STOPPING,
 } ShutdownState;
 
-/* A clone is written to a directory beside the data directory, which stays as it is until the clone is done.
- */
+/* A clone is written to a directory beside the data directory, which stays as it is until the clone
+ * is done. */
 typedef enum CloneState {
     CLONE_NONE, /* None has been started, or the last one has failed or been cancelled. */
     CLONE_RUNNING,
@@ -83,8 +83,7 @@ typedef struct Server {
     GtidSet barrier; /* what had been executed when the barrier was sent */
     ReplicationSource replication_source;
     CloneState clone;
-    char clone_source[UUID_SIZE]; /* the record's source when the clone began, even if the donor is a replica
-                                   */
+    char clone_source[UUID_SIZE]; /* the record's source when the clone began */
 
     /* What mysqld said when it was last polled. */
     GtidSet executed;
@@ -183,8 +182,7 @@ typedef struct Member {
     usec_t primary_at;      /* when it was last the record's primary with mysqld running; 0 if never */
 
     /* See former-address.h. */
-    ClosedAddress
-        unanswered; /* where clients of this primary may have got no answer; `until` is 0 if nowhere */
+    ClosedAddress unanswered; /* where clients of this primary may have got no answer */
     bool at_former_address;
     bool wants_new_pod;
 

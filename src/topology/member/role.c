@@ -313,8 +313,8 @@ static Step plan_replica(const Member *member, PersistentState *next) {
     return STEP_IDLE;
 }
 
-/* Whether mysqld is to be stopped now. A terminating member keeps it running for a switchover or an election.
- */
+/* Whether mysqld is to be stopped now. A terminating member keeps it running for a switchover or
+ * an election. */
 static bool is_stopping(const Member *member) {
     const Record *record = &member->stored.record;
     bool needed = member_is_in_record(member) && record_voters(record) &&

@@ -7,8 +7,7 @@
  * The daemon sends all desired accounts in one PUT, and reads the results from the response, which stays open
  * until none of them has an error. The reconciler keeps the desired accounts in memory only, and applies them
  * again every 30 s. Its SQL has a thread and a MySQL account of its own, and is killed when the member stops
- * being the primary.
- */
+ * being the primary. */
 
 #include "cmd/mysqlop-agent/identity.h"
 #include "cmd/mysqlop-agent/worker.h"

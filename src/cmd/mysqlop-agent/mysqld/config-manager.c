@@ -105,8 +105,8 @@ static int job_store(SettingsJob *job) {
 }
 
 /* mysqld finds some mistakes only when it really starts, so a failed start counts as a refusal. If it then
- * fails with the proven settings too, the fault lies elsewhere, and the wanted settings get another chance.
- */
+ * fails with the proven settings too, the fault lies elsewhere, and the wanted settings get
+ * another chance. */
 static void job_judge_start(SettingsJob *job) {
     _cleanup_json_ Json *started_with = TAKE_PTR(job->started_with);
     _cleanup_free_ char *failure = TAKE_PTR(job->start_failure);

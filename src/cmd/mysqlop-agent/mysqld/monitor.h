@@ -46,8 +46,8 @@ void monitor_update(Monitor *monitor, const Member *member, const FailureEvidenc
 /* Takes in a poll that has ended, if there is one. Returns true if mysqld has answered it. */
 bool monitor_collect(Monitor *monitor, const Member *member, usec_t steps_idle_since, bool disk_fails);
 
-/* The agent is starting the applier. If a later poll finds the applier stopped, that counts as one failure.
- */
+/* The agent is starting the applier. If a later poll finds the applier stopped, that counts as
+ * one failure. */
 void monitor_expect_applier(Monitor *monitor, usec_t now);
 
 /* The agent is stopping the applier on purpose. */

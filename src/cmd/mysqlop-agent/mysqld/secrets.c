@@ -55,8 +55,8 @@ static char *mysqld_fingerprint(const char *of_agent, pid_t pid) {
     if (isempty(of_user))
         return xstrdup(of_agent);
 
-    /* A mysqld that cannot use the user's certificate starts without TLS. The PID makes each new mysqld load
-     * the certificate once more, which brings such a failure to light. */
+    /* A mysqld that cannot use the user's certificate starts without TLS. The PID makes each new mysqld
+     * reload once, at which it falls back on the cluster's certificate if need be. */
     return xasprintf("%s%s%d", of_agent, of_user, pid);
 }
 

@@ -22,8 +22,8 @@ void secrets_free(Secrets *secrets);
 const TlsFiles *secrets_poll(Secrets *secrets, usec_t now);
 void secrets_note_agent_reload(Secrets *secrets, int r, const Error *error);
 
-/* Makes mysqld reload its certificates if the last poll has found new ones, and the agent could load its own.
- */
+/* Makes mysqld reload its certificates if the last poll has found new ones, and the agent could load
+ * its own. */
 void secrets_update_mysqld(Secrets *secrets, const MysqldProcess *process);
 
 /* Root has this password now. The mounted Secret may take a minute to show it. */

@@ -62,6 +62,6 @@ void supervisor_kill(Supervisor *supervisor, const char *why);
 /* To be called on SIGCHLD. */
 MysqldExit supervisor_reap(Supervisor *supervisor);
 
-/* Kills a mysqld that takes too long to stop. Unless `log_values`, the values in mysqld's log are redacted.
- */
+/* Kills a mysqld that takes too long to stop. Unless `log_values`, the values in mysqld's log
+ * are redacted. */
 void supervisor_update(Supervisor *supervisor, usec_t now, bool log_values);

@@ -46,6 +46,6 @@ void cloner_reset(Cloner *cloner);
 
 const CloneStatus *cloner_status(const Cloner *cloner);
 
-/* Kills the agent's CLONE INSTANCE statement, if one runs, and blocks until mysqld has let go of its files.
- */
+/* Kills the agent's CLONE INSTANCE statement, if one runs, and blocks until mysqld has let go of
+ * its files. */
 int clone_kill_statement(Sql *sql, Error *error);

@@ -176,8 +176,8 @@ void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
     job->switchover_waits = input->instructions->switchover_waits && input->has_leader;
     job->relay_size = input->mysqld->status.relay_size;
 
-    /* The job also runs just to connect, since clients that pile up behind a lock may take every connection.
-     */
+    /* The job also runs just to connect, since clients that pile up behind a lock may take
+     * every connection. */
     if (job->sql && !job->ends_idle && !job->finds_blocker && !readers->blocker)
         return;
 

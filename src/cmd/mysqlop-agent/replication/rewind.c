@@ -157,8 +157,8 @@ static int save_tail(const Binlog *binlog, const Tail *tail, const char *directo
     return path_sync_parent(directory);
 }
 
-/* mysqld moves to a new file only when every commit in the old one is complete, so only the last has a tail.
- */
+/* mysqld moves to a new file only when every commit in the old one is complete, so only the last has
+ * a tail. */
 static int find_last_file(const char *directory, char **ret, Error *error) {
     _cleanup_free_ char *path = xasprintf("%s/" BINLOG_NAME ".index", directory), *index = NULL;
 
@@ -198,8 +198,8 @@ static int rewind_last_file(const char *data_directory, const char *save_directo
     if (tail.offset == 0)
         return r;
 
-    /* The tail is saved even if it cannot be cut off, since the clone that follows then erases the only copy.
-     */
+    /* The tail is saved even if it cannot be cut off, since the clone that follows then erases the
+     * only copy. */
     _cleanup_free_ char *saved = xasprintf("%s/%s-%s", save_directory, uuid, name);
     int q = save_tail(&binlog, &tail, save_directory, saved);
     if (q < 0)

@@ -191,8 +191,8 @@ void source_check_update(SourceCheck *check, const Member *member, const Failure
     if (time_since(evidence->now, check->started_at) < period)
         return;
 
-    /* While the source is not heard, attempts to connect alternate between its name and the record's address.
-     */
+    /* While the source is not heard, attempts to connect alternate between its name and the
+     * record's address. */
     if (!job->sql) {
         job->by_name = !job->by_name && quiet_for >= BY_NAME_AFTER_USEC;
         memcpy(job->address, check->instance.address, sizeof(job->address));

@@ -5,7 +5,7 @@
  * second, and ten times as often while the receiver hears nothing. It serves four purposes:
  *
  *   - It tells a source that is gone from a receiver that is stuck. failure_detect() declares the source
- * silent only if these checks go unanswered too.
+ *     silent only if these checks go unanswered too.
  *   - It reads the source's GTIDs, which show whether the replica can catch up, and how far behind it is.
  *   - It finds the source by its DNS name when the pod has moved and no daemon updates the record's address.
  *   - It shows the primary that this replica is still at work, and whether the replica needs a clone. */

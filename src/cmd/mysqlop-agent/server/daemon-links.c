@@ -61,8 +61,8 @@ void daemon_links_accept(DaemonLinks *links, HttpCall *call) {
     if (!has_link(links))
         links->history.reconnect_at = clock_monotonic();
 
-    /* The links move down by one as far as the first free slot. If there is none, the oldest link is ended.
-     */
+    /* The links move down by one as far as the first free slot. If there is none, the oldest link
+     * is ended. */
     size_t end = 0;
     while (end < LINKS_MAX - 1 && slots[end].stream)
         end++;

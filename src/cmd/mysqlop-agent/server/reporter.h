@@ -5,8 +5,7 @@
  *
  * A change of state is sent at once. The GTIDs and the lag change with every write, so a report in which only
  * they differ is held back for a while, except during an election. When there is nothing to send, a heartbeat
- * goes out.
- */
+ * goes out. */
 
 #include "cmd/mysqlop-agent/server/daemon-links.h"
 

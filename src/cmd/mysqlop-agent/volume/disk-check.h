@@ -12,8 +12,8 @@ typedef struct DiskCheck DiskCheck;
 DiskCheck *disk_check_new(WorkerGroup *workers);
 void disk_check_free(DiskCheck *check);
 
-/* Starts a check if one is due. Returns -ESTALE if the last one has found that the volume has been emptied.
- */
+/* Starts a check if one is due. Returns -ESTALE if the last one has found that the volume has
+ * been emptied. */
 int disk_check_update(DiskCheck *check, usec_t now, const Member *member);
 
 DiskEvidence disk_check_evidence(const DiskCheck *check);

@@ -100,8 +100,8 @@ static int job_purge(PurgeJob *job) {
     if (r < 0)
         return r;
 
-    /* A first decision that ignores the archive needs no SQL, and mostly shows that there is nothing to do.
-     */
+    /* A first decision that ignores the archive needs no SQL, and mostly shows that there is nothing
+     * to do. */
     Purge purge = purge_decide(&list, job->available, list.count);
     bool small = purge.file_size < PURGE_FILE_SIZE_MAX;
     bool resize = job->sizes_files && (small || job->small_files);
