@@ -682,7 +682,7 @@ EXTRA_DIST = \
 	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \
 	tests/chaos tests/checks tests/e2e tests/fuzz tests/harness tests/includes tests/install tests/lab \
 	tests/lint tests/packages tests/packaging tests/pytest.ini tests/run tests/sim/mutants.py \
-	tests/sim/run
+	tests/sim/run tests/summary
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

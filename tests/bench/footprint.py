@@ -7,7 +7,8 @@ from chaos.inspection import kept_on_failure
 from .meter import Figures, idle_costs
 
 REST = 60
-MEMORY_MIB = 16
+DAEMON_MIB = 17.5  # a guard against regression: about 1 MiB above the figure in docs/performance.md
+AGENT_MIB = 16
 AGENT_PERCENT = 0.5
 
 
@@ -18,7 +19,7 @@ def measure(spec: dict, figures: Figures) -> None:
         observe.wait_whole(cluster)
         ours, *agents = idle_costs([daemon.pid, *(member.agent_pid for member in cluster.members)], REST)
 
-    figures.add("one cluster: the daemon's memory", ours.memory, "MiB", MEMORY_MIB)
+    figures.add("one cluster: the daemon's memory", ours.memory, "MiB", DAEMON_MIB)
     figures.add("one cluster: the daemon's idle CPU", ours.cpu, "%")
-    figures.add("an agent's memory, the most of three", max(agent.memory for agent in agents), "MiB", MEMORY_MIB)
+    figures.add("an agent's memory, the most of three", max(agent.memory for agent in agents), "MiB", AGENT_MIB)
     figures.add("an agent's idle CPU, the most of three", max(agent.cpu for agent in agents), "%", AGENT_PERCENT)

@@ -21,9 +21,11 @@ EDIT_PAUSE = 0.15
 CHILDREN_MIB = 48
 AGENTS_MIB = 240
 IDLE_PERCENT = 2
-CREATE_RATIO = 1.5
-RESTART_SECONDS = 30
 EDIT_MILLISECONDS = 50
+
+# Guards against regression: the figures in docs/performance.md, plus the third by which times vary between runs.
+CREATE_RATIO = 3.6
+RESTART_SECONDS = 46
 
 
 def copy_children(plane: Plane) -> list[dict]:
