@@ -95,6 +95,7 @@ libtopology_a_SOURCES = \
 	src/topology/election/election.c src/topology/election/election.h \
 	src/topology/election/harmless.c src/topology/election/harmless.h \
 	src/topology/election/member-sets.c src/topology/election/member-sets.h \
+	src/topology/election/membership.c src/topology/election/membership.h \
 	src/topology/election/request.c src/topology/election/request.h \
 	src/topology/election/resize.c src/topology/election/resize.h \
 	src/topology/member/failure-detector.c src/topology/member/failure-detector.h \

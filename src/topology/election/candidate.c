@@ -25,7 +25,7 @@ static bool primary_can_follow(const MemberSets *sets, int candidate) {
 
     if (!member_sets_has_instance(sets, &record->primary))
         return true;
-    if (record->state != RECORD_SERVING && (sets->primary & sets->answered & sets->known))
+    if (record->state != RECORD_SERVING && (sets->primary & sets->answered & sets->running))
         return member_sets_holding(sets, MEMBER_BIT(candidate), &report->held);
     return report->server != SERVER_STOPPED;
 }
@@ -84,7 +84,7 @@ static bool collect_acknowledged(const MemberSets *sets, MemberSet among, GtidSe
     MemberSet counted = sets->with_acked_writes & among;
 
     if (member_count(counted) < record_quorum(record)) {
-        counted = sets->primary & sets->known & among;
+        counted = sets->primary & sets->running & among;
         if (!counted || !member_sets_has_instance(sets, &record->primary))
             return false;
     }
@@ -96,9 +96,9 @@ static bool collect_acknowledged(const MemberSets *sets, MemberSet among, GtidSe
     return true;
 }
 
-static CandidateChoice count_replicas(const MemberSets *sets, MemberSet among, int passed_over) {
+static CandidateChoice choose_among_replicas(const MemberSets *sets, MemberSet among, int passed_over) {
     _cleanup_gtid_set_ GtidSet acknowledged = {};
-    MemberSet eligible = sets->sound & sets->voters & among;
+    MemberSet eligible = sets->healthy & sets->voters & among;
 
     if (!collect_acknowledged(sets, among, &acknowledged))
         return (CandidateChoice){MEMBER_NONE,
@@ -116,7 +116,7 @@ static CandidateChoice count_replicas(const MemberSets *sets, MemberSet among, i
 
 CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int passed_over) {
     const Instance *primary = &sets->record->primary;
-    CandidateChoice choice = count_replicas(sets, among, passed_over);
+    CandidateChoice choice = choose_among_replicas(sets, among, passed_over);
 
     if (!(among & sets->primary) || !member_sets_has_instance(sets, primary))
         return choice;

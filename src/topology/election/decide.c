@@ -5,8 +5,8 @@
 #include "topology/election/candidate.h"
 #include "topology/election/election.h"
 #include "topology/election/harmless.h"
+#include "topology/election/membership.h"
 #include "topology/election/request.h"
-#include "topology/election/resize.h"
 
 void decision_done(Decision *decision) {
     record_done(&decision->record);
@@ -31,10 +31,10 @@ static const Record *find_newer_copy(const MemberSets *sets) {
 static MemberSet find_missing_history(const MemberSets *sets) {
     const Record *record = sets->record;
 
-    if (record->state == RECORD_SERVING && (sets->primary & sets->present) &&
-        member_count(sets->voters & sets->present) >= record->proven)
+    if (record->state == RECORD_SERVING && (sets->primary & sets->enrolled) &&
+        member_count(sets->voters & sets->enrolled) >= record->proven)
         return 0;
-    return (sets->primary | sets->voters | MEMBER_BIT(record->candidate.member)) & ~sets->present;
+    return (sets->primary | sets->voters | MEMBER_BIT(record->candidate.member)) & ~sets->enrolled;
 }
 
 /* Any member that the copy names may have a newer one still. */
@@ -97,7 +97,7 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     gtid_set_assign(&next->base, &member_sets_report(sets, 0)->executed);
     gtid_set_assign(&next->target, &next->base);
     MEMBER_FOREACH (m, sets->wanted) {
-        resize_assign_volume(sets, m, next);
+        membership_assign_volume(sets, m, next);
         next->members[m].membership = MEMBERSHIP_FULL;
     }
 }
@@ -106,18 +106,18 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
 static const char *find_loss(const MemberSets *sets) {
     const Instance *primary = &sets->record->primary;
 
-    if (member_count(sets->silent) >= record_quorum(sets->record))
+    if (member_count(sets->lost_source) >= record_quorum(sets->record))
         return "the voters do not hear the primary";
     if (!(sets->reporting & sets->primary))
-        return sets->silent && !sets->following ? "no voter hears the primary" : NULL;
+        return sets->lost_source && !sets->following ? "no voter hears the primary" : NULL;
     if (!member_sets_has_instance(sets, primary))
         return "the primary has lost its data";
     if (member_sets_report(sets, primary->member)->failing)
         return "the primary is stuck";
-    return sets->known & sets->primary ? NULL : "the primary's mysqld is down";
+    return sets->running & sets->primary ? NULL : "the primary's mysqld is down";
 }
 
-static Blocker find_switched_off(const DecisionInput *input) {
+static Blocker find_failover_switched_off(const DecisionInput *input) {
     if (input->paused)
         return (Blocker){CAUSE_PAUSED};
     return (Blocker){input->failover_enabled ? CAUSE_NONE : CAUSE_FAILOVER_DISABLED};
@@ -125,7 +125,7 @@ static Blocker find_switched_off(const DecisionInput *input) {
 
 /* An election that cannot end would only keep the primary from coming back by itself. */
 static Blocker find_failover_blocker(const MemberSets *sets) {
-    Blocker blocker = find_switched_off(sets->input);
+    Blocker blocker = find_failover_switched_off(sets->input);
 
     if (blocker.cause == CAUSE_NONE && sets->input->resuming)
         blocker.cause = CAUSE_OPENING;
@@ -135,12 +135,12 @@ static Blocker find_failover_blocker(const MemberSets *sets) {
         blocker = choice.winner == sets->record->primary.member ? (Blocker){CAUSE_OPENING} : choice.blocker;
     }
     if (blocker.cause == CAUSE_NONE && !(sets->reporting & sets->primary) &&
-        member_count(sets->silent) < record_quorum(sets->record))
+        member_count(sets->lost_source) < record_quorum(sets->record))
         blocker.cause = CAUSE_UNREACHABLE;
 
-    bool beyond_hope =
+    bool primary_data_is_gone =
         (sets->reporting & sets->primary) && !member_sets_has_instance(sets, &sets->record->primary);
-    if (blocker.cause != CAUSE_NONE && !beyond_hope)
+    if (blocker.cause != CAUSE_NONE && !primary_data_is_gone)
         blocker.members |= sets->primary;
     return blocker;
 }
@@ -148,13 +148,13 @@ static Blocker find_failover_blocker(const MemberSets *sets) {
 static Blocker find_write_blocker(const MemberSets *sets) {
     MemberSet missing = sets->voters & ~sets->following;
 
-    if (!(sets->present & sets->primary)) {
-        MEMBER_FOREACH (m, sets->sound)
+    if (!(sets->enrolled & sets->primary)) {
+        MEMBER_FOREACH (m, sets->healthy)
             if (member_sets_report(sets, m)->following)
                 return (Blocker){};
 
         /* A voter is about to hear it again, or to say that it does not. */
-        bool undecided = sets->sound & sets->voters;
+        bool undecided = sets->healthy & sets->voters;
         return (Blocker){undecided ? CAUSE_OPENING : CAUSE_UNREACHABLE, sets->primary};
     }
 
@@ -187,7 +187,7 @@ static void hand_over_if_leaving(const MemberSets *sets, Decision *decision) {
 }
 
 /* After etcd was restored, members would take the orders for late ones until the epoch changes. */
-static void outrank_lost_spec(const MemberSets *sets, Decision *decision) {
+static void raise_epoch_after_etcd_restore(const MemberSets *sets, Decision *decision) {
     MEMBER_FOREACH (m, sets->input->generation > 0 ? sets->answered : 0)
         if (member_sets_report(sets, m)->generation > sets->input->generation && !decision_changes(decision))
             decision_amend(decision, sets->record, "a member has seen a later spec");
@@ -223,15 +223,15 @@ static void decide_serving(const MemberSets *sets, Decision *decision) {
         return;
 
     if (!decision_changes(decision))
-        resize_enrol(sets, decision);
+        membership_enrol(sets, decision);
     if (!decision_changes(decision) && !loss)
         hand_over_if_leaving(sets, decision);
-    if (!decision_changes(decision) && (sets->sound & sets->primary) &&
+    if (!decision_changes(decision) && (sets->healthy & sets->primary) &&
         member_sets_has_instance(sets, &sets->record->primary))
-        resize_continue(sets, decision);
+        membership_continue(sets, decision);
     if (!decision_changes(decision) && !loss)
         harmless_add_to_base(sets, decision);
-    outrank_lost_spec(sets, decision);
+    raise_epoch_after_etcd_restore(sets, decision);
     if (!decision_changes(decision) && decision->closed.cause == CAUSE_NONE)
         decision->new_pods = find_pods_to_replace(sets);
 }
@@ -247,7 +247,7 @@ static void decide_electing(const MemberSets *sets, Decision *decision) {
 
     request_decide(sets, true, decision);
     if (!decision_changes(decision) && sets->record->state == RECORD_SYNCING)
-        resize_enrol(sets, decision);
+        membership_enrol(sets, decision);
 }
 
 void topology_decide(const DecisionInput *input, Decision *ret) {
@@ -277,7 +277,7 @@ void topology_decide(const DecisionInput *input, Decision *ret) {
 
 Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
     MemberSets sets = member_sets_from_reports(input);
-    Blocker blocker = find_switched_off(input);
+    Blocker blocker = find_failover_switched_off(input);
     MemberSet among = sets.reporting & ~sets.primary & ~lost;
 
     if (input->record->epoch == 0 || input->record->state != RECORD_SERVING || find_newer_copy(&sets))
@@ -295,7 +295,7 @@ Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
     /* Reports are taken at different moments, so who holds the most just now says nothing. A voter that keeps
      * up could win; one that is stalled could only vouch. */
     MemberSet with_acked_writes = sets.with_acked_writes & among, able = 0;
-    MEMBER_FOREACH (m, sets.voters & sets.sound & among)
+    MEMBER_FOREACH (m, sets.voters & sets.healthy & among)
         if (member_sets_report(&sets, m)->following && member_sets_report(&sets, m)->lag < LAG_LIMIT_USEC)
             able |= MEMBER_BIT(m);
 
@@ -303,5 +303,5 @@ Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
         return (Blocker){CAUSE_NO_QUORUM, sets.voters & ~with_acked_writes};
     if (!able)
         return (Blocker){CAUSE_NO_CANDIDATE, sets.voters};
-    return candidate_check_voters(&sets, among & sets.sound, candidate_pick_best(&sets, able, MEMBER_NONE));
+    return candidate_check_voters(&sets, among & sets.healthy, candidate_pick_best(&sets, able, MEMBER_NONE));
 }

@@ -112,13 +112,13 @@ static const char *role_name(const Record *record, int member) {
 static bool replica_is_readable(const MemberSets *sets, int member, bool primary_writes) {
     const Report *report = member_sets_report(sets, member);
 
-    if (!(sets->sound & ~sets->primary & MEMBER_BIT(member)))
+    if (!(sets->healthy & ~sets->primary & MEMBER_BIT(member)))
         return false;
     return report->serving && !report->terminating && report->lag < LAG_LIMIT_USEC &&
            (!report->silent || !primary_writes);
 }
 
-static const char *find_trouble(const MemberSets *sets, int member) {
+static const char *why_not_ready(const MemberSets *sets, int member) {
     const Report *report = member_sets_report(sets, member);
     MemberSet bit = MEMBER_BIT(member);
 
@@ -130,7 +130,7 @@ static const char *find_trouble(const MemberSets *sets, int member) {
     bool works = bit == sets->primary ? report->writable && !report->starved
                                       : report->following && report->serving && report->has_acked_writes &&
                                             report->lag < LAG_LIMIT_USEC;
-    if (works && (sets->sound & bit) && sets->record->members[member].membership != MEMBERSHIP_JOINING)
+    if (works && (sets->healthy & bit) && sets->record->members[member].membership != MEMBERSHIP_JOINING)
         return NULL;
     if (report->message)
         return report->message;
@@ -143,20 +143,20 @@ MemberState member_describe(const DecisionInput *input, int member) {
     const Report *report = member_sets_report(&sets, member);
     const Report *primary = sets.primary ? member_sets_report(&sets, sets.record->primary.member) : NULL;
     bool primary_writes = primary && primary->writable && sets.record->state == RECORD_SERVING &&
-                          member_count(sets.silent) < record_quorum(sets.record) && sets.following;
+                          member_count(sets.lost_source) < record_quorum(sets.record) && sets.following;
     MemberSet readable = 0;
 
-    MEMBER_FOREACH (m, sets.present)
+    MEMBER_FOREACH (m, sets.enrolled)
         if (replica_is_readable(&sets, m, primary_writes))
             readable |= MEMBER_BIT(m);
 
-    const char *trouble = find_trouble(&sets, member);
+    const char *problem = why_not_ready(&sets, member);
     return (MemberState){
         .role = role_name(sets.record, member),
-        .ready = !trouble,
+        .ready = !problem,
         .lagging = report && report->lag >= LAG_LIMIT_USEC,
         .readable = (readable ? readable : sets.primary) & MEMBER_BIT(member),
-        .message = trouble,
+        .message = problem,
     };
 }
 
@@ -164,7 +164,7 @@ Json *topology_donors(const DecisionInput *input, MemberSet damaged) {
     MemberSets sets = member_sets_from_reports(input);
     Json *donors = json_new_array();
 
-    MEMBER_FOREACH (m, sets.sound & sets.with_acked_writes & sets.wanted & ~damaged) {
+    MEMBER_FOREACH (m, sets.healthy & sets.with_acked_writes & sets.wanted & ~damaged) {
         Instance instance = member_sets_instance(&sets, m);
 
         if (member_sets_report(&sets, m)->lag < LAG_LIMIT_USEC && !member_sets_report(&sets, m)->terminating)

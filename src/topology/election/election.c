@@ -5,7 +5,7 @@
 #include "topology/election/candidate.h"
 
 /* A replica that answers this much later may hold more than the winner, and would then need a clone. */
-#define STRAGGLER_USEC (250 * USEC_PER_MSEC)
+#define LATE_ANSWER_USEC (250 * USEC_PER_MSEC)
 #define SWITCHOVER_LAG_USEC USEC_PER_SEC
 #define SWITCHOVER_DEADLINE_USEC (AGENT_DRAIN_USEC + 2 * USEC_PER_SEC)
 
@@ -42,7 +42,7 @@ static void give_up_candidate(const MemberSets *sets, const char *change, Decisi
  * candidate may yet lose its relay log. A primary that is down has everything in its binlog. */
 static Record *enter_syncing(const MemberSets *sets, int candidate, const char *change, Decision *decision) {
     Record *next = decision_amend(decision, sets->record, change);
-    bool known = sets->known & MEMBER_BIT(candidate);
+    bool known = sets->running & MEMBER_BIT(candidate);
 
     next->state = RECORD_SYNCING;
     next->candidate = member_sets_instance(sets, candidate);
@@ -78,19 +78,19 @@ static void continue_switchover(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet candidate = MEMBER_BIT(record->candidate.member);
     bool intact = member_sets_has_instance(sets, &record->primary);
-    bool drained = intact && (sets->primary & sets->answered & sets->known);
+    bool drained = intact && (sets->primary & sets->answered & sets->running);
 
-    if (drained && member_sets_holding(sets, candidate & sets->sound & sets->answered,
+    if (drained && member_sets_holding(sets, candidate & sets->healthy & sets->answered,
                                        &member_sets_report(sets, record->primary.member)->held)) {
         enter_syncing(sets, record->candidate.member, "the primary has drained", decision);
         return;
     }
 
     bool late = member_sets_waited(sets, SWITCHOVER_DEADLINE_USEC, decision);
-    bool primary_lost =
-        !intact || !(sets->primary & sets->known) || member_count(sets->silent) >= record_quorum(record);
+    bool primary_lost = !intact || !(sets->primary & sets->running) ||
+                        member_count(sets->lost_source) >= record_quorum(record);
 
-    if (drained && (late || !(candidate & sets->sound)))
+    if (drained && (late || !(candidate & sets->healthy)))
         enter_syncing(sets, record->primary.member, "the candidate did not catch up", decision)->passed_over =
             record->candidate.member;
     else if (!drained && (late || primary_lost))
@@ -101,20 +101,20 @@ static void continue_switchover(const MemberSets *sets, Decision *decision) {
  * if its commits do not drain. */
 static void continue_forced(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
-    MemberSet candidate = sets->present & MEMBER_BIT(record->candidate.member);
+    MemberSet candidate = sets->enrolled & MEMBER_BIT(record->candidate.member);
     const Report *report = member_sets_report(sets, record->candidate.member);
 
     /* Only the primary's own copy can be promoted unread: its binlog is whole, and it is down until then. */
-    bool readable = (candidate & sets->known) ||
+    bool readable = (candidate & sets->running) ||
                     ((candidate & sets->primary) && member_sets_has_instance(sets, &record->primary));
-    bool on_its_way = candidate && report->data == DATA_JOINED && !report->failing;
+    bool is_starting = candidate && report->data == DATA_JOINED && !report->failing;
 
     if (readable && (candidate & sets->answered)) {
         /* Whoever can be fenced is, first. */
-        if (sets->present == sets->answered ||
+        if (sets->enrolled == sets->answered ||
             member_sets_waited(sets, sets->input->failover_timeout, decision))
             enter_syncing(sets, record->candidate.member, "promotion is forced", decision);
-    } else if (!on_its_way && member_sets_waited(sets, member_sets_stall_timeout(sets), decision)) {
+    } else if (!is_starting && member_sets_waited(sets, member_sets_stall_timeout(sets), decision)) {
         give_up_candidate(sets, "the member to promote does not answer", decision);
     }
 }
@@ -122,7 +122,7 @@ static void continue_forced(const MemberSets *sets, Decision *decision) {
 static void continue_failover(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     CandidateChoice choice = candidate_choose(sets, sets->answered, record->passed_over);
-    MemberSet awaited = sets->voters & sets->known & ~sets->answered;
+    MemberSet awaited = sets->voters & sets->running & ~sets->answered;
 
     if (choice.winner == MEMBER_NONE) {
         if (member_sets_waited(sets, sets->input->failover_timeout, decision))
@@ -130,19 +130,20 @@ static void continue_failover(const MemberSets *sets, Decision *decision) {
         return;
     }
 
-    bool settles_for_less = choice.winner == record->primary.member || choice.winner == record->passed_over ||
-                            choice.blocker.cause != CAUSE_NONE;
-    if (settles_for_less)
-        awaited |= sets->primary & sets->present & ~sets->answered;
-    if (awaited && !member_sets_waited(
-                       sets, settles_for_less ? sets->input->failover_timeout : STRAGGLER_USEC, decision))
+    bool winner_is_second_best = choice.winner == record->primary.member ||
+                                 choice.winner == record->passed_over || choice.blocker.cause != CAUSE_NONE;
+    if (winner_is_second_best)
+        awaited |= sets->primary & sets->enrolled & ~sets->answered;
+    if (awaited &&
+        !member_sets_waited(sets, winner_is_second_best ? sets->input->failover_timeout : LATE_ANSWER_USEC,
+                            decision))
         return;
 
     enter_syncing(sets, choice.winner, "the candidate holds every acknowledged write", decision);
 }
 
 static bool has_executed_target(const MemberSets *sets, int member) {
-    return (sets->known & MEMBER_BIT(member)) &&
+    return (sets->running & MEMBER_BIT(member)) &&
            gtid_set_contains(&member_sets_report(sets, member)->executed, &sets->record->target);
 }
 
@@ -156,13 +157,13 @@ static bool candidate_is_ready(const MemberSets *sets) {
 }
 
 /* Opens if enough voters stand behind the candidate, or says who is missing. */
-static void try_opening(const MemberSets *sets, Decision *decision) {
+static void try_serving(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     int candidate = record->candidate.member;
     const GtidSet *base = &member_sets_report(sets, candidate)->executed;
     MemberSet voters = candidate_voters(sets, candidate), behind = 0, expected = 0;
 
-    MEMBER_FOREACH (m, voters & sets->known) {
+    MEMBER_FOREACH (m, voters & sets->running) {
         const Report *report = member_sets_report(sets, m);
 
         if ((sets->following & MEMBER_BIT(m)) && gtid_set_equal(&report->held, base))
@@ -174,7 +175,7 @@ static void try_opening(const MemberSets *sets, Decision *decision) {
     unsigned full = acks_for(member_count(voters)), acks = MIN(full, member_count(behind));
     if (acks < candidate_voters_needed(sets, candidate)) {
         bool seeding =
-            record->election == ELECTION_BOOTSTRAP && base->count > 0 && voters == (voters & sets->present);
+            record->election == ELECTION_BOOTSTRAP && base->count > 0 && voters == (voters & sets->enrolled);
 
         decision->closed = (Blocker){seeding ? CAUSE_BOOTSTRAPPING : CAUSE_NO_VOTERS, voters & ~behind};
         return;
@@ -200,7 +201,7 @@ static bool candidate_has_lost_data(const MemberSets *sets) {
 
     if ((sets->reporting & candidate) && !member_sets_has_instance(sets, &record->candidate))
         return true;
-    return (sets->answered & sets->known & candidate) &&
+    return (sets->answered & sets->running & candidate) &&
            !member_sets_holding(sets, candidate, &record->target);
 }
 
@@ -212,16 +213,17 @@ static bool another_would_do_better(const MemberSets *sets, Decision *decision) 
     if (choice.winner == MEMBER_NONE || choice.winner == candidate || choice.blocker.cause != CAUSE_NONE)
         return false;
 
-    bool troubled = !(sets->sound & MEMBER_BIT(candidate)) || (sets->silent && !sets->following) ||
-                    candidate_check_voters(sets, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
+    bool candidate_is_unfit = !(sets->healthy & MEMBER_BIT(candidate)) ||
+                              (sets->lost_source && !sets->following) ||
+                              candidate_check_voters(sets, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
     /* A primary that is re-elected has crash recovery to run first. */
-    if (troubled)
+    if (candidate_is_unfit)
         return member_sets_waited(sets,
                                   candidate == sets->record->primary.member ? member_sets_stall_timeout(sets)
                                                                             : sets->input->failover_timeout,
                                   decision);
 
-    MEMBER_FOREACH (m, sets->present)
+    MEMBER_FOREACH (m, sets->enrolled)
         if (member_sets_report(sets, m)->cloning)
             return false;
     return (has_executed_target(sets, candidate) || has_executed_target(sets, choice.winner)) &&
@@ -237,8 +239,8 @@ static void continue_syncing(const MemberSets *sets, Decision *decision) {
     }
 
     if (candidate_is_ready(sets))
-        try_opening(sets, decision);
-    else if (!(sets->present & candidate))
+        try_serving(sets, decision);
+    else if (!(sets->enrolled & candidate))
         decision->closed = (Blocker){CAUSE_UNREACHABLE, candidate};
     else
         decision->closed = (Blocker){CAUSE_APPLYING, candidate};

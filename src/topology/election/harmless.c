@@ -5,7 +5,7 @@ void harmless_known_to_any(const DecisionInput *input, GtidSet *ret) {
     MemberSets sets = member_sets_from_reports(input);
 
     gtid_set_done(ret);
-    MEMBER_FOREACH (m, sets.present)
+    MEMBER_FOREACH (m, sets.enrolled)
         gtid_set_add(ret, &member_sets_report(&sets, m)->harmless);
     gtid_set_remove(ret, &input->record->base);
 }
@@ -14,7 +14,7 @@ void harmless_known_to_all(const DecisionInput *input, GtidSet *ret) {
     MemberSets sets = member_sets_from_reports(input);
 
     gtid_set_done(ret);
-    if (record_members(input->record) & ~sets.present)
+    if (record_members(input->record) & ~sets.enrolled)
         return;
 
     harmless_known_to_any(input, ret);

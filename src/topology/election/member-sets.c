@@ -18,18 +18,18 @@ static void member_sets_add(MemberSets *sets, int member, const Report *report) 
 
     if (!streq(report->volume, record->members[member].volume))
         return;
-    sets->present |= bit;
+    sets->enrolled |= bit;
 
     /* An answer to an older record proves nothing: the member may have gone back to acknowledging since. */
     bool current = report->epoch == record->epoch && record_equal(&report->record, record);
     if (current)
         sets->answered |= bit;
     if (current && report->silent)
-        sets->silent |= bit & sets->voters;
+        sets->lost_source |= bit & sets->voters;
 
     if (report->data != DATA_JOINED || report->server != SERVER_RUNNING)
         return;
-    sets->known |= bit;
+    sets->running |= bit;
 
     /* Until a volume has seen the record that enrolled it, it cannot know that it stands in for another. */
     if (report->has_acked_writes && report->record.epoch >= record->members[member].since)
@@ -39,7 +39,7 @@ static void member_sets_add(MemberSets *sets, int member, const Report *report) 
      * but then that record is the one to decide on, and the compare-and-swap on this one fails. */
     if (report->failing || report->broken || report->cloning || !record_in_lineage(record, &report->held))
         return;
-    sets->sound |= bit;
+    sets->healthy |= bit;
 
     if (current && report->following && !report->silent)
         sets->following |= bit;
@@ -66,7 +66,7 @@ MemberSets member_sets_from_reports(const DecisionInput *input) {
 }
 
 bool member_sets_has_instance(const MemberSets *sets, const Instance *instance) {
-    if (!(sets->present & MEMBER_BIT(instance->member)))
+    if (!(sets->enrolled & MEMBER_BIT(instance->member)))
         return false;
 
     const Report *report = member_sets_report(sets, instance->member);
@@ -76,7 +76,7 @@ bool member_sets_has_instance(const MemberSets *sets, const Instance *instance) 
 MemberSet member_sets_holding(const MemberSets *sets, MemberSet members, const GtidSet *set) {
     MemberSet instances = 0;
 
-    MEMBER_FOREACH (m, members & sets->known)
+    MEMBER_FOREACH (m, members & sets->running)
         if (gtid_set_contains(&member_sets_report(sets, m)->held, set))
             instances |= MEMBER_BIT(m);
     return instances;

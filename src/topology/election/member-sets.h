@@ -15,13 +15,13 @@ typedef struct MemberSets {
     MemberSet primary;
 
     MemberSet reporting; /* from a usable volume that is not another cluster's */
-    MemberSet present;   /* of those, from the volume that the record names */
+    MemberSet enrolled;  /* of those, from the volume that the record names */
     MemberSet answered;  /* of those, have acted on this very record */
-    MemberSet known;     /* present, with the cluster's data and mysqld running: their GTIDs can be read */
+    MemberSet running;   /* present, with the cluster's data and mysqld running: their GTIDs can be read */
     MemberSet with_acked_writes; /* known voters that have forgotten nothing */
-    MemberSet sound;             /* known, in working order, and not diverged */
+    MemberSet healthy;           /* known, in working order, and not diverged */
     MemberSet following;         /* sound, have answered, and are connected to the source */
-    MemberSet silent;            /* voters that do not hear this record's source */
+    MemberSet lost_source;       /* voters that do not hear this record's source */
     MemberSet leaving;           /* about to be stopped, or beyond the size */
 } MemberSets;
 

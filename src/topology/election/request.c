@@ -4,7 +4,7 @@
 #include "lib/base/text.h"
 #include "topology/election/candidate.h"
 #include "topology/election/election.h"
-#include "topology/election/resize.h"
+#include "topology/election/membership.h"
 
 /* How long a request waits for its moment. */
 #define REQUEST_DEADLINE_USEC (30 * USEC_PER_SEC)
@@ -59,13 +59,13 @@ static CandidateChoice forecast_without_primary(const MemberSets *sets) {
 /* The safe way to fail over by hand. The member that was asked for wins only if it is safe too. */
 static void begin_failover(const MemberSets *sets, Decision *decision) {
     int asked = sets->input->request.member;
-    int favourite = sets->sound & MEMBER_BIT(asked) ? asked : MEMBER_NONE;
+    int preferred = sets->healthy & MEMBER_BIT(asked) ? asked : MEMBER_NONE;
     Blocker blocker = forecast_without_primary(sets).blocker;
 
     if (blocker.cause != CAUSE_NONE)
         postpone(sets, blocker, decision);
     else
-        begin(sets, ELECTION_FAILOVER, favourite, "a failover was requested", decision);
+        begin(sets, ELECTION_FAILOVER, preferred, "a failover was requested", decision);
 }
 
 static void begin_switchover(const MemberSets *sets, Decision *decision) {
@@ -127,8 +127,8 @@ static void decide_promotion(const MemberSets *sets, Decision *decision) {
     } else {
         Record *next = begin(sets, ELECTION_FORCED, member, "promotion was forced", decision);
 
-        if (!(sets->present & bit))
-            resize_assign_volume(sets, member, next);
+        if (!(sets->enrolled & bit))
+            membership_assign_volume(sets, member, next);
     }
 }
 
@@ -140,7 +140,7 @@ static bool source_is_proven(const MemberSets *sets, bool primary_lost) {
     if (record->state == RECORD_FENCING || (record->state == RECORD_SERVING && primary_lost))
         return false;
     return source->member != sets->input->request.member && member_sets_has_instance(sets, source) &&
-           (sets->answered & sets->sound & MEMBER_BIT(source->member)) &&
+           (sets->answered & sets->healthy & MEMBER_BIT(source->member)) &&
            gtid_set_contains(&member_sets_report(sets, source->member)->executed, &record->target);
 }
 

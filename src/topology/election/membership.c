@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "topology/election/resize.h"
+#include "topology/election/membership.h"
 
 #include "lib/base/text.h"
 
-void resize_assign_volume(const MemberSets *sets, int member, Record *next) {
+void membership_assign_volume(const MemberSets *sets, int member, Record *next) {
     MemberEntry *entry = &next->members[member];
 
     /* A voter's new volume stays a voter. The old one's acknowledgements counted, and the quorum must go on
@@ -14,16 +14,16 @@ void resize_assign_volume(const MemberSets *sets, int member, Record *next) {
     entry->since = next->epoch;
 }
 
-void resize_enrol(const MemberSets *sets, Decision *decision) {
+void membership_enrol(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     const Instance *source = record_source(record);
-    MemberSet unnamed = sets->reporting & ~sets->present & (sets->wanted | record_members(record));
+    MemberSet new_volumes = sets->reporting & ~sets->enrolled & (sets->wanted | record_members(record));
 
-    if (unnamed) {
+    if (new_volumes) {
         Record *next = decision_amend(decision, record, "a new volume has appeared");
 
-        MEMBER_FOREACH (m, unnamed)
-            resize_assign_volume(sets, m, next);
+        MEMBER_FOREACH (m, new_volumes)
+            membership_assign_volume(sets, m, next);
     } else if (source && member_sets_has_instance(sets, source)) {
         Instance now = member_sets_instance(sets, source->member);
 
@@ -58,16 +58,16 @@ static void lower_acks(Record *next, unsigned acks) {
 
 /* The voters that will stay and hold all that the primary held when it had acted on this record. One that
  * has diverged could not take over with it. */
-static unsigned count_up_to_mark(const MemberSets *sets) {
-    if (!(sets->primary & sets->answered & sets->known))
+static unsigned count_caught_up_voters(const MemberSets *sets) {
+    if (!(sets->primary & sets->answered & sets->running))
         return 0;
 
     const Report *primary = member_sets_report(sets, sets->record->primary.member);
-    return member_count(
-        member_sets_holding(sets, full_voters(sets->record) & sets->answered & sets->sound, &primary->mark));
+    return member_count(member_sets_holding(sets, full_voters(sets->record) & sets->answered & sets->healthy,
+                                            &primary->mark));
 }
 
-static void relieve_primary(const MemberSets *sets, Decision *decision) {
+static void lower_acks_if_preferred(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet voters = full_voters(record), absent = 0;
 
@@ -76,7 +76,7 @@ static void relieve_primary(const MemberSets *sets, Decision *decision) {
 
     /* A voter that the daemon cannot see may be acknowledging all the same. Only the primary knows. */
     MEMBER_FOREACH (m, voters & sets->reporting)
-        if (!(sets->known & MEMBER_BIT(m)) || member_sets_report(sets, m)->terminating)
+        if (!(sets->running & MEMBER_BIT(m)) || member_sets_report(sets, m)->terminating)
             absent |= MEMBER_BIT(m);
 
     unsigned acks = member_count(voters & ~absent);
@@ -129,7 +129,7 @@ static void raise_acks(const MemberSets *sets, Decision *decision) {
 static void raise_proven(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
 
-    if (record->proven < record->acks && count_up_to_mark(sets) >= record->acks)
+    if (record->proven < record->acks && count_caught_up_voters(sets) >= record->acks)
         decision_amend(decision, record, "enough voters hold the earlier writes")->proven = record->acks;
 }
 
@@ -153,21 +153,21 @@ static void confirm_retired(const MemberSets *sets, Decision *decision) {
 }
 
 /* The primary's mark is younger than their last acknowledgement, because it belongs to a later epoch. */
-static void dismiss_members(const MemberSets *sets, Decision *decision) {
+static void remove_members(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet going = record_members_with(record, MEMBERSHIP_JOINING) & ~sets->wanted;
     MemberSet retired = record_members_with(record, MEMBERSHIP_RETIRED);
 
-    if (retired && count_up_to_mark(sets) >= record->proven)
+    if (retired && count_caught_up_voters(sets) >= record->proven)
         going |= retired;
     if (going)
         set_membership(sets, going, MEMBERSHIP_NONE, "a member has left", decision);
 }
 
-void resize_continue(const MemberSets *sets, Decision *decision) {
+void membership_continue(const MemberSets *sets, Decision *decision) {
     static void (*const steps[])(const MemberSets *, Decision *) = {
-        relieve_primary, admit_voters,    raise_acks,      raise_proven,
-        retire_voters,   confirm_retired, dismiss_members,
+        lower_acks_if_preferred, admit_voters,    raise_acks,     raise_proven,
+        retire_voters,           confirm_retired, remove_members,
     };
 
     for (size_t i = 0; i < ELEMENTSOF(steps) && !decision_changes(decision); i++)

@@ -6,10 +6,10 @@
 #include "topology/election/member-sets.h"
 
 /* Gives the member's seat to the volume that it reports. */
-void resize_assign_volume(const MemberSets *sets, int member, Record *next);
+void membership_assign_volume(const MemberSets *sets, int member, Record *next);
 
 /* Names new volumes, and follows the source to a new address. Safe in any state. */
-void resize_enrol(const MemberSets *sets, Decision *decision);
+void membership_enrol(const MemberSets *sets, Decision *decision);
 
 /* Takes one step towards the size and durability that were asked for. Only in Serving. */
-void resize_continue(const MemberSets *sets, Decision *decision);
+void membership_continue(const MemberSets *sets, Decision *decision);
