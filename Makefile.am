@@ -87,15 +87,18 @@ libbase_a_SOURCES = \
 
 libtopology_a_SOURCES = \
 	src/topology/field.c src/topology/field.h \
+	src/topology/ordinal.h \
 	src/topology/record.c src/topology/record.h \
 	src/topology/report.c src/topology/report.h \
 	src/topology/election/candidate.c src/topology/election/candidate.h \
 	src/topology/election/decide.c src/topology/election/decide.h \
+	src/topology/election/decision.c src/topology/election/decision.h \
 	src/topology/election/describe.c src/topology/election/describe.h \
 	src/topology/election/election.c src/topology/election/election.h \
 	src/topology/election/harmless.c src/topology/election/harmless.h \
 	src/topology/election/member-sets.c src/topology/election/member-sets.h \
 	src/topology/election/membership.c src/topology/election/membership.h \
+	src/topology/election/primary-loss.c src/topology/election/primary-loss.h \
 	src/topology/election/request.c src/topology/election/request.h \
 	src/topology/election/resize.c src/topology/election/resize.h \
 	src/topology/member/failure-detector.c src/topology/member/failure-detector.h \

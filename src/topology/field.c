@@ -6,7 +6,8 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
-#include "topology/record.h"
+#include "lib/gtid.h"
+#include "topology/ordinal.h"
 
 static bool address_is_valid(const char *s) {
     struct in6_addr address;
@@ -25,7 +26,7 @@ static bool read_number(const Field *field, Json *json, void *value) {
         *(int *) value = (int) number;
         return number >= 0 && number < MEMBERS_MAX;
     default:
-        /* Half the range is left, so that an epoch can always be raised. */
+        /* The upper half of the range is refused, so that an epoch can always be raised without overflow. */
         *(uint64_t *) value = (uint64_t) number;
         return number >= 0 && number < INT64_MAX / 2;
     }

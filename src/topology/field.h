@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Converts the plain fields of a message to JSON and back, by a table, so that each is named once. A field
- * with its zero value is left out. Private to src/topology. */
+/* Converts a structure to JSON and back by a table, so that each field and its key are named once. The
+ * record, the report and the persistent state are all described this way. A field that has its zero value is
+ * left out of the JSON, and a key that the table lacks is ignored, so that a format can grow. */
 
 #include "lib/base/json.h"
 
 typedef enum FieldType {
     FIELD_BOOL,
-    FIELD_COUNT,  /* unsigned, at most MEMBERS_MAX */
-    FIELD_NUMBER, /* uint64_t */
-    FIELD_MEMBER, /* int; absent is MEMBER_NONE */
-    FIELD_ENUM,
-    FIELD_ID, /* a character array of hexadecimal digits and dashes */
-    FIELD_ADDRESS,
-    FIELD_TEXT, /* char *, owned */
-    FIELD_GTIDS,
+    FIELD_COUNT,   /* unsigned, at most MEMBERS_MAX */
+    FIELD_NUMBER,  /* uint64_t */
+    FIELD_MEMBER,  /* int; absent is MEMBER_NONE */
+    FIELD_ENUM,    /* written as its name */
+    FIELD_ID,      /* a character array of hexadecimal digits and dashes */
+    FIELD_ADDRESS, /* a character array with an IP address */
+    FIELD_TEXT,    /* char *, owned */
+    FIELD_GTIDS,   /* GtidSet */
 } FieldType;
 
 typedef struct Field {
@@ -28,9 +29,11 @@ typedef struct Field {
 #define FIELD(key, type, structure, member, ...) \
     { key, type, offsetof(structure, member), sizeof(((structure *) NULL)->member), __VA_ARGS__ }
 
-/* The table ends in an empty entry. The structure starts zeroed, and may be left half filled. */
+/* The table ends in an empty entry. For reading, the structure must start zeroed, and an error may leave it
+ * half filled. */
 int fields_from_json(const Field *fields, Json *json, void *structure, Error *error);
 Json *fields_to_json(const Field *fields, const void *structure);
 bool fields_equal(const Field *fields, const void *a, const void *b);
 
+/* Fails with -EPROTONOSUPPORT unless the object's "version" is the supported one. */
 int format_check(Json *json, int64_t supported, Error *error);

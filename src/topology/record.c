@@ -117,17 +117,28 @@ static bool record_is_consistent(const Record *record) {
 
 static int record_read(Json *json, Record *record, Error *error) {
     int r = format_check(json, RECORD_VERSION, error);
-    if (r >= 0)
-        r = fields_from_json(record_fields, json, record, error);
-    if (r >= 0)
-        r = instance_from_json(json_get(json, "primary"), &record->primary, error);
-    if (r >= 0)
-        r = instance_from_json(json_get(json, "candidate"), &record->candidate, error);
-    if (r >= 0)
-        r = entries_from_json(json_get(json, "members"), record, error);
-    if (r >= 0 && !record_is_consistent(record))
-        r = error_set(error, -EBADMSG, "it contradicts itself");
-    return r;
+    if (r < 0)
+        return r;
+
+    r = fields_from_json(record_fields, json, record, error);
+    if (r < 0)
+        return r;
+
+    r = instance_from_json(json_get(json, "primary"), &record->primary, error);
+    if (r < 0)
+        return r;
+
+    r = instance_from_json(json_get(json, "candidate"), &record->candidate, error);
+    if (r < 0)
+        return r;
+
+    r = entries_from_json(json_get(json, "members"), record, error);
+    if (r < 0)
+        return r;
+
+    if (!record_is_consistent(record))
+        return error_set(error, -EBADMSG, "it contradicts itself");
+    return 0;
 }
 
 int record_from_json(Json *json, Record *ret, Error *error) {
@@ -190,10 +201,12 @@ const Instance *record_source(const Record *record) {
         return NULL;
     if (record->state == RECORD_SYNCING)
         return &record->candidate;
-    return record->state == RECORD_SERVING || record->election == ELECTION_SWITCHOVER ? &record->primary
-                                                                                      : NULL;
+    if (record->state == RECORD_SERVING || record->election == ELECTION_SWITCHOVER)
+        return &record->primary;
+    return NULL;
 }
 
+/* Takes out of the set all of `other`, and every GTID with this UUID. */
 static void remove_with_uuid(GtidSet *set, const GtidSet *other, const char *uuid) {
     _cleanup_gtid_set_ GtidSet common = {};
 

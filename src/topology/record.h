@@ -1,69 +1,75 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The topology record: the one statement of who may write. It lives in status.topology, changes only by
- * compare-and-swap, and each change raises its epoch. docs/failover.md explains the protocol. */
+/* The topology record says which member of a cluster may accept writes, and which replicas acknowledge them.
+ *
+ * There is one for each cluster, in the MySQLCluster's status.topology. The daemon changes it only by
+ * compare-and-swap, and each change raises its epoch, so the API server puts all changes in one order. Each
+ * agent keeps the highest record that it has seen on its volume, and derives its own role from that.
+ *
+ * The words used here:
+ *
+ *   voter     a replica whose semi-synchronous acknowledgement counts for a commit
+ *   holds     a member holds a transaction that it has executed, or has whole in its relay log or binlog
+ *   lineage   the transactions that belong to the cluster's history: `base`, and all that carry the primary's
+ *             server UUID. A member that holds any other has diverged
+ *   source    the member from which the others replicate
+ *
+ * docs/failover.md explains the protocol. */
 
 #include <netinet/in.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/json.h"
 #include "lib/gtid.h"
+#include "topology/ordinal.h"
 
 #define RECORD_VERSION 1
 
-/* A member is the ordinal of its pod. */
-#define MEMBERS_MAX 9
-#define MEMBER_NONE (-1)
-
-typedef unsigned MemberSet;
-#define MEMBER_BIT(member) ((member) >= 0 ? 1U << (member) : 0U)
-#define MEMBERS_ALL ((1U << MEMBERS_MAX) - 1)
-#define MEMBER_FOREACH(member, set)                      \
-    for (int member = 0; member < MEMBERS_MAX; member++) \
-        if ((set) & (1U << member))
-
-static inline unsigned member_count(MemberSet set) {
-    return (unsigned) __builtin_popcount(set);
-}
+/* A primary that is stepping down first drains: it waits for the commits under way. After this long its agent
+ * kills mysqld instead, and the daemon's deadline for a switchover builds on that. */
+#define DRAIN_TIMEOUT_USEC (5 * USEC_PER_SEC)
 
 #define VOLUME_ID_SIZE sizeof("0123456789abcdef")
 #define ADDRESS_SIZE INET6_ADDRSTRLEN
 
+/* spec.durability: what happens to writes while too few replicas acknowledge them. */
 typedef enum Durability {
-    DURABILITY_REQUIRED,
-    DURABILITY_PREFERRED,
-    DURABILITY_FSYNC,
+    DURABILITY_REQUIRED,  /* they wait */
+    DURABILITY_PREFERRED, /* they go on with fewer acknowledgements */
+    DURABILITY_FSYNC,     /* they wait, and replicas sync the relay log before they acknowledge */
 } Durability;
 
 typedef enum RecordState {
-    RECORD_SERVING,
-    RECORD_FENCING,
-    RECORD_SYNCING,
+    RECORD_SERVING, /* the primary accepts writes */
+    RECORD_FENCING, /* an election has begun: writes are being stopped, so that a candidate can be chosen */
+    RECORD_SYNCING, /* the candidate applies its relay log, and the others catch up with it */
 } RecordState;
 
 /* Why the latest election was held. */
 typedef enum Election {
     ELECTION_BOOTSTRAP,
     ELECTION_FAILOVER,
-    ELECTION_SWITCHOVER, /* the voters keep receiving while the primary drains */
-    ELECTION_FORCED,
+    ELECTION_SWITCHOVER, /* planned: the voters keep receiving while the primary drains */
+    ELECTION_FORCED,     /* a person has named the next primary, and accepted the loss of writes */
 } Election;
 
 typedef enum Membership {
     MEMBERSHIP_NONE,     /* the record does not name this member */
-    MEMBERSHIP_JOINING,  /* may copy and follow, but not acknowledge */
+    MEMBERSHIP_JOINING,  /* may clone and replicate, but not acknowledge */
     MEMBERSHIP_FULL,     /* the primary, or a voter */
     MEMBERSHIP_RETIRING, /* a voter that has been told to stop acknowledging */
-    MEMBERSHIP_RETIRED,  /* a voter that has stopped for good */
+    MEMBERSHIP_RETIRED,  /* a voter that has confirmed that it acknowledges no more */
 } Membership;
 
 typedef struct MemberEntry {
     Membership membership;
-    char volume[VOLUME_ID_SIZE];
-    uint64_t since; /* the epoch that first named this volume; 1 for a founder */
+    char volume[VOLUME_ID_SIZE]; /* the random ID that its agent gave the volume */
+    uint64_t since;              /* the epoch that first named this volume; 1 for the first members */
 } MemberEntry;
 
-/* One copy of the data on one member. The UUID changes whenever the copy is rewound or replaced. */
+/* A member with one particular copy of the data. The server UUID tells the copies apart: the agent changes it
+ * whenever it rewinds the data or replaces it with a clone. */
 typedef struct Instance {
     int member;
     char uuid[UUID_SIZE];
@@ -72,22 +78,28 @@ typedef struct Instance {
 
 typedef struct Record {
     uint64_t epoch;               /* 0: there is no record, and no other field means anything */
-    char cluster[VOLUME_ID_SIZE]; /* tells our volumes from another cluster's */
+    char cluster[VOLUME_ID_SIZE]; /* an ID that tells this cluster's volumes from another's */
     RecordState state;
     Instance primary;
     Instance candidate; /* MEMBER_NONE while there is none */
     MemberEntry members[MEMBERS_MAX];
-    unsigned acks;   /* acknowledgements that a commit waits for */
-    unsigned proven; /* each acknowledged write is on the primary and on this many voters */
-    GtidSet base;    /* the primary's GTIDs when it opened, and harmless ones since */
-    GtidSet target;  /* in Syncing, what the candidate must execute */
+
+    /* How many voters a commit waits for. */
+    unsigned acks;
+
+    /* The guarantee: every acknowledged write is on the primary and on at least this many voters. After
+     * `acks` is raised, this stays lower until the voters also hold the earlier writes. */
+    unsigned proven;
+
+    GtidSet base;   /* the primary's GTIDs when it was elected, and the harmless GTIDs added since */
+    GtidSet target; /* in Syncing, what the candidate must execute before it may accept writes */
 
     Election election;
     int previous;              /* the primary when the latest election began */
     int passed_over;           /* a candidate that the latest election gave up on */
-    char operation[UUID_SIZE]; /* the request that began it, if one did */
+    char operation[UUID_SIZE]; /* the UID of the latest MySQLOperation that began an election */
     uint64_t forced;           /* the epoch of the latest forced promotion */
-    bool waived;               /* acks is low because of it, until enough voters follow again */
+    bool waived; /* a forced promotion has left `acks` low, until enough voters replicate again */
 } Record;
 
 void record_done(Record *record);
@@ -108,30 +120,32 @@ const char *election_to_string(Election election);
 
 MemberSet record_members_with(const Record *record, Membership membership);
 
-/* Every member that it names. */
+/* Every member that the record names. */
 MemberSet record_members(const Record *record);
 
 /* Every member but the primary whose acknowledgement may have counted, reachable or not. */
 MemberSet record_voters(const Record *record);
 
-/* So many witnesses include one that acknowledged each write, and leave the primary too few to go on. */
+/* How many voters a failover has to hear from, of those that still have every write that they acknowledged.
+ * Any set of that size includes, for each acknowledged write, a voter that has it. And once they are fenced,
+ * the remaining voters are too few to acknowledge another write of the old primary. */
 unsigned record_quorum(const Record *record);
 
-/* Whom members follow: the primary in Serving, the candidate in Syncing, the draining primary in a
- * switchover, and otherwise NULL. */
+/* The member to replicate from: the primary in Serving, the candidate in Syncing, and the draining primary in
+ * a switchover. NULL while the members are fenced. */
 const Instance *record_source(const Record *record);
 
-/* Whether the set lies within the lineage: base, and all GTIDs of the primary's UUID. In Syncing those of the
- * candidate's UUID belong to it too, since its followers get whatever harmless ones it has logged. */
+/* Whether the set lies within the lineage. In Syncing the GTIDs with the candidate's UUID belong to the
+ * lineage too, since the candidate's replicas receive any harmless GTIDs that it has logged. */
 bool record_in_lineage(const Record *record, const GtidSet *set);
 void record_remove_lineage(const Record *record, GtidSet *set);
 
-/* Whether a replica that has executed so much may be cloned in place of the primary. The goal is all that the
- * primary held after the recipient had stopped receiving, and so all that the recipient may have
- * acknowledged. */
+/* Whether a replica that has executed this set may be the donor for a clone, in place of the primary. `goal`
+ * is what the primary held after the recipient had stopped receiving. It therefore includes all that the
+ * recipient may have acknowledged, and which the clone is about to erase. */
 bool record_allows_donor(const Record *record, const GtidSet *goal, const GtidSet *executed);
 
-/* The acknowledgements to wait for with so many voters. */
+/* How many acknowledgements a commit should wait for: half of the voters, rounded up. */
 static inline unsigned acks_for(unsigned voters) {
     return (voters + 1) / 2;
 }

@@ -2,7 +2,6 @@
 #include "topology/report.h"
 
 #include "lib/base/text.h"
-#include "protocol/agent.h"
 #include "topology/field.h"
 
 const char *const data_names[] = {"None", "Blank", "Swapping", "Joined", NULL};
@@ -44,6 +43,7 @@ static const Field state_fields[] = {
     {},
 };
 
+/* These change with every write, so report_differs() leaves them out. */
 static const Field position_fields[] = {
     FIELD("executed", FIELD_GTIDS, Report, executed),
     FIELD("held", FIELD_GTIDS, Report, held),
@@ -65,18 +65,32 @@ void report_done(Report *report) {
     *report = (Report){};
 }
 
+static int report_read(Json *json, Report *report, Error *error) {
+    int r = format_check(json, REPORT_VERSION, error);
+    if (r < 0)
+        return r;
+
+    r = fields_from_json(state_fields, json, report, error);
+    if (r < 0)
+        return r;
+
+    r = fields_from_json(position_fields, json_get(json, "position"), report, error);
+    if (r < 0)
+        return r;
+
+    r = record_from_json(json_get(json, "record"), &report->record, error);
+    if (r < 0)
+        return r;
+
+    if (!isempty(report->volume) && !uuid_is_valid(report->uuid))
+        return error_set(error, -EBADMSG, "'uuid' is not valid");
+    return 0;
+}
+
 int report_from_json(Json *json, Report *ret, Error *error) {
     _cleanup_report_ Report report = {};
 
-    int r = format_check(json, AGENT_PROTOCOL_VERSION, error);
-    if (r >= 0)
-        r = fields_from_json(state_fields, json, &report, error);
-    if (r >= 0)
-        r = fields_from_json(position_fields, json_get(json, "position"), &report, error);
-    if (r >= 0)
-        r = record_from_json(json_get(json, "record"), &report.record, error);
-    if (r >= 0 && !isempty(report.volume) && !uuid_is_valid(report.uuid))
-        r = error_set(error, -EBADMSG, "'uuid' is not valid");
+    int r = report_read(json, &report, error);
     if (r < 0)
         return error_wrap(error, r, "cannot read the report");
 
@@ -88,7 +102,7 @@ int report_from_json(Json *json, Report *ret, Error *error) {
 Json *report_to_json(const Report *report) {
     Json *json = fields_to_json(state_fields, report);
 
-    json_set(json, "version", json_int(AGENT_PROTOCOL_VERSION));
+    json_set(json, "version", json_int(REPORT_VERSION));
     json_set(json, "position", fields_to_json(position_fields, report));
     json_set(json, "record", record_to_json(&report->record));
     return json;

@@ -1,19 +1,25 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* What an agent tells the daemon about its member. */
+/* What an agent tells the daemon about its member. The agent sends a whole report whenever something in it
+ * changes, and as a heartbeat. The reports are all that the daemon's decisions know about MySQL: the daemon
+ * never connects to a mysqld. record.h explains the words. */
 
 #include "lib/base/clock.h"
 #include "topology/record.h"
 
+/* Fields may be added within a version, and readers ignore those that they do not know. */
+#define REPORT_VERSION 1
+
 /* A replica that is this far behind serves no reads. */
 #define LAG_LIMIT_USEC (10 * USEC_PER_SEC)
 
+/* What is in a member's data directory. */
 typedef enum Data {
     DATA_NONE,     /* nothing usable: the data directory is to be initialised */
     DATA_BLANK,    /* initialised, but no part of a cluster */
     DATA_SWAPPING, /* a finished clone is taking the place of the old data */
-    DATA_JOINED,
+    DATA_JOINED,   /* the cluster's data */
 } Data;
 
 extern const char *const data_names[];
@@ -24,7 +30,7 @@ typedef enum ServerState {
     SERVER_RUNNING,
 } ServerState;
 
-/* What has come of the settings that a member was last given. */
+/* What has become of the mysqld options that the daemon last sent to a member. */
 typedef enum SettingsState {
     SETTINGS_FIXED, /* from an agent that knows only those that its pod was made with */
     SETTINGS_PENDING,
@@ -36,47 +42,52 @@ typedef enum SettingsState {
 
 typedef struct Report {
     int member;
-    char volume[VOLUME_ID_SIZE]; /* empty while the volume cannot be used */
-    char uuid[UUID_SIZE];
-    Record record;  /* the copy on its volume */
-    uint64_t epoch; /* that record's epoch once the agent has finished acting on it, else 0 */
+    char volume[VOLUME_ID_SIZE]; /* the volume's ID; empty while the volume cannot be used */
+    char uuid[UUID_SIZE];        /* mysqld's server UUID */
+    Record record;               /* the copy on its volume */
+    uint64_t epoch;              /* that record's epoch once the agent has finished acting on it, else 0 */
 
     Data data;
-    ServerState server; /* the GTID sets are known only while it is running */
+    ServerState server; /* the GTID sets below are known only while mysqld is running */
     GtidSet executed;
-    GtidSet held; /* with what it has fully received, and on a primary what is in its binlog */
-    GtidSet mark; /* what a primary held when it had acted on this epoch */
+    GtidSet held; /* `executed`, plus what is whole in its relay log or, on a primary, in its binlog */
+    GtidSet mark; /* on a primary: `held` at the moment when it had finished acting on this epoch */
 
-    /* The three sets above leave these out: see harmless.h. */
-    GtidSet harmless;          /* as stored on its volume */
+    /* The three sets above leave out the harmless GTIDs, which election/harmless.h explains. */
+    GtidSet harmless;          /* those that are noted on its volume */
     GtidSet harmless_executed; /* those of them that it has executed */
 
-    bool has_acked_writes; /* has forgotten nothing that it acknowledged */
+    bool has_acked_writes; /* it still has every write that it acknowledged */
     bool failing;          /* mysqld is stuck or cannot start, or the disk is full or hung */
     bool terminating;      /* its pod is being stopped */
-    bool leader_unknown;   /* does not know whether any of its links is to a daemon that leads */
-    bool serving;          /* clients can connect */
+    bool
+        leader_unknown; /* the agent does not know whether any daemon that is connected to it is the leader */
+    bool serving;       /* clients can connect */
 
-    bool writable; /* a primary that has opened */
-    bool starved;  /* a primary that has lacked acknowledgements for the failover time-out */
+    /* On a primary. */
+    bool writable; /* it accepts writes */
+    bool starved;  /* its commits have waited for acknowledgements for the failover time-out */
 
-    bool following; /* connected to the record's source */
-    bool silent;    /* has not heard that source for the failover time-out */
-    bool broken;    /* cannot apply what it has received */
+    /* On a replica. */
+    bool following; /* it is connected to the record's source */
+    bool silent;    /* it has not heard from that source for the failover time-out */
+    bool broken;    /* its applier has stopped with an error */
     bool cloning;
     bool needs_clone;
-    bool clone_fails;   /* again and again */
-    bool wants_new_pod; /* it has to stay closed to readers at this address */
+    bool clone_fails;   /* the clone has failed several times in a row */
+    bool wants_new_pod; /* a deposed primary, which must refuse clients while it has its former IP address */
     usec_t lag;
+
     usec_t oom_killed_at; /* when the kernel last killed mysqld for lack of memory, in real time, or 0 */
 
-    uint64_t generation; /* of the latest orders that it has taken */
+    uint64_t generation; /* the spec's, in the latest desired state that the agent has accepted */
     SettingsState settings;
-    char *settings_digest; /* NULL for those of its pod */
-    char *settings_refusal;
+    char *settings_digest; /* of the options that `settings` is about; NULL for those in the pod's environment
+                            */
+    char *settings_refusal; /* with SETTINGS_REFUSED, why */
 
     char *version; /* mysqld's, or NULL */
-    char *message; /* for people: what it is doing or what is wrong, or NULL */
+    char *message; /* for people: what the member is doing or what is wrong with it, or NULL */
 } Report;
 
 void report_done(Report *report);
@@ -89,6 +100,6 @@ Json *report_to_json(const Report *report);
 /* Whether a's mysqld is known to be of an earlier version than b's. */
 bool report_is_older(const Report *a, const Report *b);
 
-/* Whether they differ in more than the figures that every write moves. */
+/* Whether two reports differ in more than `executed`, `held` and `lag`, which every write changes. */
 bool report_differs(const Report *a, const Report *b);
 bool report_equal(const Report *a, const Report *b);

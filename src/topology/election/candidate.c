@@ -17,8 +17,9 @@ unsigned candidate_voters_needed(const MemberSets *sets, int candidate) {
     return record->waived ? MIN(record->acks, full) : full;
 }
 
-/* A primary that went down stays down until it knows whether to rewind. One that has restarted has committed
- * its tail, and cannot follow a candidate that lacks it. */
+/* Whether the old primary could become a voter of this candidate. If its mysqld went down, it stays down
+ * until it knows whether to rewind. If mysqld has restarted, crash recovery has committed the end of its
+ * binlog, and it cannot replicate from a candidate that lacks those transactions. */
 static bool primary_can_follow(const MemberSets *sets, int candidate) {
     const Record *record = sets->record;
     const Report *report = member_sets_report(sets, record->primary.member);
@@ -43,29 +44,41 @@ Blocker candidate_check_voters(const MemberSets *sets, MemberSet among, int cand
     return (Blocker){CAUSE_NO_VOTERS, voters & ~able};
 }
 
-/* Holding the most comes early, because whoever holds more than the winner has to be cloned. An older version
- * is preferred, since MySQL promises replication only from older to newer. */
-static bool is_better(const MemberSets *sets, int a, int b, int passed_over) {
+/* How good a primary a member would be. The ranks are compared in this order, and the higher value wins. */
+enum {
+    RANK_NOT_PASSED_OVER,
+    RANK_ASKED_FOR,
+    RANK_HELD, /* comes early, because a member that holds more than the winner has to be cloned */
+    RANK_STAYING,
+    RANK_OLDER_VERSION, /* MySQL promises replication only from an older version to a newer one */
+    RANK_EXECUTED,
+    RANK_NEXT_ORDINAL, /* counted from the member that was passed over, so that equals take turns */
+    _RANK_MAX,
+};
+
+static void rank_member(const MemberSets *sets, int member, int rival, int passed_over,
+                        uint64_t ret[_RANK_MAX]) {
     const Record *record = sets->record;
-    uint64_t ranks[2][7];
+    const Report *report = member_sets_report(sets, member);
 
-    for (int i = 0; i < 2; i++) {
-        int m = i == 0 ? a : b;
-        const Report *report = member_sets_report(sets, m);
+    ret[RANK_NOT_PASSED_OVER] = member != passed_over;
+    ret[RANK_ASKED_FOR] = record->state == RECORD_FENCING && member == record->candidate.member;
+    ret[RANK_HELD] = gtid_set_size(&report->held);
+    ret[RANK_STAYING] = !(sets->leaving & MEMBER_BIT(member));
+    ret[RANK_OLDER_VERSION] = report_is_older(report, member_sets_report(sets, rival));
+    ret[RANK_EXECUTED] = gtid_set_size(&report->executed);
+    ret[RANK_NEXT_ORDINAL] = MEMBERS_MAX - (unsigned) (member - passed_over - 1 + MEMBERS_MAX) % MEMBERS_MAX;
+}
 
-        ranks[i][0] = m != passed_over;
-        ranks[i][1] = record->state == RECORD_FENCING && m == record->candidate.member;
-        ranks[i][2] = gtid_set_size(&report->held);
-        ranks[i][3] = !(sets->leaving & MEMBER_BIT(m));
-        ranks[i][4] = report_is_older(report, member_sets_report(sets, i == 0 ? b : a));
-        ranks[i][5] = gtid_set_size(&report->executed);
-        ranks[i][6] =
-            MEMBERS_MAX - (unsigned) (m - passed_over - 1 + MEMBERS_MAX) % MEMBERS_MAX; /* in turn */
-    }
+static bool is_better(const MemberSets *sets, int a, int b, int passed_over) {
+    uint64_t rank_a[_RANK_MAX], rank_b[_RANK_MAX];
 
-    for (size_t i = 0; i < ELEMENTSOF(ranks[0]); i++)
-        if (ranks[0][i] != ranks[1][i])
-            return ranks[0][i] > ranks[1][i];
+    rank_member(sets, a, b, passed_over, rank_a);
+    rank_member(sets, b, a, passed_over, rank_b);
+
+    for (size_t i = 0; i < _RANK_MAX; i++)
+        if (rank_a[i] != rank_b[i])
+            return rank_a[i] > rank_b[i];
     return false;
 }
 
@@ -78,7 +91,8 @@ int candidate_pick_best(const MemberSets *sets, MemberSet members, int passed_ov
     return best;
 }
 
-/* Collects GTIDs that include every acknowledged write, if these members can vouch for that. */
+/* Collects a GTID set that includes every acknowledged write: from a quorum of the voters, or failing that
+ * from the primary itself. Returns false if neither is among these members. */
 static bool collect_acknowledged(const MemberSets *sets, MemberSet among, GtidSet *ret) {
     const Record *record = sets->record;
     MemberSet counted = sets->with_acked_writes & among;
@@ -121,8 +135,8 @@ CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int pa
     if (!(among & sets->primary) || !member_sets_has_instance(sets, primary))
         return choice;
 
-    /* The primary's binlog has every acknowledged write, so it is always safe. It is also what the election
-     * was called to get away from, and comes last. */
+    /* The primary's binlog has every acknowledged write, so the primary is always a safe choice. But the
+     * election was held to get away from it, so it comes last. */
     bool unfit = member_sets_report(sets, primary->member)->failing || primary->member == passed_over;
     bool replica_will_do = choice.blocker.cause == CAUSE_NONE && (unfit || choice.winner != passed_over);
     if (replica_will_do || (unfit && choice.winner != MEMBER_NONE))

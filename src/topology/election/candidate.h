@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Who can be made primary without losing an acknowledged write. Private to src/topology. */
+/* Chooses the next primary, so that no acknowledged write is lost.
+ *
+ * No single replica need have every acknowledged write, but a quorum of the voters has them between them (see
+ * record_quorum()). So the GTID sets of those voters are united, and the winner is a healthy replica that
+ * holds the whole union. If there is none, the old primary can win again, as long as its data is intact. */
 
 #include "topology/election/member-sets.h"
 
 typedef struct CandidateChoice {
-    int winner;      /* MEMBER_NONE if nobody provably holds every acknowledged write */
-    Blocker blocker; /* why there is no winner, or why it lacks the voters to open */
+    int winner;      /* MEMBER_NONE if no member provably holds every acknowledged write */
+    Blocker blocker; /* why there is no winner, or why the winner would have too few voters */
 } CandidateChoice;
 
-/* Counts the reports of these members only. The winner is safe if all of them have been fenced, and
- * otherwise a forecast. */
+/* Goes by the reports of the members in `among` only. If all of them have been fenced, the winner is safe to
+ * promote; otherwise the result is a forecast. `passed_over` wins only if no other member can. */
 CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int passed_over);
 
 /* The best of the members to be primary, or MEMBER_NONE if the set is empty. */
 int candidate_pick_best(const MemberSets *sets, MemberSet members, int passed_over);
 
-/* The voters that a candidate needs before it opens, and who would be asked. */
+/* How many voters must replicate from a candidate before it may accept writes, and which members can be those
+ * voters. */
 unsigned candidate_voters_needed(const MemberSets *sets, int candidate);
 MemberSet candidate_voters(const MemberSets *sets, int candidate);
 

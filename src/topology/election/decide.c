@@ -6,13 +6,12 @@
 #include "topology/election/election.h"
 #include "topology/election/harmless.h"
 #include "topology/election/membership.h"
+#include "topology/election/primary-loss.h"
 #include "topology/election/request.h"
 
-void decision_done(Decision *decision) {
-    record_done(&decision->record);
-}
-
-/* A member's copy that the stored record does not descend from: that one was lost or restored. */
+/* The newest record on any member's volume, if that is newer than the stored record, or differs from it at
+ * the same epoch. Either means that the MySQLCluster was created anew or etcd was restored. NULL otherwise.
+ */
 static const Record *find_newer_copy(const MemberSets *sets) {
     const Record *newest = sets->record;
 
@@ -26,8 +25,9 @@ static const Record *find_newer_copy(const MemberSets *sets) {
     return newest == sets->record ? NULL : newest;
 }
 
-/* The members whose volumes are gone, if a later primary and its writes could have gone with them. No
- * election can have passed by both the primary and `proven` of its voters. */
+/* The members whose volumes are gone, if there could have been a later election that only they knew of. Every
+ * election involves the primary or a quorum of its voters. So there was none if the primary and `proven`
+ * voters are here and know of none. */
 static MemberSet find_missing_history(const MemberSets *sets) {
     const Record *record = sets->record;
 
@@ -37,7 +37,8 @@ static MemberSet find_missing_history(const MemberSets *sets) {
     return (sets->primary | sets->voters | MEMBER_BIT(record->candidate.member)) & ~sets->enrolled;
 }
 
-/* Any member that the copy names may have a newer one still. */
+/* Stores the members' copy as the record, once every member that it names has reported: any of them may have
+ * a copy that is newer still. */
 static void decide_recovery(const MemberSets *sets, const Record *copy, Decision *decision) {
     DecisionInput input = *sets->input;
     Record record = *copy;
@@ -48,14 +49,15 @@ static void decide_recovery(const MemberSets *sets, const Record *copy, Decision
     MemberSets recovered = member_sets_from_reports(&input);
     MemberSet awaited = (record_members(copy) & ~recovered.reporting) | find_missing_history(&recovered);
 
-    /* Should a promotion be forced and then given up, the voters of an unproven copy vouch for nothing. */
+    /* While members are missing, only a forced promotion can store this record. If that promotion is then
+     * given up, no failover may rely on these voters to have the acknowledged writes. */
     if (awaited)
         record.proven = 0;
 
     decision->closed = (Blocker){CAUSE_RECOVERING, awaited};
     request_decide(&recovered, true, decision);
     if (!decision_changes(decision) && !awaited && !input.paused)
-        decision_amend(decision, &record, "the record was recovered from the members");
+        decision_amend(decision, &record, "the topology record was recovered from the members' volumes");
 }
 
 static MemberSet claimed_members(const DecisionInput *input) {
@@ -67,8 +69,9 @@ static MemberSet claimed_members(const DecisionInput *input) {
     return claimed;
 }
 
-/* Founders are initialised alike and have no GTIDs, so they need no clone. Every volume has to show that it
- * is blank first, since any of them might hold the data of an earlier cluster of this name. */
+/* Writes a cluster's first record, with member 0 as the candidate. The first members are initialised alike
+ * and have no GTIDs, so they need no clone. Every volume has to show that it is blank first, since any of
+ * them might hold the data of an earlier cluster of this name. */
 static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     MemberSet awaited = sets->wanted | claimed_members(sets->input);
 
@@ -84,7 +87,7 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     if (awaited || sets->input->paused || sets->input->bootstrap_blocker != CAUSE_NONE)
         return;
 
-    Record *next = decision_amend(decision, sets->record, "the cluster is founded");
+    Record *next = decision_amend(decision, sets->record, "the new cluster's members have all started");
     memcpy(next->cluster, member_sets_report(sets, 0)->volume, sizeof(next->cluster));
     next->state = RECORD_SYNCING;
     next->election = ELECTION_BOOTSTRAP;
@@ -92,8 +95,8 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     next->previous = next->passed_over = MEMBER_NONE;
     next->acks = next->proven = acks_for(sets->input->size - 1);
 
-    /* Unless the first has been restored. The others then clone it, and none can be elected without its data.
-     */
+    /* Member 0 has GTIDs only if a backup was restored to its volume. The others then clone it, and none can
+     * be elected without that data. */
     gtid_set_assign(&next->base, &member_sets_report(sets, 0)->executed);
     gtid_set_assign(&next->target, &next->base);
     MEMBER_FOREACH (m, sets->wanted) {
@@ -102,58 +105,17 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     }
 }
 
-/* Why the members think the primary lost, or NULL. That the daemon cannot reach it decides nothing. */
-static const char *find_loss(const MemberSets *sets) {
-    const Instance *primary = &sets->record->primary;
-
-    if (member_count(sets->lost_source) >= record_quorum(sets->record))
-        return "the voters do not hear the primary";
-    if (!(sets->reporting & sets->primary))
-        return sets->lost_source && !sets->following ? "no voter hears the primary" : NULL;
-    if (!member_sets_has_instance(sets, primary))
-        return "the primary has lost its data";
-    if (member_sets_report(sets, primary->member)->failing)
-        return "the primary is stuck";
-    return sets->running & sets->primary ? NULL : "the primary's mysqld is down";
-}
-
-static Blocker find_failover_switched_off(const DecisionInput *input) {
-    if (input->paused)
-        return (Blocker){CAUSE_PAUSED};
-    return (Blocker){input->failover_enabled ? CAUSE_NONE : CAUSE_FAILOVER_DISABLED};
-}
-
-/* An election that cannot end would only keep the primary from coming back by itself. */
-static Blocker find_failover_blocker(const MemberSets *sets) {
-    Blocker blocker = find_failover_switched_off(sets->input);
-
-    if (blocker.cause == CAUSE_NONE && sets->input->resuming)
-        blocker.cause = CAUSE_OPENING;
-    if (blocker.cause == CAUSE_NONE) {
-        CandidateChoice choice = candidate_choose(sets, sets->reporting, MEMBER_NONE);
-
-        blocker = choice.winner == sets->record->primary.member ? (Blocker){CAUSE_OPENING} : choice.blocker;
-    }
-    if (blocker.cause == CAUSE_NONE && !(sets->reporting & sets->primary) &&
-        member_count(sets->lost_source) < record_quorum(sets->record))
-        blocker.cause = CAUSE_UNREACHABLE;
-
-    bool primary_data_is_gone =
-        (sets->reporting & sets->primary) && !member_sets_has_instance(sets, &sets->record->primary);
-    if (blocker.cause != CAUSE_NONE && !primary_data_is_gone)
-        blocker.members |= sets->primary;
-    return blocker;
-}
-
+/* Why a primary that is not lost accepts no writes, or CAUSE_NONE. */
 static Blocker find_write_blocker(const MemberSets *sets) {
     MemberSet missing = sets->voters & ~sets->following;
 
+    /* The daemon cannot reach the primary, so it goes by the replicas. */
     if (!(sets->enrolled & sets->primary)) {
         MEMBER_FOREACH (m, sets->healthy)
             if (member_sets_report(sets, m)->following)
                 return (Blocker){};
 
-        /* A voter is about to hear it again, or to say that it does not. */
+        /* A healthy voter will soon either reconnect to the primary or report that it does not hear it. */
         bool undecided = sets->healthy & sets->voters;
         return (Blocker){undecided ? CAUSE_OPENING : CAUSE_UNREACHABLE, sets->primary};
     }
@@ -164,6 +126,7 @@ static Blocker find_write_blocker(const MemberSets *sets) {
     return primary->writable ? (Blocker){} : (Blocker){CAUSE_OPENING, sets->primary};
 }
 
+/* Begins a switchover when the primary's pod is to be stopped. After a failed attempt it pauses first. */
 static void hand_over_if_leaving(const MemberSets *sets, Decision *decision) {
     Blocker blocker;
 
@@ -173,7 +136,7 @@ static void hand_over_if_leaving(const MemberSets *sets, Decision *decision) {
         !member_sets_waited(sets, member_sets_stall_timeout(sets), decision))
         return;
 
-    /* The primary still serves, and clients would wait out that time with none. */
+    /* Wait while the primary still serves. Otherwise clients would spend that time without a primary. */
     if (sets->input->routing_busy > 0) {
         decision->recheck = MIN(decision->recheck, sets->input->routing_busy);
         return;
@@ -181,20 +144,24 @@ static void hand_over_if_leaving(const MemberSets *sets, Decision *decision) {
 
     int successor = election_find_successor(sets, MEMBERS_ALL, &blocker);
     if (successor != MEMBER_NONE)
-        election_begin(sets, ELECTION_SWITCHOVER, successor, "the primary is leaving", decision);
+        election_begin(sets, ELECTION_SWITCHOVER, successor, "the primary's pod is about to be stopped",
+                       decision);
     else if (blocker.cause == CAUSE_NOT_CAUGHT_UP)
         decision->awaited |= blocker.members & ~sets->leaving;
 }
 
-/* After etcd was restored, members would take the orders for late ones until the epoch changes. */
+/* A restore of etcd takes metadata.generation back. Within one epoch, agents ignore a desired state with a
+ * lower generation than they have seen, so the epoch has to change. */
 static void raise_epoch_after_etcd_restore(const MemberSets *sets, Decision *decision) {
     MEMBER_FOREACH (m, sets->input->generation > 0 ? sets->answered : 0)
         if (member_sets_report(sets, m)->generation > sets->input->generation && !decision_changes(decision))
-            decision_amend(decision, sets->record, "a member has seen a later spec");
+            decision_amend(decision, sets->record,
+                           "a member has seen a later generation of the spec than is stored");
 }
 
-/* A new pod only shortens a wait, so it is worth neither a pause in writes nor a clone that starts over. On a
- * cordoned node it could not be scheduled. */
+/* A deposed primary refuses clients for two minutes at its former IP address, and a new pod ends that wait.
+ * That is worth neither a pause in writes nor a clone that starts over. On a cordoned node, the new pod could
+ * not be scheduled. */
 static MemberSet find_pods_to_replace(const MemberSets *sets) {
     MemberSet acknowledging = sets->following & record_members_with(sets->record, MEMBERSHIP_FULL);
 
@@ -209,9 +176,9 @@ static MemberSet find_pods_to_replace(const MemberSets *sets) {
 }
 
 static void decide_serving(const MemberSets *sets, Decision *decision) {
-    const char *loss = find_loss(sets);
+    const char *loss = primary_loss_reason(sets);
 
-    decision->closed = loss ? find_failover_blocker(sets) : find_write_blocker(sets);
+    decision->closed = loss ? primary_loss_blocker(sets) : find_write_blocker(sets);
     if (loss && decision->closed.cause == CAUSE_NONE) {
         decision->closed.cause = CAUSE_ELECTING;
         election_begin(sets, ELECTION_FAILOVER, MEMBER_NONE, loss, decision);
@@ -222,6 +189,7 @@ static void decide_serving(const MemberSets *sets, Decision *decision) {
     if (sets->input->paused)
         return;
 
+    /* A decision makes one change at most, so these come in the order of their urgency. */
     if (!decision_changes(decision))
         membership_enrol(sets, decision);
     if (!decision_changes(decision) && !loss)
@@ -236,7 +204,7 @@ static void decide_serving(const MemberSets *sets, Decision *decision) {
         decision->new_pods = find_pods_to_replace(sets);
 }
 
-/* Also while paused: an election that is left half done keeps the cluster closed. */
+/* This goes on even while the cluster is paused, since an election left half done keeps it closed. */
 static void decide_electing(const MemberSets *sets, Decision *decision) {
     election_continue(sets, decision);
     if (decision_changes(decision)) {
@@ -277,7 +245,7 @@ void topology_decide(const DecisionInput *input, Decision *ret) {
 
 Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
     MemberSets sets = member_sets_from_reports(input);
-    Blocker blocker = find_failover_switched_off(input);
+    Blocker blocker = failover_switched_off(input);
     MemberSet among = sets.reporting & ~sets.primary & ~lost;
 
     if (input->record->epoch == 0 || input->record->state != RECORD_SERVING || find_newer_copy(&sets))
@@ -287,13 +255,14 @@ Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
     if (!sets.voters)
         return (Blocker){CAUSE_NO_REPLICAS};
 
-    /* A lost primary's last report stands until its link times out. */
+    /* A replica that reports itself writable is a lost primary, whose last report stands until the connection
+     * to its agent times out. It does not count. */
     MEMBER_FOREACH (m, among)
         if (member_sets_report(&sets, m)->writable)
             among &= ~MEMBER_BIT(m);
 
-    /* Reports are taken at different moments, so who holds the most just now says nothing. A voter that keeps
-     * up could win; one that is stalled could only vouch. */
+    /* The reports are from different moments, so which member holds the most just now says nothing. Any voter
+     * that keeps up could win. One that is stalled only counts towards the quorum. */
     MemberSet with_acked_writes = sets.with_acked_writes & among, able = 0;
     MEMBER_FOREACH (m, sets.voters & sets.healthy & among)
         if (member_sets_report(&sets, m)->following && member_sets_report(&sets, m)->lag < LAG_LIMIT_USEC)

@@ -12,10 +12,10 @@
     " To go on without them and accept the loss: mysqlopctl promote MEMBER --accept-data-loss"
 
 typedef struct CauseText {
-    const char *reason;
+    const char *reason; /* of the condition */
     const char *statement;
-    const char *members; /* leads up to their names, where there are any */
-    const char *hint;    /* where the cluster is closed for good unless they return */
+    const char *members; /* the words before the members' names, if the blocker has any */
+    const char *hint;    /* the way out, for a cluster that stays closed unless those members return */
 } CauseText;
 
 static const CauseText cause_texts[] = {
@@ -28,24 +28,26 @@ static const CauseText cause_texts[] = {
     [CAUSE_FAILOVER_DISABLED] = {"FailoverDisabled", "Failover is disabled.", "Waiting for",
                                  " To elect another primary: mysqlopctl switchover NAME"},
     [CAUSE_ELECTING] = {"Electing", "A primary is being elected."},
-    [CAUSE_NO_QUORUM] = {"AwaitingMembers", "Too few members can vouch for the acknowledged writes.",
+    [CAUSE_NO_QUORUM] = {"AwaitingMembers",
+                         "Too few members are up with their data to be sure of every acknowledged write.",
                          "Waiting for", PROMOTE_HINT},
-    [CAUSE_NO_CANDIDATE] = {"NoCandidate", "No replica in working order holds every acknowledged write.",
-                            "Waiting for", PROMOTE_HINT},
-    [CAUSE_APPLYING] = {"CandidateCatchingUp", "The next primary is applying what it has received.",
-                        "Waiting for"},
-    [CAUSE_NO_VOTERS] = {"AwaitingVoters", "Too few replicas are there to acknowledge writes.", "Waiting for",
-                         " To replace one that is gone for good: mysqlopctl rebuild MEMBER"},
-    [CAUSE_OPENING] = {"PrimaryStarting", "The primary is not open.", "Waiting for"},
+    [CAUSE_NO_CANDIDATE] = {"NoCandidate", "No healthy replica has every acknowledged write.", "Waiting for",
+                            PROMOTE_HINT},
+    [CAUSE_APPLYING] = {"CandidateCatchingUp", "The next primary is applying its relay log.", "Waiting for"},
+    [CAUSE_NO_VOTERS] = {"AwaitingVoters", "Too few replicas are available to acknowledge writes.",
+                         "Waiting for", " To replace one that is gone for good: mysqlopctl rebuild MEMBER"},
+    [CAUSE_OPENING] = {"PrimaryStarting", "The primary does not accept writes yet.", "Waiting for"},
     [CAUSE_NOT_SERVING] = {"NoPrimary", "The cluster has no primary just now."},
     [CAUSE_NOT_A_MEMBER] = {"NotAMember", "The cluster has no such member."},
     [CAUSE_IS_PRIMARY] = {"IsPrimary", "That member is the primary. Switch over first."},
-    [CAUSE_NOT_CAUGHT_UP] = {"NotCaughtUp", "No replica is close enough behind the primary, and staying.",
+    [CAUSE_NOT_CAUGHT_UP] = {"NotCaughtUp",
+                             "Every replica that could take over is lagging, disconnected or about to stop.",
                              "Waiting for"},
     [CAUSE_UNREACHABLE] = {"Unreachable", "A member does not answer.", "Waiting for", PROMOTE_HINT},
-    [CAUSE_GAVE_UP] = {"ElectionWentElsewhere", "The election ended with another primary than was asked for.",
+    [CAUSE_GAVE_UP] = {"ElectionWentElsewhere", "The election did not choose the member that was asked for.",
                        "It gave up on"},
-    [CAUSE_UNPROVEN] = {"NotSafe", "No other member provably has every acknowledged write.", "Not erasing"},
+    [CAUSE_UNPROVEN] = {"NotSafe", "No other member is known to have every acknowledged write.",
+                        "Not erasing"},
     [CAUSE_NO_REPLICAS] = {"NoReplicas", "There is no replica to take over."},
     [CAUSE_TAKES_WRITES] = {"TakesWrites",
                             "The cluster takes writes, so nothing need be lost. Use a switchover instead."},
@@ -59,8 +61,8 @@ const char *blocker_reason(Blocker blocker) {
     return cause_texts[blocker.cause].reason;
 }
 
-/* The same obstacles describe a failover that is only imagined, and nobody should be told to force that.
- * Nor can anything be done with no member in reach. */
+/* The same blockers also describe a failover that is only forecast, for FailoverReady, and nobody should be
+ * told to force that one. Nor would any command help while no member can be reached. */
 static bool hint_applies(const DecisionInput *input) {
     _cleanup_decision_ Decision decision = {};
 
@@ -94,7 +96,7 @@ char *record_describe(const Record *record, const char *name) {
     if (record->candidate.member != MEMBER_NONE)
         buffer_printf(&buffer, ", candidate %s-%d", name, record->candidate.member);
     if (record->state == RECORD_SERVING)
-        buffer_printf(&buffer, ", %u of %u voters acknowledge", record->acks,
+        buffer_printf(&buffer, ", commits wait for %u of %u replicas", record->acks,
                       member_count(record_voters(record)));
     return buffer_steal(&buffer);
 }
@@ -107,8 +109,8 @@ static const char *role_name(const Record *record, int member) {
     return record->members[member].membership <= MEMBERSHIP_JOINING ? "Joining" : "Replica";
 }
 
-/* Readers stay where they are while the primary is away: nobody has newer data, and moving them would compete
- * with the one change that matters. */
+/* While there is no primary, a replica that hears no source stays readable. No member has newer data, and a
+ * change of the read-only Service would delay the move of the primary's Service in kube-proxy. */
 static bool replica_is_readable(const MemberSets *sets, int member, bool primary_writes) {
     const Report *report = member_sets_report(sets, member);
 
@@ -134,7 +136,7 @@ static const char *why_not_ready(const MemberSets *sets, int member) {
         return NULL;
     if (report->message)
         return report->message;
-    return report->record.epoch < sets->record->epoch ? "it has not taken up the current record"
+    return report->record.epoch < sets->record->epoch ? "it has not yet heard who the primary is"
                                                       : "it is joining the cluster";
 }
 

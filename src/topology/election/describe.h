@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The topology in words, for status, Events and logs. No text holds a figure that every write moves. */
+/* The topology in words, for status, Events and logs. No text holds a figure that changes with every write,
+ * such as a GTID, since status would then have to be written all the time. */
 
 #include "topology/election/decide.h"
 
@@ -11,7 +12,7 @@ const char *blocker_reason(Blocker blocker);
 /* A sentence that names the members and, where a person can help, the command. It belongs to the caller. */
 char *blocker_message(const DecisionInput *input, Blocker blocker);
 
-/* Such as "epoch 7: Serving, primary my-db-1, 1 of 2 voters acknowledge". It belongs to the caller. */
+/* Such as "epoch 7: Serving, primary my-db-1, commits wait for 1 of 2 replicas". It belongs to the caller. */
 char *record_describe(const Record *record, const char *name);
 
 typedef struct MemberState {
@@ -24,7 +25,7 @@ typedef struct MemberState {
 
 MemberState member_describe(const DecisionInput *input, int member);
 
-/* The replicas worth suggesting to a member that needs a clone, as a new array of Holders. */
+/* The replicas that a member could clone in place of the primary, as a new JSON array of instances. */
 Json *topology_donors(const DecisionInput *input, MemberSet damaged);
 
 /* Whether the record has nothing left to do for the size and durability that were asked for. */

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "topology/election/election.h"
 
-#include "protocol/agent.h"
 #include "topology/election/candidate.h"
 
-/* A replica that answers this much later may hold more than the winner, and would then need a clone. */
+/* How long a failover that has its quorum waits for the other voters. One of them may hold more than the
+ * winner, and would then need a clone. */
 #define LATE_ANSWER_USEC (250 * USEC_PER_MSEC)
+
+/* A switchover begins only once its candidate is at most this far behind. */
 #define SWITCHOVER_LAG_USEC USEC_PER_SEC
-#define SWITCHOVER_DEADLINE_USEC (AGENT_DRAIN_USEC + 2 * USEC_PER_SEC)
+#define SWITCHOVER_DEADLINE_USEC (DRAIN_TIMEOUT_USEC + 2 * USEC_PER_SEC)
 
 static Record *enter_fencing(const MemberSets *sets, Election election, const char *change,
                              Decision *decision) {
@@ -38,8 +40,9 @@ static void give_up_candidate(const MemberSets *sets, const char *change, Decisi
     next->candidate = (Instance){.member = MEMBER_NONE};
 }
 
-/* The target is all that the candidate holds, which takes in whatever counted. It is written down because the
- * candidate may yet lose its relay log. A primary that is down has everything in its binlog. */
+/* The target is all that the candidate holds, which includes every acknowledged write. It is put in the
+ * record because the candidate may yet lose its relay log. A re-elected primary whose mysqld is down reports
+ * no GTIDs, but has everything in its binlog. */
 static Record *enter_syncing(const MemberSets *sets, int candidate, const char *change, Decision *decision) {
     Record *next = decision_amend(decision, sets->record, change);
     bool known = sets->running & MEMBER_BIT(candidate);
@@ -52,20 +55,20 @@ static Record *enter_syncing(const MemberSets *sets, int candidate, const char *
 
 int election_find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker) {
     MemberSet voters = sets->voters & record_members_with(sets->record, MEMBERSHIP_FULL) & among;
-    MemberSet close = 0;
+    MemberSet caught_up = 0;
 
     MEMBER_FOREACH (m, voters & sets->following & ~sets->leaving)
         if (member_sets_report(sets, m)->lag <= SWITCHOVER_LAG_USEC)
-            close |= MEMBER_BIT(m);
+            caught_up |= MEMBER_BIT(m);
 
-    /* All of these will catch up, so here the version counts for more than who is ahead just now. */
+    /* All of these will have every write, so an older version counts for more than being ahead just now. */
     MemberSet newer = 0;
-    MEMBER_FOREACH (a, close & ~MEMBER_BIT(sets->record->passed_over))
-        MEMBER_FOREACH (b, close)
-            newer |=
-                report_is_older(member_sets_report(sets, a), member_sets_report(sets, b)) ? MEMBER_BIT(b) : 0;
+    MEMBER_FOREACH (a, caught_up & ~MEMBER_BIT(sets->record->passed_over))
+        MEMBER_FOREACH (b, caught_up)
+            if (report_is_older(member_sets_report(sets, a), member_sets_report(sets, b)))
+                newer |= MEMBER_BIT(b);
 
-    int successor = candidate_pick_best(sets, close & ~newer, sets->record->passed_over);
+    int successor = candidate_pick_best(sets, caught_up & ~newer, sets->record->passed_over);
     if (successor == MEMBER_NONE)
         *ret_blocker = (Blocker){voters ? CAUSE_NOT_CAUGHT_UP : CAUSE_NO_REPLICAS, voters};
     else
@@ -82,7 +85,9 @@ static void continue_switchover(const MemberSets *sets, Decision *decision) {
 
     if (drained && member_sets_holding(sets, candidate & sets->healthy & sets->answered,
                                        &member_sets_report(sets, record->primary.member)->held)) {
-        enter_syncing(sets, record->candidate.member, "the primary has drained", decision);
+        enter_syncing(sets, record->candidate.member,
+                      "the primary has stopped taking writes, and the candidate has received them all",
+                      decision);
         return;
     }
 
@@ -90,30 +95,37 @@ static void continue_switchover(const MemberSets *sets, Decision *decision) {
     bool primary_lost = !intact || !(sets->primary & sets->running) ||
                         member_count(sets->lost_source) >= record_quorum(record);
 
-    if (drained && (late || !(candidate & sets->healthy)))
-        enter_syncing(sets, record->primary.member, "the candidate did not catch up", decision)->passed_over =
-            record->candidate.member;
-    else if (!drained && (late || primary_lost))
-        enter_fencing(sets, ELECTION_FAILOVER, "the primary did not drain", decision);
+    if (drained && (late || !(candidate & sets->healthy))) {
+        Record *next =
+            enter_syncing(sets, record->primary.member, "the candidate did not catch up in time", decision);
+
+        next->passed_over = record->candidate.member;
+    } else if (!drained && (late || primary_lost)) {
+        enter_fencing(sets, ELECTION_FAILOVER,
+                      "the primary did not finish its commits, so the switchover becomes a failover",
+                      decision);
+    }
 }
 
-/* It goes by the candidate's volume and not its UUID: one that took itself for the primary gets a new UUID
- * if its commits do not drain. */
+/* The candidate is recognised by its volume and not by its UUID. A member that took itself for the primary
+ * gets a new UUID if its commits do not drain. */
 static void continue_forced(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet candidate = sets->enrolled & MEMBER_BIT(record->candidate.member);
     const Report *report = member_sets_report(sets, record->candidate.member);
 
-    /* Only the primary's own copy can be promoted unread: its binlog is whole, and it is down until then. */
+    /* The candidate's GTID sets must be known, unless it is the old primary with its data intact. That one
+     * has everything in its binlog, and keeps mysqld down until it is promoted. */
     bool readable = (candidate & sets->running) ||
                     ((candidate & sets->primary) && member_sets_has_instance(sets, &record->primary));
     bool is_starting = candidate && report->data == DATA_JOINED && !report->failing;
 
     if (readable && (candidate & sets->answered)) {
-        /* Whoever can be fenced is, first. */
+        /* First give every member that can be reached the time to fence itself. */
         if (sets->enrolled == sets->answered ||
             member_sets_waited(sets, sets->input->failover_timeout, decision))
-            enter_syncing(sets, record->candidate.member, "promotion is forced", decision);
+            enter_syncing(sets, record->candidate.member,
+                          "the members in reach are fenced for the forced promotion", decision);
     } else if (!is_starting && member_sets_waited(sets, member_sets_stall_timeout(sets), decision)) {
         give_up_candidate(sets, "the member to promote does not answer", decision);
     }
@@ -132,11 +144,12 @@ static void continue_failover(const MemberSets *sets, Decision *decision) {
 
     bool winner_is_second_best = choice.winner == record->primary.member ||
                                  choice.winner == record->passed_over || choice.blocker.cause != CAUSE_NONE;
+
+    /* For a poor result it is worth waiting longer, and for the old primary's answer too. */
     if (winner_is_second_best)
         awaited |= sets->primary & sets->enrolled & ~sets->answered;
-    if (awaited &&
-        !member_sets_waited(sets, winner_is_second_best ? sets->input->failover_timeout : LATE_ANSWER_USEC,
-                            decision))
+    usec_t wait = winner_is_second_best ? sets->input->failover_timeout : LATE_ANSWER_USEC;
+    if (awaited && !member_sets_waited(sets, wait, decision))
         return;
 
     enter_syncing(sets, choice.winner, "the candidate holds every acknowledged write", decision);
@@ -156,35 +169,41 @@ static bool candidate_is_ready(const MemberSets *sets) {
            gtid_set_contains(&report->executed, &report->held) && !report->failing;
 }
 
-/* Opens if enough voters stand behind the candidate, or says who is missing. */
+/* Makes the candidate the primary if enough voters replicate from it and hold exactly what it has executed.
+ * Otherwise it says which voters are missing. */
 static void try_serving(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     int candidate = record->candidate.member;
     const GtidSet *base = &member_sets_report(sets, candidate)->executed;
-    MemberSet voters = candidate_voters(sets, candidate), behind = 0, expected = 0;
+    MemberSet voters = candidate_voters(sets, candidate), caught_up = 0, expected = 0;
 
     MEMBER_FOREACH (m, voters & sets->running) {
         const Report *report = member_sets_report(sets, m);
 
         if ((sets->following & MEMBER_BIT(m)) && gtid_set_equal(&report->held, base))
-            behind |= MEMBER_BIT(m);
+            caught_up |= MEMBER_BIT(m);
         if (report->record.epoch + 1 >= record->epoch)
             expected |= MEMBER_BIT(m);
     }
 
-    unsigned full = acks_for(member_count(voters)), acks = MIN(full, member_count(behind));
+    unsigned full = acks_for(member_count(voters)), acks = MIN(full, member_count(caught_up));
     if (acks < candidate_voters_needed(sets, candidate)) {
-        bool seeding =
+        bool cloning_restored_data =
             record->election == ELECTION_BOOTSTRAP && base->count > 0 && voters == (voters & sets->enrolled);
 
-        decision->closed = (Blocker){seeding ? CAUSE_BOOTSTRAPPING : CAUSE_NO_VOTERS, voters & ~behind};
+        decision->closed =
+            (Blocker){cloning_restored_data ? CAUSE_BOOTSTRAPPING : CAUSE_NO_VOTERS, voters & ~caught_up};
         return;
     }
+
+    /* Fewer voters would do, but others have just taken part in this election and should be about to follow.
+     */
     if (acks < MIN(full, member_count(expected)) &&
         !member_sets_waited(sets, sets->input->failover_timeout, decision))
         return;
 
-    Record *next = decision_amend(decision, record, "the candidate and its voters hold the same");
+    Record *next = decision_amend(decision, record,
+                                  "the candidate has applied every write, and its replicas have caught up");
     next->state = RECORD_SERVING;
     next->primary = member_sets_instance(sets, candidate);
     next->candidate = (Instance){.member = MEMBER_NONE};
@@ -205,7 +224,8 @@ static bool candidate_has_lost_data(const MemberSets *sets) {
            !member_sets_holding(sets, candidate, &record->target);
 }
 
-/* Going back to Fencing discards nothing, but it cancels clones, and helps only if somebody else can win. */
+/* Whether to give up on the candidate. Going back to Fencing discards no data, but it cancels clones, and
+ * helps only if another member can win. */
 static bool another_would_do_better(const MemberSets *sets, Decision *decision) {
     int candidate = sets->record->candidate.member;
     CandidateChoice choice = candidate_choose(sets, sets->reporting, candidate);
@@ -216,16 +236,19 @@ static bool another_would_do_better(const MemberSets *sets, Decision *decision) 
     bool candidate_is_unfit = !(sets->healthy & MEMBER_BIT(candidate)) ||
                               (sets->lost_source && !sets->following) ||
                               candidate_check_voters(sets, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
-    /* A primary that is re-elected has crash recovery to run first. */
-    if (candidate_is_unfit)
-        return member_sets_waited(sets,
-                                  candidate == sets->record->primary.member ? member_sets_stall_timeout(sets)
-                                                                            : sets->input->failover_timeout,
-                                  decision);
+    if (candidate_is_unfit) {
+        /* A primary that is re-elected gets longer, since it has crash recovery to run first. */
+        bool re_elected = candidate == sets->record->primary.member;
+        usec_t wait = re_elected ? member_sets_stall_timeout(sets) : sets->input->failover_timeout;
+
+        return member_sets_waited(sets, wait, decision);
+    }
 
     MEMBER_FOREACH (m, sets->enrolled)
         if (member_sets_report(sets, m)->cloning)
             return false;
+
+    /* While both are still applying their relay logs, a change of candidate would gain nothing. */
     return (has_executed_target(sets, candidate) || has_executed_target(sets, choice.winner)) &&
            member_sets_waited(sets, member_sets_stall_timeout(sets), decision);
 }
@@ -249,7 +272,7 @@ static void continue_syncing(const MemberSets *sets, Decision *decision) {
         another_would_do_better(sets, decision))
         give_up_candidate(sets, "the candidate makes no progress", decision);
 
-    /* Every election passes through those states for some milliseconds. */
+    /* Every election waits for these things for some milliseconds. Only a longer wait is worth naming. */
     if (!member_sets_waited(sets, sets->input->failover_timeout, decision))
         decision->closed = (Blocker){CAUSE_ELECTING};
 }

@@ -1,15 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* From Fencing through Syncing to Serving. Private to src/topology. */
+/* An election takes the record from one primary to the next:
+ *
+ *   Serving --> Fencing --> Syncing --> Serving
+ *                  ^           |
+ *                  +-----------+  the candidate has lost data, or makes no progress
+ *
+ * Fencing makes sure that the old primary can get no further write acknowledged. In a failover the voters
+ * stop receiving from it. In a switchover the primary itself stops taking writes, and the voters receive the
+ * rest. Either way the GTID sets in the members' answers are then final, and a candidate is chosen from them.
+ *
+ * In Syncing the candidate, still read-only, applies its relay log, and the others replicate from it. Once it
+ * has executed everything and enough voters hold exactly the same, the record names it as the primary. */
 
 #include "topology/election/member-sets.h"
 
-/* The first record of an election. The candidate may be MEMBER_NONE for a failover. */
+/* Amends the record to Fencing, and returns it. For a failover the candidate may be MEMBER_NONE. */
 Record *election_begin(const MemberSets *sets, Election election, int candidate, const char *change,
                        Decision *decision);
 
-/* The replica among these that a switchover could move to now, or MEMBER_NONE and why not. */
+/* The best of these replicas that a switchover could move to now. Otherwise MEMBER_NONE, and the reason. */
 int election_find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker);
 
 /* Takes the next step of the election under way, or says in decision->closed what it waits for. */

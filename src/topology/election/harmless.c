@@ -22,7 +22,8 @@ void harmless_known_to_all(const DecisionInput *input, GtidSet *ret) {
         gtid_set_intersect(ret, &member_sets_report(&sets, m)->harmless);
 }
 
-/* A candidate has to hold all of base, so nothing goes there that is not as safe as an acknowledged write. */
+/* Every future candidate has to hold all of base. So a GTID goes there only once it is on as many members as
+ * an acknowledged write. */
 void harmless_add_to_base(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet voters = sets->voters & sets->following;

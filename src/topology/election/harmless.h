@@ -8,11 +8,12 @@
  * Instead such a GTID joins the lineage, in four steps:
  *
  *   1. The replica's agent reads the transaction from the binlog, and reports the GTID as harmless.
- *   2. The daemon tells every member, and each stores it. A member leaves the harmless GTIDs that the lineage
- *      lacks out of the sets that it reports, so they play no part in an election.
+ *   2. The daemon tells every member, and each stores it. Members leave such GTIDs out of the sets that they
+ *      report, so they play no part in an election.
  *   3. Once all members have stored it, the primary logs an empty transaction under that GTID. Any earlier,
  *      and a replica could take that transaction for a sign that it has diverged.
- *   4. Once the voters have executed that, the daemon adds the GTID to the record's base, and all forget it.
+ *   4. Once the voters have executed that, the daemon adds the GTID to the record's base, and the members
+ * forget it.
  *
  * The daemon keeps nothing: it works out each step from the reports. */
 

@@ -31,12 +31,14 @@ static void member_sets_add(MemberSets *sets, int member, const Report *report) 
         return;
     sets->running |= bit;
 
-    /* Until a volume has seen the record that enrolled it, it cannot know that it stands in for another. */
+    /* A new volume that replaces a voter's has acknowledged nothing, and so seems to have lost nothing. Only
+     * the record that enrolled it tells it that it lacks what the old volume acknowledged. */
     if (report->has_acked_writes && report->record.epoch >= record->members[member].since)
         sets->with_acked_writes |= bit & sets->voters;
 
-    /* A new primary's first writes can be reported before the daemon has read the record that allows them,
-     * but then that record is the one to decide on, and the compare-and-swap on this one fails. */
+    /* A new primary's first writes can be reported before this daemon has read the record that allows them,
+     * and then look like divergence. That does no harm: the compare-and-swap against the older record fails.
+     */
     if (report->failing || report->broken || report->cloning || !record_in_lineage(record, &report->held))
         return;
     sets->healthy |= bit;
@@ -74,12 +76,12 @@ bool member_sets_has_instance(const MemberSets *sets, const Instance *instance) 
 }
 
 MemberSet member_sets_holding(const MemberSets *sets, MemberSet members, const GtidSet *set) {
-    MemberSet instances = 0;
+    MemberSet holding = 0;
 
     MEMBER_FOREACH (m, members & sets->running)
         if (gtid_set_contains(&member_sets_report(sets, m)->held, set))
-            instances |= MEMBER_BIT(m);
-    return instances;
+            holding |= MEMBER_BIT(m);
+    return holding;
 }
 
 Instance member_sets_instance(const MemberSets *sets, int member) {
@@ -100,11 +102,4 @@ bool member_sets_waited(const MemberSets *sets, usec_t span, Decision *decision)
     if (age < span)
         decision->recheck = MIN(decision->recheck, span - age);
     return age >= span;
-}
-
-Record *decision_amend(Decision *decision, const Record *record, const char *change) {
-    record_assign(&decision->record, record);
-    decision->record.epoch++;
-    decision->change = change;
-    return &decision->record;
 }

@@ -6,8 +6,8 @@
 void membership_assign_volume(const MemberSets *sets, int member, Record *next) {
     MemberEntry *entry = &next->members[member];
 
-    /* A voter's new volume stays a voter. The old one's acknowledgements counted, and the quorum must go on
-     * allowing for them until the new one is a witness. */
+    /* A voter with a new volume stays a voter. The old volume's acknowledgements counted, and the quorum has
+     * to allow for their loss until the new volume has caught up. */
     if (entry->membership == MEMBERSHIP_NONE)
         entry->membership = MEMBERSHIP_JOINING;
     memcpy(entry->volume, member_sets_report(sets, member)->volume, sizeof(entry->volume));
@@ -20,7 +20,7 @@ void membership_enrol(const MemberSets *sets, Decision *decision) {
     MemberSet new_volumes = sets->reporting & ~sets->enrolled & (sets->wanted | record_members(record));
 
     if (new_volumes) {
-        Record *next = decision_amend(decision, record, "a new volume has appeared");
+        Record *next = decision_amend(decision, record, "a member has started on a new volume");
 
         MEMBER_FOREACH (m, new_volumes)
             membership_assign_volume(sets, m, next);
@@ -28,7 +28,7 @@ void membership_enrol(const MemberSets *sets, Decision *decision) {
         Instance now = member_sets_instance(sets, source->member);
 
         if (!streq(now.address, source->address)) {
-            Record *next = decision_amend(decision, record, "the source has a new address");
+            Record *next = decision_amend(decision, record, "the replication source has a new IP address");
 
             *(source == &record->primary ? &next->primary : &next->candidate) = now;
         }
@@ -56,8 +56,9 @@ static void lower_acks(Record *next, unsigned acks) {
     next->proven = MIN(next->proven, acks);
 }
 
-/* The voters that will stay and hold all that the primary held when it had acted on this record. One that
- * has diverged could not take over with it. */
+/* Counts the voters that are not retiring and hold the primary's mark, which is all that the primary held
+ * when it had acted on this record. A voter that has diverged does not count, since it could not take over.
+ */
 static unsigned count_caught_up_voters(const MemberSets *sets) {
     if (!(sets->primary & sets->answered & sets->running))
         return 0;
@@ -74,7 +75,8 @@ static void lower_acks_if_preferred(const MemberSets *sets, Decision *decision) 
     if (sets->input->durability != DURABILITY_PREFERRED || record->acks == 0)
         return;
 
-    /* A voter that the daemon cannot see may be acknowledging all the same. Only the primary knows. */
+    /* A voter that the daemon cannot see may be acknowledging all the same. Only the primary knows, and
+     * reports `starved` if acknowledgements are lacking. */
     MEMBER_FOREACH (m, voters & sets->reporting)
         if (!(sets->running & MEMBER_BIT(m)) || member_sets_report(sets, m)->terminating)
             absent |= MEMBER_BIT(m);
@@ -84,21 +86,25 @@ static void lower_acks_if_preferred(const MemberSets *sets, Decision *decision) 
         acks = MIN(record->acks - 1, member_count(voters & sets->following));
 
     if (acks < record->acks)
-        lower_acks(decision_amend(decision, record, "too few voters follow, and durability is Preferred"),
-                   acks);
+        lower_acks(
+            decision_amend(
+                decision, record,
+                "too few replicas acknowledge, and durability is Preferred, so commits wait for fewer"),
+            acks);
 }
 
 static void admit_voters(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet admitted = sets->wanted & sets->voters & ~full_voters(record);
 
-    /* Each voter raises the quorum, so it has to be a witness from the start. */
+    /* Each new voter raises the quorum, so it has to be able to count towards the quorum from the start. */
     MEMBER_FOREACH (m, sets->wanted & sets->following & record_members_with(record, MEMBERSHIP_JOINING))
         if (member_sets_report(sets, m)->has_acked_writes)
             admitted |= MEMBER_BIT(m);
 
     if (admitted)
-        set_membership(sets, admitted, MEMBERSHIP_FULL, "a member has become a voter", decision);
+        set_membership(sets, admitted, MEMBERSHIP_FULL,
+                       "a replica has caught up, and now acknowledges writes", decision);
 }
 
 static void raise_acks(const MemberSets *sets, Decision *decision) {
@@ -109,8 +115,8 @@ static void raise_acks(const MemberSets *sets, Decision *decision) {
         return;
 
     MEMBER_FOREACH (m, full_voters(record) & sets->following)
-        following +=
-            member_sets_report(sets, m)->has_acked_writes && !member_sets_report(sets, m)->terminating;
+        if (member_sets_report(sets, m)->has_acked_writes && !member_sets_report(sets, m)->terminating)
+            following++;
 
     /* Writes need not wait for a voter that is just reconnecting, but they must for one that stays away. */
     bool required = sets->input->durability != DURABILITY_PREFERRED && !record->waived;
@@ -119,7 +125,7 @@ static void raise_acks(const MemberSets *sets, Decision *decision) {
                         : MIN(full, following);
 
     if (acks > record->acks) {
-        Record *next = decision_amend(decision, record, "commits wait for more voters");
+        Record *next = decision_amend(decision, record, "commits now wait for more replicas");
 
         next->acks = acks;
         next->waived = record->waived && acks < full;
@@ -130,7 +136,8 @@ static void raise_proven(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
 
     if (record->proven < record->acks && count_caught_up_voters(sets) >= record->acks)
-        decision_amend(decision, record, "enough voters hold the earlier writes")->proven = record->acks;
+        decision_amend(decision, record, "enough replicas now hold the earlier writes too")->proven =
+            record->acks;
 }
 
 static void retire_voters(const MemberSets *sets, Decision *decision) {
@@ -138,10 +145,10 @@ static void retire_voters(const MemberSets *sets, Decision *decision) {
     MemberSet staying = full_voters(record) & sets->wanted, going = full_voters(record) & ~sets->wanted;
     unsigned acks = acks_for(member_count(staying));
 
-    /* A primary beyond the size hands over first, and may need these voters for that. */
+    /* A primary that is to be removed too switches over first, and may need these voters for that. */
     if (going && (sets->primary & sets->wanted) &&
         member_count(staying & sets->following) >= MIN(acks, record->acks))
-        lower_acks(set_membership(sets, going, MEMBERSHIP_RETIRING, "the cluster is shrinking", decision),
+        lower_acks(set_membership(sets, going, MEMBERSHIP_RETIRING, "the cluster is scaling down", decision),
                    acks);
 }
 
@@ -149,10 +156,12 @@ static void confirm_retired(const MemberSets *sets, Decision *decision) {
     MemberSet stopped = record_members_with(sets->record, MEMBERSHIP_RETIRING) & sets->answered;
 
     if (stopped)
-        set_membership(sets, stopped, MEMBERSHIP_RETIRED, "a voter has stopped acknowledging", decision);
+        set_membership(sets, stopped, MEMBERSHIP_RETIRED,
+                       "a replica that is to be removed has stopped acknowledging", decision);
 }
 
-/* The primary's mark is younger than their last acknowledgement, because it belongs to a later epoch. */
+/* A retired voter may go once enough others hold the primary's mark. The mark belongs to a later epoch than
+ * the voter's last acknowledgement, so it includes every write that the voter acknowledged. */
 static void remove_members(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet going = record_members_with(record, MEMBERSHIP_JOINING) & ~sets->wanted;
@@ -161,7 +170,7 @@ static void remove_members(const MemberSets *sets, Decision *decision) {
     if (retired && count_caught_up_voters(sets) >= record->proven)
         going |= retired;
     if (going)
-        set_membership(sets, going, MEMBERSHIP_NONE, "a member has left", decision);
+        set_membership(sets, going, MEMBERSHIP_NONE, "a member has been removed", decision);
 }
 
 void membership_continue(const MemberSets *sets, Decision *decision) {

@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Members coming and going, and the acknowledgements that go with them. Private to src/topology. */
+/* Adds members to the record and removes them, and adjusts how many acknowledgements a commit waits for.
+ *
+ *   None --> Joining --> Full --> Retiring --> Retired --> None
+ *
+ * Each step is a record of its own, and keeps the guarantee true that every acknowledged write is on `proven`
+ * voters. A member becomes a voter only once it has caught up. It leaves only once it has confirmed that it
+ * acknowledges no more, and enough of the others hold all that it may have acknowledged. */
 
 #include "topology/election/member-sets.h"
 
-/* Gives the member's seat to the volume that it reports. */
+/* Puts the volume that the member reports into the member's entry of the next record. */
 void membership_assign_volume(const MemberSets *sets, int member, Record *next);
 
-/* Names new volumes, and follows the source to a new address. Safe in any state. */
+/* Puts new volumes into the record, or else the source's new IP address. Safe in any state. */
 void membership_enrol(const MemberSets *sets, Decision *decision);
 
 /* Takes one step towards the size and durability that were asked for. Only in Serving. */

@@ -6,7 +6,7 @@
 #include "topology/election/election.h"
 #include "topology/election/membership.h"
 
-/* How long a request waits for its moment. */
+/* How long a request may be postponed before it fails. */
 #define REQUEST_DEADLINE_USEC (30 * USEC_PER_SEC)
 
 static void refuse(Decision *decision, Cause cause, MemberSet members) {
@@ -24,7 +24,6 @@ static void postpone(const MemberSets *sets, Blocker blocker, Decision *decision
         decision->recheck = MIN(decision->recheck, REQUEST_DEADLINE_USEC - age);
 }
 
-/* The record carries the request's ID, so that it is carried out once, whichever daemon sees it. */
 static Record *begin(const MemberSets *sets, Election election, int candidate, const char *change,
                      Decision *decision) {
     Record *next = election_begin(sets, election, candidate, change, decision);
@@ -34,13 +33,15 @@ static Record *begin(const MemberSets *sets, Election election, int candidate, c
     return next;
 }
 
+/* The outcome of a request that has begun an election. */
 static void follow_election(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     int asked = sets->input->request.member, primary = record->primary.member;
 
     decision->outcome = OUTCOME_RUNNING;
     if (record->state != RECORD_SERVING) {
-        /* A stuck election must not keep a forced promotion from its turn. */
+        /* If the election is stuck, the request has to fail in the end. A forced promotion may be queued
+         * behind it. */
         if (decision->closed.cause != CAUSE_ELECTING && decision->closed.cause != CAUSE_APPLYING)
             postpone(sets, decision->closed, decision);
     } else if (asked == MEMBER_NONE ? primary == record->previous : primary != asked) {
@@ -56,7 +57,8 @@ static CandidateChoice forecast_without_primary(const MemberSets *sets) {
     return candidate_choose(sets, sets->reporting & ~sets->primary, MEMBER_NONE);
 }
 
-/* The safe way to fail over by hand. The member that was asked for wins only if it is safe too. */
+/* A switchover away from a lost primary is a failover by hand. The member that was asked for is preferred,
+ * but wins only if it holds every acknowledged write. */
 static void begin_failover(const MemberSets *sets, Decision *decision) {
     int asked = sets->input->request.member;
     int preferred = sets->healthy & MEMBER_BIT(asked) ? asked : MEMBER_NONE;
@@ -75,7 +77,7 @@ static void begin_switchover(const MemberSets *sets, Decision *decision) {
 
     if (successor != MEMBER_NONE)
         begin(sets, ELECTION_SWITCHOVER, successor, "a switchover was requested", decision);
-    else if (asked && blocker.cause == CAUSE_NO_REPLICAS) /* it is no voter yet */
+    else if (asked && blocker.cause == CAUSE_NO_REPLICAS) /* the member is not a voter yet */
         postpone(sets, (Blocker){CAUSE_NOT_CAUGHT_UP, asked}, decision);
     else
         postpone(sets, blocker, decision);
@@ -125,14 +127,16 @@ static void decide_promotion(const MemberSets *sets, Decision *decision) {
     } else if (with_data && !(with_data & bit)) {
         refuse(decision, CAUSE_EMPTY, with_data);
     } else {
-        Record *next = begin(sets, ELECTION_FORCED, member, "promotion was forced", decision);
+        Record *next = begin(sets, ELECTION_FORCED, member,
+                             "a promotion was forced, accepting the loss of writes", decision);
 
         if (!(sets->enrolled & bit))
             membership_assign_volume(sets, member, next);
     }
 }
 
-/* Whether the source has answered this record, and shows every acknowledged write. */
+/* Whether the source, which must not be the member to erase, has answered this record and has executed every
+ * acknowledged write. */
 static bool source_is_proven(const MemberSets *sets, bool primary_lost) {
     const Record *record = sets->record;
     const Instance *source = record_source(record);
@@ -157,7 +161,8 @@ static void decide_rebuild(const MemberSets *sets, bool primary_lost, Decision *
     else
         postpone(sets, (Blocker){CAUSE_UNPROVEN, member}, decision);
 
-    /* No failover was begun, since the winner would lack a voter. This member is going to be it. */
+    /* The primary is lost with its data, and no failover began because the winner would lack a voter. The
+     * rebuilt member will be that voter, so the failover can begin now. */
     if (is_primary && primary_lost && !member_sets_has_instance(sets, &record->primary) &&
         forecast_without_primary(sets).winner != MEMBER_NONE)
         election_begin(sets, ELECTION_FAILOVER, MEMBER_NONE, "the lost primary is to be rebuilt", decision);
@@ -170,7 +175,7 @@ static bool names_a_member(const MemberSets *sets) {
     if (request->member == MEMBER_NONE)
         return request->type == REQUEST_SWITCHOVER;
 
-    /* One that has been dismissed may be the last with data. */
+    /* A member that has been removed from the record may be the last one with any data. */
     if (request->type == REQUEST_PROMOTE)
         members |= sets->reporting;
     return request->member < MEMBERS_MAX && (members & MEMBER_BIT(request->member));
