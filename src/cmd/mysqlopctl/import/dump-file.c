@@ -219,6 +219,14 @@ static int find_statement_start(DumpFile *dump, Statement *statement, Error *err
             strchr(SPACES, p[strlen("DELIMITER")]))
             return take_delimiter(dump, p + strlen("DELIMITER"), statement, error);
 
+        /* Between statements, the mysql client takes two dashes for a comment even with no space after them.
+         * Scripts rely on that for lines such as "-----". */
+        if (!in_comment && text_skip_prefix(p, "--")) {
+            note_comment(dump, p);
+            dump->line_position = dump->line.size;
+            break;
+        }
+
         const char *next = scan_token(dump, p, &kind);
         if (kind == SQL_TOKEN_EXECUTABLE_OPEN || !sql_token_is_blank(kind)) {
             /* The token is scanned again, as the first of the statement. */
@@ -227,8 +235,6 @@ static int find_statement_start(DumpFile *dump, Statement *statement, Error *err
             return 0;
         }
 
-        if (kind == SQL_TOKEN_LINE_COMMENT)
-            note_comment(dump, p);
         dump->line_position += (size_t) (next - p);
     }
     return 0;

@@ -45,13 +45,13 @@ static const struct {
     {"CREATE TABLE a.t (\ndelimiter INT);"},
     {"\xef\xbb\xbf-- x\r\nDO\r\n1;\r\n", "\nDO\n1;"},
     {"DO 1;\nDO 'a\r\nb';"},
+    {"-----\n--it's;\nDO 1\n--2;", "\n\nDO 1\n--2;"},
     {"SET sql_mode = 'NO_BACKSLASH_ESCAPES';DO '\\';SET sql_mode = @saved;DO '\\';';"},
     {"/*!999999\\- enable the sandbox mode */\n/*M!100616 SET x=1 */;DO /*!100101 ' */ 1;",
      "\nDO /* 100101 ' */ 1;"},
 
     /* Comments end where mysqld ends them. */
     {"DO 1 --\177 ';\n;"},
-    {"DO 1;\n--2;"},
     {"DO /*!50000 2*/*3;DO '*/';"},
     {"DO 2*/* utf8mb4_nopad_bin ' */3;"},
     {"DELIMITER //\n/*!50000 DO 1 */ //DO a//"},
