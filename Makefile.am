@@ -47,23 +47,22 @@ libbase_a_SOURCES = \
 	src/lib/base/yaml.c src/lib/base/yaml.h \
 	src/lib/kube/call.c src/lib/kube/call.h \
 	src/lib/kube/client.c src/lib/kube/client.h \
-	src/lib/kube/command.c src/lib/kube/command.h \
 	src/lib/kube/config.c src/lib/kube/config.h \
 	src/lib/kube/connection.c src/lib/kube/connection.h \
 	src/lib/kube/credential-plugin.c src/lib/kube/credential-plugin.h \
 	src/lib/kube/informer.c src/lib/kube/informer.h \
 	src/lib/kube/kubeconfig.c src/lib/kube/kubeconfig.h \
 	src/lib/kube/lease.c src/lib/kube/lease.h \
-	src/lib/kube/log.c src/lib/kube/log.h \
-	src/lib/kube/meters.c src/lib/kube/meters.h \
+	src/lib/kube/pod-exec.c src/lib/kube/pod-exec.h \
+	src/lib/kube/pod-log.c src/lib/kube/pod-log.h \
 	src/lib/kube/recorder.c src/lib/kube/recorder.h \
+	src/lib/kube/request-metrics.c src/lib/kube/request-metrics.h \
 	src/lib/kube/resource.c src/lib/kube/resource.h \
 	src/lib/kube/response-body.c src/lib/kube/response-body.h \
 	src/lib/net/certificate.c src/lib/net/certificate.h \
 	src/lib/net/handshake-limiter.c src/lib/net/handshake-limiter.h \
 	src/lib/net/http-client.c src/lib/net/http-client.h \
 	src/lib/net/http-client-identity.c src/lib/net/http-client-identity.h \
-	src/lib/net/http-client-private.h \
 	src/lib/net/http-server.c src/lib/net/http-server.h \
 	src/lib/net/http-server-identity.c src/lib/net/http-server-identity.h \
 	src/lib/net/proxy.c src/lib/net/proxy.h \
@@ -100,7 +99,6 @@ libtopology_a_SOURCES = \
 	src/topology/election/membership.c src/topology/election/membership.h \
 	src/topology/election/primary-loss.c src/topology/election/primary-loss.h \
 	src/topology/election/request.c src/topology/election/request.h \
-	src/topology/election/resize.c src/topology/election/resize.h \
 	src/topology/member/failure-detector.c src/topology/member/failure-detector.h \
 	src/topology/member/former-address.c src/topology/member/former-address.h \
 	src/topology/member/member.c src/topology/member/member.h \
@@ -119,7 +117,6 @@ libprotocol_a_SOURCES = \
 libapi_a_SOURCES = \
 	src/api/field.c src/api/field.h \
 	src/api/image.c src/api/image.h \
-	src/api/mirror.c src/api/mirror.h \
 	src/api/names.c src/api/names.h \
 	src/api/pod.c src/api/pod.h \
 	src/api/apps/application.c src/api/apps/application.h \
@@ -152,6 +149,7 @@ libmysql_a_SOURCES = \
 	src/mysql/client/tokens.c src/mysql/client/tokens.h \
 	src/mysql/server/access.c src/mysql/server/access.h \
 	src/mysql/server/initialize.c src/mysql/server/initialize.h \
+	src/mysql/server/live-settings.c src/mysql/server/live-settings.h \
 	src/mysql/server/options.c src/mysql/server/options.h \
 	src/mysql/server/paths.h \
 	src/mysql/server/process.c src/mysql/server/process.h \
@@ -161,11 +159,9 @@ libmysql_a_SOURCES = \
 	src/mysql/server/sessions.c src/mysql/server/sessions.h \
 	src/mysql/server/sizing.c src/mysql/server/sizing.h \
 	src/mysql/server/status.c src/mysql/server/status.h \
-	src/mysql/server/tls.c src/mysql/server/tls.h \
-	src/mysql/server/tuning.c src/mysql/server/tuning.h
+	src/mysql/server/tls.c src/mysql/server/tls.h
 
 libclient_a_SOURCES = \
-	src/client/bus-names.h \
 	src/client/change.c src/client/change.h \
 	src/client/daemon.c src/client/daemon.h \
 	src/client/dbus.c src/client/dbus.h \
@@ -180,6 +176,7 @@ libclient_a_SOURCES = \
 libcontrollers_a_SOURCES = \
 	src/controllers/application/controller.c src/controllers/application/controller.h \
 	src/controllers/common/deployment-status.c src/controllers/common/deployment-status.h \
+	src/controllers/common/mirror.c src/controllers/common/mirror.h \
 	src/controllers/common/pod.c src/controllers/common/pod.h \
 	src/controllers/common/retained.c src/controllers/common/retained.h \
 	src/controllers/common/secret.c src/controllers/common/secret.h \
@@ -349,7 +346,6 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/discovery.c src/cmd/mysqlop-backup/discovery.h \
 	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
 	src/cmd/mysqlop-backup/server-position.c src/cmd/mysqlop-backup/server-position.h \
-	src/cmd/mysqlop-backup/summary.c src/cmd/mysqlop-backup/summary.h \
 	src/cmd/mysqlop-backup/temporary-mysqld.c src/cmd/mysqlop-backup/temporary-mysqld.h \
 	src/cmd/mysqlop-backup/archiver/archiver.c src/cmd/mysqlop-backup/archiver/archiver.h \
 	src/cmd/mysqlop-backup/archiver/binlog-streamer.c src/cmd/mysqlop-backup/archiver/binlog-streamer.h \
@@ -388,6 +384,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/verbs/inspect.c src/cmd/mysqlop-backup/verbs/inspect.h \
 	src/cmd/mysqlop-backup/verbs/list.c src/cmd/mysqlop-backup/verbs/list.h \
 	src/cmd/mysqlop-backup/verbs/survey.c src/cmd/mysqlop-backup/verbs/survey.h \
+	src/cmd/mysqlop-backup/verbs/transaction-summary.c src/cmd/mysqlop-backup/verbs/transaction-summary.h \
 	src/cmd/mysqlop-backup/verbs/transactions.c src/cmd/mysqlop-backup/verbs/transactions.h \
 	src/cmd/mysqlop-backup/verbs/verb.h \
 	src/cmd/mysqlop-backup/verify/innodb-page.c src/cmd/mysqlop-backup/verify/innodb-page.h \
@@ -441,8 +438,7 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/verbs/show.c src/cmd/mysqlopctl/verbs/show.h \
 	src/cmd/mysqlopctl/verbs/sql.c src/cmd/mysqlopctl/verbs/sql.h \
 	src/cmd/mysqlopctl/verbs/status.c src/cmd/mysqlopctl/verbs/status.h \
-	src/cmd/mysqlopctl/verbs/transactions.c src/cmd/mysqlopctl/verbs/transactions.h \
-	src/cmd/mysqlopctl/verbs/verbs.h
+	src/cmd/mysqlopctl/verbs/transactions.c src/cmd/mysqlopctl/verbs/transactions.h
 
 # ---- programs
 
@@ -627,13 +623,13 @@ check_PROGRAMS = \
 	tests/unit/lib/test-quantity \
 	tests/unit/lib/test-runtime \
 	tests/unit/lib/test-yaml \
+	tests/unit/mysql/test-live-settings \
 	tests/unit/mysql/test-privileges \
 	tests/unit/mysql/test-purge \
 	tests/unit/mysql/test-redact \
 	tests/unit/mysql/test-scanner \
 	tests/unit/mysql/test-server \
 	tests/unit/mysql/test-sizing \
-	tests/unit/mysql/test-tuning \
 	tests/unit/protocol/test-messages \
 	tests/unit/topology/test-decide \
 	tests/unit/topology/test-failure-detector \

@@ -29,7 +29,7 @@ work on a machine of your own. See *EXAMPLES*.
 	backups of the source are removed first, so do not run two at once.
 
 *archive*
-	Stores each transaction that an open primary has committed, across
+	Stores each transaction that a writable primary has committed, across
 	failovers, and prunes the store. It serves its status, and a store that is a
 	directory, on port 9443 with mutual TLS. It runs until SIGTERM.
 
@@ -39,7 +39,7 @@ work on a machine of your own. See *EXAMPLES*.
 	that is interrupted starts over.
 
 *survey*
-	Names the sources with a backup that a cluster of this name has left.
+	Names the sources that hold backups of earlier clusters of this name.
 
 *delete* _NAME_, *delete --all*
 	Deletes a backup, or all of the source. Stop its archiver before the latter.

@@ -9,8 +9,8 @@
 
 #include "lib/kube/client.h"
 
-extern const KubeResource view_clusters;
-extern const KubeResource view_operations;
+extern const KubeResource kube_mysql_clusters;
+extern const KubeResource kube_mysql_operations;
 
 typedef enum ChangeType {
     CHANGE_SWITCHOVER,

@@ -62,7 +62,7 @@ static int compare_events(const void *left, const void *right) {
     return 0;
 }
 
-void events_take(Json *views, Json *subject, Json *event) {
+void event_views_add(Json *views, Json *subject, Json *event) {
     const char *kind = strempty(json_get_string(event, "involvedObject", "kind"));
     const char *name = strempty(json_get_string(event, "involvedObject", "name"));
     usec_t time = last_seen(event), created = 0;

@@ -14,4 +14,4 @@
  *
  *     time type reason kind name message count
  */
-void events_take(Json *views, Json *subject, Json *event);
+void event_views_add(Json *views, Json *subject, Json *event);

@@ -233,10 +233,6 @@ static bool range_is_of(const GtidRange *range, const char *uuid) {
     return uuid && strncmp(range->source, uuid, UUID_LENGTH) == 0;
 }
 
-void gtid_set_intersect(GtidSet *set, const GtidSet *other) {
-    gtid_set_keep(set, other, NULL);
-}
-
 void gtid_set_keep(GtidSet *set, const GtidSet *other, const char *uuid) {
     GtidSet kept = {};
     size_t first = 0;

@@ -46,7 +46,6 @@ void gtid_set_assign(GtidSet *set, const GtidSet *other);
 void gtid_set_add_range(GtidSet *set, const char *source, uint64_t first, uint64_t last);
 void gtid_set_add(GtidSet *set, const GtidSet *other);
 void gtid_set_remove(GtidSet *set, const GtidSet *other);
-void gtid_set_intersect(GtidSet *set, const GtidSet *other);
 
 /* Intersects `set` with `other`, but also keeps every GTID in `set` that originated on the server with this
  * UUID. With a NULL UUID this is the plain intersection. */

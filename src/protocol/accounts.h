@@ -25,7 +25,7 @@
 #define DESIRED_ACCOUNT_KEY_ROOT "root"
 
 /* Takes the "outcomes" of a response line, and says whether the stream ends with that line. */
-static inline bool outcomes_are_final(Json *outcomes) {
+static inline bool apply_results_are_final(Json *outcomes) {
     JSON_OBJECT_FOREACH (outcome, outcomes)
         if (json_get(outcome.value, "error"))
             return false;

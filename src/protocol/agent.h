@@ -30,9 +30,9 @@
 /* Each heartbeat wakes the daemon, so a daemon with many clusters asks for fewer, with this query parameter.
  * TCP keep-alive still notices a dead or unreachable peer within AGENT_SILENCE_USEC. Only a frozen agent
  * takes longer to notice. */
-#define AGENT_QUERY_CALM "calm"
-#define AGENT_CALM_HEARTBEAT_USEC (30 * USEC_PER_SEC)
-#define AGENT_CALM_SILENCE_USEC (70 * USEC_PER_SEC)
+#define AGENT_QUERY_SLOW_HEARTBEAT "calm"
+#define AGENT_SLOW_HEARTBEAT_USEC (30 * USEC_PER_SEC)
+#define AGENT_SLOW_SILENCE_USEC (70 * USEC_PER_SEC)
 
 /* When a primary is demoted and its commits have not finished after this long, the agent kills mysqld. */
 #define AGENT_DRAIN_USEC (5 * USEC_PER_SEC)

@@ -16,9 +16,9 @@
 
 #define REDIS_DAMAGE_ACCOUNT_PREFIX "mysqlop-damage:"
 
-#define REDIS_RELEASE_KEY "mysqlop-release"
-#define REDIS_RELEASE_KEEP "keep"       /* start with what can be read */
-#define REDIS_RELEASE_DISCARD "discard" /* start empty, as a new node */
+#define REDIS_RECOVERY_KEY "mysqlop-release"
+#define REDIS_RECOVERY_KEEP "keep"       /* start with what can be read */
+#define REDIS_RECOVERY_DISCARD "discard" /* start empty, as a new node */
 /* Any other answer is the member's own line of nodes.conf, with which it starts as for "keep". */
 
 /* A RedisDamage owns its strings. */

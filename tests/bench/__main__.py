@@ -96,7 +96,7 @@ def measure_mysqlop(options: argparse.Namespace, results: Results) -> None:
         wait_for(lambda: observe.lease_holder(namespace), "a daemon to lead")
         cluster = create(namespace, options, results).wait_healthy()
         bulk.create_tables(cluster)
-        observe.wait_whole(cluster)
+        observe.wait_healed(cluster)
         measure_gaps(cluster, options, results)
         if "calm" in options.names:
             bulk.large_transaction(cluster, results, options.calm_megabytes)

@@ -38,7 +38,7 @@ def fill(cluster: Cluster, megabytes: int) -> None:
     print(f"writing {megabytes} MB")
     for done in range(0, megabytes, 20):
         insert(cluster, min(20, megabytes - done))
-    observe.wait_whole(cluster, LONG)
+    observe.wait_healed(cluster, LONG)
 
 
 def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> None:
@@ -48,7 +48,7 @@ def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> Non
     except pymysql.OperationalError:
         if observe.term(cluster) == before:
             raise
-    observe.wait_whole(cluster, LONG)
+    observe.wait_healed(cluster, LONG)
     results.add_calm(f"one transaction of {megabytes} MB", observe.term(cluster) == before)
 
 

@@ -17,7 +17,7 @@ SLOWDOWN_MAX = 1.2
 
 
 def median_gap(cluster: Cluster, rounds: int) -> float:
-    observe.wait_whole(cluster.wait_healthy())
+    observe.wait_healed(cluster.wait_healthy())
     with Writers(cluster) as writers:
         gaps = [failover.gap(cluster, writers, failover.kill) for _ in range(rounds)]
     writers.assert_kept(cluster)

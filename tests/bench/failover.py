@@ -25,7 +25,7 @@ def gap(cluster: Cluster, writers: Writers, fault: Callable[[Member], ContextMan
     with fault(primary):
         wait_for(lambda: observe.serving_term(cluster) != before, "an election", interval=0.25)
         writers.wait_progress()
-    observe.wait_whole(cluster)
+    observe.wait_healed(cluster)
     return writers.longest_gap(start)
 
 

@@ -16,7 +16,7 @@ def measure(spec: dict, figures: Figures) -> None:
     with kept_on_failure("footprint") as namespace:
         daemon = namespace.daemon()
         cluster = namespace.cluster(**spec).wait_healthy()
-        observe.wait_whole(cluster)
+        observe.wait_healed(cluster)
         ours, *agents = idle_costs([daemon.pid, *(member.agent_pid for member in cluster.members)], REST)
 
     figures.add("one cluster: the daemon's memory", ours.memory, "MiB", DAEMON_MIB)

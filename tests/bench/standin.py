@@ -53,7 +53,8 @@ class Agent:
         return bool(record) and record["state"] == "Serving" and record["primary"]["member"] == self.member
 
     def report(self) -> str:
-        report = self.identity | {"data": "Blank", "server": "Stopped" if self.crashed else "Running",
+        report = self.identity | {"settings": "InForce",
+                                  "data": "Blank", "server": "Stopped" if self.crashed else "Running",
                                   "unordered": not self.ordered, "generation": self.orders.get("generation", 0)}
         if record := self.orders.get("record"):
             source = {"Serving": record["primary"], "Syncing": record.get("candidate")}.get(record["state"])

@@ -81,7 +81,7 @@ def measure(spec: dict, rounds: int, figures: Figures) -> None:
     with kept_on_failure("sysbench") as namespace:
         namespace.daemon()
         cluster = namespace.cluster(**spec).wait_healthy()
-        observe.wait_whole(cluster)
+        observe.wait_healed(cluster)
         sides = {"mysqlop": [server.connect for server in (cluster, *cluster.replicas)],
                  NAME: start_plain(namespace, read_settings(cluster.connect), spec["resources"])}
         rates: dict[str, list[float]] = {side: [] for side in sides}

@@ -95,7 +95,7 @@ class Campaign:
             if any(injection.fault.needs_disk for injection in injections):
                 self._add_disks(stack)
             restores.wait_backed_up(self.backups)
-            observe.wait_whole(self.cluster)
+            observe.wait_healed(self.cluster)
             self.term = observe.term(self.cluster)
             stack.callback(self._finish_summary, self._count(observe.CLONED))
 
@@ -110,7 +110,7 @@ class Campaign:
     def _add_disks(self, stack: ExitStack) -> None:
         """A container that still runs when its disk is closed keeps a mount of its own."""
         for member in [*self.cluster.replicas, self.cluster.primary]:
-            observe.wait_whole(self.cluster)
+            observe.wait_healed(self.cluster)
             self.disks[member] = Disk(member, DISK_MEGABYTES)
             stack.callback(self.disks[member].close)
 
@@ -185,7 +185,7 @@ class Campaign:
                 self._wait_out(injection)
             self.writers.wait_progress()
             if heal:
-                observe.wait_whole(self.cluster)
+                observe.wait_healed(self.cluster)
             self._note_election()
         except Exception:
             print(f"FAILED after {time.monotonic() - injected:.0f} s", flush=True)

@@ -33,7 +33,7 @@ def serving_term(cluster: Cluster) -> Term:
     return Term(record["primary"]["member"], uuid, own, record["election"])
 
 
-def wait_whole(cluster: Cluster, timeout: float = 180) -> None:
+def wait_healed(cluster: Cluster, timeout: float = 180) -> None:
     """Waits until the cluster is Healthy and each replica acknowledges and has caught up.
 
     Status alone will not do: just after a fault it may not have changed yet.

@@ -2,7 +2,7 @@
 /* Reads the input as a binlog file: event by event as a rewind does, and by transaction as a restore and a
  * search do. */
 
-#include "cmd/mysqlop-backup/summary.h"
+#include "cmd/mysqlop-backup/verbs/transaction-summary.h"
 #include "fuzz.h"
 #include "lib/base/text.h"
 

@@ -11,7 +11,7 @@
 
 static void check_manifest(const Manifest *manifest) {
     _cleanup_json_ Json *written = manifest_to_json(manifest), *opened = NULL;
-    _cleanup_free_ char *text = document_seal(json_copy(written));
+    _cleanup_free_ char *text = document_serialize(json_copy(written));
     _cleanup_manifest_ Manifest again = {};
 
     json_unref(manifest_describe(manifest));
@@ -19,7 +19,7 @@ static void check_manifest(const Manifest *manifest) {
         assert(!strchr(piece->name, '/') && piece->name[0] != '.');
 
     /* An escape can spell text that is not UTF-8. */
-    if (document_open(text, strlen(text), &opened, NULL) < 0 || manifest_from_json(opened, &again, NULL) < 0)
+    if (document_parse(text, strlen(text), &opened, NULL) < 0 || manifest_from_json(opened, &again, NULL) < 0)
         return;
     assert(gtid_set_equal(&manifest->gtids, &again.gtids) && manifest->time == again.time &&
            manifest_size(manifest) == manifest_size(&again));
@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     _cleanup_manifest_ Manifest manifest = {};
     Segment segment;
 
-    (void) document_open((const char *) data, size, &opened, NULL);
+    (void) document_parse((const char *) data, size, &opened, NULL);
 
     if (segment_from_name(name, &segment)) {
         _cleanup_free_ char *key = segment_key("0123456789abcdef", &segment);

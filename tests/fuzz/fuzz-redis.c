@@ -5,7 +5,7 @@
 
 #include <sys/socket.h>
 
-#include "controllers/redis/members/poll.h"
+#include "controllers/redis/members/query.h"
 #include "fuzz.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -13,7 +13,7 @@
 
 __typeof__(redisConnectNonBlock) __wrap_redisConnectNonBlock;
 
-static const RedisSituation situation = {.token = (char *) "token", .counted = true};
+static const RedisDecisionInput input = {.token = (char *) "token", .keys_counted = true};
 static int sockets[2];
 
 redisContext *__wrap_redisConnectNonBlock(const char *address, int port) {
@@ -28,36 +28,36 @@ static void check_report(const RedisReport *report) {
         assert(redis_report_peer(report, peer->id));
 }
 
-static void on_answered(const RedisAnswers *answers, void *userdata) {
+static void on_response(const RedisResponse *response, void *userdata) {
     RedisMember *member = userdata;
 
-    redis_survey_take(&situation, member, answers);
-    assert(!member->report != !member->silence);
+    redis_query_parse(&input, member, response);
+    assert(!member->report != !member->why_unreachable);
 }
 
 static void query_member(sd_event *event, const uint8_t *data, size_t size) {
-    RedisMember member = {.account = (char *) "member", .address = (char *) "127.0.0.1"};
+    RedisMember member = {.replication_account = (char *) "member", .address = (char *) "127.0.0.1"};
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, sockets) < 0 ||
         fd_write_all(sockets[1], data, size) < 0 || shutdown(sockets[1], SHUT_WR) < 0)
         abort();
 
-    RedisLink *link = redis_link_new(event, member.address, 1);
-    redis_survey_ask(&situation, link, false);
-    redis_link_send(link, USEC_PER_HOUR, on_answered, &member);
-    while (!member.report && !member.silence)
+    RedisConnection *connection = redis_connection_new(event, member.address, 1);
+    redis_query_add(&input, connection, false);
+    redis_connection_send(connection, USEC_PER_HOUR, on_response, &member);
+    while (!member.report && !member.why_unreachable)
         if (sd_event_run(event, USEC_INFINITY) < 0)
             abort();
 
     if (member.report)
         check_report(member.report);
     else
-        assert(!strpbrk(member.silence, "\n\033"));
+        assert(!strpbrk(member.why_unreachable, "\n\033"));
 
-    redis_link_free(link);
+    redis_connection_free(connection);
     close(sockets[1]);
     redis_report_free(member.report);
-    free(member.silence);
+    free(member.why_unreachable);
     redis_damage_free(member.damage);
     free(member.damage_account);
 }

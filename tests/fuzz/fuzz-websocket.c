@@ -5,7 +5,7 @@
 #include "fuzz.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
-#include "lib/net/http-client-private.h"
+#include "lib/net/http-client.h"
 #include "lib/net/websocket.h"
 
 CURLcode __wrap_curl_easy_perform(CURL *easy);

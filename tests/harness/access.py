@@ -40,7 +40,7 @@ def error_of(server: Server, statement: str = "SELECT 1", **options: Any) -> Opt
     return None
 
 
-class Tenant:
+class Account:
     """Creates a MySQLDatabase or a MySQLUser, without waiting for it."""
 
     def __init__(self, namespace: Namespace, kind: str, resource: str, **spec: Any):
@@ -48,7 +48,7 @@ class Tenant:
         namespace.create({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": resource},
                           "spec": {"cluster": "db"} | spec})
 
-    def patch(self, **spec: Any) -> "Tenant":
+    def patch(self, **spec: Any) -> "Account":
         self.namespace.patch(self.kind, self.name, {"spec": spec})
         return self
 
@@ -58,7 +58,7 @@ class Tenant:
         assert item["status"]["observedGeneration"] == item["metadata"]["generation"], "an old status"
         return condition(item, "Ready")
 
-    def wait(self, reason: str = "Applied", timeout: float = 120) -> "Tenant":
+    def wait(self, reason: str = "Applied", timeout: float = 120) -> "Account":
         __tracebackhide__ = True
 
         def reached() -> bool:

@@ -127,7 +127,7 @@ static void do_inform(Command *command) {
 }
 
 static void do_cache(Command *command) {
-    kube_informer_feed(informer, json_get(command->json, "feed"));
+    kube_informer_store_written(informer, json_get(command->json, "feed"));
     print_line("done", command,
                JSON_OBJECT({"all", kube_informer_list(informer)},
                                      {"named", kube_informer_get(informer, get(command, "namespace"), get(command, "name"))},

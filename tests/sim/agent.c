@@ -83,7 +83,7 @@ static void poll_mysqld(int m) {
         .progressed = !gtid_set_equal(&server->executed, ledger_gtids(node->volume.executed)),
         .commits_wait = waiting != 0,
         .receiver_heard = mysqld->connected && mysqld->heard > agent->mysqld_history.answered_at,
-        .followers = mysqld_followers(m),
+        .semi_sync_replicas = mysqld_followers(m),
     };
     if (failure_needs_sessions(&agent->member, &evidence))
         read_sessions(m, &sample);
@@ -92,7 +92,7 @@ static void poll_mysqld(int m) {
     gtid_set_assign(&server->executed, ledger_gtids(node->volume.executed));
     gtid_set_assign(&server->held, ledger_gtids(node->volume.executed | node->volume.relay | waiting));
     server->state = MYSQLD_RUNNING;
-    server->followers = sample.followers;
+    server->semi_sync_replicas = sample.semi_sync_replicas;
     server->has_channel = node->volume.has_channel;
     server->receiving = mysqld->receiving;
     server->connected = mysqld->connected;

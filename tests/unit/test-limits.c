@@ -15,6 +15,7 @@
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
 #include "lib/gtid.h"
+#include "protocol/redis.h"
 #include "unit/unit.h"
 
 #define UUID "3e11fa47-71ca-11e1-9e33-c80aa9429562"

@@ -259,7 +259,7 @@ int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error) {
     return 0;
 }
 
-int backup_spec_admit(Json *object, BackupSpec *ret, Error *error) {
+int backup_spec_parse_strict(Json *object, BackupSpec *ret, Error *error) {
     _cleanup_backup_spec_ BackupSpec backup = {};
 
     int r = backup_spec_parse(object, &backup, error);
@@ -274,11 +274,11 @@ int backup_spec_admit(Json *object, BackupSpec *ret, Error *error) {
     return 0;
 }
 
-int backup_check(Json *object, Error *error) {
+int backup_and_restore_check(Json *object, Error *error) {
     _cleanup_backup_spec_ BackupSpec backup = {};
     RestoreSpec restore;
 
-    int r = backup_spec_admit(object, &backup, error);
+    int r = backup_spec_parse_strict(object, &backup, error);
     if (r < 0)
         return r;
 

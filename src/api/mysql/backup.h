@@ -67,7 +67,7 @@ int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error);
 
 /* As backup_spec_parse(), but also refuses a time zone that is not in this host's time zone database, if it
  * has one. */
-int backup_spec_admit(Json *object, BackupSpec *ret, Error *error);
+int backup_spec_parse_strict(Json *object, BackupSpec *ret, Error *error);
 
 /* Checks both spec.backup and spec.restore, for the webhook. */
-int backup_check(Json *object, Error *error);
+int backup_and_restore_check(Json *object, Error *error);

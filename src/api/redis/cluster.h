@@ -4,7 +4,6 @@
 /* The RedisCluster resource: its public names, and its spec, checked and with every default filled in. */
 
 #include "api/pod.h"
-#include "protocol/redis.h"
 
 #define REDIS_GROUP "cache.example.com"
 #define REDIS_GROUP_VERSION REDIS_GROUP "/v1alpha1"

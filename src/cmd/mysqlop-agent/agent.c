@@ -253,7 +253,7 @@ static void copy_observation(Member *member, const MysqldObservation *observed) 
 
     gtid_set_assign(&server->executed, &status->executed);
     gtid_set_assign(&server->held, &observed->held);
-    server->followers = status->followers;
+    server->semi_sync_replicas = status->semi_sync_replicas;
     server->has_channel = status->has_channel;
     server->receiving = status->receiving;
     server->connected = status->connected;

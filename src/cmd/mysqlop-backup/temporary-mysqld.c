@@ -101,7 +101,7 @@ static int write_options(const TemporaryMysqld *mysqld, const TemporaryMysqldOpt
         strv_take(&lines, xasprintf("init_file = %s/init.sql", mysqld->directory));
     if (geteuid() == 0)
         strv_append(&lines, "user = root");
-    strv_take(&lines, xasprintf("server_id = %u", SERVER_ID_OUTSIDER));
+    strv_take(&lines, xasprintf("server_id = %u", SERVER_ID_NON_MEMBER));
     strv_take(&lines, xasprintf("datadir = %s", mysqld->data));
     strv_take(&lines, xasprintf("socket = %s/socket", mysqld->directory));
     strv_take(&lines, xasprintf("pid_file = %s/pid", mysqld->directory));

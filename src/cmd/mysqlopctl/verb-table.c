@@ -2,6 +2,7 @@
 #include "cmd/mysqlopctl/verb-table.h"
 
 #include "cmd/mysqlopctl/doctor/doctor.h"
+#include "cmd/mysqlopctl/import/import.h"
 #include "cmd/mysqlopctl/install/images.h"
 #include "cmd/mysqlopctl/install/install.h"
 #include "cmd/mysqlopctl/install/manifests.h"
@@ -20,18 +21,6 @@
 #include "cmd/mysqlopctl/verbs/sql.h"
 #include "cmd/mysqlopctl/verbs/status.h"
 #include "cmd/mysqlopctl/verbs/transactions.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
-
-static const Verb import_verb = {
-    .name = "import",
-    .arguments = "NAME [FILE]",
-    .summary = "Load a mysqldump file so that it replicates",
-    .run = verb_import,
-    .arguments_min = 1,
-    .arguments_max = 2,
-    .options = OPTIONS({"database", "DATABASE", "For a dump of one database: its name here"},
-                       {"partial", NULL, "Take a dump that lacks its last lines"}),
-};
 
 /* clang-format off */
 const Verb *const verb_table[] = {

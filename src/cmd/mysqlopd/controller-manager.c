@@ -26,7 +26,7 @@ struct ControllerManager {
     char *agent_image;
 
     char *identity;
-    Site site; /* lent to the runtime */
+    OperatorInfo operator_info; /* lent to the runtime */
 
     /* NULL until the manager is started. */
     KubeRecorder *recorder;
@@ -54,7 +54,7 @@ int controller_manager_new(sd_event *event, const Options *options, const Contro
         .agent_image = xstrdup(options->agent_image),
     };
     manager->identity = leadership_identity(manager->node);
-    manager->site = (Site){.agent_image = manager->agent_image, .node = manager->node};
+    manager->operator_info = (OperatorInfo){.agent_image = manager->agent_image, .node = manager->node};
 
     int r = controllers_choose(controllers, &manager->controllers, error);
     if (r < 0)
@@ -91,7 +91,7 @@ void controller_manager_free(ControllerManager *manager) {
 static void on_leadership(void *userdata) {
     ControllerManager *manager = userdata;
 
-    manager->site.standby_node = leadership_standby_node(manager->leadership);
+    manager->operator_info.standby_node = leadership_standby_node(manager->leadership);
     runtime_set_lease(manager->runtime, leadership_lease(manager->leadership));
     manager->hooks.on_state(manager->hooks.userdata);
 }
@@ -105,7 +105,7 @@ int controller_manager_start(ControllerManager *manager, Error *error) {
     manager->runtime = runtime_new(&(RuntimeOptions){
         .client = manager->client,
         .identity = manager->identity,
-        .site = &manager->site,
+        .operator_info = &manager->operator_info,
         .controllers = manager->controllers,
         .namespaces = manager->namespaces,
         .on_resource = manager->hooks.on_resource,
@@ -146,7 +146,7 @@ void controller_manager_stop(ControllerManager *manager) {
 void controller_manager_set_agent_image(ControllerManager *manager, const char *image) {
     bool changed = text_replace(&manager->agent_image, image);
 
-    manager->site.agent_image = manager->agent_image;
+    manager->operator_info.agent_image = manager->agent_image;
     if (changed && !manager->stop_timer)
         on_leadership(manager);
 }

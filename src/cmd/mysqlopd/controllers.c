@@ -2,7 +2,6 @@
 #include "cmd/mysqlopd/controllers.h"
 
 #include "controllers/application/controller.h"
-#include "controllers/mysql/account/decide.h"
 #include "controllers/mysql/controller.h"
 #include "controllers/redis/controller.h"
 #include "controllers/webapp/controller.h"

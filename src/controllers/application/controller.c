@@ -38,7 +38,7 @@ static Json *plan_deployment(Plan *plan, const Observation *seen) {
     if (r < 0)
         trouble_set(&trouble, "InvalidSpec", "%s", error_message(&error, r));
     else
-        plan_child(plan, (Wanted){&kind_deployment, wanted});
+        plan_child(plan, (DesiredChild){&kind_deployment, wanted});
 
     /* If the spec renames the Deployment, the old one keeps serving until the new one exists. */
     Json *live = deployment_find(seen, kube_object_name(wanted));
@@ -69,6 +69,6 @@ const Controller application_controller = {
     .label = LABEL_APPLICATION,
     .kinds = (const Kind *const[]){&kind_deployment, NULL},
     .finalizer = APPLICATION_FINALIZER,
-    .patient = true,
+    .finalizer_waits_forever = true,
     .decide = application_decide,
 };

@@ -101,7 +101,7 @@ void deployment_plan_status(Plan *plan, const Observation *seen, Json *deploymen
         plan_condition(plan, seen, (Condition){CONDITION_READY, false, reason, message});
     plan_condition(plan, seen,
                    (Condition){CONDITION_HEALTHY, streq(phase, "Running"), reason, message,
-                               trouble->reason ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL});
+                               trouble->reason ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL});
 }
 
 void deployment_plan_idle_status(Plan *plan, const Observation *seen, const char *phase,
@@ -118,5 +118,5 @@ void deployment_plan_idle_status(Plan *plan, const Observation *seen, const char
     plan_condition(plan, seen,
                    (Condition){CONDITION_HEALTHY, !deployment && !trouble->reason, trouble->reason ?: phase,
                                trouble->message ?: waiting ?: message,
-                               trouble->reason ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL});
+                               trouble->reason ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL});
 }

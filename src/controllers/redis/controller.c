@@ -137,7 +137,7 @@ static void publish_or_defer(RedisState *state, RedisSummary *summary, const Red
     redis_summary_free(state->published);
     state->published = summary;
     state->published_at = clock_monotonic();
-    resource_handle_wake(state->handle);
+    resource_handle_enqueue(state->handle);
 }
 
 static bool on_decided(const RedisLayout *layout, const RedisDecision *decision, void *userdata) {
@@ -190,8 +190,8 @@ static void on_poll_done(const RedisDecision *decision, bool finished, const cha
         state->n_failures = 0;
 
     if (finished && decision->emits_event && decision->n_commands > 0)
-        resource_handle_announce(state->handle, decision->event_is_warning, decision->reason,
-                                 decision->message);
+        resource_handle_emit_event(state->handle, decision->event_is_warning, decision->reason,
+                                   decision->message);
     if (finished && action == REDIS_ACTION_FAILOVER) {
         state->failover_replica = decision->member;
         state->failover_sent_at = clock_monotonic();

@@ -7,6 +7,7 @@
 #include "controllers/redis/members/migration.h"
 #include "controllers/redis/members/query.h"
 #include "lib/base/alloc.h"
+#include "protocol/redis.h"
 
 #define QUERY_TIMEOUT (2 * USEC_PER_SEC)
 #define COMMAND_TIMEOUT (10 * USEC_PER_SEC)

@@ -95,21 +95,21 @@ static void plan_children(const Observation *seen, const RedisSpec *spec, const 
     bool scale_down = summary && summary->scale_down;
     int n_pods = redis_pods_needed(seen, (int) spec->replicas, scale_down);
 
-    plan_child(plan, (Wanted){&kind_service, redis_service(name, false)});
-    plan_child(plan, (Wanted){&kind_service, redis_service(name, true)});
-    plan_child(plan, (Wanted){&kind_config_map, redis_config_map(seen, spec)});
-    plan_child(plan, (Wanted){&kind_disruption_budget,
-                              redis_disruption_budget(name, members_most_on_one_node(seen, n_pods))});
+    plan_child(plan, (DesiredChild){&kind_service, redis_service(name, false)});
+    plan_child(plan, (DesiredChild){&kind_service, redis_service(name, true)});
+    plan_child(plan, (DesiredChild){&kind_config_map, redis_config_map(seen, spec)});
+    plan_child(plan, (DesiredChild){&kind_disruption_budget,
+                                    redis_disruption_budget(name, members_most_on_one_node(seen, n_pods))});
 
     bool has_certificates = redis_certificates_plan(seen, summary && summary->all_use_tls, plan, trouble);
     bool has_credentials = redis_credentials_plan(seen, plan, trouble);
     if (!has_certificates || !has_credentials)
         return;
 
-    const char *agent_image = seen->site ? seen->site->agent_image : MYSQLOP_IMAGE;
+    const char *agent_image = seen->operator_info ? seen->operator_info->agent_image : MYSQLOP_IMAGE;
     Json *set = redis_stateful_set(seen->object, spec, agent_image, n_pods);
     retained_mark_claim_templates(set, redis_live_stateful_set(seen));
-    plan_child(plan, (Wanted){&kind_stateful_set, set});
+    plan_child(plan, (DesiredChild){&kind_stateful_set, set});
 
     plan_restarts(seen, set, summary ? summary->restart_pod_uid : NULL, plan);
     plan_claims(seen, spec, n_pods, scale_down, plan);

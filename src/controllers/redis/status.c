@@ -152,32 +152,32 @@ static Phase choose_phase(const Observation *seen, const RedisSpec *spec, const 
     return unhealthy;
 }
 
-static Condition false_condition(const char *type, const Trouble *cause, Announce announce) {
+static Condition false_condition(const char *type, const Trouble *cause, ConditionEvent announce) {
     return (Condition){type, false, cause->reason, cause->message, announce};
 }
 
 /* Trouble does not make a cluster unready while every slot is served. */
 static Condition ready_condition(const RedisSummary *summary, const Trouble *trouble, Phase phase) {
     if (!summary->not_serving.reason)
-        return (Condition){CONDITION_READY, true, "Serving", "Every slot is served.", ANNOUNCE_NORMAL};
+        return (Condition){CONDITION_READY, true, "Serving", "Every slot is served.", CONDITION_EVENT_NORMAL};
     if (trouble->reason)
-        return false_condition(CONDITION_READY, trouble, ANNOUNCE_WARNING);
+        return false_condition(CONDITION_READY, trouble, CONDITION_EVENT_WARNING);
     return false_condition(CONDITION_READY, &summary->not_serving,
-                           phase == PHASE_FAILED ? ANNOUNCE_WARNING : ANNOUNCE_NOTHING);
+                           phase == PHASE_FAILED ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NONE);
 }
 
 static Condition healthy_condition(const RedisSummary *summary, const Trouble *trouble) {
     if (trouble->reason)
-        return false_condition(CONDITION_HEALTHY, trouble, ANNOUNCE_WARNING);
+        return false_condition(CONDITION_HEALTHY, trouble, CONDITION_EVENT_WARNING);
     if (summary->pending.reason)
-        return false_condition(CONDITION_HEALTHY, &summary->pending, ANNOUNCE_NOTHING);
+        return false_condition(CONDITION_HEALTHY, &summary->pending, CONDITION_EVENT_NONE);
     return (Condition){CONDITION_HEALTHY, true, "AsSpecified", "All members are as specified.",
-                       ANNOUNCE_NORMAL};
+                       CONDITION_EVENT_NORMAL};
 }
 
 static Condition failover_ready_condition(const RedisSummary *summary) {
     if (summary->not_failover_ready.reason)
-        return false_condition(CONDITION_FAILOVER_READY, &summary->not_failover_ready, ANNOUNCE_NOTHING);
+        return false_condition(CONDITION_FAILOVER_READY, &summary->not_failover_ready, CONDITION_EVENT_NONE);
     return (Condition){CONDITION_FAILOVER_READY, true, "Spread",
                        "The cluster would survive the loss of any one node."};
 }
@@ -207,6 +207,6 @@ void redis_plan_status(const Observation *seen, const RedisSpec *spec, const Red
 void redis_plan_failed_status(const Observation *seen, const Trouble *trouble, Plan *plan) {
     plan_status(plan, "phase", json_string(phase_names[PHASE_FAILED]));
     plan_status(plan, "version", stored_version(seen));
-    plan_condition(plan, seen, false_condition(CONDITION_READY, trouble, ANNOUNCE_WARNING));
-    plan_condition(plan, seen, false_condition(CONDITION_HEALTHY, trouble, ANNOUNCE_WARNING));
+    plan_condition(plan, seen, false_condition(CONDITION_READY, trouble, CONDITION_EVENT_WARNING));
+    plan_condition(plan, seen, false_condition(CONDITION_HEALTHY, trouble, CONDITION_EVENT_WARNING));
 }

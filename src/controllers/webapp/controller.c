@@ -46,16 +46,16 @@ static void plan_children(Plan *plan, const Observation *seen, const WebAppSpec 
 
     /* A new Deployment waits for the connection Secret. */
     if (live || !trouble->reason)
-        plan_child(plan, (Wanted){&kind_deployment,
-                                  webapp_deployment(spec, choose_replicas(spec, live), connection)});
+        plan_child(plan, (DesiredChild){&kind_deployment,
+                                        webapp_deployment(spec, choose_replicas(spec, live), connection)});
     if (spec->port > 0)
-        plan_child(plan, (Wanted){&kind_service, webapp_service(spec)});
+        plan_child(plan, (DesiredChild){&kind_service, webapp_service(spec)});
     if (spec->ingress.given)
-        plan_child(plan, (Wanted){&kind_ingress, webapp_ingress(spec)});
+        plan_child(plan, (DesiredChild){&kind_ingress, webapp_ingress(spec)});
 
     /* The autoscaler waits until our Deployment exists, or it could scale somebody else's of that name. */
     if (spec->autoscaling.given && live)
-        plan_child(plan, (Wanted){&kind_autoscaler, webapp_autoscaler(spec)});
+        plan_child(plan, (DesiredChild){&kind_autoscaler, webapp_autoscaler(spec)});
     plan->complete = true;
 }
 

@@ -49,75 +49,76 @@ void metric_write(Buffer *out, const char *name, const char *help, double value)
     metric_write_sample(out, name, NULL, value);
 }
 
-void meter_done(Meter *meter) {
-    hashmap_free(TAKE_PTR(meter->series));
+void metric_family_done(MetricFamily *family) {
+    hashmap_free(TAKE_PTR(family->series));
 }
 
-static size_t meter_buckets(const Meter *meter) {
+static size_t family_buckets(const MetricFamily *family) {
     size_t count = 0;
 
-    while (meter->bounds && meter->bounds[count] != USEC_INFINITY)
+    while (family->bounds && family->bounds[count] != USEC_INFINITY)
         count++;
     return count;
 }
 
-static Series *meter_series(Meter *meter, const char *const *labels) {
+static Series *family_series(MetricFamily *family, const char *const *labels) {
     _cleanup_buffer_ Buffer key = {};
 
     labels_append(&key, labels);
-    Series *series = hashmap_get(meter->series, strempty(key.data));
+    Series *series = hashmap_get(family->series, strempty(key.data));
     if (series)
         return series;
 
-    if (!meter->series)
-        meter->series = hashmap_new(free);
-    series = xcalloc(1, sizeof(Series) + meter_buckets(meter) * sizeof(uint64_t));
-    hashmap_put(meter->series, strempty(key.data), series);
+    if (!family->series)
+        family->series = hashmap_new(free);
+    series = xcalloc(1, sizeof(Series) + family_buckets(family) * sizeof(uint64_t));
+    hashmap_put(family->series, strempty(key.data), series);
     return series;
 }
 
-void meter_declare(Meter *meter, const char *const *labels) {
-    (void) meter_series(meter, labels);
+void metric_family_declare(MetricFamily *family, const char *const *labels) {
+    (void) family_series(family, labels);
 }
 
-void meter_count(Meter *meter, const char *const *labels) {
-    meter_series(meter, labels)->count++;
+void metric_family_increment(MetricFamily *family, const char *const *labels) {
+    family_series(family, labels)->count++;
 }
 
-void meter_time(Meter *meter, const char *const *labels, usec_t duration) {
-    Series *series = meter_series(meter, labels);
+void metric_family_observe(MetricFamily *family, const char *const *labels, usec_t duration) {
+    Series *series = family_series(family, labels);
 
     series->count++;
     series->sum += duration;
-    for (size_t i = 0; i < meter_buckets(meter); i++)
-        series->buckets[i] += duration <= meter->bounds[i];
+    for (size_t i = 0; i < family_buckets(family); i++)
+        series->buckets[i] += duration <= family->bounds[i];
 }
 
-static void write_histogram(const Meter *meter, const char *labels, const Series *series, Buffer *out) {
+static void write_histogram(const MetricFamily *family, const char *labels, const Series *series,
+                            Buffer *out) {
     const char *comma = isempty(labels) ? "" : ",";
 
-    for (size_t i = 0; i < meter_buckets(meter); i++) {
+    for (size_t i = 0; i < family_buckets(family); i++) {
         _cleanup_free_ char *bucket =
-            xasprintf("%s%sle=\"%g\"", labels, comma, metric_seconds(meter->bounds[i]));
+            xasprintf("%s%sle=\"%g\"", labels, comma, metric_seconds(family->bounds[i]));
 
-        write_line(out, meter->name, "_bucket", bucket, (double) series->buckets[i]);
+        write_line(out, family->name, "_bucket", bucket, (double) series->buckets[i]);
     }
 
     _cleanup_free_ char *last = xasprintf("%s%sle=\"+Inf\"", labels, comma);
-    write_line(out, meter->name, "_bucket", last, (double) series->count);
-    write_line(out, meter->name, "_sum", labels, metric_seconds(series->sum));
-    write_line(out, meter->name, "_count", labels, (double) series->count);
+    write_line(out, family->name, "_bucket", last, (double) series->count);
+    write_line(out, family->name, "_sum", labels, metric_seconds(series->sum));
+    write_line(out, family->name, "_count", labels, (double) series->count);
 }
 
-void meter_write(const Meter *meter, Buffer *out) {
-    write_header(out, meter->name, meter->help, meter->bounds ? "histogram" : "counter");
+void metric_family_write(const MetricFamily *family, Buffer *out) {
+    write_header(out, family->name, family->help, family->bounds ? "histogram" : "counter");
 
-    HASHMAP_FOREACH (entry, meter->series) {
+    HASHMAP_FOREACH (entry, family->series) {
         const Series *series = entry.value;
 
-        if (meter->bounds)
-            write_histogram(meter, entry.key, series, out);
+        if (family->bounds)
+            write_histogram(family, entry.key, series, out);
         else
-            write_line(out, meter->name, "", entry.key, (double) series->count);
+            write_line(out, family->name, "", entry.key, (double) series->count);
     }
 }

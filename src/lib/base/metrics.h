@@ -5,7 +5,7 @@
  *
  * There are two ways to use it. A value that can be read from the program's state is written with the
  * metric_write functions at each scrape. Events that must be counted as they happen are recorded in a
- * Meter. */
+ * MetricFamily. */
 
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"
@@ -29,19 +29,19 @@ static inline double metric_seconds(usec_t span) {
 /* A counter, or a histogram of durations, with one series for each set of labels. It is not thread-safe.
  * Series are never removed, so label values must come from a short list. Initialise the name, the help text
  * and, for a histogram, the bounds. */
-typedef struct Meter {
+typedef struct MetricFamily {
     const char *name;
     const char *help;
     const usec_t *bounds; /* the buckets' upper bounds, ascending and ending in USEC_INFINITY */
     Hashmap *series;
-} Meter;
+} MetricFamily;
 
-void meter_done(Meter *meter);
+void metric_family_done(MetricFamily *family);
 
 /* Creates the series with the value 0, so that Prometheus sees its first event as an increase. */
-void meter_declare(Meter *meter, const char *const *labels);
+void metric_family_declare(MetricFamily *family, const char *const *labels);
 
 /* Adds one to a counter, or a duration to a histogram. */
-void meter_count(Meter *meter, const char *const *labels);
-void meter_time(Meter *meter, const char *const *labels, usec_t duration);
-void meter_write(const Meter *meter, Buffer *out);
+void metric_family_increment(MetricFamily *family, const char *const *labels);
+void metric_family_observe(MetricFamily *family, const char *const *labels, usec_t duration);
+void metric_family_write(const MetricFamily *family, Buffer *out);

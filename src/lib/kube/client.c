@@ -12,7 +12,7 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/kube/connection.h"
-#include "lib/kube/meters.h"
+#include "lib/kube/request-metrics.h"
 #include "lib/kube/response-body.h"
 #include "lib/net/url.h"
 
@@ -301,8 +301,8 @@ static void on_response(HttpRequest *http, const HttpResponse *response, void *u
     _cleanup_json_ Json *object = NULL;
     KubeRequest *request = userdata;
 
-    kube_meters_count(request->verb, request->resource, response->status,
-                      clock_monotonic() - request->sent_at);
+    kube_request_metrics_record(request->verb, request->resource, response->status,
+                                clock_monotonic() - request->sent_at);
     log_debug("%s %s: %d %s", request->encoded.method, request->encoded.path, response->status,
               strempty(response->message));
     if (response->result >= 0 && request_retry(request, response))

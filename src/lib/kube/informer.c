@@ -37,7 +37,7 @@ typedef struct CacheEntry {
     CompressedText *text;
 
     bool listed;  /* the server has reported the object since the last list began */
-    bool written; /* this version came from kube_informer_feed(); the watch may be behind it */
+    bool written; /* this version came from kube_informer_store_written(); the watch may be behind it */
 } CacheEntry;
 
 typedef TAILQ_HEAD(, CacheEntry) Siblings;
@@ -430,7 +430,7 @@ static int on_timer(sd_event_source *source, uint64_t now, void *userdata) {
 
     if (informer->must_list)
         informer_list(informer, &call);
-    else if (!informer->options.hesitant)
+    else if (!informer->options.defer_watch)
         informer_watch(informer, &call);
     return 0;
 }
@@ -465,10 +465,10 @@ void kube_informer_free(KubeInformer *informer) {
     free(informer);
 }
 
-void kube_informer_follow(KubeInformer *informer) {
-    if (informer->options.hesitant && !informer->must_list)
+void kube_informer_start_watch(KubeInformer *informer) {
+    if (informer->options.defer_watch && !informer->must_list)
         informer_schedule(informer, 0);
-    informer->options.hesitant = false;
+    informer->options.defer_watch = false;
 }
 
 bool kube_informer_synced(const KubeInformer *informer) {
@@ -518,7 +518,7 @@ char **kube_informer_keys(KubeInformer *informer) {
     return keys;
 }
 
-void kube_informer_feed(KubeInformer *informer, Json *object) {
+void kube_informer_store_written(KubeInformer *informer, Json *object) {
     _cleanup_free_ char *key = object_key(object);
 
     if (!key || !streq(json_get_string(object, "kind"), informer->options.resource->kind) ||

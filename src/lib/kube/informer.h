@@ -13,7 +13,8 @@
 typedef struct KubeInformer KubeInformer;
 
 /* Everything is copied except the resource, which must outlive the informer. Any callback may be NULL.
- * Callbacks may read any informer and call kube_informer_feed() on it, but must not free this informer. */
+ * Callbacks may read any informer and call kube_informer_store_written() on it, but must not free this
+ * informer. */
 typedef struct KubeInformerOptions {
     const KubeResource *resource;
     const char *namespace; /* NULL for all namespaces */
@@ -30,9 +31,9 @@ typedef struct KubeInformerOptions {
     void (*trim)(Json *object, void *userdata);
     bool keep_managed_fields;
 
-    /* Lists the objects, but starts no watch until kube_informer_follow() is called. This is for objects that
-     * may be needed only once, since each watch takes a connection of its own. */
-    bool hesitant;
+    /* Lists the objects, but starts no watch until kube_informer_start_watch() is called. This is for objects
+     * that may be needed only once, since each watch takes a connection of its own. */
+    bool defer_watch;
 
     /* Returns the key under which kube_informer_select() is to find the trimmed object: a newly allocated
      * string, or NULL for none. */
@@ -53,8 +54,9 @@ KubeInformer *kube_informer_new(KubeClient *client, const KubeInformerOptions *o
 void kube_informer_free(KubeInformer *informer);
 DEFINE_CLEANUP(KubeInformer *, kube_informer_free)
 
-/* Makes an informer with the `hesitant` option start its watch, from the version at which its list ended. */
-void kube_informer_follow(KubeInformer *informer);
+/* Makes an informer with the `defer_watch` option start its watch, from the version at which its list ended.
+ */
+void kube_informer_start_watch(KubeInformer *informer);
 
 /* Whether a complete list has ever arrived. Until then, an object may exist although the cache lacks it. */
 bool kube_informer_synced(const KubeInformer *informer);
@@ -82,4 +84,4 @@ char **kube_informer_keys(KubeInformer *informer);
  *
  * The object must match the informer's selectors. An object of another kind or namespace, such as a Status,
  * is ignored. on_change is called before this function returns. */
-void kube_informer_feed(KubeInformer *informer, Json *object);
+void kube_informer_store_written(KubeInformer *informer, Json *object);

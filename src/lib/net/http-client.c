@@ -47,8 +47,8 @@ struct HttpClient {
     sd_event *event;
     HttpPool *pool; /* made on demand */
     sd_event_source *idle_timer;
-    bool frugal;
-    HttpClientIdentity *identity; /* made on demand, and only with the `frugal` option */
+    bool one_of_many;
+    HttpClientIdentity *identity; /* made on demand, and only with the `one_of_many` option */
 
     char *ca;
     int ca_fd; /* the CA in a memfd, for an old libcurl that only takes a path */
@@ -79,10 +79,10 @@ struct HttpRequest {
     sd_event_source *dispatcher;
 
     sd_event_source *timer;
-    usec_t connect_timeout, timeout, silence_timeout, vanish_timeout;
+    usec_t connect_timeout, timeout, silence_timeout, dead_peer_timeout;
     usec_t started, last_heard;
     bool overdue;
-    bool solitary;
+    bool own_connection;
     bool holds_upload_buffer;
     size_t upload_size;
 
@@ -233,7 +233,7 @@ int http_client_new(sd_event *event, const HttpClientOptions *options, HttpClien
     *client = (HttpClient){
         .references = 1,
         .event = sd_event_ref(event),
-        .frugal = options->frugal,
+        .one_of_many = options->one_of_many,
         .ca = xstrdup(options->ca),
         .ca_fd = -1,
         .certificate = xstrdup(options->certificate),
@@ -291,7 +291,7 @@ static bool set_ca(const HttpClient *client, CURL *easy) {
 }
 
 static int set_identity(HttpClient *client, CURL *easy) {
-    if (client->frugal && !client->identity)
+    if (client->one_of_many && !client->identity)
         client->identity = http_client_identity_new(client->ca, client->certificate, client->key);
 
     int r = http_client_identity_apply(client->identity, easy);
@@ -312,7 +312,7 @@ int http_client_configure(HttpClient *client, CURL *easy) {
         return r;
 
     /* Otherwise libcurl ignores SIGPIPE around each read, at the cost of three system calls. */
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, (long) client->frugal);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, (long) client->one_of_many);
 
     /* Without a pass phrase, OpenSSL would prompt on the terminal for an encrypted key. */
     curl_easy_setopt(easy, CURLOPT_KEYPASSWD, "");
@@ -338,8 +338,8 @@ static int on_pool_idle(sd_event_source *source, uint64_t now, void *userdata) {
 /* Returns a reference to the pool in which the transfer is to run. libcurl cannot tell which
  * HttpClientIdentity a connection or a TLS session was made with, so a transfer in the shared pool must
  * neither reuse nor leave behind either of them. */
-static HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solitary) {
-    if (solitary) {
+static HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool own_connection) {
+    if (own_connection) {
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
         curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
@@ -352,7 +352,7 @@ static HttpPool *client_acquire_pool(HttpClient *client, CURL *easy, bool solita
 }
 
 static void client_release_pool(HttpClient *client, HttpPool *pool) {
-    if (client->frugal && pool && pool == client->pool)
+    if (client->one_of_many && pool && pool == client->pool)
         timer_arm(client->event, &client->idle_timer, POOL_IDLE_TIMEOUT, on_pool_idle, client);
     pool_unref(pool);
 }
@@ -490,7 +490,7 @@ static curl_socket_t on_socket(void *userdata, curlsocktype purpose, struct curl
 
     int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
     if (fd >= 0)
-        tcp_set_dead_peer_timeout(fd, request->vanish_timeout);
+        tcp_set_dead_peer_timeout(fd, request->dead_peer_timeout);
     return fd;
 }
 
@@ -662,7 +662,7 @@ static int on_request_timer(sd_event_source *source, uint64_t due, void *userdat
         next = MIN(next, request->started + HANDSHAKE_SLOT_HOLD_MAX);
 
     /* With a coarse accuracy, sd-event serves the timers of thousands of quiet streams in a few wake-ups. */
-    bool coarse = request->solitary && connected && !request->overdue;
+    bool coarse = request->own_connection && connected && !request->overdue;
     sd_event_source_set_time_accuracy(source, coarse ? QUIET_STREAM_TIMER_ACCURACY : USEC_PER_MSEC);
     return timer_arm(sd_event_source_get_event(source), &request->timer,
                      request->overdue ? USEC_PER_MSEC : next - now, on_request_timer, request);
@@ -704,7 +704,7 @@ static void request_begin(void *userdata) {
     HttpRequest *request = userdata;
 
     request->started = request->last_heard = clock_monotonic();
-    request->pool = client_acquire_pool(request->client, request->easy, request->solitary);
+    request->pool = client_acquire_pool(request->client, request->easy, request->own_connection);
 
     int r = request_start_transfer(request);
     if (r < 0)
@@ -723,7 +723,7 @@ static int request_start(HttpRequest *request, const HttpRequestOptions *options
         return r;
     request_set_transport(request);
 
-    if (request->client->frugal)
+    if (request->client->one_of_many)
         handshake_slot_acquire(&request->slot, event);
     else
         request_begin(request);
@@ -743,10 +743,10 @@ HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *opti
         .connect_timeout = options->connect_timeout ? options->connect_timeout : CONNECT_TIMEOUT_DEFAULT,
         .timeout = options->timeout,
         .silence_timeout = options->silence_timeout,
-        .vanish_timeout = options->vanish_timeout ?: DEAD_PEER_TIMEOUT_DEFAULT,
+        .dead_peer_timeout = options->dead_peer_timeout ?: DEAD_PEER_TIMEOUT_DEFAULT,
         .upload_size = strlen(strempty(options->body)),
-        .holds_upload_buffer = options->solitary,
-        .solitary = options->solitary,
+        .holds_upload_buffer = options->own_connection,
+        .own_connection = options->own_connection,
         .slot = {request_begin, request, options->urgent},
         .size_max = options->size_max ? options->size_max : SIZE_MAX_DEFAULT,
     };
@@ -757,7 +757,7 @@ HttpRequest *http_request_new(HttpClient *client, const HttpRequestOptions *opti
     return request;
 }
 
-bool http_request_waits(const HttpRequest *request) {
+bool http_request_is_queued(const HttpRequest *request) {
     return request && handshake_slot_is_queued(&request->slot);
 }
 

@@ -29,7 +29,7 @@ typedef struct HttpClientOptions {
      * in the handshake limiter, and their timeouts count from when they leave the queue. Idle connections are
      * closed a few seconds after the last request. The process must ignore SIGPIPE, and `certificate` must
      * not be a chain. */
-    bool frugal;
+    bool one_of_many;
 } HttpClientOptions;
 
 /* A client is reference-counted. Each request holds a reference, so the owner may drop its own while requests
@@ -68,15 +68,15 @@ typedef struct HttpRequestOptions {
     const char *connect_to;     /* host:port to connect to; the URL then gives only the name to verify */
     const char *const *headers; /* each "Name: value" */
     const char *content_type;
-    const char *body; /* text */
-    bool solitary;    /* opens a new connection, and closes it at the end */
-    bool urgent;      /* goes first in the handshake limiter */
+    const char *body;    /* text */
+    bool own_connection; /* opens a new connection, and closes it at the end */
+    bool urgent;         /* goes first in the handshake limiter */
 
-    usec_t connect_timeout; /* for DNS, TCP and TLS together; 0 is 10 s */
-    usec_t timeout;         /* for the whole request; 0 is none */
-    usec_t silence_timeout; /* between any two pieces of the response; 0 is none */
-    usec_t vanish_timeout;  /* see tcp.h; applies only to a new connection; 0 is 35 s */
-    size_t size_max;        /* of the body, or of one line; 0 is 1 MiB */
+    usec_t connect_timeout;   /* for DNS, TCP and TLS together; 0 is 10 s */
+    usec_t timeout;           /* for the whole request; 0 is none */
+    usec_t silence_timeout;   /* between any two pieces of the response; 0 is none */
+    usec_t dead_peer_timeout; /* see tcp.h; applies only to a new connection; 0 is 35 s */
+    size_t size_max;          /* of the body, or of one line; 0 is 1 MiB */
 
     /* If on_line is set, the body of a 2xx response goes to it and not to on_done. It is called for each
      * line, even an empty one, with the newline replaced by a NUL. A last line without a newline is
@@ -96,4 +96,4 @@ DEFINE_CLEANUP(HttpRequest *, http_request_free)
 
 /* Whether the request is still queued in the handshake limiter, so that nothing has been sent yet. Returns
  * false for NULL. */
-bool http_request_waits(const HttpRequest *request);
+bool http_request_is_queued(const HttpRequest *request);

@@ -75,7 +75,7 @@ void child_mark_retained(Json *object) {
         json_set(annotations, mark.key, json_ref(mark.value));
 }
 
-Json *child_render(const Wanted *wanted, Json *owner, const char *label) {
+Json *child_render(const DesiredChild *wanted, Json *owner, const char *label) {
     Json *object = json_copy(wanted->object);
     Json *metadata = section(object, "metadata");
 

@@ -12,7 +12,7 @@
 /* The whole object to apply, as a new reference: the desired child with its type, namespace, owner reference,
  * labels and annotations. One annotation is a digest of which fields are set, so that a field that the
  * controller stops setting shows as drift. */
-Json *child_render(const Wanted *wanted, Json *owner, const char *label);
+Json *child_render(const DesiredChild *wanted, Json *owner, const char *label);
 
 /* The annotations that tell Argo CD, Flux and Helm never to delete an object. Argo CD's annotations are lists
  * of options. Other options in those lists are kept from `present`, the object's current annotations, which

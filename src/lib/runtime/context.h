@@ -16,7 +16,7 @@ typedef struct RuntimeContext {
     KubeClient *client;
     KubeRecorder *recorder;
     Queue *queue;
-    const Site *site;
+    const OperatorInfo *operator_info;
     const KubeLease *lease; /* NULL before the leader election has begun, and once the daemon is stopping */
 } RuntimeContext;
 

@@ -29,7 +29,7 @@ typedef struct Controller {
     const char *finalizer;
 
     /* Turns that time limit off. The status is then written for as long as the deletion waits. */
-    bool patient;
+    bool finalizer_waits_forever;
 
     /* Optional. A key of the status that the controller writes by itself. The runtime does not remove it,
      * although plans lack it. */
@@ -48,13 +48,11 @@ typedef struct Controller {
 
     /* Optional, for work that cannot wait for a pass. It reports that objects of this kind may have changed.
      * The kind is NULL for a change in the resource itself, in whether the caches are filled, or in the
-     * Lease. It may be called from inside resource_handle_feed(), so it should only schedule its work. */
+     * Lease. It may be called from inside resource_handle_update_cache(), so it should only schedule its
+     * work. */
     void (*notify)(void *state, const Kind *kind);
 
     /* Optional, for the rare effect that must precede a decision. It is called just before each call of
      * decide(), which can be more than once in a pass. */
     void (*before_pass)(void *state);
-
-    /* Optional. If it is set, decide() receives its result in place of what attach() returned. */
-    const void *(*observe)(void *state);
 } Controller;

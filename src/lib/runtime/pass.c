@@ -48,21 +48,21 @@ static const usec_t bounds[] = {
     USEC_PER_SEC,  5 * USEC_PER_SEC,   30 * USEC_PER_SEC,  USEC_INFINITY,
 };
 
-static Meter passes = {"mysqlop_reconciles_total", "Reconcile passes. A pass that fails is retried."};
-static Meter durations = {"mysqlop_reconcile_duration_seconds",
-                          "How long a reconcile pass took, including its API requests.", bounds};
+static MetricFamily passes = {"mysqlop_reconciles_total", "Reconcile passes. A pass that fails is retried."};
+static MetricFamily durations = {"mysqlop_reconcile_duration_seconds",
+                                 "How long a reconcile pass took, including its API requests.", bounds};
 
 static void count_pass(const Controller *controller, bool failed, usec_t duration) {
     const char *kind = controller->resource->kind;
 
-    meter_declare(&passes, STRV("kind", kind, "result", "error"));
-    meter_count(&passes, STRV("kind", kind, "result", failed ? "error" : "success"));
-    meter_time(&durations, STRV("kind", kind), duration);
+    metric_family_declare(&passes, STRV("kind", kind, "result", "error"));
+    metric_family_increment(&passes, STRV("kind", kind, "result", failed ? "error" : "success"));
+    metric_family_observe(&durations, STRV("kind", kind), duration);
 }
 
 void pass_write_metrics(Buffer *out) {
-    meter_write(&passes, out);
-    meter_write(&durations, out);
+    metric_family_write(&passes, out);
+    metric_family_write(&durations, out);
 }
 
 static void pass_drop_tasks(Pass *pass) {
@@ -98,7 +98,7 @@ static void pass_finish(Pass *pass) {
 static bool pass_decide(Pass *pass) {
     plan_done(&pass->plan);
     resource_handle_observe(pass->handle, &pass->seen);
-    pass->controller->decide(&pass->seen, pass->seen.state, &pass->plan);
+    pass->controller->decide(&pass->seen, resource_handle_state(pass->handle), &pass->plan);
     return resource_handle_update_lookups(pass->handle, &pass->seen, &pass->plan);
 }
 
@@ -106,10 +106,10 @@ static void on_patched(KubeRequest *request, const KubeResponse *response, void 
     Pass *pass = userdata;
 
     if (response->result >= 0) {
-        resource_handle_feed(pass->handle, NULL, response->object);
+        resource_handle_update_cache(pass->handle, NULL, response->object);
         JSON_ARRAY_FOREACH (event, pass->plan.events)
-            resource_handle_announce(pass->handle, json_get_bool(event, "warning"),
-                                     json_get_string(event, "reason"), json_get_string(event, "message"));
+            resource_handle_emit_event(pass->handle, json_get_bool(event, "warning"),
+                                       json_get_string(event, "reason"), json_get_string(event, "message"));
     } else {
         resource_handle_log(pass->handle, result_is_refusal(response->result) ? LOG_WARNING : LOG_DEBUG,
                             "Cannot update the %s: %s", pass->controller->resource->kind, response->message);
@@ -194,7 +194,7 @@ static void pass_finalize(Pass *pass) {
     bool finalized = pass->plan.finalized && !pass->failed;
     usec_t now = clock_monotonic();
 
-    if (!finalized && pass->controller->patient)
+    if (!finalized && pass->controller->finalizer_waits_forever)
         return pass_write_status(pass);
 
     /* The time limit counts from the first attempt, and not from the deletionTimestamp: there may have been
@@ -213,7 +213,7 @@ static void pass_finalize(Pass *pass) {
         _cleanup_free_ char *message =
             xasprintf("Not everything could be removed in time. %s", strempty(pass->seen.trouble.message));
 
-        resource_handle_announce(pass->handle, true, "CleanupIncomplete", text_strip(message));
+        resource_handle_emit_event(pass->handle, true, "CleanupIncomplete", text_strip(message));
     }
     pass_set_finalizer(pass, false);
 }
@@ -244,7 +244,7 @@ static void pass_conclude(Pass *pass) {
         return pass_finalize(pass);
 
     if (acted && pass_may_postpone_status(pass)) {
-        resource_handle_wake(pass->handle);
+        resource_handle_enqueue(pass->handle);
         return pass_finish(pass);
     }
     pass_write_status(pass);

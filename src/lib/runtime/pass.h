@@ -31,7 +31,7 @@ void pass_runner_free(PassRunner *runner);
 
 ResourceHandle *pass_runner_handle(const PassRunner *runner);
 
-/* Asks for a pass without the short delay of resource_handle_wake(). */
+/* Asks for a pass without the short delay of resource_handle_enqueue(). */
 void pass_runner_enqueue_now(PassRunner *runner);
 
 /* Abandons the pass under way with its requests, and takes the resource out of the queue. */

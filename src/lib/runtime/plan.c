@@ -80,7 +80,7 @@ void plan_done(Plan *plan) {
     *plan = (Plan){};
 }
 
-void plan_child(Plan *plan, Wanted wanted) {
+void plan_child(Plan *plan, DesiredChild wanted) {
     APPEND(plan->children, plan->n_children, wanted);
 }
 
@@ -161,6 +161,6 @@ void plan_condition(Plan *plan, const Observation *seen, Condition condition) {
                             {"observedGeneration", json_ref(json_get(seen->object, "metadata", "generation"))}));
 
     bool changed = !same_status || !streq(json_get_string(old, "reason"), condition.reason);
-    if (changed && condition.announce != ANNOUNCE_NOTHING)
-        plan_event(plan, condition.announce == ANNOUNCE_WARNING, condition.reason, condition.message);
+    if (changed && condition.event != CONDITION_EVENT_NONE)
+        plan_event(plan, condition.event == CONDITION_EVENT_WARNING, condition.reason, condition.message);
 }

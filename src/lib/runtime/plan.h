@@ -11,7 +11,7 @@
  *     void widget_decide(const Observation *seen, const void *state, Plan *plan) {
  *         Json *live = observation_get(seen, &kind_deployment, kube_object_name(seen->object));
  *
- *         plan_child(plan, (Wanted){&kind_deployment, widget_deployment_new(seen->object)});
+ *         plan_child(plan, (DesiredChild){&kind_deployment, widget_deployment_new(seen->object)});
  *         plan->complete = true;
  *         plan_status(plan, "readyReplicas", json_int(json_get_int(live, "status", "readyReplicas")));
  *     }
@@ -34,11 +34,11 @@
 #include "lib/runtime/kind.h"
 
 /* Facts about the running operator, which are the same for every resource. */
-typedef struct Site {
+typedef struct OperatorInfo {
     const char *agent_image;
     const char *node;         /* where this daemon runs: a node, or a host outside the Kubernetes cluster */
     const char *standby_node; /* where a standby daemon runs; NULL if there is none */
-} Site;
+} OperatorInfo;
 
 /* Something that is wrong, as the reason and message of a condition. It owns the message, and borrows the
  * reason. A zeroed Trouble means that nothing is wrong. */
@@ -70,9 +70,8 @@ typedef struct Observation {
      * patch is carried out. */
     Trouble trouble;
 
-    const Site *site;
-    const void *state; /* what decide() receives as its state */
-    usec_t now;        /* on the real-time clock */
+    const OperatorInfo *operator_info;
+    usec_t now; /* on the real-time clock */
 } Observation;
 
 /* The first keeps the trouble, which lasts for a whole pass. */
@@ -89,7 +88,7 @@ Json *objects_find(Json *objects, const char *name);
 
 /* A child that should exist. The object needs metadata.name. The runtime adds the type, the namespace, the
  * controller's label and the owner reference (child.h). */
-typedef struct Wanted {
+typedef struct DesiredChild {
     const Kind *kind;
     Json *object;
 
@@ -100,7 +99,7 @@ typedef struct Wanted {
     /* Optional, for random contents such as a password, which a pure decide() cannot make. It fills them into
      * the object just before the child is created. Such a child is only ever created, never updated. */
     int (*generate)(Json *owner, Json *object, Error *error);
-} Wanted;
+} DesiredChild;
 
 typedef struct Removal {
     const Kind *kind;
@@ -123,7 +122,7 @@ typedef struct Lookup {
 /* A plan owns everything in it. A zeroed plan changes nothing. decide() sets `complete` and `finalized`
  * directly, and the rest through the functions below. */
 typedef struct Plan {
-    Wanted *children;
+    DesiredChild *children;
     size_t n_children;
     bool complete; /* these are all the children: others that the resource owns are deleted */
 
@@ -150,7 +149,7 @@ typedef struct Plan {
 void plan_done(Plan *plan);
 
 /* Takes ownership of the child's object. */
-void plan_child(Plan *plan, Wanted wanted);
+void plan_child(Plan *plan, DesiredChild wanted);
 
 /* Deletes an object from the observation, but no later object of the same name. Does nothing for NULL, nor,
  * unless forced, for an object whose deletion has already begun. */
@@ -185,18 +184,18 @@ int plan_lookup(Plan *plan, const Observation *seen, const Kind *kind, const cha
 char *lookup_key(const Kind *kind, const char *name);
 
 /* The type of Event to emit when a condition's status or reason changes. */
-typedef enum Announce {
-    ANNOUNCE_NOTHING,
-    ANNOUNCE_NORMAL,
-    ANNOUNCE_WARNING,
-} Announce;
+typedef enum ConditionEvent {
+    CONDITION_EVENT_NONE,
+    CONDITION_EVENT_NORMAL,
+    CONDITION_EVENT_WARNING,
+} ConditionEvent;
 
 typedef struct Condition {
     const char *type;
     bool status;
     const char *reason;
     const char *message;
-    Announce announce;
+    ConditionEvent event;
 } Condition;
 
 /* Appends to status.conditions. lastTransitionTime changes only when the condition's status does. */

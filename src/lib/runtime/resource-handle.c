@@ -118,21 +118,21 @@ bool resource_handle_synced(ResourceHandle *handle, const Kind *kind) {
     return informer && kube_informer_synced(informer);
 }
 
-void resource_handle_feed(ResourceHandle *handle, const Kind *kind, Json *object) {
+void resource_handle_update_cache(ResourceHandle *handle, const Kind *kind, Json *object) {
     if (!kind) {
         /* Caching a newer resource of the same name would free this handle while the caller still uses it. */
         if (streq(kube_object_uid(object), handle->uid))
-            kube_informer_feed(controller_cache_resources(handle->cache), object);
+            kube_informer_store_written(controller_cache_resources(handle->cache), object);
         return;
     }
 
     /* The informer's watch selects by the label, so it would never update an object that lacks it. */
     KubeInformer *informer = controller_cache_related(handle->cache, kind);
     if (informer && json_get(object, "metadata", "labels", resource_handle_controller(handle)->label))
-        kube_informer_feed(informer, object);
+        kube_informer_store_written(informer, object);
 }
 
-void resource_handle_wake(ResourceHandle *handle) {
+void resource_handle_enqueue(ResourceHandle *handle) {
     if (handle && runtime_context_leads(handle->context))
         queue_add(handle->context->queue, handle->item, ENQUEUE_DELAY);
 }
@@ -142,7 +142,7 @@ void resource_handle_notify(ResourceHandle *handle, const Kind *kind) {
 
     if (controller->notify)
         controller->notify(handle->state, kind);
-    resource_handle_wake(handle);
+    resource_handle_enqueue(handle);
 }
 
 static LogFields resource_handle_fields(const ResourceHandle *handle, const char *reason) {
@@ -159,7 +159,8 @@ void resource_handle_log(const ResourceHandle *handle, int level, const char *fo
     va_end(arguments);
 }
 
-void resource_handle_announce(ResourceHandle *handle, bool warning, const char *reason, const char *message) {
+void resource_handle_emit_event(ResourceHandle *handle, bool warning, const char *reason,
+                                const char *message) {
     _cleanup_json_ Json *object = resource_handle_object(handle);
     LogFields fields = resource_handle_fields(handle, reason);
 
@@ -189,10 +190,9 @@ void resource_handle_observe(ResourceHandle *handle, Observation *seen) {
     seen->object = resource_handle_object(handle);
     seen->related = json_new_object();
     seen->lookups = json_new_object();
-    seen->site = handle->context->site;
+    seen->operator_info = handle->context->operator_info;
     if (controller->before_pass)
         controller->before_pass(handle->state);
-    seen->state = controller->observe ? controller->observe(handle->state) : handle->state;
     seen->now = clock_realtime();
 
     for (const Kind *const *kind = controller->kinds; kind && *kind; kind++)
@@ -224,7 +224,7 @@ static LookupWatch *lookup_watch_new(ResourceHandle *handle, const Lookup *looku
         .resource = lookup->kind->resource,
         .namespace = lookup->kind->cluster_scoped ? NULL : handle->namespace,
         .field_selector = selector,
-        .hesitant = true,
+        .defer_watch = true,
         .trim = trim_lookup,
         .on_change = on_lookup_change,
         .on_state = on_lookup_state,
@@ -267,6 +267,6 @@ void resource_handle_watch_lookups(ResourceHandle *handle) {
 
         /* An informer that is still listing causes another pass when it is done, and is started then. */
         if (kube_informer_synced(watch->informer))
-            kube_informer_follow(watch->informer);
+            kube_informer_start_watch(watch->informer);
     }
 }

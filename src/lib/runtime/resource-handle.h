@@ -37,16 +37,17 @@ bool resource_handle_synced(ResourceHandle *handle, const Kind *kind);
 /* Stores an object that a request has returned in the cache, so that the next decision sees it without
  * waiting for the watch. The kind is NULL for the resource itself. The controller's notify() may be called
  * before this returns. */
-void resource_handle_feed(ResourceHandle *handle, const Kind *kind, Json *object);
+void resource_handle_update_cache(ResourceHandle *handle, const Kind *kind, Json *object);
 
 /* Asks for a pass soon. Does nothing for a NULL handle, or on a daemon that is not the leader. */
-void resource_handle_wake(ResourceHandle *handle);
+void resource_handle_enqueue(ResourceHandle *handle);
 
 /* Logs a line that starts with the resource's namespace and name, and has them and its kind as fields. */
 void resource_handle_log(const ResourceHandle *handle, int level, const char *format, ...) _printf_(3, 4);
 
 /* Emits a Kubernetes Event about the resource, and logs it too. */
-void resource_handle_announce(ResourceHandle *handle, bool warning, const char *reason, const char *message);
+void resource_handle_emit_event(ResourceHandle *handle, bool warning, const char *reason,
+                                const char *message);
 
 /* The rest is for the runtime's own modules. */
 

@@ -185,7 +185,7 @@ Runtime *runtime_new(const RuntimeOptions *options) {
         .client = options->client,
         .recorder = kube_recorder_new(options->client, OPERATOR_DOMAIN "/" FIELD_MANAGER, options->identity),
         .queue = queue_new(kube_client_event(options->client), PASSES_MAX, pass_runner_start),
-        .site = options->site,
+        .operator_info = options->operator_info,
     };
 
     for (const Controller *const *controller = options->controllers; *controller; controller++) {
@@ -274,7 +274,7 @@ static size_t count_resources(const Runtime *runtime, const Controller *controll
     return count;
 }
 
-size_t resource_handle_count_peers(const ResourceHandle *handle) {
+size_t runtime_count_same_kind(const ResourceHandle *handle) {
     return count_resources(resource_handle_runtime(handle), resource_handle_controller(handle));
 }
 

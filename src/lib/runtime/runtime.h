@@ -22,7 +22,7 @@
  * covers objects that others create, such as a StatefulSet's pods.
  *
  * Requeueing. A pass follows each change in the resource or in a cached object that belongs to it, the delay
- * that the last plan asked for, and resource_handle_wake(). A failed pass is retried with a back-off. One
+ * that the last plan asked for, and resource_handle_enqueue(). A failed pass is retried with a back-off. One
  * resource never has two passes at once.
  *
  * Leadership. Every daemon fills the caches and calls the controllers' attach() and notify(), so that a
@@ -46,7 +46,7 @@
 typedef struct RuntimeOptions {
     KubeClient *client;
     const char *identity; /* names this daemon in Events */
-    const Site *site;
+    const OperatorInfo *operator_info;
     const Controller *const *controllers; /* ends in NULL */
     char *const *namespaces;              /* NULL for all */
 
@@ -62,8 +62,8 @@ typedef struct RuntimeOptions {
 Runtime *runtime_new(const RuntimeOptions *options);
 void runtime_free(Runtime *runtime);
 
-/* Call it whenever the state of the Lease or the contents of the Site have changed. Every controller is
- * notified. If the Lease is NULL or not held, passes under way are abandoned and no new ones start. */
+/* Call it whenever the state of the Lease or the contents of the OperatorInfo have changed. Every controller
+ * is notified. If the Lease is NULL or not held, passes under way are abandoned and no new ones start. */
 void runtime_set_lease(Runtime *runtime, const KubeLease *lease);
 
 /* For controllers. */
@@ -83,7 +83,7 @@ Json *runtime_list(Runtime *runtime, const Controller *controller, const char *n
 char **runtime_keys(Runtime *runtime, const Controller *controller);
 
 /* How many resources of this one's kind are cached, in all namespaces and including itself. */
-size_t resource_handle_count_peers(const ResourceHandle *handle);
+size_t runtime_count_same_kind(const ResourceHandle *handle);
 
 /* Whether the controller's resources have been listed, so that one that the cache lacks does not exist. With
  * a NULL namespace, whether that is so in at least one of the watched namespaces. */

@@ -21,7 +21,7 @@ struct Task {
 
     /* Only for task_new_apply(). */
     Json *owner;
-    const Wanted *wanted;
+    const DesiredChild *wanted;
     AcceptedDrift *accepted;
     Json *rendered;  /* the desired child, from child_render() */
     Json *live;      /* the existing child after kind_trim(); NULL if none is known */
@@ -92,7 +92,7 @@ static void task_fail(Task *task, const char *verb, const KubeResponse *response
 }
 
 static void task_store_live(Task *task, Json *object) {
-    resource_handle_feed(task->handle, task->kind, object);
+    resource_handle_update_cache(task->handle, task->kind, object);
     json_unref(task->live);
     task->live = json_copy(object);
     kind_trim(task->kind, task->live);
@@ -282,7 +282,7 @@ static void task_read(Task *task) {
     task_send(task, (KubeCall){.verb = KUBE_GET}, on_read);
 }
 
-Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, AcceptedDrift *accepted,
+Task *task_new_apply(ResourceHandle *handle, Json *owner, const DesiredChild *wanted, AcceptedDrift *accepted,
                      TaskDone on_done, void *userdata) {
     Task *task = task_new(handle, wanted->kind, wanted->object, on_done, userdata);
 
@@ -323,7 +323,7 @@ static void on_patched(KubeRequest *request, const KubeResponse *response, void 
         return task_fail(task, "update", response);
 
     task_log(task, "Updated");
-    resource_handle_feed(task->handle, task->kind, response->object);
+    resource_handle_update_cache(task->handle, task->kind, response->object);
     task_finish(task, false);
 }
 

@@ -37,7 +37,7 @@ typedef void (*TaskDone)(bool failed, const Trouble *trouble, void *userdata);
 
 /* Returns NULL if there is nothing to do. The owner, the desired child and the accepted drift must outlive
  * the task. */
-Task *task_new_apply(ResourceHandle *handle, Json *owner, const Wanted *wanted, AcceptedDrift *accepted,
+Task *task_new_apply(ResourceHandle *handle, Json *owner, const DesiredChild *wanted, AcceptedDrift *accepted,
                      TaskDone on_done, void *userdata);
 
 /* With `unchanged`, the object is deleted only if it still has the resourceVersion that was observed. */

@@ -74,7 +74,7 @@ int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error 
         return r;
 
     append_number(&request, FLAG_THROUGH_GTID, 2);
-    append_number(&request, SERVER_ID_OUTSIDER, 4);
+    append_number(&request, SERVER_ID_NON_MEMBER, 4);
     append_number(&request, 0, 4); /* the length of a binlog file's name: none is given */
     append_number(&request, BINLOG_MAGIC_SIZE, 8);
     append_set(&request, known);

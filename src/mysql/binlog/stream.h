@@ -9,7 +9,7 @@
 #include "mysql/client/sql.h"
 
 /* A server_id that no member has. */
-#define SERVER_ID_OUTSIDER UINT32_MAX
+#define SERVER_ID_NON_MEMBER UINT32_MAX
 
 /* Asks for every transaction that is not in `known`. An idle server sends a heartbeat event at the given
  * interval. */

@@ -38,7 +38,7 @@ static int change_source(Sql *sql, const ReplicationSource *replication_source, 
 }
 
 int replication_follow(Sql *sql, const ReplicationSource *replication_source, const char *password,
-                       usec_t failover_timeout, bool *ret_forgot, Error *error) {
+                       usec_t failover_timeout, bool *ret_discarded, Error *error) {
     _cleanup_status_ Status before = {}, after = {};
 
     int r = status_read(sql, (StatusQuery){}, &before, error);
@@ -53,7 +53,7 @@ int replication_follow(Sql *sql, const ReplicationSource *replication_source, co
         r = status_read(sql, (StatusQuery){}, &after, error);
 
     gtid_set_add(&after.received, &after.executed);
-    *ret_forgot = !gtid_set_contains(&after.received, &before.received);
+    *ret_discarded = !gtid_set_contains(&after.received, &before.received);
     if (r < 0)
         return r;
 

@@ -10,10 +10,10 @@
 
 /* Points the receiver, which must be stopped, at the source, and starts both threads. -EAGAIN if there is a
  * channel and its applier is not running, because changing the source would then discard the relay logs.
- * The applier can still stop just after that check, so *ret_forgot says whether received transactions have
+ * The applier can still stop just after that check, so *ret_discarded says whether received transactions have
  * been discarded. Once the change has been tried it is set on failure too, and is true if in doubt. */
 int replication_follow(Sql *sql, const ReplicationSource *replication_source, const char *password,
-                       usec_t failover_timeout, bool *ret_forgot, Error *error);
+                       usec_t failover_timeout, bool *ret_discarded, Error *error);
 
 int replication_stop_receiving(Sql *sql, Error *error);
 int replication_start_applier(Sql *sql, Error *error);

@@ -51,7 +51,7 @@ static int enable_event(Sql *sql, SqlRows *rows, const char *name, Error *error)
     return sql_run(sql, error, SQL_SESSION);
 }
 
-int scheduled_events_take_over(Sql *sql, Error *error) {
+int scheduled_events_enable(Sql *sql, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     _cleanup_strv_ char **recorded = NULL;
     int result = 0;
@@ -98,7 +98,7 @@ static int table_delete(Sql *sql, const char *name, Error *error) {
     return sql_run(sql, error, "DELETE FROM " TABLE " WHERE name = %s", value);
 }
 
-int scheduled_events_note_disabled(Sql *sql, Error *error) {
+int scheduled_events_record_disabled(Sql *sql, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     _cleanup_strv_ char **recorded = NULL, **disabled = NULL;
 

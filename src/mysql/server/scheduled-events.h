@@ -12,8 +12,8 @@
 
 /* Enables the replicated events that the table does not list. Call it on a new primary, once that accepts
  * writes. */
-int scheduled_events_take_over(Sql *sql, Error *error);
+int scheduled_events_enable(Sql *sql, Error *error);
 
 /* Brings the table up to date. Call it on the primary from time to time afterwards. It writes only if
  * something has changed. */
-int scheduled_events_note_disabled(Sql *sql, Error *error);
+int scheduled_events_record_disabled(Sql *sql, Error *error);

@@ -71,7 +71,7 @@ static int kill_sessions(Sql *sql, const char *query, Error *error) {
     return count;
 }
 
-int sessions_end_idle(Sql *sql, uint64_t newest, Error *error) {
+int sessions_kill_idle(Sql *sql, uint64_t newest, Error *error) {
     _cleanup_free_ char *query = xasprintf(IDLE_SESSIONS, newest);
 
     return kill_sessions(sql, query, error);
@@ -95,6 +95,6 @@ int sessions_describe_blocker(Sql *sql, char **ret, Error *error) {
     return 0;
 }
 
-int sessions_end_blockers(Sql *sql, Error *error) {
+int sessions_kill_blockers(Sql *sql, Error *error) {
     return kill_sessions(sql, BLOCKING_SESSIONS, error);
 }

@@ -90,7 +90,7 @@ static int read_channel(Sql *sql, Status *status, Error *error) {
     status->receiving = !streq(sql_rows_get(rows, "Replica_IO_Running"), "No");
     status->connected = streq(sql_rows_get(rows, "Replica_IO_Running"), "Yes");
     status->applying = streq(sql_rows_get(rows, "Replica_SQL_Running"), "Yes");
-    status->traffic = sql_rows_get_number(rows, "Read_Source_Log_Pos");
+    status->source_activity = sql_rows_get_number(rows, "Read_Source_Log_Pos");
     status->relay_size = sql_rows_get_number(rows, "Relay_Log_Space");
     status->receiver_error = (unsigned) sql_rows_get_number(rows, "Last_IO_Errno");
     status->applier_error = (unsigned) sql_rows_get_number(rows, "Last_SQL_Errno");
@@ -108,7 +108,7 @@ static int read_received(Sql *sql, Status *status, Error *error) {
         return r;
 
     /* Shifted beyond any binlog position, so that a change in one cannot cancel a change in the other. */
-    status->traffic += sql_rows_get_number(rows, "heartbeats") << 40;
+    status->source_activity += sql_rows_get_number(rows, "heartbeats") << 40;
     return get_gtids(rows, "received", &status->received, error);
 }
 
@@ -117,11 +117,11 @@ static int read_semi_sync_replicas(Sql *sql, Status *status, Error *error) {
 
     int r = query_row(sql, "SHOW GLOBAL STATUS LIKE 'Rpl\\_semi\\_sync\\_source\\_clients'", &rows, error);
     if (r > 0)
-        status->followers = (unsigned) sql_rows_get_number(rows, "Value");
+        status->semi_sync_replicas = (unsigned) sql_rows_get_number(rows, "Value");
     return r;
 }
 
-int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error) {
+int status_set_needs_clone(Sql *sql, bool needs_clone, Error *error) {
     return sql_run(sql, error, "SET @" NEEDS_CLONE " = %d", needs_clone);
 }
 
@@ -151,7 +151,7 @@ static int read_sessions(Sql *sql, Status *status, Error *error) {
                       "FROM performance_schema.threads WHERE processlist_user = '" ACCOUNT_MEMBER "'",
                       &rows, error);
     if (r > 0) {
-        status->newest_follower = sql_rows_get_number(rows, "newest");
+        status->newest_replica_connection = sql_rows_get_number(rows, "newest");
         status->members_heard = (unsigned) sql_rows_get_number(rows, "heard");
         status->donating = sql_rows_get_number(rows, "clones") > 0;
     }
@@ -186,7 +186,7 @@ int status_read(Sql *sql, StatusQuery query, Status *status, Error *error) {
     if (r < 0)
         return r;
 
-    if (query.followers) {
+    if (query.semi_sync_replicas) {
         r = read_semi_sync_replicas(sql, status, error);
         if (r < 0)
             return r;

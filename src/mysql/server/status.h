@@ -9,10 +9,10 @@
 
 /* The optional parts of a Status, each of which costs another query. */
 typedef struct StatusQuery {
-    bool waiting;   /* the commits that wait for acknowledgements */
-    bool followers; /* the number of semi-synchronous replicas */
-    bool sessions;  /* the other members' connections */
-    bool clone;     /* the progress of a clone */
+    bool waiting;            /* the commits that wait for acknowledgements */
+    bool semi_sync_replicas; /* the number of semi-synchronous replicas */
+    bool sessions;           /* the other members' connections */
+    bool clone;              /* the progress of a clone */
 } StatusQuery;
 
 typedef struct Status {
@@ -21,19 +21,19 @@ typedef struct Status {
     GtidSet waiting;  /* gtid_owned: in the binlog, and waiting for acknowledgements */
 
     /* As a replica. */
-    bool has_channel;    /* a replication source is configured */
-    bool receiving;      /* the receiver runs, whether or not it is connected */
-    bool connected;      /* the receiver is connected to the source */
-    bool applying;       /* the applier runs */
-    uint64_t traffic;    /* changes whenever an event or a heartbeat arrives from the source */
-    uint64_t relay_size; /* of all relay logs, in bytes */
+    bool has_channel;         /* a replication source is configured */
+    bool receiving;           /* the receiver runs, whether or not it is connected */
+    bool connected;           /* the receiver is connected to the source */
+    bool applying;            /* the applier runs */
+    uint64_t source_activity; /* changes whenever an event or a heartbeat arrives from the source */
+    uint64_t relay_size;      /* of all relay logs, in bytes */
     unsigned receiver_error, applier_error; /* MySQL's error numbers, or 0 */
 
     /* As a source. */
-    unsigned followers;       /* connected semi-synchronous replicas */
-    uint64_t newest_follower; /* the highest connection ID of a binlog dump thread, or 0 */
-    unsigned members_heard;   /* agents whose source check has run a query in the last 3 seconds */
-    bool donating;            /* this server is the donor of a clone */
+    unsigned semi_sync_replicas;        /* connected semi-synchronous replicas */
+    uint64_t newest_replica_connection; /* the highest connection ID of a binlog dump thread, or 0 */
+    unsigned members_heard;             /* agents whose source check has run a query in the last 3 seconds */
+    bool donating;                      /* this server is the donor of a clone */
     /* While donating: those of members_heard that have said that they have data, or need a clone. */
     unsigned members_with_data, members_needing_clone;
 
@@ -55,7 +55,7 @@ int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *pu
 
 /* Tells the source's agent whether the caller's member needs a clone. `sql` is a connection to the source,
  * and the answer is a user variable in it, so it lasts as long as that connection. */
-int status_tell_need_of_clone(Sql *sql, bool needs_clone, Error *error);
+int status_set_needs_clone(Sql *sql, bool needs_clone, Error *error);
 
 /* Parses the value of @@gtid_owned, in which each number is followed by '#' and the ID of its thread. */
 int status_parse_owned(const char *text, GtidSet *ret);

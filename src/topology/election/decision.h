@@ -84,6 +84,7 @@ typedef struct DecisionInput {
      * be held back by an earlier change. */
     usec_t routing_busy;
 
+    MemberSet to_restart; /* a rollout replaces their pods next, so a primary among them is switched over */
     Request request;
     Cause bootstrap_blocker; /* why a cluster without a record may not be bootstrapped yet */
 } DecisionInput;

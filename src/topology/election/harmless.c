@@ -19,7 +19,7 @@ void harmless_known_to_all(const DecisionInput *input, GtidSet *ret) {
 
     harmless_known_to_any(input, ret);
     MEMBER_FOREACH (m, record_members(input->record))
-        gtid_set_intersect(ret, &member_sets_report(&sets, m)->harmless);
+        gtid_set_keep(ret, &member_sets_report(&sets, m)->harmless, NULL);
 }
 
 /* Every future candidate has to hold all of base. So a GTID goes there only once it is on as many members as
@@ -34,7 +34,7 @@ void harmless_add_to_base(const MemberSets *sets, Decision *decision) {
 
     gtid_set_assign(&executed, &member_sets_report(sets, record->primary.member)->harmless_executed);
     MEMBER_FOREACH (m, voters)
-        gtid_set_intersect(&executed, &member_sets_report(sets, m)->harmless_executed);
+        gtid_set_keep(&executed, &member_sets_report(sets, m)->harmless_executed, NULL);
     if (gtid_set_contains(&record->base, &executed))
         return;
 

@@ -57,7 +57,7 @@ MemberSets member_sets_from_reports(const DecisionInput *input) {
         .primary = record->epoch > 0 ? MEMBER_BIT(record->primary.member) : 0,
     };
 
-    sets.leaving = MEMBERS_ALL & ~sets.wanted;
+    sets.leaving = (MEMBERS_ALL & ~sets.wanted) | input->to_restart;
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         if (input->members[m].leaving)
             sets.leaving |= MEMBER_BIT(m);

@@ -28,13 +28,13 @@ void mysqld_history_add(MysqldHistory *history, const MysqldSample *sample, unsi
     bool heard = sample->progressed || !sample->has_sessions || sample->members_heard >= acks;
     if (heard)
         history->members_heard_at = now;
-    if (sample->followers >= acks && (heard || !sample->commits_wait))
+    if (sample->semi_sync_replicas >= acks && (heard || !sample->commits_wait))
         history->followed_at = now;
 
     /* A donor finishes no clone while one of its commits waits. If that commit needs the acknowledgement of
      * the very replica that is cloning, neither ever ends. */
     bool stuck = history->committed_at < now;
-    bool lacks_voters = MIN(sample->followers, sample->members_with_data) < acks;
+    bool lacks_voters = MIN(sample->semi_sync_replicas, sample->members_with_data) < acks;
     if (!stuck || !lacks_voters || !sample->donating || sample->members_needing_clone == 0)
         history->deadlocked_since = 0;
     else if (history->deadlocked_since == 0)

@@ -29,10 +29,10 @@
 
 /* What one poll of the local mysqld has found. */
 typedef struct MysqldSample {
-    bool progressed;     /* gtid_executed has changed since the poll before */
-    bool commits_wait;   /* commits are in the binlog, and wait for acknowledgements */
-    bool receiver_heard; /* the receiver has got an event or a heartbeat since the poll before */
-    unsigned followers;  /* connected replicas that acknowledge */
+    bool progressed;             /* gtid_executed has changed since the poll before */
+    bool commits_wait;           /* commits are in the binlog, and wait for acknowledgements */
+    bool receiver_heard;         /* the receiver has got an event or a heartbeat since the poll before */
+    unsigned semi_sync_replicas; /* connected replicas that acknowledge */
 
     /* The sessions of the other members, which the poll reads only if failure_needs_sessions(). */
     bool has_sessions;

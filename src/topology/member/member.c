@@ -305,7 +305,7 @@ void member_report(const Member *member, Report *report) {
     member_without_harmless(member, &member->mark, &report->mark);
     gtid_set_assign(&report->harmless, &stored->harmless);
     gtid_set_assign(&report->harmless_executed, &stored->harmless);
-    gtid_set_intersect(&report->harmless_executed, running ? &server->executed : &nothing);
+    gtid_set_keep(&report->harmless_executed, running ? &server->executed : &nothing, NULL);
 
     report->has_acked_writes = stored->has_acked_writes && !member->lost_relay_logs;
     report->terminating = member_is_terminating(member);

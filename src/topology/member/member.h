@@ -87,10 +87,10 @@ typedef struct Server {
 
     /* What mysqld said when it was last polled. */
     GtidSet executed;
-    GtidSet held;       /* executed, fully received, or in the binlog and waiting for acknowledgements */
-    unsigned followers; /* connected replicas that acknowledge */
-    bool has_channel;   /* replication is configured, and there may be relay logs */
-    bool receiving;     /* the receiver runs, connected or not */
+    GtidSet held; /* executed, fully received, or in the binlog and waiting for acknowledgements */
+    unsigned semi_sync_replicas; /* connected replicas that acknowledge */
+    bool has_channel;            /* replication is configured, and there may be relay logs */
+    bool receiving;              /* the receiver runs, connected or not */
     bool connected;
     bool applying;
     unsigned applier_failures; /* how often the applier has stopped since it last executed anything */

@@ -144,7 +144,7 @@ static Step plan_opening(const Member *member, PersistentState *next) {
 
     if (server->access == ACCESS_READS)
         return STEP_CLOSE;
-    if (server->followers < record->acks)
+    if (server->semi_sync_replicas < record->acks)
         return STEP_IDLE;
     if (member->stored.opened == 0)
         return STORE_WITH(next->opened = record->epoch, next->has_acked_writes = true, next->exposed = false);

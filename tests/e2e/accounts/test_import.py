@@ -13,7 +13,7 @@ import pymysql
 import pytest
 
 from harness import frozen, lab, wait_for
-from harness.access import Tenant, ctl, ctl_command
+from harness.access import Account, ctl, ctl_command
 from harness.load import Writers
 
 # Written after the forms that mariadb-dump uses.
@@ -152,7 +152,7 @@ def test_a_missing_definer_is_a_locked_account_until_a_resource_names_it(site, c
     assert cluster.value("SELECT CURRENT_USER()", user="reader", password=b"word") == "reader@%"
     assert ctl(site, "sql", "db", "--no-legend", "SELECT CURRENT_USER()").stdout == "root@%\n"
 
-    account = Tenant(site, "MySQLUser", "forum", database="forum").wait()
+    account = Account(site, "MySQLUser", "forum", database="forum").wait()
     assert cluster.value("SELECT id FROM forum.latest", user="forum", password=account.secret["password"].encode()) == 7
     assert locked() == {"%": "N", "10.%": "N"}
 
@@ -232,7 +232,7 @@ def test_credentials_work(site, cluster):
     assert (root["host"], root["username"], root["password"].encode(), root["ca.crt"].encode()) == (
         f"db.{site.name}.svc", "root", cluster.password, cluster.secret("internal")["ca.crt"])
 
-    account = Tenant(site, "MySQLUser", "app").wait()
+    account = Account(site, "MySQLUser", "app").wait()
     assert f"Password: {account.secret['password']}\n" in ctl(site, "credentials", "db", "--user", "app").stdout
     ctl(site, "credentials", "db", "--user", "nobody", status=4)
     ctl(site, "credentials", "db", "--key", "colour", status=2)

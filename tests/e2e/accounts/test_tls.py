@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import Namespace, lab, wait_for
-from harness.access import Tenant, error_of, write_secret
+from harness.access import Account, error_of, write_secret
 from harness.cluster import AGENT_PORT, CLUSTER_LABEL
 from harness.load import Writers, assert_same_data
 
@@ -121,7 +121,7 @@ def adopt(cluster):
 def renew(cluster):
     """Returns the new CA."""
     old = cluster.secret("internal")["ca.crt"].decode()
-    account = Tenant(cluster.namespace, "MySQLUser", "renewed").wait()
+    account = Account(cluster.namespace, "MySQLUser", "renewed").wait()
     assert account.secret["ca.crt"] == old
 
     with undisturbed(cluster):
@@ -167,7 +167,7 @@ def test_extra_names_and_another_cluster_domain(cluster):
     sandboxes = (lab.RUN / "nodes" / cluster.primary.node).glob("containerd/*/sandboxes/*/resolv.conf")
     resolver, = (path for path in sandboxes if path.samefile(mounted))
     resolver.write_text(resolver.read_text().replace("search ", f"search {site.name}.svc.corp.example "))
-    ca = Tenant(site, "MySQLUser", "stranger").wait().secret["ca.crt"]
+    ca = Account(site, "MySQLUser", "stranger").wait().secret["ca.crt"]
 
     with undisturbed(cluster):
         cluster.patch(tls={"extraNames": ["db.example.org", "192.0.2.7"]})
@@ -180,7 +180,7 @@ def test_extra_names_and_another_cluster_domain(cluster):
 def test_the_users_own_certificate_and_required(cluster, tmp_path):
     site = cluster.namespace
     adopt(cluster)
-    account = Tenant(site, "MySQLUser", "client").wait()
+    account = Account(site, "MySQLUser", "client").wait()
     own_ca = cluster.secret("internal")["ca.crt"].decode()
     plain = account.login | {"ssl": None}
     assert error_of(cluster, **account.login) is None and error_of(cluster, **plain) is None

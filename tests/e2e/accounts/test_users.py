@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from harness import KubeError, Namespace, holds, lab, wait_for
-from harness.access import Tenant, ctl, error_of, read_secret, write_secret
+from harness.access import Account, ctl, error_of, read_secret, write_secret
 from harness.cluster import Cluster
 from harness.load import Writers, assert_same_data
 from harness.sql import Server
@@ -20,11 +20,11 @@ LONG = pytest.mark.long
 
 
 def user(site, resource, **spec):
-    return Tenant(site, "MySQLUser", resource, **spec)
+    return Account(site, "MySQLUser", resource, **spec)
 
 
 def database(site, resource, **spec):
-    return Tenant(site, "MySQLDatabase", resource, **spec)
+    return Account(site, "MySQLDatabase", resource, **spec)
 
 
 def grant(name, *privileges, **more):
@@ -165,7 +165,7 @@ def test_nobody_gets_more_than_root(site, cluster):
 ])
 def test_bad_input_is_refused_by_name(site, kind, spec, complaint):
     with pytest.raises(KubeError, match=complaint):
-        Tenant(site, kind, "refused", **spec)
+        Account(site, kind, "refused", **spec)
 
 
 def test_awkward_names_and_passwords_and_their_change(site, cluster):

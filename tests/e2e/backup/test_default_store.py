@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from harness import Cluster, Namespace, frozen, holds, wait_for
-from harness.access import Tenant
+from harness.access import Account
 from harness.backups import TEST_BACKUP, Backups, ctl, processes, wait_restore
 from harness.load import TABLE, Writers
 
@@ -141,7 +141,7 @@ def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, back
 
 def test_a_dropped_table_is_found_restored_and_given_back_to_the_application(site, cluster, backups):
     cluster.sql("CREATE DATABASE shop")
-    user = Tenant(site, "MySQLUser", "shop", cluster=NAME, database="shop").wait()
+    user = Account(site, "MySQLUser", "shop", cluster=NAME, database="shop").wait()
     before = user.secret
     with cluster.connect(**user.login) as application:
         application.rows("CREATE TABLE shop.orders (id INT PRIMARY KEY)")

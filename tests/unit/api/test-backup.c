@@ -85,7 +85,7 @@ START_TEST(an_invalid_field_is_named) {
     _cleanup_json_ Json *object = sketch("{metadata: {name: db}, spec: {%s}}", invalid_specs[_i][0]);
     _cleanup_error_ Error error = {};
 
-    ck_assert_int_eq(backup_check(object, &error), -EINVAL);
+    ck_assert_int_eq(backup_and_restore_check(object, &error), -EINVAL);
     ck_assert_msg(text_skip_prefix(error.message, invalid_specs[_i][1]), "%s", error.message);
 }
 END_TEST

@@ -12,7 +12,7 @@ static void take_event(Json *events, Json *subject, const char *kind, const char
         {"involvedObject", JSON_OBJECT({"kind", json_string(kind)}, {"name", json_string(name)})},
         {"lastTimestamp", json_string(time)});
 
-    events_take(events, subject, event);
+    event_views_add(events, subject, event);
 }
 
 START_TEST(events_of_other_and_of_deleted_resources_are_left_out) {

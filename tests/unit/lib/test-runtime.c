@@ -53,7 +53,7 @@ END_TEST
 static Json *render(const char *text, bool outlives) {
     _cleanup_json_ Json *owner = sketch(OWNER), *object = sketch("%s", text);
 
-    return child_render(&(Wanted){&kind_service, object, outlives}, owner, LABEL);
+    return child_render(&(DesiredChild){&kind_service, object, outlives}, owner, LABEL);
 }
 
 START_TEST(a_field_that_is_no_longer_wanted_is_drift) {
@@ -117,7 +117,7 @@ static void assert_transition(bool status, const char *reason, const char *since
     _cleanup_(plan_done) Plan plan = {};
 
     plan_condition(&plan, &(Observation){object},
-                   (Condition){"Ready", status, reason, "new", ANNOUNCE_NORMAL});
+                   (Condition){"Ready", status, reason, "new", CONDITION_EVENT_NORMAL});
     ck_assert_str_eq(json_as_string(object_get_pointer(plan.status, "/conditions/0/lastTransitionTime")),
                      since);
     ck_assert_uint_eq(json_length(plan.events), events);

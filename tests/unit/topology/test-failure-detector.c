@@ -58,7 +58,8 @@ static void set_up(void) {
 
 static void become_primary(void) {
     member.stored.record.primary = (Instance){1, OWN};
-    sample = (MysqldSample){.followers = 2, .has_sessions = true, .members_heard = 2, .members_with_data = 2};
+    sample = (MysqldSample){
+        .semi_sync_replicas = 2, .has_sessions = true, .members_heard = 2, .members_with_data = 2};
     after(1000);
 }
 
@@ -131,7 +132,7 @@ END_TEST
 START_TEST(a_primary_is_starved_if_its_replicas_are_gone_or_only_look_connected) {
     become_primary();
     if (_i == 0) {
-        sample.followers = 0;
+        sample.semi_sync_replicas = 0;
     } else {
         sample.commits_wait = true;
         sample.members_heard = 0;
@@ -171,10 +172,10 @@ END_TEST
 START_TEST(a_commit_and_a_clone_are_deadlocked_only_with_no_voter_to_end_the_wait) {
     become_primary();
     sample.commits_wait = sample.donating = true;
-    sample.members_needing_clone = sample.members_with_data = sample.followers = 1;
+    sample.members_needing_clone = sample.members_with_data = sample.semi_sync_replicas = 1;
     ck_assert(!after(30000).failures.deadlocked);
 
-    sample.members_with_data = sample.followers = 0;
+    sample.members_with_data = sample.semi_sync_replicas = 0;
     ck_assert(!after(10000).failures.deadlocked);
     ck_assert(after(100).failures.deadlocked);
 }

@@ -244,7 +244,7 @@ static void become_open_primary(void) {
     member.stored.record.primary = (Instance){1, OWN, ADDRESS};
     member.stored.record.acks = 1;
     server_done(&member.server);
-    member.server = (Server){MYSQLD_RUNNING, ACCESS_OPEN, .acks = 1, .followers = 2};
+    member.server = (Server){MYSQLD_RUNNING, ACCESS_OPEN, .acks = 1, .semi_sync_replicas = 2};
     member.failures = (Failures){};
 }
 
@@ -273,11 +273,11 @@ START_TEST(a_primary_waits_for_a_switchover_only_while_one_can_come) {
     ck_assert_int_eq(shutdown_after(14, false, true), SHUTDOWN_HANDING_OVER);
     ck_assert_int_eq(plan(), STEP_IDLE);
 
-    member.server.followers = _i == 0 ? 0 : 2;
+    member.server.semi_sync_replicas = _i == 0 ? 0 : 2;
     ck_assert_int_eq(shutdown_after(_i == 1 ? 15 : 14, _i == 2, _i != 3), SHUTDOWN_STOPPING);
     ck_assert_int_eq(plan(), STEP_DRAIN);
 
-    member.server.followers = 2;
+    member.server.semi_sync_replicas = 2;
     ck_assert_int_eq(shutdown_after(14, false, true), SHUTDOWN_STOPPING);
 }
 END_TEST

@@ -173,14 +173,14 @@ static void send_outcomes(AccountReconciler *reconciler, Json *outcomes) {
 
     if (text_replace(&reconciler->sent, line))
         http_stream_send(reconciler->stream, line);
-    if (outcomes_are_final(outcomes))
+    if (apply_results_are_final(outcomes))
         http_stream_free(TAKE_PTR(reconciler->stream));
 }
 
 static void job_done(void *finished, void *userdata) {
     AccountsJob *job = finished;
     AccountReconciler *reconciler = userdata;
-    bool final = job->outcomes && outcomes_are_final(job->outcomes);
+    bool final = job->outcomes && apply_results_are_final(job->outcomes);
 
     reconciler->due_at = clock_monotonic() + (final ? CHECK_PERIOD_USEC : RETRY_PERIOD_USEC);
     if (json_get_bool(job->outcomes, DESIRED_ACCOUNT_KEY_ROOT, "usable"))

@@ -6,10 +6,10 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "mysql/server/live-settings.h"
 #include "mysql/server/options.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/sizing.h"
-#include "mysql/server/tuning.h"
 #include "protocol/agent.h"
 
 #define FILE_VERSION 1
@@ -116,7 +116,7 @@ static void job_judge_start(SettingsJob *job) {
     if (!failure)
         return settings_assign(&job->proven, started_with);
 
-    _cleanup_json_ Json *fallback = job->proven ? tuning_fallback(job->proven, started_with) : NULL;
+    _cleanup_json_ Json *fallback = job->proven ? live_settings_fallback(job->proven, started_with) : NULL;
     if (fallback && !json_equal(started_with, fallback)) {
         if (!job->refusal)
             job->refusal = TAKE_PTR(failure);
@@ -148,7 +148,7 @@ static int job_fall_back(SettingsJob *job) {
         return 0;
 
     /* The proven settings have to be validated again, since this pod may have another version of MySQL. */
-    _cleanup_json_ Json *settings = tuning_fallback(job->proven, job->wanted);
+    _cleanup_json_ Json *settings = live_settings_fallback(job->proven, job->wanted);
     int r = options_validate(settings, job->uuid, job->address, &job->error);
     if (r == -EINVAL)
         return 0;
@@ -170,7 +170,7 @@ static int job_apply(SettingsJob *job) {
     int r = sql_connect(&login, &sql, &job->error);
     if (r < 0)
         return r;
-    return tuning_apply(sql, job->proven, job->accepted, &job->error);
+    return live_settings_apply(sql, job->proven, job->accepted, &job->error);
 }
 
 static int job_reconcile(SettingsJob *job) {

@@ -194,8 +194,8 @@ static MysqldSample job_to_sample(const StatusJob *job, const Status *before) {
     return (MysqldSample){
         .progressed = !gtid_set_equal(&status->executed, &before->executed),
         .commits_wait = status->waiting.count > 0,
-        .receiver_heard = status->connected && status->traffic != before->traffic,
-        .followers = status->followers,
+        .receiver_heard = status->connected && status->source_activity != before->source_activity,
+        .semi_sync_replicas = status->semi_sync_replicas,
         .has_sessions = job->query.sessions,
         .members_heard = status->members_heard,
         .members_with_data = status->members_with_data,
@@ -291,7 +291,7 @@ void monitor_update(Monitor *monitor, const Member *member, const FailureEvidenc
     job_expect_gtids(job, member);
     job->query = (StatusQuery){
         .waiting = access_allows_commits(member->server.access),
-        .followers = member_leads(member),
+        .semi_sync_replicas = member_leads(member),
         .sessions = failure_needs_sessions(member, evidence),
         .clone = member->server.clone == CLONE_RUNNING,
     };

@@ -3,12 +3,12 @@
 
 #include <ctype.h>
 
-#include "api/redis/cluster.h"
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define FILE_SIZE_MAX (64 * MIB)
 #define ID_LENGTH 40

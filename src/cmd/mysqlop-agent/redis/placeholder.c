@@ -7,11 +7,11 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
-#include "api/redis/cluster.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define SOCKET_PATH REDIS_RUN_DIR "/placeholder.sock"
 #define CONNECT_INTERVAL_USEC 50000
@@ -33,7 +33,7 @@ static const char *const placeholder_options[][11] = {
     {"--protected-mode", "no"},
     {"--loglevel", "warning"},
     {"--user", "default", "off"},
-    {"--user", REDIS_ADMIN, "on", "nopass", ("~" REDIS_RELEASE_KEY), "+config|get", "+info", "+acl|list",
+    {"--user", REDIS_ADMIN, "on", "nopass", ("~" REDIS_RECOVERY_KEY), "+config|get", "+info", "+acl|list",
      "+rpush", "+blpop"},
 };
 
@@ -96,7 +96,7 @@ static int decision_read(FILE *stream, char **ret, Error *error) {
 }
 
 static int decision_wait(pid_t pid, char **ret, Error *error) {
-    static const char request[] = "AUTH " REDIS_ADMIN " any\r\nBLPOP " REDIS_RELEASE_KEY " 0\r\n";
+    static const char request[] = "AUTH " REDIS_ADMIN " any\r\nBLPOP " REDIS_RECOVERY_KEY " 0\r\n";
 
     int fd = placeholder_connect(pid, error);
     if (fd < 0)

@@ -6,12 +6,12 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "api/redis/cluster.h"
 #include "cmd/mysqlop-agent/redis/placeholder.h"
 #include "cmd/mysqlop-agent/redis/volume.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 /* The first process of a container ignores a signal for which it has no handler. */
 static void on_stop(int number) {
@@ -50,7 +50,7 @@ static int recover(RedisVolume *volume, char *const *command, Error *error) {
             return r;
     }
 
-    int r = redis_volume_repair(volume, decision ?: REDIS_RELEASE_KEEP, error);
+    int r = redis_volume_repair(volume, decision ?: REDIS_RECOVERY_KEEP, error);
     if (r < 0)
         return error_wrap(error, r, "cannot repair the volume, where %s", damage->message);
 

@@ -232,9 +232,9 @@ static int repair_data(const RedisVolume *volume, bool discard, Error *error) {
 
 /* A decision that is neither of the two keywords is the line that nodes.conf is to consist of. */
 static int repair_nodes(const RedisVolume *volume, const char *decision, Error *error) {
-    bool keep = streq(decision, REDIS_RELEASE_KEEP);
+    bool keep = streq(decision, REDIS_RECOVERY_KEEP);
 
-    if (streq(decision, REDIS_RELEASE_DISCARD) || (keep && !volume->nodes.node_id))
+    if (streq(decision, REDIS_RECOVERY_DISCARD) || (keep && !volume->nodes.node_id))
         return save_by_moving(volume, NODES_FILE, error);
     if (keep && !volume->nodes.damaged)
         return 0;
@@ -246,7 +246,7 @@ int redis_volume_repair(RedisVolume *volume, const char *decision, Error *error)
     int r = save_directory_make(volume, error);
     if (r < 0)
         return r;
-    r = repair_data(volume, streq(decision, REDIS_RELEASE_DISCARD), error);
+    r = repair_data(volume, streq(decision, REDIS_RECOVERY_DISCARD), error);
     if (r < 0)
         return r;
     r = repair_nodes(volume, decision, error);

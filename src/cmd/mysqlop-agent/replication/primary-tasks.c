@@ -44,12 +44,12 @@ static int maintain_events(PrimaryJob *job) {
         return r;
 
     if (!job->events_taken_over) {
-        r = scheduled_events_take_over(job->sql, &job->error);
+        r = scheduled_events_enable(job->sql, &job->error);
         if (r < 0)
             return r;
         job->events_taken_over = true;
     }
-    return scheduled_events_note_disabled(job->sql, &job->error);
+    return scheduled_events_record_disabled(job->sql, &job->error);
 }
 
 /* The connection is made before it is needed. By then, clients may have piled up behind the stuck commit and
@@ -145,7 +145,7 @@ static void update_barrier(PrimaryTasks *tasks, usec_t now, const MysqldObservat
     bool stuck = mysqld->history.answered_at >= mysqld->history.committed_at + BARRIER_AFTER_USEC;
     job->newest_replica = job->barrier_sent_for;
     if (stuck)
-        job->newest_replica = MAX(job->newest_replica, mysqld->status.newest_follower);
+        job->newest_replica = MAX(job->newest_replica, mysqld->status.newest_replica_connection);
 
     if (!job->sql || job->newest_replica != job->barrier_sent_for)
         job_start(tasks->barrier, now, password);

@@ -50,7 +50,7 @@ static int end_idle_sessions(SessionsJob *job) {
             return r;
     }
 
-    int r = sessions_end_idle(job->sql, job->newest, &job->error);
+    int r = sessions_kill_idle(job->sql, job->newest, &job->error);
     if (r > 0)
         log_notice("Closed %d idle connections, since this replica is out of the read-only Service.", r);
     return r;
@@ -73,7 +73,7 @@ static int handle_blocker(SessionsJob *job) {
     log_warning("Ending %s that the applier needs: %s.", job->blocker,
                 job->switchover_waits ? "a switchover waits for this replica"
                                       : "the relay logs are about to fill the disk");
-    return sessions_end_blockers(job->sql, &job->error);
+    return sessions_kill_blockers(job->sql, &job->error);
 }
 
 static int job_check_sessions(SessionsJob *job) {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/replication/rewind.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -10,6 +9,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "mysql/binlog/reader.h"
+#include "mysql/client/tokens.h"
 #include "mysql/server/access.h"
 #include "mysql/server/paths.h"
 
@@ -21,36 +21,13 @@ typedef struct Tail {
     int transactions;
 } Tail;
 
-/* Past blanks and comments, and into those comments that the server executes. */
-static const char *skip_filler(const char *s) {
-    for (;;) {
-        if (isspace((unsigned char) *s))
-            s++;
-        else if (text_skip_prefix(s, "/*!"))
-            s += 3 + strspn(s + 3, "0123456789");
-        else if (text_skip_prefix(s, "*/"))
-            s += 2;
-        else if (text_skip_prefix(s, "/*"))
-            s = strstr(s + 2, "*/") ? strstr(s + 2, "*/") : "";
-        else if (*s == '#' || text_skip_prefix(s, "--"))
-            s += strcspn(s, "\n");
-        else
-            return s;
-    }
-}
-
 /* Such DDL makes or removes files that no rollback covers. */
 static bool is_database_level(const char *statement) {
-    const char *s = skip_filler(statement);
+    const Buffer text = {(char *) statement, strlen(statement)};
+    _cleanup_tokens_ Tokens tokens = tokens_read(&text, false, 2);
 
-    while (isalpha((unsigned char) *s))
-        s++;
-    s = skip_filler(s);
-
-    STRV_FOREACH (word, STRV("DATABASE", "SCHEMA", "TABLESPACE", "UNDO"))
-        if (strncasecmp(s, *word, strlen(*word)) == 0)
-            return true;
-    return isempty(s);
+    /* Only the start of the statement has been read. If comments fill that, assume the worst. */
+    return tokens.count < 2 || token_is_any(&tokens, 1, STRV("DATABASE", "SCHEMA", "TABLESPACE", "UNDO"));
 }
 
 /* A transaction on other engines than InnoDB ends in the statement COMMIT, and not in an XID. */

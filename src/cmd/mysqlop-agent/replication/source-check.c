@@ -62,7 +62,7 @@ static int job_check(SourceCheckJob *job) {
     }
 
     if (is_new || job->told_needs_clone != job->needs_clone) {
-        r = status_tell_need_of_clone(job->sql, job->needs_clone, &job->error);
+        r = status_set_needs_clone(job->sql, job->needs_clone, &job->error);
         if (r < 0)
             return r;
         job->told_needs_clone = job->needs_clone;

@@ -69,7 +69,7 @@ void daemon_links_accept(DaemonLinks *links, HttpCall *call) {
     http_stream_free(slots[end].stream);
     memmove(slots + 1, slots, end * sizeof(DaemonLink));
 
-    slots[0] = (DaemonLink){.few_heartbeats = http_call_argument(call, AGENT_QUERY_CALM)};
+    slots[0] = (DaemonLink){.few_heartbeats = http_call_argument(call, AGENT_QUERY_SLOW_HEARTBEAT)};
     slots[0].stream = http_call_stream(call, "application/x-ndjson", on_link_gone, links);
     links->awaits_report = true;
     notifier_call(&links->notifier);
@@ -112,6 +112,6 @@ void daemon_links_send_heartbeat(DaemonLinks *links) {
     usec_t now = clock_monotonic();
 
     ARRAY_FOREACH (link, links->slots, LINKS_MAX)
-        if (link->stream && (!link->few_heartbeats || now - link->sent_at >= AGENT_CALM_HEARTBEAT_USEC))
+        if (link->stream && (!link->few_heartbeats || now - link->sent_at >= AGENT_SLOW_HEARTBEAT_USEC))
             link_send(link, now, "");
 }

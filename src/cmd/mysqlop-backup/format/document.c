@@ -24,7 +24,7 @@ static char *frame_head(const char *content, size_t size) {
     return xasprintf(FRAME_OPEN "%s" FRAME_MIDDLE, hex);
 }
 
-char *document_seal(Json *content) {
+char *document_serialize(Json *content) {
     json_set(content, "version", json_int(LAYOUT_VERSION));
     _cleanup_free_ char *text = json_format(content);
     _cleanup_free_ char *head = frame_head(text, strlen(text));
@@ -33,7 +33,7 @@ char *document_seal(Json *content) {
     return xasprintf("%s%s" FRAME_CLOSE, head, text);
 }
 
-int document_open(const char *text, size_t size, Json **ret, Error *error) {
+int document_parse(const char *text, size_t size, Json **ret, Error *error) {
     _cleanup_json_ Json *json = NULL;
 
     if (size <= FRAME_HEAD_SIZE + strlen(FRAME_CLOSE))
@@ -58,7 +58,7 @@ int document_open(const char *text, size_t size, Json **ret, Error *error) {
 }
 
 int document_write(Store *store, const char *key, Json *content, Error *error) {
-    _cleanup_free_ char *text = document_seal(content);
+    _cleanup_free_ char *text = document_serialize(content);
 
     if (strlen(text) > DOCUMENT_SIZE_MAX)
         return error_set(error, -EFBIG, "%s would be too large to read again", key);
@@ -72,7 +72,7 @@ int document_read(Store *store, const char *key, Json **ret, Error *error) {
     if (r < 0)
         return r;
 
-    r = document_open(text.data, text.size, ret, error);
+    r = document_parse(text.data, text.size, ret, error);
     return r < 0 ? error_wrap(error, r, "%s", key) : 0;
 }
 

@@ -15,11 +15,11 @@
 #define DIGEST_SIZE (64 + 1) /* a SHA-256 in hexadecimal, and a NUL */
 
 /* Adds the version and the checksum, and returns the text to store. Takes ownership of the content. */
-char *document_seal(Json *content);
+char *document_serialize(Json *content);
 
 /* Checks the text and returns its content. Fails with FAILURE_DAMAGED, or with -EPROTONOSUPPORT if a later
  * release has written the document in a later version of the format. */
-int document_open(const char *text, size_t size, Json **ret, Error *error);
+int document_parse(const char *text, size_t size, Json **ret, Error *error);
 
 /* The same two steps, for a document that is an object of its own. Writing takes ownership of the content. */
 int document_write(Store *store, const char *key, Json *content, Error *error);

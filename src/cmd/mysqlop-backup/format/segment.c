@@ -54,7 +54,7 @@ int segment_begin(Store *store, const char *source_id, const Segment *segment, c
                                 {"epoch", json_int((int64_t) header->epoch)},
                                 {"size", json_int((int64_t) header->size)});
 
-    _cleanup_free_ char *text = document_seal(content);
+    _cleanup_free_ char *text = document_serialize(content);
     if (strlen(text) > DOCUMENT_SIZE_MAX)
         return error_set(error, -EFBIG, "the set of GTIDs is too long to be stored");
 
@@ -71,8 +71,8 @@ static int parse_header(const char *key, const Buffer *start, SegmentHeader *ret
     if (packed_header_size(start, &size) < 0 || size > start->size)
         return error_set(error, FAILURE_DAMAGED, "%s is damaged: it has no header", key);
 
-    int r = document_open(start->data + PACKED_HEADER_PREFIX_SIZE, size - PACKED_HEADER_PREFIX_SIZE, &json,
-                          error);
+    int r = document_parse(start->data + PACKED_HEADER_PREFIX_SIZE, size - PACKED_HEADER_PREFIX_SIZE, &json,
+                           error);
     if (r < 0)
         return error_wrap(error, r, r == FAILURE_DAMAGED ? "%s is damaged" : "%s", key);
 

@@ -6,7 +6,7 @@
 
 #include "cmd/mysqlop-backup/archiver/progress.h"
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/summary.h"
+#include "cmd/mysqlop-backup/verbs/transaction-summary.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/log.h"

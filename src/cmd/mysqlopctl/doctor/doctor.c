@@ -122,8 +122,8 @@ static bool check_access(Doctor *doctor, const char *daemon_server) {
     doctor->check = "access";
     int r = transport_open_api(doctor->options, &doctor->api, &error);
     if (r >= 0)
-        r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &view_clusters, doctor->api->namespace},
-                               NULL, &error);
+        r = api_transport_call(
+            doctor->api, (KubeCall){KUBE_LIST, &kube_mysql_clusters, doctor->api->namespace}, NULL, &error);
     if (r < 0 && !kind_is_unavailable(r)) {
         add_finding(doctor, r == -ENOKEY && doctor->daemon_is_local ? CHECK_SKIPPED : CHECK_FAILED,
                     "The other checks need an administrator's kubeconfig: use sudo, or --kubeconfig.",
@@ -335,7 +335,8 @@ static int check_storage(Doctor *doctor, Error *error) {
 
     int r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &kube_storage_classes}, &classes, error);
     if (r >= 0)
-        r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &view_clusters, doctor->options->namespace},
+        r = api_transport_call(doctor->api,
+                               (KubeCall){KUBE_LIST, &kube_mysql_clusters, doctor->options->namespace},
                                &clusters, error);
     if (r < 0 && r != -EOPNOTSUPP)
         return r;

@@ -10,7 +10,6 @@
 #include "cmd/mysqlopctl/import/convert.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/transport/mysql-client.h"
-#include "cmd/mysqlopctl/verbs/verbs.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/quantity.h"
@@ -32,7 +31,7 @@ typedef struct Load {
     usec_t started_at, shown_at;
 
     Import import;
-    const Reach *reach;
+    const PrimaryPod *primary;
 
     /* A random word. The mysql client holds a named lock of this name while it is connected, which shows that
      * it is alive. The script's last statement prints the word, which shows that all others have run. */
@@ -178,18 +177,19 @@ static const char *load_client_error(Load *load) {
     "WHERE JSON_CONTAINS_PATH(user_attributes, 'one', '$.metadata." ATTRIBUTE_PLACEHOLDER_LOCK "')"
 
 /* Appends the query's rows to *ret, except those of system accounts. Each row must start with a user name. */
-static int read_accounts(Load *load, const Reach *reach, const char *query, char ***ret, Error *error) {
-    const KubeCommand command = {
+static int read_accounts(Load *load, const PrimaryPod *primary, const char *query, char ***ret,
+                         Error *error) {
+    const KubePodExec command = {
         .argv = STRV("--batch", "--raw", "--skip-column-names", "--execute", query),
         .write = on_accounts_output,
         .userdata = load,
     };
 
-    int r = reach_run_client(reach, command, error);
+    int r = primary_pod_run_client(primary, command, error);
     if (r < 0)
         return r;
     if (r > 0)
-        return error_set(error, -EIO, "cannot use %s: %s", reach->pod, load_client_error(load));
+        return error_set(error, -EIO, "cannot use %s: %s", primary->pod, load_client_error(load));
 
     _cleanup_free_ char *text = buffer_steal(&load->output);
     _cleanup_strv_ char **accounts = strv_split(text, "\n");
@@ -212,27 +212,27 @@ static int on_client_stalled(void *userdata, Error *error) {
     Load *load = userdata;
     _cleanup_free_ char *query = xasprintf("--execute=SELECT IS_FREE_LOCK('%s')", load->marker);
     bool is_free = false;
-    const KubeCommand command = {
+    const KubePodExec command = {
         .argv = STRV("--batch", "--skip-column-names", "--connect-timeout=10", query),
         .write = on_lock_output,
         .userdata = &is_free,
     };
 
-    if (reach_run_client(load->reach, command, NULL) != 0)
+    if (primary_pod_run_client(load->primary, command, NULL) != 0)
         return 0;
     if (is_free && load->lock_was_free)
         return error_set(error, -EIO, "the mysql client in %s has ended without an error message",
-                         load->reach->pod);
+                         load->primary->pod);
     load->lock_was_free = is_free;
     return 0;
 }
 
-static int load_run(Load *load, const Reach *reach, Error *error) {
-    load->reach = reach;
+static int load_run(Load *load, const PrimaryPod *primary, Error *error) {
+    load->primary = primary;
     load->marker = random_hex(16);
 
     _cleanup_free_ char *lock = xasprintf("--init-command=DO GET_LOCK('%s', 0)", load->marker);
-    const KubeCommand command = {
+    const KubePodExec command = {
         /* In binary mode the client leaves all bytes alone, and obeys no command in the file except
          * DELIMITER. */
         .argv = STRV("--batch", "--binary-mode", "--comments", "--unbuffered", "--skip-column-names", lock),
@@ -242,7 +242,7 @@ static int load_run(Load *load, const Reach *reach, Error *error) {
         .userdata = load,
     };
 
-    int r = reach_run_client(reach, command, error);
+    int r = primary_pod_run_client(primary, command, error);
     if (load->confirmed && !load->dump_error.message)
         return 0;
 
@@ -300,8 +300,8 @@ static void lists_done(Lists *lists) {
     strv_free(lists->placeholders);
 }
 
-static int import_dump(const Options *options, ImportOptions settings, Lists *lists, Reach *reach, Load *load,
-                       Error *error) {
+static int import_dump(const Options *options, ImportOptions settings, Lists *lists, PrimaryPod *primary,
+                       Load *load, Error *error) {
     int r = load_open(load, options->arguments[1], error);
     if (r < 0)
         return r;
@@ -313,15 +313,15 @@ static int import_dump(const Options *options, ImportOptions settings, Lists *li
             return r;
     }
 
-    r = reach_open(options, options->arguments[0], reach, error);
+    r = primary_pod_open(options, options->arguments[0], primary, error);
     if (r < 0)
         return r;
 
-    r = read_accounts(load, reach, QUERY_ACCOUNTS, &lists->accounts, error);
+    r = read_accounts(load, primary, QUERY_ACCOUNTS, &lists->accounts, error);
     if (r < 0)
         return r;
 
-    r = read_accounts(load, reach, QUERY_PLACEHOLDERS, &lists->placeholders, error);
+    r = read_accounts(load, primary, QUERY_PLACEHOLDERS, &lists->placeholders, error);
     if (r < 0)
         return r;
 
@@ -332,24 +332,24 @@ static int import_dump(const Options *options, ImportOptions settings, Lists *li
     if (r < 0)
         return r;
 
-    return load_run(load, reach, error);
+    return load_run(load, primary, error);
 }
 
-int verb_import(const Options *options, Error *error) {
+static int run_import(const Options *options, Error *error) {
     const ImportOptions settings = {
         .database = option_value(options, "database"),
         .partial = option_is_set(options, "partial"),
     };
     _cleanup_(lists_done) Lists lists = {};
     _cleanup_(load_done) Load load = {.fd = -1, .started_at = clock_monotonic()};
-    _cleanup_reach_ Reach reach = {};
+    _cleanup_primary_pod_ PrimaryPod primary = {};
 
     if (settings.database && sql_name_check("--database", settings.database, SQL_NAME_LENGTH_MAX, error) < 0)
         return -EUSAGE;
     if (database_is_system(settings.database))
         return error_set(error, -EUSAGE, "--database: %s is one of MySQL's own", settings.database);
 
-    int r = import_dump(options, settings, &lists, &reach, &load, error);
+    int r = import_dump(options, settings, &lists, &primary, &load, error);
     output_transient(NULL);
     if (r < 0)
         return r;
@@ -357,3 +357,14 @@ int verb_import(const Options *options, Error *error) {
     load_report(&load, options);
     return EXIT_FINE;
 }
+
+const Verb import_verb = {
+    .name = "import",
+    .arguments = "NAME [FILE]",
+    .summary = "Load a mysqldump file so that it replicates",
+    .run = run_import,
+    .arguments_min = 1,
+    .arguments_max = 2,
+    .options = OPTIONS({"database", "DATABASE", "For a dump of one database: its name here"},
+                       {"partial", NULL, "Take a dump that lacks its last lines"}),
+};

@@ -10,6 +10,6 @@
  *   convert.h    keeps, rewrites or drops each statement, with the help of dialect.h and definers.h
  *   import.c     feeds the result to the mysql client in the primary's pod, and reports */
 
-#include "cmd/mysqlopctl/verbs/verbs.h"
+#include "cmd/mysqlopctl/options.h"
 
-int verb_import(const Options *options, Error *error);
+extern const Verb import_verb;

@@ -91,8 +91,8 @@ static int api_list_clusters(Transport *transport, const char *namespace, Json *
     _cleanup_json_ Json *list = NULL;
 
     int r = api_transport_call(
-        transport, (KubeCall){.verb = KUBE_LIST, .resource = &view_clusters, .namespace = namespace}, &list,
-        error);
+        transport, (KubeCall){.verb = KUBE_LIST, .resource = &kube_mysql_clusters, .namespace = namespace},
+        &list, error);
     if (r < 0)
         return r;
 
@@ -104,7 +104,7 @@ static int api_list_clusters(Transport *transport, const char *namespace, Json *
 
 static int get_cluster(Transport *transport, const char *name, Json **ret, Error *error) {
     KubeCall request = {
-        .verb = KUBE_GET, .resource = &view_clusters, .namespace = transport->namespace, .name = name};
+        .verb = KUBE_GET, .resource = &kube_mysql_clusters, .namespace = transport->namespace, .name = name};
 
     int r = api_transport_call(transport, request, ret, error);
     if (r != -ENOENT)
@@ -158,7 +158,7 @@ static int api_list_events(Transport *transport, Json *subject, Json **ret, Erro
 
     *ret = json_new_array();
     JSON_ARRAY_FOREACH (event, json_get(list, "items"))
-        events_take(*ret, subject, event);
+        event_views_add(*ret, subject, event);
     return 0;
 }
 
@@ -189,8 +189,10 @@ static int api_request_change(Transport *transport, Json *subject, const Change 
 
 static int api_get_operation(Transport *transport, const char *cluster, const char *name, Json **ret,
                              Error *error) {
-    KubeCall request = {
-        .verb = KUBE_GET, .resource = &view_operations, .namespace = transport->namespace, .name = name};
+    KubeCall request = {.verb = KUBE_GET,
+                        .resource = &kube_mysql_operations,
+                        .namespace = transport->namespace,
+                        .name = name};
     _cleanup_json_ Json *object = NULL;
 
     int r = api_transport_call(transport, request, &object, error);
@@ -204,9 +206,9 @@ static int api_get_operation(Transport *transport, const char *cluster, const ch
 static int api_request_restore(Transport *transport, const RestoreRequest *request, Error *error) {
     _cleanup_json_ Json *source = NULL, *object = NULL;
 
-    int r = api_transport_call(transport,
-                               (KubeCall){KUBE_GET, &view_clusters, transport->namespace, request->cluster},
-                               &source, error);
+    int r = api_transport_call(
+        transport, (KubeCall){KUBE_GET, &kube_mysql_clusters, transport->namespace, request->cluster},
+        &source, error);
     if (r < 0 && r != -ENOENT) /* a cluster that has been deleted can be restored from its store */
         return r;
 
@@ -214,9 +216,9 @@ static int api_request_restore(Transport *transport, const RestoreRequest *reque
     if (r < 0)
         return r;
 
-    return api_transport_call(transport,
-                              (KubeCall){KUBE_CREATE, &view_clusters, transport->namespace, .body = object},
-                              NULL, error);
+    return api_transport_call(
+        transport, (KubeCall){KUBE_CREATE, &kube_mysql_clusters, transport->namespace, .body = object}, NULL,
+        error);
 }
 
 static int api_get_job(Transport *transport, const char *kind, const char *name, Json **ret, Error *error) {

@@ -7,7 +7,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
-#include "lib/kube/command.h"
+#include "lib/kube/pod-exec.h"
 #include "protocol/backup.h"
 
 #define LINE_SIZE_MAX (64 * MIB)
@@ -94,10 +94,10 @@ int archiver_exec(Transport *transport, const char *cluster, const char *const *
     STRV_FOREACH (word, arguments)
         strv_append(&argv, *word);
 
-    r = kube_command_run(api_transport_client(transport),
-                         &(KubeCommand){transport->namespace, pod, CONTAINER_BACKUP,
-                                        (const char *const *) argv, .write = on_output, .userdata = &run},
-                         error);
+    r = kube_pod_exec_run(api_transport_client(transport),
+                          &(KubePodExec){transport->namespace, pod, CONTAINER_BACKUP,
+                                         (const char *const *) argv, .write = on_output, .userdata = &run},
+                          error);
     if (run.result < 0)
         return error_set(error, run.result, "%s", error_message(&run.error, run.result));
     if (r > 0)

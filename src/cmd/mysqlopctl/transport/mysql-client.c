@@ -9,7 +9,7 @@
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
 
-int reach_open(const Options *options, const char *cluster, Reach *ret, Error *error) {
+int primary_pod_open(const Options *options, const char *cluster, PrimaryPod *ret, Error *error) {
     _cleanup_json_ Json *view = NULL;
     _cleanup_transport_ Transport *transport = NULL;
 
@@ -20,17 +20,17 @@ int reach_open(const Options *options, const char *cluster, Reach *ret, Error *e
         return error_set(error, -EHOSTDOWN, "%s has no primary now; \"%s status %s\" says why", cluster,
                          program_name(), cluster);
 
-    *ret = (Reach){TAKE_PTR(transport), xstrdup(json_get_string(view, "primary"))};
+    *ret = (PrimaryPod){TAKE_PTR(transport), xstrdup(json_get_string(view, "primary"))};
     return 0;
 }
 
-void reach_done(Reach *reach) {
-    transport_free(reach->transport);
-    free(reach->pod);
-    *reach = (Reach){};
+void primary_pod_done(PrimaryPod *primary) {
+    transport_free(primary->transport);
+    free(primary->pod);
+    *primary = (PrimaryPod){};
 }
 
-int reach_run_client(const Reach *reach, KubeCommand command, Error *error) {
+int primary_pod_run_client(const PrimaryPod *primary, KubePodExec command, Error *error) {
     static const char login[] = "--defaults-file=" PATH_ROOT_OPTIONS;
     _cleanup_strv_ char **argv = NULL;
 
@@ -41,10 +41,10 @@ int reach_run_client(const Reach *reach, KubeCommand command, Error *error) {
     STRV_FOREACH (argument, command.argv)
         strv_append(&argv, *argument);
 
-    command.last_words = "ERROR "; /* without a terminal, the client exits at its first error */
-    command.namespace = reach->transport->namespace;
-    command.pod = reach->pod;
+    command.fatal_error_prefix = "ERROR "; /* without a terminal, the client exits at its first error */
+    command.namespace = primary->transport->namespace;
+    command.pod = primary->pod;
     command.container = CONTAINER_MYSQL;
     command.argv = (const char *const *) argv;
-    return kube_command_run(api_transport_client(reach->transport), &command, error);
+    return kube_pod_exec_run(api_transport_client(primary->transport), &command, error);
 }

@@ -5,18 +5,18 @@
  * The client logs in as root with an option file that the agent keeps, so no password leaves the pod. */
 
 #include "cmd/mysqlopctl/transport/transport.h"
-#include "lib/kube/command.h"
+#include "lib/kube/pod-exec.h"
 
-typedef struct Reach {
+typedef struct PrimaryPod {
     Transport *transport;
     char *pod;
-} Reach;
+} PrimaryPod;
 
 /* Finds the cluster's current primary. Fails with -EHOSTDOWN if there is none. */
-int reach_open(const Options *options, const char *cluster, Reach *ret, Error *error);
-void reach_done(Reach *reach);
-#define _cleanup_reach_ _cleanup_(reach_done)
+int primary_pod_open(const Options *options, const char *cluster, PrimaryPod *ret, Error *error);
+void primary_pod_done(PrimaryPod *primary);
+#define _cleanup_primary_pod_ _cleanup_(primary_pod_done)
 
 /* The command's argv holds only further arguments for the client; its namespace, pod and container are filled
- * in here. Returns what kube_command_run() does. */
-int reach_run_client(const Reach *reach, KubeCommand command, Error *error);
+ * in here. Returns what kube_pod_exec_run() does. */
+int primary_pod_run_client(const PrimaryPod *primary, KubePodExec command, Error *error);

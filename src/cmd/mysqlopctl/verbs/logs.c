@@ -14,7 +14,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
 #include "lib/base/text.h"
-#include "lib/kube/log.h"
+#include "lib/kube/pod-log.h"
 
 #define LINES_DEFAULT 1000
 #define HISTORY_MAX ((size_t) 256 * 1024 * 1024)
@@ -34,7 +34,7 @@ typedef struct Source {
     Reader *reader;
     const char *pod;
     const char *container;
-    KubeLog *log;
+    KubePodLog *log;
     usec_t ended; /* when the stream ended; 0 while it is open */
     usec_t newest;
     usec_t seen; /* a reopened stream repeats the lines up to this time, which are dropped */
@@ -44,7 +44,7 @@ typedef struct Source {
 
 struct Reader {
     const Options *options;
-    KubeLogOptions request;
+    KubePodLogOptions request;
     Source *sources;
     size_t count;
     Line *history;
@@ -54,7 +54,7 @@ struct Reader {
 
 static void reader_done(Reader *reader) {
     ARRAY_FOREACH (source, reader->sources, reader->count) {
-        kube_log_free(source->log);
+        kube_pod_log_free(source->log);
         error_done(&source->problem);
     }
     ARRAY_FOREACH (line, reader->history, reader->lines)
@@ -141,7 +141,7 @@ static void on_done(int result, const char *message, void *userdata) {
 }
 
 static int source_open(Source *source, Transport *transport, Error *error) {
-    KubeLogOptions request = source->reader->request;
+    KubePodLogOptions request = source->reader->request;
 
     request.pod = source->pod;
     request.container = source->container;
@@ -150,10 +150,10 @@ static int source_open(Source *source, Transport *transport, Error *error) {
     if (request.follow && source->newest > 0)
         request.lines = -1;
 
-    kube_log_free(TAKE_PTR(source->log));
+    kube_pod_log_free(TAKE_PTR(source->log));
     source->seen = source->newest;
     source->ended = 0;
-    return kube_log_open(api_transport_client(transport), &request, &source->log, error);
+    return kube_pod_log_open(api_transport_client(transport), &request, &source->log, error);
 }
 
 static int compare_lines(const void *left, const void *right) {
@@ -294,7 +294,7 @@ static int open_subject(const Options *options, Transport **ret_transport, Json 
     return 0;
 }
 
-static int parse_request(const Options *options, KubeLogOptions *request, Error *error) {
+static int parse_request(const Options *options, KubePodLogOptions *request, Error *error) {
     const char *lines = option_value(options, "lines"), *since = option_value(options, "since");
     uint64_t count = LINES_DEFAULT;
     usec_t now = clock_realtime(), span;

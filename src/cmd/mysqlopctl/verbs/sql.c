@@ -27,7 +27,7 @@ static int read_argument(Buffer *input, void *userdata, Error *error) {
     return 0;
 }
 
-static int run_on_terminal(const Reach *reach, KubeCommand command, Error *error) {
+static int run_on_terminal(const PrimaryPod *primary, KubePodExec command, Error *error) {
     struct termios saved, raw;
 
     if (tcgetattr(STDIN_FILENO, &saved) < 0)
@@ -36,7 +36,7 @@ static int run_on_terminal(const Reach *reach, KubeCommand command, Error *error
     cfmakeraw(&raw);
     tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
 
-    int r = reach_run_client(reach, command, error);
+    int r = primary_pod_run_client(primary, command, error);
     tcsetattr(STDIN_FILENO, TCSADRAIN, &saved);
     return r;
 }
@@ -44,9 +44,9 @@ static int run_on_terminal(const Reach *reach, KubeCommand command, Error *error
 static int run_sql(const Options *options, Error *error) {
     const char *statement = options->arguments[1], *database = option_value(options, "database");
     _cleanup_strv_ char **arguments = NULL;
-    _cleanup_reach_ Reach reach = {};
+    _cleanup_primary_pod_ PrimaryPod primary = {};
 
-    int r = reach_open(options, options->arguments[0], &reach, error);
+    int r = primary_pod_open(options, options->arguments[0], &primary, error);
     if (r < 0)
         return r;
 
@@ -57,15 +57,16 @@ static int run_sql(const Options *options, Error *error) {
     if (!options->legend)
         strv_append(&arguments, "--skip-column-names");
 
-    const KubeCommand command = {
+    const KubePodExec command = {
         .argv = (const char *const *) arguments,
         .terminal = !statement && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
         .read = statement ? read_argument : read_stdin,
         .from_stdin = !statement,
-        .farewell = "\n\\g\\q\n",
+        .end_of_input = "\n\\g\\q\n",
         .userdata = &statement,
     };
-    r = command.terminal ? run_on_terminal(&reach, command, error) : reach_run_client(&reach, command, error);
+    r = command.terminal ? run_on_terminal(&primary, command, error)
+                         : primary_pod_run_client(&primary, command, error);
     return r <= 0 ? r : EXIT_FAILED;
 }
 

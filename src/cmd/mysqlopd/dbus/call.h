@@ -14,7 +14,7 @@
  *
  * Throughout this folder, a function that takes a bus_error returns what a method handler should return. */
 
-#include "client/bus-names.h"
+#include "client/dbus.h"
 #include "lib/kube/client.h"
 
 /* The polkit action for reloading the daemon and for changing how it logs. */

@@ -129,7 +129,7 @@ static void on_change_authorized(BusCall *call) {
 
     _cleanup_json_ Json *resource = find_resource(pending->context, bus_call_target(call));
     if (!resource)
-        return bus_call_refuse(call, BUS_ERROR_NO_SUCH_CLUSTER, "it has just been deleted");
+        return bus_call_refuse(call, BUS_ERROR_NO_SUCH_CLUSTER, "the resource has just been deleted");
 
     int r = change_prepare(&pending->change, resource, bus_call_caller(call), &request, &error);
     if (r < 0)
@@ -213,7 +213,7 @@ static void on_restore_authorized(BusCall *call) {
 
     const KubeCall request = {
         .verb = KUBE_CREATE,
-        .resource = &view_clusters,
+        .resource = &kube_mysql_clusters,
         .namespace = json_get_string(bus_call_target(call), "namespace"),
         .body = TAKE_PTR(pending->new_cluster),
         .field_manager = "mysqlopctl",

@@ -52,7 +52,7 @@ static void on_operation(KubeRequest *request, const KubeResponse *response, voi
 
 int bus_method_get_operation(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     const BusObject *cluster = userdata;
-    KubeCall request = {KUBE_GET, &view_operations, json_get_string(cluster->view, "namespace")};
+    KubeCall request = {KUBE_GET, &kube_mysql_operations, json_get_string(cluster->view, "namespace")};
 
     int r = sd_bus_message_read(message, "s", &request.name);
     if (r < 0)
@@ -89,7 +89,7 @@ int bus_method_get_job(sd_bus_message *message, void *userdata, sd_bus_error *bu
 static void on_event(KubeRequest *request, Json *item, void *userdata) {
     BusCall *call = userdata;
 
-    events_take(bus_call_state(call), bus_call_target(call), item);
+    event_views_add(bus_call_state(call), bus_call_target(call), item);
 }
 
 static void on_events(KubeRequest *request, const KubeResponse *response, void *userdata) {

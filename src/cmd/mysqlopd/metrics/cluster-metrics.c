@@ -59,8 +59,8 @@ typedef struct Entry {
 struct ClusterMetrics {
     Hashmap *clusters; /* from kube_key() to Entry */
     size_t unhealthy;  /* not counting clusters that are stopped or being deleted */
-    Meter elections;
-    Meter election_durations;
+    MetricFamily elections;
+    MetricFamily election_durations;
 };
 
 static const char *const causes[] = {"Failover", "Switchover", "Forced"};
@@ -82,8 +82,8 @@ ClusterMetrics *cluster_metrics_new(void) {
     };
 
     ARRAY_FOREACH (cause, causes, ELEMENTSOF(causes)) {
-        meter_declare(&metrics->elections, STRV("cause", *cause));
-        meter_declare(&metrics->election_durations, STRV("cause", *cause));
+        metric_family_declare(&metrics->elections, STRV("cause", *cause));
+        metric_family_declare(&metrics->election_durations, STRV("cause", *cause));
     }
     return metrics;
 }
@@ -93,8 +93,8 @@ void cluster_metrics_free(ClusterMetrics *metrics) {
         return;
 
     hashmap_free(metrics->clusters);
-    meter_done(&metrics->elections);
-    meter_done(&metrics->election_durations);
+    metric_family_done(&metrics->elections);
+    metric_family_done(&metrics->election_durations);
     free(metrics);
 }
 
@@ -158,11 +158,12 @@ static void count_election(ClusterMetrics *metrics, Entry *entry, Json *old, Jso
         return;
 
     if (record_is_serving(old) && (!record_is_serving(current) || moved)) {
-        meter_count(&metrics->elections, STRV("cause", cause));
+        metric_family_increment(&metrics->elections, STRV("cause", cause));
         entry->values[METRIC_FAILOVERS] += !streq(cause, "Switchover");
         entry->electing_since = record_is_serving(current) ? 0 : now;
     } else if (entry->electing_since > 0 && record_is_serving(current)) {
-        meter_time(&metrics->election_durations, STRV("cause", cause), now - entry->electing_since);
+        metric_family_observe(&metrics->election_durations, STRV("cause", cause),
+                              now - entry->electing_since);
         entry->electing_since = 0;
     }
 }
@@ -215,8 +216,8 @@ static void write_metric(const ClusterMetrics *metrics, Metric metric, usec_t no
 }
 
 void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out) {
-    meter_write(&metrics->elections, out);
-    meter_write(&metrics->election_durations, out);
+    metric_family_write(&metrics->elections, out);
+    metric_family_write(&metrics->election_durations, out);
 }
 
 void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, Buffer *out) {

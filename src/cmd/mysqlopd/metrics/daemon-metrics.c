@@ -4,7 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
-#include "lib/kube/meters.h"
+#include "lib/kube/request-metrics.h"
 
 #define STATM_SIZE_MAX 256
 
@@ -39,7 +39,7 @@ char *daemon_metrics_format(const DaemonStatus *status) {
                  status->reload_error != NULL);
     write_process(&out);
 
-    kube_meters_write(&out);
+    kube_request_metrics_write(&out);
     if (runtime)
         runtime_write_metrics(runtime, &out);
     cluster_metrics_write_elections(status->cluster_metrics, &out);

@@ -22,7 +22,7 @@ static int check_cluster(Json *object, Error *error) {
     if (r < 0)
         return r;
 
-    r = backup_check(object, error);
+    r = backup_and_restore_check(object, error);
     if (r < 0)
         return r;
 

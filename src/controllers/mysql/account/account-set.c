@@ -67,7 +67,7 @@ static void set_note_change(AccountSet *set) {
 
 static void entry_set_result(AccountEntry *entry, ApplyResult result, const char *failure) {
     if (text_replace(&entry->failure, failure) || entry->result != result)
-        resource_handle_wake(entry->handle);
+        resource_handle_enqueue(entry->handle);
     entry->result = result;
 }
 
@@ -94,7 +94,7 @@ void account_set_wake(const AccountSet *set) {
     const AccountEntry *entry;
 
     LIST_FOREACH (entry, &set->entries, link)
-        resource_handle_wake(entry->handle);
+        resource_handle_enqueue(entry->handle);
 }
 
 bool account_set_take_changed(AccountSet *set) {
@@ -154,7 +154,7 @@ static void entry_wake_competitors(const AccountEntry *entry) {
 
     LIST_FOREACH (other, &entry->set->entries, link)
         if (entries_compete(entry, other))
-            resource_handle_wake(other->handle);
+            resource_handle_enqueue(other->handle);
 }
 
 AccountEntry *account_entry_new(ResourceHandle *handle, Json *object, const char *mysql_name) {

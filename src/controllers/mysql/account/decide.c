@@ -44,12 +44,12 @@ static void check_result(const Observation *seen, const AccountObservation *acco
                     account->paused ? "to be resumed" : "to take writes");
 }
 
-static Announce announce_for(const char *reason) {
+static ConditionEvent announce_for(const char *reason) {
     if (!reason)
-        return ANNOUNCE_NORMAL;
+        return CONDITION_EVENT_NORMAL;
     if (streq(reason, REASON_PENDING) || streq(reason, REASON_NO_CLUSTER))
-        return ANNOUNCE_NOTHING;
-    return ANNOUNCE_WARNING;
+        return CONDITION_EVENT_NONE;
+    return CONDITION_EVENT_WARNING;
 }
 
 static void decide_status(const Observation *seen, const AccountObservation *account, bool same_password,
@@ -129,8 +129,8 @@ static void plan_connection_secret(const Observation *seen, const AccountObserva
             json_set(data, old.key, json_ref(old.value));
 
     Json *object = JSON_OBJECT({"metadata", JSON_OBJECT({"name", json_string(name)})}, {"data", data});
-    plan_child(plan, (Wanted){&kind_secret, object, .outlives = spec->retain,
-                              .generate = account->password ? NULL : generate_password});
+    plan_child(plan, (DesiredChild){&kind_secret, object, .outlives = spec->retain,
+                                    .generate = account->password ? NULL : generate_password});
 }
 
 /* Returns whether the connection Secret already has the password that is wanted. */

@@ -76,7 +76,7 @@ static void take_root_result(AccountSync *sync, const char *failure) {
 
     _cleanup_free_ char *message =
         xasprintf("Cannot set root's password to the one in its Secret: %s", failure);
-    resource_handle_announce(sync->handle, true, "RootPasswordFailed", message);
+    resource_handle_emit_event(sync->handle, true, "RootPasswordFailed", message);
 }
 
 static void on_line(HttpRequest *request, const char *line, size_t size, void *userdata) {
@@ -93,12 +93,12 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
 
     const char *domain = json_get_string(answer, "domain");
     if (dns_name_is_valid(domain) && text_replace(&sync->dns_domain, domain))
-        resource_handle_wake(sync->handle);
+        resource_handle_enqueue(sync->handle);
 
     Json *outcomes = json_get(answer, "outcomes");
     take_root_result(sync, json_get_string(outcomes, DESIRED_ACCOUNT_KEY_ROOT, "error"));
     account_set_take_results(sync->set, outcomes);
-    if (outcomes_are_final(outcomes))
+    if (apply_results_are_final(outcomes))
         http_request_free(TAKE_PTR(sync->request));
 }
 
@@ -142,7 +142,7 @@ static void send_request(AccountSync *sync, const CredentialCache *credentials, 
         .method = "PUT",
         .url = url,
         .connect_to = endpoint,
-        .solitary = true, /* an idle connection takes more memory than the rest of a cluster */
+        .own_connection = true, /* an idle connection takes more memory than the rest of a cluster */
         .content_type = "application/json",
         .body = body,
         .connect_timeout = CONNECT_TIMEOUT,

@@ -61,7 +61,7 @@ void backup_set_detach(BackupSet *set) {
         return;
 
     ARRAY_FOREACH (entry, set->list.entries, set->list.count)
-        resource_handle_wake(((BackupSetItem *) *entry)->handle);
+        resource_handle_enqueue(((BackupSetItem *) *entry)->handle);
     set->cluster = NULL;
     set_free_if_unused(set);
 }
@@ -88,7 +88,7 @@ void backup_set_wake(BackupSet *set) {
         if (!set->wake_all && !item->active)
             continue;
 
-        resource_handle_wake(item->handle);
+        resource_handle_enqueue(item->handle);
         item->active = item_is_active(item);
     }
     set->wake_all = false;
@@ -121,7 +121,7 @@ void backup_set_item_free(BackupSetItem *item) {
             list->entries[i] = list->entries[--list->count];
             break;
         }
-    resource_handle_wake(item->set->cluster);
+    resource_handle_enqueue(item->set->cluster);
     set_free_if_unused(item->set);
 
     free(item->entry.source_id);
@@ -147,5 +147,5 @@ void backup_set_item_update(BackupSetItem *item, Json *object) {
     /* Only a few failed backups are kept, so a new failure may make an older one obsolete. */
     if (entry->phase == BACKUP_FAILED)
         item->set->wake_all = true;
-    resource_handle_wake(item->set->cluster);
+    resource_handle_enqueue(item->set->cluster);
 }

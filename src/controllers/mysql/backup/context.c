@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/backup/context.h"
 
-#include "api/mirror.h"
+#include "controllers/common/mirror.h"
 #include "controllers/mysql/resources/children.h"
 #include "lib/base/text.h"
 
@@ -10,8 +10,8 @@ const char *backup_source_stored(Json *object) {
                ?: json_get_string(object, "status", "topology", "cluster");
 }
 
-BackupContext backup_context(Json *object, Json *pods, const Site *site, const ClusterSpec *cluster,
-                             const BackupSpec *backup) {
+BackupContext backup_context(Json *object, Json *pods, const OperatorInfo *operator_info,
+                             const ClusterSpec *cluster, const BackupSpec *backup) {
     Json *primary = objects_find(pods, strempty(json_get_string(object, "status", "primary")));
     Json *mysql = json_find(json_get(primary, "spec", "containers"), "name", CONTAINER_MYSQL);
 
@@ -24,7 +24,7 @@ BackupContext backup_context(Json *object, Json *pods, const Site *site, const C
         .backup = backup,
         .source_id = backup_source_stored(object),
         .record_id = json_get_string(object, "status", "topology", "cluster"),
-        .tools_image = site->agent_image,
+        .tools_image = operator_info->agent_image,
         .mysql_image = json_get_string(mysql, "image") ?: mirror_image(cluster->image),
     };
 }

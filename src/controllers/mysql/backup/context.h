@@ -20,8 +20,8 @@ typedef struct BackupContext {
 } BackupContext;
 
 /* The object is the MySQLCluster, and the pods are all of its pods. */
-BackupContext backup_context(Json *object, Json *pods, const Site *site, const ClusterSpec *cluster,
-                             const BackupSpec *backup);
+BackupContext backup_context(Json *object, Json *pods, const OperatorInfo *operator_info,
+                             const ClusterSpec *cluster, const BackupSpec *backup);
 
 /* The source ID as the stored status has it, or else the record's ID. NULL before there is a record. */
 const char *backup_source_stored(Json *object);

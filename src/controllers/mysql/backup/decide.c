@@ -44,10 +44,10 @@ void backup_observation_done(BackupObservation *backup) {
     *backup = (BackupObservation){};
 }
 
-static Announce announce_for(BackupPhase phase) {
+static ConditionEvent announce_for(BackupPhase phase) {
     if (phase == BACKUP_FAILED)
-        return ANNOUNCE_WARNING;
-    return phase == BACKUP_PENDING ? ANNOUNCE_NOTHING : ANNOUNCE_NORMAL;
+        return CONDITION_EVENT_WARNING;
+    return phase == BACKUP_PENDING ? CONDITION_EVENT_NONE : CONDITION_EVENT_NORMAL;
 }
 
 _printf_(4, 5) static void set_status(const Context *c, BackupPhase phase, const char *reason,
@@ -258,9 +258,9 @@ static void set_stalled(const Context *c, const Trouble *trouble) {
     bool timed_out = stored && time_has_come(since + STALL_TIMEOUT, c->seen->now, c->plan);
 
     set_status(c, timed_out ? BACKUP_FAILED : BACKUP_PENDING, trouble->reason, "%s", trouble->message);
-    plan_condition(
-        c->plan, c->seen,
-        (Condition){BACKUP_CONDITION_STALLED, true, trouble->reason, trouble->message, ANNOUNCE_WARNING});
+    plan_condition(c->plan, c->seen,
+                   (Condition){BACKUP_CONDITION_STALLED, true, trouble->reason, trouble->message,
+                               CONDITION_EVENT_WARNING});
 }
 
 static void decide_from_job(const Context *c, Json *job) {
@@ -327,8 +327,8 @@ static void decide_start(const Context *c) {
                           "The store has a backup named %s. Choose another name.", c->name);
 
     const BackupContext context =
-        backup_context(backup->cluster, backup->pods, c->seen->site, &spec, &backup_spec);
-    plan_child(c->plan, (Wanted){&kind_job, snapshot_job(&context, c->name)});
+        backup_context(backup->cluster, backup->pods, c->seen->operator_info, &spec, &backup_spec);
+    plan_child(c->plan, (DesiredChild){&kind_job, snapshot_job(&context, c->name)});
 
     /* The runtime sets this if it could not create the Job. */
     const Trouble *refusal = &c->seen->trouble;

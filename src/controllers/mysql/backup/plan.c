@@ -81,7 +81,7 @@ static void plan_backup_object(const Observation *seen, const char *name, const 
     json_set(metadata, "generateName", NULL);
     json_set(metadata, "name", json_string(name));
     json_set(metadata, "annotations", JSON_OBJECT({ANNOTATION_JOB, json_string(job_uid)}));
-    plan_child(plan, (Wanted){&kind_backup, object, .outlives = true});
+    plan_child(plan, (DesiredChild){&kind_backup, object, .outlives = true});
 }
 
 static bool has_entry(const Backups *backups, const char *name) {
@@ -181,7 +181,7 @@ static void plan_store_claim(const Observation *seen, const BackupContext *conte
     if (store->bucket || plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) < 0)
         return;
     if (!claim)
-        return plan_child(plan, (Wanted){&kind_claim, store_claim(context), .outlives = true});
+        return plan_child(plan, (DesiredChild){&kind_claim, store_claim(context), .outlives = true});
 
     if (!store->size || !child_is_ours(claim, seen->object, LABEL_CLUSTER) || claim_is_unbound(claim))
         return;
@@ -230,9 +230,9 @@ static void plan_backup_children(const Observation *seen, const ClusterObservati
     plan_remove(plan, &kind_job, observation_get(seen, &kind_job, purge), false);
 
     plan_store_claim(seen, context, plan);
-    plan_child(plan, (Wanted){&kind_deployment, archiver_deployment(context, archiving)});
-    plan_child(plan, (Wanted){&kind_service, archiver_service(context)});
-    plan_child(plan, (Wanted){&kind_cron_job, snapshot_cron_job(context)});
+    plan_child(plan, (DesiredChild){&kind_deployment, archiver_deployment(context, archiving)});
+    plan_child(plan, (DesiredChild){&kind_service, archiver_service(context)});
+    plan_child(plan, (DesiredChild){&kind_cron_job, snapshot_cron_job(context)});
     plan_remove_abandoned_pods(seen, plan);
 
     if (!cluster->backups || !cluster->backups->listed)
@@ -247,7 +247,7 @@ void backup_plan(const Observation *seen, const ClusterObservation *cluster, con
     _cleanup_backup_spec_ BackupSpec backup = {};
     _cleanup_error_ Error error = {};
 
-    int r = backup_spec_admit(seen->object, &backup, &error);
+    int r = backup_spec_parse_strict(seen->object, &backup, &error);
     if (r < 0) {
         plan->complete = false; /* so backups go on as they were */
         if (!bootstrapped) {
@@ -259,7 +259,7 @@ void backup_plan(const Observation *seen, const ClusterObservation *cluster, con
     }
 
     BackupContext context =
-        backup_context(seen->object, observation_list(seen, &kind_pod), seen->site, spec, &backup);
+        backup_context(seen->object, observation_list(seen, &kind_pod), seen->operator_info, spec, &backup);
     if (!bootstrapped) {
         if (has_credentials)
             bootstrap_plan(seen, cluster, &context, plan, trouble, &findings->bootstrap);
@@ -344,7 +344,7 @@ static bool plan_purge(const Observation *seen, const Backups *backups, const Ba
     }
 
     if (!job && !store_has_writers(seen, plan))
-        plan_child(plan, (Wanted){&kind_job, purge_job(context, name), .outlives = true});
+        plan_child(plan, (DesiredChild){&kind_job, purge_job(context, name), .outlives = true});
     if (json_get_int(job, "status", "succeeded") == 0)
         return false;
 
@@ -373,7 +373,7 @@ void backup_plan_deletion(const Observation *seen, const ClusterObservation *clu
     if (backup.deletion_policy != DELETION_DELETE)
         return;
 
-    const BackupContext context = backup_context(seen->object, NULL, seen->site, &spec, &backup);
+    const BackupContext context = backup_context(seen->object, NULL, seen->operator_info, &spec, &backup);
     if (!plan_purge(seen, backups, &context, plan))
         plan->finalized = false;
     if (!backups)

@@ -89,7 +89,7 @@ static void plan_operation(const Observation *seen, const char *cluster, RepairS
 
     json_set(json_get(operation, "metadata"), "generateName", NULL);
     json_set(json_get(operation, "metadata"), "name", json_string(name));
-    plan_child(plan, (Wanted){&kind_operation, operation, .outlives = true});
+    plan_child(plan, (DesiredChild){&kind_operation, operation, .outlives = true});
 }
 
 static void plan_step(const Observation *seen, const char *cluster, RepairStep step, Plan *plan) {

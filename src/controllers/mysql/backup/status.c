@@ -127,7 +127,7 @@ static void plan_backed_up(Context *c, const ClusterSpec *cluster_spec) {
 
         return plan_condition(c->plan, c->seen,
                               (Condition){CONDITION_BACKED_UP, false, c->trouble.reason, c->trouble.message,
-                                          expected ? ANNOUNCE_NOTHING : ANNOUNCE_WARNING});
+                                          expected ? CONDITION_EVENT_NONE : CONDITION_EVENT_WARNING});
     }
 
     const char *message =
@@ -135,7 +135,7 @@ static void plan_backed_up(Context *c, const ClusterSpec *cluster_spec) {
             ? "There is a verified backup, and binlogs are being archived."
             : "There is a verified backup, and binlogs are being archived. The only copy is on this site.";
     plan_condition(c->plan, c->seen,
-                   (Condition){CONDITION_BACKED_UP, true, "Current", message, ANNOUNCE_NORMAL});
+                   (Condition){CONDITION_BACKED_UP, true, "Current", message, CONDITION_EVENT_NORMAL});
 }
 
 static Json *hole_status(Json *hole) {
@@ -240,7 +240,7 @@ void backup_plan_status(const Observation *seen, const ClusterObservation *clust
         .plan = plan,
     };
 
-    int r = backup_spec_admit(seen->object, &backup, &error);
+    int r = backup_spec_parse_strict(seen->object, &backup, &error);
     if (r < 0)
         trouble_set(&c.trouble, "InvalidSpec", "%s", error_message(&error, r));
 

@@ -60,7 +60,7 @@ static void on_archive_change(void *userdata) {
     BackupTracker *tracker = userdata;
 
     backup_set_note_change(tracker->set);
-    resource_handle_wake(tracker->handle);
+    resource_handle_enqueue(tracker->handle);
 }
 
 static void on_archived(const char *gtids, void *userdata) {

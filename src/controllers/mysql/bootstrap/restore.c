@@ -300,8 +300,9 @@ static void plan_job(Restore *restore, Json *claim) {
         if (!check_predecessor(restore, &source))
             return;
 
-        plan_child(restore->plan, (Wanted){&kind_claim, restore_claim(restore->context, restore->attempt),
-                                           .outlives = true});
+        plan_child(
+            restore->plan,
+            (DesiredChild){&kind_claim, restore_claim(restore->context, restore->attempt), .outlives = true});
         return set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
                           "The first member's volume claim is being created.");
     }
@@ -315,7 +316,7 @@ static void plan_job(Restore *restore, Json *claim) {
         plan_remove(restore->plan, &kind_job, job, false);
     else if (job || !task_pod(pods, TASK_RESTORE))
         plan_child(restore->plan,
-                   (Wanted){&kind_job, restore_job(restore->context, name, &restore->spec, &source)});
+                   (DesiredChild){&kind_job, restore_job(restore->context, name, &restore->spec, &source)});
     set_status_from_job(restore, &outcome);
 }
 

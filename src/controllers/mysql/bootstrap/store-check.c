@@ -46,7 +46,7 @@ bool store_check_run(const Observation *seen, const BackupContext *context, Plan
     if (!answered && job_has_ended(&outcome) && time_has_come(outcome.since + RETRY_PAUSE, seen->now, plan))
         plan_remove(plan, &kind_job, job, false);
     else
-        plan_child(plan, (Wanted){&kind_job, store_check_job(context, name)});
+        plan_child(plan, (DesiredChild){&kind_job, store_check_job(context, name)});
 
     if (outcome.trouble.reason)
         trouble_set(failure, outcome.trouble.reason, "%s", outcome.trouble.message);

@@ -127,8 +127,7 @@ static void cluster_decide_topology(Cluster *cluster) {
     MemberSet to_restart = rollout_driver_primary_to_restart(cluster->rollout);
     if (to_restart && !had_to_switch)
         routing_note_endpoint_change(cluster->routing);
-    MEMBER_FOREACH (m, to_restart)
-        input.members[m].leaving = true;
+    input.to_restart = to_restart;
     input.routing_busy = routing_busy_for(cluster->routing);
 
     failover_decide(cluster->failover, &input, stopped);

@@ -45,7 +45,7 @@ static int client_new(sd_event *event, Json *internal, HttpClient **ret, Error *
     if (r < 0)
         return r;
 
-    const HttpClientOptions options = {ca, own.certificate, own.key, .frugal = true};
+    const HttpClientOptions options = {ca, own.certificate, own.key, .one_of_many = true};
     return http_client_new(event, &options, ret, error);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/data-version.h"
 
-#include "api/mirror.h"
+#include "controllers/common/mirror.h"
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/job.h"
@@ -59,7 +59,7 @@ static void note_unreadable(Trouble *trouble, const char *why) {
 static bool inspect_claim(const Observation *seen, const ClusterSpec *spec, int member, Json *claim,
                           Plan *plan, Trouble *trouble, Version *newest) {
     const BackupSpec no_backups = {};
-    const BackupContext context = backup_context(seen->object, NULL, seen->site, spec, &no_backups);
+    const BackupContext context = backup_context(seen->object, NULL, seen->operator_info, spec, &no_backups);
     _cleanup_free_ char *name =
         xasprintf("%s-inspect-%d-%.6s", context.name, member, strempty(kube_object_uid(seen->object)));
     Json *job = observation_get(seen, &kind_job, name);
@@ -72,7 +72,7 @@ static bool inspect_claim(const Observation *seen, const ClusterSpec *spec, int 
     if (!answered && job_has_ended(&outcome) && time_has_come(outcome.since + RETRY_PAUSE, seen->now, plan))
         plan_remove(plan, &kind_job, job, false);
     else
-        plan_child(plan, (Wanted){&kind_job, inspect_job(&context, name, kube_object_name(claim))});
+        plan_child(plan, (DesiredChild){&kind_job, inspect_job(&context, name, kube_object_name(claim))});
 
     if (outcome.trouble.reason)
         note_unreadable(trouble, outcome.trouble.message);

@@ -23,7 +23,7 @@ static const char *choose_agent_image(const Observation *seen, const ClusterObse
     bool cannot_pull = false, unproven = !json_get(seen->object, "status", "topology");
 
     if (!kept || cluster->renewing_agent)
-        return seen->site->agent_image;
+        return seen->operator_info->agent_image;
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         Json *pod = member_pod(seen, m);
@@ -31,7 +31,7 @@ static const char *choose_agent_image(const Observation *seen, const ClusterObse
         cannot_pull |= streq(pod_missing_image(pod), kept);
         unproven |= pod && !streq(pod_agent_image(pod), kept);
     }
-    return cannot_pull && unproven ? seen->site->agent_image : kept;
+    return cannot_pull && unproven ? seen->operator_info->agent_image : kept;
 }
 
 /* Moving the primary's Service is the job of routing/routing.c. The Service that a pass applies only has to
@@ -108,12 +108,12 @@ static void plan_children(const Observation *seen, const ClusterObservation *clu
     Json *set = observation_get(seen, &kind_stateful_set, name);
     Route route = choose_route(seen, cluster->failover->record);
 
-    plan_child(plan, (Wanted){&kind_service, primary_service(name, spec, route)});
-    plan_child(plan, (Wanted){&kind_service, read_service(name, spec)});
-    plan_child(plan, (Wanted){&kind_service, headless_service(name)});
+    plan_child(plan, (DesiredChild){&kind_service, primary_service(name, spec, route)});
+    plan_child(plan, (DesiredChild){&kind_service, read_service(name, spec)});
+    plan_child(plan, (DesiredChild){&kind_service, headless_service(name)});
     if (pods > 1)
-        plan_child(plan, (Wanted){&kind_disruption_budget,
-                                  disruption_budget(name, members_most_on_one_node(seen, (int) pods))});
+        plan_child(plan, (DesiredChild){&kind_disruption_budget,
+                                        disruption_budget(name, members_most_on_one_node(seen, (int) pods))});
 
     /* The Secrets must exist before the StatefulSet: its claims count as data, over which no Secret is
      * generated. */
@@ -134,7 +134,7 @@ static void plan_children(const Observation *seen, const ClusterObservation *clu
 
     Json *wanted = stateful_set(kube_object_namespace(seen->object), name, spec, agent_image, pods);
     retained_mark_claim_templates(wanted, set);
-    plan_child(plan, (Wanted){&kind_stateful_set, wanted});
+    plan_child(plan, (DesiredChild){&kind_stateful_set, wanted});
     plan_replace_pods(seen, cluster, set, wanted, plan);
     storage_plan(seen, spec, plan);
 }
@@ -143,7 +143,7 @@ static void plan_missing_service(const Observation *seen, Json *service, Plan *p
     if (observation_get(seen, &kind_service, kube_object_name(service)))
         json_unref(service);
     else
-        plan_child(plan, (Wanted){&kind_service, service});
+        plan_child(plan, (DesiredChild){&kind_service, service});
 }
 
 /* While the spec is refused, the children stay as the last valid one made them. Only what failover and

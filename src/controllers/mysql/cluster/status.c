@@ -73,7 +73,7 @@ static void trouble_from_blocker(const StatusBuilder *b, Blocker blocker, Troubl
 
 /* The condition is true, with this reason and message, unless there is a trouble. */
 static void add_condition(const StatusBuilder *b, const char *type, const Trouble *trouble,
-                          const char *reason, const char *message, Announce announce) {
+                          const char *reason, const char *message, ConditionEvent announce) {
     plan_condition(b->plan, b->seen,
                    (Condition){type, !trouble->reason, trouble->reason ?: reason, trouble->message ?: message,
                                announce});
@@ -166,7 +166,7 @@ static bool agent_update_is_pending(const StatusBuilder *b) {
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         const char *image = pod_agent_image(member_pod(b->seen, m)) ?: b->agent_image;
 
-        if (!streq(image, b->seen->site->agent_image))
+        if (!streq(image, b->seen->operator_info->agent_image))
             return true;
     }
     return false;
@@ -228,7 +228,7 @@ static void build_ready(StatusBuilder *b) {
         trouble_set(&b->no_writes, gone ? REASON_STOPPED : REASON_STOPPING,
                     "The cluster is %s. To start it: mysqlopctl start %s", gone ? "stopped" : "stopping",
                     b->name);
-        return add_condition(b, CONDITION_READY, &b->no_writes, NULL, NULL, ANNOUNCE_NORMAL);
+        return add_condition(b, CONDITION_READY, &b->no_writes, NULL, NULL, CONDITION_EVENT_NORMAL);
     }
 
     Route route = route_of_service(observation_get(b->seen, &kind_service, b->name), b->name);
@@ -238,17 +238,17 @@ static void build_ready(StatusBuilder *b) {
         explain_no_writes(b);
 
     add_condition(b, CONDITION_READY, &b->no_writes, "Serving", "The cluster takes writes.",
-                  !b->ready && no_writes_is_alarming(b) ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL);
+                  !b->ready && no_writes_is_alarming(b) ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL);
 }
 
-static Announce announce_for_healthy(const StatusBuilder *b) {
+static ConditionEvent announce_for_healthy(const StatusBuilder *b) {
     bool same_size = json_length(json_get(b->seen->object, "status", "members")) == b->n_members;
     bool lost_a_member = b->unready_member.reason && same_size && !is_updating(b) &&
                          stored_condition_is_true(b->seen, CONDITION_HEALTHY);
 
     if (b->fault.reason || lost_a_member)
-        return ANNOUNCE_WARNING;
-    return b->healthy || b->change.reason ? ANNOUNCE_NORMAL : ANNOUNCE_NOTHING;
+        return CONDITION_EVENT_WARNING;
+    return b->healthy || b->change.reason ? CONDITION_EVENT_NORMAL : CONDITION_EVENT_NONE;
 }
 
 static void build_healthy(StatusBuilder *b) {
@@ -271,7 +271,7 @@ static void build_healthy(StatusBuilder *b) {
     if (agent_update_is_pending(b))
         message =
             xasprintf("All members are as specified. To update their agent to %s: mysqlopctl restart %s",
-                      b->seen->site->agent_image, b->name);
+                      b->seen->operator_info->agent_image, b->name);
     add_condition(b, CONDITION_HEALTHY, &trouble, "AsSpecified", message ?: "All members are as specified.",
                   announce_for_healthy(b));
 }
@@ -287,7 +287,7 @@ static bool same_host(const char *a, const char *b) {
 
 static void check_loss_of_primary_node(const StatusBuilder *b, Trouble *trouble) {
     const DecisionInput *input = &b->failover->input;
-    const Site *site = b->seen->site;
+    const OperatorInfo *operator_info = b->seen->operator_info;
     const char *node = pod_node(member_pod(b->seen, b->primary));
     MemberSet neighbours = 0;
 
@@ -305,7 +305,8 @@ static void check_loss_of_primary_node(const StatusBuilder *b, Trouble *trouble)
             "failover.",
             b->name, __builtin_ctz(neighbours), node);
 
-    if (same_host(site->node, node) && (!site->standby_node || same_host(site->standby_node, node)))
+    if (same_host(operator_info->node, node) &&
+        (!operator_info->standby_node || same_host(operator_info->standby_node, node)))
         trouble_set(
             trouble, "DaemonOnPrimaryNode",
             "mysqlopd runs on the primary's node %s, with no standby elsewhere. Start a second mysqlopd on "
@@ -324,7 +325,8 @@ static void build_failover_ready(const StatusBuilder *b) {
 
     add_condition(b, CONDITION_FAILOVER_READY, &trouble, "WouldSurvive",
                   "The cluster would survive the loss of the primary's node.",
-                  b->healthy && trouble.reason && b->n_members > 1 ? ANNOUNCE_WARNING : ANNOUNCE_NOTHING);
+                  b->healthy && trouble.reason && b->n_members > 1 ? CONDITION_EVENT_WARNING
+                                                                   : CONDITION_EVENT_NONE);
 }
 
 static ClusterPhase choose_phase(const StatusBuilder *b) {
@@ -399,7 +401,7 @@ bool cluster_plan_status(const Observation *seen, const ClusterObservation *clus
     plan_status(plan, "selector", json_stringf(LABEL_APP "=%s," LABEL_CLUSTER "=%s", b.name, b.name));
     plan_status(plan, "agentImage", json_string(agent_image));
     plan_status(plan, "pendingAgentImage",
-                json_string(agent_update_is_pending(&b) ? seen->site->agent_image : NULL));
+                json_string(agent_update_is_pending(&b) ? seen->operator_info->agent_image : NULL));
     upgrade_plan_status(seen, cluster, spec, plan);
     return true;
 }

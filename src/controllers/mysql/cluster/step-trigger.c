@@ -69,7 +69,7 @@ static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
     StepTrigger *trigger = userdata;
 
     step_trigger_urgent(trigger);
-    resource_handle_wake(trigger->handle);
+    resource_handle_enqueue(trigger->handle);
     return 0;
 }
 

@@ -59,7 +59,7 @@ static HttpRequest *link_request(AgentLink *link, const char *path, HttpRequestO
 }
 
 static bool daemon_has_many_clusters(const AgentLink *link) {
-    return resource_handle_count_peers(link->options.handle) > MANY_CLUSTERS;
+    return runtime_count_same_kind(link->options.handle) > MANY_CLUSTERS;
 }
 
 static bool link_has_newer_record(const AgentLink *link) {
@@ -107,7 +107,7 @@ static void link_send(AgentLink *link) {
                              (HttpRequestOptions){.method = "PUT",
                                                   .content_type = "application/json",
                                                   .body = link->desired,
-                                                  .solitary = !newer,
+                                                  .own_connection = !newer,
                                                   .urgent = newer,
                                                   .timeout = SEND_TIMEOUT,
                                                   .on_done = on_put_done});
@@ -119,7 +119,7 @@ static void link_replace_desired(AgentLink *link, const char *desired, uint64_t 
     if (!text_replace(&link->desired, desired))
         return;
 
-    if (http_request_waits(link->put))
+    if (http_request_is_queued(link->put))
         http_request_free(TAKE_PTR(link->put));
     link->desired_epoch = epoch;
     link->desired_sent = false;
@@ -130,7 +130,7 @@ static void link_replace_desired(AgentLink *link, const char *desired, uint64_t 
 
     /* A stream that still waits for its TLS handshake takes the desired state along, which saves a second
      * handshake. */
-    bool takes_along = desired && http_request_waits(link->stream);
+    bool takes_along = desired && http_request_is_queued(link->stream);
 
     if (withdraws || takes_along) {
         http_request_free(TAKE_PTR(link->stream));
@@ -280,13 +280,14 @@ static void link_connect(AgentLink *link, const char *desired) {
         .method = desired ? "PUT" : "GET",
         .content_type = desired ? "application/json" : NULL,
         .body = desired,
-        .solitary = true,
-        .silence_timeout = fewer_heartbeats ? AGENT_CALM_SILENCE_USEC : AGENT_SILENCE_USEC,
-        .vanish_timeout = AGENT_SILENCE_USEC,
+        .own_connection = true,
+        .silence_timeout = fewer_heartbeats ? AGENT_SLOW_SILENCE_USEC : AGENT_SILENCE_USEC,
+        .dead_peer_timeout = AGENT_SILENCE_USEC,
         .on_line = on_line,
         .on_done = on_stream_end,
     };
-    const char *path = fewer_heartbeats ? AGENT_PATH_REPORTS "?" AGENT_QUERY_CALM "=1" : AGENT_PATH_REPORTS;
+    const char *path =
+        fewer_heartbeats ? AGENT_PATH_REPORTS "?" AGENT_QUERY_SLOW_HEARTBEAT "=1" : AGENT_PATH_REPORTS;
 
     link->stream = link_request(link, path, options);
 }

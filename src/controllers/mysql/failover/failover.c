@@ -74,7 +74,7 @@ static void on_link_change(bool affects_status, void *userdata) {
 
     step_trigger_urgent(failover->trigger);
     if (affects_status)
-        resource_handle_wake(failover->handle);
+        resource_handle_enqueue(failover->handle);
 }
 
 static void open_link(Failover *failover, int m, const char *address) {
@@ -164,7 +164,7 @@ void failover_observe_pods(Failover *failover, const PodFacts pods[static MEMBER
 
     if (!state->links_tried && all_links_tried(failover)) {
         state->links_tried = true;
-        resource_handle_wake(failover->handle);
+        resource_handle_enqueue(failover->handle);
     }
 }
 

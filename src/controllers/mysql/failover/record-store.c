@@ -82,7 +82,7 @@ static void on_reread(KubeRequest *request, const KubeResponse *response, void *
     RecordStore *store = userdata;
 
     if (response->result >= 0)
-        resource_handle_feed(store->handle, NULL, response->object);
+        resource_handle_update_cache(store->handle, NULL, response->object);
     retrying_request_finish_reread(&store->request);
 }
 
@@ -92,7 +92,7 @@ static void on_written(KubeRequest *request, const KubeResponse *response, void 
     bool stored = response->result >= 0, warning = store->event_is_warning;
 
     if (stored)
-        resource_handle_feed(store->handle, NULL, response->object);
+        resource_handle_update_cache(store->handle, NULL, response->object);
     retrying_request_finish(&store->request, response, "store the topology record");
 
     /* The cache may be behind, and its watch is too slow to wait for. */
@@ -100,7 +100,7 @@ static void on_written(KubeRequest *request, const KubeResponse *response, void 
         return retrying_request_get_cluster(&store->request, on_reread, store);
 
     store->on_stored(store->userdata);
-    resource_handle_announce(store->handle, warning, "TopologyChanged", message);
+    resource_handle_emit_event(store->handle, warning, "TopologyChanged", message);
 }
 
 /* The patch tests the epoch and not the resourceVersion, so that a write of the rest of the status cannot

@@ -49,7 +49,7 @@ _printf_(4, 5) static void set_status(const Context *c, OperationPhase phase, co
     plan_status(plan, "message", json_string(message));
     plan_condition(plan, c->seen,
                    (Condition){CONDITION_SUCCEEDED, phase == OPERATION_SUCCEEDED, reason, message,
-                               phase == OPERATION_FAILED ? ANNOUNCE_WARNING : ANNOUNCE_NORMAL});
+                               phase == OPERATION_FAILED ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL});
 }
 
 /* A Restart and a Rebuild wait for members without a time limit, and the way out may be the very operation

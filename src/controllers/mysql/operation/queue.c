@@ -69,7 +69,7 @@ void operation_queue_wake(const OperationQueue *queue) {
     const char *namespace = resource_handle_namespace(queue->handle);
 
     STRV_FOREACH (name, queue->names)
-        resource_handle_wake(runtime_find(runtime, queue->operations, namespace, *name));
+        resource_handle_enqueue(runtime_find(runtime, queue->operations, namespace, *name));
 }
 
 /* An operation that is running comes first. Next comes the active one, whose status may be about to say

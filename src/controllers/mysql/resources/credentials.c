@@ -90,8 +90,8 @@ static void plan_secret(const Observation *seen, Plan *plan, Credential credenti
         children_metadata(kube_object_name(seen->object), credentials[credential].child, annotations);
     Json *secret = JSON_OBJECT({"metadata", metadata}, {"data", json_ref(data)});
 
-    plan_child(plan, (Wanted){&kind_secret, secret, .outlives = true,
-                              .generate = data ? NULL : credentials[credential].generate});
+    plan_child(plan, (DesiredChild){&kind_secret, secret, .outlives = true,
+                                    .generate = data ? NULL : credentials[credential].generate});
 }
 
 /* New keys are random, so this is the one part of a decision that gives another result each time. That is

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/resources/stateful-set.h"
 
-#include "api/mirror.h"
+#include "controllers/common/mirror.h"
 #include "controllers/common/secret.h"
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/resources/children.h"

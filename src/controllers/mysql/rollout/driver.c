@@ -73,7 +73,7 @@ void rollout_driver_update(RolloutDriver *driver, const DecisionInput *topology,
         step_trigger_after(driver->trigger, rollout->recheck);
     if (rollout->step != before.step || rollout->member != before.member ||
         rollout->outdated != before.outdated)
-        resource_handle_wake(driver->handle);
+        resource_handle_enqueue(driver->handle);
     track_stall(driver, topology);
 }
 

@@ -97,7 +97,7 @@ static void on_service_reread(KubeRequest *request, const KubeResponse *response
     Routing *routing = userdata;
 
     if (response->result >= 0)
-        resource_handle_feed(routing->handle, &kind_service, response->object);
+        resource_handle_update_cache(routing->handle, &kind_service, response->object);
     retrying_request_finish_reread(&routing->service_request);
 }
 
@@ -106,7 +106,7 @@ static void on_service_moved(KubeRequest *request, const KubeResponse *response,
     bool stale = response->result == -ESTALE;
 
     if (response->result >= 0)
-        resource_handle_feed(routing->handle, &kind_service, response->object);
+        resource_handle_update_cache(routing->handle, &kind_service, response->object);
     retrying_request_finish(&routing->service_request, response, "move the primary's Service");
 
     if (stale)
@@ -140,7 +140,7 @@ static void on_record_read(KubeRequest *request, const KubeResponse *response, v
     Routing *routing = userdata;
 
     if (response->result >= 0) {
-        resource_handle_feed(routing->handle, NULL, response->object);
+        resource_handle_update_cache(routing->handle, NULL, response->object);
         if ((uint64_t) json_get_int(response->object, "status", "topology", "epoch") < routing->suspect_epoch)
             routing->bogus_epoch = routing->suspect_epoch;
     }
@@ -180,7 +180,7 @@ static void on_labelled(KubeRequest *request, const KubeResponse *response, void
     RetryingRequest *label_request = userdata;
 
     if (response->result >= 0)
-        resource_handle_feed(label_request->handle, &kind_pod, response->object);
+        resource_handle_update_cache(label_request->handle, &kind_pod, response->object);
     retrying_request_finish(label_request, response, "label a pod");
 }
 

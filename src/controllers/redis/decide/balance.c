@@ -3,6 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 /* The target takes a slot over by raising its config epoch above all the epochs that it knows of. If it had
  * missed an epoch, or if the source were being failed over, the old owner would win the slot back, and the

@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define AWAITING_RECOVERY_FOREACH(m, layout)      \
     for (int m = 0; m < (layout)->n_members; m++) \
@@ -120,7 +121,7 @@ static bool promote_better_replica(const RedisLayout *l, RedisDecision *d, const
 
 /* Sends one of the answers of protocol/redis-damage.h. "how" ends the sentence "NAME starts". */
 static bool let_start(const RedisLayout *l, RedisDecision *d, int m, const char *answer, const char *how) {
-    redis_decision_add_command(d, m, STRV("RPUSH", REDIS_RELEASE_KEY, answer));
+    redis_decision_add_command(d, m, STRV("RPUSH", REDIS_RECOVERY_KEY, answer));
     return redis_decision_set(d, REDIS_ACTION_COMMANDS, "Repairing", "%s starts %s.", l->members[m].name,
                               how);
 }
@@ -133,7 +134,7 @@ static bool recover_master(const RedisLayout *l, RedisDecision *d, int m) {
          * has to correct that, so all of them must know of the failover. */
         if (is_listed_with_slots(l, damage->node_id))
             return false;
-        return let_start(l, d, m, REDIS_RELEASE_KEEP,
+        return let_start(l, d, m, REDIS_RECOVERY_KEEP,
                          "again, as a replica of the master that has replaced it");
     }
 
@@ -141,7 +142,7 @@ static bool recover_master(const RedisLayout *l, RedisDecision *d, int m) {
         return true;
     if (damage->unreadable || may_have_unreachable_replica(l, damage->node_id))
         return false;
-    return let_start(l, d, m, REDIS_RELEASE_KEEP,
+    return let_start(l, d, m, REDIS_RECOVERY_KEEP,
                      "with the data that it can read, since no replica has more");
 }
 
@@ -186,7 +187,7 @@ static bool recover_without_node_id(const RedisLayout *l, RedisDecision *d, int 
     int n_awaiting = 0;
 
     if (!slots_any(&l->unowned))
-        return let_start(l, d, m, REDIS_RELEASE_DISCARD, "empty, since the other members serve every slot");
+        return let_start(l, d, m, REDIS_RECOVERY_DISCARD, "empty, since the other members serve every slot");
     if (!all_have_answered(l))
         return false;
 
@@ -201,7 +202,7 @@ static bool recover_without_node_id(const RedisLayout *l, RedisDecision *d, int 
     if (l->members[m].damage->unreadable)
         return false;
     if (!any_node_missing)
-        return let_start(l, d, m, REDIS_RELEASE_KEEP, "under a new node ID, with its keys");
+        return let_start(l, d, m, REDIS_RECOVERY_KEEP, "under a new node ID, with its keys");
 
     /* With several members awaiting recovery, we cannot tell which of them was the missing master. */
     AWAITING_RECOVERY_FOREACH (other, l)

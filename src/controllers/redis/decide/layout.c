@@ -2,6 +2,7 @@
 #include "controllers/redis/decide/layout.h"
 
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 int redis_layout_find(const RedisLayout *l, const char *id) {
     REACHABLE_FOREACH (m, l)

@@ -2,6 +2,7 @@
 #include "controllers/redis/decide/membership.h"
 
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 /* How long a replica must have been without a master that Redis no longer pings, before we promote it. */
 #define UNMONITORED_MASTER_SECONDS 10

@@ -2,6 +2,7 @@
 #include "controllers/redis/decide/tls.h"
 
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 /* A message on the cluster bus carries the sender's two client ports, and a server whose own bus uses TLS
  * reads them the other way round. So until all members have switched, each announces its plain port as both,

@@ -11,6 +11,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define RESPONSE_SIZE_MAX (8 * MIB)
 #define REPLIES_MAX ((size_t) 4 * SLOTS_TOTAL)

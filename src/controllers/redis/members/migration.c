@@ -3,6 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define RESPONSE_TIMEOUT (10 * USEC_PER_SEC)
 

@@ -3,6 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define ACCOUNTS_MAX 1000
 

@@ -6,6 +6,7 @@
 #include "api/redis/cluster.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 
 #define PEERS_MAX 1000
 #define VERSION_LENGTH_MAX 32

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/redis/members/slots.h"
+#include "protocol/redis.h"
 
 #define WORD_FOREACH(i) for (size_t i = 0; i < SLOTS_TOTAL / 64; i++)
 

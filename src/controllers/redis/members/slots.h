@@ -5,6 +5,7 @@
 
 #include "api/redis/cluster.h"
 #include "lib/base/macro.h"
+#include "protocol/redis.h"
 
 typedef struct Slots {
     uint64_t words[SLOTS_TOTAL / 64];

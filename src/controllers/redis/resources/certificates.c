@@ -8,6 +8,7 @@
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
+#include "protocol/redis.h"
 
 #define KEY_CA_KEY "ca.key" /* never mounted */
 
@@ -146,7 +147,8 @@ static void plan_ca_config_map(const Observation *seen, Json *secret, Plan *plan
     _cleanup_free_ char *ca = value_read(secret, REDIS_TLS_KEY_CA);
     Json *data = JSON_OBJECT({REDIS_TLS_KEY_CA, json_string(ca)});
 
-    plan_child(plan, (Wanted){&kind_config_map,
+    plan_child(plan,
+               (DesiredChild){&kind_config_map,
                               JSON_OBJECT({"metadata", redis_metadata(kube_object_name(seen->object), name)}, {"data", data})});
 }
 
@@ -172,7 +174,7 @@ bool redis_certificates_plan(const Observation *seen, bool all_use_tls, Plan *pl
         JSON_OBJECT({"metadata", redis_metadata(kube_object_name(seen->object), name)}, {"data", data});
 
     if (!live) {
-        plan_child(plan, (Wanted){&kind_secret, TAKE_PTR(wanted), .generate = generate});
+        plan_child(plan, (DesiredChild){&kind_secret, TAKE_PTR(wanted), .generate = generate});
         return true;
     }
 
@@ -186,6 +188,6 @@ bool redis_certificates_plan(const Observation *seen, bool all_use_tls, Plan *pl
     }
 
     plan_ca_config_map(seen, wanted, plan);
-    plan_child(plan, (Wanted){&kind_secret, TAKE_PTR(wanted)});
+    plan_child(plan, (DesiredChild){&kind_secret, TAKE_PTR(wanted)});
     return true;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/redis/resources/children.h"
 
-#include "api/mirror.h"
+#include "controllers/common/mirror.h"
 #include "controllers/common/pod.h"
 #include "controllers/common/stateful.h"
 #include "controllers/redis/resources/certificates.h"
@@ -12,6 +12,7 @@
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
 #include "protocol/agent.h"
+#include "protocol/redis.h"
 
 #define REDIS_USER 999 /* as in the stock images */
 #define GRACE_SECONDS 60

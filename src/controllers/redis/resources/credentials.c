@@ -10,6 +10,7 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
+#include "protocol/redis.h"
 
 #define RANDOM_BYTES 24
 
@@ -122,8 +123,8 @@ bool redis_credentials_plan(const Observation *seen, Plan *plan, Trouble *troubl
 
     Json *password = password_of(secret) ?: password_of(internal);
     if (!secret)
-        plan_child(plan, (Wanted){&kind_secret, secret_new(seen, CHILD_SECRET, password), .outlives = true,
-                                  .generate = password ? NULL : generate_password});
+        plan_child(plan, (DesiredChild){&kind_secret, secret_new(seen, CHILD_SECRET, password),
+                                        .outlives = true, .generate = password ? NULL : generate_password});
     else if (!password_of(secret))
         trouble_set(trouble, "SecretInvalid",
                     "Secret %s has no value for the key " REDIS_SECRET_KEY_PASSWORD ".",
@@ -141,6 +142,6 @@ bool redis_credentials_plan(const Observation *seen, Plan *plan, Trouble *troubl
     Json *wanted = secret_new(seen, CHILD_SECRET_INTERNAL, password);
     if (token)
         internal_fill(json_get(wanted, "data"), token);
-    plan_child(plan, (Wanted){&kind_secret, wanted, .generate = token ? NULL : generate_token});
+    plan_child(plan, (DesiredChild){&kind_secret, wanted, .generate = token ? NULL : generate_token});
     return token;
 }

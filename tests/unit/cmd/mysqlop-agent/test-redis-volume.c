@@ -141,7 +141,7 @@ START_TEST(a_damaged_tail_of_any_file_is_saved_and_cut_off) {
     ck_assert(damage && damage->dropped == tail.size && !damage->unreadable && streq(damage->node_id, A));
     ck_assert(redis_volume_needs_decision(volume));
 
-    repair(REDIS_RELEASE_KEEP);
+    repair(REDIS_RECOVERY_KEEP);
     ck_assert_int_eq(size_of("damaged/*/*"), good.size + tail.size);
     ck_assert_int_eq(size_of(name), good.size);
     ck_assert_int_eq(size_of(LAST), sizeof(COMMANDS) - 1);
@@ -177,7 +177,7 @@ START_TEST(a_manifest_is_made_again_from_the_files) {
         erase(MANIFEST);
 
     ck_assert(inspect() && !redis_volume_needs_decision(volume));
-    repair(REDIS_RELEASE_KEEP);
+    repair(REDIS_RECOVERY_KEEP);
     assert_text(MANIFEST, BASE_LINE FIRST_LINE LAST_LINE);
 }
 END_TEST
@@ -195,7 +195,7 @@ END_TEST
 START_TEST(a_missing_file_is_a_loss) {
     erase(FIRST);
     ck_assert(inspect()->dropped > 0 && redis_volume_needs_decision(volume));
-    repair(REDIS_RELEASE_KEEP);
+    repair(REDIS_RECOVERY_KEEP);
 
     erase(BASE);
     ck_assert(inspect()->unreadable);
@@ -210,7 +210,7 @@ START_TEST(a_snapshot_is_unreadable_only_if_the_server_agrees) {
 
     server_loads = false;
     ck_assert(inspect()->unreadable && redis_volume_needs_decision(volume));
-    repair(REDIS_RELEASE_KEEP);
+    repair(REDIS_RECOVERY_KEEP);
     ck_assert_int_eq(size_of(LAST), -1);
     ck_assert_int_eq(size_of("damaged/*/" LAST), sizeof(COMMANDS) - 1);
 }
@@ -220,7 +220,7 @@ START_TEST(nodes_conf_keeps_its_good_lines) {
     PUT("nodes.conf",
         "\0\0\0\n" MASTER B " 10.0.0.2:6379@16379 master - 0 0 1 connected 16384\n" VARS "junk");
     ck_assert(inspect() && !redis_volume_needs_decision(volume));
-    repair(REDIS_RELEASE_KEEP);
+    repair(REDIS_RECOVERY_KEEP);
     assert_text("nodes.conf", MASTER VARS);
 }
 END_TEST
@@ -234,7 +234,7 @@ START_TEST(a_member_without_its_own_line_gets_its_node_id_from_the_daemon) {
 
     erase("nodes.conf");
     ck_assert(!inspect()->node_id && redis_volume_needs_decision(volume));
-    repair(REDIS_RELEASE_DISCARD);
+    repair(REDIS_RECOVERY_DISCARD);
     ck_assert_int_eq(size_of(LAST), -1);
     ck_assert_int_gt(size_of("damaged/*/" LAST), 0);
 }

@@ -165,17 +165,17 @@ START_TEST(every_byte_of_a_document_is_checked_and_a_later_version_is_named) {
     static const char later[] =
         "{\"sha256\": \"732322c128ed67841ef5aa42c7cd04ffcd74a61b2d17d710cd502b713d62930d\", "
         "\"content\": {\"version\":2}}\n";
-    _cleanup_free_ char *text = document_seal(JSON_OBJECT({"name", json_string("one")}));
+    _cleanup_free_ char *text = document_serialize(JSON_OBJECT({"name", json_string("one")}));
     _cleanup_json_ Json *json = NULL;
 
     for (size_t i = 0, size = strlen(text); i < size; i++) {
-        ck_assert_int_eq(document_open(text, i, &json, NULL), FAILURE_DAMAGED);
+        ck_assert_int_eq(document_parse(text, i, &json, NULL), FAILURE_DAMAGED);
         text[i] ^= 1;
-        ck_assert_int_eq(document_open(text, size, &json, NULL), FAILURE_DAMAGED);
+        ck_assert_int_eq(document_parse(text, size, &json, NULL), FAILURE_DAMAGED);
         text[i] ^= 1;
     }
-    ck_assert_int_eq(document_open(later, strlen(later), &json, NULL), -EPROTONOSUPPORT);
-    ck_assert_int_eq(document_open(text, strlen(text), &json, NULL), 0);
+    ck_assert_int_eq(document_parse(later, strlen(later), &json, NULL), -EPROTONOSUPPORT);
+    ck_assert_int_eq(document_parse(text, strlen(text), &json, NULL), 0);
     ck_assert_str_eq(json_get_string(json, "name"), "one");
 }
 END_TEST

@@ -58,13 +58,13 @@ static bool shows(const char *text) {
 
 START_TEST(a_histogram_is_cumulative_and_labels_are_escaped) {
     static const usec_t bounds[] = {USEC_PER_MSEC, USEC_PER_SEC, USEC_INFINITY};
-    _cleanup_(meter_done) Meter meter = {"t_seconds", "Time.", bounds};
+    _cleanup_(metric_family_done) MetricFamily family = {"t_seconds", "Time.", bounds};
     _cleanup_buffer_ Buffer page = {};
 
-    meter_time(&meter, NULL, USEC_PER_MSEC);
-    meter_time(&meter, NULL, 500 * USEC_PER_MSEC);
-    meter_time(&meter, NULL, 2 * USEC_PER_SEC);
-    meter_write(&meter, &page);
+    metric_family_observe(&family, NULL, USEC_PER_MSEC);
+    metric_family_observe(&family, NULL, 500 * USEC_PER_MSEC);
+    metric_family_observe(&family, NULL, 2 * USEC_PER_SEC);
+    metric_family_write(&family, &page);
     metric_write_sample(&page, "n", STRV("a", "\"\\\n", "b", ""), 107374182400.0);
 
     ck_assert_str_eq(page.data, "# HELP t_seconds Time.\n# TYPE t_seconds histogram\n"

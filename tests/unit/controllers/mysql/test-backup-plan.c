@@ -14,7 +14,7 @@
 #define SOURCE "0123456789abcdef"
 #define GTIDS "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-9"
 
-static const Site site = {"tools:1"};
+static const OperatorInfo operator_info = {"tools:1"};
 static Contact contacts[MEMBERS_MAX];
 static Record record;
 static FailoverState failover;
@@ -89,7 +89,7 @@ static void set_up(void) {
                          " status: {topology: {cluster: '" SOURCE "'}}}"),
         .related = json_new_object(),
         .lookups = sketch("{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}"),
-        .site = &site,
+        .operator_info = &operator_info,
         .now = at("04T12:00:00"),
     };
 }

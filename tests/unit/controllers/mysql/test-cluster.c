@@ -18,7 +18,7 @@
 #define NOW (1000 * USEC_PER_SEC)
 #define LONG_AGO "1970-01-01T00:00:00Z"
 
-static Site site;
+static OperatorInfo operator_info;
 static Contact contacts[MEMBERS_MAX];
 static Record record;
 static FailoverState failover;
@@ -92,7 +92,7 @@ static void decide(void) {
     cluster_decide(&seen, &cluster, &plan);
 }
 
-static const Wanted *wanted(const Kind *kind, const char *name) {
+static const DesiredChild *wanted(const Kind *kind, const char *name) {
     ARRAY_FOREACH (child, plan.children, plan.n_children)
         if (child->kind == kind && streq(kube_object_name(child->object), name))
             return child;
@@ -104,7 +104,7 @@ static const char *reason(const char *type) {
 }
 
 static void set_up(void) {
-    site = (Site){"agent:2", "elsewhere"};
+    operator_info = (OperatorInfo){"agent:2", "elsewhere"};
     failover = (FailoverState){.record = &record, .decided = true, .links_tried = true};
     goal = (RolloutGoal){};
     cluster = (ClusterObservation){
@@ -123,7 +123,7 @@ static void set_up(void) {
         .related =
             sketch("{pods: [], persistentvolumeclaims: [], services: [], secrets: [], statefulsets: []}"),
         .lookups = sketch("{secrets/db-secret: {}, secrets/db-internal: {}}"),
-        .site = &site,
+        .operator_info = &operator_info,
         .now = NOW,
     };
     for (int m = 0; m < SIZE; m++)
@@ -295,8 +295,8 @@ static const struct {
 };
 
 START_TEST(some_daemon_has_to_survive_too) {
-    site.node = placements[_i].leader;
-    site.standby_node = placements[_i].standby;
+    operator_info.node = placements[_i].leader;
+    operator_info.standby_node = placements[_i].standby;
     decide();
     ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), placements[_i].reason);
 }

@@ -236,7 +236,7 @@ START_TEST(the_older_version_wins_unless_that_would_lose_a_write) {
 
     memcpy(record.primary.uuid, range.source, UUID_SIZE - 1);
     memcpy(reports[0].uuid, range.source, UUID_SIZE - 1);
-    input.members[0].leaving = true;
+    input.to_restart = MEMBER_BIT(0);
     ck_assert_int_eq(candidate(), 1);
     upgrade(1);
     reports[1].held = (GtidSet){&range, 1};

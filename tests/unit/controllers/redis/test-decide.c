@@ -9,6 +9,7 @@
 #include "controllers/redis/summary.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 #include "unit/unit.h"
 
 #define SERVERS_MAX 24
@@ -596,9 +597,9 @@ static const struct {
 } damage_cases[] = {
     {{WITH_NODE_ID, .dropped = 9}, .outcome = "TAKEOVER"},
     {{WITH_NODE_ID, .dropped = 9}, {WITH_NODE_ID, .dropped = 8}, .outcome = "TAKEOVER"},
-    {{WITH_NODE_ID, .dropped = 9}, {WITH_NODE_ID, .dropped = 9}, .outcome = REDIS_RELEASE_KEEP},
-    {{WITH_NODE_ID, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RELEASE_KEEP},
-    {{WITH_NODE_ID, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RELEASE_KEEP},
+    {{WITH_NODE_ID, .dropped = 9}, {WITH_NODE_ID, .dropped = 9}, .outcome = REDIS_RECOVERY_KEEP},
+    {{WITH_NODE_ID, .dropped = 9}, .replica_empty = true, .outcome = REDIS_RECOVERY_KEEP},
+    {{WITH_NODE_ID, .dropped = 9}, .replica_foreign = true, .outcome = REDIS_RECOVERY_KEEP},
     {{WITH_NODE_ID, .dropped = 9}, .replica_unreachable = true, .outcome = "MemberNotReady"},
     {{WITH_NODE_ID, .unreadable = true}, {WITH_NODE_ID, .dropped = 9}, .outcome = "TAKEOVER"},
     {{WITH_NODE_ID, .unreadable = true}, .replica_empty = true, .outcome = "DataDamaged"},
@@ -641,7 +642,8 @@ START_TEST(a_damaged_master_starts_only_if_no_replica_has_more) {
     fail_over(replica);
     collect_reports(false);
     report_damage(master, damage_cases[_i].master);
-    ck_assert_str_eq(outcome(), damage_cases[_i].master.node_id ? REDIS_RELEASE_KEEP : REDIS_RELEASE_DISCARD);
+    ck_assert_str_eq(outcome(),
+                     damage_cases[_i].master.node_id ? REDIS_RECOVERY_KEEP : REDIS_RECOVERY_DISCARD);
 }
 END_TEST
 

@@ -11,6 +11,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
+#include "protocol/redis.h"
 #include "unit/unit.h"
 
 #define A "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"

@@ -23,7 +23,7 @@ static Json *plan_certificates(Json *secret, const char *pods, bool all_use_tls,
     ck_assert(redis_certificates_plan(&(Observation){object, related, lookups, .now = now}, all_use_tls,
                                       &plan, &trouble));
 
-    const Wanted *wanted = &plan.children[plan.n_children - 1];
+    const DesiredChild *wanted = &plan.children[plan.n_children - 1];
     if (wanted->generate)
         ck_assert_int_eq(wanted->generate(object, wanted->object, NULL), 0);
     json_set(json_get(wanted->object, "metadata"), "annotations", sketch("{" REDIS_LABEL_CLUSTER ": c}"));

@@ -4,6 +4,7 @@
 
 #include "controllers/redis/status.h"
 #include "lib/base/text.h"
+#include "protocol/redis.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lib/kube/log.h"
+#include "lib/kube/pod-log.h"
 
 #include <inttypes.h>
 
@@ -9,15 +9,15 @@
 #include "lib/kube/connection.h"
 #include "lib/net/url.h"
 
-struct KubeLog {
-    KubeLogOptions options;
+struct KubePodLog {
+    KubePodLogOptions options;
     HttpRequest *http;
     usec_t time; /* of the last line that had a timestamp */
 };
 
 static void on_line(HttpRequest *http, const char *line, size_t size, void *userdata) {
     _cleanup_free_ char *stamp = xstrndup(line, strcspn(line, " "));
-    KubeLog *log = userdata;
+    KubePodLog *log = userdata;
 
     if (timestamp_parse(stamp, &log->time) >= 0)
         line += MIN(strlen(stamp) + 1, strlen(line));
@@ -26,7 +26,7 @@ static void on_line(HttpRequest *http, const char *line, size_t size, void *user
 
 static void on_done(HttpRequest *http, const HttpResponse *response, void *userdata) {
     _cleanup_json_ Json *status = NULL;
-    KubeLog *log = userdata;
+    KubePodLog *log = userdata;
 
     if (response->result < 0 || response->status / 100 == 2) {
         log->options.on_done(response->result, strempty(response->message), log->options.userdata);
@@ -40,7 +40,7 @@ static void on_done(HttpRequest *http, const HttpResponse *response, void *userd
                          json_get_string(status, "message") ?: fallback, log->options.userdata);
 }
 
-static int log_path(const KubeLogOptions *options, Buffer *path, Error *error) {
+static int log_path(const KubePodLogOptions *options, Buffer *path, Error *error) {
     const KubeCall call = {KUBE_GET, &kube_pods, options->namespace, options->pod, "log"};
     _cleanup_free_ char *lines = options->lines < 0 ? NULL : xasprintf("%" PRId64, options->lines);
     _cleanup_free_ char *since = options->since ? timestamp_format(options->since, false) : NULL;
@@ -61,7 +61,7 @@ static int log_path(const KubeLogOptions *options, Buffer *path, Error *error) {
     return 0;
 }
 
-int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **ret, Error *error) {
+int kube_pod_log_open(KubeClient *client, const KubePodLogOptions *options, KubePodLog **ret, Error *error) {
     KubeConnection *connection = kube_client_connection(client);
     _cleanup_buffer_ Buffer path = {};
 
@@ -72,7 +72,7 @@ int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **r
     if (r < 0)
         return r;
 
-    KubeLog *log = new0(KubeLog, 1);
+    KubePodLog *log = new0(KubePodLog, 1);
     const HttpRequestOptions request = {.url = path.data,
                                         .timeout = options->timeout,
                                         .on_line = on_line,
@@ -84,7 +84,7 @@ int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **r
     return 0;
 }
 
-void kube_log_free(KubeLog *log) {
+void kube_pod_log_free(KubePodLog *log) {
     if (!log)
         return;
 

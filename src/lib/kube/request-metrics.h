@@ -8,5 +8,5 @@
 #include "lib/kube/call.h"
 
 /* Records one HTTP request. The status is 0 if no response arrived. */
-void kube_meters_count(KubeVerb verb, const KubeResource *resource, int status, usec_t duration);
-void kube_meters_write(Buffer *out);
+void kube_request_metrics_record(KubeVerb verb, const KubeResource *resource, int status, usec_t duration);
+void kube_request_metrics_write(Buffer *out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "mysql/server/tuning.h"
+#include "mysql/server/live-settings.h"
 
 #include <errmsg.h>
 
@@ -76,7 +76,7 @@ static char *assignment(Json *settings, const char *name) {
     return xasprintf("@@GLOBAL.%s = %s", variable, text);
 }
 
-char *tuning_statement(Json *settings, const char *option) {
+char *live_settings_statement(Json *settings, const char *option) {
     const char *name = strict_name(option);
 
     if (strv_contains(read_by_applier_at_start, name) ||
@@ -118,7 +118,7 @@ static bool connection_has_failed(Sql *sql) {
  * value in an option file, so if it refuses the SET for any reason, a restart will work. Only a broken
  * connection is an error. */
 static int apply_option(Sql *sql, Json *in_force, Json *wanted, const char *option, Error *error) {
-    _cleanup_free_ char *statement = tuning_statement(wanted, option);
+    _cleanup_free_ char *statement = live_settings_statement(wanted, option);
 
     if (streq(option, SETTING_LOG_VALUES)) {
         json_set(in_force, option, json_string(json_get_string(wanted, option)));
@@ -158,7 +158,7 @@ static int resize_defaults(Sql *sql, Json *in_force, Error *error) {
     return 0;
 }
 
-int tuning_apply(Sql *sql, Json *in_force, Json *wanted, Error *error) {
+int live_settings_apply(Sql *sql, Json *in_force, Json *wanted, Error *error) {
     _cleanup_strv_ char **options = NULL;
 
     JSON_OBJECT_FOREACH (setting, in_force)
@@ -176,7 +176,7 @@ int tuning_apply(Sql *sql, Json *in_force, Json *wanted, Error *error) {
     return resize_defaults(sql, in_force, error);
 }
 
-Json *tuning_fallback(Json *known_good, Json *wanted) {
+Json *live_settings_fallback(Json *known_good, Json *wanted) {
     Json *settings = json_copy(known_good);
 
     /* logValues always follows the spec, so that values leave the log as soon as the user turns it off. */

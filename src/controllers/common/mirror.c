@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "api/mirror.h"
+#include "controllers/common/mirror.h"
 
 #include <ctype.h>
 

@@ -10,7 +10,7 @@
 #include "lib/base/buffer.h"
 #include "lib/kube/client.h"
 
-typedef struct KubeCommand {
+typedef struct KubePodExec {
     const char *namespace;
     const char *pod;
     const char *container;
@@ -28,12 +28,12 @@ typedef struct KubeCommand {
 
     /* Kubernetes before 1.30 cannot close the program's input. On such a server, this text is sent at the end
      * of the input instead, and should make the program exit. May be NULL. */
-    const char *farewell;
+    const char *end_of_input;
 
     /* containerd never reports the exit of a program that has left much of its input unread. If a line of
      * standard error starts with this text, the program is taken to be failing: no more input is sent, and
      * after a few quiet seconds the run ends with exit status 1. May be NULL. */
-    const char *last_words;
+    const char *fatal_error_prefix;
 
     /* A program that is killed prints no error, so its exit can go unnoticed in the same way. This is called
      * every 10 s while there is neither input nor output, and a negative result aborts the run. May be
@@ -45,8 +45,8 @@ typedef struct KubeCommand {
      * and standard error. */
     int (*write)(int fd, const char *data, size_t size, void *userdata);
     void *userdata;
-} KubeCommand;
+} KubePodExec;
 
 /* Returns the program's exit status, or a negative errno if the program could not be run or the connection
  * broke. */
-int kube_command_run(KubeClient *client, const KubeCommand *command, Error *error);
+int kube_pod_exec_run(KubeClient *client, const KubePodExec *command, Error *error);

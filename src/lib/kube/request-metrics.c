@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lib/kube/meters.h"
+#include "lib/kube/request-metrics.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/metrics.h"
@@ -18,21 +18,22 @@ static const usec_t bounds[] = {
     USEC_PER_SEC,      3 * USEC_PER_SEC,   10 * USEC_PER_SEC,   USEC_INFINITY,
 };
 
-static Meter requests = {
+static MetricFamily requests = {
     "mysqlop_api_requests_total",
     "Requests to the Kubernetes API, by the HTTP status of the response; 0 means no response."};
-static Meter durations = {"mysqlop_api_request_duration_seconds",
-                          "How long the Kubernetes API took to respond, excluding watches.", bounds};
+static MetricFamily durations = {"mysqlop_api_request_duration_seconds",
+                                 "How long the Kubernetes API took to respond, excluding watches.", bounds};
 
-void kube_meters_count(KubeVerb verb, const KubeResource *resource, int status, usec_t duration) {
+void kube_request_metrics_record(KubeVerb verb, const KubeResource *resource, int status, usec_t duration) {
     _cleanup_free_ char *code = xasprintf("%d", status);
 
-    meter_count(&requests, STRV("verb", verb_names[verb], "resource", resource->plural, "code", code));
+    metric_family_increment(&requests,
+                            STRV("verb", verb_names[verb], "resource", resource->plural, "code", code));
     if (verb != KUBE_WATCH)
-        meter_time(&durations, STRV("verb", verb_names[verb]), duration);
+        metric_family_observe(&durations, STRV("verb", verb_names[verb]), duration);
 }
 
-void kube_meters_write(Buffer *out) {
-    meter_write(&requests, out);
-    meter_write(&durations, out);
+void kube_request_metrics_write(Buffer *out) {
+    metric_family_write(&requests, out);
+    metric_family_write(&durations, out);
 }

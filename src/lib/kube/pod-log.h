@@ -2,14 +2,14 @@
 #pragma once
 
 /* Reads a container's log line by line, as `kubectl logs` does. It is only for command-line tools, because
- * kube_log_open() may run the event loop while it waits for credentials. */
+ * kube_pod_log_open() may run the event loop while it waits for credentials. */
 
 #include "lib/kube/client.h"
 
-typedef struct KubeLog KubeLog;
+typedef struct KubePodLog KubePodLog;
 
-/* The strings need to be valid only during kube_log_open(). */
-typedef struct KubeLogOptions {
+/* The strings need to be valid only during kube_pod_log_open(). */
+typedef struct KubePodLogOptions {
     const char *namespace;
     const char *pod;
     const char *container;
@@ -25,8 +25,8 @@ typedef struct KubeLogOptions {
     /* Called once, after the last line. The result has the same meaning as in a KubeResponse. */
     void (*on_done)(int result, const char *message, void *userdata);
     void *userdata;
-} KubeLogOptions;
+} KubePodLogOptions;
 
 /* The caller frees the result, even after on_done. Freeing it earlier cancels the request. */
-int kube_log_open(KubeClient *client, const KubeLogOptions *options, KubeLog **ret, Error *error);
-void kube_log_free(KubeLog *log);
+int kube_pod_log_open(KubeClient *client, const KubePodLogOptions *options, KubePodLog **ret, Error *error);
+void kube_pod_log_free(KubePodLog *log);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-backup/summary.h"
+#include "cmd/mysqlop-backup/verbs/transaction-summary.h"
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"

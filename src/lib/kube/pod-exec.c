@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "lib/kube/command.h"
+#include "lib/kube/pod-exec.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -31,22 +31,22 @@ typedef enum Channel {
 } Channel;
 
 typedef struct Session {
-    const KubeCommand *command;
+    const KubePodExec *command;
     WebSocket *socket;
     bool reading;
     struct winsize size;
     usec_t pinged_at;
     Json *status;
 
-    /* How many bytes of command->last_words the current line of standard error has matched, or SIZE_MAX after
-     * a mismatch. */
+    /* How many bytes of command->fatal_error_prefix the current line of standard error has matched, or
+     * SIZE_MAX after a mismatch. */
     size_t matched;
 
     bool fatal_error_seen;
     usec_t output_at, input_at, checked_at;
 } Session;
 
-static int command_path(const KubeCommand *command, char **ret, Error *error) {
+static int command_path(const KubePodExec *command, char **ret, Error *error) {
     const KubeCall call = {KUBE_GET, &kube_pods, command->namespace, command->pod, .subresource = "exec"};
     Buffer path = {};
     KubeEncodedCall encoded;
@@ -114,7 +114,7 @@ static void session_send(Session *session, Channel channel, const char *data, si
 }
 
 static void scan_for_fatal_error(Session *session, const char *data, size_t size) {
-    const char *prefix = session->command->last_words;
+    const char *prefix = session->command->fatal_error_prefix;
 
     for (size_t i = 0; prefix && !session->fatal_error_seen && i < size; i++) {
         if (session->matched != SIZE_MAX && data[i] == prefix[session->matched])
@@ -129,7 +129,7 @@ static void scan_for_fatal_error(Session *session, const char *data, size_t size
 
 static int on_message(const char *data, size_t size, void *userdata) {
     Session *session = userdata;
-    const KubeCommand *command = session->command;
+    const KubePodExec *command = session->command;
 
     if (size < 2)
         return 0;
@@ -147,7 +147,7 @@ static int on_message(const char *data, size_t size, void *userdata) {
 }
 
 static int session_send_input(Session *session, Error *error) {
-    const KubeCommand *command = session->command;
+    const KubePodExec *command = session->command;
     _cleanup_buffer_ Buffer input = {};
 
     int r = command->read(&input, command->userdata, error);
@@ -160,8 +160,8 @@ static int session_send_input(Session *session, Error *error) {
         session_send(session, CHANNEL_INPUT, input.data, input.size);
     else if (streq(websocket_protocol(session->socket), PROTOCOL_WITH_CLOSE))
         session_send(session, CHANNEL_CLOSE, &(char){CHANNEL_INPUT}, 1);
-    else if (command->farewell)
-        session_send(session, CHANNEL_INPUT, command->farewell, strlen(command->farewell));
+    else if (command->end_of_input)
+        session_send(session, CHANNEL_INPUT, command->end_of_input, strlen(command->end_of_input));
     return 0;
 }
 
@@ -183,7 +183,7 @@ static void session_resize_and_ping(Session *session) {
 }
 
 static int session_check_stall(Session *session, Error *error) {
-    const KubeCommand *command = session->command;
+    const KubePodExec *command = session->command;
     usec_t moved_at = MAX(session->output_at, session->input_at);
 
     if (!command->stalled || clock_monotonic() - MAX(moved_at, session->checked_at) < STALL_PERIOD)
@@ -240,7 +240,7 @@ static void session_done(Session *session) {
     json_unref(session->status);
 }
 
-int kube_command_run(KubeClient *client, const KubeCommand *command, Error *error) {
+int kube_pod_exec_run(KubeClient *client, const KubePodExec *command, Error *error) {
     _cleanup_(session_done)
         Session session = {.command = command, .reading = command->read, .pinged_at = clock_monotonic()};
 
