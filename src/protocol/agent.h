@@ -8,11 +8,11 @@
  * stream of reports (topology/report.h), and it PUTs the desired state (desired-state.h). A new daemon must
  * still work with the agents of earlier releases, so none of these values may change. */
 
-#include "lib/base/clock.h"
+#include "topology/report.h"
 
 /* The "version" of every report and desired state. Fields may be added within a version, and readers ignore
  * those that they do not know. */
-#define AGENT_PROTOCOL_VERSION 1
+#define AGENT_PROTOCOL_VERSION REPORT_VERSION
 
 #define AGENT_PORT 9443                /* mutual TLS */
 #define AGENT_TLS_NAME "mysqlop-agent" /* the server name in an agent's certificate */
@@ -33,9 +33,6 @@
 #define AGENT_QUERY_SLOW_HEARTBEAT "calm"
 #define AGENT_SLOW_HEARTBEAT_USEC (30 * USEC_PER_SEC)
 #define AGENT_SLOW_SILENCE_USEC (70 * USEC_PER_SEC)
-
-/* When a primary is demoted and its commits have not finished after this long, the agent kills mysqld. */
-#define AGENT_DRAIN_USEC (5 * USEC_PER_SEC)
 
 #define AGENT_PROBE_PORT 9081 /* plain HTTP, for the kubelet */
 #define AGENT_PATH_HEALTH "/healthz"

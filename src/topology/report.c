@@ -6,8 +6,7 @@
 
 const char *const data_names[] = {"None", "Blank", "Swapping", "Joined", NULL};
 static const char *const server_names[] = {"Stopped", "Starting", "Running", NULL};
-static const char *const settings_names[] = {"Fixed",   "Pending", "InForce", "NeedRestart",
-                                             "Refused", "AtStart", NULL};
+static const char *const settings_names[] = {"Pending", "InForce", "NeedRestart", "Refused", "AtStart", NULL};
 
 static const Field state_fields[] = {
     FIELD("member", FIELD_MEMBER, Report, member),
@@ -27,8 +26,8 @@ static const Field state_fields[] = {
     FIELD("writable", FIELD_BOOL, Report, writable),
     FIELD("starved", FIELD_BOOL, Report, starved),
     FIELD("following", FIELD_BOOL, Report, following),
-    FIELD("silent", FIELD_BOOL, Report, silent),
-    FIELD("broken", FIELD_BOOL, Report, broken),
+    FIELD("silent", FIELD_BOOL, Report, source_silent),
+    FIELD("broken", FIELD_BOOL, Report, applier_failed),
     FIELD("cloning", FIELD_BOOL, Report, cloning),
     FIELD("needsClone", FIELD_BOOL, Report, needs_clone),
     FIELD("cloneFails", FIELD_BOOL, Report, clone_fails),

@@ -32,7 +32,6 @@ typedef enum ServerState {
 
 /* What has become of the mysqld options that the daemon last sent to a member. */
 typedef enum SettingsState {
-    SETTINGS_FIXED, /* from an agent that knows only those that its pod was made with */
     SETTINGS_PENDING,
     SETTINGS_IN_FORCE,
     SETTINGS_NEED_RESTART,
@@ -69,9 +68,9 @@ typedef struct Report {
     bool starved;  /* its commits have waited for acknowledgements for the failover time-out */
 
     /* On a replica. */
-    bool following; /* it is connected to the record's source */
-    bool silent;    /* it has not heard from that source for the failover time-out */
-    bool broken;    /* its applier has stopped with an error */
+    bool following;      /* it is connected to the record's source */
+    bool source_silent;  /* it has not heard from that source for the failover time-out */
+    bool applier_failed; /* its applier has stopped with an error */
     bool cloning;
     bool needs_clone;
     bool clone_fails;   /* the clone has failed several times in a row */

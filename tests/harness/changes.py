@@ -15,7 +15,7 @@ def pod_uids(cluster):
 
 
 def elections(cluster):
-    return sum(daemon.log().count(": Fencing, primary ") for daemon in cluster.namespace.daemons)
+    return sum(daemon.log().count("(Fencing, epoch ") for daemon in cluster.namespace.daemons)
 
 
 @contextmanager

@@ -188,7 +188,7 @@ static void conclude(int m) {
         .now = now,
         .requested_at = agent->stop_requested_at,
         .leader_at = evidence.daemon.leader_at,
-        .drain_timeout = AGENT_DRAIN_USEC,
+        .drain_timeout = DRAIN_TIMEOUT_USEC,
     };
 
     member->failures = failure_detect(member, &evidence).failures;

@@ -86,7 +86,7 @@ static Result drain_or_stop(int m, Step step) {
         node->mysqld.open = node->mysqld.commits = false;
     if (!frozen && !node->volume.tail)
         return RESULT_DONE;
-    if (now - node->agent.step_began < AGENT_DRAIN_USEC)
+    if (now - node->agent.step_began < DRAIN_TIMEOUT_USEC)
         return RESULT_BLOCKED;
 
     seen[SEEN_DRAIN_KILLED] += step == STEP_DRAIN;

@@ -144,7 +144,7 @@ static void adopt_stored_state(Agent *agent, const PersistentState *stored) {
     if (stored->record.epoch != member->stored.record.epoch) {
         _cleanup_free_ char *text = record_describe(&stored->record, agent->identity.cluster);
 
-        log_info("Now at %s.", text);
+        log_info("The topology has changed: %s.", text);
         step_runner_end_back_off(agent->steps);
         agent_become_eager(agent);
     }
@@ -364,7 +364,7 @@ static FailureVerdict conclude(Agent *agent, const FailureEvidence *evidence) {
         .now = evidence->now,
         .requested_at = agent->stop_requested_at,
         .leader_at = evidence->daemon.leader_at,
-        .drain_timeout = AGENT_DRAIN_USEC,
+        .drain_timeout = DRAIN_TIMEOUT_USEC,
         .cluster_stopping = agent->instructions.cluster_stopping,
     };
 

@@ -199,7 +199,7 @@ const char *step_runner_check_deadlines(StepRunner *runner, usec_t now, const Me
     else if (runner->offered_since == 0)
         runner->offered_since = now;
 
-    if (step == STEP_DRAIN && busy >= (drains_gently(member) ? AGENT_DRAIN_USEC : FENCED_DRAIN_USEC))
+    if (step == STEP_DRAIN && busy >= (drains_gently(member) ? DRAIN_TIMEOUT_USEC : FENCED_DRAIN_USEC))
         return "its commits do not drain";
     if ((step_needs_mysqld(step) || step == STEP_STOP) && busy >= SQL_DEADLINE_USEC)
         return "a statement does not return";

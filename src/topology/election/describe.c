@@ -89,15 +89,27 @@ char *blocker_message(const DecisionInput *input, Blocker blocker) {
 }
 
 char *record_describe(const Record *record, const char *name) {
+    int primary = record->primary.member, candidate = record->candidate.member;
+    unsigned voters = member_count(record_voters(record));
     Buffer buffer = {};
 
-    buffer_printf(&buffer, "epoch %" PRIu64 ": %s, primary %s-%d", record->epoch,
-                  record_state_to_string(record->state), name, record->primary.member);
-    if (record->candidate.member != MEMBER_NONE)
-        buffer_printf(&buffer, ", candidate %s-%d", name, record->candidate.member);
-    if (record->state == RECORD_SERVING)
-        buffer_printf(&buffer, ", commits wait for %u of %u replicas", record->acks,
-                      member_count(record_voters(record)));
+    switch (record->state) {
+    case RECORD_SERVING:
+        buffer_printf(&buffer, "%s-%d is the primary", name, primary);
+        if (voters > 0)
+            buffer_printf(&buffer, ", and commits wait for %u of %u replica%s", record->acks, voters,
+                          voters == 1 ? "" : "s");
+        break;
+    case RECORD_FENCING:
+        buffer_printf(&buffer, "writes to %s-%d are being stopped", name, primary);
+        if (candidate != MEMBER_NONE)
+            buffer_printf(&buffer, ", so that %s-%d can take over", name, candidate);
+        break;
+    case RECORD_SYNCING:
+        buffer_printf(&buffer, "%s-%d is to become the primary", name, candidate);
+        break;
+    }
+    buffer_printf(&buffer, " (%s, epoch %" PRIu64 ")", record_state_to_string(record->state), record->epoch);
     return buffer_steal(&buffer);
 }
 
@@ -117,7 +129,7 @@ static bool replica_is_readable(const MemberSets *sets, int member, bool primary
     if (!(sets->healthy & ~sets->primary & MEMBER_BIT(member)))
         return false;
     return report->serving && !report->terminating && report->lag < LAG_LIMIT_USEC &&
-           (!report->silent || !primary_writes);
+           (!report->source_silent || !primary_writes);
 }
 
 static const char *why_not_ready(const MemberSets *sets, int member) {

@@ -12,7 +12,8 @@ const char *blocker_reason(Blocker blocker);
 /* A sentence that names the members and, where a person can help, the command. It belongs to the caller. */
 char *blocker_message(const DecisionInput *input, Blocker blocker);
 
-/* Such as "epoch 7: Serving, primary my-db-1, commits wait for 1 of 2 replicas". It belongs to the caller. */
+/* Such as "my-db-1 is the primary, and commits wait for 1 of 2 replicas (Serving, epoch 7)". It belongs to
+ * the caller. */
 char *record_describe(const Record *record, const char *name);
 
 typedef struct MemberState {

@@ -24,7 +24,7 @@ static void member_sets_add(MemberSets *sets, int member, const Report *report) 
     bool current = report->epoch == record->epoch && record_equal(&report->record, record);
     if (current)
         sets->answered |= bit;
-    if (current && report->silent)
+    if (current && report->source_silent)
         sets->lost_source |= bit & sets->voters;
 
     if (report->data != DATA_JOINED || report->server != SERVER_RUNNING)
@@ -39,11 +39,12 @@ static void member_sets_add(MemberSets *sets, int member, const Report *report) 
     /* A new primary's first writes can be reported before this daemon has read the record that allows them,
      * and then look like divergence. That does no harm: the compare-and-swap against the older record fails.
      */
-    if (report->failing || report->broken || report->cloning || !record_in_lineage(record, &report->held))
+    if (report->failing || report->applier_failed || report->cloning ||
+        !record_in_lineage(record, &report->held))
         return;
     sets->healthy |= bit;
 
-    if (current && report->following && !report->silent)
+    if (current && report->following && !report->source_silent)
         sets->following |= bit;
 }
 

@@ -20,7 +20,7 @@ typedef struct MemberSets {
     MemberSet reporting; /* report from a usable volume that is not another cluster's */
     MemberSet enrolled;  /* that volume is the one that the record names */
     MemberSet running;   /* have the cluster's data and a running mysqld, so their GTID sets are known */
-    MemberSet healthy;   /* not failing, broken, being cloned or diverged */
+    MemberSet healthy;   /* not failing, being cloned or diverged, and the applier works */
     MemberSet following; /* have answered, and are connected to the source and hear it */
 
     MemberSet answered;          /* enrolled, and have finished acting on this very record */

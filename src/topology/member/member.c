@@ -315,8 +315,8 @@ void member_report(const Member *member, Report *report) {
     report->serving = report->writable || (running && server->access == ACCESS_READS);
     report->following = running && server->connected && member_replication_source_is_allowed(member) &&
                         !member->failures.source_silent;
-    report->silent = member->failures.source_silent && member_source(member);
-    report->broken =
+    report->source_silent = member->failures.source_silent && member_source(member);
+    report->applier_failed =
         running && server->applier_failures > 0 && !gtid_set_contains(&server->executed, &server->held);
     report->wants_new_pod = member->wants_new_pod;
     report->cloning = server->clone != CLONE_NONE;

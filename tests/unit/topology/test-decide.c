@@ -78,7 +78,7 @@ static bool decide(void) {
 static void lose_primary(void) {
     input.members[0].report = NULL;
     MEMBER_FOREACH (m, record_voters(&record))
-        reports[m].silent = true;
+        reports[m].source_silent = true;
 }
 
 static void replace_volume(int member) {
@@ -97,7 +97,7 @@ static void elect(void) {
     while (decide()) {
         answer(record_voters(&record));
         MEMBER_FOREACH (m, record_voters(&record))
-            reports[m].silent = false;
+            reports[m].source_silent = false;
         if (record.state == RECORD_SERVING)
             return;
     }
@@ -254,9 +254,9 @@ END_TEST
 
 START_TEST(a_lost_primarys_last_report_does_not_count_towards_the_next_failover) {
     serve(3, 10);
-    reports[1].silent = reports[2].silent = true;
+    reports[1].source_silent = reports[2].source_silent = true;
     ck_assert(decide());
-    reports[1].silent = reports[2].silent = false;
+    reports[1].source_silent = reports[2].source_silent = false;
     do
         answer(MEMBER_BIT(1) | MEMBER_BIT(2));
     while (record.state != RECORD_SERVING && decide());
@@ -270,7 +270,7 @@ END_TEST
 START_TEST(of_two_members_a_primary_with_a_recovered_tail_wins_though_it_answers_last) {
     serve(2, 10);
     hold(0, 11, 11);
-    reports[1].silent = true;
+    reports[1].source_silent = true;
     ck_assert(decide() && record.state == RECORD_FENCING);
 
     answer(MEMBER_BIT(1));

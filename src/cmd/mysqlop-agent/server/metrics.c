@@ -84,7 +84,7 @@ static void write_member(const MemberMetrics *member, Buffer *out) {
 
     if (!primary)
         metric_write(out, "mysqlop_member_replicating", "Whether a replica receives and applies.",
-                     report->following && !report->broken);
+                     report->following && !report->applier_failed);
     if (!primary && report->following)
         metric_write(out, "mysqlop_member_lag_seconds", "How far a replica that receives is behind.",
                      metric_seconds(member->lag));

@@ -65,7 +65,7 @@ static char *describe_replica(const ReportInput *input, const Report *report) {
         return xstrdup(clone_failure ?: "empty, and waiting for a source to clone");
     if (member_has_diverged(member))
         return xstrdup(clone_failure ?: "has diverged, and is waiting for a source to clone");
-    if (report->broken)
+    if (report->applier_failed)
         return xasprintf("cannot apply what it has received (MySQL error %u)", status->applier_error);
     if (report->lag >= LAG_LIMIT_USEC && input->applier_blocker)
         return xasprintf("has fallen behind: its applier waits for %s", input->applier_blocker);
@@ -73,7 +73,7 @@ static char *describe_replica(const ReportInput *input, const Report *report) {
         return xstrdup("has fallen behind the primary");
     if (!member_source(member))
         return xstrdup("waiting for the election");
-    if (report->silent)
+    if (report->source_silent)
         return xstrdup("does not hear the primary");
     if (!report->following && status->receiver_error > 0)
         return xasprintf("cannot receive (MySQL error %u)", status->receiver_error);

@@ -36,7 +36,8 @@ void reporter_free(Reporter *reporter) {
 static bool is_fit_for_clients(const Report *report) {
     if (!report->serving || report->failing)
         return false;
-    return report->writable || (report->has_acked_writes && !report->broken && report->lag < LAG_LIMIT_USEC);
+    return report->writable ||
+           (report->has_acked_writes && !report->applier_failed && report->lag < LAG_LIMIT_USEC);
 }
 
 static bool report_is_due(const Reporter *reporter, usec_t now, const Report *report) {

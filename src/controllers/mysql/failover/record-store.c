@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/failover/record-store.h"
 
+#include <ctype.h>
+
 #include "api/names.h"
 #include "controllers/mysql/cluster/retrying-request.h"
 #include "lib/base/alloc.h"
@@ -130,7 +132,7 @@ void record_store_write(RecordStore *store, const Record *record, const char *ca
 
     _cleanup_free_ char *description = record_describe(record, name);
     free(store->event_message);
-    store->event_message = xasprintf("%s; %s", strempty(cause), description);
+    store->event_message = xasprintf("%c%s; %s.", toupper((unsigned char) cause[0]), cause + 1, description);
     store->event_is_warning = record->state == RECORD_FENCING &&
                               (record->election == ELECTION_FAILOVER || record->election == ELECTION_FORCED);
 

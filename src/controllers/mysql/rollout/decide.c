@@ -146,7 +146,7 @@ static bool replace_if_left_behind(Planner *p) {
         if (!report_is_older(report, source_report) ||
             version_can_clone(report->version, source_report->version))
             continue;
-        if ((report->following && !report->broken) || report->cloning)
+        if ((report->following && !report->applier_failed) || report->cloning)
             continue;
         if (record_is_older_than(p, RECONNECT_USEC))
             return choose(p, ROLLOUT_REPLACE_POD, m);
@@ -179,7 +179,7 @@ static bool is_healthy(const Planner *p, int m) {
 
     /* An outdated replica that lags still acknowledges writes, and the new spec may be what cures its lag. */
     return (p->result.outdated & bit) && p->record->members[m].membership == MEMBERSHIP_FULL &&
-           report->following && report->has_acked_writes && !report->failing && !report->broken;
+           report->following && report->has_acked_writes && !report->failing && !report->applier_failed;
 }
 
 static bool replace_once_settled(Planner *p, int member) {

@@ -214,7 +214,7 @@ START_TEST(members_that_cannot_follow_a_newer_primary_are_upgraded_at_once) {
     begin_upgrade();
     upgrade(0);
     empty(1);
-    reports[2].broken = true;
+    reports[2].applier_failed = true;
     assert_next(ROLLOUT_REPLACE_POD, 1);
 
     input.record_age = USEC_PER_SEC;
