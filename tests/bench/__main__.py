@@ -17,8 +17,8 @@ from harness.load import Writers
 from . import backup, bulk, crowd, failover, footprint, scale, soak, throughput
 from .fleet import empty_fleet
 from .group import Group
-from .meter import Figures
 from .results import ROWS, Results
+from .usage import Figures
 
 COSTS = ["footprint", "scale", "crowd", "sysbench", "soak"]
 NAMES = [*ROWS, "calm", "backup", *COSTS]
@@ -113,19 +113,19 @@ def measure_group(options: argparse.Namespace, results: Results) -> None:
 
 def measure_costs(options: argparse.Namespace, figures: Figures) -> None:
     *smaller, largest = options.clusters
-    beside = partial(crowd.measure, SPEC, options.rounds, figures) if "crowd" in options.names else None
+    measure_crowd = partial(crowd.measure, SPEC, options.rounds, figures) if "crowd" in options.names else None
 
     if "footprint" in options.names:
         footprint.measure(SPEC, figures)
     if "scale" in options.names:
         for size in smaller:
-            scale.measure(size, scale.SHORT_REST, figures)
-        scale.measure(largest, options.settled_seconds, figures, then=beside)
-    elif beside:
+            scale.measure(size, scale.IDLE_SECONDS, figures)
+        scale.measure(largest, options.settled_seconds, figures, then=measure_crowd)
+    elif measure_crowd:
         with empty_fleet(largest) as fleet:
             fleet.create()
             fleet.start()
-            beside(fleet)
+            measure_crowd(fleet)
     if "sysbench" in options.names:
         throughput.measure(SPEC, options.rounds, figures)
     if "soak" in options.names:

@@ -22,7 +22,7 @@ from harness.load import Writers
 
 SPEC = {"replicas": 1, "storage": "20Gi", "deletionPolicy": "Delete",
         "resources": {"requests": {"cpu": "10m", "memory": "256Mi"}, "limits": {"cpu": "2", "memory": "4Gi"}}}
-LONG = 3600
+LONG_TIMEOUT = 3600
 LAG_ROUNDS = 10
 
 SPEEDUP_MIN = 5
@@ -30,9 +30,9 @@ MEMORY_MAX_MIB = 64
 LAG_MAX = 5
 
 # The rows of sysbench: an indexed number, and two strings of random digits in groups.
-GROUP = "LPAD(FLOOR(RAND() * 1e11), 11, '0')"
-INSERT = (f"INSERT INTO bench.entries (k, c, pad) SELECT RAND() * 1e9, CONCAT_WS('-', {', '.join([GROUP] * 10)}), "
-          f"CONCAT_WS('-', {', '.join([GROUP] * 5)}) FROM bench.numbers a, bench.numbers b")
+DIGITS = "LPAD(FLOOR(RAND() * 1e11), 11, '0')"
+INSERT = (f"INSERT INTO bench.entries (k, c, pad) SELECT RAND() * 1e9, CONCAT_WS('-', {', '.join([DIGITS] * 10)}), "
+          f"CONCAT_WS('-', {', '.join([DIGITS] * 5)}) FROM bench.numbers a, bench.numbers b")
 
 
 def create_tables(cluster: Cluster) -> None:
@@ -47,11 +47,11 @@ def fill(cluster: Cluster, megabytes: int) -> None:
     print(f"writing up to {megabytes} MB")
     table = cluster.member(0).volume / "data/bench/entries.ibd"
     while table.stat().st_size < megabytes * 10**6:
-        cluster.sql(INSERT, timeout=LONG)
+        cluster.sql(INSERT, timeout=LONG_TIMEOUT)
 
 
 def checksum(cluster: Cluster) -> int:
-    return cluster.sql("CHECKSUM TABLE bench.entries", timeout=LONG)[0][1]
+    return cluster.sql("CHECKSUM TABLE bench.entries", timeout=LONG_TIMEOUT)[0][1]
 
 
 @contextmanager
@@ -83,10 +83,10 @@ def back_up_and_restore(backups: Backups, name: str) -> dict[str, Any]:
     backups.wait_archived()
     with peak_memory(backups.namespace) as peaks:
         start = time.monotonic()
-        status = backups.wait(backups.start(name), timeout=LONG)
+        status = backups.wait(backups.start(name), timeout=LONG_TIMEOUT)
         stored = time.monotonic()
         restored = backups.namespace.cluster(name, restore={"cluster": backups.cluster.name, "backup": name}, **SPEC)
-        restored.wait_healthy(LONG)
+        restored.wait_healthy(LONG_TIMEOUT)
         end = time.monotonic()
 
     assert checksum(restored) == checksum(backups.cluster)
@@ -94,7 +94,7 @@ def back_up_and_restore(backups: Backups, name: str) -> dict[str, Any]:
     return {"backup": stored - start, "restore": end - stored, "size": status["size"], "memory": peaks}
 
 
-def pipe(cluster: Cluster, command: str) -> float:
+def time_pipeline(cluster: Cluster, command: str) -> float:
     """{} stands for the options with which a client logs in."""
     programs = lab.STATE / f"tools/mysql-{TEST_SPEC['version']}/bin"
     environment = os.environ | {"MYSQL_PWD": cluster.password.decode(), "PATH": f"{programs}:{os.environ['PATH']}"}
@@ -108,9 +108,10 @@ def dump_and_reload(cluster: Cluster) -> dict[str, Any]:
     """The reload is timed in a cluster that is open already."""
     with tempfile.NamedTemporaryFile(dir=lab.STATE, suffix=".sql.zst") as file:
         path = shlex.quote(file.name)
-        dump = pipe(cluster, f"mysqldump {{}} --single-transaction --set-gtid-purged=OFF -B bench | zstd -q >{path}")
+        dump = time_pipeline(
+            cluster, f"mysqldump {{}} --single-transaction --set-gtid-purged=OFF -B bench | zstd -q >{path}")
         empty = cluster.namespace.cluster("reloaded", **SPEC).wait_healthy()
-        reload = pipe(empty, f"zstd -dc {path} | mysql {{}}")
+        reload = time_pipeline(empty, f"zstd -dc {path} | mysql {{}}")
         size = os.path.getsize(file.name)
 
     assert checksum(empty) == checksum(cluster)

@@ -16,7 +16,7 @@ from .results import Results
 ROWS_PER_MB = 250  # of 4,000 bytes
 HOT_ROWS = 1000
 CLIENTS = 16
-LONG = 900
+LONG_TIMEOUT = 900
 
 
 def create_tables(cluster: Cluster) -> None:
@@ -31,14 +31,14 @@ def create_tables(cluster: Cluster) -> None:
 def insert(cluster: Cluster, megabytes: int) -> None:
     """In one transaction."""
     cluster.sql("INSERT INTO bench.bulk (body) SELECT REPEAT(RANDOM_BYTES(1000), 4) FROM bench.hot a, bench.hot b "
-                "WHERE a.id < %s AND b.id < %s", megabytes, ROWS_PER_MB, timeout=LONG)
+                "WHERE a.id < %s AND b.id < %s", megabytes, ROWS_PER_MB, timeout=LONG_TIMEOUT)
 
 
 def fill(cluster: Cluster, megabytes: int) -> None:
     print(f"writing {megabytes} MB")
     for done in range(0, megabytes, 20):
         insert(cluster, min(20, megabytes - done))
-    observe.wait_healed(cluster, LONG)
+    observe.wait_healed(cluster, LONG_TIMEOUT)
 
 
 def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> None:
@@ -48,7 +48,7 @@ def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> Non
     except pymysql.OperationalError:
         if observe.term(cluster) == before:
             raise
-    observe.wait_healed(cluster, LONG)
+    observe.wait_healed(cluster, LONG_TIMEOUT)
     results.add_calm(f"one transaction of {megabytes} MB", observe.term(cluster) == before)
 
 

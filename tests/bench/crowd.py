@@ -10,8 +10,8 @@ from harness.load import Writers
 
 from . import failover
 from .fleet import Fleet, metrics_option
-from .meter import Figures
 from .router import joined
+from .usage import Figures
 
 SLOWDOWN_MAX = 1.2
 
@@ -36,6 +36,6 @@ def measure(spec: dict, rounds: int, figures: Figures, fleet: Fleet) -> None:
         daemon.stop()
         daemon = namespace.daemon(kubeconfig=kubeconfig, namespace=f"{namespace.name},{fleet.plane.namespace}",
                                   **metrics_option())
-        fleet.wait_served(daemon)
+        fleet.wait_synced(daemon)
         figures.add(f"mysqld killed, beside {len(fleet.names)} clusters", median_gap(cluster, rounds), "s",
                     SLOWDOWN_MAX * alone)

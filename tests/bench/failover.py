@@ -103,7 +103,7 @@ def strand_commit(primary: Member) -> str:
     return key
 
 
-def age(pid: int) -> float:
+def process_age(pid: int) -> float:
     ticks = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
     return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
 
@@ -119,7 +119,7 @@ def power_off_and_rejoin(old: Member, report: Callable[[float], None]) -> Iterat
     with cluster.connect() as primary:
         wait_for(lambda: observe.acknowledgers(primary) == 2 and old.status["role"] == "Replica"
                  and old.status["ready"], f"{old} to be a voter again", timeout=300, interval=0.1)
-    seconds = age(old.agent_pid)
+    seconds = process_age(old.agent_pid)
 
     log = old.log()
     assert log.count(observe.CLONE_BEGUN) == clones, f"{old} was cloned"

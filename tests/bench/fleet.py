@@ -15,15 +15,15 @@ from typing import Callable, Iterable, Iterator, TypeVar
 from harness import Daemon, condition, wait_for
 from harness.cluster import API_VERSION, TEST_SPEC
 
-from .plane import Plane, free_port
-from .standin import StandIn
+from .control_plane import ControlPlane, free_port
+from .standin import StandInAgents
 
 T = TypeVar("T")
 
 MEMBERS = 3
 CHILDREN = {"StatefulSet": 1, "Service": 3, "Secret": 2, "PodDisruptionBudget": 1}
 CLIENTS = 16
-LONG = 1800
+LONG_TIMEOUT = 1800
 
 
 def in_parallel(work: Callable[[T], object], items: Iterable[T], clients: int = CLIENTS) -> None:
@@ -77,11 +77,11 @@ def wait_idle(daemon: Daemon, passes: int = 0) -> float:
         seen = (made, time.monotonic())
         return 0
 
-    return wait_for(idle, "the daemon to be idle", LONG, interval=0.5)
+    return wait_for(idle, "the daemon to be idle", LONG_TIMEOUT, interval=0.5)
 
 
 class Fleet:
-    def __init__(self, plane: Plane, daemon: Daemon, agents: StandIn, size: int):
+    def __init__(self, plane: ControlPlane, daemon: Daemon, agents: StandInAgents, size: int):
         self.plane, self.daemon, self.agents = plane, daemon, agents
         self.names = [f"db{number}" for number in range(size)]
 
@@ -91,7 +91,7 @@ class Fleet:
         start = time.monotonic()
         in_parallel(lambda name: self.plane.create(manifest(name)), self.names)
         wait_for(lambda: all(self.plane.count(kind) == each * len(self.names) for kind, each in CHILDREN.items()),
-                 "all children", LONG, interval=max(len(self.names) / 4000, 0.05))
+                 "all children", LONG_TIMEOUT, interval=max(len(self.names) / 4000, 0.05))
         return time.monotonic() - start
 
     def _addresses(self, name: str) -> list[str]:
@@ -155,9 +155,10 @@ class Fleet:
         in_parallel(self.start_members, self.names, clients=4)
         self.wait_all("AsSpecified")
 
-    def wait_served(self, daemon: Daemon) -> float:
+    def wait_synced(self, daemon: Daemon) -> float:
         """Until that daemon has given every agent its orders and is idle. Returns when."""
-        wait_for(lambda: self.agents.ask("served") == MEMBERS * len(self.names), "every agent's orders", LONG)
+        wait_for(lambda: self.agents.ask("count_synced") == MEMBERS * len(self.names),
+                 "every agent to have its desired state", LONG_TIMEOUT)
         return wait_idle(daemon, passes=len(self.names))
 
 
@@ -165,8 +166,8 @@ class Fleet:
 def empty_fleet(size: int) -> Iterator[Fleet]:
     """With a daemon that has the shipped rights and manages all namespaces."""
     with ExitStack() as stack:
-        plane = stack.enter_context(Plane())
-        agents = StandIn()
+        plane = stack.enter_context(ControlPlane())
+        agents = StandInAgents()
         stack.callback(agents.close)
         daemon = Daemon(plane.directory / "mysqlopd", kubeconfig=plane.daemon_kubeconfig(), **metrics_option())
         stack.callback(daemon.close)

@@ -4,9 +4,9 @@
 from chaos import observe
 from chaos.inspection import kept_on_failure
 
-from .meter import Figures, idle_costs
+from .usage import Figures, idle_costs
 
-REST = 60
+IDLE_SECONDS = 60
 DAEMON_MIB = 17.5  # a guard against regression: about 1 MiB above the figure in docs/performance.md
 AGENT_MIB = 16
 AGENT_PERCENT = 0.5
@@ -17,7 +17,7 @@ def measure(spec: dict, figures: Figures) -> None:
         daemon = namespace.daemon()
         cluster = namespace.cluster(**spec).wait_healthy()
         observe.wait_healed(cluster)
-        ours, *agents = idle_costs([daemon.pid, *(member.agent_pid for member in cluster.members)], REST)
+        ours, *agents = idle_costs([daemon.pid, *(member.agent_pid for member in cluster.members)], IDLE_SECONDS)
 
     figures.add("one cluster: the daemon's memory", ours.memory, "MiB", DAEMON_MIB)
     figures.add("one cluster: the daemon's idle CPU", ours.cpu, "%")

@@ -72,7 +72,7 @@ class Group(Server):
     def __init__(self, namespace: Namespace):
         self.namespace = namespace
         self._addresses: dict[str, str] = {}
-        self._informant = ""
+        self._last_answered = ""
         namespace.create(stateful_set(NAME, GROUP_FLAGS))
         for ordinal in range(3):
             self.join(f"{NAME}-{ordinal}")
@@ -98,11 +98,11 @@ class Group(Server):
     def primary(self, **options: Any) -> str:
         """Its pod's name."""
         addresses = self._addresses
-        for pod in sorted(addresses, key=lambda pod: pod != self._informant):
+        for pod in sorted(addresses, key=lambda pod: pod != self._last_answered):
             with suppress(pymysql.MySQLError, OSError), connect(addresses[pod], **options) as member:
                 hosts = member.rows("SELECT member_host FROM performance_schema.replication_group_members "
                                     "WHERE member_role = 'PRIMARY' AND member_state = 'ONLINE'")
-                self._informant = pod
+                self._last_answered = pod
                 for name, address in addresses.items():
                     if (address,) in hosts:
                         return name

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from harness import Kube
 
-from .plane import Plane, write_kubeconfig
+from .control_plane import ControlPlane, write_kubeconfig
 
 
 async def pump(source: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
@@ -22,7 +22,7 @@ async def pump(source: asyncio.StreamReader, client: asyncio.StreamWriter) -> No
     client.close()
 
 
-async def route(plane: Plane, lab: Kube, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
+async def route(plane: ControlPlane, lab: Kube, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
     """A client waits for each answer before its next request, so answers need no parsing."""
     upstreams: dict[Kube, tuple[asyncio.StreamWriter, asyncio.Task]] = {}
     with suppress(OSError, asyncio.IncompleteReadError):
@@ -41,7 +41,7 @@ async def route(plane: Plane, lab: Kube, requests: asyncio.StreamReader, client:
 
 
 @contextmanager
-def joined(plane: Plane, lab: Kube) -> Iterator[Path]:
+def joined(plane: ControlPlane, lab: Kube) -> Iterator[Path]:
     """A kubeconfig for both, as their admin."""
     loop = asyncio.new_event_loop()
     server = loop.run_until_complete(asyncio.start_server(lambda *ends: route(plane, lab, *ends), "127.0.0.1", 0))

@@ -9,12 +9,12 @@ from typing import Callable, Optional
 
 from harness import holds, wait_for
 
-from .fleet import CHILDREN, LONG, MEMBERS, Fleet, empty_fleet, in_parallel, manifest
-from .meter import Figures, idle_costs, memory
-from .plane import Plane
+from .control_plane import ControlPlane
+from .fleet import CHILDREN, LONG_TIMEOUT, MEMBERS, Fleet, empty_fleet, in_parallel, manifest
+from .usage import Figures, idle_costs, memory
 
-SHORT_REST = 30
-STALL = 5
+IDLE_SECONDS = 30
+STALL_SECONDS = 5
 EDITS = 300
 EDIT_PAUSE = 0.15
 
@@ -28,7 +28,7 @@ CREATE_RATIO = 3.6
 RESTART_SECONDS = 46
 
 
-def copy_children(plane: Plane) -> list[dict]:
+def copy_children(plane: ControlPlane) -> list[dict]:
     """As a client would send them. The StatefulSets ask for no pods, so that their controller caches none."""
     copies = []
     for kind in CHILDREN:
@@ -47,7 +47,7 @@ def copy_children(plane: Plane) -> list[dict]:
 
 def measure_baselines(names: list[str], children: list[dict], figures: Figures) -> float:
     """Returns the seconds that a plain client takes to create the clusters and their children."""
-    with Plane() as plane:
+    with ControlPlane() as plane:
         with plane.stateful_set_controller() as pid:
             figures.add("kube-controller-manager: memory, idle", idle_costs([pid], 5)[0].memory, "MiB")
 
@@ -56,9 +56,10 @@ def measure_baselines(names: list[str], children: list[dict], figures: Figures) 
         seconds = time.monotonic() - start
 
         with plane.stateful_set_controller() as pid:
-            wait_for(lambda: plane.count("ControllerRevision") == len(names), "each StatefulSet's revision", LONG)
+            wait_for(lambda: plane.count("ControllerRevision") == len(names), "each StatefulSet's revision",
+                     LONG_TIMEOUT)
             figures.add(f"kube-controller-manager: memory, {len(names)} StatefulSets",
-                        idle_costs([pid], SHORT_REST)[0].memory, "MiB")
+                        idle_costs([pid], IDLE_SECONDS)[0].memory, "MiB")
     return seconds
 
 
@@ -79,16 +80,16 @@ def edit_latencies(fleet: Fleet) -> list[float]:
     return latencies
 
 
-def lapse(fleet: Fleet) -> None:
+def stall_until_lease_is_lost(fleet: Fleet) -> None:
     daemon = fleet.daemon
-    terms = daemon.log().count("Leading as")
+    times_led = daemon.log().count("Leading as")
     daemon.signal(signal.SIGSTOP)
-    holds(lambda: daemon.running, STALL)
+    holds(lambda: daemon.running, STALL_SECONDS)
     daemon.signal(signal.SIGCONT)
-    wait_for(lambda: daemon.log().count("Leading as") > terms, "the daemon to lead again")
+    wait_for(lambda: daemon.log().count("Leading as") > times_led, "the daemon to lead again")
 
 
-def measure(size: int, rest: int, figures: Figures, then: Optional[Callable[[Fleet], None]] = None) -> None:
+def measure(size: int, settled_seconds: int, figures: Figures, then: Optional[Callable[[Fleet], None]] = None) -> None:
     """`rest` is how long the whole fleet is watched for writes. `then` gets the fleet at the end."""
     def add(title: str, value: float, unit: str, most: Optional[float] = None) -> None:
         figures.add(f"{size} clusters: {title}", value, unit, most)
@@ -99,7 +100,7 @@ def measure(size: int, rest: int, figures: Figures, then: Optional[Callable[[Fle
         add("created, until all children exist", created, "s")
         children = copy_children(plane)
         fleet.wait_all("PodMissing")
-        cost, = idle_costs([daemon.pid], SHORT_REST)
+        cost, = idle_costs([daemon.pid], IDLE_SECONDS)
         add("memory, with all children", cost.memory, "MiB", CHILDREN_MIB)
         add("idle CPU, with all children", cost.cpu, "%", IDLE_PERCENT)
 
@@ -108,23 +109,23 @@ def measure(size: int, rest: int, figures: Figures, then: Optional[Callable[[Fle
         add("spec change until the child is written, median", median(latencies), "ms")
         add("the same, 99th percentile", quantiles(latencies, n=100)[-1], "ms", EDIT_MILLISECONDS)
 
-        fleet.wait_served(daemon)
+        fleet.wait_synced(daemon)
         writes = plane.writes()
-        cost, = idle_costs([daemon.pid], rest)
+        cost, = idle_costs([daemon.pid], settled_seconds)
         add(f"memory, with pods and {MEMBERS * size} stand-in agents", cost.memory, "MiB", AGENTS_MIB)
         add("the most that it had on the way", memory(daemon.pid, "VmHWM"), "MiB")
         add("idle CPU, with those agents", cost.cpu, "%", IDLE_PERCENT)
-        add(f"API writes in {rest} settled seconds", plane.writes() - writes, "writes", 0)
+        add(f"API writes in {settled_seconds} settled seconds", plane.writes() - writes, "writes", 0)
 
         writes, start = plane.writes(), time.monotonic()
         daemon.stop()
-        wait_for(lambda: fleet.agents.ask("served") == 0, "the agents to miss the daemon", interval=0.05)
-        add("restart, until settled", fleet.wait_served(daemon.start()) - start, "s", RESTART_SECONDS)
+        wait_for(lambda: fleet.agents.ask("count_synced") == 0, "the agents to miss the daemon", interval=0.05)
+        add("restart, until settled", fleet.wait_synced(daemon.start()) - start, "s", RESTART_SECONDS)
         add("API writes of that restart", plane.writes() - writes, "writes", 0)
 
         writes, start = plane.writes(), time.monotonic()
-        lapse(fleet)
-        add("after a stall that costs the Lease, until settled", fleet.wait_served(daemon) - start - STALL, "s")
+        stall_until_lease_is_lost(fleet)
+        add("after a stall that costs the Lease, until settled", fleet.wait_synced(daemon) - start - STALL_SECONDS, "s")
         add("API writes of that stall", plane.writes() - writes, "writes", 0)
         if then:
             then(fleet)

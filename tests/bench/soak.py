@@ -9,11 +9,11 @@ from statistics import median
 from harness import condition, holds, wait_for
 
 from .fleet import Fleet, empty_fleet, manifest
-from .meter import Figures, descriptors, memory
+from .usage import Figures, descriptors, memory
 
 SIZE = 51  # shares no factor with the number of changes, so that each cluster gets each
 PERIODS = 6
-PACE = 2
+PAUSE_SECONDS = 2
 GROWTH_PERCENT = 5
 
 
@@ -39,9 +39,9 @@ def delete_child(fleet: Fleet, name: str) -> None:
     wait_for(lambda: fleet.plane.find("Service", f"{name}-ro"))
 
 
-def cut_links(fleet: Fleet, name: str) -> None:
-    fleet.agents.ask("hang_up", name)
-    fleet.wait_served(fleet.daemon)
+def disconnect_agents(fleet: Fleet, name: str) -> None:
+    fleet.agents.ask("disconnect", name)
+    fleet.wait_synced(fleet.daemon)
 
 
 def measure(seconds: int, figures: Figures) -> None:
@@ -51,7 +51,8 @@ def measure(seconds: int, figures: Figures) -> None:
         fleet.create()
         fleet.start()
         pid, start = fleet.daemon.pid, time.monotonic()
-        churn = zip(itertools.cycle([replace, edit, fail_over, delete_child, cut_links]), itertools.cycle(fleet.names))
+        churn = zip(itertools.cycle([replace, edit, fail_over, delete_child, disconnect_agents]),
+                    itertools.cycle(fleet.names))
 
         for period in range(1, PERIODS + 1):
             samples = []
@@ -61,7 +62,7 @@ def measure(seconds: int, figures: Figures) -> None:
                 change, name = next(churn)
                 change(fleet, name)
                 wait_for(lambda: condition(fleet.plane.get("MySQLCluster", name), "Healthy")["status"] == "True")
-                holds(lambda: fleet.daemon.running, PACE)
+                holds(lambda: fleet.daemon.running, PAUSE_SECONDS)
                 done[change.__name__] += 1
                 samples.append((memory(pid), descriptors(pid)))
             periods.append([median(column) for column in zip(*samples)])

@@ -38,52 +38,52 @@ class Agent:
         self.host, self.member, self.tls = host, member, tls
         self.identity = {"version": 1, "member": member, "volume": secrets.token_hex(8), "uuid": str(uuid.uuid4()),
                          "mysqlVersion": version, "settings": "InForce"}
-        self.orders: dict = {}
-        self.ordered = self.wished = self.crashed = False
-        self.calls: set[Call] = set()
+        self.desired: dict = {}
+        self.has_desired = self.has_accounts = self.crashed = False
+        self.links: set[Link] = set()
         self.listener = socket.create_server((address, AGENT_PORT))
         host.selector.register(self.listener, selectors.EVENT_READ, self.accept)
 
     def accept(self) -> None:
-        self.calls.add(Call(self, self.listener.accept()[0]))
+        self.links.add(Link(self, self.listener.accept()[0]))
 
     @property
-    def leads(self) -> bool:
-        record = self.orders.get("record")
+    def is_primary(self) -> bool:
+        record = self.desired.get("record")
         return bool(record) and record["state"] == "Serving" and record["primary"]["member"] == self.member
 
     def report(self) -> str:
         report = self.identity | {"settings": "InForce",
                                   "data": "Blank", "server": "Stopped" if self.crashed else "Running",
-                                  "unordered": not self.ordered, "generation": self.orders.get("generation", 0)}
-        if record := self.orders.get("record"):
+                                  "unordered": not self.has_desired, "generation": self.desired.get("generation", 0)}
+        if record := self.desired.get("record"):
             source = {"Serving": record["primary"], "Syncing": record.get("candidate")}.get(record["state"])
             report |= {"record": record, "epoch": record["epoch"], "data": "Joined", "witness": True}
             if not self.crashed:
-                report |= {"serving": True, "writable": self.leads,
+                report |= {"serving": True, "writable": self.is_primary,
                            "following": bool(source) and source["member"] != self.member}
         return json.dumps(report)
 
-    def tell(self) -> None:
-        for call in list(self.calls):
-            if call.streams and call.told != (report := self.report()):
-                call.told = report
-                call.send(chunk(report))
+    def send_report(self) -> None:
+        for link in list(self.links):
+            if link.streams_reports and link.last_report != (report := self.report()):
+                link.last_report = report
+                link.send(chunk(report))
 
-    def take(self, orders: dict) -> None:
-        if orders.get("record", {}).get("epoch", 0) >= self.orders.get("record", {}).get("epoch", 0):
-            self.orders = orders
-        self.ordered = True
-        if self.crashed and self.orders["record"]["primary"]["member"] != self.member:
+    def set_desired(self, desired: dict) -> None:
+        if desired.get("record", {}).get("epoch", 0) >= self.desired.get("record", {}).get("epoch", 0):
+            self.desired = desired
+        self.has_desired = True
+        if self.crashed and self.desired["record"]["primary"]["member"] != self.member:
             self.crashed = False
-        self.tell()
+        self.send_report()
 
-    def hang_up(self) -> None:
-        for call in list(self.calls):
-            call.close()
+    def disconnect(self) -> None:
+        for link in list(self.links):
+            link.close()
 
 
-class Call:
+class Link:
     """One connection to an agent."""
 
     def __init__(self, agent: Agent, plain: socket.socket):
@@ -91,8 +91,8 @@ class Call:
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.agent = agent
         self.socket = agent.tls.wrap_socket(plain, server_side=True, do_handshake_on_connect=False)
-        self.received, self.told = b"", ""
-        self.streams = self.closed = False
+        self.received, self.last_report = b"", ""
+        self.streams_reports = self.closed = False
         self.heartbeat = 0
         agent.host.selector.register(self.socket, selectors.EVENT_READ, self.read)
 
@@ -102,10 +102,10 @@ class Call:
         self.closed = True
         self.agent.host.selector.unregister(self.socket)
         self.socket.close()
-        self.agent.calls.discard(self)
-        if self.streams:
-            self.agent.ordered = self.agent.wished = False
-            self.agent.tell()
+        self.agent.links.discard(self)
+        if self.streams_reports:
+            self.agent.has_desired = self.agent.has_accounts = False
+            self.agent.send_report()
 
     def send(self, data: bytes) -> None:
         try:
@@ -124,8 +124,8 @@ class Call:
             return self.close()
 
         self.received += data
-        head, whole, body = self.received.partition(b"\r\n\r\n")
-        if whole and len(body) >= sum(map(int, re.findall(rb"Content-Length: (\d+)", head))):
+        head, separator, body = self.received.partition(b"\r\n\r\n")
+        if separator and len(body) >= sum(map(int, re.findall(rb"Content-Length: (\d+)", head))):
             self.received = b""
             self.answer(head.split()[1].decode(), body)
 
@@ -136,17 +136,17 @@ class Call:
                 self.socket.setsockopt(socket.IPPROTO_TCP, option, value)
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             if body:
-                self.agent.take(json.loads(body))
-            self.streams = True
+                self.agent.set_desired(json.loads(body))
+            self.streams_reports = True
             self.send(STREAM)
-            self.agent.tell()
-            self.agent.host.beat_later(self)
+            self.agent.send_report()
+            self.agent.host.schedule_heartbeat(self)
         elif path == "/v1/orders":
             self.send(b"HTTP/1.1 204 No Content\r\n\r\n")
-            self.agent.take(json.loads(body))
+            self.agent.set_desired(json.loads(body))
         elif path == "/v1/accounts":
             outcomes = {key: {"usable": True} for key in json.loads(body)["wishes"]}
-            self.agent.wished = True
+            self.agent.has_accounts = True
             self.send(STREAM + chunk(json.dumps({"version": 1, "outcomes": outcomes})) + b"0\r\n\r\n")
         else:
             raise ValueError(f"the daemon asks for {path}")
@@ -158,9 +158,9 @@ class Host:
     def __init__(self, pipe: Pipe):
         self.pipe = pipe
         self.selector = selectors.DefaultSelector()
-        self.selector.register(pipe, selectors.EVENT_READ, self._obey)
+        self.selector.register(pipe, selectors.EVENT_READ, self._run_command)
         self._clusters: dict[str, list[Agent]] = {}
-        self._beats: list[tuple[float, int, Call]] = []
+        self._heartbeats: list[tuple[float, int, Link]] = []
         self._order = itertools.count()
 
     def start(self, name: str, addresses: list[str], secret: dict[str, bytes], version: str) -> None:
@@ -174,42 +174,43 @@ class Host:
 
     def stop(self, name: str) -> None:
         for agent in self._clusters.pop(name):
-            agent.hang_up()
+            agent.disconnect()
             self.selector.unregister(agent.listener)
             agent.listener.close()
 
-    def hang_up(self, name: str) -> None:
+    def disconnect(self, name: str) -> None:
         for agent in self._clusters[name]:
-            agent.hang_up()
+            agent.disconnect()
 
     def crash(self, name: str) -> None:
         """The primary's mysqld is down until another has taken its place."""
         for agent in self._clusters[name]:
-            agent.crashed = agent.leads
-            agent.tell()
+            agent.crashed = agent.is_primary
+            agent.send_report()
 
-    def served(self) -> int:
+    def count_synced(self) -> int:
         """How many agents have a stream open, and have had orders since, and wishes too if they lead."""
-        return sum(agent.ordered and (agent.wished or not agent.leads) and any(call.streams for call in agent.calls)
+        return sum(agent.has_desired and (agent.has_accounts or not agent.is_primary)
+                   and any(link.streams_reports for link in agent.links)
                    for agents in self._clusters.values() for agent in agents)
 
-    def beat_later(self, call: Call) -> None:
-        heapq.heappush(self._beats, (time.monotonic() + call.heartbeat, next(self._order), call))
+    def schedule_heartbeat(self, link: Link) -> None:
+        heapq.heappush(self._heartbeats, (time.monotonic() + link.heartbeat, next(self._order), link))
 
-    def _obey(self) -> None:
+    def _run_command(self) -> None:
         command, arguments = self.pipe.recv()
         self.pipe.send(getattr(self, command)(*arguments))
 
-    def _turn(self) -> None:
-        timeout = max(self._beats[0][0] - time.monotonic(), 0) if self._beats else None
+    def _run_once(self) -> None:
+        timeout = max(self._heartbeats[0][0] - time.monotonic(), 0) if self._heartbeats else None
         for key, _ in self.selector.select(timeout):
             if key.fileobj.fileno() >= 0:  # an earlier one may have closed it
                 key.data()
-        while self._beats and self._beats[0][0] <= time.monotonic():
-            call = heapq.heappop(self._beats)[2]
-            if not call.closed:
-                call.send(chunk(""))
-                self.beat_later(call)
+        while self._heartbeats and self._heartbeats[0][0] <= time.monotonic():
+            link = heapq.heappop(self._heartbeats)[2]
+            if not link.closed:
+                link.send(chunk(""))
+                self.schedule_heartbeat(link)
 
 
 def serve(pipe: Pipe) -> None:
@@ -218,10 +219,10 @@ def serve(pipe: Pipe) -> None:
     host = Host(pipe)
     with suppress(EOFError, KeyboardInterrupt):
         while True:
-            host._turn()
+            host._run_once()
 
 
-class StandIn:
+class StandInAgents:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()

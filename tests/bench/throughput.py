@@ -11,7 +11,7 @@ from chaos.inspection import kept_on_failure
 from harness import Connection, Namespace, wait_for
 
 from . import group
-from .meter import Figures
+from .usage import Figures
 
 NAME = "plain"
 SECONDS = 8

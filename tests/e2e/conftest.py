@@ -36,7 +36,7 @@ def shared_namespace(kube, request):
 
 
 @pytest.fixture(autouse=True)
-def aftermath(request):
+def undo_faults_and_check_for_crashes(request):
     """No fault outlives its test, and a crash in a shared namespace is charged to the test that saw it."""
     lab.shared = not request.node.get_closest_marker("alone")
     yield

@@ -169,8 +169,8 @@ class Service(Server):
         counts, so this cannot hide a Service that leads to the wrong member.
         """
         options = {"password": self.cluster.password} | options
-        hurried = "connect_timeout" in options or options.get("timeout", 5) < 5
-        for _ in range(0 if hurried else 2):
+        short_timeout = "connect_timeout" in options or options.get("timeout", 5) < 5
+        for _ in range(0 if short_timeout else 2):
             try:
                 return Connection(self.ip, **options)
             except pymysql.OperationalError as error:

@@ -12,7 +12,7 @@ import yaml
 
 from . import lab, logs
 from .kube import Kube, condition
-from .wait import alarms, wait_for
+from .wait import abort_checks, wait_for
 
 MANIFESTS = lab.SOURCE / "packaging/kubernetes"
 SYSTEM_NAMESPACE = "mysqlop-system"
@@ -102,7 +102,7 @@ class Daemon:
         self.environment |= environment or {}
         self.process: Optional[subprocess.Popen] = None
         self._log_start = 0
-        alarms.append(self.check_alive)
+        abort_checks.append(self.check_alive)
 
     @property
     def pid(self) -> int:
@@ -191,7 +191,7 @@ class Daemon:
         return result
 
     def close(self) -> None:
-        alarms.remove(self.check_alive)
+        abort_checks.remove(self.check_alive)
         try:
             self.stop()
         finally:

@@ -74,8 +74,8 @@ def fits(schema: dict, value: Any) -> bool:
 class Generator:
     """`names` are those of its objects, which so refer to each other. `lures` may turn up in any string."""
 
-    def __init__(self, seed: int, names: list[str], lures: list[str]):
-        self.random, self.names, self.lures = random.Random(seed), names, lures
+    def __init__(self, seed: int, names: list[str], foreign_names: list[str]):
+        self.random, self.names, self.foreign_names = random.Random(seed), names, foreign_names
         self.cluster = names[0]
 
     def chance(self, probability: float) -> bool:
@@ -85,7 +85,7 @@ class Generator:
         return self.random.choice(values)
 
     def text(self) -> str:
-        return self.pick(self.pick([TEXTS, self.lures, self.names]))
+        return self.pick(self.pick([TEXTS, self.foreign_names, self.names]))
 
     def junk(self) -> Any:
         """Any JSON."""
@@ -107,13 +107,13 @@ class Generator:
         """A topology record that is valid or nearly so. Its addresses are on loopback."""
         size = self.pick([1, 2, 3, 9])
 
-        def holder() -> dict:
+        def instance() -> dict:
             return {"member": self.random.randrange(size), "uuid": UUID, "address": "127.77.0.1"}
 
         acks = self.random.randrange((size + 1) // 2)
         return self.mutated({
             "version": 1, "epoch": self.pick([1, 7, 2**62 - 2]), "cluster": "0" * 16, "acks": acks, "proven": acks,
-            "state": self.pick(["Serving", "Fencing", "Syncing"]), "primary": holder(), "candidate": holder(),
+            "state": self.pick(["Serving", "Fencing", "Syncing"]), "primary": instance(), "candidate": instance(),
             "election": self.pick(["Founding", "Failover", "Switchover", "Forced"]), "base": self.pick(GTIDS[:3]),
             "members": [{"member": m, "volume": f"{m:016x}", "since": self.pick([1, 2**62 - 2]),
                          "standing": self.pick(["Full"] * 5 + ["Joining", "Retiring", "Retired"])}
@@ -130,7 +130,7 @@ class Generator:
 
         longest = [letter * schema.get("maxLength", 5000) for letter in "a0é"]
         bounds = [schema[bound] for bound in ("minimum", "maximum") if bound in schema]
-        pools = [TEXTS, self.lures, self.names, longest, INTEGERS, bounds, known]
+        pools = [TEXTS, self.foreign_names, self.names, longest, INTEGERS, bounds, known]
         if schema.get("x-kubernetes-int-or-string"):
             pools.append(QUANTITIES)
         return self.pick(self.pick([fitting for pool in pools
@@ -179,7 +179,7 @@ class Generator:
         else:
             value.pop(name, None)
 
-    def _insist(self, kind: str, part: str, send: Callable[[dict], dict]) -> Optional[dict]:
+    def _send_until_admitted(self, kind: str, part: str, send: Callable[[dict], dict]) -> Optional[dict]:
         schema = CRDS[kind]["versions"][0]["schema"]["openAPIV3Schema"]
         item = {part: self.value(schema["properties"][part], part)}
         for _ in range(TRIES):
@@ -196,17 +196,17 @@ class Generator:
         """With a status, most of the time. None if the API server admits nothing that it tries."""
         self.cluster = self.pick(self.names)
         head = {"apiVersion": api_version(kind), "kind": kind, "metadata": {"name": name}}
-        created = self._insist(kind, "spec", lambda spec: kube.create(head | {"spec": spec}))
+        created = self._send_until_admitted(kind, "spec", lambda spec: kube.create(head | {"spec": spec}))
         if created and self.chance(0.75):
             self.restate(kube, kind, name)
         return created
 
     def restate(self, kube: Kube, kind: str, name: str) -> Optional[dict]:
-        return self._insist(kind, "status", lambda status: kube.patch(
+        return self._send_until_admitted(kind, "status", lambda status: kube.patch(
             kind, name, [{"op": "add", "path": "/status", "value": status}], "json", "status"))
 
     def respecify(self, kube: Kube, kind: str, name: str) -> Optional[dict]:
-        return self._insist(kind, "spec", lambda spec: kube.patch(
+        return self._send_until_admitted(kind, "spec", lambda spec: kube.patch(
             kind, name, [{"op": "add", "path": "/spec", "value": spec}], "json"))
 
 

@@ -16,15 +16,15 @@ STATE = Path(os.environ["LAB"])
 RUN = Path(os.environ["LAB_RUN"])
 DOMAIN = os.environ["LAB_DOMAIN"]
 
-DISTURBANCES = {"power-off", "unplug", "partition", "stop-api", "cordon"}
+LAB_WIDE_FAULTS = {"power-off", "unplug", "partition", "stop-api", "cordon"}
 
 shared = False  # other tests may be running
-_remedies: set[tuple[str, ...]] = set()
+_undo_commands: set[tuple[str, ...]] = set()
 
 
 def call(*arguments: object) -> str:
     """Runs a verb of tests/lab/lab and returns its output."""
-    if shared and DISTURBANCES.intersection(arguments[:2]):
+    if shared and LAB_WIDE_FAULTS.intersection(arguments[:2]):
         raise RuntimeError("this disturbs the whole lab, so the test must be marked `alone`")
     command = [str(word) for word in (SOURCE / "tests/lab/lab", *arguments)]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -60,46 +60,46 @@ def processes(node: str) -> list[int]:
     return found
 
 
-def _remedy(*command: str) -> None:
+def _undo(*command: str) -> None:
     call(*command)
-    _remedies.discard(command)
+    _undo_commands.discard(command)
 
 
 def power_off(node: str) -> None:
     call("power-off", node)
-    _remedies.discard(("plug", node))
-    _remedies.add(("power-on", node))
+    _undo_commands.discard(("plug", node))
+    _undo_commands.add(("power-on", node))
 
 
 def power_on(node: str) -> None:
-    _remedy("power-on", node)
+    _undo("power-on", node)
 
 
 def unplug(node: str) -> None:
     call("unplug", node)
-    _remedies.add(("plug", node))
+    _undo_commands.add(("plug", node))
 
 
 def plug(node: str) -> None:
-    _remedy("plug", node)
+    _undo("plug", node)
 
 
 def partition(one: str, other: str) -> None:
     call("partition", one, other)
-    _remedies.add(("heal",))
+    _undo_commands.add(("heal",))
 
 
 def heal() -> None:
-    _remedy("heal")
+    _undo("heal")
 
 
 def stop_api() -> None:
-    _remedies.add(("start-api",))
+    _undo_commands.add(("start-api",))
     call("stop-api")
 
 
 def start_api() -> None:
-    _remedy("start-api")
+    _undo("start-api")
 
 
 @contextmanager
@@ -148,7 +148,7 @@ def cordoned(node: str) -> Iterator[None]:
 
 def restore() -> bool:
     """Returns whether there was anything to undo."""
-    pending = sorted(_remedies)
+    pending = sorted(_undo_commands)
     for command in pending:
-        _remedy(*command)
+        _undo(*command)
     return bool(pending)

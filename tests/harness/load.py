@@ -111,10 +111,10 @@ class Writers:
 
     def assert_kept(self, server: Optional[Server] = None) -> None:
         __tracebackhide__ = True
-        owed = self.acknowledged
+        expected = self.acknowledged
         rows = wait_for(lambda: (server or self.server).sql(f"SELECT id FROM {TABLE}"), "the ledger to be read")
-        lost = owed - {key for key, in rows}
-        assert not lost, f"{len(lost)} of {len(owed)} acknowledged writes are lost, such as {min(lost)}"
+        lost = expected - {key for key, in rows}
+        assert not lost, f"{len(lost)} of {len(expected)} acknowledged writes are lost, such as {min(lost)}"
 
 
 def assert_same_data(cluster: Cluster) -> None:

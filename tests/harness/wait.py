@@ -15,7 +15,7 @@ T = TypeVar("T")
 NOT_YET = (AssertionError, LookupError, OSError, KubeError, pymysql.MySQLError)
 
 # Each is called on every turn of every wait, and raises once waiting has become pointless.
-alarms: list[Callable[[], None]] = []
+abort_checks: list[Callable[[], None]] = []
 
 
 def _describe(condition: Callable) -> str:
@@ -30,8 +30,8 @@ def wait_for(condition: Callable[[], T], what: Optional[str] = None, timeout: fl
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
     while True:
-        for alarm in list(alarms):
-            alarm()
+        for check in list(abort_checks):
+            check()
         try:
             if value := condition():
                 return value

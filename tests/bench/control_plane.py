@@ -37,7 +37,7 @@ def write_kubeconfig(path: Path, server: str, **user: str) -> Path:
     return path
 
 
-class Plane(Kube):
+class ControlPlane(Kube):
     """A Kube that works in its namespace `fleet`. `directory` holds its logs, and is kept after a failure."""
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class Plane(Kube):
         self._kill("kube-apiserver")
         self._start_api()
 
-    def __enter__(self) -> "Plane":
+    def __enter__(self) -> "ControlPlane":
         try:
             self._start("etcd", data_dir=self.directory / "etcd", listen_client_urls=self._etcd,
                         advertise_client_urls=self._etcd, listen_peer_urls=f"http://127.0.0.1:{free_port()}")
