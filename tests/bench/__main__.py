@@ -23,7 +23,7 @@ from .usage import Figures
 COSTS = ["footprint", "scale", "crowd", "sysbench", "soak"]
 NAMES = [*ROWS, "calm", "backup", *COSTS]
 CREATE_ROUNDS = 3
-# The default limits, from which mysqld's memory settings follow, with requests that fit the lab's nodes.
+# The limits are the defaults, since mysqld's memory settings follow from them. The requests fit the lab's nodes.
 SPEC = {"replicas": 3, "storage": "10Gi",
         "resources": {"requests": {"cpu": "10m", "memory": "256Mi"}, "limits": {"cpu": "2", "memory": "4Gi"}}}
 
@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(NAMES)} (default: all)")
     for flag, default, meaning in (
-        ("--rounds", 10, f"of each scenario, but at most {CREATE_ROUNDS} of create"),
+        ("--rounds", 10, f"how often each scenario runs; create runs at most {CREATE_ROUNDS} times"),
         ("--rejoin-megabytes", 1000, "the data that an old primary rejoins with"),
         ("--backup-megabytes", 2000, "the data that is backed up and restored"),
         ("--calm-seconds", 600, "how long writes saturate the processors"),
@@ -57,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def create(namespace: Namespace, options: argparse.Namespace, results: Results) -> Cluster:
-    """The last round's cluster serves the other scenarios."""
+    """Creates the cluster that the other scenarios use. The scenario "create" does so several times, and times each."""
     if "create" not in options.names:
         return namespace.cluster(**SPEC)
     for left in reversed(range(min(options.rounds, CREATE_ROUNDS))):
@@ -72,6 +72,7 @@ def create(namespace: Namespace, options: argparse.Namespace, results: Results) 
 
 
 def measure_gaps(cluster: Cluster, options: argparse.Namespace, results: Results) -> None:
+    """Runs the chosen fault scenarios while clients write, and checks that no acknowledged write is lost."""
     faults = {"switchover": failover.switchover, "kill": failover.kill, "drain": failover.drain,
               "power-off-leader": failover.power_off_leader, "power-off": failover.power_off}
     faults = {name: fault for name, fault in faults.items() if name in options.names}
@@ -112,6 +113,7 @@ def measure_group(options: argparse.Namespace, results: Results) -> None:
 
 
 def measure_costs(options: argparse.Namespace, figures: Figures) -> None:
+    """Runs the scenarios in COSTS. If both "scale" and "crowd" are chosen, they share the largest fleet."""
     *smaller, largest = options.clusters
     measure_crowd = partial(crowd.measure, SPEC, options.rounds, figures) if "crowd" in options.names else None
 

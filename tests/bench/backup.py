@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Backup and restore beside `mysqldump | zstd` and its reload, on one member with the default store."""
+"""Compares backup and restore with `mysqldump | zstd` and its reload, on one member with the default store."""
 
 import os
 import re
@@ -29,7 +29,7 @@ SPEEDUP_MIN = 5
 MEMORY_MAX_MIB = 64
 LAG_MAX = 5
 
-# The rows of sysbench: an indexed number, and two strings of random digits in groups.
+# Rows like those of sysbench: an indexed number, and two strings of random digits in groups.
 DIGITS = "LPAD(FLOOR(RAND() * 1e11), 11, '0')"
 INSERT = (f"INSERT INTO bench.entries (k, c, pad) SELECT RAND() * 1e9, CONCAT_WS('-', {', '.join([DIGITS] * 10)}), "
           f"CONCAT_WS('-', {', '.join([DIGITS] * 5)}) FROM bench.numbers a, bench.numbers b")
@@ -56,7 +56,7 @@ def checksum(cluster: Cluster) -> int:
 
 @contextmanager
 def peak_memory(namespace: Namespace) -> Iterator[dict[str, float]]:
-    """The most resident MiB of each verb of mysqlop-backup in this namespace."""
+    """Yields a dictionary that collects the peak resident MiB of each verb of mysqlop-backup in this namespace."""
     peaks: dict[str, float] = {}
     done = threading.Event()
 
@@ -79,7 +79,8 @@ def peak_memory(namespace: Namespace) -> Iterator[dict[str, float]]:
 
 
 def back_up_and_restore(backups: Backups, name: str) -> dict[str, Any]:
-    """Each from creating the resource, so with the start of pods. The restore lasts until a client can write."""
+    """Times a backup and a restore of it. Each time counts from the creation of the resource, and so includes the
+    start of pods. The restore lasts until a client can write."""
     backups.wait_archived()
     with peak_memory(backups.namespace) as peaks:
         start = time.monotonic()
@@ -95,7 +96,7 @@ def back_up_and_restore(backups: Backups, name: str) -> dict[str, Any]:
 
 
 def time_pipeline(cluster: Cluster, command: str) -> float:
-    """{} stands for the options with which a client logs in."""
+    """Returns the seconds that a shell pipeline takes. In `command`, {} stands for a MySQL client's login options."""
     programs = lab.STATE / f"tools/mysql-{TEST_SPEC['version']}/bin"
     environment = os.environ | {"MYSQL_PWD": cluster.password.decode(), "PATH": f"{programs}:{os.environ['PATH']}"}
     start = time.monotonic()
@@ -105,7 +106,7 @@ def time_pipeline(cluster: Cluster, command: str) -> float:
 
 
 def dump_and_reload(cluster: Cluster) -> dict[str, Any]:
-    """The reload is timed in a cluster that is open already."""
+    """Times mysqldump and the reload of its output. The start of the cluster that is reloaded is not counted."""
     with tempfile.NamedTemporaryFile(dir=lab.STATE, suffix=".sql.zst") as file:
         path = shlex.quote(file.name)
         dump = time_pipeline(
@@ -120,7 +121,8 @@ def dump_and_reload(cluster: Cluster) -> dict[str, Any]:
 
 
 def archive_lags(backups: Backups, busy: bool) -> list[float]:
-    """From a commit until `mysqlopctl backups` shows it in the store, and so with the time that asking takes."""
+    """Measures the seconds from a commit until `mysqlopctl backups` shows it in the store. That includes the time
+    that mysqlopctl itself takes."""
     lags = []
     with Writers(backups.cluster, pause=0, timeout=10) if busy else nullcontext():
         for _ in range(LAG_ROUNDS):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Heavy writes: data to rejoin with, and the loads that must not cause a failover."""
+"""Heavy writes: the data for the scenario "rejoin", and the loads of "calm", which must not cause a failover."""
 
 import random
 import time
@@ -13,7 +13,7 @@ from harness import Cluster
 
 from .results import Results
 
-ROWS_PER_MB = 250  # of 4,000 bytes
+ROWS_PER_MB = 250  # a row has 4,000 bytes
 HOT_ROWS = 1000
 CLIENTS = 16
 LONG_TIMEOUT = 900
@@ -29,7 +29,7 @@ def create_tables(cluster: Cluster) -> None:
 
 
 def insert(cluster: Cluster, megabytes: int) -> None:
-    """In one transaction."""
+    """Inserts about that much data in one transaction."""
     cluster.sql("INSERT INTO bench.bulk (body) SELECT REPEAT(RANDOM_BYTES(1000), 4) FROM bench.hot a, bench.hot b "
                 "WHERE a.id < %s AND b.id < %s", megabytes, ROWS_PER_MB, timeout=LONG_TIMEOUT)
 
@@ -53,13 +53,17 @@ def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> Non
 
 
 def processor_ticks() -> tuple[int, int]:
-    """Idle and all."""
+    """Returns the machine's idle clock ticks since boot, and its total ticks."""
     ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
     return ticks[3] + ticks[4], sum(ticks)
 
 
 def saturate(cluster: Cluster, results: Results, seconds: float) -> None:
-    """Updates narrow rows in place, which costs processor time and little space. Leaves the replicas behind."""
+    """Keeps the processors busy, and records whether that caused a failover.
+
+    The clients update narrow rows in place, which costs processor time and little disk space. The replicas are still
+    lagging when this returns.
+    """
     before, deadline = observe.term(cluster), time.monotonic() + seconds
     share = HOT_ROWS // CLIENTS
 

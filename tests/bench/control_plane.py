@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A real etcd and API server of their own on the hub's network, with no controller, scheduler or node to react."""
+"""A real etcd and API server for a fleet, separate from the lab's and on the hub's network.
+
+There is no controller manager, scheduler or node. So nothing reacts to the objects except the daemon under test, and
+the API server's load comes only from the daemon and the benchmark.
+"""
 
 import http.client
 import re
@@ -38,13 +42,14 @@ def write_kubeconfig(path: Path, server: str, **user: str) -> Path:
 
 
 class ControlPlane(Kube):
-    """A Kube that works in its namespace `fleet`. `directory` holds its logs, and is kept after a failure."""
+    """A context manager that runs both servers, and a Kube for their namespace `fleet`. `directory` holds the
+    servers' logs, and is kept after a failure."""
 
     def __init__(self) -> None:
         super().__init__(NAMESPACE)
         self.server = f"https://{urlsplit(self.server).hostname}:{free_port()}"
         self.directory = Path(tempfile.mkdtemp(prefix="plane-", dir=lab.RUN))
-        self.tls = self._tls  # the lab's API server takes it too
+        self.tls = self._tls  # the lab's API server accepts the same client certificate
         self._etcd = f"http://127.0.0.1:{free_port()}"
         self._processes: dict[str, subprocess.Popen] = {}
 
@@ -102,7 +107,7 @@ class ControlPlane(Kube):
 
     @contextmanager
     def stateful_set_controller(self) -> Iterator[int]:
-        """The PID of a kube-controller-manager that runs nothing else, once it has filled its caches."""
+        """Runs a kube-controller-manager with only that controller, and yields its PID once its caches are filled."""
         program = "kube-controller-manager"
         kubeconfig = write_kubeconfig(self.directory / "admin.conf", self.server, **{
             "client-certificate": f"{PKI}/admin.crt", "client-key": f"{PKI}/admin.key"})
@@ -119,14 +124,14 @@ class ControlPlane(Kube):
         return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
 
     def watch(self, kind: str) -> http.client.HTTPResponse:
-        """A line for each change from now on."""
+        """Returns a response that has one line of JSON for each change from now on."""
         version = self.request("GET", self.path(kind), limit=1)["metadata"]["resourceVersion"]
         connection = http.client.HTTPSConnection(urlsplit(self.server).netloc, context=self.tls, timeout=60)
         connection.request("GET", f"{self.path(kind)}?{urlencode({'watch': 'true', 'resourceVersion': version})}")
         return connection.getresponse()
 
     def writes(self) -> int:
-        """Requests to write anything but a Lease, as the API server counts them, whatever became of them."""
+        """The API server's count of write requests so far, whether or not they succeeded. Leases are not counted."""
         total, metrics = 0, self.request("GET", "/metrics")
         for labels, value in re.findall(r"^apiserver_request_total{(.*)} (\S+)$", metrics, re.M):
             label = dict(re.findall(r'(\w+)="([^"]*)"', labels))

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The failover of a real cluster, under a daemon that has only that, and under one that has a fleet too."""
+"""Compares the failover of a real cluster under a daemon that manages only that cluster, and under a daemon that
+also manages a fleet."""
 
 from statistics import median
 

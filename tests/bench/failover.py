@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""One round of each timed scenario. A round starts and ends with a whole cluster."""
+"""The faults of the timed scenarios, and gap(), which runs one round. A round starts and ends with a healthy cluster.
+
+Each fault is a context manager that takes the primary. It injects the fault on entry, and undoes it on exit.
+"""
 
 import os
 import secrets
@@ -14,7 +17,7 @@ from chaos import observe
 from harness import Cluster, Member, lab, wait_for
 from harness.load import Writers
 
-DAEMONS = ("one", "two")
+DAEMONS = ("one", "two")  # the --node-name of each of the two daemons
 
 
 def gap(cluster: Cluster, writers: Writers, fault: Callable[[Member], ContextManager]) -> float:
@@ -44,13 +47,13 @@ def switchover(primary: Member) -> Iterator[None]:
 
 @contextmanager
 def drain(primary: Member) -> Iterator[None]:
-    """What `kubectl drain` does, to this pod only, and without its 5 s between tries."""
+    """Evicts the pod as `kubectl drain` does, but leaves the node's other pods, and retries sooner than after 5 s."""
     namespace, node, uid = primary.namespace, primary.node, primary.pod["metadata"]["uid"]
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": primary.name}}
     namespace.patch("Node", node, {"spec": {"unschedulable": True}})
     try:
         wait_for(lambda: namespace.request("POST", namespace.path("Pod", primary.name) + "/eviction", eviction),
-                 f"leave to evict {primary}")
+                 f"the eviction of {primary} to be allowed")
         yield
         wait_for(lambda: primary.pod["metadata"]["uid"] != uid, f"{primary} to go")
     finally:
@@ -67,7 +70,7 @@ def power_off(primary: Member) -> Iterator[None]:
 
 @contextmanager
 def power_off_leader(primary: Member) -> Iterator[None]:
-    """The daemon dies just after the cable is pulled, long before it could notice."""
+    """Also kills the leading daemon, just after the node is unplugged and long before the daemon could notice that."""
     namespace, node = primary.namespace, primary.node
     leader = namespace.daemons[DAEMONS.index(observe.lease_holder(namespace).rpartition("_")[0])]
     lab.unplug(node)
@@ -81,7 +84,7 @@ def power_off_leader(primary: Member) -> Iterator[None]:
 def strand_commit(primary: Member) -> str:
     """Powers off the primary with a commit in its binlog that no replica has. Returns that row's key.
 
-    Everybody else sees a plain power cut, since that too starts by pulling the cable.
+    The replicas and the daemon see an ordinary power cut, since lab.power_off() also starts by unplugging the node.
     """
     node, key = primary.node, secrets.token_hex(16)
     binlog = max((primary.volume / "data").glob("binlog.[0-9]*"))
@@ -104,13 +107,17 @@ def strand_commit(primary: Member) -> str:
 
 
 def process_age(pid: int) -> float:
+    """The seconds since the process started."""
     ticks = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19])
     return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
 def power_off_and_rejoin(old: Member, report: Callable[[float], None]) -> Iterator[None]:
-    """Reports the time from the start of the old primary's container until it acknowledges again."""
+    """Reports the time from the start of the old primary's container until it acknowledges commits as a replica.
+
+    The old primary has a commit that no other member has. It must remove that commit by a rewind, and not by a clone.
+    """
     cluster, node = old.cluster, old.node
     rewinds, clones = (old.log().count(words) for words in (observe.REWOUND, observe.CLONE_BEGUN))
     key = strand_commit(old)

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Many MySQLClusters on a Plane. It plays the StatefulSet controller and the kubelet, and StandIn the agents."""
+"""A fleet is many MySQLClusters on a ControlPlane, under a real daemon.
+
+Nothing runs in their pods. Fleet creates the pods and claims and writes their status, as the StatefulSet controller and
+the kubelet would. Each pod's IP is a loopback address, on which a stand-in agent listens.
+"""
 
 import base64
 import os
@@ -21,7 +25,7 @@ from .standin import StandInAgents
 T = TypeVar("T")
 
 MEMBERS = 3
-CHILDREN = {"StatefulSet": 1, "Service": 3, "Secret": 2, "PodDisruptionBudget": 1}
+CHILDREN = {"StatefulSet": 1, "Service": 3, "Secret": 2, "PodDisruptionBudget": 1}  # of each cluster
 CLIENTS = 16
 LONG_TIMEOUT = 1800
 
@@ -55,12 +59,15 @@ def running_status(spec: dict, address: str) -> dict:
 
 
 def metrics_option() -> dict[str, str]:
-    """For a daemon that wait_idle() is to ask."""
+    """The option that opens a daemon's metrics port, which wait_idle() needs."""
     return {"metrics_address": f"127.0.0.1:{free_port()}"}
 
 
 def wait_idle(daemon: Daemon, passes: int = 0) -> float:
-    """Until it leads, has made so many passes, and makes no more. Returns when it was first seen so."""
+    """Waits until the daemon leads, has made at least `passes` passes, has an empty queue, and makes no more passes.
+
+    Returns the time.monotonic() at which the final count of passes was first seen.
+    """
     seen = (-1.0, 0.0)
 
     def idle() -> float:
@@ -86,7 +93,7 @@ class Fleet:
         self.names = [f"db{number}" for number in range(size)]
 
     def create(self) -> float:
-        """All at once. Returns the seconds until all children exist."""
+        """Creates all the clusters at once. Returns the seconds until all their children exist."""
         wait_idle(self.daemon)
         start = time.monotonic()
         in_parallel(lambda name: self.plane.create(manifest(name)), self.names)
@@ -95,12 +102,13 @@ class Fleet:
         return time.monotonic() - start
 
     def _addresses(self, name: str) -> list[str]:
-        """On loopback, in a range that another run is unlikely to have."""
+        """The IPs of a cluster's pods. They are loopback addresses, in a range that another run is unlikely to use."""
         first = self.names.index(name) * MEMBERS
         return [f"127.{os.getpid() % 250 + 1}.{number // 250}.{number % 250 + 1}"
                 for number in range(first, first + MEMBERS)]
 
     def start_members(self, name: str) -> None:
+        """Starts a cluster's stand-in agents, and creates its claims and pods as if they were bound and running."""
         plane, addresses = self.plane, self._addresses(name)
         owner = wait_for(lambda: plane.get("StatefulSet", name), f"StatefulSet {name}")
         template, (claim,) = owner["spec"]["template"], owner["spec"]["volumeClaimTemplates"]
@@ -136,13 +144,13 @@ class Fleet:
         wait_for(lambda: not self.plane.find("MySQLCluster", name), f"{name} to go")
 
     def edit(self, name: str) -> tuple[str, int]:
-        """Gives its Services a new annotation. Returns that, and the cluster's generation."""
+        """Gives a cluster's Services a new annotation. Returns its value, and the cluster's new generation."""
         mark = secrets.token_hex(8)
         item = self.plane.patch("MySQLCluster", name, {"spec": {"service": {"annotations": {"bench": mark}}}})
         return mark, item["metadata"]["generation"]
 
     def wait_all(self, reason: str) -> None:
-        """Until that is the reason of each cluster's condition Healthy, and the daemon has nothing left to do."""
+        """Waits until each cluster's condition Healthy has this reason, and the daemon has nothing left to do."""
         def reached() -> bool:
             wait_idle(self.daemon)
             for item in self.plane.list("MySQLCluster"):
@@ -156,7 +164,7 @@ class Fleet:
         self.wait_all("AsSpecified")
 
     def wait_synced(self, daemon: Daemon) -> float:
-        """Until that daemon has given every agent its orders and is idle. Returns when."""
+        """Waits until the daemon has sent every agent its desired state and is idle. Returns as wait_idle() does."""
         wait_for(lambda: self.agents.ask("count_synced") == MEMBERS * len(self.names),
                  "every agent to have its desired state", LONG_TIMEOUT)
         return wait_idle(daemon, passes=len(self.names))
@@ -164,7 +172,7 @@ class Fleet:
 
 @contextmanager
 def empty_fleet(size: int) -> Iterator[Fleet]:
-    """With a daemon that has the shipped rights and manages all namespaces."""
+    """Yields a Fleet whose clusters are not created yet. Its daemon has the shipped RBAC and manages all namespaces."""
     with ExitStack() as stack:
         plane = stack.enter_context(ControlPlane())
         agents = StandInAgents()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What the daemon and the agents cost with one real cluster that nobody uses."""
+"""The memory and CPU that the daemon and the agents use, with one real cluster that has no clients."""
 
 from chaos import observe
 from chaos.inspection import kept_on_failure

@@ -35,7 +35,7 @@ GROUP_FLAGS = f"""--plugin-load-add=group_replication.so \\
 
 
 def stateful_set(name: str, flags: str) -> dict:
-    """Three mysqld with those flags, each on a node of its own."""
+    """A StatefulSet of three mysqld with these flags, each on a node of its own. throughput.py uses it too."""
     labels = {"app": name}
     container = {
         "name": "mysql", "image": f"mysql:{TEST_SPEC['version']}",
@@ -67,7 +67,7 @@ def connect(address: str, **options: Any) -> Connection:
 
 
 class Group(Server):
-    """A client finds the primary by asking a member that has answered before."""
+    """A running group. A client finds the primary by asking the members, first the one that answered last."""
 
     def __init__(self, namespace: Namespace):
         self.namespace = namespace
@@ -78,7 +78,7 @@ class Group(Server):
             self.join(f"{NAME}-{ordinal}")
 
     def join(self, pod: str) -> None:
-        """The first to join founds the group."""
+        """Adds the pod's mysqld to the group. The first member to join bootstraps the group."""
         def reach() -> Connection:
             address = self.namespace.get("Pod", pod)["status"]["podIP"]
             connect(address, timeout=1).close()
@@ -96,7 +96,7 @@ class Group(Server):
                      f"{pod} to be online")
 
     def primary(self, **options: Any) -> str:
-        """Its pod's name."""
+        """Returns the name of the primary's pod."""
         addresses = self._addresses
         for pod in sorted(addresses, key=lambda pod: pod != self._last_answered):
             with suppress(pymysql.MySQLError, OSError), connect(addresses[pod], **options) as member:
@@ -113,7 +113,10 @@ class Group(Server):
         return connect(self._addresses[self.primary(**options)], **options)
 
     def power_cut(self, writers: Writers) -> float:
-        """One round. The gap ends before the old primary returns, so its rejoining is not held against the group."""
+        """Powers off the primary's node, and returns the longest gap between acknowledged writes.
+
+        The gap is measured before the old primary returns, so a pause while it rejoins does not count.
+        """
         writers.wait_progress()
         pod = self.primary()
         node = self.namespace.get("Pod", pod)["spec"]["nodeName"]

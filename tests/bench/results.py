@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The measurements, their targets, and the table of both."""
+"""The times of the scenarios with a real cluster, their targets, and the table that shows both."""
 
 from statistics import median
 
-# Name: the row's title, and the most that the median may be, in seconds.
+# For each scenario: the title of its row, and the target for its median in seconds.
 ROWS = {
     "create": ("three members Ready after apply", 30),
     "power-off": ("primary's node powered off", 3),
@@ -27,6 +27,7 @@ class Results:
         print(f"{name:<18} round {len(rounds):2}: {seconds:6.2f} s")
 
     def add_calm(self, load: str, calm: bool) -> None:
+        """Records a load of the scenario "calm". `calm` is true if the load caused no failover."""
         self._calm.append((load, calm))
         print(f"{'calm':<18} {load}: {'no failover' if calm else 'A NEEDLESS FAILOVER'}")
 

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Shows two API servers as one: a request for the plane's namespace goes there, and any other to the lab."""
+"""A proxy that makes two API servers look like one, so that one daemon can manage a fleet and a real cluster.
+
+A request for the fleet's namespace goes to the ControlPlane, and any other to the lab's API server.
+"""
 
 import asyncio
 import re
@@ -23,7 +26,8 @@ async def pump(source: asyncio.StreamReader, client: asyncio.StreamWriter) -> No
 
 
 async def route(plane: ControlPlane, lab: Kube, requests: asyncio.StreamReader, client: asyncio.StreamWriter) -> None:
-    """A client waits for each answer before its next request, so answers need no parsing."""
+    """Serves one client connection. The client waits for each response before it sends its next request, so
+    responses can be copied back without parsing them."""
     upstreams: dict[Kube, tuple[asyncio.StreamWriter, asyncio.Task]] = {}
     with suppress(OSError, asyncio.IncompleteReadError):
         while head := await requests.readuntil(b"\r\n\r\n"):
@@ -42,7 +46,7 @@ async def route(plane: ControlPlane, lab: Kube, requests: asyncio.StreamReader, 
 
 @contextmanager
 def joined(plane: ControlPlane, lab: Kube) -> Iterator[Path]:
-    """A kubeconfig for both, as their admin."""
+    """Runs the proxy, and yields a kubeconfig for it. Requests reach both API servers as their admin."""
     loop = asyncio.new_event_loop()
     server = loop.run_until_complete(asyncio.start_server(lambda *ends: route(plane, lab, *ends), "127.0.0.1", 0))
     thread = threading.Thread(target=loop.run_forever, daemon=True)

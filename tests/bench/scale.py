@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What the daemon costs with many clusters, beside a plain client and kube-controller-manager."""
+"""What the daemon costs with many clusters, compared with a plain API client and with kube-controller-manager."""
 
 import json
 import signal
@@ -18,18 +18,23 @@ STALL_SECONDS = 5
 EDITS = 300
 EDIT_PAUSE = 0.15
 
+# The targets.
 CHILDREN_MIB = 48
 AGENTS_MIB = 240
 IDLE_PERCENT = 2
 EDIT_MILLISECONDS = 50
 
-# Guards against regression: the figures in docs/performance.md, plus the third by which times vary between runs.
+# These two guard against regression. Each is the figure in docs/performance.md plus a third, since times vary by that
+# much between runs.
 CREATE_RATIO = 3.6
 RESTART_SECONDS = 46
 
 
 def copy_children(plane: ControlPlane) -> list[dict]:
-    """As a client would send them. The StatefulSets ask for no pods, so that their controller caches none."""
+    """Returns the clusters' children, stripped to what a client would send to create them.
+
+    The StatefulSets get no replicas, so that kube-controller-manager creates and caches no pods for them.
+    """
     copies = []
     for kind in CHILDREN:
         page = plane.request("GET", plane.path(kind))
@@ -64,7 +69,8 @@ def measure_baselines(names: list[str], children: list[dict], figures: Figures) 
 
 
 def edit_latencies(fleet: Fleet) -> list[float]:
-    """In ms, from the API server's answer to an edit until a watch shows it in the primary's Service. One at a time."""
+    """Edits clusters, one at a time. Returns the milliseconds from the API server's response to each edit until a
+    watch shows the change in the primary's Service."""
     latencies = []
     with fleet.plane.watch("Service") as events:
         for number in range(EDITS):
@@ -81,6 +87,7 @@ def edit_latencies(fleet: Fleet) -> list[float]:
 
 
 def stall_until_lease_is_lost(fleet: Fleet) -> None:
+    """Stops the daemon with SIGSTOP for so long that it loses its Lease, and waits until it leads again."""
     daemon = fleet.daemon
     times_led = daemon.log().count("Leading as")
     daemon.signal(signal.SIGSTOP)
@@ -90,7 +97,8 @@ def stall_until_lease_is_lost(fleet: Fleet) -> None:
 
 
 def measure(size: int, settled_seconds: int, figures: Figures, then: Optional[Callable[[Fleet], None]] = None) -> None:
-    """`rest` is how long the whole fleet is watched for writes. `then` gets the fleet at the end."""
+    """Measures a fleet of `size` clusters. `settled_seconds` is how long the idle fleet is watched for API writes.
+    `then` is called with the fleet before that is removed."""
     def add(title: str, value: float, unit: str, most: Optional[float] = None) -> None:
         figures.add(f"{size} clusters: {title}", value, unit, most)
 
@@ -113,13 +121,13 @@ def measure(size: int, settled_seconds: int, figures: Figures, then: Optional[Ca
         writes = plane.writes()
         cost, = idle_costs([daemon.pid], settled_seconds)
         add(f"memory, with pods and {MEMBERS * size} stand-in agents", cost.memory, "MiB", AGENTS_MIB)
-        add("the most that it had on the way", memory(daemon.pid, "VmHWM"), "MiB")
+        add("peak memory until then", memory(daemon.pid, "VmHWM"), "MiB")
         add("idle CPU, with those agents", cost.cpu, "%", IDLE_PERCENT)
         add(f"API writes in {settled_seconds} settled seconds", plane.writes() - writes, "writes", 0)
 
         writes, start = plane.writes(), time.monotonic()
         daemon.stop()
-        wait_for(lambda: fleet.agents.ask("count_synced") == 0, "the agents to miss the daemon", interval=0.05)
+        wait_for(lambda: fleet.agents.ask("count_synced") == 0, "the agents to be disconnected", interval=0.05)
         add("restart, until settled", fleet.wait_synced(daemon.start()) - start, "s", RESTART_SECONDS)
         add("API writes of that restart", plane.writes() - writes, "writes", 0)
 
@@ -132,4 +140,4 @@ def measure(size: int, settled_seconds: int, figures: Figures, then: Optional[Ca
 
     plain = measure_baselines(fleet.names, children, figures)
     add("the same objects created by a plain client", plain, "s")
-    add("creation against that client", created / plain, "times", CREATE_RATIO)
+    add("the daemon's creation time, relative to that client's", created / plain, "times", CREATE_RATIO)

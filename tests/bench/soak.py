@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""One daemon through constant churn and restarts of the API server, and whether its memory and descriptors grow."""
+"""Checks that a daemon's memory and file descriptors do not grow while a fleet changes and the API server restarts."""
 
 import itertools
 import time
@@ -11,7 +11,7 @@ from harness import condition, holds, wait_for
 from .fleet import Fleet, empty_fleet, manifest
 from .usage import Figures, descriptors, memory
 
-SIZE = 51  # shares no factor with the number of changes, so that each cluster gets each
+SIZE = 51  # has no common factor with the number of kinds of change, so that each cluster gets each kind
 PERIODS = 6
 PAUSE_SECONDS = 2
 GROWTH_PERCENT = 5
@@ -45,7 +45,8 @@ def disconnect_agents(fleet: Fleet, name: str) -> None:
 
 
 def measure(seconds: int, figures: Figures) -> None:
-    """The API server is killed between periods. The first is for warming up, and the last is held to the second."""
+    """The run has PERIODS periods, and the API server is killed between them. The first period is a warm-up, so
+    growth is measured from the second to the last."""
     periods, done = [], Counter()
     with empty_fleet(SIZE) as fleet:
         fleet.create()

@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Thousands of agents in one process, with no mysqld behind them.
+"""Thousands of stand-in agents in one process, with no mysqld behind them.
 
-Each listens on an address of its own, demands the daemon's certificate, streams reports, sends heartbeats as asked,
-and takes orders and wishes. It obeys a record at once, and never holds a transaction.
+Each listens on an address of its own, and speaks the protocols of src/protocol/agent.h and accounts.h over mutual TLS.
+It streams reports, sends heartbeats at the interval that the daemon asks for, and accepts the desired state and the
+desired accounts. It reports at once that it has done what the topology record asks, and it never has a transaction.
+
+The benchmark uses StandInAgents, which starts the process and sends commands to the Host in it. The Host has an Agent
+for each member, and an Agent has a Link for each connection from the daemon.
 """
 
 import heapq
@@ -25,6 +29,7 @@ from typing import Any, Optional
 
 from harness.cluster import AGENT_PORT
 
+# The seconds between heartbeats, for each path of the report stream. "calm" is AGENT_QUERY_SLOW_HEARTBEAT.
 HEARTBEATS = {"/v1/reports": 2, "/v1/reports?calm=1": 30}
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: application/x-ndjson\r\nTransfer-Encoding: chunked\r\n\r\n"
 
@@ -65,12 +70,14 @@ class Agent:
         return json.dumps(report)
 
     def send_report(self) -> None:
+        """Sends the current report on each report stream that does not have it yet."""
         for link in list(self.links):
             if link.streams_reports and link.last_report != (report := self.report()):
                 link.last_report = report
                 link.send(chunk(report))
 
     def set_desired(self, desired: dict) -> None:
+        """Ignores a desired state with an older record. A crashed member recovers once another is the primary."""
         if desired.get("record", {}).get("epoch", 0) >= self.desired.get("record", {}).get("epoch", 0):
             self.desired = desired
         self.has_desired = True
@@ -84,7 +91,7 @@ class Agent:
 
 
 class Link:
-    """One connection to an agent."""
+    """One connection from the daemon to an agent."""
 
     def __init__(self, agent: Agent, plain: socket.socket):
         plain.setblocking(False)
@@ -153,7 +160,8 @@ class Link:
 
 
 class Host:
-    """The process. Its public methods are the commands that StandIn sends."""
+    """The event loop of the agents' process. start, stop, disconnect, crash and count_synced are the commands that
+    StandInAgents.ask() can send."""
 
     def __init__(self, pipe: Pipe):
         self.pipe = pipe
@@ -183,13 +191,14 @@ class Host:
             agent.disconnect()
 
     def crash(self, name: str) -> None:
-        """The primary's mysqld is down until another has taken its place."""
+        """Makes the primary report that its mysqld is stopped, until another member is the primary."""
         for agent in self._clusters[name]:
             agent.crashed = agent.is_primary
             agent.send_report()
 
     def count_synced(self) -> int:
-        """How many agents have a stream open, and have had orders since, and wishes too if they lead."""
+        """Counts the agents that have an open report stream and have received the desired state since they lost the
+        last one. A primary must also have received the desired accounts."""
         return sum(agent.has_desired and (agent.has_accounts or not agent.is_primary)
                    and any(link.streams_reports for link in agent.links)
                    for agents in self._clusters.values() for agent in agents)
@@ -204,7 +213,7 @@ class Host:
     def _run_once(self) -> None:
         timeout = max(self._heartbeats[0][0] - time.monotonic(), 0) if self._heartbeats else None
         for key, _ in self.selector.select(timeout):
-            if key.fileobj.fileno() >= 0:  # an earlier one may have closed it
+            if key.fileobj.fileno() >= 0:  # an earlier handler may have closed this socket
                 key.data()
         while self._heartbeats and self._heartbeats[0][0] <= time.monotonic():
             link = heapq.heappop(self._heartbeats)[2]
@@ -223,6 +232,8 @@ def serve(pipe: Pipe) -> None:
 
 
 class StandInAgents:
+    """Starts the agents' process, and controls it."""
+
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
@@ -232,6 +243,7 @@ class StandInAgents:
         theirs.close()
 
     def ask(self, command: str, *arguments: Any) -> Optional[int]:
+        """Calls the method `command` of the Host in that process, and returns its result."""
         with self._lock:
             self._pipe.send((command, arguments))
             return self._pipe.recv()

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
-"""sysbench through the Service, against three plain pods that replicate semi-synchronously with the same settings."""
+"""Compares sysbench on a mysqlop cluster, through its Service, with three plain pods that replicate
+semi-synchronously with the same settings."""
 
 import re
 import subprocess
@@ -19,7 +20,7 @@ LOSS_PERCENT = 5
 WORKLOAD = ["sysbench", "oltp_read_write", "--tables=4", "--table-size=25000", "--threads=8", f"--time={SECONDS}",
             "--rand-type=uniform", "--mysql-user=root"]
 
-# What mysqlop sets that bears on speed. The plain servers get the values that its primary has.
+# The settings of mysqlop that affect speed. The plain servers get the values that the cluster's primary has.
 SETTINGS = (
     "character_set_server", "skip_name_resolve", "max_connections", "max_binlog_size", "slow_query_log",
     "innodb_buffer_pool_size", "innodb_flush_log_at_trx_commit", "sync_binlog", "replica_parallel_workers",
@@ -36,7 +37,7 @@ def read_settings(connect: Connect) -> dict[str, str]:
 
 
 def start_plain(namespace: Namespace, settings: dict[str, str], resources: dict) -> list[Connect]:
-    """The primary comes first."""
+    """Starts the plain pods and their replication. Returns a function that connects to each, the primary's first."""
     flags = " ".join(f"--{name}={value}" for name, value in settings.items())
     wanted = group.stateful_set(NAME, f"--plugin-load-add=semisync_source.so --plugin-load-add=semisync_replica.so "
                                       f"--rpl-semi-sync-replica-enabled=ON {flags}")
@@ -62,7 +63,7 @@ def start_plain(namespace: Namespace, settings: dict[str, str], resources: dict)
 
 
 def sysbench(servers: list[Connect], command: str) -> str:
-    """Returns once the replicas have caught up, so that they take nothing from the next run."""
+    """Runs sysbench and returns its output. It waits for the replicas to catch up, or they would slow the next run."""
     with servers[0]() as primary:
         primary.rows("CREATE DATABASE IF NOT EXISTS sbtest")
         login = [f"--mysql-host={primary.host}", f"--mysql-password={primary.password.decode()}"]
@@ -77,7 +78,7 @@ def sysbench(servers: list[Connect], command: str) -> str:
 
 
 def measure(spec: dict, rounds: int, figures: Figures) -> None:
-    """The two take turns, and which goes first alternates. A first round warms them up, and does not count."""
+    """Each round runs on both sides, and the side that goes first alternates. The first round is only a warm-up."""
     with kept_on_failure("sysbench") as namespace:
         namespace.daemon()
         cluster = namespace.cluster(**spec).wait_healthy()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What a process costs, as the kernel counts it, and a table of such figures beside their targets."""
+"""A process's use of memory and CPU as the kernel counts it, and a table of such figures beside their targets."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from harness import holds
 
 
 def memory(pid: int, field: str = "VmRSS") -> float:
-    """In MiB. It includes the pages of shared libraries."""
+    """The resident memory in MiB, which includes the pages of shared libraries."""
     return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
@@ -20,17 +20,18 @@ def descriptors(pid: int) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads, and not of its children."""
+    """The CPU time of all the process's threads, without that of its child processes."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class Cost(NamedTuple):
-    memory: float  # at the end
+    memory: float  # in MiB, at the end of the measurement
     cpu: float  # in percent of a core
 
 
 def idle_costs(pids: list[int], seconds: float) -> list[Cost]:
+    """Watches the processes for so many seconds, and returns what each has used."""
     start, before = time.monotonic(), [cpu_seconds(pid) for pid in pids]
     holds(lambda: all(map(memory, pids)), seconds, "the measured processes", interval=1)
     span = time.monotonic() - start
@@ -43,6 +44,7 @@ class Figures:
         self.met = True
 
     def add(self, title: str, value: float, unit: str, most: Optional[float] = None) -> None:
+        """Adds a row to the table. `most` is the target, if there is one: the value may not exceed it."""
         met = most is None or value <= most
         verdict = "|" if most is None else f"{most:.4g} {unit} | {'yes' if met else 'NO'}"
         self.met &= met

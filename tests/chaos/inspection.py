@@ -30,7 +30,7 @@ def _leave(namespace: Namespace) -> None:
     for title, text in namespace.diagnostics():
         print(f"\n----- {title} -----\n{text}", file=sys.stderr)
     for daemon in namespace.daemons:
-        with suppress(RuntimeError):  # the diagnostics have its last words
+        with suppress(RuntimeError):  # the diagnostics have the end of its log
             daemon.close()
     lab.restore()
     kubectl = f"tests/lab/lab kubectl -n {namespace.name}"

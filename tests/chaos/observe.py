@@ -6,6 +6,7 @@ from typing import NamedTuple
 from harness import Cluster, Connection, Namespace, condition, wait_for
 from harness.wait import NOT_YET
 
+# Fragments of the lines that an agent logs after a rewind, before a clone, and after a clone.
 REWOUND = "unacknowledged transactions, which are kept in"
 CLONE_BEGUN = "starting a clone"
 CLONED = "The clone is complete."

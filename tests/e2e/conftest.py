@@ -10,7 +10,7 @@ from harness import Kube, Namespace, condition, install, lab, wait_for
 
 @pytest.fixture(scope="session")
 def kube():
-    """The whole lab, with the CRDs and RBAC installed."""
+    """A client for the lab's API server, with the CRDs and RBAC installed."""
     kube = Kube()
     if not os.environ.get("E2E_INSTALLED"):
         install(kube)
@@ -19,25 +19,28 @@ def kube():
 
 @pytest.fixture
 def namespace(kube, request):
+    """A new Namespace for one test."""
     with Namespace(request.node.name.removeprefix("test_")) as namespace:
         yield namespace
 
 
 @pytest.fixture
 def daemon(namespace):
+    """A running daemon that manages the test's namespace."""
     return namespace.daemon()
 
 
 @pytest.fixture(scope="module")
 def shared_namespace(kube, request):
-    """For a cluster that the tests of one file share."""
+    """A Namespace for a cluster that the tests of one file share."""
     with Namespace(request.module.__name__.removeprefix("e2e.").replace("test_", "")) as namespace:
         yield namespace
 
 
 @pytest.fixture(autouse=True)
 def undo_faults_and_check_for_crashes(request):
-    """No fault outlives its test, and a crash in a shared namespace is charged to the test that saw it."""
+    """After each test, undoes the faults that it has left in the lab, and checks the open namespaces for crashes. So
+    a crash in a shared namespace fails the test during which it happened."""
     lab.shared = not request.node.get_closest_marker("alone")
     yield
     if lab.restore():
@@ -50,6 +53,7 @@ def undo_faults_and_check_for_crashes(request):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
+    """Adds the diagnostics of each open namespace to the report of a failed test, and keeps their logs."""
     report = (yield).get_result()
     if report.failed:
         for namespace in Namespace.live:

@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Drives mysqlop in the lab, for tests and benchmarks. Whatever imports it must run under `lab run`.
+"""Drives mysqlop in the lab (tests/lab), for tests and benchmarks. A program that imports it must run under `lab run`.
 
     install(Kube())
     with Namespace("demo") as namespace:
         namespace.daemon()
         cluster = namespace.cluster(replicas=3).wait_healthy()
         cluster.sql("CREATE DATABASE app")
+
+A Namespace owns everything that a test creates. It starts the test's own Daemon, creates each Cluster, keeps their
+logs, and removes them all at the end. Kube is the Kubernetes API, `lab` injects faults into nodes and the network, and
+wait_for() polls a condition. The modules that are not imported here each serve one group of tests.
 """
 
 from . import lab

@@ -22,7 +22,7 @@ def read_secret(namespace: Namespace, name: str) -> dict[str, str]:
 
 
 def write_secret(namespace: Namespace, name: str, data: dict[str, Any]) -> None:
-    """Creates it, or changes these keys. A value is text or bytes."""
+    """Creates the Secret, or changes these keys in it. A value is text or bytes."""
     encoded = {key: base64.b64encode(value if isinstance(value, bytes) else value.encode()).decode()
                for key, value in data.items()}
     if namespace.find("Secret", name):
@@ -32,7 +32,7 @@ def write_secret(namespace: Namespace, name: str, data: dict[str, Any]) -> None:
 
 
 def error_of(server: Server, statement: str = "SELECT 1", **options: Any) -> Optional[int]:
-    """MySQL's number for what goes wrong in connecting or in the statement."""
+    """Runs the statement on a new connection. Returns MySQL's error number, or None if both steps succeed."""
     try:
         server.sql(statement, **options)
     except pymysql.MySQLError as error:
@@ -54,6 +54,7 @@ class Account:
 
     @property
     def ready(self) -> dict:
+        """The condition Ready. Asserts that the status is about the current spec."""
         item = self.namespace.get(self.kind, self.name)
         assert item["status"]["observedGeneration"] == item["metadata"]["generation"], "an old status"
         return condition(item, "Ready")
@@ -70,7 +71,7 @@ class Account:
         return self
 
     def delete(self) -> None:
-        """Returns once it is gone."""
+        """Deletes the resource, and waits until it is gone."""
         self.namespace.delete(self.kind, self.name)
         wait_for(lambda: not self.namespace.find(self.kind, self.name), f"{self.kind} {self.name} to go")
 
@@ -92,7 +93,8 @@ def ctl_command(namespace: Namespace, *arguments: "str | Path", kubeconfig: Opti
 
 def ctl(namespace: Namespace, *arguments: "str | Path", stdin: bytes = b"", status: int = 0,
         kubeconfig: Optional[Path] = None) -> subprocess.CompletedProcess:
-    """With a kubeconfig and nothing else: no bus, and no program to call. Both outputs come as text."""
+    """Runs mysqlopctl with only a kubeconfig: it has no bus, and no other program on its PATH. Asserts the exit
+    status, and returns stdout and stderr as text."""
     __tracebackhide__ = True
     result = subprocess.run(ctl_command(namespace, *arguments, kubeconfig=kubeconfig), env={"PATH": "/nonexistent"},
                             input=stdin, capture_output=True, timeout=300)

@@ -18,7 +18,7 @@ TEST_BACKUP = {"enabled": True, "schedule": "0 0 29 2 *", "resources": {"request
 
 
 def ctl(namespace: Namespace, *arguments: str, status: int = 0, timeout: float = 400) -> subprocess.CompletedProcess:
-    """mysqlopctl with the lab's kubeconfig, which must end with this status."""
+    """Runs mysqlopctl with the lab's admin kubeconfig, and asserts its exit status."""
     command = [lab.BUILD / "mysqlopctl", "--kubeconfig", lab.RUN / "admin.conf", "-n", namespace.name, *arguments]
     result = subprocess.run(command, text=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
     assert result.returncode == status and not logs.sanitizer_report(result.stderr), result.stderr
@@ -37,6 +37,8 @@ def processes(pod: dict) -> Iterator[tuple[int, list[str]]]:
 
 
 class Backups:
+    """The backups of one cluster."""
+
     def __init__(self, cluster: Cluster):
         self.cluster = cluster
         self.namespace = cluster.namespace
@@ -47,12 +49,13 @@ class Backups:
                 if item["spec"]["cluster"] == self.cluster.name}
 
     def start(self, name: str) -> str:
+        """Creates a MySQLBackup, without waiting for it. Returns its name."""
         self.namespace.create({"apiVersion": API_VERSION, "kind": "MySQLBackup", "metadata": {"name": name},
                                "spec": {"cluster": self.cluster.name}})
         return name
 
     def wait(self, name: str, phase: str = "Succeeded", timeout: float = 300) -> dict:
-        """Returns its status once it has ended, which must be in this phase."""
+        """Waits until the backup has ended, asserts that it is in this phase, and returns its status."""
         __tracebackhide__ = True
 
         def ended() -> dict:
@@ -65,6 +68,7 @@ class Backups:
         return status
 
     def wait_current(self, timeout: float = 300) -> "Backups":
+        """Waits until the condition BackedUp is true and no backup is running."""
         __tracebackhide__ = True
         self.cluster.wait_condition("BackedUp", timeout=timeout)
         wait_for(lambda: not self.pods("snapshot"), "no backup to be under way", timeout)
@@ -74,7 +78,7 @@ class Backups:
         return self.namespace.list("Pod", labels=f"{CLUSTER_LABEL}={self.cluster.name},{TASK_LABEL}={task}")
 
     def report(self) -> dict:
-        """What `mysqlopctl backups` has from the store itself."""
+        """The JSON output of `mysqlopctl backups`, which reads the store itself."""
         result = ctl(self.namespace, "backups", self.cluster.name, "-o", "json")
         assert not result.stderr, result.stderr
         return json.loads(result.stdout)
@@ -86,19 +90,20 @@ class Backups:
         return datetime.fromisoformat(self.report()["windows"][-1]["until"])
 
     def wait_archived(self) -> None:
-        """Until the store has all that has been committed by now."""
+        """Waits until the store has everything that was committed before this call."""
         __tracebackhide__ = True
         now = datetime.now(timezone.utc)
         wait_for(lambda: self.archived_until() >= now, f"the archive to reach {now}", interval=1)
 
     def restore(self, name: str, replicas: int = 1, **point: Any) -> Cluster:
+        """Creates a cluster that restores this one, without waiting for it. `point` has fields for spec.restore."""
         return self.namespace.cluster(name, replicas=replicas, version=self.cluster.status["version"],
                                       restore={"cluster": self.cluster.name, **point})
 
 
 def wait_restore(cluster: Cluster, phase: str = "Succeeded", reason: Optional[str] = None,
                  timeout: float = 300) -> dict:
-    """Returns status.restore once the restore of the current spec has ended, which must be in this way."""
+    """Waits until the restore of the current spec has ended, asserts its phase and reason, and returns its status."""
     __tracebackhide__ = True
 
     def ended() -> dict:

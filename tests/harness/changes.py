@@ -20,7 +20,7 @@ def elections(cluster):
 
 @contextmanager
 def online(cluster, switchovers):
-    """Whatever happens inside loses no acknowledged write, and takes exactly so many elections."""
+    """Writes during the block. Asserts that no acknowledged write is lost, and that exactly so many elections occur."""
     before = elections(cluster)
     with under_load(cluster, count=2, pause=0.2, timeout=5) as writers:
         yield writers
@@ -30,7 +30,8 @@ def online(cluster, switchovers):
 
 
 def wait_rolled(cluster, before, until=lambda: True):
-    """Waits until each of these pods has been replaced, one at a time. Returns their names in that order."""
+    """Waits until each pod in `before`, a result of pod_uids(), has been replaced. Asserts that only one was down at
+    a time, and returns their names in the order of replacement."""
     order, away, phases = [], [], set()
 
     def rolled():
@@ -52,6 +53,7 @@ def wait_rolled(cluster, before, until=lambda: True):
 
 
 def wait_cause(cluster, reason, *words):
+    """Waits until Healthy is false for this reason, with a message that contains all the words."""
     def shown():
         found = cluster.wait_condition("Healthy", "False", reason, timeout=0)
         assert all(word in found["message"] for word in words), found

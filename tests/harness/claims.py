@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Checks what a MySQLCluster's status claims against the pods and the members themselves.
 
-A status says what a daemon last saw. It stays as it is while no daemon leads, and for a moment after each fault, and
-nothing in it shows its age: a daemon that finds nothing changed writes nothing. So a test can take a true condition for
-a current one only once something other than status agrees. Each function here raises AssertionError if not.
+A status says what a daemon last saw. It is out of date while no daemon leads, and for a moment after each fault.
+Nothing in it shows its age, because a daemon that finds nothing changed writes nothing. So a test can trust a true
+condition only if the pods and servers confirm it. Each function here raises AssertionError if they do not.
 """
 
 import http.client
@@ -25,11 +25,11 @@ REPLICATION = """SELECT source_uuid, receiver.service_state, applier.service_sta
 
 
 def confirm(cluster: "Cluster", item: dict, name: str) -> None:
-    """`item` is the cluster's resource, in which the condition `name` is true."""
+    """Checks the condition `name`, which is true in `item`, the MySQLCluster object as the caller has read it."""
     running = [daemon for daemon in cluster.namespace.daemons if daemon.running]
-    assert not running or any(daemon.leads for daemon in running), "the status is from before this daemon leads"
+    assert not running or any(daemon.leads for daemon in running), "no running daemon leads yet, so the status is old"
 
-    # Some tests play the agents' part for pods that no node runs. Such pods have no mysqld to ask.
+    # Some tests stand in for the agents of pods that no node runs. Such pods have no mysqld to ask.
     pods = cluster.pods()
     if pods and all("nodeName" not in pod["spec"] and "podIP" in pod["status"] for pod in pods):
         return
@@ -50,7 +50,7 @@ def _check_pod(pod: dict) -> None:
 
 
 def _check_agent(pod: dict) -> None:
-    """The kubelet's verdict is some seconds old, and far older if its node is off."""
+    """Asks the agent itself, since the pod's Ready condition is seconds old, and far older if its node is off."""
     name = pod["metadata"]["name"]
     with closing(http.client.HTTPConnection(pod["status"]["podIP"], PROBE_PORT, timeout=TIMEOUT)) as agent:
         try:
@@ -66,7 +66,7 @@ def _check_primary(cluster: "Cluster", item: dict) -> "Member":
     assert record["state"] == "Serving", f"the record says {record['state']}"
     primary = cluster.member(record["primary"]["member"])
     assert item["status"]["primary"] == primary.name, "status lags behind the record"
-    assert not primary.value("SELECT @@read_only", timeout=TIMEOUT), f"{primary} is closed"
+    assert not primary.value("SELECT @@read_only", timeout=TIMEOUT), f"{primary} is read-only"
     return primary
 
 
@@ -75,7 +75,7 @@ def _check_replica(member: "Member", item: dict) -> None:
         assert replica.value("SELECT @@read_only"), f"{member} is writable too"
         channels = replica.rows(REPLICATION)
     source = item["status"]["topology"]["primary"]["uuid"]
-    assert (source, "ON", "ON") in channels, f"{member} does not follow the primary: {channels}"
+    assert (source, "ON", "ON") in channels, f"{member} does not replicate from the primary: {channels}"
 
 
 def _check_ready(cluster: "Cluster", item: dict, pods: dict[str, dict]) -> None:
@@ -83,7 +83,7 @@ def _check_ready(cluster: "Cluster", item: dict, pods: dict[str, dict]) -> None:
 
 
 def _check_failover_ready(cluster: "Cluster", item: dict, pods: dict[str, dict]) -> None:
-    """The claim rests on the replicas that status calls ready."""
+    """Checks the primary, and only those replicas that the status calls ready: the condition depends on them."""
     primary = _check_primary(cluster, item)
     for member in cluster.members:
         if member != primary and any(entry["name"] == member.name and entry["ready"]

@@ -33,7 +33,7 @@ TEST_SPEC = {
 
 
 class Member(Server):
-    """SQL goes straight to the pod, as root."""
+    """One pod of a cluster. Its SQL connections go straight to the pod, as root."""
 
     def __init__(self, cluster: "Cluster", name: str):
         self.cluster = cluster
@@ -64,7 +64,7 @@ class Member(Server):
 
     @property
     def ready(self) -> bool:
-        """The kubelet's view."""
+        """Whether the kubelet calls the pod Ready."""
         return condition(self.pod, "Ready").get("status") == "True"
 
     @property
@@ -73,7 +73,7 @@ class Member(Server):
 
     @property
     def status(self) -> dict:
-        """Its entry in the cluster's status."""
+        """The member's entry in the cluster's status."""
         return {member["name"]: member for member in self.cluster.status["members"]}[self.name]
 
     @property
@@ -86,7 +86,7 @@ class Member(Server):
         return Connection(self.ip, **({"password": self.cluster.password} | options))
 
     def admin(self, **options: Any) -> Connection:
-        """With every privilege, through the socket: it works while the node is cut off."""
+        """Connects with every privilege. It uses mysqld's Unix socket, and so works while the node is cut off."""
         root = f"/proc/{self.agent_pid}/root"
         login = configparser.ConfigParser(interpolation=None)
         login.read_string(Path(f"{root}/var/run/mysqld/admin.cnf").read_text())
@@ -98,7 +98,7 @@ class Member(Server):
         return self.value("SELECT @@global.gtid_executed").replace("\n", "")
 
     def purge_binary_logs(self) -> None:
-        """Afterwards, what it has executed can reach another member only by a clone."""
+        """Purges every binlog so far, so that only a clone can bring those transactions to another member."""
         executed = self.gtids()
 
         def purged() -> bool:  # a log that a replica is still reading survives a purge
@@ -110,7 +110,7 @@ class Member(Server):
         wait_for(purged, f"{self.name} to purge {executed}", interval=1)
 
     def log(self, container: str = "mysql") -> str:
-        """Of all its pods and restarts so far."""
+        """The container's log, joined across all restarts and all pods of this name so far."""
         return "".join(logs.read(path) for path in self.namespace.pod_logs.files(self.name, container))
 
     def processes(self) -> Iterator[tuple[int, list[str]]]:
@@ -145,14 +145,15 @@ class Member(Server):
         os.kill(self.agent_pid, number)
 
     def delete_pod(self, grace: Optional[int] = None) -> None:
-        """Returns once the StatefulSet has made its successor."""
+        """Deletes the pod, and waits until the StatefulSet has created the next one."""
         uid = self.pod["metadata"]["uid"]
         self.namespace.delete("Pod", self.name, grace)
         wait_for(lambda: self.pod["metadata"]["uid"] != uid, f"a new pod {self.name}")
 
 
 class Service(Server):
-    """SQL goes through kube-proxy, as root. The address is looked up once, so that it works without the API."""
+    """A Service of a cluster. Its SQL connections go through kube-proxy, as root. The cluster IP is looked up only
+    once, so that connecting works while the API server is down."""
 
     def __init__(self, cluster: "Cluster", name: str):
         self.cluster = cluster
@@ -163,10 +164,11 @@ class Service(Server):
         return self.cluster.namespace.get("Service", self.name)["spec"]["clusterIP"]
 
     def connect(self, **options: Any) -> Connection:
-        """For two minutes after a node went dark, the kernel sends a few source ports to an address that nobody has.
+        """Connects, and tries twice more if no host answers, unless the caller has asked for a short time-out.
 
-        So an attempt that reaches no host is made again, unless the caller is in a hurry. Whatever a server answers
-        counts, so this cannot hide a Service that leads to the wrong member.
+        For two minutes after a node is lost, the kernel still sends connections from a few source ports to the address
+        of the lost pod. An error from a server is never retried, so this cannot hide a Service that leads to the wrong
+        member.
         """
         options = {"password": self.cluster.password} | options
         short_timeout = "connect_timeout" in options or options.get("timeout", 5) < 5
@@ -181,7 +183,7 @@ class Service(Server):
 
 
 class Cluster(Server):
-    """Made by Namespace.cluster(). SQL goes through the Service <name>, and that of `ro` through <name>-ro."""
+    """Created by Namespace.cluster(). SQL goes through the Service <name>, and the SQL of `ro` through <name>-ro."""
 
     def __init__(self, namespace: "Namespace", name: str):
         self.namespace = namespace
@@ -190,7 +192,7 @@ class Cluster(Server):
         self.ro = Service(self, f"{name}-ro")
 
     def create(self, **spec: Any) -> "Cluster":
-        """The spec is laid over TEST_SPEC, and None leaves a field out."""
+        """Creates the MySQLCluster. The arguments override fields of TEST_SPEC, and None leaves a field out."""
         spec = {key: value for key, value in (TEST_SPEC | spec).items() if value is not None}
         self.namespace.create(
             {"apiVersion": API_VERSION, "kind": "MySQLCluster", "metadata": {"name": self.name}, "spec": spec})
@@ -201,7 +203,7 @@ class Cluster(Server):
         return self
 
     def delete(self) -> None:
-        """Returns once it and its pods are gone."""
+        """Deletes the MySQLCluster, and waits until it and its pods are gone."""
         self.namespace.delete("MySQLCluster", self.name)
         self.wait_gone()
 
@@ -213,7 +215,7 @@ class Cluster(Server):
         return self.get().get("status", {})
 
     def condition(self, name: str) -> dict:
-        """As it is stored, however old. See assert_condition()."""
+        """The condition as it is stored, which may be out of date. assert_condition() checks that it is not."""
         return condition(self.get(), name)
 
     def events(self) -> list[dict]:
@@ -228,12 +230,12 @@ class Cluster(Server):
 
     @property
     def members(self) -> list[Member]:
-        """Those that the spec asks for."""
+        """The members that spec.replicas asks for, whether or not their pods exist."""
         return [self.member(ordinal) for ordinal in range(self.get()["spec"]["replicas"])]
 
     @property
     def primary(self) -> Member:
-        """Waits out the moment after an election in which status still names the old one."""
+        """The member in status.primary. Just after an election, this waits until that field agrees with the record."""
         def current(status: dict) -> Optional[str]:
             recorded = status.get("topology", {}).get("primary")
             lags = recorded and status["primary"] != self.member(recorded["member"]).name
@@ -253,14 +255,15 @@ class Cluster(Server):
 
     @cached_property
     def password(self) -> bytes:
-        """Root's, as first read."""
+        """Root's password. It is read only once."""
         return self.secret("secret")["root-password"]
 
     def connect(self, **options: Any) -> Connection:
         return self.rw.connect(**options)
 
     def assert_condition(self, name: str, status: str = "True", reason: Optional[str] = None) -> dict:
-        """Returns the condition. It must be about the current spec and, if true, be borne out by the members."""
+        """Asserts the condition's status and reason, and returns the condition. It must be about the current spec,
+        and if it is true the members must confirm it (see claims.py)."""
         __tracebackhide__ = True
         item = self.get()
         found = condition(item, name)
@@ -278,7 +281,7 @@ class Cluster(Server):
         return wait_for(lambda: self.assert_condition(name, status, reason), f"{name}={status} on {self.name}", timeout)
 
     def wait_healthy(self, timeout: float = 240) -> "Cluster":
-        """Waits until status says Healthy, and the pods, the members and both Services bear that out."""
+        """Waits until the status says Healthy, and the pods, the members and both Services confirm that."""
         __tracebackhide__ = True
 
         def healthy() -> bool:
@@ -313,7 +316,7 @@ class Cluster(Server):
         })["metadata"]["name"]
 
     def wait_operation(self, name: str, timeout: float = 240) -> dict:
-        """Returns its status once it has succeeded or failed."""
+        """Waits until the operation has succeeded or failed, and returns its status."""
         def finished() -> dict:
             status = self.namespace.get("MySQLOperation", name)["status"]
             assert status["phase"] in ("Succeeded", "Failed"), status

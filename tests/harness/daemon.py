@@ -58,7 +58,7 @@ class Bus:
 
 
 class Proxy:
-    """Stands between a daemon and the API server, and so sees even the writes that change nothing."""
+    """A proxy that logs a daemon's requests to the API server, including the writes that change nothing."""
 
     def __init__(self, kubeconfig: Path, stem: Path):
         self._log = Path(f"{stem}.requests")
@@ -139,7 +139,7 @@ class Daemon:
         return any(int(mask, 16) >> (signal.SIGTERM - 1) & 1 for mask in masks)
 
     def stop(self) -> None:
-        """SIGTERM, after which it must exit with 0."""
+        """Sends SIGTERM, and raises unless the daemon exits with 0."""
         self.check_alive()
         process, self.process = self.process, None
         if process is None:
@@ -155,7 +155,7 @@ class Daemon:
             raise RuntimeError(f"after SIGTERM, {self._describe_exit(process)}")
 
     def kill(self) -> None:
-        """SIGKILL: it does not release its Lease."""
+        """Sends SIGKILL, so that the daemon does not release its Lease."""
         self.check_alive()
         process, self.process = self.process, None
         process.kill()

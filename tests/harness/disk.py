@@ -17,19 +17,20 @@ def _run(*command: object) -> str:
 
 
 class Disk:
-    """Moves the member's data onto a loop device, for which its pod is deleted. It survives power cuts.
+    """Moves a member's data onto a loop device, which takes a restart of its pod. The device survives power cuts.
 
-    close() takes the data away, so it comes after the pod or its claim has gone.
+    close() takes the data away, so call it only after the pod or its claim has gone.
     """
 
     def __init__(self, member: Member, megabytes: int = 768, stopped_on: Optional[str] = None):
-        """If its cluster is stopped, give the member's node. No node is cordoned then."""
+        """If the cluster is stopped, pass the member's node as `stopped_on`. Otherwise that node is cordoned for a
+        while, which the test must be marked `alone` for."""
         self.path = member.volume
         if stopped_on:
             self._move(stopped_on, megabytes)
             return
 
-        # The pod that the StatefulSet makes next has to wait for this node, where its volume is.
+        # The StatefulSet's next pod can run only on the node that has its volume, so the cordon keeps it pending.
         node = member.node
         with lab.cordoned(node):
             member.delete_pod()
@@ -47,6 +48,7 @@ class Disk:
 
     @contextmanager
     def full(self) -> Iterator[None]:
+        """Leaves no free space on the file system during the block."""
         filler = self.path / "filler"
         try:
             with open(filler, "wb") as file:
@@ -65,6 +67,7 @@ class Disk:
 
     @contextmanager
     def hung(self) -> Iterator[None]:
+        """Makes every write to the file system hang during the block."""
         _run("fsfreeze", "--freeze", self.path)
         try:
             yield
@@ -72,7 +75,7 @@ class Disk:
             _run("fsfreeze", "--unfreeze", self.path)
 
     def close(self) -> None:
-        """A node that was powered on meanwhile has a copy of the mount too."""
+        """Unmounts the device on every node, since a node that was powered on meanwhile has inherited the mount."""
         for node in lab.nodes():
             with suppress(RuntimeError):
                 lab.call("on", node, "umount", "--lazy", self.path)

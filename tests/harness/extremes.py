@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Makes up extreme objects from a CRD's schema and a seed.
+"""Generates objects with extreme values from a CRD's schema and a seed, to test that no object can harm the daemon.
 
-Values are drawn to fit a field's type, pattern and bounds. Rules in CEL are the API server's to apply: what it
-refuses is drawn again, until it admits the object."""
+Each value is drawn to fit its field's type, pattern and bounds. The CRD's CEL rules are left to the API server: the
+fields that it refuses are drawn again, until it admits the object.
+"""
 
 import random
 import re
@@ -13,7 +14,7 @@ from .kube import Kube, KubeError
 
 CRDS = {crd["spec"]["names"]["kind"]: crd["spec"] for crd in manifests("crds")}
 TRIES = 40
-TOO_DEEP = 140  # more than the daemon's parser takes, and less than Python's
+TOO_DEEP = 140  # a nesting depth that the daemon's JSON parser refuses and Python's accepts
 TOO_WIDE = [0] * 21000
 
 UUID = "aaaaaaaa-0000-0000-0000-000000000000"
@@ -27,7 +28,7 @@ QUANTITIES = [0, 2**63 - 1, "0", "1n", "0.5", "256Mi", "1Gi", "7Ei", "8Ei", "999
 GTIDS = [f"{UUID}:1", f"{UUID}:{'t' * 32}:{'9' * 18}", f"{UUID}:1-{2**63 - 2}", f"{UUID}:2-1", f"{UUID}:{2**64}"]
 KEYS = ["a", "a.b/c", "k" * 63, "max_allowed_packet", "loose-sql-mode", "maxmemory", "cpu", "memory", "", "~/", "\0"]
 
-# By a field's name: values that get past its rules, or that mean something to the daemon.
+# For each field name: values that pass the field's CEL rules, or that have a meaning to the daemon.
 HINTS = {
     "version": ["8.0", "8.4.2", "9.6.0", "999.999.999", "8", "7.4.7"],
     "upgradingTo": ["8.4", "999.0", "0.0"],
@@ -48,7 +49,7 @@ HINTS = {
     **dict.fromkeys(["storage", "size", "cpu", "memory", "ephemeral-storage"], QUANTITIES),
 }
 
-# Where the schema admits any field: those that Kubernetes has there.
+# Names for the places where the schema admits any field. Kubernetes' own types have such fields there.
 OPEN_FIELDS = ["requiredDuringSchedulingIgnoredDuringExecution", "preferredDuringSchedulingIgnoredDuringExecution",
                "labelSelector", "seccompProfile", "secretKeyRef", "runAsNonRoot"]
 
@@ -62,6 +63,7 @@ def nested(depth: int) -> dict:
 
 
 def fits(schema: dict, value: Any) -> bool:
+    """Whether an integer or a string satisfies the schema's type, bounds and pattern."""
     if isinstance(value, int):
         bits = 31 if schema.get("format") == "int32" else 63
         return schema.get("type") != "string" and \
@@ -72,7 +74,12 @@ def fits(schema: dict, value: Any) -> bool:
 
 
 class Generator:
-    """`names` are those of its objects, which so refer to each other. `lures` may turn up in any string."""
+    """Draws objects and values.
+
+    `names` are the names of the objects to be generated. They also appear as values, so that the objects refer to each
+    other. `foreign_names` may appear in any string too. They name objects in another namespace, which the daemon must
+    not touch on behalf of these.
+    """
 
     def __init__(self, seed: int, names: list[str], foreign_names: list[str]):
         self.random, self.names, self.foreign_names = random.Random(seed), names, foreign_names
@@ -88,12 +95,12 @@ class Generator:
         return self.pick(self.pick([TEXTS, self.foreign_names, self.names]))
 
     def junk(self) -> Any:
-        """Any JSON."""
+        """A JSON value of any type."""
         return self.pick([self.text(), self.pick(INTEGERS), None, True, 1e20, -1e308, 5e-324, [], {}, [None, [[]]],
                           {self.text(): self.text()}, nested(TOO_DEEP), TOO_WIDE])
 
     def mutated(self, value: Any, rate: float = 0.04) -> Any:
-        """A copy with some parts replaced."""
+        """A copy of the value in which each part is replaced by junk with the probability `rate`."""
         def part(item: Any) -> Any:
             if not self.chance(rate):
                 return self.mutated(item, rate)
@@ -158,7 +165,7 @@ class Generator:
             names = self.random.sample(KEYS, self.pick([0, 1, 2]))
             return {name: self.value(schema["additionalProperties"], name) for name in names}
 
-        # With every field extreme, the first that the daemon refuses would hide the others.
+        # Only some fields are set. If all were extreme, the first that the daemon refuses would hide the others.
         fields = schema.get("properties", {})
         share = self.pick([0.1, 0.3, 0.9] if key == "spec" else [0.5, 0.9])
         result = {name: self.value(field, name) for name, field in fields.items()
@@ -168,7 +175,8 @@ class Generator:
         return result
 
     def redraw(self, schema: dict, value: dict, field: str) -> None:
-        """Replaces or drops what the API server's path leads to, as far as that is through named fields."""
+        """Draws a refused field again, or drops it if it is optional. `field` is the path in the API server's error.
+        Where the path enters an array or a map, the whole array or map is drawn again."""
         key, _, rest = field.partition(".")
         name = key.partition("[")[0]
         inner = schema["properties"][name]
@@ -180,6 +188,7 @@ class Generator:
             value.pop(name, None)
 
     def _send_until_admitted(self, kind: str, part: str, send: Callable[[dict], dict]) -> Optional[dict]:
+        """Draws `part`, which is "spec" or "status", and sends it. Returns None if TRIES attempts are all refused."""
         schema = CRDS[kind]["versions"][0]["schema"]["openAPIV3Schema"]
         item = {part: self.value(schema["properties"][part], part)}
         for _ in range(TRIES):
@@ -193,7 +202,7 @@ class Generator:
         return None
 
     def create(self, kube: Kube, kind: str, name: str) -> Optional[dict]:
-        """With a status, most of the time. None if the API server admits nothing that it tries."""
+        """Creates an object, usually with a status. Returns None if the API server refuses every attempt."""
         self.cluster = self.pick(self.names)
         head = {"apiVersion": api_version(kind), "kind": kind, "metadata": {"name": name}}
         created = self._send_until_admitted(kind, "spec", lambda spec: kube.create(head | {"spec": spec}))
@@ -202,10 +211,12 @@ class Generator:
         return created
 
     def restate(self, kube: Kube, kind: str, name: str) -> Optional[dict]:
+        """Replaces an object's status with a newly drawn one."""
         return self._send_until_admitted(kind, "status", lambda status: kube.patch(
             kind, name, [{"op": "add", "path": "/status", "value": status}], "json", "status"))
 
     def respecify(self, kube: Kube, kind: str, name: str) -> Optional[dict]:
+        """Replaces an object's spec with a newly drawn one."""
         return self._send_until_admitted(kind, "spec", lambda spec: kube.patch(
             kind, name, [{"op": "add", "path": "/spec", "value": spec}], "json"))
 

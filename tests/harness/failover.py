@@ -10,13 +10,15 @@ import pytest
 from . import wait_for
 from .load import TABLE, Writers, assert_same_data, in_background
 
+# Fragments of the lines that an agent logs after a clone and after a rewind.
 CLONED = "The clone is complete"
 REWOUND = "unacknowledged transactions"
 
 
 @contextmanager
 def under_load(cluster, **options):
-    """Whatever happens inside, the cluster heals, and has every acknowledged write on every member."""
+    """Writes during the block. Afterwards the cluster must heal, and every member must have every acknowledged
+    write."""
     with Writers(cluster, **options) as writers:
         yield writers
         cluster.wait_healthy()
@@ -30,8 +32,9 @@ def topology(cluster):
 
 
 def protected(cluster):
+    """Waits until the cluster is healthy, and its record guarantees that a majority has each acknowledged write."""
     cluster.wait_healthy()
-    wait_for(lambda: topology(cluster)["proven"] == len(cluster.members) // 2, "the full guarantee")
+    wait_for(lambda: topology(cluster)["proven"] == len(cluster.members) // 2, "a majority to have each write")
     return cluster
 
 
@@ -45,6 +48,8 @@ def wait_new_primary(cluster, old):
 
 
 def wait_closed(cluster, reason, *awaited):
+    """Waits until Ready is false for this reason, with a message that names the awaited members. Returns the
+    message."""
     def closed():
         ready = cluster.assert_condition("Ready", "False", reason)
         assert all(member.name in ready["message"] for member in awaited), ready
@@ -62,7 +67,7 @@ def takes_writes(server):
 
 
 def is_read_only(member):
-    """Asks as the administrator, since a deposed primary may refuse clients."""
+    """Asks through the admin account, since a former primary may refuse ordinary clients."""
     with member.admin() as admin:
         return admin.value("SELECT @@super_read_only")
 
@@ -74,6 +79,7 @@ def switch_over(cluster, member=None):
 
 
 def wait_unprotected(cluster, cause):
+    """Waits until FailoverReady is false, with a message that names the member `cause`."""
     def named():
         return cause.name in cluster.assert_condition("FailoverReady", "False")["message"]
 
@@ -85,24 +91,25 @@ def kill(member):
 
 
 def local_client(member):
-    """Root on the member's own socket, which a cut cable does not take away."""
+    """Connects as root through mysqld's Unix socket, which works while the node is unplugged."""
     return member.connect(unix_socket=f"/proc/{member.agent_pid}/root/var/run/mysqld/mysqld.sock", ssl=None,
                           timeout=120)
 
 
 def waiting_commit(member, client, statement):
-    """Returns once the statement is in the binlog and waits for an acknowledgement."""
+    """Starts the statement, and returns its Future once it is in the binlog and waits for an acknowledgement."""
     binlog = max((member.volume / "data").glob("binlog.[0-9]*"))
     start = binlog.stat().st_size
     result = in_background(client, statement)
 
-    # Of an INSERT, the binlog has only the value.
+    # The binlog is row-based, so it has an INSERT's value but not its text.
     text = statement.split("'")[1] if statement.startswith("INSERT") else statement
     wait_for(lambda: text.encode() in binlog.read_bytes()[start:], interval=0.02)
     return result
 
 
 def assert_failed(result):
+    """Asserts that the statement of a waiting_commit() ends with an error."""
     with pytest.raises(pymysql.OperationalError):
         result.result(timeout=120)
 
@@ -120,12 +127,14 @@ def readers(cluster):
 
 @contextmanager
 def stalled_applier(member):
+    """Keeps the member from applying the Writers' inserts during the block, by locking their table."""
     with member.admin() as admin:
         admin.rows(f"LOCK TABLES {TABLE} READ")
         yield
 
 
 def lose_volume(member):
+    """Kills the member and deletes its claim, so that it comes back with an empty volume."""
     uid = member.namespace.get("PersistentVolumeClaim", member.claim)["metadata"]["uid"]
     member.namespace.delete("PersistentVolumeClaim", member.claim)
     member.signal_agent(signal.SIGKILL)

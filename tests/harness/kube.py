@@ -37,7 +37,7 @@ def condition(item: dict, name: str) -> dict:
 
 
 class Kube:
-    """Kinds go by name ("Pod", "MySQLCluster"). Without a namespace, lists cover all of them."""
+    """A client that takes kinds by name ("Pod", "MySQLCluster"). If it has no namespace, lists cover all namespaces."""
 
     _resources: dict[str, tuple[str, dict]] = {}
 
@@ -121,7 +121,7 @@ class Kube:
         return self.request("PATCH", path, patch, PATCH_TYPES[how], fieldManager="tests")
 
     def delete(self, kind: str, name: str, grace: Optional[int] = None) -> None:
-        """Does not wait, and does not mind an object that is already gone."""
+        """Deletes the object without waiting for it to go. An object that does not exist is not an error."""
         try:
             self.request("DELETE", self.path(kind, name), gracePeriodSeconds=grace)
         except KubeError as error:
@@ -129,7 +129,7 @@ class Kube:
                 raise
 
     def events(self, name: Optional[str] = None) -> "list[dict]":
-        """Oldest first; with a name, only those about objects of that name."""
+        """The Events, oldest first. With a name, only those about objects of that name."""
         events = self.list("Event", fields=name and f"involvedObject.name={name}")
         return sorted(events, key=lambda event: int(event["metadata"]["resourceVersion"]))
 

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The lab's paths and faults. restore() undoes the faults that this process made, and no others."""
+"""The lab's paths, and the faults that it can inject. tests/lab/README.md describes the lab.
+
+Each fault that is not a context manager records the command that undoes it. restore() runs the commands that are still
+recorded, and so undoes the faults of this process and no others.
+"""
 
 import os
 import subprocess
@@ -18,7 +22,7 @@ DOMAIN = os.environ["LAB_DOMAIN"]
 
 LAB_WIDE_FAULTS = {"power-off", "unplug", "partition", "stop-api", "cordon"}
 
-shared = False  # other tests may be running
+shared = False  # whether other tests may be running, which rules out LAB_WIDE_FAULTS
 _undo_commands: set[tuple[str, ...]] = set()
 
 
@@ -34,7 +38,8 @@ def call(*arguments: object) -> str:
 
 
 def tool(package: str) -> Path:
-    """The prefix of a program from conda-forge. The hub has no route out, so `lab tool` must have fetched it."""
+    """The installation prefix of a package from conda-forge. Tests have no route out of the lab, so `lab tool` must
+    have fetched the package beforehand."""
     return Path(call("tool", package).strip())
 
 
@@ -43,7 +48,7 @@ def nodes() -> list[str]:
 
 
 def processes(node: str) -> list[int]:
-    """The host's PID of all that runs on a node, in pods or not. Its init comes first."""
+    """The host's PID of each process on a node, whether in a pod or not. The node's init comes first."""
     children: dict[int, list[int]] = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(FileNotFoundError, ProcessLookupError):
@@ -114,7 +119,7 @@ def _dropping(where: tuple[str, ...], hook: str, match: str) -> Iterator[None]:
 
 
 def no_route(addresses: Iterable[str], port: int) -> ContextManager[None]:
-    """Drops what the hub, and so a daemon, sends to that port of those pods."""
+    """Drops the packets from the hub, where the daemons run, to that port of those pods."""
     return _dropping(("run",), "output", f"ip daddr {{ {', '.join(addresses)} }} tcp dport {port}")
 
 
@@ -125,7 +130,8 @@ def no_replication(address: str, node: str) -> ContextManager[None]:
 
 @contextmanager
 def address_taken(address: str, node: str, by: str) -> Iterator[None]:
-    """New connections to the pod with that address, on that node, reach the pod with the other."""
+    """Redirects new connections for the pod at `address`, which is on `node`, to the pod at the address `by`. To a
+    client it looks as if Kubernetes had given the address to another pod."""
     table = f"ip taken_{os.getpid()}"
     call("on", node, "nft", f"add table {table}; add chain {table} in {{ type nat hook prerouting priority -110; }};"
          f"add chain {table} out {{ type nat hook postrouting priority 90; }};"
@@ -147,7 +153,7 @@ def cordoned(node: str) -> Iterator[None]:
 
 
 def restore() -> bool:
-    """Returns whether there was anything to undo."""
+    """Undoes the faults that are still in place. Returns whether there were any."""
     pending = sorted(_undo_commands)
     for command in pending:
         _undo(*command)

@@ -23,10 +23,11 @@ def create_ledger(server: Server) -> None:
 
 
 class Writers:
-    """Each thread inserts one new key at a time, and logs it once the server has said OK.
+    """Threads that write during a `with` block. Each inserts one new key at a time, and logs it once the server says
+    OK.
 
-    Like a pool with short time-outs, a thread gives up a connection that has been quiet for `timeout` seconds. With
-    timeout=None the threads are patient: a commit waits for its answer however long that takes.
+    Like a connection pool with short time-outs, a thread gives up a connection that has been quiet for `timeout`
+    seconds. With timeout=None, a commit waits for its answer however long that takes.
     """
 
     def __init__(self, server: Server, count: int = 4, pause: float = 0.02, timeout: Optional[float] = 0.5):
@@ -34,7 +35,7 @@ class Writers:
         self.pause = pause
         self.timeout = timeout
         self._log: list[tuple[float, str]] = []
-        self.begun_at: dict[str, float] = {}  # by the wall clock, as a restore's time is
+        self.begun_at: dict[str, float] = {}  # for each key, by the wall clock, like a restore's target time
         self.acknowledged_at: dict[str, float] = {}
         self._connections: dict[threading.Thread, Connection] = {}
         self._stopping = threading.Event()
@@ -66,7 +67,7 @@ class Writers:
             self._connections[threading.current_thread()] = connection
             return connection
 
-        # A SYN that went to a dark address is never routed anew, so it is not worth waiting for.
+        # A SYN that went to a lost pod is retransmitted to the same pod, so a new attempt is quicker than waiting.
         return self.server.connect(timeout=self.timeout, connect_timeout=self.timeout / 5)
 
     def _write(self) -> None:
@@ -105,11 +106,13 @@ class Writers:
                  "every client to get an answer", timeout, interval=0.05)
 
     def longest_gap(self, since: float) -> float:
-        """Between two acknowledgements, of which the later came after `since`."""
+        """The most seconds between two consecutive acknowledgements, of which the later came after `since`. That is
+        a value of time.monotonic()."""
         times = self.times
         return max(later - earlier for earlier, later in zip(times, times[1:]) if later > since)
 
     def assert_kept(self, server: Optional[Server] = None) -> None:
+        """Asserts that the server has every acknowledged write."""
         __tracebackhide__ = True
         expected = self.acknowledged
         rows = wait_for(lambda: (server or self.server).sql(f"SELECT id FROM {TABLE}"), "the ledger to be read")
@@ -118,7 +121,7 @@ class Writers:
 
 
 def assert_same_data(cluster: Cluster) -> None:
-    """Once nobody writes any more."""
+    """Asserts that all members have the same rows in the Writers' table. Call it after the writes have stopped."""
     __tracebackhide__ = True
     cluster.wait_replicated()
     sums = {member: member.sql(f"CHECKSUM TABLE {TABLE}")[0][1] for member in cluster.members}
@@ -126,7 +129,7 @@ def assert_same_data(cluster: Cluster) -> None:
 
 
 def in_background(connection: Connection, statement: str) -> "Future[list[tuple]]":
-    """For a statement that is going to hang."""
+    """Runs a statement that is expected to block, on a thread of its own."""
     executor = ThreadPoolExecutor(1)
     future = executor.submit(connection.rows, statement)
     executor.shutdown(wait=False)

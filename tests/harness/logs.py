@@ -21,7 +21,7 @@ def tail(text: str, lines: int) -> str:
 
 
 def sanitizer_report(text: str) -> str:
-    """The start of the first report, or ""."""
+    """The first 60 lines of the first sanitizer report in the text, or "" if there is none."""
     match = SANITIZER_REPORT.search(text)
     if not match:
         return ""
@@ -31,7 +31,8 @@ def sanitizer_report(text: str) -> str:
 class PodLogs:
     """Hard-links each container log of a namespace into `directory` as it appears on a node's disk.
 
-    A leak is reported as the agent exits, which is just before the kubelet deletes the log.
+    LeakSanitizer reports as the agent exits, which is just before the kubelet deletes the log. The link keeps that
+    report.
     """
 
     def __init__(self, namespace: str, directory: Path):
@@ -57,10 +58,10 @@ class PodLogs:
                         os.link(path, link)
                         self._links[inode] = link
             except FileNotFoundError:
-                pass  # a pod went in mid-scan; the next scan gets the rest
+                pass  # a pod was deleted during the scan; the next scan gets the rest
 
     def files(self, pod: str = "*", container: str = "*") -> list[Path]:
-        """For each pod and container, oldest first."""
+        """The logs that match these glob patterns, sorted by pod and container, and then oldest first."""
         self._collect()
         return sorted(self._directory.glob(f"{pod}.{container}.*.log"))
 

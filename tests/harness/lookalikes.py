@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Objects that bear the names and labels of the daemon's children, and whatever else a Generator draws.
+"""Creates look-alikes: objects with the names and labels of the daemon's children, and contents drawn by a Generator.
 
-None of them runs anything, and their pods' addresses are on loopback."""
+None of them runs anything, and their pods' addresses are on loopback.
+"""
 
 import base64
 import json
@@ -25,8 +26,11 @@ POD = {"schedulerName": "nobody", "restartPolicy": "Never",
 
 
 def forbid_pods(kube: Kube) -> None:
-    """But for those with a deadline, which only a look-alike has. Kubernetes' controllers get no further than
-    their first step, and so make no claims either."""
+    """Sets quotas that refuse all pods except those with activeDeadlineSeconds, which only a look-alike has.
+
+    The quotas also refuse ControllerRevisions and ReplicaSets. So the StatefulSet and Deployment controllers fail at
+    their first step, and create no claims either.
+    """
     quotas = {"pods": {"hard": {"pods": "0"}, "scopes": ["NotTerminating"]},
               "others": {"hard": dict.fromkeys(["count/controllerrevisions.apps", "count/replicasets.apps",
                                                 "services.nodeports", "services.loadbalancers"], "0")}}
@@ -49,7 +53,7 @@ def _pod_status(g: Generator) -> dict:
 
 
 def _draw(g: Generator, owner: str) -> tuple[str, str, str, dict]:
-    """API version, kind, name and content."""
+    """Returns the API version, kind, name and content of a look-alike of one of `owner`'s children."""
     member, labels = f"{owner}-{g.pick([0, 0, 1, 2, 8, 119])}", {"look": "alike"}
     template = {"metadata": {"labels": labels}, "spec": POD | {"restartPolicy": "Always"}}
     workload = {"replicas": g.pick([0, 2**31 - 1]), "selector": {"matchLabels": labels}, "template": template}
@@ -73,7 +77,7 @@ def _draw(g: Generator, owner: str) -> tuple[str, str, str, dict]:
 
 
 def plant(kube: Kube, g: Generator, owners: list[dict]) -> bool:
-    """Returns whether the API server took it. It may name any of the owners as its controller."""
+    """Creates a look-alike, whose controller may be any of `owners`. Returns whether the API server admitted it."""
     name = g.pick(g.names)
     version, kind, child, content = _draw(g, name)
     marks = dict.fromkeys(OWNER_LABELS, name)

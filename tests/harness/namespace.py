@@ -29,12 +29,13 @@ class Namespace(Kube):
     live: "list[Namespace]" = []
 
     def __init__(self, hint: str = "", length: int = 0, name: str = ""):
+        """The namespace is called `name`, or else gets a random name that contains `hint` and is padded to `length`."""
         prefix = re.sub(r"[^a-z0-9]+", "-", f"{os.environ.get('E2E_PREFIX', 'e2e')}-{hint}".lower())
         super().__init__(name or f"{prefix[:32].strip('-')}-{secrets.token_hex(3)}".ljust(length, "x"))
         self.name = self.namespace
         self.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {
             "name": self.name, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
-        self.directory = lab.STATE / "test-logs" / self.name[:39]  # leaves room in the path of a socket
+        self.directory = lab.STATE / "test-logs" / self.name[:39]  # a Unix socket's path below it must fit
         self.directory.mkdir(parents=True, exist_ok=True)
         self.pod_logs = logs.PodLogs(self.name, self.directory)
         self.daemons: list[Daemon] = []
@@ -43,7 +44,7 @@ class Namespace(Kube):
         Namespace.live.append(self)
 
     def daemon(self, start: bool = True, **options: Any) -> Daemon:
-        """A daemon that manages only this namespace and has its Lease here. See Daemon for the options."""
+        """Creates a daemon that manages only this namespace and has its Lease here. See Daemon for the options."""
         if not self.daemons:
             grant_lease(self)
         options = {"namespace": self.name, "lease_namespace": self.name} | options
@@ -59,7 +60,7 @@ class Namespace(Kube):
         return [daemon.log_path for daemon in self.daemons] + self.pod_logs.files()
 
     def check(self) -> None:
-        """Raises for a daemon that has died, or a sanitizer report that has not been raised before."""
+        """Raises if a daemon has died, or if a log has a sanitizer report for which this has not raised before."""
         for daemon in self.daemons:
             daemon.check_alive()
         for path in self.log_files():
@@ -96,7 +97,7 @@ class Namespace(Kube):
                 if any("running" in status["state"] for status in pod["status"].get("containerStatuses", []))]
 
     def _stop_members(self) -> None:
-        """Gracefully, since an agent reports its leaks only as it exits."""
+        """Stops the members gracefully, since an agent reports its memory leaks only as it exits."""
         if not self._running_members():
             return
         for kind in (*OUR_KINDS, "StatefulSet"):
@@ -106,7 +107,7 @@ class Namespace(Kube):
     def close(self) -> None:
         """Removes everything. Raises if a daemon or an agent ended badly."""
         Namespace.live.remove(self)
-        with ExitStack() as steps:  # all run, last first, whichever of them fails
+        with ExitStack() as steps:  # the callbacks run in reverse order, and all run even if one fails
             steps.callback(self.delete, "Namespace", self.name)
             steps.callback(self._strip_finalizers)
             steps.callback(self.pod_logs.close)

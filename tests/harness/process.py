@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """Signals for processes that may end at any moment.
 
-An agent kills a mysqld that hangs, and the pod of a deposed primary may be replaced. So a process is looked up once,
-and from then on held by a pidfd, which unlike a PID cannot come to mean another process.
+An agent kills a mysqld that hangs, and the pod of a former primary may be replaced. So a process is looked up once, and
+from then on held by a pidfd, which unlike a PID is never reused for another process.
 """
 
 import os
@@ -12,7 +12,7 @@ from typing import Iterable, Iterator
 
 
 def send(pidfds: Iterable[int], number: int) -> None:
-    """Skips the processes that have ended."""
+    """Sends the signal to each process that has not ended."""
     for pidfd in pidfds:
         with suppress(ProcessLookupError):
             signal.pidfd_send_signal(pidfd, number)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A MySQL client connection with short ways to ask."""
+"""A MySQL client connection, with shortcuts for running a statement and reading its result."""
 
 import socket
 import ssl
@@ -16,7 +16,8 @@ DEAD_HOST_SECONDS = 12
 
 
 class Connection(pymysql.Connection):
-    """Autocommit, over TLS. `timeout` bounds each read and write. Use it in a `with`, or close it."""
+    """A connection with autocommit, over TLS unless it uses a Unix socket. `timeout` bounds each read and write. Use
+    it in a `with`, or close it."""
 
     def __init__(self, host: Optional[str], password: bytes, user: str = "root", timeout: float = 60,
                  **options: Any):
@@ -25,7 +26,7 @@ class Connection(pymysql.Connection):
         super().__init__(host=host, user=user, password=password, **(defaults | options))
 
     def drop_timeouts(self) -> None:
-        """From now on it waits for as long as the server's host answers TCP keep-alives."""
+        """From now on, a statement waits for as long as the server's host answers TCP keep-alives."""
         self._read_timeout = self._write_timeout = None
         self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         for option, value in ((socket.TCP_KEEPIDLE, 1), (socket.TCP_KEEPINTVL, 1),
@@ -33,10 +34,10 @@ class Connection(pymysql.Connection):
             self._sock.setsockopt(socket.IPPROTO_TCP, option, value)
 
     def interrupt(self) -> None:
-        """Makes a statement fail for which another thread waits."""
+        """Breaks the connection, so that a statement that another thread is waiting for fails."""
         if stream := self._sock:
             with suppress(OSError):
-                socket.socket.shutdown(stream, socket.SHUT_RDWR)  # the TLS layer's own is not safe across threads
+                socket.socket.shutdown(stream, socket.SHUT_RDWR)  # SSLSocket.shutdown() is not thread-safe
 
     def rows(self, statement: str, *values: object) -> list[tuple]:
         with self.cursor() as cursor:
@@ -48,7 +49,7 @@ class Connection(pymysql.Connection):
 
 
 class Server:
-    """Whatever has a connect(). Each call here takes a new connection."""
+    """The base class of anything that can be connected to. Each call of sql() or value() opens a new connection."""
 
     def connect(self, **options: Any) -> Connection:
         raise NotImplementedError

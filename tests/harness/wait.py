@@ -14,7 +14,7 @@ T = TypeVar("T")
 # What a condition raises while an object, a field or a server is not there yet.
 NOT_YET = (AssertionError, LookupError, OSError, KubeError, pymysql.MySQLError)
 
-# Each is called on every turn of every wait, and raises once waiting has become pointless.
+# wait_for() calls each of these before every attempt. One raises to end the wait early, as when a daemon has died.
 abort_checks: list[Callable[[], None]] = []
 
 
@@ -26,7 +26,11 @@ def _describe(condition: Callable) -> str:
 
 def wait_for(condition: Callable[[], T], what: Optional[str] = None, timeout: float = 120,
              interval: float = 0.2) -> T:
-    """Returns the first true value of condition(). One that asserts explains its failure best."""
+    """Calls condition() until it returns a true value, and returns that value.
+
+    An exception in NOT_YET counts as false. The message of a time-out quotes the last result, so a condition that
+    asserts explains its failure best. `what` defaults to the condition's name, or to the source text of a lambda.
+    """
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
     while True:
@@ -45,7 +49,7 @@ def wait_for(condition: Callable[[], T], what: Optional[str] = None, timeout: fl
 
 def holds(condition: Callable[[], object], seconds: float, what: Optional[str] = None,
           interval: float = 0.2) -> None:
-    """Fails unless condition() stays true, for showing that something does not happen."""
+    """Fails unless condition() stays true for so many seconds. Use it to show that something does not happen."""
     __tracebackhide__ = True
     start = time.monotonic()
     while True:
