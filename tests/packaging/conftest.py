@@ -11,7 +11,7 @@ from e2e.conftest import kube, namespace, pytest_runtest_makereport  # noqa: F40
 
 @pytest.fixture(scope="session")
 def built():
-    """What tests/packaging/run has made."""
+    """The directory in which tests/packaging/run has put its builds."""
     return Path(os.environ["PACKAGING"])
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The .deb and the .rpm: their linters, and a fresh Debian with real systemd from first install to purge."""
+"""Lints the .deb and the .rpm, and takes them from first install to purge on a fresh Debian with a real systemd."""
 
 import json
 import re
@@ -25,6 +25,7 @@ def on_machine(*command, check=True):
 
 
 def unit(name):
+    """The value of a systemd property of mysqlopd.service on the machine."""
     return on_machine("systemctl", "show", "--value", "-p", name, "mysqlopd").stdout.strip()
 
 
@@ -43,6 +44,7 @@ def test_rpmlint_is_clean(packages):
 
 
 def next_release(deb, directory):
+    """Repacks the .deb with a higher version, to upgrade to. Returns its path on the machine."""
     run("dpkg-deb", "--raw-extract", deb, directory)
     control = directory / "DEBIAN/control"
     control.write_text(re.sub(r"(?m)^(Version: .*)", r"\1+1", control.read_text()))
@@ -51,7 +53,7 @@ def next_release(deb, directory):
 
 
 def place_admin_kubeconfig():
-    """Where k3s keeps it."""
+    """Puts the admin's kubeconfig where k3s keeps it, so that `mysqlopctl install` finds it by itself."""
     path = ROOT / "etc/rancher/k3s/k3s.yaml"
     path.parent.mkdir(parents=True)
     path.write_text(lab.call("kubectl", "config", "view", "--flatten"))
@@ -62,7 +64,7 @@ def test_from_package_to_database_and_back(packages, namespace, tmp_path):
     debs = [f"/root/{path.name}" for path in (ROOT / "root").glob("*.deb")]
     on_machine("apt-get", "install", "-y", *debs)
 
-    # With no kubeconfig it waits, and says what to do.
+    # With no kubeconfig the daemon waits, and its status says what to do.
     wait_for(lambda: "mysqlopctl install" in unit("StatusText"))
     pid = unit("MainPID")
     holds(lambda: (unit("ActiveState"), unit("MainPID"), unit("NRestarts")) == ("active", pid, "0"), 5)
@@ -73,7 +75,8 @@ def test_from_package_to_database_and_back(packages, namespace, tmp_path):
     print("exposure:", exposure[1])
     assert float(exposure[1]) <= 2.0
 
-    # The lab has other tenants.
+    # Other tests may be using the lab, so the daemon manages only this namespace. Creating a Daemon that is never
+    # started grants the right to a Lease there.
     namespace.daemon(start=False)
     with open(ROOT / "etc/mysqlop/mysqlopd.conf", "a") as conf:
         conf.write(f"namespace = {namespace.name}\nlease-namespace = {namespace.name}\n")
@@ -118,7 +121,7 @@ def test_from_package_to_database_and_back(packages, namespace, tmp_path):
     on_machine("dpkg", "--purge", "mysqlop", "mysqlop-image")
     assert unit("ActiveState") == "inactive" and not (ROOT / "etc/mysqlop").exists()
 
-    # The .rpm takes over, on the libraries that the .deb has left.
+    # The .rpm replaces the .deb, and uses the libraries that were installed for that.
     rpm, = (path for path in packages.glob("mysqlop-[0-9]*.rpm") if ".src." not in path.name)
     shutil.copy(rpm, ROOT / "root")
     on_machine("apt-get", "install", "-y", "rpm")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A clone and the tarball, built and installed away from the checkout, and the image that they give."""
+"""Tests the programs and images that are built from a git clone and from the tarball, away from the checkout."""
 
 import json
 import subprocess
@@ -12,7 +12,7 @@ from harness import lab, wait_for
 
 @pytest.mark.parametrize("name", ["clone", "tarball", "rhel"])
 def test_what_is_installed_runs_a_cluster(built, namespace, monkeypatch, name):
-    # RHEL's members take an image that was built elsewhere.
+    # The image is not built on RHEL, so that build uses the image of the tarball's build.
     lab.call("load", built / name.replace("rhel", "tarball") / "build/mysqlop-image.tar")
     monkeypatch.setattr(lab, "BUILD", built / name / "root/usr/bin")
     daemon = namespace.daemon(bus=True)

@@ -4,8 +4,9 @@
 
 cgroup_v2_only() { [[ -f /sys/fs/cgroup/cgroup.controllers ]]; }
 
-# With v1 the lab nests under the caller's cgroups, and so stays within the caller's limits. With v2
-# a cgroup that has processes cannot hand controllers down, so the lab goes below the root.
+# Prints the directories in which the lab creates its cgroups. With cgroup v1 these are the caller's own
+# cgroups, so that the lab stays within the caller's limits. With v2 it is the root, because any other cgroup
+# that has processes cannot enable controllers for its children.
 cgroup_parents() {
   local controllers path dir
   if cgroup_v2_only; then
@@ -39,13 +40,16 @@ enter_cgroup() { # NODE
   done
 }
 
-vacate_cgroup() { # NODE: for the same rule of v2, once the cgroup namespace has its root
+# With cgroup v2, the node's cgroup must be empty to enable controllers for the kubelet's cgroups. So once it has
+# become the root of the node's cgroup namespace, this moves the calling process into a child of it.
+vacate_cgroup() { # NODE
   cgroup_v2_only || return 0
   mkdir -p "/sys/fs/cgroup/$LAB_NAME-$1/init"
   echo $$ >"/sys/fs/cgroup/$LAB_NAME-$1/init/cgroup.procs"
 }
 
-remount_cgroups() { # inside the node
+# Runs inside a node. Mounting each hierarchy again shows the node's own cgroup as its root.
+remount_cgroups() {
   local mounts dir type options
   mounts=$(awk '$3 ~ /^cgroup2?$/ {print $2, $3, $4}' /proc/mounts)
   while read -r dir type options; do

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# A host is the hub or a node. Each is a PID namespace, so killing its init is a power cut for all
-# that runs on it.
+# A host is the hub or a node. Each host is a PID namespace, so killing its init kills every
+# process on it at once, as a power cut would.
 
 nodes() { ls "$RUN/nodes"; }
 hub() { nsenter --net="$NETNS" "$@"; }
@@ -16,7 +16,9 @@ boot() { # HOST COMMAND...: COMMAND ends in `unshare`, whose child is the host's
   wait_for "init on $host" init_of "$host"
 }
 
-init_of() { # HOST: prints the PID of its init. The file may have outlived a reboot, hence the check.
+# Prints the PID of the host's init, and fails if the host is off. The PID file may date from before a reboot
+# of the machine, so the process's command line is checked too.
+init_of() { # HOST
   local parent pid
   parent=$(cat "$RUN/$1.pid" 2>/dev/null) && pid=$(pgrep -P "$parent" 2>/dev/null) || return 1
   grep -qszx '.*/lab/init' "/proc/$pid/cmdline" && echo "$pid"
@@ -38,8 +40,8 @@ on() { # HOST COMMAND...
   nsenter -a -t "$pid" "$@"
 }
 
-# Runs COMMAND on this host for good, restarting it after 1 s unless $RUN/services/HOST.NAME.hold
-# exists. HOST.NAME.pid beside that has its PID, as the host sees it.
+# Runs COMMAND on this host in the background, and restarts it 1 s after each exit. It is not started while
+# $RUN/services/HOST.NAME.hold exists. HOST.NAME.pid in the same directory has its PID, as the host sees it.
 service() { # NAME COMMAND...
   local name=$HOSTNAME.$1; shift
   while :; do

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# The hub: the switch between the nodes, the control plane, DNS, storage and the bus.
-# It has no route out, so the lab reaches only itself.
+# The hub is the host that has the network bridge between the nodes, and runs the control plane, DNS, the
+# volume provisioner and D-Bus. It has no route out, so nothing in the lab can reach another network.
 
 make_network() {
   ip netns add "$LAB_NAME-hub"
@@ -66,7 +66,7 @@ start_api() {
   local name pid
   rm -f "$RUN/services/hub.apiserver.hold"
   wait_for "API server" hub kubectl get --raw /readyz
-  # Left to their back-off, these would miss changes for up to two more minutes.
+  # Restart the API server's clients. Otherwise their back-off would make them miss changes for up to two minutes.
   for name in controllers scheduler kube-proxy; do
     ! pid=$(cat "$RUN/services/hub.$name.pid" 2>/dev/null) || on hub kill -KILL "$pid" || true
   done

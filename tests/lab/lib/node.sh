@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# A node: containerd, kubelet and kube-proxy in namespaces of their own. Node nI has the address
-# 10.213.0.1I and the pods 10.244.I.0/24. Its disk is $RUN/nodes/nI.
+# A node: containerd, kubelet and kube-proxy in namespaces of their own. Node n2, for example, has the
+# address 10.213.0.12, its pods are in 10.244.2.0/24, and its disk is the directory $RUN/nodes/n2.
 
-shadow_sysctls() { # kubelet would write these for the whole machine; show it the values it wants
+# The kubelet would change these sysctls for the whole machine. Files with the values that it wants are mounted
+# over them, so that it changes nothing.
+shadow_sysctls() {
   local pair
   for pair in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
     kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
@@ -97,7 +99,7 @@ power_on() { # NODE
     peer name eth0 address "02:00:00:00:00:0${1#n}" netns "$(init_of "$1")"
 }
 
-power_off() { # NODE: the cable goes first, so that no peer sees a FIN or an RST
+power_off() { # NODE: its network link is removed first, so that no peer sees a FIN or an RST
   hub ip link del "$1" 2>/dev/null || true
   halt "$1"
   remove_cgroups "$1"

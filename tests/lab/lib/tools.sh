@@ -6,7 +6,7 @@
 # as system services, and would remove Docker's containerd.io and the machine's own busybox.
 UNPACKED_PACKAGES=(containerd runc containernetworking-plugins etcd-server busybox-static)
 
-# What runs beside mysqlopd on an admin's machine: for ../systemd, and for the tests of monitoring.
+# The programs that run beside mysqlopd on an admin's machine. tests/lab/systemd and the monitoring tests use them.
 HOST_PACKAGES=(systemd libsystemd-shared dbus-system-bus-common polkitd prometheus)
 
 unpack_packages() { # DIR PACKAGE...
