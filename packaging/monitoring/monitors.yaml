@@ -11,7 +11,7 @@ spec:
       app.kubernetes.io/name: mysqlopd
   podMetricsEndpoints:
     - port: metrics
-      # The daemon's "namespace" is that of a cluster, and not its own.
+      # Keep the "namespace" label of the daemon's metrics. It names a cluster's namespace, and not the daemon's.
       honorLabels: true
       relabelings:
         - {action: replace, targetLabel: job, replacement: mysqlopd}

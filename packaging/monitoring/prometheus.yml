@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # For a plain Prometheus that has a route to the pods. Outside the cluster, give each kubernetes_sd_config a
-# kubeconfig_file. It needs list and watch on pods. Debian builds Prometheus without Kubernetes discovery: there,
-# keep the first job, which is enough for the alerts about daemons and clusters.
+# kubeconfig_file. Prometheus must be allowed to list and watch pods. Debian's Prometheus has no Kubernetes
+# discovery: with it, keep only the first job, which is enough for the alerts about daemons and clusters.
 scrape_configs:
   - job_name: mysqlopd
     honor_labels: true

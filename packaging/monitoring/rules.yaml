@@ -14,22 +14,22 @@ spec:
           for: 2m
           labels: {severity: critical}
           annotations:
-            summary: No mysqlopd leads, so no cluster can fail over.
+            summary: No mysqlopd is the leader, so no cluster can fail over.
             description: The databases keep serving. Run mysqlopctl status, and read the daemon's log.
         - alert: MySQLOperatorNotReady
           expr: mysqlop_ready == 0
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: mysqlopd at {{ $labels.instance }} cannot work with Kubernetes.
+            summary: mysqlopd at {{ $labels.instance }} is not ready, and cannot manage clusters.
             description: Its /readyz says why, and so does systemctl status mysqlopd.
         - alert: MySQLOperatorReloadFailed
           expr: mysqlop_reload_failed == 1
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: mysqlopd at {{ $labels.instance }} runs on its old settings, and may not start again.
-            description: Its log names the mistake.
+            summary: mysqlopd at {{ $labels.instance }} failed to reload, and may fail to restart.
+            description: It keeps running with its old settings. Its log says what is wrong with the new ones.
         - alert: MySQLOperatorReconcileErrors
           expr: >-
             sum by (kind) (rate(mysqlop_reconciles_total{result="error"}[10m]))
@@ -37,10 +37,10 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations:
-            summary: Most passes over a {{ $labels.kind }} fail.
+            summary: Most reconciles of {{ $labels.kind }} resources fail.
             description: The conditions and Events of the resources give the cause.
 
-    # Every daemon reports every cluster, hence the max.
+    # Every daemon reports every cluster, so each rule takes the max over the daemons.
     - name: mysqlop-clusters
       rules:
         - alert: MySQLClusterDown
@@ -50,14 +50,14 @@ spec:
           for: 1m
           labels: {severity: critical}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} takes no writes."
+            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} does not accept writes."
             description: &status Run mysqlopctl status -n {{ $labels.namespace }} {{ $labels.mysqlcluster }}.
         - alert: MySQLClusterDegraded
           expr: max by (namespace, mysqlcluster) (mysqlop_cluster_healthy + mysqlop_cluster_stopped) == 0
           for: 30m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} is not as specified."
+            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has not been healthy for 30 minutes."
             description: *status
         - alert: MySQLClusterCannotFailOver
           expr: >-
@@ -83,7 +83,7 @@ spec:
           for: 10m
           labels: {severity: critical}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has had no good backup for over a day."
+            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has had no successful backup for over a day."
             description: *status
         - alert: MySQLClusterBackupFailing
           expr: max by (namespace, mysqlcluster) (mysqlop_cluster_backed_up + mysqlop_cluster_stopped) == 0
@@ -93,7 +93,7 @@ spec:
             summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} is not being backed up as specified."
             description: *status
 
-    # These need no daemon.
+    # These metrics come from the agents, so the alerts also work while no daemon runs.
     - name: mysqlop-members
       rules:
         - alert: MySQLMemberDown
@@ -115,15 +115,15 @@ spec:
           for: 30m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.pod }} does not follow the primary."
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} is not replicating from the primary."
             description: *status
         - alert: MySQLReplicaLagging
           expr: mysqlop_member_lag_seconds > 60
           for: 5m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.pod }} is over a minute behind."
-            description: It serves no reads, and a failover to it would wait for it to catch up.
+            summary: "{{ $labels.namespace }}/{{ $labels.pod }} is over a minute behind the primary."
+            description: The replica serves no reads, and would have to catch up before it could become the primary.
         - alert: MySQLConnectionsNearLimit
           expr: mysqlop_mysql_connections / mysqlop_mysql_connections_limit > 0.9
           for: 5m
