@@ -1,4 +1,4 @@
-# Makes my-db-1 the primary. Without `member`, the replica that is best placed takes over.
+# Makes my-db-1 the primary. Without `member`, the daemon chooses the most suitable replica.
 apiVersion: database.example.com/v1
 kind: MySQLOperation
 metadata:

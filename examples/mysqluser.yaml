@@ -1,4 +1,4 @@
-# Secret shop-connection then holds a generated password, and all else that a client needs.
+# Secret shop-connection then holds the hosts, user name, generated password and CA for a client.
 apiVersion: database.example.com/v1
 kind: MySQLUser
 metadata:

@@ -1,5 +1,5 @@
-# A small site: MySQL with a database and an account, Redis, and a web application that is told of both.
-# To change the account's password, and roll the application: kubectl edit secret shop-password
+# A small site: MySQL with a database and an account, Redis, and a web application that is configured to use both.
+# To change the account's password, and restart the application with it: kubectl edit secret shop-password
 apiVersion: database.example.com/v1
 kind: MySQLCluster
 metadata:
@@ -30,7 +30,7 @@ metadata:
 spec:
   cluster: shop-db
   database: shop
-  passwordSecret: {name: shop-password} # without this, one is generated
+  passwordSecret: {name: shop-password} # without this, a password is generated
 ---
 apiVersion: cache.example.com/v1alpha1
 kind: RedisCluster

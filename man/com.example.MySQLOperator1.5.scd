@@ -11,9 +11,10 @@ Below, _P_ stands for _/com/example/MySQLOperator1_, and the names of
 interfaces, errors and actions leave out _com.example.MySQLOperator1_ at their
 front. The parts of a path are escaped as by *sd_bus_path_encode*(3).
 
-Anyone may read. A change needs root or the consent of *polkit*(8), and is made
-with the daemon's Kubernetes rights; an Event records who asked. No secret
-crosses the bus. A standby serves as well as the leader.
+Anyone may read. For a change, the caller must be root or authorized by
+*polkit*(8). The change is made with the daemon's Kubernetes rights; an Event
+records who asked. No secret crosses the bus. A standby daemon answers just as
+the leader does.
 
 _P_ has an ObjectManager for all the objects, and properties signal their
 changes. A string that is unknown is empty, and times are in RFC 3339. Later
@@ -21,7 +22,8 @@ releases may add keys to any *a{sv}*.
 
 # THE .Manager INTERFACE
 
-It is at _P_. Where a method takes a _namespace_ to list, "" means all.
+This interface is at _P_. Where a method takes a _namespace_ to list, "" means
+all.
 
 *Version*, *Identity* (s)
 	The daemon's version, and its name in the Lease.
@@ -33,10 +35,10 @@ It is at _P_. Where a method takes a _namespace_ to list, "" means all.
 	The API server, and the namespaces that are watched; none means all.
 
 *Synced* (b)
-	It has heard which clusters exist.
+	The daemon has listed the clusters from the API server.
 
 *Problem* (s)
-	Why it cannot work with Kubernetes just now.
+	Why the daemon cannot work with Kubernetes just now.
 
 *ListClusters*(s _namespace_) -> aa{sv}
 	Every property of each cluster.
@@ -60,9 +62,10 @@ It is at _P_. Where a method takes a _namespace_ to list, "" means all.
 
 *Restore*(s _namespace_, s _name_, a{sv} _options_) -> s
 	Creates the cluster _name_ from a backup, and returns that name. The options
-	are strings, and mean what those of *mysqlopctl restore* do. *Cluster* gives
-	the settings, and the data too unless there is a *Store*, in which
-	*SourceID* may choose. *Backup*, *Time* or *BeforeGTID* chooses the point.
+	are strings, and mean what those of *mysqlopctl restore* do. The new cluster
+	gets the spec of *Cluster*. The data comes from that cluster's store, or
+	else from *Store*, where *SourceID* chooses among several clusters.
+	*Backup*, *Time* or *BeforeGTID* chooses the point.
 
 *Reload*()
 	Reads the settings again, and fails if they are wrong.
@@ -71,30 +74,31 @@ It is at _P_. Where a method takes a _namespace_ to list, "" means all.
 	A signal: a job has appeared.
 
 *JobRemoved*(o _job_, s _kind_, s _namespace_, s _name_, s _result_, s _message_)
-	A signal: it has ended. The result is *Succeeded*, *Failed* or *Deleted*.
+	A signal: a job has ended. The result is *Succeeded*, *Failed* or *Deleted*.
 
 # THE .Cluster INTERFACE
 
 Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 
 *Namespace*, *Name*, *Created* (s)
-	Which one it is.
+	The cluster's namespace, name and time of creation.
 
 *Phase*, *Primary* (s)
 	As in its status. The phase is *Terminating* during deletion.
 
 *Version*, *Durability* (s), *Replicas* (u), *Paused*, *Stopped* (b)
-	What is asked for, with defaults filled in.
+	What the spec asks for, with defaults filled in.
 
 *ReadyReplicas* (u)
 	Ready members, the primary included.
 
 *Current*, *Healthy* (b)
-	Its status has seen the latest spec; and the conditions Ready and Healthy
-	hold too.
+	*Current* means that the status describes the latest spec. *Healthy* means
+	that, in addition, the conditions Ready and Healthy are true.
 
 *LastBackup*, *RestorableFrom* (s)
-	The time of the last good backup, and the earliest that can be restored.
+	The time of the last good backup, and the earliest time that can be
+	restored.
 
 *Images* (as)
 	The images that its pods need.
@@ -104,17 +108,18 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 
 *Members* (aa{sv})
 	Name, Node, Role, Version, Ready, Lagging and Message, and LagUSec for a
-	replica that this daemon hears. Lag is read live, and raises no signal.
+	replica whose agent this daemon is connected to. Lag is read live, and
+	raises no signal.
 
 *Switchover*(s _member_) -> s
 	Moves the primary, and loses nothing. With "" the daemon chooses the member.
-	This and the next three return the name of a MySQLOperation.
+	This method and the next three return the name of a MySQLOperation.
 
 *Promote*(s _member_, b _accept_data_loss_) -> s
 	Makes the member primary even if it lacks acknowledged writes.
 
 *Rebuild*(s _member_) -> s
-	Erases a replica, and clones it afresh.
+	Erases a replica's volume, and fills a new one by a clone.
 
 *Restart*(s _member_) -> s
 	Restarts the member, or with "" each in turn.
@@ -126,7 +131,7 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 	Each returns once the change is stored.
 
 *Reconcile*()
-	Has the leader look at the cluster again.
+	Makes the leading daemon reconcile the cluster now.
 
 *GetOperation*(s _name_) -> a{sv}
 	Namespace, Name, Cluster, Type, Member, Phase and Message.
@@ -156,7 +161,7 @@ and MySQLOperation is at _P_/resource/_KIND_/_NAMESPACE_/_NAME_.
 	What is wrong, or how it ended.
 
 *Details* (a{sv})
-	What only its kind has.
+	The properties that are particular to its kind.
 
 *Scale*(u _replicas_)
 	For a RedisCluster or a WebApp.
@@ -168,17 +173,18 @@ and MySQLOperation is at _P_/resource/_KIND_/_NAMESPACE_/_NAME_.
 
 An operation, a backup or a restore is at _P_/job/_KIND_/_NAMESPACE_/_NAME_
 until it ends, whoever asked for it. The kind is MySQLOperation, MySQLBackup, or
-for a restore MySQLCluster. A job is in Kubernetes, and outlives the daemon.
+for a restore MySQLCluster. A job is stored in Kubernetes, and continues if the
+daemon exits.
 
 *Kind*, *Namespace*, *Name*, *Created*, *Cluster*, *Member* (s)
-	Which one it is, and what it acts on.
+	The job's resource, and the cluster and member that it acts on.
 
 *Type* (s)
 	*Switchover*, *Promote*, *Rebuild*, *Restart*, *Backup* or *Restore*.
 
 *Phase*, *Reason*, *Message* (s)
-	*Pending*, *Running*, *Succeeded* or *Failed*; and the step that it is at, in
-	a word and in a sentence.
+	*Pending*, *Running*, *Succeeded* or *Failed*; and the step that the job is
+	at, as a reason and as a sentence.
 
 *Progress* (u)
 	In percent: 0 while pending, at least 1 while running, and 100 after success.
@@ -198,7 +204,7 @@ _/org/freedesktop/LogControl1_ has *org.freedesktop.LogControl1*(5), with
 
 By default each needs an admin's password. A rule can look up _kind_,
 _namespace_, _name_ and _member_, and for a restore _source_, the cluster whose
-data it copies; that is empty if the request names a store.
+data it copies; _source_ is empty if the request names a store.
 
 *.switchover*, *.promote*, *.rebuild*, *.restart*, *.backup*, *.restore*
 	The method of that name.
@@ -215,22 +221,23 @@ data it copies; that is empty if the request names a store.
 # ERRORS
 
 *.NoSuchCluster*, *.NoSuchMember*, *.NoSuchOperation*
-	It does not exist.
+	The cluster, member or operation does not exist.
 
 *.NoSuchResource*, *.NoSuchJob*
 	Likewise.
 
 *.NoSuchKind*
-	The daemon runs no controller for the kind, or cannot see it.
+	The daemon runs no controller for the kind, or cannot watch that kind.
 
 *.NotConfigured*
 	The daemon is waiting for a kubeconfig. The message says what to do.
 
 *.NotSynced*
-	It has not yet heard from the API server, or is connecting anew.
+	The daemon has not yet listed the resources from the API server, or is
+	reconnecting.
 
 *.NotWatched*
-	It is confined to other namespaces.
+	The daemon is confined to other namespaces.
 
 *.AlreadyExists*
 	The name for a restore is taken.
@@ -248,8 +255,8 @@ Of the standard errors, *InteractiveAuthorizationRequired* means that an admin's
 password would do, and *AccessDenied* that it would not, or that there is no
 polkit. *NotSupported* is for a kind that cannot be scaled or reconciled.
 *LimitsExceeded* means that 4 reads or 32 changes are waiting for the API
-server, or 4 of the caller's changes, or 32 in all, for polkit. Of the changes
-that wait for the API server, a user other than root can have 16.
+server, or that 4 of the caller's changes, or 32 in all, are waiting for polkit.
+Of the changes that wait for the API server, a user other than root can have 16.
 
 # EXAMPLES
 

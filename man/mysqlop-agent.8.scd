@@ -19,11 +19,13 @@ mysqlop-agent - run one member of a MySQLCluster or a RedisCluster
 *mysqlop-agent* is the first process of each member's container, in the stock
 MySQL image. It initialises, starts, stops, clones and rewinds one *mysqld*, and
 makes it a primary or a replica as the cluster's topology record says.
-*mysqlopd*(8) creates the pods that run it; nobody needs to start it by hand.
+*mysqlopd*(8) creates the pods that run it; nobody needs to start the agent by
+hand.
 
-It has no Kubernetes token. The daemon connects to it, sends the record, and
-reads its reports. It keeps the latest record on the volume, so a member that
-restarts while there is no daemon resumes its role.
+The agent has no Kubernetes token. The daemon connects to the agent, sends the
+topology record, and reads the agent's reports. The agent keeps the latest
+record on the volume, so a member that restarts while there is no daemon resumes
+its role.
 
 Its log and the error log of *mysqld* go to standard error, and slow queries to
 standard output. Values are left out of both, unless *spec.config.logValues* is
@@ -32,14 +34,14 @@ set.
 # COMMANDS
 
 *run*
-	Run the member until it is told to stop.
+	Run the member until SIGTERM or SIGINT.
 
 *redis* _SERVER_ _CONFIG_ [_OPTION_...]
 	Start a member of a RedisCluster: check the append-only files and
 	_nodes.conf_ in _/data_, repair them, and execute _SERVER_ with the other
 	arguments. Damaged files are kept in _/data/damaged_. A master that has lost
-	writes which a replica may have waits for *mysqlopd*(8) first. The rest of
-	this page is about *run*.
+	writes which a replica may have waits until *mysqlopd*(8) has decided
+	whether that replica takes over. The rest of this page is about *run*.
 
 *install* _FROM_ _TO_
 	Copy the agent, with its loader and libraries, from one directory to
@@ -55,8 +57,8 @@ set.
 	MySQL, for clients.
 
 *9081*
-	_/healthz_ and _/readyz_, for the kubelet. The first asks only the agent, so
-	no recovery or clone is too long for it.
+	_/healthz_ and _/readyz_, for the kubelet. _/healthz_ checks only the agent,
+	so a long crash recovery or clone never gets the pod killed.
 
 *9104*
 	_/metrics_, for Prometheus: role, lag, connections, queries, buffer pool and
@@ -68,7 +70,8 @@ set.
 	The daemon and the other agents, with mutual TLS.
 
 *33062*
-	MySQL, for replication and cloning. Clients cannot fill it.
+	MySQL, for replication and cloning. It stays reachable when clients have
+	used up _max_connections_.
 
 # ENVIRONMENT
 
@@ -76,7 +79,7 @@ set.
 	The pod's name, UID and IP address.
 
 *MYSQLOP_PEER_DOMAIN*
-	The domain in which the other members have their names.
+	The DNS domain under which the other members' pod names resolve.
 
 *MYSQLOP_SETTINGS*
 	The options of *mysqld*, as a JSON object.
@@ -93,14 +96,15 @@ _/var/lib/mysql/tmp_
 	Temporary files, removed before each start of *mysqld*.
 
 _/var/lib/mysql/mysqlop/state.json_
-	What the agent must not forget, such as the latest record. Never edit it, or
-	copy it to another volume.
+	The agent's persistent state, such as the latest topology record. Never edit
+	it, or copy it to another volume.
 
 _/var/lib/mysql/mysqlop/settings.json_
 	The options that *mysqld* has accepted, and those that were last in force.
 
 _/var/lib/mysql/mysqlop/rewound_
-	Transactions that were cut off a deposed primary. None was acknowledged.
+	Transactions that were cut off the binary log of a former primary, because
+	the new primary lacks them. None was acknowledged.
 
 _/etc/mysqlop_
 	The member's certificate and passwords, from the cluster's Secrets.
@@ -110,15 +114,15 @@ _/var/run/mysqld/my.cnf_
 
 # SIGNALS
 
-*SIGTERM* and *SIGINT* make it stop *mysqld* and exit. A primary first gives the
-daemon up to 15 seconds to move its role to a replica.
+*SIGTERM* and *SIGINT* make the agent stop *mysqld* and exit. A primary first
+gives the daemon up to 15 seconds to move its role to a replica.
 
 *mysqld* itself ignores a stop signal from anyone but the agent, because its
 clean shutdown answers OK to commits that no replica has.
 
 # EXIT STATUS
 
-0 after a signal, 1 if it cannot go on, and 2 for a wrong command.
+0 after a signal, 1 after a fatal error, and 2 for a wrong command.
 
 # EXAMPLES
 

@@ -13,7 +13,7 @@ mysqlop-backup - back up, archive and restore a MySQLCluster
 *mysqlopd*(8) runs this program in the pods that take a backup, archive binlogs
 and restore. It needs no access to Kubernetes. Its environment names a store,
 which is a directory or an S3 bucket. Each cluster has a folder there, named by
-its _source ID_.
+its _source ID_. On this page, a _source_ is one such folder.
 
 *list*, *transactions* and *restore* need nothing but the store, so they also
 work on a machine of your own. See *EXAMPLES*.
@@ -23,10 +23,12 @@ work on a machine of your own. See *EXAMPLES*.
 *snapshot*
 	Clones a replica, or the primary if there is none, starts *mysqld* on the
 	copy and opens each table, checks every InnoDB page, and streams the copy to
-	the store. If the copy is damaged, it takes the next member, checks all the
-	others too, and names the damaged ones in the result's _damagedMembers_. A
-	good backup of the same name is reported again and never replaced. Unfinished
-	backups of the source are removed first, so do not run two at once.
+	the store. If the copy is damaged, it backs up the next member instead,
+	checks all the other members too, and names the damaged members in the
+	result's _damagedMembers_. If the store already has a good backup of the
+	same name, that backup is reported as the result, and never replaced.
+	Unfinished backups of the source are removed first, so do not run two
+	snapshots at once.
 
 *archive*
 	Stores each transaction that a writable primary has committed, across
@@ -35,22 +37,24 @@ work on a machine of your own. See *EXAMPLES*.
 
 *restore*
 	Makes _/var/lib/mysql/restored/data_ from a backup and the archive, with the
-	*mysqld* in *$PATH*. The folder appears only once all is checked, and a run
-	that is interrupted starts over.
+	*mysqld* in *$PATH*. The folder appears only once everything has been
+	checked, and a run that is interrupted starts over.
 
 *survey*
 	Names the sources that hold backups of earlier clusters of this name.
 
 *delete* _NAME_, *delete --all*
-	Deletes a backup, or all of the source. Stop its archiver before the latter.
+	Deletes a backup, or the whole source. Stop the source's archiver before
+	*delete --all*.
 
 *inspect*
 	Tells which version of MySQL the data below _/var/lib/mysql_ has. It needs
 	no store, and changes nothing.
 
 *list* [*--all*] [*--json*]
-	Shows the backups, the times that can be restored, and any hole or damage.
-	With *--all*, or with no source ID, it does so for every source.
+	Shows the backups, the times that can be restored, any transactions that are
+	missing from the archive, and any damage. With *--all*, or with no source
+	ID, it does so for every source.
 
 *transactions* [*--since* _TIME_] [*--until* _TIME_] [*--grep* _TEXT_] [*--json*]
 	Shows the GTID, time and size of archived transactions, with their
@@ -66,15 +70,16 @@ work on a machine of your own. See *EXAMPLES*.
 	_region_, _prefix_ and _pathStyle_.
 
 *MYSQLOP_SOURCE_ID*
-	*restore* and *transactions* do without it if the store has only one source.
+	*restore* and *transactions* do not need this source ID if the store has
+	only one source.
 
 *MYSQLOP_RECORD_ID*
 	For *snapshot* and *archive*: the cluster ID in the members' topology record,
 	where that is not the source ID.
 
 *MYSQLOP_BACKUP*
-	The name of the backup to take, or to restore from. Without one of the next
-	two, nothing is replayed on it.
+	The name of the backup to take, or to restore from. Without *MYSQLOP_TIME*
+	or *MYSQLOP_BEFORE_GTID*, a restore replays no binlogs on it.
 
 *MYSQLOP_TIME*, *MYSQLOP_BEFORE_GTID*
 	Where a restore ends: after all that was committed by that time, or just
@@ -88,12 +93,13 @@ work on a machine of your own. See *EXAMPLES*.
 	keeps everything.
 
 *MYSQLOP_CLUSTER*, *MYSQLOP_PEER_DOMAIN*
-	The cluster as _namespace/name_, and the hosts, separated by commas, whose
-	addresses are its members'.
+	The cluster as _namespace/name_, and the hosts, separated by commas, that
+	resolve to its members' addresses.
 
 *MYSQLOP_ARCHIVER*
-	The host of the source's archiver, if it has one. It tells a restore that an
-	idle primary has written nothing since the archive's last object.
+	The host of the source's archiver, if it has one. A restore asks the
+	archiver to confirm that an idle primary has written nothing since the
+	archive's last object.
 
 *MYSQLOP_ADDRESS*
 	The address that *archive* listens on, if not all.
@@ -113,7 +119,8 @@ _/etc/mysqlop/_
 	restore, only the new _root-password_.
 
 _/etc/mysqlop-source/_
-	For a restore, the first three of those, to reach the source's archiver.
+	For a restore, the _ca.crt_, _tls.crt_ and _tls.key_ with which to reach the
+	source's archiver.
 
 _/var/lib/mysqlop-scratch/_, _/var/lib/mysql/_
 	Where *snapshot* keeps its copy, and where *restore* works.
@@ -131,12 +138,12 @@ _/dev/termination-log_
 	Success.
 
 *1*
-	Another try may succeed: _StoreUnavailable_, _SourceUnavailable_,
-	_MemberDamaged_, _Failed_.
+	A failure after which another attempt may succeed: _StoreUnavailable_,
+	_SourceUnavailable_, _MemberDamaged_, _Failed_.
 
 *2*
-	It will not: _InvalidRequest_, _BackupNotFound_, _BackupDamaged_,
-	_ArchiveGap_, _OutsideWindow_, or wrong usage.
+	A failure that would happen again: _InvalidRequest_, _BackupNotFound_,
+	_BackupDamaged_, _ArchiveGap_, _OutsideWindow_, or wrong usage.
 
 # EXAMPLES
 

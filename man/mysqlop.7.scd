@@ -14,12 +14,12 @@ applies changes. It has four programs.
 
 *mysqlopd*(8)
 	Runs the controllers, as a systemd service on a node or as a Deployment. Of
-	several daemons, the one that holds the Lease leads. It keeps no state of its
-	own.
+	several daemons, the one that holds the Lease leads, and the others stand
+	by. A daemon keeps no state of its own.
 
 *mysqlop-agent*(8)
 	The first process of each member's pod, in the stock MySQL image. It starts
-	and stops mysqld, and gives it its role.
+	and stops mysqld, and makes it a primary or a replica.
 
 *mysqlop-backup*(8)
 	Takes backups, archives binary logs, and restores.
@@ -48,50 +48,55 @@ applies changes. It has four programs.
 
 A _member_ is a pod with a volume, named _NAME_-0, _NAME_-1 and so on. One is
 the _primary_, which takes writes through Service _NAME_. The others are
-_replicas_, and those that are current serve reads through Service _NAME_-ro.
-The password of root is in Secret _NAME_-secret.
+_replicas_, and those that keep up with the primary serve reads through Service
+_NAME_-ro. The password of root is in Secret _NAME_-secret.
 
-A commit waits until half of the other members, rounded up, have received it.
-The cluster's _durability_ says what happens when too few can: under *Required*
-writes wait, and under *Preferred* the primary carries on with fewer, after
-recording that. *Fsync* is *Required* with replicas that sync before they
-answer.
+A commit waits until half of the replicas, rounded up, have received it. The
+write is then _acknowledged_, and the client gets OK. The cluster's _durability_
+says what happens when too few replicas are up: under *Required* writes wait,
+and under *Preferred* commits wait for fewer replicas, down to none. *Fsync* is
+like *Required*, and replicas also sync their relay logs before they
+acknowledge.
 
-Who is primary is settled by one _record_ in the cluster's status, which changes
-only by compare-and-swap. When the primary falls silent, the daemon stops the
-replicas from receiving, elects one that provably has every acknowledged write,
-and moves the Service to it. That is a _failover_, and needs a daemon and the
-API server. A _switchover_ is the same on request. The old primary returns as a
-replica, without the writes that nobody acknowledged.
+The _topology record_ in the cluster's status says who the primary is, and
+changes only by compare-and-swap. When the replicas no longer hear the primary,
+the daemon stops them from receiving, elects a replica that provably has every
+acknowledged write, and moves the Service to that replica. That is a _failover_,
+and needs a daemon and the API server. A _switchover_ is the same on request.
+The old primary returns as a replica, without the commits that no replica
+acknowledged.
 
-Four conditions say how a cluster stands, each with a reason:
+Four conditions describe a cluster's state, each with a reason:
 
 *Ready*
-	It takes writes.
+	The cluster accepts writes.
 
 *Healthy*
 	All members are as specified.
 
 *FailoverReady*
-	It would survive the loss of the primary's node.
+	The cluster would survive the loss of the primary's node.
 
 *BackedUp*
-	Its backups are current.
+	There is a current backup, and binary logs are being archived.
 
 # PROMISES
 
 . No acknowledged write is lost by anything that mysqlop does on its own. Where
-  it cannot prove that, it stays closed, says why, and names the command that
-  accepts the loss.
-. There is one writer. No member acknowledges a write that its successor lacks.
-. It heals by itself once enough members can talk again.
-. The databases do not depend on the daemon. With it stopped they keep serving.
-. Data is erased only on request, or on a member that is rebuilt from one with
-  every acknowledged write.
-. A settled cluster costs nothing: no API write but the Leases, and no polling.
+  mysqlop cannot prove that a failover is safe, the cluster accepts no writes,
+  and its status says why and names the command that accepts the loss.
+. There is one writer. No primary acknowledges a write that the next primary
+  lacks.
+. A cluster heals by itself once enough members can reach each other again.
+. The databases do not depend on the daemon. They keep serving while it is
+  stopped.
+. Data is erased only on request, or on a member that is rebuilt from another
+  that has every acknowledged write.
+. A cluster in which nothing changes causes no load: the daemon writes nothing
+  to the API server but its Leases, and polls no member.
 
-A client that gets an error, or no answer, for a commit must treat it as
-unknown.
+A client that gets an error, or no answer, for a commit must treat the outcome
+as unknown.
 
 # EXAMPLES
 

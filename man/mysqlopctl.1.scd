@@ -15,19 +15,20 @@ mysqlopctl - show and control what mysqlop runs
 # DESCRIPTION
 
 *mysqlopctl* asks the *mysqlopd*(8) on this host, over the system bus or else
-the user bus. Anyone may read that way, and a change needs root or polkit's
-consent. Where there is no daemon, with *--kubeconfig* or *--context*, and as a
-plugin of *kubectl*(1), it asks the Kubernetes API with the caller's own rights.
-The output is the same, except that only the daemon knows a replica's lag. Verbs
-that read logs or data, or that install, always use the caller's own rights.
+the user bus. Anyone may read that way, and for a change the caller must be root
+or authorized by polkit. Where there is no daemon, with *--kubeconfig* or
+*--context*, and as a plugin of *kubectl*(1), it asks the Kubernetes API with
+the caller's own rights. The output is the same, except that only the daemon
+knows a replica's lag. Verbs that read logs or data, or that install, always use
+the caller's own rights.
 
 A change is stored in Kubernetes before *mysqlopctl* starts to wait for it.
 Ctrl-C and *--timeout* end the wait, and the change goes on. Results go to
 standard output; progress, questions and errors to standard error.
 
 _NAME_ is a MySQLCluster. _MEMBER_ is one of its pods, such as my-db-1.
-_RESOURCE_ is _KIND_/_NAME_, or a name alone, which is looked for in each kind
-in the order in which *list* has them below.
+_RESOURCE_ is _KIND_/_NAME_, or a name alone, which is looked for in each kind,
+in the order given under *list* below.
 
 # VERBS
 
@@ -42,7 +43,7 @@ in the order in which *list* has them below.
 	are several.
 
 	*--watch* looks again every two seconds, until Ctrl-C or *--timeout*. A
-	terminal is redrawn, and a pipe gets each picture that differs from the last.
+	terminal is redrawn, and a pipe gets each report that differs from the last.
 
 *list* [_KIND_] [*-A*, *--all-namespaces*]
 	Lists *clusters* (the default), *redis*, *webapps*, *applications*,
@@ -58,37 +59,39 @@ in the order in which *list* has them below.
 
 *logs* _RESOURCE_|_MEMBER_ [*-f*, *--follow*] [*--lines* _N_] [*--since* _TIME_] [*--previous*]
 	Shows the logs of a resource's pods, merged by time, or of one member. It
-	takes the last 1000 lines of each unless *--lines* gives another number or
-	*all*. *--since* takes a duration such as 10m, or a time in RFC 3339.
+	takes the last 1000 lines of each pod unless *--lines* gives another number
+	or *all*. *--since* takes a duration such as 10m, or a time in RFC 3339.
 	*--previous* reads each container's last run. *--follow* goes on with new
 	lines of those pods, also across their restarts.
 
 ## Changing
 
 *switchover* _NAME_ [*--to* _MEMBER_]
-	Makes a replica the primary, losing nothing. Without *--to*, the replica
-	that is best placed takes over. Clients of the old primary are disconnected.
+	Makes a replica the primary, losing nothing. Without *--to*, the daemon
+	chooses the most suitable replica. Clients of the old primary are
+	disconnected.
 
 *promote* _MEMBER_ *--accept-data-loss*
-	Makes a member the primary with the data that it has, where the cluster is
-	closed because members that it waits for will not return. Acknowledged
-	writes that only they hold are lost. It cannot fence a primary that is
-	unreachable: stop that one first. It asks for confirmation, and without a
+	Makes a member the primary with the data that it has. This is for a cluster
+	that accepts no writes because it waits for members that will not return.
+	Acknowledged writes that only those members have are lost. The command
+	cannot stop an unreachable primary from accepting writes, so make sure first
+	that the old primary is off. It asks for confirmation, and without a
 	terminal it needs *--yes*.
 
 *restart* _NAME_ [*--member* _MEMBER_]
 	Restarts the members one at a time, the primary last and after a switchover,
-	or only the one that is named.
+	or only the member that is named.
 
 *rebuild* _MEMBER_
-	Deletes a member's pod and volume, and clones it afresh. This also replaces
-	a member whose node is gone for good. The daemon refuses unless another
-	member provably has every acknowledged write. On a terminal it asks for
-	confirmation.
+	Deletes a member's pod and volume, and fills a new volume by a clone. This
+	also replaces a member whose node is gone for good. The daemon refuses
+	unless another member provably has every acknowledged write. On a terminal
+	it asks for confirmation.
 
 *scale* _RESOURCE_ _N_
 	Sets spec.replicas of a MySQLCluster (1 to 9), a RedisCluster, or a WebApp
-	that has no autoscaling, and waits until that many run.
+	that has no autoscaling, and waits until that many pods run.
 
 *pause* _NAME_
 	Stops the daemon from changing the cluster or failing it over, by the
@@ -105,12 +108,12 @@ in the order in which *list* has them below.
 	Removes spec.stopped, and waits until the cluster is healthy.
 
 *reconcile* _RESOURCE_
-	Makes the leading daemon look at the resource now, and not after its
-	back-off, by the annotation database.example.com/reconcile. For a
+	Makes the leading daemon reconcile the resource now instead of after its
+	back-off, by setting the annotation database.example.com/reconcile. For a
 	MySQLOperation, name its cluster.
 
 *switchover*, *promote*, *restart* and *rebuild* each create a
-*mysqloperation*(5) and follow it.
+*mysqloperation*(5) and wait for it.
 
 ## Data
 
@@ -127,14 +130,14 @@ in the order in which *list* has them below.
 	the pod. Give a statement that holds a secret on standard input.
 
 *import* _NAME_ [_FILE_] [*--database* _DATABASE_] [*--partial*]
-	Loads a plain or gzipped file of mysqldump's or mariadb-dump's, or standard
-	input, so that it replicates. It leaves out what is about GTIDs,
-	replication, the server and MySQL's own databases, makes tables InnoDB, and
-	creates each missing definer as a locked account with rights on the
-	imported databases only. A file is
-	checked to its end before anything is loaded. A dump of one database goes
-	into the one that its header names, or into *--database*. *--partial* takes
-	a dump that lacks its last lines. It needs the same rights as *sql*.
+	Loads the output of mysqldump or mariadb-dump, plain or gzipped, from a file
+	or standard input, so that it replicates. It leaves out statements about
+	GTIDs, replication and global variables, and MySQL's own databases. It
+	converts tables to InnoDB, and creates each missing definer as a locked
+	account with privileges on the imported databases only. A file is checked to
+	its end before anything is loaded. A dump of one database goes into the
+	database that its header names, or into *--database*. *--partial* accepts a
+	dump that lacks its last lines. You need the same rights as for *sql*.
 
 ## Backups
 
@@ -143,22 +146,25 @@ in the order in which *list* has them below.
 
 *backups* _NAME_
 	Shows each backup, the spans of time that can be restored, and the store. It
-	says so if the only copy is on this site, and exits with 3 unless the cluster
-	is backed up. It asks the store if the caller may exec in the archiver's pod.
-	Otherwise, and for a cluster that is gone, it shows the MySQLBackups.
+	says so if the only copy is on this site, and exits with 3 unless the
+	cluster is backed up. It reads the list from the store if the caller may
+	exec in the archiver's pod. Otherwise, and for a cluster that is gone, it
+	shows the MySQLBackups.
 
 *restore* _NAME_ *--as* _NEW_ [*--time* _TIME_ | *--before-gtid* _GTID_] [*--backup* _BACKUP_]
 	Creates the cluster _NEW_ with the settings of _NAME_ and the data in its
 	store, and waits until it takes writes. By default that is the latest point.
-	*--time* takes RFC 3339 with any offset, and *--before-gtid* stops just before
-	a transaction. *--backup* starts from that backup, and alone restores
-	exactly it. _NAME_ is left as it is.
+	*--time* takes RFC 3339 with any offset, and *--before-gtid* stops just
+	before a transaction. *--backup* starts from that backup, and without either
+	of those options replays no binary logs on it. _NAME_ is left as it is.
 
 *restore* _NAME_ *--as* _NEW_ *--store* _STORE_ [*--source-id* _ID_] ...
-	The same from a store alone, with default settings if _NAME_ is gone. _STORE_
-	is volume:_CLAIM_, or s3://_BUCKET_/_PREFIX_?credentialsSecret=_SECRET_ with
-	any of &endpoint=_URL_, &region=_REGION_, &caSecret=_SECRET_ and
-	&pathStyle=true. _ID_ is needed where the store holds several clusters.
+	The same from a store alone, with default settings if _NAME_ is gone.
+	_STORE_ is volume:_CLAIM_, or
+	s3://_BUCKET_/_PREFIX_?credentialsSecret=_SECRET_ with any of
+	&endpoint=_URL_, &region=_REGION_, &caSecret=_SECRET_ and &pathStyle=true.
+	_ID_, the name of a cluster's folder in the store, is needed where the store
+	holds several clusters.
 
 *transactions* _NAME_ [*--since* _TIME_] [*--until* _TIME_] [*--grep* _TEXT_]
 	Lists the archived transactions with their GTIDs, for *--before-gtid*. _TIME_
@@ -175,8 +181,8 @@ in the order in which *list* has them below.
 
 	*--controllers* takes *mysql* (the default), *redis*, *webapp* and
 	*application*, with commas between, or *all*. *--server* is the address at
-	which the daemon reaches the API server, if not the one that you use.
-	*--root* is put in front of each path under FILES.
+	which the daemon reaches the API server, if that differs from the address
+	that you use. *--root* is put in front of each path under FILES.
 
 *install* *--in-cluster* [*--controllers* _LIST_] [*--image* _IMAGE_]
 	Writes no file. It adds the webhooks and a Deployment of two daemons on
@@ -189,10 +195,10 @@ in the order in which *list* has them below.
 	mysqlop-system is deleted.
 
 *uninstall* [*--controllers* _LIST_] [*--root* _DIRECTORY_]
-	Removes what *install* made, but for the namespace; with *--controllers*,
-	only their CRDs and RBAC. It refuses while there is any resource of those
-	kinds other than a MySQLOperation. It asks for confirmation, and without a
-	terminal it needs *--yes*.
+	Removes what *install* made, except for the namespace; with *--controllers*,
+	only those controllers' CRDs and RBAC. It refuses while there is any
+	resource of those kinds other than a MySQLOperation. It asks for
+	confirmation, and without a terminal it needs *--yes*.
 
 *manifests* [*--controllers* _LIST_] [*--in-cluster*] [*--image* _IMAGE_]
 	Prints what *install* would apply. It needs no Kubernetes.
@@ -200,7 +206,7 @@ in the order in which *list* has them below.
 *images* [_FILE_...] [*--image* _IMAGE_]
 	Lists every image that a site without a registry must import: mysqlop's own,
 	the default MySQL, and those of the resources in these manifests, or else of
-	those that exist. *-o wide* says who needs each.
+	those that exist. *-o wide* says what needs each image.
 
 *doctor* [*--controllers* _LIST_] [*--image* _IMAGE_]
 	Checks the daemon, your access, the CRDs, the daemon's rights, the storage
@@ -226,9 +232,10 @@ in the order in which *list* has them below.
 *-o*, *--output* *json*|*yaml*|*wide*
 	*wide* adds columns, and never shortens a name to fit the terminal. As
 	*json* or *yaml*, *status* gives an object with "daemon", "clusters" and
-	"resources", and "events" where it tells of one; *show* and a change give
-	the resource or the operation; and whatever lists gives an array, except that
-	*logs --follow* gives an object for each line. Later releases only add keys.
+	"resources", and "events" where it shows a single resource; *show* and a
+	change give the resource or the operation; and a verb that lists gives an
+	array, except that *logs --follow* gives an object for each line. Later
+	releases only add keys.
 
 *--no-block*
 	Return as soon as the change is stored.

@@ -10,15 +10,14 @@ mysqlopd - run replicated MySQL on Kubernetes
 
 # DESCRIPTION
 
-*mysqlopd* watches MySQLCluster resources. It creates each
-cluster's Services, Secrets, StatefulSet and PodDisruptionBudget, keeps them as
-specified, and elects a new primary when the old one is lost. It also runs the
-controllers of backups, users and databases, and of RedisCluster, WebApp and
-Application.
+*mysqlopd* watches MySQLCluster resources. It creates each cluster's Services,
+Secrets, StatefulSet and PodDisruptionBudget, keeps them as specified, and
+elects a new primary when the old primary is lost. It also runs the controllers
+of backups, users and databases, and of RedisCluster, WebApp and Application.
 
 It needs the Kubernetes API, and a route to port 9443 of the members' pods,
-which every node has. It keeps no state of its own. While it is stopped the
-databases keep serving, but none fails over.
+which every node has. It keeps no state of its own. While the daemon is stopped,
+the databases keep serving, but no cluster fails over.
 
 Each controller starts when its CRD is installed. While the API server does not
 answer, the daemon says why and keeps trying. Without a kubeconfig that it can
@@ -27,13 +26,14 @@ read, it says what to do and waits for one.
 Several daemons may run. The one that holds the Lease _mysqlopd_ acts. The
 others stay connected to the API server and the members, and one of them takes
 over at once when the leader stops, or about 4 seconds after it dies. A standby
-holds the Lease _mysqlopd-standby_, which is how the leader knows of it.
+holds the Lease _mysqlopd-standby_, which is how the leader knows that a standby
+exists.
 
 # OPTIONS
 
-Each option that takes a value is also a variable, such as *MYSQLOP_LOG_LEVEL*
-for *--log-level*, and all of those but *--config* are keys in
-*mysqlopd.conf*(5). An option beats a variable, which beats the file.
+Each option that takes a value is also an environment variable, such as
+*MYSQLOP_LOG_LEVEL* for *--log-level*, and all of those but *--config* are keys
+in *mysqlopd.conf*(5). An option overrides a variable, which overrides the file.
 
 *--kubeconfig*=_PATH_
 	How to reach the API server. The default is *$KUBECONFIG*, else the pod's
@@ -54,21 +54,22 @@ for *--log-level*, and all of those but *--config* are keys in
 	each runs from the moment that its CRD is installed.
 
 *--agent-image*=_IMAGE_
-	The image that new clusters take the agent from, and all clusters
-	*mysqlop-backup*(8). The default is *$RELATED_IMAGE_AGENT*, else what *--help*
-	shows. A cluster keeps its agent's image, in _status.agentImage_, until
-	*mysqlopctl restart*, unless it never started because that could not be
-	pulled.
+	The image from which new clusters take the agent, and all clusters take
+	*mysqlop-backup*(8). The default is *$RELATED_IMAGE_AGENT*, else what
+	*--help* shows. An existing cluster keeps its agent's image, in
+	_status.agentImage_, until *mysqlopctl restart*. The exception is a cluster
+	that never started because that image could not be pulled.
 
 *--bus*=*system*|*user*|*none*
 	The D-Bus on which to serve *com.example.MySQLOperator1*(5). The default is
-	*system*. A bus that is not there is no error.
+	*system*. The daemon also runs if that bus is missing.
 
 *--health-address*=[_ADDRESS_]:_PORT_
-	Serve _/healthz_ and _/readyz_ over HTTP at this numeric address. The first
-	fails if the daemon hangs, or if it has work and has finished none for 10
-	minutes. The second also fails, and says why, while it cannot follow the API
-	server or use its Lease. A standby is ready. By default no port is opened.
+	Serve _/healthz_ and _/readyz_ over HTTP at this numeric address. _/healthz_
+	fails if the daemon hangs, or if reconciles are queued and none has ended
+	for 10 minutes. _/readyz_ also fails, and says why, while the daemon cannot
+	watch the API server or use its Lease. A standby is ready. By default no
+	port is opened.
 
 *--metrics-address*=[_ADDRESS_]:_PORT_
 	Serve _/metrics_ here, for Prometheus, and the two health checks as well. By
@@ -142,7 +143,8 @@ _mysqlopd.service_
 *NOTIFY_SOCKET*, *WATCHDOG_USEC*
 	See *sd_notify*(3). The daemon is ready once it has read its settings,
 	whether or not it has a kubeconfig or the API server answers. Its status
-	line says which, or whether it leads and how many clusters are not healthy.
+	line names such a problem, or else says whether the daemon leads and how
+	many clusters are not healthy.
 
 # JOURNAL FIELDS
 
@@ -160,8 +162,8 @@ _time_, _level_ and _message_. No level logs a secret.
 
 # SIGNALS
 
-*SIGHUP* makes it read its settings again. If they are wrong it logs the line,
-and keeps the old ones.
+*SIGHUP* makes the daemon read its settings again. If they are wrong, it logs
+the faulty line and keeps the old settings.
 
 *SIGTERM* and *SIGINT* make it release its Lease and exit.
 

@@ -11,7 +11,8 @@ _/etc/mysqlop/mysqlopd.conf_
 # DESCRIPTION
 
 *mysqlopd*(8) reads this file, if it exists, when it starts and when it reloads.
-An option on its command line beats a *MYSQLOP\_* variable, which beats the file.
+An option on its command line overrides a *MYSQLOP\_* variable, which overrides
+the file.
 
 The file is UTF-8, with any line endings and with or without a byte order mark.
 Each line is _KEY_ = _VALUE_, or empty. A *#* or *;* starts a comment at the
@@ -25,8 +26,8 @@ does not start, and a reload keeps all the old settings.
 
 # KEYS
 
-Each means what the option of the same name does in *mysqlopd*(8). They differ
-in what it takes to change them.
+Each key means what the option of the same name does in *mysqlopd*(8). The keys
+are grouped by when a change takes effect.
 
 ## At once, on a reload
 
@@ -37,7 +38,7 @@ in what it takes to change them.
 	The default is *auto*.
 
 *agent-image* = _IMAGE_
-	The image that new clusters take the agent from, and all clusters
+	The image from which new clusters take the agent, and all clusters take
 	*mysqlop-backup*(8).
 
 ## On a reload, which then gives up the Lease and connects anew
@@ -63,7 +64,7 @@ in what it takes to change them.
 
 ## On a restart
 
-A reload logs which of these have changed, and leaves them.
+A reload logs which of these have changed, and does not apply them.
 
 *bus* = *system*|*user*|*none*
 	The default is *system*.
@@ -75,16 +76,16 @@ A reload logs which of these have changed, and leaves them.
 	Where to serve _/metrics_.
 
 *metrics-auth* = *none*|*token*
-	Whether that needs a Kubernetes token. The default is *none*.
+	Whether _/metrics_ needs a Kubernetes token. The default is *none*.
 
 *metrics-cert-dir* = _PATH_
-	Where its _tls.crt_ and _tls.key_ are.
+	The directory with the metrics port's _tls.crt_ and _tls.key_.
 
 *webhook-address* = [_ADDRESS_]:_PORT_
 	Where to serve the admission webhooks.
 
 *webhook-cert-dir* = _PATH_
-	Where their _tls.crt_ and _tls.key_ are.
+	The directory with the webhooks' _tls.crt_ and _tls.key_.
 
 *webhook-configuration* = _NAME_
 	The webhook configurations that get the daemon's own CA. The default is
