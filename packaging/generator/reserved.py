@@ -3,17 +3,15 @@
 
 The API server should refuse a reserved option at once, even without the webhook. A CEL rule cannot refer to a list
 that is defined elsewhere, so each rule and each message needs its own copy, as a regular expression. This module writes
-those copies into packaging/kubernetes/crds, between the lines BEGIN and END below. The rest of each CRD is edited by
-hand. The unit tests in tests/unit/api check that the copies match the lists as the compiler reads them.
+those copies into a region of each CRD (see regions.py). The unit tests in tests/unit/api check that the copies match
+the lists as the compiler reads them.
 """
 
 import json
 import re
 
-from .sources import TOP, Files
-
-BEGIN = "# BEGIN reserved options. Written by packaging/generate. Do not edit."
-END = "# END reserved options."
+from .regions import Region
+from .sources import TOP
 
 Rule = dict[str, str]
 
@@ -63,17 +61,11 @@ def redis_rules() -> list[Rule]:
              "message": "an option is set by mysqlop"}]
 
 
-def with_rules(path: str, rules: list[Rule]) -> str:
-    """The text of the CRD, with these rules between its two marks."""
-    before, rest = (TOP / path).read_text().split(BEGIN)
-    _, after = rest.split(END)
-    indent = before.rpartition("\n")[2]
-    lines = [f"{'  ' if index else '- '}{key}: {json.dumps(value)}"
-             for rule in rules for index, (key, value) in enumerate(rule.items())]
-    return before + f"\n{indent}".join([BEGIN, *lines, END]) + after
+def region(path: str, rules: list[Rule]) -> Region:
+    return Region(path, "reserved options", [f"{'  ' if index else '- '}{key}: {json.dumps(value)}"
+                                             for rule in rules for index, (key, value) in enumerate(rule.items())])
 
 
-def files() -> Files:
-    rules = {"packaging/kubernetes/crds/mysqlclusters.yaml": mysql_rules(),
-             "packaging/kubernetes/crds/redisclusters.yaml": redis_rules()}
-    return {path: with_rules(path, rules[path]) for path in rules}
+def regions() -> list[Region]:
+    return [region("packaging/kubernetes/crds/mysqlclusters.yaml", mysql_rules()),
+            region("packaging/kubernetes/crds/redisclusters.yaml", redis_rules())]

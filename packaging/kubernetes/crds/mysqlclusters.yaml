@@ -386,6 +386,7 @@ spec:
                     additionalProperties:
                       type: string
                     x-kubernetes-validations: *annotation-rules
+                  # packaging/generate copies the remaining fields of spec.pod into redisclusters.yaml.
                   nodeSelector:
                     description: Labels that a member's node must have.
                     type: object

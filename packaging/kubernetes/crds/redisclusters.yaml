@@ -252,6 +252,7 @@ spec:
                     - *key-rule
                     - rule: "!self.exists(k, k.startsWith('cache.example.com/'))"
                       message: keys under cache.example.com/ are set by mysqlop
+                  # BEGIN fields of MySQLCluster's spec.pod. Written by packaging/generate. Do not edit.
                   nodeSelector:
                     description: Labels that a member's node must have.
                     type: object
@@ -325,6 +326,7 @@ spec:
                       runAsUser: {type: integer, format: int64, minimum: 1, description: The user ID. It cannot be root.}
                       runAsGroup: {type: integer, format: int64, minimum: 0, description: The group ID.}
                       fsGroup: {type: integer, format: int64, minimum: 0, description: The group that owns the volume.}
+                  # END fields of MySQLCluster's spec.pod.
               deletionPolicy:
                 description: >-
                   What deleting the cluster does to its volumes and password. Retain, the default, keeps them, so that
