@@ -606,6 +606,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlopd/test-options \
 	tests/unit/cmd/mysqlopd/test-status \
 	tests/unit/controllers/test-apps \
+	tests/unit/controllers/test-pod-fields \
 	tests/unit/controllers/mysql/test-accounts \
 	tests/unit/controllers/mysql/test-backup-plan \
 	tests/unit/controllers/mysql/test-backup-repair \

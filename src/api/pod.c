@@ -5,28 +5,41 @@
 #include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
+#include "lib/base/text.h"
 
-static const VerbatimField pod_fields[] = {
-    {"spec.pod.labels", json_type_object, offsetof(PodSettings, labels)},
-    {"spec.pod.annotations", json_type_object, offsetof(PodSettings, annotations)},
-    {"spec.pod.nodeSelector", json_type_object, offsetof(PodSettings, node_selector)},
-    {"spec.pod.tolerations", json_type_array, offsetof(PodSettings, tolerations)},
-    {"spec.pod.affinity", json_type_object, offsetof(PodSettings, affinity)},
-    {"spec.pod.topologySpreadConstraints", json_type_array,
-     offsetof(PodSettings, topology_spread_constraints)},
-    {"spec.pod.priorityClassName", json_type_string, offsetof(PodSettings, priority_class_name)},
-    {"spec.pod.serviceAccountName", json_type_string, offsetof(PodSettings, service_account_name)},
-    {"spec.pod.securityContext", json_type_object, offsetof(PodSettings, security_context)},
+/* tests/unit/controllers/test-pod-fields.c checks this table against the CRDs. */
+const PodField pod_fields[] = {
+    {"labels", json_type_object, .merged = true, .hash_key = "labels"},
+    {"annotations", json_type_object, .merged = true, .hash_key = "annotations"},
+    {"affinity", json_type_object, .merged = true, .hash_key = "affinity"},
+    {"securityContext", json_type_object, .merged = true, .hash_key = "securityContext"},
+    {"topologySpreadConstraints", json_type_array, .hash_key = "spread"},
+    {"nodeSelector", json_type_object, .hash_key = "nodeSelector"},
+    {"tolerations", json_type_array, .hash_key = "tolerations"},
+    {"priorityClassName", json_type_string, .hash_key = "priorityClassName"},
+    {"serviceAccountName", json_type_string, .hash_key = "serviceAccountName"},
 };
 
+const size_t pod_fields_count = ELEMENTSOF(pod_fields);
+
+static char *pod_field_path(const PodField *field) {
+    return xasprintf("spec.pod.%s", field->name);
+}
+
 int pod_settings_parse(Json *object, PodSettings *ret, Error *error) {
-    _cleanup_(pod_settings_done) PodSettings pod = {};
+    _cleanup_(pod_settings_done) PodSettings pod = {.values = json_new_object()};
 
-    int r = verbatim_parse(object, pod_fields, ELEMENTSOF(pod_fields), &pod, error);
-    if (r < 0)
-        return r;
+    ARRAY_FOREACH (field, pod_fields, pod_fields_count) {
+        _cleanup_free_ char *path = pod_field_path(field);
+        Json *value = NULL;
 
-    JSON_OBJECT_FOREACH (label, pod.labels)
+        int r = field_json(object, path, field->type, &value, error);
+        if (r < 0)
+            return r;
+        json_set(pod.values, field->name, json_ref(value));
+    }
+
+    JSON_OBJECT_FOREACH (label, pod_settings_get(&pod, "labels"))
         if (label_is_reserved(label.key))
             return error_set(error, -EINVAL, "spec.pod.labels: %s is set by mysqlop or Kubernetes",
                              label.key);
@@ -36,8 +49,36 @@ int pod_settings_parse(Json *object, PodSettings *ret, Error *error) {
 }
 
 void pod_settings_done(PodSettings *pod) {
-    verbatim_done(pod_fields, ELEMENTSOF(pod_fields), pod);
+    json_unref(pod->values);
     *pod = (PodSettings){};
+}
+
+Json *pod_settings_get(const PodSettings *pod, const char *name) {
+    ARRAY_FOREACH (field, pod_fields, pod_fields_count)
+        if (streq(field->name, name))
+            return json_get(pod->values, name);
+
+    abort(); /* a misspelt name must not pass for a field that is not set */
+}
+
+void pod_settings_copy_to_spec(const PodSettings *pod, Json *pod_spec) {
+    ARRAY_FOREACH (field, pod_fields, pod_fields_count) {
+        Json *value = json_get(pod->values, field->name);
+
+        if (value && !field->merged)
+            json_set(pod_spec, field->name, json_ref(value));
+    }
+}
+
+void pod_settings_add_to_hash(const PodSettings *pod, Json *parts) {
+    ARRAY_FOREACH (field, pod_fields, pod_fields_count) {
+        Json *value = json_get(pod->values, field->name);
+        if (!value)
+            continue;
+
+        _cleanup_free_ char *path = pod_field_path(field);
+        json_set(parts, field->hash_key ?: path, json_ref(value));
+    }
 }
 
 static int resource_amount(Json *resources, const char *bound, const char *name, uint64_t *ret,

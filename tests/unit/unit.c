@@ -4,6 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/base/yaml.h"
 
 static char *scratch;
 
@@ -12,6 +13,16 @@ char *unit_directory(void) {
 
     ck_assert_ptr_nonnull(mkdtemp(path));
     return path;
+}
+
+Json *unit_read_yaml(const char *name) {
+    const char *top = getenv("srcdir") ?: "."; /* `make check` sets it */
+    _cleanup_free_ char *path = xasprintf("%s/%s", top, name), *text = NULL;
+    Json *json = NULL;
+
+    ck_assert_msg(file_read(path, YAML_SIZE_MAX, &text, NULL) >= 0, "cannot read %s", path);
+    ck_assert_msg(yaml_parse(text, strlen(text), &json, NULL) >= 0, "%s is not YAML", path);
+    return json;
 }
 
 int main(int argc, char **argv) {

@@ -30,7 +30,7 @@ Json *pod_security(const PodSettings *pod, int user) {
                                 {"fsGroupChangePolicy", json_string("OnRootMismatch")},
                                 {"seccompProfile", JSON_OBJECT({"type", json_string("RuntimeDefault")})});
 
-    return fields_overlay(context, pod->security_context);
+    return fields_overlay(context, pod_settings_get(pod, "securityContext"));
 }
 
 Json *pod_mount(const char *volume, const char *path, bool read_only) {
@@ -76,25 +76,26 @@ static Json *keep_apart(Json *peers, const char *topology_key, int weight) {
 /* This uses anti-affinity, and not topology spread constraints. With a constraint for zones, the scheduler
  * ignores all the constraints on nodes that have no zone label. */
 static Json *affinity(const PodSettings *pod, Json *peers) {
-    if (!peers || pod->topology_spread_constraints)
-        return json_ref(pod->affinity);
+    Json *given = pod_settings_get(pod, "affinity");
+
+    if (!peers || pod_settings_get(pod, "topologySpreadConstraints"))
+        return json_ref(given);
 
     Json *terms = JSON_ARRAY(keep_apart(peers, "kubernetes.io/hostname", 100),
                              keep_apart(peers, "topology.kubernetes.io/zone", 50));
     Json *spread = JSON_OBJECT({"preferredDuringSchedulingIgnoredDuringExecution", terms});
-    return fields_overlay(JSON_OBJECT({"podAntiAffinity", spread}), pod->affinity);
+    return fields_overlay(JSON_OBJECT({"podAntiAffinity", spread}), given);
 }
 
 Json *pod_spec_new(const PodSettings *pod, int user, Json *peers) {
-    return JSON_OBJECT({"automountServiceAccountToken", json_boolean(false)},
-                       {"enableServiceLinks", json_boolean(false)},
-                       {"securityContext", pod_security(pod, user)},
-                       {"affinity", affinity(pod, peers)},
-                       {"topologySpreadConstraints", json_ref(pod->topology_spread_constraints)},
-                       {"nodeSelector", json_ref(pod->node_selector)},
-                       {"tolerations", json_ref(pod->tolerations)},
-                       {"priorityClassName", json_ref(pod->priority_class_name)},
-                       {"serviceAccountName", json_ref(pod->service_account_name)});
+    Json *spec = json_new_object();
+
+    json_set(spec, "automountServiceAccountToken", json_boolean(false));
+    json_set(spec, "enableServiceLinks", json_boolean(false));
+    json_set(spec, "securityContext", pod_security(pod, user));
+    json_set(spec, "affinity", affinity(pod, peers));
+    pod_settings_copy_to_spec(pod, spec);
+    return spec;
 }
 
 Json *pod_claim_template(Json *labels, const char *size, const char *class_name) {

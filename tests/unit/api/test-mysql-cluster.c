@@ -5,7 +5,6 @@
 #include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/base/yaml.h"
 #include "unit/unit.h"
@@ -15,14 +14,6 @@ static Json *parse_yaml(const char *text) {
 
     ck_assert_msg(yaml_parse(text, strlen(text), &json, NULL) >= 0, "not YAML: %s", text);
     return json;
-}
-
-static Json *read_source(const char *name) {
-    const char *source = getenv("srcdir"); /* from `make check` */
-    _cleanup_free_ char *path = xasprintf("%s/%s", source ? source : ".", name), *text = NULL;
-
-    ck_assert_int_ge(file_read(path, YAML_SIZE_MAX, &text, NULL), 0);
-    return parse_yaml(text);
 }
 
 static Json *object_with(const char *spec) {
@@ -121,8 +112,9 @@ START_TEST(the_annotation_or_the_spec_pauses) {
 END_TEST
 
 START_TEST(the_examples_parse) {
-    _cleanup_cluster_spec_ ClusterSpec minimal = spec_of(read_source("examples/mysqlcluster-minimal.yaml"));
-    _cleanup_cluster_spec_ ClusterSpec tuned = spec_of(read_source("examples/mysqlcluster-tuned.yaml"));
+    _cleanup_cluster_spec_ ClusterSpec minimal =
+        spec_of(unit_read_yaml("examples/mysqlcluster-minimal.yaml"));
+    _cleanup_cluster_spec_ ClusterSpec tuned = spec_of(unit_read_yaml("examples/mysqlcluster-tuned.yaml"));
 
     ck_assert_str_eq(minimal.image, "mysql:8.0");
     ck_assert(minimal.backup_enabled);
@@ -272,7 +264,7 @@ static char *safe_values_expression(void) {
 /* packaging/generate reads the lists from the text of reserved.c. This checks its result against the lists as
  * they are compiled. */
 START_TEST(the_crd_reserves_the_same_options) {
-    _cleanup_json_ Json *crd = read_source("packaging/kubernetes/crds/mysqlclusters.yaml");
+    _cleanup_json_ Json *crd = unit_read_yaml("packaging/kubernetes/crds/mysqlclusters.yaml");
     _cleanup_free_ char *expected = _i == 0 ? names_expression() : safe_values_expression();
     unsigned found = 0;
 

@@ -72,9 +72,9 @@ BackupPod backup_pod_begin(const BackupContext *context, const char *task) {
                                        {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},
                                        {"imagePullSecrets", json_ref(context->cluster->image_pull_secrets)}));
 
-    Json *labels = fields_overlay(task_labels(context->name, task), settings->labels);
-    pod.template = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels},
-                                                        {"annotations", json_ref(settings->annotations)})},
+    Json *labels = fields_overlay(task_labels(context->name, task), pod_settings_get(settings, "labels"));
+    Json *annotations = json_ref(pod_settings_get(settings, "annotations"));
+    pod.template = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels}, {"annotations", annotations})},
                                {"spec", pod.spec});
 
     backup_pod_mount(&pod, "tmp", "/tmp", JSON_OBJECT({"emptyDir", json_new_object()}), false);

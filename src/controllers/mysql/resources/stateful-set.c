@@ -92,22 +92,13 @@ static Json *pod_spec(const char *namespace, const char *cluster, const ClusterS
 }
 
 Json *spec_hash(const ClusterSpec *spec) {
-    const PodSettings *pod = &spec->pod;
     _cleanup_json_ Json *parts =
         JSON_OBJECT({"image", json_string(spec->image)},
                                              {"imagePullSecrets", json_ref(spec->image_pull_secrets)},
                                              {"resources", json_ref(spec->resources)},
-                                             {"settings", json_ref(spec->settings)},
-                                             {"labels", json_ref(pod->labels)},
-                                             {"annotations", json_ref(pod->annotations)},
-                                             {"nodeSelector", json_ref(pod->node_selector)},
-                                             {"tolerations", json_ref(pod->tolerations)},
-                                             {"affinity", json_ref(pod->affinity)},
-                                             {"spread", json_ref(pod->topology_spread_constraints)},
-                                             {"priorityClassName", json_ref(pod->priority_class_name)},
-                                             {"serviceAccountName", json_ref(pod->service_account_name)},
-                                             {"securityContext", json_ref(pod->security_context)});
+                                             {"settings", json_ref(spec->settings)});
 
+    pod_settings_add_to_hash(&spec->pod, parts);
     return digest_to_json(compare_digest(parts));
 }
 
@@ -115,11 +106,11 @@ Json *spec_hash(const ClusterSpec *spec) {
  * until its readiness probe passes. */
 static Json *pod_metadata(const char *cluster, const ClusterSpec *spec) {
     _cleanup_free_ char *settings = json_format(spec->settings);
-    Json *labels = fields_overlay(children_labels(cluster), spec->pod.labels);
+    Json *labels = fields_overlay(children_labels(cluster), pod_settings_get(&spec->pod, "labels"));
     Json *annotations =
         JSON_OBJECT({"kubectl.kubernetes.io/default-container", json_string(CONTAINER_MYSQL)});
 
-    fields_overlay(annotations, spec->pod.annotations);
+    fields_overlay(annotations, pod_settings_get(&spec->pod, "annotations"));
     json_set(labels, LABEL_READABLE, json_string("true"));
     json_set(annotations, ANNOTATION_SETTINGS, json_string(settings));
     json_set(annotations, ANNOTATION_SPEC_HASH, spec_hash(spec));

@@ -205,9 +205,10 @@ static Json *pod_template(Json *object, const RedisSpec *spec, const char *agent
                             {"volumes", volumes(cluster, config)},
                             {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},
                             {"imagePullSecrets", json_ref(spec->image_pull_secrets)});
+    Json *labels = fields_overlay(redis_labels(cluster), pod_settings_get(&spec->pod, "labels"));
 
-    return JSON_OBJECT({"metadata", JSON_OBJECT({"labels", fields_overlay(redis_labels(cluster), spec->pod.labels)},
-                                                {"annotations", fields_overlay(annotations, spec->pod.annotations)})},
+    fields_overlay(annotations, pod_settings_get(&spec->pod, "annotations"));
+    return JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels}, {"annotations", annotations})},
                        {"spec", fields_merge(pod_spec_new(&spec->pod, REDIS_USER, members), own)});
 }
 

@@ -12,7 +12,10 @@
 char *redis_replication_account(const char *member, const char *namespace);
 
 /* The hash that decides whether a pod is outdated. It covers what the user has written about the pods, and
- * not the finished template, so that a daemon with other defaults restarts no pod. */
+ * not the finished template, so that a daemon with other defaults restarts no pod.
+ *
+ * It takes spec.pod as a whole. Any other new field that reaches the pod has to be added to it, and
+ * tests/unit/controllers/test-pod-fields.c fails if the field is forgotten. */
 Json *redis_spec_hash(Json *object, const RedisSpec *spec);
 
 Json *redis_service(const char *cluster, bool headless);

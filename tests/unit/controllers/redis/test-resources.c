@@ -5,6 +5,7 @@
 #include "controllers/redis/observe.h"
 #include "controllers/redis/reconcile.h"
 #include "controllers/redis/resources/certificates.h"
+#include "controllers/redis/resources/children.h"
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
@@ -132,7 +133,29 @@ START_TEST(a_pod_that_has_ended_is_not_connected_to) {
 }
 END_TEST
 
+/* Running pods bear these hashes. Were a new daemon to compute others, it would restart every cluster. */
+static const struct {
+    const char *spec;
+    const char *hash;
+} pinned[] = {
+    {"version: '7.4'", "51db662f627a999f"},
+    {"version: '7.4', imagePullSecrets: [{name: registry}], resources: {limits: {memory: 2Gi}},"
+     " config: {hz: 20}, pod: {labels: {team: a}, topologySpreadConstraints: [{maxSkew: 1}]}",
+     "4ddf4a08db5b734c"},
+};
+
+START_TEST(the_hash_of_a_spec_never_changes) {
+    _cleanup_json_ Json *object = sketch("{metadata: {name: c}, spec: {%s}}", pinned[_i].spec);
+    _cleanup_redis_spec_ RedisSpec spec = {};
+
+    ck_assert_int_eq(redis_spec_parse(object, &spec, NULL), 0);
+    _cleanup_json_ Json *hash = redis_spec_hash(object, &spec);
+    ck_assert_str_eq(json_as_string(hash), pinned[_i].hash);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_hash_of_a_spec_never_changes, 0, ELEMENTSOF(pinned));
     tcase_add_test(tests, a_pod_that_has_ended_is_not_connected_to);
     tcase_add_test(tests, tls_is_required_once_every_member_can_and_stays_so);
     tcase_add_test(tests, renewed_certificates_and_old_ones_verify_each_other);
