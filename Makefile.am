@@ -117,6 +117,7 @@ libprotocol_a_SOURCES = \
 libapi_a_SOURCES = \
 	src/api/field.c src/api/field.h \
 	src/api/image.c src/api/image.h \
+	src/api/kind.c src/api/kind.h \
 	src/api/names.c src/api/names.h \
 	src/api/pod.c src/api/pod.h \
 	src/api/apps/application.c src/api/apps/application.h \
@@ -167,7 +168,6 @@ libclient_a_SOURCES = \
 	src/client/dbus.c src/client/dbus.h \
 	src/client/event.c src/client/event.h \
 	src/client/job.c src/client/job.h \
-	src/client/kind.c src/client/kind.h \
 	src/client/resource.c src/client/resource.h \
 	src/client/restore.c src/client/restore.h \
 	src/client/view.c src/client/view.h \

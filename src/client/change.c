@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/change.h"
 
+#include "api/kind.h"
 #include "api/mysql/backup-object.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view.h"
 #include "lib/base/text.h"
 
@@ -85,7 +85,7 @@ static Json *reconcile_body(void) {
         {"metadata", JSON_OBJECT({"annotations", JSON_OBJECT({ANNOTATION_RECONCILE, json_string(now)})})});
 }
 
-static int check_scale(const ViewKind *kind, unsigned replicas, Error *error) {
+static int check_scale(const ApiKind *kind, unsigned replicas, Error *error) {
     const char *name = kind->resource.kind;
 
     if (kind->replicas_max == 0)
@@ -96,7 +96,7 @@ static int check_scale(const ViewKind *kind, unsigned replicas, Error *error) {
 }
 
 int change_check_kind(Json *view, const Change *change, Error *error) {
-    const ViewKind *kind = view_kind_of(view);
+    const ApiKind *kind = api_kind_of(view);
     const char *name = kind->resource.kind;
 
     switch (change->type) {
@@ -108,7 +108,7 @@ int change_check_kind(Json *view, const Change *change, Error *error) {
                              "the daemon may not change a %s: reconcile its cluster instead", name);
         return 0;
     default:
-        if (!view_kind_is_cluster(kind))
+        if (!api_kind_is_cluster(kind))
             return error_set(error, -EOPNOTSUPP, "that works only on a " KIND_CLUSTER ", not on a %s", name);
         return 0;
     }
@@ -156,7 +156,7 @@ int change_prepare(const Change *change, Json *object, const char *requested_by,
 
     *ret = (KubeCall){
         .verb = creates ? KUBE_CREATE : KUBE_MERGE_PATCH,
-        .resource = &view_kind_of(creates ? body : object)->resource,
+        .resource = &api_kind_of(creates ? body : object)->resource,
         .namespace = kube_object_namespace(object),
         .name = creates ? NULL : kube_object_name(object),
         .body = body,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/event.h"
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view-field.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -17,7 +17,7 @@ static bool is_member_of(const char *pod, const char *owner) {
 /* Whether the object of this kind and name is the subject, or runs it. The pods of a Deployment have random
  * names, and so are not recognised. */
 static bool concerns(Json *subject, const char *kind, const char *name) {
-    const ViewKind *our_kind = view_kind_of(subject);
+    const ApiKind *our_kind = api_kind_of(subject);
     const char *our_name = strempty(json_get_string(subject, "name"));
 
     if (streq(kind, our_kind->resource.kind))

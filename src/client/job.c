@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/job.h"
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view-field.h"
 #include "lib/base/text.h"
 #include "lib/kube/resource.h"
@@ -20,7 +20,7 @@ static const struct {
 };
 
 static JobKind job_kind_by_name(const char *name) {
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count)
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count)
         if (streq(kind->resource.kind, name))
             return kind->job;
     return JOB_KIND_NONE;

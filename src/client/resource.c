@@ -27,7 +27,7 @@ static Json *detail_view(const Detail *detail, Json *value) {
     }
 }
 
-static Json *details_view(const ViewKind *kind, Json *object) {
+static Json *details_view(const ApiKind *kind, Json *object) {
     Json *view = json_new_object();
 
     for (const Detail *detail = kind->details; detail && detail->key; detail++) {
@@ -37,7 +37,7 @@ static Json *details_view(const ViewKind *kind, Json *object) {
             json_set(view, detail->key, detail_view(detail, value));
     }
     if (kind->workload)
-        json_set(view, "images", view_kind_images(kind, object));
+        json_set(view, "images", images_view_new(kind, object));
     return view;
 }
 
@@ -73,7 +73,7 @@ static const char *phase_of(Json *object) {
     return failing_condition(conditions) ? "Degraded" : "Ready";
 }
 
-static bool is_healthy(const ViewKind *kind, Json *object) {
+static bool is_healthy(const ApiKind *kind, Json *object) {
     Json *conditions = json_get(object, "status", "conditions");
 
     if (kind->runs_once)
@@ -85,7 +85,7 @@ static bool is_healthy(const ViewKind *kind, Json *object) {
 }
 
 Json *resource_view_new(Json *object) {
-    const ViewKind *kind = view_kind_of(object);
+    const ApiKind *kind = api_kind_of(object);
     Json *conditions = json_get(object, "status", "conditions");
     const char *message = json_get_string(object, "status", "message")
                               ?: json_get_string(failing_condition(conditions), "message");

@@ -2,12 +2,12 @@
 #pragma once
 
 /* The view (client/view.h) that every kind but MySQLCluster has. What differs between the kinds comes from
- * their rows in client/kind.c.
+ * their rows in api/kind.c.
  *
  * Anyone on the host may read a view over D-Bus, so a view holds nothing from a spec that could be secret,
  * such as the value of an environment variable. */
 
-#include "client/kind.h"
+#include "api/kind.h"
 
 /* Returns a new view with these keys:
  *

@@ -14,6 +14,15 @@ Json *view_count(int64_t count) {
     return json_int(MIN(MAX(count, 0), INT32_MAX));
 }
 
+Json *images_view_new(const ApiKind *kind, Json *object) {
+    _cleanup_json_ Json *images = api_kind_images(kind, object);
+    Json *view = json_new_array();
+
+    JSON_ARRAY_FOREACH (image, images)
+        json_append(view, view_string(json_as_string(image)));
+    return view;
+}
+
 Json *conditions_view_new(Json *conditions) {
     Json *views = json_new_array();
 

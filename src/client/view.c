@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/view.h"
 
+#include "api/kind.h"
 #include "api/mysql/cluster.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "lib/base/text.h"
 
 static Json *member_lag(Json *member, const Report *const *reports) {
@@ -52,7 +52,7 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
         {"created", view_string(json_get_string(object, "metadata", "creationTimestamp"))},
         {"phase", view_string(deleting ? "Terminating" : json_get_string(status, "phase"))},
         {"version", view_string(spec.version)},
-        {"images", view_kind_images(view_kind_cluster(), object)},
+        {"images", images_view_new(api_kind_cluster(), object)},
         {"durability", view_string(valid ? durability_name(spec.durability) : NULL)},
         {"primary", view_string(json_get_string(status, "primary"))},
         {"replicas", view_count(json_as_int(json_get(object, "spec", "replicas"), CLUSTER_REPLICAS_DEFAULT))},

@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "api/kind.h"
 #include "api/names.h"
 #include "client/change.h"
 #include "client/job.h"
-#include "client/kind.h"
 #include "client/resource.h"
 #include "lib/base/text.h"
 #include "unit/sketch.h"
 #include "unit/unit.h"
 
 START_TEST(every_row_is_consistent) {
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         ck_assert_ptr_nonnull(kind->controller);
         ck_assert(!kind->workload == !kind->ready);
         ck_assert(!kind->workload == !kind->add_images);
-        ck_assert(kind->details || view_kind_is_cluster(kind));
+        ck_assert(kind->details || api_kind_is_cluster(kind));
         STRV_FOREACH (name, STRV(kind->resource.kind, kind->resource.plural, kind->word, kind->alias))
-            ck_assert_ptr_eq(view_kind_find(*name), kind);
+            ck_assert_ptr_eq(api_kind_find(*name), kind);
     }
 }
 END_TEST
@@ -31,8 +31,8 @@ END_TEST
 
 START_TEST(only_a_kind_that_runs_pods_has_images) {
     _cleanup_json_ Json *object = sketch("{spec: {image: nginx}}");
-    _cleanup_json_ Json *some = view_kind_images(view_kind_find("WebApp"), object);
-    _cleanup_json_ Json *none = view_kind_images(view_kind_find("MySQLUser"), object);
+    _cleanup_json_ Json *some = api_kind_images(api_kind_find("WebApp"), object);
+    _cleanup_json_ Json *none = api_kind_images(api_kind_find("MySQLUser"), object);
 
     ck_assert_uint_eq(json_length(some), 1);
     ck_assert_str_eq(json_as_string(json_object_array_get_idx(some, 0)), "nginx");

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/install/images.h"
 
+#include "api/kind.h"
 #include "api/mysql/version.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view-field.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/options.h"
@@ -33,7 +33,7 @@ Json *image_list_new(const Options *options) {
 }
 
 int image_list_add_resources(Json *images, Transport *transport, const char *namespace, Error *error) {
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         _cleanup_json_ Json *views = NULL;
 
         if (!kind->workload)
@@ -41,7 +41,7 @@ int image_list_add_resources(Json *images, Transport *transport, const char *nam
 
         /* A kind may be missing, and the caller may lack the right to any kind but MySQLCluster. */
         int r = transport_list(transport, kind, namespace, &views, error);
-        if (r < 0 && r != -EOPNOTSUPP && (view_kind_is_cluster(kind) || r != -EPERM))
+        if (r < 0 && r != -EOPNOTSUPP && (api_kind_is_cluster(kind) || r != -EPERM))
             return r;
 
         JSON_ARRAY_FOREACH (view, views) {
@@ -67,11 +67,11 @@ static int image_list_add_file(Json *images, const char *path, Error *error) {
         return error_wrap(error, r, "%s", path);
 
     JSON_ARRAY_FOREACH (object, objects) {
-        const ViewKind *kind = view_kind_find(strempty(json_get_string(object, "kind")));
+        const ApiKind *kind = api_kind_find(strempty(json_get_string(object, "kind")));
         if (!kind || !kind->workload)
             continue;
 
-        _cleanup_json_ Json *names = view_kind_images(kind, object);
+        _cleanup_json_ Json *names = images_view_new(kind, object);
         if (json_length(names) == 0)
             return error_set(error, -EINVAL, "%s: the spec of %s %s is not valid", path, kind->resource.kind,
                              strempty(kube_object_name(object)));

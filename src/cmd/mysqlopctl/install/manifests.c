@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "lib/base/alloc.h"
@@ -49,7 +49,7 @@ static bool has(char *const *strv, const char *s) {
 char **controllers_all(void) {
     char **names = NULL;
 
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count)
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count)
         if (!has(names, kind->controller) && !kind->left_out)
             strv_append(&names, kind->controller);
     return names;
@@ -99,12 +99,12 @@ int documents_parse(const char *text, Json *objects, Error *error) {
 /* The controller that an object belongs to, or NULL if it is shared. A CRD belongs to the controller of its
  * kind, and an object in rbac/NAME.yaml or rbac/NAME-*.yaml to the controller NAME. */
 static const char *controller_of(const ManifestFile *file, Json *object) {
-    const ViewKind *defined = view_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
+    const ApiKind *defined = api_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
 
     if (defined)
         return defined->controller;
 
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         const char *rest = text_skip_prefix(file->name, kind->controller);
 
         if (streq(file->folder, "rbac") && rest && (!*rest || *rest == '-'))

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/install/uninstall.h"
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view-field.h"
 #include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/manifests.h"
@@ -36,7 +36,7 @@ static int check_unused(Transport *transport, Json *objects, Json *ours, Error *
     size_t count = 0;
 
     JSON_ARRAY_FOREACH (object, objects) {
-        const ViewKind *kind = view_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
+        const ApiKind *kind = api_kind_find(strempty(json_get_string(object, "spec", "names", "kind")));
         _cleanup_json_ Json *views = NULL;
 
         if (!kind || kind->disposable)

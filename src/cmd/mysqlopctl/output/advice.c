@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/output/advice.h"
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -38,10 +38,10 @@ static char *command(Json *view, const char *start, const char *name) {
 /* The resource as the command line takes it. Any kind but MySQLCluster is spelled out, since a name alone
  * would find a cluster of that name first. */
 static char *reference(Json *view) {
-    const ViewKind *kind = view_kind_of(view);
+    const ApiKind *kind = api_kind_of(view);
     const char *name = json_get_string(view, "name");
 
-    return view_kind_is_cluster(kind) ? xstrdup(name) : xasprintf("%s/%s", kind->resource.plural, name);
+    return api_kind_is_cluster(kind) ? xstrdup(name) : xasprintf("%s/%s", kind->resource.plural, name);
 }
 
 char *advice_own_command(Json *view, const char *verb) {
@@ -65,7 +65,7 @@ char *advice_command(Json *view) {
     if (json_get_bool(view, "stopped") && !is_terminating(view))
         return advice_own_command(view, "start");
 
-    if (!view_kind_is_cluster(view_kind_of(view))) {
+    if (!api_kind_is_cluster(api_kind_of(view))) {
         _cleanup_free_ char *name = reference(view);
         return command(view, "kubectl describe", name);
     }

@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-#include "client/kind.h"
+#include "api/kind.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/output/pager.h"
 #include "lib/base/alloc.h"
@@ -107,8 +107,8 @@ void output_note(const char *format, ...) {
     va_end(arguments);
 }
 
-void output_none(Page *page, const Options *options, const ViewKind *kind, const char *namespace) {
-    const char *what = view_kind_is_cluster(kind) ? kind->word : kind->resource.plural;
+void output_none(Page *page, const Options *options, const ApiKind *kind, const char *namespace) {
+    const char *what = api_kind_is_cluster(kind) ? kind->word : kind->resource.plural;
 
     if (!options->legend)
         return;

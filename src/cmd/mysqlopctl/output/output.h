@@ -32,7 +32,7 @@ void output_result(const Options *options, Json *view, const char *format, ...) 
 void output_note(const char *format, ...) _printf_(1, 2);
 
 /* Adds the line that says that no resource of this kind was found, unless --no-legend was given. */
-void output_none(Page *page, const Options *options, const ViewKind *kind, const char *namespace);
+void output_none(Page *page, const Options *options, const ApiKind *kind, const char *namespace);
 
 #define ERASE_LINE "\r\033[K"
 

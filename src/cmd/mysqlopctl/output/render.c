@@ -145,7 +145,7 @@ void render_events(Page *page, Json *events) {
 }
 
 static bool is_own(Json *view, Json *event) {
-    return streq(text_of(event, "kind"), view_kind_of(view)->resource.kind);
+    return streq(text_of(event, "kind"), api_kind_of(view)->resource.kind);
 }
 
 /* The warnings of pods are shown only while the resource is not healthy. Every pod fails its readiness probe
@@ -387,7 +387,7 @@ void render_cluster(Page *page, Json *cluster, Json *daemon, Json *events, const
 }
 
 void render_resource(Page *page, Json *view, Json *events) {
-    const ViewKind *kind = view_kind_of(view);
+    const ApiKind *kind = api_kind_of(view);
     _cleanup_free_ char *cause = advice_cause(view);
 
     render_title(page, view);
@@ -502,7 +502,7 @@ static void list_clusters(Page *page, Json *clusters, const Style *style) {
 }
 
 static void add_pods(Table *table, Json *view) {
-    if (view_kind_of(view)->replicas > 0)
+    if (api_kind_of(view)->replicas > 0)
         table_add(table, COLOUR_NONE, "%" PRId64 "/%" PRId64, json_get_int(view, "readyReplicas"),
                   json_get_int(view, "replicas"));
     else
@@ -527,7 +527,7 @@ void render_resources(Page *page, Json *views, const Style *style) {
         render_problem(page, view);
 }
 
-static void add_resource_headings(Table *table, const ViewKind *kind, const Style *style) {
+static void add_resource_headings(Table *table, const ApiKind *kind, const Style *style) {
     add_identity(table, NULL, style);
     table_add_headings(table, STRV(kind->workload ? "READY" : "CLUSTER", "PHASE"));
     for (const Detail *detail = kind->details; detail->key; detail++)
@@ -536,7 +536,7 @@ static void add_resource_headings(Table *table, const ViewKind *kind, const Styl
     table_add_headings(table, STRV("AGE", style->wide ? "MESSAGE" : NULL));
 }
 
-static void add_resource(Table *table, const ViewKind *kind, Json *view, const Style *style) {
+static void add_resource(Table *table, const ApiKind *kind, Json *view, const Style *style) {
     add_identity(table, view, style);
     if (kind->workload)
         add_pods(table, view);
@@ -553,10 +553,10 @@ static void add_resource(Table *table, const ViewKind *kind, Json *view, const S
         table_add(table, COLOUR_NONE, "%s", text_of(view, "message"));
 }
 
-void render_list(Page *page, const ViewKind *kind, Json *views, const Style *style) {
+void render_list(Page *page, const ApiKind *kind, Json *views, const Style *style) {
     _cleanup_table_ Table table = {};
 
-    if (view_kind_is_cluster(kind)) {
+    if (api_kind_is_cluster(kind)) {
         list_clusters(page, views, style);
         return;
     }

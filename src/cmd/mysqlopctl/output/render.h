@@ -4,7 +4,7 @@
 /* Turns views (client/view.h) into the text that `status`, `list` and `events` print. These functions only
  * add to a Page and do no I/O, so unit tests can check the exact text. */
 
-#include "client/kind.h"
+#include "api/kind.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
@@ -28,7 +28,7 @@ void render_overview(Page *page, Json *clusters, Json *daemon, const Style *styl
 void render_resources(Page *page, Json *views, const Style *style);
 
 /* The table of `list`, for views of one kind. Clusters have the same columns as in `kubectl get`. */
-void render_list(Page *page, const ViewKind *kind, Json *views, const Style *style);
+void render_list(Page *page, const ApiKind *kind, Json *views, const Style *style);
 
 /* A line for each Event, in the style of journalctl. */
 void render_events(Page *page, Json *events);

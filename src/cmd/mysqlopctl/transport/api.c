@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/transport/api.h"
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "client/change.h"
 #include "client/daemon.h"
 #include "client/event.h"
 #include "client/job.h"
-#include "client/kind.h"
 #include "client/resource.h"
 #include "client/restore.h"
 #include "client/view.h"
@@ -129,7 +129,7 @@ static int api_get_cluster(Transport *transport, const char *name, Json **ret, E
     return 0;
 }
 
-static int api_list_resources(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
+static int api_list_resources(Transport *transport, const ApiKind *kind, const char *namespace, Json **ret,
                               Error *error) {
     _cleanup_json_ Json *list = NULL;
 
@@ -165,7 +165,7 @@ static int api_list_events(Transport *transport, Json *subject, Json **ret, Erro
 static int api_request_change(Transport *transport, Json *subject, const Change *change, char **ret_created,
                               Error *error) {
     KubeCall request = {.verb = KUBE_GET,
-                        .resource = &view_kind_of(subject)->resource,
+                        .resource = &api_kind_of(subject)->resource,
                         .namespace = transport->namespace,
                         .name = json_get_string(subject, "name")};
     _cleanup_json_ Json *object = NULL, *answer = NULL;
@@ -225,7 +225,7 @@ static int api_get_job(Transport *transport, const char *kind, const char *name,
     _cleanup_json_ Json *object = NULL;
 
     int r = api_transport_call(
-        transport, (KubeCall){KUBE_GET, &view_kind_find(kind)->resource, transport->namespace, name}, &object,
+        transport, (KubeCall){KUBE_GET, &api_kind_find(kind)->resource, transport->namespace, name}, &object,
         error);
     if (r < 0)
         return r;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/transport/bus.h"
 
+#include "api/kind.h"
 #include "client/change.h"
 #include "client/dbus.h"
-#include "client/kind.h"
 #include "client/restore.h"
 #include "client/view.h"
 #include "lib/base/alloc.h"
@@ -121,7 +121,7 @@ static int bus_get_cluster(Transport *transport, const char *name, Json **ret, E
     return 0;
 }
 
-static int bus_list_resources(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
+static int bus_list_resources(Transport *transport, const ApiKind *kind, const char *namespace, Json **ret,
                               Error *error) {
     return call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "ListResources", ret, error, "ss",
                 kind->resource.kind, strempty(namespace));
@@ -130,9 +130,9 @@ static int bus_list_resources(Transport *transport, const ViewKind *kind, const 
 static int find_subject(Transport *transport, Json *subject, char **ret_path, const char **ret_interface,
                         Error *error) {
     const char *name = strempty(json_get_string(subject, "name"));
-    const ViewKind *kind = view_kind_of(subject);
+    const ApiKind *kind = api_kind_of(subject);
 
-    if (view_kind_is_cluster(kind)) {
+    if (api_kind_is_cluster(kind)) {
         *ret_interface = BUS_INTERFACE_CLUSTER;
         return find_cluster(transport, name, ret_path, error);
     }

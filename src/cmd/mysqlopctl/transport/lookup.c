@@ -3,9 +3,9 @@
 
 #include <ctype.h>
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "client/change.h"
-#include "client/kind.h"
 #include "cmd/mysqlopctl/exit-status.h"
 #include "cmd/mysqlopctl/suggest.h"
 #include "cmd/mysqlopctl/transport/open.h"
@@ -15,15 +15,15 @@
 /* The characters of a name of any kind. Unlike a cluster's name, such a name may have dots. */
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 
-int kind_parse(const char *word, const ViewKind **ret, Error *error) {
+int kind_parse(const char *word, const ApiKind **ret, Error *error) {
     _cleanup_strv_ char **words = NULL;
     Suggestion suggestion = {.typed = word};
 
-    *ret = view_kind_find(word);
+    *ret = api_kind_find(word);
     if (*ret)
         return 0;
 
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         strv_append(&words, kind->word);
         suggestion_offer(&suggestion, kind->word);
         suggestion_offer(&suggestion, kind->resource.plural);
@@ -56,12 +56,12 @@ int reference_parse(const char *text, Reference *ret, Error *error) {
 
 /* Returns -ENOENT, with a message that suggests another namespace or a similar name if there is one. */
 static int not_found(Transport *transport, Reference reference, Error *error) {
-    const ViewKind *kind = reference.kind ?: view_kind_cluster();
+    const ApiKind *kind = reference.kind ?: api_kind_cluster();
     _cleanup_json_ Json *lists = json_new_array(), *everywhere = NULL;
     Suggestion suggestion = {.typed = reference.name};
     _cleanup_free_ char *hint = NULL;
 
-    ARRAY_FOREACH (other, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (other, api_kinds, api_kinds_count) {
         Json *views = NULL;
 
         if (other == kind || (!reference.kind && !other->runs_once))
@@ -79,7 +79,7 @@ static int not_found(Transport *transport, Reference reference, Error *error) {
         hint = xasprintf("; did you mean %s?", suggestion.best);
 
     return error_set(error, -ENOENT, "there is no %s %s in namespace %s%s",
-                     view_kind_is_cluster(kind) ? "cluster" : kind->resource.kind, reference.name,
+                     api_kind_is_cluster(kind) ? "cluster" : kind->resource.kind, reference.name,
                      transport->namespace, strempty(hint));
 }
 
@@ -90,9 +90,9 @@ int reference_resolve(Transport *transport, Reference reference, Json **ret, Err
     int first_result = 0;
     bool searched = false;
 
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         if ((reference.kind && kind != reference.kind) ||
-            (view_kind_is_cluster(kind) && !cluster_name_is_valid(reference.name)))
+            (api_kind_is_cluster(kind) && !cluster_name_is_valid(reference.name)))
             continue;
 
         int r = transport_get(transport, kind, reference.name, ret, error);
@@ -115,7 +115,7 @@ static int open_reference(const Options *options, Opener open_transport, Referen
                           Transport **ret_transport, Json **ret_view, Error *error) {
     _cleanup_transport_ Transport *transport = NULL;
 
-    if (reference.kind == view_kind_cluster() && !cluster_name_is_valid(reference.name))
+    if (reference.kind == api_kind_cluster() && !cluster_name_is_valid(reference.name))
         return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster", reference.name);
 
     int r = open_transport(options, &transport, error);
@@ -143,13 +143,13 @@ int lookup_resource(const Options *options, const char *text, Transport **ret_tr
 
 int lookup_cluster(const Options *options, const char *name, Transport **ret_transport, Json **ret_cluster,
                    Error *error) {
-    return open_reference(options, transport_open, (Reference){view_kind_cluster(), name}, ret_transport,
+    return open_reference(options, transport_open, (Reference){api_kind_cluster(), name}, ret_transport,
                           ret_cluster, error);
 }
 
 int lookup_cluster_by_api(const Options *options, const char *name, Transport **ret_transport,
                           Json **ret_cluster, Error *error) {
-    return open_reference(options, transport_open_api, (Reference){view_kind_cluster(), name}, ret_transport,
+    return open_reference(options, transport_open_api, (Reference){api_kind_cluster(), name}, ret_transport,
                           ret_cluster, error);
 }
 

@@ -22,8 +22,8 @@ int lookup_resource(const Options *options, const char *text, Transport **ret_tr
 /* A resource of any kind, as the user wrote it: KIND/NAME, or a NAME that is looked for in each kind in
  * turn. */
 typedef struct Reference {
-    const ViewKind *kind; /* NULL for any */
-    const char *name;     /* points into the parsed text */
+    const ApiKind *kind; /* NULL for any */
+    const char *name;    /* points into the parsed text */
 } Reference;
 
 /* The two steps of lookup_resource(), for a verb that opens the transport itself. */
@@ -31,4 +31,4 @@ int reference_parse(const char *text, Reference *ret, Error *error);
 int reference_resolve(Transport *transport, Reference reference, Json **ret, Error *error);
 
 /* Fails with -EUSAGE, and a suggestion, if the word names no kind. */
-int kind_parse(const char *word, const ViewKind **ret, Error *error);
+int kind_parse(const char *word, const ApiKind **ret, Error *error);

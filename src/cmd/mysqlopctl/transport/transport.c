@@ -23,9 +23,9 @@ static int compare_views(const void *left, const void *right) {
     return r != 0 ? r : compare_key(a, b, "name");
 }
 
-int transport_list(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
+int transport_list(Transport *transport, const ApiKind *kind, const char *namespace, Json **ret,
                    Error *error) {
-    int r = view_kind_is_cluster(kind)
+    int r = api_kind_is_cluster(kind)
                 ? transport->ops->list_clusters(transport, namespace, ret, error)
                 : transport->ops->list_resources(transport, kind, namespace, ret, error);
     if (r < 0)
@@ -35,16 +35,16 @@ int transport_list(Transport *transport, const ViewKind *kind, const char *names
     return 0;
 }
 
-int transport_list_selected(Transport *transport, const Options *options, const ViewKind *kind, Json **ret,
+int transport_list_selected(Transport *transport, const Options *options, const ApiKind *kind, Json **ret,
                             Error *error) {
     return transport_list(transport, kind,
                           option_is_set(options, "all-namespaces") ? NULL : transport->namespace, ret, error);
 }
 
-int transport_get(Transport *transport, const ViewKind *kind, const char *name, Json **ret, Error *error) {
+int transport_get(Transport *transport, const ApiKind *kind, const char *name, Json **ret, Error *error) {
     _cleanup_json_ Json *views = NULL;
 
-    if (view_kind_is_cluster(kind))
+    if (api_kind_is_cluster(kind))
         return transport->ops->get_cluster(transport, name, ret, error);
 
     int r = transport_list(transport, kind, transport->namespace, &views, error);

@@ -12,8 +12,8 @@
  * blocks, and a view or a name that it gives belongs to the caller. -ENOENT and -ENXIO always mean that the
  * resource or member asked for does not exist, since they become the exit status "not found". */
 
+#include "api/kind.h"
 #include "client/change.h"
-#include "client/kind.h"
 #include "client/restore.h"
 #include "cmd/mysqlopctl/options.h"
 
@@ -26,7 +26,7 @@ typedef struct TransportOps {
     int (*get_cluster)(Transport *transport, const char *name, Json **ret, Error *error);
 
     /* For any kind but MySQLCluster. -EOPNOTSUPP if the kind is not installed. */
-    int (*list_resources)(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
+    int (*list_resources)(Transport *transport, const ApiKind *kind, const char *namespace, Json **ret,
                           Error *error);
 
     /* Here and below, the subject is the view of a resource of any kind. */
@@ -60,15 +60,15 @@ DEFINE_CLEANUP(Transport *, transport_free)
 #define _cleanup_transport_ _cleanup_(transport_freep)
 
 /* The views of any one kind, sorted by namespace and name. A NULL namespace means all. */
-int transport_list(Transport *transport, const ViewKind *kind, const char *namespace, Json **ret,
+int transport_list(Transport *transport, const ApiKind *kind, const char *namespace, Json **ret,
                    Error *error);
 
 /* The same, in the transport's namespace, or with --all-namespaces in all. */
-int transport_list_selected(Transport *transport, const Options *options, const ViewKind *kind, Json **ret,
+int transport_list_selected(Transport *transport, const Options *options, const ApiKind *kind, Json **ret,
                             Error *error);
 
 /* The view of one resource of any kind, in the transport's namespace. */
-int transport_get(Transport *transport, const ViewKind *kind, const char *name, Json **ret, Error *error);
+int transport_get(Transport *transport, const ApiKind *kind, const char *name, Json **ret, Error *error);
 
 /* Whether listing a kind has failed only because the kind is not installed, or the caller has no right to it.
  * Whoever goes through all kinds skips such a one. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/verbs/backups.h"
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "client/change.h"
-#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/output/table.h"
@@ -199,7 +199,7 @@ static int run_backups(const Options *options, Error *error) {
     if (r < 0)
         return r;
 
-    r = transport_list(transport, view_kind_find(KIND_BACKUP), transport->namespace, &views, error);
+    r = transport_list(transport, api_kind_find(KIND_BACKUP), transport->namespace, &views, error);
     if (r < 0)
         return r;
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/verbs/list.h"
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/output/render.h"
@@ -14,7 +14,7 @@
 static int run_list(const Options *options, Error *error) {
     _cleanup_json_ Json *views = NULL;
     _cleanup_transport_ Transport *transport = NULL;
-    const ViewKind *kind;
+    const ApiKind *kind;
 
     int r = kind_parse(options->arguments[0] ?: KIND_CLUSTER, &kind, error);
     if (r < 0)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/verbs/logs.h"
 
+#include "api/kind.h"
 #include "api/names.h"
-#include "client/kind.h"
 #include "client/view-field.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/output/page.h"
@@ -244,7 +244,7 @@ static int follow(Reader *reader, Transport *transport, Error *error) {
 
 /* Finds a resource's pods by the selector of its StatefulSet or Deployment, which leaves out backup pods. */
 static int find_pods(Transport *transport, Json *view, Json **ret, Error *error) {
-    const ViewKind *kind = view_kind_of(view);
+    const ApiKind *kind = api_kind_of(view);
     const char *name = json_get_string(view, "name");
     _cleanup_json_ Json *workload = NULL;
     _cleanup_strv_ char **terms = NULL;

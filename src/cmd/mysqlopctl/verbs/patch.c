@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/verbs/patch.h"
 
+#include "api/kind.h"
 #include "api/mysql/cluster.h"
 #include "client/change.h"
-#include "client/kind.h"
 #include "cmd/mysqlopctl/output/advice.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/transport/lookup.h"
@@ -33,7 +33,7 @@ static int apply_change(Transport *transport, const Options *options, Json *subj
     for (;;) {
         _cleanup_json_ Json *view = NULL;
 
-        r = transport_get(transport, view_kind_of(subject), name, &view, error);
+        r = transport_get(transport, api_kind_of(subject), name, &view, error);
         if (r >= 0 && (!options->block || is_complete(view, change))) {
             *ret = TAKE_PTR(view);
             return 0;
@@ -91,7 +91,7 @@ static int run_scale(const Options *options, Error *error) {
     bool done = has_its_size(after, change.replicas);
     output_result(options, after, "%s %s %u %s%s%s.", json_get_string(after, "name"),
                   done ? "has" : "will have", change.replicas,
-                  view_kind_is_cluster(view_kind_of(after)) ? "member" : "pod", size == 1 ? "" : "s",
+                  api_kind_is_cluster(api_kind_of(after)) ? "member" : "pod", size == 1 ? "" : "s",
                   done ? "" : strempty(scale_blocker(after)));
     return EXIT_FINE;
 }

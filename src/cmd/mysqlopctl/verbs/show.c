@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/verbs/show.h"
 
+#include "api/kind.h"
 #include "client/dbus.h"
-#include "client/kind.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/output/page.h"
 #include "cmd/mysqlopctl/suggest.h"
@@ -86,7 +86,7 @@ static int run_show(const Options *options, Error *error) {
         return EXIT_FINE;
     }
 
-    json_set(properties, "Kind", json_string(view_kind_of(view)->resource.kind));
+    json_set(properties, "Kind", json_string(api_kind_of(view)->resource.kind));
     flatten(properties, "", view);
     if (wanted)
         return print_one(properties, wanted, error);

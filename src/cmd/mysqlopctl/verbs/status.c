@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/verbs/status.h"
 
-#include "client/kind.h"
+#include "api/kind.h"
 #include "client/view-field.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/output/page.h"
@@ -21,7 +21,7 @@
  * about one resource. It has only daemon if the rest could not be fetched. */
 
 static void report_add(Json *report, Json *view) {
-    json_append(json_get(report, view_kind_is_cluster(view_kind_of(view)) ? "clusters" : "resources"),
+    json_append(json_get(report, api_kind_is_cluster(api_kind_of(view)) ? "clusters" : "resources"),
                 json_ref(view));
 }
 
@@ -50,7 +50,7 @@ static int fetch_all(Transport *transport, const Options *options, Json *views, 
     int first = 0;
     bool served = false;
 
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         _cleanup_error_ Error own = {};
         _cleanup_json_ Json *list = NULL;
 
@@ -58,7 +58,7 @@ static int fetch_all(Transport *transport, const Options *options, Json *views, 
             continue;
 
         int r = transport_list_selected(transport, options, kind, &list, &own);
-        if (r < 0 && (view_kind_is_cluster(kind) || !kind_is_unavailable(r)))
+        if (r < 0 && (api_kind_is_cluster(kind) || !kind_is_unavailable(r)))
             first = error_set(error, r, "%s", error_message(&own, r));
         if (first < 0 && first != -EOPNOTSUPP)
             return first;
@@ -134,7 +134,7 @@ static void report_render(Page *page, Transport *transport, const Options *optio
     else if (json_length(clusters) > 0)
         render_overview(page, clusters, daemon, &style);
     else if (json_length(resources) == 0)
-        output_none(page, options, view_kind_cluster(), transport->namespace);
+        output_none(page, options, api_kind_cluster(), transport->namespace);
 
     if (json_length(clusters) > 0 && json_length(resources) > 0)
         page_newline(page);

@@ -263,7 +263,7 @@ static int append_details(sd_bus_message *question, const BusCall *call) {
     if (!call->target)
         return sd_bus_message_append(question, "a{ss}", 0);
 
-    return sd_bus_message_append(question, "a{ss}", 5, "kind", view_kind_of(call->target)->resource.kind,
+    return sd_bus_message_append(question, "a{ss}", 5, "kind", api_kind_of(call->target)->resource.kind,
                                  "namespace", json_get_string(call->target, "namespace"), "name",
                                  json_get_string(call->target, "name"), "member", strempty(call->member),
                                  "source", strempty(json_get_string(call->target, "source")));

@@ -66,7 +66,7 @@ static PendingChange *pending_change_new(const BusContext *context, BusCall *cal
 
 /* A new reference to the cached resource that the view shows, or NULL. */
 static Json *find_resource(const BusContext *context, Json *view) {
-    return controller_manager_get(context->status->manager, view_kind_of(view)->resource.kind,
+    return controller_manager_get(context->status->manager, api_kind_of(view)->resource.kind,
                                   json_get_string(view, "namespace"), json_get_string(view, "name"));
 }
 

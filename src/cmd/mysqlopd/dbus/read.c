@@ -82,7 +82,7 @@ int bus_method_get_job(sd_bus_message *message, void *userdata, sd_bus_error *bu
     if (r < 0)
         return r;
 
-    request.resource = &view_kind_find(kind)->resource;
+    request.resource = &api_kind_find(kind)->resource;
     return read_start(userdata, message, NULL, request, on_job, bus_error);
 }
 

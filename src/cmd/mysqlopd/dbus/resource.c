@@ -6,9 +6,9 @@
 #include "cmd/mysqlopd/dbus/read.h"
 
 static bool covers(const char *name) {
-    const ViewKind *kind = view_kind_find(name);
+    const ApiKind *kind = api_kind_find(name);
 
-    return kind && !view_kind_is_cluster(kind);
+    return kind && !api_kind_is_cluster(kind);
 }
 
 static Json *view_new(ControllerManager *manager, Json *object) {

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "client/kind.h"
+#include "api/kind.h"
 
 #include <strings.h>
 
 #include "api/mysql/cluster.h"
 #include "api/names.h"
 #include "api/redis/cluster.h"
-#include "client/view-field.h"
 #include "lib/base/text.h"
 
 static void add_image(Json *images, const char *image) {
     if (!isempty(image))
-        json_append(images, view_string(image));
+        json_append(images, json_string(image));
 }
 
 static void add_mysql_images(Json *images, Json *object) {
@@ -42,7 +41,7 @@ static void add_app_images(Json *images, Json *object) {
 #define DETAILS(...) ((const Detail[]){__VA_ARGS__, {}})
 
 /* clang-format off */
-const ViewKind view_kinds[] = {
+const ApiKind api_kinds[] = {
     {{API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER}, "clusters", "mc",
      .controller = "mysql",
      .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_mysql_images,
@@ -106,7 +105,7 @@ const ViewKind view_kinds[] = {
 };
 /* clang-format on */
 
-const size_t view_kinds_count = ELEMENTSOF(view_kinds);
+const size_t api_kinds_count = ELEMENTSOF(api_kinds);
 
 static bool is_singular_of(const char *name, const char *plural) {
     size_t length = strlen(name);
@@ -114,8 +113,8 @@ static bool is_singular_of(const char *name, const char *plural) {
     return strncasecmp(name, plural, length) == 0 && streq(plural + length, "s");
 }
 
-const ViewKind *view_kind_find(const char *name) {
-    ARRAY_FOREACH (kind, view_kinds, view_kinds_count) {
+const ApiKind *api_kind_find(const char *name) {
+    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
         STRV_FOREACH (known, STRV(kind->resource.kind, kind->resource.plural, kind->word, kind->alias))
             if (strcasecmp(name, *known) == 0)
                 return kind;
@@ -125,11 +124,11 @@ const ViewKind *view_kind_find(const char *name) {
     return NULL;
 }
 
-const ViewKind *view_kind_of(Json *json) {
-    return view_kind_find(strempty(json_get_string(json, "kind"))) ?: view_kind_cluster();
+const ApiKind *api_kind_of(Json *json) {
+    return api_kind_find(strempty(json_get_string(json, "kind"))) ?: api_kind_cluster();
 }
 
-Json *view_kind_images(const ViewKind *kind, Json *object) {
+Json *api_kind_images(const ApiKind *kind, Json *object) {
     Json *images = json_new_array();
 
     if (kind->add_images)

@@ -3,9 +3,9 @@
 
 /* The kinds of resource that mysqlop serves, as mysqlopctl and the D-Bus API know them.
  *
- * Each kind is one row of view_kinds. Listing, status, events, logs, images, scaling, completion, install and
+ * Each kind is one row of api_kinds. Listing, status, events, logs, images, scaling, completion, install and
  * uninstall all read that row, so a new kind needs no other edit in src/client or mysqlopctl. MySQLCluster
- * alone also has a view, D-Bus interface and verbs of its own; view_kind_is_cluster() selects those. */
+ * alone also has a view, D-Bus interface and verbs of its own; api_kind_is_cluster() selects those. */
 
 #include "lib/kube/resource.h"
 
@@ -32,7 +32,7 @@ typedef enum JobKind {
     JOB_KIND_RESTORE,
 } JobKind;
 
-typedef struct ViewKind {
+typedef struct ApiKind {
     KubeResource resource;
     const char *word;  /* the short plural that mysqlopctl offers, such as "users" */
     const char *alias; /* kubectl's short name, or NULL */
@@ -44,7 +44,7 @@ typedef struct ViewKind {
      * kind that runs no pods, which then has neither ready nor add_images. */
     const KubeResource *workload;
     const char *ready;                              /* a JSON pointer to the number of ready pods */
-    void (*add_images)(Json *images, Json *object); /* see view_kind_images() */
+    void (*add_images)(Json *images, Json *object); /* see api_kind_images() */
     unsigned replicas;                              /* the default of spec.replicas; 0 without that field */
     unsigned replicas_max;                          /* 0 for a kind that cannot be scaled */
 
@@ -54,28 +54,28 @@ typedef struct ViewKind {
     bool disposable;   /* an object only records the past, so `uninstall` may delete it with the CRD */
 
     const Detail *details; /* ends in a row without a key; NULL for MySQLCluster */
-} ViewKind;
+} ApiKind;
 
 /* MySQLCluster comes first. A name without a kind is looked up in this order. */
-extern const ViewKind view_kinds[];
-extern const size_t view_kinds_count;
+extern const ApiKind api_kinds[];
+extern const size_t api_kinds_count;
 
 /* Finds a kind by its name, plural, short name or word (singular too), ignoring case. NULL if there is
  * none. */
-const ViewKind *view_kind_find(const char *name);
+const ApiKind *api_kind_find(const char *name);
 
 /* The kind of a Kubernetes object or of a view. A MySQLCluster's view has no "kind" key, so a missing or
  * unknown kind gives MySQLCluster. */
-const ViewKind *view_kind_of(Json *json);
+const ApiKind *api_kind_of(Json *json);
 
-static inline const ViewKind *view_kind_cluster(void) {
-    return &view_kinds[0];
+static inline const ApiKind *api_kind_cluster(void) {
+    return &api_kinds[0];
 }
 
-static inline bool view_kind_is_cluster(const ViewKind *kind) {
-    return kind == view_kind_cluster();
+static inline bool api_kind_is_cluster(const ApiKind *kind) {
+    return kind == api_kind_cluster();
 }
 
 /* A new array with the names of the images that the object's pods run or will run, as far as its spec and
  * status tell. An image that would come from an invalid spec is left out. */
-Json *view_kind_images(const ViewKind *kind, Json *object);
+Json *api_kind_images(const ApiKind *kind, Json *object);
