@@ -584,6 +584,7 @@ libunit_a_SOURCES = \
 	tests/unit/unit.c tests/unit/unit.h
 
 check_PROGRAMS = \
+	tests/unit/test-kinds \
 	tests/unit/test-limits \
 	tests/unit/api/test-account \
 	tests/unit/api/test-backup \

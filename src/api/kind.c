@@ -3,10 +3,59 @@
 
 #include <strings.h>
 
+#include "api/apps/application.h"
+#include "api/mysql/account.h"
+#include "api/mysql/backup.h"
 #include "api/mysql/cluster.h"
+#include "api/mysql/upgrade-path.h"
 #include "api/names.h"
 #include "api/redis/cluster.h"
 #include "lib/base/text.h"
+
+static int validate_cluster(Json *object, Error *error) {
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    int r = cluster_spec_parse(object, &spec, error);
+    if (r < 0)
+        return r;
+
+    r = backup_and_restore_check(object, error);
+    if (r < 0)
+        return r;
+
+    r = upgrade_path_check(object, spec.version, error);
+    return r < 0 ? error_wrap(error, r, "spec.version") : 0;
+}
+
+static int validate_database(Json *object, Error *error) {
+    DatabaseSpec spec;
+
+    return database_spec_parse(object, &spec, error);
+}
+
+static int validate_user(Json *object, Error *error) {
+    _cleanup_user_spec_ UserSpec spec = {};
+
+    return user_spec_parse(object, &spec, error);
+}
+
+static int validate_redis(Json *object, Error *error) {
+    _cleanup_redis_spec_ RedisSpec spec = {};
+
+    return redis_spec_parse(object, &spec, error);
+}
+
+static int validate_webapp(Json *object, Error *error) {
+    WebAppSpec spec;
+
+    return webapp_spec_parse(object, &spec, error);
+}
+
+static int validate_application(Json *object, Error *error) {
+    _cleanup_json_ Json *deployment = NULL;
+
+    return application_spec_parse(object, &deployment, error);
+}
 
 static void add_image(Json *images, const char *image) {
     if (!isempty(image))
@@ -40,72 +89,95 @@ static void add_app_images(Json *images, Json *object) {
 
 #define DETAILS(...) ((const Detail[]){__VA_ARGS__, {}})
 
+/* packaging/generator/kinds.py reads this table as text, so run packaging/generate after a change. It expects
+ * a row to start with its index, and the plural and the controller to be string literals. */
 /* clang-format off */
-const ApiKind api_kinds[] = {
-    {{API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER}, "clusters", "mc",
-     .controller = "mysql",
-     .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_mysql_images,
-     .replicas = CLUSTER_REPLICAS_DEFAULT, .replicas_max = CLUSTER_REPLICAS_MAX,
-     .job = JOB_KIND_RESTORE},
-
-    {{"cache.example.com/v1alpha1", "RedisCluster", "redisclusters"}, "redis",
-     .controller = "redis", .left_out = !WITH_REDIS,
-     .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_redis_images,
-     .replicas = 6, .replicas_max = INT32_MAX,
-     .details = DETAILS({"shards", "/status/shards", DETAIL_LENGTH, "SHARDS"},
-                        {"replicasPerShard", "/spec/replicasPerShard", DETAIL_NUMBER},
-                        {"version", "/spec/version"},
-                        {"image", "/spec/image"})},
-
-    {{"app.mycompany.io/v1", "WebApp", "webapps"}, "webapps",
-     .controller = "webapp",
-     .workload = &kube_deployments, .ready = "/status/availableReplicas", .add_images = add_app_images,
-     .replicas = 1, .replicas_max = 100,
-     .details = DETAILS({"image", "/spec/image", .heading = "IMAGE"},
-                        {"host", "/spec/ingress/host"},
-                        {"databaseUser", "/spec/database/user"})},
-
-    {{"app.mycompany.io/v1", "Application", "applications"}, "applications",
-     .controller = "application",
-     .workload = &kube_deployments, .ready = "/status/readyReplicas", .add_images = add_app_images,
-     .details = DETAILS({"enabled", "/spec/enabled", DETAIL_BOOLEAN},
-                        {"image", "/spec/image", .heading = "IMAGE"},
-                        {"count", "/status/count", DETAIL_NUMBER, "COUNT"})},
-
-    {{API_GROUP_VERSION, "MySQLDatabase", "mysqldatabases"}, "databases",
-     .controller = "mysql",
-     .details = DETAILS({"database", "/spec/name", .heading = "DATABASE"},
-                        {"characterSet", "/spec/characterSet"},
-                        {"collation", "/spec/collation"},
-                        {"deletionPolicy", "/spec/deletionPolicy"})},
-
-    {{API_GROUP_VERSION, "MySQLUser", "mysqlusers"}, "users",
-     .controller = "mysql",
-     .details = DETAILS({"user", "/spec/name", .heading = "USER"},
-                        {"host", "/spec/host", .heading = "HOST"},
-                        {"database", "/spec/database"},
-                        {"grants", "/spec/grants", DETAIL_LENGTH},
-                        {"deletionPolicy", "/spec/deletionPolicy"})},
-
-    {{API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP}, "backups",
-     .controller = "mysql",
-     .job = JOB_KIND_BACKUP, .runs_once = true,
-     .details = DETAILS({"verified", "/status/verified", DETAIL_BOOLEAN, "VERIFIED"},
-                        {"time", "/status/time"},
-                        {"sizeBytes", "/status/size", DETAIL_NUMBER},
-                        {"location", "/status/location"},
-                        {"sourceID", "/status/sourceID"})},
-
-    {{API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION}, "operations",
-     .controller = "mysql",
-     .job = JOB_KIND_OPERATION, .runs_once = true, .no_reconcile = true, .disposable = true,
-     .details = DETAILS({"type", "/spec/type", .heading = "TYPE"},
-                        {"member", "/spec/member"},
-                        {"requestedBy", "/metadata/annotations/" API_GROUP "~1requested-by"})},
+const ApiKind api_kinds[API_KIND_COUNT] = {
+    [API_KIND_CLUSTER] = {
+        .resource = {API_GROUP_VERSION, KIND_CLUSTER, "mysqlclusters"}, .word = "clusters", .alias = "mc",
+        .controller = "mysql",
+        .validate = validate_cluster,
+        .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_mysql_images,
+        .replicas = CLUSTER_REPLICAS_DEFAULT, .replicas_max = CLUSTER_REPLICAS_MAX,
+        .job = JOB_KIND_RESTORE,
+    },
+    [API_KIND_REDIS] = {
+        .resource = {REDIS_GROUP "/v1alpha1", KIND_REDIS, "redisclusters"}, .word = "redis",
+        .controller = "redis", .left_out = !WITH_REDIS,
+        .validate = validate_redis,
+        .workload = &kube_stateful_sets, .ready = "/status/readyReplicas", .add_images = add_redis_images,
+        .replicas = 6, .replicas_max = INT32_MAX,
+        .details = DETAILS({"shards", "/status/shards", DETAIL_LENGTH, "SHARDS"},
+                           {"replicasPerShard", "/spec/replicasPerShard", DETAIL_NUMBER},
+                           {"version", "/spec/version"},
+                           {"image", "/spec/image"}),
+    },
+    [API_KIND_WEBAPP] = {
+        .resource = {APP_GROUP "/v1", "WebApp", "webapps"}, .word = "webapps",
+        .controller = "webapp",
+        .validate = validate_webapp,
+        .workload = &kube_deployments, .ready = "/status/availableReplicas", .add_images = add_app_images,
+        .replicas = 1, .replicas_max = 100,
+        .details = DETAILS({"image", "/spec/image", .heading = "IMAGE"},
+                           {"host", "/spec/ingress/host"},
+                           {"databaseUser", "/spec/database/user"}),
+    },
+    [API_KIND_APPLICATION] = {
+        .resource = {APP_GROUP "/v1", "Application", "applications"}, .word = "applications",
+        .controller = "application",
+        .validate = validate_application, .defaulted = application_spec_defaulted,
+        .workload = &kube_deployments, .ready = "/status/readyReplicas", .add_images = add_app_images,
+        .details = DETAILS({"enabled", "/spec/enabled", DETAIL_BOOLEAN},
+                           {"image", "/spec/image", .heading = "IMAGE"},
+                           {"count", "/status/count", DETAIL_NUMBER, "COUNT"}),
+    },
+    [API_KIND_DATABASE] = {
+        .resource = {API_GROUP_VERSION, KIND_DATABASE, "mysqldatabases"}, .word = "databases",
+        .controller = "mysql",
+        .validate = validate_database,
+        .details = DETAILS({"database", "/spec/name", .heading = "DATABASE"},
+                           {"characterSet", "/spec/characterSet"},
+                           {"collation", "/spec/collation"},
+                           {"deletionPolicy", "/spec/deletionPolicy"}),
+    },
+    [API_KIND_USER] = {
+        .resource = {API_GROUP_VERSION, KIND_USER, "mysqlusers"}, .word = "users",
+        .controller = "mysql",
+        .validate = validate_user,
+        .details = DETAILS({"user", "/spec/name", .heading = "USER"},
+                           {"host", "/spec/host", .heading = "HOST"},
+                           {"database", "/spec/database"},
+                           {"grants", "/spec/grants", DETAIL_LENGTH},
+                           {"deletionPolicy", "/spec/deletionPolicy"}),
+    },
+    [API_KIND_BACKUP] = {
+        .resource = {API_GROUP_VERSION, KIND_BACKUP, "mysqlbackups"}, .word = "backups",
+        .controller = "mysql",
+        .job = JOB_KIND_BACKUP, .runs_once = true,
+        .details = DETAILS({"verified", "/status/verified", DETAIL_BOOLEAN, "VERIFIED"},
+                           {"time", "/status/time"},
+                           {"sizeBytes", "/status/size", DETAIL_NUMBER},
+                           {"location", "/status/location"},
+                           {"sourceID", "/status/sourceID"}),
+    },
+    /* It has no webhook, so that a switchover never waits for one. */
+    [API_KIND_OPERATION] = {
+        .resource = {API_GROUP_VERSION, KIND_OPERATION, "mysqloperations"}, .word = "operations",
+        .controller = "mysql",
+        .job = JOB_KIND_OPERATION, .runs_once = true, .no_reconcile = true, .disposable = true,
+        .details = DETAILS({"type", "/spec/type", .heading = "TYPE"},
+                           {"member", "/spec/member"},
+                           {"requestedBy", "/metadata/annotations/" API_GROUP "~1requested-by"}),
+    },
 };
 /* clang-format on */
 
-const size_t api_kinds_count = ELEMENTSOF(api_kinds);
+const ApiKind *api_kind_named(const char *name) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT)
+        if (streq(kind->resource.kind, name))
+            return kind;
+    return NULL;
+}
 
 static bool is_singular_of(const char *name, const char *plural) {
     size_t length = strlen(name);
@@ -114,7 +186,7 @@ static bool is_singular_of(const char *name, const char *plural) {
 }
 
 const ApiKind *api_kind_find(const char *name) {
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         STRV_FOREACH (known, STRV(kind->resource.kind, kind->resource.plural, kind->word, kind->alias))
             if (strcasecmp(name, *known) == 0)
                 return kind;

@@ -1,11 +1,22 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The kinds of resource that mysqlop serves, as mysqlopctl and the D-Bus API know them.
+/* The kinds of custom resource that mysqlop serves.
  *
- * Each kind is one row of api_kinds. Listing, status, events, logs, images, scaling, completion, install and
- * uninstall all read that row, so a new kind needs no other edit in src/client or mysqlopctl. MySQLCluster
- * alone also has a view, D-Bus interface and verbs of its own; api_kind_is_cluster() selects those. */
+ * Each kind has one descriptor, its row of api_kinds, which says all that the rest of the program needs to
+ * know about the kind:
+ *
+ *   - The kind's Controller takes its API resource from the row, and --controllers selects it by the row.
+ *   - The admission webhooks call the row's functions.
+ *   - mysqlopctl and the D-Bus API list, show, scale, complete, install and uninstall by the row.
+ *   - packaging/generate takes the list of controllers and the webhooks' rules from the rows.
+ *
+ * A row cannot point to its Controller, because mysqlopctl must not link the controllers. So mysqlopd lists
+ * them in cmd/mysqlopd/controllers.c. tests/unit/test-kinds.c checks the rows against that list, the CRDs,
+ * the RBAC roles and the webhooks' rules.
+ *
+ * MySQLCluster alone also has a view, D-Bus interface and verbs of its own. api_kind_is_cluster() selects
+ * those. */
 
 #include "lib/kube/resource.h"
 
@@ -30,6 +41,7 @@ typedef enum JobKind {
     JOB_KIND_OPERATION,
     JOB_KIND_BACKUP,
     JOB_KIND_RESTORE,
+    JOB_KIND_COUNT,
 } JobKind;
 
 typedef struct ApiKind {
@@ -37,8 +49,15 @@ typedef struct ApiKind {
     const char *word;  /* the short plural that mysqlopctl offers, such as "users" */
     const char *alias; /* kubectl's short name, or NULL */
 
-    const char *controller; /* the name that --controllers takes */
+    const char *controller; /* the name that --controllers takes; kinds that work together share it */
     bool left_out;          /* this build was configured without that controller */
+
+    /* For the validating webhook, and NULL for a kind that it does not check. It calls the parser that the
+     * controller uses, so that both refuse a spec with the same message. */
+    int (*validate)(Json *object, Error *error);
+
+    /* For the mutating webhook, and NULL for most kinds. Returns a new spec, with the defaults filled in. */
+    Json *(*defaulted)(Json *object);
 
     /* The StatefulSet or Deployment that runs the resource's pods, and has the resource's name. NULL for a
      * kind that runs no pods, which then has neither ready nor add_images. */
@@ -56,9 +75,23 @@ typedef struct ApiKind {
     const Detail *details; /* ends in a row without a key; NULL for MySQLCluster */
 } ApiKind;
 
-/* MySQLCluster comes first. A name without a kind is looked up in this order. */
-extern const ApiKind api_kinds[];
-extern const size_t api_kinds_count;
+/* The indexes of api_kinds. MySQLCluster comes first. A name without a kind is looked up in this order. */
+enum {
+    API_KIND_CLUSTER,
+    API_KIND_REDIS,
+    API_KIND_WEBAPP,
+    API_KIND_APPLICATION,
+    API_KIND_DATABASE,
+    API_KIND_USER,
+    API_KIND_BACKUP,
+    API_KIND_OPERATION,
+    API_KIND_COUNT,
+};
+
+extern const ApiKind api_kinds[API_KIND_COUNT];
+
+/* The kind with exactly this name, such as "MySQLUser". NULL if there is none, or if the name is NULL. */
+const ApiKind *api_kind_named(const char *name);
 
 /* Finds a kind by its name, plural, short name or word (singular too), ignoring case. NULL if there is
  * none. */
@@ -69,7 +102,7 @@ const ApiKind *api_kind_find(const char *name);
 const ApiKind *api_kind_of(Json *json);
 
 static inline const ApiKind *api_kind_cluster(void) {
-    return &api_kinds[0];
+    return &api_kinds[API_KIND_CLUSTER];
 }
 
 static inline bool api_kind_is_cluster(const ApiKind *kind) {

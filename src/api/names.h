@@ -13,11 +13,8 @@
 #define API_GROUP_VERSION API_GROUP "/" API_VERSION
 
 #define KIND_CLUSTER "MySQLCluster"
-#define PLURAL_CLUSTER "mysqlclusters"
 #define KIND_OPERATION "MySQLOperation"
-#define PLURAL_OPERATION "mysqloperations"
 #define KIND_BACKUP "MySQLBackup"
-#define PLURAL_BACKUP "mysqlbackups"
 
 #define FINALIZER API_GROUP "/finalizer"
 

@@ -13,9 +13,6 @@
 
 #define ANNOTATION_RECONCILE API_GROUP "/reconcile"
 
-const KubeResource kube_mysql_clusters = {API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER};
-const KubeResource kube_mysql_operations = {API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION};
-
 int change_check_member(Json *view, const char *member, Error *error) {
     _cleanup_free_ char *owner = NULL;
     const char *name = json_get_string(view, "name");

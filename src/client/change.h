@@ -9,9 +9,6 @@
 
 #include "lib/kube/client.h"
 
-extern const KubeResource kube_mysql_clusters;
-extern const KubeResource kube_mysql_operations;
-
 typedef enum ChangeType {
     CHANGE_SWITCHOVER,
     CHANGE_PROMOTE,

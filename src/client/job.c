@@ -4,6 +4,7 @@
 #include "api/kind.h"
 #include "api/names.h"
 #include "client/view-field.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/kube/resource.h"
 
@@ -20,14 +21,28 @@ static const struct {
 };
 
 static JobKind job_kind_by_name(const char *name) {
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count)
-        if (streq(kind->resource.kind, name))
-            return kind->job;
-    return JOB_KIND_NONE;
+    const ApiKind *kind = api_kind_named(name);
+
+    return kind ? kind->job : JOB_KIND_NONE;
 }
 
 bool job_kind_is_valid(const char *kind) {
     return job_kind_by_name(kind) != JOB_KIND_NONE;
+}
+
+char *job_kind_names(void) {
+    _cleanup_strv_ char **names = NULL;
+
+    for (JobKind job = JOB_KIND_NONE + 1; job < JOB_KIND_COUNT; job++)
+        ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT)
+            if (kind->job == job)
+                strv_append(&names, kind->resource.kind);
+
+    size_t count = strv_length(names);
+    assert(names && count >= 2);
+    _cleanup_free_ char *last = TAKE_PTR(names[count - 1]);
+    _cleanup_free_ char *others = strv_join(names, ", ");
+    return xasprintf("%s or %s", others, last);
 }
 
 static int64_t job_progress(const char *phase, Json *status) {

@@ -10,6 +10,9 @@
 /* Whether objects of the kind with exactly this name can be jobs. */
 bool job_kind_is_valid(const char *kind);
 
+/* The names of those kinds, as "A, B or C". The caller frees the text. */
+char *job_kind_names(void);
+
 /* Returns a new view, or NULL for an object that is not a job. The keys are:
  *
  *     kind namespace name cluster type member phase reason message progress requestedBy created

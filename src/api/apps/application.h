@@ -7,9 +7,6 @@
 
 #include "api/apps/webapp.h"
 
-#define KIND_APPLICATION "Application"
-#define PLURAL_APPLICATION "applications"
-
 #define APPLICATION_FINALIZER APP_GROUP "/finalizer"
 #define LABEL_APPLICATION APP_GROUP "/application" /* the Application's name */
 #define CONTAINER_APPLICATION "app"

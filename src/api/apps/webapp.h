@@ -7,10 +7,6 @@
 #include "lib/base/json.h"
 
 #define APP_GROUP "app.mycompany.io"
-#define APP_GROUP_VERSION APP_GROUP "/v1"
-
-#define KIND_WEBAPP "WebApp"
-#define PLURAL_WEBAPP "webapps"
 
 #define LABEL_WEBAPP APP_GROUP "/webapp"              /* the WebApp's name */
 #define ANNOTATION_CONNECTION APP_GROUP "/connection" /* on a pod: a digest of its database variables */

@@ -11,9 +11,7 @@
 #include "lib/base/json.h"
 
 #define KIND_DATABASE "MySQLDatabase"
-#define PLURAL_DATABASE "mysqldatabases"
 #define KIND_USER "MySQLUser"
-#define PLURAL_USER "mysqlusers"
 
 #define LABEL_USER API_GROUP "/user" /* on a connection Secret: its MySQLUser's name */
 

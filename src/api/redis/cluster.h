@@ -6,9 +6,7 @@
 #include "api/pod.h"
 
 #define REDIS_GROUP "cache.example.com"
-#define REDIS_GROUP_VERSION REDIS_GROUP "/v1alpha1"
 #define KIND_REDIS "RedisCluster"
-#define PLURAL_REDIS "redisclusters"
 
 #define REDIS_FINALIZER REDIS_GROUP "/finalizer"
 #define REDIS_LABEL_CLUSTER REDIS_GROUP "/cluster"          /* the cluster's name */

@@ -45,7 +45,7 @@ static void offer_resources(const Completion *completion, bool any_kind, bool me
     if (transport_open(&completion->options, &transport, NULL) < 0)
         return;
 
-    ARRAY_FOREACH (kind, api_kinds, any_kind ? api_kinds_count : 1) {
+    ARRAY_FOREACH (kind, api_kinds, any_kind ? API_KIND_COUNT : 1) {
         _cleanup_json_ Json *views = NULL;
 
         if (word ? kind != api_kind_find(word) : kind->runs_once)
@@ -77,7 +77,7 @@ static void offer_namespaces(const Completion *completion) {
         return;
 
     json_set(seen, transport->namespace, json_boolean(true));
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         _cleanup_json_ Json *views = NULL;
 
         if (!kind->workload)
@@ -115,7 +115,7 @@ static void offer_for(Completion *completion, const char *what) {
         for (const Verb *const *verb = completion->options.verbs; *verb; verb++)
             offer(completion, (*verb)->name);
     else if (streq(what, "KIND"))
-        ARRAY_FOREACH (kind, api_kinds, api_kinds_count)
+        ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT)
             offer(completion, kind->word);
     else if (strv_contains(STRV("NAME", "RESOURCE", "MEMBER"), what))
         offer_resources(completion, streq(what, "RESOURCE"), streq(what, "MEMBER"));

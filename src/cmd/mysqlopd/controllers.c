@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopd/controllers.h"
 
+#include "api/kind.h"
 #include "controllers/application/controller.h"
 #include "controllers/mysql/controller.h"
 #include "controllers/redis/controller.h"
@@ -8,18 +9,29 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
+/* One for each row of api_kinds that is not left out. */
+/* clang-format off */
 static const Controller *const all_controllers[] = {
-    &mysql_cluster_controller, &mysql_operation_controller, &mysql_database_controller,
-    &mysql_user_controller,    &mysql_backup_controller,
+    &mysql_cluster_controller,
+    &mysql_operation_controller,
+    &mysql_database_controller,
+    &mysql_user_controller,
+    &mysql_backup_controller,
 #if WITH_REDIS
     &redis_cluster_controller,
 #endif
-    &webapp_controller,        &application_controller,
+    &webapp_controller,
+    &application_controller,
 };
+/* clang-format on */
+
+static const char *controller_name(const Controller *controller) {
+    return api_kind_named(controller->resource->kind)->controller;
+}
 
 static bool controller_exists(const char *name) {
     ARRAY_FOREACH (controller, all_controllers, ELEMENTSOF(all_controllers))
-        if (streq((*controller)->name, name))
+        if (streq(controller_name(*controller), name))
             return true;
     return false;
 }
@@ -33,7 +45,7 @@ int controllers_choose(char *const *names, const Controller ***ret, Error *error
 
     const Controller **chosen = new0(const Controller *, ELEMENTSOF(all_controllers) + 1);
     ARRAY_FOREACH (controller, all_controllers, ELEMENTSOF(all_controllers))
-        if (!names || strv_contains((const char *const *) names, (*controller)->name))
+        if (!names || strv_contains((const char *const *) names, controller_name(*controller)))
             chosen[count++] = *controller;
 
     *ret = chosen;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The controllers that the daemon is built with. */
+/* The controllers that the daemon is built with. Each has the name that the row of its kind in api/kind.c
+ * gives. */
 
 #include "lib/runtime/runtime.h"
 

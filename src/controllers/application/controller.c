@@ -2,10 +2,9 @@
 #include "controllers/application/controller.h"
 
 #include "api/apps/application.h"
+#include "api/kind.h"
 #include "controllers/common/deployment-status.h"
 #include "lib/runtime/compare.h"
-
-static const KubeResource resource = {APP_GROUP_VERSION, KIND_APPLICATION, PLURAL_APPLICATION};
 
 /* status.count goes up by one for each change of the spec or of the Deployment. The status records the
  * generation and a digest of the Deployment that were counted last. So a pass that is caused by our own
@@ -64,8 +63,7 @@ static void application_decide(const Observation *seen, const void *state, Plan 
 }
 
 const Controller application_controller = {
-    .name = "application",
-    .resource = &resource,
+    .resource = &api_kinds[API_KIND_APPLICATION].resource,
     .label = LABEL_APPLICATION,
     .kinds = (const Kind *const[]){&kind_deployment, NULL},
     .finalizer = APPLICATION_FINALIZER,

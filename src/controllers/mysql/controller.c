@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/controller.h"
 
+#include "api/kind.h"
 #include "api/mysql/account.h"
 #include "api/names.h"
 #include "controllers/mysql/account/resource.h"
@@ -38,8 +39,7 @@ static void on_cluster_decide(const Observation *seen, const void *state, Plan *
 }
 
 const Controller mysql_cluster_controller = {
-    .name = "mysql",
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER},
+    .resource = &api_kinds[API_KIND_CLUSTER].resource,
     .label = LABEL_CLUSTER,
     .kinds = (const Kind *const[]){&kind_service, &kind_secret, &kind_stateful_set, &kind_disruption_budget,
                                    &kind_pod, &kind_claim, &kind_deployment, &kind_cron_job, &kind_job, NULL},
@@ -82,8 +82,7 @@ static void on_operation_decide(const Observation *seen, const void *state, Plan
 }
 
 const Controller mysql_operation_controller = {
-    .name = "mysql",
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION},
+    .resource = &api_kinds[API_KIND_OPERATION].resource,
     .decide = on_operation_decide,
     .attach = on_operation_attach,
     .detach = on_operation_detach,
@@ -113,8 +112,7 @@ static void on_backup_decide(const Observation *seen, const void *state, Plan *p
 }
 
 const Controller mysql_backup_controller = {
-    .name = "mysql",
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP},
+    .resource = &api_kinds[API_KIND_BACKUP].resource,
     .label = LABEL_BACKUP,
     .finalizer = FINALIZER,
     .decide = on_backup_decide,
@@ -154,8 +152,7 @@ static void on_user_decide(const Observation *seen, const void *state, Plan *pla
 }
 
 const Controller mysql_database_controller = {
-    .name = "mysql",
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_DATABASE, PLURAL_DATABASE},
+    .resource = &api_kinds[API_KIND_DATABASE].resource,
     .finalizer = FINALIZER,
     .decide = on_database_decide,
     .attach = on_account_attach,
@@ -165,8 +162,7 @@ const Controller mysql_database_controller = {
 };
 
 const Controller mysql_user_controller = {
-    .name = "mysql",
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_USER, PLURAL_USER},
+    .resource = &api_kinds[API_KIND_USER].resource,
     .label = LABEL_USER,
     .kinds = (const Kind *const[]){&kind_secret, NULL},
     .finalizer = FINALIZER,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/redis/controller.h"
 
+#include "api/kind.h"
 #include "controllers/redis/observe.h"
 #include "controllers/redis/poll.h"
 #include "controllers/redis/reconcile.h"
@@ -312,8 +313,7 @@ static void redis_decide_pass(const Observation *seen, const void *userdata, Pla
 }
 
 const Controller redis_cluster_controller = {
-    .name = "redis",
-    .resource = &(const KubeResource){REDIS_GROUP_VERSION, KIND_REDIS, PLURAL_REDIS},
+    .resource = &api_kinds[API_KIND_REDIS].resource,
     .label = REDIS_LABEL_CLUSTER,
     .kinds = kinds,
     .finalizer = REDIS_FINALIZER,

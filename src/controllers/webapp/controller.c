@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/webapp/controller.h"
 
+#include "api/kind.h"
 #include "controllers/common/deployment-status.h"
 #include "controllers/common/secret.h"
 #include "controllers/webapp/children.h"
-
-static const KubeResource resource = {APP_GROUP_VERSION, KIND_WEBAPP, PLURAL_WEBAPP};
 
 /* With an autoscaler we apply the replicas that the Deployment already has, since an apply without that field
  * would reset it to 1. The write carries the resourceVersion that the number was read from, so it never
@@ -78,8 +77,7 @@ static void webapp_decide(const Observation *seen, const void *state, Plan *plan
 }
 
 const Controller webapp_controller = {
-    .name = "webapp",
-    .resource = &resource,
+    .resource = &api_kinds[API_KIND_WEBAPP].resource,
     .label = LABEL_WEBAPP,
     .kinds = (const Kind *const[]){&kind_deployment, &kind_service, &kind_ingress, &kind_autoscaler, NULL},
     .decide = webapp_decide,

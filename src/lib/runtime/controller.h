@@ -3,7 +3,7 @@
 
 /* What a controller gives the runtime. runtime.h explains the whole, and plan.h the arguments of decide().
  *
- * The simplest controller is a constant Controller with a name, a resource, the label and kinds of its
+ * The simplest controller is a constant Controller with a resource, the label and kinds of its
  * children, and decide(). src/controllers/application is an example. The other hooks are for controllers that
  * also deal with something outside Kubernetes, such as connections to database servers. */
 
@@ -12,7 +12,6 @@
 typedef struct ResourceHandle ResourceHandle;
 
 typedef struct Controller {
-    const char *name;             /* for --controllers; controllers that work together share a name */
     const KubeResource *resource; /* the custom resource that it reconciles */
 
     /* Objects of these kinds are cached if they carry this label. The label's value is the name of the

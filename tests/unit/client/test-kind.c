@@ -9,7 +9,7 @@
 #include "unit/unit.h"
 
 START_TEST(every_row_is_consistent) {
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         ck_assert_ptr_nonnull(kind->controller);
         ck_assert(!kind->workload == !kind->ready);
         ck_assert(!kind->workload == !kind->add_images);
@@ -26,6 +26,13 @@ START_TEST(a_job_needs_the_exact_name_of_its_kind) {
     STRV_FOREACH (name, STRV("mc", "backups", "mysqlbackup", "MySQLUser", ""))
         ck_assert(!job_kind_is_valid(*name));
     ck_assert(!job_kind_is_valid(NULL));
+}
+END_TEST
+
+START_TEST(the_kinds_of_job_are_named_in_a_sentence) {
+    _cleanup_free_ char *names = job_kind_names();
+
+    ck_assert_str_eq(names, "MySQLOperation, MySQLBackup or MySQLCluster");
 }
 END_TEST
 
@@ -81,6 +88,7 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, every_row_is_consistent);
     tcase_add_test(tests, a_job_needs_the_exact_name_of_its_kind);
+    tcase_add_test(tests, the_kinds_of_job_are_named_in_a_sentence);
     tcase_add_test(tests, only_a_kind_that_runs_pods_has_images);
     tcase_add_test(tests, an_operation_cannot_be_reconciled);
     tcase_add_test(tests, the_health_of_other_kinds);

@@ -4,6 +4,7 @@
 #include <netdb.h>
 #include <poll.h>
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "client/change.h"
 #include "client/view-field.h"
@@ -123,7 +124,8 @@ static bool check_access(Doctor *doctor, const char *daemon_server) {
     int r = transport_open_api(doctor->options, &doctor->api, &error);
     if (r >= 0)
         r = api_transport_call(
-            doctor->api, (KubeCall){KUBE_LIST, &kube_mysql_clusters, doctor->api->namespace}, NULL, &error);
+            doctor->api, (KubeCall){KUBE_LIST, &api_kinds[API_KIND_CLUSTER].resource, doctor->api->namespace},
+            NULL, &error);
     if (r < 0 && !kind_is_unavailable(r)) {
         add_finding(doctor, r == -ENOKEY && doctor->daemon_is_local ? CHECK_SKIPPED : CHECK_FAILED,
                     "The other checks need an administrator's kubeconfig: use sudo, or --kubeconfig.",
@@ -335,9 +337,10 @@ static int check_storage(Doctor *doctor, Error *error) {
 
     int r = api_transport_call(doctor->api, (KubeCall){KUBE_LIST, &kube_storage_classes}, &classes, error);
     if (r >= 0)
-        r = api_transport_call(doctor->api,
-                               (KubeCall){KUBE_LIST, &kube_mysql_clusters, doctor->options->namespace},
-                               &clusters, error);
+        r = api_transport_call(
+            doctor->api,
+            (KubeCall){KUBE_LIST, &api_kinds[API_KIND_CLUSTER].resource, doctor->options->namespace},
+            &clusters, error);
     if (r < 0 && r != -EOPNOTSUPP)
         return r;
 

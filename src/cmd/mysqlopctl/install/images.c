@@ -33,7 +33,7 @@ Json *image_list_new(const Options *options) {
 }
 
 int image_list_add_resources(Json *images, Transport *transport, const char *namespace, Error *error) {
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         _cleanup_json_ Json *views = NULL;
 
         if (!kind->workload)

@@ -49,7 +49,7 @@ static bool has(char *const *strv, const char *s) {
 char **controllers_all(void) {
     char **names = NULL;
 
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count)
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT)
         if (!has(names, kind->controller) && !kind->left_out)
             strv_append(&names, kind->controller);
     return names;
@@ -104,7 +104,7 @@ static const char *controller_of(const ManifestFile *file, Json *object) {
     if (defined)
         return defined->controller;
 
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         const char *rest = text_skip_prefix(file->name, kind->controller);
 
         if (streq(file->folder, "rbac") && rest && (!*rest || *rest == '-'))

@@ -90,9 +90,11 @@ static int api_get_daemon(Transport *transport, Json **ret, Error *error) {
 static int api_list_clusters(Transport *transport, const char *namespace, Json **ret, Error *error) {
     _cleanup_json_ Json *list = NULL;
 
-    int r = api_transport_call(
-        transport, (KubeCall){.verb = KUBE_LIST, .resource = &kube_mysql_clusters, .namespace = namespace},
-        &list, error);
+    int r = api_transport_call(transport,
+                               (KubeCall){.verb = KUBE_LIST,
+                                          .resource = &api_kinds[API_KIND_CLUSTER].resource,
+                                          .namespace = namespace},
+                               &list, error);
     if (r < 0)
         return r;
 
@@ -103,8 +105,10 @@ static int api_list_clusters(Transport *transport, const char *namespace, Json *
 }
 
 static int get_cluster(Transport *transport, const char *name, Json **ret, Error *error) {
-    KubeCall request = {
-        .verb = KUBE_GET, .resource = &kube_mysql_clusters, .namespace = transport->namespace, .name = name};
+    KubeCall request = {.verb = KUBE_GET,
+                        .resource = &api_kinds[API_KIND_CLUSTER].resource,
+                        .namespace = transport->namespace,
+                        .name = name};
 
     int r = api_transport_call(transport, request, ret, error);
     if (r != -ENOENT)
@@ -190,7 +194,7 @@ static int api_request_change(Transport *transport, Json *subject, const Change 
 static int api_get_operation(Transport *transport, const char *cluster, const char *name, Json **ret,
                              Error *error) {
     KubeCall request = {.verb = KUBE_GET,
-                        .resource = &kube_mysql_operations,
+                        .resource = &api_kinds[API_KIND_OPERATION].resource,
                         .namespace = transport->namespace,
                         .name = name};
     _cleanup_json_ Json *object = NULL;
@@ -207,7 +211,8 @@ static int api_request_restore(Transport *transport, const RestoreRequest *reque
     _cleanup_json_ Json *source = NULL, *object = NULL;
 
     int r = api_transport_call(
-        transport, (KubeCall){KUBE_GET, &kube_mysql_clusters, transport->namespace, request->cluster},
+        transport,
+        (KubeCall){KUBE_GET, &api_kinds[API_KIND_CLUSTER].resource, transport->namespace, request->cluster},
         &source, error);
     if (r < 0 && r != -ENOENT) /* a cluster that has been deleted can be restored from its store */
         return r;
@@ -217,8 +222,9 @@ static int api_request_restore(Transport *transport, const RestoreRequest *reque
         return r;
 
     return api_transport_call(
-        transport, (KubeCall){KUBE_CREATE, &kube_mysql_clusters, transport->namespace, .body = object}, NULL,
-        error);
+        transport,
+        (KubeCall){KUBE_CREATE, &api_kinds[API_KIND_CLUSTER].resource, transport->namespace, .body = object},
+        NULL, error);
 }
 
 static int api_get_job(Transport *transport, const char *kind, const char *name, Json **ret, Error *error) {

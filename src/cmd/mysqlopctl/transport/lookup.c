@@ -23,7 +23,7 @@ int kind_parse(const char *word, const ApiKind **ret, Error *error) {
     if (*ret)
         return 0;
 
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         strv_append(&words, kind->word);
         suggestion_offer(&suggestion, kind->word);
         suggestion_offer(&suggestion, kind->resource.plural);
@@ -61,7 +61,7 @@ static int not_found(Transport *transport, Reference reference, Error *error) {
     Suggestion suggestion = {.typed = reference.name};
     _cleanup_free_ char *hint = NULL;
 
-    ARRAY_FOREACH (other, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (other, api_kinds, API_KIND_COUNT) {
         Json *views = NULL;
 
         if (other == kind || (!reference.kind && !other->runs_once))
@@ -90,7 +90,7 @@ int reference_resolve(Transport *transport, Reference reference, Json **ret, Err
     int first_result = 0;
     bool searched = false;
 
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         if ((reference.kind && kind != reference.kind) ||
             (api_kind_is_cluster(kind) && !cluster_name_is_valid(reference.name)))
             continue;

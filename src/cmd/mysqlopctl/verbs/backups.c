@@ -75,8 +75,9 @@ static int read_catalog(const Options *options, const char *namespace, Json *clu
     if (r < 0)
         return r;
 
-    r = api_transport_call(transport, (KubeCall){KUBE_GET, &kube_mysql_clusters, namespace, name}, &object,
-                           error);
+    r = api_transport_call(transport,
+                           (KubeCall){KUBE_GET, &api_kinds[API_KIND_CLUSTER].resource, namespace, name},
+                           &object, error);
     if (r < 0)
         return r;
     if (!streq(json_get_string(object, "metadata", "creationTimestamp"), json_get_string(cluster, "created")))

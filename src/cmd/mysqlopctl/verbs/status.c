@@ -50,7 +50,7 @@ static int fetch_all(Transport *transport, const Options *options, Json *views, 
     int first = 0;
     bool served = false;
 
-    ARRAY_FOREACH (kind, api_kinds, api_kinds_count) {
+    ARRAY_FOREACH (kind, api_kinds, API_KIND_COUNT) {
         _cleanup_error_ Error own = {};
         _cleanup_json_ Json *list = NULL;
 

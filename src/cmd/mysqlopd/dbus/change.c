@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopd/dbus/change.h"
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "client/resource.h"
 #include "client/restore.h"
@@ -213,7 +214,7 @@ static void on_restore_authorized(BusCall *call) {
 
     const KubeCall request = {
         .verb = KUBE_CREATE,
-        .resource = &kube_mysql_clusters,
+        .resource = &api_kinds[API_KIND_CLUSTER].resource,
         .namespace = json_get_string(bus_call_target(call), "namespace"),
         .body = TAKE_PTR(pending->new_cluster),
         .field_manager = "mysqlopctl",

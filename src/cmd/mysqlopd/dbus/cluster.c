@@ -75,7 +75,7 @@ static int method_backup(sd_bus_message *message, void *userdata, sd_bus_error *
 
 static int method_list_backups(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     const BusObject *cluster = userdata;
-    const BusSelection selection = {"MySQLBackup", json_get_string(cluster->view, "namespace"),
+    const BusSelection selection = {KIND_BACKUP, json_get_string(cluster->view, "namespace"),
                                     json_get_string(cluster->view, "name")};
 
     int r = bus_check_can_answer(cluster->context, selection.kind, selection.namespace, bus_error);

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopd/dbus/read.h"
 
+#include "api/kind.h"
 #include "client/change.h"
 #include "client/event.h"
 #include "client/job.h"
 #include "client/resource.h"
 #include "client/view.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 static void events_free(void *events) {
@@ -52,7 +54,8 @@ static void on_operation(KubeRequest *request, const KubeResponse *response, voi
 
 int bus_method_get_operation(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     const BusObject *cluster = userdata;
-    KubeCall request = {KUBE_GET, &kube_mysql_operations, json_get_string(cluster->view, "namespace")};
+    KubeCall request = {KUBE_GET, &api_kinds[API_KIND_OPERATION].resource,
+                        json_get_string(cluster->view, "namespace")};
 
     int r = sd_bus_message_read(message, "s", &request.name);
     if (r < 0)
@@ -74,9 +77,11 @@ int bus_method_get_job(sd_bus_message *message, void *userdata, sd_bus_error *bu
     int r = sd_bus_message_read(message, "sss", &kind, &request.namespace, &request.name);
     if (r < 0)
         return r;
-    if (!job_kind_is_valid(kind) || isempty(request.namespace))
-        return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS,
-                          "a job is a MySQLOperation, MySQLBackup or MySQLCluster in a namespace");
+    if (!job_kind_is_valid(kind) || isempty(request.namespace)) {
+        _cleanup_free_ char *kinds = job_kind_names();
+
+        return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "a job is a %s in a namespace", kinds);
+    }
 
     r = bus_check_can_answer(userdata, kind, request.namespace, bus_error);
     if (r < 0)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The logic of the mutating and the validating admission webhook. Nothing here does I/O.
+/* The logic of the mutating and the validating admission webhook. What they do for each kind is in the
+ * kind's row of api/kind.c. Nothing here does I/O.
  *
  * The webhooks only give early feedback on what a CRD's schema cannot check. They may be absent or
  * unreachable, so each controller checks its spec again, with the same parser and hence the same message. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/backup/decide.h"
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "controllers/common/retained.h"
 #include "controllers/mysql/backup/children.h"
@@ -23,7 +24,7 @@
 #define FAILURES_KEPT 3
 
 const Kind kind_backup = {
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_BACKUP, PLURAL_BACKUP},
+    .resource = &api_kinds[API_KIND_BACKUP].resource,
     .kept = STRV("/metadata/annotations"),
     .write_once = true,
 };

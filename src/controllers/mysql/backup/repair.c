@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/backup/repair.h"
 
+#include "api/kind.h"
 #include "api/mysql/cluster.h"
 #include "api/mysql/operation.h"
 #include "api/names.h"
@@ -16,7 +17,7 @@
 #define RECHECK_PERIOD (5 * USEC_PER_SEC)
 
 static const Kind kind_operation = {
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_OPERATION, PLURAL_OPERATION},
+    .resource = &api_kinds[API_KIND_OPERATION].resource,
     .kept = STRV("/metadata/annotations", "/status/phase", "/status/completionTime"),
     .write_once = true,
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/bootstrap/restore.h"
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/children.h"
@@ -25,7 +26,7 @@
 
 /* For looking up the MySQLCluster that spec.restore.cluster names. */
 static const Kind kind_source_cluster = {
-    .resource = &(const KubeResource){API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER},
+    .resource = &api_kinds[API_KIND_CLUSTER].resource,
     .kept = STRV("/spec/backup", "/spec/stopped", "/status/backup/sourceID"),
 };
 

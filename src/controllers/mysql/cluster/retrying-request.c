@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/retrying-request.h"
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "lib/base/log.h"
 #include "lib/runtime/queue.h"
@@ -43,10 +44,9 @@ void retrying_request_send(RetryingRequest *request, KubeCall call, KubeDone on_
 }
 
 void retrying_request_get_cluster(RetryingRequest *request, KubeDone on_done, void *userdata) {
-    static const KubeResource clusters = {API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER};
-
     retrying_request_send(request,
-                          (KubeCall){KUBE_GET, &clusters, .name = resource_handle_name(request->handle)},
+                          (KubeCall){KUBE_GET, &api_kinds[API_KIND_CLUSTER].resource,
+                                     .name = resource_handle_name(request->handle)},
                           on_done, userdata);
 }
 

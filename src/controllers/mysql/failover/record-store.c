@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "api/kind.h"
 #include "api/names.h"
 #include "controllers/mysql/cluster/retrying-request.h"
 #include "lib/base/alloc.h"
@@ -124,7 +125,6 @@ static Json *record_patch(const RecordStore *store, const Record *record) {
 }
 
 void record_store_write(RecordStore *store, const Record *record, const char *cause) {
-    static const KubeResource clusters = {API_GROUP_VERSION, KIND_CLUSTER, PLURAL_CLUSTER};
     const char *name = resource_handle_name(store->handle);
 
     if (!retrying_request_may_send(&store->request))
@@ -137,7 +137,7 @@ void record_store_write(RecordStore *store, const Record *record, const char *ca
                               (record->election == ELECTION_FAILOVER || record->election == ELECTION_FORCED);
 
     retrying_request_send(&store->request,
-                          (KubeCall){KUBE_JSON_PATCH, &clusters, .name = name, .subresource = "status",
-                                     .body = record_patch(store, record)},
+                          (KubeCall){KUBE_JSON_PATCH, &api_kinds[API_KIND_CLUSTER].resource, .name = name,
+                                     .subresource = "status", .body = record_patch(store, record)},
                           on_written, store);
 }
