@@ -4,8 +4,8 @@
 import re
 from typing import Any
 
-from .sources import (CONTROLLERS, NAMESPACE, NOTICE, Files, Object, Sources, container, document, dump, of_kind,
-                      set_image)
+from .kinds import CONTROLLERS
+from .sources import NAMESPACE, NOTICE, Files, Object, Sources, container, document, dump, of_kind, set_image
 
 CHART = "deploy/helm/mysqlop"
 

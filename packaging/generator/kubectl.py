@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """The manifests for `kubectl apply`: install.yaml, one file for each optional controller, and the kustomize base."""
 
-from .sources import CONTROLLERS, Files, Object, Sources, document, of_kind, set_image
+from .kinds import CONTROLLERS
+from .sources import Files, Object, Sources, document, of_kind, set_image
 
 
 def controller_objects(sources: Sources, controller: str) -> list[Object]:

@@ -5,8 +5,8 @@ import base64
 import json
 import re
 
-from .sources import (CONTROLLERS, NOTICE, TOP, Files, Object, Sources, container, document, find, of_kind, read,
-                      set_image)
+from .kinds import CONTROLLERS
+from .sources import NOTICE, TOP, Files, Object, Sources, container, document, find, of_kind, read, set_image
 
 OLM = TOP / "packaging/olm"
 CHANNEL = "stable"
@@ -41,14 +41,20 @@ def spec_widgets(name: str, schema: Object) -> list[str]:
     return [UI + TYPE_WIDGETS.get(schema.get("type", ""), "advanced")]
 
 
-def owned(crd: Object, children: dict[str, list[str]]) -> Object:
+def children(crd: Object) -> list[str]:
+    """The kinds that a comment in the CRD's file names. A kind without children has no such comment."""
+    text = (TOP / f"packaging/kubernetes/crds/{crd['spec']['names']['plural']}.yaml").read_text()
+    return [kind for line in re.findall(r"^# OLM's console shows: (.*)$", text, re.M) for kind in line.split(", ")]
+
+
+def owned(crd: Object) -> Object:
     version, kind = crd["spec"]["versions"][0], crd["spec"]["names"]["kind"]
     schema = version["schema"]["openAPIV3Schema"]
     spec, status = (schema["properties"][part]["properties"] for part in ("spec", "status"))
     return {
         "name": crd["metadata"]["name"], "version": version["name"], "kind": kind, "displayName": title(kind),
         "description": schema["description"],
-        "resources": [{"kind": child, "name": "", "version": "v1"} for child in children.get(kind, [])],
+        "resources": [{"kind": child, "name": "", "version": "v1"} for child in children(crd)],
         "specDescriptors": [descriptor(name, field, spec_widgets(name, field)) for name, field in spec.items()],
         "statusDescriptors": [descriptor(name, field, [STATUS_WIDGETS[name]])
                               for name, field in status.items() if name in STATUS_WIDGETS],
@@ -126,7 +132,7 @@ def service_version(sources: Sources, package: str, controllers: tuple[str, ...]
         "version": sources.version,
         "icon": [{"mediatype": "image/svg+xml",
                   "base64data": base64.b64encode((OLM / "icon.svg").read_bytes()).decode()}],
-        "customresourcedefinitions": {"owned": [owned(crd, extras["children"]) for crd in crds]},
+        "customresourcedefinitions": {"owned": [owned(crd) for crd in crds]},
         "install": {"strategy": "deployment", "spec": {
             "deployments": [daemon], "permissions": [account | {"rules": namespaced}],
             "clusterPermissions": [account | {"rules": permissions(sources.objects("rbac"), "ClusterRoleBinding")}]}},

@@ -7,10 +7,11 @@ from typing import Any, Iterable, Optional
 
 import yaml
 
+from .kinds import CONTROLLERS, KINDS
+
 TOP = Path(__file__).resolve().parents[2]
 NAMESPACE = "mysqlop-system"
 IMAGE_PLACEHOLDER = "mysqlop"
-CONTROLLERS = ("mysql", "redis", "webapp", "application")
 NOTICE = "Written by packaging/generate. Do not edit."
 
 Object = dict[str, Any]
@@ -59,6 +60,18 @@ def set_image(deployment: Object, image: str) -> None:
             variable["value"] = image
 
 
+def controller_of(path: Path) -> Optional[str]:
+    """A CRD belongs to the controller of its kind, and rbac/NAME.yaml and rbac/NAME-*.yaml to the controller NAME."""
+    if path.parent.name == "crds":
+        controllers = {kind.plural: kind.controller for kind in KINDS}
+        if path.stem not in controllers:
+            raise SystemExit(f"{path}: src/api/kind.c has no kind with this plural")
+        return controllers[path.stem]
+    if path.parent.name == "rbac":
+        return next((name for name in CONTROLLERS if f"{path.stem}-".startswith(f"{name}-")), None)
+    return None
+
+
 class Sources:
     """Each call reads the files anew, so the caller may change what it gets."""
 
@@ -67,14 +80,9 @@ class Sources:
         self.image = image or find("configure.ac", r"\[IMAGE=(\S+:)\$PACKAGE_VERSION\]") + self.version
 
     def objects(self, folder: str, controller: Optional[str] = None) -> list[Object]:
-        """The objects in a folder of packaging/kubernetes. In crds and rbac, a file belongs to the controller that its
-        name starts with, and only the given controller's are read. None selects those that belong to no controller."""
-        def owner(path: Path) -> Optional[str]:
-            return next((name for name in CONTROLLERS if path.name.startswith(name)), None)
-
+        """The objects in a folder of packaging/kubernetes that belong to this controller, or by default to none."""
         paths = sorted((TOP / "packaging/kubernetes" / folder).glob("*.yaml"))
-        return [item for path in paths if folder not in ("crds", "rbac") or owner(path) == controller
-                for item in read(path)]
+        return [item for path in paths if controller_of(path) == controller for item in read(path)]
 
     def common(self) -> list[Object]:
         """All that a daemon in a pod needs besides its controllers, the Namespace first."""

@@ -54,10 +54,3 @@ others:
   mysqlop: ""
   mysqlop-full: |
     - Runs Redis clusters and web applications. Install this package or `mysqlop`, but not both.
-children:
-  MySQLCluster: [StatefulSet, Pod, Service, Secret, PodDisruptionBudget, CronJob, Deployment]
-  MySQLBackup: [Job]
-  MySQLUser: [Secret]
-  RedisCluster: [StatefulSet, Pod, Service, Secret, ConfigMap, PodDisruptionBudget]
-  WebApp: [Deployment, Service, Ingress]
-  Application: [Deployment]

@@ -2,6 +2,9 @@
 #
 # The rules use only what Kubernetes 1.29 offers a new CRD: no format(), no optionalOldSelf. A message that
 # names a map's key is built with map(), since the API server can bound the cost of no other way.
+#
+# packaging/generate reads the next line, which names the kinds of children.
+# OLM's console shows: StatefulSet, Pod, Service, Secret, PodDisruptionBudget, CronJob, Deployment
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
+#
+# packaging/generate reads the next line, which names the kinds of children.
+# OLM's console shows: Deployment, Service, Ingress
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -18,10 +18,12 @@ webhooks:
       - name: spec-is-new
         expression: has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)
     rules:
+      # BEGIN kinds that are defaulted. Written by packaging/generate. Do not edit.
       - operations: [CREATE, UPDATE]
         apiGroups: [app.mycompany.io]
         apiVersions: [v1]
         resources: [applications]
+      # END kinds that are defaulted.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -43,6 +45,7 @@ webhooks:
         expression: has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)
     # No status and no MySQLOperation: those are what a failover or a switchover writes.
     rules:
+      # BEGIN kinds that are validated. Written by packaging/generate. Do not edit.
       - operations: [CREATE, UPDATE]
         apiGroups: [database.example.com]
         apiVersions: [v1]
@@ -55,3 +58,4 @@ webhooks:
         apiGroups: [app.mycompany.io]
         apiVersions: [v1]
         resources: [applications, webapps]
+      # END kinds that are validated.
