@@ -74,8 +74,8 @@
 #define BACKUP_ENV_NAME "MYSQLOP_BACKUP"
 #define BACKUP_SCRATCH_DIR "/var/lib/mysqlop-scratch"
 
-/* For archive: how long to keep backups and binlogs, such as 7d. If it is unset, the archiver prunes
- * nothing. */
+/* For archive: how long to keep backups and binlogs, such as 7d. If it is unset, no complete backup and no
+ * transaction expires. */
 #define BACKUP_ENV_RETENTION "MYSQLOP_RETENTION"
 
 /* For restore: the point to restore to, by at most one of these. restore also reads the members'

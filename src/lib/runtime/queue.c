@@ -6,7 +6,6 @@
 
 #define BACKOFF_MIN (50 * USEC_PER_MSEC)
 #define BACKOFF_MAX (20 * USEC_PER_SEC)
-#define QUEUE_PRIORITY (SD_EVENT_PRIORITY_NORMAL + 10)
 
 struct Queue {
     sd_event *event;

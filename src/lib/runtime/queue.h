@@ -12,6 +12,8 @@
 
 #include "lib/base/clock.h"
 
+#define QUEUE_PRIORITY (SD_EVENT_PRIORITY_NORMAL + 10)
+
 typedef struct Queue Queue;
 
 /* Embedded in its owner, which zeroes it, sets userdata, and calls queue_remove() before freeing it. The

@@ -31,7 +31,7 @@ def grant(name, *privileges, **more):
     return {"database": name, "privileges": privileges, **more}
 
 
-def rights(server, name, host="%"):
+def grants(server, name, host="%"):
     """The lines of SHOW GRANTS, without the account."""
     return {line.rsplit(" TO ", 1)[0].rsplit(" FROM ", 1)[0] + " WITH GRANT OPTION" * line.endswith("GRANT OPTION")
             for line, in server.sql("SHOW GRANTS FOR %s@%s", name, host)} - {"GRANT USAGE ON *.*"}
@@ -109,17 +109,17 @@ def test_grants_converge_both_ways(site, cluster):
     cluster.sql("CREATE DATABASE IF NOT EXISTS g_1")
     account = user(site, "grantee", maxConnections=3, grants=[
         grant("g_1", "select", "INSERT", "GRANT OPTION"), grant("*", "PROCESS", "SHOW_ROUTINE")]).wait()
-    assert rights(cluster, "grantee") == {"GRANT PROCESS ON *.*", "GRANT SHOW_ROUTINE ON *.*",
+    assert grants(cluster, "grantee") == {"GRANT PROCESS ON *.*", "GRANT SHOW_ROUTINE ON *.*",
                                           "GRANT SELECT, INSERT ON `g_1`.* WITH GRANT OPTION"}
     assert cluster.value("SELECT @@max_user_connections", **account.login) == 3
     assert error_of(cluster, "USE gx1", **account.login) == 1044  # the underscore is no wildcard
 
     account.patch(maxConnections=None, grants=[grant("g_1", "SELECT", table="late")]).wait("Failed")
     assert "late" in account.ready["message"]
-    assert rights(cluster, "grantee") == set()  # a grant that fails holds up no revocation
+    assert grants(cluster, "grantee") == set()  # a grant that fails holds up no revocation
     cluster.sql("CREATE TABLE g_1.late (id INT PRIMARY KEY)")
     account.wait()
-    assert rights(cluster, "grantee") == {"GRANT SELECT ON `g_1`.`late`"}
+    assert grants(cluster, "grantee") == {"GRANT SELECT ON `g_1`.`late`"}
     assert cluster.value("SELECT @@max_user_connections", **account.login) == 0
 
     account.patch(grants=[grant("g_1", "PROCESS")]).wait("InvalidSpec")
@@ -138,14 +138,14 @@ def test_nobody_gets_more_than_root(site, cluster):
     assert {("SELECT",), ("CREATE USER",)} < held("mighty") <= held("root")
     assert held("mysqlop-steward", "localhost") == held("root") | {("SYSTEM_USER",)}
     cluster.wait_replicated()
-    assert rights(cluster.replicas[0], "mighty") == rights(cluster, "mighty")
+    assert grants(cluster.replicas[0], "mighty") == grants(cluster, "mighty")
     for statement in ("SET sql_log_bin = 0", "SET GLOBAL max_connections = 9", "DELETE FROM mysql.global_grants",
                       "GRANT SYSTEM_USER ON *.* TO mighty", "GRANT SUPER ON *.* TO mighty",
                       "DROP USER 'mysqlop-steward'@localhost", "ALTER USER 'mysqlop-member' IDENTIFIED BY 'x'"):
         assert error_of(cluster, statement, **mighty.login) in (1045, 1142, 1227), statement
 
     mighty.patch(grants=[]).wait()
-    assert rights(cluster, "mighty") == set()
+    assert grants(cluster, "mighty") == set()
 
 
 @pytest.mark.parametrize("kind, spec, complaint", [
@@ -221,7 +221,7 @@ def test_drift_is_put_right_with_no_daemon(site, cluster):
     database(site, "drift", collation="utf8mb4_bin").wait()
     account = user(site, "drifter", grants=[grant("*", "SELECT"), grant("drift", "INSERT")]).wait()
     user(site, "vanisher", host="10.%").wait()
-    before, daemon = rights(cluster, "drifter"), site.daemons[0]
+    before, daemon = grants(cluster, "drifter"), site.daemons[0]
 
     daemon.stop()
     try:
@@ -238,7 +238,7 @@ def test_drift_is_put_right_with_no_daemon(site, cluster):
                 root.rows(statement)
 
         def mended():
-            assert rights(cluster, "drifter") == before
+            assert grants(cluster, "drifter") == before
             assert cluster.value("SELECT @@max_user_connections", **account.login) == 0
             return has_account(cluster, "vanisher") and collation(cluster, "drift") == "utf8mb4_bin"
 
@@ -263,18 +263,18 @@ def test_the_first_resource_keeps_a_name_and_the_next_inherits_it(site, cluster)
     second = user(site, "a-second", name="shared", grants=[grant("b", "SELECT")]).wait("Conflict")
     assert "z-first" in second.ready["message"] and not site.find("Secret", "a-second-connection")
     user(site, "third", name="shared").wait("Conflict").delete()
-    assert rights(cluster, "shared") == {"GRANT SELECT ON `a`.*"} and error_of(cluster, **first.login) is None
+    assert grants(cluster, "shared") == {"GRANT SELECT ON `a`.*"} and error_of(cluster, **first.login) is None
 
     first.delete()
     assert error_of(cluster, **second.wait().login) is None
-    assert rights(cluster, "shared") == {"GRANT SELECT ON `b`.*"}
+    assert grants(cluster, "shared") == {"GRANT SELECT ON `b`.*"}
 
     owner = database(site, "owner", name="precious", deletionPolicy="Delete").wait()
     cluster.sql("CREATE TABLE precious.t (id INT PRIMARY KEY)")
     database(site, "twin", name="Precious").wait("Conflict").delete()
-    heir = database(site, "heir", name="precious").wait("Conflict")
+    competitor = database(site, "competitor", name="precious").wait("Conflict")
     owner.delete()
-    heir.wait().delete()
+    competitor.wait().delete()
     assert cluster.sql("SHOW TABLES IN precious") == [("t",)]
 
 
@@ -345,7 +345,7 @@ def test_a_user_moves_to_another_cluster_with_its_password(site, cluster):
 
     other.patch(paused=True).wait_condition("Ready")
     assert "resumed" in account.patch(grants=[]).wait("Pending").ready["message"]
-    assert rights(other, "mover")
+    assert grants(other, "mover")
 
     other.delete()
     account.delete()

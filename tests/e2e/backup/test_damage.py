@@ -19,7 +19,7 @@ def damage(member):
 
 
 @pytest.mark.long
-def test_damaged_replicas_are_reported_and_rebuilt_from_a_sound_member(namespace, daemon):
+def test_damaged_replicas_are_reported_and_rebuilt_from_an_undamaged_member(namespace, daemon):
     """Left to itself, the first to be rebuilt would clone the other."""
     cluster = namespace.cluster(replicas=3).wait_healthy(timeout=600)
     cluster.sql("CREATE DATABASE app")

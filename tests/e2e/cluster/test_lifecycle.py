@@ -166,12 +166,12 @@ def test_an_agent_answers_only_its_own_cluster(cluster, neighbour, tmp_path):
 
 def test_a_link_that_asks_for_fewer_heartbeats_still_gets_reports(cluster, tmp_path):
     member, certificate = cluster.primary, issue(cluster, "mysqlopd", tmp_path)
-    with agent_answer(member, certificate, "GET", "/v1/reports?calm=1") as calm, \
+    with agent_answer(member, certificate, "GET", "/v1/reports?calm=1") as slow, \
             agent_answer(member, certificate, "GET", "/v1/reports") as usual:
-        before = json.loads(calm.readline())["position"]
+        before = json.loads(slow.readline())["position"]
         next(line for line in usual if line == b"\n")
         write(cluster)
-        while (line := calm.readline()) != b"\n" and json.loads(line)["position"] == before:
+        while (line := slow.readline()) != b"\n" and json.loads(line)["position"] == before:
             pass
         assert line != b"\n"
 

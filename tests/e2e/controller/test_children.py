@@ -255,7 +255,7 @@ def test_gitops_labels_and_the_cluster_domain_reach_no_child(site):
 
 
 def test_deleting_the_namespace_ends_though_the_database_is_down(kube):
-    with Namespace("doomed") as home, Namespace("daemons") as daemons:
+    with Namespace("deleted") as home, Namespace("daemons") as daemons:
         daemons.daemon(namespace=home.name)
         unscheduled(home, deletionPolicy="Delete")
         kube.delete("Namespace", home.name)

@@ -38,7 +38,7 @@ def messages(host, *matches):
     return [entry["MESSAGE"] for entry in host.journal(f"_PID={host.show('MainPID')}", *matches)]
 
 
-def test_the_unit_is_sound_and_sandboxed(running):
+def test_the_unit_is_valid_and_sandboxed(running):
     unit = running.installed("systemd/system/mysqlopd.service")
     assert running.run(f"systemd-analyze verify --man=no {unit} 2>&1") == ""
     running.run(f"systemd-analyze security --offline=yes --threshold=20 {unit}")

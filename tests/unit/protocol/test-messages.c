@@ -32,7 +32,7 @@
     "'needsClone':true,'cloneFails':true,'generation':3,'settings':'Refused','settingsDigest':'ab'," \
     "'settingsRefusal':'unknown variable',"                                                          \
     "'position':{'executed':'" B ":1-2','held':'" B ":1-3','lagUSec':5},'record':" RECORD_V1 "}"
-#define ORDERS                                                        \
+#define DESIRED_STATE                                                 \
     "{'version':1,'durability':'Fsync','failoverTimeoutUSec':500000," \
     "'record':" RECORD_V1 "}"
 
@@ -114,7 +114,7 @@ START_TEST(a_report_survives_a_round_trip_and_may_gain_fields) {
 END_TEST
 
 START_TEST(a_desired_state_survives_a_round_trip_and_has_defaults) {
-    _cleanup_json_ Json *json = parse(ORDERS), *bare = parse("{'version':1}");
+    _cleanup_json_ Json *json = parse(DESIRED_STATE), *bare = parse("{'version':1}");
     _cleanup_desired_state_ DesiredState desired = {};
 
     ck_assert_int_eq(desired_state_from_json(json, &desired, NULL), 0);
@@ -166,7 +166,7 @@ static const struct {
     {read_report, REPORT, "'member':1", "'member':9", "'member'"},
     {read_report, REPORT, B, "bbbb", "'uuid'"},
     {read_report, REPORT, ":1-3", ":x-3", "'held'"},
-    {read_desired_state, ORDERS, "Fsync", "fsync", "'durability'"},
+    {read_desired_state, DESIRED_STATE, "Fsync", "fsync", "'durability'"},
 };
 
 START_TEST(a_refusal_names_its_cause) {

@@ -127,17 +127,17 @@ static void job_judge_start(SettingsJob *job) {
 }
 
 static int job_validate(SettingsJob *job) {
-    _cleanup_error_ Error verdict = {};
+    _cleanup_error_ Error validation = {};
 
     if (json_equal(job->checked, job->wanted))
         return 0;
 
-    int r = options_validate(job->wanted, job->uuid, job->address, &verdict);
+    int r = options_validate(job->wanted, job->uuid, job->address, &validation);
     if (r < 0 && r != -EINVAL)
-        return error_set(&job->error, r, "cannot check the settings: %s", error_message(&verdict, r));
+        return error_set(&job->error, r, "cannot check the settings: %s", error_message(&validation, r));
 
     settings_assign(&job->checked, job->wanted);
-    text_replace(&job->refusal, r < 0 ? error_message(&verdict, r) : NULL);
+    text_replace(&job->refusal, r < 0 ? error_message(&validation, r) : NULL);
     if (r >= 0)
         settings_assign(&job->accepted, job->wanted);
     return 0;

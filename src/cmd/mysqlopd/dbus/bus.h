@@ -12,7 +12,8 @@
  *
  *     bus.c                         the connection, and when to emit signals
  *     manager.c, log-control.c      the interfaces of the daemon itself
- *     cluster.c, resource.c, job.c  the interfaces of resources
+ *     cluster.c                     the interface of a MySQLCluster
+ *     resource.c, job.c             the interfaces of the other resources
  *     change.c, read.c              the methods that go to the API server
  *     object.c                      cached resources as D-Bus objects
  *     context.c                     what the methods have to work with

@@ -61,10 +61,10 @@ const char *bus_call_method(const BusCall *call);
 /* Such as "alice (uid 1000)". Known from when the call is authorized. */
 const char *bus_call_caller(const BusCall *call);
 
-/* Calls on_authorized from the event loop if the caller is root, or if polkit allows the action. In every
- * other case, including any failure along the way, the call is refused. The member is the name of a cluster's
- * member for polkit's rules to see, or NULL, and may point into the message. Returns what a method handler
- * should. */
+/* Calls on_authorized from the event loop if the caller is root or the owner of a user bus, or if polkit
+ * allows the action. In every other case, including any failure along the way, the call is refused. The
+ * member is the name of a cluster's member for polkit's rules to see, or NULL, and may point into the
+ * message. Returns what a method handler should. */
 int bus_call_authorize(BusCall *call, const char *action, const char *member,
                        void (*on_authorized)(BusCall *call));
 

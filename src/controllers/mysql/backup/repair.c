@@ -124,8 +124,8 @@ void backup_plan_repair(const Observation *seen, Json *cluster, const Backups *b
         return;
 
     MemberSet damaged = backups_damaged_members(backups, &record);
-    int sound = member_number(json_get_string(seen->object, "status", "donor"));
-    if (!damaged || !(record_members(&record) & ~damaged & MEMBER_BIT(sound)))
+    int donor = member_number(json_get_string(seen->object, "status", "donor"));
+    if (!damaged || !(record_members(&record) & ~damaged & MEMBER_BIT(donor)))
         return;
 
     plan_requeue(plan, RECHECK_PERIOD);
@@ -135,7 +135,7 @@ void backup_plan_repair(const Observation *seen, Json *cluster, const Backups *b
 
     int primary = record.primary.member, first = __builtin_ctz(damaged);
     RepairStep step = damaged & MEMBER_BIT(primary)
-                          ? (RepairStep){OPERATION_SWITCHOVER, sound, record.members[primary].volume}
+                          ? (RepairStep){OPERATION_SWITCHOVER, donor, record.members[primary].volume}
                           : (RepairStep){OPERATION_REBUILD, first, record.members[first].volume};
     plan_step(seen, kube_object_name(cluster), step, plan);
 }

@@ -7,7 +7,7 @@
  * each with the ID of its volume. The latest such report of a cluster is the one that counts, and a member is
  * damaged for as long as the topology record names that volume.
  *
- * Nothing is erased unless that backup has succeeded, which proves that one member was sound and that its
+ * Nothing is erased unless that backup has succeeded, which proves that one member was undamaged and that its
  * data is in the store. A damaged primary is then switched over to that member, and the damaged replicas are
  * rebuilt one at a time. Both are MySQLOperations, with all the checks that a user's would meet. Their names
  * follow from the volume, so they are the only memory that a repair needs. */

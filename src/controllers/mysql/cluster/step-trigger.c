@@ -2,9 +2,14 @@
 #include "controllers/mysql/cluster/step-trigger.h"
 
 #include "lib/base/alloc.h"
+#include "lib/runtime/queue.h"
 
 #define PRIORITY_URGENT SD_EVENT_PRIORITY_IMPORTANT
 #define PRIORITY_BACKGROUND (SD_EVENT_PRIORITY_NORMAL + 1)
+
+/* An operation's pass goes by the latest step, for example for the permission to erase a member. So a step
+ * that is due has to run before any pass. */
+static_assert(PRIORITY_BACKGROUND < QUEUE_PRIORITY, "steps run before passes");
 
 struct StepTrigger {
     ResourceHandle *handle;

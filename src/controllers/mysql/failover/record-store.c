@@ -127,6 +127,8 @@ static Json *record_patch(const RecordStore *store, const Record *record) {
 void record_store_write(RecordStore *store, const Record *record, const char *cause) {
     const char *name = resource_handle_name(store->handle);
 
+    assert(!isempty(cause));
+
     if (!retrying_request_may_send(&store->request))
         return;
 

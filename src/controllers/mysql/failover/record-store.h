@@ -33,6 +33,6 @@ usec_t record_store_age(const RecordStore *store);
 bool record_store_is_busy(const RecordStore *store);
 
 /* Begins to replace the record that was last observed. It does nothing while an earlier write is pending or
- * backing off; a step follows then, which decides again. The cause is a phrase for the Event, and may be
- * NULL. */
+ * backing off; a step follows then, which decides again. The cause is a phrase for the Event, such as
+ * Decision.change, and must not be empty. */
 void record_store_write(RecordStore *store, const Record *record, const char *cause);

@@ -132,7 +132,7 @@ START_TEST(damaged_primary_is_switched_over_and_members_are_rebuilt_one_by_one) 
 }
 END_TEST
 
-START_TEST(nothing_is_erased_without_a_sound_member_and_a_backup) {
+START_TEST(nothing_is_erased_without_an_undamaged_member_and_a_backup) {
     report_damage(&entry, MEMBER_BIT(1));
 
     switch (_i) {
@@ -179,6 +179,6 @@ void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, damaged_replica_is_rebuilt_once);
     tcase_add_test(tests, damaged_primary_is_switched_over_and_members_are_rebuilt_one_by_one);
-    tcase_add_loop_test(tests, nothing_is_erased_without_a_sound_member_and_a_backup, 0, 7);
+    tcase_add_loop_test(tests, nothing_is_erased_without_an_undamaged_member_and_a_backup, 0, 7);
     tcase_add_test(tests, refused_operation_is_tried_again_a_few_times);
 }
