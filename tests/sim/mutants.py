@@ -54,6 +54,10 @@ MUTANTS = [
     Mutant("clone-deadlock", [
         ("member/role.c", "member->failures.deadlocked && access_allows_commits(server->access)", "false"),
     ], promises="3"),
+    # A lost record is recovered only over the very volumes that it names.
+    Mutant("recover-any-volume", [
+        ("election/decide.c", "missing = named & ~recovered->enrolled;", "missing = named & ~recovered->reporting;"),
+    ]),
     # Failure detection: a replica declares a primary lost that it no longer hears.
     Mutant("never-silent", [
         ("member/failure-detector.c", "return nothing_heard && asked_in_vain;", "return false;"),

@@ -127,7 +127,7 @@ static int find_most_complete(void) {
 static bool is_closed_for_good(usec_t since) {
     Cause cause = world.daemons[0].closed.cause;
 
-    return (cause == CAUSE_NO_QUORUM || cause == CAUSE_RECOVERING) && world.request.type == REQUEST_NONE &&
+    return (cause == CAUSE_NO_QUORUM || cause_is_recovery(cause)) && world.request.type == REQUEST_NONE &&
            now - MAX(since, world.record_changed) >= STUCK_USEC && daemons_are_current() &&
            closing_is_justified();
 }

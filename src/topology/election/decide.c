@@ -25,20 +25,28 @@ static const Record *find_newer_copy(const MemberSets *sets) {
     return newest == sets->record ? NULL : newest;
 }
 
-/* The members whose volumes are gone, if there could have been a later election that only they knew of. Every
- * election involves the primary or a quorum of its voters. So there was none if the primary and `proven`
- * voters are here and know of none. */
-static MemberSet find_missing_history(const MemberSets *sets) {
-    const Record *record = sets->record;
+const Record *topology_newer_copy(const DecisionInput *input) {
+    MemberSets sets = member_sets_from_reports(input);
 
-    if (record->state == RECORD_SERVING && (sets->primary & sets->enrolled) &&
-        member_count(sets->voters & sets->enrolled) >= record->proven)
-        return 0;
-    return (sets->primary | sets->voters | MEMBER_BIT(record->candidate.member)) & ~sets->enrolled;
+    return find_newer_copy(&sets);
 }
 
-/* Stores the members' copy as the record, once every member that it names has reported: any of them may have
- * a copy that is newer still. */
+/* What keeps a recovered record from being stored, or CAUSE_RECOVERING with no members if nothing does.
+ *
+ * A primary stores its record before it takes a write. So if every volume that the copy names is here and has
+ * nothing newer, none of them has been a later primary. No fewer will do, however many voters are here:
+ *
+ *   - A forced promotion needs an answer from no member but the one that is promoted.
+ *   - The daemon may have raised `proven`, and so lowered a failover's quorum, after the last record that the
+ *     remaining members have stored. */
+static Blocker find_recovery_blocker(const MemberSets *recovered) {
+    MemberSet named = record_members(recovered->record), missing = named & ~recovered->enrolled;
+    bool all_report = !(named & ~recovered->reporting);
+
+    return (Blocker){missing && all_report ? CAUSE_VOLUMES_LOST : CAUSE_RECOVERING, missing};
+}
+
+/* Stores the members' copy as the record, once it is certain that no later primary has taken writes. */
 static void decide_recovery(const MemberSets *sets, const Record *copy, Decision *decision) {
     DecisionInput input = *sets->input;
     Record record = *copy;
@@ -47,14 +55,14 @@ static void decide_recovery(const MemberSets *sets, const Record *copy, Decision
     input.record = &record;
 
     MemberSets recovered = member_sets_from_reports(&input);
-    MemberSet awaited = (record_members(copy) & ~recovered.reporting) | find_missing_history(&recovered);
+    decision->closed = find_recovery_blocker(&recovered);
+    MemberSet awaited = decision->closed.members;
 
     /* While members are missing, only a forced promotion can store this record. If that promotion is then
      * given up, no failover may rely on these voters to have the acknowledged writes. */
     if (awaited)
         record.proven = 0;
 
-    decision->closed = (Blocker){CAUSE_RECOVERING, awaited};
     request_decide(&recovered, true, decision);
     if (!decision_changes(decision) && !awaited && !input.paused)
         decision_amend(decision, &record, "the topology record was recovered from the members' volumes");

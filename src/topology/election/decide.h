@@ -27,6 +27,10 @@
 
 void topology_decide(const DecisionInput *input, Decision *ret);
 
+/* The newest copy of the record that any member has, if the stored record has to be recovered from it, or
+ * else NULL. It lives as long as that member's report. */
+const Record *topology_newer_copy(const DecisionInput *input);
+
 /* Whether a failover would succeed if the primary were lost now, together with the members in `lost`. Returns
  * CAUSE_NONE, or what would stop it. This is the condition FailoverReady. */
 Blocker topology_survives(const DecisionInput *input, MemberSet lost);

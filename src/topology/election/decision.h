@@ -34,6 +34,7 @@ typedef enum Cause {
     CAUSE_NONE,
     CAUSE_BOOTSTRAPPING,
     CAUSE_RECOVERING,
+    CAUSE_VOLUMES_LOST,
     CAUSE_PAUSED,
     CAUSE_FAILOVER_DISABLED,
     CAUSE_ELECTING,
@@ -55,6 +56,11 @@ typedef enum Cause {
     CAUSE_RESTORING,
     CAUSE_CHECKING_STORE,
 } Cause;
+
+/* Whether the cause is that the stored record is lost, and has not been recovered yet. */
+static inline bool cause_is_recovery(Cause cause) {
+    return cause == CAUSE_RECOVERING || cause == CAUSE_VOLUMES_LOST;
+}
 
 /* A cause, and the members that it concerns: usually those that the cluster waits for. */
 typedef struct Blocker {

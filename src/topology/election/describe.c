@@ -24,6 +24,10 @@ static const CauseText cause_texts[] = {
     [CAUSE_RECOVERING] = {"RecoveringTopology",
                           "The topology record is being recovered from the members' copies.", "Waiting for",
                           PROMOTE_HINT},
+    [CAUSE_VOLUMES_LOST] =
+        {"RecoveringTopology",
+         "The topology record is lost, and so are volumes that may hold a later primary's writes.",
+         "Waiting for the former volumes of", PROMOTE_HINT},
     [CAUSE_PAUSED] = {"Paused", "The cluster is paused.", "Waiting for"},
     [CAUSE_FAILOVER_DISABLED] = {"FailoverDisabled", "Failover is disabled.", "Waiting for",
                                  " To elect another primary: mysqlopctl switchover NAME"},
@@ -83,6 +87,12 @@ char *blocker_message(const DecisionInput *input, Blocker blocker) {
             buffer_printf(&buffer, "%s-%d%s", input->name, m, left > 1 ? ", " : left == 1 ? " and " : ".");
         }
     }
+
+    /* Status names no primary while the record is lost, and a person has to choose the member to promote. */
+    const Record *copy = blocker.cause == CAUSE_VOLUMES_LOST ? topology_newer_copy(input) : NULL;
+    if (copy)
+        buffer_printf(&buffer, " The last known primary is %s-%d.", input->name, copy->primary.member);
+
     if (text->hint && hint_applies(input))
         buffer_puts(&buffer, text->hint);
     return buffer_steal(&buffer);

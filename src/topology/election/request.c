@@ -183,7 +183,7 @@ static bool names_a_member(const MemberSets *sets) {
 
 void request_decide(const MemberSets *sets, bool primary_lost, Decision *decision) {
     const Request *request = &sets->input->request;
-    bool recovering = decision->closed.cause == CAUSE_RECOVERING;
+    bool recovering = cause_is_recovery(decision->closed.cause);
 
     if (request->type == REQUEST_NONE)
         return;

@@ -254,10 +254,61 @@ START_TEST(a_lost_record_is_not_recovered_without_the_replicas_volumes) {
     record_done(&record);
     replace_volume(1);
     replace_volume(2);
-    ck_assert(!decide() && decision.closed.cause == CAUSE_RECOVERING);
+    ck_assert(!decide() && decision.closed.cause == CAUSE_VOLUMES_LOST);
 
     make_request(REQUEST_PROMOTE, 0);
     ck_assert(decide() && record.election == ELECTION_FORCED);
+}
+END_TEST
+
+/* After this copy the daemon may have raised `proven` to 1 and failed over to member 1, all without member 0.
+ */
+START_TEST(a_lost_record_is_not_recovered_if_a_failover_may_have_followed_the_copy) {
+    set_up_cluster(2, 10);
+    input.durability = DURABILITY_PREFERRED;
+    record.proven = 0;
+    answer_record(MEMBER_BIT(0));
+    record_done(&record);
+    replace_volume(1);
+    ck_assert(!decide());
+
+    _cleanup_free_ char *message = blocker_message(&input, decision.closed);
+    ck_assert_str_eq(blocker_reason(decision.closed), "RecoveringTopology");
+    ck_assert_ptr_nonnull(strstr(message, "the former volumes of db-1. The last known primary is db-0."));
+    ck_assert_ptr_nonnull(strstr(message, "--accept-data-loss"));
+
+    make_request(REQUEST_SWITCHOVER, MEMBER_NONE);
+    ck_assert(!decide() && decision.outcome == OUTCOME_PENDING);
+    make_request(REQUEST_PROMOTE, 0);
+    ck_assert(decide() && record.election == ELECTION_FORCED);
+}
+END_TEST
+
+/* Any one member may have been promoted by force while the others were off, even one that was not a voter. */
+START_TEST(a_lost_record_is_not_recovered_without_any_one_of_its_volumes) {
+    set_up_cluster(5, 10);
+    record.members[4].membership = MEMBERSHIP_JOINING;
+    answer_record(record_members(&record));
+    record_done(&record);
+    replace_volume(_i);
+    ck_assert(!decide());
+    ck_assert(decision.closed.cause == CAUSE_VOLUMES_LOST && decision.closed.members == MEMBER_BIT(_i));
+}
+END_TEST
+
+/* For each size, first with the MySQLCluster created again, and then with etcd restored to an older record.
+ */
+START_TEST(a_lost_record_is_recovered_unattended_over_all_of_its_volumes) {
+    set_up_cluster(1 + _i / 2, 10);
+    record.epoch = 9;
+    record.proven = 0;
+    answer_record(record_members(&record));
+    if (_i % 2 == 0)
+        record_done(&record);
+    else
+        record.epoch = 2;
+    ck_assert(decide() && record.state == RECORD_SERVING && record.primary.member == 0);
+    ck_assert_uint_gt(record.epoch, RECOVERY_LEAP);
 }
 END_TEST
 
@@ -368,6 +419,10 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_cloning_member_does_not_delay_a_failover);
     tcase_add_test(tests, a_lost_record_is_recovered_once_every_member_has_reported);
     tcase_add_test(tests, a_lost_record_is_not_recovered_without_the_replicas_volumes);
+    tcase_add_test(tests, a_lost_record_is_not_recovered_if_a_failover_may_have_followed_the_copy);
+    tcase_add_loop_test(tests, a_lost_record_is_not_recovered_without_any_one_of_its_volumes, 0, 5);
+    tcase_add_loop_test(tests, a_lost_record_is_recovered_unattended_over_all_of_its_volumes, 0,
+                        2 * MEMBERS_MAX);
     tcase_add_test(tests, a_harmless_gtid_is_logged_and_then_joins_the_base);
     tcase_add_test(tests, a_pod_is_replaced_for_a_new_address_only_if_that_helps_and_no_write_would_wait);
     tcase_add_test(tests, lagging_replicas_end_blocking_sessions_only_for_a_switchover);
