@@ -93,35 +93,21 @@ static bool cluster_is_settled(void) {
     return (world.settled || daemons_are_current()) && world.daemons[0].closed.cause == CAUSE_NONE;
 }
 
-/* A former primary that has crashed keeps mysqld down until it hears the current record, and while a daemon
- * is linked it asks no peer. So if the record is lost and the member has missed the election that replaced
- * it, a request to promote that member is refused. */
-static bool is_down_with_old_record(int m) {
-    const PersistentState *stored = &world.nodes[m].volume.stored;
-
-    if (resource()->record.epoch > 0 || stored->opened == 0 || world.nodes[m].mysqld.state != MYSQLD_STOPPED)
-        return false;
-    ARRAY_FOREACH (node, world.nodes, MEMBERS_MAX)
-        if (node->volume.stored.record.epoch > stored->record.epoch)
-            return true;
-    return false;
-}
-
-/* Whom a person would promote: of the members that can be promoted, the one that has the most. */
+/* Whom a person would promote: the member that has the most. */
 static int find_most_complete(void) {
-    int best = MEMBER_NONE;
+    int best = 0;
     unsigned most = 0;
 
     MEMBER_FOREACH (m, (1U << world.pods) - 1) {
         const Volume *volume = &world.nodes[m].volume;
         unsigned has = volume->stored.data == DATA_JOINED ? 1 + writes_count(volume_writes(volume)) : 0;
 
-        if (!is_down_with_old_record(m) && (best == MEMBER_NONE || has > most)) {
+        if (has > most) {
             best = m;
             most = has;
         }
     }
-    return MAX(best, 0);
+    return best;
 }
 
 static bool is_closed_for_good(usec_t since) {

@@ -108,7 +108,7 @@ static void continue_switchover(const MemberSets *sets, Decision *decision) {
 }
 
 /* The candidate is recognised by its volume and not by its UUID. A member that took itself for the primary
- * gets a new UUID if its commits do not drain. */
+ * gets a new UUID if it has crashed, or if its commits do not drain. */
 static void continue_forced(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
     MemberSet candidate = sets->enrolled & MEMBER_BIT(record->candidate.member);

@@ -114,16 +114,38 @@ static MemberSet members_with_data(const MemberSets *sets) {
     return members;
 }
 
+/* Whether the member is the primary by its own copy of the record, which may be an old one. If such a member
+ * has crashed, it keeps mysqld down until a newer record says what becomes of the end of its binlog. While
+ * the stored record is lost, only a forced promotion will send it one. */
+static bool is_primary_in_own_record(const Report *report) {
+    const Record *copy = &report->record;
+
+    return copy->epoch > 0 && copy->primary.member == report->member &&
+           streq(copy->primary.uuid, report->uuid);
+}
+
+/* Whether the member's mysqld runs, or will start once the member is promoted. */
+static bool can_run_if_promoted(const MemberSets *sets, int member) {
+    const Report *report = member_sets_report(sets, member);
+    const Instance *primary = &sets->record->primary;
+
+    if (report->server == SERVER_RUNNING)
+        return true;
+    if (member == primary->member && member_sets_has_instance(sets, primary))
+        return true;
+    return is_primary_in_own_record(report) && !report->failing;
+}
+
 static void decide_promotion(const MemberSets *sets, Decision *decision) {
     int member = sets->input->request.member;
     MemberSet bit = MEMBER_BIT(member), with_data = members_with_data(sets);
-    bool is_primary = bit == sets->primary && member_sets_has_instance(sets, &sets->record->primary);
 
     if (decision->closed.cause == CAUSE_NONE) {
         refuse(decision, CAUSE_TAKES_WRITES, bit);
-    } else if (!(sets->reporting & bit) ||
-               (!is_primary && member_sets_report(sets, member)->server != SERVER_RUNNING)) {
+    } else if (!(sets->reporting & bit)) {
         postpone(sets, (Blocker){CAUSE_UNREACHABLE, bit}, decision);
+    } else if (!can_run_if_promoted(sets, member)) {
+        postpone(sets, (Blocker){CAUSE_MYSQLD_DOWN, bit}, decision);
     } else if (with_data && !(with_data & bit)) {
         refuse(decision, CAUSE_EMPTY, with_data);
     } else {

@@ -312,6 +312,59 @@ START_TEST(a_lost_record_is_recovered_unattended_over_all_of_its_volumes) {
 }
 END_TEST
 
+/* Member 0 has crashed, and has heard only the start of the failover to member 1. Then the record and member
+ * 1's volume were lost. */
+static void set_up_crashed_former_primary(void) {
+    set_up_cluster(3, 10);
+    lose_primary();
+    ck_assert(decide() && record.state == RECORD_FENCING);
+    answer_record(ALL_THREE);
+    reports[1].source_silent = reports[2].source_silent = false;
+    while (record.state != RECORD_SERVING && decide())
+        answer_record(MEMBER_BIT(1) | MEMBER_BIT(2));
+    ck_assert(record.state == RECORD_SERVING && record.primary.member == 1);
+
+    input.members[0].report = &reports[0];
+    reports[0].server = SERVER_STOPPED;
+    reports[0].writable = reports[0].serving = false;
+    set_positions(0, 0, 0);
+    record_done(&record);
+    replace_volume(1);
+}
+
+START_TEST(a_crashed_former_primary_can_be_promoted_while_the_record_is_lost) {
+    set_up_crashed_former_primary();
+    make_request(REQUEST_PROMOTE, 0);
+    ck_assert(decide() && record.election == ELECTION_FORCED && record.candidate.member == 0);
+
+    /* That record lets its agent start mysqld, under a new UUID. Crash recovery may take any time. */
+    answer_record(MEMBER_BIT(0) | MEMBER_BIT(2));
+    reports[0].uuid[0] = 'a';
+    reports[0].server = SERVER_STARTING;
+    input.record_age = USEC_PER_DAY;
+    ck_assert(!decide() && decision.outcome == OUTCOME_RUNNING);
+
+    reports[0].server = SERVER_RUNNING;
+    set_positions(0, 11, 11);
+    ck_assert(decide() && record.state == RECORD_SYNCING);
+    answer_record(MEMBER_BIT(0));
+    ck_assert(decide() && record.state == RECORD_SERVING && record.primary.member == 0);
+    ck_assert_uint_eq(gtid_set_size(&record.base), 11);
+}
+END_TEST
+
+START_TEST(a_member_whose_mysqld_does_not_start_is_not_promoted) {
+    int member = _i == 0 ? 0 : 2;
+
+    set_up_crashed_former_primary();
+    reports[member].server = SERVER_STOPPED;
+    reports[member].failing = member == 0;
+    make_request(REQUEST_PROMOTE, member);
+    input.request.age = USEC_PER_MINUTE;
+    ck_assert(!decide() && decision.outcome == OUTCOME_FAILED && decision.refusal.cause == CAUSE_MYSQLD_DOWN);
+}
+END_TEST
+
 START_TEST(a_lost_primarys_last_report_does_not_count_towards_the_next_failover) {
     set_up_cluster(3, 10);
     reports[1].source_silent = reports[2].source_silent = true;
@@ -423,6 +476,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_lost_record_is_not_recovered_without_any_one_of_its_volumes, 0, 5);
     tcase_add_loop_test(tests, a_lost_record_is_recovered_unattended_over_all_of_its_volumes, 0,
                         2 * MEMBERS_MAX);
+    tcase_add_test(tests, a_crashed_former_primary_can_be_promoted_while_the_record_is_lost);
+    tcase_add_loop_test(tests, a_member_whose_mysqld_does_not_start_is_not_promoted, 0, 2);
     tcase_add_test(tests, a_harmless_gtid_is_logged_and_then_joins_the_base);
     tcase_add_test(tests, a_pod_is_replaced_for_a_new_address_only_if_that_helps_and_no_write_would_wait);
     tcase_add_test(tests, lagging_replicas_end_blocking_sessions_only_for_a_switchover);
