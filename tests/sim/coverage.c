@@ -34,6 +34,7 @@ static const char *const seen_names[_SEEN_MAX] = {
     [SEEN_ACKS_LOWERED] = "times that acks came down",
     [SEEN_VOLUME_REUSED] = "retained volumes used again",
     [SEEN_FAILOVER_DRILL] = "writes with the primary gone for good",
+    [SEEN_REPLICAS_DRILL] = "writes with every replica gone for good",
     [SEEN_DAEMON_DRILL] = "writes after restarts with no daemon",
 };
 

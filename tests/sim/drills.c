@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Faults that are not undone. A cluster that heals once every fault is over could still be waiting for too
- * much, such as for its old primary or for a daemon. So here the primary or the daemons stay away, and writes
- * must resume. */
+ * much, such as for its old primary or for a daemon. So here the primary, the replicas or the daemons stay
+ * away, and writes must resume. */
 
 #include "coverage.h"
 #include "topology/election/describe.h"
@@ -64,6 +64,24 @@ void drill_failover(void) {
     if (!takes_a_write(MEMBERS_ALL & ~MEMBER_BIT(primary)))
         promise_broken(3, "there is no failover (%s)", blocker_reason(world.daemons[0].closed));
     seen[SEEN_FAILOVER_DRILL]++;
+    faults_end();
+}
+
+/* With durability Preferred, writes go on however many replicas are gone. Any member may take them: replicas
+ * that are only cut off from the primary can elect another. */
+void drill_without_replicas(void) {
+    MemberSet replicas = record_voters(&resource()->record);
+
+    if (resource()->durability != DURABILITY_PREFERRED || !replicas)
+        return;
+
+    trace("FAULT at every replica, for good");
+    MEMBER_FOREACH (m, replicas)
+        take_away(m);
+    if (!takes_a_write(MEMBERS_ALL))
+        promise_broken(3, "writes do not go on without the replicas (%s)",
+                       blocker_reason(world.daemons[0].closed));
+    seen[SEEN_REPLICAS_DRILL]++;
     faults_end();
 }
 

@@ -62,6 +62,10 @@ MUTANTS = [
     Mutant("never-silent", [
         ("member/failure-detector.c", "return nothing_heard && asked_in_vain;", "return false;"),
     ], promises="3"),
+    # A primary reports that it lacks acknowledgements, so that writes go on if durability is Preferred.
+    Mutant("never-starved", [
+        ("member/failure-detector.c", ".starved = primary_is_starved(member, evidence),", ".starved = false,"),
+    ], promises="3"),
     # A primary that has crashed resumes its role with no daemon, once enough voters confirm its record.
     Mutant("needs-daemon", [
         ("member/failure-detector.c", " || evidence->confirming_voters >= member->stored.record.acks", ""),

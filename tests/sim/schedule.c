@@ -187,6 +187,10 @@ char *schedule_run(uint64_t seed) {
             drill_without_daemon();
         await_settling(false);
     }
+    if (!world.failure && chance(10)) {
+        drill_without_replicas();
+        await_settling(false);
+    }
     if (!world.failure)
         check_healed();
     if (!world.failure)

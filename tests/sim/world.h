@@ -289,6 +289,7 @@ void faults_end(void);
 
 /* drills.c. Each needs a settled cluster, and leaves it to heal. */
 void drill_failover(void);
+void drill_without_replicas(void);
 void drill_without_daemon(void);
 
 /* promises.c */
