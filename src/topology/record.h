@@ -98,7 +98,7 @@ typedef struct Record {
     int previous;              /* the primary when the latest election began */
     int passed_over;           /* a candidate that the latest election gave up on */
     char operation[UUID_SIZE]; /* the UID of the latest MySQLOperation that began an election */
-    uint64_t forced;           /* the epoch of the latest forced promotion */
+    uint64_t forced;           /* the epoch in which the latest forced promotion began */
     bool waived; /* a forced promotion has left `acks` low, until enough voters replicate again */
 } Record;
 
@@ -128,11 +128,14 @@ MemberSet record_voters(const Record *record);
 
 /* How many voters a failover has to hear from, of those that still have every write that they acknowledged.
  * Any set of that size includes, for each acknowledged write, a voter that has it. And once they are fenced,
- * the remaining voters are too few to acknowledge another write of the old primary. */
+ * the remaining voters are too few to acknowledge another write of the old primary.
+ *
+ * The primary's own answer can stand in for the quorum. With `proven` 0 nothing else can, since the quorum is
+ * then more voters than there are. */
 unsigned record_quorum(const Record *record);
 
 /* The member to replicate from: the primary in Serving, the candidate in Syncing, and the draining primary in
- * a switchover. NULL while the members are fenced. */
+ * a switchover. NULL in any other Fencing, and while there is no record. */
 const Instance *record_source(const Record *record);
 
 /* Whether the set lies within the lineage. In Syncing the GTIDs with the candidate's UUID belong to the

@@ -2,7 +2,8 @@
 #pragma once
 
 /* What an agent tells the daemon about its member. The agent sends a whole report whenever something in it
- * changes, and as a heartbeat. The reports are all that the daemon's decisions know about MySQL: the daemon
+ * changes. Outside an election, it holds back for a while a report in which only the GTIDs or the lag differ,
+ * so those may be out of date. The reports are all that the daemon's decisions know about MySQL: the daemon
  * never connects to a mysqld. record.h explains the words. */
 
 #include "lib/base/clock.h"
@@ -47,28 +48,27 @@ typedef struct Report {
     uint64_t epoch;              /* that record's epoch once the agent has finished acting on it, else 0 */
 
     Data data;
-    ServerState server; /* the GTID sets below are known only while mysqld is running */
+    ServerState server; /* the next three sets are known only while mysqld is running */
     GtidSet executed;
     GtidSet held; /* `executed`, plus what is whole in its relay log or, on a primary, in its binlog */
-    GtidSet mark; /* on a primary: `held` at the moment when it had finished acting on this epoch */
+    GtidSet mark; /* on a primary: `held` when it had acted on this epoch, or when mysqld came up since */
 
-    /* The three sets above leave out the harmless GTIDs, which election/harmless.h explains. */
+    /* The three sets above leave out the harmless GTIDs that the lineage lacks: see election/harmless.h. */
     GtidSet harmless;          /* those that are noted on its volume */
     GtidSet harmless_executed; /* those of them that it has executed */
 
     bool has_acked_writes; /* it still has every write that it acknowledged */
-    bool failing;          /* mysqld is stuck or cannot start, or the disk is full or hung */
+    bool failing;          /* its mysqld, disk or settings are unusable, or a step keeps failing */
     bool terminating;      /* its pod is being stopped */
-    bool
-        leader_unknown; /* the agent does not know whether any daemon that is connected to it is the leader */
-    bool serving;       /* clients can connect */
+    bool leader_unknown;   /* the agent does not know whether a connected daemon is the leader */
+    bool serving;          /* clients can connect */
 
     /* On a primary. */
     bool writable; /* it accepts writes */
-    bool starved;  /* its commits have waited for acknowledgements for the failover time-out */
+    bool starved;  /* it has had too few live voters for the failover time-out, or its commits are stuck */
 
     /* On a replica. */
-    bool following;      /* it is connected to the record's source */
+    bool following;      /* it is connected to the record's source, and hears it */
     bool source_silent;  /* it has not heard from that source for the failover time-out */
     bool applier_failed; /* its applier has stopped with an error */
     bool cloning;
@@ -81,8 +81,7 @@ typedef struct Report {
 
     uint64_t generation; /* the spec's, in the latest desired state that the agent has accepted */
     SettingsState settings;
-    char *settings_digest; /* of the options that `settings` is about; NULL for those in the pod's environment
-                            */
+    char *settings_digest;  /* of the options that `settings` is about; NULL for the pod environment's */
     char *settings_refusal; /* with SETTINGS_REFUSED, why */
 
     char *version; /* mysqld's, or NULL */

@@ -7,7 +7,9 @@
 #include "lib/base/alloc.h"
 #include "lib/base/yaml.h"
 
-/* An object from YAML, whose flow style needs no quotes that C would have to escape. */
+/* Formats the text like printf(), parses it as YAML, and returns a JSON value that the caller owns. The test
+ * fails if the text does not parse. Tests write their objects in YAML's flow style, because that needs no
+ * quotes, which C would have to escape: "{spec: {replicas: 3}}". */
 _printf_(1, 2) static inline Json *sketch(const char *format, ...) {
     _cleanup_error_ Error error = {};
     Json *json = NULL;

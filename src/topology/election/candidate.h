@@ -5,7 +5,8 @@
  *
  * No single replica need have every acknowledged write, but a quorum of the voters has them between them (see
  * record_quorum()). So the GTID sets of those voters are united, and the winner is a healthy replica that
- * holds the whole union. If there is none, the old primary can win again, as long as its data is intact. */
+ * holds the whole union. Without a quorum, the old primary's own GTID set takes the place of that union. If
+ * no replica will do, the old primary can win again, as long as its data is intact. */
 
 #include "topology/election/member-sets.h"
 

@@ -10,8 +10,8 @@
 #include "topology/election/request.h"
 
 /* The newest record on any member's volume, if that is newer than the stored record, or differs from it at
- * the same epoch. Either means that the MySQLCluster was created anew or etcd was restored. NULL otherwise.
- */
+ * the same epoch. NULL otherwise. Either the MySQLCluster was created anew, or etcd was restored, or this
+ * daemon's cache is merely behind. In the last case the compare-and-swap of the recovered record fails. */
 static const Record *find_newer_copy(const MemberSets *sets) {
     const Record *newest = sets->record;
 

@@ -21,8 +21,8 @@
 
 #include "topology/election/decision.h"
 
-/* What is added to the epoch of a recovered record. It has to be higher than that of every lost record, and a
- * member that the recovery did not wait for may still have a copy of one. */
+/* What is added to the epoch of a recovered record. The sum has to be higher than the epoch of every lost
+ * record, since a member that the recovery did not wait for may still have a copy of such a record. */
 #define RECOVERY_LEAP 1000000
 
 void topology_decide(const DecisionInput *input, Decision *ret);

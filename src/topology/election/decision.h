@@ -83,8 +83,8 @@ typedef struct DecisionInput {
     usec_t failover_timeout;
     bool paused;
 
-    /* The cluster was stopped on purpose and is starting again. A primary that is missing may merely be the
-     * last to start, so it is not failed over. */
+    /* All members are starting at once, after a stop or over kept volumes. A primary that is missing may
+     * merely be the last to start, so it is not failed over. */
     bool resuming;
 
     /* kube-proxy takes in a change at most once a second. For this much longer, a move of the Service would
@@ -125,9 +125,7 @@ typedef struct Decision {
 void decision_done(Decision *decision);
 #define _cleanup_decision_ _cleanup_(decision_done)
 
-/* Makes the decision's record a copy of this one with the next epoch, and returns it for the caller to
- * change.
- */
+/* Makes the decision's record a copy of this one with the next epoch, and returns it to be changed. */
 Record *decision_amend(Decision *decision, const Record *record, const char *change);
 
 static inline bool decision_changes(const Decision *decision) {

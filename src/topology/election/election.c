@@ -40,9 +40,9 @@ static void give_up_candidate(const MemberSets *sets, const char *change, Decisi
     next->candidate = (Instance){.member = MEMBER_NONE};
 }
 
-/* The target is all that the candidate holds, which includes every acknowledged write. It is put in the
- * record because the candidate may yet lose its relay log. A re-elected primary whose mysqld is down reports
- * no GTIDs, but has everything in its binlog. */
+/* The target is all that the candidate holds, which includes every acknowledged write unless the promotion is
+ * forced. It is put in the record because the candidate may yet lose its relay log. A re-elected primary
+ * whose mysqld is down reports no GTIDs, but has everything in its binlog. */
 static Record *enter_syncing(const MemberSets *sets, int candidate, const char *change, Decision *decision) {
     Record *next = decision_amend(decision, sets->record, change);
     bool known = sets->running & MEMBER_BIT(candidate);

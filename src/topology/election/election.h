@@ -9,7 +9,9 @@
  *
  * Fencing makes sure that the old primary can get no further write acknowledged. In a failover the voters
  * stop receiving from it. In a switchover the primary itself stops taking writes, and the voters receive the
- * rest. Either way the GTID sets in the members' answers are then final, and a candidate is chosen from them.
+ * rest. Either way the GTID sets in the members' answers are then final. A failover chooses its candidate
+ * from them, and a switchover waits until the candidate that it began with holds all that the primary does. A
+ * forced promotion fences only the members in reach, and keeps its candidate whatever that member holds.
  *
  * In Syncing the candidate, still read-only, applies its relay log, and the others replicate from it. Once it
  * has executed everything and enough voters hold exactly the same, the record names it as the primary. */

@@ -12,8 +12,8 @@
  *      report, so they play no part in an election.
  *   3. Once all members have stored it, the primary logs an empty transaction under that GTID. Any earlier,
  *      and a replica could take that transaction for a sign that it has diverged.
- *   4. Once the voters have executed that, the daemon adds the GTID to the record's base, and the members
- * forget it.
+ *   4. Once the voters have executed that, the daemon adds the GTID to the record's base, and the
+ *      members forget it.
  *
  * The daemon keeps nothing: it works out each step from the reports. */
 

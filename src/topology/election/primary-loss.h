@@ -5,8 +5,8 @@
  *
  * The evidence comes from the agents alone: the replicas report that they no longer hear the primary, or the
  * primary's own agent reports that its mysqld is down, stuck or without its data. Pod readiness and node
- * status come too late and play no part. Neither does the daemon's own connection to the primary, since a
- * primary that only the daemon cannot reach still serves its clients. */
+ * status come too late and play no part. Nor does a failover begin because the daemon's own connection to the
+ * primary is lost, since a primary that only the daemon cannot reach still serves its clients. */
 
 #include "topology/election/member-sets.h"
 

@@ -3,9 +3,10 @@
 
 /* The MySQLOperations that concern the topology: Switchover, Promote and Rebuild.
  *
- * A request that cannot go ahead yet is postponed, and fails after 30 s. One that begins an election puts its
- * UID in the record, so that it is carried out once, whichever daemon sees it. A rebuild changes no record:
- * the decision only says when it is safe for the controller to erase the member. */
+ * A request that cannot go ahead yet is postponed, and fails 30 s after it became active. A switchover or
+ * a promotion puts its UID in the record as it begins its election, so that it is carried out once, whichever
+ * daemon sees it. For a rebuild, the decision says when it is safe for the controller to erase the member. If
+ * that member is a primary that has lost its data, the rebuild first begins a failover. */
 
 #include "topology/election/member-sets.h"
 
