@@ -218,7 +218,16 @@ static bool candidate_has_lost_data(const MemberSets *sets) {
     const Record *record = sets->record;
     MemberSet candidate = MEMBER_BIT(record->candidate.member);
 
-    if ((sets->reporting & candidate) && !member_sets_has_instance(sets, &record->candidate))
+    if (candidate & sets->reporting & ~sets->enrolled)
+        return true;
+
+    /* A report from before this record may be from before the candidate took the UUID that the record names:
+     * another daemon may have written the record from a later report than this daemon has received. */
+    const Report *report = member_sets_report(sets, record->candidate.member);
+    if (!(sets->enrolled & candidate) || report->record.epoch < record->epoch)
+        return false;
+
+    if (!member_sets_has_instance(sets, &record->candidate))
         return true;
     return (sets->answered & sets->running & candidate) &&
            !member_sets_holding(sets, candidate, &record->target);

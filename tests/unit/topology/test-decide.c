@@ -353,6 +353,26 @@ START_TEST(a_crashed_former_primary_can_be_promoted_while_the_record_is_lost) {
 }
 END_TEST
 
+START_TEST(an_old_report_with_another_uuid_does_not_end_a_forced_promotion) {
+    set_up_crashed_former_primary();
+    make_request(REQUEST_PROMOTE, 0);
+    ck_assert(decide());
+    answer_record(MEMBER_BIT(0) | MEMBER_BIT(2));
+    reports[0].uuid[0] = 'a';
+    reports[0].server = SERVER_RUNNING;
+    ck_assert(decide() && record.state == RECORD_SYNCING);
+
+    /* A second daemon has the new record, and still the report from before the UUID changed. */
+    reports[0].uuid[0] = '0';
+    while (decide())
+        ck_assert(record.state == RECORD_SYNCING);
+
+    /* Once the candidate has stored the record, another UUID does mean other data. */
+    answer_record(MEMBER_BIT(0));
+    ck_assert(decide() && record.state == RECORD_FENCING && record.passed_over == 0);
+}
+END_TEST
+
 START_TEST(a_member_whose_mysqld_does_not_start_is_not_promoted) {
     int member = _i == 0 ? 0 : 2;
 
@@ -477,6 +497,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_lost_record_is_recovered_unattended_over_all_of_its_volumes, 0,
                         2 * MEMBERS_MAX);
     tcase_add_test(tests, a_crashed_former_primary_can_be_promoted_while_the_record_is_lost);
+    tcase_add_test(tests, an_old_report_with_another_uuid_does_not_end_a_forced_promotion);
     tcase_add_loop_test(tests, a_member_whose_mysqld_does_not_start_is_not_promoted, 0, 2);
     tcase_add_test(tests, a_harmless_gtid_is_logged_and_then_joins_the_base);
     tcase_add_test(tests, a_pod_is_replaced_for_a_new_address_only_if_that_helps_and_no_write_would_wait);
