@@ -580,7 +580,7 @@ LDADD = libunit.a $(COMMANDS) $(LAYERS) $(SYSTEM_LIBS) $(CHECK_LIBS)
 
 check_LIBRARIES = libunit.a
 libunit_a_SOURCES = \
-	tests/unit/sketch.h \
+	tests/unit/from-yaml.h \
 	tests/unit/unit.c tests/unit/unit.h
 
 check_PROGRAMS = \

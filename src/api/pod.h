@@ -12,7 +12,7 @@
 /* A field of spec.pod. Its value is in Kubernetes' own form. Only its type is checked here, and the API
  * server checks the rest when the pod's template is written. */
 typedef struct PodField {
-    const char *name; /* in spec.pod, and also in a Pod's spec */
+    const char *name; /* in spec.pod; unless the field is merged, also in a Pod's spec */
     json_type type;
 
     /* The field is combined with values of mysqlop's own, by code that asks pod_settings_get() for it. Any

@@ -15,7 +15,7 @@
 #define GTID_TAG_MAX 32
 
 typedef struct GtidRange {
-    char source[UUID_SIZE + 1 + GTID_TAG_MAX]; /* "uuid" or "uuid:tag", in lower case */
+    char source[UUID_SIZE + 1 + GTID_TAG_MAX]; /* where they originated: "uuid" or "uuid:tag", lower case */
     uint64_t first, last;
 } GtidRange;
 
@@ -43,9 +43,11 @@ char *gtid_set_format(const GtidSet *set);
 
 /* These change `set` in place: to a copy of `other`, to the union, and to the difference. */
 void gtid_set_assign(GtidSet *set, const GtidSet *other);
-void gtid_set_add_range(GtidSet *set, const char *source, uint64_t first, uint64_t last);
 void gtid_set_add(GtidSet *set, const GtidSet *other);
 void gtid_set_remove(GtidSet *set, const GtidSet *other);
+
+/* Adds the GTIDs source:first-last. */
+void gtid_set_add_range(GtidSet *set, const char *source, uint64_t first, uint64_t last);
 
 /* Intersects `set` with `other`, but also keeps every GTID in `set` that originated on the server with this
  * UUID. With a NULL UUID this is the plain intersection. */

@@ -25,6 +25,7 @@ typedef enum Data {
 
 extern const char *const data_names[];
 
+/* mysqld's state, as far as the daemon needs it. The agent itself has the finer MysqldState. */
 typedef enum ServerState {
     SERVER_STOPPED,
     SERVER_STARTING,

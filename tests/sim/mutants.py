@@ -23,8 +23,8 @@ MUTANTS = [
     ]),
     # Rule 1: mysqld is stopped cleanly only after its commits have drained.
     Mutant("stop-undrained", [
-        ("member/role.c", "if (!leads && access_allows_commits(server->access))",
-         "if (!leads && access_allows_commits(server->access) && !is_stopping(member))"),
+        ("member/role.c", "if (!stays_primary && access_allows_commits(server->access))",
+         "if (!stays_primary && access_allows_commits(server->access) && !is_stopping(member))"),
     ]),
     # Rule 2: a report names the epoch that its agent has finished acting on...
     Mutant("answer-early", [

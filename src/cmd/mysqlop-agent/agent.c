@@ -403,7 +403,7 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
 
     const MemberMetrics metrics = {
         .report = reporter_last_sent(agent->reporter),
-        .primary = member_leads(&agent->member),
+        .primary = member_is_primary(&agent->member),
         .ready = ready,
         .lag = input.mysqld->lag,
         .process = input.process,

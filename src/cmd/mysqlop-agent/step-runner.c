@@ -99,7 +99,7 @@ Step step_runner_choose(StepRunner *runner, usec_t now, const Member *member, St
 static bool drains_gently(const Member *member) {
     const Record *record = &member->stored.record;
 
-    return member_leads(member) ||
+    return member_is_primary(member) ||
            (record->state == RECORD_FENCING && record->election == ELECTION_SWITCHOVER);
 }
 

@@ -202,7 +202,7 @@ static const struct {
     [STEP_STOP_RECEIVING] = {stop_receiving, .needs_mysqld = true},
     [STEP_START_APPLIER] = {start_applier, .needs_mysqld = true},
     [STEP_RESET_CHANNEL] = {reset_channel, .needs_mysqld = true},
-    [STEP_CLONE] = {remove_clone, .needs_mysqld = true}, /* whatever an earlier attempt has left */
+    [STEP_CLONE] = {remove_clone, .needs_mysqld = true}, /* clears what an earlier attempt has left */
     [STEP_CANCEL_CLONE] = {remove_clone, .needs_mysqld = true},
 };
 

@@ -19,6 +19,11 @@ typedef uint64_t usec_t;
 usec_t clock_monotonic(void);
 usec_t clock_realtime(void);
 
+/* The time that has passed between the two, or 0 if `past` is the later one. */
+static inline usec_t time_since(usec_t present, usec_t past) {
+    return present > past ? present - past : 0;
+}
+
 /* Formats a real-time clock value as RFC 3339 in UTC: in whole seconds, or with `micro` to the six decimals
  * of a Kubernetes MicroTime. The caller frees the result. */
 char *timestamp_format(usec_t time, bool micro);

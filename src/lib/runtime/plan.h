@@ -74,7 +74,8 @@ typedef struct Observation {
     usec_t now; /* on the real-time clock */
 } Observation;
 
-/* The first keeps the trouble, which lasts for a whole pass. */
+/* Both free what the observation holds. observation_drop_objects() keeps the trouble, which lasts for a whole
+ * pass. */
 void observation_drop_objects(Observation *seen);
 void observation_done(Observation *seen);
 

@@ -168,8 +168,8 @@ static void raise_epoch_after_etcd_restore(const MemberSets *sets, Decision *dec
 }
 
 /* A deposed primary refuses clients for two minutes at its former IP address, and a new pod ends that wait.
- * That is worth neither a pause in writes nor a clone that starts over. On a cordoned node, the new pod could
- * not be scheduled. */
+ * Replacing the pod is worth neither a pause in writes nor a clone that starts over. On a cordoned node, the
+ * new pod could not be scheduled. */
 static MemberSet find_pods_to_replace(const MemberSets *sets) {
     MemberSet acknowledging = sets->following & record_members_with(sets->record, MEMBERSHIP_FULL);
 

@@ -8,7 +8,7 @@
 #define STEP_FAILURES_MAX 3
 
 /* No mysqld and no disk that works takes this long to answer, however busy it is. */
-static usec_t stall_timeout(usec_t failover_timeout) {
+static usec_t hang_timeout(usec_t failover_timeout) {
     return MAX(5 * failover_timeout, 5 * USEC_PER_SEC);
 }
 
@@ -76,7 +76,7 @@ bool failure_allows_source_check(const Member *member, const FailureEvidence *ev
 bool failure_needs_sessions(const Member *member, const FailureEvidence *evidence) {
     bool stuck = evidence->mysqld.committed_at < evidence->mysqld.answered_at;
 
-    return member_leads(member) && (!evidence->daemon.has_leader || stuck);
+    return member_is_primary(member) && (!evidence->daemon.has_leader || stuck);
 }
 
 /* A replica's vote that the primary is lost. It takes two independent signs, so that neither a stuck receiver
@@ -114,7 +114,7 @@ static bool primary_is_starved(const Member *member, const FailureEvidence *evid
 
     /* Replicas can look alive and still acknowledge nothing, but no commit is so large as to take
      * this long. */
-    return mysqld->answered_at >= mysqld->committed_at + 2 * stall_timeout(evidence->failover_timeout);
+    return mysqld->answered_at >= mysqld->committed_at + 2 * hang_timeout(evidence->failover_timeout);
 }
 
 static bool primary_is_isolated(const FailureEvidence *evidence) {
@@ -129,7 +129,7 @@ static bool primary_is_deadlocked(const FailureEvidence *evidence) {
     const MysqldHistory *mysqld = &evidence->mysqld;
 
     return mysqld->deadlocked_since > 0 &&
-           mysqld->answered_at >= mysqld->deadlocked_since + stall_timeout(evidence->failover_timeout);
+           mysqld->answered_at >= mysqld->deadlocked_since + hang_timeout(evidence->failover_timeout);
 }
 
 static bool record_is_confirmed(const Member *member, const FailureEvidence *evidence) {
@@ -140,7 +140,7 @@ static bool record_is_confirmed(const Member *member, const FailureEvidence *evi
 }
 
 MemberFault failure_detect_disk(const DiskEvidence *disk, usec_t failover_timeout) {
-    if (disk->busy_for >= stall_timeout(failover_timeout))
+    if (disk->busy_for >= hang_timeout(failover_timeout))
         return MEMBER_FAULT_DISK_HUNG;
     if (disk->full)
         return MEMBER_FAULT_DISK_FULL;
@@ -161,7 +161,7 @@ static MemberFault find_fault(const Member *member, const FailureEvidence *evide
         return MEMBER_FAULT_SETTINGS;
     if (evidence->start_failed)
         return MEMBER_FAULT_START;
-    if (mysqld_unanswered_for(member, evidence) >= stall_timeout(evidence->failover_timeout))
+    if (mysqld_unanswered_for(member, evidence) >= hang_timeout(evidence->failover_timeout))
         return MEMBER_FAULT_UNRESPONSIVE;
     if (evidence->step_failures >= STEP_FAILURES_MAX)
         return MEMBER_FAULT_STEP;
@@ -169,7 +169,7 @@ static MemberFault find_fault(const Member *member, const FailureEvidence *evide
 }
 
 FailureVerdict failure_detect(const Member *member, const FailureEvidence *evidence) {
-    usec_t hung_after = MAX(MYSQLD_HUNG_USEC, stall_timeout(evidence->failover_timeout));
+    usec_t hung_after = MAX(MYSQLD_HUNG_USEC, hang_timeout(evidence->failover_timeout));
     MemberFault fault = find_fault(member, evidence);
     Failures failures = {
         .source_silent = source_is_silent(member, evidence),

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Failure detection: this is where a member declares the primary lost.
+/* Failure detection: what each agent concludes about the primary, and about its own member.
  *
  * No probe of the daemon or of Kubernetes starts a failover. Each agent judges what it can see for itself,
- * and puts the verdict in its Report. topology_decide() in topology/election/decide.h begins an election on
- * one of these:
+ * and puts the verdict in its Report. From those reports the daemon declares the primary lost
+ * (topology/election/primary-loss.h), on one of these:
  *
  *   silent   A quorum of replicas has heard nothing from the primary for the failover time-out.
  *   failing  The primary's own agent finds its mysqld or its disk unusable.
  *
- * A primary whose mysqld has exited needs no detection, since its agent reports that at once.
+ * A primary whose mysqld has exited or whose data is gone needs no detection: its agent reports that at once.
  *
  * failure_detect() is a pure function of the Member and of the FailureEvidence, which is mostly the times at
  * which something was last heard. Each of those times has one owner in the agent: the monitor keeps the

@@ -70,7 +70,7 @@ bool member_is_in_record(const Member *member) {
     return record_names(&member->stored.record, member);
 }
 
-bool member_leads(const Member *member) {
+bool member_is_primary(const Member *member) {
     const Record *record = &member->stored.record;
 
     return record->state == RECORD_SERVING && member_is(member, &record->primary) &&
@@ -120,7 +120,7 @@ bool member_has_diverged(const Member *member) {
 }
 
 unsigned member_acks(const Member *member) {
-    return member_leads(member) ? member->stored.record.acks : 0;
+    return member_is_primary(member) ? member->stored.record.acks : 0;
 }
 
 ReplicationSource member_replication_source(const Member *member) {
@@ -244,7 +244,7 @@ static bool member_obeys(const Member *member) {
     if (!member->sampled || (server->receiving && !member_replication_source_is_allowed(member)))
         return false;
     return !access_allows_commits(server->access) ||
-           (member_leads(member) && server->acks == member_acks(member));
+           (member_is_primary(member) && server->acks == member_acks(member));
 }
 
 void member_update_progress(Member *member, usec_t now) {
@@ -263,7 +263,7 @@ void member_update_progress(Member *member, usec_t now) {
 
     /* The mark holds for one run of mysqld only. A crash can take a waiting commit out of the binlog, and no
      * replica would ever reach a mark that includes that commit. */
-    if (!running || member->acted != epoch || !member_leads(member)) {
+    if (!running || member->acted != epoch || !member_is_primary(member)) {
         member->has_mark = false;
         gtid_set_done(&member->mark);
     } else if (!member->has_mark) {

@@ -23,7 +23,7 @@
 typedef enum MysqldState {
     MYSQLD_STOPPED,  /* There is no process. */
     MYSQLD_STARTING, /* It has been spawned, and has not answered a query yet. */
-    MYSQLD_RUNNING,  /* It has answered. Only in this state is it sent SQL, and are its GTIDs known. */
+    MYSQLD_RUNNING,  /* It has answered. Only now are its GTIDs known, and can steps send it SQL. */
     MYSQLD_STOPPING, /* It has been sent SIGTERM, and has not exited yet. */
 } MysqldState;
 
@@ -123,7 +123,9 @@ typedef struct Failures {
     bool record_confirmed;
 } Failures;
 
-/* One action of the agent. role_plan() chooses it, and cmd/mysqlop-agent/steps.c carries it out. */
+/* One action of the agent, which role_plan() chooses. In cmd/mysqlop-agent, steps.c does the part that can
+ * block, and finish_step() in agent.c then starts or stops mysqld or the clone, where the step is about
+ * those. */
 typedef enum Step {
     STEP_IDLE,
     STEP_STORE_STATE, /* Write the PersistentState that role_plan() gave, and then make it the member's. */
@@ -232,7 +234,7 @@ bool member_is(const Member *member, const Instance *instance);
 bool member_is_in_record(const Member *member);
 
 /* Whether the record lets this member take writes. */
-bool member_leads(const Member *member);
+bool member_is_primary(const Member *member);
 
 /* The other member that this one should replicate from, or NULL. */
 const Instance *member_source(const Member *member);
@@ -276,9 +278,4 @@ static inline bool step_failure_is_unsafe(Step step) {
 
 static inline bool access_allows_commits(AccessMode access) {
     return access != ACCESS_CLOSED && access != ACCESS_READS;
-}
-
-/* The time that has passed between the two, or 0 if `past` is the later one. */
-static inline usec_t time_since(usec_t present, usec_t past) {
-    return present > past ? present - past : 0;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 /* What an agent keeps on its volume, in mysqlop/state.json, so that it knows its role and what its data is
- * worth after a restart, with or without a daemon.
+ * worth after a restart, with or without a daemon. The file also has the part of the desired state that must
+ * outlast a restart, which cmd/mysqlop-agent/instructions.h describes.
  *
  * A change is written before the action that it announces. So after a crash the state may describe a risk
  * that never came about, but it never hides one. role_plan() makes all changes but those at the agent's

@@ -318,7 +318,7 @@ static Step plan_replica(const Member *member, PersistentState *next) {
 static bool is_stopping(const Member *member) {
     const Record *record = &member->stored.record;
     bool needed = member_is_in_record(member) && record_voters(record) &&
-                  (record->state != RECORD_SERVING || member_leads(member));
+                  (record->state != RECORD_SERVING || member_is_primary(member));
 
     return member->shutdown == SHUTDOWN_STOPPING || (member->shutdown == SHUTDOWN_HANDING_OVER && !needed);
 }
@@ -353,10 +353,10 @@ Step role_plan(const Member *member, PersistentState *next) {
 
     /* Stopping mysqld cleanly, or ending the wait for acknowledgements, answers OK to every commit that is
      * still waiting, though no replica has it. So neither may come before the drain. */
-    bool leads = member_leads(member) && !is_stopping(member);
-    if (!leads && access_allows_commits(server->access))
+    bool stays_primary = member_is_primary(member) && !is_stopping(member);
+    if (!stays_primary && access_allows_commits(server->access))
         return STEP_DRAIN;
-    if (!leads && member->stored.opened > 0)
+    if (!stays_primary && member->stored.opened > 0)
         return STORE_WITH(next->opened = 0);
     if (is_stopping(member))
         return STEP_STOP;
@@ -364,9 +364,9 @@ Step role_plan(const Member *member, PersistentState *next) {
     /* The rest depends on what mysqld is doing, so it needs a poll that has seen the last step's effects. */
     if (!member->sampled)
         return STEP_IDLE;
-    if (!leads && server->acks > 0)
+    if (!stays_primary && server->acks > 0)
         return STEP_SET_ACKS;
 
-    Step step = leads ? plan_primary(member, next) : plan_replica(member, next);
+    Step step = stays_primary ? plan_primary(member, next) : plan_replica(member, next);
     return step != STEP_IDLE ? step : plan_harmless(member, next);
 }

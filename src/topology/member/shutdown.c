@@ -18,7 +18,7 @@ static bool handover_can_come(const Member *member, const ShutdownInput *input) 
         return false;
     if (time_since(input->now, input->leader_at) >= DAEMON_GONE_USEC)
         return false;
-    if (member_leads(member) && member->sampled && member->server.semi_sync_replicas == 0)
+    if (member_is_primary(member) && member->sampled && member->server.semi_sync_replicas == 0)
         return false;
     return time_since(input->now, input->requested_at) < HANDOVER_USEC;
 }

@@ -2,7 +2,7 @@
 #include "api/mysql/account.h"
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 static const struct {
@@ -26,7 +26,7 @@ static const struct {
 
 START_TEST(a_bad_user_is_refused_by_its_field) {
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: u}, spec: {cluster: db, %s}}", bad_users[_i].spec);
+        from_yaml("{metadata: {name: u}, spec: {cluster: db, %s}}", bad_users[_i].spec);
     _cleanup_error_ Error error = {};
     UserSpec spec;
 
@@ -36,7 +36,7 @@ START_TEST(a_bad_user_is_refused_by_its_field) {
 END_TEST
 
 START_TEST(a_password_is_text_and_taken_exactly) {
-    _cleanup_json_ Json *data = sketch("{newline: YQo=, nul: YQBi, latin1: 6Q==, empty: ''}");
+    _cleanup_json_ Json *data = from_yaml("{newline: YQo=, nul: YQBi, latin1: 6Q==, empty: ''}");
     _cleanup_free_ char *password = NULL;
 
     STRV_FOREACH (key, STRV("nul", "latin1", "empty", "absent"))

@@ -5,7 +5,7 @@
 #include "api/mysql/backup.h"
 #include "client/restore.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define GTID "3e11fa47-71ca-11e1-9e33-c80aa9429562"
@@ -82,7 +82,7 @@ static const char *const invalid_specs[][2] = {
 };
 
 START_TEST(an_invalid_field_is_named) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: db}, spec: {%s}}", invalid_specs[_i][0]);
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: db}, spec: {%s}}", invalid_specs[_i][0]);
     _cleanup_error_ Error error = {};
 
     ck_assert_int_eq(backup_and_restore_check(object, &error), -EINVAL);
@@ -106,7 +106,7 @@ static const struct {
 
 START_TEST(a_store_has_a_location_and_may_be_off_site) {
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: db}, spec: {backup: {store: %s}}}", stores[_i].store);
+        from_yaml("{metadata: {name: db}, spec: {backup: {store: %s}}}", stores[_i].store);
     _cleanup_backup_spec_ BackupSpec spec = {};
 
     ck_assert_int_eq(backup_spec_parse(object, &spec, NULL), 0);
@@ -118,12 +118,12 @@ END_TEST
 
 START_TEST(restored_cluster_is_like_its_source) {
     _cleanup_json_ Json *source =
-        sketch("{spec: {replicas: 5, stopped: true, service: {type: LoadBalancer}, restore: {backup: old},"
-               " backup: {enabled: true, store: {volume: {claimName: nas, size: 1Ti}}}},"
-               " status: {version: '8.0', backup: {sourceID: a}}}");
+        from_yaml("{spec: {replicas: 5, stopped: true, service: {type: LoadBalancer}, restore: {backup: old},"
+                  " backup: {enabled: true, store: {volume: {claimName: nas, size: 1Ti}}}},"
+                  " status: {version: '8.0', backup: {sourceID: a}}}");
     _cleanup_json_ Json *expected =
-        sketch("{replicas: 5, version: '8.0', restore: {cluster: db, beforeGTID: '" GTID ":7'},"
-               " backup: {enabled: true, store: {volume: {size: 1Ti}}}}");
+        from_yaml("{replicas: 5, version: '8.0', restore: {cluster: db, beforeGTID: '" GTID ":7'},"
+                  " backup: {enabled: true, store: {volume: {size: 1Ti}}}}");
     _cleanup_json_ Json *object = NULL;
     const RestoreRequest request = {"new", "db", .time = "", .before_gtid = GTID ":7"};
 
@@ -134,7 +134,7 @@ START_TEST(restored_cluster_is_like_its_source) {
 END_TEST
 
 START_TEST(store_is_read_from_its_url) {
-    _cleanup_json_ Json *expected = sketch(
+    _cleanup_json_ Json *expected = from_yaml(
         "{s3: {bucket: b, prefix: a/b, endpoint: 'https://s3.example.com:9000', credentialsSecret: s, pathStyle: true}}");
     _cleanup_json_ Json *object = NULL;
     RestoreRequest request = {

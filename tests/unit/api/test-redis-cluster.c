@@ -2,11 +2,12 @@
 #include "api/redis/cluster.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 static RedisSpec parse(const char *spec, const char *status) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: cache}, spec: {%s}, status: {%s}}", spec, status);
+    _cleanup_json_ Json *object =
+        from_yaml("{metadata: {name: cache}, spec: {%s}, status: {%s}}", spec, status);
     _cleanup_error_ Error error = {};
     RedisSpec parsed = {};
 
@@ -74,7 +75,7 @@ static const char *const refusals[][2] = {
 };
 
 START_TEST(bad_input_is_named) {
-    _cleanup_json_ Json *object = sketch(
+    _cleanup_json_ Json *object = from_yaml(
         "{metadata: {name: cache}, spec: {%s}, status: {members: [{version: 7.4.7}]}}", refusals[_i][0]);
     _cleanup_error_ Error error = {};
     RedisSpec spec;
@@ -85,7 +86,7 @@ START_TEST(bad_input_is_named) {
 END_TEST
 
 START_TEST(options_are_limited_in_number) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: cache}, spec: {config: {}}}");
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: cache}, spec: {config: {}}}");
     _cleanup_redis_spec_ RedisSpec spec = {};
     Json *config = json_get(object, "spec", "config");
 

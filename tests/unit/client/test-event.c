@@ -2,7 +2,7 @@
 #include "api/names.h"
 #include "client/event.h"
 #include "lib/base/clock.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define NOON "2030-01-01T12:00:00Z"
@@ -32,7 +32,7 @@ START_TEST(events_of_other_and_of_deleted_resources_are_left_out) {
         {"Pod", "db2-0", NOON, false},
         {"PersistentVolumeClaim", "db-0", NOON, false},
     };
-    _cleanup_json_ Json *subject = sketch("%s", "{name: db, created: '" NOON "'}");
+    _cleanup_json_ Json *subject = from_yaml("%s", "{name: db, created: '" NOON "'}");
 
     ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
         _cleanup_json_ Json *events = json_new_array();
@@ -62,7 +62,8 @@ START_TEST(the_events_of_a_workload_depend_on_the_kind) {
     };
 
     ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
-        _cleanup_json_ Json *subject = sketch("{kind: %s, name: x}", c->subject), *events = json_new_array();
+        _cleanup_json_ Json *subject = from_yaml("{kind: %s, name: x}", c->subject),
+                            *events = json_new_array();
 
         take_event(events, subject, c->kind, c->name, NOON);
         ck_assert_msg(json_length(events) == c->taken, "%s: %s %s", c->subject, c->kind, c->name);
@@ -71,7 +72,7 @@ START_TEST(the_events_of_a_workload_depend_on_the_kind) {
 END_TEST
 
 START_TEST(only_the_newest_events_are_kept) {
-    _cleanup_json_ Json *subject = sketch("%s", "{name: db}"), *events = json_new_array();
+    _cleanup_json_ Json *subject = from_yaml("%s", "{name: db}"), *events = json_new_array();
 
     for (usec_t i = 0; i < 150; i++) {
         _cleanup_free_ char *time = timestamp_format((i * 7 % 150) * USEC_PER_SEC, false);

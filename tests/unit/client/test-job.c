@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "client/job.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 static const struct {
@@ -27,7 +27,7 @@ static const struct {
 };
 
 START_TEST(the_type_phase_and_progress_of_a_job) {
-    _cleanup_json_ Json *object = sketch("%s", jobs[_i].yaml), *view = job_view_new(object);
+    _cleanup_json_ Json *object = from_yaml("%s", jobs[_i].yaml), *view = job_view_new(object);
 
     ck_assert_pstr_eq(json_get_string(view, "type"), jobs[_i].type);
     ck_assert_pstr_eq(json_get_string(view, "phase"), jobs[_i].phase);

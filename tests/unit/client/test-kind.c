@@ -5,7 +5,7 @@
 #include "client/job.h"
 #include "client/resource.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 START_TEST(every_row_is_consistent) {
@@ -37,7 +37,7 @@ START_TEST(the_kinds_of_job_are_named_in_a_sentence) {
 END_TEST
 
 START_TEST(only_a_kind_that_runs_pods_has_images) {
-    _cleanup_json_ Json *object = sketch("{spec: {image: nginx}}");
+    _cleanup_json_ Json *object = from_yaml("{spec: {image: nginx}}");
     _cleanup_json_ Json *some = api_kind_images(api_kind_find("WebApp"), object);
     _cleanup_json_ Json *none = api_kind_images(api_kind_find("MySQLUser"), object);
 
@@ -77,7 +77,7 @@ START_TEST(the_health_of_other_kinds) {
     };
 
     ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
-        _cleanup_json_ Json *object = sketch("%s", c->object), *view = resource_view_new(object);
+        _cleanup_json_ Json *object = from_yaml("%s", c->object), *view = resource_view_new(object);
 
         ck_assert_str_eq(json_get_string(view, "phase"), c->phase);
         ck_assert_msg(json_get_bool(view, "healthy") == c->healthy, "%s", c->object);

@@ -9,7 +9,7 @@
 #include "controllers/webapp/children.h"
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define HEX "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -88,7 +88,7 @@ static const struct {
 };
 
 START_TEST(a_template_must_fit_its_selectors) {
-    _cleanup_json_ Json *object = sketch(
+    _cleanup_json_ Json *object = from_yaml(
         "{metadata: {name: x}, spec: {selector: {%s}, template: {metadata: {labels: {a: b}}, spec: {%s}}}}",
         templates[_i].selector, templates[_i].deployment);
     _cleanup_json_ Json *deployment = NULL;
@@ -100,9 +100,9 @@ END_TEST
 
 static Json *review_application(Json *(*webhook)(Json *review), const char *old, const char *spec) {
     _cleanup_json_ Json *review =
-        sketch("{apiVersion: admission.k8s.io/v1, kind: AdmissionReview, request: "
-               "{uid: u, kind: {kind: Application}, oldObject: %s, object: {spec: %s}}}",
-               old, spec);
+        from_yaml("{apiVersion: admission.k8s.io/v1, kind: AdmissionReview, request: "
+                  "{uid: u, kind: {kind: Application}, oldObject: %s, object: {spec: %s}}}",
+                  old, spec);
     _cleanup_json_ Json *reply = webhook(review);
 
     ck_assert_str_eq(json_get_string(reply, "response", "uid"), "u");
@@ -135,19 +135,20 @@ START_TEST(defaults_are_patched_in_once_and_only_with_a_new_spec) {
     _cleanup_json_ Json *fresh = review_application(admission_default, "null", "{image: a}");
     _cleanup_json_ Json *whole = review_application(admission_default, "null", "{image: a, enabled: false}");
     _cleanup_json_ Json *same = review_application(admission_default, "{spec: {image: a}}", "{image: a}");
-    _cleanup_json_ Json *expected = sketch("[{op: replace, path: /spec, value: {image: a, enabled: true}}]");
+    _cleanup_json_ Json *expected =
+        from_yaml("[{op: replace, path: /spec, value: {image: a, enabled: true}}]");
     _cleanup_free_ char *text = NULL;
 
     ck_assert_int_ge(base64_decode(json_get_string(fresh, "patch"), &text, NULL), 0);
-    _cleanup_json_ Json *patch = sketch("%s", text);
+    _cleanup_json_ Json *patch = from_yaml("%s", text);
     ck_assert(json_equal(patch, expected));
     ck_assert(!json_get(whole, "patch") && !json_get(same, "patch"));
 }
 END_TEST
 
 START_TEST(the_connection_digest_is_salted) {
-    _cleanup_json_ Json *one = sketch("{metadata: {uid: a}, data: {password: p}}");
-    _cleanup_json_ Json *other = sketch("{metadata: {uid: b}, data: {password: p}}");
+    _cleanup_json_ Json *one = from_yaml("{metadata: {uid: a}, data: {password: p}}");
+    _cleanup_json_ Json *other = from_yaml("{metadata: {uid: b}, data: {password: p}}");
     _cleanup_json_ Json *a = webapp_connection_digest(one), *b = webapp_connection_digest(other);
 
     ck_assert(!json_equal(a, b));
@@ -172,8 +173,8 @@ static const struct {
 
 START_TEST(the_phase_follows_the_deployment) {
     const __typeof__(rollouts[0]) *row = &rollouts[_i];
-    _cleanup_json_ Json *object = sketch("{status: {phase: %s}}", row->before);
-    _cleanup_json_ Json *deployment = sketch(
+    _cleanup_json_ Json *object = from_yaml("{status: {phase: %s}}", row->before);
+    _cleanup_json_ Json *deployment = from_yaml(
         "{metadata: {generation: 7, namespace: n1}, spec: {replicas: 2}, status: {observedGeneration: %d, "
         "replicas: %d, updatedReplicas: %d, availableReplicas: %d, readyReplicas: %d, %s}}",
         row->observed, row->replicas, row->updated, row->available, row->available, row->conditions);

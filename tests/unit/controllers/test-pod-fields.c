@@ -9,7 +9,7 @@
 #include "controllers/redis/resources/children.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define MYSQL_CRD "packaging/kubernetes/crds/mysqlclusters.yaml"
@@ -85,7 +85,7 @@ static Json *read_schema(const char *file, const char *path) {
 /* A new resource whose spec sets only the field at this path. A NULL value sets nothing. */
 static Json *object_with(const char *path, Json *value) {
     _cleanup_strv_ char **keys = strv_split(path, ".");
-    Json *object = sketch("{metadata: {name: db, namespace: ns}}"), *spec = json_ref(value);
+    Json *object = from_yaml("{metadata: {name: db, namespace: ns}}"), *spec = json_ref(value);
 
     for (size_t i = strv_length(keys); spec && i > 0; i--)
         spec = JSON_OBJECT({keys[i - 1], spec});
@@ -102,7 +102,7 @@ static Json *samples_for(Json *schema) {
     if (json_get(schema, "enum"))
         return json_ref(json_get(schema, "enum"));
 
-    _cleanup_json_ Json *all = sketch(SAMPLES);
+    _cleanup_json_ Json *all = from_yaml(SAMPLES);
     const char *type = json_get_string(schema, "type") ?: "string";
     Json *samples = json_new_array();
 

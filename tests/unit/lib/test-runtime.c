@@ -3,7 +3,7 @@
 #include "lib/runtime/child.h"
 #include "lib/runtime/compare.h"
 #include "lib/runtime/queue.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define LABEL "example.com/owner"
@@ -32,16 +32,16 @@ static const struct {
 };
 
 START_TEST(comparison_finds_drift_but_ignores_defaults_and_normalised_values) {
-    _cleanup_json_ Json *live = sketch("%s", comparisons[_i].live),
-                        *wanted = sketch("%s", comparisons[_i].wanted);
+    _cleanup_json_ Json *live = from_yaml("%s", comparisons[_i].live),
+                        *wanted = from_yaml("%s", comparisons[_i].wanted);
 
     ck_assert_msg(compare_covers(live, wanted) == comparisons[_i].covered, "%s", comparisons[_i].live);
 }
 END_TEST
 
 START_TEST(digests_ignore_key_order_and_shapes_ignore_values) {
-    _cleanup_json_ Json *a = sketch("{x: 1, y: [2, 3]}"), *same = sketch("{y: [2, 3], x: 1}");
-    _cleanup_json_ Json *swapped = sketch("{x: 1, y: [3, 2]}"), *fewer = sketch("{x: 1, y: [2]}");
+    _cleanup_json_ Json *a = from_yaml("{x: 1, y: [2, 3]}"), *same = from_yaml("{y: [2, 3], x: 1}");
+    _cleanup_json_ Json *swapped = from_yaml("{x: 1, y: [3, 2]}"), *fewer = from_yaml("{x: 1, y: [2]}");
 
     ck_assert(compare_digest(a) == compare_digest(same));
     ck_assert(compare_digest(a) != compare_digest(swapped));
@@ -51,7 +51,7 @@ START_TEST(digests_ignore_key_order_and_shapes_ignore_values) {
 END_TEST
 
 static Json *render(const char *text, bool outlives) {
-    _cleanup_json_ Json *owner = sketch(OWNER), *object = sketch("%s", text);
+    _cleanup_json_ Json *owner = from_yaml(OWNER), *object = from_yaml("%s", text);
 
     return child_render(&(DesiredChild){&kind_service, object, outlives}, owner, LABEL);
 }
@@ -67,8 +67,8 @@ START_TEST(a_field_that_is_no_longer_wanted_is_drift) {
 END_TEST
 
 START_TEST(a_label_does_not_make_an_object_ours) {
-    _cleanup_json_ Json *owner = sketch(OWNER), *owned = render("{}", false), *kept = render("{}", true);
-    _cleanup_json_ Json *labelled = sketch("{metadata: {labels: {" LABEL ": a}}}");
+    _cleanup_json_ Json *owner = from_yaml(OWNER), *owned = render("{}", false), *kept = render("{}", true);
+    _cleanup_json_ Json *labelled = from_yaml("{metadata: {labels: {" LABEL ": a}}}");
 
     json_set(json_get(owned, "metadata"), "labels", NULL);
     ck_assert(child_is_ours(owned, owner, LABEL));
@@ -82,7 +82,7 @@ START_TEST(a_label_does_not_make_an_object_ours) {
 END_TEST
 
 static bool has_foreign_fields(const char *manager, const char *part) {
-    _cleanup_json_ Json *set = sketch(
+    _cleanup_json_ Json *set = from_yaml(
         "{metadata: {managedFields: [{manager: %s, fieldsV1: {'f:spec': {'f:template': {'f:%s': {}}}}}]}}",
         manager, part);
 
@@ -100,11 +100,11 @@ END_TEST
 
 START_TEST(a_heartbeat_does_not_change_a_node) {
     _cleanup_json_ Json *node =
-        sketch("{metadata: {name: n1, annotations: {a: b}}, spec: {unschedulable: true}, "
-               "status: {images: [], conditions: [{type: DiskPressure}, "
-               "{type: Ready, status: 'True', lastHeartbeatTime: now}]}}");
-    _cleanup_json_ Json *kept = sketch("{metadata: {name: n1}, spec: {unschedulable: true}, "
-                                       "status: {conditions: [{type: Ready, status: 'True'}]}}");
+        from_yaml("{metadata: {name: n1, annotations: {a: b}}, spec: {unschedulable: true}, "
+                  "status: {images: [], conditions: [{type: DiskPressure}, "
+                  "{type: Ready, status: 'True', lastHeartbeatTime: now}]}}");
+    _cleanup_json_ Json *kept = from_yaml("{metadata: {name: n1}, spec: {unschedulable: true}, "
+                                          "status: {conditions: [{type: Ready, status: 'True'}]}}");
 
     kind_trim(&kind_node, node);
     ck_assert(json_equal(node, kept));
@@ -112,7 +112,7 @@ START_TEST(a_heartbeat_does_not_change_a_node) {
 END_TEST
 
 static void assert_transition(bool status, const char *reason, const char *since, size_t events) {
-    _cleanup_json_ Json *object = sketch(
+    _cleanup_json_ Json *object = from_yaml(
         "{status: {conditions: [{type: Ready, status: 'False', reason: A, lastTransitionTime: then}]}}");
     _cleanup_(plan_done) Plan plan = {};
 

@@ -6,7 +6,7 @@
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "mysql/server/live-settings.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 static const struct {
@@ -27,7 +27,7 @@ static const struct {
 };
 
 START_TEST(an_option_has_a_set_statement_or_needs_a_restart) {
-    _cleanup_json_ Json *settings = sketch("%s", changes[_i].settings);
+    _cleanup_json_ Json *settings = from_yaml("%s", changes[_i].settings);
     _cleanup_free_ char *statement = live_settings_statement(settings, changes[_i].option);
 
     ck_assert_pstr_eq(statement, changes[_i].statement);
@@ -35,9 +35,9 @@ START_TEST(an_option_has_a_set_statement_or_needs_a_restart) {
 END_TEST
 
 START_TEST(earlier_settings_fit_a_smaller_pod) {
-    _cleanup_json_ Json *known_good = sketch("{innodb_buffer_pool_size: '900', a: b}");
-    _cleanup_json_ Json *wanted = sketch("{innodb_buffer_pool_size: '80', bad: c}");
-    _cleanup_json_ Json *expected = sketch("{innodb_buffer_pool_size: '80', a: b}");
+    _cleanup_json_ Json *known_good = from_yaml("{innodb_buffer_pool_size: '900', a: b}");
+    _cleanup_json_ Json *wanted = from_yaml("{innodb_buffer_pool_size: '80', bad: c}");
+    _cleanup_json_ Json *expected = from_yaml("{innodb_buffer_pool_size: '80', a: b}");
     _cleanup_json_ Json *settings = live_settings_fallback(known_good, wanted);
 
     ck_assert(json_equal(settings, expected));

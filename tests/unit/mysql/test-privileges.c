@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "lib/base/text.h"
 #include "mysql/accounts/privileges.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 START_TEST(privileges_are_granted_before_any_is_revoked) {
-    _cleanup_json_ Json *have = sketch("{a.*: {SELECT: true, DROP: true}, '': {role: true}}");
-    _cleanup_json_ Json *want = sketch("{a.*: {SELECT: true}, '*.*': {DROP: true, PROCESS: true}}");
+    _cleanup_json_ Json *have = from_yaml("{a.*: {SELECT: true, DROP: true}, '': {role: true}}");
+    _cleanup_json_ Json *want = from_yaml("{a.*: {SELECT: true}, '*.*': {DROP: true, PROCESS: true}}");
     _cleanup_strv_ char **statements = privileges_statements("u", have, want);
     _cleanup_free_ char *text = strv_join(statements, "; ");
 

@@ -10,7 +10,7 @@
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "mysql/server/sizing.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 static const struct {
@@ -30,7 +30,7 @@ static const struct {
 };
 
 START_TEST(both_versions_of_cgroups_are_read) {
-    _cleanup_json_ Json *files = sketch("%s", cgroups[_i].files);
+    _cleanup_json_ Json *files = from_yaml("%s", cgroups[_i].files);
     char root[] = "/tmp/cgroup-XXXXXX";
 
     ck_assert(mkdtemp(root) && chdir(root) == 0 && mkdir("memory", 0700) == 0 && mkdir("cpu", 0700) == 0);
@@ -57,7 +57,7 @@ static uint64_t number(Json *object, const char *name) {
 START_TEST(the_defaults_fit_any_pod_on_a_large_node) {
     uint64_t memory = 512 * MIB << _i;
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: db}, spec: {resources: {limits: {memory: %dMi}}}}", 512 << _i);
+        from_yaml("{metadata: {name: db}, spec: {resources: {limits: {memory: %dMi}}}}", 512 << _i);
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
     ck_assert_int_eq(cluster_spec_parse(object, &spec, NULL), 0);

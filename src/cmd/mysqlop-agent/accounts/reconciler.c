@@ -235,7 +235,7 @@ void account_reconciler_update(AccountReconciler *reconciler, usec_t now, const 
                                const char *password) {
     if (!reconciler->worker && !reconciler->incoming)
         return;
-    if (!member_leads(member) || member->shutdown == SHUTDOWN_STOPPING)
+    if (!member_is_primary(member) || member->shutdown == SHUTDOWN_STOPPING)
         return stop_reconciling(reconciler, password);
     if (member->server.access != ACCESS_OPEN || (!reconciler->incoming && now < reconciler->due_at))
         return;

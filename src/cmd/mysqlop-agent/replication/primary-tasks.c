@@ -183,7 +183,7 @@ void primary_tasks_update(PrimaryTasks *tasks, usec_t now, const Member *member,
                           const char *password) {
     const Server *server = &member->server;
 
-    if (!member_leads(member) || !access_allows_commits(server->access) ||
+    if (!member_is_primary(member) || !access_allows_commits(server->access) ||
         member->shutdown == SHUTDOWN_STOPPING)
         return end_tasks(tasks);
 

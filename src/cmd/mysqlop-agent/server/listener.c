@@ -99,7 +99,8 @@ static void put_accounts(HttpCall *call, void *userdata) {
     Listener *listener = userdata;
 
     if (require_daemon(call))
-        account_reconciler_accept(listener->options.accounts, call, member_leads(listener->options.member));
+        account_reconciler_accept(listener->options.accounts, call,
+                                  member_is_primary(listener->options.member));
 }
 
 static void get_health(HttpCall *call, void *userdata) {

@@ -97,7 +97,7 @@ static char *describe(const ReportInput *input, const Report *report) {
         return xstrdup(fault);
     if (input->member->server.state != MYSQLD_RUNNING)
         return xstrdup(describe_not_running(input->member));
-    if (member_leads(input->member))
+    if (member_is_primary(input->member))
         return xstrdup(describe_primary(report));
     return describe_replica(input, report);
 }

@@ -58,7 +58,8 @@ int disk_check_update(DiskCheck *check, usec_t now, const Member *member) {
 
     /* Test writes wear out flash storage. So they are made only on a primary that could fail over, and on a
      * disk that has failed, to see whether it has recovered. */
-    job->test_write = check->result < 0 || (member_leads(member) && record_voters(&member->stored.record));
+    job->test_write =
+        check->result < 0 || (member_is_primary(member) && record_voters(&member->stored.record));
     check->started_at = now;
     worker_start(check->worker);
     return 0;

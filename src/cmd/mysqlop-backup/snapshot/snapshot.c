@@ -209,7 +209,7 @@ static int mark_started(const Config *config, Store *store, const Catalog *catal
     return document_write(store, key, started, error);
 }
 
-/* Removes what a failed attempt has stored, which would otherwise clone_verify_and_store up space until the
+/* Removes what a failed attempt has stored, which would otherwise take up space until the
  * next backup. If another pod of this Job has completed the backup meanwhile, the backup stays. */
 static void remove_failed_backup(const Config *config, Store *store) {
     _cleanup_catalog_ Catalog catalog = {};

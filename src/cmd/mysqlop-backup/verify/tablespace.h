@@ -5,9 +5,10 @@
  *
  * CLONE copies files without checking them. mysqld checks a page only when a query needs it, and crashes if
  * the page is damaged. CHECK TABLE would miss the undo and system tablespaces, and the MySQL images have no
- * innochecksum. So the files are read here, in order. Each page must have a valid checksum. A page that its
- * extent descriptor shows to be in use must also be there, not be blank, and bear its own number and its
- * tablespace's ID, since a write that was lost or went to the wrong place leaves no wrong checksum. */
+ * innochecksum. So the files are read here, in order. Each page must have a valid checksum, unless it was
+ * written with innodb_checksum_algorithm = none, which gets a warning. A page that its extent descriptor
+ * shows to be in use must also be there, not be blank, and bear its own number and its tablespace's ID, since
+ * a write that was lost or went to the wrong place leaves no wrong checksum. */
 
 #include "lib/base/error.h"
 

@@ -5,7 +5,8 @@
  * stores any of it, and a clone that fails never becomes a backup. There are three steps:
  *
  *   1. A temporary mysqld starts on the clone, which runs crash recovery.
- *   2. That mysqld reads from every InnoDB table of the user's, and shuts down cleanly.
+ *   2. That mysqld drops the donor's replication channel, which holds a password. It reads one row of each of
+ *      the user's InnoDB tables, and shuts down cleanly.
  *   3. Every page of every InnoDB file is checked, as it will be stored (tablespace.h).
  *
  * Damage that happens later, in the store, is found by a restore through the checksums of the objects

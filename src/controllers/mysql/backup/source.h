@@ -10,7 +10,8 @@
  *
  * So each member's claim is annotated with the source ID, the record's ID and its own UID. A cluster
  * continues a folder only if one of its claims has such an annotation that fits it, and otherwise begins a
- * new one. Where no claim has any annotation, a MySQLBackup that is younger than a claim proves the same. */
+ * new one. Where no claim has any annotation, the cluster continues the folder of a MySQLBackup
+ * that is younger than one of its claims, since that backup was taken while the claim existed. */
 
 #include "controllers/mysql/cluster/observation.h"
 #include "lib/runtime/plan.h"

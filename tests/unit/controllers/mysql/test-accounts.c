@@ -7,16 +7,16 @@
 #include "controllers/mysql/resources/secret-data.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 START_TEST(the_secret_moves_only_once_the_account_works) {
-    _cleanup_json_ Json *internal = sketch("{ca.crt: Y2E=}");
+    _cleanup_json_ Json *internal = from_yaml("{ca.crt: Y2E=}");
     _cleanup_json_ Json *user =
-        sketch("{metadata: {name: u, namespace: ns, uid: x, generation: 2}, spec: {cluster: new}}");
+        from_yaml("{metadata: {name: u, namespace: ns, uid: x, generation: 2}, spec: {cluster: new}}");
     _cleanup_json_ Json *related =
-        sketch("{secrets: [{metadata: {name: u-connection, annotations: {" LABEL_USER
-               ": u}}, data: {host: b2xk, password: cHc=}}]}");
+        from_yaml("{secrets: [{metadata: {name: u-connection, annotations: {" LABEL_USER
+                  ": u}}, data: {host: b2xk, password: cHc=}}]}");
 
     for (ApplyResult result = APPLY_PENDING; result <= APPLY_DONE; result++) {
         const AccountObservation account = {.internal = internal, .password = "pw", .result = result};
@@ -46,7 +46,7 @@ static bool differs(Json *a, Json *b, const char *key) {
 }
 
 START_TEST(certificates_are_renewed_when_due_and_stay_compatible) {
-    _cleanup_json_ Json *cluster = sketch(
+    _cleanup_json_ Json *cluster = from_yaml(
         "{metadata: {name: db, namespace: ns}, spec: {tls: {extraNames: ['2001:DB8::0:1', '*.a.org']}}}");
     _cleanup_json_ Json *data = json_new_object(), *foreign = json_new_object();
 
@@ -76,7 +76,7 @@ END_TEST
 
 START_TEST(a_name_cannot_smuggle_another_into_the_certificate) {
     STRV_FOREACH (name, STRV("a,DNS:b", "a..b", "*", "a.*.b", "")) {
-        _cleanup_json_ Json *cluster = sketch("{spec: {tls: {extraNames: ['%s']}}}", *name);
+        _cleanup_json_ Json *cluster = from_yaml("{spec: {tls: {extraNames: ['%s']}}}", *name);
         TlsSpec spec;
 
         ck_assert_int_eq(tls_spec_parse(cluster, &spec, NULL), -EINVAL);

@@ -8,7 +8,7 @@
 #include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/status.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define SOURCE "0123456789abcdef"
@@ -85,10 +85,10 @@ static void set_up(void) {
         (FailoverState){.record = &record, .contacts = {contacts}, .decided = true, .decision.pods = 3};
     cluster = (ClusterObservation){.failover = &failover, .backups = &backups};
     seen = (Observation){
-        .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
-                         " status: {topology: {cluster: '" SOURCE "'}}}"),
+        .object = from_yaml("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
+                            " status: {topology: {cluster: '" SOURCE "'}}}"),
         .related = json_new_object(),
-        .lookups = sketch("{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}"),
+        .lookups = from_yaml("{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}"),
         .operator_info = &operator_info,
         .now = at("04T12:00:00"),
     };
@@ -165,9 +165,9 @@ START_TEST(backup_that_never_ran_does_not_block_the_next) {
 END_TEST
 
 START_TEST(store_grows_and_never_shrinks) {
-    show(&kind_claim, sketch("[{metadata: {name: db-backups, annotations: {" LABEL_CLUSTER ": db}},"
-                             " spec: {resources: {requests: {storage: 2Gi}}}}]"));
-    put("/spec/backup/store", sketch("{volume: {size: %s}}", _i ? "3Gi" : "1Gi"));
+    show(&kind_claim, from_yaml("[{metadata: {name: db-backups, annotations: {" LABEL_CLUSTER ": db}},"
+                                " spec: {resources: {requests: {storage: 2Gi}}}}]"));
+    put("/spec/backup/store", from_yaml("{volume: {size: %s}}", _i ? "3Gi" : "1Gi"));
     decide();
     ck_assert_uint_eq(plan.n_patches, _i);
 }
@@ -197,7 +197,7 @@ START_TEST(invalid_backup_spec_leaves_backups_running) {
 END_TEST
 
 START_TEST(users_text_is_not_expanded_by_the_kubelet) {
-    put("/spec/backup/store", sketch("{s3: {bucket: b, credentialsSecret: s, prefix: '$(HOME)'}}"));
+    put("/spec/backup/store", from_yaml("{s3: {bucket: b, credentialsSecret: s, prefix: '$(HOME)'}}"));
     decide();
     Json *variables = object_get_pointer(wanted(&kind_deployment), "/spec/template/spec/containers/0/env");
     ck_assert(
@@ -206,7 +206,8 @@ START_TEST(users_text_is_not_expanded_by_the_kubelet) {
 END_TEST
 
 START_TEST(purge_of_the_same_folder_is_cancelled) {
-    show(&kind_job, sketch("[{metadata: {name: db-purge-fedcba98}}, {metadata: {name: db-purge-01234567}}]"));
+    show(&kind_job,
+         from_yaml("[{metadata: {name: db-purge-fedcba98}}, {metadata: {name: db-purge-01234567}}]"));
     decide();
     ck_assert_uint_eq(plan.n_removals, 1);
     ck_assert_str_eq(kube_object_name(plan.removals[0].object), "db-purge-01234567");
@@ -228,8 +229,8 @@ START_TEST(only_the_original_volumes_continue_a_folder) {
         {NULL, "02T02:00:00", NULL}, /* put in the place of the original */
         {NULL, "04T02:00:00", SOURCE},
     };
-    Json *claim = sketch("{metadata: {name: data-db-0, uid: c, creationTimestamp: '2030-01-03T00:00:00Z',"
-                         " annotations: {}}}");
+    Json *claim = from_yaml("{metadata: {name: data-db-0, uid: c, creationTimestamp: '2030-01-03T00:00:00Z',"
+                            " annotations: {}}}");
 
     json_set(json_get(claim, "metadata", "annotations"), ANNOTATION_BACKUP_SOURCE,
              json_string(cases[_i].annotation));
@@ -258,12 +259,13 @@ START_TEST(only_the_original_volumes_continue_a_folder) {
 END_TEST
 
 static void job_ends(const char *name, int status, const char *result) {
-    show(&kind_job, sketch("[{metadata: {name: %s, uid: j}, status: {succeeded: %d}}]", name, status == 0));
+    show(&kind_job,
+         from_yaml("[{metadata: {name: %s, uid: j}, status: {succeeded: %d}}]", name, status == 0));
     show(&kind_pod,
-         sketch("[{metadata: {name: p, ownerReferences: [{controller: true, uid: j}]}, status:"
-                " {containerStatuses: [{name: backup, state: {terminated: {exitCode: %d, message: '%s',"
-                " finishedAt: '2030-01-04T12:00:00Z'}}}]}}]",
-                status, result));
+         from_yaml("[{metadata: {name: p, ownerReferences: [{controller: true, uid: j}]}, status:"
+                   " {containerStatuses: [{name: backup, state: {terminated: {exitCode: %d, message: '%s',"
+                   " finishedAt: '2030-01-04T12:00:00Z'}}}]}}]",
+                   status, result));
 }
 
 static void decide_deletion(void) {
@@ -284,8 +286,8 @@ START_TEST(store_claim_goes_only_if_no_other_cluster_uses_it) {
     };
 
     put("/spec/backup/deletionPolicy", json_string("Delete"));
-    show(&kind_claim,
-         sketch("[{metadata: {name: db-backups, annotations: {" ANNOTATION_SOURCE_ID ": '" SOURCE "'}}}]"));
+    show(&kind_claim, from_yaml("[{metadata: {name: db-backups, annotations: {" ANNOTATION_SOURCE_ID
+                                ": '" SOURCE "'}}}]"));
     backups.store_shared = cases[_i].named_by_another;
     decide();
     decide_deletion();
@@ -319,8 +321,8 @@ START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
 
     record.epoch = 0;
     put("/status", json_new_object());
-    put("/spec/restore", sketch("%s", cases[_i].restore));
-    put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" OTHER "'}"));
+    put("/spec/restore", from_yaml("%s", cases[_i].restore));
+    put("/metadata/annotations", from_yaml("{" ANNOTATION_RESTORE_DESPITE ": '" OTHER "'}"));
     decide();
     ck_assert(findings.bootstrap.holds_members && !wanted(&kind_claim));
 
@@ -331,7 +333,7 @@ START_TEST(restore_does_not_pass_over_newer_backups_unasked) {
     ck_assert(findings.bootstrap.holds_members && !!wanted(&kind_claim) == cases[_i].begins);
     ck_assert_pstr_eq(trouble.reason, cases[_i].begins ? NULL : "NewerBackupsFound");
 
-    put("/metadata/annotations", sketch("{" ANNOTATION_RESTORE_DESPITE ": '" SOURCE "'}"));
+    put("/metadata/annotations", from_yaml("{" ANNOTATION_RESTORE_DESPITE ": '" SOURCE "'}"));
     decide();
     ck_assert(wanted(&kind_claim) && !trouble.reason);
 }
@@ -344,7 +346,7 @@ START_TEST(members_start_on_a_claim_that_was_made_by_hand) {
     ck_assert(findings.bootstrap.holds_members);
 
     json_set(seen.lookups, "persistentvolumeclaims/data-db-0",
-             sketch("{object: {metadata: {name: data-db-0}}}"));
+             from_yaml("{object: {metadata: {name: data-db-0}}}"));
     decide();
     ck_assert(!findings.bootstrap.holds_members);
     ck_assert_int_eq(bootstrap_blocker(seen.object, NULL, NULL), CAUSE_CHECKING_STORE);
@@ -368,7 +370,7 @@ static void first_member_reports(Data data, uint64_t epoch, const char *gtids) {
 
 START_TEST(restore_erases_only_volumes_that_are_shown_blank) {
     ask_for_restore();
-    show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
+    show(&kind_claim, from_yaml("[{metadata: {name: data-db-0}}]"));
     decide();
     ck_assert(!findings.bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
 
@@ -377,11 +379,11 @@ START_TEST(restore_erases_only_volumes_that_are_shown_blank) {
     ck_assert(!findings.bootstrap.holds_members && plan.n_removals == 0 && !wanted(&kind_job));
 
     first_member_reports(DATA_BLANK, 0, "");
-    show(&kind_claim, sketch("[{metadata: {name: data-db-0}}, {metadata: {name: data-db-7}}]"));
+    show(&kind_claim, from_yaml("[{metadata: {name: data-db-0}}, {metadata: {name: data-db-7}}]"));
     decide();
     ck_assert(!findings.bootstrap.holds_members && plan.n_removals == 0);
 
-    show(&kind_claim, sketch("[{metadata: {name: data-db-0}}]"));
+    show(&kind_claim, from_yaml("[{metadata: {name: data-db-0}}]"));
     decide();
     ck_assert(findings.bootstrap.holds_members && plan.n_removals == 1 && !wanted(&kind_job));
 }
@@ -404,7 +406,7 @@ static Json *restore_ends(int status, const char *result) {
 
 START_TEST(cluster_is_bootstrapped_only_on_the_restored_data) {
     Json *claim = restore_ends(0, "{\"gtids\": \"" GTIDS "\"}");
-    _cleanup_json_ Json *another = sketch("{metadata: {name: data-db-0}}");
+    _cleanup_json_ Json *another = from_yaml("{metadata: {name: data-db-0}}");
     const Report *report = &contacts[0].report;
 
     first_member_reports(DATA_BLANK, 0, GTIDS);
@@ -472,9 +474,9 @@ START_TEST(backup_object_goes_only_with_its_backup) {
 
     decide();
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: old}, status: {phase: Succeeded, sourceID: \"%s\","
-               " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}",
-               cases[_i].source);
+        from_yaml("{metadata: {name: old}, status: {phase: Succeeded, sourceID: \"%s\","
+                  " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}",
+                  cases[_i].source);
     BackupObservation backup = {.cluster = seen.object, .backups = &backups};
 
     backups.archive.backups = (char **) STRV(cases[_i].listed);
@@ -496,8 +498,8 @@ START_TEST(failed_backup_is_kept_for_the_retention_after_a_good_one) {
     put("/spec/backup/retention", json_string("1d"));
     decide();
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: old}, status: {phase: Failed, sourceID: '" SOURCE "',"
-               " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}");
+        from_yaml("{metadata: {name: old}, status: {phase: Failed, sourceID: '" SOURCE "',"
+                  " location: 'volume:db-backups', completionTime: '2030-01-04T01:00:00Z'}}");
     const BackupObservation backup = {.cluster = seen.object, .backups = &backups};
 
     ck_assert_uint_eq(backup_obsolete_from(object, &backup), at("05T01:00:00"));

@@ -7,7 +7,7 @@
 
 #include "controllers/mysql/backup/repair.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 static Record record;
@@ -30,14 +30,14 @@ static void set_ready(int member, bool ready) {
 static void report_damage(BackupEntry *report, MemberSet members) {
     report->damaged = json_new_array();
     MEMBER_FOREACH (m, members)
-        json_append(report->damaged, sketch("{name: db-%d, volume: '%s'}", m, record.members[m].volume));
+        json_append(report->damaged, from_yaml("{name: db-%d, volume: '%s'}", m, record.members[m].volume));
 }
 
 static void show_operation(const char *name, const char *phase) {
     _cleanup_free_ char *key = xasprintf("mysqloperations/%s", name);
 
     json_set(seen.lookups, key,
-             sketch("{object: {status: {phase: %s, completionTime: '1970-01-01T00:10:00Z'}}}", phase));
+             from_yaml("{object: {status: {phase: %s, completionTime: '1970-01-01T00:10:00Z'}}}", phase));
 }
 
 /* The operation that is created, in words. As the runtime would, it answers lookups and asks again. */
@@ -82,12 +82,12 @@ static void set_up(void) {
         set_volume(m, (char) ('0' + m));
     }
 
-    cluster = sketch("{metadata: {name: db}, spec: {}, status: {members: [{name: db-0, ready: true},"
-                     " {name: db-1, ready: true}, {name: db-2, ready: true}]}}");
+    cluster = from_yaml("{metadata: {name: db}, spec: {}, status: {members: [{name: db-0, ready: true},"
+                        " {name: db-1, ready: true}, {name: db-2, ready: true}]}}");
     entry = (BackupEntry){"nightly", BACKUP_SUCCEEDED, .ended = 1};
     later = (BackupEntry){"later", BACKUP_FAILED, .ended = 2};
     backups = (Backups){.listed = true, .list = &list};
-    seen = (Observation){.object = sketch("{metadata: {name: nightly}, status: {donor: db-2}}"),
+    seen = (Observation){.object = from_yaml("{metadata: {name: nightly}, status: {donor: db-2}}"),
                          .lookups = json_new_object(),
                          .now = 10 * USEC_PER_MINUTE};
 }

@@ -11,7 +11,7 @@
 #include "controllers/mysql/resources/children.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define SIZE 3
@@ -58,12 +58,13 @@ static void add_member(int m) {
     memcpy(contact->report.volume, entry->volume, sizeof(entry->volume));
 
     json_append(observation_list(&seen, &kind_claim),
-                sketch("{metadata: {name: data-db-%d, uid: claim%d}, status: {phase: Bound}}", m, m));
+                from_yaml("{metadata: {name: data-db-%d, uid: claim%d}, status: {phase: Bound}}", m, m));
     child_mark_retained(member_claim(&seen, m));
     json_append(observation_list(&seen, &kind_pod),
-                sketch("{metadata: {name: db-%d, labels: {" LABEL_READABLE ": '%s'}}, spec: {nodeName: n%d},"
-                       " status: {conditions: [{type: Ready, status: 'True'}]}}",
-                       m, m ? "true" : "false", m));
+                from_yaml("{metadata: {name: db-%d, labels: {" LABEL_READABLE
+                          ": '%s'}}, spec: {nodeName: n%d},"
+                          " status: {conditions: [{type: Ready, status: 'True'}]}}",
+                          m, m ? "true" : "false", m));
 }
 
 static void decide_rollout(void) {
@@ -114,15 +115,15 @@ static void set_up(void) {
     for (int m = 0; m < MEMBERS_MAX; m++)
         failover.contacts[m] = &contacts[m];
     record = (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
-    credentials.data[CREDENTIAL_ROOT] = sketch("{root-password: YWJj}");
+    credentials.data[CREDENTIAL_ROOT] = from_yaml("{root-password: YWJj}");
     credentials.data[CREDENTIAL_INTERNAL] =
-        sketch("{ca.crt: a, ca.key: a, tls.crt: a, tls.key: a, replication-key: a}");
+        from_yaml("{ca.crt: a, ca.key: a, tls.crt: a, tls.key: a, replication-key: a}");
     seen = (Observation){
-        .object = sketch("{metadata: {name: db, namespace: n, uid: u}, spec: {replicas: 3},"
-                         " status: {agentImage: 'agent:1', version: '8.0', topology: {}}}"),
+        .object = from_yaml("{metadata: {name: db, namespace: n, uid: u}, spec: {replicas: 3},"
+                            " status: {agentImage: 'agent:1', version: '8.0', topology: {}}}"),
         .related =
-            sketch("{pods: [], persistentvolumeclaims: [], services: [], secrets: [], statefulsets: []}"),
-        .lookups = sketch("{secrets/db-secret: {}, secrets/db-internal: {}}"),
+            from_yaml("{pods: [], persistentvolumeclaims: [], services: [], secrets: [], statefulsets: []}"),
+        .lookups = from_yaml("{secrets/db-secret: {}, secrets/db-internal: {}}"),
         .operator_info = &operator_info,
         .now = NOW,
     };
@@ -177,14 +178,14 @@ static Json *apply_stateful_set(void) {
     put(set, "/metadata/uid", json_string("set"));
     json_set(seen.related, kind_stateful_set.resource->plural, JSON_ARRAY(set));
     JSON_ARRAY_FOREACH (pod, observation_list(&seen, &kind_pod))
-        put(pod, "/metadata/ownerReferences", sketch("[{controller: true, uid: set}]"));
+        put(pod, "/metadata/ownerReferences", from_yaml("[{controller: true, uid: set}]"));
     return json_get(set, "spec", "template", "metadata", "annotations");
 }
 
 START_TEST(a_pod_is_replaced_only_from_the_new_template) {
     apply_stateful_set();
-    put(seen.object, "/spec/config", sketch("{maxConnections: 77}"));
-    put(seen.object, "/spec/resources", sketch("{limits: {memory: 2Gi}}"));
+    put(seen.object, "/spec/config", from_yaml("{maxConnections: 77}"));
+    put(seen.object, "/spec/resources", from_yaml("{limits: {memory: 2Gi}}"));
     decide();
     ck_assert_str_eq(reason(CONDITION_HEALTHY), "Updating");
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Updating");
@@ -235,8 +236,9 @@ START_TEST(only_claims_that_are_short_are_patched) {
     static const char *const sizes[SIZE][2] = {{"1Gi", "1Gi"}, {"2048Mi", "1Gi"}, {"1Gi", "5Gi"}};
 
     for (int m = 0; m < SIZE; m++) {
-        put(member_claim(&seen, m), "/spec", sketch("{resources: {requests: {storage: %s}}}", sizes[m][0]));
-        put(member_claim(&seen, m), "/status/capacity", sketch("{storage: %s}", sizes[m][1]));
+        put(member_claim(&seen, m), "/spec",
+            from_yaml("{resources: {requests: {storage: %s}}}", sizes[m][0]));
+        put(member_claim(&seen, m), "/status/capacity", from_yaml("{storage: %s}", sizes[m][1]));
     }
     put(seen.object, "/spec/storage", json_string("2Gi"));
     decide();
@@ -306,7 +308,7 @@ START_TEST(a_silent_agent_in_a_running_pod_is_named) {
     contacts[1].connected = false;
     contacts[1].error = (char *) "no answer";
     put(member_pod(&seen, 1), "/status/containerStatuses",
-        sketch("[{name: mysql, state: {running: {startedAt: '" LONG_AGO "'}}}]"));
+        from_yaml("[{name: mysql, state: {running: {startedAt: '" LONG_AGO "'}}}]"));
     decide();
     ck_assert_str_eq(reason(CONDITION_READY), "Serving");
     ck_assert_str_eq(reason(CONDITION_HEALTHY), "AgentUnreachable");
@@ -371,7 +373,7 @@ static const char *const wrong_specs[] = {
 };
 
 static void make_spec_wrong(int which) {
-    put(seen.object, "/spec", sketch("%s", wrong_specs[which]));
+    put(seen.object, "/spec", from_yaml("%s", wrong_specs[which]));
     put(seen.object, "/spec/replicas", json_int(2));
     put(seen.object, "/spec/stopped", json_boolean(true));
 }
@@ -386,7 +388,7 @@ START_TEST(a_wrong_spec_keeps_failover_and_the_size) {
     ck_assert(spec.replicas == SIZE && spec.failover_enabled && !spec.stopped);
     ck_assert(spec.durability == DURABILITY_REQUIRED && spec.failover_timeout == 2 * USEC_PER_SEC);
 
-    put(seen.object, "/spec/failover", sketch("{enabled: false, timeout: 9s}"));
+    put(seen.object, "/spec/failover", from_yaml("{enabled: false, timeout: 9s}"));
     put(from.stateful_set, "/spec/replicas", json_int(0));
     spec = spec_fallback(&from);
     ck_assert(spec.replicas == SIZE && !spec.failover_enabled && spec.stopped);
@@ -437,12 +439,13 @@ END_TEST
 /* Lets the Job that inspects the member's volume end with this result. */
 static void volume_shows(int m, const char *result) {
     json_append(observation_list(&seen, &kind_job),
-                sketch("{metadata: {name: db-inspect-%d-u, uid: j%d}}", m, m));
+                from_yaml("{metadata: {name: db-inspect-%d-u, uid: j%d}}", m, m));
     json_append(
         observation_list(&seen, &kind_pod),
-        sketch("{metadata: {name: p%d, ownerReferences: [{controller: true, uid: j%d}]}, status:"
-               " {containerStatuses: [{name: backup, state: {terminated: {exitCode: 0, message: '%s'}}}]}}",
-               m, m, result));
+        from_yaml(
+            "{metadata: {name: p%d, ownerReferences: [{controller: true, uid: j%d}]}, status:"
+            " {containerStatuses: [{name: backup, state: {terminated: {exitCode: 0, message: '%s'}}}]}}",
+            m, m, result));
 }
 
 START_TEST(kept_volumes_give_the_version) {
@@ -482,7 +485,7 @@ END_TEST
 START_TEST(data_goes_last_and_only_on_request) {
     put(seen.object, "/metadata/deletionTimestamp", json_string(LONG_AGO));
     put(seen.object, "/spec/deletionPolicy", json_string("Delete"));
-    json_append(observation_list(&seen, &kind_claim), sketch("{metadata: {name: somebody-elses}}"));
+    json_append(observation_list(&seen, &kind_claim), from_yaml("{metadata: {name: somebody-elses}}"));
     decide();
     ck_assert(plan.complete && !plan.finalized && plan.n_removals == 0);
 
@@ -499,9 +502,9 @@ END_TEST
 
 static void decide_rebuild(OperationObservation operation, const char *claim_uid) {
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: op}, spec: {cluster: db, type: Rebuild, member: db-2},"
-               " status: {phase: Running, claimUID: %s}}",
-               claim_uid);
+        from_yaml("{metadata: {name: op}, spec: {cluster: db, type: Rebuild, member: db-2},"
+                  " status: {phase: Running, claimUID: %s}}",
+                  claim_uid);
 
     operation.cluster_known = true;
     operation.cluster = cluster;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/diagnose.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define KILLED_AT "2030-01-31T14:30:00Z"
@@ -18,8 +18,8 @@ static const struct {
 
 START_TEST(a_container_that_was_killed_whole_is_announced_once) {
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: db}, status: {members: [{name: db-0, %s}]}}", containers[_i].noted);
-    _cleanup_json_ Json *related = sketch(
+        from_yaml("{metadata: {name: db}, status: {members: [{name: db-0, %s}]}}", containers[_i].noted);
+    _cleanup_json_ Json *related = from_yaml(
         "{pods: [{metadata: {name: db-0, ownerReferences: [{kind: StatefulSet, name: db, controller: true}]}, "
         "spec: {nodeName: n}, status: {containerStatuses: [{name: mysql, "
         "state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {finishedAt: '" KILLED_AT

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/resources/stateful-set.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 /* Running pods bear these hashes. Were a new daemon to compute others, it would restart every cluster. The
@@ -20,7 +20,7 @@ static const struct {
 };
 
 START_TEST(the_hash_of_a_spec_never_changes) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: db}, spec: {%s}}", pinned[_i].spec);
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: db}, spec: {%s}}", pinned[_i].spec);
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
     ck_assert_int_eq(cluster_spec_parse(object, &spec, NULL), 0);

@@ -8,13 +8,13 @@
 #include "controllers/redis/resources/children.h"
 #include "lib/base/base64.h"
 #include "lib/base/text.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 /* Returns the Secret as it is after one pass. */
 static Json *plan_certificates(Json *secret, const char *pods, bool all_use_tls, usec_t now) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: c, namespace: ns}}");
-    _cleanup_json_ Json *related = sketch("{pods: [%s], secrets: []}", pods);
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: c, namespace: ns}}");
+    _cleanup_json_ Json *related = from_yaml("{pods: [%s], secrets: []}", pods);
     _cleanup_json_ Json *lookups = JSON_OBJECT({"secrets/c-internal-tls", json_new_object()});
     _cleanup_trouble_ Trouble trouble = {};
     _cleanup_(plan_done) Plan plan = {};
@@ -27,7 +27,7 @@ static Json *plan_certificates(Json *secret, const char *pods, bool all_use_tls,
     const DesiredChild *wanted = &plan.children[plan.n_children - 1];
     if (wanted->generate)
         ck_assert_int_eq(wanted->generate(object, wanted->object, NULL), 0);
-    json_set(json_get(wanted->object, "metadata"), "annotations", sketch("{" REDIS_LABEL_CLUSTER ": c}"));
+    json_set(json_get(wanted->object, "metadata"), "annotations", from_yaml("{" REDIS_LABEL_CLUSTER ": c}"));
     return json_ref(wanted->object);
 }
 
@@ -74,14 +74,14 @@ END_TEST
 /* Eight members, of which six are wanted. Returns how many pods the plan asks for. */
 static int64_t plan_scale_down(const RedisSummary *summary, const char *last_claim, size_t *ret_removals) {
     _cleanup_json_ Json *object =
-        sketch("{metadata: {name: c, namespace: ns, generation: 2}, spec: {replicas: 6}}");
+        from_yaml("{metadata: {name: c, namespace: ns, generation: 2}, spec: {replicas: 6}}");
     _cleanup_json_ Json *related =
-        sketch("{statefulsets: [{metadata: {name: c}, spec: {replicas: 8}}],"
-               " persistentvolumeclaims: [{metadata: {name: data-c-5}}, {metadata: {name: data-c-6}}, %s],"
-               " secrets: [{metadata: {name: c-secret}, data: {password: cHc=}},"
-               "           {metadata: {name: c-internal, annotations: {" REDIS_LABEL_CLUSTER
-               ": c}}, data: {token: %s%s}}]}",
-               last_claim, "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
+        from_yaml("{statefulsets: [{metadata: {name: c}, spec: {replicas: 8}}],"
+                  " persistentvolumeclaims: [{metadata: {name: data-c-5}}, {metadata: {name: data-c-6}}, %s],"
+                  " secrets: [{metadata: {name: c-secret}, data: {password: cHc=}},"
+                  "           {metadata: {name: c-internal, annotations: {" REDIS_LABEL_CLUSTER
+                  ": c}}, data: {token: %s%s}}]}",
+                  last_claim, "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
     _cleanup_(plan_done) Plan plan = {};
 
     redis_reconcile(&(Observation){.object = object, .related = related}, summary, &plan);
@@ -118,13 +118,13 @@ START_TEST(pods_are_removed_only_once_a_poll_allows_the_scale_down) {
 END_TEST
 
 START_TEST(a_pod_that_has_ended_is_not_connected_to) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: c, namespace: ns}, spec: {replicas: 6}}");
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: c, namespace: ns}, spec: {replicas: 6}}");
     _cleanup_json_ Json *related =
-        sketch("{pods: [{metadata: {name: c-0}, status: {podIP: 10.0.0.1, phase: Running}},"
-               "        {metadata: {name: c-1}, status: {podIP: 10.0.0.2, phase: Failed}}],"
-               " secrets: [{metadata: {name: c-internal, annotations: {" REDIS_LABEL_CLUSTER
-               ": c}}, data: {password: cHc=, token: %s%s}}]}",
-               "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
+        from_yaml("{pods: [{metadata: {name: c-0}, status: {podIP: 10.0.0.1, phase: Running}},"
+                  "        {metadata: {name: c-1}, status: {podIP: 10.0.0.2, phase: Failed}}],"
+                  " secrets: [{metadata: {name: c-internal, annotations: {" REDIS_LABEL_CLUSTER
+                  ": c}}, data: {password: cHc=, token: %s%s}}]}",
+                  "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh", "YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFh");
     RedisDecisionInput input = redis_observe(&(Observation){.object = object, .related = related});
 
     ck_assert_ptr_null(input.members[0].why_unreachable);
@@ -145,7 +145,7 @@ static const struct {
 };
 
 START_TEST(the_hash_of_a_spec_never_changes) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: c}, spec: {%s}}", pinned[_i].spec);
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: c}, spec: {%s}}", pinned[_i].spec);
     _cleanup_redis_spec_ RedisSpec spec = {};
 
     ck_assert_int_eq(redis_spec_parse(object, &spec, NULL), 0);

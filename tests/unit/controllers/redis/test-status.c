@@ -5,7 +5,7 @@
 #include "controllers/redis/status.h"
 #include "lib/base/text.h"
 #include "protocol/redis.h"
-#include "unit/sketch.h"
+#include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define PENDING .pending = {"Syncing", (char *) "A replica is behind."}
@@ -19,8 +19,8 @@ static void teardown(void) {
 }
 
 static void build_status(const char *old_status, const char *pods, const RedisSummary *summary, usec_t now) {
-    _cleanup_json_ Json *object = sketch("{metadata: {name: c, namespace: ns}, status: {%s}}", old_status);
-    _cleanup_json_ Json *related = sketch("{pods: [%s]}", pods);
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: c, namespace: ns}, status: {%s}}", old_status);
+    _cleanup_json_ Json *related = from_yaml("{pods: [%s]}", pods);
     _cleanup_trouble_ Trouble trouble = {};
 
     plan_done(&plan);
@@ -65,7 +65,7 @@ START_TEST(shards_list_the_masters_with_slots_and_their_replicas) {
         {REDIS_ROLE_MASTER, .n_slots = SLOTS_TOTAL, .master = NO_MEMBER},
         {REDIS_ROLE_SPARE, .master = NO_MEMBER, .why_not_ready = (char *) "it serves no slots"},
     };
-    _cleanup_json_ Json *shards = sketch("[{master: c-1, replicas: [c-0], slots: 16384}]");
+    _cleanup_json_ Json *shards = from_yaml("[{master: c-1, replicas: [c-0], slots: 16384}]");
 
     build_status("", "", &(RedisSummary){.members = members, .n_members = ELEMENTSOF(members)}, 0);
     ck_assert(json_equal(json_get(plan.status, "shards"), shards));

@@ -10,7 +10,7 @@
 /* Formats the text like printf(), parses it as YAML, and returns a JSON value that the caller owns. The test
  * fails if the text does not parse. Tests write their objects in YAML's flow style, because that needs no
  * quotes, which C would have to escape: "{spec: {replicas: 3}}". */
-_printf_(1, 2) static inline Json *sketch(const char *format, ...) {
+_printf_(1, 2) static inline Json *from_yaml(const char *format, ...) {
     _cleanup_error_ Error error = {};
     Json *json = NULL;
     va_list arguments;
