@@ -28,6 +28,13 @@ typedef size_t ElementCount;
 typedef int ElementCount;
 #endif
 
+/* A pipeline is sent in batches of whole commands, and each batch only once the one before is answered.
+ * Valkey 9 stops reading a pipeline for good if one of its reads ends in the middle of a command while an
+ * earlier command blocks, as CLUSTER SETSLOT does there. A batch of this size is one TLS record, which the
+ * server reads whole. */
+#define BATCH_SIZE_MAX ((size_t) 8 * 1024)
+static_assert(BATCH_SIZE_MAX <= CHUNK_SIZE, "a batch is written at once");
+
 struct RedisConnection {
     sd_event *event;
     redisContext *context;
@@ -45,6 +52,8 @@ struct RedisConnection {
     uint32_t events; /* the epoll events that the last read or write is waiting for */
 
     size_t n_queued;
+    size_t *command_ends; /* for each queued command, the offset in `output` at which it ends */
+    size_t n_released;    /* how many of them are in the current batch or an earlier one */
     redisReply **replies;
     size_t n_replies;
     size_t n_bytes;
@@ -82,6 +91,8 @@ static void connection_respond(RedisConnection *connection) {
     redisReply **replies = TAKE_PTR(connection->replies);
     size_t count = connection->n_replies;
 
+    buffer_done(&connection->output);
+    connection->n_sent = connection->n_released = 0;
     connection->n_queued = connection->n_replies = connection->n_bytes = connection->n_elements = 0;
     sd_event_source_set_enabled(connection->timer, SD_EVENT_OFF);
     if (connection->io)
@@ -152,17 +163,32 @@ static size_t connection_receive(RedisConnection *connection, char data[CHUNK_SI
     return size < 0 ? 0 : (size_t) size;
 }
 
+static bool connection_batch_is_due(const RedisConnection *connection) {
+    return connection->n_replies >= connection->n_released && connection->n_released < connection->n_queued;
+}
+
+/* A command that is larger than a batch goes alone. */
+static void connection_release_batch(RedisConnection *connection) {
+    size_t limit = connection->n_sent + BATCH_SIZE_MAX;
+
+    connection->n_released++;
+    while (connection->n_released < connection->n_queued &&
+           connection->command_ends[connection->n_released] <= limit)
+        connection->n_released++;
+}
+
 static void connection_write(RedisConnection *connection) {
-    while (connection->n_sent < connection->output.size) {
+    if (connection_batch_is_due(connection))
+        connection_release_batch(connection);
+
+    size_t end = connection->command_ends[connection->n_released - 1];
+    while (connection->n_sent < end) {
         size_t sent = connection_transmit(connection, connection->output.data + connection->n_sent,
-                                          connection->output.size - connection->n_sent);
+                                          end - connection->n_sent);
         if (sent == 0)
             return;
         connection->n_sent += sent;
     }
-
-    buffer_done(&connection->output);
-    connection->n_sent = 0;
 }
 
 /* Returns whether commands can be sent. */
@@ -209,6 +235,8 @@ static int on_io(sd_event_source *source, int fd, uint32_t events, void *userdat
         connection_write(connection);
         if (!connection->error)
             connection_read(connection);
+        if (connection_batch_is_due(connection))
+            connection->events |= EPOLLOUT;
     }
     if (!connection->error)
         sd_event_source_set_io_events(source, connection->events);
@@ -269,6 +297,7 @@ void redis_connection_free(RedisConnection *connection) {
         ERR_clear_error();
     SSL_free(connection->tls);
     buffer_done(&connection->output);
+    free(connection->command_ends);
     if (connection->context)
         redisFree(connection->context);
     replies_free(connection->replies, connection->n_replies);
@@ -306,7 +335,10 @@ void redis_connection_add_binary(RedisConnection *connection, size_t count, cons
     else
         buffer_append(&connection->output, command, (size_t) size);
     redisFreeCommand(command);
-    connection->n_queued++;
+
+    connection->command_ends =
+        xreallocarray(connection->command_ends, connection->n_queued + 1, sizeof(size_t));
+    connection->command_ends[connection->n_queued++] = connection->output.size;
 }
 
 void redis_connection_add(RedisConnection *connection, const char *const *command) {
