@@ -23,7 +23,8 @@ def test_damaged_replicas_are_reported_and_rebuilt_from_an_undamaged_member(name
     """Left to itself, the first to be rebuilt would clone the other."""
     cluster = namespace.cluster(replicas=3).wait_healthy(timeout=600)
     cluster.sql("CREATE DATABASE app")
-    cluster.sql("CREATE TABLE app.pages (id INT PRIMARY KEY, text TEXT)")
+    # A recalculation of the statistics would read the damaged page, and crash mysqld before a backup could clone it.
+    cluster.sql("CREATE TABLE app.pages (id INT PRIMARY KEY, text TEXT) STATS_AUTO_RECALC = 0")
     cluster.sql("INSERT INTO app.pages WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) "
                 "SELECT i, REPEAT('x', 1000) FROM n")
     cluster.wait_replicated()

@@ -366,9 +366,11 @@ def test_an_informer_finds_what_it_missed(tools):
 
 def test_an_expired_version_means_a_new_list(tools):
     gateway = tools.gateway()
-    expired = tools.kube.path("ConfigMap") + "?watch=true&resourceVersion=1"
+    # A new API server can still watch a built-in kind from version 1, but not a kind that was installed later.
+    expired = tools.kube.path("MySQLCluster") + "?watch=true&resourceVersion=1"
     gateway.script = lambda request: request.forward(expired) if "watch=true" in request.path else None
-    assert tools.probe().request("watch", version="1")["errno"] == errno.EIDRM
+    clusters = {"api_version": "database.example.com/v1", "kind": "MySQLCluster", "plural": "mysqlclusters"}
+    assert tools.probe().request("watch", version="1", **clusters)["errno"] == errno.EIDRM
 
     probe = tools.probe(via=gateway)
     probe.inform(labels="probe")

@@ -25,8 +25,9 @@ TABLES = {
 
 
 def create_table(server, name, options="", rows=900):
+    """Without a recalculation of statistics, which could read a page that a test has damaged, and crash mysqld."""
     server.sql(f"CREATE TABLE shop.{name} (id INT PRIMARY KEY, code CHAR(64) CHARSET ascii, picture LONGBLOB, "
-               f"KEY (code)) {options}")
+               f"KEY (code)) STATS_AUTO_RECALC = 0 {options}")
     server.sql(f"INSERT INTO shop.{name} WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %s) "
                "SELECT i, SHA2(i, 256), REPEAT(SHA2(i, 256), IF(i = 1, 4000, 2)) FROM n", rows)
 
