@@ -75,6 +75,7 @@ def cluster(site):
     return Cluster(site, "db").wait_healthy()
 
 
+@pytest.mark.quick
 def test_the_examples_let_an_application_pod_connect(site, cluster):
     database_example, user_example = (yaml.safe_load((lab.SOURCE / f"examples/{kind}.yaml").read_text())["spec"]
                                       | {"cluster": "db"} for kind in ("mysqldatabase", "mysqluser"))

@@ -25,6 +25,7 @@ def template(**container):
     return {"spec": {"template": {"spec": {"containers": [{"name": "c", "image": "shop:1", **container}]}}}}
 
 
+@pytest.mark.quick
 def test_both_examples_run_and_count_only_changes(namespace):
     allow_root(namespace)
     daemon = namespace.daemon()

@@ -27,6 +27,7 @@ def container(deployment):
     return deployment["spec"]["template"]["spec"]["containers"][0]
 
 
+@pytest.mark.quick
 def test_the_example_scales_serves_and_rolls(namespace):
     allow_root(namespace)
     daemon = namespace.daemon(proxy=True)

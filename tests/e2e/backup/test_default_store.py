@@ -48,6 +48,7 @@ def switch_over(cluster):
     assert cluster.wait_operation(cluster.operation("Switchover"))["phase"] == "Succeeded"
 
 
+@pytest.mark.quick
 def test_a_first_backup_comes_unasked_and_then_all_is_quiet(site, cluster, backups):
     (name, first), = backups.objects().items()
     status = cluster.status["backup"]
@@ -102,6 +103,7 @@ def test_a_stuck_backup_holds_up_nothing_but_the_next_and_is_never_good(site, cl
     assert "next" in stored and "stuck" not in stored
 
 
+@pytest.mark.quick
 def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, backups):
     with Writers(cluster, count=2, timeout=5) as writers:
         old = cluster.primary

@@ -95,6 +95,7 @@ def test_slow_queries_and_errors_reach_kubectl_logs(cluster):
     assert re.search(r"\[System\] .* ready for connections", log())
 
 
+@pytest.mark.quick
 def test_other_settings_roll_with_one_switchover(cluster):
     primary, before = cluster.primary, pod_uids(cluster)
     with online(cluster, switchovers=1):

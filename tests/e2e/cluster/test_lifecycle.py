@@ -257,6 +257,7 @@ def test_the_harness_takes_no_old_status_for_a_current_one(cluster, no_daemon):
     cluster.wait_condition("Healthy")
 
 
+@pytest.mark.quick
 def test_kubectl_scale_to_five_and_back(cluster):
     def scale(replicas):
         cluster.namespace.kubectl("scale", "mysqlcluster", "db", f"--replicas={replicas}")

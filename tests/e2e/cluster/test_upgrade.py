@@ -34,6 +34,7 @@ def pause_after_first_upgrade(cluster, version):
     return first
 
 
+@pytest.mark.quick
 def test_from_8_0_to_8_4_after_a_false_start(site):
     removed_in_8_4 = {"parameters": {"binlog_transaction_dependency_tracking": "WRITESET"}}
     cluster = site.cluster(replicas=3, version="8.0.33", failover=SLOW_FAILOVER, config=removed_in_8_4).wait_healthy()

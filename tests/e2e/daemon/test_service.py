@@ -158,6 +158,7 @@ def test_the_journal_has_fields(running):
     wait_for(lambda: [text for text in messages(running, "_TRANSPORT=stdout") if '"level":"debug"' in text])
 
 
+@pytest.mark.quick
 def test_the_examples_work(running):
     for block in examples("mysqlopd.8"):
         running.run(block.replace("shop", running.namespace.name))

@@ -40,6 +40,7 @@ def clones(cluster):
     return sum(member.log().count(CLONED) for member in cluster.members)
 
 
+@pytest.mark.quick
 def test_failover_with_no_data_and_again_right_after_a_switchover(cluster):
     first = cluster.primary
     assert first.gtids() == ""
@@ -67,6 +68,7 @@ def test_mysqld_under_heavy_commits(cluster, number):
     assert clones(cluster) == cloned
 
 
+@pytest.mark.quick
 def test_power_cut_waits_for_neither_the_node_nor_the_pod(cluster):
     old, cloned = cluster.primary, clones(cluster)
     node = old.node

@@ -29,6 +29,7 @@ def pod_uids(cluster):
     return {member.name: member.pod["metadata"]["uid"] for member in cluster.members}
 
 
+@pytest.mark.quick
 def test_the_example_forms_three_spread_shards(cluster):
     cluster.check()
     status = cluster.status
