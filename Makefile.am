@@ -99,6 +99,7 @@ libtopology_a_SOURCES = \
 	src/topology/election/membership.c src/topology/election/membership.h \
 	src/topology/election/primary-loss.c src/topology/election/primary-loss.h \
 	src/topology/election/request.c src/topology/election/request.h \
+	src/topology/election/switchover.c src/topology/election/switchover.h \
 	src/topology/member/failure-detector.c src/topology/member/failure-detector.h \
 	src/topology/member/former-address.c src/topology/member/former-address.h \
 	src/topology/member/member.c src/topology/member/member.h \
@@ -109,10 +110,12 @@ libtopology_a_SOURCES = \
 libprotocol_a_SOURCES = \
 	src/protocol/accounts.h \
 	src/protocol/agent.h \
+	src/protocol/announcement.c src/protocol/announcement.h \
 	src/protocol/backup.h \
 	src/protocol/desired-state.c src/protocol/desired-state.h \
 	src/protocol/redis.h \
-	src/protocol/redis-damage.c src/protocol/redis-damage.h
+	src/protocol/redis-damage.c src/protocol/redis-damage.h \
+	src/protocol/router.h
 
 libapi_a_SOURCES = \
 	src/api/field.c src/api/field.h \
@@ -210,6 +213,7 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/cluster/data-version.c src/controllers/mysql/cluster/data-version.h \
 	src/controllers/mysql/cluster/decide.c src/controllers/mysql/cluster/decide.h \
 	src/controllers/mysql/cluster/diagnose.c src/controllers/mysql/cluster/diagnose.h \
+	src/controllers/mysql/cluster/failover-ready.c src/controllers/mysql/cluster/failover-ready.h \
 	src/controllers/mysql/cluster/observation.h \
 	src/controllers/mysql/cluster/pods.c src/controllers/mysql/cluster/pods.h \
 	src/controllers/mysql/cluster/reference.c src/controllers/mysql/cluster/reference.h \

@@ -13,6 +13,7 @@ static const Field desired_state_fields[] = {
     FIELD("generation", FIELD_NUMBER, DesiredState, generation),
     FIELD("stopping", FIELD_BOOL, DesiredState, stopping),
     FIELD("archiving", FIELD_BOOL, DesiredState, archiving),
+    FIELD("addresses", FIELD_TEXTS, DesiredState, addresses),
     FIELD("unreadable", FIELD_NUMBER, DesiredState, unreadable),
     FIELD("awaited", FIELD_NUMBER, DesiredState, awaited),
     FIELD("harmless", FIELD_GTIDS, DesiredState, harmless),
@@ -25,6 +26,7 @@ void desired_state_done(DesiredState *desired) {
     json_unref(desired->settings);
     json_unref(desired->donors);
     json_unref(desired->archived);
+    json_unref(desired->addresses);
     gtid_set_done(&desired->harmless);
     gtid_set_done(&desired->harmless_to_log);
     *desired = (DesiredState){};

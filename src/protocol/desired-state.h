@@ -19,10 +19,11 @@ typedef struct DesiredState {
     bool archiving;      /* backups are on, so binlogs are kept until they are archived */
 
     /* The agent does not store the remaining fields as part of the desired state. */
-    bool stopping;  /* all pods are about to be deleted */
-    Json *settings; /* {digest, values, pods}: mysqld's options, and the UIDs of the pods they are for */
-    Json *donors;   /* the instances (topology/record.h) of the replicas that seem fit to clone from */
-    Json *archived; /* the GTIDs that the archive has, as text; absent while that is not known */
+    bool stopping;   /* all pods are about to be deleted */
+    Json *settings;  /* {digest, values, pods}: mysqld's options, and the UIDs of the pods they are for */
+    Json *donors;    /* the instances (topology/record.h) of the replicas that seem fit to clone from */
+    Json *archived;  /* the GTIDs that the archive has, as text; absent while that is not known */
+    Json *addresses; /* of the members' pods, which an agent passes on to the routers */
 
     uint64_t unreadable;     /* a MemberSet: members taken out of the read-only Service */
     uint64_t awaited;        /* a MemberSet: members that must catch up before a switchover */

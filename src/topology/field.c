@@ -53,6 +53,17 @@ static bool read_string(const Field *field, const char *s, void *value) {
     }
 }
 
+static bool read_texts(Json *json, Json **value) {
+    if (!json_object_is_type(json, json_type_array))
+        return false;
+    JSON_ARRAY_FOREACH (item, json)
+        if (!json_as_string(item))
+            return false;
+
+    *value = json_ref(json);
+    return true;
+}
+
 static bool read_field(const Field *field, Json *json, void *value) {
     switch (field->type) {
     case FIELD_BOOL:
@@ -62,6 +73,8 @@ static bool read_field(const Field *field, Json *json, void *value) {
     case FIELD_NUMBER:
     case FIELD_MEMBER:
         return read_number(field, json, value);
+    case FIELD_TEXTS:
+        return read_texts(json, value);
     default:
         return json_as_string(json) && read_string(field, json_as_string(json), value);
     }
@@ -97,6 +110,8 @@ static Json *write_field(const Field *field, const void *value) {
         return json_string(field->names[*(const int *) value]);
     case FIELD_TEXT:
         return json_string(*(char *const *) value);
+    case FIELD_TEXTS:
+        return json_ref(*(Json *const *) value);
     case FIELD_GTIDS: {
         _cleanup_free_ char *text = gtid_set_format(value);
 
@@ -122,6 +137,8 @@ static bool field_equal(const Field *field, const void *a, const void *b) {
         return streq(a, b);
     case FIELD_TEXT:
         return streq(*(char *const *) a, *(char *const *) b);
+    case FIELD_TEXTS:
+        return json_equal(*(Json *const *) a, *(Json *const *) b);
     case FIELD_GTIDS:
         return gtid_set_equal(a, b);
     default:

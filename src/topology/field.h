@@ -17,6 +17,7 @@ typedef enum FieldType {
     FIELD_ADDRESS, /* a character array with an IP address */
     FIELD_TEXT,    /* char *, owned */
     FIELD_GTIDS,   /* GtidSet */
+    FIELD_TEXTS,   /* Json *, owned: an array of strings, or NULL */
 } FieldType;
 
 typedef struct Field {

@@ -4,14 +4,14 @@
 #include "lib/base/text.h"
 #include "topology/field.h"
 
-static const char *const state_names[] = {"Serving", "Fencing", "Syncing", NULL};
-static const char *const election_names[] = {"Founding", "Failover", "Switchover", "Forced", NULL};
+const char *const record_state_names[] = {"Serving", "Fencing", "Syncing", NULL};
+const char *const election_names[] = {"Founding", "Failover", "Switchover", "Forced", NULL};
 static const char *const membership_names[] = {"None", "Joining", "Full", "Retiring", "Retired", NULL};
 
 static const Field record_fields[] = {
     FIELD("epoch", FIELD_NUMBER, Record, epoch),
     FIELD("cluster", FIELD_ID, Record, cluster),
-    FIELD("state", FIELD_ENUM, Record, state, state_names),
+    FIELD("state", FIELD_ENUM, Record, state, record_state_names),
     FIELD("acks", FIELD_COUNT, Record, acks),
     FIELD("proven", FIELD_COUNT, Record, proven),
     FIELD("base", FIELD_GTIDS, Record, base),
@@ -40,7 +40,7 @@ static const Field entry_fields[] = {
 };
 
 const char *record_state_to_string(RecordState state) {
-    return state_names[state];
+    return record_state_names[state];
 }
 
 const char *election_to_string(Election election) {

@@ -115,6 +115,8 @@ Json *record_to_json(const Record *record);
 int instance_from_json(Json *json, Instance *instance, Error *error);
 Json *instance_to_json(const Instance *instance);
 
+extern const char *const record_state_names[], *const election_names[];
+
 const char *record_state_to_string(RecordState state);
 const char *election_to_string(Election election);
 

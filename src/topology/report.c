@@ -23,8 +23,12 @@ static const Field state_fields[] = {
     FIELD("terminating", FIELD_BOOL, Report, terminating),
     FIELD("unordered", FIELD_BOOL, Report, leader_unknown),
     FIELD("serving", FIELD_BOOL, Report, serving),
+    FIELD("announces", FIELD_BOOL, Report, announces),
     FIELD("writable", FIELD_BOOL, Report, writable),
     FIELD("starved", FIELD_BOOL, Report, starved),
+    FIELD("longWrite", FIELD_TEXT, Report, long_write),
+    FIELD("keylessCount", FIELD_NUMBER, Report, keyless_count),
+    FIELD("keylessTables", FIELD_TEXTS, Report, keyless_tables),
     FIELD("following", FIELD_BOOL, Report, following),
     FIELD("silent", FIELD_BOOL, Report, source_silent),
     FIELD("broken", FIELD_BOOL, Report, applier_failed),
@@ -47,6 +51,7 @@ static const Field position_fields[] = {
     FIELD("executed", FIELD_GTIDS, Report, executed),
     FIELD("held", FIELD_GTIDS, Report, held),
     FIELD("lagUSec", FIELD_NUMBER, Report, lag),
+    FIELD("backlogUSec", FIELD_NUMBER, Report, backlog),
     {},
 };
 
@@ -57,6 +62,8 @@ void report_done(Report *report) {
     gtid_set_done(&report->mark);
     gtid_set_done(&report->harmless);
     gtid_set_done(&report->harmless_executed);
+    free(report->long_write);
+    json_unref(report->keyless_tables);
     free(report->settings_digest);
     free(report->settings_refusal);
     free(report->version);
@@ -113,6 +120,7 @@ bool report_is_older(const Report *a, const Report *b) {
 
 bool report_differs(const Report *a, const Report *b) {
     return a->record.epoch != b->record.epoch || (a->lag >= LAG_LIMIT_USEC) != (b->lag >= LAG_LIMIT_USEC) ||
+           (a->backlog > BACKLOG_LIMIT_USEC) != (b->backlog > BACKLOG_LIMIT_USEC) ||
            !fields_equal(state_fields, a, b);
 }
 

@@ -15,6 +15,12 @@
 /* A replica that is this far behind serves no reads. */
 #define LAG_LIMIT_USEC (10 * USEC_PER_SEC)
 
+/* A failover that would wait this long for a replica to apply its relay log counts as slow. */
+#define BACKLOG_LIMIT_USEC (10 * USEC_PER_SEC)
+
+/* A report names at most this many of the tables that have no usable key. */
+#define KEYLESS_TABLES_MAX 10
+
 /* What is in a member's data directory. */
 typedef enum Data {
     DATA_NONE,     /* nothing usable: the data directory is to be initialised */
@@ -63,10 +69,14 @@ typedef struct Report {
     bool terminating;      /* its pod is being stopped */
     bool leader_unknown;   /* the agent does not know whether a connected daemon is the leader */
     bool serving;          /* clients can connect */
+    bool announces;        /* the agent serves routers, which that of 0.1.0 does not */
 
     /* On a primary. */
-    bool writable; /* it accepts writes */
-    bool starved;  /* it has had too few live voters for the failover time-out, or its commits are stuck */
+    bool writable;    /* it accepts writes */
+    bool starved;     /* it has had too few live voters for the failover time-out, or its commits are stuck */
+    char *long_write; /* a write that a switchover should wait for, in words, or NULL */
+    uint64_t keyless_count; /* tables in which a replica has to scan for each row that it changes */
+    Json *keyless_tables;   /* the largest of them, as "database.table"; NULL if there is none */
 
     /* On a replica. */
     bool following;      /* it is connected to the record's source, and hears it */
@@ -77,6 +87,7 @@ typedef struct Report {
     bool clone_fails;   /* the clone has failed several times in a row */
     bool wants_new_pod; /* a deposed primary, which must refuse clients while it has its former IP address */
     usec_t lag;
+    usec_t backlog; /* an estimate of how long it would take to execute all that it holds */
 
     usec_t oom_killed_at; /* when the kernel last killed mysqld for lack of memory, in real time, or 0 */
 
@@ -99,6 +110,7 @@ Json *report_to_json(const Report *report);
 /* Whether a's mysqld is known to be of an earlier version than b's. */
 bool report_is_older(const Report *a, const Report *b);
 
-/* Whether two reports differ in more than `executed`, `held` and `lag`, which every write changes. */
+/* Whether two reports differ in more than `executed`, `held`, `lag` and `backlog`, which every write changes.
+ */
 bool report_differs(const Report *a, const Report *b);
 bool report_equal(const Report *a, const Report *b);

@@ -24,7 +24,8 @@
 #define MEMORY_ASSUMED GIB
 
 #define FAILOVER_TIMEOUT_MIN (500 * USEC_PER_MSEC)
-#define FAILOVER_TIMEOUT_MAX USEC_PER_HOUR
+#define FAILOVER_DURATION_MAX USEC_PER_HOUR
+#define SWITCHOVER_WAIT_DEFAULT (60 * USEC_PER_SEC)
 
 static const char *const durability_names[] = {
     [DURABILITY_REQUIRED] = "Required",
@@ -80,21 +81,34 @@ static int parse_durability(Json *object, ClusterSpec *spec, Error *error) {
     return r;
 }
 
-static int parse_failover_timeout(Json *object, ClusterSpec *spec, Error *error) {
+/* Leaves *duration as it is if the field is missing or wrong. */
+static int parse_failover_duration(Json *object, const char *path, usec_t least, usec_t *duration,
+                                   Error *error) {
     const char *text = NULL;
-    usec_t timeout;
+    usec_t parsed;
 
-    spec->failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC;
-    int r = field_string(object, "spec.failover.timeout", &text, error);
+    int r = field_string(object, path, &text, error);
     if (r < 0 || !text)
         return r;
-    if (duration_parse(text, &timeout) < 0 || timeout < FAILOVER_TIMEOUT_MIN ||
-        timeout > FAILOVER_TIMEOUT_MAX)
-        return error_set(error, -EINVAL, "spec.failover.timeout: \"%s\" is not a duration from 500ms to 1h",
-                         text);
+    if (duration_parse(text, &parsed) < 0 || parsed < least || parsed > FAILOVER_DURATION_MAX) {
+        _cleanup_free_ char *from = duration_format(least);
 
-    spec->failover_timeout = timeout;
+        return error_set(error, -EINVAL, "%s: \"%s\" is not a duration from %s to 1h", path, text, from);
+    }
+
+    *duration = parsed;
     return 0;
+}
+
+static int parse_failover_timeout(Json *object, ClusterSpec *spec, Error *error) {
+    spec->failover_timeout = FAILOVER_TIMEOUT_DEFAULT_USEC;
+    return parse_failover_duration(object, "spec.failover.timeout", FAILOVER_TIMEOUT_MIN,
+                                   &spec->failover_timeout, error);
+}
+
+static int parse_switchover_wait(Json *object, ClusterSpec *spec, Error *error) {
+    spec->switchover_wait = SWITCHOVER_WAIT_DEFAULT;
+    return parse_failover_duration(object, "spec.failover.switchoverWait", 0, &spec->switchover_wait, error);
 }
 
 static int parse_failover_enabled(Json *object, ClusterSpec *spec, Error *error) {
@@ -221,7 +235,7 @@ int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
         parse_durability, parse_failover_timeout, parse_failover_enabled,
         parse_image,      parse_storage,          parse_resources,
         parse_settings,   parse_service,          parse_lifecycle,
-        parse_tls,
+        parse_tls,        parse_switchover_wait,
     };
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
@@ -239,6 +253,7 @@ void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec) {
     (void) parse_durability(object, spec, NULL);
     (void) parse_failover_timeout(object, spec, NULL);
     (void) parse_failover_enabled(object, spec, NULL);
+    (void) parse_switchover_wait(object, spec, NULL);
 }
 
 void cluster_spec_salvage_service(Json *object, ClusterSpec *spec) {

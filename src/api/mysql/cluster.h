@@ -37,6 +37,7 @@ typedef struct ClusterSpec {
     Durability durability;
     bool failover_enabled;
     usec_t failover_timeout;
+    usec_t switchover_wait;
 
     char *service_type; /* ClusterIP, NodePort or LoadBalancer; for <name> and <name>-ro */
     Json *service_annotations;

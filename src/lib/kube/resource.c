@@ -7,7 +7,9 @@
 const KubeResource kube_config_maps = {"v1", "ConfigMap", "configmaps"};
 const KubeResource kube_core_events = {"v1", "Event", "events"};
 const KubeResource kube_cron_jobs = {"batch/v1", "CronJob", "cronjobs"};
+const KubeResource kube_daemon_sets = {"apps/v1", "DaemonSet", "daemonsets"};
 const KubeResource kube_deployments = {"apps/v1", "Deployment", "deployments"};
+const KubeResource kube_endpoint_slices = {"discovery.k8s.io/v1", "EndpointSlice", "endpointslices"};
 const KubeResource kube_events = {"events.k8s.io/v1", "Event", "events"};
 const KubeResource kube_horizontal_pod_autoscalers = {"autoscaling/v2", "HorizontalPodAutoscaler",
                                                       "horizontalpodautoscalers"};

@@ -15,7 +15,9 @@ typedef struct KubeResource {
 extern const KubeResource kube_config_maps;
 extern const KubeResource kube_core_events; /* the same objects as kube_events, in the older API */
 extern const KubeResource kube_cron_jobs;
+extern const KubeResource kube_daemon_sets;
 extern const KubeResource kube_deployments;
+extern const KubeResource kube_endpoint_slices;
 extern const KubeResource kube_events;
 extern const KubeResource kube_horizontal_pod_autoscalers;
 extern const KubeResource kube_ingresses;

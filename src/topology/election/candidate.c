@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "topology/election/candidate.h"
 
+/* What the old primary is taken to need until it accepts writes again, if its mysqld has to start first. */
+#define CRASH_RECOVERY_USEC (5 * USEC_PER_SEC)
+#define REOPENING_USEC USEC_PER_SEC
+
 MemberSet candidate_voters(const MemberSets *sets, int candidate) {
     return record_members_with(sets->record, MEMBERSHIP_FULL) & ~MEMBER_BIT(candidate);
 }
@@ -51,6 +55,7 @@ enum {
     RANK_HELD, /* comes early, because a member that holds more than the winner has to be cloned */
     RANK_STAYING,
     RANK_OLDER_VERSION, /* MySQL promises replication only from an older version to a newer one */
+    RANK_WELL_PLACED,
     RANK_EXECUTED,
     RANK_NEXT_ORDINAL, /* counted from the member that was passed over, so that equals take turns */
     _RANK_MAX,
@@ -66,6 +71,7 @@ static void rank_member(const MemberSets *sets, int member, int rival, int passe
     ret[RANK_HELD] = gtid_set_size(&report->held);
     ret[RANK_STAYING] = !(sets->leaving & MEMBER_BIT(member));
     ret[RANK_OLDER_VERSION] = report_is_older(report, member_sets_report(sets, rival));
+    ret[RANK_WELL_PLACED] = !(sets->input->ill_placed & MEMBER_BIT(member));
     ret[RANK_EXECUTED] = gtid_set_size(&report->executed);
     ret[RANK_NEXT_ORDINAL] = MEMBERS_MAX - (unsigned) (member - passed_over - 1 + MEMBERS_MAX) % MEMBERS_MAX;
 }
@@ -128,6 +134,16 @@ static CandidateChoice choose_among_replicas(const MemberSets *sets, MemberSet a
     return (CandidateChoice){winner, candidate_check_voters(sets, among, winner)};
 }
 
+bool candidate_is_slower_than_primary(const MemberSets *sets, int candidate) {
+    const Instance *primary = &sets->record->primary;
+    const Report *report = member_sets_report(sets, primary->member);
+    const Report *replica = member_sets_report(sets, candidate);
+
+    if (!replica || !member_sets_has_instance(sets, primary) || report->failing || report->terminating)
+        return false;
+    return replica->backlog > (sets->running & sets->primary ? REOPENING_USEC : CRASH_RECOVERY_USEC);
+}
+
 CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int passed_over) {
     const Instance *primary = &sets->record->primary;
     CandidateChoice choice = choose_among_replicas(sets, among, passed_over);
@@ -136,9 +152,11 @@ CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int pa
         return choice;
 
     /* The primary's binlog has every acknowledged write, so the primary is always a safe choice. But the
-     * election was held to get away from it, so it comes last. */
+     * election was held to get away from it, so it comes last, unless it can open sooner. */
     bool unfit = member_sets_report(sets, primary->member)->failing || primary->member == passed_over;
-    bool replica_will_do = choice.blocker.cause == CAUSE_NONE && (unfit || choice.winner != passed_over);
+    bool replica_will_do =
+        choice.blocker.cause == CAUSE_NONE &&
+        (unfit || (choice.winner != passed_over && !candidate_is_slower_than_primary(sets, choice.winner)));
     if (replica_will_do || (unfit && choice.winner != MEMBER_NONE))
         return choice;
     return (CandidateChoice){primary->member, candidate_check_voters(sets, among, primary->member)};

@@ -6,7 +6,8 @@
  * No single replica need have every acknowledged write, but a quorum of the voters has them between them (see
  * record_quorum()). So the GTID sets of those voters are united, and the winner is a healthy replica that
  * holds the whole union. Without a quorum, the old primary's own GTID set takes the place of that union. If
- * no replica will do, the old primary can win again, as long as its data is intact. */
+ * no replica will do, or the winner has a long relay log to apply, the old primary can win again, as long as
+ * its data is intact. */
 
 #include "topology/election/member-sets.h"
 
@@ -18,6 +19,9 @@ typedef struct CandidateChoice {
 /* Goes by the reports of the members in `among` only. If all of them have been fenced, the winner is safe to
  * promote; otherwise the result is a forecast. `passed_over` wins only if no other member can. */
 CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int passed_over);
+
+/* Whether the old primary is there with its data, and should accept writes sooner than this replica could. */
+bool candidate_is_slower_than_primary(const MemberSets *sets, int candidate);
 
 /* The best of the members to be primary, or MEMBER_NONE if the set is empty. */
 int candidate_pick_best(const MemberSets *sets, MemberSet members, int passed_over);

@@ -8,6 +8,7 @@
 #include "topology/election/membership.h"
 #include "topology/election/primary-loss.h"
 #include "topology/election/request.h"
+#include "topology/election/switchover.h"
 
 /* The newest record on any member's volume, if that is newer than the stored record, or differs from it at
  * the same epoch. NULL otherwise. Either the MySQLCluster was created anew, or etcd was restored, or this
@@ -77,7 +78,15 @@ static MemberSet claimed_members(const DecisionInput *input) {
     return claimed;
 }
 
-/* Writes a cluster's first record, with member 0 as the candidate. The first members are initialised alike
+/* Member 0 has GTIDs only if a backup was restored to its volume, and then no other has the data. */
+static int choose_first_primary(const MemberSets *sets) {
+    if (member_sets_report(sets, 0)->executed.count == 0)
+        MEMBER_FOREACH (m, sets->wanted & ~sets->input->ill_placed)
+            return m;
+    return 0;
+}
+
+/* Writes a cluster's first record. The first members are initialised alike
  * and have no GTIDs, so they need no clone. Every volume has to show that it is blank first, since any of
  * them might hold the data of an earlier cluster of this name. */
 static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
@@ -99,12 +108,11 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     memcpy(next->cluster, member_sets_report(sets, 0)->volume, sizeof(next->cluster));
     next->state = RECORD_SYNCING;
     next->election = ELECTION_BOOTSTRAP;
-    next->primary = next->candidate = member_sets_instance(sets, 0);
+    next->primary = next->candidate = member_sets_instance(sets, choose_first_primary(sets));
     next->previous = next->passed_over = MEMBER_NONE;
     next->acks = next->proven = acks_for(sets->input->size - 1);
 
-    /* Member 0 has GTIDs only if a backup was restored to its volume. The others then clone it, and none can
-     * be elected without that data. */
+    /* After a restore the others clone member 0, and none can be elected without that data. */
     gtid_set_assign(&next->base, &member_sets_report(sets, 0)->executed);
     gtid_set_assign(&next->target, &next->base);
     MEMBER_FOREACH (m, sets->wanted) {
@@ -132,30 +140,6 @@ static Blocker find_write_blocker(const MemberSets *sets) {
     if (primary->starved)
         return (Blocker){CAUSE_NO_VOTERS, missing};
     return primary->writable ? (Blocker){} : (Blocker){CAUSE_OPENING, sets->primary};
-}
-
-/* Begins a switchover when the primary's pod is to be stopped. After a failed attempt it pauses first. */
-static void hand_over_if_leaving(const MemberSets *sets, Decision *decision) {
-    Blocker blocker;
-
-    if (!(sets->primary & sets->leaving & sets->answered))
-        return;
-    if (sets->record->passed_over != MEMBER_NONE &&
-        !member_sets_waited(sets, member_sets_stall_timeout(sets), decision))
-        return;
-
-    /* Wait while the primary still serves. Otherwise clients would spend that time without a primary. */
-    if (sets->input->routing_busy > 0) {
-        decision->recheck = MIN(decision->recheck, sets->input->routing_busy);
-        return;
-    }
-
-    int successor = election_find_successor(sets, MEMBERS_ALL, &blocker);
-    if (successor != MEMBER_NONE)
-        election_begin(sets, ELECTION_SWITCHOVER, successor, "the primary's pod is about to be stopped",
-                       decision);
-    else if (blocker.cause == CAUSE_NOT_CAUGHT_UP)
-        decision->awaited |= blocker.members & ~sets->leaving;
 }
 
 /* A restore of etcd takes metadata.generation back. Within one epoch, agents ignore a desired state with a
@@ -201,7 +185,7 @@ static void decide_serving(const MemberSets *sets, Decision *decision) {
     if (!decision_changes(decision))
         membership_enrol(sets, decision);
     if (!decision_changes(decision) && !loss)
-        hand_over_if_leaving(sets, decision);
+        switchover_if_leaving(sets, decision);
     if (!decision_changes(decision) && (sets->healthy & sets->primary) &&
         member_sets_has_instance(sets, &sets->record->primary))
         membership_continue(sets, decision);
@@ -210,6 +194,8 @@ static void decide_serving(const MemberSets *sets, Decision *decision) {
     raise_epoch_after_etcd_restore(sets, decision);
     if (!decision_changes(decision) && decision->closed.cause == CAUSE_NONE)
         decision->new_pods = find_pods_to_replace(sets);
+    if (!decision_changes(decision) && decision->closed.cause == CAUSE_NONE && !decision->new_pods)
+        switchover_if_ill_placed(sets, decision);
 }
 
 /* This goes on even while the cluster is paused, since an election left half done keeps it closed. */
@@ -271,13 +257,22 @@ Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
 
     /* The reports are from different moments, so which member holds the most just now says nothing. Any voter
      * that keeps up could win. One that is stalled only counts towards the quorum. */
-    MemberSet with_acked_writes = sets.with_acked_writes & among, able = 0;
-    MEMBER_FOREACH (m, sets.voters & sets.healthy & among)
-        if (member_sets_report(&sets, m)->following && member_sets_report(&sets, m)->lag < LAG_LIMIT_USEC)
+    MemberSet with_acked_writes = sets.with_acked_writes & among, able = 0, slow = 0;
+    MEMBER_FOREACH (m, sets.voters & sets.healthy & among) {
+        const Report *report = member_sets_report(&sets, m);
+
+        if (report->following && report->lag < LAG_LIMIT_USEC)
             able |= MEMBER_BIT(m);
+
+        /* It still acknowledges writes, so it may be the only one to hold the last of them. */
+        if (report->following && report->backlog > BACKLOG_LIMIT_USEC)
+            slow |= MEMBER_BIT(m);
+    }
 
     if (member_count(with_acked_writes) < record_quorum(input->record))
         return (Blocker){CAUSE_NO_QUORUM, sets.voters & ~with_acked_writes};
+    if (slow)
+        return (Blocker){CAUSE_BACKLOG, slow};
     if (!able)
         return (Blocker){CAUSE_NO_CANDIDATE, sets.voters};
     return candidate_check_voters(&sets, among & sets.healthy, candidate_pick_best(&sets, able, MEMBER_NONE));

@@ -14,6 +14,7 @@
  *   there is no record            bootstrap the cluster                        decide.c
  *   Serving                       is the primary lost?                         primary-loss.c
  *                                 begin a switchover, promotion or rebuild     request.c
+ *                                 move the primary unasked                     switchover.c
  *                                 add and remove members                       membership.c
  *   Fencing or Syncing            take the election's next step                election.c, candidate.c
  *

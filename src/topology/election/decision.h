@@ -56,6 +56,8 @@ typedef enum Cause {
     CAUSE_EMPTY,
     CAUSE_RESTORING,
     CAUSE_CHECKING_STORE,
+    CAUSE_LONG_WRITE,
+    CAUSE_BACKLOG,
 } Cause;
 
 /* Whether the cause is that the stored record is lost, and has not been recovered yet. */
@@ -81,6 +83,7 @@ typedef struct DecisionInput {
     Durability durability;
     bool failover_enabled;
     usec_t failover_timeout;
+    usec_t switchover_wait; /* how long a switchover may be put off for long writes */
     bool paused;
 
     /* All members are starting at once, after a stop or over kept volumes. A primary that is missing may
@@ -90,6 +93,13 @@ typedef struct DecisionInput {
     /* kube-proxy takes in a change at most once a second. For this much longer, a move of the Service would
      * be held back by an earlier change. */
     usec_t routing_busy;
+
+    /* The members on a node whose loss would take failover with it, such as the only API server's, and for
+     * how long that set has been the same. The primary is kept off them where another member will do. */
+    MemberSet ill_placed;
+    usec_t ill_placed_for;
+
+    usec_t waited_for_writes; /* how long the switchover that is due has been in SWITCHOVER_AWAITS_WRITE */
 
     MemberSet to_restart; /* a rollout replaces their pods next, so a primary among them is switched over */
     Request request;
@@ -104,6 +114,13 @@ typedef enum Outcome {
     OUTCOME_FAILED,    /* Decision.refusal says why */
 } Outcome;
 
+/* Whether a switchover is due and has not begun. */
+typedef enum SwitchoverState {
+    SWITCHOVER_NONE,
+    SWITCHOVER_DUE,
+    SWITCHOVER_AWAITS_WRITE, /* it is put off for the long write that the primary reports */
+} SwitchoverState;
+
 typedef struct Decision {
     Record record;      /* the next record, to be stored by compare-and-swap; epoch 0 if nothing changes */
     const char *change; /* why the record changes: a static phrase for the log and an Event */
@@ -111,6 +128,8 @@ typedef struct Decision {
 
     unsigned pods;  /* the StatefulSet's size. When scaling down, it drops only as members leave the record */
     Blocker closed; /* why the cluster accepts no writes; CAUSE_NONE if it does, as far as can be seen */
+
+    SwitchoverState switchover;
 
     /* Replicas that a switchover waits for. Their agents end the sessions that block the applier. */
     MemberSet awaited;

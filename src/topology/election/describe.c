@@ -5,6 +5,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
+#include "lib/base/duration.h"
 #include "lib/base/text.h"
 #include "topology/election/member-sets.h"
 
@@ -62,6 +63,9 @@ static const CauseText cause_texts[] = {
     [CAUSE_CHECKING_STORE] = {"Creating",
                               "The store is being checked for the backups of an earlier cluster."},
     [CAUSE_EMPTY] = {"MemberIsEmpty", "That member is empty.", "There is data on"},
+    [CAUSE_LONG_WRITE] = {"LongWrite", "The switchover waits for a long write to end."},
+    [CAUSE_BACKLOG] = {"ReplicaBacklog", "A failover would have to wait for a relay log to be applied.",
+                       "The backlog is on"},
 };
 
 const char *blocker_reason(Blocker blocker) {
@@ -77,6 +81,31 @@ static bool hint_applies(const DecisionInput *input) {
     return decision.closed.cause != CAUSE_NONE && member_sets_from_reports(input).reporting;
 }
 
+static void describe_long_write(const DecisionInput *input, Buffer *buffer) {
+    const Report *primary = input->members[input->record->primary.member].report;
+    _cleanup_free_ char *limit = duration_format(input->switchover_wait);
+
+    buffer_printf(buffer, " It is that of %s, and is cut off after failover.switchoverWait, which is %s.",
+                  primary->long_write, limit);
+}
+
+/* The estimate is coarse, so that the status does not change with each report. */
+static void describe_backlog(const DecisionInput *input, MemberSet members, Buffer *buffer) {
+    static const unsigned steps[] = {15, 20, 30, 45, 60, 90, 120, 180, 300, 600, 1200, 1800, 3600};
+    usec_t longest = 0;
+
+    MEMBER_FOREACH (m, members)
+        longest = MAX(longest, input->members[m].report->backlog);
+
+    ARRAY_FOREACH (seconds, steps, ELEMENTSOF(steps))
+        if (longest <= *seconds * USEC_PER_SEC) {
+            _cleanup_free_ char *estimate = duration_format(*seconds * USEC_PER_SEC);
+
+            return (void) buffer_printf(buffer, " It could take about %s.", estimate);
+        }
+    buffer_puts(buffer, " It could take over an hour.");
+}
+
 char *blocker_message(const DecisionInput *input, Blocker blocker) {
     const CauseText *text = &cause_texts[blocker.cause];
     unsigned left = text->members ? member_count(blocker.members) : 0;
@@ -90,6 +119,11 @@ char *blocker_message(const DecisionInput *input, Blocker blocker) {
             buffer_printf(&buffer, "%s-%d%s", input->name, m, left > 1 ? ", " : left == 1 ? " and " : ".");
         }
     }
+
+    if (blocker.cause == CAUSE_LONG_WRITE)
+        describe_long_write(input, &buffer);
+    if (blocker.cause == CAUSE_BACKLOG)
+        describe_backlog(input, blocker.members, &buffer);
 
     /* Status names no primary while the record is lost, and a person has to choose the member to promote. */
     const Record *copy = blocker.cause == CAUSE_VOLUMES_LOST ? topology_newer_copy(input) : NULL;
@@ -170,7 +204,7 @@ MemberState member_describe(const DecisionInput *input, int member) {
     const Report *report = member_sets_report(&sets, member);
     const Report *primary = sets.primary ? member_sets_report(&sets, sets.record->primary.member) : NULL;
     bool primary_writes = primary && primary->writable && sets.record->state == RECORD_SERVING &&
-                          member_count(sets.lost_source) < record_quorum(sets.record) && sets.following;
+                          !member_sets_quorum_has_lost_source(&sets) && sets.following;
     MemberSet readable = 0;
 
     MEMBER_FOREACH (m, sets.enrolled)

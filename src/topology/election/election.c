@@ -7,8 +7,6 @@
  * winner, and would then need a clone. */
 #define LATE_ANSWER_USEC (250 * USEC_PER_MSEC)
 
-/* A switchover begins only once its candidate is at most this far behind. */
-#define SWITCHOVER_LAG_USEC USEC_PER_SEC
 #define SWITCHOVER_DEADLINE_USEC (DRAIN_TIMEOUT_USEC + 2 * USEC_PER_SEC)
 
 static Record *enter_fencing(const MemberSets *sets, Election election, const char *change,
@@ -53,29 +51,6 @@ static Record *enter_syncing(const MemberSets *sets, int candidate, const char *
     return next;
 }
 
-int election_find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker) {
-    MemberSet voters = sets->voters & record_members_with(sets->record, MEMBERSHIP_FULL) & among;
-    MemberSet caught_up = 0;
-
-    MEMBER_FOREACH (m, voters & sets->following & ~sets->leaving)
-        if (member_sets_report(sets, m)->lag <= SWITCHOVER_LAG_USEC)
-            caught_up |= MEMBER_BIT(m);
-
-    /* All of these will have every write, so an older version counts for more than being ahead just now. */
-    MemberSet newer = 0;
-    MEMBER_FOREACH (a, caught_up & ~MEMBER_BIT(sets->record->passed_over))
-        MEMBER_FOREACH (b, caught_up)
-            if (report_is_older(member_sets_report(sets, a), member_sets_report(sets, b)))
-                newer |= MEMBER_BIT(b);
-
-    int successor = candidate_pick_best(sets, caught_up & ~newer, sets->record->passed_over);
-    if (successor == MEMBER_NONE)
-        *ret_blocker = (Blocker){voters ? CAUSE_NOT_CAUGHT_UP : CAUSE_NO_REPLICAS, voters};
-    else
-        *ret_blocker = candidate_check_voters(sets, sets->following | sets->primary, successor);
-    return ret_blocker->cause == CAUSE_NONE ? successor : MEMBER_NONE;
-}
-
 /* A primary that has drained and answered will write no more, so the voters need no fence. */
 static void continue_switchover(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
@@ -92,8 +67,8 @@ static void continue_switchover(const MemberSets *sets, Decision *decision) {
     }
 
     bool late = member_sets_waited(sets, SWITCHOVER_DEADLINE_USEC, decision);
-    bool primary_lost = !intact || !(sets->primary & sets->running) ||
-                        member_count(sets->lost_source) >= record_quorum(record);
+    bool primary_lost =
+        !intact || !(sets->primary & sets->running) || member_sets_quorum_has_lost_source(sets);
 
     if (drained && (late || !(candidate & sets->healthy))) {
         Record *next =
@@ -242,13 +217,21 @@ static bool another_would_do_better(const MemberSets *sets, Decision *decision) 
     if (choice.winner == MEMBER_NONE || choice.winner == candidate || choice.blocker.cause != CAUSE_NONE)
         return false;
 
+    /* The race between a relay log and the old primary's crash recovery goes to whichever should end first.
+     */
+    int primary = sets->record->primary.member;
+    if (candidate == primary && candidate_is_slower_than_primary(sets, choice.winner))
+        return false;
+    if (choice.winner == primary && primary != sets->record->passed_over &&
+        candidate_is_slower_than_primary(sets, candidate))
+        return true;
+
     bool candidate_is_unfit = !(sets->healthy & MEMBER_BIT(candidate)) ||
                               (sets->lost_source && !sets->following) ||
                               candidate_check_voters(sets, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
     if (candidate_is_unfit) {
         /* A primary that is re-elected gets longer, since it has crash recovery to run first. */
-        bool re_elected = candidate == sets->record->primary.member;
-        usec_t wait = re_elected ? member_sets_stall_timeout(sets) : sets->input->failover_timeout;
+        usec_t wait = candidate == primary ? member_sets_stall_timeout(sets) : sets->input->failover_timeout;
 
         return member_sets_waited(sets, wait, decision);
     }

@@ -22,8 +22,5 @@
 Record *election_begin(const MemberSets *sets, Election election, int candidate, const char *change,
                        Decision *decision);
 
-/* The best of these replicas that a switchover could move to now. Otherwise MEMBER_NONE, and the reason. */
-int election_find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker);
-
 /* Takes the next step of the election under way, or says in decision->closed what it waits for. */
 void election_continue(const MemberSets *sets, Decision *decision);

@@ -46,6 +46,11 @@ MemberSet member_sets_holding(const MemberSets *sets, MemberSet members, const G
 /* The member as it reports itself now, to be put in a record. */
 Instance member_sets_instance(const MemberSets *sets, int member);
 
+/* Whether so many voters do not hear the source that it can get no write acknowledged by the rest. */
+static inline bool member_sets_quorum_has_lost_source(const MemberSets *sets) {
+    return member_count(sets->lost_source) >= record_quorum(sets->record);
+}
+
 /* Whether the record has been unchanged for this long. If not, it asks for another decision at that time. */
 bool member_sets_waited(const MemberSets *sets, usec_t span, Decision *decision);
 

@@ -3,14 +3,10 @@
 
 #include "topology/election/candidate.h"
 
-static bool quorum_has_lost_source(const MemberSets *sets) {
-    return member_count(sets->lost_source) >= record_quorum(sets->record);
-}
-
 const char *primary_loss_reason(const MemberSets *sets) {
     const Instance *primary = &sets->record->primary;
 
-    if (quorum_has_lost_source(sets))
+    if (member_sets_quorum_has_lost_source(sets))
         return "the replicas do not hear the primary";
 
     /* Too few voters for a failover have spoken, but status should already say that the primary is gone. */
@@ -49,7 +45,7 @@ static Blocker find_blocker(const MemberSets *sets) {
     if (choice.blocker.cause != CAUSE_NONE)
         return choice.blocker;
 
-    if (!(sets->reporting & sets->primary) && !quorum_has_lost_source(sets))
+    if (!(sets->reporting & sets->primary) && !member_sets_quorum_has_lost_source(sets))
         return (Blocker){CAUSE_UNREACHABLE};
     return (Blocker){};
 }

@@ -5,8 +5,9 @@
 #include "topology/election/candidate.h"
 #include "topology/election/election.h"
 #include "topology/election/membership.h"
+#include "topology/election/switchover.h"
 
-/* How long a request may be postponed before it fails. */
+/* How long a request may be postponed before it fails, besides the time that it waits for long writes. */
 #define REQUEST_DEADLINE_USEC (30 * USEC_PER_SEC)
 
 static void refuse(Decision *decision, Cause cause, MemberSet members) {
@@ -15,7 +16,7 @@ static void refuse(Decision *decision, Cause cause, MemberSet members) {
 }
 
 static void postpone(const MemberSets *sets, Blocker blocker, Decision *decision) {
-    usec_t age = sets->input->request.age;
+    usec_t age = sets->input->request.age - MIN(sets->input->request.age, sets->input->waited_for_writes);
 
     decision->refusal = blocker;
     if (age >= REQUEST_DEADLINE_USEC)
@@ -73,7 +74,7 @@ static void begin_failover(const MemberSets *sets, Decision *decision) {
 static void begin_switchover(const MemberSets *sets, Decision *decision) {
     MemberSet asked = MEMBER_BIT(sets->input->request.member);
     Blocker blocker;
-    int successor = election_find_successor(sets, asked ? asked : MEMBERS_ALL, &blocker);
+    int successor = switchover_prepare(sets, asked ? asked : MEMBERS_ALL, &blocker, decision);
 
     if (successor != MEMBER_NONE)
         begin(sets, ELECTION_SWITCHOVER, successor, "a switchover was requested", decision);
@@ -81,9 +82,6 @@ static void begin_switchover(const MemberSets *sets, Decision *decision) {
         postpone(sets, (Blocker){CAUSE_NOT_CAUGHT_UP, asked}, decision);
     else
         postpone(sets, blocker, decision);
-
-    if (blocker.cause == CAUSE_NOT_CAUGHT_UP)
-        decision->awaited = blocker.members & ~sets->leaving;
 }
 
 static void decide_switchover(const MemberSets *sets, bool primary_lost, Decision *decision) {

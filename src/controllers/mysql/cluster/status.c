@@ -3,6 +3,7 @@
 
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/cluster/diagnose.h"
+#include "controllers/mysql/cluster/failover-ready.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/storage.h"
@@ -276,44 +277,6 @@ static void build_healthy(StatusBuilder *b) {
                   announce_for_healthy(b));
 }
 
-/* One of the two names may have a domain that the other lacks. */
-static bool same_host(const char *a, const char *b) {
-    if (!a || !b)
-        return false;
-
-    size_t length = MIN(strlen(a), strlen(b));
-    return strncasecmp(a, b, length) == 0 && strchr(".", a[length]) && strchr(".", b[length]);
-}
-
-static void check_loss_of_primary_node(const StatusBuilder *b, Trouble *trouble) {
-    const DecisionInput *input = &b->failover->input;
-    const OperatorInfo *operator_info = b->seen->operator_info;
-    const char *node = pod_node(member_pod(b->seen, b->primary));
-    MemberSet neighbours = 0;
-
-    trouble_from_blocker(b, topology_survives(input, 0), trouble);
-    if (!node)
-        return;
-
-    MEMBER_FOREACH (member, MEMBERS_ALL & ~MEMBER_BIT(b->primary))
-        if (streq(pod_node(member_pod(b->seen, member)), node))
-            neighbours |= MEMBER_BIT(member);
-    if (neighbours && topology_survives(input, neighbours).cause != CAUSE_NONE)
-        trouble_set(
-            trouble, "MembersShareNode",
-            "%s-%d is on the primary's node %s. If that node failed, too few members would be left for a "
-            "failover.",
-            b->name, __builtin_ctz(neighbours), node);
-
-    if (same_host(operator_info->node, node) &&
-        (!operator_info->standby_node || same_host(operator_info->standby_node, node)))
-        trouble_set(
-            trouble, "DaemonOnPrimaryNode",
-            "mysqlopd runs on the primary's node %s, with no standby elsewhere. Start a second mysqlopd on "
-            "another host, or switch over.",
-            node);
-}
-
 static void build_failover_ready(const StatusBuilder *b) {
     _cleanup_trouble_ Trouble trouble = {};
 
@@ -321,7 +284,7 @@ static void build_failover_ready(const StatusBuilder *b) {
         trouble_from_blocker(b, (Blocker){CAUSE_PAUSED}, &trouble);
     trouble_adopt(&trouble, &b->no_writes);
     if (b->ready)
-        check_loss_of_primary_node(b, &trouble);
+        failover_ready_check(b->seen, b->failover, &trouble);
 
     add_condition(b, CONDITION_FAILOVER_READY, &trouble, "WouldSurvive",
                   "The cluster would survive the loss of the primary's node.",

@@ -30,6 +30,7 @@ struct Failover {
     RecordStore *store;
     MemberLink members[MEMBERS_MAX];
     usec_t resume_until; /* USEC_INFINITY until a mysqld runs again, and 0 once the primary takes writes */
+    usec_t decided_at;
     FailoverState state;
 };
 
@@ -201,6 +202,7 @@ bool failover_prepare_input(Failover *failover, const ClusterConfig *config,
         .durability = config->spec.durability,
         .failover_enabled = config->spec.failover_enabled,
         .failover_timeout = config->spec.failover_timeout,
+        .switchover_wait = config->spec.switchover_wait,
         .paused = config->paused || stopped,
     };
 
@@ -244,10 +246,24 @@ static bool update_resuming(Failover *failover, bool stopped) {
     return true;
 }
 
+/* Adds up for how long the decisions have put a switchover off for long writes. */
+static usec_t update_waited_for_writes(Failover *failover) {
+    const FailoverState *state = &failover->state;
+    usec_t now = clock_monotonic(), passed = now - failover->decided_at;
+
+    failover->decided_at = now;
+    if (state->decision.switchover == SWITCHOVER_NONE)
+        return 0;
+    return state->input.waited_for_writes +
+           (state->decision.switchover == SWITCHOVER_AWAITS_WRITE ? passed : 0);
+}
+
 void failover_decide(Failover *failover, const DecisionInput *input, bool stopped) {
     FailoverState *state = &failover->state;
+    usec_t waited_for_writes = update_waited_for_writes(failover);
 
     state->input = *input;
+    state->input.waited_for_writes = waited_for_writes;
     state->input.resuming = update_resuming(failover, stopped);
 
     decision_done(&state->decision);
@@ -271,9 +287,19 @@ static void send_to_all(Failover *failover, const char *text) {
             agent_link_set_desired_state(member->link, text, failover->state.record->epoch);
 }
 
+static Json *member_addresses(const FailoverState *state) {
+    Json *addresses = json_new_array();
+
+    MEMBER_FOREACH (m, MEMBERS_ALL)
+        if (state->contacts[m])
+            json_append(addresses, json_string(state->contacts[m]->address));
+    return addresses;
+}
+
 void failover_send(Failover *failover, const DesiredState *partial, MemberSet damaged) {
     const FailoverState *state = &failover->state;
     _cleanup_json_ Json *donors = topology_donors(&state->input, damaged);
+    _cleanup_json_ Json *addresses = member_addresses(state);
     _cleanup_gtid_set_ GtidSet harmless = {}, harmless_to_log = {};
 
     harmless_known_to_any(&state->input, &harmless);
@@ -283,6 +309,7 @@ void failover_send(Failover *failover, const DesiredState *partial, MemberSet da
     DesiredState desired = *partial; /* borrows */
     desired.record = *state->record;
     desired.donors = donors;
+    desired.addresses = addresses;
     desired.awaited = state->decision.awaited;
     desired.harmless = harmless;
     desired.harmless_to_log = harmless_to_log;

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* The condition FailoverReady: what the loss of a node would do to a cluster that takes writes. */
+
+#include "controllers/mysql/failover/state.h"
+#include "lib/runtime/plan.h"
+
+/* Sets the trouble if the cluster would not survive. The record must be Serving. */
+void failover_ready_check(const Observation *seen, const FailoverState *failover, Trouble *trouble);

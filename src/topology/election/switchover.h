@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* When a switchover may begin, and to which replica. election.c takes over once it has begun.
+ *
+ * A switchover is planned, so it waits while the primary still serves: for a replica to catch up, and for
+ * long writes to end. The drain would cut those off, and every other client would wait for it meanwhile. */
+
+#include "topology/election/member-sets.h"
+
+/* For a switchover that is due. Returns the replica among these that can take over now. Otherwise it returns
+ * MEMBER_NONE and what is in the way, and notes in the decision what is being waited for. The primary must
+ * have answered. */
+int switchover_prepare(const MemberSets *sets, MemberSet among, Blocker *ret_blocker, Decision *decision);
+
+/* Begins a switchover if the primary's pod is to be stopped. */
+void switchover_if_leaving(const MemberSets *sets, Decision *decision);
+
+/* Begins a switchover if the primary is ill placed (see DecisionInput), and a replica that is not is current.
+ * Nobody waits for this one, so it yields to everything else, and never cuts a long write off. */
+void switchover_if_ill_placed(const MemberSets *sets, Decision *decision);
