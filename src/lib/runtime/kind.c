@@ -104,10 +104,14 @@ static void keep_keys(Json *array, const char *const *keys) {
                 json_set(item, field.key, NULL);
 }
 
-/* Keeps only the status of the Ready condition. Without the heartbeat times, the cached node changes only
- * when something has happened to the node. */
+/* Keeps only the labels that name roles, and the status of the Ready condition. Without the heartbeat times,
+ * the cached node changes only when something has happened to the node. */
 static void node_trim(Json *node) {
-    Json *ready = object_get_condition(node, "Ready");
+    Json *ready = object_get_condition(node, "Ready"), *labels = json_get(node, "metadata", "labels");
+
+    JSON_OBJECT_FOREACH (label, labels)
+        if (!text_skip_prefix(label.key, "node-role.kubernetes.io/"))
+            json_set(labels, label.key, NULL);
 
     if (ready)
         json_set(json_get(node, "status"), "conditions",
@@ -214,7 +218,7 @@ const Kind kind_job = {
 const Kind kind_node = {
     .resource = &kube_nodes,
     .cluster_scoped = true,
-    .kept = STRV("/spec/unschedulable", "/status/conditions"),
+    .kept = STRV("/metadata/labels", "/spec/unschedulable", "/status/addresses", "/status/conditions"),
     .trim = node_trim,
 };
 
