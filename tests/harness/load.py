@@ -1,25 +1,41 @@
 # SPDX-License-Identifier: Apache-2.0
 """Clients that keep writing through faults, and remember which writes were acknowledged."""
 
+import ctypes
+import os
+import select
+import socket
 import threading
 import time
 import uuid
+from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Optional
+from typing import NamedTuple, Optional
 
 import pymysql
+from pymysql.constants import ER
 
+from . import lab
 from .cluster import Cluster
 from .sql import Connection, Server
 from .wait import wait_for
 
 TABLE = "ledger.entries"
+CLONE_NEWNET = 0x40000000
+
+_libc = ctypes.CDLL(None)
 
 
 def create_ledger(server: Server) -> None:
     server.sql("CREATE DATABASE IF NOT EXISTS ledger")
     server.sql(f"CREATE TABLE IF NOT EXISTS {TABLE} (id VARCHAR(48) CHARACTER SET ascii PRIMARY KEY)")
+
+
+def longest_gap(times: list[float], since: float) -> float:
+    """The most seconds between two consecutive times, of which the later is after `since`."""
+    times = sorted(times)
+    return max(later - earlier for earlier, later in zip(times, times[1:]) if later > since)
 
 
 class Writers:
@@ -39,26 +55,41 @@ class Writers:
         self.acknowledged_at: dict[str, float] = {}
         self._connections: dict[threading.Thread, Connection] = {}
         self._stopping = threading.Event()
+        self._stopped_at: Optional[float] = None
         self._threads = [threading.Thread(target=self._write, daemon=True) for _ in range(count)]
 
     def __enter__(self) -> "Writers":
         wait_for(lambda: create_ledger(self.server) is None, "the ledger to be created")
         for thread in self._threads:
             thread.start()
-        self.wait_progress()
+        try:
+            self.wait_progress()
+        except BaseException:
+            self.stop()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
 
     def stop(self) -> None:
+        self._stopped_at = self._stopped_at or time.monotonic()
         self._stopping.set()
         for thread in self._threads:
             thread.join(1 if self.timeout is None else None)
             while thread.is_alive():
-                if connection := self._connections.get(thread):
-                    connection.interrupt()
+                self._interrupt(thread)
                 thread.join(0.1)
+
+    def _interrupt(self, thread: threading.Thread) -> None:
+        if connection := self._connections.get(thread):
+            connection.interrupt()
+
+    def _insert(self, connection: Connection, key: str) -> None:
+        self.begun_at[key] = time.time()
+        connection.rows(f"INSERT INTO {TABLE} VALUES (%s)", key)
+        self.acknowledged_at[key] = time.time()
+        self._log.append((time.monotonic(), key))
 
     def _connect(self) -> Connection:
         if self.timeout is None:
@@ -76,11 +107,7 @@ class Writers:
             with suppress(pymysql.MySQLError, OSError), self._connect() as connection:
                 while not self._stopping.is_set():
                     number += 1
-                    key = f"{prefix}-{number:09}"
-                    self.begun_at[key] = time.time()
-                    connection.rows(f"INSERT INTO {TABLE} VALUES (%s)", key)
-                    self.acknowledged_at[key] = time.time()
-                    self._log.append((time.monotonic(), key))
+                    self._insert(connection, f"{prefix}-{number:09}")
                     self._stopping.wait(self.pause)
             self._stopping.wait(0.05)
 
@@ -107,9 +134,18 @@ class Writers:
 
     def longest_gap(self, since: float) -> float:
         """The most seconds between two consecutive acknowledgements, of which the later came after `since`. That is
-        a value of time.monotonic()."""
-        times = self.times
-        return max(later - earlier for earlier, later in zip(times, times[1:]) if later > since)
+        a value of time.monotonic(). A gap that has not ended counts until now, or until the clients were stopped."""
+        return longest_gap([*self.times, self._stopped_at or time.monotonic()], since)
+
+    def longest_wait(self, since: float) -> float:
+        """As longest_gap(), but for each thread by itself. It shows a client that hangs while others write."""
+        end = self._stopped_at or time.monotonic()
+        threads: dict[str, list[float]] = {}
+        for moment, key in list(self._log):
+            threads.setdefault(key.partition("-")[0], [end]).append(moment)
+        if len(threads) < len(self._threads):
+            return end - since
+        return max(longest_gap(times, since) for times in threads.values())
 
     def assert_kept(self, server: Optional[Server] = None) -> None:
         """Asserts that the server has every acknowledged write."""
@@ -118,6 +154,124 @@ class Writers:
         rows = wait_for(lambda: (server or self.server).sql(f"SELECT id FROM {TABLE}"), "the ledger to be read")
         lost = expected - {key for key, in rows}
         assert not lost, f"{len(lost)} of {len(expected)} acknowledged writes are lost, such as {min(lost)}"
+
+
+class Failure(NamedTuple):
+    """An error that one of the DefaultWriters got."""
+
+    moment: float  # by time.monotonic()
+    client: str
+    connection: int  # counts the client's attempts to connect
+    error: str
+
+
+class DefaultWriters(Writers):
+    """Writers that behave like an application on its driver's defaults, and run on `node`.
+
+    They have no time-out for connecting, reading or writing, so only an answer or a reset ends a wait. Their sockets
+    are in the node's network namespace, where the node's kube-proxy and router serve them. A client whose connection
+    has broken connects again at once, and after a failed attempt it waits only for `pause`. As in a pool, an error that
+    leaves the connection usable, such as "read only", does not end the connection.
+
+    If the node is powered off, the clients lose their connections, and start again when it is back.
+
+    `failed_connects` has each failed attempt to connect and log in, and `errors` has each failed statement.
+    """
+
+    def __init__(self, cluster: Cluster, node: str, count: int = 4, pause: float = 0.02):
+        super().__init__(cluster, count, pause, timeout=None)
+        self.cluster = cluster
+        self.node = node
+        self.failed_connects: list[Failure] = []
+        self.errors: list[Failure] = []
+        self._sockets: dict[threading.Thread, socket.socket] = {}
+        self._init: Optional[int] = None  # a pidfd for the node's init, while the node is on
+        self._lock = threading.Lock()  # for _sockets and _init
+
+    def __enter__(self) -> "DefaultWriters":
+        if self.node not in lab.nodes():
+            raise ValueError(f"the lab has no node {self.node!r}")
+        threading.Thread(target=self._follow_node, daemon=True).start()
+        super().__enter__()
+        return self
+
+    def most_errors(self, since: float = 0) -> int:
+        """The most errors that any one connection has had after `since`."""
+        counts = Counter((failure.client, failure.connection) for failure in self.errors if failure.moment > since)
+        return max(counts.values(), default=0)
+
+    def _follow_node(self) -> None:
+        """Keeps _init current. A node gets a new network namespace at each boot, and a socket in the old one would
+        wait for ever."""
+        while not self._stopping.is_set():
+            try:
+                self._init = init = os.pidfd_open(lab.processes(self.node)[0])
+            except (OSError, LookupError, ValueError, RuntimeError):  # the node is off, or is just booting
+                self._stopping.wait(0.2)
+                continue
+            ended = select.poll()
+            ended.register(init, select.POLLIN)
+            while not self._stopping.is_set() and not ended.poll(200):
+                pass
+            with self._lock:
+                self._init = None
+                os.close(init)
+            if not self._stopping.is_set():
+                for thread in self._threads:
+                    self._interrupt(thread)
+
+    def _interrupt(self, thread: threading.Thread) -> None:
+        with self._lock, suppress(KeyError, OSError):
+            self._sockets[thread].shutdown(socket.SHUT_RDWR)  # this also ends a connect()
+
+    def _open_socket(self) -> Optional[socket.socket]:
+        """Moves this thread into the node's network namespace, and makes a socket there. None if the node is off."""
+        with self._lock:
+            if self._init is None or _libc.setns(self._init, CLONE_NEWNET) != 0:
+                return None
+            stream = socket.socket()
+            stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._sockets[threading.current_thread()] = stream.dup()  # TLS takes the original's descriptor away
+            return stream
+
+    def _close_socket(self, stream: socket.socket) -> None:
+        stream.close()
+        with self._lock:
+            self._sockets.pop(threading.current_thread()).close()
+
+    def _note(self, failures: list[Failure], client: str, attempt: int, error: Exception) -> None:
+        if not self._stopping.is_set():  # stop() causes errors itself
+            failures.append(Failure(time.monotonic(), client, attempt, repr(error)))
+
+    def _write(self) -> None:
+        client, attempt, number = uuid.uuid4().hex, 0, 0
+        address, password = self.cluster.rw.ip, self.cluster.password
+        while not self._stopping.is_set():
+            if not (stream := self._open_socket()):
+                self._stopping.wait(0.01)
+                continue
+            attempt += 1
+            connection = Connection(address, password, defer_connect=True, read_timeout=None, write_timeout=None)
+            try:
+                stream.connect((address, connection.port))
+                connection.connect(stream)
+            except (pymysql.MySQLError, OSError) as error:
+                self._note(self.failed_connects, client, attempt, error)
+                self._close_socket(stream)
+                self._stopping.wait(self.pause)
+                continue
+
+            with connection:
+                while not self._stopping.is_set():
+                    number += 1
+                    try:
+                        self._insert(connection, f"{client}-{number:09}")
+                    except pymysql.MySQLError as error:
+                        self._note(self.errors, client, attempt, error)
+                        if not connection.open or error.args[0] == ER.SERVER_SHUTDOWN:
+                            break
+                    self._stopping.wait(self.pause)
+            self._close_socket(stream)
 
 
 def assert_same_data(cluster: Cluster) -> None:
