@@ -225,6 +225,9 @@ static void publish(int m) {
     member_report(&agent->member, report);
     report->lag = running && node->volume.relay ? (now - node->mysqld.behind_since) / MS(2000) * MS(2000) : 0;
 
+    /* Nothing may depend on the estimate being right, so here it merely follows the lag. */
+    report->backlog = 2 * report->lag;
+
     if (agent->report && report_equal(report, agent->report))
         return;
     if (tracing)

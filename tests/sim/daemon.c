@@ -187,6 +187,8 @@ DecisionInput daemon_decision_input(const Daemon *daemon) {
         .failover_enabled = cached->failover_enabled,
         .failover_timeout = world.timeout,
         .paused = cached->paused,
+        .ill_placed = world.ill_placed,
+        .ill_placed_for = now,
         .request = world.request,
     };
 

@@ -7,6 +7,7 @@
 #include "world.h"
 
 #define HEALING_USEC MS(180000)
+#define PLACING_USEC MS(300000) /* on top of that, for a primary that is ill placed */
 #define STUCK_USEC MS(12000)
 
 World world;
@@ -31,6 +32,7 @@ static void world_create(uint64_t seed) {
     world.daemon_count = chance(30) ? 2 : 1;
     world.timeout = chance(70) ? MS(1000) : MS(2000);
     world.slow_percent = chance(60) ? 0 : roll(70);
+    world.ill_placed = chance(10) ? MEMBER_BIT((int) roll(3)) : 0;
     world.checks_json = chance(15);
     trace("SPEC size %u, durability %d, time-out %u s, %d daemons", first->size, first->durability,
           (unsigned) (world.timeout / USEC_PER_SEC), world.daemon_count);
@@ -87,6 +89,8 @@ static bool cluster_is_settled(void) {
         record->proven != size / 2 || record->acks != size / 2 || world.pods != size ||
         world.request.type != REQUEST_NONE)
         return false;
+    if (size > 1 && resource()->failover_enabled && (world.ill_placed & MEMBER_BIT(record->primary.member)))
+        return false;
     MEMBER_FOREACH (m, MEMBERS_ALL)
         if (wanted & MEMBER_BIT(m) ? !member_is_settled(m, record) : world.nodes[m].has_pod)
             return false;
@@ -126,7 +130,7 @@ static void await_settling(bool may_force) {
             may_force = false;
             since = now;
         }
-        if (now - since > HEALING_USEC)
+        if (now - since > HEALING_USEC + (world.ill_placed ? PLACING_USEC : 0))
             promise_broken(3, "the cluster does not settle (%s, %s)",
                            record_state_to_string(resource()->record.state),
                            blocker_reason(world.daemons[0].closed));

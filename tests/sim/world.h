@@ -190,7 +190,8 @@ typedef struct World {
     unsigned pods;    /* the StatefulSet's replicas */
     usec_t timeout;   /* spec.failover.timeout */
     usec_t record_changed;
-    Request request; /* the MySQLOperation that is running */
+    MemberSet ill_placed; /* on the node of the only API server, by what the daemons are told */
+    Request request;      /* the MySQLOperation that is running */
     char request_id[UUID_SIZE];
     usec_t request_began;
 

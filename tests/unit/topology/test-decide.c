@@ -476,6 +476,181 @@ START_TEST(lagging_replicas_end_blocking_sessions_only_for_a_switchover) {
 }
 END_TEST
 
+#define SECONDS(count) ((count) *USEC_PER_SEC)
+
+static void set_up_long_write(void) {
+    set_up_cluster(3, 10);
+    input.switchover_wait = SECONDS(60);
+    reports[0].long_write = xstrdup("session 7 of app@10.0.0.9");
+}
+
+START_TEST(a_switchover_waits_for_a_long_write_up_to_its_limit) {
+    set_up_long_write();
+    if (_i)
+        make_request(REQUEST_SWITCHOVER, MEMBER_NONE);
+    else
+        input.members[0].leaving = true;
+
+    input.request.age = input.waited_for_writes = SECONDS(59);
+    ck_assert(!decide() && decision.switchover == SWITCHOVER_AWAITS_WRITE);
+    ck_assert(decision.outcome == OUTCOME_PENDING && decision.recheck == SECONDS(1));
+    _cleanup_free_ char *message = blocker_message(&input, (Blocker){CAUSE_LONG_WRITE});
+    ck_assert_ptr_nonnull(strstr(message, "session 7 of app@10.0.0.9"));
+
+    input.request.age = input.waited_for_writes = SECONDS(60);
+    ck_assert(decide() && record.election == ELECTION_SWITCHOVER);
+}
+END_TEST
+
+START_TEST(a_switchover_begins_once_the_replica_has_applied_the_long_write) {
+    set_up_long_write();
+    make_request(REQUEST_SWITCHOVER, 1);
+    input.request.age = input.waited_for_writes = SECONDS(50);
+    free(TAKE_PTR(reports[0].long_write));
+
+    reports[1].backlog = SECONDS(5);
+    ck_assert(!decide() && decision.outcome == OUTCOME_PENDING && decision.switchover == SWITCHOVER_DUE);
+
+    reports[1].backlog = 0;
+    ck_assert(decide() && record.candidate.member == 1);
+}
+END_TEST
+
+START_TEST(a_primary_that_is_told_to_stop_waits_for_no_write) {
+    set_up_long_write();
+    reports[0].terminating = true;
+    ck_assert(decide() && record.election == ELECTION_SWITCHOVER);
+}
+END_TEST
+
+START_TEST(the_first_primary_is_well_placed_unless_it_has_restored_data) {
+    set_up_cluster(3, 0);
+    record_done(&record);
+    record = (Record){};
+    MEMBER_FOREACH (m, ALL_THREE)
+        reports[m].data = DATA_BLANK;
+    answer_record(ALL_THREE);
+    set_positions(0, (uint64_t) _i, (uint64_t) _i);
+    input.ill_placed = MEMBER_BIT(0);
+
+    ck_assert(decide());
+    ck_assert_int_eq(record.candidate.member, _i ? 0 : 1);
+}
+END_TEST
+
+START_TEST(a_failover_takes_an_ill_placed_replica_only_if_that_holds_more) {
+    set_up_cluster(3, 10);
+    input.ill_placed = MEMBER_BIT(1);
+    set_positions(1, 10, 10 + (uint64_t) _i);
+    set_positions(2, 9, 10);
+    lose_primary();
+
+    run_election();
+    ck_assert_int_eq(record.candidate.member, _i ? 1 : 2);
+}
+END_TEST
+
+START_TEST(a_switchover_takes_a_well_placed_replica_though_another_is_ahead) {
+    set_up_cluster(3, 10);
+    input.ill_placed = MEMBER_BIT(1);
+    set_positions(2, 9, 9);
+    make_request(REQUEST_SWITCHOVER, MEMBER_NONE);
+    ck_assert(decide() && record.candidate.member == 2);
+}
+END_TEST
+
+START_TEST(an_ill_placed_primary_moves_when_nothing_speaks_against_it) {
+    set_up_cluster(3, 10);
+    input.ill_placed = MEMBER_BIT(0) | MEMBER_BIT(1);
+    input.ill_placed_for = input.record_age = SECONDS(30);
+
+    switch (_i) {
+    case 0:
+        ck_assert(decide() && record.election == ELECTION_SWITCHOVER && record.candidate.member == 2);
+        return;
+    case 1:
+        input.ill_placed_for = SECONDS(29);
+        ck_assert(!decide() && decision.recheck == SECONDS(1));
+        return;
+    case 2:
+        input.record_age = 0;
+        break;
+    case 3:
+        record.passed_over = 2;
+        answer_record(ALL_THREE);
+        break;
+    case 4:
+        reports[2].lag = SECONDS(2);
+        break;
+    case 5:
+        reports[0].long_write = xstrdup("a session");
+        break;
+    case 6:
+        input.failover_enabled = false;
+        break;
+    case 7:
+        input.paused = true;
+        break;
+    case 8:
+        input.ill_placed = ALL_THREE;
+        break;
+    default:
+        reports[1].version = xstrdup("8.0.33");
+        reports[2].version = xstrdup("8.4.2");
+    }
+    ck_assert(!decide() && decision.switchover == SWITCHOVER_NONE);
+}
+END_TEST
+
+START_TEST(a_backlog_on_any_voter_makes_a_failover_slow) {
+    set_up_cluster(3, 10);
+    reports[2].backlog = BACKLOG_LIMIT_USEC;
+    ck_assert(topology_survives(&input, 0).cause == CAUSE_NONE);
+
+    reports[2].backlog = SECONDS(100);
+    Blocker blocker = topology_survives(&input, 0);
+    _cleanup_free_ char *message = blocker_message(&input, blocker);
+    ck_assert_str_eq(blocker_reason(blocker), "ReplicaBacklog");
+    ck_assert_ptr_nonnull(strstr(message, "db-2. It could take about 2m."));
+}
+END_TEST
+
+START_TEST(a_primary_that_returns_wins_only_over_a_long_backlog) {
+    set_up_cluster(3, 10);
+    MEMBER_FOREACH (m, record_voters(&record)) {
+        set_positions(m, 9, 10);
+        reports[m].backlog = SECONDS(_i ? 100 : 2);
+    }
+    lose_primary();
+    run_election();
+    ck_assert(record.state == RECORD_SYNCING && record.candidate.member == 1);
+
+    input.members[0].report = &reports[0];
+    reports[0].server = SERVER_STOPPED;
+    while (answer_record(ALL_THREE), decide())
+        ;
+    ck_assert(record.state == RECORD_SYNCING);
+    ck_assert_int_eq(record.candidate.member, _i ? 0 : 1);
+
+    /* A slow crash recovery keeps its turn for as long as the replicas would be no quicker. */
+    input.record_age = SECONDS(60);
+    ck_assert(!decide());
+    reports[1].backlog = reports[2].backlog = 0;
+    ck_assert_int_eq(decide(), _i);
+}
+END_TEST
+
+START_TEST(a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog) {
+    set_up_cluster(3, 10);
+    reports[0].server = SERVER_STOPPED;
+    reports[1].backlog = reports[2].backlog = SECONDS(100);
+    ck_assert(!decide() && decision.closed.cause == CAUSE_OPENING);
+
+    reports[0].failing = true;
+    ck_assert(decide() && record.election == ELECTION_FAILOVER);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, a_healthy_cluster_is_left_alone, 1, MEMBERS_MAX + 1);
@@ -502,4 +677,14 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_harmless_gtid_is_logged_and_then_joins_the_base);
     tcase_add_test(tests, a_pod_is_replaced_for_a_new_address_only_if_that_helps_and_no_write_would_wait);
     tcase_add_test(tests, lagging_replicas_end_blocking_sessions_only_for_a_switchover);
+    tcase_add_loop_test(tests, a_switchover_waits_for_a_long_write_up_to_its_limit, 0, 2);
+    tcase_add_test(tests, a_switchover_begins_once_the_replica_has_applied_the_long_write);
+    tcase_add_test(tests, a_primary_that_is_told_to_stop_waits_for_no_write);
+    tcase_add_loop_test(tests, the_first_primary_is_well_placed_unless_it_has_restored_data, 0, 2);
+    tcase_add_loop_test(tests, a_failover_takes_an_ill_placed_replica_only_if_that_holds_more, 0, 2);
+    tcase_add_test(tests, a_switchover_takes_a_well_placed_replica_though_another_is_ahead);
+    tcase_add_loop_test(tests, an_ill_placed_primary_moves_when_nothing_speaks_against_it, 0, 10);
+    tcase_add_test(tests, a_backlog_on_any_voter_makes_a_failover_slow);
+    tcase_add_loop_test(tests, a_primary_that_returns_wins_only_over_a_long_backlog, 0, 2);
+    tcase_add_test(tests, a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog);
 }
