@@ -333,6 +333,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/replication/readers.c src/cmd/mysqlop-agent/replication/readers.h \
 	src/cmd/mysqlop-agent/replication/rewind.c src/cmd/mysqlop-agent/replication/rewind.h \
 	src/cmd/mysqlop-agent/replication/source-check.c src/cmd/mysqlop-agent/replication/source-check.h \
+	src/cmd/mysqlop-agent/server/announcer.c src/cmd/mysqlop-agent/server/announcer.h \
 	src/cmd/mysqlop-agent/server/daemon-links.c src/cmd/mysqlop-agent/server/daemon-links.h \
 	src/cmd/mysqlop-agent/server/listener.c src/cmd/mysqlop-agent/server/listener.h \
 	src/cmd/mysqlop-agent/server/metrics.c src/cmd/mysqlop-agent/server/metrics.h \

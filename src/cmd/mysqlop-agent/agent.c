@@ -17,6 +17,7 @@
 #include "cmd/mysqlop-agent/replication/primary-tasks.h"
 #include "cmd/mysqlop-agent/replication/readers.h"
 #include "cmd/mysqlop-agent/replication/source-check.h"
+#include "cmd/mysqlop-agent/server/announcer.h"
 #include "cmd/mysqlop-agent/server/daemon-links.h"
 #include "cmd/mysqlop-agent/server/listener.h"
 #include "cmd/mysqlop-agent/server/metrics.h"
@@ -80,6 +81,7 @@ typedef struct Agent {
     AccountReconciler *accounts;
     DaemonLinks *links;
     Reporter *reporter;
+    Announcer *announcer;
     Listener *listener;
     Peers *peers;
     AgentMetrics *metrics;
@@ -399,6 +401,11 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
     };
 
     report_build(&input, &latest);
+
+    _cleanup_announcement_ Announcement announcement =
+        announcement_build(&agent->member, &latest, agent->instructions.addresses);
+    announcer_update(agent->announcer, &announcement);
+
     bool ready = reporter_update(agent->reporter, now, &latest);
 
     const MemberMetrics metrics = {
@@ -508,6 +515,11 @@ static int use_certificates(Agent *agent, const TlsFiles *tls, Error *error) {
     int r = listener_set_certificates(agent->listener, tls, error);
     if (r < 0)
         return r;
+
+    r = announcer_set_certificates(agent->announcer, tls, error);
+    if (r < 0)
+        return r;
+
     return peers_set_certificates(agent->peers, tls, error);
 }
 
@@ -611,6 +623,7 @@ static void agent_free(Agent *agent) {
 
     agent_metrics_free(agent->metrics);
     account_reconciler_free(agent->accounts);
+    announcer_free(agent->announcer);
     reporter_free(agent->reporter);
     daemon_links_free(agent->links);
     listener_free(agent->listener);
@@ -685,6 +698,10 @@ static int create_parts(Agent *agent, Error *error) {
         .instructions = &agent->instructions.persistent,
     };
     r = listener_new(agent->event, &options, &tls, &agent->listener, error);
+    if (r < 0)
+        return r;
+
+    r = announcer_new(agent->event, notifier, &tls, &agent->announcer, error);
     if (r < 0)
         return r;
 

@@ -14,7 +14,7 @@
  *
  *   1. Observe   Collect the parts' news into the Member.
  *   2. Conclude  Run failure_detect() and the other pure rules of topology/member on it.
- *   3. Report    Tell the daemon, the kubelet and Prometheus.
+ *   3. Report    Tell the routers, the daemon, the kubelet and Prometheus.
  *   4. Act       Ask role_plan() for the next step, and begin it.
  *   5. Schedule  Let each part start whatever background work is due.
  *

@@ -21,6 +21,8 @@ void instructions_assign(Instructions *instructions, const DesiredState *desired
     instructions->switchover_waits = desired->awaited & MEMBER_BIT(ordinal);
     json_unref(instructions->donors);
     instructions->donors = json_ref(desired->donors);
+    json_unref(instructions->addresses);
+    instructions->addresses = json_ref(desired->addresses);
     text_replace(&instructions->archived, json_as_string(desired->archived));
     gtid_set_assign(&instructions->harmless_to_log, &desired->harmless_to_log);
 }
@@ -28,6 +30,7 @@ void instructions_assign(Instructions *instructions, const DesiredState *desired
 void instructions_done(Instructions *instructions) {
     desired_state_done(&instructions->persistent);
     json_unref(instructions->donors);
+    json_unref(instructions->addresses);
     free(instructions->archived);
     gtid_set_done(&instructions->harmless_to_log);
     *instructions = (Instructions){};

@@ -18,6 +18,7 @@ typedef struct Instructions {
     bool unreadable;         /* this pod is labelled out of the read-only Service */
     bool switchover_waits;   /* a switchover waits for this replica to catch up */
     Json *donors;            /* the replicas that the daemon suggests cloning */
+    Json *addresses;         /* of the members' pods, for the routers */
     char *archived;          /* the GTIDs that the binlog archive has; NULL while that is not known */
     GtidSet harmless_to_log; /* for a primary to log as empty transactions */
 } Instructions;

@@ -189,8 +189,7 @@ void step_runner_end_back_off(StepRunner *runner) {
 }
 
 const char *step_runner_check_deadlines(StepRunner *runner, usec_t now, const Member *member) {
-    const Record *offered = &member->offered;
-    bool record_waits = offered->epoch > member->stored.record.epoch;
+    bool record_waits = member->offered.epoch > member->stored.record.epoch;
     usec_t busy = worker_busy_for(runner->worker);
     Step step = runner->current;
 
@@ -206,9 +205,7 @@ const char *step_runner_check_deadlines(StepRunner *runner, usec_t now, const Me
 
     /* A member acts on a record only after storing it, which a full or hung disk can prevent. But it is safe
      * under any record for a primary to stop taking writes, so that does not have to wait for the disk. */
-    bool demoted =
-        record_waits && (offered->state != RECORD_SERVING || !member_is(member, &offered->primary));
-    if (demoted && step != STEP_DRAIN && access_allows_commits(member->server.access) &&
+    if (member_is_demoted(member) && step != STEP_DRAIN && access_allows_commits(member->server.access) &&
         time_since(now, runner->offered_since) >= STORE_DEADLINE_USEC)
         return "it must stop taking writes, and the topology record that says so cannot be stored";
     return NULL;

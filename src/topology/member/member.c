@@ -77,6 +77,17 @@ bool member_is_primary(const Member *member) {
            member_is_in_record(member) && member->stored.data == DATA_JOINED;
 }
 
+const Record *member_newest_record(const Member *member) {
+    return member->offered.epoch > member->stored.record.epoch ? &member->offered : &member->stored.record;
+}
+
+bool member_is_demoted(const Member *member) {
+    const Record *offered = &member->offered;
+
+    return offered->epoch > member->stored.record.epoch &&
+           (offered->state != RECORD_SERVING || !member_is(member, &offered->primary));
+}
+
 const Instance *member_source(const Member *member) {
     const Instance *source = record_source(&member->stored.record);
 

@@ -236,6 +236,12 @@ bool member_is_in_record(const Member *member);
 /* Whether the record lets this member take writes. */
 bool member_is_primary(const Member *member);
 
+/* The stored record, or a newer one that waits to be stored. */
+const Record *member_newest_record(const Member *member);
+
+/* Whether a record waits to be stored under which this member must not take writes. */
+bool member_is_demoted(const Member *member);
+
 /* The other member that this one should replicate from, or NULL. */
 const Instance *member_source(const Member *member);
 

@@ -323,6 +323,10 @@ static bool is_stopping(const Member *member) {
     return member->shutdown == SHUTDOWN_STOPPING || (member->shutdown == SHUTDOWN_HANDING_OVER && !needed);
 }
 
+bool role_stays_primary(const Member *member) {
+    return member_is_primary(member) && !is_stopping(member);
+}
+
 /* Storing harmless GTIDs can wait until there is nothing else to do. */
 static Step plan_harmless(const Member *member, PersistentState *next) {
     _cleanup_gtid_set_ GtidSet unstored = {};
@@ -353,7 +357,7 @@ Step role_plan(const Member *member, PersistentState *next) {
 
     /* Stopping mysqld cleanly, or ending the wait for acknowledgements, answers OK to every commit that is
      * still waiting, though no replica has it. So neither may come before the drain. */
-    bool stays_primary = member_is_primary(member) && !is_stopping(member);
+    bool stays_primary = role_stays_primary(member);
     if (!stays_primary && access_allows_commits(server->access))
         return STEP_DRAIN;
     if (!stays_primary && member->stored.opened > 0)

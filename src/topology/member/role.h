@@ -20,3 +20,6 @@ bool role_needs_clone(const Member *member);
 
 /* Words for logs and for the member's status, such as "starting mysqld". */
 const char *step_to_string(Step step);
+
+/* Whether the member is the primary by its stored record, and is not about to stop mysqld. */
+bool role_stays_primary(const Member *member);

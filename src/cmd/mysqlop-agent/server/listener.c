@@ -67,8 +67,7 @@ static void get_desired_state(HttpCall *call, void *userdata) {
     const Member *member = listener->options.member;
     DesiredState desired = *listener->options.instructions; /* a shallow copy, which is not freed */
 
-    desired.record =
-        member->offered.epoch > member->stored.record.epoch ? member->offered : member->stored.record;
+    desired.record = *member_newest_record(member);
     _cleanup_json_ Json *json = desired_state_to_json(&desired);
 
     /* A backup pod needs this to choose a donor, and to derive the donor's password. */

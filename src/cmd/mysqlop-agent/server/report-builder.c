@@ -111,6 +111,7 @@ void report_build(const ReportInput *input, Report *report) {
     /* This asks the leader to send its desired state again, which is pointless until the volume is open. */
     report->leader_unknown = !input->knows_leader && !input->volume_failure;
 
+    report->announces = true;
     report->lag = input->mysqld->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
     report->needs_clone = member->server.state == MYSQLD_RUNNING && role_needs_clone(member);
     report->clone_fails =

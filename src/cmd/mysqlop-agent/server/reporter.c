@@ -33,7 +33,7 @@ void reporter_free(Reporter *reporter) {
     free(reporter);
 }
 
-static bool is_fit_for_clients(const Report *report) {
+bool report_is_fit_for_clients(const Report *report) {
     if (!report->serving || report->failing)
         return false;
     return report->writable ||
@@ -50,7 +50,7 @@ static bool report_is_due(const Reporter *reporter, usec_t now, const Report *re
 }
 
 bool reporter_update(Reporter *reporter, usec_t now, Report *report) {
-    if (is_fit_for_clients(report))
+    if (report_is_fit_for_clients(report))
         reporter->fit_at = now;
 
     if (report_is_due(reporter, now, report)) {

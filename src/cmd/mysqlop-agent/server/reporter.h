@@ -14,6 +14,9 @@ typedef struct Reporter Reporter;
 Reporter *reporter_new(DaemonLinks *links);
 void reporter_free(Reporter *reporter);
 
+/* Whether the member is an open primary, or a replica that is open and current, at this very moment. */
+bool report_is_fit_for_clients(const Report *report);
+
 /* Sends the report if it is due, and then takes it over and leaves *report zeroed. Returns whether the member
  * is ready, in the sense of the kubelet's readiness probe. */
 bool reporter_update(Reporter *reporter, usec_t now, Report *report);

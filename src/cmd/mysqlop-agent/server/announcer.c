@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-agent/server/announcer.h"
+
+#include "cmd/mysqlop-agent/server/reporter.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+#include "lib/net/http-server.h"
+#include "protocol/agent.h"
+#include "topology/member/role.h"
+
+#define ROUTERS_MAX 400
+
+/* A router that has stopped reading is dropped once this much waits for it. */
+#define QUEUE_MAX ((size_t) 16 * 1024)
+
+struct Announcer {
+    Notifier notifier;
+    HttpServer *server;
+    HttpStream *routers[ROUTERS_MAX];
+    size_t n_routers;
+    char *line; /* the announcement that all routers have; NULL while there is no router to keep it for */
+};
+
+static void on_router_gone(HttpStream *stream, void *userdata) {
+    Announcer *announcer = userdata;
+
+    for (size_t i = 0; i < announcer->n_routers; i++)
+        if (announcer->routers[i] == stream)
+            announcer->routers[i] = announcer->routers[--announcer->n_routers];
+    http_stream_free(stream);
+
+    if (announcer->n_routers == 0)
+        free(TAKE_PTR(announcer->line));
+}
+
+static void get_announcements(HttpCall *call, void *userdata) {
+    Announcer *announcer = userdata;
+
+    /* The server admits no more connections than this, but on_router_gone() runs a moment after one ends. */
+    if (announcer->n_routers == ROUTERS_MAX)
+        return http_call_reply(call, 503, "text/plain", "Too many routers are connected.\n");
+
+    HttpStream *stream = http_call_stream(call, "application/x-ndjson", on_router_gone, announcer);
+    announcer->routers[announcer->n_routers++] = stream;
+    if (announcer->line)
+        http_stream_send(stream, announcer->line);
+    else
+        notifier_call(&announcer->notifier);
+}
+
+void announcer_free(Announcer *announcer) {
+    if (!announcer)
+        return;
+
+    ARRAY_FOREACH (stream, announcer->routers, announcer->n_routers)
+        http_stream_free(*stream);
+    http_server_free(announcer->server);
+    free(announcer->line);
+    free(announcer);
+}
+DEFINE_CLEANUP(Announcer *, announcer_free)
+
+int announcer_new(sd_event *event, Notifier notifier, const TlsFiles *tls, Announcer **ret, Error *error) {
+    static const HttpRoute routes[] = {{"GET", ANNOUNCEMENT_PATH, get_announcements}, {}};
+    _cleanup_(announcer_freep) Announcer *announcer = new0(Announcer, 1);
+    const HttpServerOptions options = {
+        .port = ANNOUNCEMENT_PORT,
+        .routes = routes,
+        .userdata = announcer,
+        .certificate = tls->certificate,
+        .key = tls->key,
+        .body_max = 1,
+        .queue_max = QUEUE_MAX,
+        .connections_max = ROUTERS_MAX,
+        .idle_timeout = AGENT_SILENCE_USEC,
+    };
+
+    announcer->notifier = notifier;
+    int r = http_server_new(event, &options, &announcer->server, error);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_PTR(announcer);
+    return 0;
+}
+
+int announcer_set_certificates(Announcer *announcer, const TlsFiles *tls, Error *error) {
+    return http_server_set_identity(announcer->server, tls->certificate, tls->key, NULL, error);
+}
+
+Announcement announcement_build(const Member *member, const Report *report, Json *addresses) {
+    const Record *record = member_newest_record(member);
+    bool is_source = member_is(member, &record->primary) ||
+                     (record->state == RECORD_SYNCING && member_is(member, &record->candidate));
+
+    /* The report is about the source of the stored record. A newer record may name another. */
+    const Instance *source = record_source(record), *checked = member_source(member);
+    bool same_source = source && checked && streq(source->uuid, checked->uuid);
+
+    Announcement announcement = {
+        .epoch = record->epoch,
+        .state = record->state,
+        .election = record->election,
+        .primary = record->primary,
+        .member = member->ordinal,
+        .takes_writers = report->writable && role_stays_primary(member) && !member_is_demoted(member),
+        .takes_readers = report_is_fit_for_clients(report) && !report->writable && !is_source &&
+                         member->shutdown == SHUTDOWN_NONE,
+        .source_silent = report->source_silent && same_source,
+        .addresses = json_ref(addresses),
+    };
+
+    memcpy(announcement.cluster, record->cluster, sizeof(announcement.cluster));
+    memcpy(announcement.uuid, member->stored.uuid, sizeof(announcement.uuid));
+    return announcement;
+}
+
+void announcer_update(Announcer *announcer, const Announcement *announcement) {
+    if (announcer->n_routers == 0)
+        return;
+
+    _cleanup_json_ Json *json = announcement_to_json(announcement);
+    _cleanup_free_ char *line = json_format(json);
+    if (!text_replace(&announcer->line, line))
+        return;
+
+    ARRAY_FOREACH (stream, announcer->routers, announcer->n_routers)
+        http_stream_send(*stream, line);
+}
