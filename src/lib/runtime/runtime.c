@@ -53,6 +53,9 @@ static void trim_node(Json *node, void *userdata) {
 }
 
 static void notify_of_nodes(Runtime *runtime) {
+    if (runtime->options.on_nodes)
+        runtime->options.on_nodes(runtime->options.userdata);
+
     ARRAY_FOREACH (scope, runtime->scopes, runtime->n_scopes)
         if ((*scope)->controller->watches_nodes)
             scope_notify_all(*scope, &kind_node);
@@ -231,6 +234,10 @@ KubeClient *runtime_client(const Runtime *runtime) {
     return runtime->options.client;
 }
 
+const OperatorInfo *runtime_operator_info(const Runtime *runtime) {
+    return runtime->options.operator_info;
+}
+
 ResourceHandle *runtime_find(Runtime *runtime, const Controller *controller, const char *namespace,
                              const char *name) {
     _cleanup_free_ char *key = kube_key(namespace, strempty(name));
@@ -288,6 +295,18 @@ int runtime_node(Runtime *runtime, const char *name, Json **ret) {
         return -ENOENT;
 
     *ret = node;
+    return 0;
+}
+
+int runtime_nodes(Runtime *runtime, Json **ret) {
+    if (!runtime->nodes)
+        return -EAGAIN;
+
+    int r = kube_informer_error(runtime->nodes, NULL);
+    if (r == -EPERM || !kube_informer_synced(runtime->nodes))
+        return r < 0 ? -ENODATA : -EAGAIN;
+
+    *ret = kube_informer_list(runtime->nodes);
     return 0;
 }
 

@@ -55,6 +55,9 @@ typedef struct RuntimeOptions {
 
     /* Optional. The result of runtime_error() or runtime_synced() may have changed. */
     void (*on_state)(void *userdata);
+
+    /* Optional. The result of runtime_nodes() may have changed. */
+    void (*on_nodes)(void *userdata);
     void *userdata;
 } RuntimeOptions;
 
@@ -70,6 +73,7 @@ void runtime_set_lease(Runtime *runtime, const KubeLease *lease);
 
 bool runtime_leads(const Runtime *runtime);
 KubeClient *runtime_client(const Runtime *runtime);
+const OperatorInfo *runtime_operator_info(const Runtime *runtime);
 
 /* The handle of a cached resource, or NULL. This is how one controller reaches the state of another. */
 ResourceHandle *runtime_find(Runtime *runtime, const Controller *controller, const char *namespace,
@@ -92,6 +96,10 @@ bool runtime_synced(const Runtime *runtime, const Controller *controller, const 
 /* A new reference to a cached node, for a controller that sets watches_nodes. Returns -ENOENT if there is no
  * such node, and -ENODATA if the name is NULL, or nodes have not been listed or may not be. */
 int runtime_node(Runtime *runtime, const char *name, Json **ret);
+
+/* A new array of all cached nodes. Returns -EAGAIN until the first attempt to list them has ended, and
+ * -ENODATA if they cannot be listed. */
+int runtime_nodes(Runtime *runtime, Json **ret);
 
 /* For health checks, metrics and D-Bus. */
 

@@ -507,6 +507,13 @@ spec:
                     x-kubernetes-validations:
                     - rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) >= duration('500ms') && duration(self) <= duration('1h')
                       message: must be a duration from 500ms to 1h, such as 2s or 1m30s
+                  switchoverWait:
+                    description: How long a switchover waits for long writes to end before it cuts them off, from 0s to 1h. 1m by default. It does not wait if the primary's pod is being deleted.
+                    type: string
+                    maxLength: 24
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) <= duration('1h')
+                      message: must be a duration from 0s to 1h, such as 30s or 10m
               service:
                 description: The Services <name> and <name>-ro.
                 type: object

@@ -48,3 +48,7 @@ void failover_ready_check(const Observation *seen, const FailoverState *failover
             "another host, or switch over.",
             node);
 }
+
+const char *failover_ready_message(const Observation *seen) {
+    return "The cluster would survive the loss of the primary's node.";
+}

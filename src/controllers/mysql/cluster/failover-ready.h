@@ -8,3 +8,6 @@
 
 /* Sets the trouble if the cluster would not survive. The record must be Serving. */
 void failover_ready_check(const Observation *seen, const FailoverState *failover, Trouble *trouble);
+
+/* The condition's message while it is true. */
+const char *failover_ready_message(const Observation *seen);

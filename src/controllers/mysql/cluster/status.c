@@ -286,8 +286,7 @@ static void build_failover_ready(const StatusBuilder *b) {
     if (b->ready)
         failover_ready_check(b->seen, b->failover, &trouble);
 
-    add_condition(b, CONDITION_FAILOVER_READY, &trouble, "WouldSurvive",
-                  "The cluster would survive the loss of the primary's node.",
+    add_condition(b, CONDITION_FAILOVER_READY, &trouble, "WouldSurvive", failover_ready_message(b->seen),
                   b->healthy && trouble.reason && b->n_members > 1 ? CONDITION_EVENT_WARNING
                                                                    : CONDITION_EVENT_NONE);
 }
