@@ -8,6 +8,15 @@ import pytest
 from harness import Kube, Namespace, condition, install, lab, wait_for
 
 
+def pytest_collection_modifyitems(items):
+    """Skips the tests that are for another site, before any of their fixtures is made."""
+    for item in items:
+        if (marker := item.get_closest_marker("site")) and lab.SITE not in marker.args:
+            if not marker.args or set(marker.args) - {"hub", "n1", "all"}:
+                raise pytest.UsageError(f"{item.nodeid}: the sites are hub, n1 and all, and not {marker.args}")
+            item.add_marker(pytest.mark.skip(reason=f"needs LAB_CONTROL_PLANE={' or '.join(marker.args)}"))
+
+
 @pytest.fixture(scope="session")
 def kube():
     """A client for the lab's API server, with the CRDs and RBAC installed."""
@@ -45,6 +54,8 @@ def undo_faults_and_check_for_crashes(request):
     yield
     if lab.restore():
         kube = Kube()
+        for node in lab.servers():
+            wait_for(lambda: Kube(via=node).request("GET", "/readyz"), f"the API server on {node}")
         wait_for(lambda: all(condition(node, "Ready")["status"] == "True" for node in kube.list("Node")),
                  "every node to be Ready")
     for namespace in Namespace.live:

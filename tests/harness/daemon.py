@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs mysqlopd as a process beside the lab's API server, with only the RBAC rights that the project ships."""
+"""Runs mysqlopd as a process on the lab's hub or on a node, with only the RBAC rights that the project ships."""
 
 import os
 import re
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Optional
 
@@ -85,28 +86,37 @@ class Daemon:
 
     Keyword options become flags: agent_image="x" is --agent-image=x, and None leaves a flag out.
     With bus=True it gets a bus of its own, and with proxy=True its requests can be counted.
+
+    With on="n1" it runs inside that node, under the node's name and with the node's own API server. It ends when the
+    node loses power, which is no error, and start() runs it again once the node is on.
     """
 
     def __init__(self, stem: Path, bus: bool = False, proxy: bool = False, kubeconfig: Optional[Path] = None,
-                 environment: Optional[dict[str, str]] = None, **options: object):
+                 environment: Optional[dict[str, str]] = None, on: Optional[str] = None, **options: object):
+        assert not (on and proxy), "a node cannot reach the proxy, which listens on the hub's loopback"
+        self.node = on
         self.log_path = Path(f"{stem}.log")
         self.log_path.touch()
         self.kubeconfig = kubeconfig or Path(f"{stem}.conf")
         if not kubeconfig:
-            lab.call("kubeconfig", SYSTEM_NAMESPACE, ACCOUNT, self.kubeconfig)
+            lab.call("kubeconfig", "--on", on or "hub", SYSTEM_NAMESPACE, ACCOUNT, self.kubeconfig)
         self.bus = Bus(Path(f"{stem}.bus")) if bus else None
         self.proxy = Proxy(self.kubeconfig, stem) if proxy else None
         self.options = {"kubeconfig": self.proxy.kubeconfig if self.proxy else self.kubeconfig,
-                        "bus": "system" if bus else "none", **options}
+                        "bus": "system" if bus else "none", "node_name": on, **options}
         self.environment = {"DBUS_SYSTEM_BUS_ADDRESS": self.bus.address} if self.bus else {}
         self.environment |= environment or {}
         self.process: Optional[subprocess.Popen] = None
+        self._node_init: Optional[int] = None
+        self._pid = 0
         self._log_start = 0
         abort_checks.append(self.check_alive)
 
     @property
     def pid(self) -> int:
-        return self.process.pid
+        """The host's PID of mysqlopd. On a node, `process` is only an ancestor, which ends when mysqlopd does."""
+        assert self.process, "the daemon is not running"
+        return self._pid
 
     @property
     def running(self) -> bool:
@@ -124,15 +134,28 @@ class Daemon:
         return logs.read(self.log_path)
 
     def start(self) -> "Daemon":
+        self.check_alive()
         assert self.process is None, "the daemon is already running"
         flags = [f"--{key.replace('_', '-')}={value}" for key, value in self.options.items() if value is not None]
         inherited = {key: value for key, value in os.environ.items() if key not in ("KUBECONFIG", "JOURNAL_STREAM")}
         self._log_start = self.log_path.stat().st_size
+        command = [lab.BUILD / "mysqlopd", *flags]
+        if self.node:
+            self._node_init = lab.init_of(self.node)
+            assert self._node_init, f"{self.node} is off"
+            # nsenter stops when its child does, and stays so. With a shell between them, a test may freeze the daemon.
+            command = ["nsenter", "--all", f"--target={self._node_init}", "sh", "-c", '"$@"; exit', "sh", *command]
         with open(self.log_path, "ab") as log:
-            self.process = subprocess.Popen([lab.BUILD / "mysqlopd", *flags], env=inherited | self.environment,
+            self.process = subprocess.Popen(command, env=inherited | self.environment,
                                             stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self._pid = wait_for(self._grandchild, "mysqlopd's process", interval=0.02) if self.node else self.process.pid
         wait_for(self._handles_sigterm, "mysqlopd to start", interval=0.02)
         return self
+
+    def _grandchild(self) -> Optional[int]:
+        children = lab.children()
+        pid = children[children[self.process.pid][0]][0]
+        return pid if Path(f"/proc/{pid}/comm").read_text() == "mysqlopd\n" else None
 
     def _handles_sigterm(self) -> bool:
         masks = re.findall(r"Sig(?:Blk|Cgt):\s+(\w+)", Path(f"/proc/{self.pid}/status").read_text())
@@ -144,12 +167,11 @@ class Daemon:
         process, self.process = self.process, None
         if process is None:
             return
-        process.terminate()
-        process.send_signal(signal.SIGCONT)
+        self._send(signal.SIGTERM, signal.SIGCONT)
         try:
             process.wait(60)
         except subprocess.TimeoutExpired:
-            process.kill()
+            self._send(signal.SIGKILL)
             process.wait()
         if process.returncode != 0:
             raise RuntimeError(f"after SIGTERM, {self._describe_exit(process)}")
@@ -158,21 +180,28 @@ class Daemon:
         """Sends SIGKILL, so that the daemon does not release its Lease."""
         self.check_alive()
         process, self.process = self.process, None
-        process.kill()
-        process.wait()
+        if process is not None:
+            self._send(signal.SIGKILL)
+            process.wait()
 
     def restart(self) -> "Daemon":
         self.stop()
         return self.start()
 
     def signal(self, number: int) -> None:
-        self.process.send_signal(number)
+        os.kill(self.pid, number)
+
+    def _send(self, *numbers: int) -> None:
+        with suppress(ProcessLookupError):
+            for number in numbers:
+                os.kill(self._pid, number)
 
     def check_alive(self) -> None:
         process = self.process
         if process is not None and process.poll() is not None:
             self.process = None
-            raise RuntimeError(f"unexpectedly, {self._describe_exit(process)}")
+            if not self.node or lab.is_init(self._node_init, self.node):
+                raise RuntimeError(f"unexpectedly, {self._describe_exit(process)}")
 
     def _describe_exit(self, process: subprocess.Popen) -> str:
         log = self.log()

@@ -7,6 +7,7 @@ import select
 import ssl
 import subprocess
 import threading
+import time
 from pathlib import Path
 from typing import Any, Optional
 from urllib.parse import urlencode, urlsplit
@@ -21,6 +22,9 @@ PATCH_TYPES = {
     "strategic": "application/strategic-merge-patch+json",
     "apply": "application/apply-patch+yaml",
 }
+
+# What an API server answers while it starts, or while etcd has no leader.
+UNAVAILABLE = (429, 500, 503, 504)
 
 
 class KubeError(Exception):
@@ -37,13 +41,20 @@ def condition(item: dict, name: str) -> dict:
 
 
 class Kube:
-    """A client that takes kinds by name ("Pod", "MySQLCluster"). If it has no namespace, lists cover all namespaces."""
+    """A client that takes kinds by name ("Pod", "MySQLCluster"). If it has no namespace, lists cover all namespaces.
+
+    It uses any API server that is ready, or with `via` only the one on that node. `patience` is for how many seconds a
+    request waits for an API server that is away. Where there are several, the default outlasts an election in etcd.
+    """
 
     _resources: dict[str, tuple[str, dict]] = {}
 
-    def __init__(self, namespace: Optional[str] = None):
+    def __init__(self, namespace: Optional[str] = None, via: Optional[str] = None):
         self.namespace = namespace
+        self.patience: float = 45 if lab.SITE == "all" and not via else 0
         self.server = yaml.safe_load((lab.RUN / "admin.conf").read_text())["clusters"][0]["cluster"]["server"]
+        if via:
+            self.server = f"https://{lab.address(via)}:6443"
         self._tls = ssl.create_default_context(cafile=lab.RUN / "pki/ca.crt")
         self._tls.load_cert_chain(lab.RUN / "pki/admin.crt", lab.RUN / "pki/admin.key")
         self._thread = threading.local()
@@ -62,6 +73,25 @@ class Kube:
         """Returns parsed JSON, or text where the answer is not JSON."""
         if parameters := {key: value for key, value in query.items() if value is not None}:
             path += "?" + urlencode(parameters)
+        if method == "GET":
+            return self._read(path)
+
+        # A write that gets no answer may have happened, so it is sent only once, just after etcd has served a read.
+        if self.patience:
+            self._read("/api/v1/namespaces/default")
+        return self._send(method, path, body, content_type)
+
+    def _read(self, path: str) -> Any:
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                return self._send("GET", path)
+            except (ConnectionError, KubeError) as error:
+                if time.monotonic() >= deadline or isinstance(error, KubeError) and error.code not in UNAVAILABLE:
+                    raise
+            time.sleep(0.2)
+
+    def _send(self, method: str, path: str, body: Any = None, content_type: str = "application/json") -> Any:
         connection = self._connection()
         try:
             connection.request(method, path, None if body is None else json.dumps(body),

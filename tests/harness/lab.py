@@ -9,7 +9,7 @@ import os
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import ContextManager, Iterable, Iterator
+from typing import ContextManager, Iterable, Iterator, Optional
 
 if "LAB_BUILD" not in os.environ or "LAB" not in os.environ:
     raise RuntimeError("this needs the lab: run it under `tests/lab/lab run`, or use `tests/run`")
@@ -19,8 +19,9 @@ BUILD = Path(os.environ["LAB_BUILD"])
 STATE = Path(os.environ["LAB"])
 RUN = Path(os.environ["LAB_RUN"])
 DOMAIN = os.environ["LAB_DOMAIN"]
+SITE = os.environ["LAB_SITE"]  # where the control plane runs: "hub", "n1" or "all"
 
-LAB_WIDE_FAULTS = {"power-off", "unplug", "partition", "stop-api", "cordon"}
+LAB_WIDE_FAULTS = {"power-off", "unplug", "partition", "stop", "stop-api", "cordon"}
 
 shared = False  # whether other tests may be running, which rules out LAB_WIDE_FAULTS
 _undo_commands: set[tuple[str, ...]] = set()
@@ -47,21 +48,56 @@ def nodes() -> list[str]:
     return sorted(path.name for path in (RUN / "nodes").iterdir())
 
 
-def processes(node: str) -> list[int]:
-    """The host's PID of each process on a node, whether in a pod or not. The node's init comes first."""
-    children: dict[int, list[int]] = {}
+def servers() -> list[str]:
+    """The nodes that run the control plane. There are none on the site `hub`."""
+    return {"hub": [], "n1": ["n1"], "all": nodes()}[SITE]
+
+
+def address(node: str) -> str:
+    return f"10.213.0.1{node.removeprefix('n')}"
+
+
+def children() -> dict[int, list[int]]:
+    """The PIDs of the machine's processes, by the PID of their parent."""
+    found: dict[int, list[int]] = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(FileNotFoundError, ProcessLookupError):
             parent = int(path.read_bytes().rpartition(b")")[2].split()[1])
-            children.setdefault(parent, []).append(int(path.parent.name))
+            found.setdefault(parent, []).append(int(path.parent.name))
+    return found
 
-    # The file names the parent of the init, which inherits every orphan in the node's PID namespace.
-    init, = children[int((RUN / f"{node}.pid").read_text())]
-    if not Path(f"/proc/{init}/cmdline").read_text().endswith(f"/lab/init\0{node}\0"):
-        raise RuntimeError(f"process {init} is not the init of {node}")
-    found = [init]
+
+def is_init(pid: int, node: str) -> bool:
+    """Whether the process is the node's init. That is no longer so from the moment at which the node loses power."""
+    try:
+        words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    return words[2:] == [node, ""] and words[1].endswith("/lab/init")
+
+
+def init_of(node: str) -> Optional[int]:
+    """The host's PID of the node's init, or None if the node is off."""
+    try:
+        parent = int((RUN / f"{node}.pid").read_text())
+    except FileNotFoundError:
+        return None
+    return next((pid for pid in children().get(parent, []) if is_init(pid, node)), None)
+
+
+def processes(node: str) -> list[int]:
+    """The host's PID of each process on a node, whether in a pod or not. The node's init comes first."""
+    if not (init := init_of(node)):
+        raise RuntimeError(f"{node} is off")
+
+    # The init inherits every orphan, but a process that has entered the node from outside has its parent there.
+    by_parent, namespace, found = children(), os.readlink(f"/proc/{init}/ns/pid"), [init]
+    for pid in (pid for pids in by_parent.values() for pid in pids if pid != init):
+        with suppress(OSError):
+            if os.readlink(f"/proc/{pid}/ns/pid") == namespace:
+                found.append(pid)
     for pid in found:
-        found += children.get(pid, [])
+        found += [child for child in by_parent.get(pid, []) if child not in found]
     return found
 
 
@@ -96,6 +132,17 @@ def partition(one: str, other: str) -> None:
 
 def heal() -> None:
     _undo("heal")
+
+
+def stop(host: str, service: str) -> None:
+    """Kills one service of a node or of the hub, such as "apiserver" or "controllers", and keeps it down."""
+    call("stop", host, service)
+    _undo_commands.add(("start", host, service))
+
+
+def start(host: str, service: str) -> None:
+    """Lets the service start again, without waiting for it."""
+    _undo("start", host, service)
 
 
 def stop_api() -> None:

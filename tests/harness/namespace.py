@@ -52,6 +52,10 @@ class Namespace(Kube):
         self.daemons.append(daemon)
         return daemon.start() if start else daemon
 
+    def site_daemons(self, **options: Any) -> "list[Daemon]":
+        """Starts a daemon on each control-plane node, or two on the hub if the control plane is there."""
+        return [self.daemon(on=node, **options) for node in lab.servers() or (None, None)]
+
     def cluster(self, name: str = "db", **spec: Any) -> Cluster:
         """Creates a MySQLCluster, without waiting for it."""
         return Cluster(self, name).create(**spec)

@@ -8,12 +8,17 @@ SOURCE=$(realpath "$HERE/../..")
 TOOLS=$LAB/tools/k8s-$LAB_K8S
 UNPACKED=$LAB/tools/debian
 HOST_TOOLS=$LAB/tools/host
+BALANCER=$LAB/tools/balancer
 export LAB_NAME=${LAB_NAME:-lab}
 RUN=$LAB/run
 [[ $LAB_NAME == lab ]] || RUN=$LAB/$LAB_NAME
 NETNS=/run/netns/$LAB_NAME-hub
 export LAB_RUN=$RUN
 HUB=10.213.0.1
+
+# Where the control plane of the lab that is up runs: what LAB_CONTROL_PLANE was at `lab up`.
+SITE=hub
+[[ ! -f $RUN/site ]] || SITE=$(<"$RUN/site")
 
 # The lab's own programs come first: the machine may have another containerd or kubectl.
 export PATH=$TOOLS/bin:$UNPACKED/usr/bin:$UNPACKED/usr/sbin:$PATH:/usr/sbin:/sbin

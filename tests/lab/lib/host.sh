@@ -5,6 +5,7 @@
 
 nodes() { ls "$RUN/nodes"; }
 hub() { nsenter --net="$NETNS" "$@"; }
+address_of() { if [[ $1 == hub ]]; then echo "$HUB"; else echo "10.213.0.1${1#n}"; fi; }
 
 boot() { # HOST COMMAND...: COMMAND ends in `unshare`, whose child is the host's init
   local host=$1; shift
@@ -17,11 +18,13 @@ boot() { # HOST COMMAND...: COMMAND ends in `unshare`, whose child is the host's
 }
 
 # Prints the PID of the host's init, and fails if the host is off. The PID file may date from before a reboot
-# of the machine, so the process's command line is checked too.
+# of the machine, and the process that it names has other children while it is still `init --enter-cgroup`. So the
+# child's command line must be that of this host's init.
 init_of() { # HOST
-  local parent pid
+  local parent pid words
   parent=$(cat "$RUN/$1.pid" 2>/dev/null) && pid=$(pgrep -P "$parent" 2>/dev/null) || return 1
-  grep -qszx '.*/lab/init' "/proc/$pid/cmdline" && echo "$pid"
+  mapfile -d '' words 2>/dev/null <"/proc/$pid/cmdline" || return 1
+  [[ ${words[1]:-} == */lab/init && ${words[2]:-} == "$1" ]] && echo "$pid"
 }
 
 halt() { # HOST
@@ -30,7 +33,7 @@ halt() { # HOST
     kill -KILL "$pid"
     wait_for "end of $1" test ! -e "/proc/$pid"
   fi
-  rm -f "$RUN/$1.pid"
+  rm -f "$RUN/$1.pid" "$RUN/services/$1".*.pid
 }
 
 on() { # HOST COMMAND...
@@ -54,6 +57,50 @@ service() { # NAME COMMAND...
     sleep 1
   done >>"$RUN/log/$name.log" 2>&1 &
 }
+
+kill_service() { # HOST NAME [SIGNAL]
+  local pid
+  ! pid=$(cat "$RUN/services/$1.$2.pid" 2>/dev/null) || (on "$1" kill "-${3:-KILL}" "$pid") 2>/dev/null || true
+}
+
+service_is_killed() { # HOST NAME
+  kill_service "$1" "$2"
+  [[ ! -e $RUN/services/$1.$2.pid ]]
+}
+
+stop_service() { # HOST NAME
+  touch "$RUN/services/$1.$2.hold"
+  wait_for "end of $2 on $1" service_is_killed "$1" "$2"
+}
+
+release_service() { rm -f "$RUN/services/$1.$2.hold"; } # HOST NAME
+
+# Adds a service that the host also starts at each boot. If the host has it already, it restarts with the new command.
+add_service() { # HOST NAME COMMAND...
+  local host=$1 name=$2 file=$RUN/services/$1.$2.command known=false
+  shift 2
+  init_of "$host" >/dev/null || die "$host is off"
+  [[ ! -e $file ]] || known=true
+  echo "exec env ${*@Q}" >"$file"
+  if $known; then
+    kill_service "$host" "$name" TERM
+  else
+    on "$host" setsid -f "$HERE/init" --service "$name" </dev/null >>"$RUN/log/$host.log" 2>&1
+  fi
+}
+
+start_added_service() { service "$1" bash "$RUN/services/$HOSTNAME.$1.command"; } # NAME
+
+start_added_services() {
+  local file
+  for file in "$RUN/services/$HOSTNAME".*.command; do
+    [[ ! -e $file ]] || start_added_service "$(basename "${file#"$RUN/services/$HOSTNAME."}" .command)"
+  done
+}
+
+# The hub has a system bus, and so has each node that is a server, for a daemon that runs there.
+bus_directory() { if [[ $1 != hub ]] && is_server "$1"; then echo "$RUN/bus-$1"; else echo "$RUN/bus"; fi; }
+start_bus() { service bus "$HERE/bus" "$(bus_directory "$HOSTNAME")"; }
 
 start_proxy() {
   service kube-proxy kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode iptables \

@@ -58,7 +58,7 @@ END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication: {x509: {clientCAFile: $RUN/pki/ca.crt}}
-clusterDNS: [$HUB]
+clusterDNS: [$(address_of "$(dns_host)")]
 clusterDomain: $LAB_DOMAIN
 resolvConf: ""
 cgroupDriver: cgroupfs
@@ -79,6 +79,9 @@ init_node() { # NODE
   service containerd containerd -c "$dir/containerd.toml"
   wait_for "containerd on $1" ctr version
   ctr -n k8s.io images import "$LAB/images/pause.tar" >/dev/null
+  ! is_server "$1" || start_bus
+  start_added_services
+  ! is_server "$1" || start_control_plane
   service kubelet kubelet --config "$dir/kubelet.yaml" --kubeconfig "$RUN/$1.conf" \
     --root-dir "$dir/kubelet" --cert-dir "$dir/kubelet/pki" --node-ip "10.213.0.1$number" \
     --node-labels "topology.kubernetes.io/zone=zone$number"
@@ -87,7 +90,7 @@ init_node() { # NODE
 
 add_node() { # NUMBER
   mkdir "$RUN/nodes/n$1"
-  make_user "n$1" "/O=system:nodes/CN=system:node:n$1"
+  make_node_pki "n$1"
   hub ip route add "10.244.$1.0/24" via "10.213.0.1$1"
 }
 

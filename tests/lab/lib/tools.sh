@@ -9,6 +9,9 @@ UNPACKED_PACKAGES=(containerd runc containernetworking-plugins etcd-server busyb
 # The programs that run beside mysqlopd on an admin's machine. tests/lab/systemd and the monitoring tests use them.
 HOST_PACKAGES=(systemd libsystemd-shared dbus-system-bus-common polkitd prometheus)
 
+# The hub's load balancer, which only a site with API servers on its nodes needs.
+BALANCER_PACKAGES=(haproxy liblua5.3-0 libopentracing-c-wrapper0 libopentracing1)
+
 unpack_packages() { # DIR PACKAGE...
   local target=$1 work=$1.new deb name
   shift
@@ -31,6 +34,7 @@ install_tools() {
   "$HERE/../install" lab
   [[ -d $UNPACKED ]] || unpack_packages "$UNPACKED" "${UNPACKED_PACKAGES[@]}"
   [[ -d $HOST_TOOLS ]] || unpack_packages "$HOST_TOOLS" "${HOST_PACKAGES[@]}"
+  [[ $SITE == hub || -d $BALANCER ]] || unpack_packages "$BALANCER" "${BALANCER_PACKAGES[@]}"
   [[ -x $TOOLS/bin/kubelet ]] || conda_install "$TOOLS" coredns kubernetes-{server,node,client}="$LAB_K8S"
 }
 
