@@ -51,6 +51,12 @@ typedef struct KubeCall {
 
     bool urgent; /* bypasses the client's queue, so other requests never delay it */
 
+    /* For a read or a compare-and-swap that a failover waits for. While there is no answer, copies are sent
+     * twice a second, and the first answer counts. etcd silently drops what it is asked while it changes its
+     * leader, and a shorter timeout would defeat a server that is merely slow. A copy may be refused for a
+     * conflict with the original, so a write that fails may still have taken effect. */
+    bool repeat;
+
     /* For the request, or for each page of a list, including retries. It counts from when the request leaves
      * the queue. 0 is 30 s. */
     usec_t timeout;

@@ -14,6 +14,7 @@
 #include "lib/kube/connection.h"
 #include "lib/kube/request-metrics.h"
 #include "lib/kube/response-body.h"
+#include "lib/kube/server-choice.h"
 #include "lib/net/url.h"
 
 /* The limit for a response, a page of a list, or a watch event. Any single object that etcd accepts by
@@ -28,6 +29,11 @@
 #define BACKOFF_MAX (8 * USEC_PER_SEC)
 #define QUOTE_MAX 200
 
+/* For KubeCall.repeat. The client's limit keeps a mass failover from swamping a server that is slow. */
+#define REPEAT_PERIOD (500 * USEC_PER_MSEC)
+#define REQUEST_COPIES_MAX 3
+#define CLIENT_COPIES_MAX 24
+
 TAILQ_HEAD(KubeRequestList, KubeRequest);
 
 struct KubeClient {
@@ -36,6 +42,11 @@ struct KubeClient {
     char *field_manager;
     bool interactive;
 
+    ServerChoice *choice;
+    void (*on_moved)(void *userdata);
+    void *userdata;
+
+    unsigned copies; /* in flight, of all requests */
     unsigned free_slots;
     struct KubeRequestList queued;  /* the requests that wait for a slot */
     struct KubeRequestList running; /* all other unfinished requests */
@@ -59,7 +70,11 @@ struct KubeRequest {
     void *userdata;
     bool *freed; /* lets request_take_items() notice that on_item has freed the request */
 
+    bool repeat;
+    bool interrupted; /* by a move to another server, and it cannot be sent again */
     HttpRequest *http;
+    HttpRequest *copies[REQUEST_COPIES_MAX];
+    unsigned next_copy; /* the index of the oldest */
     sd_event_source *timer;
     usec_t timeout;
     usec_t sent_at;
@@ -89,6 +104,18 @@ static void request_move(KubeRequest *request, struct KubeRequestList *list) {
         TAILQ_INSERT_TAIL(list, request, link);
 }
 
+static void request_cancel_copy(KubeRequest *request, HttpRequest **copy) {
+    if (*copy)
+        request->client->copies--;
+    http_request_free(TAKE_PTR(*copy));
+}
+
+static void request_cancel_http(KubeRequest *request) {
+    http_request_free(TAKE_PTR(request->http));
+    ARRAY_FOREACH (copy, request->copies, REQUEST_COPIES_MAX)
+        request_cancel_copy(request, copy);
+}
+
 static void client_fill_slots(KubeClient *client) {
     for (; client->free_slots > 0 && !TAILQ_EMPTY(&client->queued); client->free_slots--) {
         KubeRequest *request = TAILQ_FIRST(&client->queued);
@@ -106,6 +133,22 @@ static void on_connection_ready(void *userdata) {
             request_schedule(request, 0);
 }
 
+static void on_moved(bool failed, void *userdata) {
+    KubeClient *client = userdata;
+
+    for (KubeRequest *request = TAILQ_FIRST(&client->running); request; request = TAILQ_NEXT(request, link)) {
+        if (!request->http || (!failed && request->verb != KUBE_WATCH))
+            continue;
+
+        bool reads = streq(request->encoded.method, "GET");
+        request->interrupted = request->verb == KUBE_WATCH || (!reads && !request->repeat);
+        request_cancel_http(request);
+        request_schedule(request, 0);
+    }
+    if (client->on_moved)
+        client->on_moved(client->userdata);
+}
+
 int kube_client_new(sd_event *event, const KubeClientOptions *options, KubeClient **ret, Error *error) {
     _cleanup_(kube_client_freep) KubeClient *client = new0(KubeClient, 1);
 
@@ -113,6 +156,8 @@ int kube_client_new(sd_event *event, const KubeClientOptions *options, KubeClien
         .event = sd_event_ref(event),
         .field_manager = xstrdup(options->field_manager ? options->field_manager : PACKAGE_NAME),
         .interactive = options->interactive,
+        .on_moved = options->on_moved,
+        .userdata = options->userdata,
         .free_slots = options->requests_max ? options->requests_max : REQUESTS_MAX_DEFAULT,
     };
     TAILQ_INIT(&client->queued);
@@ -130,6 +175,7 @@ int kube_client_new(sd_event *event, const KubeClientOptions *options, KubeClien
     if (r < 0)
         return r;
 
+    client->choice = server_choice_new(event, client->connection, on_moved, client);
     *ret = TAKE_PTR(client);
     return 0;
 }
@@ -139,6 +185,7 @@ void kube_client_free(KubeClient *client) {
         return;
 
     assert(TAILQ_EMPTY(&client->queued) && TAILQ_EMPTY(&client->running));
+    server_choice_free(client->choice);
     kube_connection_free(client->connection);
     free(client->field_manager);
     sd_event_unref(client->event);
@@ -161,8 +208,12 @@ const char *kube_client_namespace(const KubeClient *client) {
     return kube_connection_namespace(client->connection);
 }
 
+void kube_client_set_servers(KubeClient *client, char *const *addresses) {
+    server_choice_set_addresses(client->choice, addresses);
+}
+
 static void request_stop(KubeRequest *request) {
-    http_request_free(TAKE_PTR(request->http));
+    request_cancel_http(request);
     request->timer = sd_event_source_disable_unref(request->timer);
     if (!request->list)
         return;
@@ -233,7 +284,7 @@ static bool request_retry(KubeRequest *request, const HttpResponse *response) {
     if (request->retries++ >= RETRIES_MAX || clock_monotonic() + delay >= request->deadline)
         return false;
 
-    http_request_free(TAKE_PTR(request->http));
+    request_cancel_http(request);
     request_schedule(request, delay);
     return true;
 }
@@ -261,7 +312,7 @@ static bool request_take_items(KubeRequest *request, Json *items) {
 }
 
 static void request_ask_for_page(KubeRequest *request, unsigned size) {
-    http_request_free(TAKE_PTR(request->http));
+    request_cancel_http(request);
     request->page_size = MIN(MAX(size, 1U), request->page_size_max);
     request->deadline = request->retries = 0;
     request->retried_unauthorized = false;
@@ -305,6 +356,8 @@ static void on_response(HttpRequest *http, const HttpResponse *response, void *u
                                 clock_monotonic() - request->sent_at);
     log_debug("%s %s: %d %s", request->encoded.method, request->encoded.path, response->status,
               strempty(response->message));
+    if (response->result < 0 || response->status >= 500)
+        server_choice_suspect(request->client->choice);
     if (response->result >= 0 && request_retry(request, response))
         return;
 
@@ -332,6 +385,18 @@ static void on_response(HttpRequest *http, const HttpResponse *response, void *u
         request_finish(request, 0, response->status, object, NULL);
 }
 
+/* A copy that is lost or turned away says nothing about the original, which may yet succeed. */
+static void on_copy_response(HttpRequest *http, const HttpResponse *response, void *userdata) {
+    KubeRequest *request = userdata;
+
+    if (response->result >= 0 && response->status != 429 && response->status < 500)
+        return on_response(http, response, request);
+
+    ARRAY_FOREACH (copy, request->copies, REQUEST_COPIES_MAX)
+        if (*copy == http)
+            request_cancel_copy(request, copy);
+}
+
 static void on_watch_open(HttpRequest *http, void *userdata) {
     KubeRequest *request = userdata;
 
@@ -356,7 +421,7 @@ static void on_watch_line(HttpRequest *http, const char *line, size_t size, void
         request->on_item(request, event, request->userdata);
 }
 
-static void request_send(KubeRequest *request, usec_t time_left) {
+static HttpRequest *request_new_http(KubeRequest *request, usec_t time_left, HttpDone on_done) {
     _cleanup_buffer_ Buffer path = {};
     _cleanup_free_ char *limit = request->page_size ? xasprintf("%u", request->page_size) : NULL;
     bool watch = request->verb == KUBE_WATCH;
@@ -374,12 +439,35 @@ static void request_send(KubeRequest *request, usec_t time_left) {
         .size_max = RESPONSE_SIZE_MAX,
         .on_open = on_watch_open,
         .on_line = watch ? on_watch_line : NULL,
-        .on_done = on_response,
+        .on_done = on_done,
         .userdata = request,
     };
+    return kube_connection_send(request->client->connection, &options);
+}
+
+static void request_send(KubeRequest *request, usec_t time_left) {
     request->generation = kube_connection_generation(request->client->connection);
     request->sent_at = clock_monotonic();
-    request->http = kube_connection_send(request->client->connection, &options);
+    request->http = request_new_http(request, time_left, on_response);
+    if (request->repeat)
+        request_schedule(request, REPEAT_PERIOD);
+}
+
+/* The original stays until its timeout, and the new copy replaces the oldest. */
+static void request_send_copy(KubeRequest *request, usec_t now) {
+    KubeClient *client = request->client;
+    HttpRequest **copy = &request->copies[request->next_copy];
+
+    server_choice_suspect(client->choice);
+    request_schedule(request, REPEAT_PERIOD);
+    if (now >= request->deadline || (!*copy && client->copies >= CLIENT_COPIES_MAX) ||
+        kube_connection_prepare(client->connection, NULL) <= 0)
+        return;
+
+    request_cancel_copy(request, copy);
+    *copy = request_new_http(request, request->deadline - now, on_copy_response);
+    client->copies++;
+    request->next_copy = (request->next_copy + 1) % REQUEST_COPIES_MAX;
 }
 
 static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
@@ -389,6 +477,20 @@ static int on_timer(sd_event_source *source, uint64_t due, void *userdata) {
 
     if (request->invalid.message) {
         request_finish(request, -EINVAL, 0, NULL, request->invalid.message);
+        return 0;
+    }
+
+    if (request->interrupted && request->verb == KUBE_WATCH) {
+        request_finish(request, 0, 0, NULL, NULL);
+        return 0;
+    }
+    if (request->interrupted) {
+        request_finish(request, -ECONNRESET, 0, NULL, "the API server failed before it answered");
+        return 0;
+    }
+    if (request->http) {
+        if (request->repeat)
+            request_send_copy(request, now);
         return 0;
     }
 
@@ -419,6 +521,7 @@ KubeRequest *kube_request_new(KubeClient *client, const KubeCall *call, KubeDone
     *request = (KubeRequest){
         .client = client,
         .needs_slot = !call->urgent && call->verb != KUBE_WATCH,
+        .repeat = call->repeat,
         .verb = call->verb,
         .resource = call->resource,
         .on_done = on_done,

@@ -5,7 +5,8 @@
  *
  * Describe an operation in a KubeCall (call.h), and start it with kube_request_new(). The client limits how
  * many requests are in flight, fetches the pages of a list, and retries when the server throttles it. It also
- * follows its credentials as they rotate (connection.h). Informers, Event recorders and Leases are all built
+ * follows its credentials as they rotate (connection.h), and can move to another API server
+ * (server-choice.h). Informers, Event recorders and Leases are all built
  * on it. */
 
 #include "lib/base/clock.h"
@@ -21,6 +22,9 @@ typedef struct KubeClientOptions {
     const char *field_manager; /* the program's name, which also goes into User-Agent */
     unsigned requests_max;     /* in flight at once, not counting urgent ones and watches; 0 is 8 */
     bool interactive;          /* an exec plugin may use the terminal */
+
+    void (*on_moved)(void *userdata); /* optional; the client has moved to another server */
+    void *userdata;
 } KubeClientOptions;
 
 /* Reads the configuration, and does not connect yet. Returns -ENOENT if there is no configuration. Free all
@@ -39,6 +43,11 @@ struct KubeConnection *kube_client_connection(const KubeClient *client);
  * of the pod, and otherwise "default". */
 const char *kube_client_server(const KubeClient *client);
 const char *kube_client_namespace(const KubeClient *client);
+
+/* Names the cluster's API servers, each as ADDRESS:PORT, so that the client can move to another when its own
+ * fails. Watches then end as if the server had ended them, reads are sent again, and other writes than those
+ * with `repeat` fail with -ECONNRESET. */
+void kube_client_set_servers(KubeClient *client, char *const *addresses);
 
 /* Valid only during the callback. Take a reference to keep the object. */
 typedef struct KubeResponse {

@@ -13,6 +13,13 @@
 #define PLUGIN_RETRY_DELAY USEC_PER_SEC
 #define CONNECT_TIMEOUT (5 * USEC_PER_SEC)
 
+/* Behind a load balancer, a watch may be the only request whose server has died. */
+#define DEAD_PEER_TIMEOUT (10 * USEC_PER_SEC)
+
+/* Every API server's certificate has this name, for the sake of pods. */
+#define API_SERVER_NAME "kubernetes.default.svc"
+#define HTTPS "https://"
+
 struct KubeConnection {
     sd_event *event;
     char *program;
@@ -32,6 +39,7 @@ struct KubeConnection {
     usec_t plugin_due_at; /* the plugin runs again at the first request after this time */
     char *plugin_error;
 
+    char *detour_url; /* NULL at home */
     HttpClient *http; /* made on demand */
     unsigned generation;
 };
@@ -72,6 +80,7 @@ void kube_connection_free(KubeConnection *connection) {
     kube_credential_done(&connection->credential);
     kube_config_free(connection->config);
     kube_source_done(&connection->source);
+    free(connection->detour_url);
     free(connection->plugin_error);
     free(connection->reload_error);
     free(connection->program);
@@ -80,7 +89,30 @@ void kube_connection_free(KubeConnection *connection) {
 }
 
 const char *kube_connection_server(const KubeConnection *connection) {
-    return connection->config->server;
+    return connection->detour_url ?: connection->config->server;
+}
+
+static bool config_allows_detour(const KubeConfig *config) {
+    return config->url.tls && config->ca && !config->insecure && isempty(config->url.path);
+}
+
+bool kube_connection_may_detour(const KubeConnection *connection) {
+    return config_allows_detour(connection->config);
+}
+
+const Url *kube_connection_home(const KubeConnection *connection) {
+    return &connection->config->url;
+}
+
+const char *kube_connection_detour(const KubeConnection *connection) {
+    return text_skip_prefix(connection->detour_url, HTTPS);
+}
+
+void kube_connection_set_detour(KubeConnection *connection, const char *address) {
+    free(TAKE_PTR(connection->detour_url));
+    if (address && kube_connection_may_detour(connection))
+        connection->detour_url = xasprintf(HTTPS "%s", address);
+    kube_connection_disconnect(connection);
 }
 
 const char *kube_connection_namespace(const KubeConnection *connection) {
@@ -147,6 +179,8 @@ static void connection_reload(KubeConnection *connection) {
     }
     if (!same_transport(config, connection->config))
         kube_connection_disconnect(connection);
+    if (!streq(config->server, connection->config->server) || !config_allows_detour(config))
+        free(TAKE_PTR(connection->detour_url));
 
     kube_config_free(connection->config);
     connection->config = config;
@@ -254,19 +288,21 @@ typedef struct Target {
     char **headers;
 } Target;
 
-static Target target_for_path(const KubeConnection *connection, const char *path) {
+static Target target_for_path(const KubeConnection *connection, const char *detour, const char *path) {
     const KubeConfig *config = connection->config;
     const Url *server = &config->url;
     char **headers = NULL;
 
-    _cleanup_free_ char *dialled = url_authority(server->host, server->port);
-    _cleanup_free_ char *verified =
-        url_authority(config->tls_server_name ? config->tls_server_name : server->host, server->port);
+    assert(!detour || config_allows_detour(config));
+
+    const char *name = config->tls_server_name ?: (detour ? API_SERVER_NAME : NULL);
+    _cleanup_free_ char *dialled = detour ? xstrdup(detour) : url_authority(server->host, server->port);
+    _cleanup_free_ char *verified = url_authority(name ?: server->host, server->port);
     char *url = xasprintf("%s://%s%s%s", server->tls ? "https" : "http", verified, server->path, path);
 
     strv_append(&headers, "Accept: application/json");
     strv_take(&headers, xasprintf("User-Agent: %s/" PACKAGE_VERSION, connection->program));
-    if (config->tls_server_name)
+    if (name)
         strv_take(&headers, xasprintf("Host: %s", dialled));
     if (config->authorization)
         strv_append(&headers, config->authorization);
@@ -275,7 +311,7 @@ static Target target_for_path(const KubeConnection *connection, const char *path
     STRV_FOREACH (header, connection->config->impersonation)
         strv_append(&headers, *header);
 
-    return (Target){url, config->tls_server_name ? TAKE_PTR(dialled) : NULL, headers};
+    return (Target){url, name ? TAKE_PTR(dialled) : NULL, headers};
 }
 
 static void target_done(Target *target) {
@@ -292,11 +328,17 @@ static HttpRequestOptions target_complete(const Target *target, const HttpReques
     complete.connect_to = target->connect_to;
     complete.headers = (const char *const *) target->headers;
     complete.connect_timeout = CONNECT_TIMEOUT;
+    complete.dead_peer_timeout = DEAD_PEER_TIMEOUT;
     return complete;
 }
 
 HttpRequest *kube_connection_send(KubeConnection *connection, const HttpRequestOptions *options) {
-    _cleanup_(target_done) Target target = target_for_path(connection, options->url);
+    return kube_connection_send_to(connection, kube_connection_detour(connection), options);
+}
+
+HttpRequest *kube_connection_send_to(KubeConnection *connection, const char *address,
+                                     const HttpRequestOptions *options) {
+    _cleanup_(target_done) Target target = target_for_path(connection, address, options->url);
     const HttpRequestOptions complete = target_complete(&target, options);
 
     return http_request_new(connection->http, &complete);
@@ -304,7 +346,8 @@ HttpRequest *kube_connection_send(KubeConnection *connection, const HttpRequestO
 
 int kube_connection_open_websocket(KubeConnection *connection, const char *path, const char *protocols,
                                    WebSocket **ret, char **ret_body, Error *error) {
-    _cleanup_(target_done) Target target = target_for_path(connection, path);
+    _cleanup_(target_done) Target target =
+        target_for_path(connection, kube_connection_detour(connection), path);
     const HttpRequestOptions options = target_complete(&target, &(HttpRequestOptions){});
 
     return websocket_open(connection->http, &options, protocols, ret, ret_body, error);

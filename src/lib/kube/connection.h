@@ -13,6 +13,7 @@
  * the request before returning to the event loop. */
 
 #include "lib/net/http-client.h"
+#include "lib/net/url.h"
 #include "lib/net/websocket.h"
 
 typedef struct KubeConnection KubeConnection;
@@ -36,7 +37,7 @@ int kube_connection_new(sd_event *event, const KubeConnectionOptions *options, K
 void kube_connection_free(KubeConnection *connection);
 DEFINE_CLEANUP(KubeConnection *, kube_connection_free)
 
-/* Both strings are valid until the next kube_connection_prepare(). */
+/* Both strings are valid until the next kube_connection_prepare(). The server is the one in use. */
 const char *kube_connection_server(const KubeConnection *connection);
 const char *kube_connection_namespace(const KubeConnection *connection);
 
@@ -54,6 +55,23 @@ int kube_connection_prepare_blocking(KubeConnection *connection, usec_t interval
 HttpRequest *kube_connection_send(KubeConnection *connection, const HttpRequestOptions *options);
 int kube_connection_open_websocket(KubeConnection *connection, const char *path, const char *protocols,
                                    WebSocket **ret, char **ret_body, Error *error);
+
+/* A detour is the ADDRESS:PORT of another API server of the same cluster, which requests use in place of the
+ * configured one, their home. It is reached through the same proxy, and must have a certificate from the same
+ * CA for the kubeconfig's tls-server-name, or else for kubernetes.default.svc. The address itself would prove
+ * less, since that CA may also sign the kubelets' certificates.
+ *
+ * No detour is allowed unless the configuration names a CA and verifies its server, nor if the server's URL
+ * has a path, which means a gateway with credentials of its own. A reload that changes the server or its
+ * verification ends a detour. */
+bool kube_connection_may_detour(const KubeConnection *connection);
+const Url *kube_connection_home(const KubeConnection *connection);
+const char *kube_connection_detour(const KubeConnection *connection); /* NULL at home */
+void kube_connection_set_detour(KubeConnection *connection, const char *address);
+
+/* As kube_connection_send(), but to this address, or home for NULL. A detour must be allowed. */
+HttpRequest *kube_connection_send_to(KubeConnection *connection, const char *address,
+                                     const HttpRequestOptions *options);
 
 /* Note the generation when sending a request, and pass it back if the server responds with 401. The next
  * kube_connection_prepare() then fetches fresh credentials. The generation rises with each invalidation and

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* No clock is ever compared with another machine's. A standby measures, on its own clock, how long the Lease
  * has gone unchanged. A leader counts from the moment that it sent its last renewal, which is before any
- * standby can have seen that renewal. So the leader stops leading before a standby takes over. */
+ * standby can have seen that renewal. So the leader stops leading before a standby takes over.
+ *
+ * After an outage of the API server, a standby may find a renewal that it has not seen and that is long past.
+ * The holder's own timestamps tell how long after the previous renewal it was sent, so the Lease expires
+ * during the outage, and not a whole duration after its end. */
 
 #include "lib/kube/lease.h"
 
@@ -13,10 +17,13 @@ struct KubeLease {
     KubeLeaseOptions options; /* its strings point to the three copies below */
     char *namespace, *name, *identity;
 
-    Json *record;    /* the Lease object, as last seen */
-    bool missing;    /* the Lease has been deleted since, or never existed */
-    usec_t seen_at;  /* when we last saw its spec change */
-    usec_t tried_at; /* when the current request was made */
+    char *annotation_key, *annotation_value;
+
+    Json *record;      /* the Lease object, as last seen */
+    bool missing;      /* the Lease has been deleted since, or never existed */
+    usec_t seen_at;    /* when we last saw its spec change */
+    usec_t renewed_by; /* the latest time at which that change can have been sent */
+    usec_t tried_at;   /* when the current request was made */
     usec_t held_until;
 
     KubeRequest *request;
@@ -49,7 +56,7 @@ static bool record_is_ours(const KubeLease *lease) {
 /* Returns how long another holder's claim remains valid, or 0 if we may write the Lease now. */
 static usec_t lease_time_to_wait(const KubeLease *lease) {
     int64_t seconds = json_get_int(lease->record, "spec", "leaseDurationSeconds");
-    usec_t end = lease->seen_at + (usec_t) MIN(MAX(seconds, 0), INT32_MAX) * USEC_PER_SEC,
+    usec_t end = lease->renewed_by + (usec_t) MIN(MAX(seconds, 0), INT32_MAX) * USEC_PER_SEC,
            now = clock_monotonic();
 
     if (!record_holder(lease) || record_is_ours(lease) || now >= end)
@@ -57,9 +64,29 @@ static usec_t lease_time_to_wait(const KubeLease *lease) {
     return end - now;
 }
 
+/* The time between two renewals by one holder, on its own clock. USEC_INFINITY if that is not known. */
+static usec_t time_between(Json *earlier, Json *later) {
+    usec_t from, to;
+
+    if (!json_equal(json_get(earlier, "holderIdentity"), json_get(later, "holderIdentity")) ||
+        timestamp_parse(json_get_string(earlier, "renewTime"), &from) < 0 ||
+        timestamp_parse(json_get_string(later, "renewTime"), &to) < 0 || to <= from)
+        return USEC_INFINITY;
+    return to - from;
+}
+
 static void lease_observe(KubeLease *lease, Json *record) {
-    if (!json_equal(json_get(record, "spec"), json_get(lease->record, "spec")))
-        lease->seen_at = clock_monotonic();
+    Json *before = json_get(lease->record, "spec"), *spec = json_get(record, "spec");
+
+    if (!json_equal(before, spec)) {
+        usec_t now = clock_monotonic();
+
+        lease->renewed_by = lease->seen_at + MIN(time_between(before, spec), now - lease->seen_at);
+        lease->seen_at = now;
+    }
+    if (!json_equal(json_get(record, "metadata", "annotations"),
+                    json_get(lease->record, "metadata", "annotations")))
+        lease->changed = true;
 
     json_unref(lease->record);
     lease->record = json_ref(record);
@@ -108,7 +135,10 @@ static int on_timer(sd_event_source *source, uint64_t now, void *userdata) {
 static void lease_end_round(KubeLease *lease, int result, const char *message) {
     sd_event *event = kube_client_event(lease->client);
     usec_t spent = clock_monotonic() - lease->tried_at, wait = lease_time_to_wait(lease);
-    usec_t delay = lease->options.retry_period - MIN(spent, lease->options.retry_period);
+
+    /* An API server that waits for etcd may be back at any moment, and a failover may be waiting for that. */
+    usec_t period = lease->options.retry_period / (result == -EREMOTEIO ? 4 : 1);
+    usec_t delay = period - MIN(spent, period);
 
     if (result != lease->result) {
         lease->result = result;
@@ -154,7 +184,8 @@ static void on_written(KubeRequest *request, const KubeResponse *response, void 
     KubeLease *lease = userdata;
     bool raced = response->result == -ESTALE || response->result == -EEXIST;
 
-    if (raced && (kube_lease_held(lease) || lease->releasing)) {
+    /* The winner may be an earlier write of our own. */
+    if (response->result == -ESTALE || (raced && (kube_lease_held(lease) || lease->releasing))) {
         lease_read(lease);
         return;
     }
@@ -178,6 +209,7 @@ static void lease_send(KubeLease *lease, KubeVerb verb, Json *body, KubeDone on_
         .name = lease->name,
         .body = body,
         .urgent = true,
+        .repeat = true,
         /* A leader leaves itself time for a second attempt, on a new connection. */
         .timeout = lease->options.renew_deadline / (kube_lease_held(lease) ? 2 : 1),
     };
@@ -197,7 +229,14 @@ static void lease_write(KubeLease *lease) {
     bool ours = record_is_ours(lease);
 
     Json *metadata = lease->missing               ? JSON_OBJECT({"name", json_string(lease->name)})
-                                                  : json_ref(json_get(lease->record, "metadata"));
+                                                  : json_copy(json_get(lease->record, "metadata"));
+    if (lease->annotation_key) {
+        if (!json_get(metadata, "annotations"))
+            json_set(metadata, "annotations", json_new_object());
+        json_set(json_get(metadata, "annotations"), lease->annotation_key,
+                 json_string(lease->annotation_value));
+    }
+
     Json *claim = JSON_OBJECT({"holderIdentity", json_string(lease->releasing ? "" : lease->identity)},
                               {"leaseDurationSeconds", json_int(lease->releasing ? 1 : (int64_t) (lease->options.duration / USEC_PER_SEC))},
                               {"acquireTime", json_string(ours ? json_get_string(spec, "acquireTime") : now)},
@@ -246,6 +285,8 @@ void kube_lease_free(KubeLease *lease) {
     free(lease->namespace);
     free(lease->name);
     free(lease->identity);
+    free(lease->annotation_key);
+    free(lease->annotation_value);
     free(lease->holder);
     free(lease->message);
     free(lease);
@@ -257,6 +298,15 @@ bool kube_lease_held(const KubeLease *lease) {
 
 const char *kube_lease_holder(const KubeLease *lease) {
     return lease->holder;
+}
+
+Json *kube_lease_object(const KubeLease *lease) {
+    return lease->record;
+}
+
+void kube_lease_annotate(KubeLease *lease, const char *key, const char *value) {
+    text_replace(&lease->annotation_key, key);
+    text_replace(&lease->annotation_value, value);
 }
 
 const char *kube_lease_error(const KubeLease *lease) {

@@ -21,9 +21,9 @@ typedef struct KubeLeaseOptions {
     usec_t renew_deadline; /* a leader that has not renewed for this long stops leading */
     usec_t retry_period;   /* between a leader's renewals, and between a standby's reads */
 
-    /* Called from the event loop when kube_lease_held(), kube_lease_holder() or kube_lease_error() has
-     * changed. A lease that was lost may be won again later. The callback may call kube_lease_release(), but
-     * must not free the lease. */
+    /* Called from the event loop when kube_lease_held(), kube_lease_holder(), kube_lease_error() or an
+     * annotation has changed. A lease that was lost may be won again later. The callback may call
+     * kube_lease_release(), but must not free the lease. */
     void (*on_change)(KubeLease *lease, void *userdata);
     void *userdata;
 } KubeLeaseOptions;
@@ -42,6 +42,12 @@ bool kube_lease_held(const KubeLease *lease);
  * Either may be NULL. */
 const char *kube_lease_holder(const KubeLease *lease);
 const char *kube_lease_error(const KubeLease *lease);
+
+/* The Lease as it was last seen, or NULL. It is borrowed until the event loop next runs. */
+Json *kube_lease_object(const KubeLease *lease);
+
+/* Sets the one annotation that each later write of the Lease carries. */
+void kube_lease_annotate(KubeLease *lease, const char *key, const char *value);
 
 /* Leaves the election for good, and lets a standby take over at once. Call it after all work has stopped.
  * on_change is not called again. on_released runs from the event loop within renew_deadline, whether or not

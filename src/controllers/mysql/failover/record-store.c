@@ -25,8 +25,8 @@ struct RecordStore {
     bool has_status;
 
     RetryingRequest request;
-    char *event_message; /* about the record that is being written */
-    bool event_is_warning;
+    Record written; /* the record that is being written */
+    char *event_message;
 };
 
 RecordStore *record_store_new(ResourceHandle *handle, StepTrigger *trigger, void (*on_stored)(void *userdata),
@@ -44,6 +44,7 @@ void record_store_free(RecordStore *store) {
 
     retrying_request_done(&store->request);
     record_done(&store->record);
+    record_done(&store->written);
     free(store->error);
     free(store->uid);
     free(store->resource_version);
@@ -81,29 +82,47 @@ bool record_store_is_busy(const RecordStore *store) {
     return retrying_request_is_pending(&store->request);
 }
 
+static void store_announce(RecordStore *store) {
+    _cleanup_free_ char *message = TAKE_PTR(store->event_message);
+    bool warning = store->written.state == RECORD_FENCING && (store->written.election == ELECTION_FAILOVER ||
+                                                              store->written.election == ELECTION_FORCED);
+
+    record_done(&store->written);
+    store->on_stored(store->userdata);
+    resource_handle_emit_event(store->handle, warning, "TopologyChanged", message);
+}
+
 static void on_reread(KubeRequest *request, const KubeResponse *response, void *userdata) {
     RecordStore *store = userdata;
+    _cleanup_(record_done) Record found = {};
+
+    /* A write may have taken effect although it timed out, or although a copy of it was refused. */
+    bool stored = response->result >= 0 &&
+                  record_from_json(json_get(response->object, "status", "topology"), &found, NULL) >= 0 &&
+                  record_equal(&found, &store->written);
 
     if (response->result >= 0)
         resource_handle_update_cache(store->handle, NULL, response->object);
     retrying_request_finish_reread(&store->request);
+    if (stored)
+        store_announce(store);
 }
 
 static void on_written(KubeRequest *request, const KubeResponse *response, void *userdata) {
     RecordStore *store = userdata;
-    _cleanup_free_ char *message = TAKE_PTR(store->event_message);
-    bool stored = response->result >= 0, warning = store->event_is_warning;
+    bool stored = response->result >= 0;
 
     if (stored)
         resource_handle_update_cache(store->handle, NULL, response->object);
     retrying_request_finish(&store->request, response, "store the topology record");
+    if (stored)
+        return store_announce(store);
 
     /* The cache may be behind, and its watch is too slow to wait for. */
-    if (!stored)
-        return retrying_request_get_cluster(&store->request, on_reread, store);
-
-    store->on_stored(store->userdata);
-    resource_handle_emit_event(store->handle, warning, "TopologyChanged", message);
+    retrying_request_send(&store->request,
+                          (KubeCall){KUBE_GET, &api_kinds[API_KIND_CLUSTER].resource,
+                                     .name = resource_handle_name(store->handle), .repeat = true},
+                          on_reread, store);
 }
 
 /* The patch tests the epoch and not the resourceVersion, so that a write of the rest of the status cannot
@@ -135,11 +154,11 @@ void record_store_write(RecordStore *store, const Record *record, const char *ca
     _cleanup_free_ char *description = record_describe(record, name);
     free(store->event_message);
     store->event_message = xasprintf("%c%s; %s.", toupper((unsigned char) cause[0]), cause + 1, description);
-    store->event_is_warning = record->state == RECORD_FENCING &&
-                              (record->election == ELECTION_FAILOVER || record->election == ELECTION_FORCED);
+    record_assign(&store->written, record);
 
     retrying_request_send(&store->request,
                           (KubeCall){KUBE_JSON_PATCH, &api_kinds[API_KIND_CLUSTER].resource, .name = name,
-                                     .subresource = "status", .body = record_patch(store, record)},
+                                     .subresource = "status", .body = record_patch(store, record),
+                                     .repeat = true},
                           on_written, store);
 }
