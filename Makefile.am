@@ -59,6 +59,7 @@ libbase_a_SOURCES = \
 	src/lib/kube/request-metrics.c src/lib/kube/request-metrics.h \
 	src/lib/kube/resource.c src/lib/kube/resource.h \
 	src/lib/kube/response-body.c src/lib/kube/response-body.h \
+	src/lib/kube/server-choice.c src/lib/kube/server-choice.h \
 	src/lib/net/certificate.c src/lib/net/certificate.h \
 	src/lib/net/handshake-limiter.c src/lib/net/handshake-limiter.h \
 	src/lib/net/http-client.c src/lib/net/http-client.h \
@@ -82,6 +83,7 @@ libbase_a_SOURCES = \
 	src/lib/runtime/queue.c src/lib/runtime/queue.h \
 	src/lib/runtime/resource-handle.c src/lib/runtime/resource-handle.h \
 	src/lib/runtime/runtime.c src/lib/runtime/runtime.h \
+	src/lib/runtime/site.c src/lib/runtime/site.h \
 	src/lib/runtime/task.c src/lib/runtime/task.h
 
 libtopology_a_SOURCES = \
@@ -282,6 +284,7 @@ libcmd_mysqlopd_a_SOURCES = \
 	src/cmd/mysqlopd/http-endpoints.c src/cmd/mysqlopd/http-endpoints.h \
 	src/cmd/mysqlopd/leadership.c src/cmd/mysqlopd/leadership.h \
 	src/cmd/mysqlopd/options.c src/cmd/mysqlopd/options.h \
+	src/cmd/mysqlopd/site-watch.c src/cmd/mysqlopd/site-watch.h \
 	src/cmd/mysqlopd/status.c src/cmd/mysqlopd/status.h \
 	src/cmd/mysqlopd/upgradeable.c src/cmd/mysqlopd/upgradeable.h \
 	src/cmd/mysqlopd/dbus/bus.c src/cmd/mysqlopd/dbus/bus.h \
@@ -404,6 +407,8 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/verb-table.c src/cmd/mysqlopctl/verb-table.h \
 	src/cmd/mysqlopctl/wait.c src/cmd/mysqlopctl/wait.h \
 	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
+	src/cmd/mysqlopctl/doctor/finding.c src/cmd/mysqlopctl/doctor/finding.h \
+	src/cmd/mysqlopctl/doctor/survival.c src/cmd/mysqlopctl/doctor/survival.h \
 	src/cmd/mysqlopctl/import/convert.c src/cmd/mysqlopctl/import/convert.h \
 	src/cmd/mysqlopctl/import/definers.c src/cmd/mysqlopctl/import/definers.h \
 	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
@@ -629,6 +634,7 @@ check_PROGRAMS = \
 	tests/unit/lib/test-kubeconfig \
 	tests/unit/lib/test-quantity \
 	tests/unit/lib/test-runtime \
+	tests/unit/lib/test-site \
 	tests/unit/lib/test-yaml \
 	tests/unit/mysql/test-live-settings \
 	tests/unit/mysql/test-privileges \

@@ -6,6 +6,7 @@
 #include "api/names.h"
 #include "cmd/mysqlopd/controllers.h"
 #include "cmd/mysqlopd/leadership.h"
+#include "cmd/mysqlopd/site-watch.h"
 #include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
@@ -23,6 +24,7 @@ struct ControllerManager {
     char **namespaces;
     char *lease_namespace;
     char *node;
+    bool node_is_host_name;
     char *agent_image;
 
     char *identity;
@@ -33,15 +35,23 @@ struct ControllerManager {
     Upgradeable *upgradeable;
     Runtime *runtime;
     Leadership *leadership;
+    SiteWatch *site_watch;
 
     sd_event_source *stop_timer; /* NULL until the manager is told to stop */
 };
+
+static void on_state(void *userdata) {
+    ControllerManager *manager = userdata;
+
+    manager->hooks.on_state(manager->hooks.userdata);
+}
 
 int controller_manager_new(sd_event *event, const Options *options, const ControllerManagerHooks *hooks,
                            ControllerManager **ret, Error *error) {
     _cleanup_(controller_manager_freep) ControllerManager *manager = new0(ControllerManager, 1);
     _cleanup_strv_ char **controllers = options_split(options->controllers);
-    const KubeClientOptions client = {options->kubeconfig, options->context, FIELD_MANAGER};
+    const KubeClientOptions client = {options->kubeconfig, options->context, FIELD_MANAGER,
+                                      .on_moved = on_state, .userdata = manager};
     struct utsname host = {};
 
     uname(&host);
@@ -51,10 +61,11 @@ int controller_manager_new(sd_event *event, const Options *options, const Contro
         .namespaces = options_split(options->namespaces),
         .lease_namespace = xstrdup(options->lease_namespace),
         .node = xstrdup(options->node_name ?: host.nodename),
+        .node_is_host_name = !options->node_name,
         .agent_image = xstrdup(options->agent_image),
     };
     manager->identity = leadership_identity(manager->node);
-    manager->operator_info = (OperatorInfo){.agent_image = manager->agent_image, .node = manager->node};
+    manager->operator_info = (OperatorInfo){.agent_image = manager->agent_image};
 
     int r = controllers_choose(controllers, &manager->controllers, error);
     if (r < 0)
@@ -72,12 +83,14 @@ void controller_manager_free(ControllerManager *manager) {
     if (!manager)
         return;
 
+    site_watch_free(manager->site_watch);
     upgradeable_free(manager->upgradeable);
     kube_recorder_free(manager->recorder);
     runtime_free(manager->runtime);
     leadership_free(manager->leadership);
     kube_client_free(manager->client);
     sd_event_source_disable_unref(manager->stop_timer);
+    site_done(&manager->operator_info.site);
     free(manager->controllers);
     free(manager->namespace_list);
     strv_free(manager->namespaces);
@@ -88,12 +101,31 @@ void controller_manager_free(ControllerManager *manager) {
     free(manager);
 }
 
+static void on_operator_info(void *userdata) {
+    ControllerManager *manager = userdata;
+
+    if (!manager->stop_timer)
+        runtime_set_lease(manager->runtime, leadership_lease(manager->leadership));
+}
+
 static void on_leadership(void *userdata) {
     ControllerManager *manager = userdata;
 
-    manager->operator_info.standby_node = leadership_standby_node(manager->leadership);
-    runtime_set_lease(manager->runtime, leadership_lease(manager->leadership));
-    manager->hooks.on_state(manager->hooks.userdata);
+    site_watch_refresh(manager->site_watch);
+    on_operator_info(manager);
+    on_state(manager);
+}
+
+static void on_nodes(void *userdata) {
+    ControllerManager *manager = userdata;
+
+    site_watch_refresh(manager->site_watch);
+}
+
+static void on_resource(const Controller *controller, Json *old, Json *current, void *userdata) {
+    ControllerManager *manager = userdata;
+
+    manager->hooks.on_resource(controller, old, current, manager->hooks.userdata);
 }
 
 int controller_manager_start(ControllerManager *manager, Error *error) {
@@ -108,13 +140,27 @@ int controller_manager_start(ControllerManager *manager, Error *error) {
         .operator_info = &manager->operator_info,
         .controllers = manager->controllers,
         .namespaces = manager->namespaces,
-        .on_resource = manager->hooks.on_resource,
-        .on_state = manager->hooks.on_state,
-        .userdata = manager->hooks.userdata,
+        .on_resource = on_resource,
+        .on_state = on_state,
+        .on_nodes = on_nodes,
+        .userdata = manager,
     });
 
     log_info("mysqlopd " PACKAGE_VERSION " uses the API server at %s.", kube_client_server(manager->client));
-    return leadership_new(&leadership, &manager->leadership, error);
+    int r = leadership_new(&leadership, &manager->leadership, error);
+    if (r < 0)
+        return r;
+
+    manager->site_watch = site_watch_new(&(SiteWatchOptions){
+        .runtime = manager->runtime,
+        .leadership = manager->leadership,
+        .host = manager->node,
+        .host_may_differ = manager->node_is_host_name,
+        .site = &manager->operator_info.site,
+        .on_change = on_operator_info,
+        .userdata = manager,
+    });
+    return 0;
 }
 
 static int on_stop_timer(sd_event_source *source, usec_t now, void *userdata) {
@@ -147,8 +193,8 @@ void controller_manager_set_agent_image(ControllerManager *manager, const char *
     bool changed = text_replace(&manager->agent_image, image);
 
     manager->operator_info.agent_image = manager->agent_image;
-    if (changed && !manager->stop_timer)
-        on_leadership(manager);
+    if (changed)
+        on_operator_info(manager);
 }
 
 DaemonState controller_manager_state(const ControllerManager *manager) {

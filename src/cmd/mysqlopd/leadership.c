@@ -27,6 +27,7 @@ struct Leadership {
     bool leading;
     char *holder;
     bool failing;
+    char *annotation; /* the value of ANNOTATION_HOLDER_NODE, or NULL */
 
     KubeLease *standby_lease; /* held or competed for while another daemon leads */
     bool standby_releasing;
@@ -45,9 +46,8 @@ char *leadership_identity(const char *node) {
     return xasprintf("%s_%s", node, suffix);
 }
 
-static void leadership_set_standby(Leadership *leadership, const char *identity) {
-    const char *end = identity ? strrchr(identity, '_') : NULL;
-    _cleanup_free_ char *node = end ? xstrndup(identity, (size_t) (end - identity)) : NULL;
+static void leadership_set_standby(Leadership *leadership, Json *lease) {
+    _cleanup_free_ char *node = site_lease_host(lease);
 
     if (!text_replace(&leadership->standby_node, node))
         return;
@@ -75,11 +75,11 @@ static void on_standby_changed(KubeInformer *informer, Json *old, Json *current,
     timestamp_parse(json_get_string(current, "spec", "renewTime"), &renewed);
     if (streq(holder, leadership->options.identity) ||
         (!old && renewed + STANDBY_DURATION < clock_realtime()))
-        holder = NULL;
+        current = NULL;
 
     timer_arm(kube_client_event(leadership->options.client), &leadership->standby_timer, STANDBY_DURATION,
               on_standby_expired, leadership);
-    leadership_set_standby(leadership, holder);
+    leadership_set_standby(leadership, current);
 }
 
 static void leadership_watch_standby(Leadership *leadership) {
@@ -116,8 +116,17 @@ static void leadership_leave_standby(Leadership *leadership) {
 }
 
 static void on_standby_lease(KubeLease *lease, void *userdata) {
+    Leadership *leadership = userdata;
+
     if (kube_lease_error(lease))
         log_debug("Cannot hold Lease " LEASE_STANDBY ": %s", kube_lease_error(lease));
+    leadership->options.on_change(leadership->options.userdata);
+}
+
+static void leadership_annotate(Leadership *leadership) {
+    kube_lease_annotate(leadership->lease, ANNOTATION_HOLDER_NODE, leadership->annotation);
+    if (leadership->standby_lease)
+        kube_lease_annotate(leadership->standby_lease, ANNOTATION_HOLDER_NODE, leadership->annotation);
 }
 
 static void leadership_stand_by(Leadership *leadership) {
@@ -134,6 +143,7 @@ static void leadership_stand_by(Leadership *leadership) {
 
     if (!leadership->standby_lease)
         kube_lease_new(leadership->options.client, &options, &leadership->standby_lease, NULL);
+    leadership_annotate(leadership);
 }
 
 static void on_lease(KubeLease *lease, void *userdata) {
@@ -191,6 +201,7 @@ void leadership_free(Leadership *leadership) {
     kube_informer_free(leadership->standby_watch);
     sd_event_source_disable_unref(leadership->standby_timer);
     free(leadership->standby_node);
+    free(leadership->annotation);
     free(leadership->holder);
     free(leadership);
 }
@@ -199,8 +210,25 @@ const KubeLease *leadership_lease(const Leadership *leadership) {
     return leadership->lease;
 }
 
-const char *leadership_standby_node(const Leadership *leadership) {
-    return leadership->standby_node;
+void leadership_set_node(Leadership *leadership, const char *node) {
+    free(leadership->annotation);
+    leadership->annotation = xasprintf("%s %s", leadership->options.identity, node);
+    leadership_annotate(leadership);
+}
+
+static void add_holder(const Leadership *leadership, const KubeLease *lease, Site *site) {
+    if (!lease || streq(kube_lease_holder(lease), leadership->options.identity))
+        return;
+
+    _cleanup_free_ char *host = site_lease_host(kube_lease_object(lease));
+    site_add_daemon(site, host);
+}
+
+void leadership_add_other_daemons(const Leadership *leadership, Site *site) {
+    add_holder(leadership, leadership->lease, site);
+    if (!leadership->standby_releasing)
+        add_holder(leadership, leadership->standby_lease, site);
+    site_add_daemon(site, leadership->standby_node);
 }
 
 static void on_lease_released(KubeLease *lease, void *userdata) {

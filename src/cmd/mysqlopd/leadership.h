@@ -5,11 +5,11 @@
  * leader runs passes. The others are standbys.
  *
  * Standbys also compete for a second Lease, "mysqlopd-standby", which the leader watches. That is how the
- * leader learns whether a standby exists and where it runs. A MySQLCluster's FailoverReady condition needs to
- * know this: if the only daemon runs on the primary's node, nothing is left to fail over when that
- * node dies. */
+ * leader learns whether a standby exists and where it runs. The site (lib/runtime/site.h) needs to know
+ * this: if the only daemon runs on a primary's node, nothing is left to fail over when that node dies. */
 
 #include "lib/kube/lease.h"
+#include "lib/runtime/site.h"
 
 typedef struct Leadership Leadership;
 
@@ -30,9 +30,11 @@ void leadership_free(Leadership *leadership);
 
 const KubeLease *leadership_lease(const Leadership *leadership);
 
-/* The node of a standby, or NULL if none is known. Only a daemon that has been the leader watches for one.
- * Valid until the next on_change. */
-const char *leadership_standby_node(const Leadership *leadership);
+/* Tells the other daemons this one's node, if that differs from the host in its identity. */
+void leadership_set_node(Leadership *leadership, const char *node);
+
+/* Adds the leader and the standby that holds the second Lease, unless they are this daemon. */
+void leadership_add_other_daemons(const Leadership *leadership, Site *site);
 
 /* Releases both Leases, and then calls on_released with the options' userdata. on_change is not
  * called again. */

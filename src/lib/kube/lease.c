@@ -230,7 +230,7 @@ static void lease_write(KubeLease *lease) {
 
     Json *metadata = lease->missing               ? JSON_OBJECT({"name", json_string(lease->name)})
                                                   : json_copy(json_get(lease->record, "metadata"));
-    if (lease->annotation_key) {
+    if (lease->annotation_value) {
         if (!json_get(metadata, "annotations"))
             json_set(metadata, "annotations", json_new_object());
         json_set(json_get(metadata, "annotations"), lease->annotation_key,

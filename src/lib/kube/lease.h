@@ -46,7 +46,7 @@ const char *kube_lease_error(const KubeLease *lease);
 /* The Lease as it was last seen, or NULL. It is borrowed until the event loop next runs. */
 Json *kube_lease_object(const KubeLease *lease);
 
-/* Sets the one annotation that each later write of the Lease carries. */
+/* Sets the one annotation that each later write of the Lease carries. A NULL value means none. */
 void kube_lease_annotate(KubeLease *lease, const char *key, const char *value);
 
 /* Leaves the election for good, and lets a standby take over at once. Call it after all work has stopped.

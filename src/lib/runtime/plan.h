@@ -32,12 +32,12 @@
 
 #include "lib/base/clock.h"
 #include "lib/runtime/kind.h"
+#include "lib/runtime/site.h"
 
 /* Facts about the running operator, which are the same for every resource. */
 typedef struct OperatorInfo {
     const char *agent_image;
-    const char *node;         /* where this daemon runs: a node, or a host outside the Kubernetes cluster */
-    const char *standby_node; /* where a standby daemon runs; NULL if there is none */
+    Site site;
 } OperatorInfo;
 
 /* Something that is wrong, as the reason and message of a condition. It owns the message, and borrows the

@@ -8,6 +8,7 @@
 #include "api/names.h"
 #include "client/change.h"
 #include "client/view-field.h"
+#include "cmd/mysqlopctl/doctor/survival.h"
 #include "cmd/mysqlopctl/install/daemon-kubeconfig.h"
 #include "cmd/mysqlopctl/install/images.h"
 #include "cmd/mysqlopctl/install/manifests.h"
@@ -19,66 +20,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "protocol/agent.h"
-
-#define LISTED_MAX 4
-
-typedef enum CheckResult {
-    CHECK_OK,
-    CHECK_WARNING,
-    CHECK_FAILED,
-    CHECK_SKIPPED,
-} CheckResult;
-
-typedef struct Doctor {
-    const Options *options;
-    Transport *api;       /* an API transport, with the caller's own rights */
-    bool daemon_is_local; /* mysqlopd runs on this host, so this host must reach the pods */
-    Json *manifests;      /* those of the controllers that are checked */
-    const char *check;    /* the name of the check that is running */
-    Json *findings;       /* an array of objects: check result message remedy */
-} Doctor;
-
-static const struct {
-    const char *name;
-    Colour colour;
-} results[] = {
-    [CHECK_OK] = {"ok", COLOUR_GOOD},
-    [CHECK_WARNING] = {"warning", COLOUR_WARNING},
-    [CHECK_FAILED] = {"failed", COLOUR_BAD},
-    [CHECK_SKIPPED] = {"skipped", COLOUR_NONE},
-};
-
-/* The remedy may be NULL. */
-_printf_(4, 5) static void add_finding(Doctor *doctor, CheckResult outcome, const char *remedy,
-                                       const char *format, ...) {
-    va_list arguments;
-
-    va_start(arguments, format);
-    _cleanup_free_ char *message = xvasprintf(format, arguments);
-    va_end(arguments);
-
-    json_append(doctor->findings,
-                JSON_OBJECT(
-        {"check", json_string(doctor->check)},
-        {"result", json_string(results[outcome].name)},
-        {"message", view_string(message)},
-        {"remedy", view_string(remedy)}));
-}
-
-/* Lists the first few items, and how many more there are. The caller frees the result. */
-static char *summarize_list(char *const *items) {
-    size_t count = 0;
-    Buffer text = {};
-
-    STRV_FOREACH (item, items) {
-        if (count < LISTED_MAX)
-            buffer_printf(&text, "%s%s", count > 0 ? ", " : "", *item);
-        count++;
-    }
-    if (count > LISTED_MAX)
-        buffer_printf(&text, " and %zu more", count - LISTED_MAX);
-    return buffer_steal(&text);
-}
 
 /* The checks that come first: the daemon, and the caller's own access to Kubernetes. */
 
@@ -95,6 +36,7 @@ static char *check_daemon(Doctor *doctor) {
 
     const char *problem = r < 0 ? error_message(&error, r) : json_get_string(daemon, "problem");
     const char *leader = json_get_string(daemon, "leader");
+    doctor->leader = isempty(problem) ? xstrdup(leader) : NULL;
     doctor->daemon_is_local = !isempty(json_get_string(daemon, "version"));
 
     if (doctor->daemon_is_local && !isempty(problem))
@@ -484,8 +426,8 @@ static const struct {
     const char *name;
     int (*run)(Doctor *doctor, Error *error);
 } checks[] = {
-    {"crds", check_crds},     {"rights", check_rights}, {"storage", check_storage},
-    {"images", check_images}, {"route", check_route},
+    {"crds", check_crds},   {"rights", check_rights}, {"storage", check_storage},  {"images", check_images},
+    {"route", check_route}, {"site", check_site},     {"cluster", check_clusters},
 };
 
 static void run_checks(Doctor *doctor) {
@@ -507,26 +449,6 @@ static void run_checks(Doctor *doctor) {
     }
 }
 
-static void render_finding(Page *page, Json *finding) {
-    const char *result = json_get_string(finding, "result"), *remedy = json_get_string(finding, "remedy");
-
-    ARRAY_FOREACH (outcome, results, ELEMENTSOF(results))
-        if (streq(outcome->name, result))
-            page_literal(page, outcome->colour, "%-7s", result);
-    page_literal(page, COLOUR_BOLD, "  %-7s", json_get_string(finding, "check"));
-    page_literal(page, COLOUR_NONE, "  ");
-
-    size_t indent = page->column;
-    page_hang(page);
-    page_line(page, COLOUR_NONE, "%s", json_get_string(finding, "message"));
-    if (isempty(remedy))
-        return;
-
-    page_literal(page, COLOUR_NONE, "%*s", (int) indent, "");
-    page_hang(page);
-    page_line(page, COLOUR_BOLD, "%s", remedy);
-}
-
 static int run_doctor(const Options *options, Error *error) {
     _cleanup_json_ Json *manifests = NULL, *findings = json_new_array();
     _cleanup_page_ Page page = output_line_page(options);
@@ -543,6 +465,7 @@ static int run_doctor(const Options *options, Error *error) {
     Doctor doctor = {.options = options, .manifests = manifests, .findings = findings};
     run_checks(&doctor);
     transport_free(doctor.api);
+    free(doctor.leader);
 
     JSON_ARRAY_FOREACH (finding, findings)
         render_finding(&page, finding);
@@ -550,7 +473,7 @@ static int run_doctor(const Options *options, Error *error) {
         output_data(options, findings);
     else
         output_show(options, &page);
-    return json_find(findings, "result", results[CHECK_FAILED].name) ? EXIT_NOT_HEALTHY : EXIT_FINE;
+    return findings_have_failure(findings) ? EXIT_NOT_HEALTHY : EXIT_FINE;
 }
 
 const Verb doctor_verb = {

@@ -6,20 +6,73 @@
 #include "lib/base/text.h"
 #include "topology/election/describe.h"
 
-/* One of the two names may have a domain that the other lacks. */
-static bool same_host(const char *a, const char *b) {
-    if (!a || !b)
-        return false;
+static const char *member_node(const Observation *seen, int member) {
+    return pod_node(member_pod(seen, member));
+}
 
-    size_t length = MIN(strlen(a), strlen(b));
-    return strncasecmp(a, b, length) == 0 && strchr(".", a[length]) && strchr(".", b[length]);
+static MemberSet members_on(const Observation *seen, MemberSet among, const char *node) {
+    MemberSet members = 0;
+
+    MEMBER_FOREACH (m, among)
+        if (streq(member_node(seen, m), node))
+            members |= MEMBER_BIT(m);
+    return members;
+}
+
+static MemberSet acknowledging_replicas(const FailoverState *failover) {
+    const Record *record = failover->record;
+    MemberSet members = 0;
+
+    MEMBER_FOREACH (m, record_voters(record) & record_members_with(record, MEMBERSHIP_FULL))
+        if (failover_report(failover, m) && failover_report(failover, m)->following)
+            members |= MEMBER_BIT(m);
+    return members;
+}
+
+static void check_primary_node(const Observation *seen, const FailoverState *failover, const char *node,
+                               Trouble *trouble) {
+    const Site *site = &seen->operator_info->site;
+    const char *remedy = NULL;
+
+    SiteRisk risk = site_risk(site, node);
+    if (risk == SITE_RISK_NONE)
+        return;
+
+    MEMBER_FOREACH (m, acknowledging_replicas(failover) & ~failover->leaving)
+        if (site_risk(site, member_node(seen, m)) == SITE_RISK_NONE)
+            remedy =
+                "The primary is about to be moved to another node, once a replica there is current and no "
+                "long write runs.";
+
+    trouble_set(trouble, risk == SITE_RISK_ONLY_DAEMON ? "DaemonOnPrimaryNode" : "ControlPlaneOnPrimaryNode",
+                "The primary's node %s %s, so no failover could follow its loss. %s", node,
+                site_risk_describe(risk), remedy ?: site_risk_remedy(risk));
+}
+
+/* Commits wait for fewer replicas only once a daemon has stored that in the record. */
+static void check_replica_nodes(const Observation *seen, const FailoverState *failover,
+                                const char *primary_node, Trouble *trouble) {
+    MemberSet replicas = acknowledging_replicas(failover);
+
+    MEMBER_FOREACH (m, replicas) {
+        const char *node = member_node(seen, m);
+        SiteRisk risk = site_risk(&seen->operator_info->site, node);
+
+        if (risk != SITE_RISK_NONE &&
+            member_count(replicas & ~members_on(seen, replicas, node)) < failover->record->acks)
+            trouble_set(
+                trouble, "WritesDependOnNode",
+                "The cluster would survive the loss of the primary's node %s, but not that of %s. That "
+                "node %s, so commits would wait for %s-%d until it returned. %s",
+                primary_node, node, site_risk_describe(risk), failover->input.name, m,
+                risk == SITE_RISK_ONLY_DAEMON ? site_risk_remedy(risk) : "Add a member on a third node.");
+    }
 }
 
 void failover_ready_check(const Observation *seen, const FailoverState *failover, Trouble *trouble) {
     const DecisionInput *input = &failover->input;
-    const OperatorInfo *operator_info = seen->operator_info;
-    const char *node = pod_node(member_pod(seen, failover->record->primary.member));
-    MemberSet neighbours = 0;
+    int primary = failover->record->primary.member;
+    const char *node = member_node(seen, primary);
 
     Blocker blocker = topology_survives(input, 0);
     if (blocker.cause != CAUSE_NONE) {
@@ -30,9 +83,7 @@ void failover_ready_check(const Observation *seen, const FailoverState *failover
     if (!node)
         return;
 
-    MEMBER_FOREACH (member, MEMBERS_ALL & ~MEMBER_BIT(failover->record->primary.member))
-        if (streq(pod_node(member_pod(seen, member)), node))
-            neighbours |= MEMBER_BIT(member);
+    MemberSet neighbours = members_on(seen, MEMBERS_ALL & ~MEMBER_BIT(primary), node);
     if (neighbours && topology_survives(input, neighbours).cause != CAUSE_NONE)
         trouble_set(
             trouble, "MembersShareNode",
@@ -40,15 +91,13 @@ void failover_ready_check(const Observation *seen, const FailoverState *failover
             "failover.",
             input->name, __builtin_ctz(neighbours), node);
 
-    if (same_host(operator_info->node, node) &&
-        (!operator_info->standby_node || same_host(operator_info->standby_node, node)))
-        trouble_set(
-            trouble, "DaemonOnPrimaryNode",
-            "mysqlopd runs on the primary's node %s, with no standby elsewhere. Start a second mysqlopd on "
-            "another host, or switch over.",
-            node);
+    check_primary_node(seen, failover, node, trouble);
+    check_replica_nodes(seen, failover, node, trouble);
 }
 
 const char *failover_ready_message(const Observation *seen) {
-    return "The cluster would survive the loss of the primary's node.";
+    if (seen->operator_info->site.state == SITE_KNOWN)
+        return "The cluster would survive the loss of the primary's node.";
+    return "The cluster would survive the loss of the primary's node if the control plane did. mysqlopd has "
+           "not been able to check where that runs.";
 }

@@ -102,6 +102,7 @@ static bool node_is_cordoned(ResourceHandle *handle, const char *name) {
 }
 
 void member_pods_update(PodFacts pods[static MEMBERS_MAX], ResourceHandle *handle, const ClusterSpec *spec) {
+    const Site *site = &runtime_operator_info(resource_handle_runtime(handle))->site;
     const char *cluster = resource_handle_name(handle);
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
@@ -112,6 +113,7 @@ void member_pods_update(PodFacts pods[static MEMBERS_MAX], ResourceHandle *handl
 
         pod_facts_update(&pods[m], pod, spec);
         pods[m].cordoned = node_is_cordoned(handle, pod_node(pod));
+        pods[m].ill_placed = site_risk(site, pod_node(pod)) != SITE_RISK_NONE;
         pods[m].has_volume = claim && !object_is_deleted(claim) && !claim_is_unbound(claim);
     }
 }

@@ -24,11 +24,12 @@ typedef struct PodFacts {
     bool other_settings; /* was made with other settings than the spec has */
 
     bool cordoned;        /* its node is */
+    bool ill_placed;      /* the loss of its node would take failover with it */
     bool has_volume;      /* the member has a bound claim, which may hold data */
     usec_t missing_since; /* on the real-time clock; 0 unless the pod is expected and does not exist */
 } PodFacts;
 
-/* Sets all but the last three fields. The pod may be NULL. Without a spec, no pod counts as outdated. */
+/* Sets all but the last four fields. The pod may be NULL. Without a spec, no pod counts as outdated. */
 void pod_facts_update(PodFacts *facts, Json *pod, const ClusterSpec *spec);
 
 /* Reads the facts of every member from the cache. The spec may be NULL. */

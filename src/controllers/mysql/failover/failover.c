@@ -31,6 +31,7 @@ struct Failover {
     MemberLink members[MEMBERS_MAX];
     usec_t resume_until; /* USEC_INFINITY until a mysqld runs again, and 0 once the primary takes writes */
     usec_t decided_at;
+    usec_t ill_placed_since; /* 0 while this daemon does not lead */
     FailoverState state;
 };
 
@@ -216,6 +217,8 @@ bool failover_prepare_input(Failover *failover, const ClusterConfig *config,
             .leaving = state->leaving & MEMBER_BIT(m),
             .keeps_address = member_keeps_address(&failover->members[m], contact),
         };
+        if (pods[m].ill_placed)
+            ret->ill_placed |= MEMBER_BIT(m);
     }
     return true;
 }
@@ -258,12 +261,27 @@ static usec_t update_waited_for_writes(Failover *failover) {
            (state->decision.switchover == SWITCHOVER_AWAITS_WRITE ? passed : 0);
 }
 
+/* Only time as the leader counts. While the API server is down, every other daemon seems to have gone. */
+static usec_t update_ill_placed_for(Failover *failover, MemberSet ill_placed) {
+    usec_t now = clock_monotonic();
+
+    if (!runtime_leads(resource_handle_runtime(failover->handle))) {
+        failover->ill_placed_since = 0;
+        return 0;
+    }
+    if (failover->ill_placed_since == 0 || ill_placed != failover->state.input.ill_placed)
+        failover->ill_placed_since = now;
+    return now - failover->ill_placed_since;
+}
+
 void failover_decide(Failover *failover, const DecisionInput *input, bool stopped) {
     FailoverState *state = &failover->state;
     usec_t waited_for_writes = update_waited_for_writes(failover);
+    usec_t ill_placed_for = update_ill_placed_for(failover, input->ill_placed);
 
     state->input = *input;
     state->input.waited_for_writes = waited_for_writes;
+    state->input.ill_placed_for = ill_placed_for;
     state->input.resuming = update_resuming(failover, stopped);
 
     decision_done(&state->decision);
@@ -325,6 +343,12 @@ void failover_stop_sending(Failover *failover) {
 
 void failover_store_record(Failover *failover) {
     const FailoverState *state = &failover->state;
+    const Site *site = &runtime_operator_info(resource_handle_runtime(failover->handle))->site;
+
+    /* The first primary is chosen by where the members run. A step follows once that has been read. */
+    if (state->decision.record.election == ELECTION_BOOTSTRAP && state->record->epoch == 0 &&
+        site->state == SITE_PENDING)
+        return;
 
     if (state->decision.record.epoch > 0 && state->links_tried)
         record_store_write(failover->store, &state->decision.record, state->decision.change);

@@ -105,7 +105,7 @@ static const char *reason(const char *type) {
 }
 
 static void set_up(void) {
-    operator_info = (OperatorInfo){"agent:2", "elsewhere"};
+    operator_info = (OperatorInfo){"agent:2"};
     failover = (FailoverState){.record = &record, .decided = true, .links_tried = true};
     goal = (RolloutGoal){};
     cluster = (ClusterObservation){
@@ -297,10 +297,41 @@ static const struct {
 };
 
 START_TEST(some_daemon_has_to_survive_too) {
-    operator_info.node = placements[_i].leader;
-    operator_info.standby_node = placements[_i].standby;
+    site_add_daemon(&operator_info.site, placements[_i].leader);
+    site_add_daemon(&operator_info.site, placements[_i].standby);
     decide();
     ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), placements[_i].reason);
+    site_done(&operator_info.site);
+}
+END_TEST
+
+static void assert_failover_ready(const char *expected, const char *words) {
+    decide();
+    Json *condition = json_find(json_get(plan.status, "conditions"), "type", CONDITION_FAILOVER_READY);
+    const char *message = json_get_string(condition, "message");
+
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), expected);
+    ck_assert_msg(strstr(message, words), "%s", message);
+}
+
+START_TEST(the_control_plane_has_to_survive_too) {
+    Site *site = &operator_info.site;
+
+    assert_failover_ready("WouldSurvive", "has not been able to check");
+
+    *site = (Site){SITE_KNOWN, .servers = strv_split("n1", " ")};
+    assert_failover_ready("WouldSurvive", "the primary's node.");
+
+    put(member_pod(&seen, 2), "/spec/nodeName", json_string("n1"));
+    assert_failover_ready("WritesDependOnNode", "node n0, but not that of n1");
+    put(member_pod(&seen, 2), "/spec/nodeName", json_string("n2"));
+
+    text_replace(&site->servers[0], "n0");
+    assert_failover_ready("ControlPlaneOnPrimaryNode", "about to be moved");
+
+    site->quorum = strv_split("n1 n2", " ");
+    assert_failover_ready("ControlPlaneOnPrimaryNode", "on three nodes");
+    site_done(site);
 }
 END_TEST
 
@@ -570,6 +601,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_service_never_goes_back_to_an_older_record);
     tcase_add_test(tests, members_on_one_node_cannot_fail_over_but_can_be_drained);
     tcase_add_loop_test(tests, some_daemon_has_to_survive_too, 0, ELEMENTSOF(placements));
+    tcase_add_test(tests, the_control_plane_has_to_survive_too);
     tcase_add_test(tests, a_silent_agent_in_a_running_pod_is_named);
     tcase_add_test(tests, a_lost_secret_is_restored_or_reported_and_never_generated_again);
     tcase_add_test(tests, a_pod_counts_as_missing_only_while_it_is_expected);
