@@ -1282,6 +1282,15 @@ spec:
           - list
           - watch
         - apiGroups:
+          - discovery.k8s.io
+          resources:
+          - endpointslices
+          resourceNames:
+          - kubernetes
+          verbs:
+          - list
+          - watch
+        - apiGroups:
           - storage.k8s.io
           resources:
           - storageclasses
