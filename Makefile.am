@@ -17,7 +17,8 @@ SYSTEM_LIBS = $(CURL_LIBS) $(MHD_LIBS) $(MARIADB_LIBS) $(CRYPTO_LIBS) $(YAML_LIB
 	$(SYSTEMD_LIBS) $(ARCHIVE_LIBS) $(HIREDIS_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) $(EXPAT_LIBS)
 
 # And one for each program, with all of it but main(), so that the unit tests can link it too.
-COMMANDS = libcmd-mysqlopd.a libcmd-mysqlop-agent.a libcmd-mysqlop-backup.a libcmd-mysqlopctl.a
+COMMANDS = libcmd-mysqlopd.a libcmd-mysqlop-agent.a libcmd-mysqlop-backup.a libcmd-mysqlop-router.a \
+	libcmd-mysqlopctl.a
 
 noinst_LIBRARIES = $(COMMANDS) $(LAYERS)
 
@@ -399,6 +400,20 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/verify/tablespace.c src/cmd/mysqlop-backup/verify/tablespace.h \
 	src/cmd/mysqlop-backup/verify/verify.c src/cmd/mysqlop-backup/verify/verify.h
 
+libcmd_mysqlop_router_a_SOURCES = \
+	src/cmd/mysqlop-router/address-book.c src/cmd/mysqlop-router/address-book.h \
+	src/cmd/mysqlop-router/balancer.c src/cmd/mysqlop-router/balancer.h \
+	src/cmd/mysqlop-router/forwarder.c src/cmd/mysqlop-router/forwarder.h \
+	src/cmd/mysqlop-router/member-link.c src/cmd/mysqlop-router/member-link.h \
+	src/cmd/mysqlop-router/members.c src/cmd/mysqlop-router/members.h \
+	src/cmd/mysqlop-router/relay.c src/cmd/mysqlop-router/relay.h \
+	src/cmd/mysqlop-router/resolver.c src/cmd/mysqlop-router/resolver.h \
+	src/cmd/mysqlop-router/router.c src/cmd/mysqlop-router/router.h \
+	src/cmd/mysqlop-router/routes.c src/cmd/mysqlop-router/routes.h \
+	src/cmd/mysqlop-router/state-file.c src/cmd/mysqlop-router/state-file.h \
+	src/cmd/mysqlop-router/statistics.c src/cmd/mysqlop-router/statistics.h \
+	src/cmd/mysqlop-router/stream-parser.c src/cmd/mysqlop-router/stream-parser.h
+
 libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/complete.c src/cmd/mysqlopctl/complete.h \
 	src/cmd/mysqlopctl/exit-status.h \
@@ -453,7 +468,7 @@ libcmd_mysqlopctl_a_SOURCES = \
 # ---- programs
 
 bin_PROGRAMS = mysqlopd mysqlopctl
-pkglibexec_PROGRAMS = mysqlop-agent mysqlop-backup
+pkglibexec_PROGRAMS = mysqlop-agent mysqlop-backup mysqlop-router
 
 mysqlopd_SOURCES = src/cmd/mysqlopd/main.c
 mysqlopd_LDADD = libcmd-mysqlopd.a $(LAYERS) $(SYSTEM_LIBS)
@@ -463,6 +478,9 @@ mysqlop_agent_LDADD = libcmd-mysqlop-agent.a $(LAYERS) $(SYSTEM_LIBS)
 
 mysqlop_backup_SOURCES = src/cmd/mysqlop-backup/main.c
 mysqlop_backup_LDADD = libcmd-mysqlop-backup.a $(LAYERS) $(SYSTEM_LIBS)
+
+mysqlop_router_SOURCES = src/cmd/mysqlop-router/main.c
+mysqlop_router_LDADD = libcmd-mysqlop-router.a libcmd-mysqlop-agent.a $(LAYERS) $(SYSTEM_LIBS)
 
 mysqlopctl_SOURCES = src/cmd/mysqlopctl/main.c
 mysqlopctl_LDADD = libcmd-mysqlopctl.a $(LAYERS) $(SYSTEM_LIBS)
@@ -483,9 +501,9 @@ man/%: man/%.scd
 image: mysqlop-image.tar
 
 mysqlop-image.tar: $(srcdir)/packaging/image/build mysqlopd$(EXEEXT) mysqlop-agent$(EXEEXT) mysqlop-backup$(EXEEXT) \
-		signal-guard.so
+		mysqlop-router$(EXEEXT) signal-guard.so
 	$(AM_V_GEN)$(srcdir)/packaging/image/build '$(IMAGE)' ./mysqlopd$(EXEEXT) ./mysqlop-agent$(EXEEXT) \
-		./mysqlop-backup$(EXEEXT) ./signal-guard.so "$$(mariadb_config --plugindir)" $@
+		./mysqlop-backup$(EXEEXT) ./mysqlop-router$(EXEEXT) ./signal-guard.so "$$(mariadb_config --plugindir)" $@
 
 # It is loaded into the mysqld of any image, so it names no library and has no sanitizer.
 signal-guard.so: src/cmd/mysqlop-agent/mysqld/signal-guard.c

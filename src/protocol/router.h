@@ -5,7 +5,7 @@
 
 #include "protocol/agent.h"
 
-#define ROUTER_COMMAND BUNDLED_COMMAND(AGENT_IMAGE_DIR, "mysqlop-router")
+#define ROUTER_COMMAND "/usr/bin/mysqlop-router"
 
 #define ROUTER_WRITE_PORT MYSQL_CLIENT_PORT /* leads to the primary */
 #define ROUTER_READ_PORT 3307               /* leads to a current replica, or else to the primary */

@@ -17,8 +17,8 @@ LAYERS = ("lib/base", "lib/net", "lib/kube", "lib/runtime", "lib", "topology", "
 # The subfolders of these do not include each other, but for the one that is named.
 SEPARATE = {"controllers": "common", "cmd": None}
 
-# What runs in a member's or a backup's pod has no API token.
-IN_PODS = ("cmd/mysqlop-agent", "cmd/mysqlop-backup")
+# What runs in the pod of a member, a backup or a router has no API token.
+IN_PODS = ("cmd/mysqlop-agent", "cmd/mysqlop-backup", "cmd/mysqlop-router")
 KUBERNETES_CLIENTS = ("lib/kube", "lib/runtime", "client", "controllers")
 
 # What topology may include from outside itself: nothing here is meant for files, sockets, logs or chance.

@@ -42,4 +42,4 @@ def test_the_image_has_only_our_programs_and_is_not_root(built, tmp_path):
     subprocess.run([lab.SOURCE / "packaging/image/unpack", archive, tmp_path], check=True)
     programs = {path.name for path in tmp_path.rglob("*")
                 if path.is_file() and path.stat().st_mode & 0o111 and ".so" not in path.name}
-    assert programs == {"mysqlopd", "mysqlop-agent", "mysqlop-backup"}
+    assert programs == {"mysqlopd", "mysqlop-agent", "mysqlop-backup", "mysqlop-router"}
