@@ -137,6 +137,7 @@ libapi_a_SOURCES = \
 	src/api/mysql/grant.c src/api/mysql/grant.h \
 	src/api/mysql/operation.c src/api/mysql/operation.h \
 	src/api/mysql/reserved.c src/api/mysql/reserved.h \
+	src/api/mysql/router.c src/api/mysql/router.h \
 	src/api/mysql/settings.c src/api/mysql/settings.h \
 	src/api/mysql/tls.c src/api/mysql/tls.h \
 	src/api/mysql/upgrade-path.c src/api/mysql/upgrade-path.h \
@@ -236,13 +237,19 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/resources/certificates.c src/controllers/mysql/resources/certificates.h \
 	src/controllers/mysql/resources/children.c src/controllers/mysql/resources/children.h \
 	src/controllers/mysql/resources/credentials.c src/controllers/mysql/resources/credentials.h \
+	src/controllers/mysql/resources/daemon-set.c src/controllers/mysql/resources/daemon-set.h \
 	src/controllers/mysql/resources/secret-data.c src/controllers/mysql/resources/secret-data.h \
 	src/controllers/mysql/resources/stateful-set.c src/controllers/mysql/resources/stateful-set.h \
 	src/controllers/mysql/resources/storage.c src/controllers/mysql/resources/storage.h \
 	src/controllers/mysql/rollout/decide.c src/controllers/mysql/rollout/decide.h \
 	src/controllers/mysql/rollout/describe.c src/controllers/mysql/rollout/describe.h \
 	src/controllers/mysql/rollout/driver.c src/controllers/mysql/rollout/driver.h \
+	src/controllers/mysql/routing/endpoints.c src/controllers/mysql/routing/endpoints.h \
+	src/controllers/mysql/routing/router-plan.c src/controllers/mysql/routing/router-plan.h \
+	src/controllers/mysql/routing/routers.c src/controllers/mysql/routing/routers.h \
 	src/controllers/mysql/routing/routing.c src/controllers/mysql/routing/routing.h \
+	src/controllers/mysql/routing/slice-writer.c src/controllers/mysql/routing/slice-writer.h \
+	src/controllers/mysql/routing/state.h \
 	src/controllers/webapp/children.c src/controllers/webapp/children.h \
 	src/controllers/webapp/controller.c src/controllers/webapp/controller.h
 
@@ -642,6 +649,7 @@ check_PROGRAMS = \
 	tests/unit/controllers/mysql/test-cluster \
 	tests/unit/controllers/mysql/test-oom \
 	tests/unit/controllers/mysql/test-rollout \
+	tests/unit/controllers/mysql/test-routing \
 	tests/unit/controllers/mysql/test-spec-hash \
 	tests/unit/lib/test-base \
 	tests/unit/lib/test-certificate \

@@ -499,6 +499,186 @@ spec:
                         format: int64
                         minimum: 0
                         description: The group that owns the volume.
+              router:
+                description: A TCP forwarder on each node, to which the Services <name> and <name>-ro then lead. It ends its clients' connections to a lost member at once, so that they need no time-outs. MySQL then sees the router's address in place of the client's.
+                type: object
+                properties:
+                  enabled:
+                    description: Whether clients connect through routers. False by default. A change restarts no member.
+                    type: boolean
+                  resources:
+                    description: For each router, which by default requests 50m and 32Mi and has no limits. A change replaces the routers.
+                    type: object
+                    properties:
+                      requests:
+                        description: What is set aside for the pod.
+                        type: object
+                        properties:
+                          cpu:
+                            description: Cores, such as 2, "0.5" or 500m.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              message: must be a quantity such as 2 or 500m
+                          memory:
+                            description: Bytes, such as 4Gi.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              message: must be a quantity such as 4Gi
+                          ephemeral-storage:
+                            description: Bytes, such as 4Gi.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              message: must be a quantity such as 4Gi
+                      limits:
+                        description: The most that the pod may use.
+                        type: object
+                        properties:
+                          cpu:
+                            description: Cores, such as 2, "0.5" or 500m.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              message: must be a quantity such as 2 or 500m
+                          memory:
+                            description: Bytes, such as 4Gi.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              message: must be a quantity such as 4Gi
+                          ephemeral-storage:
+                            description: Bytes, such as 4Gi.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
+                              message: must be a quantity such as 4Gi
+                  pod:
+                    description: Settings for the routers' pods, which take none from spec.pod. A change replaces the routers.
+                    type: object
+                    properties:
+                      labels:
+                        description: Additional labels for the pods. Those that mysqlop or Kubernetes sets are refused.
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          type: string
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        x-kubernetes-validations:
+                        - rule: self.all(k, k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          messageExpression: |-
+                            self.map(k, !k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'),
+                              k + ' is not a valid key')[0]
+                          message: a key is not valid
+                        - rule: |-
+                            !self.exists(k, k.startsWith('database.example.com/') || k in ['app', 'app.kubernetes.io/name',
+                              'app.kubernetes.io/instance', 'app.kubernetes.io/managed-by', 'controller-revision-hash',
+                              'statefulset.kubernetes.io/pod-name', 'apps.kubernetes.io/pod-index'])
+                          messageExpression: |-
+                            self.map(k, k.startsWith('database.example.com/') || k in ['app', 'app.kubernetes.io/name',
+                              'app.kubernetes.io/instance', 'app.kubernetes.io/managed-by', 'controller-revision-hash',
+                              'statefulset.kubernetes.io/pod-name', 'apps.kubernetes.io/pod-index'],
+                              k + ' is set by mysqlop or Kubernetes')[0]
+                          message: a key is set by mysqlop or Kubernetes
+                      annotations:
+                        description: Additional annotations for the pods.
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          type: string
+                        x-kubernetes-validations:
+                        - rule: self.all(k, k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          messageExpression: |-
+                            self.map(k, !k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'),
+                              k + ' is not a valid key')[0]
+                          message: a key is not valid
+                        - rule: '!self.exists(k, k.startsWith(''database.example.com/''))'
+                          message: keys under database.example.com/ are set by mysqlop
+                      nodeSelector:
+                        description: Labels that a node must have to get a router. By default every node gets one.
+                        type: object
+                        maxProperties: 64
+                        additionalProperties:
+                          type: string
+                          maxLength: 63
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                        x-kubernetes-validations:
+                        - rule: self.all(k, k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                          messageExpression: |-
+                            self.map(k, !k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'),
+                              k + ' is not a valid key')[0]
+                          message: a key is not valid
+                      tolerations:
+                        description: Taints that routers tolerate, as in a Pod. By default they tolerate all.
+                        type: array
+                        maxItems: 64
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                              description: The taint's key. Empty matches every key.
+                            operator:
+                              type: string
+                              enum:
+                              - Equal
+                              - Exists
+                              description: Whether the value must match.
+                            value:
+                              type: string
+                              description: The taint's value.
+                            effect:
+                              description: The taint's effect. Empty matches every effect.
+                              type: string
+                              enum:
+                              - ''
+                              - NoSchedule
+                              - PreferNoSchedule
+                              - NoExecute
+                            tolerationSeconds:
+                              description: How long a NoExecute taint is tolerated.
+                              type: integer
+                              format: int64
+                      affinity:
+                        description: As in a Pod, for nodes only.
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            description: Nodes that get a router.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                      priorityClassName:
+                        description: The routers' PriorityClass.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      serviceAccountName:
+                        description: The routers' ServiceAccount. Its token is not mounted.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      securityContext:
+                        description: As in a Pod. It is merged into the default, in which routers run as user and group 999.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                        properties:
+                          runAsUser:
+                            type: integer
+                            format: int64
+                            minimum: 1
+                            description: The user ID. It cannot be root.
+                          runAsGroup:
+                            type: integer
+                            format: int64
+                            minimum: 0
+                            description: The group ID.
+                          fsGroup:
+                            type: integer
+                            format: int64
+                            minimum: 0
+                            description: The group that owns the volume.
               tls:
                 description: TLS for clients. It is always offered, and no change here restarts a member.
                 type: object
@@ -1026,6 +1206,40 @@ spec:
                     message:
                       type: string
                       description: What is wrong with the member or what it is busy with.
+              router:
+                description: The routers, while spec.router.enabled is set and the cluster is not stopped.
+                type: object
+                properties:
+                  serving:
+                    type: boolean
+                    description: Whether new connections to both Services go through routers.
+                  sameNode:
+                    type: boolean
+                    description: Whether the clients on every ready node get that node's router.
+                  replicas:
+                    type: integer
+                    format: int32
+                    description: How many routers have a pod.
+                  readyReplicas:
+                    type: integer
+                    format: int32
+                    description: How many routers are ready.
+                  message:
+                    type: string
+                    description: Which router clients get, or what is in the way.
+              tablesWithoutKey:
+                description: Tables with no usable key, if there are any. A replica scans such a table for each row that changes, which can delay a failover by minutes.
+                type: object
+                properties:
+                  count:
+                    type: integer
+                    format: int32
+                    description: How many there are.
+                  names:
+                    description: The ten largest, as database.table.
+                    type: array
+                    items:
+                      type: string
               backup:
                 description: What is in the store. `mysqlopctl backups` has each backup, and how far the archive reaches.
                 type: object
@@ -1102,7 +1316,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
-                description: 'Ready: takes writes. Healthy: all members are as specified. FailoverReady: would survive losing the primary''s node. BackedUp: has a current backup.'
+                description: 'Ready: takes writes through its Service. Healthy: all members are as specified. FailoverReady: would survive losing the primary''s node. BackedUp: has a current backup.'
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:

@@ -252,6 +252,9 @@ spec:
       - kind: Deployment
         name: ''
         version: v1
+      - kind: DaemonSet
+        name: ''
+        version: v1
       specDescriptors:
       - path: replicas
         displayName: Replicas
@@ -315,6 +318,11 @@ spec:
         description: Settings for the members' pods. A change restarts the members in turn.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: router
+        displayName: Router
+        description: A TCP forwarder on each node, to which the Services <name> and <name>-ro then lead. It ends its clients' connections to a lost member at once, so that they need no time-outs. MySQL then sees the router's address in place of the client's.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: tls
         displayName: Tls
         description: TLS for clients. It is always offered, and no change here restarts a member.
@@ -364,7 +372,7 @@ spec:
         - urn:alm:descriptor:io.kubernetes:Pod
       - path: conditions
         displayName: Conditions
-        description: 'Ready: takes writes. Healthy: all members are as specified. FailoverReady: would survive losing the primary''s node. BackedUp: has a current backup.'
+        description: 'Ready: takes writes through its Service. Healthy: all members are as specified. FailoverReady: would survive losing the primary''s node. BackedUp: has a current backup.'
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
     - name: mysqldatabases.database.example.com
@@ -957,6 +965,25 @@ spec:
           - create
           - patch
           - delete
+        - apiGroups:
+          - apps
+          resources:
+          - daemonsets
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - discovery.k8s.io
+          resources:
+          - endpointslices
+          verbs:
+          - list
+          - watch
+          - patch
         - apiGroups:
           - policy
           resources:

@@ -20,7 +20,7 @@
 
 /* spec.pod.labels may set none of these, nor any other key of our group. */
 #define LABEL_APP "app"                             /* the cluster's name */
-#define LABEL_NAME "app.kubernetes.io/name"         /* LABEL_NAME_MYSQL */
+#define LABEL_NAME "app.kubernetes.io/name"         /* LABEL_NAME_MYSQL or LABEL_NAME_ROUTER */
 #define LABEL_INSTANCE "app.kubernetes.io/instance" /* the cluster's name */
 #define LABEL_CLUSTER API_GROUP "/cluster"          /* the cluster's name */
 #define LABEL_READABLE API_GROUP "/readable"        /* "true" on the pods behind <name>-ro */
@@ -40,6 +40,7 @@
 #define TASK_INSPECT "inspect"
 
 #define LABEL_NAME_MYSQL "mysql"
+#define LABEL_NAME_ROUTER "mysqlop-router" /* routers lack LABEL_APP too */
 
 #define ANNOTATION_PAUSED API_GROUP "/paused"             /* on a cluster: any value but "false" pauses it */
 #define ANNOTATION_REQUESTED_BY API_GROUP "/requested-by" /* on an operation: who asked over D-Bus */
@@ -80,6 +81,7 @@
 #define CONTAINER_MYSQL "mysql"
 #define CONTAINER_AGENT "agent"
 #define CONTAINER_BACKUP "backup"
+#define CONTAINER_ROUTER "router"
 #define CLAIM_TEMPLATE "data"
 #define SECRET_KEY_ROOT_PASSWORD "root-password"
 
@@ -97,6 +99,7 @@ typedef enum Child {
     CHILD_BACKUP_SCHEDULE,   /* <name>-backup */
     CHILD_BACKUP_CLAIM,      /* <name>-backups */
     CHILD_ARCHIVER,          /* <name>-archiver, a Deployment and a Service */
+    CHILD_ROUTER,            /* <name>-router, a DaemonSet */
 } Child;
 
 char *child_name(const char *cluster, Child child);

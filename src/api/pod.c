@@ -106,6 +106,42 @@ int pod_resource_parse(Json *resources, const char *name, uint64_t *ret_request,
     return 0;
 }
 
+static int parse_pod_and_resources(Json *object, PodSettings *ret_pod, Json **ret_resources, Error *error) {
+    Json *resources = NULL;
+    uint64_t request, limit;
+
+    int r = field_json(object, "spec.resources", json_type_object, &resources, error);
+    if (r < 0)
+        return r;
+
+    STRV_FOREACH (name, STRV("cpu", "memory", "ephemeral-storage")) {
+        r = pod_resource_parse(resources, *name, &request, &limit, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = pod_settings_parse(object, ret_pod, error);
+    if (r < 0)
+        return r;
+
+    *ret_resources = resources;
+    return 0;
+}
+
+/* The section is given to the parsers as if it were the spec, and the path in their message is corrected
+ * afterwards. */
+int pod_section_parse(Json *object, const char *section, PodSettings *ret_pod, Json **ret_resources,
+                      Error *error) {
+    _cleanup_json_ Json *inner = JSON_OBJECT({"spec", json_ref(json_get(object, "spec", section))});
+    _cleanup_error_ Error cause = {};
+
+    int r = parse_pod_and_resources(inner, ret_pod, ret_resources, &cause);
+    if (r < 0)
+        return error_set(error, r, "spec.%s%s", section,
+                         strempty(text_skip_prefix(error_message(&cause, r), "spec")));
+    return 0;
+}
+
 int pod_storage_parse(Json *object, const char *size, unsigned min_mib, char **ret_size,
                       char **ret_class_name, Error *error) {
     const char *class_name = NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 /* The fields of a spec that say where and how its pods run: spec.pod, spec.resources and spec.storage.
- * MySQLCluster, its spec.backup, and RedisCluster share them.
+ * MySQLCluster, its spec.backup and spec.router, and RedisCluster share them.
  *
  * Each field of spec.pod is one row of pod_fields. The row gets the field parsed, copied into the pods of
  * MySQL members, Redis members and backups, and counted in the spec hash, so that a change is rolled out. */
@@ -51,6 +51,11 @@ void pod_settings_add_to_hash(const PodSettings *pod, Json *parts);
  * one is 0. */
 int pod_resource_parse(Json *resources, const char *name, uint64_t *ret_request, uint64_t *ret_limit,
                        Error *error);
+
+/* Reads spec.SECTION.pod and spec.SECTION.resources, which have the form of spec.pod and spec.resources. The
+ * resources are borrowed from the object, and NULL if they are not set. */
+int pod_section_parse(Json *object, const char *section, PodSettings *ret_pod, Json **ret_resources,
+                      Error *error);
 
 /* Returns spec.storage, with `size` as its default, and spec.storageClassName or NULL. Both belong to the
  * caller. */

@@ -4,7 +4,7 @@
 # names a map's key is built with map(), since the API server can bound the cost of no other way.
 #
 # packaging/generate reads the next line, which names the kinds of children.
-# OLM's console shows: StatefulSet, Pod, Service, Secret, PodDisruptionBudget, CronJob, Deployment
+# OLM's console shows: StatefulSet, Pod, Service, Secret, PodDisruptionBudget, CronJob, Deployment, DaemonSet
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -369,7 +369,7 @@ spec:
                 description: Settings for the members' pods. A change restarts the members in turn.
                 type: object
                 properties: &pod-settings
-                  labels:
+                  labels: &pod-labels
                     description: Additional labels for the pods. Those that mysqlop or Kubernetes sets are refused.
                     type: object
                     maxProperties: 64
@@ -389,7 +389,7 @@ spec:
                           'statefulset.kubernetes.io/pod-name', 'apps.kubernetes.io/pod-index'],
                           k + ' is set by mysqlop or Kubernetes')[0]
                       message: a key is set by mysqlop or Kubernetes
-                  annotations:
+                  annotations: &pod-annotations
                     description: Additional annotations for the pods.
                     type: object
                     maxProperties: 64
@@ -397,13 +397,13 @@ spec:
                       type: string
                     x-kubernetes-validations: *annotation-rules
                   # packaging/generate copies the remaining fields of spec.pod into redisclusters.yaml.
-                  nodeSelector:
+                  nodeSelector: &node-selector
                     description: Labels that a member's node must have.
                     type: object
                     maxProperties: 64
                     additionalProperties: *label-value
                     x-kubernetes-validations: [*key-rule]
-                  tolerations:
+                  tolerations: &tolerations
                     description: Taints that members tolerate, as in a Pod.
                     type: array
                     maxItems: 64
@@ -452,17 +452,17 @@ spec:
                           description: What happens to a pod that would make the spread more uneven than maxSkew.
                           type: string
                           enum: [DoNotSchedule, ScheduleAnyway]
-                  priorityClassName:
+                  priorityClassName: &priority-class
                     description: The members' PriorityClass.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                  serviceAccountName:
+                  serviceAccountName: &service-account
                     description: The members' ServiceAccount. Its token is not mounted.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                  securityContext:
+                  securityContext: &security-context
                     description: As in a Pod. It is merged into the default, in which members run as user and group 999.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -470,6 +470,57 @@ spec:
                       runAsUser: {type: integer, format: int64, minimum: 1, description: The user ID. It cannot be root.}
                       runAsGroup: {type: integer, format: int64, minimum: 0, description: The group ID.}
                       fsGroup: {type: integer, format: int64, minimum: 0, description: The group that owns the volume.}
+              router:
+                description: >-
+                  A TCP forwarder on each node, to which the Services <name> and <name>-ro then lead. It ends its clients'
+                  connections to a lost member at once, so that they need no time-outs. MySQL then sees the router's address in
+                  place of the client's.
+                type: object
+                properties:
+                  enabled:
+                    description: Whether clients connect through routers. False by default. A change restarts no member.
+                    type: boolean
+                  resources:
+                    description: For each router, which by default requests 50m and 32Mi and has no limits. A change replaces the routers.
+                    type: object
+                    properties: &pod-resources
+                      requests:
+                        description: What is set aside for the pod.
+                        type: object
+                        properties: {cpu: *cpu, memory: *bytes, ephemeral-storage: *bytes}
+                      limits:
+                        description: The most that the pod may use.
+                        type: object
+                        properties: {cpu: *cpu, memory: *bytes, ephemeral-storage: *bytes}
+                  pod:
+                    description: Settings for the routers' pods, which take none from spec.pod. A change replaces the routers.
+                    type: object
+                    properties:
+                      labels: *pod-labels
+                      annotations: *pod-annotations
+                      nodeSelector:
+                        <<: *node-selector
+                        description: Labels that a node must have to get a router. By default every node gets one.
+                      tolerations:
+                        <<: *tolerations
+                        description: Taints that routers tolerate, as in a Pod. By default they tolerate all.
+                      affinity:
+                        description: As in a Pod, for nodes only.
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            description: Nodes that get a router.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                      priorityClassName:
+                        <<: *priority-class
+                        description: The routers' PriorityClass.
+                      serviceAccountName:
+                        <<: *service-account
+                        description: The routers' ServiceAccount. Its token is not mounted.
+                      securityContext:
+                        <<: *security-context
+                        description: As in a Pod. It is merged into the default, in which routers run as user and group 999.
               tls:
                 description: TLS for clients. It is always offered, and no change here restarts a member.
                 type: object
@@ -615,15 +666,7 @@ spec:
                       For the pod that takes and verifies a backup, which by default requests 100m and 512Mi and has no limits.
                       The limits also apply to the archiver.
                     type: object
-                    properties:
-                      requests:
-                        description: What is set aside for the pod.
-                        type: object
-                        properties: {cpu: *cpu, memory: *bytes, ephemeral-storage: *bytes}
-                      limits:
-                        description: The most that the pod may use.
-                        type: object
-                        properties: {cpu: *cpu, memory: *bytes, ephemeral-storage: *bytes}
+                    properties: *pod-resources
                   pod:
                     description: As spec.pod, for the archiver and the backup Jobs in place of the members.
                     type: object
@@ -765,6 +808,26 @@ spec:
                       type: string
                       format: date-time
                     message: {type: string, description: What is wrong with the member or what it is busy with.}
+              router:
+                description: The routers, while spec.router.enabled is set and the cluster is not stopped.
+                type: object
+                properties:
+                  serving: {type: boolean, description: Whether new connections to both Services go through routers.}
+                  sameNode: {type: boolean, description: Whether the clients on every ready node get that node's router.}
+                  replicas: {type: integer, format: int32, description: How many routers have a pod.}
+                  readyReplicas: {type: integer, format: int32, description: How many routers are ready.}
+                  message: {type: string, description: "Which router clients get, or what is in the way."}
+              tablesWithoutKey:
+                description: >-
+                  Tables with no usable key, if there are any. A replica scans such a table for each row that changes, which can
+                  delay a failover by minutes.
+                type: object
+                properties:
+                  count: {type: integer, format: int32, description: How many there are.}
+                  names:
+                    description: The ten largest, as database.table.
+                    type: array
+                    items: {type: string}
               backup:
                 description: What is in the store. `mysqlopctl backups` has each backup, and how far the archive reaches.
                 type: object
@@ -809,7 +872,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               conditions:
                 description: >-
-                  Ready: takes writes. Healthy: all members are as specified. FailoverReady: would survive losing the
+                  Ready: takes writes through its Service. Healthy: all members are as specified. FailoverReady: would survive losing the
                   primary's node. BackedUp: has a current backup.
                 type: array
                 x-kubernetes-list-type: map

@@ -256,13 +256,13 @@ spec:
                     - rule: "!self.exists(k, k.startsWith('cache.example.com/'))"
                       message: keys under cache.example.com/ are set by mysqlop
                   # BEGIN fields of MySQLCluster's spec.pod. Written by packaging/generate. Do not edit.
-                  nodeSelector:
+                  nodeSelector: &node-selector
                     description: Labels that a member's node must have.
                     type: object
                     maxProperties: 64
                     additionalProperties: *label-value
                     x-kubernetes-validations: [*key-rule]
-                  tolerations:
+                  tolerations: &tolerations
                     description: Taints that members tolerate, as in a Pod.
                     type: array
                     maxItems: 64
@@ -311,17 +311,17 @@ spec:
                           description: What happens to a pod that would make the spread more uneven than maxSkew.
                           type: string
                           enum: [DoNotSchedule, ScheduleAnyway]
-                  priorityClassName:
+                  priorityClassName: &priority-class
                     description: The members' PriorityClass.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                  serviceAccountName:
+                  serviceAccountName: &service-account
                     description: The members' ServiceAccount. Its token is not mounted.
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                  securityContext:
+                  securityContext: &security-context
                     description: As in a Pod. It is merged into the default, in which members run as user and group 999.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true

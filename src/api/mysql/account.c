@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/mysql/account.h"
 
+#include <arpa/inet.h>
+#include <fnmatch.h>
+
 #include "api/field.h"
 #include "api/mysql/grant.h"
 #include "lib/base/alloc.h"
@@ -83,6 +86,37 @@ int database_spec_parse(Json *object, DatabaseSpec *ret, Error *error) {
 
     *ret = spec;
     return 0;
+}
+
+/* The mask is a prefix length, or is written like an address. */
+static bool network_contains(const char *network, const char *mask_text, const char *address) {
+    struct in_addr base, mask, client;
+    uint64_t bits;
+
+    if (inet_pton(AF_INET, network, &base) <= 0 || inet_pton(AF_INET, address, &client) <= 0)
+        return false;
+
+    if (text_to_u64(mask_text, &bits) >= 0 && bits <= 32)
+        mask.s_addr = htonl((uint32_t) (UINT64_MAX << (32 - bits)));
+    else if (inet_pton(AF_INET, mask_text, &mask) <= 0)
+        return false;
+    return ((base.s_addr ^ client.s_addr) & mask.s_addr) == 0;
+}
+
+bool account_host_matches(const char *host, const char *address) {
+    _cleanup_free_ char *pattern = alloc_check(xstrdup(host));
+    char *slash = strchr(pattern, '/');
+
+    if (slash) {
+        *slash = '\0';
+        return network_contains(pattern, slash + 1, address);
+    }
+
+    /* spec.host has none of the characters that fnmatch() takes as special. */
+    for (char *p = pattern; *p; p++)
+        if (*p == '%' || *p == '_')
+            *p = *p == '%' ? '*' : '?';
+    return fnmatch(pattern, address, FNM_CASEFOLD) == 0;
 }
 
 bool account_is_system(const char *name) {

@@ -46,6 +46,10 @@ int user_spec_parse(Json *object, UserSpec *ret, Error *error);
 void user_spec_done(UserSpec *spec);
 #define _cleanup_user_spec_ _cleanup_(user_spec_done)
 
+/* Whether MySQL lets an account with this host in from the IP address. The host is a pattern with % and _, or
+ * an IPv4 network. A host name matches nothing, since the members do not resolve names. */
+bool account_host_matches(const char *host, const char *address);
+
 /* Whether the user name belongs to MySQL (mysql.*) or to mysqlop (mysqlop-*). False for root. */
 bool account_is_system(const char *name);
 

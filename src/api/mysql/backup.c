@@ -139,38 +139,6 @@ static int parse_schedule_and_retention(Json *object, BackupSpec *spec, Error *e
     return 0;
 }
 
-static int parse_pod_and_resources(Json *object, BackupSpec *spec, Error *error) {
-    uint64_t request, limit;
-
-    int r = pod_settings_parse(object, &spec->pod, error);
-    if (r < 0)
-        return r;
-
-    r = field_json(object, "spec.resources", json_type_object, &spec->resources, error);
-    if (r < 0)
-        return r;
-
-    STRV_FOREACH (name, STRV("cpu", "memory", "ephemeral-storage")) {
-        r = pod_resource_parse(spec->resources, *name, &request, &limit, error);
-        if (r < 0)
-            return r;
-    }
-    return 0;
-}
-
-/* spec.backup.pod and spec.backup.resources have the same form as spec.pod and spec.resources. So spec.backup
- * is given to those parsers as if it were the spec, and the path in their message is corrected afterwards. */
-static int parse_backup_pods(Json *object, BackupSpec *spec, Error *error) {
-    _cleanup_json_ Json *inner = JSON_OBJECT({"spec", json_ref(json_get(object, "spec", "backup"))});
-    _cleanup_error_ Error cause = {};
-
-    int r = parse_pod_and_resources(inner, spec, &cause);
-    if (r < 0)
-        return error_set(error, r, "spec.backup%s",
-                         strempty(text_skip_prefix(error_message(&cause, r), "spec")));
-    return 0;
-}
-
 int backup_spec_parse(Json *object, BackupSpec *ret, Error *error) {
     static const char *const policies[] = {[DELETION_RETAIN] = "Retain", [DELETION_DELETE] = "Delete"};
     _cleanup_backup_spec_ BackupSpec spec = {};
@@ -188,7 +156,7 @@ int backup_spec_parse(Json *object, BackupSpec *ret, Error *error) {
     r = parse_volume(object, "spec.backup.scratch", &spec.scratch_size, &spec.scratch_class_name, error);
     if (r < 0)
         return r;
-    r = parse_backup_pods(object, &spec, error);
+    r = pod_section_parse(object, "backup", &spec.pod, &spec.resources, error);
     if (r < 0)
         return r;
     r = field_enum(object, "spec.backup.deletionPolicy", policies, ELEMENTSOF(policies), &policy, error);

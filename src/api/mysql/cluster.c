@@ -228,6 +228,10 @@ static int parse_tls(Json *object, ClusterSpec *spec, Error *error) {
     return 0;
 }
 
+static int parse_router(Json *object, ClusterSpec *spec, Error *error) {
+    return router_spec_parse(object, &spec->router, error);
+}
+
 int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
     /* A step may read what an earlier one has filled in. */
     static int (*const steps[])(Json *, ClusterSpec *, Error *) = {
@@ -235,7 +239,7 @@ int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
         parse_durability, parse_failover_timeout, parse_failover_enabled,
         parse_image,      parse_storage,          parse_resources,
         parse_settings,   parse_service,          parse_lifecycle,
-        parse_tls,        parse_switchover_wait,
+        parse_tls,        parse_switchover_wait,  parse_router,
     };
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
@@ -267,6 +271,7 @@ void cluster_spec_salvage_service(Json *object, ClusterSpec *spec) {
 void cluster_spec_done(ClusterSpec *spec) {
     verbatim_done(verbatim_fields, ELEMENTSOF(verbatim_fields), spec);
     pod_settings_done(&spec->pod);
+    router_spec_done(&spec->router);
     json_unref(spec->settings);
     free(spec->version);
     free(spec->image);

@@ -5,6 +5,7 @@
  * and may outlive the object that it was parsed from. spec.backup and spec.restore have their own parser in
  * backup.h, and spec.tls in tls.h. */
 
+#include "api/mysql/router.h"
 #include "api/mysql/version.h"
 #include "api/pod.h"
 #include "lib/base/clock.h"
@@ -43,6 +44,7 @@ typedef struct ClusterSpec {
     Json *service_annotations;
 
     PodSettings pod;
+    RouterSpec router;
 
     bool backup_enabled;
     bool paused; /* by the spec or by the annotation */

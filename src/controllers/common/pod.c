@@ -2,6 +2,7 @@
 #include "controllers/common/pod.h"
 
 #include "api/names.h"
+#include "lib/runtime/kind.h"
 
 Json *fields_overlay(Json *object, Json *fields) {
     JSON_OBJECT_FOREACH (field, fields)
@@ -45,6 +46,13 @@ Json *pod_port(const char *name, int number) {
                        {"protocol", json_string("TCP")});
 }
 
+Json *pod_http_probe(const char *path, int port, int period_seconds, int failures) {
+    return JSON_OBJECT({"httpGet", JSON_OBJECT({"path", json_string(path)}, {"port", json_int(port)})},
+                       {"periodSeconds", json_int(period_seconds)},
+                       {"timeoutSeconds", json_int(period_seconds)},
+                       {"failureThreshold", json_int(failures)});
+}
+
 Json *pod_variable_from(const char *name, const char *field) {
     return JSON_OBJECT({"name", json_string(name)},
                        {"valueFrom", JSON_OBJECT({"fieldRef", JSON_OBJECT({"apiVersion", json_string("v1")},
@@ -81,8 +89,9 @@ static Json *affinity(const PodSettings *pod, Json *peers) {
     if (!peers || pod_settings_get(pod, "topologySpreadConstraints"))
         return json_ref(given);
 
-    Json *terms = JSON_ARRAY(keep_apart(peers, "kubernetes.io/hostname", 100),
-                             keep_apart(peers, "topology.kubernetes.io/zone", 50));
+    Json *terms =
+        JSON_ARRAY(keep_apart(peers, "kubernetes.io/hostname", 100),
+                             keep_apart(peers, LABEL_ZONE, 50));
     Json *spread = JSON_OBJECT({"preferredDuringSchedulingIgnoredDuringExecution", terms});
     return fields_overlay(JSON_OBJECT({"podAntiAffinity", spread}), given);
 }

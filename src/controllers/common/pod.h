@@ -17,6 +17,7 @@ Json *pod_security(const PodSettings *pod, int user);
 
 Json *pod_mount(const char *volume, const char *path, bool read_only);
 Json *pod_port(const char *name, int number);
+Json *pod_http_probe(const char *path, int port, int period_seconds, int failures);
 Json *pod_scratch_volume(const char *name, const char *medium); /* the medium may be NULL */
 
 /* Environment variables. The kubelet expands $(NAME) in a literal value, but not in a value that comes from a

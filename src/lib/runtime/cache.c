@@ -9,6 +9,7 @@ typedef struct RelatedWatch {
     ControllerCache *cache;
     const Kind *kind;
     KubeInformer *informer;
+    bool logged_forbidden;
 } RelatedWatch;
 
 struct ControllerCache {
@@ -53,7 +54,15 @@ static void on_related(KubeInformer *informer, Json *old, Json *current, void *u
 }
 
 static void on_related_state(KubeInformer *informer, void *userdata) {
-    const RelatedWatch *watch = userdata;
+    RelatedWatch *watch = userdata;
+    const char *message = NULL;
+
+    if (watch->kind->if_forbidden && !watch->logged_forbidden &&
+        kube_informer_error(informer, &message) == -EPERM) {
+        log_notice("Cannot see %s, so %s: %s", watch->kind->resource->plural, watch->kind->if_forbidden,
+                   message);
+        watch->logged_forbidden = true;
+    }
 
     watch->cache->hooks.on_related_state(watch->cache->hooks.userdata);
 }
@@ -178,11 +187,11 @@ bool controller_cache_is_ready(const ControllerCache *cache, Trouble *trouble) {
     ARRAY_FOREACH (watch, cache->related, cache->n_related) {
         const char *message = NULL;
 
-        if (kube_informer_error(watch->informer, &message) == -EPERM)
+        if (kube_informer_error(watch->informer, &message) != -EPERM)
+            ready = ready && kube_informer_synced(watch->informer);
+        else if (!watch->kind->if_forbidden)
             trouble_set(trouble, "Forbidden", "mysqlopd may not watch %s: %s", watch->kind->resource->plural,
                         message);
-        else if (!kube_informer_synced(watch->informer))
-            ready = false;
     }
     return ready;
 }

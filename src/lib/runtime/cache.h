@@ -45,5 +45,6 @@ KubeInformer *controller_cache_resources(const ControllerCache *cache);
 KubeInformer *controller_cache_related(const ControllerCache *cache, const Kind *kind);
 
 /* False while the informers of related objects are filling. One that RBAC forbids will never fill: it does
- * not count against the result, and sets the trouble instead, so that the status can report it. */
+ * not count against the result, and sets the trouble instead, so that the status can report it. The
+ * exception is a kind that has if_forbidden. */
 bool controller_cache_is_ready(const ControllerCache *cache, Trouble *trouble);

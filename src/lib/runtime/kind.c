@@ -104,19 +104,26 @@ static void keep_keys(Json *array, const char *const *keys) {
                 json_set(item, field.key, NULL);
 }
 
-/* Keeps only the labels that name roles, and the status of the Ready condition. Without the heartbeat times,
- * the cached node changes only when something has happened to the node. */
+/* Keeps only the labels that name roles or the zone, and the status of the Ready condition. Without the
+ * heartbeat times, the cached node changes only when something has happened to the node. */
 static void node_trim(Json *node) {
     Json *ready = object_get_condition(node, "Ready"), *labels = json_get(node, "metadata", "labels");
 
     JSON_OBJECT_FOREACH (label, labels)
-        if (!text_skip_prefix(label.key, "node-role.kubernetes.io/"))
+        if (!text_skip_prefix(label.key, "node-role.kubernetes.io/") && !streq(label.key, LABEL_ZONE))
             json_set(labels, label.key, NULL);
 
     if (ready)
         json_set(json_get(node, "status"), "conditions",
                  JSON_ARRAY(JSON_OBJECT({"type", json_string("Ready")},
                                         {"status", json_ref(json_get(ready, "status"))})));
+}
+
+/* No traffic follows the endpoints of a headless Service, so their changes are of no interest. */
+static void endpoint_slice_trim(Json *slice) {
+    if (json_get(slice, "metadata", "labels", "service.kubernetes.io/headless"))
+        json_set(slice, "endpoints", NULL);
+    keep_keys(json_get(slice, "endpoints"), STRV("addresses", "conditions", "targetRef"));
 }
 
 static void pod_trim(Json *pod) {
@@ -190,6 +197,15 @@ const Kind kind_cron_job = {
     .exclusive = STRV("/spec/jobTemplate/spec/template/spec"),
 };
 
+const Kind kind_daemon_set = {
+    .resource = &kube_daemon_sets,
+    .if_forbidden = "no router can run",
+    .kept = STRV(OWNERSHIP_METADATA, "/spec"),
+    .whole = STRV("/spec/template/spec", "/spec/updateStrategy"),
+    .exclusive = STRV("/spec/template/spec"),
+    .needs_replacing = selector_differs,
+};
+
 const Kind kind_deployment = {
     .resource = &kube_deployments,
     .kept = STRV(OWNERSHIP_METADATA, "/spec", "/status"),
@@ -202,6 +218,13 @@ const Kind kind_disruption_budget = {
     .resource = &kube_pod_disruption_budgets,
     .kept = STRV(OWNERSHIP_METADATA, "/spec"),
     .whole = STRV("/spec"),
+};
+
+const Kind kind_endpoint_slice = {
+    .resource = &kube_endpoint_slices,
+    .if_forbidden = "a Service moves only while the controller manager runs",
+    .kept = STRV("/metadata/labels", "/addressType", "/endpoints", "/ports"),
+    .trim = endpoint_slice_trim,
 };
 
 const Kind kind_ingress = {
@@ -218,15 +241,16 @@ const Kind kind_job = {
 const Kind kind_node = {
     .resource = &kube_nodes,
     .cluster_scoped = true,
-    .kept = STRV("/metadata/labels", "/spec/unschedulable", "/status/addresses", "/status/conditions"),
+    .kept = STRV("/metadata/labels", "/spec/unschedulable", "/status/addresses", "/status/conditions",
+                 "/status/nodeInfo/kubeletVersion"),
     .trim = node_trim,
 };
 
 const Kind kind_pod = {
     .resource = &kube_pods,
     .kept = STRV(OWNERSHIP_METADATA, "/spec/nodeName", "/spec/containers", "/spec/initContainers",
-                 "/status/phase", "/status/podIP", "/status/conditions", "/status/containerStatuses",
-                 "/status/initContainerStatuses"),
+                 "/status/phase", "/status/podIP", "/status/podIPs", "/status/conditions",
+                 "/status/containerStatuses", "/status/initContainerStatuses"),
     .trim = pod_trim,
 };
 

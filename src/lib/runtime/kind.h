@@ -12,10 +12,20 @@
 #include "lib/runtime/names.h"
 #include "lib/runtime/object.h"
 
+/* Labels of Kubernetes' own that are cached, on nodes and on EndpointSlices. */
+#define LABEL_ZONE "topology.kubernetes.io/zone"
+#define LABEL_SLICE_SERVICE "kubernetes.io/service-name"
+#define LABEL_SLICE_MANAGER "endpointslice.kubernetes.io/managed-by"
+
 /* Paths are JSON pointers without escapes, and each list of them ends in NULL. */
 typedef struct Kind {
     const KubeResource *resource;
     bool cluster_scoped;
+
+    /* Optional. The controller can do without the right to watch this kind, and this says at what cost, as in
+     * "no router can run". The runtime then logs that once, and runs passes as if there were no such objects.
+     */
+    const char *if_forbidden;
 
     /* The paths that are cached, besides the object's type, name, UID, versions and timestamps. */
     const char *const *kept;
@@ -43,8 +53,10 @@ extern const Kind kind_autoscaler;
 extern const Kind kind_claim;
 extern const Kind kind_config_map;
 extern const Kind kind_cron_job;
+extern const Kind kind_daemon_set;
 extern const Kind kind_deployment;
 extern const Kind kind_disruption_budget;
+extern const Kind kind_endpoint_slice;
 extern const Kind kind_ingress;
 extern const Kind kind_job;
 extern const Kind kind_node;

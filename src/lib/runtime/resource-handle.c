@@ -118,6 +118,12 @@ bool resource_handle_synced(ResourceHandle *handle, const Kind *kind) {
     return informer && kube_informer_synced(informer);
 }
 
+bool resource_handle_forbidden(ResourceHandle *handle, const Kind *kind) {
+    KubeInformer *informer = controller_cache_related(handle->cache, kind);
+
+    return informer && kube_informer_error(informer, NULL) == -EPERM;
+}
+
 void resource_handle_update_cache(ResourceHandle *handle, const Kind *kind, Json *object) {
     if (!kind) {
         /* Caching a newer resource of the same name would free this handle while the caller still uses it. */

@@ -34,6 +34,9 @@ Json *resource_handle_list(ResourceHandle *handle, const Kind *kind);
 /* Whether the cache of this kind has been filled. Until then, an object that it lacks may well exist. */
 bool resource_handle_synced(ResourceHandle *handle, const Kind *kind);
 
+/* Whether RBAC forbids to watch this kind. What the cache has of it is then not kept up to date. */
+bool resource_handle_forbidden(ResourceHandle *handle, const Kind *kind);
+
 /* Stores an object that a request has returned in the cache, so that the next decision sees it without
  * waiting for the watch. The kind is NULL for the resource itself. The controller's notify() may be called
  * before this returns. */

@@ -135,6 +135,25 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets

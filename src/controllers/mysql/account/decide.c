@@ -10,6 +10,7 @@
 
 #define REASON_APPLIED "Applied"
 #define REASON_FAILED "Failed"
+#define REASON_HOST "HostExcludesRouters"
 #define REASON_PENDING "Pending"
 #define REASON_NO_CLUSTER "ClusterNotFound"
 
@@ -23,6 +24,10 @@ static bool stored_reason_is(const Observation *seen, const char *reason) {
 
     return streq(json_get_string(ready, "reason"), reason) &&
            json_get_int(ready, "observedGeneration") == json_get_int(seen->object, "metadata", "generation");
+}
+
+static bool was_applied(const Observation *seen) {
+    return stored_reason_is(seen, REASON_APPLIED) || stored_reason_is(seen, REASON_HOST);
 }
 
 static void check_ownership(const Observation *seen, const AccountObservation *account, Trouble *trouble) {
@@ -54,12 +59,10 @@ static ConditionEvent announce_for(const char *reason) {
 
 static void decide_status(const Observation *seen, const AccountObservation *account, bool same_password,
                           Trouble *trouble, Plan *plan) {
-    check_result(seen, account, trouble);
-
     /* A daemon that has just started has no result yet. If neither the spec nor the password has changed, it
      * leaves the stored result in place until the agent has answered. */
     if (streq(trouble->reason, REASON_PENDING) && same_password &&
-        (stored_reason_is(seen, REASON_APPLIED) || stored_reason_is(seen, REASON_FAILED)))
+        (was_applied(seen) || stored_reason_is(seen, REASON_FAILED)))
         return;
 
     plan_status(plan, "name",
@@ -88,6 +91,7 @@ void database_decide(const Observation *seen, const AccountObservation *account,
     if (r < 0)
         trouble_set(&trouble, "InvalidSpec", "%s", error_message(&error, r));
     check_ownership(seen, account, &trouble);
+    check_result(seen, account, &trouble);
     decide_status(seen, account, /* same_password= */ true, &trouble, plan);
 }
 
@@ -153,13 +157,28 @@ static bool decide_secrets(const Observation *seen, const AccountObservation *ac
 
     (void) password_from_data(json_get(secret, "data"), CONNECTION_KEY_PASSWORD, &stored, NULL);
     bool same_password = stored && streq(stored, account->password);
-    bool applied_earlier =
-        account->result == APPLY_PENDING && same_password && stored_reason_is(seen, REASON_APPLIED);
+    bool applied_earlier = account->result == APPLY_PENDING && same_password && was_applied(seen);
     bool can_log_in = account->result == APPLY_PARTIAL || account->result == APPLY_DONE || applied_earlier;
 
     if (account->internal && !account->competitor)
         plan_connection_secret(seen, account, spec, name, secret, can_log_in, plan);
     return same_password;
+}
+
+/* A host that matches only some routers still admits the clients on their nodes. An account for localhost was
+ * never meant to connect through a Service. */
+static void check_host(const AccountObservation *account, const UserSpec *spec, Trouble *trouble) {
+    if (!account->router_addresses || strcasecmp(spec->host, "localhost") == 0)
+        return;
+
+    JSON_ARRAY_FOREACH (address, account->router_addresses)
+        if (account_host_matches(spec->host, json_as_string(address)))
+            return;
+
+    trouble_set(trouble, REASON_HOST,
+                "The account exists, but cannot log in through the Services: MySQL sees the address of a "
+                "router's pod, and the host %s matches none. Use %% or the pods' network.",
+                spec->host);
 }
 
 void user_decide(const Observation *seen, const AccountObservation *account, Plan *plan) {
@@ -178,5 +197,8 @@ void user_decide(const Observation *seen, const AccountObservation *account, Pla
 
     if (r >= 0)
         same_password = decide_secrets(seen, account, &spec, plan, &trouble);
+    check_result(seen, account, &trouble);
+    if (r >= 0)
+        check_host(account, &spec, &trouble);
     decide_status(seen, account, same_password, &trouble, plan);
 }

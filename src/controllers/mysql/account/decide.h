@@ -19,7 +19,8 @@ typedef enum ApplyResult {
 typedef struct AccountObservation {
     bool cluster_missing; /* it is certain that there is no such cluster, or it is being deleted */
     bool paused;
-    Json *internal; /* the data of Secret <cluster>-internal, or NULL */
+    Json *internal;         /* the data of Secret <cluster>-internal, or NULL */
+    Json *router_addresses; /* an array, or NULL while the cluster has no routers */
 
     const char *competitor; /* another resource that manages the same name in MySQL, or NULL */
     bool drops;             /* the resource is being deleted, and its database or account is to be dropped */

@@ -201,6 +201,7 @@ AccountObservation account_resource_observation(const AccountResource *account) 
     ClusterObservation state = cluster_observation(cluster);
     observation.cluster_missing = state.deleted;
     observation.paused = state.paused;
+    observation.router_addresses = state.routing->routers.addresses;
     observation.internal = state.credentials->data[CREDENTIAL_INTERNAL];
     return observation;
 }

@@ -65,6 +65,10 @@ void account_sync_note_credentials(AccountSync *sync) {
     account_set_wake(sync->set);
 }
 
+void account_sync_wake(const AccountSync *sync) {
+    account_set_wake(sync->set);
+}
+
 const char *account_sync_dns_domain(const AccountSync *sync) {
     return sync->dns_domain;
 }

@@ -18,6 +18,9 @@ void account_sync_free(AccountSync *sync);
 /* One of the cluster's Secrets has changed: root's password, or the CA that connection Secrets contain. */
 void account_sync_note_credentials(AccountSync *sync);
 
+/* Asks for a pass over each of the cluster's databases and users. */
+void account_sync_wake(const AccountSync *sync);
+
 /* Call it in every step. It sends a request if one is due, and ends the open one if the daemon may
  * not write. */
 void account_sync_update(AccountSync *sync, const ClusterConfig *config, const FailoverState *failover,

@@ -19,7 +19,7 @@ typedef enum Stale {
     STALE_RESOURCE = 1 << 0,
     STALE_SECRETS = 1 << 1,
     STALE_PODS = 1 << 2,
-    STALE_SERVICE = 1 << 3,
+    STALE_ROUTING = 1 << 3,
     STALE_OPERATIONS = 1 << 4,
     STALE_ALL = (1 << 5) - 1,
 } Stale;
@@ -71,7 +71,7 @@ static void cluster_observe(Cluster *cluster) {
     Stale stale = cluster->stale;
 
     cluster->stale = 0;
-    if (stale & (STALE_RESOURCE | STALE_SECRETS | STALE_SERVICE))
+    if (stale & (STALE_RESOURCE | STALE_SECRETS | STALE_ROUTING))
         object = resource_handle_object(cluster->handle);
 
     if (stale & STALE_RESOURCE) {
@@ -84,8 +84,8 @@ static void cluster_observe(Cluster *cluster) {
         cluster_observe_secrets(cluster, object);
     if (stale & STALE_PODS)
         member_pods_update(cluster->pods, cluster->handle, config->spec_refused ? NULL : &config->spec);
-    if (stale & STALE_SERVICE)
-        routing_observe_service(cluster->routing, object);
+    if ((stale & STALE_ROUTING) && routing_observe(cluster->routing, object, cluster->pods))
+        account_sync_wake(cluster->accounts);
     if (stale & STALE_OPERATIONS)
         operation_queue_observe(cluster->operations);
 
@@ -130,8 +130,14 @@ static void cluster_decide_topology(Cluster *cluster) {
     input.to_restart = to_restart;
     input.routing_busy = routing_busy_for(cluster->routing);
 
+    SwitchoverState switchover = failover->decision.switchover;
     failover_decide(cluster->failover, &input, stopped);
-    operation_queue_note_decision(cluster->operations, failover, failover_is_storing(cluster->failover));
+    if ((switchover == SWITCHOVER_AWAITS_WRITE) != (failover->decision.switchover == SWITCHOVER_AWAITS_WRITE))
+        resource_handle_enqueue(cluster->handle); /* the status names the write */
+
+    routing_note_decision(cluster->routing, failover);
+    operation_queue_note_decision(cluster->operations, failover, failover_is_storing(cluster->failover),
+                                  routing_state(cluster->routing)->reach);
 
     bool pods_are_due =
         !stopped && !config->paused && !config->version_unknown && input.bootstrap_blocker == CAUSE_NONE;
@@ -169,7 +175,7 @@ static void cluster_act(Cluster *cluster) {
 
     if (may_write) {
         cluster_send_desired_state(cluster);
-        routing_update(cluster->routing, failover, cluster->pods, cluster->config.paused);
+        routing_update(cluster->routing, failover, cluster->pods, &cluster->config);
         failover_store_record(cluster->failover);
     } else
         failover_stop_sending(cluster->failover);
@@ -242,12 +248,10 @@ void cluster_notify(Cluster *cluster, const Kind *kind) {
         const Kind *kind;
         Stale stale;
     } table[] = {
-        {NULL, STALE_ALL & ~STALE_OPERATIONS},
-        {&kind_secret, STALE_SECRETS},
-        {&kind_pod, STALE_PODS},
-        {&kind_claim, STALE_PODS},
-        {&kind_node, STALE_PODS},
-        {&kind_service, STALE_SERVICE},
+        {NULL, STALE_ALL & ~STALE_OPERATIONS},    {&kind_secret, STALE_SECRETS},
+        {&kind_pod, STALE_PODS | STALE_ROUTING},  {&kind_claim, STALE_PODS},
+        {&kind_node, STALE_PODS | STALE_ROUTING}, {&kind_service, STALE_ROUTING},
+        {&kind_endpoint_slice, STALE_ROUTING},
     };
 
     ARRAY_FOREACH (row, table, ELEMENTSOF(table))
@@ -279,6 +283,7 @@ ClusterObservation cluster_observation(const Cluster *cluster) {
         .pods = cluster->pods,
         .credentials = credential_cache_state(cluster->credentials),
         .failover = failover_state(cluster->failover),
+        .routing = routing_state(cluster->routing),
         .goal = rollout_driver_goal(cluster->rollout),
         .rollout = rollout_driver_state(cluster->rollout),
         .stalled_for = rollout_driver_stalled_for(cluster->rollout),

@@ -7,7 +7,7 @@
  *   cluster/pods.h              what the members' pods and claims show
  *   cluster/credential-cache.h  the two Secrets, and the TLS client that is made from them
  *   failover/failover.h         the links to the agents, the topology decision and the stored record
- *   routing/routing.h           the primary's Service and the pods' readable labels
+ *   routing/routing.h           where the Services lead: their selectors, endpoints, and the pods' labels
  *   rollout/driver.h            which pod is restarted next, and which members get new settings
  *   operation/queue.h           which MySQLOperation is active
  *   account/sync.h              the databases and users that are sent to the primary

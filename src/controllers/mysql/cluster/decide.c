@@ -11,6 +11,7 @@
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/stateful-set.h"
 #include "controllers/mysql/resources/storage.h"
+#include "controllers/mysql/routing/router-plan.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
@@ -34,16 +35,25 @@ static const char *choose_agent_image(const Observation *seen, const ClusterObse
     return cannot_pull && unproven ? seen->operator_info->agent_image : kept;
 }
 
-/* Moving the primary's Service is the job of routing/routing.c. The Service that a pass applies only has to
- * agree with that, and must never go back to an older record. */
-static Route choose_route(const Observation *seen, const Record *record) {
-    const char *name = kube_object_name(seen->object);
-    Route current = route_of_service(observation_get(seen, &kind_service, name), name);
+/* Moving a Service is the job of routing/routing.c. The Service that a pass applies only has to agree with
+ * that, and must never go back to an older record. */
+static Route choose_route(Route current, const Record *record) {
     int primary = record->epoch > 0 ? MAX(record->primary.member, 0) : 0;
 
+    if (current.routers)
+        return current;
     if (current.epoch > record->epoch)
         return (Route){current.member == MEMBER_NONE ? primary : current.member, current.epoch};
     return (Route){primary, record->state == RECORD_SERVING ? record->epoch : current.epoch};
+}
+
+static Json *wanted_service(const Observation *seen, const ClusterObservation *cluster, Child child,
+                            const ClusterSpec *spec) {
+    const char *name = kube_object_name(seen->object);
+    _cleanup_free_ char *service = child_name(name, child);
+    Route current = route_of_service(observation_get(seen, &kind_service, service), name);
+
+    return client_service(name, child, spec, choose_route(current, cluster->failover->record));
 }
 
 static bool rollout_replaces(const ClusterObservation *cluster, int member) {
@@ -106,10 +116,10 @@ static void plan_children(const Observation *seen, const ClusterObservation *clu
     const char *name = kube_object_name(seen->object);
     unsigned pods = cluster_wanted_pods(cluster);
     Json *set = observation_get(seen, &kind_stateful_set, name);
-    Route route = choose_route(seen, cluster->failover->record);
 
-    plan_child(plan, (DesiredChild){&kind_service, primary_service(name, spec, route)});
-    plan_child(plan, (DesiredChild){&kind_service, read_service(name, spec)});
+    plan_child(plan,
+               (DesiredChild){&kind_service, wanted_service(seen, cluster, CHILD_SERVICE_PRIMARY, spec)});
+    plan_child(plan, (DesiredChild){&kind_service, wanted_service(seen, cluster, CHILD_SERVICE_READ, spec)});
     plan_child(plan, (DesiredChild){&kind_service, headless_service(name)});
     if (pods > 1)
         plan_child(plan, (DesiredChild){&kind_disruption_budget,
@@ -127,7 +137,7 @@ static void plan_children(const Observation *seen, const ClusterObservation *clu
             return;
     }
 
-    plan->complete = true;
+    plan->complete = router_plan(seen, cluster, spec, agent_image, plan);
     backup_plan(seen, cluster, spec, has_credentials, plan, &findings->trouble, &findings->backup);
     if ((!has_credentials && !set) || findings->backup.bootstrap.holds_members)
         return;
@@ -159,9 +169,8 @@ static void plan_children_unchanged(const Observation *seen, const ClusterObserv
         return;
 
     cluster_spec_salvage_service(seen->object, &spec);
-    plan_missing_service(seen, primary_service(name, &spec, choose_route(seen, cluster->failover->record)),
-                         plan);
-    plan_missing_service(seen, read_service(name, &spec), plan);
+    plan_missing_service(seen, wanted_service(seen, cluster, CHILD_SERVICE_PRIMARY, &spec), plan);
+    plan_missing_service(seen, wanted_service(seen, cluster, CHILD_SERVICE_READ, &spec), plan);
     plan_missing_service(seen, headless_service(name), plan);
 
     /* upgrade_check() may refuse a spec that the rollout still takes for valid, and that must replace

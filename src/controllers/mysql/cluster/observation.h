@@ -10,6 +10,7 @@
 #include "controllers/mysql/failover/state.h"
 #include "controllers/mysql/resources/credentials.h"
 #include "controllers/mysql/rollout/decide.h"
+#include "controllers/mysql/routing/state.h"
 
 typedef struct ClusterObservation {
     bool deleted;
@@ -20,6 +21,7 @@ typedef struct ClusterObservation {
     const PodFacts *pods; /* MEMBERS_MAX of them */
     const Credentials *credentials;
     const FailoverState *failover;
+    const RoutingState *routing;
 
     const RolloutGoal *goal;
     const Rollout *rollout; /* counts only if failover->decided */

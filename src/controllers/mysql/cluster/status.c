@@ -8,6 +8,7 @@
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/storage.h"
 #include "controllers/mysql/rollout/describe.h"
+#include "controllers/mysql/routing/router-plan.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "topology/election/describe.h"
@@ -36,10 +37,11 @@ typedef struct StatusBuilder {
     unsigned n_ready;
     Trouble fault;          /* what will not mend by itself */
     Trouble unready_member; /* the first member that is not ready */
-    Trouble change;         /* of the spec, that has not reached every member */
-    Trouble no_writes;      /* why the cluster is not Ready */
-    bool starting;          /* after it was stopped */
-    bool relabelling;       /* a pod's readable label is about to change */
+    Trouble unready_router;
+    Trouble change;    /* of the spec, that has not reached every member */
+    Trouble no_writes; /* why the cluster is not Ready */
+    bool starting;     /* after it was stopped */
+    bool relabelling;  /* a pod's readable label is about to change */
     bool ready;
     bool healthy;
 } StatusBuilder;
@@ -47,6 +49,7 @@ typedef struct StatusBuilder {
 static void status_builder_done(StatusBuilder *b) {
     trouble_done(&b->fault);
     trouble_done(&b->unready_member);
+    trouble_done(&b->unready_router);
     trouble_done(&b->change);
     trouble_done(&b->no_writes);
 }
@@ -119,6 +122,10 @@ static Json *build_member(StatusBuilder *b, int member) {
     if (ready && (b->cluster->rollout->outdated & MEMBER_BIT(member)))
         message = "it is to be restarted";
 
+    _cleanup_free_ char *awaited_write = member == b->primary ? switchover_describe_wait(b->failover) : NULL;
+    if (ready && awaited_write)
+        message = awaited_write;
+
     return JSON_OBJECT({"name", json_string(name)},
                        {"node", json_string(pod_node(pod))},
                        {"role", json_string(state.role)},
@@ -148,12 +155,13 @@ static void find_change(StatusBuilder *b) {
     const Rollout *rollout = b->cluster->rollout;
 
     if (b->failover->decided && rollout->step != ROLLOUT_DONE) {
-        _cleanup_free_ char *message = rollout_describe(&b->failover->input, rollout);
+        _cleanup_free_ char *message = rollout_describe(b->failover, rollout);
 
         trouble_set(rollout_has_failed(rollout->step) ? &b->fault : &b->change, rollout_reason(rollout->step),
                     "%s", message);
     }
     storage_plan_status(b->seen, b->spec, b->plan, &b->change);
+    router_plan_status(b->seen, b->cluster, b->spec, b->plan, &b->change, &b->unready_router);
 }
 
 /* The rollout is done as soon as the last pod is replaced, but the phase stays Updating until that member is
@@ -211,13 +219,23 @@ static void explain_no_writes(StatusBuilder *b) {
         trouble_set(&b->no_writes, REASON_STARTING, "The members are starting.");
     if (b->failover->decided)
         trouble_from_blocker(b, blocker, &b->no_writes);
+    if (b->cluster->routing->reach == REACH_STUCK)
+        trouble_set(&b->no_writes, "ServiceStuck",
+                    "Service %s does not lead to the primary. Look at its selector and its EndpointSlices.",
+                    b->name);
     trouble_set(&b->no_writes, "ServicePending", "Service %s does not lead to the primary yet.", b->name);
 }
 
 static bool no_writes_is_alarming(const StatusBuilder *b) {
     if (b->starting)
         return false;
-    if (b->fault.reason || stored_condition_is_true(b->seen, CONDITION_READY))
+    if (b->fault.reason)
+        return true;
+
+    /* After every switchover, the Service takes a moment to follow. */
+    if (b->failover->decided && b->failover->decision.closed.cause == CAUSE_NONE)
+        return b->cluster->routing->reach == REACH_STUCK;
+    if (stored_condition_is_true(b->seen, CONDITION_READY))
         return true;
     return b->failover->record->epoch > 0 && !cause_is_transient(b->failover->decision.closed.cause);
 }
@@ -232,9 +250,8 @@ static void build_ready(StatusBuilder *b) {
         return add_condition(b, CONDITION_READY, &b->no_writes, NULL, NULL, CONDITION_EVENT_NORMAL);
     }
 
-    Route route = route_of_service(observation_get(b->seen, &kind_service, b->name), b->name);
     b->ready = b->failover->decided && b->failover->decision.closed.cause == CAUSE_NONE &&
-               b->primary != MEMBER_NONE && route.member == b->primary;
+               b->primary != MEMBER_NONE && b->cluster->routing->reach == REACH_PRIMARY;
     if (!b->ready)
         explain_no_writes(b);
 
@@ -247,7 +264,7 @@ static ConditionEvent announce_for_healthy(const StatusBuilder *b) {
     bool lost_a_member = b->unready_member.reason && same_size && !is_updating(b) &&
                          stored_condition_is_true(b->seen, CONDITION_HEALTHY);
 
-    if (b->fault.reason || lost_a_member)
+    if (b->fault.reason || lost_a_member || b->unready_router.reason)
         return CONDITION_EVENT_WARNING;
     return b->healthy || b->change.reason ? CONDITION_EVENT_NORMAL : CONDITION_EVENT_NONE;
 }
@@ -263,6 +280,7 @@ static void build_healthy(StatusBuilder *b) {
         trouble_set(&trouble, b->change.reason, "%s %s", b->change.message, b->unready_member.message);
     trouble_adopt(&trouble, &b->change);
     trouble_adopt(&trouble, &b->unready_member);
+    trouble_adopt(&trouble, &b->unready_router);
     if (!trouble.reason && (!topology_is_settled(input) || b->n_pods != input->size))
         trouble_set(&trouble, "Converging", "Members are joining or leaving.");
     if (b->relabelling)
@@ -316,10 +334,25 @@ static ClusterPhase choose_phase(const StatusBuilder *b) {
     return CLUSTER_DEGRADED;
 }
 
-static bool status_must_wait(const Observation *seen, const FailoverState *failover, const Trouble *trouble,
-                             Plan *plan) {
+/* Only a primary reports these tables, so without one the stored list stays. */
+static void build_tables_without_key(const StatusBuilder *b) {
+    const Report *report = b->primary == MEMBER_NONE ? NULL : failover_report(b->failover, b->primary);
+    Json *tables = NULL;
+
+    if (!report || !report->writable)
+        tables = json_ref(json_get(b->seen->object, "status", "tablesWithoutKey"));
+    else if (report->keyless_count > 0)
+        tables = JSON_OBJECT({"count", json_int((int64_t) MIN(report->keyless_count, (uint64_t) INT32_MAX))},
+                             {"names", json_ref(report->keyless_tables)});
+    plan_status(b->plan, "tablesWithoutKey", tables);
+}
+
+static bool status_must_wait(const Observation *seen, const ClusterObservation *cluster,
+                             const Trouble *trouble, Plan *plan) {
+    const FailoverState *failover = cluster->failover;
+
     /* Nothing is known about the members yet, so only a trouble is worth writing. */
-    if (!failover->decided || !failover->links_tried)
+    if (!failover->decided || !failover->links_tried || !cluster->routing->known)
         return !trouble->reason;
 
     if (failover->decision.closed.cause == CAUSE_NONE || failover->input.record_age >= ELECTION_QUIET ||
@@ -334,7 +367,7 @@ bool cluster_plan_status(const Observation *seen, const ClusterObservation *clus
                          const char *agent_image, const Trouble *trouble, Plan *plan) {
     const FailoverState *failover = cluster->failover;
 
-    if (status_must_wait(seen, failover, trouble, plan))
+    if (status_must_wait(seen, cluster, trouble, plan))
         return false;
 
     _cleanup_(status_builder_done) StatusBuilder b = {
@@ -357,6 +390,7 @@ bool cluster_plan_status(const Observation *seen, const ClusterObservation *clus
     build_ready(&b);
     build_healthy(&b);
     build_failover_ready(&b);
+    build_tables_without_key(&b);
 
     plan_status(plan, "phase", json_string(cluster_phase_to_string(choose_phase(&b))));
     plan_status(plan, "primary", b.primary == MEMBER_NONE ? NULL : json_stringf("%s-%d", b.name, b.primary));

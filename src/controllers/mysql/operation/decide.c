@@ -140,7 +140,7 @@ static void decide_restart(const Context *c) {
         set_status(c, OPERATION_RUNNING, "Restarting", "Waiting for %s-%d.", c->spec->cluster,
                    __builtin_ctz(left));
     else {
-        _cleanup_free_ char *message = rollout_describe(&c->cluster->failover->input, c->cluster->rollout);
+        _cleanup_free_ char *message = rollout_describe(c->cluster->failover, c->cluster->rollout);
 
         set_status(c, OPERATION_RUNNING, "Restarting", "%s", message);
     }
@@ -193,6 +193,14 @@ static void decide_rebuilding(const Context *c) {
                    state.message ?: "its pod is not ready");
 }
 
+/* See switchover_if_ill_placed(). */
+static bool primary_will_be_moved(const FailoverState *failover) {
+    const DecisionInput *input = &failover->input;
+
+    return input->failover_enabled && (input->ill_placed & MEMBER_BIT(failover->record->primary.member)) &&
+           (record_voters(failover->record) & ~input->ill_placed);
+}
+
 /* Follows the topology decision's answer to a Switchover, a Promote, or a Rebuild that has erased nothing
  * yet. */
 static void decide_request(const Context *c) {
@@ -215,7 +223,11 @@ static void decide_request(const Context *c) {
     const Record *record = c->cluster->failover->record;
     _cleanup_free_ char *primary = member_name(c->spec->cluster, (unsigned) record->primary.member);
 
-    set_status(c, OPERATION_SUCCEEDED, "Promoted", "%s is the primary.", primary);
+    set_status(
+        c, OPERATION_SUCCEEDED, "Promoted", "%s is the primary.%s", primary,
+        primary_will_be_moved(c->cluster->failover)
+            ? " No failover could follow the loss of its node, so another member will soon take over again."
+            : "");
     plan_status(c->plan, "member", json_string(primary));
     plan_status(c->plan, "epoch", json_int((int64_t) record->epoch));
 }

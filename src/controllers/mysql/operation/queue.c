@@ -173,8 +173,23 @@ Request operation_queue_request(OperationQueue *queue, bool may_run) {
     return request;
 }
 
-void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover,
-                                   bool storing_record) {
+static void active_operation_await_service(ActiveOperation *active, const FailoverState *failover,
+                                           Reach reach) {
+    const char *name = failover->input.name;
+    int primary = failover->record->primary.member;
+
+    if (reach == REACH_STUCK) {
+        active->outcome = OUTCOME_FAILED;
+        active->refusal =
+            xasprintf("%s-%d is the primary, but Service %s does not lead to it.", name, primary, name);
+    } else {
+        active->outcome = OUTCOME_PENDING;
+        active->refusal = xasprintf("Waiting for Service %s to lead to %s-%d.", name, name, primary);
+    }
+}
+
+void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover, bool storing_record,
+                                   Reach reach) {
     const Decision *decision = &failover->decision;
     ActiveOperation *active = &queue->active;
 
@@ -190,14 +205,16 @@ void operation_queue_note_decision(OperationQueue *queue, const FailoverState *f
      * replaced. */
     bool record_changes = decision->record.epoch > 0 || storing_record;
     active->outcome = record_changes ? OUTCOME_RUNNING : decision->outcome;
+    if (active->outcome == OUTCOME_SUCCEEDED && active->request.type != REQUEST_REBUILD &&
+        reach != REACH_PRIMARY)
+        active_operation_await_service(active, failover, reach);
+    else if (decision->refusal.cause != CAUSE_NONE)
+        active->refusal = blocker_message(&failover->input, decision->refusal);
 
     /* For a Rebuild, success is the permission to erase a volume. That is never final: each step grants it
      * anew. */
     active->ended = active->outcome == OUTCOME_FAILED ||
                     (active->outcome == OUTCOME_SUCCEEDED && active->request.type != REQUEST_REBUILD);
-
-    if (decision->refusal.cause != CAUSE_NONE)
-        active->refusal = blocker_message(&failover->input, decision->refusal);
 }
 
 MemberSet operation_queue_pods_to_restart(const OperationQueue *queue,

@@ -10,6 +10,7 @@
 
 #include "controllers/mysql/cluster/pods.h"
 #include "controllers/mysql/failover/state.h"
+#include "controllers/mysql/routing/state.h"
 #include "lib/runtime/runtime.h"
 
 typedef struct OperationQueue OperationQueue;
@@ -34,8 +35,10 @@ void operation_queue_observe(OperationQueue *queue);
 /* For DecisionInput.request. The request's age counts from when may_run became true. */
 Request operation_queue_request(OperationQueue *queue, bool may_run);
 
-/* Takes the request's outcome from the decision that has just been made. */
-void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover, bool storing_record);
+/* Takes the request's outcome from the decision that has just been made. A new primary counts only once
+ * clients can reach it. */
+void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover, bool storing_record,
+                                   Reach reach);
 
 /* The members whose present pod a running Restart is to replace, and whether that Restart is of the whole
  * cluster. */

@@ -10,11 +10,24 @@
 
 #define MYSQL_USER 999 /* as in the stock image */
 
-/* The member that the primary's Service selects, and the epoch of the topology record that it was
- * taken from. */
+#define TRAFFIC_SAME_NODE "PreferSameNode"
+
+/* Which router kube-proxy gives a client: see routing/routers.h. */
+typedef enum Locality {
+    LOCALITY_ANY,
+    LOCALITY_PREFERRED, /* trafficDistribution: PreferSameNode */
+    LOCALITY_REQUIRED,  /* internalTrafficPolicy: Local */
+} Locality;
+
+/* Where Service <name> or <name>-ro leads. */
 typedef struct Route {
+    /* Only for <name>: the member that it selects, and the epoch of the topology record that the last such
+     * member was taken from. */
     int member;
     uint64_t epoch;
+
+    bool routers; /* it selects them, and no member */
+    Locality locality;
 } Route;
 
 Json *children_labels(const char *cluster);
@@ -24,11 +37,19 @@ Json *children_selector(const char *cluster);
 Json *children_metadata(const char *cluster, Child child, Json *annotations);
 
 Json *primary_selector(const char *cluster, int member);
+Json *router_selector(const char *cluster);
+
+/* The pod has the cluster's label, or is NULL. */
+bool pod_is_router(Json *pod);
 
 /* The member is MEMBER_NONE unless the Service selects exactly one of ours. */
 Route route_of_service(Json *service, const char *cluster);
 
-Json *primary_service(const char *cluster, const ClusterSpec *spec, Route route);
-Json *read_service(const char *cluster, const ClusterSpec *spec);
+/* The child is CHILD_SERVICE_PRIMARY or CHILD_SERVICE_READ. */
+Json *client_service(const char *cluster, Child child, const ClusterSpec *spec, Route route);
+
+/* A JSON patch that gives that Service another route, unless the Service has changed meanwhile. */
+Json *client_service_patch(const char *cluster, Child child, Json *service, Route route);
+
 Json *headless_service(const char *cluster);
 Json *disruption_budget(const char *cluster, unsigned unavailable);

@@ -17,13 +17,6 @@
  * expand any $(NAME) that the user has written. */
 #define SETTINGS_FIELD "metadata.annotations['" ANNOTATION_SETTINGS "']"
 
-static Json *probe(const char *path, int period, int failures) {
-    return JSON_OBJECT({"httpGet", JSON_OBJECT({"path", json_string(path)}, {"port", json_int(AGENT_PROBE_PORT)})},
-                       {"periodSeconds", json_int(period)},
-                       {"timeoutSeconds", json_int(period)},
-                       {"failureThreshold", json_int(failures)});
-}
-
 static Json *memory_request_variable(void) {
     Json *field = JSON_OBJECT({"resource", json_string("requests.memory")}, {"divisor", json_string("1")});
 
@@ -55,8 +48,8 @@ static Json *mysql_container(const char *namespace, const char *cluster, const C
                                             pod_port("metrics", AGENT_METRICS_PORT))},
                        {"resources", json_ref(spec->resources)},
                        {"securityContext", pod_container_security()},
-                       {"livenessProbe", probe(AGENT_PATH_HEALTH, 10, 6)},
-                       {"readinessProbe", probe(AGENT_PATH_READY, 2, 3)},
+                       {"livenessProbe", pod_http_probe(AGENT_PATH_HEALTH, AGENT_PROBE_PORT, 10, 6)},
+                       {"readinessProbe", pod_http_probe(AGENT_PATH_READY, AGENT_PROBE_PORT, 2, 3)},
                        {"volumeMounts", JSON_ARRAY(pod_mount(CLAIM_TEMPLATE, AGENT_VOLUME_DIR, false),
                                                    pod_mount("agent", AGENT_INSTALL_DIR, true),
                                                    pod_mount("tmp", "/tmp", false),

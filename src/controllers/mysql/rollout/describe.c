@@ -3,6 +3,7 @@
 
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "topology/election/describe.h"
 
 const char *rollout_reason(RolloutStep step) {
     static const char *const reasons[] = {
@@ -16,8 +17,23 @@ const char *rollout_reason(RolloutStep step) {
     return reasons[step] ?: "Updating";
 }
 
-char *rollout_describe(const DecisionInput *input, const Rollout *rollout) {
+char *switchover_describe_wait(const FailoverState *failover) {
+    if (!failover->decided || failover->decision.switchover != SWITCHOVER_AWAITS_WRITE)
+        return NULL;
+    return blocker_message(&failover->input, (Blocker){CAUSE_LONG_WRITE});
+}
+
+static char *describe_switchover(const FailoverState *failover, const char *primary) {
+    _cleanup_free_ char *wait = switchover_describe_wait(failover);
+
+    if (wait)
+        return xasprintf("%s is to be restarted. %s", primary, wait);
+    return xasprintf("Switching over from %s to restart it, as soon as a replica has caught up.", primary);
+}
+
+char *rollout_describe(const FailoverState *failover, const Rollout *rollout) {
     static const Report no_report;
+    const DecisionInput *input = &failover->input;
     unsigned left = member_count(rollout->outdated);
 
     if (rollout->member == MEMBER_NONE)
@@ -30,7 +46,7 @@ char *rollout_describe(const DecisionInput *input, const Rollout *rollout) {
     case ROLLOUT_REPLACE_POD:
         return xasprintf("Restarting %s (%u to go).", name, left);
     case ROLLOUT_SWITCH_OVER:
-        return xasprintf("Switching over from %s to restart it, as soon as a replica has caught up.", name);
+        return describe_switchover(failover, name);
     case ROLLOUT_APPLYING_SETTINGS:
         return xasprintf("%s is applying the new settings.", name);
     case ROLLOUT_PAUSED:

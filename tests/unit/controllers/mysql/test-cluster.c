@@ -22,6 +22,7 @@ static OperatorInfo operator_info;
 static Contact contacts[MEMBERS_MAX];
 static Record record;
 static FailoverState failover;
+static RoutingState routing;
 static PodFacts pods[MEMBERS_MAX];
 static Credentials credentials;
 static RolloutGoal goal;
@@ -107,9 +108,14 @@ static const char *reason(const char *type) {
 static void set_up(void) {
     operator_info = (OperatorInfo){"agent:2"};
     failover = (FailoverState){.record = &record, .decided = true, .links_tried = true};
+    routing = (RoutingState){.known = true, .reach = REACH_PRIMARY};
     goal = (RolloutGoal){};
-    cluster = (ClusterObservation){
-        .pods = pods, .credentials = &credentials, .failover = &failover, .goal = &goal, .rollout = &rollout};
+    cluster = (ClusterObservation){.pods = pods,
+                                   .credentials = &credentials,
+                                   .failover = &failover,
+                                   .routing = &routing,
+                                   .goal = &goal,
+                                   .rollout = &rollout};
     restarting = 0;
     memset(contacts, 0, sizeof(contacts));
     for (int m = 0; m < MEMBERS_MAX; m++)
@@ -267,7 +273,6 @@ START_TEST(the_service_never_goes_back_to_an_older_record) {
     put(service, "/spec/selector", primary_selector("db", 2));
     decide();
     ck_assert_int_eq(route_of_service(wanted(&kind_service, "db")->object, "db").member, 0);
-    ck_assert_str_eq(reason(CONDITION_READY), "ServicePending");
 
     json_set(json_get(service, "metadata", "annotations"), ANNOTATION_EPOCH, json_string("10"));
     decide();
