@@ -1,22 +1,28 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Heavy writes: the data for the scenario "rejoin", and the loads of "calm", which must not cause a failover."""
+"""Heavy writes: the data of "rejoin" and "router-keyless", and the loads of "calm", which must cause no failover."""
 
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Callable
 
 import pymysql
 
 from chaos import observe
 from harness import Cluster
+from harness.load import DefaultWriters
 
-from .results import Results
+from .node import client_node
+from .rounds import Rounds
 
 ROWS_PER_MB = 250  # a row has 4,000 bytes
 HOT_ROWS = 1000
 CLIENTS = 16
 LONG_TIMEOUT = 900
+KEYLESS_SECONDS = 5
+
+Report = Callable[[str, bool], None]  # takes the load, and whether it caused no failover
 
 
 def create_tables(cluster: Cluster) -> None:
@@ -41,7 +47,27 @@ def fill(cluster: Cluster, megabytes: int) -> None:
     observe.wait_healed(cluster, LONG_TIMEOUT)
 
 
-def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> None:
+def fill_keyless(cluster: Cluster) -> int:
+    """Makes a table with no key, of a size that takes about KEYLESS_SECONDS to delete. Returns the number of rows."""
+    batch = 100 * HOT_ROWS
+    add = ("INSERT INTO bench.keyless SELECT a.id, b.id, HEX(RANDOM_BYTES(50)) FROM bench.hot a, bench.hot b "
+           f"WHERE a.id < {batch // HOT_ROWS}")
+    with cluster.connect() as connection:
+        connection.rows("CREATE TABLE bench.keyless (a INT, b INT, body CHAR(100) CHARACTER SET ascii)")
+        connection.rows(add)
+        observe.wait_healed(cluster)
+        connection.begin()
+        start = time.monotonic()
+        connection.rows("DELETE FROM bench.keyless")
+        batches = max(1, round(KEYLESS_SECONDS / (time.monotonic() - start)))
+        connection.rollback()
+        for _ in range(batches - 1):
+            connection.rows(add)
+    observe.wait_healed(cluster, LONG_TIMEOUT)
+    return batches * batch
+
+
+def large_transaction(cluster: Cluster, report: Report, megabytes: int) -> None:
     before = observe.term(cluster)
     try:
         insert(cluster, megabytes)
@@ -49,7 +75,7 @@ def large_transaction(cluster: Cluster, results: Results, megabytes: int) -> Non
         if observe.term(cluster) == before:
             raise
     observe.wait_healed(cluster, LONG_TIMEOUT)
-    results.add_calm(f"one transaction of {megabytes} MB", observe.term(cluster) == before)
+    report(f"one transaction of {megabytes} MB", observe.term(cluster) == before)
 
 
 def processor_ticks() -> tuple[int, int]:
@@ -58,7 +84,7 @@ def processor_ticks() -> tuple[int, int]:
     return ticks[3] + ticks[4], sum(ticks)
 
 
-def saturate(cluster: Cluster, results: Results, seconds: float) -> None:
+def saturate(cluster: Cluster, report: Report, seconds: float) -> None:
     """Keeps the processors busy, and records whether that caused a failover.
 
     The clients update narrow rows in place, which costs processor time and little disk space. The replicas are still
@@ -82,8 +108,25 @@ def saturate(cluster: Cluster, results: Results, seconds: float) -> None:
     idle, total = (now - then for now, then in zip(processor_ticks(), start))
 
     if observe.term(cluster) != before:
-        results.add_calm(f"{CLIENTS} writers for up to {seconds:g} s", False)
+        report(f"{CLIENTS} writers for up to {seconds:g} s", False)
         return
     rate = sum(client.result() for client in clients) / seconds
-    results.add_calm(f"{CLIENTS} writers for {seconds:g} s, {rate:.0f} commits a second, "
-                     f"processors {1 - idle / total:.0%} busy", True)
+    report(f"{CLIENTS} writers for {seconds:g} s, {rate:.0f} commits a second, "
+           f"processors {1 - idle / total:.0%} busy", True)
+
+
+def calm(megabytes: int, seconds: float, rounds: Rounds, name: str, number: int) -> None:
+    """Runs both loads. Default clients write meanwhile, since a router must not end their connections either."""
+    cluster = rounds.cluster
+    spec = cluster.get()["spec"]
+    setup = (f"{'router' if spec.get('router', {}).get('enabled') else 'no router'}, "
+             f"{spec.get('failover', {}).get('timeout', 'default')} time-out")
+
+    def report(load: str, was_calm: bool) -> None:
+        rounds.results.add_calm(f"{setup}: {load}", was_calm)
+
+    with DefaultWriters(cluster, node=client_node(cluster, number)) as writers:
+        large_transaction(cluster, report, megabytes)
+        saturate(cluster, report, seconds)
+    failures = writers.errors + writers.failed_connects
+    rounds.results.add_count(name, "errors of default clients", len(failures), 0)

@@ -7,11 +7,11 @@ from statistics import median
 from chaos import observe
 from chaos.inspection import kept_on_failure
 from harness import Cluster, Kube
-from harness.load import Writers
 
-from . import failover
+from . import faults, gaps
+from .api_proxy import joined
 from .fleet import Fleet, metrics_option
-from .router import joined
+from .results import Sample
 from .usage import Figures
 
 SLOWDOWN_MAX = 1.2
@@ -19,11 +19,11 @@ SLOWDOWN_MAX = 1.2
 
 def median_gap(cluster: Cluster, rounds: int) -> float:
     observe.wait_healed(cluster.wait_healthy())
-    with Writers(cluster) as writers:
-        gaps = [failover.gap(cluster, writers, failover.kill) for _ in range(rounds)]
-    writers.assert_kept(cluster)
-    print("gaps:", *(f"{gap:.2f}" for gap in gaps))
-    return median(gaps)
+    samples: list[Sample] = []
+    for _ in range(rounds):
+        gaps.short_timeouts(cluster, faults.kill, samples.append)
+    print("gaps:", *(f"{sample.seconds:.2f}" for sample in samples))
+    return median(sample.seconds for sample in samples)
 
 
 def measure(spec: dict, rounds: int, figures: Figures, fleet: Fleet) -> None:

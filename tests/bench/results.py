@@ -1,53 +1,142 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The times of the scenarios with a real cluster, their targets, and the table that shows both."""
+"""The scenarios with a real cluster, their targets, and the tables that show what was measured beside those."""
 
+import time
+import traceback
+from contextlib import contextmanager
 from statistics import median
+from typing import Iterator, NamedTuple, Optional
 
-# For each scenario: the title of its row, and the target for its median in seconds.
-ROWS = {
-    "create": ("three members Ready after apply", 30),
-    "power-off": ("primary's node powered off", 3),
-    "kill": ("mysqld killed", 1.5),
-    "switchover": ("switchover", 1),
-    "drain": ("primary's node drained", 1),
-    "power-off-leader": ("node powered off together with the leading daemon", 8),
-    "rejoin": ("old primary's container started, until it is a voter again, with no clone", 10),
-    "group-replication": ("Group Replication: primary's node powered off", None),
+
+class Scenario(NamedTuple):
+    title: str
+    target: Optional[float] = None  # for the median, in seconds
+    most_rounds: Optional[int] = None  # for a scenario that is slow, and varies little or has no target
+    site: str = "hub"
+
+
+SCENARIOS = {
+    "create": Scenario("three members Ready after apply", 30, most_rounds=3),
+
+    "router-power-off": Scenario("router, default clients: primary's node powered off", 2.5),
+    "router-power-off-500ms": Scenario("router, default clients: the same with `failover.timeout: 500ms`", 1),
+    "router-kill": Scenario("router, default clients: mysqld killed", 0.3),
+    "router-switchover": Scenario("router, default clients: switchover", 0.25),
+    "router-restart": Scenario("router, default clients: rolling restart", 0.25),
+    "router-keyless": Scenario("router, default clients: power cut after a DELETE on a table with no key",
+                               most_rounds=1),
+    "router-pools": Scenario("router, pools on their defaults: primary's node powered off", 3, most_rounds=3),
+    "each-node": Scenario("control plane on n1, router, default clients: each node powered off in turn", 3, site="n1"),
+    "leaders": Scenario("control plane on all nodes, router, default clients: the node of the primary and of all "
+                        "leaders powered off, beyond the API server's refusal", 2, site="all"),
+
+    "default-power-off": Scenario("no router, default clients: primary's node powered off", most_rounds=1),
+    "default-kill": Scenario("no router, default clients: mysqld killed"),
+    "default-switchover": Scenario("no router, default clients: switchover"),
+    "pools": Scenario("no router, pools with the documented time-outs: primary's node powered off", most_rounds=3),
+
+    "power-off": Scenario("no router, short time-outs: primary's node powered off", 3),
+    "kill": Scenario("no router, short time-outs: mysqld killed", 1.5),
+    "switchover": Scenario("no router, short time-outs: switchover", 1),
+    "drain": Scenario("no router, short time-outs: primary's node drained", 1),
+    "power-off-leader": Scenario("no router, short time-outs: node powered off together with the leading daemon", 8),
+    "rejoin": Scenario("old primary's container started, until it is a voter again, with no clone", 10),
+    "group-replication": Scenario("Group Replication, short time-outs: primary's node powered off"),
 }
+
+
+class Sample(NamedTuple):
+    """What one round has measured, in seconds."""
+
+    seconds: float
+    slowest: Optional[float] = None  # the longest gap of any one client
+    ended: bool = True  # false if some client was still waiting when the round gave up on it
+
+
+class Row(NamedTuple):
+    """A row of the table. A scenario may have several, one for each `part`."""
+
+    name: str
+    part: str
+    target: Optional[float]
+
+
+def _verdict(met: bool) -> str:
+    return "yes" if met else "NO"
 
 
 class Results:
     def __init__(self) -> None:
-        self._rounds: dict[str, list[float]] = {}
+        self._samples: dict[Row, list[Sample]] = {}
+        self._counts: dict[tuple[str, str, int], int] = {}
         self._calm: list[tuple[str, bool]] = []
+        self._failures: list[tuple[str, str]] = []
 
-    def add(self, name: str, seconds: float) -> None:
-        rounds = self._rounds.setdefault(name, [])
-        rounds.append(seconds)
-        print(f"{name:<18} round {len(rounds):2}: {seconds:6.2f} s")
+    def add(self, name: str, sample: Sample, part: str = "", has_target: bool = True) -> None:
+        samples = self._samples.setdefault(Row(name, part, SCENARIOS[name].target if has_target else None), [])
+        samples.append(sample)
+        slowest = "" if sample.slowest is None else f", the slowest client {sample.slowest:.2f} s"
+        print(f"{name:<22} round {len(samples):2}: {sample.seconds:6.2f} s{'' if sample.ended else ' and not over'}"
+              f"{slowest}  {part}".rstrip())
+
+    def add_count(self, name: str, what: str, count: int, most: int) -> None:
+        """Records a number that may not exceed `most` in any round."""
+        self._counts[name, what, most] = max(count, self._counts.get((name, what, most), 0))
 
     def add_calm(self, load: str, calm: bool) -> None:
-        """Records a load of the scenario "calm". `calm` is true if the load caused no failover."""
+        """Records a load that must cause no failover. `calm` is true if it caused none."""
         self._calm.append((load, calm))
-        print(f"{'calm':<18} {load}: {'no failover' if calm else 'A NEEDLESS FAILOVER'}")
+        print(f"{'calm':<22} {load}: {'no failover' if calm else 'A NEEDLESS FAILOVER'}")
 
-    def _met(self, name: str) -> bool:
-        target = ROWS[name][1]
-        return target is None or median(self._rounds[name]) <= target
+    def add_failure(self, name: str, error: Exception) -> None:
+        traceback.print_exception(error)
+        self._failures.append((name, " ".join(f"{type(error).__name__}: {error}".split())[:300]))
+
+    @contextmanager
+    def section(self, name: str) -> Iterator[None]:
+        """A part of the run. If it fails, that is recorded and the run goes on."""
+        start = time.monotonic()
+        try:
+            yield
+        except Exception as error:
+            self.add_failure(name, error)
+        print(f"{name:<22} took {time.monotonic() - start:.0f} s")
+
+    def _met(self, row: Row) -> bool:
+        samples = self._samples[row]
+        return row.target is None or (median(sample.seconds for sample in samples) <= row.target
+                                      and all(sample.ended for sample in samples)
+                                      and row.name not in dict(self._failures))
 
     @property
     def met(self) -> bool:
-        return all(map(self._met, self._rounds)) and all(calm for _, calm in self._calm)
+        return (not self._failures and all(map(self._met, self._samples)) and all(calm for _, calm in self._calm)
+                and all(count <= most for (_, _, most), count in self._counts.items()))
+
+    def _format(self, row: Row) -> str:
+        samples = self._samples[row]
+        seconds = [sample.seconds for sample in samples]
+        slowest = [sample.slowest for sample in samples if sample.slowest is not None]
+        about = "" if all(sample.ended for sample in samples) else "at least "
+        cells = [SCENARIOS[row.name].title + (f" ({row.part})" if row.part else ""), str(len(samples)),
+                 f"{about}{median(seconds):.2f} s", f"{about}{max(seconds):.2f} s",
+                 f"{about}{median(slowest):.2f} s" if slowest else "",
+                 *((f"{row.target} s", _verdict(self._met(row))) if row.target else ("", ""))]
+        return f"| {' | '.join(cells)} |"
 
     def __str__(self) -> str:
         lines = []
-        if self._rounds:
-            lines += ["", "| Scenario | Rounds | Median | Worst | Median at most | Met |", "|---|--:|--:|--:|--:|---|"]
-        for name, (title, target) in ROWS.items():
-            if rounds := self._rounds.get(name):
-                verdict = f"{target} s | {'yes' if self._met(name) else 'NO'}" if target else "|"
-                lines.append(f"| {title} | {len(rounds)} | {median(rounds):.2f} s | {max(rounds):.2f} s | {verdict} |")
+        if self._samples:
+            lines += ["", "| Scenario | Rounds | Median | Worst | Slowest client, median | Median at most | Met |",
+                      "|---|--:|--:|--:|--:|--:|---|"]
+            lines += map(self._format, sorted(self._samples, key=lambda row: (list(SCENARIOS).index(row.name), row)))
+        if self._counts:
+            lines += ["", "| Scenario | Counted | Most in a round | At most | Met |", "|---|---|--:|--:|---|"]
+            lines += [f"| {name} | {what} | {count} | {most} | {_verdict(count <= most)} |"
+                      for (name, what, most), count in self._counts.items()]
         if self._calm:
             lines += ["", "| Load | Needless failover |", "|---|---|"]
             lines += [f"| {load} | {'none' if calm else 'YES'} |" for load, calm in self._calm]
+        if self._failures:
+            lines += ["", *(f"FAILED in {name}: {error}" for name, error in self._failures)]
         return "\n".join(lines)

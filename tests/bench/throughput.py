@@ -5,11 +5,11 @@ semi-synchronously with the same settings."""
 import re
 import subprocess
 from statistics import median
-from typing import Callable
+from typing import Callable, Optional
 
 from chaos import observe
 from chaos.inspection import kept_on_failure
-from harness import Connection, Namespace, wait_for
+from harness import Connection, Namespace, lab, wait_for
 
 from . import group
 from .usage import Figures
@@ -17,8 +17,7 @@ from .usage import Figures
 NAME = "plain"
 SECONDS = 8
 LOSS_PERCENT = 5
-WORKLOAD = ["sysbench", "oltp_read_write", "--tables=4", "--table-size=25000", "--threads=8", f"--time={SECONDS}",
-            "--rand-type=uniform", "--mysql-user=root"]
+OPTIONS = ["--tables=4", "--table-size=25000", "--threads=8", "--rand-type=uniform", "--mysql-user=root"]
 
 # The settings of mysqlop that affect speed. The plain servers get the values that the cluster's primary has.
 SETTINGS = (
@@ -62,12 +61,18 @@ def start_plain(namespace: Namespace, settings: dict[str, str], resources: dict)
     return servers
 
 
-def sysbench(servers: list[Connect], command: str) -> str:
-    """Runs sysbench and returns its output. It waits for the replicas to catch up, or they would slow the next run."""
+def sysbench(servers: list[Connect], command: str, workload: str = "oltp_read_write", seconds: int = SECONDS,
+             node: Optional[str] = None, address: Optional[str] = None) -> str:
+    """Runs sysbench and returns its output. It waits for the replicas to catch up, or they would slow the next run.
+
+    By default it runs on the hub, and connects to the first of the servers.
+    """
+    on_node = [lab.SOURCE / "tests/lab/lab", "on", node] if node else []
     with servers[0]() as primary:
         primary.rows("CREATE DATABASE IF NOT EXISTS sbtest")
-        login = [f"--mysql-host={primary.host}", f"--mysql-password={primary.password.decode()}"]
-        result = subprocess.run([*WORKLOAD, *login, command], capture_output=True, text=True)
+        login = [f"--mysql-host={address or primary.host}", f"--mysql-password={primary.password.decode()}"]
+        result = subprocess.run([*on_node, "sysbench", workload, *OPTIONS, f"--time={seconds}", *login, command],
+                                capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
         assert primary.rows("SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_source_status'")[0][1] == "ON"
         executed = primary.value("SELECT @@global.gtid_executed")
@@ -77,25 +82,35 @@ def sysbench(servers: list[Connect], command: str) -> str:
     return result.stdout
 
 
+def in_turn(sides: list[str], rounds: int, run: Callable[[str], str]) -> list[list[float]]:
+    """Returns each side's transactions a second in each round. run(side) returns the output of sysbench.
+
+    Each round runs on all sides, and the side that goes first alternates. A round before the first is only a warm-up.
+    """
+    rates: dict[str, list[float]] = {side: [] for side in sides}
+    for number in range(rounds + 1):
+        for side in sorted(sides, reverse=number % 2 == 1):
+            rates[side].append(float(re.findall(r"transactions:.*\((\S+) per sec", run(side))[0]))
+        print(f"sysbench round {number:2}:", ", ".join(f"{side} {rates[side][-1]:.0f}/s" for side in sides))
+    return [rates[side][1:] for side in sides]
+
+
+def loss(ours: list[float], theirs: list[float]) -> float:
+    """By how many percent our rate is lower, as the median of the rounds."""
+    return median(100 * (1 - a / b) for a, b in zip(ours, theirs))
+
+
 def measure(spec: dict, rounds: int, figures: Figures) -> None:
-    """Each round runs on both sides, and the side that goes first alternates. The first round is only a warm-up."""
     with kept_on_failure("sysbench") as namespace:
         namespace.daemon()
         cluster = namespace.cluster(**spec).wait_healthy()
         observe.wait_healed(cluster)
         sides = {"mysqlop": [server.connect for server in (cluster, *cluster.replicas)],
                  NAME: start_plain(namespace, read_settings(cluster.connect), spec["resources"])}
-        rates: dict[str, list[float]] = {side: [] for side in sides}
         for servers in sides.values():
             sysbench(servers, "prepare")
-        for number in range(rounds + 1):
-            for side in sorted(sides, reverse=number % 2 == 1):
-                output = sysbench(sides[side], "run")
-                rates[side].append(float(re.findall(r"transactions:.*\((\S+) per sec", output)[0]))
-            print(f"sysbench round {number:2}:", ", ".join(f"{side} {rates[side][-1]:.0f}/s" for side in sides))
+        ours, theirs = in_turn(list(sides), rounds, lambda side: sysbench(sides[side], "run"))
 
-    ours, theirs = (rates[side][1:] for side in sides)
     figures.add("sysbench through the Service", median(ours), "transactions/s")
     figures.add("sysbench on plain semi-synchronous MySQL", median(theirs), "transactions/s")
-    figures.add("sysbench: loss, the median of the rounds", median(100 * (1 - a / b) for a, b in zip(ours, theirs)),
-                "%", LOSS_PERCENT)
+    figures.add("sysbench: loss, the median of the rounds", loss(ours, theirs), "%", LOSS_PERCENT)

@@ -43,14 +43,20 @@ class Figures:
         self._rows: list[str] = []
         self.met = True
 
-    def add(self, title: str, value: float, unit: str, most: Optional[float] = None) -> None:
-        """Adds a row to the table. `most` is the target, if there is one: the value may not exceed it."""
-        met = most is None or value <= most
-        verdict = "|" if most is None else f"{most:.4g} {unit} | {'yes' if met else 'NO'}"
+    def add(self, title: str, value: float, unit: str, most: Optional[float] = None,
+            least: Optional[float] = None) -> None:
+        """Adds a row to the table. The target, if there is one, is either `most` or `least`."""
+        met, verdict = True, "|"
+        if most is not None:
+            met, verdict = value <= most, f"at most {most:.4g}"
+        elif least is not None:
+            met, verdict = value >= least, f"at least {least:g}"
+        if (most, least) != (None, None):
+            verdict += f" {unit} | {'yes' if met else 'NO'}"
         self.met &= met
         self._rows.append(f"| {title} | {round(value, 2):g} {unit} | {verdict} |")
         print(self._rows[-1])
 
     def __str__(self) -> str:
-        head = ["", "| Measure | Figure | At most | Met |", "|---|--:|--:|---|"]
+        head = ["", "| Measure | Figure | Target | Met |", "|---|--:|--:|---|"]
         return "\n".join(head + self._rows) if self._rows else ""

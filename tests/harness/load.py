@@ -24,12 +24,18 @@ from .wait import wait_for
 TABLE = "ledger.entries"
 CLONE_NEWNET = 0x40000000
 
-_libc = ctypes.CDLL(None)
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def create_ledger(server: Server) -> None:
     server.sql("CREATE DATABASE IF NOT EXISTS ledger")
     server.sql(f"CREATE TABLE IF NOT EXISTS {TABLE} (id VARCHAR(48) CHARACTER SET ascii PRIMARY KEY)")
+
+
+def join_network(pidfd: int) -> None:
+    """Moves the calling thread, and no other, into the network namespace of that process."""
+    if _libc.setns(pidfd, CLONE_NEWNET) != 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def longest_gap(times: list[float], since: float) -> float:
@@ -48,6 +54,7 @@ class Writers:
 
     def __init__(self, server: Server, count: int = 4, pause: float = 0.02, timeout: Optional[float] = 0.5):
         self.server = server
+        self.count = count
         self.pause = pause
         self.timeout = timeout
         self._log: list[tuple[float, str]] = []
@@ -75,8 +82,9 @@ class Writers:
     def stop(self) -> None:
         self._stopped_at = self._stopped_at or time.monotonic()
         self._stopping.set()
+        deadline = time.monotonic() + 1
         for thread in self._threads:
-            thread.join(1 if self.timeout is None else None)
+            thread.join(max(0, deadline - time.monotonic()) if self.timeout is None else None)
             while thread.is_alive():
                 self._interrupt(thread)
                 thread.join(0.1)
@@ -122,14 +130,14 @@ class Writers:
     def wait_progress(self, timeout: float = 120) -> None:
         """Waits for writes that began after this call."""
         __tracebackhide__ = True
-        enough = len(self._log) + len(self._threads) + 1
+        enough = len(self._log) + self.count + 1
         wait_for(lambda: len(self._log) >= enough, "writes to be acknowledged", timeout, interval=0.05)
 
     def wait_each(self, timeout: float = 120) -> None:
         """Waits until every thread has had a write acknowledged since this call, so that none is stuck."""
         __tracebackhide__ = True
         start = len(self._log)
-        wait_for(lambda: len({key.partition("-")[0] for _, key in self._log[start:]}) == len(self._threads),
+        wait_for(lambda: len({key.partition("-")[0] for _, key in self._log[start:]}) == self.count,
                  "every client to get an answer", timeout, interval=0.05)
 
     def longest_gap(self, since: float) -> float:
@@ -143,7 +151,7 @@ class Writers:
         threads: dict[str, list[float]] = {}
         for moment, key in list(self._log):
             threads.setdefault(key.partition("-")[0], [end]).append(moment)
-        if len(threads) < len(self._threads):
+        if len(threads) < self.count:
             return end - since
         return max(longest_gap(times, since) for times in threads.values())
 
@@ -227,7 +235,11 @@ class DefaultWriters(Writers):
     def _open_socket(self) -> Optional[socket.socket]:
         """Moves this thread into the node's network namespace, and makes a socket there. None if the node is off."""
         with self._lock:
-            if self._init is None or _libc.setns(self._init, CLONE_NEWNET) != 0:
+            if self._init is None:
+                return None
+            try:
+                join_network(self._init)
+            except ProcessLookupError:
                 return None
             stream = socket.socket()
             stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

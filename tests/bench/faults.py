@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The faults of the timed scenarios, and gap(), which runs one round. A round starts and ends with a healthy cluster.
+"""The faults of the timed scenarios.
 
 Each fault is a context manager that takes the primary. It injects the fault on entry, and undoes it on exit.
 """
@@ -11,25 +11,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Callable, ContextManager, Iterator
+from typing import Callable, Iterator
 
 from chaos import observe
-from harness import Cluster, Member, lab, wait_for
-from harness.load import Writers
+from harness import Member, lab, wait_for
 
 DAEMONS = ("one", "two")  # the --node-name of each of the two daemons
-
-
-def gap(cluster: Cluster, writers: Writers, fault: Callable[[Member], ContextManager]) -> float:
-    """The longest gap between acknowledged writes, from the fault until the cluster has healed from it."""
-    before, primary = observe.term(cluster), cluster.primary
-    writers.wait_progress()
-    start = time.monotonic()
-    with fault(primary):
-        wait_for(lambda: observe.serving_term(cluster) != before, "an election", interval=0.25)
-        writers.wait_progress()
-    observe.wait_healed(cluster)
-    return writers.longest_gap(start)
 
 
 @contextmanager
@@ -42,6 +29,17 @@ def kill(primary: Member) -> Iterator[None]:
 def switchover(primary: Member) -> Iterator[None]:
     status = primary.cluster.wait_operation(primary.cluster.operation("Switchover"))
     assert status["phase"] == "Succeeded", status
+    yield
+
+
+@contextmanager
+def restart(primary: Member) -> Iterator[None]:
+    """A rolling restart, which replaces every member's pod."""
+    cluster = primary.cluster
+    before = {member.pod["metadata"]["uid"] for member in cluster.members}
+    status = cluster.wait_operation(cluster.operation("Restart"))
+    assert status["phase"] == "Succeeded", status
+    assert before.isdisjoint(member.pod["metadata"]["uid"] for member in cluster.members), "a pod was not replaced"
     yield
 
 
