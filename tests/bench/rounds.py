@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Repeats a scenario on one cluster, and carries on after a round that has failed."""
 
+import time
 from typing import Callable
 
 from chaos import observe
@@ -35,6 +36,7 @@ class Rounds:
         healthy cluster. This raises only if the cluster does not heal after a failed round."""
         if name not in self._names:
             return
+        start = time.monotonic()
         for number in range(round_count(name, self._count) if name in SCENARIOS else 1):
             try:
                 play(self, name, number)
@@ -45,3 +47,4 @@ class Rounds:
                 lab.restore()
                 start_daemons(self.cluster.namespace)
                 observe.wait_healed(self.cluster)
+        print(f"{name:<22} took {time.monotonic() - start:.0f} s")
