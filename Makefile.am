@@ -498,8 +498,8 @@ dbuspolicydir = $(datadir)/dbus-1/system.d
 dist_dbuspolicy_DATA = packaging/dbus/com.example.MySQLOperator1.conf
 
 man_MANS = \
-	man/com.example.MySQLOperator1.5 man/mysqlop-agent.8 man/mysqlop-backup.8 man/mysqlop.7 \
-	man/mysqlopctl.1 man/mysqlopd.8 man/mysqlopd.conf.5
+	man/com.example.MySQLOperator1.5 man/mysqlop-agent.8 man/mysqlop-backup.8 man/mysqlop-router.8 \
+	man/mysqlop.7 man/mysqlopctl.1 man/mysqlopd.8 man/mysqlopd.conf.5
 
 man/%: man/%.scd
 	$(AM_V_GEN)$(MKDIR_P) man && $(SCDOC) <$< >$@.tmp && mv $@.tmp $@
@@ -634,6 +634,8 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
 	tests/unit/cmd/mysqlop-backup/test-format \
+	tests/unit/cmd/mysqlop-router/test-members \
+	tests/unit/cmd/mysqlop-router/test-routes \
 	tests/unit/cmd/mysqlopctl/test-import \
 	tests/unit/cmd/mysqlopctl/test-verb-table \
 	tests/unit/cmd/mysqlopctl/test-view \

@@ -10,7 +10,7 @@ mysqlop - replicated MySQL on Kubernetes: the concepts
 
 You describe a database as a Kubernetes resource, and mysqlop runs it: it makes
 the pods and volumes, keeps replicas in step, fails over, takes backups and
-applies changes. It has four programs.
+applies changes. It has five programs.
 
 *mysqlopd*(8)
 	Runs the controllers, as a systemd service on a node or as a Deployment. Of
@@ -20,6 +20,10 @@ applies changes. It has four programs.
 *mysqlop-agent*(8)
 	The first process of each member's pod, in the stock MySQL image. It starts
 	and stops mysqld, and makes it a primary or a replica.
+
+*mysqlop-router*(8)
+	Optionally runs on the clients' nodes, and forwards their connections. It
+	ends those to a member that is lost, and holds new ones during an election.
 
 *mysqlop-backup*(8)
 	Takes backups, archives binary logs, and restores.

@@ -32,6 +32,8 @@ static int announcement_read(Json *json, Announcement *announcement, Error *erro
         return r;
     if (announcement->member == MEMBER_NONE)
         return error_set(error, -EBADMSG, "'member' is missing");
+    if (announcement->epoch > 0 && !announcement->cluster[0])
+        return error_set(error, -EBADMSG, "'cluster' is missing");
 
     return instance_from_json(json_get(json, "primary"), &announcement->primary, error);
 }

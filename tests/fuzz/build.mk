@@ -10,7 +10,8 @@ LIBS := $(shell pkg-config --libs $(LIBRARIES) libmariadb)
 # Where the parsers are, and what they call. A target links only the objects that it needs.
 FOLDERS = api cmd/mysqlop-backup cmd/mysqlopctl/import cmd/mysqlopd/webhook controllers/redis/members lib mysql \
 	protocol topology
-SOURCES := $(filter-out %/main.c,$(shell find $(FOLDERS:%=src/%) -name '*.c')) src/cmd/mysqlopd/conf-file.c
+SOURCES := $(filter-out %/main.c,$(shell find $(FOLDERS:%=src/%) -name '*.c')) src/cmd/mysqlopd/conf-file.c \
+	$(addprefix src/cmd/mysqlop-router/,address-book.c routes.c stream-parser.c)
 
 wraps = $(addprefix -Wl$(comma)--wrap=,$(shell grep -ohP '__wrap_\K\w+' $(1) tests/fuzz/support.c | sort -u))
 comma = ,

@@ -73,6 +73,15 @@ def messages() -> list[dict]:
     return [record, report, desired, stored | {"record": record}]
 
 
+def announcements() -> str:
+    record = {"version": 1, "epoch": 7, "cluster": "a0", "state": "Serving", "election": "Failover",
+              "primary": {"member": 0, "uuid": A, "address": "10.0.0.1"}, "addresses": ["10.0.0.1", "fd00::2"]}
+    replica = record | {"member": 1, "uuid": B, "takesReaders": True}
+    lines = [record | {"member": 0, "uuid": A, "takesWriters": True}, replica, replica | {"member": 2, "cluster": "f0"},
+             replica | {"epoch": 8, "state": "Fencing", "election": "Switchover", "sourceSilent": True}]
+    return "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + "".join(json.dumps(line) + "\n" for line in lines)
+
+
 def reviews() -> list[dict]:
     """AdmissionReviews of the examples, and one for each field of each CRD, so that every field is mutated."""
     def sample(schema: dict) -> object:
@@ -176,6 +185,7 @@ SET SQL_MODE=@OLD_SQL_MODE;;
 
 SEEDS = {
     "admission": reviews(),
+    "announcements": [announcements()],
     "config": ["\ufeff# note\r\nLog_Level = debug ; why\nnamespace='a, b' # c\rbus\u00a0=\u00a0\"none\"\n"],
     "dump": [b"0" + DUMP, b"3" + DUMP.replace(b"\n", b"\r\n"), b"2" + gzip.compress(DUMP, mtime=0)],
     "gtid": [f"{A}:1-5:7:tag:3-9,\n{B}:2|{A.upper()}:3-8:tag:1:5:other:1", f"{A}:1-9223372036854775806|{A}:2:4:6"],

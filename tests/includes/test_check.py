@@ -21,6 +21,7 @@ INCLUDES = (
     ("lib/runtime/x.h", '"api/a.h"', "lib/runtime may not depend on api"),
     ("lib/base/x.h", "<lib/kube/client.h>", "lib/base may not depend on lib/kube"),
     ("cmd/mysqlop-agent/main.c", '"lib/kube/client.h"', "does not talk to Kubernetes"),
+    ("cmd/mysqlop-router/main.c", '"lib/kube/client.h"', "does not talk to Kubernetes"),
     ("cmd/mysqlopctl/main.c", '"cmd/mysqlopd/a.h"', "does not include another"),
     ("controllers/mysql/x.h", '"controllers/redis/a.h"', "does not include another"),
     ("controllers/common/x.h", '"controllers/redis/a.h"', "does not include another"),

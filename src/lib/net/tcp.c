@@ -10,7 +10,10 @@
 
 #include "lib/base/error.h"
 
-static void set_option(int fd, int level, int name, usec_t value) {
+/* The kernel's own limit is several MiB for each socket, all charged to our cgroup. */
+#define UNSENT_MAX ((uint64_t) 128 * 1024)
+
+static void set_option(int fd, int level, int name, uint64_t value) {
     setsockopt(fd, level, name, &(int){(int) value}, sizeof(int));
 }
 
@@ -64,6 +67,7 @@ static int tcp_socket(const char *address, uint16_t port, SocketAddress *ret_add
     if (fd < 0)
         return errno_negative();
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, true);
+    set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_MAX);
     return fd;
 }
 

@@ -18,8 +18,9 @@ void tcp_set_keep_alive(int fd, usec_t timeout);
  * this long, though the kernel has asked it repeatedly. */
 bool tcp_peer_is_dead(int fd, usec_t timeout);
 
-/* Both return a socket that does not block, with TCP_NODELAY. The first listens on every address, IPv4 and
- * IPv6. The second takes a numeric address, and its socket becomes writable when the attempt has ended. */
+/* Both return a socket that does not block, sends small packets at once, and queues little for a peer that
+ * does not read. The first listens on every address, IPv4 and IPv6. The second takes a numeric address, and
+ * its socket becomes writable when the attempt has ended. */
 int tcp_listen(uint16_t port);
 int tcp_connect(const char *address, uint16_t port);
 int tcp_connect_result(int fd);
