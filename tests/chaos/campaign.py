@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Iterator, Optional, Sequence
 
-from harness import Member, Namespace, wait_for
+from harness import Member, Namespace, lab, wait_for
 from harness.backups import TEST_BACKUP, Backups
 from harness.disk import Disk
 from harness.load import Writers, assert_same_data
@@ -19,7 +19,7 @@ from harness.wait import NOT_YET
 
 from . import clients, observe, restores
 from .kinds import Injection
-from .target import Target
+from .target import PlacedMember, Target
 
 DISK_MEGABYTES = 2048
 
@@ -31,6 +31,8 @@ EARLY_FAILOVER_LIMIT = 6
 # taken this many seconds, the clients pause for so many times as long between writes.
 EASE_AFTER = 15
 EASE_FACTOR = 5
+# Seconds for which a request waits at least, where API servers are on nodes. One that is back may still drop a request.
+API_PATIENCE = 10
 
 
 @dataclass
@@ -75,16 +77,20 @@ class Summary:
 class Campaign:
     """Fills in `summary` as it goes, so that a failed run has one too."""
 
-    def __init__(self, namespace: Namespace, summary: Summary):
+    def __init__(self, namespace: Namespace, summary: Summary, router: bool = False):
         self.namespace = namespace
         self.summary = summary
+        self.router = router
         self.disks: dict[Member, Disk] = {}
 
     def run(self, injections: Sequence[Injection], seed: int, times: int = 3) -> None:
         """Raises AssertionError for a broken promise. It ends with restores to the latest point and to random times."""
         self.started = time.monotonic()
-        self.daemon = self.namespace.daemon()
-        self.cluster = self.namespace.cluster(replicas=3, backup=TEST_BACKUP).wait_healthy()
+        if lab.servers():
+            self.namespace.patience = max(self.namespace.patience, API_PATIENCE)
+        self.daemons = self.namespace.site_daemons() if lab.servers() else [self.namespace.daemon()]
+        self.cluster = self.namespace.cluster(replicas=3, backup=TEST_BACKUP,
+                                              router={"enabled": True} if self.router else None).wait_healthy()
         self.backups = Backups(self.cluster)
         self.writers = Writers(self.cluster, count=3, pause=0.05)
         self.untimed = Writers(self.cluster, count=3, pause=0.1, timeout=None)
@@ -162,11 +168,11 @@ class Campaign:
 
     def _choose_target(self, injection: Injection) -> Target:
         self._note_election()
-        primary = self.cluster.member(self.term.primary)
-        replicas = [member for member in self.cluster.members if member != primary]
+        replicas = wait_for(lambda: [PlacedMember(member) for member in self.cluster.members], "each member's node")
+        primary = replicas.pop(self.term.primary)
         victim = primary if injection.replica is None else replicas[injection.replica]
         wait_for(lambda: victim.mysqld_pid, f"{victim} to have a mysqld")
-        return Target(victim, primary, replicas, self.disks, self.daemon, not injection.early,
+        return Target(victim, primary, replicas, self.disks, self.daemons, not injection.early,
                       random.Random(injection.seed))
 
     def _inject(self, injection: Injection, heal: bool) -> None:
@@ -183,6 +189,7 @@ class Campaign:
         try:
             with injection.fault.inject(target):
                 self._wait_out(injection)
+            wait_for(self.cluster.get, "an API server")
             self.writers.wait_progress()
             if heal:
                 observe.wait_healed(self.cluster)

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Callable, ContextManager, Iterator
 
-from harness import Member, lab, wait_for
+from harness import Daemon, Member, lab, wait_for
 from harness.process import send
 
 from .observe import lease_holder
@@ -37,6 +37,14 @@ def without_back_off(member: Member) -> Iterator[None]:
     yield
     if restarted:
         member.delete_pod()
+
+
+def power_on(target: Target, node: str) -> None:
+    """A daemon on the node starts with it, as a service would."""
+    lab.power_on(node)
+    for daemon in target.daemons:
+        if daemon.node == node:
+            daemon.start()
 
 
 @contextmanager
@@ -82,7 +90,7 @@ def power_off(target: Target) -> Iterator[None]:
     node = target.member.node
     cut_power(target.member, target.member.volume / "data")
     yield
-    lab.power_on(node)
+    power_on(target, node)
 
 
 @contextmanager
@@ -95,7 +103,7 @@ def unplug(target: Target) -> Iterator[None]:
 
 @contextmanager
 def partition(target: Target) -> Iterator[None]:
-    """From the other members only: clients and the daemon still reach it."""
+    """From the other nodes only: the clients, and all else that is on the hub, still reach it."""
     node = target.member.node
     for other in set(lab.nodes()) - {node}:
         lab.partition(node, other)
@@ -121,21 +129,23 @@ def lose_volume(target: Target) -> Iterator[None]:
 
 
 @contextmanager
-def daemon_away(target: Target, end: Callable[[], None]) -> Iterator[None]:
+def daemon_away(target: Target, end: Callable[[Daemon], None]) -> Iterator[None]:
+    """Ends the daemon that holds the Lease."""
     namespace = target.member.namespace
     before = lease_holder(namespace)
-    end()
+    daemon = next((each for each in target.daemons if each.node == before.partition("_")[0]), target.daemons[0])
+    end(daemon)
     yield
-    target.daemon.start()
-    wait_for(lambda: lease_holder(namespace) not in ("", before), "the new daemon to lead")
+    daemon.start()
+    wait_for(lambda: lease_holder(namespace) not in ("", before), "another daemon to lead")
 
 
 def kill_daemon(target: Target) -> ContextManager[None]:
-    return daemon_away(target, target.daemon.kill)
+    return daemon_away(target, Daemon.kill)
 
 
 def restart_daemon(target: Target) -> ContextManager[None]:
-    return daemon_away(target, target.daemon.stop)
+    return daemon_away(target, Daemon.stop)
 
 
 def fill_disk(target: Target) -> ContextManager[None]:
@@ -151,7 +161,7 @@ def shut_host_down(target: Target) -> Iterator[None]:
     node = target.member.node
     shut_down(target.member, target.member.volume / "data", target.rng)
     yield
-    lab.power_on(node)
+    power_on(target, node)
 
 
 @contextmanager
@@ -163,23 +173,24 @@ def shut_host_down_while_commits_wait(target: Target) -> Iterator[None]:
 
 @contextmanager
 def cut_site_power(target: Target) -> Iterator[None]:
-    """The daemon goes too. It and the nodes return in any order, except that a node is last."""
-    cluster = target.cluster
-    members = target.shuffled(cluster.members)
-    nodes = [member.node for member in members]
+    """The daemons go too. The nodes, and a daemon on the hub, return in any order. Last is a node that the control
+    plane can do without."""
+    members = target.shuffled([target.primary, *target.replicas])
     with ExitStack() as daemon_absence:
-        daemon_absence.enter_context(kill_daemon(target))
+        if lab.SITE == "hub":
+            daemon_absence.enter_context(kill_daemon(target))
         for member in members:
             cut_power(member, member.volume / "data")
         yield
 
-        *first, last = target.shuffled(nodes)
-        for node in target.shuffled([None, *first]):
-            lab.power_on(node) if node else daemon_absence.close()
+        nodes = [member.node for member in members]
+        last = target.rng.choice([node for node in nodes if [node] != lab.servers()])
+        for node in target.shuffled([None, *(node for node in nodes if node != last)]):
+            power_on(target, node) if node else daemon_absence.close()
 
     # Otherwise the status from before the power cut could pass for a sign that the replicas have caught up again.
-    cluster.wait_condition("Healthy", "False", timeout=60)
-    lab.power_on(last)
+    target.cluster.wait_condition("Healthy", "False", timeout=120)
+    power_on(target, last)
 
 
 def on_each(inject: Injector, choose: Callable[[Target], list[Member]]) -> Injector:

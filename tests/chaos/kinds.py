@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Iterable, Iterator, Optional, Sequence
 
-from . import changes, clients, faults
+from . import changes, clients, faults, routers
 from .faults import all_members, both_replicas, on_each, primary_and_a_replica
 from .target import Injector
 
@@ -80,6 +80,16 @@ ADMINISTRATION = (
 
 FAULTS = {fault.name: fault for fault in (*ONE_MEMBER, *SEVERAL_MEMBERS, *CLIENTS, *ADMINISTRATION)}
 
+# These come on top, for a cluster with routers.
+ROUTERS = (
+    Fault("router-killed", routers.kill_one, 8),
+    Fault("routers-killed", routers.kill_all, 3, blocks_writes=True),
+    Fault("router-pod-deleted", routers.delete_pod, 5),
+    Fault("router-switched-off", routers.switch_off, 3),
+)
+
+FAULTS_WITH_ROUTER = FAULTS | {fault.name: fault for fault in ROUTERS}
+
 
 @dataclass(frozen=True)
 class Injection:
@@ -94,7 +104,7 @@ class Injection:
 def one_of_each(seed: int, names: Iterable[str]) -> list[Injection]:
     """In this order, each at the primary of a cluster that has healed."""
     rng = random.Random(seed)
-    return [Injection(FAULTS[name], None, False, rng.getrandbits(32)) for name in names]
+    return [Injection(FAULTS_WITH_ROUTER[name], None, False, rng.getrandbits(32)) for name in names]
 
 
 def schedule(seed: int, count: int, names: Sequence[str] = tuple(FAULTS)) -> list[Injection]:
@@ -103,7 +113,7 @@ def schedule(seed: int, count: int, names: Sequence[str] = tuple(FAULTS)) -> lis
     A longer schedule starts with the shorter one of the same seed.
     """
     rng = random.Random(seed)
-    weighted = [FAULTS[name] for name in names for _ in range(FAULTS[name].weight)]
+    weighted = [FAULTS_WITH_ROUTER[name] for name in names for _ in range(FAULTS_WITH_ROUTER[name].weight)]
 
     def draw() -> Iterator[Fault]:
         while True:

@@ -3,7 +3,7 @@
 
 from typing import NamedTuple
 
-from harness import Cluster, Connection, Namespace, condition, wait_for
+from harness import Cluster, Connection, Namespace, condition, lab, wait_for
 from harness.wait import NOT_YET
 
 # Fragments of the lines that an agent logs after a rewind, before a clone, and after a clone.
@@ -34,8 +34,20 @@ def serving_term(cluster: Cluster) -> Term:
     return Term(record["primary"]["member"], uuid, own, record["election"])
 
 
+def routers(cluster: Cluster) -> list[dict]:
+    """The pods of the cluster's routers."""
+    return [pod for pod in cluster.namespace.list("Pod") if any(
+        owner["kind"] == "DaemonSet" and owner["name"] == f"{cluster.name}-router"
+        for owner in pod["metadata"].get("ownerReferences", []))]
+
+
+def ready_routers(cluster: Cluster) -> list[dict]:
+    return [pod for pod in routers(cluster)
+            if condition(pod, "Ready").get("status") == "True" and "deletionTimestamp" not in pod["metadata"]]
+
+
 def wait_healed(cluster: Cluster, timeout: float = 180) -> None:
-    """Waits until the cluster is Healthy and each replica acknowledges and has caught up.
+    """Waits until the cluster is Healthy, each replica acknowledges and has caught up, and any routers are ready.
 
     Status alone will not do: just after a fault it may not have changed yet.
     """
@@ -48,6 +60,8 @@ def wait_healed(cluster: Cluster, timeout: float = 180) -> None:
     def healed() -> bool:
         claimed()
         cluster.assert_condition("Healthy")
+        if cluster.get()["spec"].get("router", {}).get("enabled"):
+            assert len(ready_routers(cluster)) == len(lab.nodes()), "a node has no ready router"
         replicas = cluster.replicas
         with cluster.primary.connect(timeout=2) as primary:
             assert acknowledgers(primary) == len(replicas), "a replica does not acknowledge"

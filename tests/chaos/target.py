@@ -3,6 +3,7 @@
 
 import random
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable, ContextManager, Sequence, TypeVar
 
 from harness import Cluster, Daemon, Member
@@ -11,13 +12,29 @@ from harness.disk import Disk
 T = TypeVar("T")
 
 
+class PlacedMember(Member):
+    """A member that remembers its node and its volume, since a fault may take the API server away."""
+
+    def __init__(self, member: Member):
+        super().__init__(member.cluster, member.name)
+        self._node, self._volume = member.node, member.volume
+
+    @property
+    def node(self) -> str:
+        return self._node
+
+    @property
+    def volume(self) -> Path:
+        return self._volume
+
+
 @dataclass
 class Target:
     member: Member  # the one to hit, for a fault that hits only one member
     primary: Member
     replicas: list[Member]
     disks: dict[Member, Disk]
-    daemon: Daemon
+    daemons: list[Daemon]  # one on each control-plane node, or a single one on the hub
     healthy: bool  # the cluster had healed from the fault before
     rng: random.Random  # for the fault's own choices
 

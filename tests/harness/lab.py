@@ -90,14 +90,23 @@ def processes(node: str) -> list[int]:
     if not (init := init_of(node)):
         raise RuntimeError(f"{node} is off")
 
-    # The init inherits every orphan, but a process that has entered the node from outside has its parent there.
-    by_parent, namespace, found = children(), os.readlink(f"/proc/{init}/ns/pid"), [init]
-    for pid in (pid for pids in by_parent.values() for pid in pids if pid != init):
-        with suppress(OSError):
-            if os.readlink(f"/proc/{pid}/ns/pid") == namespace:
-                found.append(pid)
+    # The init inherits every orphan. A process that has entered the node with nsenter has its parent outside, and only
+    # its descendants count: if it were stopped, nsenter would stop too, and the node could not be powered off.
+    by_parent, namespace = children(), os.readlink(f"/proc/{init}/ns/pid")
+    parents = {pid: parent for parent, pids in by_parent.items() for pid in pids}
+
+    def is_inside(pid: int) -> bool:
+        try:
+            return os.readlink(f"/proc/{pid}/ns/pid") == namespace
+        except OSError:
+            return False
+
+    found = [init]
+    for pid, parent in parents.items():
+        if pid != init and is_inside(pid) and not is_inside(parent):
+            found += by_parent.get(pid, [])
     for pid in found:
-        found += [child for child in by_parent.get(pid, []) if child not in found]
+        found += by_parent.get(pid, [])
     return found
 
 
