@@ -75,17 +75,21 @@ stop_service() { # HOST NAME
 
 release_service() { rm -f "$RUN/services/$1.$2.hold"; } # HOST NAME
 
+service_pid_is_not() { [[ $(cat "$RUN/services/$1.$2.pid") != "$3" ]]; } # HOST NAME PID
+
 # Adds a service that the host also starts at each boot. If the host has it already, it restarts with the new command.
 add_service() { # HOST NAME COMMAND...
-  local host=$1 name=$2 file=$RUN/services/$1.$2.command known=false
+  local host=$1 name=$2 file=$RUN/services/$1.$2.command known=false pid
   shift 2
   init_of "$host" >/dev/null || die "$host is off"
   [[ ! -e $file ]] || known=true
   echo "exec env ${*@Q}" >"$file"
-  if $known; then
-    kill_service "$host" "$name" TERM
-  else
+  release_service "$host" "$name"
+  if ! $known; then
     on "$host" setsid -f "$HERE/init" --service "$name" </dev/null >>"$RUN/log/$host.log" 2>&1
+  elif pid=$(cat "$RUN/services/$host.$name.pid" 2>/dev/null); then
+    kill_service "$host" "$name" TERM
+    wait_for "end of $name on $host" service_pid_is_not "$host" "$name" "$pid"
   fi
 }
 
