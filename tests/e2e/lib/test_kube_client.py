@@ -516,6 +516,48 @@ def test_a_leader_outlasts_a_hung_connection_and_a_deleted_lease(tools):
     assert not probe.printed("lease", held=False)
 
 
+def test_a_request_that_is_dropped_is_repeated_long_before_its_timeout(tools):
+    relay = tools.relay()
+    join_election(tools.probe(via=relay), "only", 7200000, 3600000).wait("lease", held=True)
+    relay.hang()
+    renewals = set()
+    wait_for(lambda: renewals.add(tools.kube.get("Lease", "probe")["spec"]["renewTime"]) or len(renewals) > 2)
+
+
+def foreign_lease(second):
+    return 200, {}, json.dumps({"metadata": {"name": "probe", "resourceVersion": str(second)}, "spec": {
+        "holderIdentity": "other", "leaseDurationSeconds": 3, "renewTime": f"2020-01-01T00:00:0{second}.000000Z"}})
+
+
+def test_repeating_does_not_defeat_a_slow_server(tools):
+    gateway = tools.gateway()
+
+    def first_is_slow(request):
+        if request is not gateway.requests[0]:
+            return 429, {}, "Too many requests"
+        wait_for(lambda: len(gateway.requests) > 5)
+        return foreign_lease(1)
+
+    gateway.script = first_is_slow
+    probe = join_election(tools.probe(via=gateway), "only", 120000, 60000)
+    assert wait_for(lambda: probe.printed("lease"))[0]["holder"] == "other"
+
+
+def test_a_lease_expires_during_an_outage(tools):
+    gateway, answers = tools.gateway(), [foreign_lease(1)]
+    gateway.script = lambda request: answers.pop() if answers else (403, {}, "")
+    probe = join_election(tools.probe(via=gateway), "standby")
+    wait_for(lambda: probe.printed("lease", holder="other"))
+
+    def has_written():  # the gateway implements no PUT
+        return any("501" in line.get("message", "") for line in probe.printed("lease"))
+
+    # The one read that succeeds shows a renewal that is news to the standby, and has expired all the same.
+    holds(lambda: not has_written(), 4.5)
+    answers.append(foreign_lease(2))
+    wait_for(has_written)
+
+
 def test_a_lease_reports_bad_options_and_missing_rights(tools):
     probe = tools.probe({"token": tools.account("a")[1]})
     assert "must exceed" in probe.call("lease", identity="a", duration=3000, renew_deadline=3000)["message"]
