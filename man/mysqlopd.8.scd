@@ -21,7 +21,8 @@ the databases keep serving, but no cluster fails over.
 
 Each controller starts when its CRD is installed. While the API server does not
 answer, the daemon says why and keeps trying. Without a kubeconfig that it can
-read, it says what to do and waits for one.
+read, it says what to do and waits for one. If its API server fails, it moves to
+another of the same Kubernetes cluster, and returns when its own has recovered.
 
 Several daemons may run. The one that holds the Lease _mysqlopd_ acts. The
 others stay connected to the API server and the members, and one of them takes
@@ -100,8 +101,9 @@ in *mysqlopd.conf*(5). An option overrides a variable, which overrides the file.
 	Where the Leases are. The default is _mysqlop-system_.
 
 *--node-name*=_NAME_
-	The node that the daemon runs on, by default the host's name. A cluster is
-	not FailoverReady while all daemons are on its primary's node.
+	The node that the daemon runs on, by default the one that has this host's
+	name, or else one of its addresses. Primaries are kept off a node that runs
+	all the daemons.
 
 *--log-level*=*error*|*warning*|*notice*|*info*|*debug*
 	The default is *info*.

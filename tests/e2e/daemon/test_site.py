@@ -19,14 +19,15 @@ from harness.kube_probe import Gateway, Relay
 pytestmark = pytest.mark.site("hub")
 
 PKI = lab.RUN / "pki"
+CA = {"certificate-authority": str(PKI / "ca.crt")}
+API_NAME = "kubernetes.default.svc"
 
 
-def daemon_through(namespace, port, cluster=None, **options):
+def daemon_through(namespace, port, cluster, **options):
     """A daemon whose kubeconfig names that port on loopback as its API server."""
     daemon = namespace.daemon(start=False, **options)
     config = yaml.safe_load(daemon.kubeconfig.read_text())
-    config["clusters"][0]["cluster"] = {"server": f"https://127.0.0.1:{port}"} | (
-        cluster or {"certificate-authority": str(PKI / "ca.crt")})
+    config["clusters"][0]["cluster"] = {"server": f"https://127.0.0.1:{port}"} | cluster
     daemon.kubeconfig.write_text(yaml.safe_dump(config))
     return daemon.start()
 
@@ -34,7 +35,7 @@ def daemon_through(namespace, port, cluster=None, **options):
 def test_a_daemon_moves_to_another_address_of_the_api_server_and_returns(namespace):
     api = urlsplit(namespace.server)
     with Relay((api.hostname, api.port)) as relay:
-        daemon = daemon_through(namespace, relay.port, bus=True)
+        daemon = daemon_through(namespace, relay.port, CA | {"tls-server-name": API_NAME}, bus=True)
         namespace.cluster("first", replicas=1, **IDLE)
         wait_for(lambda: namespace.find("StatefulSet", "first"))
 
@@ -53,7 +54,7 @@ def test_a_daemon_moves_to_another_address_of_the_api_server_and_returns(namespa
         daemon.stop()
 
 
-class OtherServer(Gateway):
+class FakeServer(Gateway):
     """Says that it is ready, with a certificate from the lab's CA that has only this name."""
 
     def __init__(self, directory, name):
@@ -70,12 +71,12 @@ class OtherServer(Gateway):
 
 
 @pytest.mark.parametrize("name, cluster, moves", [
-    ("DNS:kubernetes.default.svc", None, True),
-    ("IP:127.0.0.1", None, False),  # as a kubelet's certificate may be
-    ("DNS:kubernetes.default.svc", {"insecure-skip-tls-verify": True}, False),
+    (f"DNS:{API_NAME}", CA, True),
+    ("IP:127.0.0.1", CA, False),  # as a kubelet's certificate may be
+    (f"DNS:{API_NAME}", {"insecure-skip-tls-verify": True}, False),
 ])
 def test_only_a_verified_api_server_is_moved_to(namespace, tmp_path, name, cluster, moves):
-    with Gateway() as home, OtherServer(tmp_path, name) as other:
+    with FakeServer(tmp_path, "IP:127.0.0.1") as home, FakeServer(tmp_path, name) as other:
         endpoints = {"metadata": {"name": "kubernetes", "namespace": "default", "resourceVersion": "1"},
                      "ports": [{"name": "https", "port": other.port}], "endpoints": [{"addresses": ["127.0.0.1"]}]}
 
@@ -89,7 +90,7 @@ def test_only_a_verified_api_server_is_moved_to(namespace, tmp_path, name, clust
         if moves:
             wait_for(lambda: any("/leases/" in request.path for request in other.requests))
         else:
-            wait_for(lambda: "endpointslices" in daemon.log() if cluster else
+            wait_for(lambda: "endpointslices" in daemon.log() if cluster != CA else
                      f"Probe of 127.0.0.1:{other.port}: 0 SSL" in daemon.log())
             holds(lambda: not other.requests, 2)
         daemon.stop()
