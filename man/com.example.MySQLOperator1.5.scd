@@ -103,6 +103,13 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 *Images* (as)
 	The images that its pods need.
 
+*Router* (a{sv})
+	Serving, SameNode, Replicas, ReadyReplicas and Message, as in its status.
+	Message is empty for a cluster without routers.
+
+*TablesWithoutKey* (a{sv})
+	Count, and the Names of the ten largest.
+
 *Conditions* (aa{sv})
 	Type, Status, Reason and Message.
 

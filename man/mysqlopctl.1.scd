@@ -68,8 +68,9 @@ in the order given under *list* below.
 
 *switchover* _NAME_ [*--to* _MEMBER_]
 	Makes a replica the primary, losing nothing. Without *--to*, the daemon
-	chooses the most suitable replica. Clients of the old primary are
-	disconnected.
+	chooses the most suitable replica. It first waits for long writes, for up to
+	spec.failover.switchoverWait, and returns once the Service leads to the new
+	primary. Clients of the old primary are disconnected.
 
 *promote* _MEMBER_ *--accept-data-loss*
 	Makes a member the primary with the data that it has. This is for a cluster

@@ -35,3 +35,23 @@ spec:
         - action: replace
           sourceLabels: [__meta_kubernetes_pod_label_database_example_com_cluster]
           targetLabel: mysqlcluster
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: mysqlop-routers
+  namespace: mysqlop-system
+spec:
+  namespaceSelector:
+    any: true
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: mysqlop-router
+      app.kubernetes.io/managed-by: mysqlop
+  podMetricsEndpoints:
+    - port: metrics
+      relabelings:
+        - {action: replace, targetLabel: job, replacement: mysqlop-routers}
+        - action: replace
+          sourceLabels: [__meta_kubernetes_pod_label_database_example_com_cluster]
+          targetLabel: mysqlcluster

@@ -19,3 +19,13 @@ scrape_configs:
       - {source_labels: [__meta_kubernetes_namespace], target_label: namespace}
       - {source_labels: [__meta_kubernetes_pod_name], target_label: pod}
       - {source_labels: [__meta_kubernetes_pod_label_database_example_com_cluster], target_label: mysqlcluster}
+  - job_name: mysqlop-routers
+    kubernetes_sd_configs:
+      - role: pod
+        selectors:
+          - {role: pod, label: "app.kubernetes.io/name=mysqlop-router,app.kubernetes.io/managed-by=mysqlop"}
+    relabel_configs:
+      - {action: keep, source_labels: [__meta_kubernetes_pod_container_port_name], regex: metrics}
+      - {source_labels: [__meta_kubernetes_namespace], target_label: namespace}
+      - {source_labels: [__meta_kubernetes_pod_name], target_label: pod}
+      - {source_labels: [__meta_kubernetes_pod_label_database_example_com_cluster], target_label: mysqlcluster}

@@ -75,6 +75,15 @@ spec:
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has lost a primary."
             description: Run mysqlopctl events -n {{ $labels.namespace }} {{ $labels.mysqlcluster }}.
+        - alert: MySQLTableWithoutKey
+          expr: >-
+            max by (namespace, mysqlcluster) (mysqlop_cluster_tables_without_key) > 0
+            and max by (namespace, mysqlcluster) (mysqlop_cluster_members) > 1
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has tables without a key, which can make a failover slow."
+            description: *status
         # For daily backups. Change it to suit another schedule.
         - alert: MySQLClusterBackupOld
           expr: >-

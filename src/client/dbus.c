@@ -70,7 +70,7 @@ static const char *signature_of(const char *key, Json *value) {
         return text_has_suffix(strempty(key), "USec") || text_has_suffix(strempty(key), "Bytes") ? "t" : "u";
     case json_type_array:
         /* The key decides, since an empty array has no element to take the type from. */
-        return streq(key, "namespaces") || streq(key, "images") ? "as" : "aa{sv}";
+        return strv_contains(STRV("namespaces", "images", "names"), strempty(key)) ? "as" : "aa{sv}";
     case json_type_object:
         return "a{sv}";
     default:

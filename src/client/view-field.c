@@ -14,13 +14,18 @@ Json *view_count(int64_t count) {
     return json_int(MIN(MAX(count, 0), INT32_MAX));
 }
 
-Json *images_view_new(const ApiKind *kind, Json *object) {
-    _cleanup_json_ Json *images = api_kind_images(kind, object);
+Json *view_strings(Json *strings) {
     Json *view = json_new_array();
 
-    JSON_ARRAY_FOREACH (image, images)
-        json_append(view, view_string(json_as_string(image)));
+    JSON_ARRAY_FOREACH (string, strings)
+        json_append(view, view_string(json_as_string(string)));
     return view;
+}
+
+Json *images_view_new(const ApiKind *kind, Json *object) {
+    _cleanup_json_ Json *images = api_kind_images(kind, object);
+
+    return view_strings(images);
 }
 
 Json *conditions_view_new(Json *conditions) {

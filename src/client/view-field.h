@@ -10,6 +10,9 @@
 /* The string with its control characters escaped. NULL gives "". */
 Json *view_string(const char *s);
 
+/* The same for each item of an array. NULL gives an empty array. */
+Json *view_strings(Json *strings);
+
 /* The number, clamped to 0..INT32_MAX. D-Bus carries counts unsigned, and the CRDs do not stop a client from
  * writing a negative one. */
 Json *view_count(int64_t count);

@@ -35,6 +35,20 @@ static Json *members_view(Json *members, const Report *const *reports) {
     return views;
 }
 
+static Json *router_view(Json *router) {
+    return JSON_OBJECT(
+        {"serving", json_boolean(json_get_bool(router, "serving"))},
+        {"sameNode", json_boolean(json_get_bool(router, "sameNode"))},
+        {"replicas", view_count(json_get_int(router, "replicas"))},
+        {"readyReplicas", view_count(json_get_int(router, "readyReplicas"))},
+        {"message", view_string(json_get_string(router, "message"))});
+}
+
+static Json *tables_view(Json *tables) {
+    return JSON_OBJECT({"count", view_count(json_get_int(tables, "count"))},
+                       {"names", view_strings(json_get(tables, "names"))});
+}
+
 Json *cluster_view_new(Json *object, const Report *const *reports) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
     Json *status = json_get(object, "status"), *conditions = json_get(status, "conditions");
@@ -63,6 +77,8 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
         {"restorableFrom", view_string(json_get_string(status, "backup", "restorableFrom"))},
         {"current", json_boolean(current)},
         {"healthy", json_boolean(healthy)},
+        {"router", router_view(json_get(status, "router"))},
+        {"tablesWithoutKey", tables_view(json_get(status, "tablesWithoutKey"))},
         {"conditions", conditions_view_new(conditions)},
         {"members", members_view(json_get(status, "members"), reports)});
 }

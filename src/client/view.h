@@ -21,6 +21,8 @@
  *
  *     namespace name created phase version durability primary replicas readyReplicas paused stopped
  *     lastBackup restorableFrom current healthy images[]
+ *     router: serving sameNode replicas readyReplicas message, which is empty without routers
+ *     tablesWithoutKey: count names[]
  *     conditions[]: type status reason message
  *     members[]: name node role version ready lagging message, and lagUSec where a report gives it
  */

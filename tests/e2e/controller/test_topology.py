@@ -219,6 +219,18 @@ def test_an_agent_at_another_members_address_and_a_forged_epoch_are_ignored(name
     assert wait_routed(cluster) == "db-0"
 
 
+def test_agents_that_do_not_announce_get_no_routers(namespace, cluster, agents):
+    cluster.patch(router={"enabled": True, "pod": {"nodeSelector": {"example.com/node": "none"}}})
+    assert "mysqlopctl restart db" in cluster.wait_condition("Healthy", "False", "RouterNeedsRestart")["message"]
+    assert not namespace.list("DaemonSet")
+
+    for agent in agents:
+        agent.override(announces=True)
+    wait_for(lambda: namespace.get("DaemonSet", "db-router"))
+    cluster.wait_condition("Healthy", "False", "RouterStarting")
+    assert wait_routed(cluster) == "db-0"
+
+
 def test_an_operation_runs_once_across_a_restart(daemon, cluster, agents):
     epoch = cluster.status["topology"]["epoch"]
     agents[0].override(epoch=epoch)  # it never finishes draining

@@ -265,6 +265,46 @@ static void render_fact(Page *page, const char *label, Colour colour, const char
     page_newline(page);
 }
 
+static void render_router(Page *page, Json *cluster, const char *told) {
+    Json *router = json_get(cluster, "router");
+    const char *message = text_of(router, "message");
+
+    if (!*message)
+        return;
+
+    render_label(page, "Router");
+    page_words(page, json_get_bool(router, "sameNode") ? COLOUR_GOOD : COLOUR_WARNING, "%s",
+               json_get_bool(router, "serving") ? "serving" : "not serving");
+    page_words(page, COLOUR_NONE, ", %" PRId64 " of %" PRId64 " ready", json_get_int(router, "readyReplicas"),
+               json_get_int(router, "replicas"));
+    if (!streq(message, told)) {
+        page_words(page, COLOUR_NONE, ". ");
+        render_message(page, cluster, message);
+    }
+    page_newline(page);
+}
+
+static void render_tables_without_key(Page *page, Json *cluster) {
+    Json *names = json_get(cluster, "tablesWithoutKey", "names");
+    int64_t count = json_get_int(cluster, "tablesWithoutKey", "count");
+    int64_t unnamed = count - (int64_t) json_length(names);
+    const char *separator = ":";
+
+    if (count == 0)
+        return;
+
+    render_label(page, "Tables");
+    page_words(page, COLOUR_WARNING, "%" PRId64 " without a key", count);
+    page_words(page, COLOUR_NONE, ", which can make a failover slow");
+    JSON_ARRAY_FOREACH (name, names) {
+        page_words(page, COLOUR_NONE, "%s %s", separator, value_text(name));
+        separator = ",";
+    }
+    if (unnamed > 0)
+        page_words(page, COLOUR_NONE, " and %" PRId64 " more", unnamed);
+    page_newline(page);
+}
+
 static void render_conditions(Page *page, Json *cluster, Json *daemon) {
     const char *told = NULL;
 
@@ -279,6 +319,7 @@ static void render_conditions(Page *page, Json *cluster, Json *daemon) {
     render_condition(page, cluster, &writes_row, &told);
     if (!cluster_view_holds(cluster, CONDITION_HEALTHY))
         render_condition(page, cluster, &members_row, &told);
+    render_router(page, cluster, told);
 
     /* FailoverReady stays as the daemon last wrote it, so it may still be True although the daemon has since
      * stopped or lost the API server. */
@@ -287,6 +328,7 @@ static void render_conditions(Page *page, Json *cluster, Json *daemon) {
                     "not ready. It needs a daemon that reaches Kubernetes.");
     else
         render_condition(page, cluster, &failover_row, &told);
+    render_tables_without_key(page, cluster);
     render_condition(page, cluster, *text_of(cluster, "lastBackup") ? &backups_row : &no_backups_row, &told);
 }
 

@@ -103,6 +103,8 @@ static const sd_bus_vtable vtable[] = {
     BUS_CHANGING("LastBackup", "s"),
     BUS_CHANGING("RestorableFrom", "s"),
     BUS_CHANGING("Images", "as"),
+    BUS_CHANGING("Router", "a{sv}"),
+    BUS_CHANGING("TablesWithoutKey", "a{sv}"),
     BUS_CHANGING("Conditions", "aa{sv}"),
     BUS_CHANGING("Members", "aa{sv}"),
     SD_BUS_METHOD_WITH_ARGS("Switchover", SD_BUS_ARGS("s", member), SD_BUS_RESULT("s", operation),

@@ -21,6 +21,7 @@ typedef enum Metric {
     METRIC_MEMBERS,
     METRIC_READY_MEMBERS,
     METRIC_FAILOVERS,
+    METRIC_TABLES_WITHOUT_KEY,
     METRIC_BACKED_UP,
     METRIC_BACKUP_AGE, /* stored as the time from which the age counts */
     _METRIC_MAX,
@@ -30,7 +31,7 @@ static const struct {
     const char *name;
     const char *help;
 } definitions[_METRIC_MAX] = {
-    [METRIC_READY] = {"mysqlop_cluster_ready", "Whether the cluster takes writes."},
+    [METRIC_READY] = {"mysqlop_cluster_ready", "Whether the cluster takes writes through its Service."},
     [METRIC_HEALTHY] = {"mysqlop_cluster_healthy", "Whether all of the cluster's members are as specified."},
     [METRIC_FAILOVER_READY] = {"mysqlop_cluster_failover_ready",
                                "Whether the cluster would survive losing its primary's node."},
@@ -43,6 +44,7 @@ static const struct {
     [METRIC_READY_MEMBERS] = {"mysqlop_cluster_ready_members", "Members that are ready."},
     [METRIC_FAILOVERS] = {"mysqlop_cluster_failovers_total",
                           "Failovers and forced promotions that this daemon saw begin."},
+    [METRIC_TABLES_WITHOUT_KEY] = {"mysqlop_cluster_tables_without_key", "Tables that have no usable key."},
     [METRIC_BACKED_UP] = {"mysqlop_cluster_backed_up",
                           "Whether the condition BackedUp holds, where backups are enabled."},
     [METRIC_BACKUP_AGE] =
@@ -53,6 +55,7 @@ static const struct {
 /* One cluster. A value is NAN if the metric does not apply to the cluster. */
 typedef struct Entry {
     double values[_METRIC_MAX];
+    Json *tables;          /* the names of the largest that have no key, or NULL */
     usec_t electing_since; /* 0 unless an election is under way and this daemon saw it begin */
 } Entry;
 
@@ -70,11 +73,18 @@ static const usec_t election_bounds[] = {
     5 * USEC_PER_SEC,    15 * USEC_PER_SEC,   USEC_PER_MINUTE,     5 * USEC_PER_MINUTE, USEC_INFINITY,
 };
 
+static void entry_free(void *value) {
+    Entry *entry = value;
+
+    json_unref(entry->tables);
+    free(entry);
+}
+
 ClusterMetrics *cluster_metrics_new(void) {
     ClusterMetrics *metrics = new0(ClusterMetrics, 1);
 
     *metrics = (ClusterMetrics){
-        .clusters = hashmap_new(free),
+        .clusters = hashmap_new(entry_free),
         .elections = {"mysqlop_elections_total", "Elections that this daemon saw begin."},
         .election_durations = {"mysqlop_election_duration_seconds",
                                "Time from the start of an election until there is a primary again.",
@@ -142,6 +152,10 @@ static void entry_read(Entry *entry, Json *cluster) {
     values[METRIC_READY_MEMBERS] = (double) json_get_int(status, "readyReplicas");
     values[METRIC_BACKED_UP] = backups ? (double) cluster_view_holds(status, CONDITION_BACKED_UP) : NAN;
     values[METRIC_BACKUP_AGE] = backups ? backup_time(cluster) : NAN;
+
+    values[METRIC_TABLES_WITHOUT_KEY] = (double) json_get_int(status, "tablesWithoutKey", "count");
+    json_unref(entry->tables);
+    entry->tables = json_ref(json_get(status, "tablesWithoutKey", "names"));
 }
 
 static bool record_is_serving(Json *record) {
@@ -215,6 +229,22 @@ static void write_metric(const ClusterMetrics *metrics, Metric metric, usec_t no
     }
 }
 
+static void write_tables(const ClusterMetrics *metrics, Buffer *out) {
+    static const char name[] = "mysqlop_cluster_table_without_key";
+
+    metric_write_header(out, name, "1 for each of a cluster's ten largest tables that have no usable key.");
+    HASHMAP_FOREACH (entry, metrics->clusters) {
+        size_t length = strcspn(entry.key, "/");
+        _cleanup_free_ char *namespace = xstrndup(entry.key, length);
+
+        JSON_ARRAY_FOREACH (table, ((const Entry *) entry.value)->tables)
+            metric_write_sample(out, name,
+                                STRV("namespace", namespace, "mysqlcluster", entry.key + length + 1, "table",
+                                     strempty(json_as_string(table))),
+                                1);
+    }
+}
+
 void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out) {
     metric_family_write(&metrics->elections, out);
     metric_family_write(&metrics->election_durations, out);
@@ -223,4 +253,5 @@ void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out)
 void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, Buffer *out) {
     for (Metric metric = 0; metric < _METRIC_MAX; metric++)
         write_metric(metrics, metric, now, out);
+    write_tables(metrics, out);
 }

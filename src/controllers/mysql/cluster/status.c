@@ -334,12 +334,13 @@ static ClusterPhase choose_phase(const StatusBuilder *b) {
     return CLUSTER_DEGRADED;
 }
 
-/* Only a primary reports these tables, so without one the stored list stays. */
+/* The stored list stays until a primary has looked for such tables, which a new one does only once it is
+ * open. */
 static void build_tables_without_key(const StatusBuilder *b) {
     const Report *report = b->primary == MEMBER_NONE ? NULL : failover_report(b->failover, b->primary);
     Json *tables = NULL;
 
-    if (!report || !report->writable)
+    if (!report || !report->keyless_tables)
         tables = json_ref(json_get(b->seen->object, "status", "tablesWithoutKey"));
     else if (report->keyless_count > 0)
         tables = JSON_OBJECT({"count", json_int((int64_t) MIN(report->keyless_count, (uint64_t) INT32_MAX))},

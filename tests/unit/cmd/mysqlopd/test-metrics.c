@@ -130,11 +130,21 @@ START_TEST(a_cluster_is_unhealthy_unless_it_is_meant_to_be_down) {
 }
 END_TEST
 
+START_TEST(tables_without_a_key_are_counted_and_named) {
+    update_cluster(METADATA "status: {tablesWithoutKey: {count: 12, names: [a.b, 'c.\"']}}", 1);
+    ck_assert(shows("mysqlop_cluster_tables_without_key" DB "12\n"));
+    ck_assert(shows("table_without_key{namespace=\"shop\",mysqlcluster=\"db\",table=\"c.\\\"\"} 1\n"));
+    update_cluster(METADATA, 1);
+    ck_assert(shows("mysqlop_cluster_tables_without_key" DB "0\n") && !shows("a.b"));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, a_histogram_is_cumulative_and_labels_are_escaped);
     tcase_add_test(tests, an_election_is_counted_once_and_timed_to_its_end);
     tcase_add_test(tests, an_election_that_began_before_the_daemon_started_is_not_counted);
     tcase_add_test(tests, the_age_of_a_backup_counts_from_creation_until_there_is_one);
+    tcase_add_test(tests, tables_without_a_key_are_counted_and_named);
     tcase_add_test(tests, a_cluster_is_unhealthy_unless_it_is_meant_to_be_down);
 }

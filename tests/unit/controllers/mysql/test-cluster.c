@@ -595,6 +595,124 @@ START_TEST(a_stalled_rebuild_gives_way_to_other_operations) {
 }
 END_TEST
 
+START_TEST(ready_waits_for_the_service_and_warns_only_if_that_is_stuck) {
+    put(seen.object, "/status/conditions", json_ref(json_get(plan.status, "conditions")));
+
+    routing.reach = REACH_PENDING;
+    decide();
+    ck_assert_str_eq(reason(CONDITION_READY), "ServicePending");
+    ck_assert(!json_get_bool(json_find(plan.events, "reason", "ServicePending"), "warning"));
+
+    routing.reach = REACH_STUCK;
+    decide();
+    ck_assert(json_get_bool(json_find(plan.events, "reason", "ServiceStuck"), "warning"));
+
+    routing.known = false;
+    decide();
+    ck_assert_ptr_null(plan.status);
+}
+END_TEST
+
+static void enable_routers(void) {
+    put(seen.object, "/spec/router", from_yaml("{enabled: true}"));
+    for (int m = 0; m < SIZE; m++)
+        contacts[m].report.announces = true;
+    decide();
+}
+
+START_TEST(routers_need_members_that_announce) {
+    enable_routers();
+    Json *template = json_get(wanted(&kind_daemon_set, "db-router")->object, "spec", "template");
+    ck_assert_str_eq(json_as_string(object_get_pointer(template, "/spec/containers/0/image")), "agent:1");
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "RouterStarting");
+
+    contacts[2].report.announces = false;
+    decide();
+    ck_assert_ptr_null(wanted(&kind_daemon_set, "db-router"));
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "RouterNeedsRestart");
+
+    contacts[2].connected = false;
+    put(member_pod(&seen, 2), "/spec/initContainers", from_yaml("[{name: agent, image: 'agent:0'}]"));
+    decide();
+    ck_assert_ptr_null(wanted(&kind_daemon_set, "db-router"));
+
+    put(member_pod(&seen, 2), "/spec/initContainers/0/image", json_string("agent:1"));
+    decide();
+    ck_assert_ptr_nonnull(wanted(&kind_daemon_set, "db-router"));
+}
+END_TEST
+
+START_TEST(routers_stay_until_the_services_have_left_them) {
+    enable_routers();
+    put(seen.related, "/daemonsets",
+        JSON_ARRAY(child_render(wanted(&kind_daemon_set, "db-router"), seen.object, LABEL_CLUSTER)));
+    put(observation_get(&seen, &kind_service, "db"), "/spec/selector", router_selector("db"));
+    routing.routers = (RouterFacts){.pods = 3, .ready = 3};
+    routing.routers_serve = routing.routers_in_use = true;
+    decide();
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "AsSpecified");
+    ck_assert(route_of_service(wanted(&kind_service, "db")->object, "db").routers);
+
+    for (int m = 0; m < SIZE; m++)
+        contacts[m].connected = false;
+    decide();
+    ck_assert_ptr_nonnull(wanted(&kind_daemon_set, "db-router"));
+
+    put(seen.object, "/spec/router", json_new_object());
+    decide();
+    ck_assert(!plan.complete && !wanted(&kind_daemon_set, "db-router"));
+
+    routing.routers_in_use = false;
+    decide();
+    ck_assert(plan.complete && !wanted(&kind_daemon_set, "db-router"));
+}
+END_TEST
+
+START_TEST(tables_without_a_key_stay_until_a_primary_has_looked) {
+    _cleanup_json_ Json *stored = from_yaml("{count: 1, names: [a.b]}"), *none = json_new_array();
+
+    put(seen.object, "/status/tablesWithoutKey", json_ref(stored));
+    decide();
+    ck_assert(json_equal(json_get(plan.status, "tablesWithoutKey"), stored));
+
+    contacts[0].report.keyless_tables = none;
+    decide();
+    ck_assert_ptr_null(json_get(plan.status, "tablesWithoutKey"));
+}
+END_TEST
+
+START_TEST(a_rollout_names_the_write_that_it_waits_for) {
+    contacts[0].report.long_write = (char *) "session 7";
+    restarting = MEMBER_BIT(0);
+    decide();
+    failover.input.to_restart = restarting;
+    failover.input.switchover_wait = USEC_PER_MINUTE;
+    decision_done(&failover.decision);
+    topology_decide(&failover.input, &failover.decision);
+    plan_done(&plan);
+    cluster_decide(&seen, &cluster, &plan);
+
+    Json *healthy = json_find(json_get(plan.status, "conditions"), "type", CONDITION_HEALTHY);
+    ck_assert_ptr_nonnull(strstr(json_get_string(healthy, "message"), "session 7"));
+    ck_assert_ptr_nonnull(
+        strstr(json_as_string(object_get_pointer(plan.status, "/members/0/message")), "session 7"));
+}
+END_TEST
+
+START_TEST(a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone) {
+    _cleanup_json_ Json *object =
+        from_yaml("{metadata: {name: op}, spec: {cluster: db, type: Switchover}, status: {phase: Running}}");
+    const OperationObservation operation = {
+        .cluster_known = true, .cluster = cluster, .outcome = OUTCOME_SUCCEEDED};
+
+    /* Only with the first of these sets is there a better place for member 0. */
+    failover.input.ill_placed = (MemberSet[]){MEMBER_BIT(0), MEMBER_BIT(1), MEMBERS_ALL}[_i];
+    plan_done(&plan);
+    operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
+    ck_assert_int_eq(streq(json_get_string(plan.status, "message"), "db-0 is the primary."), _i > 0);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_healthy_cluster_keeps_its_version_and_its_agent);
@@ -617,6 +735,12 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, existing_claims_are_protected_and_their_template_is_left_alone);
     tcase_add_loop_test(tests, kept_volumes_give_the_version, 0, 4);
     tcase_add_test(tests, members_that_were_left_running_give_the_version);
+    tcase_add_test(tests, ready_waits_for_the_service_and_warns_only_if_that_is_stuck);
+    tcase_add_test(tests, routers_need_members_that_announce);
+    tcase_add_test(tests, routers_stay_until_the_services_have_left_them);
+    tcase_add_test(tests, tables_without_a_key_stay_until_a_primary_has_looked);
+    tcase_add_test(tests, a_rollout_names_the_write_that_it_waits_for);
+    tcase_add_loop_test(tests, a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone, 0, 3);
     tcase_add_test(tests, data_goes_last_and_only_on_request);
     tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_permission);
     tcase_add_test(tests, a_rebuild_uses_force_only_on_a_node_that_is_gone);
