@@ -103,6 +103,7 @@ libtopology_a_SOURCES = \
 	src/topology/election/primary-loss.c src/topology/election/primary-loss.h \
 	src/topology/election/request.c src/topology/election/request.h \
 	src/topology/election/switchover.c src/topology/election/switchover.h \
+	src/topology/member/backlog.c src/topology/member/backlog.h \
 	src/topology/member/failure-detector.c src/topology/member/failure-detector.h \
 	src/topology/member/former-address.c src/topology/member/former-address.h \
 	src/topology/member/member.c src/topology/member/member.h \
@@ -156,7 +157,10 @@ libmysql_a_SOURCES = \
 	src/mysql/client/sql.c src/mysql/client/sql.h \
 	src/mysql/client/tokens.c src/mysql/client/tokens.h \
 	src/mysql/server/access.c src/mysql/server/access.h \
+	src/mysql/server/applier-progress.c src/mysql/server/applier-progress.h \
+	src/mysql/server/drain.c src/mysql/server/drain.h \
 	src/mysql/server/initialize.c src/mysql/server/initialize.h \
+	src/mysql/server/keyless.c src/mysql/server/keyless.h \
 	src/mysql/server/live-settings.c src/mysql/server/live-settings.h \
 	src/mysql/server/options.c src/mysql/server/options.h \
 	src/mysql/server/paths.h \
@@ -337,6 +341,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/redis/placeholder.c src/cmd/mysqlop-agent/redis/placeholder.h \
 	src/cmd/mysqlop-agent/redis/start.c src/cmd/mysqlop-agent/redis/start.h \
 	src/cmd/mysqlop-agent/redis/volume.c src/cmd/mysqlop-agent/redis/volume.h \
+	src/cmd/mysqlop-agent/replication/backlog-meter.c src/cmd/mysqlop-agent/replication/backlog-meter.h \
 	src/cmd/mysqlop-agent/replication/clone.c src/cmd/mysqlop-agent/replication/clone.h \
 	src/cmd/mysqlop-agent/replication/donor.c src/cmd/mysqlop-agent/replication/donor.h \
 	src/cmd/mysqlop-agent/replication/errant.c src/cmd/mysqlop-agent/replication/errant.h \
@@ -344,6 +349,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/replication/readers.c src/cmd/mysqlop-agent/replication/readers.h \
 	src/cmd/mysqlop-agent/replication/rewind.c src/cmd/mysqlop-agent/replication/rewind.h \
 	src/cmd/mysqlop-agent/replication/source-check.c src/cmd/mysqlop-agent/replication/source-check.h \
+	src/cmd/mysqlop-agent/replication/workload.c src/cmd/mysqlop-agent/replication/workload.h \
 	src/cmd/mysqlop-agent/server/announcer.c src/cmd/mysqlop-agent/server/announcer.h \
 	src/cmd/mysqlop-agent/server/daemon-links.c src/cmd/mysqlop-agent/server/daemon-links.h \
 	src/cmd/mysqlop-agent/server/listener.c src/cmd/mysqlop-agent/server/listener.h \
@@ -629,6 +635,7 @@ check_PROGRAMS = \
 	tests/unit/client/test-event \
 	tests/unit/client/test-job \
 	tests/unit/client/test-kind \
+	tests/unit/cmd/mysqlop-agent/test-announcer \
 	tests/unit/cmd/mysqlop-agent/test-dns \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
@@ -664,6 +671,7 @@ check_PROGRAMS = \
 	tests/unit/lib/test-runtime \
 	tests/unit/lib/test-site \
 	tests/unit/lib/test-yaml \
+	tests/unit/mysql/test-drain \
 	tests/unit/mysql/test-live-settings \
 	tests/unit/mysql/test-privileges \
 	tests/unit/mysql/test-purge \
@@ -672,6 +680,7 @@ check_PROGRAMS = \
 	tests/unit/mysql/test-server \
 	tests/unit/mysql/test-sizing \
 	tests/unit/protocol/test-messages \
+	tests/unit/topology/test-backlog \
 	tests/unit/topology/test-decide \
 	tests/unit/topology/test-failure-detector \
 	tests/unit/topology/test-role \

@@ -13,10 +13,12 @@
 #include "cmd/mysqlop-agent/mysqld/secrets.h"
 #include "cmd/mysqlop-agent/mysqld/slow-log.h"
 #include "cmd/mysqlop-agent/mysqld/supervisor.h"
+#include "cmd/mysqlop-agent/replication/backlog-meter.h"
 #include "cmd/mysqlop-agent/replication/clone.h"
 #include "cmd/mysqlop-agent/replication/primary-tasks.h"
 #include "cmd/mysqlop-agent/replication/readers.h"
 #include "cmd/mysqlop-agent/replication/source-check.h"
+#include "cmd/mysqlop-agent/replication/workload.h"
 #include "cmd/mysqlop-agent/server/announcer.h"
 #include "cmd/mysqlop-agent/server/daemon-links.h"
 #include "cmd/mysqlop-agent/server/listener.h"
@@ -75,7 +77,9 @@ typedef struct Agent {
     SourceCheck *source_check;
     Cloner *cloner;
     PrimaryTasks *primary_tasks;
+    Workload *workload;
     Readers *readers;
+    BacklogMeter *backlog;
     DiskCheck *disk_check;
     Retention *retention;
     AccountReconciler *accounts;
@@ -273,6 +277,8 @@ static void collect_mysqld_poll(Agent *agent) {
                          disk_fault != MEMBER_FAULT_NONE))
         return;
     copy_observation(&agent->member, monitor_observation(agent->monitor));
+    backlog_meter_observe(agent->backlog, monitor_observation(agent->monitor),
+                          readers_blocker(agent->readers));
 
     if (agent->member.server.state == MYSQLD_STARTING) {
         supervisor_note_running(agent->supervisor);
@@ -295,6 +301,7 @@ static void reap_mysqld(Agent *agent) {
 
     member_note_mysqld_exited(&agent->member);
     monitor_reset(agent->monitor);
+    backlog_meter_observe(agent->backlog, monitor_observation(agent->monitor), false);
     cloner_reset(agent->cloner);
 }
 
@@ -378,6 +385,11 @@ static FailureVerdict conclude(Agent *agent, const FailureEvidence *evidence) {
         former_address_update(&agent->former_address, member, agent->identity.address,
                               evidence->daemon.has_leader, clock_realtime());
     member_update_progress(member, evidence->now);
+
+    /* At the pace of ordinary ticks, the time-out for the source would be noticed up to a tick late. */
+    usec_t silent_at = failure_source_heard_at(evidence) + evidence->failover_timeout;
+    if (member_source_to_check(member) && evidence->now < silent_at && silent_at <= evidence->now + TICK_USEC)
+        agent->eager_until = MAX(agent->eager_until, silent_at + TICK_USEC);
     return verdict;
 }
 
@@ -393,6 +405,8 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
         .mysqld = monitor_observation(agent->monitor),
         .settings = config_manager_status(agent->config),
         .clone = cloner_status(agent->cloner),
+        .workload = workload_findings(agent->workload),
+        .backlog = backlog_meter_estimate(agent->backlog, now),
         .knows_leader = daemon_links_know_leader(agent->links),
         .volume_failure = agent->volume_failure,
         .settings_fault = config_manager_fault(agent->config),
@@ -501,7 +515,9 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
     config_manager_update(agent->config, now, member, password);
     account_reconciler_update(agent->accounts, now, member, password);
     primary_tasks_update(agent->primary_tasks, now, member, mysqld, &instructions->harmless_to_log, password);
+    workload_update(agent->workload, now, member, password);
     readers_update(agent->readers, now, &readers);
+    backlog_meter_update(agent->backlog, now, password);
     retention_update(agent->retention, now, member, instructions, settings, password);
     slow_log_update(agent->slow_log, now, settings_log_values(settings));
     peers_update(agent->peers, now, member, has_leader);
@@ -630,7 +646,9 @@ static void agent_free(Agent *agent) {
     peers_free(agent->peers);
     retention_free(agent->retention);
     disk_check_free(agent->disk_check);
+    backlog_meter_free(agent->backlog);
     readers_free(agent->readers);
+    workload_free(agent->workload);
     primary_tasks_free(agent->primary_tasks);
     cloner_free(agent->cloner);
     source_check_free(agent->source_check);
@@ -678,7 +696,9 @@ static int create_parts(Agent *agent, Error *error) {
     agent->source_check = source_check_new(workers, identity);
     agent->cloner = cloner_new(workers, identity);
     agent->primary_tasks = primary_tasks_new(workers);
+    agent->workload = workload_new(workers);
     agent->readers = readers_new(workers);
+    agent->backlog = backlog_meter_new(workers);
     agent->disk_check = disk_check_new(workers);
     agent->retention = retention_new(workers);
     agent->accounts = account_reconciler_new(workers, identity);

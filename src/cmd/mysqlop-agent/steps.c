@@ -9,6 +9,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/server/access.h"
+#include "mysql/server/drain.h"
 #include "mysql/server/initialize.h"
 #include "mysql/server/options.h"
 #include "mysql/server/paths.h"
@@ -127,7 +128,14 @@ static int prepare_stop(StepJob *job) {
 }
 
 static int drain(StepJob *job) {
-    return access_drain(job->sql, job->drain_gently, &job->error);
+    _cleanup_error_ Error error = {};
+    SqlLogin login = local_login(job->password);
+
+    int r = job->drain_gently ? drain_clients(job->sql, &login, &error) : 0;
+    if (r < 0)
+        log_warning("Disconnecting the clients at once: %s", error_message(&error, r));
+
+    return access_drain(job->sql, &job->error);
 }
 
 static int go_offline(StepJob *job) {

@@ -116,6 +116,10 @@ const char *sql_server_version(Sql *sql) {
     return mysql_get_server_info(sql->mysql);
 }
 
+uint64_t sql_connection_id(Sql *sql) {
+    return mysql_thread_id(sql->mysql);
+}
+
 unsigned sql_errno(Sql *sql) {
     return mysql_errno(sql->mysql);
 }

@@ -42,6 +42,9 @@ int sql_ensure(const SqlLogin *login, Sql **sql, Error *error);
 
 const char *sql_server_version(Sql *sql);
 
+/* The number by which KILL knows the connection. */
+uint64_t sql_connection_id(Sql *sql);
+
 /* The server's number for the last error. */
 unsigned sql_errno(Sql *sql);
 

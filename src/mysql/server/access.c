@@ -11,17 +11,8 @@ int access_set_offline(Sql *sql, bool offline, Error *error) {
     return sql_run(sql, error, "SET GLOBAL offline_mode = %d", offline);
 }
 
-int access_drain(Sql *sql, bool gently, Error *error) {
-    if (gently)
-        (void) sql_run_all(sql, STRV("SET SESSION lock_wait_timeout = 1", "SET GLOBAL super_read_only = ON"),
-                           NULL);
-
-    /* This restores the long lock_wait_timeout. */
-    int r = sql_run(sql, error, SQL_SESSION);
-    if (r < 0)
-        return r;
-
-    r = access_set_offline(sql, true, error);
+int access_drain(Sql *sql, Error *error) {
+    int r = access_set_offline(sql, true, error);
     if (r < 0)
         return r;
 

@@ -20,9 +20,9 @@
 int access_set_offline(Sql *sql, bool offline, Error *error);
 
 /* Disconnects the clients and turns super_read_only on. It returns once no commit is in progress, so it
- * blocks for as long as a commit waits for an acknowledgement. With `gently`, commits in progress first get a
- * second to finish, so that their clients hear the result before they are disconnected. */
-int access_drain(Sql *sql, bool gently, Error *error);
+ * blocks for as long as a commit waits for an acknowledgement. drain.h has what can be done for the clients
+ * first. */
+int access_drain(Sql *sql, Error *error);
 
 /* Lets clients connect and write, and starts the event scheduler. */
 int access_open(Sql *sql, Error *error);

@@ -30,7 +30,6 @@ static const char *const defaults[] = {
     /* Small files, because a demoted primary reads the whole last file to cut off its unacknowledged
      * commits. */
     "max_binlog_size = 134217728",
-    "replica_parallel_workers = 4",
     "slow_query_log = ON",
     NULL,
 };
@@ -64,8 +63,12 @@ static const char *const serving[] = {
     "init_file = " PATH_INIT_SQL,
     "loose_mysqlx = OFF",
     "slow_query_log_file = " PATH_SLOW_LOG,
-    /* The agent looks for sessions that block the applier. This outranks a user's pattern such as %=OFF. */
+    /* The agent looks for sessions that block the applier, for open transactions, and at the applier's
+     * progress. These outrank a user's pattern such as %=OFF. */
     "performance_schema_instrument = wait/lock/metadata/sql/mdl=ON",
+    "performance_schema_instrument = transaction=ON",
+    "performance_schema_instrument = wait/io/file/sql/io_cache=ON",
+    "performance_schema_consumer_events_transactions_current = ON",
 
     /* mysqld starts read-only and offline, and the agent then enables what the topology record allows. */
     "super_read_only = ON",

@@ -7,9 +7,46 @@
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
 
-#define IS_CLIENT                                                                   \
-    "client.name = 'thread/sql/one_connection' AND client.processlist_user NOT IN " \
-    "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_RECONCILER "')"
+#define OWN_ACCOUNTS "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_RECONCILER "')"
+
+#define IS_CLIENT "client.name = 'thread/sql/one_connection' AND client.processlist_user NOT IN " OWN_ACCOUNTS
+
+/* A session has no user until its handshake has ended. */
+#define IS_CLIENT_OR_EVENT                                                     \
+    "client.name IN ('thread/sql/one_connection', 'thread/sql/event_worker') " \
+    "AND IFNULL(client.processlist_user, '') NOT IN " OWN_ACCOUNTS
+
+/* A statement that writes holds the global lock. A transaction keeps its locks on the tables that it has
+ * written to. information_schema.innodb_trx would not do: it is a cache, which stays as it is for as long as
+ * anybody reads it ten times a second. */
+#define WRITING_THREADS                                                                     \
+    "(SELECT DISTINCT owner_thread_id AS thread_id FROM performance_schema.metadata_locks " \
+    "WHERE lock_status = 'GRANTED' AND lock_duration <> 'EXPLICIT' "                        \
+    "AND (lock_type IN ('SHARED_WRITE', 'SHARED_WRITE_LOW_PRIO') "                          \
+    " OR (object_type = 'GLOBAL' AND lock_type = 'INTENTION_EXCLUSIVE'))) AS writing"
+
+/* performance_schema's timers count picoseconds. */
+#define SESSIONS                                                                                         \
+    "SELECT processlist_id AS id, processlist_command AS command, "                                      \
+    "processlist_state IN ('Waiting for global read lock', 'Waiting for commit lock') AS held, "         \
+    "trx.event_id IS NULL AND processlist_time < 2 AS is_new, writing.thread_id IS NOT NULL AS writes, " \
+    "trx.event_id AS trx, trx.state = 'ACTIVE' AS active, trx.timer_wait DIV 1000000 AS age, "           \
+    "trx.state = 'ACTIVE' AND trx.autocommit = 'NO' AND trx.access_mode = 'READ WRITE' AS may_write "    \
+    "FROM performance_schema.threads AS client "                                                         \
+    "LEFT JOIN performance_schema.events_transactions_current AS trx USING (thread_id) "                 \
+    "LEFT JOIN " WRITING_THREADS " USING (thread_id) "                                                   \
+    "WHERE " IS_CLIENT_OR_EVENT " AND processlist_id IS NOT NULL AND processlist_command <> 'Killed' "   \
+    "ORDER BY id"
+
+/* DDL may be between transactions, so the statement's time counts too. That is the difference between two
+ * whole seconds of the clock, and so up to a second too high. */
+#define LONG_WRITE                                                                                    \
+    "SELECT STRAIGHT_JOIN processlist_id AS id, processlist_user AS user, processlist_host AS host, " \
+    "GREATEST(IF(trx.state = 'ACTIVE', IFNULL(trx.timer_wait DIV 1000000, 0), 0), "                   \
+    " IF(processlist_command = 'Sleep', 0, (processlist_time - 1) * 1000000)) AS age "                \
+    "FROM " WRITING_THREADS " JOIN performance_schema.threads AS client USING (thread_id) "           \
+    "LEFT JOIN performance_schema.events_transactions_current AS trx USING (thread_id) "              \
+    "WHERE " IS_CLIENT_OR_EVENT " ORDER BY age DESC, id LIMIT 1"
 
 /* Dump programs are excluded by name. They have moments with neither a lock nor a transaction, and may keep a
  * connection that only waits for their others. */
@@ -45,6 +82,84 @@
     "JOIN performance_schema.replication_applier_status_by_worker AS applier ON applier.thread_id = waits.waiter " \
     "JOIN performance_schema.threads AS client ON client.thread_id = waits.holder "                                \
     "WHERE " IS_CLIENT " ORDER BY id, object"
+
+void sessions_done(Sessions *sessions) {
+    free(sessions->items);
+    *sessions = (Sessions){};
+}
+
+static void sessions_append(Sessions *sessions, Session session) {
+    sessions->items = xreallocarray(sessions->items, sessions->count + 1, sizeof(Session));
+    sessions->items[sessions->count++] = session;
+}
+
+void sessions_assign(Sessions *sessions, const Sessions *other) {
+    sessions_done(sessions);
+    ARRAY_FOREACH (session, other->items, other->count)
+        sessions_append(sessions, *session);
+}
+
+static int compare_sessions(const void *a, const void *b) {
+    const Session *x = a, *y = b;
+
+    return (x->id > y->id) - (x->id < y->id);
+}
+
+const Session *sessions_find(const Sessions *sessions, uint64_t id) {
+    if (sessions->count == 0)
+        return NULL;
+    return bsearch(&(Session){.id = id}, sessions->items, sessions->count, sizeof(Session), compare_sessions);
+}
+
+static SessionState row_to_state(SqlRows *rows) {
+    const char *command = sql_rows_get(rows, "command");
+
+    if (sql_rows_get_number(rows, "held"))
+        return SESSION_HELD;
+    if (streq(command, "Sleep"))
+        return SESSION_SLEEPING;
+
+    /* A scheduled event has the command of a handshake for as long as it runs. */
+    return streq(command, "Connect") && !sql_rows_get(rows, "trx") ? SESSION_CONNECTING : SESSION_RUNNING;
+}
+
+int sessions_read(Sql *sql, Sessions *ret, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(sql, SESSIONS, &rows, error);
+    if (r < 0)
+        return r;
+
+    sessions_done(ret);
+    while (sql_rows_next(rows))
+        sessions_append(ret, (Session){
+                                 .id = sql_rows_get_number(rows, "id"),
+                                 .state = row_to_state(rows),
+                                 .is_new = sql_rows_get_number(rows, "is_new"),
+                                 .writes = sql_rows_get_number(rows, "writes"),
+                                 .transaction = sql_rows_get_number(rows, "trx"),
+                                 .in_transaction = sql_rows_get_number(rows, "active"),
+                                 .may_write = sql_rows_get_number(rows, "may_write"),
+                                 .transaction_age = sql_rows_get_number(rows, "age"),
+                             });
+    return 0;
+}
+
+static char *describe_session(SqlRows *rows) {
+    return xasprintf("session %" PRIu64 " of %s@%s", sql_rows_get_number(rows, "id"),
+                     strempty(sql_rows_get(rows, "user")), strempty(sql_rows_get(rows, "host")));
+}
+
+int sessions_describe_long_write(Sql *sql, usec_t least, char **ret, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(sql, LONG_WRITE, &rows, error);
+    if (r < 0)
+        return r;
+
+    *ret = sql_rows_next(rows) && sql_rows_get_number(rows, "age") >= least ? describe_session(rows) : NULL;
+    return 0;
+}
 
 int sessions_read_newest(Sql *sql, uint64_t *ret, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
@@ -89,9 +204,8 @@ int sessions_describe_blocker(Sql *sql, char **ret, Error *error) {
     }
 
     const char *object = sql_rows_get(rows, "object");
-    *ret = xasprintf("session %" PRIu64 " of %s@%s, which holds a lock on %s",
-                     sql_rows_get_number(rows, "id"), strempty(sql_rows_get(rows, "user")),
-                     strempty(sql_rows_get(rows, "host")), isempty(object) ? "rows" : object);
+    _cleanup_free_ char *session = describe_session(rows);
+    *ret = xasprintf("%s, which holds a lock on %s", session, isempty(object) ? "rows" : object);
     return 0;
 }
 

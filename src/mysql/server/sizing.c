@@ -29,6 +29,8 @@
 
 #define BUFFER_POOL_CHUNK (128 * MIB)
 
+#define WRITE_SET_EXTRACTION "transaction_write_set_extraction"
+
 const char *const sizing_dependent_options[] = {"temptable_max_ram", "max_heap_table_size", NULL};
 
 static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most) {
@@ -167,6 +169,22 @@ static void size_threads(Json *defaults, PodSize pod, uint64_t buffer_pool) {
     set_number(defaults, "innodb_buffer_pool_instances", count_pool_instances(buffer_pool, cpus));
     set_number(defaults, "table_open_cache_instances", MIN(2 * cpus, 16));
     set_number(defaults, "clone_max_concurrency", MIN(2 * cpus, 16));
+
+    /* The applier's workers mostly wait for the disk. Each also takes a moment to stop at a promotion. */
+    set_number(defaults, "replica_parallel_workers", clamp(2 * cpus, 4, 8));
+}
+
+static void tune_for_appliers(Json *defaults, uint64_t memory, Json *settings) {
+    /* In a table without a key, the applier scans the table once for each row event. With mysqld's 8 KiB, a
+     * large DELETE is thousands of events. A session builds one event at a time in memory, and a worker keeps
+     * a hash of its rows, which for very short rows is some 30 times as large. */
+    set_number(defaults, "binlog_row_event_max_size", clamp(memory / MIB, 256, 4 * KIB) * KIB);
+
+    /* With write sets, replicas apply side by side any transactions that touch different rows, and not only
+     * those that committed together. From 8.4 on there is no other way. mysqld would not start with this if
+     * the user had turned off their extraction. */
+    if (!json_get(settings, WRITE_SET_EXTRACTION) && !json_get(settings, "loose_" WRITE_SET_EXTRACTION))
+        json_set(defaults, "binlog_transaction_dependency_tracking", json_string("WRITESET"));
 }
 
 Json *sizing_defaults(PodSize pod, Json *settings) {
@@ -177,5 +195,6 @@ Json *sizing_defaults(PodSize pod, Json *settings) {
     size_caches(defaults, pod.memory);
     size_performance_schema(defaults, pod.memory);
     size_threads(defaults, pod, buffer_pool);
+    tune_for_appliers(defaults, pod.memory, settings);
     return defaults;
 }

@@ -45,6 +45,10 @@ def test_pooled_connections_close_on_both_members_whose_role_changed(cluster):
     wait_for(lambda: readers(cluster) == {old.name, bystander.name})
 
 
+def test_mysql_8_0_logs_write_sets_for_the_appliers(cluster):
+    assert cluster.value("SELECT @@binlog_transaction_dependency_tracking") == "WRITESET"
+
+
 def test_events_run_on_whoever_is_primary_unless_disabled(cluster):
     cluster.sql("CREATE TABLE ledger.ticks (name VARCHAR(20), host VARCHAR(64))")
     cluster.sql("CREATE USER 'ti`ck@er'@'%'")

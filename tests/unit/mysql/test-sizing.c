@@ -72,7 +72,30 @@ START_TEST(the_defaults_fit_any_pod_on_a_large_node) {
 }
 END_TEST
 
+START_TEST(a_row_event_is_large_and_fits_the_appliers_queue) {
+    _cleanup_json_ Json *sized = sizing_defaults((PodSize){256 * MIB << _i, 2, GIB}, NULL);
+    uint64_t size = number(sized, "binlog_row_event_max_size");
+
+    ck_assert_uint_ge(size, 256 * KIB);
+    ck_assert_uint_eq(size % 256, 0);
+    ck_assert_uint_le(size * number(sized, "replica_parallel_workers"),
+                      number(sized, "replica_pending_jobs_size_max"));
+}
+END_TEST
+
+START_TEST(write_sets_are_used_unless_the_user_has_a_say_in_their_extraction) {
+    _cleanup_json_ Json *settings = from_yaml("{loose_transaction_write_set_extraction: 'OFF'}");
+    _cleanup_json_ Json *plain = sizing_defaults((PodSize){GIB, 2, GIB}, NULL);
+    _cleanup_json_ Json *without = sizing_defaults((PodSize){GIB, 2, GIB}, settings);
+
+    ck_assert_str_eq(json_get_string(plain, "binlog_transaction_dependency_tracking"), "WRITESET");
+    ck_assert_ptr_null(json_get(without, "binlog_transaction_dependency_tracking"));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, a_row_event_is_large_and_fits_the_appliers_queue, 0, 10);
+    tcase_add_test(tests, write_sets_are_used_unless_the_user_has_a_say_in_their_extraction);
     tcase_add_loop_test(tests, both_versions_of_cgroups_are_read, 0, ELEMENTSOF(cgroups));
     tcase_add_loop_test(tests, the_defaults_fit_any_pod_on_a_large_node, 0, 10);
 }

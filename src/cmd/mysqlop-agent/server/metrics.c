@@ -88,6 +88,10 @@ static void write_member(const MemberMetrics *member, Buffer *out) {
     if (!primary && report->following)
         metric_write(out, "mysqlop_member_lag_seconds", "How far a replica that receives is behind.",
                      metric_seconds(member->lag));
+    if (!primary)
+        metric_write(out, "mysqlop_member_backlog_seconds",
+                     "An estimate of how long a replica needs to apply all that it has received.",
+                     metric_seconds(report->backlog));
 }
 
 static void on_scrape(HttpCall *call, void *userdata) {

@@ -7,7 +7,7 @@
 
 #define CLONE_FAILURES_MAX 3
 
-/* The lag is rounded down to this, so that not every poll makes a new report. */
+/* The lag and the backlog are rounded down to this, so that not every poll makes a new report. */
 #define LAG_GRAIN_USEC (100 * USEC_PER_MSEC)
 
 static const char *describe_fault(const ReportInput *input) {
@@ -105,6 +105,7 @@ static char *describe(const ReportInput *input, const Report *report) {
 void report_build(const ReportInput *input, Report *report) {
     const Member *member = input->member;
     const SettingsStatus *settings = input->settings;
+    const WorkloadFindings *workload = input->workload;
 
     member_report(member, report);
 
@@ -113,6 +114,7 @@ void report_build(const ReportInput *input, Report *report) {
 
     report->announces = true;
     report->lag = input->mysqld->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
+    report->backlog = input->backlog / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
     report->needs_clone = member->server.state == MYSQLD_RUNNING && role_needs_clone(member);
     report->clone_fails =
         input->clone->failures >= CLONE_FAILURES_MAX && input->mysqld->status.clone_percent == 0;
@@ -121,6 +123,10 @@ void report_build(const ReportInput *input, Report *report) {
     report->settings_refusal = settings->refusal ? text_printable(settings->refusal) : NULL;
     report->oom_killed_at = input->process->oom_killed_at;
     report->version = xstrdup(input->mysqld->version);
+
+    report->long_write = workload->long_write ? text_printable(workload->long_write) : NULL;
+    report->keyless_count = workload->keyless_count;
+    report->keyless_tables = json_ref(workload->keyless_tables);
 
     _cleanup_free_ char *message = describe(input, report);
     report->message = message ? text_printable(message) : NULL;

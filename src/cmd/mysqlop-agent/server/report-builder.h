@@ -8,6 +8,7 @@
 #include "cmd/mysqlop-agent/mysqld/config-manager.h"
 #include "cmd/mysqlop-agent/mysqld/monitor.h"
 #include "cmd/mysqlop-agent/replication/clone.h"
+#include "cmd/mysqlop-agent/replication/workload.h"
 
 typedef struct ReportInput {
     const Member *member;
@@ -16,6 +17,8 @@ typedef struct ReportInput {
     const MysqldObservation *mysqld;
     const SettingsStatus *settings;
     const CloneStatus *clone;
+    const WorkloadFindings *workload;
+    usec_t backlog;
     bool knows_leader;
 
     /* Each of these is NULL where there is nothing to say. */
