@@ -42,9 +42,11 @@ libbase_a_SOURCES = \
 	src/lib/base/log-queue.c src/lib/base/log-queue.h \
 	src/lib/base/macro.h \
 	src/lib/base/metrics.c src/lib/base/metrics.h \
+	src/lib/base/notifier.h \
 	src/lib/base/quantity.c src/lib/base/quantity.h \
 	src/lib/base/random.c src/lib/base/random.h \
 	src/lib/base/text.c src/lib/base/text.h \
+	src/lib/base/worker.c src/lib/base/worker.h \
 	src/lib/base/yaml.c src/lib/base/yaml.h \
 	src/lib/kube/call.c src/lib/kube/call.h \
 	src/lib/kube/client.c src/lib/kube/client.h \
@@ -323,11 +325,9 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/identity.c src/cmd/mysqlop-agent/identity.h \
 	src/cmd/mysqlop-agent/install.c src/cmd/mysqlop-agent/install.h \
 	src/cmd/mysqlop-agent/instructions.c src/cmd/mysqlop-agent/instructions.h \
-	src/cmd/mysqlop-agent/notifier.h \
 	src/cmd/mysqlop-agent/step-runner.c src/cmd/mysqlop-agent/step-runner.h \
 	src/cmd/mysqlop-agent/steps.c src/cmd/mysqlop-agent/steps.h \
 	src/cmd/mysqlop-agent/tls-files.c src/cmd/mysqlop-agent/tls-files.h \
-	src/cmd/mysqlop-agent/worker.c src/cmd/mysqlop-agent/worker.h \
 	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
 	src/cmd/mysqlop-agent/mysqld/config-manager.c src/cmd/mysqlop-agent/mysqld/config-manager.h \
 	src/cmd/mysqlop-agent/mysqld/login.h \
@@ -493,7 +493,7 @@ mysqlop_backup_SOURCES = src/cmd/mysqlop-backup/main.c
 mysqlop_backup_LDADD = libcmd-mysqlop-backup.a $(LAYERS) $(SYSTEM_LIBS)
 
 mysqlop_router_SOURCES = src/cmd/mysqlop-router/main.c
-mysqlop_router_LDADD = libcmd-mysqlop-router.a libcmd-mysqlop-agent.a $(LAYERS) $(SYSTEM_LIBS)
+mysqlop_router_LDADD = libcmd-mysqlop-router.a $(LAYERS) $(SYSTEM_LIBS)
 
 mysqlopctl_SOURCES = src/cmd/mysqlopctl/main.c
 mysqlopctl_LDADD = libcmd-mysqlopctl.a $(LAYERS) $(SYSTEM_LIBS)

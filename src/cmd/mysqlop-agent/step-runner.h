@@ -12,7 +12,7 @@
  *   step_runner_note_success() or step_runner_note_failure() */
 
 #include "cmd/mysqlop-agent/identity.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "protocol/desired-state.h"
 #include "topology/member/member.h"
 

@@ -7,8 +7,8 @@
  * router's memory. Little of HTTP is needed: the response to an HTTP/1.0 request is never chunked, so all
  * that follows its header is the lines themselves. */
 
-#include "cmd/mysqlop-agent/notifier.h"
 #include "cmd/mysqlop-router/routes.h"
+#include "lib/base/notifier.h"
 
 typedef struct MemberLink MemberLink;
 

@@ -7,8 +7,8 @@
  * announcement leads to a decision at once. The links are added and removed by a timer, which a new
  * announcement or lookup brings forward. */
 
-#include "cmd/mysqlop-agent/notifier.h"
 #include "cmd/mysqlop-router/routes.h"
+#include "lib/base/notifier.h"
 
 typedef struct Members Members;
 

@@ -3,7 +3,7 @@
 
 /* Looks up all addresses of one name, on a thread of its own. */
 
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 
 typedef struct Resolver Resolver;
 

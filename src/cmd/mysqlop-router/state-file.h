@@ -5,9 +5,9 @@
  * That one then needs no DNS, and does not go back to a lower epoch. A thread does the writing. The file is
  * only a help, so a failure to read or write it is logged and is no error. */
 
-#include "cmd/mysqlop-agent/worker.h"
 #include "cmd/mysqlop-router/address-book.h"
 #include "cmd/mysqlop-router/routes.h"
+#include "lib/base/worker.h"
 
 typedef struct StateFile StateFile;
 

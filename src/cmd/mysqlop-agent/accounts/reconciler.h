@@ -10,7 +10,7 @@
  * being the primary. */
 
 #include "cmd/mysqlop-agent/identity.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "lib/net/http-server.h"
 #include "topology/member/member.h"
 

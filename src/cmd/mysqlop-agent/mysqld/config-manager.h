@@ -14,7 +14,7 @@
  * ones, and reports the refusal. The accepted and the proven settings are kept in mysqlop/settings.json. */
 
 #include "cmd/mysqlop-agent/identity.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "protocol/desired-state.h"
 #include "topology/member/member.h"
 

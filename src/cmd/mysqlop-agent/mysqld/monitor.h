@@ -9,7 +9,7 @@
  * planning the next step, which is what MysqldObservation.is_current tells. */
 
 #include "cmd/mysqlop-agent/mysqld/supervisor.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "mysql/server/status.h"
 #include "topology/member/failure-detector.h"
 

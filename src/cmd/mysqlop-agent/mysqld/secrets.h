@@ -9,7 +9,7 @@
 
 #include "cmd/mysqlop-agent/mysqld/supervisor.h"
 #include "cmd/mysqlop-agent/tls-files.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 
 typedef struct Secrets Secrets;
 

@@ -6,7 +6,7 @@
  * mysqld writes this log only to a regular file. That file is on a tmpfs and counts against the pod's memory,
  * so whatever has been copied is punched out of it. */
 
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 
 typedef struct SlowLog SlowLog;
 

@@ -8,7 +8,7 @@
  * decides when to clone, and when the copy replaces the data. */
 
 #include "cmd/mysqlop-agent/identity.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "mysql/client/sql.h"
 #include "topology/member/member.h"
 

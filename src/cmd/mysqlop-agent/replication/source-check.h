@@ -11,7 +11,7 @@
  *   - It shows the primary that this replica is still at work, and whether the replica needs a clone. */
 
 #include "cmd/mysqlop-agent/identity.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "topology/member/failure-detector.h"
 
 typedef struct SourceCheck SourceCheck;

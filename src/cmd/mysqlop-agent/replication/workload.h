@@ -10,8 +10,8 @@
  * very many tables, so it is done only after DDL, on a thread of its own, and for a small part of the time.
  */
 
-#include "cmd/mysqlop-agent/worker.h"
 #include "lib/base/json.h"
+#include "lib/base/worker.h"
 #include "topology/member/member.h"
 
 typedef struct Workload Workload;

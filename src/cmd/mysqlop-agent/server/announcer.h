@@ -7,8 +7,8 @@
  * own. Unlike a report, an announcement is never held back, and does not wait for the record to be stored:
  * it decides nothing, and clients wait for it. */
 
-#include "cmd/mysqlop-agent/notifier.h"
 #include "cmd/mysqlop-agent/tls-files.h"
+#include "lib/base/notifier.h"
 #include "protocol/announcement.h"
 #include "topology/member/member.h"
 

@@ -9,7 +9,7 @@
  * moment that a desired state arrives until any link ends. It then reports that it does not know the leader,
  * and a leader that is still there sends the desired state again. */
 
-#include "cmd/mysqlop-agent/notifier.h"
+#include "lib/base/notifier.h"
 #include "lib/net/http-server.h"
 #include "topology/member/failure-detector.h"
 

@@ -5,7 +5,7 @@
  * somebody scrapes, so a scrape holds up neither a report nor a probe. */
 
 #include "cmd/mysqlop-agent/mysqld/supervisor.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 
 typedef struct AgentMetrics AgentMetrics;
 

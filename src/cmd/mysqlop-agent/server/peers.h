@@ -7,8 +7,8 @@
  * missed, and how a primary that has crashed learns that there was none, without any daemon. */
 
 #include "cmd/mysqlop-agent/identity.h"
-#include "cmd/mysqlop-agent/notifier.h"
 #include "cmd/mysqlop-agent/tls-files.h"
+#include "lib/base/notifier.h"
 #include "topology/member/member.h"
 
 typedef struct Peers Peers;

@@ -4,7 +4,7 @@
 /* Notices a volume that is full or hung. mysqld goes on sending heartbeats to its replicas then, so no
  * replica would declare it silent. The member has to report itself as failing instead. */
 
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "topology/member/failure-detector.h"
 
 typedef struct DiskCheck DiskCheck;

@@ -8,7 +8,7 @@
  * mysql/binlog/purge.h makes both decisions. */
 
 #include "cmd/mysqlop-agent/instructions.h"
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 #include "topology/member/member.h"
 
 typedef struct Retention Retention;

@@ -9,8 +9,8 @@
  * run has ended, and the loop at all other times. For the same reason a job shares no memory with the loop,
  * and in particular no JSON, whose reference counts are not atomic. */
 
-#include "cmd/mysqlop-agent/notifier.h"
 #include "lib/base/clock.h"
+#include "lib/base/notifier.h"
 
 typedef struct Worker Worker;
 

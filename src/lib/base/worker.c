@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlop-agent/worker.h"
+#include "lib/base/worker.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* How a part of the agent tells its owner that something has changed. The call carries no data: the owner
+/* How a part of a program tells its owner that something has changed. The call carries no data: the owner
  * asks its parts for their news. It may call into any part before it returns, the calling one included, so a
  * part notifies only from an event handler, and with its own state in order. */
 
