@@ -61,13 +61,17 @@ set.
 	so a long crash recovery or clone never gets the pod killed.
 
 *9104*
-	_/metrics_, for Prometheus: role, lag, connections, queries, buffer pool and
-	volume. It is plain HTTP, and holds no data and no names of users or tables.
+	_/metrics_, for Prometheus: role, lag, backlog, connections, queries, buffer
+	pool and volume. It is plain HTTP, and holds no data and no names of users or tables.
 	While *mysqld* does not answer, _mysqlop_mysql_up_ is 0, and what the agent
 	knows by itself is still served. A scrape delays no report and no probe.
 
 *9443*
 	The daemon and the other agents, with mutual TLS.
+
+*9444*
+	TLS without client certificates. Routers read from it who the primary is,
+	and whether this member takes writers or readers.
 
 *33062*
 	MySQL, for replication and cloning. It stays reachable when clients have

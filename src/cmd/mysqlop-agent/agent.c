@@ -721,7 +721,7 @@ static int create_parts(Agent *agent, Error *error) {
     if (r < 0)
         return r;
 
-    r = announcer_new(agent->event, notifier, &tls, &agent->announcer, error);
+    r = announcer_new(agent->event, &tls, &agent->announcer, error);
     if (r < 0)
         return r;
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include <malloc.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
 
@@ -14,6 +15,9 @@ static int run(Error *error) {
     /* A worker thread may still be in a TLS handshake when the process exits, so OpenSSL must not clean up
      * then. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT | OPENSSL_INIT_NO_LOAD_CONFIG, NULL);
+
+    /* The workers mostly wait for mysqld. With an arena each, they would only hold on to more free memory. */
+    mallopt(M_ARENA_MAX, 1);
 
     return agent_run(error);
 }

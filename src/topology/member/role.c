@@ -291,6 +291,17 @@ static bool admits_readers(const Member *member) {
            !member->in_demotion_grace && !member->at_former_address;
 }
 
+/* A primary has no channel, and removing it takes as long as the rest of a promotion. So a candidate that has
+ * executed all of its relay log does that while the others connect to it. */
+static bool candidate_is_done_applying(const Member *member) {
+    const Record *record = &member->stored.record;
+    const Server *server = &member->server;
+
+    return record->state == RECORD_SYNCING && member_is(member, &record->candidate) && !server->receiving &&
+           gtid_set_contains(&server->executed, &server->held) &&
+           gtid_set_contains(&server->executed, &record->target);
+}
+
 static Step plan_replica(const Member *member, PersistentState *next) {
     const Record *record = &member->stored.record;
     const Server *server = &member->server;
@@ -310,7 +321,7 @@ static Step plan_replica(const Member *member, PersistentState *next) {
     bool readable = admits_readers(member);
     if (readable != (server->access == ACCESS_READS))
         return readable ? STEP_ALLOW_READS : STEP_CLOSE;
-    return STEP_IDLE;
+    return server->has_channel && candidate_is_done_applying(member) ? STEP_RESET_CHANNEL : STEP_IDLE;
 }
 
 /* Whether mysqld is to be stopped now. A terminating member keeps it running for a switchover or

@@ -123,6 +123,19 @@ START_TEST(the_candidate_drops_its_readers) {
 }
 END_TEST
 
+START_TEST(the_candidate_removes_its_channel_once_it_has_executed_everything) {
+    member.server.receiving = false;
+    member.server.access = ACCESS_CLOSED;
+    member.stored.record.state = RECORD_SYNCING;
+    member.stored.record.candidate = (Instance){1, OWN};
+    set_gtids(&member.server.held, PRIMARY ":1-11");
+    ck_assert_int_eq(plan(), STEP_IDLE);
+
+    execute(PRIMARY ":1-11");
+    ck_assert_int_eq(plan(), STEP_RESET_CHANNEL);
+}
+END_TEST
+
 START_TEST(only_maintenance_statements_are_harmless) {
     STRV_FOREACH (statement, STRV("REPAIR TABLE t", "analyze table t", "/* DROP */ OPTIMIZE TABLE t",
                                   "FLUSH TABLES", "-- x\n/*!50000 REPAIR */ TABLE t"))
@@ -324,6 +337,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_harmless_gtid_is_no_divergence_and_is_forgotten_once_it_is_in_the_base);
     tcase_add_test(tests, a_follower_may_get_what_the_candidate_has_logged);
     tcase_add_test(tests, the_candidate_drops_its_readers);
+    tcase_add_test(tests, the_candidate_removes_its_channel_once_it_has_executed_everything);
     tcase_add_test(tests, only_maintenance_statements_are_harmless);
     tcase_add_test(tests, each_former_address_stays_closed_wherever_the_member_was_in_between);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);

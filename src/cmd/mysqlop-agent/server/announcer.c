@@ -14,11 +14,11 @@
 #define QUEUE_MAX ((size_t) 16 * 1024)
 
 struct Announcer {
-    Notifier notifier;
     HttpServer *server;
     HttpStream *routers[ROUTERS_MAX];
     size_t n_routers;
-    char *line; /* the announcement that all routers have; NULL while there is no router to keep it for */
+    Announcement last; /* which every router has been sent */
+    char *line;        /* the same in JSON; NULL until the first update */
 };
 
 static void on_router_gone(HttpStream *stream, void *userdata) {
@@ -28,9 +28,6 @@ static void on_router_gone(HttpStream *stream, void *userdata) {
         if (announcer->routers[i] == stream)
             announcer->routers[i] = announcer->routers[--announcer->n_routers];
     http_stream_free(stream);
-
-    if (announcer->n_routers == 0)
-        free(TAKE_PTR(announcer->line));
 }
 
 static void get_announcements(HttpCall *call, void *userdata) {
@@ -44,8 +41,6 @@ static void get_announcements(HttpCall *call, void *userdata) {
     announcer->routers[announcer->n_routers++] = stream;
     if (announcer->line)
         http_stream_send(stream, announcer->line);
-    else
-        notifier_call(&announcer->notifier);
 }
 
 void announcer_free(Announcer *announcer) {
@@ -55,12 +50,13 @@ void announcer_free(Announcer *announcer) {
     ARRAY_FOREACH (stream, announcer->routers, announcer->n_routers)
         http_stream_free(*stream);
     http_server_free(announcer->server);
+    announcement_done(&announcer->last);
     free(announcer->line);
     free(announcer);
 }
 DEFINE_CLEANUP(Announcer *, announcer_free)
 
-int announcer_new(sd_event *event, Notifier notifier, const TlsFiles *tls, Announcer **ret, Error *error) {
+int announcer_new(sd_event *event, const TlsFiles *tls, Announcer **ret, Error *error) {
     static const HttpRoute routes[] = {{"GET", ANNOUNCEMENT_PATH, get_announcements}, {}};
     _cleanup_(announcer_freep) Announcer *announcer = new0(Announcer, 1);
     const HttpServerOptions options = {
@@ -75,7 +71,6 @@ int announcer_new(sd_event *event, Notifier notifier, const TlsFiles *tls, Annou
         .idle_timeout = AGENT_SILENCE_USEC,
     };
 
-    announcer->notifier = notifier;
     int r = http_server_new(event, &options, &announcer->server, error);
     if (r < 0)
         return r;
@@ -115,15 +110,24 @@ Announcement announcement_build(const Member *member, const Report *report, Json
     return announcement;
 }
 
-void announcer_update(Announcer *announcer, const Announcement *announcement) {
-    if (announcer->n_routers == 0)
+/* This runs at each of the agent's updates, where formatting both would show in its idle CPU time. */
+static bool announcements_equal(const Announcement *a, const Announcement *b) {
+    /* The epoch stands for all that comes from the record. */
+    return a->epoch == b->epoch && streq(a->uuid, b->uuid) && a->takes_writers == b->takes_writers &&
+           a->takes_readers == b->takes_readers && a->source_silent == b->source_silent &&
+           json_equal(a->addresses, b->addresses);
+}
+
+void announcer_update(Announcer *announcer, Announcement *announcement) {
+    if (announcer->line && announcements_equal(announcement, &announcer->last))
         return;
 
     _cleanup_json_ Json *json = announcement_to_json(announcement);
-    _cleanup_free_ char *line = json_format(json);
-    if (!text_replace(&announcer->line, line))
-        return;
+    free(announcer->line);
+    announcer->line = json_format(json);
+    announcement_done(&announcer->last);
+    announcer->last = TAKE_STRUCT(*announcement);
 
     ARRAY_FOREACH (stream, announcer->routers, announcer->n_routers)
-        http_stream_send(*stream, line);
+        http_stream_send(*stream, announcer->line);
 }

@@ -8,14 +8,12 @@
  * it decides nothing, and clients wait for it. */
 
 #include "cmd/mysqlop-agent/tls-files.h"
-#include "lib/base/notifier.h"
 #include "protocol/announcement.h"
 #include "topology/member/member.h"
 
 typedef struct Announcer Announcer;
 
-/* Notifies when it needs announcer_update() to greet a router. */
-int announcer_new(sd_event *event, Notifier notifier, const TlsFiles *tls, Announcer **ret, Error *error);
+int announcer_new(sd_event *event, const TlsFiles *tls, Announcer **ret, Error *error);
 void announcer_free(Announcer *announcer);
 
 /* For new connections. */
@@ -24,5 +22,6 @@ int announcer_set_certificates(Announcer *announcer, const TlsFiles *tls, Error 
 /* What the member has to announce. `report` is its current one, and `addresses` may be NULL. */
 Announcement announcement_build(const Member *member, const Report *report, Json *addresses);
 
-/* Sends the announcement to every router, unless they have it already. */
-void announcer_update(Announcer *announcer, const Announcement *announcement);
+/* Sends the announcement to every router, unless they have it already. It then takes the announcement over,
+ * and leaves it zeroed. */
+void announcer_update(Announcer *announcer, Announcement *announcement);
