@@ -76,7 +76,7 @@ typedef struct Report {
     bool starved;     /* it has had too few live voters for the failover time-out, or its commits are stuck */
     char *long_write; /* a write that a switchover should wait for, in words, or NULL */
     uint64_t keyless_count; /* tables in which a replica has to scan for each row that it changes */
-    Json *keyless_tables;   /* the largest of them, as "database.table"; NULL if there is none */
+    Json *keyless_tables;   /* the largest of them, as "database.table"; NULL until it has looked */
 
     /* On a replica. */
     bool following;      /* it is connected to the record's source, and hears it */

@@ -65,12 +65,11 @@ int keyless_find(Sql *sql, uint64_t *ret_count, Json **ret_names, Error *error) 
         return r;
 
     *ret_count = 0;
-    *ret_names = NULL;
+    *ret_names = json_new_array();
     while (sql_rows_next(rows)) {
         _cleanup_free_ char *name = text_printable(strempty(sql_rows_get(rows, "name")));
 
         *ret_count = sql_rows_get_number(rows, "count");
-        *ret_names = *ret_names ?: json_new_array();
         json_append(*ret_names, json_string(name));
     }
     return 0;

@@ -12,6 +12,6 @@
  * is cheap, whatever the number of tables. */
 int keyless_read_ddl_mark(Sql *sql, uint64_t *ret, Error *error);
 
-/* Counts the tables, and gives an array with the names of the KEYLESS_TABLES_MAX largest, or NULL if there is
- * none. This reads all of the data dictionary, but neither opens nor locks a user's table. */
+/* Counts the tables, and gives an array with the names of the KEYLESS_TABLES_MAX largest.
+ * This reads all of the data dictionary, but neither opens nor locks a user's table. */
 int keyless_find(Sql *sql, uint64_t *ret_count, Json **ret_names, Error *error);

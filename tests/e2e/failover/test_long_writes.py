@@ -38,14 +38,15 @@ def has_row(cluster, key):
 
 
 def request_switchover_behind(cluster, connection):
-    """Returns the operation once the cluster's status says that it waits for the connection's write. It is requested
+    """Returns the operation once its status says that it waits for the connection's write. It is requested
     only once the write counts as long."""
     with cluster.primary.admin() as admin:
         wait_for(lambda: admin.value(
             "SELECT timer_wait > 2.5e12 FROM performance_schema.events_transactions_current "
             "WHERE thread_id = PS_THREAD_ID(%s)", connection.thread_id()))
     operation = cluster.operation("Switchover")
-    wait_for(lambda: f"session {connection.thread_id()} of root@" in str(cluster.status), "status to name the write")
+    wait_for(lambda: f"session {connection.thread_id()} of root@"
+             in cluster.namespace.get("MySQLOperation", operation)["status"]["message"], "status to name the write")
     return operation
 
 

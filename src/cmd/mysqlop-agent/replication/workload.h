@@ -20,7 +20,7 @@ typedef struct Workload Workload;
 typedef struct WorkloadFindings {
     char *long_write;
     uint64_t keyless_count;
-    Json *keyless_tables;
+    Json *keyless_tables; /* NULL until the first search has ended */
 } WorkloadFindings;
 
 Workload *workload_new(WorkerGroup *workers);
