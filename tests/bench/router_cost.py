@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """What a router costs: its memory, its throughput against HAProxy's, and how many connections it can forward."""
 
-import resource
+import re
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from statistics import median
 from typing import Iterator
 
@@ -135,7 +136,7 @@ def hold_many(cluster: Cluster, node: str, figures: Figures) -> None:
         held = sum(echoes(stream, b"%d" % number) for number, stream in enumerate(streams))
         used = memory(pid)
 
-    limit, _ = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    limit, = re.findall(r"Max open files +(\d+)", Path(f"/proc/{pid}/limits").read_text())
     figures.add("connections that one router forwards at once, to an echo server in mysqld's place; each takes two of "
                 f"the {limit} descriptors that this machine allows it", held, "connections", least=CONNECTIONS)
     figures.add("the router's memory with those connections", used, "MiB")
