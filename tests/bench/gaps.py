@@ -44,6 +44,9 @@ def measured(cluster: Cluster, writers: Writers, report: Callable[[Sample], None
         start = time.monotonic()
         try:
             yield writers
+            # A member that returns has to catch up on whatever is written meanwhile, which would make the round a third
+            # longer. So the clients slow down, by too little to change the longest gap or to hide a longer one.
+            writers.pause = max(writers.pause, min(writers.longest_gap(start) / 10, 0.2))
             observe.wait_healed(cluster)
             writers.wait_each(PATIENCE)
         finally:

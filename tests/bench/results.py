@@ -28,7 +28,7 @@ SCENARIOS = {
     "router-pools": Scenario("router, pools on their defaults: primary's node powered off", 3, most_rounds=3),
     "each-node": Scenario("control plane on n1, router, default clients: each node powered off in turn", 3, site="n1"),
     "leaders": Scenario("control plane on all nodes, router, default clients: the node of the primary and of all "
-                        "leaders powered off, beyond the API server's refusal", 2, site="all"),
+                        "leaders powered off", 2, site="all"),
 
     "default-power-off": Scenario("no router, default clients: primary's node powered off", most_rounds=1),
     "default-kill": Scenario("no router, default clients: mysqld killed"),
@@ -129,7 +129,7 @@ class Results:
         if self._samples:
             lines += ["", "| Scenario | Rounds | Median | Worst | Slowest client, median | Median at most | Met |",
                       "|---|--:|--:|--:|--:|--:|---|"]
-            lines += map(self._format, sorted(self._samples, key=lambda row: (list(SCENARIOS).index(row.name), row)))
+            lines += map(self._format, sorted(self._samples, key=lambda row: list(SCENARIOS).index(row.name)))
         if self._counts:
             lines += ["", "| Scenario | Counted | Most in a round | At most | Met |", "|---|---|--:|--:|---|"]
             lines += [f"| {name} | {what} | {count} | {most} | {_verdict(count <= most)} |"

@@ -134,10 +134,10 @@ def all_leaders(rounds: Rounds, name: str, number: int) -> None:
     refusal = None
 
     def report(found: Sample) -> None:
-        rounds.results.add(name, found, "writes stop for", has_target=False)
+        rounds.results.add(name, found, "the clients' gap", has_target=False)
         if refusal is not None:
-            rounds.results.add(name, Sample(refusal), "the API server refuses writes for", has_target=False)
-            rounds.results.add(name, Sample(found.seconds - refusal, ended=found.ended))
+            rounds.results.add(name, Sample(refusal), "the API server's gap", has_target=False)
+            rounds.results.add(name, Sample(found.seconds - refusal, ended=found.ended), "the difference")
 
     with measured(cluster, writers, report):
         with ApiProber(cluster.namespace, sorted(set(lab.nodes()) - {node})) as prober:
