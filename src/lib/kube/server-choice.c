@@ -5,9 +5,13 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-/* An API server gives etcd 2 s before it answers that it is not ready. */
+/* This read needs etcd, and whoever knows the servers' addresses has the right to it. /readyz would not do:
+ * for some seconds it repeats its last result while etcd does not answer. */
+#define PROBE_PATH \
+    "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices?fieldSelector=metadata.name%3Dkubernetes"
+
 #define PROBE_TIMEOUT (3 * USEC_PER_SEC)
-#define PROBE_OVERDUE (750 * USEC_PER_MSEC)
+#define PROBE_OVERDUE (500 * USEC_PER_MSEC) /* after the first server has been found ready */
 #define ROUND_PAUSE (250 * USEC_PER_MSEC)
 #define ROUND_PERIOD_AWAY (5 * USEC_PER_SEC)
 #define SOUND_ROUNDS_TO_RETURN 4
@@ -106,28 +110,35 @@ static void choice_decide(ServerChoice *choice) {
 }
 
 static ServerHealth health_of(const HttpResponse *response) {
+    if (response->result == -ETIMEDOUT) /* after it has accepted the connection */
+        return SERVER_HEALTH_UNREADY;
     if (response->result < 0)
         return SERVER_HEALTH_UNUSABLE;
     if (response->status == 200)
         return SERVER_HEALTH_READY;
-    return response->status == 500 ? SERVER_HEALTH_UNREADY : SERVER_HEALTH_UNUSABLE;
+    return response->status == 429 || response->status >= 500 ? SERVER_HEALTH_UNREADY
+                                                              : SERVER_HEALTH_UNUSABLE;
 }
 
 static void on_probe(HttpRequest *probe, const HttpResponse *response, void *userdata) {
     ServerChoice *choice = userdata;
+    ServerHealth health = health_of(response);
+
+    if (health == SERVER_HEALTH_READY && round_find(&choice->round, 0, SERVER_HEALTH_READY) < 0)
+        timer_arm(choice->event, &choice->timer, PROBE_OVERDUE, on_timer, choice);
 
     for (int i = 0; i < choice->round.count; i++)
         if (choice->probes[i] == probe) {
             log_debug("Probe of %s: %d %s", choice->probed[i] ?: "the configured API server",
                       response->status, strempty(response->message));
-            choice->round.health[i] = health_of(response);
+            choice->round.health[i] = health;
         }
     choice_decide(choice);
 }
 
 static void choice_add_probe(ServerChoice *choice, const char *address) {
     const HttpRequestOptions options = {
-        .url = "/readyz",
+        .url = PROBE_PATH,
         .own_connection = true,
         .timeout = PROBE_TIMEOUT,
         .on_done = on_probe,
@@ -164,7 +175,7 @@ static void choice_begin_round(ServerChoice *choice) {
     STRV_FOREACH (address, choice->addresses)
         if (choice->round.count < SERVERS_MAX && !streq(*address, home) && !streq(*address, detour))
             choice_add_probe(choice, *address);
-    timer_arm(choice->event, &choice->timer, PROBE_OVERDUE, on_timer, choice);
+    timer_arm(choice->event, &choice->timer, USEC_INFINITY, on_timer, choice);
 }
 
 static int on_timer(sd_event_source *source, usec_t now, void *userdata) {

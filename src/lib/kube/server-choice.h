@@ -4,8 +4,8 @@
 /* Chooses the API server that a KubeConnection uses: the configured one, called home, or another of the same
  * Kubernetes cluster while home is in trouble.
  *
- * Nothing is asked while requests are answered. When one fails or hangs, a round of probes asks every server
- * for /readyz at once, and the connection moves if another server does better than the one in use. A server
+ * Nothing is asked while requests are answered. When one fails or hangs, a round of probes sends every server
+ * a read at once, and the connection moves if another server does better than the one in use. A server
  * that is cut off from etcd fails that probe. While the connection is away there is a round every few
  * seconds, and it returns once home has been sound in several of them in a row.
  *
@@ -43,7 +43,7 @@ typedef struct ProbeRound {
     int count;
     int current;
     bool balanced; /* home may lead to any of the others */
-    bool overdue;  /* a sound server would have answered by now */
+    bool overdue;  /* one server has answered well, and the others have had time to follow */
 } ProbeRound;
 
 /* Returns the index of the server to use, or -EAGAIN if that depends on a probe that is pending. */

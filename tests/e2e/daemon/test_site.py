@@ -55,7 +55,7 @@ def test_a_daemon_moves_to_another_address_of_the_api_server_and_returns(namespa
 
 
 class FakeServer(Gateway):
-    """Says that it is ready, with a certificate from the lab's CA that has only this name."""
+    """Passes a daemon's probe, with a certificate from the lab's CA that has only this name."""
 
     def __init__(self, directory, name):
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
@@ -67,7 +67,7 @@ class FakeServer(Gateway):
         tls.load_cert_chain(directory / "crt", directory / "key")
         self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.requests = []
-        self.script = lambda request: (200, {}, "ok") if request.path == "/readyz" else (403, {}, "")
+        self.script = lambda request: (200, {}, "{}") if "/endpointslices" in request.path else (403, {}, "")
 
 
 @pytest.mark.parametrize("name, cluster, moves", [
@@ -81,7 +81,7 @@ def test_only_a_verified_api_server_is_moved_to(namespace, tmp_path, name, clust
                      "ports": [{"name": "https", "port": other.port}], "endpoints": [{"addresses": ["127.0.0.1"]}]}
 
         def cut_off_from_etcd(request):
-            if "/default/endpointslices" in request.path and "watch" not in request.path:
+            if "/default/endpointslices" in request.path and "limit=" in request.path:
                 return 200, {}, json.dumps({"metadata": {"resourceVersion": "1"}, "items": [endpoints]})
             return 500, {}, "etcdserver: request timed out"
 
