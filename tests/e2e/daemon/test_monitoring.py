@@ -69,7 +69,7 @@ def port():
 @pytest.fixture(scope="module")
 def cluster(shared_namespace, port):
     shared_namespace.daemon(metrics_address=f"127.0.0.1:{port}", log_level="debug", log_target="json")
-    return shared_namespace.cluster(replicas=2, config={"maxConnections": 77}).wait_healthy()
+    return shared_namespace.cluster(replicas=2, config={"maxConnections": 77}, router={"enabled": True}).wait_healthy()
 
 
 def test_the_daemon_counts_its_work_and_times_an_election(cluster, port):
@@ -150,11 +150,12 @@ def test_a_scrape_that_waits_for_mysqld_holds_up_no_probe(cluster):
 
 
 def test_the_monitors_select_the_pods_and_their_ports(cluster):
-    daemon, members = yaml.safe_load_all((MONITORING / "monitors.yaml").read_text())
+    daemon, members, routers = yaml.safe_load_all((MONITORING / "monitors.yaml").read_text())
     deployment = next(yaml.safe_load_all((lab.SOURCE / "packaging/kubernetes/deployment/mysqlopd.yaml").read_text()))
     assert daemon["metadata"]["namespace"] == deployment["metadata"]["namespace"]
 
-    for monitor, pod in (daemon, deployment["spec"]["template"]), (members, cluster.primary.pod):
+    router = cluster.namespace.get("DaemonSet", "db-router")["spec"]["template"]
+    for monitor, pod in (daemon, deployment["spec"]["template"]), (members, cluster.primary.pod), (routers, router):
         assert monitor["spec"]["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
         ports = [port["name"] for port in pod["spec"]["containers"][0]["ports"]]
         assert monitor["spec"]["podMetricsEndpoints"][0]["port"] in ports
@@ -176,9 +177,10 @@ def discover(namespace, config):
 def prometheus(cluster, daemon_port, directory):
     """With the shipped configuration, confined to the test's namespace. Gives a function to ask its API."""
     config = yaml.safe_load((MONITORING / "prometheus.yml").read_text())
-    daemon, members = config["scrape_configs"]
+    daemon, *jobs = config["scrape_configs"]
     daemon["static_configs"][0]["targets"] = [f"127.0.0.1:{daemon_port}"]
-    members["static_configs"] = discover(cluster.namespace, members.pop("kubernetes_sd_configs")[0])
+    for job in jobs:
+        job["static_configs"] = discover(cluster.namespace, job.pop("kubernetes_sd_configs")[0])
     config |= {"global": {"scrape_interval": "2s", "evaluation_interval": "2s"},
                "rule_files": [str(rule_file(directory))]}
     (directory / "prometheus.yml").write_text(yaml.safe_dump(config))
@@ -208,6 +210,9 @@ def test_every_series_of_the_dashboard_and_the_rules_exists(cluster, port, tmp_p
     dashboard = json.loads((MONITORING / "dashboard.json").read_text())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
     assert len(queries) > 20
+    cluster.sql("CREATE DATABASE heap")
+    cluster.sql("CREATE TABLE heap.t (n INT)")
+    queries += ['mysqlop_cluster_table_without_key{table="heap.t"}', 'up{job="mysqlop-routers",mysqlcluster="db"} == 1']
 
     with prometheus(cluster, port, tmp_path) as ask:
         for query in queries:
@@ -220,6 +225,7 @@ def test_every_series_of_the_dashboard_and_the_rules_exists(cluster, port, tmp_p
         assert set(re.findall(METRIC, " ".join(used))) <= series
 
         documented = set(re.findall(METRIC, (lab.SOURCE / "docs/monitoring.md").read_text()))
+        series -= {name for name in series if name.startswith("mysqlop_router_")}  # docs/router.md has those
         assert {re.sub("_(bucket|sum|count)$", "", n) for n in series if re.match(METRIC, n)} == documented
 
         def pending():
@@ -238,7 +244,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
             'mysqlop_reconciles_total{result="success"}': "0+5", 'mysqlop_reconciles_total{result="error"}': "0+1"}
     good |= {f"mysqlop_cluster_{name}{{{cluster}}}": value for name, value in dict(
         ready=1, healthy=1, failover_ready=1, stopped=0, creating=0, members=3, failovers_total=2, backed_up=1,
-        backup_age_seconds=86400).items()}
+        backup_age_seconds=86400, tables_without_key=0).items()}
     good |= {f"mysqlop_{name}{{{member}}}": value for name, value in dict(
         mysql_up=1, member_starved=0, member_replicating=1, member_lag_seconds=5, mysql_connections=80,
         mysql_connections_limit=100, volume_available_bytes=20, volume_size_bytes=100).items()}
@@ -256,6 +262,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
         ("MySQLClusterDown", {"cluster_ready": 0}),
         ("MySQLClusterCannotFailOver", {"cluster_failover_ready": 0}),
         ("MySQLClusterFailedOver", {"cluster_failovers_total": "0+1"}),
+        ("MySQLTableWithoutKey", {"cluster_tables_without_key": 1}),
         ("MySQLClusterBackupOld", {"cluster_backup_age_seconds": 27 * 3600}),
         ("MySQLClusterBackupFailing", {"cluster_backed_up": 0}),
         ("MySQLMemberDown", {"mysql_up": 0}),
