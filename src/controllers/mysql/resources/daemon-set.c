@@ -8,10 +8,6 @@
 #include "lib/base/text.h"
 #include "protocol/router.h"
 
-/* A new router is ready for this long before the old one on its node is told to stop, so that kube-proxy
- * already knows of the new one. */
-#define HANDOVER_SECONDS 3
-
 /* There are no limits, since a router that is killed or throttled hurts every client on its node. */
 static Json *default_resources(void) {
     return JSON_OBJECT({"requests", JSON_OBJECT({"cpu", json_string("50m")}, {"memory", json_string("32Mi")})});
@@ -80,12 +76,14 @@ Json *router_daemon_set(const char *namespace, const char *cluster, const Cluste
     Json *template =
         JSON_OBJECT({"metadata", JSON_OBJECT({"labels", labels}, {"annotations", annotations})},
                                  {"spec", pod_spec(namespace, cluster, spec, agent_image)});
+
+    /* With minReadySeconds, Kubernetes can miss the moment at which a surge pod becomes available, and the
+     * update then stalls. A router that is told to stop accepts clients until kube-proxy has followed. */
     Json *surge = JSON_OBJECT({"maxSurge", json_string("25%")}, {"maxUnavailable", json_int(0)});
 
     return JSON_OBJECT({"metadata", JSON_OBJECT({"name", json_string(name)}, {"labels", router_labels(cluster)})},
                        {"spec", JSON_OBJECT({"selector", JSON_OBJECT({"matchLabels", router_selector(cluster)})},
                                             {"updateStrategy", JSON_OBJECT({"type", json_string("RollingUpdate")},
                                                                            {"rollingUpdate", surge})},
-                                            {"minReadySeconds", json_int(HANDOVER_SECONDS)},
                                             {"template", template})});
 }

@@ -31,6 +31,8 @@ static void count_router(RouterFacts *facts, Json *pod, Json *pods, Json *nodes)
     facts->pods++;
     if (pod_is_ready(pod))
         facts->ready++;
+    else if (!pod_node(pod))
+        facts->missing += pod_is_unschedulable(pod);
     else if ((!node || node_is_ready(node)) && !node_has_ready_router(pod_node(pod), pods))
         facts->missing++;
 
