@@ -280,19 +280,6 @@ static Step plan_replication(const Member *member, PersistentState *next) {
     return STEP_IDLE;
 }
 
-static bool admits_readers(const Member *member) {
-    const Record *record = &member->stored.record;
-
-    /* A reader's lock could keep the candidate from ever applying its relay log. The candidate's readers
-     * would be disconnected at the promotion in any case. */
-    if (record->state == RECORD_SYNCING && member_is(member, &record->candidate))
-        return false;
-    return member_is_in_record(member) && !member_is(member, &record->primary) &&
-           !member->in_demotion_grace && !member->at_former_address;
-}
-
-/* A primary has no channel, and removing it takes as long as the rest of a promotion. So a candidate that has
- * executed all of its relay log does that while the others connect to it. */
 static bool candidate_is_done_applying(const Member *member) {
     const Record *record = &member->stored.record;
     const Server *server = &member->server;
@@ -300,6 +287,18 @@ static bool candidate_is_done_applying(const Member *member) {
     return record->state == RECORD_SYNCING && member_is(member, &record->candidate) && !server->receiving &&
            gtid_set_contains(&server->executed, &server->held) &&
            gtid_set_contains(&server->executed, &record->target);
+}
+
+static bool admits_readers(const Member *member) {
+    const Record *record = &member->stored.record;
+
+    /* A reader's lock could keep the candidate from ever applying its relay log. The candidate's readers
+     * would be disconnected at the promotion in any case. With nothing to apply they stay until then, because
+     * offline_mode also ends the handshakes of the members that are just connecting to the candidate. */
+    if (record->state == RECORD_SYNCING && member_is(member, &record->candidate))
+        return member->server.access == ACCESS_READS && candidate_is_done_applying(member);
+    return member_is_in_record(member) && !member_is(member, &record->primary) &&
+           !member->in_demotion_grace && !member->at_former_address;
 }
 
 static Step plan_replica(const Member *member, PersistentState *next) {
@@ -321,6 +320,9 @@ static Step plan_replica(const Member *member, PersistentState *next) {
     bool readable = admits_readers(member);
     if (readable != (server->access == ACCESS_READS))
         return readable ? STEP_ALLOW_READS : STEP_CLOSE;
+
+    /* A primary has no channel, and removing it takes as long as the rest of a promotion. So the candidate
+     * does that while the others connect to it. */
     return server->has_channel && candidate_is_done_applying(member) ? STEP_RESET_CHANNEL : STEP_IDLE;
 }
 

@@ -119,6 +119,11 @@ START_TEST(the_candidate_drops_its_readers) {
 
     member.stored.record.state = RECORD_SYNCING;
     member.stored.record.candidate = (Instance){1, OWN};
+    member.server.has_channel = false;
+    ck_assert_int_eq(plan(), STEP_IDLE);
+
+    member.server.has_channel = true;
+    set_gtids(&member.server.held, PRIMARY ":1-11");
     ck_assert_int_eq(plan(), STEP_CLOSE);
 }
 END_TEST
