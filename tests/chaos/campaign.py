@@ -193,6 +193,8 @@ class Campaign:
             self.writers.wait_progress()
             if heal:
                 observe.wait_healed(self.cluster)
+                if lab.servers():
+                    observe.wait_hub_proxy(self.namespace)
             self._note_election()
         except Exception:
             print(f"FAILED after {time.monotonic() - injected:.0f} s", flush=True)

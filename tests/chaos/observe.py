@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the chaos test and the benchmark ask of a cluster between faults."""
 
+import subprocess
 from typing import NamedTuple
 
 from harness import Cluster, Connection, Namespace, condition, lab, wait_for
@@ -72,6 +73,22 @@ def wait_healed(cluster: Cluster, timeout: float = 180) -> None:
         return claimed()
 
     wait_for(healed, f"{cluster.name} to heal", timeout)
+
+
+def wait_hub_proxy(namespace: Namespace) -> None:
+    """Waits until the hub's kube-proxy, which the clients depend on, follows the endpoints again.
+
+    After the loss of its API server, its back-off can last a minute. The sign is a rule for a new Service.
+    """
+    service = namespace.create({"apiVersion": "v1", "kind": "Service", "metadata": {"generateName": "marker-"},
+                                "spec": {"ports": [{"port": 9}]}})["metadata"]["name"]
+    namespace.create({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4",
+                      "metadata": {"name": service, "labels": {"kubernetes.io/service-name": service}},
+                      "ports": [{"name": "", "port": 9}], "endpoints": [{"addresses": [lab.address("n1")]}]})
+    wait_for(lambda: f"/{service} cluster IP" in subprocess.check_output(["iptables-save", "-t", "nat"], text=True),
+             "the hub's kube-proxy to catch up", timeout=180)
+    namespace.delete("EndpointSlice", service)
+    namespace.delete("Service", service)
 
 
 def acknowledgers(primary: Connection) -> int:
