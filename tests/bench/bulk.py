@@ -56,12 +56,10 @@ def fill_keyless(cluster: Cluster) -> int:
         connection.rows("CREATE TABLE bench.keyless (a INT, b INT, body CHAR(100) CHARACTER SET ascii)")
         connection.rows(add)
         observe.wait_healed(cluster)
-        connection.begin()
         start = time.monotonic()
         connection.rows("DELETE FROM bench.keyless")
         batches = max(1, round(KEYLESS_SECONDS / (time.monotonic() - start)))
-        connection.rollback()
-        for _ in range(batches - 1):
+        for _ in range(batches):
             connection.rows(add)
     observe.wait_healed(cluster, LONG_TIMEOUT)
     return batches * batch

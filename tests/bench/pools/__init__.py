@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """Real connection pools through a power cut: HikariCP with MariaDB Connector/J, which Debian has, and mysql2.
 
-Each program beside this file runs some clients on one pool, and prints the key of every acknowledged write. It ends with
-its standard input. With the argument "tuned" it has the settings of docs/clients.md, and otherwise the defaults.
+Each program beside this file runs some clients on one pool, and prints the key of every acknowledged write. It ends
+with its standard input. With the argument "tuned" it has the settings of docs/clients.md, and otherwise the defaults.
 """
 
 import os
