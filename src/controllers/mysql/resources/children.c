@@ -89,11 +89,14 @@ static int route_port(Child child, Route route) {
 
 /* The fields of a Service's spec that follow from its route, apart from the port. */
 static Json *route_fields(const char *cluster, Child child, Route route) {
+    const char *distribution = route.locality == LOCALITY_PREFERRED ? TRAFFIC_SAME_NODE : NULL;
+    const char *policy = route.locality == LOCALITY_REQUIRED ? "Local" : NULL;
+
     if (route.routers)
         return JSON_OBJECT({"selector", router_selector(cluster)},
                            {"publishNotReadyAddresses", json_boolean(false)},
-                           {"trafficDistribution", route.locality == LOCALITY_PREFERRED ? json_string(TRAFFIC_SAME_NODE) : NULL},
-                           {"internalTrafficPolicy", route.locality == LOCALITY_REQUIRED ? json_string("Local") : NULL});
+                           {"trafficDistribution", json_string(distribution)},
+                           {"internalTrafficPolicy", json_string(policy)});
 
     /* This Service does not wait for the pod's readiness, so that a single write moves it in a failover. A
      * member that must not serve refuses clients by itself. */

@@ -10,7 +10,9 @@
 
 /* There are no limits, since a router that is killed or throttled hurts every client on its node. */
 static Json *default_resources(void) {
-    return JSON_OBJECT({"requests", JSON_OBJECT({"cpu", json_string("50m")}, {"memory", json_string("32Mi")})});
+    Json *requests = JSON_OBJECT({"cpu", json_string("50m")}, {"memory", json_string("32Mi")});
+
+    return JSON_OBJECT({"requests", requests});
 }
 
 static Json *router_container(const char *namespace, const char *cluster, const RouterSpec *spec,
@@ -54,10 +56,11 @@ static Json *pod_spec(const char *namespace, const char *cluster, const ClusterS
     if (!json_get(pod, "tolerations"))
         json_set(pod, "tolerations", JSON_ARRAY(JSON_OBJECT({"operator", json_string("Exists")})));
 
-    return fields_merge(pod, JSON_OBJECT({"containers", JSON_ARRAY(router_container(namespace, cluster, &spec->router, image))},
-                                    {"volumes", volumes(cluster)},
-                                    {"terminationGracePeriodSeconds", json_int(ROUTER_GRACE_SECONDS)},
-                                    {"imagePullSecrets", json_ref(spec->image_pull_secrets)}));
+    json_set(pod, "containers", JSON_ARRAY(router_container(namespace, cluster, &spec->router, image)));
+    json_set(pod, "volumes", volumes(cluster));
+    json_set(pod, "terminationGracePeriodSeconds", json_int(ROUTER_GRACE_SECONDS));
+    json_set(pod, "imagePullSecrets", json_ref(spec->image_pull_secrets));
+    return pod;
 }
 
 static Json *router_labels(const char *cluster) {
@@ -80,10 +83,12 @@ Json *router_daemon_set(const char *namespace, const char *cluster, const Cluste
     /* With minReadySeconds, Kubernetes can miss the moment at which a surge pod becomes available, and the
      * update then stalls. A router that is told to stop accepts clients until kube-proxy has followed. */
     Json *surge = JSON_OBJECT({"maxSurge", json_string("25%")}, {"maxUnavailable", json_int(0)});
+    Json *strategy = JSON_OBJECT({"type", json_string("RollingUpdate")}, {"rollingUpdate", surge});
+    Json *metadata = JSON_OBJECT({"name", json_string(name)}, {"labels", router_labels(cluster)});
+    Json *selector = JSON_OBJECT({"matchLabels", router_selector(cluster)});
 
-    return JSON_OBJECT({"metadata", JSON_OBJECT({"name", json_string(name)}, {"labels", router_labels(cluster)})},
-                       {"spec", JSON_OBJECT({"selector", JSON_OBJECT({"matchLabels", router_selector(cluster)})},
-                                            {"updateStrategy", JSON_OBJECT({"type", json_string("RollingUpdate")},
-                                                                           {"rollingUpdate", surge})},
+    return JSON_OBJECT({"metadata", metadata},
+                       {"spec", JSON_OBJECT({"selector", selector},
+                                            {"updateStrategy", strategy},
                                             {"template", template})});
 }

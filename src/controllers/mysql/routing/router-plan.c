@@ -102,12 +102,13 @@ void router_plan_status(const Observation *seen, const ClusterObservation *clust
         trouble_set(&own_change, "RouterStopping",
                     "The routers are removed once the Services lead to the members again.");
 
+    const char *message = own_change.message ?: own_trouble.message ?: describe_serving(routing);
     plan_status(plan, "router",
                 JSON_OBJECT({"serving", json_boolean(routing->routers_serve)},
                             {"sameNode", json_boolean(routing->same_node)},
                             {"replicas", json_int(routing->routers.pods)},
                             {"readyReplicas", json_int(routing->routers.ready)},
-                            {"message", json_string(own_change.message ?: own_trouble.message ?: describe_serving(routing))}));
+                            {"message", json_string(message)}));
     if (own_change.reason)
         trouble_set(change, own_change.reason, "%s", own_change.message);
     if (own_trouble.reason)
