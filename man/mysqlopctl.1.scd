@@ -212,8 +212,10 @@ in the order given under *list* below.
 *doctor* [*--controllers* _LIST_] [*--image* _IMAGE_]
 	Checks the daemon, your access, the CRDs, the daemon's rights, the storage
 	class, the images on each node and this host's route to the members, and says
-	how to fix each. It changes nothing. Like *images*, it looks in every
-	namespace unless *-n* names one.
+	how to fix each. It also names the nodes that a failover needs, and the
+	clusters that are not FailoverReady, have tables with no usable key, or have
+	no router. Only a failed check changes the exit status. It changes nothing.
+	Like *images*, it looks in every namespace unless *-n* names one.
 
 *help* [_VERB_]
 	Shows a summary, or a verb's own options.
