@@ -215,6 +215,10 @@ static void connection_establish(Forwarder *f, Connection *c, Side side, uint32_
 static void connection_follow_routes(Forwarder *f, Connection *c) {
     if (connection_is_attempt(c) && !routes_lead_to(&f->routes, c->port, &c->target))
         connection_hold(f, c);
+
+    /* A reader's replica may have been promoted since the connection was made. */
+    if (routes_lead_to(&f->routes, PORT_WRITE, &c->target))
+        c->to_primary = true;
     if (c->state != CONNECTION_FORWARDING || !c->to_primary)
         return;
 

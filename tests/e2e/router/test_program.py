@@ -164,6 +164,11 @@ def test_a_failover_resets_the_primarys_connections_and_holds_new_ones(rig):
     new.announce(**rig.record(new), takesWriters=True, takesReaders=False)
     assert rig.greet(held)[0] is new
 
+    # The reader came to a replica, and now shares the fate of a primary.
+    assert_works(*reader)
+    old.announce(**rig.record(new, "Fencing"))
+    assert_reset(*reader)
+
 
 def test_a_switchover_leaves_connections_to_the_primary_and_delivers_its_answers(rig):
     old, new, _ = rig.members
