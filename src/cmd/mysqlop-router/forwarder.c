@@ -189,6 +189,8 @@ static void connection_forward(Forwarder *f, Connection *c, Side side, uint32_t 
         connection_drop(f, c, DROP_DEAD);
     else if (r <= 0)
         connection_close(f, c);
+    else if (c->relay.owes_half_close)
+        forwarder_sweep_soon(f);
 }
 
 /* An event before the first byte. A socket that is readable and has no input has been closed or has failed.
@@ -256,6 +258,7 @@ static bool connection_is_quiet(const Forwarder *f, const Connection *c) {
 static void connection_sweep_forwarding(Forwarder *f, Connection *c) {
     RelayEnd *server = &c->relay.ends[SIDE_SERVER];
 
+    relay_pass_on_half_close(&c->relay);
     if (c->handed_over) {
         if (time_since(f->now, c->active_at) >= HANDOVER_QUIET_USEC && relay_has_delivered(&c->relay))
             connection_drop(f, c, DROP_DEPOSED);

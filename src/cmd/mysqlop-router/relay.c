@@ -103,8 +103,9 @@ static void relay_pump(Relay *relay, Side from) {
         source->at_eof = true;
         if (size < 0)
             source->error = errno_negative();
-        if (source->error == 0)
+        if (source->error == 0 && from == SIDE_SERVER)
             shutdown(sink->fd, SHUT_WR);
+        relay->owes_half_close = from == SIDE_CLIENT;
         return;
     }
 
@@ -157,6 +158,12 @@ int relay_handle(Relay *relay, Side side, uint32_t events) {
     relay_close(relay, SIDE_CLIENT);
     relay_close(relay, SIDE_SERVER);
     return 0;
+}
+
+void relay_pass_on_half_close(Relay *relay) {
+    if (relay->owes_half_close)
+        shutdown(relay->ends[SIDE_SERVER].fd, SHUT_WR);
+    relay->owes_half_close = false;
 }
 
 void relay_mute(Relay *relay, Side to) {

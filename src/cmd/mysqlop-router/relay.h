@@ -43,6 +43,7 @@ struct Relay {
     RelayPool *pool;
     RelayEnd ends[SIDE_COUNT];
     Side last_speaker;
+    bool owes_half_close; /* the client has ended its direction, and the server has not been told */
 };
 
 void relay_init(Relay *relay, RelayPool *pool);
@@ -57,6 +58,11 @@ void relay_reset(Relay *relay, Side side);
 /* Acts on the epoll events of one side. Returns 1 while the connection lasts. Otherwise both sockets have
  * been closed, and the result is 0 or the error that ended it. */
 int relay_handle(Relay *relay, Side side, uint32_t events);
+
+/* The owner calls this a moment after `owes_half_close` is set. mysqld closes by itself when a client quits,
+ * and the side that closes first keeps its port for a minute. If that were the router, some 500 short
+ * connections a second would use up its ports. */
+void relay_pass_on_half_close(Relay *relay);
 
 /* From now on, drops the bytes for this side. */
 void relay_mute(Relay *relay, Side to);
