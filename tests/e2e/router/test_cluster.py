@@ -17,8 +17,6 @@ from harness.router_program import fetch, parse_metrics
 
 pytestmark = pytest.mark.alone
 
-DEPOSED = 'resets_total{reason="deposed"}'
-
 
 @pytest.fixture(scope="module")
 def daemon(shared_namespace):
@@ -46,6 +44,12 @@ def routers(cluster):
 
 def metrics(router):
     return parse_metrics(fetch(router.ip, "/metrics"))
+
+
+def resets(router):
+    """If an election is slow to begin, the router finds the member dead before it is deposed."""
+    values = metrics(router)
+    return values['resets_total{reason="deposed"}'] + values['resets_total{reason="dead"}']
 
 
 def wait_replicas(cluster, count):
@@ -105,12 +109,12 @@ def test_clients_follow_a_killed_primary(cluster):
 def test_a_power_cut_leaves_no_client_hanging(cluster):
     old, dark, node = cluster.primary, cluster.primary.node, cluster.replicas[0].node
     router = routers(cluster)[node]
-    deposed = metrics(router)[DEPOSED]
+    before = resets(router)
     with default_clients(cluster, node) as writers:
         lab.power_off(dark)
         wait_for(lambda: cluster.primary != old)
         writers.wait_each()
-        assert metrics(router)[DEPOSED] > deposed
+        assert resets(router) > before
         assert not writers.failed_connects
         lab.power_on(dark)
 
