@@ -218,12 +218,12 @@ static bool another_would_do_better(const MemberSets *sets, Decision *decision) 
         return false;
 
     /* The race between a relay log and the old primary's crash recovery goes to whichever should end first.
-     */
+     * The primary must have answered, since the last report of one that has gone dark stays for seconds. */
     int primary = sets->record->primary.member;
     if (candidate == primary && candidate_is_slower_than_primary(sets, choice.winner))
         return false;
     if (choice.winner == primary && primary != sets->record->passed_over &&
-        candidate_is_slower_than_primary(sets, candidate))
+        (sets->primary & sets->answered) && candidate_is_slower_than_primary(sets, candidate))
         return true;
 
     bool candidate_is_unfit = !(sets->healthy & MEMBER_BIT(candidate)) ||

@@ -640,6 +640,19 @@ START_TEST(a_primary_that_returns_wins_only_over_a_long_backlog) {
 }
 END_TEST
 
+START_TEST(a_lost_primarys_last_report_wins_over_no_backlog) {
+    set_up_cluster(3, 10);
+    set_positions(1, 9, 10);
+    set_positions(2, 9, 10);
+    reports[1].source_silent = reports[2].source_silent = true;
+    run_election();
+    ck_assert(record.state == RECORD_SYNCING && record.candidate.member == 1);
+
+    reports[1].backlog = reports[2].backlog = SECONDS(100);
+    ck_assert(!decide());
+}
+END_TEST
+
 START_TEST(a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog) {
     set_up_cluster(3, 10);
     reports[0].server = SERVER_STOPPED;
@@ -686,5 +699,6 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_ill_placed_primary_moves_when_nothing_speaks_against_it, 0, 10);
     tcase_add_test(tests, a_backlog_on_any_voter_makes_a_failover_slow);
     tcase_add_loop_test(tests, a_primary_that_returns_wins_only_over_a_long_backlog, 0, 2);
+    tcase_add_test(tests, a_lost_primarys_last_report_wins_over_no_backlog);
     tcase_add_test(tests, a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog);
 }
