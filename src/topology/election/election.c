@@ -123,6 +123,12 @@ static void continue_failover(const MemberSets *sets, Decision *decision) {
     /* For a poor result it is worth waiting longer, and for the old primary's answer too. */
     if (winner_is_second_best)
         awaited |= sets->primary & sets->enrolled & ~sets->answered;
+
+    /* A winner that is slower than the old primary would be given up again as soon as that one answers. */
+    if (record->primary.member != record->passed_over &&
+        candidate_is_slower_than_primary(sets, choice.winner))
+        awaited |= sets->primary & ~sets->answered;
+
     usec_t wait = winner_is_second_best ? sets->input->failover_timeout : LATE_ANSWER_USEC;
     if (awaited && !member_sets_waited(sets, wait, decision))
         return;

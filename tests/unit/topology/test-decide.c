@@ -653,6 +653,27 @@ START_TEST(a_lost_primarys_last_report_wins_over_no_backlog) {
 }
 END_TEST
 
+START_TEST(a_primary_that_returns_wins_though_it_answers_last) {
+    set_up_cluster(3, 10);
+    MEMBER_FOREACH (m, record_voters(&record)) {
+        set_positions(m, 9, 10);
+        reports[m].backlog = SECONDS(100);
+    }
+    lose_primary();
+    run_election();
+
+    input.members[0].report = &reports[0];
+    reports[0].server = SERVER_STOPPED;
+    answer_record(ALL_THREE);
+    ck_assert(decide() && record.state == RECORD_FENCING);
+
+    answer_record(record_voters(&record));
+    ck_assert(!decide());
+    answer_record(ALL_THREE);
+    ck_assert(decide() && record.candidate.member == 0);
+}
+END_TEST
+
 START_TEST(a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog) {
     set_up_cluster(3, 10);
     reports[0].server = SERVER_STOPPED;
@@ -700,5 +721,6 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_backlog_on_any_voter_makes_a_failover_slow);
     tcase_add_loop_test(tests, a_primary_that_returns_wins_only_over_a_long_backlog, 0, 2);
     tcase_add_test(tests, a_lost_primarys_last_report_wins_over_no_backlog);
+    tcase_add_test(tests, a_primary_that_returns_wins_though_it_answers_last);
     tcase_add_test(tests, a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog);
 }
