@@ -80,7 +80,14 @@ static DrainVerdict judge_commits(const DrainView *view) {
         return session->writes || answers ? DRAIN_AWAIT : DRAIN_IGNORE;
     }
 
-    /* This transaction can no longer commit, and a write under way may be waiting for its locks. */
+    /* While the read lock waits for the writes under way, it does not hold up a COMMIT. Closing the
+     * connection could then cut off the OK, so a transaction that has written gets a moment to commit or be
+     * held. */
+    if (session->state == SESSION_SLEEPING && session->in_transaction && session->writes &&
+        view->elapsed < ANSWER_USEC)
+        return DRAIN_AWAIT;
+
+    /* This transaction can write no more, and a write under way may be waiting for its locks. */
     return session->in_transaction ? DRAIN_CLOSE : DRAIN_IGNORE;
 }
 

@@ -57,7 +57,8 @@ static const struct {
     {DRAIN_COMMITS, 100, &writing, &answering, DRAIN_AWAIT},
     {DRAIN_COMMITS, 100, &selecting, &selecting, DRAIN_IGNORE},
     {DRAIN_COMMITS, 0, NULL, &held, DRAIN_CLOSE},
-    {DRAIN_COMMITS, 0, NULL, &has_written, DRAIN_CLOSE},
+    {DRAIN_COMMITS, 0, NULL, &has_written, DRAIN_AWAIT},
+    {DRAIN_COMMITS, 100, &has_written, &has_written, DRAIN_CLOSE},
     {DRAIN_COMMITS, 0, NULL, &idle, DRAIN_IGNORE},
 };
 
