@@ -5,11 +5,12 @@ import hmac
 import os
 import signal
 import ssl
+from contextlib import ExitStack
 
 import pymysql
 import pytest
 
-from harness import holds, lab, wait_for
+from harness import frozen, holds, lab, wait_for
 from harness.cluster import AGENT_PORT
 from harness.disk import Disk
 from harness.failover import (CLONED, REWOUND, assert_failed, is_read_only, kill, local_client, lose_volume, message_of,
@@ -169,18 +170,21 @@ def test_the_daemons_own_route_decides_nothing(cluster):
 
 
 def test_the_candidate_applies_its_relay_log_first(cluster):
+    """The old primary is kept away, since it would win against replicas that are so far behind."""
     old, (one, other) = cluster.primary, cluster.replicas
-    with stalled_applier(one), stalled_applier(other):
-        with cluster.connect() as client:
-            for number in range(1000):
-                client.rows(f"INSERT INTO {TABLE} VALUES (%s)", f"backlog-{number}")
-        wait_for(lambda: one.status["lagging"] and other.status["lagging"])
-        wait_for(lambda: readers(cluster) == {old.name})
+    with ExitStack() as away:
+        with stalled_applier(one), stalled_applier(other):
+            with cluster.connect() as client:
+                for number in range(1000):
+                    client.rows(f"INSERT INTO {TABLE} VALUES (%s)", f"backlog-{number}")
+            wait_for(lambda: one.status["lagging"] and other.status["lagging"])
+            wait_for(lambda: readers(cluster) == {old.name})
 
-        kill(old)
-        wait_closed(cluster, "CandidateCatchingUp")
-        assert not any(takes_writes(member) for member in cluster.members)
-    wait_new_primary(cluster, old)
+            away.enter_context(frozen(old.agent_pid))
+            kill(old)
+            wait_closed(cluster, "CandidateCatchingUp")
+            assert not any(takes_writes(member) for member in cluster.members)
+        wait_new_primary(cluster, old)
     assert cluster.value(f"SELECT COUNT(*) FROM {TABLE} WHERE id LIKE 'backlog-%'") == 1000
 
 
