@@ -87,4 +87,4 @@ char *sql_name(const char *s);
     "SET NAMES utf8mb4, SESSION sql_mode = '', autocommit = 1, wait_timeout = 31536000, "     \
     "max_execution_time = 0, sql_select_limit = 18446744073709551615, sql_safe_updates = 0, " \
     "lock_wait_timeout = 31536000, transaction_read_only = 0, completion_type = 0, "          \
-    "long_query_time = 31536000"
+    "long_query_time = 31536000, sql_big_selects = 1"

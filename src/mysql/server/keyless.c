@@ -55,8 +55,7 @@ int keyless_find(Sql *sql, uint64_t *ret_count, Json **ret_names, Error *error) 
     (void) sql_run(sql, NULL, "SET show_gipk_in_create_table_and_information_schema = ON");
 
     /* With a hash join, the optimizer may pair every database with every index. */
-    int r =
-        sql_run(sql, error, "SET sql_big_selects = ON, optimizer_switch = 'default,block_nested_loop=off'");
+    int r = sql_run(sql, error, "SET optimizer_switch = 'default,block_nested_loop=off'");
     if (r < 0)
         return r;
 
