@@ -242,6 +242,7 @@ static Reach track_reach(Routing *routing, const FailoverState *failover) {
 void routing_note_decision(Routing *routing, const FailoverState *failover) {
     const ClientService *primary = &routing->primary, *read = &routing->read;
     RoutingState *state = &routing->state;
+    const RoutingState before = *state;
 
     if (!state->known)
         return;
@@ -261,6 +262,11 @@ void routing_note_decision(Routing *routing, const FailoverState *failover) {
     state->routers_in_use = !timed_has_held(routing, &routing->no_routers, PROXY_SYNC_PERIOD);
     state->same_node = state->routers_serve && state->routers.on_every_node &&
                        primary->route.locality != LOCALITY_ANY && read->route.locality != LOCALITY_ANY;
+
+    /* The timer asks for a pass too, but any step that comes just ahead of it disarms it. */
+    if (state->reach != before.reach || state->routers_serve != before.routers_serve ||
+        state->routers_in_use != before.routers_in_use)
+        resource_handle_enqueue(routing->handle);
 }
 
 /* Acting. */
