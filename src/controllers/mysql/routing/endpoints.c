@@ -32,17 +32,22 @@ static void targets_add(Targets *targets, const char *cluster, Json *endpoint, J
     const char *name = json_get_string(endpoint, "targetRef", "name");
     _cleanup_free_ char *owner = NULL;
     Json *pod = objects_find(pods, name);
+    Json *addresses = json_get(pod, "status", "podIPs");
+    bool has_address = json_find(addresses, "ip", endpoint_address(endpoint));
     unsigned ordinal;
 
+    /* A new router can be in a slice before the cache has its address. */
     if (pod_is_router(pod)) {
         targets->routers = true;
+        if (addresses && !has_address)
+            targets->stale = true;
         return;
     }
     if (member_name_parse(name, &owner, &ordinal) < 0 || !streq(owner, cluster) || ordinal >= MEMBERS_MAX)
         return;
 
     targets->members |= MEMBER_BIT((int) ordinal);
-    if (!json_find(json_get(pod, "status", "podIPs"), "ip", endpoint_address(endpoint)))
+    if (!has_address)
         targets->stale = true;
 }
 

@@ -16,7 +16,7 @@
 /* What the ready endpoints of a Service are. */
 typedef struct Targets {
     MemberSet members;
-    bool stale; /* the endpoint of a member has an address that the member's pod does not have */
+    bool stale; /* the endpoint of a member or a router has an address that its pod does not have */
     bool routers;
 } Targets;
 

@@ -218,6 +218,13 @@ START_TEST(routers_get_their_port_and_their_hints_in_one_write) {
     ck_assert_uint_eq(correct(routed, slices, pods, nodes), 1);
     ck_assert(compare_covers(slices, wanted));
     ck_assert(endpoints_targets("db", routed, slices, pods).routers);
+    ck_assert(!endpoints_targets("db", routed, slices, pods).stale);
+
+    Json *status = json_get(objects_find(pods, "db-router-x0"), "status");
+    json_set(status, "podIPs", from_yaml("[{ip: 10.9.9.9}]"));
+    ck_assert(endpoints_targets("db", routed, slices, pods).stale);
+    json_set(status, "podIPs", NULL);
+    ck_assert(!endpoints_targets("db", routed, slices, pods).stale);
 }
 END_TEST
 
