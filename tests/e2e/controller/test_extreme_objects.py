@@ -13,6 +13,7 @@ from harness.extremes import CRDS, TOO_DEEP, UUID, Generator, api_version, neste
 from harness.lookalikes import forbid_pods, plant
 
 CHILDREN = ["Secret", "ConfigMap", "Service", "StatefulSet", "Deployment", "Job", "CronJob", "Pod"]
+SITE_WIDE = "nodes|storageclasses|namespaces/default/endpointslices"  # the last are the API servers'
 PLAIN = {
     "MySQLCluster": {"stopped": True},
     "MySQLDatabase": {"cluster": "absent"},
@@ -84,7 +85,7 @@ class Site:
         for method, path in requests:
             if not re.match(rf"/apis?(/[^/]+){{1,2}}/namespaces/{self.tenant.name}/(?!.*/\.\./)", path):
                 assert method == "GET" and re.fullmatch(
-                    rf"/apis?(/[^/]+){{1,2}}/(namespaces/{self.neighbour.name}/\w+|nodes|storageclasses)", path), path
+                    rf"/apis?(/[^/]+){{1,2}}/(namespaces/{self.neighbour.name}/\w+|{SITE_WIDE})", path), path
 
         assert versions(self.neighbour) == self.versions
         visible = json.dumps(everything(self.tenant))
