@@ -298,6 +298,7 @@ libcmd_mysqlopd_a_SOURCES = \
 	src/cmd/mysqlopd/http-endpoints.c src/cmd/mysqlopd/http-endpoints.h \
 	src/cmd/mysqlopd/leadership.c src/cmd/mysqlopd/leadership.h \
 	src/cmd/mysqlopd/options.c src/cmd/mysqlopd/options.h \
+	src/cmd/mysqlopd/server-cache.c src/cmd/mysqlopd/server-cache.h \
 	src/cmd/mysqlopd/site-watch.c src/cmd/mysqlopd/site-watch.h \
 	src/cmd/mysqlopd/status.c src/cmd/mysqlopd/status.h \
 	src/cmd/mysqlopd/upgradeable.c src/cmd/mysqlopd/upgradeable.h \

@@ -3,6 +3,7 @@
 
 #include <netdb.h>
 
+#include "cmd/mysqlopd/server-cache.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -72,6 +73,14 @@ static int watch_get_endpoints(SiteWatch *watch, Json **ret) {
     return 0;
 }
 
+/* Returns whether the EndpointSlice, which may be NULL, names any server. */
+static bool client_use_endpoints(KubeClient *client, Json *endpoints) {
+    _cleanup_strv_ char **addresses = site_server_addresses(endpoints);
+
+    kube_client_set_servers(client, addresses);
+    return addresses;
+}
+
 static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
     _cleanup_json_ Json *nodes = NULL, *endpoints = NULL;
     _cleanup_site_ Site site = {};
@@ -84,9 +93,6 @@ static int on_timer(sd_event_source *source, usec_t now, void *userdata) {
         site.state = SITE_PENDING;
     else
         site_find_servers(&site, nodes, endpoints);
-
-    _cleanup_strv_ char **addresses = site_server_addresses(endpoints);
-    kube_client_set_servers(runtime_client(options->runtime), addresses);
 
     watch_find_own_node(watch, nodes);
     site_add_daemon(&site, watch->node ?: options->host);
@@ -107,19 +113,35 @@ void site_watch_refresh(SiteWatch *watch) {
 }
 
 static void on_endpoints(KubeInformer *informer, Json *old, Json *current, void *userdata) {
-    site_watch_refresh(userdata);
+    SiteWatch *watch = userdata;
+    KubeClient *client = runtime_client(watch->options.runtime);
+
+    if (client_use_endpoints(client, current))
+        server_cache_store(client, current);
+    site_watch_refresh(watch);
 }
 
 static void on_endpoints_state(KubeInformer *informer, void *userdata) {
+    SiteWatch *watch = userdata;
     const char *message = NULL;
 
-    if (kube_informer_error(informer, &message) == -EPERM)
+    /* The probes of the servers need the same right. */
+    if (kube_informer_error(informer, &message) == -EPERM) {
         log_info("Cannot see the API servers' addresses, so only the configured one is used: %s", message);
-    site_watch_refresh(userdata);
+        client_use_endpoints(runtime_client(watch->options.runtime), NULL);
+    } else if (kube_informer_synced(informer)) {
+        _cleanup_json_ Json *endpoints =
+            kube_informer_get(informer, SITE_ENDPOINTS_NAMESPACE, SITE_ENDPOINTS_NAME);
+
+        client_use_endpoints(runtime_client(watch->options.runtime), endpoints);
+    }
+    site_watch_refresh(watch);
 }
 
 SiteWatch *site_watch_new(const SiteWatchOptions *options) {
     SiteWatch *watch = new0(SiteWatch, 1);
+    KubeClient *client = runtime_client(options->runtime);
+    _cleanup_json_ Json *cached = server_cache_load(client);
     const KubeInformerOptions endpoints = {
         .resource = &kube_endpoint_slices,
         .namespace = SITE_ENDPOINTS_NAMESPACE,
@@ -130,7 +152,8 @@ SiteWatch *site_watch_new(const SiteWatchOptions *options) {
     };
 
     watch->options = *options;
-    watch->endpoints = kube_informer_new(runtime_client(options->runtime), &endpoints);
+    client_use_endpoints(client, cached);
+    watch->endpoints = kube_informer_new(client, &endpoints);
     options->site->state = SITE_PENDING;
     site_add_daemon(options->site, options->host);
     return watch;

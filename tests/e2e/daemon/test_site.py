@@ -54,6 +54,21 @@ def test_a_daemon_moves_to_another_address_of_the_api_server_and_returns(namespa
         daemon.stop()
 
 
+def test_a_daemon_that_starts_without_its_server_remembers_another(namespace, tmp_path):
+    api, cache = urlsplit(namespace.server), tmp_path / "api-servers.json"
+    cache.write_text('{"server": ')  # as a power cut may leave it
+    with Relay((api.hostname, api.port)) as relay:
+        daemon = daemon_through(namespace, relay.port, CA | {"tls-server-name": API_NAME},
+                                environment={"CACHE_DIRECTORY": str(tmp_path)})
+        wait_for(lambda: api.hostname in cache.read_text())
+        daemon.stop()
+
+        relay.down = True
+        daemon.start()
+        wait_for(lambda: daemon.leads)
+        daemon.stop()
+
+
 class FakeServer(Gateway):
     """Passes a daemon's probe, with a certificate from the lab's CA that has only this name."""
 
