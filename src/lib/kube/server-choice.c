@@ -92,6 +92,10 @@ static void choice_decide(ServerChoice *choice) {
     if (choice->sound_rounds >= SOUND_ROUNDS_TO_RETURN)
         next = 0;
 
+    /* Without the right to read the addresses no probe succeeds, and a detour would never end. */
+    if (!choice->addresses && round.health[next] == SERVER_HEALTH_UNUSABLE)
+        next = 0;
+
     _cleanup_free_ char *address = TAKE_PTR(choice->probed[next]);
     choice_cancel_round(choice);
     choice->not_before = clock_monotonic() + ROUND_PAUSE;
