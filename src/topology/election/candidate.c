@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "topology/election/candidate.h"
 
-/* What the old primary is taken to need until it accepts writes again, if its mysqld has to start first. */
-#define CRASH_RECOVERY_USEC (5 * USEC_PER_SEC)
-#define REOPENING_USEC USEC_PER_SEC
+/* What the old primary is taken to need until it accepts writes again, crash recovery included. */
+#define REOPENING_USEC (5 * USEC_PER_SEC)
 
 MemberSet candidate_voters(const MemberSets *sets, int candidate) {
     return record_members_with(sets->record, MEMBERSHIP_FULL) & ~MEMBER_BIT(candidate);
@@ -141,7 +140,11 @@ bool candidate_is_slower_than_primary(const MemberSets *sets, int candidate) {
 
     if (!replica || !member_sets_has_instance(sets, primary) || report->failing || report->terminating)
         return false;
-    return replica->backlog > (sets->running & sets->primary ? REOPENING_USEC : CRASH_RECOVERY_USEC);
+
+    /* A mysqld that runs and is not heard is cut off, and could get no write acknowledged. */
+    if ((sets->running & sets->primary) && member_sets_quorum_has_lost_source(sets))
+        return false;
+    return replica->backlog > REOPENING_USEC;
 }
 
 CandidateChoice candidate_choose(const MemberSets *sets, MemberSet among, int passed_over) {

@@ -685,6 +685,14 @@ START_TEST(a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlo
 }
 END_TEST
 
+START_TEST(a_primary_that_is_cut_off_from_its_replicas_is_replaced_despite_their_backlog) {
+    set_up_cluster(3, 10);
+    reports[1].backlog = reports[2].backlog = SECONDS(100);
+    reports[1].source_silent = reports[2].source_silent = true;
+    ck_assert(decide() && record.election == ELECTION_FAILOVER);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, a_healthy_cluster_is_left_alone, 1, MEMBERS_MAX + 1);
@@ -723,4 +731,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_lost_primarys_last_report_wins_over_no_backlog);
     tcase_add_test(tests, a_primary_that_returns_wins_though_it_answers_last);
     tcase_add_test(tests, a_crashed_primary_just_restarts_while_its_replicas_have_a_long_backlog);
+    tcase_add_test(tests, a_primary_that_is_cut_off_from_its_replicas_is_replaced_despite_their_backlog);
 }
