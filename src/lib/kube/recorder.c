@@ -32,6 +32,8 @@ struct KubeRecorder {
     /* Both maps are ordered by last use, with the oldest entry first. */
     Hashmap *series;
     Hashmap *budgets; /* for each object, the usec_t at which its token bucket will be full again */
+
+    usec_t held_until;
 };
 
 /* An Event and its repeats. */
@@ -212,6 +214,10 @@ static void recorder_expire(KubeRecorder *recorder) {
     }
 }
 
+void kube_recorder_hold(KubeRecorder *recorder, usec_t span) {
+    recorder->held_until = MAX(recorder->held_until, clock_monotonic() + span);
+}
+
 void kube_recorder_emit(KubeRecorder *recorder, Json *regarding, KubeEventType type, const char *reason,
                         const char *action, const char *note) {
     Json *reference = JSON_OBJECT({"apiVersion", json_string(json_get_string(regarding, "apiVersion"))},
@@ -241,5 +247,9 @@ void kube_recorder_emit(KubeRecorder *recorder, Json *regarding, KubeEventType t
 
     series->count++;
     series->last_seen = clock_realtime();
+
+    usec_t held_for = time_since(recorder->held_until, clock_monotonic());
+    if (held_for > 0 && !series->request && !series->timer)
+        timer_arm(kube_client_event(recorder->client), &series->timer, held_for, on_pause_over, series);
     series_write(series);
 }

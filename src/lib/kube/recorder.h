@@ -24,6 +24,10 @@ KubeRecorder *kube_recorder_new(KubeClient *client, const char *controller,
 void kube_recorder_free(KubeRecorder *recorder);
 DEFINE_CLEANUP(KubeRecorder *, kube_recorder_free)
 
+/* The Events of the next `span` are written only once that time has passed, with the times at which they
+ * occurred. */
+void kube_recorder_hold(KubeRecorder *recorder, usec_t span);
+
 /* Writes an Event in the background. `regarding` is the object that it is about, needs apiVersion, kind and
  * metadata, and remains the caller's. `reason` (why) and `action` (what was being done) are CamelCase words.
  * A long note is truncated. */

@@ -19,6 +19,7 @@ struct ResourceHandle {
     char *name;
     char *uid;
     void *state;
+    usec_t gives_way_until;
     Hashmap *lookups; /* from lookup_key() to LookupWatch; NULL while there are none */
 };
 
@@ -139,8 +140,16 @@ void resource_handle_update_cache(ResourceHandle *handle, const Kind *kind, Json
 }
 
 void resource_handle_enqueue(ResourceHandle *handle) {
-    if (handle && runtime_context_leads(handle->context))
-        queue_add(handle->context->queue, handle->item, ENQUEUE_DELAY);
+    if (!handle || !runtime_context_leads(handle->context))
+        return;
+
+    usec_t delay = time_since(handle->gives_way_until, clock_monotonic());
+    queue_add(handle->context->queue, handle->item, MAX(delay, ENQUEUE_DELAY));
+}
+
+void resource_handle_give_way(ResourceHandle *handle, usec_t span) {
+    handle->gives_way_until = clock_monotonic() + span;
+    kube_recorder_hold(handle->context->recorder, span);
 }
 
 void resource_handle_notify(ResourceHandle *handle, const Kind *kind) {

@@ -45,6 +45,10 @@ void resource_handle_update_cache(ResourceHandle *handle, const Kind *kind, Json
 /* Asks for a pass soon. Does nothing for a NULL handle, or on a daemon that is not the leader. */
 void resource_handle_enqueue(ResourceHandle *handle);
 
+/* Leaves the daemon and the API server to work that clients are waiting for. For this long, new requests for
+ * a pass over the resource wait, and so do all Events. */
+void resource_handle_give_way(ResourceHandle *handle, usec_t span);
+
 /* Logs a line that starts with the resource's namespace and name, and has them and its kind as fields. */
 void resource_handle_log(const ResourceHandle *handle, int level, const char *format, ...) _printf_(3, 4);
 

@@ -10,6 +10,9 @@
 #include "lib/base/text.h"
 #include "topology/election/describe.h"
 
+/* Most elections are over within this time, and the clients have connected again. */
+#define ELECTION_SPAN (400 * USEC_PER_MSEC)
+
 struct RecordStore {
     ResourceHandle *handle;
     void (*on_stored)(void *userdata);
@@ -155,6 +158,8 @@ void record_store_write(RecordStore *store, const Record *record, const char *ca
     free(store->event_message);
     store->event_message = xasprintf("%c%s; %s.", toupper((unsigned char) cause[0]), cause + 1, description);
     record_assign(&store->written, record);
+    if (record->state == RECORD_FENCING)
+        resource_handle_give_way(store->handle, ELECTION_SPAN);
 
     retrying_request_send(&store->request,
                           (KubeCall){KUBE_JSON_PATCH, &api_kinds[API_KIND_CLUSTER].resource, .name = name,
