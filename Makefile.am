@@ -331,6 +331,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/tls-files.c src/cmd/mysqlop-agent/tls-files.h \
 	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
 	src/cmd/mysqlop-agent/mysqld/config-manager.c src/cmd/mysqlop-agent/mysqld/config-manager.h \
+	src/cmd/mysqlop-agent/mysqld/exit-watch.c src/cmd/mysqlop-agent/mysqld/exit-watch.h \
 	src/cmd/mysqlop-agent/mysqld/login.h \
 	src/cmd/mysqlop-agent/mysqld/monitor.c src/cmd/mysqlop-agent/mysqld/monitor.h \
 	src/cmd/mysqlop-agent/mysqld/oom.c src/cmd/mysqlop-agent/mysqld/oom.h \

@@ -9,6 +9,7 @@
 #include "cmd/mysqlop-agent/identity.h"
 #include "cmd/mysqlop-agent/instructions.h"
 #include "cmd/mysqlop-agent/mysqld/config-manager.h"
+#include "cmd/mysqlop-agent/mysqld/exit-watch.h"
 #include "cmd/mysqlop-agent/mysqld/monitor.h"
 #include "cmd/mysqlop-agent/mysqld/secrets.h"
 #include "cmd/mysqlop-agent/mysqld/slow-log.h"
@@ -69,6 +70,7 @@ typedef struct Agent {
 
     /* The parts. */
     Supervisor *supervisor;
+    ExitWatch *exit_watch; /* NULL unless mysqld has come up */
     Monitor *monitor;
     ConfigManager *config;
     Secrets *secrets;
@@ -219,8 +221,8 @@ static void collect_step_result(Agent *agent) {
         return;
 
     /* What a statement did ends with the mysqld that ran it, and a failure is then only to be expected. */
-    bool outlived_mysqld =
-        step_needs_mysqld(ended.step) && (process->state != MYSQLD_RUNNING || process->killed);
+    bool outlived_mysqld = step_needs_mysqld(ended.step) && (process->state != MYSQLD_RUNNING ||
+                                                             process->killed || agent->member.server.dying);
 
     int r = ended.result;
     if (r >= 0 && !outlived_mysqld)
@@ -282,6 +284,8 @@ static void collect_mysqld_poll(Agent *agent) {
 
     if (agent->member.server.state == MYSQLD_STARTING) {
         supervisor_note_running(agent->supervisor);
+        agent->exit_watch =
+            exit_watch_new(agent->event, agent->workers.notifier, supervisor_process(agent->supervisor)->pid);
         step_runner_forget_failures(agent->steps, STEP_START);
         config_manager_note_start_result(agent->config, NULL);
         agent_become_eager(agent);
@@ -300,6 +304,7 @@ static void reap_mysqld(Agent *agent) {
         config_manager_note_start_result(agent->config, supervisor_process(agent->supervisor)->start_failure);
 
     member_note_mysqld_exited(&agent->member);
+    exit_watch_free(TAKE_PTR(agent->exit_watch));
     monitor_reset(agent->monitor);
     backlog_meter_observe(agent->backlog, monitor_observation(agent->monitor), false);
     cloner_reset(agent->cloner);
@@ -342,6 +347,7 @@ static void observe(Agent *agent) {
         open_volume(agent, clock_monotonic());
 
     member->server.state = supervisor_process(agent->supervisor)->state;
+    member->server.dying = exit_watch_has_fired(agent->exit_watch);
     source_check_collect(agent->source_check, member_source_to_check(member), &member->source);
 }
 
@@ -479,7 +485,8 @@ static void act(Agent *agent, usec_t now, const FailureVerdict *verdict) {
 
     const StepConditions conditions = {
         .settings_ready = config_manager_allows_start(agent->config),
-        .mysqld_is_ending = process->state == MYSQLD_STOPPING || process->killed,
+        .mysqld_is_ending =
+            process->state == MYSQLD_STOPPING || process->killed || agent->member.server.dying,
         .needs_storing = agent->instructions.needs_storing,
     };
     Step step = step_runner_choose(agent->steps, now, &agent->member, conditions);
@@ -657,6 +664,7 @@ static void agent_free(Agent *agent) {
     secrets_free(agent->secrets);
     config_manager_free(agent->config);
     monitor_free(agent->monitor);
+    exit_watch_free(agent->exit_watch);
     supervisor_free(agent->supervisor);
 
     member_done(&agent->member);

@@ -159,6 +159,11 @@ void step_runner_note_success(StepRunner *runner, Step step) {
     if (step != STEP_STORE_STATE)
         runner->not_before[step] = clock_monotonic() + SPACING_USEC;
 
+    /* A rewind follows the opening of another primary, to which all clients are logging in just now. Where
+     * the members share processors, the start of this mysqld would slow that down. */
+    if (step == STEP_REWIND)
+        runner->not_before[STEP_START] = MAX(runner->not_before[STEP_START], runner->not_before[step]);
+
     /* These two have only begun something, and it is the outcome of that which counts. */
     if (step != STEP_START && step != STEP_CLONE)
         step_runner_forget_failures(runner, step);

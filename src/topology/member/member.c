@@ -301,7 +301,7 @@ void member_report(const Member *member, Report *report) {
     static const GtidSet nothing;
     const PersistentState *stored = &member->stored;
     const Server *server = &member->server;
-    bool running = server->state == MYSQLD_RUNNING;
+    bool running = server->state == MYSQLD_RUNNING && !server->dying;
 
     report->member = member->ordinal;
     memcpy(report->volume, stored->volume, sizeof(report->volume));
@@ -310,7 +310,7 @@ void member_report(const Member *member, Report *report) {
     report->epoch = member->acted == stored->record.epoch ? member->acted : 0;
     report->generation = member->generation;
     report->data = stored->data;
-    report->server = mysqld_state_for_report(server->state);
+    report->server = server->dying ? SERVER_STOPPED : mysqld_state_for_report(server->state);
     member_without_harmless(member, running ? &server->executed : &nothing, &report->executed);
     member_without_harmless(member, running ? &server->held : &nothing, &report->held);
     member_without_harmless(member, &member->mark, &report->mark);

@@ -76,6 +76,7 @@ typedef struct ReplicationSource {
 /* The local mysqld. Everything here is reset when mysqld starts. */
 typedef struct Server {
     MysqldState state;
+    bool dying; /* its threads are ending. It is reported as stopped, but no step may rely on that */
 
     /* What the agent's steps have set. */
     AccessMode access;
