@@ -133,6 +133,10 @@ _/etc/mysqlop/kubeconfig_
 	The service's kubeconfig, which *mysqlopctl install* writes. The group
 	_mysqlop_ must be able to read it.
 
+_/var/cache/mysqlop/api-servers.json_
+	The addresses of the API servers, for a start while the configured one is
+	down. It can be deleted.
+
 _mysqlopd.service_
 	The unit. It runs as the user _mysqlop_, with no capabilities, no home and a
 	read-only file system. A kubeconfig's credential plugin inherits all that.
