@@ -34,8 +34,8 @@ static void set_up(void) {
     member = (Member){
         .ordinal = 1,
         .stored = {"1", OWN, DATA_JOINED, .has_acked_writes = true, .exposed = true},
-        .server = {MYSQLD_RUNNING, ACCESS_READS, .has_channel = true, .receiving = true, .connected = true,
-                   .applying = true, .replication_source = {PRIMARY, "10.0.0.1", true}},
+        .server = {MYSQLD_RUNNING, .access = ACCESS_READS, .has_channel = true, .receiving = true,
+                   .connected = true, .applying = true, .replication_source = {PRIMARY, "10.0.0.1", true}},
         .source = {"10.0.0.1"},
         .failures.source_reachable = true,
         .sampled = true,
@@ -262,7 +262,7 @@ static void become_open_primary(void) {
     member.stored.record.primary = (Instance){1, OWN, ADDRESS};
     member.stored.record.acks = 1;
     server_done(&member.server);
-    member.server = (Server){MYSQLD_RUNNING, ACCESS_OPEN, .acks = 1, .semi_sync_replicas = 2};
+    member.server = (Server){MYSQLD_RUNNING, .access = ACCESS_OPEN, .acks = 1, .semi_sync_replicas = 2};
     member.failures = (Failures){};
 }
 
@@ -332,8 +332,29 @@ START_TEST(a_primary_that_has_failed_to_open_tries_again_and_must_drain_if_demot
 }
 END_TEST
 
+START_TEST(a_dying_primary_is_reported_as_stopped_but_answers_no_fence_until_it_has_exited) {
+    _cleanup_report_ Report report = {};
+    Record *record = &member.stored.record;
+
+    record->primary = (Instance){1, OWN};
+    record->state = RECORD_FENCING;
+    member.server.access = ACCESS_OPEN;
+    member.server.receiving = false;
+    member.server.dying = true;
+    member_update_progress(&member, now);
+    member_report(&member, &report);
+    ck_assert(report.server == SERVER_STOPPED && !report.writable && report.epoch == 0);
+
+    member_note_mysqld_exited(&member);
+    member_update_progress(&member, now);
+    member_report(&member, &report);
+    ck_assert_uint_eq(report.epoch, record->epoch);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_dying_primary_is_reported_as_stopped_but_answers_no_fence_until_it_has_exited);
     tcase_add_test(tests, a_replica_stops_at_once);
     tcase_add_loop_test(tests, a_replica_of_a_stopping_cluster_outlasts_the_primary_for_a_while, 0, 2);
     tcase_add_loop_test(tests, a_primary_waits_for_a_switchover_only_while_one_can_come, 0, 4);

@@ -2,6 +2,8 @@
 
 /* What a member announces to the routers. */
 
+#include <stdio.h>
+
 #include "cmd/mysqlop-agent/server/announcer.h"
 #include "unit/unit.h"
 
@@ -13,7 +15,7 @@ static Member serving_member(int ordinal) {
         .server = {.state = MYSQLD_RUNNING, .access = ordinal == 0 ? ACCESS_OPEN : ACCESS_READS},
     };
 
-    strcpy(member.stored.uuid, ordinal == 0 ? "zero" : "one");
+    snprintf(member.stored.uuid, sizeof(member.stored.uuid), "%s", ordinal == 0 ? "zero" : "one");
     member.stored.record = (Record){
         .epoch = 5,
         .state = RECORD_SERVING,
