@@ -9,7 +9,7 @@ import subprocess
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any, Iterable, Optional
 
 import redis
 import redis.cluster
@@ -165,9 +165,9 @@ class RedisCluster:
         wait_for(healthy, f"{self.name} to be healthy", timeout, interval=0.5)
         return self
 
-    def client(self) -> redis.cluster.RedisCluster:
-        """A cluster client that finds the members through the Service."""
-        address = self.namespace.get("Service", self.name)["spec"]["clusterIP"]
+    def client(self, seed: Optional[RedisMember] = None) -> redis.cluster.RedisCluster:
+        """A cluster client that finds the members through the Service, or else by asking `seed`."""
+        address = seed.ip if seed else self.namespace.get("Service", self.name)["spec"]["clusterIP"]
 
         def connect() -> redis.cluster.RedisCluster:
             try:
@@ -203,9 +203,9 @@ class RedisCluster:
             for replica in replicas:
                 wait_for(lambda: int(replica.info("replication")["slave_repl_offset"]) >= offset)
 
-    def missing(self, data: dict[bytes, bytes]) -> list[bytes]:
+    def missing(self, data: dict[bytes, bytes], seed: Optional[RedisMember] = None) -> list[bytes]:
         """The keys that are absent or have another value."""
-        with self.client() as client:
+        with self.client(seed) as client:
             pipeline = client.pipeline()
             for key in data:
                 pipeline.get(key)

@@ -129,7 +129,8 @@ def test_a_pod_of_another_cluster_at_a_dead_masters_address_merges_nothing(clust
         wait_for(lambda: replica.info("replication")["role"] == "master", "a failover")
         wait_for(lambda: cluster.status["phase"] == "Degraded" and cluster.condition("Ready")["status"] == "True")
         wait_for(lambda: "another server answers there" in cluster.condition("Healthy")["message"])
-        assert cluster.missing(data) == []
+        # Until the kubelet has noticed, the Service leads to the taken address too, and so to the other cluster.
+        assert cluster.missing(data, seed=replica) == []
         other.check()
     master.signal(signal.SIGCONT)
 
