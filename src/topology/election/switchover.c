@@ -7,6 +7,10 @@
 /* A switchover begins only once its candidate is at most this far behind. */
 #define LAG_MAX_USEC USEC_PER_SEC
 
+/* Clients wait while the candidate applies what it is behind by, so one that is no further behind than this
+ * is preferred. */
+#define LAG_SLIGHT_USEC (100 * USEC_PER_MSEC)
+
 /* A node is ill placed for a moment whenever the daemon or the API server on another node restarts. */
 #define PLACEMENT_STEADY_USEC (30 * USEC_PER_SEC)
 
@@ -30,19 +34,29 @@ static MemberSet newer_than_any(const MemberSets *sets, MemberSet members, Membe
     return newer;
 }
 
+static MemberSet behind_by_at_most(const MemberSets *sets, MemberSet members, usec_t limit) {
+    MemberSet found = 0;
+
+    MEMBER_FOREACH (m, members)
+        if (MAX(member_sets_report(sets, m)->lag, member_sets_report(sets, m)->backlog) <= limit)
+            found |= MEMBER_BIT(m);
+    return found;
+}
+
+/* Narrows the members down to the preferred ones, unless that would leave only one that was passed over. */
+static MemberSet prefer(const MemberSets *sets, MemberSet members, MemberSet preferred) {
+    return members & preferred & ~MEMBER_BIT(sets->record->passed_over) ? members & preferred : members;
+}
+
 static int find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_blocker) {
     MemberSet voters = sets->voters & record_members_with(sets->record, MEMBERSHIP_FULL) & among;
-    MemberSet passed_over = MEMBER_BIT(sets->record->passed_over), fit = 0;
-
-    MEMBER_FOREACH (m, voters & sets->following & ~sets->leaving)
-        if (MAX(member_sets_report(sets, m)->lag, member_sets_report(sets, m)->backlog) <= LAG_MAX_USEC)
-            fit |= MEMBER_BIT(m);
+    MemberSet fit = behind_by_at_most(sets, voters & sets->following & ~sets->leaving, LAG_MAX_USEC);
 
     /* All of these will have every write, so the version and the node count for more than being ahead just
      * now. */
-    fit &= ~newer_than_any(sets, fit, fit & ~passed_over);
-    if (fit & ~passed_over & ~sets->input->ill_placed)
-        fit &= ~sets->input->ill_placed;
+    fit &= ~newer_than_any(sets, fit, fit & ~MEMBER_BIT(sets->record->passed_over));
+    fit = prefer(sets, fit, ~sets->input->ill_placed);
+    fit = prefer(sets, fit, behind_by_at_most(sets, fit, LAG_SLIGHT_USEC));
 
     int successor = candidate_pick_best(sets, fit, sets->record->passed_over);
     if (successor == MEMBER_NONE)

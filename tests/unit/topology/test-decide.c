@@ -693,6 +693,16 @@ START_TEST(a_primary_that_is_cut_off_from_its_replicas_is_replaced_despite_their
 }
 END_TEST
 
+START_TEST(a_switchover_takes_the_replica_with_nothing_to_apply) {
+    set_up_cluster(3, 10);
+    set_positions(1, 5, 10);
+    set_positions(2, 9, 9);
+    reports[1].lag = 900 * USEC_PER_MSEC;
+    make_request(REQUEST_SWITCHOVER, MEMBER_NONE);
+    ck_assert(decide() && record.candidate.member == 2);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, a_healthy_cluster_is_left_alone, 1, MEMBERS_MAX + 1);
@@ -725,6 +735,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_first_primary_is_well_placed_unless_it_has_restored_data, 0, 2);
     tcase_add_loop_test(tests, a_failover_takes_an_ill_placed_replica_only_if_that_holds_more, 0, 2);
     tcase_add_test(tests, a_switchover_takes_a_well_placed_replica_though_another_is_ahead);
+    tcase_add_test(tests, a_switchover_takes_the_replica_with_nothing_to_apply);
     tcase_add_loop_test(tests, an_ill_placed_primary_moves_when_nothing_speaks_against_it, 0, 10);
     tcase_add_test(tests, a_backlog_on_any_voter_makes_a_failover_slow);
     tcase_add_loop_test(tests, a_primary_that_returns_wins_only_over_a_long_backlog, 0, 2);

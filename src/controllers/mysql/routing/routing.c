@@ -178,8 +178,6 @@ void routing_observe_pods(Routing *routing, const PodFacts pods[static MEMBERS_M
 usec_t routing_busy_for(const Routing *routing) {
     usec_t now = clock_monotonic();
 
-    if (routing->primary.route.routers)
-        return 0;
     return routing->proxy_free_at > now ? routing->proxy_free_at - now : 0;
 }
 

@@ -39,7 +39,8 @@ void routing_observe_pods(Routing *routing, const PodFacts pods[static MEMBERS_M
 /* For any other reason to believe that endpoints have just changed. */
 void routing_note_endpoint_change(Routing *routing);
 
-/* How much longer kube-proxy would delay a move of the Service, or 0. */
+/* How much longer kube-proxy would delay a move of the Service, or 0. With routers no Service moves, but the
+ * wait still helps: a replica that has only just become ready catches up meanwhile. */
 usec_t routing_busy_for(const Routing *routing);
 
 /* Brings the state up to date. Call it after each topology decision. */
