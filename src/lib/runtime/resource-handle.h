@@ -45,8 +45,8 @@ void resource_handle_update_cache(ResourceHandle *handle, const Kind *kind, Json
 /* Asks for a pass soon. Does nothing for a NULL handle, or on a daemon that is not the leader. */
 void resource_handle_enqueue(ResourceHandle *handle);
 
-/* Leaves the daemon and the API server to work that clients are waiting for. For this long, new requests for
- * a pass over the resource wait, and so do all Events. */
+/* Delays new requests for a pass over this resource, and the Events of all resources, until `span` has
+ * passed. The daemon and the API server are then free for urgent work, such as an election. */
 void resource_handle_give_way(ResourceHandle *handle, usec_t span);
 
 /* Logs a line that starts with the resource's namespace and name, and has them and its kind as fields. */

@@ -97,7 +97,7 @@ static void store_announce(RecordStore *store) {
 
 static void on_reread(KubeRequest *request, const KubeResponse *response, void *userdata) {
     RecordStore *store = userdata;
-    _cleanup_(record_done) Record found = {};
+    _cleanup_record_ Record found = {};
 
     /* A write may have taken effect although it timed out, or although a copy of it was refused. */
     bool stored = response->result >= 0 &&
