@@ -19,7 +19,8 @@ static bool was_found_unreachable(const FormerAddress *state, const Member *memb
         return false;
     if (offered->election == ELECTION_SWITCHOVER)
         return false;
-    return member->server.state == MYSQLD_RUNNING || offered->epoch > stored->epoch + 1;
+    return (member->server.state == MYSQLD_RUNNING && !member->server.dying) ||
+           offered->epoch > stored->epoch + 1;
 }
 
 static bool may_leave_unanswered(const FormerAddress *state, const Member *member, bool has_daemon) {
@@ -55,7 +56,10 @@ void former_address_update(FormerAddress *state, Member *member, const char *add
     bool remembered = state->unanswered_at > 0 && now < state->unanswered_at + CONNTRACK_USEC;
     member->unanswered.until = remembered ? now + CONNTRACK_USEC : 0;
     member->at_former_address = is_closed(stored, address, now);
-    member->wants_new_pod = member->at_former_address && !is_primary;
+
+    /* While the Service may still lead here, this pod refuses the clients, who try again at once. If it were
+     * gone, they would get no answer, and wait. */
+    member->wants_new_pod = member->at_former_address && !is_primary && !member->in_demotion_grace;
 
     state->seen_epoch = member->offered.epoch;
     state->started = true;

@@ -190,6 +190,24 @@ START_TEST(a_primary_that_answered_to_the_end_serves_reads_at_once) {
 }
 END_TEST
 
+START_TEST(a_primary_whose_crash_was_reported_before_the_exit_keeps_its_pod) {
+    member.server.dying = true;
+    depose(ELECTION_FAILOVER, MYSQLD_RUNNING, 0);
+    ck_assert(!member.at_former_address && !member.wants_new_pod);
+}
+END_TEST
+
+START_TEST(a_pod_is_kept_while_the_service_may_still_lead_to_it) {
+    member.in_demotion_grace = true;
+    depose(ELECTION_FAILOVER, MYSQLD_RUNNING, 0);
+    ck_assert(member.at_former_address && !member.wants_new_pod);
+
+    member.in_demotion_grace = false;
+    pass(3, ADDRESS);
+    ck_assert(member.wants_new_pod);
+}
+END_TEST
+
 START_TEST(a_primary_that_left_clients_unanswered_stays_closed_until_conntrack_expires) {
     depose(ELECTION_FAILOVER, _i == 0 ? MYSQLD_RUNNING : MYSQLD_STOPPED, _i);
     pass(118, ADDRESS);
@@ -365,6 +383,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_candidate_drops_its_readers);
     tcase_add_test(tests, the_candidate_removes_its_channel_once_it_has_executed_everything);
     tcase_add_test(tests, only_maintenance_statements_are_harmless);
+    tcase_add_test(tests, a_primary_whose_crash_was_reported_before_the_exit_keeps_its_pod);
+    tcase_add_test(tests, a_pod_is_kept_while_the_service_may_still_lead_to_it);
     tcase_add_test(tests, each_former_address_stays_closed_wherever_the_member_was_in_between);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);
     tcase_add_loop_test(tests, a_primary_that_left_clients_unanswered_stays_closed_until_conntrack_expires, 0,
