@@ -274,6 +274,16 @@ static void decide_deletion(void) {
     backup_plan_deletion(&seen, &cluster, &plan);
 }
 
+START_TEST(backup_jobs_go_with_the_cluster_although_the_backups_stay) {
+    show(&kind_job, from_yaml("[{metadata: {name: b, labels: {" LABEL_TASK ": " TASK_SNAPSHOT "}}},"
+                              " {metadata: {name: other}}]"));
+    decide();
+    decide_deletion();
+    ck_assert_uint_eq(plan.n_removals, 1);
+    ck_assert_str_eq(kube_object_name(plan.removals[0].object), "b");
+}
+END_TEST
+
 START_TEST(store_claim_goes_only_if_no_other_cluster_uses_it) {
     static const struct {
         const char *result;
@@ -512,6 +522,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, missed_schedule_is_reported_and_made_up_for);
     tcase_add_test(tests, long_backup_is_no_missed_schedule);
+    tcase_add_test(tests, backup_jobs_go_with_the_cluster_although_the_backups_stay);
     tcase_add_test(tests, failed_backup_is_tried_again_after_a_pause);
     tcase_add_test(tests, backup_that_never_ran_does_not_block_the_next);
     tcase_add_loop_test(tests, store_grows_and_never_shrinks, 0, 2);
