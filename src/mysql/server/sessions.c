@@ -157,8 +157,9 @@ int sessions_describe_long_write(Sql *sql, usec_t least, char **ret, Error *erro
     if (r < 0)
         return r;
 
-    *ret = sql_rows_next(rows) && sql_rows_get_number(rows, "age") >= least ? describe_session(rows) : NULL;
-    return 0;
+    bool found = sql_rows_next(rows);
+    *ret = found && sql_rows_get_number(rows, "age") >= least ? describe_session(rows) : NULL;
+    return found;
 }
 
 int sessions_read_newest(Sql *sql, uint64_t *ret, Error *error) {

@@ -41,7 +41,8 @@ const Session *sessions_find(const Sessions *sessions, uint64_t id);
 int sessions_read(Sql *sql, Sessions *ret, Error *error);
 
 /* Says which session has been writing for the longest, such as "session 12 of app@10.0.0.7". *ret is NULL if
- * none has been in its transaction or statement for `least`. */
+ * none has been in its transaction or statement for `least`. Returns 1 if any session is writing, for
+ * however short a time, and otherwise 0. */
 int sessions_describe_long_write(Sql *sql, usec_t least, char **ret, Error *error);
 
 /* The ID of the newest session. Every later one gets a higher ID. */

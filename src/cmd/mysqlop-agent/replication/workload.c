@@ -8,7 +8,7 @@
 #include "mysql/server/keyless.h"
 #include "mysql/server/sessions.h"
 
-/* Just under three of the agent's ticks. */
+/* Between polls while a write is under way: just under three of the agent's ticks. */
 #define PERIOD_USEC (290 * USEC_PER_MSEC)
 
 #define LONG_WRITE_USEC USEC_PER_SEC
@@ -29,6 +29,7 @@ typedef struct WorkloadJob {
 
     int result;
     Error error;
+    bool saw_write;
     uint64_t ddl_mark;
     WorkloadFindings found;
 } WorkloadJob;
@@ -40,7 +41,7 @@ struct Workload {
 
     Worker *poll;
     usec_t polled_at;
-    bool poll_failed;
+    bool poll_failed, poll_saw_write;
     usec_t long_write_at; /* when one was last seen */
 
     uint64_t ddl_mark;
@@ -67,6 +68,7 @@ static int job_poll(WorkloadJob *job) {
     }
 
     int r = sessions_describe_long_write(job->sql, LONG_WRITE_USEC, &job->found.long_write, &job->error);
+    job->saw_write = r > 0;
     if (r < 0 || !job->reads_ddl_mark)
         return r;
 
@@ -90,6 +92,7 @@ static void poll_done(void *finished, void *userdata) {
     if (job->result < 0 && !workload->poll_failed)
         log_warning("Cannot check the clients' writes: %s", error_message(&job->error, job->result));
     workload->poll_failed = job->result < 0;
+    workload->poll_saw_write = job->saw_write;
 
     if (job->found.long_write) {
         text_replace(&workload->findings.long_write, job->found.long_write);
@@ -149,8 +152,11 @@ static const WorkerType poll_type = {sizeof(WorkloadJob), poll_run, poll_done, j
 static const WorkerType search_type = {sizeof(WorkloadJob), search_run, search_done, job_destroy};
 
 static void update_poll(Workload *workload, usec_t now, const GtidSet *executed, const char *password) {
+    /* A write that began after the last poll cannot be a long one sooner than this. */
+    usec_t period = workload->poll_saw_write ? PERIOD_USEC : LONG_WRITE_USEC;
+
     WorkloadJob *job = worker_ensure(workload->workers, &poll_type, workload, &workload->poll);
-    if (!job || time_since(now, workload->polled_at) < PERIOD_USEC)
+    if (!job || time_since(now, workload->polled_at) < period)
         return;
 
     /* DDL that has changed anything has a GTID. */
