@@ -277,3 +277,9 @@ Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
         return (Blocker){CAUSE_NO_CANDIDATE, sets.voters};
     return candidate_check_voters(&sets, among & sets.healthy, candidate_pick_best(&sets, able, MEMBER_NONE));
 }
+
+bool topology_will_move_primary(const DecisionInput *input) {
+    MemberSets sets = member_sets_from_reports(input);
+
+    return switchover_better_placed(&sets) != 0;
+}

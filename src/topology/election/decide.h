@@ -35,3 +35,6 @@ const Record *topology_newer_copy(const DecisionInput *input);
 /* Whether a failover would succeed if the primary were lost now, together with the members in `lost`. Returns
  * CAUSE_NONE, or what would stop it. This is the condition FailoverReady. */
 Blocker topology_survives(const DecisionInput *input, MemberSet lost);
+
+/* Whether the primary is ill placed, and will be moved unasked once a better placed replica is current. */
+bool topology_will_move_primary(const DecisionInput *input);

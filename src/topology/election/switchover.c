@@ -115,17 +115,26 @@ void switchover_if_leaving(const MemberSets *sets, Decision *decision) {
                        decision);
 }
 
+MemberSet switchover_better_placed(const MemberSets *sets) {
+    const DecisionInput *input = sets->input;
+    MemberSet better = sets->voters & sets->enrolled & ~sets->leaving & ~input->ill_placed;
+
+    if (!(sets->primary & input->ill_placed) || !input->failover_enabled)
+        return 0;
+
+    /* In the middle of an upgrade, no member may be left to replicate from a later version. */
+    return better & ~newer_than_any(sets, better, sets->enrolled);
+}
+
 void switchover_if_ill_placed(const MemberSets *sets, Decision *decision) {
     const DecisionInput *input = sets->input;
     Blocker blocker;
 
-    if (!(sets->primary & input->ill_placed & sets->answered & ~sets->leaving) || !input->failover_enabled ||
-        input->request.type != REQUEST_NONE || primary_report(sets)->long_write)
+    if (!(sets->primary & sets->answered & ~sets->leaving) || input->request.type != REQUEST_NONE ||
+        primary_report(sets)->long_write)
         return;
 
-    /* In the middle of an upgrade, no member may be left to replicate from a later version. */
-    MemberSet better = sets->following & ~input->ill_placed;
-    int successor = find_successor(sets, better & ~newer_than_any(sets, better, sets->enrolled), &blocker);
+    int successor = find_successor(sets, switchover_better_placed(sets), &blocker);
     if (successor == MEMBER_NONE)
         return;
 

@@ -16,6 +16,10 @@ int switchover_prepare(const MemberSets *sets, MemberSet among, Blocker *ret_blo
 /* Begins a switchover if the primary's pod is to be stopped. */
 void switchover_if_leaving(const MemberSets *sets, Decision *decision);
 
-/* Begins a switchover if the primary is ill placed (see DecisionInput), and a replica that is not is current.
+/* The replicas to which an ill-placed primary (see DecisionInput) may be moved, whether or not they are
+ * current yet. There are none if the primary is well placed. */
+MemberSet switchover_better_placed(const MemberSets *sets);
+
+/* Begins a switchover to one of those once it is current.
  * Nobody waits for this one, so it yields to everything else, and never cuts a long write off. */
 void switchover_if_ill_placed(const MemberSets *sets, Decision *decision);

@@ -31,22 +31,18 @@ static MemberSet acknowledging_replicas(const FailoverState *failover) {
 
 static void check_primary_node(const Observation *seen, const FailoverState *failover, const char *node,
                                Trouble *trouble) {
-    const Site *site = &seen->operator_info->site;
-    const char *remedy = NULL;
-
-    SiteRisk risk = site_risk(site, node);
+    SiteRisk risk = site_risk(&seen->operator_info->site, node);
     if (risk == SITE_RISK_NONE)
         return;
 
-    MEMBER_FOREACH (m, acknowledging_replicas(failover) & ~failover->leaving)
-        if (site_risk(site, member_node(seen, m)) == SITE_RISK_NONE)
-            remedy =
-                "The primary is about to be moved to another node, once a replica there is current and no "
-                "long write runs.";
+    const char *remedy = site_risk_remedy(risk);
+    if (topology_will_move_primary(&failover->input))
+        remedy = "The primary is about to be moved to another node, once a replica there is current and no "
+                 "long write runs.";
 
     trouble_set(trouble, risk == SITE_RISK_ONLY_DAEMON ? "DaemonOnPrimaryNode" : "ControlPlaneOnPrimaryNode",
                 "The primary's node %s %s, so no failover could follow its loss. %s", node,
-                site_risk_describe(risk), remedy ?: site_risk_remedy(risk));
+                site_risk_describe(risk), remedy);
 }
 
 /* Commits wait for fewer replicas only once a daemon has stored that in the record. */

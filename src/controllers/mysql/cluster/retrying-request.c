@@ -46,7 +46,7 @@ void retrying_request_send(RetryingRequest *request, KubeCall call, KubeDone on_
 void retrying_request_get_cluster(RetryingRequest *request, KubeDone on_done, void *userdata) {
     retrying_request_send(request,
                           (KubeCall){KUBE_GET, &api_kinds[API_KIND_CLUSTER].resource,
-                                     .name = resource_handle_name(request->handle)},
+                                     .name = resource_handle_name(request->handle), .repeat = true},
                           on_done, userdata);
 }
 

@@ -122,10 +122,7 @@ static void on_written(KubeRequest *request, const KubeResponse *response, void 
         return store_announce(store);
 
     /* The cache may be behind, and its watch is too slow to wait for. */
-    retrying_request_send(&store->request,
-                          (KubeCall){KUBE_GET, &api_kinds[API_KIND_CLUSTER].resource,
-                                     .name = resource_handle_name(store->handle), .repeat = true},
-                          on_reread, store);
+    retrying_request_get_cluster(&store->request, on_reread, store);
 }
 
 /* The patch tests the epoch and not the resourceVersion, so that a write of the rest of the status cannot

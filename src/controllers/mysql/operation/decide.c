@@ -7,6 +7,7 @@
 #include "controllers/mysql/rollout/describe.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "topology/election/decide.h"
 #include "topology/election/describe.h"
 
 /* How long an operation that makes no progress may keep others waiting. */
@@ -193,14 +194,6 @@ static void decide_rebuilding(const Context *c) {
                    state.message ?: "its pod is not ready");
 }
 
-/* See switchover_if_ill_placed(). */
-static bool primary_will_be_moved(const FailoverState *failover) {
-    const DecisionInput *input = &failover->input;
-
-    return input->failover_enabled && (input->ill_placed & MEMBER_BIT(failover->record->primary.member)) &&
-           (record_voters(failover->record) & ~input->ill_placed);
-}
-
 /* Follows the topology decision's answer to a Switchover, a Promote, or a Rebuild that has erased nothing
  * yet. */
 static void decide_request(const Context *c) {
@@ -225,7 +218,7 @@ static void decide_request(const Context *c) {
 
     set_status(
         c, OPERATION_SUCCEEDED, "Promoted", "%s is the primary.%s", primary,
-        primary_will_be_moved(c->cluster->failover)
+        topology_will_move_primary(&c->cluster->failover->input)
             ? " No failover could follow the loss of its node, so another member will soon take over again."
             : "");
     plan_status(c->plan, "member", json_string(primary));

@@ -30,7 +30,7 @@ static Rollout rollout;
 static ClusterObservation cluster;
 static Observation seen;
 static Plan plan;
-static MemberSet restarting;
+static MemberSet restarting, ill_placed;
 
 static void put(Json *object, const char *pointer, Json *value) {
     ck_assert_int_eq(json_pointer_set(&object, pointer, value), 0);
@@ -82,6 +82,7 @@ static void decide_rollout(void) {
 static void decide(void) {
     failover.input = (DecisionInput){
         "db", &record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
+    failover.input.ill_placed = ill_placed;
     for (int m = 0; m < SIZE; m++) {
         record_assign(&contacts[m].report.record, &record);
         failover.input.members[m].report = contacts[m].connected ? &contacts[m].report : NULL;
@@ -116,7 +117,7 @@ static void set_up(void) {
                                    .routing = &routing,
                                    .goal = &goal,
                                    .rollout = &rollout};
-    restarting = 0;
+    restarting = ill_placed = 0;
     memset(contacts, 0, sizeof(contacts));
     for (int m = 0; m < MEMBERS_MAX; m++)
         failover.contacts[m] = &contacts[m];
@@ -332,9 +333,18 @@ START_TEST(the_control_plane_has_to_survive_too) {
     put(member_pod(&seen, 2), "/spec/nodeName", json_string("n2"));
 
     text_replace(&site->servers[0], "n0");
+    ill_placed = MEMBER_BIT(0);
     assert_failover_ready("ControlPlaneOnPrimaryNode", "about to be moved");
 
+    /* The replicas have been upgraded, and the primary could not replicate from them. */
+    for (int m = 0; m < 3; m++)
+        text_replace(&contacts[m].report.version, m == 0 ? "8.0.33" : "8.4.2");
+    assert_failover_ready("ControlPlaneOnPrimaryNode", site_risk_remedy(SITE_RISK_ONLY_SERVER));
+    for (int m = 0; m < 3; m++)
+        free(TAKE_PTR(contacts[m].report.version));
+
     site->quorum = strv_split("n1 n2", " ");
+    ill_placed = MEMBERS_ALL;
     assert_failover_ready("ControlPlaneOnPrimaryNode", "on three nodes");
     site_done(site);
 }
