@@ -45,6 +45,7 @@ libbase_a_SOURCES = \
 	src/lib/base/notifier.h \
 	src/lib/base/quantity.c src/lib/base/quantity.h \
 	src/lib/base/random.c src/lib/base/random.h \
+	src/lib/base/signals.c src/lib/base/signals.h \
 	src/lib/base/text.c src/lib/base/text.h \
 	src/lib/base/worker.c src/lib/base/worker.h \
 	src/lib/base/yaml.c src/lib/base/yaml.h \

@@ -34,6 +34,7 @@
 #include "cmd/mysqlop-agent/volume/volume.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/signals.h"
 #include "lib/base/text.h"
 #include "lib/uuid.h"
 #include "protocol/agent.h"
@@ -52,7 +53,7 @@
 
 typedef struct Agent {
     sd_event *event;
-    sd_event_source *tick, *signals[3];
+    sd_event_source *tick;
     usec_t tick_at; /* when the timer is set to fire, or USEC_INFINITY */
     usec_t eager_until;
     usec_t stop_requested_at; /* 0 until SIGTERM or SIGINT */
@@ -623,17 +624,11 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
 
 /* Must be called before any worker exists, so that every worker inherits the signal mask. */
 static int watch_signals(Agent *agent) {
-    static const int numbers[ELEMENTSOF(agent->signals)] = {SIGTERM, SIGINT, SIGCHLD};
+    static const int numbers[] = {SIGTERM, SIGINT, SIGCHLD};
 
     signal(SIGPIPE, SIG_IGN);
-    for (size_t i = 0; i < ELEMENTSOF(numbers); i++) {
-        sigset_t set;
-
-        sigemptyset(&set);
-        sigaddset(&set, numbers[i]);
-        sigprocmask(SIG_BLOCK, &set, NULL);
-
-        int r = sd_event_add_signal(agent->event, &agent->signals[i], numbers[i], on_signal, agent);
+    ARRAY_FOREACH (number, numbers, ELEMENTSOF(numbers)) {
+        int r = signal_watch(agent->event, *number, on_signal, agent);
         if (r < 0)
             return r;
     }
@@ -672,8 +667,6 @@ static void agent_free(Agent *agent) {
     identity_done(&agent->identity);
     free(agent->volume_failure);
 
-    ARRAY_FOREACH (source, agent->signals, ELEMENTSOF(agent->signals))
-        sd_event_source_disable_unref(*source);
     sd_event_source_disable_unref(agent->tick);
     sd_event_unref(agent->event);
     free(agent);

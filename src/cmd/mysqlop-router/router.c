@@ -8,6 +8,7 @@
 #include "cmd/mysqlop-router/forwarder.h"
 #include "lib/base/log.h"
 #include "lib/base/metrics.h"
+#include "lib/base/signals.h"
 #include "lib/base/text.h"
 #include "lib/net/http-server.h"
 #include "protocol/router.h"
@@ -129,23 +130,11 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *inf
     return 0;
 }
 
-/* This must precede every thread, which inherits the mask. */
 static int router_watch_signals(Router *router) {
-    static const int numbers[] = {SIGTERM, SIGINT};
-
     signal(SIGPIPE, SIG_IGN);
-    ARRAY_FOREACH (number, numbers, ELEMENTSOF(numbers)) {
-        sigset_t set;
 
-        sigemptyset(&set);
-        sigaddset(&set, *number);
-        sigprocmask(SIG_BLOCK, &set, NULL);
-
-        int r = sd_event_add_signal(router->event, NULL, *number, on_signal, router);
-        if (r < 0)
-            return r;
-    }
-    return 0;
+    int r = signal_watch(router->event, SIGTERM, on_signal, router);
+    return r < 0 ? r : signal_watch(router->event, SIGINT, on_signal, router);
 }
 
 static int raise_descriptor_limit(size_t *ret_sockets, Error *error) {

@@ -12,6 +12,7 @@
 #include "controllers/mysql/controller.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/signals.h"
 #include "lib/base/text.h"
 
 #define KUBECONFIG_RETRY (2 * USEC_PER_SEC)
@@ -245,20 +246,15 @@ static int daemon_open_loop(Daemon *daemon) {
         int number;
         sd_event_signal_handler_t handler;
     } handlers[] = {{SIGHUP, on_hangup}, {SIGINT, on_terminate}, {SIGTERM, on_terminate}};
-    sigset_t signals;
 
     signal(SIGPIPE, SIG_IGN);
-    sigemptyset(&signals);
-    ARRAY_FOREACH (row, handlers, ELEMENTSOF(handlers))
-        sigaddset(&signals, row->number);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
 
     int r = sd_event_default(&daemon->event);
     if (r < 0)
         return r;
 
     ARRAY_FOREACH (row, handlers, ELEMENTSOF(handlers)) {
-        r = sd_event_add_signal(daemon->event, NULL, row->number, row->handler, daemon);
+        r = signal_watch(daemon->event, row->number, row->handler, daemon);
         if (r < 0)
             return r;
     }

@@ -9,6 +9,7 @@
 #include "cmd/mysqlop-backup/archiver/server.h"
 #include "cmd/mysqlop-backup/archiver/state.h"
 #include "lib/base/log.h"
+#include "lib/base/signals.h"
 
 /* Fewer attempts at each request to the store than a Job makes. The threads retry for ever anyway, and an
  * early failure gets the cause into the status sooner. */
@@ -34,22 +35,15 @@ static void archiver_done(Archiver *archiver) {
 /* The signals are blocked before the streamer and the pruner start, so that those threads inherit the mask.
  * Without a handler, sd-event ends the loop on either signal. */
 static int create_event_loop(Archiver *archiver) {
-    sigset_t signals;
-
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-
     int r = sd_event_new(&archiver->event);
     if (r < 0)
         return r;
 
-    r = sd_event_add_signal(archiver->event, NULL, SIGTERM, NULL, NULL);
+    r = signal_watch(archiver->event, SIGTERM, NULL, NULL);
     if (r < 0)
         return r;
 
-    return sd_event_add_signal(archiver->event, NULL, SIGINT, NULL, NULL);
+    return signal_watch(archiver->event, SIGINT, NULL, NULL);
 }
 
 static void *streamer_thread(void *userdata) {
