@@ -6,9 +6,22 @@
 /* The default of nf_conntrack_tcp_timeout_syn_sent, and some time for the Service to move. */
 #define CONNTRACK_USEC (125 * USEC_PER_SEC)
 
+static bool mysqld_runs(const Member *member) {
+    return member->server.state == MYSQLD_RUNNING && !member->server.dying;
+}
+
+static void note_crash(FormerAddress *state, const Member *member) {
+    if (mysqld_runs(member))
+        state->crashed = false;
+    else if (state->mysqld_was_well && member->offered.epoch <= member->stored.record.epoch)
+        state->crashed = true;
+    state->mysqld_was_well = mysqld_runs(member) && !member->failures.failing;
+}
+
 /* Whether the offered record shows that this primary was replaced because it could not be reached. That is
- * any failover but one after a crash of mysqld. After a crash the node's kernel refuses connections, which is
- * an answer, and the agent is in touch with the daemon and so gets the very next record. */
+ * any failover but one after a crash of mysqld, when the node's kernel refuses connections, which is an
+ * answer. If mysqld is down and the agent did not see it crash beforehand, missed records show that the agent
+ * was out of touch. */
 static bool was_found_unreachable(const FormerAddress *state, const Member *member) {
     const Record *stored = &member->stored.record, *offered = &member->offered;
 
@@ -19,8 +32,7 @@ static bool was_found_unreachable(const FormerAddress *state, const Member *memb
         return false;
     if (offered->election == ELECTION_SWITCHOVER)
         return false;
-    return (member->server.state == MYSQLD_RUNNING && !member->server.dying) ||
-           offered->epoch > stored->epoch + 1;
+    return mysqld_runs(member) || (!state->crashed && offered->epoch > stored->epoch + 1);
 }
 
 static bool may_leave_unanswered(const FormerAddress *state, const Member *member, bool has_daemon) {
@@ -45,6 +57,8 @@ void former_address_update(FormerAddress *state, Member *member, const char *add
     const PersistentState *stored = &member->stored;
     const Instance *primary = &stored->record.primary;
     bool is_primary = stored->record.epoch > 0 && primary->member == member->ordinal;
+
+    note_crash(state, member);
 
     /* The address to close is the record's, to which the Service sent the clients. After a reboot this pod
      * may have another address, and a later pod of this member may get the record's again. */

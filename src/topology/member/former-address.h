@@ -17,6 +17,8 @@
 typedef struct FormerAddress {
     bool started;         /* false until the first update */
     uint64_t seen_epoch;  /* the latest offered record that has been judged */
+    bool mysqld_was_well; /* at the last update it ran, and the member was not failing */
+    bool crashed;         /* mysqld went down from that state, before any newer record had come */
     usec_t unanswered_at; /* when clients of this primary may last have gone unanswered; 0 if never */
 } FormerAddress;
 

@@ -156,16 +156,18 @@ static void pass(unsigned seconds, const char *address) {
     former_address_update(&former, &member, address, true, now);
 }
 
-/* Member 1 has been the primary for long, and now hears of an election and then of its end. */
-static void depose(Election election, MysqldState state, uint64_t records_missed) {
-    Record follower = member.stored.record;
+static Record follower; /* the record from before serve_for_long() */
 
+static void serve_for_long(void) {
+    follower = member.stored.record;
     member.stored.record.primary = (Instance){1, OWN, ADDRESS};
     member.server.state = MYSQLD_RUNNING;
     former.started = true;
     pass(1000, ADDRESS);
+}
 
-    member.server.state = state;
+/* The member hears of an election and then of its end. */
+static void hear_of(Election election, uint64_t records_missed) {
     member.offered = member.stored.record;
     member.offered.epoch += 1 + records_missed;
     member.offered.state = RECORD_FENCING;
@@ -182,6 +184,25 @@ static void depose(Election election, MysqldState state, uint64_t records_missed
     member.server.access = ACCESS_CLOSED;
     pass(1, ADDRESS);
 }
+
+static void depose(Election election, MysqldState state, uint64_t records_missed) {
+    serve_for_long();
+    member.server.state = state;
+    hear_of(election, records_missed);
+}
+
+START_TEST(a_primary_that_saw_the_crash_may_miss_records_unless_mysqld_had_hung) {
+    bool hung = _i;
+
+    member.failures.failing = hung;
+    serve_for_long();
+    member.failures.failing = false;
+    member.server.state = MYSQLD_STOPPED;
+    pass(1, ADDRESS);
+    hear_of(ELECTION_FAILOVER, 1);
+    ck_assert(member.at_former_address == hung && member.wants_new_pod == hung);
+}
+END_TEST
 
 START_TEST(a_primary_that_answered_to_the_end_serves_reads_at_once) {
     depose(_i == 0 ? ELECTION_SWITCHOVER : ELECTION_FAILOVER, _i == 0 ? MYSQLD_RUNNING : MYSQLD_STOPPED, 0);
@@ -386,6 +407,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_primary_whose_crash_was_reported_before_the_exit_keeps_its_pod);
     tcase_add_test(tests, a_pod_is_kept_while_the_service_may_still_lead_to_it);
     tcase_add_test(tests, each_former_address_stays_closed_wherever_the_member_was_in_between);
+    tcase_add_loop_test(tests, a_primary_that_saw_the_crash_may_miss_records_unless_mysqld_had_hung, 0, 2);
     tcase_add_loop_test(tests, a_primary_that_answered_to_the_end_serves_reads_at_once, 0, 2);
     tcase_add_loop_test(tests, a_primary_that_left_clients_unanswered_stays_closed_until_conntrack_expires, 0,
                         2);
