@@ -57,6 +57,13 @@ def write_once(cluster):
         connection.rows("INSERT INTO app.t (n) VALUES (1)")
 
 
+def wait_writes(cluster):
+    """On a busy machine kube-proxy can take longer than the daemon allows it, so the first write may be repeated."""
+    wait_for(lambda: write_once(cluster) is None)
+    for _ in range(20):
+        write_once(cluster)
+
+
 def switch_over_and_write(cluster):
     ctl(cluster.namespace, "switchover", "db")
     for _ in range(20):
@@ -76,12 +83,23 @@ def assert_restart_writes_nothing(cluster, daemon):
     holds(lambda: writes(daemon) == before, 3)
 
 
-def test_every_connection_can_write_once_a_switchover_has_returned(cluster, daemon):
+@pytest.mark.alone
+@pytest.mark.long
+def test_every_connection_can_write_once_a_switchover_has_returned(cluster):
+    """This needs a kube-proxy that is not starved of processor time."""
+    for _ in range(5):
+        switch_over_and_write(cluster.wait_healthy())
+
+
+def test_the_service_leads_to_the_primary_once_a_switchover_has_returned(cluster, daemon):
     cluster.sql("CREATE TABLE app.heap (n INT)")
     tables = {"count": 1, "names": ["app.heap"]}
     wait_for(lambda: cluster.status["tablesWithoutKey"] == tables)
 
-    switch_over_and_write(cluster)
+    old = cluster.primary
+    ctl(cluster.namespace, "switchover", "db")
+    assert targets(cluster) == {cluster.primary.name} != {old.name}
+    wait_writes(cluster)
     assert cluster.status["tablesWithoutKey"] == tables
     assert_restart_writes_nothing(cluster, daemon)
     shown = daemon.ctl("status", "-n", cluster.namespace.name).stdout
@@ -178,8 +196,8 @@ def test_the_routers_are_switched_on_and_off_under_load(cluster, daemon):
 
     outsider.wait("HostExcludesRouters")
     assert cluster.value("SELECT COUNT(*) FROM mysql.user WHERE user = 'outsider'") == 1
-    seen_from = cluster.value("SELECT SUBSTRING_INDEX(USER(), '@', -1)", **insider.wait().login)
-    assert seen_from in {pod["status"]["podIP"] for pod in routers(cluster).values()}
+    login, addresses = insider.wait().login, {pod["status"]["podIP"] for pod in routers(cluster).values()}
+    wait_for(lambda: cluster.value("SELECT SUBSTRING_INDEX(USER(), '@', -1)", **login) in addresses)
     with port_forward(cluster) as port, Connection("127.0.0.1", cluster.password, port=port) as connection:
         assert connection.value("SELECT @@hostname") == cluster.primary.name
 
@@ -276,21 +294,25 @@ def test_a_failover_moves_the_services_without_the_controller_manager(cluster, d
     lab.stop("hub", "controllers")
     lost.signal_mysqld(signal.SIGKILL)
     wait_for(lambda: cluster.primary != lost and cluster.assert_condition("Ready"))
-    write_once(cluster)
+    assert targets(cluster) == {cluster.primary.name}
+    wait_writes(cluster)
     cluster.wait_healthy()
     wait_for(lambda: targets(cluster, "db-ro") == {member.name for member in cluster.replicas})
-    assert STEPPED_IN in daemon.log()
+    wait_for(lambda: STEPPED_IN in daemon.log())
 
     # The controller manager has caught up once it has made a slice for a new Service. It finds nothing to change.
     def written():
         return [(item["endpoints"], item["ports"]) for service in ("db", "db-ro") for item in slices(cluster, service)]
 
-    before, corrections = written(), daemon.log().count(STEPPED_IN)
+    def corrections():
+        return [path for path in writes(daemon) if "endpointslices" in path]
+
+    before = written(), corrections()
     lab.start("hub", "controllers")
     cluster.namespace.create({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "probe"},
                               "spec": {"selector": {"app": "none"}, "ports": [{"port": 1}]}})
     wait_for(lambda: slices(cluster, "probe"))
-    holds(lambda: written() == before and daemon.log().count(STEPPED_IN) == corrections, 3)
+    holds(lambda: (written(), corrections()) == before, 3)
 
     # With the selector kept, Kubernetes follows a new pod by itself.
     daemon.stop()

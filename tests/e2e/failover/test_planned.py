@@ -3,6 +3,7 @@
 
 import re
 import signal
+from contextlib import ExitStack
 from urllib.request import urlopen
 
 import pymysql
@@ -107,12 +108,17 @@ def test_the_standby_continues_an_election(cluster, daemon, state):
     wait_for(lambda: standby.log().count("Connected to the agent") >= 3)
 
     with under_load(cluster):
-        with stalled_applier(target), stalled_applier(other):
-            wait_for(lambda: takes_writes(cluster))
-            with frozen(*([target.agent_pid, other.agent_pid] if state == "Fencing" else [])):
-                kill(old)
-                wait_for(lambda: topology(cluster)["state"] == state, interval=0.02)
-                daemon.kill()
+        with ExitStack() as obstacles:
+            if state == "Fencing":
+                obstacles.enter_context(frozen(target.agent_pid, other.agent_pid))
+            else:
+                obstacles.enter_context(stalled_applier(target))
+                obstacles.enter_context(stalled_applier(other))
+                wait_for(lambda: takes_writes(cluster))
+                obstacles.enter_context(frozen(old.agent_pid))  # or the old primary would return, and win
+            kill(old)
+            wait_for(lambda: topology(cluster)["state"] == state, interval=0.02)
+            daemon.kill()
         wait_for(lambda: "TopologyChanged" in standby.log() and topology(cluster)["state"] == "Serving")
         daemon.start()
         standby.stop()

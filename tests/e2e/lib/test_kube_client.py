@@ -524,9 +524,9 @@ def test_a_request_that_is_dropped_is_repeated_long_before_its_timeout(tools):
     wait_for(lambda: renewals.add(tools.kube.get("Lease", "probe")["spec"]["renewTime"]) or len(renewals) > 2)
 
 
-def foreign_lease(second):
-    return 200, {}, json.dumps({"metadata": {"name": "probe", "resourceVersion": str(second)}, "spec": {
-        "holderIdentity": "other", "leaseDurationSeconds": 3, "renewTime": f"2020-01-01T00:00:0{second}.000000Z"}})
+def foreign_lease(renewal):
+    return 200, {}, json.dumps({"metadata": {"name": "probe", "resourceVersion": str(renewal)}, "spec": {
+        "holderIdentity": "other", "leaseDurationSeconds": 3, "renewTime": f"2020-01-01T00:00:00.{renewal:06}Z"}})
 
 
 def test_repeating_does_not_defeat_a_slow_server(tools):
@@ -544,17 +544,18 @@ def test_repeating_does_not_defeat_a_slow_server(tools):
 
 
 def test_a_lease_expires_during_an_outage(tools):
-    gateway, answers = tools.gateway(), [foreign_lease(1)]
-    gateway.script = lambda request: answers.pop() if answers else (403, {}, "")
+    gateway, renewals = tools.gateway(), itertools.count(1)
+    gateway.script = lambda request: foreign_lease(next(renewals))
     probe = join_election(tools.probe(via=gateway), "standby")
     wait_for(lambda: probe.printed("lease", holder="other"))
+    gateway.script = lambda request: (403, {}, "")
 
     def has_written():  # the gateway implements no PUT
         return any("501" in line.get("message", "") for line in probe.printed("lease"))
 
-    # The one read that succeeds shows a renewal that is news to the standby, and has expired all the same.
+    # Each read shows a renewal that is news to the standby. The first has expired all the same.
     holds(lambda: not has_written(), 4.5)
-    answers.append(foreign_lease(2))
+    gateway.script = lambda request: foreign_lease(next(renewals))
     wait_for(has_written)
 
 

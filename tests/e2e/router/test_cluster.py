@@ -32,6 +32,8 @@ def shared_cluster(shared_namespace, daemon):
 def cluster(shared_cluster):
     protected(shared_cluster)
     wait_replicas(shared_cluster, 2)
+    wait_for(lambda: shared_cluster.value("SELECT SUBSTRING_INDEX(USER(), '@', -1)")
+             in {router.ip for router in routers(shared_cluster).values()}, "kube-proxy to lead to the routers")
     return shared_cluster
 
 

@@ -351,9 +351,10 @@ def test_a_want_of_descriptors_only_delays_connections(rig):
     rig.greet(client)
 
 
-def test_ten_thousand_connections_are_held_and_released(rig):
-    count, limits = 10_000, resource.getrlimit(resource.RLIMIT_NOFILE)
-    if limits[1] < 15_000:
+@pytest.mark.parametrize("count", [500, pytest.param(10_000, marks=pytest.mark.long)])
+def test_many_connections_are_held_and_released(rig, count):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limits[1] < 1.5 * count:
         pytest.skip("the limit on open files is too low")
     resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
     rig.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
