@@ -134,6 +134,7 @@ def measure_routed(options: argparse.Namespace, results: Results) -> None:
         rounds.run("router-kill", partial(unplanned, faults.kill))
         rounds.run("router-restart", partial(planned, faults.restart))
         rounds.run("router-power-off", partial(unplanned, faults.power_off))
+        rounds.run("router-long-power-off", partial(unplanned, faults.power_off_until_not_ready))
         rounds.run("router-pools", partial(pools.power_cut, False))
         rounds.run("router-keyless", gaps.keyless)
         if options.names & {"router-power-off-500ms", "router-calm"}:

@@ -126,5 +126,6 @@ def calm(megabytes: int, seconds: float, rounds: Rounds, name: str, number: int)
     with DefaultWriters(cluster, node=client_node(cluster, number)) as writers:
         large_transaction(cluster, report, megabytes)
         saturate(cluster, report, seconds)
+        writers.wait_each()
     failures = writers.errors + writers.failed_connects
     rounds.results.add_count(name, "errors of default clients", len(failures), 0)

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from chaos import observe
-from harness import Member, lab, wait_for
+from harness import Cluster, Member, condition, lab, wait_for
 
 DAEMONS = ("one", "two")  # the --node-name of each of the two daemons
+SERVICES_SECONDS = 10
 
 
 @contextmanager
@@ -58,12 +59,27 @@ def drain(primary: Member) -> Iterator[None]:
         namespace.patch("Node", node, {"spec": {"unschedulable": None}})
 
 
+def outlast(cluster: Cluster, node: str) -> None:
+    """Waits until Kubernetes has given up a node that is off, and has had time to take its pods out of Services."""
+    wait_for(lambda: condition(cluster.namespace.get("Node", node), "Ready")["status"] != "True",
+             f"{node} to be NotReady", interval=1)
+    time.sleep(SERVICES_SECONDS)
+
+
 @contextmanager
 def power_off(primary: Member) -> Iterator[None]:
     node = primary.node
     lab.power_off(node)
     yield
     lab.power_on(node)
+
+
+@contextmanager
+def power_off_until_not_ready(primary: Member) -> Iterator[None]:
+    node = primary.node
+    with power_off(primary):
+        yield
+        outlast(primary.cluster, node)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ Default clients have no time-outs, and run on a node that survives the round. Cl
 hub.
 
 A node is powered on as soon as every client is writing again. So its return cannot shorten a gap, and the round
-still sees any gap that its return causes.
+still sees any gap that its return causes. Some rounds leave it off until Kubernetes has reacted to its loss too.
 """
 
 import time
@@ -88,13 +88,20 @@ def unplanned(fault: Fault, rounds: Rounds, name: str, number: int) -> DefaultWr
 
 def planned(fault: Fault, rounds: Rounds, name: str, number: int) -> None:
     """Also counts what the clients notice. Each has one connection open, so one error is all that each may get, even
-    on a connection that it opens later."""
-    writers = unplanned(fault, rounds, name, number)
+    on a connection that it opens later. One more client, which is not timed, connects for each write."""
+    cluster = rounds.cluster
+    with DefaultWriters(cluster, client_node(cluster, number), count=1, reconnect=True) as visitor:
+        writers = unplanned(fault, rounds, name, number)
+        visitor.wait_each(PATIENCE)
+    visitor.assert_kept()
+
     clients = [failure.client for failure in writers.errors]
-    rounds.results.add_count(name, "failed connection attempts", len(writers.failed_connects), 0)
+    failed_connects = writers.failed_connects + visitor.failed_connects
+    rounds.results.add_count(name, "failed connection attempts", len(failed_connects), 0)
+    rounds.results.add_count(name, "errors of the client that connects for each write", len(visitor.errors), 1)
     rounds.results.add_count(name, "errors for each open connection", max(map(clients.count, clients), default=0), 1)
-    if writers.failed_connects or len(set(clients)) < len(clients):
-        print(*sorted({failure.error for failure in writers.failed_connects + writers.errors}), sep="\n")
+    if failed_connects or len(set(clients)) < len(clients) or len(visitor.errors) > 1:
+        print(*sorted({failure.error for failure in failed_connects + writers.errors + visitor.errors}), sep="\n")
 
 
 def long_power_cut(rounds: Rounds, name: str, number: int) -> None:

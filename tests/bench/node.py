@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """The clients' node: choosing it, running code on it, and finding its router."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Optional
 
@@ -11,14 +10,7 @@ from harness.load import join_network
 
 def threads_in(pid: int, count: int = 1) -> ThreadPoolExecutor:
     """Threads whose sockets are in the network namespace of that process."""
-    def enter() -> None:
-        pidfd = os.pidfd_open(pid)
-        try:
-            join_network(pidfd)
-        finally:
-            os.close(pidfd)
-
-    return ThreadPoolExecutor(count, initializer=enter)
+    return ThreadPoolExecutor(count, initializer=join_network, initargs=(pid,))
 
 
 def router_pod(cluster: Cluster, node: str) -> dict:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from statistics import median
 from typing import Iterator, NamedTuple, Optional
 
+STRAGGLER_SECONDS = 1  # a target is missed if any one client waits this much longer than all together
+
 
 class Scenario(NamedTuple):
     title: str
@@ -20,6 +22,8 @@ SCENARIOS = {
 
     "router-power-off": Scenario("router, default clients: primary's node powered off", 2.5),
     "router-power-off-500ms": Scenario("router, default clients: the same with `failover.timeout: 500ms`", 1),
+    "router-long-power-off": Scenario("router, default clients: primary's node off until it is NotReady", 2.5,
+                                      most_rounds=1),
     "router-kill": Scenario("router, default clients: mysqld killed", 0.3),
     "router-switchover": Scenario("router, default clients: switchover", 0.25),
     "router-restart": Scenario("router, default clients: rolling restart", 0.25),
@@ -106,6 +110,8 @@ class Results:
         samples = self._samples[row]
         return row.target is None or (median(sample.seconds for sample in samples) <= row.target
                                       and all(sample.ended for sample in samples)
+                                      and all((sample.slowest or 0) <= sample.seconds + STRAGGLER_SECONDS
+                                              for sample in samples)
                                       and row.name not in dict(self._failures))
 
     @property

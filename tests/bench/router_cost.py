@@ -25,8 +25,9 @@ NEEDS = [HAPROXY_ROOT]
 IDLE_SECONDS = 10
 IDLE_MIB = 12
 LOSS_PERCENT = 5
-# Commits bound the first workload. The second is nothing but round trips, which is the hardest case for a forwarder.
-WORKLOADS = ("oltp_read_write", "oltp_point_select")
+# Commits bound the first workload, whose rate varies by a fifth from one moment to the next. The second is nothing but
+# round trips, which is the hardest case for a forwarder, and each side gets the processors to itself.
+WORKLOADS = {"oltp_read_write": throughput.at_once, "oltp_point_select": throughput.in_turn}
 WORKLOAD_SECONDS = 3
 CONNECTIONS = 10000
 ECHO_PORT = 13306
@@ -78,8 +79,8 @@ def compare(cluster: Cluster, node: str, rounds: int, figures: Figures) -> None:
     addresses = {"the router": cluster.rw.ip, "HAProxy": start_haproxy(cluster, node).ip}
     servers = [server.connect for server in (cluster.primary, *cluster.replicas)]
     throughput.sysbench(servers, "prepare")
-    for workload in WORKLOADS:
-        ours, theirs = throughput.in_turn(list(addresses), rounds, lambda side: throughput.sysbench(
+    for workload, schedule in WORKLOADS.items():
+        ours, theirs = schedule(list(addresses), rounds, lambda side: throughput.sysbench(
             servers, "run", workload, WORKLOAD_SECONDS, node, addresses[side]))
         for side, rates in zip(addresses, (ours, theirs)):
             figures.add(f"sysbench {workload} through {side}", median(rates), "transactions/s")

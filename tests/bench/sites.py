@@ -8,12 +8,14 @@ import ssl
 import threading
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 from chaos import observe
 from harness import Cluster, Kube, Namespace, lab, leaders, wait_for
 from harness.kube import PATCH_TYPES
 from harness.load import DefaultWriters, longest_gap
 
+from .faults import outlast
 from .gaps import PATIENCE, measured
 from .node import client_node, threads_in
 from .results import Sample
@@ -23,19 +25,20 @@ SPARED_SECONDS = 6  # how long a node without the primary stays off: twice the l
 
 
 def each_node(rounds: Rounds, name: str, number: int) -> None:
-    """Each node has a row of its own too, so that the easy nodes cannot hide a hard one in the median."""
+    """Each kind of node has a row of its own, so that the easy ones cannot hide a hard one in the median. In the first
+    turn, a primary's node stays off until it is NotReady."""
     cluster, nodes = rounds.cluster, lab.nodes()
     node = nodes[number % len(nodes)]
     has_primary = cluster.primary.node == node
+    kind = "the primary's node" if has_primary else "the server" if node in lab.servers() else "a replica's node"
+    writers = DefaultWriters(cluster, node=client_node(cluster, number, avoid=node))
 
-    def report(found: Sample) -> None:
-        rounds.results.add(name, found)
-        rounds.results.add(name, found, f"{node}, {'with' if has_primary else 'without'} the primary")
-
-    with measured(cluster, DefaultWriters(cluster, node=client_node(cluster, number, avoid=node)), report) as writers:
+    with measured(cluster, writers, partial(rounds.results.add, name, part=kind)):
         lab.power_off(node)
         if not has_primary:
             time.sleep(SPARED_SECONDS)
+        elif number < len(nodes):
+            outlast(cluster, node)
         writers.wait_each(PATIENCE)
         lab.power_on(node)
         start_daemons(cluster.namespace)
@@ -128,6 +131,7 @@ def gather_leaders(cluster: Cluster) -> str:
 
 
 def all_leaders(rounds: Rounds, name: str, number: int) -> None:
+    """In the first round, the node stays off until it is NotReady."""
     cluster = rounds.cluster
     node = gather_leaders(cluster)
     writers = DefaultWriters(cluster, node=client_node(cluster, number))
@@ -137,7 +141,8 @@ def all_leaders(rounds: Rounds, name: str, number: int) -> None:
         rounds.results.add(name, found, "the clients' gap", has_target=False)
         if refusal is not None:
             rounds.results.add(name, Sample(refusal), "the API server's gap", has_target=False)
-            rounds.results.add(name, Sample(found.seconds - refusal, ended=found.ended), "the difference")
+            rounds.results.add(name, Sample(found.seconds - refusal, found.slowest - refusal, found.ended),
+                               "the difference")
 
     with measured(cluster, writers, report):
         with ApiProber(cluster.namespace, sorted(set(lab.nodes()) - {node})) as prober:
@@ -149,6 +154,8 @@ def all_leaders(rounds: Rounds, name: str, number: int) -> None:
             lab.power_off(node)
             prober.wait_progress()
             refusal = prober.refusal(start)
+        if number == 0:
+            outlast(cluster, node)
         writers.wait_each(PATIENCE)
         lab.power_on(node)
         start_daemons(cluster.namespace)

@@ -4,6 +4,7 @@ semi-synchronously with the same settings."""
 
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from typing import Callable, Optional
 
@@ -82,6 +83,14 @@ def sysbench(servers: list[Connect], command: str, workload: str = "oltp_read_wr
     return result.stdout
 
 
+def _rate(output: str) -> float:
+    return float(re.findall(r"transactions:.*\((\S+) per sec", output)[0])
+
+
+def _print_round(number: int, rates: dict[str, list[float]]) -> None:
+    print(f"sysbench round {number:2}:", ", ".join(f"{side} {found[-1]:.0f}/s" for side, found in rates.items()))
+
+
 def in_turn(sides: list[str], rounds: int, run: Callable[[str], str]) -> list[list[float]]:
     """Returns each side's transactions a second in each round. run(side) returns the output of sysbench.
 
@@ -90,8 +99,20 @@ def in_turn(sides: list[str], rounds: int, run: Callable[[str], str]) -> list[li
     rates: dict[str, list[float]] = {side: [] for side in sides}
     for number in range(rounds + 1):
         for side in sorted(sides, reverse=number % 2 == 1):
-            rates[side].append(float(re.findall(r"transactions:.*\((\S+) per sec", run(side))[0]))
-        print(f"sysbench round {number:2}:", ", ".join(f"{side} {rates[side][-1]:.0f}/s" for side in sides))
+            rates[side].append(_rate(run(side)))
+        _print_round(number, rates)
+    return [rates[side][1:] for side in sides]
+
+
+def at_once(sides: list[str], rounds: int, run: Callable[[str], str]) -> list[list[float]]:
+    """As in_turn(), but the sides of a round run at the same time, so that a slow moment of the disk hits them all."""
+    rates: dict[str, list[float]] = {side: [] for side in sides}
+    with ThreadPoolExecutor(len(sides)) as threads:
+        for number in range(rounds + 1):
+            order = sorted(sides, reverse=number % 2 == 1)
+            for side, output in zip(order, threads.map(run, order)):
+                rates[side].append(_rate(output))
+            _print_round(number, rates)
     return [rates[side][1:] for side in sides]
 
 

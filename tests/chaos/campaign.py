@@ -195,6 +195,7 @@ class Campaign:
                 observe.wait_healed(self.cluster)
                 if lab.servers():
                     observe.wait_hub_proxy(self.namespace)
+                self.untimed.wait_each()
             self._note_election()
         except Exception:
             print(f"FAILED after {time.monotonic() - injected:.0f} s", flush=True)

@@ -3,7 +3,6 @@
 
 import ctypes
 import os
-import select
 import socket
 import threading
 import time
@@ -32,10 +31,11 @@ def create_ledger(server: Server) -> None:
     server.sql(f"CREATE TABLE IF NOT EXISTS {TABLE} (id VARCHAR(48) CHARACTER SET ascii PRIMARY KEY)")
 
 
-def join_network(pidfd: int) -> None:
+def join_network(pid: int) -> None:
     """Moves the calling thread, and no other, into the network namespace of that process."""
-    if _libc.setns(pidfd, CLONE_NEWNET) != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    with open(f"/proc/{pid}/ns/net") as network:
+        if _libc.setns(network.fileno(), CLONE_NEWNET) != 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def longest_gap(times: list[float], since: float) -> float:
@@ -167,7 +167,6 @@ class Writers:
 class Failure(NamedTuple):
     """An error that one of the DefaultWriters got."""
 
-    moment: float  # by time.monotonic()
     client: str
     connection: int  # counts the client's attempts to connect
     error: str
@@ -181,70 +180,42 @@ class DefaultWriters(Writers):
     has broken connects again at once, and after a failed attempt it waits only for `pause`. As in a pool, an error that
     leaves the connection usable, such as "read only", does not end the connection.
 
-    If the node is powered off, the clients lose their connections, and start again when it is back.
+    With `reconnect`, a client opens a connection for each write, as a PHP page does. The node must stay on.
 
     `failed_connects` has each failed attempt to connect and log in, and `errors` has each failed statement.
     """
 
-    def __init__(self, cluster: Cluster, node: str, count: int = 4, pause: float = 0.02):
+    def __init__(self, cluster: Cluster, node: str, count: int = 4, pause: float = 0.02, reconnect: bool = False):
         super().__init__(cluster, count, pause, timeout=None)
         self.cluster = cluster
         self.node = node
+        self.reconnect = reconnect
         self.failed_connects: list[Failure] = []
         self.errors: list[Failure] = []
         self._sockets: dict[threading.Thread, socket.socket] = {}
-        self._init: Optional[int] = None  # a pidfd for the node's init, while the node is on
-        self._lock = threading.Lock()  # for _sockets and _init
+        self._lock = threading.Lock()  # for _sockets
 
     def __enter__(self) -> "DefaultWriters":
-        if self.node not in lab.nodes():
-            raise ValueError(f"the lab has no node {self.node!r}")
-        threading.Thread(target=self._follow_node, daemon=True).start()
+        if not (init := lab.init_of(self.node)):
+            raise ValueError(f"the lab has no node {self.node!r} that is on")
+        self._init = init
         super().__enter__()
         return self
 
-    def most_errors(self, since: float = 0) -> int:
-        """The most errors that any one connection has had after `since`."""
-        counts = Counter((failure.client, failure.connection) for failure in self.errors if failure.moment > since)
-        return max(counts.values(), default=0)
-
-    def _follow_node(self) -> None:
-        """Keeps _init current. A node gets a new network namespace at each boot, and a socket in the old one would
-        wait for ever."""
-        while not self._stopping.is_set():
-            try:
-                self._init = init = os.pidfd_open(lab.processes(self.node)[0])
-            except (OSError, LookupError, ValueError, RuntimeError):  # the node is off, or is just booting
-                self._stopping.wait(0.2)
-                continue
-            ended = select.poll()
-            ended.register(init, select.POLLIN)
-            while not self._stopping.is_set() and not ended.poll(200):
-                pass
-            with self._lock:
-                self._init = None
-                os.close(init)
-            if not self._stopping.is_set():
-                for thread in self._threads:
-                    self._interrupt(thread)
+    def most_errors(self) -> int:
+        """The most errors that any one connection has had."""
+        return max(Counter((failure.client, failure.connection) for failure in self.errors).values(), default=0)
 
     def _interrupt(self, thread: threading.Thread) -> None:
         with self._lock, suppress(KeyError, OSError):
             self._sockets[thread].shutdown(socket.SHUT_RDWR)  # this also ends a connect()
 
-    def _open_socket(self) -> Optional[socket.socket]:
-        """Moves this thread into the node's network namespace, and makes a socket there. None if the node is off."""
+    def _open_socket(self) -> socket.socket:
+        stream = socket.socket()
+        stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with self._lock:
-            if self._init is None:
-                return None
-            try:
-                join_network(self._init)
-            except ProcessLookupError:
-                return None
-            stream = socket.socket()
-            stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._sockets[threading.current_thread()] = stream.dup()  # TLS takes the original's descriptor away
-            return stream
+        return stream
 
     def _close_socket(self, stream: socket.socket) -> None:
         stream.close()
@@ -253,15 +224,14 @@ class DefaultWriters(Writers):
 
     def _note(self, failures: list[Failure], client: str, attempt: int, error: Exception) -> None:
         if not self._stopping.is_set():  # stop() causes errors itself
-            failures.append(Failure(time.monotonic(), client, attempt, repr(error)))
+            failures.append(Failure(client, attempt, repr(error)))
 
     def _write(self) -> None:
         client, attempt, number = uuid.uuid4().hex, 0, 0
         address, password = self.cluster.rw.ip, self.cluster.password
+        join_network(self._init)
         while not self._stopping.is_set():
-            if not (stream := self._open_socket()):
-                self._stopping.wait(0.01)
-                continue
+            stream = self._open_socket()
             attempt += 1
             connection = Connection(address, password, defer_connect=True, read_timeout=None, write_timeout=None)
             try:
@@ -282,8 +252,12 @@ class DefaultWriters(Writers):
                         self._note(self.errors, client, attempt, error)
                         if not connection.open or error.args[0] == ER.SERVER_SHUTDOWN:
                             break
+                    if self.reconnect:
+                        break
                     self._stopping.wait(self.pause)
             self._close_socket(stream)
+            if self.reconnect:
+                self._stopping.wait(self.pause)
 
 
 def assert_same_data(cluster: Cluster) -> None:
