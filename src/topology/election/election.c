@@ -214,24 +214,9 @@ static bool candidate_has_lost_data(const MemberSets *sets) {
            !member_sets_holding(sets, candidate, &record->target);
 }
 
-/* Whether to give up on the candidate. Going back to Fencing discards no data, but it cancels clones, and
- * helps only if another member can win. */
-static bool another_would_do_better(const MemberSets *sets, Decision *decision) {
-    int candidate = sets->record->candidate.member;
-    CandidateChoice choice = candidate_choose(sets, sets->reporting, candidate);
-
-    if (choice.winner == MEMBER_NONE || choice.winner == candidate || choice.blocker.cause != CAUSE_NONE)
-        return false;
-
-    /* The race between a relay log and the old primary's crash recovery goes to whichever should end first.
-     * The primary must have answered, since the last report of one that has gone dark stays for seconds. */
-    int primary = sets->record->primary.member;
-    if (candidate == primary && candidate_is_slower_than_primary(sets, choice.winner))
-        return false;
-    if (choice.winner == primary && primary != sets->record->passed_over &&
-        (sets->primary & sets->answered) && candidate_is_slower_than_primary(sets, candidate))
-        return true;
-
+/* Whether the candidate has had its time, given that the rival could win in its place. */
+static bool candidate_has_stalled(const MemberSets *sets, int rival, Decision *decision) {
+    int candidate = sets->record->candidate.member, primary = sets->record->primary.member;
     bool candidate_is_unfit = !(sets->healthy & MEMBER_BIT(candidate)) ||
                               (sets->lost_source && !sets->following) ||
                               candidate_check_voters(sets, MEMBERS_ALL, candidate).cause != CAUSE_NONE;
@@ -247,8 +232,28 @@ static bool another_would_do_better(const MemberSets *sets, Decision *decision) 
             return false;
 
     /* While both are still applying their relay logs, a change of candidate would gain nothing. */
-    return (has_executed_target(sets, candidate) || has_executed_target(sets, choice.winner)) &&
+    return (has_executed_target(sets, candidate) || has_executed_target(sets, rival)) &&
            member_sets_waited(sets, member_sets_stall_timeout(sets), decision);
+}
+
+/* Going back to Fencing discards no data, but it cancels clones, and helps only if another member can win. */
+static void reconsider_candidate(const MemberSets *sets, Decision *decision) {
+    int candidate = sets->record->candidate.member, primary = sets->record->primary.member;
+    CandidateChoice choice = candidate_choose(sets, sets->reporting, candidate);
+
+    if (choice.winner == MEMBER_NONE || choice.winner == candidate || choice.blocker.cause != CAUSE_NONE)
+        return;
+
+    /* The race between a relay log and the old primary's crash recovery goes to whichever should end first.
+     * The primary must have answered, since the last report of one that has gone dark stays for seconds. */
+    if (candidate == primary && candidate_is_slower_than_primary(sets, choice.winner))
+        return;
+    if (choice.winner == primary && primary != sets->record->passed_over &&
+        (sets->primary & sets->answered) && candidate_is_slower_than_primary(sets, candidate))
+        give_up_candidate(sets, "the old primary can open sooner than the candidate can apply its backlog",
+                          decision);
+    else if (candidate_has_stalled(sets, choice.winner, decision))
+        give_up_candidate(sets, "the candidate makes no progress", decision);
 }
 
 static void continue_syncing(const MemberSets *sets, Decision *decision) {
@@ -266,9 +271,8 @@ static void continue_syncing(const MemberSets *sets, Decision *decision) {
     else
         decision->closed = (Blocker){CAUSE_APPLYING, candidate};
 
-    if (!decision_changes(decision) && sets->record->election != ELECTION_FORCED &&
-        another_would_do_better(sets, decision))
-        give_up_candidate(sets, "the candidate makes no progress", decision);
+    if (!decision_changes(decision) && sets->record->election != ELECTION_FORCED)
+        reconsider_candidate(sets, decision);
 
     /* Every election waits for these things for some milliseconds. Only a longer wait is worth naming. */
     if (!member_sets_waited(sets, sets->input->failover_timeout, decision))

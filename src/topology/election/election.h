@@ -5,7 +5,7 @@
  *
  *   Serving --> Fencing --> Syncing --> Serving
  *                  ^           |
- *                  +-----------+  the candidate has lost data, or makes no progress
+ *                  +-----------+  the candidate has lost data, or is too slow
  *
  * Fencing makes sure that the old primary can get no further write acknowledged. In a failover the voters
  * stop receiving from it. In a switchover the primary itself stops taking writes, and the voters receive the

@@ -97,6 +97,7 @@ def test_a_default_dump_is_refused_as_it_is_and_imported_survives_a_failover(sit
     path.write_bytes(gzip.compress(dump, 1))
     with Writers(cluster, count=1, pause=0.1) as writers:
         result = ctl(site, "import", "db", path, "-o", "json")
+        cluster.wait_replicated()  # a primary whose replicas have a long backlog would stay
         old = cluster.primary
         with frozen(old.mysqld_pid, then=signal.SIGKILL):
             wait_for(lambda: cluster.primary != old)

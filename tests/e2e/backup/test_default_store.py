@@ -105,6 +105,7 @@ def test_a_stuck_backup_holds_up_nothing_but_the_next_and_is_never_good(site, cl
 
 @pytest.mark.quick
 def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, backups):
+    cluster.wait_replicated()  # a primary whose replica has a long backlog would stay
     with Writers(cluster, count=2, timeout=5) as writers:
         old = cluster.primary
         old.signal_mysqld(signal.SIGKILL)

@@ -55,6 +55,18 @@ def test_failover_with_no_data_and_again_right_after_a_switchover(cluster):
     wait_new_primary(cluster, second)
 
 
+def signal_until_replaced(cluster, old, number):
+    """A primary stays if its replicas happen to have a long backlog. They have applied that by the time it has
+    restarted, and it then gets the signal once more."""
+    first = old.mysqld_pid
+    old.signal_mysqld(number)
+    wait_for(lambda: cluster.primary != old or (old.mysqld_pid != first and takes_writes(old)))
+    if cluster.primary == old:
+        protected(cluster)
+        old.signal_mysqld(number)
+    wait_new_primary(cluster, old)
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_mysqld_under_heavy_commits(cluster, number):
     old, cloned = cluster.primary, clones(cluster)
@@ -63,8 +75,7 @@ def test_mysqld_under_heavy_commits(cluster, number):
         epoch = topology(cluster)["epoch"]
         holds(lambda: topology(cluster)["epoch"] == epoch and not any(
             "diverged" in message_of(member) for member in cluster.members), 2)
-        old.signal_mysqld(number)
-        wait_new_primary(cluster, old)
+        signal_until_replaced(cluster, old, number)
         writers.wait_progress()
     assert clones(cluster) == cloned
 

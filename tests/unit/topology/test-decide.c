@@ -627,6 +627,8 @@ START_TEST(a_primary_that_returns_wins_only_over_a_long_backlog) {
 
     input.members[0].report = &reports[0];
     reports[0].server = SERVER_STOPPED;
+    answer_record(ALL_THREE);
+    ck_assert_int_eq(decide() && strstr(decision.change, "can open sooner"), _i);
     while (answer_record(ALL_THREE), decide())
         ;
     ck_assert(record.state == RECORD_SYNCING);
