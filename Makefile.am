@@ -71,6 +71,7 @@ libbase_a_SOURCES = \
 	src/lib/net/http-server.c src/lib/net/http-server.h \
 	src/lib/net/http-server-identity.c src/lib/net/http-server-identity.h \
 	src/lib/net/proxy.c src/lib/net/proxy.h \
+	src/lib/net/silent-peers.c src/lib/net/silent-peers.h \
 	src/lib/net/tcp.c src/lib/net/tcp.h \
 	src/lib/net/url.c src/lib/net/url.h \
 	src/lib/net/websocket.c src/lib/net/websocket.h \
@@ -517,16 +518,17 @@ man/%: man/%.scd
 image: mysqlop-image.tar
 
 mysqlop-image.tar: $(srcdir)/packaging/image/build mysqlopd$(EXEEXT) mysqlop-agent$(EXEEXT) mysqlop-backup$(EXEEXT) \
-		mysqlop-router$(EXEEXT) signal-guard.so
+		mysqlop-router$(EXEEXT) mysqld-preload.so
 	$(AM_V_GEN)$(srcdir)/packaging/image/build '$(IMAGE)' ./mysqlopd$(EXEEXT) ./mysqlop-agent$(EXEEXT) \
-		./mysqlop-backup$(EXEEXT) ./mysqlop-router$(EXEEXT) ./signal-guard.so "$$(mariadb_config --plugindir)" $@
+		./mysqlop-backup$(EXEEXT) ./mysqlop-router$(EXEEXT) ./mysqld-preload.so "$$(mariadb_config --plugindir)" $@
 
 # It is loaded into the mysqld of any image, so it names no library and has no sanitizer.
-signal-guard.so: src/cmd/mysqlop-agent/mysqld/signal-guard.c
+mysqld_preload_sources = src/cmd/mysqlop-agent/mysqld/keep-alive.c src/cmd/mysqlop-agent/mysqld/signal-guard.c
+mysqld-preload.so: $(mysqld_preload_sources)
 	$(AM_V_CCLD)$(CC) $(filter -std=% -W%,$(AM_CFLAGS)) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -fno-sanitize=all \
-		-fno-stack-protector -fPIC -shared -nostdlib -o $@ $<
+		-fno-stack-protector -fPIC -shared -nostdlib -o $@ $^
 
-CLEANFILES = $(man_MANS) mysqlop-image.tar signal-guard.so
+CLEANFILES = $(man_MANS) mysqlop-image.tar mysqld-preload.so
 
 # ---- the service
 
@@ -672,6 +674,7 @@ check_PROGRAMS = \
 	tests/unit/lib/test-kubeconfig \
 	tests/unit/lib/test-quantity \
 	tests/unit/lib/test-runtime \
+	tests/unit/lib/test-silent-peers \
 	tests/unit/lib/test-site \
 	tests/unit/lib/test-yaml \
 	tests/unit/mysql/test-drain \
@@ -729,7 +732,7 @@ EXTRA_DIST = \
 	$(man_MANS:=.scd) .ci/run .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md LICENSE \
 	bundle bundle-full deploy docs examples \
 	packaging/debian packaging/generate packaging/generator packaging/image/Containerfile \
-	src/cmd/mysqlop-agent/mysqld/signal-guard.c \
+	$(mysqld_preload_sources) \
 	packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
 	packaging/make-rpm packaging/man/crd-page packaging/olm packaging/rpm \
 	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \

@@ -62,8 +62,8 @@
  * main container mounts too. */
 #define AGENT_IMAGE_DIR "/agent"
 #define AGENT_INSTALL_DIR "/mysqlop"
-#define AGENT_SIGNAL_GUARD \
-    AGENT_INSTALL_DIR "/lib/signal-guard.so" /* see cmd/mysqlop-agent/mysqld/signal-guard.c */
+/* Made of signal-guard.c and keep-alive.c in cmd/mysqlop-agent/mysqld. */
+#define AGENT_MYSQLD_PRELOAD AGENT_INSTALL_DIR "/lib/mysqld-preload.so"
 #define AGENT_VOLUME_DIR "/var/lib/mysql"
 #define AGENT_RUN_DIR "/var/run/mysqld"
 #define AGENT_SECRETS_DIR "/etc/mysqlop"

@@ -2,13 +2,14 @@
 """What the failover tests share."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pymysql
 import pytest
 
-from . import wait_for
-from .load import TABLE, Writers, assert_same_data, in_background
+from . import Connection, lab, wait_for
+from .load import TABLE, Writers, assert_same_data, in_background, join_network
 
 # Fragments of the lines that an agent logs after a clone and after a rewind.
 CLONED = "The clone is complete"
@@ -94,6 +95,12 @@ def local_client(member):
     """Connects as root through mysqld's Unix socket, which works while the node is unplugged."""
     return member.connect(unix_socket=f"/proc/{member.agent_pid}/root/var/run/mysqld/mysqld.sock", ssl=None,
                           timeout=120)
+
+
+def client_on(node, host, cluster):
+    """Connects as root from the node's network namespace, so that the connection shares the node's fate."""
+    with ThreadPoolExecutor(1, initializer=join_network, initargs=(lab.init_of(node),)) as thread:
+        return thread.submit(Connection, host, cluster.password).result()
 
 
 def waiting_commit(member, client, statement):

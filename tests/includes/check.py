@@ -30,7 +30,7 @@ PURE_HEADERS = {
 }
 
 # What the C library or the loader calls, and no module of ours.
-ENTRY_POINTS = ("main.c", "signal-guard.c")
+ENTRY_POINTS = ("main.c", "keep-alive.c", "signal-guard.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?P<quote>["<])(?P<header>[^">]+)[">]')
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)

@@ -20,8 +20,8 @@
 
 #define ATTEMPT_USEC (2 * USEC_PER_SEC)
 
-/* A member's host counts as dead after this long without an acknowledgement. Keep-alive finds that out on an
- * idle connection, and the sweep on one with bytes under way. */
+/* A host counts as dead after this long without an acknowledgement. Keep-alive finds that out on an idle
+ * connection, and the sweep on one with bytes under way. */
 #define DEAD_MEMBER_USEC (5 * USEC_PER_SEC)
 #define DEAD_CLIENT_USEC (30 * USEC_PER_SEC)
 
@@ -255,9 +255,12 @@ static bool connection_is_quiet(const Forwarder *f, const Connection *c) {
            time_since(f->now, c->active_at) >= STOP_QUIET_USEC && relay_has_delivered(&c->relay);
 }
 
-static void connection_sweep_forwarding(Forwarder *f, Connection *c) {
-    RelayEnd *server = &c->relay.ends[SIDE_SERVER];
+static bool has_died_with_bytes_under_way(RelayEnd *end, usec_t timeout) {
+    end->written = end->written && tcp_unacknowledged(end->fd) > 0;
+    return end->written && tcp_peer_is_dead(end->fd, timeout);
+}
 
+static void connection_sweep_forwarding(Forwarder *f, Connection *c) {
     relay_pass_on_half_close(&c->relay);
     if (c->handed_over) {
         if (time_since(f->now, c->active_at) >= HANDOVER_QUIET_USEC && relay_has_delivered(&c->relay))
@@ -266,10 +269,10 @@ static void connection_sweep_forwarding(Forwarder *f, Connection *c) {
             forwarder_sweep_soon(f);
     } else if (forwarder_stopping_for(f, STOP_LISTENING_USEC) && connection_is_quiet(f, c)) {
         connection_drop(f, c, DROP_STOPPING);
-    } else if (server->written) {
-        server->written = tcp_unacknowledged(server->fd) > 0;
-        if (server->written && tcp_peer_is_dead(server->fd, DEAD_MEMBER_USEC))
-            connection_drop(f, c, DROP_DEAD);
+    } else if (has_died_with_bytes_under_way(&c->relay.ends[SIDE_SERVER], DEAD_MEMBER_USEC)) {
+        connection_drop(f, c, DROP_DEAD);
+    } else if (has_died_with_bytes_under_way(&c->relay.ends[SIDE_CLIENT], DEAD_CLIENT_USEC)) {
+        connection_close(f, c);
     }
 }
 

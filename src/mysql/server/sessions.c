@@ -4,7 +4,9 @@
 #include <inttypes.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/net/silent-peers.h"
 #include "mysql/accounts/system.h"
 
 #define OWN_ACCOUNTS "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_RECONCILER "')"
@@ -82,6 +84,17 @@
     "JOIN performance_schema.replication_applier_status_by_worker AS applier ON applier.thread_id = waits.waiter " \
     "JOIN performance_schema.threads AS client ON client.thread_id = waits.holder "                                \
     "WHERE " IS_CLIENT " ORDER BY id, object"
+
+/* The sessions that wait for their client while somebody waits for them. Only `processlist` has the client's
+ * port. The holder of a row lock is found by its transaction, since the lock on an inserted row is put down
+ * to the thread that first asked for it. */
+#define SLEEPING_BLOCKERS                                                       \
+    "SELECT id, user, host FROM performance_schema.processlist "                \
+    "JOIN performance_schema.threads AS client ON processlist_id = id "         \
+    "WHERE " IS_CLIENT " AND command = 'Sleep' "                                \
+    "AND (thread_id IN (SELECT holder FROM (" METADATA_WAITS ") AS waits) "     \
+    " OR id IN (SELECT trx_mysql_thread_id FROM information_schema.innodb_trx " \
+    "  JOIN performance_schema.data_lock_waits ON blocking_engine_transaction_id = trx_id))"
 
 void sessions_done(Sessions *sessions) {
     free(sessions->items);
@@ -212,4 +225,33 @@ int sessions_describe_blocker(Sql *sql, char **ret, Error *error) {
 
 int sessions_kill_blockers(Sql *sql, Error *error) {
     return kill_sessions(sql, BLOCKING_SESSIONS, error);
+}
+
+int sessions_kill_abandoned(Sql *sql, usec_t *checked_at, Error *error) {
+    _cleanup_strv_ char **silent = NULL;
+    _cleanup_rows_ SqlRows *rows = NULL;
+    usec_t now = clock_monotonic();
+
+    if (time_since(now, *checked_at) < USEC_PER_SEC)
+        return 0;
+    *checked_at = now;
+
+    int r = silent_peers_read(&silent, error);
+    if (r < 0 || !silent)
+        return r;
+
+    r = sql_query(sql, SLEEPING_BLOCKERS, &rows, error);
+    if (r < 0)
+        return r;
+
+    while (sql_rows_next(rows)) {
+        if (!strv_contains((const char *const *) silent, strempty(sql_rows_get(rows, "host"))))
+            continue;
+
+        _cleanup_free_ char *session = describe_session(rows);
+        if (sql_run(sql, NULL, "KILL %" PRIu64, sql_rows_get_number(rows, "id")) >= 0)
+            log_warning("Ended %s: others wait for its locks, and its client's host does not answer.",
+                        session);
+    }
+    return 0;
 }

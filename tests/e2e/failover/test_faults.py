@@ -13,10 +13,10 @@ import pytest
 from harness import frozen, holds, lab, wait_for
 from harness.cluster import AGENT_PORT
 from harness.disk import Disk
-from harness.failover import (CLONED, REWOUND, assert_failed, is_read_only, kill, local_client, lose_volume, message_of,
-                              protected, readers, stalled_applier, switch_over, takes_writes, topology, under_load,
-                              wait_closed, wait_new_primary, wait_unprotected, waiting_commit)
-from harness.load import TABLE, create_ledger
+from harness.failover import (CLONED, REWOUND, assert_failed, client_on, is_read_only, kill, local_client, lose_volume,
+                              message_of, protected, readers, stalled_applier, switch_over, takes_writes, topology,
+                              under_load, wait_closed, wait_new_primary, wait_unprotected, waiting_commit)
+from harness.load import TABLE, create_ledger, in_background
 
 pytestmark = pytest.mark.alone
 
@@ -98,6 +98,51 @@ def test_power_cut_waits_for_neither_the_node_nor_the_pod(cluster):
         assert old.pod["metadata"]["deletionTimestamp"]
         lab.power_on(node)
     assert clones(cluster) == cloned
+
+
+def test_the_locks_of_clients_on_a_dark_node_go_only_when_somebody_waits_for_them(cluster):
+    primary, (replica, dark) = cluster.primary, cluster.replicas
+    with cluster.connect() as root:
+        for statement in ("CREATE DATABASE dark", "CREATE TABLE dark.t (id INT PRIMARY KEY)",
+                          "CREATE TABLE dark.read (id INT PRIMARY KEY)"):
+            root.rows(statement)
+    cluster.wait_replicated()
+
+    with ExitStack() as stack:
+        def session(server, node, statement):
+            connection = stack.enter_context(client_on(node, server.ip, cluster))
+            connection.rows("BEGIN")
+            connection.rows(statement)
+            return connection
+
+        harmless = session(primary, dark.node, "INSERT INTO dark.t VALUES (1)")
+        alive = session(primary, replica.node, "INSERT INTO dark.t VALUES (2)")
+        session(primary, dark.node, "INSERT INTO dark.t VALUES (3)")
+        session(replica, dark.node, "SELECT * FROM dark.read")
+        patient = in_background(stack.enter_context(primary.connect()), "INSERT INTO dark.t VALUES (2)")
+
+        # This one gets an answer after its node has gone dark, so the kernel retransmits and sends no keep-alive.
+        answered = session(primary, dark.node, "INSERT INTO dark.t VALUES (4)")
+        with primary.connect() as gate:
+            gate.rows("DO GET_LOCK('gate', 0)")
+            answer = in_background(answered, "DO GET_LOCK('gate', 60)")
+            wait_for(lambda: gate.value("SELECT COUNT(*) FROM performance_schema.processlist "
+                                        "WHERE state = 'User lock'"))
+            lab.unplug(dark.node)
+
+        cluster.sql("ALTER TABLE dark.read ADD n INT")
+        cluster.sql("INSERT INTO dark.t VALUES (3), (4)")
+        wait_for(lambda: replica.value("SELECT COUNT(*) FROM dark.t") == 2, "the replica to apply both", timeout=60)
+        assert [member.log().count("its client's host does not answer") for member in (primary, replica)] == [2, 1]
+
+        lab.plug(dark.node)
+        answered.interrupt()
+        wait_for(answer.done)
+        harmless.rows("COMMIT")
+        assert not patient.done()
+        alive.rows("ROLLBACK")
+        patient.result()
+    assert cluster.sql("SELECT id FROM dark.t") == [(1,), (2,), (3,), (4,)]
 
 
 def test_a_cut_off_primary_fails_its_client_and_rewinds(cluster):

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness import Connection, Member, frozen, holds, lab, wait_for
-from harness.failover import kill, protected, stalled_applier, switch_over, wait_new_primary
-from harness.load import DefaultWriters, assert_same_data
+from harness.failover import client_on, kill, protected, stalled_applier, switch_over, wait_new_primary
+from harness.load import DefaultWriters, assert_same_data, in_background
 from harness.router_program import fetch, parse_metrics
 
 pytestmark = pytest.mark.alone
@@ -119,6 +119,24 @@ def test_a_power_cut_leaves_no_client_hanging(cluster):
         assert resets(router) > before
         assert not writers.failed_connects
         lab.power_on(dark)
+
+
+@pytest.mark.long
+def test_a_router_ends_the_session_of_a_client_that_died_before_its_answer(cluster):
+    primary, dark = cluster.primary, cluster.replicas[0].node
+    with client_on(dark, routers(cluster)[primary.node].ip, cluster) as client, primary.connect() as gate:
+        def state():
+            return gate.rows("SELECT state FROM performance_schema.processlist WHERE id = %s", client.thread_id())
+
+        gate.rows("DO GET_LOCK('gate', 0)")
+        answer = in_background(client, "DO GET_LOCK('gate', 60)")
+        wait_for(lambda: state() == [("User lock",)])
+        lab.unplug(dark)
+        gate.rows("DO RELEASE_LOCK('gate')")
+        wait_for(lambda: not state(), "the session to end")
+        lab.plug(dark)
+        client.interrupt()
+        wait_for(answer.done)
 
 
 @pytest.mark.long

@@ -58,7 +58,7 @@ static int job_connect(StatusJob *job) {
 
     /* Without the signal guard, anybody's SIGTERM could make mysqld answer OK to unacknowledged commits. Such
      * a mysqld fails every poll, so it never counts as running, and takes no writes. */
-    return process_check_preloaded(job->pid, AGENT_SIGNAL_GUARD, &job->error);
+    return process_check_preloaded(job->pid, AGENT_MYSQLD_PRELOAD, &job->error);
 }
 
 static int job_poll(StatusJob *job) {

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* A library that the agent preloads into mysqld, so that mysqld obeys no stop signal but the agent's.
+/* The part of the library preloaded into mysqld that makes it obey no stop signal but the agent's.
  *
  * A clean shutdown of mysqld answers OK to every commit that still waits for a replica. The agent therefore
  * sends SIGTERM only after the commits have drained. A host that shuts down, though, signals every process at
  * once. mysqld cannot be made to ignore that from outside: it blocks its signals and fetches them with
- * sigwaitinfo(), which also returns those whose disposition is SIG_IGN. So this library stands in for
+ * sigwaitinfo(), which also returns those whose disposition is SIG_IGN. So this stands in for
  * sigwaitinfo(), and drops a stop signal unless it comes from mysqld's parent, or from mysqld itself, which
  * is how the statement SHUTDOWN works.
  *
- * It is linked against nothing, and so loads beside any image's C library. */
+ * The library is linked against nothing, and so loads beside any image's C library. */
 
 #include <signal.h>
 #include <stdbool.h>

@@ -120,7 +120,7 @@ int supervisor_start(Supervisor *supervisor, Error *error) {
 
     supervisor->log_state = (ErrorLogState){};
     oom_watch_start(&supervisor->oom);
-    r = process_spawn_preloaded(STRV("mysqld", "--defaults-file=" PATH_OPTIONS), AGENT_SIGNAL_GUARD, writer,
+    r = process_spawn_preloaded(STRV("mysqld", "--defaults-file=" PATH_OPTIONS), AGENT_MYSQLD_PRELOAD, writer,
                                 &supervisor->process.pid, error);
     if (r < 0)
         return r;

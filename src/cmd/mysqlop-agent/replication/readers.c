@@ -26,6 +26,7 @@ typedef struct SessionsJob {
 
     Sql *sql;
     uint64_t newest;
+    usec_t abandoned_checked_at;
 
     int result;
     Error error;
@@ -68,7 +69,7 @@ static int handle_blocker(SessionsJob *job) {
     if (r < 0 || !job->blocker)
         return r;
     if (!job->switchover_waits && !relay_logs_fill_disk(job->relay_size))
-        return 0;
+        return sessions_kill_abandoned(job->sql, &job->abandoned_checked_at, &job->error);
 
     log_warning("Ending %s that the applier needs: %s.", job->blocker,
                 job->switchover_waits ? "a switchover waits for this replica"

@@ -8,8 +8,8 @@
  * idle.
  *
  * A client's lock can hold up the applier. The session is then named in the member's report. It is left alone
- * unless the relay logs are about to fill the disk, or a switchover waits for this replica. A failover needs
- * none of this, since its candidate disconnects all its clients. */
+ * unless its client has died, the relay logs are about to fill the disk, or a switchover waits for this
+ * replica. A failover needs none of this, since its candidate disconnects all its clients. */
 
 #include "cmd/mysqlop-agent/instructions.h"
 #include "cmd/mysqlop-agent/mysqld/monitor.h"

@@ -26,6 +26,7 @@ typedef struct WorkloadJob {
     char password[PASSWORD_SIZE];
     bool reads_ddl_mark;
     Sql *sql;
+    usec_t abandoned_checked_at;
 
     int result;
     Error error;
@@ -69,6 +70,8 @@ static int job_poll(WorkloadJob *job) {
 
     int r = sessions_describe_long_write(job->sql, LONG_WRITE_USEC, &job->found.long_write, &job->error);
     job->saw_write = r > 0;
+    if (job->found.long_write)
+        r = sessions_kill_abandoned(job->sql, &job->abandoned_checked_at, &job->error);
     if (r < 0 || !job->reads_ddl_mark)
         return r;
 

@@ -6,6 +6,8 @@
  * A switchover would cut off a long write, so the report names one, and the daemon waits. The replicas get
  * the write only when it commits. It therefore stays in the report a little longer, until their lag shows.
  *
+ * A write may also be long because it waits for a client that has died, whose session is then ended.
+ *
  * Tables without a key make a failover slow (mysql/server/keyless.h). Finding them takes seconds if there are
  * very many tables, so it is done only after DDL, on a thread of its own, and for a small part of the time.
  */
