@@ -7,7 +7,7 @@
 #include "world.h"
 
 #define HEALING_USEC MS(180000)
-#define PLACING_USEC MS(300000) /* on top of that, for a primary that is ill placed */
+#define PLACING_USEC MS(60000) /* on top of that, for a primary that is ill placed */
 #define STUCK_USEC MS(12000)
 
 World world;

@@ -17,7 +17,7 @@
 /* An ill-placed primary stays for this long after any change of the record, and after an election that gave
  * up on a candidate. */
 #define PLACEMENT_PAUSE_USEC (10 * USEC_PER_SEC)
-#define PLACEMENT_RETRY_USEC (300 * USEC_PER_SEC)
+#define PLACEMENT_RETRY_USEC (60 * USEC_PER_SEC)
 
 static const Report *primary_report(const MemberSets *sets) {
     return member_sets_report(sets, sets->record->primary.member);

@@ -578,7 +578,10 @@ START_TEST(an_ill_placed_primary_moves_when_nothing_speaks_against_it) {
     case 3:
         record.passed_over = 2;
         answer_record(ALL_THREE);
-        break;
+        ck_assert(!decide());
+        input.record_age = SECONDS(60);
+        ck_assert(decide() && record.candidate.member == 2);
+        return;
     case 4:
         reports[2].lag = SECONDS(2);
         break;
