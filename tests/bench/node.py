@@ -1,16 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The clients' node: choosing it, running code on it, and finding its router."""
+"""The clients' node: choosing it, and finding its router."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Optional
 
 from harness import Cluster, lab, wait_for
-from harness.load import join_network
-
-
-def threads_in(pid: int, count: int = 1) -> ThreadPoolExecutor:
-    """Threads whose sockets are in the network namespace of that process."""
-    return ThreadPoolExecutor(count, initializer=join_network, initargs=(pid,))
+from harness.load import threads_in
 
 
 def router_pod(cluster: Cluster, node: str) -> dict:

@@ -14,9 +14,10 @@ from chaos import observe
 from chaos.inspection import kept_on_failure
 from harness import Cluster, Member, lab, wait_for
 from harness.cluster import Service
+from harness.load import threads_in
 
 from . import echo, throughput
-from .node import client_node, router_pod, threads_in
+from .node import client_node, router_pod
 from .usage import Figures, idle_costs, memory
 
 HAPROXY_ROOT = lab.STATE / "tools/haproxy-root"

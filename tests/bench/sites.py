@@ -13,11 +13,11 @@ from functools import partial
 from chaos import observe
 from harness import Cluster, Kube, Namespace, lab, leaders, wait_for
 from harness.kube import PATCH_TYPES
-from harness.load import DefaultWriters, longest_gap
+from harness.load import DefaultWriters, longest_gap, threads_in
 
 from .faults import outlast
 from .gaps import PATIENCE, measured
-from .node import client_node, threads_in
+from .node import client_node
 from .results import Sample
 from .rounds import Rounds, start_daemons
 

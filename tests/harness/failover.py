@@ -2,14 +2,13 @@
 """What the failover tests share."""
 
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pymysql
 import pytest
 
 from . import Connection, lab, wait_for
-from .load import TABLE, Writers, assert_same_data, in_background, join_network
+from .load import TABLE, Writers, assert_same_data, in_background, threads_in
 
 # Fragments of the lines that an agent logs after a clone and after a rewind.
 CLONED = "The clone is complete"
@@ -99,7 +98,7 @@ def local_client(member):
 
 def client_on(node, host, cluster):
     """Connects as root from the node's network namespace, so that the connection shares the node's fate."""
-    with ThreadPoolExecutor(1, initializer=join_network, initargs=(lab.init_of(node),)) as thread:
+    with threads_in(lab.init_of(node)) as thread:
         return thread.submit(Connection, host, cluster.password).result()
 
 

@@ -38,6 +38,11 @@ def join_network(pid: int) -> None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
+def threads_in(pid: int, count: int = 1) -> ThreadPoolExecutor:
+    """Threads whose sockets are in the network namespace of that process."""
+    return ThreadPoolExecutor(count, initializer=join_network, initargs=(pid,))
+
+
 def longest_gap(times: list[float], since: float) -> float:
     """The most seconds between two consecutive times, of which the later is after `since`."""
     times = sorted(times)
