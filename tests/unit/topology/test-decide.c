@@ -578,7 +578,7 @@ START_TEST(an_ill_placed_primary_moves_when_nothing_speaks_against_it) {
     case 3:
         record.passed_over = 2;
         answer_record(ALL_THREE);
-        ck_assert(!decide());
+        ck_assert(!decide() && decision.switchover == SWITCHOVER_NONE);
         input.record_age = SECONDS(60);
         ck_assert(decide() && record.candidate.member == 2);
         return;
