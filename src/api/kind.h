@@ -32,7 +32,8 @@ typedef struct Detail {
     const char *key;     /* in the view */
     const char *pointer; /* a JSON pointer into the Kubernetes object */
     DetailType type;
-    const char *heading; /* of its column in `mysqlopctl list`; NULL if `list` and `status` leave it out */
+    const char *heading;  /* of its column in `mysqlopctl list`; NULL if `list` and `status` leave it out */
+    const char *fallback; /* a JSON pointer to the field's default, or NULL */
 } Detail;
 
 /* Which job (client/job.h) an object of a kind can stand for. */

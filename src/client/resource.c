@@ -31,7 +31,7 @@ static Json *details_view(const ApiKind *kind, Json *object) {
     Json *view = json_new_object();
 
     for (const Detail *detail = kind->details; detail && detail->key; detail++) {
-        Json *value = json_at(object, detail->pointer);
+        Json *value = json_at(object, detail->pointer) ?: json_at(object, detail->fallback);
 
         if (value)
             json_set(view, detail->key, detail_view(detail, value));

@@ -389,7 +389,7 @@ def test_the_other_kinds(namespace):
     assert re.search(r"^cache +RedisCluster +\w+ +0/6\nshop +WebApp +\w+ +0/1\nshop +Application +Disabled", text,
                      re.M), text
     assert f"Next: mysqlopctl status webapps/shop -n {namespace.name}" in text
-    assert re.search(r"^NAME +CLUSTER +PHASE .*\nalice +ghost ", api("list", "users").stdout)
+    assert re.search(r"^NAME +CLUSTER +PHASE .*\nalice +ghost +\w+ +alice +% ", api("list", "users").stdout)
     assert "Cluster: ghost" in wait_for(lambda: bus("status", "alice", status=3)).stdout
 
     for ctl, size in (bus, 2), (api, 3):

@@ -85,6 +85,23 @@ START_TEST(the_health_of_other_kinds) {
 }
 END_TEST
 
+START_TEST(the_name_in_mysql_is_by_default_the_resources) {
+    static const struct {
+        const char *object, *key, *name;
+    } cases[] = {
+        {"{kind: MySQLUser, metadata: {name: shop}}", "user", "shop"},
+        {"{kind: MySQLUser, metadata: {name: shop}, spec: {name: Other}}", "user", "Other"},
+        {"{kind: MySQLDatabase, metadata: {name: shop}}", "database", "shop"},
+    };
+
+    ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
+        _cleanup_json_ Json *object = from_yaml("%s", c->object), *view = resource_view_new(object);
+
+        ck_assert_pstr_eq(json_get_string(view, "details", c->key), c->name);
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, every_row_is_consistent);
     tcase_add_test(tests, a_job_needs_the_exact_name_of_its_kind);
@@ -92,4 +109,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, only_a_kind_that_runs_pods_has_images);
     tcase_add_test(tests, an_operation_cannot_be_reconciled);
     tcase_add_test(tests, the_health_of_other_kinds);
+    tcase_add_test(tests, the_name_in_mysql_is_by_default_the_resources);
 }
