@@ -2049,7 +2049,7 @@ spec:
                       - rule: '!self.matches(r"^ | $|[\x00-\x1f\x7f\x{10000}-\x{10ffff}]")'
                         message: must have no control character, none beyond U+FFFF, and no space at either end
                     privileges:
-                      description: Such as SELECT, INSERT or "GRANT OPTION". ALL is all that root has at this level, without GRANT OPTION. What root lacks, such as SUPER, FILE or RELOAD, is refused.
+                      description: Such as SELECT, INSERT or "GRANT OPTION". ALL is all that root has at this level, without GRANT OPTION. What root lacks, such as SUPER or FILE, is refused.
                       type: array
                       minItems: 1
                       maxItems: 32
@@ -2057,8 +2057,11 @@ spec:
                         type: string
                         maxLength: 32
                         x-kubernetes-validations:
-                        - rule: self.upperAscii() in ['ALL', 'ALL PRIVILEGES', 'SELECT', 'INSERT', 'UPDATE', 'DELETE', 'CREATE', 'DROP', 'ALTER', 'INDEX', 'REFERENCES', 'CREATE VIEW', 'SHOW VIEW', 'TRIGGER', 'GRANT OPTION', 'CREATE TEMPORARY TABLES', 'LOCK TABLES', 'CREATE ROUTINE', 'ALTER ROUTINE', 'EXECUTE', 'EVENT', 'CREATE TABLESPACE', 'SHOW DATABASES', 'PROCESS', 'REPLICATION CLIENT', 'CREATE USER', 'CREATE ROLE', 'DROP ROLE', 'ROLE_ADMIN', 'APPLICATION_PASSWORD_ADMIN', 'SHOW_ROUTINE', 'XA_RECOVER_ADMIN']
+                        - rule: self.upperAscii() in ['ALL', 'ALL PRIVILEGES', 'SELECT', 'INSERT', 'UPDATE', 'DELETE', 'CREATE', 'DROP', 'ALTER', 'INDEX', 'REFERENCES', 'CREATE VIEW', 'SHOW VIEW', 'TRIGGER', 'GRANT OPTION', 'CREATE TEMPORARY TABLES', 'LOCK TABLES', 'CREATE ROUTINE', 'ALTER ROUTINE', 'EXECUTE', 'EVENT', 'CREATE TABLESPACE', 'SHOW DATABASES', 'PROCESS', 'REPLICATION CLIENT', 'CREATE USER', 'CREATE ROLE', 'DROP ROLE', 'ROLE_ADMIN', 'APPLICATION_PASSWORD_ADMIN', 'SHOW_ROUTINE', 'XA_RECOVER_ADMIN', 'RELOAD', 'REPLICATION SLAVE', 'BACKUP_ADMIN']
                           message: is not a privilege that root has
+              binlogReader:
+                description: Lets the account read the binlog, as Debezium, mysqlbinlog and outside replicas do. It adds REPLICATION SLAVE, REPLICATION CLIENT, RELOAD and SHOW DATABASES on "*". With neither spec.grants nor spec.database, it also adds SELECT and LOCK TABLES on "*", for a snapshot. The binlog has the changes of every database, whatever the account's other privileges are.
+                type: boolean
               authPlugin:
                 description: By default caching_sha2_password. mysql_native_password is off in MySQL 8.4 unless config.parameters turns it on, and gone from 9.0.
                 type: string

@@ -444,6 +444,11 @@ spec:
         description: All of the account's privileges. Any others are revoked.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: binlogReader
+        displayName: Binlog Reader
+        description: Lets the account read the binlog, as Debezium, mysqlbinlog and outside replicas do. It adds REPLICATION SLAVE, REPLICATION CLIENT, RELOAD and SHOW DATABASES on "*". With neither spec.grants nor spec.database, it also adds SELECT and LOCK TABLES on "*", for a snapshot. The binlog has the changes of every database, whatever the account's other privileges are.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - path: authPlugin
         displayName: Auth Plugin
         description: By default caching_sha2_password. mysql_native_password is off in MySQL 8.4 unless config.parameters turns it on, and gone from 9.0.

@@ -162,6 +162,27 @@ static int parse_secret(Json *object, UserSpec *spec, Error *error) {
                       error);
 }
 
+static void add_global_grant(Json *grants, const char *const *privileges) {
+    json_append(grants,
+                JSON_OBJECT({"database", json_string(GRANT_ANY)}, {"privileges", json_strings(privileges)}));
+}
+
+/* These are the privileges that Debezium asks for. It begins with a snapshot of the tables, so a reader whose
+ * spec names none may read them all. */
+static int parse_binlog_reader(Json *object, UserSpec *spec, Error *error) {
+    bool reader = false;
+
+    int r = field_bool(object, "spec.binlogReader", &reader, error);
+    if (r < 0 || !reader)
+        return r;
+
+    add_global_grant(spec->grants,
+                     STRV("REPLICATION SLAVE", "REPLICATION CLIENT", "RELOAD", "SHOW DATABASES"));
+    if (!spec->database && !json_get(object, "spec", "grants"))
+        add_global_grant(spec->grants, STRV("SELECT", "LOCK TABLES"));
+    return 0;
+}
+
 static int parse_grants(Json *object, UserSpec *spec, Error *error) {
     Json *grants = NULL;
     size_t index = 0;
@@ -182,7 +203,7 @@ static int parse_grants(Json *object, UserSpec *spec, Error *error) {
         return error_set(error, -EINVAL, "spec.database: must name one of the application's databases");
 
     /* Without spec.grants, the account gets all privileges on spec.database. */
-    spec->grants = grants ? json_ref(grants) : json_new_array();
+    spec->grants = grants ? json_copy(grants) : json_new_array();
     if (!grants && spec->database)
         json_append(spec->grants, JSON_OBJECT({"database", json_string(spec->database)},
                                               {"privileges", json_strings(STRV("ALL"))}));
@@ -196,7 +217,7 @@ static int parse_grants(Json *object, UserSpec *spec, Error *error) {
             return error_set(error, r, "spec.grants[%zu].%s", index, error_message(&cause, r));
         index++;
     }
-    return 0;
+    return parse_binlog_reader(object, spec, error);
 }
 
 int user_spec_parse(Json *object, UserSpec *ret, Error *error) {

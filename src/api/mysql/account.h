@@ -36,7 +36,7 @@ typedef struct UserSpec {
     const char *secret_name; /* NULL for a generated password */
     const char *secret_key;
     const char *database; /* may be NULL */
-    Json *grants;         /* an array for grant_parse(), never NULL; owned */
+    Json *grants;         /* for grant_parse(), with those that other fields imply; never NULL; owned */
     const char *plugin;
     unsigned max_connections; /* 0 for no limit */
     bool retain;              /* deletionPolicy is Retain */

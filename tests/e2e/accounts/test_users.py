@@ -158,7 +158,7 @@ def test_nobody_gets_more_than_root(site, cluster):
     ("MySQLUser", {"name": "n" * 33}, "32"),
     ("MySQLUser", {"host": "a'b"}, "spec.host"),
     ("MySQLUser", {"grants": [grant("*", "SUPER")]}, "root has"),
-    ("MySQLUser", {"grants": [grant("*", "REPLICATION SLAVE")]}, "root has"),
+    ("MySQLUser", {"grants": [grant("*", "FILE")]}, "root has"),
     ("MySQLUser", {"grants": [grant("mysql", "UPDATE")]}, "only SELECT"),
     ("MySQLDatabase", {"name": "mysql"}, "MySQL's own"),
     ("MySQLDatabase", {"name": "🐬"}, "FFFF"),

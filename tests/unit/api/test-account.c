@@ -35,6 +35,32 @@ START_TEST(a_bad_user_is_refused_by_its_field) {
 }
 END_TEST
 
+#define READER "{database: '*', privileges: [REPLICATION SLAVE, REPLICATION CLIENT, RELOAD, SHOW DATABASES]}"
+
+static const struct {
+    const char *spec, *grants;
+} readers[] = {
+    {"binlogReader: false", ""},
+    {"binlogReader: true", READER ", {database: '*', privileges: [SELECT, LOCK TABLES]}"},
+    {"binlogReader: true, grants: []", READER},
+    {"binlogReader: true, database: a", "{database: a, privileges: [ALL]}, " READER},
+    {"binlogReader: true, grants: [{database: a, privileges: [SELECT]}]",
+     "{database: a, privileges: [SELECT]}, " READER},
+};
+
+START_TEST(a_binlog_reader_only_gains_grants) {
+    _cleanup_json_ Json *object =
+        from_yaml("{metadata: {name: u}, spec: {cluster: db, %s}}", readers[_i].spec);
+    _cleanup_json_ Json *before = json_copy(object),
+                        *expected = from_yaml("{grants: [%s]}", readers[_i].grants);
+    _cleanup_user_spec_ UserSpec spec = {};
+
+    ck_assert_int_eq(user_spec_parse(object, &spec, NULL), 0);
+    ck_assert(json_equal(spec.grants, json_get(expected, "grants")));
+    ck_assert(json_equal(object, before));
+}
+END_TEST
+
 START_TEST(a_password_is_text_and_taken_exactly) {
     _cleanup_json_ Json *data = from_yaml("{newline: YQo=, nul: YQBi, latin1: 6Q==, empty: ''}");
     _cleanup_free_ char *password = NULL;
@@ -48,5 +74,6 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_bad_user_is_refused_by_its_field, 0, ELEMENTSOF(bad_users));
+    tcase_add_loop_test(tests, a_binlog_reader_only_gains_grants, 0, ELEMENTSOF(readers));
     tcase_add_test(tests, a_password_is_text_and_taken_exactly);
 }

@@ -143,7 +143,13 @@ static Json *desired_from_spec(AccountResource *account, Json *object) {
     } else if (database_spec_parse(object, &database, NULL) < 0)
         return NULL;
 
-    Json *desired = desired_account_new(object, json_ref(json_get(object, "spec")));
+    /* The agent gets the grants that spec.binlogReader stands for. An agent that cannot give them then
+     * refuses the account, whereas it would ignore a field that it does not know. */
+    Json *spec = json_copy(json_get(object, "spec"));
+    json_set(spec, "grants", json_ref(user.grants));
+    json_set(spec, "binlogReader", NULL);
+
+    Json *desired = desired_account_new(object, spec);
     json_set(desired, "password", json_string(account->password));
     return desired;
 }
