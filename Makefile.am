@@ -150,6 +150,7 @@ libapi_a_SOURCES = \
 	src/api/redis/cluster.c src/api/redis/cluster.h
 
 libmysql_a_SOURCES = \
+	src/mysql/accounts/console.c src/mysql/accounts/console.h \
 	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
 	src/mysql/accounts/placeholder.c src/mysql/accounts/placeholder.h \
 	src/mysql/accounts/privileges.c src/mysql/accounts/privileges.h \
@@ -172,6 +173,7 @@ libmysql_a_SOURCES = \
 	src/mysql/server/redact.c src/mysql/server/redact.h \
 	src/mysql/server/replication.c src/mysql/server/replication.h \
 	src/mysql/server/scheduled-events.c src/mysql/server/scheduled-events.h \
+	src/mysql/server/session-queries.h \
 	src/mysql/server/sessions.c src/mysql/server/sessions.h \
 	src/mysql/server/sizing.c src/mysql/server/sizing.h \
 	src/mysql/server/status.c src/mysql/server/status.h \
@@ -432,6 +434,7 @@ libcmd_mysqlop_router_a_SOURCES = \
 	src/cmd/mysqlop-router/stream-parser.c src/cmd/mysqlop-router/stream-parser.h
 
 libcmd_mysqlopctl_a_SOURCES = \
+	src/cmd/mysqlopctl/activity.c src/cmd/mysqlopctl/activity.h \
 	src/cmd/mysqlopctl/complete.c src/cmd/mysqlopctl/complete.h \
 	src/cmd/mysqlopctl/exit-status.h \
 	src/cmd/mysqlopctl/options.c src/cmd/mysqlopctl/options.h \
@@ -457,13 +460,18 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/output/pager.c src/cmd/mysqlopctl/output/pager.h \
 	src/cmd/mysqlopctl/output/render.c src/cmd/mysqlopctl/output/render.h \
 	src/cmd/mysqlopctl/output/table.c src/cmd/mysqlopctl/output/table.h \
+	src/cmd/mysqlopctl/report/bundle.c src/cmd/mysqlopctl/report/bundle.h \
+	src/cmd/mysqlopctl/report/report.c src/cmd/mysqlopctl/report/report.h \
+	src/cmd/mysqlopctl/report/scrub.c src/cmd/mysqlopctl/report/scrub.h \
 	src/cmd/mysqlopctl/transport/admin-kubeconfig.c src/cmd/mysqlopctl/transport/admin-kubeconfig.h \
 	src/cmd/mysqlopctl/transport/api.c src/cmd/mysqlopctl/transport/api.h \
 	src/cmd/mysqlopctl/transport/archiver.c src/cmd/mysqlopctl/transport/archiver.h \
 	src/cmd/mysqlopctl/transport/bus.c src/cmd/mysqlopctl/transport/bus.h \
 	src/cmd/mysqlopctl/transport/lookup.c src/cmd/mysqlopctl/transport/lookup.h \
+	src/cmd/mysqlopctl/transport/member-query.c src/cmd/mysqlopctl/transport/member-query.h \
 	src/cmd/mysqlopctl/transport/mysql-client.c src/cmd/mysqlopctl/transport/mysql-client.h \
 	src/cmd/mysqlopctl/transport/open.c src/cmd/mysqlopctl/transport/open.h \
+	src/cmd/mysqlopctl/transport/root-session.c src/cmd/mysqlopctl/transport/root-session.h \
 	src/cmd/mysqlopctl/transport/transport.c src/cmd/mysqlopctl/transport/transport.h \
 	src/cmd/mysqlopctl/verbs/backup.c src/cmd/mysqlopctl/verbs/backup.h \
 	src/cmd/mysqlopctl/verbs/backups.c src/cmd/mysqlopctl/verbs/backups.h \
@@ -476,7 +484,9 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/verbs/logs.c src/cmd/mysqlopctl/verbs/logs.h \
 	src/cmd/mysqlopctl/verbs/operation.c src/cmd/mysqlopctl/verbs/operation.h \
 	src/cmd/mysqlopctl/verbs/patch.c src/cmd/mysqlopctl/verbs/patch.h \
+	src/cmd/mysqlopctl/verbs/queries.c src/cmd/mysqlopctl/verbs/queries.h \
 	src/cmd/mysqlopctl/verbs/restore.c src/cmd/mysqlopctl/verbs/restore.h \
+	src/cmd/mysqlopctl/verbs/sessions.c src/cmd/mysqlopctl/verbs/sessions.h \
 	src/cmd/mysqlopctl/verbs/show.c src/cmd/mysqlopctl/verbs/show.h \
 	src/cmd/mysqlopctl/verbs/sql.c src/cmd/mysqlopctl/verbs/sql.h \
 	src/cmd/mysqlopctl/verbs/status.c src/cmd/mysqlopctl/verbs/status.h \
@@ -649,6 +659,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-router/test-members \
 	tests/unit/cmd/mysqlop-router/test-routes \
 	tests/unit/cmd/mysqlopctl/test-import \
+	tests/unit/cmd/mysqlopctl/test-scrub \
 	tests/unit/cmd/mysqlopctl/test-verb-table \
 	tests/unit/cmd/mysqlopctl/test-view \
 	tests/unit/cmd/mysqlopd/test-bus-calls \

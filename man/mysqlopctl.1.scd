@@ -64,6 +64,34 @@ in the order given under *list* below.
 	*--previous* reads each container's last run. *--follow* goes on with new
 	lines of those pods, also across their restarts.
 
+*sessions* _NAME_|_MEMBER_
+	Lists the sessions of clients and scheduled events on the primary, or on a
+	member: each with its ID, how long it has been in its statement or idle, the
+	age of its open transaction, the sessions whose locks it waits for, and the
+	start of its statement. *-o wide* adds the host, database and state. The keys
+	of *-o json* are member, id, user, host, database, command, state, seconds,
+	transactionSeconds (only in a transaction), blockedBy and statement.
+
+*queries* _NAME_|_MEMBER_ [*--sort* _KEY_] [*--limit* _N_]
+	Lists the 20 costliest statements since mysqld started on the primary, or on
+	a member, with ? for their values and without mysqlop's own. _KEY_ is *total*
+	time (the default), *mean* time, *calls* or rows *examined*. _N_ is at most
+	10000. The keys of *-o json* are member, database, digest, statement, calls,
+	errors, totalMicroseconds, meanMicroseconds, maxMicroseconds,
+	lockMicroseconds, rowsExamined, rowsSent, rowsAffected, callsWithoutIndex and
+	lastSeen.
+
+*report* [_NAME_] [*--file* _FILE_]
+	Writes one .tar.gz for a support request, on a cluster or on all in the
+	namespace: their Kubernetes objects, Events and logs, and each member's
+	settings, counters, sessions and costliest statements. It has names and
+	addresses, but no secret and no row. What cannot be read is named on standard
+	error and in summary.txt, and does not change the exit status. _FILE_ must
+	not exist, and is by default mysqlop-report-_DATE_-_TIME_.tar.gz.
+
+*sessions*, *queries*, *kill* and the members' part of *report* need the same
+rights as *sql*, and work while clients have used up max\_connections.
+
 ## Changing
 
 *switchover* _NAME_ [*--to* _MEMBER_]
@@ -113,6 +141,12 @@ in the order given under *list* below.
 	back-off, by setting the annotation database.example.com/reconcile. For a
 	MySQLOperation, name its cluster.
 
+*kill* _NAME_|_MEMBER_ _ID_ [*--query*]
+	Ends a session on the primary, or on a member, and rolls back its
+	transaction. *--query* ends only the statement that it runs. Each member
+	numbers its own sessions. Those of the agent, of replication and of the
+	server itself are refused.
+
 *switchover*, *promote*, *restart* and *rebuild* each create a
 *mysqloperation*(5) and wait for it.
 
@@ -128,7 +162,9 @@ in the order given under *list* below.
 	Runs the mysql client in the primary's pod, as root: on your terminal, or
 	with the statement, or else with standard input. It stops at the first error
 	of a script. You need get and create on pods/exec, and no password leaves
-	the pod. Give a statement that holds a secret on standard input.
+	the pod. Give a statement that holds a secret on standard input. If there is
+	no connection left for root, it says so, and logs in through the
+	administrative port as mysqlop-console, which has root's privileges.
 
 *import* _NAME_ [_FILE_] [*--database* _DATABASE_] [*--partial*]
 	Loads the output of mysqldump or mariadb-dump, plain or gzipped, from a file
@@ -281,7 +317,7 @@ in the order given under *list* below.
 	has failed. From *backups*: the cluster is not backed up.
 
 *4*
-	No such cluster, resource or member.
+	No such cluster, resource, member or session.
 
 After Ctrl-C it dies of SIGINT, which a shell reports as 130.
 
@@ -343,6 +379,13 @@ See what happened around a failover:
 ```
 mysqlopctl events my-db
 mysqlopctl logs my-db --since 10m
+```
+
+End a statement that blocks others on a replica:
+
+```
+mysqlopctl sessions my-db-1
+mysqlopctl kill my-db-1 4711 --query
 ```
 
 Check everything from a monitoring script:

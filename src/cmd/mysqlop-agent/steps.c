@@ -7,7 +7,9 @@
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/console.h"
 #include "mysql/server/access.h"
 #include "mysql/server/drain.h"
 #include "mysql/server/initialize.h"
@@ -81,6 +83,17 @@ static int clean_up_for_start(Error *error) {
     return volume_clear_temp(error);
 }
 
+static int write_accounts(const StepJob *job, Error *error) {
+    _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2), *console = console_start_sql(password);
+    _cleanup_free_ char *accounts = accounts_start_sql(job->password, job->member_password);
+
+    int r = write_file(PATH_INIT_SQL, xasprintf("%s%s", accounts, console), error);
+    if (r < 0)
+        return r;
+
+    return write_file(PATH_CONSOLE_OPTIONS, console_client_options(job->address, password), error);
+}
+
 static int prepare_start(StepJob *job) {
     Error *error = &job->error;
     char *options = NULL;
@@ -101,7 +114,7 @@ static int prepare_start(StepJob *job) {
     if (r < 0)
         return r;
 
-    r = write_file(PATH_INIT_SQL, accounts_start_sql(job->password, job->member_password), error);
+    r = write_accounts(job, error);
     if (r < 0)
         return r;
 

@@ -11,6 +11,7 @@
 #include "lib/base/file.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/console.h"
 #include "mysql/accounts/system.h"
 #include "mysql/binlog/stream.h"
 #include "mysql/server/options.h"
@@ -189,7 +190,9 @@ static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
 int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error) {
     _cleanup_free_ char *directory = config_path("/tmp/mysqld-XXXXXX");
     _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2), *unused = random_hex(PASSWORD_SIZE / 2);
-    _cleanup_free_ char *accounts = accounts_start_sql(password, unused);
+    _cleanup_free_ char *logins = accounts_start_sql(password, unused),
+                        *procedures = console_procedures_sql();
+    _cleanup_free_ char *accounts = xasprintf("%s%s", logins, procedures);
 
     if (!mkdtemp(directory))
         return error_wrap(error, errno_negative(), "cannot create a folder in /tmp");

@@ -7,6 +7,7 @@
 #include "cmd/mysqlopctl/install/install.h"
 #include "cmd/mysqlopctl/install/manifests.h"
 #include "cmd/mysqlopctl/install/uninstall.h"
+#include "cmd/mysqlopctl/report/report.h"
 #include "cmd/mysqlopctl/verbs/backup.h"
 #include "cmd/mysqlopctl/verbs/backups.h"
 #include "cmd/mysqlopctl/verbs/credentials.h"
@@ -16,7 +17,9 @@
 #include "cmd/mysqlopctl/verbs/logs.h"
 #include "cmd/mysqlopctl/verbs/operation.h"
 #include "cmd/mysqlopctl/verbs/patch.h"
+#include "cmd/mysqlopctl/verbs/queries.h"
 #include "cmd/mysqlopctl/verbs/restore.h"
+#include "cmd/mysqlopctl/verbs/sessions.h"
 #include "cmd/mysqlopctl/verbs/show.h"
 #include "cmd/mysqlopctl/verbs/sql.h"
 #include "cmd/mysqlopctl/verbs/status.h"
@@ -29,6 +32,9 @@ const Verb *const verb_table[] = {
     &show_verb,
     &events_verb,
     &logs_verb,
+    &sessions_verb,
+    &queries_verb,
+    &report_verb,
 
     &switchover_verb,
     &promote_verb,
@@ -40,6 +46,7 @@ const Verb *const verb_table[] = {
     &stop_verb,
     &start_verb,
     &reconcile_verb,
+    &kill_verb,
 
     &backup_verb,
     &backups_verb,

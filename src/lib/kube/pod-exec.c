@@ -209,7 +209,8 @@ static int session_run(Session *session, Error *error) {
             return 0;
 
         bool backlog = websocket_has_backlog(session->socket);
-        bool wants_input = session->reading && !session->fatal_error_seen && !backlog;
+        bool may_read = !session->command->output_first || session->output_at > 0;
+        bool wants_input = may_read && session->reading && !session->fatal_error_seen && !backlog;
         struct pollfd fds[] = {
             {websocket_fd(session->socket), POLLIN | (backlog ? POLLOUT : 0)},
             {wants_input ? STDIN_FILENO : -1, POLLIN},
@@ -247,6 +248,9 @@ int kube_pod_exec_run(KubeClient *client, const KubePodExec *command, Error *err
     int r = session_open(client, &session, error);
     if (r < 0)
         return r;
+
+    if (command->first_input)
+        session_send(&session, CHANNEL_INPUT, command->first_input->data, command->first_input->size);
 
     session.checked_at = clock_monotonic();
     r = session_run(&session, error);

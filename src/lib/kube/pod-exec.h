@@ -26,6 +26,12 @@ typedef struct KubePodExec {
     int (*read)(Buffer *input, void *userdata, Error *error);
     bool from_stdin;
 
+    /* Is sent ahead of what `read` supplies. May be NULL. */
+    const Buffer *first_input;
+
+    /* No input is read until the program has printed something. */
+    bool output_first;
+
     /* Kubernetes before 1.30 cannot close the program's input. On such a server, this text is sent at the end
      * of the input instead, and should make the program exit. May be NULL. */
     const char *end_of_input;

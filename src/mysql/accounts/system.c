@@ -30,7 +30,7 @@ void accounts_member_password(const char *key, const char *uuid, char ret[static
  *   - REPLICATION SLAVE, with which any client could acknowledge commits.
  *
  * mysqlop's own accounts have SYSTEM_USER, so root can neither change them nor use them as definers. */
-static char *root_grants_for(const char *account) {
+char *root_grants_for(const char *account) {
     return xasprintf(
         "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX, REFERENCES, CREATE TEMPORARY TABLES,\n"
         "  LOCK TABLES, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EXECUTE, EVENT, TRIGGER,\n"

@@ -28,6 +28,9 @@
  * whatever other server it finds at its source's address. */
 void accounts_member_password(const char *key, const char *uuid, char ret[static PASSWORD_SIZE]);
 
+/* The statements that give root's privileges to an account, whose name is quoted with backticks. */
+char *root_grants_for(const char *account);
+
 /* The init file for mysqld --initialize, which creates root. */
 int accounts_initial_sql(const char *root_password, size_t size, char **ret, Error *error);
 

@@ -26,6 +26,7 @@
 #define PATH_SLOW_LOG AGENT_RUN_DIR "/slow.log"
 #define PATH_INIT_SQL AGENT_RUN_DIR "/init.sql"
 #define PATH_ADMIN_OPTIONS AGENT_RUN_DIR "/admin.cnf"
+#define PATH_CONSOLE_OPTIONS AGENT_RUN_DIR "/console.cnf"
 #define PATH_ROOT_OPTIONS AGENT_RUN_DIR "/root.cnf"
 
 /* Mounted from Secrets. */

@@ -7,9 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/net/silent-peers.h"
-#include "mysql/accounts/system.h"
-
-#define OWN_ACCOUNTS "('" ACCOUNT_AGENT "', '" ACCOUNT_MEMBER "', '" ACCOUNT_RECONCILER "')"
+#include "mysql/server/session-queries.h"
 
 #define IS_CLIENT "client.name = 'thread/sql/one_connection' AND client.processlist_user NOT IN " OWN_ACCOUNTS
 
@@ -60,18 +58,6 @@
     " AND processlist_id NOT IN (SELECT processlist_id FROM performance_schema.session_connect_attrs"     \
     "  WHERE attr_name = 'program_name' AND attr_value IN"                                                \
     "  ('mysqldump', 'mysqlpump', 'mysqlsh', 'mariadb-dump', 'mydumper'))"
-
-/* Any metadata lock blocks DDL. A change of rows is blocked only by the stronger locks, such as those of LOCK
- * TABLES. */
-#define METADATA_WAITS                                                                                    \
-    "SELECT wanted.owner_thread_id AS waiter, held.owner_thread_id AS holder, held.object_schema, "       \
-    "held.object_name FROM performance_schema.metadata_locks AS wanted "                                  \
-    "JOIN performance_schema.metadata_locks AS held ON held.object_type = wanted.object_type "            \
-    "AND held.object_schema <=> wanted.object_schema AND held.object_name <=> wanted.object_name "        \
-    "WHERE wanted.lock_status = 'PENDING' AND held.lock_status = 'GRANTED' "                              \
-    "AND (wanted.lock_type IN ('EXCLUSIVE', 'SHARED_NO_READ_WRITE') "                                     \
-    " OR held.lock_type IN ('SHARED_READ_ONLY', 'SHARED_NO_WRITE', 'SHARED_NO_READ_WRITE', 'EXCLUSIVE') " \
-    " OR (wanted.lock_type = 'INTENTION_EXCLUSIVE' AND held.lock_type = 'SHARED'))"
 
 /* A read-only server still allows SELECT ... FOR SHARE. */
 #define ROW_WAITS \

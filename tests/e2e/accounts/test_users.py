@@ -235,6 +235,7 @@ def test_drift_is_put_right_with_no_daemon(site, cluster):
                     "REVOKE INSERT ON drift.* FROM drifter", "REVOKE SELECT ON ledger.* FROM drifter",
                     "ALTER USER drifter IDENTIFIED BY 'other' WITH MAX_USER_CONNECTIONS 1",
                     "CREATE USER 'mysqlop-member'@'10.%', 'mysqlop-agent'@'%', ''@'192.0.2.%'",
+                    "CREATE USER 'mysqlop-console'@'10.%'",
                     "ALTER DATABASE drift CHARACTER SET latin1"):
                 root.rows(statement)
 
@@ -247,7 +248,8 @@ def test_drift_is_put_right_with_no_daemon(site, cluster):
         ours = "SELECT user, host FROM mysql.user WHERE user = '' OR LEFT(user, 8) = 'mysqlop-' ORDER BY user"
         for member in cluster.members:
             wait_for(lambda: member.sql(ours) == [
-                ("mysqlop-agent", "localhost"), ("mysqlop-member", "%"), ("mysqlop-steward", "localhost")])
+                ("mysqlop-agent", "localhost"), ("mysqlop-console", "%"), ("mysqlop-kill", "localhost"),
+                ("mysqlop-member", "%"), ("mysqlop-steward", "localhost")])
         version = site.get("MySQLUser", "drifter")["metadata"]["resourceVersion"]
         hashes = cluster.sql("SELECT user, authentication_string FROM mysql.user")
     finally:

@@ -9,6 +9,7 @@
 #include "lib/base/json-cost.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/console.h"
 #include "mysql/accounts/desired.h"
 #include "mysql/accounts/privileges.h"
 #include "protocol/accounts.h"
@@ -87,7 +88,8 @@ static void drop_shadowing_accounts(Sql *sql) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(sql,
-                      "SELECT user, host FROM mysql.user WHERE (user = '" ACCOUNT_MEMBER "' AND host <> '%') "
+                      "SELECT user, host FROM mysql.user "
+                      "WHERE (user IN ('" ACCOUNT_MEMBER "', '" ACCOUNT_CONSOLE "') AND host <> '%') "
                       "OR (user IN ('" ACCOUNT_AGENT "', '" ACCOUNT_RECONCILER "') AND host <> 'localhost') "
                       "OR (user = '' AND host NOT IN ('', '%', 'localhost'))",
                       &rows, NULL);

@@ -174,3 +174,34 @@ int lookup_member(const Options *options, const char *member, Transport **ret_tr
     *ret_cluster = TAKE_PTR(cluster);
     return 0;
 }
+
+int lookup_server(const Options *options, const char *name, Transport **ret_transport, char **ret_member,
+                  Error *error) {
+    _cleanup_transport_ Transport *transport = NULL;
+    _cleanup_json_ Json *cluster = NULL;
+    _cleanup_free_ char *owner = NULL;
+    const char *member = name;
+
+    if (member_name_parse(name, &owner, NULL) < 0 && !cluster_name_is_valid(name))
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a cluster or a member", name);
+
+    int r = transport_open_api(options, &transport, error);
+    if (r < 0)
+        return r;
+
+    r = reference_resolve(transport, (Reference){api_kind_cluster(), name}, &cluster, error);
+    if (r >= 0) {
+        member = json_get_string(cluster, "primary");
+        if (isempty(member) || json_get_bool(cluster, "stopped"))
+            return error_set(error, -EHOSTDOWN, "%s has no primary now; \"%s status %s\" says why", name,
+                             program_name(), name);
+    } else if (r == -ENOENT && owner &&
+               transport_get(transport, api_kind_cluster(), owner, &cluster, NULL) >= 0)
+        r = change_check_member(cluster, name, error);
+    if (r < 0)
+        return r;
+
+    *ret_transport = TAKE_PTR(transport);
+    *ret_member = xstrdup(member);
+    return 0;
+}

@@ -19,6 +19,11 @@ int lookup_member(const Options *options, const char *member, Transport **ret_tr
 int lookup_resource(const Options *options, const char *text, Transport **ret_transport, Json **ret_view,
                     Error *error);
 
+/* Finds the member that a name stands for: the primary of the cluster with that name, or else the member with
+ * that name. It opens an API transport. Fails with -EHOSTDOWN for a cluster that has no primary. */
+int lookup_server(const Options *options, const char *name, Transport **ret_transport, char **ret_member,
+                  Error *error);
+
 /* A resource of any kind, as the user wrote it: KIND/NAME, or a NAME that is looked for in each kind in
  * turn. */
 typedef struct Reference {

@@ -30,21 +30,29 @@ void primary_pod_done(PrimaryPod *primary) {
     *primary = (PrimaryPod){};
 }
 
-int primary_pod_run_client(const PrimaryPod *primary, KubePodExec command, Error *error) {
-    static const char login[] = "--defaults-file=" PATH_ROOT_OPTIONS;
+int mysql_client_run(Transport *transport, const char *pod, Login login, KubePodExec command, Error *error) {
+    static const char *const option_files[] = {
+        [LOGIN_ROOT] = "--defaults-file=" PATH_ROOT_OPTIONS,
+        [LOGIN_CONSOLE] = "--defaults-file=" PATH_CONSOLE_OPTIONS,
+        [LOGIN_AGENT] = "--defaults-file=" PATH_ADMIN_OPTIONS,
+    };
     _cleanup_strv_ char **argv = NULL;
 
     /* --skip-reconnect: after a failover, the client would reconnect to what is now a replica, and would have
      * lost its session's state. */
-    STRV_FOREACH (argument, STRV("mysql", login, "--skip-reconnect", "--max-allowed-packet=1G"))
+    STRV_FOREACH (argument, STRV("mysql", option_files[login], "--skip-reconnect", "--max-allowed-packet=1G"))
         strv_append(&argv, *argument);
     STRV_FOREACH (argument, command.argv)
         strv_append(&argv, *argument);
 
     command.fatal_error_prefix = "ERROR "; /* without a terminal, the client exits at its first error */
-    command.namespace = primary->transport->namespace;
-    command.pod = primary->pod;
+    command.namespace = transport->namespace;
+    command.pod = pod;
     command.container = CONTAINER_MYSQL;
     command.argv = (const char *const *) argv;
-    return kube_pod_exec_run(api_transport_client(primary->transport), &command, error);
+    return kube_pod_exec_run(api_transport_client(transport), &command, error);
+}
+
+int primary_pod_run_client(const PrimaryPod *primary, KubePodExec command, Error *error) {
+    return mysql_client_run(primary->transport, primary->pod, LOGIN_ROOT, command, error);
 }

@@ -3,7 +3,7 @@
 
 #include <termios.h>
 
-#include "cmd/mysqlopctl/transport/mysql-client.h"
+#include "cmd/mysqlopctl/transport/root-session.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -36,7 +36,7 @@ static int run_on_terminal(const PrimaryPod *primary, KubePodExec command, Error
     cfmakeraw(&raw);
     tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
 
-    int r = primary_pod_run_client(primary, command, error);
+    int r = root_session_run(primary, command, error);
     tcsetattr(STDIN_FILENO, TCSADRAIN, &saved);
     return r;
 }
@@ -66,7 +66,7 @@ static int run_sql(const Options *options, Error *error) {
         .userdata = &statement,
     };
     r = command.terminal ? run_on_terminal(&primary, command, error)
-                         : primary_pod_run_client(&primary, command, error);
+                         : root_session_run(&primary, command, error);
     return r <= 0 ? r : EXIT_FAILED;
 }
 
