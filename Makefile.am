@@ -141,6 +141,7 @@ libapi_a_SOURCES = \
 	src/api/mysql/cron.c src/api/mysql/cron.h \
 	src/api/mysql/grant.c src/api/mysql/grant.h \
 	src/api/mysql/operation.c src/api/mysql/operation.h \
+	src/api/mysql/password-hash.c src/api/mysql/password-hash.h \
 	src/api/mysql/reserved.c src/api/mysql/reserved.h \
 	src/api/mysql/router.c src/api/mysql/router.h \
 	src/api/mysql/settings.c src/api/mysql/settings.h \
@@ -150,10 +151,13 @@ libapi_a_SOURCES = \
 	src/api/redis/cluster.c src/api/redis/cluster.h
 
 libmysql_a_SOURCES = \
+	src/mysql/accounts/account-row.c src/mysql/accounts/account-row.h \
 	src/mysql/accounts/console.c src/mysql/accounts/console.h \
 	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
+	src/mysql/accounts/login.c src/mysql/accounts/login.h \
 	src/mysql/accounts/placeholder.c src/mysql/accounts/placeholder.h \
 	src/mysql/accounts/privileges.c src/mysql/accounts/privileges.h \
+	src/mysql/accounts/retire.c src/mysql/accounts/retire.h \
 	src/mysql/accounts/system.c src/mysql/accounts/system.h \
 	src/mysql/binlog/purge.c src/mysql/binlog/purge.h \
 	src/mysql/binlog/reader.c src/mysql/binlog/reader.h \
@@ -172,6 +176,7 @@ libmysql_a_SOURCES = \
 	src/mysql/server/process.c src/mysql/server/process.h \
 	src/mysql/server/redact.c src/mysql/server/redact.h \
 	src/mysql/server/replication.c src/mysql/server/replication.h \
+	src/mysql/server/rsa-key.c src/mysql/server/rsa-key.h \
 	src/mysql/server/scheduled-events.c src/mysql/server/scheduled-events.h \
 	src/mysql/server/session-queries.h \
 	src/mysql/server/sessions.c src/mysql/server/sessions.h \
@@ -201,6 +206,9 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/controller.c src/controllers/mysql/controller.h \
 	src/controllers/mysql/account/account-set.c src/controllers/mysql/account/account-set.h \
 	src/controllers/mysql/account/decide.c src/controllers/mysql/account/decide.h \
+	src/controllers/mysql/account/login-sync.c src/controllers/mysql/account/login-sync.h \
+	src/controllers/mysql/account/move.c src/controllers/mysql/account/move.h \
+	src/controllers/mysql/account/old-password.c src/controllers/mysql/account/old-password.h \
 	src/controllers/mysql/account/resource.c src/controllers/mysql/account/resource.h \
 	src/controllers/mysql/account/sync.c src/controllers/mysql/account/sync.h \
 	src/controllers/mysql/backup/archiver-link.c src/controllers/mysql/backup/archiver-link.h \
@@ -333,6 +341,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/step-runner.c src/cmd/mysqlop-agent/step-runner.h \
 	src/cmd/mysqlop-agent/steps.c src/cmd/mysqlop-agent/steps.h \
 	src/cmd/mysqlop-agent/tls-files.c src/cmd/mysqlop-agent/tls-files.h \
+	src/cmd/mysqlop-agent/accounts/login-cache.c src/cmd/mysqlop-agent/accounts/login-cache.h \
 	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
 	src/cmd/mysqlop-agent/mysqld/config-manager.c src/cmd/mysqlop-agent/mysqld/config-manager.h \
 	src/cmd/mysqlop-agent/mysqld/exit-watch.c src/cmd/mysqlop-agent/mysqld/exit-watch.h \
@@ -693,6 +702,7 @@ check_PROGRAMS = \
 	tests/unit/mysql/test-privileges \
 	tests/unit/mysql/test-purge \
 	tests/unit/mysql/test-redact \
+	tests/unit/mysql/test-rsa-key \
 	tests/unit/mysql/test-scanner \
 	tests/unit/mysql/test-server \
 	tests/unit/mysql/test-sizing \

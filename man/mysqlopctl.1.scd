@@ -155,8 +155,9 @@ rights as *sql*, and work while clients have used up max\_connections.
 *credentials* _NAME_ [*--user* _USER_] [*--key* _KEY_]
 	Shows the hosts, port, password and URI of root, or with *--user* of that
 	MySQLUser. *--key* prints one value and nothing else, byte for byte unless
-	on a terminal: type, host, readHost, port, username, password, database, uri
-	or ca.crt. It reads the Secrets with your own Kubernetes rights.
+	on a terminal: type, host, readHost, port, username, password, database, uri,
+	ca.crt or public-key.pem. It reads the Secrets with your own Kubernetes
+	rights.
 
 *sql* _NAME_ [_STATEMENT_] [*--database* _DATABASE_]
 	Runs the mysql client in the primary's pod, as root: on your terminal, or

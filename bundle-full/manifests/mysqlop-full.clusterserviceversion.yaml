@@ -464,7 +464,7 @@ spec:
       version: v1
       kind: MySQLUser
       displayName: MySQL User
-      description: 'An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.'
+      description: 'An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds all that an application needs to connect: type, host, readHost, port, username, password, database, uri, ca.crt and public-key.pem.'
       resources:
       - kind: Secret
         name: ''
@@ -472,7 +472,7 @@ spec:
       specDescriptors:
       - path: cluster
         displayName: Cluster
-        description: The name of a MySQLCluster in this namespace. It can change, as when moving to a restored cluster. The account then stays as it is in the cluster that was left.
+        description: The name of a MySQLCluster in this namespace. It can change, as when moving to a restored cluster. Once the account works there, it is locked in the cluster that was left, and its sessions there are ended.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: name
@@ -487,7 +487,27 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: passwordSecret
         displayName: Password Secret
-        description: 'A Secret in this namespace that holds the password: 1 to 256 bytes of UTF-8, taken exactly. A change takes effect at once. Without it, a password is generated and kept in the connection Secret.'
+        description: 'A Secret in this namespace that holds the password: 1 to 256 bytes of UTF-8, taken exactly. After a change, the old password stays valid for spec.oldPasswordLifetime. Without a Secret, a password is generated and kept in the connection Secret.'
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: passwordHashSecret
+        displayName: Password Hash Secret
+        description: 'In place of passwordSecret, a Secret that holds the password''s hash: mysql.user''s authentication_string, as it is or in hex. The connection Secret then has no password and no uri. A change of the hash ends the old password at once.'
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: oldPasswordLifetime
+        displayName: Old Password Lifetime
+        description: How long the old password stays valid after a change, from 0s to 365d. 24h by default. It also applies to a change that has already been made, so 0s ends a password that has leaked.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - path: adopt
+        displayName: Adopt
+        description: Lets this resource take over an account that exists with another password, and replace that password. Without it, such an account is left as it is.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - path: roles
+        displayName: Roles
+        description: All of the account's roles, which are active from each login on. Any others are revoked. Each must exist with the host %, as CREATE ROLE makes it.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: database
@@ -507,7 +527,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - path: authPlugin
         displayName: Auth Plugin
-        description: By default caching_sha2_password. mysql_native_password is off in MySQL 8.4 unless config.parameters turns it on, and gone from 9.0.
+        description: By default caching_sha2_password, or the plugin that made the hash. mysql_native_password is off in MySQL 8.4 unless config.parameters turns it on, and gone from 9.0.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:caching_sha2_password
         - urn:alm:descriptor:com.tectonic.ui:select:mysql_native_password
@@ -519,7 +539,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:number
       - path: deletionPolicy
         displayName: Deletion Policy
-        description: Delete drops the account when this resource is deleted. Retain leaves it, and its connection Secret.
+        description: Delete drops the account when this resource is deleted, or locks it if it is the definer of a view, routine, trigger or event. Retain leaves it, and its connection Secret.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Retain
         - urn:alm:descriptor:com.tectonic.ui:select:Delete

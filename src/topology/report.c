@@ -41,6 +41,10 @@ static const Field state_fields[] = {
     FIELD("settings", FIELD_ENUM, Report, settings, settings_names),
     FIELD("settingsDigest", FIELD_TEXT, Report, settings_digest),
     FIELD("settingsRefusal", FIELD_TEXT, Report, settings_refusal),
+    FIELD("loginsReceived", FIELD_TEXT, Report, logins_received),
+    FIELD("loginsChecked", FIELD_TEXT, Report, logins_checked),
+    FIELD("loginsPending", FIELD_TEXTS, Report, logins_pending),
+    FIELD("publicKey", FIELD_TEXT, Report, public_key),
     FIELD("mysqlVersion", FIELD_TEXT, Report, version),
     FIELD("message", FIELD_TEXT, Report, message),
     {},
@@ -66,6 +70,10 @@ void report_done(Report *report) {
     json_unref(report->keyless_tables);
     free(report->settings_digest);
     free(report->settings_refusal);
+    free(report->logins_received);
+    free(report->logins_checked);
+    json_unref(report->logins_pending);
+    free(report->public_key);
     free(report->version);
     free(report->message);
     *report = (Report){};

@@ -96,6 +96,12 @@ typedef struct Report {
     char *settings_digest;  /* of the options that `settings` is about; NULL for the pod environment's */
     char *settings_refusal; /* with SETTINGS_REFUSED, why */
 
+    /* The logins that the daemon has sent, each set by its ID: see protocol/accounts.h. */
+    char *logins_received; /* empty before the first; NULL from an agent that takes none, as that of 0.1.0 */
+    char *logins_checked;  /* the set that `logins_pending` is about, or NULL */
+    Json *logins_pending;  /* the keys of those that do not work on this member yet, or NULL */
+    char *public_key;      /* mysqld's RSA key in PEM; NULL until mysqld has run */
+
     char *version; /* mysqld's, or NULL */
     char *message; /* for people: what the member is doing or what is wrong with it, or NULL */
 } Report;

@@ -10,8 +10,9 @@ from typing import Any, Optional
 import pymysql
 
 from . import lab, logs
-from .cluster import API_VERSION
+from .cluster import API_VERSION, Member
 from .kube import condition
+from .loopback_cluster import mysql_programs
 from .namespace import Namespace
 from .sql import Server
 from .wait import wait_for
@@ -40,6 +41,13 @@ def error_of(server: Server, statement: str = "SELECT 1", **options: Any) -> Opt
     return None
 
 
+def plain_login(member: Member, user: str, password: bytes, public_key: Optional[Path] = None) -> str:
+    """Logs in as a client that has no TLS and does not ask for the server's key. Returns its error, or nothing."""
+    command = [mysql_programs("8.4.2") / "mysql", "--no-defaults", "--ssl-mode=DISABLED", "-h", member.ip, "-u", user,
+               *([f"--server-public-key-path={public_key}"] if public_key else []), "-e", "DO 1"]
+    return subprocess.run(command, env={"MYSQL_PWD": password}, capture_output=True, text=True, timeout=60).stderr
+
+
 class Account:
     """Creates a MySQLDatabase or a MySQLUser, without waiting for it."""
 
@@ -58,6 +66,10 @@ class Account:
         item = self.namespace.get(self.kind, self.name)
         assert item["status"]["observedGeneration"] == item["metadata"]["generation"], "an old status"
         return condition(item, "Ready")
+
+    @property
+    def status(self) -> dict:
+        return self.namespace.get(self.kind, self.name)["status"]
 
     def wait(self, reason: str = "Applied", timeout: float = 120) -> "Account":
         __tracebackhide__ = True

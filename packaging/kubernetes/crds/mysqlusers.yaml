@@ -34,7 +34,8 @@ spec:
       openAPIV3Schema:
         description: >-
           An account in a MySQLCluster, with exactly the privileges that are listed here. Secret <name>-connection holds
-          all that an application needs to connect: type, host, readHost, port, username, password, database, uri and ca.crt.
+          all that an application needs to connect: type, host, readHost, port, username, password, database, uri,
+          ca.crt and public-key.pem.
         type: object
         required: [spec]
         x-kubernetes-validations:
@@ -64,11 +65,14 @@ spec:
             - rule: self.host == oldSelf.host
               fieldPath: .host
               message: cannot be changed; create another MySQLUser
+            - rule: '!has(self.passwordSecret) || !has(self.passwordHashSecret)'
+              fieldPath: .passwordHashSecret
+              message: cannot be set together with passwordSecret
             properties:
               cluster:
                 description: >-
-                  The name of a MySQLCluster in this namespace. It can change, as when moving to a restored cluster. The
-                  account then stays as it is in the cluster that was left.
+                  The name of a MySQLCluster in this namespace. It can change, as when moving to a restored cluster. Once
+                  the account works there, it is locked in the cluster that was left, and its sessions there are ended.
                 type: string
                 maxLength: 45
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
@@ -90,8 +94,9 @@ spec:
                 default: "%"
               passwordSecret:
                 description: >-
-                  A Secret in this namespace that holds the password: 1 to 256 bytes of UTF-8, taken exactly. A change
-                  takes effect at once. Without it, a password is generated and kept in the connection Secret.
+                  A Secret in this namespace that holds the password: 1 to 256 bytes of UTF-8, taken exactly. After a
+                  change, the old password stays valid for spec.oldPasswordLifetime. Without a Secret, a password is
+                  generated and kept in the connection Secret.
                 type: object
                 required: [name]
                 properties:
@@ -106,6 +111,52 @@ spec:
                     maxLength: 253
                     pattern: ^[-._a-zA-Z0-9]+$
                     default: password
+              passwordHashSecret:
+                description: >-
+                  In place of passwordSecret, a Secret that holds the password's hash: mysql.user's
+                  authentication_string, as it is or in hex. The connection Secret then has no password and no uri. A
+                  change of the hash ends the old password at once.
+                type: object
+                required: [name]
+                properties:
+                  name:
+                    description: The Secret's name.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  key:
+                    description: The key that holds the hash.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    default: hash
+              oldPasswordLifetime:
+                description: >-
+                  How long the old password stays valid after a change, from 0s to 365d. 24h by default. It also applies
+                  to a change that has already been made, so 0s ends a password that has leaked.
+                type: string
+                maxLength: 24
+                pattern: ^([0-9]{1,6}[smhd])+$
+              adopt:
+                description: >-
+                  Lets this resource take over an account that exists with another password, and replace that password.
+                  Without it, such an account is left as it is.
+                type: boolean
+              roles:
+                description: >-
+                  All of the account's roles, which are active from each login on. Any others are revoked. Each must
+                  exist with the host %, as CREATE ROLE makes it.
+                type: array
+                maxItems: 64
+                items:
+                  type: string
+                  minLength: 1
+                  maxLength: 32
+                  x-kubernetes-validations:
+                  - rule: '!self.matches(r"^ | $|[\x00-\x1f\x7f\x{10000}-\x{10ffff}]")'
+                    message: must have no control character, none beyond U+FFFF, and no space at either end
+                  - rule: '!self.matches(r"(?i)^(root$|mysqlop-|mysql[.])")'
+                    message: root, and names that start with "mysqlop-" or "mysql.", are reserved
               database:
                 description: >-
                   The database that the connection Secret names. If there is no spec.grants, the account gets ALL on it.
@@ -176,8 +227,8 @@ spec:
                 type: boolean
               authPlugin:
                 description: >-
-                  By default caching_sha2_password. mysql_native_password is off in MySQL 8.4 unless config.parameters
-                  turns it on, and gone from 9.0.
+                  By default caching_sha2_password, or the plugin that made the hash. mysql_native_password is off in
+                  MySQL 8.4 unless config.parameters turns it on, and gone from 9.0.
                 type: string
                 enum: [caching_sha2_password, mysql_native_password, sha256_password]
               maxConnections:
@@ -187,7 +238,8 @@ spec:
                 minimum: 0
               deletionPolicy:
                 description: >-
-                  Delete drops the account when this resource is deleted. Retain leaves it, and its connection Secret.
+                  Delete drops the account when this resource is deleted, or locks it if it is the definer of a view,
+                  routine, trigger or event. Retain leaves it, and its connection Secret.
                 type: string
                 enum: [Retain, Delete]
                 default: Delete
@@ -205,6 +257,17 @@ spec:
               cluster:
                 description: The cluster in which this resource, and no other, manages the account.
                 type: string
+              leaving:
+                description: Former clusters in which the account has yet to be locked.
+                type: array
+                items: {type: string}
+              predecessor:
+                description: The MySQLUser that manages the same account, and from which this one would inherit it.
+                type: string
+              oldPasswordExpires:
+                description: When the old password ends. Absent if there is none.
+                type: string
+                format: date-time
               conditions:
                 description: Ready says whether MySQL has it as specified, and if not, why.
                 type: array

@@ -6,16 +6,20 @@
 
 #include "api/field.h"
 #include "api/mysql/grant.h"
+#include "api/mysql/password-hash.h"
 #include "lib/base/alloc.h"
 #include "lib/base/base64.h"
+#include "lib/base/duration.h"
 #include "lib/base/text.h"
 
 #define USER_NAME_LENGTH_MAX 32
 #define HOST_LENGTH_MAX 255
 #define SECRET_NAME_LENGTH_MAX 253 /* also of a key in a Secret */
+#define OLD_PASSWORD_LIFETIME_DEFAULT USEC_PER_DAY
+#define OLD_PASSWORD_LIFETIME_MAX (365 * USEC_PER_DAY)
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-static const char *const plugins[] = {"caching_sha2_password", "mysql_native_password", "sha256_password"};
+static const char *const plugins[] = {PLUGIN_CACHING_SHA2, PLUGIN_NATIVE, PLUGIN_SHA256};
 
 static int parse_cluster(Json *object, const char **cluster, Error *error) {
     int r = field_string(object, "spec.cluster", cluster, error);
@@ -126,6 +130,10 @@ bool account_is_system(const char *name) {
     return false;
 }
 
+static bool name_is_reserved(const char *name) {
+    return account_is_system(name) || strcasecmp(name, ACCOUNT_ROOT) == 0;
+}
+
 static int parse_account(Json *object, UserSpec *spec, Error *error) {
     int plugin = 0;
 
@@ -135,7 +143,7 @@ static int parse_account(Json *object, UserSpec *spec, Error *error) {
 
     /* These names are refused whatever the host is. MySQL would prefer an account with a narrower host to the
      * real one. */
-    if (account_is_system(spec->name) || strcasecmp(spec->name, ACCOUNT_ROOT) == 0)
+    if (name_is_reserved(spec->name))
         return error_set(error, -EINVAL, "spec.name: %s is reserved", spec->name);
 
     r = parse_word(object, "spec.host", "%.:/-", HOST_LENGTH_MAX, &spec->host, error);
@@ -146,20 +154,65 @@ static int parse_account(Json *object, UserSpec *spec, Error *error) {
     if (r < 0)
         return r;
     spec->plugin = plugins[plugin];
+    spec->names_plugin = json_get(object, "spec", "authPlugin");
+
+    r = field_bool(object, "spec.adopt", &spec->adopt, error);
+    if (r < 0)
+        return r;
 
     return field_unsigned(object, "spec.maxConnections", 0, INT32_MAX, &spec->max_connections, error);
 }
 
 static int parse_secret(Json *object, UserSpec *spec, Error *error) {
-    int r = parse_word(object, "spec.passwordSecret.name", ".-", SECRET_NAME_LENGTH_MAX, &spec->secret_name,
-                       error);
+    spec->hashed = json_get(object, "spec", "passwordHashSecret");
+    if (spec->hashed && json_get(object, "spec", "passwordSecret"))
+        return error_set(error, -EINVAL,
+                         "spec.passwordHashSecret: cannot be set together with passwordSecret");
+
+    const char *field = spec->hashed ? "passwordHashSecret" : "passwordSecret";
+    _cleanup_free_ char *name = xasprintf("spec.%s.name", field), *key = xasprintf("spec.%s.key", field);
+
+    int r = parse_word(object, name, ".-", SECRET_NAME_LENGTH_MAX, &spec->secret_name, error);
     if (r < 0)
         return r;
-    if (!spec->secret_name && json_get(object, "spec", "passwordSecret"))
-        return error_set(error, -EINVAL, "spec.passwordSecret.name: is required");
+    if (!spec->secret_name && json_get(object, "spec", field))
+        return error_set(error, -EINVAL, "%s: is required", name);
 
-    return parse_word(object, "spec.passwordSecret.key", ".-", SECRET_NAME_LENGTH_MAX, &spec->secret_key,
-                      error);
+    spec->secret_key = spec->hashed ? "hash" : "password";
+    return parse_word(object, key, ".-", SECRET_NAME_LENGTH_MAX, &spec->secret_key, error);
+}
+
+static int parse_old_password_lifetime(Json *object, usec_t *lifetime, Error *error) {
+    const char *text = NULL;
+
+    int r = field_string(object, "spec.oldPasswordLifetime", &text, error);
+    if (r < 0 || !text)
+        return r;
+
+    if (duration_parse(text, lifetime) < 0 || *lifetime > OLD_PASSWORD_LIFETIME_MAX)
+        return error_set(error, -EINVAL, "spec.oldPasswordLifetime: must be a duration from 0s to 365d");
+    return 0;
+}
+
+/* Any account can serve as a role, so the reserved ones would hand their privileges on. */
+static int parse_roles(Json *object, UserSpec *spec, Error *error) {
+    size_t index = 0;
+
+    int r = field_json(object, "spec.roles", json_type_array, &spec->roles, error);
+    if (r < 0)
+        return r;
+
+    JSON_ARRAY_FOREACH (role, spec->roles) {
+        _cleanup_free_ char *path = xasprintf("spec.roles[%zu]", index++);
+        const char *name = json_as_string(role) ? scalar_text(role) : NULL;
+
+        r = sql_name_check(path, strempty(name), USER_NAME_LENGTH_MAX, error);
+        if (r < 0)
+            return r;
+        if (name_is_reserved(strempty(name)))
+            return error_set(error, -EINVAL, "%s: %s is reserved", path, name);
+    }
+    return 0;
 }
 
 static void add_global_grant(Json *grants, const char *const *privileges) {
@@ -221,7 +274,7 @@ static int parse_grants(Json *object, UserSpec *spec, Error *error) {
 }
 
 int user_spec_parse(Json *object, UserSpec *ret, Error *error) {
-    _cleanup_user_spec_ UserSpec spec = {.host = "%", .secret_key = "password"};
+    _cleanup_user_spec_ UserSpec spec = {.host = "%", .old_password_lifetime = OLD_PASSWORD_LIFETIME_DEFAULT};
 
     int r = parse_cluster(object, &spec.cluster, error);
     if (r < 0)
@@ -230,6 +283,12 @@ int user_spec_parse(Json *object, UserSpec *ret, Error *error) {
     if (r < 0)
         return r;
     r = parse_secret(object, &spec, error);
+    if (r < 0)
+        return r;
+    r = parse_old_password_lifetime(object, &spec.old_password_lifetime, error);
+    if (r < 0)
+        return r;
+    r = parse_roles(object, &spec, error);
     if (r < 0)
         return r;
     r = parse_grants(object, &spec, error);

@@ -8,6 +8,7 @@
  * starts with the field. */
 
 #include "api/names.h"
+#include "lib/base/clock.h"
 #include "lib/base/json.h"
 
 #define KIND_DATABASE "MySQLDatabase"
@@ -35,9 +36,14 @@ typedef struct UserSpec {
     const char *host;
     const char *secret_name; /* NULL for a generated password */
     const char *secret_key;
+    bool hashed; /* that Secret is spec.passwordHashSecret */
+    usec_t old_password_lifetime;
+    bool adopt;
+    Json *roles;          /* an array of names, or NULL */
     const char *database; /* may be NULL */
     Json *grants;         /* for grant_parse(), with those that other fields imply; never NULL; owned */
     const char *plugin;
+    bool names_plugin;        /* it is not just the default */
     unsigned max_connections; /* 0 for no limit */
     bool retain;              /* deletionPolicy is Retain */
 } UserSpec;

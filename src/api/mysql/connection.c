@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "api/mysql/connection.h"
 
+#include <ctype.h>
+
+#include "api/mysql/account.h"
 #include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/base64.h"
@@ -28,14 +31,17 @@ static Json *ca_bundle(Json *internal) {
 Json *connection_new(const char *namespace, const char *cluster, const char *user, const char *database,
                      Json *internal) {
     _cleanup_free_ char *read = child_name(cluster, CHILD_SERVICE_READ);
+    _cleanup_free_ char *public_key = NULL;
 
+    (void) base64_decode(json_get_string(internal, CONNECTION_KEY_PUBLIC_KEY), &public_key, NULL);
     return JSON_OBJECT({"type", json_string("mysql")},
                        {"host", json_stringf("%s.%s.svc", cluster, namespace)},
                        {"readHost", json_stringf("%s.%s.svc", read, namespace)},
                        {"port", json_stringf("%d", MYSQL_CLIENT_PORT)},
                        {"username", json_string(user)},
                        {"database", json_string(strempty(database))},
-                       {CONNECTION_KEY_CA, ca_bundle(internal)});
+                       {CONNECTION_KEY_CA, ca_bundle(internal)},
+                       {CONNECTION_KEY_PUBLIC_KEY, json_string(public_key)});
 }
 
 /* Appends s with percent-encoding, and then `after` as it is. */
@@ -61,7 +67,38 @@ void connection_set_password(Json *connection, const char *password) {
     append_escaped(&uri, json_get_string(connection, "database"), "");
 
     json_set(connection, CONNECTION_KEY_PASSWORD, json_string(password));
-    json_set(connection, "uri", json_string(uri.data));
+    json_set(connection, CONNECTION_KEY_URI, json_string(uri.data));
+}
+
+char *connection_password_in_uri(Json *connection) {
+    const char *p = text_skip_prefix(json_get_string(connection, CONNECTION_KEY_URI), "mysql://");
+    _cleanup_buffer_ Buffer password = {};
+
+    p = p ? strchr(p, ':') : NULL;
+    if (!p || !strchr(p, '@'))
+        return NULL;
+
+    for (p++; *p != '@'; p++) {
+        char byte = *p;
+
+        if (byte == '%' && isxdigit((unsigned char) p[1]) && isxdigit((unsigned char) p[2])) {
+            byte = (char) strtoul((const char[]){p[1], p[2], '\0'}, NULL, 16);
+            p += 2;
+        }
+        buffer_append(&password, &byte, 1);
+    }
+
+    /* Anybody may have edited the URI, so what is in it has to pass as a password. */
+    _cleanup_json_ Json *data = JSON_OBJECT({CONNECTION_KEY_PASSWORD, base64_to_json(password.data)});
+    char *checked = NULL;
+    (void) password_from_data(data, CONNECTION_KEY_PASSWORD, &checked, NULL);
+    return checked;
+}
+
+bool connection_leads_to(Json *connection, const char *cluster) {
+    const char *rest = text_skip_prefix(json_get_string(connection, "host"), cluster);
+
+    return rest && *rest == '.';
 }
 
 Json *connection_encode(Json *connection) {

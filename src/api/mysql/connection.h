@@ -8,6 +8,11 @@
 #include "lib/base/json.h"
 
 #define CONNECTION_KEY_PASSWORD "password"
+#define CONNECTION_KEY_OLD_PASSWORD "oldPassword" /* only while that is still valid */
+#define CONNECTION_KEY_URI "uri"
+
+/* Also a key of the Secret <name>-internal, which has it once every member uses that RSA key. */
+#define CONNECTION_KEY_PUBLIC_KEY "public-key.pem"
 
 /* Keys of the Secret <name>-internal: the cluster's own CA, and the CA from spec.tls.secretName. */
 #define CONNECTION_KEY_CA "ca.crt"
@@ -20,6 +25,12 @@ char *connection_secret_name(const char *user);
 Json *connection_new(const char *namespace, const char *cluster, const char *user, const char *database,
                      Json *internal);
 void connection_set_password(Json *connection, const char *password);
+
+/* The password that connection_set_password() has put into the URI, or NULL. The caller frees it. */
+char *connection_password_in_uri(Json *connection);
+
+/* Whether the connection leads to this cluster. */
+bool connection_leads_to(Json *connection, const char *cluster);
 
 /* Convert a connection to the base64 values of a Secret's data, and back. Both return a new reference. */
 Json *connection_encode(Json *connection);

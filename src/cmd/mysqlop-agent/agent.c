@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "api/mysql/settings.h"
+#include "cmd/mysqlop-agent/accounts/login-cache.h"
 #include "cmd/mysqlop-agent/accounts/reconciler.h"
 #include "cmd/mysqlop-agent/identity.h"
 #include "cmd/mysqlop-agent/instructions.h"
@@ -86,6 +87,7 @@ typedef struct Agent {
     DiskCheck *disk_check;
     Retention *retention;
     AccountReconciler *accounts;
+    LoginCache *logins;
     DaemonLinks *links;
     Reporter *reporter;
     Announcer *announcer;
@@ -422,6 +424,7 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
     };
 
     report_build(&input, &latest);
+    login_cache_report(agent->logins, &latest);
 
     _cleanup_announcement_ Announcement announcement =
         announcement_build(&agent->member, &latest, agent->instructions.addresses);
@@ -522,6 +525,7 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
     source_check_update(agent->source_check, member, evidence, eager);
     config_manager_update(agent->config, now, member, password);
     account_reconciler_update(agent->accounts, now, member, password);
+    login_cache_update(agent->logins, now, process);
     primary_tasks_update(agent->primary_tasks, now, member, mysqld, &instructions->harmless_to_log, password);
     workload_update(agent->workload, now, member, password);
     readers_update(agent->readers, now, &readers);
@@ -641,6 +645,7 @@ static void agent_free(Agent *agent) {
 
     agent_metrics_free(agent->metrics);
     account_reconciler_free(agent->accounts);
+    login_cache_free(agent->logins);
     announcer_free(agent->announcer);
     reporter_free(agent->reporter);
     daemon_links_free(agent->links);
@@ -703,6 +708,7 @@ static int create_parts(Agent *agent, Error *error) {
     agent->disk_check = disk_check_new(workers);
     agent->retention = retention_new(workers);
     agent->accounts = account_reconciler_new(workers, identity);
+    agent->logins = login_cache_new(workers, identity);
     agent->links = daemon_links_new(notifier);
     agent->reporter = reporter_new(agent->links);
     agent->peers = peers_new(agent->event, notifier, identity);
@@ -715,6 +721,7 @@ static int create_parts(Agent *agent, Error *error) {
         .notifier = notifier,
         .links = agent->links,
         .accounts = agent->accounts,
+        .logins = agent->logins,
         .member = &agent->member,
         .instructions = &agent->instructions.persistent,
     };

@@ -16,6 +16,7 @@
 #include "mysql/server/options.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/replication.h"
+#include "mysql/server/rsa-key.h"
 
 static int store_state(StepJob *job) {
     return volume_store(&job->stored, &job->desired, &job->error);
@@ -99,6 +100,10 @@ static int prepare_start(StepJob *job) {
     char *options = NULL;
 
     int r = clean_up_for_start(error);
+    if (r < 0)
+        return r;
+
+    r = rsa_key_provide(error);
     if (r < 0)
         return r;
 

@@ -2,21 +2,35 @@
 #include "mysql/accounts/desired.h"
 
 #include "api/mysql/account.h"
+#include "api/mysql/password-hash.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/account-row.h"
 #include "mysql/accounts/placeholder.h"
 #include "mysql/accounts/privileges.h"
+#include "mysql/accounts/retire.h"
 #include "mysql/accounts/system.h"
 #include "protocol/accounts.h"
 
-#define LOGIN_TIMEOUT (5 * USEC_PER_SEC)
+/* One account in MySQL, and what it should be. It borrows all but its name and its row. */
+typedef struct Account {
+    const UserSpec *spec;
+    const char *host; /* the spec's, or a placeholder's */
+    const char *resource;
+    const char *password, *old_password, *hash;
+    Json *memo;
 
-#define HAS_ATTRIBUTE(name) "JSON_CONTAINS_PATH(user_attributes, 'one', '$.metadata." name "')"
-#define IS_PLACEHOLDER HAS_ATTRIBUTE(ATTRIBUTE_PLACEHOLDER)
-#define IS_LOCKED_BY_IMPORT HAS_ATTRIBUTE(ATTRIBUTE_PLACEHOLDER_LOCK)
+    char *name; /* quoted */
+    AccountRow row;
+} Account;
+
+void apply_outcome_done(ApplyOutcome *outcome) {
+    free(outcome->definer_of);
+    *outcome = (ApplyOutcome){};
+}
 
 /* Runs the query, which it frees, and replaces *rows by the result. Returns 1 with *rows at the
- * placeholder_error row, or 0 if there is no row. */
+ * first row, or 0 if there is no row. */
 static int query_one(Sql *sql, char *taken_query, SqlRows **rows, Error *error) {
     _cleanup_free_ char *query = taken_query;
 
@@ -41,12 +55,8 @@ static bool charset_matches(const char *have, const char *want) {
     return !want || strcasecmp(skip_utf8_prefix(strempty(have)), skip_utf8_prefix(want)) == 0;
 }
 
-/* `kind` is DATABASE or USER. Returns whether there was anything to drop. */
-static int drop_if_exists(Sql *sql, const char *kind, const char *quoted_name, bool exists, Error *error) {
-    if (!exists)
-        return 0;
-
-    int r = sql_run(sql, error, "DROP %s %s", kind, quoted_name);
+static int drop_database(Sql *sql, const char *quoted_name, Error *error) {
+    int r = sql_run(sql, error, "DROP DATABASE %s", quoted_name);
     if (r < 0)
         return r;
     return 1;
@@ -73,7 +83,7 @@ static int apply_database(Sql *sql, Json *desired, bool *usable, Error *error) {
     bool exists = r > 0;
     *usable = exists;
     if (json_get_bool(desired, "drop"))
-        return drop_if_exists(sql, "DATABASE", name, exists, error);
+        return exists ? drop_database(sql, name, error) : 0;
     if (exists && charset_matches(sql_rows_get(rows, "encoding"), spec.character_set) &&
         charset_matches(sql_rows_get(rows, "ordering"), spec.collation))
         return 0;
@@ -88,73 +98,177 @@ static int apply_database(Sql *sql, Json *desired, bool *usable, Error *error) {
     return 1;
 }
 
-static int read_account(Sql *sql, const UserSpec *spec, SqlRows **rows, Error *error) {
-    _cleanup_free_ char *user = sql_string(spec->name), *host = sql_string(spec->host);
-
-    return query_one(sql,
-                     xasprintf("SELECT plugin, max_user_connections, password_expired, "
-                               "HEX(authentication_string) AS hash, " IS_PLACEHOLDER
-                               " AS placeholder, " IS_LOCKED_BY_IMPORT " AS locked_by_import FROM mysql.user "
-                               "WHERE user = %s AND host = LOWER(%s)",
-                               user, host),
-                     rows, error);
+static void account_done(Account *account) {
+    free(account->name);
+    account_row_done(&account->row);
 }
 
-/* The format of the stored hashes cannot be relied on, so the only way to test a password is to log in with
- * it. That is not possible for an account that is limited to certain hosts. */
-static bool can_log_in(const UserSpec *spec, const char *password) {
-    const SqlLogin login = {.user = spec->name, .password = password, .timeout = LOGIN_TIMEOUT};
-    _cleanup_free_ char *account = xasprintf("%s@%%", spec->name);
-    _cleanup_(sql_freep) Sql *sql = NULL;
+static int account_read(Sql *sql, Account *account, Error *error) {
+    return account_row_read(sql, account->spec->name, account->host, &account->row, error);
+}
+
+/* The caller calls account_done() after a failure too. */
+static int account_open(Sql *sql, Json *desired, const UserSpec *spec, const char *host, Json *memo,
+                        Account *account, Error *error) {
+    if (!json_get(memo, host))
+        json_set(memo, host, json_new_object());
+
+    *account = (Account){
+        .spec = spec,
+        .host = host,
+        .resource = json_get_string(desired, "metadata", "name"),
+        .password = json_get_string(desired, "password"),
+        .old_password = json_get_string(desired, "oldPassword"),
+        .hash = json_get_string(desired, "hash"),
+        .memo = json_get(memo, host),
+        .name = account_quote(spec->name, host),
+    };
+    return account_read(sql, account, error);
+}
+
+static bool has_password(const Account *account) {
+    if (account->hash)
+        return streq(account->row.hash, account->hash);
+    return password_hash_matches(account->row.hash, account->password, account->memo);
+}
+
+static bool is_old_password(const Account *account, const char *hash) {
+    return !streq(account->old_password, account->password) &&
+           password_hash_matches(hash, account->old_password, account->memo);
+}
+
+/* An account that exists may be in use by others, with a password that nobody has declared. It is taken over
+ * only if that is asked for, or if no client can lose its way in. */
+static bool may_manage(const Account *account, const char *predecessor) {
+    const AccountRow *row = &account->row;
+
+    if (!row->exists || account->spec->adopt || account_row_belongs_to(row, account->resource))
+        return true;
+    if (predecessor && streq(row->owner, predecessor))
+        return true;
+    return (row->locked && row->has_our_lock) || has_password(account) || is_old_password(account, row->hash);
+}
+
+/* A placeholder whose exact user and host a MySQLUser names is an ordinary account from then on. */
+static char *format_mark(const Account *account) {
+    _cleanup_json_ Json *attributes = JSON_OBJECT({ATTRIBUTE_OWNER, json_string(account->resource)});
+
+    if (account->row.placeholder)
+        json_object_object_add(attributes, ATTRIBUTE_PLACEHOLDER, NULL);
+
+    _cleanup_free_ char *text = json_format(attributes), *quoted = sql_string(text);
+    return xasprintf("ATTRIBUTE %s", quoted);
+}
+
+static int converge_mark(Sql *sql, const Account *account, Error *error) {
+    if (!account->row.exists || streq(account->row.owner, account->resource))
+        return 0;
+
+    _cleanup_free_ char *mark = format_mark(account);
+    int r = sql_run(sql, error, "ALTER USER %s %s", account->name, mark);
+    if (r < 0)
+        return r;
+    return 1;
+}
+
+static char *format_credential(const Account *account) {
+    _cleanup_free_ char *value =
+        account->hash ? text_hex(account->hash, strlen(account->hash)) : sql_string(account->password);
+
+    return xasprintf("%s%s", account->hash ? "AS 0x" : "BY ", value);
+}
+
+/* MySQL keeps the second password through a change that does not ask to retain the first. So asking only when
+ * the first is the old password means that no repeated change, and no repair of one that was made by hand,
+ * pushes the old password out. MySQL cannot keep a password through a change of the plugin. */
+static int set_password(Sql *sql, Account *account, const char *plugin, Error *error) {
+    const AccountRow *row = &account->row;
+    _cleanup_free_ char *credential = format_credential(account);
+    _cleanup_free_ char *mark = row->exists ? NULL : format_mark(account);
+    bool retain = streq(row->plugin, plugin) && is_old_password(account, row->hash);
+
+    int r = sql_run(sql, error, "%s USER %s IDENTIFIED WITH %s %s%s " PASSWORD_POLICY " %s",
+                    row->exists ? "ALTER" : "CREATE", account->name, plugin, credential,
+                    retain ? " RETAIN CURRENT PASSWORD" : "", strempty(mark));
+    if (r < 0)
+        return r;
+
+    r = account_read(sql, account, error);
+    if (r < 0)
+        return r;
+
+    if (!account->hash)
+        password_hash_remember(row->hash, account->password, account->memo);
+    return 1;
+}
+
+/* Creates the account or sets its password, if needed, and returns whether it did. */
+static int converge_password(Sql *sql, Account *account, const char *plugin, Error *error) {
+    if (isempty(account->password) && isempty(account->hash))
+        return error_set(error, -EINVAL, "there is no password");
+    if (streq(account->row.plugin, plugin) && !account->row.expired && has_password(account))
+        return 0;
+    return set_password(sql, account, plugin, error);
+}
+
+static int converge_old_password(Sql *sql, const Account *account, ApplyOutcome *outcome, Error *error) {
+    outcome->keeps_old_password = is_old_password(account, account->row.old_hash);
+    if (!account->row.old_hash || outcome->keeps_old_password)
+        return 0;
+
+    int r = sql_run(sql, error, "ALTER USER %s DISCARD OLD PASSWORD", account->name);
+    if (r < 0)
+        return r;
+    return 1;
+}
+
+/* The spec's roles, as a privilege set has them. NULL if there are none. */
+static Json *roles_from_spec(const UserSpec *spec) {
+    Json *roles = json_length(spec->roles) > 0 ? json_new_object() : NULL;
+
+    JSON_ARRAY_FOREACH (role, spec->roles) {
+        _cleanup_free_ char *name = account_quote(json_as_string(role), "%");
+
+        json_set(roles, name, json_boolean(true));
+    }
+    return roles;
+}
+
+/* A role gives nothing until it is active, which few applications see to. So each is a default role. */
+static int converge_default_roles(Sql *sql, const Account *account, Error *error) {
+    _cleanup_free_ char *user = sql_string(account->spec->name), *host = sql_string(account->host);
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    return streq(spec->host, "%") && sql_connect(&login, &sql, NULL) >= 0 &&
-           query_one(sql, xstrdup("SELECT CURRENT_USER() AS account"), &rows, NULL) > 0 &&
-           streq(sql_rows_get(rows, "account"), account);
+    if (json_length(account->spec->roles) == 0)
+        return 0;
+
+    int r =
+        query_one(sql,
+                  xasprintf("SELECT 1 FROM mysql.role_edges LEFT JOIN mysql.default_roles ON user = to_user "
+                            "AND host = to_host AND default_role_user = from_user "
+                            "AND default_role_host = from_host "
+                            "WHERE to_user = %s AND to_host = LOWER(%s) AND user IS NULL",
+                            user, host),
+                  &rows, error);
+    if (r <= 0)
+        return r;
+
+    r = sql_run(sql, error, "ALTER USER %s DEFAULT ROLE ALL", account->name);
+    if (r < 0)
+        return r;
+    return 1;
 }
 
-static Json *cache_entry_new(SqlRows *account, const char *password) {
-    return JSON_ARRAY(json_string(sql_rows_get(account, "hash")), json_string(password));
-}
-
-static bool has_password(SqlRows *account, const UserSpec *spec, const char *password, Json *cache) {
-    _cleanup_json_ Json *entry = cache_entry_new(account, password);
-
-    return streq(sql_rows_get(account, "plugin"), spec->plugin) &&
-           !streq(sql_rows_get(account, "password_expired"), "Y") &&
-           (json_equal(entry, json_get(cache, "password")) || can_log_in(spec, password));
-}
-
-/* Creates the account or sets its password, if needed, and returns whether it did. *account is the account's
- * row of mysql.user, or NULL if there is none. It is read again after a change. */
-static int converge_password(Sql *sql, const UserSpec *spec, const char *password, SqlRows **account,
-                             Json *cache, Error *error) {
-    _cleanup_free_ char *name = account_quote(spec->name, spec->host), *secret = sql_string(password);
-    bool up_to_date = *account && has_password(*account, spec, password, cache);
-
-    if (!up_to_date) {
-        int r = sql_run(sql, error, "%s USER %s IDENTIFIED WITH %s BY %s " PASSWORD_POLICY,
-                        *account ? "ALTER" : "CREATE", name, spec->plugin, secret);
-        if (r < 0)
-            return r;
-        r = read_account(sql, spec, account, error);
-        if (r < 0)
-            return r;
-    }
-
-    json_set(cache, "password", cache_entry_new(*account, password));
-    return !up_to_date;
-}
-
-/* Sets the account's connection limit and privileges. Returns whether either has changed. */
-static int converge_privileges(Sql *sql, const UserSpec *spec, SqlRows *account, Error *error) {
-    _cleanup_free_ char *name = account_quote(spec->name, spec->host);
+/* Sets the account's connection limit, privileges and roles. Returns whether any has changed. */
+static int converge_privileges(Sql *sql, const Account *account, Error *error) {
+    const UserSpec *spec = account->spec;
     _cleanup_json_ Json *want = NULL;
-    bool limit_differs = sql_rows_get_number(account, "max_user_connections") != spec->max_connections;
+    bool changed = account->row.max_connections != spec->max_connections;
     int r;
 
-    if (limit_differs) {
-        r = sql_run(sql, error, "ALTER USER %s WITH MAX_USER_CONNECTIONS %u", name, spec->max_connections);
+    if (changed) {
+        r = sql_run(sql, error, "ALTER USER %s WITH MAX_USER_CONNECTIONS %u", account->name,
+                    spec->max_connections);
         if (r < 0)
             return r;
     }
@@ -162,92 +276,97 @@ static int converge_privileges(Sql *sql, const UserSpec *spec, SqlRows *account,
     r = privileges_from_grants(sql, spec->grants, &want, error);
     if (r < 0)
         return r;
+    json_set(want, PRIVILEGES_ROLES, roles_from_spec(spec));
 
-    r = privileges_converge(sql, spec->name, spec->host, want, error);
+    /* A grant that fails must not keep the roles from being active. */
+    int granted = privileges_converge(sql, spec->name, account->host, want, error);
+    r = converge_default_roles(sql, account, granted < 0 ? NULL : error);
+    if (granted < 0)
+        return granted;
     if (r < 0)
         return r;
-    return r > 0 || limit_differs;
+    return changed || granted > 0 || r > 0;
 }
 
-/* Lifts the lock that an import has put on a placeholder. The attribute is removed with it, so that a lock
- * which an administrator sets later is left alone. */
-static int unlock_placeholder(Sql *sql, const char *account, Error *error) {
+/* Lifts the lock of an import, a deletion or a move. The attribute is removed with it, so that a lock which
+ * an administrator sets later is left alone. */
+static int unlock(Sql *sql, const Account *account, Error *error) {
     return sql_run(sql, error,
                    "ALTER USER %s ACCOUNT UNLOCK ATTRIBUTE '{\"" ATTRIBUTE_PLACEHOLDER_LOCK "\": null}'",
-                   account);
+                   account->name);
 }
 
-static int apply_account(Sql *sql, Json *desired, const UserSpec *spec, Json *cache, bool *usable,
-                         Error *error) {
-    const char *password = json_get_string(desired, "password");
-    _cleanup_free_ char *name = account_quote(spec->name, spec->host);
-    _cleanup_rows_ SqlRows *account = NULL;
-    bool root = !spec->grants; /* only root's password is managed, and not its privileges */
-
-    int r = read_account(sql, spec, &account, error);
+static int converge_account(Sql *sql, Account *account, ApplyOutcome *outcome, Error *error) {
+    int r = converge_password(sql, account, account->spec->plugin, error);
     if (r < 0)
         return r;
-    if (r == 0)
-        sql_rows_free(TAKE_PTR(account));
+    bool changed = r > 0;
 
-    if (!root && json_get_bool(desired, "drop"))
-        return drop_if_exists(sql, "USER", name, account, error);
-    if (root && !account)
-        return error_set(error, -ENOENT, "the root account has been dropped");
-    if (isempty(password))
-        return error_set(error, -EINVAL, "there is no password");
-
-    /* Root keeps its authentication plugin, which an administrator may have changed for the sake of old
-     * clients. */
-    UserSpec wanted = *spec;
-    _cleanup_free_ char *plugin = root ? xstrdup(sql_rows_get(account, "plugin")) : NULL;
-    wanted.plugin = plugin ?: spec->plugin;
-
-    int changed = converge_password(sql, &wanted, password, &account, cache, error);
-    *usable = changed >= 0;
-    if (changed < 0 || root)
-        return changed;
+    r = converge_old_password(sql, account, outcome, error);
+    if (r < 0)
+        return r;
+    changed |= r > 0;
+    outcome->usable = true;
 
     /* A placeholder loses the privileges that the import gave it before it is unlocked. It is unlocked even
      * if a grant fails, so that the application can log in, and the failed grant is the error to report. */
-    r = converge_privileges(sql, spec, account, error);
-    if (sql_rows_get_number(account, "locked_by_import")) {
-        int unlocked = unlock_placeholder(sql, name, r < 0 ? NULL : error);
+    r = converge_privileges(sql, account, error);
+    if (account->row.has_our_lock) {
+        int unlocked = unlock(sql, account, r < 0 ? NULL : error);
 
-        *usable = unlocked >= 0;
+        outcome->usable = unlocked >= 0;
         if (unlocked < 0 && r >= 0)
             return unlocked;
         changed = true;
     }
     if (r < 0)
         return r;
-    return changed > 0 || r > 0;
+    return changed || r > 0;
+}
+
+static int apply_account(Sql *sql, Json *desired, Account *account, ApplyOutcome *outcome, Error *error) {
+    const char *user = account->spec->name;
+    bool lock = json_get_bool(desired, "lock");
+
+    if (!lock && !json_get_bool(desired, "drop"))
+        return converge_account(sql, account, outcome, error);
+    if (!account->row.exists)
+        return 0;
+    if (!lock)
+        return retire_drop(sql, user, account->host, &account->row, &outcome->definer_of, error);
+
+    outcome->locked = true;
+    return retire_lock(sql, user, account->host, &account->row, error);
 }
 
 /* An import may have created a placeholder such as app@10.%, which MySQL picks instead of app@% for clients
  * in that range. It cannot be dropped, because views or routines name it as their definer. So it is kept
  * equal to app@%. */
-static int apply_to_placeholders(Sql *sql, Json *desired, const UserSpec *spec, Json *cache, Error *error) {
+static int apply_to_placeholders(Sql *sql, Json *desired, const UserSpec *spec, Json *memo,
+                                 ApplyOutcome *outcome, Error *error) {
     _cleanup_free_ char *user = sql_string(spec->name);
     _cleanup_free_ char *query =
-        xasprintf("SELECT host FROM mysql.user WHERE user = %s AND host <> '%%' AND " IS_PLACEHOLDER, user);
+        xasprintf("SELECT host FROM mysql.user WHERE user = %s AND host <> '%%'", user);
     _cleanup_rows_ SqlRows *rows = NULL;
-    bool changed = false, usable;
+    bool changed = false;
+
+    if (!streq(spec->host, "%"))
+        return 0;
 
     int r = sql_query(sql, query, &rows, error);
     if (r < 0)
         return r;
 
     while (sql_rows_next(rows)) {
-        UserSpec placeholder = *spec; /* a shallow copy, which must not be freed */
+        _cleanup_(account_done) Account account = {};
 
-        placeholder.host = strempty(sql_rows_get(rows, "host"));
-        if (!host_matches_addresses(placeholder.host))
+        r = account_open(sql, desired, spec, strempty(sql_rows_get(rows, "host")), memo, &account, error);
+        if (r < 0)
+            return r;
+        if (!account.row.placeholder || !host_matches_addresses(account.host))
             continue;
-        if (!json_get(cache, placeholder.host))
-            json_set(cache, placeholder.host, json_new_object());
 
-        r = apply_account(sql, desired, &placeholder, json_get(cache, placeholder.host), &usable, error);
+        r = apply_account(sql, desired, &account, outcome, error);
         if (r < 0)
             return r;
         changed |= r > 0;
@@ -255,46 +374,72 @@ static int apply_to_placeholders(Sql *sql, Json *desired, const UserSpec *spec, 
     return changed;
 }
 
-/* A placeholder whose exact user and host a MySQLUser names is an ordinary account from then on. */
-static int adopt_placeholder(Sql *sql, const UserSpec *spec, Error *error) {
-    _cleanup_free_ char *name = account_quote(spec->name, spec->host);
-    _cleanup_rows_ SqlRows *account = NULL;
-
-    int r = read_account(sql, spec, &account, error);
-    if (r <= 0)
-        return r;
-    if (!sql_rows_get_number(account, "placeholder"))
+/* Returns whether it has marked the account. With outcome->foreign, nothing more may be done. */
+static int claim_account(Sql *sql, Json *desired, const Account *account, ApplyOutcome *outcome,
+                         Error *error) {
+    if (json_get_bool(desired, "drop") || json_get_bool(desired, "lock")) {
+        outcome->foreign = account->row.exists && !account_row_belongs_to(&account->row, account->resource);
         return 0;
+    }
 
-    return sql_run(sql, error, "ALTER USER %s ATTRIBUTE '{\"" ATTRIBUTE_PLACEHOLDER "\": null}'", name);
+    outcome->foreign = !may_manage(account, json_get_string(desired, "predecessor"));
+    if (outcome->foreign)
+        return error_set(error, -EEXIST, "the account exists, and has another password");
+    return converge_mark(sql, account, error);
 }
 
-static int apply_user(Sql *sql, Json *desired, const UserSpec *spec, Json *cache, bool *usable,
+static int apply_user(Sql *sql, Json *desired, const UserSpec *spec, Json *memo, ApplyOutcome *outcome,
                       Error *error) {
+    _cleanup_(account_done) Account account = {};
     _cleanup_error_ Error placeholder_error = {};
+
+    int r = account_open(sql, desired, spec, spec->host, memo, &account, error);
+    if (r < 0)
+        return r;
+
+    int marked = claim_account(sql, desired, &account, outcome, error);
+    if (marked < 0 || outcome->foreign)
+        return marked;
 
     /* An error here is reported last. A bad grant fails for a placeholder first, and must not keep the
      * account itself from getting its password. */
-    int placeholders = streq(spec->host, "%")
-                           ? apply_to_placeholders(sql, desired, spec, cache, &placeholder_error)
-                           : adopt_placeholder(sql, spec, &placeholder_error);
-    int r = apply_account(sql, desired, spec, cache, usable, error);
+    int placeholders = apply_to_placeholders(sql, desired, spec, memo, outcome, &placeholder_error);
+    outcome->usable = false;
+
+    r = apply_account(sql, desired, &account, outcome, error);
     if (r < 0)
         return r;
     if (placeholders < 0)
         return error_set(error, placeholders, "%s", error_message(&placeholder_error, placeholders));
-    return r > 0 || placeholders > 0;
+    return marked > 0 || placeholders > 0 || r > 0;
 }
 
-int desired_account_apply(Sql *sql, Json *desired, Json *cache, bool *usable, Error *error) {
-    const char *kind = json_get_string(desired, "kind");
-    _cleanup_user_spec_ UserSpec spec = {.name = ACCOUNT_ROOT, .host = "%"};
+/* Only root's password is managed. Root keeps its authentication plugin, which an administrator may have
+ * changed for the sake of old clients. */
+static int apply_root(Sql *sql, Json *desired, Json *memo, ApplyOutcome *outcome, Error *error) {
+    const UserSpec spec = {.name = ACCOUNT_ROOT, .host = "%"};
+    _cleanup_(account_done) Account account = {};
 
-    *usable = false;
+    int r = account_open(sql, desired, &spec, spec.host, memo, &account, error);
+    if (r < 0)
+        return r;
+    if (!account.row.exists)
+        return error_set(error, -ENOENT, "the root account has been dropped");
+
+    _cleanup_free_ char *plugin = xstrdup(account.row.plugin);
+    r = converge_password(sql, &account, plugin, error);
+    outcome->usable = r >= 0;
+    return r;
+}
+
+int desired_account_apply(Sql *sql, Json *desired, Json *memo, ApplyOutcome *outcome, Error *error) {
+    const char *kind = json_get_string(desired, "kind");
+    _cleanup_user_spec_ UserSpec spec = {};
+
     if (streq(kind, KIND_DATABASE))
-        return apply_database(sql, desired, usable, error);
+        return apply_database(sql, desired, &outcome->usable, error);
     if (streq(kind, DESIRED_ACCOUNT_KIND_ROOT))
-        return apply_account(sql, desired, &spec, cache, usable, error);
+        return apply_root(sql, desired, memo, outcome, error);
     if (!streq(kind, KIND_USER))
         return error_set(error, -EOPNOTSUPP, "this member's agent does not know the kind %s", strempty(kind));
 
@@ -302,5 +447,15 @@ int desired_account_apply(Sql *sql, Json *desired, Json *cache, bool *usable, Er
     if (r < 0)
         return r;
 
-    return apply_user(sql, desired, &spec, cache, usable, error);
+    return apply_user(sql, desired, &spec, memo, outcome, error);
+}
+
+int desired_account_end_sessions(Sql *sql, Json *desired, Error *error) {
+    _cleanup_user_spec_ UserSpec spec = {};
+
+    int r = user_spec_parse(desired, &spec, error);
+    if (r < 0)
+        return r;
+
+    return retire_end_sessions(sql, spec.name, spec.host, error);
 }

@@ -13,7 +13,8 @@
 /* The account is a placeholder. A MySQLUser that names its exact user and host removes this attribute. */
 #define ATTRIBUTE_PLACEHOLDER "mysqlopDefiner"
 
-/* The import has locked the account. A MySQLUser of that name removes this attribute and the lock. */
+/* The import has locked the account, or the agent has (retire.h). A MySQLUser of that name removes this
+ * attribute and the lock. */
 #define ATTRIBUTE_PLACEHOLDER_LOCK "mysqlopLocked"
 
 /* Whether MySQL could pick an account with this host part for a TCP connection. Members do not resolve host

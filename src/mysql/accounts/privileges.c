@@ -69,8 +69,9 @@ char **privileges_statements(const char *account, Json *have, Json *want) {
         _cleanup_free_ char *missing = join_difference(target.value, json_get(have, target.key));
 
         if (missing)
-            strv_take(&statements, xasprintf("GRANT %s ON %s TO %s%s", missing, target.key, account,
-                                             streq(target.key, PRIVILEGES_GLOBAL) ? " AS " ROOT_QUOTED : ""));
+            strv_take(&statements,
+                      xasprintf("GRANT %s%s%s TO %s%s", missing, *target.key ? " ON " : "", target.key,
+                                account, streq(target.key, PRIVILEGES_GLOBAL) ? " AS " ROOT_QUOTED : ""));
     }
 
     JSON_OBJECT_FOREACH (target, have) {

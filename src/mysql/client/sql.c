@@ -66,21 +66,31 @@ static void configure(MYSQL *mysql, const SqlLogin *login) {
     }
 }
 
-int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
-    _cleanup_(sql_freep) Sql *sql = new0(Sql, 1);
-
-    sql->mysql = alloc_check(mysql_init(NULL));
-    configure(sql->mysql, login);
-
+static bool log_in(MYSQL *mysql, const SqlLogin *login) {
     unsigned port = MYSQL_MEMBER_PORT;
     const char *socket_path = NULL;
+
+    configure(mysql, login);
     if (!login->address) {
         port = 0;
         socket_path = login->socket ?: PATH_SOCKET;
     }
+    return mysql_real_connect(mysql, login->address, login->user, login->password, NULL, port, socket_path,
+                              0);
+}
 
-    if (!mysql_real_connect(sql->mysql, login->address, login->user, login->password, NULL, port, socket_path,
-                            0))
+unsigned sql_try_login(const SqlLogin *login) {
+    _cleanup_(sql_freep) Sql *sql = new0(Sql, 1);
+
+    sql->mysql = alloc_check(mysql_init(NULL));
+    return log_in(sql->mysql, login) ? 0 : sql_errno(sql);
+}
+
+int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
+    _cleanup_(sql_freep) Sql *sql = new0(Sql, 1);
+
+    sql->mysql = alloc_check(mysql_init(NULL));
+    if (!log_in(sql->mysql, login))
         return sql_fail(sql, error);
     if (login->address && !mysql_get_ssl_cipher(sql->mysql))
         return error_set(error, -EKEYREJECTED, "the server at %s does not speak TLS", login->address);

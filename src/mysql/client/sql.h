@@ -36,6 +36,10 @@ int sql_connect(const SqlLogin *login, Sql **ret, Error *error);
 void sql_free(Sql *sql);
 DEFINE_CLEANUP(Sql *, sql_free)
 
+/* Logs in and out again, with no statement in between. Returns 0, or the server's or the connector's number
+ * for the error. */
+unsigned sql_try_login(const SqlLogin *login);
+
 /* Keeps the connection in *sql if it still works, and otherwise replaces it by a new one. *sql may be
  * NULL. */
 int sql_ensure(const SqlLogin *login, Sql **sql, Error *error);

@@ -55,6 +55,7 @@ static const char *const initializing[] = {
     "loose_innodb_redo_log_capacity = 16M",
     "performance_schema = OFF",
     "auto_generate_certs = OFF",
+    "caching_sha2_password_auto_generate_rsa_keys = OFF",
     "loose_sha256_password_auto_generate_rsa_keys = OFF",
     NULL,
 };
@@ -91,6 +92,11 @@ static const char *const serving[] = {
     "rpl_semi_sync_source_wait_point = AFTER_SYNC",
     "rpl_semi_sync_source_wait_no_replica = ON",    /* OFF would commit without any replica */
     "rpl_semi_sync_source_timeout = 1000000000000", /* 31 years: never fall back to asynchronous */
+
+    "caching_sha2_password_private_key_path = " PATH_RSA_PRIVATE_KEY,
+    "caching_sha2_password_public_key_path = " PATH_RSA_PUBLIC_KEY,
+    "loose_sha256_password_private_key_path = " PATH_RSA_PRIVATE_KEY,
+    "loose_sha256_password_public_key_path = " PATH_RSA_PUBLIC_KEY,
 
     "plugin_load_add = mysql_clone.so",
     "clone_ssl_ca = " PATH_TLS_CA,

@@ -28,6 +28,8 @@
 #define PATH_ADMIN_OPTIONS AGENT_RUN_DIR "/admin.cnf"
 #define PATH_CONSOLE_OPTIONS AGENT_RUN_DIR "/console.cnf"
 #define PATH_ROOT_OPTIONS AGENT_RUN_DIR "/root.cnf"
+#define PATH_RSA_PRIVATE_KEY AGENT_RUN_DIR "/private-key.pem"
+#define PATH_RSA_PUBLIC_KEY AGENT_RUN_DIR "/public-key.pem"
 
 /* Mounted from Secrets. */
 #define PATH_SERVER_CERTIFICATE AGENT_SECRETS_DIR "/server.crt" /* only with spec.tls.secretName */

@@ -1,18 +1,23 @@
 # SPDX-License-Identifier: Apache-2.0
 """MySQLDatabase, MySQLUser and root's password, on a cluster that takes writes throughout."""
 
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
 from urllib.parse import unquote, urlsplit
 
+import pymysql
 import pytest
 import yaml
 
 from harness import KubeError, Namespace, holds, lab, wait_for
-from harness.access import Account, ctl, error_of, read_secret, write_secret
+from harness.access import Account, ctl, error_of, plain_login, read_secret, write_secret
 from harness.cluster import Cluster
 from harness.load import Writers, assert_same_data
 from harness.sql import Server
 
-DENIED = 1045
+DENIED, LOCKED = 1045, 3118
 MARKER = "Zq7marker"
 AWKWARD_PASSWORD = f"{MARKER} it's \"a\" `b` \\n\\ $HOME #c %s; --\té密🐬\n"
 AWKWARD_NAME = "o'a \"b`c\\d$#%_é密"
@@ -44,6 +49,41 @@ def has_account(server, name):
 def collation(server, name):
     rows = server.sql("SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = %s", name)
     return rows[0][0] if rows else None
+
+
+def restart_mysqld(member):
+    pid = member.mysqld_pid
+    member.signal_mysqld(signal.SIGKILL)
+    wait_for(lambda: member.mysqld_pid != pid and member.sql("SELECT 1", timeout=5))
+
+
+def assert_plain_logins(cluster, *logins):
+    for member in cluster.members:
+        for login in logins:
+            assert not plain_login(member, **login), (member, login["user"])
+    return True
+
+
+@contextmanager
+def never_refused(cluster, login):
+    """Logs in on each member again and again, with whatever login() returns."""
+    stop, members = Event(), cluster.members
+
+    def run():
+        rounds = 0
+        while not stop.wait(0.01):
+            for member in members:
+                member.sql("SELECT 1", **login())
+            rounds += 1
+        return rounds
+
+    with ThreadPoolExecutor(1) as pool:
+        rounds = pool.submit(run)
+        try:
+            yield
+        finally:
+            stop.set()
+        assert rounds.result() > 0
 
 
 class Writer(Server):
@@ -81,7 +121,8 @@ def test_the_examples_let_an_application_pod_connect(site, cluster):
                                       | {"cluster": "db"} for kind in ("mysqldatabase", "mysqluser"))
     database(site, "shop", **database_example).wait()
     shop = user(site, "shop", **user_example).wait()
-    assert set(shop.secret) == set("type host readHost port username password database uri ca.crt".split())
+    keys = "type host readHost port username password database uri ca.crt public-key.pem"
+    wait_for(lambda: set(shop.secret) == set(keys.split()))
 
     script = """cd /db; export MYSQL_PWD="$(cat password)"
         domain=$(awk '/^search/ {print $2}' /etc/resolv.conf)
@@ -160,6 +201,9 @@ def test_nobody_gets_more_than_root(site, cluster):
     ("MySQLUser", {"grants": [grant("*", "SUPER")]}, "root has"),
     ("MySQLUser", {"grants": [grant("*", "FILE")]}, "root has"),
     ("MySQLUser", {"grants": [grant("mysql", "UPDATE")]}, "only SELECT"),
+    ("MySQLUser", {"roles": ["mysqlop-member"]}, "reserved"),
+    ("MySQLUser", {"oldPasswordLifetime": "soon"}, "spec.oldPasswordLifetime"),
+    ("MySQLUser", {"passwordSecret": {"name": "a"}, "passwordHashSecret": {"name": "b"}}, "together"),
     ("MySQLDatabase", {"name": "mysql"}, "MySQL's own"),
     ("MySQLDatabase", {"name": "🐬"}, "FFFF"),
     ("MySQLDatabase", {"collation": "a; DROP"}, "spec.collation"),
@@ -193,11 +237,146 @@ def test_awkward_names_and_passwords_and_their_change(site, cluster):
 
     write_secret(site, "mine", {"password": f"{MARKER} again"})
     wait_for(lambda: account.secret["password"] == f"{MARKER} again")
+    assert (error_of(cluster, **account.login), error_of(cluster, **first)) == (None, None)
+    account.patch(oldPasswordLifetime="0s").wait()
     assert (error_of(cluster, **account.login), error_of(cluster, **first)) == (None, DENIED)
 
     account.delete()
     schema.delete()
     assert not has_account(cluster, AWKWARD_NAME) and not collation(cluster, AWKWARD_NAME)
+
+
+@pytest.mark.quick
+def test_a_client_without_tls_logs_in_on_every_member(site, cluster, tmp_path):
+    root = {"user": "root", "password": cluster.password}
+    network = cluster.primary.ip.split(".")[0] + ".%"
+    logins = [root]
+    for name, spec in ("plain", {}), ("plain-limited", {"host": network, "maxConnections": 2}):
+        account = user(site, name, **spec).wait()
+        logins.append(account.login)
+        assert_plain_logins(cluster, root, account.login)
+
+    # An account that nobody has declared shows that this client does depend on the cache, or else on the key.
+    key = tmp_path / "key.pem"
+    key.write_text(wait_for(lambda: account.secret["public-key.pem"]))
+    assert ctl(site, "credentials", "db", "--key", "public-key.pem").stdout == key.read_text()
+    cluster.sql("CREATE USER undeclared IDENTIFIED BY 'word'")
+    cluster.wait_replicated()
+    for member in cluster.members:
+        assert "ERROR 2061" in plain_login(member, "undeclared", b"word")
+        assert not plain_login(member, "undeclared", b"word", key)
+
+    with cluster.primary.admin() as admin:
+        admin.rows("FLUSH PRIVILEGES")
+    cluster.wait_replicated()
+    wait_for(lambda: assert_plain_logins(cluster, *logins[1:], root), timeout=20)
+    assert all("ERROR 2061" in plain_login(member, "undeclared", b"word") for member in cluster.members)
+
+
+def test_a_rotation_fails_no_login_and_outlasts_the_primary_and_the_daemon(site, cluster):
+    write_secret(site, "rotated", {"password": f"{MARKER} 1"})
+    account = user(site, "rotated", host=cluster.primary.ip.split(".")[0] + ".%", passwordSecret={"name": "rotated"})
+    first = account.wait().login
+    name = (first["user"], cluster.value("SELECT host FROM mysql.user WHERE user = 'rotated'"))
+    cluster.sql("ALTER USER %s@%s FAILED_LOGIN_ATTEMPTS 1 PASSWORD_LOCK_TIME UNBOUNDED", *name)
+
+    with never_refused(cluster, lambda: first), never_refused(cluster, lambda: account.login):
+        write_secret(site, "rotated", {"password": f"{MARKER} 2"})
+        until = wait_for(lambda: account.wait().status["oldPasswordExpires"])
+        second = account.login
+    assert first != second and until in account.ready["message"]
+    assert_plain_logins(cluster, first, second)
+    cluster.sql("ALTER USER %s@%s FAILED_LOGIN_ATTEMPTS 0", *name)
+
+    # Neither a new daemon, nor a new primary, nor the repair of a change by hand pushes the old password out.
+    site.daemons[0].restart()
+    assert cluster.wait_operation(cluster.operation("Switchover"))["phase"] == "Succeeded"
+    cluster.wait_healthy().sql("ALTER USER %s@%s IDENTIFIED BY 'by hand'", *name)
+    assert account.patch(maxConnections=9).wait().status["oldPasswordExpires"] == until
+    restart_mysqld(cluster.replicas[0])
+    wait_for(lambda: assert_plain_logins(cluster, first, second))
+    assert error_of(cluster, user="rotated", password=b"by hand") == DENIED
+
+    account.patch(oldPasswordLifetime="3s")
+    write_secret(site, "rotated", {"password": f"{MARKER} 3"})
+    wait_for(lambda: account.secret["password"] == f"{MARKER} 3")
+    wait_for(lambda: error_of(cluster, **second) == DENIED and "oldPasswordExpires" not in account.status)
+    assert (error_of(cluster, **first), error_of(cluster, **account.login)) == (DENIED, None)
+    assert "oldPassword" not in account.secret
+
+
+def test_an_account_that_exists_is_taken_over_only_if_asked(site, cluster):
+    theirs = {"user": "theirs", "password": b"word"}
+    cluster.sql("CREATE USER theirs IDENTIFIED BY 'word' FAILED_LOGIN_ATTEMPTS 1 PASSWORD_LOCK_TIME UNBOUNDED")
+    cluster.sql("GRANT PROCESS ON *.* TO theirs")
+    account = user(site, "theirs").wait("AccountExists")
+    assert "spec.adopt" in account.ready["message"]
+    account.delete()
+    assert error_of(cluster, **theirs) is None and grants(cluster, "theirs") == {"GRANT PROCESS ON *.*"}
+
+    write_secret(site, "known", {"password": "word"})
+    user(site, "knows", name="theirs", passwordSecret={"name": "known"}, deletionPolicy="Retain").wait().delete()
+    assert error_of(cluster, **theirs) is None and grants(cluster, "theirs") == set()
+
+    account = user(site, "takes", name="theirs").wait("AccountExists").patch(adopt=True).wait()
+    assert error_of(cluster, **account.login) is None and error_of(cluster, **theirs)
+    account.delete()
+    assert not has_account(cluster, "theirs")
+
+    # This is how 0.1.0 made an account, and how its backups have it.
+    cluster.sql("CREATE USER earlier IDENTIFIED WITH caching_sha2_password BY 'lost'"
+                " PASSWORD EXPIRE NEVER PASSWORD HISTORY 0 PASSWORD REUSE INTERVAL 0 DAY")
+    assert error_of(cluster, **user(site, "earlier").wait().login) is None
+
+
+def test_a_definer_is_locked_and_not_dropped(site, cluster):
+    database(site, "defined").wait()
+    account = user(site, "definer", database="defined").wait()
+    login = account.login
+    for statement in ("CREATE TABLE defined.t (id INT PRIMARY KEY, n INT)",
+                      "CREATE TRIGGER defined.fill BEFORE INSERT ON defined.t FOR EACH ROW SET NEW.n = 7"):
+        cluster.sql(statement, **login)
+
+    account.delete()
+    event, = wait_for(lambda: [event for event in site.events("definer") if event["reason"] == "AccountLocked"])
+    assert "the trigger defined.fill" in event["message"]
+    assert error_of(cluster, **login) == LOCKED
+    cluster.sql("INSERT INTO defined.t (id) VALUES (1)")
+    assert cluster.value("SELECT n FROM defined.t") == 7
+
+    account = user(site, "successor", name="definer", database="defined").wait()
+    cluster.sql("DROP TRIGGER defined.fill", **account.login)
+    account.delete()
+    assert not has_account(cluster, "definer")
+
+
+def test_a_user_takes_a_hash_and_roles(site, cluster):
+    login = {"user": "hashed", "password": AWKWARD_PASSWORD.encode()}
+    for statement in "CREATE ROLE watcher", "GRANT PROCESS ON *.* TO watcher":
+        cluster.sql(statement)
+    cluster.sql("CREATE USER elsewhere IDENTIFIED BY %s", AWKWARD_PASSWORD)
+    digest = cluster.value("SELECT HEX(authentication_string) FROM mysql.user WHERE user = 'elsewhere'")
+
+    write_secret(site, "hash", {"hash": MARKER})
+    account = user(site, "hashed", passwordHashSecret={"name": "hash"}, roles=["watcher", "later"])
+    assert MARKER not in account.wait("SecretInvalid").ready["message"]
+    write_secret(site, "hash", {"hash": f"\ufeff0x{digest}\r\n"})
+    assert "later" in account.wait("Failed").ready["message"]
+    cluster.sql("CREATE ROLE later")
+    assert not {"password", "uri"} & set(account.wait().secret)
+    assert "hash" in ctl(site, "credentials", "db", "--user", "hashed", "--key", "password", status=4).stderr
+    cluster.wait_replicated()
+    for member in cluster.members:
+        assert member.value("SELECT CURRENT_ROLE()", **login) == "`later`@`%`,`watcher`@`%`"
+    assert error_of(cluster, "SHOW ENGINE INNODB STATUS", **login) is None
+
+    account.patch(roles=["later"]).wait()
+    assert error_of(cluster, "SHOW ENGINE INNODB STATUS", **login) == 1227
+
+    write_secret(site, "clear", {"password": AWKWARD_PASSWORD})
+    assert wait_for(lambda: account.patch(passwordHashSecret=None, passwordSecret={"name": "clear"}).login) == login
+    account.patch(passwordHashSecret={"name": "hash"}, passwordSecret=None).wait()
+    wait_for(lambda: "password" not in account.secret)
 
 
 def test_roots_password_follows_its_secret(site, cluster):
@@ -293,7 +472,7 @@ def test_a_generated_password_outlasts_its_secret_and_with_retain_its_resource(s
 
     write_secret(site, "retained-connection", {"password": "chosen"})
     wait_for(lambda: ":chosen@" in account.secret["uri"])
-    wait_for(lambda: error_of(cluster, **account.login) is None)
+    assert (error_of(cluster, **account.login), error_of(cluster, **login)) == (None, None)
 
     write_secret(site, "taken-connection", {"password": "theirs"})
     user(site, "taken").wait("NameTaken").delete()
@@ -334,6 +513,8 @@ def test_a_user_moves_to_another_cluster_with_its_password(site, cluster):
 
     schema.patch(cluster="next")
     account.patch(cluster="next").wait("ClusterNotFound")
+    session = cluster.connect(**account.login)  # the old cluster serves until the new one does
+    site.daemons[0].restart()
     other = site.cluster("next", replicas=1, version="8.0.33")
     wait_for(lambda: other.secret("internal"))
     account.patch(authPlugin="mysql_native_password")
@@ -344,12 +525,23 @@ def test_a_user_moves_to_another_cluster_with_its_password(site, cluster):
     other.wait_healthy().sql("CREATE TABLE mover.t (id INT PRIMARY KEY)", **account.wait().login)
     assert account.secret["password"] == before["password"]
     assert account.secret["ca.crt"] == other.secret("internal")["ca.crt"].decode() != before["ca.crt"]
-    assert error_of(cluster, **account.login) is None  # pods that have not restarted go on working
+    wait_for(lambda: account.secret["public-key.pem"] != before["public-key.pem"])
+    assert error_of(cluster, **account.login) == LOCKED and "leaving" not in account.status
+    with session, pytest.raises(pymysql.OperationalError):
+        session.rows("CREATE TABLE mover.late (id INT PRIMARY KEY)")
 
     other.patch(paused=True).wait_condition("Ready")
     assert "resumed" in account.patch(grants=[]).wait("Pending").ready["message"]
     assert grants(other, "mover")
 
+    # A cluster that cannot lock the account holds up no move, and does so once it can.
+    assert "not locked in next" in account.patch(cluster="db", authPlugin=None).wait().ready["message"]
+    assert error_of(cluster, **account.login) is None and account.status["leaving"] == ["next"]
+    other.patch(paused=False)
+    wait_for(lambda: "leaving" not in account.status)
+    assert error_of(other, **account.login) == LOCKED
+
+    account.patch(cluster="next").wait()
     other.delete()
     account.delete()
     assert "CleanupIncomplete" not in [event["reason"] for event in site.events("mover")]

@@ -52,31 +52,64 @@ static bool can_go_on(Sql *sql) {
     return sql_rows_next(rows);
 }
 
+static int job_end_sessions(const AccountsJob *job, Json *account, Error *error) {
+    const SqlLogin login = local_login(job->password);
+    _cleanup_(sql_freep) Sql *sql = NULL;
+
+    int r = sql_connect(&login, &sql, error);
+    if (r < 0)
+        return r;
+
+    return desired_account_end_sessions(sql, account, error);
+}
+
+static Json *outcome_to_json(const ApplyOutcome *outcome, const char *failure) {
+    _cleanup_free_ char *message = failure ? text_printable(failure) : NULL;
+    _cleanup_free_ char *object = outcome->definer_of ? text_printable(outcome->definer_of) : NULL;
+
+    return JSON_OBJECT({"usable", json_boolean(outcome->usable)},
+                       {"foreign", outcome->foreign ? json_boolean(true) : NULL},
+                       {"keepsOldPassword", outcome->keeps_old_password ? json_boolean(true) : NULL},
+                       {"definerOf", json_string(object)},
+                       {"error", json_string(message)});
+}
+
+static void log_change(const char *key, Json *account, const ApplyOutcome *outcome) {
+    if (outcome->locked || outcome->definer_of)
+        log_info("Locked the account of %s.", key);
+    else if (json_get_bool(account, "drop"))
+        log_info("Dropped what belonged to %s.", key);
+    else
+        log_info("Brought MySQL in line with %s.", key);
+}
+
 /* An error about this one account goes into `outcomes`. Only an error that ends the pass is returned. */
 static int job_apply_one(AccountsJob *job, Sql *sql, const char *key, Json *account, Json *outcomes,
                          Error *error) {
-    bool drop = json_get_bool(account, "drop"), dropped = json_get_bool(account, "dropped"), usable = false;
-    int r = 0;
+    _cleanup_(apply_outcome_done) ApplyOutcome outcome = {};
+    bool once = json_get_bool(account, "drop") || json_get_bool(account, "lock");
+
+    /* A DROP or a lock is carried out once, and only while the daemon waits for it. Later on, the same name
+     * may belong to another resource. */
+    if (once && (json_get(account, "outcome") || !job->daemon_waits)) {
+        json_set(outcomes, key, json_ref(json_get(account, "outcome")));
+        return 0;
+    }
 
     if (!json_get(job->notes, key))
         json_set(job->notes, key, json_new_object());
 
-    /* A DROP is carried out once, and only while the daemon waits for it. Later on, the same name may belong
-     * to another resource. */
-    if (drop && !dropped && !job->daemon_waits)
-        return 0;
-    if (!dropped)
-        r = desired_account_apply(sql, account, json_get(job->notes, key), &usable, error);
+    int r = desired_account_apply(sql, account, json_get(job->notes, key), &outcome, error);
+    if (r > 0)
+        log_change(key, account, &outcome);
+    if (r >= 0 && outcome.locked)
+        r = job_end_sessions(job, account, error);
     if (r < 0 && !can_go_on(sql))
         return r;
 
-    if (r >= 0 && drop)
-        json_set(account, "dropped", json_boolean(true));
-    if (r > 0)
-        log_info("%s %s.", drop ? "Dropped what belonged to" : "Brought MySQL in line with", key);
-
-    _cleanup_free_ char *message = r < 0 ? text_printable(error_message(error, r)) : NULL;
-    json_set(outcomes, key, JSON_OBJECT({"usable", json_boolean(usable)}, {"error", json_string(message)}));
+    json_set(outcomes, key, outcome_to_json(&outcome, r < 0 ? error_message(error, r) : NULL));
+    if (r >= 0 && once)
+        json_set(account, "outcome", json_ref(json_get(outcomes, key)));
     error_done(error);
     return 0;
 }
@@ -169,6 +202,7 @@ static void send_outcomes(AccountReconciler *reconciler, Json *outcomes) {
     _cleanup_free_ char *domain = dns_read_cluster_domain(reconciler->identity->peer_domain);
     _cleanup_json_ Json *answer =
         JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)},
+                                              {"revision", json_int(ACCOUNTS_REVISION)},
                                               {"domain", json_string(domain)},
                                               {"outcomes", json_ref(outcomes)});
     _cleanup_free_ char *line = json_format(answer);

@@ -102,6 +102,13 @@ static void put_accounts(HttpCall *call, void *userdata) {
                                   member_is_primary(listener->options.member));
 }
 
+static void put_logins(HttpCall *call, void *userdata) {
+    Listener *listener = userdata;
+
+    if (require_daemon(call))
+        login_cache_accept(listener->options.logins, call);
+}
+
 static void get_health(HttpCall *call, void *userdata) {
     http_call_reply(call, 200, TEXT_TYPE, "ok\n");
 }
@@ -121,6 +128,7 @@ static const HttpRoute control_routes[] = {
     {"PUT", AGENT_PATH_DESIRED_STATE, put_desired_state},
     {"GET", AGENT_PATH_DESIRED_STATE, get_desired_state},
     {"PUT", ACCOUNTS_PATH, put_accounts},
+    {"PUT", LOGINS_PATH, put_logins},
     {},
 };
 

@@ -7,6 +7,7 @@
  * the desired accounts. Other members and backup pods may only read the record there. The probe port takes
  * plain HTTP, and answers the kubelet's liveness and readiness probes. */
 
+#include "cmd/mysqlop-agent/accounts/login-cache.h"
 #include "cmd/mysqlop-agent/accounts/reconciler.h"
 #include "cmd/mysqlop-agent/server/daemon-links.h"
 #include "cmd/mysqlop-agent/tls-files.h"
@@ -21,6 +22,8 @@ typedef struct ListenerOptions {
     /* Who takes over the requests that have a stream for an answer. */
     DaemonLinks *links;
     AccountReconciler *accounts;
+
+    LoginCache *logins;
 
     /* What a GET of the desired state is answered from. */
     const Member *member;

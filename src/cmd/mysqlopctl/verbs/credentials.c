@@ -51,8 +51,7 @@ static int read_connection(const Options *options, Json **ret, Error *error) {
         return r;
 
     _cleanup_json_ Json *connection = connection_decode(json_get(secret, "data"));
-    const char *rest = text_skip_prefix(strempty(json_get_string(connection, "host")), cluster);
-    if (!rest || *rest != '.')
+    if (!connection_leads_to(connection, cluster))
         return error_set(error, -ENOENT, KIND_USER " %s does not belong to cluster %s", user, cluster);
 
     *ret = TAKE_PTR(connection);
@@ -85,10 +84,18 @@ static int run_credentials(const Options *options, Error *error) {
         return r;
 
     const char *value = key ? json_get_string(connection, key) : NULL;
+    if (!value && streq(key, CONNECTION_KEY_PUBLIC_KEY))
+        return error_set(
+            error, -ENOENT,
+            "The members are not known to share an RSA key yet. If their agent is that of 0.1.0, "
+            "run: mysqlopctl restart %s",
+            options->arguments[0]);
+    if (!value && (streq(key, CONNECTION_KEY_PASSWORD) || streq(key, CONNECTION_KEY_URI)))
+        return error_set(error, -ENOENT, "There is no %s, since only the password's hash is known", key);
     if (key && !value)
         return error_set(
             error, -EUSAGE,
-            "--key takes type, host, readHost, port, username, password, database, uri or ca.crt");
+            "--key takes type, host, readHost, port, username, password, database, uri, ca.crt or " CONNECTION_KEY_PUBLIC_KEY);
 
     if (value && isatty(STDOUT_FILENO)) {
         _cleanup_strv_ char **lines = strv_split(value, "\n");

@@ -23,6 +23,12 @@ struct AccountEntry {
     bool sent;     /* this very text was in the last request */
     ApplyResult result;
     char *failure;
+    int64_t revision; /* that the desired account needs of the agent */
+    bool keeps_old_password;
+
+    char *login; /* JSON text, or NULL */
+    bool login_confirmed;
+    usec_t login_applied_at; /* on the primary; 0 until then */
 };
 
 struct AccountSet {
@@ -71,6 +77,11 @@ static void entry_set_result(AccountEntry *entry, ApplyResult result, const char
     entry->result = result;
 }
 
+static void entry_forget_login_result(AccountEntry *entry) {
+    entry->login_confirmed = false;
+    entry->login_applied_at = 0;
+}
+
 AccountSet *account_set_attach(ResourceHandle *cluster, StepTrigger *trigger) {
     AccountSet *set = set_ensure(resource_handle_key(cluster));
 
@@ -82,8 +93,10 @@ AccountSet *account_set_attach(ResourceHandle *cluster, StepTrigger *trigger) {
 void account_set_detach(AccountSet *set) {
     AccountEntry *entry;
 
-    LIST_FOREACH (entry, &set->entries, link)
+    LIST_FOREACH (entry, &set->entries, link) {
         entry_set_result(entry, APPLY_PENDING, NULL);
+        entry_forget_login_result(entry);
+    }
     account_set_wake(set);
 
     set->trigger = NULL;
@@ -121,20 +134,79 @@ void account_set_collect(AccountSet *set, Json *desired_accounts) {
     }
 }
 
-void account_set_take_results(AccountSet *set, Json *outcomes) {
+static void entry_take_outcome(AccountEntry *entry, Json *outcome, int64_t revision) {
+    const char *failure = json_get_string(outcome, "error"), *object = json_get_string(outcome, "definerOf");
+    bool usable = json_get_bool(outcome, "usable"), keeps = json_get_bool(outcome, "keepsOldPassword");
+    _cleanup_free_ char *too_old = NULL;
+
+    if (revision < entry->revision)
+        failure = too_old = xasprintf("The agents of %s are too old for this. Run: mysqlopctl restart %s",
+                                      entry->cluster, entry->cluster);
+
+    /* The resource is about to go, so an Event is all that can say so. */
+    if (object && !failure && entry->result != APPLY_DONE) {
+        _cleanup_free_ char *message =
+            xasprintf("Locked the %s, and did not drop it, since it is the definer of %s. Once nothing needs "
+                      "it, drop it with DROP USER.",
+                      strempty(entry->mysql_name), object);
+
+        resource_handle_emit_event(entry->handle, true, "AccountLocked", message);
+    }
+
+    if (keeps != entry->keeps_old_password)
+        resource_handle_enqueue(entry->handle);
+    entry->keeps_old_password = keeps;
+    if (usable && entry->login && entry->login_applied_at == 0)
+        entry->login_applied_at = clock_monotonic();
+
+    if (!failure)
+        entry_set_result(entry, APPLY_DONE, NULL);
+    else if (json_get_bool(outcome, "foreign"))
+        entry_set_result(entry, APPLY_REFUSED, failure);
+    else
+        entry_set_result(entry, usable ? APPLY_PARTIAL : APPLY_FAILED, failure);
+}
+
+void account_set_take_results(AccountSet *set, Json *outcomes, int64_t revision) {
     AccountEntry *entry;
 
-    LIST_FOREACH (entry, &set->entries, link) {
-        Json *outcome = json_get(outcomes, entry->key);
-        if (!entry->sent || !outcome)
-            continue;
+    LIST_FOREACH (entry, &set->entries, link)
+        if (entry->sent && json_get(outcomes, entry->key))
+            entry_take_outcome(entry, json_get(outcomes, entry->key), revision);
+}
 
-        const char *failure = json_get_string(outcome, "error");
-        if (!failure)
-            entry_set_result(entry, APPLY_DONE, NULL);
-        else
-            entry_set_result(entry, json_get_bool(outcome, "usable") ? APPLY_PARTIAL : APPLY_FAILED, failure);
+void account_set_collect_logins(const AccountSet *set, Json *logins) {
+    const AccountEntry *entry;
+
+    LIST_FOREACH (entry, &set->entries, link) {
+        Json *login = NULL;
+
+        if (entry->login && json_parse(entry->login, strlen(entry->login), &login, NULL) >= 0)
+            json_set(logins, entry->key, login);
     }
+}
+
+static bool entry_awaits_login(const AccountEntry *entry) {
+    return entry->login_applied_at > 0 && !entry->login_confirmed;
+}
+
+bool account_set_awaits_logins(const AccountSet *set) {
+    const AccountEntry *entry;
+
+    LIST_FOREACH (entry, &set->entries, link)
+        if (entry_awaits_login(entry))
+            return true;
+    return false;
+}
+
+void account_set_confirm_logins(AccountSet *set, Json *pending) {
+    AccountEntry *entry;
+
+    LIST_FOREACH (entry, &set->entries, link)
+        if (entry_awaits_login(entry) && !json_get(pending, entry->key)) {
+            entry->login_confirmed = true;
+            resource_handle_enqueue(entry->handle);
+        }
 }
 
 void account_set_fail(AccountSet *set, const char *failure) {
@@ -146,7 +218,7 @@ void account_set_fail(AccountSet *set, const char *failure) {
 }
 
 static bool entries_compete(const AccountEntry *a, const AccountEntry *b) {
-    return a != b && streq(a->mysql_name, b->mysql_name);
+    return a != b && a->mysql_name && streq(a->mysql_name, b->mysql_name);
 }
 
 static void entry_wake_competitors(const AccountEntry *entry) {
@@ -157,8 +229,8 @@ static void entry_wake_competitors(const AccountEntry *entry) {
             resource_handle_enqueue(other->handle);
 }
 
-AccountEntry *account_entry_new(ResourceHandle *handle, Json *object, const char *mysql_name) {
-    const char *cluster = json_get_string(object, "spec", "cluster");
+AccountEntry *account_entry_new(ResourceHandle *handle, Json *object, const char *cluster,
+                                const char *mysql_name) {
     _cleanup_free_ char *set_key = kube_key(resource_handle_namespace(handle), cluster);
     AccountEntry *entry = new0(AccountEntry, 1);
 
@@ -190,6 +262,7 @@ void account_entry_free(AccountEntry *entry) {
     free(entry->created);
     free(entry->desired);
     free(entry->failure);
+    free(entry->login);
     free(entry);
 }
 
@@ -212,8 +285,16 @@ void account_entry_set_desired(AccountEntry *entry, Json *desired) {
 
     entry->sent = false;
     entry->result = APPLY_PENDING;
+    entry->revision = json_get_int(desired, "revision");
     free(TAKE_PTR(entry->failure));
     set_note_change(entry->set);
+}
+
+void account_entry_set_login(AccountEntry *entry, Json *login) {
+    _cleanup_free_ char *text = login ? json_format(login) : NULL;
+
+    if (text_replace(&entry->login, text))
+        entry_forget_login_result(entry);
 }
 
 /* The resource that owns the name keeps it, even against an older one that moves in from another cluster. */
@@ -250,5 +331,7 @@ AccountEntryState account_entry_state(const AccountEntry *entry) {
         .preferred_competitor = competitor && entry_precedes(competitor, entry) ? competitor->key : NULL,
         .result = entry->result,
         .failure = entry->failure,
+        .keeps_old_password = entry->keeps_old_password,
+        .unconfirmed_since = entry_awaits_login(entry) ? entry->login_applied_at : 0,
     };
 }

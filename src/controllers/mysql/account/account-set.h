@@ -35,16 +35,27 @@ bool account_set_take_changed(AccountSet *set);
  * still the same. */
 void account_set_collect(AccountSet *set, Json *desired_accounts);
 
-/* Takes the "outcomes" of the agent's answer. */
-void account_set_take_results(AccountSet *set, Json *outcomes);
+/* Takes the "outcomes" and the "revision" of the agent's answer. */
+void account_set_take_results(AccountSet *set, Json *outcomes, int64_t revision);
+
+/* Adds the users to the "logins" of a request. */
+void account_set_collect_logins(const AccountSet *set, Json *logins);
+
+/* Whether the primary has applied a login that the members have yet to confirm. */
+bool account_set_awaits_logins(const AccountSet *set);
+
+/* The present logins work on every member that serves clients, but for those whose keys `pending` has. */
+void account_set_confirm_logins(AccountSet *set, Json *pending);
 
 /* For a request that was refused as a whole. */
 void account_set_fail(AccountSet *set, const char *failure);
 
 /* For a MySQLDatabase or a MySQLUser. */
 
-/* The MySQL name is what the resource stands for, such as "account shop@%". Competitors have the same. */
-AccountEntry *account_entry_new(ResourceHandle *handle, Json *object, const char *mysql_name);
+/* The MySQL name is what the resource stands for, such as "account shop@%". Competitors have the same. It
+ * is NULL in a cluster that the resource has left, where it competes with none. */
+AccountEntry *account_entry_new(ResourceHandle *handle, Json *object, const char *cluster,
+                                const char *mysql_name);
 void account_entry_free(AccountEntry *entry);
 
 /* Whether the entry is still the right one for the resource, which may have moved to another cluster. */
@@ -56,6 +67,9 @@ void account_entry_update(AccountEntry *entry, Json *object);
 /* The desired account is copied. NULL leaves the account in MySQL alone. A change resets the result. */
 void account_entry_set_desired(AccountEntry *entry, Json *desired);
 
+/* The same for a user's value in "logins". Call it only together with account_entry_set_desired(). */
+void account_entry_set_login(AccountEntry *entry, Json *login);
+
 typedef struct AccountEntryState {
     const char *cluster;
     bool owns_name; /* the stored status says that this resource manages the MySQL name */
@@ -63,6 +77,8 @@ typedef struct AccountEntryState {
     const char *preferred_competitor; /* the kind and name of one that comes before this resource, or NULL */
     ApplyResult result;
     const char *failure;
+    bool keeps_old_password;
+    usec_t unconfirmed_since; /* when the primary applied a login that other members may lack, or 0 */
 } AccountEntryState;
 
 /* Its strings are valid until the loop next runs. */

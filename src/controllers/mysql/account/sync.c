@@ -4,6 +4,7 @@
 #include "api/mysql/account.h"
 #include "api/mysql/tls.h"
 #include "controllers/mysql/account/account-set.h"
+#include "controllers/mysql/account/login-sync.h"
 #include "lib/base/alloc.h"
 #include "lib/base/json-cost.h"
 #include "lib/base/text.h"
@@ -22,6 +23,7 @@ struct AccountSync {
     ResourceHandle *handle;
     StepTrigger *trigger;
     AccountSet *set;
+    LoginSync *logins;
 
     /* Of the cluster, as of the last step. */
     bool paused;
@@ -46,6 +48,7 @@ AccountSync *account_sync_new(ResourceHandle *handle, StepTrigger *trigger) {
         .set = account_set_attach(handle, trigger),
         .due = true,
     };
+    sync->logins = login_sync_new(sync->set, trigger);
     return sync;
 }
 
@@ -53,6 +56,7 @@ void account_sync_free(AccountSync *sync) {
     if (!sync)
         return;
 
+    login_sync_free(sync->logins);
     account_set_detach(sync->set);
     http_request_free(sync->request);
     free(sync->root_failure);
@@ -62,6 +66,7 @@ void account_sync_free(AccountSync *sync) {
 
 void account_sync_note_credentials(AccountSync *sync) {
     sync->due = true;
+    login_sync_note_change(sync->logins);
     account_set_wake(sync->set);
 }
 
@@ -101,7 +106,7 @@ static void on_line(HttpRequest *request, const char *line, size_t size, void *u
 
     Json *outcomes = json_get(answer, "outcomes");
     take_root_result(sync, json_get_string(outcomes, DESIRED_ACCOUNT_KEY_ROOT, "error"));
-    account_set_take_results(sync->set, outcomes);
+    account_set_take_results(sync->set, outcomes, json_get_int(answer, "revision"));
     if (apply_results_are_final(outcomes))
         http_request_free(TAKE_PTR(sync->request));
 }
@@ -181,8 +186,11 @@ void account_sync_update(AccountSync *sync, const ClusterConfig *config, const F
         may_write && credential_cache_client(credentials) ? writable_primary(failover) : NULL;
     usec_t now = clock_monotonic();
 
-    if (account_set_take_changed(sync->set))
+    if (account_set_take_changed(sync->set)) {
         sync->due = true;
+        login_sync_note_change(sync->logins);
+    }
+    login_sync_update(sync->logins, failover, credentials, may_write);
 
     if (sync->paused != config->paused || sync->deleted != config->deleted) {
         sync->paused = config->paused;

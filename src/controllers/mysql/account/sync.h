@@ -3,7 +3,9 @@
 
 /* Sends a cluster's desired accounts (account-set.h) and root's password to the agent of its primary,
  * whenever they change or the primary does. The agent keeps its answer open while any of them fails, and adds
- * a line when a result changes, so nothing is polled. protocol/accounts.h describes the request. */
+ * a line when a result changes, so nothing is polled. protocol/accounts.h describes the request.
+ *
+ * It owns the part that sends the passwords to all members (login-sync.h). */
 
 #include "controllers/mysql/cluster/config.h"
 #include "controllers/mysql/cluster/credential-cache.h"

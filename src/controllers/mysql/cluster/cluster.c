@@ -2,6 +2,7 @@
 #include "controllers/mysql/cluster/cluster.h"
 
 #include "api/names.h"
+#include "controllers/mysql/account/login-sync.h"
 #include "controllers/mysql/account/sync.h"
 #include "controllers/mysql/backup/repair.h"
 #include "controllers/mysql/backup/tracker.h"
@@ -289,6 +290,7 @@ ClusterObservation cluster_observation(const Cluster *cluster) {
         .stalled_for = rollout_driver_stalled_for(cluster->rollout),
         .backups = backup_tracker_state(cluster->backups),
         .dns_domain = account_sync_dns_domain(cluster->accounts),
+        .public_key = members_public_key(failover_state(cluster->failover)),
     };
 }
 

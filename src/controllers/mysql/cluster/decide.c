@@ -127,8 +127,8 @@ static void plan_children(const Observation *seen, const ClusterObservation *clu
 
     /* The Secrets must exist before the StatefulSet: its claims count as data, over which no Secret is
      * generated. */
-    bool has_credentials =
-        credentials_plan(seen, cluster->credentials, cluster->dns_domain, plan, &findings->trouble);
+    const MemberFacts facts = {cluster->dns_domain, cluster->public_key};
+    bool has_credentials = credentials_plan(seen, cluster->credentials, &facts, plan, &findings->trouble);
 
     /* If the data has another version than the default, that is stored first, and the next pass parses it. */
     if (data_version_is_unknown(seen->object)) {

@@ -29,6 +29,7 @@ typedef struct ClusterObservation {
 
     const Backups *backups; /* NULL for a cluster that has never had any */
     const char *dns_domain; /* of the Kubernetes cluster; NULL until an agent has reported it */
+    const char *public_key; /* see members_public_key() */
 } ClusterObservation;
 
 /* How many pods the StatefulSet is to have. */

@@ -38,7 +38,8 @@ static const struct {
     [CREDENTIAL_ROOT] = {CHILD_SECRET, STRV(SECRET_KEY_ROOT_PASSWORD), generate_root},
     [CREDENTIAL_INTERNAL] = {CHILD_SECRET_INTERNAL, STRV(SECRET_KEYS_OF_MEMBERS, SECRET_KEY_CA_KEY),
                              generate_internal,
-                             STRV(SECRET_KEYS_OF_USER, SECRET_KEY_SERVER_CA, SECRET_KEY_DOMAIN)},
+                             STRV(SECRET_KEYS_OF_USER, SECRET_KEY_SERVER_CA, SECRET_KEY_DOMAIN,
+                                  CONNECTION_KEY_PUBLIC_KEY)},
 };
 
 char *credential_name(const char *cluster, Credential credential) {
@@ -97,13 +98,16 @@ static void plan_secret(const Observation *seen, Plan *plan, Credential credenti
 /* New keys are random, so this is the one part of a decision that gives another result each time. That is
  * harmless, since the next decision sees what this one has written. Returns whether the Secret already has
  * the certificate that clients are to get. */
-static bool plan_internal(const Observation *seen, Json *present, const char *dns_domain, Plan *plan,
+static bool plan_internal(const Observation *seen, Json *present, const MemberFacts *facts, Plan *plan,
                           Trouble *trouble) {
     _cleanup_json_ Json *data = json_copy(present);
 
     /* This fails only for a CA that cannot be used, which Credentials.authority_error reports already. */
-    (void) certificates_renew(seen->object, dns_domain, seen->now, data, NULL);
+    (void) certificates_renew(seen->object, facts->dns_domain, seen->now, data, NULL);
     bool has_user_certificate = certificates_follow_user(seen, data, plan, trouble);
+
+    if (facts->public_key)
+        credential_set(data, CONNECTION_KEY_PUBLIC_KEY, *facts->public_key ? facts->public_key : NULL);
 
     plan_secret(seen, plan, CREDENTIAL_INTERNAL, data);
     return !has_user_certificate || json_get(present, SECRET_KEY_SERVER_CERTIFICATE);
@@ -137,7 +141,7 @@ static void plan_unusable(const Observation *seen, Credential credential, const 
 
 /* Returns whether the Secret is there for pods to mount. */
 static bool credential_plan(const Observation *seen, Credential credential, Json *remembered,
-                            const char *dns_domain, Plan *plan, Trouble *trouble) {
+                            const MemberFacts *facts, Plan *plan, Trouble *trouble) {
     _cleanup_free_ char *name = credential_name(kube_object_name(seen->object), credential);
     Json *secret = NULL;
 
@@ -155,7 +159,7 @@ static bool credential_plan(const Observation *seen, Credential credential, Json
     }
 
     if (credential == CREDENTIAL_INTERNAL) {
-        if (wanted && !plan_internal(seen, wanted, dns_domain, plan, trouble))
+        if (wanted && !plan_internal(seen, wanted, facts, plan, trouble))
             return false;
         return data;
     }
@@ -169,12 +173,12 @@ bool credential_may_change(Credential credential, Json *old, Json *current) {
     return credential == CREDENTIAL_ROOT || certificates_continue(old, current);
 }
 
-bool credentials_plan(const Observation *seen, const Credentials *remembered, const char *dns_domain,
+bool credentials_plan(const Observation *seen, const Credentials *remembered, const MemberFacts *facts,
                       Plan *plan, Trouble *trouble) {
     bool all_there = true;
 
     for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++)
-        if (!credential_plan(seen, credential, remembered->data[credential], dns_domain, plan, trouble))
+        if (!credential_plan(seen, credential, remembered->data[credential], facts, plan, trouble))
             all_there = false;
     return all_there;
 }

@@ -31,8 +31,14 @@ bool credential_may_change(Credential credential, Json *old, Json *current);
 /* Whether there may be data that was made with the credentials. */
 bool cluster_has_data(Json *cluster, Json *claims);
 
-/* Returns whether both Secrets are there for pods to mount. The DNS domain is as for certificates_renew(). */
-bool credentials_plan(const Observation *seen, const Credentials *remembered, const char *dns_domain,
+/* What the agents have reported for the internal Secret. With NULL, the Secret keeps what it has. */
+typedef struct MemberFacts {
+    const char *dns_domain; /* as for certificates_renew() */
+    const char *public_key; /* the RSA key that all members use; empty if they do not share one */
+} MemberFacts;
+
+/* Returns whether both Secrets are there for pods to mount. */
+bool credentials_plan(const Observation *seen, const Credentials *remembered, const MemberFacts *facts,
                       Plan *plan, Trouble *trouble);
 
 /* While the spec is refused: puts back a Secret that has been deleted, and changes none. */
