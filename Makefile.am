@@ -142,8 +142,10 @@ libapi_a_SOURCES = \
 	src/api/mysql/grant.c src/api/mysql/grant.h \
 	src/api/mysql/operation.c src/api/mysql/operation.h \
 	src/api/mysql/password-hash.c src/api/mysql/password-hash.h \
+	src/api/mysql/pod-extras.c src/api/mysql/pod-extras.h \
 	src/api/mysql/reserved.c src/api/mysql/reserved.h \
 	src/api/mysql/router.c src/api/mysql/router.h \
+	src/api/mysql/service.c src/api/mysql/service.h \
 	src/api/mysql/settings.c src/api/mysql/settings.h \
 	src/api/mysql/tls.c src/api/mysql/tls.h \
 	src/api/mysql/upgrade-path.c src/api/mysql/upgrade-path.h \
@@ -163,6 +165,7 @@ libmysql_a_SOURCES = \
 	src/mysql/binlog/reader.c src/mysql/binlog/reader.h \
 	src/mysql/binlog/stream.c src/mysql/binlog/stream.h \
 	src/mysql/client/scanner.c src/mysql/client/scanner.h \
+	src/mysql/client/script.c src/mysql/client/script.h \
 	src/mysql/client/sql.c src/mysql/client/sql.h \
 	src/mysql/client/tokens.c src/mysql/client/tokens.h \
 	src/mysql/server/access.c src/mysql/server/access.h \
@@ -172,6 +175,7 @@ libmysql_a_SOURCES = \
 	src/mysql/server/keyless.c src/mysql/server/keyless.h \
 	src/mysql/server/live-settings.c src/mysql/server/live-settings.h \
 	src/mysql/server/options.c src/mysql/server/options.h \
+	src/mysql/server/plugins.c src/mysql/server/plugins.h \
 	src/mysql/server/paths.h \
 	src/mysql/server/process.c src/mysql/server/process.h \
 	src/mysql/server/redact.c src/mysql/server/redact.h \
@@ -226,6 +230,7 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/backup/status.c src/controllers/mysql/backup/status.h \
 	src/controllers/mysql/backup/tracker.c src/controllers/mysql/backup/tracker.h \
 	src/controllers/mysql/bootstrap/bootstrap.c src/controllers/mysql/bootstrap/bootstrap.h \
+	src/controllers/mysql/bootstrap/init.c src/controllers/mysql/bootstrap/init.h \
 	src/controllers/mysql/bootstrap/restore.c src/controllers/mysql/bootstrap/restore.h \
 	src/controllers/mysql/bootstrap/store-check.c src/controllers/mysql/bootstrap/store-check.h \
 	src/controllers/mysql/bootstrap/volumes.c src/controllers/mysql/bootstrap/volumes.h \
@@ -336,6 +341,10 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/agent.c src/cmd/mysqlop-agent/agent.h \
 	src/cmd/mysqlop-agent/dns.c src/cmd/mysqlop-agent/dns.h \
 	src/cmd/mysqlop-agent/identity.c src/cmd/mysqlop-agent/identity.h \
+	src/cmd/mysqlop-agent/init/files.c src/cmd/mysqlop-agent/init/files.h \
+	src/cmd/mysqlop-agent/init/progress.c src/cmd/mysqlop-agent/init/progress.h \
+	src/cmd/mysqlop-agent/init/run.c src/cmd/mysqlop-agent/init/run.h \
+	src/cmd/mysqlop-agent/init/runner.c src/cmd/mysqlop-agent/init/runner.h \
 	src/cmd/mysqlop-agent/install.c src/cmd/mysqlop-agent/install.h \
 	src/cmd/mysqlop-agent/instructions.c src/cmd/mysqlop-agent/instructions.h \
 	src/cmd/mysqlop-agent/step-runner.c src/cmd/mysqlop-agent/step-runner.h \
@@ -661,6 +670,7 @@ check_PROGRAMS = \
 	tests/unit/client/test-kind \
 	tests/unit/cmd/mysqlop-agent/test-announcer \
 	tests/unit/cmd/mysqlop-agent/test-dns \
+	tests/unit/cmd/mysqlop-agent/test-init-files \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
@@ -704,6 +714,7 @@ check_PROGRAMS = \
 	tests/unit/mysql/test-redact \
 	tests/unit/mysql/test-rsa-key \
 	tests/unit/mysql/test-scanner \
+	tests/unit/mysql/test-script \
 	tests/unit/mysql/test-server \
 	tests/unit/mysql/test-sizing \
 	tests/unit/protocol/test-messages \

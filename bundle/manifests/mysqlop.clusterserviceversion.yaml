@@ -254,7 +254,17 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: service
         displayName: Service
-        description: The Services <name> and <name>-ro.
+        description: The Services <name> and <name>-ro. readService can set other values for the second.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: readService
+        displayName: Read Service
+        description: The Service <name>-ro alone. A field that is not set here is taken from service, except for nodePort.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: init
+        displayName: Init
+        description: SQL that a new cluster runs once, as root, before it is first Ready. Each key is a script, and they run in the order of their names. It is ignored for a restore, and once the cluster has data. A change restarts the members in turn.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: pod

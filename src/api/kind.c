@@ -67,6 +67,9 @@ static void add_mysql_images(Json *images, Json *object) {
 
     if (cluster_spec_parse(object, &spec, NULL) >= 0)
         add_image(images, spec.image);
+    STRV_FOREACH (key, STRV("initContainers", "sidecars"))
+        JSON_ARRAY_FOREACH (container, json_get(object, "spec", "pod", *key))
+            add_image(images, json_get_string(container, "image"));
     add_image(images, json_get_string(object, "status", "agentImage"));
 }
 

@@ -67,3 +67,8 @@
 #define AGENT_VOLUME_DIR "/var/lib/mysql"
 #define AGENT_RUN_DIR "/var/run/mysqld"
 #define AGENT_SECRETS_DIR "/etc/mysqlop"
+
+/* With spec.init, this has a directory for each of its fields that is set. */
+#define AGENT_INIT_DIR "/etc/mysqlop-init"
+#define AGENT_INIT_CONFIG_MAP "configMap"
+#define AGENT_INIT_SECRET "secret"

@@ -6,6 +6,7 @@
 #include "topology/field.h"
 
 static const char *const durability_names[] = {"Required", "Preferred", "Fsync", NULL};
+static const char *const init_names[] = {"Forbidden", "MayContinue", "MayBegin", NULL};
 
 static const Field desired_state_fields[] = {
     FIELD("durability", FIELD_ENUM, DesiredState, durability, durability_names),
@@ -14,6 +15,7 @@ static const Field desired_state_fields[] = {
     FIELD("stopping", FIELD_BOOL, DesiredState, stopping),
     FIELD("archiving", FIELD_BOOL, DesiredState, archiving),
     FIELD("addresses", FIELD_TEXTS, DesiredState, addresses),
+    FIELD("init", FIELD_ENUM, DesiredState, init, init_names),
     FIELD("unreadable", FIELD_NUMBER, DesiredState, unreadable),
     FIELD("awaited", FIELD_NUMBER, DesiredState, awaited),
     FIELD("harmless", FIELD_GTIDS, DesiredState, harmless),

@@ -11,6 +11,13 @@
 
 #define FAILOVER_TIMEOUT_DEFAULT_USEC (2 * USEC_PER_SEC)
 
+/* What the primary may do with the SQL of spec.init: see controllers/mysql/bootstrap/init.h. */
+typedef enum InitPermission {
+    INIT_FORBIDDEN,
+    INIT_MAY_CONTINUE, /* if the data shows that it was begun and not finished */
+    INIT_MAY_BEGIN,
+} InitPermission;
+
 typedef struct DesiredState {
     Record record; /* epoch 0 before the cluster is bootstrapped */
     Durability durability;
@@ -24,6 +31,7 @@ typedef struct DesiredState {
     Json *donors;    /* the instances (topology/record.h) of the replicas that seem fit to clone from */
     Json *archived;  /* the GTIDs that the archive has, as text; absent while that is not known */
     Json *addresses; /* of the members' pods, which an agent passes on to the routers */
+    InitPermission init;
 
     uint64_t unreadable;     /* a MemberSet: members taken out of the read-only Service */
     uint64_t awaited;        /* a MemberSet: members that must catch up before a switchover */

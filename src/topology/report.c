@@ -5,6 +5,8 @@
 #include "topology/field.h"
 
 const char *const data_names[] = {"None", "Blank", "Swapping", "Joined", NULL};
+const char *const init_state_names[] = {"Unknown",   "Pending", "Running", "Failed",
+                                        "Succeeded", "Ignored", NULL};
 static const char *const server_names[] = {"Stopped", "Starting", "Running", NULL};
 static const char *const settings_names[] = {"Pending", "InForce", "NeedRestart", "Refused", "AtStart", NULL};
 
@@ -29,6 +31,8 @@ static const Field state_fields[] = {
     FIELD("longWrite", FIELD_TEXT, Report, long_write),
     FIELD("keylessCount", FIELD_NUMBER, Report, keyless_count),
     FIELD("keylessTables", FIELD_TEXTS, Report, keyless_tables),
+    FIELD("init", FIELD_ENUM, Report, init, init_state_names),
+    FIELD("initMessage", FIELD_TEXT, Report, init_message),
     FIELD("following", FIELD_BOOL, Report, following),
     FIELD("silent", FIELD_BOOL, Report, source_silent),
     FIELD("broken", FIELD_BOOL, Report, applier_failed),
@@ -68,6 +72,7 @@ void report_done(Report *report) {
     gtid_set_done(&report->harmless_executed);
     free(report->long_write);
     json_unref(report->keyless_tables);
+    free(report->init_message);
     free(report->settings_digest);
     free(report->settings_refusal);
     free(report->logins_received);

@@ -47,6 +47,18 @@ typedef enum SettingsState {
     SETTINGS_AT_START, /* accepted by a mysqld that has yet to come up */
 } SettingsState;
 
+/* How far the SQL of spec.init has come. The names are those of status.init.phase. */
+typedef enum InitState {
+    INIT_UNKNOWN, /* the agent has not looked */
+    INIT_PENDING,
+    INIT_RUNNING,
+    INIT_FAILED, /* it waits for the user */
+    INIT_SUCCEEDED,
+    INIT_IGNORED, /* the data is not new */
+} InitState;
+
+extern const char *const init_state_names[];
+
 typedef struct Report {
     int member;
     char volume[VOLUME_ID_SIZE]; /* the volume's ID; empty while the volume cannot be used */
@@ -77,6 +89,8 @@ typedef struct Report {
     char *long_write; /* a write that a switchover should wait for, in words, or NULL */
     uint64_t keyless_count; /* tables in which a replica has to scan for each row that it changes */
     Json *keyless_tables;   /* the largest of them, as "database.table"; NULL until it has looked */
+    InitState init;
+    char *init_message;
 
     /* On a replica. */
     bool following;      /* it is connected to the record's source, and hears it */

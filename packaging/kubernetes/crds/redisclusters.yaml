@@ -280,7 +280,7 @@ spec:
                           description: How long a NoExecute taint is tolerated.
                           type: integer
                           format: int64
-                  affinity:
+                  affinity: &affinity
                     description: As in a Pod. See `kubectl explain pod.spec.affinity`.
                     type: object
                     properties:
@@ -296,7 +296,7 @@ spec:
                         description: Pods that members keep away from. It replaces the default spread over nodes and zones.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
-                  topologySpreadConstraints:
+                  topologySpreadConstraints: &spread
                     description: As in a Pod. They replace the default, which spreads members over nodes and zones.
                     type: array
                     maxItems: 16

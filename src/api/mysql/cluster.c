@@ -33,8 +33,6 @@ static const char *const durability_names[] = {
     [DURABILITY_FSYNC] = "Fsync",
 };
 
-static const char *const service_types[] = {"ClusterIP", "NodePort", "LoadBalancer"};
-
 static const char *const deletion_policy_names[] = {
     [DELETION_RETAIN] = "Retain",
     [DELETION_DELETE] = "Delete",
@@ -49,7 +47,6 @@ static const char *const phase_names[] = {
 static const VerbatimField verbatim_fields[] = {
     {"spec.imagePullSecrets", json_type_array, offsetof(ClusterSpec, image_pull_secrets)},
     {"spec.resources", json_type_object, offsetof(ClusterSpec, resources)},
-    {"spec.service.annotations", json_type_object, offsetof(ClusterSpec, service_annotations)},
 };
 
 static int parse_name(Json *object, ClusterSpec *spec, Error *error) {
@@ -180,11 +177,35 @@ static int parse_settings(Json *object, ClusterSpec *spec, Error *error) {
 }
 
 static int parse_service(Json *object, ClusterSpec *spec, Error *error) {
-    int type = 0;
+    return service_specs_parse(object, &spec->service, &spec->read_service, error);
+}
 
-    int r = field_enum(object, "spec.service.type", service_types, ELEMENTSOF(service_types), &type, error);
-    spec->service_type = xstrdup(service_types[type]);
-    return r;
+static int parse_pod_extras(Json *object, ClusterSpec *spec, Error *error) {
+    return pod_extras_parse(object, &spec->pod_extras, error);
+}
+
+static int parse_init(Json *object, ClusterSpec *spec, Error *error) {
+    const char *cluster = json_get_string(object, "metadata", "name"), *config_map = NULL, *secret = NULL;
+    _cleanup_free_ char *root = child_name(cluster, CHILD_SECRET);
+    _cleanup_free_ char *internal = child_name(cluster, CHILD_SECRET_INTERNAL);
+
+    int r = field_string(object, "spec.init.configMap", &config_map, error);
+    if (r < 0)
+        return r;
+
+    r = field_string(object, "spec.init.secret", &secret, error);
+    if (r < 0)
+        return r;
+
+    if (json_get(object, "spec", "init") && !config_map && !secret)
+        return error_set(error, -EINVAL, "spec.init: needs a configMap, a secret or both");
+    if (streq(secret, root) || streq(secret, internal))
+        return error_set(error, -EINVAL, "spec.init.secret: %s holds the cluster's credentials, and not SQL",
+                         secret);
+
+    spec->init_config_map = xstrdup(config_map);
+    spec->init_secret = xstrdup(secret);
+    return 0;
 }
 
 static int parse_deletion_policy(Json *object, DeletionPolicy *ret, Error *error) {
@@ -235,11 +256,23 @@ static int parse_router(Json *object, ClusterSpec *spec, Error *error) {
 int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error) {
     /* A step may read what an earlier one has filled in. */
     static int (*const steps[])(Json *, ClusterSpec *, Error *) = {
-        parse_name,       parse_verbatim,         parse_replicas,
-        parse_durability, parse_failover_timeout, parse_failover_enabled,
-        parse_image,      parse_storage,          parse_resources,
-        parse_settings,   parse_service,          parse_lifecycle,
-        parse_tls,        parse_switchover_wait,  parse_router,
+        parse_name,
+        parse_verbatim,
+        parse_replicas,
+        parse_durability,
+        parse_failover_timeout,
+        parse_failover_enabled,
+        parse_image,
+        parse_storage,
+        parse_resources,
+        parse_settings,
+        parse_service,
+        parse_lifecycle,
+        parse_tls,
+        parse_switchover_wait,
+        parse_router,
+        parse_pod_extras,
+        parse_init,
     };
     _cleanup_cluster_spec_ ClusterSpec spec = {};
 
@@ -261,23 +294,23 @@ void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec) {
 }
 
 void cluster_spec_salvage_service(Json *object, ClusterSpec *spec) {
-    Json *annotations = NULL;
-
     (void) parse_service(object, spec, NULL);
-    (void) field_json(object, "spec.service.annotations", json_type_object, &annotations, NULL);
-    spec->service_annotations = json_ref(annotations);
 }
 
 void cluster_spec_done(ClusterSpec *spec) {
     verbatim_done(verbatim_fields, ELEMENTSOF(verbatim_fields), spec);
     pod_settings_done(&spec->pod);
+    pod_extras_done(&spec->pod_extras);
+    service_spec_done(&spec->service);
+    service_spec_done(&spec->read_service);
     router_spec_done(&spec->router);
     json_unref(spec->settings);
     free(spec->version);
     free(spec->image);
     free(spec->storage);
     free(spec->storage_class_name);
-    free(spec->service_type);
+    free(spec->init_config_map);
+    free(spec->init_secret);
     *spec = (ClusterSpec){};
 }
 

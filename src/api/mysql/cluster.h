@@ -5,7 +5,9 @@
  * and may outlive the object that it was parsed from. spec.backup and spec.restore have their own parser in
  * backup.h, and spec.tls in tls.h. */
 
+#include "api/mysql/pod-extras.h"
 #include "api/mysql/router.h"
+#include "api/mysql/service.h"
 #include "api/mysql/version.h"
 #include "api/pod.h"
 #include "lib/base/clock.h"
@@ -40,10 +42,14 @@ typedef struct ClusterSpec {
     usec_t failover_timeout;
     usec_t switchover_wait;
 
-    char *service_type; /* ClusterIP, NodePort or LoadBalancer; for <name> and <name>-ro */
-    Json *service_annotations;
+    ServiceSpec service;      /* <name> */
+    ServiceSpec read_service; /* <name>-ro, with all that it inherits */
+
+    char *init_config_map; /* either may be NULL */
+    char *init_secret;
 
     PodSettings pod;
+    PodExtras pod_extras;
     RouterSpec router;
 
     bool backup_enabled;
@@ -59,7 +65,8 @@ int cluster_spec_parse(Json *object, ClusterSpec *ret, Error *error);
 /* Failover and the Services must keep working while the spec is invalid. These two parse only the fields that
  * those need, into a spec that does not have them yet, and use the default for a field that is itself wrong.
  * The first fills in durability and the failover fields, and reads spec->replicas. The second fills in the
- * service fields. */
+ * two Services. If any of their fields is wrong, both are plain ClusterIP Services, so that none is exposed
+ * without its source ranges. */
 void cluster_spec_salvage_failover(Json *object, ClusterSpec *spec);
 void cluster_spec_salvage_service(Json *object, ClusterSpec *spec);
 

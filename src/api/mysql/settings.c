@@ -2,6 +2,7 @@
 #include "api/mysql/settings.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "api/field.h"
@@ -22,6 +23,29 @@
 
 /* Fewer would leave none for clients, once the agent and the replicas have theirs. */
 #define CONNECTIONS_MIN 20
+
+#define PLUGIN_NAME_MAX 60
+
+#define WHY_LOADED "is managed by mysqlop"
+#define WHY_REWRITES "rewrites the statements of the agent and of replication too"
+
+/* The CRD repeats this table. The agent also checks the type of each plugin once it is loaded. */
+static const struct {
+    const char *pattern, *why;
+} refused_plugins[] = {
+    {"semisync_*", WHY_LOADED},
+    {"rpl_semi_sync_*", WHY_LOADED},
+    {"clone", WHY_LOADED},
+    {"mysql_clone", WHY_LOADED},
+    {"mysqlx", WHY_LOADED},
+    {"mysqlop*", WHY_LOADED},
+    {"group_replication", "cannot run beside mysqlop's replication"},
+    {"ha_*", "is a storage engine, and only InnoDB's tables are cloned, backed up and rolled back"},
+    {"keyring_*", "is for encrypted tables, whose keys would be in no clone and no backup"},
+    {"ddl_rewriter", WHY_REWRITES},
+    {"rewrite_example", WHY_REWRITES},
+    {"component_*", "is a component, and not a plugin"},
+};
 
 /* Two thirds of the memory, after 512 MiB for the rest of mysqld. InnoDB rounds the size up to whole 128 MiB
  * chunks in up to eight instances, so this rounds down to a size that InnoDB will not change. */
@@ -120,6 +144,53 @@ static int settings_add(Json *settings, const char *key, Json *json, MemoryBudge
     return 0;
 }
 
+static int plugins_add(char ***names, const char *given, Error *error) {
+    size_t length = strspn(given, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    _cleanup_free_ char *name = xstrndup(given, length);
+
+    if (length == 0 || length > PLUGIN_NAME_MAX || (given[length] && !streq(given + length, ".so")))
+        return error_set(error, -EINVAL,
+                         "\"%s\" is not the name of a library in the image's plugin directory, such as "
+                         "connection_control",
+                         given);
+
+    ARRAY_FOREACH (row, refused_plugins, ELEMENTSOF(refused_plugins))
+        if (fnmatch(row->pattern, name, 0) == 0)
+            return error_set(error, -EINVAL, "%s %s", name, row->why);
+    if (strv_contains((const char *const *) *names, name))
+        return error_set(error, -EINVAL, "%s is given twice", name);
+
+    strv_take(names, TAKE_PTR(name));
+    return 0;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(char *const *) a, *(char *const *) b);
+}
+
+static int settings_add_plugins(Json *settings, Json *object, Error *error) {
+    _cleanup_strv_ char **names = NULL;
+    Json *plugins = NULL;
+
+    int r = field_json(object, "spec.config.plugins", json_type_array, &plugins, error);
+    if (r < 0)
+        return r;
+
+    JSON_ARRAY_FOREACH (plugin, plugins) {
+        r = plugins_add(&names, strempty(scalar_text(plugin)), error);
+        if (r < 0)
+            return error_wrap(error, r, "spec.config.plugins");
+    }
+    if (!names)
+        return 0;
+
+    /* Sorted, so that another order restarts no member. */
+    qsort(names, strv_length(names), sizeof(*names), compare_names);
+    _cleanup_free_ char *text = strv_join(names, ",");
+    json_set(settings, SETTING_PLUGINS, json_string(text));
+    return 0;
+}
+
 int settings_from_cluster(Json *object, MemoryBudget memory, Json **ret, Error *error) {
     static const struct {
         const char *field;
@@ -160,10 +231,18 @@ int settings_from_cluster(Json *object, MemoryBudget memory, Json **ret, Error *
     if (log_values)
         json_set(settings, SETTING_LOG_VALUES, json_string("ON"));
 
+    r = settings_add_plugins(settings, object, error);
+    if (r < 0)
+        return r;
+
     *ret = TAKE_PTR(settings);
     return 0;
 }
 
 bool settings_log_values(Json *settings) {
     return streq(json_get_string(settings, SETTING_LOG_VALUES), "ON");
+}
+
+char **settings_plugins(Json *settings) {
+    return strv_split(strempty(json_get_string(settings, SETTING_PLUGINS)), ",");
 }

@@ -8,9 +8,10 @@
 
 #include "lib/base/json.h"
 
-/* The only setting that is meant for the agent and not for mysqld: spec.config.logValues. The prefix loose_
- * makes mysqld ignore it. */
+/* The two settings that are meant for the agent and not for mysqld: spec.config.logValues, and
+ * spec.config.plugins with commas between the names. The prefix loose_ makes mysqld ignore them. */
 #define SETTING_LOG_VALUES "loose_mysqlop_log_values"
+#define SETTING_PLUGINS "loose_mysqlop_plugins"
 
 /* The memory of one member, in bytes. */
 typedef struct MemoryBudget {
@@ -24,3 +25,7 @@ int settings_from_cluster(Json *object, MemoryBudget memory, Json **ret, Error *
 
 /* Whether the pod's log may quote the values in statements and rows. False for NULL. */
 bool settings_log_values(Json *settings);
+
+/* The names of the plugins' libraries, without .so, as a vector that the caller frees. NULL if there are
+ * none. */
+char **settings_plugins(Json *settings);

@@ -8,6 +8,7 @@
 #include "cmd/mysqlop-agent/accounts/login-cache.h"
 #include "cmd/mysqlop-agent/accounts/reconciler.h"
 #include "cmd/mysqlop-agent/identity.h"
+#include "cmd/mysqlop-agent/init/runner.h"
 #include "cmd/mysqlop-agent/instructions.h"
 #include "cmd/mysqlop-agent/mysqld/config-manager.h"
 #include "cmd/mysqlop-agent/mysqld/exit-watch.h"
@@ -88,6 +89,7 @@ typedef struct Agent {
     Retention *retention;
     AccountReconciler *accounts;
     LoginCache *logins;
+    InitRunner *init;
     DaemonLinks *links;
     Reporter *reporter;
     Announcer *announcer;
@@ -415,6 +417,7 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
         .settings = config_manager_status(agent->config),
         .clone = cloner_status(agent->cloner),
         .workload = workload_findings(agent->workload),
+        .init = init_runner_status(agent->init),
         .backlog = backlog_meter_estimate(agent->backlog, now),
         .knows_leader = daemon_links_know_leader(agent->links),
         .volume_failure = agent->volume_failure,
@@ -527,6 +530,7 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
     account_reconciler_update(agent->accounts, now, member, password);
     login_cache_update(agent->logins, now, process);
     primary_tasks_update(agent->primary_tasks, now, member, mysqld, &instructions->harmless_to_log, password);
+    init_runner_update(agent->init, now, member, instructions->init, password);
     workload_update(agent->workload, now, member, password);
     readers_update(agent->readers, now, &readers);
     backlog_meter_update(agent->backlog, now, password);
@@ -646,6 +650,7 @@ static void agent_free(Agent *agent) {
     agent_metrics_free(agent->metrics);
     account_reconciler_free(agent->accounts);
     login_cache_free(agent->logins);
+    init_runner_free(agent->init);
     announcer_free(agent->announcer);
     reporter_free(agent->reporter);
     daemon_links_free(agent->links);
@@ -709,6 +714,7 @@ static int create_parts(Agent *agent, Error *error) {
     agent->retention = retention_new(workers);
     agent->accounts = account_reconciler_new(workers, identity);
     agent->logins = login_cache_new(workers, identity);
+    agent->init = init_runner_new(workers);
     agent->links = daemon_links_new(notifier);
     agent->reporter = reporter_new(agent->links);
     agent->peers = peers_new(agent->event, notifier, identity);

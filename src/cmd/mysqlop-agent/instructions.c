@@ -19,6 +19,7 @@ void instructions_assign(Instructions *instructions, const DesiredState *desired
     instructions->cluster_stopping = desired->stopping;
     instructions->unreadable = desired->unreadable & MEMBER_BIT(ordinal);
     instructions->switchover_waits = desired->awaited & MEMBER_BIT(ordinal);
+    instructions->init = desired->init;
     json_unref(instructions->donors);
     instructions->donors = json_ref(desired->donors);
     json_unref(instructions->addresses);

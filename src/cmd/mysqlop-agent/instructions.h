@@ -17,6 +17,7 @@ typedef struct Instructions {
     bool cluster_stopping;   /* all of the cluster's pods are about to be deleted */
     bool unreadable;         /* this pod is labelled out of the read-only Service */
     bool switchover_waits;   /* a switchover waits for this replica to catch up */
+    InitPermission init;     /* for a primary */
     Json *donors;            /* the replicas that the daemon suggests cloning */
     Json *addresses;         /* of the members' pods, for the routers */
     char *archived;          /* the GTIDs that the binlog archive has; NULL while that is not known */

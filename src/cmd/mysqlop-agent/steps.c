@@ -15,6 +15,7 @@
 #include "mysql/server/initialize.h"
 #include "mysql/server/options.h"
 #include "mysql/server/paths.h"
+#include "mysql/server/plugins.h"
 #include "mysql/server/replication.h"
 #include "mysql/server/rsa-key.h"
 
@@ -87,8 +88,9 @@ static int clean_up_for_start(Error *error) {
 static int write_accounts(const StepJob *job, Error *error) {
     _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2), *console = console_start_sql(password);
     _cleanup_free_ char *accounts = accounts_start_sql(job->password, job->member_password);
+    char *sql = plugins_exempt_from_password_policy(job->settings, xasprintf("%s%s", accounts, console));
 
-    int r = write_file(PATH_INIT_SQL, xasprintf("%s%s", accounts, console), error);
+    int r = write_file(PATH_INIT_SQL, sql, error);
     if (r < 0)
         return r;
 

@@ -33,6 +33,7 @@ static const char *const fixed_lines[] = {
     "slow_query_log = OFF",
     "log_error_verbosity = 2",
     "default_time_zone = SYSTEM", /* a new data directory has no time zone tables */
+    "loose_validate_password = OFF",
     "password_history = 0",
     "password_reuse_interval = 0",
     "innodb_flush_log_at_trx_commit = 0",

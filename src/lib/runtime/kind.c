@@ -128,7 +128,7 @@ static void endpoint_slice_trim(Json *slice) {
 
 static void pod_trim(Json *pod) {
     const char *const *container = STRV("name", "image");
-    const char *const *status = STRV("name", "state", "lastState", "restartCount");
+    const char *const *status = STRV("name", "state", "lastState", "restartCount", "ready");
 
     keep_keys(json_get(pod, "spec", "containers"), container);
     keep_keys(json_get(pod, "spec", "initContainers"), container);

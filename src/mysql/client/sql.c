@@ -162,6 +162,37 @@ int sql_run_all(Sql *sql, const char *const *statements, Error *error) {
     return 0;
 }
 
+int sql_reset_as_client(Sql *sql, Error *error) {
+    if (mysql_reset_connection(sql->mysql) != 0 ||
+        mysql_set_server_option(sql->mysql, MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0)
+        return sql_fail(sql, error);
+
+    return sql_run(sql, error, "SET NAMES utf8mb4, SESSION long_query_time = 31536000");
+}
+
+int sql_run_as_client(Sql *sql, const char *text, size_t size, Error *error) {
+    int status = mysql_real_query(sql->mysql, text, size) == 0 ? 0 : 1;
+
+    for (; status == 0; status = mysql_next_result(sql->mysql)) {
+        MYSQL_RES *result = mysql_use_result(sql->mysql);
+
+        while (result && mysql_fetch_row(result))
+            continue;
+        mysql_free_result(result);
+        if (mysql_errno(sql->mysql) != 0)
+            return sql_fail(sql, error);
+    }
+    return status > 0 ? sql_fail(sql, error) : 0;
+}
+
+bool sql_in_transaction(Sql *sql) {
+    return sql->mysql->server_status & SERVER_STATUS_IN_TRANS;
+}
+
+bool sql_has_backslash_escapes(Sql *sql) {
+    return !(sql->mysql->server_status & SERVER_STATUS_NO_BACKSLASH_ESCAPES);
+}
+
 int sql_send(Sql *sql, const char *statement, Error *error) {
     return mysql_send_query(sql->mysql, statement, strlen(statement)) == 0 ? 0 : sql_fail(sql, error);
 }

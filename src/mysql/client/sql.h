@@ -59,6 +59,16 @@ int sql_run(Sql *sql, Error *error, const char *format, ...) _printf_(3, 4);
 /* Runs statements in turn, up to the first that fails. */
 int sql_run_all(Sql *sql, const char *const *statements, Error *error);
 
+/* For the user's own scripts. sql_reset_as_client() undoes SQL_SESSION, apart from the character set and the
+ * slow query log. sql_run_as_client() then runs text that may hold several statements, and discards all of
+ * their results. */
+int sql_reset_as_client(Sql *sql, Error *error);
+int sql_run_as_client(Sql *sql, const char *text, size_t size, Error *error);
+
+/* The state of the session, as of the last statement that has succeeded. */
+bool sql_in_transaction(Sql *sql);
+bool sql_has_backslash_escapes(Sql *sql);
+
 /* Sends the statement without waiting for its result. The connection can only be freed afterwards. */
 int sql_send(Sql *sql, const char *statement, Error *error);
 

@@ -79,7 +79,7 @@ static char *assignment(Json *settings, const char *name) {
 char *live_settings_statement(Json *settings, const char *option) {
     const char *name = strict_name(option);
 
-    if (strv_contains(read_by_applier_at_start, name) ||
+    if (streq(option, SETTING_PLUGINS) || strv_contains(read_by_applier_at_start, name) ||
         (strv_contains(sized_at_start, name) && !setting_get(settings, name)))
         return NULL;
 

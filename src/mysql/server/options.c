@@ -5,11 +5,13 @@
 #include <inttypes.h>
 
 #include "api/mysql/reserved.h"
+#include "api/mysql/settings.h"
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
+#include "mysql/server/plugins.h"
 #include "mysql/server/process.h"
 #include "mysql/server/sizing.h"
 #include "mysql/server/tls.h"
@@ -146,13 +148,14 @@ static int append_common(Buffer *buffer, Json *settings, bool loose, Error *erro
 int options_with_lines(Json *settings, const char *const *lines, char **ret, Error *error) {
     _cleanup_buffer_ Buffer buffer = {};
 
-    /* This mysqld loads no plugins and does not know their options, so every setting gets loose_. */
+    /* This mysqld may lack plugins, and then does not know their options, so every setting gets loose_. */
     int r = append_common(&buffer, settings, true, error);
     if (r < 0)
         return r;
 
     buffer_puts(&buffer, "slow_query_log = OFF\n"); /* the file would be in the data directory */
     append_lines(&buffer, lines);
+    plugins_append_options(&buffer, settings);
     *ret = buffer_steal(&buffer);
     return 0;
 }
@@ -180,6 +183,7 @@ int options_for_serving(Json *settings, const char *uuid, const char *address, c
         return r;
 
     append_lines(&buffer, serving);
+    plugins_append_options(&buffer, settings);
     tls_append_options(&buffer);
     buffer_printf(&buffer, "server_id = %" PRIu32 "\nport = %d\nadmin_address = %s\nadmin_port = %d\n",
                   server_id(uuid), MYSQL_CLIENT_PORT, address, MYSQL_MEMBER_PORT);
@@ -200,6 +204,10 @@ int options_validate(Json *settings, const char *uuid, const char *address, Erro
 
     int status = process_wait(STRV("mysqld", "--defaults-file=" PATH_VALIDATE_OPTIONS, "--validate-config"),
                               STDERR_FILENO, &cause, error);
+
+    /* mysqld logs an error for a plugin that it cannot load, and carries on. */
+    if (status == 0 && cause && json_get(settings, SETTING_PLUGINS))
+        return error_set(error, -EINVAL, "spec.config.plugins: %s", cause);
     if (status <= 0)
         return status;
     if (cause)

@@ -27,6 +27,7 @@ typedef struct MemberObservation {
     bool claimed;         /* its PersistentVolumeClaim exists */
     bool leaving;         /* its pod is being deleted, or its node is cordoned */
     bool keeps_address;   /* its pod was replaced to get a new IP address, and got the same one again */
+    bool sidecar_unready; /* so its pod gets no clients from the read-only Service, whatever its label */
 } MemberObservation;
 
 /* Why the cluster accepts no writes, or why a request cannot go ahead. describe.c has each one in words. */

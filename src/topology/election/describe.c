@@ -208,7 +208,7 @@ MemberState member_describe(const DecisionInput *input, int member) {
     MemberSet readable = 0;
 
     MEMBER_FOREACH (m, sets.enrolled)
-        if (replica_is_readable(&sets, m, primary_writes))
+        if (replica_is_readable(&sets, m, primary_writes) && !input->members[m].sidecar_unready)
             readable |= MEMBER_BIT(m);
 
     const char *problem = why_not_ready(&sets, member);

@@ -67,6 +67,35 @@ def test_children_belong_to_the_cluster_but_secrets_outlive_it(site, cluster):
     assert "ca.key" not in str(site.get("StatefulSet", "db"))
 
 
+def test_each_service_gets_its_own_fields_and_loses_them_again(site):
+    def fields(name):
+        spec = site.get("Service", name)["spec"]
+        return [spec["type"], spec["ports"][0].get("nodePort"), *map(spec.get, (
+            "externalTrafficPolicy", "loadBalancerSourceRanges", "loadBalancerClass"))]
+
+    # Kubernetes hands out the lowest node ports last.
+    cluster = unscheduled(site, "exposed", replicas=1, readService={"loadBalancerClass": "example.com/b"}, service={
+        "type": "LoadBalancer", "nodePort": 30036, "externalTrafficPolicy": "Local",
+        "loadBalancerSourceRanges": ["192.0.2.0/24"], "loadBalancerClass": "example.com/a"})
+    uid = site.get("Service", "exposed")["metadata"]["uid"]
+    assert fields("exposed") == ["LoadBalancer", 30036, "Local", ["192.0.2.0/24"], "example.com/a"]
+    assert fields("exposed-ro")[2:] == ["Local", ["192.0.2.0/24"], "example.com/b"]
+
+    cluster.patch(service={"loadBalancerClass": "example.com/c"})
+    assert "loadBalancerClass" in cluster.wait_condition("Healthy", "False", "Rejected")["message"]
+
+    cluster.patch(readService={"type": "NodePort", "nodePort": 30037, "loadBalancerClass": None}, service={
+        "nodePort": None, "externalTrafficPolicy": None, "loadBalancerSourceRanges": None,
+        "loadBalancerClass": "example.com/a"})
+    wait_for(lambda: fields("exposed") == ["LoadBalancer", 30036, "Cluster", None, "example.com/a"])
+    wait_for(lambda: fields("exposed-ro") == ["NodePort", 30037, "Cluster", None, None])
+
+    cluster.patch(service=None, readService=None)
+    wait_for(lambda: fields("exposed") == fields("exposed-ro") == ["ClusterIP", None, None, None, None])
+    assert site.get("Service", "exposed")["metadata"]["uid"] == uid
+    cluster.patch(deletionPolicy="Delete").delete()
+
+
 def template(spec):
     return {"spec": {"template": {"spec": spec}}}
 

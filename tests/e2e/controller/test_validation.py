@@ -78,6 +78,21 @@ def change(namespace, kind, name, spec):
     ("failover: {timeout: 2h}", "spec.failover.timeout: .*1h"),
     ("service: {type: ExternalName}", "spec.service.type"),
     ("service: {annotations: {database.example.com/epoch: '9'}}", "spec.service.annotations"),
+    ("service: {nodePort: 30306}", "spec.service: .*nodePort .* need the type NodePort"),
+    ("service: {type: NodePort, loadBalancerClass: a}", "spec.service: .*loadBalancerClass .* need the type"),
+    ("service: {type: LoadBalancer, loadBalancerSourceRanges: [10.0.0.1]}", "loadBalancerSourceRanges.0."),
+    ("service: {type: NodePort, nodePort: 30306}, readService: {nodePort: 30306}", "readService.nodePort: .*differ"),
+    ("service: {type: NodePort}, readService: {type: ClusterIP, externalTrafficPolicy: Local}", "spec.readService"),
+    ("readService: {loadBalancerSourceRanges: [10.0.0.0/8]}", "spec.readService: .*need the type LoadBalancer"),
+    ("init: {}", "spec.init: .*needs a configMap"),
+    ("config: {plugins: [../x.so]}", "plugins.0.: .*must be the name of a library"),
+    ("config: {plugins: [component_validate_password]}", "component_validate_password is a component"),
+    ("pod: {volumes: [{name: run, emptyDir: {}}]}", "run is reserved"),
+    ("pod: {sidecars: [{name: mysql, image: a}]}", "mysql is reserved"),
+    ("pod: {sidecars: [{name: a, image: a, ports: [{containerPort: 9104}]}]}", "containerPort: .*used by mysqld"),
+    ("pod: {sidecars: [{name: a, image: a, volumeMounts: [{name: run, mountPath: /r}]}]}", "volume run belongs"),
+    ("pod: {initContainers: [{name: a, image: a, volumeMounts: [{name: data, mountPath: /d}]}]}", "with readOnly"),
+    ("backup: {pod: {sidecars: []}}", 'unknown field "spec.backup.pod.sidecars"'),
     ("pod: {labels: {team: a, app: b}}", "spec.pod.labels: .* app is set by mysqlop"),
     ("pod: {labels: {database.example.com/readable: 'true'}}", "spec.pod.labels: .*readable is set by mysqlop"),
     ("pod: {labels: {'my team': a}}", "spec.pod.labels: .*my team is not a valid key"),
@@ -119,6 +134,8 @@ def test_a_wrong_cluster_is_refused_by_field(shared_namespace, spec, expected):
     "config: {logValues: true, parameters: {loose-innodb-doublewrite: 1, innodb_flush_method: O_DIRECT}}",
     "failover: {enabled: false, timeout: 1m30s}, durability: Fsync, paused: true, deletionPolicy: Delete",
     "pod: {labels: {example.org/team: a}, tolerations: [{operator: Exists}], securityContext: {runAsUser: 1000}}",
+    "service: {type: LoadBalancer, nodePort: 30306}, readService: {loadBalancerSourceRanges: ['2001:db8::/32']}",
+    "pod: {env: [{name: MALLOC_ARENA_MAX, value: '4'}], volumeMounts: [{name: a, mountPath: /var/lib/mysql-files}]}",
     "backup: {schedule: '*/15 0-6,22 1,15 JAN-mar mon-fri'}",
     "backup: {schedule: '@daily', timeZone: America/Argentina/Buenos_Aires, retention: 1w36h}",
     "restore: {store: {volume: {claimName: nas}}, backup: nightly, time: '2030-01-31T14:30:00.5-03:30'}",
@@ -126,6 +143,20 @@ def test_a_wrong_cluster_is_refused_by_field(shared_namespace, spec, expected):
 def test_an_unusual_cluster_is_accepted(shared_namespace, spec):
     item = manifest("MySQLCluster", spec)
     assert shared_namespace.create(item, dryRun="All")["spec"] == {"replicas": 3} | item["spec"]
+
+
+@pytest.mark.parametrize("source, table, spec", [
+    ("pod-extras.c", "reserved_variables", "pod: {env: [{name: '%s'}]}"),
+    ("pod-extras.c", "reserved_paths", "pod: {volumeMounts: [{name: a, mountPath: '%s'}]}"),
+    ("settings.c", "refused_plugins", "config: {plugins: ['%s']}"),
+], ids=["variables", "paths", "plugins"])
+def test_the_crd_refuses_the_names_that_the_daemon_does(shared_namespace, source, table, spec):
+    macros = dict(re.findall(r'#define (\w+) (".*")', (lab.SOURCE / "src/protocol/agent.h").read_text()))
+    rows = (lab.SOURCE / "src/api/mysql" / source).read_text().split(f"{table}[] = {{")[1].split("};")[0]
+    names = [macros.get(word, word).strip('"').replace("*", "x") for word in re.findall(r"\{([^,]+),", rows)]
+    assert len(names) > 5
+    for name in names:
+        assert f"{name} " in creation_refusal(shared_namespace, manifest("MySQLCluster", spec % name))
 
 
 def test_names(shared_namespace):

@@ -54,7 +54,7 @@ START_TEST(an_empty_spec_gets_the_defaults) {
     ck_assert_str_eq(spec.image, "mysql:8.4");
     ck_assert_str_eq(spec.storage, "100Gi");
     ck_assert_ptr_null(spec.storage_class_name);
-    ck_assert_str_eq(spec.service_type, "ClusterIP");
+    ck_assert_int_eq(spec.service.type, SERVICE_CLUSTER_IP);
     ck_assert_int_eq(spec.durability, DURABILITY_REQUIRED);
     ck_assert_int_eq(spec.deletion_policy, DELETION_RETAIN);
     ck_assert_uint_eq(spec.failover_timeout, 2 * USEC_PER_SEC);
@@ -334,6 +334,92 @@ START_TEST(operations_are_checked) {
 }
 END_TEST
 
+#define MOUNT_AT(path) "pod: {volumes: [{name: a}], volumeMounts: [{name: a, mountPath: '" path "'}]}"
+#define SIDECAR(fields) "pod: {sidecars: [{name: a, " fields "}]}"
+#define VOLUME(fields) "pod: {volumes: [{name: a, " fields "}]}"
+
+static const char *const harmful_additions[][2] = {
+    {"pod: {env: [{name: LD_PRELOAD}]}", "spec.pod.env[LD_PRELOAD]: cannot be set"},
+    {"pod: {env: [{name: MYSQLOP_SETTINGS}]}", "spec.pod.env[MYSQLOP_SETTINGS]: cannot be set"},
+    {"pod: {env: [{name: A}, {name: A}]}", "spec.pod.env[A]: is given twice"},
+    {"pod: {env: [3]}", "spec.pod.env: each item needs a name"},
+    {"pod: {env: [{name: A, valueFrom: {secretKeyRef: {name: db-internal, key: tls.key}}}]}",
+     "spec.pod.env[A]: Secret db-internal"},
+    {MOUNT_AT("/"), "spec.pod.volumeMounts[a]: cannot be mounted at /:"},
+    {MOUNT_AT("/var/"), "spec.pod.volumeMounts[a]: cannot be mounted at /var/:"},
+    {MOUNT_AT("//var//lib/mysql/data"), "spec.pod.volumeMounts[a]: cannot be mounted"},
+    {MOUNT_AT("/a/../tmp"), "spec.pod.volumeMounts[a]: mountPath must be"},
+    {"pod: {volumeMounts: [{name: data, mountPath: /a}]}", "spec.pod.volumeMounts[data]: is not in"},
+    {"pod: {volumes: [{name: data}]}", "spec.pod.volumes[data]: is reserved"},
+    {VOLUME("persistentVolumeClaim: {claimName: data-db-1}"), "spec.pod.volumes[a]: claim data-db-1"},
+    {VOLUME("persistentVolumeClaim: {claimName: db-backups}"), "spec.pod.volumes[a]: claim db-backups"},
+    {VOLUME("secret: {secretName: db-internal}"), "spec.pod.volumes[a]: Secret db-internal"},
+    {VOLUME("projected: {sources: [{secret: {name: db-internal, items: [{key: ca.crt}, {key: ca.key}]}}]}"),
+     "spec.pod.volumes[a]: Secret db-internal"},
+    {SIDECAR("envFrom: [{secretRef: {name: db-internal}}]"), "spec.pod.sidecars[a]: Secret db-internal"},
+    {SIDECAR("ports: [{containerPort: 33062}]"), "spec.pod.sidecars[a]: port 33062"},
+    {SIDECAR("volumeMounts: [{name: data}]"), "spec.pod.sidecars[a]: may mount the volume data only"},
+    {SIDECAR("volumeMounts: [{name: run, readOnly: true}]"),
+     "spec.pod.sidecars[a]: cannot mount the volume run"},
+    {"pod: {initContainers: [{name: agent}]}", "spec.pod.initContainers[agent]: is reserved"},
+    {"pod: {sidecars: [{name: a}], initContainers: [{name: a}]}", "spec.pod.initContainers[a]: is also"},
+    {"config: {plugins: [semisync_master.so]}", "spec.config.plugins: semisync_master is managed"},
+    {"config: {plugins: ['a;group_replication']}", "spec.config.plugins: \"a;group_replication\" is not"},
+    {"config: {plugins: [a, a.so]}", "spec.config.plugins: a is given twice"},
+    {"config: {parameters: {loose_mysqlop_plugins: ha_example}}",
+     "spec.config.parameters.loose_mysqlop_plugins"},
+    {"init: {}", "spec.init: needs"},
+    {"init: {secret: db-internal}", "spec.init.secret: db-internal holds"},
+    {"service: {nodePort: 30001}", "spec.service.nodePort: needs the type NodePort or"},
+    {"service: {type: NodePort, nodePort: 30001}, readService: {nodePort: 30001}",
+     "spec.readService.nodePort"},
+    {"readService: {type: NodePort, loadBalancerClass: a}", "spec.readService.loadBalancerClass: needs"},
+    {"service: {type: LoadBalancer, loadBalancerSourceRanges: [10.0.0.0/33]}",
+     "spec.service.loadBalancerSourceRanges: \"10.0.0.0/33\""},
+};
+
+START_TEST(a_harmful_addition_is_refused_by_name) {
+    check_cluster_refused(harmful_additions[_i][0], harmful_additions[_i][1]);
+}
+END_TEST
+
+START_TEST(harmless_additions_are_accepted) {
+    STRV_FOREACH (fields,
+                  STRV(MOUNT_AT("/var/lib/mysql-files"), MOUNT_AT("/etc/ssl/mine/"),
+                       VOLUME("secret: {secretName: db-internal, items: [{key: ca.crt}]}"),
+                       VOLUME("persistentVolumeClaim: {claimName: data-db-2-0}"),
+                       SIDECAR("volumeMounts: [{name: data, readOnly: true}]"),
+                       SIDECAR("env: [{name: MYSQL_PWD, valueFrom: {secretKeyRef: {name: db-secret}}}]"))) {
+        _cleanup_cluster_spec_ ClusterSpec spec = spec_of(object_with(*fields));
+
+        ck_assert(spec.pod_extras.volumes || spec.pod_extras.sidecars);
+    }
+}
+END_TEST
+
+START_TEST(the_read_service_inherits_what_fits_its_type) {
+#define SERVICE "service: {type: LoadBalancer, nodePort: 30001, loadBalancerClass: a, annotations: {k: v}}"
+    _cleanup_cluster_spec_ ClusterSpec alike = spec_of(object_with(SERVICE));
+    _cleanup_cluster_spec_ ClusterSpec inside =
+        spec_of(object_with(SERVICE ", readService: {type: ClusterIP, annotations: {}}"));
+
+    ck_assert(alike.read_service.type == SERVICE_LOAD_BALANCER && alike.read_service.node_port == 0);
+    check_json(alike.read_service.fields, "{\"loadBalancerClass\":\"a\"}");
+    check_json(alike.read_service.annotations, "{\"k\":\"v\"}");
+    check_json(inside.read_service.fields, "{}");
+    check_json(inside.read_service.annotations, "{}");
+}
+END_TEST
+
+START_TEST(a_service_with_wrong_ranges_is_not_salvaged_as_an_open_one) {
+    _cleanup_json_ Json *object = object_with("service: {type: LoadBalancer, loadBalancerSourceRanges: [x]}");
+    _cleanup_cluster_spec_ ClusterSpec spec = {};
+
+    cluster_spec_salvage_service(object, &spec);
+    ck_assert(spec.service.type == SERVICE_CLUSTER_IP && spec.read_service.type == SERVICE_CLUSTER_IP);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, an_empty_spec_gets_the_defaults);
     tcase_add_test(tests, false_and_empty_are_not_absent);
@@ -350,4 +436,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, versions_compare_as_numbers);
     tcase_add_test(tests, a_member_name_is_parsed);
     tcase_add_test(tests, operations_are_checked);
+    tcase_add_loop_test(tests, a_harmful_addition_is_refused_by_name, 0, ELEMENTSOF(harmful_additions));
+    tcase_add_test(tests, harmless_additions_are_accepted);
+    tcase_add_test(tests, the_read_service_inherits_what_fits_its_type);
+    tcase_add_test(tests, a_service_with_wrong_ranges_is_not_salvaged_as_an_open_one);
 }

@@ -21,6 +21,13 @@
     "[true, false, 1, 2, 3, 8, 1000, x, '8.0', 500m, 512Mi, 2Gi, 5s, {hz: '20'}, " \
     "[x], [{name: x}]]"
 
+/* These are valid only together with another field. */
+#define DEPENDENT_FIELDS \
+    STRV("nodePort", "externalTrafficPolicy", "loadBalancerSourceRanges", "loadBalancerClass", "volumeMounts")
+
+/* The fields of api/mysql/pod-extras.h, which only a MySQLCluster's spec.pod may have. */
+#define MEMBER_FIELDS STRV("env", "volumes", "volumeMounts", "sidecars", "initContainers")
+
 /* These return a new pod template for the resource, or NULL if its spec is refused. */
 
 static Json *mysql_template(Json *object) {
@@ -126,6 +133,9 @@ START_TEST(the_crd_and_the_table_have_the_same_pod_fields) {
                       field->name);
         json_set(left, field->name, NULL);
     }
+    STRV_FOREACH (name, MEMBER_FIELDS)
+        if (kind->template == mysql_template)
+            json_set(left, *name, NULL);
     JSON_OBJECT_FOREACH (property, left)
         ck_abort_msg("pod_fields lacks spec.%s.%s of %s", kind->settings, property.key, kind->crd);
 }
@@ -182,7 +192,8 @@ static void check_hash_covers_schema(const struct PodKind *kind, const char *pat
     JSON_OBJECT_FOREACH (property, json_get(schema, "properties")) {
         _cleanup_free_ char *inner = xasprintf("%s.%s", path, property.key);
 
-        check_hash_covers_schema(kind, inner, property.value);
+        if (!strv_contains(DEPENDENT_FIELDS, property.key))
+            check_hash_covers_schema(kind, inner, property.value);
     }
 }
 
@@ -196,7 +207,19 @@ START_TEST(a_field_that_changes_the_pod_changes_the_spec_hash) {
 }
 END_TEST
 
+START_TEST(a_mount_changes_the_spec_hash) {
+    _cleanup_json_ Json *object = from_yaml("{metadata: {name: db}, spec: {pod: {volumes: [{name: a}]}}}");
+    _cleanup_json_ Json *before = mysql_template(object);
+
+    json_set(json_get(object, "spec", "pod"), "volumeMounts", from_yaml("[{name: a, mountPath: /a}]"));
+    _cleanup_json_ Json *after = mysql_template(object);
+    ck_assert_str_ne(json_get_string(before, "metadata", "annotations", ANNOTATION_SPEC_HASH),
+                     json_get_string(after, "metadata", "annotations", ANNOTATION_SPEC_HASH));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
+    tcase_add_test(tests, a_mount_changes_the_spec_hash);
     tcase_add_loop_test(tests, the_crd_and_the_table_have_the_same_pod_fields, 0, ELEMENTSOF(pod_kinds));
     tcase_add_loop_test(tests, each_pod_field_reaches_the_pod, 0, ELEMENTSOF(pod_kinds));
     tcase_add_loop_test(tests, a_field_that_changes_the_pod_changes_the_spec_hash, 0, ELEMENTSOF(pod_kinds));

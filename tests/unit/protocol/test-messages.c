@@ -30,11 +30,11 @@
     "'terminating':true,'serving':true,'writable':true,'starved':true,'following':true,"             \
     "'silent':true,'broken':true,'cloning':true,'mysqlVersion':'8.4.2','message':'it is busy',"      \
     "'needsClone':true,'cloneFails':true,'generation':3,'settings':'Refused','settingsDigest':'ab'," \
-    "'settingsRefusal':'unknown variable',"                                                          \
+    "'settingsRefusal':'unknown variable','init':'Failed','initMessage':'a.sql, line 2',"            \
     "'position':{'executed':'" B ":1-2','held':'" B ":1-3','lagUSec':5},'record':" RECORD_V1 "}"
 #define DESIRED_STATE                                                 \
     "{'version':1,'durability':'Fsync','failoverTimeoutUSec':500000," \
-    "'record':" RECORD_V1 "}"
+    "'init':'MayBegin','record':" RECORD_V1 "}"
 
 static Json *parse(const char *text) {
     _cleanup_free_ char *copy = xstrdup(text);

@@ -320,6 +320,15 @@ spec:
                   k.matches('(?i)lower.case.table.names$') && oldSelf.config.parameters[k] in [dyn(1), dyn('1')]))
               fieldPath: .config.parameters
               message: lower_case_table_names is fixed when the data is first initialised, and cannot be changed
+            - rule: '!has(self.readService) || !has(self.readService.nodePort) || !has(self.service) || !has(self.service.nodePort) || self.readService.nodePort != self.service.nodePort'
+              fieldPath: .readService.nodePort
+              message: must differ from spec.service.nodePort
+            - rule: '!has(self.readService) || !(has(self.readService.nodePort) || has(self.readService.externalTrafficPolicy)) || self.readService.?type.orValue(self.?service.?type.orValue(''ClusterIP'')) != ''ClusterIP'''
+              fieldPath: .readService
+              message: nodePort and externalTrafficPolicy need the type NodePort or LoadBalancer
+            - rule: '!has(self.readService) || !(has(self.readService.loadBalancerClass) || has(self.readService.loadBalancerSourceRanges)) || self.readService.?type.orValue(self.?service.?type.orValue(''ClusterIP'')) == ''LoadBalancer'''
+              fieldPath: .readService
+              message: loadBalancerClass and loadBalancerSourceRanges need the type LoadBalancer
             - rule: |-
                 !has(self.config) || !has(self.config.innodbBufferPoolSize) || (has(self.resources) && !(has(self.resources.limits) && has(self.resources.limits.memory))) || quantity(type(self.config.innodbBufferPoolSize) == int ? string(self.config.innodbBufferPoolSize) :
                   self.config.innodbBufferPoolSize.find('^[0-9.]+') + (
@@ -460,6 +469,23 @@ spec:
                   logValues:
                     description: Whether the members' logs quote slow queries and errors with their values. Whoever may read a pod's log can then read those. False by default.
                     type: boolean
+                  plugins:
+                    description: Plugins to load, by the names of their libraries in the image, such as connection_control. Their options go in parameters. Those for replication, cloning, keyrings and storage engines are refused. A change restarts the members in turn.
+                    type: array
+                    maxItems: 32
+                    x-kubernetes-list-type: set
+                    items:
+                      type: string
+                      maxLength: 63
+                      x-kubernetes-validations:
+                      - rule: self.matches('^[-a-z0-9_]{1,60}([.]so)?$')
+                        message: must be the name of a library in the image's plugin directory, such as connection_control
+                      - rule: '!self.matches(''^(semisync_|rpl_semi_sync_|mysqlop|ha_|keyring_)'') && !self.matches(''^(clone|mysql_clone|mysqlx|group_replication|ddl_rewriter|rewrite_example)([.]so)?$'')'
+                        messageExpression: self + ' is managed by mysqlop, or would break replication or backups'
+                        message: is managed by mysqlop, or would break replication or backups
+                      - rule: '!self.startsWith(''component_'')'
+                        messageExpression: self + ' is a component, and not a plugin'
+                        message: is a component, and not a plugin
                   maxConnections:
                     description: How many client connections a member accepts at once. By default one for each 8 MiB of memory.
                     type: integer
@@ -515,8 +541,13 @@ spec:
                     - rule: self.matches('^([0-9]{1,6}([.][0-9]{1,3})?(ms|s|m|h))+$') && duration(self) <= duration('1h')
                       message: must be a duration from 0s to 1h, such as 30s or 10m
               service:
-                description: The Services <name> and <name>-ro.
+                description: The Services <name> and <name>-ro. readService can set other values for the second.
                 type: object
+                x-kubernetes-validations:
+                - rule: '!(has(self.nodePort) || has(self.externalTrafficPolicy)) || (has(self.type) && self.type != ''ClusterIP'')'
+                  message: nodePort and externalTrafficPolicy need the type NodePort or LoadBalancer
+                - rule: '!(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges)) || (has(self.type) && self.type == ''LoadBalancer'')'
+                  message: loadBalancerClass and loadBalancerSourceRanges need the type LoadBalancer
                 properties:
                   type:
                     description: The type of both Services. ClusterIP by default.
@@ -525,6 +556,31 @@ spec:
                     - ClusterIP
                     - NodePort
                     - LoadBalancer
+                  nodePort:
+                    description: The node port of <name> alone. Without it, Kubernetes chooses one, or keeps the present one.
+                    type: integer
+                    format: int32
+                    minimum: 1
+                    maximum: 65535
+                  externalTrafficPolicy:
+                    description: As in a Service. With Local, outside clients get in only through the nodes of the pods that the Service selects, so a load balancer has to notice each failover unless there are routers.
+                    type: string
+                    enum:
+                    - Cluster
+                    - Local
+                  loadBalancerSourceRanges:
+                    description: The clients that the load balancer lets in, such as 192.0.2.0/24. By default all.
+                    type: array
+                    maxItems: 256
+                    items:
+                      type: string
+                      maxLength: 49
+                      pattern: ^[0-9a-fA-F:.]+/[0-9]{1,3}$
+                  loadBalancerClass:
+                    description: Which controller makes the load balancer. Kubernetes lets it change only together with the type.
+                    type: string
+                    maxLength: 317
+                    pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                   annotations:
                     description: Annotations for both Services, such as those of a load balancer.
                     type: object
@@ -539,6 +595,73 @@ spec:
                       message: a key is not valid
                     - rule: '!self.exists(k, k.startsWith(''database.example.com/''))'
                       message: keys under database.example.com/ are set by mysqlop
+              readService:
+                description: The Service <name>-ro alone. A field that is not set here is taken from service, except for nodePort.
+                type: object
+                properties:
+                  type:
+                    description: The type of <name>-ro.
+                    type: string
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                  nodePort:
+                    description: The node port of <name>-ro. Without it, Kubernetes chooses one, or keeps the present one.
+                    type: integer
+                    format: int32
+                    minimum: 1
+                    maximum: 65535
+                  externalTrafficPolicy:
+                    description: As in a Service. With Local, outside clients get in only through the nodes of the pods that the Service selects, so a load balancer has to notice each failover unless there are routers.
+                    type: string
+                    enum:
+                    - Cluster
+                    - Local
+                  loadBalancerSourceRanges:
+                    description: The clients that the load balancer lets in, such as 192.0.2.0/24. By default all.
+                    type: array
+                    maxItems: 256
+                    items:
+                      type: string
+                      maxLength: 49
+                      pattern: ^[0-9a-fA-F:.]+/[0-9]{1,3}$
+                  loadBalancerClass:
+                    description: Which controller makes the load balancer. Kubernetes lets it change only together with the type.
+                    type: string
+                    maxLength: 317
+                    pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                  annotations:
+                    description: Annotations for <name>-ro, in place of all those in service.
+                    type: object
+                    maxProperties: 64
+                    additionalProperties:
+                      type: string
+                    x-kubernetes-validations:
+                    - rule: self.all(k, k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                      messageExpression: |-
+                        self.map(k, !k.matches('^([a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'),
+                          k + ' is not a valid key')[0]
+                      message: a key is not valid
+                    - rule: '!self.exists(k, k.startsWith(''database.example.com/''))'
+                      message: keys under database.example.com/ are set by mysqlop
+              init:
+                description: SQL that a new cluster runs once, as root, before it is first Ready. Each key is a script, and they run in the order of their names. It is ignored for a restore, and once the cluster has data. A change restarts the members in turn.
+                type: object
+                x-kubernetes-validations:
+                - rule: has(self.configMap) || has(self.secret)
+                  message: needs a configMap, a secret or both
+                properties:
+                  configMap:
+                    description: The name of a ConfigMap in this namespace.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  secret:
+                    description: The name of a Secret in this namespace, for SQL that holds passwords.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
               pod:
                 description: Settings for the members' pods. A change restarts the members in turn.
                 type: object
@@ -581,6 +704,404 @@ spec:
                       message: a key is not valid
                     - rule: '!self.exists(k, k.startsWith(''database.example.com/''))'
                       message: keys under database.example.com/ are set by mysqlop
+                  env:
+                    description: Variables for the container mysql, as in a Pod. Those that the agent or MySQL's programs depend on are refused, such as PATH, LD_PRELOAD and MYSQL_ROOT_PASSWORD.
+                    type: array
+                    maxItems: 64
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    items:
+                      type: object
+                      required:
+                      - name
+                      properties:
+                        name:
+                          description: The variable's name.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          x-kubernetes-validations:
+                          - rule: '!self.matches(''^(MYSQLOP_|LD_|OPENSSL_|LIBMYSQL_|MARIADB_|UMASK|PATH$|TMPDIR$)'')'
+                            messageExpression: self + ' cannot be set, since the agent or mysqld depends on it'
+                            message: cannot be set, since the agent or mysqld depends on it
+                          - rule: '!self.startsWith(''MYSQL_'')'
+                            messageExpression: self + ' cannot be set; use spec.config, spec.init or a MySQLUser'
+                            message: cannot be set; use spec.config, spec.init or a MySQLUser
+                        value:
+                          type: string
+                          description: The value.
+                        valueFrom:
+                          description: Where the value comes from, as in a Pod.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                  volumes:
+                    description: Volumes for volumeMounts, sidecars and initContainers, as in a Pod. Every member gets the same ones. The cluster's own claims and keys are refused.
+                    type: array
+                    maxItems: 32
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    items:
+                      type: object
+                      required:
+                      - name
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          description: The volume's name.
+                          x-kubernetes-validations:
+                          - rule: '!self.matches(''^(data|agent|tmp|run|credentials|mysqlop-.*)$'')'
+                            messageExpression: self + ' is reserved for a volume of mysqlop'
+                            message: is reserved for a volume of mysqlop
+                  volumeMounts:
+                    description: Where the container mysql mounts those volumes. Paths at, above or below mysqlop's own are refused.
+                    type: array
+                    maxItems: 32
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - mountPath
+                    items:
+                      type: object
+                      required:
+                      - name
+                      - mountPath
+                      properties:
+                        readOnly:
+                          type: boolean
+                          description: Whether the mount is read-only.
+                        subPath:
+                          type: string
+                          description: The part of the volume to mount.
+                        subPathExpr:
+                          type: string
+                          description: As subPath, with $(VARIABLE) expanded.
+                        mountPropagation:
+                          type: string
+                          description: As in a Pod.
+                        recursiveReadOnly:
+                          type: string
+                          description: As in a Pod.
+                        name:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          description: One of spec.pod.volumes.
+                        mountPath:
+                          description: An absolute path in the container.
+                          type: string
+                          maxLength: 512
+                          pattern: ^/
+                          x-kubernetes-validations:
+                          - rule: '!self.matches(''^/(var/lib/mysql|mysqlop|(var/)?run/mysqld|etc/mysqlop(-init)?|tmp|proc|sys)(/|$)'') && !self.matches(''^/(usr/s?bin|etc/ld[.]so[.]preload)(/|$)'') && !self.matches(''^/(var|var/lib|var/run|run|etc|usr)?/?$'')'
+                            messageExpression: self + ' is at, above or below a path that the agent or mysqld needs'
+                            message: is at, above or below a path that the agent or mysqld needs
+                          - rule: '!self.matches(''^/(etc/my[.]cnf([.]d)?|etc/mysql/conf[.]d|docker-entrypoint-initdb[.]d)(/|$)'')'
+                            messageExpression: self + ' is never read; use spec.config for options, and spec.init for SQL'
+                            message: is never read; use spec.config for options, and spec.init for SQL
+                  sidecars:
+                    description: Containers that run beside mysql in each member's pod. While one is not ready, its member gets no clients through <name>-ro, and a rolling change waits.
+                    type: array
+                    maxItems: 16
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    items:
+                      type: object
+                      required:
+                      - name
+                      - image
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          description: The container's name.
+                          x-kubernetes-validations:
+                          - rule: '!(self in [''mysql'', ''agent''])'
+                            messageExpression: self + ' is reserved for a container of mysqlop'
+                            message: is reserved for a container of mysqlop
+                        image:
+                          type: string
+                          minLength: 1
+                          maxLength: 512
+                          description: The container's image.
+                        imagePullPolicy:
+                          type: string
+                          enum:
+                          - Always
+                          - IfNotPresent
+                          - Never
+                          description: As in a Pod.
+                        command:
+                          type: array
+                          items:
+                            type: string
+                          description: As in a Pod.
+                        args:
+                          type: array
+                          items:
+                            type: string
+                          description: As in a Pod.
+                        workingDir:
+                          type: string
+                          description: As in a Pod.
+                        restartPolicy:
+                          type: string
+                          description: As in a Pod.
+                        terminationMessagePath:
+                          type: string
+                          description: As in a Pod.
+                        terminationMessagePolicy:
+                          type: string
+                          description: As in a Pod.
+                        env:
+                          description: As in a Pod.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        envFrom:
+                          description: As in a Pod.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        resources:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        startupProbe:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        livenessProbe:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        readinessProbe:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        lifecycle:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        securityContext:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod. Without it, the container has no capabilities and cannot gain privileges.
+                        ports:
+                          description: As in a Pod. The ports of mysqld and the agent are refused.
+                          type: array
+                          maxItems: 16
+                          items:
+                            type: object
+                            required:
+                            - containerPort
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              containerPort:
+                                description: The port's number.
+                                type: integer
+                                format: int32
+                                minimum: 1
+                                maximum: 65535
+                                x-kubernetes-validations:
+                                - rule: '!(self in [3306, 33062, 9443, 9444, 9081, 9104])'
+                                  message: 3306, 33062, 9081, 9104, 9443 and 9444 are used by mysqld or the agent
+                        volumeMounts:
+                          description: Mounts of spec.pod.volumes, or of the member's volume data with readOnly.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required:
+                            - name
+                            - mountPath
+                            x-kubernetes-validations:
+                            - rule: self.name != 'data' || (has(self.readOnly) && self.readOnly)
+                              message: the volume data may be mounted only with readOnly
+                            - rule: '!self.name.matches(''^(agent|tmp|run|credentials|mysqlop-.*)$'')'
+                              messageExpression: '''the volume '' + self.name + '' belongs to mysqlop, and cannot be mounted'''
+                              message: the volume belongs to mysqlop, and cannot be mounted
+                            properties:
+                              readOnly:
+                                type: boolean
+                                description: Whether the mount is read-only.
+                              subPath:
+                                type: string
+                                description: The part of the volume to mount.
+                              subPathExpr:
+                                type: string
+                                description: As subPath, with $(VARIABLE) expanded.
+                              mountPropagation:
+                                type: string
+                                description: As in a Pod.
+                              recursiveReadOnly:
+                                type: string
+                                description: As in a Pod.
+                              name:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: The volume's name.
+                              mountPath:
+                                type: string
+                                description: A path in the container.
+                  initContainers:
+                    description: Containers that run to their end, one after the other, before mysql starts in a member's pod.
+                    type: array
+                    maxItems: 16
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+                    items:
+                      type: object
+                      required:
+                      - name
+                      - image
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          description: The container's name.
+                          x-kubernetes-validations:
+                          - rule: '!(self in [''mysql'', ''agent''])'
+                            messageExpression: self + ' is reserved for a container of mysqlop'
+                            message: is reserved for a container of mysqlop
+                        image:
+                          type: string
+                          minLength: 1
+                          maxLength: 512
+                          description: The container's image.
+                        imagePullPolicy:
+                          type: string
+                          enum:
+                          - Always
+                          - IfNotPresent
+                          - Never
+                          description: As in a Pod.
+                        command:
+                          type: array
+                          items:
+                            type: string
+                          description: As in a Pod.
+                        args:
+                          type: array
+                          items:
+                            type: string
+                          description: As in a Pod.
+                        workingDir:
+                          type: string
+                          description: As in a Pod.
+                        restartPolicy:
+                          type: string
+                          description: As in a Pod.
+                        terminationMessagePath:
+                          type: string
+                          description: As in a Pod.
+                        terminationMessagePolicy:
+                          type: string
+                          description: As in a Pod.
+                        env:
+                          description: As in a Pod.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        envFrom:
+                          description: As in a Pod.
+                          type: array
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        resources:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        startupProbe:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        livenessProbe:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        readinessProbe:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        lifecycle:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod.
+                        securityContext:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: As in a Pod. Without it, the container has no capabilities and cannot gain privileges.
+                        ports:
+                          description: As in a Pod. The ports of mysqld and the agent are refused.
+                          type: array
+                          maxItems: 16
+                          items:
+                            type: object
+                            required:
+                            - containerPort
+                            x-kubernetes-preserve-unknown-fields: true
+                            properties:
+                              containerPort:
+                                description: The port's number.
+                                type: integer
+                                format: int32
+                                minimum: 1
+                                maximum: 65535
+                                x-kubernetes-validations:
+                                - rule: '!(self in [3306, 33062, 9443, 9444, 9081, 9104])'
+                                  message: 3306, 33062, 9081, 9104, 9443 and 9444 are used by mysqld or the agent
+                        volumeMounts:
+                          description: Mounts of spec.pod.volumes, or of the member's volume data with readOnly.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required:
+                            - name
+                            - mountPath
+                            x-kubernetes-validations:
+                            - rule: self.name != 'data' || (has(self.readOnly) && self.readOnly)
+                              message: the volume data may be mounted only with readOnly
+                            - rule: '!self.name.matches(''^(agent|tmp|run|credentials|mysqlop-.*)$'')'
+                              messageExpression: '''the volume '' + self.name + '' belongs to mysqlop, and cannot be mounted'''
+                              message: the volume belongs to mysqlop, and cannot be mounted
+                            properties:
+                              readOnly:
+                                type: boolean
+                                description: Whether the mount is read-only.
+                              subPath:
+                                type: string
+                                description: The part of the volume to mount.
+                              subPathExpr:
+                                type: string
+                                description: As subPath, with $(VARIABLE) expanded.
+                              mountPropagation:
+                                type: string
+                                description: As in a Pod.
+                              recursiveReadOnly:
+                                type: string
+                                description: As in a Pod.
+                              name:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: The volume's name.
+                              mountPath:
+                                type: string
+                                description: A path in the container.
                   nodeSelector:
                     description: Labels that a member's node must have.
                     type: object
@@ -1058,7 +1579,7 @@ spec:
                             - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('0'))
                               message: must be a quantity such as 4Gi
                   pod:
-                    description: As spec.pod, for the archiver and the backup Jobs in place of the members.
+                    description: As the same fields of spec.pod, for the archiver and the backup Jobs in place of the members.
                     type: object
                     properties:
                       labels:
@@ -1509,6 +2030,19 @@ spec:
                   gtids:
                     type: string
                     description: The GTIDs of the restored data. Left out if the set is very long.
+              init:
+                description: The progress and the result of spec.init.
+                type: object
+                properties:
+                  phase:
+                    type: string
+                    description: Pending, Running, Failed, Succeeded, or Ignored if the data was not new.
+                  message:
+                    type: string
+                    description: What runs, or the key and line at which it has stopped, and why.
+                  dataID:
+                    type: string
+                    description: The data for which the SQL is meant, until it has run. Do not edit it.
               topology:
                 description: 'Records which member is the primary and which acknowledge its writes. Failover depends on it: do not edit it.'
                 type: object

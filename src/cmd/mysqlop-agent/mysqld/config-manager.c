@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/mysqld/config-manager.h"
 
+#include "api/mysql/settings.h"
 #include "cmd/mysqlop-agent/mysqld/login.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -9,6 +10,7 @@
 #include "mysql/server/live-settings.h"
 #include "mysql/server/options.h"
 #include "mysql/server/paths.h"
+#include "mysql/server/plugins.h"
 #include "mysql/server/sizing.h"
 #include "protocol/agent.h"
 
@@ -31,6 +33,8 @@ typedef struct SettingsJob {
     char *refusal;  /* why mysqld does not accept `checked` */
     Json *accepted; /* NULL if mysqld accepts none of the settings that the member has */
     Json *proven;
+    bool plugins_checked; /* on the running mysqld */
+    char *plugins_fault;
 
     int result;
     Error error;
@@ -113,6 +117,9 @@ static void job_judge_start(SettingsJob *job) {
 
     if (!started_with)
         return;
+
+    job->plugins_checked = false;
+    free(TAKE_PTR(job->plugins_fault));
     if (!failure)
         return settings_assign(&job->proven, started_with);
 
@@ -173,6 +180,34 @@ static int job_apply(SettingsJob *job) {
     return live_settings_apply(sql, job->proven, job->accepted, &job->error);
 }
 
+static int job_check_plugins(SettingsJob *job) {
+    _cleanup_(sql_freep) Sql *sql = NULL;
+    SqlLogin login = local_login(job->password);
+
+    if (!job->mysqld_running || job->plugins_checked || !json_get(job->proven, SETTING_PLUGINS))
+        return 0;
+
+    int r = sql_connect(&login, &sql, &job->error);
+    if (r < 0)
+        return r;
+
+    r = plugins_check_loaded(sql, job->proven, &job->error);
+    if (r == -EINVAL)
+        job->plugins_fault = xasprintf("spec.config.plugins: %s", error_message(&job->error, r));
+    else if (r < 0)
+        return r;
+
+    job->plugins_checked = true;
+    return 0;
+}
+
+/* A plugin that has failed counts as a refusal until other settings are waiting for a restart. */
+static const char *job_refusal(const SettingsJob *job) {
+    if (job->refusal)
+        return job->refusal;
+    return json_equal(job->accepted, job->proven) ? job->plugins_fault : NULL;
+}
+
 static int job_reconcile(SettingsJob *job) {
     if (!job->loaded)
         job_load(job);
@@ -188,6 +223,10 @@ static int job_reconcile(SettingsJob *job) {
 
     /* The settings are stored first, so that nothing is applied that a restart would undo. */
     r = job_store(job);
+    if (r < 0)
+        return r;
+
+    r = job_check_plugins(job);
     if (r < 0)
         return r;
 
@@ -207,7 +246,7 @@ static void job_run(void *userdata) {
 static SettingsState job_state(const SettingsJob *job) {
     if (job->result < 0)
         return SETTINGS_PENDING;
-    if (job->refusal)
+    if (job_refusal(job))
         return SETTINGS_REFUSED;
     if (!job->mysqld_running)
         return SETTINGS_AT_START;
@@ -223,8 +262,8 @@ static void job_done(void *finished, void *userdata) {
 
     if (text_replace(&manager->failure, failure) && failure)
         log_warning("%s", failure);
-    if (text_replace(&status->refusal, job->refusal) && job->refusal)
-        log_error("Not using the new settings: %s", job->refusal);
+    if (text_replace(&status->refusal, job_refusal(job)) && status->refusal)
+        log_error("Not using the new settings: %s", status->refusal);
     if (state == SETTINGS_NEED_RESTART && status->state != state)
         log_info("Some settings wait for the next start of mysqld.");
 
@@ -245,6 +284,7 @@ static void job_destroy(void *userdata) {
     free(job->digest);
     free(job->start_failure);
     free(job->refusal);
+    free(job->plugins_fault);
     free(job);
 }
 

@@ -124,6 +124,9 @@ void report_build(const ReportInput *input, Report *report) {
     report->oom_killed_at = input->process->oom_killed_at;
     report->version = xstrdup(input->mysqld->version);
 
+    report->init = input->init->state;
+    report->init_message = xstrdup(input->init->message);
+
     report->long_write = workload->long_write ? text_printable(workload->long_write) : NULL;
     report->keyless_count = workload->keyless_count;
     report->keyless_tables = json_ref(workload->keyless_tables);

@@ -5,6 +5,7 @@
  * the member is doing or what is wrong with it. That message ends up in the cluster's status. There is no
  * state and no I/O here. */
 
+#include "cmd/mysqlop-agent/init/runner.h"
 #include "cmd/mysqlop-agent/mysqld/config-manager.h"
 #include "cmd/mysqlop-agent/mysqld/monitor.h"
 #include "cmd/mysqlop-agent/replication/clone.h"
@@ -17,6 +18,7 @@ typedef struct ReportInput {
     const MysqldObservation *mysqld;
     const SettingsStatus *settings;
     const CloneStatus *clone;
+    const InitStatus *init;
     const WorkloadFindings *workload;
     usec_t backlog;
     bool knows_leader;

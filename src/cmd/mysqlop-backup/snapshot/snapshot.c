@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "api/mysql/settings.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/catalog.h"
 #include "cmd/mysqlop-backup/format/tar.h"
@@ -63,7 +64,8 @@ static bool clone_next_verified(Snapshot *snapshot, Manifest *manifest) {
         snapshot->has_cloned = true;
 
         log_info("Verifying the copy.");
-        int r = backup_verify(snapshot->data, manifest, &cause);
+        int r = backup_verify(snapshot->data, manifest,
+                              json_get_string(snapshot->config->settings, SETTING_PLUGINS), &cause);
         if (r >= 0) {
             log_info("The copy of %s has passed verification, with %" PRIu64 " tables and %" PRIu64 " pages.",
                      manifest->donor, manifest->tables, manifest->pages);

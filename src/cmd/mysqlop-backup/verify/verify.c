@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/verify/verify.h"
 
+#include "api/mysql/settings.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/server-position.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
@@ -49,18 +50,20 @@ static int open_tables(Sql *sql, uint64_t *ret_count, Error *error) {
     return 0;
 }
 
-static int start_mysqld(TemporaryMysqld *mysqld, const char *data, const Manifest *manifest, Error *error) {
+static int start_mysqld(TemporaryMysqld *mysqld, const char *data, const Manifest *manifest,
+                        const char *plugins, Error *error) {
     _cleanup_json_ Json *settings = temporary_mysqld_small_settings(manifest->settings);
 
+    json_set(settings, SETTING_PLUGINS, json_string(plugins));
     return temporary_mysqld_start(mysqld, &(TemporaryMysqldOptions){data, .overrides = settings}, error);
 }
 
 /* Steps 1 and 2 of the verification. */
-static int open_copy(const char *data, Manifest *manifest, Error *error) {
+static int open_copy(const char *data, Manifest *manifest, const char *plugins, Error *error) {
     _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
     _cleanup_server_position_ ServerPosition position = {};
 
-    int r = start_mysqld(&mysqld, data, manifest, error);
+    int r = start_mysqld(&mysqld, data, manifest, plugins, error);
     if (r < 0)
         return r;
 
@@ -83,18 +86,18 @@ static int open_copy(const char *data, Manifest *manifest, Error *error) {
 }
 
 /* Tries to get a clean shutdown without reading any table, which allows the stricter checks of pages. */
-static DataState recover_copy(const char *data, const Manifest *manifest) {
+static DataState recover_copy(const char *data, const Manifest *manifest, const char *plugins) {
     _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
 
-    if (start_mysqld(&mysqld, data, manifest, NULL) < 0 || temporary_mysqld_stop(&mysqld, NULL) < 0)
+    if (start_mysqld(&mysqld, data, manifest, plugins, NULL) < 0 || temporary_mysqld_stop(&mysqld, NULL) < 0)
         return DATA_NEEDS_RECOVERY;
     return DATA_CLEAN;
 }
 
-int backup_verify(const char *data, Manifest *manifest, Error *error) {
+int backup_verify(const char *data, Manifest *manifest, const char *plugins, Error *error) {
     _cleanup_error_ Error cause = {};
 
-    int r = open_copy(data, manifest, &cause);
+    int r = open_copy(data, manifest, plugins, &cause);
     if (r >= 0)
         return tablespaces_check(data, DATA_CLEAN, &manifest->pages, error);
     if (r == FAILURE_DAMAGED)
@@ -102,7 +105,7 @@ int backup_verify(const char *data, Manifest *manifest, Error *error) {
 
     /* mysqld has failed. It crashes when it reads a damaged page, but it may also have run out of memory or
      * disk space. Checking the pages tells which. */
-    if (tablespaces_check(data, recover_copy(data, manifest), NULL, error) == FAILURE_DAMAGED)
+    if (tablespaces_check(data, recover_copy(data, manifest, plugins), NULL, error) == FAILURE_DAMAGED)
         return FAILURE_DAMAGED;
     return error_set(error, -EIO, "%s", error_message(&cause, r));
 }

@@ -18,5 +18,8 @@
  * the counts of tables and pages.
  *
  * The daemon rebuilds a member whose clone is damaged. So FAILURE_DAMAGED is returned only for damage that
- * was found in the data, and never for a failure of mysqld whose cause may lie in this pod. */
-int backup_verify(const char *data, Manifest *manifest, Error *error);
+ * was found in the data, and never for a failure of mysqld whose cause may lie in this pod.
+ *
+ * `plugins` is the value of SETTING_PLUGINS, or NULL. A table with a full-text parser does not open without
+ * its plugin. */
+int backup_verify(const char *data, Manifest *manifest, const char *plugins, Error *error);

@@ -28,6 +28,7 @@ struct AccountSync {
     /* Of the cluster, as of the last step. */
     bool paused;
     bool deleted;
+    bool initializing; /* the SQL of spec.init comes first, and must not find its names taken */
     uint64_t epoch;
 
     bool due; /* the primary's agent lacks the present accounts */
@@ -135,7 +136,7 @@ static char *format_request(AccountSync *sync, Json *root_secret) {
         json_set(accounts, DESIRED_ACCOUNT_KEY_ROOT,
                  JSON_OBJECT({"kind", json_string(DESIRED_ACCOUNT_KIND_ROOT)},
                              {"password", json_string(password)}));
-    account_set_collect(sync->set, sync->paused ? NULL : accounts);
+    account_set_collect(sync->set, sync->paused || sync->initializing ? NULL : accounts);
 
     _cleanup_json_ Json *body =
         JSON_OBJECT({"version", json_int(ACCOUNTS_PROTOCOL_VERSION)}, {"wishes", accounts});
@@ -197,6 +198,11 @@ void account_sync_update(AccountSync *sync, const ClusterConfig *config, const F
         sync->deleted = config->deleted;
         sync->due = true;
         account_set_wake(sync->set);
+    }
+
+    if (sync->initializing != (config->init != INIT_FORBIDDEN)) {
+        sync->initializing = !sync->initializing;
+        sync->due = true;
     }
 
     /* An agent forgets the accounts when it restarts or stops being the primary. */

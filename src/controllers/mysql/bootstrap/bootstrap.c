@@ -5,6 +5,7 @@
 
 #include "api/names.h"
 #include "controllers/common/stateful.h"
+#include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/bootstrap/restore.h"
 #include "controllers/mysql/bootstrap/store-check.h"
 #include "controllers/mysql/bootstrap/volumes.h"
@@ -28,9 +29,12 @@ static bool store_has_passed(Json *object) {
 }
 
 Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
-    if (!json_get(object, "spec", "restore"))
-        return store_has_passed(object) ? CAUSE_NONE : CAUSE_CHECKING_STORE;
-    return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE : CAUSE_RESTORING;
+    if (json_get(object, "spec", "restore"))
+        return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE
+                                                                                   : CAUSE_RESTORING;
+    if (!store_has_passed(object))
+        return CAUSE_CHECKING_STORE;
+    return init_delays_bootstrap(object, report) ? CAUSE_BOOTSTRAPPING : CAUSE_NONE;
 }
 
 /* The annotation has to name the predecessor's source ID. So one that is left in a manifest does not let the

@@ -145,6 +145,16 @@ static void cluster_decide_topology(Cluster *cluster) {
     member_pods_expect(cluster->pods, pods_are_due ? failover->decision.pods : 0);
 }
 
+/* A pod of an earlier spec may have other files mounted than spec.init now names. */
+static InitPermission cluster_init_permission(const Cluster *cluster) {
+    const Record *record = failover_state(cluster->failover)->record;
+    const ClusterConfig *config = &cluster->config;
+
+    if (config->paused || config->spec_refused || record->epoch == 0 || record->primary.member == MEMBER_NONE)
+        return INIT_FORBIDDEN;
+    return cluster->pods[record->primary.member].other_spec ? INIT_FORBIDDEN : config->init;
+}
+
 static void cluster_send_desired_state(Cluster *cluster) {
     const FailoverState *failover = failover_state(cluster->failover);
     const ClusterConfig *config = &cluster->config;
@@ -161,6 +171,7 @@ static void cluster_send_desired_state(Cluster *cluster) {
         .archiving = config->spec.backup_enabled,
         .stopping = cluster_is_stopped(cluster),
         .settings = settings,
+        .init = cluster_init_permission(cluster),
         .archived = backup_tracker_archived_gtids(cluster->backups),
         .unreadable = record_voters(failover->record) & ~member_pods_readable(cluster->pods),
     };

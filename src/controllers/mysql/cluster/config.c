@@ -2,6 +2,7 @@
 #include "controllers/mysql/cluster/config.h"
 
 #include "api/names.h"
+#include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/cluster/data-version.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
 #include "lib/runtime/child.h"
@@ -31,6 +32,7 @@ void cluster_config_update(ClusterConfig *config, ResourceHandle *handle, Json *
     config->deleted = object_is_deleted(object);
     config->paused = cluster_is_paused(object);
     config->version_unknown = data_version_is_unknown(object);
+    config->init = init_permission(object, record);
 
     /* The error is not needed here: cluster_decide() finds it too, and puts it into the status. */
     cluster_spec_done(&config->spec);

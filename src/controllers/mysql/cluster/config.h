@@ -6,6 +6,7 @@
 
 #include "api/mysql/cluster.h"
 #include "lib/runtime/runtime.h"
+#include "protocol/desired-state.h"
 
 typedef struct ClusterConfig {
     bool deleted;
@@ -16,6 +17,7 @@ typedef struct ClusterConfig {
     unsigned last_replicas; /* of the latest valid spec; 0 before the first */
     bool version_given;     /* the latest valid spec has spec.version */
     bool version_unknown;   /* the members wait for data_version_find() */
+    InitPermission init;    /* INIT_FORBIDDEN unless the SQL of spec.init is outstanding */
 
     /* The agents are sent these. They keep their values while the cluster is paused. */
     struct {

@@ -67,7 +67,7 @@ static bool pod_is_stuck_and_outdated(Json *pod, Json *template) {
 
     if (pod_missing_image(pod))
         return !same_spec || !streq(pod_agent_image(pod), pod_agent_image(template));
-    return !same_spec && pod_is_unschedulable(pod);
+    return !same_spec && (pod_is_unschedulable(pod) || pod_is_initializing(pod));
 }
 
 /* The addresses are compared because the report may be the last one of a pod that has been

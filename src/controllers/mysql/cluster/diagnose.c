@@ -79,6 +79,14 @@ static void diagnose_placement(const Diagnosis *d) {
                     kube_object_name(d->claim), kube_object_name(d->claim));
 }
 
+static void blame_container(const Diagnosis *d, const char *container) {
+    const char *reason = json_get_string(pod_container_state(d->pod, container), "waiting", "reason");
+
+    trouble_set(d->trouble, "ContainerFailing",
+                "Container %s of %s does not start (%s). See kubectl logs %s -c %s.", container, d->name,
+                reason ?: "CrashLoopBackOff", d->name, container);
+}
+
 static void diagnose_containers(const Diagnosis *d) {
     /* The kubelet's own message is not quoted, since it changes with each attempt, and the status
      * would too. */
@@ -88,13 +96,21 @@ static void diagnose_containers(const Diagnosis *d) {
                     "import the image on the node.",
                     d->name, pod_missing_image(d->pod));
 
-    STRV_FOREACH (container, STRV(CONTAINER_AGENT, CONTAINER_MYSQL))
-        if (pod_container_fails(d->pod, *container))
-            trouble_set(d->trouble, "ContainerFailing",
-                        "Container %s of %s does not start (%s). See kubectl logs %s -c %s.", *container,
-                        d->name,
-                        json_get_string(pod_container_state(d->pod, *container), "waiting", "reason"),
-                        d->name, *container);
+    if (pod_failing_init_container(d->pod))
+        blame_container(d, pod_failing_init_container(d->pod));
+    if (pod_container_fails(d->pod, CONTAINER_MYSQL))
+        blame_container(d, CONTAINER_MYSQL);
+}
+
+/* A sidecar that is still starting, or only fails its readiness probe, is named in the member's message. */
+static void diagnose_sidecar(const Diagnosis *d) {
+    const char *name = pod_unready_sidecar(d->pod);
+
+    if (name && pod_container_is_down(d->pod, name))
+        trouble_set(d->trouble, "SidecarFailing",
+                    "Sidecar %s of %s does not start, or keeps ending, so the pod is not ready. See kubectl "
+                    "describe pod %s.",
+                    name, d->name, d->name);
 }
 
 static void diagnose_link(const Diagnosis *d, const Contact *contact) {
@@ -178,7 +194,7 @@ void member_diagnose(const Observation *seen, const ClusterObservation *cluster,
 
     diagnose_memory(&d, contact);
     if (contact->connected)
-        return;
+        return diagnose_sidecar(&d);
 
     if (pod_node(d.pod)) {
         diagnose_containers(&d);

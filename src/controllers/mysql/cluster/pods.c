@@ -49,16 +49,69 @@ bool pod_container_fails(Json *pod, const char *container) {
         STRV("CrashLoopBackOff", "CreateContainerConfigError", "CreateContainerError", "RunContainerError"));
 }
 
-const char *pod_missing_image(Json *pod) {
-    const char *const *reasons =
-        STRV("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName");
+static bool container_lacks_image(Json *pod, const char *container) {
+    return container_waits(pod, container,
+                           STRV("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"));
+}
 
-    if (container_waits(pod, CONTAINER_AGENT, reasons))
-        return pod_agent_image(pod);
-    if (container_waits(pod, CONTAINER_MYSQL, reasons))
+bool pod_container_is_down(Json *pod, const char *container) {
+    return pod_container_fails(pod, container) || container_lacks_image(pod, container) ||
+           json_get(pod_container_state(pod, container), "terminated");
+}
+
+static bool mysql_container_runs(Json *pod) {
+    return json_get(pod_container_state(pod, CONTAINER_MYSQL), "running");
+}
+
+const char *pod_missing_image(Json *pod) {
+    if (mysql_container_runs(pod))
+        return NULL;
+
+    JSON_ARRAY_FOREACH (container, json_get(pod, "spec", "initContainers"))
+        if (container_lacks_image(pod, strempty(json_get_string(container, "name"))))
+            return json_get_string(container, "image");
+    if (container_lacks_image(pod, CONTAINER_MYSQL))
         return json_get_string(json_find(json_get(pod, "spec", "containers"), "name", CONTAINER_MYSQL),
                                "image");
     return NULL;
+}
+
+/* Between its attempts, a container that keeps failing shows as terminated for a while. */
+const char *pod_failing_init_container(Json *pod) {
+    if (mysql_container_runs(pod))
+        return NULL;
+
+    JSON_ARRAY_FOREACH (status, json_get(pod, "status", "initContainerStatuses")) {
+        const char *name = strempty(json_get_string(status, "name"));
+
+        if (pod_container_fails(pod, name) || (json_get_int(status, "restartCount") > 0 &&
+                                               json_get_int(status, "state", "terminated", "exitCode") != 0))
+            return name;
+    }
+    return NULL;
+}
+
+/* An init container that has succeeded counts as ready, and one that keeps running is a sidecar too. */
+const char *pod_unready_sidecar(Json *pod) {
+    if (!mysql_container_runs(pod))
+        return NULL;
+
+    STRV_FOREACH (list, STRV("containerStatuses", "initContainerStatuses"))
+        JSON_ARRAY_FOREACH (status, json_get(pod, "status", *list)) {
+            const char *name = json_get_string(status, "name");
+
+            if (!streq(name, CONTAINER_MYSQL) && !streq(name, CONTAINER_AGENT) &&
+                !json_get_bool(status, "ready"))
+                return name;
+        }
+    return NULL;
+}
+
+bool pod_is_initializing(Json *pod) {
+    Json *status = json_find(json_get(pod, "status", "containerStatuses"), "name", CONTAINER_MYSQL);
+
+    return container_waits(pod, CONTAINER_MYSQL, STRV("PodInitializing")) &&
+           json_get_int(status, "restartCount") == 0 && !json_get(status, "lastState", "terminated");
 }
 
 /* The spec hash covers the settings, but an agent can apply most settings to a running mysqld. So the pod's
@@ -85,8 +138,9 @@ void pod_facts_update(PodFacts *facts, Json *pod, const ClusterSpec *spec) {
     facts->ready = pod_is_ready(pod);
     facts->readable = pod_is_readable(pod);
     facts->deleted = object_is_deleted(pod);
-    facts->stuck = pod_is_unschedulable(pod) || pod_missing_image(pod) ||
-                   pod_container_fails(pod, CONTAINER_AGENT) || pod_container_fails(pod, CONTAINER_MYSQL);
+    facts->stuck = pod_is_unschedulable(pod) || pod_missing_image(pod) || pod_failing_init_container(pod) ||
+                   pod_container_fails(pod, CONTAINER_MYSQL);
+    facts->sidecar_unready = pod_unready_sidecar(pod);
 
     facts->other_spec = facts->other_settings = false;
     if (pod && spec)

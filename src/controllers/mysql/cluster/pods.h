@@ -19,9 +19,10 @@ typedef struct PodFacts {
     bool ready;
     bool readable; /* as it is labelled for the read-only Service */
     bool deleted;
-    bool stuck;          /* cannot be scheduled, or its containers do not start */
-    bool other_spec;     /* was made from another spec, apart from mysqld's settings */
-    bool other_settings; /* was made with other settings than the spec has */
+    bool stuck;           /* cannot be scheduled, or its containers do not start */
+    bool sidecar_unready; /* a container of spec.pod keeps the pod from being ready */
+    bool other_spec;      /* was made from another spec, apart from mysqld's settings */
+    bool other_settings;  /* was made with other settings than the spec has */
 
     bool cordoned;        /* its node is */
     bool ill_placed;      /* the loss of its node would take failover with it */
@@ -50,9 +51,22 @@ bool pod_is_unschedulable(Json *pod);
 const char *pod_spec_hash(Json *pod);
 const char *pod_agent_image(Json *pod);
 
-/* The image that the pod's node cannot pull, or NULL. */
+/* The image that keeps mysqld from starting because the pod's node cannot pull it, or NULL. */
 const char *pod_missing_image(Json *pod);
 
 /* The container may be an init container. It "fails" if it does not start, or keeps crashing. */
 Json *pod_container_state(Json *pod, const char *container);
 bool pod_container_fails(Json *pod, const char *container);
+
+/* For a container that is meant to keep running: whether it fails, lacks its image, or has ended. */
+bool pod_container_is_down(Json *pod, const char *container);
+
+/* The name of the init container that has failed, and so keeps mysqld from starting, or NULL. */
+const char *pod_failing_init_container(Json *pod);
+
+/* The name of a sidecar that is not ready although the container mysql runs, or NULL. */
+const char *pod_unready_sidecar(Json *pod);
+
+/* Whether the pod has a node, and still waits for its volumes or its init containers to start mysqld for the
+ * first time. */
+bool pod_is_initializing(Json *pod);

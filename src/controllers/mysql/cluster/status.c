@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/status.h"
 
+#include "api/mysql/settings.h"
 #include "controllers/common/stateful.h"
+#include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/cluster/diagnose.h"
 #include "controllers/mysql/cluster/failover-ready.h"
 #include "controllers/mysql/cluster/upgrade.h"
@@ -9,6 +11,7 @@
 #include "controllers/mysql/resources/storage.h"
 #include "controllers/mysql/rollout/describe.h"
 #include "controllers/mysql/routing/router-plan.h"
+#include "controllers/mysql/routing/routers.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "topology/election/describe.h"
@@ -39,6 +42,7 @@ typedef struct StatusBuilder {
     Trouble unready_member; /* the first member that is not ready */
     Trouble unready_router;
     Trouble change;    /* of the spec, that has not reached every member */
+    Trouble init;      /* the SQL of spec.init is outstanding */
     Trouble no_writes; /* why the cluster is not Ready */
     bool starting;     /* after it was stopped */
     bool relabelling;  /* a pod's readable label is about to change */
@@ -51,6 +55,7 @@ static void status_builder_done(StatusBuilder *b) {
     trouble_done(&b->unready_member);
     trouble_done(&b->unready_router);
     trouble_done(&b->change);
+    trouble_done(&b->init);
     trouble_done(&b->no_writes);
 }
 
@@ -88,6 +93,8 @@ static const char *why_member_is_not_ready(const MemberState *state, Json *pod) 
         return "its pod does not exist";
     if (object_is_deleted(pod))
         return "its pod is being deleted";
+    if (pod_is_initializing(pod))
+        return "its pod waits for its volumes, its images or its init containers";
     if (!state->ready)
         return state->message ?: "it is starting";
     if (!pod_is_ready(pod))
@@ -105,7 +112,12 @@ static Json *build_member(StatusBuilder *b, int member) {
     member_diagnose(b->seen, b->cluster, member, b->plan, &fault);
     trouble_adopt(&b->fault, &fault);
 
-    const char *message = fault.message ?: why_member_is_not_ready(&state, pod);
+    const char *sidecar = pod_unready_sidecar(pod);
+    _cleanup_free_ char *held_back = sidecar && state.ready && !object_is_deleted(pod)
+                                         ? xasprintf("its sidecar %s is not ready", sidecar)
+                                         : NULL;
+
+    const char *message = fault.message ?: held_back ?: why_member_is_not_ready(&state, pod);
     bool ready = !message;
     if (!ready)
         trouble_set(&b->unready_member, "MemberNotReady", "%s is not ready: %s", name, message);
@@ -160,6 +172,12 @@ static void find_change(StatusBuilder *b) {
         trouble_set(rollout_has_failed(rollout->step) ? &b->fault : &b->change, rollout_reason(rollout->step),
                     "%s", message);
     }
+
+    /* The agents that cannot announce are also those that skip the plugins without a word. */
+    if (b->spec && json_get(b->spec->settings, SETTING_PLUGINS) && members_not_announcing(b->failover))
+        trouble_set(&b->change, "PluginsNeedRestart",
+                    "The members' agents are too old to load plugins. To update them: mysqlopctl restart %s",
+                    b->name);
     storage_plan_status(b->seen, b->spec, b->plan, &b->change);
     router_plan_status(b->seen, b->cluster, b->spec, b->plan, &b->change, &b->unready_router);
 }
@@ -219,6 +237,7 @@ static void explain_no_writes(StatusBuilder *b) {
         trouble_set(&b->no_writes, REASON_STARTING, "The members are starting.");
     if (b->failover->decided)
         trouble_from_blocker(b, blocker, &b->no_writes);
+    trouble_adopt(&b->no_writes, &b->init);
     if (b->cluster->routing->reach == REACH_STUCK)
         trouble_set(&b->no_writes, "ServiceStuck",
                     "Service %s does not lead to the primary. Look at its selector and its EndpointSlices.",
@@ -251,7 +270,7 @@ static void build_ready(StatusBuilder *b) {
     }
 
     b->ready = b->failover->decided && b->failover->decision.closed.cause == CAUSE_NONE &&
-               b->primary != MEMBER_NONE && b->cluster->routing->reach == REACH_PRIMARY;
+               b->primary != MEMBER_NONE && b->cluster->routing->reach == REACH_PRIMARY && !b->init.reason;
     if (!b->ready)
         explain_no_writes(b);
 
@@ -318,7 +337,7 @@ static ClusterPhase choose_phase(const StatusBuilder *b) {
         return CLUSTER_RUNNING;
     if (b->fault.reason)
         return b->ready ? CLUSTER_DEGRADED : CLUSTER_FAILED;
-    if (b->failover->record->epoch == 0 || stored_phase_is(b->seen, CLUSTER_CREATING))
+    if (b->failover->record->epoch == 0 || b->init.reason || stored_phase_is(b->seen, CLUSTER_CREATING))
         return CLUSTER_CREATING;
     if (b->starting)
         return CLUSTER_UPDATING;
@@ -386,6 +405,7 @@ bool cluster_plan_status(const Observation *seen, const ClusterObservation *clus
 
     /* Each of these uses what the ones before it have found. */
     trouble_adopt(&b.fault, trouble);
+    init_plan_status(seen, failover, plan, &b.fault, &b.init);
     build_members(&b);
     find_change(&b);
     build_ready(&b);

@@ -214,6 +214,7 @@ bool failover_prepare_input(Failover *failover, const ClusterConfig *config,
             .report = failover_report(state, m),
             .address = contact->address,
             .claimed = pods[m].has_volume,
+            .sidecar_unready = pods[m].sidecar_unready,
             .leaving = state->leaving & MEMBER_BIT(m),
             .keeps_address = member_keeps_address(&failover->members[m], contact),
         };

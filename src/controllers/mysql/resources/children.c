@@ -74,11 +74,12 @@ Route route_of_service(Json *service, const char *cluster) {
     return route;
 }
 
-static Json *service_ports(int target) {
+static Json *service_ports(int target, unsigned node_port) {
     return JSON_ARRAY(JSON_OBJECT({"name", json_string(PORT_NAME)},
                                   {"protocol", json_string("TCP")},
                                   {"port", json_int(MYSQL_CLIENT_PORT)},
-                                  {"targetPort", json_int(target)}));
+                                  {"targetPort", json_int(target)},
+                                  {"nodePort", node_port > 0 ? json_int(node_port) : NULL}));
 }
 
 static int route_port(Child child, Route route) {
@@ -110,13 +111,14 @@ static Json *route_fields(const char *cluster, Child child, Route route) {
 }
 
 Json *client_service(const char *cluster, Child child, const ClusterSpec *spec, Route route) {
-    Json *annotations = fields_overlay(json_new_object(), spec->service_annotations);
-    Json *fields = route_fields(cluster, child, route);
+    const ServiceSpec *service = child == CHILD_SERVICE_READ ? &spec->read_service : &spec->service;
+    Json *annotations = fields_overlay(json_new_object(), service->annotations);
+    Json *fields = fields_overlay(route_fields(cluster, child, route), service->fields);
 
     if (child == CHILD_SERVICE_PRIMARY)
         json_set(annotations, ANNOTATION_EPOCH, json_stringf("%" PRIu64, route.epoch));
-    json_set(fields, "type", json_string(spec->service_type));
-    json_set(fields, "ports", service_ports(route_port(child, route)));
+    json_set(fields, "type", json_string(service_type_to_string(service->type)));
+    json_set(fields, "ports", service_ports(route_port(child, route), service->node_port));
     return JSON_OBJECT({"metadata", children_metadata(cluster, child, annotations)}, {"spec", fields});
 }
 
@@ -162,7 +164,7 @@ Json *headless_service(const char *cluster) {
                                             {"clusterIP", json_string("None")},
                                             {"selector", children_selector(cluster)},
                                             {"publishNotReadyAddresses", json_boolean(true)},
-                                            {"ports", service_ports(MYSQL_CLIENT_PORT)})});
+                                            {"ports", service_ports(MYSQL_CLIENT_PORT, 0)})});
 }
 
 Json *disruption_budget(const char *cluster, unsigned unavailable) {

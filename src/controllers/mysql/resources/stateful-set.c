@@ -51,10 +51,10 @@ static Json *mysql_container(const char *namespace, const char *cluster, const C
                        {"livenessProbe", pod_http_probe(AGENT_PATH_HEALTH, AGENT_PROBE_PORT, 10, 6)},
                        {"readinessProbe", pod_http_probe(AGENT_PATH_READY, AGENT_PROBE_PORT, 2, 3)},
                        {"volumeMounts", JSON_ARRAY(pod_mount(CLAIM_TEMPLATE, AGENT_VOLUME_DIR, false),
-                                                   pod_mount("agent", AGENT_INSTALL_DIR, true),
-                                                   pod_mount("tmp", "/tmp", false),
-                                                   pod_mount("run", AGENT_RUN_DIR, false),
-                                                   pod_mount("credentials", AGENT_SECRETS_DIR, true))});
+                                                   pod_mount(VOLUME_AGENT, AGENT_INSTALL_DIR, true),
+                                                   pod_mount(VOLUME_TMP, "/tmp", false),
+                                                   pod_mount(VOLUME_RUN, AGENT_RUN_DIR, false),
+                                                   pod_mount(VOLUME_CREDENTIALS, AGENT_SECRETS_DIR, true))});
 }
 
 static Json *volumes(const char *cluster) {
@@ -64,24 +64,77 @@ static Json *volumes(const char *cluster) {
                                secret_projection(internal, STRV(SECRET_KEYS_OF_MEMBERS), false),
                                secret_projection(internal, STRV(SECRET_KEYS_OF_USER), true));
 
-    return JSON_ARRAY(pod_scratch_volume("agent", NULL),
-                      pod_scratch_volume("tmp", NULL),
-                      pod_scratch_volume("run", "Memory"),
-                      JSON_OBJECT({"name", json_string("credentials")},
+    return JSON_ARRAY(pod_scratch_volume(VOLUME_AGENT, NULL),
+                      pod_scratch_volume(VOLUME_TMP, NULL),
+                      pod_scratch_volume(VOLUME_RUN, "Memory"),
+                      JSON_OBJECT({"name", json_string(VOLUME_CREDENTIALS)},
                                   {"projected", JSON_OBJECT({"defaultMode", json_int(0440)},
                                                             {"sources", sources})}));
+}
+
+static void append_all(Json *array, Json *items) {
+    JSON_ARRAY_FOREACH (item, items)
+        json_append(array, json_ref(item));
+}
+
+/* A container without a security context gets the least with which the pod still passes the restricted level
+ * of Pod Security. */
+static void append_containers(Json *array, Json *containers) {
+    JSON_ARRAY_FOREACH (given, containers) {
+        Json *security = pod_container_security();
+
+        json_set(security, "readOnlyRootFilesystem", NULL);
+        json_append(array, fields_overlay(JSON_OBJECT({"securityContext", security}), given));
+    }
+}
+
+/* Sidecars are ordinary containers, and not init containers that keep running, so that mysqld starts even if
+ * one of them cannot. The container mysql stays the first, which is the one whose log tools show. */
+static void add_extras(Json *pod, Json *container, const PodExtras *extras) {
+    append_all(json_get(container, "env"), extras->env);
+    append_all(json_get(container, "volumeMounts"), extras->volume_mounts);
+    append_all(json_get(pod, "volumes"), extras->volumes);
+    append_containers(json_get(pod, "containers"), extras->sidecars);
+    append_containers(json_get(pod, "initContainers"), extras->init_containers);
+}
+
+/* The volumes are optional, so that members still start when their objects have been deleted after use. */
+static void add_init_files(Json *pod, Json *container, const ClusterSpec *spec) {
+    const struct {
+        const char *object, *volume, *path, *source, *name_key;
+    } rows[] = {
+        {spec->init_config_map, VOLUME_INIT_CONFIG_MAP, AGENT_INIT_DIR "/" AGENT_INIT_CONFIG_MAP, "configMap",
+         "name"},
+        {spec->init_secret, VOLUME_INIT_SECRET, AGENT_INIT_DIR "/" AGENT_INIT_SECRET, "secret", "secretName"},
+    };
+
+    ARRAY_FOREACH (row, rows, ELEMENTSOF(rows)) {
+        if (!row->object)
+            continue;
+
+        Json *source = JSON_OBJECT({row->name_key, json_string(row->object)},
+                                   {"defaultMode", json_int(0440)},
+                                   {"optional", json_boolean(true)});
+        json_append(json_get(pod, "volumes"),
+                    JSON_OBJECT({"name", json_string(row->volume)}, {row->source, source}));
+        json_append(json_get(container, "volumeMounts"), pod_mount(row->volume, row->path, true));
+    }
 }
 
 static Json *pod_spec(const char *namespace, const char *cluster, const ClusterSpec *spec,
                       const char *agent_image) {
     _cleanup_json_ Json *members = children_selector(cluster);
-
-    return fields_merge(pod_spec_new(&spec->pod, MYSQL_USER, members),
-                        JSON_OBJECT({"initContainers", JSON_ARRAY(stateful_agent_container(spec->resources, agent_image))},
-                       {"containers", JSON_ARRAY(mysql_container(namespace, cluster, spec))},
+    Json *container = mysql_container(namespace, cluster, spec);
+    Json *pod = fields_merge(pod_spec_new(&spec->pod, MYSQL_USER, members),
+                             JSON_OBJECT({"initContainers", JSON_ARRAY(stateful_agent_container(spec->resources, agent_image))},
+                       {"containers", JSON_ARRAY(container)},
                        {"volumes", volumes(cluster)},
                        {"terminationGracePeriodSeconds", json_int(GRACE_SECONDS)},
                        {"imagePullSecrets", json_ref(spec->image_pull_secrets)}));
+
+    add_init_files(pod, container, spec);
+    add_extras(pod, container, &spec->pod_extras);
+    return pod;
 }
 
 Json *spec_hash(const ClusterSpec *spec) {
@@ -91,7 +144,10 @@ Json *spec_hash(const ClusterSpec *spec) {
                                              {"resources", json_ref(spec->resources)},
                                              {"settings", json_ref(spec->settings)});
 
+    json_set(parts, "spec.init.configMap", json_string(spec->init_config_map));
+    json_set(parts, "spec.init.secret", json_string(spec->init_secret));
     pod_settings_add_to_hash(&spec->pod, parts);
+    pod_extras_add_to_hash(&spec->pod_extras, parts);
     return digest_to_json(compare_digest(parts));
 }
 

@@ -174,7 +174,10 @@ static bool is_healthy(const Planner *p, int m) {
         return false;
     if (p->settings_unproven & ~p->primary & bit)
         return false;
-    if (p->pods[m].ready && member_describe(p->topology, m).ready)
+
+    /* The new spec may be what cures a sidecar, and every pod may have the broken one. */
+    bool pod_ready = p->pods[m].ready || (p->pods[m].sidecar_unready && (p->result.outdated & bit));
+    if (pod_ready && member_describe(p->topology, m).ready)
         return true;
 
     /* An outdated replica that lags still acknowledges writes, and the new spec may be what cures its lag. */

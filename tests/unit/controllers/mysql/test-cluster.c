@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "controllers/common/stateful.h"
+#include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/cluster/decide.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
 #include "controllers/mysql/operation/decide.h"
@@ -723,6 +724,70 @@ START_TEST(a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone) {
 }
 END_TEST
 
+static const char *init_phase(void) {
+    decide();
+    put(seen.object, "/status/init", json_ref(json_get(plan.status, "init")));
+    return json_get_string(plan.status, "init", "phase");
+}
+
+START_TEST(init_sql_is_ignored_by_a_cluster_that_exists) {
+    put(seen.object, "/spec/init", from_yaml("{configMap: sql}"));
+    ck_assert_str_eq(init_phase(), "Ignored");
+    ck_assert_str_eq(reason(CONDITION_READY), "Serving");
+    ck_assert_int_eq(init_permission(seen.object, &record), INIT_FORBIDDEN);
+}
+END_TEST
+
+START_TEST(init_sql_begins_only_on_data_that_was_seen_blank_and_holds_ready_back) {
+    Report *first = &contacts[0].report;
+
+    put(seen.object, "/spec/init", from_yaml("{configMap: sql}"));
+    record.epoch = first->record.epoch = 0;
+    first->data = DATA_BLANK;
+    ck_assert(init_delays_bootstrap(seen.object, first));
+    ck_assert_str_eq(init_phase(), "Pending");
+    ck_assert(!init_delays_bootstrap(seen.object, first));
+
+    record.epoch = first->epoch;
+    first->data = DATA_JOINED;
+    strcpy(record.cluster, "ffffffffffffffff");
+    ck_assert_int_eq(init_permission(seen.object, &record), INIT_MAY_CONTINUE);
+    strcpy(record.cluster, first->volume);
+    ck_assert_int_eq(init_permission(seen.object, &record), INIT_MAY_BEGIN);
+    ck_assert_str_eq(init_phase(), "Pending");
+    ck_assert_str_eq(reason(CONDITION_READY), "Initializing");
+
+    /* A primary that has not looked yet leaves the failure on show. */
+    first->init = INIT_FAILED;
+    ck_assert_str_eq(init_phase(), "Failed");
+    first->init = INIT_UNKNOWN;
+    ck_assert_str_eq(init_phase(), "Failed");
+    ck_assert_str_eq(reason(CONDITION_READY), "InitFailed");
+
+    first->init = INIT_SUCCEEDED;
+    ck_assert_str_eq(init_phase(), "Succeeded");
+    ck_assert_str_eq(reason(CONDITION_READY), "Serving");
+    ck_assert_int_eq(init_permission(seen.object, &record), INIT_FORBIDDEN);
+}
+END_TEST
+
+START_TEST(a_sidecar_without_its_image_is_named_and_gets_no_running_member_replaced) {
+    Json *pod = member_pod(&seen, 0);
+
+    put(pod, "/status/containerStatuses",
+        from_yaml(
+            "[{name: helper, state: {waiting: {reason: ErrImagePull}}}, {name: mysql, state: {running: {}}}]"));
+    put(seen.object, "/spec/pod", from_yaml("{env: [{name: A}]}"));
+    decide();
+    apply_stateful_set();
+    decide();
+    ck_assert_str_eq(reason(CONDITION_HEALTHY), "SidecarFailing");
+    ck_assert_str_eq(reason(CONDITION_READY), "Serving");
+    ARRAY_FOREACH (removal, plan.removals, plan.n_removals)
+        ck_assert_ptr_ne(removal->object, pod);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_healthy_cluster_keeps_its_version_and_its_agent);
@@ -751,6 +816,9 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, tables_without_a_key_stay_until_a_primary_has_looked);
     tcase_add_test(tests, a_rollout_names_the_write_that_it_waits_for);
     tcase_add_loop_test(tests, a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone, 0, 3);
+    tcase_add_test(tests, init_sql_is_ignored_by_a_cluster_that_exists);
+    tcase_add_test(tests, init_sql_begins_only_on_data_that_was_seen_blank_and_holds_ready_back);
+    tcase_add_test(tests, a_sidecar_without_its_image_is_named_and_gets_no_running_member_replaced);
     tcase_add_test(tests, data_goes_last_and_only_on_request);
     tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_permission);
     tcase_add_test(tests, a_rebuild_uses_force_only_on_a_node_that_is_gone);
