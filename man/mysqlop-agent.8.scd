@@ -113,6 +113,10 @@ _/var/lib/mysql/mysqlop/rewound_
 _/etc/mysqlop_
 	The member's certificate and passwords, from the cluster's Secrets.
 
+_/etc/mysqlop-init_
+	The keys of the ConfigMap and the Secret in *spec.init*, which a new
+	cluster's primary runs once as SQL.
+
 _/var/run/mysqld/my.cnf_
 	The options that *mysqld* was started with.
 
