@@ -157,6 +157,7 @@ libmysql_a_SOURCES = \
 	src/mysql/accounts/console.c src/mysql/accounts/console.h \
 	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
 	src/mysql/accounts/login.c src/mysql/accounts/login.h \
+	src/mysql/accounts/migration.c src/mysql/accounts/migration.h \
 	src/mysql/accounts/placeholder.c src/mysql/accounts/placeholder.h \
 	src/mysql/accounts/privileges.c src/mysql/accounts/privileges.h \
 	src/mysql/accounts/retire.c src/mysql/accounts/retire.h \
@@ -171,6 +172,7 @@ libmysql_a_SOURCES = \
 	src/mysql/server/access.c src/mysql/server/access.h \
 	src/mysql/server/applier-progress.c src/mysql/server/applier-progress.h \
 	src/mysql/server/drain.c src/mysql/server/drain.h \
+	src/mysql/server/guard.h \
 	src/mysql/server/initialize.c src/mysql/server/initialize.h \
 	src/mysql/server/keyless.c src/mysql/server/keyless.h \
 	src/mysql/server/live-settings.c src/mysql/server/live-settings.h \
@@ -351,6 +353,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/steps.c src/cmd/mysqlop-agent/steps.h \
 	src/cmd/mysqlop-agent/tls-files.c src/cmd/mysqlop-agent/tls-files.h \
 	src/cmd/mysqlop-agent/accounts/login-cache.c src/cmd/mysqlop-agent/accounts/login-cache.h \
+	src/cmd/mysqlop-agent/accounts/migrator.c src/cmd/mysqlop-agent/accounts/migrator.h \
 	src/cmd/mysqlop-agent/accounts/reconciler.c src/cmd/mysqlop-agent/accounts/reconciler.h \
 	src/cmd/mysqlop-agent/mysqld/config-manager.c src/cmd/mysqlop-agent/mysqld/config-manager.h \
 	src/cmd/mysqlop-agent/mysqld/exit-watch.c src/cmd/mysqlop-agent/mysqld/exit-watch.h \
@@ -366,6 +369,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/redis/start.c src/cmd/mysqlop-agent/redis/start.h \
 	src/cmd/mysqlop-agent/redis/volume.c src/cmd/mysqlop-agent/redis/volume.h \
 	src/cmd/mysqlop-agent/replication/backlog-meter.c src/cmd/mysqlop-agent/replication/backlog-meter.h \
+	src/cmd/mysqlop-agent/replication/binlog-access.c src/cmd/mysqlop-agent/replication/binlog-access.h \
 	src/cmd/mysqlop-agent/replication/clone.c src/cmd/mysqlop-agent/replication/clone.h \
 	src/cmd/mysqlop-agent/replication/donor.c src/cmd/mysqlop-agent/replication/donor.h \
 	src/cmd/mysqlop-agent/replication/errant.c src/cmd/mysqlop-agent/replication/errant.h \
@@ -546,17 +550,34 @@ man/%: man/%.scd
 image: mysqlop-image.tar
 
 mysqlop-image.tar: $(srcdir)/packaging/image/build mysqlopd$(EXEEXT) mysqlop-agent$(EXEEXT) mysqlop-backup$(EXEEXT) \
-		mysqlop-router$(EXEEXT) mysqld-preload.so
+		mysqlop-router$(EXEEXT) $(mysqld_libraries)
 	$(AM_V_GEN)$(srcdir)/packaging/image/build '$(IMAGE)' ./mysqlopd$(EXEEXT) ./mysqlop-agent$(EXEEXT) \
-		./mysqlop-backup$(EXEEXT) ./mysqlop-router$(EXEEXT) ./mysqld-preload.so "$$(mariadb_config --plugindir)" $@
+		./mysqlop-backup$(EXEEXT) ./mysqlop-router$(EXEEXT) ./mysqld-preload.so ./mysqld-guard.so \
+		"$$(mariadb_config --plugindir)" $@
 
-# It is loaded into the mysqld of any image, so it names no library and has no sanitizer.
-mysqld_preload_sources = src/cmd/mysqlop-agent/mysqld/keep-alive.c src/cmd/mysqlop-agent/mysqld/signal-guard.c
+# These are loaded into the mysqld of any image, so they name no library and have no sanitizer.
+mysqld_libraries = mysqld-preload.so mysqld-guard.so
+link_for_mysqld = $(AM_V_CCLD)$(CC) $(filter -std=% -W%,$(AM_CFLAGS)) -D_GNU_SOURCE -I$(srcdir)/src $(CPPFLAGS) \
+	$(CFLAGS) -fno-sanitize=all -fno-stack-protector -fPIC -shared -nostdlib -o $@ $(filter %.c,$^)
+
+mysqld_preload_sources = \
+	src/cmd/mysqlop-agent/mysqld/guard-loader.c \
+	src/cmd/mysqlop-agent/mysqld/keep-alive.c \
+	src/cmd/mysqlop-agent/mysqld/signal-guard.c
 mysqld-preload.so: $(mysqld_preload_sources)
-	$(AM_V_CCLD)$(CC) $(filter -std=% -W%,$(AM_CFLAGS)) -D_GNU_SOURCE $(CPPFLAGS) $(CFLAGS) -fno-sanitize=all \
-		-fno-stack-protector -fPIC -shared -nostdlib -o $@ $^
+	$(link_for_mysqld)
 
-CLEANFILES = $(man_MANS) mysqlop-image.tar mysqld-preload.so
+mysqld_guard_sources = \
+	src/cmd/mysqlop-agent/guard/mysqld.h \
+	src/cmd/mysqlop-agent/guard/plugin.c \
+	src/cmd/mysqlop-agent/guard/readers.c src/cmd/mysqlop-agent/guard/readers.h \
+	src/cmd/mysqlop-agent/guard/session.c src/cmd/mysqlop-agent/guard/session.h \
+	src/cmd/mysqlop-agent/guard/statements.c src/cmd/mysqlop-agent/guard/statements.h \
+	src/cmd/mysqlop-agent/guard/target.c src/cmd/mysqlop-agent/guard/target.h
+mysqld-guard.so: $(mysqld_guard_sources) src/mysql/accounts/system.h src/mysql/server/guard.h
+	$(link_for_mysqld) -fvisibility=hidden
+
+CLEANFILES = $(man_MANS) mysqlop-image.tar $(mysqld_libraries)
 
 # ---- the service
 
@@ -671,6 +692,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-agent/test-announcer \
 	tests/unit/cmd/mysqlop-agent/test-dns \
 	tests/unit/cmd/mysqlop-agent/test-init-files \
+	tests/unit/cmd/mysqlop-agent/test-guard-target \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
@@ -732,6 +754,9 @@ check_PROGRAMS += \
 endif
 TESTS = $(check_PROGRAMS)
 
+tests_unit_cmd_mysqlop_agent_test_guard_target_SOURCES = \
+	src/cmd/mysqlop-agent/guard/target.c tests/unit/cmd/mysqlop-agent/test-guard-target.c
+
 tests_sim_sim_LDADD = libtopology.a libbase.a $(JSON_LIBS)
 tests_sim_sim_SOURCES = \
 	tests/sim/agent.c \
@@ -764,7 +789,7 @@ EXTRA_DIST = \
 	$(man_MANS:=.scd) .ci/run .clang-format .clang-tidy .flake8 CHANGELOG.md CONTRIBUTING.md LICENSE \
 	bundle bundle-full deploy docs examples \
 	packaging/debian packaging/generate packaging/generator packaging/image/Containerfile \
-	$(mysqld_preload_sources) \
+	$(mysqld_preload_sources) $(mysqld_guard_sources) \
 	packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
 	packaging/make-rpm packaging/man/crd-page packaging/olm packaging/rpm \
 	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \

@@ -13,6 +13,7 @@ static const Field desired_state_fields[] = {
     FIELD("failoverTimeoutUSec", FIELD_NUMBER, DesiredState, failover_timeout),
     FIELD("generation", FIELD_NUMBER, DesiredState, generation),
     FIELD("stopping", FIELD_BOOL, DesiredState, stopping),
+    FIELD("guarded", FIELD_BOOL, DesiredState, guarded),
     FIELD("archiving", FIELD_BOOL, DesiredState, archiving),
     FIELD("addresses", FIELD_TEXTS, DesiredState, addresses),
     FIELD("init", FIELD_ENUM, DesiredState, init, init_names),

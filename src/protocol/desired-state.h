@@ -27,6 +27,7 @@ typedef struct DesiredState {
 
     /* The agent does not store the remaining fields as part of the desired state. */
     bool stopping;   /* all pods are about to be deleted */
+    bool guarded;    /* every member reports that it has the guard: see mysql/accounts/migration.h */
     Json *settings;  /* {digest, values, pods}: mysqld's options, and the UIDs of the pods they are for */
     Json *donors;    /* the instances (topology/record.h) of the replicas that seem fit to clone from */
     Json *archived;  /* the GTIDs that the archive has, as text; absent while that is not known */

@@ -26,6 +26,7 @@ static const Field state_fields[] = {
     FIELD("unordered", FIELD_BOOL, Report, leader_unknown),
     FIELD("serving", FIELD_BOOL, Report, serving),
     FIELD("announces", FIELD_BOOL, Report, announces),
+    FIELD("guarded", FIELD_BOOL, Report, guarded),
     FIELD("writable", FIELD_BOOL, Report, writable),
     FIELD("starved", FIELD_BOOL, Report, starved),
     FIELD("longWrite", FIELD_TEXT, Report, long_write),

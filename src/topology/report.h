@@ -82,6 +82,7 @@ typedef struct Report {
     bool leader_unknown;   /* the agent does not know whether a connected daemon is the leader */
     bool serving;          /* clients can connect */
     bool announces;        /* the agent serves routers, which that of 0.1.0 does not */
+    bool guarded;          /* its mysqld runs with the guard, which that of 0.1.0 does not */
 
     /* On a primary. */
     bool writable;    /* it accepts writes */

@@ -26,7 +26,7 @@ from .wait import wait_for
 SMALL = {"innodb_buffer_pool_size": "64M", "innodb_redo_log_capacity": "16M", "performance_schema": "OFF",
          "innodb_doublewrite": "OFF", "innodb_flush_log_at_trx_commit": 2, "auto_generate_certs": "OFF",
          "loose_sha256_password_auto_generate_rsa_keys": "OFF", "caching_sha2_password_auto_generate_rsa_keys": "OFF",
-         "user": "root", "loose_mysqlx": "OFF", "skip_name_resolve": "ON", "partial_revokes": "ON"}
+         "user": "root", "loose_mysqlx": "OFF", "skip_name_resolve": "ON"}
 GTIDS = {"gtid_mode": "ON", "enforce_gtid_consistency": "ON", "skip_replica_start": "ON"}
 ROOT_PASSWORD = "the source's"
 

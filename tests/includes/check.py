@@ -29,8 +29,8 @@ PURE_HEADERS = {
     *(f"lib/base/{name}.h" for name in ("alloc", "buffer", "clock", "duration", "error", "json", "macro", "text")),
 }
 
-# What the C library or the loader calls, and no module of ours.
-ENTRY_POINTS = ("main.c", "keep-alive.c", "signal-guard.c")
+# What the C library, the loader or mysqld calls, and no module of ours.
+ENTRY_POINTS = ("main.c", "guard-loader.c", "keep-alive.c", "plugin.c", "signal-guard.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?P<quote>["<])(?P<header>[^">]+)[">]')
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)

@@ -5,8 +5,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#define GRANT_OPTION "GRANT OPTION"
-
 /* What a privilege is granted on, from the narrowest to the widest. */
 typedef enum Level {
     LEVEL_TABLE,
@@ -22,6 +20,7 @@ static const char *const level_names[] = {
 static const struct {
     const char *name;
     Level narrowest;
+    bool by_name; /* ALL does not include it */
 } privileges[] = {
     {"SELECT", LEVEL_TABLE},
     {"INSERT", LEVEL_TABLE},
@@ -35,7 +34,7 @@ static const struct {
     {"CREATE VIEW", LEVEL_TABLE},
     {"SHOW VIEW", LEVEL_TABLE},
     {"TRIGGER", LEVEL_TABLE},
-    {GRANT_OPTION, LEVEL_TABLE},
+    {"GRANT OPTION", LEVEL_TABLE, .by_name = true},
     {"CREATE TEMPORARY TABLES", LEVEL_DATABASE},
     {"LOCK TABLES", LEVEL_DATABASE},
     {"CREATE ROUTINE", LEVEL_DATABASE},
@@ -53,6 +52,9 @@ static const struct {
     {"APPLICATION_PASSWORD_ADMIN", LEVEL_GLOBAL},
     {"SHOW_ROUTINE", LEVEL_GLOBAL},
     {"XA_RECOVER_ADMIN", LEVEL_GLOBAL},
+    {"RELOAD", LEVEL_GLOBAL, .by_name = true},
+    {"REPLICATION SLAVE", LEVEL_GLOBAL, .by_name = true},
+    {"BACKUP_ADMIN", LEVEL_GLOBAL, .by_name = true},
 };
 
 int sql_name_check(const char *path, const char *name, size_t length_max, Error *error) {
@@ -102,10 +104,9 @@ static Level grant_level(const Grant *grant) {
     return grant->database ? LEVEL_DATABASE : LEVEL_GLOBAL;
 }
 
-/* As in MySQL, ALL stands for every privilege of the grant's level except GRANT OPTION. */
 static void grant_add_all(Grant *grant) {
     ARRAY_FOREACH (privilege, privileges, ELEMENTSOF(privileges))
-        if (privilege->narrowest <= grant_level(grant) && !streq(privilege->name, GRANT_OPTION))
+        if (privilege->narrowest <= grant_level(grant) && !privilege->by_name)
             strv_append(&grant->privileges, privilege->name);
 }
 

@@ -50,7 +50,7 @@ const char *const reserved_options[] = {
     "socket", "port", "bind_address", "admin_*", "networking", "name_resolve", "ssl", "ssl_ca*", "ssl_cert",
     "ssl_key", "ssl_crl*", "*_key_path", "performance_schema", "autocommit", "completion_type",
 
-    /* What the agent reads: mysqld's log, the list of its threads, and its own settings. */
+    /* What the agent reads: mysqld's log, the list of its threads, and its own and its plugin's settings. */
     "log_error_services", "performance_schema_max_thread_*", "performance_schema_max_metadata_locks",
     "performance_schema_setup_actors_size", "mysqlop_*",
 

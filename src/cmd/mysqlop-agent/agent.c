@@ -6,6 +6,7 @@
 
 #include "api/mysql/settings.h"
 #include "cmd/mysqlop-agent/accounts/login-cache.h"
+#include "cmd/mysqlop-agent/accounts/migrator.h"
 #include "cmd/mysqlop-agent/accounts/reconciler.h"
 #include "cmd/mysqlop-agent/identity.h"
 #include "cmd/mysqlop-agent/init/runner.h"
@@ -17,6 +18,7 @@
 #include "cmd/mysqlop-agent/mysqld/slow-log.h"
 #include "cmd/mysqlop-agent/mysqld/supervisor.h"
 #include "cmd/mysqlop-agent/replication/backlog-meter.h"
+#include "cmd/mysqlop-agent/replication/binlog-access.h"
 #include "cmd/mysqlop-agent/replication/clone.h"
 #include "cmd/mysqlop-agent/replication/primary-tasks.h"
 #include "cmd/mysqlop-agent/replication/readers.h"
@@ -84,6 +86,8 @@ typedef struct Agent {
     PrimaryTasks *primary_tasks;
     Workload *workload;
     Readers *readers;
+    BinlogAccess *binlog_access;
+    Migrator *migrator;
     BacklogMeter *backlog;
     DiskCheck *disk_check;
     Retention *retention;
@@ -533,6 +537,8 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
     init_runner_update(agent->init, now, member, instructions->init, password);
     workload_update(agent->workload, now, member, password);
     readers_update(agent->readers, now, &readers);
+    binlog_access_update(agent->binlog_access, now, member, password);
+    migrator_update(agent->migrator, now, member, instructions->cluster_guarded, password);
     backlog_meter_update(agent->backlog, now, password);
     retention_update(agent->retention, now, member, instructions, settings, password);
     slow_log_update(agent->slow_log, now, settings_log_values(settings));
@@ -659,6 +665,8 @@ static void agent_free(Agent *agent) {
     retention_free(agent->retention);
     disk_check_free(agent->disk_check);
     backlog_meter_free(agent->backlog);
+    migrator_free(agent->migrator);
+    binlog_access_free(agent->binlog_access);
     readers_free(agent->readers);
     workload_free(agent->workload);
     primary_tasks_free(agent->primary_tasks);
@@ -709,6 +717,8 @@ static int create_parts(Agent *agent, Error *error) {
     agent->primary_tasks = primary_tasks_new(workers);
     agent->workload = workload_new(workers);
     agent->readers = readers_new(workers);
+    agent->binlog_access = binlog_access_new(workers);
+    agent->migrator = migrator_new(workers);
     agent->backlog = backlog_meter_new(workers);
     agent->disk_check = disk_check_new(workers);
     agent->retention = retention_new(workers);

@@ -17,6 +17,7 @@ void instructions_assign(Instructions *instructions, const DesiredState *desired
     persistent->archiving = desired->archiving;
 
     instructions->cluster_stopping = desired->stopping;
+    instructions->cluster_guarded = desired->guarded;
     instructions->unreadable = desired->unreadable & MEMBER_BIT(ordinal);
     instructions->switchover_waits = desired->awaited & MEMBER_BIT(ordinal);
     instructions->init = desired->init;

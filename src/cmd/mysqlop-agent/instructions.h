@@ -15,6 +15,7 @@ typedef struct Instructions {
     bool needs_storing; /* `persistent` has changed since it was last written */
 
     bool cluster_stopping;   /* all of the cluster's pods are about to be deleted */
+    bool cluster_guarded;    /* every member has the guard */
     bool unreadable;         /* this pod is labelled out of the read-only Service */
     bool switchover_waits;   /* a switchover waits for this replica to catch up */
     InitPermission init;     /* for a primary */

@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/account-row.h"
+#include "mysql/accounts/migration.h"
 #include "mysql/accounts/placeholder.h"
 #include "mysql/accounts/privileges.h"
 #include "mysql/accounts/retire.h"
@@ -273,6 +274,7 @@ static int converge_privileges(Sql *sql, const Account *account, Error *error) {
             return r;
     }
 
+    _cleanup_migration_lock_ bool locked = migration_lock_acquire();
     r = privileges_from_grants(sql, spec->grants, &want, error);
     if (r < 0)
         return r;

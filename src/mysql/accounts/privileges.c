@@ -3,7 +3,9 @@
 
 #include "api/mysql/grant.h"
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/migration.h"
 #include "mysql/accounts/system.h"
 
 /* A REVOKE can take away more than it names. Revoking a privilege on a table, for instance, also takes it
@@ -62,9 +64,9 @@ static char *join_difference(Json *privileges, Json *others) {
 char **privileges_statements(const char *account, Json *have, Json *want) {
     char **statements = NULL;
 
-    /* A global grant inherits the partial revokes of its grantor, and names the grantor in the binlog. It is
-     * made AS root, which has the right partial revokes and exists on every server where that binlog may be
-     * replayed. */
+    /* While partial_revokes is on, a global grant inherits the partial revokes of its grantor, and names the
+     * grantor in the binlog. It is made AS root, which has the right partial revokes and exists on every
+     * server where that binlog may be replayed. */
     JSON_OBJECT_FOREACH (target, want) {
         _cleanup_free_ char *missing = join_difference(target.value, json_get(have, target.key));
 
@@ -84,10 +86,24 @@ char **privileges_statements(const char *account, Json *have, Json *want) {
     return statements;
 }
 
+char *database_pattern(const char *name) {
+    Buffer pattern = {};
+
+    for (; *name; name++)
+        buffer_printf(&pattern, "%s%c", strchr("\\_%", *name) ? "\\" : "", *name);
+    return buffer_steal(&pattern);
+}
+
+/* In a grant on a whole database, the name is a pattern unless partial_revokes is on. */
 static int read_target(Sql *sql, const Grant *grant, char **ret, Error *error) {
-    _cleanup_free_ char *target = target_format(grant->database, grant->table), *text = sql_string(target);
-    _cleanup_free_ char *query =
-        xasprintf("SELECT IF(@@lower_case_table_names, LOWER(%s), %s) AS target", text, text);
+    _cleanup_free_ char *pattern =
+        grant->database && !grant->table ? database_pattern(grant->database) : NULL;
+    _cleanup_free_ char *literal = target_format(grant->database, grant->table);
+    _cleanup_free_ char *escaped = target_format(pattern ?: grant->database, grant->table);
+    _cleanup_free_ char *literal_text = sql_string(literal), *escaped_text = sql_string(escaped);
+    _cleanup_free_ char *query = xasprintf("SELECT IF(@@lower_case_table_names, LOWER(name), name) AS target "
+                                           "FROM (SELECT IF(@@partial_revokes, %s, %s) AS name) AS chosen",
+                                           literal_text, escaped_text);
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(sql, query, &rows, error);
@@ -95,7 +111,26 @@ static int read_target(Sql *sql, const Grant *grant, char **ret, Error *error) {
         return r;
 
     sql_rows_next(rows);
-    *ret = xstrdup(sql_rows_get(rows, "target") ?: target);
+    *ret = xstrdup(sql_rows_get(rows, "target") ?: escaped);
+    return 0;
+}
+
+/* Root gets these privileges once no member lacks the guard (migration.h), and nobody gets them sooner. */
+static int check_guarded(Sql *sql, Json *set, Error *error) {
+    _cleanup_strv_ char **guarded = strv_split(ROOT_GUARDED_PRIVILEGES, ",");
+
+    STRV_FOREACH (item, guarded) {
+        const char *name = *item + strspn(*item, " ");
+
+        if (!json_get(set, PRIVILEGES_GLOBAL, name))
+            continue;
+
+        int r = migration_awaits_guard(sql, error);
+        if (r <= 0)
+            return r;
+        return error_set(error, -EAGAIN,
+                         "%s cannot be granted until every member has been restarted with a new agent", name);
+    }
     return 0;
 }
 
@@ -116,6 +151,10 @@ int privileges_from_grants(Sql *sql, Json *grants, Json **ret, Error *error) {
         STRV_FOREACH (privilege, grant.privileges)
             privilege_set_add(set, target, *privilege);
     }
+
+    int r = check_guarded(sql, set, error);
+    if (r < 0)
+        return r;
 
     *ret = TAKE_PTR(set);
     return 0;
@@ -160,9 +199,9 @@ static int read_privileges(Sql *sql, Json *set, Error *error) {
     return 0;
 }
 
-/* A partial revoke excludes one database from a global privilege, and a grant on that database lifts it. This
- * adds such grants to `want`. The partial revokes of writes to the database mysql are inherited from root,
- * and stay. */
+/* On data that is not migrated yet, a partial revoke excludes one database from a global privilege, and a
+ * grant on that database lifts it. This adds such grants to `want`. The partial revokes of writes to the
+ * database mysql are inherited from root, and stay. */
 static int want_partial_revokes_lifted(Sql *sql, Json *want, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     _cleanup_json_ Json *attributes = NULL;

@@ -22,12 +22,9 @@ void accounts_member_password(const char *key, const char *uuid, char ret[static
     memcpy(ret, hex, PASSWORD_SIZE);
 }
 
-/* Returns the statements that give an account root's privileges. To protect replication, root lacks:
- *
- *   - SUPER and the *_ADMIN privileges that replace it, FILE and SHUTDOWN;
- *   - RELOAD, which can reset the binlog;
- *   - FLUSH_*, since a read-only replica logs a FLUSH under a GTID of its own;
- *   - REPLICATION SLAVE, with which any client could acknowledge commits.
+/* Returns the statements that give an account root's privileges. To protect replication, root lacks SUPER and
+ * the *_ADMIN privileges that replace it, FILE and SHUTDOWN. The guard (cmd/mysqlop-agent/guard) takes the
+ * danger out of ROOT_GUARDED_PRIVILEGES, and out of writes to all databases.
  *
  * mysqlop's own accounts have SYSTEM_USER, so root can neither change them nor use them as definers. */
 char *root_grants_for(const char *account) {
@@ -35,15 +32,14 @@ char *root_grants_for(const char *account) {
         "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX, REFERENCES, CREATE TEMPORARY TABLES,\n"
         "  LOCK TABLES, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EXECUTE, EVENT, TRIGGER,\n"
         "  CREATE TABLESPACE, SHOW DATABASES, PROCESS, REPLICATION CLIENT, CREATE USER, CREATE ROLE, DROP ROLE,\n"
-        "  ROLE_ADMIN, APPLICATION_PASSWORD_ADMIN, SHOW_ROUTINE, XA_RECOVER_ADMIN\n"
+        "  ROLE_ADMIN, APPLICATION_PASSWORD_ADMIN, SHOW_ROUTINE, XA_RECOVER_ADMIN, " ROOT_GUARDED_PRIVILEGES
+        "\n"
         "  ON *.* TO %s WITH GRANT OPTION;\n"
         "SET @grant = CONCAT('GRANT ', IF(VERSION() REGEXP '^8[.][01][.]', 'SET_USER_ID',\n"
         "  'SET_ANY_DEFINER, ALLOW_NONEXISTENT_DEFINER'), ' ON *.* TO %s WITH GRANT OPTION');\n"
         "PREPARE by_version FROM @grant;\n"
-        "EXECUTE by_version;\n"
-        "REVOKE INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX, REFERENCES, CREATE VIEW, CREATE ROUTINE,\n"
-        "  ALTER ROUTINE, TRIGGER ON mysql.* FROM %s;\n",
-        account, account, account);
+        "EXECUTE by_version;\n",
+        account, account);
 }
 
 static int quote_root_password(const char *password, size_t size, char **ret, Error *error) {
@@ -72,9 +68,11 @@ char *accounts_start_sql(const char *agent_password, const char *member_password
     _cleanup_free_ char *agent = sql_string(agent_password), *member = sql_string(member_password);
     _cleanup_free_ char *reconciler_grants = root_grants_for(RECONCILER_QUOTED);
 
-    /* CONNECTION_ADMIN keeps replicas connected while their source is in offline_mode. */
+    /* CONNECTION_ADMIN keeps replicas connected while their source is in offline_mode. The reconciler's
+     * partial revoke marks data that is not migrated yet. */
     return xasprintf(
         PREAMBLE
+        "SET @keep_mark = IF(%s, 'REVOKE TRIGGER ON mysql.* FROM " RECONCILER_QUOTED "', 'DO 0');\n"
         "DROP USER IF EXISTS '" ACCOUNT_AGENT "'@localhost, '" ACCOUNT_MEMBER "'@'%%', " RECONCILER_QUOTED
         ";\n"
         "CREATE USER '" ACCOUNT_MEMBER "'@'%%' IDENTIFIED WITH caching_sha2_password BY %s\n"
@@ -84,10 +82,12 @@ char *accounts_start_sql(const char *agent_password, const char *member_password
         "CREATE USER " RECONCILER_QUOTED " IDENTIFIED WITH caching_sha2_password BY %s\n"
         "  " PASSWORD_POLICY ";\n%s"
         "GRANT SYSTEM_USER ON *.* TO " RECONCILER_QUOTED ";\n"
+        "PREPARE keep_mark FROM @keep_mark;\n"
+        "EXECUTE keep_mark;\n"
         "CREATE USER '" ACCOUNT_AGENT "'@localhost IDENTIFIED WITH caching_sha2_password BY %s\n"
         "  " PASSWORD_POLICY ";\n"
-        "GRANT ALL ON *.* TO '" ACCOUNT_AGENT "'@localhost;\n",
-        member, agent, reconciler_grants, agent);
+        "GRANT ALL ON *.* TO '" ACCOUNT_AGENT "'@localhost WITH GRANT OPTION;\n",
+        GRANTS_AWAIT_MIGRATION, member, agent, reconciler_grants, agent);
 }
 
 char *accounts_client_options(const char *user, const char *password) {

@@ -17,6 +17,16 @@
 
 #define ROOT_QUOTED "`root`@`%`"
 
+/* Those of root's privileges that are safe only on a mysqld with the guard. */
+#define ROOT_GUARDED_PRIVILEGES "RELOAD, REPLICATION SLAVE, BACKUP_ADMIN"
+
+/* The condition that the grants are still as 0.1.0 wrote them (migration.h). Root may have given up its
+ * partial revokes, so the reconciler's account keeps one until then. */
+#define HAS_PARTIAL_REVOKES "JSON_LENGTH(user_attributes, '$.Restrictions') > 0"
+#define GRANTS_AWAIT_MIGRATION                                                            \
+    "EXISTS (SELECT * FROM mysql.user WHERE " HAS_PARTIAL_REVOKES " AND (user, host) IN " \
+    "(('root', '%'), ('" ACCOUNT_RECONCILER "', 'localhost')))"
+
 /* A password that comes from a Secret changes only when that Secret does, whatever the server's password
  * policy is. */
 #define PASSWORD_POLICY "PASSWORD EXPIRE NEVER PASSWORD HISTORY 0 PASSWORD REUSE INTERVAL 0 DAY"

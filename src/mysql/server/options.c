@@ -10,6 +10,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "mysql/server/guard.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/plugins.h"
 #include "mysql/server/process.h"
@@ -26,6 +27,8 @@ static const char *const defaults[] = {
     /* A clone copies only InnoDB tables, and only InnoDB can roll back an unacknowledged commit. MEMORY
      * tables also log a DELETE of their own at each start. */
     "disabled_storage_engines = MyISAM,MRG_MYISAM,MEMORY,CSV,ARCHIVE,BLACKHOLE,FEDERATED",
+    /* MySQL's default without NO_ENGINE_SUBSTITUTION, so that a table of those engines becomes InnoDB. */
+    "sql_mode = ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO",
     /* The check that this turns off matters only to statement-based replication. With it, root could create
      * no function, since it lacks SUPER. */
     "loose_log_bin_trust_function_creators = ON",
@@ -42,7 +45,7 @@ static const char *const fixed[] = {
     "socket = " PATH_SOCKET,
     "pid_file = " AGENT_RUN_DIR "/mysqld.pid",
     "tmpdir = " PATH_TEMP,
-    "partial_revokes = ON", /* keeps root out of the grant tables */
+    "partial_revokes = OFF", /* mysqld turns it on for data that has any: see mysql/accounts/migration.h */
     "persisted_globals_load = OFF",
     NULL,
 };
@@ -108,6 +111,10 @@ static const char *const serving[] = {
     NULL,
 };
 
+/* Loaded after the semi-synchronous plugins, as cmd/mysqlop-agent/guard/readers.h needs it. mysqld does not
+ * start without it. */
+#define GUARD_OPTIONS "plugin_load_add = " GUARD_PLUGIN "=\n" GUARD_PLUGIN " = FORCE_PLUS_PERMANENT\n"
+
 static void append_lines(Buffer *buffer, const char *const *lines) {
     STRV_FOREACH (line, lines)
         buffer_printf(buffer, "%s\n", *line);
@@ -169,7 +176,8 @@ static uint32_t server_id(const char *uuid) {
     return (uint32_t) (strtoul(uuid, NULL, 16) % INT32_MAX) + 1;
 }
 
-int options_for_serving(Json *settings, const char *uuid, const char *address, char **ret, Error *error) {
+static int options_without_guard(Json *settings, const char *uuid, const char *address, char **ret,
+                                 Error *error) {
     _cleanup_json_ Json *allowed = json_copy(settings);
     _cleanup_buffer_ Buffer buffer = {};
 
@@ -191,10 +199,22 @@ int options_for_serving(Json *settings, const char *uuid, const char *address, c
     return 0;
 }
 
+int options_for_serving(Json *settings, const char *uuid, const char *address, char **ret, Error *error) {
+    _cleanup_free_ char *options = NULL;
+
+    int r = options_without_guard(settings, uuid, address, &options, error);
+    if (r < 0)
+        return r;
+
+    *ret = xasprintf("%s" GUARD_OPTIONS, options);
+    return 0;
+}
+
 int options_validate(Json *settings, const char *uuid, const char *address, Error *error) {
     _cleanup_free_ char *options = NULL, *cause = NULL;
 
-    int r = options_for_serving(settings, uuid, address, &options, error);
+    /* This mysqld has no library preloaded, and so could not load the guard. */
+    int r = options_without_guard(settings, uuid, address, &options, error);
     if (r < 0)
         return r;
 

@@ -113,6 +113,7 @@ void report_build(const ReportInput *input, Report *report) {
     report->leader_unknown = !input->knows_leader && !input->volume_failure;
 
     report->announces = true;
+    report->guarded = true;
     report->lag = input->mysqld->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
     report->backlog = input->backlog / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
     report->needs_clone = member->server.state == MYSQLD_RUNNING && role_needs_clone(member);

@@ -315,6 +315,16 @@ static Json *member_addresses(const FailoverState *state) {
     return addresses;
 }
 
+static bool all_are_guarded(const FailoverState *state) {
+    MEMBER_FOREACH (m, MEMBERS_ALL) {
+        const Report *report = failover_report(state, m);
+
+        if (report ? !report->guarded : state->record->members[m].membership != MEMBERSHIP_NONE)
+            return false;
+    }
+    return true;
+}
+
 void failover_send(Failover *failover, const DesiredState *partial, MemberSet damaged) {
     const FailoverState *state = &failover->state;
     _cleanup_json_ Json *donors = topology_donors(&state->input, damaged);
@@ -327,6 +337,7 @@ void failover_send(Failover *failover, const DesiredState *partial, MemberSet da
     /* Agents get only the stored record. One that is merely decided may still lose its compare-and-swap. */
     DesiredState desired = *partial; /* borrows */
     desired.record = *state->record;
+    desired.guarded = all_are_guarded(state);
     desired.donors = donors;
     desired.addresses = addresses;
     desired.awaited = state->decision.awaited;

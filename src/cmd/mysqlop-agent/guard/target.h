@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Reads from a statement's text what it acts on, where mysqld tells a plugin only its kind. mysqld has parsed
+ * the statement already, so the text is valid SQL. Every executable comment counts as executed. */
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum TargetSyntax {
+    TARGET_ONE,   /* the name after TABLE, VIEW, PROCEDURE or FUNCTION */
+    TARGET_LIST,  /* that, and the names after each comma and TO, as in DROP TABLE and RENAME TABLE */
+    TARGET_INDEX, /* the name after ON */
+    TARGET_ROWS,  /* the first table of an INSERT, REPLACE, UPDATE, DELETE or TRUNCATE */
+} TargetSyntax;
+
+/* Whether the statement acts on an object of the database `mysql`, DDL of temporary tables aside.
+ * `is_current` says whether that is the session's current database. */
+bool target_is_in_system_database(const char *text, size_t size, TargetSyntax syntax, bool is_current);
+
+/* Whether an ALTER USER, SET PASSWORD or SET DEFAULT ROLE names this account and no other. mysqld has put the
+ * account's name in place of USER() and the like. */
+bool target_is_account(const char *text, size_t size, const char *user, const char *host);

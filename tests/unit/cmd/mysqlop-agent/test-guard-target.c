@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-agent/guard/target.h"
+#include "lib/base/alloc.h"
+#include "unit/unit.h"
+
+typedef enum Where {
+    NEVER,
+    IF_CURRENT, /* the name is not qualified */
+    ALWAYS,
+} Where;
+
+static const struct {
+    const char *text;
+    TargetSyntax syntax;
+    Where where;
+} targets[] = {
+    {"CREATE TABLE t LIKE mysql.user", TARGET_ONE, IF_CURRENT},
+    {"create table if not exists MySQL . t (i INT)", TARGET_ONE, ALWAYS},
+    {"CREATE TABLE mysql (i INT)", TARGET_ONE, IF_CURRENT},
+    {"CREATE TABLE `mysql``x`.t (i INT)", TARGET_ONE, NEVER},
+    {"CREATE TABLE mysql_2.t (i INT)", TARGET_ONE, NEVER},
+    {"CREATE TEMPORARY TABLE t (i INT)", TARGET_ONE, NEVER},
+    {"/*!40000 ALTER TABLE \"mysql\".\"user\" DISABLE KEYS */", TARGET_ONE, ALWAYS},
+    {"/* TABLE mysql.a */ -- TABLE mysql.b\n# TABLE mysql.c\nALTER TABLE a.t FORCE", TARGET_ONE, NEVER},
+    {"/*!50001 CREATE*/ /*!50013 DEFINER='it\\'s view'@`%`*/ /*!50001 VIEW mysql.v AS SELECT 1*/", TARGET_ONE,
+     ALWAYS},
+    {"CREATE PROCEDURE a.p() DROP TABLE mysql.user", TARGET_ONE, NEVER},
+    {"DROP TABLES IF EXISTS a.t, a.u", TARGET_LIST, NEVER},
+    {"DROP TABLE a.t, u", TARGET_LIST, IF_CURRENT},
+    {"DROP VIEW a.t,mysql.u", TARGET_LIST, ALWAYS},
+    {"RENAME TABLE a.t TO mysql.t", TARGET_LIST, ALWAYS},
+    {"CREATE INDEX `on` ON mysql.db (host)", TARGET_INDEX, ALWAYS},
+    {"DROP INDEX mysql ON a.t", TARGET_INDEX, NEVER},
+    {"INSERT LOW_PRIORITY IGNORE INTO mysql.t VALUES (1)", TARGET_ROWS, ALWAYS},
+    {"INSERT /*+ mysql.t */ a.t SELECT * FROM mysql.user", TARGET_ROWS, NEVER},
+    {"DELETE FROM t", TARGET_ROWS, IF_CURRENT},
+    {"TRUNCATE TABLE mysql.gtid_executed", TARGET_ROWS, ALWAYS},
+};
+
+START_TEST(the_target_is_found) {
+    const char *text = targets[_i].text;
+    size_t size = strlen(text);
+
+    ck_assert_int_eq(target_is_in_system_database(text, size, targets[_i].syntax, false),
+                     targets[_i].where == ALWAYS);
+    ck_assert_int_eq(target_is_in_system_database(text, size, targets[_i].syntax, true),
+                     targets[_i].where != NEVER);
+
+    /* mysqld's text has no NUL at its end. The sanitizer sees any read beyond it. */
+    for (size_t cut = 1; cut <= size; cut++) {
+        _cleanup_free_ char *part = memcpy(xcalloc(1, cut), text, cut);
+
+        (void) target_is_in_system_database(part, cut, targets[_i].syntax, true);
+    }
+}
+END_TEST
+
+static bool names_app(const char *text, const char *host) {
+    return target_is_account(text, strlen(text), "app", host);
+}
+
+START_TEST(only_the_own_account_counts) {
+    ck_assert(names_app("ALTER USER 'app'@'10.%' IDENTIFIED BY <secret>", "10.%"));
+    ck_assert(names_app("SET PASSWORD FOR `app`@`%`=<secret>", "%"));
+    ck_assert(names_app("SET DEFAULT ROLE a, b TO app", "%"));
+    ck_assert(!names_app("SET DEFAULT ROLE a TO app", "10.%"));
+    ck_assert(!names_app("ALTER USER 'App'@'%' IDENTIFIED BY <secret>", "%"));
+    ck_assert(!names_app("ALTER USER 'app'@'localhost' IDENTIFIED BY <secret>", "%"));
+    ck_assert(!names_app("ALTER USER 'app'@'%', 'root'@'%' IDENTIFIED BY <secret>", "%"));
+}
+END_TEST
+
+void unit_add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_target_is_found, 0, ELEMENTSOF(targets));
+    tcase_add_test(tests, only_the_own_account_counts);
+}
