@@ -750,9 +750,9 @@ START_TEST(init_sql_begins_only_on_data_that_was_seen_blank_and_holds_ready_back
 
     record.epoch = first->epoch;
     first->data = DATA_JOINED;
-    strcpy(record.cluster, "ffffffffffffffff");
+    memcpy(record.cluster, "ffffffffffffffff", sizeof(record.cluster));
     ck_assert_int_eq(init_permission(seen.object, &record), INIT_MAY_CONTINUE);
-    strcpy(record.cluster, first->volume);
+    memcpy(record.cluster, first->volume, sizeof(record.cluster));
     ck_assert_int_eq(init_permission(seen.object, &record), INIT_MAY_BEGIN);
     ck_assert_str_eq(init_phase(), "Pending");
     ck_assert_str_eq(reason(CONDITION_READY), "Initializing");
