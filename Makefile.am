@@ -568,6 +568,7 @@ mysqld-preload.so: $(mysqld_preload_sources)
 	$(link_for_mysqld)
 
 mysqld_guard_sources = \
+	src/cmd/mysqlop-agent/guard/current-database.c src/cmd/mysqlop-agent/guard/current-database.h \
 	src/cmd/mysqlop-agent/guard/mysqld.h \
 	src/cmd/mysqlop-agent/guard/plugin.c \
 	src/cmd/mysqlop-agent/guard/readers.c src/cmd/mysqlop-agent/guard/readers.h \

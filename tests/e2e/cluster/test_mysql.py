@@ -234,6 +234,7 @@ def test_the_database_mysql_can_be_read_but_not_written(cluster):
         "UPDATE accounts SET max_questions = 1",
         "CALL tidy()",
         "EXECUTE prepared",
+        "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `mysql`",
         "CREATE TABLE mysql.mine (id INT)",
         "/*!40000 ALTER TABLE `mysql`.`user` DISABLE KEYS */",
         "DROP TABLE IF EXISTS absent, mysql.help_topic",

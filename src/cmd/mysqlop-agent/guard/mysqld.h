@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define _exported_ __attribute__((visibility("default")))
 
@@ -19,6 +20,10 @@ typedef struct MysqldText {
     const char *data;
     size_t size;
 } MysqldText;
+
+static inline bool mysqld_text_is(MysqldText text, const char *other) {
+    return text.size == strlen(other) && memcmp(text.data, other, text.size) == 0;
+}
 
 /* ---- A plugin's declaration */
 
@@ -57,6 +62,7 @@ typedef struct PluginDeclaration {
 #define AUDIT_INTERFACE_VERSION 0x0401
 
 typedef enum AuditClass {
+    AUDIT_CONNECTION = 1,
     AUDIT_TABLE_ACCESS = 4,
     AUDIT_COMMAND = 8,
     AUDIT_QUERY = 9,
@@ -64,9 +70,11 @@ typedef enum AuditClass {
 } AuditClass;
 
 /* The subclasses, of which a plugin asks for a mask in each class. */
+#define CONNECTION_LOGINS (1U << 0 | 1U << 2)             /* the first, and a change of user */
 #define TABLE_ACCESS_WRITES (1U << 1 | 1U << 2 | 1U << 3) /* insert, update and delete */
 #define COMMAND_START (1U << 0)
-#define QUERY_STARTS (1U << 0 | 1U << 1) /* a client's statement, and one that is nested in it */
+#define QUERY_START (1U << 0)
+#define QUERY_NESTED_START (1U << 1) /* of a statement in a stored program */
 
 typedef struct AuditDescriptor {
     int interface_version;
@@ -77,6 +85,7 @@ typedef struct AuditDescriptor {
 
 /* enum_server_command: the first byte of a client's packet. */
 typedef enum Command {
+    COM_INIT_DB = 2,
     COM_REFRESH = 7,
     COM_BINLOG_DUMP = 18,
     COM_BINLOG_DUMP_GTID = 30,
@@ -96,6 +105,8 @@ typedef enum Statement {
     STATEMENT_DROP_TABLE = 9,
     STATEMENT_DROP_INDEX = 10,
     STATEMENT_LOAD = 30,
+    STATEMENT_USE = 35,
+    STATEMENT_CREATE_DATABASE = 36,
     STATEMENT_REPLACE = 40,
     STATEMENT_REPLACE_SELECT = 41,
     STATEMENT_CREATE_LOADABLE_FUNCTION = 42,
@@ -124,6 +135,13 @@ typedef enum Statement {
     STATEMENT_SET_DEFAULT_ROLE = 147,
     STATEMENT_CLONE = 153,
 } Statement;
+
+typedef struct ConnectionEvent {
+    unsigned subclass;
+    int status;
+    unsigned long connection;
+    MysqldText user, account_user, external_user, proxy_user, host, address, database;
+} ConnectionEvent;
 
 typedef struct CommandEvent {
     unsigned subclass;

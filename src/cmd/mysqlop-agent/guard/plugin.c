@@ -7,6 +7,7 @@
  * It is linked against nothing, and so loads beside any image's C library. mysqld/guard-loader.c says how
  * mysqld finds it. */
 
+#include "cmd/mysqlop-agent/guard/current-database.h"
 #include "cmd/mysqlop-agent/guard/readers.h"
 #include "cmd/mysqlop-agent/guard/session.h"
 #include "cmd/mysqlop-agent/guard/statements.h"
@@ -16,9 +17,14 @@ static void *self;
 
 static int on_event(Session *session, AuditClass class, const void *event) {
     switch (class) {
+    case AUDIT_CONNECTION:
+        current_database_note_login(event);
+        return 0;
     case AUDIT_COMMAND:
+        current_database_note_command(event);
         return statements_check_command(session, event) || readers_check_command(session, event);
     case AUDIT_QUERY:
+        current_database_note_query(event);
         return statements_check_query(session, event);
     case AUDIT_TABLE_ACCESS:
         return statements_check_table_access(session, event);
@@ -43,8 +49,9 @@ static AuditDescriptor audit = {
     .notify = on_event,
     .subclasses =
         {
+            [AUDIT_CONNECTION] = CONNECTION_LOGINS,
             [AUDIT_COMMAND] = COMMAND_START,
-            [AUDIT_QUERY] = QUERY_STARTS,
+            [AUDIT_QUERY] = QUERY_START | QUERY_NESTED_START,
             [AUDIT_TABLE_ACCESS] = TABLE_ACCESS_WRITES,
         },
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/guard/session.h"
 
-#include <string.h>
+#include <errno.h>
 
 #include "mysql/accounts/system.h"
 
@@ -103,12 +103,12 @@ bool session_is_member(Session *session) {
     return strcmp(user, ACCOUNT_MEMBER) == 0 && strcmp(host, "%") == 0;
 }
 
-bool session_uses_system_database(Session *session) {
+int session_uses_system_database(Session *session) {
     char name[sizeof("mysql") + 8] = "";
     void *string;
 
     if (attributes->get(session, "schema", &string) != 0)
-        return false;
+        return -EOPNOTSUPP;
 
     (void) string_converter->to_buffer(string, name, sizeof(name), "utf8mb4");
     string_factory->destroy(string);

@@ -25,8 +25,8 @@ void session_account(Session *session, const char **ret_user, const char **ret_h
 /* Whether it is another member's, or a backup pod's. */
 bool session_is_member(Session *session);
 
-/* Whether its current database is `mysql`. */
-bool session_uses_system_database(Session *session);
+/* Returns whether its current database is `mysql`, or -EOPNOTSUPP if this mysqld does not say. */
+int session_uses_system_database(Session *session);
 
 /* Whether MySQL would let it manage accounts only because it may write to all databases, `mysql` among them,
  * and not because it has CREATE USER. */

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/guard/statements.h"
 
-#include <string.h>
-
+#include "cmd/mysqlop-agent/guard/current-database.h"
 #include "cmd/mysqlop-agent/guard/session.h"
 #include "cmd/mysqlop-agent/guard/target.h"
 
@@ -11,6 +10,8 @@
 #define NO_CLONE "Access denied; mysqlop clones members itself. For a copy of the data, take a MySQLBackup"
 #define NO_PLUGINS "Access denied; under mysqlop, plugins are loaded by spec.config.plugins"
 #define NO_ACCOUNTS "Access denied; you need the CREATE USER privilege to change other accounts"
+#define NO_SYSTEM_DUMP \
+    "Access denied; mysqlop keeps the database mysql read-only. Load this dump with mysqlopctl import"
 #define NO_SYSTEM_WRITES \
     "Command denied; mysqlop keeps the database mysql read-only. Use CREATE USER, ALTER USER and GRANT"
 
@@ -33,7 +34,7 @@ int statements_check_command(Session *session, const CommandEvent *event) {
 static int check_target(Session *session, const QueryEvent *event, TargetSyntax syntax) {
     if (session_is_trusted(session) ||
         !target_is_in_system_database(event->text.data, event->text.size, syntax,
-                                      session_uses_system_database(session)))
+                                      current_database_is_system(session, event)))
         return 0;
     return session_refuse(ER_TABLEACCESS_DENIED_ERROR, NO_SYSTEM_WRITES);
 }
@@ -65,6 +66,11 @@ int statements_check_query(Session *session, const QueryEvent *event) {
     case STATEMENT_UNINSTALL_COMPONENT:
     case STATEMENT_CREATE_LOADABLE_FUNCTION:
         return refuse_client(session, NO_PLUGINS);
+
+    case STATEMENT_CREATE_DATABASE:
+        return target_is_system_database(event->text.data, event->text.size)
+                   ? refuse_client(session, NO_SYSTEM_DUMP)
+                   : 0;
 
     case STATEMENT_CREATE_USER:
     case STATEMENT_DROP_USER:
@@ -121,8 +127,7 @@ int statements_check_table_access(Session *session, const TableAccessEvent *even
                      event->statement == STATEMENT_DELETE_MULTI;
 
     target_seen = true;
-    if (!is_target || event->database.size != strlen("mysql") ||
-        memcmp(event->database.data, "mysql", event->database.size) != 0 || session_is_trusted(session))
+    if (!is_target || !mysqld_text_is(event->database, "mysql") || session_is_trusted(session))
         return 0;
     return session_refuse(ER_TABLEACCESS_DENIED_ERROR, NO_SYSTEM_WRITES);
 }

@@ -143,6 +143,16 @@ bool target_is_in_system_database(const char *text, size_t size, TargetSyntax sy
     return false;
 }
 
+bool target_is_system_database(const char *text, size_t size) {
+    Lexer lexer = {text, text + size};
+
+    lexer_advance(&lexer);
+    do
+        lexer_advance(&lexer);
+    while (lexer_is_any(&lexer, KEYWORDS("DATABASE", "SCHEMA", "IF", "NOT", "EXISTS")));
+    return lexer_has_name(&lexer, "mysql");
+}
+
 static bool name_is_account(Lexer lexer, const char *user, const char *host) {
     lexer_advance(&lexer);
     if (lexer.size != strlen(user) || memcmp(lexer.token, user, lexer.size) != 0)

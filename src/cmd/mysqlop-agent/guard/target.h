@@ -18,6 +18,9 @@ typedef enum TargetSyntax {
  * `is_current` says whether that is the session's current database. */
 bool target_is_in_system_database(const char *text, size_t size, TargetSyntax syntax, bool is_current);
 
+/* Whether a USE or a CREATE DATABASE names the database `mysql`. */
+bool target_is_system_database(const char *text, size_t size);
+
 /* Whether an ALTER USER, SET PASSWORD or SET DEFAULT ROLE names this account and no other. mysqld has put the
  * account's name in place of USER() and the like. */
 bool target_is_account(const char *text, size_t size, const char *user, const char *host);

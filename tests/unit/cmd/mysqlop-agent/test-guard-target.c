@@ -55,6 +55,12 @@ START_TEST(the_target_is_found) {
 }
 END_TEST
 
+START_TEST(use_names_a_database) {
+    ck_assert(target_is_system_database("use `mysql`", strlen("use `mysql`")));
+    ck_assert(!target_is_system_database("USE mysql2", strlen("USE mysql2")));
+}
+END_TEST
+
 static bool names_app(const char *text, const char *host) {
     return target_is_account(text, strlen(text), "app", host);
 }
@@ -72,5 +78,6 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_target_is_found, 0, ELEMENTSOF(targets));
+    tcase_add_test(tests, use_names_a_database);
     tcase_add_test(tests, only_the_own_account_counts);
 }
