@@ -572,10 +572,11 @@ mysqld_guard_sources = \
 	src/cmd/mysqlop-agent/guard/mysqld.h \
 	src/cmd/mysqlop-agent/guard/plugin.c \
 	src/cmd/mysqlop-agent/guard/readers.c src/cmd/mysqlop-agent/guard/readers.h \
+	src/cmd/mysqlop-agent/guard/rewrite.c src/cmd/mysqlop-agent/guard/rewrite.h \
 	src/cmd/mysqlop-agent/guard/session.c src/cmd/mysqlop-agent/guard/session.h \
 	src/cmd/mysqlop-agent/guard/statements.c src/cmd/mysqlop-agent/guard/statements.h \
 	src/cmd/mysqlop-agent/guard/target.c src/cmd/mysqlop-agent/guard/target.h
-mysqld-guard.so: $(mysqld_guard_sources) src/mysql/accounts/system.h src/mysql/server/guard.h
+mysqld-guard.so: $(mysqld_guard_sources) src/mysql/accounts/console.h src/mysql/accounts/system.h src/mysql/server/guard.h
 	$(link_for_mysqld) -fvisibility=hidden
 
 CLEANFILES = $(man_MANS) mysqlop-image.tar $(mysqld_libraries)

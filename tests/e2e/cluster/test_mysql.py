@@ -13,6 +13,7 @@ from harness import Namespace, frozen, wait_for
 from harness.access import Account
 from harness.binlog import BinlogReader, read_event, request_binlog
 from harness.failover import CLONED, assert_failed, kill, protected, wait_new_primary, waiting_commit
+from harness.load import in_background
 from harness.loopback_cluster import mysql_programs
 
 ACCESS_DENIED = {1044, 1045, 1142, 1227}
@@ -345,6 +346,45 @@ def test_other_engines_become_innodb(cluster):
     for member in cluster.members:
         assert member.sql("SELECT engine FROM information_schema.tables WHERE table_name = 'words'") == [("InnoDB",)]
         assert member.value("SELECT page FROM app.words WHERE MATCH (body) AGAINST ('found')") == 1
+
+
+def test_older_tools_find_the_position_the_replicas_and_their_lag(cluster):
+    def replica_status(replica):
+        return replica.sql("show slave status;", cursorclass=pymysql.cursors.DictCursor)
+
+    cluster.sql("CREATE TABLE app.lagging (id INT PRIMARY KEY)")
+    cluster.wait_replicated()
+    assert cluster.sql("SHOW MASTER STATUS")[0][4] == cluster.value("SELECT @@gtid_executed")
+    assert len(cluster.sql("SHOW SLAVE HOSTS")) == len(cluster.replicas)
+    assert replica_status(cluster.primary) == []
+
+    for replica in cluster.replicas[:1]:
+        with replica.connect() as reader:
+            reader.rows("LOCK TABLES app.lagging READ")
+            cluster.sql("INSERT INTO app.lagging VALUES (1)")
+            wait_for(lambda: 1 <= replica_status(replica)[0]["Seconds_Behind_Master"] < 100)
+        wait_for(lambda: replica_status(replica)[0].items() >= {
+            "Master_Host": cluster.primary.ip, "Slave_IO_Running": "Yes", "Slave_SQL_Running": "Yes",
+            "Seconds_Behind_Master": 0, "Last_SQL_Errno": 0, "Auto_Position": 1}.items())
+
+
+def test_root_kills_other_accounts_sessions_but_not_mysqlops(cluster):
+    cluster.sql("CREATE USER sleeper IDENTIFIED BY 'word'")
+    with cluster.connect(user="sleeper", password=b"word") as sleeper, cluster.connect() as root:
+        slept = in_background(sleeper, "SELECT SLEEP(600)")
+        wait_for(lambda: root.rows("SELECT 1 FROM information_schema.processlist WHERE state = 'User sleep'"))
+        root.rows("kill query %s", str(sleeper.thread_id()))
+        assert slept.result(60) == [(1,)]
+
+        with pytest.raises(pymysql.OperationalError, match="not owner"):
+            sleeper.rows(f"KILL {root.thread_id()}")
+        agent = root.value("SELECT MIN(id) FROM information_schema.processlist WHERE user = 'mysqlop-agent'")
+        with pytest.raises(pymysql.OperationalError, match="belongs to mysqlop"):
+            root.rows(f"KILL CONNECTION {agent}")
+
+        root.rows(f"KILL {sleeper.thread_id()}")
+        with pytest.raises(pymysql.OperationalError):
+            sleeper.rows("SELECT 1")
 
 
 def test_mysqlbinlog_reads_through_both_services(cluster):

@@ -28,6 +28,7 @@ static inline bool mysqld_text_is(MysqldText text, const char *other) {
 /* ---- A plugin's declaration */
 
 #define PLUGIN_INTERFACE_VERSION 0x010B
+#define SERVICE_VERSION 0x0100
 #define PLUGIN_TYPE_AUDIT 5
 #define PLUGIN_LICENSE_PERMISSIVE 2
 
@@ -63,6 +64,7 @@ typedef struct PluginDeclaration {
 
 typedef enum AuditClass {
     AUDIT_CONNECTION = 1,
+    AUDIT_PARSE = 2,
     AUDIT_TABLE_ACCESS = 4,
     AUDIT_COMMAND = 8,
     AUDIT_QUERY = 9,
@@ -70,7 +72,8 @@ typedef enum AuditClass {
 } AuditClass;
 
 /* The subclasses, of which a plugin asks for a mask in each class. */
-#define CONNECTION_LOGINS (1U << 0 | 1U << 2)             /* the first, and a change of user */
+#define CONNECTION_LOGINS (1U << 0 | 1U << 2) /* the first, and a change of user */
+#define PARSE_BEFORE (1U << 0)
 #define TABLE_ACCESS_WRITES (1U << 1 | 1U << 2 | 1U << 3) /* insert, update and delete */
 #define COMMAND_START (1U << 0)
 #define QUERY_START (1U << 0)
@@ -143,6 +146,15 @@ typedef struct ConnectionEvent {
     MysqldText user, account_user, external_user, proxy_user, host, address, database;
 } ConnectionEvent;
 
+#define PARSE_REWRITTEN 1U
+
+typedef struct ParseEvent {
+    unsigned subclass;
+    unsigned *flags;
+    MysqldText text;
+    MysqldText *replacement;
+} ParseEvent;
+
 typedef struct CommandEvent {
     unsigned subclass;
     int status;
@@ -208,3 +220,4 @@ int thd_killed(const Session *session); /* takes NULL */
 int get_user_var_int(const char *name, long long *ret, int *ret_is_null);
 
 extern bool read_only;
+extern char server_version[];

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
 /* The guard: a plugin that runs inside each member's mysqld, so that root can have the privileges that
- * people's tools need. statements.h says what it refuses, and readers.h what it does for readers of the
- * binlog.
+ * people's tools need. statements.h says what it refuses, rewrite.h what it replaces, and readers.h what it
+ * does for readers of the binlog.
  *
  * It is linked against nothing, and so loads beside any image's C library. mysqld/guard-loader.c says how
  * mysqld finds it. */
 
 #include "cmd/mysqlop-agent/guard/current-database.h"
 #include "cmd/mysqlop-agent/guard/readers.h"
+#include "cmd/mysqlop-agent/guard/rewrite.h"
 #include "cmd/mysqlop-agent/guard/session.h"
 #include "cmd/mysqlop-agent/guard/statements.h"
 #include "mysql/server/guard.h"
@@ -19,6 +20,9 @@ static int on_event(Session *session, AuditClass class, const void *event) {
     switch (class) {
     case AUDIT_CONNECTION:
         current_database_note_login(event);
+        return 0;
+    case AUDIT_PARSE:
+        rewrite_query(session, event);
         return 0;
     case AUDIT_COMMAND:
         current_database_note_command(event);
@@ -50,6 +54,7 @@ static AuditDescriptor audit = {
     .subclasses =
         {
             [AUDIT_CONNECTION] = CONNECTION_LOGINS,
+            [AUDIT_PARSE] = PARSE_BEFORE,
             [AUDIT_COMMAND] = COMMAND_START,
             [AUDIT_QUERY] = QUERY_START | QUERY_NESTED_START,
             [AUDIT_TABLE_ACCESS] = TABLE_ACCESS_WRITES,

@@ -5,8 +5,6 @@
 
 #include "mysql/accounts/system.h"
 
-#define SERVICE_VERSION 0x0100
-
 #define PRIVILEGE_INSERT (1U << 1)
 #define PRIVILEGE_UPDATE (1U << 2)
 #define PRIVILEGE_DELETE (1U << 3)

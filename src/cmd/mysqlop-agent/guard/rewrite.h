@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* Replaces a few statements that tools send, and that would otherwise fail:
+ *
+ *   - Root's KILL becomes a call of the procedures in mysql/accounts/console.h. The privilege to end another
+ *     account's session would also let root past offline_mode and read_only.
+ *   - The statements with which tools find the replicas and their lag, and a dump's position. MySQL 8.4 has
+ *     renamed them, and distributions ship tools that are older.
+ *
+ * Only a statement that is all of the client's text is replaced. */
+
+#include "cmd/mysqlop-agent/guard/mysqld.h"
+
+void rewrite_query(Session *session, const ParseEvent *event);
+
+/* mysqld fills this in, as it does the services in session.h. */
+typedef struct MallocService MallocService;
+extern const MallocService *mysql_malloc_service;
