@@ -28,7 +28,7 @@
  *     "usable"            the account has its password, even if one of its grants has failed
  *     "foreign"           the account exists, is not this resource's, and has been left alone
  *     "keepsOldPassword"  the "oldPassword" works
- *     "definerOf"         the account was locked and not dropped, for the sake of this object
+ *     "definerOf"         an account was locked and not dropped: which, and for the sake of what object
  *
  * The daemon also PUTs the "logins" to LOGINS_PATH on every member, under the same keys. The agent's reports
  * say which set it has, by its ID, and which of the logins do not work on that member yet.

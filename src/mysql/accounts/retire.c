@@ -71,7 +71,8 @@ int retire_drop(Sql *sql, const char *user, const char *host, const AccountRow *
         return r;
 
     if (object) {
-        text_replace(definer_of, object);
+        free(*definer_of);
+        *definer_of = xasprintf("%s@%s is the definer of %s", user, host, object);
         return retire_lock(sql, user, host, row, error);
     }
 

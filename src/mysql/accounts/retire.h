@@ -12,8 +12,8 @@
 /* Returns whether it has changed anything. A lock that an administrator has set stays theirs. */
 int retire_lock(Sql *sql, const char *user, const char *host, const AccountRow *row, Error *error);
 
-/* Drops the account, or locks it if it is a definer. In that case *definer_of is replaced by the words for
- * one of its objects, such as "the view shop.totals". Returns whether it has changed anything. */
+/* Drops the account, or locks it if it is a definer. In that case *definer_of is replaced by a clause such as
+ * "shop@% is the definer of the view shop.totals". Returns whether it has changed anything. */
 int retire_drop(Sql *sql, const char *user, const char *host, const AccountRow *row, char **definer_of,
                 Error *error);
 

@@ -273,6 +273,40 @@ def test_a_client_without_tls_logs_in_on_every_member(site, cluster, tmp_path):
     assert all("ERROR 2061" in plain_login(member, "undeclared", b"word") for member in cluster.members)
 
 
+@pytest.mark.long
+def test_ready_waits_for_a_replica_until_that_serves_no_clients(site, cluster):
+    replica, = cluster.replicas
+    with replica.admin() as admin:
+        admin.rows("FLUSH LOCAL TABLES WITH READ LOCK")
+        account = user(site, "patient")
+        wait_for(lambda: "every member" in account.ready["message"])
+        account.wait()
+        assert not admin.rows("SELECT 1 FROM mysql.user WHERE user = 'patient'")
+    wait_for(lambda: assert_plain_logins(cluster, account.login))
+
+    assert cluster.wait_operation(cluster.operation("Rebuild", member=replica.name))["phase"] == "Succeeded"
+    assert_plain_logins(cluster, account.login)
+
+
+def test_a_placeholder_follows_its_user_through_rotation_and_deletion(site, cluster):
+    name = ("held", cluster.primary.ip.split(".")[0] + ".%")
+    database(site, "held").wait()
+    cluster.sql("CREATE USER %s@%s IDENTIFIED BY RANDOM PASSWORD ACCOUNT LOCK ATTRIBUTE %s", *name,
+                '{"mysqlopDefiner": true, "mysqlopLocked": true}')
+    cluster.sql("CREATE DEFINER = %s@%s VIEW held.one AS SELECT 1", *name)
+    account = user(site, "held", database="held").wait()
+    first = account.login
+
+    write_secret(site, "held-connection", {"password": "second"})
+    wait_for(lambda: account.status["oldPasswordExpires"])
+    assert_plain_logins(cluster, first, account.login)
+    assert cluster.value("SELECT CURRENT_USER()", **first) == "@".join(name)
+
+    account.delete()
+    assert cluster.sql("SELECT host, account_locked FROM mysql.user WHERE user = 'held'") == [(name[1], "Y")]
+    wait_for(lambda: [event for event in site.events("held") if "@".join(name) in event["message"]])
+
+
 def test_a_rotation_fails_no_login_and_outlasts_the_primary_and_the_daemon(site, cluster):
     write_secret(site, "rotated", {"password": f"{MARKER} 1"})
     account = user(site, "rotated", host=cluster.primary.ip.split(".")[0] + ".%", passwordSecret={"name": "rotated"})

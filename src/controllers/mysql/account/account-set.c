@@ -145,10 +145,9 @@ static void entry_take_outcome(AccountEntry *entry, Json *outcome, int64_t revis
 
     /* The resource is about to go, so an Event is all that can say so. */
     if (object && !failure && entry->result != APPLY_DONE) {
-        _cleanup_free_ char *message =
-            xasprintf("Locked the %s, and did not drop it, since it is the definer of %s. Once nothing needs "
-                      "it, drop it with DROP USER.",
-                      strempty(entry->mysql_name), object);
+        _cleanup_free_ char *message = xasprintf(
+            "The account %s, so it has been locked and not dropped. Once nothing needs it, drop it with DROP USER.",
+            object);
 
         resource_handle_emit_event(entry->handle, true, "AccountLocked", message);
     }
