@@ -38,6 +38,7 @@ HINTS = {
     "schedule": ["@yearly", "0 0 30 2 *", "59 23 31 12 0-6", "*/59 */23 */31 */12 */6"],
     "timeZone": ["UTC", "Etc/GMT-14", "Asia/" + "A" * 59],
     "retention": ["1m", "9999w" * 4],
+    "oldPasswordLifetime": ["0s", "1s", "365d", "999999d" * 3],
     "endpoint": ["http://127.0.0.1:1", "https://[::1]:99999/" + "é" * 200, "http://["],
     "innodbBufferPoolSize": [5242880, 2**63 - 1, "999999999999999.999T", "128M"],
     "sourceID": ["0" * 16, "f" * 16],
