@@ -15,19 +15,23 @@
 /* What MySQL's own locked accounts have. */
 #define HASH_OF_NO_PASSWORD "$A$005$THISISACOMBINATIONOFINVALIDSALTANDPASSWORDTHATMUSTNEVERBRBEUSED"
 
+/* A host with a netmask is taken to fit. */
+#define HOST_FITS "(origin LIKE account.host OR account.host = '' OR LOCATE('/', account.host))"
+
 /* EXECUTE on *.* is common among applications, and lets them call any procedure, so the procedure checks its
  * caller. An account may go on if it has been granted this very procedure, or has CREATE USER, with which it
  * could take over the session's account anyway.
  *
- * A procedure that runs as its definer learns only the name with which its caller has logged in. So the check
- * must hold for every account that this name can stand for, and those include the anonymous ones. */
+ * A procedure that runs as its definer learns only the name with which its caller has logged in, and from
+ * where. So the check must hold for every account that these could stand for, anonymous ones included. */
 #define CALLER_IS_REFUSED                                                                           \
     "EXISTS (SELECT 1 FROM mysql.user AS account WHERE account.create_user_priv = 'N'\n"            \
     "    AND (account.user = caller OR (account.user = '' AND account.execute_priv = 'Y'))\n"       \
+    "    AND " HOST_FITS "\n"                                                                       \
     "    AND NOT EXISTS (SELECT 1 FROM mysql.procs_priv AS given WHERE given.user = account.user\n" \
     "      AND given.host = account.host AND given.db = 'mysql' AND given.routine_name = '%1$s'\n"  \
     "      AND FIND_IN_SET('Execute', given.proc_priv)))\n"                                         \
-    "  OR NOT EXISTS (SELECT 1 FROM mysql.user AS account WHERE account.user = caller)"
+    "  OR NOT EXISTS (SELECT 1 FROM mysql.user AS account WHERE account.user = caller AND " HOST_FITS ")"
 
 static void append_procedure(Buffer *sql, const char *name, const char *what) {
     buffer_printf(
@@ -38,8 +42,9 @@ static void append_procedure(Buffer *sql, const char *name, const char *what) {
         "READS SQL DATA SQL SECURITY DEFINER\n"
         "BEGIN\n"
         "DECLARE caller VARCHAR(32) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;\n"
-        "SET caller = (SELECT processlist_user FROM performance_schema.threads\n"
-        "  WHERE processlist_id = CONNECTION_ID());\n"
+        "DECLARE origin VARCHAR(255) CHARACTER SET ascii COLLATE ascii_general_ci;\n"
+        "SELECT processlist_user, processlist_host INTO caller, origin FROM performance_schema.threads\n"
+        "  WHERE processlist_id = CONNECTION_ID() AND name = 'thread/sql/one_connection';\n"
         "IF " CALLER_IS_REFUSED " THEN\n"
         "  SIGNAL SQLSTATE '42000' SET MYSQL_ERRNO = 1227, MESSAGE_TEXT =\n"
         "    'Access denied; you need CREATE USER, or EXECUTE ON PROCEDURE mysql.%1$s';\n"

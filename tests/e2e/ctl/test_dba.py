@@ -24,7 +24,9 @@ def cluster(shared_namespace):
     shared_namespace.daemon()
     cluster = shared_namespace.cluster(
         replicas=2, version=os.environ.get("E2E_MYSQL", "8.4.2"),
-        pod={"annotations": {"example.com/a": "canary-pod"}},
+        pod={"annotations": {"example.com/a": "canary-pod"}, "env": [{"name": "A", "value": "canary-env"}],
+             "sidecars": [{"name": "backup", "image": "busybox", "imagePullPolicy": "Never", "command": [
+                 "sh", "-c", 'date -u "+%FT%TZ info: canary-sidecar"; trap exit TERM; sleep inf & wait']}]},
         config={"logValues": True, "parameters": {"max_connections": 40, "init_connect": "SET @a = 'canary-setting'"}})
     with cluster.wait_healthy().connect() as root:
         root.rows("CREATE DATABASE shop")
@@ -122,7 +124,7 @@ def test_no_session_of_mysqlop_or_the_server_can_be_killed(cluster, ctl):
 
 def test_the_procedure_is_for_administrators_and_outlasts_a_restart(cluster):
     replica, helper = cluster.replicas[0], {"user": "helper", "password": b"h"}
-    cluster.sql("CREATE USER helper IDENTIFIED BY 'h'")
+    cluster.sql("CREATE USER helper IDENTIFIED BY 'h', root@'192.0.2.%'")  # the second must not hold root back
     cluster.sql("GRANT EXECUTE ON PROCEDURE mysql.mysqlop_kill TO helper")
     cluster.wait_replicated()
     old = replica.mysqld_pid
@@ -157,6 +159,7 @@ def test_sql_and_kill_get_in_when_connections_are_full(cluster, ctl, shared_name
         assert status == 0 and "42 |" in shown, shown
 
         assert len(ctl.json("sessions", "db")) > 20
+        ctl("sql", "db", f"KILL QUERY {last.thread_id()}")
         ctl("kill", "db", str(last.thread_id()))
         wait_for(lambda: ctl("sql", "db", "--no-legend", "SELECT CURRENT_USER()").stdout == "root@%\n")
 

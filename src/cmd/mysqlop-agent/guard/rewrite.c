@@ -85,7 +85,8 @@ static void rewrite_kill(Session *session, const ParseEvent *event, const char *
         /* Drivers quote a number that is given to them as a parameter. */
         const char *id = text + size;
         session_account(session, &user, &host);
-        if (strcmp(user, "root") != 0 || strcmp(host, "%") != 0 || id[strspn(id, "0123456789'")] != '\0')
+        bool is_root = strcmp(user, "root") == 0 || strcmp(user, ACCOUNT_CONSOLE) == 0;
+        if (!is_root || strcmp(host, "%") != 0 || id[strspn(id, "0123456789'")] != '\0')
             return;
 
         snprintf(call, sizeof(call), "CALL mysql.%s(%s)", kills[i].procedure, id);
