@@ -794,7 +794,8 @@ EXTRA_DIST = \
 	$(mysqld_preload_sources) $(mysqld_guard_sources) \
 	packaging/image/build packaging/image/unpack packaging/kubernetes packaging/make-deb \
 	packaging/make-rpm packaging/man/crd-page packaging/olm packaging/rpm \
-	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/bench \
+	packaging/systemd/mysqlop.sysusers packaging/systemd/mysqlopd.service quickstart tests/apps \
+	tests/bench \
 	tests/chaos tests/checks tests/e2e tests/fuzz tests/harness tests/includes tests/install tests/lab \
 	tests/lint tests/packages tests/packaging tests/pytest.ini tests/run tests/sim/mutants.py \
 	tests/sim/run tests/summary
