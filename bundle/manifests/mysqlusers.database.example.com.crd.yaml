@@ -194,7 +194,7 @@ spec:
                       - rule: '!self.matches(r"^ | $|[\x00-\x1f\x7f\x{10000}-\x{10ffff}]")'
                         message: must have no control character, none beyond U+FFFF, and no space at either end
                     privileges:
-                      description: Such as SELECT, INSERT or "GRANT OPTION". ALL is all that root has at this level, without GRANT OPTION. What root lacks, such as SUPER or FILE, is refused.
+                      description: Such as SELECT, INSERT or "GRANT OPTION". ALL is all that root has at this level, without GRANT OPTION, RELOAD, REPLICATION SLAVE and BACKUP_ADMIN. What root lacks, such as SUPER or FILE, is refused.
                       type: array
                       minItems: 1
                       maxItems: 32

@@ -201,7 +201,8 @@ spec:
                     privileges:
                       description: >-
                         Such as SELECT, INSERT or "GRANT OPTION". ALL is all that root has at this level, without GRANT
-                        OPTION. What root lacks, such as SUPER or FILE, is refused.
+                        OPTION, RELOAD, REPLICATION SLAVE and BACKUP_ADMIN. What root lacks, such as SUPER or FILE, is
+                        refused.
                       type: array
                       minItems: 1
                       maxItems: 32

@@ -152,7 +152,7 @@ def test_grants_converge_both_ways(site, cluster):
     account = user(site, "grantee", maxConnections=3, grants=[
         grant("g_1", "select", "INSERT", "GRANT OPTION"), grant("*", "PROCESS", "SHOW_ROUTINE")]).wait()
     assert grants(cluster, "grantee") == {"GRANT PROCESS ON *.*", "GRANT SHOW_ROUTINE ON *.*",
-                                          "GRANT SELECT, INSERT ON `g_1`.* WITH GRANT OPTION"}
+                                          "GRANT SELECT, INSERT ON `g\\_1`.* WITH GRANT OPTION"}
     assert cluster.value("SELECT @@max_user_connections", **account.login) == 3
     assert error_of(cluster, "USE gx1", **account.login) == 1044  # the underscore is no wildcard
 
@@ -445,7 +445,7 @@ def test_drift_is_put_right_with_no_daemon(site, cluster):
                     "CREATE ROLE stray", "GRANT stray TO drifter", "GRANT UPDATE (id), DROP ON drift.t TO drifter",
                     "GRANT EXECUTE ON PROCEDURE drift.p TO drifter WITH GRANT OPTION", "DROP USER vanisher@'10.%'",
                     "GRANT PROCESS, ROLE_ADMIN ON *.* TO drifter WITH GRANT OPTION",
-                    "REVOKE INSERT ON drift.* FROM drifter", "REVOKE SELECT ON ledger.* FROM drifter",
+                    "REVOKE INSERT ON drift.* FROM drifter", "REVOKE SELECT ON *.* FROM drifter",
                     "ALTER USER drifter IDENTIFIED BY 'other' WITH MAX_USER_CONNECTIONS 1",
                     "CREATE USER 'mysqlop-member'@'10.%', 'mysqlop-agent'@'%', ''@'192.0.2.%'",
                     "CREATE USER 'mysqlop-console'@'10.%'",
