@@ -277,13 +277,32 @@ def test_writing_everywhere_gives_no_power_over_accounts(cluster):
         for statement in ("CREATE USER mine", "DROP USER root", "RENAME USER root TO mine",
                           "REVOKE ALL, GRANT OPTION FROM root", "ALTER USER root IDENTIFIED BY 'mine'",
                           "ALTER USER loader, root ACCOUNT LOCK", "SET PASSWORD FOR root = 'mine'",
-                          "SET DEFAULT ROLE NONE TO root"):
+                          "SET DEFAULT ROLE NONE TO root", "GRANT ROLE_ADMIN ON *.* TO loader",
+                          "REVOKE ROLE_ADMIN ON *.* FROM root"):
             with pytest.raises(pymysql.MySQLError, match="CREATE USER privilege"):
                 loader.rows(statement)
         for statement in ("SET PASSWORD = 'second'", "SET DEFAULT ROLE NONE TO loader",
                           "ALTER USER USER() IDENTIFIED BY 'third'"):
             loader.rows(statement)
     assert cluster.value("SELECT CURRENT_USER()", user="loader", password=b"third") == "loader@%"
+
+
+def test_root_can_grant_what_it_has_and_no_more(cluster):
+    cluster.sql("CREATE USER deputy")
+    with cluster.connect() as root:
+        def held(name):
+            return {privilege for privilege, in root.rows(
+                "SELECT privilege_type FROM information_schema.user_privileges WHERE grantee = %s", f"'{name}'@'%'")}
+
+        known = {name.upper() for name, *_ in root.rows("SHOW PRIVILEGES")} - {"GRANT OPTION", "PROXY"}
+        for privilege in known:
+            for spelling in (privilege, f"SELECT, `{privilege.lower()}`"):
+                with suppress(pymysql.MySQLError):
+                    root.rows(f"GRANT {spelling} ON *.* TO deputy")
+        assert held("deputy") == held("root") | {name for name in known if name.startswith("FLUSH_")} < known
+        root.rows("CREATE TABLE app.columns (first_name TEXT)")
+        root.rows("GRANT SELECT (first_name) ON app.columns TO deputy")
+        root.rows("DROP USER deputy")
 
 
 def test_grants_mean_what_they_mean_on_a_stock_server(cluster):

@@ -15,6 +15,26 @@
 #define NO_SYSTEM_WRITES \
     "Command denied; mysqlop keeps the database mysql read-only. Use CREATE USER, ALTER USER and GRANT"
 
+#define NO_GRANT "Access denied; that privilege could break replication or failover, so root lacks it too"
+
+/* Root's dynamic privileges (mysql/accounts/system.c), and those that are a part of its RELOAD. */
+static const char *const grantable[] = {
+    "ALLOW_NONEXISTENT_DEFINER",
+    "APPLICATION_PASSWORD_ADMIN",
+    "BACKUP_ADMIN",
+    "FLUSH_OPTIMIZER_COSTS",
+    "FLUSH_PRIVILEGES",
+    "FLUSH_STATUS",
+    "FLUSH_TABLES",
+    "FLUSH_USER_RESOURCES",
+    "ROLE_ADMIN",
+    "SET_ANY_DEFINER",
+    "SET_USER_ID",
+    "SHOW_ROUTINE",
+    "XA_RECOVER_ADMIN",
+    NULL,
+};
+
 /* Whether the statement that this thread runs has opened a table yet. */
 static __thread bool target_seen;
 
@@ -41,6 +61,18 @@ static int check_target(Session *session, const QueryEvent *event, TargetSyntax 
 
 static int check_accounts(Session *session) {
     return session_manages_accounts_by_writing(session) ? refuse_client(session, NO_ACCOUNTS) : 0;
+}
+
+/* MySQL lets whoever may update the database mysql grant and revoke every dynamic privilege. */
+static int check_grant(Session *session, const QueryEvent *event) {
+    const MysqldText *text = &event->text;
+
+    if (event->statement == STATEMENT_GRANT &&
+        target_has_dynamic_privilege(text->data, text->size, grantable))
+        return refuse_client(session, NO_GRANT);
+    if (target_has_dynamic_privilege(text->data, text->size, (const char *const[]){NULL}))
+        return check_accounts(session);
+    return 0;
 }
 
 static bool is_about_own_account(Session *session, const QueryEvent *event) {
@@ -77,6 +109,10 @@ int statements_check_query(Session *session, const QueryEvent *event) {
     case STATEMENT_RENAME_USER:
     case STATEMENT_REVOKE_ALL:
         return check_accounts(session);
+
+    case STATEMENT_GRANT:
+    case STATEMENT_REVOKE:
+        return check_grant(session, event);
 
     case STATEMENT_ALTER_USER:
     case STATEMENT_SET_PASSWORD:

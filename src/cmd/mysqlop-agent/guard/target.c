@@ -95,11 +95,15 @@ static bool lexer_is(const Lexer *lexer, const char *keyword) {
     return !lexer->quoted && lexer_has_name(lexer, keyword);
 }
 
-static bool lexer_is_any(const Lexer *lexer, const char *const *keywords) {
-    for (; *keywords; keywords++)
-        if (lexer_is(lexer, *keywords))
+static bool lexer_has_any_name(const Lexer *lexer, const char *const *names) {
+    for (; *names; names++)
+        if (lexer_has_name(lexer, *names))
             return true;
     return false;
+}
+
+static bool lexer_is_any(const Lexer *lexer, const char *const *keywords) {
+    return !lexer->quoted && lexer_has_any_name(lexer, keywords);
 }
 
 #define KEYWORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -151,6 +155,19 @@ bool target_is_system_database(const char *text, size_t size) {
         lexer_advance(&lexer);
     while (lexer_is_any(&lexer, KEYWORDS("DATABASE", "SCHEMA", "IF", "NOT", "EXISTS")));
     return lexer_has_name(&lexer, "mysql");
+}
+
+/* The name of every dynamic privilege has an underscore, and that of no static one. */
+bool target_has_dynamic_privilege(const char *text, size_t size, const char *const *except) {
+    Lexer lexer = {text, text + size};
+    bool in_columns = false;
+
+    while (lexer_advance(&lexer) && !lexer_is(&lexer, "ON"))
+        if (lexer_is_any(&lexer, KEYWORDS("(", ")")))
+            in_columns = lexer_is(&lexer, "(");
+        else if (!in_columns && memchr(lexer.token, '_', lexer.size) && !lexer_has_any_name(&lexer, except))
+            return true;
+    return false;
 }
 
 static bool name_is_account(Lexer lexer, const char *user, const char *host) {

@@ -21,6 +21,9 @@ bool target_is_in_system_database(const char *text, size_t size, TargetSyntax sy
 /* Whether a USE or a CREATE DATABASE names the database `mysql`. */
 bool target_is_system_database(const char *text, size_t size);
 
+/* Whether a GRANT or REVOKE names a dynamic privilege other than those in the list, which ends with NULL. */
+bool target_has_dynamic_privilege(const char *text, size_t size, const char *const *except);
+
 /* Whether an ALTER USER, SET PASSWORD or SET DEFAULT ROLE names this account and no other. mysqld has put the
  * account's name in place of USER() and the like. */
 bool target_is_account(const char *text, size_t size, const char *user, const char *host);
