@@ -128,6 +128,24 @@ def test_readers_that_block_both_appliers_delay_no_switchover(cluster, statement
         assert cluster.primary == replicas[0] and is_open(sessions[1])
 
 
+@pytest.mark.parametrize("lock", ["FLUSH TABLES WITH READ LOCK",
+                                  pytest.param("LOCK INSTANCE FOR BACKUP", marks=pytest.mark.long)])
+def test_the_locks_of_dumps_delay_neither_a_failover_nor_a_switchover(cluster, lock):
+    old = cluster.primary
+    with under_load(cluster) as writers, ExitStack() as stack:
+        for replica in cluster.replicas:
+            stack.enter_context(replica.connect()).rows(lock)
+        cluster.sql("ALTER TABLE app.parts FORCE")
+        kill(old)
+        new = wait_new_primary(cluster, old)
+        writers.wait_progress()
+        stack.close()
+
+        protected(cluster)
+        stack.enter_context(new.connect()).rows(lock)
+        switch_over(cluster)
+
+
 def test_a_replica_that_is_cut_off_closes_its_connections_as_they_fall_idle(cluster):
     replica, other = cluster.replicas
     with (holding([replica, other]) as (pooled, elsewhere),
