@@ -93,6 +93,10 @@ static int rewrite_grants(Sql *sql, Error *error) {
                        error);
 }
 
+static int reload_without_partial_revokes(Sql *sql, Error *error) {
+    return sql_run_all(sql, STRV("FLUSH LOCAL PRIVILEGES", "SET GLOBAL partial_revokes = OFF"), error);
+}
+
 int migration_change_tables(Sql *sql, Error *error) {
     _cleanup_migration_lock_ bool locked = migration_lock_acquire();
 
@@ -119,6 +123,15 @@ int migration_change_tables(Sql *sql, Error *error) {
         (void) sql_run(sql, NULL, "ROLLBACK");
         return r;
     }
+
+    r = reload_without_partial_revokes(sql, error);
+    if (r < 0)
+        return r;
+
+    /* Until a replica has reloaded, a GRANT that it applies would pass root's partial revokes on. */
+    r = sql_run(sql, error, "FLUSH PRIVILEGES");
+    if (r < 0)
+        return r;
     return 1;
 }
 
@@ -133,17 +146,8 @@ int migration_follow_tables(Sql *sql, Error *error) {
     if (r <= 0)
         return r;
 
-    r = sql_run_all(sql, STRV("FLUSH LOCAL PRIVILEGES", "SET GLOBAL partial_revokes = OFF"), error);
+    r = reload_without_partial_revokes(sql, error);
     if (r < 0)
         return r;
     return 1;
-}
-
-int migration_log_reload(Sql *sql, Error *error) {
-    /* Unlike other writes, a FLUSH would be logged on a server that has just become read-only too. */
-    int r = holds(sql, "NOT @@read_only", error);
-    if (r <= 0)
-        return r;
-
-    return sql_run(sql, error, "FLUSH PRIVILEGES");
 }

@@ -9,10 +9,9 @@
  *
  *   1. The primary gives root the privileges that need the guard.
  *   2. In one transaction it removes the partial revokes, and escapes the wildcards in the grants' database
- *      names, so that each grant goes on meaning what it meant. That changes only the tables, and not yet
- * what any mysqld has in memory.
- *   3. Each member that finds its tables so changed reloads them, and turns partial_revokes off.
- *   4. A little later the primary logs a FLUSH PRIVILEGES, for a restore that replays these steps.
+ *      names, so that each grant goes on meaning what it meant. It reloads the tables, and has the replicas
+ * do so.
+ *   3. Each member that finds its tables so changed turns partial_revokes off.
  *
  * Step 2 is not taken while it would give any account a privilege or take one away. */
 
@@ -27,9 +26,6 @@ int migration_change_tables(Sql *sql, Error *error);
 
 /* Step 3, on any member. Returns whether partial_revokes is off, so that nothing is left to do. */
 int migration_follow_tables(Sql *sql, Error *error);
-
-/* Step 4. */
-int migration_log_reload(Sql *sql, Error *error);
 
 /* Whoever compares grants with what they should be holds this, so that their meaning does not change midway.
  */

@@ -3,11 +3,16 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
 #include "mysql/server/paths.h"
+#include "mysql/server/sessions.h"
 #include "mysql/server/status.h"
+
+#define ERROR_STOP_UNDER_BACKUP_LOCK 3857
+#define KILL_WAIT_USEC (20 * USEC_PER_MSEC)
 
 #define _cleanup_status_ _cleanup_(status_done)
 
@@ -92,6 +97,16 @@ static int kill_workers(Sql *sql, bool all, Error *error) {
     return 0;
 }
 
+/* After a statement has failed: whether a client's backup lock was the cause, and is being released. */
+static bool ends_backup_lock(Sql *sql) {
+    if (sql_errno(sql) != ERROR_STOP_UNDER_BACKUP_LOCK ||
+        sessions_kill_dump_locks(sql, "the applier has to stop", NULL) <= 0)
+        return false;
+
+    usleep(KILL_WAIT_USEC);
+    return true;
+}
+
 int replication_stop(Sql *sql, Error *error) {
     /* The first round times out if the half transaction had not reached a worker yet. Later rounds kill all
      * workers. */
@@ -112,8 +127,9 @@ int replication_stop(Sql *sql, Error *error) {
                         STRV("SET GLOBAL rpl_stop_replica_timeout = 2", "STOP REPLICA SQL_THREAD",
                              "SET GLOBAL rpl_stop_replica_timeout = DEFAULT"),
                         error);
-        if (r < 0)
+        if (r < 0 && !ends_backup_lock(sql))
             return r;
+        error_done(error);
     }
 }
 

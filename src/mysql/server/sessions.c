@@ -63,10 +63,31 @@
 #define ROW_WAITS \
     "SELECT requesting_thread_id, blocking_thread_id, NULL, NULL FROM performance_schema.data_lock_waits"
 
+/* After a FLUSH TABLES, a table is opened again only once the statements that use it have ended. mysqld does
+ * not say which table a thread waits for, but the thread has its metadata lock by then, unless it runs the
+ * FLUSH. */
+#define FLUSH_WAITS                                                                                    \
+    "SELECT waiter.thread_id, holder.thread_id, held.object_schema, held.object_name "                 \
+    "FROM performance_schema.threads AS waiter, performance_schema.threads AS holder "                 \
+    "JOIN performance_schema.metadata_locks AS held ON held.owner_thread_id = holder.thread_id "       \
+    "WHERE waiter.processlist_state = 'Waiting for table flush' "                                      \
+    "AND NOT holder.processlist_state <=> 'Waiting for table flush' "                                  \
+    "AND held.object_type = 'TABLE' AND held.lock_status = 'GRANTED' AND holder.processlist_time > 1 " \
+    "AND (holder.processlist_command <> 'Sleep' OR held.lock_type = 'SHARED_READ_ONLY') "              \
+    "AND NOT EXISTS (SELECT * FROM performance_schema.metadata_locks AS own "                          \
+    " WHERE own.owner_thread_id = waiter.thread_id AND own.object_type = 'TABLE' "                     \
+    " HAVING SUM(own.object_schema = held.object_schema AND own.object_name = held.object_name) = 0)"
+
+/* Those of FLUSH TABLES WITH READ LOCK and LOCK INSTANCE FOR BACKUP, held or waited for. */
+#define DUMP_LOCK_SESSIONS                                                            \
+    "SELECT DISTINCT processlist_id AS id FROM performance_schema.threads AS client " \
+    "JOIN performance_schema.metadata_locks ON owner_thread_id = thread_id "          \
+    "WHERE " IS_CLIENT " AND object_type IN ('GLOBAL', 'BACKUP LOCK') AND lock_type = 'SHARED'"
+
 #define BLOCKING_SESSIONS                                                                                          \
     "SELECT DISTINCT client.processlist_id AS id, client.processlist_user AS user, "                               \
     "client.processlist_host AS host, CONCAT_WS('.', waits.object_schema, waits.object_name) AS object "           \
-    "FROM (" METADATA_WAITS " UNION " ROW_WAITS ") AS waits "                                                      \
+    "FROM (" METADATA_WAITS " UNION " ROW_WAITS " UNION " FLUSH_WAITS ") AS waits "                                \
     "JOIN performance_schema.replication_applier_status_by_worker AS applier ON applier.thread_id = waits.waiter " \
     "JOIN performance_schema.threads AS client ON client.thread_id = waits.holder "                                \
     "WHERE " IS_CLIENT " ORDER BY id, object"
@@ -211,6 +232,13 @@ int sessions_describe_blocker(Sql *sql, char **ret, Error *error) {
 
 int sessions_kill_blockers(Sql *sql, Error *error) {
     return kill_sessions(sql, BLOCKING_SESSIONS, error);
+}
+
+int sessions_kill_dump_locks(Sql *sql, const char *why, Error *error) {
+    int r = kill_sessions(sql, DUMP_LOCK_SESSIONS, error);
+    if (r > 0)
+        log_warning("Ending %d sessions that have locked the whole server, as for a dump: %s.", r, why);
+    return r;
 }
 
 int sessions_kill_abandoned(Sql *sql, usec_t *checked_at, Error *error) {

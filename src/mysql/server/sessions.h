@@ -59,6 +59,10 @@ int sessions_describe_blocker(Sql *sql, char **ret, Error *error);
 /* Kills every session that holds such a lock. Returns how many it has killed. */
 int sessions_kill_blockers(Sql *sql, Error *error);
 
+/* Kills the clients that hold or wait for the global read lock or the backup lock, and logs the reason.
+ * Returns how many it has killed. */
+int sessions_kill_dump_locks(Sql *sql, const char *why, Error *error);
+
 /* Kills and logs the sessions whose locks somebody waits for, while they themselves wait for a client whose
  * host has fallen silent, as when its node has died. A statement that is running is left to finish.
  * The check goes through every socket, so it is skipped within a second of *checked_at, which it updates. */

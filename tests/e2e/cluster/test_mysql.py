@@ -100,14 +100,14 @@ def test_everyday_statements_do_not_make_a_replica_diverge(cluster):
     cluster.wait_replicated()
     for replica in cluster.replicas[:1]:
         with replica.connect() as client:
-            for statement in ("FLUSH LOCAL TABLES", "FLUSH TABLES WITH READ LOCK", "UNLOCK TABLES",
-                              "ANALYZE TABLE app.notes",
+            for statement in ("FLUSH TABLES", "FLUSH HOSTS", "FLUSH HOSTS, STATUS", "FLUSH TABLES WITH READ LOCK",
+                              "UNLOCK TABLES", "ANALYZE TABLE app.notes",
                               "OPTIMIZE TABLE app.notes", "REPAIR LOCAL TABLE app.notes",
                               "ANALYZE LOCAL TABLE app.notes UPDATE HISTOGRAM ON text",
                               "CREATE TEMPORARY TABLE app.scratch (id INT)", "INSERT INTO app.scratch VALUES (1)",
                               "DROP TEMPORARY TABLE IF EXISTS app.scratch", "DROP TABLE IF EXISTS app.absent",
                               "XA START 'x'", "XA END 'x'", "XA PREPARE 'x'", "XA ROLLBACK 'x'"):
-                with suppress(pymysql.OperationalError):
+                with suppress(pymysql.OperationalError, pymysql.ProgrammingError):
                     client.rows(statement)
                 assert client.value("SELECT @@server_uuid") not in client.value("SELECT @@gtid_executed"), statement
             assert client.rows("SELECT user_password FROM mysql.slave_master_info") == [("",)]
@@ -201,6 +201,8 @@ def test_root_cannot_undermine_durability_or_replication(cluster):
         "INSERT INTO mysql.global_grants VALUES ('root', '%', 'SYSTEM_VARIABLES_ADMIN', 'Y')",
         "SHUTDOWN",
         "RESET REPLICA ALL",
+        "FLUSH LOGS",
+        "FLUSH LOCAL BINARY LOGS",
         "INSTALL PLUGIN auth_socket SONAME 'auth_socket.so'",
         "INSTALL COMPONENT 'file://component_validate_password'",
         "UNINSTALL COMPONENT 'file://component_validate_password'",
@@ -240,6 +242,7 @@ def test_the_database_mysql_can_be_read_but_not_written(cluster):
         "/*!40000 ALTER TABLE `mysql`.`user` DISABLE KEYS */",
         "DROP TABLE IF EXISTS absent, mysql.help_topic",
         "RENAME TABLE mysql.user TO mine",
+        "ALTER TABLE seen RENAME TO mysql.mine",
         "CREATE INDEX mine ON mysql.db (host)",
         "DROP INDEX User ON mysql.db",
         "CREATE VIEW mysql.mine AS SELECT 1",
@@ -337,7 +340,7 @@ def test_flush_and_mysqldump_work_through_both_services(cluster):
     for service in (cluster.rw, cluster.ro):
         dump = run_tool(cluster, service, "mysqldump", "--single-transaction", "app", "dumped")
         assert "in the dump" in dump and "GTID_PURGED" in dump and cluster.value("SELECT @@server_uuid") in dump
-        for statement in ("FLUSH PRIVILEGES", "FLUSH TABLES", "FLUSH STATUS", "FLUSH LOGS",
+        for statement in ("FLUSH PRIVILEGES", "FLUSH TABLES", "FLUSH STATUS", "FLUSH SLOW LOGS",
                           "LOCK INSTANCE FOR BACKUP"):
             service.sql(statement)
 

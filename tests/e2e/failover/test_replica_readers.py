@@ -11,8 +11,10 @@ from harness import Namespace, holds, lab, wait_for
 from harness.disk import Disk
 from harness.failover import (CLONED, kill, message_of, protected, readers, switch_over, topology, under_load,
                               wait_new_primary)
+from harness.load import in_background
 
 APP = {"user": "app", "password": b"secret", "database": "app"}
+IN_STATE = "SELECT COUNT(*) FROM information_schema.processlist WHERE state = %s"
 
 # A read-only server accepts each of these, or might. None changes data.
 MAINTENANCE = [
@@ -144,6 +146,31 @@ def test_the_locks_of_dumps_delay_neither_a_failover_nor_a_switchover(cluster, l
         protected(cluster)
         stack.enter_context(new.connect()).rows(lock)
         switch_over(cluster)
+
+
+def test_a_backup_lock_on_an_idle_candidate_delays_no_switchover(cluster):
+    replica = cluster.replicas[0]
+    with replica.connect() as dump:
+        dump.rows("LOCK INSTANCE FOR BACKUP")
+        switch_over(cluster, replica)
+        assert cluster.primary == replica and not is_open(dump)
+    assert "the applier has to stop" in replica.log()
+
+
+def test_a_query_that_holds_up_a_flush_and_so_the_applier_is_ended_for_a_switchover(cluster):
+    replica = cluster.replicas[0]
+    with holding([replica] * 2) as (bystander, reader):
+        results = [in_background(bystander, "SELECT SLEEP(600) FROM (SELECT COUNT(*) FROM parts) AS counted"),
+                   in_background(reader, "SELECT SLEEP(600) FROM t")]
+        wait_for(lambda: replica.value(IN_STATE, "User sleep") == 2)
+        flush = in_background(replica.connect(), "FLUSH LOCAL TABLES app.t")
+        wait_for(lambda: replica.value(IN_STATE, "Waiting for table flush"))
+        cluster.sql("UPDATE app.t SET n = n + 1")
+        wait_for(lambda: f"waits for session {reader.thread_id()} " in message_of(replica))
+        assert message_of(replica).endswith("a lock on app.t")
+
+        switch_over(cluster, replica)
+        wait_for(lambda: all(result.done() for result in (*results, flush)))
 
 
 def test_a_replica_that_is_cut_off_closes_its_connections_as_they_fall_idle(cluster):

@@ -7,17 +7,15 @@
 #include "lib/base/text.h"
 #include "mysql/accounts/migration.h"
 
-#define PERIOD_USEC (500 * USEC_PER_MSEC)
-
-/* A replica that applies the FLUSH before it has turned partial_revokes off denies some access in between. */
-#define RELOAD_DELAY_USEC (6 * PERIOD_USEC)
+/* A replica denies some access from when it has applied the migration until it has noticed that. */
+#define PERIOD_USEC (50 * USEC_PER_MSEC)
+#define RETRY_USEC USEC_PER_SEC
 
 typedef struct MigrationJob {
     char password[PASSWORD_SIZE];
     bool may_write;
 
     Sql *sql;
-    usec_t changed_at; /* when this job has changed the tables, until it has logged the reload */
     bool finished;
     char *failure; /* the last that was logged */
 } MigrationJob;
@@ -36,29 +34,15 @@ static int migrate(MigrationJob *job, Error *error) {
     if (r < 0)
         return r;
 
-    int migrated = migration_follow_tables(job->sql, error);
-    if (migrated == 0 && job->may_write) {
-        r = migration_change_tables(job->sql, error);
-        if (r <= 0)
-            return r;
+    r = migration_follow_tables(job->sql, error);
+    job->finished = r > 0;
+    if (r != 0 || !job->may_write)
+        return r;
 
+    r = migration_change_tables(job->sql, error);
+    if (r > 0)
         log_notice("Migrated the accounts: database names in grants are now patterns, as on a stock server.");
-        job->changed_at = clock_monotonic();
-        migrated = migration_follow_tables(job->sql, error);
-    }
-    if (migrated <= 0)
-        return migrated;
-
-    if (job->changed_at > 0) {
-        if (time_since(clock_monotonic(), job->changed_at) < RELOAD_DELAY_USEC)
-            return 0;
-
-        r = migration_log_reload(job->sql, error);
-        if (r < 0)
-            return r;
-    }
-    job->finished = true;
-    return 0;
+    return r;
 }
 
 static void job_run(void *userdata) {
@@ -100,7 +84,7 @@ void migrator_update(Migrator *migrator, usec_t now, const Member *member, bool 
         return;
 
     MigrationJob *job = worker_ensure(migrator->workers, &job_type, migrator, &migrator->worker);
-    if (!job)
+    if (!job || (job->failure && time_since(now, migrator->started_at) < RETRY_USEC))
         return;
 
     memcpy(job->password, password, sizeof(job->password));

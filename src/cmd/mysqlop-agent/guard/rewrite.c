@@ -29,12 +29,21 @@
     "- UNIX_TIMESTAMP(applying_transaction_immediate_commit_timestamp))))) AS behind "                        \
     "FROM performance_schema.replication_applier_status_by_worker) AS workers"
 
-static const struct {
+typedef struct Replacement {
     const char *text, *replacement;
-} renamed[] = {
+} Replacement;
+
+static const Replacement renamed[] = {
     {"SHOW MASTER STATUS", "SHOW BINARY LOG STATUS"},
     {"SHOW SLAVE HOSTS", "SHOW REPLICAS"},
     {"SHOW SLAVE STATUS", REPLICA_STATUS},
+    {},
+};
+
+static const Replacement unlogged[] = {
+    {"FLUSH HOSTS", "FLUSH LOCAL HOSTS"},
+    {"FLUSH TABLES", "FLUSH LOCAL TABLES"},
+    {},
 };
 
 /* The longest keywords first. */
@@ -63,14 +72,25 @@ static void replace(const ParseEvent *event, const char *text) {
     *event->flags |= PARSE_REWRITTEN;
 }
 
-static void rewrite_show(const ParseEvent *event, const char *text) {
-    /* 8.1 to 8.3 have the old statements too. */
-    if (strncmp(server_version, "8.", 2) == 0 && server_version[2] < '4')
-        return;
+static const char *find_replacement(const Replacement *row, const char *text) {
+    while (row->text && strcasecmp(text, row->text) != 0)
+        row++;
+    return row->replacement;
+}
 
-    for (size_t i = 0; i < sizeof(renamed) / sizeof(*renamed); i++)
-        if (strcasecmp(text, renamed[i].text) == 0)
-            replace(event, renamed[i].replacement);
+static void rewrite_show(const ParseEvent *event, const char *text) {
+    const char *replacement = find_replacement(renamed, text);
+
+    /* 8.1 to 8.3 have the old statements too. */
+    if (replacement && (strncmp(server_version, "8.", 2) != 0 || server_version[2] >= '4'))
+        replace(event, replacement);
+}
+
+static void rewrite_flush(Session *session, const ParseEvent *event, const char *text) {
+    const char *replacement = find_replacement(unlogged, text);
+
+    if (replacement && !session_is_trusted(session))
+        replace(event, replacement);
 }
 
 static void rewrite_kill(Session *session, const ParseEvent *event, const char *text) {
@@ -104,5 +124,6 @@ void rewrite_query(Session *session, const ParseEvent *event) {
     text[event->text.size] = '\0';
 
     rewrite_show(event, text);
+    rewrite_flush(session, event, text);
     rewrite_kill(session, event, text);
 }

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Replaces a few statements that tools send, and that would otherwise fail:
+/* Replaces a few statements that tools send, and that would otherwise fail or do harm:
  *
  *   - Root's KILL becomes a call of the procedures in mysql/accounts/console.h. The privilege to end another
  *     account's session would also let root past offline_mode and read_only.
  *   - The statements with which tools find the replicas and their lag, and a dump's position. MySQL 8.4 has
  *     renamed them, and distributions ship tools that are older.
+ *   - FLUSH TABLES and FLUSH HOSTS stay out of the binlog. The first, which mysqldump sends, would make each
+ *     replica wait for its longest query, or give a replica a GTID of its own. MySQL 8.4 cannot parse the
+ * second.
  *
  * Only a statement that is all of the client's text is replaced. */
 

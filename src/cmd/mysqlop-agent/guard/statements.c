@@ -15,6 +15,10 @@
 #define NO_SYSTEM_WRITES \
     "Command denied; mysqlop keeps the database mysql read-only. Use CREATE USER, ALTER USER and GRANT"
 
+#define NO_ROTATION \
+    "Access denied; under mysqlop, clients cannot rotate the binlog. FLUSH the other logs by name"
+#define NO_HOSTS \
+    "Access denied; replicas of MySQL 8.4 would stop at this statement. Send FLUSH HOSTS by itself"
 #define NO_GRANT "Access denied; that privilege could break replication or failover, so root lacks it too"
 
 /* Root's dynamic privileges (mysql/accounts/system.c), and those that are a part of its RELOAD. */
@@ -63,6 +67,20 @@ static int check_accounts(Session *session) {
     return session_manages_accounts_by_writing(session) ? refuse_client(session, NO_ACCOUNTS) : 0;
 }
 
+static int check_flush(Session *session, const QueryEvent *event) {
+    const MysqldText *text = &event->text;
+
+    /* A rotation does not wait for an XA COMMIT or an ANALYZE that awaits its acknowledgement. The new file's
+     * header then lacks that GTID, so a replica that connects skips it, and acknowledges a later position. */
+    if (target_flushes(text->data, text->size, "LOGS"))
+        return refuse_client(session, NO_ROTATION);
+
+    if (target_flushes(text->data, text->size, "HOSTS") && !target_flushes(text->data, text->size, "LOCAL") &&
+        !target_flushes(text->data, text->size, "NO_WRITE_TO_BINLOG"))
+        return refuse_client(session, NO_HOSTS);
+    return 0;
+}
+
 /* MySQL lets whoever may update the database mysql grant and revoke every dynamic privilege. */
 static int check_grant(Session *session, const QueryEvent *event) {
     const MysqldText *text = &event->text;
@@ -88,6 +106,9 @@ int statements_check_query(Session *session, const QueryEvent *event) {
     switch (event->statement) {
     case STATEMENT_RESET:
         return refuse_client(session, NO_RESET);
+
+    case STATEMENT_FLUSH:
+        return check_flush(session, event);
 
     case STATEMENT_CLONE:
         return refuse_client(session, NO_CLONE);
@@ -131,7 +152,6 @@ int statements_check_query(Session *session, const QueryEvent *event) {
 
     case STATEMENT_LOAD:
     case STATEMENT_CREATE_TABLE:
-    case STATEMENT_ALTER_TABLE:
     case STATEMENT_CREATE_VIEW:
     case STATEMENT_CREATE_PROCEDURE:
     case STATEMENT_ALTER_PROCEDURE:
@@ -140,6 +160,9 @@ int statements_check_query(Session *session, const QueryEvent *event) {
     case STATEMENT_ALTER_FUNCTION:
     case STATEMENT_DROP_FUNCTION:
         return check_target(session, event, TARGET_ONE);
+
+    case STATEMENT_ALTER_TABLE:
+        return check_target(session, event, TARGET_ALTER);
 
     case STATEMENT_DROP_TABLE:
     case STATEMENT_RENAME_TABLE:

@@ -3,7 +3,8 @@
 
 /* Refuses clients what MySQL ties to privileges that they need for other things:
  *
- *   - RELOAD, for FLUSH, also allows RESET, which erases binlogs and relay logs.
+ *   - RELOAD, for FLUSH, also allows RESET, which erases binlogs and relay logs, and two kinds of FLUSH that
+ * can break replication.
  *   - BACKUP_ADMIN, for the lock of dump programs, also allows CLONE, which occupies the member as a donor or
  *     writes to its volume.
  *   - A privilege on *.* also covers the database `mysql`. Each member has accounts and replication state of

@@ -111,6 +111,7 @@ static bool lexer_is_any(const Lexer *lexer, const char *const *keywords) {
 static const char *const *const introducers[] = {
     [TARGET_ONE] = KEYWORDS("TABLE", "VIEW", "PROCEDURE", "FUNCTION"),
     [TARGET_LIST] = KEYWORDS("TABLE", "TABLES", "VIEW"),
+    [TARGET_ALTER] = KEYWORDS("TABLE"),
     [TARGET_INDEX] = KEYWORDS("ON"),
     [TARGET_ROWS] = KEYWORDS("INSERT", "REPLACE", "UPDATE", "DELETE", "TRUNCATE"),
 };
@@ -130,6 +131,21 @@ static bool name_is_in_system_database(Lexer lexer, bool is_current) {
     return lexer_is(&lexer, ".") ? is_mysql : is_current;
 }
 
+/* Moves on to the last word before a table's new name, and returns false if there is none. */
+static bool lexer_find_new_name(Lexer *lexer) {
+    while (lexer_advance(lexer)) {
+        Lexer next = *lexer;
+
+        if (!lexer_is(lexer, "RENAME") || !lexer_advance(&next) ||
+            lexer_is_any(&next, KEYWORDS("COLUMN", "INDEX", "KEY")))
+            continue;
+        if (lexer_is_any(&next, KEYWORDS("TO", "AS")))
+            *lexer = next;
+        return true;
+    }
+    return false;
+}
+
 bool target_is_in_system_database(const char *text, size_t size, TargetSyntax syntax, bool is_current) {
     Lexer lexer = {text, text + size};
 
@@ -140,6 +156,9 @@ bool target_is_in_system_database(const char *text, size_t size, TargetSyntax sy
 
     if (name_is_in_system_database(lexer, is_current))
         return true;
+
+    if (syntax == TARGET_ALTER)
+        return lexer_find_new_name(&lexer) && name_is_in_system_database(lexer, is_current);
 
     while (syntax == TARGET_LIST && lexer_advance(&lexer))
         if (lexer_is_any(&lexer, KEYWORDS(",", "TO")) && name_is_in_system_database(lexer, is_current))
@@ -155,6 +174,19 @@ bool target_is_system_database(const char *text, size_t size) {
         lexer_advance(&lexer);
     while (lexer_is_any(&lexer, KEYWORDS("DATABASE", "SCHEMA", "IF", "NOT", "EXISTS")));
     return lexer_has_name(&lexer, "mysql");
+}
+
+bool target_flushes(const char *text, size_t size, const char *option) {
+    Lexer lexer = {text, text + size};
+    bool is_other_log = false;
+
+    /* After TABLES come the names of tables. */
+    while (lexer_advance(&lexer) && !lexer_is_any(&lexer, KEYWORDS("TABLE", "TABLES"))) {
+        if (!is_other_log && lexer_is(&lexer, option))
+            return true;
+        is_other_log = lexer_is_any(&lexer, KEYWORDS("ENGINE", "ERROR", "GENERAL", "RELAY", "SLOW"));
+    }
+    return false;
 }
 
 /* The name of every dynamic privilege has an underscore, and that of no static one. */

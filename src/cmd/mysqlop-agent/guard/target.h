@@ -10,6 +10,7 @@
 typedef enum TargetSyntax {
     TARGET_ONE,   /* the name after TABLE, VIEW, PROCEDURE or FUNCTION */
     TARGET_LIST,  /* that, and the names after each comma and TO, as in DROP TABLE and RENAME TABLE */
+    TARGET_ALTER, /* the name after TABLE, and a new one after RENAME */
     TARGET_INDEX, /* the name after ON */
     TARGET_ROWS,  /* the first table of an INSERT, REPLACE, UPDATE, DELETE or TRUNCATE */
 } TargetSyntax;
@@ -20,6 +21,10 @@ bool target_is_in_system_database(const char *text, size_t size, TargetSyntax sy
 
 /* Whether a USE or a CREATE DATABASE names the database `mysql`. */
 bool target_is_system_database(const char *text, size_t size);
+
+/* Whether a FLUSH has this option, such as LOGS or HOSTS. BINARY LOGS counts as LOGS, and other kinds do not.
+ */
+bool target_flushes(const char *text, size_t size, const char *option);
 
 /* Whether a GRANT or REVOKE names a dynamic privilege other than those in the list, which ends with NULL. */
 bool target_has_dynamic_privilege(const char *text, size_t size, const char *const *except);

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "mysql/server/access.h"
 #include "mysql/server/scheduled-events.h"
+#include "mysql/server/sessions.h"
 
 #define EVENTS_PERIOD_USEC USEC_PER_SEC
 #define HARMLESS_PERIOD_USEC USEC_PER_SEC
@@ -61,6 +62,7 @@ static int send_barrier(PrimaryJob *job) {
     if (r < 0 || job->barrier_sent_for == job->newest_replica)
         return r;
 
+    (void) sessions_kill_dump_locks(job->sql, "a commit is stuck until the agent can write", NULL);
     r = access_send_barrier(job->sql, &job->error);
     if (r >= 0)
         job->barrier_sent_for = job->newest_replica;

@@ -14,6 +14,9 @@
 #include "mysql/binlog/purge.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/replication.h"
+#include "mysql/server/sessions.h"
+
+#define ERROR_PURGE_UNDER_BACKUP_LOCK 4085
 
 #define PERIOD_USEC USEC_PER_SEC
 #define RELAXED_PERIOD_USEC (10 * USEC_PER_SEC)
@@ -66,6 +69,8 @@ static int purge_files(PurgeJob *job, const BinlogList *list, Purge purge) {
     _cleanup_free_ char *last = xasprintf(PATH_DATA "/%s", list->names[purge.count - 1]);
 
     int r = sql_run(job->sql, &job->error, "PURGE BINARY LOGS TO %s", first);
+    if (r < 0 && purge.urgent && sql_errno(job->sql) == ERROR_PURGE_UNDER_BACKUP_LOCK)
+        (void) sessions_kill_dump_locks(job->sql, "the binlogs are about to fill the disk", NULL);
     if (r < 0)
         return r;
     if (path_exists(last))

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/guard/target.h"
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "unit/unit.h"
 
 typedef enum Where {
@@ -25,6 +26,9 @@ static const struct {
     {"/*!50001 CREATE*/ /*!50013 DEFINER='it\\'s view'@`%`*/ /*!50001 VIEW mysql.v AS SELECT 1*/", TARGET_ONE,
      ALWAYS},
     {"CREATE PROCEDURE a.p() DROP TABLE mysql.user", TARGET_ONE, NEVER},
+    {"ALTER TABLE a.t RENAME COLUMN x TO y, RENAME KEY k TO l", TARGET_ALTER, NEVER},
+    {"ALTER TABLE a.t RENAME COLUMN x TO y, RENAME TO mysql.t", TARGET_ALTER, ALWAYS},
+    {"ALTER TABLE a.t RENAME u", TARGET_ALTER, IF_CURRENT},
     {"DROP TABLES IF EXISTS a.t, a.u", TARGET_LIST, NEVER},
     {"DROP TABLE a.t, u", TARGET_LIST, IF_CURRENT},
     {"DROP VIEW a.t,mysql.u", TARGET_LIST, ALWAYS},
@@ -61,6 +65,14 @@ START_TEST(use_names_a_database) {
 }
 END_TEST
 
+START_TEST(only_the_binlog_counts_as_logs) {
+    STRV_FOREACH (text, STRV("FLUSH LOGS", "flush /*!40101 LOCAL */ binary logs", "FLUSH ERROR LOGS, LOGS"))
+        ck_assert_msg(target_flushes(*text, strlen(*text), "LOGS"), "%s", *text);
+    STRV_FOREACH (text, STRV("FLUSH SLOW LOGS, RELAY LOGS", "FLUSH TABLES logs", "FLUSH PRIVILEGES"))
+        ck_assert_msg(!target_flushes(*text, strlen(*text), "LOGS"), "%s", *text);
+}
+END_TEST
+
 static bool names_app(const char *text, const char *host) {
     return target_is_account(text, strlen(text), "app", host);
 }
@@ -78,6 +90,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_target_is_found, 0, ELEMENTSOF(targets));
+    tcase_add_test(tests, only_the_binlog_counts_as_logs);
     tcase_add_test(tests, use_names_a_database);
     tcase_add_test(tests, only_the_own_account_counts);
 }
