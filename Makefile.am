@@ -466,11 +466,26 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
 	src/cmd/mysqlopctl/doctor/finding.c src/cmd/mysqlopctl/doctor/finding.h \
 	src/cmd/mysqlopctl/doctor/survival.c src/cmd/mysqlopctl/doctor/survival.h \
+	src/cmd/mysqlopctl/import/accounts/dump-accounts.c src/cmd/mysqlopctl/import/accounts/dump-accounts.h \
+	src/cmd/mysqlopctl/import/accounts/plan.c src/cmd/mysqlopctl/import/accounts/plan.h \
+	src/cmd/mysqlopctl/import/accounts/rows.c src/cmd/mysqlopctl/import/accounts/rows.h \
+	src/cmd/mysqlopctl/import/accounts/statements.c src/cmd/mysqlopctl/import/accounts/statements.h \
+	src/cmd/mysqlopctl/import/client.c src/cmd/mysqlopctl/import/client.h \
 	src/cmd/mysqlopctl/import/convert.c src/cmd/mysqlopctl/import/convert.h \
+	src/cmd/mysqlopctl/import/decompressor.c src/cmd/mysqlopctl/import/decompressor.h \
 	src/cmd/mysqlopctl/import/definers.c src/cmd/mysqlopctl/import/definers.h \
 	src/cmd/mysqlopctl/import/dialect.c src/cmd/mysqlopctl/import/dialect.h \
 	src/cmd/mysqlopctl/import/dump-file.c src/cmd/mysqlopctl/import/dump-file.h \
+	src/cmd/mysqlopctl/import/events.c src/cmd/mysqlopctl/import/events.h \
+	src/cmd/mysqlopctl/import/finish.c src/cmd/mysqlopctl/import/finish.h \
+	src/cmd/mysqlopctl/import/folder/folder.c src/cmd/mysqlopctl/import/folder/folder.h \
+	src/cmd/mysqlopctl/import/folder/mydumper.c src/cmd/mysqlopctl/import/folder/mydumper.h \
+	src/cmd/mysqlopctl/import/folder/shell.c src/cmd/mysqlopctl/import/folder/shell.h \
+	src/cmd/mysqlopctl/import/folder/tsv-file.c src/cmd/mysqlopctl/import/folder/tsv-file.h \
 	src/cmd/mysqlopctl/import/import.c src/cmd/mysqlopctl/import/import.h \
+	src/cmd/mysqlopctl/import/report.c src/cmd/mysqlopctl/import/report.h \
+	src/cmd/mysqlopctl/import/settings.c src/cmd/mysqlopctl/import/settings.h \
+	src/cmd/mysqlopctl/import/target.c src/cmd/mysqlopctl/import/target.h \
 	src/cmd/mysqlopctl/install/daemon-kubeconfig.c src/cmd/mysqlopctl/install/daemon-kubeconfig.h \
 	src/cmd/mysqlopctl/install/images.c src/cmd/mysqlopctl/install/images.h \
 	src/cmd/mysqlopctl/install/install.c src/cmd/mysqlopctl/install/install.h \

@@ -167,15 +167,25 @@ rights as *sql*, and work while clients have used up max\_connections.
 	no connection left for root, it says so, and logs in through the
 	administrative port as mysqlop-console, which has root's privileges.
 
-*import* _NAME_ [_FILE_] [*--database* _DATABASE_] [*--partial*]
-	Loads the output of mysqldump or mariadb-dump, plain or gzipped, from a file
-	or standard input, so that it replicates. It leaves out statements about
-	GTIDs, replication and global variables, and MySQL's own databases. It
-	converts tables to InnoDB, and creates each missing definer as a locked
-	account with privileges on the imported databases only. A file is checked to
-	its end before anything is loaded. A dump of one database goes into the
-	database that its header names, or into *--database*. *--partial* accepts a
-	dump that lacks its last lines. You need the same rights as for *sql*.
+*import* _NAME_ [_FILE_] [*--database* _DATABASE_] [*--partial*] [*--enable-events*] [*--literal-grants*]
+	Loads a dump so that it replicates. _FILE_ is the output of mysqldump or
+	mariadb-dump, plain or compressed with gzip, zstd, xz, bzip2, lz4 or zip, or
+	a folder from mydumper or MySQL Shell. Without it, standard input is read. A
+	file or folder is checked to its end before anything is loaded. You need the
+	same rights as for *sql*.
+
+	It leaves out statements about GTIDs and replication, settings that root may
+	not make, and MySQL's own databases, and converts tables to InnoDB. The
+	dump's accounts are created with their password hashes and the grants that
+	root can give, but no existing account is changed. Any other missing definer
+	becomes a locked account with privileges on the imported databases only. The
+	command ends with a list of what it changed or left out.
+
+	A dump of one database goes into the database that it names, or into
+	*--database*. *--partial* accepts a dump that lacks its last lines. Events
+	stay disabled, unless *--enable-events* asks for those that were enabled.
+	*--literal-grants* says that the dump's server had partial_revokes on, so
+	that the database names in its grants are not patterns.
 
 ## Backups
 

@@ -183,11 +183,30 @@ SET SQL_MODE=@OLD_SQL_MODE;;
 -- Dump completed
 """
 
+ACCOUNTS = rb"""CREATE USER IF NOT EXISTS a@'10.%' IDENTIFIED WITH 'caching_sha2_password' AS 0x2441 DEFAULT ROLE r
+REQUIRE SUBJECT 's' AND CIPHER 'c' WITH MAX_USER_CONNECTIONS 2 PASSWORD EXPIRE INTERVAL 3 DAY ACCOUNT LOCK COMMENT 'c';
+CREATE ROLE r; GRANT r TO a@'10.%' WITH ADMIN OPTION; SET DEFAULT ROLE ALL TO a@'10.%'; SET PASSWORD FOR b = 'x';
+GRANT SELECT (x, y), INSERT ON d.t TO b IDENTIFIED VIA pam OR mysql_native_password USING '*A' WITH GRANT OPTION;
+GRANT ALL ON *.* TO b; REVOKE SELECT ON `d\_%`.* FROM b; GRANT PROXY ON a TO b; DROP USER c; RENAME USER d TO root;
+SET GLOBAL a = 1, @@SESSION.sql_log_bin = IF(1, 0, 1), SESSION sql_mode = '';
+CREATE EVENT d.e ON SCHEDULE EVERY 1 DAY DISABLE ON SLAVE COMMENT 'c' DO DO 1; ALTER EVENT d.e RENAME TO f ENABLE;
+"""
+
+GRANT_TABLES = rb"""USE mysql; CREATE TABLE `user` (Host text, User text, Select_priv enum('N','Y'), ssl_type text,
+authentication_string text, password_lifetime int, password_last_changed timestamp, User_attributes json, KEY (a));
+INSERT INTO `user` VALUES ('%','a','Y','ANY',_binary 'h\0',3,'2001-01-01 00:00:00',CONVERT('{"metadata": {"a": 1},
+"additional_password": "x", "Restrictions": [{"Database": "s", "Privileges": ["SELECT"]}]}' USING UTF8MB4));
+INSERT INTO global_priv (Host, User, Priv) VALUES ('', 'r', '{"is_role": true, "access": 3, "ssl_type": 3}');
+INSERT INTO roles_mapping (Host, User, Role) VALUES ('%', 'a', X'72');
+REPLACE mysql.columns_priv (Host, User, Db, Table_name, Column_name, Column_priv) VALUES ('%','a','d','t','c','Select');
+"""
+
 SEEDS = {
     "admission": reviews(),
     "announcements": [announcements()],
     "config": ["\ufeff# note\r\nLog_Level = debug ; why\nnamespace='a, b' # c\rbus\u00a0=\u00a0\"none\"\n"],
-    "dump": [b"0" + DUMP, b"3" + DUMP.replace(b"\n", b"\r\n"), b"2" + gzip.compress(DUMP, mtime=0)],
+    "dump": [b"0" + DUMP, b"3" + DUMP.replace(b"\n", b"\r\n"), b"2" + gzip.compress(DUMP, mtime=0),
+             b"0" + ACCOUNTS, b"4" + ACCOUNTS, b"0" + GRANT_TABLES, b"8it's\\t\\\\\\%\\\n\t61\n\\N\t\\N\n"],
     "gtid": [f"{A}:1-5:7:tag:3-9,\n{B}:2|{A.upper()}:3-8:tag:1:5:other:1", f"{A}:1-9223372036854775806|{A}:2:4:6"],
     "json": [*messages(), '[[], {}, [0], {"a": {}}, "\\"{", 1.5e3, null]', "{'a\"': [{}, {}, {}, {}], 'b\"': 1}"],
     "kubeconfig": [*kubeconfigs(), yaml.safe_dump(kubeconfigs()[0])],

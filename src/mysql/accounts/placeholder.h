@@ -5,6 +5,8 @@
  * event, because the dump does not bring the account along. It is locked, and has privileges on the imported
  * databases only. When a MySQLUser of the same name is applied later, the agent takes the placeholder over.
  *
+ * The accounts that a dump does bring have only the second attribute, while they wait for a password.
+ *
  * The import (cmd/mysqlopctl/import/definers.h) and the agent (desired.h) recognise a placeholder by the two
  * user attributes below, which CREATE USER ... ATTRIBUTE stores in mysql.user. */
 

@@ -47,24 +47,107 @@ bool token_is_string(const Tokens *tokens, size_t index) {
     return index < tokens->count && *tokens->items[index].start == '\'';
 }
 
+size_t tokens_skip(const Tokens *tokens, size_t index) {
+    size_t depth = 0;
+
+    do {
+        if (token_is(tokens, index, "("))
+            depth++;
+        else if (token_is(tokens, index, ")") && depth > 0)
+            depth--;
+        index++;
+    } while (depth > 0 && index < tokens->count);
+    return index;
+}
+
+char sql_unescape(char c) {
+    static const char letters[] = "0bnrtZ", bytes[] = "\0\b\n\r\t\032";
+    const char *letter = c ? strchr(letters, c) : NULL;
+
+    if (!letter)
+        return c;
+    return bytes[letter - letters];
+}
+
+void token_append_text(const Tokens *tokens, size_t index, Buffer *out) {
+    if (index >= tokens->count)
+        return;
+
+    const Token *token = &tokens->items[index];
+    if (token->kind != SQL_TOKEN_STRING && token->kind != SQL_TOKEN_QUOTED_NAME) {
+        buffer_append(out, token->start, token->size);
+        return;
+    }
+
+    char quote = *token->start;
+    bool backslash_escapes = token->kind == SQL_TOKEN_STRING && !tokens->no_backslash_escapes;
+    for (const char *p = token->start + 1; p < token->start + token->size - 1; p++) {
+        char byte = *p;
+
+        /* Before the wildcards of a pattern, the backslash stays. */
+        if (*p == '\\' && backslash_escapes && p[1] != '%' && p[1] != '_')
+            byte = sql_unescape(*++p);
+        else if (*p == quote)
+            p++;
+        buffer_append(out, &byte, 1);
+    }
+}
+
 char *token_text(const Tokens *tokens, size_t index) {
     Buffer text = {};
 
     if (index >= tokens->count)
         return NULL;
 
-    const Token *token = &tokens->items[index];
-    if (token->kind != SQL_TOKEN_STRING && token->kind != SQL_TOKEN_QUOTED_NAME)
-        return xstrndup(token->start, token->size);
-
-    char quote = *token->start;
-    bool backslash_escapes = token->kind == SQL_TOKEN_STRING && !tokens->no_backslash_escapes;
-    for (const char *p = token->start + 1; p < token->start + token->size - 1; p++) {
-        if (*p == quote || (*p == '\\' && backslash_escapes))
-            p++;
-        buffer_append(&text, p, 1);
-    }
+    token_append_text(tokens, index, &text);
     return buffer_steal(&text);
+}
+
+static bool append_hex(const char *digits, size_t count, Buffer *out) {
+    if (count % 2 != 0 || strspn(digits, "0123456789abcdefABCDEF") < count)
+        return false;
+
+    for (size_t i = 0; i < count; i += 2) {
+        char byte = (char) strtoul((const char[]){digits[i], digits[i + 1], '\0'}, NULL, 16);
+
+        buffer_append(out, &byte, 1);
+    }
+    return true;
+}
+
+bool tokens_read_bytes(const Tokens *tokens, size_t *index, Buffer *out) {
+    size_t i = *index;
+
+    if (i < tokens->count && *tokens->items[i].start == '_')
+        i++;
+    bool quoted_hex = token_is(tokens, i, "X");
+    i += quoted_hex;
+    if (i >= tokens->count)
+        return false;
+
+    const Token *token = &tokens->items[i];
+    if (token->kind == SQL_TOKEN_STRING && !quoted_hex)
+        token_append_text(tokens, i, out);
+    else if (token->kind == SQL_TOKEN_STRING && token->size >= 2) {
+        if (!append_hex(token->start + 1, token->size - 2, out))
+            return false;
+    } else if (!text_skip_prefix(token->start, "0x") || !append_hex(token->start + 2, token->size - 2, out))
+        return false;
+
+    *index = i + 1;
+    return true;
+}
+
+char *tokens_read_host(const Tokens *tokens, size_t *index) {
+    Buffer host = {};
+
+    token_append_text(tokens, *index, &host);
+    while (token_is(tokens, *index + 1, ".") && *index + 2 < tokens->count) {
+        *index += 2;
+        buffer_puts(&host, ".");
+        token_append_text(tokens, *index, &host);
+    }
+    return buffer_steal(&host);
 }
 
 void tokens_replace(Tokens *tokens, size_t first, size_t last, const char *text) {

@@ -33,8 +33,25 @@ bool token_is(const Tokens *tokens, size_t index, const char *word);
 bool token_is_any(const Tokens *tokens, size_t index, const char *const *words);
 bool token_is_string(const Tokens *tokens, size_t index);
 
-/* A copy of the token without its quotes, or NULL for an index beyond the end. */
+/* Returns the index behind the token, or behind its closing parenthesis if the token opens one. */
+size_t tokens_skip(const Tokens *tokens, size_t index);
+
+/* A copy of the token without its quotes and escapes, or NULL for an index beyond the end. */
 char *token_text(const Tokens *tokens, size_t index);
+
+/* Appends the same to `out`, for a string that may contain NULs. */
+void token_append_text(const Tokens *tokens, size_t index, Buffer *out);
+
+/* Appends the bytes of the literal at *index, and moves that behind it: a string, perhaps with a character
+ * set in front as in _binary 'a', or 0x61 or X'61'. Returns false for anything else. */
+bool tokens_read_bytes(const Tokens *tokens, size_t *index, Buffer *out);
+
+/* Reads the host of an account. Without quotes, a host such as 10.0.0.1 is several tokens, and *index is left
+ * at the last of them. */
+char *tokens_read_host(const Tokens *tokens, size_t *index);
+
+/* The byte that `c` stands for behind a backslash. */
+char sql_unescape(char c);
 
 /* Replaces the tokens from `first` to `last`, inclusive, by the text. What lies between them stays. */
 void tokens_replace(Tokens *tokens, size_t first, size_t last, const char *text);

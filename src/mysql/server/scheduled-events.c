@@ -4,7 +4,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-#define TABLE "mysql.mysqlop_disabled_events"
+#define TABLE SCHEDULED_EVENTS_TABLE
 #define ER_NO_SUCH_TABLE 1146
 
 /* Returns `schema`.`event`, quoted for SQL. The table has the names in this form too. */
@@ -62,7 +62,9 @@ int scheduled_events_enable(Sql *sql, Error *error) {
 
     r = sql_query(sql,
                   "SELECT event_schema, event_name, definer, collation_connection "
-                  "FROM information_schema.events WHERE status NOT IN ('ENABLED', 'DISABLED')",
+                  "FROM information_schema.events WHERE status NOT IN ('ENABLED', 'DISABLED') "
+                  "AND NOT (event_comment LIKE '" SCHEDULED_EVENT_IMPORT_MARK
+                  "%' AND last_altered = created)",
                   &rows, error);
     if (r < 0)
         return r;

@@ -10,6 +10,12 @@
 
 #include "mysql/client/sql.h"
 
+#define SCHEDULED_EVENTS_TABLE "mysql.mysqlop_disabled_events"
+
+/* `mysqlopctl import` creates events disabled, and starts their comments with this until the table lists
+ * them. A new primary does not enable such an event, unless somebody has altered it since. */
+#define SCHEDULED_EVENT_IMPORT_MARK "[disabled by import] "
+
 /* Enables the replicated events that the table does not list. Call it on a new primary, once that accepts
  * writes. */
 int scheduled_events_enable(Sql *sql, Error *error);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "api/mysql/grant.h"
+#include "cmd/mysqlopctl/import/accounts/statements.h"
 #include "cmd/mysqlopctl/import/dialect.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -11,6 +12,11 @@
 
 #define TOKENS_MAX ((size_t) 1024 * 1024)
 #define HEAD_TOKENS 8 /* enough to reach the dot in CREATE TABLE IF NOT EXISTS db.t */
+
+/* mydumper ends a statement with a semicolon and a line feed, and puts a space between the two wherever they
+ * occur within a routine. The mysql client needs an ordinary delimiter instead. */
+#define PROGRAMS_DELIMITER ";\n"
+#define PROGRAMS_CLIENT_DELIMITER ";;"
 
 #define OBJECT_KINDS "TABLE", "VIEW", "TRIGGER", "PROCEDURE", "FUNCTION", "EVENT"
 
@@ -20,57 +26,72 @@ enum {
     KEEP,
 };
 
-int import_open(int fd, const ImportOptions *options, Import *ret, Error *error) {
-    *ret = (Import){.options = *options, .definers.accounts = options->accounts};
-    ret->definers.placeholders = options->placeholders;
+static void import_init(Import *import, const ImportOptions *options) {
+    *import = (Import){
+        .options = *options,
+        .definers = {.target = options->target, .accounts = options->accounts ?: &import->accounts},
+        .accounts.partial_revokes = options->literal_grants,
+    };
     STRV_FOREACH (database, options->databases)
-        strv_append(&ret->definers.databases, *database);
-    return dump_file_open(fd, &ret->dump, error);
+        strv_append(&import->definers.databases, *database);
+}
+
+int import_open(int fd, const ImportOptions *options, Import *ret, Error *error) {
+    import_init(ret, options);
+    return dump_file_open(fd, ";", &ret->dump, error);
+}
+
+int import_open_folder(const DumpFolder *folder, const ImportOptions *options, Import *ret, Error *error) {
+    if (options->database && strv_length(folder->databases) > 1)
+        return error_set(error, -EINVAL, "the dump has several databases, so --database does not apply");
+
+    import_init(ret, options);
+    ret->folder = folder;
+    ret->lines_before = new0(uint64_t, folder->count + 1);
+    ret->accounts.partial_revokes |= folder->partial_revokes;
+    ret->has_use = true;
+    return 0;
 }
 
 void import_done(Import *import) {
+    json_unref(import->counts.definers);
     definers_done(&import->definers);
+    settings_done(&import->settings);
+    events_done(&import->events);
+    dump_accounts_done(&import->accounts);
     dump_file_done(&import->dump);
     statement_done(&import->statement);
+    tsv_file_free(import->tsv);
+    free(import->lines_before);
+    account_rows_done(&import->account_rows);
     free(import->database);
     *import = (Import){};
 }
 
-/* `value` is the index of the token that is assigned to sql_mode. For @OLD_SQL_MODE, that is the @. */
-static void adapt_sql_mode(Import *import, Tokens *tokens, size_t value) {
-    _cleanup_free_ char *mode = token_text(tokens, value);
+static bool part_is(const Import *import, PartKind kind) {
+    return import->part && import->part->kind == kind;
+}
 
-    import->dump.no_backslash_escapes = mode && strcasestr(mode, "NO_BACKSLASH_ESCAPES");
-    if (token_is(tokens, value + 1, "OLD_SQL_MODE"))
-        import->sql_mode_saved = false;
-    dialect_convert_mode(tokens, value);
+/* The delimiter in the script. */
+static const char *delimiter(const Import *import) {
+    return streq(import->dump.delimiter, PROGRAMS_DELIMITER) ? PROGRAMS_CLIENT_DELIMITER
+                                                             : import->dump.delimiter ?: ";";
 }
 
 static int adapt_set(Import *import, Tokens *tokens, Error *error) {
-    /* Find the variable's name or scope, behind any of @@, SESSION and LOCAL. */
-    size_t i = token_is(tokens, 1, "@") && token_is(tokens, 2, "@") ? 3 : 1;
-
-    if (token_is_any(tokens, i, STRV("SESSION", "LOCAL")))
-        i += token_is(tokens, i + 1, ".") ? 2 : 1;
-    if (token_is_any(tokens, i, STRV("GLOBAL", "PERSIST", "PERSIST_ONLY", "SQL_LOG_BIN"))) {
-        import->counts.left_out++;
+    if (part_is(import, PART_PROGRAMS) && !dialect_repair_routine_setting(tokens))
         return LEAVE_OUT;
-    }
 
-    /* In these character sets the second byte of a character can be a backslash, so the end of a string could
-     * be misread. */
-    if (token_is(tokens, 1, "NAMES") &&
-        token_is_any(tokens, 2, STRV("big5", "cp932", "gb18030", "gbk", "sjis")))
-        return error_set(
-            error, -EOPNOTSUPP,
-            "this character set cannot be read safely. Dump again with --default-character-set=utf8mb4");
+    int r = settings_convert(&import->settings, tokens, error);
+    if (r < 0)
+        return r;
 
-    for (; i < tokens->count; i++)
-        if (token_is(tokens, i, "OLD_SQL_MODE") && token_is(tokens, i + 1, "="))
-            import->sql_mode_saved = true;
-        else if (token_is(tokens, i, "SQL_MODE") && token_is(tokens, i + 1, "="))
-            adapt_sql_mode(import, tokens, i + 2);
-    return KEEP;
+    import->dump.no_backslash_escapes = import->settings.no_backslash_escapes;
+    if (r > 0)
+        return KEEP;
+
+    import->counts.left_out++;
+    return LEAVE_OUT;
 }
 
 static int keep_unless_system(Import *import, const char *database) {
@@ -83,7 +104,7 @@ static int keep_unless_system(Import *import, const char *database) {
 
 static void add_imported_database(Import *import, const char *database, Buffer *script) {
     if (!isempty(database) && !database_is_system(database))
-        definers_add_database(&import->definers, database, import->dump.delimiter, script);
+        definers_add_database(&import->definers, database, delimiter(import), script);
 }
 
 /* Adapts USE, or CREATE, ALTER or DROP DATABASE. `index` is that of the token behind those words. */
@@ -94,13 +115,19 @@ static int adapt_database(Import *import, Tokens *tokens, size_t index, Buffer *
         index++;
     _cleanup_free_ char *name = token_text(tokens, index);
 
+    /* A MySQLDatabase may have created the database, which mydumper's statement does not allow for. */
+    if (part_is(import, PART_DATABASE) && token_is(tokens, 0, "CREATE") && index == 2)
+        tokens_replace(tokens, 1, 1, "DATABASE IF NOT EXISTS");
+
     /* Even a dump without USE names its database, in the ALTER DATABASE that changes the collation around
      * some routines. */
-    if (wanted && token_is(tokens, 0, "ALTER") && streq(name, import->dump.database)) {
+    bool is_own = import->part ? streq(name, import->part->database)
+                               : token_is(tokens, 0, "ALTER") && streq(name, import->dump.database);
+    if (wanted && is_own) {
         _cleanup_free_ char *quoted = sql_name(wanted);
 
         tokens_replace(tokens, index, index, quoted);
-        return KEEP;
+        text_replace(&name, wanted);
     }
     if (wanted && !streq(name, wanted) &&
         !token_is_any(tokens, index, STRV("DEFAULT", "CHARACTER", "COLLATE")))
@@ -125,8 +152,8 @@ static int choose_database(Import *import, const Tokens *tokens, Buffer *script,
     if (!import->has_use && name && text_replace(&import->database, name) && !database_is_system(name)) {
         _cleanup_free_ char *quoted = sql_name(name);
 
-        buffer_printf(script, "CREATE DATABASE IF NOT EXISTS %s%s USE %s%s ", quoted, import->dump.delimiter,
-                      quoted, import->dump.delimiter);
+        buffer_printf(script, "CREATE DATABASE IF NOT EXISTS %s%s USE %s%s ", quoted, delimiter(import),
+                      quoted, delimiter(import));
         add_imported_database(import, name, script);
     }
     if (import->database || !token_is(tokens, 1, "TABLE"))
@@ -140,34 +167,35 @@ static int choose_database(Import *import, const Tokens *tokens, Buffer *script,
                      "the dump does not say which database it is of. Name one with --database");
 }
 
-/* A hand-written script may name a database only in a qualified name, as in CREATE TABLE shop.item. */
-static void add_qualifying_database(Import *import, const Tokens *tokens, Buffer *script) {
+/* Returns the index of the word that says what a CREATE or ALTER is about. */
+static size_t find_object_kind(const Tokens *tokens) {
     size_t i = 1;
 
-    while (i < tokens->count && !token_is_any(tokens, i, STRV(OBJECT_KINDS)))
+    /* A definer may be called event. */
+    while (i < tokens->count &&
+           (!token_is_any(tokens, i, STRV(OBJECT_KINDS)) || token_is_any(tokens, i - 1, STRV("=", "@"))))
         i++;
-    i++;
+    return i;
+}
+
+/* Returns the index of the name that follows the word at `kind`. */
+static size_t find_object_name(const Tokens *tokens, size_t kind) {
+    size_t i = kind + 1;
+
     while (token_is_any(tokens, i, STRV("IF", "NOT", "EXISTS")))
         i++;
+    return i;
+}
+
+/* A hand-written script may name a database only in a qualified name, as in CREATE TABLE shop.item. */
+static void add_qualifying_database(Import *import, const Tokens *tokens, Buffer *script) {
+    size_t i = find_object_name(tokens, find_object_kind(tokens));
+
     if (!token_is(tokens, 0, "CREATE") || !token_is(tokens, i + 1, "."))
         return;
 
     _cleanup_free_ char *database = token_text(tokens, i);
     add_imported_database(import, database, script);
-}
-
-/* Reads the host of an account. Without quotes, a host such as 10.0.0.1 is several tokens, and *index is left
- * at the last of them. */
-static char *read_host(const Tokens *tokens, size_t *index) {
-    char *host = token_text(tokens, *index);
-
-    while (token_is(tokens, *index + 1, ".") && *index + 2 < tokens->count) {
-        _cleanup_free_ char *head = host, *label = token_text(tokens, *index + 2);
-
-        host = xasprintf("%s.%s", head, label);
-        *index += 2;
-    }
-    return host;
 }
 
 static void adapt_definer(Import *import, Tokens *tokens, Buffer *script) {
@@ -183,32 +211,91 @@ static void adapt_definer(Import *import, Tokens *tokens, Buffer *script) {
     _cleanup_free_ char *user = token_text(tokens, first), *host = NULL;
     if (token_is(tokens, first + 1, "@")) {
         last = first + 2;
-        host = read_host(tokens, &last);
+        host = tokens_read_host(tokens, &last);
     }
 
-    _cleanup_free_ char *account =
-        definers_provide(&import->definers, user, host, import->dump.delimiter, script);
-    if (account) {
-        tokens_replace(tokens, first, last, account);
-        import->counts.definers++;
-    }
+    _cleanup_free_ char *account = definers_provide(&import->definers, user, host, delimiter(import), script);
+    if (!account)
+        return;
+
+    tokens_replace(tokens, first, last, account);
+
+    Json *counts = import->counts.definers = import->counts.definers ?: json_new_object();
+    json_set(counts, account, json_int(json_get_int(counts, account) + 1));
 }
 
 /* Adapts CREATE or ALTER of anything but a database. */
 static int adapt_definition(Import *import, Tokens *tokens, Buffer *script, Error *error) {
-    size_t object_kind = token_is(tokens, 1, "TEMPORARY") ? 2 : 1;
-    int r = 0;
+    size_t kind = token_is(tokens, 1, "TEMPORARY") ? 2 : 1;
 
-    if (token_is(tokens, object_kind, "TABLE"))
-        r = dialect_convert_table(tokens, error);
+    if (token_is(tokens, kind, "TABLE")) {
+        int r = dialect_convert_table(tokens, error);
+        if (r < 0)
+            return r;
+        import->counts.engines += r > 0 && !part_is(import, PART_STAND_IN);
+
+        /* A folder does not drop its tables first, and its rows must not be added to a table that was there.
+         */
+        if (part_is(import, PART_TABLE) && token_is(tokens, kind + 1, "IF"))
+            tokens_replace(tokens, kind + 1, kind + 3, "");
+    }
+
+    /* In other statements, such as CREATE INDEX, the word may be a name. */
+    kind = find_object_kind(tokens);
+    if (token_is(tokens, kind, "EVENT") && (kind == 1 || token_is(tokens, 1, "DEFINER")))
+        events_convert(&import->events, tokens, kind, import->database);
 
     add_qualifying_database(import, tokens, script);
     adapt_definer(import, tokens, script);
-    if (r < 0)
-        return r;
-
-    import->counts.engines += r > 0;
     return KEEP;
+}
+
+/* If the statement creates or fills one of the grant tables, returns that table's name, and sets *ret_index
+ * to the token behind the name. The first HEAD_TOKENS are enough for this. */
+static char *find_grant_table(const Import *import, const Tokens *tokens, size_t *ret_index) {
+    size_t i = 1;
+
+    if (token_is(tokens, 0, "CREATE") && token_is(tokens, 1, "TABLE"))
+        i = find_object_name(tokens, 1);
+    else if (!token_is_any(tokens, 0, STRV("INSERT", "REPLACE")))
+        return NULL;
+    while (token_is_any(tokens, i, STRV("DELAYED", "IGNORE", "INTO")))
+        i++;
+
+    bool qualified = token_is(tokens, i + 1, ".");
+    _cleanup_free_ char *database = qualified ? token_text(tokens, i) : xstrdup(import->database);
+    i += qualified ? 2 : 0;
+
+    _cleanup_free_ char *table = token_text(tokens, i);
+    if (!streq(database, "mysql") || !account_rows_has_table(table))
+        return NULL;
+
+    *ret_index = i + 1;
+    return TAKE_PTR(table);
+}
+
+/* Returns 1 if the statement is about a grant table, and has been taken into the dump's accounts. */
+static int collect_account_rows(Import *import, const Tokens *head, Error *error) {
+    size_t index;
+
+    _cleanup_free_ char *table = find_grant_table(import, head, &index);
+    if (!table)
+        return 0;
+
+    _cleanup_tokens_ Tokens tokens = tokens_read(head->text, head->no_backslash_escapes, TOKENS_MAX);
+    if (tokens.count == TOKENS_MAX)
+        return error_set(error, -EMSGSIZE,
+                         "a statement for mysql.%s is too long. Dump again with --skip-extended-insert",
+                         table);
+
+    if (token_is(&tokens, 0, "CREATE"))
+        account_rows_define(&import->account_rows, table, &tokens, index);
+    else {
+        account_rows_read(&import->account_rows, table, &tokens, index, &import->accounts);
+        import->counts.statements++;
+    }
+    import->counts.system_databases = true;
+    return 1;
 }
 
 static bool is_about_server(const Tokens *tokens) {
@@ -222,6 +309,10 @@ static int adapt(Import *import, Tokens *tokens, Buffer *script, Error *error) {
 
     if (tokens->count == 0)
         return LEAVE_OUT;
+    if (account_statement_read(tokens, import->statement.line, &import->accounts)) {
+        import->counts.statements++;
+        return LEAVE_OUT;
+    }
     if (token_is(tokens, 0, "SET"))
         return adapt_set(import, tokens, error);
     if (is_about_server(tokens)) {
@@ -234,18 +325,29 @@ static int adapt(Import *import, Tokens *tokens, Buffer *script, Error *error) {
         return adapt_database(import, tokens, 2, script, error);
 
     int r = choose_database(import, tokens, script, error);
-    if (r != KEEP || !defines)
+    if (r < 0)
         return r;
+
+    bool kept = r == KEEP;
+    r = collect_account_rows(import, tokens, error);
+    if (r < 0)
+        return r;
+    if (r > 0 || !kept)
+        return LEAVE_OUT;
+    if (!defines)
+        return KEEP;
 
     return adapt_definition(import, tokens, script, error);
 }
 
 static int write_statement(Import *import, Buffer *script, Error *error) {
     const Statement *statement = &import->statement;
-    _cleanup_tokens_ Tokens tokens = tokens_read(&statement->text, import->dump.no_backslash_escapes, 1);
+    _cleanup_tokens_ Tokens tokens =
+        tokens_read(&statement->text, import->dump.no_backslash_escapes, HEAD_TOKENS);
 
-    /* An INSERT can be huge and is never rewritten, so only its first word is read. */
-    if (!token_is_any(&tokens, 0, STRV("INSERT", "REPLACE"))) {
+    /* An INSERT can be huge and is never rewritten, so only its first words are read. */
+    bool is_insert = token_is_any(&tokens, 0, STRV("INSERT", "REPLACE"));
+    if (!is_insert) {
         tokens_done(&tokens);
         tokens = tokens_read(&statement->text, import->dump.no_backslash_escapes, TOKENS_MAX);
     }
@@ -257,21 +359,20 @@ static int write_statement(Import *import, Buffer *script, Error *error) {
         return 0;
 
     import->counts.statements++;
-    import->counts.collations += dialect_convert_collations(&tokens);
+    if (!is_insert)
+        import->counts.collations += dialect_convert_collations(&tokens);
     tokens_write(&tokens, script);
-    buffer_puts(script, import->dump.delimiter);
+    buffer_puts(script, delimiter(import));
     return 0;
 }
 
 /* A dump that was cut between two statements is recognised by its missing last lines: the comment "Dump
  * completed", or the statement that restores sql_mode. */
 static int check_end(const Import *import, Error *error) {
-    if ((import->dump.unfinished || import->sql_mode_saved) && !import->options.partial)
+    if ((import->dump.unfinished || import->settings.sql_mode_saved) && !import->options.partial)
         return error_set(
             error, -EBADMSG,
             "it is cut short: it lacks the last lines of a dump. If that is on purpose, add --partial");
-    if (import->counts.statements == 0)
-        return error_set(error, -EBADMSG, "it has no SQL statement");
     return 0;
 }
 
@@ -287,7 +388,8 @@ static uint64_t count_line_feeds(const Buffer *script, size_t start) {
     return count;
 }
 
-int import_next(Import *import, Buffer *script, Error *error) {
+/* Converts the next statement of the current file, which is SQL. Returns 0 at its end. */
+static int convert_statement(Import *import, Buffer *script, Error *error) {
     const Statement *statement = &import->statement;
 
     int r = dump_file_next(&import->dump, &import->statement, error);
@@ -296,18 +398,116 @@ int import_next(Import *import, Buffer *script, Error *error) {
     if (r == 0)
         return check_end(import, error);
 
-    for (; import->lines_written + 1 < statement->line; import->lines_written++)
+    uint64_t line = statement->line + (import->part ? import->lines_before[import->parts_begun - 1] : 0);
+    for (uint64_t written = import->lines_written; written + 1 < line; written++)
         buffer_puts(script, "\n");
 
-    size_t start = script->size;
-    if (statement->sets_delimiter)
-        buffer_printf(script, "DELIMITER %s\n", import->dump.delimiter);
-    else {
-        r = write_statement(import, script, error);
-        if (r < 0)
-            return r;
+    if (statement->sets_delimiter) {
+        buffer_printf(script, "DELIMITER %s\n", delimiter(import));
+        return 1;
     }
 
-    import->lines_written += count_line_feeds(script, start);
+    r = write_statement(import, script, error);
+    return r < 0 ? r : 1;
+}
+
+static int convert_rows(Import *import, Buffer *script, Error *error) {
+    int r = tsv_file_next(import->tsv, script, error);
+    if (r <= 0)
+        return r;
+
+    import->counts.statements++;
+    buffer_puts(script, ";\n");
     return 1;
+}
+
+/* Each file of a folder is written for a session of its own, so this undoes what the one before has set. Old
+ * versions of mydumper set no sql_mode, and under the server's a row with the key 0 would get another key. */
+static void write_part_preamble(Import *import, Buffer *script) {
+    const DumpFolder *folder = import->folder;
+    const char *database = import->part->database;
+    bool is_data = !part_is(import, PART_PROGRAMS) && !part_is(import, PART_OTHER);
+
+    buffer_printf(script, "\nDELIMITER %s\nSET NAMES utf8mb4%s ", delimiter(import), delimiter(import));
+
+    if (database && !database_is_system(database))
+        database = import->options.database ?: database;
+    text_replace(&import->database, database);
+    if (database && !database_is_system(database) && !part_is(import, PART_DATABASE)) {
+        _cleanup_free_ char *quoted = sql_name(database);
+
+        buffer_printf(script, "USE %s%s ", quoted, delimiter(import));
+        add_imported_database(import, database, script);
+    }
+
+    buffer_printf(script, "SET NAMES %s, foreign_key_checks = 0, time_zone = %s, sql_mode = %s%s\n",
+                  folder->character_set, folder->in_utc ? "'+00:00'" : "DEFAULT",
+                  is_data ? "'NO_AUTO_VALUE_ON_ZERO'" : "DEFAULT", delimiter(import));
+    import->settings.no_backslash_escapes = import->settings.sql_mode_saved = false;
+}
+
+/* Goes on to the folder's next file. Returns 0 if there is none. */
+static int begin_part(Import *import, Buffer *script, Error *error) {
+    size_t start = script->size;
+
+    import->parts_size += import->part ? import->part->size : 0;
+    import->part = NULL;
+    dump_file_done(&import->dump);
+    tsv_file_free(TAKE_PTR(import->tsv));
+    if (import->parts_begun == import->folder->count)
+        return 0;
+
+    const DumpPart *part = import->part = &import->folder->parts[import->parts_begun];
+    _cleanup_close_ int fd = dump_folder_open_file(import->folder, part->name, error);
+    if (fd < 0)
+        return fd;
+
+    int r = part->kind == PART_TSV
+                ? tsv_file_new(fd, part->table, part->expected_size, &import->tsv, error)
+                : dump_file_open(fd, part->kind == PART_PROGRAMS ? PROGRAMS_DELIMITER : ";", &import->dump,
+                                 error);
+    if (r < 0)
+        return r;
+
+    write_part_preamble(import, script);
+    import->lines_before[import->parts_begun++] = import->lines_written + count_line_feeds(script, start);
+    return 1;
+}
+
+int import_next(Import *import, Buffer *script, Error *error) {
+    size_t start = script->size;
+    int r = 0;
+
+    if (import->tsv)
+        r = convert_rows(import, script, error);
+    else if (import->dump.file)
+        r = convert_statement(import, script, error);
+    if (r == 0 && import->folder)
+        r = begin_part(import, script, error);
+    if (r < 0)
+        return import->part ? error_wrap(error, r, "%s", import->part->name) : r;
+
+    if (r == 0 && import->counts.statements == 0)
+        return error_set(error, -EBADMSG, "it has no SQL statement");
+
+    import->lines_written += count_line_feeds(script, start);
+    return r;
+}
+
+uint64_t import_offset(const Import *import) {
+    return import->parts_size +
+           (import->tsv ? tsv_file_offset(import->tsv) : dump_file_offset(&import->dump));
+}
+
+char *import_locate(const Import *import, uint64_t line) {
+    size_t i = 0;
+
+    /* A part's preamble is in the line before its first. */
+    while (i + 1 < import->parts_begun && import->lines_before[i + 1] <= line)
+        i++;
+
+    const DumpPart *part = &import->folder->parts[i];
+    if (part->kind == PART_TSV || line <= import->lines_before[i])
+        return xstrdup(part->name);
+    return xasprintf("line %" PRIu64 " of %s", line - import->lines_before[i], part->name);
 }

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "api/mysql/account.h"
+#include "api/mysql/grant.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/placeholder.h"
@@ -19,6 +20,7 @@ void definers_done(Definers *definers) {
     strv_free(definers->databases);
     strv_free(definers->created);
     strv_free(definers->reused);
+    strv_free(definers->ungranted);
     *definers = (Definers){};
 }
 
@@ -31,10 +33,22 @@ static bool set_add(char ***set, const char *item) {
     return true;
 }
 
-static void append_grant(const char *database, const char *account, const char *delimiter, Buffer *script) {
-    _cleanup_free_ char *name = sql_name(database);
+static size_t count_characters(const char *text) {
+    size_t count = 0;
 
-    buffer_printf(script, "GRANT ALL ON %s.* TO %s%s ", name, account, delimiter);
+    for (; *text; text++)
+        count += ((unsigned char) *text & 0xc0) != 0x80;
+    return count;
+}
+
+static void append_grant(Definers *definers, const char *database, const char *account, const char *delimiter,
+                         Buffer *script) {
+    _cleanup_free_ char *pattern = target_grant_name(definers->target, database), *name = sql_name(pattern);
+
+    if (count_characters(pattern) > SQL_NAME_LENGTH_MAX)
+        set_add(&definers->ungranted, database);
+    else
+        buffer_printf(script, "GRANT ALL ON %s.* TO %s%s ", name, account, delimiter);
 }
 
 void definers_add_database(Definers *definers, const char *database, const char *delimiter, Buffer *script) {
@@ -42,15 +56,18 @@ void definers_add_database(Definers *definers, const char *database, const char 
         return;
 
     STRV_FOREACH (account, definers->created)
-        append_grant(database, *account, delimiter, script);
+        append_grant(definers, database, *account, delimiter, script);
 }
 
-/* With NULL for the host, whether the user has any account. */
-static bool account_exists(const Definers *definers, const char *user, const char *host) {
-    STRV_FOREACH (account, definers->accounts) {
-        const char *at = text_skip_prefix(*account, user);
+/* Whether the dump has accounts of this user, and none with this host. */
+static bool comes_with_other_hosts(const Definers *definers, const char *user, const char *host) {
+    if (dump_accounts_find(definers->accounts, user, host))
+        return false;
 
-        if (at && at == strrchr(*account, '@') && (!host || strcasecmp(at + 1, host) == 0))
+    HASHMAP_FOREACH (entry, definers->accounts->accounts) {
+        const DumpAccount *account = entry.value;
+
+        if (account->defined && streq(account->user, user))
             return true;
     }
     return false;
@@ -63,31 +80,29 @@ static bool would_shadow_account(const Definers *definers, const char *user, con
         return false;
     if (streq(user, ACCOUNT_ROOT))
         return true;
-    return host_matches_addresses(host) && account_exists(definers, user, NULL);
+    return host_matches_addresses(host) &&
+           (json_get(definers->target->accounts, user) || comes_with_other_hosts(definers, user, host));
 }
 
 /* Whether the account is the placeholder of an earlier import, and lacks privileges on some database of this
  * one. */
 static bool serves_other_dump(const Definers *definers, const char *user, const char *host) {
-    _cleanup_free_ char *prefix = xasprintf("%s@%s\t", user, host);
+    Json *account = target_account(definers->target, user, host);
     _cleanup_strv_ char **granted = NULL;
 
-    STRV_FOREACH (entry, definers->placeholders)
-        if (text_skip_prefix(*entry, prefix))
-            strv_append(&granted, text_skip_prefix(*entry, prefix));
+    if (!json_get_bool(account, "waiting") || !json_get_bool(account, "placeholder"))
+        return false;
 
-    STRV_FOREACH (database, definers->databases)
-        if (granted && !strv_contains((const char *const *) granted, *database))
+    JSON_ARRAY_FOREACH (database, json_get(account, "databases"))
+        strv_append(&granted, strempty(json_as_string(database)));
+
+    STRV_FOREACH (database, definers->databases) {
+        _cleanup_free_ char *pattern = target_grant_name(definers->target, *database);
+
+        if (granted && !strv_contains((const char *const *) granted, pattern))
             return true;
+    }
     return false;
-}
-
-static size_t count_characters(const char *text) {
-    size_t count = 0;
-
-    for (; *text; text++)
-        count += ((unsigned char) *text & 0xc0) != 0x80;
-    return count;
 }
 
 char *definers_provide(Definers *definers, const char *user, const char *host, const char *delimiter,
@@ -101,7 +116,7 @@ char *definers_provide(Definers *definers, const char *user, const char *host, c
     if (isempty(user) || account_is_system(user) || count_characters(user) > USER_NAME_LENGTH_MAX) {
         user = SUBSTITUTE_USER;
         unchanged = false;
-    } else if (!account_exists(definers, user, account_host) &&
+    } else if (!target_account(definers->target, user, account_host) &&
                would_shadow_account(definers, user, account_host)) {
         _cleanup_free_ char *given = TAKE_PTR(account_host);
 
@@ -117,7 +132,7 @@ char *definers_provide(Definers *definers, const char *user, const char *host, c
     }
 
     _cleanup_free_ char *account = account_quote(user, account_host);
-    if (account_exists(definers, user, account_host)) {
+    if (target_account(definers->target, user, account_host)) {
         set_add(&definers->reused, account);
         return unchanged ? NULL : TAKE_PTR(account);
     }
@@ -131,6 +146,6 @@ char *definers_provide(Definers *definers, const char *user, const char *host, c
                   "'{\"" ATTRIBUTE_PLACEHOLDER "\": true, \"" ATTRIBUTE_PLACEHOLDER_LOCK "\": true}'%s ",
                   account, delimiter);
     STRV_FOREACH (database, definers->databases)
-        append_grant(*database, account, delimiter, script);
+        append_grant(definers, *database, account, delimiter, script);
     return TAKE_PTR(account);
 }

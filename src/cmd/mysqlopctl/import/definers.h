@@ -4,23 +4,24 @@
 /* Provides accounts for the definers in a dump.
  *
  * A view, routine, trigger or event runs with the privileges of its DEFINER, and fails if there is no such
- * account. The import leaves the dump's own accounts out, so it creates each missing definer as a placeholder
- * (mysql/accounts/placeholder.h). An account that already exists is never changed.
+ * account. The dump's own accounts are created last, if it has any, so the import creates each missing
+ * definer as a placeholder (mysql/accounts/placeholder.h). The dump's account of that name later takes its
+ * place. An account that already exists is never changed.
  *
  * Nothing here talks to MySQL. The functions append the SQL that they need to the import's script, each
  * statement with the given delimiter, and all on one line so that the dump's line numbers stay valid. */
 
-#include "lib/base/buffer.h"
+#include "cmd/mysqlopctl/import/accounts/dump-accounts.h"
+#include "cmd/mysqlopctl/import/target.h"
 
 typedef struct Definers {
-    /* Borrowed: "user@host" for each account that existed before, except MySQL's own and mysqlop's. */
-    char *const *accounts;
-    /* Borrowed: "user@host\tdatabase" for each database that an earlier import granted to a placeholder. */
-    char *const *placeholders;
+    const Target *target;         /* borrowed: the server before the import */
+    const DumpAccounts *accounts; /* borrowed: the dump's own, as far as they are known */
 
     char **databases; /* the databases that this import fills */
     char **created;   /* the placeholders that this import creates, quoted for SQL */
     char **reused;    /* the definers that already had an account, quoted for SQL */
+    char **ungranted; /* the databases that no grant can name, since it is too long with its escapes */
 } Definers;
 
 void definers_done(Definers *definers);

@@ -92,6 +92,18 @@ bool dialect_convert_collations(Tokens *tokens) {
     return converted;
 }
 
+bool dialect_repair_routine_setting(Tokens *tokens) {
+    bool has_one_word = tokens->count == 4;
+
+    if (token_is_any(tokens, 1, STRV("character_set_client", "character_set_results")))
+        return has_one_word || token_is(tokens, 3, "@");
+
+    if (token_is(tokens, 1, "collation_connection") && has_one_word &&
+        !memchr(tokens->items[3].start, '_', tokens->items[3].size))
+        tokens_replace(tokens, 1, 2, "NAMES");
+    return true;
+}
+
 void dialect_convert_mode(Tokens *tokens, size_t index) {
     _cleanup_free_ char *text = token_is_string(tokens, index) ? token_text(tokens, index) : NULL;
     _cleanup_strv_ char **modes = NULL, **kept = NULL;

@@ -1,46 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/import/dump-file.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
-#define READ_SIZE (64 * 1024)
 #define STATEMENT_SIZE_MAX GIB /* the most that max_allowed_packet can be */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPACES " \t\r\n\f\v"
 
-#define UTF_16 \
-    "is UTF-16, as from a redirection in PowerShell, which garbles data. Dump again with --result-file"
+int dump_file_open(int fd, const char *delimiter, DumpFile *ret, Error *error) {
+    Decompressor *file = NULL;
 
-static const struct {
-    const char *magic;
-    const char *problem;
-} foreign_formats[] = {
-    {"\xff\xfe", UTF_16},
-    {"\xfe\xff", UTF_16},
-    {"\x28\xb5\x2f\xfd", "is compressed with zstd. Pipe it through zstdcat"},
-    {"\xfd\x37zXZ", "is compressed with xz. Pipe it through xzcat"},
-    {"BZh", "is compressed with bzip2. Pipe it through bzcat"},
-    {"PK\x03\x04", "is a zip archive. Pipe it through unzip -p"},
-    {"\x1f\x8b", "is gzipped twice. Pipe it through zcat"},
-};
+    int r = decompressor_new(fd, &file, error);
+    if (r < 0)
+        return r;
 
-int dump_file_open(int fd, DumpFile *ret, Error *error) {
-    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-
-    if (copy < 0)
-        return errno_negative();
-    *ret = (DumpFile){.file = alloc_check(gzdopen(copy, "rb")), .delimiter = xstrdup(";")};
+    *ret = (DumpFile){.file = file, .delimiter = xstrdup(delimiter)};
     return 0;
 }
 
 void dump_file_done(DumpFile *dump) {
-    if (dump->file)
-        gzclose(dump->file);
+    decompressor_free(dump->file);
     free(dump->delimiter);
     free(dump->database);
     buffer_done(&dump->chunk);
@@ -54,31 +37,10 @@ void statement_done(Statement *statement) {
 }
 
 uint64_t dump_file_offset(const DumpFile *dump) {
-    return (uint64_t) MAX(gzoffset(dump->file), 0);
+    return dump->file ? decompressor_offset(dump->file) : 0;
 }
 
-/* Returns 0 at the end of the file. */
-static int read_chunk(DumpFile *dump, Error *error) {
-    char data[READ_SIZE];
-    int code = Z_OK;
-
-    int size = gzread(dump->file, data, sizeof(data));
-    if (size > 0) {
-        dump->chunk.size = dump->chunk_position = 0;
-        buffer_append(&dump->chunk, data, (size_t) size);
-        return 1;
-    }
-
-    gzerror(dump->file, &code);
-    if (code == Z_ERRNO)
-        return error_set(error, -EIO, "it cannot be read: %s", strerror(errno));
-    if (code != Z_OK)
-        return error_set(error, -EBADMSG, "its gzip data is %s",
-                         code == Z_BUF_ERROR ? "cut short" : "damaged");
-    return 0;
-}
-
-/* Counts the line, refuses a file of another format, and turns CR LF back into LF. mysqldump escapes the line
+/* Counts the line, refuses UTF-16, and turns CR LF back into LF. mysqldump escapes the line
  * breaks in data, so if the first line ends in CR LF, then some tool has converted all of them. */
 static int finish_line(DumpFile *dump, Error *error) {
     Buffer *line = &dump->line;
@@ -86,9 +48,10 @@ static int finish_line(DumpFile *dump, Error *error) {
 
     if (++dump->line_number == 1) {
         dump->crlf = crlf;
-        ARRAY_FOREACH (format, foreign_formats, ELEMENTSOF(foreign_formats))
-            if (text_skip_prefix(line->data, format->magic))
-                return error_set(error, -EINVAL, "it %s", format->problem);
+        if (text_skip_prefix(line->data, "\xff\xfe") || text_skip_prefix(line->data, "\xfe\xff"))
+            return error_set(error, -EINVAL,
+                             "it is UTF-16, as from a redirection in PowerShell, which garbles data. "
+                             "Dump again with --result-file");
     }
 
     if (dump->crlf && crlf) {
@@ -104,7 +67,9 @@ static int read_line(DumpFile *dump, size_t statement_size, Error *error) {
 
     for (;;) {
         if (dump->chunk_position >= dump->chunk.size) {
-            int r = read_chunk(dump, error);
+            dump->chunk.size = dump->chunk_position = 0;
+
+            int r = decompressor_read(dump->file, &dump->chunk, error);
             if (r < 0)
                 return r;
             if (r == 0)

@@ -45,7 +45,8 @@ int mysql_client_run(Transport *transport, const char *pod, Login login, KubePod
     STRV_FOREACH (argument, command.argv)
         strv_append(&argv, *argument);
 
-    command.fatal_error_prefix = "ERROR "; /* without a terminal, the client exits at its first error */
+    /* Without a terminal and without --force, the client exits at its first error. */
+    command.fatal_error_prefix = strv_contains(command.argv, "--force") ? NULL : "ERROR ";
     command.namespace = transport->namespace;
     command.pod = pod;
     command.container = CONTAINER_MYSQL;

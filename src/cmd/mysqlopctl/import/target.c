@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlopctl/import/target.h"
+
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+
+static char **read_strings(Json *array) {
+    char **strings = NULL;
+
+    JSON_ARRAY_FOREACH (item, array)
+        strv_append(&strings, strempty(json_as_string(item)));
+    return strings;
+}
+
+Target target_from_json(Json *json) {
+    Json *accounts = json_new_object();
+
+    JSON_ARRAY_FOREACH (account, json_get(json, "accounts")) {
+        const char *user = strempty(json_get_string(account, "user"));
+
+        if (!json_get(accounts, user))
+            json_set(accounts, user, json_new_object());
+        json_set(json_get(accounts, user), strempty(json_get_string(account, "host")), json_ref(account));
+    }
+
+    return (Target){
+        .partial_revokes = json_get_bool(json, "partialRevokes"),
+        .privileges = read_strings(json_get(json, "privileges")),
+        .plugins = read_strings(json_get(json, "plugins")),
+        .accounts = accounts,
+    };
+}
+
+void target_done(Target *target) {
+    strv_free(target->privileges);
+    strv_free(target->plugins);
+    json_unref(target->accounts);
+    *target = (Target){};
+}
+
+char *target_grant_name(const Target *target, const char *database) {
+    Buffer pattern = {};
+
+    for (const char *p = database; *p; p++) {
+        if (!target->partial_revokes && strchr("_%\\", *p))
+            buffer_puts(&pattern, "\\");
+        buffer_append(&pattern, p, 1);
+    }
+    return buffer_steal(&pattern);
+}
