@@ -714,7 +714,7 @@ spec:
                     - rule: '!self.exists(k, k.startsWith(''database.example.com/''))'
                       message: keys under database.example.com/ are set by mysqlop
                   env:
-                    description: Variables for the container mysql, as in a Pod. Those that the agent or MySQL's programs depend on are refused, such as PATH, LD_PRELOAD and MYSQL_ROOT_PASSWORD.
+                    description: Variables for the container mysql, as in a Pod. Those that the agent or MySQL's programs depend on are refused, such as PATH, TZ, LD_PRELOAD and MYSQL_ROOT_PASSWORD.
                     type: array
                     maxItems: 64
                     x-kubernetes-list-type: map
@@ -737,6 +737,8 @@ spec:
                           - rule: '!self.startsWith(''MYSQL_'')'
                             messageExpression: self + ' cannot be set; use spec.config, spec.init or a MySQLUser'
                             message: cannot be set; use spec.config, spec.init or a MySQLUser
+                          - rule: self != 'TZ'
+                            message: TZ would let members and restores store different times; use default_time_zone in spec.config.parameters
                         value:
                           type: string
                           description: The value.
@@ -811,6 +813,8 @@ spec:
                           - rule: '!self.matches(''^/(etc/my[.]cnf([.]d)?|etc/mysql/conf[.]d|docker-entrypoint-initdb[.]d)(/|$)'')'
                             messageExpression: self + ' is never read; use spec.config for options, and spec.init for SQL'
                             message: is never read; use spec.config for options, and spec.init for SQL
+                          - rule: self != '/etc/localtime'
+                            message: /etc/localtime would let members and restores store different times; use default_time_zone in spec.config.parameters
                   sidecars:
                     description: Containers that run beside mysql in each member's pod. While one is not ready, its member gets no clients through <name>-ro, and a rolling change waits.
                     type: array

@@ -508,7 +508,7 @@ spec:
                   env:
                     description: >-
                       Variables for the container mysql, as in a Pod. Those that the agent or MySQL's programs depend on are
-                      refused, such as PATH, LD_PRELOAD and MYSQL_ROOT_PASSWORD.
+                      refused, such as PATH, TZ, LD_PRELOAD and MYSQL_ROOT_PASSWORD.
                     type: array
                     maxItems: 64
                     x-kubernetes-list-type: map
@@ -529,6 +529,10 @@ spec:
                           - rule: "!self.startsWith('MYSQL_')"
                             messageExpression: self + ' cannot be set; use spec.config, spec.init or a MySQLUser'
                             message: cannot be set; use spec.config, spec.init or a MySQLUser
+                          - rule: self != 'TZ'
+                            message: >-
+                              TZ would let members and restores store different times; use default_time_zone in
+                              spec.config.parameters
                         value: {type: string, description: The value.}
                         valueFrom:
                           description: Where the value comes from, as in a Pod.
@@ -591,6 +595,10 @@ spec:
                           - rule: "!self.matches('^/(etc/my[.]cnf([.]d)?|etc/mysql/conf[.]d|docker-entrypoint-initdb[.]d)(/|$)')"
                             messageExpression: self + ' is never read; use spec.config for options, and spec.init for SQL'
                             message: is never read; use spec.config for options, and spec.init for SQL
+                          - rule: self != '/etc/localtime'
+                            message: >-
+                              /etc/localtime would let members and restores store different times; use default_time_zone in
+                              spec.config.parameters
                   sidecars: &containers
                     description: >-
                       Containers that run beside mysql in each member's pod. While one is not ready, its member gets no clients

@@ -20,6 +20,11 @@
 #define WHY_SYSTEM "is needed by the agent and mysqld as it is"
 #define WHY_OPTIONS "is not read by mysqld, whose options go in spec.config"
 
+/* The binlog says only SYSTEM for the system's zone. So DDL that fills a column with the time would give
+ * other rows on a member that a rolling change has yet to reach, and in a restore, whose pod has no
+ * additions. */
+#define WHY_ZONE "would let members and restores store different times. Use default_time_zone in spec.config"
+
 typedef struct Refusal {
     const char *what, *why;
 } Refusal;
@@ -36,6 +41,7 @@ static const Refusal reserved_variables[] = {
     {"MARIADB_*", WHY_LOADER},
     {"TMPDIR", WHY_FILES},
     {"UMASK*", WHY_FILES},
+    {"TZ", WHY_ZONE},
     {"MYSQL_*", "is for MySQL's own programs, or for the image's start script, which does not run. "
                 "Use spec.config, spec.init or a MySQLUser"},
 };
@@ -54,6 +60,7 @@ static const Refusal reserved_paths[] = {
     {"/usr/bin", WHY_SYSTEM},
     {"/usr/sbin", WHY_SYSTEM},
     {"/etc/ld.so.preload", WHY_SYSTEM},
+    {"/etc/localtime", WHY_ZONE},
     {"/etc/my.cnf", WHY_OPTIONS},
     {"/etc/my.cnf.d", WHY_OPTIONS},
     {"/etc/mysql/conf.d", WHY_OPTIONS},
