@@ -70,14 +70,15 @@ static char *scrub_urls(const char *text) {
     return buffer_steal(&out);
 }
 
-/* Also cuts a message in which mysqld refuses a setting, before it quotes the value. */
+/* Also cuts a message in which mysqld refuses a setting, before it quotes the value, and one about a
+ * failed mount, before it quotes the options. */
 static char *scrub_text(const char *text) {
     _cleanup_free_ char *scrubbed = scrub_urls(text);
     char *unknown = strstr(scrubbed, "unknown variable '");
 
     if (unknown)
         unknown[strcspn(unknown, "=")] = '\0';
-    STRV_FOREACH (phrase, STRV("(value '", "the value of '")) {
+    STRV_FOREACH (phrase, STRV("(value '", "the value of '", "Mounting arguments: ")) {
         char *found = strstr(scrubbed, *phrase);
 
         if (found)
@@ -143,7 +144,8 @@ static void scrub_field(Json *object, const char *key, Json *value) {
 
     if (streq(key, "managedFields"))
         json_set(object, key, NULL);
-    else if (strv_contains(STRV("command", "args", "httpGet", "options", "volumeAttributes"), key) ||
+    else if (strv_contains(STRV("command", "args", "httpGet", "options", "mountOptions", "volumeAttributes"),
+                           key) ||
              (text && matches_any(key, STRV("*password", "*passwordHash", "*token"))))
         leave_out(object, key);
     else if (streq(key, "env"))

@@ -12,6 +12,7 @@ START_TEST(free_text_leaves_an_object_and_the_rest_stays) {
         "metadata:\n"
         "  annotations: {a/b: canary, database.example.com/settings: canary, database.example.com/epoch: kept-1}\n"
         "  managedFields: [{manager: canary}]\n"
+        "mountOptions: [vers=3.0, password=canary]\n"
         "spec:\n"
         "  passwordHash: canary\n"
         "  passwordSecret: {name: kept-2}\n"
@@ -28,12 +29,13 @@ START_TEST(free_text_leaves_an_object_and_the_rest_stays) {
         "    - {name: mysql, state: {waiting: {message: kept-9}}, lastState: {terminated: {message: canary}}}\n"
         "items:\n"
         "  - {involvedObject: {fieldPath: 'spec.containers{proxy}'}, message: canary}\n"
-        "  - {involvedObject: {fieldPath: 'spec.containers{mysql}'}, message: kept-10}\n");
+        "  - {involvedObject: {fieldPath: 'spec.containers{mysql}'}, message: kept-10}\n"
+        "  - {reason: FailedMount, message: 'kept-11 Mounting arguments: -t cifs -o password=canary'}\n");
 
     scrub_object(object);
     _cleanup_free_ char *text = json_format(object);
     ck_assert_msg(!strstr(text, "canary") && !strstr(text, "4711") && strstr(text, "64Mi"), "%s", text);
-    for (int i = 1; i <= 10; i++) {
+    for (int i = 1; i <= 11; i++) {
         _cleanup_free_ char *kept = xasprintf("kept-%d", i);
 
         ck_assert_msg(strstr(text, kept), "%s is not in %s", kept, text);
