@@ -90,6 +90,12 @@ static Json *section(Json *memo, const char *key) {
     return json_get(memo, key);
 }
 
+/* A password that has been ended, perhaps because it has leaked, works on a replica until that applies the
+ * change. Root's second password is left to the administrator. */
+static bool has_ended_password(const char *user, const AccountRow *row, const char *old, Json *matches) {
+    return row->old_hash && !streq(user, ACCOUNT_ROOT) && !password_hash_matches(row->old_hash, old, matches);
+}
+
 static bool fill_for_account(Json *login, const char *host, const AccountRow *row, Json *accounts,
                              const char *address, Json *memo) {
     const char *user = json_get_string(login, "user"), *hash = json_get_string(login, "hash");
@@ -100,7 +106,7 @@ static bool fill_for_account(Json *login, const char *host, const AccountRow *ro
     if (!row->exists || (row->locked && row->has_our_lock))
         return false;
     if (hash)
-        return streq(row->hash, hash);
+        return streq(row->hash, hash) && !row->old_hash;
 
     if (!streq(json_get_string(memo, "hash"), row->hash))
         json_set(memo, "denied", NULL);
@@ -112,7 +118,8 @@ static bool fill_for_account(Json *login, const char *host, const AccountRow *ro
 
     if (!password_hash_matches(row->hash, password, matches))
         return false;
-    return cache_password(user, host, row, password, accounts, address, memo) && done;
+    return cache_password(user, host, row, password, accounts, address, memo) && done &&
+           !has_ended_password(user, row, old, matches);
 }
 
 int login_fill_cache(Sql *sql, Json *login, const char *address, Json *memo, Error *error) {

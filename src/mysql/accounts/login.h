@@ -14,8 +14,9 @@
  * `address` is the pod's own. `memo` is a JSON object that starts empty, and that the caller keeps for this
  * account from call to call.
  *
- * Returns 1 once the account has the password on this member, and all that can be cached is. Returns 0 if it
- * is too early, as on a replica that has yet to apply the change. A wrong password is never tried. */
+ * Returns 1 once the account has the password on this member, and none that has been ended, and all that can
+ * be cached is. Returns 0 if it is too early, as on a replica that has yet to apply the change. A wrong
+ * password is never tried. */
 int login_fill_cache(Sql *sql, Json *login, const char *address, Json *memo, Error *error);
 
 /* A number that changes whenever mysqld begins a statement that may take something out of the cache. */

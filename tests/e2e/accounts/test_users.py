@@ -288,6 +288,23 @@ def test_ready_waits_for_a_replica_until_that_serves_no_clients(site, cluster):
     assert_plain_logins(cluster, account.login)
 
 
+@pytest.mark.long
+def test_ready_waits_until_a_replica_refuses_a_leaked_password(site, cluster):
+    account = user(site, "leaky").wait()
+    leaked = account.login
+    write_secret(site, "leaky-connection", {"password": "second"})
+    wait_for(lambda: account.status["oldPasswordExpires"])
+
+    replica, = cluster.replicas
+    with replica.admin() as admin:
+        admin.rows("FLUSH LOCAL TABLES WITH READ LOCK")
+        account.patch(oldPasswordLifetime="0s")
+        wait_for(lambda: error_of(cluster, **leaked) == DENIED and account.ready["reason"] == "Pending")
+        holds(lambda: account.ready["reason"] == "Pending", 1.5)
+    account.wait()
+    assert error_of(replica, **leaked) == DENIED
+
+
 def test_a_placeholder_follows_its_user_through_rotation_and_deletion(site, cluster):
     name = ("held", cluster.primary.ip.split(".")[0] + ".%")
     database(site, "held").wait()
