@@ -83,6 +83,8 @@ ACCOUNTS = [
 # In the forms of mariadb-dump --system=users, pt-show-grants and mysqldump --users.
 ACCOUNT_STATEMENTS = rb"""
 CREATE USER `old`@`%` IDENTIFIED VIA ed25519 USING 'SECRET';
+CREATE ROLE 'old_role';
+GRANT `old_role` TO `old`@`%`;
 GRANT SELECT ON `old\_data`.* TO `old`@`%`;
 DROP USER 'root'@'%';
 CREATE USER `root`@`%` IDENTIFIED BY 'SECRET';
@@ -268,6 +270,12 @@ def test_what_an_account_cannot_get_is_listed(site, cluster):
 
     assert cluster.sql("SHOW GRANTS", user="ops", password=b"SECRET") == [("GRANT PROCESS ON *.* TO `ops`@`%`",)]
     assert cluster.sql("SELECT account_locked FROM mysql.user WHERE user IN ('old', 'bad', 'quoted')") == [("Y",)] * 3
+
+    # Another import finishes an account that was left locked, and it keeps its role.
+    wanted = cluster.sql("SHOW GRANTS FOR old")
+    assert "old_role" in wanted[-1][0]
+    ctl(site, "import", "db", stdin=ACCOUNT_STATEMENTS.replace(b"VIA ed25519 USING", b"BY"))
+    assert cluster.sql("SHOW GRANTS", user="old", password=b"SECRET") == wanted
     cluster.wait_replicated()
 
 

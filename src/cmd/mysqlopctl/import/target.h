@@ -23,6 +23,8 @@
     "SELECT JSON_OBJECT('partialRevokes', " TARGET_HAS_PARTIAL_REVOKES ", "                                  \
     "'accounts', (SELECT JSON_ARRAYAGG(JSON_OBJECT('user', u.user, 'host', u.host, "                         \
     "'waiting', " TARGET_IS_WAITING ", 'placeholder', " TARGET_IS_PLACEHOLDER ", "                           \
+    "'roles', (SELECT JSON_ARRAYAGG(JSON_OBJECT('user', r.from_user, 'host', r.from_host)) "                 \
+    "FROM mysql.role_edges r WHERE r.to_user = u.user AND r.to_host = u.host), "                             \
     "'databases', (SELECT JSON_ARRAYAGG(d.db) FROM mysql.db d WHERE d.user = u.user AND d.host = u.host))) " \
     "FROM mysql.user u), "                                                                                   \
     "'privileges', (SELECT JSON_ARRAYAGG(privilege_type) FROM information_schema.user_privileges "           \
@@ -39,6 +41,7 @@ typedef struct Target {
      *
      *   waiting      an import has created and locked the account, and nobody has unlocked it
      *   placeholder  it was created for a definer, and has not got privileges of its own since
+     *   roles        those that it holds, each with a `user` and a `host`
      *   databases    those on which it has privileges, as mysql.db names them */
     Json *accounts;
 } Target;

@@ -345,8 +345,19 @@ static void write_grant(AccountPlan *plan, PlannedAccount *account, const DumpGr
     }
 }
 
-/* A role that the cluster had before may hold any privileges, so only one that this import brings is
- * granted. */
+/* Whether the account that an earlier import has left waiting holds the role. */
+static bool holds_already(const AccountPlan *plan, const PlannedAccount *account,
+                          const PlannedAccount *role) {
+    Json *existing = target_account(plan->target, account->source->user, account->host);
+
+    JSON_ARRAY_FOREACH (held, json_get(existing, "roles"))
+        if (streq(json_get_string(held, "user"), role->source->user) &&
+            streq(json_get_string(held, "host"), role->host))
+            return true;
+    return false;
+}
+
+/* A role that the cluster had before may hold any privileges, so no account gains one of those. */
 static void write_roles(AccountPlan *plan, PlannedAccount *account) {
     const DumpAccount *source = account->source;
     _cleanup_buffer_ Buffer defaults = {};
@@ -355,7 +366,7 @@ static void write_roles(AccountPlan *plan, PlannedAccount *account) {
         const PlannedAccount *role = hashmap_get(plan->accounts, held.key);
         _cleanup_free_ char *subject = xasprintf("the role %s", role->name);
 
-        if (role->progress == PROGRESS_LEFT_OUT) {
+        if (role->progress == PROGRESS_LEFT_OUT && !holds_already(plan, account, role)) {
             note(account, "did not get %s, which was left out", subject);
             continue;
         }
