@@ -22,7 +22,7 @@
 
 /* The binlog says only SYSTEM for the system's zone. So DDL that fills a column with the time would give
  * other rows on a member that a rolling change has yet to reach, and in a restore, whose pod has no
- * additions. */
+ * additions. The agent keeps TZ from mysqld for the same reason. */
 #define WHY_ZONE "would let members and restores store different times. Use default_time_zone in spec.config"
 
 typedef struct Refusal {
@@ -41,7 +41,6 @@ static const Refusal reserved_variables[] = {
     {"MARIADB_*", WHY_LOADER},
     {"TMPDIR", WHY_FILES},
     {"UMASK*", WHY_FILES},
-    {"TZ", WHY_ZONE},
     {"MYSQL_*", "is for MySQL's own programs, or for the image's start script, which does not run. "
                 "Use spec.config, spec.init or a MySQLUser"},
 };

@@ -8,6 +8,7 @@
 #include "cmd/mysqlop-agent/redis/start.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "mysql/server/options.h"
 
 #define EXIT_USAGE 2
 
@@ -19,6 +20,7 @@ static int run(Error *error) {
     /* The workers mostly wait for mysqld. With an arena each, they would only hold on to more free memory. */
     mallopt(M_ARENA_MAX, 1);
 
+    options_take_time_zone();
     return agent_run(error);
 }
 

@@ -115,6 +115,16 @@ static const char *const serving[] = {
  * start without it. */
 #define GUARD_OPTIONS "plugin_load_add = " GUARD_PLUGIN "=\n" GUARD_PLUGIN " = FORCE_PLUS_PERMANENT\n"
 
+static char *pod_time_zone;
+
+void options_take_time_zone(void) {
+    const char *zone = getenv("TZ");
+
+    if (!isempty(zone))
+        text_replace(&pod_time_zone, text_skip_prefix(zone, ":") ?: zone);
+    unsetenv("TZ");
+}
+
 static void append_lines(Buffer *buffer, const char *const *lines) {
     STRV_FOREACH (line, lines)
         buffer_printf(buffer, "%s\n", *line);
@@ -141,6 +151,12 @@ static int append_common(Buffer *buffer, Json *settings, bool loose, Error *erro
     append_lines(buffer, defaults);
     JSON_OBJECT_FOREACH (option, sized)
         buffer_printf(buffer, "loose_%s = %s\n", option.key, json_as_string(option.value));
+
+    if (pod_time_zone) {
+        int r = append_setting(buffer, "default_time_zone", pod_time_zone, false, error);
+        if (r < 0)
+            return error_wrap(error, r, "TZ");
+    }
 
     JSON_OBJECT_FOREACH (setting, settings) {
         int r = append_setting(buffer, setting.key, strempty(json_as_string(setting.value)), loose, error);
@@ -238,6 +254,9 @@ int options_validate(Json *settings, const char *uuid, const char *address, Erro
 }
 
 char *options_default(Json *settings, const char *name) {
+    if (streq(name, "default_time_zone"))
+        return xstrdup(pod_time_zone);
+
     STRV_FOREACH (line, defaults) {
         const char *rest = text_skip_prefix(text_skip_prefix(*line, "loose_") ?: *line, name);
 

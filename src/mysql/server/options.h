@@ -7,6 +7,11 @@
 
 #include "lib/base/json.h"
 
+/* Moves TZ out of the environment, and makes it the default of default_time_zone. The binlog records that
+ * option by name, but the system's zone only as SYSTEM, which may be another on a replica or in a restore.
+ * Call this before any thread is started. */
+void options_take_time_zone(void);
+
 /* These three return the text, which belongs to the caller. -EINVAL for a setting that cannot be written as
  * one line. */
 int options_for_initializing(Json *settings, char **ret, Error *error);

@@ -129,7 +129,6 @@ int replication_stop(Sql *sql, Error *error) {
                         error);
         if (r < 0 && !ends_backup_lock(sql))
             return r;
-        error_done(error);
     }
 }
 

@@ -21,7 +21,7 @@ SHARED = {"name": "shared", "mountPath": "/shared"}
 IDLE = "trap exit TERM; sleep inf & wait"
 
 POD = {
-    "env": [{"name": "MALLOC_ARENA_MAX", "value": "3"}],
+    "env": [{"name": "MALLOC_ARENA_MAX", "value": "3"}, {"name": "TZ", "value": "Asia/Tokyo"}],
     "volumes": [{"name": "shared", "emptyDir": {}}],
     "volumeMounts": [SHARED],
     "initContainers": [BUSYBOX | {"name": "prepare", "command": ["sh", "-c", "echo forbidden >/shared/words"],
@@ -141,6 +141,8 @@ def test_corrected_sql_goes_on_and_each_statement_has_run_once(cluster, daemon):
 def test_every_member_has_the_variables_volumes_containers_and_plugins(cluster):
     for member in cluster.members:
         assert b"MALLOC_ARENA_MAX=3" in Path(f"/proc/{member.mysqld_pid}/environ").read_bytes().split(b"\0")
+        assert member.sql("SELECT TIMESTAMPDIFF(HOUR, UTC_TIMESTAMP(), NOW()), @@time_zone, @@system_time_zone") \
+            == [(9, "Asia/Tokyo", "UTC")]
         assert "mysqlop" in member.log("helper")
         assert member.value("SELECT @@connection_control_failed_connections_threshold") == 7
         assert member.value("SELECT @@validate_password_policy") == "MEDIUM"

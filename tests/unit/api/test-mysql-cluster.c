@@ -341,7 +341,6 @@ END_TEST
 static const char *const harmful_additions[][2] = {
     {"pod: {env: [{name: LD_PRELOAD}]}", "spec.pod.env[LD_PRELOAD]: cannot be set"},
     {"pod: {env: [{name: MYSQLOP_SETTINGS}]}", "spec.pod.env[MYSQLOP_SETTINGS]: cannot be set"},
-    {"pod: {env: [{name: TZ}]}", "spec.pod.env[TZ]: cannot be set: it would let members and restores"},
     {MOUNT_AT("/etc/localtime"), "spec.pod.volumeMounts[a]: cannot be mounted at /etc/localtime"},
     {"pod: {env: [{name: A}, {name: A}]}", "spec.pod.env[A]: is given twice"},
     {"pod: {env: [3]}", "spec.pod.env: each item needs a name"},

@@ -705,7 +705,7 @@ spec:
                     - rule: '!self.exists(k, k.startsWith(''database.example.com/''))'
                       message: keys under database.example.com/ are set by mysqlop
                   env:
-                    description: Variables for the container mysql, as in a Pod. Those that the agent or MySQL's programs depend on are refused, such as PATH, TZ, LD_PRELOAD and MYSQL_ROOT_PASSWORD.
+                    description: Variables for the container mysql, as in a Pod. Those that the agent or MySQL's programs depend on are refused, such as PATH, LD_PRELOAD and MYSQL_ROOT_PASSWORD. TZ becomes mysqld's default_time_zone.
                     type: array
                     maxItems: 64
                     x-kubernetes-list-type: map
@@ -728,8 +728,6 @@ spec:
                           - rule: '!self.startsWith(''MYSQL_'')'
                             messageExpression: self + ' cannot be set; use spec.config, spec.init or a MySQLUser'
                             message: cannot be set; use spec.config, spec.init or a MySQLUser
-                          - rule: self != 'TZ'
-                            message: TZ would let members and restores store different times; use default_time_zone in spec.config.parameters
                         value:
                           type: string
                           description: The value.

@@ -19,11 +19,16 @@
 /* A cluster keeps its agent image until a Restart, so that a new daemon restarts no member. The exception is
  * an image that cannot be pulled and has not yet worked for all members: the daemon's own is tried in its
  * place. */
-static const char *choose_agent_image(const Observation *seen, const ClusterObservation *cluster) {
+static const char *choose_agent_image(const Observation *seen, const ClusterObservation *cluster,
+                                      const ClusterSpec *spec) {
     const char *kept = json_get_string(seen->object, "status", "agentImage");
     bool cannot_pull = false, unproven = !json_get(seen->object, "status", "topology");
 
     if (!kept || cluster->renewing_agent)
+        return seen->operator_info->agent_image;
+
+    /* The agent of 0.1.0 would pass TZ on to mysqld. The new variable restarts the members anyway. */
+    if (spec && json_find(spec->pod_extras.env, "name", "TZ") && members_not_announcing(cluster->failover))
         return seen->operator_info->agent_image;
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
@@ -263,7 +268,7 @@ void cluster_decide(const Observation *seen, const ClusterObservation *cluster, 
         accepted = false;
     }
 
-    const char *agent_image = choose_agent_image(seen, cluster);
+    const char *agent_image = choose_agent_image(seen, cluster, spec);
     if (cluster->failover->decided && accepted)
         plan_children(seen, cluster, spec, agent_image, plan, &findings);
     else if (cluster->failover->decided)
