@@ -308,6 +308,13 @@ def test_root_can_grant_what_it_has_and_no_more(cluster):
         root.rows("DROP USER deputy")
 
 
+def test_an_account_that_mysql_would_log_wrongly_is_refused(cluster):
+    with pytest.raises(pymysql.MySQLError, match="would stop the replicas"):
+        cluster.sql("CREATE USER certified REQUIRE SUBJECT %s", "/CN=O'Hara")
+    cluster.sql("CREATE USER certified REQUIRE SUBJECT '/CN=OHara'")
+    cluster.wait_replicated()
+
+
 def test_grants_mean_what_they_mean_on_a_stock_server(cluster):
     declared = Account(cluster.namespace, "MySQLUser", "till", database="till_1")
     with cluster.connect() as root:

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "cmd/mysqlop-agent/guard/session.h"
+#include "cmd/mysqlop-agent/guard/target.h"
 #include "mysql/accounts/console.h"
 
 #define STATEMENT_SIZE_MAX 48
@@ -28,6 +29,10 @@
     "MAX(IF(applying_transaction = '', NULL, GREATEST(0, FLOOR(UNIX_TIMESTAMP(NOW(6)) "                       \
     "- UNIX_TIMESTAMP(applying_transaction_immediate_commit_timestamp))))) AS behind "                        \
     "FROM performance_schema.replication_applier_status_by_worker) AS workers"
+
+#define REFUSE_QUOTE                                                  \
+    "SIGNAL SQLSTATE '42000' SET MYSQL_ERRNO = 1235, MESSAGE_TEXT = " \
+    "'MySQL logs a quote or backslash in REQUIRE in a form that would stop the replicas'"
 
 typedef struct Replacement {
     const char *text, *replacement;
@@ -116,6 +121,9 @@ static void rewrite_kill(Session *session, const ParseEvent *event, const char *
 
 void rewrite_query(Session *session, const ParseEvent *event) {
     char text[STATEMENT_SIZE_MAX];
+
+    if (target_requires_quote(event->text.data, event->text.size) && !session_is_trusted(session))
+        return replace(event, REFUSE_QUOTE);
 
     /* mysqld has removed blanks and semicolons from both ends. */
     if (event->text.size >= sizeof(text))

@@ -11,7 +11,9 @@
  *     replica wait for its longest query, or give a replica a GTID of its own. MySQL 8.4 cannot parse the
  * second.
  *
- * Only a statement that is all of the client's text is replaced. */
+ * Only a statement that is all of the client's text is replaced so. One more becomes an error: mysqld logs
+ * the values of an account's REQUIRE without escaping them, and only the client's own text shows what they
+ * hold. */
 
 #include "cmd/mysqlop-agent/guard/mysqld.h"
 

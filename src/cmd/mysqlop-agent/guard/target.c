@@ -202,6 +202,22 @@ bool target_has_dynamic_privilege(const char *text, size_t size, const char *con
     return false;
 }
 
+bool target_requires_quote(const char *text, size_t size) {
+    Lexer lexer = {text, text + size};
+    bool is_value = false;
+
+    if (!lexer_advance(&lexer) || !lexer_is_any(&lexer, KEYWORDS("CREATE", "ALTER")) ||
+        !lexer_advance(&lexer) || !lexer_is(&lexer, "USER"))
+        return false;
+
+    while (lexer_advance(&lexer) && !lexer_is(&lexer, ";")) {
+        if (is_value && (memchr(lexer.token, '\'', lexer.size) || memchr(lexer.token, '\\', lexer.size)))
+            return true;
+        is_value = lexer_is_any(&lexer, KEYWORDS("SUBJECT", "ISSUER", "CIPHER"));
+    }
+    return false;
+}
+
 static bool name_is_account(Lexer lexer, const char *user, const char *host) {
     lexer_advance(&lexer);
     if (lexer.size != strlen(user) || memcmp(lexer.token, user, lexer.size) != 0)

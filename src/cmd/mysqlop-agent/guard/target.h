@@ -29,6 +29,10 @@ bool target_flushes(const char *text, size_t size, const char *option);
 /* Whether a GRANT or REVOKE names a dynamic privilege other than those in the list, which ends with NULL. */
 bool target_has_dynamic_privilege(const char *text, size_t size, const char *const *except);
 
+/* Whether the text begins with a CREATE USER or ALTER USER in whose SUBJECT, ISSUER or CIPHER there is a
+ * single quote or a backslash. This one takes any text, and not only what mysqld has parsed. */
+bool target_requires_quote(const char *text, size_t size);
+
 /* Whether an ALTER USER, SET PASSWORD or SET DEFAULT ROLE names this account and no other. mysqld has put the
  * account's name in place of USER() and the like. */
 bool target_is_account(const char *text, size_t size, const char *user, const char *host);

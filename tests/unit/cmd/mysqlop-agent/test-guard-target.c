@@ -73,6 +73,15 @@ START_TEST(only_the_binlog_counts_as_logs) {
 }
 END_TEST
 
+START_TEST(a_quote_counts_only_in_require) {
+    STRV_FOREACH (text, STRV("ALTER USER a REQUIRE SUBJECT 'o''x'", "create user a require issuer \"o'x\""))
+        ck_assert_msg(target_requires_quote(*text, strlen(*text)), "%s", *text);
+    STRV_FOREACH (text, STRV("CREATE USER a IDENTIFIED BY 'o''x' REQUIRE SUBJECT '/CN=a'",
+                             "CREATE USER a; SELECT subject 'o''x'", "SELECT subject 'o''x'", ""))
+        ck_assert_msg(!target_requires_quote(*text, strlen(*text)), "%s", *text);
+}
+END_TEST
+
 static bool names_app(const char *text, const char *host) {
     return target_is_account(text, strlen(text), "app", host);
 }
@@ -91,6 +100,7 @@ END_TEST
 void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_target_is_found, 0, ELEMENTSOF(targets));
     tcase_add_test(tests, only_the_binlog_counts_as_logs);
+    tcase_add_test(tests, a_quote_counts_only_in_require);
     tcase_add_test(tests, use_names_a_database);
     tcase_add_test(tests, only_the_own_account_counts);
 }
