@@ -9,8 +9,8 @@
  *
  *   1. The primary gives root the privileges that need the guard.
  *   2. In one transaction it removes the partial revokes, and escapes the wildcards in the grants' database
- *      names, so that each grant goes on meaning what it meant. It reloads the tables, and has the replicas
- * do so.
+ *      names, so that each grant goes on meaning what it meant. It reloads the tables, and has the
+ *      replicas do so.
  *   3. Each member that finds its tables so changed turns partial_revokes off.
  *
  * Step 2 is not taken while it would give any account a privilege or take one away. */
@@ -27,8 +27,7 @@ int migration_change_tables(Sql *sql, Error *error);
 /* Step 3, on any member. Returns whether partial_revokes is off, so that nothing is left to do. */
 int migration_follow_tables(Sql *sql, Error *error);
 
-/* Whoever compares grants with what they should be holds this, so that their meaning does not change midway.
- */
+/* The account reconciler holds this while it compares grants, so that their meaning does not change. */
 bool migration_lock_acquire(void);
 void migration_lock_release(const bool *taken);
 #define _cleanup_migration_lock_ _cleanup_(migration_lock_release)

@@ -8,8 +8,8 @@
  *   - The statements with which tools find the replicas and their lag, and a dump's position. MySQL 8.4 has
  *     renamed them, and distributions ship tools that are older.
  *   - FLUSH TABLES and FLUSH HOSTS stay out of the binlog. The first, which mysqldump sends, would make each
- *     replica wait for its longest query, or give a replica a GTID of its own. MySQL 8.4 cannot parse the
- * second.
+ *     replica wait for its longest query, or give a replica a GTID of its own. MySQL 8.4 cannot parse
+ *     the second.
  *
  * Only a statement that is all of the client's text is replaced so. One more becomes an error: mysqld logs
  * the values of an account's REQUIRE without escaping them, and only the client's own text shows what they

@@ -14,7 +14,6 @@
     "Access denied; mysqlop keeps the database mysql read-only. Load this dump with mysqlopctl import"
 #define NO_SYSTEM_WRITES \
     "Command denied; mysqlop keeps the database mysql read-only. Use CREATE USER, ALTER USER and GRANT"
-
 #define NO_ROTATION \
     "Access denied; under mysqlop, clients cannot rotate the binlog. FLUSH the other logs by name"
 #define NO_HOSTS \

@@ -4,12 +4,12 @@
 /* Refuses clients what MySQL ties to privileges that they need for other things:
  *
  *   - RELOAD, for FLUSH, also allows RESET, which erases binlogs and relay logs, and two kinds of FLUSH that
- * can break replication.
+ *     can break replication.
  *   - BACKUP_ADMIN, for the lock of dump programs, also allows CLONE, which occupies the member as a donor or
  *     writes to its volume.
  *   - A privilege on *.* also covers the database `mysql`. Each member has accounts and replication state of
  *     its own there, and whoever may write there may also install plugins, change any account, and grant any
- * dynamic privilege.
+ *     dynamic privilege.
  *
  * Each function handles one class of audit events, and returns 0 to let the client go on. */
 
