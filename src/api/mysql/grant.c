@@ -3,6 +3,7 @@
 
 #include "api/field.h"
 #include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
 /* What a privilege is granted on, from the narrowest to the widest. */
@@ -81,6 +82,14 @@ bool database_is_system(const char *name) {
         if (name && strcasecmp(name, *system) == 0)
             return true;
     return false;
+}
+
+char *database_pattern(const char *name) {
+    Buffer pattern = {};
+
+    for (; *name; name++)
+        buffer_printf(&pattern, "%s%c", strchr("\\_%", *name) ? "\\" : "", *name);
+    return buffer_steal(&pattern);
 }
 
 /* Sets *name to NULL for GRANT_ANY. */

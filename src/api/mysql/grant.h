@@ -26,3 +26,6 @@ int sql_name_check(const char *path, const char *name, size_t length_max, Error 
 
 /* Whether the database is one of MySQL's own, such as mysql or sys. False for NULL. */
 bool database_is_system(const char *name);
+
+/* Returns the pattern that matches just this database in a GRANT. It belongs to the caller. */
+char *database_pattern(const char *name);

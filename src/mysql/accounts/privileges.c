@@ -3,7 +3,6 @@
 
 #include "api/mysql/grant.h"
 #include "lib/base/alloc.h"
-#include "lib/base/buffer.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/migration.h"
 #include "mysql/accounts/system.h"
@@ -84,14 +83,6 @@ char **privileges_statements(const char *account, Json *have, Json *want) {
                                              target.key, account));
     }
     return statements;
-}
-
-char *database_pattern(const char *name) {
-    Buffer pattern = {};
-
-    for (; *name; name++)
-        buffer_printf(&pattern, "%s%c", strchr("\\_%", *name) ? "\\" : "", *name);
-    return buffer_steal(&pattern);
 }
 
 /* In a grant on a whole database, the name is a pattern unless partial_revokes is on. */

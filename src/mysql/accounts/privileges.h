@@ -29,8 +29,5 @@ int privileges_from_grants(Sql *sql, Json *grants, Json **ret, Error *error);
  * statement fails, the others are still run, and the first error is returned. */
 int privileges_converge(Sql *sql, const char *user, const char *host, Json *want, Error *error);
 
-/* Returns the pattern that matches just this database in a GRANT. It belongs to the caller. */
-char *database_pattern(const char *name);
-
 /* Returns `user`@`host`, which belongs to the caller. */
 char *account_quote(const char *user, const char *host);

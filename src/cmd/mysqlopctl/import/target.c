@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/import/target.h"
 
+#include "api/mysql/grant.h"
 #include "lib/base/alloc.h"
-#include "lib/base/buffer.h"
 #include "lib/base/text.h"
 
 static char **read_strings(Json *array) {
@@ -40,12 +40,5 @@ void target_done(Target *target) {
 }
 
 char *target_grant_name(const Target *target, const char *database) {
-    Buffer pattern = {};
-
-    for (const char *p = database; *p; p++) {
-        if (!target->partial_revokes && strchr("_%\\", *p))
-            buffer_puts(&pattern, "\\");
-        buffer_append(&pattern, p, 1);
-    }
-    return buffer_steal(&pattern);
+    return target->partial_revokes ? xstrdup(database) : database_pattern(database);
 }
