@@ -125,6 +125,26 @@ def test_a_mistake_in_the_sql_is_named_by_key_and_line(stopped_init):
     assert "Serving" not in [event["reason"] for event in events]
 
 
+@pytest.mark.long
+def test_a_key_that_would_be_skipped_or_run_twice_is_refused(namespace):
+    namespace.daemon()
+    first = "CREATE DATABASE app; CREATE TABLE app.log (n SERIAL, what TEXT); INSERT app.log (what) VALUES ('first');"
+    write_config_map(namespace, {"10.sql": first, "20.sql": "MISTAKE;"})
+    cluster = namespace.cluster(replicas=1, init={"configMap": "sql"})
+    cluster.wait_condition("Ready", "False", "InitFailed")
+
+    added = "INSERT app.log (what) VALUES ('added');"
+    for change, complaint in (({"15.sql": added}, "15.sql has not run, but sorts before 20.sql"),
+                              ({"15.sql": None, "10.sql": None, "30.sql": first}, "30.sql has already run as 10.sql"),
+                              ({"10.sql": first, "20.sql": None, "30.sql": "MISTAKE;"}, "already run as 20.sql")):
+        write_config_map(namespace, change)
+        wait_mounted(cluster, lambda: complaint in cluster.status["init"]["message"])
+
+    write_config_map(namespace, {"30.sql": added})
+    wait_mounted(cluster, lambda: cluster.assert_condition("Ready"))
+    assert notes(cluster.primary) == ["first", "added"]
+
+
 def test_corrected_sql_goes_on_and_each_statement_has_run_once(cluster, daemon):
     assert cluster.status["init"] == {"phase": "Succeeded"}
     cluster.wait_replicated()

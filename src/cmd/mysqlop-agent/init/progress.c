@@ -4,13 +4,13 @@
 #include <mysqld_error.h>
 
 #include "lib/base/alloc.h"
-#include "lib/base/json.h"
 #include "lib/base/text.h"
 
 #define TABLE "mysql.mysqlop_init"
 #define PROGRESS_VERSION 1
 
 void init_progress_done(InitProgress *progress) {
+    json_unref(progress->completed);
     free(progress->key);
     free(progress->statements_digest);
     free(progress->text_digest);
@@ -35,6 +35,7 @@ int init_progress_read(Sql *sql, InitProgress *ret, Error *error) {
 
     *ret = (InitProgress){
         .finished = json_get_bool(json, "finished"),
+        .completed = json_ref(json_get(json, "completed")),
         .key = xstrdup(json_get_string(json, "key")),
         .line = (unsigned) json_get_int(json, "line"),
         .statements = (uint64_t) json_get_int(json, "statements"),
@@ -49,14 +50,15 @@ int init_progress_read(Sql *sql, InitProgress *ret, Error *error) {
 int init_progress_create_table(Sql *sql, Error *error) {
     return sql_run(sql, error,
                    "CREATE TABLE IF NOT EXISTS " TABLE
-                   " (id INT PRIMARY KEY, progress BLOB NOT NULL) ENGINE = InnoDB");
+                   " (id INT PRIMARY KEY, progress LONGBLOB NOT NULL) ENGINE = InnoDB");
 }
 
 int init_progress_write(Sql *sql, const InitProgress *progress, Error *error) {
     _cleanup_json_ Json *json =
         JSON_OBJECT({"version", json_int(PROGRESS_VERSION)},
                                             {"finished", json_boolean(progress->finished)},
-                                            {"key", json_string(progress->key)},
+                                            {"completed", json_ref(progress->completed)},
+{"key", json_string(progress->key)},
                                             {"line", json_int(progress->line)},
                                             {"statements", json_int((int64_t) progress->statements)},
                                             {"statementsDigest", json_string(progress->statements_digest)},

@@ -7,11 +7,14 @@
  * commit. So whichever member becomes the primary, and whichever cluster adopts the volumes, knows what must
  * not run again. The table holds none of the SQL. */
 
+#include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
-/* It owns its strings. The keys before `key` have run to their end. */
+/* It owns its strings and its JSON. */
 typedef struct InitProgress {
     bool finished; /* every key has run, and the other fields mean nothing */
+
+    Json *completed; /* the keys that have run to their end, each with the digest of its text; may be NULL */
 
     char *key;
     unsigned line;       /* of the first statement of that key that is not known to be committed */

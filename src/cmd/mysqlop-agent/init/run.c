@@ -192,16 +192,23 @@ static int key_run_all(KeyRun *run, const SqlLogin *root, Error *error) {
     return key_run_rest(run, error);
 }
 
+/* Puts the progress at the start of this key, or at the end of all keys if it is NULL. */
+static void move_to_key(InitProgress *progress, const InitFile *file) {
+    Json *completed = TAKE_PTR(progress->completed) ?: json_new_object();
+
+    init_progress_done(progress);
+    *progress =
+        (InitProgress){.finished = !file, .completed = completed, .key = xstrdup(file ? file->key : NULL)};
+}
+
 /* Runs the key, and stores how that has ended, unless it is interrupted. `next` is the key after it. */
 static int run_key(const InitRequest *request, Sql *agent, const InitFile *file, const InitFile *next,
                    InitProgress *progress, Error *error) {
     _cleanup_(key_run_done) KeyRun run = {.agent = agent, .progress = progress, .script = file->script};
     _cleanup_error_ Error cause = {};
 
-    if (!streq(progress->key, file->key)) {
-        init_progress_done(progress);
-        progress->key = xstrdup(file->key);
-    }
+    if (!streq(progress->key, file->key))
+        move_to_key(progress, file);
     if (progress->text_digest && !progress->failure)
         text_replace(&progress->interrupted_digest, progress->text_digest);
     free(progress->text_digest);
@@ -215,8 +222,10 @@ static int run_key(const InitRequest *request, Sql *agent, const InitFile *file,
     else if (r < 0)
         return error_set(error, r, "%s: %s", file->key, error_message(&cause, r));
     else {
-        init_progress_done(progress);
-        *progress = (InitProgress){.finished = !next, .key = xstrdup(next ? next->key : NULL)};
+        _cleanup_free_ char *digest = TAKE_PTR(progress->text_digest);
+
+        move_to_key(progress, next);
+        json_set(progress->completed, file->key, json_string(digest));
     }
     return init_progress_write(agent, progress, error);
 }
@@ -227,6 +236,44 @@ static const InitFile *find_due(const InitFiles *files, const InitProgress *prog
         if (strcmp(file->key, strempty(progress->key)) >= 0)
             return file;
     return NULL;
+}
+
+static bool has_key(const InitFiles *files, const char *key) {
+    ARRAY_FOREACH (file, files->items, files->count)
+        if (streq(file->key, key))
+            return true;
+    return false;
+}
+
+/* The name under which this text has run, in whole or in part, if no key has that name any more. */
+static const char *find_former_name(const InitFiles *files, const InitFile *file,
+                                    const InitProgress *progress) {
+    _cleanup_free_ char *digest = file_digest(file);
+
+    JSON_OBJECT_FOREACH (completed, progress->completed)
+        if (streq(digest, json_as_string(completed.value)) && !has_key(files, completed.key))
+            return completed.key;
+    return streq(digest, progress->text_digest) && !has_key(files, progress->key) ? progress->key : NULL;
+}
+
+/* Refuses keys that have been added or renamed since the SQL began, if they would be skipped or run twice. */
+static int check_keys(const InitFiles *files, const InitProgress *progress, Error *error) {
+    ARRAY_FOREACH (file, files->items, files->count) {
+        if (streq(file->key, progress->key) || json_get(progress->completed, file->key))
+            continue;
+
+        const char *former = find_former_name(files, file, progress);
+        if (former)
+            return error_set(error, -EINVAL, "%s has already run as %s. Give it that name back", file->key,
+                             former);
+        if (strcmp(file->key, strempty(progress->key)) < 0)
+            return error_set(
+                error, -EINVAL,
+                "%s has not run, but sorts before %s, at which the SQL has stopped. Give it a later "
+                "name, or move its statements there",
+                file->key, progress->key);
+    }
+    return 0;
 }
 
 static int check_may_run(const InitFile *file, const InitProgress *progress, Error *error) {
@@ -273,6 +320,10 @@ static int advance(const InitRequest *request, char **ret_key, Error *error) {
         return INIT_IGNORED;
 
     r = init_files_read(request->directory, &files, error);
+    if (r < 0)
+        return r;
+
+    r = check_keys(&files, &progress, error);
     if (r < 0)
         return r;
 
