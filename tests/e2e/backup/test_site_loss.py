@@ -28,10 +28,10 @@ def trust(namespace, s3):
 
 
 class WalkThrough:
-    """The numbered steps of docs/backup.md, on the example with the lab's store and sizes."""
+    """The numbered steps of docs/restore.md, on the example with the lab's store and sizes."""
 
     def __init__(self, namespace, s3, directory):
-        text = (lab.SOURCE / "docs/backup.md").read_text().split("## Recovering from the loss of a site")[1]
+        text = (lab.SOURCE / "docs/restore.md").read_text().split("## Recovering from the loss of a site")[1]
         self.steps = [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", text, re.S)]
         self.directory = directory
 
