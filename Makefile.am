@@ -416,6 +416,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/format/tar.c src/cmd/mysqlop-backup/format/tar.h \
 	src/cmd/mysqlop-backup/format/window.c src/cmd/mysqlop-backup/format/window.h \
 	src/cmd/mysqlop-backup/restore/applier.c src/cmd/mysqlop-backup/restore/applier.h \
+	src/cmd/mysqlop-backup/restore/recovery.c src/cmd/mysqlop-backup/restore/recovery.h \
 	src/cmd/mysqlop-backup/restore/relay-log.c src/cmd/mysqlop-backup/restore/relay-log.h \
 	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
 	src/cmd/mysqlop-backup/restore/restore.c src/cmd/mysqlop-backup/restore/restore.h \

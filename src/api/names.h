@@ -35,6 +35,8 @@
 #define TASK_ARCHIVE "archive"
 #define TASK_SNAPSHOT "snapshot"
 #define TASK_RESTORE "restore"
+#define TASK_DRILL "drill"
+#define TASK_EXPORT "export"
 #define TASK_CHECK_STORE "survey"
 #define TASK_DELETE "delete"
 #define TASK_INSPECT "inspect"

@@ -7,6 +7,7 @@
  *   Verb            Runs in          Mounts, besides a writable /tmp and what its store needs
  *   snapshot        the MySQL image  AGENT_SECRETS_DIR, BACKUP_SCRATCH_DIR
  *   restore         the MySQL image  AGENT_VOLUME_DIR, the new cluster's root-password in AGENT_SECRETS_DIR
+ *   drill, export   the MySQL image  BACKUP_SCRATCH_DIR
  *   archive         mysqlop's image  AGENT_SECRETS_DIR
  *   survey, delete  mysqlop's image
  *   inspect         mysqlop's image  AGENT_VOLUME_DIR, and no store
@@ -35,17 +36,27 @@
 /* The store, for every verb. One of:
  *   {"directory": BACKUP_STORE_DIR}
  *   {"archiver": {}}                  the directory that BACKUP_ENV_ARCHIVER serves
- *   {"s3": {"endpoint", "region", "bucket", "prefix", "pathStyle"}}   only the bucket is required */
+ *   {"s3": {"endpoint", "region", "bucket", "prefix", "pathStyle", "proxy"}}   only the bucket is required */
 #define BACKUP_ENV_STORE "MYSQLOP_STORE"
 #define BACKUP_STORE_DIR "/var/lib/mysqlop-store"
 
 /* For S3, the credentials are files in this directory. They are read again for each request, so that they can
- * be rotated. The last two are optional. */
+ * be rotated. Only the first two are required. */
 #define BACKUP_S3_DIR "/etc/mysqlop-s3"
 #define BACKUP_S3_KEY_ID "AWS_ACCESS_KEY_ID"
 #define BACKUP_S3_KEY_SECRET "AWS_SECRET_ACCESS_KEY"
 #define BACKUP_S3_KEY_TOKEN "AWS_SESSION_TOKEN"
 #define BACKUP_S3_KEY_CA "ca.crt"
+#define BACKUP_S3_KEY_PROXY_USER "PROXY_USER"
+#define BACKUP_S3_KEY_PROXY_PASSWORD "PROXY_PASSWORD"
+
+/* Set if the store is encrypted: the name of the Secret, for messages. Each of its keys is a file in the
+ * directory, which is empty while there is no such Secret. */
+#define BACKUP_ENV_KEY_SECRET "MYSQLOP_KEY_SECRET"
+#define BACKUP_KEYS_DIR "/etc/mysqlop-keys"
+
+/* For snapshot and archive: the most bytes to upload in a second. Unset, there is no limit. */
+#define BACKUP_ENV_BANDWIDTH "MYSQLOP_BANDWIDTH"
 
 /* The archiver's host, or host:port. It is set whenever there is an archiver, also with S3: snapshot tells
  * the archiver about the new backup, and restore learns from it that an idle primary has written nothing
@@ -69,8 +80,8 @@
  * members. */
 
 /* For snapshot: the name of the new backup. If a good backup of that name exists, it is reported again and
- * never replaced. For restore: the backup to start from. Without a time or a GTID, no binlogs are replayed on
- * it. */
+ * never replaced. For restore and export: the backup to start from. Without a time or a GTID, no binlogs are
+ * replayed on it. For drill: the backup to prove, in place of the newest. */
 #define BACKUP_ENV_NAME "MYSQLOP_BACKUP"
 #define BACKUP_SCRATCH_DIR "/var/lib/mysqlop-scratch"
 
@@ -78,8 +89,8 @@
  * transaction expires. */
 #define BACKUP_ENV_RETENTION "MYSQLOP_RETENTION"
 
-/* For restore: the point to restore to, by at most one of these. restore also reads the members'
- * AGENT_ENV_SETTINGS. */
+/* For restore and export: the point to recover, by at most one of these. Each verb that starts a mysqld also
+ * reads the members' AGENT_ENV_SETTINGS. */
 #define BACKUP_ENV_TIME "MYSQLOP_TIME"
 #define BACKUP_ENV_BEFORE_GTID "MYSQLOP_BEFORE_GTID"
 
@@ -119,6 +130,9 @@
 #define BACKUP_REASON_DAMAGED "BackupDamaged"
 #define BACKUP_REASON_GAP "ArchiveGap"
 #define BACKUP_REASON_WINDOW "OutsideWindow"
+#define BACKUP_REASON_KEY "KeyUnavailable"
+#define BACKUP_REASON_REPLAY "ReplayFailed"
+#define BACKUP_REASON_DRILL "DrillFailed"
 
 /* The archiver listens on AGENT_PORT as AGENT_TLS_NAME, and answers AGENT_PATH_HEALTH on AGENT_PROBE_PORT.
  *

@@ -13,6 +13,7 @@
 #define RETENTION_DEFAULT "7d"
 #define RETENTION_MIN USEC_PER_MINUTE
 #define VOLUME_MIN (256 * MIB)
+#define BANDWIDTH_MIN 16384
 #define ZONEINFO "/usr/share/zoneinfo"
 
 typedef struct TextField {
@@ -56,7 +57,8 @@ static int parse_s3(Json *object, const char *path, StoreSpec *store, Error *err
 
     int r = PARSE_TEXTS(object, path, error, {"bucket", &store->bucket}, {"endpoint", &store->endpoint},
                         {"region", &store->region}, {"prefix", &store->prefix},
-                        {"credentialsSecret", &store->credentials_secret}, {"caSecret", &store->ca_secret});
+                        {"credentialsSecret", &store->credentials_secret}, {"caSecret", &store->ca_secret},
+                        {"proxy", &store->proxy});
     if (r < 0)
         return r;
 
@@ -67,7 +69,22 @@ static int parse_s3(Json *object, const char *path, StoreSpec *store, Error *err
     if (store->endpoint && (isempty(endpoint_host(store->endpoint)) || strpbrk(store->endpoint, "@?# ")))
         return error_set(error, -EINVAL, "%s.endpoint: must be a URL such as https://s3.example.com:9000",
                          path);
+    if (store->proxy && (isempty(endpoint_host(store->proxy)) || strpbrk(store->proxy, "@?# ")))
+        return error_set(error, -EINVAL,
+                         "%s.proxy: must be a URL such as http://proxy.example.com:3128, without credentials",
+                         path);
     return field_bool(object, path_style, &store->path_style, error);
+}
+
+static int parse_encryption(Json *object, const char *section, const char **secret, Error *error) {
+    _cleanup_free_ char *path = xasprintf("spec.%s.encryption.secretName", section);
+
+    int r = field_string(object, path, secret, error);
+    if (r < 0)
+        return r;
+    if (json_get(object, "spec", section, "encryption") && isempty(*secret))
+        return error_set(error, -EINVAL, "%s: is required", path);
+    return 0;
 }
 
 static int parse_store(Json *object, const char *section, StoreSpec *store, Error *error) {
@@ -76,12 +93,16 @@ static int parse_store(Json *object, const char *section, StoreSpec *store, Erro
         xasprintf("spec.%s.store.%s", section, json_get(given, "s3") ? "s3" : "volume");
 
     *store = (StoreSpec){.cluster = json_get_string(object, "metadata", "name")};
+    int r = parse_encryption(object, "backup", &store->key_secret, error);
+    if (r < 0)
+        return r;
+
     if (json_get(given, "s3") && json_get(given, "volume"))
         return error_set(error, -EINVAL, "spec.%s.store: is either a volume or s3", section);
     if (json_get(given, "s3"))
         return parse_s3(object, path, store, error);
 
-    int r = PARSE_TEXTS(object, path, error, {"claimName", &store->claim_name});
+    r = PARSE_TEXTS(object, path, error, {"claimName", &store->claim_name});
     if (r < 0)
         return r;
 
@@ -139,6 +160,35 @@ static int parse_schedule_and_retention(Json *object, BackupSpec *spec, Error *e
     return 0;
 }
 
+static int parse_bandwidth(Json *object, uint64_t *ret, Error *error) {
+    const char *text = NULL;
+
+    int r = field_scalar(object, "spec.backup.bandwidth", &text, error);
+    if (r < 0)
+        return r;
+    if (text && (quantity_parse(text, ret) < 0 || *ret < BANDWIDTH_MIN))
+        return error_set(error, -EINVAL,
+                         "spec.backup.bandwidth: \"%s\" is not a quantity of 16Ki or more, in bytes a second",
+                         text);
+    return 0;
+}
+
+static int parse_drill(Json *object, DrillSpec *spec, Error *error) {
+    Cron cron;
+
+    spec->enabled = true;
+    int r = field_bool(object, "spec.backup.drill.enabled", &spec->enabled, error);
+    if (r < 0)
+        return r;
+    r = field_string(object, "spec.backup.drill.schedule", &spec->schedule, error);
+    if (r < 0)
+        return r;
+
+    if (spec->schedule && cron_parse(spec->schedule, &cron, error) < 0)
+        return error_wrap(error, -EINVAL, "spec.backup.drill.schedule");
+    return 0;
+}
+
 int backup_spec_parse(Json *object, BackupSpec *ret, Error *error) {
     static const char *const policies[] = {[DELETION_RETAIN] = "Retain", [DELETION_DELETE] = "Delete"};
     _cleanup_backup_spec_ BackupSpec spec = {};
@@ -151,6 +201,12 @@ int backup_spec_parse(Json *object, BackupSpec *ret, Error *error) {
     if (r < 0)
         return r;
     r = parse_store(object, "backup", &spec.store, error);
+    if (r < 0)
+        return r;
+    r = parse_bandwidth(object, &spec.bandwidth, error);
+    if (r < 0)
+        return r;
+    r = parse_drill(object, &spec.drill, error);
     if (r < 0)
         return r;
     r = parse_volume(object, "spec.backup.scratch", &spec.scratch_size, &spec.scratch_class_name, error);
@@ -208,6 +264,9 @@ int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error) {
     if (r < 0)
         return r;
     r = parse_store(object, store ? "restore" : "backup", &spec.store, error);
+    if (r < 0)
+        return r;
+    r = parse_encryption(object, "restore", &spec.key_secret, error);
     if (r < 0)
         return r;
     r = check_restore_point(&spec, error);

@@ -20,6 +20,9 @@ typedef struct StoreSpec {
     bool path_style;
     const char *credentials_secret;
     const char *ca_secret;
+    const char *proxy;
+
+    const char *key_secret; /* NULL unless the store is encrypted */
 
     const char *cluster;    /* the name of the MySQLCluster that this spec is part of */
     const char *claim_name; /* NULL for <cluster>-backups */
@@ -34,6 +37,11 @@ char *store_location(const StoreSpec *store);
 /* Whether the store can be expected to survive the loss of this Kubernetes cluster. */
 bool store_is_off_site(const StoreSpec *store);
 
+typedef struct DrillSpec {
+    bool enabled;
+    const char *schedule; /* NULL: after each backup */
+} DrillSpec;
+
 typedef struct BackupSpec {
     bool enabled;
     const char *schedule;
@@ -42,6 +50,8 @@ typedef struct BackupSpec {
     const char *retention;
     usec_t retention_span;
     StoreSpec store;
+    uint64_t bandwidth; /* in bytes a second, or 0 for no limit */
+    DrillSpec drill;
     const char *scratch_size; /* NULL: as large as a member's volume */
     const char *scratch_class_name;
     Json *resources; /* NULL for the default */
@@ -54,9 +64,10 @@ void backup_spec_done(BackupSpec *spec);
 #define _cleanup_backup_spec_ _cleanup_(backup_spec_done)
 
 typedef struct RestoreSpec {
-    bool wanted;         /* spec.restore is present */
-    const char *cluster; /* restore from this cluster's store; if NULL, from `store` */
-    StoreSpec store;     /* spec.backup.store, unless another is given */
+    bool wanted;            /* spec.restore is present */
+    const char *cluster;    /* restore from this cluster's store; if NULL, from `store` */
+    StoreSpec store;        /* spec.backup.store, unless another is given */
+    const char *key_secret; /* if set, it takes the place of the store's */
     const char *source_id;
     const char *backup;
     const char *time;

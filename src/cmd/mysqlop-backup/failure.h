@@ -17,6 +17,9 @@
 #define FAILURE_DAMAGED (-EBADMSG)        /* an object in the store, or an InnoDB page, fails a check */
 #define FAILURE_GAP (-ENOLINK)            /* the archive has a hole on the way to the target */
 #define FAILURE_WINDOW (-ETIME)           /* the target is outside the times that can be restored */
+#define FAILURE_KEY (-ENOKEY)             /* the key that an object needs is missing or not usable */
+#define FAILURE_REPLAY (-EBADE)           /* MySQL cannot apply a transaction of the archive to the data */
+#define FAILURE_DRILL (-EXFULL)           /* a drill has found a fault, and has recorded it in the store */
 
 /* BACKUP_EXIT_RETRY or BACKUP_EXIT_REFUSED. */
 int failure_exit_status(int r);

@@ -20,7 +20,7 @@ void secret_note_taken(Trouble *trouble, const char *name, const char *kind) {
 }
 
 Json *secret_projection(const char *name, const char *const *keys, bool optional) {
-    Json *items = json_new_array();
+    Json *items = keys ? json_new_array() : NULL;
 
     STRV_FOREACH (key, keys)
         json_append(items, JSON_OBJECT({"key", json_string(*key)}, {"path", json_string(*key)}));

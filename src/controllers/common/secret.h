@@ -12,5 +12,5 @@ int secret_lookup(Plan *plan, const Observation *seen, const char *name, Json **
  * kind is that of the resource being reconciled, for the message. */
 void secret_note_taken(Trouble *trouble, const char *name, const char *kind);
 
-/* A new source for a projected volume, with a file for each key. */
+/* A new source for a projected volume, with a file for each key. NULL stands for all keys. */
 Json *secret_projection(const char *name, const char *const *keys, bool optional);

@@ -1436,7 +1436,7 @@ spec:
                     - rule: self.matches('^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$') || (self.matches('^ *([^ ]*[^ ,] +){4}[^ ]*[^ ,] *$') && self.matches('(?i)^ *([^ ]+ +){0}(([*?]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){1}(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){2}(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){3}(([*?]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){4}(([*?]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,| .*$|$))+$'))
                       message: must be five cron fields (minute, hour, day, month, weekday), such as "0 2 * * *"
                   timeZone:
-                    description: The zone that the schedule is in, such as Europe/Berlin. UTC by default.
+                    description: The zone that the schedules are in, such as Europe/Berlin. UTC by default.
                     type: string
                     maxLength: 64
                     x-kubernetes-validations:
@@ -1517,8 +1517,46 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          proxy:
+                            description: An HTTP proxy to go through, such as http://proxy.example.com:3128. If it needs a login, put PROXY_USER and PROXY_PASSWORD in the credentialsSecret.
+                            type: string
+                            maxLength: 512
+                            x-kubernetes-validations:
+                            - rule: self.matches('^https?://[^/@?# ]+/?$')
+                              message: must be a URL such as http://proxy.example.com:3128, without credentials
+                  encryption:
+                    description: Encrypts and authenticates backups and binlogs before they leave the pod.
+                    type: object
+                    required:
+                    - secretName
+                    properties:
+                      secretName:
+                        description: A Secret whose entry "key" encrypts. Its other entries are earlier keys, which open older objects. Without a copy of it, nothing can be restored.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                  bandwidth:
+                    description: The most bytes to upload in a second, such as 2Mi. There is no limit by default.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('16Ki'))
+                      message: must be a quantity of 16Ki or more, in bytes a second, such as 2Mi
+                  drill:
+                    description: Drills restore from the store on scratch space, replay the archive, and compare the tables' checksums with those of the next backup.
+                    type: object
+                    properties:
+                      enabled:
+                        description: Whether drills run unasked. True by default.
+                        type: boolean
+                      schedule:
+                        description: When to run a drill, written as backup.schedule is. By default after each backup.
+                        type: string
+                        maxLength: 128
+                        x-kubernetes-validations:
+                        - rule: self.matches('^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$') || (self.matches('^ *([^ ]*[^ ,] +){4}[^ ]*[^ ,] *$') && self.matches('(?i)^ *([^ ]+ +){0}(([*?]|[0-5]?[0-9](-[0-5]?[0-9])?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){1}(([*?]|([01]?[0-9]|2[0-3])(-([01]?[0-9]|2[0-3]))?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){2}(([*?]|(0?[1-9]|[12][0-9]|3[01])(-(0?[1-9]|[12][0-9]|3[01]))?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){3}(([*?]|(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(-(0?[1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))?)(/[1-9][0-9]?)?(,| .*$|$))+$') && self.matches('(?i)^ *([^ ]+ +){4}(([*?]|([0-6]|sun|mon|tue|wed|thu|fri|sat)(-([0-6]|sun|mon|tue|wed|thu|fri|sat))?)(/[1-9][0-9]?)?(,| .*$|$))+$'))
+                          message: must be five cron fields (minute, hour, day, month, weekday), such as "0 2 * * *"
                   scratch:
-                    description: The volume on which each backup is verified. It lasts as long as the backup's pod.
+                    description: The volume on which a backup is verified, and that of a drill or an export. It lasts as long as its pod.
                     type: object
                     properties:
                       size:
@@ -1533,7 +1571,7 @@ spec:
                         maxLength: 253
                         pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
                   resources:
-                    description: For the pod that takes and verifies a backup, which by default requests 100m and 512Mi and has no limits. The limits also apply to the archiver.
+                    description: For the pod of a backup, a drill or an export, which by default requests 100m and 512Mi and has no limits. The limits also apply to the archiver.
                     type: object
                     properties:
                       requests:
@@ -1815,6 +1853,24 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          proxy:
+                            description: An HTTP proxy to go through, such as http://proxy.example.com:3128. If it needs a login, put PROXY_USER and PROXY_PASSWORD in the credentialsSecret.
+                            type: string
+                            maxLength: 512
+                            x-kubernetes-validations:
+                            - rule: self.matches('^https?://[^/@?# ]+/?$')
+                              message: must be a URL such as http://proxy.example.com:3128, without credentials
+                  encryption:
+                    description: The keys of the store, by default those of restore.cluster, or else of spec.backup.
+                    type: object
+                    required:
+                    - secretName
+                    properties:
+                      secretName:
+                        description: A Secret whose entry "key" encrypts. Its other entries are earlier keys, which open older objects. Without a copy of it, nothing can be restored.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                   sourceID:
                     description: Which cluster's backups to use, as in its status.backup.sourceID. Needed if the store has several.
                     type: string

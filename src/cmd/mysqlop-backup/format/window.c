@@ -5,6 +5,10 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
+void recovery_target_done(RecoveryTarget *target) {
+    gtid_set_done(&target->before);
+}
+
 /* The run that can be replayed on the backup: the latest one that begins no later than the backup, or
  * NULL. */
 static const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {

@@ -17,6 +17,8 @@ typedef struct RecoveryTarget {
     GtidSet before; /* empty, or the one transaction before which to stop */
 } RecoveryTarget;
 
+void recovery_target_done(RecoveryTarget *target);
+
 /* Points into the catalog. */
 typedef struct RecoveryPlan {
     const Manifest *backup;

@@ -4,17 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 
-#include "cmd/mysqlop-backup/archiver/progress.h"
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/format/tar.h"
-#include "cmd/mysqlop-backup/restore/applier.h"
-#include "cmd/mysqlop-backup/restore/replay.h"
-#include "cmd/mysqlop-backup/server-position.h"
-#include "cmd/mysqlop-backup/temporary-mysqld.h"
-#include "cmd/mysqlop-backup/verify/tablespace.h"
+#include "cmd/mysqlop-backup/restore/recovery.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
@@ -27,42 +19,32 @@
 typedef struct Restore {
     const Config *config;
     Store *store;
-    char *work;         /* the working folder */
-    char *data, *relay; /* inside it: the data directory, and the folder for relay logs */
+    char *work; /* the working folder */
     char *root_password;
 
     RecoveryTarget target;
     Catalog catalog;
     RecoveryPlan plan;
-    RecoveryPoint point;
+    Recovery recovery;
 } Restore;
 
 static void restore_done(Restore *restore) {
+    recovery_done(&restore->recovery);
     free(restore->work);
-    free(restore->data);
-    free(restore->relay);
     free(restore->root_password);
-    gtid_set_done(&restore->target.before);
+    recovery_target_done(&restore->target);
     catalog_done(&restore->catalog);
-    gtid_set_done(&restore->point.gtids);
 }
 
 static int read_request(Restore *restore, Error *error) {
-    const char *time = config_variable(BACKUP_ENV_TIME), *gtid = config_variable(BACKUP_ENV_BEFORE_GTID);
-    RecoveryTarget *target = &restore->target;
     _cleanup_free_ char *unused = NULL;
     size_t size;
 
-    *target = (RecoveryTarget){.backup = restore->config->name, .has_time = time};
-    if (time && gtid)
-        return error_set(error, FAILURE_INVALID, "a restore ends at a time or before a GTID, not both");
-    if (time && timestamp_parse(time, &target->time) < 0)
-        return error_set(error, FAILURE_INVALID, "'%s' is not a time such as 2030-01-31T14:30:00+01:00",
-                         time);
-    if (gtid && (gtid_set_parse(gtid, &target->before) < 0 || gtid_set_size(&target->before) != 1))
-        return error_set(error, FAILURE_INVALID, "'%s' is not one GTID, of the form UUID:NUMBER", gtid);
+    int r = recovery_target_read(restore->config, &restore->target, error);
+    if (r < 0)
+        return r;
 
-    int r = secret_read(restore->config->secrets, "root-password", &restore->root_password, &size, error);
+    r = secret_read(restore->config->secrets, "root-password", &restore->root_password, &size, error);
     if (r < 0)
         return r;
 
@@ -98,76 +80,6 @@ static int check_settings(const Restore *restore, Error *error) {
     return 0;
 }
 
-/* The time up to which the archiver should have stored everything before the catalog is read. */
-static usec_t time_to_wait_for(const RecoveryTarget *target) {
-    if (target->has_time)
-        return target->time;
-    if (target->backup && target->before.count == 0)
-        return 0; /* nothing will be replayed */
-    return clock_realtime();
-}
-
-static int choose_plan(Restore *restore, Error *error) {
-    _cleanup_free_ char *source_id = NULL;
-    usec_t needed = time_to_wait_for(&restore->target);
-
-    int r = source_choose(restore->store, restore->config->source_id, &source_id, error);
-    if (r < 0)
-        return r;
-
-    r = catalog_load_current(restore->config, restore->store, source_id, needed, &restore->catalog, error);
-    if (r < 0)
-        return r;
-
-    r = recovery_plan_choose(&restore->catalog, &restore->target, &restore->plan, error);
-    if (r < 0)
-        return r;
-
-    return check_settings(restore, error);
-}
-
-static int unpack(const Restore *restore, Error *error) {
-    const Manifest *backup = restore->plan.backup;
-    _cleanup_free_ char *folder = backup_folder(backup->source_id, backup->name);
-    _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(restore->store, folder, &backup->pieces);
-    struct statvfs st;
-
-    if (mkdir(restore->work, 0750) < 0 || mkdir(restore->relay, 0750) < 0 || statvfs(restore->work, &st) < 0)
-        return error_wrap(error, errno_negative(), "cannot create %s", restore->work);
-    if ((uint64_t) st.f_bavail * st.f_frsize < backup->data_size)
-        return error_set(error, -ENOSPC, "the volume is too small: the backup needs %" PRIu64 " MiB",
-                         (backup->data_size >> 20) + 1);
-
-    log_info("Unpacking backup %s of source %s.", backup->name, backup->source_id);
-    int r = tar_extract(unpacker, restore->data, error);
-    return r == -ENOENT ? FAILURE_DAMAGED : r; /* -ENOENT is a piece that is missing from the store */
-}
-
-/* Version 0.1.0 did not check the pages of a backup when it took one, so those backups are checked here.
- * Later backups were verified, and their pieces' checksums show that they have not changed since. */
-static int check_pages(const Restore *restore, Error *error) {
-    const Manifest *backup = restore->plan.backup;
-
-    if (backup->pages > 0)
-        return 0;
-
-    int r = tablespaces_check(restore->data, DATA_CLEAN, NULL, error);
-    return r < 0 ? error_wrap(error, r, "backup %s", backup->name) : 0;
-}
-
-static int check_gtids(Sql *sql, const GtidSet *expected, Error *error) {
-    _cleanup_server_position_ ServerPosition position = {};
-
-    if (server_position_read(sql, &position, error) < 0)
-        return -EIO;
-    if (gtid_set_equal(&position.executed, expected))
-        return 0;
-
-    _cleanup_free_ char *has = gtid_set_format(&position.executed), *wanted = gtid_set_format(expected);
-    return error_set(error, FAILURE_DAMAGED, "the data has the transactions '%s', and should have '%s'", has,
-                     wanted);
-}
-
 static int set_root_password(Sql *sql, const char *password, Error *error) {
     _cleanup_free_ char *literal = sql_string(password);
 
@@ -180,52 +92,26 @@ static int set_root_password(Sql *sql, const char *password, Error *error) {
     return sql_run(sql, error, "ALTER USER IF EXISTS root@'%%' DISCARD OLD PASSWORD");
 }
 
-/* Steps 3 to 5 of the restore. */
 static int recover(Restore *restore, Error *error) {
-    const Manifest *backup = restore->plan.backup;
-    _cleanup_json_ Json *overrides = json_copy(backup->settings);
-    _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
+    Recovery *recovery = &restore->recovery;
 
-    applier_settings(restore->relay, overrides);
-    int r = temporary_mysqld_start(
-        &mysqld, &(TemporaryMysqldOptions){restore->data, restore->config->settings, overrides}, error);
-    if (r < 0)
-        return error_wrap(error, r, "cannot open the backup, which MySQL %s made", backup->server_version);
-
-    restore->point.time = backup->time;
-    gtid_set_assign(&restore->point.gtids, &backup->gtids);
-    r = check_gtids(mysqld.sql, &backup->gtids, error);
+    int r = recovery_open(recovery, restore->plan.backup, error);
     if (r < 0)
         return r;
 
-    if (restore->plan.run) {
-        const ReplayJob job = {
-            .store = restore->store,
-            .catalog = &restore->catalog,
-            .run = restore->plan.run,
-            .target = &restore->target,
-            .sql = mysqld.sql,
-            .directory = restore->relay,
-        };
+    r = recovery_replay(recovery, &restore->catalog, restore->plan.run, &restore->target, error);
+    if (r < 0)
+        return r;
 
-        r = replay_run(&job, &restore->point, error);
-        if (r < 0)
-            return r;
-    }
-
-    r = set_root_password(mysqld.sql, restore->root_password, error);
+    r = set_root_password(recovery->mysqld.sql, restore->root_password, error);
     if (r < 0)
         return error_wrap(error, r, "cannot set root's password");
 
-    r = check_gtids(mysqld.sql, &restore->point.gtids, error);
-    if (r < 0)
-        return r;
-
-    return temporary_mysqld_stop(&mysqld, error);
+    return temporary_mysqld_stop(&recovery->mysqld, error);
 }
 
 static Json *describe(const Restore *restore) {
-    const RecoveryPoint *point = &restore->point;
+    const RecoveryPoint *point = &restore->recovery.point;
     const char *name = restore->plan.backup->name;
     _cleanup_free_ char *time = timestamp_format(point->time, true);
     Json *message;
@@ -250,7 +136,7 @@ static int publish(const Restore *restore, int volume, Json *result) {
     _cleanup_free_ char *path = xasprintf("%s/result.json", restore->work), *text = json_format(result);
     _cleanup_free_ char *place = config_path(BACKUP_RESTORED_DIR);
 
-    int r = tree_remove(restore->relay);
+    int r = tree_remove(restore->recovery.relay);
     if (r < 0)
         return r;
 
@@ -297,15 +183,12 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
     if (r < 0)
         return r;
 
-    r = choose_plan(restore, error);
+    r = recovery_plan_load(restore->config, restore->store, &restore->target, &restore->catalog,
+                           &restore->plan, error);
     if (r < 0)
         return r;
 
-    r = unpack(restore, error);
-    if (r < 0)
-        return r;
-
-    r = check_pages(restore, error);
+    r = check_settings(restore, error);
     if (r < 0)
         return r;
 
@@ -329,9 +212,9 @@ int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
         .config = request->config,
         .store = request->store,
         .work = config_path(WORK_DIR),
-        .data = config_path(WORK_DIR "/data"),
-        .relay = config_path(WORK_DIR "/relay"),
     };
+
+    restore.recovery = (Recovery){restore.config, restore.store, restore.work};
 
     _cleanup_close_ int volume = open(path, O_RDONLY | O_CLOEXEC);
     if (volume < 0)
@@ -346,6 +229,7 @@ int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
         return read_result(result, ret, error);
 
     int r = run(&restore, volume, ret, error);
+    recovery_done(&restore.recovery);
     if (r < 0)
         (void) tree_remove(restore.work);
     return r;

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/backup/children.h"
 
+#include <inttypes.h>
+
 #include "controllers/common/pod.h"
 #include "controllers/mysql/backup/pod.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/secret-data.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "protocol/backup.h"
 
@@ -50,6 +53,13 @@ Json *restore_claim(const BackupContext *context, const char *attempt) {
                                   context->cluster->storage_class_name);
 }
 
+static void pod_limit_uploads(BackupPod *pod) {
+    uint64_t bandwidth = pod->context->backup->bandwidth;
+    _cleanup_free_ char *text = bandwidth > 0 ? xasprintf("%" PRIu64, bandwidth) : NULL;
+
+    backup_pod_set(pod, BACKUP_ENV_BANDWIDTH, text);
+}
+
 Json *archiver_deployment(const BackupContext *context, bool running) {
     BackupPod pod = backup_pod_begin(context, TASK_ARCHIVE);
     _cleanup_free_ char *location = store_location(&context->backup->store);
@@ -61,6 +71,7 @@ Json *archiver_deployment(const BackupContext *context, bool running) {
     backup_pod_use_store(&pod, &context->backup->store, false);
     backup_pod_set(&pod, BACKUP_ENV_ARCHIVER, "127.0.0.1"); /* for commands run by exec in this pod */
     backup_pod_set(&pod, BACKUP_ENV_RETENTION, context->backup->retention);
+    pod_limit_uploads(&pod);
     backup_pod_run_alone(&pod);
     json_set(metadata, "annotations",
              fields_overlay(JSON_OBJECT({ANNOTATION_STORE, json_string(location)}),
@@ -117,6 +128,7 @@ static BackupPod snapshot_pod(const BackupContext *context) {
     backup_pod_join_members(&pod);
     backup_pod_reach_store(&pod, &context->backup->store, context->name);
     backup_pod_mount(&pod, "scratch", BACKUP_SCRATCH_DIR, scratch_volume(context), false);
+    pod_limit_uploads(&pod);
     backup_pod_run_alone(&pod);
     json_append(json_get(pod.container, "env"),
                 pod_variable_from(BACKUP_ENV_NAME, "metadata.labels['batch.kubernetes.io/job-name']"));
@@ -144,6 +156,48 @@ Json *snapshot_cron_job(const BackupContext *context) {
                                             {"successfulJobsHistoryLimit", json_int(1)},
                                             {"failedJobsHistoryLimit", json_int(1)},
                                             {"jobTemplate", job})});
+}
+
+/* A pod that recovers data from the cluster's own store on a scratch volume. It gets no credentials for the
+ * members' mysqld. */
+static BackupPod scratch_recovery_pod(const BackupContext *context, const char *task) {
+    BackupPod pod = backup_pod_begin(context, task);
+
+    backup_pod_reach_store(&pod, &context->backup->store, context->name);
+    backup_pod_mount_secret(&pod, "credentials", AGENT_SECRETS_DIR, context->name, CHILD_SECRET_INTERNAL,
+                            STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY));
+    backup_pod_mount(&pod, "scratch", BACKUP_SCRATCH_DIR, scratch_volume(context), false);
+    backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, context->source_id);
+    return pod;
+}
+
+static BackupPod drill_pod(const BackupContext *context) {
+    BackupPod pod = scratch_recovery_pod(context, TASK_DRILL);
+
+    backup_pod_run_alone(&pod);
+    return pod;
+}
+
+Json *drill_job(const BackupContext *context, const char *name, const char *backup, bool whole_store) {
+    BackupPod pod = drill_pod(context);
+
+    backup_pod_set(&pod, BACKUP_ENV_NAME, backup);
+    if (whole_store)
+        json_append(json_get(pod.container, "command"), json_string("--all"));
+    return job_new(&pod, name, SNAPSHOT_SECONDS);
+}
+
+static void pod_set_target(BackupPod *pod, const RestoreSpec *target) {
+    backup_pod_set(pod, BACKUP_ENV_NAME, target->backup);
+    backup_pod_set(pod, BACKUP_ENV_TIME, target->time);
+    backup_pod_set(pod, BACKUP_ENV_BEFORE_GTID, target->before_gtid);
+}
+
+Json *export_job(const BackupContext *context, const char *name, const RestoreSpec *target) {
+    BackupPod pod = scratch_recovery_pod(context, TASK_EXPORT);
+
+    pod_set_target(&pod, target);
+    return job_new(&pod, name, SNAPSHOT_SECONDS);
 }
 
 Json *store_check_job(const BackupContext *context, const char *name) {
@@ -177,20 +231,20 @@ Json *restore_job(const BackupContext *context, const char *name, const RestoreS
                   const RestoreSource *source) {
     BackupPod pod = backup_pod_begin(context, TASK_RESTORE);
     _cleanup_free_ char *claim = member_claim_name(context->name, 0);
+    StoreSpec store = source->store;
 
+    store.key_secret = restore->key_secret ?: store.key_secret;
     backup_pod_mount_claim(&pod, CLAIM_TEMPLATE, AGENT_VOLUME_DIR, claim, false);
     backup_pod_mount_secret(&pod, "credentials", AGENT_SECRETS_DIR, context->name, CHILD_SECRET,
                             STRV(SECRET_KEY_ROOT_PASSWORD));
     if (source->archiver) {
-        backup_pod_reach_store(&pod, &source->store, source->archiver);
+        backup_pod_reach_store(&pod, &store, source->archiver);
         backup_pod_mount_secret(&pod, "source", BACKUP_SOURCE_DIR, source->archiver, CHILD_SECRET_INTERNAL,
                                 STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY));
     } else
-        backup_pod_use_store(&pod, &source->store, true);
+        backup_pod_use_store(&pod, &store, true);
 
     backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, source->source_id);
-    backup_pod_set(&pod, BACKUP_ENV_NAME, restore->backup);
-    backup_pod_set(&pod, BACKUP_ENV_TIME, restore->time);
-    backup_pod_set(&pod, BACKUP_ENV_BEFORE_GTID, restore->before_gtid);
+    pod_set_target(&pod, restore);
     return job_new(&pod, name, 0);
 }

@@ -25,6 +25,13 @@ Json *restore_job(const BackupContext *context, const char *name, const RestoreS
                   const RestoreSource *source);
 Json *inspect_job(const BackupContext *context, const char *name, const char *claim);
 
+/* The backup is the one to prove, or NULL for the newest. With whole_store, the drill also reads the objects
+ * that it does not restore from, as it does when a user has asked for it without naming a backup. */
+Json *drill_job(const BackupContext *context, const char *name, const char *backup, bool whole_store);
+
+/* Of the target, only the backup, the time and the GTID count. */
+Json *export_job(const BackupContext *context, const char *name, const RestoreSpec *target);
+
 /* Deletes all backups of a deleted cluster. That may take longer than a finalizer waits, so this Job retries
  * by itself and is removed by its TTL. */
 Json *purge_job(const BackupContext *context, const char *name);

@@ -17,12 +17,16 @@ static Json *requests(const char *cpu, const char *memory) {
     return JSON_OBJECT({"cpu", json_string(cpu)}, {"memory", json_string(memory)});
 }
 
+static bool task_has_mysqld(const char *task) {
+    return strv_contains(STRV(TASK_SNAPSHOT, TASK_RESTORE, TASK_DRILL, TASK_EXPORT), task);
+}
+
 static Json *task_resources(const BackupContext *context, const char *task) {
     Json *given = context->backup->resources;
 
     if (streq(task, TASK_RESTORE))
         return json_ref(context->cluster->resources);
-    if (streq(task, TASK_SNAPSHOT))
+    if (task_has_mysqld(task))
         return json_ref(given) ?: JSON_OBJECT({"requests", requests("100m", "512Mi")});
     return JSON_OBJECT({"requests", requests("10m", "32Mi")}, {"limits", json_ref(json_get(given, "limits"))});
 }
@@ -55,7 +59,7 @@ static void pod_install_program(BackupPod *pod) {
 /* A pod that mounts a member's volume gets the members' pod settings, so that it runs on their nodes and as
  * their user. */
 BackupPod backup_pod_begin(const BackupContext *context, const char *task) {
-    bool restores = streq(task, TASK_RESTORE), has_mysqld = restores || streq(task, TASK_SNAPSHOT);
+    bool restores = streq(task, TASK_RESTORE), has_mysqld = task_has_mysqld(task);
     bool like_member = restores || streq(task, TASK_INSPECT);
     const PodSettings *settings = like_member ? &context->cluster->pod : &context->backup->pod;
     BackupPod pod = {context, task, .spec = pod_spec_new(settings, MYSQL_USER, NULL)};
@@ -152,20 +156,33 @@ static void pod_name_store(BackupPod *pod, const char *type, Json *details) {
 
 /* The Secrets are optional, so that the pod starts without them and can say what it lacks. */
 static void pod_use_s3(BackupPod *pod, const StoreSpec *store) {
-    const char *const *keys = STRV(BACKUP_S3_KEY_ID, BACKUP_S3_KEY_SECRET, BACKUP_S3_KEY_TOKEN);
+    const char *const *keys = STRV(BACKUP_S3_KEY_ID, BACKUP_S3_KEY_SECRET, BACKUP_S3_KEY_TOKEN,
+                                   BACKUP_S3_KEY_PROXY_USER, BACKUP_S3_KEY_PROXY_PASSWORD);
     Json *ca = store->ca_secret ? secret_projection(store->ca_secret, STRV(BACKUP_S3_KEY_CA), true) : NULL;
 
     pod_project(pod, "s3", BACKUP_S3_DIR,
                 JSON_ARRAY(secret_projection(store->credentials_secret, keys, true), ca));
-    pod_name_store(pod, "s3",
-                   JSON_OBJECT({"endpoint", json_string(store->endpoint)},
+    pod_name_store(
+        pod, "s3",
+        JSON_OBJECT({"endpoint", json_string(store->endpoint)},
                                {"region", json_string(store->region)},
                                {"bucket", json_string(store->bucket)},
                                {"prefix", json_string(store->prefix)},
-                               {"pathStyle", json_boolean(store->path_style)}));
+                               {"pathStyle", json_boolean(store->path_style)},
+                               {"proxy", json_string(store->proxy)}));
+}
+
+/* This Secret is optional for the same reason. */
+static void pod_use_keys(BackupPod *pod, const StoreSpec *store) {
+    if (!store->key_secret)
+        return;
+
+    pod_project(pod, "keys", BACKUP_KEYS_DIR, JSON_ARRAY(secret_projection(store->key_secret, NULL, true)));
+    backup_pod_set(pod, BACKUP_ENV_KEY_SECRET, store->key_secret);
 }
 
 void backup_pod_use_store(BackupPod *pod, const StoreSpec *store, bool read_only) {
+    pod_use_keys(pod, store);
     if (store->bucket)
         return pod_use_s3(pod, store);
 
@@ -178,6 +195,7 @@ void backup_pod_reach_store(BackupPod *pod, const StoreSpec *store, const char *
     _cleanup_free_ char *archiver = service_host(pod, cluster, CHILD_ARCHIVER);
 
     backup_pod_set(pod, BACKUP_ENV_ARCHIVER, archiver);
+    pod_use_keys(pod, store);
     if (store->bucket)
         pod_use_s3(pod, store);
     else
