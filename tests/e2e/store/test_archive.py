@@ -402,8 +402,8 @@ def test_a_replay_that_fails_names_the_transaction_and_quotes_nothing(tmp_path):
             archiver.wait_current()
 
         pod = Pod(cluster, directory)
-        message = pod.run("restore", status=1)["message"]
-        assert message.endswith(f"error 1146, and has not applied {server.uuid}:2")
+        reason, message = pod.refusal()
+        assert reason == "ReplayFailed" and message.endswith(f"error 1146, and has not applied {server.uuid}:2")
         assert "confidential" not in message + pod.log
 
 

@@ -180,8 +180,8 @@ def test_tagged_gtids_are_archived_and_a_failed_replay_names_the_earliest_transa
             assert "hole" not in archiver.wait_current()
 
         assert f"{server.uuid}:batch:2" in [found["gtid"] for found in Pod(cluster, directory).transactions()]
-        message = Pod(cluster, directory).run("restore", status=1)["message"]
-        assert message.endswith(f"error 1146, and has not applied {early}")
+        reason, message = Pod(cluster, directory).refusal()
+        assert reason == "ReplayFailed" and message.endswith(f"error 1146, and has not applied {early}")
 
         pod = Pod(cluster, directory, before_gtid=early)
         pod.run("restore")

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/server-position.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -13,6 +14,24 @@
 
 #define RELAY_LOG "relay.000001"
 #define RELAY_INDEX "relay.index"
+
+#define ERROR_TABLE_FULL 1114
+
+/* MySQL's errors which show that a transaction does not fit the data, on any machine and at any try. An error
+ * that is not listed may come from the disk, the memory or a setting, and proves nothing about the store. */
+/* clang-format off */
+static const unsigned data_errors[] = {
+    /* A row is missing, is there already, or breaks a constraint. */
+    1022, 1032, 1048, 1062, 1216, 1217, 1451, 1452, 1586, 3819,
+    /* The same for a database, table, view, column, index, constraint or partition. */
+    1007, 1008, 1049, 1050, 1051, 1054, 1060, 1061, 1068, 1072, 1091, 1146, 1176, 1347, 1507, 1517, 1526, 1553,
+    1824, 1826, 3730, 3821, 3822, 3940,
+    /* The same for a routine, trigger, event, account, grant or XA transaction. */
+    1304, 1305, 1359, 1360, 1537, 1539, 1133, 1141, 1147, 1396, 1403, 1410, 3523, 1397, 1440,
+    /* The statement, or the type or a value of a column, is not what this server or this table takes. */
+    1064, 1138, 1264, 1265, 1292, 1366, 1406, 1610, 13146,
+};
+/* clang-format on */
 
 void applier_settings(const char *directory, Json *settings) {
     json_set(settings, "relay_log", json_stringf("%s/relay", directory));
@@ -157,6 +176,13 @@ static int apply_serially(Applier *applier, const char *path, Error *error) {
     return r < 0 ? r : true;
 }
 
+static int failure_of_error(uint64_t number) {
+    ARRAY_FOREACH (known, data_errors, ELEMENTSOF(data_errors))
+        if (*known == number)
+            return FAILURE_REPLAY;
+    return number == ERROR_TABLE_FULL ? -ENOSPC : -EIO;
+}
+
 /* MySQL's error text quotes statements and rows. The message ends up in the cluster's status, so it has only
  * the error's number. */
 static int explain_stop(const Applier *applier, Error *error) {
@@ -175,7 +201,8 @@ static int explain_stop(const Applier *applier, Error *error) {
     while (binlog_next_group(&log, &event, &transaction) > 0)
         if (binlog_type_begins_transaction(event.type) &&
             !transaction_is_in(&transaction, &position.executed))
-            return error_set(error, -EIO, "%s, and has not applied %s:%" PRIu64, end, transaction.gtid.source,
+            return error_set(error, failure_of_error(applier->error_number),
+                             "%s, and has not applied %s:%" PRIu64, end, transaction.gtid.source,
                              transaction.gtid.first);
     return error_set(error, -EIO, "%s", end);
 }

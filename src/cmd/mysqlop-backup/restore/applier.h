@@ -13,5 +13,6 @@ void applier_settings(const char *directory, Json *settings);
 
 /* Applies the relay log at `path`, which must be in that directory, and removes the file. The goal is what
  * the server should have executed afterwards. If the server stops short of the goal, the message names the
- * earliest transaction that was not applied. */
+ * earliest transaction that was not applied. The error is then FAILURE_REPLAY only if the cause lies in the
+ * archive or in the data. */
 int applier_run(Sql *sql, const char *directory, const char *path, const GtidSet *goal, Error *error);

@@ -37,7 +37,7 @@ static int apply_batch(Replay *replay, Error *error) {
     int r =
         applier_run(replay->job.sql, replay->job.directory, replay->batch.path, &replay->point->gtids, error);
     if (r < 0)
-        return error_wrap(error, -EIO, "cannot replay the archive");
+        return error_wrap(error, r == FAILURE_REPLAY || r == -ENOSPC ? r : -EIO, "cannot replay the archive");
 
     log_info("Replayed %" PRIu64 " transactions, up to %s.", replay->point->transactions, time);
     return 0;
