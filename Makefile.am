@@ -420,14 +420,19 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/restore/relay-log.c src/cmd/mysqlop-backup/restore/relay-log.h \
 	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
 	src/cmd/mysqlop-backup/restore/restore.c src/cmd/mysqlop-backup/restore/restore.h \
+	src/cmd/mysqlop-backup/snapshot/bandwidth.c src/cmd/mysqlop-backup/snapshot/bandwidth.h \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
 	src/cmd/mysqlop-backup/snapshot/snapshot.c src/cmd/mysqlop-backup/snapshot/snapshot.h \
 	src/cmd/mysqlop-backup/store/archiver-client.c src/cmd/mysqlop-backup/store/archiver-client.h \
 	src/cmd/mysqlop-backup/store/directory.c src/cmd/mysqlop-backup/store/directory.h \
 	src/cmd/mysqlop-backup/store/open.c src/cmd/mysqlop-backup/store/open.h \
+	src/cmd/mysqlop-backup/store/retry.c src/cmd/mysqlop-backup/store/retry.h \
 	src/cmd/mysqlop-backup/store/s3.c src/cmd/mysqlop-backup/store/s3.h \
 	src/cmd/mysqlop-backup/store/s3-bucket.c src/cmd/mysqlop-backup/store/s3-bucket.h \
+	src/cmd/mysqlop-backup/store/s3-proxy.c src/cmd/mysqlop-backup/store/s3-proxy.h \
+	src/cmd/mysqlop-backup/store/s3-signature.c src/cmd/mysqlop-backup/store/s3-signature.h \
 	src/cmd/mysqlop-backup/store/store.c src/cmd/mysqlop-backup/store/store.h \
+	src/cmd/mysqlop-backup/store/throttle.c src/cmd/mysqlop-backup/store/throttle.h \
 	src/cmd/mysqlop-backup/store/transfer.c src/cmd/mysqlop-backup/store/transfer.h \
 	src/cmd/mysqlop-backup/store/via-archiver.c src/cmd/mysqlop-backup/store/via-archiver.h \
 	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h \
@@ -715,6 +720,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
 	tests/unit/cmd/mysqlop-backup/test-format \
+	tests/unit/cmd/mysqlop-backup/test-store \
 	tests/unit/cmd/mysqlop-router/test-members \
 	tests/unit/cmd/mysqlop-router/test-routes \
 	tests/unit/cmd/mysqlopctl/test-import \

@@ -13,6 +13,7 @@
 
 #define SECRET_SIZE_MAX ((size_t) 1024 * 1024)
 #define ATTEMPTS 7
+#define PATIENCE_USEC USEC_PER_HOUR
 
 const char *config_variable(const char *name) {
     const char *value = getenv(name);
@@ -47,6 +48,18 @@ static int read_object(const char *name, Json **ret, Error *error) {
     return 0;
 }
 
+static int read_bandwidth(Throttle **ret, Error *error) {
+    const char *text = config_variable(BACKUP_ENV_BANDWIDTH);
+    uint64_t cap = 0;
+
+    if (text && (text_to_u64(text, &cap) < 0 || cap < THROTTLE_CAP_MIN))
+        return error_set(error, FAILURE_INVALID,
+                         "the bandwidth '%s' is not a number of bytes a second, from %d up", text,
+                         THROTTLE_CAP_MIN);
+    *ret = text ? throttle_new(cap) : NULL;
+    return 0;
+}
+
 int config_load(Config *ret, Error *error) {
     const char *retention = config_variable(BACKUP_ENV_RETENTION);
     _cleanup_free_ char *source_secrets = config_path(BACKUP_SOURCE_DIR);
@@ -61,6 +74,7 @@ int config_load(Config *ret, Error *error) {
         .retention = USEC_INFINITY,
         .secrets = config_path(AGENT_SECRETS_DIR),
         .attempts = ATTEMPTS,
+        .patience = PATIENCE_USEC,
     };
 
     config.archiver_secrets = xstrdup(path_exists(source_secrets) ? source_secrets : config.secrets);
@@ -74,6 +88,10 @@ int config_load(Config *ret, Error *error) {
         return r;
 
     r = read_object(AGENT_ENV_SETTINGS, &config.settings, error);
+    if (r < 0)
+        return r;
+
+    r = read_bandwidth(&config.throttle, error);
     if (r < 0)
         return r;
 
@@ -95,6 +113,7 @@ void config_done(Config *config) {
     json_unref(config->settings);
     free(config->secrets);
     free(config->archiver_secrets);
+    throttle_free(config->throttle);
     *config = (Config){};
 }
 

@@ -4,6 +4,7 @@
 /* What the pod gives the program: the environment variables of protocol/backup.h, mounted Secrets, bundled
  * files and /tmp. */
 
+#include "cmd/mysqlop-backup/store/throttle.h"
 #include "lib/base/json.h"
 #include "protocol/backup.h"
 
@@ -24,6 +25,8 @@ typedef struct Config {
     char *secrets;          /* the directory with this cluster's Secret */
     char *archiver_secrets; /* the one with which to reach the archiver; in a restore, the source cluster's */
     unsigned attempts;      /* the most times that one request to the store is sent */
+    usec_t patience;        /* or for how long it is repeated once the store has worked (store/retry.h) */
+    Throttle *throttle;     /* for all uploads of the process; NULL unless BACKUP_ENV_BANDWIDTH is set */
 } Config;
 
 int config_load(Config *ret, Error *error);

@@ -38,17 +38,18 @@ typedef struct Verb {
     const char *options; /* the letters of its options in the table below, and N if it takes a name */
     const char *const *variables; /* the environment variables that it requires */
     bool storeless;
+    bool impatient; /* somebody waits for its answer and it has no work to lose, so it waits out no outage */
 } Verb;
 
 static const Verb verbs[] = {
     {"snapshot", backup_verb_snapshot, true, "", STRV(CLUSTER_VARIABLES, BACKUP_ENV_NAME)},
     {"archive", backup_verb_archive, true, "", STRV(CLUSTER_VARIABLES)},
     {"restore", backup_verb_restore, true, ""},
-    {"survey", backup_verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER)},
+    {"survey", backup_verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER), .impatient = true},
     {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
     {"inspect", backup_verb_inspect, true, "", .storeless = true},
-    {"list", backup_verb_list, false, "aj"},
-    {"transactions", backup_verb_transactions, false, "sugj"},
+    {"list", backup_verb_list, false, "aj", .impatient = true},
+    {"transactions", backup_verb_transactions, false, "sugj", .impatient = true},
 };
 
 static const struct option options[] = {
@@ -150,6 +151,8 @@ static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) 
     if (r < 0)
         return r;
 
+    if (verb->impatient)
+        config.patience = 0;
     r = store_open(&config, &store, error);
     if (r < 0)
         return r;

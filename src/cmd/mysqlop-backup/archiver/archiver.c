@@ -11,8 +11,8 @@
 #include "lib/base/log.h"
 #include "lib/base/signals.h"
 
-/* Fewer attempts at each request to the store than a Job makes. The threads retry for ever anyway, and an
- * early failure gets the cause into the status sooner. */
+/* Fewer attempts at each request to the store than a Job makes, and no wait for an outage to end. The threads
+ * retry for ever anyway, and an early failure gets the cause into the status sooner. */
 #define STORE_ATTEMPTS 3
 #define STOP_TIMEOUT_SECONDS 15
 
@@ -103,6 +103,7 @@ int backup_verb_archive(const VerbRequest *request, Json **ret, Error *error) {
     _cleanup_(archiver_done) Archiver archiver = {.config = *request->config};
 
     archiver.config.attempts = STORE_ATTEMPTS;
+    archiver.config.patience = 0;
 
     int r = log_start_queue();
     if (r < 0)

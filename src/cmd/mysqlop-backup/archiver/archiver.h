@@ -12,7 +12,8 @@
  *   pruner     pruner.h            reads the catalog, and deletes what has expired
  *
  * Each thread owns its Store, its connections and the structure of its module. The threads share only the
- * Config, which nobody changes while they run, and the ArchiverState (state.h), which has the only lock.
+ * Config, which nobody changes while they run, its Throttle, and the ArchiverState (state.h). Those two have
+ * the only locks, and neither takes the other's.
  *
  * This module is the owner. It creates the state and the server, starts the other two threads, and stops and
  * joins them before it frees anything. */

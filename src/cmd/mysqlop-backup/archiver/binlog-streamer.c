@@ -35,12 +35,17 @@
 #define MERGE_COUNT 150
 #define MERGE_SIZE ((uint64_t) 16 * 1024 * 1024)
 
+/* Nothing else is archived during an upload. So under a cap on the bandwidth, segments hold no more than can
+ * be uploaded in this time. */
+#define UPLOAD_SECONDS_MAX 8
+
 /* What lasts from one session to the next. */
 typedef struct Streamer {
     const Config *config;
     ArchiverState *state;
     Store *store;
     Discovery discovery;
+    uint64_t merge_size;
     usec_t stream_timeout;
     unsigned replica_sessions; /* how many sessions in a row have read from a replica */
 
@@ -115,7 +120,7 @@ static int store_confirmed(Session *session, Error *error) {
 
     /* If the new segment would take the merged one over its limits, merge the earlier segments without it. */
     bool full = unmerged_count(session) >= MERGE_COUNT ||
-                spool_stored_size(spool) + spool_unstored_size(spool) >= MERGE_SIZE;
+                spool_stored_size(spool) + spool_unstored_size(spool) >= session->streamer->merge_size;
     if (full && unmerged_count(session) > 0) {
         r = merge_segments(session, error);
         if (r < 0)
@@ -133,7 +138,7 @@ static int store_confirmed(Session *session, Error *error) {
     session->stored_at = clock_monotonic();
 
     /* A segment that is large by itself is not merged with later ones. */
-    if (spool_stored_size(spool) >= MERGE_SIZE)
+    if (spool_stored_size(spool) >= session->streamer->merge_size)
         return merge_segments(session, error);
     return 0;
 }
@@ -142,7 +147,7 @@ static bool segment_is_due(const Session *session) {
     if (!has_unstored(session))
         return false;
     return session->polled_at - session->stored_at >= SEGMENT_USEC ||
-           spool_unstored_size(session->spool) >= MERGE_SIZE;
+           spool_unstored_size(session->spool) >= session->streamer->merge_size;
 }
 
 static void report_progress(Session *session) {
@@ -215,7 +220,7 @@ static int poll_primary(Session *session, Error *error) {
 
 static bool poll_is_due(const Session *session) {
     return clock_monotonic() - session->polled_at >= POLL_USEC ||
-           spool_size(session->spool) >= session->polled_size + MERGE_SIZE;
+           spool_size(session->spool) >= session->polled_size + session->streamer->merge_size;
 }
 
 /* After a forced promotion, the store can hold transactions that the new primary lacks. They were
@@ -465,8 +470,15 @@ static int run_session(Streamer *streamer, Error *error) {
     return r;
 }
 
+static uint64_t choose_merge_size(const Config *config) {
+    if (!config->throttle || !json_get(config->store, "s3"))
+        return MERGE_SIZE;
+    return MIN(throttle_cap(config->throttle), MERGE_SIZE / UPLOAD_SECONDS_MAX) * UPLOAD_SECONDS_MAX;
+}
+
 void binlog_streamer_run(const Config *config, ArchiverState *state) {
-    Streamer streamer = {config, state, .stream_timeout = TIMEOUT_USEC};
+    Streamer streamer = {config, state, .merge_size = choose_merge_size(config),
+                         .stream_timeout = TIMEOUT_USEC};
     _cleanup_error_ Error error = {};
 
     int r = store_open(config, &streamer.store, &error);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/archiver/server.h"
 
+#include <inttypes.h>
 #include <sys/eventfd.h>
 
 #include "cmd/mysqlop-backup/archiver/store-server.h"
@@ -114,6 +115,19 @@ static void get_progress(HttpCall *call, void *userdata) {
     reply_json(call, 200, archiver_state_status(server->state));
 }
 
+static void post_bandwidth(HttpCall *call, void *userdata) {
+    const ArchiverServer *server = userdata;
+
+    if (!server->config->throttle) {
+        http_call_reply(call, 404, TEXT_TYPE, "This archiver's bandwidth has no cap.\n");
+        return;
+    }
+
+    _cleanup_free_ char *rate =
+        xasprintf("%" PRIu64, throttle_lend(server->config->throttle, clock_monotonic()));
+    http_call_reply(call, 200, TEXT_TYPE, rate);
+}
+
 static void get_catalog(HttpCall *call, void *userdata) {
     ArchiverServer *server = userdata;
 
@@ -174,19 +188,13 @@ static void get_health(HttpCall *call, void *userdata) {
 }
 
 static const HttpRoute control_routes[] = {
-    {"GET", BACKUP_PATH_STATUS, get_status},
-    {"GET", ARCHIVER_PATH_PROGRESS, get_progress},
-    {"GET", BACKUP_PATH_CATALOG, get_catalog},
-    {"POST", BACKUP_PATH_CATALOG, post_catalog},
-    {"DELETE", BACKUP_PATH_BACKUP, delete_backup},
-    {"PUT", ARCHIVER_PATH_OBJECT, put_object},
-    {"GET", ARCHIVER_PATH_OBJECT, get_object},
-    {"DELETE", ARCHIVER_PATH_OBJECT, delete_object},
-    {"GET", ARCHIVER_PATH_FOLDER, get_folder},
-    {"PUT", ARCHIVER_PATH_UPLOAD, put_upload},
-    {"POST", ARCHIVER_PATH_UPLOAD, post_upload},
-    {"DELETE", ARCHIVER_PATH_UPLOAD, delete_uploads},
-    {},
+    {"GET", BACKUP_PATH_STATUS, get_status},           {"GET", ARCHIVER_PATH_PROGRESS, get_progress},
+    {"POST", ARCHIVER_PATH_BANDWIDTH, post_bandwidth}, {"GET", BACKUP_PATH_CATALOG, get_catalog},
+    {"POST", BACKUP_PATH_CATALOG, post_catalog},       {"DELETE", BACKUP_PATH_BACKUP, delete_backup},
+    {"PUT", ARCHIVER_PATH_OBJECT, put_object},         {"GET", ARCHIVER_PATH_OBJECT, get_object},
+    {"DELETE", ARCHIVER_PATH_OBJECT, delete_object},   {"GET", ARCHIVER_PATH_FOLDER, get_folder},
+    {"PUT", ARCHIVER_PATH_UPLOAD, put_upload},         {"POST", ARCHIVER_PATH_UPLOAD, post_upload},
+    {"DELETE", ARCHIVER_PATH_UPLOAD, delete_uploads},  {},
 };
 
 static const HttpRoute probe_routes[] = {

@@ -2,8 +2,9 @@
 #pragma once
 
 /* The archiver's HTTP endpoints, which protocol/backup.h and store/archiver-client.h describe: the status
- * stream and the catalog, requests to delete a backup, the kubelet's probe, and, if the store is a volume,
- * access to that volume for other pods. It also picks up a renewed TLS certificate.
+ * stream and the catalog, requests to delete a backup, a backup's share of the bandwidth, the kubelet's
+ * probe, and, if the store is a volume, access to that volume for other pods. It also picks up a renewed TLS
+ * certificate.
  *
  * The server belongs to the main thread, and runs on that thread's event loop. */
 

@@ -7,6 +7,7 @@
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/catalog.h"
 #include "cmd/mysqlop-backup/format/tar.h"
+#include "cmd/mysqlop-backup/snapshot/bandwidth.h"
 #include "cmd/mysqlop-backup/snapshot/donor.h"
 #include "cmd/mysqlop-backup/store/archiver-client.h"
 #include "cmd/mysqlop-backup/verify/verify.h"
@@ -103,15 +104,20 @@ static void check_remaining_members(Snapshot *snapshot) {
         continue;
 }
 
-static int upload(Store *store, const char *data, Manifest *manifest, Error *error) {
+static int upload(const Snapshot *snapshot, Manifest *manifest, Error *error) {
+    _cleanup_(bandwidth_share_freep) BandwidthShare *share = NULL;
     _cleanup_free_ char *folder = backup_folder(manifest->source_id, manifest->name);
 
     /* An earlier pod of this Job may still be running. The random name keeps it from overwriting this
      * data. */
     _cleanup_free_ char *random = random_hex(4), *name = xasprintf("data-%s.tar.zst", random);
-    _cleanup_(packer_freep) Packer *packer = packer_new(store, folder, name, PIECE_SIZE);
+    _cleanup_(packer_freep) Packer *packer = packer_new(snapshot->store, folder, name, PIECE_SIZE);
 
-    int r = tar_write(data, packer, &manifest->data_size, error);
+    int r = bandwidth_share_new(snapshot->config, &share, error);
+    if (r < 0)
+        return r;
+
+    r = tar_write(snapshot->data, packer, &manifest->data_size, error);
     if (r < 0)
         return r;
 
@@ -173,7 +179,7 @@ static int clone_verify_and_store(Snapshot *snapshot, Manifest *manifest, Error 
         return explain_no_copy(snapshot, error);
 
     log_info("Uploading the copy to the store.");
-    r = upload(snapshot->store, snapshot->data, manifest, error);
+    r = upload(snapshot, manifest, error);
     if (r < 0)
         return r;
 

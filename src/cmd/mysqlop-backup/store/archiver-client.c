@@ -34,7 +34,7 @@ void archiver_client_done(ArchiverClient *client) {
     http_channel_done(&client->channel);
 }
 
-int archiver_client_request(ArchiverClient *client, const char *target, Transfer *transfer, Error *error) {
+static int request_once(ArchiverClient *client, const char *target, Transfer *transfer, Error *error) {
     const char *host = client->config->archiver;
     _cleanup_free_ char *url = xasprintf("https://" AGENT_TLS_NAME ":%d%s", AGENT_PORT, target);
     /* The URL has the name in the archiver's certificate. CURLOPT_CONNECT_TO gives the real host. */
@@ -44,6 +44,7 @@ int archiver_client_request(ArchiverClient *client, const char *target, Transfer
     transfer->url = url;
     transfer->prepare = set_connect_options;
     transfer->userdata = &options;
+    transfer->server_known = retry_policy_waits(&client->retries);
     int r = transfer_run(&client->channel, transfer, error);
     transfer->userdata = NULL;
     curl_slist_free_all(options.route);
@@ -57,6 +58,16 @@ int archiver_client_request(ArchiverClient *client, const char *target, Transfer
     if (transfer->status == 410)
         return error_set(error, -ENOENT, "%s", words);
     return error_set(error, FAILURE_STORE, "the archiver answers %ld: %s", transfer->status, words);
+}
+
+int archiver_client_request(ArchiverClient *client, const char *target, Transfer *transfer, Error *error) {
+    Retry retry = {&client->retries, clock_monotonic()};
+
+    for (;;) {
+        int r = request_once(client, target, transfer, error);
+        if (!retry_again(&retry, r, transfer->transient, error))
+            return r;
+    }
 }
 
 static int request_json(const Config *config, const char *method, const char *path, Json **ret,

@@ -6,10 +6,14 @@
  * certificate of the archiver's cluster. */
 
 #include "cmd/mysqlop-backup/config.h"
+#include "cmd/mysqlop-backup/store/retry.h"
 #include "cmd/mysqlop-backup/store/transfer.h"
 
 /* GET: the archiver's status, in the form of one line of BACKUP_PATH_STATUS. */
 #define ARCHIVER_PATH_PROGRESS "/v1/progress"
+
+/* POST: borrows bandwidth for THROTTLE_LOAN_USEC. The response is the number of bytes a second. */
+#define ARCHIVER_PATH_BANDWIDTH "/v1/bandwidth"
 
 /* The operations of store.h, with their arguments in the query:
  *
@@ -22,6 +26,7 @@
 
 typedef struct ArchiverClient {
     const Config *config; /* borrowed */
+    RetryPolicy retries;
     HttpChannel channel;
 } ArchiverClient;
 

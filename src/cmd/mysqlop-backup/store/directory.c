@@ -58,6 +58,7 @@ static int write_and_sync(int fd, const void *data, size_t size) {
 
 static int write_part(Store *store, const char *key, uint64_t offset, const void *data, size_t size) {
     _cleanup_free_ char *path = path_of(store, key, PARTIAL);
+    struct stat st;
     int r;
 
     if (offset == 0) {
@@ -67,8 +68,13 @@ static int write_part(Store *store, const char *key, uint64_t offset, const void
     }
 
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CLOEXEC | (offset == 0 ? O_CREAT | O_TRUNC : 0), 0660);
-    if (fd < 0 || lseek(fd, (off_t) offset, SEEK_SET) < 0)
+    if (fd < 0 || fstat(fd, &st) < 0 || lseek(fd, (off_t) offset, SEEK_SET) < 0)
         return errno_negative();
+
+    /* An early attempt at the first part may have arrived late and cut the file short. Going on would leave
+     * a hole in an object of the right size. */
+    if ((uint64_t) st.st_size < offset)
+        return -ESTALE;
 
     /* Syncing each part keeps every call short, and lets the backup be dropped from the node's page cache. */
     r = write_and_sync(fd, data, size);

@@ -10,7 +10,7 @@
 int store_open(const Config *config, Store **ret, Error *error) {
     Json *s3 = json_get(config->store, "s3");
     if (s3)
-        return store_s3_new(s3, config->attempts, ret, error);
+        return store_s3_new(s3, config, ret, error);
 
     const char *directory = json_get_string(config->store, "directory");
     if (!isempty(directory)) {

@@ -3,30 +3,58 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <openssl/sha.h>
+#include <openssl/evp.h>
 
-#include "cmd/mysqlop-backup/config.h"
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/store/s3-signature.h"
 #include "cmd/mysqlop-backup/store/xml.h"
 #include "lib/base/alloc.h"
+#include "lib/base/base64.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/net/url.h"
 
 #define REGION_DEFAULT "us-east-1"
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define STATUS_NOT_FOUND 404
+#define STATUS_PROXY_LOGIN 407
 #define STATUS_PAST_END 416
 
 typedef struct Credentials {
-    const char *signature;
+    const Proxy *proxy;
     char *id, *secret, *token, *ca_path;
+    struct curl_slist *proxy_login;
 } Credentials;
+
+/* What stays the same from one attempt at a request to the next. */
+typedef struct Request {
+    const char *key, *query;
+    char *path, *url;
+    char body_hash[SIGNATURE_HASH_SIZE];
+    char *body_md5; /* NULL unless the method is PUT */
+} Request;
+
+/* The codes of S3's errors after which the same request can succeed. OperationAborted means that an earlier
+ * attempt is still at work. An expired token may be about to be replaced in the Secret. A request that was
+ * held up on the way can arrive with a time that is too old. */
+static const char *const transient_codes[] = {
+    "InternalError", "RequestTimeout",       "SlowDown", "IncompleteBody", "OperationAborted",
+    "ExpiredToken",  "RequestTimeTooSkewed", NULL,
+};
+
+static void request_done(Request *request) {
+    free(request->path);
+    free(request->url);
+    free(request->body_md5);
+}
 
 static void credentials_done(Credentials *credentials) {
     free(credentials->id);
     free(credentials->secret);
     free(credentials->token);
     free(credentials->ca_path);
+    curl_slist_free_all(credentials->proxy_login);
 }
 
 static bool host_is_address(const char *host) {
@@ -35,9 +63,9 @@ static bool host_is_address(const char *host) {
     return strchr(host, ':') || inet_pton(AF_INET, host, &address) > 0;
 }
 
-static int make_url(Json *settings, const char *region, char **ret, Error *error) {
+static int set_address(Bucket *bucket, Json *settings, Error *error) {
     const char *name = json_get_string(settings, "bucket"), *endpoint = json_get_string(settings, "endpoint");
-    _cleanup_free_ char *amazon = xasprintf("https://s3.%s.amazonaws.com", region);
+    _cleanup_free_ char *amazon = xasprintf("https://s3.%s.amazonaws.com", bucket->region);
     _cleanup_url_ Url url = {};
 
     if (isempty(name) || *name == '.' || strchr(name, '/'))
@@ -50,10 +78,17 @@ static int make_url(Json *settings, const char *region, char **ret, Error *error
     bool path_style = json_get_bool(settings, "pathStyle") || host_is_address(url.host) ||
                       name[strspn(name, HOST_CHARACTERS)] || (url.tls && strchr(name, '.'));
     _cleanup_free_ char *authority = url_authority(url.host, url.port), *escaped = url_escape(name);
-    const char *scheme = url.tls ? "https" : "http";
 
-    *ret = path_style ? xasprintf("%s://%s%s/%s", scheme, authority, url.path, escaped)
-                      : xasprintf("%s://%s.%s%s", scheme, name, authority, url.path);
+    bucket->tls = url.tls;
+    bucket->host = path_style ? TAKE_PTR(authority) : xasprintf("%s.%s", name, authority);
+    bucket->path = path_style ? xasprintf("%s/%s", url.path, escaped) : xstrdup(url.path);
+    bucket->url = xasprintf("%s://%s%s", url.tls ? "https" : "http", bucket->host, bucket->path);
+
+    /* The host is signed, and a proxy may rewrite it in lower case and without the default port. */
+    for (char *p = bucket->host; *p; p++)
+        *p = (char) tolower((unsigned char) *p);
+    if (url.port == (url.tls ? 443 : 80))
+        *strrchr(bucket->host, ':') = '\0';
     return 0;
 }
 
@@ -72,7 +107,7 @@ static int make_prefix(const char *text, char **ret, Error *error) {
     return 0;
 }
 
-int bucket_init(Bucket *bucket, Json *settings, unsigned attempts, Error *error) {
+int bucket_init(Bucket *bucket, Json *settings, const Config *config, Error *error) {
     const char *region = json_get_string(settings, "region");
 
     if (isempty(region))
@@ -81,12 +116,17 @@ int bucket_init(Bucket *bucket, Json *settings, unsigned attempts, Error *error)
         return error_set(error, FAILURE_INVALID, "'%s' is not the name of a region", region);
 
     *bucket = (Bucket){
-        .channel.attempts = attempts,
-        .signature = xasprintf("aws:amz:%s:s3", region),
+        .channel.throttle = config->throttle,
+        .retries = {config->attempts, config->patience},
+        .region = xstrdup(region),
         .secrets = config_path(BACKUP_S3_DIR),
     };
 
-    int r = make_url(settings, region, &bucket->url, error);
+    int r = set_address(bucket, settings, error);
+    if (r < 0)
+        return r;
+
+    r = proxy_init(&bucket->proxy, settings, bucket->tls, error);
     if (r < 0)
         return r;
 
@@ -95,9 +135,12 @@ int bucket_init(Bucket *bucket, Json *settings, unsigned attempts, Error *error)
 
 void bucket_done(Bucket *bucket) {
     http_channel_done(&bucket->channel);
+    proxy_done(&bucket->proxy);
+    free(bucket->host);
+    free(bucket->path);
     free(bucket->url);
     free(bucket->prefix);
-    free(bucket->signature);
+    free(bucket->region);
     free(bucket->secrets);
 }
 
@@ -110,7 +153,7 @@ static int read_credential(const Bucket *bucket, const char *key, bool optional,
     if (r < 0)
         return error_set(error, FAILURE_STORE, "cannot read %s of the S3 credentials: %s", key, strerror(-r));
 
-    const char *value = text_strip(text);
+    char *value = text_strip(text + (text_skip_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
     for (const char *p = value; *p; p++)
         if (iscntrl((unsigned char) *p))
             return error_set(error, FAILURE_STORE, "%s of the S3 credentials has a control character", key);
@@ -118,11 +161,30 @@ static int read_credential(const Bucket *bucket, const char *key, bool optional,
     return 0;
 }
 
-/* The Secret can be changed while the pod runs, so the credentials are read again for each request. */
+static int read_proxy_login(const Bucket *bucket, struct curl_slist **ret, Error *error) {
+    _cleanup_free_ char *user = NULL, *password = NULL;
+
+    int r = read_credential(bucket, BACKUP_S3_KEY_PROXY_USER, true, &user, error);
+    if (r < 0)
+        return r;
+
+    r = read_credential(bucket, BACKUP_S3_KEY_PROXY_PASSWORD, true, &password, error);
+    if (r < 0)
+        return r;
+    if (isempty(user) && !isempty(password))
+        return error_set(error, FAILURE_STORE,
+                         "the S3 credentials have " BACKUP_S3_KEY_PROXY_PASSWORD
+                         " without " BACKUP_S3_KEY_PROXY_USER);
+
+    *ret = proxy_login(user, password);
+    return 0;
+}
+
+/* The Secret can be changed while the pod runs, so the credentials are read again for each attempt. */
 static int credentials_read(const Bucket *bucket, Credentials *credentials, Error *error) {
     _cleanup_free_ char *own_ca = xasprintf("%s/" BACKUP_S3_KEY_CA, bucket->secrets);
 
-    credentials->signature = bucket->signature;
+    credentials->proxy = &bucket->proxy;
     credentials->ca_path = path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
 
     int r = read_credential(bucket, BACKUP_S3_KEY_ID, false, &credentials->id, error);
@@ -133,38 +195,90 @@ static int credentials_read(const Bucket *bucket, Credentials *credentials, Erro
     if (r < 0)
         return r;
 
-    return read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &credentials->token, error);
+    r = read_credential(bucket, BACKUP_S3_KEY_TOKEN, true, &credentials->token, error);
+    if (r < 0)
+        return r;
+
+    return bucket->proxy.url ? read_proxy_login(bucket, &credentials->proxy_login, error) : 0;
 }
 
-static void set_credentials(CURL *easy, const void *userdata) {
+static void set_connect_options(CURL *easy, const void *userdata) {
     const Credentials *credentials = userdata;
     _cleanup_free_ char *bundled_ca = bundled_file_path("ca-certificates.crt");
 
-    curl_easy_setopt(easy, CURLOPT_AWS_SIGV4, credentials->signature);
-    curl_easy_setopt(easy, CURLOPT_USERNAME, credentials->id);
-    curl_easy_setopt(easy, CURLOPT_PASSWORD, credentials->secret);
+    proxy_apply(credentials->proxy, credentials->proxy_login, easy);
 
     /* The program also runs in MySQL images, which keep their CA certificates at differing paths. So the
      * public CAs are bundled with the program. A private CA takes their place. */
     if (credentials->ca_path || bundled_ca) {
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
         curl_easy_setopt(easy, CURLOPT_CAINFO, credentials->ca_path ?: bundled_ca);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, credentials->ca_path ?: bundled_ca);
     }
 }
 
-static char *request_url(const Bucket *bucket, const char *key, const char *query) {
-    _cleanup_free_ char *path = key ? xasprintf("%s%s", bucket->prefix, key) : NULL;
-    _cleanup_strv_ char **parts = strv_split(strempty(path), "/");
-    Buffer url = {};
+static char *request_path(const Bucket *bucket, const char *key) {
+    _cleanup_free_ char *name = key ? xasprintf("%s%s", bucket->prefix, key) : NULL;
+    _cleanup_strv_ char **parts = strv_split(strempty(name), "/");
+    Buffer path = {};
 
-    buffer_puts(&url, bucket->url);
+    buffer_puts(&path, bucket->path);
     STRV_FOREACH (part, parts) {
         _cleanup_free_ char *escaped = url_escape(*part);
 
-        buffer_printf(&url, "/%s", escaped);
+        buffer_printf(&path, "/%s", escaped);
     }
-    buffer_printf(&url, "%s%s%s", key ? "" : "/", query ? "?" : "", strempty(query));
-    return buffer_steal(&url);
+    if (!key)
+        buffer_puts(&path, "/");
+    return buffer_steal(&path);
+}
+
+/* The signature covers the body's SHA-256, so the server refuses a body that was altered on the way. A bucket
+ * with Object Lock also demands a checksum of its own with each object and part, and Content-MD5 is the only
+ * one that every server knows. Nothing relies on MD5 for security, so a host's FIPS mode need not forbid it.
+ */
+static int request_init(Request *request, const Bucket *bucket, const Transfer *transfer, Error *error) {
+    uint8_t md5[EVP_MAX_MD_SIZE];
+    size_t size = 0;
+
+    request->path = request_path(bucket, request->key);
+    request->url = xasprintf("%s://%s%s%s%s", bucket->tls ? "https" : "http", bucket->host, request->path,
+                             request->query ? "?" : "", strempty(request->query));
+    signature_hash(transfer->body, transfer->size, request->body_hash);
+    if (!streq(transfer->method, "PUT"))
+        return 0;
+
+    if (!EVP_Q_digest(NULL, "MD5", "-fips", transfer->body ?: "", transfer->size, md5, &size))
+        return error_set(error, -EOPNOTSUPP, "OpenSSL has no MD5, which an upload to S3 needs");
+    request->body_md5 = base64_encode(md5, size);
+    return 0;
+}
+
+/* Range is not signed, since a caching proxy may change it. */
+static char **request_sign(const Request *request, const Bucket *bucket, const char *method,
+                           const Credentials *credentials) {
+    _cleanup_strv_ char **headers = NULL;
+
+    strv_take(&headers, xasprintf("host: %s", bucket->host));
+    if (strv_contains(STRV("PUT", "POST"), method))
+        strv_append(&headers, "content-type: application/octet-stream");
+    if (request->body_md5)
+        strv_take(&headers, xasprintf("content-md5: %s", request->body_md5));
+    if (!isempty(credentials->token))
+        strv_take(&headers, xasprintf("x-amz-security-token: %s", credentials->token));
+
+    return signature_headers(&(SignatureRequest){
+        .method = method,
+        .path = request->path,
+        .query = request->query,
+        .body_hash = request->body_hash,
+        .headers = (const char *const *) headers,
+        .region = bucket->region,
+        .key_id = credentials->id,
+        .secret = credentials->secret,
+        .time = clock_realtime(),
+    });
 }
 
 /* The <Error> element of the response, or NULL. CompleteMultipartUpload, a POST, can report an error in the
@@ -175,13 +289,6 @@ static Json *answer_error(const Transfer *transfer) {
 
     _cleanup_json_ Json *document = xml_parse(transfer->answer.data, transfer->answer.size);
     return json_ref(xml_child(document, "Error"));
-}
-
-static bool is_transient(const Transfer *transfer) {
-    _cleanup_json_ Json *s3_error = answer_error(transfer);
-
-    return strv_contains(STRV("InternalError", "RequestTimeout", "SlowDown"),
-                         strempty(xml_text(s3_error, "Code")));
 }
 
 static int check_answer(const Bucket *bucket, const char *key, Transfer *transfer, Error *error) {
@@ -196,41 +303,58 @@ static int check_answer(const Bucket *bucket, const char *key, Transfer *transfe
     }
     if (key && (streq(code, "NoSuchKey") || streq(code, "NoSuchUpload")))
         return error_set(error, -ENOENT, "%s is missing", key);
-    return error_set(error, FAILURE_STORE, "%s answers %ld%s%s%s%s", bucket->url, transfer->status,
-                     code ? " " : "", strempty(code), message ? ": " : "", strempty(message));
+
+    /* A 404 that is not S3's own comes from a gateway that has no route to the store at the moment. */
+    if (code ? strv_contains(transient_codes, code) : transfer->status == STATUS_NOT_FOUND)
+        transfer->transient = true;
+
+    _cleanup_free_ char *route = proxy_describe(&bucket->proxy);
+    if (transfer->status == STATUS_PROXY_LOGIN)
+        return error_set(error, FAILURE_STORE, "cannot reach %s%s: the proxy answers %ld", bucket->url, route,
+                         transfer->status);
+    return error_set(error, FAILURE_STORE, "%s%s answers %ld%s%s%s%s", bucket->url, code ? "" : route,
+                     transfer->status, code ? " " : "", strempty(code), message ? ": " : "",
+                     strempty(message));
 }
 
-int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer *transfer, Error *error) {
+/* Each attempt is signed anew, since an outage can outlast both the signature and the credentials. */
+static int request_once(Bucket *bucket, const Request *request, Transfer *transfer, Error *error) {
     _cleanup_(credentials_done) Credentials credentials = {};
-    _cleanup_strv_ char **headers = NULL;
-    uint8_t digest[SHA256_DIGEST_LENGTH];
 
+    transfer->transient = false;
     int r = credentials_read(bucket, &credentials, error);
     if (r < 0)
         return r;
 
-    /* This is the only checksum header that every S3 server accepts. The signature covers it, so the server
-     * refuses a body that was altered on the way. */
-    alloc_check(SHA256(transfer->body ?: "", transfer->size, digest));
-    _cleanup_free_ char *hex = text_hex(digest, sizeof(digest)), *url = request_url(bucket, key, query);
-    strv_take(&headers, xasprintf("x-amz-content-sha256: %s", hex));
-    if (!isempty(credentials.token))
-        strv_take(&headers, xasprintf("x-amz-security-token: %s", credentials.token));
-    if (strv_contains(STRV("PUT", "POST"), transfer->method))
-        strv_append(&headers, "Content-Type: application/octet-stream");
-
-    transfer->url = url;
+    _cleanup_strv_ char **headers = request_sign(request, bucket, transfer->method, &credentials);
+    transfer->url = request->url;
     transfer->headers = (const char *const *) headers;
-    transfer->prepare = set_credentials;
+    transfer->prepare = set_connect_options;
     transfer->userdata = &credentials;
-    transfer->is_transient = is_transient;
+    transfer->server_known = retry_policy_waits(&bucket->retries);
 
     r = transfer_run(&bucket->channel, transfer, error);
     transfer->userdata = NULL;
-    if (r < 0)
-        return error_wrap(error, r, "cannot reach %s", bucket->url);
+    if (r < 0) {
+        _cleanup_free_ char *route = proxy_describe(&bucket->proxy);
 
-    return check_answer(bucket, key, transfer, error);
+        return error_wrap(error, r, "cannot reach %s%s", bucket->url, route);
+    }
+    return check_answer(bucket, request->key, transfer, error);
+}
+
+int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer *transfer, Error *error) {
+    _cleanup_(request_done) Request request = {key, query};
+    Retry retry = {&bucket->retries, clock_monotonic()};
+
+    int r = request_init(&request, bucket, transfer, error);
+    if (r < 0)
+        return r;
+
+    do
+        r = request_once(bucket, &request, transfer, error);
+    while (retry_again(&retry, r, transfer->transient, error));
+    return r;
 }
 
 int bucket_query(Bucket *bucket, const char *key, const char *query, Transfer *transfer, const char *root,

@@ -207,7 +207,7 @@ static void s3_free(Store *store) {
     free(store);
 }
 
-int store_s3_new(Json *settings, unsigned attempts, Store **ret, Error *error) {
+int store_s3_new(Json *settings, const Config *config, Store **ret, Error *error) {
     static const StoreOperations operations = {
         .put = s3_put,
         .read = s3_read,
@@ -221,7 +221,7 @@ int store_s3_new(Json *settings, unsigned attempts, Store **ret, Error *error) {
     _cleanup_store_ Store *store = &new0(S3, 1)->store;
 
     store->operations = &operations;
-    int r = bucket_init(bucket_of(store), settings, attempts, error);
+    int r = bucket_init(bucket_of(store), settings, config, error);
     if (r < 0)
         return r;
 

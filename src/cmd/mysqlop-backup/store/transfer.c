@@ -3,15 +3,21 @@
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "lib/base/alloc.h"
-#include "lib/base/clock.h"
-#include "lib/base/random.h"
 #include "lib/base/text.h"
 
 #define ANSWER_MAX_DEFAULT ((size_t) 4 * 1024 * 1024)
 #define ERROR_PAGE_MAX ((size_t) 64 * 1024)
 #define CONNECT_SECONDS 10L
 #define SILENCE_SECONDS 60L
-#define FIRST_PAUSE_USEC (200 * USEC_PER_MSEC)
+
+/* Before a large body, libcurl waits for "100 Continue" or a refusal. Some proxies pass on neither. */
+#define CONTINUE_MSEC 100L
+
+typedef struct Body {
+    const Transfer *transfer;
+    Throttle *throttle;
+    size_t offset;
+} Body;
 
 DEFINE_CLEANUP(struct curl_slist *, curl_slist_free_all)
 
@@ -46,15 +52,44 @@ static size_t on_header(char *data, size_t one, size_t size, void *userdata) {
     return size;
 }
 
-static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers) {
+static size_t on_read(char *data, size_t one, size_t size, void *userdata) {
+    Body *body = userdata;
+
+    size = MIN(size, body->transfer->size - body->offset);
+    if (size == 0)
+        return 0;
+    if (body->throttle)
+        size = throttle_take(body->throttle, size);
+
+    memcpy(data, (const char *) body->transfer->body + body->offset, size);
+    body->offset += size;
+    return size;
+}
+
+/* libcurl starts the body again if it finds that the server has closed a connection that was kept open. */
+static int on_seek(void *userdata, curl_off_t offset, int origin) {
+    Body *body = userdata;
+
+    if (origin != SEEK_SET || (uint64_t) offset > body->transfer->size)
+        return CURL_SEEKFUNC_FAIL;
+    body->offset = (size_t) offset;
+    return CURL_SEEKFUNC_OK;
+}
+
+static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers, Body *body) {
     curl_easy_reset(easy);
     curl_easy_setopt(easy, CURLOPT_URL, transfer->url);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, transfer->method);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(easy, CURLOPT_RANGE, transfer->range);
     if (strv_contains(STRV("PUT", "POST"), transfer->method)) {
+        curl_easy_setopt(easy, CURLOPT_POST, 1L);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t) transfer->size);
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, transfer->body ?: "");
+        curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_read);
+        curl_easy_setopt(easy, CURLOPT_READDATA, body);
+        curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, on_seek);
+        curl_easy_setopt(easy, CURLOPT_SEEKDATA, body);
+        curl_easy_setopt(easy, CURLOPT_EXPECT_100_TIMEOUT_MS, CONTINUE_MSEC);
     }
 
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
@@ -66,7 +101,8 @@ static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "mysqlop-backup/" PACKAGE_VERSION);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* ignore http_proxy and the like */
+    curl_easy_setopt(easy, CURLOPT_PROXY,
+                     ""); /* ignore http_proxy and the like, unless prepare() says otherwise */
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT, transfer->timeout);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
@@ -75,45 +111,51 @@ static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers
     transfer->prepare(easy, transfer->userdata);
 }
 
-static bool is_worth_repeating(const Transfer *transfer, CURLcode code) {
-    if (code != CURLE_OK)
-        return code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE &&
-               code != CURLE_WRITE_ERROR;
-    if (transfer->status >= 500)
-        return transfer->status != 501 && transfer->status != 507;
-    return transfer->status == 408 || transfer->status == 429 ||
-           (transfer->is_transient && transfer->is_transient(transfer));
+static bool status_is_transient(long status) {
+    if (status >= 500)
+        return status != 501 && status != 507;
+    return status == 408 || status == 429;
+}
+
+/* Explains an attempt that libcurl has ended with an error, and notes whether the cause is transient.
+ * libcurl's detailed message is used only for a certificate error. For other errors it contains timings,
+ * which would change the cluster's status with each attempt, or a proxy's URL with its password. */
+static int explain_failure(CURL *easy, Transfer *transfer, CURLcode code, const char *detail, Error *error) {
+    long tunnel_status = 0;
+
+    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+    if (tunnel_status >= 300) {
+        transfer->transient = status_is_transient(tunnel_status);
+        return error_set(error, FAILURE_STORE, "the proxy answers %ld", tunnel_status);
+    }
+    if (code == CURLE_PEER_FAILED_VERIFICATION) {
+        transfer->transient = transfer->server_known;
+        return error_set(error, FAILURE_STORE, "%s", detail);
+    }
+    if (code == CURLE_WRITE_ERROR)
+        return error_set(error, FAILURE_STORE, "the answer is larger than was asked for");
+
+    transfer->transient = code != CURLE_SSL_CACERT_BADFILE;
+    return error_set(error, FAILURE_STORE, "%s", curl_easy_strerror(code));
 }
 
 int transfer_run(HttpChannel *channel, Transfer *transfer, Error *error) {
     _cleanup_(curl_slist_free_allp) struct curl_slist *headers = NULL;
+    Body body = {transfer, channel->throttle};
     char detail[CURL_ERROR_SIZE] = "";
-    CURLcode code;
 
     STRV_FOREACH (header, transfer->headers)
         headers = alloc_check(curl_slist_append(headers, *header));
     if (!channel->easy)
         channel->easy = alloc_check(curl_easy_init());
-    configure(channel->easy, transfer, headers);
+    configure(channel->easy, transfer, headers, &body);
+
+    transfer_done(transfer);
     curl_easy_setopt(channel->easy, CURLOPT_ERRORBUFFER, detail);
-
-    for (unsigned attempt = 1;; attempt++) {
-        transfer_done(transfer);
-        code = curl_easy_perform(channel->easy);
-        curl_easy_getinfo(channel->easy, CURLINFO_RESPONSE_CODE, &transfer->status);
-        if (attempt >= channel->attempts || !is_worth_repeating(transfer, code))
-            break;
-
-        usec_t pause = FIRST_PAUSE_USEC << (attempt - 1);
-        usleep((useconds_t) (pause / 2 + random_below(pause)));
-    }
+    CURLcode code = curl_easy_perform(channel->easy);
     curl_easy_setopt(channel->easy, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_getinfo(channel->easy, CURLINFO_RESPONSE_CODE, &transfer->status);
 
-    /* libcurl's detailed message is used only for a certificate error. For other errors it contains timings,
-     * which would change the cluster's status with each attempt. */
-    if (code == CURLE_PEER_FAILED_VERIFICATION)
-        return error_set(error, FAILURE_STORE, "%s", detail);
-    if (code == CURLE_WRITE_ERROR)
-        return error_set(error, FAILURE_STORE, "the answer is larger than was asked for");
-    return code == CURLE_OK ? 0 : error_set(error, FAILURE_STORE, "%s", curl_easy_strerror(code));
+    transfer->transient = status_is_transient(transfer->status);
+    return code == CURLE_OK ? 0 : explain_failure(channel->easy, transfer, code, detail, error);
 }

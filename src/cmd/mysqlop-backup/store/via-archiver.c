@@ -116,6 +116,8 @@ Store *store_archiver_new(const Config *config) {
     };
     ArchiverStore *via = new0(ArchiverStore, 1);
 
-    *via = (ArchiverStore){{&operations}, {config, {.attempts = config->attempts}}};
+    via->store.operations = &operations;
+    via->client =
+        (ArchiverClient){config, {config->attempts, config->patience}, {.throttle = config->throttle}};
     return &via->store;
 }
