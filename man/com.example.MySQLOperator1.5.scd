@@ -62,9 +62,11 @@ all.
 
 *Restore*(s _namespace_, s _name_, a{sv} _options_) -> s
 	Creates the cluster _name_ from a backup, and returns that name. The options
-	are strings, and mean what those of *mysqlopctl restore* do. The new cluster
-	gets the spec of *Cluster*. The data comes from that cluster's store, or
-	else from *Store*, where *SourceID* chooses among several clusters.
+	are strings unless marked, and mean what those of *mysqlopctl restore* do.
+	The new cluster gets the spec of *Cluster*, apart from *Replicas* (u) and
+	*Storage*, and takes no backups unless *WithBackups* (b) is true. The data
+	comes from that cluster's store, or else from *Store*, where *SourceID*
+	chooses among several clusters. *KeySecret* opens an encrypted store.
 	*Backup*, *Time* or *BeforeGTID* chooses the point.
 
 *Reload*()

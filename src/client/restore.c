@@ -2,12 +2,17 @@
 #include "client/restore.h"
 
 #include "api/mysql/backup.h"
+#include "api/mysql/cluster.h"
 #include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 static Json *given(const char *s) {
     return isempty(s) ? NULL : json_string(s);
+}
+
+static Json *encryption_new(const char *secret) {
+    return isempty(secret) ? NULL : JSON_OBJECT({"secretName", json_string(secret)});
 }
 
 static int s3_take_field(Json *s3, char *field, Error *error) {
@@ -19,13 +24,13 @@ static int s3_take_field(Json *s3, char *field, Error *error) {
     if (streq(field, "pathStyle") && (!value || streq(value, "true") || streq(value, "false")))
         json_set(s3, field, json_boolean(!streq(value, "false")));
     else if (!isempty(value) &&
-             strv_contains(STRV("endpoint", "region", "credentialsSecret", "caSecret"), field))
+             strv_contains(STRV("endpoint", "region", "credentialsSecret", "caSecret", "proxy"), field))
         json_set(s3, field, json_string(value));
     else
         return error_set(
             error, -EINVAL,
             "the store's \"%s\" is not one of endpoint=URL, region=NAME, credentialsSecret=NAME, "
-            "caSecret=NAME and pathStyle=true",
+            "caSecret=NAME, proxy=URL and pathStyle=true",
             field);
     return 0;
 }
@@ -58,13 +63,13 @@ static int store_parse(const char *text, Json **ret, Error *error) {
 }
 
 /* Copies the source's spec, except for what must not be shared or inherited: whether it is paused or stopped,
- * how its Service is exposed, and the claim that holds its backups. A source without spec.version passes on
+ * how its Services are exposed, and the claim that holds its backups. A source without spec.version passes on
  * the version that it runs. */
 static Json *spec_like(Json *source) {
     Json *spec = json_get(source, "spec") ? json_copy(json_get(source, "spec")) : json_new_object();
     Json *volume = json_get(spec, "backup", "store", "volume");
 
-    STRV_FOREACH (key, STRV("paused", "stopped", "service"))
+    STRV_FOREACH (key, STRV("paused", "stopped", "service", "readService"))
         json_set(spec, *key, NULL);
     if (volume)
         json_set(volume, "claimName", NULL);
@@ -73,10 +78,37 @@ static Json *spec_like(Json *source) {
     return spec;
 }
 
+/* The source's settings for backups stay in the spec even while they are switched off. So switching them on
+ * later does not lose the off-site store or the encryption. */
+static void set_backups(Json *spec, const RestoreRequest *request) {
+    if (!json_get(spec, "backup") && (request->with_backups || !isempty(request->key_secret)))
+        json_set(spec, "backup", json_new_object());
+
+    Json *backup = json_get(spec, "backup");
+    if (!json_object_is_type(backup, json_type_object))
+        return;
+
+    json_set(backup, "enabled", json_boolean(request->with_backups));
+
+    /* Data that was stored encrypted is not to be stored in the clear by default. */
+    if (!json_get(backup, "encryption"))
+        json_set(backup, "encryption", encryption_new(request->key_secret));
+}
+
+static int check_object(Json *object, Error *error) {
+    _cleanup_cluster_spec_ ClusterSpec cluster = {};
+    RestoreSpec restore;
+
+    int r = cluster_spec_parse(object, &cluster, error);
+    if (r < 0)
+        return -EINVAL;
+
+    return restore_spec_parse(object, &restore, error);
+}
+
 int restore_object_new(const RestoreRequest *request, Json *source, const char *requested_by, Json **ret,
                        Error *error) {
     Json *store = NULL;
-    RestoreSpec checked;
 
     if (!cluster_name_is_valid(request->name))
         return error_set(error, -EINVAL, "\"%s\" is not the name of a cluster", strempty(request->name));
@@ -93,11 +125,18 @@ int restore_object_new(const RestoreRequest *request, Json *source, const char *
         return error_set(error, -EINVAL, "%s has never had backups", request->cluster);
 
     Json *spec = spec_like(source);
+    if (request->replicas > 0)
+        json_set(spec, "replicas", json_int(request->replicas));
+    if (!isempty(request->storage))
+        json_set(spec, "storage", json_string(request->storage));
+    set_backups(spec, request);
+
     Json *annotations =
         requested_by ? JSON_OBJECT({ANNOTATION_REQUESTED_BY, json_string(requested_by)}) : NULL;
     json_set(spec, "restore",
              JSON_OBJECT({"cluster", store ? NULL : given(request->cluster)},
                          {"store", store},
+                         {"encryption", encryption_new(request->key_secret)},
                          {"sourceID", given(request->source_id)},
                          {"backup", given(request->backup)},
                          {"time", given(request->time)},
@@ -107,7 +146,7 @@ int restore_object_new(const RestoreRequest *request, Json *source, const char *
                     {"kind", json_string(KIND_CLUSTER)},
                     {"metadata", JSON_OBJECT({"name", json_string(request->name)}, {"annotations", annotations})},
                     {"spec", spec});
-    int r = restore_spec_parse(object, &checked, error);
+    int r = check_object(object, error);
     if (r < 0)
         return r;
 

@@ -6,7 +6,7 @@
 
 #include "lib/base/json.h"
 
-/* Every field but name may be NULL or "". */
+/* Every string but name may be NULL or "". */
 typedef struct RestoreRequest {
     const char *name;    /* of the new cluster */
     const char *cluster; /* the cluster whose backups are restored */
@@ -15,6 +15,11 @@ typedef struct RestoreRequest {
     const char *before_gtid;
     const char *store; /* volume:CLAIM, or s3://BUCKET/PREFIX?FIELD=VALUE&... with the other fields of s3 */
     const char *source_id;
+    const char *key_secret; /* the Secret that opens an encrypted store, in place of the source's */
+
+    unsigned replicas;   /* 0: as the source */
+    const char *storage; /* of each member */
+    bool with_backups;   /* the new cluster takes backups of its own */
 } RestoreRequest;
 
 /* Builds the new MySQLCluster. source is the object of request->cluster, whose spec the new cluster copies,

@@ -98,8 +98,8 @@ def test_the_loss_of_a_site(namespace, daemon, s3, tmp_path):
         elsewhere.kubectl("create", "secret", "generic", "keys", "--from-env-file", tmp_path / "s3.env")
         store = f"s3://{s3.bucket}?endpoint={s3.tls_endpoint}&pathStyle&credentialsSecret=keys&caSecret=s3-ca"
         elsewhere.daemons[0].stop()  # until the new cluster has the lab's sizes
-        ctl(elsewhere, "restore", "my-db", "--as", "copy", "--store", store, "--no-block")
-        copy = Cluster(elsewhere, "copy").patch(replicas=1, **TEST_SPEC)
+        ctl(elsewhere, "restore", "my-db", "--as", "copy", "--store", store, "--replicas", "1", "--no-block")
+        copy = Cluster(elsewhere, "copy").patch(**TEST_SPEC)
         elsewhere.daemons[0].start()
         assert wait_restore(copy)["sourceID"] == old["sourceID"]
         writers.assert_kept(copy.wait_healthy())

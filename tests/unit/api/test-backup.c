@@ -119,11 +119,12 @@ END_TEST
 START_TEST(restored_cluster_is_like_its_source) {
     _cleanup_json_ Json *source =
         from_yaml("{spec: {replicas: 5, stopped: true, service: {type: LoadBalancer}, restore: {backup: old},"
+                  " readService: {nodePort: 30007},"
                   " backup: {enabled: true, store: {volume: {claimName: nas, size: 1Ti}}}},"
                   " status: {version: '8.0', backup: {sourceID: a}}}");
     _cleanup_json_ Json *expected =
         from_yaml("{replicas: 5, version: '8.0', restore: {cluster: db, beforeGTID: '" GTID ":7'},"
-                  " backup: {enabled: true, store: {volume: {size: 1Ti}}}}");
+                  " backup: {enabled: false, store: {volume: {size: 1Ti}}}}");
     _cleanup_json_ Json *object = NULL;
     const RestoreRequest request = {"new", "db", .time = "", .before_gtid = GTID ":7"};
 
@@ -133,13 +134,51 @@ START_TEST(restored_cluster_is_like_its_source) {
 }
 END_TEST
 
+START_TEST(copy_takes_its_size_and_backups_from_the_request) {
+    _cleanup_json_ Json *source =
+        from_yaml("{spec: {replicas: 5, storage: 1Ti, durability: Fsync, router: {enabled: true},"
+                  " backup: {enabled: true, schedule: '@hourly', encryption: {secretName: k}}},"
+                  " status: {backup: {sourceID: a}}}");
+    _cleanup_json_ Json *expected = from_yaml(
+        "{replicas: 1, storage: 2Gi, durability: Fsync, router: {enabled: true}, restore: {cluster: db},"
+        " backup: {enabled: true, schedule: '@hourly', encryption: {secretName: k}}}");
+    _cleanup_json_ Json *object = NULL;
+    RestoreRequest request = {"new", "db", .replicas = 1, .storage = "2Gi", .with_backups = true};
+
+    ck_assert_int_eq(restore_object_new(&request, source, NULL, &object, NULL), 0);
+    ck_assert(json_equal(json_get(object, "spec"), expected));
+
+    STRV_FOREACH (wrong, STRV("2", "512m", "2GB", "-1Gi", "large")) {
+        request.storage = *wrong;
+        ck_assert_int_eq(restore_object_new(&request, source, NULL, &object, NULL), -EINVAL);
+    }
+    request = (RestoreRequest){"new", "db", .replicas = 10};
+    ck_assert_int_eq(restore_object_new(&request, source, NULL, &object, NULL), -EINVAL);
+}
+END_TEST
+
+START_TEST(copy_of_an_encrypted_store_encrypts_its_own_backups) {
+    _cleanup_json_ Json *expected =
+        from_yaml("{restore: {store: {volume: {claimName: nas}}, encryption: {secretName: k}},"
+                  " backup: {enabled: true, encryption: {secretName: k}}}");
+    _cleanup_json_ Json *object = NULL;
+    const RestoreRequest request = {"new", "db", .store = "volume:nas", .key_secret = "k",
+                                    .with_backups = true};
+
+    ck_assert_int_eq(restore_object_new(&request, NULL, NULL, &object, NULL), 0);
+    ck_assert(json_equal(json_get(object, "spec"), expected));
+}
+END_TEST
+
 START_TEST(store_is_read_from_its_url) {
     _cleanup_json_ Json *expected = from_yaml(
-        "{s3: {bucket: b, prefix: a/b, endpoint: 'https://s3.example.com:9000', credentialsSecret: s, pathStyle: true}}");
+        "{s3: {bucket: b, prefix: a/b, endpoint: 'https://s3.example.com:9000', credentialsSecret: s, pathStyle: true,"
+        " proxy: 'http://proxy.example.com:3128'}}");
     _cleanup_json_ Json *object = NULL;
     RestoreRequest request = {
         "new", "db",
-        .store = "s3://b/a/b?endpoint=https://s3.example.com:9000&credentialsSecret=s&pathStyle"};
+        .store = "s3://b/a/b?endpoint=https://s3.example.com:9000&credentialsSecret=s&pathStyle"
+                 "&proxy=http://proxy.example.com:3128"};
 
     ck_assert_int_eq(restore_object_new(&request, NULL, NULL, &object, NULL), 0);
     ck_assert(json_equal(json_get(object, "spec", "restore", "store"), expected));
@@ -158,5 +197,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_invalid_field_is_named, 0, ELEMENTSOF(invalid_specs));
     tcase_add_loop_test(tests, a_store_has_a_location_and_may_be_off_site, 0, ELEMENTSOF(stores));
     tcase_add_test(tests, restored_cluster_is_like_its_source);
+    tcase_add_test(tests, copy_takes_its_size_and_backups_from_the_request);
+    tcase_add_test(tests, copy_of_an_encrypted_store_encrypts_its_own_backups);
     tcase_add_test(tests, store_is_read_from_its_url);
 }

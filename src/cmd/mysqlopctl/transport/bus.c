@@ -226,10 +226,12 @@ static int bus_get_operation(Transport *transport, const char *cluster, const ch
 static int bus_request_restore(Transport *transport, const RestoreRequest *request, Error *error) {
     allow_password_prompt(transport);
     int r = call(transport, BUS_PATH, BUS_INTERFACE_MANAGER, "Restore", NULL, error, "ssa{sv}",
-                 transport->namespace, request->name, 6, "Cluster", "s", request->cluster, "Backup", "s",
+                 transport->namespace, request->name, 10, "Cluster", "s", request->cluster, "Backup", "s",
                  strempty(request->backup), "Time", "s", strempty(request->time), "BeforeGTID", "s",
                  strempty(request->before_gtid), "Store", "s", strempty(request->store), "SourceID", "s",
-                 strempty(request->source_id));
+                 strempty(request->source_id), "KeySecret", "s", strempty(request->key_secret), "Replicas",
+                 "u", request->replicas, "Storage", "s", strempty(request->storage), "WithBackups", "b",
+                 (int) request->with_backups);
     (void) sd_bus_set_method_call_timeout(((BusTransport *) transport)->bus, transport->timeout);
     return r;
 }

@@ -175,10 +175,41 @@ int bus_method_reconcile(sd_bus_message *message, void *userdata, sd_bus_error *
     return bus_change(userdata, message, &(Change){.type = CHANGE_RECONCILE}, bus_error);
 }
 
+static int read_restore_option(sd_bus_message *message, const char *key, RestoreRequest *request,
+                               sd_bus_error *bus_error) {
+    int with_backups = request->with_backups; /* sd-bus reads a boolean into an int */
+    const struct {
+        const char *key, *type;
+        void *value;
+    } options[] = {
+        {"Cluster", "s", &request->cluster},
+        {"Backup", "s", &request->backup},
+        {"Time", "s", &request->time},
+        {"BeforeGTID", "s", &request->before_gtid},
+        {"Store", "s", &request->store},
+        {"SourceID", "s", &request->source_id},
+        {"KeySecret", "s", &request->key_secret},
+        {"Replicas", "u", &request->replicas},
+        {"Storage", "s", &request->storage},
+        {"WithBackups", "b", &with_backups},
+    };
+
+    ARRAY_FOREACH (option, options, ELEMENTSOF(options)) {
+        if (!streq(option->key, key))
+            continue;
+        if (sd_bus_message_read(message, "v", option->type, option->value) <= 0)
+            return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "the option %s must have the type %s",
+                              key, option->type);
+
+        request->with_backups = with_backups;
+        return 0;
+    }
+
+    /* Ignoring a mistyped option would restore to another point than the caller meant. */
+    return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "there is no option %s", key);
+}
+
 static int read_restore_options(sd_bus_message *message, RestoreRequest *request, sd_bus_error *bus_error) {
-    static const char *const keys[] = {"Cluster", "Backup", "Time", "BeforeGTID", "Store", "SourceID"};
-    const char **values[ELEMENTSOF(keys)] = {&request->cluster,     &request->backup, &request->time,
-                                             &request->before_gtid, &request->store,  &request->source_id};
     const char *key;
 
     int r = sd_bus_message_enter_container(message, 'a', "{sv}");
@@ -190,12 +221,9 @@ static int read_restore_options(sd_bus_message *message, RestoreRequest *request
         if (r < 0)
             return r;
 
-        /* Ignoring a mistyped option would restore to another point than the caller meant. */
-        int index = text_lookup(keys, ELEMENTSOF(keys), key);
-        if (index < 0)
-            return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "there is no option %s", key);
-        if (sd_bus_message_read(message, "v", "s", values[index]) <= 0)
-            return bus_refuse(bus_error, SD_BUS_ERROR_INVALID_ARGS, "the option %s must be a string", key);
+        r = read_restore_option(message, key, request, bus_error);
+        if (r < 0)
+            return r;
 
         r = sd_bus_message_exit_container(message);
         if (r < 0)
