@@ -62,7 +62,14 @@ in the order given under *list* below.
 	takes the last 1000 lines of each pod unless *--lines* gives another number
 	or *all*. *--since* takes a duration such as 10m, or a time in RFC 3339.
 	*--previous* reads each container's last run. *--follow* goes on with new
-	lines of those pods, also across their restarts.
+	lines of those pods, also across their restarts. A cluster that is being
+	restored, or whose restore has failed, shows the restore's pod, and with
+	*--follow* each further try and then its members.
+
+*logs* _NAME_ *--task* _TASK_ ...
+	The same for the pods of a cluster's *archiver*, or of a *backup*, *drill*,
+	*export* or *restore*. The pod of a task that has ended is soon deleted, so
+	use *--follow*, which waits for the next.
 
 *sessions* _NAME_|_MEMBER_
 	Lists the sessions of clients and scheduled events on the primary, or on a
@@ -205,14 +212,22 @@ rights as *sql*, and work while clients have used up max\_connections.
 	*--time* takes RFC 3339 with any offset, and *--before-gtid* stops just
 	before a transaction. *--backup* starts from that backup, and without either
 	of those options replays no binary logs on it. _NAME_ is left as it is.
+	If the restore fails, the exit status is 1, and _NEW_ stays, to be corrected
+	or deleted.
 
-*restore* _NAME_ *--as* _NEW_ *--store* _STORE_ [*--source-id* _ID_] ...
+*restore* _NAME_ *--as* _NEW_ [*--replicas* _N_] [*--storage* _SIZE_] [*--with-backups*] ...
+	*--replicas* and *--storage* give _NEW_ another number of members, and another
+	size of volume, such as 20Gi. _NEW_ takes no backups unless *--with-backups*
+	is given, which is what a cluster that replaces _NAME_ needs.
+
+*restore* _NAME_ *--as* _NEW_ *--store* _STORE_ [*--source-id* _ID_] [*--key-secret* _SECRET_] ...
 	The same from a store alone, with default settings if _NAME_ is gone.
 	_STORE_ is volume:_CLAIM_, or
 	s3://_BUCKET_/_PREFIX_?credentialsSecret=_SECRET_ with any of
-	&endpoint=_URL_, &region=_REGION_, &caSecret=_SECRET_ and &pathStyle=true.
-	_ID_, the name of a cluster's folder in the store, is needed where the store
-	holds several clusters.
+	&endpoint=_URL_, &region=_REGION_, &caSecret=_SECRET_, &proxy=_URL_ and
+	&pathStyle=true. _ID_, the name of a cluster's folder in the store, is needed
+	where the store holds several clusters. *--key-secret* names the Secret with
+	the key of an encrypted store, in place of that of _NAME_.
 
 *transactions* _NAME_ [*--since* _TIME_] [*--until* _TIME_] [*--grep* _TEXT_]
 	Lists the archived transactions with their GTIDs, for *--before-gtid*. _TIME_

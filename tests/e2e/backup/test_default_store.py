@@ -122,6 +122,8 @@ def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, back
     wait_restore(restored, "Failed", "OutsideWindow")
     assert restored.wait_condition("Ready", "False", "OutsideWindow") and restored.status["phase"] == "Failed"
     assert not site.find("StatefulSet", "past")
+    assert "2001-02-03" in ctl(site, "logs", "past").stdout
+    assert f"{NAME}-archiver" in ctl(site, "logs", NAME, "--task", "archiver").stdout
 
     restored.patch(restore={"time": moment.isoformat()})
     wait_for(lambda: restored.status["phase"] == "Restoring")
@@ -157,10 +159,16 @@ def test_a_dropped_table_is_found_restored_and_given_back_to_the_application(sit
     mistake, = json.loads(ctl(site, *search, "-o", "json").stdout)
     assert mistake["gtid"] in ctl(site, *search).stdout
 
-    site.daemons[0].ctl("restore", NAME, "--as", "mended", "--before-gtid", mistake["gtid"], "--no-block")
-    mended = Cluster(site, "mended").patch(replicas=1, backup=None, deletionPolicy="Delete")
-    wait_restore(mended)
-    mended.wait_healthy()
+    restore = ("restore", NAME, "--as", "mended", "--before-gtid", mistake["gtid"])
+    for wrong in (("--replicas", "0"), ("--replicas", "ten"), ("--storage", "5MB")):
+        assert wrong[1] in ctl(site, *restore, *wrong, status=2).stderr
+    assert not site.find("MySQLCluster", "mended")
+
+    said = site.daemons[0].ctl(*restore, "--replicas", "1", "--storage", "3Gi", timeout=400).stderr
+    assert "mended takes no backups" in said
+    mended = Cluster(site, "mended").patch(deletionPolicy="Delete").wait_healthy()
+    assert (len(mended.members), mended.status["storage"]) == (1, "3Gi")
+    assert not site.find("CronJob", "mended-backup") and not site.find("Deployment", "mended-archiver")
 
     user.patch(cluster="mended").wait()
     after = wait_for(lambda: user.secret["host"].split(".")[0] == "mended" and user.secret)

@@ -78,6 +78,7 @@ def no_operations_left(namespace):
     ("status db -A", "not -A"),
     ("list pods", "there are clusters, redis"),
     ("show webbapp/shop", "did you mean webapps?"),
+    ("logs db --task nothing", "archiver, backup"),
     ("logs db --since yesterday", "a duration"),
     ("install --controllers mysql,postgres", 'no controller "postgres"'),
     ("install -n shop", "mysqlop-system"),

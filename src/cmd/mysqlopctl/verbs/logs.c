@@ -20,6 +20,13 @@
 #define HISTORY_MAX ((size_t) 256 * 1024 * 1024)
 #define RETRY_USEC USEC_PER_SEC
 
+static const struct {
+    const char *name, *label;
+} tasks[] = {
+    {"archiver", TASK_ARCHIVE}, {"backup", TASK_SNAPSHOT}, {"drill", TASK_DRILL},
+    {"export", TASK_EXPORT},    {"restore", TASK_RESTORE},
+};
+
 typedef struct Line {
     usec_t time;
     size_t serial; /* keeps lines of the same time in their order */
@@ -32,8 +39,9 @@ typedef struct Reader Reader;
 /* The log of one pod. */
 typedef struct Source {
     Reader *reader;
-    const char *pod;
-    const char *container;
+    char *pod;
+    char *container;
+    bool gone; /* the last listing did not have the pod */
     KubePodLog *log;
     usec_t ended; /* when the stream ended; 0 while it is open */
     usec_t newest;
@@ -45,18 +53,28 @@ typedef struct Source {
 struct Reader {
     const Options *options;
     KubePodLogOptions request;
-    Source *sources;
+    Json *view;       /* of the resource; borrowed */
+    const char *only; /* the one member to show, or NULL */
+    const char *task; /* the value of LABEL_TASK, if those pods are shown in place of the members */
+    bool lists_again; /* pods of other names may follow, as when a restore is tried again */
+    Source **sources;
     size_t count;
     Line *history;
     size_t lines;
     size_t bytes;
 };
 
+static void source_free(Source *source) {
+    kube_pod_log_free(source->log);
+    error_done(&source->problem);
+    free(source->pod);
+    free(source->container);
+    free(source);
+}
+
 static void reader_done(Reader *reader) {
-    ARRAY_FOREACH (source, reader->sources, reader->count) {
-        kube_pod_log_free(source->log);
-        error_done(&source->problem);
-    }
+    ARRAY_FOREACH (source, reader->sources, reader->count)
+        source_free(*source);
     ARRAY_FOREACH (line, reader->history, reader->lines)
         free(line->text);
     free(reader->sources);
@@ -168,13 +186,13 @@ static int read_history(Reader *reader, Transport *transport, Error *error) {
     sd_event *event = kube_client_event(api_transport_client(transport));
 
     ARRAY_FOREACH (source, reader->sources, reader->count) {
-        int r = source_open(source, transport, error);
+        int r = source_open(*source, transport, error);
         if (r < 0)
             return r;
     }
 
     ARRAY_FOREACH (source, reader->sources, reader->count)
-        while (!source->ended) {
+        while (!(*source)->ended) {
             int r = sd_event_run(event, USEC_INFINITY);
             if (r < 0)
                 return r;
@@ -193,7 +211,7 @@ static int show_history(const Reader *reader, Error *error) {
     bool data = output_is_data(reader->options), read = false;
 
     ARRAY_FOREACH (source, reader->sources, reader->count)
-        read |= source->result >= 0;
+        read |= (*source)->result >= 0;
     if (!read)
         return error_set(error, -EIO, "no log could be read");
 
@@ -210,40 +228,8 @@ static int show_history(const Reader *reader, Error *error) {
     return EXIT_FINE;
 }
 
-/* A log stream ends when its container does, so an ended stream is reopened to catch the next container. */
-static int follow(Reader *reader, Transport *transport, Error *error) {
-    sd_event *event = kube_client_event(api_transport_client(transport));
-    usec_t started = clock_monotonic(), now;
-    int r;
-
-    ARRAY_FOREACH (line, reader->history, reader->lines)
-        print_line(reader->options, line);
-    reader->request.follow = true;
-    reader->request.timeout = 0;
-
-    while (!ferror(stdout) && (now = clock_monotonic()) - started < reader->options->timeout) {
-        ARRAY_FOREACH (source, reader->sources, reader->count)
-            if (source->result == -EPERM)
-                return error_set(error, -EPERM, "no log could be read");
-
-        ARRAY_FOREACH (source, reader->sources, reader->count) {
-            if (!source->ended || now < source->ended + RETRY_USEC)
-                continue;
-
-            r = source_open(source, transport, error);
-            if (r < 0)
-                return r;
-        }
-
-        r = sd_event_run(event, RETRY_USEC / 4);
-        if (r < 0)
-            return r;
-    }
-    return EXIT_FINE;
-}
-
 /* Finds a resource's pods by the selector of its StatefulSet or Deployment, which leaves out backup pods. */
-static int find_pods(Transport *transport, Json *view, Json **ret, Error *error) {
+static int find_workload_pods(Transport *transport, Json *view, Json **ret, Error *error) {
     const ApiKind *kind = api_kind_of(view);
     const char *name = json_get_string(view, "name");
     _cleanup_json_ Json *workload = NULL;
@@ -259,13 +245,121 @@ static int find_pods(Transport *transport, Json *view, Json **ret, Error *error)
 
     JSON_OBJECT_FOREACH (label, json_get(workload, "spec", "selector", "matchLabels"))
         strv_take(&terms, xasprintf("%s=%s", label.key, strempty(json_as_string(label.value))));
-    if (!terms)
-        return error_set(error, -ENOENT, "%s has no pods", name);
+    if (!terms) {
+        *ret = NULL;
+        return 0;
+    }
 
     _cleanup_free_ char *selector = strv_join(terms, ",");
     return api_transport_call(
         transport, (KubeCall){KUBE_LIST, &kube_pods, transport->namespace, .label_selector = selector}, ret,
         error);
+}
+
+static int find_task_pods(Transport *transport, Json *view, const char *task, Json **ret, Error *error) {
+    _cleanup_free_ char *selector =
+        xasprintf(LABEL_CLUSTER "=%s," LABEL_TASK "=%s", json_get_string(view, "name"), task);
+
+    return api_transport_call(
+        transport, (KubeCall){KUBE_LIST, &kube_pods, transport->namespace, .label_selector = selector}, ret,
+        error);
+}
+
+/* A cluster has no members until its restore has succeeded, and the restore's pod stands in for them. */
+static int find_pods(Reader *reader, Transport *transport, Json **ret, Error *error) {
+    _cleanup_json_ Json *pods = NULL;
+
+    if (!reader->task) {
+        int r = find_workload_pods(transport, reader->view, &pods, error);
+        if (r < 0)
+            return r;
+
+        if (json_length(json_get(pods, "items")) > 0 || reader->only ||
+            !api_kind_is_cluster(api_kind_of(reader->view))) {
+            *ret = TAKE_PTR(pods);
+            return 0;
+        }
+    }
+
+    reader->lists_again = option_is_set(reader->options, "follow");
+    return find_task_pods(transport, reader->view, reader->task ?: TASK_RESTORE, ret, error);
+}
+
+static void add_source(Reader *reader, Json *pod) {
+    Json *containers = json_get(pod, "spec", "containers");
+    const char *name = kube_object_name(pod);
+
+    ARRAY_FOREACH (known, reader->sources, reader->count)
+        if (streq((*known)->pod, name)) {
+            (*known)->gone = false;
+            return;
+        }
+
+    if (json_length(containers) == 0 || (reader->only && !streq(reader->only, name)))
+        return;
+    if (reader->lists_again && streq(json_get_string(pod, "status", "phase"), "Pending"))
+        return;
+
+    Source *source = new0(Source, 1);
+    *source = (Source){reader, xstrdup(name),
+                       xstrdup(json_get_string(json_object_array_get_idx(containers, 0), "name"))};
+    reader->sources = xreallocarray(reader->sources, reader->count + 1, sizeof(Source *));
+    reader->sources[reader->count++] = source;
+}
+
+static int update_sources(Reader *reader, Transport *transport, Error *error) {
+    _cleanup_json_ Json *pods = NULL;
+
+    int r = find_pods(reader, transport, &pods, error);
+    if (r < 0)
+        return r;
+
+    ARRAY_FOREACH (source, reader->sources, reader->count)
+        (*source)->gone = true;
+    JSON_ARRAY_FOREACH (pod, json_get(pods, "items"))
+        add_source(reader, pod);
+    return 0;
+}
+
+static bool source_is_due(const Source *source, usec_t now) {
+    return !source->gone && (!source->log || (source->ended && now >= source->ended + RETRY_USEC));
+}
+
+/* A log stream ends when its container does, so an ended stream is reopened to catch the next container. */
+static int follow(Reader *reader, Transport *transport, Error *error) {
+    sd_event *event = kube_client_event(api_transport_client(transport));
+    usec_t started = clock_monotonic(), listed = started, now;
+    int r;
+
+    ARRAY_FOREACH (line, reader->history, reader->lines)
+        print_line(reader->options, line);
+    reader->request.follow = true;
+    reader->request.timeout = 0;
+
+    while (!ferror(stdout) && (now = clock_monotonic()) - started < reader->options->timeout) {
+        ARRAY_FOREACH (source, reader->sources, reader->count)
+            if ((*source)->result == -EPERM)
+                return error_set(error, -EPERM, "no log could be read");
+
+        if (reader->lists_again && now >= listed + RETRY_USEC) {
+            (void) update_sources(reader, transport, NULL); /* the next round tries again */
+            listed = now;
+        }
+
+        ARRAY_FOREACH (source, reader->sources, reader->count) {
+            if (!source_is_due(*source, now))
+                continue;
+
+            r = source_open(*source, transport, error);
+            if (r < 0)
+                return r;
+        }
+
+        r = sd_event_run(event, RETRY_USEC / 4);
+        if (r < 0)
+            return r;
+    }
+    return EXIT_FINE;
 }
 
 /* The argument names a resource or, failing that, a member. *ret_pod is set only for a member. */
@@ -315,38 +409,54 @@ static int parse_request(const Options *options, KubePodLogOptions *request, Err
     return 0;
 }
 
+static int parse_task(const char *name, const char **ret, Error *error) {
+    ARRAY_FOREACH (task, tasks, ELEMENTSOF(tasks))
+        if (streq(task->name, name)) {
+            *ret = task->label;
+            return 0;
+        }
+
+    if (name)
+        return error_set(error, -EUSAGE,
+                         "--task takes archiver, backup, drill, export or restore, not \"%s\"", name);
+    return 0;
+}
+
 static int run_logs(const Options *options, Error *error) {
-    _cleanup_json_ Json *view = NULL, *pods = NULL;
+    _cleanup_json_ Json *view = NULL;
     _cleanup_transport_ Transport *transport = NULL;
     _cleanup_(reader_done) Reader reader = {options, {.on_line = on_line, .on_done = on_done}};
-    const char *only = NULL;
+    const char *task = option_value(options, "task");
 
     int r = parse_request(options, &reader.request, error);
     if (r < 0)
         return r;
 
-    r = open_subject(options, &transport, &view, &only, error);
+    r = parse_task(task, &reader.task, error);
     if (r < 0)
         return r;
 
-    r = find_pods(transport, view, &pods, error);
+    r = open_subject(options, &transport, &view, &reader.only, error);
     if (r < 0)
         return r;
+    if (task && (reader.only || !api_kind_is_cluster(api_kind_of(view))))
+        return error_set(error, -EUSAGE, "--task needs the name of a " KIND_CLUSTER);
 
+    reader.view = view;
     reader.request.namespace = transport->namespace;
     reader.request.timeout = transport->timeout;
-    reader.sources = new0(Source, json_length(json_get(pods, "items")) + 1);
-    JSON_ARRAY_FOREACH (pod, json_get(pods, "items")) {
-        Json *containers = json_get(pod, "spec", "containers");
+    r = update_sources(&reader, transport, error);
+    if (r < 0)
+        return r;
 
-        if (json_length(containers) > 0 && (!only || streq(only, kube_object_name(pod))))
-            reader.sources[reader.count++] =
-                (Source){&reader, kube_object_name(pod),
-                         json_get_string(json_object_array_get_idx(containers, 0), "name")};
-    }
-    if (reader.count == 0)
-        return error_set(error, -ENOENT, "%s has no pod%s%s", json_get_string(view, "name"), only ? " " : "s",
-                         strempty(only));
+    const char *name = json_get_string(view, "name");
+    if (reader.count == 0 && reader.lists_again)
+        output_note("Waiting for a pod of %s to start.", name);
+    else if (reader.count == 0 && task)
+        return error_set(error, -ENOENT, "%s has no %s pod now", name, task);
+    else if (reader.count == 0)
+        return error_set(error, -ENOENT, "%s has no pod%s%s", name, reader.only ? " " : "s",
+                         strempty(reader.only));
 
     r = read_history(&reader, transport, error);
     if (r < 0)
@@ -365,5 +475,6 @@ const Verb logs_verb = {
     .options = OPTIONS({"follow", NULL, "Keep showing new lines", 'f'},
                        {"lines", "N", "Lines for each pod, or all; by default 1000"},
                        {"since", "TIME", "Only from then on, such as 10m"},
-                       {"previous", NULL, "From each container's previous run"}),
+                       {"previous", NULL, "From each container's previous run"},
+                       {"task", "TASK", "archiver, backup, drill, export or restore"}),
 };
