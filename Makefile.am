@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)/tests -DSYSCONFDIR='"$(sysconfdir)"' \
 	$(CRYPTO_CFLAGS) $(CURL_CFLAGS) $(JSON_CFLAGS) $(MARIADB_CFLAGS) $(MHD_CFLAGS) \
 	$(SYSTEMD_CFLAGS) $(YAML_CFLAGS) $(ARCHIVE_CFLAGS) $(HIREDIS_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS) \
-	$(CHECK_CFLAGS)
+	$(SODIUM_CFLAGS) $(CHECK_CFLAGS)
 AM_CFLAGS = -std=gnu17 -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wmissing-prototypes -Wstrict-prototypes -Wno-unused-parameter -Wno-missing-field-initializers \
 	-fstack-protector-strong -ffunction-sections -fdata-sections $(MODE_CFLAGS)
@@ -14,7 +14,7 @@ ARFLAGS = cr
 # links only the system's libraries that this needs. libbase.a holds all of src/lib.
 LAYERS = libcontrollers.a libclient.a libmysql.a libapi.a libprotocol.a libtopology.a libbase.a
 SYSTEM_LIBS = $(CURL_LIBS) $(MHD_LIBS) $(MARIADB_LIBS) $(CRYPTO_LIBS) $(YAML_LIBS) $(JSON_LIBS) \
-	$(SYSTEMD_LIBS) $(ARCHIVE_LIBS) $(HIREDIS_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) $(EXPAT_LIBS)
+	$(SYSTEMD_LIBS) $(ARCHIVE_LIBS) $(HIREDIS_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) $(EXPAT_LIBS) $(SODIUM_LIBS)
 
 # And one for each program, with all of it but main(), so that the unit tests can link it too.
 COMMANDS = libcmd-mysqlopd.a libcmd-mysqlop-agent.a libcmd-mysqlop-backup.a libcmd-mysqlop-router.a \
@@ -395,18 +395,21 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/config.c src/cmd/mysqlop-backup/config.h \
 	src/cmd/mysqlop-backup/discovery.c src/cmd/mysqlop-backup/discovery.h \
 	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
+	src/cmd/mysqlop-backup/keyring.c src/cmd/mysqlop-backup/keyring.h \
 	src/cmd/mysqlop-backup/server-position.c src/cmd/mysqlop-backup/server-position.h \
 	src/cmd/mysqlop-backup/temporary-mysqld.c src/cmd/mysqlop-backup/temporary-mysqld.h \
 	src/cmd/mysqlop-backup/archiver/archiver.c src/cmd/mysqlop-backup/archiver/archiver.h \
 	src/cmd/mysqlop-backup/archiver/binlog-streamer.c src/cmd/mysqlop-backup/archiver/binlog-streamer.h \
 	src/cmd/mysqlop-backup/archiver/progress.c src/cmd/mysqlop-backup/archiver/progress.h \
 	src/cmd/mysqlop-backup/archiver/pruner.c src/cmd/mysqlop-backup/archiver/pruner.h \
+	src/cmd/mysqlop-backup/archiver/rekey.c src/cmd/mysqlop-backup/archiver/rekey.h \
 	src/cmd/mysqlop-backup/archiver/server.c src/cmd/mysqlop-backup/archiver/server.h \
 	src/cmd/mysqlop-backup/archiver/spool.c src/cmd/mysqlop-backup/archiver/spool.h \
 	src/cmd/mysqlop-backup/archiver/state.c src/cmd/mysqlop-backup/archiver/state.h \
 	src/cmd/mysqlop-backup/archiver/store-server.c src/cmd/mysqlop-backup/archiver/store-server.h \
 	src/cmd/mysqlop-backup/format/archive.c src/cmd/mysqlop-backup/format/archive.h \
 	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
+	src/cmd/mysqlop-backup/format/cipher.c src/cmd/mysqlop-backup/format/cipher.h \
 	src/cmd/mysqlop-backup/format/document.c src/cmd/mysqlop-backup/format/document.h \
 	src/cmd/mysqlop-backup/format/layout.c src/cmd/mysqlop-backup/format/layout.h \
 	src/cmd/mysqlop-backup/format/manifest.c src/cmd/mysqlop-backup/format/manifest.h \
@@ -436,8 +439,10 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/store/transfer.c src/cmd/mysqlop-backup/store/transfer.h \
 	src/cmd/mysqlop-backup/store/via-archiver.c src/cmd/mysqlop-backup/store/via-archiver.h \
 	src/cmd/mysqlop-backup/store/xml.c src/cmd/mysqlop-backup/store/xml.h \
+	src/cmd/mysqlop-backup/verbs/decrypt.c src/cmd/mysqlop-backup/verbs/decrypt.h \
 	src/cmd/mysqlop-backup/verbs/delete.c src/cmd/mysqlop-backup/verbs/delete.h \
 	src/cmd/mysqlop-backup/verbs/inspect.c src/cmd/mysqlop-backup/verbs/inspect.h \
+	src/cmd/mysqlop-backup/verbs/keys.c src/cmd/mysqlop-backup/verbs/keys.h \
 	src/cmd/mysqlop-backup/verbs/list.c src/cmd/mysqlop-backup/verbs/list.h \
 	src/cmd/mysqlop-backup/verbs/survey.c src/cmd/mysqlop-backup/verbs/survey.h \
 	src/cmd/mysqlop-backup/verbs/transaction-summary.c src/cmd/mysqlop-backup/verbs/transaction-summary.h \
@@ -537,8 +542,8 @@ libcmd_mysqlopctl_a_SOURCES = \
 
 # ---- programs
 
-bin_PROGRAMS = mysqlopd mysqlopctl
-pkglibexec_PROGRAMS = mysqlop-agent mysqlop-backup mysqlop-router
+bin_PROGRAMS = mysqlopd mysqlopctl mysqlop-backup
+pkglibexec_PROGRAMS = mysqlop-agent mysqlop-router
 
 mysqlopd_SOURCES = src/cmd/mysqlopd/main.c
 mysqlopd_LDADD = libcmd-mysqlopd.a $(LAYERS) $(SYSTEM_LIBS)
@@ -719,6 +724,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
+	tests/unit/cmd/mysqlop-backup/test-encryption \
 	tests/unit/cmd/mysqlop-backup/test-format \
 	tests/unit/cmd/mysqlop-backup/test-store \
 	tests/unit/cmd/mysqlop-router/test-members \

@@ -155,6 +155,7 @@
 /* GET: what `list --json` prints, a row for each source:
  *   {"sources": [{"sourceID", "cluster", "backups": [as snapshot's result], "windows": [{"from", "until"}],
  *                 "holes": [{"from", "until", "message"}], "damage": [text]}]}
+ * Among several sources, `list` gives one whose key is missing as {"sourceID", "locked": text}.
  * POST: look at the store again. */
 #define BACKUP_PATH_CATALOG "/v1/catalog"
 

@@ -2,7 +2,8 @@
 # Builds $(OUT)/NAME from fuzz-NAME.c, for tests/fuzz/run. A function __wrap_F in a target or in support.c takes
 # the place of F.
 
-LIBRARIES = expat hiredis json-c libarchive libcrypto libcurl libmicrohttpd libssl libsystemd libzstd yaml-0.1 zlib
+LIBRARIES = expat hiredis json-c libarchive libcrypto libcurl libmicrohttpd libsodium libssl libsystemd libzstd \
+	yaml-0.1 zlib
 CFLAGS := -std=gnu17 -O0 -g1 -D_GNU_SOURCE -DPACKAGE_NAME='"mysqlop"' -DPACKAGE_VERSION='"0"' -DWITH_REDIS=1 -Isrc \
 	-ffunction-sections -fno-sanitize-recover=all $(shell pkg-config --cflags $(LIBRARIES) libmariadb)
 LIBS := $(shell pkg-config --libs $(LIBRARIES) libmariadb)

@@ -71,8 +71,10 @@ int config_load(Config *ret, Error *error) {
         .peers = config_variable(AGENT_ENV_PEER_DOMAIN),
         .address = config_variable(AGENT_ENV_ADDRESS),
         .name = config_variable(BACKUP_ENV_NAME),
+        .key_secret = config_variable(BACKUP_ENV_KEY_SECRET),
         .retention = USEC_INFINITY,
         .secrets = config_path(AGENT_SECRETS_DIR),
+        .s3_secrets = config_path(BACKUP_S3_DIR),
         .attempts = ATTEMPTS,
         .patience = PATIENCE_USEC,
     };
@@ -108,11 +110,21 @@ int config_load(Config *ret, Error *error) {
     return 0;
 }
 
+Config config_for_host(Json *store, const char *s3_secrets) {
+    return (Config){
+        .store = store,
+        .s3_secrets = xstrdup(s3_secrets),
+        .attempts = ATTEMPTS,
+        .patience = PATIENCE_USEC,
+    };
+}
+
 void config_done(Config *config) {
     json_unref(config->store);
     json_unref(config->settings);
     free(config->secrets);
     free(config->archiver_secrets);
+    free(config->s3_secrets);
     throttle_free(config->throttle);
     *config = (Config){};
 }

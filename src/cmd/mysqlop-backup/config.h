@@ -15,21 +15,26 @@ typedef struct Config {
     Json *settings;       /* the cluster's mysqld settings */
     const char *archiver; /* its host, or host:port */
     const char *source_id;
-    const char *record_id; /* the cluster ID that the members' topology record must have */
-    const char *cluster;   /* "namespace/name" */
-    const char *peers;     /* the DNS names, separated by commas, that resolve to the members */
-    const char *address;   /* on which the archiver listens; NULL is every address */
-    const char *name;      /* of the backup to take or to restore */
-    usec_t retention;      /* USEC_INFINITY keeps everything */
+    const char *record_id;  /* the cluster ID that the members' topology record must have */
+    const char *cluster;    /* "namespace/name" */
+    const char *peers;      /* the DNS names, separated by commas, that resolve to the members */
+    const char *address;    /* on which the archiver listens; NULL is every address */
+    const char *name;       /* of the backup to take or to restore */
+    const char *key_secret; /* the name of the Secret with the encryption keys */
+    usec_t retention;       /* USEC_INFINITY keeps everything */
 
     char *secrets;          /* the directory with this cluster's Secret */
     char *archiver_secrets; /* the one with which to reach the archiver; in a restore, the source cluster's */
+    char *s3_secrets;       /* the one with the S3 credentials; NULL if the environment has them */
     unsigned attempts;      /* the most times that one request to the store is sent */
     usec_t patience;        /* or for how long it is repeated once the store has worked (store/retry.h) */
     Throttle *throttle;     /* for all uploads of the process; NULL unless BACKUP_ENV_BANDWIDTH is set */
 } Config;
 
 int config_load(Config *ret, Error *error);
+
+/* For a verb that runs outside a pod. Takes ownership of `store`, which has the form of BACKUP_ENV_STORE. */
+Config config_for_host(Json *store, const char *s3_secrets);
 void config_done(Config *config);
 
 /* Fails unless each of these variables is set. */

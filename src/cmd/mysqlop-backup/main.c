@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* mysqlop-backup takes, verifies and restores backups, and archives binlogs. Each run performs one verb in a
- * pod that the daemon has made for it. verbs/verb.h says where the code of each verb is. */
+/* mysqlop-backup takes, verifies and restores backups, and archives binlogs. Each run performs one verb,
+ * usually in a pod that the daemon has made for it. verbs/verb.h says where the code of each verb is. */
 
 #include <curl/curl.h>
 #include <fcntl.h>
@@ -16,8 +16,10 @@
 #include "cmd/mysqlop-backup/snapshot/snapshot.h"
 #include "cmd/mysqlop-backup/store/open.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
+#include "cmd/mysqlop-backup/verbs/decrypt.h"
 #include "cmd/mysqlop-backup/verbs/delete.h"
 #include "cmd/mysqlop-backup/verbs/inspect.h"
+#include "cmd/mysqlop-backup/verbs/keys.h"
 #include "cmd/mysqlop-backup/verbs/list.h"
 #include "cmd/mysqlop-backup/verbs/survey.h"
 #include "cmd/mysqlop-backup/verbs/transactions.h"
@@ -35,7 +37,7 @@ typedef struct Verb {
     /* The verb is a container's command, and its result becomes the termination message. The other verbs are
      * run by exec in the archiver's container, whose termination message they must leave alone. */
     bool owns_container;
-    const char *options; /* the letters of its options in the table below, and N if it takes a name */
+    const char *options; /* the letters of its options in the table below; N for a name, O for an output */
     const char *const *variables; /* the environment variables that it requires */
     bool storeless;
     bool impatient; /* somebody waits for its answer and it has no work to lose, so it waits out no outage */
@@ -49,13 +51,24 @@ static const Verb verbs[] = {
     {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
     {"inspect", backup_verb_inspect, true, "", .storeless = true},
     {"list", backup_verb_list, false, "aj", .impatient = true},
+    {"keys", backup_verb_keys, false, "aj"},
+    {"decrypt", backup_verb_decrypt, false, "KIERCPNO", .storeless = true},
     {"transactions", backup_verb_transactions, false, "sugj", .impatient = true},
 };
 
 static const struct option options[] = {
-    {"all", no_argument, NULL, 'a'},         {"json", no_argument, NULL, 'j'},
-    {"since", required_argument, NULL, 's'}, {"until", required_argument, NULL, 'u'},
-    {"grep", required_argument, NULL, 'g'},  {},
+    {"all", no_argument, NULL, 'a'},
+    {"json", no_argument, NULL, 'j'},
+    {"since", required_argument, NULL, 's'},
+    {"until", required_argument, NULL, 'u'},
+    {"key", required_argument, NULL, 'K'},
+    {"source-id", required_argument, NULL, 'I'},
+    {"endpoint", required_argument, NULL, 'E'},
+    {"region", required_argument, NULL, 'R'},
+    {"credentials", required_argument, NULL, 'C'},
+    {"path-style", no_argument, NULL, 'P'},
+    {"grep", required_argument, NULL, 'g'},
+    {},
 };
 
 static void usage(FILE *stream) {
@@ -68,9 +81,17 @@ static void usage(FILE *stream) {
           "  delete NAME | --all     Delete a backup, or all of the source\n"
           "  inspect                 Tell which version of MySQL the data on a member's volume has\n"
           "  list [--all] [--json]   Show the backups and what can be restored\n"
+          "  keys [--all] [--json]   Show which encryption keys the store needs\n"
+          "  decrypt --key FILE... [--source-id ID] [--endpoint URL] [--region NAME] [--path-style]\n"
+          "          [--credentials DIRECTORY] STORE DIRECTORY\n"
+          "                          Copy a directory or s3://BUCKET/PREFIX, without encryption\n"
           "  transactions [--since TIME] [--until TIME] [--grep TEXT] [--json]\n"
           "                          Find transactions in the archive\n",
           stream);
+}
+
+static void request_done(VerbRequest *request) {
+    strv_free(request->keys);
 }
 
 static void set_option(VerbRequest *request, int letter, const char *value) {
@@ -86,6 +107,24 @@ static void set_option(VerbRequest *request, int letter, const char *value) {
         break;
     case 'u':
         request->until = value;
+        break;
+    case 'K':
+        strv_append(&request->keys, value);
+        break;
+    case 'I':
+        request->source_id = value;
+        break;
+    case 'E':
+        request->endpoint = value;
+        break;
+    case 'R':
+        request->region = value;
+        break;
+    case 'C':
+        request->credentials = value;
+        break;
+    case 'P':
+        request->path_style = true;
         break;
     case 'g':
         request->grep = value;
@@ -112,6 +151,8 @@ static const Verb *parse_arguments(int argc, char **argv, VerbRequest *request) 
 
     if (optind < argc && strchr(verb->options, 'N'))
         request->name = argv[optind++];
+    if (optind < argc && strchr(verb->options, 'O'))
+        request->output = argv[optind++];
     return optind == argc ? verb : NULL;
 }
 
@@ -192,7 +233,7 @@ static void leave_result(Json *result) {
 int main(int argc, char **argv) {
     _cleanup_error_ Error error = {};
     _cleanup_json_ Json *result = NULL;
-    VerbRequest request = {};
+    _cleanup_(request_done) VerbRequest request = {};
 
     if (argc == 2 && streq(argv[1], "--version")) {
         puts("mysqlop-backup " PACKAGE_VERSION);

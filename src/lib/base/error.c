@@ -6,7 +6,8 @@
 #include "lib/base/alloc.h"
 
 void error_done(Error *error) {
-    free(TAKE_PTR(error->message));
+    if (error)
+        free(TAKE_PTR(error->message));
 }
 
 const char *error_message(const Error *error, int r) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/archiver/binlog-streamer.h"
 
+#include "cmd/mysqlop-backup/archiver/rekey.h"
 #include "cmd/mysqlop-backup/archiver/spool.h"
 #include "cmd/mysqlop-backup/discovery.h"
 #include "cmd/mysqlop-backup/failure.h"
@@ -344,7 +345,11 @@ static int prepare_store(const Streamer *streamer, Catalog *ret, Error *error) {
     const Config *config = streamer->config;
     _cleanup_free_ char *binlogs = binlogs_folder(config->source_id);
 
-    int r = source_register(streamer->store, config->source_id, config->cluster, error);
+    int r = source_rekey(config, streamer->store, error);
+    if (r < 0)
+        return r;
+
+    r = source_register(streamer->store, config->source_id, config->cluster, error);
     if (r < 0)
         return r;
 

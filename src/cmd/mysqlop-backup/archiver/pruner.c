@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/archiver/pruner.h"
 
+#include "cmd/mysqlop-backup/archiver/rekey.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/retention.h"
 #include "cmd/mysqlop-backup/store/open.h"
@@ -162,7 +163,7 @@ static int run_round(Pruner *pruner, Error *error) {
     if (delete_result < 0)
         return error_set(error, delete_result, "cannot prune: %s",
                          error_message(&delete_error, delete_result));
-    return 0;
+    return source_rekey(pruner->config, pruner->store, error);
 }
 
 void pruner_run(const Config *config, ArchiverState *state) {

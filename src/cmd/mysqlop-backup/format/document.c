@@ -5,6 +5,7 @@
 #include <openssl/sha.h>
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/cipher.h"
 #include "lib/base/alloc.h"
 #include "lib/base/json-cost.h"
 #include "lib/base/text.h"
@@ -57,23 +58,115 @@ int document_parse(const char *text, size_t size, Json **ret, Error *error) {
     return 0;
 }
 
+static int write_encrypted(Store *store, const char *key, const char *cluster, const char *text,
+                           Error *error) {
+    _cleanup_free_ char *object = xreallocarray(NULL, cipher_span(strlen(text)), 1);
+    _cleanup_cipher_ Cipher cipher = {};
+    size_t size = 0;
+
+    int r = cipher_begin(&cipher, store, key, cluster, error);
+    if (r < 0)
+        return r;
+
+    for (size_t left = strlen(text); left > 0;) {
+        size_t taken = MIN(left, cipher_capacity(&cipher));
+
+        size += cipher_encrypt_block(&cipher, text, taken, taken == left, object + size);
+        text += taken;
+        left -= taken;
+    }
+    return store_put(store, key, object, size, error);
+}
+
 int document_write(Store *store, const char *key, Json *content, Error *error) {
+    _cleanup_free_ char *cluster = xstrdup(json_get_string(content, "cluster"));
     _cleanup_free_ char *text = document_serialize(content);
 
     if (strlen(text) > DOCUMENT_SIZE_MAX)
         return error_set(error, -EFBIG, "%s would be too large to read again", key);
+    if (store->keyring)
+        return write_encrypted(store, key, cluster, text, error);
     return store_put(store, key, text, strlen(text), error);
 }
 
-int document_read(Store *store, const char *key, Json **ret, Error *error) {
+/* Returns 1 if the document was encrypted, and 0 if it was plain. */
+static int read_either_form(Store *store, const char *key, Json **ret, Error *error) {
     _cleanup_buffer_ Buffer text = {};
+    _cleanup_cipher_ Cipher cipher = {};
 
-    int r = store_read(store, key, 0, DOCUMENT_SIZE_MAX, &text, error);
+    int r = store_read(store, key, 0, cipher_span(DOCUMENT_SIZE_MAX), &text, error);
     if (r < 0)
         return r;
 
-    r = document_parse(text.data, text.size, ret, error);
-    return r < 0 ? error_wrap(error, r, "%s", key) : 0;
+    bool encrypted = cipher_is_encrypted(&text);
+    if (encrypted) {
+        r = cipher_decrypt(&cipher, store->keyring, key, &text, true, error);
+        if (r < 0)
+            return r;
+    }
+
+    r = document_parse(text.data, MIN(text.size, DOCUMENT_SIZE_MAX), ret, error);
+    return r < 0 ? error_wrap(error, r, "%s", key) : encrypted;
+}
+
+static bool plain_list_has(Json *plain, const char *key, uint64_t segment) {
+    const char *slash = strchr(key, '/');
+    _cleanup_free_ char *backup = slash ? backup_name_of(slash + 1) : NULL;
+
+    JSON_ARRAY_FOREACH (name, json_get(plain, "backups"))
+        if (backup && streq(json_as_string(name), backup))
+            return true;
+    return segment > 0 && segment <= (uint64_t) json_get_int(plain, "lastSegment");
+}
+
+int document_check_plain(Store *store, const char *key, uint64_t segment, Error *error) {
+    _cleanup_free_ char *source_key = source_document_of(key);
+    _cleanup_json_ Json *source = NULL;
+
+    if (!store->keyring)
+        return 0;
+
+    /* This is not damage, since the entry may have been added while plain backups were still needed. */
+    if (keyring_is_encrypted_only(store->keyring))
+        return error_set(error, FAILURE_KEY,
+                         "%s is not encrypted, and %s has the entry '" KEYRING_ENCRYPTED_ONLY "'", key,
+                         keyring_origin(store->keyring));
+
+    int r = read_either_form(store, source_key, &source, error);
+    if (r < 0 && r != -ENOENT && r != FAILURE_DAMAGED)
+        return r;
+
+    error_done(error);
+    if (r > 0 && json_get(source, "plain") && !plain_list_has(json_get(source, "plain"), key, segment))
+        return error_set(error, FAILURE_DAMAGED,
+                         "%s is damaged: it is not encrypted, and is not from before encryption began", key);
+    return 0;
+}
+
+static int read_checked(Store *store, const char *key, Json **ret, Error *error) {
+    _cleanup_json_ Json *json = NULL;
+
+    int r = read_either_form(store, key, &json, error);
+    if (r < 0)
+        return r;
+    if (r == 0) {
+        r = document_check_plain(store, key, 0, error);
+        if (r < 0)
+            return r;
+    }
+
+    *ret = TAKE_PTR(json);
+    return 0;
+}
+
+int document_read(Store *store, const char *key, Json **ret, Error *error) {
+    int r = read_checked(store, key, ret, error);
+
+    /* Between the reading of a plain document and its check, the archiver may have encrypted the document and
+     * made the list. */
+    if (r == FAILURE_DAMAGED && store->keyring)
+        return read_checked(store, key, ret, error);
+    return r;
 }
 
 Json *time_to_json(usec_t time) {

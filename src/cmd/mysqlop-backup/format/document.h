@@ -21,9 +21,16 @@ char *document_serialize(Json *content);
  * release has written the document in a later version of the format. */
 int document_parse(const char *text, size_t size, Json **ret, Error *error);
 
-/* The same two steps, for a document that is an object of its own. Writing takes ownership of the content. */
+/* The same two steps, for a document that is an object of its own, which is encrypted if the store has a
+ * keyring. Writing takes ownership of the content. A "cluster" in the content becomes the owner in the
+ * encryption header. */
 int document_write(Store *store, const char *key, Json *content, Error *error);
 int document_read(Store *store, const char *key, Json **ret, Error *error);
+
+/* Anybody who can write to the store can make a plain object with valid checksums. So if the store has a
+ * keyring, a plain object is read only if source.json lists it as one from before encryption, or has no such
+ * list yet. `segment` is the last sequence number of a segment, and 0 for any other object. */
+int document_check_plain(Store *store, const char *key, uint64_t segment, Error *error);
 
 /* The fields of a document. The readers return whether the field is present and valid. */
 Json *time_to_json(usec_t time);

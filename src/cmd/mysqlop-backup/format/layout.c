@@ -16,3 +16,13 @@ char *backup_folder(const char *source_id, const char *name) {
 char *binlogs_folder(const char *source_id) {
     return xasprintf("%s/" LAYOUT_BINLOGS, source_id);
 }
+
+char *source_document_of(const char *key) {
+    return xasprintf("%.*s/" LAYOUT_SOURCE, (int) strcspn(key, "/"), key);
+}
+
+char *backup_name_of(const char *path) {
+    const char *name = text_skip_prefix(path, LAYOUT_BACKUPS);
+
+    return name && strchr(name, '/') ? xstrndup(name, strcspn(name, "/")) : NULL;
+}

@@ -10,7 +10,9 @@
  *   SOURCE_ID/backups/NAME/started.json    written first
  *   SOURCE_ID/backups/NAME/data-*          the data directory: tar.h, pack.h
  *   SOURCE_ID/backups/NAME/manifest.json   written last: manifest.h
- *   SOURCE_ID/binlogs/                     the binlog archive: segment.h, archive.h */
+ *   SOURCE_ID/binlogs/                     the binlog archive: segment.h, archive.h
+ *
+ * An encrypted store has the same keys. cipher.h describes its objects. */
 
 #include "lib/base/macro.h"
 
@@ -28,3 +30,10 @@ bool source_id_is_valid(const char *s);
 /* Both return a folder with its final slash, which the caller frees. */
 char *backup_folder(const char *source_id, const char *name);
 char *binlogs_folder(const char *source_id);
+
+/* The key of the source.json of the source that has this key or folder. The caller frees it. */
+char *source_document_of(const char *key);
+
+/* For the part of a key below its source's folder: the name of the backup that the object belongs to, which
+ * the caller frees, or NULL. */
+char *backup_name_of(const char *path);

@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/cipher.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -19,8 +20,16 @@ struct Packer {
     char *folder, *name;
     uint64_t piece_size;
 
-    ZSTD_CCtx *zstd;
-    ZSTD_outBuffer part;
+    /* Data passes from zstd through `output` and `pending` into `part`. */
+    Buffer header;   /* what packer_write_header() was given, until it has been passed on */
+    ZSTD_CCtx *zstd; /* NULL if the data is already compressed */
+    char output[BLOCK_SIZE];
+    char pending[CIPHER_BLOCK_SIZE]; /* the contents of the next block, which may turn out to be the last */
+    size_t pending_size;
+    Cipher cipher;
+    char *part;
+    size_t part_size;
+
     EVP_MD_CTX *digest;
     Piece piece;
     Upload upload; /* its key is NULL between two pieces */
@@ -35,6 +44,8 @@ struct Unpacker {
     uint64_t offset;
 
     EVP_MD_CTX *digest;
+    bool encrypted; /* all pieces are as the first is */
+    Cipher cipher;
     Buffer part;
     ZSTD_DCtx *zstd;
     ZSTD_inBuffer input;
@@ -73,7 +84,7 @@ Packer *packer_new(Store *store, const char *folder, const char *name, uint64_t 
         .name = xstrdup(name),
         .piece_size = piece_size,
         .zstd = alloc_check(ZSTD_createCCtx()),
-        .part = {xreallocarray(NULL, STORE_PART_SIZE, 1), STORE_PART_SIZE},
+        .part = xreallocarray(NULL, STORE_PART_SIZE, 1),
         .digest = digest_new(),
     };
     ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, LEVEL);
@@ -87,40 +98,48 @@ void packer_free(Packer *packer) {
     free(packer->folder);
     free(packer->name);
     ZSTD_freeCCtx(packer->zstd);
-    free(packer->part.dst);
+    buffer_done(&packer->header);
+    cipher_done(&packer->cipher);
+    free(packer->part);
     EVP_MD_CTX_free(packer->digest);
     upload_done(&packer->upload);
     free(packer->pieces.items);
     free(packer);
 }
 
-static void packer_begin_piece(Packer *packer) {
+static int packer_begin_piece(Packer *packer, Error *error) {
     if (packer->piece_size > 0)
         snprintf(packer->piece.name, PIECE_NAME_SIZE, "%s.%06zu", packer->name, packer->pieces.count);
     else
         snprintf(packer->piece.name, PIECE_NAME_SIZE, "%s", packer->name);
     packer->upload.key = xasprintf("%s%s", packer->folder, packer->piece.name);
+    if (!packer->store->keyring)
+        return 0;
+
+    int r = cipher_begin(&packer->cipher, packer->store, packer->upload.key, NULL, error);
+    if (r < 0)
+        return r;
+
+    EVP_DigestUpdate(packer->digest, packer->cipher.header, CIPHER_HEADER_SIZE);
+    return 0;
 }
 
-static int packer_send_part(Packer *packer, bool last, Error *error) {
+static int packer_send_part(Packer *packer, bool ends_piece, Error *error) {
     Store *store = packer->store;
     Upload *upload = &packer->upload;
-    const void *data = packer->part.dst;
-    size_t size = packer->part.pos;
-
-    if (!upload->key)
-        packer_begin_piece(packer);
+    const void *data = packer->part;
+    size_t size = packer->part_size;
 
     /* A piece that has only one part needs no multipart upload. */
-    bool ends_piece = last || upload->size + size == packer->piece_size;
     bool single_part = ends_piece && upload->parts == 0;
     int r = single_part ? store_put(store, upload->key, data, size, error)
                         : store_add_part(store, upload, data, size, error);
     if (r < 0)
         return r;
 
-    EVP_DigestUpdate(packer->digest, data, size);
-    packer->part.pos = 0;
+    if (!store->keyring)
+        EVP_DigestUpdate(packer->digest, data, size);
+    packer->part_size = 0;
     upload->size += size;
     upload->parts++;
     if (!ends_piece)
@@ -134,21 +153,65 @@ static int packer_send_part(Packer *packer, bool last, Error *error) {
     return r;
 }
 
-/* A full part is sent only when more output has to follow it, so the last part is never empty. */
-static int packer_compress(Packer *packer, ZSTD_inBuffer input, ZSTD_EndDirective mode, Error *error) {
-    for (;;) {
-        size_t left = ZSTD_compressStream2(packer->zstd, &packer->part, &input, mode);
-        if (ZSTD_isError(left))
-            return error_set(error, -EIO, "cannot compress: %s", ZSTD_getErrorName(left));
-        if (mode == ZSTD_e_end ? left == 0 : input.pos == input.size)
-            return 0;
+/* Moves the pending data into the part as one block, and sends the part if that completes it. */
+static int packer_end_block(Packer *packer, bool last, Error *error) {
+    char *block = packer->part + packer->part_size;
+    bool ends_piece =
+        last || packer->upload.size + packer->part_size + CIPHER_BLOCK_SIZE == packer->piece_size;
 
-        if (packer->part.pos < packer->part.size)
-            continue;
+    if (packer->store->keyring) {
+        packer->part_size +=
+            cipher_encrypt_block(&packer->cipher, packer->pending, packer->pending_size, ends_piece, block);
+    } else {
+        memcpy(block, packer->pending, packer->pending_size);
+        packer->part_size += packer->pending_size;
+    }
+    packer->pending_size = 0;
 
-        int r = packer_send_part(packer, false, error);
+    if (!ends_piece && packer->part_size < STORE_PART_SIZE)
+        return 0;
+    return packer_send_part(packer, ends_piece, error);
+}
+
+/* A full block is ended only when more data follows it, so the last block is never empty. */
+static int packer_emit(Packer *packer, const char *data, size_t size, Error *error) {
+    while (size > 0) {
+        int r = packer->upload.key ? 0 : packer_begin_piece(packer, error);
         if (r < 0)
             return r;
+
+        size_t capacity = packer->store->keyring ? cipher_capacity(&packer->cipher) : CIPHER_BLOCK_SIZE;
+        size_t taken = MIN(size, capacity - packer->pending_size);
+        memcpy(packer->pending + packer->pending_size, data, taken);
+        packer->pending_size += taken;
+        data += taken;
+        size -= taken;
+
+        r = size > 0 ? packer_end_block(packer, false, error) : 0;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int packer_compress(Packer *packer, ZSTD_inBuffer input, ZSTD_EndDirective mode, Error *error) {
+    int r = packer_emit(packer, packer->header.data, packer->header.size, error);
+    if (r < 0)
+        return r;
+    buffer_done(&packer->header);
+
+    for (;;) {
+        ZSTD_outBuffer output = {packer->output, BLOCK_SIZE};
+
+        size_t left = ZSTD_compressStream2(packer->zstd, &output, &input, mode);
+        if (ZSTD_isError(left))
+            return error_set(error, -EIO, "cannot compress: %s", ZSTD_getErrorName(left));
+
+        r = packer_emit(packer, packer->output, output.pos, error);
+        if (r < 0)
+            return r;
+        if (mode == ZSTD_e_end ? left == 0 : input.pos == input.size)
+            return 0;
     }
 }
 
@@ -156,9 +219,9 @@ void packer_write_header(Packer *packer, const char *text) {
     size_t size = strlen(text);
     uint32_t head[] = {htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t) size)};
 
-    assert(packer->part.pos == 0 && size <= DOCUMENT_SIZE_MAX);
-    mempcpy(mempcpy(packer->part.dst, head, PACKED_HEADER_PREFIX_SIZE), text, size);
-    packer->part.pos = PACKED_HEADER_PREFIX_SIZE + size;
+    assert(!packer->upload.key && size <= DOCUMENT_SIZE_MAX);
+    buffer_append(&packer->header, head, PACKED_HEADER_PREFIX_SIZE);
+    buffer_append(&packer->header, text, size);
 }
 
 int packed_header_size(const Buffer *start, size_t *ret) {
@@ -195,11 +258,11 @@ int packer_copy(Packer *packer, int fd, uint64_t offset, uint64_t size, Error *e
 }
 
 int packer_finish(Packer *packer, Pieces *ret, Error *error) {
-    int r = packer_compress(packer, (ZSTD_inBuffer){}, ZSTD_e_end, error);
+    int r = packer->zstd ? packer_compress(packer, (ZSTD_inBuffer){}, ZSTD_e_end, error) : 0;
     if (r < 0)
         return r;
 
-    r = packer_send_part(packer, true, error);
+    r = packer_end_block(packer, true, error);
     if (r < 0)
         return r;
 
@@ -225,6 +288,7 @@ void unpacker_free(Unpacker *unpacker) {
         return;
     free(unpacker->folder);
     EVP_MD_CTX_free(unpacker->digest);
+    cipher_done(&unpacker->cipher);
     buffer_done(&unpacker->part);
     ZSTD_freeDCtx(unpacker->zstd);
     free(unpacker);
@@ -237,6 +301,24 @@ static int unpacker_fail(const Unpacker *unpacker, const char *how, Error *error
 
     return error_set(error, FAILURE_DAMAGED, "%s%s is damaged: %s", unpacker->folder,
                      unpacker->pieces->items[index].name, how);
+}
+
+/* Adds the part that has just been read to the piece's digest, and decrypts the part if need be. */
+static int unpacker_open_part(Unpacker *unpacker, const char *key, bool ends_piece, Error *error) {
+    Buffer *part = &unpacker->part;
+
+    if (unpacker->index == 0 && unpacker->offset == 0)
+        unpacker->encrypted = cipher_is_encrypted(part);
+    if (!unpacker->encrypted) {
+        EVP_DigestUpdate(unpacker->digest, part->data, part->size);
+        return 0;
+    }
+
+    if (unpacker->offset == 0) {
+        cipher_done(&unpacker->cipher);
+        EVP_DigestUpdate(unpacker->digest, part->data, MIN(part->size, CIPHER_HEADER_SIZE));
+    }
+    return cipher_decrypt(&unpacker->cipher, unpacker->store->keyring, key, part, ends_piece, error);
 }
 
 static int unpacker_fetch(Unpacker *unpacker, Error *error) {
@@ -253,9 +335,12 @@ static int unpacker_fetch(Unpacker *unpacker, Error *error) {
     if (size == 0 || unpacker->part.size != size)
         return error_set(error, FAILURE_DAMAGED, "%s is damaged: it is truncated", key);
 
-    unpacker->input = (ZSTD_inBuffer){unpacker->part.data, size};
+    int r = unpacker_open_part(unpacker, key, unpacker->offset + size == piece->size, error);
+    if (r < 0)
+        return r;
+
+    unpacker->input = (ZSTD_inBuffer){unpacker->part.data, unpacker->part.size};
     unpacker->offset += size;
-    EVP_DigestUpdate(unpacker->digest, unpacker->part.data, size);
     if (unpacker->offset < piece->size)
         return 0;
 
@@ -270,6 +355,10 @@ static int unpacker_fetch(Unpacker *unpacker, Error *error) {
 int unpacker_peek(Unpacker *unpacker, const Buffer **ret, Error *error) {
     *ret = &unpacker->part;
     return unpacker_fetch(unpacker, error);
+}
+
+bool unpacker_is_encrypted(const Unpacker *unpacker) {
+    return unpacker->encrypted;
 }
 
 ssize_t unpacker_read(Unpacker *unpacker, const void **ret, Error *error) {
@@ -298,4 +387,19 @@ ssize_t unpacker_read(Unpacker *unpacker, const void **ret, Error *error) {
             return unpacker_fail(unpacker, "it is truncated", error);
     }
     return (ssize_t) output.pos;
+}
+
+int unpacker_repack(Unpacker *unpacker, Packer *packer, Error *error) {
+    ZSTD_freeCCtx(TAKE_PTR(packer->zstd));
+
+    while (unpacker->index < unpacker->pieces->count) {
+        int r = unpacker_fetch(unpacker, error);
+        if (r < 0)
+            return r;
+
+        r = packer_emit(packer, unpacker->part.data, unpacker->part.size, error);
+        if (r < 0)
+            return r;
+    }
+    return packer->pending_size > 0 ? 0 : unpacker_fail(unpacker, "it is empty", error);
 }

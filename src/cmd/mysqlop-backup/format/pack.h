@@ -5,7 +5,11 @@
  *
  * A Packer compresses one stream and stores it as one or more objects, the "pieces", noting the SHA-256 of
  * each. An Unpacker reads the pieces back and verifies them. Each holds only one part of STORE_PART_SIZE in
- * memory, however large the stream is, and borrows its Store. */
+ * memory, however large the stream is, and borrows its Store.
+ *
+ * If the store has a keyring, a Packer encrypts each piece by itself (cipher.h). A piece's size is always
+ * that of the object. The SHA-256 of an encrypted piece is of its encryption header alone: the header is
+ * unique, and every block authenticates it, so a second pass over the data would prove nothing more. */
 
 #include "cmd/mysqlop-backup/format/document.h"
 #include "cmd/mysqlop-backup/store/store.h"
@@ -54,10 +58,17 @@ Unpacker *unpacker_new(Store *store, const char *folder, const Pieces *pieces);
 void unpacker_free(Unpacker *unpacker);
 DEFINE_CLEANUP(Unpacker *, unpacker_free)
 
-/* Returns the first part as it is stored, so that the caller can parse the header. Call it at most once,
- * before unpacker_read(). */
+/* Returns the first part, decrypted and still compressed, so that the caller can parse the header. Call it at
+ * most once, before unpacker_read(). */
 int unpacker_peek(Unpacker *unpacker, const Buffer **ret, Error *error);
+
+/* Known once something has been read. */
+bool unpacker_is_encrypted(const Unpacker *unpacker);
 
 /* Points *ret at the next decompressed data, which is valid until the next call, and returns its size.
  * Returns 0 at the end, and only then have all checksums been verified. */
 ssize_t unpacker_read(Unpacker *unpacker, const void **ret, Error *error);
+
+/* Instead of unpacker_read(): writes the stream through the packer as it is, without decompressing it. The
+ * caller then calls packer_finish(), and nothing else. */
+int unpacker_repack(Unpacker *unpacker, Packer *packer, Error *error);

@@ -5,12 +5,13 @@
 #include <stdio.h>
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/cipher.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
 /* One read of this size gets most headers. A long GTID set takes a second read. */
-#define HEADER_GUESS ((size_t) 16 * 1024)
+#define HEADER_GUESS CIPHER_BLOCK_SIZE
 
 void segment_header_done(SegmentHeader *header) {
     gtid_set_done(&header->before);
@@ -91,22 +92,42 @@ static int parse_header(const char *key, const Buffer *start, SegmentHeader *ret
     return 0;
 }
 
+/* Reads the start of an object, and decrypts it if need be. Returns 1 if it was encrypted. */
+static int read_start(Store *store, const char *key, size_t size, Buffer *ret, Error *error) {
+    _cleanup_cipher_ Cipher cipher = {};
+
+    int r = store_read(store, key, 0, size, ret, error);
+    if (r < 0)
+        return r;
+    if (!cipher_is_encrypted(ret))
+        return 0;
+
+    r = cipher_decrypt(&cipher, store->keyring, key, ret, ret->size < size, error);
+    return r < 0 ? r : 1;
+}
+
 int segment_read_header(Store *store, const char *source_id, const Segment *segment, SegmentHeader *ret,
                         Error *error) {
     _cleanup_free_ char *key = segment_key(source_id, segment);
     _cleanup_buffer_ Buffer start = {};
     size_t size;
 
-    int r = store_read(store, key, 0, HEADER_GUESS, &start, error);
+    int r = read_start(store, key, HEADER_GUESS, &start, error);
     if (r < 0)
         return r;
 
     if (packed_header_size(&start, &size) >= 0 && size > start.size) {
-        r = store_read(store, key, 0, size, &start, error);
+        r = read_start(store, key, cipher_span(size), &start, error);
         if (r < 0)
             return r;
     }
-    return parse_header(key, &start, ret, error);
+
+    bool encrypted = r > 0;
+    r = parse_header(key, &start, ret, error);
+    if (r < 0)
+        return r;
+
+    return encrypted ? 0 : document_check_plain(store, key, segment->last, error);
 }
 
 static int unpack_binlog(Unpacker *unpacker, const char *key, uint64_t expected_size, int fd, Error *error) {
@@ -147,6 +168,12 @@ int segment_fetch(Store *store, const char *source_id, const Segment *segment, i
     r = parse_header(key, start, ret, error);
     if (r < 0)
         return r;
+
+    if (!unpacker_is_encrypted(unpacker)) {
+        r = document_check_plain(store, key, segment->last, error);
+        if (r < 0)
+            return r;
+    }
 
     return unpack_binlog(unpacker, key, ret->size, fd, error);
 }

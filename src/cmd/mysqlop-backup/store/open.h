@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Chooses the implementation of store.h that BACKUP_ENV_STORE names. */
+/* Chooses the implementation of store.h that BACKUP_ENV_STORE names, and gives it the keys of
+ * BACKUP_ENV_KEY_SECRET. */
 
 #include "cmd/mysqlop-backup/config.h"
 #include "cmd/mysqlop-backup/store/store.h"

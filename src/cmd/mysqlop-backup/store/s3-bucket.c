@@ -119,7 +119,7 @@ int bucket_init(Bucket *bucket, Json *settings, const Config *config, Error *err
         .channel.throttle = config->throttle,
         .retries = {config->attempts, config->patience},
         .region = xstrdup(region),
-        .secrets = config_path(BACKUP_S3_DIR),
+        .secrets = xstrdup(config->s3_secrets),
     };
 
     int r = set_address(bucket, settings, error);
@@ -146,8 +146,16 @@ void bucket_done(Bucket *bucket) {
 
 static int read_credential(const Bucket *bucket, const char *key, bool optional, char **ret, Error *error) {
     _cleanup_free_ char *text = NULL;
+    int r;
 
-    int r = secret_read(bucket->secrets, key, &text, NULL, NULL);
+    if (bucket->secrets) {
+        r = secret_read(bucket->secrets, key, &text, NULL, NULL);
+    } else {
+        text = xstrdup(config_variable(key));
+        if (!text && !optional)
+            return error_set(error, FAILURE_INVALID, "%s is not set, and there is no --credentials", key);
+        r = text ? 0 : -ENOENT;
+    }
     if (r == -ENOENT && optional)
         return 0;
     if (r < 0)
@@ -182,10 +190,10 @@ static int read_proxy_login(const Bucket *bucket, struct curl_slist **ret, Error
 
 /* The Secret can be changed while the pod runs, so the credentials are read again for each attempt. */
 static int credentials_read(const Bucket *bucket, Credentials *credentials, Error *error) {
-    _cleanup_free_ char *own_ca = xasprintf("%s/" BACKUP_S3_KEY_CA, bucket->secrets);
+    _cleanup_free_ char *own_ca = bucket->secrets ? xasprintf("%s/" BACKUP_S3_KEY_CA, bucket->secrets) : NULL;
 
     credentials->proxy = &bucket->proxy;
-    credentials->ca_path = path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
+    credentials->ca_path = own_ca && path_exists(own_ca) ? TAKE_PTR(own_ca) : NULL;
 
     int r = read_credential(bucket, BACKUP_S3_KEY_ID, false, &credentials->id, error);
     if (r < 0)

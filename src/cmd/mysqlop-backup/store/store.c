@@ -27,8 +27,10 @@ bool key_is_valid(const char *s) {
 }
 
 void store_free(Store *store) {
-    if (store)
-        store->operations->free(store);
+    if (!store)
+        return;
+    keyring_free(store->keyring);
+    store->operations->free(store);
 }
 
 int store_put(Store *store, const char *key, const void *data, size_t size, Error *error) {

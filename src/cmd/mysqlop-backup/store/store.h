@@ -16,6 +16,7 @@
  * A key is one or more names with slashes between them. A "folder" argument is a key followed by a slash, or
  * "" for the whole store. */
 
+#include "cmd/mysqlop-backup/keyring.h"
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
@@ -95,4 +96,7 @@ typedef struct StoreOperations {
 
 struct Store {
     const StoreOperations *operations;
+
+    /* The keys with which format/ encrypts and decrypts the objects, or NULL. The store only owns them. */
+    Keyring *keyring;
 };

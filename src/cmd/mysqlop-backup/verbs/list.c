@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cmd/mysqlop-backup/archiver/progress.h"
+#include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/window.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -22,6 +23,8 @@ _printf_(1, 2) static void print_line(const char *format, ...) {
 static void print_source(Json *source) {
     print_line("Source %s, of cluster %s", json_get_string(source, "sourceID"),
                json_get_string(source, "cluster") ?: "unknown");
+    if (json_get(source, "locked"))
+        print_line("  Cannot be read: %s", json_get_string(source, "locked"));
     JSON_ARRAY_FOREACH (backup, json_get(source, "backups"))
         print_line("  Backup %s, taken at %s by MySQL %s, %" PRIi64 " bytes", json_get_string(backup, "name"),
                    json_get_string(backup, "time"), json_get_string(backup, "serverVersion"),
@@ -53,6 +56,12 @@ int backup_verb_list(const VerbRequest *request, Json **ret, Error *error) {
         _cleanup_catalog_ Catalog catalog = {};
 
         r = catalog_load_current(config, request->store, *id, 0, &catalog, error);
+        if (r == FAILURE_KEY && strv_length(ids) > 1) { /* in a shared store, each has its own keys */
+            json_append(sources, JSON_OBJECT({"sourceID", json_string(*id)},
+                                             {"locked", json_string(error_message(error, r))}));
+            error_done(error);
+            continue;
+        }
         if (r < 0)
             return r;
         if (catalog.cluster || catalog.unusable_count > 0 || catalog.archive.run_count > 0)

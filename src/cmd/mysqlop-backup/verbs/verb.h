@@ -22,6 +22,12 @@ typedef struct VerbRequest {
     const char *name;
     const char *since, *until, *grep;
     bool all, json;
+
+    /* From the command line of "decrypt", whose `name` is the store. */
+    const char *output, *source_id;
+    const char *endpoint, *region, *credentials;
+    bool path_style;
+    char **keys;
 } VerbRequest;
 
 /* A verb that has a result for the daemon returns it in *ret. Unlike other functions, a verb may also set
