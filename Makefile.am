@@ -222,6 +222,7 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/backup/children.c src/controllers/mysql/backup/children.h \
 	src/controllers/mysql/backup/context.c src/controllers/mysql/backup/context.h \
 	src/controllers/mysql/backup/decide.c src/controllers/mysql/backup/decide.h \
+	src/controllers/mysql/backup/drill.c src/controllers/mysql/backup/drill.h \
 	src/controllers/mysql/backup/job.c src/controllers/mysql/backup/job.h \
 	src/controllers/mysql/backup/plan.c src/controllers/mysql/backup/plan.h \
 	src/controllers/mysql/backup/pod.c src/controllers/mysql/backup/pod.h \
@@ -394,6 +395,9 @@ libcmd_mysqlop_agent_a_SOURCES = \
 libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/config.c src/cmd/mysqlop-backup/config.h \
 	src/cmd/mysqlop-backup/discovery.c src/cmd/mysqlop-backup/discovery.h \
+	src/cmd/mysqlop-backup/drill/checksums.c src/cmd/mysqlop-backup/drill/checksums.h \
+	src/cmd/mysqlop-backup/drill/drill.c src/cmd/mysqlop-backup/drill/drill.h \
+	src/cmd/mysqlop-backup/drill/scrub.c src/cmd/mysqlop-backup/drill/scrub.h \
 	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
 	src/cmd/mysqlop-backup/keyring.c src/cmd/mysqlop-backup/keyring.h \
 	src/cmd/mysqlop-backup/server-position.c src/cmd/mysqlop-backup/server-position.h \
@@ -411,6 +415,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
 	src/cmd/mysqlop-backup/format/cipher.c src/cmd/mysqlop-backup/format/cipher.h \
 	src/cmd/mysqlop-backup/format/document.c src/cmd/mysqlop-backup/format/document.h \
+	src/cmd/mysqlop-backup/format/findings.c src/cmd/mysqlop-backup/format/findings.h \
 	src/cmd/mysqlop-backup/format/layout.c src/cmd/mysqlop-backup/format/layout.h \
 	src/cmd/mysqlop-backup/format/manifest.c src/cmd/mysqlop-backup/format/manifest.h \
 	src/cmd/mysqlop-backup/format/pack.c src/cmd/mysqlop-backup/format/pack.h \

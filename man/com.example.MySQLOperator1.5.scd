@@ -102,6 +102,10 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 	The time of the last good backup, and the earliest time that can be
 	restored.
 
+*LastDrill* (s), *DrillRestoreUSec* (t)
+	When a drill last restored the backups, and how long that restore took.
+	Empty and 0 before the first.
+
 *Images* (as)
 	The images that its pods need.
 

@@ -118,7 +118,7 @@ spec:
                 description: The GTIDs that the backup holds. Left out if the set is very long.
                 type: string
               verified:
-                description: Whether mysqld has been started on the copy, and no check of the copy has failed.
+                description: Whether mysqld has been started on the copy, and neither a check of the copy nor a drill has found a fault.
                 type: boolean
               pages:
                 description: How many InnoDB pages had their checksums checked. Left out if the backup checked none.

@@ -101,6 +101,22 @@ spec:
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} is not being backed up as specified."
             description: *status
+        - alert: MySQLClusterDrillFailed
+          expr: max by (namespace, mysqlcluster) (mysqlop_cluster_drill_failed) == 1
+          labels: {severity: critical}
+          annotations:
+            summary: "A drill has found a fault in the backups of {{ $labels.namespace }}/{{ $labels.mysqlcluster }}."
+            description: *status
+        # Long enough for weekly drills. Change it to suit another schedule.
+        - alert: MySQLClusterDrillOld
+          expr: >-
+            max by (namespace, mysqlcluster) (mysqlop_cluster_drill_age_seconds and mysqlop_cluster_stopped == 0)
+            > 8 * 86400
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: "No restore of {{ $labels.namespace }}/{{ $labels.mysqlcluster }} has succeeded for over a week."
+            description: *status
 
     # These metrics come from the agents, so the alerts also work while no daemon runs.
     - name: mysqlop-members

@@ -13,7 +13,7 @@ static const char *const child_suffixes[] = {
     [CHILD_SECRET] = "-secret",        [CHILD_SECRET_INTERNAL] = "-internal",
     [CHILD_DISRUPTION_BUDGET] = "",    [CHILD_BACKUP_SCHEDULE] = "-backup",
     [CHILD_BACKUP_CLAIM] = "-backups", [CHILD_ARCHIVER] = "-archiver",
-    [CHILD_ROUTER] = "-router",
+    [CHILD_ROUTER] = "-router",        [CHILD_DRILL_SCHEDULE] = "-drill",
 };
 
 char *child_name(const char *cluster, Child child) {

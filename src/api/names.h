@@ -99,6 +99,7 @@ typedef enum Child {
     CHILD_SECRET_INTERNAL,   /* <name>-internal */
     CHILD_DISRUPTION_BUDGET, /* <name> */
     CHILD_BACKUP_SCHEDULE,   /* <name>-backup */
+    CHILD_DRILL_SCHEDULE,    /* <name>-drill */
     CHILD_BACKUP_CLAIM,      /* <name>-backups */
     CHILD_ARCHIVER,          /* <name>-archiver, a Deployment and a Service */
     CHILD_ROUTER,            /* <name>-router, a DaemonSet */

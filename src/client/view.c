@@ -75,6 +75,8 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
         {"stopped", json_boolean(json_get_bool(object, "spec", "stopped"))},
         {"lastBackup", view_string(json_get_string(status, "backup", "lastSuccessTime"))},
         {"restorableFrom", view_string(json_get_string(status, "backup", "restorableFrom"))},
+        {"lastDrill", view_string(json_get_string(status, "backup", "drill", "lastSuccessTime"))},
+        {"drillRestoreUSec", json_int(MIN(MAX(json_get_int(status, "backup", "drill", "restoreMilliseconds"), 0), UINT32_MAX) * 1000)},
         {"current", json_boolean(current)},
         {"healthy", json_boolean(healthy)},
         {"router", router_view(json_get(status, "router"))},

@@ -20,7 +20,7 @@
  * for a member without one. Only the daemon has reports, and other callers pass NULL. The keys are:
  *
  *     namespace name created phase version durability primary replicas readyReplicas paused stopped
- *     lastBackup restorableFrom current healthy images[]
+ *     lastBackup restorableFrom lastDrill drillRestoreUSec current healthy images[]
  *     router: serving sameNode replicas readyReplicas message, which is empty without routers
  *     tablesWithoutKey: count names[]
  *     conditions[]: type status reason message

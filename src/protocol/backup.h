@@ -89,6 +89,9 @@
  * transaction expires. */
 #define BACKUP_ENV_RETENTION "MYSQLOP_RETENTION"
 
+/* For archive: set if drills run unasked. The last backup that one has restored then keeps its binlogs. */
+#define BACKUP_ENV_DRILLS "MYSQLOP_DRILLS"
+
 /* For restore and export: the point to recover, by at most one of these. Each verb that starts a mysqld also
  * reads the members' AGENT_ENV_SETTINGS. */
 #define BACKUP_ENV_TIME "MYSQLOP_TIME"
@@ -110,6 +113,7 @@
  *                and, also in a failure, "damagedMembers": [{"name", "volume", "message"}] if there are any.
  *                "volume" is the ID in the record, and "message" is left out next if the result does not fit
  *   restore      {"sourceID", "backup", "time", "gtids", "transactions", "message"}   the point reached
+ *   drill        {"backup", "milliseconds", "message"}   the time is that of its longest restore
  *   survey       {"sources": [{"sourceID", "cluster", "backups", "lastBackup", "lastBackupTime"}]}
  *                those of BACKUP_ENV_CLUSTER that hold a backup, newest first and at most 10
  *   delete       {"sourcesLeft"}   `delete NAME`, or `delete --all` for all that BACKUP_ENV_SOURCE_ID holds
@@ -141,20 +145,26 @@
  *   "state"           "Starting", "Archiving", or "Stalled" with "reason" and "message"
  *   "archivedGTIDs"   members may purge these; absent until it is known. Advances all the time
  *   "archivedUntil"   the archive has every transaction committed up to then. Advances all the time
- *   "needsBackup"     the present cannot be restored: there is no backup yet, or none since a hole
- *   "hole"            {"from", "until", "message"}: the latest gap in the archived binlogs. It has no
+ *   "needsBackup"     there is no backup yet, or none since a hole or a failed drill
+ *   "hole"            {"from", "until", "message"}: the latest span that cannot be restored. It has no
  *                     "until" before a backup has been taken after it
  *   "restorableFrom"  every time from this one to the present can be restored
- *   "lastBackup", "lastBackupTime"
- *   "backups"         the names of the good backups. Only in the first line after the store has been read,
- *                     and when they change
+ *   "lastBackup", "lastBackupTime"   the newest in which no drill has found a fault
+ *   "backups"         the names of the complete backups. Only in the first line after the store has been
+ *                     read, and when they change
+ *   "faultyBackups"   those of them in which a drill has found a fault
+ *   "needsDrill"      no drill has tried the newest backup
+ *   "drills"          {"success", "failure", "failures"}, once there has been a drill. The first two are
+ *                     {"backup", "time", "milliseconds", "message"}. "failure" stays, and "failures" counts,
+ *                     until the newest backup passes a drill
  *
- * The last six are absent until the store has been read. */
+ * All from "needsBackup" on are absent until the store has been read. */
 #define BACKUP_PATH_STATUS "/v1/status"
 
 /* GET: what `list --json` prints, a row for each source:
  *   {"sources": [{"sourceID", "cluster", "backups": [as snapshot's result], "windows": [{"from", "until"}],
- *                 "holes": [{"from", "until", "message"}], "damage": [text]}]}
+ *                 "holes": [{"from", "until", "message"}], "damage": [text], "drills"}]}
+ * A backup also has "restoredTime" once a drill has restored it, or else perhaps "fault", a message.
  * Among several sources, `list` gives one whose key is missing as {"sourceID", "locked": text}.
  * POST: look at the store again. */
 #define BACKUP_PATH_CATALOG "/v1/catalog"

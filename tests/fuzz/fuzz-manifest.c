@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the input as a document with a checksum, and as the name of a segment. Since no mutation would get
- * past the checksum, it also reads the input as the bare content of a manifest. What is accepted must be
- * written and read again unchanged. */
+ * past the checksum, it also reads the input as the bare content of a manifest, and of drills.json. What is
+ * accepted must be written and read again unchanged. */
 
+#include "cmd/mysqlop-backup/format/findings.h"
 #include "cmd/mysqlop-backup/format/manifest.h"
 #include "cmd/mysqlop-backup/format/segment.h"
 #include "fuzz.h"
@@ -25,6 +26,18 @@ static void check_manifest(const Manifest *manifest) {
            manifest_size(manifest) == manifest_size(&again));
 }
 
+static void check_findings(Json *content) {
+    _cleanup_(findings_done) Findings findings = {}, again = {};
+
+    if (findings_from_json(content, &findings, NULL) < 0)
+        return;
+
+    _cleanup_json_ Json *written = findings_to_json(&findings);
+    json_unref(findings_describe(&findings));
+    assert(findings_from_json(written, &again, NULL) >= 0);
+    assert(findings.backup_count == again.backup_count && findings.barrier_count == again.barrier_count);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     _cleanup_json_ Json *opened = NULL, *content = NULL;
     _cleanup_free_ char *name = xstrndup((const char *) data, size);
@@ -42,5 +55,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (json_parse((const char *) data, size, &content, NULL) >= 0 &&
         manifest_from_json(content, &manifest, NULL) >= 0)
         check_manifest(&manifest);
+    check_findings(content);
     return 0;
 }

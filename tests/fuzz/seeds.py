@@ -44,6 +44,16 @@ def binlog() -> bytes:
             transaction(3, query(b"CREATE USER a IDENTIFIED BY 'b'")))
 
 
+def findings() -> bytes:
+    time = "2030-01-31T14:30:00.000001Z"
+    report = {"backup": "first", "time": time, "milliseconds": 5, "message": "why"}
+    return json.dumps({
+        "version": 1, "success": report, "failure": report, "failures": 1,
+        "backups": [{"name": "b", "time": time, "verdict": "Disputed", "checked": time, "message": "why", "base": "a"}],
+        "barriers": [{"from": time, "until": time, "message": "why", "segment": "key", "disputed": "b"}],
+    }).encode()
+
+
 def manifest() -> bytes:
     time = "2030-01-31T14:30:00.000001Z"
     return json.dumps({
@@ -231,7 +241,7 @@ SEEDS = {
              "c:\n  <<: *x\n  d: |\n    text\n  e: \"\\u00e9\\n\"\n",
              *messages()],
     "binlog": [binlog()],
-    "manifest": [manifest(), sealed(manifest()), b"000000000001-000000000002-1800000000000000.zst"],
+    "manifest": [manifest(), sealed(manifest()), findings(), b"000000000001-000000000002-1800000000000000.zst"],
 }
 
 for target, seeds in SEEDS.items():

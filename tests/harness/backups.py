@@ -9,7 +9,7 @@ from typing import Any, Iterator, Optional
 
 from . import lab, logs
 from .claims import TASK_LABEL
-from .cluster import API_VERSION, CLUSTER_LABEL, Cluster
+from .cluster import API_VERSION, CLUSTER_LABEL, Cluster, claim_path
 from .namespace import Namespace
 from .wait import wait_for
 
@@ -73,6 +73,23 @@ class Backups:
         self.cluster.wait_condition("BackedUp", timeout=timeout)
         wait_for(lambda: not self.pods("snapshot"), "no backup to be under way", timeout)
         return self
+
+    def wait_drilled(self, timeout: float = 300) -> dict:
+        """Waits until the newest backup has passed a drill, whose pod has gone. Returns status.backup.drill."""
+        __tracebackhide__ = True
+
+        def the_drill_to_pass() -> dict:
+            status = self.cluster.status["backup"]
+            assert status["drill"]["lastSuccessTime"] > status["lastSuccessTime"], status
+            assert "failure" not in status["drill"] and not self.pods("drill"), status
+            return status["drill"]
+
+        return wait_for(the_drill_to_pass, timeout=timeout, interval=0.5)
+
+    @property
+    def folder(self) -> Path:
+        """The cluster's folder in its default store."""
+        return claim_path(self.namespace, f"{self.cluster.name}-backups") / self.cluster.status["backup"]["sourceID"]
 
     def pods(self, task: str) -> list[dict]:
         return self.namespace.list("Pod", labels=f"{CLUSTER_LABEL}={self.cluster.name},{TASK_LABEL}={task}")

@@ -32,6 +32,12 @@ TEST_SPEC = {
 }
 
 
+def claim_path(namespace: "Namespace", claim: str) -> Path:
+    """The directory that is the claim's volume."""
+    name = namespace.get("PersistentVolumeClaim", claim)["spec"]["volumeName"]
+    return Path(namespace.get("PersistentVolume", name)["spec"]["local"]["path"])
+
+
 class Member(Server):
     """One pod of a cluster. Its SQL connections go straight to the pod, as root."""
 
@@ -79,8 +85,7 @@ class Member(Server):
     @property
     def volume(self) -> Path:
         """The directory that the pod sees as /var/lib/mysql."""
-        name = self.namespace.get("PersistentVolumeClaim", self.claim)["spec"]["volumeName"]
-        return Path(self.namespace.get("PersistentVolume", name)["spec"]["local"]["path"])
+        return claim_path(self.namespace, self.claim)
 
     def connect(self, **options: Any) -> Connection:
         return Connection(self.ip, **({"password": self.cluster.password} | options))

@@ -11,6 +11,7 @@
 #include <stdio.h>
 
 #include "cmd/mysqlop-backup/archiver/archiver.h"
+#include "cmd/mysqlop-backup/drill/drill.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/restore/restore.h"
 #include "cmd/mysqlop-backup/snapshot/snapshot.h"
@@ -47,6 +48,7 @@ static const Verb verbs[] = {
     {"snapshot", backup_verb_snapshot, true, "", STRV(CLUSTER_VARIABLES, BACKUP_ENV_NAME)},
     {"archive", backup_verb_archive, true, "", STRV(CLUSTER_VARIABLES)},
     {"restore", backup_verb_restore, true, ""},
+    {"drill", backup_verb_drill, true, "a"},
     {"survey", backup_verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER), .impatient = true},
     {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
     {"inspect", backup_verb_inspect, true, "", .storeless = true},
@@ -77,6 +79,7 @@ static void usage(FILE *stream) {
           "  snapshot                Take a backup\n"
           "  archive                 Archive the primary's binlogs, and prune the store\n"
           "  restore                 Make a data directory from the store\n"
+          "  drill [--all]           Prove that the store restores, on scratch space\n"
           "  survey                  Find backups of earlier clusters that had this name\n"
           "  delete NAME | --all     Delete a backup, or all of the source\n"
           "  inspect                 Tell which version of MySQL the data on a member's volume has\n"

@@ -14,6 +14,7 @@ from harness import Cluster, Namespace, frozen, holds, wait_for
 from harness.access import Account
 from harness.backups import TEST_BACKUP, Backups, ctl, processes, wait_restore
 from harness.load import TABLE, Writers
+from harness.pages import overwrite
 
 NAME = "d" * 45
 
@@ -56,11 +57,13 @@ def test_a_first_backup_comes_unasked_and_then_all_is_quiet(site, cluster, backu
     assert 0 < first["size"] < first["dataSize"]
     assert (status["lastBackup"], status["location"], status["offSite"]) == (name, f"volume:{NAME}-backups", False)
     assert status["restorableFrom"] <= status["lastSuccessTime"]
+    assert f"Restored backup {name}" in backups.wait_drilled()["message"]
     wait_for(lambda: len(site.list("PersistentVolumeClaim")) == 3, "the scratch volume to go")
 
     daemon, = site.daemons
     for shown in (ctl(site, "backups", NAME), daemon.ctl("backups", NAME)):
         assert name in shown.stdout and "Restorable: from" in shown.stdout and "only copy" in shown.stdout
+        assert "Last drill that passed" in shown.stdout
 
     def writes():
         return [request for request in daemon.proxy.requests() if request[0] != "GET" and "/leases/" not in request[1]]
@@ -69,6 +72,25 @@ def test_a_first_backup_comes_unasked_and_then_all_is_quiet(site, cluster, backu
         before = writes()
         backups.wait_archived()
         holds(lambda: writes() == before, 12, "no API write while the archive grows")
+
+
+def test_a_backup_that_is_overwritten_in_the_store_fails_a_drill_and_is_replaced(site, cluster, backups):
+    backups.wait_drilled()
+    spoilt = cluster.status["backup"]["lastBackup"]
+    piece, = backups.folder.glob(f"backups/{spoilt}/data-*")
+    overwrite(piece, 5000, bytes(64))
+
+    assert piece.name in ctl(site, "verify", NAME, status=1).stderr
+    assert piece.name in cluster.wait_condition("BackedUp", "False", "DrillFailed")["message"]
+    wait_for(lambda: backups.objects()[spoilt]["verified"] is False)
+    assert backups.objects()[spoilt]["phase"] == "Succeeded"
+
+    backups.wait_drilled()
+    report = backups.wait_current().report()
+    faulty, fresh = report["backups"][-2:]
+    assert (faulty["name"], faulty["verified"]) == (spoilt, False) and piece.name in faulty["fault"]
+    assert fresh["verified"] and fresh["restoredTime"] and report["windows"][-1]["from"] == fresh["time"]
+    assert f"Faulty: backup {spoilt}" in ctl(site, "backups", NAME).stdout
 
 
 def test_a_stuck_backup_holds_up_nothing_but_the_next_and_is_never_good(site, cluster, backups):
@@ -189,6 +211,17 @@ def test_the_schedule_runs_at_local_summer_time(site, cluster, backups):
     cluster.patch(backup={"schedule": f"{due.minute} {due.hour} {due.day} {due.month} *", "timeZone": due.tzinfo.key})
     assert backups.wait(name)["verified"]
     wait_for(lambda: cluster.status["backup"]["lastBackup"] == name and not site.find("Job", name))
+
+
+@pytest.mark.long
+def test_drills_follow_a_schedule_of_their_own(site, cluster, backups):
+    before = backups.wait_drilled()["lastSuccessTime"]
+    cluster.patch(backup={"drill": {"schedule": "* * * * *"}})
+    wait_for(lambda: cluster.status["backup"]["drill"]["lastSuccessTime"] > before, timeout=240)
+    wait_for(lambda: not backups.pods("drill"), "the Job and its scratch volume to go")
+
+    cluster.patch(backup={"drill": None})
+    wait_for(lambda: not site.find("CronJob", f"{NAME}-drill"))
 
 
 def test_the_deletion_policy(site, cluster, backups):

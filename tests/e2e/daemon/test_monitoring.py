@@ -244,7 +244,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
             'mysqlop_reconciles_total{result="success"}': "0+5", 'mysqlop_reconciles_total{result="error"}': "0+1"}
     good |= {f"mysqlop_cluster_{name}{{{cluster}}}": value for name, value in dict(
         ready=1, healthy=1, failover_ready=1, stopped=0, creating=0, members=3, failovers_total=2, backed_up=1,
-        backup_age_seconds=86400, tables_without_key=0).items()}
+        backup_age_seconds=86400, drill_age_seconds=7 * 86400, drill_failed=0, tables_without_key=0).items()}
     good |= {f"mysqlop_{name}{{{member}}}": value for name, value in dict(
         mysql_up=1, member_starved=0, member_replicating=1, member_lag_seconds=5, mysql_connections=80,
         mysql_connections_limit=100, volume_available_bytes=20, volume_size_bytes=100).items()}
@@ -252,7 +252,8 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
     down = {"cluster_ready": 0, "cluster_healthy": 0, "cluster_failover_ready": 0}
     cases = [
         (None, {}),
-        (None, down | {"cluster_stopped": 1, "cluster_backed_up": 0, "cluster_backup_age_seconds": 999999}),
+        (None, down | {"cluster_stopped": 1, "cluster_backed_up": 0, "cluster_backup_age_seconds": 999999,
+                       "cluster_drill_age_seconds": 999999}),
         (None, {"cluster_failover_ready": 0, "cluster_members": 1}),
         ("MySQLClusterDegraded", down | {"cluster_creating": 1}),
         ("MySQLOperatorNoLeader", {"leading": 0}),
@@ -264,6 +265,8 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
         ("MySQLClusterFailedOver", {"cluster_failovers_total": "0+1"}),
         ("MySQLTableWithoutKey", {"cluster_tables_without_key": 1}),
         ("MySQLClusterBackupOld", {"cluster_backup_age_seconds": 27 * 3600}),
+        ("MySQLClusterDrillFailed", {"cluster_drill_failed": 1}),
+        ("MySQLClusterDrillOld", {"cluster_drill_age_seconds": 9 * 86400}),
         ("MySQLClusterBackupFailing", {"cluster_backed_up": 0}),
         ("MySQLMemberDown", {"mysql_up": 0}),
         ("MySQLWritesWaiting", {"member_starved": 1}),

@@ -120,7 +120,7 @@ spec:
                 description: The GTIDs that the backup holds. Left out if the set is very long.
                 type: string
               verified:
-                description: Whether mysqld has been started on the copy, and no check of the copy has failed.
+                description: Whether mysqld has been started on the copy, and neither a check of the copy nor a drill has found a fault.
                 type: boolean
               pages:
                 description: How many InnoDB pages had their checksums checked. Left out if the backup checked none.
@@ -2042,7 +2042,7 @@ spec:
                     type: string
                     format: date-time
                   hole:
-                    description: The latest span that cannot be restored, since its binlogs were lost before being archived.
+                    description: The latest span that cannot be restored, since its binlogs are lost or have failed a drill.
                     type: object
                     properties:
                       from:
@@ -2056,6 +2056,49 @@ spec:
                       message:
                         type: string
                         description: What is missing.
+                  drill:
+                    description: What drills have shown.
+                    type: object
+                    properties:
+                      lastSuccessTime:
+                        type: string
+                        format: date-time
+                        description: When a drill last passed.
+                      restoreMilliseconds:
+                        type: integer
+                        format: int64
+                        description: How long its longest restore took.
+                      message:
+                        type: string
+                        description: What it has proved.
+                      failure:
+                        description: The latest drill that found a fault, until the newest backup passes one.
+                        type: object
+                        properties:
+                          time:
+                            type: string
+                            format: date-time
+                            description: When it ended.
+                          message:
+                            type: string
+                            description: The objects or tables that are at fault.
+                      incomplete:
+                        description: The latest drill that ended with no verdict, until there is one.
+                        type: object
+                        properties:
+                          time:
+                            type: string
+                            format: date-time
+                            description: When that was noticed.
+                          count:
+                            type: integer
+                            description: How many have ended so in a row.
+                          message:
+                            type: string
+                            description: What stopped it.
+                          jobUID:
+                            type: string
+                            description: The UID of its Job.
                   surveyed:
                     description: Set before a new cluster first starts, once its store has been found to hold no backups of an earlier cluster of the same name. It is a digest of the store that was checked.
                     type: string

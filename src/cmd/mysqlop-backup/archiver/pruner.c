@@ -50,10 +50,12 @@ static int remove_requested_backups(Pruner *pruner, Error *error) {
 }
 
 static int prune_backups(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *error) {
-    size_t expired = retention_expired_backups(catalog, cutoff);
     int r;
 
-    ARRAY_FOREACH (backup, catalog->backups, expired) {
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
+        if (!retention_expires(catalog, backup, cutoff))
+            continue;
+
         r = remove_backup(pruner, backup->name, "which has expired", error);
         if (r < 0)
             return r;
@@ -114,7 +116,7 @@ static int prune_expired_segments(Pruner *pruner, const Catalog *catalog, usec_t
             return 0; /* the next round's catalog will not list this segment among the good ones */
         if (r < 0)
             return r;
-        if (retention_needs(catalog, cutoff, &header.after))
+        if (retention_needs(catalog, cutoff, config_variable(BACKUP_ENV_DRILLS), &header.after))
             return 0;
 
         r = remove_segment(pruner, segment, error);

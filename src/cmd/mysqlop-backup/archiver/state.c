@@ -222,21 +222,41 @@ static void status_add_state(const ArchiverState *state, Json *status) {
     json_set(status, "state", json_string(word));
 }
 
+/* Whether a drill has failed, and no backup has been begun since. */
+static bool drill_wants_backup(const Catalog *catalog) {
+    const Manifest *newest = catalog_newest_backup(catalog);
+
+    return catalog->findings.failure.time > 0 &&
+           (!newest || newest->started < catalog->findings.failure.time);
+}
+
 static void status_add_catalog(const Catalog *catalog, Json *status) {
     const ArchiveRun *run = archive_last_run(&catalog->archive);
     const Manifest *first = run ? run_first_backup(catalog, run) : NULL;
-    const Manifest *last = catalog->backup_count > 0 ? &catalog->backups[catalog->backup_count - 1] : NULL;
-    Json *names = json_new_array();
+    const Manifest *newest = catalog_newest_backup(catalog), *last = NULL;
+    _cleanup_json_ Json *holes = holes_describe(catalog);
+    Json *names = json_new_array(), *faulty = json_new_array(), *hole = NULL;
 
-    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
         json_append(names, json_string(backup->name));
+        if (backup_fault(catalog, backup))
+            json_append(faulty, json_string(backup->name));
+        else
+            last = backup;
+    }
+    JSON_ARRAY_FOREACH (each, holes)
+        hole = each;
 
-    json_set(status, "needsBackup", json_boolean(run ? !first : !last));
-    json_set(status, "hole", catalog->archive.run_count > 1 ? hole_describe(catalog, run) : NULL);
+    bool drilled = !newest || findings_of_backup(&catalog->findings, newest->name, newest->time);
+    json_set(status, "needsBackup", json_boolean((run ? !first : !last) || drill_wants_backup(catalog)));
+    json_set(status, "hole", json_ref(hole));
     json_set(status, "restorableFrom", first ? time_to_json(first->time) : NULL);
     json_set(status, "lastBackup", last ? json_string(last->name) : NULL);
     json_set(status, "lastBackupTime", last ? time_to_json(last->completed) : NULL);
     json_set(status, "backups", names);
+    json_set(status, "faultyBackups", faulty);
+    json_set(status, "needsDrill", json_boolean(!drilled));
+    json_set(status, "drills", findings_describe(&catalog->findings));
 }
 
 Json *archiver_state_status(ArchiverState *state) {

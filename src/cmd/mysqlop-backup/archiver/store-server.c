@@ -19,7 +19,8 @@ static bool folder_is_valid(const char *s) {
 static bool may_change(const char *source_id, const char *key) {
     const char *rest = text_skip_prefix(key, source_id);
 
-    return rest && (text_skip_prefix(rest, "/" LAYOUT_BACKUPS) || streq(rest, "/" LAYOUT_SOURCE));
+    return rest && (text_skip_prefix(rest, "/" LAYOUT_BACKUPS) || streq(rest, "/" LAYOUT_SOURCE) ||
+                    streq(rest, "/" LAYOUT_DRILLS));
 }
 
 static int print_entry(const StoreEntry *entry, void *userdata, Error *error) {

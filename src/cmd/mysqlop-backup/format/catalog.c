@@ -38,6 +38,7 @@ void catalog_done(Catalog *catalog) {
     }
     free(catalog->unusable);
     gtid_set_done(&catalog->abandoned);
+    findings_done(&catalog->findings);
     archive_done(&catalog->archive);
     *catalog = (Catalog){};
 }
@@ -196,6 +197,10 @@ int catalog_load_backups(Store *store, const char *source_id, Catalog *ret, Erro
     if (r < 0)
         return r;
 
+    r = findings_read(store, source_id, &catalog.findings, error);
+    if (r < 0)
+        return r;
+
     if (!catalog.cluster && catalog.backup_count > 0)
         catalog.cluster = xstrdup(catalog.backups[0].cluster);
     catalog_done(ret);
@@ -241,6 +246,23 @@ bool backup_has_abandoned(const Catalog *catalog, const Manifest *backup) {
     gtid_set_assign(&common, &backup->gtids);
     gtid_set_keep(&common, &catalog->abandoned, NULL);
     return common.count > 0;
+}
+
+const Manifest *catalog_newest_backup(const Catalog *catalog) {
+    for (size_t i = catalog->backup_count; i-- > 0;)
+        if (!backup_has_abandoned(catalog, &catalog->backups[i]))
+            return &catalog->backups[i];
+    return NULL;
+}
+
+const BackupFinding *backup_fault(const Catalog *catalog, const Manifest *backup) {
+    const BackupFinding *finding = findings_of_backup(&catalog->findings, backup->name, backup->time);
+
+    return finding && finding->verdict != VERDICT_RESTORED ? finding : NULL;
+}
+
+bool backup_is_sound(const Catalog *catalog, const Manifest *backup) {
+    return !backup_fault(catalog, backup) && !backup_has_abandoned(catalog, backup);
 }
 
 static int collect_source(const StoreEntry *entry, void *userdata, Error *error) {

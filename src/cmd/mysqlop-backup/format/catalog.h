@@ -9,6 +9,7 @@
  * They stay in the store, which may have their last copy, but no restore replays them. */
 
 #include "cmd/mysqlop-backup/format/archive.h"
+#include "cmd/mysqlop-backup/format/findings.h"
 #include "cmd/mysqlop-backup/format/manifest.h"
 
 /* A backup's folder that cannot be restored from. */
@@ -26,6 +27,7 @@ typedef struct Catalog {
     UnusableBackup *unusable;
     size_t unusable_count;
     GtidSet abandoned;
+    Findings findings;
     Archive archive;
 } Catalog;
 
@@ -43,6 +45,15 @@ const Manifest *catalog_find(const Catalog *catalog, const char *name);
 bool catalog_covers(const Catalog *catalog, const GtidSet *have, const GtidSet *wanted);
 
 bool backup_has_abandoned(const Catalog *catalog, const Manifest *backup);
+
+/* The newest backup without abandoned transactions, which is the one to drill, or NULL. */
+const Manifest *catalog_newest_backup(const Catalog *catalog);
+
+/* What a drill has found wrong with the backup, or NULL. */
+const BackupFinding *backup_fault(const Catalog *catalog, const Manifest *backup);
+
+/* Whether the archive may be replayed on the backup, and no drill has found a fault in it. */
+bool backup_is_sound(const Catalog *catalog, const Manifest *backup);
 
 /* The IDs of all sources in the store. */
 int sources_list(Store *store, char ***ret, Error *error);

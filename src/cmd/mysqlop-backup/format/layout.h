@@ -7,6 +7,7 @@
  *
  *   SOURCE_ID/source.json                  the cluster's namespace and name
  *   SOURCE_ID/abandoned.json               GTIDs that were lost in a forced promotion
+ *   SOURCE_ID/drills.json                  what drills have found: findings.h
  *   SOURCE_ID/backups/NAME/started.json    written first
  *   SOURCE_ID/backups/NAME/data-*          the data directory: tar.h, pack.h
  *   SOURCE_ID/backups/NAME/manifest.json   written last: manifest.h
@@ -20,6 +21,7 @@
 
 #define LAYOUT_SOURCE "source.json"
 #define LAYOUT_ABANDONED "abandoned.json"
+#define LAYOUT_DRILLS "drills.json"
 #define LAYOUT_BACKUPS "backups/"
 #define LAYOUT_STARTED "started.json"
 #define LAYOUT_MANIFEST "manifest.json"

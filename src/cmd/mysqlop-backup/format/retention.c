@@ -4,13 +4,27 @@
 /* No piece of a backup takes this long to write, so the Job that was writing the backup is gone. */
 #define UNFINISHED_EXPIRY_USEC (2 * USEC_PER_DAY)
 
-/* The archive cannot be replayed on a backup that has abandoned transactions, so such a backup does not make
- * the older ones unnecessary. */
-size_t retention_expired_backups(const Catalog *catalog, usec_t cutoff) {
+/* The index of the oldest backup that the window needs. */
+static size_t first_needed(const Catalog *catalog, usec_t cutoff) {
     for (size_t i = catalog->backup_count; i-- > 0;)
-        if (catalog->backups[i].time <= cutoff && !backup_has_abandoned(catalog, &catalog->backups[i]))
+        if (catalog->backups[i].time <= cutoff && backup_is_sound(catalog, &catalog->backups[i]))
             return i;
     return 0;
+}
+
+static const Manifest *proven_backup(const Catalog *catalog) {
+    for (size_t i = catalog->backup_count; i-- > 0;) {
+        const Manifest *backup = &catalog->backups[i];
+
+        if (findings_of_backup(&catalog->findings, backup->name, backup->time) &&
+            backup_is_sound(catalog, backup))
+            return backup;
+    }
+    return NULL;
+}
+
+bool retention_expires(const Catalog *catalog, const Manifest *backup, usec_t cutoff) {
+    return backup < catalog->backups + first_needed(catalog, cutoff) && backup != proven_backup(catalog);
 }
 
 bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *unusable, usec_t cutoff,
@@ -22,8 +36,12 @@ bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *un
     return unusable->modified + UNFINISHED_EXPIRY_USEC < now;
 }
 
-bool retention_needs(const Catalog *catalog, usec_t cutoff, const GtidSet *gtids) {
-    for (size_t i = retention_expired_backups(catalog, cutoff); i < catalog->backup_count; i++)
+bool retention_needs(const Catalog *catalog, usec_t cutoff, bool has_drills, const GtidSet *gtids) {
+    const Manifest *proven = has_drills ? proven_backup(catalog) : NULL;
+
+    if (proven && !catalog_covers(catalog, &proven->gtids, gtids))
+        return true;
+    for (size_t i = first_needed(catalog, cutoff); i < catalog->backup_count; i++)
         if (!catalog_covers(catalog, &catalog->backups[i].gtids, gtids))
             return true;
     return false;

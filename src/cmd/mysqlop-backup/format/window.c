@@ -9,20 +9,61 @@ void recovery_target_done(RecoveryTarget *target) {
     gtid_set_done(&target->before);
 }
 
-/* The run that can be replayed on the backup: the latest one that begins no later than the backup, or
- * NULL. */
-static const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
+const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
     for (size_t i = catalog->archive.run_count; i-- > 0;)
         if (catalog_covers(catalog, &backup->gtids, &catalog->archive.runs[i].before))
             return &catalog->archive.runs[i];
     return NULL;
 }
 
+/* The first barrier that stops a replay on the backup, or NULL. */
+static const Barrier *backup_barrier(const Catalog *catalog, const Manifest *backup) {
+    const Barrier *first = NULL;
+
+    ARRAY_FOREACH (barrier, catalog->findings.barriers, catalog->findings.barrier_count)
+        if (backup->started <= barrier->until && (!first || barrier->from < first->from))
+            first = barrier;
+    return first;
+}
+
 const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run) {
-    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
-        if (!backup_has_abandoned(catalog, backup) && backup_run(catalog, backup) == run)
+    bool is_last = run == archive_last_run(&catalog->archive);
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
+        const Barrier *barrier = backup_barrier(catalog, backup);
+
+        if (backup_is_sound(catalog, backup) && backup_run(catalog, backup) == run &&
+            (!barrier || (!is_last && barrier->from >= run->until)))
             return backup;
+    }
     return NULL;
+}
+
+static Json *windows_describe(const Catalog *catalog) {
+    Json *windows = json_new_array(), *window = NULL;
+    const ArchiveRun *window_run = NULL;
+    usec_t window_until = 0;
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
+        const ArchiveRun *run = backup_run(catalog, backup);
+        const Barrier *barrier = backup_barrier(catalog, backup);
+        if (!run || !backup_is_sound(catalog, backup))
+            continue;
+
+        usec_t until = barrier ? MIN(barrier->from, run->until) : run->until;
+        if (until < backup->time)
+            continue;
+
+        if (run != window_run || backup->time > window_until) {
+            window = JSON_OBJECT({"from", time_to_json(backup->time)});
+            json_append(windows, window);
+            window_run = run;
+            window_until = 0;
+        }
+        window_until = MAX(window_until, until);
+        json_set(window, "until", time_to_json(window_until));
+    }
+    return windows;
 }
 
 static bool catalog_holds(const Catalog *catalog, const GtidSet *gtids) {
@@ -47,18 +88,12 @@ void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t unti
 }
 
 static char *windows_in_words(const Catalog *catalog) {
+    _cleanup_json_ Json *windows = windows_describe(catalog);
     Buffer text = {};
 
-    ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
-        const Manifest *backup = run_first_backup(catalog, run);
-        if (!backup || run->until < backup->time)
-            continue;
-
-        _cleanup_free_ char *from = timestamp_format(backup->time, true),
-                            *until = timestamp_format(run->until, true);
-        buffer_printf(&text, "%s from %s to %s", text.size > 0 ? ", and" : "Any time can be restored", from,
-                      until);
-    }
+    JSON_ARRAY_FOREACH (window, windows)
+        buffer_printf(&text, "%s from %s to %s", text.size > 0 ? ", and" : "Any time can be restored",
+                      json_get_string(window, "from"), json_get_string(window, "until"));
     if (text.size == 0)
         buffer_puts(&text, "Only the backups themselves can be restored");
     return buffer_steal(&text);
@@ -109,6 +144,25 @@ static int choose_named(const Catalog *catalog, const RecoveryTarget *target, co
     return 0;
 }
 
+/* For a backup in which a drill has found a fault: the newest sound one from which the archive leads to the
+ * same transactions, or else the backup itself. */
+static const Manifest *substitute(const Catalog *catalog, const Manifest *backup) {
+    const ArchiveRun *run = backup_run(catalog, backup);
+
+    if (!run || !catalog_covers(catalog, &run->after, &backup->gtids))
+        return backup;
+
+    for (size_t i = (size_t) (backup - catalog->backups); i-- > 0;) {
+        const Manifest *older = &catalog->backups[i];
+        const Barrier *barrier = backup_barrier(catalog, older);
+
+        if (backup_is_sound(catalog, older) && backup_run(catalog, older) == run &&
+            gtid_set_contains(&backup->gtids, &older->gtids) && (!barrier || barrier->from >= backup->time))
+            return older;
+    }
+    return backup;
+}
+
 static int choose_newest(const Catalog *catalog, const RecoveryTarget *target, const Manifest **ret,
                          Error *error) {
     const Manifest *newest = NULL;
@@ -130,7 +184,7 @@ static int choose_newest(const Catalog *catalog, const RecoveryTarget *target, c
     if (!newest)
         return refuse(catalog, FAILURE_WINDOW, "no backup was taken before that point", error);
 
-    *ret = newest;
+    *ret = backup_fault(catalog, newest) ? substitute(catalog, newest) : newest;
     return 0;
 }
 
@@ -178,41 +232,76 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
     return 0;
 }
 
-Json *hole_describe(const Catalog *catalog, const ArchiveRun *run) {
-    const Manifest *backup = run_first_backup(catalog, run);
-    _cleanup_free_ char *from = timestamp_format(run[-1].until, false);
-    Json *message = json_stringf("The archive lacks transactions from after %s, so no time between then "
-                                 "and the next backup can be restored.",
-                                 from);
-
-    return JSON_OBJECT({"from", time_to_json(run[-1].until)},
-                       {"until", backup ? time_to_json(backup->time) : NULL},
+static Json *hole_new(usec_t from, const Manifest *next, Json *message) {
+    return JSON_OBJECT({"from", time_to_json(from)},
+                       {"until", next ? time_to_json(next->time) : NULL},
                        {"message", message});
 }
 
-Json *catalog_describe(const Catalog *catalog) {
-    Json *backups = json_new_array(), *windows = json_new_array(), *holes = json_new_array();
-    Json *damage = JSON_ARRAY(json_string(catalog->archive.damage));
+static Json *gap_describe(const Catalog *catalog, const ArchiveRun *run) {
+    _cleanup_free_ char *from = timestamp_format(run[-1].until, false);
+
+    return hole_new(run[-1].until, run_first_backup(catalog, run),
+                    json_stringf("The archive lacks transactions from after %s, so no time between then "
+                                 "and the next backup can be restored.",
+                                 from));
+}
+
+static Json *barrier_describe(const Catalog *catalog, const Barrier *barrier) {
+    const Manifest *next = NULL;
 
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
-        json_append(backups, manifest_describe(backup));
+        if (!next && backup->started > barrier->until && backup_is_sound(catalog, backup))
+            next = backup;
+    return hole_new(MAX(barrier->from, catalog->backups[0].time), next,
+                    json_stringf("A drill has found that %s.", barrier->message));
+}
+
+static int hole_compare(const void *a, const void *b) {
+    return strcmp(json_get_string(*(Json *const *) a, "from"), json_get_string(*(Json *const *) b, "from"));
+}
+
+Json *holes_describe(const Catalog *catalog) {
+    Json *holes = json_new_array();
+
+    for (size_t i = 1; i < catalog->archive.run_count; i++)
+        json_append(holes, gap_describe(catalog, &catalog->archive.runs[i]));
+
+    /* A barrier with no length only marks a gap as known. */
+    ARRAY_FOREACH (barrier, catalog->findings.barriers, catalog->findings.barrier_count)
+        if (barrier->from != barrier->until && catalog->backup_count > 0 &&
+            catalog->backups[0].started <= barrier->until)
+            json_append(holes, barrier_describe(catalog, barrier));
+
+    json_object_array_sort(holes, hole_compare);
+    return holes;
+}
+
+static Json *backup_describe(const Catalog *catalog, const Manifest *backup) {
+    const BackupFinding *finding = findings_of_backup(&catalog->findings, backup->name, backup->time);
+    Json *json = manifest_describe(backup);
+
+    if (backup_fault(catalog, backup)) {
+        json_set(json, "verified", json_boolean(false));
+        json_set(json, "fault", json_string(finding->message));
+    } else if (finding)
+        json_set(json, "restoredTime", time_to_json(finding->checked));
+    return json;
+}
+
+Json *catalog_describe(const Catalog *catalog) {
+    Json *backups = json_new_array(), *damage = JSON_ARRAY(json_string(catalog->archive.damage));
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        json_append(backups, backup_describe(catalog, backup));
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         json_append(damage, json_string(unusable->damage));
-
-    ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
-        const Manifest *backup = run_first_backup(catalog, run);
-
-        if (run != catalog->archive.runs)
-            json_append(holes, hole_describe(catalog, run));
-        if (backup && run->until >= backup->time)
-            json_append(windows, JSON_OBJECT({"from", time_to_json(backup->time)},
-                                             {"until", time_to_json(run->until)}));
-    }
 
     return JSON_OBJECT({"sourceID", json_string(catalog->source_id)},
                        {"cluster", json_string(catalog->cluster)},
                        {"backups", backups},
-                       {"windows", windows},
-                       {"holes", holes},
-                       {"damage", damage});
+                       {"windows", windows_describe(catalog)},
+                       {"holes", holes_describe(catalog)},
+                       {"damage", damage},
+                       {"drills", findings_describe(&catalog->findings)});
 }

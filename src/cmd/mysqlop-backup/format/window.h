@@ -5,7 +5,7 @@
  *
  * A "window" is a span of time in which every moment can be restored. There is one for each run of the
  * archive (archive.h) that a backup leads into: it reaches from the oldest such backup to the end of the
- * run. */
+ * run. What drills have found (findings.h) narrows a window, or cuts it in two. */
 
 #include "cmd/mysqlop-backup/format/catalog.h"
 
@@ -14,7 +14,8 @@ typedef struct RecoveryTarget {
     const char *backup; /* the backup to start from; without a time or a GTID, nothing is replayed on it */
     bool has_time;
     usec_t time;
-    GtidSet before; /* empty, or the one transaction before which to stop */
+    GtidSet before;         /* empty, or the one transaction before which to stop */
+    const GtidSet *exactly; /* borrowed; if set, the data is to end up with just these. Only for replay.h */
 } RecoveryTarget;
 
 void recovery_target_done(RecoveryTarget *target);
@@ -34,11 +35,15 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
  * time `until`. That extends the last run, or shows that the store has lost its newest segments. */
 void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t until);
 
-/* The oldest backup on which the run can be replayed, or NULL. The run's window begins there. */
+/* The run that can be replayed on the backup: the latest one that begins no later than the backup, or
+ * NULL. */
+const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup);
+
+/* The oldest backup that leads to the end of the run, or NULL. The run's last window begins there. */
 const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run);
 
-/* Describes the hole before the run, which must not be the archive's first run. */
-Json *hole_describe(const Catalog *catalog, const ArchiveRun *run);
+/* Describes the spans between the windows, oldest first. */
+Json *holes_describe(const Catalog *catalog);
 
 /* The catalog as a row of BACKUP_PATH_CATALOG. */
 Json *catalog_describe(const Catalog *catalog);

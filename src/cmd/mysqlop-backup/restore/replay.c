@@ -75,7 +75,7 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
             return error_set(error, FAILURE_WINDOW, "the backup has a transaction from after that point");
         return 1;
     }
-    if (known)
+    if (known || (target->exactly && !transaction_is_in(transaction, target->exactly)))
         return 0;
 
     int r = relay_log_add_transaction(&replay->batch, binlog, offset, transaction, error);
@@ -85,6 +85,8 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
     transaction_add_to(transaction, &point->gtids);
     point->time = transaction->time;
     point->transactions++;
+    if (target->exactly && replay_has(replay, target->exactly))
+        return 1;
     return replay->batch.size >= BATCH_SIZE ? apply_batch(replay, error) : 0;
 }
 
@@ -120,9 +122,10 @@ int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error) {
     _cleanup_free_ char *batch_path = xasprintf("%s/batch", job->directory);
     _cleanup_(replay_done) Replay replay = {*job, point, .batch = {batch_path, .fd = -1}};
     const ArchiveVisitor visitor = {on_segment, on_format, on_transaction, &replay};
+    const GtidSet *goal = job->target->exactly ?: &job->run->after;
     size_t begin = 0;
 
-    if (replay_has(&replay, &job->run->after))
+    if (replay_has(&replay, goal))
         return 0;
 
     _cleanup_close_ int fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
@@ -138,7 +141,7 @@ int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error) {
     if (r < 0)
         return r;
 
-    if (!replay.arrived && (job->target->before.count > 0 || !replay_has(&replay, &job->run->after)))
+    if (!replay.arrived && (job->target->before.count > 0 || !replay_has(&replay, goal)))
         return error_set(error, FAILURE_GAP, "the archive has lost the transactions at its end");
     return apply_batch(&replay, error);
 }

@@ -108,13 +108,19 @@ static int set_clone_certificate(const Donors *donors, Error *error) {
     return 0;
 }
 
+static char *donor_name(const Config *config, const Instance *donor) {
+    const char *slash = strchr(config->cluster, '/');
+
+    return xasprintf("%s-%d", slash ? slash + 1 : config->cluster, donor->member);
+}
+
 /* CLONE does not accept an IPv6 address, so a donor that has one is named by its pod's DNS name. */
 static char *donor_host(const Config *config, const Instance *donor) {
     if (!strchr(donor->address, ':'))
         return xstrdup(donor->address);
 
-    const char *slash = strchr(config->cluster, '/');
-    return xasprintf("%s-%d.%s", slash ? slash + 1 : "", donor->member, config->peers);
+    _cleanup_free_ char *name = donor_name(config, donor);
+    return xasprintf("%s.%s", name, config->peers);
 }
 
 static int run_clone(const Donors *donors, const Instance *donor, Error *error) {
@@ -177,9 +183,8 @@ static int clone_donor(Donors *donors, const Instance *donor, Manifest *manifest
     /* A restore compares this time with the commit times in the archive, which are by the primary's clock. */
     manifest->time = read_primary_position(donors, &primary) >= 0 ? primary.time : clock_realtime();
 
-    const char *slash = strchr(donors->config->cluster, '/');
     free(manifest->donor);
-    manifest->donor = xasprintf("%s-%d", slash ? slash + 1 : donors->config->cluster, donor->member);
+    manifest->donor = donor_name(donors->config, donor);
     return 0;
 }
 
@@ -208,6 +213,18 @@ Donors *donors_new(const Config *config, const Discovery *discovery, const char 
 
 void donors_free(Donors *donors) {
     free(donors);
+}
+
+void donors_postpone(Donors *donors, const char *name) {
+    for (size_t i = 0; i + 1 < donors->count; i++) {
+        const Instance donor = donors->instances[i];
+        _cleanup_free_ char *its_name = donor_name(donors->config, &donor);
+
+        if (streq(its_name, name)) {
+            donors->instances[i] = donors->instances[i + 1];
+            donors->instances[i + 1] = donor;
+        }
+    }
 }
 
 const Instance *donors_clone_next(Donors *donors, Manifest *manifest, char ***failures) {

@@ -14,11 +14,14 @@
 
 typedef struct Donors Donors;
 
-/* Borrows all its arguments. The order of the donors is fixed here. `target` is the directory for the
+/* Borrows all its arguments. `target` is the directory for the
  * clone. */
 Donors *donors_new(const Config *config, const Discovery *discovery, const char *recipient_data,
                    const char *target);
 void donors_free(Donors *donors);
+
+/* Makes the member with this pod name the last choice. */
+void donors_postpone(Donors *donors, const char *name);
 
 /* Replaces the target directory with a clone of the next donor that can be cloned, and returns that donor.
  * Returns NULL if none is left. Fills in the manifest's donor, settings and time. For each donor that fails,

@@ -29,9 +29,10 @@ typedef struct Snapshot {
     char *data;           /* the clone, on the scratch volume, which has room for only one */
     char *recipient_data; /* the data directory of the mysqld that runs CLONE */
     Discovery discovery;
-    Donors *donors;  /* NULL until the members have been found */
-    char **failures; /* for each donor that was tried in vain, a message that says why */
-    Json *damaged;   /* as "damagedMembers" in the result */
+    Donors *donors;      /* NULL until the members have been found */
+    char **failures;     /* for each donor that was tried in vain, a message that says why */
+    Json *damaged;       /* as "damagedMembers" in the result */
+    const char *suspect; /* a member whose data a drill has disputed, or NULL */
     bool has_cloned;
 } Snapshot;
 
@@ -175,6 +176,7 @@ static int clone_verify_and_store(Snapshot *snapshot, Manifest *manifest, Error 
 
     snapshot->donors =
         donors_new(snapshot->config, &snapshot->discovery, snapshot->recipient_data, snapshot->data);
+    donors_postpone(snapshot->donors, snapshot->suspect);
     if (!clone_next_verified(snapshot, manifest))
         return explain_no_copy(snapshot, error);
 
@@ -237,6 +239,11 @@ static int take_backup(Snapshot *snapshot, const Catalog *catalog, Manifest *man
         .cluster = xstrdup(config->cluster),
         .started = clock_realtime(),
     };
+
+    /* A dispute can only be settled by a backup of another member. */
+    const Manifest *newest = catalog_newest_backup(catalog);
+    const BackupFinding *fault = newest ? backup_fault(catalog, newest) : NULL;
+    snapshot->suspect = fault && fault->verdict == VERDICT_DISPUTED ? newest->donor : NULL;
 
     int r = mark_started(config, snapshot->store, catalog, error);
     if (r < 0)

@@ -34,6 +34,15 @@ static void print_source(Json *source) {
                    json_get_string(window, "until"));
     JSON_ARRAY_FOREACH (hole, json_get(source, "holes"))
         print_line("  %s", json_get_string(hole, "message"));
+    JSON_ARRAY_FOREACH (backup, json_get(source, "backups"))
+        if (json_get(backup, "fault"))
+            print_line("  Warning: %s", json_get_string(backup, "fault"));
+    if (json_get(source, "drills", "success"))
+        print_line("  A drill passed at %s. %s", json_get_string(source, "drills", "success", "time"),
+                   json_get_string(source, "drills", "success", "message"));
+    if (json_get(source, "drills", "failure"))
+        print_line("  A drill failed at %s: %s", json_get_string(source, "drills", "failure", "time"),
+                   json_get_string(source, "drills", "failure", "message"));
     JSON_ARRAY_FOREACH (damage, json_get(source, "damage"))
         print_line("  Warning: %s", json_as_string(damage));
 }

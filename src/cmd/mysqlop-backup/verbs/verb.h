@@ -6,6 +6,7 @@
  *   snapshot   snapshot/snapshot.h   takes a backup, which verify/verify.h verifies before it is stored
  *   archive    archiver/archiver.h   archives binlogs, and prunes the store
  *   restore    restore/restore.h     makes a data directory from the store
+ *   drill      drill/drill.h         proves that the store restores
  *   the rest   verbs/NAME.h
  *
  * protocol/backup.h specifies the environment and the result of each. */

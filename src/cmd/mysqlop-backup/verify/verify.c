@@ -14,11 +14,9 @@
 #define ER_TABLESPACE_DISCARDED 1814
 #define ER_TABLE_CORRUPT 1877
 
-static int open_table(Sql *sql, const char *database, const char *table, Error *error) {
-    _cleanup_free_ char *database_name = sql_name(database), *table_name = sql_name(table);
-
-    if (sql_run(sql, error, "SELECT 1 FROM %s.%s LIMIT 1", database_name, table_name) >= 0)
-        return 0;
+static int open_table(Sql *sql, const char *table, TableVisitor visit, void *userdata, Error *error) {
+    if (sql_run(sql, error, "SELECT 1 FROM %s LIMIT 1", table) >= 0)
+        return visit(sql, table, userdata, error);
 
     unsigned number = sql_errno(sql);
     if (number == ER_TABLESPACE_DISCARDED) /* the table has no data on the donor either */
@@ -26,12 +24,11 @@ static int open_table(Sql *sql, const char *database, const char *table, Error *
 
     bool damaged =
         number == ER_INDEX_CORRUPT || number == ER_TABLESPACE_MISSING || number == ER_TABLE_CORRUPT;
-    return error_wrap(error, damaged ? FAILURE_DAMAGED : -EIO, "table %s.%s", database_name, table_name);
+    return error_wrap(error, damaged ? FAILURE_DAMAGED : -EIO, "table %s", table);
 }
 
-static int open_tables(Sql *sql, uint64_t *ret_count, Error *error) {
+int tables_open(Sql *sql, TableVisitor visit, void *userdata, Error *error) {
     _cleanup_rows_ SqlRows *tables = NULL;
-    uint64_t count = 0;
 
     int r = sql_query(sql,
                       "SELECT table_schema AS db, table_name AS name FROM information_schema.tables "
@@ -40,13 +37,22 @@ static int open_tables(Sql *sql, uint64_t *ret_count, Error *error) {
     if (r < 0)
         return r;
 
-    for (; sql_rows_next(tables); count++) {
-        r = open_table(sql, sql_rows_get(tables, "db"), sql_rows_get(tables, "name"), error);
+    while (sql_rows_next(tables)) {
+        _cleanup_free_ char *database = sql_name(sql_rows_get(tables, "db"));
+        _cleanup_free_ char *name = sql_name(sql_rows_get(tables, "name"));
+        _cleanup_free_ char *table = xasprintf("%s.%s", database, name);
+
+        r = open_table(sql, table, visit, userdata, error);
         if (r < 0)
             return r;
     }
+    return 0;
+}
 
-    *ret_count = count;
+static int count_table(Sql *sql, const char *table, void *userdata, Error *error) {
+    uint64_t *count = userdata;
+
+    ++*count;
     return 0;
 }
 
@@ -72,7 +78,8 @@ static int open_copy(const char *data, Manifest *manifest, const char *plugins, 
     if (r < 0)
         return r;
 
-    r = open_tables(mysqld.sql, &manifest->tables, error);
+    manifest->tables = 0;
+    r = tables_open(mysqld.sql, count_table, &manifest->tables, error);
     if (r < 0)
         return r;
 

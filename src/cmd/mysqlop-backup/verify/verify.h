@@ -9,10 +9,16 @@
  *      the user's InnoDB tables, and shuts down cleanly.
  *   3. Every page of every InnoDB file is checked, as it will be stored (tablespace.h).
  *
- * Damage that happens later, in the store, is found by a restore through the checksums of the objects
- * (format/pack.h and format/document.h). */
+ * Damage that happens later, in the store, is found by a drill or a restore through the checksums of the
+ * objects (format/pack.h and format/document.h). */
 
 #include "cmd/mysqlop-backup/format/manifest.h"
+#include "mysql/client/sql.h"
+
+/* Reads one row of each of the user's InnoDB tables, and then calls the visitor with the table's quoted name.
+ * A table whose tablespace has been discarded is passed over. */
+typedef int (*TableVisitor)(Sql *sql, const char *table, void *userdata, Error *error);
+int tables_open(Sql *sql, TableVisitor visit, void *userdata, Error *error);
 
 /* Verifies the data directory. Reads the manifest's settings, and fills in its GTIDs, its server version and
  * the counts of tables and pages.

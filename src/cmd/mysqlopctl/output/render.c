@@ -343,6 +343,13 @@ static void render_last_backup(Page *page, Json *cluster, const Style *style) {
     page_words(page, COLOUR_NONE, "The last was %s ago", age);
     if (*text_of(cluster, "restorableFrom"))
         page_words(page, COLOUR_NONE, "; restorable from %s", text_of(cluster, "restorableFrom"));
+
+    _cleanup_free_ char *drill_age = age_of(text_of(cluster, "lastDrill"), style);
+    _cleanup_free_ char *duration = duration_format((usec_t) json_get_int(cluster, "drillRestoreUSec"));
+    if (drill_age)
+        page_words(page, COLOUR_NONE, ". A drill restored in %s, %s ago", duration, drill_age);
+    else
+        page_words(page, COLOUR_NONE, ". No drill has passed yet");
     page_line(page, COLOUR_NONE, ".");
 }
 

@@ -12,6 +12,7 @@
 #include "cmd/mysqlopctl/transport/open.h"
 #include "cmd/mysqlopctl/transport/transport.h"
 #include "lib/base/alloc.h"
+#include "lib/base/duration.h"
 #include "lib/base/text.h"
 
 #define PHASE_GOOD "Succeeded"
@@ -33,7 +34,7 @@ static Json *row_of_store(Json *backup, Json *report) {
     Json *row =
         JSON_OBJECT({"phase", json_string(PHASE_GOOD)}, {"location", json_ref(json_get(report, "location"))});
 
-    STRV_FOREACH (key, STRV("name", "time", "size", "verified", "sourceID", "gtids"))
+    STRV_FOREACH (key, STRV("name", "time", "size", "verified", "sourceID", "gtids", "restoredTime", "fault"))
         json_set(row, *key, json_ref(json_get(backup, *key)));
     return row;
 }
@@ -59,6 +60,7 @@ static int on_catalog(Json *catalog, void *userdata, Error *error) {
     json_set(report, "backups", rows);
     json_set(report, "windows", json_ref(json_get(source, "windows")) ?: json_new_array());
     json_set(report, "holes", json_ref(json_get(source, "holes")));
+    json_set(report, "damage", json_ref(json_get(source, "damage")));
     return 0;
 }
 
@@ -109,6 +111,7 @@ static Json *report_new(const char *name, Json *cluster, Json *views) {
     if (!isempty(json_get_string(cluster, "restorableFrom")))
         json_append(windows, JSON_OBJECT({"from", json_ref(json_get(cluster, "restorableFrom"))}));
 
+    bool drilled = !isempty(json_get_string(cluster, "lastDrill"));
     const char *location = json_get_string(newest, "location");
     return JSON_OBJECT({"cluster", json_string(name)},
                        {"exists", json_boolean(cluster)},
@@ -117,6 +120,8 @@ static Json *report_new(const char *name, Json *cluster, Json *views) {
                        {"location", json_string(location)},
                        {"offSite", location && text_skip_prefix(location, "volume:") ? json_boolean(false) : NULL},
                        {"sourceID", json_ref(json_get(newest, "sourceID"))},
+                       {"lastDrill", drilled ? json_ref(json_get(cluster, "lastDrill")) : NULL},
+                       {"drillRestoreUSec", drilled ? json_ref(json_get(cluster, "drillRestoreUSec")) : NULL},
                        {"windows", windows},
                        {"backups", rows});
 }
@@ -138,7 +143,7 @@ static void show_rows(Page *page, const Options *options, Json *report) {
         if (json_get(row, "sourceID") && !json_equal(json_get(row, "sourceID"), json_get(report, "sourceID")))
             wide = true;
 
-    STRV_FOREACH (heading, STRV("NAME", "PHASE", "TIME", "SIZE", "VERIFIED"))
+    STRV_FOREACH (heading, STRV("NAME", "PHASE", "TIME", "SIZE", "VERIFIED", "RESTORED"))
         table_add(&table, COLOUR_BOLD, "%s", *heading);
     if (wide)
         table_add(&table, COLOUR_BOLD, "SOURCE");
@@ -152,11 +157,32 @@ static void show_rows(Page *page, const Options *options, Json *report) {
         table_add(&table, streq(phase, "Failed") ? COLOUR_BAD : COLOUR_NONE, "%s", phase);
         table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "time")));
         table_add(&table, COLOUR_NONE, "%s", size);
-        table_add(&table, COLOUR_NONE, "%s", json_get_bool(row, "verified") ? "yes" : "");
+        if (streq(phase, PHASE_GOOD) && !json_get_bool(row, "verified"))
+            table_add(&table, COLOUR_BAD, "no");
+        else
+            table_add(&table, COLOUR_NONE, "%s", json_get_bool(row, "verified") ? "yes" : "");
+        table_add(&table, COLOUR_NONE, "%s", json_get(row, "restoredTime") ? "yes" : "");
         if (wide)
             table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "sourceID")));
     }
     table_print(&table, page, 0, options->legend);
+}
+
+static void show_findings(Page *page, Json *report) {
+    _cleanup_free_ char *duration = duration_format((usec_t) json_get_int(report, "drillRestoreUSec"));
+
+    JSON_ARRAY_FOREACH (row, json_get(report, "backups"))
+        if (json_get(row, "fault"))
+            page_line(page, COLOUR_BAD, "Faulty: %s", strempty(json_get_string(row, "fault")));
+    JSON_ARRAY_FOREACH (damage, json_get(report, "damage"))
+        page_line(page, COLOUR_BAD, "Faulty: %s", strempty(json_as_string(damage)));
+
+    if (json_get(report, "lastDrill"))
+        page_line(page, COLOUR_NONE, "Last drill that passed: %s, with a restore in %s",
+                  strempty(json_get_string(report, "lastDrill")), duration);
+    else if (json_get_bool(report, "backedUp"))
+        page_line(page, COLOUR_WARNING, "No drill has passed yet. To run one: mysqlopctl verify %s",
+                  json_get_string(report, "cluster"));
 }
 
 static void show_summary(Page *page, Json *report) {
@@ -173,6 +199,7 @@ static void show_summary(Page *page, Json *report) {
                   json_get_string(hole, "until") ?: "the next backup",
                   strempty(json_get_string(hole, "message")));
 
+    show_findings(page, report);
     if (location)
         page_line(page, COLOUR_NONE, "Store: %s, source ID %s", location,
                   strempty(json_get_string(report, "sourceID")));

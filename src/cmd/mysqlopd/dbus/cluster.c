@@ -102,6 +102,8 @@ static const sd_bus_vtable vtable[] = {
     BUS_CHANGING("Healthy", "b"),
     BUS_CHANGING("LastBackup", "s"),
     BUS_CHANGING("RestorableFrom", "s"),
+    BUS_CHANGING("LastDrill", "s"),
+    BUS_CHANGING("DrillRestoreUSec", "t"),
     BUS_CHANGING("Images", "as"),
     BUS_CHANGING("Router", "a{sv}"),
     BUS_CHANGING("TablesWithoutKey", "a{sv}"),

@@ -24,6 +24,9 @@ typedef enum Metric {
     METRIC_TABLES_WITHOUT_KEY,
     METRIC_BACKED_UP,
     METRIC_BACKUP_AGE, /* stored as the time from which the age counts */
+    METRIC_DRILL_AGE,  /* likewise */
+    METRIC_DRILL_DURATION,
+    METRIC_DRILL_FAILED,
     _METRIC_MAX,
 } Metric;
 
@@ -50,6 +53,13 @@ static const struct {
     [METRIC_BACKUP_AGE] =
         {"mysqlop_cluster_backup_age_seconds",
          "Time since the last successful backup, or else since creation, where backups are enabled."},
+    [METRIC_DRILL_AGE] =
+        {"mysqlop_cluster_drill_age_seconds",
+         "Time since a drill last restored the backups, or else since creation, where drills are enabled."},
+    [METRIC_DRILL_DURATION] = {"mysqlop_cluster_drill_restore_seconds",
+                               "How long the last drill that passed took to restore."},
+    [METRIC_DRILL_FAILED] = {"mysqlop_cluster_drill_failed",
+                             "Whether a drill has found a fault, and none has passed since."},
 };
 
 /* One cluster. A value is NAN if the metric does not apply to the cluster. */
@@ -119,10 +129,11 @@ static bool entry_is_unhealthy(const Entry *entry) {
            !(entry->values[METRIC_READY] && entry->values[METRIC_HEALTHY]);
 }
 
-static double backup_time(Json *cluster) {
+/* The time of the last success in this part of the status, or else that of the cluster's creation. */
+static double success_time(Json *cluster, Json *part) {
     usec_t time = 0;
 
-    if (timestamp_parse(json_get_string(cluster, "status", "backup", "lastSuccessTime"), &time) < 0 &&
+    if (timestamp_parse(json_get_string(part, "lastSuccessTime"), &time) < 0 &&
         timestamp_parse(json_get_string(cluster, "metadata", "creationTimestamp"), &time) < 0)
         return NAN;
     return metric_seconds(time);
@@ -151,7 +162,13 @@ static void entry_read(Entry *entry, Json *cluster) {
         (double) json_as_int(json_get(cluster, "spec", "replicas"), CLUSTER_REPLICAS_DEFAULT);
     values[METRIC_READY_MEMBERS] = (double) json_get_int(status, "readyReplicas");
     values[METRIC_BACKED_UP] = backups ? (double) cluster_view_holds(status, CONDITION_BACKED_UP) : NAN;
-    values[METRIC_BACKUP_AGE] = backups ? backup_time(cluster) : NAN;
+    values[METRIC_BACKUP_AGE] = backups ? success_time(cluster, json_get(status, "backup")) : NAN;
+
+    Json *drill = json_get(status, "backup", "drill"), *duration = json_get(drill, "restoreMilliseconds");
+    bool drills = backups && json_as_bool(json_get(cluster, "spec", "backup", "drill", "enabled"), true);
+    values[METRIC_DRILL_AGE] = drills ? success_time(cluster, drill) : NAN;
+    values[METRIC_DRILL_DURATION] = duration ? (double) json_as_int(duration, 0) / 1000 : NAN;
+    values[METRIC_DRILL_FAILED] = drills ? (double) !!json_get(drill, "failure") : NAN;
 
     values[METRIC_TABLES_WITHOUT_KEY] = (double) json_get_int(status, "tablesWithoutKey", "count");
     json_unref(entry->tables);
@@ -219,7 +236,7 @@ static void write_metric(const ClusterMetrics *metrics, Metric metric, usec_t no
 
         if (isnan(value))
             continue;
-        if (metric == METRIC_BACKUP_AGE)
+        if (metric == METRIC_BACKUP_AGE || metric == METRIC_DRILL_AGE)
             value = (double) (int64_t) MAX(metric_seconds(now) - value, 0);
 
         size_t length = strcspn(entry.key, "/");

@@ -31,6 +31,8 @@ static void archive_forget(Archive *archive) {
     free(archive->last_backup_time);
     free(archive->restorable_from);
     json_unref(archive->hole);
+    json_unref(archive->faulty);
+    json_unref(archive->drills);
     *archive = (Archive){.silent_since = since};
 }
 
@@ -39,6 +41,15 @@ static bool flag_replace(bool *flag, bool value) {
 
     *flag = value;
     return changed;
+}
+
+static bool value_replace(Json **slot, Json *value) {
+    if (json_equal(*slot, value))
+        return false;
+
+    json_unref(*slot);
+    *slot = json_ref(value);
+    return true;
 }
 
 /* This and the next function return whether the Archive has changed. */
@@ -57,8 +68,8 @@ static bool archive_take_state(Archive *archive, Json *status) {
 }
 
 static bool archive_take_catalog(Archive *archive, Json *status) {
-    Json *names = json_get(status, "backups"), *hole = json_get(status, "hole");
-    bool changed = names || !json_equal(archive->hole, hole);
+    Json *names = json_get(status, "backups");
+    bool changed = names;
 
     if (names) {
         archive->has_catalog = true;
@@ -68,8 +79,10 @@ static bool archive_take_catalog(Archive *archive, Json *status) {
             archive->backups[name_index] = xstrdup(strempty(json_as_string(name)));
     }
 
-    json_unref(archive->hole);
-    archive->hole = json_ref(hole);
+    changed |= value_replace(&archive->hole, json_get(status, "hole"));
+    changed |= value_replace(&archive->faulty, json_get(status, "faultyBackups"));
+    changed |= value_replace(&archive->drills, json_get(status, "drills"));
+    changed |= flag_replace(&archive->undrilled, json_get_bool(status, "needsDrill"));
     changed |= flag_replace(&archive->needs_backup, json_get_bool(status, "needsBackup"));
     changed |= text_replace(&archive->last_backup, json_get_string(status, "lastBackup"));
     changed |= text_replace(&archive->last_backup_time, json_get_string(status, "lastBackupTime"));

@@ -71,6 +71,7 @@ Json *archiver_deployment(const BackupContext *context, bool running) {
     backup_pod_use_store(&pod, &context->backup->store, false);
     backup_pod_set(&pod, BACKUP_ENV_ARCHIVER, "127.0.0.1"); /* for commands run by exec in this pod */
     backup_pod_set(&pod, BACKUP_ENV_RETENTION, context->backup->retention);
+    backup_pod_set(&pod, BACKUP_ENV_DRILLS, context->backup->drill.enabled ? "1" : NULL);
     pod_limit_uploads(&pod);
     backup_pod_run_alone(&pod);
     json_set(metadata, "annotations",
@@ -143,19 +144,25 @@ Json *snapshot_job(const BackupContext *context, const char *name) {
 
 /* A finished Job holds on to its scratch volume, so the CronJob keeps as few as it can while no daemon is
  * there to delete them. */
-Json *snapshot_cron_job(const BackupContext *context) {
-    BackupPod pod = snapshot_pod(context);
-    Json *job = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", task_labels(context->name, TASK_SNAPSHOT)})},
-                            {"spec", job_spec(&pod, SNAPSHOT_SECONDS)});
+static Json *cron_job_new(BackupPod *pod, Child child, const char *schedule) {
+    const BackupContext *context = pod->context;
+    Json *job = JSON_OBJECT({"metadata", JSON_OBJECT({"labels", task_labels(context->name, pod->task)})},
+                            {"spec", job_spec(pod, SNAPSHOT_SECONDS)});
 
-    return JSON_OBJECT({"metadata", child_metadata(context, CHILD_BACKUP_SCHEDULE, TASK_SNAPSHOT)},
-                       {"spec", JSON_OBJECT({"schedule", json_string(context->backup->schedule)},
+    return JSON_OBJECT({"metadata", child_metadata(context, child, pod->task)},
+                       {"spec", JSON_OBJECT({"schedule", json_string(schedule)},
                                             {"timeZone", json_string(context->backup->time_zone)},
                                             {"suspend", json_boolean(context->cluster->stopped)},
                                             {"concurrencyPolicy", json_string("Forbid")},
                                             {"successfulJobsHistoryLimit", json_int(1)},
                                             {"failedJobsHistoryLimit", json_int(1)},
                                             {"jobTemplate", job})});
+}
+
+Json *snapshot_cron_job(const BackupContext *context) {
+    BackupPod pod = snapshot_pod(context);
+
+    return cron_job_new(&pod, CHILD_BACKUP_SCHEDULE, context->backup->schedule);
 }
 
 /* A pod that recovers data from the cluster's own store on a scratch volume. It gets no credentials for the
@@ -185,6 +192,12 @@ Json *drill_job(const BackupContext *context, const char *name, const char *back
     if (whole_store)
         json_append(json_get(pod.container, "command"), json_string("--all"));
     return job_new(&pod, name, SNAPSHOT_SECONDS);
+}
+
+Json *drill_cron_job(const BackupContext *context) {
+    BackupPod pod = drill_pod(context);
+
+    return cron_job_new(&pod, CHILD_DRILL_SCHEDULE, context->backup->drill.schedule);
 }
 
 static void pod_set_target(BackupPod *pod, const RestoreSpec *target) {

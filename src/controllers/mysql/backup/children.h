@@ -17,6 +17,7 @@ Json *store_claim(const BackupContext *context);
 Json *archiver_deployment(const BackupContext *context, bool running);
 Json *archiver_service(const BackupContext *context);
 Json *snapshot_cron_job(const BackupContext *context);
+Json *drill_cron_job(const BackupContext *context); /* only if spec.backup.drill has a schedule */
 
 /* Each of these Jobs has one try. The controller decides what follows a failure. */
 Json *snapshot_job(const BackupContext *context, const char *name);

@@ -22,6 +22,7 @@
 #define JOB_GRACE (10 * USEC_PER_SEC)
 
 #define FAILURES_KEPT 3
+#define REASON_STORED "Stored"
 
 const Kind kind_backup = {
     .resource = &api_kinds[API_KIND_BACKUP].resource,
@@ -180,6 +181,30 @@ usec_t backup_obsolete_from(Json *object, const BackupObservation *backup) {
     return failure_obsolete_from(backup, ended);
 }
 
+/* Follows the findings of drills, which may come and go long after the backup has ended. */
+static void update_verified(const Context *c) {
+    Json *object = c->seen->object;
+    bool faulty = false;
+
+    if (backup_phase(object) != BACKUP_SUCCEEDED || !is_in_current_store(object, c->backup) ||
+        !catalog_has(c->backup, c->name))
+        return;
+
+    JSON_ARRAY_FOREACH (name, c->backup->backups->archive.faulty)
+        faulty = faulty || streq(json_as_string(name), c->name);
+    if (faulty == streq(json_get_string(object, "status", "reason"), BACKUP_REASON_DRILL))
+        return;
+
+    JSON_OBJECT_FOREACH (field, json_get(object, "status"))
+        plan_status(c->plan, field.key, json_ref(field.value));
+    plan_status(c->plan, "verified", json_boolean(!faulty));
+    plan_status(c->plan, "reason", json_string(faulty ? BACKUP_REASON_DRILL : REASON_STORED));
+    plan_status(c->plan, "message",
+                json_string(faulty
+                                ? "A drill has found a fault in this backup, which mysqlopctl backups names."
+                                : "The backup has been verified and stored."));
+}
+
 static void decide_after_end(const Context *c) {
     Json *object = c->seen->object, *job = own_job(object, c->backup);
 
@@ -189,6 +214,7 @@ static void decide_after_end(const Context *c) {
         object_get_condition(job, "Failed"))
         plan_remove(c->plan, &kind_job, job, false);
 
+    update_verified(c);
     backup_plan_repair(c->seen, c->backup->cluster, c->backup->backups, c->plan);
 
     usec_t obsolete_from = backup_obsolete_from(object, c->backup);
@@ -242,7 +268,7 @@ static void set_failed(const Context *c, const JobOutcome *outcome) {
 static void set_succeeded(const Context *c, Json *result) {
     _cleanup_free_ char *damage = note_damage(c, result);
 
-    set_status(c, BACKUP_SUCCEEDED, "Stored", "The backup has been verified and stored.%s%s",
+    set_status(c, BACKUP_SUCCEEDED, REASON_STORED, "The backup has been verified and stored.%s%s",
                damage ? " " : "", strempty(damage));
     if (damage)
         plan_event(c->plan, true, BACKUP_REASON_MEMBER_DAMAGED, damage);

@@ -7,6 +7,7 @@
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/decide.h"
+#include "controllers/mysql/backup/drill.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/backup/source.h"
 #include "controllers/mysql/cluster/timing.h"
@@ -30,6 +31,7 @@
 void backup_findings_done(BackupFindings *findings) {
     bootstrap_done(&findings->bootstrap);
     free(TAKE_PTR(findings->source_id));
+    json_unref(TAKE_PTR(findings->incomplete_drill));
 }
 
 static usec_t next_scheduled_after(const Observation *seen, const BackupSpec *spec, usec_t time) {
@@ -140,8 +142,8 @@ static usec_t pause_after_latest(const Observation *seen, const BackupHistory *h
     return MAX(pause, MIN(failing_for / 2, USEC_PER_HOUR));
 }
 
-/* Outside the schedule, the daemon starts the first backup, one after a hole in the archive, and one in place
- * of a run that has failed or was missed. */
+/* Outside the schedule, the daemon starts the first backup, one after a hole in the archive or a failed
+ * drill, and one in place of a run that has failed or was missed. */
 static void plan_automatic_backup(const Observation *seen, const ClusterObservation *cluster,
                                   const BackupContext *context, Plan *plan) {
     const Archive *archive = &cluster->backups->archive;
@@ -157,6 +159,8 @@ static void plan_automatic_backup(const Observation *seen, const ClusterObservat
         return;
     if (history.latest &&
         !time_has_come(history.latest->ended + pause_after_latest(seen, &history), seen->now, plan))
+        return;
+    if (!time_has_come(drill_next_backup_time(archive), seen->now, plan))
         return;
 
     _cleanup_free_ char *name = automatic_backup_name(context, cluster->backups, history.latest);
@@ -197,10 +201,11 @@ static usec_t deletion_deadline(Json *pod) {
 }
 
 /* On a dead node a deleted pod never ends, and its anti-affinity (backup_pod_run_alone()) would keep the next
- * archiver or backup from ever being scheduled. */
+ * archiver, backup or drill from ever being scheduled. */
 static void plan_remove_abandoned_pods(const Observation *seen, Plan *plan) {
     JSON_ARRAY_FOREACH (pod, observation_list(seen, &kind_pod)) {
-        if (!object_has_task(pod, TASK_ARCHIVE) && !object_has_task(pod, TASK_SNAPSHOT))
+        if (!object_has_task(pod, TASK_ARCHIVE) && !object_has_task(pod, TASK_SNAPSHOT) &&
+            !object_has_task(pod, TASK_DRILL))
             continue;
 
         usec_t deadline = deletion_deadline(pod);
@@ -275,15 +280,17 @@ void backup_plan(const Observation *seen, const ClusterObservation *cluster, con
     if (!context.source_id) {
         plan->complete = false;
         plan_requeue(plan, USEC_PER_SEC);
-    } else if (backup.enabled)
+    } else if (backup.enabled) {
         plan_backup_children(seen, cluster, &context, plan);
+        findings->incomplete_drill = drill_plan(seen, cluster->backups, &context, plan);
+    }
 }
 
-/* Whether the archiver or a backup may still write to the store. */
+/* Whether the archiver, a backup or a drill may still write to the store. */
 static bool store_has_writers(const Observation *seen, Plan *plan) {
     _cleanup_free_ char *archiver = child_name(kube_object_name(seen->object), CHILD_ARCHIVER);
 
-    STRV_FOREACH (task, STRV(TASK_ARCHIVE, TASK_SNAPSHOT)) {
+    STRV_FOREACH (task, STRV(TASK_ARCHIVE, TASK_SNAPSHOT, TASK_DRILL)) {
         Json *pod = task_pod(observation_list(seen, &kind_pod), *task);
         usec_t deadline = deletion_deadline(pod);
 

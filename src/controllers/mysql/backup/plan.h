@@ -2,9 +2,9 @@
 #pragma once
 
 /* The part of the pure decision about a MySQLCluster that concerns backups: the store's claim, the archiver,
- * the CronJob, the MySQLBackups that the daemon creates, and the purge when the cluster is deleted. For a new
- * cluster it also runs what has to precede the bootstrap (bootstrap/bootstrap.h), since that needs the same
- * spec and store. */
+ * the CronJob, the drills, the MySQLBackups that the daemon creates, and the purge when the cluster is
+ * deleted. For a new cluster it also runs what has to precede the bootstrap (bootstrap/bootstrap.h), since
+ * that needs the same spec and store. */
 
 #include "controllers/mysql/bootstrap/bootstrap.h"
 #include "controllers/mysql/cluster/observation.h"
@@ -12,7 +12,8 @@
 /* What backup_plan() finds out for the rest of the decision. It owns all that is in it. */
 typedef struct BackupFindings {
     Bootstrap bootstrap;
-    char *source_id; /* for status.backup.sourceID, if this decision has chosen one */
+    char *source_id;        /* for status.backup.sourceID, if this decision has chosen one */
+    Json *incomplete_drill; /* see drill.h; it counts only if there is a source ID */
 } BackupFindings;
 
 void backup_findings_done(BackupFindings *findings);

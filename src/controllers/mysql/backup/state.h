@@ -16,7 +16,10 @@ typedef struct Archive {
 
     bool has_catalog; /* it has read the store, and the rest is filled in */
     bool needs_backup;
-    char **backups; /* the names of the good ones in the store */
+    char **backups; /* the names of the complete ones in the store */
+    Json *faulty;   /* an array of the names of those in which a drill has found a fault */
+    bool undrilled; /* no drill has tried the newest */
+    Json *drills;
     char *last_backup;
     char *last_backup_time;
     char *restorable_from;

@@ -3,6 +3,7 @@
 
 #include "api/names.h"
 #include "controllers/common/pod.h"
+#include "controllers/mysql/backup/drill.h"
 #include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/bootstrap/restore.h"
 #include "controllers/mysql/cluster/timing.h"
@@ -22,7 +23,8 @@ typedef struct Context {
     const BackupSpec *spec;
     const Backups *backups; /* may be NULL */
     bool bootstrapped;
-    Json *stored; /* the condition BackedUp */
+    Json *stored;           /* the condition BackedUp */
+    Json *incomplete_drill; /* see drill.h */
     Plan *plan;
     Trouble trouble;
 } Context;
@@ -60,8 +62,16 @@ static void check_backups(Context *c) {
     _cleanup_free_ char *next = stalled ? xasprintf("Backup %s does not start: %s", history.unfinished->name,
                                                     strempty(history.unfinished->message))
                                         : xstrdup("A new backup is being started.");
+    bool failed = history.failures > 0 && history.latest->phase == BACKUP_FAILED;
 
-    if (history.failures > 0 && history.latest->phase == BACKUP_FAILED)
+    /* Of a failed drill and a failed backup, the later is reported. */
+    if (!failed ||
+        history.latest->ended < timestamp_or_zero(json_get_string(archive->drills, "failure", "time")))
+        drill_check_failure(archive, &c->spec->drill, &c->trouble);
+    if (c->trouble.reason)
+        return;
+
+    if (failed)
         return trouble_set(&c->trouble, "BackupFailed", "Backup %s has failed, and another will be tried: %s",
                            history.latest->name, strempty(history.latest->message));
     if (archive->needs_backup && archive->hole)
@@ -95,6 +105,7 @@ static bool check_archive(Context *c) {
         return check_silent_archiver(c);
 
     check_backups(c);
+    drill_check_incomplete(c->incomplete_drill, &c->trouble);
     return true;
 }
 
@@ -186,7 +197,8 @@ static Json *store_status(const Context *c, const BackupFindings *findings) {
         return fields_merge(status, JSON_OBJECT({"lastBackup", json_string(archive->last_backup)},
                                                 {"lastSuccessTime", json_string(archive->last_backup_time)},
                                                 {"restorableFrom", json_string(archive->restorable_from)},
-                                                {"hole", hole_status(archive->hole)}));
+                                                {"hole", hole_status(archive->hole)},
+ {"drill", drill_status(archive, c->incomplete_drill)}));
 
     bool same_store = streq(json_get_string(stored, "location"), json_get_string(status, "location")) &&
                       streq(json_get_string(stored, "sourceID"), json_get_string(status, "sourceID"));
@@ -237,6 +249,9 @@ void backup_plan_status(const Observation *seen, const ClusterObservation *clust
         .backups = cluster->backups,
         .bootstrapped = cluster->failover->record->epoch > 0,
         .stored = object_get_condition(seen->object, CONDITION_BACKED_UP),
+        .incomplete_drill = findings->source_id
+                                ? findings->incomplete_drill
+                                : json_get(seen->object, "status", "backup", "drill", "incomplete"),
         .plan = plan,
     };
 

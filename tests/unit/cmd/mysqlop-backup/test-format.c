@@ -30,7 +30,22 @@ static bool is_needed(const Catalog *catalog, usec_t cutoff, const char *gtids) 
     _cleanup_gtid_set_ GtidSet set = {};
 
     ck_assert_int_eq(gtid_set_parse(gtids, &set), 0);
-    return retention_needs(catalog, cutoff, &set);
+    return retention_needs(catalog, cutoff, true, &set);
+}
+
+static size_t count_expired(const Catalog *catalog, usec_t cutoff) {
+    size_t count = 0;
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        count += retention_expires(catalog, backup, cutoff);
+    return count;
+}
+
+static void judge(Catalog *catalog, size_t index, Verdict verdict) {
+    const Manifest *backup = &catalog->backups[index];
+
+    findings_set_backup(&catalog->findings,
+                        &(BackupFinding){backup->name, backup->time, verdict, .message = (char *) "why"});
 }
 
 START_TEST(retention_keeps_what_restoring_the_cutoff_needs) {
@@ -46,7 +61,7 @@ START_TEST(retention_keeps_what_restoring_the_cutoff_needs) {
         size_t expired;
     } cases[] = {{0, 0}, {99, 0}, {199, 0}, {200, 1}, {299, 1}, {399, 2}, {400, 3}, {USEC_INFINITY, 3}};
     ARRAY_FOREACH (c, cases, ELEMENTSOF(cases))
-        ck_assert_uint_eq(retention_expired_backups(&catalog, c->cutoff), c->expired);
+        ck_assert_uint_eq(count_expired(&catalog, c->cutoff), c->expired);
 
     ck_assert(!is_needed(&catalog, 250, A ":1-15"));
     ck_assert(is_needed(&catalog, 250, A ":1-16"));
@@ -55,7 +70,28 @@ START_TEST(retention_keeps_what_restoring_the_cutoff_needs) {
 
     /* A backup that has abandoned transactions does not let the older ones expire. */
     ck_assert_int_eq(gtid_set_parse(A ":31-40", &catalog.abandoned), 0);
-    ck_assert_uint_eq(retention_expired_backups(&catalog, 500), 2);
+    ck_assert_uint_eq(count_expired(&catalog, 500), 2);
+}
+END_TEST
+
+START_TEST(retention_keeps_the_last_backup_that_is_known_to_restore) {
+    _cleanup_catalog_ Catalog catalog = {};
+    _cleanup_gtid_set_ GtidSet later = {};
+
+    add_backup(&catalog, "proven", 100, A ":1-10");
+    add_backup(&catalog, "untried", 200, A ":1-20");
+    add_backup(&catalog, "newest", 300, A ":1-30");
+    judge(&catalog, 0, VERDICT_RESTORED);
+    ck_assert(count_expired(&catalog, 999) == 1 && retention_expires(&catalog, &catalog.backups[1], 999));
+    ck_assert_int_eq(gtid_set_parse(A ":11", &later), 0);
+    ck_assert(retention_needs(&catalog, 999, true, &later) && !retention_needs(&catalog, 999, false, &later));
+
+    judge(&catalog, 2, VERDICT_DAMAGED);
+    ck_assert_uint_eq(count_expired(&catalog, 999), 0);
+
+    judge(&catalog, 2, VERDICT_RESTORED);
+    ck_assert_uint_eq(count_expired(&catalog, 999), 2);
+    ck_assert(!retention_needs(&catalog, 999, true, &later));
 }
 END_TEST
 
@@ -123,6 +159,63 @@ START_TEST(the_latest_point_is_refused_if_the_store_has_lost_what_the_archiver_w
     ck_assert_int_eq(gtid_set_parse(cases[_i].archived, &archived), 0);
     catalog_add_progress(&catalog, &archived, 30);
     ck_assert_int_eq(recovery_plan_choose(&catalog, &(RecoveryTarget){}, &plan, NULL), cases[_i].result);
+}
+END_TEST
+
+static int small_time(Json *json) {
+    usec_t time = 0;
+
+    ck_assert(time_from_json(json, &time));
+    return (int) time;
+}
+
+/* Three backups, at 100, 200 and 300, and an archive that reaches 400. */
+START_TEST(findings_narrow_the_windows_and_steer_a_restore) {
+    static const struct {
+        Verdict verdicts[3];
+        usec_t from, until; /* of a barrier */
+        const char *windows, *to_present, *for_250;
+    } cases[] = {
+        {{}, 0, 0, "100-400 ", "a", "b"},
+        {{VERDICT_DAMAGED}, 0, 0, "200-400 ", "b", "b"},
+        {{[1] = VERDICT_DAMAGED}, 0, 0, "100-400 ", "a", "a"},
+        {{VERDICT_DAMAGED, VERDICT_DAMAGED, VERDICT_DAMAGED}, 0, 0, "", NULL, "b"},
+        {{}, 150, 160, "100-150 200-400 ", "b", "b"},
+        {{}, 350, 360, "100-350 ", NULL, "b"},
+        {{[1] = VERDICT_DISPUTED}, 100, 199, "100-100 300-400 ", "c", "b"},
+    };
+    _cleanup_free_ char *path = unit_directory();
+    _cleanup_store_ Store *store = store_directory_new(path);
+    _cleanup_catalog_ Catalog catalog = {};
+    _cleanup_buffer_ Buffer windows = {};
+    RecoveryPlan plan;
+
+    add_backup(&catalog, "a", 100, A ":1");
+    add_backup(&catalog, "b", 200, A ":1-2");
+    add_backup(&catalog, "c", 300, A ":1-3");
+    add_segment(store, (Segment){1, 1, 400}, "", A ":1-4");
+    ck_assert_int_eq(archive_load(store, SOURCE, &catalog.archive, NULL), 0);
+    for (size_t i = 0; i < 3; i++)
+        judge(&catalog, i, cases[_i].verdicts[i]);
+    if (cases[_i].until > 0)
+        findings_set_barrier(&catalog.findings, &(Barrier){cases[_i].from, cases[_i].until, (char *) "why"});
+
+    ck_assert_int_eq(findings_write(store, SOURCE, &catalog.findings, NULL), 0);
+    findings_done(&catalog.findings);
+    ck_assert_int_eq(findings_read(store, SOURCE, &catalog.findings, &(Error){}), 0);
+
+    _cleanup_json_ Json *described = catalog_describe(&catalog);
+    JSON_ARRAY_FOREACH (window, json_get(described, "windows"))
+        buffer_printf(&windows, "%d-%d ", small_time(json_get(window, "from")),
+                      small_time(json_get(window, "until")));
+    ck_assert_str_eq(strempty(windows.data), cases[_i].windows);
+    ck_assert_uint_eq(json_length(json_get(described, "holes")), cases[_i].until > 0);
+
+    const Manifest *first = run_first_backup(&catalog, catalog.archive.runs);
+    ck_assert_pstr_eq(first ? first->name : NULL, cases[_i].to_present);
+    ck_assert_int_eq(
+        recovery_plan_choose(&catalog, &(RecoveryTarget){.has_time = true, .time = 250}, &plan, NULL), 0);
+    ck_assert_str_eq(plan.backup->name, cases[_i].for_250);
 }
 END_TEST
 
@@ -234,6 +327,8 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, retention_keeps_what_restoring_the_cutoff_needs);
+    tcase_add_test(tests, retention_keeps_the_last_backup_that_is_known_to_restore);
+    tcase_add_loop_test(tests, findings_narrow_the_windows_and_steer_a_restore, 0, 7);
     tcase_add_test(tests, a_walk_survives_a_merge_and_a_break_in_the_numbers_is_judged_by_gtid);
     tcase_add_loop_test(tests, the_latest_point_is_refused_if_the_store_has_lost_what_the_archiver_wrote, 0,
                         4);

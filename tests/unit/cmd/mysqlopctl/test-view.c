@@ -217,13 +217,16 @@ START_TEST(the_last_backup_has_its_age) {
     _cleanup_page_ Page page = {.width = 80};
     Style style = {};
 
-    json_set(json_get(cluster, "status"), "backup", parse_yaml("lastSuccessTime: '2030-01-01T09:30:00Z'"));
+    json_set(json_get(cluster, "status"), "backup",
+             parse_yaml("lastSuccessTime: '2030-01-01T09:30:00Z'\n"
+                        "drill: {lastSuccessTime: '2030-01-01T10:00:00Z', restoreMilliseconds: 61000}"));
     ck_assert_int_eq(timestamp_parse(NOON, &style.now), 0);
 
     _cleanup_json_ Json *view = cluster_view_new(cluster, NULL);
     render_cluster(&page, view, NULL, NULL, &style);
-    ck_assert_ptr_nonnull(strstr(page.text.data, "Backups: not current. Not enabled.\n"
-                                                 "            The last was 2h30m ago.\n"));
+    ck_assert_ptr_nonnull(strstr(page.text.data,
+                                 "Backups: not current. Not enabled.\n"
+                                 "            The last was 2h30m ago. A drill restored in 1m1s, 2h ago.\n"));
 }
 END_TEST
 

@@ -117,6 +117,25 @@ START_TEST(the_age_of_a_backup_counts_from_creation_until_there_is_one) {
 }
 END_TEST
 
+START_TEST(drills_show_when_a_restore_last_succeeded_and_how_long_it_took) {
+    update_cluster(METADATA "spec: {backup: {enabled: true, drill: {enabled: false}}}", 1);
+    ck_assert(!shows("mysqlop_cluster_drill_age_seconds{") && !shows("mysqlop_cluster_drill_failed{"));
+
+    update_cluster(METADATA "spec: {backup: {enabled: true}}", 1);
+    ck_assert(shows("mysqlop_cluster_drill_age_seconds" DB "86400\n"));
+    ck_assert(shows("mysqlop_cluster_drill_failed" DB "0\n") &&
+              !shows("mysqlop_cluster_drill_restore_seconds{"));
+
+    update_cluster(METADATA "spec: {backup: {enabled: true}}\n"
+                            "status: {backup: {drill: {lastSuccessTime: '2030-01-01T23:00:00Z',"
+                            " restoreMilliseconds: 2500, failure: {message: x}}}}",
+                   1);
+    ck_assert(shows("mysqlop_cluster_drill_age_seconds" DB "3600\n"));
+    ck_assert(shows("mysqlop_cluster_drill_restore_seconds" DB "2.5\n"));
+    ck_assert(shows("mysqlop_cluster_drill_failed" DB "1\n"));
+}
+END_TEST
+
 START_TEST(a_cluster_is_unhealthy_unless_it_is_meant_to_be_down) {
     update_cluster(METADATA, 1);
     ck_assert(shows("; 1 cluster, 1 not healthy\n"));
@@ -145,6 +164,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, an_election_is_counted_once_and_timed_to_its_end);
     tcase_add_test(tests, an_election_that_began_before_the_daemon_started_is_not_counted);
     tcase_add_test(tests, the_age_of_a_backup_counts_from_creation_until_there_is_one);
+    tcase_add_test(tests, drills_show_when_a_restore_last_succeeded_and_how_long_it_took);
     tcase_add_test(tests, tables_without_a_key_are_counted_and_named);
     tcase_add_test(tests, a_cluster_is_unhealthy_unless_it_is_meant_to_be_down);
 }

@@ -97,6 +97,7 @@ static void set_up(void) {
 static void tear_down(void) {
     forget_decision();
     report_done(&contacts[0].report);
+    json_unref(backups.archive.drills);
     json_unref(seen.object);
     json_unref(seen.related);
     json_unref(seen.lookups);
@@ -161,6 +162,96 @@ START_TEST(backup_that_never_ran_does_not_block_the_next) {
     list.count = 1;
     decide();
     ck_assert_str_ne(kube_object_name(wanted(&kind_backup)), kube_object_name(first));
+}
+END_TEST
+
+static void report_drills(const char *yaml) {
+    json_unref(backups.archive.drills);
+    backups.archive.drills = from_yaml("%s", yaml);
+}
+
+static size_t count_wanted(const Kind *kind) {
+    size_t count = 0;
+
+    ARRAY_FOREACH (child, plan.children, plan.n_children)
+        count += child->kind == kind;
+    return count;
+}
+
+#define PASSED "success: {time: '2030-01-03T03:00:00Z', milliseconds: 5}"
+
+START_TEST(drill_follows_each_backup_unless_it_has_a_schedule_or_is_off) {
+    decide();
+    ck_assert(!wanted(&kind_job));
+
+    backups.archive.undrilled = true;
+    report_drills("{" PASSED "}");
+    decide();
+    ck_assert(wanted(&kind_job) && count_wanted(&kind_cron_job) == 1);
+    ck_assert_int_eq(json_get_int(plan.status, "backup", "drill", "restoreMilliseconds"), 5);
+
+    put("/spec/backup/drill", from_yaml("{schedule: '@weekly'}"));
+    decide();
+    ck_assert(!wanted(&kind_job) && count_wanted(&kind_cron_job) == 2);
+
+    put("/spec/backup/drill/enabled", json_boolean(false));
+    decide();
+    ck_assert(!wanted(&kind_job) && count_wanted(&kind_cron_job) == 1);
+}
+END_TEST
+
+START_TEST(failed_drill_brings_a_fresh_backup_and_ever_more_slowly) {
+    put("/spec/backup/drill", from_yaml("{schedule: '@weekly'}"));
+    backups.archive.needs_backup = true;
+    report_drills("{failures: 1, failure: {time: '2030-01-04T12:00:00Z', message: table x differs}}");
+    decide();
+    ck_assert_str_eq(backed_up(), "DrillFailed");
+    ck_assert(wanted(&kind_backup) && !wanted(&kind_job));
+
+    json_set(backups.archive.drills, "failures", json_int(3));
+    seen.now = at("04T12:19:59");
+    decide();
+    ck_assert(!wanted(&kind_backup));
+    seen.now = at("04T12:20:00");
+    decide();
+    ck_assert(wanted(&kind_backup));
+
+    backups.archive.needs_backup = false;
+    backups.archive.undrilled = true;
+    decide();
+    ck_assert_str_eq(backed_up(), "DrillFailed");
+    ck_assert(!wanted(&kind_backup) && wanted(&kind_job));
+
+    put("/spec/backup/drill/enabled", json_boolean(false));
+    decide();
+    ck_assert_str_eq(backed_up(), "Current");
+}
+END_TEST
+
+START_TEST(drill_without_a_verdict_is_tried_again_and_reported_the_second_time) {
+    backups.archive.undrilled = true;
+    for (int round = 1; round <= 2; round++) {
+        decide();
+        show(&kind_job, from_yaml("[{metadata: {name: %s, uid: j%d, labels: {" LABEL_TASK ": drill}},"
+                                  " status: {conditions: [{type: Failed, status: 'True'}]}}]",
+                                  kube_object_name(wanted(&kind_job)), round));
+        decide();
+        ck_assert_uint_eq(plan.n_removals, 0);
+        decide();
+        ck_assert_uint_eq(plan.n_removals, 1);
+        ck_assert_str_eq(backed_up(), round == 1 ? "Current" : "DrillIncomplete");
+
+        show(&kind_job, json_new_array());
+        decide();
+        ck_assert(!wanted(&kind_job) && !wanted(&kind_backup));
+        seen.now += 2 * USEC_PER_MINUTE;
+    }
+
+    backups.archive.undrilled = false;
+    report_drills("{success: {time: '2030-01-04T12:05:00Z'}}");
+    decide();
+    ck_assert_str_eq(backed_up(), "Current");
+    ck_assert(!wanted(&kind_job) && !json_get(plan.status, "backup", "drill", "incomplete"));
 }
 END_TEST
 
@@ -524,6 +615,9 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, long_backup_is_no_missed_schedule);
     tcase_add_test(tests, backup_jobs_go_with_the_cluster_although_the_backups_stay);
     tcase_add_test(tests, failed_backup_is_tried_again_after_a_pause);
+    tcase_add_test(tests, drill_follows_each_backup_unless_it_has_a_schedule_or_is_off);
+    tcase_add_test(tests, failed_drill_brings_a_fresh_backup_and_ever_more_slowly);
+    tcase_add_test(tests, drill_without_a_verdict_is_tried_again_and_reported_the_second_time);
     tcase_add_test(tests, backup_that_never_ran_does_not_block_the_next);
     tcase_add_loop_test(tests, store_grows_and_never_shrinks, 0, 2);
     tcase_add_test(tests, silent_archiver_is_tolerated_for_a_while);

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/drill/scrub.h"
+
+#include <inttypes.h>
+
+#include "cmd/mysqlop-backup/failure.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+
+int backup_is_stored(Store *store, const Manifest *backup, Error *error) {
+    _cleanup_free_ char *folder = backup_folder(backup->source_id, backup->name);
+    _cleanup_free_ char *key = xasprintf("%s" LAYOUT_MANIFEST, folder);
+    _cleanup_json_ Json *json = NULL;
+
+    int r = document_read(store, key, &json, error);
+    if (r == -ENOENT)
+        return false;
+    return r < 0 && r != FAILURE_DAMAGED ? r : true;
+}
+
+static void note_damaged_backup(Catalog *catalog, char *name, usec_t time, char *message, char ***news) {
+    const BackupFinding *known = findings_of_backup(&catalog->findings, name, time);
+
+    if (!known || known->verdict != VERDICT_DAMAGED)
+        strv_append(news, message);
+    findings_set_backup(&catalog->findings,
+                        &(BackupFinding){name, time, VERDICT_DAMAGED, clock_realtime(), message});
+}
+
+/* Where the archiver could not go on, it has begun the next run with an empty segment. So a run that begins
+ * with transactions has lost the segments before it. */
+static int check_run_start(Store *store, Catalog *catalog, const ArchiveRun *run, char ***news,
+                           Error *error) {
+    const Segment *first = &catalog->archive.segments.items[run->begin];
+    _cleanup_free_ char *key = segment_key(catalog->source_id, first);
+    _cleanup_segment_header_ SegmentHeader header = {};
+
+    int r = segment_read_header(store, catalog->source_id, first, &header, error);
+    if (r < 0 && r != -ENOENT)
+        return r;
+    if (r == -ENOENT || header.size == 0)
+        return 0;
+
+    _cleanup_free_ char *message = xasprintf("the archive has lost what came before %s", key);
+    if (findings_set_barrier(&catalog->findings, &(Barrier){run[-1].until, run[-1].until, message}))
+        strv_append(news, catalog->archive.damage ?: message);
+    return 0;
+}
+
+int scrub_listing(Store *store, Catalog *catalog, char ***news, Error *error) {
+    ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
+        if (unusable->damage)
+            note_damaged_backup(catalog, unusable->name, 0, unusable->damage, news);
+
+    for (size_t i = 1; i < catalog->archive.run_count; i++) {
+        int r = check_run_start(store, catalog, &catalog->archive.runs[i], news, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int read_backup(Store *store, const Manifest *backup, Error *error) {
+    _cleanup_free_ char *folder = backup_folder(backup->source_id, backup->name);
+    _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(store, folder, &backup->pieces);
+    const void *data;
+    ssize_t n;
+
+    log_info("Reading backup %s.", backup->name);
+    while ((n = unpacker_read(unpacker, &data, error)) > 0)
+        continue;
+    return (int) n;
+}
+
+int scrub_backups(Store *store, Catalog *catalog, usec_t since, char ***news, Error *error) {
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
+        const BackupFinding *known = findings_of_backup(&catalog->findings, backup->name, backup->time);
+        if (known && (known->checked >= since || known->verdict == VERDICT_DAMAGED))
+            continue;
+
+        int r = read_backup(store, backup, error);
+        if (r >= 0)
+            continue;
+        if (r != FAILURE_DAMAGED && r != -ENOENT)
+            return r;
+
+        _cleanup_free_ char *message = xasprintf("backup %s: %s", backup->name, error_message(error, r));
+        r = backup_is_stored(store, backup, error);
+        if (r < 0)
+            return r;
+        if (r > 0)
+            note_damaged_backup(catalog, backup->name, backup->time, message, news);
+    }
+    return 0;
+}
+
+/* One barrier covers all from the first damaged segment to the last. That keeps the findings small whatever
+ * the damage, and only the backups after the last lead to the present in any case. */
+int scrub_archive(Store *store, Catalog *catalog, int fd, char ***news, Error *error) {
+    const Segments *segments = &catalog->archive.segments;
+    Findings *findings = &catalog->findings;
+    _cleanup_free_ char *key = NULL, *cause = NULL;
+    Barrier found = {};
+    size_t count = 0;
+
+    log_info("Reading the archive's %zu segments.", segments->count);
+    for (size_t i = 0; i < segments->count; i++) {
+        _cleanup_segment_header_ SegmentHeader header = {};
+        const Segment *segment = &segments->items[i];
+
+        int r = segment_fetch(store, catalog->source_id, segment, fd, &header, error);
+        if (r >= 0 || r == -ENOENT)
+            continue;
+        if (r != FAILURE_DAMAGED)
+            return r;
+
+        log_warning("%s", error_message(error, r));
+        found.until = segment->until;
+        if (count++ == 0) {
+            found.from = i > 0 ? segment[-1].until : 0;
+            found.segment = key = segment_key(catalog->source_id, segment);
+            cause = xstrdup(error_message(error, r));
+        }
+    }
+
+    bool known = false;
+    for (size_t i = findings->barrier_count; i-- > 0;) {
+        const Barrier *earlier = &findings->barriers[i];
+        if (!earlier->segment)
+            continue;
+
+        known = earlier->from <= found.from && earlier->until >= found.until;
+        findings_drop_barrier(findings, i);
+    }
+    if (count == 0)
+        return 0;
+
+    _cleanup_free_ char *message =
+        count > 1 ? xasprintf("%s, and %zu later segments are damaged too", cause, count - 1)
+                  : xstrdup(cause);
+    found.message = message;
+    findings_set_barrier(findings, &found);
+    if (!known)
+        strv_append(news, message);
+    return 0;
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* What drills (drill/drill.h) have found out about one source, as its drills.json keeps it. A listing cannot
+ * show any of this. Only a drill writes the document, and a cluster runs one drill at a time.
+ *
+ * Findings narrow the windows that are shown, and steer a restore to a better backup if there is one. They
+ * never refuse a restore: an object may have been repaired, and doubtful data may be all that is left. */
+
+#include "cmd/mysqlop-backup/format/document.h"
+
+typedef enum Verdict {
+    VERDICT_RESTORED,
+    VERDICT_DAMAGED,  /* its objects do not give the data that its manifest describes */
+    VERDICT_DISPUTED, /* it restores, but an earlier backup and the archive give other tables */
+} Verdict;
+
+typedef struct BackupFinding {
+    char *name;
+    usec_t time; /* the manifest's, since a name can be used again. 0 for a backup with no valid manifest */
+    Verdict verdict;
+    usec_t checked;
+    char *message; /* NULL for VERDICT_RESTORED */
+    char *base;    /* for VERDICT_DISPUTED: the earlier backup */
+} BackupFinding;
+
+/* A stretch of the archive that looks whole, and that a replay does not get across with the right data. It
+ * stops each backup that was begun by `until`, and only the times up to `from` can be restored from those. */
+typedef struct Barrier {
+    usec_t from, until;
+    char *message;
+    char *segment;  /* the first damaged object in it, or NULL */
+    char *disputed; /* the backup that a replay across this stretch disagrees with, or NULL */
+} Barrier;
+
+typedef struct DrillReport {
+    char *backup;
+    usec_t time;     /* when the drill ended; 0 if there has been no such drill */
+    usec_t duration; /* of its longest restore */
+    char *message;
+} DrillReport;
+
+typedef struct Findings {
+    DrillReport success; /* the latest drill that passed */
+    DrillReport failure; /* the latest that failed, until the newest backup passes one */
+    uint64_t failures;   /* how many have failed since then */
+    BackupFinding *backups;
+    size_t backup_count;
+    Barrier *barriers;
+    size_t barrier_count;
+} Findings;
+
+void drill_report_done(DrillReport *report);
+void findings_done(Findings *findings);
+
+/* The stored form. Reading fails with FAILURE_DAMAGED. */
+int findings_from_json(Json *json, Findings *ret, Error *error);
+Json *findings_to_json(const Findings *findings);
+
+/* A document that is missing or damaged gives no findings, and the next drill replaces it. */
+int findings_read(Store *store, const char *source_id, Findings *ret, Error *error);
+int findings_write(Store *store, const char *source_id, const Findings *findings, Error *error);
+
+/* As "drills" in protocol/backup.h. NULL if there has been no drill. */
+Json *findings_describe(const Findings *findings);
+
+/* NULL if no drill has tried this backup. */
+const BackupFinding *findings_of_backup(const Findings *findings, const char *name, usec_t time);
+
+/* Both copy their argument, and replace an earlier finding about the same backup, segment or dispute. The
+ * second returns whether the barrier is a new one. */
+void findings_set_backup(Findings *findings, const BackupFinding *finding);
+bool findings_set_barrier(Findings *findings, const Barrier *barrier);
+
+void findings_drop_backup(Findings *findings, size_t index);
+void findings_drop_barrier(Findings *findings, size_t index);
