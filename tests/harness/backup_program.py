@@ -49,6 +49,8 @@ class Pod:
                           "cluster": cluster.name, "settings": json.dumps(SETTINGS),
                           "peer_domain": ",".join(member.address for member in cluster.members) or "127.0.0.1",
                           } | variables
+        self.environment: dict[str, str] = {}  # further variables, by their full names
+        self.wrapper: list[str] = []  # a command that executes the program
         self.process: Optional[subprocess.Popen] = None
 
     def start(self, *arguments: str) -> "Pod":
@@ -57,8 +59,9 @@ class Pod:
         (self.root / "dev/termination-log").write_text("")
         with open(self.root / "output", "wb") as output, open(self.root / "log", "wb") as log:
             self.process = subprocess.Popen(
-                [lab.BUILD / "mysqlop-backup", *arguments], stdout=output, stderr=log, start_new_session=True,
-                env=environment | {"PATH": str(mysql_programs(self.cluster.version))})
+                [*self.wrapper, lab.BUILD / "mysqlop-backup", *arguments], stdout=output, stderr=log,
+                env=environment | {"PATH": str(mysql_programs(self.cluster.version))} | self.environment,
+                start_new_session=True)
         return self
 
     @property

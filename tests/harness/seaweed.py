@@ -6,12 +6,15 @@
         store = {"s3": {"endpoint": s3.endpoint, "bucket": s3.bucket, "pathStyle": True, ...}}
 """
 
+import hashlib
+import hmac
 import json
 import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -32,7 +35,7 @@ PORTS = ("master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     """Picks ports below the ephemeral range, so that no outgoing connection takes one before the server binds it."""
     with ExitStack() as stack:
         ports: list[int] = []
@@ -55,7 +58,7 @@ class Seaweed:
         assert address in (LOOPBACK, HUB)
         self.address = address
         self.directory = Path(tempfile.mkdtemp(prefix="seaweed-"))
-        self.ports = dict(zip(PORTS, _free_ports(len(PORTS))))
+        self.ports = dict(zip(PORTS, free_ports(len(PORTS))))
         self.endpoint = f"http://{address}:{self.ports['s3.port']}"
         self.tls_endpoint = f"https://{address}:{self.ports['s3.port.https']}"
         self.credentials = {"AWS_ACCESS_KEY_ID": secrets.token_hex(10),
@@ -110,6 +113,25 @@ class Seaweed:
             self.process.kill()
             self.process.wait()
             self.process = None
+
+    def request(self, method: str, path: str, query: str = "", body: bytes = b"",
+                headers: Optional[dict[str, str]] = None) -> bytes:
+        """A signed request to S3, for what only S3 can do. The path and the query must be in the canonical form."""
+        stamp, digest = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), hashlib.sha256(body).hexdigest()
+        headers = dict(sorted(((headers or {}) | {"host": self.endpoint.removeprefix("http://"), "x-amz-date": stamp,
+                                                  "x-amz-content-sha256": digest,
+                                                  "content-type": "application/xml"}).items()))
+        names, scope = ";".join(headers), f"{stamp[:8]}/us-east-1/s3/aws4_request"
+        canonical = "\n".join([method, path, query, *map(":".join, headers.items()), "", names, digest])
+        text = f"AWS4-HMAC-SHA256\n{stamp}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+        key = ("AWS4" + self.credentials["AWS_SECRET_ACCESS_KEY"]).encode()
+        for step in [*scope.split("/"), text]:
+            key = hmac.digest(key, step.encode(), "sha256")
+        headers["authorization"] = (f"AWS4-HMAC-SHA256 Credential={self.credentials['AWS_ACCESS_KEY_ID']}/{scope}, "
+                                    f"SignedHeaders={names}, Signature={key.hex()}")
+        request = urllib.request.Request(f"{self.endpoint}{path}?{query}", body, headers, method=method)
+        with _direct.open(request, timeout=60) as response:
+            return response.read()
 
     def _filer(self, method: str, key: str, query: str = "", data: Optional[bytes] = None) -> bytes:
         """Uses SeaweedFS's own file API and not S3, so that a test's checks do not depend on what it tests."""
