@@ -67,7 +67,18 @@ work on a machine of your own. See *EXAMPLES*.
 *MYSQLOP_STORE*
 	JSON: _{"directory": PATH}_, _{"archiver": {}}_ for the directory that an
 	archiver serves, or _{"s3": {...}}_ with _bucket_ and any of _endpoint_,
-	_region_, _prefix_ and _pathStyle_.
+	_region_, _prefix_, _pathStyle_ and _proxy_. Once the store has answered,
+	every verb but *archive*, *survey*, *list* and *transactions* waits up to an
+	hour for an outage to end, and then goes on where it was.
+
+*MYSQLOP_BANDWIDTH*
+	The most bytes to upload in a second, as a plain number from 16384 up. It
+	does not apply to a directory. With S3 and *MYSQLOP_ARCHIVER*, *snapshot*
+	and *archive* share it.
+
+*https_proxy*, *http_proxy*, *all_proxy*, *no_proxy*
+	The proxy for S3, as for *curl*(1). They are ignored if the store has a
+	_proxy_, and in a pod, where *KUBERNETES_SERVICE_HOST* is set.
 
 *MYSQLOP_SOURCE_ID*
 	*restore* and *transactions* do not need this source ID if the store has
@@ -111,8 +122,8 @@ work on a machine of your own. See *EXAMPLES*.
 
 _/etc/mysqlop-s3/_
 	_AWS_ACCESS_KEY_ID_ and _AWS_SECRET_ACCESS_KEY_, and perhaps
-	_AWS_SESSION_TOKEN_ and a private CA's _ca.crt_. They are read for each
-	request.
+	_AWS_SESSION_TOKEN_, a private CA's _ca.crt_, and _PROXY_USER_ and
+	_PROXY_PASSWORD_ for the store's _proxy_. They are read for each request.
 
 _/etc/mysqlop/_
 	The members' _ca.crt_, _tls.crt_, _tls.key_ and _replication-key_. For a
