@@ -258,8 +258,10 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/failover/record-store.c src/controllers/mysql/failover/record-store.h \
 	src/controllers/mysql/failover/state.h \
 	src/controllers/mysql/operation/decide.c src/controllers/mysql/operation/decide.h \
+	src/controllers/mysql/operation/job.c src/controllers/mysql/operation/job.h \
 	src/controllers/mysql/operation/queue.c src/controllers/mysql/operation/queue.h \
 	src/controllers/mysql/operation/resource.c src/controllers/mysql/operation/resource.h \
+	src/controllers/mysql/operation/status.c src/controllers/mysql/operation/status.h \
 	src/controllers/mysql/resources/certificates.c src/controllers/mysql/resources/certificates.h \
 	src/controllers/mysql/resources/children.c src/controllers/mysql/resources/children.h \
 	src/controllers/mysql/resources/credentials.c src/controllers/mysql/resources/credentials.h \
@@ -749,6 +751,7 @@ check_PROGRAMS = \
 	tests/unit/controllers/mysql/test-backup-repair \
 	tests/unit/controllers/mysql/test-cluster \
 	tests/unit/controllers/mysql/test-oom \
+	tests/unit/controllers/mysql/test-operation-job \
 	tests/unit/controllers/mysql/test-rollout \
 	tests/unit/controllers/mysql/test-routing \
 	tests/unit/controllers/mysql/test-spec-hash \

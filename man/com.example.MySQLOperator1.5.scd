@@ -140,6 +140,10 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 *Backup*() -> s
 	Takes a backup, and returns the name of the MySQLBackup.
 
+*Verify*(s _backup_) -> s
+	Runs a drill of that backup, or with "" of the newest, and returns the name
+	of a MySQLOperation.
+
 *Pause*(), *Resume*(), *Stop*(), *Start*(), *Scale*(u _replicas_)
 	Each returns once the change is stored.
 
@@ -193,7 +197,8 @@ daemon exits.
 	The job's resource, and the cluster and member that it acts on.
 
 *Type* (s)
-	*Switchover*, *Promote*, *Rebuild*, *Restart*, *Backup* or *Restore*.
+	*Switchover*, *Promote*, *Rebuild*, *Restart*, *Verify*, *Export*, *Backup*
+	or *Restore*.
 
 *Phase*, *Reason*, *Message* (s)
 	*Pending*, *Running*, *Succeeded* or *Failed*; and the step that the job is
@@ -219,7 +224,7 @@ By default each needs an admin's password. A rule can look up _kind_,
 _namespace_, _name_ and _member_, and for a restore _source_, the cluster whose
 data it copies; _source_ is empty if the request names a store.
 
-*.switchover*, *.promote*, *.rebuild*, *.restart*, *.backup*, *.restore*
+*.switchover*, *.promote*, *.rebuild*, *.restart*, *.backup*, *.verify*, *.restore*
 	The method of that name.
 
 *.scale*, *.reconcile*

@@ -43,7 +43,7 @@ applies changes. It has five programs.
 	One backup, scheduled or asked for.
 
 *mysqloperation*(5)
-	A switchover, promotion, restart or rebuild, which runs once.
+	A switchover, promotion, restart, rebuild, drill or export, which runs once.
 
 *rediscluster*(5), *webapp*(5), *application*(5)
 	What may run beside the database. Their controllers are optional.

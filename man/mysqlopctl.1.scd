@@ -206,6 +206,13 @@ rights as *sql*, and work while clients have used up max\_connections.
 	exec in the archiver's pod. Otherwise, and for a cluster that is gone, it
 	shows the MySQLBackups.
 
+*verify* _NAME_ [*--backup* _BACKUP_]
+	Runs a drill: restores from the store alone on scratch space, replays the
+	archive, and checks the result. It proves the newest backup and reads the
+	rest of the store, or proves only _BACKUP_. It prints what was checked, and
+	exits with 1 if the drill fails. The drill is a *mysqloperation*(5) that
+	needs no primary, and neither waits for other operations nor delays them.
+
 *restore* _NAME_ *--as* _NEW_ [*--time* _TIME_ | *--before-gtid* _GTID_] [*--backup* _BACKUP_]
 	Creates the cluster _NEW_ with the settings of _NAME_ and the data in its
 	store, and waits until it takes writes. By default that is the latest point.

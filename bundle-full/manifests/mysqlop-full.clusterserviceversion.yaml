@@ -428,7 +428,7 @@ spec:
       version: v1
       kind: MySQLOperation
       displayName: MySQL Operation
-      description: A request to a MySQLCluster. It runs once, and a cluster runs one at a time.
+      description: A request to a MySQLCluster. It runs once. A cluster runs one at a time, apart from Verify and Export.
       resources: []
       specDescriptors:
       - path: cluster
@@ -438,12 +438,14 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: type
         displayName: Type
-        description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover.
+        description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export` to dump from, and is deleted 10 minutes after it has ended.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Switchover
         - urn:alm:descriptor:com.tectonic.ui:select:Promote
         - urn:alm:descriptor:com.tectonic.ui:select:Rebuild
         - urn:alm:descriptor:com.tectonic.ui:select:Restart
+        - urn:alm:descriptor:com.tectonic.ui:select:Verify
+        - urn:alm:descriptor:com.tectonic.ui:select:Export
       - path: member
         displayName: Member
         description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
@@ -454,6 +456,21 @@ spec:
         description: Must be true for Promote, to show that you accept the loss.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - path: backup
+        displayName: Backup
+        description: For Verify, the backup to prove in place of the newest. For Export, the backup to start from, on which no binlogs are replayed unless there is a time or a beforeGTID.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - path: time
+        displayName: Time
+        description: For Export, what was committed by this time, in RFC 3339 with any offset. By default the latest point.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
+      - path: beforeGTID
+        displayName: Before GTID
+        description: For Export, all up to just before this transaction.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:text
       statusDescriptors:
       - path: phase
         displayName: Phase
@@ -963,6 +980,7 @@ spec:
           - watch
           - create
           - patch
+          - delete
         - apiGroups:
           - database.example.com
           resources:
@@ -1078,6 +1096,7 @@ spec:
           - database.example.com
           resources:
           - mysqlbackups/finalizers
+          - mysqloperations/finalizers
           verbs:
           - update
         - apiGroups:

@@ -43,10 +43,13 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: A request to a MySQLCluster. It runs once, and a cluster runs one at a time.
+        description: A request to a MySQLCluster. It runs once. A cluster runs one at a time, apart from Verify and Export.
         type: object
         required:
         - spec
+        x-kubernetes-validations:
+        - rule: '!(self.spec.type in [''Verify'', ''Export'']) || self.metadata.name.size() <= 63'
+          message: the name of a Verify or an Export has at most 63 characters, since its Job bears it as a label
         properties:
           apiVersion:
             description: database.example.com/v1
@@ -65,7 +68,7 @@ spec:
             x-kubernetes-validations:
             - rule: self == oldSelf
               message: an operation cannot be changed; create another
-            - rule: self.type in ['Switchover', 'Restart'] || has(self.member)
+            - rule: '!(self.type in [''Promote'', ''Rebuild'']) || has(self.member)'
               fieldPath: .member
               reason: FieldValueRequired
               message: Promote and Rebuild need a member
@@ -78,6 +81,16 @@ spec:
             - rule: self.type == 'Promote' || !has(self.acceptDataLoss) || !self.acceptDataLoss
               fieldPath: .acceptDataLoss
               message: applies only to Promote
+            - rule: '!(self.type in [''Verify'', ''Export'']) || !has(self.member)'
+              fieldPath: .member
+              message: does not apply to Verify and Export
+            - rule: self.type in ['Verify', 'Export'] || !has(self.backup)
+              fieldPath: .backup
+              message: applies only to Verify and Export
+            - rule: self.type == 'Export' || (!has(self.time) && !has(self.beforeGTID))
+              message: time and beforeGTID apply only to Export
+            - rule: '!has(self.time) || !has(self.beforeGTID)'
+              message: takes a time or a beforeGTID, not both
             properties:
               cluster:
                 description: The name of a MySQLCluster in this namespace.
@@ -85,13 +98,15 @@ spec:
                 maxLength: 45
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
               type:
-                description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover.
+                description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export` to dump from, and is deleted 10 minutes after it has ended.
                 type: string
                 enum:
                 - Switchover
                 - Promote
                 - Rebuild
                 - Restart
+                - Verify
+                - Export
               member:
                 description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
                 type: string
@@ -99,6 +114,19 @@ spec:
               acceptDataLoss:
                 description: Must be true for Promote, to show that you accept the loss.
                 type: boolean
+              backup:
+                description: For Verify, the backup to prove in place of the newest. For Export, the backup to start from, on which no binlogs are replayed unless there is a time or a beforeGTID.
+                type: string
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+              time:
+                description: For Export, what was committed by this time, in RFC 3339 with any offset. By default the latest point.
+                type: string
+                maxLength: 64
+              beforeGTID:
+                description: For Export, all up to just before this transaction.
+                type: string
+                maxLength: 128
           status:
             description: The progress of the operation.
             type: object
@@ -136,6 +164,12 @@ spec:
                 maxItems: 9
                 items:
                   type: string
+              jobUID:
+                description: The UID of the Job of a Verify or an Export. No second one is started.
+                type: string
+              pod:
+                description: That Job's pod, while it runs.
+                type: string
               startTime:
                 description: When it started to run.
                 type: string

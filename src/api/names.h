@@ -29,7 +29,8 @@
 /* On the Jobs and pods for backups: what they do, such as "archive". They lack LABEL_APP, which only members
  * have. */
 #define LABEL_TASK API_GROUP "/task"
-#define LABEL_BACKUP API_GROUP "/backup" /* on the Job of a manual MySQLBackup: its name */
+#define LABEL_BACKUP API_GROUP "/backup"       /* on the Job of a manual MySQLBackup: its name */
+#define LABEL_OPERATION API_GROUP "/operation" /* on the Job of a MySQLOperation: its name */
 
 /* The values of LABEL_TASK, which are also the verbs of mysqlop-backup. */
 #define TASK_ARCHIVE "archive"

@@ -27,10 +27,9 @@ int change_check_member(Json *view, const char *member, Error *error) {
 static int operation_body(const Change *change, Json *cluster, const char *requested_by, Json **ret,
                           Error *error) {
     static const OperationType types[] = {
-        [CHANGE_SWITCHOVER] = OPERATION_SWITCHOVER,
-        [CHANGE_PROMOTE] = OPERATION_PROMOTE,
-        [CHANGE_REBUILD] = OPERATION_REBUILD,
-        [CHANGE_RESTART] = OPERATION_RESTART,
+        [CHANGE_SWITCHOVER] = OPERATION_SWITCHOVER, [CHANGE_PROMOTE] = OPERATION_PROMOTE,
+        [CHANGE_REBUILD] = OPERATION_REBUILD,       [CHANGE_RESTART] = OPERATION_RESTART,
+        [CHANGE_VERIFY] = OPERATION_VERIFY,
     };
     _cleanup_operation_spec_ OperationSpec spec = {};
     const char *member = isempty(change->member) ? NULL : change->member;
@@ -45,6 +44,9 @@ static int operation_body(const Change *change, Json *cluster, const char *reque
 
     _cleanup_json_ Json *body = operation_object_new(kube_object_name(cluster), types[change->type], member,
                                                      change->accept_data_loss, requested_by);
+    if (!isempty(change->backup))
+        json_set(json_get(body, "spec"), "backup", json_string(change->backup));
+
     int r = operation_spec_parse(body, &spec, error);
     if (r < 0)
         return r;

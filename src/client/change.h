@@ -21,6 +21,7 @@ typedef enum ChangeType {
     CHANGE_START,
     CHANGE_RECONCILE,
     CHANGE_BACKUP,
+    CHANGE_VERIFY,
 } ChangeType;
 
 typedef struct Change {
@@ -28,12 +29,13 @@ typedef struct Change {
     const char *member;    /* for promote and rebuild; switchover and restart also take NULL or "" */
     bool accept_data_loss; /* promote */
     unsigned replicas;     /* scale */
+    const char *backup;    /* verify, which also takes NULL or "" */
 } Change;
 
 /* Whether the change's request creates a MySQLOperation. */
 static inline bool change_is_operation(ChangeType type) {
     return type == CHANGE_SWITCHOVER || type == CHANGE_PROMOTE || type == CHANGE_REBUILD ||
-           type == CHANGE_RESTART;
+           type == CHANGE_RESTART || type == CHANGE_VERIFY;
 }
 
 /* Whether the change's request creates an object. That object's name is then the result of the change. */

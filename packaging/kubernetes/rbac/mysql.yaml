@@ -17,9 +17,10 @@ rules:
     resources: [mysqldatabases/status, mysqlusers/status]
     verbs: [patch]
   # create: for operations that are asked for over D-Bus. patch: to apply those that repair a damaged member.
+  # delete: for an Export that has ended.
   - apiGroups: [database.example.com]
     resources: [mysqloperations]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [database.example.com]
     resources: [mysqlclusters/status, mysqloperations/status]
     verbs: [patch]
@@ -63,7 +64,7 @@ rules:
     resources: [mysqlbackups/status]
     verbs: [patch]
   - apiGroups: [database.example.com]
-    resources: [mysqlbackups/finalizers]
+    resources: [mysqlbackups/finalizers, mysqloperations/finalizers]
     verbs: [update]
   # For restores that are asked for over D-Bus.
   - apiGroups: [database.example.com]

@@ -229,23 +229,20 @@ void backup_spec_done(BackupSpec *spec) {
     *spec = (BackupSpec){};
 }
 
-static int check_restore_point(const RestoreSpec *spec, Error *error) {
+int restore_point_check(const RestoreSpec *spec, const char *path, Error *error) {
     _cleanup_gtid_set_ GtidSet gtids = {};
     usec_t time;
 
     if (spec->time && spec->before_gtid)
-        return error_set(error, -EINVAL, "spec.restore: takes a time or a beforeGTID, not both");
+        return error_set(error, -EINVAL, "%s: takes a time or a beforeGTID, not both", path);
     if (spec->backup && !namespace_name_is_valid(spec->backup))
-        return error_set(error, -EINVAL, "spec.restore.backup: \"%s\" is not the name of a backup",
-                         spec->backup);
+        return error_set(error, -EINVAL, "%s.backup: \"%s\" is not the name of a backup", path, spec->backup);
     if (spec->time && timestamp_parse(spec->time, &time) < 0)
-        return error_set(
-            error, -EINVAL,
-            "spec.restore.time: \"%s\" is not a time with its offset, such as 2030-01-31T14:30:00+01:00",
-            spec->time);
-    if (spec->before_gtid && (gtid_set_parse(spec->before_gtid, &gtids) < 0 || gtid_set_size(&gtids) != 1))
         return error_set(error, -EINVAL,
-                         "spec.restore.beforeGTID: \"%s\" is not one GTID, which is UUID:NUMBER",
+                         "%s.time: \"%s\" is not a time with its offset, such as 2030-01-31T14:30:00+01:00",
+                         path, spec->time);
+    if (spec->before_gtid && (gtid_set_parse(spec->before_gtid, &gtids) < 0 || gtid_set_size(&gtids) != 1))
+        return error_set(error, -EINVAL, "%s.beforeGTID: \"%s\" is not one GTID, which is UUID:NUMBER", path,
                          spec->before_gtid);
     return 0;
 }
@@ -269,7 +266,7 @@ int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error) {
     r = parse_encryption(object, "restore", &spec.key_secret, error);
     if (r < 0)
         return r;
-    r = check_restore_point(&spec, error);
+    r = restore_point_check(&spec, "spec.restore", error);
     if (r < 0)
         return r;
 

@@ -76,6 +76,9 @@ typedef struct RestoreSpec {
 
 int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error);
 
+/* Checks only the backup, the time and the GTID. The path is that of the object that has those fields. */
+int restore_point_check(const RestoreSpec *spec, const char *path, Error *error);
+
 /* As backup_spec_parse(), but also refuses a time zone that is not in this host's time zone database, if it
  * has one. */
 int backup_spec_parse_strict(Json *object, BackupSpec *ret, Error *error);

@@ -11,6 +11,8 @@ typedef enum OperationType {
     OPERATION_PROMOTE,
     OPERATION_REBUILD,
     OPERATION_RESTART,
+    OPERATION_VERIFY,
+    OPERATION_EXPORT,
 } OperationType;
 
 typedef enum OperationPhase {
@@ -26,7 +28,21 @@ typedef struct OperationSpec {
     char *member;          /* <cluster>-<ordinal>; if NULL, a switchover chooses and a restart takes all */
     unsigned ordinal;      /* of member, if there is one */
     bool accept_data_loss; /* true for Promote, false for all other types */
+
+    /* Which data an Export recovers, as in spec.restore. A Verify has only the backup. Each may be NULL. */
+    char *backup;
+    char *time;
+    char *before_gtid;
 } OperationSpec;
+
+/* Such an operation works on the cluster's store, in a Job. It needs nothing of the members, and so does not
+ * take its turn with the others. */
+static inline bool operation_runs_job(OperationType type) {
+    return type == OPERATION_VERIFY || type == OPERATION_EXPORT;
+}
+
+/* The same for an object, whose spec need not be valid. */
+bool operation_object_runs_job(Json *object);
 
 /* Takes the whole object. The message of -EINVAL starts with the field. */
 int operation_spec_parse(Json *object, OperationSpec *ret, Error *error);

@@ -50,6 +50,7 @@ const Verb *const verb_table[] = {
 
     &backup_verb,
     &backups_verb,
+    &verify_verb,
     &restore_verb,
     &transactions_verb,
 

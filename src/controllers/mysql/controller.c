@@ -3,6 +3,7 @@
 
 #include "api/kind.h"
 #include "api/mysql/account.h"
+#include "api/mysql/operation.h"
 #include "api/names.h"
 #include "controllers/mysql/account/resource.h"
 #include "controllers/mysql/backup/resource.h"
@@ -77,13 +78,20 @@ static void on_operation_notify(void *state, const Kind *kind) {
 }
 
 static void on_operation_decide(const Observation *seen, const void *state, Plan *plan) {
-    _cleanup_operation_observation_ OperationObservation operation = operation_resource_observation(state);
+    if (operation_object_runs_job(seen->object)) {
+        _cleanup_job_observation_ JobObservation job =
+            operation_resource_job_observation(state, seen->object);
 
+        return operation_job_decide(seen, &job, plan);
+    }
+
+    _cleanup_operation_observation_ OperationObservation operation = operation_resource_observation(state);
     operation_decide(seen, &operation, plan);
 }
 
 const Controller mysql_operation_controller = {
     .resource = &api_kinds[API_KIND_OPERATION].resource,
+    .label = LABEL_OPERATION,
     .decide = on_operation_decide,
     .attach = on_operation_attach,
     .detach = on_operation_detach,

@@ -66,6 +66,7 @@ def changes(host):
         ("rebuild", db, "Cluster.Rebuild", "s", "db-1"),
         ("restart", db, "Cluster.Restart", "s", ""),
         ("backup", db, "Cluster.Backup"),
+        ("verify", db, "Cluster.Verify", "s", ""),
         ("pause", db, "Cluster.Pause"),
         ("pause", db, "Cluster.Resume"),
         ("stop", db, "Cluster.Stop"),

@@ -97,6 +97,7 @@ rules:
   - watch
   - create
   - patch
+  - delete
 - apiGroups:
   - database.example.com
   resources:
@@ -212,6 +213,7 @@ rules:
   - database.example.com
   resources:
   - mysqlbackups/finalizers
+  - mysqloperations/finalizers
   verbs:
   - update
 - apiGroups:

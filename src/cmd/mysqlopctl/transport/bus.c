@@ -165,7 +165,7 @@ static int call_change(Transport *transport, const char *path, const char *inter
         [CHANGE_SWITCHOVER] = "Switchover", [CHANGE_PROMOTE] = "Promote", [CHANGE_REBUILD] = "Rebuild",
         [CHANGE_PAUSE] = "Pause",           [CHANGE_RESUME] = "Resume",   [CHANGE_SCALE] = "Scale",
         [CHANGE_RESTART] = "Restart",       [CHANGE_STOP] = "Stop",       [CHANGE_START] = "Start",
-        [CHANGE_RECONCILE] = "Reconcile",   [CHANGE_BACKUP] = "Backup",
+        [CHANGE_RECONCILE] = "Reconcile",   [CHANGE_BACKUP] = "Backup",   [CHANGE_VERIFY] = "Verify",
     };
     const char *method = methods[change->type], *member = strempty(change->member);
 
@@ -174,6 +174,8 @@ static int call_change(Transport *transport, const char *path, const char *inter
     if (change->type == CHANGE_PROMOTE)
         return call(transport, path, interface, method, ret_created, error, "sb", member,
                     (int) change->accept_data_loss);
+    if (change->type == CHANGE_VERIFY)
+        return call(transport, path, interface, method, ret_created, error, "s", strempty(change->backup));
     if (change_is_operation(change->type))
         return call(transport, path, interface, method, ret_created, error, "s", member);
     return call(transport, path, interface, method, change_creates(change->type) ? ret_created : NULL, error,

@@ -189,3 +189,28 @@ const Verb rebuild_verb = {
     .arguments_min = 1,
     .arguments_max = 1,
 };
+
+static int run_verify(const Options *options, Error *error) {
+    Change change = {.type = CHANGE_VERIFY, .backup = option_value(options, "backup")};
+    _cleanup_json_ Json *cluster = NULL;
+    _cleanup_transport_ Transport *transport = NULL;
+
+    if (change.backup && !namespace_name_is_valid(change.backup))
+        return error_set(error, -EUSAGE, "\"%s\" is not the name of a backup", change.backup);
+
+    int r = lookup_cluster(options, options->arguments[0], &transport, &cluster, error);
+    if (r < 0)
+        return r;
+
+    return run_operation(transport, options, cluster, &change, error);
+}
+
+const Verb verify_verb = {
+    .name = "verify",
+    .arguments = "NAME",
+    .summary = "Restore from the store on scratch space, and check the result",
+    .run = run_verify,
+    .arguments_min = 1,
+    .arguments_max = 1,
+    .options = OPTIONS({"backup", "BACKUP", "Prove this backup, and not the newest"}),
+};

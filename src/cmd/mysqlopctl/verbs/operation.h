@@ -11,3 +11,4 @@ extern const Verb switchover_verb;
 extern const Verb promote_verb;
 extern const Verb restart_verb;
 extern const Verb rebuild_verb;
+extern const Verb verify_verb;

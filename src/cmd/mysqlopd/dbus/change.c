@@ -32,6 +32,7 @@ static const char *const actions[] = {
     [CHANGE_START] = BUS_NAME ".stop",
     [CHANGE_RECONCILE] = BUS_NAME ".reconcile",
     [CHANGE_BACKUP] = BUS_NAME ".backup",
+    [CHANGE_VERIFY] = BUS_NAME ".verify",
 };
 
 static const char *error_name(int r) {
@@ -76,6 +77,8 @@ static char *describe_change(const char *method, const Change *change) {
         return xasprintf("%s to %u", method, change->replicas);
     if (!isempty(change->member))
         return xasprintf("%s (%s)", method, change->member);
+    if (!isempty(change->backup))
+        return xasprintf("%s (%s)", method, change->backup);
     return xstrdup(method);
 }
 

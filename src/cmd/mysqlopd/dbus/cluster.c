@@ -73,6 +73,16 @@ static int method_backup(sd_bus_message *message, void *userdata, sd_bus_error *
     return bus_change(userdata, message, &(Change){.type = CHANGE_BACKUP}, bus_error);
 }
 
+static int method_verify(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
+    Change change = {.type = CHANGE_VERIFY};
+
+    int r = sd_bus_message_read(message, "s", &change.backup);
+    if (r < 0)
+        return r;
+
+    return bus_change(userdata, message, &change, bus_error);
+}
+
 static int method_list_backups(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     const BusObject *cluster = userdata;
     const BusSelection selection = {KIND_BACKUP, json_get_string(cluster->view, "namespace"),
@@ -118,6 +128,8 @@ static const sd_bus_vtable vtable[] = {
     SD_BUS_METHOD_WITH_ARGS("Restart", SD_BUS_ARGS("s", member), SD_BUS_RESULT("s", operation),
                             method_restart, SD_BUS_VTABLE_UNPRIVILEGED),
     SD_BUS_METHOD_WITH_ARGS("Backup", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", backup), method_backup,
+                            SD_BUS_VTABLE_UNPRIVILEGED),
+    SD_BUS_METHOD_WITH_ARGS("Verify", SD_BUS_ARGS("s", backup), SD_BUS_RESULT("s", operation), method_verify,
                             SD_BUS_VTABLE_UNPRIVILEGED),
     SD_BUS_METHOD_WITH_ARGS("Pause", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_pause,
                             SD_BUS_VTABLE_UNPRIVILEGED),

@@ -13,10 +13,6 @@
 #include "lib/runtime/child.h"
 #include "protocol/backup.h"
 
-/* A Job that cannot start is given up after this long. Until then it keeps the CronJob from starting another,
- * whose spec may have been corrected. */
-#define STALL_TIMEOUT (30 * USEC_PER_MINUTE)
-
 /* How long the archiver may take to list a new backup, and a new Job to reach the cache. */
 #define CATALOG_GRACE (10 * USEC_PER_MINUTE)
 #define JOB_GRACE (10 * USEC_PER_SEC)
@@ -280,14 +276,9 @@ static void set_succeeded(const Context *c, Json *result) {
 }
 
 static void set_stalled(const Context *c, const Trouble *trouble) {
-    Json *stored = object_get_condition(c->seen->object, BACKUP_CONDITION_STALLED);
-    usec_t since = timestamp_or_zero(json_get_string(stored, "lastTransitionTime"));
-    bool timed_out = stored && time_has_come(since + STALL_TIMEOUT, c->seen->now, c->plan);
-
-    set_status(c, timed_out ? BACKUP_FAILED : BACKUP_PENDING, trouble->reason, "%s", trouble->message);
-    plan_condition(c->plan, c->seen,
-                   (Condition){BACKUP_CONDITION_STALLED, true, trouble->reason, trouble->message,
-                               CONDITION_EVENT_WARNING});
+    set_status(c, job_stall_has_timed_out(c->seen, c->plan) ? BACKUP_FAILED : BACKUP_PENDING, trouble->reason,
+               "%s", trouble->message);
+    job_plan_stall(c->seen, trouble, c->plan);
 }
 
 static void decide_from_job(const Context *c, Json *job) {

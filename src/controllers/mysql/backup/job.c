@@ -3,6 +3,7 @@
 
 #include "api/names.h"
 #include "controllers/common/stateful.h"
+#include "controllers/mysql/backup/state.h"
 #include "controllers/mysql/cluster/pods.h"
 #include "controllers/mysql/cluster/timing.h"
 #include "lib/base/text.h"
@@ -12,6 +13,10 @@
 /* How long a pod may take to be created and scheduled, and to start, before that is worth a warning. */
 #define SCHEDULER_GRACE (30 * USEC_PER_SEC)
 #define START_GRACE (3 * USEC_PER_MINUTE)
+
+/* A Job that cannot start is given up after this long. Until then a backup's Job keeps the CronJob from
+ * starting another, whose spec may have been corrected. */
+#define STALL_TIMEOUT (30 * USEC_PER_MINUTE)
 
 static usec_t created(Json *object) {
     return timestamp_or_zero(json_get_string(object, "metadata", "creationTimestamp"));
@@ -80,7 +85,7 @@ void job_outcome_done(JobOutcome *outcome) {
     *outcome = (JobOutcome){};
 }
 
-static Json *job_pod(Json *job, Json *pods) {
+Json *job_pod(Json *job, Json *pods) {
     Json *newest = NULL;
 
     JSON_ARRAY_FOREACH (pod, pods)
@@ -164,4 +169,17 @@ JobOutcome job_examine(Json *job, Json *pods, usec_t now, Plan *plan) {
                     "Job %s has no pod. See kubectl describe job %s for a quota or a policy that refuses it.",
                     kube_object_name(job), kube_object_name(job));
     return outcome;
+}
+
+void job_plan_stall(const Observation *seen, const Trouble *trouble, Plan *plan) {
+    plan_condition(plan, seen,
+                   (Condition){BACKUP_CONDITION_STALLED, true, trouble->reason, trouble->message,
+                               CONDITION_EVENT_WARNING});
+}
+
+bool job_stall_has_timed_out(const Observation *seen, Plan *plan) {
+    Json *stored = object_get_condition(seen->object, BACKUP_CONDITION_STALLED);
+    usec_t since = timestamp_or_zero(json_get_string(stored, "lastTransitionTime"));
+
+    return stored && time_has_come(since + STALL_TIMEOUT, seen->now, plan);
 }

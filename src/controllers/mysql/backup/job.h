@@ -31,8 +31,16 @@ static inline bool job_has_ended(const JobOutcome *outcome) {
     return outcome->state == JOB_SUCCEEDED || outcome->state == JOB_FAILED;
 }
 
+/* The newest pod of the Job, or NULL. */
+Json *job_pod(Json *job, Json *pods);
+
 /* The Job may be NULL, and the pods are all of its cluster's. */
 JobOutcome job_examine(Json *job, Json *pods, usec_t now, Plan *plan);
+
+/* For a resource whose Job cannot start. The first sets a condition that says why, and the second tells from
+ * the stored condition whether it is time to give up. */
+void job_plan_stall(const Observation *seen, const Trouble *trouble, Plan *plan);
+bool job_stall_has_timed_out(const Observation *seen, Plan *plan);
 
 /* The static string for one of mysqlop-backup's reasons, fit for a condition. For any other text it is
  * BACKUP_REASON_FAILED. */

@@ -375,10 +375,10 @@ void backup_plan_deletion(const Observation *seen, const ClusterObservation *clu
     if (!plan->complete || !json_get(seen->object, "status", "backup", "sourceID"))
         return;
 
-    /* A MySQLBackup finds its Job only through the cluster. Left behind, the Job's pod would hold on to its
-     * scratch volume for as long as the MySQLBackup exists. */
+    /* A MySQLBackup or MySQLOperation finds its Job only through the cluster. Left behind, the Job's pod
+     * would hold on to its scratch volume for as long as that resource exists. */
     JSON_ARRAY_FOREACH (job, observation_list(seen, &kind_job))
-        if (object_has_task(job, TASK_SNAPSHOT))
+        if (object_has_task(job, TASK_SNAPSHOT) || json_get(job, "metadata", "labels", LABEL_OPERATION))
             plan_remove(plan, &kind_job, job, false);
 
     if (cluster_spec_parse(seen->object, &spec, NULL) < 0 ||

@@ -4,6 +4,7 @@
 #include "api/mysql/operation.h"
 #include "api/names.h"
 #include "controllers/common/stateful.h"
+#include "controllers/mysql/operation/status.h"
 #include "controllers/mysql/rollout/describe.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -30,27 +31,11 @@ void operation_observation_done(OperationObservation *operation) {
 
 _printf_(4, 5) static void set_status(const Context *c, OperationPhase phase, const char *reason,
                                       const char *format, ...) {
-    _cleanup_free_ char *now = timestamp_format(c->seen->now, false);
-    Plan *plan = c->plan;
     va_list arguments;
 
     va_start(arguments, format);
-    _cleanup_free_ char *message = xvasprintf(format, arguments);
+    operation_plan_status(c->seen, c->plan, phase, reason, format, arguments);
     va_end(arguments);
-
-    STRV_FOREACH (key, STRV("startTime", "member", "claimUID", "podUIDs", "progress"))
-        plan_status(plan, *key, json_ref(json_get(c->seen->object, "status", *key)));
-    if (phase == OPERATION_RUNNING && !json_get(plan->status, "startTime"))
-        plan_status(plan, "startTime", json_string(now));
-    if (operation_phase_is_final(phase))
-        plan_status(plan, "completionTime", json_string(now));
-
-    plan_status(plan, "phase", json_string(operation_phase_to_string(phase)));
-    plan_status(plan, "reason", json_string(reason));
-    plan_status(plan, "message", json_string(message));
-    plan_condition(plan, c->seen,
-                   (Condition){CONDITION_SUCCEEDED, phase == OPERATION_SUCCEEDED, reason, message,
-                               phase == OPERATION_FAILED ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL});
 }
 
 /* A Restart and a Rebuild wait for members without a time limit, and the way out may be the very operation

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The pure decision about a MySQLOperation.
+/* The pure decision about a MySQLOperation that acts on the members. job.h has the others.
  *
  * All that has to be remembered is in the operation's status. The status says Running before anything is done
  * for the operation, so whichever daemon leads carries it on, and none starts it a second time. */

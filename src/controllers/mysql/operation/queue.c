@@ -26,7 +26,8 @@ typedef struct ActiveOperation {
 struct OperationQueue {
     ResourceHandle *handle;
     const Controller *operations;
-    char **names; /* of the operations that have not ended */
+    char **names;     /* of the operations that have not ended */
+    char **job_names; /* the same for those that run a Job, which are only woken */
     bool has_promotion;
     ActiveOperation active;
 };
@@ -61,6 +62,7 @@ void operation_queue_free(OperationQueue *queue) {
     operation_queue_wake(queue); /* so that they find their cluster gone */
     active_operation_done(&queue->active);
     strv_free(queue->names);
+    strv_free(queue->job_names);
     free(queue);
 }
 
@@ -69,6 +71,8 @@ void operation_queue_wake(const OperationQueue *queue) {
     const char *namespace = resource_handle_namespace(queue->handle);
 
     STRV_FOREACH (name, queue->names)
+        resource_handle_enqueue(runtime_find(runtime, queue->operations, namespace, *name));
+    STRV_FOREACH (name, queue->job_names)
         resource_handle_enqueue(runtime_find(runtime, queue->operations, namespace, *name));
 }
 
@@ -127,6 +131,7 @@ void operation_queue_observe(OperationQueue *queue) {
     Json *first = NULL;
 
     strv_free(TAKE_PTR(queue->names));
+    strv_free(TAKE_PTR(queue->job_names));
     queue->has_promotion = false;
 
     JSON_ARRAY_FOREACH (operation, all) {
@@ -134,6 +139,10 @@ void operation_queue_observe(OperationQueue *queue) {
             continue;
         if (operation_phase_is_final(operation_phase(operation)) || object_is_deleted(operation))
             continue;
+        if (operation_object_runs_job(operation)) {
+            strv_append(&queue->job_names, kube_object_name(operation));
+            continue;
+        }
 
         strv_append(&queue->names, kube_object_name(operation));
         if (streq(json_get_string(operation, "spec", "type"), operation_type_to_string(OPERATION_PROMOTE)))

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The MySQLOperations of one cluster. They run one at a time, oldest first.
+/* The MySQLOperations of one cluster. They run one at a time, oldest first. Those that run a Job (job.h) take
+ * no turn.
  *
  * The queue chooses the active operation. Once the stored status of that operation says Running, the queue
  * turns it into a Request for the topology decision, or for a Restart into a set of pods for the rollout. It
@@ -17,7 +18,7 @@ typedef struct OperationQueue OperationQueue;
 
 typedef struct OperationQueueState {
     const char *active; /* the name of the active operation, or NULL */
-    size_t length;      /* how many operations have not ended, the active one included */
+    size_t length;      /* how many operations have not ended, the active one included, but none with a Job */
     bool has_promotion; /* one of them is a Promote */
 
     /* Of the active operation's request. */

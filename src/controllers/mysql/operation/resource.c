@@ -81,3 +81,21 @@ OperationObservation operation_resource_observation(const OperationResource *ope
         observe_member(operation, &observation);
     return observation;
 }
+
+JobObservation operation_resource_job_observation(const OperationResource *operation, Json *object) {
+    ResourceHandle *cluster =
+        cluster_reference_handle(&operation->cluster, strempty(json_get_string(object, "spec", "cluster")));
+
+    if (!cluster)
+        return (JobObservation){.cluster_missing = cluster_reference_has_waited(&operation->cluster)};
+    if (!resource_handle_synced(cluster, &kind_job) || !resource_handle_synced(cluster, &kind_pod))
+        return (JobObservation){};
+
+    _cleanup_free_ char *name = operation_job_name(object);
+    bool ended = operation_phase_is_final(operation_phase(object));
+    return (JobObservation){
+        .cluster = resource_handle_object(cluster),
+        .job = resource_handle_get(cluster, &kind_job, name),
+        .pods = ended ? NULL : resource_handle_list(cluster, &kind_pod),
+    };
+}
