@@ -13,7 +13,7 @@ import subprocess
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Iterator, Optional
+from typing import Iterator, Mapping, Optional
 
 from . import lab
 from .logs import sanitizer_report
@@ -52,6 +52,18 @@ class Pod:
         self.environment: dict[str, str] = {}  # further variables, by their full names
         self.wrapper: list[str] = []  # a command that executes the program
         self.process: Optional[subprocess.Popen] = None
+
+    def with_keys(self, entries: Mapping[str, str]) -> "Pod":
+        """Names a Secret with encryption keys, and mounts or updates it as the kubelet does."""
+        folder = self.root / "etc/mysqlop-keys"
+        version = folder / f"..{next(_numbers)}"
+        version.mkdir(parents=True)
+        for name, text in entries.items():
+            (version / name).write_text(text)
+        (folder / "..next").symlink_to(version.name)
+        (folder / "..next").rename(folder / "..data")
+        self.variables["key_secret"] = "backup-keys"
+        return self
 
     def start(self, *arguments: str) -> "Pod":
         environment = {f"MYSQLOP_{name.upper()}": str(value) for name, value in self.variables.items()
