@@ -172,6 +172,19 @@ def redis() -> list[str]:
     return [nodes, info, "+OK\r\n" + "".join(map(reply, poll)), "+OK\r\n" + "-LOADING, with args\r\n" * 7]
 
 
+def cipher() -> list:
+    """Key files, a document, a segment, and the header of an object with an unknown key."""
+    segment = sealed(json.dumps({"version": 1, "key": "0123456789abcdef/binlogs/000000000001-000000000002-3.zst",
+                                 "before": "", "after": "", "epoch": 1, "size": 4}).encode())
+    frame = bytes.fromhex("28b52ffd2004210000") + b"\xfebin"
+    header = b"MYOPENC\1" + bytes(range(40))
+    return [bytes(range(32)), "\ufeff" + bytes(range(32)).hex() + "\r\n",
+            "+/8CAwQFBgcICQALDA0ODxAREhMUFRYXGBkaGxwdHgo=\n",
+            sealed(b'{"version": 1, "plain": {"backups": ["a"], "lastSegment": 1}}'),
+            bytes.fromhex("502a4d18") + len(segment).to_bytes(4, "little") + segment + frame,
+            header + hashlib.blake2b(header, digest_size=32).digest()[:8] + bytes(20)]
+
+
 def tar(form: int, *names: str) -> bytes:
     with tarfile.open(fileobj=(data := io.BytesIO()), mode="w", format=form) as archive:
         for name in names:
@@ -241,6 +254,7 @@ SEEDS = {
              "c:\n  <<: *x\n  d: |\n    text\n  e: \"\\u00e9\\n\"\n",
              *messages()],
     "binlog": [binlog()],
+    "cipher": cipher(),
     "manifest": [manifest(), sealed(manifest()), findings(), b"000000000001-000000000002-1800000000000000.zst"],
 }
 

@@ -21,12 +21,6 @@ enum {
     SUBKEY_SECRET = 2
 };
 
-struct Keyring {
-    char *origin;
-    char **paths;
-    char approved[KEY_ID_SIZE];
-};
-
 /* What has been read from one file. If it is not a key, `problem` says why. */
 typedef struct Entry {
     char *name;
@@ -38,6 +32,13 @@ typedef struct Entries {
     Entry *items;
     size_t count;
 } Entries;
+
+struct Keyring {
+    char *origin;
+    char **paths;
+    Entries frozen; /* empty unless keyring_freeze() has read the files */
+    char approved[KEY_ID_SIZE];
+};
 
 void key_done(Key *key) {
     sodium_memzero(key, sizeof(*key));
@@ -138,6 +139,15 @@ int key_parse(const void *data, size_t size, Key *ret, Error *error) {
                      size, KEY_SIZE);
 }
 
+static void entries_done(Entries *entries) {
+    ARRAY_FOREACH (entry, entries->items, entries->count) {
+        free(entry->name);
+        key_done(&entry->key);
+        error_done(&entry->problem);
+    }
+    free(TAKE_STRUCT(*entries).items);
+}
+
 Keyring *keyring_new(const char *origin, const char *const *paths) {
     Keyring *keyring = new0(Keyring, 1);
 
@@ -152,6 +162,7 @@ void keyring_free(Keyring *keyring) {
         return;
     free(keyring->origin);
     strv_free(keyring->paths);
+    entries_done(&keyring->frozen);
     free(keyring);
 }
 
@@ -167,15 +178,6 @@ bool keyring_is_encrypted_only(const Keyring *keyring) {
             return true;
     }
     return false;
-}
-
-static void entries_done(Entries *entries) {
-    ARRAY_FOREACH (entry, entries->items, entries->count) {
-        free(entry->name);
-        key_done(&entry->key);
-        error_done(&entry->problem);
-    }
-    free(TAKE_STRUCT(*entries).items);
 }
 
 static void entries_add_file(Entries *entries, const char *name, const char *path) {
@@ -236,6 +238,15 @@ static Entries keyring_read(const Keyring *keyring) {
     }
 }
 
+int keyring_freeze(Keyring *keyring, Error *error) {
+    keyring->frozen = keyring_read(keyring);
+
+    ARRAY_FOREACH (entry, keyring->frozen.items, keyring->frozen.count)
+        if (entry->problem.message && strv_contains((const char *const *) keyring->paths, entry->name))
+            return error_set(error, FAILURE_KEY, "%s %s", entry->name, entry->problem.message);
+    return 0;
+}
+
 int keyring_current(const Keyring *keyring, Key *ret, Error *error) {
     _cleanup_(entries_done) Entries entries = keyring_read(keyring);
 
@@ -263,8 +274,9 @@ int keyring_find(const Keyring *keyring, const char *id, const char *object, Key
                          "encryption.secretName. To back up without encryption, choose another store",
                          object, id);
 
-    _cleanup_(entries_done) Entries entries = keyring_read(keyring);
-    ARRAY_FOREACH (entry, entries.items, entries.count) {
+    _cleanup_(entries_done) Entries fresh = keyring->frozen.count > 0 ? (Entries){} : keyring_read(keyring);
+    const Entries *entries = keyring->frozen.count > 0 ? &keyring->frozen : &fresh;
+    ARRAY_FOREACH (entry, entries->items, entries->count) {
         if (streq(entry->key.id, id)) {
             *ret = entry->key;
             if (ret_entry)

@@ -35,6 +35,10 @@ Keyring *keyring_new(const char *origin, const char *const *paths);
 void keyring_free(Keyring *keyring);
 DEFINE_CLEANUP(Keyring *, keyring_free)
 
+/* Reads the files now and never again, so that one may be a pipe. Fails if a path is not a directory and has
+ * no key. Such a keyring is only for decrypting. */
+int keyring_freeze(Keyring *keyring, Error *error);
+
 const char *keyring_origin(const Keyring *keyring);
 bool keyring_is_encrypted_only(const Keyring *keyring);
 

@@ -124,9 +124,9 @@ def key_files(tmp_path):
     return [option for name in KEYS for option in ("--key", tmp_path / name)]
 
 
-def decrypt(*arguments, status=0, environment=None):
+def decrypt(*arguments, status=0, environment=None, text=""):
     result = subprocess.run([lab.BUILD / "mysqlop-backup", "decrypt", *arguments], env=environment or {},
-                            capture_output=True, text=True, timeout=120)
+                            input=text, capture_output=True, text=True, timeout=120)
     assert result.returncode == status and not sanitizer_report(result.stderr), result.stderr
     return result.stderr
 
@@ -146,6 +146,12 @@ def test_a_restore_leads_from_the_plain_backup_through_both_keys(history, pod):
     job.run("restore")
     with job.restored() as server:
         assert notes(server) == history.notes[:-1] and len(history.notes) == 5
+
+
+def test_a_restore_stops_at_a_segment_whose_key_was_dropped_too_early(history, pod):
+    last = pod().with_keys(KEYS).transactions()[-1]["gtid"]
+    reason, message = pod(backup="plain", before_gtid=last).with_keys({"key": NEW}).refusal()
+    assert reason == "KeyUnavailable" and f".zst is encrypted with key {history.old_id}" in message
 
 
 def test_the_keys_that_are_still_needed_are_listed(history, store, pod):
@@ -227,21 +233,32 @@ def test_a_decrypted_store_opens_with_standard_tools_and_restores(history, store
     with job.restored() as server:
         assert notes(server) == history.notes
 
+
+def test_a_store_in_s3_is_decrypted_as_a_directory_is(store, key_files, tmp_path):
+    plain = tmp_path / "plain"
+    decrypt(*key_files, store, plain)
     with Seaweed() as s3:
         for key, data in contents(store).items():
             s3.put(f"site/{key}", data)
         source = ["--endpoint", s3.endpoint, f"s3://{s3.bucket}/site"]
         assert "AWS_ACCESS_KEY_ID is not set" in decrypt(*key_files, *source, tmp_path / "from-s3", status=2)
         decrypt(*key_files, *source, tmp_path / "from-s3", environment=s3.credentials)
-    assert contents(tmp_path / "from-s3") == contents(plain)
+
+        (tmp_path / "credentials").mkdir()
+        for name, text in (s3.credentials | {"ca.crt": s3.ca}).items():
+            (tmp_path / "credentials" / name).write_text(text)
+        decrypt(*key_files, "--endpoint", s3.tls_endpoint, "--credentials", tmp_path / "credentials", source[-1],
+                tmp_path / "with-tls")
+    assert contents(tmp_path / "from-s3") == contents(tmp_path / "with-tls") == contents(plain)
 
 
 def test_decrypt_saves_what_it_can_and_says_what_it_cannot(history, store, folder, key_files, tmp_path):
     assert "is not empty" in decrypt(*key_files, store, store, status=2)
     assert "is not a store" in decrypt(*key_files, folder, tmp_path / "a", status=2)
     assert "cannot read" in decrypt("--key", tmp_path / "none", store, tmp_path / "a", status=2)
+    assert "/dev/stdin is empty" in decrypt("--key", "/dev/stdin", store, tmp_path / "a", status=2)
 
-    log = decrypt(*key_files[:2], store, tmp_path / "a", status=2)
+    log = decrypt("--key", "/dev/stdin", store, tmp_path / "a", status=2, text=NEW)
     assert f"key {history.old_id}, which is not in" in log and "Copied 2 backup(s)" in log
 
     piece, = folder.glob("backups/encrypted/data-*")

@@ -78,6 +78,24 @@ static int write_encrypted(Store *store, const char *key, const char *cluster, c
     return store_put(store, key, object, size, error);
 }
 
+/* A Job without keys may still be running when encryption is switched on. A backup that has begun is on the
+ * list of plain objects, and may end. A document at the top of the source's folder has to stay encrypted. */
+static int write_plain(Store *store, const char *key, const char *text, Error *error) {
+    _cleanup_free_ char *source = source_document_of(key);
+    CipherLabel label;
+
+    int r = strchr(key, '/') == strrchr(key, '/') ? cipher_read_label(store, source, &label, error) : 0;
+    if (r < 0 && r != -ENOENT && r != FAILURE_DAMAGED)
+        return r;
+    if (r > 0)
+        return error_set(error, FAILURE_KEY,
+                         "cannot write %s: its source is now encrypted with key %s, and this pod has no keys",
+                         key, label.key_id);
+
+    error_done(error);
+    return store_put(store, key, text, strlen(text), error);
+}
+
 int document_write(Store *store, const char *key, Json *content, Error *error) {
     _cleanup_free_ char *cluster = xstrdup(json_get_string(content, "cluster"));
     _cleanup_free_ char *text = document_serialize(content);
@@ -86,7 +104,7 @@ int document_write(Store *store, const char *key, Json *content, Error *error) {
         return error_set(error, -EFBIG, "%s would be too large to read again", key);
     if (store->keyring)
         return write_encrypted(store, key, cluster, text, error);
-    return store_put(store, key, text, strlen(text), error);
+    return write_plain(store, key, text, error);
 }
 
 /* Returns 1 if the document was encrypted, and 0 if it was plain. */

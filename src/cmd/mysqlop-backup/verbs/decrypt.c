@@ -298,7 +298,10 @@ int backup_verb_decrypt(const VerbRequest *request, Json **ret, Error *error) {
     r = store_open(&config, &from, error);
     if (r < 0)
         return r;
-    from->keyring = keyring_new("what --key names", (const char *const *) request->keys);
+    from->keyring = keyring_new("the set of key files", (const char *const *) request->keys);
+    r = keyring_freeze(from->keyring, error);
+    if (r < 0)
+        return r;
 
     r = choose_sources(request, from, &ids, error);
     if (r < 0)

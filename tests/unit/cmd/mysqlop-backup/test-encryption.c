@@ -385,7 +385,8 @@ START_TEST(a_plain_object_is_read_only_if_it_is_from_before_encryption) {
     ck_assert_int_eq(source_rekey(&config, store, NULL), 0);
     assert_fails(read_document(keyless, DOCUMENT, &error), FAILURE_KEY, KEY_ID);
 
-    /* A backup that began before the switch may end after it. */
+    /* A backup that began before the switch may end after it. Other Jobs from before write nothing more. */
+    assert_fails(write_document(keyless, SOURCE "/" LAYOUT_DRILLS, &error), FAILURE_KEY, "has no keys");
     ck_assert_int_eq(write_document(keyless, FOLDER LAYOUT_MANIFEST, NULL), 0);
     ck_assert_int_eq(read_document(store, FOLDER LAYOUT_MANIFEST, NULL), 0);
     ck_assert_int_eq(read_segment(1, NULL), 0);
@@ -393,7 +394,9 @@ START_TEST(a_plain_object_is_read_only_if_it_is_from_before_encryption) {
     write_segment(keyless, 2, NULL);
     assert_fails(read_segment(2, &error), FAILURE_DAMAGED, "it is not encrypted");
     STRV_FOREACH (key, STRV(DOCUMENT, SOURCE "/backups/two/" LAYOUT_MANIFEST)) {
-        ck_assert_int_eq(write_document(keyless, *key, NULL), 0);
+        _cleanup_buffer_ Buffer plain = load(FOLDER LAYOUT_MANIFEST);
+
+        replace(*key, plain.data, plain.size);
         ck_assert_int_eq(source_rekey(&config, store, NULL), 0);
         assert_fails(read_document(store, *key, &error), FAILURE_DAMAGED, "it is not encrypted");
     }
