@@ -15,8 +15,8 @@ and restore. It needs no access to Kubernetes. Its environment names a store,
 which is a directory or an S3 bucket. Each cluster has a folder there, named by
 its _source ID_. On this page, a _source_ is one such folder.
 
-*list*, *transactions* and *restore* need nothing but the store, so they also
-work on a machine of your own. See *EXAMPLES*.
+*list*, *keys*, *transactions*, *decrypt* and *restore* need nothing but the
+store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 
 # VERBS
 
@@ -54,7 +54,32 @@ work on a machine of your own. See *EXAMPLES*.
 *list* [*--all*] [*--json*]
 	Shows the backups, the times that can be restored, any transactions that are
 	missing from the archive, and any damage. With *--all*, or with no source
-	ID, it does so for every source.
+	ID, it does so for every source, and only names those whose key is missing.
+
+*keys* [*--all*] [*--json*]
+	Shows the ID of each encryption key that the source still needs, how many
+	objects need it, and which entry of the Secret has it. It reads the first
+	bytes of every object, and needs no key itself.
+
+*decrypt* *--key* _PATH_... [_OPTION_...] _STORE_ _DIRECTORY_
+	Copies _STORE_, a directory or _s3://BUCKET/PREFIX_, into the empty or new
+	_DIRECTORY_ without encryption. It uses none of the *MYSQLOP_* variables.
+	Unfinished backups are left out. So is a backup or segment that is damaged
+	or whose key is missing, and the exit status is then 2. Only the user can
+	read the copy.
+
+	*--key* _PATH_
+		A key file, a pipe, or a directory of key files. Repeat it for each key.
+
+	*--source-id* _ID_
+		Copy only this source.
+
+	*--endpoint* _URL_, *--region* _NAME_, *--path-style*
+		The settings of an S3 store.
+
+	*--credentials* _DIRECTORY_
+		Has the files that _/etc/mysqlop-s3/_ would. Without it, the credentials
+		are in the environment variables of the same names.
 
 *transactions* [*--since* _TIME_] [*--until* _TIME_] [*--grep* _TEXT_] [*--json*]
 	Shows the GTID, time and size of archived transactions, with their
@@ -79,6 +104,10 @@ work on a machine of your own. See *EXAMPLES*.
 *https_proxy*, *http_proxy*, *all_proxy*, *no_proxy*
 	The proxy for S3, as for *curl*(1). They are ignored if the store has a
 	_proxy_, and in a pod, where *KUBERNETES_SERVICE_HOST* is set.
+
+*MYSQLOP_KEY_SECRET*
+	If it is set, all that is written is encrypted, and the keys are in
+	_/etc/mysqlop-keys/_. Its value is the name that messages give that Secret.
 
 *MYSQLOP_SOURCE_ID*
 	*restore* and *transactions* do not need this source ID if the store has
@@ -125,6 +154,11 @@ _/etc/mysqlop-s3/_
 	_AWS_SESSION_TOKEN_, a private CA's _ca.crt_, and _PROXY_USER_ and
 	_PROXY_PASSWORD_ for the store's _proxy_. They are read for each request.
 
+_/etc/mysqlop-keys/_
+	The file _key_ encrypts, and each file decrypts what it has encrypted. A key
+	is 32 random bytes: raw, in hexadecimal or in base64. If there is a file
+	_encrypted-only_, no plain object is read. They are read for each object.
+
 _/etc/mysqlop/_
 	The members' _ca.crt_, _tls.crt_, _tls.key_ and _replication-key_. For a
 	restore, only the new _root-password_.
@@ -154,7 +188,8 @@ _/dev/termination-log_
 
 *2*
 	A failure that would happen again: _InvalidRequest_, _BackupNotFound_,
-	_BackupDamaged_, _ArchiveGap_, _OutsideWindow_, or wrong usage.
+	_BackupDamaged_, _ArchiveGap_, _OutsideWindow_, _KeyUnavailable_,
+	or wrong usage.
 
 # EXAMPLES
 
@@ -166,6 +201,19 @@ mkdir -p tmp var/lib/mysql etc/mysqlop
 printf %s 'a new password' >etc/mysqlop/root-password
 mysqlop-backup list
 MYSQLOP_TIME=2030-01-31T14:30:00Z mysqlop-backup restore
+```
+
+For an encrypted store, first add:
+
+```
+mkdir etc/mysqlop-keys && cp backup.key etc/mysqlop-keys/key
+export MYSQLOP_KEY_SECRET=backup-keys
+```
+
+Or make a plain copy, which *zstd* and *tar* can read:
+
+```
+mysqlop-backup decrypt --key backup.key /mnt/store plain
 ```
 
 # SEE ALSO

@@ -42,17 +42,24 @@ def test_encryption_is_switched_on_and_its_key_is_rotated(namespace, daemon):
         cluster.sql("CREATE TABLE shop.notes (text VARCHAR(40) PRIMARY KEY)")
         note("public")
 
-        put_secret(namespace, "keys", {"key": OLD})
         cluster.patch(backup={"encryption": {"secretName": "keys"}})
+        message = cluster.wait_condition("BackedUp", "False", "KeyUnavailable")["message"]
+        assert "Secret keys is missing or empty" in message
+        archiver, = backups.pods("archive")
+
+        def update_keys(entries):
+            """A change of the pod makes the kubelet update its files at once, and not within a minute."""
+            put_secret(namespace, "keys", entries)
+            namespace.patch("Pod", archiver["metadata"]["name"],
+                            {"metadata": {"annotations": {"keys": str(len(entries))}}})
+
+        update_keys({"key": OLD})
         wait_for(lambda: s3.get(source).startswith(b"MYOPENC"), "the archiver to encrypt", 120)
         note(f"{MARKER} 1")
-        archiver, = backups.pods("archive")
         old_id = s3.get(source)[8:16]
 
-        # The backup's pod has the new key at once. Changing the archiver's pod makes the kubelet update it early.
-        put_secret(namespace, "keys", {"key": NEW, "old": OLD})
+        update_keys({"key": NEW, "old": OLD})
         backups.wait(backups.start("rotated"))
-        namespace.patch("Pod", archiver["metadata"]["name"], {"metadata": {"annotations": {"touched": "yes"}}})
         wait_for(lambda: s3.get(source)[8:16] != old_id, "the archiver to take the new key", 180)
         note(f"{MARKER} 2")
         backups.wait_current()
