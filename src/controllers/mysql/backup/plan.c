@@ -148,7 +148,8 @@ static void plan_automatic_backup(const Observation *seen, const ClusterObservat
                                   const BackupContext *context, Plan *plan) {
     const Archive *archive = &cluster->backups->archive;
 
-    if (!archive_is_known(archive) || streq(archive->stall_reason, BACKUP_REASON_STORE))
+    if (!archive_is_known(archive) || streq(archive->stall_reason, BACKUP_REASON_STORE) ||
+        streq(archive->stall_reason, BACKUP_REASON_KEY))
         return;
     if (cluster->failover->record->state != RECORD_SERVING || context->cluster->stopped)
         return;
