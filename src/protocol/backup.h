@@ -107,7 +107,8 @@
 
 /* The result is one JSON object of at most 4 KiB, from which "gtids" is left out if it does not fit.
  *
- *   any failure  {"reason", "message"}
+ *   any failure  {"reason", "message"}, and "storeRefuses": true if the cause is no outage of the store, but
+ *                its answer, or a lack of credentials
  *   snapshot     {"name", "sourceID", "startTime", "time", "completionTime", "size", "dataSize", "gtids",
  *                 "serverVersion", "donor", "verified", "pages"}      "time" is the time of its data
  *                and, also in a failure, "damagedMembers": [{"name", "volume", "message"}] if there are any.
@@ -134,6 +135,8 @@
 #define BACKUP_REASON_DAMAGED "BackupDamaged"
 #define BACKUP_REASON_GAP "ArchiveGap"
 #define BACKUP_REASON_WINDOW "OutsideWindow"
+#define BACKUP_REASON_VOLUME "VolumeTooSmall"
+#define BACKUP_REASON_INCOMPATIBLE "Incompatible"
 #define BACKUP_REASON_KEY "KeyUnavailable"
 #define BACKUP_REASON_REPLAY "ReplayFailed"
 #define BACKUP_REASON_DRILL "DrillFailed"

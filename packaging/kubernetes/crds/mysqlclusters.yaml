@@ -1216,6 +1216,8 @@ spec:
                   reason: {type: string, description: "A one-word reason for the phase."}
                   message: {type: string, description: "What it waits for, or how it ended."}
                   attempt: {type: string, description: A digest of the restore request that this status describes.}
+                  failures: {type: integer, description: "How many tries were interrupted, or have failed for an unknown cause."}
+                  heldUpSince: {type: string, format: date-time, description: "Since when each try has failed, if another will follow."}
                   sourceID: {type: string, description: The cluster in the store that the data is from.}
                   backup: {type: string, description: The backup that the restore started from.}
                   time: {type: string, format: date-time, description: The point in time that was restored.}

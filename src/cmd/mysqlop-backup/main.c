@@ -203,7 +203,12 @@ static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) 
 
     request.config = &config;
     request.store = store;
-    return verb->function(&request, ret, error);
+    r = verb->function(&request, ret, error);
+    if (r == FAILURE_STORE && store_refuses(store)) {
+        *ret = *ret ?: json_new_object();
+        json_set(*ret, "storeRefuses", json_boolean(true));
+    }
+    return r;
 }
 
 /* Prints the whole result, and writes it as the container's termination message. If it is too long for that,

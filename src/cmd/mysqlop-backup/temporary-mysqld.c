@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 
 #include "cmd/mysqlop-backup/config.h"
 #include "lib/base/alloc.h"
+#include "lib/base/cgroup.h"
 #include "lib/base/file.h"
+#include "lib/base/quantity.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/console.h"
@@ -18,6 +21,10 @@
 #include "mysql/server/process.h"
 
 #define POLL_USEC (25 * USEC_PER_MSEC)
+#define SPACE_MIN (4 * MIB)
+
+/* How long a process may take to end after its connections have. */
+#define EXIT_USEC USEC_PER_SEC
 
 static volatile sig_atomic_t running; /* the server's PID, for temporary_mysqld_abort() */
 
@@ -53,6 +60,9 @@ static const char *const plugin_lines[] = {
     "plugin_load_add = mysql_clone.so",
     NULL,
 };
+
+static const char *const no_space_texts[] = {"No space left on device", "Disk quota exceeded",
+                                             "error number 28", NULL};
 
 static const char *const leftovers[] = {"auto.cnf",    "ib_buffer_pool", "ibtmp1",
                                         "#ib_*.dblwr", "#clone",         NULL};
@@ -116,12 +126,13 @@ static int write_options(const TemporaryMysqld *mysqld, const TemporaryMysqldOpt
     return write_file(mysqld, "my.cnf", text, error);
 }
 
-/* Starts mysqld as a server, or if `serving` is false, only to initialize the data directory. */
-static int spawn(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, bool serving, Error *error) {
+/* Starts mysqld with an option that makes it do one task and exit, or if that is NULL, as a server. */
+static int spawn(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, const char *task,
+                 Error *error) {
     _cleanup_free_ char *defaults = xasprintf("--defaults-file=%s/my.cnf", mysqld->directory);
     _cleanup_free_ char *log = runtime_path(mysqld, "log");
 
-    int r = write_options(mysqld, options, serving, error);
+    int r = write_options(mysqld, options, !task, error);
     if (r < 0)
         return r;
 
@@ -129,25 +140,59 @@ static int spawn(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options,
     if (fd < 0)
         return error_wrap(error, errno_negative(), "cannot write %s", log);
 
-    r = process_spawn(STRV("mysqld", defaults, serving ? NULL : "--initialize-insecure"), fd, fd,
-                      &mysqld->pid, error);
+    r = process_spawn(STRV("mysqld", defaults, task), fd, fd, &mysqld->pid, error);
     running = mysqld->pid;
     return r < 0 ? -ENOEXEC : 0;
 }
 
 /* If mysqld has logged an error, replaces the message with the first one. Returns r. */
 static int error_from_log(const TemporaryMysqld *mysqld, int r, Error *error) {
-    _cleanup_free_ char *path = runtime_path(mysqld, "log"), *line = NULL;
+    _cleanup_free_ char *path = runtime_path(mysqld, "log"), *line = NULL, *previous = NULL;
     _cleanup_(fclosep) FILE *log = fopen(path, "re");
     size_t size = 0;
 
     while (log && getline(&line, &size, log) > 0) {
-        const char *message = process_find_error(text_strip(line));
+        const char *text = text_strip(line), *message = process_find_error(text);
 
+        /* Some causes, such as an unknown character set, are printed before that word without a level. */
         if (message)
-            return error_set(error, r, "%s", message);
+            return error_set(error, r, "%s", streq(message, "Aborting") && previous ? previous : message);
+        text_replace(&previous, text);
     }
     return r;
+}
+
+/* Returns the first line of mysqld's output that has one of the texts, or NULL. */
+static char *find_in_log(const TemporaryMysqld *mysqld, const char *const *texts) {
+    _cleanup_free_ char *path = runtime_path(mysqld, "log"), *line = NULL;
+    _cleanup_(fclosep) FILE *log = fopen(path, "re");
+    size_t size = 0;
+
+    while (log && getline(&line, &size, log) > 0)
+        STRV_FOREACH (text, texts)
+            if (strstr(line, *text))
+                return TAKE_PTR(line);
+    return NULL;
+}
+
+int temporary_mysqld_check_space(const char *path, Error *error) {
+    struct statvfs st;
+
+    if (statvfs(path, &st) == 0 && st.f_blocks > 0 && (uint64_t) st.f_bavail * st.f_frsize < SPACE_MIN)
+        return error_set(error, -ENOSPC, "the volume is full");
+    return 0;
+}
+
+static bool was_killed(int status) {
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+}
+
+static int explain_exit(int status, Error *error) {
+    _cleanup_free_ char *end = process_describe_exit(status);
+
+    if (was_killed(status) && cgroup_oom_kills(CGROUP_ROOT) > 0)
+        return error_set(error, -ENOMEM, "mysqld was killed for lack of memory");
+    return error_set(error, -EIO, "mysqld %s", end);
 }
 
 /* Returns 0 while mysqld runs, 1 if it has exited with status 0, and an error if it has failed. */
@@ -161,6 +206,8 @@ static int reap(TemporaryMysqld *mysqld, int flags, Error *error) {
     running = mysqld->pid = 0;
     if (status == 0)
         return 1;
+    if (was_killed(status))
+        return explain_exit(status, error);
 
     _cleanup_free_ char *end = process_describe_exit(status);
     int r = error_from_log(mysqld, error_set(error, -EIO, "its log has no error"), error);
@@ -178,6 +225,10 @@ static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
             return r;
         if (r > 0)
             return error_set(error, -EIO, "mysqld has stopped");
+
+        r = temporary_mysqld_check_space(mysqld->data, error);
+        if (r < 0)
+            return r;
         if (!path_exists(socket))
             continue;
 
@@ -188,23 +239,76 @@ static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
     }
 }
 
-int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error) {
+static int make_directory(TemporaryMysqld *mysqld, const char *data, Error *error) {
     _cleanup_free_ char *directory = config_path("/tmp/mysqld-XXXXXX");
+
+    if (!mkdtemp(directory))
+        return error_wrap(error, errno_negative(), "cannot create a folder in /tmp");
+
+    *mysqld = (TemporaryMysqld){.directory = TAKE_PTR(directory), .data = xstrdup(data)};
+    return 0;
+}
+
+static int spawn_alone(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, const char *task,
+                       Error *error) {
+    int r = make_directory(mysqld, options->data, error);
+    if (r < 0)
+        return r;
+
+    return spawn(mysqld, options, task, error);
+}
+
+int temporary_mysqld_validate(const TemporaryMysqldOptions *options, Error *error) {
+    _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
+
+    int r = spawn_alone(&mysqld, options, "--validate-config", error);
+    if (r < 0)
+        return r;
+
+    r = reap(&mysqld, 0, error);
+    if (r >= 0)
+        return 0;
+
+    /* A mysqld that has logged no error was killed, which says nothing about the settings. */
+    _cleanup_free_ char *complaint = find_in_log(&mysqld, STRV("[ERROR] "));
+    return complaint ? error_from_log(&mysqld, -EINVAL, error) : r;
+}
+
+int temporary_mysqld_version(Version *ret, Error *error) {
+    static const char mark[] = " Ver ";
+    _cleanup_temporary_mysqld_ TemporaryMysqld mysqld = {};
+
+    int r = spawn_alone(&mysqld, &(TemporaryMysqldOptions){"/"}, "--version", error);
+    if (r < 0)
+        return r;
+
+    r = reap(&mysqld, 0, error);
+    if (r < 0)
+        return r;
+
+    _cleanup_free_ char *line = find_in_log(&mysqld, STRV(mark));
+    if (!line || version_of_server(strstr(line, mark) + strlen(mark), ret) < 0)
+        return error_set(error, -ENOEXEC,
+                         "the mysqld of this image is not MySQL " VERSION_OLDEST " or later");
+    return 0;
+}
+
+int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error) {
     _cleanup_free_ char *password = random_hex(PASSWORD_SIZE / 2), *unused = random_hex(PASSWORD_SIZE / 2);
     _cleanup_free_ char *logins = accounts_start_sql(password, unused),
                         *procedures = console_procedures_sql();
     _cleanup_free_ char *accounts = xasprintf("%s%s", logins, procedures);
 
-    if (!mkdtemp(directory))
-        return error_wrap(error, errno_negative(), "cannot create a folder in /tmp");
-    *mysqld = (TemporaryMysqld){.directory = TAKE_PTR(directory), .data = xstrdup(options->data)};
+    int r = make_directory(mysqld, options->data, error);
+    if (r < 0)
+        return r;
 
-    int r = write_file(mysqld, "init.sql", accounts, error);
+    r = write_file(mysqld, "init.sql", accounts, error);
     if (r < 0)
         return r;
 
     if (options->initialize) {
-        r = spawn(mysqld, options, false, error);
+        r = spawn(mysqld, options, "--initialize-insecure", error);
         if (r < 0)
             return r;
 
@@ -213,7 +317,7 @@ int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions
             return r;
     }
 
-    r = spawn(mysqld, options, true, error);
+    r = spawn(mysqld, options, NULL, error);
     if (r < 0)
         return r;
 
@@ -248,6 +352,28 @@ int temporary_mysqld_stop(TemporaryMysqld *mysqld, Error *error) {
 
     r = remove_leftovers(mysqld->data);
     return r < 0 ? error_wrap(error, r, "cannot remove temporary files from %s", mysqld->data) : 0;
+}
+
+int temporary_mysqld_explain(TemporaryMysqld *mysqld, int r, Error *error) {
+    if (!mysqld->directory)
+        return r;
+
+    /* InnoDB gives back what it could not allocate whole, so the volume need not look full afterwards. */
+    _cleanup_free_ char *complaint = find_in_log(mysqld, no_space_texts);
+    if (complaint || temporary_mysqld_check_space(mysqld->data, NULL) < 0)
+        return error_set(error, -ENOSPC, "the volume is full");
+
+    /* The log is not quoted here, since after a replay its errors may have statements and rows. */
+    for (usec_t waited = 0; mysqld->pid > 0 && waited < EXIT_USEC; waited += POLL_USEC) {
+        int status;
+
+        if (waitpid(mysqld->pid, &status, WNOHANG) > 0) {
+            running = mysqld->pid = 0;
+            return explain_exit(status, error);
+        }
+        usleep(POLL_USEC);
+    }
+    return r;
 }
 
 void temporary_mysqld_abort(void) {

@@ -10,6 +10,7 @@
 
 #include <sys/types.h>
 
+#include "api/mysql/version.h"
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
@@ -36,12 +37,26 @@ typedef struct TemporaryMysqldOptions {
 /* Returns a copy of the settings, with small buffers for a server that runs no workload. */
 Json *temporary_mysqld_small_settings(Json *settings);
 
+/* Asks mysqld whether it takes the settings, without touching the data. Fails with -EINVAL if it does not. */
+int temporary_mysqld_validate(const TemporaryMysqldOptions *options, Error *error);
+
+/* The version of the mysqld in this image, such as 8.4.2. */
+int temporary_mysqld_version(Version *ret, Error *error);
+
 /* Returns once the server accepts the connection. */
 int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error);
 
 /* Shuts the server down cleanly, and removes the files that belong to this one run, such as auto.cnf with the
  * server's UUID. */
 int temporary_mysqld_stop(TemporaryMysqld *mysqld, Error *error);
+
+/* Fails with -ENOSPC if the volume with this path is all but full. mysqld may wait for space without end, so
+ * whoever waits for mysqld calls this now and then. */
+int temporary_mysqld_check_space(const char *path, Error *error);
+
+/* Takes an error that has come up while the server was in use. If the server has been killed or has run out
+ * of space, the message and the result say that instead. */
+int temporary_mysqld_explain(TemporaryMysqld *mysqld, int r, Error *error);
 
 /* Kills the server that is running, if there is one. This is safe to call from a signal handler. */
 void temporary_mysqld_abort(void);

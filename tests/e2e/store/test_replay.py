@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """An archive can be replayed whatever has happened to the servers that wrote it. mysqld runs on loopback."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import wait_for
-from harness.backup_program import Archiver, Pod
+from harness.backup_program import SETTINGS, Archiver, Pod
 from harness.loopback_cluster import LoopbackCluster
 
 VIA_ARCHIVER = {"archiver": {}}
@@ -44,11 +45,14 @@ def take_first_backup(cluster, archiver):
 
 
 def check_restore(cluster, directory):
-    pod = Pod(cluster, directory)
-    pod.run("restore")
-    assert "one at a time" not in pod.log
-    with pod.restored() as server:
-        assert contents(server) == contents(cluster.primary)
+    """Restores with parallel workers, and with what the program chooses for this machine."""
+    for settings in (SETTINGS | {"replica_parallel_workers": "4"}, SETTINGS):
+        pod = Pod(cluster, directory, settings=json.dumps(settings))
+        pod.run("restore")
+        assert "one at a time" not in pod.log
+        with pod.restored() as server:
+            assert contents(server) == contents(cluster.primary)
+            assert server.sql("SHOW STATUS LIKE 'Innodb_redo_log_enabled'")[0][1] == "ON"
 
 
 @pytest.mark.parametrize("version", ["8.4.2", pytest.param("8.0.33", marks=pytest.mark.long),
@@ -180,8 +184,9 @@ def test_tagged_gtids_are_archived_and_a_failed_replay_names_the_earliest_transa
             assert "hole" not in archiver.wait_current()
 
         assert f"{server.uuid}:batch:2" in [found["gtid"] for found in Pod(cluster, directory).transactions()]
-        reason, message = Pod(cluster, directory).refusal()
-        assert reason == "ReplayFailed" and message.endswith(f"error 1146, and has not applied {early}")
+        for workers in ({}, {"replica_parallel_workers": "4"}):
+            reason, message = Pod(cluster, directory, settings=json.dumps(SETTINGS | workers)).refusal()
+            assert reason == "ReplayFailed" and message.endswith(f"error 1146, and has not applied {early}")
 
         pod = Pod(cluster, directory, before_gtid=early)
         pod.run("restore")

@@ -2118,6 +2118,13 @@ spec:
                   attempt:
                     type: string
                     description: A digest of the restore request that this status describes.
+                  failures:
+                    type: integer
+                    description: How many tries were interrupted, or have failed for an unknown cause.
+                  heldUpSince:
+                    type: string
+                    format: date-time
+                    description: Since when each try has failed, if another will follow.
                   sourceID:
                     type: string
                     description: The cluster in the store that the data is from.

@@ -4,16 +4,22 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "api/mysql/version.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/server-position.h"
+#include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/binlog/reader.h"
+#include "mysql/server/sizing.h"
 
 #define RELAY_LOG "relay.000001"
 #define RELAY_INDEX "relay.index"
+
+#define WORKERS "replica_parallel_workers"
+#define CPUS_FOR_WORKERS 4
 
 #define ERROR_TABLE_FULL 1114
 
@@ -36,21 +42,59 @@ static const unsigned data_errors[] = {
 void applier_settings(const char *directory, Json *settings) {
     json_set(settings, "relay_log", json_stringf("%s/relay", directory));
     json_set(settings, "relay_log_index", json_stringf("%s/" RELAY_INDEX, directory));
-    json_set(settings, "replica_preserve_commit_order", json_string("ON"));
     json_set(settings, "replica_parallel_type", json_string("LOGICAL_CLOCK"));
+    json_set(settings, "performance_schema", json_string("OFF"));
+
+    /* Nobody reads before a log is applied whole, so independent transactions may commit in any order. */
+    json_set(settings, "replica_preserve_commit_order", json_string("OFF"));
+    json_set(settings, "replica_checkpoint_group", json_string("8192"));
+
+    /* Not O_DIRECT: the kernel's cache then holds what a small buffer pool cannot, and takes its writes. */
+    json_set(settings, "innodb_flush_method", json_string("fsync"));
 
     /* The archive may be from before an upgrade, and these let 8.4 accept what 8.0 accepted. */
     json_set(settings, "mysql_native_password", json_string("ON"));
     json_set(settings, "restrict_fk_on_non_standard_key", json_string("OFF"));
 }
 
-typedef struct Applier {
+/* Handing a transaction to a worker costs about as much processor time as applying it. So workers gain only
+ * with many processors, or where they wait for the disk side by side. */
+bool applier_prefers_one_thread(Json *settings, uint64_t data_size) {
+    PodSize pod = pod_size_read();
+
+    return !json_get(settings, WORKERS) && pod.cpus < CPUS_FOR_WORKERS && data_size < pod.memory;
+}
+
+struct Applier {
     Sql *sql;
     const char *directory;
-    const GtidSet *goal;
-    Binlog log;            /* stays readable when mysqld has removed the file */
+    bool one_thread;
+
+    /* The log that mysqld is applying, which stays readable when mysqld has removed the file. Its fd is -1
+     * before the first. */
+    Binlog log;
+    GtidSet goal;
     uint64_t error_number; /* Last_SQL_Errno, if the SQL thread has stopped short of the goal */
-} Applier;
+};
+
+Applier *applier_new(Sql *sql, const char *directory, bool one_thread) {
+    Applier *applier = new0(Applier, 1);
+    Version version;
+
+    /* MySQL 9 no longer lets the SQL thread apply transactions itself. */
+    bool can = version_of_server(sql_server_version(sql), &version) >= 0 && version.major < 9;
+    *applier = (Applier){sql, directory, one_thread && can, .log.fd = -1};
+    return applier;
+}
+
+void applier_free(Applier *applier) {
+    if (!applier)
+        return;
+
+    closep(&applier->log.fd);
+    gtid_set_done(&applier->goal);
+    free(applier);
+}
 
 static int copy_log(const Applier *applier, uint64_t size, const char *path, Error *error) {
     _cleanup_close_ int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
@@ -121,21 +165,29 @@ static int has_ended(Applier *applier, Error *error) {
            sql_rows_get_number(status, "Relay_Log_Pos") >= applier->log.size;
 }
 
+static int start(const Applier *applier, const char *path, Error *error) {
+    int r = temporary_mysqld_check_space(applier->directory, error);
+    if (r < 0)
+        return r;
+
+    r = set_up_channel(applier, path, error);
+    if (r < 0)
+        return r;
+
+    return sql_run(applier->sql, error, "START REPLICA SQL_THREAD");
+}
+
 /* Returns whether the goal has been reached. */
-static int apply(Applier *applier, const char *path, Error *error) {
-    _cleanup_free_ char *gtids = gtid_set_format(applier->goal), *literal = sql_string(gtids);
+static int await_goal(Applier *applier, Error *error) {
+    _cleanup_free_ char *gtids = gtid_set_format(&applier->goal), *literal = sql_string(gtids);
     _cleanup_free_ char *wait = xasprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, 1) AS late", literal);
-
-    int r = set_up_channel(applier, path, error);
-    if (r < 0)
-        return r;
-
-    r = sql_run(applier->sql, error, "START REPLICA SQL_THREAD");
-    if (r < 0)
-        return r;
 
     for (;;) {
         _cleanup_rows_ SqlRows *waited = NULL;
+
+        int r = temporary_mysqld_check_space(applier->directory, error);
+        if (r < 0)
+            return r;
 
         int ended = has_ended(applier, error);
         if (ended < 0)
@@ -155,7 +207,9 @@ static int apply(Applier *applier, const char *path, Error *error) {
  * and a worker that fails can cause earlier transactions to be rolled back too. A single worker either
  * succeeds, or stops at exactly the transaction that cannot be applied. It starts at the top of the log, and
  * skips the transactions that are already executed. Returns whether the goal has been reached. */
-static int apply_serially(Applier *applier, const char *path, Error *error) {
+static int apply_serially(Applier *applier, Error *error) {
+    _cleanup_free_ char *path = xasprintf("%s/retry", applier->directory);
+
     int r = sql_run_all(applier->sql,
                         STRV("STOP REPLICA", "RESET REPLICA ALL",
                              "SET @workers = @@global.replica_parallel_workers",
@@ -168,7 +222,11 @@ static int apply_serially(Applier *applier, const char *path, Error *error) {
     if (r < 0)
         return r;
 
-    r = apply(applier, path, error);
+    r = start(applier, path, error);
+    if (r < 0)
+        return r;
+
+    r = await_goal(applier, error);
     if (r <= 0)
         return r;
 
@@ -207,27 +265,58 @@ static int explain_stop(const Applier *applier, Error *error) {
     return error_set(error, -EIO, "%s", end);
 }
 
-int applier_run(Sql *sql, const char *directory, const char *path, const GtidSet *goal, Error *error) {
-    Applier applier = {sql, directory, goal};
+static int finish_log(Applier *applier, Error *error) {
+    int r = await_goal(applier, error);
+    if (r == 0 && !applier->one_thread) {
+        log_warning("MySQL stopped with error %" PRIu64 ". Trying the transactions one at a time.",
+                    applier->error_number);
+        r = apply_serially(applier, error);
+    }
+    if (r < 0)
+        return r;
+    if (r == 0)
+        return explain_stop(applier, error);
+
+    return sql_run_all(applier->sql, STRV("STOP REPLICA", "RESET REPLICA ALL"), error);
+}
+
+static int prepare_server(const Applier *applier, Error *error) {
+    return sql_run_all(applier->sql,
+                       STRV("ALTER INSTANCE DISABLE INNODB REDO_LOG",
+                            applier->one_thread ? "SET GLOBAL " WORKERS " = 0" : NULL),
+                       error);
+}
+
+int applier_add(Applier *applier, const char *path, const GtidSet *goal, Error *error) {
+    Binlog log;
+
+    int r = applier->log.fd < 0 ? prepare_server(applier, error) : finish_log(applier, error);
+    if (r < 0)
+        return r;
 
     _cleanup_close_ int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_wrap(error, errno_negative(), "cannot open %s", path);
 
-    int r = binlog_open(fd, &applier.log, error);
+    r = binlog_open(fd, &log, error);
     if (r < 0)
         return error_wrap(error, r, "cannot read %s", path);
 
-    r = apply(&applier, path, error);
-    if (r == 0) {
-        log_warning("MySQL stopped with error %" PRIu64 ". Trying the transactions one at a time.",
-                    applier.error_number);
-        r = apply_serially(&applier, path, error);
-    }
+    closep(&applier->log.fd);
+    applier->log = log;
+    fd = -1;
+    gtid_set_assign(&applier->goal, goal);
+    return start(applier, path, error);
+}
+
+int applier_finish(Applier *applier, Error *error) {
+    if (applier->log.fd < 0)
+        return 0;
+
+    int r = finish_log(applier, error);
     if (r < 0)
         return r;
-    if (r == 0)
-        return explain_stop(&applier, error);
 
-    return sql_run_all(sql, STRV("STOP REPLICA", "RESET REPLICA ALL"), error);
+    /* This also writes every changed page to the disk. */
+    return sql_run(applier->sql, error, "ALTER INSTANCE ENABLE INNODB REDO_LOG");
 }

@@ -117,6 +117,7 @@ int recovery_open(Recovery *recovery, const Manifest *backup, Error *error) {
 
     recovery->data = xasprintf("%s/data", recovery->work);
     recovery->relay = xasprintf("%s/relay", recovery->work);
+    recovery->data_size = backup->data_size;
     recovery->point.time = backup->time;
     gtid_set_assign(&recovery->point.gtids, &backup->gtids);
 
@@ -149,6 +150,7 @@ int recovery_replay(Recovery *recovery, const Catalog *catalog, const ArchiveRun
         .target = target,
         .sql = recovery->mysqld.sql,
         .directory = recovery->relay,
+        .one_thread = applier_prefers_one_thread(recovery->config->settings, recovery->data_size),
     };
 
     if (!run)

@@ -30,6 +30,7 @@ typedef struct Recovery {
     char *data, *relay; /* inside it: the data directory, and the folder for relay logs */
     TemporaryMysqld mysqld;
     RecoveryPoint point;
+    uint64_t data_size; /* of the backup */
 } Recovery;
 
 /* Kills mysqld if it still runs. */

@@ -10,21 +10,27 @@
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 
-#define BATCH_SIZE ((uint64_t) 64 * 1024 * 1024)
+#define BATCH_SIZE ((uint64_t) 32 * 1024 * 1024)
 
 typedef struct Replay {
     ReplayJob job;
     RecoveryPoint *point;
     bool arrived; /* the walk has reached the first transaction after the target */
     RelayLog batch;
+    Applier *applier;
 } Replay;
 
 static void replay_done(Replay *replay) {
     relay_log_done(&replay->batch);
+    applier_free(replay->applier);
 }
 
 static bool replay_has(const Replay *replay, const GtidSet *gtids) {
     return catalog_covers(replay->job.catalog, &replay->point->gtids, gtids);
+}
+
+static int replay_failed(int r, Error *error) {
+    return error_wrap(error, r == FAILURE_REPLAY || r == -ENOSPC ? r : -EIO, "cannot replay the archive");
 }
 
 static int apply_batch(Replay *replay, Error *error) {
@@ -34,12 +40,11 @@ static int apply_batch(Replay *replay, Error *error) {
         return 0;
     relay_log_close(&replay->batch);
 
-    int r =
-        applier_run(replay->job.sql, replay->job.directory, replay->batch.path, &replay->point->gtids, error);
+    int r = applier_add(replay->applier, replay->batch.path, &replay->point->gtids, error);
     if (r < 0)
-        return error_wrap(error, r == FAILURE_REPLAY || r == -ENOSPC ? r : -EIO, "cannot replay the archive");
+        return replay_failed(r, error);
 
-    log_info("Replayed %" PRIu64 " transactions, up to %s.", replay->point->transactions, time);
+    log_info("Replaying up to %s, which makes %" PRIu64 " transactions.", time, replay->point->transactions);
     return 0;
 }
 
@@ -136,6 +141,7 @@ int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error) {
     if (r < 0)
         return r;
 
+    replay.applier = applier_new(job->sql, job->directory, job->one_thread);
     r = archive_walk(job->store, job->catalog->source_id, &job->catalog->archive, begin, job->run->end, fd,
                      &visitor, error);
     if (r < 0)
@@ -143,5 +149,11 @@ int replay_run(const ReplayJob *job, RecoveryPoint *point, Error *error) {
 
     if (!replay.arrived && (job->target->before.count > 0 || !replay_has(&replay, goal)))
         return error_set(error, FAILURE_GAP, "the archive has lost the transactions at its end");
-    return apply_batch(&replay, error);
+
+    r = apply_batch(&replay, error);
+    if (r < 0)
+        return r;
+
+    r = applier_finish(replay.applier, error);
+    return r < 0 ? replay_failed(r, error) : 0;
 }

@@ -5,7 +5,7 @@
  *
  * It reads the archive, and selects the transactions that the data lacks, that come before the target, and
  * that were not abandoned. It copies them into a relay log (relay-log.h), and has mysqld apply that
- * (applier.h), in batches of 64 MiB so that little extra disk space is needed. */
+ * (applier.h), in batches of 32 MiB so that little extra disk space is needed. */
 
 #include "cmd/mysqlop-backup/format/window.h"
 #include "mysql/client/sql.h"
@@ -25,6 +25,7 @@ typedef struct ReplayJob {
     const RecoveryTarget *target;
     Sql *sql;              /* to a mysqld that was started with applier_settings() */
     const char *directory; /* the one given to applier_settings(); scratch files go there too */
+    bool one_thread;       /* as applier_prefers_one_thread() says */
 } ReplayJob;
 
 /* Advances the point from the backup to the target. After a failure, the point may be ahead of the data. */

@@ -80,6 +80,35 @@ static int check_settings(const Restore *restore, Error *error) {
     return 0;
 }
 
+/* The next two find out before the download what mysqld would say only after it. */
+static int check_options(const Restore *restore, Error *error) {
+    int r =
+        temporary_mysqld_validate(&(TemporaryMysqldOptions){restore->work, restore->config->settings}, error);
+    if (r == -EINVAL)
+        return error_wrap(error, FAILURE_INCOMPATIBLE, "mysqld refuses spec.config");
+    return r == -ENOEXEC ? FAILURE_INCOMPATIBLE : r;
+}
+
+static int check_version(const Manifest *backup, Error *error) {
+    Version made, ours;
+
+    int r = temporary_mysqld_version(&ours, error);
+    if (r < 0)
+        return r == -ENOEXEC ? FAILURE_INCOMPATIBLE : r;
+    if (version_of_server(backup->server_version, &made) < 0)
+        return 0;
+
+    /* Within a series, it is left to mysqld whether it opens the data of a later release. */
+    _cleanup_free_ char *from = xasprintf("%u.%u", made.major, made.minor);
+    _cleanup_free_ char *to = xasprintf("%u.%u.%u", ours.major, ours.minor, ours.patch);
+    if (version_same_series(made, ours) || version_check_upgrade(from, to, NULL) >= 0)
+        return 0;
+
+    return error_set(error, FAILURE_INCOMPATIBLE,
+                     "MySQL %s cannot open backup %s, which MySQL %s made: set spec.version to \"%s\"", to,
+                     backup->name, backup->server_version, from);
+}
+
 static int set_root_password(Sql *sql, const char *password, Error *error) {
     _cleanup_free_ char *literal = sql_string(password);
 
@@ -170,6 +199,17 @@ static int check_volume_is_unused(Error *error) {
     return 0;
 }
 
+/* Gives a failure of mysqld or of the volume its cause, where that can be found. */
+static int explain_failure(Restore *restore, int r, Error *error) {
+    if (r == -EIO)
+        r = temporary_mysqld_explain(&restore->recovery.mysqld, r, error);
+    if (r != -ENOSPC && r != -EDQUOT)
+        return r;
+
+    _cleanup_free_ char *cause = xstrdup(error_message(error, r));
+    return error_set(error, FAILURE_VOLUME, "%s. Raise spec.storage", cause);
+}
+
 static int run(Restore *restore, int volume, Json **ret, Error *error) {
     int r = check_volume_is_unused(error);
     if (r < 0)
@@ -183,12 +223,20 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
     if (r < 0)
         return r;
 
+    r = check_options(restore, error);
+    if (r < 0)
+        return r;
+
     r = recovery_plan_load(restore->config, restore->store, &restore->target, &restore->catalog,
                            &restore->plan, error);
     if (r < 0)
         return r;
 
     r = check_settings(restore, error);
+    if (r < 0)
+        return r;
+
+    r = check_version(restore->plan.backup, error);
     if (r < 0)
         return r;
 
@@ -229,6 +277,8 @@ int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
         return read_result(result, ret, error);
 
     int r = run(&restore, volume, ret, error);
+    if (r < 0)
+        r = explain_failure(&restore, r, error);
     recovery_done(&restore.recovery);
     if (r < 0)
         (void) tree_remove(restore.work);

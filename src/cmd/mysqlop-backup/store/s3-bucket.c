@@ -362,6 +362,7 @@ int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer 
     do
         r = request_once(bucket, &request, transfer, error);
     while (retry_again(&retry, r, transfer->transient, error));
+    bucket->refuses = r == FAILURE_STORE && !transfer->transient;
     return r;
 }
 

@@ -15,6 +15,7 @@ typedef struct Bucket {
     RetryPolicy retries;
     Proxy proxy;
     bool tls;
+    bool refuses; /* the last request has failed, and not for a transient cause */
     char *host;   /* as in the Host header */
     char *path;   /* of the bucket on that host: percent-encoded, and without a slash at its end */
     char *url;    /* for messages */

@@ -202,6 +202,10 @@ static int s3_cancel_uploads(Store *store, const char *folder, Error *error) {
     return 0;
 }
 
+static bool s3_refuses(Store *store) {
+    return bucket_of(store)->refuses;
+}
+
 static void s3_free(Store *store) {
     bucket_done(bucket_of(store));
     free(store);
@@ -216,6 +220,7 @@ int store_s3_new(Json *settings, const Config *config, Store **ret, Error *error
         .add_part = s3_add_part,
         .complete_upload = s3_complete,
         .cancel_uploads = s3_cancel_uploads,
+        .refuses = s3_refuses,
         .free = s3_free,
     };
     _cleanup_store_ Store *store = &new0(S3, 1)->store;

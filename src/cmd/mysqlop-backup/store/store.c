@@ -69,6 +69,10 @@ int store_cancel_uploads(Store *store, const char *folder, Error *error) {
     return store->operations->cancel_uploads(store, folder, error);
 }
 
+bool store_refuses(Store *store) {
+    return store->operations->refuses && store->operations->refuses(store);
+}
+
 static int collect_name(const StoreEntry *entry, void *userdata, Error *error) {
     buffer_append(userdata, entry->name, strlen(entry->name) + 1);
     return 0;

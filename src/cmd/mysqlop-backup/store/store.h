@@ -80,6 +80,10 @@ int store_complete_upload(Store *store, Upload *upload, Error *error);
 /* Frees the space of the uploads below the folder that were never completed. */
 int store_cancel_uploads(Store *store, const char *folder, Error *error);
 
+/* After FAILURE_STORE: whether the cause was no outage, but one that lasts until somebody acts, such as a
+ * missing bucket or wrong credentials. */
+bool store_refuses(Store *store);
+
 /* The rest is only for implementations. Each has a Store as the first field of its own structure, and
  * provides one operation for each function above of the same name. */
 typedef struct StoreOperations {
@@ -91,6 +95,7 @@ typedef struct StoreOperations {
     int (*add_part)(Store *store, Upload *upload, const void *data, size_t size, Error *error);
     int (*complete_upload)(Store *store, Upload *upload, Error *error);
     int (*cancel_uploads)(Store *store, const char *folder, Error *error);
+    bool (*refuses)(Store *store); /* optional */
     void (*free)(Store *store);
 } StoreOperations;
 

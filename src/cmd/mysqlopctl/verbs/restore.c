@@ -123,7 +123,6 @@ static int run_restore(const Options *options, Error *error) {
     }
 
     output_note("Created " KIND_CLUSTER " %s, whose restore goes on if you stop waiting.", request.name);
-    output_note("To watch it: mysqlopctl logs %s -n %s --follow", request.name, transport->namespace);
     _cleanup_wait_ Wait wait = wait_begin(options, "the restore");
     r = job_await(transport, &wait, KIND_CLUSTER, request.name, &job, error);
     if (r < 0)

@@ -115,7 +115,8 @@ const char *backup_reason(const char *reason) {
     STRV_FOREACH (known, STRV(BACKUP_REASON_STORE, BACKUP_REASON_SOURCE, BACKUP_REASON_INVALID,
                               BACKUP_REASON_NOT_FOUND, BACKUP_REASON_DAMAGED, BACKUP_REASON_GAP,
                               BACKUP_REASON_WINDOW, BACKUP_REASON_MEMBER_DAMAGED, BACKUP_REASON_KEY,
-                              BACKUP_REASON_REPLAY, BACKUP_REASON_DRILL))
+                              BACKUP_REASON_VOLUME, BACKUP_REASON_INCOMPATIBLE, BACKUP_REASON_REPLAY,
+                              BACKUP_REASON_DRILL))
         if (streq(*known, reason))
             return *known;
     return BACKUP_REASON_FAILED;

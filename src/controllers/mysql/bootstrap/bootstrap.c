@@ -61,17 +61,17 @@ static bool may_ignore_predecessor(const Observation *seen, const BackupContext 
 /* Returns whether the cluster may start empty. */
 static bool run_store_check(const Observation *seen, const BackupContext *context, Plan *plan,
                             Trouble *trouble) {
-    _cleanup_trouble_ Trouble failure = {};
+    _cleanup_job_outcome_ JobOutcome outcome = {};
     _cleanup_json_ Json *predecessor = NULL;
 
-    if (store_check_run(seen, context, plan, &failure, &predecessor))
+    if (store_check_run(seen, context, plan, &outcome, &predecessor))
         return !predecessor || may_ignore_predecessor(seen, context, predecessor, trouble);
 
-    if (failure.reason) {
+    if (outcome.trouble.reason) {
         trouble_set(trouble, REASON_UNCHECKED,
                     "The backup store cannot be checked for backups of an earlier cluster of this name, so "
                     "this cluster is not started. Repair the store, or turn spec.backup.enabled off. %s",
-                    failure.message);
+                    outcome.trouble.message);
         return false;
     }
 

@@ -6,23 +6,21 @@
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/children.h"
 #include "controllers/mysql/backup/job.h"
+#include "controllers/mysql/bootstrap/restore-retry.h"
 #include "controllers/mysql/bootstrap/store-check.h"
 #include "controllers/mysql/bootstrap/volumes.h"
 #include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
+#include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
-#include "protocol/backup.h"
 
 #define REASON_RESTORING "Restoring"
+#define REASON_NO_SOURCE "SourceNotFound"
 
-/* Before a failed Job is tried again, by the reason of its failure. */
-#define PAUSE_INTERRUPTED (2 * USEC_PER_SEC)
-#define PAUSE_STORE (15 * USEC_PER_SEC)
-#define PAUSE_OTHERWISE (2 * USEC_PER_MINUTE)
-
-/* A Job that has run for this long is taken to have got past what stopped the one before it. */
-#define RETRY_PROVEN_AFTER USEC_PER_MINUTE
+/* On a Job: a digest of all that it was made from, and how many failures were counted before it. */
+#define ANNOTATION_INPUTS API_GROUP "/restore-inputs"
+#define ANNOTATION_FAILURES API_GROUP "/restore-failures"
 
 /* For looking up the MySQLCluster that spec.restore.cluster names. */
 static const Kind kind_source_cluster = {
@@ -172,31 +170,42 @@ static int find_source(const Restore *restore, RestoreSource *ret, Error *error)
     return 0;
 }
 
-/* Whether the stored status shows a failure of an earlier Job for this attempt, and the present Job has not
- * yet run for long enough to show that it does better. */
-static bool earlier_failure_stands(const Restore *restore, const JobOutcome *outcome) {
-    const char *reason = json_get_string(restore->stored, "reason");
-
-    if (!streq(json_get_string(restore->stored, "attempt"), restore->attempt) ||
-        !status_has_phase(restore->stored, RESTORE_RUNNING) || !streq(reason, backup_reason(reason)))
-        return false;
-    if (outcome->state != JOB_RUNNING)
-        return true;
-    return !time_has_come(outcome->since + RETRY_PROVEN_AFTER, restore->seen->now, restore->plan);
+/* The stored status, if it is about the present request. */
+static Json *stored_attempt(const Restore *restore) {
+    return streq(json_get_string(restore->stored, "attempt"), restore->attempt) ? restore->stored : NULL;
 }
 
-static void set_status_from_job(Restore *restore, const JobOutcome *outcome) {
-    if (outcome->state == JOB_SUCCEEDED && outcome->result)
-        set_succeeded(restore, outcome->result);
-    else if (outcome->trouble.reason && outcome->refused)
-        set_failed(restore, outcome->trouble.reason, outcome->trouble.message);
-    else if (outcome->trouble.reason)
-        set_retrying(restore, outcome->trouble.reason, outcome->trouble.message);
-    else if (earlier_failure_stands(restore, outcome))
-        set_retrying(restore, backup_reason(json_get_string(restore->stored, "reason")),
-                     strempty(json_get_string(restore->stored, "message")));
+static char *logs_advice(const Restore *restore) {
+    return xasprintf("See mysqlopctl logs %s -n %s.", restore->context->name, restore->context->namespace);
+}
+
+/* The reason and the message are shown if nothing holds the restore up. */
+static void set_status_from_setback(Restore *restore, const RestoreSetback *setback, const char *reason,
+                                    const char *message) {
+    const Trouble *trouble = &setback->trouble;
+    _cleanup_free_ char *since =
+        setback->held_up_since ? timestamp_format(setback->held_up_since, false) : NULL;
+
+    if (!trouble->reason)
+        set_status(restore, RESTORE_RUNNING, reason, message);
+    else if (setback->failed)
+        set_failed(restore, trouble->reason, trouble->message);
     else
-        set_status(restore, RESTORE_RUNNING, REASON_RESTORING, "The data is being restored.");
+        set_retrying(restore, trouble->reason, trouble->message);
+
+    json_set(restore->progress.status, "failures",
+             setback->failures > 0 ? json_int(setback->failures) : NULL);
+    json_set(restore->progress.status, "heldUpSince", json_string(since));
+}
+
+/* Fails the restore if the API server has refused a child, as it does for a quota. The child is still asked
+ * for, so the restore begins once it is allowed. */
+static bool check_children_allowed(Restore *restore) {
+    const Trouble *refusal = &restore->seen->trouble;
+
+    if (refusal->reason)
+        set_failed(restore, refusal->reason, refusal->message);
+    return !refusal->reason;
 }
 
 static bool source_is_predecessor(const Restore *restore, const RestoreSource *source, Json *predecessor) {
@@ -246,18 +255,21 @@ static void fail_for_newer_backups(Restore *restore, Json *predecessor) {
 static bool check_predecessor(Restore *restore, const RestoreSource *source) {
     const char *waived =
         json_get_string(restore->seen->object, "metadata", "annotations", ANNOTATION_RESTORE_DESPITE);
-    _cleanup_trouble_ Trouble failure = {};
+    _cleanup_job_outcome_ JobOutcome outcome = {};
     _cleanup_json_ Json *predecessor = NULL;
 
     if (!restore->context->backup->enabled)
         return true;
 
-    if (!store_check_run(restore->seen, restore->context, restore->plan, &failure, &predecessor)) {
-        if (failure.reason)
-            set_retrying(restore, failure.reason, failure.message);
-        else
-            set_status(restore, RESTORE_RUNNING, "CheckingStore",
-                       "The cluster's own store is being checked for newer backups.");
+    if (!store_check_run(restore->seen, restore->context, restore->plan, &outcome, &predecessor)) {
+        _cleanup_restore_setback_ RestoreSetback setback =
+            restore_setback_judge(&outcome, stored_attempt(restore), 0,
+                                  "This is the check of the cluster's own store for newer backups.",
+                                  restore->seen->now, restore->plan);
+
+        if (outcome.state != JOB_ABSENT || check_children_allowed(restore))
+            set_status_from_setback(restore, &setback, "CheckingStore",
+                                    "The cluster's own store is being checked for newer backups.");
         return false;
     }
 
@@ -269,66 +281,112 @@ static bool check_predecessor(Restore *restore, const RestoreSource *source) {
     return false;
 }
 
-static usec_t retry_pause(const char *reason) {
-    if (streq(reason, REASON_INTERRUPTED))
-        return PAUSE_INTERRUPTED;
-    return streq(reason, BACKUP_REASON_STORE) ? PAUSE_STORE : PAUSE_OTHERWISE;
+static const char *job_annotation(Json *job, const char *key) {
+    return json_get_string(job, "metadata", "annotations", key);
 }
 
-/* A Job whose pod has gone with the result is run again too. It finds its work done, and repeats
- * the result. */
-static bool job_must_run_again(const Restore *restore, const JobOutcome *outcome) {
-    if (outcome->state == JOB_SUCCEEDED)
-        return !outcome->result;
-    if (outcome->state != JOB_FAILED || outcome->refused)
+/* A restore that has given up starts to count anew when somebody deletes its Job. */
+static unsigned failures_before(const Restore *restore, Json *job) {
+    uint64_t count = (uint64_t) json_get_int(stored_attempt(restore), "failures");
+
+    if (job && text_to_u64(strempty(job_annotation(job, ANNOTATION_FAILURES)), &count) < 0)
+        return 0;
+    return count < RESTORE_TRIES_MAX ? (unsigned) count : 0;
+}
+
+static Json *wanted_job(const Restore *restore, const char *name, const RestoreSource *source,
+                        unsigned failures) {
+    Json *job = restore_job(restore->context, name, &restore->spec, source);
+    _cleanup_json_ Json *inputs = JSON_OBJECT({"job", json_ref(json_get(job, "spec"))},
+                                              {"storage", json_string(restore->context->cluster->storage)});
+
+    json_set(json_get(job, "metadata"), "annotations",
+             JSON_OBJECT({ANNOTATION_INPUTS, digest_to_json(compare_digest(inputs))},
+                         {ANNOTATION_FAILURES, json_stringf("%u", failures)}));
+    return job;
+}
+
+/* After a change of spec.storage, a claim that holds nothing is replaced, since not every volume can grow. */
+static bool claim_must_be_replaced(const Restore *restore, Json *claim, const JobOutcome *outcome,
+                                   bool outdated) {
+    uint64_t has, wanted;
+
+    if (quantity_parse(strempty(claim_request(claim)), &has) < 0 ||
+        quantity_parse(restore->context->cluster->storage, &wanted) < 0)
         return false;
-    return time_has_come(outcome->since + retry_pause(outcome->trouble.reason), restore->seen->now,
-                         restore->plan);
+    if (outcome->state == JOB_FAILED)
+        return has < wanted && restore_reason_proves_empty(outcome->trouble.reason);
+    return outdated && has != wanted && claim_is_unbound(claim);
+}
+
+static void plan_job_on_claim(Restore *restore, const RestoreSource *source, Json *claim) {
+    const Observation *seen = restore->seen;
+    _cleanup_free_ char *name = xasprintf("%s-restore-%.8s", restore->context->name, restore->attempt);
+    Json *job = observation_get(seen, &kind_job, name), *pods = observation_list(seen, &kind_pod);
+    _cleanup_job_outcome_ JobOutcome outcome = job_examine(job, pods, seen->now, restore->plan);
+    unsigned failures = failures_before(restore, job);
+    _cleanup_json_ Json *wanted = wanted_job(restore, name, source, failures);
+
+    /* A Job that is at work is left to it, whatever has changed in the spec. */
+    bool outdated = (outcome.state == JOB_WAITING || outcome.state == JOB_FAILED) &&
+                    !streq(job_annotation(job, ANNOTATION_INPUTS), job_annotation(wanted, ANNOTATION_INPUTS));
+    bool replace_claim = claim_must_be_replaced(restore, claim, &outcome, outdated);
+    if (outdated || replace_claim) {
+        if (replace_claim)
+            plan_remove(restore->plan, &kind_claim, claim, false);
+        plan_remove(restore->plan, &kind_job, job, false);
+        return set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
+                          "The restore starts over with the changed spec.");
+    }
+
+    _cleanup_free_ char *advice = logs_advice(restore);
+    _cleanup_restore_setback_ RestoreSetback setback =
+        restore_setback_judge(&outcome, stored_attempt(restore), failures, advice, seen->now, restore->plan);
+
+    /* A Job whose pod has gone with the result is run again too. It finds its work done, and repeats the
+     * result. A new Job waits until the pod of the last one has stopped writing to the volume. */
+    if (setback.run_again || (outcome.state == JOB_SUCCEEDED && !outcome.result))
+        plan_remove(restore->plan, &kind_job, job, false);
+    else if (job || !task_pod(pods, TASK_RESTORE))
+        plan_child(restore->plan, (DesiredChild){&kind_job, TAKE_PTR(wanted)});
+
+    _cleanup_free_ char *message = xasprintf("The data is being restored. %s", advice);
+    if (outcome.state == JOB_SUCCEEDED && outcome.result)
+        set_succeeded(restore, outcome.result);
+    else if (job || check_children_allowed(restore))
+        set_status_from_setback(restore, &setback, REASON_RESTORING, message);
 }
 
 /* The claim is NULL, or was made for this attempt. The Job is started only once the cache shows that claim,
  * so that it never writes to a volume that somebody else has made under the same name. */
 static void plan_job(Restore *restore, Json *claim) {
-    const Observation *seen = restore->seen;
     _cleanup_error_ Error error = {};
     RestoreSource source = {};
 
     int r = find_source(restore, &source, &error);
     if (r < 0)
-        return set_failed(restore, "SourceNotFound", error_message(&error, r));
+        return set_failed(restore, REASON_NO_SOURCE, error_message(&error, r));
 
-    if (!claim) {
-        if (!check_predecessor(restore, &source))
-            return;
+    if (claim)
+        return plan_job_on_claim(restore, &source, claim);
+    if (!check_predecessor(restore, &source))
+        return;
 
-        plan_child(
-            restore->plan,
-            (DesiredChild){&kind_claim, restore_claim(restore->context, restore->attempt), .outlives = true});
-        return set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
-                          "The first member's volume claim is being created.");
-    }
-
-    _cleanup_free_ char *name = xasprintf("%s-restore-%.8s", restore->context->name, restore->attempt);
-    Json *job = observation_get(seen, &kind_job, name), *pods = observation_list(seen, &kind_pod);
-    _cleanup_job_outcome_ JobOutcome outcome = job_examine(job, pods, seen->now, restore->plan);
-
-    /* A new Job waits until the pod of the last one has stopped writing to the volume. */
-    if (job_must_run_again(restore, &outcome))
-        plan_remove(restore->plan, &kind_job, job, false);
-    else if (job || !task_pod(pods, TASK_RESTORE))
-        plan_child(restore->plan,
-                   (DesiredChild){&kind_job, restore_job(restore->context, name, &restore->spec, &source)});
-    set_status_from_job(restore, &outcome);
+    plan_child(restore->plan, (DesiredChild){&kind_claim, restore_claim(restore->context, restore->attempt),
+                                             .outlives = true});
+    if (check_children_allowed(restore))
+        set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
+                   "The first member's volume claim is being created.");
 }
 
-/* Whether the claim was made for an earlier attempt that has failed, and so holds nothing. InvalidRequest
- * proves no such thing, since that is also the Job's answer to a volume that has data. */
+/* Whether the claim was made for an earlier attempt that has failed, and is known to hold nothing. */
 static bool claim_is_leftover(const Restore *restore, Json *claim) {
-    const char *attempt = claim_attempt(claim);
+    const char *attempt = claim_attempt(claim), *reason = json_get_string(restore->stored, "reason");
 
     return attempt && streq(attempt, json_get_string(restore->stored, "attempt")) &&
            status_has_phase(restore->stored, RESTORE_FAILED) &&
-           !streq(json_get_string(restore->stored, "reason"), BACKUP_REASON_INVALID);
+           (restore_reason_proves_empty(reason) || streq(reason, REASON_NO_SOURCE) ||
+            streq(reason, "InvalidSpec") || claim_is_unbound(claim));
 }
 
 /* A restore needs to begin with no volumes, and only those that are proven empty are deleted for it. */

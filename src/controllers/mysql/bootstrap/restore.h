@@ -8,7 +8,7 @@
  *
  * An "attempt" is a digest of the cluster's UID and of what spec.restore asks for. It is written on the
  * claim, into the Job's name and into status.restore, so that after an edit of spec.restore nothing of the
- * earlier request is taken for the new one's. */
+ * earlier request is taken for the new one's. restore-retry.h says what follows when the Job fails. */
 
 #include "controllers/mysql/backup/context.h"
 #include "controllers/mysql/cluster/observation.h"

@@ -2,7 +2,6 @@
 #include "controllers/mysql/bootstrap/store-check.h"
 
 #include "controllers/mysql/backup/children.h"
-#include "controllers/mysql/backup/job.h"
 #include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
 #include "lib/runtime/compare.h"
@@ -28,7 +27,7 @@ bool store_check_is_needless(const Observation *seen, const BackupContext *conte
     return plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) >= 0 && !claim;
 }
 
-bool store_check_run(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *failure,
+bool store_check_run(const Observation *seen, const BackupContext *context, Plan *plan, JobOutcome *outcome,
                      Json **ret) {
     if (store_check_is_needless(seen, context, plan)) {
         *ret = NULL;
@@ -38,19 +37,17 @@ bool store_check_run(const Observation *seen, const BackupContext *context, Plan
     _cleanup_json_ Json *digest = store_check_digest(seen->object);
     _cleanup_free_ char *name = xasprintf("%s-survey-%.8s", context->name, json_as_string(digest));
     Json *job = observation_get(seen, &kind_job, name);
-    _cleanup_job_outcome_ JobOutcome outcome =
-        job_examine(job, observation_list(seen, &kind_pod), seen->now, plan);
-    bool answered = outcome.state == JOB_SUCCEEDED && json_get(outcome.result, "sources");
+
+    *outcome = job_examine(job, observation_list(seen, &kind_pod), seen->now, plan);
+    bool answered = outcome->state == JOB_SUCCEEDED && json_get(outcome->result, "sources");
 
     /* A Job that has ended without an answer is deleted, and the next pass creates it again. */
-    if (!answered && job_has_ended(&outcome) && time_has_come(outcome.since + RETRY_PAUSE, seen->now, plan))
+    if (!answered && job_has_ended(outcome) && time_has_come(outcome->since + RETRY_PAUSE, seen->now, plan))
         plan_remove(plan, &kind_job, job, false);
     else
         plan_child(plan, (DesiredChild){&kind_job, store_check_job(context, name)});
 
-    if (outcome.trouble.reason)
-        trouble_set(failure, outcome.trouble.reason, "%s", outcome.trouble.message);
     if (answered)
-        *ret = json_ref(object_get_pointer(outcome.result, "/sources/0"));
+        *ret = json_ref(object_get_pointer(outcome->result, "/sources/0"));
     return answered;
 }

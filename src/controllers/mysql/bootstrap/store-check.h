@@ -5,6 +5,7 @@
  * and name that has left backups there. The daemon does no I/O with a store, so a Job does the looking. */
 
 #include "controllers/mysql/backup/context.h"
+#include "controllers/mysql/backup/job.h"
 
 /* A new string that changes with the cluster's UID and its store, so that a result holds only for those. */
 Json *store_check_digest(Json *object);
@@ -13,7 +14,7 @@ Json *store_check_digest(Json *object);
 bool store_check_is_needless(const Observation *seen, const BackupContext *context, Plan *plan);
 
 /* Plans the Job, and returns whether it has answered. *ret is then a new reference to the predecessor with
- * the latest backup, as an element of "sources" in protocol/backup.h, or NULL if there is none. Otherwise the
- * failure is set if the Job has failed or does not start. */
-bool store_check_run(const Observation *seen, const BackupContext *context, Plan *plan, Trouble *failure,
+ * the latest backup, as an element of "sources" in protocol/backup.h, or NULL if there is none. The outcome
+ * starts zeroed, and gets the state of the Job if there is to be one. */
+bool store_check_run(const Observation *seen, const BackupContext *context, Plan *plan, JobOutcome *outcome,
                      Json **ret);

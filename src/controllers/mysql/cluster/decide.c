@@ -281,5 +281,7 @@ void cluster_decide(const Observation *seen, const ClusterObservation *cluster, 
         return;
     if (data_version_is_unknown(seen->object))
         plan_status(plan, "version", json_string(findings.data_version));
+    if (findings.backup.bootstrap.holds_members) /* until there are members, spec.storage may be lowered */
+        plan_status(plan, "storage", NULL);
     backup_plan_status(seen, cluster, spec, &findings.backup, plan);
 }

@@ -490,6 +490,24 @@ START_TEST(restore_erases_only_volumes_that_are_shown_blank) {
 }
 END_TEST
 
+static void restore_job_ends(int status, const char *result) {
+    Json *job = wanted(&kind_job);
+
+    job_ends(kube_object_name(job), status, result);
+    json_set(json_get(observation_get(&seen, &kind_job, kube_object_name(job)), "metadata"), "annotations",
+             json_ref(json_get(job, "metadata", "annotations")));
+}
+
+static void restore_job_goes(void) {
+    show(&kind_job, json_new_array());
+    show(&kind_pod, json_new_array());
+    decide();
+}
+
+static const char *restore_phase(void) {
+    return json_get_string(plan.status, "restore", "phase");
+}
+
 /* Returns the claim, which the observation owns. */
 static Json *restore_ends(int status, const char *result) {
     ask_for_restore();
@@ -499,7 +517,7 @@ static Json *restore_ends(int status, const char *result) {
     show(&kind_claim, JSON_ARRAY(claim));
 
     decide();
-    job_ends(kube_object_name(wanted(&kind_job)), status, result);
+    restore_job_ends(status, result);
     ck_assert_int_eq(bootstrap_blocker(seen.object, claim, NULL), CAUSE_RESTORING);
     decide();
     return claim;
@@ -539,6 +557,116 @@ START_TEST(restore_is_tried_again_unless_it_was_refused) {
     seen.now += USEC_PER_HOUR;
     decide();
     ck_assert_uint_eq(plan.n_removals, !refused);
+}
+END_TEST
+
+START_TEST(restore_gives_up_on_an_unknown_failure_until_its_job_is_deleted) {
+    const char *result = _i ? "{\"reason\": \"Failed\"}" : ""; /* a pod that is killed leaves none */
+
+    restore_ends(137, result);
+    for (int failures = 1; failures < 5; failures++) {
+        seen.now += 2 * USEC_PER_MINUTE;
+        decide();
+        ck_assert_str_eq(restore_phase(), "Running");
+        ck_assert_int_eq(json_get_int(plan.status, "restore", "failures"), failures);
+        ck_assert_uint_eq(plan.n_removals, 1);
+
+        restore_job_goes();
+        restore_job_ends(137, result);
+    }
+
+    seen.now += USEC_PER_HOUR;
+    decide();
+    ck_assert_str_eq(restore_phase(), "Failed");
+    ck_assert(plan.n_removals == 0 && strstr(trouble.message, "mysqlopctl logs db -n n"));
+
+    restore_job_goes();
+    ck_assert_str_eq(restore_phase(), "Running");
+    ck_assert(wanted(&kind_job) && !json_get(plan.status, "restore", "failures"));
+}
+END_TEST
+
+START_TEST(restore_that_waits_for_its_store_fails_and_recovers) {
+    static const struct {
+        int status;
+        const char *result, *first_phase;
+    } cases[] = {
+        {1, "{\"reason\": \"StoreUnavailable\"}", "Running"},
+        {1, "{\"reason\": \"StoreUnavailable\", \"storeRefuses\": true}", "Failed"},
+        {2, "{\"reason\": \"KeyUnavailable\"}", "Failed"},
+    };
+
+    restore_ends(cases[_i].status, cases[_i].result);
+    for (int minutes = 1; minutes < 40; minutes++) {
+        const char *phase = minutes < 30 ? cases[_i].first_phase : "Failed";
+
+        seen.now += USEC_PER_MINUTE;
+        decide();
+        ck_assert_str_eq(restore_phase(), phase);
+        ck_assert_uint_eq(plan.n_removals, 1);
+
+        restore_job_goes();
+        ck_assert_str_eq(restore_phase(), phase);
+        restore_job_ends(cases[_i].status, cases[_i].result);
+    }
+
+    restore_job_ends(0, "{}");
+    decide();
+    ck_assert_str_eq(restore_phase(), "Succeeded");
+}
+END_TEST
+
+START_TEST(failed_restore_starts_over_with_a_corrected_spec) {
+    static const struct {
+        const char *result, *field, *value;
+        bool replaces_claim;
+    } cases[] = {
+        {"{\"reason\": \"Incompatible\"}", "/spec/version", "9.6", false},
+        {"{\"reason\": \"VolumeTooSmall\"}", "/spec/storage", "1Ti", true},
+        {"{\"reason\": \"InvalidRequest\"}", "/spec/storage", "1Ti", false}, /* the volume may have data */
+    };
+
+    restore_ends(2, cases[_i].result);
+    put("/spec/replicas", json_int(1));
+    decide();
+    ck_assert_str_eq(restore_phase(), "Failed");
+
+    put(cases[_i].field, json_string(cases[_i].value));
+    decide();
+    ck_assert_str_eq(restore_phase(), "Running");
+    ck_assert_uint_eq(plan.n_removals, 1 + cases[_i].replaces_claim);
+}
+END_TEST
+
+START_TEST(restore_fails_if_its_pod_never_starts) {
+    restore_ends(1, "");
+    Json *job = json_object_array_get_idx(observation_list(&seen, &kind_job), 0);
+
+    json_set(json_get(job, "metadata"), "creationTimestamp", json_string("2030-01-04T12:00:00Z"));
+    show(&kind_pod, from_yaml("[{metadata: {name: p, creationTimestamp: '2030-01-04T12:00:00Z',"
+                              " ownerReferences: [{controller: true, uid: j}]}, status: {containerStatuses:"
+                              " [{name: backup, state: {waiting: {reason: ErrImagePull}}}]}}]"));
+    decide();
+    ck_assert_str_eq(restore_phase(), "Running");
+
+    seen.now += USEC_PER_MINUTE;
+    decide();
+    ck_assert_str_eq(restore_phase(), "Failed");
+    ck_assert_str_eq(trouble.reason, "ImageMissing");
+    ck_assert(wanted(&kind_job) && plan.n_removals == 0);
+}
+END_TEST
+
+START_TEST(restore_fails_while_its_claim_is_refused) {
+    ask_for_restore();
+    trouble_set(&seen.trouble, "Forbidden", "exceeded quota");
+    decide();
+    trouble_done(&seen.trouble);
+    ck_assert_str_eq(restore_phase(), "Failed");
+    ck_assert(wanted(&kind_claim));
+
+    decide();
+    ck_assert_str_eq(restore_phase(), "Running");
 }
 END_TEST
 
@@ -631,6 +759,11 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, restore_erases_only_volumes_that_are_shown_blank);
     tcase_add_test(tests, cluster_is_bootstrapped_only_on_the_restored_data);
     tcase_add_loop_test(tests, restore_is_tried_again_unless_it_was_refused, 0, 2);
+    tcase_add_loop_test(tests, restore_gives_up_on_an_unknown_failure_until_its_job_is_deleted, 0, 2);
+    tcase_add_loop_test(tests, restore_that_waits_for_its_store_fails_and_recovers, 0, 3);
+    tcase_add_loop_test(tests, failed_restore_starts_over_with_a_corrected_spec, 0, 3);
+    tcase_add_test(tests, restore_fails_if_its_pod_never_starts);
+    tcase_add_test(tests, restore_fails_while_its_claim_is_refused);
     tcase_add_test(tests, the_first_record_starts_from_the_restored_gtids);
     tcase_add_loop_test(tests, backup_object_goes_only_with_its_backup, 0, 4);
     tcase_add_test(tests, failed_backup_is_kept_for_the_retention_after_a_good_one);
