@@ -93,8 +93,8 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	JSON: _{"directory": PATH}_, _{"archiver": {}}_ for the directory that an
 	archiver serves, or _{"s3": {...}}_ with _bucket_ and any of _endpoint_,
 	_region_, _prefix_, _pathStyle_ and _proxy_. Once the store has answered,
-	every verb but *archive*, *survey*, *list* and *transactions* waits up to an
-	hour for an outage to end, and then goes on where it was.
+	every verb but *archive*, *survey*, *list*, *keys* and *transactions* waits
+	up to an hour for an outage to end, and then goes on where it was.
 
 *MYSQLOP_BANDWIDTH*
 	The most bytes to upload in a second, as a plain number from 16384 up. It

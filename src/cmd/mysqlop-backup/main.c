@@ -53,7 +53,7 @@ static const Verb verbs[] = {
     {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
     {"inspect", backup_verb_inspect, true, "", .storeless = true},
     {"list", backup_verb_list, false, "aj", .impatient = true},
-    {"keys", backup_verb_keys, false, "aj"},
+    {"keys", backup_verb_keys, false, "aj", .impatient = true},
     {"decrypt", backup_verb_decrypt, false, "KIERCPNO", .storeless = true},
     {"transactions", backup_verb_transactions, false, "sugj", .impatient = true},
 };

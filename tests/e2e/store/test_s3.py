@@ -392,6 +392,7 @@ def test_a_backup_and_the_archiver_keep_to_one_cap_together(s3, gateway, site):
         backup = job.finish()
         archiver.wait_current()
         assert assert_within(cap, link, start) > backup["size"] + 8 * MIB
+        archiver.kill()  # or it would upload its segments again, merged
 
     result = pod(cluster, s3, backup="never", bandwidth="1Mi").run("snapshot", status=2)
     assert "the bandwidth '1Mi' is not a number" in result["message"]
