@@ -14,7 +14,8 @@ from chaos.inspection import kept_on_failure
 from harness import Cluster, Namespace, lab, wait_for
 from harness.load import Writers
 
-from . import backup, bulk, crowd, faults, footprint, gaps, pools, router_cost, scale, sites, soak, throughput
+from . import (backup, bulk, crowd, encryption, faults, footprint, gaps, pools, replay, router_cost, scale, sites, soak,
+               throughput)
 from .fleet import empty_fleet
 from .gaps import planned, unplanned
 from .group import Group
@@ -22,7 +23,7 @@ from .results import SCENARIOS, Results, Sample
 from .rounds import Rounds, round_count
 from .usage import Figures
 
-COSTS = ["router-cost", "footprint", "scale", "crowd", "sysbench", "soak"]
+COSTS = ["router-cost", "encryption", "replay", "footprint", "scale", "crowd", "sysbench", "soak"]
 SITES = {name: scenario.site for name, scenario in SCENARIOS.items()} | dict.fromkeys(
     ["calm", "router-calm", "backup", *COSTS], "hub")
 NAMES = [name for name, site in SITES.items() if site == lab.SITE]
@@ -52,6 +53,8 @@ def parse_arguments() -> argparse.Namespace:
         ("--rounds", 10, "how often each scenario runs; some slow ones stop sooner"),
         ("--rejoin-megabytes", 1000, "the data that an old primary rejoins with"),
         ("--backup-megabytes", 2000, "the data that is backed up and restored"),
+        ("--encryption-megabytes", 400, "the data that is backed up and restored with and without encryption"),
+        ("--replay-seconds", 90, "how long sysbench writes what is then replayed"),
         ("--calm-seconds", 600, "how long writes saturate the processors"),
         ("--calm-megabytes", 500, "the size of the large transaction, at most 1000"),
         ("--settled-seconds", 300, "how long the largest fleet is watched for writes"),
@@ -73,7 +76,8 @@ def parse_arguments() -> argparse.Namespace:
         if missing := [path for path in NEEDS.get(name, []) if not path.exists()]:
             parser.error(f"'{name}' needs {missing[0]}; run tests/bench/fetch")
     if min(options.rounds, options.rejoin_megabytes, options.calm_seconds, options.calm_megabytes,
-           options.backup_megabytes, options.settled_seconds, options.soak_seconds, *options.clusters) < 1:
+           options.backup_megabytes, options.encryption_megabytes, options.replay_seconds,
+           options.settled_seconds, options.soak_seconds, *options.clusters) < 1:
         parser.error("each number must be at least 1")
     if options.calm_megabytes > bulk.HOT_ROWS:
         parser.error(f"--calm-megabytes must be at most {bulk.HOT_ROWS}")
@@ -179,6 +183,9 @@ def main() -> int:
         ("group-replication", {"group-replication"}, partial(measure_group, options, results)),
         ("router-cost", {"router-cost"}, partial(router_cost.measure, ROUTED_SPEC, options.rounds, figures)),
         ("backup", {"backup"}, partial(measure_backup, options)),
+        ("encryption", {"encryption"},
+         partial(encryption.measure, options.encryption_megabytes, options.rounds, figures)),
+        ("replay", {"replay"}, partial(replay.measure, SPEC, options.replay_seconds, figures)),
         ("footprint", {"footprint"}, partial(footprint.measure, SPEC, figures)),
         ("fleets", {"scale", "crowd"}, partial(measure_fleets, options, figures)),
         ("sysbench", {"sysbench"}, partial(throughput.measure, SPEC, options.rounds, figures)),

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Compares backup and restore with `mysqldump | zstd` and its reload, on one member with the default store."""
+"""Compares backup and restore with `mysqldump | zstd` and its reload, on one member with the default store.
+The store is encrypted."""
 
 import os
 import re
+import secrets
 import shlex
 import subprocess
 import tempfile
@@ -16,12 +18,14 @@ from typing import Any, Iterator
 
 from chaos.inspection import kept_on_failure
 from harness import Cluster, Namespace, lab, wait_for
-from harness.backups import TASK_LABEL, TEST_BACKUP, Backups, processes
+from harness.backups import TASK_LABEL, TEST_BACKUP, Backups, ctl, processes
 from harness.cluster import TEST_SPEC
 from harness.load import Writers
+from harness.sql import Server
 
 SPEC = {"replicas": 1, "storage": "20Gi", "deletionPolicy": "Delete",
         "resources": {"requests": {"cpu": "10m", "memory": "256Mi"}, "limits": {"cpu": "2", "memory": "4Gi"}}}
+BACKUP = TEST_BACKUP | {"drill": {"enabled": False}}  # a drill would run beside whatever is timed next
 LONG_TIMEOUT = 3600
 LAG_ROUNDS = 10
 
@@ -35,7 +39,7 @@ INSERT = (f"INSERT INTO bench.entries (k, c, pad) SELECT RAND() * 1e9, CONCAT_WS
           f"CONCAT_WS('-', {', '.join([DIGITS] * 5)}) FROM bench.numbers a, bench.numbers b")
 
 
-def create_tables(cluster: Cluster) -> None:
+def create_tables(cluster: Server) -> None:
     cluster.sql("CREATE DATABASE bench")
     cluster.sql("CREATE TABLE bench.numbers (n INT PRIMARY KEY)")
     cluster.sql("INSERT INTO bench.numbers VALUES " + ", ".join(f"({n})" for n in range(150)))
@@ -43,9 +47,9 @@ def create_tables(cluster: Cluster) -> None:
                 "pad CHAR(60) NOT NULL, KEY (k))")
 
 
-def fill(cluster: Cluster, megabytes: int) -> None:
+def fill(cluster: Server, data: Path, megabytes: int) -> None:
     print(f"writing up to {megabytes} MB")
-    table = cluster.member(0).volume / "data/bench/entries.ibd"
+    table = data / "bench/entries.ibd"
     while table.stat().st_size < megabytes * 10**6:
         cluster.sql(INSERT, timeout=LONG_TIMEOUT)
 
@@ -64,7 +68,7 @@ def peak_memory(namespace: Namespace) -> Iterator[dict[str, float]]:
         while not done.wait(0.5):
             for pod in namespace.list("Pod", labels=TASK_LABEL):
                 task = pod["metadata"]["labels"][TASK_LABEL]
-                for pid in (pid for pid, command in processes(pod) if command[-1] == task):
+                for pid in (pid for pid, command in processes(pod) if task in command[-2:]):
                     with suppress(OSError):
                         for size in re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
                             peaks[task] = max(peaks.get(task, 0), int(size) / 1024)
@@ -79,8 +83,8 @@ def peak_memory(namespace: Namespace) -> Iterator[dict[str, float]]:
 
 
 def back_up_and_restore(backups: Backups, name: str) -> dict[str, Any]:
-    """Times a backup and a restore of it. Each time counts from the creation of the resource, and so includes the
-    start of pods. The restore lasts until a client can write."""
+    """Times a backup, a restore of it, and a drill. Each time counts from the creation of the resource, and so
+    includes the start of pods. The restore lasts until a client can write."""
     backups.wait_archived()
     with peak_memory(backups.namespace) as peaks:
         start = time.monotonic()
@@ -90,9 +94,13 @@ def back_up_and_restore(backups: Backups, name: str) -> dict[str, Any]:
         restored.wait_healthy(LONG_TIMEOUT)
         end = time.monotonic()
 
-    assert checksum(restored) == checksum(backups.cluster)
-    restored.delete()
-    return {"backup": stored - start, "restore": end - stored, "size": status["size"], "memory": peaks}
+        assert checksum(restored) == checksum(backups.cluster)
+        restored.delete()
+        drill_start = time.monotonic()
+        ctl(backups.namespace, "verify", backups.cluster.name, "--backup", name, timeout=LONG_TIMEOUT)
+        drill = time.monotonic() - drill_start
+
+    return {"backup": stored - start, "restore": end - stored, "drill": drill, "size": status["size"], "memory": peaks}
 
 
 def time_pipeline(cluster: Cluster, command: str) -> float:
@@ -137,24 +145,27 @@ def measure(megabytes: int) -> bool:
     """Prints the tables, and returns whether the targets are met."""
     with kept_on_failure("backup") as namespace:
         namespace.daemon()
-        cluster = namespace.cluster(backup=TEST_BACKUP, **SPEC).wait_healthy()
+        namespace.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"},
+                          "stringData": {"key": secrets.token_hex(32)}})
+        cluster = namespace.cluster(backup=BACKUP | {"encryption": {"secretName": "keys"}}, **SPEC).wait_healthy()
         backups = Backups(cluster).wait_current()
         create_tables(cluster)
         runs = {}
         for name, size in (("small", megabytes // 10), ("large", megabytes)):
-            fill(cluster, size)
+            fill(cluster, cluster.member(0).volume / "data", size)
             runs[f"mysqlop, {size} MB"] = ours = back_up_and_restore(backups, name)
         runs[f"`mysqldump \\| zstd`, {megabytes} MB"] = theirs = dump_and_reload(cluster)
         lags = {"idle": archive_lags(backups, False), "busy": archive_lags(backups, True)}
 
-    print("\n| | Backup | Restore | Stored | Peak memory of mysqlop-backup |\n|---|--:|--:|--:|---|")
+    print("\n| | Backup | Restore | Drill | Stored | Peak memory of mysqlop-backup |\n|---|--:|--:|--:|--:|---|")
     for title, run in runs.items():
         memory = ", ".join(f"{verb} {size:.0f} MiB" for verb, size in sorted(run.get("memory", {}).items()))
-        print(f"| {title} | {run['backup']:.1f} s | {run['restore']:.1f} s | {run['size'] / 1e6:.0f} MB | {memory} |")
+        times = " | ".join(f"{run[step]:.1f} s" if step in run else "" for step in ("backup", "restore", "drill"))
+        print(f"| {title} | {times} | {run['size'] / 1e6:.0f} MB | {memory} |")
 
     speedup = theirs["restore"] / ours["restore"]
     peaks = [run["memory"][verb] for run in runs.values() if run is not theirs
-             for verb in ("archive", "restore", "snapshot")]
+             for verb in ("archive", "drill", "restore", "snapshot")]
     targets = [(f"restore {speedup:.1f} times as fast as reload", f"at least {SPEEDUP_MIN}", speedup >= SPEEDUP_MIN),
                (f"peak memory {max(peaks):.0f} MiB", f"at most {MEMORY_MAX_MIB} MiB", max(peaks) <= MEMORY_MAX_MIB)]
     targets += [(f"{load} primary: archive {median(times):.1f} s behind, at worst {max(times):.1f} s",

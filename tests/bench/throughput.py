@@ -83,7 +83,7 @@ def sysbench(servers: list[Connect], command: str, workload: str = "oltp_read_wr
     return result.stdout
 
 
-def _rate(output: str) -> float:
+def rate(output: str) -> float:
     return float(re.findall(r"transactions:.*\((\S+) per sec", output)[0])
 
 
@@ -99,7 +99,7 @@ def in_turn(sides: list[str], rounds: int, run: Callable[[str], str]) -> list[li
     rates: dict[str, list[float]] = {side: [] for side in sides}
     for number in range(rounds + 1):
         for side in sorted(sides, reverse=number % 2 == 1):
-            rates[side].append(_rate(run(side)))
+            rates[side].append(rate(run(side)))
         _print_round(number, rates)
     return [rates[side][1:] for side in sides]
 
@@ -111,7 +111,7 @@ def at_once(sides: list[str], rounds: int, run: Callable[[str], str]) -> list[li
         for number in range(rounds + 1):
             order = sorted(sides, reverse=number % 2 == 1)
             for side, output in zip(order, threads.map(run, order)):
-                rates[side].append(_rate(output))
+                rates[side].append(rate(output))
             _print_round(number, rates)
     return [rates[side][1:] for side in sides]
 
