@@ -2,6 +2,7 @@
 """Backups to the default store and restores from it, with the longest name in the longest namespace."""
 
 import json
+import re
 import signal
 import time
 from contextlib import ExitStack
@@ -13,6 +14,8 @@ import pytest
 from harness import Cluster, Namespace, frozen, holds, wait_for
 from harness.access import Account
 from harness.backups import TEST_BACKUP, Backups, ctl, processes, wait_restore
+from harness.cluster import TEST_SPEC
+from harness.ctl import through_api
 from harness.load import TABLE, Writers
 from harness.pages import overwrite
 
@@ -144,7 +147,7 @@ def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, back
     wait_restore(restored, "Failed", "OutsideWindow")
     assert restored.wait_condition("Ready", "False", "OutsideWindow") and restored.status["phase"] == "Failed"
     assert not site.find("StatefulSet", "past")
-    assert "2001-02-03" in ctl(site, "logs", "past").stdout
+    assert "no backup was taken before" in ctl(site, "logs", "past").stdout
     assert f"{NAME}-archiver" in ctl(site, "logs", NAME, "--task", "archiver").stdout
 
     restored.patch(restore={"time": moment.isoformat()})
@@ -164,6 +167,42 @@ def test_restore_to_a_time_between_backups_across_a_failover(site, cluster, back
     restored.patch(restore={"time": None}).wait_healthy()
     assert keys(restored) == wanted | {"new"}
     restored.patch(deletionPolicy="Delete").delete()
+
+
+def test_a_failed_restore_ends_the_command_shows_its_log_and_takes_a_corrected_spec(site, cluster, backups, tmp_path):
+    said = ctl(site, "restore", NAME, "--as", "wrong", "--replicas", "1", "--backup", "absent", status=1).stderr
+    assert "BackupNotFound" in said and "mysqlopctl logs wrong" in said
+
+    log = tmp_path / "log"
+    follower = through_api(site).start("logs", "wrong", "--follow", output=log)
+    try:
+        wait_for(lambda: "absent" in log.read_text())
+        copy = Cluster(site, "wrong").patch(restore={"backup": None}, version="8.0.33", deletionPolicy="Delete")
+        assert "spec.version" in wait_restore(copy, "Failed", "Incompatible")["message"]
+        wait_for(lambda: "cannot open backup" in log.read_text())
+
+        wait_restore(copy.patch(version=cluster.status["version"], storage="2Gi"))
+        assert site.get("PersistentVolumeClaim", "data-wrong-0")["spec"]["resources"]["requests"]["storage"] == "2Gi"
+        wait_for(lambda: re.search(r"wrong-0: .*ready for connections", log.read_text()))
+    finally:
+        follower.kill()
+        follower.wait()
+    copy.wait_healthy().delete()
+
+
+@pytest.mark.long
+def test_a_restore_whose_pod_cannot_run_fails_until_the_spec_is_corrected(site, cluster, backups):
+    copy = site.cluster("unable", replicas=1, version="8.4.99", storage="2Gi", deletionPolicy="Delete",
+                        restore={"cluster": NAME})
+    wait_restore(copy, "Failed", "ImageMissing")
+
+    copy.patch(version=cluster.status["version"], storage="1Gi", resources={"limits": {"memory": "256Mi"}},
+               config={"parameters": {"innodb_log_buffer_size": "1G"}})
+    status = wait_restore(copy, "Failed", timeout=600)
+    assert status["failures"] == 5 and re.search("OOMKilled|lack of memory", status["message"]), status
+
+    wait_restore(copy.patch(resources=TEST_SPEC["resources"], config=None))
+    copy.wait_healthy().delete()
 
 
 def test_a_dropped_table_is_found_restored_and_given_back_to_the_application(site, cluster, backups):

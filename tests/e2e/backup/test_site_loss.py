@@ -95,12 +95,16 @@ def test_the_loss_of_a_site(namespace, daemon, s3, tmp_path):
     with Namespace("elsewhere") as elsewhere:
         elsewhere.daemon()
         trust(elsewhere, s3)
-        elsewhere.kubectl("create", "secret", "generic", "keys", "--from-env-file", tmp_path / "s3.env")
         store = f"s3://{s3.bucket}?endpoint={s3.tls_endpoint}&pathStyle&credentialsSecret=keys&caSecret=s3-ca"
         elsewhere.daemons[0].stop()  # until the new cluster has the lab's sizes
         ctl(elsewhere, "restore", "my-db", "--as", "copy", "--store", store, "--replicas", "1", "--no-block")
         copy = Cluster(elsewhere, "copy").patch(**TEST_SPEC)
         elsewhere.daemons[0].start()
+
+        # Without its credentials the restore fails, and it goes on by itself once they are there.
+        assert "AWS_ACCESS_KEY_ID" in wait_restore(copy, "Failed", "StoreUnavailable")["message"]
+        elsewhere.kubectl("create", "secret", "generic", "keys", "--from-env-file", tmp_path / "s3.env")
+        wait_for(lambda: copy.status["restore"]["phase"] == "Succeeded", timeout=300)
         assert wait_restore(copy)["sourceID"] == old["sourceID"]
         writers.assert_kept(copy.wait_healthy())
 
