@@ -150,11 +150,11 @@ static void show_rows(Page *page, const Options *options, Json *report) {
     table_end_heading(&table);
 
     JSON_ARRAY_FOREACH (row, json_get(report, "backups")) {
-        const char *phase = strempty(json_get_string(row, "phase"));
+        const char *phase = json_get_string(row, "phase");
         _cleanup_free_ char *size = size_format(json_get(row, "size"));
 
         table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "name")));
-        table_add(&table, streq(phase, "Failed") ? COLOUR_BAD : COLOUR_NONE, "%s", phase);
+        table_add(&table, streq(phase, "Failed") ? COLOUR_BAD : COLOUR_NONE, "%s", strempty(phase));
         table_add(&table, COLOUR_NONE, "%s", strempty(json_get_string(row, "time")));
         table_add(&table, COLOUR_NONE, "%s", size);
         if (streq(phase, PHASE_GOOD) && !json_get_bool(row, "verified"))
