@@ -121,6 +121,7 @@ libprotocol_a_SOURCES = \
 	src/protocol/announcement.c src/protocol/announcement.h \
 	src/protocol/backup.h \
 	src/protocol/desired-state.c src/protocol/desired-state.h \
+	src/protocol/export.h \
 	src/protocol/redis.h \
 	src/protocol/redis-damage.c src/protocol/redis-damage.h \
 	src/protocol/router.h
@@ -414,6 +415,12 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/archiver/spool.c src/cmd/mysqlop-backup/archiver/spool.h \
 	src/cmd/mysqlop-backup/archiver/state.c src/cmd/mysqlop-backup/archiver/state.h \
 	src/cmd/mysqlop-backup/archiver/store-server.c src/cmd/mysqlop-backup/archiver/store-server.h \
+	src/cmd/mysqlop-backup/export/definition.c src/cmd/mysqlop-backup/export/definition.h \
+	src/cmd/mysqlop-backup/export/dump.c src/cmd/mysqlop-backup/export/dump.h \
+	src/cmd/mysqlop-backup/export/export.c src/cmd/mysqlop-backup/export/export.h \
+	src/cmd/mysqlop-backup/export/offer.c src/cmd/mysqlop-backup/export/offer.h \
+	src/cmd/mysqlop-backup/export/selection.c src/cmd/mysqlop-backup/export/selection.h \
+	src/cmd/mysqlop-backup/export/table.c src/cmd/mysqlop-backup/export/table.h \
 	src/cmd/mysqlop-backup/format/archive.c src/cmd/mysqlop-backup/format/archive.h \
 	src/cmd/mysqlop-backup/format/catalog.c src/cmd/mysqlop-backup/format/catalog.h \
 	src/cmd/mysqlop-backup/format/cipher.c src/cmd/mysqlop-backup/format/cipher.h \
@@ -485,6 +492,9 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/doctor/doctor.c src/cmd/mysqlopctl/doctor/doctor.h \
 	src/cmd/mysqlopctl/doctor/finding.c src/cmd/mysqlopctl/doctor/finding.h \
 	src/cmd/mysqlopctl/doctor/survival.c src/cmd/mysqlopctl/doctor/survival.h \
+	src/cmd/mysqlopctl/export/export.c src/cmd/mysqlopctl/export/export.h \
+	src/cmd/mysqlopctl/export/interrupt.c src/cmd/mysqlopctl/export/interrupt.h \
+	src/cmd/mysqlopctl/export/stream.c src/cmd/mysqlopctl/export/stream.h \
 	src/cmd/mysqlopctl/import/accounts/dump-accounts.c src/cmd/mysqlopctl/import/accounts/dump-accounts.h \
 	src/cmd/mysqlopctl/import/accounts/plan.c src/cmd/mysqlopctl/import/accounts/plan.h \
 	src/cmd/mysqlopctl/import/accounts/rows.c src/cmd/mysqlopctl/import/accounts/rows.h \

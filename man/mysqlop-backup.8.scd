@@ -40,6 +40,17 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	*mysqld* in *$PATH*. The folder appears only once everything has been
 	checked, and a run that is interrupted starts over.
 
+*export*
+	Recovers the data as *restore* does, but below _/var/lib/mysqlop-scratch_,
+	and keeps *mysqld* running on it for *dump*. It removes the data and exits
+	once no dump has written anything for *MYSQLOP_EXPORT_IDLE*.
+
+*dump* *--database* _NAME_ [*--table* _NAME_]... [*--json*]
+	Waits until an *export* with the same _/tmp_ has recovered its data, and
+	writes the database or those tables to standard output as SQL. It needs
+	*mysqldump* in *$PATH*, and no store. *--json* formats the messages on
+	standard error as JSON.
+
 *survey*
 	Names the sources that hold backups of earlier clusters of this name.
 
@@ -127,6 +138,10 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 
 *MYSQLOP_SETTINGS*
 	The options of *mysqld* for a restore, as a JSON object of strings.
+
+*MYSQLOP_EXPORT_IDLE*
+	How long *export* waits for a dump, or for one that has stalled. The default
+	is _15m_.
 
 *MYSQLOP_RETENTION*
 	How far back *archive* keeps the store restorable, such as _7d_. Unset, it

@@ -236,6 +236,14 @@ rights as *sql*, and work while clients have used up max\_connections.
 	where the store holds several clusters. *--key-secret* names the Secret with
 	the key of an encrypted store, in place of that of _NAME_.
 
+*export* _NAME_ *--database* _DATABASE_ [*--table* _TABLE_]... [*--time* _TIME_ | *--before-gtid* _GTID_] [*--backup* _BACKUP_]
+	Writes the database, or only those tables and views, as they were at that
+	point, which is chosen as for *restore*. The dump goes to standard output,
+	which must not be a terminal, and *import* loads it. The data is restored on
+	a scratch volume, which is deleted when the command ends, also after Ctrl-C.
+	It exits with 0 only if the dump is complete. It needs the caller's own
+	rights to create and delete a *mysqloperation*(5), and to exec in its pod.
+
 *transactions* _NAME_ [*--since* _TIME_] [*--until* _TIME_] [*--grep* _TEXT_]
 	Lists the archived transactions with their GTIDs, for *--before-gtid*. _TIME_
 	is RFC 3339, or a duration before now; the default is the last hour. It needs

@@ -12,6 +12,8 @@
 
 #include "cmd/mysqlop-backup/archiver/archiver.h"
 #include "cmd/mysqlop-backup/drill/drill.h"
+#include "cmd/mysqlop-backup/export/dump.h"
+#include "cmd/mysqlop-backup/export/export.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/restore/restore.h"
 #include "cmd/mysqlop-backup/snapshot/snapshot.h"
@@ -49,6 +51,8 @@ static const Verb verbs[] = {
     {"archive", backup_verb_archive, true, "", STRV(CLUSTER_VARIABLES)},
     {"restore", backup_verb_restore, true, ""},
     {"drill", backup_verb_drill, true, "a"},
+    {"export", backup_verb_export, true, ""},
+    {"dump", backup_verb_dump, false, "DTj", .storeless = true},
     {"survey", backup_verb_survey, true, "", STRV(BACKUP_ENV_CLUSTER), .impatient = true},
     {"delete", backup_verb_delete, true, "aN", STRV(BACKUP_ENV_SOURCE_ID)},
     {"inspect", backup_verb_inspect, true, "", .storeless = true},
@@ -70,6 +74,8 @@ static const struct option options[] = {
     {"credentials", required_argument, NULL, 'C'},
     {"path-style", no_argument, NULL, 'P'},
     {"grep", required_argument, NULL, 'g'},
+    {"database", required_argument, NULL, 'D'},
+    {"table", required_argument, NULL, 'T'},
     {},
 };
 
@@ -80,6 +86,9 @@ static void usage(FILE *stream) {
           "  archive                 Archive the primary's binlogs, and prune the store\n"
           "  restore                 Make a data directory from the store\n"
           "  drill [--all]           Prove that the store restores, on scratch space\n"
+          "  export                  Recover the data on scratch space, and wait for dump\n"
+          "  dump --database NAME [--table NAME]... [--json]\n"
+          "                          Write SQL from the data of a running export\n"
           "  survey                  Find backups of earlier clusters that had this name\n"
           "  delete NAME | --all     Delete a backup, or all of the source\n"
           "  inspect                 Tell which version of MySQL the data on a member's volume has\n"
@@ -95,6 +104,7 @@ static void usage(FILE *stream) {
 
 static void request_done(VerbRequest *request) {
     strv_free(request->keys);
+    strv_free(request->tables);
 }
 
 static void set_option(VerbRequest *request, int letter, const char *value) {
@@ -128,6 +138,12 @@ static void set_option(VerbRequest *request, int letter, const char *value) {
         break;
     case 'P':
         request->path_style = true;
+        break;
+    case 'D':
+        request->database = value;
+        break;
+    case 'T':
+        strv_append(&request->tables, value);
         break;
     case 'g':
         request->grep = value;

@@ -194,6 +194,17 @@ typedef struct Given {
     const char *value;
 } Given;
 
+static int take_repeated(Options *options, const Option *option, const char *value, Error *error) {
+    size_t count = strv_length((char *const *) options->repeated);
+
+    if (count == OPTION_REPEATS_MAX)
+        return error_set(error, -EINVAL, "--%s can be given at most %d times", option->name,
+                         OPTION_REPEATS_MAX);
+
+    options->repeated[count] = value;
+    return 0;
+}
+
 static int take_option(Options *options, const Syntax *syntax, Given given, Error *error) {
     const Option *common = option_find(common_options, syntax, given.code);
     const Option *option = common ?: option_find(options->verb->options, syntax, given.code);
@@ -212,7 +223,7 @@ static int take_option(Options *options, const Syntax *syntax, Given given, Erro
 
     assert(option - options->verb->options < VERB_OPTIONS_MAX);
     options->values[option - options->verb->options] = strempty(given.value);
-    return 0;
+    return option->repeats ? take_repeated(options, option, given.value, error) : 0;
 }
 
 int options_parse(const Verb *const *verbs, int argc, char **argv, Options *ret, Error *error) {

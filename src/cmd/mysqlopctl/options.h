@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 
 #define VERB_OPTIONS_MAX 16
+#define OPTION_REPEATS_MAX 100
 
 typedef enum Output {
     OUTPUT_JSON,
@@ -26,6 +27,7 @@ typedef struct Option {
     const char *value; /* the value's placeholder in --help; NULL for an option without a value */
     const char *help;
     char letter;
+    bool repeats; /* each of its values counts, and not only the last. A verb has at most one such option */
 } Option;
 
 #define OPTIONS(...) ((const Option[]){__VA_ARGS__, {}})
@@ -71,9 +73,10 @@ struct Options {
 
     const Verb *const *verbs; /* all that there are, for help and completion */
     const Verb *verb;
-    bool verb_given;                      /* false if verb is the default */
-    const char *values[VERB_OPTIONS_MAX]; /* of the verb's own options, in their order */
-    char **arguments;                     /* after the verb, ending in NULL */
+    bool verb_given;                              /* false if verb is the default */
+    const char *values[VERB_OPTIONS_MAX];         /* of the verb's own options, in their order */
+    const char *repeated[OPTION_REPEATS_MAX + 1]; /* the values of the option that repeats, ending in NULL */
+    char **arguments;                             /* after the verb, ending in NULL */
 };
 
 /* verbs ends in NULL, and its first is the default. */

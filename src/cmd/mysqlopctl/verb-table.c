@@ -2,6 +2,7 @@
 #include "cmd/mysqlopctl/verb-table.h"
 
 #include "cmd/mysqlopctl/doctor/doctor.h"
+#include "cmd/mysqlopctl/export/export.h"
 #include "cmd/mysqlopctl/import/import.h"
 #include "cmd/mysqlopctl/install/images.h"
 #include "cmd/mysqlopctl/install/install.h"
@@ -52,6 +53,7 @@ const Verb *const verb_table[] = {
     &backups_verb,
     &verify_verb,
     &restore_verb,
+    &export_verb,
     &transactions_verb,
 
     &install_verb,

@@ -32,18 +32,26 @@ static void handle_interrupt(void (*handler)(int)) {
         (void) sigaction(SIGINT, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESETHAND}, NULL);
 }
 
+Wait wait_begin_attached(const Options *options, const char *what) {
+    usec_t now = clock_monotonic();
+
+    return (Wait){.what = what, .timeout = options->timeout, .started = now, .last_success = now};
+}
+
 Wait wait_begin(const Options *options, const char *what) {
     _cleanup_free_ char *printable = text_printable(what);
-    usec_t now = clock_monotonic();
+    Wait wait = wait_begin_attached(options, what);
 
     interrupt_message =
         xasprintf("%sStopped waiting; %s goes on.\n", output_is_live() ? ERASE_LINE : "", printable);
     handle_interrupt(on_interrupt);
-    return (Wait){.what = what, .timeout = options->timeout, .started = now, .last_success = now};
+    wait.goes_on = true;
+    return wait;
 }
 
 void wait_done(Wait *wait) {
-    handle_interrupt(SIG_DFL);
+    if (wait->goes_on)
+        handle_interrupt(SIG_DFL);
     free(TAKE_PTR(interrupt_message));
     output_transient(NULL);
     free(wait->printed);
@@ -75,11 +83,16 @@ void wait_note(Wait *wait, const char *note) {
     output_note("%s", note);
 }
 
+static const char *wait_sequel(const Wait *wait) {
+    return wait->goes_on ? "goes on" : "is given up";
+}
+
 static void show_time(const Wait *wait, usec_t elapsed) {
     _cleanup_free_ char *time = duration_format(elapsed / USEC_PER_SEC * USEC_PER_SEC);
-    _cleanup_free_ char *line = streq(wait->note, wait->printed)
-                                    ? xasprintf("[%s] Waiting; after Ctrl-C %s goes on.", time, wait->what)
-                                    : xasprintf("[%s] %s", time, wait->note);
+    _cleanup_free_ char *line =
+        streq(wait->note, wait->printed)
+            ? xasprintf("[%s] Waiting; after Ctrl-C %s %s.", time, wait->what, wait_sequel(wait))
+            : xasprintf("[%s] %s", time, wait->note);
 
     output_transient(line);
 }
@@ -92,13 +105,15 @@ int wait_pause(Wait *wait, int result, Error *error) {
     else if (result == -ENOENT)
         return result;
     else if (result == -EPERM || now - wait->last_success > OUTAGE_MAX_USEC)
-        return error_wrap(error, result, "cannot get the progress of %s, which goes on", wait->what);
+        return error_wrap(error, result, "cannot get the progress of %s, which %s", wait->what,
+                          wait_sequel(wait));
     else
         wait_note(wait, error_message(error, result));
 
     if (elapsed >= wait->timeout) {
         _cleanup_free_ char *timeout = duration_format(wait->timeout);
-        return error_set(error, -ETIMEDOUT, "stopped waiting after %s; %s goes on", timeout, wait->what);
+        return error_set(error, -ETIMEDOUT, "stopped waiting after %s; %s %s", timeout, wait->what,
+                         wait_sequel(wait));
     }
     if (elapsed >= USEC_PER_SEC)
         show_time(wait, elapsed);

@@ -17,6 +17,7 @@
 
 typedef struct Wait {
     const char *what; /* names the work in messages, as in "the change goes on"; borrowed */
+    bool goes_on;     /* false if the caller ends the work when the wait fails */
     usec_t timeout;
     usec_t started;
     usec_t last_success; /* of a poll */
@@ -26,6 +27,10 @@ typedef struct Wait {
 
 /* Only one Wait may exist at a time, because it installs the handler for SIGINT. */
 Wait wait_begin(const Options *options, const char *what);
+
+/* For work that the caller ends if the wait fails. Signals are then the caller's to handle. */
+Wait wait_begin_attached(const Options *options, const char *what);
+
 void wait_done(Wait *wait);
 #define _cleanup_wait_ _cleanup_(wait_done)
 

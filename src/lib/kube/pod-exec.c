@@ -198,6 +198,9 @@ static int session_check_stall(Session *session, Error *error) {
  * the input. */
 static int session_run(Session *session, Error *error) {
     for (;;) {
+        if (session->command->cancelled && *session->command->cancelled)
+            return -ECANCELED;
+
         session_resize_and_ping(session);
 
         int r = websocket_pump(session->socket, on_message, session);

@@ -7,6 +7,8 @@
  * The arguments end up in a URL and in the API server's audit log, so pass secrets through the program's
  * input instead. */
 
+#include <signal.h>
+
 #include "lib/base/buffer.h"
 #include "lib/kube/client.h"
 
@@ -45,6 +47,9 @@ typedef struct KubePodExec {
      * every 10 s while there is neither input nor output, and a negative result aborts the run. May be
      * NULL. */
     int (*stalled)(void *userdata, Error *error);
+
+    /* The run fails with -ECANCELED soon after a signal handler has made this nonzero. May be NULL. */
+    const volatile sig_atomic_t *cancelled;
 
     /* Receives the program's output, with fd being STDOUT_FILENO or STDERR_FILENO. A positive result
      * disconnects, and counts as exit status 0. If this is NULL, the output goes to our own standard output

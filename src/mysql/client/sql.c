@@ -252,6 +252,25 @@ uint64_t sql_rows_get_number(SqlRows *rows, const char *column) {
     return text_to_u64(sql_rows_get(rows, column), &number) < 0 ? 0 : number;
 }
 
+int sql_query_each(Sql *sql, const char *statement, SqlRowFunction *on_row, void *userdata, Error *error) {
+    MYSQL_RES *result = mysql_query(sql->mysql, statement) == 0 ? mysql_use_result(sql->mysql) : NULL;
+    MYSQL_ROW row;
+    int r = 0;
+
+    if (!result)
+        return sql_fail(sql, error);
+
+    while (r >= 0 && (row = mysql_fetch_row(result)))
+        r = on_row(row, mysql_fetch_lengths(result), userdata, error);
+
+    if (r < 0)
+        (void) mariadb_cancel(sql->mysql); /* or freeing the result would read all the other rows */
+    else if (sql_errno(sql) != 0)
+        r = sql_fail(sql, error);
+    mysql_free_result(result);
+    return r;
+}
+
 /* Line breaks are escaped, because mysqld splits an init file at each semicolon that ends a line. */
 char *sql_string(const char *s) {
     static const char *const escapes[] = {

@@ -90,6 +90,11 @@ bool sql_rows_next(SqlRows *rows);
 const char *sql_rows_get(SqlRows *rows, const char *column);
 uint64_t sql_rows_get_number(SqlRows *rows, const char *column); /* 0 for anything but a number */
 
+/* For a result of any size, of which only one row is in memory at a time. A value is NULL for an SQL NULL. If
+ * the callback fails, its error is returned, and the connection can only be freed. */
+typedef int SqlRowFunction(char *const *values, const unsigned long *sizes, void *userdata, Error *error);
+int sql_query_each(Sql *sql, const char *statement, SqlRowFunction *on_row, void *userdata, Error *error);
+
 /* Return a quoted string and a quoted name, which belong to the caller. They are correct for a session that
  * has run SQL_SESSION, as sql_connect() does. */
 char *sql_string(const char *s);

@@ -4,6 +4,7 @@
 import json
 import re
 import signal
+import subprocess
 import time
 from contextlib import ExitStack
 from datetime import datetime, timedelta, timezone
@@ -11,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from harness import Cluster, Namespace, frozen, holds, wait_for
+from harness import Cluster, Namespace, awkward, frozen, holds, wait_for
 from harness.access import Account
 from harness.backups import TEST_BACKUP, Backups, ctl, processes, wait_restore
 from harness.cluster import TEST_SPEC
@@ -240,6 +241,130 @@ def test_a_dropped_table_is_found_restored_and_given_back_to_the_application(sit
     mended.delete()
 
 
+def start_export(site, *arguments):
+    admin = through_api(site)
+    return subprocess.Popen([*admin.command, "export", NAME, *arguments], env=admin.environment,
+                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def load(site, dump, *arguments, status=0):
+    """Pipes a dump, which is bytes or a running export, into import."""
+    admin = through_api(site)
+    source = {"input": dump} if isinstance(dump, bytes) else {"stdin": dump.stdout}
+    result = subprocess.run([*admin.command, "import", NAME, *arguments], env=admin.environment, capture_output=True,
+                            timeout=400, **source)
+    assert result.returncode == status, result.stderr
+    return result.stderr.decode()
+
+
+def wait_no_export(site):
+    def leftovers():
+        return [item["metadata"]["name"] for kind in ("MySQLOperation", "Job", "Pod", "PersistentVolumeClaim")
+                for item in site.list(kind) if "-export-" in item["metadata"]["name"]]
+
+    wait_for(lambda: not leftovers(), "the export's objects to go")
+
+
+def test_a_dropped_table_is_exported_and_imported_again(site, cluster, backups):
+    awkward.create(cluster, "we`b.1")
+    before = awkward.contents(cluster, "we`b.1")
+    cluster.sql("DROP TABLE `we``b.1`.kinds, `we``b.1`.`-x`")
+    backups.wait_archived()
+    mistake, = json.loads(ctl(site, "transactions", NAME, "--grep", "`kinds`,", "-o", "json").stdout)
+
+    point = ("--database", "we`b.1", "--before-gtid", mistake["gtid"])
+    tables, whole = start_export(site, *point, "--table", "kinds", "--table", "-x"), start_export(site, *point)
+    load(site, tables)
+    dump, notes = whole.communicate(timeout=400)
+    assert tables.wait() == whole.returncode == 0 and b"Dumped 11 tables" in notes, notes
+
+    load(site, dump, "--database", "beside")
+    cluster.wait_replicated()
+    for member in cluster.members:
+        assert awkward.contents(member, "we`b.1") == awkward.contents(member, "beside") == before
+    for end in (b"\nDROP TABLE IF EXISTS `audit`", b"\n-- Dump completed"):
+        assert "cut short" in load(site, dump[:dump.rindex(end)], "--database", "beside", status=1)
+
+    for database in ("`we``b.1`", "beside"):
+        cluster.sql(f"DROP DATABASE {database}")
+    wait_no_export(site)
+
+
+@pytest.mark.long
+def test_an_export_that_fails_or_is_interrupted_says_so_and_leaves_nothing(site, cluster, backups):
+    cluster.sql("CREATE DATABASE bulk")
+    cluster.sql("CREATE TABLE bulk.t (id INT PRIMARY KEY, filler LONGTEXT)")
+    for number in range(40):
+        cluster.sql("INSERT INTO bulk.t VALUES (%s, REPEAT('x', 1000000))", number)
+
+    for arguments, text in [(("--table", "absent"), "there was no table `bulk`.`absent`"),
+                            (("--time", "2001-02-03T04:05:06Z"), "OutsideWindow"),
+                            (("--backup", "absent"), "BackupNotFound")]:
+        result = ctl(site, "export", NAME, "--database", "bulk", *arguments, status=1)
+        assert result.stdout == "" and text in result.stderr
+
+    def lose_pod(export):
+        pod, = (pod for pod in backups.pods("export") if "deletionTimestamp" not in pod["metadata"])
+        site.delete("Pod", pod["metadata"]["name"])
+        wait_for(lambda: not list(processes(pod)), "the pod to stop")
+        assert b"Dump completed" not in export.stdout.read()
+
+    for disturb, status in [(lambda export: export.stdout.close(), 1), (lose_pod, 1),
+                            (lambda export: export.send_signal(signal.SIGINT), -signal.SIGINT)]:
+        wait_no_export(site)
+        export = start_export(site, "--database", "bulk")
+        assert export.stdout.readline().startswith(b"-- MySQL dump")
+        disturb(export)
+        assert export.wait(120) == status and b"the dump is incomplete" in export.stderr.read()
+
+    export = start_export(site, "--database", "bulk")
+    assert any(b"being restored" in line for line in export.stderr)
+    export.terminate()
+    assert export.wait(120) == -signal.SIGTERM and export.stdout.read() == b""
+    wait_no_export(site)
+    cluster.sql("DROP DATABASE bulk")
+
+
+@pytest.mark.long
+def test_a_drill_on_request_runs_beside_other_operations_and_without_a_primary(site, cluster, backups):
+    def drill_pods(name):
+        return [pod for pod in backups.pods("drill") if pod["metadata"]["name"] == status(name).get("pod")]
+
+    def status(name):
+        return site.get("MySQLOperation", name).get("status", {})
+
+    def start():
+        name = json.loads(site.daemons[0].ctl("verify", NAME, "--no-block", "-o", "json").stdout)["name"]
+        pod, = wait_for(lambda: drill_pods(name), interval=0.05)
+        return name, pod
+
+    def wait_no_job():
+        wait_for(lambda: not [item for kind in ("Job", "Pod", "PersistentVolumeClaim") for item in site.list(kind)
+                              if "-verify-" in item["metadata"]["name"]], "the drill's objects to go")
+
+    name, pod = start()
+    with frozen(*(pid for pid, _ in processes(pod))):
+        switch_over(cluster)
+        assert status(name)["phase"] == "Running"
+    assert cluster.wait_operation(name)["reason"] == "Verified"
+    wait_no_job()
+
+    name, pod = start()
+    with frozen(*(pid for pid, _ in processes(pod)), then=signal.SIGKILL):
+        site.delete("MySQLOperation", name)
+        wait_for(lambda: not [job for job in site.list("Job") if "-verify-" in job["metadata"]["name"]])
+    wait_no_job()
+
+    assert "has no backup absent" in ctl(site, "verify", NAME, "--backup", "absent", status=1).stderr
+    newest = backups.stored()[-1]
+    with ExitStack() as outage:
+        for member in cluster.members:
+            outage.enter_context(frozen(member.agent_pid))
+            member.signal_mysqld(signal.SIGKILL)
+        assert newest in ctl(site, "verify", NAME, "--backup", newest).stdout
+    wait_no_job()
+
+
 @pytest.mark.long
 def test_the_schedule_runs_at_local_summer_time(site, cluster, backups):
     zones = map(ZoneInfo, ("Europe/Berlin", "Australia/Sydney", "America/New_York", "America/Santiago"))
@@ -282,6 +407,8 @@ def test_the_deletion_policy(site, cluster, backups):
     cluster.patch(backup={"enabled": False}).wait_condition("BackedUp", "False", "Disabled")
     wait_for(lambda: not site.list("CronJob") and not site.list("Deployment"))
     assert "spec.backup.enabled" in ctl(site, "backup", NAME, status=1).stderr
+    for verb in (("verify", NAME), ("export", NAME, "--database", "shop")):
+        assert "spec.backup.enabled" in ctl(site, *verb, status=1).stderr
     assert site.find("PersistentVolumeClaim", f"{NAME}-backups")
 
     cluster.delete()

@@ -233,6 +233,10 @@ def test_kubectl_scales_a_cluster_without_a_spec(shared_namespace):
     ("cluster: db, type: Promote, member: db-1", "spec.acceptDataLoss"),
     ("cluster: db, type: Promote, member: db-1, acceptDataLoss: false", "spec.acceptDataLoss"),
     ("cluster: db, type: Switchover, acceptDataLoss: true", "spec.acceptDataLoss"),
+    ("cluster: db, type: Verify, member: db-1", "spec.member"),
+    ("cluster: db, type: Restart, backup: monday", "spec.backup"),
+    ("cluster: db, type: Verify, time: noon", "only to Export"),
+    ("cluster: db, type: Export, time: noon, beforeGTID: x", "not both"),
 ])
 def test_a_wrong_operation_is_refused_by_field(shared_namespace, spec, expected):
     assert expected in creation_refusal(shared_namespace, manifest("MySQLOperation", spec))

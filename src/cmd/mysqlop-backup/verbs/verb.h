@@ -7,6 +7,7 @@
  *   archive    archiver/archiver.h   archives binlogs, and prunes the store
  *   restore    restore/restore.h     makes a data directory from the store
  *   drill      drill/drill.h         proves that the store restores
+ *   export     export/export.h       recovers data on scratch space, from which export/dump.h then dumps
  *   the rest   verbs/NAME.h
  *
  * protocol/backup.h specifies the environment and the result of each. */
@@ -22,6 +23,8 @@ typedef struct VerbRequest {
     /* From the command line. */
     const char *name;
     const char *since, *until, *grep;
+    const char *database;
+    char **tables;
     bool all, json;
 
     /* From the command line of "decrypt", whose `name` is the store. */

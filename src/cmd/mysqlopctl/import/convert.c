@@ -120,9 +120,11 @@ static int adapt_database(Import *import, Tokens *tokens, size_t index, Buffer *
         tokens_replace(tokens, 1, 1, "DATABASE IF NOT EXISTS");
 
     /* Even a dump without USE names its database, in the ALTER DATABASE that changes the collation around
-     * some routines. */
-    bool is_own = import->part ? streq(name, import->part->database)
-                               : token_is(tokens, 0, "ALTER") && streq(name, import->dump.database);
+     * some routines. One from mysqlopctl export also creates it, to give it that collation. */
+    bool may_rename =
+        token_is(tokens, 0, "ALTER") || (import->dump.exported && token_is(tokens, 0, "CREATE"));
+    bool is_own =
+        import->part ? streq(name, import->part->database) : may_rename && streq(name, import->dump.database);
     if (wanted && is_own) {
         _cleanup_free_ char *quoted = sql_name(wanted);
 

@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
+#include "protocol/export.h"
 
 #define STATEMENT_SIZE_MAX GIB /* the most that max_allowed_packet can be */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -97,6 +98,9 @@ static int read_line(DumpFile *dump, size_t statement_size, Error *error) {
  * itself. */
 static void note_comment(DumpFile *dump, const char *comment) {
     const char *database = text_skip_prefix(comment, "-- Host: ") ? strstr(comment, "  Database: ") : NULL;
+
+    if (text_skip_prefix(comment, EXPORT_DUMP_HEADER))
+        dump->exported = true;
 
     if (text_skip_prefix(comment, "-- MySQL dump ") || text_skip_prefix(comment, "-- MariaDB dump "))
         dump->unfinished = true;

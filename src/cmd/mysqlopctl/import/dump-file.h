@@ -24,6 +24,7 @@ typedef struct DumpFile {
     char *delimiter;
     char *database;  /* named by the latest header comment, or NULL */
     bool unfinished; /* there has been a header comment, and no "Dump completed" since */
+    bool exported;   /* mysqlopctl export has written it */
     uint64_t line_number;
     Decompressor *file; /* NULL unless it is open */
 

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+/* The CREATE TABLE statement of a table.
+ *
+ * SHOW CREATE TABLE prints a question mark for each character beyond U+FFFF, such as an emoji, in the labels
+ * of an ENUM or SET. Rows that have such a label would then be loaded as empty, without an error. So this
+ * module finds the true labels, by storing each in a temporary table and reading it back. */
+
+#include "mysql/client/sql.h"
+
+/* The table is one of the session's current database. The caller frees the statement. */
+int table_definition(Sql *sql, const char *name, char **ret, Error *error);
