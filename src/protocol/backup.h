@@ -158,8 +158,8 @@
  *   "faultyBackups"   those of them in which a drill has found a fault
  *   "needsDrill"      no drill has tried the newest backup
  *   "drills"          {"success", "failure", "failures"}, once there has been a drill. The first two are
- *                     {"backup", "time", "milliseconds", "message"}. "failure" stays, and "failures" counts,
- *                     until the newest backup passes a drill
+ *                     {"backup", "time", "milliseconds", "message", "divergedMember"}. "failure" stays, and
+ *                     "failures" counts, until the newest backup passes a drill
  *
  * All from "needsBackup" on are absent until the store has been read. */
 #define BACKUP_PATH_STATUS "/v1/status"

@@ -50,7 +50,7 @@ def findings() -> bytes:
     return json.dumps({
         "version": 1, "success": report, "failure": report, "failures": 1,
         "backups": [{"name": "b", "time": time, "verdict": "Disputed", "checked": time, "message": "why", "base": "a"}],
-        "barriers": [{"from": time, "until": time, "message": "why", "segment": "key", "disputed": "b"}],
+        "barriers": [{"from": time, "until": time, "message": "why", "cause": "Dispute"}], "losses": ["what"],
     }).encode()
 
 

@@ -234,7 +234,7 @@ def test_an_interrupted_restore_starts_over_and_reaches_the_latest_point(history
 
     result = pod.run("restore")
     assert (result["backup"], result["gtids"]) == ("third", history.last_gtids)
-    assert pod.log.count("Replayed") == 2
+    assert pod.log.count("Replaying") == 2
     assert [path.name for path in pod.volume.iterdir()] == ["restored"]
     with pod.restored() as server:
         assert rows(server) == history.last_rows

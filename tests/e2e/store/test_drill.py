@@ -41,6 +41,8 @@ def cluster(request):
         server.sql("CREATE TABLE shop.orders (id INT AUTO_INCREMENT PRIMARY KEY, note TEXT, doc JSON, price FLOAT, "
                    "flags BIT(3), at POINT, made TIMESTAMP(6) DEFAULT NOW(6), twice FLOAT AS (price * 2))")
         server.sql(f"CREATE TABLE {ODD} (id INT PRIMARY KEY, code CHAR(36))")
+        server.sql("CREATE TABLE shop.tagged (id INT PRIMARY KEY, tags JSON, KEY ((CAST(tags AS UNSIGNED ARRAY))))")
+        server.sql("INSERT INTO shop.tagged VALUES (1, '[1, 2]'), (2, NULL)")
         (cluster.directory / "store").mkdir()
         with Archiver(cluster, {"directory": str(cluster.directory / "store")}) as archiver:
             change(server, 1)
@@ -101,12 +103,12 @@ def verified(catalog):
 
 
 def test_a_good_store_passes(cluster, store):
-    drill = pod(cluster, store)
-    result = drill.run("drill", "--all")
+    job = pod(cluster, store)
+    result = job.run("drill", "--all")
     assert result["backup"] == "two" and result["milliseconds"] > 0
     assert "Restored backup two and 6 later transactions" in result["message"]
-    assert "Backup one and 11 transactions of the archive give the same 5 tables" in result["message"]
-    assert not list((drill.root / "var/lib/mysqlop-scratch").glob("*/data"))
+    assert "Backup one and 11 transactions of the archive give the same 6 tables" in result["message"]
+    assert not list((job.root / "var/lib/mysqlop-scratch").glob("*/data"))
 
     catalog = pod(cluster, store).catalog()
     assert catalog["drills"]["success"]["message"] == result["message"] and "failure" not in catalog["drills"]
@@ -153,10 +155,34 @@ def test_a_damaged_segment_cuts_the_window_until_it_is_repaired(cluster, store):
 
 
 def test_a_missing_segment_fails_one_drill_and_is_then_known(cluster, store):
-    lost, following, *_ = segments_between(store, pod(cluster, store).catalog())
-    lost.unlink()
-    assert f"lost what came before {cluster.source_id}/binlogs/{following.name}" in failure(cluster, store)
+    before = pod(cluster, store).catalog()
+    lost, following, *_ = segments_between(store, before)
+    lost.rename(store / "aside")
+    assert f"lost what came before {cluster.source_id}/binlogs/{following.name}" in failure(cluster, store, "--all")
     assert "not compared" in pod(cluster, store).run("drill")["message"]
+
+    (store / "aside").rename(lost)
+    assert "give the same" in pod(cluster, store).run("drill")["message"]
+    assert pod(cluster, store).catalog()["windows"] == before["windows"]
+
+
+def test_an_archive_that_has_lost_its_start_fails(cluster, store):
+    last = segments_between(store, pod(cluster, store).catalog())[-1]
+    for segment in store.glob("binlogs/*"):
+        if segment <= last:
+            segment.unlink()
+    assert "lost what followed backup one" in failure(cluster, store, "--all")
+
+
+def test_a_damaged_end_of_the_archive_is_got_over_by_a_fresh_backup(cluster, store):
+    newest = max(store.glob("binlogs/*"))
+    overwrite(newest, 20, bytes(64))
+    assert newest.name in failure(cluster, store)
+    assert "until" not in pod(cluster, store).catalog()["holes"][-1]
+
+    pod(cluster, store, backup="fresh").run("snapshot")
+    pod(cluster, store).run("drill")
+    assert pod(cluster, store).run("restore")["backup"] == "fresh"
 
 
 def test_retention_keeps_the_proven_backup_until_a_newer_one_is_proven(cluster, store):
@@ -168,38 +194,91 @@ def test_retention_keeps_the_proven_backup_until_a_newer_one_is_proven(cluster, 
 
 
 def test_a_drill_that_cannot_run_records_nothing(cluster, store):
-    settings = json.dumps({"innodb_flush_method": "nonsense"})
-    assert pod(cluster, store, settings=settings).start("drill").process.wait(300) != 0
+    settings = json.dumps({"character_set_server": "nonsense"})
+    assert "nonsense" in pod(cluster, store, settings=settings).run("drill", status=1)["message"]
     assert pod(cluster, store, backup="three").run("drill", status=2)["reason"] == "BackupNotFound"
     assert not (store / "drills.json").exists()
 
 
+def diverge(member, statement):
+    with member.connect() as connection:
+        for each in ("SET GLOBAL super_read_only = 0", "SET sql_log_bin = 0", statement):
+            connection.rows(each)
+
+
+def drill(cluster, archiver, status):
+    return Pod(cluster, VIA_ARCHIVER, archiver=archiver.address).run("drill", status=status)["message"]
+
+
+def reported(archiver, **expected):
+    def the_archiver_to_report():
+        status = archiver.status()
+        assert {key: status.get(key) for key in expected} == expected
+        return status
+
+    return wait_for(the_archiver_to_report)
+
+
 def test_a_diverged_donor_is_found_and_a_backup_of_another_member_settles_the_dispute(cluster, store):
-    """It comes last, since it spoils the replica."""
-    with cluster.members[1].connect() as replica:
-        for statement in ("SET GLOBAL super_read_only = 0", "SET sql_log_bin = 0",
-                          f"UPDATE {ODD} SET code = 'diverged' WHERE id = 1"):
-            replica.rows(statement)
+    """It is the last to use the cluster, since it spoils the replica."""
+    pod(cluster, store).run("drill")
+    diverge(cluster.members[1], f"UPDATE {ODD} SET code = 'diverged' WHERE id = 1")
+    diverge(cluster.members[1], "UPDATE shop.tagged SET tags = '[]' WHERE id = 2")
 
     with Archiver(cluster, {"directory": str(store.parent)}) as archiver:
-        def drill(status):
-            return Pod(cluster, VIA_ARCHIVER, archiver=archiver.address).run("drill", status=status)["message"]
-
-        def reported(**expected):
-            def the_archiver_to_report():
-                status = archiver.status()
-                assert {key: status.get(key) for key in expected} == expected
-                return status
-
-            return wait_for(the_archiver_to_report)
-
-        assert take_backup(cluster, archiver, "three")["donor"] == "db-1"
-        reported(needsDrill=True, needsBackup=False)
-        assert "backup three, from db-1, differs in table `shop`.`it's ``odd``; é` from" in drill(2)
-        reported(needsDrill=False, needsBackup=True, faultyBackups=["three"], lastBackup="two", restorableFrom=None)
+        assert [take_backup(cluster, archiver, name)["donor"] for name in ("skipped", "three")] == ["db-1", "db-1"]
+        reported(archiver, needsDrill=True, needsBackup=False)
+        assert "backup three, from db-1, differs in table `shop`.`it's ``odd``; é`, `shop`.`tagged` from what backup " \
+            "two" in drill(cluster, archiver, 2)
+        faulty = ["skipped", "three"]
+        reported(archiver, needsDrill=False, needsBackup=True, faultyBackups=faulty, lastBackup="two",
+                 restorableFrom=None)
+        assert "Check the data" in pod(cluster, store).run("restore")["message"]
 
         assert take_backup(cluster, archiver, "four")["donor"] == "db-0"
-        assert "So backup three is wrong: rebuild db-1" in drill(0)
+        assert "So backup three is wrong: rebuild db-1" in drill(cluster, archiver, 0)
         first = pod(cluster, store).catalog()["backups"][0]
-        status = reported(needsBackup=False, faultyBackups=["three"], restorableFrom=first["time"], hole=None)
-        assert "failure" not in status["drills"]
+        status = reported(archiver, needsBackup=False, faultyBackups=faulty, restorableFrom=first["time"], hole=None)
+        assert "failure" not in status["drills"] and status["drills"]["success"]["divergedMember"] == "db-1"
+
+
+@pytest.mark.long
+def test_a_member_that_only_agrees_with_itself_settles_no_dispute(tmp_path):
+    with LoopbackCluster("8.4.2", 2) as cluster, Archiver(cluster, {"directory": str(tmp_path)}) as archiver:
+        primary, replica = cluster.members
+        primary.sql("CREATE DATABASE shop")
+        diverge(replica, "DO WAIT_FOR_EXECUTED_GTID_SET('" + primary.gtids() + "')")
+        diverge(replica, "CREATE TABLE shop.stray (id INT PRIMARY KEY)")
+        assert take_backup(cluster, archiver, "one")["donor"] == "db-1"
+        drill(cluster, archiver, 0)
+
+        replica.stop()
+        assert take_backup(cluster, archiver, "two")["donor"] == "db-0"
+        assert "`shop`.`stray`" in drill(cluster, archiver, 2)
+
+        replica.boot()
+        replica.follow(primary)
+        primary.kill()
+        assert Pod(cluster, {"directory": str(tmp_path)}, backup="three").run("snapshot")["donor"] == "db-1"
+        message = drill(cluster, archiver, 2)
+        assert "`shop`.`stray`" in message and "rebuild" not in message
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("statement, words", [("CREATE USER reader", "give the same"),
+                                              ("GRANT SET_USER_ID ON *.* TO root", "does not replay on backup one")])
+def test_a_drill_across_an_upgrade(tmp_path, statement, words):
+    with LoopbackCluster("8.0.33", 2) as cluster, Archiver(cluster, {"directory": str(tmp_path)}) as archiver:
+        first, second = cluster.members
+        first.sql("CREATE DATABASE shop")
+        first.sql("CREATE TABLE shop.orders (id INT PRIMARY KEY, note TEXT)")
+        take_backup(cluster, archiver, "one")
+        first.sql("INSERT INTO shop.orders VALUES (1, 'before')")
+        first.sql(statement)
+
+        cluster.version = second.version = "8.4.2"
+        cluster.restart(second)
+        cluster.switch_over(second)
+        first.kill()
+        take_backup(cluster, archiver, "two")
+        assert words in drill(cluster, archiver, 0 if words == "give the same" else 2)

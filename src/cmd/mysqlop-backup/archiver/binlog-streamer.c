@@ -309,11 +309,14 @@ static int resume_archive(Session *session, const Archive *archive, Error *error
     int r = spool_new(continues ? &run->after : purged, &session->spool, error);
     if (r < 0)
         return r;
-    if (continues && !archive->damaged_end)
+    if (continues && archive->lost_until == 0)
         return 0;
 
-    /* Store an empty segment at once, so that the store shows from where the archive continues. */
-    return store_confirmed(session, error);
+    /* Store an empty segment at once, so that the store shows from where the archive continues. It is
+     * never merged, since a drill tells by it that no segment before it has been lost. */
+    r = store_confirmed(session, error);
+    session->first_unmerged = session->next;
+    return r;
 }
 
 static int connect_to_primary(Session *session, Instance *ret, Error *error) {

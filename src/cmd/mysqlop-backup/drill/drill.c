@@ -37,9 +37,10 @@ typedef struct Drill {
     Checksums checksums;  /* of the backup */
     usec_t duration;      /* of the longest restore so far */
 
-    char **proofs; /* sentences about what has been shown to work */
-    char **faults; /* messages that fail the drill */
-    Barrier stop;  /* where a replay has met damage, if it has; see settle_stop() */
+    char **proofs;        /* sentences about what has been shown to work */
+    const char *diverged; /* a member that has been shown to have the wrong data, or NULL */
+    char **faults;        /* messages that fail the drill */
+    Barrier stop;         /* where a replay has met damage, if it has; see settle_stop() */
 } Drill;
 
 static void drill_done(Drill *drill) {
@@ -101,10 +102,21 @@ static int open_backup(Drill *drill, const Manifest *backup, Recovery *recovery,
     return false;
 }
 
+static bool is_of_earlier_series(const Drill *drill, const Manifest *backup) {
+    Version made, ours;
+
+    return version_of_server(backup->server_version, &made) >= 0 &&
+           version_of_server(drill->server_version, &ours) >= 0 && !version_same_series(made, ours);
+}
+
 /* After a fault, no backup that was begun by the time `until` is trusted to get past it. */
 static int replay(Drill *drill, const Manifest *backup, Recovery *recovery, const RecoveryTarget *target,
                   usec_t until, Error *error) {
     int r = recovery_replay(recovery, &drill->catalog, backup_run(&drill->catalog, backup), target, error);
+
+    /* No list has all the errors with which a later series refuses what an earlier one has logged. */
+    if (r == -EIO && is_of_earlier_series(drill, backup))
+        r = FAILURE_REPLAY;
     if (r != FAILURE_DAMAGED && r != FAILURE_GAP && r != FAILURE_REPLAY)
         return r < 0 ? r : true;
 
@@ -131,13 +143,22 @@ static int replay(Drill *drill, const Manifest *backup, Recovery *recovery, cons
 static void check_archive_end(Drill *drill) {
     const Archive *archive = &drill->catalog.archive;
     const ArchiveRun *last = archive_last_run(archive);
+    Findings *findings = &drill->catalog.findings;
+    char *message = archive->damage ?: (char *) "the archive has lost its newest segments";
 
-    if (archive->damaged_end) {
-        char *message = archive->damage ?: (char *) "the archive has lost its newest segments";
+    /* A damaged segment that was the newest may only have been followed by others. */
+    if (findings_barrier(findings, BARRIER_END) && archive->lost_until == 0)
+        drill->scrub = true;
 
-        findings_set_barrier(&drill->catalog.findings,
-                             &(Barrier){last ? last->until : 0, drill->started, message});
-        strv_append(&drill->faults, message);
+    findings_drop_barriers(findings, BARRIER_END);
+    if (archive->lost_until > 0)
+        findings_set_barrier(findings,
+                             &(Barrier){last ? last->until : 0, MIN(archive->lost_until, drill->started),
+                                        message, BARRIER_END});
+
+    if (!backup_outlasts_damage(&drill->catalog, drill->backup)) {
+        if (!strv_contains((const char *const *) drill->faults, message))
+            strv_append(&drill->faults, message);
     } else if (backup_run(&drill->catalog, drill->backup) != last)
         strv_take(&drill->faults, xasprintf("the archive has a hole after backup %s", drill->backup->name));
 }
@@ -193,8 +214,14 @@ static bool can_be_base(const Drill *drill, const Manifest *base) {
         !gtid_set_contains(&drill->backup->gtids, &base->gtids))
         return false;
 
+    /* A run that falls short of the backup is waited for only if it can still grow. */
+    if (!catalog_covers(catalog, &run->after, &drill->backup->gtids) &&
+        (run != archive_last_run(&catalog->archive) || catalog->archive.lost_until > 0))
+        return false;
+
     ARRAY_FOREACH (barrier, catalog->findings.barriers, catalog->findings.barrier_count)
-        if (!barrier->disputed && base->started <= barrier->until && barrier->from < drill->backup->time)
+        if (barrier->cause != BARRIER_DISPUTE && base->started <= barrier->until &&
+            barrier->from < drill->backup->time)
             return false;
 
     _cleanup_free_ char *from = xstrndup(base->server_version, strcspn(base->server_version, "-"));
@@ -202,11 +229,21 @@ static bool can_be_base(const Drill *drill, const Manifest *base) {
     return version_check_upgrade(from, to, NULL) != -EOPNOTSUPP;
 }
 
+/* The newest that has been drilled itself. Two backups that were both taken after a member had diverged would
+ * agree, so those that drills have skipped count only if there is no other, and then the oldest. */
 static const Manifest *choose_base(const Drill *drill) {
-    for (size_t i = (size_t) (drill->backup - drill->catalog.backups); i-- > 0;)
-        if (can_be_base(drill, &drill->catalog.backups[i]))
-            return &drill->catalog.backups[i];
-    return NULL;
+    const Manifest *base = NULL;
+
+    for (size_t i = (size_t) (drill->backup - drill->catalog.backups); i-- > 0;) {
+        const Manifest *candidate = &drill->catalog.backups[i];
+
+        if (can_be_base(drill, candidate)) {
+            base = candidate;
+            if (finding_of(drill, base))
+                break;
+        }
+    }
+    return base;
 }
 
 typedef enum Comparison {
@@ -260,30 +297,49 @@ static void note_agreement(Drill *drill, const Manifest *base) {
     for (size_t i = findings->barrier_count; i-- > 0;) {
         const Barrier *barrier = &findings->barriers[i];
 
-        if (barrier->disputed && base->started <= barrier->until && barrier->until < drill->backup->started)
+        if (barrier->cause == BARRIER_DISPUTE && base->started <= barrier->until &&
+            barrier->until < drill->backup->started)
             findings_drop_barrier(findings, i);
     }
 }
 
 static void note_dispute(Drill *drill, const Manifest *base, const char *tables) {
     const Manifest *backup = drill->backup;
+    bool known = verdict_is(drill, backup, VERDICT_DISPUTED);
     _cleanup_free_ char *message =
         xasprintf("backup %s, from %s, differs in %s from what backup %s, from %s, and the archive give",
                   backup->name, strempty(backup->donor), tables, base->name, strempty(base->donor));
 
+    strv_append(&drill->faults, message);
+    if (known) /* the dispute may have been settled since */
+        return;
+
+    /* Any backup of the same member that drills have skipped may have the same rows. */
+    for (const Manifest *skipped = base + 1; skipped < backup; skipped++) {
+        _cleanup_free_ char *doubt =
+            xasprintf("backup %s may be wrong too, since %s", skipped->name, message);
+
+        if (!finding_of(drill, skipped) && streq(skipped->donor, backup->donor))
+            set_verdict(drill, skipped, VERDICT_DISPUTED, doubt, base->name);
+    }
+
     set_verdict(drill, backup, VERDICT_DISPUTED, message, base->name);
     findings_set_barrier(
         &drill->catalog.findings,
-        &(Barrier){base->time, MAX(backup->started - 1, base->started), message, .disputed = backup->name});
-    strv_append(&drill->faults, message);
+        &(Barrier){base->time, MAX(backup->started - 1, base->started), message, BARRIER_DISPUTE});
 }
 
 /* For a base that is disputed: tries the other side of that dispute. Returns whether it agrees. */
 static int try_opponent(Drill *drill, const Manifest *base, Error *error) {
     const Manifest *opponent = catalog_find(&drill->catalog, finding_of(drill, base)->base);
+    const char *witness = drill->backup->donor;
     _cleanup_free_ char *tables = NULL;
 
     if (!opponent || !can_be_base(drill, opponent))
+        return false;
+
+    /* Where two members are in dispute, it proves nothing that one of them agrees with itself. */
+    if (streq(witness, opponent->donor) && !streq(witness, base->donor))
         return false;
 
     int r = compare_with(drill, opponent, &tables, error);
@@ -291,8 +347,11 @@ static int try_opponent(Drill *drill, const Manifest *base, Error *error) {
         return r < 0 ? r : false;
 
     note_agreement(drill, opponent);
-    strv_take(&drill->proofs, xasprintf("So backup %s is wrong: rebuild %s, whose data has diverged.",
-                                        base->name, strempty(base->donor)));
+    drill->diverged = streq(witness, base->donor) ? NULL : base->donor;
+    strv_take(&drill->proofs, drill->diverged
+                                  ? xasprintf("So backup %s is wrong: rebuild %s, whose data has diverged.",
+                                              base->name, base->donor)
+                                  : xasprintf("So backup %s is wrong.", base->name));
     return true;
 }
 
@@ -323,13 +382,10 @@ static int compare_with_base(Drill *drill, Error *error) {
  * that is to blame, that gives the narrower barrier. */
 static void settle_stop(Drill *drill) {
     Findings *findings = &drill->catalog.findings;
+    const Barrier *damage = findings_barrier(findings, BARRIER_DAMAGE);
 
-    if (!drill->stop.message)
-        return;
-    ARRAY_FOREACH (barrier, findings->barriers, findings->barrier_count)
-        if (barrier->segment && barrier->until >= drill->stop.from)
-            return;
-    findings_set_barrier(findings, &drill->stop);
+    if (drill->stop.message && (!damage || damage->until < drill->stop.from))
+        findings_set_barrier(findings, &drill->stop);
 }
 
 static int scrub(Drill *drill, Error *error) {
@@ -375,6 +431,7 @@ static int choose_backup(Drill *drill, Error *error) {
 /* Steps 1 to 4. */
 static int examine(Drill *drill, Error *error) {
     _cleanup_free_ char *source_id = NULL;
+    _cleanup_strv_ char **losses = NULL;
 
     int r = source_choose(drill->store, drill->config->source_id, &source_id, error);
     if (r < 0)
@@ -384,9 +441,15 @@ static int examine(Drill *drill, Error *error) {
     if (r < 0)
         return r;
 
-    r = scrub_listing(drill->store, &drill->catalog, &drill->faults, error);
+    r = scrub_listing(drill->store, &drill->catalog, &losses, &drill->faults, error);
     if (r < 0)
         return r;
+
+    /* The first drill that runs unasked takes the archive as it finds it, since the old holes in a store of
+     * 0.1.0 look like losses. */
+    if (drill->scrub || drill->catalog.findings.success.time > 0)
+        STRV_FOREACH (loss, losses)
+            strv_append(&drill->faults, *loss);
 
     r = choose_backup(drill, error);
     if (r < 0 || !drill->backup)
@@ -447,13 +510,11 @@ static char *summarize(Drill *drill) {
 
     ARRAY_FOREACH (finding, findings->backups, findings->backup_count)
         known += finding->verdict != VERDICT_RESTORED;
-    ARRAY_FOREACH (barrier, findings->barriers, findings->barrier_count)
-        known += !barrier->disputed;
+    known += findings->barrier_count + strv_length(findings->losses);
     strv_take(&drill->proofs,
               xasprintf("The longest restore took %.1f s.", (double) drill->duration / USEC_PER_SEC));
     if (known > 0)
-        strv_append(&drill->proofs,
-                    "What earlier drills have found still narrows the window: see mysqlopctl backups.");
+        strv_append(&drill->proofs, "The store has faults that are known: see mysqlopctl backups.");
     return strv_join(drill->proofs, " ");
 }
 
@@ -465,7 +526,7 @@ static int conclude(Drill *drill, Json **ret, Error *error) {
 
     drill_report_done(report);
     *report = (DrillReport){xstrdup(drill->backup ? drill->backup->name : NULL), clock_realtime(),
-                            drill->duration, text_printable(summary)};
+                            drill->duration, text_printable(summary), xstrdup(drill->diverged)};
     if (drill->faults)
         findings->failures++;
     else if (drill->backup == catalog_newest_backup(&drill->catalog)) {

@@ -5,8 +5,8 @@
  *
  *   1. Restore the backup on the scratch volume, and compute its tables' checksums (checksums.h).
  *   2. Replay the rest of the archive on it, shut mysqld down, and check every page.
- *   3. Restore the "base", which is the backup before it, and replay exactly the transactions by which the
- *      two differ. The checksums must now be those of step 1.
+ *   3. Restore the "base", which is the last backup before it that was drilled, and replay exactly the
+ * transactions by which the two differ. The checksums must now be those of step 1.
  *   4. With --all, or once anything has turned out to be damaged, read all other objects too (scrub.h).
  *   5. Record the findings in the store (format/findings.h).
  *

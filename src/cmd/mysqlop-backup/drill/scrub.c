@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/drill/scrub.h"
 
-#include <inttypes.h>
-
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/window.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -30,7 +29,7 @@ static void note_damaged_backup(Catalog *catalog, char *name, usec_t time, char 
 
 /* Where the archiver could not go on, it has begun the next run with an empty segment. So a run that begins
  * with transactions has lost the segments before it. */
-static int check_run_start(Store *store, Catalog *catalog, const ArchiveRun *run, char ***news,
+static int check_run_start(Store *store, const Catalog *catalog, const ArchiveRun *run, char ***losses,
                            Error *error) {
     const Segment *first = &catalog->archive.segments.items[run->begin];
     _cleanup_free_ char *key = segment_key(catalog->source_id, first);
@@ -39,25 +38,49 @@ static int check_run_start(Store *store, Catalog *catalog, const ArchiveRun *run
     int r = segment_read_header(store, catalog->source_id, first, &header, error);
     if (r < 0 && r != -ENOENT)
         return r;
-    if (r == -ENOENT || header.size == 0)
-        return 0;
-
-    _cleanup_free_ char *message = xasprintf("the archive has lost what came before %s", key);
-    if (findings_set_barrier(&catalog->findings, &(Barrier){run[-1].until, run[-1].until, message}))
-        strv_append(news, catalog->archive.damage ?: message);
+    if (r >= 0 && header.size > 0)
+        strv_take(losses, xasprintf("the archive has lost what came before %s", key));
     return 0;
 }
 
-int scrub_listing(Store *store, Catalog *catalog, char ***news, Error *error) {
+/* The archive's start is only ever pruned together with the backups that need it. The exception is the
+ * backup that retention keeps as the last known to restore, which is then the oldest. */
+static void check_archive_start(const Catalog *catalog, char ***losses) {
+    const Manifest *stranded = NULL;
+
+    if (catalog->archive.run_count == 0 && catalog->findings.backup_count == 0)
+        return; /* there may never have been an archive */
+
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        if (backup_is_sound(catalog, backup) && !backup_run(catalog, backup) &&
+            (backup != catalog->backups || backup != catalog_proven_backup(catalog)))
+            stranded = backup;
+    if (stranded)
+        strv_take(losses, xasprintf("the archive has lost what followed backup %s", stranded->name));
+}
+
+int scrub_listing(Store *store, Catalog *catalog, char ***new_losses, char ***news, Error *error) {
+    const char *const *known = (const char *const *) catalog->findings.losses;
+    _cleanup_strv_ char **losses = NULL;
+
+    check_archive_start(catalog, &losses);
+    if (catalog->archive.damage)
+        strv_append(&losses, catalog->archive.damage);
+    for (size_t i = 1; i < catalog->archive.run_count; i++) {
+        int r = check_run_start(store, catalog, &catalog->archive.runs[i], &losses, error);
+        if (r < 0)
+            return r;
+    }
+
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         if (unusable->damage)
             note_damaged_backup(catalog, unusable->name, 0, unusable->damage, news);
 
-    for (size_t i = 1; i < catalog->archive.run_count; i++) {
-        int r = check_run_start(store, catalog, &catalog->archive.runs[i], news, error);
-        if (r < 0)
-            return r;
-    }
+    STRV_FOREACH (loss, losses)
+        if (!strv_contains(known, *loss))
+            strv_append(new_losses, *loss);
+    strv_free(catalog->findings.losses);
+    catalog->findings.losses = TAKE_PTR(losses);
     return 0;
 }
 
@@ -100,8 +123,8 @@ int scrub_backups(Store *store, Catalog *catalog, usec_t since, char ***news, Er
 int scrub_archive(Store *store, Catalog *catalog, int fd, char ***news, Error *error) {
     const Segments *segments = &catalog->archive.segments;
     Findings *findings = &catalog->findings;
-    _cleanup_free_ char *key = NULL, *cause = NULL;
-    Barrier found = {};
+    _cleanup_free_ char *cause = NULL;
+    Barrier found = {.cause = BARRIER_DAMAGE};
     size_t count = 0;
 
     log_info("Reading the archive's %zu segments.", segments->count);
@@ -119,20 +142,13 @@ int scrub_archive(Store *store, Catalog *catalog, int fd, char ***news, Error *e
         found.until = segment->until;
         if (count++ == 0) {
             found.from = i > 0 ? segment[-1].until : 0;
-            found.segment = key = segment_key(catalog->source_id, segment);
             cause = xstrdup(error_message(error, r));
         }
     }
 
-    bool known = false;
-    for (size_t i = findings->barrier_count; i-- > 0;) {
-        const Barrier *earlier = &findings->barriers[i];
-        if (!earlier->segment)
-            continue;
-
-        known = earlier->from <= found.from && earlier->until >= found.until;
-        findings_drop_barrier(findings, i);
-    }
+    const Barrier *earlier = findings_barrier(findings, BARRIER_DAMAGE);
+    bool known = earlier && earlier->from <= found.from && earlier->until >= found.until;
+    findings_drop_barriers(findings, BARRIER_DAMAGE);
     if (count == 0)
         return 0;
 

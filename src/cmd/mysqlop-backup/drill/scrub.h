@@ -9,8 +9,9 @@
 
 #include "cmd/mysqlop-backup/format/catalog.h"
 
-/* Takes up the damage that loading the catalog has shown. This reads next to nothing. */
-int scrub_listing(Store *store, Catalog *catalog, char ***news, Error *error);
+/* Takes up the damage that loading the catalog has shown, and reads next to nothing. The news about the
+ * archive go into a list of their own. */
+int scrub_listing(Store *store, Catalog *catalog, char ***new_losses, char ***news, Error *error);
 
 /* Reads each backup to its end, apart from those that have been tried since the given time. */
 int scrub_backups(Store *store, Catalog *catalog, usec_t since, char ***news, Error *error);

@@ -92,7 +92,8 @@ static int read_or_drop(Store *store, const char *source_id, Archive *archive, s
     /* Leave a break in the numbers after this segment. Only the headers at a break are read, so otherwise
      * later loads would not notice the damage. */
     archive->next = MAX(archive->next, segment->last + 2);
-    archive->damaged_end = archive->damaged_end || index + 1 == segments->count;
+    if (index + 1 == segments->count)
+        archive->lost_until = MAX(archive->lost_until, MAX(segment->until, 1));
     text_replace(&archive->damage, error_message(error, r));
     segments_add(&archive->damaged, segment);
     memmove(segment, segment + 1, (--segments->count - index) * sizeof(Segment));

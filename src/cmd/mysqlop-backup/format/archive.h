@@ -28,9 +28,12 @@ typedef struct Archive {
     Segments damaged;    /* those whose header was read and found damaged */
     ArchiveRun *runs;
     size_t run_count;
-    uint64_t next;    /* the sequence number that continues the last run; a higher one may begin another */
-    char *damage;     /* a message about a damaged segment, or NULL */
-    bool damaged_end; /* the newest segment is damaged, or is known to be missing */
+    uint64_t next; /* the sequence number that continues the last run; a higher one may begin another */
+    char *damage;  /* a message about a damaged segment, or NULL */
+
+    /* 0 if the archive's end is whole. If its newest segment is damaged, the time that this segment reaches.
+     * USEC_INFINITY if segments are known to be missing there. */
+    usec_t lost_until;
 } Archive;
 
 void archive_done(Archive *archive);

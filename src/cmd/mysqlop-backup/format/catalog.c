@@ -265,6 +265,17 @@ bool backup_is_sound(const Catalog *catalog, const Manifest *backup) {
     return !backup_fault(catalog, backup) && !backup_has_abandoned(catalog, backup);
 }
 
+const Manifest *catalog_proven_backup(const Catalog *catalog) {
+    for (size_t i = catalog->backup_count; i-- > 0;) {
+        const Manifest *backup = &catalog->backups[i];
+
+        if (findings_of_backup(&catalog->findings, backup->name, backup->time) &&
+            backup_is_sound(catalog, backup))
+            return backup;
+    }
+    return NULL;
+}
+
 static int collect_source(const StoreEntry *entry, void *userdata, Error *error) {
     if (source_id_is_valid(entry->name))
         strv_append(userdata, entry->name);

@@ -55,6 +55,9 @@ const BackupFinding *backup_fault(const Catalog *catalog, const Manifest *backup
 /* Whether the archive may be replayed on the backup, and no drill has found a fault in it. */
 bool backup_is_sound(const Catalog *catalog, const Manifest *backup);
 
+/* The newest sound backup that a drill has restored, or NULL. */
+const Manifest *catalog_proven_backup(const Catalog *catalog);
+
 /* The IDs of all sources in the store. */
 int sources_list(Store *store, char ***ret, Error *error);
 

@@ -12,9 +12,17 @@ static const char *const verdict_names[] = {
     [VERDICT_DISPUTED] = "Disputed",
 };
 
+static const char *const cause_names[] = {
+    [BARRIER_REPLAY] = "Replay",
+    [BARRIER_DISPUTE] = "Dispute",
+    [BARRIER_DAMAGE] = "Damage",
+    [BARRIER_END] = "End",
+};
+
 void drill_report_done(DrillReport *report) {
     free(report->backup);
     free(report->message);
+    free(report->diverged);
     *report = (DrillReport){};
 }
 
@@ -31,8 +39,6 @@ void findings_drop_barrier(Findings *findings, size_t index) {
     Barrier *barrier = &findings->barriers[index];
 
     free(barrier->message);
-    free(barrier->segment);
-    free(barrier->disputed);
     memmove(barrier, barrier + 1, (--findings->barrier_count - index) * sizeof(Barrier));
 }
 
@@ -45,6 +51,7 @@ void findings_done(Findings *findings) {
         findings_drop_barrier(findings, findings->barrier_count - 1);
     free(findings->backups);
     free(findings->barriers);
+    strv_free(findings->losses);
     *findings = (Findings){};
 }
 
@@ -69,22 +76,28 @@ void findings_set_backup(Findings *findings, const BackupFinding *finding) {
     findings->backups[findings->backup_count++] = copy;
 }
 
-bool findings_set_barrier(Findings *findings, const Barrier *barrier) {
-    size_t count = findings->barrier_count;
-    const Barrier copy = {barrier->from, barrier->until, xstrdup(barrier->message), xstrdup(barrier->segment),
-                          xstrdup(barrier->disputed)};
+const Barrier *findings_barrier(const Findings *findings, BarrierCause cause) {
+    ARRAY_FOREACH (barrier, findings->barriers, findings->barrier_count)
+        if (barrier->cause == cause)
+            return barrier;
+    return NULL;
+}
 
-    for (size_t i = count; i-- > 0;) {
-        const Barrier *earlier = &findings->barriers[i];
-
-        if (earlier->until == copy.until && streq(earlier->segment, copy.segment) &&
-            streq(earlier->disputed, copy.disputed))
+void findings_drop_barriers(Findings *findings, BarrierCause cause) {
+    for (size_t i = findings->barrier_count; i-- > 0;)
+        if (findings->barriers[i].cause == cause)
             findings_drop_barrier(findings, i);
-    }
+}
+
+void findings_set_barrier(Findings *findings, const Barrier *barrier) {
+    const Barrier copy = {barrier->from, barrier->until, xstrdup(barrier->message), barrier->cause};
+
+    for (size_t i = findings->barrier_count; i-- > 0;)
+        if (findings->barriers[i].until == copy.until && findings->barriers[i].cause == copy.cause)
+            findings_drop_barrier(findings, i);
 
     findings->barriers = xreallocarray(findings->barriers, findings->barrier_count + 1, sizeof(Barrier));
     findings->barriers[findings->barrier_count++] = copy;
-    return findings->barrier_count > count;
 }
 
 /* The setters copy what they are given, so a structure that is passed to them may borrow this. */
@@ -103,6 +116,7 @@ static bool report_from_json(Json *json, DrillReport *report) {
     report->duration = milliseconds * USEC_PER_MSEC;
     report->backup = xstrdup(text_of(json, "backup"));
     report->message = xstrdup(text_of(json, "message"));
+    report->diverged = xstrdup(text_of(json, "divergedMember"));
     return report->message && time_from_json(json_get(json, "time"), &report->time);
 }
 
@@ -122,14 +136,14 @@ static bool add_backup_from_json(Findings *findings, Json *json) {
 }
 
 static bool add_barrier_from_json(Findings *findings, Json *json) {
-    Barrier barrier = {.message = text_of(json, "message"),
-                       .segment = text_of(json, "segment"),
-                       .disputed = text_of(json, "disputed")};
+    int cause = text_lookup(cause_names, ELEMENTSOF(cause_names), strempty(text_of(json, "cause")));
+    Barrier barrier = {.message = text_of(json, "message")};
 
-    if (!barrier.message || !time_from_json(json_get(json, "from"), &barrier.from) ||
+    if (cause < 0 || !barrier.message || !time_from_json(json_get(json, "from"), &barrier.from) ||
         !time_from_json(json_get(json, "until"), &barrier.until))
         return false;
 
+    barrier.cause = (BarrierCause) cause;
     findings_set_barrier(findings, &barrier);
     return true;
 }
@@ -144,6 +158,8 @@ int findings_from_json(Json *json, Findings *ret, Error *error) {
         valid = valid && add_backup_from_json(&findings, backup);
     JSON_ARRAY_FOREACH (barrier, json_get(json, "barriers"))
         valid = valid && add_barrier_from_json(&findings, barrier);
+    JSON_ARRAY_FOREACH (loss, json_get(json, "losses"))
+        strv_append(&findings.losses, strempty(json_as_string(loss)));
     if (!valid)
         return error_set(error, FAILURE_DAMAGED, "a field of " LAYOUT_DRILLS " is missing or not valid");
 
@@ -158,7 +174,8 @@ static Json *report_to_json(const DrillReport *report) {
     return JSON_OBJECT({"backup", json_string(report->backup)},
                        {"time", time_to_json(report->time)},
                        {"milliseconds", json_int((int64_t) (report->duration / USEC_PER_MSEC))},
-                       {"message", json_string(report->message)});
+                       {"message", json_string(report->message)},
+ {"divergedMember", json_string(report->diverged)});
 }
 
 static Json *reports_to_json(const Findings *findings) {
@@ -185,10 +202,10 @@ Json *findings_to_json(const Findings *findings) {
         json_append(barriers, JSON_OBJECT({"from", time_to_json(barrier->from)},
                                           {"until", time_to_json(barrier->until)},
                                           {"message", json_string(barrier->message)},
-                                          {"segment", json_string(barrier->segment)},
-                                          {"disputed", json_string(barrier->disputed)}));
+                                          {"cause", json_string(cause_names[barrier->cause])}));
     json_set(json, "backups", backups);
     json_set(json, "barriers", barriers);
+    json_set(json, "losses", json_strings((const char *const *) findings->losses));
     return json;
 }
 

@@ -24,13 +24,19 @@ typedef struct BackupFinding {
     char *base;    /* for VERDICT_DISPUTED: the earlier backup */
 } BackupFinding;
 
-/* A stretch of the archive that looks whole, and that a replay does not get across with the right data. It
- * stops each backup that was begun by `until`, and only the times up to `from` can be restored from those. */
+typedef enum BarrierCause {
+    BARRIER_REPLAY,  /* a replay fails there, although the objects are whole */
+    BARRIER_DISPUTE, /* a replay across it disagrees with the backup that follows */
+    BARRIER_DAMAGE,  /* segments are damaged. There is at most one of these, and of the next */
+    BARRIER_END,     /* the archive's newest segments are damaged or missing */
+} BarrierCause;
+
+/* A stretch of the archive that a replay does not get across with the right data. It stops each backup that
+ * was begun by `until`, and only the times up to `from` can be restored from those. */
 typedef struct Barrier {
     usec_t from, until;
     char *message;
-    char *segment;  /* the first damaged object in it, or NULL */
-    char *disputed; /* the backup that a replay across this stretch disagrees with, or NULL */
+    BarrierCause cause;
 } Barrier;
 
 typedef struct DrillReport {
@@ -38,6 +44,7 @@ typedef struct DrillReport {
     usec_t time;     /* when the drill ended; 0 if there has been no such drill */
     usec_t duration; /* of its longest restore */
     char *message;
+    char *diverged; /* a member whose data the drill has shown to be wrong, or NULL */
 } DrillReport;
 
 typedef struct Findings {
@@ -48,6 +55,8 @@ typedef struct Findings {
     size_t backup_count;
     Barrier *barriers;
     size_t barrier_count;
+    char *
+        *losses; /* what the listing has shown to be lost from the archive, so that it fails only one drill */
 } Findings;
 
 void drill_report_done(DrillReport *report);
@@ -67,10 +76,14 @@ Json *findings_describe(const Findings *findings);
 /* NULL if no drill has tried this backup. */
 const BackupFinding *findings_of_backup(const Findings *findings, const char *name, usec_t time);
 
-/* Both copy their argument, and replace an earlier finding about the same backup, segment or dispute. The
- * second returns whether the barrier is a new one. */
+/* The first barrier with this cause, or NULL. */
+const Barrier *findings_barrier(const Findings *findings, BarrierCause cause);
+
+/* Both copy their argument. It replaces an earlier finding about the same backup, or an earlier barrier with
+ * the same cause and the same end. */
 void findings_set_backup(Findings *findings, const BackupFinding *finding);
-bool findings_set_barrier(Findings *findings, const Barrier *barrier);
+void findings_set_barrier(Findings *findings, const Barrier *barrier);
 
 void findings_drop_backup(Findings *findings, size_t index);
 void findings_drop_barrier(Findings *findings, size_t index);
+void findings_drop_barriers(Findings *findings, BarrierCause cause);

@@ -12,19 +12,9 @@ static size_t first_needed(const Catalog *catalog, usec_t cutoff) {
     return 0;
 }
 
-static const Manifest *proven_backup(const Catalog *catalog) {
-    for (size_t i = catalog->backup_count; i-- > 0;) {
-        const Manifest *backup = &catalog->backups[i];
-
-        if (findings_of_backup(&catalog->findings, backup->name, backup->time) &&
-            backup_is_sound(catalog, backup))
-            return backup;
-    }
-    return NULL;
-}
-
 bool retention_expires(const Catalog *catalog, const Manifest *backup, usec_t cutoff) {
-    return backup < catalog->backups + first_needed(catalog, cutoff) && backup != proven_backup(catalog);
+    return backup < catalog->backups + first_needed(catalog, cutoff) &&
+           backup != catalog_proven_backup(catalog);
 }
 
 bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *unusable, usec_t cutoff,
@@ -37,7 +27,7 @@ bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *un
 }
 
 bool retention_needs(const Catalog *catalog, usec_t cutoff, bool has_drills, const GtidSet *gtids) {
-    const Manifest *proven = has_drills ? proven_backup(catalog) : NULL;
+    const Manifest *proven = has_drills ? catalog_proven_backup(catalog) : NULL;
 
     if (proven && !catalog_covers(catalog, &proven->gtids, gtids))
         return true;

@@ -16,6 +16,10 @@ const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
     return NULL;
 }
 
+bool backup_outlasts_damage(const Catalog *catalog, const Manifest *backup) {
+    return catalog->archive.lost_until == 0 || backup->started > catalog->archive.lost_until;
+}
+
 /* The first barrier that stops a replay on the backup, or NULL. */
 static const Barrier *backup_barrier(const Catalog *catalog, const Manifest *backup) {
     const Barrier *first = NULL;
@@ -24,6 +28,18 @@ static const Barrier *backup_barrier(const Catalog *catalog, const Manifest *bac
         if (backup->started <= barrier->until && (!first || barrier->from < first->from))
             first = barrier;
     return first;
+}
+
+char *recovery_doubt(const Catalog *catalog, const Manifest *backup, usec_t time) {
+    const BackupFinding *fault = backup_fault(catalog, backup);
+    const char *message = fault && fault->verdict == VERDICT_DISPUTED ? fault->message : NULL;
+
+    ARRAY_FOREACH (barrier, catalog->findings.barriers, catalog->findings.barrier_count)
+        if (barrier->cause == BARRIER_DISPUTE && backup->started <= barrier->until && time > barrier->from)
+            message = barrier->message;
+
+    _cleanup_free_ char *printable = text_printable(strempty(message));
+    return message ? xasprintf("Check the data: a drill has found that %s.", printable) : NULL;
 }
 
 const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run) {
@@ -82,7 +98,7 @@ void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t unti
     /* Segments that were deleted from the end of the archive leave no hole that the store itself could
      * show. */
     if (archived->count > 0 && !catalog_holds(catalog, archived))
-        catalog->archive.damaged_end = true;
+        catalog->archive.lost_until = USEC_INFINITY;
     if (run && gtid_set_contains(&run->after, archived))
         run->until = MAX(run->until, until);
 }
@@ -219,7 +235,7 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
         return 0;
     }
 
-    if (run != last || catalog->archive.damaged_end)
+    if (run != last || !backup_outlasts_damage(catalog, backup))
         return refuse(catalog, FAILURE_GAP, "the archive has a hole between the last backup and that point",
                       error);
     if (point)
@@ -267,10 +283,8 @@ Json *holes_describe(const Catalog *catalog) {
     for (size_t i = 1; i < catalog->archive.run_count; i++)
         json_append(holes, gap_describe(catalog, &catalog->archive.runs[i]));
 
-    /* A barrier with no length only marks a gap as known. */
     ARRAY_FOREACH (barrier, catalog->findings.barriers, catalog->findings.barrier_count)
-        if (barrier->from != barrier->until && catalog->backup_count > 0 &&
-            catalog->backups[0].started <= barrier->until)
+        if (catalog->backup_count > 0 && catalog->backups[0].started <= barrier->until)
             json_append(holes, barrier_describe(catalog, barrier));
 
     json_object_array_sort(holes, hole_compare);

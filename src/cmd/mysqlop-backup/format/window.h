@@ -39,6 +39,12 @@ void catalog_add_progress(Catalog *catalog, const GtidSet *archived, usec_t unti
  * NULL. */
 const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup);
 
+/* Whether the archive's end is whole, or the backup was begun after all that is lost there. */
+bool backup_outlasts_damage(const Catalog *catalog, const Manifest *backup);
+
+/* A sentence on why the data that the backup and the archive give for this time may be wrong, or NULL. */
+char *recovery_doubt(const Catalog *catalog, const Manifest *backup, usec_t time);
+
 /* The oldest backup that leads to the end of the run, or NULL. The run's last window begins there. */
 const Manifest *run_first_backup(const Catalog *catalog, const ArchiveRun *run);
 

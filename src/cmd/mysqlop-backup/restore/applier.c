@@ -35,7 +35,7 @@ static const unsigned data_errors[] = {
     /* The same for a routine, trigger, event, account, grant or XA transaction. */
     1304, 1305, 1359, 1360, 1537, 1539, 1133, 1141, 1147, 1396, 1403, 1410, 3523, 1397, 1440,
     /* The statement, or the type or a value of a column, is not what this server or this table takes. */
-    1064, 1138, 1264, 1265, 1292, 1366, 1406, 1610, 13146,
+    1064, 1138, 1149, 1264, 1265, 1292, 1366, 1406, 1610, 3763, 13146,
 };
 /* clang-format on */
 

@@ -29,10 +29,10 @@ typedef struct Snapshot {
     char *data;           /* the clone, on the scratch volume, which has room for only one */
     char *recipient_data; /* the data directory of the mysqld that runs CLONE */
     Discovery discovery;
-    Donors *donors;      /* NULL until the members have been found */
-    char **failures;     /* for each donor that was tried in vain, a message that says why */
-    Json *damaged;       /* as "damagedMembers" in the result */
-    const char *suspect; /* a member whose data a drill has disputed, or NULL */
+    Donors *donors;            /* NULL until the members have been found */
+    char **failures;           /* for each donor that was tried in vain, a message that says why */
+    Json *damaged;             /* as "damagedMembers" in the result */
+    const char *disputants[2]; /* the members whose backups a drill has found to differ, or NULL */
     bool has_cloned;
 } Snapshot;
 
@@ -176,7 +176,8 @@ static int clone_verify_and_store(Snapshot *snapshot, Manifest *manifest, Error 
 
     snapshot->donors =
         donors_new(snapshot->config, &snapshot->discovery, snapshot->recipient_data, snapshot->data);
-    donors_postpone(snapshot->donors, snapshot->suspect);
+    ARRAY_FOREACH (name, snapshot->disputants, ELEMENTSOF(snapshot->disputants))
+        donors_postpone(snapshot->donors, *name);
     if (!clone_next_verified(snapshot, manifest))
         return explain_no_copy(snapshot, error);
 
@@ -230,6 +231,19 @@ static void remove_failed_backup(const Config *config, Store *store) {
         (void) backup_remove(store, config->source_id, config->name, &ignored);
 }
 
+/* A dispute is best settled by a backup of a member that has no part in it. */
+static void find_disputants(Snapshot *snapshot, const Catalog *catalog) {
+    const Manifest *newest = catalog_newest_backup(catalog);
+    const BackupFinding *fault = newest ? backup_fault(catalog, newest) : NULL;
+
+    if (!fault || fault->verdict != VERDICT_DISPUTED)
+        return;
+
+    const Manifest *base = catalog_find(catalog, fault->base);
+    snapshot->disputants[0] = newest->donor;
+    snapshot->disputants[1] = base ? base->donor : NULL;
+}
+
 static int take_backup(Snapshot *snapshot, const Catalog *catalog, Manifest *manifest, Error *error) {
     const Config *config = snapshot->config;
 
@@ -240,11 +254,7 @@ static int take_backup(Snapshot *snapshot, const Catalog *catalog, Manifest *man
         .started = clock_realtime(),
     };
 
-    /* A dispute can only be settled by a backup of another member. */
-    const Manifest *newest = catalog_newest_backup(catalog);
-    const BackupFinding *fault = newest ? backup_fault(catalog, newest) : NULL;
-    snapshot->suspect = fault && fault->verdict == VERDICT_DISPUTED ? newest->donor : NULL;
-
+    find_disputants(snapshot, catalog);
     int r = mark_started(config, snapshot->store, catalog, error);
     if (r < 0)
         return r;

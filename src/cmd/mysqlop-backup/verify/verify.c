@@ -14,6 +14,12 @@
 #define ER_TABLESPACE_DISCARDED 1814
 #define ER_TABLE_CORRUPT 1877
 
+char *table_full_name(const char *database, const char *table) {
+    _cleanup_free_ char *first = sql_name(database), *second = sql_name(table);
+
+    return xasprintf("%s.%s", first, second);
+}
+
 static int open_table(Sql *sql, const char *table, TableVisitor visit, void *userdata, Error *error) {
     if (sql_run(sql, error, "SELECT 1 FROM %s LIMIT 1", table) >= 0)
         return visit(sql, table, userdata, error);
@@ -38,9 +44,8 @@ int tables_open(Sql *sql, TableVisitor visit, void *userdata, Error *error) {
         return r;
 
     while (sql_rows_next(tables)) {
-        _cleanup_free_ char *database = sql_name(sql_rows_get(tables, "db"));
-        _cleanup_free_ char *name = sql_name(sql_rows_get(tables, "name"));
-        _cleanup_free_ char *table = xasprintf("%s.%s", database, name);
+        _cleanup_free_ char *table =
+            table_full_name(sql_rows_get(tables, "db"), sql_rows_get(tables, "name"));
 
         r = open_table(sql, table, visit, userdata, error);
         if (r < 0)

@@ -15,7 +15,10 @@
 #include "cmd/mysqlop-backup/format/manifest.h"
 #include "mysql/client/sql.h"
 
-/* Reads one row of each of the user's InnoDB tables, and then calls the visitor with the table's quoted name.
+/* As `database`.`table`, which the caller frees. */
+char *table_full_name(const char *database, const char *table);
+
+/* Reads one row of each of the user's InnoDB tables, and then calls the visitor with the table's full name.
  * A table whose tablespace has been discarded is passed over. */
 typedef int (*TableVisitor)(Sql *sql, const char *table, void *userdata, Error *error);
 int tables_open(Sql *sql, TableVisitor visit, void *userdata, Error *error);

@@ -142,6 +142,15 @@ static bool may_start(const Drills *d) {
     return !d->incomplete || time_has_come(time_of(d->incomplete) + pause, d->seen->now, d->plan);
 }
 
+/* The backups are in order again by then, so no condition tells of it. */
+static void announce_divergence(const Drills *d) {
+    Json *success = json_get(d->archive->drills, "success");
+    Json *told = json_get(d->seen->object, "status", "backup", "drill", "lastSuccessTime");
+
+    if (json_get(success, "divergedMember") && !json_equal(json_get(success, "time"), told))
+        plan_event(d->plan, true, "MemberDiverged", strempty(json_get_string(success, "message")));
+}
+
 Json *drill_plan(const Observation *seen, const Backups *backups, const BackupContext *context, Plan *plan) {
     static const Archive unknown = {};
     const DrillSpec *spec = &context->backup->drill;
@@ -156,6 +165,7 @@ Json *drill_plan(const Observation *seen, const Backups *backups, const BackupCo
     usec_t verdict =
         MAX(time_of(json_get(d.archive->drills, "success")), time_of(json_get(d.archive->drills, "failure")));
     d.incomplete = verdict > time_of(d.stored) ? NULL : json_ref(d.stored);
+    announce_divergence(&d);
     if (context->cluster->stopped)
         return d.incomplete;
 
