@@ -28,6 +28,7 @@ class Link:
         self.authority = f"{LOOPBACK}:{self.port}"
         self.sent: list[tuple[float, int]] = []
         self.total, self.failed = 0, False
+        self.seconds_per_byte = 0.0  # slows each connection down
         self._limit, self._silent = float("inf"), False
         self._sockets: list[socket.socket] = []
         self._lock = threading.Lock()
@@ -91,6 +92,7 @@ class Link:
                     chunks.append((time.monotonic(), len(data)))
                     self.total += len(data)
                 if self.total < self._limit:
+                    time.sleep(len(data) * self.seconds_per_byte)
                     sink.sendall(data)
                     continue
                 if not self._silent:

@@ -190,6 +190,10 @@ def test_the_archive_waits_out_a_store_that_refuses_and_restores_from_the_bucket
         assert status["reason"] == "StoreUnavailable" and "403 QuotaExceeded: The bucket is full." in status["message"]
         assert status["archivedGTIDs"] != cluster.primary.gtids()
 
+        gateway.inject = lambda method, path: method == "PUT" and (200, b"<html>Please log in.</html>", None)
+        status = wait_for(lambda: "not as S3 does" in (status := archiver.status()).get("message", "") and status)
+        assert status["archivedGTIDs"] != cluster.primary.gtids()
+
         gateway.inject = lambda method, path: None
         archiver.wait_current()
         wait_for(lambda: archiver.status()["state"] == "Archiving")
@@ -411,6 +415,20 @@ def test_an_upload_at_the_least_bandwidth_outlasts_the_time_outs(s3, gateway, si
             add_noise(cluster.primary, 1400)
             wait_for(lambda: archiver.status()["archivedGTIDs"] == cluster.primary.gtids(), timeout=300)
             assert 80 * cap < assert_within(cap, link, start) < 110 * cap, "it was sent once, and over 80 s"
+
+
+@pytest.mark.long
+def test_a_slow_link_beyond_a_proxy_is_not_taken_for_dead(s3, proxy, site):
+    with pod(site.cluster, s3, Archiver) as archiver:
+        archiver.wait_current()
+    with Link(("127.0.0.1", s3.ports["s3.port.https"])) as link:
+        settings = {"endpoint": f"https://{link.authority}", "proxy": proxy.url}
+        with pod(site.cluster, s3, Archiver, proxy.credentials | {"ca.crt": s3.ca}, settings) as archiver:
+            archiver.wait_current()
+            link.seconds_per_byte = 1 / 32768
+            add_noise(site.cluster.primary, 3000)
+            wait_for(lambda: archiver.status()["archivedGTIDs"] == site.cluster.primary.gtids(), timeout=400)
+            assert sum(size for _, size in link.sent) < 7 << 20, "it was sent at most twice"
 
 
 class Outages(ExitStack):

@@ -17,6 +17,7 @@
 #define REGION_DEFAULT "us-east-1"
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define STATUS_PARTIAL 206
 #define STATUS_NOT_FOUND 404
 #define STATUS_PROXY_LOGIN 407
 #define STATUS_PAST_END 416
@@ -30,6 +31,7 @@ typedef struct Credentials {
 /* What stays the same from one attempt at a request to the next. */
 typedef struct Request {
     const char *key, *query;
+    const char *root; /* the element that a response in XML must have, or NULL */
     char *path, *url;
     char body_hash[SIGNATURE_HASH_SIZE];
     char *body_md5; /* NULL unless the method is PUT */
@@ -299,12 +301,31 @@ static Json *answer_error(const Transfer *transfer) {
     return json_ref(xml_child(document, "Error"));
 }
 
-static int check_answer(const Bucket *bucket, const char *key, Transfer *transfer, Error *error) {
+/* Whether a response that tells of success is S3's own, and not some gateway's page for a login or for
+ * maintenance. Believing such a page would take an object for stored, or for damaged. */
+static bool success_is_genuine(const Request *request, const Transfer *transfer) {
+    if (request->root) {
+        _cleanup_json_ Json *document = xml_parse(transfer->answer.data, transfer->answer.size);
+
+        return xml_child(document, request->root);
+    }
+    if (streq(transfer->method, "DELETE"))
+        return transfer->answer.size == 0;
+    return transfer->etag || transfer->status == STATUS_PARTIAL || streq(transfer->method, "POST");
+}
+
+static int check_answer(const Bucket *bucket, const Request *request, Transfer *transfer, Error *error) {
+    const char *key = request->key;
     _cleanup_json_ Json *s3_error = answer_error(transfer);
     const char *code = xml_text(s3_error, "Code"), *message = xml_text(s3_error, "Message");
 
-    if (transfer->status / 100 == 2 && !s3_error)
-        return 0;
+    if (transfer->status / 100 == 2 && !s3_error) {
+        transfer->transient = !success_is_genuine(request, transfer);
+        if (!transfer->transient)
+            return 0;
+        return error_set(error, FAILURE_STORE, "%s answers %ld, but not as S3 does", bucket->url,
+                         transfer->status);
+    }
     if (transfer->status == STATUS_PAST_END) {
         buffer_done(&transfer->answer);
         return 0;
@@ -312,8 +333,10 @@ static int check_answer(const Bucket *bucket, const char *key, Transfer *transfe
     if (key && (streq(code, "NoSuchKey") || streq(code, "NoSuchUpload")))
         return error_set(error, -ENOENT, "%s is missing", key);
 
-    /* A 404 that is not S3's own comes from a gateway that has no route to the store at the moment. */
-    if (code ? strv_contains(transient_codes, code) : transfer->status == STATUS_NOT_FOUND)
+    /* A 404 or a redirection that is not S3's own comes from a gateway that has no route to the store at the
+     * moment. */
+    if (code ? strv_contains(transient_codes, code)
+             : transfer->status == STATUS_NOT_FOUND || transfer->status / 100 == 3)
         transfer->transient = true;
 
     _cleanup_free_ char *route = proxy_describe(&bucket->proxy);
@@ -348,11 +371,12 @@ static int request_once(Bucket *bucket, const Request *request, Transfer *transf
 
         return error_wrap(error, r, "cannot reach %s%s", bucket->url, route);
     }
-    return check_answer(bucket, request->key, transfer, error);
+    return check_answer(bucket, request, transfer, error);
 }
 
-int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer *transfer, Error *error) {
-    _cleanup_(request_done) Request request = {key, query};
+static int request_run(Bucket *bucket, const char *key, const char *query, const char *root,
+                       Transfer *transfer, Error *error) {
+    _cleanup_(request_done) Request request = {key, query, root};
     Retry retry = {&bucket->retries, clock_monotonic()};
 
     int r = request_init(&request, bucket, transfer, error);
@@ -366,16 +390,17 @@ int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer 
     return r;
 }
 
+int bucket_request(Bucket *bucket, const char *key, const char *query, Transfer *transfer, Error *error) {
+    return request_run(bucket, key, query, NULL, transfer, error);
+}
+
 int bucket_query(Bucket *bucket, const char *key, const char *query, Transfer *transfer, const char *root,
                  Json **ret, Error *error) {
-    int r = bucket_request(bucket, key, query, transfer, error);
+    int r = request_run(bucket, key, query, root, transfer, error);
     if (r < 0)
         return r == -ENOENT ? FAILURE_STORE : r;
 
     _cleanup_json_ Json *document = xml_parse(transfer->answer.data, transfer->answer.size);
-    if (!xml_child(document, root))
-        return error_set(error, FAILURE_STORE, "%s does not answer with S3's %s", bucket->url, root);
-
     *ret = json_ref(xml_child(document, root));
     return 0;
 }

@@ -2,6 +2,7 @@
 #include "cmd/mysqlop-backup/store/transfer.h"
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/store/store.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -76,7 +77,29 @@ static int on_seek(void *userdata, curl_off_t offset, int origin) {
     return CURL_SEEKFUNC_OK;
 }
 
-static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers, Body *body) {
+/* The seconds that the body takes on the slowest link that is supported. */
+static long body_seconds(size_t size) {
+    return (long) (size / THROTTLE_CAP_MIN);
+}
+
+/* Socket buffers and a proxy take megabytes of a body at once. While a slow link beyond them drains those,
+ * libcurl sees no progress, just as if the link were dead. So each time-out with that much under way allows
+ * the next attempt more silence, until a large body gets through quickly again. */
+static void adapt_patience(HttpChannel *channel, const Body *body, CURLcode code, usec_t duration) {
+    if (body_seconds(body->offset) < SILENCE_SECONDS / 2)
+        return;
+
+    if (code == CURLE_OPERATION_TIMEDOUT)
+        channel->backlog_seconds =
+            MIN(2 * channel->backlog_seconds + 2 * SILENCE_SECONDS, body_seconds(STORE_PART_SIZE));
+    else if (code == CURLE_OK && duration < SILENCE_SECONDS / 2 * USEC_PER_SEC)
+        channel->backlog_seconds = 0;
+}
+
+static void configure(const HttpChannel *channel, Transfer *transfer, struct curl_slist *headers,
+                      Body *body) {
+    CURL *easy = channel->easy;
+
     curl_easy_reset(easy);
     curl_easy_setopt(easy, CURLOPT_URL, transfer->url);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, transfer->method);
@@ -101,13 +124,13 @@ static void configure(CURL *easy, Transfer *transfer, struct curl_slist *headers
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "mysqlop-backup/" PACKAGE_VERSION);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long) CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(easy, CURLOPT_PROXY,
-                     ""); /* ignore http_proxy and the like, unless prepare() says otherwise */
+    curl_easy_setopt(easy, CURLOPT_PROXY, ""); /* ignore http_proxy, unless prepare() says otherwise */
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT, transfer->timeout);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME,
+                     SILENCE_SECONDS + MIN(channel->backlog_seconds, body_seconds(transfer->size)));
     transfer->prepare(easy, transfer->userdata);
 }
 
@@ -148,11 +171,13 @@ int transfer_run(HttpChannel *channel, Transfer *transfer, Error *error) {
         headers = alloc_check(curl_slist_append(headers, *header));
     if (!channel->easy)
         channel->easy = alloc_check(curl_easy_init());
-    configure(channel->easy, transfer, headers, &body);
+    configure(channel, transfer, headers, &body);
 
     transfer_done(transfer);
     curl_easy_setopt(channel->easy, CURLOPT_ERRORBUFFER, detail);
+    usec_t start = clock_monotonic();
     CURLcode code = curl_easy_perform(channel->easy);
+    adapt_patience(channel, &body, code, clock_monotonic() - start);
     curl_easy_setopt(channel->easy, CURLOPT_ERRORBUFFER, NULL);
     curl_easy_getinfo(channel->easy, CURLINFO_RESPONSE_CODE, &transfer->status);
 

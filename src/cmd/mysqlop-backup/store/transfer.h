@@ -16,7 +16,8 @@
 
 typedef struct HttpChannel {
     CURL *easy;
-    Throttle *throttle; /* borrowed; paces the bodies of requests, unless it is NULL */
+    Throttle *throttle;   /* borrowed; paces the bodies of requests, unless it is NULL */
+    long backlog_seconds; /* added to the limit on silence for a large body; see adapt_patience() */
 } HttpChannel;
 
 void http_channel_done(HttpChannel *channel);
