@@ -40,6 +40,14 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	*mysqld* in *$PATH*. The folder appears only once everything has been
 	checked, and a run that is interrupted starts over.
 
+*drill* [*--all*]
+	Restores the newest backup, or *MYSQLOP_BACKUP*, below
+	_/var/lib/mysqlop-scratch_, and replays the archive on it. Then it restores
+	an earlier backup up to the same transactions, and compares the tables'
+	checksums. With *--all*, or once it has met damage, it reads all other
+	objects too. It records its findings in the store, so do not run two at
+	once. A fault gives the reason _DrillFailed_.
+
 *export*
 	Recovers the data as *restore* does, but below _/var/lib/mysqlop-scratch_,
 	and keeps *mysqld* running on it for *dump*. It removes the data and exits
@@ -147,6 +155,10 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	How far back *archive* keeps the store restorable, such as _7d_. Unset, it
 	keeps everything.
 
+*MYSQLOP_DRILLS*
+	If it is set, *archive* keeps all binlogs since the last backup that a drill
+	has restored.
+
 *MYSQLOP_CLUSTER*, *MYSQLOP_PEER_DOMAIN*
 	The cluster as _namespace/name_, and the hosts, separated by commas, that
 	resolve to its members' addresses.
@@ -204,7 +216,8 @@ _/dev/termination-log_
 *2*
 	A failure that would happen again: _InvalidRequest_, _BackupNotFound_,
 	_BackupDamaged_, _ArchiveGap_, _OutsideWindow_, _KeyUnavailable_,
-	or wrong usage.
+	_ReplayFailed_, _VolumeTooSmall_, _Incompatible_, _DrillFailed_, or wrong
+	usage.
 
 # EXAMPLES
 
