@@ -31,8 +31,9 @@ def time_verbs(cluster: LoopbackCluster, key: str) -> dict[str, float]:
             pod.with_keys({"key": key})
         os.sync()
         start = time.monotonic()
-        pod.run(verb)
+        pod.start(verb).process.wait()  # with a timeout it would poll, in steps of 50 ms
         seconds[verb] = time.monotonic() - start
+        pod.finish()
         shutil.rmtree(pod.root)
 
     manifest, = store.glob("*/backups/timed/manifest.json")
