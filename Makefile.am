@@ -418,6 +418,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/export/definition.c src/cmd/mysqlop-backup/export/definition.h \
 	src/cmd/mysqlop-backup/export/dump.c src/cmd/mysqlop-backup/export/dump.h \
 	src/cmd/mysqlop-backup/export/export.c src/cmd/mysqlop-backup/export/export.h \
+	src/cmd/mysqlop-backup/export/literal.c src/cmd/mysqlop-backup/export/literal.h \
 	src/cmd/mysqlop-backup/export/offer.c src/cmd/mysqlop-backup/export/offer.h \
 	src/cmd/mysqlop-backup/export/selection.c src/cmd/mysqlop-backup/export/selection.h \
 	src/cmd/mysqlop-backup/export/table.c src/cmd/mysqlop-backup/export/table.h \

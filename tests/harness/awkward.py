@@ -26,14 +26,20 @@ STATEMENTS = [
     "INSERT INTO kinds (id, f, d, raw, choice, flags, day) VALUES (1, 3.4028234e38, '-0', '',"
     " 'none', '', '0000-00-00'),"
     " (2, 16777216, 5e-324, REPEAT(0xe25c27000d0af09f, 200000), 'é', NULL, NULL)",
+    "INSERT INTO kinds (id, doc) VALUES (3, CAST(1.10 AS JSON)), (4, JSON_OBJECT('k\\'\\\\\"🙂', JSON_ARRAY("
+    "12345678901234567890.0123456789, -0e0, 1e100, 0.1e0 + 0.2e0, 1000000000000000.0, TRUE, NULL, ',]: ', '\\0',"
+    " JSON_OBJECT(), JSON_ARRAY(), 18446744073709551615, RAND(1), RAND(2), RAND(3) / 1e9)))",
     *(f"CREATE TABLE `{name}` (`{name}` INT PRIMARY KEY) SELECT 1 AS `{name}`"
       for name in ("a.b", "-x", "tick``; DROP TABLE audit; --", "it's 100% \\ é_")),
+    "ALTER DATABASE COLLATE latin1_bin",
     "CREATE TRIGGER `odd``one` BEFORE INSERT ON `-x` FOR EACH ROW SET @seen = 1",
+    "CREATE EVENT early ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01 00:00:00' DO SET @seen = 3",
+    "ALTER DATABASE COLLATE utf8mb4_unicode_ci",
     "CREATE TABLE moods (id BINARY(2) DEFAULT 0xff27 PRIMARY KEY,"
     " mood ENUM('🙂', '', 'it''s \\\\?', '🙁') DEFAULT '🙁',"
     " several SET('🙂', '🙁', '?') NOT NULL DEFAULT '🙁', note CHAR(3) DEFAULT '🙂' CHECK (note != '🙁é'),"
     " longer VARCHAR(9) AS (CONCAT(note, 'é🙂')), usual TEXT DEFAULT ('é🙂')) COLLATE utf8mb4_bin",
-    "INSERT INTO moods (id, mood, several) VALUES (DEFAULT, DEFAULT, DEFAULT), (1, 3, 7), (2, 2, 0)",
+    "INSERT INTO moods (id, mood, several) VALUES (DEFAULT, DEFAULT, DEFAULT), (1, 3, 7), (2, 2, 0), (3, 0, 0)",
     "CREATE TABLE keyless (n INT)",
     "INSERT INTO keyless VALUES (5), (5)",
     "CREATE TABLE parted (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 2",

@@ -10,7 +10,7 @@ import signal
 import socket
 import ssl
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Iterator, Mapping, Optional
@@ -120,6 +120,33 @@ class Pod:
         result = self.run("restore", status=2)
         assert list(self.volume.iterdir()) == []
         return result["reason"], result["message"]
+
+    @contextmanager
+    def exporting(self) -> Iterator["Pod"]:
+        self.start("export")
+        try:
+            wait_for(lambda: "Ready to dump" in self.log or self.process.poll() is not None, "the export")
+            assert self.process.poll() is None, self.log
+            yield self
+        finally:
+            self.kill()
+
+    def start_dump(self, database: str, *tables: str) -> subprocess.Popen:
+        return subprocess.Popen(
+            [lab.BUILD / "mysqlop-backup", "dump", f"--database={database}", *(f"--table={table}" for table in tables)],
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            env={"MYSQLOP_ROOT": self.root, "PATH": mysql_programs(self.cluster.version)})
+
+    def dump(self, database: str, *tables: str, status: int = 0) -> tuple[bytes, str]:
+        """Returns a dump from the running export, which must be whole or else empty, and the notes about it."""
+        process = self.start_dump(database, *tables)
+        text, log = process.communicate(timeout=120)
+        assert process.returncode == status and not sanitizer_report(log.decode()), log
+        if status == 0:
+            assert text.endswith(b"\n-- Dump completed\n") and text.count(b"\n-- Dump completed") == 1
+        else:
+            assert text == b""
+        return text, log.decode()
 
     def restored(self) -> Mysqld:
         return Mysqld(self.cluster.version, self.volume / "restored/data", NEW_PASSWORD)

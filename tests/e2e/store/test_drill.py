@@ -234,6 +234,8 @@ def test_a_diverged_donor_is_found_and_a_backup_of_another_member_settles_the_di
         reported(archiver, needsDrill=False, needsBackup=True, faultyBackups=faulty, lastBackup="two",
                  restorableFrom=None)
         assert "Check the data" in pod(cluster, store).run("restore")["message"]
+        with pod(cluster, store).exporting() as export:
+            assert "Check the data: a drill has found that" in export.dump("shop", "tagged")[1]
 
         assert take_backup(cluster, archiver, "four")["donor"] == "db-0"
         assert "So backup three is wrong: rebuild db-1" in drill(cluster, archiver, 0)

@@ -8,17 +8,33 @@ from pathlib import Path
 
 import pytest
 
-from harness import awkward, lab, wait_for
+from harness import awkward
 from harness.backup_program import SETTINGS, Archiver, Pod
-from harness.logs import sanitizer_report
 from harness.loopback_cluster import ROOT_PASSWORD, LoopbackCluster, mysql_programs
 
 DATABASE = "-my.sh`op é"
-TRAILER = b"\n-- Dump completed\n"
 
 # A cluster may have these, and a dump must not be shortened by them.
 LIMITS = {"sql_select_limit": "1", "max_join_size": "1", "max_execution_time": "1", "sql_mode": "ANSI",
           "default_time_zone": "-08:00", "max_allowed_packet": "16M", "sql_require_primary_key": "ON"}
+
+# What the settings of the loading server could spoil. In the zone Autumn, 02:30 came twice on 27 October 2024.
+SETTINGS_MATTER = [
+    "INSERT INTO mysql.time_zone VALUES (9999, 'N')",
+    "INSERT INTO mysql.time_zone_name VALUES ('Autumn', 9999)",
+    "INSERT INTO mysql.time_zone_transition_type VALUES (9999, 0, 3600, 0, 'CET'), (9999, 1, 7200, 1, 'CEST')",
+    "INSERT INTO mysql.time_zone_transition VALUES (9999, 1711846800, 1), (9999, 1729990800, 0)",
+    "SET time_zone = 'Autumn', sql_mode = '', sql_generate_invisible_primary_key = OFF",
+    "CREATE DATABASE touchy",
+    "CREATE TABLE touchy.zoned (at TIMESTAMP DEFAULT '2030-01-01' PRIMARY KEY, day DATE AS (DATE(at)) STORED)",
+    "INSERT INTO touchy.zoned (at) VALUES (DEFAULT), (0), ('2024-10-27 00:30:00+00:00'), ('2024-10-27 01:30:00+00:00')",
+    "CREATE TABLE touchy.wide (id INT PRIMARY KEY, a LONGBLOB, b LONGTEXT, c LONGTEXT CHARSET latin1)",
+    "INSERT INTO touchy.wide VALUES (1, '', NULL, ''),"
+    " (2, REPEAT(X'00', 2000000), REPEAT('🙂''é', 280000), REPEAT('€', 2000000)), (3, 'a', 'b', 'c')",
+    "CREATE TABLE touchy.keyless SELECT 1 AS n",
+    "CREATE TABLE touchy.docs (id INT PRIMARY KEY, doc JSON)",
+    "INSERT INTO touchy.docs VALUES (1, JSON_ARRAY(1.10, 0.5e0)), (2, JSON_ARRAY(1.10, REPEAT('x', 1100000)))",
+]
 
 
 @pytest.fixture(scope="module", params=["8.4.2", pytest.param("8.0.33", marks=pytest.mark.long),
@@ -44,6 +60,9 @@ def history(cluster):
             server.sql(statement)
         server.sql("INSERT INTO other.big WITH RECURSIVE n (i) AS "
                    "(SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) SELECT i, REPEAT('x', 8000) FROM n")
+        with server.connect() as connection:
+            for statement in SETTINGS_MATTER:
+                connection.rows(statement)
         before = awkward.contents(server, DATABASE)
         server.sql(f"DROP TABLE {awkward.quoted(DATABASE)}.orders", init_command="SET foreign_key_checks = 0")
         archiver.wait_current()
@@ -51,15 +70,8 @@ def history(cluster):
     return store, before, mistake["gtid"]
 
 
-@contextmanager
 def exporting(cluster, store, **variables):
-    pod = Pod(cluster, store, settings=json.dumps(SETTINGS | LIMITS), **variables).start("export")
-    try:
-        wait_for(lambda: "Ready to dump" in pod.log or pod.process.poll() is not None, "the export")
-        assert pod.process.poll() is None, pod.log
-        yield pod
-    finally:
-        pod.kill()
+    return Pod(cluster, store, settings=json.dumps(SETTINGS | LIMITS), **variables).exporting()
 
 
 @pytest.fixture(scope="module")
@@ -69,29 +81,26 @@ def pod(cluster, history):
         yield pod
 
 
-def start_dump(pod, database, *tables):
-    return subprocess.Popen([lab.BUILD / "mysqlop-backup", "dump", f"--database={database}",
-                             *(f"--table={table}" for table in tables)], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                            env={"MYSQLOP_ROOT": pod.root, "PATH": mysql_programs(pod.cluster.version)})
-
-
-def dump(pod, database, *tables, status=0):
-    process = start_dump(pod, database, *tables)
-    text, log = process.communicate(timeout=120)
-    assert process.returncode == status and not sanitizer_report(log.decode()), log
-    assert (text.endswith(TRAILER) and text.count(b"\n-- Dump completed") == 1) if status == 0 else text == b""
-    return text, log.decode()
-
-
-def load(server, database, text):
+def load(server, database, text, status=0):
     result = subprocess.run([mysql_programs(server.version) / "mysql", "--no-defaults", "-uroot", "-S", server.socket,
                              "--default-character-set=utf8mb4", f"--database={database}"],
                             input=text, env={"MYSQL_PWD": ROOT_PASSWORD}, capture_output=True)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == status, result.stderr
+    return result.stderr.decode()
+
+
+@contextmanager
+def global_setting(server, name, value):
+    before = server.value(f"SELECT @@GLOBAL.{name}")
+    server.sql(f"SET GLOBAL {name} = %s", value)
+    try:
+        yield
+    finally:
+        server.sql(f"SET GLOBAL {name} = %s", before)
 
 
 def test_a_dropped_table_comes_back_and_the_others_stay_as_they_are(cluster, history, pod):
-    text, log = dump(pod, DATABASE, "orders", "orders")
+    text, log = pod.dump(DATABASE, "orders", "orders")
     assert "1 table with 3 rows" in log and b"GTID_PURGED" not in text.upper() and b"SQL_LOG_BIN" not in text.upper()
     for _ in range(2):  # the second time it replaces a table that others refer to
         load(cluster.primary, DATABASE, text)
@@ -99,36 +108,83 @@ def test_a_dropped_table_comes_back_and_the_others_stay_as_they_are(cluster, his
 
 
 def test_a_database_loads_under_another_name(cluster, history, pod):
-    text, _ = dump(pod, DATABASE)
+    text, _ = pod.dump(DATABASE)
     cluster.primary.sql("CREATE DATABASE copy COLLATE utf8mb4_unicode_ci")
     load(cluster.primary, "copy", text)
     assert awkward.contents(cluster.primary, "copy") == history[1]
     assert cluster.primary.sql("SELECT DISTINCT table_schema FROM information_schema.view_table_usage "
                                "WHERE view_schema = 'copy'") == [("copy",)]
     assert cluster.primary.sql("SELECT status FROM information_schema.events "
-                               "WHERE event_schema = 'copy'") == [("ENABLED",)]
+                               "WHERE event_schema = 'copy'") == [("ENABLED",)] * 2
 
 
 def test_odd_names_stay_names(cluster, history, pod):
     names = ["a.b", "-x", "tick`; DROP TABLE audit; --", "it's 100% \\ é_"]
     cluster.primary.sql("CREATE DATABASE odd")
-    load(cluster.primary, "odd", dump(pod, DATABASE, *names)[0])
+    load(cluster.primary, "odd", pod.dump(DATABASE, *names)[0])
     loaded = awkward.contents(cluster.primary, "odd")
     assert [loaded[name] for name in names] == [history[1][name] for name in names]
     assert len(cluster.primary.sql("SHOW TABLES FROM odd")) == 4
     assert [row[0] for row in loaded["triggers"]] == ["odd`one"]
 
 
-def test_what_did_not_exist_or_work_is_named(pod):
-    assert "there was no database `absent`" in dump(pod, "absent", status=2)[1]
-    assert "there was no table `other`.`gone`" in dump(pod, "other", "big", "gone", status=2)[1]
-    assert "there was no table `other`.`b%`" in dump(pod, "other", "b%", status=2)[1]
-    assert "view `broken` did not work" in dump(pod, "other", "broken", status=2)[1]
-    assert "MySQL's own" in dump(pod, "mysql", "user", status=2)[1]
+def test_an_older_trigger_leaves_the_collation_of_each_database_alone(cluster, pod):
+    server, query = cluster.primary, "SELECT * FROM information_schema.schemata ORDER BY schema_name"
+    server.sql("CREATE DATABASE beside COLLATE utf8mb4_bin")
+    server.sql(f"ALTER DATABASE {awkward.quoted(DATABASE)} COLLATE utf8mb4_general_ci")
+    before = server.sql(query)
+    load(server, "beside", pod.dump(DATABASE, "-x")[0])
+    assert f"ALTER DATABASE {awkward.quoted(DATABASE)}".encode() not in pod.dump(DATABASE)[0]
+    after = server.sql(query)
+    server.sql(f"ALTER DATABASE {awkward.quoted(DATABASE)} COLLATE utf8mb4_unicode_ci")
+    assert after == before
 
-    text, log = dump(pod, "other")
+
+def test_timestamps_and_what_is_generated_from_them_survive_the_servers_time_zone(cluster, pod):
+    server, query = cluster.primary, "SELECT UNIX_TIMESTAMP(at), day, at = DEFAULT(at) FROM touchy.zoned"
+    before = server.sql(query)
+    with global_setting(server, "time_zone", "Autumn"):
+        load(server, "touchy", pod.dump("touchy", "zoned")[0])
+    assert server.sql(query) == before and len(before) == 4
+
+
+def test_a_row_may_be_larger_than_max_allowed_packet_and_a_larger_value_is_an_error(cluster, pod):
+    server, (text, _) = cluster.primary, pod.dump("touchy", "wide")
+    before = server.sql("CHECKSUM TABLE touchy.wide")
+    with global_setting(server, "max_allowed_packet", 1 << 20):
+        assert "a value is larger than max_allowed_packet" in load(server, "touchy", text, status=1)
+    with global_setting(server, "max_allowed_packet", 2 << 20):
+        load(server, "touchy", text)
+    assert server.sql("CHECKSUM TABLE touchy.wide") == before
+
+
+def test_a_table_that_the_server_would_not_create_again_is_not_dropped(cluster, pod):
+    server, (text, _) = cluster.primary, pod.dump("touchy", "keyless")
+    with global_setting(server, "sql_require_primary_key", 1):
+        with global_setting(server, "sql_generate_invisible_primary_key", 0):
+            assert "has no primary key" in load(server, "touchy", text, status=1)
+        assert server.sql("SELECT n FROM touchy.keyless") == [(1,)]
+        load(server, "touchy", text)
+
+
+def test_numbers_in_json_keep_their_types_or_there_is_a_warning(cluster, pod):
+    text, log = pod.dump("touchy", "docs")
+    load(cluster.primary, "touchy", text)
+    assert cluster.primary.sql("SELECT JSON_TYPE(doc->'$[0]'), JSON_TYPE(doc->'$[1]') FROM touchy.docs") == [
+        ("DECIMAL", "DOUBLE"), ("DOUBLE", "STRING")]
+    assert "`docs` has 1 JSON document(s) of over 1 MiB" in log
+
+
+def test_what_did_not_exist_or_work_is_named(pod):
+    assert "there was no database `absent`" in pod.dump("absent", status=2)[1]
+    assert "there was no table `other`.`gone`" in pod.dump("other", "big", "gone", status=2)[1]
+    assert "there was no table `other`.`b%`" in pod.dump("other", "b%", status=2)[1]
+    assert "view `broken` did not work" in pod.dump("other", "broken", status=2)[1]
+    assert "MySQL's own" in pod.dump("mysql", "user", status=2)[1]
+
+    text, log = pod.dump("other")
     assert "View `broken` is left out" in log and "500 rows" in log and b"broken" not in text
-    assert "0 tables" in dump(pod, "vacant")[1]
+    assert "0 tables" in pod.dump("vacant")[1]
 
 
 def test_a_time_outside_the_window_is_refused(cluster, history):
@@ -138,7 +194,7 @@ def test_a_time_outside_the_window_is_refused(cluster, history):
 
 def test_an_export_that_nobody_reads_ends_and_its_dump_is_not_whole(cluster, history):
     with exporting(cluster, history[0], export_idle="3s") as pod:
-        process = start_dump(pod, "other")
+        process = pod.start_dump("other")
         assert "Nothing was read for 3s" in pod.finish()["message"]
     assert list(Path(pod.root, "var/lib/mysqlop-scratch").iterdir()) == list(Path(pod.root, "tmp").iterdir()) == []
 

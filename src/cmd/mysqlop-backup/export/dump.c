@@ -12,11 +12,13 @@
 #include "lib/base/duration.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
+#include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "mysql/server/process.h"
 #include "protocol/export.h"
 
 #define POLL_USEC (100 * USEC_PER_MSEC)
+#define OUTPUT_SIZE (64 * KIB)
 #define NOTE_PERIOD USEC_PER_MINUTE
 
 static int check_request(const VerbRequest *request, Error *error) {
@@ -143,16 +145,47 @@ static int write_tables(const Selection *selection, Sql *sql, uint64_t *rows, Er
     return output(&text, error);
 }
 
-static int write_end(int definitions, Error *error) {
+/* If a trigger, routine or event is older than the database's collation, mysqldump alters the database before
+ * it, and afterwards sets the collation of the dumped moment. A dump of single tables must not change their
+ * database, and that of a whole one must change only the database into which it is loaded. */
+static int write_definitions(FILE *file, const Selection *selection, Error *error) {
+    _cleanup_free_ char *quoted = sql_name(selection->database), *line = NULL;
+    _cleanup_free_ char *alter = xasprintf("ALTER DATABASE %s CHARACTER SET ", quoted);
     _cleanup_buffer_ Buffer text = {};
+    size_t allocated = 0;
 
-    off_t size = lseek(definitions, 0, SEEK_END);
-    int r = size < 0 ? errno_negative() : fd_copy(definitions, 0, (uint64_t) size, STDOUT_FILENO);
-    if (r < 0)
-        return error_wrap(error, r, "cannot write the dump");
+    for (ssize_t size; (size = getline(&line, &allocated, file)) >= 0;) {
+        const char *rest = text_skip_prefix(line, alter);
+
+        if (!rest)
+            buffer_append(&text, line, (size_t) size);
+        else if (selection->whole)
+            buffer_printf(&text, "ALTER DATABASE CHARACTER SET %s", rest);
+
+        int r = text.size >= OUTPUT_SIZE ? output(&text, error) : 0;
+        if (r < 0)
+            return r;
+    }
+    if (!feof(file))
+        return error_wrap(error, errno_negative(), "cannot read the definitions");
 
     buffer_puts(&text, "\n" EXPORT_DUMP_TRAILER);
     return output(&text, error);
+}
+
+/* Closes the descriptor. */
+static int write_end(int definitions, const Selection *selection, Error *error) {
+    FILE *file = fdopen(definitions, "r");
+    if (!file) {
+        int r = error_wrap(error, errno_negative(), "cannot read the definitions");
+        close(definitions);
+        return r;
+    }
+
+    int r = fseek(file, 0, SEEK_SET) < 0 ? error_wrap(error, errno_negative(), "cannot read the definitions")
+                                         : write_definitions(file, selection, error);
+    (void) fclose(file);
+    return r;
 }
 
 static int dump(const Offer *offer, const Selection *selection, Sql *sql, Error *error) {
@@ -176,7 +209,7 @@ static int dump(const Offer *offer, const Selection *selection, Sql *sql, Error 
     if (r < 0)
         return r;
 
-    r = write_end(definitions, error);
+    r = write_end(TAKE_FD(definitions), selection, error);
     if (r < 0)
         return r;
 
@@ -200,6 +233,10 @@ int backup_verb_dump(const VerbRequest *request, Json **ret, Error *error) {
     r = await_offer(&offer, error);
     if (r < 0)
         return r;
+
+    /* This comes first, since it may also explain why a table is missing. */
+    if (offer.doubt)
+        log_warning("%s", offer.doubt);
 
     offer_renew();
     r = sql_connect(&(SqlLogin){.user = OFFER_ACCOUNT, .password = offer.password, .socket = offer.socket},

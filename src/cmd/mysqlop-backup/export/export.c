@@ -5,6 +5,7 @@
 
 #include "cmd/mysqlop-backup/export/offer.h"
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/window.h"
 #include "cmd/mysqlop-backup/restore/recovery.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
@@ -55,9 +56,11 @@ static char *describe(const RecoveryPoint *point, const Manifest *backup) {
                      point->transactions, time);
 }
 
-static int make_offer(const Recovery *recovery, const Manifest *backup, Error *error) {
+static int make_offer(const Recovery *recovery, const Catalog *catalog, const Manifest *backup,
+                      Error *error) {
     _cleanup_offer_ Offer offer = {.password = random_hex(PASSWORD_BYTES),
-                                   .description = describe(&recovery->point, backup)};
+                                   .description = describe(&recovery->point, backup),
+                                   .doubt = recovery_doubt(catalog, backup, recovery->point.time)};
     _cleanup_error_ Error events_error = {};
     _cleanup_rows_ SqlRows *rows = NULL;
     Sql *sql = recovery->mysqld.sql;
@@ -128,7 +131,7 @@ static int serve(const VerbRequest *request, const char *work, usec_t idle, Erro
     if (r < 0)
         return r;
 
-    r = make_offer(&recovery, plan.backup, error);
+    r = make_offer(&recovery, &catalog, plan.backup, error);
     if (r < 0)
         return error_wrap(error, r, "cannot prepare the restored data for a dump");
 

@@ -17,6 +17,7 @@ void offer_done(Offer *offer) {
     free(offer->socket);
     free(offer->password);
     free(offer->description);
+    free(offer->doubt);
     *offer = (Offer){};
 }
 
@@ -34,9 +35,10 @@ static int write_private(const char *place, const char *text, Error *error) {
 int offer_publish(const Offer *offer, Error *error) {
     _cleanup_free_ char *options =
         xasprintf("[client]\nuser = " OFFER_ACCOUNT "\npassword = %s\n", offer->password);
-    _cleanup_json_ Json *json = JSON_OBJECT({"socket", json_string(offer->socket)},
+    _cleanup_json_ Json *json =
+        JSON_OBJECT({"socket", json_string(offer->socket)},
                                             {"password", json_string(offer->password)},
-                                            {"description", json_string(offer->description)});
+                                            {"description", json_string(offer->description)}, {"doubt", json_string(offer->doubt)});
     _cleanup_free_ char *text = json_format(json);
 
     int r = write_private(OPTION_FILE_PATH, options, error);
@@ -73,6 +75,7 @@ int offer_read(Offer *ret, Error *error) {
         .socket = xstrdup(strempty(json_get_string(json, "socket"))),
         .password = xstrdup(strempty(json_get_string(json, "password"))),
         .description = xstrdup(strempty(json_get_string(json, "description"))),
+        .doubt = xstrdup(json_get_string(json, "doubt")),
     };
     return 0;
 }

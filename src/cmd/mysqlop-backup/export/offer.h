@@ -17,6 +17,7 @@ typedef struct Offer {
     char *socket;
     char *password;    /* of OFFER_ACCOUNT; hexadecimal digits */
     char *description; /* which data this is, as one line */
+    char *doubt;       /* a sentence on why it may be wrong, or NULL */
 } Offer;
 
 void offer_done(Offer *offer);

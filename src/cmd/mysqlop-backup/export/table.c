@@ -1,83 +1,140 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/export/table.h"
 
+#include <inttypes.h>
+
 #include "cmd/mysqlop-backup/export/definition.h"
+#include "cmd/mysqlop-backup/export/literal.h"
 #include "lib/base/alloc.h"
+#include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
 /* A statement ends with the row that takes it past this size. */
 #define STATEMENT_SIZE (512 * KIB)
 
-/* Hexadecimal keeps a dump valid UTF-8. But it doubles a value's size, and so a large row might not fit into
- * the max_allowed_packet with which it was written. */
-#define HEX_SIZE_MAX MIB
+/* A row may be larger than max_allowed_packet, and as SQL up to twice as large again. So in a row beyond
+ * STATEMENT_SIZE, the values beyond INLINE_SIZE_MAX are sent ahead in parts, and joined in a variable. */
+#define INLINE_SIZE_MAX (4 * KIB)
+#define PART_SIZE (256 * KIB)
+#define VALUE_VARIABLE "@mysqlop_value_%zu"
+#define PART_VARIABLE "@mysqlop_part_%zu"
+
+/* To parse the result of literal_json(), the primary needs memory for each element of the document. */
+#define EXACT_JSON_SIZE_MAX MIB
 
 typedef enum Notation {
     NOTATION_NUMBER,
     NOTATION_STRING,
+    NOTATION_LATIN1, /* a string that may be much shorter in its column than in UTF-8 */
+    NOTATION_TIMESTAMP,
+    NOTATION_JSON,
+    NOTATION_EXACT_JSON,
     NOTATION_BYTES,
 } Notation;
 
+typedef struct Column {
+    Notation notation;
+    size_t field; /* its index in the selection. For JSON, the next says whether the text is read back the
+                     same */
+} Column;
+
+/* A column's value in the current row. */
+typedef struct Value {
+    Notation notation;
+    const char *data; /* NULL for an SQL NULL */
+    size_t size;
+    bool sent_ahead;
+} Value;
+
 typedef struct Table {
     char *name;       /* quoted */
-    Buffer columns;   /* the quoted names of those that an INSERT sets, with commas */
-    Buffer selection; /* an expression for each of them */
-    Notation *notations;
-    size_t n_columns;
+    Buffer names;     /* the quoted names of the columns that an INSERT sets, with commas */
+    Buffer selection; /* the expressions that read them */
+    Column *columns;
+    size_t n_columns, n_fields;
 
     TableOutput *output;
     Buffer text;
+    Value *values;
     bool in_statement;
-    uint64_t rows;
+    uint64_t rows, rounded_documents;
 } Table;
 
 static void table_done(Table *table) {
     free(table->name);
-    buffer_done(&table->columns);
+    buffer_done(&table->names);
     buffer_done(&table->selection);
-    free(table->notations);
+    free(table->columns);
     buffer_done(&table->text);
+    free(table->values);
 }
 
 static Notation notation_for(const char *type, const char *character_set) {
+    if (streq(character_set, "latin1"))
+        return NOTATION_LATIN1;
     if (character_set)
-        return strv_contains(STRV("utf8mb4", "utf8mb3", "utf8", "latin1"), character_set) ? NOTATION_STRING
-                                                                                          : NOTATION_BYTES;
+        return strv_contains(STRV("utf8mb4", "utf8mb3", "utf8"), character_set) ? NOTATION_STRING
+                                                                                : NOTATION_BYTES;
     if (strv_contains(STRV("tinyint", "smallint", "mediumint", "int", "bigint", "decimal", "year"), type))
         return NOTATION_NUMBER;
+    if (streq(type, "json"))
+        return NOTATION_JSON;
+    if (streq(type, "timestamp"))
+        return NOTATION_TIMESTAMP;
 
     /* As a number, a floating-point -0 would lose its sign. */
-    if (strv_contains(STRV("float", "double", "date", "time", "datetime", "timestamp", "json"), type))
+    if (strv_contains(STRV("float", "double", "date", "time", "datetime"), type))
         return NOTATION_STRING;
     return NOTATION_BYTES;
 }
 
-static void table_add_column(Table *table, const char *name, const char *type, const char *character_set) {
-    _cleanup_free_ char *quoted = sql_name(name);
+/* If an ENUM or SET has an empty label, '' stands both for that label and for none. */
+static bool may_have_empty_label(const char *full_type) {
+    return strstr(full_type, "(''") || strstr(full_type, ",''");
+}
+
+/* The row is of information_schema.columns. */
+static void table_add_column(Table *table, SqlRows *row) {
+    const char *type = sql_rows_get(row, "data_type"),
+               *character_set = sql_rows_get(row, "character_set_name");
+    _cleanup_free_ char *quoted = sql_name(sql_rows_get(row, "column_name"));
     const char *comma = table->n_columns > 0 ? ", " : "";
-    Notation notation = notation_for(type, character_set);
+    Column column = {notation_for(type, character_set), table->n_fields++};
 
-    buffer_printf(&table->columns, "%s%s", comma, quoted);
+    buffer_printf(&table->names, "%s%s", comma, quoted);
+    buffer_puts(&table->selection, comma);
     if (streq(type, "float")) /* MySQL prints all the digits of a DOUBLE, but only six of a FLOAT */
-        buffer_printf(&table->selection, "%sCAST(%s AS DOUBLE)", comma, quoted);
-    else if (character_set && notation == NOTATION_BYTES)
-        buffer_printf(&table->selection, "%sCAST(%s AS BINARY)", comma, quoted);
+        buffer_printf(&table->selection, "CAST(%s AS DOUBLE)", quoted);
+    else if (may_have_empty_label(sql_rows_get(row, "column_type"))) {
+        buffer_printf(&table->selection, "CAST(%s AS UNSIGNED)", quoted);
+        column.notation = NOTATION_NUMBER;
+    } else if (character_set && column.notation == NOTATION_BYTES)
+        buffer_printf(&table->selection, "CAST(%s AS BINARY)", quoted);
     else
-        buffer_printf(&table->selection, "%s%s", comma, quoted);
+        buffer_puts(&table->selection, quoted);
 
-    table->notations = xreallocarray(table->notations, table->n_columns + 1, sizeof(Notation));
-    table->notations[table->n_columns++] = notation;
+    if (column.notation == NOTATION_JSON) {
+        _cleanup_free_ char *text = xasprintf("CAST(%s AS CHAR)", quoted);
+
+        buffer_printf(&table->selection,
+                      ", IF(JSON_VALID(%s), CAST(CAST(%s AS JSON) AS BINARY) = CAST(%s AS BINARY), 0)", text,
+                      text, quoted);
+        table->n_fields++;
+    }
+
+    table->columns = xreallocarray(table->columns, table->n_columns + 1, sizeof(Column));
+    table->columns[table->n_columns++] = column;
 }
 
 /* Invisible columns are among them, and generated ones are not. */
 static int table_read_columns(Table *table, Sql *sql, const char *name, Error *error) {
     _cleanup_free_ char *literal = sql_string(name);
-    _cleanup_free_ char *query =
-        xasprintf("SELECT column_name, data_type, character_set_name FROM information_schema.columns"
-                  " WHERE table_schema = DATABASE() AND table_name = %s AND generation_expression = ''"
-                  " ORDER BY ordinal_position",
-                  literal);
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT column_name, data_type, column_type, character_set_name FROM information_schema.columns"
+        " WHERE table_schema = DATABASE() AND table_name = %s AND generation_expression = ''"
+        " ORDER BY ordinal_position",
+        literal);
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(sql, query, &rows, error);
@@ -85,46 +142,30 @@ static int table_read_columns(Table *table, Sql *sql, const char *name, Error *e
         return r;
 
     while (sql_rows_next(rows))
-        table_add_column(table, sql_rows_get(rows, "column_name"), sql_rows_get(rows, "data_type"),
-                         sql_rows_get(rows, "character_set_name"));
+        table_add_column(table, rows);
+    table->values = new0(Value, table->n_columns + 1);
     return 0;
 }
 
-static void append_string(Buffer *text, const char *value, size_t size) {
-    static const char *const escapes[UINT8_MAX + 1] = {
-        ['\0'] = "\\0", ['\n'] = "\\n", ['\r'] = "\\r", ['\032'] = "\\Z", ['\''] = "\\'", ['\\'] = "\\\\",
-    };
-    size_t start = 0;
-
-    buffer_puts(text, "'");
-    for (size_t i = 0; i < size; i++) {
-        const char *escape = escapes[(uint8_t) value[i]];
-        if (!escape)
-            continue;
-
-        buffer_append(text, value + start, i - start);
-        buffer_puts(text, escape);
-        start = i + 1;
-    }
-    buffer_append(text, value + start, size - start);
-    buffer_puts(text, "'");
+/* Ends the load with an error that quotes the reason, if the condition holds there. Outside a stored program,
+ * SQL has no statement for that. TABLE_DUMP_PREAMBLE has switched this variable off already. */
+static void append_refusal(Buffer *text, const char *condition, const char *reason) {
+    buffer_printf(text, "SET FOREIGN_KEY_CHECKS = IF(%s, '%s', 'OFF');\n", condition, reason);
 }
 
-static void append_value(Buffer *text, Notation notation, const char *value, size_t size) {
-    if (!value)
+static void append_value(Buffer *text, const Value *value) {
+    if (!value->data)
         buffer_puts(text, "NULL");
-    else if (notation == NOTATION_NUMBER)
-        buffer_append(text, value, size);
-    else if (notation == NOTATION_STRING)
-        append_string(text, value, size);
-    else if (size > HEX_SIZE_MAX) {
-        buffer_puts(text, "_binary ");
-        append_string(text, value, size);
-    } else {
-        _cleanup_free_ char *hex = text_hex(value, size);
-
-        buffer_printf(text, "_binary X'%s'", hex);
-    }
+    else if (value->notation == NOTATION_NUMBER)
+        buffer_append(text, value->data, value->size);
+    else if (value->notation == NOTATION_BYTES)
+        literal_bytes(text, value->data, value->size);
+    else if (value->notation == NOTATION_TIMESTAMP && !text_skip_prefix(value->data, "0000"))
+        buffer_printf(text, "'%s+00:00'", value->data);
+    else if (value->notation == NOTATION_EXACT_JSON)
+        literal_json(text, value->data, value->size);
+    else
+        literal_string(text, value->data, value->size);
 }
 
 static void table_end_statement(Table *table) {
@@ -133,24 +174,102 @@ static void table_end_statement(Table *table) {
     table->in_statement = false;
 }
 
-static int on_row(char *const *values, const unsigned long *sizes, void *userdata, Error *error) {
-    Table *table = userdata;
+/* A part of a string ends between two characters of UTF-8. */
+static Value value_part(const Value *value, size_t start) {
+    size_t end = MIN(start + PART_SIZE, value->size);
 
+    while (value->notation != NOTATION_BYTES && end < value->size && (value->data[end] & 0xc0) == 0x80)
+        end++;
+    return (Value){value->notation, value->data + start, end - start};
+}
+
+static int table_send_ahead(Table *table, size_t index, Error *error) {
+    _cleanup_free_ char *is_lost = xasprintf(VALUE_VARIABLE " IS NULL", index);
+    Value *value = &table->values[index];
+    bool is_latin1 = value->notation == NOTATION_LATIN1;
+    size_t parts = 0;
+
+    table_end_statement(table);
+    for (size_t start = 0; start < value->size; parts++) {
+        Value part = value_part(value, start);
+
+        buffer_printf(&table->text, "SET " PART_VARIABLE " = %s", parts, is_latin1 ? "CONVERT(" : "");
+        append_value(&table->text, &part);
+        buffer_puts(&table->text, is_latin1 ? " USING latin1);\n" : ";\n");
+        start += part.size;
+
+        int r = table->output(&table->text, error);
+        if (r < 0)
+            return r;
+    }
+
+    buffer_printf(&table->text, "SET " VALUE_VARIABLE " = CONCAT(", index);
+    for (size_t i = 0; i < parts; i++)
+        buffer_printf(&table->text, "%s" PART_VARIABLE, i > 0 ? "," : "", i);
+    buffer_puts(&table->text, ");\n");
+
+    /* CONCAT() would only warn of that. */
+    append_refusal(&table->text, is_lost, "a value is larger than max_allowed_packet");
+    value->sent_ahead = true;
+    return 0;
+}
+
+/* Fills table->values, and returns their size. */
+static size_t table_read_row(Table *table, char *const *fields, const unsigned long *sizes) {
+    size_t size = 0;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Column *column = &table->columns[i];
+        Value *value = &table->values[i];
+
+        *value = (Value){column->notation, fields[column->field], sizes[column->field]};
+        size += value->size;
+        if (column->notation != NOTATION_JSON || !value->data || streq(fields[column->field + 1], "1"))
+            continue;
+
+        if (value->size <= EXACT_JSON_SIZE_MAX)
+            value->notation = NOTATION_EXACT_JSON;
+        else
+            table->rounded_documents++;
+    }
+    return size;
+}
+
+static void table_append_row(Table *table) {
     if (table->in_statement)
         buffer_puts(&table->text, ",\n(");
     else
         buffer_printf(&table->text, "INSERT INTO %s (%s) VALUES\n(", table->name,
-                      strempty(table->columns.data));
+                      strempty(table->names.data));
     table->in_statement = true;
     table->rows++;
 
     for (size_t i = 0; i < table->n_columns; i++) {
         if (i > 0)
             buffer_puts(&table->text, ",");
-        append_value(&table->text, table->notations[i], values[i], sizes[i]);
+        if (table->values[i].sent_ahead)
+            buffer_printf(&table->text, VALUE_VARIABLE, i);
+        else
+            append_value(&table->text, &table->values[i]);
     }
     buffer_puts(&table->text, ")");
-    if (table->text.size < STATEMENT_SIZE)
+}
+
+static int on_row(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
+    Table *table = userdata;
+    bool is_large = table_read_row(table, fields, sizes) > STATEMENT_SIZE;
+
+    for (size_t i = 0; is_large && i < table->n_columns; i++) {
+        if (table->values[i].size <= INLINE_SIZE_MAX || table->values[i].notation == NOTATION_EXACT_JSON)
+            continue;
+
+        int r = table_send_ahead(table, i, error);
+        if (r < 0)
+            return r;
+    }
+
+    table_append_row(table);
+    if (!is_large && table->text.size < STATEMENT_SIZE)
         return 0;
 
     table_end_statement(table);
@@ -169,7 +288,18 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
     if (r < 0)
         return r;
 
-    buffer_printf(&table.text, "\nDROP TABLE IF EXISTS %s;\n%s;\n", table.name, definition);
+    /* A table must not be dropped if it cannot be created again. */
+    buffer_puts(&table.text, "\n");
+    if (!strstr(definition, "\n  PRIMARY KEY "))
+        append_refusal(&table.text,
+                       "@@sql_require_primary_key /*!80030 AND NOT @@sql_generate_invisible_primary_key */",
+                       "the next table has no primary key, and sql_require_primary_key is on");
+    buffer_printf(&table.text, "DROP TABLE IF EXISTS %s;\n", table.name);
+
+    /* The definition has the default of a TIMESTAMP in UTC. But the rows are loaded in the server's own zone,
+     * since a generated column such as DATE(created) depends on it. */
+    buffer_printf(&table.text, "SET TIME_ZONE = '+00:00';\n%s;\nSET TIME_ZONE = @OLD_TIME_ZONE;\n",
+                  definition);
 
     /* The lock keeps applications from seeing the table half filled. */
     buffer_printf(&table.text, "LOCK TABLES %s WRITE;\n", table.name);
@@ -181,6 +311,11 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
 
     table_end_statement(&table);
     buffer_puts(&table.text, "UNLOCK TABLES;\n");
+    if (table.rounded_documents > 0)
+        log_warning("Table %s has %" PRIu64
+                    " JSON document(s) of over 1 MiB, in which numbers will be rounded to doubles.",
+                    table.name, table.rounded_documents);
+
     *count += table.rows;
     return output(&table.text, error);
 }

@@ -12,13 +12,12 @@
 /* What the statements expect of the session that loads them, and what undoes that. */
 #define TABLE_DUMP_PREAMBLE                                                         \
     "SET NAMES utf8mb4;\n"                                                          \
-    "SET @OLD_TIME_ZONE = @@TIME_ZONE, TIME_ZONE = '+00:00';\n"                     \
+    "SET @OLD_TIME_ZONE = @@TIME_ZONE;\n"                                           \
     "SET @OLD_FOREIGN_KEY_CHECKS = @@FOREIGN_KEY_CHECKS, FOREIGN_KEY_CHECKS = 0;\n" \
     "SET @OLD_SQL_MODE = @@SQL_MODE, SQL_MODE = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES';\n"
-#define TABLE_DUMP_POSTAMBLE                              \
-    "SET SQL_MODE = @OLD_SQL_MODE;\n"                     \
-    "SET FOREIGN_KEY_CHECKS = @OLD_FOREIGN_KEY_CHECKS;\n" \
-    "SET TIME_ZONE = @OLD_TIME_ZONE;\n"
+#define TABLE_DUMP_POSTAMBLE          \
+    "SET SQL_MODE = @OLD_SQL_MODE;\n" \
+    "SET FOREIGN_KEY_CHECKS = @OLD_FOREIGN_KEY_CHECKS;\n"
 
 /* Takes the text that is in the buffer, and leaves the buffer empty. */
 typedef int TableOutput(Buffer *text, Error *error);
