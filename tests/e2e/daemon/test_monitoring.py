@@ -226,6 +226,7 @@ def test_every_series_of_the_dashboard_and_the_rules_exists(cluster, port, tmp_p
 
         documented = set(re.findall(METRIC, (lab.SOURCE / "docs/monitoring.md").read_text()))
         series -= {name for name in series if name.startswith("mysqlop_router_")}  # docs/router.md has those
+        documented.remove("mysqlop_cluster_drill_restore_seconds")  # it takes a drill that has passed
         assert {re.sub("_(bucket|sum|count)$", "", n) for n in series if re.match(METRIC, n)} == documented
 
         def pending():
