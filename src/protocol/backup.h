@@ -153,8 +153,8 @@
  *                     "until" before a backup has been taken after it
  *   "restorableFrom"  every time from this one to the present can be restored
  *   "lastBackup", "lastBackupTime"   the newest in which no drill has found a fault
- *   "backups"         the names of the complete backups. Only in the first line after the store has been
- *                     read, and when they change
+ *   "backups"         the names of the complete backups, locked ones too. Only in the first line after the
+ *                     store has been read, and when they change
  *   "faultyBackups"   those of them in which a drill has found a fault
  *   "needsDrill"      no drill has tried the newest backup
  *   "drills"          {"success", "failure", "failures"}, once there has been a drill. The first two are
@@ -166,7 +166,8 @@
 
 /* GET: what `list --json` prints, a row for each source:
  *   {"sources": [{"sourceID", "cluster", "backups": [as snapshot's result], "windows": [{"from", "until"}],
- *                 "holes": [{"from", "until", "message"}], "damage": [text], "drills"}]}
+ *                 "holes": [{"from", "until", "message"}], "damage": [text], "lockedObjects": [text],
+ *                 "drills"}]}
  * A backup also has "restoredTime" once a drill has restored it, or else perhaps "fault", a message.
  * Among several sources, `list` gives one whose key is missing as {"sourceID", "locked": text}.
  * POST: look at the store again. */

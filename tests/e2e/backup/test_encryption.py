@@ -2,12 +2,15 @@
 """Encryption of a cluster's backups in S3, from the Secret to the stored objects."""
 
 import base64
+import os
+import re
 import secrets
 import subprocess
 
 import pytest
+import yaml
 
-from harness import wait_for
+from harness import lab, wait_for
 from harness.backups import TEST_BACKUP, Backups, wait_restore
 from harness.seaweed import HUB, Seaweed
 
@@ -22,6 +25,37 @@ def put_secret(namespace, name, entries):
 def readable(data):
     """The object, and as much as zstd gets out of it."""
     return data + subprocess.run(["zstd", "-dc"], input=data, capture_output=True).stdout
+
+
+def test_the_documented_commands_lose_no_key_when_they_are_run_again(namespace, tmp_path):
+    page = (lab.SOURCE / "docs/backup-encryption.md").read_text()
+    create, rotate = re.findall(r"```sh\n(.*?)```", page, re.S)[:2]
+    config = yaml.safe_load((lab.RUN / "admin.conf").read_text())
+    config["contexts"][0]["context"]["namespace"] = namespace.name
+    (tmp_path / "kubeconfig").write_text(yaml.safe_dump(config))
+
+    def run(commands):
+        """As in a terminal, where a command that fails does not stop the next."""
+        return subprocess.run(["bash", "-c", commands], cwd=tmp_path, capture_output=True, text=True, timeout=60,
+                              env=os.environ | {"KUBECONFIG": str(tmp_path / "kubeconfig")})
+
+    def entries():
+        secret = namespace.find("Secret", "backup-keys")
+        assert "annotations" not in secret["metadata"]
+        return {name: base64.b64decode(value) for name, value in secret["data"].items()}
+
+    def files():
+        return {path.read_bytes(): path.stat().st_mode & 0o777 for path in tmp_path.glob("backup.key*")}
+
+    run(create)
+    run(create)
+    for count in (2, 3):
+        before = entries()
+        result = run(rotate)
+        assert result.returncode == 0, result.stderr
+        after = entries()
+        assert set(after.values()) - set(before.values()) == {after["key"]} and len(after) == count
+        assert files() == dict.fromkeys(after.values(), 0o600) and len(files()) == count
 
 
 @pytest.mark.long

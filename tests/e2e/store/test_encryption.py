@@ -9,6 +9,7 @@ import json
 import secrets
 import shutil
 import subprocess
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +19,8 @@ from harness.backup_program import Archiver, Pod
 from harness.logs import sanitizer_report
 from harness.loopback_cluster import LoopbackCluster
 from harness.seaweed import Seaweed
+
+from .test_s3 import Gateway, pod as s3_pod
 
 OLD, NEW, WRONG = (secrets.token_hex(32) + "\n" for _ in range(3))
 KEYS = {"key": NEW, "2029": OLD}
@@ -144,6 +147,7 @@ def test_a_restore_leads_from_the_plain_backup_through_both_keys(history, pod):
     last = pod().with_keys(KEYS).transactions()[-1]["gtid"]
     job = pod(backup="plain", before_gtid=last).with_keys(KEYS)
     job.run("restore")
+    assert "Not encrypted, and so not authenticated: the backup and 1 segment of the archive." in job.log
     with job.restored() as server:
         assert notes(server) == history.notes[:-1] and len(history.notes) == 5
 
@@ -152,6 +156,70 @@ def test_a_restore_stops_at_a_segment_whose_key_was_dropped_too_early(history, p
     last = pod().with_keys(KEYS).transactions()[-1]["gtid"]
     reason, message = pod(backup="plain", before_gtid=last).with_keys({"key": NEW}).refusal()
     assert reason == "KeyUnavailable" and f".zst is encrypted with key {history.old_id}" in message
+
+
+def test_a_plain_backup_that_was_deleted_and_brought_back_is_listed_again_as_its_error_says(folder, pod, tmp_path):
+    def listed():
+        with pod(Archiver).with_keys(KEYS) as archiver:
+            return archiver.wait_current()["backups"]
+
+    (folder / "backups/plain").rename(tmp_path / "aside")
+    assert listed() == ["encrypted"]
+    (tmp_path / "aside").rename(folder / "backups/plain")
+    reason, message = pod(backup="plain").with_keys(KEYS).refusal()
+    assert reason == "BackupDamaged" and f"delete {folder.name}/source.json" in message
+
+    (folder / "source.json").unlink()
+    assert listed() == ["plain", "encrypted"]
+    assert pod(backup="plain").with_keys(KEYS).run("restore")["backup"] == "plain"
+
+
+@pytest.mark.long
+def test_a_backup_that_starts_without_keys_during_the_switch_is_either_listed_or_refused(history):
+    def hold(method, ending):
+        """Makes the gateway hold the first such request until `release` is set."""
+        arrived, release = threading.Event(), threading.Event()
+
+        def inject(request_method, path):
+            if request_method == method and ending in path and not arrived.is_set():
+                arrived.set()
+                release.wait(120)
+
+        gateway.inject = inject
+        return arrived, release
+
+    def pod(kind=Pod, held=False, **variables):
+        settings = {"prefix": prefix} | ({"endpoint": gateway.endpoint} if held else {})
+        return s3_pod(history.cluster, s3, kind, settings=settings, **variables)
+
+    with Seaweed() as s3:
+        gateway = Gateway(s3)
+
+        # The archiver makes its list before the Job has written started.json.
+        prefix = "job-held"
+        arrived, release = hold("PUT", "late/started.json")
+        job = pod(held=True, backup="late").start("snapshot")
+        assert arrived.wait(60)
+        with pod(Archiver).with_keys(KEYS) as archiver:
+            archiver.wait_current()
+        release.set()
+        result = job.finish(2)
+        assert result["reason"] == "KeyUnavailable" and "switched on" in result["message"]
+        assert not [key for key in s3.keys() if "/backups/" in key]
+
+        # A whole Job runs just before the archiver's first write.
+        prefix = "archiver-held"
+        s3.put(f"{prefix}/{history.cluster.source_id}/source.json",
+               history.plain[f"{history.cluster.source_id}/source.json"])
+        arrived, release = hold("PUT", "/source.json")
+        with pod(Archiver, held=True).with_keys(KEYS) as archiver:
+            assert arrived.wait(60)
+            pod(backup="early").run("snapshot")
+            release.set()
+            archiver.wait_current()
+        catalog = pod().with_keys(KEYS).catalog()
+        assert [backup["name"] for backup in catalog["backups"]] == ["early"] and catalog["damage"] == []
+        gateway.server.shutdown()
 
 
 def test_the_keys_that_are_still_needed_are_listed(history, store, pod):
@@ -172,8 +240,17 @@ def test_without_the_key_nothing_is_restored_written_or_pruned(history, store, p
     before = contents(store)
     reason, message = locked().refusal()
     assert reason == "KeyUnavailable" and words in message and history.new_id in message
-    assert locked(backup="encrypted").run("snapshot", status=2)["reason"] == "KeyUnavailable"
+    assert locked(backup="new").run("snapshot", status=2)["reason"] == "KeyUnavailable"
     with locked(Archiver, retention="1s") as archiver:
+        wait_state(archiver, "Stalled")
+    assert contents(store) == before
+
+
+def test_without_source_json_a_wrong_key_is_not_taken_for_a_new_one(store, folder, pod):
+    (folder / "source.json").unlink()
+    before = contents(store)
+    assert pod(backup="new").with_keys({"key": WRONG}).run("snapshot", status=2)["reason"] == "KeyUnavailable"
+    with pod(Archiver, retention="1s").with_keys({"key": WRONG}) as archiver:
         wait_state(archiver, "Stalled")
     assert contents(store) == before
 

@@ -209,11 +209,15 @@ static int poll_primary(Session *session, Error *error) {
         session->confirmed_until =
             MAX(session->confirmed_until, MIN(previous_poll_time, spool_unconfirmed_time(spool) - 1));
 
-    if (segment_is_due(session)) {
+    /* Only a segment with the current key, even an empty one, shows where a locked archive ends. */
+    bool end_locked = archiver_state_take_segment_request(session->streamer->state);
+    if (end_locked || segment_is_due(session)) {
         r = store_confirmed(session, error);
         if (r < 0)
             return r;
     }
+    if (end_locked)
+        archiver_state_request_refresh(session->streamer->state);
 
     report_progress(session);
     return 0;
@@ -239,6 +243,9 @@ static int record_abandoned(Session *session, const Catalog *catalog, const Inst
         gtid_set_add(&stored, &backup->gtids);
         epoch = MAX(epoch, backup->epoch);
     }
+
+    if (catalog_lock(catalog)) /* what has been abandoned may be only in the locked objects */
+        gtid_set_add(&stored, &catalog->abandoned);
 
     /* Transactions with the primary's own UUID are never abandoned. A replica can apply one before it shows
      * in the primary's gtid_executed, and so a backup of that replica can hold it. */
@@ -343,12 +350,21 @@ static int connect_to_primary(Session *session, Instance *ret, Error *error) {
     return 0;
 }
 
-/* Registers the source, cleans up after an interrupted session, and loads the catalog. */
+/* Loads the catalog, registers the source, and cleans up after an interrupted session. */
 static int prepare_store(const Streamer *streamer, Catalog *ret, Error *error) {
     const Config *config = streamer->config;
     _cleanup_free_ char *binlogs = binlogs_folder(config->source_id);
 
-    int r = source_rekey(config, streamer->store, error);
+    /* Before anything is written, since the keys may not be the source's. */
+    int r = catalog_load(streamer->store, config->source_id, ret, error);
+    if (r < 0)
+        return r;
+
+    r = catalog_check_keys(ret, error);
+    if (r < 0)
+        return r;
+
+    r = source_rekey(config, streamer->store, error);
     if (r < 0)
         return r;
 
@@ -356,11 +372,7 @@ static int prepare_store(const Streamer *streamer, Catalog *ret, Error *error) {
     if (r < 0)
         return r;
 
-    r = store_cancel_uploads(streamer->store, binlogs, error);
-    if (r < 0)
-        return r;
-
-    return catalog_load(streamer->store, config->source_id, ret, error);
+    return store_cancel_uploads(streamer->store, binlogs, error);
 }
 
 static int stream_failed(const Session *session, Error *error) {

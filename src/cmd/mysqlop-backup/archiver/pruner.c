@@ -10,6 +10,7 @@
 
 #define PERIOD_USEC (5 * USEC_PER_MINUTE)
 #define RETRY_DELAY_USEC (3 * USEC_PER_SEC)
+#define KEY_DELAY_USEC (5 * USEC_PER_MINUTE) /* ample time for the kubelet to update a Secret's files */
 
 typedef struct Pruner {
     const Config *config;
@@ -61,6 +62,15 @@ static int prune_backups(Pruner *pruner, const Catalog *catalog, usec_t cutoff, 
             return r;
     }
 
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count) {
+        if (!retention_expires_locked(catalog, locked, cutoff))
+            continue;
+
+        r = remove_backup(pruner, locked->name, "which lacks its key, and has expired", error);
+        if (r < 0)
+            return r;
+    }
+
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count) {
         if (!retention_expires_unusable(catalog, unusable, cutoff, clock_realtime()))
             continue;
@@ -99,24 +109,81 @@ static int prune_unused_segments(Pruner *pruner, const Archive *archive, usec_t 
     return 0;
 }
 
+/* Segments that are from before the cutoff, and that can go only once a later header shows what they hold. */
+typedef struct Undecided {
+    Segment *items; /* in order */
+    size_t count;
+    usec_t until; /* the latest of their times */
+} Undecided;
+
+static void undecided_done(Undecided *undecided) {
+    free(TAKE_STRUCT(*undecided).items);
+}
+
+static void undecided_add(Undecided *undecided, const Segment *segment) {
+    undecided->items = xreallocarray(undecided->items, undecided->count + 1, sizeof(Segment));
+    undecided->items[undecided->count++] = *segment;
+    undecided->until = MAX(undecided->until, segment->until);
+}
+
+/* A set of GTIDs from the next segment's header that has all of theirs, or NULL. */
+static const GtidSet *undecided_bound(const Undecided *undecided, const Segment *next,
+                                      const SegmentHeader *header) {
+    const Segment *last = &undecided->items[undecided->count - 1];
+
+    if (last->last + 1 == next->first && last->until == undecided->until)
+        return &header->before;
+    return next->until >= undecided->until ? &header->after : NULL;
+}
+
+static int remove_undecided(Pruner *pruner, Undecided *undecided, Error *error) {
+    ARRAY_FOREACH (segment, undecided->items, undecided->count) {
+        int r = remove_segment(pruner, segment, error);
+        if (r < 0)
+            return r;
+    }
+    undecided_done(undecided);
+    return 0;
+}
+
 /* Deletes from the oldest segment on, and stops at the first that is needed, so as never to make a hole. The
  * newest segment always stays, since the streamer resumes from its GTIDs. */
 static int prune_expired_segments(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *error) {
-    const Segments *segments = &catalog->archive.segments;
+    const Segments *segments = &catalog->archive.segments, *locked = &catalog->archive.locked;
+    bool has_drills = config_variable(BACKUP_ENV_DRILLS);
+    _cleanup_(undecided_done) Undecided undecided = {};
 
-    for (size_t i = 0; i + 1 < segments->count; i++) {
+    for (size_t i = 0, next_locked = 0; i < segments->count; i++) {
         const Segment *segment = &segments->items[i];
         _cleanup_segment_header_ SegmentHeader header = {};
+        bool stays = segment->until >= cutoff || i + 1 == segments->count;
 
-        if (segment->until >= cutoff || archiver_state_is_stopping(pruner->state))
+        while (next_locked < locked->count && locked->items[next_locked].first < segment->first)
+            undecided_add(&undecided, &locked->items[next_locked++]);
+        if ((undecided.count > 0 ? undecided.until >= cutoff : stays) ||
+            archiver_state_is_stopping(pruner->state))
             return 0;
 
         int r = segment_read_header(pruner->store, pruner->config->source_id, segment, &header, error);
         if (r == -ENOENT || r == FAILURE_DAMAGED)
             return 0; /* the next round's catalog will not list this segment among the good ones */
+        if (r < 0 && r != FAILURE_KEY)
+            return r;
+
+        const GtidSet *bound = NULL;
+        if (r >= 0)
+            bound = undecided.count > 0 ? undecided_bound(&undecided, segment, &header) : &header.before;
+        if (!bound) {
+            undecided_add(&undecided, segment);
+            continue;
+        }
+        if (retention_needs(catalog, cutoff, has_drills, bound))
+            return 0;
+
+        r = remove_undecided(pruner, &undecided, error);
         if (r < 0)
             return r;
-        if (retention_needs(catalog, cutoff, config_variable(BACKUP_ENV_DRILLS), &header.after))
+        if (stays || retention_needs(catalog, cutoff, has_drills, &header.after))
             return 0;
 
         r = remove_segment(pruner, segment, error);
@@ -127,6 +194,10 @@ static int prune_expired_segments(Pruner *pruner, const Catalog *catalog, usec_t
 }
 
 static int prune(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *error) {
+    /* It is not known which backup is the proven one, until the next drill replaces that document. */
+    if (catalog->findings_lock)
+        return error_set(error, FAILURE_KEY, "%s", catalog->findings_lock);
+
     int r = prune_backups(pruner, catalog, cutoff, error);
     if (r < 0)
         return r;
@@ -138,8 +209,20 @@ static int prune(Pruner *pruner, const Catalog *catalog, usec_t cutoff, Error *e
     return prune_expired_segments(pruner, catalog, cutoff, error);
 }
 
+/* A backup's pod may have a new key before this pod does. That must not look like a key that is lost, for
+ * which the daemon would take one backup after another. */
+static int load_catalog(const Pruner *pruner, Catalog *ret, Error *error) {
+    int r = catalog_load(pruner->store, pruner->config->source_id, ret, error);
+    if (r < 0)
+        return r;
+
+    const LockedBackup *locked = catalog_locked_after(ret, catalog_newest_backup(ret));
+    if (!ret->source_lock && locked && locked->modified + KEY_DELAY_USEC > clock_realtime())
+        return error_set(error, FAILURE_KEY, "%s", locked->message);
+    return catalog_check_keys(ret, error);
+}
+
 static int run_round(Pruner *pruner, Error *error) {
-    const char *source_id = pruner->config->source_id;
     usec_t now = clock_realtime(), cutoff = now - MIN(pruner->config->retention, now);
     _cleanup_catalog_ Catalog catalog = {};
 
@@ -148,7 +231,7 @@ static int run_round(Pruner *pruner, Error *error) {
     int delete_result = remove_requested_backups(pruner, &delete_error);
 
     pruner->catalog_outdated = false;
-    int r = catalog_load(pruner->store, source_id, &catalog, error);
+    int r = load_catalog(pruner, &catalog, error);
     if (r < 0)
         return r;
 
@@ -156,7 +239,7 @@ static int run_round(Pruner *pruner, Error *error) {
         delete_result = prune(pruner, &catalog, cutoff, &delete_error);
 
     if (pruner->catalog_outdated) {
-        r = catalog_load(pruner->store, source_id, &catalog, error);
+        r = load_catalog(pruner, &catalog, error);
         if (r < 0)
             return r;
     }

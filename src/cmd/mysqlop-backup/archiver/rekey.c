@@ -146,7 +146,7 @@ static int has_key(Store *store, const char *key, const Key *current, Error *err
     return r <= 0 ? r : streq(label.key_id, current->id);
 }
 
-/* A damaged document is left as it is, for those who read it to report. */
+/* A damaged or locked document is left as it is, for those who read it to report. */
 static int rekey_document(Store *store, const char *key, const Key *current, Error *error) {
     Json *content = NULL;
 
@@ -155,7 +155,7 @@ static int rekey_document(Store *store, const char *key, const Key *current, Err
         return r;
 
     r = document_read(store, key, &content, error);
-    if (r == -ENOENT || r == FAILURE_DAMAGED)
+    if (r == -ENOENT || r == FAILURE_DAMAGED || r == FAILURE_KEY)
         return 0;
     if (r < 0)
         return r;
@@ -180,6 +180,14 @@ static int rekey(const Config *config, Store *store, Error *error) {
     r = document_read(store, key, &source, error);
     if (r < 0)
         return r;
+
+    /* A Job without keys looks at source.json after it has written its started.json. If it finds that
+     * document plain and goes on, the listing below is therefore sure to show its backup. */
+    if (!json_get(source, "plain")) {
+        r = rekey_document(store, key, &current, error);
+        if (r < 0)
+            return r;
+    }
 
     r = store_list(store, folder, false, collect, &listing, error);
     if (r < 0)
@@ -206,7 +214,7 @@ static int rekey(const Config *config, Store *store, Error *error) {
         return r;
     if (r > 0 && json_equal(plain, json_get(source, "plain")))
         return 0;
-    if (r == 0)
+    if (r == 0 || !json_get(source, "plain"))
         log_info("Encrypting with key %s.", current.id);
 
     json_set(source, "plain", TAKE_PTR(plain));

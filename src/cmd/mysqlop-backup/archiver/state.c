@@ -40,6 +40,7 @@ struct ArchiverState {
     /* Written by the pruner. */
     Catalog catalog; /* its source_id is NULL until the store has been read */
     ThreadError pruner_error;
+    bool segment_wanted; /* cleared by the streamer */
 
     /* Work for the pruner. */
     bool refresh_requested;
@@ -125,7 +126,16 @@ void archiver_state_take_catalog(ArchiverState *state, Catalog *catalog) {
 
     catalog_done(&state->catalog);
     state->catalog = TAKE_STRUCT(*catalog);
+    state->segment_wanted = state->catalog.archive.end_locked;
     archiver_state_notify(state);
+}
+
+bool archiver_state_take_segment_request(ArchiverState *state) {
+    LOCK(state);
+    bool wanted = state->segment_wanted;
+
+    state->segment_wanted = false;
+    return wanted;
 }
 
 void archiver_state_set_progress(ArchiverState *state, const GtidSet *archived, usec_t until,
@@ -237,6 +247,8 @@ static void status_add_catalog(const Catalog *catalog, Json *status) {
     _cleanup_json_ Json *holes = holes_describe(catalog);
     Json *names = json_new_array(), *faulty = json_new_array(), *hole = NULL;
 
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count)
+        json_append(names, json_string(locked->name));
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
         json_append(names, json_string(backup->name));
         if (backup_fault(catalog, backup))
@@ -248,7 +260,9 @@ static void status_add_catalog(const Catalog *catalog, Json *status) {
         hole = each;
 
     bool drilled = !newest || findings_of_backup(&catalog->findings, newest->name, newest->time);
-    json_set(status, "needsBackup", json_boolean((run ? !first : !last) || drill_wants_backup(catalog)));
+    bool needed =
+        (run ? !first : !last) || drill_wants_backup(catalog) || catalog_locked_after(catalog, newest);
+    json_set(status, "needsBackup", json_boolean(needed));
     json_set(status, "hole", json_ref(hole));
     json_set(status, "restorableFrom", first ? time_to_json(first->time) : NULL);
     json_set(status, "lastBackup", last ? json_string(last->name) : NULL);

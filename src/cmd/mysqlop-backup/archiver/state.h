@@ -54,6 +54,9 @@ void archiver_state_set_progress(ArchiverState *state, const GtidSet *archived, 
 /* Records the streamer's latest error and logs it, unless it is a repetition. r >= 0 clears the error. */
 void archiver_state_set_streamer_error(ArchiverState *state, int r, const Error *error);
 
+/* Whether the pruner has found the archive's newest segment locked since the last call. */
+bool archiver_state_take_segment_request(ArchiverState *state);
+
 /* Returns early if the archiver is stopping. */
 void archiver_state_sleep(ArchiverState *state, usec_t delay);
 

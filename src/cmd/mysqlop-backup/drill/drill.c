@@ -88,15 +88,16 @@ static int open_backup(Drill *drill, const Manifest *backup, Recovery *recovery,
         return error_wrap(error, r, "cannot remove %s", drill->work);
 
     r = recovery_open(recovery, backup, error);
-    if (r != FAILURE_DAMAGED)
+    if (r != FAILURE_DAMAGED && r != FAILURE_KEY)
         return r < 0 ? r : true;
 
+    Verdict verdict = r == FAILURE_KEY ? VERDICT_LOCKED : VERDICT_DAMAGED;
     _cleanup_free_ char *message = xasprintf("backup %s: %s", backup->name, error_message(error, r));
     r = check_not_overtaken(drill, backup, error);
     if (r < 0)
         return r;
 
-    set_verdict(drill, backup, VERDICT_DAMAGED, message, NULL);
+    set_verdict(drill, backup, verdict, message, NULL);
     strv_append(&drill->faults, message);
     drill->scrub = true;
     return false;
@@ -117,7 +118,7 @@ static int replay(Drill *drill, const Manifest *backup, Recovery *recovery, cons
     /* No list has all the errors with which a later series refuses what an earlier one has logged. */
     if (r == -EIO && is_of_earlier_series(drill, backup))
         r = FAILURE_REPLAY;
-    if (r != FAILURE_DAMAGED && r != FAILURE_GAP && r != FAILURE_REPLAY)
+    if (r != FAILURE_DAMAGED && r != FAILURE_KEY && r != FAILURE_GAP && r != FAILURE_REPLAY)
         return r < 0 ? r : true;
 
     _cleanup_free_ char *message =
@@ -144,7 +145,8 @@ static void check_archive_end(Drill *drill) {
     const Archive *archive = &drill->catalog.archive;
     const ArchiveRun *last = archive_last_run(archive);
     Findings *findings = &drill->catalog.findings;
-    char *message = archive->damage ?: (char *) "the archive has lost its newest segments";
+    char *message = (archive->end_locked ? archive->lock : archive->damage)
+                        ?: (char *) "the archive has lost its newest segments";
 
     /* A damaged segment that was the newest may only have been followed by others. */
     if (findings_barrier(findings, BARRIER_END) && archive->lost_until == 0)
@@ -210,7 +212,8 @@ static bool can_be_base(const Drill *drill, const Manifest *base) {
     const ArchiveRun *run = backup_run(catalog, base);
 
     if (!run || run != backup_run(catalog, drill->backup) || verdict_is(drill, base, VERDICT_DAMAGED) ||
-        backup_has_abandoned(catalog, base) || backup_has_abandoned(catalog, drill->backup) ||
+        verdict_is(drill, base, VERDICT_LOCKED) || backup_has_abandoned(catalog, base) ||
+        backup_has_abandoned(catalog, drill->backup) ||
         !gtid_set_contains(&drill->backup->gtids, &base->gtids))
         return false;
 
@@ -418,6 +421,11 @@ static int choose_backup(Drill *drill, Error *error) {
 
     if (!drill->config->name)
         plan.backup = catalog_newest_backup(catalog);
+
+    const LockedBackup *locked = drill->config->name ? NULL : catalog_locked_after(catalog, plan.backup);
+    if (locked)
+        return error_set(error, FAILURE_KEY, "%s", locked->message);
+
     if (!plan.backup && (drill->config->name || !drill->faults)) {
         int r = recovery_plan_choose(catalog, &(RecoveryTarget){drill->config->name}, &plan, error);
         if (r < 0)
@@ -440,6 +448,12 @@ static int examine(Drill *drill, Error *error) {
     r = catalog_load_current(drill->config, drill->store, source_id, drill->started, &drill->catalog, error);
     if (r < 0)
         return r;
+
+    r = catalog_check_keys(&drill->catalog, error);
+    if (r < 0)
+        return r;
+    if (drill->catalog.findings_lock) /* this drill replaces that document, and so has to find all again */
+        drill->scrub = true;
 
     r = scrub_listing(drill->store, &drill->catalog, &losses, &drill->faults, error);
     if (r < 0)
@@ -474,7 +488,7 @@ static bool finding_is_current(const Catalog *catalog, const BackupFinding *find
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         if (unusable->damage && streq(unusable->name, finding->name))
             return true;
-    return backup && backup->time == finding->time;
+    return backup ? backup->time == finding->time : !!catalog_find_locked(catalog, finding->name);
 }
 
 /* Keeps the document small: it drops what concerns only objects that are gone, and the oldest successes. */

@@ -18,13 +18,13 @@ int backup_is_stored(Store *store, const Manifest *backup, Error *error) {
     return r < 0 && r != FAILURE_DAMAGED ? r : true;
 }
 
-static void note_damaged_backup(Catalog *catalog, char *name, usec_t time, char *message, char ***news) {
+static void note_faulty_backup(Catalog *catalog, char *name, usec_t time, Verdict verdict, char *message,
+                               char ***news) {
     const BackupFinding *known = findings_of_backup(&catalog->findings, name, time);
 
-    if (!known || known->verdict != VERDICT_DAMAGED)
+    if (!known || known->verdict != verdict)
         strv_append(news, message);
-    findings_set_backup(&catalog->findings,
-                        &(BackupFinding){name, time, VERDICT_DAMAGED, clock_realtime(), message});
+    findings_set_backup(&catalog->findings, &(BackupFinding){name, time, verdict, clock_realtime(), message});
 }
 
 /* Where the archiver could not go on, it has begun the next run with an empty segment. So a run that begins
@@ -34,6 +34,10 @@ static int check_run_start(Store *store, const Catalog *catalog, const ArchiveRu
     const Segment *first = &catalog->archive.segments.items[run->begin];
     _cleanup_free_ char *key = segment_key(catalog->source_id, first);
     _cleanup_segment_header_ SegmentHeader header = {};
+
+    ARRAY_FOREACH (locked, catalog->archive.locked.items, catalog->archive.locked.count)
+        if (locked->last + 1 == first->first)
+            return 0;
 
     int r = segment_read_header(store, catalog->source_id, first, &header, error);
     if (r < 0 && r != -ENOENT)
@@ -50,6 +54,8 @@ static void check_archive_start(const Catalog *catalog, char ***losses) {
 
     if (catalog->archive.run_count == 0 && catalog->findings.backup_count == 0)
         return; /* there may never have been an archive */
+    if (catalog->archive.lock)
+        return; /* see find_locks() */
 
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
         if (backup_is_sound(catalog, backup) && !backup_run(catalog, backup) &&
@@ -59,9 +65,31 @@ static void check_archive_start(const Catalog *catalog, char ***losses) {
         strv_take(losses, xasprintf("the archive has lost what followed backup %s", stranded->name));
 }
 
+/* Locked segments matter only if they may be what keeps a backup from leading to the archive's end. */
+static void find_locks(const Catalog *catalog, char ***locks) {
+    const Archive *archive = &catalog->archive;
+    bool stranded = false;
+
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count)
+        strv_append(locks, locked->message);
+    ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count)
+        stranded = stranded || (backup_is_sound(catalog, backup) &&
+                                backup_run(catalog, backup) != archive_last_run(archive));
+    if (stranded && archive->lock && !archive->end_locked)
+        strv_append(locks, archive->lock);
+}
+
+/* After its first comma, the message about a locked object lists the Secret's entries, which may change. */
+static bool lock_is_known(char **known, const char *lock) {
+    STRV_FOREACH (message, known)
+        if (strncmp(*message, lock, strcspn(lock, ",") + 1) == 0)
+            return true;
+    return false;
+}
+
 int scrub_listing(Store *store, Catalog *catalog, char ***new_losses, char ***news, Error *error) {
     const char *const *known = (const char *const *) catalog->findings.losses;
-    _cleanup_strv_ char **losses = NULL;
+    _cleanup_strv_ char **losses = NULL, **locks = NULL;
 
     check_archive_start(catalog, &losses);
     if (catalog->archive.damage)
@@ -74,11 +102,19 @@ int scrub_listing(Store *store, Catalog *catalog, char ***new_losses, char ***ne
 
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         if (unusable->damage)
-            note_damaged_backup(catalog, unusable->name, 0, unusable->damage, news);
+            note_faulty_backup(catalog, unusable->name, 0, VERDICT_DAMAGED, unusable->damage, news);
 
     STRV_FOREACH (loss, losses)
         if (!strv_contains(known, *loss))
             strv_append(new_losses, *loss);
+
+    find_locks(catalog, &locks);
+    STRV_FOREACH (lock, locks) {
+        if (!lock_is_known(catalog->findings.losses, *lock))
+            strv_append(news, *lock);
+        strv_append(&losses, *lock);
+    }
+
     strv_free(catalog->findings.losses);
     catalog->findings.losses = TAKE_PTR(losses);
     return 0;
@@ -103,23 +139,26 @@ int scrub_backups(Store *store, Catalog *catalog, usec_t since, char ***news, Er
             continue;
 
         int r = read_backup(store, backup, error);
+        if (r >= 0 && known && known->verdict == VERDICT_LOCKED)
+            findings_drop_backup(&catalog->findings, (size_t) (known - catalog->findings.backups));
         if (r >= 0)
             continue;
-        if (r != FAILURE_DAMAGED && r != -ENOENT)
+        if (r != FAILURE_DAMAGED && r != FAILURE_KEY && r != -ENOENT)
             return r;
 
+        Verdict verdict = r == FAILURE_KEY ? VERDICT_LOCKED : VERDICT_DAMAGED;
         _cleanup_free_ char *message = xasprintf("backup %s: %s", backup->name, error_message(error, r));
         r = backup_is_stored(store, backup, error);
         if (r < 0)
             return r;
         if (r > 0)
-            note_damaged_backup(catalog, backup->name, backup->time, message, news);
+            note_faulty_backup(catalog, backup->name, backup->time, verdict, message, news);
     }
     return 0;
 }
 
-/* One barrier covers all from the first damaged segment to the last. That keeps the findings small whatever
- * the damage, and only the backups after the last lead to the present in any case. */
+/* One barrier covers all from the first damaged or locked segment to the last. That keeps the findings small
+ * whatever the damage, and only the backups after the last lead to the present in any case. */
 int scrub_archive(Store *store, Catalog *catalog, int fd, char ***news, Error *error) {
     const Segments *segments = &catalog->archive.segments;
     Findings *findings = &catalog->findings;
@@ -135,7 +174,7 @@ int scrub_archive(Store *store, Catalog *catalog, int fd, char ***news, Error *e
         int r = segment_fetch(store, catalog->source_id, segment, fd, &header, error);
         if (r >= 0 || r == -ENOENT)
             continue;
-        if (r != FAILURE_DAMAGED)
+        if (r != FAILURE_DAMAGED && r != FAILURE_KEY)
             return r;
 
         log_warning("%s", error_message(error, r));
@@ -153,7 +192,7 @@ int scrub_archive(Store *store, Catalog *catalog, int fd, char ***news, Error *e
         return 0;
 
     _cleanup_free_ char *message =
-        count > 1 ? xasprintf("%s, and %zu later segments are damaged too", cause, count - 1)
+        count > 1 ? xasprintf("%s, and %zu later segments cannot be read either", cause, count - 1)
                   : xstrdup(cause);
     found.message = message;
     findings_set_barrier(findings, &found);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Looks for objects in the store that are damaged or missing, without starting a mysqld.
+/* Looks for objects in the store that are damaged, locked or missing, without starting a mysqld.
  *
  * Each function records what it finds in the catalog's findings. It adds a message to `news` only for damage
  * that they did not have yet, since damage that is known has already been taken out of the windows. An object

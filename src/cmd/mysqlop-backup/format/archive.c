@@ -2,6 +2,7 @@
 #include "cmd/mysqlop-backup/format/archive.h"
 
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/format/cipher.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -23,12 +24,14 @@ void archive_done(Archive *archive) {
     segments_done(&archive->segments);
     segments_done(&archive->superseded);
     segments_done(&archive->damaged);
+    segments_done(&archive->locked);
     ARRAY_FOREACH (run, archive->runs, archive->run_count) {
         gtid_set_done(&run->before);
         gtid_set_done(&run->after);
     }
     free(archive->runs);
     free(archive->damage);
+    free(archive->lock);
     *archive = (Archive){};
 }
 
@@ -78,25 +81,86 @@ static int list_segments(Store *store, const char *source_id, Archive *archive, 
     return 0;
 }
 
-/* Reads a segment's header and returns 1. If the header is damaged, moves the segment to the archive's
- * damaged ones and returns 0. */
-static int read_or_drop(Store *store, const char *source_id, Archive *archive, size_t index,
-                        SegmentHeader *ret, Error *error) {
+/* Moves the usable segments from index `begin` up to, and without, `end` to another of the archive's lists.
+ */
+static void set_aside(Archive *archive, size_t begin, size_t end, Segments *list) {
     Segments *segments = &archive->segments;
-    Segment *segment = &segments->items[index];
+    const Segment *last = &segments->items[end - 1];
 
-    int r = segment_read_header(store, source_id, segment, ret, error);
+    /* Leave a break in the numbers after these segments. Only the headers at a break are read, so otherwise
+     * later loads would not notice them. */
+    archive->next = MAX(archive->next, last->last + 2);
+    if (end == segments->count) {
+        archive->lost_until = MAX(archive->lost_until, MAX(last->until, 1));
+        archive->end_locked = archive->end_locked || list == &archive->locked;
+    }
+
+    for (size_t i = begin; i < end; i++)
+        segments_add(list, &segments->items[i]);
+    memmove(segments->items + begin, segments->items + end, (segments->count - end) * sizeof(Segment));
+    segments->count -= end - begin;
+}
+
+/* The ID is left empty for a segment that is not encrypted, and is "?" for a damaged one. */
+static int read_label(Store *store, const char *source_id, const Segment *segment, CipherLabel *ret,
+                      Error *error) {
+    _cleanup_free_ char *key = segment_key(source_id, segment);
+
+    *ret = (CipherLabel){};
+    int r = cipher_read_label(store, key, ret, error);
+    if (r != FAILURE_DAMAGED)
+        return r;
+
+    *ret = (CipherLabel){"?"};
+    return 0;
+}
+
+/* Sets aside the locked segment at `index`, and those next to it in the direction of `limit` that have the
+ * same key. A key is used for one span of time, which may have thousands of segments, so this is a binary
+ * search. */
+static int set_aside_locked(Store *store, const char *source_id, Archive *archive, size_t index, size_t limit,
+                            Error *error) {
+    const Segment *segments = archive->segments.items;
+    bool forward = limit >= index;
+    size_t low = 1, high = (forward ? limit - index : index - limit) + 1; /* how many have that key */
+    CipherLabel locked, other;
+
+    int r = read_label(store, source_id, &segments[index], &locked, error);
+    if (r < 0)
+        return r;
+
+    while (low < high) {
+        size_t distance = low + (high - low) / 2;
+
+        r = read_label(store, source_id, &segments[forward ? index + distance : index - distance], &other,
+                       error);
+        if (r < 0)
+            return r;
+        if (streq(other.key_id, locked.key_id))
+            low = distance + 1;
+        else
+            high = distance;
+    }
+
+    size_t begin = forward ? index : index + 1 - low;
+    set_aside(archive, begin, begin + low, &archive->locked);
+    return 0;
+}
+
+/* Reads the header of the segment at one end of a stretch, whose other end is at `limit`, and returns 1. If
+ * the header is damaged or locked, sets the segment aside and returns 0. */
+static int read_or_drop(Store *store, const char *source_id, Archive *archive, size_t index, size_t limit,
+                        SegmentHeader *ret, Error *error) {
+    int r = segment_read_header(store, source_id, &archive->segments.items[index], ret, error);
+    if (r == FAILURE_KEY) {
+        text_replace(&archive->lock, error_message(error, r));
+        return set_aside_locked(store, source_id, archive, index, limit, error);
+    }
     if (r != FAILURE_DAMAGED)
         return r < 0 ? r : 1;
 
-    /* Leave a break in the numbers after this segment. Only the headers at a break are read, so otherwise
-     * later loads would not notice the damage. */
-    archive->next = MAX(archive->next, segment->last + 2);
-    if (index + 1 == segments->count)
-        archive->lost_until = MAX(archive->lost_until, MAX(segment->until, 1));
     text_replace(&archive->damage, error_message(error, r));
-    segments_add(&archive->damaged, segment);
-    memmove(segment, segment + 1, (--segments->count - index) * sizeof(Segment));
+    set_aside(archive, index, index + 1, &archive->damaged);
     return 0;
 }
 
@@ -130,13 +194,13 @@ static int find_runs(Store *store, const char *source_id, Archive *archive, Erro
         while (end < segments->count && segments->items[end].first <= segments->items[end - 1].last + 1)
             end++;
 
-        int r = read_or_drop(store, source_id, archive, begin, &first, error);
+        int r = read_or_drop(store, source_id, archive, begin, end - 1, &first, error);
         if (r < 0)
             return r;
         if (r == 0)
             continue; /* the list has changed, so find the stretch again */
 
-        r = read_or_drop(store, source_id, archive, end - 1, &last, error);
+        r = read_or_drop(store, source_id, archive, end - 1, begin, &last, error);
         if (r < 0)
             return r;
         if (r == 0)
@@ -153,7 +217,13 @@ static int load_once(Store *store, const char *source_id, Archive *archive, Erro
     if (r < 0)
         return r;
 
-    return find_runs(store, source_id, archive, error);
+    r = find_runs(store, source_id, archive, error);
+    if (r < 0)
+        return r;
+
+    if (archive->locked.count > 1)
+        qsort(archive->locked.items, archive->locked.count, sizeof(Segment), segment_compare);
+    return 0;
 }
 
 /* A listing is not atomic. While the archiver merges segments, a listing can name a segment that is gone when

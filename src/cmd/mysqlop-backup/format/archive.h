@@ -26,14 +26,17 @@ typedef struct Archive {
     Segments segments;   /* the usable ones, in order */
     Segments superseded; /* those that a merged segment has replaced */
     Segments damaged;    /* those whose header was read and found damaged */
+    Segments locked; /* those at either end of a run whose key is missing, in order. A run may have more */
     ArchiveRun *runs;
     size_t run_count;
     uint64_t next; /* the sequence number that continues the last run; a higher one may begin another */
     char *damage;  /* a message about a damaged segment, or NULL */
+    char *lock;    /* a message about a locked segment, or NULL */
 
-    /* 0 if the archive's end is whole. If its newest segment is damaged, the time that this segment reaches.
-     * USEC_INFINITY if segments are known to be missing there. */
+    /* 0 if the archive's end is whole. If its newest segment is damaged or locked, the time that this segment
+     * reaches. USEC_INFINITY if segments are known to be missing there. */
     usec_t lost_until;
+    bool end_locked; /* locked segments follow the last usable one */
 } Archive;
 
 void archive_done(Archive *archive);

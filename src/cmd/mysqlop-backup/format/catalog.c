@@ -37,6 +37,14 @@ void catalog_done(Catalog *catalog) {
         free(unusable->damage);
     }
     free(catalog->unusable);
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count) {
+        free(locked->name);
+        free(locked->message);
+    }
+    free(catalog->locked);
+    free(catalog->source_lock);
+    free(catalog->abandoned_lock);
+    free(catalog->findings_lock);
     gtid_set_done(&catalog->abandoned);
     findings_done(&catalog->findings);
     archive_done(&catalog->archive);
@@ -79,13 +87,15 @@ static int read_backup(Store *store, const char *source_id, const Objects *folde
     if (!objects_find(folder, LAYOUT_MANIFEST))
         return -ENOENT;
 
-    int r = document_read(store, key, &json, error);
+    int r = document_read_with_form(store, key, &json, error);
     if (r < 0)
         return r;
+    bool plain = r == 0;
 
     r = manifest_from_json(json, manifest, error);
     if (r < 0)
         return r;
+    manifest->plain = plain;
     if (!streq(manifest->name, name) || !streq(manifest->source_id, source_id))
         return error_set(error, FAILURE_DAMAGED, "its manifest is that of another backup");
 
@@ -108,14 +118,25 @@ static int add_folder(Store *store, Catalog *catalog, const Objects *folder, Err
         catalog->backups[catalog->backup_count++] = TAKE_STRUCT(manifest);
         return 0;
     }
-    if (r != -ENOENT && r != FAILURE_DAMAGED)
+    if (r != -ENOENT && r != FAILURE_DAMAGED && r != FAILURE_KEY)
         return r;
 
-    UnusableBackup unusable = {.name = xstrdup(folder->items[0].backup)};
+    const char *name = folder->items[0].backup;
+    usec_t modified = 0;
+    ARRAY_FOREACH (object, folder->items, folder->count)
+        modified = MAX(modified, object->modified);
+
+    if (r == FAILURE_KEY) {
+        catalog->locked = xreallocarray(catalog->locked, catalog->locked_count + 1, sizeof(LockedBackup));
+        catalog->locked[catalog->locked_count++] =
+            (LockedBackup){xstrdup(name), modified, xstrdup(error_message(error, r))};
+        error_done(error);
+        return 0;
+    }
+
+    UnusableBackup unusable = {xstrdup(name), modified};
     if (r == FAILURE_DAMAGED)
         unusable.damage = xasprintf("backup %s is damaged: %s", unusable.name, error_message(error, r));
-    ARRAY_FOREACH (object, folder->items, folder->count)
-        unusable.modified = MAX(unusable.modified, object->modified);
 
     catalog->unusable = xreallocarray(catalog->unusable, catalog->unusable_count + 1, sizeof(UnusableBackup));
     catalog->unusable[catalog->unusable_count++] = unusable;
@@ -182,22 +203,36 @@ int source_read_cluster(Store *store, const char *source_id, char **ret, Error *
     return 0;
 }
 
+/* Passes on the result of reading a document, unless that is locked. */
+static int note_lock(int r, char **lock, Error *error) {
+    if (r != FAILURE_KEY)
+        return r;
+
+    *lock = xstrdup(error_message(error, r));
+    error_done(error);
+    return 0;
+}
+
 int catalog_load_backups(Store *store, const char *source_id, Catalog *ret, Error *error) {
-    _cleanup_catalog_ Catalog catalog = {.source_id = xstrdup(source_id)};
+    _cleanup_catalog_ Catalog catalog = {.source_id = xstrdup(source_id), .keyless = !store->keyring};
 
     int r = source_read_cluster(store, source_id, &catalog.cluster, error);
+    r = note_lock(r, &catalog.source_lock, error);
     if (r < 0)
         return r;
+    catalog.registered = catalog.cluster;
 
     r = load_backups(store, &catalog, error);
     if (r < 0)
         return r;
 
     r = load_abandoned(store, &catalog, error);
+    r = note_lock(r, &catalog.abandoned_lock, error);
     if (r < 0)
         return r;
 
     r = findings_read(store, source_id, &catalog.findings, error);
+    r = note_lock(r, &catalog.findings_lock, error);
     if (r < 0)
         return r;
 
@@ -223,6 +258,41 @@ int catalog_load(Store *store, const char *source_id, Catalog *ret, Error *error
     catalog_done(ret);
     *ret = TAKE_STRUCT(catalog);
     return 0;
+}
+
+const char *catalog_lock(const Catalog *catalog) {
+    return catalog->locked_count > 0 ? catalog->locked[0].message : catalog->archive.lock;
+}
+
+/* The archiver keeps source.json encrypted with the current key. If that document is gone, nothing tells an
+ * old key that has been dropped from a Secret that is wrong. */
+int catalog_check_keys(const Catalog *catalog, Error *error) {
+    const char *lock = catalog->source_lock ?: catalog->abandoned_lock;
+
+    if (!lock && (!catalog->registered || catalog->keyless))
+        lock = catalog_lock(catalog) ?: catalog->findings_lock;
+    return lock ? error_set(error, FAILURE_KEY, "%s", lock) : 0;
+}
+
+const LockedBackup *catalog_find_locked(const Catalog *catalog, const char *name) {
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count)
+        if (streq(locked->name, name))
+            return locked;
+    return NULL;
+}
+
+/* A listing may give only whole seconds. */
+bool folder_precedes(usec_t modified, const Manifest *backup) {
+    return modified + USEC_PER_SEC < backup->completed;
+}
+
+const LockedBackup *catalog_locked_after(const Catalog *catalog, const Manifest *backup) {
+    const LockedBackup *newest = NULL;
+
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count)
+        if (!newest || locked->modified > newest->modified)
+            newest = locked;
+    return newest && backup && folder_precedes(newest->modified, backup) ? NULL : newest;
 }
 
 const Manifest *catalog_find(const Catalog *catalog, const char *name) {
@@ -312,12 +382,12 @@ int source_choose(Store *store, const char *source_id, char **ret, Error *error)
         if (r < 0)
             return r;
 
-        /* A source whose backups are all damaged counts too. A restore should then report the damage, and not
-         * silently take another source. */
+        /* A source whose backups are all damaged or locked counts too. A restore should then report
+         * that, and not silently take another source. */
         bool damaged = false;
         ARRAY_FOREACH (unusable, catalog.unusable, catalog.unusable_count)
             damaged = damaged || unusable->damage;
-        if (catalog.backup_count == 0 && !damaged)
+        if (catalog.backup_count == 0 && catalog.locked_count == 0 && !damaged)
             continue;
 
         strv_take(&choices, xasprintf("%s (%s)", *id, catalog.cluster ?: "unknown"));

@@ -6,7 +6,10 @@
  * plain value, which its holder may read directly. window.h and retention.h draw conclusions from it.
  *
  * "Abandoned" transactions were archived or backed up, and then lost by the cluster in a forced promotion.
- * They stay in the store, which may have their last copy, but no restore replays them. */
+ * They stay in the store, which may have their last copy, but no restore replays them.
+ *
+ * An object is "locked" if the store's keyring does not open it. Loading sets it aside, and not as damaged:
+ * it may be whole, and be needed as soon as its key is back. */
 
 #include "cmd/mysqlop-backup/format/archive.h"
 #include "cmd/mysqlop-backup/format/findings.h"
@@ -19,6 +22,13 @@ typedef struct UnusableBackup {
     char *damage;    /* NULL if it only lacks a manifest: it is still being written, or its Job has failed */
 } UnusableBackup;
 
+/* A backup whose manifest is locked. */
+typedef struct LockedBackup {
+    char *name;
+    usec_t modified; /* of its newest object */
+    char *message;
+} LockedBackup;
+
 typedef struct Catalog {
     char *source_id;
     char *cluster;     /* "namespace/name", or NULL if neither source.json nor a backup gives it */
@@ -26,9 +36,16 @@ typedef struct Catalog {
     size_t backup_count;
     UnusableBackup *unusable;
     size_t unusable_count;
+    LockedBackup *locked;
+    size_t locked_count;
     GtidSet abandoned;
     Findings findings;
     Archive archive;
+
+    /* For source.json, abandoned.json and drills.json: a message if it is locked, and otherwise NULL. */
+    char *source_lock, *abandoned_lock, *findings_lock;
+    bool registered; /* source.json has been read */
+    bool keyless;    /* the store has no keyring */
 } Catalog;
 
 void catalog_done(Catalog *catalog);
@@ -37,6 +54,23 @@ void catalog_done(Catalog *catalog);
 /* Both replace what *ret held. catalog_load_backups() leaves the archive empty. */
 int catalog_load_backups(Store *store, const char *source_id, Catalog *ret, Error *error);
 int catalog_load(Store *store, const char *source_id, Catalog *ret, Error *error);
+
+/* Fails with FAILURE_KEY unless these are the source's keys, so that whatever is locked is only old. Nothing
+ * may be written or deleted on the strength of a catalog that has not passed this. */
+int catalog_check_keys(const Catalog *catalog, Error *error);
+
+/* A message about some backup or segment that is locked, or NULL. */
+const char *catalog_lock(const Catalog *catalog);
+
+/* The locked backup of that name, or NULL. */
+const LockedBackup *catalog_find_locked(const Catalog *catalog, const char *name);
+
+/* Whether the listing shows that a folder, whose newest object is from this time, is older than the backup.
+ */
+bool folder_precedes(usec_t modified, const Manifest *backup);
+
+/* The newest locked backup, unless it is older than this one, which may be NULL. */
+const LockedBackup *catalog_locked_after(const Catalog *catalog, const Manifest *backup);
 
 /* The usable backup of that name, or NULL. */
 const Manifest *catalog_find(const Catalog *catalog, const char *name);

@@ -156,8 +156,11 @@ int document_check_plain(Store *store, const char *key, uint64_t segment, Error 
 
     error_done(error);
     if (r > 0 && json_get(source, "plain") && !plain_list_has(json_get(source, "plain"), key, segment))
-        return error_set(error, FAILURE_DAMAGED,
-                         "%s is damaged: it is not encrypted, and is not from before encryption began", key);
+        return error_set(
+            error, FAILURE_DAMAGED,
+            "%s is damaged: it is not encrypted, and is not listed as from before encryption began. "
+            "If you have brought it back yourself, delete %s, and the list is made anew",
+            key, source_key);
     return 0;
 }
 
@@ -167,17 +170,19 @@ static int read_checked(Store *store, const char *key, Json **ret, Error *error)
     int r = read_either_form(store, key, &json, error);
     if (r < 0)
         return r;
-    if (r == 0) {
+
+    bool encrypted = r > 0;
+    if (!encrypted) {
         r = document_check_plain(store, key, 0, error);
         if (r < 0)
             return r;
     }
 
     *ret = TAKE_PTR(json);
-    return 0;
+    return encrypted;
 }
 
-int document_read(Store *store, const char *key, Json **ret, Error *error) {
+int document_read_with_form(Store *store, const char *key, Json **ret, Error *error) {
     int r = read_checked(store, key, ret, error);
 
     /* Between the reading of a plain document and its check, the archiver may have encrypted the document and
@@ -185,6 +190,12 @@ int document_read(Store *store, const char *key, Json **ret, Error *error) {
     if (r == FAILURE_DAMAGED && store->keyring)
         return read_checked(store, key, ret, error);
     return r;
+}
+
+int document_read(Store *store, const char *key, Json **ret, Error *error) {
+    int r = document_read_with_form(store, key, ret, error);
+
+    return MIN(r, 0);
 }
 
 Json *time_to_json(usec_t time) {

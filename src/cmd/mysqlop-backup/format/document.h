@@ -27,6 +27,9 @@ int document_parse(const char *text, size_t size, Json **ret, Error *error);
 int document_write(Store *store, const char *key, Json *content, Error *error);
 int document_read(Store *store, const char *key, Json **ret, Error *error);
 
+/* Like document_read(), but returns 1 if the document was encrypted. */
+int document_read_with_form(Store *store, const char *key, Json **ret, Error *error);
+
 /* Anybody who can write to the store can make a plain object with valid checksums. So if the store has a
  * keyring, a plain object is read only if source.json lists it as one from before encryption, or has no such
  * list yet. `segment` is the last sequence number of a segment, and 0 for any other object. */

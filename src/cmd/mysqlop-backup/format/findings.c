@@ -10,6 +10,7 @@ static const char *const verdict_names[] = {
     [VERDICT_RESTORED] = "Restored",
     [VERDICT_DAMAGED] = "Damaged",
     [VERDICT_DISPUTED] = "Disputed",
+    [VERDICT_LOCKED] = "Locked",
 };
 
 static const char *const cause_names[] = {

@@ -13,6 +13,7 @@ typedef enum Verdict {
     VERDICT_RESTORED,
     VERDICT_DAMAGED,  /* its objects do not give the data that its manifest describes */
     VERDICT_DISPUTED, /* it restores, but an earlier backup and the archive give other tables */
+    VERDICT_LOCKED,   /* its manifest opens, but a piece has a key that is missing */
 } Verdict;
 
 typedef struct BackupFinding {
@@ -27,7 +28,7 @@ typedef struct BackupFinding {
 typedef enum BarrierCause {
     BARRIER_REPLAY,  /* a replay fails there, although the objects are whole */
     BARRIER_DISPUTE, /* a replay across it disagrees with the backup that follows */
-    BARRIER_DAMAGE,  /* segments are damaged. There is at most one of these, and of the next */
+    BARRIER_DAMAGE,  /* segments are damaged or locked. There is at most one of these, and of the next */
     BARRIER_END,     /* the archive's newest segments are damaged or missing */
 } BarrierCause;
 

@@ -25,6 +25,8 @@ typedef struct Manifest {
     uint64_t pages;  /* how many had their checksums verified; 0 in a backup by 0.1.0, which checked none */
     uint64_t data_size; /* of all files, uncompressed */
     Pieces pieces;
+
+    bool plain; /* the manifest was read from an object that is not encrypted. This field is not stored */
 } Manifest;
 
 void manifest_done(Manifest *manifest);

@@ -17,7 +17,11 @@ bool retention_expires(const Catalog *catalog, const Manifest *backup, usec_t cu
 bool retention_expires_unusable(const Catalog *catalog, const UnusableBackup *unusable, usec_t cutoff,
                                 usec_t now);
 
+/* A locked backup expires only if it would with its key: it is older than the oldest backup that the window
+ * needs, and is not the proven one. */
+bool retention_expires_locked(const Catalog *catalog, const LockedBackup *locked, usec_t cutoff);
+
 /* Whether the archive must keep these transactions, because a backup that has not expired lacks some of them.
  * The proven backup counts only while there are drills, since otherwise it would stay the proven one, and the
- * archive would grow for ever. */
+ * archive would grow for ever. A locked backup may lack any transaction. */
 bool retention_needs(const Catalog *catalog, usec_t cutoff, bool has_drills, const GtidSet *gtids);

@@ -169,7 +169,8 @@ int segment_fetch(Store *store, const char *source_id, const Segment *segment, i
     if (r < 0)
         return r;
 
-    if (!unpacker_is_encrypted(unpacker)) {
+    ret->plain = !unpacker_is_encrypted(unpacker);
+    if (ret->plain) {
         r = document_check_plain(store, key, segment->last, error);
         if (r < 0)
             return r;

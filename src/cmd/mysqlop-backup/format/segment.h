@@ -19,6 +19,7 @@ typedef struct SegmentHeader {
     GtidSet before, after; /* everything that had been committed at the segment's start, and at its end */
     uint64_t epoch;        /* of the topology record that named the primary */
     uint64_t size;         /* of the binlog file; 0 if the segment has no transactions */
+    bool plain;            /* set by segment_fetch() if the object is not encrypted */
 } SegmentHeader;
 
 void segment_header_done(SegmentHeader *header);

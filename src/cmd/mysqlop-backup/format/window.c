@@ -17,6 +17,9 @@ const ArchiveRun *backup_run(const Catalog *catalog, const Manifest *backup) {
 }
 
 bool backup_outlasts_damage(const Catalog *catalog, const Manifest *backup) {
+    /* The donor may have lagged, so a locked end may have transactions that even a later backup lacks. */
+    if (catalog->archive.end_locked)
+        return false;
     return catalog->archive.lost_until == 0 || backup->started > catalog->archive.lost_until;
 }
 
@@ -37,6 +40,10 @@ char *recovery_doubt(const Catalog *catalog, const Manifest *backup, usec_t time
     ARRAY_FOREACH (barrier, catalog->findings.barriers, catalog->findings.barrier_count)
         if (barrier->cause == BARRIER_DISPUTE && backup->started <= barrier->until && time > barrier->from)
             message = barrier->message;
+
+    if (catalog->findings_lock)
+        return xstrdup("What drills have found about this data is not known, since " LAYOUT_DRILLS
+                       " lacks its key.");
 
     _cleanup_free_ char *printable = text_printable(strempty(message));
     return message ? xasprintf("Check the data: a drill has found that %s.", printable) : NULL;
@@ -115,11 +122,13 @@ static char *windows_in_words(const Catalog *catalog) {
     return buffer_steal(&text);
 }
 
-/* Fails with the cause, followed by what can be restored. A hole that comes from a damaged segment is
- * reported as that damage. */
+/* Fails with the cause, followed by what can be restored. A hole that comes from a locked or damaged
+ * segment is reported as that. */
 static int refuse(const Catalog *catalog, int r, const char *why, Error *error) {
     _cleanup_free_ char *windows = windows_in_words(catalog);
 
+    if (r == FAILURE_GAP && catalog->archive.lock)
+        return error_set(error, FAILURE_KEY, "%s. %s", catalog->archive.lock, windows);
     if (r == FAILURE_GAP && catalog->archive.damage)
         return error_set(error, FAILURE_DAMAGED, "%s. %s", catalog->archive.damage, windows);
     return error_set(error, r, "%s. %s", why, windows);
@@ -139,7 +148,10 @@ static bool backup_precedes(const Manifest *backup, const RecoveryTarget *target
 static int choose_named(const Catalog *catalog, const RecoveryTarget *target, const Manifest **ret,
                         Error *error) {
     const Manifest *backup = catalog_find(catalog, target->backup);
+    const LockedBackup *locked = catalog_find_locked(catalog, target->backup);
 
+    if (locked)
+        return error_set(error, FAILURE_KEY, "%s", locked->message);
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count) {
         if (!streq(unusable->name, target->backup))
             continue;
@@ -187,12 +199,16 @@ static int choose_newest(const Catalog *catalog, const RecoveryTarget *target, c
         if (!backup_has_abandoned(catalog, backup) && backup_precedes(backup, target))
             newest = backup;
 
-    /* A damaged backup can be passed over for a time or a GTID, since the archive proves that the target was
-     * reached from the older backup. For the latest point there is no such proof: a newer, damaged backup may
-     * hold transactions that the archive lacks. */
+    /* A locked or damaged backup can be passed over for a time or a GTID, since the archive proves that the
+     * target was reached from the older backup. For the latest point there is no such proof: a newer backup
+     * may hold transactions that the archive lacks. */
+    const LockedBackup *locked = catalog_locked_after(catalog, newest);
+    if (locked && (!newest || !target_is_point(target)))
+        return refuse(catalog, FAILURE_KEY, locked->message, error);
+
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         if (unusable->damage &&
-            (!newest || (!target_is_point(target) && unusable->modified + USEC_PER_SEC >= newest->completed)))
+            (!newest || (!target_is_point(target) && !folder_precedes(unusable->modified, newest))))
             return refuse(catalog, FAILURE_DAMAGED, unusable->damage, error);
 
     if (catalog->backup_count == 0)
@@ -215,6 +231,9 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
     const ArchiveRun *last = archive_last_run(&catalog->archive);
     const Manifest *backup = NULL;
 
+    /* Only a backup that is named, with nothing replayed on it, is the same whatever has been abandoned. */
+    if (catalog->abandoned_lock && (!target->backup || target_is_point(target)))
+        return error_set(error, FAILURE_KEY, "%s", catalog->abandoned_lock);
     if (target->before.count > 0 && gtid_set_contains(&catalog->abandoned, &target->before))
         return refuse(catalog, FAILURE_WINDOW, "the cluster lost that transaction in a forced promotion",
                       error);
@@ -234,6 +253,11 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
         *ret = (RecoveryPlan){backup, run};
         return 0;
     }
+
+    /* The archive does not lead from this backup to the point, but it may from a newer one. */
+    const LockedBackup *locked = target->backup ? NULL : catalog_locked_after(catalog, backup);
+    if (locked && run != last)
+        return refuse(catalog, FAILURE_KEY, locked->message, error);
 
     if (run != last || !backup_outlasts_damage(catalog, backup))
         return refuse(catalog, FAILURE_GAP, "the archive has a hole between the last backup and that point",
@@ -311,11 +335,16 @@ Json *catalog_describe(const Catalog *catalog) {
     ARRAY_FOREACH (unusable, catalog->unusable, catalog->unusable_count)
         json_append(damage, json_string(unusable->damage));
 
+    Json *locks = JSON_ARRAY(json_string(catalog->findings_lock), json_string(catalog->archive.lock));
+    ARRAY_FOREACH (locked, catalog->locked, catalog->locked_count)
+        json_append(locks, json_string(locked->message));
+
     return JSON_OBJECT({"sourceID", json_string(catalog->source_id)},
                        {"cluster", json_string(catalog->cluster)},
                        {"backups", backups},
                        {"windows", windows_describe(catalog)},
                        {"holes", holes_describe(catalog)},
                        {"damage", damage},
+                       {"lockedObjects", locks},
                        {"drills", findings_describe(&catalog->findings)});
 }

@@ -13,6 +13,7 @@
 #include "cmd/mysqlop-backup/verify/tablespace.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 
 int recovery_target_read(const Config *config, RecoveryTarget *ret, Error *error) {
     const char *time = config_variable(BACKUP_ENV_TIME), *gtid = config_variable(BACKUP_ENV_BEFORE_GTID);
@@ -118,6 +119,7 @@ int recovery_open(Recovery *recovery, const Manifest *backup, Error *error) {
     recovery->data = xasprintf("%s/data", recovery->work);
     recovery->relay = xasprintf("%s/relay", recovery->work);
     recovery->data_size = backup->data_size;
+    recovery->plain_backup = backup->plain;
     recovery->point.time = backup->time;
     gtid_set_assign(&recovery->point.gtids, &backup->gtids);
 
@@ -141,6 +143,19 @@ int recovery_open(Recovery *recovery, const Manifest *backup, Error *error) {
     return check_gtids(recovery, error);
 }
 
+char *recovery_plain_warning(const Recovery *recovery) {
+    uint64_t count = recovery->point.plain_segments;
+
+    if (!recovery->store->keyring || (!recovery->plain_backup && count == 0))
+        return NULL;
+
+    _cleanup_free_ char *segments =
+        count > 0 ? xasprintf("%" PRIu64 " segment%s of the archive", count, count > 1 ? "s" : "") : NULL;
+    return xasprintf("Not encrypted, and so not authenticated: %s%s%s.",
+                     recovery->plain_backup ? "the backup" : "",
+                     recovery->plain_backup && segments ? " and " : "", strempty(segments));
+}
+
 int recovery_replay(Recovery *recovery, const Catalog *catalog, const ArchiveRun *run,
                     const RecoveryTarget *target, Error *error) {
     const ReplayJob job = {
@@ -153,12 +168,12 @@ int recovery_replay(Recovery *recovery, const Catalog *catalog, const ArchiveRun
         .one_thread = applier_prefers_one_thread(recovery->config->settings, recovery->data_size),
     };
 
-    if (!run)
-        return 0;
-
-    int r = replay_run(&job, &recovery->point, error);
+    int r = run ? replay_run(&job, &recovery->point, error) : 0;
     if (r < 0)
         return r;
 
-    return check_gtids(recovery, error);
+    _cleanup_free_ char *warning = recovery_plain_warning(recovery);
+    if (warning)
+        log_warning("%s", warning);
+    return run ? check_gtids(recovery, error) : 0;
 }

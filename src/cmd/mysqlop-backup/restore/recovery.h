@@ -31,6 +31,7 @@ typedef struct Recovery {
     TemporaryMysqld mysqld;
     RecoveryPoint point;
     uint64_t data_size; /* of the backup */
+    bool plain_backup;  /* it is not encrypted */
 } Recovery;
 
 /* Kills mysqld if it still runs. */
@@ -39,6 +40,9 @@ void recovery_done(Recovery *recovery);
 
 int recovery_open(Recovery *recovery, const Manifest *backup, Error *error);
 
-/* Does nothing if the run is NULL. */
+/* A sentence on the objects so far that nothing has authenticated although the store has keys, or NULL. */
+char *recovery_plain_warning(const Recovery *recovery);
+
+/* Logs recovery_plain_warning(). If the run is NULL, does nothing else. */
 int recovery_replay(Recovery *recovery, const Catalog *catalog, const ArchiveRun *run,
                     const RecoveryTarget *target, Error *error);

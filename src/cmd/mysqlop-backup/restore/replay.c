@@ -54,6 +54,8 @@ static int on_segment(const Segment *segment, const SegmentHeader *header, void 
 
     if (!replay_has(replay, &header->before))
         return error_set(error, FAILURE_GAP, "the archive lacks transactions from after %s", time);
+
+    replay->point->plain_segments += header->plain;
     return 0;
 }
 

@@ -13,8 +13,9 @@
 /* How far the data has been brought. */
 typedef struct RecoveryPoint {
     GtidSet gtids;
-    usec_t time;           /* of the last commit that was replayed; before the first, the backup's time */
-    uint64_t transactions; /* how many were replayed */
+    usec_t time;             /* of the last commit that was replayed; before the first, the backup's time */
+    uint64_t transactions;   /* how many were replayed */
+    uint64_t plain_segments; /* how many of the segments that were read are not encrypted */
 } RecoveryPoint;
 
 /* Everything is borrowed. */

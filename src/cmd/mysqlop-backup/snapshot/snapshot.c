@@ -217,7 +217,20 @@ static int mark_started(const Config *config, Store *store, const Catalog *catal
         return r;
 
     Json *started = JSON_OBJECT({"time", time_to_json(clock_realtime())});
-    return document_write(store, key, started, error);
+    r = document_write(store, key, started, error);
+    if (r < 0 || store->keyring)
+        return r;
+
+    /* If encryption has been switched on meanwhile, the list of plain objects may lack this backup. */
+    _cleanup_free_ char *cluster = NULL;
+    r = source_read_cluster(store, config->source_id, &cluster, error);
+    if (r != FAILURE_KEY)
+        return r;
+
+    _cleanup_error_ Error ignored = {};
+    (void) backup_remove(store, config->source_id, config->name, &ignored);
+    return error_set(error, r,
+                     "encryption was switched on while this backup was starting without keys. Take another");
 }
 
 /* Removes what a failed attempt has stored, which would otherwise take up space until the
@@ -227,7 +240,7 @@ static void remove_failed_backup(const Config *config, Store *store) {
     _cleanup_error_ Error ignored = {};
 
     if (catalog_load_backups(store, config->source_id, &catalog, &ignored) >= 0 &&
-        !catalog_find(&catalog, config->name))
+        !catalog_find(&catalog, config->name) && !catalog_find_locked(&catalog, config->name))
         (void) backup_remove(store, config->source_id, config->name, &ignored);
 }
 
@@ -284,6 +297,14 @@ int backup_verb_snapshot(const VerbRequest *request, Json **ret, Error *error) {
     int r = catalog_load_backups(request->store, config->source_id, &catalog, error);
     if (r < 0)
         return r;
+
+    r = catalog_check_keys(&catalog, error);
+    if (r < 0)
+        return r;
+
+    const LockedBackup *locked = catalog_find_locked(&catalog, config->name);
+    if (locked)
+        return error_set(error, FAILURE_KEY, "there is already a backup of this name: %s", locked->message);
 
     const Manifest *backup = catalog_find(&catalog, config->name);
     if (!backup) {

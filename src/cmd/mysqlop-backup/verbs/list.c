@@ -45,6 +45,8 @@ static void print_source(Json *source) {
                    json_get_string(source, "drills", "failure", "message"));
     JSON_ARRAY_FOREACH (damage, json_get(source, "damage"))
         print_line("  Warning: %s", json_as_string(damage));
+    JSON_ARRAY_FOREACH (lock, json_get(source, "lockedObjects"))
+        print_line("  Locked: %s", json_as_string(lock));
 }
 
 int backup_verb_list(const VerbRequest *request, Json **ret, Error *error) {
@@ -65,6 +67,8 @@ int backup_verb_list(const VerbRequest *request, Json **ret, Error *error) {
         _cleanup_catalog_ Catalog catalog = {};
 
         r = catalog_load_current(config, request->store, *id, 0, &catalog, error);
+        if (r >= 0)
+            r = catalog_check_keys(&catalog, error);
         if (r == FAILURE_KEY && strv_length(ids) > 1) { /* in a shared store, each has its own keys */
             json_append(sources, JSON_OBJECT({"sourceID", json_string(*id)},
                                              {"locked", json_string(error_message(error, r))}));

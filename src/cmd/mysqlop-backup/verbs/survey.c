@@ -32,6 +32,8 @@ static int check_source(Store *store, const char *id, const char *cluster, Json 
     r = catalog_load_backups(store, id, &catalog, error);
     if (r < 0)
         return r;
+    if (catalog.locked_count > 0)
+        return error_set(error, FAILURE_KEY, "%s", catalog.locked[0].message);
     if (catalog.backup_count == 0 || !streq(catalog.cluster, cluster))
         return 0;
 

@@ -116,6 +116,10 @@ int backup_verb_transactions(const VerbRequest *request, Json **ret, Error *erro
     if (r < 0)
         return r;
 
+    r = catalog_check_keys(&catalog, error);
+    if (r < 0)
+        return r;
+
     const Archive *archive = &catalog.archive;
     size_t begin, end;
     find_segments(&search, &archive->segments, &begin, &end);
@@ -125,6 +129,8 @@ int backup_verb_transactions(const VerbRequest *request, Json **ret, Error *erro
             log_warning("The archive has a hole in that time, so transactions are missing from this list.");
     if (archive->damage)
         log_warning("%s", archive->damage);
+    if (archive->lock)
+        log_warning("Transactions may be missing from this list: %s", archive->lock);
 
     _cleanup_close_ int fd = temporary_file_open(error);
     if (fd < 0)

@@ -61,6 +61,7 @@ static int on_catalog(Json *catalog, void *userdata, Error *error) {
     json_set(report, "windows", json_ref(json_get(source, "windows")) ?: json_new_array());
     json_set(report, "holes", json_ref(json_get(source, "holes")));
     json_set(report, "damage", json_ref(json_get(source, "damage")));
+    json_set(report, "lockedObjects", json_ref(json_get(source, "lockedObjects")));
     return 0;
 }
 
@@ -176,6 +177,8 @@ static void show_findings(Page *page, Json *report) {
             page_line(page, COLOUR_BAD, "Faulty: %s", strempty(json_get_string(row, "fault")));
     JSON_ARRAY_FOREACH (damage, json_get(report, "damage"))
         page_line(page, COLOUR_BAD, "Faulty: %s", strempty(json_as_string(damage)));
+    JSON_ARRAY_FOREACH (lock, json_get(report, "lockedObjects"))
+        page_line(page, COLOUR_BAD, "Locked: %s", strempty(json_as_string(lock)));
 
     if (json_get(report, "lastDrill"))
         page_line(page, COLOUR_NONE, "Last drill that passed: %s, with a restore in %s",

@@ -7,6 +7,8 @@
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/format/catalog.h"
 #include "cmd/mysqlop-backup/format/cipher.h"
+#include "cmd/mysqlop-backup/format/retention.h"
+#include "cmd/mysqlop-backup/format/window.h"
 #include "cmd/mysqlop-backup/store/directory.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
@@ -341,6 +343,7 @@ START_TEST(a_segment_header_may_span_several_blocks) {
 END_TEST
 
 START_TEST(a_missing_key_is_not_damage_and_nothing_is_written_without_one) {
+    _cleanup_error_ Error cause = {};
     _cleanup_catalog_ Catalog catalog = {};
 
     ck_assert_int_eq(source_register(store, SOURCE, config.cluster, NULL), 0);
@@ -357,7 +360,8 @@ START_TEST(a_missing_key_is_not_damage_and_nothing_is_written_without_one) {
     put_key("key", OTHER_KEY);
     assert_fails(write_document(store, SOURCE "/new.json", &error), FAILURE_KEY, KEY_ID);
     assert_fails(read_segment(1, &error), FAILURE_KEY, "key " KEY_ID ", which is not in Secret vault");
-    assert_fails(catalog_load(store, SOURCE, &catalog, &error), FAILURE_KEY, KEY_ID);
+    ck_assert_int_eq(catalog_load(store, SOURCE, &catalog, &cause), 0);
+    assert_fails(catalog_check_keys(&catalog, &error), FAILURE_KEY, KEY_ID);
     assert_fails(source_rekey(&config, store, &error), FAILURE_KEY, KEY_ID);
     assert_fails(read_document(keyless, SOURCE "/new.json", &error), -ENOENT, "missing");
 
@@ -417,6 +421,92 @@ START_TEST(a_plain_object_is_read_only_if_it_is_from_before_encryption) {
 }
 END_TEST
 
+/* Of nine segments, those before number _i have one key, and the others have another. */
+START_TEST(locked_segments_at_either_end_are_set_aside) {
+    _cleanup_error_ Error cause = {};
+    const size_t count = 9, older = (size_t) _i - 1;
+    _cleanup_archive_ Archive start_locked = {}, end_locked = {};
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == older)
+            put_key("key", OTHER_KEY);
+        write_segment(store, i + 1, NULL);
+    }
+
+    ck_assert_int_eq(archive_load(store, SOURCE, &start_locked, &cause), 0);
+    ck_assert(start_locked.locked.count == older && start_locked.segments.count == count - older);
+    ck_assert(start_locked.segments.items[0].first == older + 1 && start_locked.next == count + 1);
+    ck_assert(!start_locked.damage && !start_locked.end_locked && strstr(start_locked.lock, KEY_ID));
+
+    put_key("key", BASE64);
+    ck_assert_int_eq(archive_load(store, SOURCE, &end_locked, &cause), 0);
+    ck_assert(end_locked.locked.count == count - older && end_locked.segments.count == older);
+    ck_assert(!end_locked.damage && end_locked.end_locked && end_locked.next == count + 2);
+}
+END_TEST
+
+START_TEST(a_locked_backup_expires_only_if_it_would_with_its_key) {
+    const usec_t hour = USEC_PER_HOUR;
+    Manifest open = {(char *) "open", .started = 2 * hour, .time = 2 * hour, .completed = 2 * hour};
+    LockedBackup locked = {(char *) "locked", hour, (char *) "no key"};
+    BackupFinding restored[] = {{locked.name, hour, VERDICT_RESTORED},
+                                {open.name, open.time, VERDICT_RESTORED}};
+    Catalog catalog = {.backups = &open,
+                       .backup_count = 1,
+                       .locked = &locked,
+                       .locked_count = 1,
+                       .findings.backups = restored};
+    const GtidSet nothing = {};
+
+    ck_assert(retention_expires_locked(&catalog, &locked, 3 * hour));
+    ck_assert(!retention_needs(&catalog, 3 * hour, true, &nothing));
+
+    /* The window begins before the open backup. */
+    ck_assert(!retention_expires_locked(&catalog, &locked, 2 * hour - 1));
+    ck_assert(retention_needs(&catalog, 2 * hour - 1, true, &nothing));
+
+    /* It is the proven backup, until the other is. */
+    catalog.findings.backup_count = 1;
+    ck_assert(!retention_expires_locked(&catalog, &locked, 3 * hour));
+    catalog.findings.backup_count = 2;
+    ck_assert(retention_expires_locked(&catalog, &locked, 3 * hour));
+
+    /* It may be the newer one, or is the only one. */
+    locked.modified = open.completed;
+    ck_assert(!retention_expires_locked(&catalog, &locked, 3 * hour));
+    locked.modified = hour;
+    catalog.backup_count = 0;
+    ck_assert(!retention_expires_locked(&catalog, &locked, 3 * hour));
+}
+END_TEST
+
+START_TEST(a_locked_document_refuses_only_what_it_could_change) {
+    _cleanup_error_ Error cause = {};
+    _cleanup_catalog_ Catalog catalog = {};
+    Manifest backup = {(char *) "one"};
+    RecoveryPlan plan;
+
+    ck_assert_int_eq(findings_write(store, SOURCE, &(Findings){}, NULL), 0);
+    ck_assert_int_eq(write_document(store, DOCUMENT, NULL), 0);
+    put_key("key", OTHER_KEY);
+    ck_assert_int_eq(source_rekey(&config, store, NULL), 0);
+    ck_assert_int_eq(catalog_load(store, SOURCE, &catalog, &cause), 0);
+    assert_fails(catalog_check_keys(&catalog, &error), FAILURE_KEY, DOCUMENT);
+
+    Catalog view = catalog;
+    view.backups = &backup;
+    view.backup_count = 1;
+    assert_fails(recovery_plan_choose(&view, &(RecoveryTarget){}, &plan, &error), FAILURE_KEY, DOCUMENT);
+    ck_assert_int_eq(recovery_plan_choose(&view, &(RecoveryTarget){"one"}, &plan, NULL), 0);
+
+    view.abandoned_lock = NULL;
+    ck_assert_int_eq(catalog_check_keys(&view, NULL), 0);
+    ck_assert_int_eq(recovery_plan_choose(&view, &(RecoveryTarget){}, &plan, NULL), 0);
+    _cleanup_free_ char *doubt = recovery_doubt(&view, &backup, 0);
+    ck_assert(strstr(doubt, LAYOUT_DRILLS));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_loop_test(tests, a_key_is_the_same_however_it_was_saved_or_is_refused_with_the_cause, 0,
@@ -429,4 +519,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_segment_header_may_span_several_blocks);
     tcase_add_test(tests, a_missing_key_is_not_damage_and_nothing_is_written_without_one);
     tcase_add_test(tests, a_plain_object_is_read_only_if_it_is_from_before_encryption);
+    tcase_add_loop_test(tests, locked_segments_at_either_end_are_set_aside, 2, 10);
+    tcase_add_test(tests, a_locked_backup_expires_only_if_it_would_with_its_key);
+    tcase_add_test(tests, a_locked_document_refuses_only_what_it_could_change);
 }
