@@ -157,7 +157,8 @@ static int error_from_log(const TemporaryMysqld *mysqld, int r, Error *error) {
         /* Some causes, such as an unknown character set, are printed before that word without a level. */
         if (message)
             return error_set(error, r, "%s", streq(message, "Aborting") && previous ? previous : message);
-        text_replace(&previous, text);
+        if (!strstr(text, "] [MY-"))
+            text_replace(&previous, text);
     }
     return r;
 }
