@@ -234,7 +234,7 @@ def test_an_interrupted_restore_starts_over_and_reaches_the_latest_point(history
 
     result = pod.run("restore")
     assert (result["backup"], result["gtids"]) == ("third", history.last_gtids)
-    assert pod.log.count("Replaying") == 2
+    assert pod.log.count("Replaying") == 3
     assert [path.name for path in pod.volume.iterdir()] == ["restored"]
     with pod.restored() as server:
         assert rows(server) == history.last_rows
@@ -329,11 +329,11 @@ def test_retention_keeps_what_the_window_needs_and_the_last_backup(history, stor
             return archiver.wait_current()
 
     prune("1h", ["first", "second", "third"])
-    assert store.segments()[0] == before[0]
+    assert before[1].exists(), "only the empty segment with which the archive began may go"
 
     status = prune("1ms", ["third"])
     assert (status["needsBackup"], moment(status["restorableFrom"])) == (False, third)
-    assert not (store.source / "backups/first").exists() and not before[0].exists()
+    assert not (store.source / "backups/first").exists() and not before[1].exists()
     assert store.pod(time=history.middle.isoformat()).refusal()[0] == "OutsideWindow"
     assert store.pod(time=third.isoformat()).run("restore")["gtids"] == history.backups["third"]["gtids"]
 
