@@ -10,6 +10,7 @@
 
 #define READ_SIZE (64 * 1024)
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
+#define GZIP_MAGIC_SIZE 2
 
 /* These are named one by one, since "all" includes filters that run other programs, and one that would take a
  * dump with uuencoded text in it for an encoded file. */
@@ -129,8 +130,11 @@ static int check_end(Decompressor *decompressor, Error *error) {
 
     /* The last filter stands for the descriptor, and the one before it is the outermost compression. */
     int outermost = archive_filter_count(archive) - 2;
-    if (outermost >= 0 && archive_filter_code(archive, outermost) == ARCHIVE_FILTER_GZIP &&
-        decompressor->gzip_status != Z_STREAM_END)
+    bool is_gzip = outermost >= 0 && archive_filter_code(archive, outermost) == ARCHIVE_FILTER_GZIP;
+
+    /* libarchive takes gzip data that ends within its header for plain data. zlib still waits for more. */
+    if (is_gzip ? decompressor->gzip_status != Z_STREAM_END
+                : decompressor->gzip_status == Z_OK && decompressor->gzip.total_in >= GZIP_MAGIC_SIZE)
         return error_set(error, -EBADMSG, "its compressed data is cut short or damaged (%s)",
                          decompressor->gzip.msg ?: "it ends too early");
     if (archive_format(archive) != ARCHIVE_FORMAT_ZIP)
