@@ -152,12 +152,11 @@ static Json *describe(const Restore *restore) {
             json_stringf("Restored backup %s and %" PRIu64 " later transactions, the last committed at %s.",
                          name, point->transactions, time);
 
+    _cleanup_json_ Json *reached = message;
     _cleanup_free_ char *doubt = recovery_doubt(&restore->catalog, restore->plan.backup, point->time);
-    if (doubt) {
-        _cleanup_json_ Json *plain = message;
-
-        message = json_stringf("%s %s", json_as_string(plain), doubt);
-    }
+    _cleanup_free_ char *plain = recovery_plain_warning(&restore->recovery);
+    message = json_stringf("%s%s%s%s%s", json_as_string(reached), doubt ? " " : "", strempty(doubt),
+                           plain ? " " : "", strempty(plain));
 
     return JSON_OBJECT({"sourceID", json_string(restore->catalog.source_id)},
                        {"backup", json_string(name)},
