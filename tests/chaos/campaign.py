@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Iterator, Optional, Sequence
 
 from harness import Member, Namespace, lab, wait_for
-from harness.backups import TEST_BACKUP, Backups
+from harness.backups import TEST_BACKUP, Backups, ctl
 from harness.disk import Disk
 from harness.load import Writers, assert_same_data
 from harness.wait import NOT_YET
@@ -239,3 +239,9 @@ class Campaign:
         points = restores.choose_points(self.backups, times)
         self.summary.restored = restores.check(self.backups, points, self.holes, [self.writers, self.untimed])
         self.summary.refused = len(points) - self.summary.restored
+
+        # No fault may have made a member diverge, or given a drill cause for a false alarm.
+        print(ctl(self.namespace, "verify", self.cluster.name).stdout, end="")
+        report = self.backups.report()
+        assert not [row for row in report["backups"] if "fault" in row], report
+        assert not [hole for hole in report["holes"] if "drill" in hole["message"]], report
