@@ -242,9 +242,11 @@ def test_a_dropped_table_is_found_restored_and_given_back_to_the_application(sit
 
 
 def start_export(site, *arguments):
+    """Tests that run in the background have SIGINT ignored, which the export would inherit."""
     admin = through_api(site)
-    return subprocess.Popen([*admin.command, "export", NAME, *arguments], env=admin.environment,
-                            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    command = ["env", "--default-signal=INT", *admin.command, "export", NAME, *arguments]
+    return subprocess.Popen(command, env=admin.environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                            stderr=subprocess.PIPE)
 
 
 def load(site, dump, *arguments, status=0):
