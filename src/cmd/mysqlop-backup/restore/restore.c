@@ -143,27 +143,27 @@ static Json *describe(const Restore *restore) {
     const RecoveryPoint *point = &restore->recovery.point;
     const char *name = restore->plan.backup->name;
     _cleanup_free_ char *time = timestamp_format(point->time, true);
-    Json *message;
-
-    if (point->transactions == 0)
-        message = json_stringf("Restored backup %s, taken at %s.", name, time);
-    else
-        message =
-            json_stringf("Restored backup %s and %" PRIu64 " later transactions, the last committed at %s.",
-                         name, point->transactions, time);
-
-    _cleanup_json_ Json *reached = message;
     _cleanup_free_ char *doubt = recovery_doubt(&restore->catalog, restore->plan.backup, point->time);
     _cleanup_free_ char *plain = recovery_plain_warning(&restore->recovery);
-    message = json_stringf("%s%s%s%s%s", json_as_string(reached), doubt ? " " : "", strempty(doubt),
-                           plain ? " " : "", strempty(plain));
+    _cleanup_buffer_ Buffer message = {};
+
+    if (point->transactions == 0)
+        buffer_printf(&message, "Restored backup %s, taken at %s.", name, time);
+    else
+        buffer_printf(&message,
+                      "Restored backup %s and %" PRIu64 " later transactions, the last committed at %s.",
+                      name, point->transactions, time);
+    if (doubt)
+        buffer_printf(&message, " %s", doubt);
+    if (plain)
+        buffer_printf(&message, " %s", plain);
 
     return JSON_OBJECT({"sourceID", json_string(restore->catalog.source_id)},
                        {"backup", json_string(name)},
                        {"time", json_string(time)},
                        {"gtids", gtids_to_json(&point->gtids)},
                        {"transactions", json_int((int64_t) point->transactions)},
-                       {"message", message});
+                       {"message", json_string(message.data)});
 }
 
 /* Saves the result in the working folder, and renames the folder once everything in it is on disk. */
