@@ -259,7 +259,7 @@ static void status_add_catalog(const Catalog *catalog, Json *status) {
     JSON_ARRAY_FOREACH (each, holes)
         hole = each;
 
-    bool drilled = !newest || findings_of_backup(&catalog->findings, newest->name, newest->time);
+    bool drilled = !newest || backup_finding(catalog, newest);
     bool needed =
         (run ? !first : !last) || drill_wants_backup(catalog) || catalog_locked_after(catalog, newest);
     json_set(status, "needsBackup", json_boolean(needed));

@@ -54,12 +54,8 @@ static void drill_done(Drill *drill) {
     free(drill->stop.message);
 }
 
-static const BackupFinding *finding_of(const Drill *drill, const Manifest *backup) {
-    return findings_of_backup(&drill->catalog.findings, backup->name, backup->time);
-}
-
 static bool verdict_is(const Drill *drill, const Manifest *backup, Verdict verdict) {
-    const BackupFinding *finding = finding_of(drill, backup);
+    const BackupFinding *finding = backup_finding(&drill->catalog, backup);
 
     return finding && finding->verdict == verdict;
 }
@@ -242,7 +238,7 @@ static const Manifest *choose_base(const Drill *drill) {
 
         if (can_be_base(drill, candidate)) {
             base = candidate;
-            if (finding_of(drill, base))
+            if (backup_finding(&drill->catalog, base))
                 break;
         }
     }
@@ -322,7 +318,7 @@ static void note_dispute(Drill *drill, const Manifest *base, const char *tables)
         _cleanup_free_ char *doubt =
             xasprintf("backup %s may be wrong too, since %s", skipped->name, message);
 
-        if (!finding_of(drill, skipped) && streq(skipped->donor, backup->donor))
+        if (!backup_finding(&drill->catalog, skipped) && streq(skipped->donor, backup->donor))
             set_verdict(drill, skipped, VERDICT_DISPUTED, doubt, base->name);
     }
 
@@ -334,7 +330,7 @@ static void note_dispute(Drill *drill, const Manifest *base, const char *tables)
 
 /* For a base that is disputed: tries the other side of that dispute. Returns whether it agrees. */
 static int try_opponent(Drill *drill, const Manifest *base, Error *error) {
-    const Manifest *opponent = catalog_find(&drill->catalog, finding_of(drill, base)->base);
+    const Manifest *opponent = catalog_find(&drill->catalog, backup_finding(&drill->catalog, base)->base);
     const char *witness = drill->backup->donor;
     _cleanup_free_ char *tables = NULL;
 
@@ -363,7 +359,7 @@ static int compare_with_base(Drill *drill, Error *error) {
     _cleanup_free_ char *tables = NULL;
 
     if (!base && verdict_is(drill, drill->backup, VERDICT_DISPUTED))
-        strv_append(&drill->faults, finding_of(drill, drill->backup)->message);
+        strv_append(&drill->faults, backup_finding(&drill->catalog, drill->backup)->message);
     if (!base) {
         strv_append(&drill->proofs, "No earlier backup leads to it, so its tables were not compared.");
         return 0;

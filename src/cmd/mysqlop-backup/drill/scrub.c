@@ -134,7 +134,7 @@ static int read_backup(Store *store, const Manifest *backup, Error *error) {
 
 int scrub_backups(Store *store, Catalog *catalog, usec_t since, char ***news, Error *error) {
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
-        const BackupFinding *known = findings_of_backup(&catalog->findings, backup->name, backup->time);
+        const BackupFinding *known = backup_finding(catalog, backup);
         if (known && (known->checked >= since || known->verdict == VERDICT_DAMAGED))
             continue;
 

@@ -325,8 +325,12 @@ const Manifest *catalog_newest_backup(const Catalog *catalog) {
     return NULL;
 }
 
+const BackupFinding *backup_finding(const Catalog *catalog, const Manifest *backup) {
+    return findings_of_backup(&catalog->findings, backup->name, backup->time);
+}
+
 const BackupFinding *backup_fault(const Catalog *catalog, const Manifest *backup) {
-    const BackupFinding *finding = findings_of_backup(&catalog->findings, backup->name, backup->time);
+    const BackupFinding *finding = backup_finding(catalog, backup);
 
     return finding && finding->verdict != VERDICT_RESTORED ? finding : NULL;
 }
@@ -339,8 +343,7 @@ const Manifest *catalog_proven_backup(const Catalog *catalog) {
     for (size_t i = catalog->backup_count; i-- > 0;) {
         const Manifest *backup = &catalog->backups[i];
 
-        if (findings_of_backup(&catalog->findings, backup->name, backup->time) &&
-            backup_is_sound(catalog, backup))
+        if (backup_finding(catalog, backup) && backup_is_sound(catalog, backup))
             return backup;
     }
     return NULL;

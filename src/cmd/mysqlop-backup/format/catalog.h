@@ -83,6 +83,9 @@ bool backup_has_abandoned(const Catalog *catalog, const Manifest *backup);
 /* The newest backup without abandoned transactions, which is the one to drill, or NULL. */
 const Manifest *catalog_newest_backup(const Catalog *catalog);
 
+/* What a drill has found of the backup, or NULL if none has tried it. */
+const BackupFinding *backup_finding(const Catalog *catalog, const Manifest *backup);
+
 /* What a drill has found wrong with the backup, or NULL. */
 const BackupFinding *backup_fault(const Catalog *catalog, const Manifest *backup);
 

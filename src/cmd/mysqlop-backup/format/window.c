@@ -316,7 +316,7 @@ Json *holes_describe(const Catalog *catalog) {
 }
 
 static Json *backup_describe(const Catalog *catalog, const Manifest *backup) {
-    const BackupFinding *finding = findings_of_backup(&catalog->findings, backup->name, backup->time);
+    const BackupFinding *finding = backup_finding(catalog, backup);
     Json *json = manifest_describe(backup);
 
     if (backup_fault(catalog, backup)) {
