@@ -4,6 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+/* glibc frees a thread's resolver state only after the sanitizer has let go of the thread. So a detached
+ * thread that has resolved a name, and ends just as the program exits, would seem to leak that state. */
+const char *__lsan_default_suppressions(void) {
+    return "leak:__res_context_send";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#endif
+
 void *alloc_check(void *p) {
     if (!p) {
         fputs("Out of memory.\n", stderr);

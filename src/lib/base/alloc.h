@@ -10,6 +10,12 @@
 
 #include "lib/base/macro.h"
 
+#ifdef __SANITIZE_ADDRESS__
+/* LeakSanitizer calls these. They are in this module because every program links it. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_options(void);
+#endif
+
 /* Wrap this around a library's allocator. It returns p, or aborts if p is NULL. */
 void *alloc_check(void *p) _returns_nonnull_;
 

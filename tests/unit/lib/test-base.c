@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include <arpa/inet.h>
+#include <pthread.h>
+#include <resolv.h>
+#include <semaphore.h>
+
 #include "lib/base/alloc.h"
 #include "lib/base/clock.h"
 #include "lib/base/compressed-text.h"
@@ -90,7 +95,65 @@ START_TEST(compressed_text_expands_to_the_original) {
 }
 END_TEST
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+static pthread_key_t last_key;
+static sem_t thread_is_ending, thread_may_end;
+
+/* Holds the thread in the last round of destructors, in which the sanitizer has just let go of it. */
+static void hold_at_end(void *value) {
+    static unsigned rounds;
+
+    if (++rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(last_key, value);
+        return;
+    }
+    sem_post(&thread_is_ending);
+    sem_wait(&thread_may_end);
+}
+
+static void *query_and_end(void *name_server) {
+    unsigned char answer[NS_PACKETSZ];
+
+    res_init();
+    _res.nscount = 1;
+    _res.nsaddr_list[0] = *(struct sockaddr_in *) name_server;
+    res_query("db.invalid", ns_c_in, ns_t_a, answer, sizeof(answer));
+    pthread_setspecific(last_key, name_server);
+    return NULL;
+}
+
+START_TEST(an_ending_thread_that_has_resolved_a_name_is_no_leak) {
+    struct sockaddr_in refusing = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof(refusing);
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    pthread_t thread;
+
+    /* A socket that is connected to itself keeps its port, and refuses everybody else's datagrams. */
+    ck_assert_int_eq(bind(fd, (struct sockaddr *) &refusing, size), 0);
+    ck_assert_int_eq(getsockname(fd, (struct sockaddr *) &refusing, &size), 0);
+    ck_assert_int_eq(connect(fd, (struct sockaddr *) &refusing, size), 0);
+
+    sem_init(&thread_is_ending, 0, 0);
+    sem_init(&thread_may_end, 0, 0);
+    pthread_key_create(&last_key, hold_at_end);
+    ck_assert_int_eq(pthread_create(&thread, NULL, query_and_end, &refusing), 0);
+    sem_wait(&thread_is_ending);
+    int leaks = __lsan_do_recoverable_leak_check();
+
+    sem_post(&thread_may_end);
+    pthread_join(thread, NULL);
+    close(fd);
+    ck_assert_int_eq(leaks, 0);
+}
+END_TEST
+#endif
+
 void unit_add_tests(TCase *tests) {
+#ifdef __SANITIZE_ADDRESS__
+    tcase_add_test(tests, an_ending_thread_that_has_resolved_a_name_is_no_leak);
+#endif
     tcase_add_test(tests, compressed_text_expands_to_the_original);
     tcase_add_test(tests, printable_escapes_control_characters_and_invalid_utf8);
     tcase_add_test(tests, numbers_are_digits_only);
