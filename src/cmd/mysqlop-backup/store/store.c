@@ -73,24 +73,46 @@ bool store_refuses(Store *store) {
     return store->operations->refuses && store->operations->refuses(store);
 }
 
-static int collect_name(const StoreEntry *entry, void *userdata, Error *error) {
-    buffer_append(userdata, entry->name, strlen(entry->name) + 1);
+void store_entries_done(StoreEntries *entries) {
+    ARRAY_FOREACH (entry, entries->items, entries->count)
+        free((char *) entry->name);
+    free(TAKE_STRUCT(*entries).items);
+}
+
+static int collect_entry(const StoreEntry *entry, void *userdata, Error *error) {
+    StoreEntries *entries = userdata;
+
+    /* The array doubles whenever the count is a power of two. */
+    if ((entries->count & (entries->count - 1)) == 0)
+        entries->items = xreallocarray(entries->items, MAX(entries->count * 2, 1), sizeof(StoreEntry));
+    entries->items[entries->count++] = (StoreEntry){xstrdup(entry->name), entry->size, entry->modified};
+    return 0;
+}
+
+int store_list_all(Store *store, const char *folder, StoreEntries *ret, Error *error) {
+    _cleanup_store_entries_ StoreEntries entries = {};
+
+    int r = store_list(store, folder, false, collect_entry, &entries, error);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_STRUCT(entries);
     return 0;
 }
 
 int store_remove_folder(Store *store, const char *folder, Error *error) {
-    _cleanup_buffer_ Buffer names = {}; /* one after another, each with its NUL */
+    _cleanup_store_entries_ StoreEntries objects = {};
 
     int r = store_cancel_uploads(store, folder, error);
     if (r < 0)
         return r;
 
-    r = store_list(store, folder, false, collect_name, &names, error);
+    r = store_list_all(store, folder, &objects, error);
     if (r < 0)
         return r;
 
-    for (size_t i = 0; i < names.size; i += strlen(names.data + i) + 1) {
-        _cleanup_free_ char *key = xasprintf("%s%s", folder, names.data + i);
+    ARRAY_FOREACH (object, objects.items, objects.count) {
+        _cleanup_free_ char *key = xasprintf("%s%s", folder, object->name);
 
         r = store_remove(store, key, error);
         if (r < 0)

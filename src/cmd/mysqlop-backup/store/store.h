@@ -60,6 +60,17 @@ typedef int (*StoreVisitor)(const StoreEntry *entry, void *userdata, Error *erro
 int store_list(Store *store, const char *folder, bool shallow, StoreVisitor visit, void *userdata,
                Error *error);
 
+typedef struct StoreEntries {
+    StoreEntry *items;
+    size_t count;
+} StoreEntries;
+
+void store_entries_done(StoreEntries *entries);
+#define _cleanup_store_entries_ _cleanup_(store_entries_done)
+
+/* Every object below the folder, for a caller that goes on to use the store for each. */
+int store_list_all(Store *store, const char *folder, StoreEntries *ret, Error *error);
+
 /* A multipart upload. The object appears when store_complete_upload() succeeds. */
 typedef struct Upload {
     /* The caller sets the key, and advances the size and the count after each store_add_part(). */

@@ -25,30 +25,6 @@ typedef struct Copy {
     int failure; /* FAILURE_KEY if any key is missing, or else the first problem's code */
 } Copy;
 
-typedef struct Object {
-    char *path; /* below the source's folder */
-    uint64_t size;
-} Object;
-
-typedef struct Objects {
-    Object *items;
-    size_t count;
-} Objects;
-
-static void objects_done(Objects *objects) {
-    ARRAY_FOREACH (object, objects->items, objects->count)
-        free(object->path);
-    free(objects->items);
-}
-
-static int collect_object(const StoreEntry *entry, void *userdata, Error *error) {
-    Objects *objects = userdata;
-
-    objects->items = xreallocarray(objects->items, objects->count + 1, sizeof(Object));
-    objects->items[objects->count++] = (Object){xstrdup(entry->name), entry->size};
-    return 0;
-}
-
 static int copy_stream(const Copy *copy, const char *folder, const Pieces *pieces, const char *name,
                        uint64_t piece_size, Pieces *ret, Error *error) {
     _cleanup_(unpacker_freep) Unpacker *unpacker = unpacker_new(copy->from, folder, pieces);
@@ -148,12 +124,12 @@ static int copy_document(const Copy *copy, const char *path, Error *error) {
 }
 
 /* A backup's pieces are copied with its manifest. So an unfinished backup is left out. */
-static int copy_object(Copy *copy, const Object *object, Error *error) {
-    _cleanup_free_ char *backup = backup_name_of(object->path);
-    const char *binlog = text_skip_prefix(object->path, LAYOUT_BINLOGS);
+static int copy_object(Copy *copy, const StoreEntry *object, Error *error) {
+    _cleanup_free_ char *backup = backup_name_of(object->name);
+    const char *binlog = text_skip_prefix(object->name, LAYOUT_BINLOGS);
     Segment segment;
 
-    if (backup && streq(object->path + strlen(LAYOUT_BACKUPS) + strlen(backup), "/" LAYOUT_MANIFEST)) {
+    if (backup && streq(object->name + strlen(LAYOUT_BACKUPS) + strlen(backup), "/" LAYOUT_MANIFEST)) {
         int r = copy_backup(copy, backup, error);
         if (r < 0)
             (void) backup_remove(copy->to, copy->source_id, backup, NULL);
@@ -163,8 +139,8 @@ static int copy_object(Copy *copy, const Object *object, Error *error) {
         segment.size = object->size;
         return copy_segment(copy, binlog, &segment, error);
     }
-    if (!strchr(object->path, '/') && text_has_suffix(object->path, ".json"))
-        return copy_document(copy, object->path, error);
+    if (!strchr(object->name, '/') && text_has_suffix(object->name, ".json"))
+        return copy_document(copy, object->name, error);
     return 0;
 }
 
@@ -179,15 +155,15 @@ static void note_problem(Copy *copy, int r, const Error *error) {
  * the listing. */
 static int copy_listed(Copy *copy, Json *handled, Error *error) {
     _cleanup_free_ char *folder = xasprintf("%s/", copy->source_id);
-    _cleanup_(objects_done) Objects objects = {};
+    _cleanup_store_entries_ StoreEntries objects = {};
     bool outdated = false;
 
-    int r = store_list(copy->from, folder, false, collect_object, &objects, error);
+    int r = store_list_all(copy->from, folder, &objects, error);
     if (r < 0)
         return r;
 
     ARRAY_FOREACH (object, objects.items, objects.count) {
-        if (json_get(handled, object->path))
+        if (json_get(handled, object->name))
             continue;
 
         r = copy_object(copy, object, error);
@@ -199,7 +175,7 @@ static int copy_listed(Copy *copy, Json *handled, Error *error) {
             return r;
 
         if (r != -ENOENT)
-            json_set(handled, object->path, json_boolean(true));
+            json_set(handled, object->name, json_boolean(true));
         error_done(error);
     }
 

@@ -12,11 +12,6 @@
 
 #define NO_KEY "none"
 
-static int collect_name(const StoreEntry *entry, void *userdata, Error *error) {
-    buffer_append(userdata, entry->name, strlen(entry->name) + 1);
-    return 0;
-}
-
 /* Adds the object to the row of its key. No key would open a damaged object, so that counts nowhere. */
 static int count_object(Store *store, const char *source_id, const char *name, Json *rows, Error *error) {
     _cleanup_free_ char *object = xasprintf("%s/%s", source_id, name);
@@ -45,14 +40,14 @@ static int count_object(Store *store, const char *source_id, const char *name, J
 static int count_source(Store *store, const char *source_id, Json **ret, Error *error) {
     _cleanup_free_ char *folder = xasprintf("%s/", source_id);
     _cleanup_json_ Json *rows = json_new_array();
-    _cleanup_buffer_ Buffer names = {}; /* one after another, each with its NUL */
+    _cleanup_store_entries_ StoreEntries objects = {};
 
-    int r = store_list(store, folder, false, collect_name, &names, error);
+    int r = store_list_all(store, folder, &objects, error);
     if (r < 0)
         return r;
 
-    for (size_t i = 0; i < names.size; i += strlen(names.data + i) + 1) {
-        r = count_object(store, source_id, names.data + i, rows, error);
+    ARRAY_FOREACH (object, objects.items, objects.count) {
+        r = count_object(store, source_id, object->name, rows, error);
         if (r < 0 && r != -ENOENT) /* what has been deleted meanwhile needs no key */
             return r;
     }
