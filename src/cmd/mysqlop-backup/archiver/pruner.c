@@ -111,25 +111,24 @@ static int prune_unused_segments(Pruner *pruner, const Archive *archive, usec_t 
 
 /* Segments that are from before the cutoff, and that can go only once a later header shows what they hold. */
 typedef struct Undecided {
-    Segment *items; /* in order */
-    size_t count;
-    usec_t until; /* the latest of their times */
+    Segments segments; /* in order */
+    usec_t until;      /* the latest of their times */
 } Undecided;
 
 static void undecided_done(Undecided *undecided) {
-    free(TAKE_STRUCT(*undecided).items);
+    segments_done(&undecided->segments);
+    undecided->until = 0;
 }
 
 static void undecided_add(Undecided *undecided, const Segment *segment) {
-    undecided->items = xreallocarray(undecided->items, undecided->count + 1, sizeof(Segment));
-    undecided->items[undecided->count++] = *segment;
+    segments_add(&undecided->segments, segment);
     undecided->until = MAX(undecided->until, segment->until);
 }
 
 /* A set of GTIDs from the next segment's header that has all of theirs, or NULL. */
 static const GtidSet *undecided_bound(const Undecided *undecided, const Segment *next,
                                       const SegmentHeader *header) {
-    const Segment *last = &undecided->items[undecided->count - 1];
+    const Segment *last = &undecided->segments.items[undecided->segments.count - 1];
 
     if (last->last + 1 == next->first && last->until == undecided->until)
         return &header->before;
@@ -137,7 +136,7 @@ static const GtidSet *undecided_bound(const Undecided *undecided, const Segment 
 }
 
 static int remove_undecided(Pruner *pruner, Undecided *undecided, Error *error) {
-    ARRAY_FOREACH (segment, undecided->items, undecided->count) {
+    ARRAY_FOREACH (segment, undecided->segments.items, undecided->segments.count) {
         int r = remove_segment(pruner, segment, error);
         if (r < 0)
             return r;
@@ -160,7 +159,7 @@ static int prune_expired_segments(Pruner *pruner, const Catalog *catalog, usec_t
 
         while (next_locked < locked->count && locked->items[next_locked].first < segment->first)
             undecided_add(&undecided, &locked->items[next_locked++]);
-        if ((undecided.count > 0 ? undecided.until >= cutoff : stays) ||
+        if ((undecided.segments.count > 0 ? undecided.until >= cutoff : stays) ||
             archiver_state_is_stopping(pruner->state))
             return 0;
 
@@ -172,7 +171,8 @@ static int prune_expired_segments(Pruner *pruner, const Catalog *catalog, usec_t
 
         const GtidSet *bound = NULL;
         if (r >= 0)
-            bound = undecided.count > 0 ? undecided_bound(&undecided, segment, &header) : &header.before;
+            bound =
+                undecided.segments.count > 0 ? undecided_bound(&undecided, segment, &header) : &header.before;
         if (!bound) {
             undecided_add(&undecided, segment);
             continue;

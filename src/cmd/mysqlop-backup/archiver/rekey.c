@@ -20,22 +20,19 @@ typedef struct Listing {
 static void listing_done(Listing *listing) {
     strv_free(listing->documents);
     strv_free(listing->backups);
-    free(listing->segments.items);
+    segments_done(&listing->segments);
 }
 
 static int collect(const StoreEntry *entry, void *userdata, Error *error) {
     Listing *listing = userdata;
-    Segments *segments = &listing->segments;
     _cleanup_free_ char *backup = backup_name_of(entry->name);
     const char *binlog = text_skip_prefix(entry->name, LAYOUT_BINLOGS);
     Segment segment;
 
     if (backup && !strv_contains((const char *const *) listing->backups, backup))
         strv_append(&listing->backups, backup);
-    if (binlog && segment_from_name(binlog, &segment)) {
-        segments->items = xreallocarray(segments->items, segments->count + 1, sizeof(Segment));
-        segments->items[segments->count++] = segment;
-    }
+    if (binlog && segment_from_name(binlog, &segment))
+        segments_add(&listing->segments, &segment);
     if (!strchr(entry->name, '/') && text_has_suffix(entry->name, ".json") &&
         !streq(entry->name, LAYOUT_SOURCE))
         strv_append(&listing->documents, entry->name);

@@ -9,11 +9,11 @@
 #define SEGMENTS_MAX 500000
 #define LOADS_MAX 4
 
-static void segments_done(Segments *segments) {
+void segments_done(Segments *segments) {
     free(TAKE_STRUCT(*segments).items);
 }
 
-static void segments_add(Segments *segments, const Segment *segment) {
+void segments_add(Segments *segments, const Segment *segment) {
     /* The array doubles whenever the count is a power of two. */
     if ((segments->count & (segments->count - 1)) == 0)
         segments->items = xreallocarray(segments->items, MAX(segments->count * 2, 1), sizeof(Segment));

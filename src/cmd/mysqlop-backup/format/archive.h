@@ -15,6 +15,9 @@ typedef struct Segments {
     size_t count;
 } Segments;
 
+void segments_add(Segments *segments, const Segment *segment);
+void segments_done(Segments *segments);
+
 typedef struct ArchiveRun {
     size_t begin, end;     /* indexes into the archive's segments; `end` is one past the last */
     GtidSet before, after; /* everything that had been committed at the run's start, and at its end */

@@ -61,8 +61,7 @@ bool retry_again(Retry *retry, int r, bool transient, Error *error) {
         retry->logged = now;
     }
 
-    if (error)
-        error_done(error);
+    error_done(error);
     usleep((useconds_t) (pause / 2 + random_below(pause)));
     return true;
 }
