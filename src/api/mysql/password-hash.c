@@ -10,7 +10,6 @@
 
 #define HEX_DIGITS "0123456789ABCDEFabcdef"
 #define CRYPT_DIGITS "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 #define SALT_SIZE 20
 #define CRYPT_LENGTH 43

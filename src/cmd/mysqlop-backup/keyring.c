@@ -11,7 +11,6 @@
 
 #define FILE_SIZE_MAX 4096
 #define DISTINCT_MIN 8
-#define BOM "\xef\xbb\xbf"
 #define ADVICE "; make a key with 'openssl rand -base64 32'"
 
 /* The arguments of libsodium's key derivation. They are part of the stored format. */
@@ -120,7 +119,10 @@ static bool is_ascii_text(const char *text, size_t size) {
 
 int key_parse(const void *data, size_t size, Key *ret, Error *error) {
     const char *text = data;
-    size_t skip = size >= strlen(BOM) && memcmp(text, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+    size_t skip =
+        size >= strlen(BYTE_ORDER_MARK) && memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0
+            ? strlen(BYTE_ORDER_MARK)
+            : 0;
 
     if (sodium_init() < 0)
         return error_set(error, FAILURE_KEY, "cannot be used, since libsodium does not start");

@@ -8,7 +8,6 @@
 
 #define SIZE_LIMIT ((size_t) 64 * 1024)
 #define KEY_LENGTH_MAX 24
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0" /* common in text that is pasted from a web page */
 
 static bool starts_comment(char c) {

@@ -8,6 +8,8 @@
 
 #include "lib/base/macro.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
+
 /* Either string may be NULL, which equals only NULL. */
 static inline bool streq(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;

@@ -4,7 +4,6 @@
 #include "lib/base/text.h"
 #include "mysql/client/scanner.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 
 Script script_open(char *text) {

@@ -16,7 +16,6 @@
 
 #define REGION_DEFAULT "us-east-1"
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define STATUS_PARTIAL 206
 #define STATUS_NOT_FOUND 404
 #define STATUS_PROXY_LOGIN 407

@@ -9,7 +9,6 @@
 #include "protocol/export.h"
 
 #define STATEMENT_SIZE_MAX GIB /* the most that max_allowed_packet can be */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPACES " \t\r\n\f\v"
 
 int dump_file_open(int fd, const char *delimiter, DumpFile *ret, Error *error) {

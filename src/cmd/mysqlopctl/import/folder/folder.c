@@ -11,7 +11,6 @@
 #include "lib/base/text.h"
 
 #define DESCRIPTION_SIZE_MAX (64 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 int dump_folder_open(const char *path, DumpFolder *ret) {
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
