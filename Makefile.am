@@ -97,6 +97,7 @@ libtopology_a_SOURCES = \
 	src/topology/record.c src/topology/record.h \
 	src/topology/report.c src/topology/report.h \
 	src/topology/election/candidate.c src/topology/election/candidate.h \
+	src/topology/election/cutover.c src/topology/election/cutover.h \
 	src/topology/election/decide.c src/topology/election/decide.h \
 	src/topology/election/decision.c src/topology/election/decision.h \
 	src/topology/election/describe.c src/topology/election/describe.h \
@@ -113,6 +114,7 @@ libtopology_a_SOURCES = \
 	src/topology/member/member.c src/topology/member/member.h \
 	src/topology/member/persistent-state.c src/topology/member/persistent-state.h \
 	src/topology/member/role.c src/topology/member/role.h \
+	src/topology/member/upstream.c src/topology/member/upstream.h \
 	src/topology/member/shutdown.c src/topology/member/shutdown.h
 
 libprotocol_a_SOURCES = \
@@ -121,6 +123,7 @@ libprotocol_a_SOURCES = \
 	src/protocol/announcement.c src/protocol/announcement.h \
 	src/protocol/backup.h \
 	src/protocol/desired-state.c src/protocol/desired-state.h \
+	src/protocol/upstream.c src/protocol/upstream.h \
 	src/protocol/export.h \
 	src/protocol/redis.h \
 	src/protocol/redis-damage.c src/protocol/redis-damage.h \

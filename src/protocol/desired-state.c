@@ -30,6 +30,7 @@ void desired_state_done(DesiredState *desired) {
     json_unref(desired->donors);
     json_unref(desired->archived);
     json_unref(desired->addresses);
+    json_unref(desired->upstream);
     gtid_set_done(&desired->harmless);
     gtid_set_done(&desired->harmless_to_log);
     *desired = (DesiredState){};
@@ -57,6 +58,7 @@ int desired_state_from_json(Json *json, DesiredState *ret, Error *error) {
     desired.settings = json_ref(json_get(json, "settings"));
     desired.donors = json_ref(json_get(json, "donors"));
     desired.archived = json_ref(json_get(json, "archived"));
+    desired.upstream = json_ref(json_get(json, "upstream"));
     desired_state_done(ret);
     *ret = TAKE_STRUCT(desired);
     return 0;
@@ -70,6 +72,7 @@ Json *desired_state_to_json(const DesiredState *desired) {
     json_set(json, "settings", json_ref(desired->settings));
     json_set(json, "donors", json_ref(desired->donors));
     json_set(json, "archived", json_ref(desired->archived));
+    json_set(json, "upstream", json_ref(desired->upstream));
     return json;
 }
 

@@ -34,6 +34,10 @@ typedef struct DesiredState {
     Json *addresses; /* of the members' pods, which an agent passes on to the routers */
     InitPermission init;
 
+    /* For a standby, an Upstream (upstream.h), which has a password. While it is absent, as when a Secret
+     * cannot be read, the agent goes by the last one that it got. */
+    Json *upstream;
+
     uint64_t unreadable;     /* a MemberSet: members taken out of the read-only Service */
     uint64_t awaited;        /* a MemberSet: members that must catch up before a switchover */
     GtidSet harmless;        /* for every member to store: see topology/election/harmless.h */

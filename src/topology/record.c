@@ -7,6 +7,7 @@
 const char *const record_state_names[] = {"Serving", "Fencing", "Syncing", NULL};
 const char *const election_names[] = {"Founding", "Failover", "Switchover", "Forced", NULL};
 static const char *const membership_names[] = {"None", "Joining", "Full", "Retiring", "Retired", NULL};
+static const char *const standby_names[] = {"None", "Entering", "Following", "Checking", "Leaving", NULL};
 
 static const Field record_fields[] = {
     FIELD("epoch", FIELD_NUMBER, Record, epoch),
@@ -16,6 +17,8 @@ static const Field record_fields[] = {
     FIELD("proven", FIELD_COUNT, Record, proven),
     FIELD("base", FIELD_GTIDS, Record, base),
     FIELD("target", FIELD_GTIDS, Record, target),
+    FIELD("standby", FIELD_ENUM, Record, standby, standby_names),
+    FIELD("local", FIELD_GTIDS, Record, local),
     FIELD("election", FIELD_ENUM, Record, election, election_names),
     FIELD("previous", FIELD_MEMBER, Record, previous),
     FIELD("passedOver", FIELD_MEMBER, Record, passed_over),
@@ -50,19 +53,22 @@ const char *election_to_string(Election election) {
 void record_done(Record *record) {
     gtid_set_done(&record->base);
     gtid_set_done(&record->target);
+    gtid_set_done(&record->local);
     *record = (Record){};
 }
 
 void record_assign(Record *record, const Record *other) {
-    GtidSet base = record->base, target = record->target;
+    GtidSet base = record->base, target = record->target, local = record->local;
 
     if (record == other)
         return;
     gtid_set_assign(&base, &other->base);
     gtid_set_assign(&target, &other->target);
+    gtid_set_assign(&local, &other->local);
     *record = *other;
     record->base = base;
     record->target = target;
+    record->local = local;
 }
 
 bool record_equal(const Record *a, const Record *b) {
@@ -110,13 +116,18 @@ static bool record_is_consistent(const Record *record) {
     if ((needs_candidate || record->candidate.member != MEMBER_NONE) &&
         !instance_is_in_record(record, &record->candidate))
         return false;
+    if ((record->standby == STANDBY_ENTERING && record->state == RECORD_SERVING) ||
+        (record->standby == STANDBY_LEAVING && record->state != RECORD_SYNCING))
+        return false;
     return record->epoch > 0 && !isempty(record->cluster) &&
            instance_is_in_record(record, &record->primary) && record->proven <= record->acks &&
            record->acks <= member_count(record_voters(record));
 }
 
 static int record_read(Json *json, Record *record, Error *error) {
-    int r = format_check(json, RECORD_VERSION, error);
+    bool is_later = json_get_int(json, "version") > RECORD_VERSION;
+
+    int r = format_check(json, is_later ? RECORD_VERSION_STANDBY : RECORD_VERSION, error);
     if (r < 0)
         return r;
 
@@ -166,7 +177,10 @@ Json *record_to_json(const Record *record) {
     }
 
     Json *json = fields_to_json(record_fields, record);
-    json_set(json, "version", json_int(RECORD_VERSION));
+    json_set(json, "version",
+             json_int(record->standby == STANDBY_NONE ? RECORD_VERSION : RECORD_VERSION_STANDBY));
+    if (record->standby == STANDBY_NONE)
+        json_set(json, "standby", NULL);
     json_set(json, "primary", instance_to_json(&record->primary));
     if (record->candidate.member != MEMBER_NONE)
         json_set(json, "candidate", instance_to_json(&record->candidate));
@@ -230,6 +244,17 @@ bool record_in_lineage(const Record *record, const GtidSet *set) {
     gtid_set_assign(&foreign, set);
     record_remove_lineage(record, &foreign);
     return foreign.count == 0;
+}
+
+bool record_admits(const Record *record, const char *uuid, const GtidSet *set) {
+    _cleanup_gtid_set_ GtidSet own = {};
+
+    if (!record_is_standby(record))
+        return record_in_lineage(record, set);
+
+    gtid_set_assign(&own, set);
+    gtid_set_keep(&own, &(GtidSet){}, uuid);
+    return record_in_lineage(record, &own);
 }
 
 bool record_allows_donor(const Record *record, const GtidSet *goal, const GtidSet *executed) {

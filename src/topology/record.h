@@ -14,6 +14,8 @@
  *   lineage   the transactions that belong to the cluster's history: `base`, and all that carry the primary's
  *             server UUID. A member that holds any other has diverged
  *   source    the member from which the others replicate
+ *   upstream  the server outside the cluster that spec.source names
+ *   standby   a cluster whose primary replicates from the upstream, and takes no writes from clients
  *
  * docs/failover.md explains the protocol. */
 
@@ -24,7 +26,10 @@
 #include "lib/gtid.h"
 #include "topology/ordinal.h"
 
+/* Only a standby's record is written as the later version. A program that knows of no standbys has to refuse
+ * such a record, since it would open the primary to writers. */
 #define RECORD_VERSION 1
+#define RECORD_VERSION_STANDBY 2
 
 /* A primary that is stepping down first drains: it waits for the commits under way. After this long its agent
  * kills mysqld instead, and the daemon's deadline for a switchover builds on that. */
@@ -53,6 +58,15 @@ typedef enum Election {
     ELECTION_SWITCHOVER, /* planned: the voters keep receiving while the primary drains */
     ELECTION_FORCED,     /* a person has named the next primary, and accepted the loss of writes */
 } Election;
+
+/* The way of a cluster into the role of a standby, and out of it: see election/cutover.h. */
+typedef enum Standby {
+    STANDBY_NONE,
+    STANDBY_ENTERING, /* not a standby yet, but the election under way makes it one */
+    STANDBY_FOLLOWING,
+    STANDBY_CHECKING, /* a cutover waits for the primary to find that the upstream has nothing more */
+    STANDBY_LEAVING,  /* it has found that, and the election under way opens the cluster to writers */
+} Standby;
 
 typedef enum Membership {
     MEMBERSHIP_NONE,     /* the record does not name this member */
@@ -94,10 +108,16 @@ typedef struct Record {
     GtidSet base;   /* the primary's GTIDs when it was elected, and the harmless GTIDs added since */
     GtidSet target; /* in Syncing, what the candidate must execute before it may accept writes */
 
+    Standby standby;
+
+    /* The part of a standby's base that its own members have logged since it became one. They were read-only,
+     * so these GTIDs change no data, and it is no fault that the upstream lacks them. */
+    GtidSet local;
+
     Election election;
     int previous;              /* the primary when the latest election began */
     int passed_over;           /* a candidate that the latest election gave up on */
-    char operation[UUID_SIZE]; /* the UID of the latest MySQLOperation that began an election */
+    char operation[UUID_SIZE]; /* the UID of the latest MySQLOperation that changed the record */
     uint64_t forced;           /* the epoch in which the latest forced promotion began */
     bool waived; /* a forced promotion has left `acks` low, until enough voters replicate again */
 } Record;
@@ -119,6 +139,10 @@ extern const char *const record_state_names[], *const election_names[];
 
 const char *record_state_to_string(RecordState state);
 const char *election_to_string(Election election);
+
+static inline bool record_is_standby(const Record *record) {
+    return record->standby >= STANDBY_FOLLOWING;
+}
 
 MemberSet record_members_with(const Record *record, Membership membership);
 
@@ -144,6 +168,14 @@ const Instance *record_source(const Record *record);
  * lineage too, since the candidate's replicas receive any harmless GTIDs that it has logged. */
 bool record_in_lineage(const Record *record, const GtidSet *set);
 void record_remove_lineage(const Record *record, GtidSet *set);
+
+/* Whether the server with this UUID may hold the set, as far as the record can tell.
+ *
+ * A standby's lineage also has all that comes from the upstream, under whichever UUIDs. The record cannot
+ * list those, since the upstream's own failover brings a new one unannounced. So on a standby only a server's
+ * own GTIDs can be told to be foreign, and a replica finds any other fork by comparing itself with its
+ * source. */
+bool record_admits(const Record *record, const char *uuid, const GtidSet *set);
 
 /* Whether a replica that has executed this set may be the donor for a clone, in place of the primary. `goal`
  * is what the primary held after the recipient had stopped receiving. It therefore includes all that the

@@ -7,6 +7,10 @@
 const char *const data_names[] = {"None", "Blank", "Swapping", "Joined", NULL};
 const char *const init_state_names[] = {"Unknown",   "Pending", "Running", "Failed",
                                         "Succeeded", "Ignored", NULL};
+const char *const upstream_state_names[] = {"None",   "Connecting", "Following", "Unreachable",
+                                            "Purged", "Diverged",   "Failed",    NULL};
+static const char *const cutover_names[] = {"Unchecked", "Unreachable", "Writable", "Replicates",
+                                            "Behind",    "Complete",    NULL};
 static const char *const server_names[] = {"Stopped", "Starting", "Running", NULL};
 static const char *const settings_names[] = {"Pending", "InForce", "NeedRestart", "Refused", "AtStart", NULL};
 
@@ -27,6 +31,7 @@ static const Field state_fields[] = {
     FIELD("serving", FIELD_BOOL, Report, serving),
     FIELD("announces", FIELD_BOOL, Report, announces),
     FIELD("guarded", FIELD_BOOL, Report, guarded),
+    FIELD("canStandBy", FIELD_BOOL, Report, can_stand_by),
     FIELD("writable", FIELD_BOOL, Report, writable),
     FIELD("starved", FIELD_BOOL, Report, starved),
     FIELD("longWrite", FIELD_TEXT, Report, long_write),
@@ -34,6 +39,9 @@ static const Field state_fields[] = {
     FIELD("keylessTables", FIELD_TEXTS, Report, keyless_tables),
     FIELD("init", FIELD_ENUM, Report, init, init_state_names),
     FIELD("initMessage", FIELD_TEXT, Report, init_message),
+    FIELD("upstream", FIELD_ENUM, Report, upstream, upstream_state_names),
+    FIELD("cutover", FIELD_ENUM, Report, cutover, cutover_names),
+    FIELD("upstreamMessage", FIELD_TEXT, Report, upstream_message),
     FIELD("following", FIELD_BOOL, Report, following),
     FIELD("silent", FIELD_BOOL, Report, source_silent),
     FIELD("broken", FIELD_BOOL, Report, applier_failed),
@@ -61,6 +69,8 @@ static const Field position_fields[] = {
     FIELD("held", FIELD_GTIDS, Report, held),
     FIELD("lagUSec", FIELD_NUMBER, Report, lag),
     FIELD("backlogUSec", FIELD_NUMBER, Report, backlog),
+    FIELD("upstreamApplying", FIELD_BOOL, Report, upstream_applying),
+    FIELD("upstreamLagUSec", FIELD_NUMBER, Report, upstream_lag),
     {},
 };
 
@@ -74,6 +84,7 @@ void report_done(Report *report) {
     free(report->long_write);
     json_unref(report->keyless_tables);
     free(report->init_message);
+    free(report->upstream_message);
     free(report->settings_digest);
     free(report->settings_refusal);
     free(report->logins_received);
@@ -122,6 +133,10 @@ int report_from_json(Json *json, Report *ret, Error *error) {
 Json *report_to_json(const Report *report) {
     Json *json = fields_to_json(state_fields, report);
 
+    if (report->upstream == UPSTREAM_NONE) {
+        json_set(json, "upstream", NULL);
+        json_set(json, "cutover", NULL);
+    }
     json_set(json, "version", json_int(REPORT_VERSION));
     json_set(json, "position", fields_to_json(position_fields, report));
     json_set(json, "record", record_to_json(&report->record));
@@ -135,6 +150,7 @@ bool report_is_older(const Report *a, const Report *b) {
 bool report_differs(const Report *a, const Report *b) {
     return a->record.epoch != b->record.epoch || (a->lag >= LAG_LIMIT_USEC) != (b->lag >= LAG_LIMIT_USEC) ||
            (a->backlog > BACKLOG_LIMIT_USEC) != (b->backlog > BACKLOG_LIMIT_USEC) ||
+           (a->record.standby == STANDBY_CHECKING && a->upstream_applying != b->upstream_applying) ||
            !fields_equal(state_fields, a, b);
 }
 

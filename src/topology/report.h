@@ -59,6 +59,30 @@ typedef enum InitState {
 
 extern const char *const init_state_names[];
 
+/* How a standby's primary gets on with the upstream. */
+typedef enum UpstreamState {
+    UPSTREAM_NONE, /* the member is no standby's primary */
+    UPSTREAM_CONNECTING,
+    UPSTREAM_FOLLOWING,
+    UPSTREAM_UNREACHABLE, /* it does not answer, or refuses the login */
+    UPSTREAM_PURGED,      /* it has purged binlogs that the standby needs */
+    UPSTREAM_DIVERGED,    /* it lacks transactions that the standby has */
+    UPSTREAM_FAILED,      /* the receiver or the applier stops with an error */
+} UpstreamState;
+
+extern const char *const upstream_state_names[];
+
+/* What a cutover would leave behind, by a look at the upstream that began under the member's present record.
+ */
+typedef enum CutoverFinding {
+    CUTOVER_UNCHECKED,
+    CUTOVER_UNREACHABLE,
+    CUTOVER_WRITABLE,
+    CUTOVER_REPLICATES, /* it is read-only, but as the replica of a third server, which may take writes */
+    CUTOVER_BEHIND,     /* it is read-only, and has transactions that the member has not executed */
+    CUTOVER_COMPLETE,   /* it is read-only, and the member has executed all that it has */
+} CutoverFinding;
+
 typedef struct Report {
     int member;
     char volume[VOLUME_ID_SIZE]; /* the volume's ID; empty while the volume cannot be used */
@@ -83,6 +107,7 @@ typedef struct Report {
     bool serving;          /* clients can connect */
     bool announces;        /* the agent serves routers, which that of 0.1.0 does not */
     bool guarded;          /* its mysqld runs with the guard, which that of 0.1.0 does not */
+    bool can_stand_by;     /* the agent can read a standby's record, which that of 0.1.0 cannot */
 
     /* On a primary. */
     bool writable;    /* it accepts writes */
@@ -92,6 +117,13 @@ typedef struct Report {
     Json *keyless_tables;   /* the largest of them, as "database.table"; NULL until it has looked */
     InitState init;
     char *init_message;
+
+    /* On a standby's primary, whose `held` leaves out the relay log: the upstream counts on none of that. */
+    UpstreamState upstream;
+    CutoverFinding cutover;
+    bool upstream_applying; /* the applier runs, and has received transactions still to execute */
+    usec_t upstream_lag;    /* it also grows while the upstream is out of reach */
+    char *upstream_message; /* for people: what is wrong between it and the upstream, or NULL */
 
     /* On a replica. */
     bool following;      /* it is connected to the record's source, and hears it */
@@ -128,10 +160,15 @@ void report_done(Report *report);
 int report_from_json(Json *json, Report *ret, Error *error);
 Json *report_to_json(const Report *report);
 
+/* Whether the member is a primary that is open to clients: to writers, or on a standby to readers. */
+static inline bool report_leads(const Report *report) {
+    return report->writable || (report->upstream != UPSTREAM_NONE && report->serving);
+}
+
 /* Whether a's mysqld is known to be of an earlier version than b's. */
 bool report_is_older(const Report *a, const Report *b);
 
-/* Whether two reports differ in more than `executed`, `held`, `lag` and `backlog`, which every write changes.
- */
+/* Whether two reports differ in more than `executed`, `held`, the lags and `backlog`, which every write
+ * changes. */
 bool report_differs(const Report *a, const Report *b);
 bool report_equal(const Report *a, const Report *b);

@@ -3,6 +3,7 @@
 
 #include "lib/base/text.h"
 #include "topology/election/candidate.h"
+#include "topology/election/cutover.h"
 #include "topology/election/election.h"
 #include "topology/election/harmless.h"
 #include "topology/election/membership.h"
@@ -78,9 +79,9 @@ static MemberSet claimed_members(const DecisionInput *input) {
     return claimed;
 }
 
-/* Member 0 has GTIDs only if a backup was restored to its volume, and then no other has the data. */
+/* A restored backup or a standby's seed is on the volume of member 0, and no other has that data. */
 static int choose_first_primary(const MemberSets *sets) {
-    if (member_sets_report(sets, 0)->executed.count == 0)
+    if (member_sets_report(sets, 0)->executed.count == 0 && !sets->input->has_upstream)
         MEMBER_FOREACH (m, sets->wanted & ~sets->input->ill_placed)
             return m;
     return 0;
@@ -110,18 +111,23 @@ static void decide_bootstrap(const MemberSets *sets, Decision *decision) {
     next->election = ELECTION_BOOTSTRAP;
     next->primary = next->candidate = member_sets_instance(sets, choose_first_primary(sets));
     next->previous = next->passed_over = MEMBER_NONE;
-    next->acks = next->proven = acks_for(sets->input->size - 1);
+
+    /* A seed may have data and no GTIDs, so the other members could not tell that they lack it. They join a
+     * standby afterwards, as new members do, by a clone. */
+    MemberSet founders = sets->input->has_upstream ? MEMBER_BIT(0) : sets->wanted;
+    next->standby = sets->input->has_upstream ? STANDBY_FOLLOWING : STANDBY_NONE;
+    next->acks = next->proven = acks_for(member_count(founders) - 1);
 
     /* After a restore the others clone member 0, and none can be elected without that data. */
     gtid_set_assign(&next->base, &member_sets_report(sets, 0)->executed);
     gtid_set_assign(&next->target, &next->base);
-    MEMBER_FOREACH (m, sets->wanted) {
+    MEMBER_FOREACH (m, founders) {
         membership_assign_volume(sets, m, next);
         next->members[m].membership = MEMBERSHIP_FULL;
     }
 }
 
-/* Why a primary that is not lost accepts no writes, or CAUSE_NONE. */
+/* Why a primary that is not lost serves no clients, or CAUSE_NONE. */
 static Blocker find_write_blocker(const MemberSets *sets) {
     MemberSet missing = sets->voters & ~sets->following;
 
@@ -139,7 +145,9 @@ static Blocker find_write_blocker(const MemberSets *sets) {
     const Report *primary = member_sets_report(sets, sets->record->primary.member);
     if (primary->starved)
         return (Blocker){CAUSE_NO_VOTERS, missing};
-    return primary->writable ? (Blocker){} : (Blocker){CAUSE_OPENING, sets->primary};
+    /* Just after a cutover, its last report may still be that of a standby's primary. */
+    bool open = record_is_standby(sets->record) ? report_leads(primary) : primary->writable;
+    return open ? (Blocker){} : (Blocker){CAUSE_OPENING, sets->primary};
 }
 
 /* A restore of etcd takes metadata.generation back. Within one epoch, agents ignore a desired state with a
@@ -191,6 +199,8 @@ static void decide_serving(const MemberSets *sets, Decision *decision) {
         membership_continue(sets, decision);
     if (!decision_changes(decision) && !loss)
         harmless_add_to_base(sets, decision);
+    if (!decision_changes(decision))
+        cutover_withdraw_if_abandoned(sets, decision);
     raise_epoch_after_etcd_restore(sets, decision);
     if (!decision_changes(decision) && decision->closed.cause == CAUSE_NONE)
         decision->new_pods = find_pods_to_replace(sets);
@@ -249,10 +259,10 @@ Blocker topology_survives(const DecisionInput *input, MemberSet lost) {
     if (!sets.voters)
         return (Blocker){CAUSE_NO_REPLICAS};
 
-    /* A replica that reports itself writable is a lost primary, whose last report stands until the connection
+    /* A replica that reports that it leads is a lost primary, whose last report stands until the connection
      * to its agent times out. It does not count. */
     MEMBER_FOREACH (m, among)
-        if (member_sets_report(&sets, m)->writable)
+        if (report_leads(member_sets_report(&sets, m)))
             among &= ~MEMBER_BIT(m);
 
     /* The reports are from different moments, so which member holds the most just now says nothing. Any voter

@@ -10,15 +10,21 @@ typedef enum RequestType {
     REQUEST_SWITCHOVER,
     REQUEST_PROMOTE, /* make this member the primary, even if acknowledged writes are lost */
     REQUEST_REBUILD, /* erase this member, so that it is cloned afresh */
+    REQUEST_CUTOVER, /* open a standby to writers */
+    REQUEST_DEMOTE,  /* close the cluster to writers, and make it a standby */
 } RequestType;
 
 /* The cluster's active MySQLOperation, if it is of a type that concerns the topology. */
 typedef struct Request {
     RequestType type;
-    int member;     /* MEMBER_NONE lets a switchover choose the next primary */
-    const char *id; /* the operation's UID */
-    usec_t age;     /* since it became the active operation */
+    int member;        /* MEMBER_NONE lets a switchover choose the next primary */
+    const char *id;    /* the operation's UID */
+    usec_t age;        /* since it became the active operation */
+    bool accepts_loss; /* a cutover may go ahead without the upstream's last transactions */
 } Request;
+
+/* How long a request may be postponed before it fails, besides the time that it waits for long writes. */
+#define REQUEST_DEADLINE_USEC (30 * USEC_PER_SEC)
 
 /* What the daemon knows about one member, from its agent and from Kubernetes. */
 typedef struct MemberObservation {
@@ -59,6 +65,16 @@ typedef enum Cause {
     CAUSE_CHECKING_STORE,
     CAUSE_LONG_WRITE,
     CAUSE_BACKLOG,
+    CAUSE_SEEDING,
+    CAUSE_NO_UPSTREAM,
+    CAUSE_OLD_AGENTS,
+    CAUSE_UPSTREAM_UNCHECKED,
+    CAUSE_UPSTREAM_UNREACHABLE,
+    CAUSE_UPSTREAM_WRITABLE,
+    CAUSE_UPSTREAM_REPLICATES,
+    CAUSE_UPSTREAM_AHEAD,
+    CAUSE_NOT_FOLLOWING,
+    CAUSE_WITHDRAWN,
 } Cause;
 
 /* Whether the cause is that the stored record is lost, and has not been recovered yet. */
@@ -86,6 +102,7 @@ typedef struct DecisionInput {
     usec_t failover_timeout;
     usec_t switchover_wait; /* how long a switchover may be put off for long writes */
     bool paused;
+    bool has_upstream; /* spec.source is set. That makes a standby only of a cluster that has no record yet */
 
     /* All members are starting at once, after a stop or over kept volumes. A primary that is missing may
      * merely be the last to start, so it is not failed over. */
@@ -128,7 +145,7 @@ typedef struct Decision {
     usec_t recheck;     /* decide again after this long, even with the same input; may be USEC_INFINITY */
 
     unsigned pods;  /* the StatefulSet's size. When scaling down, it drops only as members leave the record */
-    Blocker closed; /* why the cluster accepts no writes; CAUSE_NONE if it does, as far as can be seen */
+    Blocker closed; /* why no primary serves clients; CAUSE_NONE if one does, as far as can be seen */
 
     SwitchoverState switchover;
 

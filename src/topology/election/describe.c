@@ -12,6 +12,9 @@
 #define PROMOTE_HINT \
     " To go on without them and accept the loss: mysqlopctl promote MEMBER --accept-data-loss"
 
+#define CUTOVER_HINT \
+    " To go on without them, once the source is off for good: mysqlopctl cutover NAME --accept-data-loss"
+
 typedef struct CauseText {
     const char *reason; /* of the condition */
     const char *statement;
@@ -57,8 +60,9 @@ static const CauseText cause_texts[] = {
     [CAUSE_UNPROVEN] = {"NotSafe", "No other member is known to have every acknowledged write.",
                         "Not erasing"},
     [CAUSE_NO_REPLICAS] = {"NoReplicas", "There is no replica to take over."},
-    [CAUSE_TAKES_WRITES] = {"TakesWrites",
-                            "The cluster takes writes, so nothing need be lost. Use a switchover instead."},
+    [CAUSE_TAKES_WRITES] =
+        {"TakesWrites",
+         "The cluster has a working primary, so nothing need be lost. Use a switchover instead."},
     [CAUSE_RESTORING] = {"Restoring", "The data is being restored."},
     [CAUSE_CHECKING_STORE] = {"Creating",
                               "The store is being checked for the backups of an earlier cluster."},
@@ -66,6 +70,28 @@ static const CauseText cause_texts[] = {
     [CAUSE_LONG_WRITE] = {"LongWrite", "The switchover waits for a long write to end."},
     [CAUSE_BACKLOG] = {"ReplicaBacklog", "A failover would have to wait for a relay log to be applied.",
                        "The backlog is on"},
+    [CAUSE_SEEDING] = {"Seeding", "The data is being copied from the source."},
+    [CAUSE_NO_UPSTREAM] = {"NoSource", "The cluster has no server to follow. Set spec.source first."},
+    [CAUSE_OLD_AGENTS] =
+        {"AgentsTooOld",
+         "Some members run an agent that cannot follow a source. Run 'mysqlopctl restart' first.",
+         "They are"},
+    [CAUSE_UPSTREAM_UNCHECKED] = {"CheckingSource", "The primary is checking the source."},
+    [CAUSE_UPSTREAM_UNREACHABLE] =
+        {"SourceUnreachable",
+         "The source cannot be checked, so it may take writes, or have some that this cluster lacks." CUTOVER_HINT},
+    [CAUSE_UPSTREAM_WRITABLE] =
+        {"SourceWritable",
+         "The source still takes writes. Make it read-only: SET GLOBAL super_read_only = ON, or the parameter read_only of a managed service, or 'mysqlopctl demote' on another site."},
+    [CAUSE_UPSTREAM_REPLICATES] =
+        {"SourceIsReplica",
+         "The source is the replica of another server, which may still take writes. Make that server read-only, let the source catch up, and run STOP REPLICA on the source."},
+    [CAUSE_UPSTREAM_AHEAD] = {"CatchingUp", "The cluster is applying the source's last transactions."},
+    [CAUSE_NOT_FOLLOWING] =
+        {"SourceNotFollowed",
+         "The source has transactions that this cluster lacks and cannot get." CUTOVER_HINT},
+    [CAUSE_WITHDRAWN] = {"CutoverWithdrawn",
+                         "The cutover was given up, and the cluster is still a standby. Try again."},
 };
 
 const char *blocker_reason(Blocker blocker) {
@@ -106,6 +132,13 @@ static void describe_backlog(const DecisionInput *input, MemberSet members, Buff
     buffer_puts(buffer, " It could take over an hour.");
 }
 
+static void describe_upstream(const DecisionInput *input, Buffer *buffer) {
+    const Report *primary = input->members[input->record->primary.member].report;
+
+    if (primary && primary->upstream_message)
+        buffer_printf(buffer, " The primary reports: %s.", primary->upstream_message);
+}
+
 char *blocker_message(const DecisionInput *input, Blocker blocker) {
     const CauseText *text = &cause_texts[blocker.cause];
     unsigned left = text->members ? member_count(blocker.members) : 0;
@@ -122,6 +155,8 @@ char *blocker_message(const DecisionInput *input, Blocker blocker) {
 
     if (blocker.cause == CAUSE_LONG_WRITE)
         describe_long_write(input, &buffer);
+    if (blocker.cause == CAUSE_UPSTREAM_UNREACHABLE || blocker.cause == CAUSE_NOT_FOLLOWING)
+        describe_upstream(input, &buffer);
     if (blocker.cause == CAUSE_BACKLOG)
         describe_backlog(input, blocker.members, &buffer);
 
@@ -143,13 +178,15 @@ char *record_describe(const Record *record, const char *name) {
     switch (record->state) {
     case RECORD_SERVING:
         buffer_printf(&buffer, "%s-%d is the primary", name, primary);
-        if (voters > 0)
+        if (record_is_standby(record))
+            buffer_puts(&buffer, ", and follows the source");
+        else if (voters > 0)
             buffer_printf(&buffer, ", and commits wait for %u of %u replica%s", record->acks, voters,
                           voters == 1 ? "" : "s");
         break;
     case RECORD_FENCING:
         buffer_printf(&buffer, "writes to %s-%d are being stopped", name, primary);
-        if (candidate != MEMBER_NONE)
+        if (candidate != MEMBER_NONE && candidate != primary)
             buffer_printf(&buffer, ", so that %s-%d can take over", name, candidate);
         break;
     case RECORD_SYNCING:
@@ -188,7 +225,7 @@ static const char *why_not_ready(const MemberSets *sets, int member) {
     if (!(sets->reporting & bit) && !isempty(report->volume))
         return "its volume holds the data of another cluster; 'mysqlopctl rebuild' erases it";
 
-    bool works = bit == sets->primary ? report->writable && !report->starved
+    bool works = bit == sets->primary ? report_leads(report) && !report->starved
                                       : report->following && report->serving && report->has_acked_writes &&
                                             report->lag < LAG_LIMIT_USEC;
     if (works && (sets->healthy & bit) && sets->record->members[member].membership != MEMBERSHIP_JOINING)
@@ -203,7 +240,7 @@ MemberState member_describe(const DecisionInput *input, int member) {
     MemberSets sets = member_sets_from_reports(input);
     const Report *report = member_sets_report(&sets, member);
     const Report *primary = sets.primary ? member_sets_report(&sets, sets.record->primary.member) : NULL;
-    bool primary_writes = primary && primary->writable && sets.record->state == RECORD_SERVING &&
+    bool primary_writes = primary && report_leads(primary) && sets.record->state == RECORD_SERVING &&
                           !member_sets_quorum_has_lost_source(&sets) && sets.following;
     MemberSet readable = 0;
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "topology/election/election.h"
 
+#include "lib/base/text.h"
 #include "topology/election/candidate.h"
 
 /* How long a failover that has its quorum waits for the other voters. One of them may hold more than the
@@ -16,6 +17,10 @@ static Record *enter_fencing(const MemberSets *sets, Election election, const ch
     next->state = RECORD_FENCING;
     next->election = election;
     gtid_set_done(&next->target);
+
+    /* Another candidate may lack the upstream's last transactions, so the cutover has to check again. */
+    if (next->standby == STANDBY_LEAVING)
+        next->standby = STANDBY_CHECKING;
     return next;
 }
 
@@ -150,6 +155,30 @@ static bool candidate_is_ready(const MemberSets *sets) {
            gtid_set_contains(&report->executed, &report->held) && !report->failing;
 }
 
+/* A cluster becomes a standby, or ceases to be one, only at the end of an election. Enough voters then hold
+ * all of the new base, which is what both roles build on. */
+static void settle_standby(const MemberSets *sets, Record *next) {
+    const Record *record = sets->record;
+
+    if (record_is_standby(record)) {
+        _cleanup_gtid_set_ GtidSet from_upstream = {}, logged = {};
+
+        gtid_set_assign(&from_upstream, &next->base);
+        record_remove_lineage(record, &from_upstream);
+        gtid_set_assign(&logged, &next->base);
+        gtid_set_remove(&logged, &record->base);
+        gtid_set_remove(&logged, &from_upstream);
+        gtid_set_add(&next->local, &logged);
+    }
+
+    /* Whoever has deleted the operation may have opened the upstream to writers again. */
+    if (record->standby == STANDBY_LEAVING && streq(sets->input->request.id, record->operation)) {
+        next->standby = STANDBY_NONE;
+        gtid_set_done(&next->local);
+    } else if (record->standby == STANDBY_LEAVING || record->standby == STANDBY_ENTERING)
+        next->standby = STANDBY_FOLLOWING;
+}
+
 /* Makes the candidate the primary if enough voters replicate from it and hold exactly what it has executed.
  * Otherwise it says which voters are missing. */
 static void try_serving(const MemberSets *sets, Decision *decision) {
@@ -193,6 +222,7 @@ static void try_serving(const MemberSets *sets, Decision *decision) {
     next->waived = acks < full && (record->waived || record->election == ELECTION_FORCED);
     gtid_set_assign(&next->base, base);
     gtid_set_done(&next->target);
+    settle_standby(sets, next);
 }
 
 static bool candidate_has_lost_data(const MemberSets *sets) {

@@ -29,6 +29,9 @@ void harmless_add_to_base(const MemberSets *sets, Decision *decision) {
     MemberSet voters = sets->voters & sets->following;
     _cleanup_gtid_set_ GtidSet executed = {};
 
+    /* A standby's members go on remembering them, since the upstream lacks them. */
+    if (record_is_standby(record))
+        return;
     if (!(sets->primary & sets->answered) || member_count(voters) < record->proven)
         return;
 

@@ -40,7 +40,7 @@ static void member_sets_add(MemberSets *sets, int member, const Report *report) 
      * and then look like divergence. That does no harm: the compare-and-swap against the older record fails.
      */
     if (report->failing || report->applier_failed || report->cloning ||
-        !record_in_lineage(record, &report->held))
+        !record_admits(record, report->uuid, &report->held))
         return;
     sets->healthy |= bit;
 

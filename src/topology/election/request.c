@@ -3,12 +3,10 @@
 
 #include "lib/base/text.h"
 #include "topology/election/candidate.h"
+#include "topology/election/cutover.h"
 #include "topology/election/election.h"
 #include "topology/election/membership.h"
 #include "topology/election/switchover.h"
-
-/* How long a request may be postponed before it fails, besides the time that it waits for long writes. */
-#define REQUEST_DEADLINE_USEC (30 * USEC_PER_SEC)
 
 static void refuse(Decision *decision, Cause cause, MemberSet members) {
     decision->outcome = OUTCOME_FAILED;
@@ -45,7 +43,8 @@ static void follow_election(const MemberSets *sets, Decision *decision) {
          * behind it. */
         if (decision->closed.cause != CAUSE_ELECTING && decision->closed.cause != CAUSE_APPLYING)
             postpone(sets, decision->closed, decision);
-    } else if (asked == MEMBER_NONE ? primary == record->previous : primary != asked) {
+    } else if (sets->input->request.type != REQUEST_DEMOTE &&
+               (asked == MEMBER_NONE ? primary == record->previous : primary != asked)) {
         refuse(decision, CAUSE_GAVE_UP, MEMBER_BIT(asked == MEMBER_NONE ? record->passed_over : asked));
     } else if (decision->closed.cause == CAUSE_NONE) {
         decision->outcome = OUTCOME_SUCCEEDED;
@@ -188,12 +187,58 @@ static void decide_rebuild(const MemberSets *sets, bool primary_lost, Decision *
         election_begin(sets, ELECTION_FAILOVER, MEMBER_NONE, "the lost primary is to be rebuilt", decision);
 }
 
+static void decide_cutover(const MemberSets *sets, Decision *decision) {
+    if (sets->record->state != RECORD_SERVING)
+        postpone(sets, (Blocker){CAUSE_NOT_SERVING}, decision);
+    else if (record_is_standby(sets->record))
+        cutover_begin(sets, decision);
+    else if (decision->closed.cause != CAUSE_NONE)
+        postpone(sets, decision->closed, decision);
+    else
+        decision->outcome = OUTCOME_SUCCEEDED;
+}
+
+static MemberSet members_with_old_agents(const MemberSets *sets) {
+    MemberSet members = 0;
+
+    MEMBER_FOREACH (m, sets->reporting)
+        if (!member_sets_report(sets, m)->can_stand_by)
+            members |= MEMBER_BIT(m);
+    return members;
+}
+
+/* A demotion is a switchover from the primary to itself, which drains it and puts all its writes into the
+ * base. A primary that takes no writes for lack of voters could not finish that election. */
+static void decide_demotion(const MemberSets *sets, Decision *decision) {
+    const Record *record = sets->record;
+    MemberSet old = members_with_old_agents(sets);
+
+    if (record_is_standby(record) && record->standby != STANDBY_LEAVING)
+        decision->outcome = OUTCOME_SUCCEEDED;
+    else if (!sets->input->has_upstream)
+        refuse(decision, CAUSE_NO_UPSTREAM, 0);
+    else if (old)
+        refuse(decision, CAUSE_OLD_AGENTS, old);
+    else if (record->state != RECORD_SERVING)
+        postpone(sets, (Blocker){CAUSE_NOT_SERVING}, decision);
+    else if (decision->closed.cause != CAUSE_NONE)
+        postpone(sets, decision->closed, decision);
+    else if (!(sets->primary & sets->answered))
+        postpone(sets, (Blocker){CAUSE_UNREACHABLE, sets->primary}, decision);
+    else if (switchover_waits_for_write(sets, decision))
+        postpone(sets, (Blocker){CAUSE_LONG_WRITE}, decision);
+    else
+        begin(sets, ELECTION_SWITCHOVER, record->primary.member, "the cluster is to become a standby",
+              decision)
+            ->standby = STANDBY_ENTERING;
+}
+
 static bool names_a_member(const MemberSets *sets) {
     const Request *request = &sets->input->request;
     MemberSet members = sets->wanted | record_members(sets->record);
 
     if (request->member == MEMBER_NONE)
-        return request->type == REQUEST_SWITCHOVER;
+        return request->type != REQUEST_PROMOTE && request->type != REQUEST_REBUILD;
 
     /* A member that has been removed from the record may be the last one with any data. */
     if (request->type == REQUEST_PROMOTE)
@@ -208,7 +253,10 @@ void request_decide(const MemberSets *sets, bool primary_lost, Decision *decisio
     if (request->type == REQUEST_NONE)
         return;
 
-    if (streq(request->id, sets->record->operation))
+    bool begun = streq(request->id, sets->record->operation);
+    if (begun && request->type == REQUEST_CUTOVER)
+        cutover_continue(sets, decision);
+    else if (begun)
         follow_election(sets, decision);
     else if (sets->input->paused)
         refuse(decision, CAUSE_PAUSED, 0);
@@ -220,6 +268,10 @@ void request_decide(const MemberSets *sets, bool primary_lost, Decision *decisio
         decide_switchover(sets, primary_lost, decision);
     else if (request->type == REQUEST_PROMOTE)
         decide_promotion(sets, decision);
+    else if (request->type == REQUEST_CUTOVER)
+        decide_cutover(sets, decision);
+    else if (request->type == REQUEST_DEMOTE)
+        decide_demotion(sets, decision);
     else
         decide_rebuild(sets, primary_lost, decision);
 }

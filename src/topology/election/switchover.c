@@ -67,7 +67,7 @@ static int find_successor(const MemberSets *sets, MemberSet among, Blocker *ret_
 }
 
 /* A primary that has been told to stop has only seconds left, and cannot wait. */
-static bool waits_for_write(const MemberSets *sets, Decision *decision) {
+bool switchover_waits_for_write(const MemberSets *sets, Decision *decision) {
     const DecisionInput *input = sets->input;
     const Report *primary = primary_report(sets);
 
@@ -75,6 +75,7 @@ static bool waits_for_write(const MemberSets *sets, Decision *decision) {
         return false;
 
     decision->recheck = MIN(decision->recheck, input->switchover_wait - input->waited_for_writes);
+    decision->switchover = SWITCHOVER_AWAITS_WRITE;
     return true;
 }
 
@@ -84,10 +85,9 @@ int switchover_prepare(const MemberSets *sets, MemberSet among, Blocker *ret_blo
     decision->switchover = SWITCHOVER_DUE;
     if (ret_blocker->cause == CAUSE_NOT_CAUGHT_UP)
         decision->awaited |= ret_blocker->members & ~sets->leaving;
-    if (successor == MEMBER_NONE || !waits_for_write(sets, decision))
+    if (successor == MEMBER_NONE || !switchover_waits_for_write(sets, decision))
         return successor;
 
-    decision->switchover = SWITCHOVER_AWAITS_WRITE;
     *ret_blocker = (Blocker){CAUSE_LONG_WRITE};
     return MEMBER_NONE;
 }

@@ -23,3 +23,6 @@ MemberSet switchover_better_placed(const MemberSets *sets);
 /* Begins a switchover to one of those once it is current.
  * Nobody waits for this one, so it yields to everything else, and never cuts a long write off. */
 void switchover_if_ill_placed(const MemberSets *sets, Decision *decision);
+
+/* Whether the primary's drain is to be put off for a long write, which the decision then notes. */
+bool switchover_waits_for_write(const MemberSets *sets, Decision *decision);

@@ -11,6 +11,7 @@ void server_done(Server *server) {
     gtid_set_done(&server->executed);
     gtid_set_done(&server->held);
     gtid_set_done(&server->barrier);
+    gtid_set_done(&server->upstream_received);
     *server = (Server){};
 }
 
@@ -21,11 +22,19 @@ void source_done(Source *source) {
     *source = (Source){};
 }
 
+void upstream_view_done(UpstreamView *upstream) {
+    gtid_set_done(&upstream->executed);
+    gtid_set_done(&upstream->held);
+    gtid_set_done(&upstream->purged);
+    *upstream = (UpstreamView){};
+}
+
 void member_done(Member *member) {
     persistent_state_done(&member->stored);
     record_done(&member->offered);
     server_done(&member->server);
     source_done(&member->source);
+    upstream_view_done(&member->upstream);
     gtid_set_done(&member->harmless);
     gtid_set_done(&member->mark);
 }
@@ -77,6 +86,10 @@ bool member_is_primary(const Member *member) {
            member_is_in_record(member) && member->stored.data == DATA_JOINED;
 }
 
+bool member_is_standby_primary(const Member *member) {
+    return member_is_primary(member) && record_is_standby(&member->stored.record);
+}
+
 const Record *member_newest_record(const Member *member) {
     return member->offered.epoch > member->stored.record.epoch ? &member->offered : &member->stored.record;
 }
@@ -117,6 +130,20 @@ void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *
     gtid_set_remove(ret, &ignored);
 }
 
+/* A standby's replica can be ahead of a new primary, which then gets the rest from the upstream. But if the
+ * primary has gone on with other transactions, the upstream has lost those in a failover of its own. */
+static bool has_forked_from_source(const Member *member, const GtidSet *held) {
+    const Instance *source = member_source(member);
+    _cleanup_gtid_set_ GtidSet theirs = {};
+
+    if (!source || member->server.receiving || !member->failures.source_reachable)
+        return false;
+
+    member_without_harmless(member, &member->source.executed, &theirs);
+    return !gtid_set_contains(&member->source.executed, held) &&
+           !gtid_set_contains_with(&member->server.held, source->uuid, &theirs);
+}
+
 bool member_has_diverged(const Member *member) {
     const Record *record = &member->stored.record;
     _cleanup_gtid_set_ GtidSet held = {};
@@ -127,11 +154,12 @@ bool member_has_diverged(const Member *member) {
         return false;
 
     member_without_harmless(member, &member->server.held, &held);
-    return !record_in_lineage(record, &held);
+    return !record_admits(record, member->stored.uuid, &held) ||
+           (record_is_standby(record) && has_forked_from_source(member, &held));
 }
 
 unsigned member_acks(const Member *member) {
-    return member_is_primary(member) ? member->stored.record.acks : 0;
+    return member_is_primary(member) && !member_is_standby_primary(member) ? member->stored.record.acks : 0;
 }
 
 ReplicationSource member_replication_source(const Member *member) {
@@ -152,7 +180,8 @@ bool member_replication_source_is_allowed(const Member *member) {
     const ReplicationSource *replication_source = &member->server.replication_source;
     ReplicationSource wanted = member_replication_source(member);
 
-    return member_source(member) && streq(replication_source->uuid, wanted.uuid) &&
+    return member_source(member) && !member->server.from_upstream &&
+           streq(replication_source->uuid, wanted.uuid) &&
            replication_source->acknowledges == wanted.acknowledges;
 }
 
@@ -227,6 +256,8 @@ void member_note_step_ended(Member *member, Step step, bool succeeded) {
         member->completed = succeeded ? step : STEP_IDLE;
     if (step_resets_goal(step))
         member->source.has_goal = false;
+    if (step == STEP_FOLLOW_UPSTREAM || step == STEP_STOP_RECEIVING)
+        member->upstream.fresh = false;
 }
 
 void member_note_stored(Member *member, const PersistentState *stored) {
@@ -252,10 +283,14 @@ static bool member_obeys(const Member *member) {
 
     if (server->state != MYSQLD_RUNNING)
         return true;
-    if (!member->sampled || (server->receiving && !member_replication_source_is_allowed(member)))
+    if (!member->sampled)
+        return false;
+    if (server->from_upstream ? !member_is_standby_primary(member)
+                              : server->receiving && !member_replication_source_is_allowed(member))
         return false;
     return !access_allows_commits(server->access) ||
-           (member_is_primary(member) && server->acks == member_acks(member));
+           (member_is_primary(member) && !member_is_standby_primary(member) &&
+            server->acks == member_acks(member));
 }
 
 void member_update_progress(Member *member, usec_t now) {
@@ -319,6 +354,7 @@ void member_report(const Member *member, Report *report) {
     gtid_set_keep(&report->harmless_executed, running ? &server->executed : &nothing, NULL);
 
     report->has_acked_writes = stored->has_acked_writes && !member->lost_relay_logs;
+    report->can_stand_by = true;
     report->terminating = member_is_terminating(member);
     report->failing = member->failures.failing;
     report->starved = member->failures.starved;

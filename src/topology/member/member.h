@@ -10,6 +10,7 @@
  *   failure-detector.h  Has the replication source, mysqld or the disk failed?
  *   shutdown.h          How far may a member go that has been told to stop?
  *   former-address.h    Must a former primary stay closed to clients?
+ *   upstream.h          May a standby's primary replicate from the upstream, and has it got everything?
  *   role.h              Which step comes next?
  *
  * The agent (cmd/mysqlop-agent/agent.c) owns the one Member. It feeds its observations in, asks role_plan()
@@ -95,6 +96,13 @@ typedef struct Server {
     bool connected;
     bool applying;
     unsigned applier_failures; /* how often the applier has stopped since it last executed anything */
+
+    /* If the channel leads to the upstream, `held` leaves its relay log out. */
+    bool from_upstream;
+    GtidSet upstream_received;
+    char upstream_uuid[UUID_SIZE]; /* of the server that the receiver is connected to */
+    bool receiver_failed;          /* it has stopped with an error */
+    uint64_t relay_size;           /* in bytes */
 } Server;
 
 /* The member that the record says to replicate from, as the agent's source check finds it over a connection
@@ -109,6 +117,26 @@ typedef struct Source {
     bool has_goal;
     GtidSet goal;
 } Source;
+
+/* The upstream, as a standby's primary last found it over a connection of its agent's. Everything here is
+ * reset when the member ceases to be that primary, or spec.source changes. */
+typedef struct UpstreamView {
+    uint64_t epoch; /* of the stored record when that connection was tried; 0 before the first result */
+    bool answered;  /* the rest is known only if so */
+    bool silent;    /* neither the agent nor the receiver has heard from it for a long while */
+
+    /* The look began after the receiver was last started or stopped. Each look so allows one attempt to
+     * follow. */
+    bool fresh;
+
+    char uuid[UUID_SIZE];
+    GtidSet executed;
+    GtidSet held; /* `executed`, and what is in its own relay logs */
+    GtidSet purged;
+    bool read_only;  /* and was so before its GTIDs were read */
+    bool steady;     /* it has been read-only for longer than an election on another site can seem to be */
+    bool replicates; /* from a server other than this member */
+} UpstreamView;
 
 /* What failure_detect() has concluded. failure-detector.h has the rules. */
 typedef struct Failures {
@@ -150,6 +178,7 @@ typedef enum Step {
     STEP_DROP_CLIENTS,
     STEP_SET_ACKS, /* Make commits wait for member_acks() acknowledgements. */
     STEP_FOLLOW,   /* Point the receiver at member_replication_source(), and start it and the applier. */
+    STEP_FOLLOW_UPSTREAM, /* The same for the upstream. It discards the relay logs unless the applier runs. */
     STEP_STOP_RECEIVING,
     STEP_START_APPLIER,
     STEP_RESET_CHANNEL, /* Stop the receiver and the applier, and discard the relay logs. */
@@ -172,6 +201,7 @@ typedef struct Member {
     /* What the agent has observed. */
     Server server;
     Source source;
+    UpstreamView upstream;
     bool sampled; /* `server` is from a poll that began after the last step had ended */
 
     /* What has come of its steps. */
@@ -197,6 +227,7 @@ typedef struct Member {
 
 void server_done(Server *server);
 void source_done(Source *source);
+void upstream_view_done(UpstreamView *upstream);
 void member_done(Member *member);
 
 /* ---- What the agent tells the Member */
@@ -234,8 +265,9 @@ bool member_is(const Member *member, const Instance *instance);
 /* Whether the record names this member's volume. */
 bool member_is_in_record(const Member *member);
 
-/* Whether the record lets this member take writes. */
+/* Whether the record makes this member the primary, which takes writes unless the cluster is a standby. */
 bool member_is_primary(const Member *member);
+bool member_is_standby_primary(const Member *member);
 
 /* The stored record, or a newer one that waits to be stored. */
 const Record *member_newest_record(const Member *member);
@@ -255,7 +287,8 @@ void member_without_harmless(const Member *member, const GtidSet *set, GtidSet *
 /* Whether the member holds a transaction that is outside the record's lineage, and is not harmless. */
 bool member_has_diverged(const Member *member);
 
-/* The acknowledgements that its commits should wait for. */
+/* The acknowledgements that its commits should wait for. A standby's wait for none: no client is promised
+ * anything, and a commit that got stuck could be freed only by a barrier, which the upstream would lack. */
 unsigned member_acks(const Member *member);
 
 /* How its receiver should be configured. */

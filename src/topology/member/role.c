@@ -2,6 +2,7 @@
 #include "topology/member/role.h"
 
 #include "lib/base/text.h"
+#include "topology/member/upstream.h"
 
 /* An applier that keeps failing is first restarted. Then its relay logs are fetched again, and at last the
  * member is cloned. */
@@ -27,6 +28,7 @@ static const char *const step_names[_STEP_MAX] = {
     [STEP_DROP_CLIENTS] = "dropping its clients",
     [STEP_SET_ACKS] = "setting the acknowledgements to wait for",
     [STEP_FOLLOW] = "connecting to the source",
+    [STEP_FOLLOW_UPSTREAM] = "connecting to the server of spec.source",
     [STEP_STOP_RECEIVING] = "stopping the receiver",
     [STEP_START_APPLIER] = "starting the applier",
     [STEP_RESET_CHANNEL] = "resetting replication",
@@ -157,15 +159,24 @@ static Step plan_opening(const Member *member, PersistentState *next) {
     return STEP_OPEN;
 }
 
+/* Its mysqld stays read-only, so there is nothing to drain or to rewind afterwards. */
+static Step plan_standby_primary(const Member *member, PersistentState *next) {
+    if (!member->stored.has_acked_writes || member->stored.exposed)
+        return STORE_WITH(next->has_acked_writes = true, next->exposed = false);
+    return member->server.access == ACCESS_READS ? upstream_plan(member) : STEP_ALLOW_READS;
+}
+
 static Step plan_primary(const Member *member, PersistentState *next) {
     const Server *server = &member->server;
 
     if (server->clone != CLONE_NONE)
         return STEP_CANCEL_CLONE;
-    if (server->has_channel)
+    if (server->has_channel && !server->from_upstream)
         return STEP_RESET_CHANNEL;
     if (server->acks != member_acks(member))
         return STEP_SET_ACKS;
+    if (member_is_standby_primary(member))
+        return plan_standby_primary(member, next);
 
     /* Only a crash ends a commit's wait without telling its client OK. Crash recovery then completes the
      * commit. The primary stays closed until it has voters again, so no new commit holds up their clones. */
@@ -234,12 +245,13 @@ static bool receiver_is_wrong(const Member *member) {
 }
 
 /* A member that holds more than the candidate must not follow it. It would diverge by doing so, and it may be
- * the better candidate if the election goes back to Fencing. */
-static bool is_ahead_of_candidate(const Member *member) {
+ * the better candidate if the election goes back to Fencing. On a standby the same holds for the primary,
+ * until that has caught up with the member from the upstream. */
+bool role_is_ahead_of_source(const Member *member) {
     const Record *record = &member->stored.record;
     _cleanup_gtid_set_ GtidSet held = {};
 
-    if (record->state != RECORD_SYNCING)
+    if (record->state != RECORD_SYNCING && !record_is_standby(record))
         return false;
 
     member_without_harmless(member, &member->server.held, &held);
@@ -259,7 +271,7 @@ static Step plan_replication(const Member *member, PersistentState *next) {
 
     if (!server->receiving) {
         if (!member_source(member) || !member->failures.source_reachable || member->failures.source_silent ||
-            is_ahead_of_candidate(member))
+            role_is_ahead_of_source(member))
             return STEP_IDLE;
 
         /* `exposed` is stored first in two cases. One is a receiver that acknowledges without syncing. The
@@ -371,9 +383,10 @@ Step role_plan(const Member *member, PersistentState *next) {
     /* Stopping mysqld cleanly, or ending the wait for acknowledgements, answers OK to every commit that is
      * still waiting, though no replica has it. So neither may come before the drain. */
     bool stays_primary = role_stays_primary(member);
-    if (!stays_primary && access_allows_commits(server->access))
+    bool takes_writes = stays_primary && !member_is_standby_primary(member);
+    if (!takes_writes && access_allows_commits(server->access))
         return STEP_DRAIN;
-    if (!stays_primary && member->stored.opened > 0)
+    if (!takes_writes && member->stored.opened > 0)
         return STORE_WITH(next->opened = 0);
     if (is_stopping(member))
         return STEP_STOP;
@@ -383,6 +396,10 @@ Step role_plan(const Member *member, PersistentState *next) {
         return STEP_IDLE;
     if (!stays_primary && server->acks > 0)
         return STEP_SET_ACKS;
+
+    /* A clone of a standby's primary has this channel too. */
+    if (server->from_upstream && !member_is_standby_primary(member))
+        return STEP_RESET_CHANNEL;
 
     Step step = stays_primary ? plan_primary(member, next) : plan_replica(member, next);
     return step != STEP_IDLE ? step : plan_harmless(member, next);

@@ -18,6 +18,9 @@ Step role_plan(const Member *member, PersistentState *next);
 /* Whether the member's data cannot replicate from the source. Meaningful only while mysqld runs. */
 bool role_needs_clone(const Member *member);
 
+/* Whether the member holds transactions that its source lacks, and so must not replicate from it yet. */
+bool role_is_ahead_of_source(const Member *member);
+
 /* Words for logs and for the member's status, such as "starting mysqld". */
 const char *step_to_string(Step step);
 

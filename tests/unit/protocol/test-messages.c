@@ -143,7 +143,7 @@ static const struct {
     int (*read)(Json *json, Error *error);
     const char *text, *old, *new, *complaint;
 } refusals[] = {
-    {read_record, RECORD_V1, "'version':1", "'version':2", "version 2"},
+    {read_record, RECORD_V1, "'version':1", "'version':3", "version 3"},
     {read_record, RECORD_V1, "'epoch':12", "'epoch':-1", "'epoch'"},
     {read_record, RECORD_V1, "'epoch':12", "'epoch':9223372036854775807", "'epoch'"},
     {read_record, RECORD_V1, "'epoch':12", "'epoch':'12'", "'epoch'"},

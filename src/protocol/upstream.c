@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "protocol/upstream.h"
+
+#include "lib/base/text.h"
+#include "topology/field.h"
+
+const char *const upstream_tls_names[] = {"Verify", "VerifyCA", "Unverified", "Disabled", NULL};
+
+static const Field upstream_fields[] = {
+    FIELD("host", FIELD_TEXT, Upstream, host),
+    FIELD("port", FIELD_NUMBER, Upstream, port),
+    FIELD("tls", FIELD_ENUM, Upstream, tls, upstream_tls_names),
+    FIELD("user", FIELD_TEXT, Upstream, user),
+    FIELD("password", FIELD_TEXT, Upstream, password),
+    FIELD("ca", FIELD_TEXT, Upstream, ca),
+    {},
+};
+
+void upstream_done(Upstream *upstream) {
+    free(upstream->host);
+    free(upstream->user);
+    free(upstream->password);
+    free(upstream->ca);
+    *upstream = (Upstream){};
+}
+
+int upstream_from_json(Json *json, Upstream *ret, Error *error) {
+    _cleanup_upstream_ Upstream upstream = {};
+
+    int r = fields_from_json(upstream_fields, json, &upstream, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot read the source's address");
+    if (isempty(upstream.host) || upstream.port == 0 || upstream.port > UINT16_MAX)
+        return error_set(error, -EBADMSG, "the source's address lacks a host or a port");
+
+    upstream_done(ret);
+    *ret = TAKE_STRUCT(upstream);
+    return 0;
+}
+
+Json *upstream_to_json(const Upstream *upstream) {
+    return fields_to_json(upstream_fields, upstream);
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "topology/member/upstream.h"
+
+#include "lib/base/text.h"
+
+/* After a long seed or outage the receiver could fill the volume long before the applier catches up. So it
+ * pauses above this much, until half of it is left. */
+#define RELAY_SIZE_MAX (UINT64_C(512) * 1024 * 1024)
+
+static bool is_applying(const Server *server) {
+    return server->applying && !gtid_set_contains(&server->executed, &server->upstream_received);
+}
+
+/* What the member has once its applier is done. A stopped applier's relay logs are about to be discarded. */
+static void collect_applied(const Member *member, GtidSet *ret) {
+    gtid_set_assign(ret, &member->server.executed);
+    if (member->server.applying)
+        gtid_set_add(ret, &member->server.upstream_received);
+}
+
+void upstream_lacks(const Member *member, GtidSet *ret) {
+    const Record *record = &member->stored.record;
+    _cleanup_gtid_set_ GtidSet own = {};
+
+    collect_applied(member, ret);
+    gtid_set_remove(ret, &member->upstream.executed);
+    gtid_set_remove(ret, &record->local);
+    gtid_set_remove(ret, &member->harmless);
+    gtid_set_remove(ret, &member->stored.harmless);
+
+    /* It has been read-only since the base was taken. */
+    gtid_set_assign(&own, ret);
+    gtid_set_keep(&own, &(GtidSet){}, member->stored.uuid);
+    gtid_set_remove(&own, &record->base);
+    gtid_set_remove(ret, &own);
+}
+
+void upstream_has_purged(const Member *member, GtidSet *ret) {
+    _cleanup_gtid_set_ GtidSet applied = {};
+
+    collect_applied(member, &applied);
+    gtid_set_assign(ret, &member->upstream.purged);
+    gtid_set_remove(ret, &applied);
+}
+
+/* Why the upstream must not be followed, or UPSTREAM_NONE. It must have answered. */
+static UpstreamState find_obstacle(const Member *member) {
+    _cleanup_gtid_set_ GtidSet set = {};
+
+    upstream_lacks(member, &set);
+    if (set.count > 0)
+        return UPSTREAM_DIVERGED;
+
+    upstream_has_purged(member, &set);
+    return set.count > 0 ? UPSTREAM_PURGED : UPSTREAM_NONE;
+}
+
+static bool relay_is_above(const Server *server, uint64_t size) {
+    return server->relay_size > size && is_applying(server);
+}
+
+static bool receiver_is_wrong(const Member *member) {
+    const Server *server = &member->server;
+    const UpstreamView *upstream = &member->upstream;
+
+    /* The name leads to another server by now, or spec.source has changed. */
+    bool moved = upstream->epoch == 0 ||
+                 (server->connected && upstream->answered && !streq(server->upstream_uuid, upstream->uuid));
+    return moved || upstream->silent || !server->applying || relay_is_above(server, RELAY_SIZE_MAX);
+}
+
+Step upstream_plan(const Member *member) {
+    const Server *server = &member->server;
+    const UpstreamView *upstream = &member->upstream;
+
+    if (server->has_channel && !server->applying && server->applier_failures == 0)
+        return STEP_START_APPLIER;
+    if (server->receiving)
+        return receiver_is_wrong(member) ? STEP_STOP_RECEIVING : STEP_IDLE;
+
+    if (!upstream->answered || !upstream->fresh || relay_is_above(server, RELAY_SIZE_MAX / 2))
+        return STEP_IDLE;
+    return find_obstacle(member) == UPSTREAM_NONE ? STEP_FOLLOW_UPSTREAM : STEP_IDLE;
+}
+
+UpstreamState upstream_state(const Member *member) {
+    const Server *server = &member->server;
+    const UpstreamView *upstream = &member->upstream;
+
+    if (!member_is_standby_primary(member) || server->state != MYSQLD_RUNNING)
+        return UPSTREAM_NONE;
+    if (server->from_upstream && server->applier_failures > 0)
+        return UPSTREAM_FAILED;
+    if (server->from_upstream && server->connected && !upstream->silent)
+        return UPSTREAM_FOLLOWING;
+    if (upstream->epoch > 0 && !upstream->answered)
+        return UPSTREAM_UNREACHABLE;
+
+    /* An earlier look may simply have come before the last transactions that were received. */
+    UpstreamState obstacle = upstream->fresh && !server->receiving ? find_obstacle(member) : UPSTREAM_NONE;
+    if (obstacle != UPSTREAM_NONE)
+        return obstacle;
+    if (server->from_upstream && server->receiver_failed)
+        return UPSTREAM_FAILED;
+    return relay_is_above(server, RELAY_SIZE_MAX / 2) ? UPSTREAM_FOLLOWING : UPSTREAM_CONNECTING;
+}
+
+static CutoverFinding find_for_cutover(const Member *member) {
+    const UpstreamView *upstream = &member->upstream;
+
+    if (upstream->epoch != member->stored.record.epoch)
+        return CUTOVER_UNCHECKED;
+    if (!upstream->answered)
+        return CUTOVER_UNREACHABLE;
+    if (!upstream->read_only)
+        return CUTOVER_WRITABLE;
+    if (upstream->replicates)
+        return CUTOVER_REPLICATES;
+    if (!gtid_set_contains(&member->server.executed, &upstream->held))
+        return CUTOVER_BEHIND;
+    return upstream->steady ? CUTOVER_COMPLETE : CUTOVER_UNCHECKED;
+}
+
+void upstream_report(const Member *member, Report *report) {
+    report->upstream = report->server == SERVER_RUNNING ? upstream_state(member) : UPSTREAM_NONE;
+    report->cutover = report->upstream != UPSTREAM_NONE ? find_for_cutover(member) : CUTOVER_UNCHECKED;
+    report->upstream_applying = report->upstream != UPSTREAM_NONE && is_applying(&member->server);
+}
