@@ -192,7 +192,8 @@ libmysql_a_SOURCES = \
 	src/mysql/server/sessions.c src/mysql/server/sessions.h \
 	src/mysql/server/sizing.c src/mysql/server/sizing.h \
 	src/mysql/server/status.c src/mysql/server/status.h \
-	src/mysql/server/tls.c src/mysql/server/tls.h
+	src/mysql/server/tls.c src/mysql/server/tls.h \
+	src/mysql/upstream/connection.c src/mysql/upstream/connection.h
 
 libclient_a_SOURCES = \
 	src/client/change.c src/client/change.h \

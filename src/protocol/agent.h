@@ -18,7 +18,8 @@
 #define AGENT_TLS_NAME "mysqlop-agent" /* the server name in an agent's certificate */
 #define AGENT_CN_DAEMON "mysqlopd"     /* the common names of the two client certificates */
 #define AGENT_CN_MEMBER "member"
-#define AGENT_PATH_REPORTS "/v1/reports" /* a PUT also delivers the desired state */
+#define AGENT_CN_CA_PREFIX "mysqlop CA of " /* and the cluster's name */
+#define AGENT_PATH_REPORTS "/v1/reports"    /* a PUT also delivers the desired state */
 #define AGENT_PATH_DESIRED_STATE "/v1/orders"
 #define AGENT_MESSAGE_MAX ((size_t) 1024 * 1024)
 

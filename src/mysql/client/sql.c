@@ -2,7 +2,18 @@
 #include "mysql/client/sql.h"
 
 #include <mysql.h>
+#include <mysql/plugin_auth.h>
 #include <mysqld_error.h>
+#include <pthread.h>
+
+/* This relies on mysql.h and uchar, shows the TLS session only with HAVE_TLS, and has an old-style
+ * declaration. */
+#define HAVE_TLS
+typedef unsigned char uchar;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstrict-prototypes"
+#include <ma_pvio.h>
+#pragma GCC diagnostic pop
 
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
@@ -42,14 +53,25 @@ static void use_certificate(MYSQL *mysql, const char *directory) {
     mysql_ssl_set(mysql, key, certificate, ca, NULL, NULL);
 }
 
-static void configure(MYSQL *mysql, const SqlLogin *login) {
-    unsigned seconds = (unsigned) ((login->timeout + USEC_PER_SEC - 1) / USEC_PER_SEC), no_files = 0;
-    my_bool no = false;
+static void configure_common(MYSQL *mysql, usec_t timeout) {
+    unsigned seconds = (unsigned) ((timeout + USEC_PER_SEC - 1) / USEC_PER_SEC), no_files = 0;
 
     if (plugin_directory)
         mysql_options(mysql, MYSQL_PLUGIN_DIR, plugin_directory);
     mysql_options(mysql, MYSQL_DEFAULT_AUTH, "caching_sha2_password");
     mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &no_files);
+
+    if (seconds > 0) {
+        mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
+        mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &seconds);
+        mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
+    }
+}
+
+static void configure(MYSQL *mysql, const SqlLogin *login) {
+    my_bool no = false;
+
+    configure_common(mysql, login->timeout);
 
     /* A member's certificate does not name its address, so it is checked only against the CA. The password,
      * which differs for each server, makes sure that it is the right member. */
@@ -58,12 +80,6 @@ static void configure(MYSQL *mysql, const SqlLogin *login) {
         use_certificate(mysql, login->tls_directory ?: AGENT_SECRETS_DIR);
     else
         mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &no);
-
-    if (seconds > 0) {
-        mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
-        mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &seconds);
-        mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
-    }
 }
 
 static bool log_in(MYSQL *mysql, const SqlLogin *login) {
@@ -103,6 +119,104 @@ int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
      * account with fewer privileges may not set this, so a failure is ignored. */
     if (!login->address)
         (void) sql_run(sql, NULL, "SET min_examined_row_limit = 18446744073709551615");
+
+    *ret = TAKE_PTR(sql);
+    return 0;
+}
+
+/* The connector has no callback between the TLS handshake and the login. Unless it checks the host's name
+ * itself, it also logs in without TLS to a server that offers none. So a remote login starts with no password
+ * and with this authentication plugin, whose empty first packet sets off the handshake. The plugin supplies
+ * the password if the peer passes, and the server then asks for the account's real plugin. */
+#define GATE_NAME "mysqlop_check_peer"
+
+/* As in mysql/client_plugin.h, which includes a header that the connector does not install. */
+#define PLUGIN_TYPE_AUTHENTICATION 2
+#define PLUGIN_INTERFACE_VERSION 0x0100
+typedef struct AuthenticationPlugin {
+    struct st_mysql_client_plugin header;
+    int (*authenticate)(MYSQL_PLUGIN_VIO *vio, MYSQL *mysql);
+} AuthenticationPlugin;
+
+typedef struct Gate {
+    const SqlRemote *remote;
+    bool passed;
+    int result;
+    Error *error;
+} Gate;
+
+static __thread Gate *current_gate;
+
+static int gate_authenticate(MYSQL_PLUGIN_VIO *vio, MYSQL *mysql) {
+    Gate *gate = current_gate;
+
+    if (!gate)
+        return CR_ERROR;
+
+    if (!(mysql->server_capabilities & CLIENT_SSL))
+        gate->result = -ENOPROTOOPT;
+    else if (vio->write_packet(vio, (const unsigned char *) "", 0) != 0)
+        return CR_ERROR;
+    else if (!mysql->net.pvio->ctls)
+        gate->result = -ENOPROTOOPT;
+    else
+        gate->result =
+            gate->remote->check_peer(mysql->net.pvio->ctls->ssl, gate->remote->userdata, gate->error);
+    if (gate->result < 0)
+        return CR_ERROR;
+
+    gate->passed = true;
+    text_replace(&mysql->passwd, strempty(gate->remote->password));
+    return CR_OK;
+}
+
+static void gate_register(void) {
+    static AuthenticationPlugin plugin = {
+        .header = {PLUGIN_TYPE_AUTHENTICATION, PLUGIN_INTERFACE_VERSION, GATE_NAME},
+        .authenticate = gate_authenticate,
+    };
+    MYSQL *mysql = alloc_check(mysql_init(NULL));
+
+    alloc_check(mysql_client_register_plugin(mysql, &plugin.header));
+    mysql_close(mysql);
+}
+
+int sql_connect_remote(const SqlRemote *remote, Sql **ret, unsigned *ret_number, Error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    _cleanup_(sql_freep) Sql *sql = new0(Sql, 1);
+    Gate gate = {.remote = remote, .error = error};
+    my_bool no = false, tls = !!remote->check_peer;
+    unsigned tcp = MYSQL_PROTOCOL_TCP; /* or "localhost" would mean a socket */
+    const char *library = NULL;
+
+    *ret_number = 0;
+    sql->mysql = alloc_check(mysql_init(NULL));
+    configure_common(sql->mysql, remote->timeout);
+    mysql_options(sql->mysql, MYSQL_OPT_PROTOCOL, &tcp);
+    mysql_options(sql->mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &no);
+    mysql_options(sql->mysql, MYSQL_OPT_SSL_ENFORCE, &tls);
+    if (tls) {
+        mariadb_get_infov(sql->mysql, MARIADB_TLS_LIBRARY, &library);
+        if (!text_skip_prefix(library, "OpenSSL"))
+            return error_set(error, -EOPNOTSUPP, "Connector/C was built with %s, and not with OpenSSL",
+                             library ?: "no TLS");
+        pthread_once(&once, gate_register);
+        mysql_options(sql->mysql, MYSQL_DEFAULT_AUTH, GATE_NAME);
+    }
+
+    current_gate = tls ? &gate : NULL;
+    bool connected = mysql_real_connect(sql->mysql, remote->host, remote->user, tls ? "" : remote->password,
+                                        NULL, remote->port, NULL, 0);
+    current_gate = NULL;
+
+    if (gate.result < 0)
+        return gate.result;
+    if (!connected) {
+        *ret_number = sql_errno(sql);
+        return sql_fail(sql, error);
+    }
+    if (tls && !gate.passed)
+        return -ENOPROTOOPT;
 
     *ret = TAKE_PTR(sql);
     return 0;

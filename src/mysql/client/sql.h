@@ -7,6 +7,8 @@
  * mysqld's text and error number, but never quotes the statement, which may hold a password. That is why a
  * syntax error has no details. */
 
+#include <openssl/types.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 
@@ -35,6 +37,25 @@ void sql_set_plugin_directory(const char *path);
 int sql_connect(const SqlLogin *login, Sql **ret, Error *error);
 void sql_free(Sql *sql);
 DEFINE_CLEANUP(Sql *, sql_free)
+
+/* A server outside the cluster. */
+typedef struct SqlRemote {
+    const char *host;
+    unsigned port;
+    const char *user;
+    const char *password;
+    usec_t timeout; /* as in SqlLogin */
+
+    /* If set, the connection uses TLS, and this is called after the TLS handshake. The connector gets the
+     * password only once it has succeeded. If NULL, the connection is not encrypted. */
+    int (*check_peer)(SSL *tls, void *userdata, Error *error);
+    void *userdata;
+} SqlRemote;
+
+/* Fails with what check_peer() returned, with -ENOPROTOOPT if the server offers no TLS, or with -EACCES if it
+ * refused the login. *ret_number is written in any case, and is the server's or the connector's number for
+ * the error, or 0. The caller runs SQL_SESSION, once it knows that the server understands it. */
+int sql_connect_remote(const SqlRemote *remote, Sql **ret, unsigned *ret_number, Error *error);
 
 /* Logs in and out again, with no statement in between. Returns 0, or the server's or the connector's number
  * for the error. */

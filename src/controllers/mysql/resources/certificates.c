@@ -68,7 +68,7 @@ static int issue(const KeyPair *ca, char **names, Json *data, Error *error) {
 }
 
 int certificates_generate(Json *cluster, Json *data, Error *error) {
-    _cleanup_free_ char *name = xasprintf("mysqlop CA of %s", kube_object_name(cluster));
+    _cleanup_free_ char *name = xasprintf(AGENT_CN_CA_PREFIX "%s", kube_object_name(cluster));
     _cleanup_strv_ char **names = certificate_names(cluster, data);
     _cleanup_key_pair_ KeyPair ca = {};
 
