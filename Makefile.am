@@ -191,6 +191,8 @@ libmysql_a_SOURCES = \
 	src/mysql/server/session-queries.h \
 	src/mysql/server/sessions.c src/mysql/server/sessions.h \
 	src/mysql/server/sizing.c src/mysql/server/sizing.h \
+	src/mysql/upstream/channel.c src/mysql/upstream/channel.h \
+	src/mysql/upstream/position.c src/mysql/upstream/position.h \
 	src/mysql/server/status.c src/mysql/server/status.h \
 	src/mysql/server/tls.c src/mysql/server/tls.h \
 	src/mysql/upstream/connection.c src/mysql/upstream/connection.h
@@ -395,6 +397,10 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/server/peers.c src/cmd/mysqlop-agent/server/peers.h \
 	src/cmd/mysqlop-agent/server/report-builder.c src/cmd/mysqlop-agent/server/report-builder.h \
 	src/cmd/mysqlop-agent/server/reporter.c src/cmd/mysqlop-agent/server/reporter.h \
+	src/cmd/mysqlop-agent/upstream/access.c src/cmd/mysqlop-agent/upstream/access.h \
+	src/cmd/mysqlop-agent/upstream/check.c src/cmd/mysqlop-agent/upstream/check.h \
+	src/cmd/mysqlop-agent/upstream/describe.c src/cmd/mysqlop-agent/upstream/describe.h \
+	src/cmd/mysqlop-agent/upstream/lag.c src/cmd/mysqlop-agent/upstream/lag.h \
 	src/cmd/mysqlop-agent/volume/disk-check.c src/cmd/mysqlop-agent/volume/disk-check.h \
 	src/cmd/mysqlop-agent/volume/retention.c src/cmd/mysqlop-agent/volume/retention.h \
 	src/cmd/mysqlop-agent/volume/unarchived.c src/cmd/mysqlop-agent/volume/unarchived.h \

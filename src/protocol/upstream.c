@@ -38,6 +38,15 @@ int upstream_from_json(Json *json, Upstream *ret, Error *error) {
     return 0;
 }
 
+int upstream_from_text(const char *text, Upstream *ret, Error *error) {
+    _cleanup_json_ Json *json = NULL;
+
+    /* The parser's message might quote the password. */
+    if (json_parse(text, strlen(text), &json, NULL) < 0)
+        return error_set(error, -EBADMSG, "the source's address is not JSON");
+    return upstream_from_json(json, ret, error);
+}
+
 Json *upstream_to_json(const Upstream *upstream) {
     return fields_to_json(upstream_fields, upstream);
 }

@@ -34,4 +34,5 @@ void upstream_done(Upstream *upstream);
 
 /* Requires only the host and the port, since a pod may get the rest from files. Replaces what *ret held. */
 int upstream_from_json(Json *json, Upstream *ret, Error *error);
+int upstream_from_text(const char *text, Upstream *ret, Error *error);
 Json *upstream_to_json(const Upstream *upstream);

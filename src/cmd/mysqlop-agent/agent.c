@@ -33,6 +33,8 @@
 #include "cmd/mysqlop-agent/server/reporter.h"
 #include "cmd/mysqlop-agent/step-runner.h"
 #include "cmd/mysqlop-agent/steps.h"
+#include "cmd/mysqlop-agent/upstream/access.h"
+#include "cmd/mysqlop-agent/upstream/check.h"
 #include "cmd/mysqlop-agent/volume/disk-check.h"
 #include "cmd/mysqlop-agent/volume/retention.h"
 #include "cmd/mysqlop-agent/volume/volume.h"
@@ -82,6 +84,8 @@ typedef struct Agent {
     SlowLog *slow_log;
     StepRunner *steps;
     SourceCheck *source_check;
+    UpstreamAccess *upstream_access;
+    UpstreamCheck *upstream_check;
     Cloner *cloner;
     PrimaryTasks *primary_tasks;
     Workload *workload;
@@ -144,6 +148,7 @@ static void collect_desired_state(Agent *agent) {
         member->generation = desired.generation;
         member_add_harmless(member, &desired.harmless);
         config_manager_offer(agent->config, &desired);
+        upstream_access_offer(agent->upstream_access, desired.upstream);
     }
     member_offer(member, &desired.record);
 }
@@ -248,6 +253,7 @@ static void collect_step_result(Agent *agent) {
         agent->instructions.needs_storing = true;
     if (step_resets_goal(ended.step))
         source_check_renew_goal(agent->source_check);
+    upstream_check_note_step_ended(agent->upstream_check, ended.step);
     error_done(&ended.error);
 }
 
@@ -276,6 +282,10 @@ static void copy_observation(Member *member, const MysqldObservation *observed) 
     server->connected = status->connected;
     server->applying = status->applying;
     server->applier_failures = observed->applier_failures;
+    server->from_upstream = status->from_upstream;
+    gtid_set_assign(&server->upstream_received, status->from_upstream ? &status->received : &(GtidSet){});
+    memcpy(server->upstream_uuid, status->source_uuid, sizeof(server->upstream_uuid));
+    server->relay_size = status->relay_size;
     member->sampled = observed->is_current;
     member_add_harmless(member, &observed->harmless);
 }
@@ -338,6 +348,7 @@ static void open_volume(Agent *agent, usec_t now) {
     free(TAKE_PTR(agent->volume_failure));
     member->durability = persistent->durability;
     member->generation = persistent->generation;
+    upstream_access_load(agent->upstream_access);
     log_info("mysqlop-agent " PACKAGE_VERSION " has opened volume %s, at epoch %" PRIu64 ".",
              member->stored.volume, member->stored.record.epoch);
     if (member->stored.opened > 0)
@@ -358,12 +369,15 @@ static void observe(Agent *agent) {
     member->server.state = supervisor_process(agent->supervisor)->state;
     member->server.dying = exit_watch_has_fired(agent->exit_watch);
     source_check_collect(agent->source_check, member_source_to_check(member), &member->source);
+    upstream_check_collect(agent->upstream_check, upstream_access_text(agent->upstream_access),
+                           monitor_observation(agent->monitor), member);
 }
 
 /* ---- 2. Conclude */
 
 static FailureEvidence gather_evidence(Agent *agent, usec_t now) {
     const MysqldProcess *process = supervisor_process(agent->supervisor);
+    Step failed = step_runner_failed_step(agent->steps);
 
     return (FailureEvidence){
         .now = now,
@@ -378,7 +392,8 @@ static FailureEvidence gather_evidence(Agent *agent, usec_t now) {
         .volume_unusable = agent->volume_failure,
         .settings_unusable = config_manager_fault(agent->config),
         .start_failed = process->start_failure,
-        .step_failures = step_runner_failures(agent->steps, step_runner_failed_step(agent->steps)),
+        /* Another primary would fare no better with what spec.source says. */
+        .step_failures = failed == STEP_FOLLOW_UPSTREAM ? 0 : step_runner_failures(agent->steps, failed),
     };
 }
 
@@ -401,6 +416,10 @@ static FailureVerdict conclude(Agent *agent, const FailureEvidence *evidence) {
                               evidence->daemon.has_leader, clock_realtime());
     member_update_progress(member, evidence->now);
 
+    /* Applications wait from the moment that the upstream is read-only. */
+    if (member->stored.record.standby == STANDBY_CHECKING && member->upstream.read_only)
+        agent->eager_until = MAX(agent->eager_until, evidence->now + TICK_USEC);
+
     /* At the pace of ordinary ticks, the time-out for the source would be noticed up to a tick late. */
     usec_t silent_at = failure_source_heard_at(evidence) + evidence->failover_timeout;
     if (member_source_to_check(member) && evidence->now < silent_at && silent_at <= evidence->now + TICK_USEC)
@@ -420,6 +439,7 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
         .mysqld = monitor_observation(agent->monitor),
         .settings = config_manager_status(agent->config),
         .clone = cloner_status(agent->cloner),
+        .upstream = upstream_check_status(agent->upstream_check),
         .workload = workload_findings(agent->workload),
         .init = init_runner_status(agent->init),
         .backlog = backlog_meter_estimate(agent->backlog, now),
@@ -464,6 +484,7 @@ static void begin_step(Agent *agent, usec_t now, Step step) {
         config_manager_note_start(agent->config);
         break;
     case STEP_FOLLOW:
+    case STEP_FOLLOW_UPSTREAM:
     case STEP_START_APPLIER:
         monitor_expect_applier(agent->monitor, now);
         break;
@@ -477,10 +498,17 @@ static void begin_step(Agent *agent, usec_t now, Step step) {
         break;
     }
 
+    const StepInput input = {
+        .member = &agent->member,
+        .instructions = &agent->instructions.persistent,
+        .settings = config_manager_settings(agent->config),
+        .password = supervisor_process(agent->supervisor)->password,
+        .upstream_access = upstream_access_text(agent->upstream_access),
+        .upstream_checks_name = upstream_check_status(agent->upstream_check)->checks_name,
+    };
     member_note_step_began(&agent->member, step);
-    step_runner_begin(agent->steps, step, &agent->member, &agent->instructions.persistent,
-                      config_manager_settings(agent->config),
-                      supervisor_process(agent->supervisor)->password);
+    upstream_check_note_step_began(agent->upstream_check, step, &agent->member);
+    step_runner_begin(agent->steps, step, &input);
 }
 
 static void act(Agent *agent, usec_t now, const FailureVerdict *verdict) {
@@ -523,6 +551,7 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
         .member = member,
         .instructions = instructions,
         .mysqld = mysqld,
+        .lag = MAX(mysqld->lag, upstream_check_status(agent->upstream_check)->lag),
         .password = password,
         .ready = ready,
         .has_leader = has_leader,
@@ -530,6 +559,8 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
 
     monitor_update(agent->monitor, member, evidence, process, step_runner_idle_since(agent->steps), eager);
     source_check_update(agent->source_check, member, evidence, eager);
+    upstream_access_update(agent->upstream_access, now, member);
+    upstream_check_update(agent->upstream_check, now, member);
     config_manager_update(agent->config, now, member, password);
     account_reconciler_update(agent->accounts, now, member, password);
     login_cache_update(agent->logins, now, process);
@@ -671,6 +702,8 @@ static void agent_free(Agent *agent) {
     workload_free(agent->workload);
     primary_tasks_free(agent->primary_tasks);
     cloner_free(agent->cloner);
+    upstream_check_free(agent->upstream_check);
+    upstream_access_free(agent->upstream_access);
     source_check_free(agent->source_check);
     step_runner_free(agent->steps);
     slow_log_free(agent->slow_log);
@@ -713,6 +746,8 @@ static int create_parts(Agent *agent, Error *error) {
     agent->slow_log = slow_log_new(workers);
     agent->steps = step_runner_new(workers, identity);
     agent->source_check = source_check_new(workers, identity);
+    agent->upstream_access = upstream_access_new(workers);
+    agent->upstream_check = upstream_check_new(workers);
     agent->cloner = cloner_new(workers, identity);
     agent->primary_tasks = primary_tasks_new(workers);
     agent->workload = workload_new(workers);

@@ -103,8 +103,8 @@ static bool drains_gently(const Member *member) {
            (record->state == RECORD_FENCING && record->election == ELECTION_SWITCHOVER);
 }
 
-void step_runner_begin(StepRunner *runner, Step step, const Member *member, const DesiredState *instructions,
-                       Json *settings, const char *password) {
+void step_runner_begin(StepRunner *runner, Step step, const StepInput *input) {
+    const Member *member = input->member;
     StepJob *job = worker_job(runner->worker);
     const char *key = runner->identity->replication_key;
 
@@ -115,15 +115,18 @@ void step_runner_begin(StepRunner *runner, Step step, const Member *member, cons
     }
 
     job->step = step;
-    job->desired = *instructions; /* it holds no pointers */
+    job->desired = *input->instructions; /* it holds no pointers */
     json_unref(job->settings);
-    job->settings = step_needs_settings(step) ? json_copy(settings) : NULL;
+    job->settings = step_needs_settings(step) ? json_copy(input->settings) : NULL;
     job->replication_source = member_replication_source(member);
+    job->upstream.has_channel = member->server.from_upstream;
+    job->upstream.checks_name = input->upstream_checks_name;
+    text_replace(&job->upstream.access, step == STEP_FOLLOW_UPSTREAM ? input->upstream_access : NULL);
     job->acks = member_acks(member);
     job->drain_gently = drains_gently(member);
     job->mysqld_running = member->server.state == MYSQLD_RUNNING;
     memcpy(job->address, runner->identity->address, sizeof(job->address));
-    memcpy(job->password, password, sizeof(job->password));
+    memcpy(job->password, input->password, sizeof(job->password));
 
     if (step == STEP_START)
         accounts_member_password(key, job->stored.uuid, job->member_password);

@@ -31,9 +31,17 @@ typedef struct StepConditions {
 /* STEP_IDLE if a step is under way, none is needed, or the one that is needed has to wait. */
 Step step_runner_choose(StepRunner *runner, usec_t now, const Member *member, StepConditions conditions);
 
+typedef struct StepInput {
+    const Member *member;
+    const DesiredState *instructions;
+    Json *settings;
+    const char *password; /* of the agent's account */
+    const char *upstream_access;
+    bool upstream_checks_name;
+} StepInput;
+
 /* For the step that has just been chosen. Everything that the step needs is copied. */
-void step_runner_begin(StepRunner *runner, Step step, const Member *member, const DesiredState *instructions,
-                       Json *settings, const char *password);
+void step_runner_begin(StepRunner *runner, Step step, const StepInput *input);
 
 typedef struct StepResult {
     Step step;

@@ -18,6 +18,7 @@
 #include "mysql/server/plugins.h"
 #include "mysql/server/replication.h"
 #include "mysql/server/rsa-key.h"
+#include "mysql/upstream/channel.h"
 
 static int store_state(StepJob *job) {
     return volume_store(&job->stored, &job->desired, &job->error);
@@ -189,11 +190,22 @@ static int follow(StepJob *job) {
                               job->desired.failover_timeout, &job->lost_relay_logs, &job->error);
 }
 
+static int follow_upstream(StepJob *job) {
+    _cleanup_upstream_ Upstream upstream = {};
+
+    int r = upstream_from_text(strempty(job->upstream.access), &upstream, &job->error);
+    if (r < 0)
+        return r;
+    return channel_follow(job->sql, &upstream, PATH_UPSTREAM_CA, job->upstream.checks_name, &job->error);
+}
+
 static int stop_receiving(StepJob *job) {
     return replication_stop_receiving(job->sql, &job->error);
 }
 
 static int start_applier(StepJob *job) {
+    if (job->upstream.has_channel)
+        return channel_start_applier(job->sql, &job->error);
     return replication_start_applier(job->sql, &job->error);
 }
 
@@ -227,6 +239,7 @@ static const struct {
     [STEP_DROP_CLIENTS] = {go_offline, .needs_mysqld = true},
     [STEP_SET_ACKS] = {set_acks, .needs_mysqld = true},
     [STEP_FOLLOW] = {follow, .needs_mysqld = true},
+    [STEP_FOLLOW_UPSTREAM] = {follow_upstream, .needs_mysqld = true},
     [STEP_STOP_RECEIVING] = {stop_receiving, .needs_mysqld = true},
     [STEP_START_APPLIER] = {start_applier, .needs_mysqld = true},
     [STEP_RESET_CHANNEL] = {reset_channel, .needs_mysqld = true},
@@ -268,5 +281,6 @@ void step_job_done(StepJob *job) {
     sql_free(job->sql);
     persistent_state_done(&job->stored);
     json_unref(job->settings);
+    free(job->upstream.access);
     error_done(&job->error);
 }

@@ -11,12 +11,20 @@
 #include "protocol/desired-state.h"
 #include "topology/member/member.h"
 
+/* For the steps of a standby's primary. */
+typedef struct UpstreamStep {
+    bool has_channel; /* the channel is the upstream's */
+    char *access;     /* for STEP_FOLLOW_UPSTREAM: upstream_access_text() */
+    bool checks_name; /* and UpstreamStatus.checks_name */
+} UpstreamStep;
+
 typedef struct StepJob {
     Step step;
     PersistentState stored; /* the member's, or for STEP_STORE_STATE the one to store */
     DesiredState desired;   /* the instructions that are stored with it */
     Json *settings;         /* if step_needs_settings() */
     ReplicationSource replication_source;
+    UpstreamStep upstream;
     unsigned acks;
     bool drain_gently; /* the voters still acknowledge, so the commits under way can end */
     bool mysqld_running;

@@ -13,6 +13,7 @@
 #define PATH_AGENT AGENT_VOLUME_DIR "/mysqlop"
 #define PATH_STATE PATH_AGENT "/state.json"
 #define PATH_SETTINGS PATH_AGENT "/settings.json"
+#define PATH_UPSTREAM PATH_AGENT "/source.json"
 #define PATH_RESERVE PATH_AGENT "/reserve"
 #define PATH_REWOUND PATH_AGENT "/rewound"
 
@@ -28,6 +29,7 @@
 #define PATH_ADMIN_OPTIONS AGENT_RUN_DIR "/admin.cnf"
 #define PATH_CONSOLE_OPTIONS AGENT_RUN_DIR "/console.cnf"
 #define PATH_ROOT_OPTIONS AGENT_RUN_DIR "/root.cnf"
+#define PATH_UPSTREAM_CA AGENT_RUN_DIR "/source-ca.crt"
 #define PATH_RSA_PRIVATE_KEY AGENT_RUN_DIR "/private-key.pem"
 #define PATH_RSA_PUBLIC_KEY AGENT_RUN_DIR "/public-key.pem"
 

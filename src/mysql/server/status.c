@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "mysql/server/status.h"
 
+#include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
@@ -12,6 +13,8 @@ void status_done(Status *status) {
     gtid_set_done(&status->executed);
     gtid_set_done(&status->received);
     gtid_set_done(&status->waiting);
+    free(status->receiver_message);
+    free(status->failed_gtid);
     *status = (Status){};
 }
 
@@ -79,6 +82,29 @@ int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *pu
     return read_gtids(sql, "SELECT @@global.gtid_executed AS executed", "executed", executed, error);
 }
 
+/* mysqld's message about the applier's error is not read, since it may quote rows or a password's hash. */
+static int read_upstream_channel(Sql *sql, SqlRows *channel, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    status->from_upstream = true;
+    strncpy(status->source_uuid, strempty(sql_rows_get(channel, "Source_UUID")), UUID_SIZE - 1);
+    status->seconds_behind = sql_rows_get_number(channel, "Seconds_Behind_Source");
+    if (status->receiver_error > 0)
+        status->receiver_message = xstrdup(strempty(sql_rows_get(channel, "Last_IO_Error")));
+    if (status->applier_error == 0)
+        return 0;
+
+    int r =
+        query_row(sql,
+                  "SELECT applying_transaction AS gtid "
+                  "FROM performance_schema.replication_applier_status_by_worker "
+                  "WHERE last_error_number > 0 AND applying_transaction <> '' ORDER BY last_error_timestamp",
+                  &rows, error);
+    if (r > 0)
+        status->failed_gtid = xstrdup(sql_rows_get(rows, "gtid"));
+    return r;
+}
+
 static int read_channel(Sql *sql, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -94,16 +120,21 @@ static int read_channel(Sql *sql, Status *status, Error *error) {
     status->relay_size = sql_rows_get_number(rows, "Relay_Log_Space");
     status->receiver_error = (unsigned) sql_rows_get_number(rows, "Last_IO_Errno");
     status->applier_error = (unsigned) sql_rows_get_number(rows, "Last_SQL_Errno");
-    return 0;
+
+    if (!streq(sql_rows_get(rows, "Channel_Name"), UPSTREAM_CHANNEL))
+        return 0;
+    return read_upstream_channel(sql, rows, status, error);
 }
 
 static int read_received(Sql *sql, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = query_row(sql,
-                      "SELECT received_transaction_set AS received, count_received_heartbeats AS heartbeats "
-                      "FROM performance_schema.replication_connection_status WHERE channel_name = ''",
-                      &rows, error);
+    _cleanup_free_ char *statement =
+        xasprintf("SELECT received_transaction_set AS received, count_received_heartbeats AS heartbeats "
+                  "FROM performance_schema.replication_connection_status WHERE channel_name = '%s'",
+                  status->from_upstream ? UPSTREAM_CHANNEL : "");
+
+    int r = query_row(sql, statement, &rows, error);
     if (r <= 0)
         return r;
 

@@ -7,6 +7,9 @@
 #include "lib/gtid.h"
 #include "mysql/client/sql.h"
 
+/* The channel on which a standby's primary replicates from the upstream. A replica uses the default one. */
+#define UPSTREAM_CHANNEL "mysqlop_upstream"
+
 /* The optional parts of a Status, each of which costs another query. */
 typedef struct StatusQuery {
     bool waiting;            /* the commits that wait for acknowledgements */
@@ -28,6 +31,13 @@ typedef struct Status {
     uint64_t source_activity; /* changes whenever an event or a heartbeat arrives from the source */
     uint64_t relay_size;      /* of all relay logs, in bytes */
     unsigned receiver_error, applier_error; /* MySQL's error numbers, or 0 */
+
+    /* As a standby's primary. */
+    bool from_upstream; /* the channel is UPSTREAM_CHANNEL */
+    char source_uuid[UUID_SIZE];
+    uint64_t seconds_behind;
+    char *receiver_message; /* with receiver_error */
+    char *failed_gtid;      /* with applier_error, or NULL */
 
     /* As a source. */
     unsigned semi_sync_replicas;        /* connected semi-synchronous replicas */

@@ -205,13 +205,18 @@ static MysqldSample job_to_sample(const StatusJob *job, const Status *before) {
 }
 
 static void take_answer(MysqldObservation *observed, StatusJob *job) {
+    /* The next channel has nothing to do with what the upstream's could not apply. */
+    if (observed->status.from_upstream && !job->status.from_upstream)
+        observed->applier_failures = 0;
+
     status_done(&observed->status);
     observed->status = TAKE_STRUCT(job->status);
     gtid_set_done(&observed->harmless);
     observed->harmless = TAKE_STRUCT(job->harmless);
 
     gtid_set_assign(&observed->held, &observed->status.executed);
-    gtid_set_add(&observed->held, &observed->status.received);
+    if (!observed->status.from_upstream)
+        gtid_set_add(&observed->held, &observed->status.received);
     gtid_set_add(&observed->held, &observed->status.waiting);
 }
 

@@ -18,7 +18,7 @@ typedef struct Monitor Monitor;
 /* About one run of mysqld. All zeros until its first answer. */
 typedef struct MysqldObservation {
     Status status;    /* the last answer */
-    GtidSet held;     /* executed, received, or waiting for acknowledgements */
+    GtidSet held;     /* executed, received from a member, or waiting for acknowledgements */
     GtidSet harmless; /* the harmless GTIDs that the last poll has found: see replication/errant.h */
     bool is_current;  /* the last poll began after the last step had ended */
 

@@ -47,6 +47,8 @@ static const WorkerType job_type = {sizeof(AccessJob), job_run, job_done, free};
 static bool member_holds_only_safe_writes(const Member *member) {
     const Record *record = &member->stored.record;
 
+    if (member_is_standby_primary(member))
+        return true;
     return record->epoch > 0 && record->acks <= 1 &&
            record->members[member->ordinal].membership == MEMBERSHIP_FULL;
 }

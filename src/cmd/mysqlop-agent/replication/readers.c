@@ -72,7 +72,7 @@ static int handle_blocker(SessionsJob *job) {
         return sessions_kill_abandoned(job->sql, &job->abandoned_checked_at, &job->error);
 
     log_warning("Ending %s that the applier needs: %s.", job->blocker,
-                job->switchover_waits ? "a switchover waits for this replica"
+                job->switchover_waits ? "a switchover or a cutover waits for this member"
                                       : "the relay logs are about to fill the disk");
     return sessions_kill_blockers(job->sql, &job->error);
 }
@@ -147,9 +147,15 @@ void readers_free(Readers *readers) {
 static bool is_in_service(const ReadersInput *input) {
     if (!input->ready)
         return false;
+    if (member_is_primary(input->member))
+        return true;
     if (input->has_leader)
         return !input->instructions->unreadable;
     return !input->member->failures.source_silent;
+}
+
+static bool cutover_waits(const Member *member) {
+    return member->stored.record.standby == STANDBY_CHECKING && member->upstream.read_only;
 }
 
 void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
@@ -173,8 +179,9 @@ void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
     if (job->updates_newest)
         readers->newest_updated_at = now;
 
-    job->finds_blocker = input->mysqld->lag >= BLOCKED_LAG_USEC;
-    job->switchover_waits = input->instructions->switchover_waits && input->has_leader;
+    job->finds_blocker = input->lag >= BLOCKED_LAG_USEC;
+    job->switchover_waits =
+        (input->instructions->switchover_waits || cutover_waits(input->member)) && input->has_leader;
     job->relay_size = input->mysqld->status.relay_size;
 
     /* The job also runs just to connect, since clients that pile up behind a lock may take

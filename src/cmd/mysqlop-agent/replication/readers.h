@@ -20,6 +20,7 @@ typedef struct ReadersInput {
     const Member *member;
     const Instructions *instructions;
     const MysqldObservation *mysqld;
+    usec_t lag; /* behind the primary, or on a standby's primary behind the upstream */
     const char *password;
     bool ready;      /* what the kubelet's readiness probe is told */
     bool has_leader; /* the daemon that leads is linked, so the instructions are current */

@@ -198,8 +198,10 @@ static void workload_reset(Workload *workload) {
 }
 
 void workload_update(Workload *workload, usec_t now, const Member *member, const char *password) {
+    AccessMode serving = member_is_standby_primary(member) ? ACCESS_READS : ACCESS_OPEN;
+
     if (!member_is_primary(member) || member->server.state != MYSQLD_RUNNING ||
-        member->server.access != ACCESS_OPEN)
+        member->server.access != serving)
         return workload_reset(workload);
 
     if (time_since(now, workload->long_write_at) >= PERIOD_USEC + LONG_WRITE_KEPT_USEC)

@@ -98,7 +98,7 @@ Announcement announcement_build(const Member *member, const Report *report, Json
         .election = record->election,
         .primary = record->primary,
         .member = member->ordinal,
-        .takes_writers = report->writable && role_stays_primary(member) && !member_is_demoted(member),
+        .takes_writers = report_leads(report) && role_stays_primary(member) && !member_is_demoted(member),
         .takes_readers = report_is_fit_for_clients(report) && !report->writable && !is_source &&
                          member->shutdown == SHUTDOWN_NONE,
         .source_silent = report->source_silent && same_source,

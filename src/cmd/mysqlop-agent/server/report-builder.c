@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-agent/server/report-builder.h"
 
+#include "cmd/mysqlop-agent/upstream/describe.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "topology/member/role.h"
+#include "topology/member/upstream.h"
 
 #define CLONE_FAILURES_MAX 3
 
@@ -45,6 +47,8 @@ static const char *describe_not_running(const Member *member) {
 }
 
 static const char *describe_primary(const Report *report) {
+    if (record_is_standby(&report->record))
+        return report->serving ? NULL : step_to_string(STEP_ALLOW_READS);
     if (report->starved)
         return "too few replicas acknowledge";
     if (!report->writable)
@@ -75,6 +79,10 @@ static char *describe_replica(const ReportInput *input, const Report *report) {
         return xstrdup("waiting for the election");
     if (report->source_silent)
         return xstrdup("does not hear the primary");
+    if (!report->following && record_is_standby(&report->record) && member->failures.source_reachable &&
+        role_is_ahead_of_source(member))
+        return xstrdup(
+            "has more of the source's transactions than the primary, and waits for that to catch up");
     if (!report->following && status->receiver_error > 0)
         return xasprintf("cannot receive (MySQL error %u)", status->receiver_error);
     if (!report->following)
@@ -108,6 +116,14 @@ void report_build(const ReportInput *input, Report *report) {
     const WorkloadFindings *workload = input->workload;
 
     member_report(member, report);
+    upstream_report(member, report);
+    if (report->upstream != UPSTREAM_NONE) {
+        _cleanup_free_ char *trouble =
+            upstream_describe(member, input->upstream, &input->mysqld->status, input->applier_blocker);
+
+        report->upstream_lag = input->upstream->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
+        report->upstream_message = trouble ? text_printable(trouble) : NULL;
+    }
 
     /* This asks the leader to send its desired state again, which is pointless until the volume is open. */
     report->leader_unknown = !input->knows_leader && !input->volume_failure;

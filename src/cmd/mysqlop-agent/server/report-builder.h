@@ -10,6 +10,7 @@
 #include "cmd/mysqlop-agent/mysqld/monitor.h"
 #include "cmd/mysqlop-agent/replication/clone.h"
 #include "cmd/mysqlop-agent/replication/workload.h"
+#include "cmd/mysqlop-agent/upstream/check.h"
 
 typedef struct ReportInput {
     const Member *member;
@@ -20,6 +21,7 @@ typedef struct ReportInput {
     const CloneStatus *clone;
     const InitStatus *init;
     const WorkloadFindings *workload;
+    const UpstreamStatus *upstream;
     usec_t backlog;
     bool knows_leader;
 
