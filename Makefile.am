@@ -151,6 +151,7 @@ libapi_a_SOURCES = \
 	src/api/mysql/router.c src/api/mysql/router.h \
 	src/api/mysql/service.c src/api/mysql/service.h \
 	src/api/mysql/settings.c src/api/mysql/settings.h \
+	src/api/mysql/source.c src/api/mysql/source.h \
 	src/api/mysql/tls.c src/api/mysql/tls.h \
 	src/api/mysql/upgrade-path.c src/api/mysql/upgrade-path.h \
 	src/api/mysql/version.c src/api/mysql/version.h \
@@ -449,6 +450,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/restore/relay-log.c src/cmd/mysqlop-backup/restore/relay-log.h \
 	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
 	src/cmd/mysqlop-backup/restore/restore.c src/cmd/mysqlop-backup/restore/restore.h \
+	src/cmd/mysqlop-backup/seed/progress.c src/cmd/mysqlop-backup/seed/progress.h \
 	src/cmd/mysqlop-backup/snapshot/bandwidth.c src/cmd/mysqlop-backup/snapshot/bandwidth.h \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
 	src/cmd/mysqlop-backup/snapshot/snapshot.c src/cmd/mysqlop-backup/snapshot/snapshot.h \

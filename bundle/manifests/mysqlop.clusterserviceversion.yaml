@@ -264,7 +264,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: init
         displayName: Init
-        description: SQL that a new cluster runs once, as root, before it is first Ready. Each key is a script, and they run in the order of their names. It is ignored for a restore, and once the cluster has data. A change restarts the members in turn.
+        description: SQL that a new cluster runs once, as root, before it is first Ready. Each key is a script, and they run in the order of their names. It is ignored for a restore or a seed, and once the cluster has data. A change restarts the members in turn.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: pod
@@ -292,6 +292,11 @@ spec:
         description: Start with the data of a backup, by default the latest point in spec.backup.store. It is ignored once the cluster has data, and may then be removed.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
+      - path: source
+        displayName: Source
+        description: A MySQL server outside this cluster. A new cluster copies its data and then follows it as a read-only standby, until a Cutover. On a cluster that takes writes it does nothing until a Demote. No change here restarts a member.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:advanced
       - path: paused
         displayName: Paused
         description: Make no changes and do not fail over, but keep updating the status. The annotation database.example.com/paused, which `mysqlopctl pause` sets, does the same.
@@ -311,7 +316,7 @@ spec:
       statusDescriptors:
       - path: phase
         displayName: Phase
-        description: Creating, Restoring, Running, Scaling, Updating, Stopped, Degraded or Failed. The conditions give the reason.
+        description: Creating, Restoring, Seeding, Running, Standby, Scaling, Updating, Stopped, Degraded or Failed. The conditions give the reason.
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.phase
       - path: readyReplicas
@@ -321,7 +326,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:podCount
       - path: primary
         displayName: Primary
-        description: The member that takes writes.
+        description: The member that takes writes, or that follows a standby's source.
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes:Pod
       - path: conditions

@@ -7,6 +7,7 @@
 #include "api/mysql/account.h"
 #include "api/mysql/backup.h"
 #include "api/mysql/cluster.h"
+#include "api/mysql/source.h"
 #include "api/mysql/upgrade-path.h"
 #include "api/names.h"
 #include "api/redis/cluster.h"
@@ -14,12 +15,17 @@
 
 static int validate_cluster(Json *object, Error *error) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
+    SourceSpec source;
 
     int r = cluster_spec_parse(object, &spec, error);
     if (r < 0)
         return r;
 
     r = backup_and_restore_check(object, error);
+    if (r < 0)
+        return r;
+
+    r = source_spec_parse(object, &source, error);
     if (r < 0)
         return r;
 

@@ -7,6 +7,7 @@
  *   Verb            Runs in          Mounts, besides a writable /tmp and what its store needs
  *   snapshot        the MySQL image  AGENT_SECRETS_DIR, BACKUP_SCRATCH_DIR
  *   restore         the MySQL image  AGENT_VOLUME_DIR, the new cluster's root-password in AGENT_SECRETS_DIR
+ *   seed            the MySQL image  those of restore, BACKUP_UPSTREAM_DIR, and no store
  *   drill, export   the MySQL image  BACKUP_SCRATCH_DIR
  *   archive         mysqlop's image  AGENT_SECRETS_DIR
  *   survey, delete  mysqlop's image
@@ -23,6 +24,7 @@
  * daemon connects to the archiver as it does to an agent. Times in JSON are RFC 3339, in UTC. */
 
 #include "protocol/agent.h"
+#include "protocol/upstream.h"
 
 /* In every result and status as "version". Fields may be added within a version. */
 #define BACKUP_PROTOCOL_VERSION 1
@@ -97,10 +99,20 @@
 #define BACKUP_ENV_TIME "MYSQLOP_TIME"
 #define BACKUP_ENV_BEFORE_GTID "MYSQLOP_BEFORE_GTID"
 
-/* What restore leaves on the member's volume, for the agent to move into place. The folder appears complete
- * or not at all, and once it is there, another run of restore only repeats the result. mysqld was shut down
- * cleanly on the data. The data has the source's GTIDs in gtid_executed and the new root password, and has no
- * binlog, relay log, replication channel or auto.cnf. */
+/* For seed: the server to copy, as upstream_to_json() with only the host, the port and "tls", and one of
+ * seed_method_names. The rest of the Upstream is in files, as the user has saved them: see
+ * upstream_value_clean(). There is no CA unless "tls" verifies. */
+#define BACKUP_ENV_UPSTREAM "MYSQLOP_UPSTREAM"
+#define BACKUP_ENV_SEED "MYSQLOP_SEED"
+#define BACKUP_UPSTREAM_DIR "/etc/mysqlop-upstream"
+#define BACKUP_UPSTREAM_USER "username"
+#define BACKUP_UPSTREAM_PASSWORD "password"
+#define BACKUP_UPSTREAM_CA "ca.crt"
+
+/* What restore or seed leaves on the member's volume, for the agent to move into place. The folder appears
+ * complete or not at all, and once it is there, another run of restore only repeats the result. mysqld was
+ * shut down cleanly on the data. The data has the source's GTIDs in gtid_executed and the new root password,
+ * and has no binlog, relay log, replication channel or auto.cnf. */
 #define BACKUP_RESTORED_DIR AGENT_VOLUME_DIR "/restored"
 #define BACKUP_RESTORED_DATA BACKUP_RESTORED_DIR "/data"
 #define BACKUP_RESTORED_RESULT BACKUP_RESTORED_DIR "/result.json"
@@ -114,6 +126,9 @@
  *                and, also in a failure, "damagedMembers": [{"name", "volume", "message"}] if there are any.
  *                "volume" is the ID in the record, and "message" is left out next if the result does not fit
  *   restore      {"sourceID", "backup", "time", "gtids", "transactions", "message"}   the point reached
+ *   seed         {"method", "gtids", "serverVersion", "dataSize", "message", "notes": [text]}
+ *                the method is "Clone" or "Dump". The daemon runs seed again after any failure, also after a
+ *                refusal, and on the same volume
  *   drill        {"backup", "milliseconds", "message"}   the time is that of its longest restore
  *   survey       {"sources": [{"sourceID", "cluster", "backups", "lastBackup", "lastBackupTime"}]}
  *                those of BACKUP_ENV_CLUSTER that hold a backup, newest first and at most 10
@@ -140,6 +155,13 @@
 #define BACKUP_REASON_KEY "KeyUnavailable"
 #define BACKUP_REASON_REPLAY "ReplayFailed"
 #define BACKUP_REASON_DRILL "DrillFailed"
+#define BACKUP_REASON_UNFIT "SourceUnfit" /* the message names all that is in the way of a seed */
+
+/* seed listens on AGENT_PORT as AGENT_TLS_NAME, with ca.crt, tls.crt and tls.key from AGENT_SECRETS_DIR.
+ *
+ * GET: {"method", "stage", "done", "total"}. The last two are bytes, and a total of 0 is unknown. */
+#define BACKUP_PATH_SEED "/v1/seed"
+#define BACKUP_SEED_STAGE_MAX 100
 
 /* The archiver listens on AGENT_PORT as AGENT_TLS_NAME, and answers AGENT_PATH_HEALTH on AGENT_PROBE_PORT.
  *

@@ -5,6 +5,7 @@
 #include "topology/field.h"
 
 const char *const upstream_tls_names[] = {"Verify", "VerifyCA", "Unverified", "Disabled", NULL};
+const char *const seed_method_names[] = {"Auto", "Clone", "Dump", NULL};
 
 static const Field upstream_fields[] = {
     FIELD("host", FIELD_TEXT, Upstream, host),
@@ -49,4 +50,15 @@ int upstream_from_text(const char *text, Upstream *ret, Error *error) {
 
 Json *upstream_to_json(const Upstream *upstream) {
     return fields_to_json(upstream_fields, upstream);
+}
+
+char *upstream_value_clean(char *value) {
+    const char *text = text_skip_prefix(value, BYTE_ORDER_MARK) ?: value;
+    size_t size = strlen(text);
+
+    while (size > 0 && strchr("\r\n", text[size - 1]))
+        size--;
+    memmove(value, text, size);
+    value[size] = 0;
+    return value;
 }

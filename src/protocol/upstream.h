@@ -20,6 +20,15 @@ typedef enum UpstreamTls {
 
 extern const char *const upstream_tls_names[];
 
+/* spec.source.seed. */
+typedef enum SeedMethod {
+    SEED_AUTO, /* a clone where the upstream allows one, and otherwise a dump */
+    SEED_CLONE,
+    SEED_DUMP,
+} SeedMethod;
+
+extern const char *const seed_method_names[];
+
 typedef struct Upstream {
     char *host;
     uint64_t port;
@@ -36,3 +45,7 @@ void upstream_done(Upstream *upstream);
 int upstream_from_json(Json *json, Upstream *ret, Error *error);
 int upstream_from_text(const char *text, Upstream *ret, Error *error);
 Json *upstream_to_json(const Upstream *upstream);
+
+/* Removes, in place, what editors and `echo` add to a value of a Secret: a byte order mark, and the line
+ * endings at its end. Returns the value. */
+char *upstream_value_clean(char *value);

@@ -455,8 +455,8 @@ spec:
               init:
                 description: >-
                   SQL that a new cluster runs once, as root, before it is first Ready. Each key is a script, and they run in the
-                  order of their names. It is ignored for a restore, and once the cluster has data. A change restarts the members
-                  in turn.
+                  order of their names. It is ignored for a restore or a seed, and once the cluster has data. A change restarts
+                  the members in turn.
                 type: object
                 x-kubernetes-validations:
                 - rule: has(self.configMap) || has(self.secret)
@@ -1063,6 +1063,56 @@ spec:
                     x-kubernetes-validations:
                     - rule: self.matches('^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(:[A-Za-z_][A-Za-z_0-9]{0,31})?:[1-9][0-9]{0,17}$')
                       message: must be one GTID, which is UUID:NUMBER
+              source:
+                description: >-
+                  A MySQL server outside this cluster. A new cluster copies its data and then follows it as a read-only standby,
+                  until a Cutover. On a cluster that takes writes it does nothing until a Demote. No change here restarts a member.
+                type: object
+                required: [host, credentialsSecret]
+                x-kubernetes-validations:
+                - rule: "has(self.caSecret) || self.?tls.orValue('Verify') in ['Unverified', 'Disabled']"
+                  fieldPath: .caSecret
+                  message: is needed to verify the source. To go without, set tls to Unverified or Disabled
+                - rule: "!has(self.caSecret) || self.?tls.orValue('Verify') in ['Verify', 'VerifyCA']"
+                  fieldPath: .caSecret
+                  message: is not used when tls is Unverified or Disabled. Remove either
+                properties:
+                  host:
+                    description: The source's DNS name or IP address. It may lead to another server after the source's own failover.
+                    type: string
+                    maxLength: 253
+                    x-kubernetes-validations:
+                    - rule: self.matches('^([A-Za-z0-9][-.A-Za-z0-9]*|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$')
+                      message: must be a DNS name or an IP address, without a port or brackets
+                  port:
+                    description: The source's port, 3306 by default.
+                    type: integer
+                    format: int32
+                    minimum: 1
+                    maximum: 65535
+                  credentialsSecret:
+                    description: A Secret in this namespace with the keys username and password, of an account on the source.
+                    type: string
+                    maxLength: 253
+                    pattern: *object-name
+                  caSecret:
+                    description: A Secret in this namespace with the key ca.crt, the CA that has signed the source's certificate.
+                    type: string
+                    maxLength: 253
+                    pattern: *object-name
+                  tls:
+                    description: >-
+                      Verify, the default, needs a certificate from the CA in caSecret that names the host, or names no host as
+                      those that MySQL generates. VerifyCA accepts any certificate from that CA. Unverified encrypts and checks
+                      nothing. Disabled does not encrypt.
+                    type: string
+                    enum: [Verify, VerifyCA, Unverified, Disabled]
+                  seed:
+                    description: >-
+                      How a new cluster copies the source's data. Auto, the default, is Clone where the source allows it, and
+                      otherwise Dump. With spec.restore, the backup is the seed.
+                    type: string
+                    enum: [Auto, Clone, Dump]
               paused:
                 description: >-
                   Make no changes and do not fail over, but keep updating the status. The annotation database.example.com/paused,
@@ -1087,8 +1137,8 @@ spec:
                 format: int64
               phase:
                 description: >-
-                  Creating, Restoring, Running, Scaling, Updating, Stopped, Degraded or Failed. The conditions give the
-                  reason.
+                  Creating, Restoring, Seeding, Running, Standby, Scaling, Updating, Stopped, Degraded or Failed. The conditions
+                  give the reason.
                 type: string
               replicas:
                 description: How many members have a pod.
@@ -1102,7 +1152,7 @@ spec:
                 description: The label selector of the members' pods, for the scale subresource.
                 type: string
               primary:
-                description: The member that takes writes.
+                description: The member that takes writes, or that follows a standby's source.
                 type: string
               version:
                 description: The version that all members have reached. Upgrading the operator does not change it.
@@ -1222,6 +1272,38 @@ spec:
                   backup: {type: string, description: The backup that the restore started from.}
                   time: {type: string, format: date-time, description: The point in time that was restored.}
                   gtids: {type: string, description: The GTIDs of the restored data. Left out if the set is very long.}
+              seed:
+                description: The progress and the result of a new cluster's copy of spec.source.
+                type: object
+                properties:
+                  phase: {type: string, description: "Running, Succeeded, or Failed until another try gets further."}
+                  reason: {type: string, description: "A one-word reason for the phase."}
+                  message: {type: string, description: "What it waits for, all that is in its way, or how it ended."}
+                  method: {type: string, description: "Clone or Dump, once that has been decided."}
+                  stage: {type: string, description: What the running Job is doing.}
+                  percent: {type: integer, description: "How much of that stage is done, if that is known."}
+                  notes:
+                    description: What was left out or changed on the way.
+                    type: array
+                    items: {type: string}
+                  attempt: {type: string, description: A digest of the source's address that this status describes.}
+                  failures: {type: integer, description: How many tries have failed in a row.}
+                  gtids: {type: string, description: The GTIDs of the copied data. Left out if the set is very long.}
+                  serverVersion: {type: string, description: The source's version.}
+                  dataSize: {type: integer, format: int64, description: The size of the copy in bytes.}
+              source:
+                description: How the cluster stands to the server in spec.source.
+                type: object
+                properties:
+                  state:
+                    description: >-
+                      Connecting; Following; Unreachable; Purged if the source no longer has the binlogs that the standby needs;
+                      Diverged if the standby has transactions that the source lacks; Failed for any other error; or Unused on a
+                      cluster that takes writes.
+                    type: string
+                  message: {type: string, description: "The state in full, and what to do about it."}
+                  lagSeconds: {type: integer, format: int64, description: "How far the standby is behind, if that is known."}
+                  host: {type: string, description: The source's address.}
               init:
                 description: The progress and the result of spec.init.
                 type: object

@@ -41,7 +41,8 @@ static const char *const deletion_policy_names[] = {
 static const char *const phase_names[] = {
     [CLUSTER_CREATING] = "Creating", [CLUSTER_RUNNING] = "Running",     [CLUSTER_SCALING] = "Scaling",
     [CLUSTER_DEGRADED] = "Degraded", [CLUSTER_FAILED] = "Failed",       [CLUSTER_UPDATING] = "Updating",
-    [CLUSTER_STOPPED] = "Stopped",   [CLUSTER_RESTORING] = "Restoring",
+    [CLUSTER_STOPPED] = "Stopped",   [CLUSTER_RESTORING] = "Restoring", [CLUSTER_SEEDING] = "Seeding",
+    [CLUSTER_STANDBY] = "Standby",
 };
 
 static const VerbatimField verbatim_fields[] = {

@@ -3,7 +3,7 @@
 
 /* A MySQLCluster's spec, checked and with every default filled in. A ClusterSpec owns all that it points to,
  * and may outlive the object that it was parsed from. spec.backup and spec.restore have their own parser in
- * backup.h, and spec.tls in tls.h. */
+ * backup.h, spec.tls in tls.h, and spec.source in source.h. */
 
 #include "api/mysql/pod-extras.h"
 #include "api/mysql/router.h"
@@ -89,6 +89,8 @@ typedef enum ClusterPhase {
     CLUSTER_UPDATING,
     CLUSTER_STOPPED,
     CLUSTER_RESTORING,
+    CLUSTER_SEEDING,
+    CLUSTER_STANDBY,
 } ClusterPhase;
 
 const char *cluster_phase_to_string(ClusterPhase phase);

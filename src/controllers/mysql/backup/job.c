@@ -116,7 +116,7 @@ const char *backup_reason(const char *reason) {
                               BACKUP_REASON_NOT_FOUND, BACKUP_REASON_DAMAGED, BACKUP_REASON_GAP,
                               BACKUP_REASON_WINDOW, BACKUP_REASON_MEMBER_DAMAGED, BACKUP_REASON_KEY,
                               BACKUP_REASON_VOLUME, BACKUP_REASON_INCOMPATIBLE, BACKUP_REASON_REPLAY,
-                              BACKUP_REASON_DRILL))
+                              BACKUP_REASON_DRILL, BACKUP_REASON_UNFIT))
         if (streq(*known, reason))
             return *known;
     return BACKUP_REASON_FAILED;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "api/mysql/source.h"
 #include "api/names.h"
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/bootstrap/init.h"
@@ -32,6 +33,8 @@ Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
     if (json_get(object, "spec", "restore"))
         return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE
                                                                                    : CAUSE_RESTORING;
+    if (cluster_has_source(object))
+        return CAUSE_SEEDING;
     if (!store_has_passed(object))
         return CAUSE_CHECKING_STORE;
     return init_delays_bootstrap(object, report) ? CAUSE_BOOTSTRAPPING : CAUSE_NONE;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/config.h"
 
+#include "api/mysql/source.h"
 #include "api/names.h"
 #include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/cluster/data-version.h"
@@ -31,6 +32,7 @@ void cluster_config_update(ClusterConfig *config, ResourceHandle *handle, Json *
                            const Record *record) {
     config->deleted = object_is_deleted(object);
     config->paused = cluster_is_paused(object);
+    config->has_source = cluster_has_source(object);
     config->version_unknown = data_version_is_unknown(object);
     config->init = init_permission(object, record);
 

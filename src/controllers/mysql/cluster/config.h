@@ -11,6 +11,7 @@
 typedef struct ClusterConfig {
     bool deleted;
     bool paused;
+    bool has_source; /* spec.source is present, valid or not */
 
     ClusterSpec spec;
     bool spec_refused;      /* the spec is then the one from spec_fallback() */

@@ -205,6 +205,7 @@ bool failover_prepare_input(Failover *failover, const ClusterConfig *config,
         .failover_timeout = config->spec.failover_timeout,
         .switchover_wait = config->spec.switchover_wait,
         .paused = config->paused || stopped,
+        .has_upstream = config->has_source,
     };
 
     MEMBER_FOREACH (m, MEMBERS_ALL) {
@@ -235,7 +236,7 @@ static bool update_resuming(Failover *failover, bool stopped) {
         if (!report)
             continue;
 
-        if (m == record->primary.member && (report->writable || report->failing))
+        if (m == record->primary.member && (report_leads(report) || report->failing))
             failover->resume_until = 0;
         else if (report->server == SERVER_RUNNING)
             failover->resume_until = MIN(failover->resume_until, now + RESUME_GRACE);
