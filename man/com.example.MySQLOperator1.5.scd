@@ -126,10 +126,17 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 
 *Switchover*(s _member_) -> s
 	Moves the primary, and loses nothing. With "" the daemon chooses the member.
-	This method and the next three return the name of a MySQLOperation.
+	This method and the next five return the name of a MySQLOperation.
 
 *Promote*(s _member_, b _accept_data_loss_) -> s
 	Makes the member primary even if it lacks acknowledged writes.
+
+*Cutover*(b _accept_data_loss_) -> s
+	Opens a standby to writers, once its source is read-only and all of it has
+	been applied. With true it goes on without a source that is gone.
+
+*Demote*() -> s
+	Closes the cluster to writers, and makes it a standby of its spec.source.
 
 *Rebuild*(s _member_) -> s
 	Erases a replica's volume, and fills a new one by a clone.
@@ -197,8 +204,8 @@ daemon exits.
 	The job's resource, and the cluster and member that it acts on.
 
 *Type* (s)
-	*Switchover*, *Promote*, *Rebuild*, *Restart*, *Verify*, *Export*, *Backup*
-	or *Restore*.
+	*Switchover*, *Promote*, *Cutover*, *Demote*, *Rebuild*, *Restart*, *Verify*,
+	*Export*, *Backup* or *Restore*.
 
 *Phase*, *Reason*, *Message* (s)
 	*Pending*, *Running*, *Succeeded* or *Failed*; and the step that the job is
@@ -226,6 +233,9 @@ data it copies; _source_ is empty if the request names a store.
 
 *.switchover*, *.promote*, *.rebuild*, *.restart*, *.backup*, *.verify*, *.restore*
 	The method of that name.
+
+*.cutover*, *.force-cutover*, *.demote*
+	*Cutover* with false, *Cutover* with true, and *Demote*.
 
 *.scale*, *.reconcile*
 	Likewise, for any kind.

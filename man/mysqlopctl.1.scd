@@ -115,6 +115,21 @@ rights as *sql*, and work while clients have used up max\_connections.
 	that the old primary is off. It asks for confirmation, and without a
 	terminal it needs *--yes*.
 
+*cutover* _NAME_ [*--accept-data-loss*]
+	Opens a standby to writers, once its source is read-only and all of it has
+	been applied, and returns once the Service leads to the open primary. It
+	shows what it waits for, and fails after 30 seconds of that, unless the
+	cluster is applying a backlog. Only a cutover that is reported as failed
+	leaves the source free to take writes again: after Ctrl-C or *--timeout* it
+	goes on. *--accept-data-loss* is for a source that is gone, whose last writes
+	are then lost. A source that is seen to take writes still stops the cutover.
+	That option asks for confirmation, and without a terminal it needs *--yes*.
+
+*demote* _NAME_
+	Closes a cluster to writers, losing nothing, and makes it a standby of its
+	spec.source. It first waits for long writes, as *switchover* does. On a
+	terminal it asks for confirmation.
+
 *restart* _NAME_ [*--member* _MEMBER_]
 	Restarts the members one at a time, the primary last and after a switchover,
 	or only the member that is named.
@@ -154,8 +169,8 @@ rights as *sql*, and work while clients have used up max\_connections.
 	numbers its own sessions. Those of the agent, of replication and of the
 	server itself are refused.
 
-*switchover*, *promote*, *restart* and *rebuild* each create a
-*mysqloperation*(5) and wait for it.
+*switchover*, *promote*, *cutover*, *demote*, *restart* and *rebuild* each create
+a *mysqloperation*(5) and wait for it.
 
 ## Data
 

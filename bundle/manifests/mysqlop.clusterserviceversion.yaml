@@ -387,7 +387,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: type
         displayName: Type
-        description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export` to dump from, and is deleted 10 minutes after it has ended.
+        description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export` to dump from, and is deleted 10 minutes after it has ended. Cutover opens a standby to writers, once its source is read-only and all of it has been applied. Demote closes a cluster to writers, and makes it a standby of its spec.source.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Switchover
         - urn:alm:descriptor:com.tectonic.ui:select:Promote
@@ -395,6 +395,8 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:select:Restart
         - urn:alm:descriptor:com.tectonic.ui:select:Verify
         - urn:alm:descriptor:com.tectonic.ui:select:Export
+        - urn:alm:descriptor:com.tectonic.ui:select:Cutover
+        - urn:alm:descriptor:com.tectonic.ui:select:Demote
       - path: member
         displayName: Member
         description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
@@ -402,7 +404,7 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:text
       - path: acceptDataLoss
         displayName: Accept Data Loss
-        description: Must be true for Promote, to show that you accept the loss.
+        description: Must be true for Promote, to show that you accept the loss. For Cutover, go on without the last transactions of a source that is gone. A source that is seen to take writes still stops the cutover.
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
       - path: backup

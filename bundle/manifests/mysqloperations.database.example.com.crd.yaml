@@ -78,12 +78,12 @@ spec:
             - rule: self.type != 'Promote' || (has(self.acceptDataLoss) && self.acceptDataLoss)
               fieldPath: .acceptDataLoss
               message: must be true, since Promote can lose acknowledged writes; Switchover loses none
-            - rule: self.type == 'Promote' || !has(self.acceptDataLoss) || !self.acceptDataLoss
+            - rule: self.type in ['Promote', 'Cutover'] || !has(self.acceptDataLoss) || !self.acceptDataLoss
               fieldPath: .acceptDataLoss
-              message: applies only to Promote
-            - rule: '!(self.type in [''Verify'', ''Export'']) || !has(self.member)'
+              message: applies only to Promote and Cutover
+            - rule: '!(self.type in [''Verify'', ''Export'', ''Cutover'', ''Demote'']) || !has(self.member)'
               fieldPath: .member
-              message: does not apply to Verify and Export
+              message: does not apply to Verify, Export, Cutover and Demote
             - rule: self.type in ['Verify', 'Export'] || !has(self.backup)
               fieldPath: .backup
               message: applies only to Verify and Export
@@ -98,7 +98,7 @@ spec:
                 maxLength: 45
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
               type:
-                description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export` to dump from, and is deleted 10 minutes after it has ended.
+                description: Switchover moves the primary and loses nothing. Promote makes a member primary even though it may lack acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export` to dump from, and is deleted 10 minutes after it has ended. Cutover opens a standby to writers, once its source is read-only and all of it has been applied. Demote closes a cluster to writers, and makes it a standby of its spec.source.
                 type: string
                 enum:
                 - Switchover
@@ -107,12 +107,14 @@ spec:
                 - Restart
                 - Verify
                 - Export
+                - Cutover
+                - Demote
               member:
                 description: The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without one restarts every member, and updates them to the operator's current agent.
                 type: string
                 maxLength: 63
               acceptDataLoss:
-                description: Must be true for Promote, to show that you accept the loss.
+                description: Must be true for Promote, to show that you accept the loss. For Cutover, go on without the last transactions of a source that is gone. A source that is seen to take writes still stops the cutover.
                 type: boolean
               backup:
                 description: For Verify, the backup to prove in place of the newest. For Export, the backup to start from, on which no binlogs are replayed unless there is a time or a beforeGTID.

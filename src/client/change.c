@@ -29,7 +29,8 @@ static int operation_body(const Change *change, Json *cluster, const char *reque
     static const OperationType types[] = {
         [CHANGE_SWITCHOVER] = OPERATION_SWITCHOVER, [CHANGE_PROMOTE] = OPERATION_PROMOTE,
         [CHANGE_REBUILD] = OPERATION_REBUILD,       [CHANGE_RESTART] = OPERATION_RESTART,
-        [CHANGE_VERIFY] = OPERATION_VERIFY,
+        [CHANGE_VERIFY] = OPERATION_VERIFY,         [CHANGE_CUTOVER] = OPERATION_CUTOVER,
+        [CHANGE_DEMOTE] = OPERATION_DEMOTE,
     };
     _cleanup_operation_spec_ OperationSpec spec = {};
     const char *member = isempty(change->member) ? NULL : change->member;

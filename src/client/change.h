@@ -22,12 +22,14 @@ typedef enum ChangeType {
     CHANGE_RECONCILE,
     CHANGE_BACKUP,
     CHANGE_VERIFY,
+    CHANGE_CUTOVER,
+    CHANGE_DEMOTE,
 } ChangeType;
 
 typedef struct Change {
     ChangeType type;
     const char *member;    /* for promote and rebuild; switchover and restart also take NULL or "" */
-    bool accept_data_loss; /* promote */
+    bool accept_data_loss; /* promote and cutover */
     unsigned replicas;     /* scale */
     const char *backup;    /* verify, which also takes NULL or "" */
 } Change;
@@ -35,7 +37,7 @@ typedef struct Change {
 /* Whether the change's request creates a MySQLOperation. */
 static inline bool change_is_operation(ChangeType type) {
     return type == CHANGE_SWITCHOVER || type == CHANGE_PROMOTE || type == CHANGE_REBUILD ||
-           type == CHANGE_RESTART || type == CHANGE_VERIFY;
+           type == CHANGE_RESTART || type == CHANGE_VERIFY || type == CHANGE_CUTOVER || type == CHANGE_DEMOTE;
 }
 
 /* Whether the change's request creates an object. That object's name is then the result of the change. */

@@ -63,12 +63,12 @@ spec:
             - rule: self.type != 'Promote' || (has(self.acceptDataLoss) && self.acceptDataLoss)
               fieldPath: .acceptDataLoss
               message: must be true, since Promote can lose acknowledged writes; Switchover loses none
-            - rule: self.type == 'Promote' || !has(self.acceptDataLoss) || !self.acceptDataLoss
+            - rule: self.type in ['Promote', 'Cutover'] || !has(self.acceptDataLoss) || !self.acceptDataLoss
               fieldPath: .acceptDataLoss
-              message: applies only to Promote
-            - rule: "!(self.type in ['Verify', 'Export']) || !has(self.member)"
+              message: applies only to Promote and Cutover
+            - rule: "!(self.type in ['Verify', 'Export', 'Cutover', 'Demote']) || !has(self.member)"
               fieldPath: .member
-              message: does not apply to Verify and Export
+              message: does not apply to Verify, Export, Cutover and Demote
             - rule: self.type in ['Verify', 'Export'] || !has(self.backup)
               fieldPath: .backup
               message: applies only to Verify and Export
@@ -88,9 +88,11 @@ spec:
                   acknowledged writes, and cannot fence a primary that is unreachable. Rebuild erases a replica, and
                   clones it afresh. Restart replaces the members' pods in turn, with one switchover. Verify restores from
                   the backup store on scratch space, and checks the result. Export restores there for `mysqlopctl export`
-                  to dump from, and is deleted 10 minutes after it has ended.
+                  to dump from, and is deleted 10 minutes after it has ended. Cutover opens a standby to writers, once
+                  its source is read-only and all of it has been applied. Demote closes a cluster to writers, and makes it
+                  a standby of its spec.source.
                 type: string
-                enum: [Switchover, Promote, Rebuild, Restart, Verify, Export]
+                enum: [Switchover, Promote, Rebuild, Restart, Verify, Export, Cutover, Demote]
               member:
                 description: >-
                   The member's pod name. A Switchover without one chooses the most suitable replica. A Restart without
@@ -98,7 +100,9 @@ spec:
                 type: string
                 maxLength: 63
               acceptDataLoss:
-                description: Must be true for Promote, to show that you accept the loss.
+                description: >-
+                  Must be true for Promote, to show that you accept the loss. For Cutover, go on without the last
+                  transactions of a source that is gone. A source that is seen to take writes still stops the cutover.
                 type: boolean
               backup:
                 description: >-

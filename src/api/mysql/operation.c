@@ -10,6 +10,7 @@
 static const char *const type_names[] = {
     [OPERATION_SWITCHOVER] = "Switchover", [OPERATION_PROMOTE] = "Promote", [OPERATION_REBUILD] = "Rebuild",
     [OPERATION_RESTART] = "Restart",       [OPERATION_VERIFY] = "Verify",   [OPERATION_EXPORT] = "Export",
+    [OPERATION_CUTOVER] = "Cutover",       [OPERATION_DEMOTE] = "Demote",
 };
 
 static const char *const phase_names[] = {
@@ -34,7 +35,7 @@ static int parse_target(Json *object, OperationSpec *spec, Error *error) {
         return r;
     if (!member && (spec->type == OPERATION_PROMOTE || spec->type == OPERATION_REBUILD))
         return error_set(error, -EINVAL, "spec.member: %s needs a member", type_names[spec->type]);
-    if (member && operation_runs_job(spec->type))
+    if (member && (operation_runs_job(spec->type) || operation_changes_role(spec->type)))
         return error_set(error, -EINVAL, "spec.member: does not apply to %s", type_names[spec->type]);
     if (member &&
         (member_name_parse(member, &member_cluster, &spec->ordinal) < 0 || !streq(member_cluster, cluster)))
@@ -54,8 +55,8 @@ static int parse_accept_data_loss(Json *object, OperationSpec *spec, Error *erro
     if (spec->type == OPERATION_PROMOTE && !spec->accept_data_loss)
         return error_set(error, -EINVAL,
                          "spec.acceptDataLoss: must be true, since Promote can lose acknowledged writes");
-    if (spec->type != OPERATION_PROMOTE && spec->accept_data_loss)
-        return error_set(error, -EINVAL, "spec.acceptDataLoss: applies only to Promote");
+    if (spec->type != OPERATION_PROMOTE && spec->type != OPERATION_CUTOVER && spec->accept_data_loss)
+        return error_set(error, -EINVAL, "spec.acceptDataLoss: applies only to Promote and Cutover");
     return 0;
 }
 
@@ -128,6 +129,7 @@ Json *operation_object_new(const char *cluster, OperationType type, const char *
         [OPERATION_SWITCHOVER] = "switchover", [OPERATION_PROMOTE] = "promote",
         [OPERATION_REBUILD] = "rebuild",       [OPERATION_RESTART] = "restart",
         [OPERATION_VERIFY] = "verify",         [OPERATION_EXPORT] = "export",
+        [OPERATION_CUTOVER] = "cutover",       [OPERATION_DEMOTE] = "demote",
     };
     Json *annotations =
         requested_by ? JSON_OBJECT({ANNOTATION_REQUESTED_BY, json_string(requested_by)}) : NULL;

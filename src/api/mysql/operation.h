@@ -13,6 +13,8 @@ typedef enum OperationType {
     OPERATION_RESTART,
     OPERATION_VERIFY,
     OPERATION_EXPORT,
+    OPERATION_CUTOVER,
+    OPERATION_DEMOTE,
 } OperationType;
 
 typedef enum OperationPhase {
@@ -27,7 +29,7 @@ typedef struct OperationSpec {
     OperationType type;
     char *member;          /* <cluster>-<ordinal>; if NULL, a switchover chooses and a restart takes all */
     unsigned ordinal;      /* of member, if there is one */
-    bool accept_data_loss; /* true for Promote, false for all other types */
+    bool accept_data_loss; /* true for Promote, optional for Cutover, false for all other types */
 
     /* Which data an Export recovers, as in spec.restore. A Verify has only the backup. Each may be NULL. */
     char *backup;
@@ -43,6 +45,11 @@ static inline bool operation_runs_job(OperationType type) {
 
 /* The same for an object, whose spec need not be valid. */
 bool operation_object_runs_job(Json *object);
+
+/* Such an operation changes whether the cluster is a standby. */
+static inline bool operation_changes_role(OperationType type) {
+    return type == OPERATION_CUTOVER || type == OPERATION_DEMOTE;
+}
 
 /* Takes the whole object. The message of -EINVAL starts with the field. */
 int operation_spec_parse(Json *object, OperationSpec *ret, Error *error);

@@ -39,6 +39,8 @@ const Verb *const verb_table[] = {
 
     &switchover_verb,
     &promote_verb,
+    &cutover_verb,
+    &demote_verb,
     &restart_verb,
     &rebuild_verb,
     &scale_verb,

@@ -35,18 +35,26 @@ static void handle_interrupt(void (*handler)(int)) {
 Wait wait_begin_attached(const Options *options, const char *what) {
     usec_t now = clock_monotonic();
 
-    return (Wait){.what = what, .timeout = options->timeout, .started = now, .last_success = now};
+    return (Wait){.what = what,
+                  .timeout = options->timeout,
+                  .poll_max = POLL_MAX_USEC,
+                  .started = now,
+                  .last_success = now};
 }
 
-Wait wait_begin(const Options *options, const char *what) {
-    _cleanup_free_ char *printable = text_printable(what);
+Wait wait_begin_advising(const Options *options, const char *what, const char *advice) {
+    _cleanup_free_ char *printable = text_printable(what), *more = text_printable(strempty(advice));
     Wait wait = wait_begin_attached(options, what);
 
-    interrupt_message =
-        xasprintf("%sStopped waiting; %s goes on.\n", output_is_live() ? ERASE_LINE : "", printable);
+    interrupt_message = xasprintf("%sStopped waiting; %s goes on.\n%s%s", output_is_live() ? ERASE_LINE : "",
+                                  printable, more, advice ? "\n" : "");
     handle_interrupt(on_interrupt);
     wait.goes_on = true;
     return wait;
+}
+
+Wait wait_begin(const Options *options, const char *what) {
+    return wait_begin_advising(options, what, NULL);
 }
 
 void wait_done(Wait *wait) {
@@ -119,6 +127,6 @@ int wait_pause(Wait *wait, int result, Error *error) {
         show_time(wait, elapsed);
 
     /* The interval grows with the wait: a switchover ends within a second, but a clone may take hours. */
-    (void) usleep((useconds_t) MIN(MAX(elapsed / 10, POLL_MIN_USEC), POLL_MAX_USEC));
+    (void) usleep((useconds_t) MIN(MAX(elapsed / 10, POLL_MIN_USEC), wait->poll_max));
     return 0;
 }

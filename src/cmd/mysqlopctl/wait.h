@@ -19,6 +19,7 @@ typedef struct Wait {
     const char *what; /* names the work in messages, as in "the change goes on"; borrowed */
     bool goes_on;     /* false if the caller ends the work when the wait fails */
     usec_t timeout;
+    usec_t poll_max; /* the longest pause between two polls, which the caller may lower */
     usec_t started;
     usec_t last_success; /* of a poll */
     char *printed;       /* the last note that was printed on a line of its own */
@@ -27,6 +28,9 @@ typedef struct Wait {
 
 /* Only one Wait may exist at a time, because it installs the handler for SIGINT. */
 Wait wait_begin(const Options *options, const char *what);
+
+/* The same, with advice that Ctrl-C prints on a line of its own. The advice may be NULL. */
+Wait wait_begin_advising(const Options *options, const char *what, const char *advice);
 
 /* For work that the caller ends if the wait fails. Signals are then the caller's to handle. */
 Wait wait_begin_attached(const Options *options, const char *what);

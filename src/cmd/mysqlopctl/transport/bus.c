@@ -166,6 +166,7 @@ static int call_change(Transport *transport, const char *path, const char *inter
         [CHANGE_PAUSE] = "Pause",           [CHANGE_RESUME] = "Resume",   [CHANGE_SCALE] = "Scale",
         [CHANGE_RESTART] = "Restart",       [CHANGE_STOP] = "Stop",       [CHANGE_START] = "Start",
         [CHANGE_RECONCILE] = "Reconcile",   [CHANGE_BACKUP] = "Backup",   [CHANGE_VERIFY] = "Verify",
+        [CHANGE_CUTOVER] = "Cutover",       [CHANGE_DEMOTE] = "Demote",
     };
     const char *method = methods[change->type], *member = strempty(change->member);
 
@@ -176,7 +177,10 @@ static int call_change(Transport *transport, const char *path, const char *inter
                     (int) change->accept_data_loss);
     if (change->type == CHANGE_VERIFY)
         return call(transport, path, interface, method, ret_created, error, "s", strempty(change->backup));
-    if (change_is_operation(change->type))
+    if (change->type == CHANGE_CUTOVER)
+        return call(transport, path, interface, method, ret_created, error, "b",
+                    (int) change->accept_data_loss);
+    if (change_is_operation(change->type) && change->type != CHANGE_DEMOTE)
         return call(transport, path, interface, method, ret_created, error, "s", member);
     return call(transport, path, interface, method, change_creates(change->type) ? ret_created : NULL, error,
                 "");

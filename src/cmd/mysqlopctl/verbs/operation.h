@@ -9,6 +9,8 @@
 
 extern const Verb switchover_verb;
 extern const Verb promote_verb;
+extern const Verb cutover_verb;
+extern const Verb demote_verb;
 extern const Verb restart_verb;
 extern const Verb rebuild_verb;
 extern const Verb verify_verb;

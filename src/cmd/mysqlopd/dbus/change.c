@@ -33,7 +33,18 @@ static const char *const actions[] = {
     [CHANGE_RECONCILE] = BUS_NAME ".reconcile",
     [CHANGE_BACKUP] = BUS_NAME ".backup",
     [CHANGE_VERIFY] = BUS_NAME ".verify",
+    [CHANGE_CUTOVER] = BUS_NAME ".cutover",
+    [CHANGE_DEMOTE] = BUS_NAME ".demote",
 };
+
+static bool is_forced_cutover(const Change *change) {
+    return change->type == CHANGE_CUTOVER && change->accept_data_loss;
+}
+
+/* A rule that allows cutovers must not thereby allow the loss of data. */
+static const char *change_action(const Change *change) {
+    return is_forced_cutover(change) ? BUS_NAME ".force-cutover" : actions[change->type];
+}
 
 static const char *error_name(int r) {
     switch (r) {
@@ -75,6 +86,8 @@ static Json *find_resource(const BusContext *context, Json *view) {
 static char *describe_change(const char *method, const Change *change) {
     if (change->type == CHANGE_SCALE)
         return xasprintf("%s to %u", method, change->replicas);
+    if (is_forced_cutover(change))
+        return xasprintf("%s (accepting the loss of data)", method);
     if (!isempty(change->member))
         return xasprintf("%s (%s)", method, change->member);
     if (!isempty(change->backup))
@@ -161,7 +174,7 @@ int bus_change(const BusObject *object, sd_bus_message *message, const Change *c
         return r;
 
     pending_change_new(object->context, call)->change = *change;
-    return bus_call_authorize(call, actions[change->type], change->member, on_change_authorized);
+    return bus_call_authorize(call, change_action(change), change->member, on_change_authorized);
 }
 
 int bus_method_scale(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {

@@ -53,6 +53,21 @@ static int method_promote(sd_bus_message *message, void *userdata, sd_bus_error 
     return bus_change(userdata, message, &change, bus_error);
 }
 
+static int method_cutover(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
+    int accept_data_loss;
+
+    int r = sd_bus_message_read(message, "b", &accept_data_loss);
+    if (r < 0)
+        return r;
+
+    const Change change = {.type = CHANGE_CUTOVER, .accept_data_loss = accept_data_loss};
+    return bus_change(userdata, message, &change, bus_error);
+}
+
+static int method_demote(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
+    return bus_change(userdata, message, &(Change){.type = CHANGE_DEMOTE}, bus_error);
+}
+
 static int method_pause(sd_bus_message *message, void *userdata, sd_bus_error *bus_error) {
     return bus_change(userdata, message, &(Change){.type = CHANGE_PAUSE}, bus_error);
 }
@@ -127,6 +142,10 @@ static const sd_bus_vtable vtable[] = {
                             method_rebuild, SD_BUS_VTABLE_UNPRIVILEGED),
     SD_BUS_METHOD_WITH_ARGS("Restart", SD_BUS_ARGS("s", member), SD_BUS_RESULT("s", operation),
                             method_restart, SD_BUS_VTABLE_UNPRIVILEGED),
+    SD_BUS_METHOD_WITH_ARGS("Cutover", SD_BUS_ARGS("b", accept_data_loss), SD_BUS_RESULT("s", operation),
+                            method_cutover, SD_BUS_VTABLE_UNPRIVILEGED),
+    SD_BUS_METHOD_WITH_ARGS("Demote", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", operation), method_demote,
+                            SD_BUS_VTABLE_UNPRIVILEGED),
     SD_BUS_METHOD_WITH_ARGS("Backup", SD_BUS_NO_ARGS, SD_BUS_RESULT("s", backup), method_backup,
                             SD_BUS_VTABLE_UNPRIVILEGED),
     SD_BUS_METHOD_WITH_ARGS("Verify", SD_BUS_ARGS("s", backup), SD_BUS_RESULT("s", operation), method_verify,

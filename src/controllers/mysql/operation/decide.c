@@ -14,6 +14,9 @@
 /* How long an operation that makes no progress may keep others waiting. */
 #define STALL_TIMEOUT USEC_PER_MINUTE
 
+#define MESSAGE_REFUSED "The operation could not be carried out."
+#define MESSAGE_STOPPED "The cluster is stopped. Start it first."
+
 /* The arguments of one decision. */
 typedef struct Context {
     const Observation *seen;
@@ -188,8 +191,7 @@ static void decide_request(const Context *c) {
     if (trouble->reason)
         return set_status(c, OPERATION_RUNNING, trouble->reason, "%s", trouble->message);
     if (operation->outcome == OUTCOME_FAILED)
-        return set_status(c, OPERATION_FAILED, "Refused", "%s",
-                          operation->refusal ?: "The operation could not be carried out.");
+        return set_status(c, OPERATION_FAILED, "Refused", "%s", operation->refusal ?: MESSAGE_REFUSED);
     if (operation->outcome == OUTCOME_PENDING && operation->refusal)
         return set_status(c, OPERATION_RUNNING, "Waiting", "%s", operation->refusal);
     if (operation->outcome != OUTCOME_SUCCEEDED || c->cluster->paused)
@@ -206,6 +208,44 @@ static void decide_request(const Context *c) {
         topology_will_move_primary(&c->cluster->failover->input)
             ? " No failover could follow the loss of its node, so another member will soon take over again."
             : "");
+    plan_status(c->plan, "member", json_string(primary));
+    plan_status(c->plan, "epoch", json_int((int64_t) record->epoch));
+}
+
+static char *describe_role_change(const Context *c, const char *primary) {
+    const char *name = c->spec->cluster;
+    bool changed = streq(c->cluster->failover->record->operation, kube_object_uid(c->seen->object));
+
+    if (c->operation->refusal)
+        return xstrdup(c->operation->refusal);
+    if (c->spec->type == OPERATION_DEMOTE)
+        return xasprintf(changed ? "%s is now a standby, and takes no writes." : "%s is a standby already.",
+                         name);
+    if (!changed)
+        return xasprintf("%s is no standby, and takes writes already. No source has been checked.", name);
+    return xasprintf("%s now takes writes, on %s, and no longer follows its source.", name, primary);
+}
+
+/* Follows the topology decision's answer to a Cutover or a Demote. */
+static void decide_role_change(const Context *c) {
+    const OperationObservation *operation = c->operation;
+    const Record *record = c->cluster->failover->record;
+    bool is_cutover = c->spec->type == OPERATION_CUTOVER;
+
+    if (operation->outcome == OUTCOME_FAILED && c->cluster->stopped)
+        return set_status(c, OPERATION_FAILED, "ClusterStopped", MESSAGE_STOPPED);
+    if (operation->outcome == OUTCOME_FAILED)
+        return set_status(c, OPERATION_FAILED, "Refused", "%s", operation->refusal ?: MESSAGE_REFUSED);
+    if (operation->outcome != OUTCOME_SUCCEEDED) {
+        if (operation->refusal)
+            set_status(c, OPERATION_RUNNING, "Waiting", "%s", operation->refusal);
+        return;
+    }
+
+    _cleanup_free_ char *primary = member_name(c->spec->cluster, (unsigned) record->primary.member);
+    _cleanup_free_ char *message = describe_role_change(c, primary);
+
+    set_status(c, OPERATION_SUCCEEDED, is_cutover ? "CutOver" : "Demoted", "%s", message);
     plan_status(c->plan, "member", json_string(primary));
     plan_status(c->plan, "epoch", json_int((int64_t) record->epoch));
 }
@@ -233,13 +273,16 @@ void operation_decide(const Observation *seen, const OperationObservation *opera
     int r = operation_spec_parse(seen->object, &spec, &error);
     if (r < 0)
         return set_status(&c, OPERATION_FAILED, "InvalidSpec", "%s", error_message(&error, r));
+
+    bool cutover_runs = spec.type == OPERATION_CUTOVER && phase == OPERATION_RUNNING;
     if (operation->cluster_missing)
-        return set_status(&c, OPERATION_FAILED, "ClusterNotFound", "There is no " KIND_CLUSTER " %s.",
-                          spec.cluster);
+        return set_status(&c, OPERATION_FAILED, "ClusterNotFound", "There is no " KIND_CLUSTER " %s.%s",
+                          spec.cluster,
+                          cutover_runs ? " It may have taken writes before it was deleted." : "");
     if (!operation->cluster_known)
         return plan_requeue(plan, USEC_PER_SEC);
-    if (operation->cluster.stopped)
-        return set_status(&c, OPERATION_FAILED, "ClusterStopped", "The cluster is stopped. Start it first.");
+    if (operation->cluster.stopped && !cutover_runs)
+        return set_status(&c, OPERATION_FAILED, "ClusterStopped", MESSAGE_STOPPED);
 
     if (phase == OPERATION_PENDING)
         return decide_start(&c);
@@ -250,6 +293,8 @@ void operation_decide(const Observation *seen, const OperationObservation *opera
         decide_restart(&c);
     else if (spec.type == OPERATION_REBUILD)
         decide_rebuild(&c);
+    else if (operation_changes_role(spec.type))
+        decide_role_change(&c);
     else
         decide_request(&c);
 }

@@ -37,6 +37,8 @@ static const RequestType request_types[] = {
     [OPERATION_PROMOTE] = REQUEST_PROMOTE,
     [OPERATION_REBUILD] = REQUEST_REBUILD,
     [OPERATION_RESTART] = REQUEST_NONE, /* is carried out as a rollout */
+    [OPERATION_CUTOVER] = REQUEST_CUTOVER,
+    [OPERATION_DEMOTE] = REQUEST_DEMOTE,
 };
 
 static void active_operation_done(ActiveOperation *active) {
@@ -121,6 +123,7 @@ static void active_operation_set(ActiveOperation *active, Json *operation) {
         .type = request_types[spec.type],
         .member = spec.member ? (int) spec.ordinal : MEMBER_NONE,
         .id = active->uid,
+        .accepts_loss = spec.accept_data_loss,
     };
 }
 
@@ -171,6 +174,10 @@ Request operation_queue_request(OperationQueue *queue, bool may_run) {
     ActiveOperation *active = &queue->active;
     Request request = active->request;
 
+    /* Another daemon may carry the cutover on meanwhile, so an outcome that was never stored is void. */
+    if (request.type == REQUEST_CUTOVER && !may_run)
+        active->ended = false;
+
     if (request.type == REQUEST_NONE || active->ended || !may_run || claim_is_rebuilt(queue)) {
         active->requested_since = 0;
         return (Request){.type = REQUEST_NONE, .member = MEMBER_NONE};
@@ -197,6 +204,28 @@ static void active_operation_await_service(ActiveOperation *active, const Failov
     }
 }
 
+/* The cluster is no standby any more, so the cutover must not fail, whatever keeps clients away. It waits for
+ * them to get through, unless that may take long and the way out may be an operation behind it. */
+static void active_operation_await_clients(ActiveOperation *active, const FailoverState *failover,
+                                           Reach reach, bool others_wait) {
+    const char *name = failover->input.name;
+    Blocker closed = failover->decision.closed;
+
+    if (closed.cause == CAUSE_NONE && reach != REACH_STUCK) {
+        if (reach != REACH_PRIMARY)
+            active_operation_await_service(active, failover, reach);
+        return;
+    }
+
+    _cleanup_free_ char *cause = closed.cause != CAUSE_NONE
+                                     ? blocker_message(&failover->input, closed)
+                                     : xasprintf("Service %s does not lead to the primary.", name);
+    active->outcome = others_wait ? OUTCOME_SUCCEEDED : OUTCOME_PENDING;
+    active->refusal =
+        xasprintf("%s is no standby any more, so keep its source read-only. But clients cannot write yet: %s",
+                  name, cause);
+}
+
 void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover, bool storing_record,
                                    Reach reach) {
     const Decision *decision = &failover->decision;
@@ -214,8 +243,10 @@ void operation_queue_note_decision(OperationQueue *queue, const FailoverState *f
      * replaced. */
     bool record_changes = decision->record.epoch > 0 || storing_record;
     active->outcome = record_changes ? OUTCOME_RUNNING : decision->outcome;
-    if (active->outcome == OUTCOME_SUCCEEDED && active->request.type != REQUEST_REBUILD &&
-        reach != REACH_PRIMARY)
+    if (active->outcome == OUTCOME_SUCCEEDED && active->request.type == REQUEST_CUTOVER)
+        active_operation_await_clients(active, failover, reach, strv_length(queue->names) > 1);
+    else if (active->outcome == OUTCOME_SUCCEEDED && active->request.type != REQUEST_REBUILD &&
+             reach != REACH_PRIMARY)
         active_operation_await_service(active, failover, reach);
     else if (decision->refusal.cause != CAUSE_NONE)
         active->refusal = blocker_message(&failover->input, decision->refusal);

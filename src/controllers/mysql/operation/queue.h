@@ -7,7 +7,10 @@
  * The queue chooses the active operation. Once the stored status of that operation says Running, the queue
  * turns it into a Request for the topology decision, or for a Restart into a set of pods for the rollout. It
  * keeps the outcome for operation_decide(), which writes it into the operation's status. The queue itself
- * writes nothing. */
+ * writes nothing.
+ *
+ * Whoever hears that a Cutover has failed may open the source to writers again. So only the topology decision
+ * fails one that runs (topology/election/cutover.h), and no time-out or shortcut here or in decide.h does. */
 
 #include "controllers/mysql/cluster/pods.h"
 #include "controllers/mysql/failover/state.h"
@@ -23,7 +26,7 @@ typedef struct OperationQueueState {
 
     /* Of the active operation's request. */
     Outcome outcome;
-    const char *refusal; /* why it waits or has failed, or NULL */
+    const char *refusal; /* why it waits or has failed, what a Cutover has left undone, or NULL */
 } OperationQueueState;
 
 /* The handle is the cluster's, and the controller that of MySQLOperation. */
