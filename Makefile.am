@@ -161,11 +161,16 @@ libmysql_a_SOURCES = \
 	src/mysql/accounts/account-row.c src/mysql/accounts/account-row.h \
 	src/mysql/accounts/console.c src/mysql/accounts/console.h \
 	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
+	src/mysql/accounts/import/dump-accounts.c src/mysql/accounts/import/dump-accounts.h \
+	src/mysql/accounts/import/plan.c src/mysql/accounts/import/plan.h \
+	src/mysql/accounts/import/rows.c src/mysql/accounts/import/rows.h \
+	src/mysql/accounts/import/target.c src/mysql/accounts/import/target.h \
 	src/mysql/accounts/login.c src/mysql/accounts/login.h \
 	src/mysql/accounts/migration.c src/mysql/accounts/migration.h \
 	src/mysql/accounts/placeholder.c src/mysql/accounts/placeholder.h \
 	src/mysql/accounts/privileges.c src/mysql/accounts/privileges.h \
 	src/mysql/accounts/retire.c src/mysql/accounts/retire.h \
+	src/mysql/accounts/root.c src/mysql/accounts/root.h \
 	src/mysql/accounts/system.c src/mysql/accounts/system.h \
 	src/mysql/binlog/purge.c src/mysql/binlog/purge.h \
 	src/mysql/binlog/reader.c src/mysql/binlog/reader.h \
@@ -450,6 +455,8 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/restore/relay-log.c src/cmd/mysqlop-backup/restore/relay-log.h \
 	src/cmd/mysqlop-backup/restore/replay.c src/cmd/mysqlop-backup/restore/replay.h \
 	src/cmd/mysqlop-backup/restore/restore.c src/cmd/mysqlop-backup/restore/restore.h \
+	src/cmd/mysqlop-backup/seed/accounts.c src/cmd/mysqlop-backup/seed/accounts.h \
+	src/cmd/mysqlop-backup/seed/adopt.c src/cmd/mysqlop-backup/seed/adopt.h \
 	src/cmd/mysqlop-backup/seed/progress.c src/cmd/mysqlop-backup/seed/progress.h \
 	src/cmd/mysqlop-backup/snapshot/bandwidth.c src/cmd/mysqlop-backup/snapshot/bandwidth.h \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
@@ -508,9 +515,6 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/export/export.c src/cmd/mysqlopctl/export/export.h \
 	src/cmd/mysqlopctl/export/interrupt.c src/cmd/mysqlopctl/export/interrupt.h \
 	src/cmd/mysqlopctl/export/stream.c src/cmd/mysqlopctl/export/stream.h \
-	src/cmd/mysqlopctl/import/accounts/dump-accounts.c src/cmd/mysqlopctl/import/accounts/dump-accounts.h \
-	src/cmd/mysqlopctl/import/accounts/plan.c src/cmd/mysqlopctl/import/accounts/plan.h \
-	src/cmd/mysqlopctl/import/accounts/rows.c src/cmd/mysqlopctl/import/accounts/rows.h \
 	src/cmd/mysqlopctl/import/accounts/statements.c src/cmd/mysqlopctl/import/accounts/statements.h \
 	src/cmd/mysqlopctl/import/client.c src/cmd/mysqlopctl/import/client.h \
 	src/cmd/mysqlopctl/import/convert.c src/cmd/mysqlopctl/import/convert.h \
@@ -527,7 +531,6 @@ libcmd_mysqlopctl_a_SOURCES = \
 	src/cmd/mysqlopctl/import/import.c src/cmd/mysqlopctl/import/import.h \
 	src/cmd/mysqlopctl/import/report.c src/cmd/mysqlopctl/import/report.h \
 	src/cmd/mysqlopctl/import/settings.c src/cmd/mysqlopctl/import/settings.h \
-	src/cmd/mysqlopctl/import/target.c src/cmd/mysqlopctl/import/target.h \
 	src/cmd/mysqlopctl/install/daemon-kubeconfig.c src/cmd/mysqlopctl/install/daemon-kubeconfig.h \
 	src/cmd/mysqlopctl/install/images.c src/cmd/mysqlopctl/install/images.h \
 	src/cmd/mysqlopctl/install/install.c src/cmd/mysqlopctl/install/install.h \

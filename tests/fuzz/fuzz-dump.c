@@ -2,10 +2,10 @@
 /* Imports the input as a dump with its accounts, or reads it as MySQL Shell's rows. The first byte chooses
  * which, and the options. */
 
-#include "cmd/mysqlopctl/import/accounts/plan.h"
 #include "cmd/mysqlopctl/import/convert.h"
 #include "fuzz.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/import/plan.h"
 #include "mysql/client/tokens.h"
 
 static void check_tokens(const Buffer *text) {

@@ -17,6 +17,14 @@
 
 #define ROOT_QUOTED "`root`@`%`"
 
+/* The condition that the columns `user` and `host` name an account that MySQL or mysqlop has created for
+ * itself. console.h has two of them. */
+#define ACCOUNT_IS_BUILT_IN                                                                              \
+    "(host = 'localhost' AND user IN ('mysql.infoschema', 'mysql.session', 'mysql.sys', '" ACCOUNT_AGENT \
+    "', "                                                                                                \
+    "'" ACCOUNT_RECONCILER "', 'mysqlop-kill')) OR (host = '%' AND user IN ('" ACCOUNT_MEMBER            \
+    "', 'mysqlop-console'))"
+
 /* Those of root's privileges that are safe only on a mysqld with the guard. */
 #define ROOT_GUARDED_PRIVILEGES "RELOAD, REPLICATION SLAVE, BACKUP_ADMIN"
 

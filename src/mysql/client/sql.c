@@ -360,6 +360,10 @@ const char *sql_rows_get(SqlRows *rows, const char *column) {
     return NULL;
 }
 
+const char *sql_rows_column(SqlRows *rows, unsigned index) {
+    return index < mysql_num_fields(rows->result) ? mysql_fetch_fields(rows->result)[index].name : NULL;
+}
+
 uint64_t sql_rows_get_number(SqlRows *rows, const char *column) {
     uint64_t number;
 

@@ -111,6 +111,9 @@ bool sql_rows_next(SqlRows *rows);
 const char *sql_rows_get(SqlRows *rows, const char *column);
 uint64_t sql_rows_get_number(SqlRows *rows, const char *column); /* 0 for anything but a number */
 
+/* The name of a column, or NULL beyond the last. */
+const char *sql_rows_column(SqlRows *rows, unsigned index);
+
 /* For a result of any size, of which only one row is in memory at a time. A value is NULL for an SQL NULL. If
  * the callback fails, its error is returned, and the connection can only be freed. */
 typedef int SqlRowFunction(char *const *values, const unsigned long *sizes, void *userdata, Error *error);

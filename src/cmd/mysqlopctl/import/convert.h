@@ -12,13 +12,13 @@
  * Each statement keeps the line number that it had, so that the mysql client's error messages point into the
  * user's file. Added statements share the line of the statement that needs them. */
 
-#include "cmd/mysqlopctl/import/accounts/rows.h"
 #include "cmd/mysqlopctl/import/definers.h"
 #include "cmd/mysqlopctl/import/dump-file.h"
 #include "cmd/mysqlopctl/import/events.h"
 #include "cmd/mysqlopctl/import/folder/folder.h"
 #include "cmd/mysqlopctl/import/folder/tsv-file.h"
 #include "cmd/mysqlopctl/import/settings.h"
+#include "mysql/accounts/import/rows.h"
 
 typedef struct ImportOptions {
     const Target *target;

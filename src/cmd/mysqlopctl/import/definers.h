@@ -11,8 +11,8 @@
  * Nothing here talks to MySQL. The functions append the SQL that they need to the import's script, each
  * statement with the given delimiter, and all on one line so that the dump's line numbers stay valid. */
 
-#include "cmd/mysqlopctl/import/accounts/dump-accounts.h"
-#include "cmd/mysqlopctl/import/target.h"
+#include "mysql/accounts/import/dump-accounts.h"
+#include "mysql/accounts/import/target.h"
 
 typedef struct Definers {
     const Target *target;         /* borrowed: the server before the import */

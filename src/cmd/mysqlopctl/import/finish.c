@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopctl/import/finish.h"
 
-#include "cmd/mysqlopctl/import/accounts/plan.h"
 #include "cmd/mysqlopctl/import/client.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/import/plan.h"
 
 #define RECORD_TIMEOUT (60 * USEC_PER_SEC)
 #define RECORD_POLL_PERIOD (300 * USEC_PER_MSEC)

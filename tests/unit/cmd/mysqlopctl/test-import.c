@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "cmd/mysqlopctl/import/accounts/plan.h"
 #include "cmd/mysqlopctl/import/convert.h"
 #include "cmd/mysqlopctl/import/folder/mydumper.h"
 #include "cmd/mysqlopctl/import/folder/shell.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/import/plan.h"
 #include "unit/unit.h"
 
 static Target make_target(bool partial_revokes) {

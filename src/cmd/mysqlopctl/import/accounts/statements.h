@@ -4,7 +4,7 @@
 /* Reads accounts from CREATE USER, GRANT and their kin, in the forms of MySQL and of MariaDB. Such statements
  * come from mysqldump --users, mariadb-dump --system=users, pt-show-grants and MySQL Shell. */
 
-#include "cmd/mysqlopctl/import/accounts/dump-accounts.h"
+#include "mysql/accounts/import/dump-accounts.h"
 #include "mysql/client/tokens.h"
 
 /* Returns whether the statement is about accounts. If it is and cannot be understood, each account that it

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/import/accounts/dump-accounts.h"
+#include "mysql/accounts/import/dump-accounts.h"
 
 #include <ctype.h>
 

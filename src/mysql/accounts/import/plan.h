@@ -9,8 +9,8 @@
  * the import's (mysql/accounts/placeholder.h) until its last statement, so another import can finish the work
  * of one that broke off. For the same reason it can take the place of a definer's placeholder. */
 
-#include "cmd/mysqlopctl/import/accounts/dump-accounts.h"
-#include "cmd/mysqlopctl/import/target.h"
+#include "mysql/accounts/import/dump-accounts.h"
+#include "mysql/accounts/import/target.h"
 
 typedef enum AccountStage {
     ACCOUNT_STAGE_CREATE,   /* a locked account without privileges */
@@ -30,6 +30,9 @@ DEFINE_CLEANUP(AccountPlan *, account_plan_free)
  * NULL if there is nothing to do. Run it to its end whatever fails, and report each failure before the next
  * stage. */
 char *account_plan_script(AccountPlan *plan, AccountStage stage);
+
+/* For a caller that runs the latest script one statement at a time. Returns NULL beyond the last. */
+const char *account_plan_statement(const AccountPlan *plan, size_t index, uint64_t *ret_line);
 
 /* Reports that the statement in this line of the latest script has failed. Returns false if the line is no
  * account's. */

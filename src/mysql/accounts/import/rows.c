@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/import/accounts/rows.h"
+#include "mysql/accounts/import/rows.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -469,4 +469,18 @@ void account_rows_read(const AccountRows *rows, const char *table, const Tokens 
                   accounts) < 0)
         dump_accounts_note_unread(
             accounts, xasprintf("some rows of mysql.%s were not understood, and were left out", table));
+}
+
+void account_rows_read_result(const char *table, SqlRows *result, DumpAccounts *accounts) {
+    while (sql_rows_next(result)) {
+        _cleanup_json_ Json *row = json_new_object();
+        const char *column;
+
+        for (unsigned i = 0; (column = sql_rows_column(result, i)); i++) {
+            _cleanup_free_ char *key = lower_case(xstrdup(column));
+
+            json_set(row, key, json_string(sql_rows_get(result, column)));
+        }
+        find_table(table)->read(row, accounts);
+    }
 }

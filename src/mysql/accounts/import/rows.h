@@ -5,7 +5,8 @@
  * MySQL and MariaDB has other columns there, so they go by their names: those in the INSERT, or else those in
  * the dump's own CREATE TABLE. */
 
-#include "cmd/mysqlopctl/import/accounts/dump-accounts.h"
+#include "mysql/accounts/import/dump-accounts.h"
+#include "mysql/client/sql.h"
 #include "mysql/client/tokens.h"
 
 typedef struct AccountRows {
@@ -22,3 +23,6 @@ bool account_rows_has_table(const char *table);
 void account_rows_define(AccountRows *rows, const char *table, const Tokens *tokens, size_t index);
 void account_rows_read(const AccountRows *rows, const char *table, const Tokens *tokens, size_t index,
                        DumpAccounts *accounts);
+
+/* Reads all rows of such a table from a running server, whose session has its times in UTC. */
+void account_rows_read_result(const char *table, SqlRows *result, DumpAccounts *accounts);

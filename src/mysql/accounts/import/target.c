@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/import/target.h"
+#include "mysql/accounts/import/target.h"
 
 #include "api/mysql/grant.h"
 #include "lib/base/alloc.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cmd/mysqlopctl/import/accounts/plan.h"
+#include "mysql/accounts/import/plan.h"
 
 #include <inttypes.h>
 
@@ -29,6 +29,7 @@ typedef struct PlannedAccount {
 /* A statement of the latest script. */
 typedef struct Step {
     uint64_t line;
+    char *statement;
     PlannedAccount *account;
     char *subject; /* what the account lacks if this fails; NULL if it cannot go on at all */
 } Step;
@@ -181,8 +182,10 @@ AccountPlan *account_plan_new(const DumpAccounts *dump, const Target *target, ch
 }
 
 static void clear_steps(AccountPlan *plan) {
-    ARRAY_FOREACH (step, plan->steps, plan->step_count)
+    ARRAY_FOREACH (step, plan->steps, plan->step_count) {
+        free(step->statement);
         free(step->subject);
+    }
     plan->step_count = 0;
 }
 
@@ -202,11 +205,11 @@ static void _printf_(4, 5)
     va_list arguments;
 
     va_start(arguments, format);
-    _cleanup_free_ char *statement = xvasprintf(format, arguments);
+    char *statement = xvasprintf(format, arguments);
     va_end(arguments);
 
     plan->steps = xreallocarray(plan->steps, plan->step_count + 1, sizeof(Step));
-    plan->steps[plan->step_count++] = (Step){++plan->lines, account, xstrdup(subject)};
+    plan->steps[plan->step_count++] = (Step){++plan->lines, statement, account, xstrdup(subject)};
     buffer_printf(&plan->script, "%s;\n", statement);
 
     /* A quoted name may have a line feed in it. */
@@ -485,6 +488,14 @@ char *account_plan_script(AccountPlan *plan, AccountStage stage) {
         if (((PlannedAccount *) entry.value)->progress == PROGRESS_GOOD)
             writers[stage](plan, entry.value);
     return plan->step_count > 0 ? buffer_steal(&plan->script) : NULL;
+}
+
+const char *account_plan_statement(const AccountPlan *plan, size_t index, uint64_t *ret_line) {
+    if (index >= plan->step_count)
+        return NULL;
+
+    *ret_line = plan->steps[index].line;
+    return plan->steps[index].statement;
 }
 
 bool account_plan_fail(AccountPlan *plan, uint64_t line, const char *message) {
