@@ -281,6 +281,7 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/resources/credentials.c src/controllers/mysql/resources/credentials.h \
 	src/controllers/mysql/resources/daemon-set.c src/controllers/mysql/resources/daemon-set.h \
 	src/controllers/mysql/resources/secret-data.c src/controllers/mysql/resources/secret-data.h \
+	src/controllers/mysql/resources/source-secrets.c src/controllers/mysql/resources/source-secrets.h \
 	src/controllers/mysql/resources/stateful-set.c src/controllers/mysql/resources/stateful-set.h \
 	src/controllers/mysql/resources/storage.c src/controllers/mysql/resources/storage.h \
 	src/controllers/mysql/rollout/decide.c src/controllers/mysql/rollout/decide.h \

@@ -101,7 +101,7 @@
 
 /* For seed: the server to copy, as upstream_to_json() with only the host, the port and "tls", and one of
  * seed_method_names. The rest of the Upstream is in files, as the user has saved them: see
- * upstream_value_clean(). There is no CA unless "tls" verifies. */
+ * upstream_credential_parse(). There is no CA unless "tls" verifies. */
 #define BACKUP_ENV_UPSTREAM "MYSQLOP_UPSTREAM"
 #define BACKUP_ENV_SEED "MYSQLOP_SEED"
 #define BACKUP_UPSTREAM_DIR "/etc/mysqlop-upstream"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "protocol/upstream.h"
 
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "topology/field.h"
 
@@ -52,13 +53,23 @@ Json *upstream_to_json(const Upstream *upstream) {
     return fields_to_json(upstream_fields, upstream);
 }
 
-char *upstream_value_clean(char *value) {
-    const char *text = text_skip_prefix(value, BYTE_ORDER_MARK) ?: value;
-    size_t size = strlen(text);
+int upstream_credential_parse(const char *key, const char *data, size_t size, char **ret, Error *error) {
+    size_t mark = strlen(BYTE_ORDER_MARK);
 
-    while (size > 0 && strchr("\r\n", text[size - 1]))
+    if (size >= mark && memcmp(data, BYTE_ORDER_MARK, mark) == 0) {
+        data += mark;
+        size -= mark;
+    }
+    while (size > 0 && (data[size - 1] == '\n' || data[size - 1] == '\r'))
         size--;
-    memmove(value, text, size);
-    value[size] = 0;
-    return value;
+
+    if (size == 0)
+        return error_set(error, -EINVAL, "%s is empty", key);
+    if (memchr(data, '\0', size))
+        return error_set(error, -EINVAL, "%s has a NUL byte; save it as UTF-8, and not as UTF-16", key);
+    if (memchr(data, '\n', size))
+        return error_set(error, -EINVAL, "%s has more than one line", key);
+
+    *ret = xstrndup(data, size);
+    return 0;
 }

@@ -46,6 +46,6 @@ int upstream_from_json(Json *json, Upstream *ret, Error *error);
 int upstream_from_text(const char *text, Upstream *ret, Error *error);
 Json *upstream_to_json(const Upstream *upstream);
 
-/* Removes, in place, what editors and `echo` add to a value of a Secret: a byte order mark, and the line
- * endings at its end. Returns the value. */
-char *upstream_value_clean(char *value);
+/* The user name or the password in a Secret's value, without the byte order mark and the final line ends that
+ * an editor adds. Spaces are kept. `key` names the value in messages. */
+int upstream_credential_parse(const char *key, const char *data, size_t size, char **ret, Error *error);

@@ -195,27 +195,6 @@ int upstream_connect(const Upstream *upstream, const char *ca_path, usec_t timeo
     return 0;
 }
 
-int upstream_credential_parse(const char *key, const char *data, size_t size, char **ret, Error *error) {
-    size_t mark = strlen(BYTE_ORDER_MARK);
-
-    if (size >= mark && memcmp(data, BYTE_ORDER_MARK, mark) == 0) {
-        data += mark;
-        size -= mark;
-    }
-    while (size > 0 && (data[size - 1] == '\n' || data[size - 1] == '\r'))
-        size--;
-
-    if (size == 0)
-        return error_set(error, -EINVAL, "%s is empty", key);
-    if (memchr(data, '\0', size))
-        return error_set(error, -EINVAL, "%s has a NUL byte; save it as UTF-8, and not as UTF-16", key);
-    if (memchr(data, '\n', size))
-        return error_set(error, -EINVAL, "%s has more than one line", key);
-
-    *ret = xstrndup(data, size);
-    return 0;
-}
-
 static int read_credential(const char *directory, const char *key, char **value, Error *error) {
     _cleanup_free_ char *path = xasprintf("%s/%s", directory, key), *data = NULL;
     size_t size;

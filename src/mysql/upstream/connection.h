@@ -20,9 +20,5 @@
 int upstream_connect(const Upstream *upstream, const char *ca_path, usec_t timeout, Sql **ret,
                      bool *ret_names_host, Error *error);
 
-/* The user name or the password in a Secret's value, without the byte order mark and the final line ends that
- * an editor adds. Spaces are kept. `key` names the value in messages. */
-int upstream_credential_parse(const char *key, const char *data, size_t size, char **ret, Error *error);
-
 /* Sets the user and the password from the files "username" and "password". */
 int upstream_read_credentials(Upstream *upstream, const char *directory, Error *error);

@@ -67,6 +67,7 @@ typedef enum Cause {
     CAUSE_BACKLOG,
     CAUSE_SEEDING,
     CAUSE_NO_UPSTREAM,
+    CAUSE_UPSTREAM_UNUSABLE,
     CAUSE_OLD_AGENTS,
     CAUSE_UPSTREAM_UNCHECKED,
     CAUSE_UPSTREAM_UNREACHABLE,
@@ -103,6 +104,8 @@ typedef struct DecisionInput {
     usec_t switchover_wait; /* how long a switchover may be put off for long writes */
     bool paused;
     bool has_upstream; /* spec.source is set. That makes a standby only of a cluster that has no record yet */
+    bool upstream_unusable; /* spec.source is wrong, or its Secrets cannot be read, so the agents cannot be
+                               told */
 
     /* All members are starting at once, after a stop or over kept volumes. A primary that is missing may
      * merely be the last to start, so it is not failed over. */

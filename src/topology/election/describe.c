@@ -72,6 +72,8 @@ static const CauseText cause_texts[] = {
                        "The backlog is on"},
     [CAUSE_SEEDING] = {"Seeding", "The data is being copied from the source."},
     [CAUSE_NO_UPSTREAM] = {"NoSource", "The cluster has no server to follow. Set spec.source first."},
+    [CAUSE_UPSTREAM_UNUSABLE] =
+        {"SourceUnusable", "spec.source or one of its Secrets cannot be used; 'mysqlopctl status' says why."},
     [CAUSE_OLD_AGENTS] =
         {"AgentsTooOld",
          "Some members run an agent that cannot follow a source. Run 'mysqlopctl restart' first.",

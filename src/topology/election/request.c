@@ -219,6 +219,8 @@ static void decide_demotion(const MemberSets *sets, Decision *decision) {
         refuse(decision, CAUSE_NO_UPSTREAM, 0);
     else if (old)
         refuse(decision, CAUSE_OLD_AGENTS, old);
+    else if (sets->input->upstream_unusable)
+        postpone(sets, (Blocker){CAUSE_UPSTREAM_UNUSABLE}, decision);
     else if (record->state != RECORD_SERVING)
         postpone(sets, (Blocker){CAUSE_NOT_SERVING}, decision);
     else if (decision->closed.cause != CAUSE_NONE)

@@ -118,6 +118,7 @@ static void cluster_decide_topology(Cluster *cluster) {
     input.request =
         operation_queue_request(cluster->operations, failover->links_tried && cluster_leads(cluster));
     input.bootstrap_blocker = cluster_bootstrap_blocker(cluster);
+    input.upstream_unusable = !credential_cache_upstream(cluster->credentials);
 
     /* The rollout comes before the topology decision, since it may need a switchover. At the moment when it
      * first does, the last replica has just become ready, which has changed the endpoints. */
@@ -158,6 +159,7 @@ static InitPermission cluster_init_permission(const Cluster *cluster) {
 static void cluster_send_desired_state(Cluster *cluster) {
     const FailoverState *failover = failover_state(cluster->failover);
     const ClusterConfig *config = &cluster->config;
+    bool follows = failover->record->standby != STANDBY_NONE;
     _cleanup_json_ Json *settings = NULL;
 
     /* Until every link has been tried, a replica that refuses the settings may not have been heard. */
@@ -172,6 +174,7 @@ static void cluster_send_desired_state(Cluster *cluster) {
         .stopping = cluster_is_stopped(cluster),
         .settings = settings,
         .init = cluster_init_permission(cluster),
+        .upstream = follows ? credential_cache_upstream(cluster->credentials) : NULL,
         .archived = backup_tracker_archived_gtids(cluster->backups),
         .unreadable = record_voters(failover->record) & ~member_pods_readable(cluster->pods),
     };

@@ -3,6 +3,7 @@
 
 #include "api/names.h"
 #include "controllers/mysql/resources/certificates.h"
+#include "controllers/mysql/resources/source-secrets.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
@@ -14,6 +15,7 @@ struct CredentialCache {
     sd_event *event;
     Credentials state;
     HttpClient *client;
+    Json *upstream;
 };
 
 CredentialCache *credential_cache_new(ResourceHandle *handle, sd_event *event) {
@@ -31,6 +33,7 @@ void credential_cache_free(CredentialCache *cache) {
     ARRAY_FOREACH (data, cache->state.data, CREDENTIAL_COUNT)
         json_unref(*data);
     free(cache->state.authority_error);
+    json_unref(cache->upstream);
     free(cache);
 }
 
@@ -96,11 +99,30 @@ static void update_one(CredentialCache *cache, Json *object, Credential credenti
     }
 }
 
+/* The errors are not needed here: a pass finds them too, and puts them into the status. */
+static Json *read_upstream(ResourceHandle *handle, Json *object) {
+    _cleanup_upstream_ Upstream upstream = {};
+    SourceSpec spec;
+
+    if (source_spec_parse(object, &spec, NULL) < 0 || !spec.host)
+        return NULL;
+
+    _cleanup_json_ Json *credentials = resource_handle_get(handle, &kind_secret, spec.credentials_secret);
+    _cleanup_json_ Json *ca =
+        spec.ca_secret ? resource_handle_get(handle, &kind_secret, spec.ca_secret) : NULL;
+    if (source_secrets_parse(&spec, credentials, ca, &upstream, NULL) < 0)
+        return NULL;
+    return upstream_to_json(&upstream);
+}
+
 CredentialChange credential_cache_update(CredentialCache *cache, Json *object) {
     CredentialChange change = {};
 
     for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++)
         update_one(cache, object, credential, &change);
+
+    json_unref(cache->upstream);
+    cache->upstream = read_upstream(cache->handle, object);
     return change;
 }
 
@@ -110,4 +132,8 @@ const Credentials *credential_cache_state(const CredentialCache *cache) {
 
 HttpClient *credential_cache_client(const CredentialCache *cache) {
     return cache->client;
+}
+
+Json *credential_cache_upstream(const CredentialCache *cache) {
+    return cache->upstream;
 }

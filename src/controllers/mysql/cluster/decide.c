@@ -9,6 +9,7 @@
 #include "controllers/mysql/cluster/status.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
+#include "controllers/mysql/resources/source-secrets.h"
 #include "controllers/mysql/resources/stateful-set.h"
 #include "controllers/mysql/resources/storage.h"
 #include "controllers/mysql/routing/router-plan.h"
@@ -106,12 +107,14 @@ static void plan_replace_pods(const Observation *seen, const ClusterObservation 
 /* What planning the children finds out for the status. */
 typedef struct Findings {
     Trouble trouble;
+    Trouble source; /* with spec.source or its Secrets, which does not make the cluster unhealthy */
     BackupFindings backup;
     char *data_version; /* from data_version_find() */
 } Findings;
 
 static void findings_done(Findings *findings) {
     trouble_done(&findings->trouble);
+    trouble_done(&findings->source);
     backup_findings_done(&findings->backup);
     free(findings->data_version);
 }
@@ -259,6 +262,9 @@ void cluster_decide(const Observation *seen, const ClusterObservation *cluster, 
     if (r < 0)
         trouble_set(&findings.trouble, "InvalidSpec", "%s", error_message(&error, r));
     check_inputs(seen, cluster, &findings.trouble);
+
+    /* Every pass has to ask for the source's Secrets, or they would leave the cache. */
+    source_secrets_check(seen, plan, &findings.source);
 
     const ClusterSpec *spec = r >= 0 ? &parsed : NULL;
     bool accepted = spec;
