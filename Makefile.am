@@ -258,6 +258,7 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/cluster/decide.c src/controllers/mysql/cluster/decide.h \
 	src/controllers/mysql/cluster/diagnose.c src/controllers/mysql/cluster/diagnose.h \
 	src/controllers/mysql/cluster/failover-ready.c src/controllers/mysql/cluster/failover-ready.h \
+	src/controllers/mysql/cluster/source-status.c src/controllers/mysql/cluster/source-status.h \
 	src/controllers/mysql/cluster/observation.h \
 	src/controllers/mysql/cluster/pods.c src/controllers/mysql/cluster/pods.h \
 	src/controllers/mysql/cluster/reference.c src/controllers/mysql/cluster/reference.h \

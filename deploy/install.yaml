@@ -2247,15 +2247,15 @@ spec:
                 type: object
                 properties:
                   state:
-                    description: Connecting; Following; Unreachable; Purged if the source no longer has the binlogs that the standby needs; Diverged if the standby has transactions that the source lacks; Failed for any other error; or Unused on a cluster that takes writes.
+                    description: Connecting; Following; Unreachable; Purged if the source no longer has the binlogs that the standby needs; Diverged if the standby has transactions that the source lacks; Failed for any other error; Unknown while no primary reports; or Unused on a cluster that is no standby.
                     type: string
                   message:
                     type: string
                     description: The state in full, and what to do about it.
                   lagSeconds:
+                    description: How far the standby is behind, if that is known. It is rounded down to 10 seconds, and from a minute on to minutes.
                     type: integer
                     format: int64
-                    description: How far the standby is behind, if that is known.
                   host:
                     type: string
                     description: The source's address.

@@ -96,7 +96,8 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 
 *Current*, *Healthy* (b)
 	*Current* means that the status describes the latest spec. *Healthy* means
-	that, in addition, the conditions Ready and Healthy are true.
+	that, in addition, the conditions Ready and Healthy are true, and on a standby
+	Following too.
 
 *LastBackup*, *RestorableFrom* (s)
 	The time of the last good backup, and the earliest time that can be
@@ -108,6 +109,11 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 
 *Images* (as)
 	The images that its pods need.
+
+*Standby* (b), *Source* (a{sv})
+	Whether the cluster is a standby; and Host, State and Message as in its
+	status.source, which are empty without one. Source also has LagUSec where a
+	standby's lag is known. Lag is read live, and raises no signal.
 
 *Router* (a{sv})
 	Serving, SameNode, Replicas, ReadyReplicas and Message, as in its status.

@@ -70,16 +70,19 @@ and needs a daemon and the API server. A _switchover_ is the same on request.
 The old primary returns as a replica, without the commits that no replica
 acknowledged.
 
-Four conditions describe a cluster's state, each with a reason:
+These conditions describe a cluster's state, each with a reason:
 
 *Ready*
-	The cluster accepts writes.
+	The cluster accepts writes, or as a standby serves reads.
 
 *Healthy*
 	All members are as specified.
 
 *FailoverReady*
 	The cluster would survive the loss of the primary's node.
+
+*Following*
+	A standby receives and applies its source's transactions.
 
 *BackedUp*
 	There is a current backup, and binary logs are being archived.

@@ -37,7 +37,8 @@ in the order given under *list* below.
 *status* [_RESOURCE_] [*-A*, *--all-namespaces*] [*-w*, *--watch*]
 	The default verb. Shows the daemon, and then the cluster: whether it takes
 	writes, whether it would survive losing its primary, its last backup, each
-	member's node, role, lag and state, and recent events. For anything wrong it
+	member's node, role, lag and state, and recent events. Of a standby it also
+	shows the source, and how far behind that it is. For anything wrong it
 	gives the cause and a command to run next. Without _RESOURCE_ it shows a line
 	for each RedisCluster, WebApp and Application, and for each cluster if there
 	are several.
@@ -306,7 +307,8 @@ a *mysqloperation*(5) and wait for it.
 	class, the images on each node and this host's route to the members, and says
 	how to fix each. It also names the nodes that a failover needs, and the
 	clusters that are not FailoverReady, have tables with no usable key, or have
-	no router. Only a failed check changes the exit status. It changes nothing.
+	no router, and says how each standby follows its source. Only a failed
+	check changes the exit status. It changes nothing.
 	Like *images*, it looks in every namespace unless *-n* names one.
 
 *help* [_VERB_]
@@ -368,7 +370,8 @@ a *mysqloperation*(5) and wait for it.
 
 *3*
 	From *status*: something that it shows is not Ready and Healthy, or its status
-	is older than its spec, or no daemon watches Kubernetes. FailoverReady,
+	is older than its spec, or a standby does not follow its source, or no daemon
+	watches Kubernetes. FailoverReady,
 	BackedUp and a disabled Application do not count. From *doctor*: a check
 	has failed. From *backups*: the cluster is not backed up.
 

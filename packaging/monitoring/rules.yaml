@@ -50,7 +50,7 @@ spec:
           for: 1m
           labels: {severity: critical}
           annotations:
-            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} does not accept writes."
+            summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has no primary that serves clients."
             description: &status Run mysqlopctl status -n {{ $labels.namespace }} {{ $labels.mysqlcluster }}.
         - alert: MySQLClusterDegraded
           expr: max by (namespace, mysqlcluster) (mysqlop_cluster_healthy + mysqlop_cluster_stopped) == 0
@@ -84,6 +84,20 @@ spec:
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.mysqlcluster }} has tables without a key, which can make a failover slow."
             description: *status
+        - alert: MySQLStandbyNotFollowing
+          expr: max by (namespace, mysqlcluster) (mysqlop_cluster_source_following + mysqlop_cluster_stopped) == 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: "The standby {{ $labels.namespace }}/{{ $labels.mysqlcluster }} does not follow its source."
+            description: *status
+        - alert: MySQLStandbyLagging
+          expr: max by (namespace, mysqlcluster) (mysqlop_cluster_source_lag_seconds) > 60
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: "The standby {{ $labels.namespace }}/{{ $labels.mysqlcluster }} is over a minute behind its source."
+            description: A cutover would have to wait for it to catch up, and the loss of the source would lose as much.
         # For daily backups. Change it to suit another schedule.
         - alert: MySQLClusterBackupOld
           expr: >-

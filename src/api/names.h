@@ -71,6 +71,7 @@
 #define CONDITION_READY "Ready"
 #define CONDITION_HEALTHY "Healthy"
 #define CONDITION_FAILOVER_READY "FailoverReady"
+#define CONDITION_FOLLOWING "Following" /* only a standby has it */
 #define CONDITION_BACKED_UP "BackedUp"
 #define CONDITION_SUCCEEDED "Succeeded" /* of an operation or a backup */
 

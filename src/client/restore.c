@@ -63,13 +63,14 @@ static int store_parse(const char *text, Json **ret, Error *error) {
 }
 
 /* Copies the source's spec, except for what must not be shared or inherited: whether it is paused or stopped,
- * how its Services are exposed, and the claim that holds its backups. A source without spec.version passes on
+ * how its Services are exposed, the claim that holds its backups, and spec.source, which would make the new
+ * cluster a standby that moves on from the restored point. A source without spec.version passes on
  * the version that it runs. */
 static Json *spec_like(Json *source) {
     Json *spec = json_get(source, "spec") ? json_copy(json_get(source, "spec")) : json_new_object();
     Json *volume = json_get(spec, "backup", "store", "volume");
 
-    STRV_FOREACH (key, STRV("paused", "stopped", "service", "readService"))
+    STRV_FOREACH (key, STRV("paused", "stopped", "service", "readService", "source"))
         json_set(spec, *key, NULL);
     if (volume)
         json_set(volume, "claimName", NULL);

@@ -49,6 +49,37 @@ static Json *tables_view(Json *tables) {
                        {"names", view_strings(json_get(tables, "names"))});
 }
 
+bool cluster_object_is_standby(Json *object) {
+    _cleanup_record_ Record record = {};
+
+    return record_from_json(json_get(object, "status", "topology"), &record, NULL) >= 0 &&
+           record_is_standby(&record);
+}
+
+/* The primary's report has the exact lag, and the status a rounded one. */
+static Json *source_lag(Json *status, const Report *const *reports) {
+    int64_t primary = json_get_int(status, "topology", "primary", "member");
+    const Report *report = reports && primary >= 0 && primary < MEMBERS_MAX ? reports[primary] : NULL;
+    Json *seconds = json_get(status, "source", "lagSeconds");
+
+    if (report)
+        return report_knows_upstream_lag(report)
+                   ? json_int((int64_t) MIN(report->upstream_lag, (usec_t) INT64_MAX))
+                   : NULL;
+    return seconds ? json_int(MIN(MAX(json_as_int(seconds, 0), 0), UINT32_MAX) * (int64_t) USEC_PER_SEC)
+                   : NULL;
+}
+
+static Json *source_view(Json *status, bool standby, const Report *const *reports) {
+    Json *source = json_get(status, "source");
+
+    return JSON_OBJECT(
+        {"host", view_string(json_get_string(source, "host"))},
+        {"state", view_string(json_get_string(source, "state"))},
+        {"lagUSec", standby ? source_lag(status, reports) : NULL},
+        {"message", view_string(json_get_string(source, "message"))});
+}
+
 Json *cluster_view_new(Json *object, const Report *const *reports) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
     Json *status = json_get(object, "status"), *conditions = json_get(status, "conditions");
@@ -57,8 +88,10 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
     bool valid = cluster_spec_parse(object, &spec, NULL) >= 0;
     bool current = object_is_current(object);
     bool deleting = json_get(object, "metadata", "deletionTimestamp");
+    bool standby = cluster_object_is_standby(object);
     bool healthy = current && !deleting && conditions_hold(conditions, CONDITION_READY) &&
-                   conditions_hold(conditions, CONDITION_HEALTHY);
+                   conditions_hold(conditions, CONDITION_HEALTHY) &&
+                   (!standby || conditions_hold(conditions, CONDITION_FOLLOWING));
 
     return JSON_OBJECT(
         {"namespace", view_string(json_get_string(object, "metadata", "namespace"))},
@@ -79,6 +112,8 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
         {"drillRestoreUSec", json_int(MIN(MAX(json_get_int(status, "backup", "drill", "restoreMilliseconds"), 0), UINT32_MAX) * 1000)},
         {"current", json_boolean(current)},
         {"healthy", json_boolean(healthy)},
+        {"standby", json_boolean(standby)},
+        {"source", source_view(status, standby, reports)},
         {"router", router_view(json_get(status, "router"))},
         {"tablesWithoutKey", tables_view(json_get(status, "tablesWithoutKey"))},
         {"conditions", conditions_view_new(conditions)},

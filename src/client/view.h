@@ -20,13 +20,17 @@
  * for a member without one. Only the daemon has reports, and other callers pass NULL. The keys are:
  *
  *     namespace name created phase version durability primary replicas readyReplicas paused stopped
- *     lastBackup restorableFrom lastDrill drillRestoreUSec current healthy images[]
+ *     lastBackup restorableFrom lastDrill drillRestoreUSec current healthy images[] standby
+ *     source: host state message, which are empty without one, and lagUSec where it is known
  *     router: serving sameNode replicas readyReplicas message, which is empty without routers
  *     tablesWithoutKey: count names[]
  *     conditions[]: type status reason message
  *     members[]: name node role version ready lagging message, and lagUSec where a report gives it
  */
 Json *cluster_view_new(Json *object, const Report *const *reports);
+
+/* Whether the stored topology record is a standby's. That is known sooner than the phase or a condition. */
+bool cluster_object_is_standby(Json *object);
 
 /* The view's condition of this type, borrowed, or NULL; and whether that condition is True. Both work on the
  * views of other kinds too. */

@@ -149,6 +149,7 @@ bool report_is_older(const Report *a, const Report *b) {
 
 bool report_differs(const Report *a, const Report *b) {
     return a->record.epoch != b->record.epoch || (a->lag >= LAG_LIMIT_USEC) != (b->lag >= LAG_LIMIT_USEC) ||
+           (a->upstream_lag >= LAG_LIMIT_USEC) != (b->upstream_lag >= LAG_LIMIT_USEC) ||
            (a->backlog > BACKLOG_LIMIT_USEC) != (b->backlog > BACKLOG_LIMIT_USEC) ||
            (a->record.standby == STANDBY_CHECKING && a->upstream_applying != b->upstream_applying) ||
            !fields_equal(state_fields, a, b);

@@ -165,6 +165,12 @@ static inline bool report_leads(const Report *report) {
     return report->writable || (report->upstream != UPSTREAM_NONE && report->serving);
 }
 
+/* Whether `upstream_lag` says anything. A primary that is not following has no grounds for a lag of 0. */
+static inline bool report_knows_upstream_lag(const Report *report) {
+    return report->upstream == UPSTREAM_FOLLOWING ||
+           (report->upstream != UPSTREAM_NONE && report->upstream_lag > 0);
+}
+
 /* Whether a's mysqld is known to be of an earlier version than b's. */
 bool report_is_older(const Report *a, const Report *b);
 

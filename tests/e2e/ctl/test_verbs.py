@@ -250,6 +250,9 @@ def test_scale(ctl, idle):
     ("restart idle --member idle-1", {"type": "Restart", "member": "idle-1"}),
     ("rebuild idle-1", {"type": "Rebuild", "member": "idle-1"}),
     ("promote idle-1 --accept-data-loss --yes", {"type": "Promote", "member": "idle-1", "acceptDataLoss": True}),
+    ("cutover idle", {"type": "Cutover"}),
+    ("cutover idle --accept-data-loss --yes", {"type": "Cutover", "acceptDataLoss": True}),
+    ("demote idle", {"type": "Demote"}),
 ])
 def test_a_verb_creates_its_operation(ctl, idle, arguments, spec):
     with no_operations_left(idle.namespace):
@@ -275,6 +278,7 @@ def test_anyone_may_read_and_only_root_may_change(idle, address):
 
     before = idle.get()["metadata"]
     for method, *arguments in [("Switchover", "string:"), ("Promote", "string:idle-1", "boolean:true"),
+                               ("Cutover", "boolean:false"), ("Demote",),
                                ("Rebuild", "string:idle-1"), ("Pause",), ("Resume",), ("Scale", "uint32:1")]:
         result = send(address, path_of(idle), f"{BUS_NAME}.Cluster.{method}", *arguments, user=NOBODY)
         assert "AccessDenied: only root" in result.stderr, method

@@ -63,6 +63,9 @@ def changes(host):
     return [
         ("switchover", db, "Cluster.Switchover", "s", ""),
         ("promote", db, "Cluster.Promote", "sb", "db-1", "true"),
+        ("cutover", db, "Cluster.Cutover", "b", "false"),
+        ("force-cutover", db, "Cluster.Cutover", "b", "true"),
+        ("demote", db, "Cluster.Demote"),
         ("rebuild", db, "Cluster.Rebuild", "s", "db-1"),
         ("restart", db, "Cluster.Restart", "s", ""),
         ("backup", db, "Cluster.Backup"),

@@ -22,6 +22,7 @@ from harness.machine import examples
 MONITORING = lab.SOURCE / "packaging/monitoring"
 TOOLS = lab.STATE / "tools/host/usr/bin"
 AGENT_METRICS, AGENT_PROBES = 9104, 9081
+OF_A_STANDBY = {"mysqlop_cluster_source_following", "mysqlop_cluster_source_lag_seconds"}  # see ctl/test_standby.py
 METRIC = r"\b(?:mysqlop|process)_[a-z_]+"
 
 
@@ -209,6 +210,7 @@ def test_every_series_of_the_dashboard_and_the_rules_exists(cluster, port, tmp_p
     idle = cluster.namespace.cluster("idle", replicas=1, pod=nowhere, backup={"enabled": True, "pod": nowhere})
     dashboard = json.loads((MONITORING / "dashboard.json").read_text())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])]
+    queries = [query for query in queries if not OF_A_STANDBY & set(re.findall(METRIC, query))]
     assert len(queries) > 20
     cluster.sql("CREATE DATABASE heap")
     cluster.sql("CREATE TABLE heap.t (n INT)")
@@ -220,7 +222,7 @@ def test_every_series_of_the_dashboard_and_the_rules_exists(cluster, port, tmp_p
             filled = query.replace("$namespace", name).replace("$mysqlcluster", shown)
             wait_for(lambda: ask("query", query=filled.replace("$__rate_interval", "1m"))["result"], query)
 
-        series = set(ask("label/__name__/values"))
+        series = set(ask("label/__name__/values")) | OF_A_STANDBY
         used = [rule["expr"] for rule in alerts().values()] + [json.dumps(dashboard["templating"])]
         assert set(re.findall(METRIC, " ".join(used))) <= series
 
@@ -245,7 +247,8 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
             'mysqlop_reconciles_total{result="success"}': "0+5", 'mysqlop_reconciles_total{result="error"}': "0+1"}
     good |= {f"mysqlop_cluster_{name}{{{cluster}}}": value for name, value in dict(
         ready=1, healthy=1, failover_ready=1, stopped=0, creating=0, members=3, failovers_total=2, backed_up=1,
-        backup_age_seconds=86400, drill_age_seconds=7 * 86400, drill_failed=0, tables_without_key=0).items()}
+        backup_age_seconds=86400, drill_age_seconds=7 * 86400, drill_failed=0, tables_without_key=0,
+        source_following=1, source_lag_seconds=60).items()}
     good |= {f"mysqlop_{name}{{{member}}}": value for name, value in dict(
         mysql_up=1, member_starved=0, member_replicating=1, member_lag_seconds=5, mysql_connections=80,
         mysql_connections_limit=100, volume_available_bytes=20, volume_size_bytes=100).items()}
@@ -254,7 +257,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
     cases = [
         (None, {}),
         (None, down | {"cluster_stopped": 1, "cluster_backed_up": 0, "cluster_backup_age_seconds": 999999,
-                       "cluster_drill_age_seconds": 999999}),
+                       "cluster_drill_age_seconds": 999999, "cluster_source_following": 0}),
         (None, {"cluster_failover_ready": 0, "cluster_members": 1}),
         ("MySQLClusterDegraded", down | {"cluster_creating": 1}),
         ("MySQLOperatorNoLeader", {"leading": 0}),
@@ -269,6 +272,8 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
         ("MySQLClusterDrillFailed", {"cluster_drill_failed": 1}),
         ("MySQLClusterDrillOld", {"cluster_drill_age_seconds": 9 * 86400}),
         ("MySQLClusterBackupFailing", {"cluster_backed_up": 0}),
+        ("MySQLStandbyNotFollowing", {"cluster_source_following": 0}),
+        ("MySQLStandbyLagging", {"cluster_source_lag_seconds": 61}),
         ("MySQLMemberDown", {"mysql_up": 0}),
         ("MySQLWritesWaiting", {"member_starved": 1}),
         ("MySQLReplicaNotReplicating", {"member_replicating": 0}),

@@ -317,6 +317,9 @@ START_TEST(operations_are_checked) {
         {"cluster: db, type: Rebuild, member: other-1", "spec.member:"},
         {"cluster: db, type: Promote, member: db-1", "spec.acceptDataLoss:"},
         {"cluster: db, type: Switchover, acceptDataLoss: true", "spec.acceptDataLoss:"},
+        {"cluster: db, type: Demote, acceptDataLoss: true", "spec.acceptDataLoss:"},
+        {"cluster: db, type: Demote, member: db-1", "spec.member:"},
+        {"cluster: db, type: Cutover, member: db-1", "spec.member:"},
     };
     _cleanup_json_ Json *good = operation_object_new("db", OPERATION_PROMOTE, "db-2", true, NULL);
     _cleanup_operation_spec_ OperationSpec spec = {};

@@ -6,7 +6,7 @@
 #include "api/kind.h"
 #include "api/names.h"
 #include "client/daemon.h"
-#include "client/view-field.h"
+#include "client/view.h"
 #include "cmd/mysqlopctl/transport/api.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -127,6 +127,29 @@ static void check_keys(Doctor *doctor, Json *cluster, const char *key) {
                 key, list);
 }
 
+/* A minute, as in the alert MySQLStandbyLagging. */
+#define SOURCE_LAG_WARNING_SECONDS 60
+
+static void check_source(Doctor *doctor, Json *cluster, const char *key) {
+    Json *source = json_get(cluster, "status", "source");
+    const char *host = json_get_string(source, "host") ?: "an unknown source";
+    int64_t lag = json_get_int(source, "lagSeconds");
+
+    /* check_failover() says if the status is not current. */
+    if (!cluster_object_is_standby(cluster) || !object_is_current(cluster) || isempty(doctor->leader))
+        return;
+
+    if (!conditions_hold(json_get(cluster, "status", "conditions"), CONDITION_FOLLOWING))
+        add_finding(doctor, CHECK_WARNING, NULL, "%s is a standby of %s, and does not follow it. %s", key,
+                    host, strempty(json_get_string(source, "message")));
+    else if (lag >= SOURCE_LAG_WARNING_SECONDS)
+        add_finding(doctor, CHECK_WARNING, "Let it catch up before you stop the writes for a cutover.",
+                    "%s is a standby of %s, and at least %" PRId64 " seconds behind.", key, host, lag);
+    else
+        add_finding(doctor, CHECK_OK, NULL, "%s is a standby of %s, and less than a minute behind. %s", key,
+                    host, strempty(json_get_string(source, "message")));
+}
+
 /* Returns whether the status says without reservation that the cluster would survive. */
 static bool check_failover(Doctor *doctor, Json *cluster, const char *key) {
     Json *condition = object_get_condition(cluster, CONDITION_FAILOVER_READY);
@@ -161,6 +184,7 @@ int check_clusters(Doctor *doctor, Error *error) {
         if (check_failover(doctor, cluster, key))
             strv_append(&ready, key);
         check_keys(doctor, cluster, key);
+        check_source(doctor, cluster, key);
         if (!json_get_bool(cluster, "spec", "router", "enabled"))
             strv_append(&direct, key);
     }

@@ -210,6 +210,11 @@ static int import_dump(const Options *options, ImportOptions settings, Load *loa
     r = primary_pod_open(options, options->arguments[0], &load->primary, error);
     if (r < 0)
         return r;
+    if (load->primary.standby)
+        return error_set(
+            error, -EROFS,
+            "%s is a standby, and takes no writes until a cutover; import into its source instead",
+            options->arguments[0]);
 
     r = client_query_json(&load->primary, TARGET_QUERY, &target, error);
     if (r < 0)

@@ -21,7 +21,7 @@ char *advice_cause(Json *view) {
     if (json_length(json_get(view, "conditions")) == 0)
         return xstrdup("No daemon has acted on it yet.");
 
-    STRV_FOREACH (type, STRV(CONDITION_READY, CONDITION_HEALTHY)) {
+    STRV_FOREACH (type, STRV(CONDITION_READY, CONDITION_HEALTHY, CONDITION_FOLLOWING)) {
         const char *message = json_get_string(cluster_view_condition(view, *type), "message");
 
         if (!cluster_view_holds(view, *type) && !isempty(message))
@@ -69,6 +69,11 @@ char *advice_command(Json *view) {
         _cleanup_free_ char *name = reference(view);
         return command(view, "kubectl describe", name);
     }
+
+    /* With sound members, all that is left is a standby that does not follow. */
+    if (json_get_bool(view, "standby") && cluster_view_holds(view, CONDITION_HEALTHY) &&
+        !is_terminating(view))
+        return command(view, "mysqlopctl logs", json_get_string(view, "primary"));
 
     /* A member that has reported its version has run, and so has a log to read. For a member that has not,
      * the pod's description says more. A member without a node may not even have a pod. */

@@ -29,7 +29,8 @@ static Colour view_colour(Json *view) {
     if (json_get_bool(view, "healthy"))
         return COLOUR_GOOD;
     if (cluster_view_holds(view, CONDITION_READY) ||
-        strv_contains(STRV("", "Pending", "Creating", "Restoring", "Stopped"), text_of(view, "phase")))
+        strv_contains(STRV("", "Pending", "Creating", "Restoring", "Seeding", "Stopped"),
+                      text_of(view, "phase")))
         return COLOUR_WARNING;
     return COLOUR_BAD;
 }
@@ -206,6 +207,7 @@ typedef struct ConditionRow {
 } ConditionRow;
 
 static const ConditionRow writes_row = {CONDITION_READY, "Writes", "accepted", "refused", COLOUR_BAD};
+static const ConditionRow reads_row = {CONDITION_READY, "Reads", "served", "not served", COLOUR_BAD};
 static const ConditionRow members_row = {CONDITION_HEALTHY, "Members", "healthy", "not healthy",
                                          COLOUR_WARNING};
 static const ConditionRow failover_row = {CONDITION_FAILOVER_READY, "Failover", "ready", "not ready",
@@ -247,7 +249,7 @@ static void render_condition(Page *page, Json *cluster, const ConditionRow *row,
     else
         page_words(page, row->colour, "%s", streq(status, "False") ? row->no : "unknown");
 
-    if (row == &writes_row && streq(status, "True"))
+    if (streq(row->type, CONDITION_READY) && streq(status, "True"))
         page_words(page, COLOUR_NONE, ", through Service %s", text_of(cluster, "name"));
     else if (*message && streq(message, *told))
         page_words(page, COLOUR_NONE, ", for the same reason");
@@ -284,6 +286,38 @@ static void render_router(Page *page, Json *cluster, const char *told) {
     page_newline(page);
 }
 
+/* Empty if the lag is not known. */
+static char *source_lag(Json *cluster) {
+    Json *lag = json_get(cluster, "source", "lagUSec");
+
+    return lag ? duration_format((usec_t) json_as_int(lag, 0)) : xstrdup("");
+}
+
+static void render_source(Page *page, Json *cluster, Json *daemon) {
+    Json *source = json_get(cluster, "source");
+    _cleanup_free_ char *lag = source_lag(cluster);
+    Colour colour = cluster_view_holds(cluster, CONDITION_FOLLOWING) ? COLOUR_GOOD : COLOUR_BAD;
+
+    if (!*text_of(source, "state"))
+        return;
+
+    render_label(page, "Source");
+    if (*text_of(source, "host"))
+        page_words(page, COLOUR_NONE, "%s, ", text_of(source, "host"));
+    page_words(page, json_get_bool(cluster, "standby") ? colour : COLOUR_NONE, "%s",
+               text_of(source, "state"));
+
+    /* Only a daemon on this host has the exact lag. The status rounds it down. */
+    if (*lag && json_get_int(source, "lagUSec") == 0 && !*text_of(daemon, "version"))
+        page_words(page, COLOUR_NONE, ", under %us behind", (unsigned) (LAG_LIMIT_USEC / USEC_PER_SEC));
+    else if (*lag)
+        page_words(page, COLOUR_NONE, ", %s behind", lag);
+
+    page_words(page, COLOUR_NONE, ". ");
+    render_message(page, cluster, text_of(source, "message"));
+    page_newline(page);
+}
+
 static void render_tables_without_key(Page *page, Json *cluster) {
     Json *names = json_get(cluster, "tablesWithoutKey", "names");
     int64_t count = json_get_int(cluster, "tablesWithoutKey", "count");
@@ -316,7 +350,12 @@ static void render_conditions(Page *page, Json *cluster, Json *daemon) {
     if (json_get_bool(cluster, "paused"))
         render_fact(page, "Paused", COLOUR_WARNING, "nothing is changed, and nothing fails over");
 
-    render_condition(page, cluster, &writes_row, &told);
+    bool standby = json_get_bool(cluster, "standby");
+    if (standby)
+        render_fact(page, writes_row.label, COLOUR_NONE,
+                    "refused until a cutover, since the cluster is a standby");
+    render_condition(page, cluster, standby ? &reads_row : &writes_row, &told);
+    render_source(page, cluster, daemon);
     if (!cluster_view_holds(cluster, CONDITION_HEALTHY))
         render_condition(page, cluster, &members_row, &told);
     render_router(page, cluster, told);
@@ -472,6 +511,28 @@ static void add_identity(Table *table, Json *cluster, const Style *style) {
     table_add(table, COLOUR_NONE, "%s", cluster ? text_of(cluster, "name") : "NAME");
 }
 
+static bool any_is_standby(Json *clusters) {
+    JSON_ARRAY_FOREACH (cluster, clusters)
+        if (json_get_bool(cluster, "standby"))
+            return true;
+    return false;
+}
+
+/* These columns come last, and only in a table that has a standby. */
+static void add_source_headings(Table *table) {
+    table_add_headings(table, STRV("SOURCE", "STATE", "LAG"));
+}
+
+static void add_source(Table *table, Json *cluster) {
+    Json *source = json_get(cluster, "source");
+    _cleanup_free_ char *lag = source_lag(cluster);
+    bool stalled = json_get_bool(cluster, "standby") && !cluster_view_holds(cluster, CONDITION_FOLLOWING);
+
+    table_add(table, COLOUR_NONE, "%s", text_of(source, "host"));
+    table_add(table, stalled ? COLOUR_BAD : COLOUR_NONE, "%s", text_of(source, "state"));
+    table_add(table, COLOUR_NONE, "%s", lag);
+}
+
 static void add_overview(Table *table, Json *cluster, Json *daemon, const Style *style) {
     add_identity(table, cluster, style);
     table_add(table, view_colour(cluster), "%s", view_phase(cluster));
@@ -509,13 +570,20 @@ static void render_problem(Page *page, Json *view) {
 
 void render_overview(Page *page, Json *clusters, Json *daemon, const Style *style) {
     _cleanup_table_ Table table = {};
+    bool sources = any_is_standby(clusters);
 
     add_identity(&table, NULL, style);
     table_add_headings(
         &table, STRV("PHASE", "PRIMARY", "REPLICAS", "FAILOVER", "BACKUP", style->wide ? "VERSION" : NULL));
+    if (sources)
+        add_source_headings(&table);
     table_end_heading(&table);
-    JSON_ARRAY_FOREACH (cluster, clusters)
+
+    JSON_ARRAY_FOREACH (cluster, clusters) {
         add_overview(&table, cluster, daemon, style);
+        if (sources)
+            add_source(&table, cluster);
+    }
     table_print(&table, page, 0, style->legend);
 
     JSON_ARRAY_FOREACH (cluster, clusters)
@@ -530,10 +598,13 @@ static void add_age(Table *table, Json *view, const Style *style) {
 
 static void list_clusters(Page *page, Json *clusters, const Style *style) {
     _cleanup_table_ Table table = {};
+    bool sources = any_is_standby(clusters);
 
     add_identity(&table, NULL, style);
     table_add_headings(&table,
                        STRV("REPLICAS", "READY", "PHASE", "AGE", style->wide ? "PRIMARY" : NULL, "VERSION"));
+    if (sources)
+        add_source_headings(&table);
     table_end_heading(&table);
 
     JSON_ARRAY_FOREACH (cluster, clusters) {
@@ -546,6 +617,8 @@ static void list_clusters(Page *page, Json *clusters, const Style *style) {
             table_add(&table, COLOUR_NONE, "%s", text_of(cluster, "primary"));
             table_add(&table, COLOUR_NONE, "%s", text_of(cluster, "version"));
         }
+        if (sources)
+            add_source(&table, cluster);
     }
     table_print(&table, page, 0, style->legend);
 }

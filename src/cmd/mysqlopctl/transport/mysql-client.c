@@ -20,7 +20,8 @@ int primary_pod_open(const Options *options, const char *cluster, PrimaryPod *re
         return error_set(error, -EHOSTDOWN, "%s has no primary now; \"%s status %s\" says why", cluster,
                          program_name(), cluster);
 
-    *ret = (PrimaryPod){TAKE_PTR(transport), xstrdup(json_get_string(view, "primary"))};
+    *ret = (PrimaryPod){TAKE_PTR(transport), xstrdup(json_get_string(view, "primary")),
+                        json_get_bool(view, "standby")};
     return 0;
 }
 

@@ -20,6 +20,7 @@ int mysql_client_run(Transport *transport, const char *pod, Login login, KubePod
 typedef struct PrimaryPod {
     Transport *transport;
     char *pod;
+    bool standby; /* so the primary is read-only */
 } PrimaryPod;
 
 /* Finds the cluster's current primary. Fails with -EHOSTDOWN if there is none. */

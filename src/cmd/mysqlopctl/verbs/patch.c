@@ -3,7 +3,9 @@
 
 #include "api/kind.h"
 #include "api/mysql/cluster.h"
+#include "api/names.h"
 #include "client/change.h"
+#include "client/view.h"
 #include "cmd/mysqlopctl/output/advice.h"
 #include "cmd/mysqlopctl/output/output.h"
 #include "cmd/mysqlopctl/transport/lookup.h"
@@ -50,9 +52,10 @@ static int apply_change(Transport *transport, const Options *options, Json *subj
 
 static bool has_its_size(Json *view, unsigned size) {
     Json *members = json_get(view, "members");
+    ClusterPhase settled = json_get_bool(view, "standby") ? CLUSTER_STANDBY : CLUSTER_RUNNING;
 
     return json_get_bool(view, "current") && json_get_int(view, "replicas") == size &&
-           streq(json_get_string(view, "phase"), cluster_phase_to_string(CLUSTER_RUNNING)) &&
+           streq(json_get_string(view, "phase"), cluster_phase_to_string(settled)) &&
            json_get_int(view, "readyReplicas") == size && (!members || json_length(members) == size);
 }
 
@@ -152,8 +155,10 @@ const Verb resume_verb = {
 };
 
 static bool has_stopped_or_started(Json *cluster, const Change *change) {
+    /* A standby has started even if its source is away. */
     if (change->type == CHANGE_START)
-        return json_get_bool(cluster, "healthy");
+        return json_get_bool(cluster, "current") && cluster_view_holds(cluster, CONDITION_READY) &&
+               cluster_view_holds(cluster, CONDITION_HEALTHY);
     return json_get_bool(cluster, "current") &&
            streq(json_get_string(cluster, "phase"), cluster_phase_to_string(CLUSTER_STOPPED));
 }

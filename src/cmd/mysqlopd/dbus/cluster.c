@@ -130,6 +130,8 @@ static const sd_bus_vtable vtable[] = {
     BUS_CHANGING("LastDrill", "s"),
     BUS_CHANGING("DrillRestoreUSec", "t"),
     BUS_CHANGING("Images", "as"),
+    BUS_CHANGING("Standby", "b"),
+    BUS_CHANGING("Source", "a{sv}"),
     BUS_CHANGING("Router", "a{sv}"),
     BUS_CHANGING("TablesWithoutKey", "a{sv}"),
     BUS_CHANGING("Conditions", "aa{sv}"),

@@ -18,6 +18,8 @@ typedef enum Metric {
     METRIC_PAUSED,
     METRIC_STOPPED,
     METRIC_CREATING,
+    METRIC_STANDBY,
+    METRIC_FOLLOWING,
     METRIC_MEMBERS,
     METRIC_READY_MEMBERS,
     METRIC_FAILOVERS,
@@ -34,7 +36,8 @@ static const struct {
     const char *name;
     const char *help;
 } definitions[_METRIC_MAX] = {
-    [METRIC_READY] = {"mysqlop_cluster_ready", "Whether the cluster takes writes through its Service."},
+    [METRIC_READY] = {"mysqlop_cluster_ready",
+                      "Whether the cluster takes writes through its Service, or as a standby serves reads."},
     [METRIC_HEALTHY] = {"mysqlop_cluster_healthy", "Whether all of the cluster's members are as specified."},
     [METRIC_FAILOVER_READY] = {"mysqlop_cluster_failover_ready",
                                "Whether the cluster would survive losing its primary's node."},
@@ -42,7 +45,9 @@ static const struct {
     [METRIC_STOPPED] = {"mysqlop_cluster_stopped",
                         "Whether the cluster has spec.stopped set, or is being deleted."},
     [METRIC_CREATING] = {"mysqlop_cluster_creating",
-                         "Whether the cluster is still being created or restored."},
+                         "Whether the cluster is still being created, restored or seeded."},
+    [METRIC_STANDBY] = {"mysqlop_cluster_standby", "Whether the cluster is a standby, and takes no writes."},
+    [METRIC_FOLLOWING] = {"mysqlop_cluster_source_following", "Whether a standby follows its source."},
     [METRIC_MEMBERS] = {"mysqlop_cluster_members", "Members that the spec asks for."},
     [METRIC_READY_MEMBERS] = {"mysqlop_cluster_ready_members", "Members that are ready."},
     [METRIC_FAILOVERS] = {"mysqlop_cluster_failovers_total",
@@ -65,7 +70,8 @@ static const struct {
 /* One cluster. A value is NAN if the metric does not apply to the cluster. */
 typedef struct Entry {
     double values[_METRIC_MAX];
-    Json *tables;          /* the names of the largest that have no key, or NULL */
+    Json *tables; /* the names of the largest that have no key, or NULL */
+    unsigned primary;
     usec_t electing_since; /* 0 unless an election is under way and this daemon saw it begin */
 } Entry;
 
@@ -125,8 +131,11 @@ void cluster_metrics_forget_clusters(ClusterMetrics *metrics) {
 }
 
 static bool entry_is_unhealthy(const Entry *entry) {
-    return entry && !entry->values[METRIC_STOPPED] &&
-           !(entry->values[METRIC_READY] && entry->values[METRIC_HEALTHY]);
+    if (!entry || entry->values[METRIC_STOPPED])
+        return false;
+    if (entry->values[METRIC_STANDBY] && !entry->values[METRIC_FOLLOWING])
+        return true;
+    return !(entry->values[METRIC_READY] && entry->values[METRIC_HEALTHY]);
 }
 
 /* The time of the last success in this part of the status, or else that of the cluster's creation. */
@@ -142,8 +151,8 @@ static double success_time(Json *cluster, Json *part) {
 /* A cluster without a topology record has never had a primary. Even if its bootstrap has failed, there is no
  * outage to raise an alert about. */
 static bool cluster_is_new(Json *status) {
-    return !json_get(status, "topology") ||
-           strv_contains(STRV("Creating", "Restoring"), strempty(json_get_string(status, "phase")));
+    return !json_get(status, "topology") || strv_contains(STRV("Creating", "Restoring", "Seeding"),
+                                                          strempty(json_get_string(status, "phase")));
 }
 
 static void entry_read(Entry *entry, Json *cluster) {
@@ -163,6 +172,11 @@ static void entry_read(Entry *entry, Json *cluster) {
     values[METRIC_READY_MEMBERS] = (double) json_get_int(status, "readyReplicas");
     values[METRIC_BACKED_UP] = backups ? (double) cluster_view_holds(status, CONDITION_BACKED_UP) : NAN;
     values[METRIC_BACKUP_AGE] = backups ? success_time(cluster, json_get(status, "backup")) : NAN;
+
+    bool standby = cluster_object_is_standby(cluster);
+    values[METRIC_STANDBY] = standby;
+    values[METRIC_FOLLOWING] = standby ? (double) cluster_view_holds(status, CONDITION_FOLLOWING) : NAN;
+    entry->primary = (unsigned) json_get_int(status, "topology", "primary", "member");
 
     Json *drill = json_get(status, "backup", "drill"), *duration = json_get(drill, "restoreMilliseconds");
     bool drills = backups && json_as_bool(json_get(cluster, "spec", "backup", "drill", "enabled"), true);
@@ -262,13 +276,36 @@ static void write_tables(const ClusterMetrics *metrics, Buffer *out) {
     }
 }
 
+static void write_source_lags(const ClusterMetrics *metrics, ReportFinder *find, void *userdata,
+                              Buffer *out) {
+    static const char name[] = "mysqlop_cluster_source_lag_seconds";
+
+    metric_write_header(out, name, "How far a standby is behind its source, if its primary can tell.");
+    HASHMAP_FOREACH (item, metrics->clusters) {
+        const Entry *entry = item.value;
+
+        if (!entry->values[METRIC_STANDBY] || entry->primary >= MEMBERS_MAX)
+            continue;
+
+        size_t length = strcspn(item.key, "/");
+        _cleanup_free_ char *namespace = xstrndup(item.key, length);
+        const char *cluster = item.key + length + 1;
+        const Report *report = find(userdata, namespace, cluster, entry->primary);
+        if (report && report_knows_upstream_lag(report))
+            metric_write_sample(out, name, STRV("namespace", namespace, "mysqlcluster", cluster),
+                                metric_seconds(report->upstream_lag));
+    }
+}
+
 void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out) {
     metric_family_write(&metrics->elections, out);
     metric_family_write(&metrics->election_durations, out);
 }
 
-void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, Buffer *out) {
+void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, ReportFinder *find,
+                                    void *userdata, Buffer *out) {
     for (Metric metric = 0; metric < _METRIC_MAX; metric++)
         write_metric(metrics, metric, now, out);
     write_tables(metrics, out);
+    write_source_lags(metrics, find, userdata, out);
 }

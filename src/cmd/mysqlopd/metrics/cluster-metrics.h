@@ -8,6 +8,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
+#include "topology/report.h"
 
 typedef struct ClusterMetrics ClusterMetrics;
 
@@ -23,6 +24,11 @@ void cluster_metrics_update(ClusterMetrics *metrics, Json *old, Json *current, u
 /* Appends, for instance, "; 3 clusters, 1 not healthy". */
 void cluster_metrics_describe(const ClusterMetrics *metrics, Buffer *out);
 
+/* The latest report of a member, or NULL. A standby's lag is read from there, since the status rounds it. */
+typedef const Report *ReportFinder(void *userdata, const char *namespace, const char *cluster,
+                                   unsigned member);
+
 /* Both append in the text format of Prometheus. `now` is on the real-time clock. */
 void cluster_metrics_write_elections(const ClusterMetrics *metrics, Buffer *out);
-void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, Buffer *out);
+void cluster_metrics_write_clusters(const ClusterMetrics *metrics, usec_t now, ReportFinder *find,
+                                    void *userdata, Buffer *out);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlopd/metrics/daemon-metrics.h"
 
+#include "controllers/mysql/controller.h"
 #include "lib/base/file.h"
 #include "lib/base/metrics.h"
 #include "lib/base/text.h"
@@ -26,8 +27,12 @@ static void write_process(Buffer *out) {
                      (double) pages * getpagesize());
 }
 
+static const Report *find_report(void *runtime, const char *namespace, const char *cluster, unsigned member) {
+    return mysql_member_report(runtime, namespace, cluster, member);
+}
+
 char *daemon_metrics_format(const DaemonStatus *status) {
-    const Runtime *runtime = status->manager ? controller_manager_runtime(status->manager) : NULL;
+    Runtime *runtime = status->manager ? controller_manager_runtime(status->manager) : NULL;
     Buffer out = {};
 
     metric_write_header(&out, "mysqlop_build_info", "The daemon's version.");
@@ -47,6 +52,6 @@ char *daemon_metrics_format(const DaemonStatus *status) {
     /* A daemon that cannot reach the API server has stale values, which must not contradict those of a
      * daemon that can. */
     if (runtime && !runtime_error(runtime))
-        cluster_metrics_write_clusters(status->cluster_metrics, clock_realtime(), &out);
+        cluster_metrics_write_clusters(status->cluster_metrics, clock_realtime(), find_report, runtime, &out);
     return buffer_steal(&out);
 }

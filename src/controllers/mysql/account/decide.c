@@ -14,6 +14,7 @@
 #define REASON_FAILED "Failed"
 #define REASON_HOST "HostExcludesRouters"
 #define REASON_PENDING "Pending"
+#define REASON_CUTOVER "AwaitingCutover"
 #define REASON_NO_CLUSTER "ClusterNotFound"
 #define REASON_EXISTS "AccountExists"
 
@@ -34,6 +35,31 @@ static bool stored_reason_is(const Observation *seen, const char *reason) {
 
 static bool was_applied(const Observation *seen) {
     return stored_reason_is(seen, REASON_APPLIED) || stored_reason_is(seen, REASON_HOST);
+}
+
+/* Whether the resource has known its cluster only as a standby, and so has never been applied anywhere. */
+static bool is_new_on_standby(const Observation *seen, const AccountObservation *account) {
+    const char *reason = json_get_string(object_get_condition(seen->object, CONDITION_READY), "reason");
+
+    return account->standby && account->n_leaving == 0 &&
+           (!reason || streq(reason, REASON_CUTOVER) || streq(reason, REASON_NO_CLUSTER));
+}
+
+/* The refusal that this warns of would otherwise come just when the applications move in. */
+static void note_standby(const Observation *seen, const AccountObservation *account, Trouble *trouble) {
+    Json *spec = json_get(seen->object, "spec");
+    bool is_new = is_new_on_standby(seen, account);
+    bool may_be_refused =
+        is_new && account->password && !json_get(spec, "passwordSecret") && !json_get_bool(spec, "adopt");
+
+    trouble_set(
+        trouble, is_new ? REASON_CUTOVER : REASON_PENDING,
+        "Waiting for the cutover of %s. A standby has only the accounts and databases of its source.%s",
+        spec_cluster(seen),
+        may_be_refused
+            ? " If the source has this account, the generated password will not work: give "
+              "the present one in spec.passwordSecret, or set spec.adopt to replace it at the cutover."
+            : "");
 }
 
 static void check_ownership(const Observation *seen, const AccountObservation *account, Trouble *trouble) {
@@ -57,6 +83,8 @@ static void check_result(const Observation *seen, const AccountObservation *acco
             spec_cluster(seen));
     else if (account->failure)
         trouble_set(trouble, REASON_FAILED, "%s", account->failure);
+    else if (account->result == APPLY_PENDING && account->standby)
+        note_standby(seen, account, trouble);
     else if (account->result == APPLY_PENDING)
         trouble_set(trouble, REASON_PENDING, "Waiting for %s %s.", spec_cluster(seen),
                     account->paused ? "to be resumed" : "to take writes");
@@ -65,7 +93,7 @@ static void check_result(const Observation *seen, const AccountObservation *acco
 static ConditionEvent announce_for(const char *reason) {
     if (!reason)
         return CONDITION_EVENT_NORMAL;
-    if (streq(reason, REASON_PENDING) || streq(reason, REASON_NO_CLUSTER))
+    if (strv_contains(STRV(REASON_PENDING, REASON_CUTOVER, REASON_NO_CLUSTER), reason))
         return CONDITION_EVENT_NONE;
     return CONDITION_EVENT_WARNING;
 }
@@ -194,7 +222,7 @@ static void keep_present_data(Json *data, Json *secret, const char *cluster) {
 /* Applications follow the connection Secret, so it gets a new password or host only once the account can log
  * in with them. The secret is the present one, or NULL. */
 static void plan_connection_secret(const Observation *seen, const AccountObservation *account,
-                                   const UserSpec *spec, const char *name, Json *secret, bool can_log_in,
+                                   const UserSpec *spec, const char *name, Json *secret, bool publishes,
                                    Plan *plan) {
     _cleanup_json_ Json *connection = connection_new(kube_object_namespace(seen->object), spec->cluster,
                                                      spec->name, spec->database, account->internal);
@@ -214,7 +242,7 @@ static void plan_connection_secret(const Observation *seen, const AccountObserva
     }
 
     Json *data = connection_encode(connection);
-    if (secret && !can_log_in)
+    if (secret && !publishes)
         keep_present_data(data, secret, spec->cluster);
 
     plan_child(plan,
@@ -251,8 +279,12 @@ static bool decide_secrets(const Observation *seen, const AccountObservation *ac
     bool waits = account->result == APPLY_PENDING || account->confirmation == CONFIRMATION_AWAITED;
     bool can_log_in = is_usable(account) || (waits && same_password && was_applied(seen));
 
+    /* No application can depend on an earlier password, and all should have the right one before the cutover.
+     */
+    bool publishes = can_log_in || is_new_on_standby(seen, account);
+
     if (account->internal && !account->competitor)
-        plan_connection_secret(seen, account, spec, name, secret, can_log_in, plan);
+        plan_connection_secret(seen, account, spec, name, secret, publishes, plan);
     return same_password;
 }
 

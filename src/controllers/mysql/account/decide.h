@@ -38,6 +38,7 @@ typedef struct LeavingObservation {
 typedef struct AccountObservation {
     bool cluster_missing; /* it is certain that there is no such cluster, or it is being deleted */
     bool paused;
+    bool standby;           /* see cluster_awaits_cutover() */
     Json *internal;         /* the data of Secret <cluster>-internal, or NULL */
     Json *router_addresses; /* an array, or NULL while the cluster has no routers */
 

@@ -23,6 +23,7 @@ struct AccountResource {
     AccountEntry *entry; /* NULL while the spec names no valid database or account */
     bool retain;         /* by its deletionPolicy */
     bool drops;          /* its desired account is a DROP */
+    bool drop_refused;   /* its cluster was a standby, and so it never will be */
     Move *move;          /* NULL unless a user is leaving a cluster */
 
     /* A user has either a password or a hash. */
@@ -257,6 +258,21 @@ static void update_move(AccountResource *account, Json *object) {
     move_update(account->move, object, lock);
 }
 
+/* A standby holds what its source holds. A DROP that waited for the cutover would take away, much later, what
+ * applications have been using on the source all along. */
+static void refuse_drop_on_standby(AccountResource *account, const char *name) {
+    const Cluster *cluster = cluster_reference_find(&account->cluster, name);
+
+    if (!cluster || !cluster_awaits_cutover(cluster_observation(cluster).failover))
+        return;
+
+    _cleanup_free_ char *message = xasprintf(
+        "%s is a standby, so nothing has been dropped in MySQL, and nothing will be after a cutover.", name);
+    resource_handle_emit_event(account->handle, true, "NotDropped", message);
+    account->drop_refused = true;
+    account->drops = false;
+}
+
 void account_resource_update_desired(AccountResource *account) {
     if (!account->entry)
         return;
@@ -268,7 +284,9 @@ void account_resource_update_desired(AccountResource *account) {
     if (object_is_deleted(object)) {
         /* What a competitor waits for is left to it, and not dropped. */
         account->drops = entry.owns_name && !account->retain && !entry.has_competitor &&
-                         !object_has_finalizer(object, "orphan");
+                         !object_has_finalizer(object, "orphan") && !account->drop_refused;
+        if (account->drops)
+            refuse_drop_on_standby(account, entry.cluster);
         if (account->drops)
             desired = desired_drop(object);
     } else {
@@ -322,6 +340,7 @@ AccountObservation account_resource_observation(const AccountResource *account) 
     ClusterObservation state = cluster_observation(cluster);
     observation.cluster_missing = state.deleted;
     observation.paused = state.paused;
+    observation.standby = cluster_awaits_cutover(state.failover);
     observation.router_addresses = state.routing->routers.addresses;
     observation.internal = state.credentials->data[CREDENTIAL_INTERNAL];
     return observation;

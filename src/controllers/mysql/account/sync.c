@@ -5,6 +5,7 @@
 #include "api/mysql/tls.h"
 #include "controllers/mysql/account/account-set.h"
 #include "controllers/mysql/account/login-sync.h"
+#include "controllers/mysql/cluster/observation.h"
 #include "lib/base/alloc.h"
 #include "lib/base/json-cost.h"
 #include "lib/base/text.h"
@@ -28,6 +29,7 @@ struct AccountSync {
     /* Of the cluster, as of the last step. */
     bool paused;
     bool deleted;
+    bool standby;
     bool initializing; /* the SQL of spec.init comes first, and must not find its names taken */
     uint64_t epoch;
 
@@ -193,7 +195,9 @@ void account_sync_update(AccountSync *sync, const ClusterConfig *config, const F
     }
     login_sync_update(sync->logins, failover, credentials, may_write);
 
-    if (sync->paused != config->paused || sync->deleted != config->deleted) {
+    bool standby = cluster_awaits_cutover(failover);
+    if (sync->paused != config->paused || sync->deleted != config->deleted || sync->standby != standby) {
+        sync->standby = standby;
         sync->paused = config->paused;
         sync->deleted = config->deleted;
         sync->due = true;

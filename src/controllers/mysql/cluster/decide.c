@@ -6,6 +6,7 @@
 #include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/status.h"
 #include "controllers/mysql/cluster/data-version.h"
+#include "controllers/mysql/cluster/source-status.h"
 #include "controllers/mysql/cluster/status.h"
 #include "controllers/mysql/cluster/upgrade.h"
 #include "controllers/mysql/resources/children.h"
@@ -289,5 +290,6 @@ void cluster_decide(const Observation *seen, const ClusterObservation *cluster, 
         plan_status(plan, "version", json_string(findings.data_version));
     if (findings.backup.bootstrap.holds_members) /* until there are members, spec.storage may be lowered */
         plan_status(plan, "storage", NULL);
+    source_plan_status(seen, cluster, &findings.source, plan);
     backup_plan_status(seen, cluster, spec, &findings.backup, plan);
 }

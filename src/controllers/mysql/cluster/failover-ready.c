@@ -88,7 +88,10 @@ void failover_ready_check(const Observation *seen, const FailoverState *failover
             input->name, __builtin_ctz(neighbours), node);
 
     check_primary_node(seen, failover, node, trouble);
-    check_replica_nodes(seen, failover, node, trouble);
+
+    /* A standby's commits wait for no replica. */
+    if (!record_is_standby(failover->record))
+        check_replica_nodes(seen, failover, node, trouble);
 }
 
 const char *failover_ready_message(const Observation *seen) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The condition FailoverReady: what the loss of a node would do to a cluster that takes writes. */
+/* The condition FailoverReady: what the loss of a node would do to a cluster that is Ready. */
 
 #include "controllers/mysql/failover/state.h"
 #include "lib/runtime/plan.h"

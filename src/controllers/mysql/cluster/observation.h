@@ -32,6 +32,11 @@ typedef struct ClusterObservation {
     const char *public_key; /* see members_public_key() */
 } ClusterObservation;
 
+/* Whether the cluster is a standby, or is being seeded to become one. */
+static inline bool cluster_awaits_cutover(const FailoverState *failover) {
+    return failover->record->epoch == 0 ? failover->input.has_upstream : record_is_standby(failover->record);
+}
+
 /* How many pods the StatefulSet is to have. */
 static inline unsigned cluster_wanted_pods(const ClusterObservation *cluster) {
     return cluster->failover->decided && !cluster->stopped ? cluster->failover->decision.pods : 0;

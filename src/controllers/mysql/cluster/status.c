@@ -41,11 +41,11 @@ typedef struct StatusBuilder {
     Trouble fault;          /* what will not mend by itself */
     Trouble unready_member; /* the first member that is not ready */
     Trouble unready_router;
-    Trouble change;    /* of the spec, that has not reached every member */
-    Trouble init;      /* the SQL of spec.init is outstanding */
-    Trouble no_writes; /* why the cluster is not Ready */
-    bool starting;     /* after it was stopped */
-    bool relabelling;  /* a pod's readable label is about to change */
+    Trouble change;   /* of the spec, that has not reached every member */
+    Trouble init;     /* the SQL of spec.init is outstanding */
+    Trouble unready;  /* why the cluster is not Ready */
+    bool starting;    /* after it was stopped */
+    bool relabelling; /* a pod's readable label is about to change */
     bool ready;
     bool healthy;
 } StatusBuilder;
@@ -56,7 +56,7 @@ static void status_builder_done(StatusBuilder *b) {
     trouble_done(&b->unready_router);
     trouble_done(&b->change);
     trouble_done(&b->init);
-    trouble_done(&b->no_writes);
+    trouble_done(&b->unready);
 }
 
 static bool stored_phase_is(const Observation *seen, ClusterPhase phase) {
@@ -199,7 +199,7 @@ static bool agent_update_is_pending(const StatusBuilder *b) {
     return false;
 }
 
-/* Whether the cluster will take writes again without help. */
+/* Whether the cluster will serve clients again without help. */
 static bool cause_is_transient(Cause cause) {
     return cause == CAUSE_NONE || cause == CAUSE_BOOTSTRAPPING || cause == CAUSE_ELECTING ||
            cause == CAUSE_APPLYING || cause == CAUSE_OPENING;
@@ -224,28 +224,28 @@ static bool is_starting(const StatusBuilder *b) {
     return any_missing;
 }
 
-static void explain_no_writes(StatusBuilder *b) {
+static void explain_unready(StatusBuilder *b) {
     Blocker blocker = b->failover->decision.closed;
 
     /* Once there is a record, a lasting blocker comes before a fault: it names the missing members and the
      * way out. */
     if (b->failover->record->epoch == 0 || cause_is_transient(blocker.cause))
-        trouble_adopt(&b->no_writes, &b->fault);
+        trouble_adopt(&b->unready, &b->fault);
 
     b->starting = !b->fault.reason && is_starting(b);
     if (b->starting)
-        trouble_set(&b->no_writes, REASON_STARTING, "The members are starting.");
+        trouble_set(&b->unready, REASON_STARTING, "The members are starting.");
     if (b->failover->decided)
-        trouble_from_blocker(b, blocker, &b->no_writes);
-    trouble_adopt(&b->no_writes, &b->init);
+        trouble_from_blocker(b, blocker, &b->unready);
+    trouble_adopt(&b->unready, &b->init);
     if (b->cluster->routing->reach == REACH_STUCK)
-        trouble_set(&b->no_writes, "ServiceStuck",
+        trouble_set(&b->unready, "ServiceStuck",
                     "Service %s does not lead to the primary. Look at its selector and its EndpointSlices.",
                     b->name);
-    trouble_set(&b->no_writes, "ServicePending", "Service %s does not lead to the primary yet.", b->name);
+    trouble_set(&b->unready, "ServicePending", "Service %s does not lead to the primary yet.", b->name);
 }
 
-static bool no_writes_is_alarming(const StatusBuilder *b) {
+static bool unready_is_alarming(const StatusBuilder *b) {
     if (b->starting)
         return false;
     if (b->fault.reason)
@@ -260,22 +260,26 @@ static bool no_writes_is_alarming(const StatusBuilder *b) {
 }
 
 static void build_ready(StatusBuilder *b) {
+    bool standby = record_is_standby(b->failover->record);
+
     if (b->cluster->stopped) {
         bool gone = b->n_pods == 0;
 
-        trouble_set(&b->no_writes, gone ? REASON_STOPPED : REASON_STOPPING,
+        trouble_set(&b->unready, gone ? REASON_STOPPED : REASON_STOPPING,
                     "The cluster is %s. To start it: mysqlopctl start %s", gone ? "stopped" : "stopping",
                     b->name);
-        return add_condition(b, CONDITION_READY, &b->no_writes, NULL, NULL, CONDITION_EVENT_NORMAL);
+        return add_condition(b, CONDITION_READY, &b->unready, NULL, NULL, CONDITION_EVENT_NORMAL);
     }
 
     b->ready = b->failover->decided && b->failover->decision.closed.cause == CAUSE_NONE &&
                b->primary != MEMBER_NONE && b->cluster->routing->reach == REACH_PRIMARY && !b->init.reason;
     if (!b->ready)
-        explain_no_writes(b);
+        explain_unready(b);
 
-    add_condition(b, CONDITION_READY, &b->no_writes, "Serving", "The cluster takes writes.",
-                  !b->ready && no_writes_is_alarming(b) ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL);
+    add_condition(b, CONDITION_READY, &b->unready, standby ? "ServingReads" : "Serving",
+                  standby ? "The cluster is a standby: it serves reads, and refuses writes."
+                          : "The cluster takes writes.",
+                  !b->ready && unready_is_alarming(b) ? CONDITION_EVENT_WARNING : CONDITION_EVENT_NORMAL);
 }
 
 static ConditionEvent announce_for_healthy(const StatusBuilder *b) {
@@ -294,7 +298,7 @@ static void build_healthy(StatusBuilder *b) {
     _cleanup_free_ char *message = NULL;
 
     trouble_adopt(&trouble, &b->fault);
-    trouble_adopt(&trouble, &b->no_writes);
+    trouble_adopt(&trouble, &b->unready);
     if (b->change.reason && b->unready_member.reason)
         trouble_set(&trouble, b->change.reason, "%s %s", b->change.message, b->unready_member.message);
     trouble_adopt(&trouble, &b->change);
@@ -319,7 +323,7 @@ static void build_failover_ready(const StatusBuilder *b) {
 
     if (b->failover->input.paused && !b->cluster->stopped)
         trouble_from_blocker(b, (Blocker){CAUSE_PAUSED}, &trouble);
-    trouble_adopt(&trouble, &b->no_writes);
+    trouble_adopt(&trouble, &b->unready);
     if (b->ready)
         failover_ready_check(b->seen, b->failover, &trouble);
 
@@ -334,10 +338,11 @@ static ClusterPhase choose_phase(const StatusBuilder *b) {
     if (b->cluster->stopped)
         return b->n_pods == 0 ? CLUSTER_STOPPED : CLUSTER_UPDATING;
     if (b->healthy)
-        return CLUSTER_RUNNING;
+        return record_is_standby(b->failover->record) ? CLUSTER_STANDBY : CLUSTER_RUNNING;
     if (b->fault.reason)
         return b->ready ? CLUSTER_DEGRADED : CLUSTER_FAILED;
-    if (b->failover->record->epoch == 0 || b->init.reason || stored_phase_is(b->seen, CLUSTER_CREATING))
+    if (b->failover->record->epoch == 0 || b->init.reason || stored_phase_is(b->seen, CLUSTER_CREATING) ||
+        stored_phase_is(b->seen, CLUSTER_SEEDING))
         return CLUSTER_CREATING;
     if (b->starting)
         return CLUSTER_UPDATING;

@@ -2,7 +2,7 @@
 #pragma once
 
 /* Builds a MySQLCluster's status: its members, its phase, and the conditions Ready, Healthy and
- * FailoverReady.
+ * FailoverReady. A standby is Ready once its primary serves reads; source-status.h has the rest about it.
  *
  * Some states cannot be told from the present alone. A member that is away looks the same whether a rollout
  * has restarted it or it has crashed. In such cases the stored phase, or the status or reason of a stored

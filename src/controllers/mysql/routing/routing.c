@@ -16,7 +16,7 @@
 /* An election that has lasted this long may not end soon, and readers should not wait for it any more. */
 #define LONG_ELECTION (5 * USEC_PER_SEC)
 
-/* For this long, Service <name> may fail to lead to a primary that takes writes before it counts as stuck. */
+/* For this long, Service <name> may fail to lead to an open primary before it counts as stuck. */
 #define REACH_TIMEOUT (30 * USEC_PER_SEC)
 
 /* A fact, and since when it has had its value. */
@@ -56,7 +56,7 @@ struct Routing {
     bool tracking; /* the fields below have been set */
     int tracked_primary;
     Timed leads_to_primary;
-    Timed unreached; /* the primary takes writes, and Service <name> does not lead to it */
+    Timed unreached; /* the primary is open, and Service <name> does not lead to it */
     Timed only_routers;
     Timed no_routers;
     Timed any_router_ready;

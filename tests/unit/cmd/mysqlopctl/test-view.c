@@ -3,6 +3,7 @@
 #include "client/change.h"
 #include "client/daemon.h"
 #include "client/dbus.h"
+#include "client/restore.h"
 #include "client/view.h"
 #include "cmd/mysqlopctl/output/render.h"
 #include "lib/base/alloc.h"
@@ -91,6 +92,66 @@ START_TEST(the_status_of_a_healthy_cluster) {
                            "  db-0    n1    Replica  0s    Ready\n"
                            "  db-1    n2    Primary  -     Ready\n"
                            "  db-2    n3    Replica  1.5s  Ready\n");
+}
+END_TEST
+
+static Json *standby_cluster(const char *following, const char *source) {
+    const Record record = {1,
+                           "0123456789abcdef",
+                           .primary = {1, "11111111-1111-1111-1111-111111111111"},
+                           .candidate.member = MEMBER_NONE,
+                           .members[1] = {MEMBERSHIP_FULL, "0123456789abcdef", 1},
+                           .standby = STANDBY_FOLLOWING};
+    Json *cluster = healthy_cluster(), *status = json_get(cluster, "status");
+
+    json_set(status, "phase", json_string("Standby"));
+    json_set(status, "topology", record_to_json(&record));
+    json_set(status, "source", parse_yaml(source));
+    json_append(json_get(status, "conditions"),
+                JSON_OBJECT({"type", json_string(CONDITION_FOLLOWING)}, {"status", json_string(following)}));
+    return cluster;
+}
+
+START_TEST(a_standby_shows_its_source_and_claims_no_writes) {
+    const Report *reports[MEMBERS_MAX] = {
+        [1] = &(Report){.upstream = UPSTREAM_FOLLOWING, .upstream_lag = 1500 * USEC_PER_MSEC},
+    };
+    _cleanup_json_ Json *cluster =
+        standby_cluster("True", "{host: 'old:3306', state: Following, lagSeconds: 0, message: Fine.}");
+    _cleanup_free_ char *text = status_text(cluster, reports, NULL, (Page){.width = 80});
+
+    ck_assert(is_healthy(cluster));
+    ck_assert_msg(strstr(text, "    Writes: refused until a cutover, since the cluster is a standby\n"
+                               "     Reads: served, through Service db\n"
+                               "    Source: old:3306, Following, 1.5s behind. Fine.\n"),
+                  "%s", text);
+
+    _cleanup_json_ Json *view = cluster_view_new(cluster, NULL);
+    _cleanup_page_ Page page = {.width = 80};
+    render_cluster(&page, view, NULL, NULL, &(Style){});
+    ck_assert_ptr_nonnull(strstr(page.text.data, "Following, under 10s behind."));
+}
+END_TEST
+
+START_TEST(a_standby_that_does_not_follow_is_not_healthy_and_has_no_lag) {
+    _cleanup_json_ Json *cluster =
+        standby_cluster("False", "{host: 'old:3306', state: Purged, message: Gone.}");
+    _cleanup_free_ char *text = status_text(cluster, NULL, NULL, (Page){.width = 80});
+
+    ck_assert(!is_healthy(cluster));
+    ck_assert_msg(strstr(text, "Source: old:3306, Purged. Gone.\n"), "%s", text);
+    ck_assert_msg(strstr(text, "Next: mysqlopctl logs db-1 -n shop\n"), "%s", text);
+}
+END_TEST
+
+START_TEST(a_restored_copy_is_no_standby) {
+    _cleanup_json_ Json *cluster = healthy_cluster(), *copy = NULL;
+    const RestoreRequest request = {.name = "copy", .cluster = "db", .store = "volume:db-backups"};
+
+    json_set(json_get(cluster, "spec"), "source",
+             parse_yaml("{host: old, credentialsSecret: a, caSecret: b}"));
+    ck_assert_int_eq(restore_object_new(&request, cluster, NULL, &copy, NULL), 0);
+    ck_assert(json_get(copy, "spec", "replicas") && !json_get(copy, "spec", "source"));
 }
 END_TEST
 
@@ -243,6 +304,9 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_status_of_a_healthy_cluster);
+    tcase_add_test(tests, a_standby_shows_its_source_and_claims_no_writes);
+    tcase_add_test(tests, a_standby_that_does_not_follow_is_not_healthy_and_has_no_lag);
+    tcase_add_test(tests, a_restored_copy_is_no_standby);
     tcase_add_test(tests, a_degraded_cluster_shows_the_cause_and_a_command);
     tcase_add_test(tests, a_command_in_a_message_is_not_wrapped);
     tcase_add_test(tests, failover_is_not_ready_without_a_daemon);

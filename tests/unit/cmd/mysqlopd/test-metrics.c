@@ -12,6 +12,7 @@
 
 static ClusterMetrics *metrics;
 static Json *cached;
+static const Report *report_of_db_1;
 
 static Json *parse(const char *yaml) {
     Json *json = NULL;
@@ -27,6 +28,7 @@ static void setup(void) {
 static void teardown(void) {
     cluster_metrics_free(metrics);
     json_unref(TAKE_PTR(cached));
+    report_of_db_1 = NULL;
 }
 
 static void update_cluster(const char *yaml, usec_t now) {
@@ -44,13 +46,18 @@ static void update_record(const char *state, const char *election, int primary, 
     update_cluster(yaml, now);
 }
 
+static const Report *find_report(void *userdata, const char *namespace, const char *cluster,
+                                 unsigned member) {
+    return streq(namespace, "shop") && streq(cluster, "db") && member == 1 ? report_of_db_1 : NULL;
+}
+
 static bool shows(const char *text) {
     _cleanup_buffer_ Buffer page = {};
     usec_t now = 0;
 
     ck_assert_int_eq(timestamp_parse("2030-01-02T00:00:00Z", &now), 0);
     cluster_metrics_write_elections(metrics, &page);
-    cluster_metrics_write_clusters(metrics, now, &page);
+    cluster_metrics_write_clusters(metrics, now, find_report, NULL, &page);
     cluster_metrics_describe(metrics, &page);
     buffer_puts(&page, "\n");
     return strstr(page.data, text);
@@ -99,6 +106,33 @@ START_TEST(an_election_that_began_before_the_daemon_started_is_not_counted) {
 
     ck_assert(shows("mysqlop_cluster_failovers_total" DB "0\n"));
     ck_assert(shows("mysqlop_election_duration_seconds_count{cause=\"Failover\"} 0\n"));
+}
+END_TEST
+
+START_TEST(a_standby_has_a_lag_only_where_its_primary_can_tell) {
+    const Record record = {1,
+                           "0123456789abcdef",
+                           .primary = {1, "11111111-1111-1111-1111-111111111111"},
+                           .candidate.member = MEMBER_NONE,
+                           .members[1] = {MEMBERSHIP_FULL, "0123456789abcdef", 1},
+                           .standby = STANDBY_FOLLOWING};
+    Report report = {.upstream = UPSTREAM_CONNECTING};
+
+    update_cluster(METADATA "status: {" HEALTHY "}", 1);
+    ck_assert(shows("mysqlop_cluster_standby" DB "0\n") && !shows("mysqlop_cluster_source_following{"));
+
+    json_set(json_get(cached, "status"), "topology", record_to_json(&record));
+    cluster_metrics_update(metrics, cached, cached, 1);
+    ck_assert(shows("mysqlop_cluster_standby" DB "1\n") &&
+              shows("mysqlop_cluster_source_following" DB "0\n"));
+    ck_assert(shows("1 not healthy") && !shows("mysqlop_cluster_source_lag_seconds{"));
+
+    report_of_db_1 = &report;
+    ck_assert(!shows("mysqlop_cluster_source_lag_seconds{"));
+    report.upstream = UPSTREAM_FOLLOWING;
+    ck_assert(shows("mysqlop_cluster_source_lag_seconds" DB "0\n"));
+    report = (Report){.upstream = UPSTREAM_UNREACHABLE, .upstream_lag = 1500 * USEC_PER_MSEC};
+    ck_assert(shows("mysqlop_cluster_source_lag_seconds" DB "1.5\n"));
 }
 END_TEST
 
@@ -163,6 +197,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_histogram_is_cumulative_and_labels_are_escaped);
     tcase_add_test(tests, an_election_is_counted_once_and_timed_to_its_end);
     tcase_add_test(tests, an_election_that_began_before_the_daemon_started_is_not_counted);
+    tcase_add_test(tests, a_standby_has_a_lag_only_where_its_primary_can_tell);
     tcase_add_test(tests, the_age_of_a_backup_counts_from_creation_until_there_is_one);
     tcase_add_test(tests, drills_show_when_a_restore_last_succeeded_and_how_long_it_took);
     tcase_add_test(tests, tables_without_a_key_are_counted_and_named);

@@ -104,6 +104,39 @@ START_TEST(an_old_password_that_the_agent_has_not_kept_is_not_claimed) {
 }
 END_TEST
 
+/* The password has changed from "old" to "new" while the cluster is a standby. */
+START_TEST(on_a_standby_only_a_secret_that_has_never_worked_follows_the_spec) {
+    static const char *const reasons[][3] = {
+        /* stored, next, and the Secret's password */
+        {"AwaitingCutover", "AwaitingCutover", "new"},
+        {"ClusterNotFound", "AwaitingCutover", "new"},
+        {"Applied", "Pending", "old"},
+        {"Pending", "Pending", "old"},
+    };
+    _cleanup_json_ Json *internal = from_yaml("{ca.crt: Y2E=}");
+    _cleanup_json_ Json *related = JSON_OBJECT({"secrets", JSON_ARRAY(secret_with("old"))});
+    const AccountObservation account = {.internal = internal, .password = "new", .standby = true};
+
+    ARRAY_FOREACH (c, reasons, ELEMENTSOF(reasons)) {
+        _cleanup_json_ Json *user =
+            from_yaml("{metadata: {name: u, namespace: ns, uid: x}, spec: {cluster: db},"
+                      " status: {conditions: [{type: Ready, reason: %s}]}}",
+                      (*c)[0]);
+        Plan plan = {};
+
+        user_decide(&(Observation){user, related}, &account, &plan);
+        Json *ready = json_find(json_get(plan.status, "conditions"), "type", "Ready");
+        _cleanup_free_ char *published = applied_password_find(plan.children[0].object);
+
+        ck_assert_str_eq(json_get_string(ready, "status"), "False");
+        ck_assert_str_eq(json_get_string(ready, "reason"), (*c)[1]);
+        ck_assert_ptr_nonnull(strstr(json_get_string(ready, "message"), "cutover of db"));
+        ck_assert_str_eq(published, (*c)[2]);
+        plan_done(&plan);
+    }
+}
+END_TEST
+
 START_TEST(a_public_key_is_offered_only_if_every_member_uses_it) {
     char none[] = "", key[] = "key", other[] = "other";
     const Contact first = {.connected = true, .report = {.logins_received = none, .public_key = key}};
@@ -183,6 +216,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_new_password_waits_for_the_replicas_but_not_forever);
     tcase_add_test(tests, the_secret_records_the_old_password_until_its_time_is_up);
     tcase_add_test(tests, an_old_password_that_the_agent_has_not_kept_is_not_claimed);
+    tcase_add_test(tests, on_a_standby_only_a_secret_that_has_never_worked_follows_the_spec);
     tcase_add_test(tests, a_public_key_is_offered_only_if_every_member_uses_it);
     tcase_add_test(tests, certificates_are_renewed_when_due_and_stay_compatible);
     tcase_add_test(tests, a_name_cannot_smuggle_another_into_the_certificate);

@@ -724,6 +724,158 @@ START_TEST(a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone) {
 }
 END_TEST
 
+#define SOURCE "{host: %s, credentialsSecret: old, tls: Unverified}"
+
+static void give_source(const char *host) {
+    put(seen.object, "/spec/source", from_yaml(SOURCE, host));
+    json_set(seen.lookups, "secrets/old", from_yaml("{object: {data: {username: dQ==, password: cA==}}}"));
+}
+
+static void become_standby(void) {
+    give_source("old");
+    record.standby = STANDBY_FOLLOWING;
+    contacts[0].report.writable = false;
+    contacts[0].report.upstream = UPSTREAM_FOLLOWING;
+}
+
+/* Decides, stores the status, and returns status.source. */
+static Json *decide_source(void) {
+    decide();
+    STRV_FOREACH (key, STRV("source", "conditions"))
+        json_set(json_get(seen.object, "status"), *key, json_ref(json_get(plan.status, *key)));
+    return json_get(plan.status, "source");
+}
+
+static bool has_event(const char *name) {
+    return json_find(plan.events, "reason", name);
+}
+
+START_TEST(a_standby_is_ready_and_its_role_changes_are_events) {
+    ck_assert_ptr_null(decide_source());
+
+    give_source("old");
+    ck_assert_str_eq(json_get_string(decide_source(), "state"), "Unused");
+    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "source", "message"), "mysqlopctl demote db"));
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Running");
+
+    become_standby();
+    ck_assert_str_eq(json_get_string(decide_source(), "host"), "old:3306");
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Standby");
+    ck_assert_str_eq(reason(CONDITION_READY), "ServingReads");
+    ck_assert_str_eq(reason(CONDITION_FOLLOWING), "Following");
+    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
+    ck_assert(has_event("Demoted"));
+    decide_source();
+    ck_assert_uint_eq(json_length(plan.events), 0);
+
+    record.standby = STANDBY_NONE;
+    contacts[0].report.writable = true;
+    ck_assert_str_eq(json_get_string(decide_source(), "state"), "Unused");
+    ck_assert_str_eq(reason(CONDITION_FOLLOWING), "");
+    ck_assert(has_event("CutOver"));
+}
+END_TEST
+
+START_TEST(the_lag_of_a_standby_is_coarse_and_never_made_up) {
+    static const struct {
+        UpstreamState state;
+        int64_t lag, shown; /* in seconds; -1 for none */
+    } cases[] = {
+        {UPSTREAM_FOLLOWING, 0, 0},     {UPSTREAM_FOLLOWING, 9, 0},   {UPSTREAM_FOLLOWING, 27, 20},
+        {UPSTREAM_FOLLOWING, 179, 120}, {UPSTREAM_CONNECTING, 0, -1}, {UPSTREAM_UNREACHABLE, 3, -1},
+        {UPSTREAM_UNREACHABLE, 61, 60}, {UPSTREAM_NONE, 61, -1},
+    };
+
+    become_standby();
+    ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
+        contacts[0].report.upstream = c->state;
+        contacts[0].report.upstream_lag = (usec_t) c->lag * USEC_PER_SEC;
+        ck_assert_int_eq(json_as_int(json_get(decide_source(), "lagSeconds"), -1), c->shown);
+        ck_assert(c->shown <= 0 || (plan.requeue > 0 && plan.requeue <= LAG_LIMIT_USEC));
+    }
+
+    contacts[0].report.upstream = UPSTREAM_FOLLOWING;
+    contacts[0].connected = false;
+    ck_assert_ptr_null(json_get(decide_source(), "lagSeconds"));
+    ck_assert_str_eq(json_get_string(plan.status, "source", "state"), "Unknown");
+}
+END_TEST
+
+START_TEST(trouble_with_the_source_leaves_the_members_healthy) {
+    become_standby();
+    contacts[0].report.upstream = UPSTREAM_PURGED;
+    contacts[0].report.upstream_message = (char *) "it has purged a:1-5";
+
+    ck_assert_ptr_nonnull(strstr(json_get_string(decide_source(), "message"), "it has purged a:1-5."));
+    ck_assert_str_eq(reason(CONDITION_FOLLOWING), "SourcePurged");
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Standby");
+    ck_assert(has_event("SourcePurged"));
+}
+END_TEST
+
+START_TEST(a_standby_names_the_source_that_its_primary_has) {
+    become_standby();
+    decide_source();
+
+    give_source("other");
+    put(seen.object, "/metadata/generation", json_int(2));
+    ck_assert_str_eq(json_get_string(decide_source(), "host"), "old:3306");
+    contacts[0].report.generation = 2;
+    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
+
+    give_source("'not a host'");
+    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
+    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "source", "message"), "spec.source.host"));
+
+    give_source("third");
+    json_set(seen.lookups, "secrets/old", json_new_object());
+    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
+    ck_assert(has_event("SecretMissing"));
+
+    json_set(json_get(seen.object, "spec"), "source", NULL);
+    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
+    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "source", "message"), "stays a standby"));
+    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Standby");
+}
+END_TEST
+
+/* Returns the next phase, or "" if the status stays. */
+static const char *decide_cutover(const char *phase, Outcome outcome, const char *refusal) {
+    _cleanup_json_ Json *object = from_yaml(
+        "{metadata: {name: op, uid: x}, spec: {cluster: db, type: Cutover}, status: {phase: %s}}", phase);
+    const OperationObservation operation = {.cluster_known = true,
+                                            .cluster = cluster,
+                                            .outcome = outcome,
+                                            .refusal = refusal,
+                                            .others_wait = true,
+                                            .promotion_waits = true};
+
+    plan_done(&plan);
+    operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
+    return strempty(json_get_string(plan.status, "phase"));
+}
+
+START_TEST(only_the_decision_fails_a_cutover_that_runs) {
+    cluster.stopped = cluster.paused = true;
+    cluster.stalled_for = USEC_PER_HOUR;
+    ck_assert_str_eq(decide_cutover("Pending", OUTCOME_PENDING, NULL), "Failed");
+    ck_assert_str_eq(decide_cutover("Running", OUTCOME_PENDING, NULL), "");
+    ck_assert_str_eq(decide_cutover("Running", OUTCOME_RUNNING, "Do this."), "Running");
+    ck_assert_str_eq(json_get_string(plan.status, "message"), "Do this.");
+    ck_assert_str_eq(decide_cutover("Running", OUTCOME_FAILED, "Do this."), "Failed");
+}
+END_TEST
+
+START_TEST(a_cutover_says_whether_it_has_changed_anything) {
+    ck_assert_str_eq(decide_cutover("Running", OUTCOME_SUCCEEDED, NULL), "Succeeded");
+    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "takes writes already"));
+
+    record.operation[0] = 'x';
+    decide_cutover("Running", OUTCOME_SUCCEEDED, NULL);
+    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "now takes writes, on db-0"));
+}
+END_TEST
+
 static const char *init_phase(void) {
     decide();
     put(seen.object, "/status/init", json_ref(json_get(plan.status, "init")));
@@ -816,6 +968,12 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, tables_without_a_key_stay_until_a_primary_has_looked);
     tcase_add_test(tests, a_rollout_names_the_write_that_it_waits_for);
     tcase_add_loop_test(tests, a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone, 0, 3);
+    tcase_add_test(tests, a_standby_is_ready_and_its_role_changes_are_events);
+    tcase_add_test(tests, the_lag_of_a_standby_is_coarse_and_never_made_up);
+    tcase_add_test(tests, trouble_with_the_source_leaves_the_members_healthy);
+    tcase_add_test(tests, a_standby_names_the_source_that_its_primary_has);
+    tcase_add_test(tests, only_the_decision_fails_a_cutover_that_runs);
+    tcase_add_test(tests, a_cutover_says_whether_it_has_changed_anything);
     tcase_add_test(tests, init_sql_is_ignored_by_a_cluster_that_exists);
     tcase_add_test(tests, init_sql_begins_only_on_data_that_was_seen_blank_and_holds_ready_back);
     tcase_add_test(tests, a_sidecar_without_its_image_is_named_and_gets_no_running_member_replaced);
