@@ -179,9 +179,14 @@ def no_route(addresses: Iterable[str], port: int) -> ContextManager[None]:
     return _dropping(("run",), "output", f"ip daddr {{ {', '.join(addresses)} }} tcp dport {port}")
 
 
+def no_link(address: str, node: str, port: int) -> ContextManager[None]:
+    """Drops the packets from the pod with that address, which is on `node`, to that port of any host."""
+    return _dropping(("on", node), "forward", f"ip saddr {address} tcp dport {port}")
+
+
 def no_replication(address: str, node: str) -> ContextManager[None]:
     """Keeps the pod with that address from replicating and cloning."""
-    return _dropping(("on", node), "forward", f"ip saddr {address} tcp dport 33062")
+    return no_link(address, node, 33062)
 
 
 @contextmanager

@@ -45,6 +45,11 @@ class Link:
         and passes nothing on."""
         self._limit, self._silent = self.total + count, silent
 
+    def fail_now(self) -> None:
+        """Ends all connections, and refuses new ones."""
+        self._close()
+        self.failed = True
+
     def mend(self) -> None:
         self._close()
         self._limit, self.failed = float("inf"), False

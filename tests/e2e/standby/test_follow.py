@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: Apache-2.0
+"""A standby of a plain server, through its own faults and the source's. The tests share both, and the last ends them."""
+
+import signal
+
+import pymysql
+import pytest
+
+from harness import holds, lab, wait_for
+from harness.failover import CLONED, protected, switch_over, topology, wait_new_primary
+from harness.load import TABLE, Writers, assert_same_data, create_ledger
+from harness.source import RDS_RIGHTS, Source
+from harness.standby import cut_over, wait_caught_up, wait_cutover_waits, wait_source
+
+
+@pytest.fixture(scope="module")
+def daemon(shared_namespace):
+    return shared_namespace.daemon()
+
+
+@pytest.fixture(scope="module")
+def source(shared_namespace):
+    source = Source(shared_namespace, options=["--plugin-load-add=semisync_source.so"]).wait_ready()
+    create_ledger(source)
+    return source
+
+
+@pytest.fixture(scope="module")
+def shared(shared_namespace, daemon, source):
+    return shared_namespace.cluster(replicas=3, source=source.spec(RDS_RIGHTS))
+
+
+@pytest.fixture
+def cluster(shared, source):
+    wait_caught_up(protected(shared), source)
+    return shared
+
+
+def write(server, key):
+    server.sql(f"INSERT INTO {TABLE} VALUES (%s)", key)
+
+
+def has(server, key):
+    return bool(server.sql(f"SELECT * FROM {TABLE} WHERE id = %s", key))
+
+
+def clones(cluster):
+    return sum(member.log().count(CLONED) for member in cluster.members)
+
+
+def assert_mirrors(cluster, source, writers):
+    wait_caught_up(cluster, source)
+    writers.assert_kept(cluster)
+    assert_same_data(cluster)
+    assert cluster.primary.gtids() == source.gtids(), "the standby has logged something of its own"
+
+
+@pytest.mark.quick
+def test_it_is_read_only_and_acknowledges_nothing(cluster, source):
+    assert cluster.status["phase"] == "Standby" and topology(cluster)["version"] == 2
+    for server in (cluster, *cluster.members):
+        with pytest.raises(pymysql.OperationalError, match="read-only"):
+            write(server, "refused")
+        assert server.value("SELECT @@event_scheduler") == "OFF"
+
+    assert source.sql("SHOW REPLICAS")
+    assert source.sql("SHOW STATUS LIKE 'Rpl_semi_sync_source_clients'")[0][1] == "0"
+
+
+def test_it_fails_over_and_switches_over_with_tagged_gtids(cluster, source):
+    before = clones(cluster)
+    with Writers(source) as writers, source.connect() as tagged:
+        tagged.rows("SET gtid_next = 'AUTOMATIC:shop'")
+        tagged.rows(f"INSERT INTO {TABLE} VALUES ('tagged-1')")
+        old = cluster.primary
+        old.signal_mysqld(signal.SIGKILL)
+        wait_new_primary(cluster, old)
+
+        tagged.rows(f"INSERT INTO {TABLE} VALUES ('tagged-2')")
+        wait_caught_up(cluster, source)
+        switch_over(cluster)
+        writers.wait_progress()
+
+    assert_mirrors(cluster, source, writers)
+    assert ":shop:1-2" in cluster.primary.gtids() and clones(cluster) == before
+
+
+def test_it_goes_on_after_a_restart_with_no_daemon(cluster, source, daemon):
+    primary, replicas = cluster.primary, cluster.replicas
+    assert (primary.volume / "mysqlop/source.json").stat().st_mode & 0o777 == 0o600
+    assert not any((replica.volume / "mysqlop/source.json").exists() for replica in replicas)
+
+    daemon.stop()
+    try:
+        restarts = primary.restarts
+        primary.signal_agent(signal.SIGKILL)
+        wait_for(lambda: primary.restarts > restarts)
+        write(source, "no-daemon")
+        wait_for(lambda: all(has(replica, "no-daemon") for replica in replicas))
+    finally:
+        daemon.start()
+
+
+def test_the_lag_grows_while_the_link_is_down(cluster, source):
+    with Writers(source) as writers:
+        with lab.no_link(cluster.primary.ip, cluster.primary.node, port=3306):
+            wait_source(cluster, "Unreachable", "cannot check the source")
+            assert cluster.status["source"]["lagSeconds"] >= 5
+            cluster.assert_condition("Following", "False")
+            wait_cutover_waits(cluster, "SourceUnreachable")
+        wait_for(lambda: cluster.status["source"]["lagSeconds"] == 0)
+    assert_mirrors(cluster, source, writers)
+
+
+def test_a_transaction_that_fails_is_named_and_tried_again(cluster, source):
+    def everywhere(statement):
+        for member in cluster.members:
+            with member.admin() as admin:
+                for each in ("SET sql_log_bin = 0", "SET GLOBAL super_read_only = OFF", statement,
+                             "SET GLOBAL super_read_only = ON"):
+                    admin.rows(each)
+
+    everywhere(f"INSERT INTO {TABLE} VALUES ('private-row')")
+    write(source, "private-row")
+    message = wait_source(cluster, "Failed", "MySQL error 1062")["message"]
+    assert source.value("SELECT @@server_uuid") in message and "private-row" not in message
+
+    everywhere(f"DELETE FROM {TABLE} WHERE id = 'private-row'")
+    wait_caught_up(cluster, source)
+
+
+def test_it_follows_the_source_through_its_failovers(cluster, source):
+    first, second = source.primary, source.add_replica()
+    with Writers(source) as writers:
+        # A replica is read-only, but its primary is not.
+        source.lead_to(second)
+        wait_for(lambda: second.sql("SHOW REPLICAS"), "the standby to leave the server that still answers")
+        wait_cutover_waits(cluster, "SourceIsReplica")
+
+        source.lead_to(first)
+        source.fail_over(second)
+        writers.wait_progress()
+    assert_mirrors(cluster, source, writers)
+
+
+def test_a_source_that_lacks_or_has_purged_transactions_erases_nothing(cluster, source):
+    first, second = source.primary, source.add_replica()
+    before = clones(cluster)
+
+    second.sql("STOP REPLICA")
+    write(first, "only-on-the-first")
+    wait_for(lambda: has(cluster, "only-on-the-first"))
+    source.lead_to(second)
+    wait_source(cluster, "Diverged", first.value("SELECT @@server_uuid"))
+
+    write(first, "purged")
+    source.lead_to(None)
+    wait_source(cluster, "Unreachable")
+    second.sql("START REPLICA")
+    second.wait_executed(first.gtids())
+    second.purge_binary_logs()
+    source.lead_to(second)
+    wait_source(cluster, "Purged", "purged binlogs")
+    holds(lambda: has(cluster, "only-on-the-first") and not has(cluster, "purged"), 2)
+
+    source.lead_to(first)
+    wait_caught_up(cluster, source)
+    second.remove()
+    assert has(cluster, "purged") and clones(cluster) == before
+
+
+@pytest.mark.long
+def test_it_scales_and_rolls(cluster, source):
+    with Writers(source) as writers:
+        cluster.patch(replicas=4).wait_healthy()
+        assert cluster.wait_operation(cluster.operation("Restart"), timeout=480)["phase"] == "Succeeded"
+        cluster.patch(replicas=3).wait_healthy()
+    assert_mirrors(cluster, source, writers)
+
+
+def test_a_cutover_without_the_source_has_to_accept_the_loss(cluster, source):
+    wait_cutover_waits(cluster, "SourceWritable", acceptDataLoss=True)
+
+    write(source, "the-last")
+    wait_for(lambda: has(cluster, "the-last"))
+    source.primary.remove()
+    assert cut_over(cluster, acceptDataLoss=True)["phase"] == "Succeeded"
+
+    write(cluster, "the-first")
+    assert topology(cluster)["version"] == 1 and "standby" not in topology(cluster)
+    old = protected(cluster).primary
+    wait_for(lambda: not (old.volume / "mysqlop/source.json").exists())
+    old.signal_mysqld(signal.SIGKILL)
+    wait_new_primary(cluster, old)
+    assert has(cluster, "the-last") and has(cluster, "the-first")
