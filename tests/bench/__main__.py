@@ -15,7 +15,7 @@ from harness import Cluster, Namespace, lab, wait_for
 from harness.load import Writers
 
 from . import (backup, bulk, crowd, encryption, faults, footprint, gaps, pools, replay, router_cost, scale, sites, soak,
-               throughput)
+               standby, throughput)
 from .fleet import empty_fleet
 from .gaps import planned, unplanned
 from .group import Group
@@ -23,7 +23,7 @@ from .results import SCENARIOS, Results, Sample
 from .rounds import Rounds, round_count
 from .usage import Figures
 
-COSTS = ["router-cost", "encryption", "replay", "footprint", "scale", "crowd", "sysbench", "soak"]
+COSTS = ["router-cost", "encryption", "replay", "footprint", "scale", "crowd", "sysbench", "standby", "soak"]
 SITES = {name: scenario.site for name, scenario in SCENARIOS.items()} | dict.fromkeys(
     ["calm", "router-calm", "backup", *COSTS], "hub")
 NAMES = [name for name, site in SITES.items() if site == lab.SITE]
@@ -189,6 +189,7 @@ def main() -> int:
         ("footprint", {"footprint"}, partial(footprint.measure, SPEC, figures)),
         ("fleets", {"scale", "crowd"}, partial(measure_fleets, options, figures)),
         ("sysbench", {"sysbench"}, partial(throughput.measure, SPEC, options.rounds, figures)),
+        ("standby", {"standby"}, partial(standby.measure, SPEC, options.rounds, figures)),
         ("soak", {"soak"}, partial(soak.measure, options.soak_seconds, figures)),
     )
     try:

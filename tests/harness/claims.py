@@ -66,7 +66,8 @@ def _check_primary(cluster: "Cluster", item: dict) -> "Member":
     assert record["state"] == "Serving", f"the record says {record['state']}"
     primary = cluster.member(record["primary"]["member"])
     assert item["status"]["primary"] == primary.name, "status lags behind the record"
-    assert not primary.value("SELECT @@read_only", timeout=TIMEOUT), f"{primary} is read-only"
+    read_only = primary.value("SELECT @@read_only", timeout=TIMEOUT)
+    assert read_only == ("standby" in record), f"{primary} has read_only = {read_only}"
     return primary
 
 
