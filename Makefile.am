@@ -246,9 +246,12 @@ libcontrollers_a_SOURCES = \
 	src/controllers/mysql/backup/status.c src/controllers/mysql/backup/status.h \
 	src/controllers/mysql/backup/tracker.c src/controllers/mysql/backup/tracker.h \
 	src/controllers/mysql/bootstrap/bootstrap.c src/controllers/mysql/bootstrap/bootstrap.h \
+	src/controllers/mysql/bootstrap/fill.c src/controllers/mysql/bootstrap/fill.h \
 	src/controllers/mysql/bootstrap/init.c src/controllers/mysql/bootstrap/init.h \
 	src/controllers/mysql/bootstrap/restore.c src/controllers/mysql/bootstrap/restore.h \
 	src/controllers/mysql/bootstrap/restore-retry.c src/controllers/mysql/bootstrap/restore-retry.h \
+	src/controllers/mysql/bootstrap/seed.c src/controllers/mysql/bootstrap/seed.h \
+	src/controllers/mysql/bootstrap/seed-watch.c src/controllers/mysql/bootstrap/seed-watch.h \
 	src/controllers/mysql/bootstrap/store-check.c src/controllers/mysql/bootstrap/store-check.h \
 	src/controllers/mysql/bootstrap/volumes.c src/controllers/mysql/bootstrap/volumes.h \
 	src/controllers/mysql/cluster/cluster.c src/controllers/mysql/cluster/cluster.h \

@@ -36,6 +36,7 @@
 #define TASK_ARCHIVE "archive"
 #define TASK_SNAPSHOT "snapshot"
 #define TASK_RESTORE "restore"
+#define TASK_SEED "seed"
 #define TASK_DRILL "drill"
 #define TASK_EXPORT "export"
 #define TASK_CHECK_STORE "survey"
@@ -53,6 +54,7 @@
 
 #define ANNOTATION_JOB API_GROUP "/job"             /* on a scheduled backup: its Job's UID */
 #define ANNOTATION_RESTORE API_GROUP "/restore"     /* on a claim: the restore that it was made for */
+#define ANNOTATION_SEED API_GROUP "/seed"           /* the same for a seed */
 #define ANNOTATION_SOURCE_ID API_GROUP "/source-id" /* on a store's claim: the source ID it was made for */
 /* On a cluster: the source ID of an earlier cluster of the same name. Start empty, although its backups
  * exist. */

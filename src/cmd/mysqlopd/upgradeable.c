@@ -108,6 +108,8 @@ static const char *cluster_activity(Json *cluster) {
         return "electing a primary";
     if (streq(json_get_string(cluster, "status", "phase"), "Seeding"))
         return "being seeded";
+    if (streq(json_get_string(cluster, "status", "phase"), "Seeding"))
+        return "being seeded";
     return streq(json_get_string(cluster, "status", "phase"), "Restoring") ? "being restored" : NULL;
 }
 

@@ -24,7 +24,7 @@ static const struct {
     const char *name, *label;
 } tasks[] = {
     {"archiver", TASK_ARCHIVE}, {"backup", TASK_SNAPSHOT}, {"drill", TASK_DRILL},
-    {"export", TASK_EXPORT},    {"restore", TASK_RESTORE},
+    {"export", TASK_EXPORT},    {"restore", TASK_RESTORE}, {"seed", TASK_SEED},
 };
 
 typedef struct Line {
@@ -256,16 +256,18 @@ static int find_workload_pods(Transport *transport, Json *view, Json **ret, Erro
         error);
 }
 
-static int find_task_pods(Transport *transport, Json *view, const char *task, Json **ret, Error *error) {
+static int find_task_pods(Transport *transport, Json *view, const char *tasks_wanted, Json **ret,
+                          Error *error) {
     _cleanup_free_ char *selector =
-        xasprintf(LABEL_CLUSTER "=%s," LABEL_TASK "=%s", json_get_string(view, "name"), task);
+        xasprintf(LABEL_CLUSTER "=%s," LABEL_TASK " in (%s)", json_get_string(view, "name"), tasks_wanted);
 
     return api_transport_call(
         transport, (KubeCall){KUBE_LIST, &kube_pods, transport->namespace, .label_selector = selector}, ret,
         error);
 }
 
-/* A cluster has no members until its restore has succeeded, and the restore's pod stands in for them. */
+/* A cluster has no members until its restore or seed has succeeded, and the pod of that stands in for them.
+ */
 static int find_pods(Reader *reader, Transport *transport, Json **ret, Error *error) {
     _cleanup_json_ Json *pods = NULL;
 
@@ -282,7 +284,7 @@ static int find_pods(Reader *reader, Transport *transport, Json **ret, Error *er
     }
 
     reader->lists_again = option_is_set(reader->options, "follow");
-    return find_task_pods(transport, reader->view, reader->task ?: TASK_RESTORE, ret, error);
+    return find_task_pods(transport, reader->view, reader->task ?: TASK_RESTORE "," TASK_SEED, ret, error);
 }
 
 static void add_source(Reader *reader, Json *pod) {
@@ -418,7 +420,7 @@ static int parse_task(const char *name, const char **ret, Error *error) {
 
     if (name)
         return error_set(error, -EUSAGE,
-                         "--task takes archiver, backup, drill, export or restore, not \"%s\"", name);
+                         "--task takes archiver, backup, drill, export, restore or seed, not \"%s\"", name);
     return 0;
 }
 
@@ -476,5 +478,5 @@ const Verb logs_verb = {
                        {"lines", "N", "Lines for each pod, or all; by default 1000"},
                        {"since", "TIME", "Only from then on, such as 10m"},
                        {"previous", NULL, "From each container's previous run"},
-                       {"task", "TASK", "archiver, backup, drill, export or restore"}),
+                       {"task", "TASK", "archiver, backup, drill, export, restore or seed"}),
 };

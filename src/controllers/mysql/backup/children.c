@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "controllers/common/pod.h"
+#include "controllers/common/secret.h"
 #include "controllers/mysql/backup/pod.h"
 #include "controllers/mysql/resources/children.h"
 #include "controllers/mysql/resources/secret-data.h"
@@ -45,11 +46,11 @@ Json *store_claim(const BackupContext *context) {
                                   store->storage_class_name ?: context->cluster->storage_class_name);
 }
 
-Json *restore_claim(const BackupContext *context, const char *attempt) {
+Json *first_claim(const BackupContext *context, const char *annotation, const char *attempt) {
     _cleanup_free_ char *name = member_claim_name(context->name, 0);
 
     return claim_new(name, children_labels(context->name),
-                     JSON_OBJECT({ANNOTATION_RESTORE, json_string(attempt)}), context->cluster->storage,
+                     JSON_OBJECT({annotation, json_string(attempt)}), context->cluster->storage,
                                   context->cluster->storage_class_name);
 }
 
@@ -259,5 +260,36 @@ Json *restore_job(const BackupContext *context, const char *name, const RestoreS
 
     backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, source->source_id);
     pod_set_target(&pod, restore);
+    return job_new(&pod, name, 0);
+}
+
+/* The user's Secrets are optional, so that the pod ends with a message if one has just been deleted. */
+static void pod_use_upstream(BackupPod *pod, const SourceSpec *source) {
+    _cleanup_upstream_ Upstream upstream = {
+        .host = xstrdup(source->host), .port = source->port, .tls = source->tls};
+    _cleanup_json_ Json *json = upstream_to_json(&upstream);
+    _cleanup_free_ char *text = json_format(json);
+    Json *credentials = secret_projection(source->credentials_secret,
+                                          STRV(BACKUP_UPSTREAM_USER, BACKUP_UPSTREAM_PASSWORD), true);
+    Json *ca =
+        source->ca_secret ? secret_projection(source->ca_secret, STRV(BACKUP_UPSTREAM_CA), true) : NULL;
+
+    backup_pod_project(pod, "upstream", BACKUP_UPSTREAM_DIR, JSON_ARRAY(credentials, ca));
+    backup_pod_set(pod, BACKUP_ENV_UPSTREAM, text);
+    backup_pod_set(pod, BACKUP_ENV_SEED, seed_method_names[source->seed]);
+}
+
+Json *seed_job(const BackupContext *context, const char *name, const SourceSpec *source) {
+    BackupPod pod = backup_pod_begin(context, TASK_SEED);
+    _cleanup_free_ char *claim = member_claim_name(context->name, 0);
+    _cleanup_free_ char *root = child_name(context->name, CHILD_SECRET);
+    _cleanup_free_ char *internal = child_name(context->name, CHILD_SECRET_INTERNAL);
+    const char *const *tls = STRV(SECRET_KEY_CA, SECRET_KEY_CERTIFICATE, SECRET_KEY_KEY);
+
+    backup_pod_mount_claim(&pod, CLAIM_TEMPLATE, AGENT_VOLUME_DIR, claim, false);
+    backup_pod_project(&pod, "credentials", AGENT_SECRETS_DIR,
+                       JSON_ARRAY(secret_projection(root, STRV(SECRET_KEY_ROOT_PASSWORD), false),
+                                  secret_projection(internal, tls, false)));
+    pod_use_upstream(&pod, source);
     return job_new(&pod, name, 0);
 }

@@ -4,6 +4,7 @@
 /* The Kubernetes objects that run mysqlop-backup, set up as protocol/backup.h asks. Each function returns a
  * new reference. */
 
+#include "api/mysql/source.h"
 #include "controllers/mysql/backup/context.h"
 
 /* Where a restore reads. */
@@ -24,6 +25,7 @@ Json *snapshot_job(const BackupContext *context, const char *name);
 Json *store_check_job(const BackupContext *context, const char *name);
 Json *restore_job(const BackupContext *context, const char *name, const RestoreSpec *restore,
                   const RestoreSource *source);
+Json *seed_job(const BackupContext *context, const char *name, const SourceSpec *source);
 Json *inspect_job(const BackupContext *context, const char *name, const char *claim);
 
 /* The backup is the one to prove, or NULL for the newest. With whole_store, the drill also reads the objects
@@ -37,5 +39,5 @@ Json *export_job(const BackupContext *context, const char *name, const RestoreSp
  * by itself and is removed by its TTL. */
 Json *purge_job(const BackupContext *context, const char *name);
 
-/* The first member's claim, as the StatefulSet would make it. */
-Json *restore_claim(const BackupContext *context, const char *attempt);
+/* The first member's claim, as the StatefulSet would make it, with the attempt in that annotation. */
+Json *first_claim(const BackupContext *context, const char *annotation, const char *attempt);

@@ -17,14 +17,18 @@ static Json *requests(const char *cpu, const char *memory) {
     return JSON_OBJECT({"cpu", json_string(cpu)}, {"memory", json_string(memory)});
 }
 
+static bool task_fills_member(const char *task) {
+    return streq(task, TASK_RESTORE) || streq(task, TASK_SEED);
+}
+
 static bool task_has_mysqld(const char *task) {
-    return strv_contains(STRV(TASK_SNAPSHOT, TASK_RESTORE, TASK_DRILL, TASK_EXPORT), task);
+    return strv_contains(STRV(TASK_SNAPSHOT, TASK_RESTORE, TASK_SEED, TASK_DRILL, TASK_EXPORT), task);
 }
 
 static Json *task_resources(const BackupContext *context, const char *task) {
     Json *given = context->backup->resources;
 
-    if (streq(task, TASK_RESTORE))
+    if (task_fills_member(task))
         return json_ref(context->cluster->resources);
     if (task_has_mysqld(task))
         return json_ref(given) ?: JSON_OBJECT({"requests", requests("100m", "512Mi")});
@@ -59,8 +63,8 @@ static void pod_install_program(BackupPod *pod) {
 /* A pod that mounts a member's volume gets the members' pod settings, so that it runs on their nodes and as
  * their user. */
 BackupPod backup_pod_begin(const BackupContext *context, const char *task) {
-    bool restores = streq(task, TASK_RESTORE), has_mysqld = task_has_mysqld(task);
-    bool like_member = restores || streq(task, TASK_INSPECT);
+    bool fills = task_fills_member(task), has_mysqld = task_has_mysqld(task);
+    bool like_member = fills || streq(task, TASK_INSPECT);
     const PodSettings *settings = like_member ? &context->cluster->pod : &context->backup->pod;
     BackupPod pod = {context, task, .spec = pod_spec_new(settings, MYSQL_USER, NULL)};
     _cleanup_free_ char *cluster = kube_key(context->namespace, context->name);
@@ -82,7 +86,7 @@ BackupPod backup_pod_begin(const BackupContext *context, const char *task) {
                                {"spec", pod.spec});
 
     backup_pod_mount(&pod, "tmp", "/tmp", JSON_OBJECT({"emptyDir", json_new_object()}), false);
-    backup_pod_set(&pod, BACKUP_ENV_CLUSTER, restores ? NULL : cluster);
+    backup_pod_set(&pod, BACKUP_ENV_CLUSTER, fills ? NULL : cluster);
     if (has_mysqld)
         pod_install_program(&pod);
     return pod;
@@ -116,7 +120,7 @@ void backup_pod_mount_claim(BackupPod *pod, const char *name, const char *path, 
                                   read_only);
 }
 
-static void pod_project(BackupPod *pod, const char *name, const char *path, Json *sources) {
+void backup_pod_project(BackupPod *pod, const char *name, const char *path, Json *sources) {
     Json *projected = JSON_OBJECT({"defaultMode", json_int(0440)}, {"sources", sources});
 
     backup_pod_mount(pod, name, path, JSON_OBJECT({"projected", projected}), true);
@@ -126,7 +130,7 @@ void backup_pod_mount_secret(BackupPod *pod, const char *name, const char *path,
                              Child secret, const char *const *keys) {
     _cleanup_free_ char *secret_name = child_name(cluster, secret);
 
-    pod_project(pod, name, path, JSON_ARRAY(secret_projection(secret_name, keys, false)));
+    backup_pod_project(pod, name, path, JSON_ARRAY(secret_projection(secret_name, keys, false)));
 }
 
 static char *service_host(const BackupPod *pod, const char *cluster, Child service) {
@@ -160,8 +164,8 @@ static void pod_use_s3(BackupPod *pod, const StoreSpec *store) {
                                    BACKUP_S3_KEY_PROXY_USER, BACKUP_S3_KEY_PROXY_PASSWORD);
     Json *ca = store->ca_secret ? secret_projection(store->ca_secret, STRV(BACKUP_S3_KEY_CA), true) : NULL;
 
-    pod_project(pod, "s3", BACKUP_S3_DIR,
-                JSON_ARRAY(secret_projection(store->credentials_secret, keys, true), ca));
+    backup_pod_project(pod, "s3", BACKUP_S3_DIR,
+                       JSON_ARRAY(secret_projection(store->credentials_secret, keys, true), ca));
     pod_name_store(
         pod, "s3",
         JSON_OBJECT({"endpoint", json_string(store->endpoint)},
@@ -177,7 +181,8 @@ static void pod_use_keys(BackupPod *pod, const StoreSpec *store) {
     if (!store->key_secret)
         return;
 
-    pod_project(pod, "keys", BACKUP_KEYS_DIR, JSON_ARRAY(secret_projection(store->key_secret, NULL, true)));
+    backup_pod_project(pod, "keys", BACKUP_KEYS_DIR,
+                       JSON_ARRAY(secret_projection(store->key_secret, NULL, true)));
     backup_pod_set(pod, BACKUP_ENV_KEY_SECRET, store->key_secret);
 }
 

@@ -27,6 +27,9 @@ void backup_pod_mount_claim(BackupPod *pod, const char *name, const char *path, 
 void backup_pod_mount_secret(BackupPod *pod, const char *name, const char *path, const char *cluster,
                              Child secret, const char *const *keys);
 
+/* Takes over the array of sources for a projected volume. */
+void backup_pod_project(BackupPod *pod, const char *name, const char *path, Json *sources);
+
 /* Gives the pod the members' DNS name and their credentials, so that it can find them, and clone or replicate
  * from them. */
 void backup_pod_join_members(BackupPod *pod);

@@ -213,30 +213,13 @@ static Json *restore_status(const Context *c, const Bootstrap *bootstrap) {
         return json_ref(bootstrap->restore);
     if (!c->bootstrapped)
         return wanted ? json_ref(stored) : NULL;
-    if (streq(json_get_string(stored, "phase"), RESTORE_SUCCEEDED))
+    if (streq(json_get_string(stored, "phase"), FILL_SUCCEEDED))
         return json_ref(stored);
     if (!wanted)
         return NULL;
     return JSON_OBJECT({"phase", json_string(RESTORE_IGNORED)},
                        {"reason", json_string("HasData")},
                        {"message", json_string("The cluster has data, so spec.restore is ignored.")});
-}
-
-static bool phase_is(Json *status, ClusterPhase phase) {
-    return streq(json_get_string(status, "phase"), cluster_phase_to_string(phase));
-}
-
-/* The cluster's phase stays Restoring after the Job has succeeded, until the other members have cloned the
- * first. */
-static bool is_restoring(const Observation *seen, Json *status) {
-    const char *phase = json_get_string(status, "restore", "phase");
-
-    if (streq(phase, RESTORE_RUNNING))
-        return true;
-    if (!streq(phase, RESTORE_SUCCEEDED) || !phase_is(json_get(seen->object, "status"), CLUSTER_RESTORING))
-        return false;
-    return phase_is(status, CLUSTER_CREATING) || phase_is(status, CLUSTER_SCALING) ||
-           phase_is(status, CLUSTER_DEGRADED);
 }
 
 void backup_plan_status(const Observation *seen, const ClusterObservation *cluster, const ClusterSpec *spec,
@@ -262,7 +245,6 @@ void backup_plan_status(const Observation *seen, const ClusterObservation *clust
     plan_backed_up(&c, spec);
     plan_status(plan, "backup", store_status(&c, findings));
     plan_status(plan, "restore", restore_status(&c, &findings->bootstrap));
-    if (is_restoring(seen, plan->status))
-        plan_status(plan, "phase", json_string(cluster_phase_to_string(CLUSTER_RESTORING)));
+    fill_plan_phase(seen, json_get(plan->status, "restore"), CLUSTER_RESTORING, plan);
     trouble_done(&c.trouble);
 }

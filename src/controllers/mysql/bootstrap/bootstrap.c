@@ -5,9 +5,9 @@
 
 #include "api/mysql/source.h"
 #include "api/names.h"
-#include "controllers/common/stateful.h"
 #include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/bootstrap/restore.h"
+#include "controllers/mysql/bootstrap/seed.h"
 #include "controllers/mysql/bootstrap/store-check.h"
 #include "controllers/mysql/bootstrap/volumes.h"
 #include "lib/base/alloc.h"
@@ -17,6 +17,7 @@
 
 void bootstrap_done(Bootstrap *bootstrap) {
     json_unref(bootstrap->restore);
+    json_unref(bootstrap->seed);
     json_unref(bootstrap->checked_store);
     *bootstrap = (Bootstrap){};
 }
@@ -30,13 +31,16 @@ static bool store_has_passed(Json *object) {
 }
 
 Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
-    if (json_get(object, "spec", "restore"))
-        return restore_is_done(object, claim) && restore_is_intact(object, report) ? CAUSE_NONE
-                                                                                   : CAUSE_RESTORING;
-    if (cluster_has_source(object))
-        return CAUSE_SEEDING;
+    if (json_get(object, "spec", "restore")) {
+        bool restored =
+            restore_is_done(object, claim) && fill_is_intact(json_get(object, "status", "restore"), report);
+
+        return restored ? CAUSE_NONE : CAUSE_RESTORING;
+    }
     if (!store_has_passed(object))
         return CAUSE_CHECKING_STORE;
+    if (seed_delays_bootstrap(object, claim, report))
+        return CAUSE_SEEDING;
     return init_delays_bootstrap(object, report) ? CAUSE_BOOTSTRAPPING : CAUSE_NONE;
 }
 
@@ -50,14 +54,17 @@ static bool may_ignore_predecessor(const Observation *seen, const BackupContext 
         return true;
 
     _cleanup_free_ char *location = store_location(&context->backup->store);
-    trouble_set(
-        trouble, "PredecessorFound",
-        "The store %s holds %" PRId64 " backup(s) of an earlier cluster named %s, the latest from %s, "
-        "so this cluster is not started empty. To restore them, set spec.restore.sourceID to \"%s\". "
-        "To start empty and leave them in the store: "
-        "kubectl annotate -n %s mysqlcluster %s --overwrite " ANNOTATION_START_AFRESH "=%s",
-        location, json_get_int(predecessor, "backups"), context->name,
-        strempty(json_get_string(predecessor, "lastBackupTime")), id, context->namespace, context->name, id);
+    bool seeds = cluster_has_source(seen->object);
+    trouble_set(trouble, "PredecessorFound",
+                "The store %s holds %" PRId64
+                " backup(s) of an earlier cluster named %s, the latest from %s, "
+                "so this cluster is not %s. To restore them, set spec.restore.sourceID to \"%s\"%s. "
+                "To %s and leave them in the store: "
+                "kubectl annotate -n %s mysqlcluster %s --overwrite " ANNOTATION_START_AFRESH "=%s",
+                location, json_get_int(predecessor, "backups"), context->name,
+                strempty(json_get_string(predecessor, "lastBackupTime")), seeds ? "seeded" : "started empty",
+                id, seeds ? ", and remove spec.source unless the cluster is to be a standby" : "",
+                seeds ? "seed it" : "start empty", context->namespace, context->name, id);
     return false;
 }
 
@@ -86,43 +93,40 @@ static bool run_store_check(const Observation *seen, const BackupContext *contex
     return false;
 }
 
-/* A claim that was made by hand, as for a copied volume, has no label, and so volumes_examine() misses it. */
-static bool has_unlabelled_claim(const Observation *seen, const BackupContext *context, Plan *plan) {
-    bool found = false;
-
-    for (unsigned m = 0; m < context->cluster->replicas; m++) {
-        _cleanup_free_ char *name = member_claim_name(context->name, m);
-        Json *claim = NULL;
-
-        if (plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) < 0)
-            continue;
-        if (claim && !object_is_deleted(claim) && !member_claim(seen, (int) m))
-            found = true;
-    }
-    return found;
-}
-
-static void plan_empty_start(const Observation *seen, const ClusterObservation *cluster,
-                             const BackupContext *context, Plan *plan, Trouble *trouble,
-                             Bootstrap *bootstrap) {
-    Volumes volumes = volumes_examine(seen, cluster, 0);
+/* Returns whether the cluster may start without the backups in its store. */
+static bool check_store(const Observation *seen, const BackupContext *context, Volumes volumes, Plan *plan,
+                        Trouble *trouble, Bootstrap *bootstrap) {
+    if (!context->backup->enabled)
+        return true;
 
     /* Volumes that may hold a cluster are tried first, since they would make the check needless. */
     bool passed = store_has_passed(seen->object) || store_check_is_needless(seen, context, plan) ||
                   (volumes != VOLUMES_UNKNOWN && run_store_check(seen, context, plan, trouble));
     if (passed)
         bootstrap->checked_store = store_check_digest(seen->object);
-    else
-        bootstrap->holds_members = volumes == VOLUMES_NONE && !has_unlabelled_claim(seen, context, plan);
+    return passed;
 }
 
 void bootstrap_plan(const Observation *seen, const ClusterObservation *cluster, const BackupContext *context,
                     Plan *plan, Trouble *trouble, Bootstrap *bootstrap) {
-    if (json_get(seen->object, "spec", "restore")) {
-        RestoreProgress progress = restore_plan(seen, cluster, context, plan, trouble);
+    FillProgress progress = {};
 
+    if (json_get(seen->object, "spec", "restore")) {
+        progress = restore_plan(seen, cluster, context, plan, trouble);
         bootstrap->holds_members = progress.holds_members;
         bootstrap->restore = progress.status;
-    } else if (context->backup->enabled)
-        plan_empty_start(seen, cluster, context, plan, trouble, bootstrap);
+        return;
+    }
+
+    Volumes volumes = volumes_examine(seen, cluster, seed_is_unfinished(seen) ? 1 : 0);
+    bool passed = check_store(seen, context, volumes, plan, trouble, bootstrap);
+
+    if (cluster_has_source(seen->object))
+        progress = seed_plan(seen, cluster, context, passed, plan, trouble);
+    else if (!seed_plan_abandoned(seen, cluster, context, plan, trouble, &progress) && !passed)
+        progress.holds_members =
+            volumes == VOLUMES_NONE && !volumes_have_unlabelled(seen, context->cluster, plan);
+
+    bootstrap->holds_members = progress.holds_members;
+    bootstrap->seed = progress.status;
 }

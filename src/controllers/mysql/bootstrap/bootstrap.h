@@ -6,7 +6,8 @@
  *
  * With spec.restore, that is the restore (restore.h). Otherwise, with backups enabled, it is a check of the
  * store (store-check.h): a cluster that is applied again after a disaster must not start empty while the
- * store has its data.
+ * store has its data. With spec.source, the seed (seed.h) follows that check, and the cluster is bootstrapped
+ * as a standby.
  *
  * A pass does that work and stores in the status how far it has come. The topology decision bootstraps no
  * cluster until the stored status allows it. Volumes that already hold a cluster need no bootstrap, so none
@@ -19,6 +20,7 @@
 typedef struct Bootstrap {
     bool holds_members;  /* there is to be no StatefulSet yet */
     Json *restore;       /* for status.restore */
+    Json *seed;          /* for status.seed */
     Json *checked_store; /* for status.backup.surveyed: the digest of the store that has passed the check */
 } Bootstrap;
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/bootstrap/init.h"
 
+#include "api/mysql/source.h"
 #include "lib/base/text.h"
 
 /* INIT_UNKNOWN if there is no status.init. */
@@ -22,7 +23,8 @@ static bool is_outstanding(InitState state) {
 }
 
 InitPermission init_permission(Json *object, const Record *record) {
-    if (!json_get(object, "spec", "init") || !is_outstanding(stored_state(object)))
+    if (!json_get(object, "spec", "init") || record->standby != STANDBY_NONE ||
+        !is_outstanding(stored_state(object)))
         return INIT_FORBIDDEN;
     return record->epoch > 0 && streq(stored_data_id(object), record->cluster) ? INIT_MAY_BEGIN
                                                                                : INIT_MAY_CONTINUE;
@@ -37,7 +39,7 @@ static const char *blank_volume(const Report *report) {
 }
 
 bool init_delays_bootstrap(Json *object, const Report *report) {
-    return json_get(object, "spec", "init") && blank_volume(report) &&
+    return json_get(object, "spec", "init") && !cluster_has_source(object) && blank_volume(report) &&
            !streq(blank_volume(report), stored_data_id(object));
 }
 
@@ -56,6 +58,8 @@ static InitOutcome find_outcome(Json *object, const FailoverState *failover) {
     if (record->epoch == 0) {
         if (json_get(object, "spec", "restore"))
             return (InitOutcome){INIT_IGNORED, "the data comes from a backup"};
+        if (cluster_has_source(object))
+            return (InitOutcome){INIT_IGNORED, "the data comes from the source"};
         return (InitOutcome){INIT_PENDING, "waiting for the primary",
                              blank_volume(failover_report(failover, 0)) ?: outcome.data_id};
     }

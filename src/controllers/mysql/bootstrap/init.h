@@ -8,7 +8,8 @@
  * status.init.dataID. A cluster that adopts kept volumes gets the ID of their record, which is another. Its
  * agent then begins nothing, and only reports, or continues, SQL that was left unfinished.
  *
- * With spec.restore, or if spec.init is added to a cluster that has a record, no agent is asked at all. */
+ * With spec.restore or spec.source, or if spec.init is added to a cluster that has a record, no agent is
+ * asked at all. */
 
 #include "controllers/mysql/failover/state.h"
 #include "lib/runtime/plan.h"

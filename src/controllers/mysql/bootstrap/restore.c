@@ -11,16 +11,11 @@
 #include "controllers/mysql/bootstrap/volumes.h"
 #include "controllers/mysql/cluster/timing.h"
 #include "lib/base/alloc.h"
-#include "lib/base/quantity.h"
 #include "lib/base/text.h"
 #include "lib/runtime/compare.h"
 
 #define REASON_RESTORING "Restoring"
 #define REASON_NO_SOURCE "SourceNotFound"
-
-/* On a Job: a digest of all that it was made from, and how many failures were counted before it. */
-#define ANNOTATION_INPUTS API_GROUP "/restore-inputs"
-#define ANNOTATION_FAILURES API_GROUP "/restore-failures"
 
 /* For looking up the MySQLCluster that spec.restore.cluster names. */
 static const Kind kind_source_cluster = {
@@ -38,7 +33,7 @@ typedef struct Restore {
 
     Plan *plan;
     Trouble *trouble;
-    RestoreProgress progress;
+    FillProgress progress;
 } Restore;
 
 static Json *attempt_digest(Json *object) {
@@ -52,39 +47,11 @@ static Json *attempt_digest(Json *object) {
     return digest_to_json(compare_digest(parts));
 }
 
-static const char *claim_attempt(Json *claim) {
-    if (object_is_deleted(claim))
-        return NULL;
-    return json_get_string(claim, "metadata", "annotations", ANNOTATION_RESTORE);
-}
-
-static bool status_has_phase(Json *status, const char *phase) {
-    return streq(json_get_string(status, "phase"), phase);
-}
-
 bool restore_is_done(Json *object, Json *claim) {
     _cleanup_json_ Json *attempt = attempt_digest(object);
-    Json *status = json_get(object, "status", "restore");
 
-    return status_has_phase(status, RESTORE_SUCCEEDED) && json_equal(json_get(status, "attempt"), attempt) &&
-           streq(claim_attempt(claim), json_as_string(attempt));
-}
-
-bool restore_is_intact(Json *object, const Report *report) {
-    Json *gtids = json_get(object, "status", "restore", "gtids");
-    _cleanup_gtid_set_ GtidSet restored = {};
-
-    /* This is safe, since no cluster is bootstrapped before its members' mysqld runs. */
-    if (!report || report->server != SERVER_RUNNING)
-        return true;
-
-    /* The Job leaves the GTIDs out of its result if they do not fit. */
-    if (!gtids)
-        return report->executed.count > 0;
-
-    if (gtid_set_parse(json_as_string(gtids), &restored) < 0)
-        return false;
-    return gtid_set_contains(&report->executed, &restored);
+    return fill_is_done(json_get(object, "status", "restore"), json_as_string(attempt), claim,
+                        ANNOTATION_RESTORE);
 }
 
 static void set_status(Restore *restore, const char *phase, const char *reason, const char *message) {
@@ -96,19 +63,19 @@ static void set_status(Restore *restore, const char *phase, const char *reason, 
 }
 
 static void set_failed(Restore *restore, const char *reason, const char *message) {
-    set_status(restore, RESTORE_FAILED, reason, message);
+    set_status(restore, FILL_FAILED, reason, message);
     trouble_set(restore->trouble, reason, "The restore has failed: %s", message);
 }
 
 static void set_retrying(Restore *restore, const char *reason, const char *message) {
-    set_status(restore, RESTORE_RUNNING, reason, message);
+    set_status(restore, FILL_RUNNING, reason, message);
     trouble_set(restore->trouble, reason, "The restore is held up, and will be tried again: %s", message);
 }
 
 static void set_succeeded(Restore *restore, Json *result) {
     const char *message = json_get_string(result, "message") ?: "The data has been restored.";
 
-    set_status(restore, RESTORE_SUCCEEDED, "Restored", message);
+    set_status(restore, FILL_SUCCEEDED, "Restored", message);
     STRV_FOREACH (key, STRV("sourceID", "backup", "time", "gtids"))
         json_set(restore->progress.status, *key, json_ref(json_get(result, *key)));
 
@@ -187,7 +154,7 @@ static void set_status_from_setback(Restore *restore, const RestoreSetback *setb
         setback->held_up_since ? timestamp_format(setback->held_up_since, false) : NULL;
 
     if (!trouble->reason)
-        set_status(restore, RESTORE_RUNNING, reason, message);
+        set_status(restore, FILL_RUNNING, reason, message);
     else if (setback->failed)
         set_failed(restore, trouble->reason, trouble->message);
     else
@@ -281,79 +248,33 @@ static bool check_predecessor(Restore *restore, const RestoreSource *source) {
     return false;
 }
 
-static const char *job_annotation(Json *job, const char *key) {
-    return json_get_string(job, "metadata", "annotations", key);
-}
-
 /* A restore that has given up starts to count anew when somebody deletes its Job. */
-static unsigned failures_before(const Restore *restore, Json *job) {
+static unsigned stored_failures(const Restore *restore) {
     uint64_t count = (uint64_t) json_get_int(stored_attempt(restore), "failures");
 
-    if (job && text_to_u64(strempty(job_annotation(job, ANNOTATION_FAILURES)), &count) < 0)
-        return 0;
     return count < RESTORE_TRIES_MAX ? (unsigned) count : 0;
-}
-
-static Json *wanted_job(const Restore *restore, const char *name, const RestoreSource *source,
-                        unsigned failures) {
-    Json *job = restore_job(restore->context, name, &restore->spec, source);
-    _cleanup_json_ Json *inputs = JSON_OBJECT({"job", json_ref(json_get(job, "spec"))},
-                                              {"storage", json_string(restore->context->cluster->storage)});
-
-    json_set(json_get(job, "metadata"), "annotations",
-             JSON_OBJECT({ANNOTATION_INPUTS, digest_to_json(compare_digest(inputs))},
-                         {ANNOTATION_FAILURES, json_stringf("%u", failures)}));
-    return job;
-}
-
-/* After a change of spec.storage, a claim that holds nothing is replaced, since not every volume can grow. */
-static bool claim_must_be_replaced(const Restore *restore, Json *claim, const JobOutcome *outcome,
-                                   bool outdated) {
-    uint64_t has, wanted;
-
-    if (quantity_parse(strempty(claim_request(claim)), &has) < 0 ||
-        quantity_parse(restore->context->cluster->storage, &wanted) < 0)
-        return false;
-    if (outcome->state == JOB_FAILED)
-        return has < wanted && restore_reason_proves_empty(outcome->trouble.reason);
-    return outdated && has != wanted && claim_is_unbound(claim);
 }
 
 static void plan_job_on_claim(Restore *restore, const RestoreSource *source, Json *claim) {
     const Observation *seen = restore->seen;
     _cleanup_free_ char *name = xasprintf("%s-restore-%.8s", restore->context->name, restore->attempt);
-    Json *job = observation_get(seen, &kind_job, name), *pods = observation_list(seen, &kind_pod);
-    _cleanup_job_outcome_ JobOutcome outcome = job_examine(job, pods, seen->now, restore->plan);
-    unsigned failures = failures_before(restore, job);
-    _cleanup_json_ Json *wanted = wanted_job(restore, name, source, failures);
+    Json *wanted = restore_job(restore->context, name, &restore->spec, source);
+    _cleanup_fill_job_ FillJob job =
+        fill_job_observe(seen, restore->context, wanted, NULL, stored_failures(restore), restore->plan);
 
-    /* A Job that is at work is left to it, whatever has changed in the spec. */
-    bool outdated = (outcome.state == JOB_WAITING || outcome.state == JOB_FAILED) &&
-                    !streq(job_annotation(job, ANNOTATION_INPUTS), job_annotation(wanted, ANNOTATION_INPUTS));
-    bool replace_claim = claim_must_be_replaced(restore, claim, &outcome, outdated);
-    if (outdated || replace_claim) {
-        if (replace_claim)
-            plan_remove(restore->plan, &kind_claim, claim, false);
-        plan_remove(restore->plan, &kind_job, job, false);
-        return set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
+    if (fill_job_start_over(&job, restore->context, claim, restore->plan))
+        return set_status(restore, FILL_RUNNING, REASON_RESTORING,
                           "The restore starts over with the changed spec.");
-    }
 
     _cleanup_free_ char *advice = logs_advice(restore);
-    _cleanup_restore_setback_ RestoreSetback setback =
-        restore_setback_judge(&outcome, stored_attempt(restore), failures, advice, seen->now, restore->plan);
-
-    /* A Job whose pod has gone with the result is run again too. It finds its work done, and repeats the
-     * result. A new Job waits until the pod of the last one has stopped writing to the volume. */
-    if (setback.run_again || (outcome.state == JOB_SUCCEEDED && !outcome.result))
-        plan_remove(restore->plan, &kind_job, job, false);
-    else if (job || !task_pod(pods, TASK_RESTORE))
-        plan_child(restore->plan, (DesiredChild){&kind_job, TAKE_PTR(wanted)});
+    _cleanup_restore_setback_ RestoreSetback setback = restore_setback_judge(
+        &job.outcome, stored_attempt(restore), job.failures, advice, seen->now, restore->plan);
+    fill_job_plan(&job, seen, setback.run_again, restore->plan);
 
     _cleanup_free_ char *message = xasprintf("The data is being restored. %s", advice);
-    if (outcome.state == JOB_SUCCEEDED && outcome.result)
-        set_succeeded(restore, outcome.result);
-    else if (job || check_children_allowed(restore))
+    if (job.outcome.state == JOB_SUCCEEDED && job.outcome.result)
+        set_succeeded(restore, job.outcome.result);
+    else if (job.live || check_children_allowed(restore))
         set_status_from_setback(restore, &setback, REASON_RESTORING, message);
 }
 
@@ -372,45 +293,38 @@ static void plan_job(Restore *restore, Json *claim) {
     if (!check_predecessor(restore, &source))
         return;
 
-    plan_child(restore->plan, (DesiredChild){&kind_claim, restore_claim(restore->context, restore->attempt),
-                                             .outlives = true});
+    plan_child(restore->plan,
+               (DesiredChild){&kind_claim,
+                              first_claim(restore->context, ANNOTATION_RESTORE, restore->attempt),
+                              .outlives = true});
     if (check_children_allowed(restore))
-        set_status(restore, RESTORE_RUNNING, REASON_RESTORING,
-                   "The first member's volume claim is being created.");
+        set_status(restore, FILL_RUNNING, REASON_RESTORING, FILL_MESSAGE_CLAIM);
 }
 
 /* Whether the claim was made for an earlier attempt that has failed, and is known to hold nothing. */
 static bool claim_is_leftover(const Restore *restore, Json *claim) {
-    const char *attempt = claim_attempt(claim), *reason = json_get_string(restore->stored, "reason");
+    const char *attempt = fill_claim_attempt(claim, ANNOTATION_RESTORE),
+               *reason = json_get_string(restore->stored, "reason");
 
     return attempt && streq(attempt, json_get_string(restore->stored, "attempt")) &&
-           status_has_phase(restore->stored, RESTORE_FAILED) &&
+           fill_has_phase(restore->stored, FILL_FAILED) &&
            (restore_reason_proves_empty(reason) || streq(reason, REASON_NO_SOURCE) ||
             streq(reason, "InvalidSpec") || claim_is_unbound(claim));
 }
 
-/* A restore needs to begin with no volumes, and only those that are proven empty are deleted for it. */
 static void plan_volumes(Restore *restore) {
     const Observation *seen = restore->seen;
     Json *claim = member_claim(seen, 0);
-    bool has_members = observation_get(seen, &kind_stateful_set, restore->context->name);
-    bool ours = !has_members && streq(claim_attempt(claim), restore->attempt);
-    bool leftover = !has_members && !ours && claim_is_leftover(restore, claim);
-    Volumes volumes = volumes_examine(seen, restore->cluster, ours || leftover ? 1 : 0);
+    bool leftover = !observation_get(seen, &kind_stateful_set, restore->context->name) &&
+                    !stored_attempt(restore) && claim_is_leftover(restore, claim);
 
-    if (volumes == VOLUMES_UNKNOWN)
-        return set_status(
-            restore, RESTORE_RUNNING, "CheckingVolumes",
-            "The members have volumes already, and are started to see whether those hold data.");
+    FillVolumes volumes = fill_clear_volumes(seen, restore->cluster, restore->attempt, ANNOTATION_RESTORE,
+                                             leftover, restore->plan);
+    if (volumes == FILL_VOLUMES_UNKNOWN)
+        return set_status(restore, FILL_RUNNING, "CheckingVolumes", FILL_MESSAGE_UNKNOWN);
+
     restore->progress.holds_members = true;
-
-    if (volumes == VOLUMES_BLANK) {
-        MEMBER_FOREACH (m, MEMBERS_ALL)
-            plan_remove(restore->plan, &kind_claim, member_claim(seen, m), false);
-    } else if (leftover)
-        plan_remove(restore->plan, &kind_claim, claim, false);
-
-    if (volumes == VOLUMES_NONE && !has_members && (ours || !claim))
+    if (volumes == FILL_VOLUMES_CLEAR)
         return plan_job(restore, claim);
 
     /* The stored status is the only proof that a leftover claim is empty, so it stays until the claim is
@@ -418,11 +332,11 @@ static void plan_volumes(Restore *restore) {
     if (leftover && !object_is_deleted(claim))
         restore->progress.status = json_ref(restore->stored);
     else
-        set_status(restore, RESTORE_RUNNING, REASON_RESTORING, "Volumes without data are being removed.");
+        set_status(restore, FILL_RUNNING, REASON_RESTORING, FILL_MESSAGE_REMOVING);
 }
 
-RestoreProgress restore_plan(const Observation *seen, const ClusterObservation *cluster,
-                             const BackupContext *context, Plan *plan, Trouble *trouble) {
+FillProgress restore_plan(const Observation *seen, const ClusterObservation *cluster,
+                          const BackupContext *context, Plan *plan, Trouble *trouble) {
     _cleanup_json_ Json *attempt = attempt_digest(seen->object);
     _cleanup_error_ Error error = {};
     Restore restore = {
@@ -447,9 +361,9 @@ RestoreProgress restore_plan(const Observation *seen, const ClusterObservation *
         return restore.progress;
     }
 
-    if (!restore_is_intact(seen->object, failover_report(cluster->failover, 0)))
+    if (!fill_is_intact(restore.stored, failover_report(cluster->failover, 0)))
         trouble_set(trouble, "RestoreLost",
                     "%s-0 does not hold the restored data. Delete its claim and its pod to restore again.",
                     context->name);
-    return (RestoreProgress){.status = json_ref(restore.stored)};
+    return (FillProgress){.status = json_ref(restore.stored)};
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/bootstrap/volumes.h"
 
+#include "api/names.h"
 #include "controllers/common/stateful.h"
+#include "lib/base/alloc.h"
 
 Volumes volumes_examine(const Observation *seen, const ClusterObservation *cluster, int first) {
     Volumes volumes = VOLUMES_NONE;
@@ -22,4 +24,19 @@ Volumes volumes_examine(const Observation *seen, const ClusterObservation *clust
         volumes = VOLUMES_BLANK;
     }
     return volumes;
+}
+
+bool volumes_have_unlabelled(const Observation *seen, const ClusterSpec *spec, Plan *plan) {
+    bool found = false;
+
+    for (unsigned m = 0; m < spec->replicas; m++) {
+        _cleanup_free_ char *name = member_claim_name(kube_object_name(seen->object), m);
+        Json *claim = NULL;
+
+        if (plan_lookup(plan, seen, &kind_claim, name, &claim, NULL) < 0)
+            continue;
+        if (claim && !object_is_deleted(claim) && !member_claim(seen, (int) m))
+            found = true;
+    }
+    return found;
 }

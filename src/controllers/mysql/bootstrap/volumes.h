@@ -14,3 +14,6 @@ typedef enum Volumes {
 
 /* Looks at the members from the ordinal `first` on. */
 Volumes volumes_examine(const Observation *seen, const ClusterObservation *cluster, int first);
+
+/* A claim that was made by hand, as for a copied volume, has no label, and so volumes_examine() misses it. */
+bool volumes_have_unlabelled(const Observation *seen, const ClusterSpec *spec, Plan *plan);

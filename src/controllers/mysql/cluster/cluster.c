@@ -40,6 +40,7 @@ struct Cluster {
     OperationQueue *operations;
     AccountSync *accounts;
     BackupTracker *backups;
+    SeedWatch *seed;
 };
 
 static bool cluster_leads(const Cluster *cluster) {
@@ -236,6 +237,7 @@ Cluster *cluster_new(ResourceHandle *handle, const ClusterControllers *controlle
         .operations = operation_queue_new(handle, controllers->operations),
         .accounts = account_sync_new(handle, trigger),
         .backups = backup_tracker_new(handle, trigger, controllers->clusters, controllers->backups),
+        .seed = seed_watch_new(handle, step_trigger_event(trigger)),
     };
     cluster_mark_stale(cluster, STALE_ALL);
     return cluster;
@@ -245,6 +247,7 @@ void cluster_free(Cluster *cluster) {
     if (!cluster)
         return;
 
+    seed_watch_free(cluster->seed);
     account_sync_free(cluster->accounts);
     operation_queue_free(cluster->operations);
     backup_tracker_free(cluster->backups);
@@ -286,6 +289,9 @@ void cluster_refresh(Cluster *cluster) {
     cluster_observe(cluster);
     cluster_decide_topology(cluster);
     backup_tracker_update(cluster->backups, &cluster->config);
+
+    bool may_seed = cluster->config.has_source && failover_state(cluster->failover)->record->epoch == 0;
+    seed_watch_update(cluster->seed, may_seed ? credential_cache_client(cluster->credentials) : NULL);
     step_trigger_background(cluster->trigger);
 }
 
@@ -302,6 +308,7 @@ ClusterObservation cluster_observation(const Cluster *cluster) {
         .goal = rollout_driver_goal(cluster->rollout),
         .rollout = rollout_driver_state(cluster->rollout),
         .stalled_for = rollout_driver_stalled_for(cluster->rollout),
+        .seed = seed_watch_progress(cluster->seed),
         .backups = backup_tracker_state(cluster->backups),
         .dns_domain = account_sync_dns_domain(cluster->accounts),
         .public_key = members_public_key(failover_state(cluster->failover)),

@@ -12,6 +12,7 @@
  *   operation/queue.h           which MySQLOperation is active
  *   account/sync.h              the databases and users that are sent to the primary
  *   backup/tracker.h            the link to the archiver, and the cluster's MySQLBackups
+ *   bootstrap/seed-watch.h      how far the seed's pod has come
  *
  * No part knows the Cluster, or changes another part. A part gets what it needs as const arguments, and asks
  * for more work only through the step trigger (cluster/step-trigger.h).

@@ -5,6 +5,7 @@
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/status.h"
+#include "controllers/mysql/bootstrap/seed.h"
 #include "controllers/mysql/cluster/data-version.h"
 #include "controllers/mysql/cluster/source-status.h"
 #include "controllers/mysql/cluster/status.h"
@@ -292,4 +293,5 @@ void cluster_decide(const Observation *seen, const ClusterObservation *cluster, 
         plan_status(plan, "storage", NULL);
     source_plan_status(seen, cluster, &findings.source, plan);
     backup_plan_status(seen, cluster, spec, &findings.backup, plan);
+    seed_plan_status(seen, cluster, findings.backup.bootstrap.seed, plan);
 }

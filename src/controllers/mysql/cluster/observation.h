@@ -6,6 +6,7 @@
  * Cluster. */
 
 #include "controllers/mysql/backup/state.h"
+#include "controllers/mysql/bootstrap/seed-watch.h"
 #include "controllers/mysql/cluster/pods.h"
 #include "controllers/mysql/failover/state.h"
 #include "controllers/mysql/resources/credentials.h"
@@ -27,9 +28,10 @@ typedef struct ClusterObservation {
     const Rollout *rollout; /* counts only if failover->decided */
     usec_t stalled_for;     /* see rollout_driver_stalled_for() */
 
-    const Backups *backups; /* NULL for a cluster that has never had any */
-    const char *dns_domain; /* of the Kubernetes cluster; NULL until an agent has reported it */
-    const char *public_key; /* see members_public_key() */
+    const SeedProgress *seed; /* NULL unless a seed's pod has answered */
+    const Backups *backups;   /* NULL for a cluster that has never had any */
+    const char *dns_domain;   /* of the Kubernetes cluster; NULL until an agent has reported it */
+    const char *public_key;   /* see members_public_key() */
 } ClusterObservation;
 
 /* Whether the cluster is a standby, or is being seeded to become one. */
