@@ -81,8 +81,9 @@ static int read_ca(Json *secret, Upstream *upstream, Error *error) {
     if (r < 0)
         return r;
 
+    /* The ca.pem that mysqld generates ends in a NUL. */
     const char *text = text_skip_prefix(data, BYTE_ORDER_MARK) ?: data;
-    if (strlen(data) != size || certificate_expiry(text, &expiry, NULL) < 0)
+    if (strlen(data) + 1 < size || certificate_expiry(text, &expiry, NULL) < 0)
         return error_set(error, -EINVAL,
                          SOURCE_KEY_CA " is not a certificate in PEM format, saved as ASCII or UTF-8");
 
