@@ -159,12 +159,14 @@ libapi_a_SOURCES = \
 
 libmysql_a_SOURCES = \
 	src/mysql/accounts/account-row.c src/mysql/accounts/account-row.h \
+	src/mysql/accounts/confine.c src/mysql/accounts/confine.h \
 	src/mysql/accounts/console.c src/mysql/accounts/console.h \
 	src/mysql/accounts/desired.c src/mysql/accounts/desired.h \
 	src/mysql/accounts/import/dump-accounts.c src/mysql/accounts/import/dump-accounts.h \
 	src/mysql/accounts/import/plan.c src/mysql/accounts/import/plan.h \
 	src/mysql/accounts/import/rows.c src/mysql/accounts/import/rows.h \
 	src/mysql/accounts/import/target.c src/mysql/accounts/import/target.h \
+	src/mysql/accounts/local-scope.c src/mysql/accounts/local-scope.h \
 	src/mysql/accounts/login.c src/mysql/accounts/login.h \
 	src/mysql/accounts/migration.c src/mysql/accounts/migration.h \
 	src/mysql/accounts/placeholder.c src/mysql/accounts/placeholder.h \
@@ -198,6 +200,7 @@ libmysql_a_SOURCES = \
 	src/mysql/server/sessions.c src/mysql/server/sessions.h \
 	src/mysql/server/sizing.c src/mysql/server/sizing.h \
 	src/mysql/upstream/channel.c src/mysql/upstream/channel.h \
+	src/mysql/upstream/account-failure.c src/mysql/upstream/account-failure.h \
 	src/mysql/upstream/position.c src/mysql/upstream/position.h \
 	src/mysql/server/status.c src/mysql/server/status.h \
 	src/mysql/server/tls.c src/mysql/server/tls.h \
@@ -411,6 +414,7 @@ libcmd_mysqlop_agent_a_SOURCES = \
 	src/cmd/mysqlop-agent/upstream/access.c src/cmd/mysqlop-agent/upstream/access.h \
 	src/cmd/mysqlop-agent/upstream/check.c src/cmd/mysqlop-agent/upstream/check.h \
 	src/cmd/mysqlop-agent/upstream/describe.c src/cmd/mysqlop-agent/upstream/describe.h \
+	src/cmd/mysqlop-agent/upstream/takeover.c src/cmd/mysqlop-agent/upstream/takeover.h \
 	src/cmd/mysqlop-agent/upstream/lag.c src/cmd/mysqlop-agent/upstream/lag.h \
 	src/cmd/mysqlop-agent/volume/disk-check.c src/cmd/mysqlop-agent/volume/disk-check.h \
 	src/cmd/mysqlop-agent/volume/retention.c src/cmd/mysqlop-agent/volume/retention.h \
@@ -799,6 +803,7 @@ check_PROGRAMS = \
 	tests/unit/lib/test-silent-peers \
 	tests/unit/lib/test-site \
 	tests/unit/lib/test-yaml \
+	tests/unit/mysql/test-account-failure \
 	tests/unit/mysql/test-drain \
 	tests/unit/mysql/test-live-settings \
 	tests/unit/mysql/test-privileges \

@@ -35,6 +35,7 @@
 #include "cmd/mysqlop-agent/steps.h"
 #include "cmd/mysqlop-agent/upstream/access.h"
 #include "cmd/mysqlop-agent/upstream/check.h"
+#include "cmd/mysqlop-agent/upstream/takeover.h"
 #include "cmd/mysqlop-agent/volume/disk-check.h"
 #include "cmd/mysqlop-agent/volume/retention.h"
 #include "cmd/mysqlop-agent/volume/volume.h"
@@ -86,6 +87,7 @@ typedef struct Agent {
     SourceCheck *source_check;
     UpstreamAccess *upstream_access;
     UpstreamCheck *upstream_check;
+    Takeover *takeover;
     Cloner *cloner;
     PrimaryTasks *primary_tasks;
     Workload *workload;
@@ -349,6 +351,7 @@ static void open_volume(Agent *agent, usec_t now) {
     member->durability = persistent->durability;
     member->generation = persistent->generation;
     upstream_access_load(agent->upstream_access);
+    takeover_load(agent->takeover);
     log_info("mysqlop-agent " PACKAGE_VERSION " has opened volume %s, at epoch %" PRIu64 ".",
              member->stored.volume, member->stored.record.epoch);
     if (member->stored.opened > 0)
@@ -448,6 +451,7 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
         .settings_fault = config_manager_fault(agent->config),
         .step_failure = step_runner_failure(agent->steps),
         .applier_blocker = readers_blocker(agent->readers),
+        .events_doubt = takeover_doubt(agent->takeover),
     };
 
     report_build(&input, &latest);
@@ -561,6 +565,7 @@ static void schedule(Agent *agent, const FailureEvidence *evidence, bool ready) 
     source_check_update(agent->source_check, member, evidence, eager);
     upstream_access_update(agent->upstream_access, now, member);
     upstream_check_update(agent->upstream_check, now, member);
+    takeover_update(agent->takeover, now, member, upstream_access_text(agent->upstream_access), password);
     config_manager_update(agent->config, now, member, password);
     account_reconciler_update(agent->accounts, now, member, password);
     login_cache_update(agent->logins, now, process);
@@ -702,6 +707,7 @@ static void agent_free(Agent *agent) {
     workload_free(agent->workload);
     primary_tasks_free(agent->primary_tasks);
     cloner_free(agent->cloner);
+    takeover_free(agent->takeover);
     upstream_check_free(agent->upstream_check);
     upstream_access_free(agent->upstream_access);
     source_check_free(agent->source_check);
@@ -748,6 +754,7 @@ static int create_parts(Agent *agent, Error *error) {
     agent->source_check = source_check_new(workers, identity);
     agent->upstream_access = upstream_access_new(workers);
     agent->upstream_check = upstream_check_new(workers);
+    agent->takeover = takeover_new(workers);
     agent->cloner = cloner_new(workers, identity);
     agent->primary_tasks = primary_tasks_new(workers);
     agent->workload = workload_new(workers);

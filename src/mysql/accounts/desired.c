@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/account-row.h"
+#include "mysql/accounts/local-scope.h"
 #include "mysql/accounts/migration.h"
 #include "mysql/accounts/placeholder.h"
 #include "mysql/accounts/privileges.h"
@@ -181,33 +182,42 @@ static char *format_credential(const Account *account) {
 
 /* MySQL keeps the second password through a change that does not ask to retain the first. So asking only when
  * the first is the old password means that no repeated change, and no repair of one that was made by hand,
- * pushes the old password out. MySQL cannot keep a password through a change of the plugin. */
+ * pushes the old password out. MySQL cannot keep a password through a change of the plugin.
+ *
+ * A server that follows the cluster from outside may have an account that the cluster lacks, or lack one that
+ * it has. With IF EXISTS and IF NOT EXISTS, neither stops its applier. */
 static int set_password(Sql *sql, Account *account, const char *plugin, Error *error) {
     const AccountRow *row = &account->row;
     _cleanup_free_ char *credential = format_credential(account);
     _cleanup_free_ char *mark = row->exists ? NULL : format_mark(account);
     bool retain = streq(row->plugin, plugin) && is_old_password(account, row->hash);
 
-    int r = sql_run(sql, error, "%s USER %s IDENTIFIED WITH %s %s%s " PASSWORD_POLICY " %s",
-                    row->exists ? "ALTER" : "CREATE", account->name, plugin, credential,
-                    retain ? " RETAIN CURRENT PASSWORD" : "", strempty(mark));
+    int r = sql_run(sql, error, "%s %s IDENTIFIED WITH %s %s%s " PASSWORD_POLICY " %s",
+                    row->exists ? "ALTER USER IF EXISTS" : "CREATE USER IF NOT EXISTS", account->name, plugin,
+                    credential, retain ? " RETAIN CURRENT PASSWORD" : "", strempty(mark));
     if (r < 0)
         return r;
 
     r = account_read(sql, account, error);
     if (r < 0)
         return r;
+    if (!row->exists || (mark && !streq(row->owner, account->resource)))
+        return error_set(error, -EAGAIN, "somebody else has just created or dropped the account");
 
     if (!account->hash)
         password_hash_remember(row->hash, account->password, account->memo);
     return 1;
 }
 
+static bool password_is_current(const Account *account, const char *plugin) {
+    return streq(account->row.plugin, plugin) && !account->row.expired && has_password(account);
+}
+
 /* Creates the account or sets its password, if needed, and returns whether it did. */
 static int converge_password(Sql *sql, Account *account, const char *plugin, Error *error) {
     if (isempty(account->password) && isempty(account->hash))
         return error_set(error, -EINVAL, "there is no password");
-    if (streq(account->row.plugin, plugin) && !account->row.expired && has_password(account))
+    if (password_is_current(account, plugin))
         return 0;
     return set_password(sql, account, plugin, error);
 }
@@ -429,7 +439,18 @@ static int apply_root(Sql *sql, Json *desired, Json *memo, ApplyOutcome *outcome
         return error_set(error, -ENOENT, "the root account has been dropped");
 
     _cleanup_free_ char *plugin = xstrdup(account.row.plugin);
+    if (account.password && password_is_current(&account, plugin)) {
+        outcome->usable = true;
+        return 0;
+    }
+
+    /* A server that follows the cluster has a root of its own. */
+    r = local_scope_enter(sql, error);
+    if (r < 0)
+        return r;
+
     r = converge_password(sql, &account, plugin, error);
+    local_scope_leave(sql);
     outcome->usable = r >= 0;
     return r;
 }

@@ -60,19 +60,20 @@ static char *join_difference(Json *privileges, Json *others) {
     return lacking ? strv_join(lacking, ", ") : NULL;
 }
 
-char **privileges_statements(const char *account, Json *have, Json *want) {
+char **privileges_statements(const char *account, Json *have, Json *want, bool partial_revokes) {
     char **statements = NULL;
 
     /* While partial_revokes is on, a global grant inherits the partial revokes of its grantor, and names the
      * grantor in the binlog. It is made AS root, which has the right partial revokes and exists on every
-     * server where that binlog may be replayed. */
+     * member. Otherwise it names no grantor, since a server that follows from outside may lack root@%. */
     JSON_OBJECT_FOREACH (target, want) {
         _cleanup_free_ char *missing = join_difference(target.value, json_get(have, target.key));
 
         if (missing)
-            strv_take(&statements,
-                      xasprintf("GRANT %s%s%s TO %s%s", missing, *target.key ? " ON " : "", target.key,
-                                account, streq(target.key, PRIVILEGES_GLOBAL) ? " AS " ROOT_QUOTED : ""));
+            strv_take(
+                &statements,
+                xasprintf("GRANT %s%s%s TO %s%s", missing, *target.key ? " ON " : "", target.key, account,
+                          partial_revokes && streq(target.key, PRIVILEGES_GLOBAL) ? " AS " ROOT_QUOTED : ""));
     }
 
     JSON_OBJECT_FOREACH (target, have) {
@@ -221,8 +222,13 @@ static int want_partial_revokes_lifted(Sql *sql, Json *want, Error *error) {
 
 static int plan_statements(Sql *sql, const char *account, Json *want, char ***ret, Error *error) {
     _cleanup_json_ Json *have = json_new_object(), *goal = json_copy(want);
+    _cleanup_rows_ SqlRows *partial_revokes = NULL;
 
-    int r = read_privileges(sql, have, error);
+    int r = sql_query(sql, "SELECT 1 FROM DUAL WHERE @@partial_revokes", &partial_revokes, error);
+    if (r < 0)
+        return r;
+
+    r = read_privileges(sql, have, error);
     if (r < 0)
         return r;
 
@@ -230,7 +236,7 @@ static int plan_statements(Sql *sql, const char *account, Json *want, char ***re
     if (r < 0)
         return r;
 
-    *ret = privileges_statements(account, have, goal);
+    *ret = privileges_statements(account, have, goal, sql_rows_next(partial_revokes));
     return 0;
 }
 

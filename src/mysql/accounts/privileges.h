@@ -19,7 +19,7 @@
 /* Returns the GRANT and REVOKE statements that turn `have` into `want`, or NULL if they are equal. The grants
  * come first, so that a privilege which only moves to a wider or narrower target is never missing in
  * between. */
-char **privileges_statements(const char *account, Json *have, Json *want);
+char **privileges_statements(const char *account, Json *have, Json *want, bool partial_revokes);
 
 /* Builds the privilege set for a MySQLUser's spec.grants. The server is asked whether it stores names in
  * lower case. */

@@ -14,7 +14,8 @@ int root_restore(Sql *sql, Error *error) {
                              " IDENTIFIED WITH caching_sha2_password BY RANDOM PASSWORD",
                              "ALTER USER " ROOT_QUOTED " REQUIRE NONE WITH MAX_QUERIES_PER_HOUR 0 "
                              "MAX_UPDATES_PER_HOUR 0 MAX_CONNECTIONS_PER_HOUR 0 MAX_USER_CONNECTIONS 0 "
-                             "ACCOUNT UNLOCK"),
+                             "ACCOUNT UNLOCK",
+                             "ALTER USER " ROOT_QUOTED " DISCARD OLD PASSWORD"),
                         error);
     if (r < 0)
         return r;

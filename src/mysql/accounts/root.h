@@ -5,6 +5,6 @@
 
 #include "mysql/client/sql.h"
 
-/* Creates root if it is missing, with a random password. Lifts its lock, requirements and limits, and grants
- * its privileges. It takes no privilege away. The session needs all privileges. */
+/* Creates root if it is missing, with a random password. Removes its lock, requirements, limits and second
+ * password, and grants its privileges. It takes no privilege away. The session needs all privileges. */
 int root_restore(Sql *sql, Error *error);

@@ -188,7 +188,7 @@ int options_for_initializing(Json *settings, char **ret, Error *error) {
 }
 
 /* A replica skips events that carry its own ID, so the ID has to change whenever the UUID does. */
-static uint32_t server_id(const char *uuid) {
+uint32_t options_server_id(const char *uuid) {
     return (uint32_t) (strtoul(uuid, NULL, 16) % INT32_MAX) + 1;
 }
 
@@ -210,7 +210,7 @@ static int options_without_guard(Json *settings, const char *uuid, const char *a
     plugins_append_options(&buffer, settings);
     tls_append_options(&buffer);
     buffer_printf(&buffer, "server_id = %" PRIu32 "\nport = %d\nadmin_address = %s\nadmin_port = %d\n",
-                  server_id(uuid), MYSQL_CLIENT_PORT, address, MYSQL_MEMBER_PORT);
+                  options_server_id(uuid), MYSQL_CLIENT_PORT, address, MYSQL_MEMBER_PORT);
     *ret = buffer_steal(&buffer);
     return 0;
 }

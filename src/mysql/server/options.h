@@ -28,3 +28,6 @@ int options_validate(Json *settings, const char *uuid, const char *address, Erro
 /* Returns mysqlop's default for an option, which can depend on the settings, or NULL if mysqld's own default
  * applies. The caller frees it. */
 char *options_default(Json *settings, const char *name);
+
+/* The server_id of the member with this server UUID. */
+uint32_t options_server_id(const char *uuid);

@@ -14,6 +14,7 @@
 #define PATH_STATE PATH_AGENT "/state.json"
 #define PATH_SETTINGS PATH_AGENT "/settings.json"
 #define PATH_UPSTREAM PATH_AGENT "/source.json"
+#define PATH_TAKEOVER PATH_AGENT "/takeover"
 #define PATH_RESERVE PATH_AGENT "/reserve"
 #define PATH_REWOUND PATH_AGENT "/rewound"
 

@@ -15,6 +15,7 @@ void status_done(Status *status) {
     gtid_set_done(&status->waiting);
     free(status->receiver_message);
     free(status->failed_gtid);
+    account_failure_done(&status->account_failure);
     *status = (Status){};
 }
 
@@ -82,7 +83,7 @@ int status_read_gtids(Sql *sql, GtidSet *executed, GtidSet *waiting, GtidSet *pu
     return read_gtids(sql, "SELECT @@global.gtid_executed AS executed", "executed", executed, error);
 }
 
-/* mysqld's message about the applier's error is not read, since it may quote rows or a password's hash. */
+/* mysqld's message about the applier's error is not kept, since it may quote rows or a password's hash. */
 static int read_upstream_channel(Sql *sql, SqlRows *channel, Status *status, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -100,9 +101,11 @@ static int read_upstream_channel(Sql *sql, SqlRows *channel, Status *status, Err
                   "FROM performance_schema.replication_applier_status_by_worker "
                   "WHERE last_error_number > 0 AND applying_transaction <> '' ORDER BY last_error_timestamp",
                   &rows, error);
-    if (r > 0)
-        status->failed_gtid = xstrdup(sql_rows_get(rows, "gtid"));
-    return r;
+    if (r <= 0)
+        return r;
+
+    status->failed_gtid = xstrdup(sql_rows_get(rows, "gtid"));
+    return account_failure_read(sql, &status->account_failure, error);
 }
 
 static int read_channel(Sql *sql, Status *status, Error *error) {

@@ -6,6 +6,7 @@
 
 #include "lib/gtid.h"
 #include "mysql/client/sql.h"
+#include "mysql/upstream/account-failure.h"
 
 /* The channel on which a standby's primary replicates from the upstream. A replica uses the default one. */
 #define UPSTREAM_CHANNEL "mysqlop_upstream"
@@ -38,6 +39,7 @@ typedef struct Status {
     uint64_t seconds_behind;
     char *receiver_message; /* with receiver_error */
     char *failed_gtid;      /* with applier_error, or NULL */
+    AccountFailure account_failure;
 
     /* As a source. */
     unsigned semi_sync_replicas;        /* connected semi-synchronous replicas */

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 
 #include "lib/base/alloc.h"
+#include "mysql/accounts/local-scope.h"
 #include "mysql/server/status.h"
+#include "mysql/upstream/account-failure.h"
 
 #define FOR_CHANNEL " FOR CHANNEL '" UPSTREAM_CHANNEL "'"
 
@@ -12,7 +14,8 @@
  * restarts, and takes one only while the applier is stopped. */
 static int set_filter(Sql *sql, Error *error) {
     return sql_run(sql, error, "%s",
-                   "CHANGE REPLICATION FILTER REPLICATE_WILD_IGNORE_TABLE = ('mysql.rds\\_%')" FOR_CHANNEL);
+                   "CHANGE REPLICATION FILTER REPLICATE_WILD_IGNORE_TABLE = ('mysql.rds\\_%'), "
+                   "REPLICATE_IGNORE_DB = (" LOCAL_SCOPE_DATABASE ")" FOR_CHANNEL);
 }
 
 /* The receiver acknowledges nothing: the upstream must never count on a copy that a standby's failover may
@@ -59,7 +62,11 @@ int channel_follow(Sql *sql, const Upstream *upstream, const char *ca_path, bool
 }
 
 int channel_start_applier(Sql *sql, Error *error) {
-    int r = set_filter(sql, error);
+    int r = account_failure_skip(sql, error);
+    if (r < 0)
+        return r;
+
+    r = set_filter(sql, error);
     if (r < 0)
         return r;
 

@@ -117,6 +117,7 @@ void monitor_reset(Monitor *monitor) {
     status_done(&observed->status);
     gtid_set_done(&observed->held);
     gtid_set_done(&observed->harmless);
+    free(observed->last_skipped);
     free(observed->version);
     free(observed->failure);
     *monitor = (Monitor){.workers = monitor->workers};
@@ -181,6 +182,13 @@ static void track_applier(Monitor *monitor, usec_t now, bool progressed, bool di
     if (status->applying || monitor->applier_started_at == 0)
         return;
     monitor->applier_started_at = 0;
+
+    /* The step that starts the applier again skips the statement. */
+    if (account_failure_is_skippable(&status->account_failure)) {
+        text_replace(&observed->last_skipped, status->account_failure.summary);
+        observed->applier_failures = 0;
+        return;
+    }
 
     /* Counted failures lead to a clone. A clone would neither mend a disk nor release a reader's lock. */
     if (!disk_fails && status->applier_error != ER_LOCK_WAIT_TIMEOUT &&

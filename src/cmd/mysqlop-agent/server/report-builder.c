@@ -121,6 +121,7 @@ void report_build(const ReportInput *input, Report *report) {
         _cleanup_free_ char *trouble =
             upstream_describe(member, input->upstream, &input->mysqld->status, input->applier_blocker);
 
+        trouble = trouble ?: upstream_describe_omissions(input->mysqld, input->events_doubt);
         report->upstream_lag = input->upstream->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
         report->upstream_message = trouble ? text_printable(trouble) : NULL;
     }

@@ -29,6 +29,7 @@ typedef struct ReportInput {
     const char *volume_failure;
     const char *settings_fault;
     const char *step_failure;
+    const char *events_doubt; /* takeover_doubt() */
     const char *applier_blocker;
 } ReportInput;
 

@@ -2,6 +2,7 @@
 #include "cmd/mysqlop-agent/upstream/describe.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/text.h"
 #include "topology/member/upstream.h"
 
 #define RANGES_SHOWN_MAX 4
@@ -43,6 +44,10 @@ static char *describe_failed(const Member *member, const Status *mysqld) {
     if (member->server.applier_failures == 0)
         return xasprintf("cannot receive from the source: %s",
                          mysqld->receiver_message ?: "it is tried again");
+    if (mysqld->account_failure.refusal)
+        return xasprintf("cannot apply the source's transaction %s, which is %s. It is not skipped: %s",
+                         mysqld->failed_gtid ?: "that comes next", mysqld->account_failure.summary,
+                         mysqld->account_failure.refusal);
     if (mysqld->applier_error == 0)
         return xstrdup("a transaction of the source has failed, and is being tried again");
 
@@ -71,4 +76,12 @@ char *upstream_describe(const Member *member, const UpstreamStatus *check, const
     if (check->source && member->stored.record.standby == STANDBY_CHECKING)
         return xasprintf("the source is a replica of %s", check->source);
     return NULL;
+}
+
+char *upstream_describe_omissions(const MysqldObservation *mysqld, const char *events_doubt) {
+    if (!mysqld->last_skipped)
+        return xstrdup(events_doubt);
+
+    return xasprintf("%s%sthe source's %s is skipped. The primary's log lists all such account statements",
+                     strempty(events_doubt), events_doubt ? ". Also, " : "", mysqld->last_skipped);
 }

@@ -32,18 +32,6 @@ static const char *const service_users[] = {
     "rdsadmin", "rdsproxyadmin", "rdsrepladmin", "rdsrepladmin_priv_checks_user", "azure_superuser", NULL,
 };
 
-static int query_value(Sql *sql, const char *query, char **ret, Error *error) {
-    _cleanup_rows_ SqlRows *rows = NULL;
-
-    int r = sql_query(sql, query, &rows, error);
-    if (r < 0)
-        return r;
-
-    sql_rows_next(rows);
-    *ret = xstrdup(strempty(sql_rows_get(rows, sql_rows_column(rows, 0))));
-    return 0;
-}
-
 static int save_tables(Sql *local, Error *error) {
     int r = sql_run(local, error, "SELECT 1 FROM mysql." SAVED_PREFIX "user");
     if (r >= 0 || sql_errno(local) != ER_NO_SUCH_TABLE)
@@ -87,12 +75,12 @@ static int read_table(Sql *sql, const char *prefix, const char *table, DumpAccou
 
 static int read_accounts(Sql *upstream, Sql *local, bool cloned, DumpAccounts *accounts, Error *error) {
     Sql *sql = cloned ? local : upstream;
-    _cleanup_free_ char *partial_revokes = NULL;
+    _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = query_value(upstream, "SELECT @@partial_revokes", &partial_revokes, error);
+    int r = sql_query(upstream, "SELECT 1 FROM DUAL WHERE @@partial_revokes", &rows, error);
     if (r < 0)
         return r;
-    accounts->partial_revokes = streq(partial_revokes, "1");
+    accounts->partial_revokes = sql_rows_next(rows);
 
     r = sql_run(sql, error, "SET SESSION time_zone = '+00:00'");
     if (r < 0)
@@ -191,22 +179,6 @@ static int create_root(Sql *local, Error *error) {
     return root_restore(local, error);
 }
 
-static int read_target(Sql *local, Target *ret, Error *error) {
-    _cleanup_free_ char *text = NULL;
-    _cleanup_json_ Json *json = NULL;
-
-    int r = query_value(local, TARGET_QUERY, &text, error);
-    if (r < 0)
-        return r;
-
-    r = json_parse(text, strlen(text), &json, error);
-    if (r < 0)
-        return r;
-
-    *ret = target_from_json(json);
-    return 0;
-}
-
 /* Appends "HEADING: a, b and 3 more" for the accounts of which the plan says something that starts so. */
 static void summarize(Json *findings, const char *prefix, const char *heading, Json *notes) {
     _cleanup_json_ Json *seen = json_new_object();
@@ -254,7 +226,7 @@ static void report(const AccountPlan *plan, Json *notes) {
 static int create_accounts(Sql *local, const DumpAccounts *accounts, Json *notes, Error *error) {
     _cleanup_target_ Target target = {};
 
-    int r = read_target(local, &target, error);
+    int r = target_read(local, &target, error);
     if (r < 0)
         return r;
 

@@ -106,5 +106,5 @@ int seed_adopt(Sql *upstream, Sql *local, bool cloned, Json *notes, Error *error
         if (r < 0)
             return error_wrap(error, r, "cannot copy %s", *table);
     }
-    return 0;
+    return scheduled_events_defer_single(local, error);
 }

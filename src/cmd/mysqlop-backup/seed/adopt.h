@@ -5,7 +5,7 @@
  *
  * A clone remembers the upstream's plugins, components and loadable functions, which a member would load
  * beside its own, or fail to find. A dump of another mysqlop cluster lacks the agent's tables, to which that
- * cluster goes on writing. */
+ * cluster goes on writing. Events that run only once are left for the cutover to enable. */
 
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"

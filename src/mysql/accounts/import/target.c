@@ -32,6 +32,24 @@ Target target_from_json(Json *json) {
     };
 }
 
+int target_read(Sql *sql, Target *ret, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+    _cleanup_json_ Json *json = NULL;
+
+    int r = sql_query(sql, TARGET_QUERY " AS target", &rows, error);
+    if (r < 0)
+        return r;
+
+    sql_rows_next(rows);
+    const char *text = strempty(sql_rows_get(rows, "target"));
+    r = json_parse(text, strlen(text), &json, error);
+    if (r < 0)
+        return r;
+
+    *ret = target_from_json(json);
+    return 0;
+}
+
 void target_done(Target *target) {
     strv_free(target->privileges);
     strv_free(target->plugins);

@@ -47,6 +47,7 @@ typedef struct Target {
 } Target;
 
 Target target_from_json(Json *json);
+int target_read(Sql *sql, Target *ret, Error *error);
 void target_done(Target *target);
 #define _cleanup_target_ _cleanup_(target_done)
 
