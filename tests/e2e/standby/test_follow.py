@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A standby of a plain server, through its own faults and the source's. The tests share both, and the last ends them."""
+"""A standby of a plain server, through its own faults and the source's. The tests share both."""
 
 import signal
 

@@ -33,7 +33,8 @@ def test_a_swap_there_and_back_and_the_loss_of_a_site(namespace, daemon, tmp_pat
             b = FarService(to_b, "root", base64.b64decode(far.get("Secret", "my-db-secret")["data"]["root-password"]))
 
             pods = {pod["metadata"]["uid"] for pod in a.pods()}
-            page.run(page.take("patch mysqlcluster").replace('"db.site-b.example.org"', f'"{HUB}", "port": {to_b.port}'))
+            address = f'"{HUB}", "port": {to_b.port}'
+            page.run(page.take("patch mysqlcluster").replace('"db.site-b.example.org"', address))
             wait_source(a, "Unused", "mysqlopctl demote")
             first.wait_progress()
             swap = page.take("demote")
