@@ -790,6 +790,7 @@ check_PROGRAMS = \
 	tests/unit/controllers/mysql/test-operation-job \
 	tests/unit/controllers/mysql/test-rollout \
 	tests/unit/controllers/mysql/test-routing \
+	tests/unit/controllers/mysql/test-seed \
 	tests/unit/controllers/mysql/test-spec-hash \
 	tests/unit/lib/test-base \
 	tests/unit/lib/test-certificate \

@@ -115,6 +115,10 @@ Each MySQLCluster is at _P_/cluster/_NAMESPACE_/_NAME_.
 	status.source, which are empty without one. Source also has LagUSec where a
 	standby's lag is known. Lag is read live, and raises no signal.
 
+*Seed* (a{sv})
+	Phase, Method, Stage, Message and Notes as in its status.seed, which are
+	empty without one, and Percent where that is known.
+
 *Router* (a{sv})
 	Serving, SameNode, Replicas, ReadyReplicas and Message, as in its status.
 	Message is empty for a cluster without routers.

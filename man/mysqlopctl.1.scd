@@ -64,13 +64,13 @@ in the order given under *list* below.
 	or *all*. *--since* takes a duration such as 10m, or a time in RFC 3339.
 	*--previous* reads each container's last run. *--follow* goes on with new
 	lines of those pods, also across their restarts. A cluster that is being
-	restored, or whose restore has failed, shows the restore's pod, and with
-	*--follow* each further try and then its members.
+	restored or seeded, or has failed at that, shows the pod of that task, and
+	with *--follow* each further try and then its members.
 
 *logs* _NAME_ *--task* _TASK_ ...
 	The same for the pods of a cluster's *archiver*, or of a *backup*, *drill*,
-	*export* or *restore*. The pod of a task that has ended is soon deleted, so
-	use *--follow*, which waits for the next.
+	*export*, *restore* or *seed*. The pod of a task that has ended is soon
+	deleted, so use *--follow*, which waits for the next.
 
 *sessions* _NAME_|_MEMBER_
 	Lists the sessions of clients and scheduled events on the primary, or on a

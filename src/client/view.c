@@ -80,6 +80,17 @@ static Json *source_view(Json *status, bool standby, const Report *const *report
         {"message", view_string(json_get_string(source, "message"))});
 }
 
+static Json *seed_view(Json *seed) {
+    Json *percent = json_get(seed, "percent");
+
+    return JSON_OBJECT({"phase", view_string(json_get_string(seed, "phase"))},
+                       {"method", view_string(json_get_string(seed, "method"))},
+                       {"stage", view_string(json_get_string(seed, "stage"))},
+                       {"percent", percent ? view_count(json_as_int(percent, 0)) : NULL},
+                       {"message", view_string(json_get_string(seed, "message"))},
+                       {"notes", view_strings(json_get(seed, "notes"))});
+}
+
 Json *cluster_view_new(Json *object, const Report *const *reports) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
     Json *status = json_get(object, "status"), *conditions = json_get(status, "conditions");
@@ -114,6 +125,7 @@ Json *cluster_view_new(Json *object, const Report *const *reports) {
         {"healthy", json_boolean(healthy)},
         {"standby", json_boolean(standby)},
         {"source", source_view(status, standby, reports)},
+        {"seed", seed_view(json_get(status, "seed"))},
         {"router", router_view(json_get(status, "router"))},
         {"tablesWithoutKey", tables_view(json_get(status, "tablesWithoutKey"))},
         {"conditions", conditions_view_new(conditions)},

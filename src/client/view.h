@@ -22,6 +22,7 @@
  *     namespace name created phase version durability primary replicas readyReplicas paused stopped
  *     lastBackup restorableFrom lastDrill drillRestoreUSec current healthy images[] standby
  *     source: host state message, which are empty without one, and lagUSec where it is known
+ *     seed: phase method stage message notes[], which are empty without one, and percent where it is known
  *     router: serving sameNode replicas readyReplicas message, which is empty without routers
  *     tablesWithoutKey: count names[]
  *     conditions[]: type status reason message

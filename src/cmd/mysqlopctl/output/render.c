@@ -318,6 +318,35 @@ static void render_source(Page *page, Json *cluster, Json *daemon) {
     page_newline(page);
 }
 
+/* A finished seed is of interest until the cutover. What holds a seed up is in the row above already. */
+static void render_seed(Page *page, Json *cluster, const char *told) {
+    Json *seed = json_get(cluster, "seed");
+    const char *phase = text_of(seed, "phase"), *message = text_of(seed, "message");
+    bool succeeded = streq(phase, "Succeeded");
+
+    if (!*phase || (succeeded && !json_get_bool(cluster, "standby") && *text_of(cluster, "primary")))
+        return;
+
+    render_label(page, "Seed");
+    if (succeeded)
+        page_words(page, COLOUR_GOOD, "done");
+    else if (streq(phase, "Failed"))
+        page_words(page, COLOUR_BAD, "held up");
+    else
+        page_words(page, COLOUR_WARNING, "%s",
+                   *text_of(seed, "stage") ? text_of(seed, "stage") : "under way");
+    if (json_get(seed, "percent"))
+        page_words(page, COLOUR_NONE, ", %" PRId64 "%%", json_get_int(seed, "percent"));
+    if (*text_of(seed, "method"))
+        page_words(page, COLOUR_NONE, " (%s)", text_of(seed, "method"));
+    if (!strstr(strempty(told), message))
+        page_words(page, COLOUR_NONE, ". %s", message);
+    page_newline(page);
+
+    JSON_ARRAY_FOREACH (note, json_get(seed, "notes"))
+        render_fact(page, "Note", COLOUR_WARNING, strempty(json_as_string(note)));
+}
+
 static void render_tables_without_key(Page *page, Json *cluster) {
     Json *names = json_get(cluster, "tablesWithoutKey", "names");
     int64_t count = json_get_int(cluster, "tablesWithoutKey", "count");
@@ -355,6 +384,7 @@ static void render_conditions(Page *page, Json *cluster, Json *daemon) {
         render_fact(page, writes_row.label, COLOUR_NONE,
                     "refused until a cutover, since the cluster is a standby");
     render_condition(page, cluster, standby ? &reads_row : &writes_row, &told);
+    render_seed(page, cluster, told);
     render_source(page, cluster, daemon);
     if (!cluster_view_holds(cluster, CONDITION_HEALTHY))
         render_condition(page, cluster, &members_row, &told);

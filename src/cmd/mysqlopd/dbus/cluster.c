@@ -132,6 +132,7 @@ static const sd_bus_vtable vtable[] = {
     BUS_CHANGING("Images", "as"),
     BUS_CHANGING("Standby", "b"),
     BUS_CHANGING("Source", "a{sv}"),
+    BUS_CHANGING("Seed", "a{sv}"),
     BUS_CHANGING("Router", "a{sv}"),
     BUS_CHANGING("TablesWithoutKey", "a{sv}"),
     BUS_CHANGING("Conditions", "aa{sv}"),

@@ -144,6 +144,25 @@ START_TEST(a_standby_that_does_not_follow_is_not_healthy_and_has_no_lag) {
 }
 END_TEST
 
+START_TEST(a_seed_shows_its_progress_and_its_notes_until_the_cutover) {
+    _cleanup_json_ Json *standby = standby_cluster("True", "{}"), *open = healthy_cluster();
+    _cleanup_json_ Json *seeding = parse_yaml(
+        "{metadata: {name: db}, status: {seed: {phase: Running, method: Dump, stage: copying, percent: 7, message: On.}}}");
+    Json *done = parse_yaml("{phase: Succeeded, method: Clone, message: Copied., notes: [One., Two.]}");
+
+    json_set(json_get(standby, "status"), "seed", done);
+    json_set(json_get(open, "status"), "seed", json_ref(done));
+
+    _cleanup_free_ char *during = status_text(seeding, NULL, NULL, (Page){.width = 80});
+    _cleanup_free_ char *after = status_text(standby, NULL, NULL, (Page){.width = 80});
+    _cleanup_free_ char *later = status_text(open, NULL, NULL, (Page){.width = 80});
+    ck_assert_msg(strstr(during, "Seed: copying, 7% (Dump). On.\n"), "%s", during);
+    ck_assert_msg(strstr(after, "Seed: done (Clone). Copied.\n      Note: One.\n      Note: Two.\n"), "%s",
+                  after);
+    ck_assert_ptr_null(strstr(later, "Seed"));
+}
+END_TEST
+
 START_TEST(a_restored_copy_is_no_standby) {
     _cleanup_json_ Json *cluster = healthy_cluster(), *copy = NULL;
     const RestoreRequest request = {.name = "copy", .cluster = "db", .store = "volume:db-backups"};
@@ -306,6 +325,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_status_of_a_healthy_cluster);
     tcase_add_test(tests, a_standby_shows_its_source_and_claims_no_writes);
     tcase_add_test(tests, a_standby_that_does_not_follow_is_not_healthy_and_has_no_lag);
+    tcase_add_test(tests, a_seed_shows_its_progress_and_its_notes_until_the_cutover);
     tcase_add_test(tests, a_restored_copy_is_no_standby);
     tcase_add_test(tests, a_degraded_cluster_shows_the_cause_and_a_command);
     tcase_add_test(tests, a_command_in_a_message_is_not_wrapped);
