@@ -94,6 +94,15 @@ spec:
           fieldPath: .spec.storage
           messageExpression: "'volumes cannot shrink: keep ' + oldSelf.status.storage + ' or more'"
           message: volumes cannot shrink
+        # A seed that has refused the source has no data yet, and may have asked for this very change.
+        - rule: >-
+            oldSelf.?status.?seed.?reason.orValue('') == 'SourceUnfit' ||
+            (has(self.spec.config) && has(self.spec.config.parameters) && self.spec.config.parameters.exists(k,
+              k.matches('(?i)lower.case.table.names$') && self.spec.config.parameters[k] in [dyn(1), dyn('1')])) ==
+            (has(oldSelf.spec.config) && has(oldSelf.spec.config.parameters) && oldSelf.spec.config.parameters.exists(k,
+              k.matches('(?i)lower.case.table.names$') && oldSelf.spec.config.parameters[k] in [dyn(1), dyn('1')]))
+          fieldPath: .spec.config.parameters
+          message: lower_case_table_names is fixed when the data is first initialised, and cannot be changed
         # These two rules refuse the options that src/api/mysql/reserved.c lists. To reserve another, edit that file and
         # run packaging/generate. The first rule is for a new cluster, and the second for a change. Neither refuses a
         # parameter that was stored before it became reserved: up to Kubernetes 1.32, that would fail every write of the
@@ -125,13 +134,6 @@ spec:
                 !has(oldSelf.storageClassName)
               fieldPath: .storageClassName
               message: cannot be changed once the cluster exists, since volumes cannot move to another class
-            - rule: >-
-                (has(self.config) && has(self.config.parameters) && self.config.parameters.exists(k,
-                  k.matches('(?i)lower.case.table.names$') && self.config.parameters[k] in [dyn(1), dyn('1')])) ==
-                (has(oldSelf.config) && has(oldSelf.config.parameters) && oldSelf.config.parameters.exists(k,
-                  k.matches('(?i)lower.case.table.names$') && oldSelf.config.parameters[k] in [dyn(1), dyn('1')]))
-              fieldPath: .config.parameters
-              message: lower_case_table_names is fixed when the data is first initialised, and cannot be changed
             - rule: >-
                 !has(self.readService) || !has(self.readService.nodePort) || !has(self.service) ||
                 !has(self.service.nodePort) || self.readService.nodePort != self.service.nodePort
