@@ -820,6 +820,7 @@ check_PROGRAMS = \
 	tests/unit/topology/test-decide \
 	tests/unit/topology/test-failure-detector \
 	tests/unit/topology/test-role \
+	tests/unit/topology/test-upstream \
 	tests/sim/sim
 if WITH_REDIS
 check_PROGRAMS += \
@@ -849,6 +850,8 @@ tests_sim_sim_SOURCES = \
 	tests/sim/promises.c \
 	tests/sim/schedule.c \
 	tests/sim/steps.c \
+	tests/sim/upstream.c \
+	tests/sim/upstream-check.c \
 	tests/sim/world.h
 
 noinst_PROGRAMS = tests/probe/gtid-probe tests/probe/kube-probe tests/probe/sql-probe \

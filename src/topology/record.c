@@ -257,6 +257,24 @@ bool record_admits(const Record *record, const char *uuid, const GtidSet *set) {
     return record_in_lineage(record, &own);
 }
 
+/* A member's GTIDs spread to others only while it is their source, so they are noted from the moment that it
+ * becomes that. Later they could not be told from the upstream's. */
+void record_update_local(Record *record) {
+    const Instance *source = record_source(record);
+    _cleanup_gtid_set_ GtidSet future = {};
+
+    if (!record_is_standby(record)) {
+        gtid_set_done(&record->local);
+        return;
+    }
+
+    if (source)
+        gtid_set_add_range(&future, source->uuid, 1, INT64_MAX - 1);
+    gtid_set_remove(&future, &record->base);
+    gtid_set_remove(&future, &record->target);
+    gtid_set_add(&record->local, &future);
+}
+
 bool record_allows_donor(const Record *record, const GtidSet *goal, const GtidSet *executed) {
     return record->state == RECORD_SERVING && gtid_set_contains(executed, goal) &&
            record_in_lineage(record, executed);

@@ -110,8 +110,9 @@ typedef struct Record {
 
     Standby standby;
 
-    /* The part of a standby's base that its own members have logged since it became one. They were read-only,
-     * so these GTIDs change no data, and it is no fault that the upstream lacks them. */
+    /* All GTIDs that a standby's primaries and candidates may have logged since it became one, as open-ended
+     * ranges. They were read-only, so these change no data, and it is no fault that the upstream lacks them.
+     */
     GtidSet local;
 
     Election election;
@@ -176,6 +177,9 @@ void record_remove_lineage(const Record *record, GtidSet *set);
  * own GTIDs can be told to be foreign, and a replica finds any other fork by comparing itself with its
  * source. */
 bool record_admits(const Record *record, const char *uuid, const GtidSet *set);
+
+/* Brings `local` up to date with a record that is about to be stored. */
+void record_update_local(Record *record);
 
 /* Whether a replica that has executed this set may be the donor for a clone, in place of the primary. `goal`
  * is what the primary held after the recipient had stopped receiving. It therefore includes all that the

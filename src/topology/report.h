@@ -78,7 +78,7 @@ typedef enum CutoverFinding {
     CUTOVER_UNCHECKED,
     CUTOVER_UNREACHABLE,
     CUTOVER_WRITABLE,
-    CUTOVER_REPLICATES, /* it is read-only, but as the replica of a third server, which may take writes */
+    CUTOVER_REPLICATES, /* it is read-only, but as the replica of a third server, and may get more */
     CUTOVER_BEHIND,     /* it is read-only, and has transactions that the member has not executed */
     CUTOVER_COMPLETE,   /* it is read-only, and the member has executed all that it has */
 } CutoverFinding;

@@ -7,6 +7,7 @@
 #include "coverage.h"
 #include "lib/base/alloc.h"
 #include "topology/member/shutdown.h"
+#include "topology/member/upstream.h"
 #include "world.h"
 
 #define BACK_OFF_USEC MS(400)
@@ -68,6 +69,31 @@ static void read_sessions(int m, MysqldSample *sample) {
     }
 }
 
+/* The agent looks in the binlog for its server's own GTIDs that the lineage lacks. */
+static void find_harmless(Node *node) {
+    Member *member = &node->agent.member;
+    Writes logged = node->volume.executed & ~node->volume.purged & world.harmless;
+    _cleanup_gtid_set_ GtidSet found = {};
+
+    WRITES_FOREACH (write, member->stored.record.epoch > 0 ? logged : 0) {
+        gtid_set_assign(&found, ledger_gtids(WRITE_BIT(write)));
+        gtid_set_keep(&found, &(GtidSet){}, member->stored.uuid);
+        if (!record_in_lineage(&member->stored.record, &found))
+            member_add_harmless(member, &found);
+    }
+}
+
+static void poll_upstream_channel(Node *node) {
+    Server *server = &node->agent.member.server;
+    Writes relay = node->volume.from_upstream ? node->volume.relay : 0;
+
+    server->from_upstream = node->volume.from_upstream;
+    server->receiver_failed = node->mysqld.receiver_failed;
+    server->relay_size = writes_count(relay) * world.upstream.write_size;
+    gtid_set_assign(&server->upstream_received, ledger_gtids(relay));
+    memcpy(server->upstream_uuid, node->mysqld.upstream_uuid, UUID_SIZE);
+}
+
 static void poll_mysqld(int m) {
     Node *node = &world.nodes[m];
     Agent *agent = &node->agent;
@@ -90,7 +116,8 @@ static void poll_mysqld(int m) {
     mysqld_history_add(&agent->mysqld_history, &sample, member_acks(&agent->member), now);
 
     gtid_set_assign(&server->executed, ledger_gtids(node->volume.executed));
-    gtid_set_assign(&server->held, ledger_gtids(node->volume.executed | node->volume.relay | waiting));
+    gtid_set_assign(&server->held,
+                    ledger_gtids((volume_writes(&node->volume) & ~node->volume.tail) | waiting));
     server->state = MYSQLD_RUNNING;
     server->semi_sync_replicas = sample.semi_sync_replicas;
     server->has_channel = node->volume.has_channel;
@@ -98,6 +125,10 @@ static void poll_mysqld(int m) {
     server->connected = mysqld->connected;
     server->applying = mysqld->applying;
     server->applier_failures = mysqld->applier_failures;
+    if (world.upstream.exists) {
+        poll_upstream_channel(node);
+        find_harmless(node);
+    }
     if (server->clone == CLONE_RUNNING)
         server->clone = mysqld->clone;
     agent->member.sampled = agent->step == STEP_IDLE;
@@ -223,7 +254,10 @@ static void publish(int m) {
     bool running = agent->member.server.state == MYSQLD_RUNNING;
 
     member_report(&agent->member, report);
-    report->lag = running && node->volume.relay ? (now - node->mysqld.behind_since) / MS(2000) * MS(2000) : 0;
+    upstream_report(&agent->member, report);
+
+    bool behind = running && node->volume.relay && !node->volume.from_upstream;
+    report->lag = behind ? (now - node->mysqld.behind_since) / MS(2000) * MS(2000) : 0;
 
     /* Nothing may depend on the estimate being right, so here it merely follows the lag. */
     report->backlog = 2 * report->lag;
@@ -240,6 +274,7 @@ static void agent_update(int m) {
 
     notice_exit(&world.nodes[m]);
     track_source(agent);
+    upstream_check_update(m);
     conclude(m);
     publish(m);
     if (agent->step != STEP_IDLE)
@@ -289,6 +324,10 @@ void agent_take_desired_state(int m, unsigned version) {
     agent_update(m);
 }
 
+void agent_take_harmless(int m, const GtidSet *harmless) {
+    member_add_harmless(&world.nodes[m].agent.member, harmless);
+}
+
 void agent_terminate(int m) {
     Agent *agent = &world.nodes[m].agent;
 
@@ -320,5 +359,6 @@ void agent_kill(int m) {
     persistent_state_done(&node->agent.next);
     node->agent = (Agent){};
     node->agent_life++;
+    node->upstream_check_life++;
     mysqld_kill(m);
 }

@@ -7,6 +7,7 @@
 #include "lib/base/alloc.h"
 #include "protocol/agent.h"
 #include "topology/election/describe.h"
+#include "topology/election/harmless.h"
 #include "world.h"
 
 #define REPORTS_MAX 65536
@@ -187,6 +188,8 @@ DecisionInput daemon_decision_input(const Daemon *daemon) {
         .failover_enabled = cached->failover_enabled,
         .failover_timeout = world.timeout,
         .paused = cached->paused,
+        .has_upstream = world.upstream.exists && (cached->record.epoch > 0 || world.begins_as_standby),
+        .bootstrap_blocker = pods_await_seed() ? CAUSE_SEEDING : CAUSE_NONE,
         .ill_placed = world.ill_placed,
         .ill_placed_for = now,
         .request = world.request,
@@ -223,13 +226,24 @@ static void on_decide(int d, unsigned unused) {
     daemon->closed = decision.closed;
     daemon->recheck_at = decision.recheck == USEC_INFINITY ? USEC_INFINITY : now + decision.recheck;
     world.pods = decision.pods;
-    api_conclude(&decision);
+    api_conclude(input.record, &decision);
     if (decision.record.epoch > 0) {
         daemon->writing = true;
         decision_done(&daemon->write);
         daemon->write = TAKE_STRUCT(decision);
         after(latency(), &daemon->life, on_write, d, daemon->version);
     }
+}
+
+/* The later steps of election/harmless.h wait for a primary that takes writes, and are not modelled. */
+static void spread_harmless(int d) {
+    DecisionInput input = daemon_decision_input(&world.daemons[d]);
+    _cleanup_gtid_set_ GtidSet harmless = {};
+
+    harmless_known_to_any(&input, &harmless);
+    MEMBER_FOREACH (m, MEMBERS_ALL)
+        if (link_works(d, m))
+            agent_take_harmless(m, &harmless);
 }
 
 void daemon_tick(int d, unsigned unused) {
@@ -246,6 +260,8 @@ void daemon_tick(int d, unsigned unused) {
 
     MEMBER_FOREACH (m, MEMBERS_ALL)
         link_update(d, m);
+    if (world.harmless)
+        spread_harmless(d);
     if (daemon->version < world.version || now >= daemon->recheck_at)
         on_watch(d, world.version);
 }

@@ -9,8 +9,23 @@
 
 #define DEADLINE_USEC MS(90000)
 
+/* What taking a write is to a standby. */
+static bool applies_a_write(MemberSet members) {
+    upstream_set_writable(true);
+    Writes write = upstream_commit();
+
+    for (usec_t end = now + DEADLINE_USEC; now < end && !world.failure; run_for(MS(200)))
+        MEMBER_FOREACH (m, members)
+            if (world.nodes[m].volume.from_upstream && (world.nodes[m].volume.executed & write))
+                return true;
+    return false;
+}
+
 static bool takes_a_write(MemberSet members) {
     Writes write = 0;
+
+    if (record_is_standby(&resource()->record))
+        return applies_a_write(members);
 
     for (usec_t end = now + DEADLINE_USEC; now < end && !world.failure; run_for(MS(200))) {
         if (write & world.acknowledged)
@@ -103,4 +118,44 @@ void drill_without_daemon(void) {
         promise_broken(4, "the members do not resume their roles with no daemon");
     seen[SEEN_DAEMON_DRILL]++;
     faults_end();
+}
+
+static void await_request(void) {
+    for (usec_t end = now + DEADLINE_USEC; now < end && !world.failure && world.request.type != REQUEST_NONE;)
+        run_for(MS(200));
+}
+
+void drill_cutover(void) {
+    upstream_set_writable(true);
+    upstream_commit();
+    upstream_set_writable(false);
+    api_request_cutover(false);
+    await_request();
+
+    if (record_is_standby(&resource()->record) || !takes_a_write(MEMBERS_ALL))
+        promise_broken(3, "a cutover from a read-only upstream does not open the cluster");
+    seen[SEEN_CUTOVER_DRILL]++;
+}
+
+/* The upstream is the other site, which has been following this one. It takes over once it has everything. */
+void drill_demotion(void) {
+    const Volume *primary = &world.nodes[resource()->record.primary.member].volume;
+
+    if ((world.upstream.primary.executed | world.upstream.primary.relay) & ~primary->executed &
+        ~world.harmless)
+        return;
+
+    upstream_set_writable(false);
+    world.upstream.follows_cluster = true;
+    mysqld_commit(resource()->record.primary.member, true);
+    api_request(REQUEST_DEMOTE, MEMBER_NONE);
+    await_request();
+    for (usec_t end = now + DEADLINE_USEC; now < end && !world.failure && upstream_would_lack(primary);)
+        run_for(MS(200));
+
+    uint64_t clones = seen[SEEN_CLONE];
+    if (!record_is_standby(&resource()->record) || !applies_a_write(MEMBERS_ALL) ||
+        seen[SEEN_CLONE] != clones)
+        promise_broken(3, "a demoted site does not follow the other with the data that it has");
+    seen[SEEN_DEMOTION_DRILL]++;
 }

@@ -261,6 +261,128 @@ static void lose_record(int m, usec_t span) {
     trace("RECORD lost");
 }
 
+/* ---- Only in schedules with an upstream */
+
+static void stop_upstream(int m, usec_t span) {
+    upstream_go_down(span);
+}
+
+static void cut_from_upstream(int m, usec_t span) {
+    MemberSet members = chance(50) ? MEMBERS_ALL : MEMBER_BIT(m);
+
+    MEMBER_FOREACH (other, members)
+        cut(other, ENDPOINT_UPSTREAM, span);
+}
+
+static void purge_upstream(int m, usec_t span) {
+    world.upstream.primary.purged = world.upstream.primary.executed;
+}
+
+static void fail_over_upstream(int m, usec_t span) {
+    unsigned lost = chance(50) ? 0 : 1 + roll(3), unapplied = chance(50) ? 0 : 1 + roll(3);
+
+    upstream_fail_over(lost, unapplied, span);
+}
+
+static void misname_upstream(int m, usec_t span) {
+    upstream_name_replica(span);
+}
+
+static void on_upstream_lost(int m, unsigned unused) {
+    if (world.faults_over)
+        return;
+    isolate(m, world.cut_until[m][ENDPOINT_API] - MIN(now, world.cut_until[m][ENDPOINT_API]));
+    if (chance(50))
+        upstream_fail_over(1 + roll(3), 0, 0);
+}
+
+/* The member has the upstream's last writes to itself. It is then cut off, and the upstream may lose them
+ * too. */
+static void strand_upstream_writes(int m, usec_t span) {
+    for (int end = 0; end < ENDPOINT_UPSTREAM; end++)
+        cut(m, end, MS(5000) + span);
+    clients_write();
+    after(between(MS(100), MS(1500)), NULL, on_upstream_lost, m, 0);
+}
+
+/* Whoever asks for a cutover leaves the upstream read-only until that is over. */
+static void open_upstream(int m, usec_t span) {
+    if (world.request.type != REQUEST_CUTOVER && now >= world.cutover.called_off_at &&
+        (record_is_standby(&resource()->record) || chance(20)))
+        upstream_set_writable(true);
+}
+
+static void close_upstream(int m, usec_t span) {
+    upstream_set_writable(false);
+}
+
+static void toggle_way_back(int m, usec_t span) {
+    world.upstream.follows_cluster = !world.upstream.follows_cluster;
+}
+
+static void on_upstream_election(int unused, unsigned unused_too) {
+    if (!world.faults_over)
+        upstream_hold_election();
+}
+
+static void ask_cutover(int m, usec_t span) {
+    if (chance(30))
+        open_upstream(m, span);
+    else if (chance(85))
+        upstream_set_writable(false);
+    if (chance(30))
+        after(between(0, MS(100)), NULL, on_upstream_election, 0, 0);
+    api_request_cutover(false);
+}
+
+/* The upstream's last write reaches only the primary, which faults_bring_forward() then takes away. */
+static void race_cutover(int m, usec_t span) {
+    if (world.request.type != REQUEST_NONE || !record_is_standby(&resource()->record))
+        return;
+
+    MEMBER_FOREACH (other, MEMBERS_ALL)
+        cut(resource()->record.primary.member, other, MS(3000) + span);
+    clients_write();
+    upstream_set_writable(false);
+    api_request_cutover(false);
+    world.cutover.is_raced = true;
+}
+
+static void ask_cutover_with_loss(int m, usec_t span) {
+    if (chance(60))
+        upstream_go_down(MS(5000) + span);
+    api_request_cutover(true);
+}
+
+static void ask_demotion(int m, usec_t span) {
+    api_request(REQUEST_DEMOTE, MEMBER_NONE);
+}
+
+static void delete_operation(int m, usec_t span) {
+    if (world.request.type == REQUEST_CUTOVER || world.request.type == REQUEST_DEMOTE)
+        api_delete_request();
+}
+
+static void log_harmless(int m, usec_t span) {
+    if (record_is_standby(&world.nodes[m].volume.stored.record))
+        mysqld_log_harmless(m);
+}
+
+static void on_logged(int m, unsigned unused) {
+    if (!world.faults_over)
+        lose_volume(m, 0);
+}
+
+/* Only one replica gets the statement, and the member that could tell that it is harmless is lost. */
+static void strand_harmless(int m, usec_t span) {
+    if (!record_is_standby(&world.nodes[m].volume.stored.record))
+        return;
+    upstream_set_writable(false);
+    strand_replica(m, span);
+    mysqld_log_harmless(m);
+    after(MS(200), NULL, on_logged, m, 0);
+}
+
 static const Fault faults[] = {
     {"mysqld crashes", 6, crash_mysqld},
     {"mysqld freezes", 3, freeze_mysqld},
@@ -294,13 +416,47 @@ static const Fault faults[] = {
     {"the record is lost", 3, lose_record},
 };
 
-static const Fault *pick_fault(void) {
-    for (;;) {
-        unsigned kind = roll(ELEMENTSOF(faults));
+static const Fault upstream_faults[] = {
+    {"the upstream goes down", 3, stop_upstream},
+    {"it is cut off from the upstream", 4, cut_from_upstream},
+    {"the upstream purges", 2, purge_upstream},
+    {"the upstream fails over", 6, fail_over_upstream},
+    {"the name leads to a replica of the upstream", 2, misname_upstream},
+    {"it is cut off, just after it alone got the upstream's writes", 5, strand_upstream_writes},
+    {"the upstream is opened to writers", 4, open_upstream},
+    {"the upstream is made read-only", 1, close_upstream},
+    {"the upstream stops following the cluster, or begins to", 1, toggle_way_back},
+    {"a cutover is asked for", 8, ask_cutover},
+    {"a cutover is asked for, and its primary is about to be lost", 3, race_cutover},
+    {"a cutover is asked for, accepting loss", 3, ask_cutover_with_loss},
+    {"a demotion is asked for", 6, ask_demotion},
+    {"the operation is deleted", 3, delete_operation},
+    {"a reader sends a statement that is logged", 6, log_harmless},
+    {"it is lost, just after such a statement reached one replica", 3, strand_harmless},
+};
 
-        if ((world.fault_kinds >> kind & 1) && roll(8) < faults[kind].weight)
-            return &faults[kind];
+static const Fault *pick_among(const Fault *table, unsigned count, uint64_t kinds) {
+    for (;;) {
+        unsigned kind = roll(count);
+
+        if ((kinds >> kind & 1) && roll(8) < table[kind].weight)
+            return &table[kind];
     }
+}
+
+static const Fault *pick_fault(void) {
+    if (world.upstream.exists && chance(55))
+        return pick_among(upstream_faults, ELEMENTSOF(upstream_faults), world.upstream_fault_kinds);
+    return pick_among(faults, ELEMENTSOF(faults), world.fault_kinds);
+}
+
+static uint64_t pick_kinds(unsigned count, unsigned share) {
+    uint64_t kinds = 0;
+
+    while (!kinds)
+        for (unsigned kind = 0; kind < count; kind++)
+            kinds |= (uint64_t) chance(share) << kind;
+    return kinds;
 }
 
 static int pick_victim(void) {
@@ -338,17 +494,34 @@ static void on_fault(int unused, unsigned unused_too) {
 void faults_begin(void) {
     unsigned share = (unsigned[]){12, 25, 60}[roll(3)];
 
-    while (!world.fault_kinds)
-        for (size_t kind = 0; kind < ELEMENTSOF(faults); kind++)
-            world.fault_kinds |= (uint64_t) chance(share) << kind;
+    world.fault_kinds = pick_kinds(ELEMENTSOF(faults), share);
+    world.upstream_fault_kinds = pick_kinds(ELEMENTSOF(upstream_faults), 50);
     world.targeted_steps = chance(35) ? few_of(_STEP_MAX) : 0;
+    if (world.upstream.exists && chance(25))
+        world.targeted_steps |= UINT64_C(1) << STEP_FOLLOW_UPSTREAM;
     world.faults_left = 1 + roll(16);
     after(between(chance(10) ? 0 : MS(3000), MS(5000)), &world.fault_life, on_fault, 0, 0);
 }
 
+static void on_cutover_raced(int m, unsigned unused) {
+    if (world.faults_over)
+        return;
+    trace("FAULT at db-%d, in the middle of the cutover", m);
+    if (chance(50))
+        lose_volume(m, 0);
+    else
+        node_cut_power(m, between(0, MS(20000)));
+}
+
 /* Now and then brings the next fault forward, into the change that has just begun. */
 void faults_bring_forward(void) {
-    if (world.faults_left == 0 || resource()->record.epoch <= 2 || !chance(20))
+    const Record *record = &resource()->record;
+
+    if (record->standby == STANDBY_LEAVING && world.cutover.is_raced) {
+        world.cutover.is_raced = false;
+        after(between(0, MS(100)), NULL, on_cutover_raced, record->candidate.member, 0);
+    }
+    if (world.faults_left == 0 || record->epoch <= 2 || !chance(20))
         return;
     world.fault_life++;
     after(between(0, chance(50) ? MS(40) : MS(600)), &world.fault_life, on_fault, 0, 0);
@@ -358,7 +531,9 @@ static void on_fault_during_step(int m, unsigned step) {
     if (world.faults_over)
         return;
     trace("FAULT at db-%d, while %s", m, step_to_string((Step) step));
-    if (chance(30))
+    if (step == STEP_FOLLOW_UPSTREAM && chance(70))
+        upstream_fail_over(roll(6), 0, 0);
+    else if (chance(30))
         mysqld_kill(m);
     else if (chance(50))
         crash_agent(m, between(0, MS(3000)));
@@ -393,6 +568,10 @@ void faults_end(void) {
     }
     ARRAY_FOREACH (daemon, world.daemons, DAEMONS_MAX)
         daemon->down_until = soon(daemon->down_until);
+
+    world.upstream.down_until = soon(world.upstream.down_until);
+    world.upstream.lags_until = soon(world.upstream.lags_until);
+    world.upstream.misnamed_until = soon(world.upstream.misnamed_until);
 
     Resource *next = api_new_version();
     next->paused = false;

@@ -59,6 +59,9 @@ static Origin *origin_get(const char *uuid) {
 unsigned ledger_issue(const char *uuid, Writes log) {
     assert(ledger.size < WRITES_MAX);
 
+    if (!uuid)
+        return ledger.size++;
+
     Origin *origin = origin_get(uuid);
     unsigned write = ledger.size++;
 

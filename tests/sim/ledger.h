@@ -31,7 +31,8 @@ Writes writes_prefix(Writes set, unsigned count);
 void ledger_reset(void);
 unsigned ledger_size(void);
 
-/* Returns a new transaction. It gets the GTID that a server with this UUID and this log would issue next. */
+/* Returns a new transaction. It gets the GTID that a server with this UUID and this log would issue next.
+ * With a NULL UUID it gets none, like the data that a server had before GTIDs were switched on. */
 unsigned ledger_issue(const char *uuid, Writes log);
 
 /* The other transactions that have the same GTID as one in the set. */

@@ -23,8 +23,8 @@ MUTANTS = [
     ]),
     # Rule 1: mysqld is stopped cleanly only after its commits have drained.
     Mutant("stop-undrained", [
-        ("member/role.c", "if (!stays_primary && access_allows_commits(server->access))",
-         "if (!stays_primary && access_allows_commits(server->access) && !is_stopping(member))"),
+        ("member/role.c", "if (!takes_writes && access_allows_commits(server->access))",
+         "if (!takes_writes && access_allows_commits(server->access) && !is_stopping(member))"),
     ]),
     # Rule 2: a report names the epoch that its agent has finished acting on...
     Mutant("answer-early", [
@@ -70,4 +70,87 @@ MUTANTS = [
     Mutant("needs-daemon", [
         ("member/failure-detector.c", " || evidence->confirming_voters >= member->stored.record.acks", ""),
     ], promises="4"),
+
+    # ---- A standby
+    Mutant("standby-opens", [
+        ("member/role.c", "    if (member_is_standby_primary(member))\n", "    if (false)\n"),
+        ("member/role.c", "stays_primary && !member_is_standby_primary(member);", "stays_primary;"),
+    ]),
+    # A seed may have no GTIDs, so the other members get it by a clone...
+    Mutant("unseeded-founders", [
+        ("election/decide.c", "sets->input->has_upstream ? MEMBER_BIT(0) : sets->wanted", "sets->wanted"),
+    ]),
+    # ...and an empty member cannot be promoted.
+    Mutant("promote-unseeded", [
+        ("election/request.c", "!(with_data & bit) && sets->record->standby != STANDBY_NONE", "false"),
+    ]),
+    # A standby's failover: the upstream's GTIDs are no sign of divergence...
+    Mutant("upstream-is-foreign", [
+        ("election/member-sets.c", "!record_admits(record, report->uuid, &report->held)",
+         "!record_in_lineage(record, &report->held)"),
+    ], promises="3"),
+    # ...a member that is ahead of the new primary waits...
+    Mutant("follow-from-ahead", [
+        ("member/role.c", "record->state != RECORD_SYNCING && !record_is_standby(record)",
+         "record->state != RECORD_SYNCING"),
+    ], promises="3"),
+    # ...and is cloned once the primary has gone another way.
+    Mutant("never-forked", [
+        ("member/member.c", "record_is_standby(record) && has_forked_from_source(member, &held)", "false"),
+    ], promises="3"),
+    # Only the primary has the upstream's channel, though a clone brings it along.
+    Mutant("keep-channel", [
+        ("member/role.c", "server->from_upstream && !member_is_standby_primary(member)", "false"),
+    ]),
+    # The upstream need not have what the standby's own members have logged.
+    Mutant("local-diverges", [
+        ("member/upstream.c", "gtid_set_remove(ret, &record->local);", ""),
+    ], promises="3"),
+    # Nor is a member ahead for holding such a GTID of a former primary.
+    Mutant("local-is-ahead", [
+        ("member/role.c", "gtid_set_remove(&held, &record->local);", ""),
+    ], promises="3"),
+    # An upstream that fails over is followed only if it has all that the standby has...
+    Mutant("follow-diverged", [
+        ("member/upstream.c", "    if (set.count > 0)\n", "    if (false)\n"),
+    ]),
+    # ...also if it does so between the look and the receiver's start.
+    Mutant("follow-unchecked", [
+        ("member/upstream.c", "moved || unchecked ||", "moved ||"),
+    ]),
+
+    # ---- A cutover waits for an upstream that is read-only...
+    Mutant("cut-writable", [
+        ("member/upstream.c", "if (!upstream->read_only)", "if (false)"),
+        ("member/upstream.c", "upstream->steady ?", "true ?"),
+    ]),
+    # ...and not just for the moment of an election...
+    Mutant("cut-unsteady", [
+        ("member/upstream.c", "upstream->steady ?", "true ?"),
+    ]),
+    # ...nor as a replica...
+    Mutant("cut-from-replica", [
+        ("member/upstream.c", "if (upstream->replicates)", "if (false)"),
+    ]),
+    # ...nor by a look from before the request...
+    Mutant("cut-by-old-look", [
+        ("member/upstream.c", "upstream->epoch != member->stored.record.epoch", "upstream->epoch == 0"),
+    ]),
+    # ...and for what it has yet to apply after a failover of its own.
+    Mutant("cut-before-relay", [
+        ("member/upstream.c", "!gtid_set_contains(&member->server.executed, &upstream->held)", "false"),
+    ]),
+    # A cutover that races a failover checks again with the next primary.
+    Mutant("cut-through-failover", [
+        ("election/election.c", "next->standby = STANDBY_CHECKING;", ";"),
+    ], promises="1"),
+    # A cutover that has been deleted does not open the cluster.
+    Mutant("cut-abandoned", [
+        ("election/election.c", " && streq(sets->input->request.id, record->operation))", ")"),
+    ]),
+    # A demotion drains the primary before the cluster is a standby.
+    Mutant("demote-at-once", [
+        ("election/request.c", "->standby = STANDBY_ENTERING;",
+         "->standby = STANDBY_FOLLOWING, decision->record.state = RECORD_SERVING;"),
+    ]),
 ]

@@ -82,6 +82,10 @@ Writes mysqld_commit(int m, bool for_client) {
         return 0;
     }
 
+    if (record_is_standby(&node->volume.stored.record) &&
+        node->mysqld.epoch == node->volume.stored.record.epoch)
+        promise_broken(2, "db-%d commits a write on a standby", m);
+
     unsigned write = ledger_issue(node->mysqld.uuid, node->volume.executed | node->volume.tail);
     trace("db-%d: %s commits write %u", m, for_client ? "a client" : "the agent", write);
     if (!node->volume.tail)
@@ -93,8 +97,26 @@ Writes mysqld_commit(int m, bool for_client) {
     return WRITE_BIT(write);
 }
 
+/* A statement such as FLUSH, which a read-only server logs. */
+void mysqld_log_harmless(int m) {
+    Node *node = &world.nodes[m];
+
+    if (!mysqld_answers(m) || node->agent.member.server.access != ACCESS_READS ||
+        ledger_size() >= CLIENT_WRITES_MAX)
+        return;
+
+    unsigned write = ledger_issue(node->mysqld.uuid, node->volume.executed);
+    trace("db-%d: a reader logs write %u, which is harmless", m, write);
+    seen[SEEN_HARMLESS]++;
+    node->volume.executed |= WRITE_BIT(write);
+    world.harmless |= WRITE_BIT(write);
+    wake_replicas(m);
+}
+
 /* Clients ignore the Service, and write to every mysqld that lets them. */
 void clients_write(void) {
+    if (!world.faults_over && ledger_size() < CLIENT_WRITES_MAX)
+        upstream_commit();
     MEMBER_FOREACH (m, MEMBERS_ALL) {
         const Mysqld *mysqld = &world.nodes[m].mysqld;
 
@@ -142,7 +164,7 @@ static Writes receiver_lacks(const Node *node) {
     const Volume *from = &world.nodes[node->mysqld.source].volume;
     Writes held = volume_writes(&node->volume);
 
-    return (from->executed | from->tail) & ~held & ~ledger_duplicates(held);
+    return (from->executed | from->tail) & ~held & ~ledger_duplicates(held) & ~world.unlogged;
 }
 
 /* Whether the source can be heard just now. A connection outlives a short silence. */
@@ -172,7 +194,7 @@ static void on_receive(int m, unsigned unused) {
     Mysqld *mysqld = &node->mysqld;
 
     mysqld->receive_due = false;
-    if (!mysqld->receiving || !mysqld_answers(m) || !receiver_listen(m))
+    if (!mysqld->receiving || node->volume.from_upstream || !mysqld_answers(m) || !receiver_listen(m))
         return;
 
     Node *source = &world.nodes[mysqld->source];
@@ -224,7 +246,7 @@ static void on_apply(int m, unsigned unused) {
     wake_replicas(m);
 }
 
-static usec_t batch_delay(void) {
+usec_t mysqld_batch_delay(void) {
     return !world.faults_over && chance(world.slow_percent) ? between(MS(100), MS(4000)) : latency();
 }
 
@@ -235,13 +257,15 @@ void mysqld_work(int m) {
 
     if (!mysqld_answers(m))
         return;
-    if (mysqld->receiving && !mysqld->receive_due && receiver_listen(m) && receiver_lacks(node)) {
+    if (node->volume.from_upstream) {
+        upstream_receiver_work(m);
+    } else if (mysqld->receiving && !mysqld->receive_due && receiver_listen(m) && receiver_lacks(node)) {
         mysqld->receive_due = true;
-        after(batch_delay(), &node->mysqld_life, on_receive, m, 0);
+        after(mysqld_batch_delay(), &node->mysqld_life, on_receive, m, 0);
     }
     if (mysqld->applying && !mysqld->apply_due && node->volume.relay && now >= node->slow_until) {
         mysqld->apply_due = true;
-        after(batch_delay(), &node->mysqld_life, on_apply, m, 0);
+        after(mysqld_batch_delay(), &node->mysqld_life, on_apply, m, 0);
     }
 }
 
@@ -272,9 +296,11 @@ static void on_cloned(int m, unsigned donor_life) {
     }
 
     mysqld->donor_writes = volume_writes(&donor->volume);
-    mysqld->clone = now < node->full_until && node->volume.executed ? CLONE_NO_ROOM : CLONE_DONE;
+    bool has_data = node->volume.executed && node->volume.stored.data == DATA_JOINED;
+    mysqld->clone = now < node->full_until && has_data ? CLONE_NO_ROOM : CLONE_DONE;
     node->volume.has_clone = mysqld->clone == CLONE_DONE;
     node->volume.clone = donor->volume.executed;
+    node->volume.clone_from_upstream = donor->volume.from_upstream;
 }
 
 bool mysqld_is_donating(int m) {

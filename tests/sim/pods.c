@@ -85,10 +85,19 @@ void node_cut_power(int m, usec_t span) {
         node->has_pod = node->deleting = false;
 }
 
+/* A new standby gets no record until the seed is on the volume of member 0. */
+bool pods_await_seed(void) {
+    return world.begins_as_standby && resource()->record.epoch == 0 &&
+           !(world.nodes[0].volume.executed & world.unlogged);
+}
+
 static void pod_reconcile(int m) {
     Node *node = &world.nodes[m];
     bool wanted = (unsigned) m < world.pods;
 
+    if (m == 0 && pods_await_seed() && node->volume.stored.data == DATA_BLANK &&
+        node->volume.stored.record.epoch == 0)
+        pod_erase(m); /* it is made anew, with the seed */
     if (!wanted)
         pod_delete(m);
     if (now < node->down_until)

@@ -5,6 +5,12 @@
  *   2. No member acknowledges a write that its successor lacks, and no GTID stands for two writes.
  *   5. Data is erased only where another member provably has every acknowledged write of it.
  *
+ * For a standby these also mean:
+ *
+ *   1. After a cutover that accepts no loss, the upstream's acknowledged writes count as the cluster's.
+ *   2. A standby commits nothing. A cutover opens no second writer, and none at all once it has been called
+ *      off. A member follows only an upstream that has all of its data.
+ *
  * schedule.c checks that the cluster heals (3), and then stays as it is (6). */
 
 #include "coverage.h"
@@ -55,6 +61,34 @@ static void check_readable(const Record *record) {
         promise_broken(3, "the record cannot be read back");
 }
 
+static void check_cutover(const Record *record) {
+    const Upstream *upstream = &world.upstream;
+    const Cutover *cutover = &world.cutover;
+
+    if (!streq(record->operation, cutover->id) ||
+        (cutover->called_off_at > 0 && now >= cutover->called_off_at))
+        promise_broken(2, "db-%d is opened by a cutover that was called off", record->primary.member);
+    if (upstream->writable && !cutover->accepts_loss)
+        promise_broken(2, "db-%d is opened while the upstream takes writes", record->primary.member);
+
+    world.inherited = world.harmless;
+    memcpy(world.opened_by, cutover->id, UUID_SIZE);
+    world.acknowledged |=
+        upstream->acknowledged & (cutover->accepts_loss ? ledger_lineage(record) : ~(Writes) 0);
+}
+
+/* GTIDs do not show whether a member has the data that is older than the first of them. */
+static void check_unlogged(const Record *record) {
+    const Volume *volume = &world.nodes[record->primary.member].volume;
+
+    if (!streq(volume->stored.uuid, record->primary.uuid) || !(world.unlogged & ~volume->executed))
+        return;
+    if (record->forced > 0 && !record_is_standby(record))
+        world.lacks_unlogged = true;
+    if (!world.lacks_unlogged)
+        promise_broken(1, "db-%d is made primary without the seed", record->primary.member);
+}
+
 void check_record(const Record *before, const Record *record) {
     if (world.checks_json)
         check_readable(record);
@@ -76,6 +110,10 @@ void check_record(const Record *before, const Record *record) {
     }
     if (record->state != RECORD_SERVING)
         return;
+
+    if (record_is_standby(before) && !record_is_standby(record))
+        check_cutover(record);
+    check_unlogged(record);
 
     Writes lineage = ledger_lineage(record);
     if (before->state == RECORD_SYNCING && record->election == ELECTION_FORCED) {
@@ -131,6 +169,8 @@ void check_opening(int m) {
     const Node *node = &world.nodes[m];
     Writes lacking = world.acknowledged & ~node->volume.executed;
 
+    if (record_is_standby(&node->volume.stored.record) || node->volume.from_upstream)
+        promise_broken(2, "db-%d opens to writers on a standby", m);
     if (lacking && streq(node->mysqld.uuid, resources[world.serving].record.primary.uuid))
         promise_broken(1, "db-%d opens without write %u", m, writes_first(lacking));
 }
@@ -142,6 +182,32 @@ void check_stream(int m, int source) {
     if (forked)
         promise_broken(2, "db-%d follows db-%d, and has other rows under the GTID of write %u", m, source,
                        writes_first(forked));
+}
+
+/* The member's data that the server behind the name lacks. */
+Writes upstream_would_lack(const Volume *volume) {
+    return volume->executed & ~upstream_named()->executed & ~world.harmless & ~world.unlogged;
+}
+
+/* The name may have come to lead elsewhere since the agent's look. The agent then has to notice that later,
+ * which schedule.c checks. */
+void check_following(int m) {
+    const Node *node = &world.nodes[m];
+    Writes lacking = upstream_would_lack(&node->volume);
+
+    if (lacking && streq(node->agent.upstream_uuid, node->mysqld.upstream_uuid))
+        promise_broken(2, "db-%d follows an upstream that lacks write %u", m, writes_first(lacking));
+}
+
+void check_upstream_stream(int m, Writes writes) {
+    const Node *node = &world.nodes[m];
+
+    if (node->mysqld.commits)
+        promise_broken(2, "db-%d takes write %u from the upstream, and writes of its own", m,
+                       writes_first(writes));
+    if (node->mysqld.acks > 0)
+        promise_broken(3, "db-%d would wait for voters to apply the upstream's write %u", m,
+                       writes_first(writes));
 }
 
 /* From the moment that it is asked for, a forced promotion accepts the loss of what its member lacks. */

@@ -37,6 +37,10 @@ static void world_create(uint64_t seed) {
     trace("SPEC size %u, durability %d, time-out %u s, %d daemons", first->size, first->durability,
           (unsigned) (world.timeout / USEC_PER_SEC), world.daemon_count);
 
+    if (chance(35)) {
+        world.begins_as_standby = chance(75);
+        upstream_create(world.begins_as_standby);
+    }
     for (int d = 0; d < world.daemon_count; d++)
         daemon_tick(d, 0);
     pods_tick(0, 0);
@@ -63,16 +67,30 @@ void run_for(usec_t span) {
         engine_run_next();
 }
 
+/* The writes that change data, and have a GTID. */
+static Writes data_of(Writes writes) {
+    return writes & ~world.harmless & ~world.unlogged;
+}
+
+static bool follows_upstream(const Node *node) {
+    return node->agent.report->upstream == UPSTREAM_FOLLOWING && node->mysqld.connected &&
+           node->mysqld.source_life == world.upstream.life && !world.upstream.names_replica &&
+           !world.upstream.primary.relay &&
+           data_of(world.upstream.primary.executed) == data_of(node->volume.executed);
+}
+
 static bool member_is_settled(int m, const Record *record) {
     const Node *node = &world.nodes[m], *primary = &world.nodes[record->primary.member];
     const Report *report = node->agent.report;
 
     if (!report || node->agent.step != STEP_IDLE || node->deleting || report->epoch != record->epoch ||
         !report->serving || report->failing || node->mysqld.state != MYSQLD_RUNNING ||
-        node->volume.executed != primary->volume.executed ||
+        data_of(node->volume.executed) != data_of(primary->volume.executed) ||
         !gtid_set_equal(&report->executed, &report->held) || node->volume.tail ||
         record->members[m].membership != MEMBERSHIP_FULL)
         return false;
+    if (node == primary && record_is_standby(record))
+        return follows_upstream(node) && streq(node->address, record->primary.address);
     if (node == primary)
         return node->mysqld.open && node->mysqld.acks == record->acks && !report->starved &&
                streq(node->address, record->primary.address);
@@ -87,7 +105,7 @@ static bool cluster_is_settled(void) {
 
     if (record->epoch == 0 || record->state != RECORD_SERVING || record_members(record) != wanted ||
         record->proven != size / 2 || record->acks != size / 2 || world.pods != size ||
-        world.request.type != REQUEST_NONE)
+        world.request.type != REQUEST_NONE || record->standby == STANDBY_CHECKING)
         return false;
     if (size > 1 && resource()->failover_enabled && (world.ill_placed & MEMBER_BIT(record->primary.member)))
         return false;
@@ -122,8 +140,59 @@ static bool is_closed_for_good(usec_t since) {
            closing_is_justified();
 }
 
+static bool has_member_ahead_of(const Node *primary) {
+    MEMBER_FOREACH (m, record_members(&resource()->record))
+        if (data_of(world.nodes[m].volume.executed) & ~primary->volume.executed)
+            return true;
+    return false;
+}
+
+/* A standby is right to wait for an upstream that lacks its writes or has purged what it needs, if it says
+ * so. A person then gives the upstream what it lacks. And a member is right to stay ahead of its primary
+ * until the upstream's next write shows that it has forked. Returns whether anything was done. */
+static bool help_standby(void) {
+    const Record *record = &resource()->record;
+    const Node *node = &world.nodes[record->primary.member];
+    UpstreamServer *upstream = &world.upstream.primary;
+
+    if (!record_is_standby(record) || record->state != RECORD_SERVING || !node->agent.report ||
+        world.request.type != REQUEST_NONE)
+        return false;
+
+    /* A cutover has made its harmless GTIDs an ordinary part of the cluster's history. */
+    Writes lacked = node->volume.executed & ~upstream->executed & ~world.unlogged;
+    UpstreamState state = node->agent.report->upstream;
+    if (state == UPSTREAM_DIVERGED && (lacked & (~world.harmless | world.inherited))) {
+        seen[SEEN_UPSTREAM_DIVERGED]++;
+        upstream->executed |= lacked;
+    } else if (state == UPSTREAM_PURGED && (upstream->purged & ~node->volume.executed)) {
+        seen[SEEN_UPSTREAM_PURGED]++;
+        upstream->purged = 0;
+    } else if (state == UPSTREAM_FOLLOWING && data_of(lacked)) {
+        promise_broken(2, "db-%d goes on following an upstream that lacks write %u", record->primary.member,
+                       writes_first(data_of(lacked)));
+    } else if (follows_upstream(node) && has_member_ahead_of(node)) {
+        upstream_set_writable(true);
+        upstream_commit();
+    } else {
+        return false;
+    }
+    trace("HELP for the standby");
+    return true;
+}
+
+static bool is_over(void) {
+    return world.failure || world.seed_is_lost;
+}
+
 static void await_settling(bool may_force) {
-    for (usec_t since = now; !world.failure && !cluster_is_settled(); run_for(MS(300))) {
+    unsigned helps_left = 4;
+
+    for (usec_t since = now; !is_over() && !cluster_is_settled(); run_for(MS(300))) {
+        if (helps_left > 0 && now - MAX(since, world.record_changed) >= STUCK_USEC && help_standby()) {
+            helps_left--;
+            since = now;
+        }
         if (may_force && is_closed_for_good(since)) {
             seen[SEEN_CLOSED_FOR_GOOD]++;
             api_request(REQUEST_PROMOTE, find_most_complete());
@@ -139,10 +208,14 @@ static void await_settling(bool may_force) {
 
 static void check_healed(void) {
     int primary = resource()->record.primary.member;
-    Writes write = mysqld_commit(primary, true);
+    bool is_standby = record_is_standby(&resource()->record);
+
+    if (is_standby)
+        upstream_set_writable(true);
+    Writes write = is_standby ? upstream_commit() : mysqld_commit(primary, true);
 
     await_settling(false);
-    if (!(world.acknowledged & write))
+    if (!((is_standby ? world.upstream.acknowledged : world.acknowledged) & write))
         promise_broken(3, "a write to the settled cluster is not acknowledged");
     MEMBER_FOREACH (m, record_members(&resource()->record))
         if (world.acknowledged & ~world.nodes[m].volume.executed)
@@ -184,22 +257,30 @@ char *schedule_run(uint64_t seed) {
         engine_run_next();
 
     await_settling(true);
-    if (!world.failure && chance(15)) {
+    seen[SEEN_SEED_LOST] += world.seed_is_lost;
+    for (int turn = 0; turn < 2 && world.upstream.exists && !is_over() && chance(40); turn++) {
+        if (record_is_standby(&resource()->record))
+            drill_cutover();
+        else
+            drill_demotion();
+        await_settling(false);
+    }
+    if (!is_over() && chance(15)) {
         if (chance(70))
             drill_failover();
         else
             drill_without_daemon();
         await_settling(false);
     }
-    if (!world.failure && chance(10)) {
+    if (!is_over() && chance(10)) {
         drill_without_replicas();
         await_settling(false);
     }
-    if (!world.failure)
+    if (!is_over())
         check_healed();
-    if (!world.failure)
+    if (!is_over())
         check_status();
-    if (!world.failure)
+    if (!is_over())
         check_stays_settled();
     if (tracing)
         trace_end();

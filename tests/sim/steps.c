@@ -17,8 +17,15 @@ typedef enum Result {
 static void replace_data(Volume *volume, Writes executed) {
     volume->executed = volume->purged = executed;
     volume->tail = volume->relay = 0;
-    volume->has_channel = volume->has_clone = false;
+    volume->has_channel = volume->from_upstream = volume->has_clone = false;
     volume->damage = DAMAGE_NONE;
+}
+
+static void adopt_clone(Volume *volume) {
+    replace_data(volume, volume->clone);
+    volume->has_channel = volume->from_upstream = volume->clone_from_upstream;
+    seen[SEEN_CLONE]++;
+    seen[SEEN_UPSTREAM_CHANNEL_CLONED] += volume->from_upstream;
 }
 
 static void store_state(int m) {
@@ -51,15 +58,14 @@ static Result act_on_files(int m, Step step) {
         store_state(m);
         break;
     case STEP_INITIALIZE:
-        replace_data(volume, 0);
+        replace_data(volume, m == 0 && pods_await_seed() ? world.upstream.primary.executed : 0);
         break;
     case STEP_REWIND:
         rewind_binlog(m);
         break;
     case STEP_ADOPT_CLONE:
-        seen[SEEN_CLONE] += volume->has_clone;
         if (volume->has_clone)
-            replace_data(volume, volume->clone);
+            adopt_clone(volume);
         break;
     case STEP_SYNC_RELAY:
         volume->synced |= volume->relay;
@@ -97,6 +103,9 @@ static Result drain_or_stop(int m, Step step) {
 static void follow(int m) {
     Node *node = &world.nodes[m];
 
+    if (node->volume.from_upstream)
+        promise_broken(2, "db-%d follows a member, and still has the upstream's channel", m);
+
     /* The applier may have failed since the agent last polled. */
     if (!node->mysqld.applying || (!world.faults_over && chance(world.slow_percent / 4))) {
         node->agent.lost_relay_logs = node->volume.relay != 0;
@@ -105,6 +114,15 @@ static void follow(int m) {
     node->mysqld.replication_source = node->agent.replication_source;
     node->mysqld.connected = false;
     node->volume.has_channel = node->mysqld.receiving = node->mysqld.applying = true;
+}
+
+static void follow_upstream(int m) {
+    Node *node = &world.nodes[m];
+
+    if (!node->mysqld.applying)
+        mysqld_discard_relay(m);
+    node->volume.has_channel = node->volume.from_upstream = node->mysqld.applying = true;
+    upstream_receiver_connect(m);
 }
 
 static Result act_on_server(int m, Step step) {
@@ -132,6 +150,9 @@ static Result act_on_server(int m, Step step) {
     case STEP_FOLLOW:
         follow(m);
         break;
+    case STEP_FOLLOW_UPSTREAM:
+        follow_upstream(m);
+        break;
     case STEP_STOP_RECEIVING:
         mysqld->receiving = mysqld->connected = false;
         break;
@@ -140,9 +161,12 @@ static Result act_on_server(int m, Step step) {
         break;
     case STEP_RESET_CHANNEL:
         node->volume.has_channel = mysqld->receiving = mysqld->connected = mysqld->applying = false;
+        node->volume.from_upstream = mysqld->receiver_failed = false;
         mysqld_discard_relay(m);
         break;
     case STEP_CLONE:
+        seen[SEEN_STANDBY_FORKED] +=
+            record_is_standby(&node->volume.stored.record) && member_has_diverged(&node->agent.member);
         return mysqld_clone(m, mysqld_at(node->agent.replication_source.address)) ? RESULT_DONE
                                                                                   : RESULT_FAILED;
     case STEP_CANCEL_CLONE:
@@ -197,6 +221,8 @@ static void on_end(int m, unsigned result) {
     if (result == RESULT_DONE && step == STEP_STORE_STATE)
         note_stored(agent);
     member_note_step_ended(&agent->member, step, result == RESULT_DONE);
+    if (step == STEP_FOLLOW_UPSTREAM || step == STEP_STOP_RECEIVING)
+        agent->upstream_check.receiver_changed_at = now;
 
     if (result != RESULT_DONE) {
         trace("db-%d: failed at %s", m, step_to_string(step));
@@ -237,6 +263,7 @@ void step_begin(int m, Step step) {
     agent->step_began = now;
     agent->lost_relay_logs = false;
     agent->replication_source = member_replication_source(&agent->member);
+    memcpy(agent->upstream_uuid, agent->member.upstream.uuid, UUID_SIZE);
     member_note_step_began(&agent->member, step);
     after(latency(), &node->agent_life, on_effect, m, 0);
     faults_during_step(m, step);

@@ -113,18 +113,25 @@ static void decide_open(const MemberSets *sets, Decision *decision) {
         decision->outcome = OUTCOME_SUCCEEDED;
 }
 
+void cutover_await_record(const MemberSets *sets, Decision *decision) {
+    Cause cause = decision->closed.cause;
+    usec_t age = MIN(sets->input->request.age, sets->input->record_age);
+
+    decision->refusal =
+        (Blocker){cause == CAUSE_SEEDING || cause == CAUSE_RESTORING ? cause : CAUSE_CUTOVER_UNKNOWN};
+    if (streq(sets->input->request.id, sets->record->operation))
+        decision->outcome = OUTCOME_RUNNING;
+    if (age >= REQUEST_DEADLINE_USEC)
+        decision->outcome = OUTCOME_FAILED;
+    else
+        decision->recheck = MIN(decision->recheck, REQUEST_DEADLINE_USEC - age);
+}
+
 void cutover_continue(const MemberSets *sets, Decision *decision) {
     const Record *record = sets->record;
 
     decision->outcome = OUTCOME_RUNNING;
 
-    /* The record is only a member's copy, and a later one may say otherwise. */
-    if (cause_is_recovery(decision->closed.cause)) {
-        decision->refusal = decision->closed;
-        if (member_sets_waited(sets, REQUEST_DEADLINE_USEC, decision))
-            decision->outcome = OUTCOME_FAILED;
-        return;
-    }
     if (!record_is_standby(record))
         return decide_open(sets, decision);
 

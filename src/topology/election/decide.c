@@ -244,6 +244,7 @@ void topology_decide(const DecisionInput *input, Decision *ret) {
     else
         decide_electing(&sets, &decision);
 
+    record_update_local(&decision.record);
     *ret = decision;
 }
 

@@ -76,6 +76,8 @@ typedef enum Cause {
     CAUSE_UPSTREAM_AHEAD,
     CAUSE_NOT_FOLLOWING,
     CAUSE_WITHDRAWN,
+    CAUSE_CUTOVER_UNKNOWN,
+    CAUSE_SEED_LOST,
 } Cause;
 
 /* Whether the cause is that the stored record is lost, and has not been recovered yet. */

@@ -94,6 +94,12 @@ static const CauseText cause_texts[] = {
          "The source has transactions that this cluster lacks and cannot get." CUTOVER_HINT},
     [CAUSE_WITHDRAWN] = {"CutoverWithdrawn",
                          "The cutover was given up, and the cluster is still a standby. Try again."},
+    [CAUSE_CUTOVER_UNKNOWN] =
+        {"OutcomeUnknown",
+         "The cluster has no topology record just now, so it cannot tell whether it has been opened to writers. Keep the source read-only until its status says that it is a standby."},
+    [CAUSE_SEED_LOST] =
+        {"SeedLost",
+         "That member is empty, and following the source would not bring the earlier data back. If no member has data, delete the cluster and its volume claims, and create it again."},
 };
 
 const char *blocker_reason(Blocker blocker) {

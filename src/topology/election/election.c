@@ -160,22 +160,10 @@ static bool candidate_is_ready(const MemberSets *sets) {
 static void settle_standby(const MemberSets *sets, Record *next) {
     const Record *record = sets->record;
 
-    if (record_is_standby(record)) {
-        _cleanup_gtid_set_ GtidSet from_upstream = {}, logged = {};
-
-        gtid_set_assign(&from_upstream, &next->base);
-        record_remove_lineage(record, &from_upstream);
-        gtid_set_assign(&logged, &next->base);
-        gtid_set_remove(&logged, &record->base);
-        gtid_set_remove(&logged, &from_upstream);
-        gtid_set_add(&next->local, &logged);
-    }
-
     /* Whoever has deleted the operation may have opened the upstream to writers again. */
-    if (record->standby == STANDBY_LEAVING && streq(sets->input->request.id, record->operation)) {
+    if (record->standby == STANDBY_LEAVING && streq(sets->input->request.id, record->operation))
         next->standby = STANDBY_NONE;
-        gtid_set_done(&next->local);
-    } else if (record->standby == STANDBY_LEAVING || record->standby == STANDBY_ENTERING)
+    else if (record->standby == STANDBY_LEAVING || record->standby == STANDBY_ENTERING)
         next->standby = STANDBY_FOLLOWING;
 }
 

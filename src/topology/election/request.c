@@ -145,6 +145,9 @@ static void decide_promotion(const MemberSets *sets, Decision *decision) {
         postpone(sets, (Blocker){CAUSE_MYSQLD_DOWN, bit}, decision);
     } else if (with_data && !(with_data & bit)) {
         refuse(decision, CAUSE_EMPTY, with_data);
+    } else if (!(with_data & bit) && sets->record->standby != STANDBY_NONE) {
+        /* GTIDs need not show that it lacks the seed, and a cutover would then find it complete. */
+        refuse(decision, CAUSE_SEED_LOST, bit);
     } else {
         Record *next = begin(sets, ELECTION_FORCED, member,
                              "a promotion was forced, accepting the loss of writes", decision);
@@ -256,7 +259,9 @@ void request_decide(const MemberSets *sets, bool primary_lost, Decision *decisio
         return;
 
     bool begun = streq(request->id, sets->record->operation);
-    if (begun && request->type == REQUEST_CUTOVER)
+    if (request->type == REQUEST_CUTOVER && (recovering || sets->record->epoch == 0))
+        cutover_await_record(sets, decision);
+    else if (begun && request->type == REQUEST_CUTOVER)
         cutover_continue(sets, decision);
     else if (begun)
         follow_election(sets, decision);

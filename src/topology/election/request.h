@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* The MySQLOperations that concern the topology: Switchover, Promote and Rebuild.
+/* The MySQLOperations that concern the topology: Switchover, Promote, Rebuild, Cutover and Demote.
  *
  * A request that cannot go ahead yet is postponed, and fails 30 s after it became active. A switchover or
  * a promotion puts its UID in the record as it begins its election, so that it is carried out once, whichever

@@ -140,8 +140,9 @@ static bool has_forked_from_source(const Member *member, const GtidSet *held) {
         return false;
 
     member_without_harmless(member, &member->source.executed, &theirs);
+    gtid_set_remove(&theirs, &member->stored.record.local);
     return !gtid_set_contains(&member->source.executed, held) &&
-           !gtid_set_contains_with(&member->server.held, source->uuid, &theirs);
+           !gtid_set_contains(&member->server.held, &theirs);
 }
 
 bool member_has_diverged(const Member *member) {
@@ -154,8 +155,11 @@ bool member_has_diverged(const Member *member) {
         return false;
 
     member_without_harmless(member, &member->server.held, &held);
-    return !record_admits(record, member->stored.uuid, &held) ||
-           (record_is_standby(record) && has_forked_from_source(member, &held));
+    if (!record_admits(record, member->stored.uuid, &held))
+        return true;
+
+    gtid_set_remove(&held, &record->local);
+    return record_is_standby(record) && has_forked_from_source(member, &held);
 }
 
 unsigned member_acks(const Member *member) {
@@ -202,6 +206,9 @@ void member_note_step_began(Member *member, Step step) {
         break;
     case STEP_FOLLOW:
         server->replication_source = member_replication_source(member);
+        break;
+    case STEP_FOLLOW_UPSTREAM:
+        memcpy(server->checked_uuid, member->upstream.uuid, sizeof(server->checked_uuid));
         break;
     default:
         break;
@@ -302,6 +309,10 @@ void member_update_progress(Member *member, usec_t now) {
     member->in_demotion_grace =
         member->primary_at > 0 && time_since(now, member->primary_at) < DEMOTION_GRACE_USEC;
 
+    /* The receiver can stop by itself at any time, with more than the upstream had at the last look. */
+    if (member->server.receiving)
+        member->upstream.fresh = false;
+
     if (member->acted != epoch && member_obeys(member)) {
         member->acted = epoch;
         member->has_mark = false;
@@ -363,8 +374,8 @@ void member_report(const Member *member, Report *report) {
     report->following = running && server->connected && member_replication_source_is_allowed(member) &&
                         !member->failures.source_silent;
     report->source_silent = member->failures.source_silent && member_source(member);
-    report->applier_failed =
-        running && server->applier_failures > 0 && !gtid_set_contains(&server->executed, &server->held);
+    report->applier_failed = running && server->has_channel && server->applier_failures > 0 &&
+                             !gtid_set_contains(&server->executed, &server->held);
     report->wants_new_pod = member->wants_new_pod;
     report->cloning = server->clone != CLONE_NONE;
 }

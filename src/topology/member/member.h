@@ -101,6 +101,7 @@ typedef struct Server {
     bool from_upstream;
     GtidSet upstream_received;
     char upstream_uuid[UUID_SIZE]; /* of the server that the receiver is connected to */
+    char checked_uuid[UUID_SIZE];  /* of the server that was found fit to follow when it was started */
     bool receiver_failed;          /* it has stopped with an error */
     uint64_t relay_size;           /* in bytes */
 } Server;
@@ -125,8 +126,8 @@ typedef struct UpstreamView {
     bool answered;  /* the rest is known only if so */
     bool silent;    /* neither the agent nor the receiver has heard from it for a long while */
 
-    /* The look began after the receiver was last started or stopped. Each look so allows one attempt to
-     * follow. */
+    /* The look began after the receiver was last started or stopped, and the receiver has not been seen to
+     * run since. Each look so allows one attempt to follow. */
     bool fresh;
 
     char uuid[UUID_SIZE];

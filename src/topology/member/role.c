@@ -255,6 +255,9 @@ bool role_is_ahead_of_source(const Member *member) {
         return false;
 
     member_without_harmless(member, &member->server.held, &held);
+
+    /* No upstream will ever give the source what a former primary of the standby has logged. */
+    gtid_set_remove(&held, &record->local);
     return !gtid_set_contains(&record->target, &held) && !gtid_set_contains(&member->source.executed, &held);
 }
 

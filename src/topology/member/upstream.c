@@ -7,8 +7,15 @@
  * pauses above this much, until half of it is left. */
 #define RELAY_SIZE_MAX (UINT64_C(512) * 1024 * 1024)
 
+/* An applier that has failed is first restarted. Then its relay logs are fetched again. */
+#define FAILURES_BEFORE_REFETCH 2
+
+static bool has_backlog(const Server *server) {
+    return !gtid_set_contains(&server->executed, &server->upstream_received);
+}
+
 static bool is_applying(const Server *server) {
-    return server->applying && !gtid_set_contains(&server->executed, &server->upstream_received);
+    return server->applying && has_backlog(server);
 }
 
 /* What the member has once its applier is done. A stopped applier's relay logs are about to be discarded. */
@@ -66,21 +73,38 @@ static bool receiver_is_wrong(const Member *member) {
     /* The name leads to another server by now, or spec.source has changed. */
     bool moved = upstream->epoch == 0 ||
                  (server->connected && upstream->answered && !streq(server->upstream_uuid, upstream->uuid));
-    return moved || upstream->silent || !server->applying || relay_is_above(server, RELAY_SIZE_MAX);
+
+    /* It did so already between the look and the receiver's start, so nobody has checked this server. */
+    bool unchecked = server->connected && !streq(server->upstream_uuid, server->checked_uuid);
+
+    return moved || unchecked || upstream->silent || !server->applying ||
+           relay_is_above(server, RELAY_SIZE_MAX);
 }
 
 Step upstream_plan(const Member *member) {
     const Server *server = &member->server;
     const UpstreamView *upstream = &member->upstream;
 
-    if (server->has_channel && !server->applying && server->applier_failures == 0)
+    if (server->has_channel && !server->applying && server->applier_failures < FAILURES_BEFORE_REFETCH)
         return STEP_START_APPLIER;
     if (server->receiving)
         return receiver_is_wrong(member) ? STEP_STOP_RECEIVING : STEP_IDLE;
 
-    if (!upstream->answered || !upstream->fresh || relay_is_above(server, RELAY_SIZE_MAX / 2))
+    if (!upstream->fresh || relay_is_above(server, RELAY_SIZE_MAX / 2))
         return STEP_IDLE;
-    return find_obstacle(member) == UPSTREAM_NONE ? STEP_FOLLOW_UPSTREAM : STEP_IDLE;
+    if (upstream->answered && find_obstacle(member) == UPSTREAM_NONE)
+        return STEP_FOLLOW_UPSTREAM;
+
+    /* The relay logs cannot be fetched again, and may be all that is left of their transactions. */
+    return has_backlog(server) && !server->applying ? STEP_START_APPLIER : STEP_IDLE;
+}
+
+/* The count of failures stays until the applier executes something, which may never be needed. */
+static bool applier_has_recovered(const Member *member) {
+    const Server *server = &member->server;
+
+    return server->applying && !has_backlog(server) && member->upstream.answered &&
+           gtid_set_contains(&server->executed, &member->upstream.executed);
 }
 
 UpstreamState upstream_state(const Member *member) {
@@ -89,17 +113,24 @@ UpstreamState upstream_state(const Member *member) {
 
     if (!member_is_standby_primary(member) || server->state != MYSQLD_RUNNING)
         return UPSTREAM_NONE;
-    if (server->from_upstream && server->applier_failures > 0)
+
+    bool applier_fails =
+        server->from_upstream && server->applier_failures > 0 && !applier_has_recovered(member);
+    if (applier_fails && has_backlog(server))
+        return UPSTREAM_FAILED;
+
+    /* An earlier look may simply have come before the last transactions that were received. */
+    bool comparable = upstream->answered && upstream->fresh && !server->receiving;
+    UpstreamState obstacle = comparable ? find_obstacle(member) : UPSTREAM_NONE;
+    if (obstacle != UPSTREAM_NONE)
+        return obstacle;
+
+    if (applier_fails)
         return UPSTREAM_FAILED;
     if (server->from_upstream && server->connected && !upstream->silent)
         return UPSTREAM_FOLLOWING;
     if (upstream->epoch > 0 && !upstream->answered)
         return UPSTREAM_UNREACHABLE;
-
-    /* An earlier look may simply have come before the last transactions that were received. */
-    UpstreamState obstacle = upstream->fresh && !server->receiving ? find_obstacle(member) : UPSTREAM_NONE;
-    if (obstacle != UPSTREAM_NONE)
-        return obstacle;
     if (server->from_upstream && server->receiver_failed)
         return UPSTREAM_FAILED;
     return relay_is_above(server, RELAY_SIZE_MAX / 2) ? UPSTREAM_FOLLOWING : UPSTREAM_CONNECTING;
@@ -116,8 +147,12 @@ static CutoverFinding find_for_cutover(const Member *member) {
         return CUTOVER_WRITABLE;
     if (upstream->replicates)
         return CUTOVER_REPLICATES;
-    if (!gtid_set_contains(&member->server.executed, &upstream->held))
+    if (!gtid_set_contains(&member->server.executed, &upstream->executed))
         return CUTOVER_BEHIND;
+
+    /* What it has not applied of its own relay logs, no amount of following will fetch. */
+    if (!gtid_set_contains(&member->server.executed, &upstream->held))
+        return CUTOVER_REPLICATES;
     return upstream->steady ? CUTOVER_COMPLETE : CUTOVER_UNCHECKED;
 }
 

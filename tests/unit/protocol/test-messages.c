@@ -20,6 +20,15 @@
     "{'member':2,'standing':'Retiring','volume':'00000000000000a2','since':4},"                    \
     "{'member':3,'standing':'Retired','volume':'00000000000000a3','since':5},"                     \
     "{'member':8,'standing':'Joining','volume':'00000000000000a8','since':9}]}"
+
+/* So is version 2, a standby's. */
+#define RECORD_V2                                                                                \
+    "{'version':2,'epoch':3,'cluster':'00000000000000a0','state':'Serving','acks':0,'proven':0," \
+    "'base':'" B ":1-5:tag:1','standby':'Checking','local':'" A ":1-9223372036854775806',"       \
+    "'election':'Founding','previous':0,'passedOver':0,"                                         \
+    "'primary':{'member':0,'uuid':'" A "','address':'10.0.0.1'},"                                \
+    "'members':[{'member':0,'standing':'Full','volume':'00000000000000a0','since':1}]}"
+
 #define MEMORY_V1                                                                             \
     "{'version':1,'volume':'00000000000000a1','uuid':'" B "','data':'Joined','witness':true," \
     "'exposed':true,'opened':7,'record':" RECORD_V1 "}"
@@ -76,6 +85,24 @@ START_TEST(the_record_keeps_its_first_format) {
     ck_assert_int_eq(record_from_json(NULL, &record, NULL), 0);
     ck_assert_uint_eq(record.epoch, 0);
     ck_assert_ptr_null(record_to_json(&record));
+}
+END_TEST
+
+START_TEST(only_a_standbys_record_has_the_second_format) {
+    _cleanup_json_ Json *json = parse(RECORD_V2);
+    _cleanup_record_ Record record = {};
+
+    ck_assert_int_eq(record_from_json(json, &record, NULL), 0);
+    ck_assert(record.standby == STANDBY_CHECKING && record.local.count == 1);
+
+    _cleanup_json_ Json *written = record_to_json(&record);
+    ck_assert(json_equal(written, json));
+
+    record.standby = STANDBY_NONE;
+    record_update_local(&record);
+    _cleanup_json_ Json *opened = record_to_json(&record);
+    ck_assert_int_eq(json_get_int(opened, "version"), 1);
+    ck_assert(!json_get(opened, "standby") && !json_get(opened, "local"));
 }
 END_TEST
 
@@ -144,6 +171,8 @@ static const struct {
     const char *text, *old, *new, *complaint;
 } refusals[] = {
     {read_record, RECORD_V1, "'version':1", "'version':3", "version 3"},
+    {read_record, RECORD_V2, "Checking", "Leaving", "contradicts"},
+    {read_record, RECORD_V2, "Checking", "Entering", "contradicts"},
     {read_record, RECORD_V1, "'epoch':12", "'epoch':-1", "'epoch'"},
     {read_record, RECORD_V1, "'epoch':12", "'epoch':9223372036854775807", "'epoch'"},
     {read_record, RECORD_V1, "'epoch':12", "'epoch':'12'", "'epoch'"},
@@ -181,6 +210,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_record_keeps_its_first_format);
+    tcase_add_test(tests, only_a_standbys_record_has_the_second_format);
     tcase_add_test(tests, the_persistent_state_keeps_its_first_format);
     tcase_add_test(tests, a_report_survives_a_round_trip_and_may_gain_fields);
     tcase_add_test(tests, a_desired_state_survives_a_round_trip_and_has_defaults);

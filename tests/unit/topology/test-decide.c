@@ -708,6 +708,86 @@ START_TEST(a_switchover_takes_the_replica_with_nothing_to_apply) {
 }
 END_TEST
 
+/* A standby of three whose cutover has begun, and whose primary has made this finding. */
+static void begin_cutover(CutoverFinding finding, UpstreamState upstream, bool accepts_loss) {
+    set_up_cluster(3, 10);
+    record.standby = STANDBY_FOLLOWING;
+    reports[0].writable = false;
+    reports[0].upstream = upstream;
+    reports[0].cutover = finding;
+    answer_record(ALL_THREE);
+
+    make_request(REQUEST_CUTOVER, MEMBER_NONE);
+    input.request.accepts_loss = accepts_loss;
+    ck_assert(decide() && record.standby == STANDBY_CHECKING);
+    ck_assert(!decide()); /* the finding was made under the epoch before */
+    answer_record(ALL_THREE);
+}
+
+static const struct {
+    CutoverFinding finding;
+    UpstreamState upstream;
+    bool accepts_loss;
+    Cause cause;
+} cutovers[] = {
+    {CUTOVER_COMPLETE, UPSTREAM_FOLLOWING, false, CAUSE_NONE},
+    {CUTOVER_WRITABLE, UPSTREAM_FOLLOWING, false, CAUSE_UPSTREAM_WRITABLE},
+    {CUTOVER_WRITABLE, UPSTREAM_FOLLOWING, true, CAUSE_UPSTREAM_WRITABLE},
+    {CUTOVER_UNREACHABLE, UPSTREAM_UNREACHABLE, false, CAUSE_UPSTREAM_UNREACHABLE},
+    {CUTOVER_UNREACHABLE, UPSTREAM_UNREACHABLE, true, CAUSE_NONE},
+    {CUTOVER_REPLICATES, UPSTREAM_FOLLOWING, false, CAUSE_UPSTREAM_REPLICATES},
+    {CUTOVER_BEHIND, UPSTREAM_PURGED, false, CAUSE_NOT_FOLLOWING},
+    {CUTOVER_BEHIND, UPSTREAM_PURGED, true, CAUSE_NONE},
+};
+
+START_TEST(a_cutover_goes_on_or_is_withdrawn_before_it_fails) {
+    begin_cutover(cutovers[_i].finding, cutovers[_i].upstream, cutovers[_i].accepts_loss);
+    input.record_age = REQUEST_DEADLINE_USEC;
+    ck_assert(decide() && decision.outcome == OUTCOME_RUNNING);
+    answer_record(ALL_THREE);
+
+    if (cutovers[_i].cause == CAUSE_NONE) {
+        ck_assert(record.standby == STANDBY_LEAVING);
+        ck_assert(decide() && record.standby == STANDBY_NONE && record.local.count == 0);
+    } else {
+        ck_assert(record.standby == STANDBY_FOLLOWING);
+        ck_assert(!decide() && decision.outcome == OUTCOME_FAILED);
+        ck_assert_int_eq(decision.refusal.cause, cutovers[_i].cause);
+    }
+}
+END_TEST
+
+START_TEST(a_cutover_waits_for_a_backlog_however_long_that_takes) {
+    begin_cutover(CUTOVER_BEHIND, UPSTREAM_FOLLOWING, _i);
+    input.record_age = input.request.age = 100 * REQUEST_DEADLINE_USEC;
+    ck_assert(!decide() && decision.outcome == OUTCOME_RUNNING);
+    ck_assert_int_eq(decision.refusal.cause, CAUSE_UPSTREAM_AHEAD);
+}
+END_TEST
+
+START_TEST(a_cutover_whose_record_is_lost_does_not_say_that_nothing_happened) {
+    begin_cutover(CUTOVER_COMPLETE, UPSTREAM_FOLLOWING, false);
+    record_done(&record);
+    input.members[0].report = NULL;
+    ck_assert(!decide() && decision.outcome == OUTCOME_RUNNING);
+
+    input.record_age = input.request.age = REQUEST_DEADLINE_USEC;
+    ck_assert(!decide() && decision.outcome == OUTCOME_FAILED);
+    ck_assert_str_eq(blocker_reason(decision.refusal), "OutcomeUnknown");
+}
+END_TEST
+
+START_TEST(a_standby_is_not_promoted_without_its_seed) {
+    set_up_cluster(1, 0);
+    record.standby = STANDBY_FOLLOWING;
+    replace_volume(0);
+    make_request(REQUEST_PROMOTE, 0);
+    decide();
+    ck_assert(decision.outcome == OUTCOME_FAILED && record.state == RECORD_SERVING);
+    ck_assert_str_eq(blocker_reason(decision.refusal), "SeedLost");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, tear_down);
     tcase_add_loop_test(tests, a_healthy_cluster_is_left_alone, 1, MEMBERS_MAX + 1);
@@ -742,6 +822,10 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_switchover_takes_a_well_placed_replica_though_another_is_ahead);
     tcase_add_test(tests, a_switchover_takes_the_replica_with_nothing_to_apply);
     tcase_add_loop_test(tests, an_ill_placed_primary_moves_when_nothing_speaks_against_it, 0, 10);
+    tcase_add_loop_test(tests, a_cutover_goes_on_or_is_withdrawn_before_it_fails, 0, ELEMENTSOF(cutovers));
+    tcase_add_loop_test(tests, a_cutover_waits_for_a_backlog_however_long_that_takes, 0, 2);
+    tcase_add_test(tests, a_cutover_whose_record_is_lost_does_not_say_that_nothing_happened);
+    tcase_add_test(tests, a_standby_is_not_promoted_without_its_seed);
     tcase_add_test(tests, a_backlog_on_any_voter_makes_a_failover_slow);
     tcase_add_loop_test(tests, a_primary_that_returns_wins_only_over_a_long_backlog, 0, 2);
     tcase_add_test(tests, a_lost_primarys_last_report_wins_over_no_backlog);
