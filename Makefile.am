@@ -430,6 +430,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/failure.c src/cmd/mysqlop-backup/failure.h \
 	src/cmd/mysqlop-backup/keyring.c src/cmd/mysqlop-backup/keyring.h \
 	src/cmd/mysqlop-backup/server-position.c src/cmd/mysqlop-backup/server-position.h \
+	src/cmd/mysqlop-backup/target-volume.c src/cmd/mysqlop-backup/target-volume.h \
 	src/cmd/mysqlop-backup/temporary-mysqld.c src/cmd/mysqlop-backup/temporary-mysqld.h \
 	src/cmd/mysqlop-backup/archiver/archiver.c src/cmd/mysqlop-backup/archiver/archiver.h \
 	src/cmd/mysqlop-backup/archiver/binlog-streamer.c src/cmd/mysqlop-backup/archiver/binlog-streamer.h \
@@ -466,7 +467,17 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/restore/restore.c src/cmd/mysqlop-backup/restore/restore.h \
 	src/cmd/mysqlop-backup/seed/accounts.c src/cmd/mysqlop-backup/seed/accounts.h \
 	src/cmd/mysqlop-backup/seed/adopt.c src/cmd/mysqlop-backup/seed/adopt.h \
+	src/cmd/mysqlop-backup/seed/checks.c src/cmd/mysqlop-backup/seed/checks.h \
+	src/cmd/mysqlop-backup/seed/clone.c src/cmd/mysqlop-backup/seed/clone.h \
+	src/cmd/mysqlop-backup/seed/copy.c src/cmd/mysqlop-backup/seed/copy.h \
+	src/cmd/mysqlop-backup/seed/dump.c src/cmd/mysqlop-backup/seed/dump.h \
+	src/cmd/mysqlop-backup/seed/history.c src/cmd/mysqlop-backup/seed/history.h \
+	src/cmd/mysqlop-backup/seed/programs.c src/cmd/mysqlop-backup/seed/programs.h \
 	src/cmd/mysqlop-backup/seed/progress.c src/cmd/mysqlop-backup/seed/progress.h \
+	src/cmd/mysqlop-backup/seed/read-view.c src/cmd/mysqlop-backup/seed/read-view.h \
+	src/cmd/mysqlop-backup/seed/request.c src/cmd/mysqlop-backup/seed/request.h \
+	src/cmd/mysqlop-backup/seed/schema.c src/cmd/mysqlop-backup/seed/schema.h \
+	src/cmd/mysqlop-backup/seed/seed.c src/cmd/mysqlop-backup/seed/seed.h \
 	src/cmd/mysqlop-backup/snapshot/bandwidth.c src/cmd/mysqlop-backup/snapshot/bandwidth.h \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
 	src/cmd/mysqlop-backup/snapshot/snapshot.c src/cmd/mysqlop-backup/snapshot/snapshot.h \

@@ -81,11 +81,7 @@ int config_load(Config *ret, Error *error) {
 
     config.archiver_secrets = xstrdup(path_exists(source_secrets) ? source_secrets : config.secrets);
 
-    int r = config_require(STRV(BACKUP_ENV_STORE), error);
-    if (r < 0)
-        return r;
-
-    r = read_object(BACKUP_ENV_STORE, &config.store, error);
+    int r = read_object(BACKUP_ENV_STORE, &config.store, error);
     if (r < 0)
         return r;
 

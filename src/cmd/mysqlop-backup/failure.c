@@ -5,6 +5,7 @@
 #include "protocol/backup.h"
 
 #define MESSAGE_MAX 1500
+#define UNFIT_MESSAGE_MAX 3000 /* it is a list, and all that its result has */
 
 typedef struct Failure {
     int code;
@@ -26,6 +27,7 @@ static const Failure failures[] = {
     {FAILURE_DRILL, BACKUP_REASON_DRILL, BACKUP_EXIT_REFUSED},
     {FAILURE_VOLUME, BACKUP_REASON_VOLUME, BACKUP_EXIT_REFUSED},
     {FAILURE_INCOMPATIBLE, BACKUP_REASON_INCOMPATIBLE, BACKUP_EXIT_REFUSED},
+    {FAILURE_UNFIT, BACKUP_REASON_UNFIT, BACKUP_EXIT_REFUSED},
     {0, BACKUP_REASON_FAILED, BACKUP_EXIT_RETRY},
 };
 
@@ -47,7 +49,7 @@ int failure_exit_status(int r) {
 
 void failure_describe(Json *object, int r, const char *message) {
     _cleanup_free_ char *text = text_printable(message);
-    size_t end = MIN(strlen(text), MESSAGE_MAX);
+    size_t end = MIN(strlen(text), r == FAILURE_UNFIT ? UNFIT_MESSAGE_MAX : MESSAGE_MAX);
 
     while ((text[end] & 0xc0) == 0x80) /* do not split a UTF-8 character */
         end--;

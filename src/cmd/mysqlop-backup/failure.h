@@ -22,6 +22,7 @@
 #define FAILURE_DRILL (-EXFULL)             /* a drill has found a fault, and has recorded it in the store */
 #define FAILURE_VOLUME (-ENOANO)            /* the data that is being restored does not fit its volume */
 #define FAILURE_INCOMPATIBLE (-EMEDIUMTYPE) /* mysqld does not take the backup's version, or a setting */
+#define FAILURE_UNFIT (-ENOTUNIQ)           /* the upstream cannot be copied or followed as it is */
 
 /* BACKUP_EXIT_RETRY or BACKUP_EXIT_REFUSED. */
 int failure_exit_status(int r);

@@ -16,6 +16,7 @@
 #include "cmd/mysqlop-backup/export/export.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/restore/restore.h"
+#include "cmd/mysqlop-backup/seed/seed.h"
 #include "cmd/mysqlop-backup/snapshot/snapshot.h"
 #include "cmd/mysqlop-backup/store/open.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
@@ -50,6 +51,7 @@ static const Verb verbs[] = {
     {"snapshot", backup_verb_snapshot, true, "", STRV(CLUSTER_VARIABLES, BACKUP_ENV_NAME)},
     {"archive", backup_verb_archive, true, "", STRV(CLUSTER_VARIABLES)},
     {"restore", backup_verb_restore, true, ""},
+    {"seed", backup_verb_seed, true, "", STRV(BACKUP_ENV_UPSTREAM), .storeless = true},
     {"drill", backup_verb_drill, true, "a"},
     {"export", backup_verb_export, true, ""},
     {"dump", backup_verb_dump, false, "DTj", .storeless = true},
@@ -85,6 +87,7 @@ static void usage(FILE *stream) {
           "  snapshot                Take a backup\n"
           "  archive                 Archive the primary's binlogs, and prune the store\n"
           "  restore                 Make a data directory from the store\n"
+          "  seed                    Make a data directory from a running server\n"
           "  drill [--all]           Prove that the store restores, on scratch space\n"
           "  export                  Recover the data on scratch space, and wait for dump\n"
           "  dump --database NAME [--table NAME]... [--json]\n"
@@ -200,10 +203,13 @@ static int run(const Verb *verb, VerbRequest request, Json **ret, Error *error) 
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || sql_library_init() < 0)
         return error_set(error, -EIO, "cannot initialise the libraries");
 
+    int r = config_require(verb->variables, error);
+    if (r < 0)
+        return r;
     if (verb->storeless)
         return verb->function(&request, ret, error);
 
-    int r = config_require(verb->variables, error);
+    r = config_require(STRV(BACKUP_ENV_STORE), error);
     if (r < 0)
         return r;
 

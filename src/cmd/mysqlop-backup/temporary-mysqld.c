@@ -217,10 +217,16 @@ static int reap(TemporaryMysqld *mysqld, int flags, Error *error) {
     return error_wrap(error, r, "mysqld %s", end);
 }
 
-/* Has no timeout, since crash recovery or an upgrade of the data can take any length of time. */
-static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
+int temporary_mysqld_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
     _cleanup_free_ char *socket = runtime_path(mysqld, "socket");
-    SqlLogin login = {.user = ACCOUNT_AGENT, .password = password, .socket = socket};
+    const SqlLogin login = {.user = ACCOUNT_AGENT, .password = mysqld->password, .socket = socket};
+
+    return sql_connect(&login, ret, error);
+}
+
+/* Has no timeout, since crash recovery or an upgrade of the data can take any length of time. */
+static int log_in(TemporaryMysqld *mysqld, Error *error) {
+    _cleanup_free_ char *socket = runtime_path(mysqld, "socket");
 
     for (;; usleep(POLL_USEC)) {
         int r = reap(mysqld, WNOHANG, error);
@@ -236,7 +242,7 @@ static int log_in(TemporaryMysqld *mysqld, const char *password, Error *error) {
             continue;
 
         /* mysqld listens on the socket before it is ready, and the connection then waits until it is. */
-        r = sql_connect(&login, &mysqld->sql, error);
+        r = temporary_mysqld_connect(mysqld, &mysqld->sql, error);
         if (r >= 0 || r == -EACCES)
             return r;
     }
@@ -324,7 +330,8 @@ int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions
     if (r < 0)
         return r;
 
-    return log_in(mysqld, password, error);
+    mysqld->password = TAKE_PTR(password);
+    return log_in(mysqld, error);
 }
 
 static int remove_leftovers(const char *data) {
@@ -394,5 +401,6 @@ void temporary_mysqld_done(TemporaryMysqld *mysqld) {
         (void) tree_remove(mysqld->directory);
     free(mysqld->directory);
     free(mysqld->data);
+    free(mysqld->password);
     *mysqld = (TemporaryMysqld){};
 }

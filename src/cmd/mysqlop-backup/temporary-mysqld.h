@@ -2,11 +2,12 @@
 #pragma once
 
 /* Runs a mysqld as a child process, on a data directory that nobody else uses. A backup needs one to receive
- * the clone and one to verify it, and a restore needs one to replay the archive.
+ * the clone and one to verify it, and a restore needs one to replay the archive. A seed
+ * loads its copy into one.
  *
  * The server listens only on a Unix socket, and writes no binlog. It does not flush at commit, so its data is
  * durable only after a clean shutdown. That is enough, since a backup or restore that is interrupted starts
- * over. A process runs only one such server at a time. */
+ * over, and a seed can do without its last commits. A process runs only one such server at a time. */
 
 #include <sys/types.h>
 
@@ -20,6 +21,7 @@ typedef struct TemporaryMysqld {
 
     char *directory; /* in /tmp, for the socket, the option file and the log */
     char *data;
+    char *password;
     pid_t pid;
 } TemporaryMysqld;
 
@@ -45,6 +47,9 @@ int temporary_mysqld_version(Version *ret, Error *error);
 
 /* Returns once the server accepts the connection. */
 int temporary_mysqld_start(TemporaryMysqld *mysqld, const TemporaryMysqldOptions *options, Error *error);
+
+/* One more connection like `sql`. Any thread may call this. */
+int temporary_mysqld_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error);
 
 /* Shuts the server down cleanly, and removes the files that belong to this one run, such as auto.cnf with the
  * server's UUID. */

@@ -436,6 +436,25 @@ static bool status_has_xid(const uint8_t *status, size_t size) {
     return false;
 }
 
+/* The fixed part of a query's body has the sizes of the status variables and of the database's name. Those
+ * two and the statement follow it. */
+static size_t query_text_start(const uint8_t *body) {
+    return QUERY_HEADER_SIZE + little_endian(body + 11, 2) + body[8] + 1U;
+}
+
+int binlog_parse_query(const uint8_t *event, size_t size, const char **ret, size_t *ret_size) {
+    if (size < BINLOG_HEADER_SIZE + QUERY_HEADER_SIZE)
+        return -EBADMSG;
+
+    size_t start = BINLOG_HEADER_SIZE + query_text_start(event + BINLOG_HEADER_SIZE);
+    if (start > size)
+        return -EBADMSG;
+
+    *ret = (const char *) event + start;
+    *ret_size = size - start;
+    return 0;
+}
+
 int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuery *ret) {
     _cleanup_free_ uint8_t *body = NULL;
     size_t size;
@@ -444,10 +463,8 @@ int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuer
     if (r < 0)
         return r;
 
-    /* The fixed part of the body has the sizes of the status variables and of the database's name. Those two
-     * and the statement follow it. */
     size_t status_size = little_endian(body + 11, 2), database_size = body[8] + 1U;
-    size_t start = QUERY_HEADER_SIZE + status_size + database_size;
+    size_t start = query_text_start(body);
     if (start > size)
         return -EBADMSG;
 

@@ -90,6 +90,9 @@ int binlog_read_gtid(const Binlog *binlog, const BinlogEvent *event, char ret_uu
 /* ret->text belongs to the caller. */
 int binlog_read_query(const Binlog *binlog, const BinlogEvent *event, BinlogQuery *ret);
 
+/* Finds all of the text in a BINLOG_QUERY. The bytes include the event's header, but not its checksum. */
+int binlog_parse_query(const uint8_t *event, size_t size, const char **ret, size_t *ret_size);
+
 /* Parses the GTID event that begins a transaction, tagged or not. The bytes include the event's header. */
 int binlog_parse_transaction(const uint8_t *event, size_t size, BinlogTransaction *ret);
 

@@ -9,6 +9,7 @@
 #include "mysql/binlog/reader.h"
 
 #define COMMAND_DUMP_GTID 30
+#define PACKET_END 254
 #define FLAG_THROUGH_GTID 4
 #define SET_FORMAT_TAGGED UINT64_C(1)
 
@@ -62,7 +63,8 @@ static void append_set(Buffer *buffer, const GtidSet *set) {
     buffer_append(buffer, servers.data, servers.size);
 }
 
-int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
+static int request_stream(Sql *sql, const GtidSet *known, usec_t heartbeat, uint32_t server_id,
+                          Error *error) {
     _cleanup_buffer_ Buffer request = {};
 
     /* A server reads either the source_ or the master_ variables, depending on its version. */
@@ -74,11 +76,20 @@ int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error 
         return r;
 
     append_number(&request, FLAG_THROUGH_GTID, 2);
-    append_number(&request, SERVER_ID_NON_MEMBER, 4);
+    append_number(&request, server_id, 4);
     append_number(&request, 0, 4); /* the length of a binlog file's name: none is given */
     append_number(&request, BINLOG_MAGIC_SIZE, 8);
     append_set(&request, known);
     return sql_send_command(sql, COMMAND_DUMP_GTID, request.data, request.size, error);
+}
+
+int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
+    return request_stream(sql, known, heartbeat, SERVER_ID_NON_MEMBER, error);
+}
+
+/* The server does not wait for a reader with the ID 0, and ends no other reader's stream for it. */
+int binlog_stream_start_finite(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error) {
+    return request_stream(sql, known, heartbeat, 0, error);
 }
 
 int binlog_stream_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error) {
@@ -88,6 +99,8 @@ int binlog_stream_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *e
     int r = sql_read_packet(sql, &packet, &size, error);
     if (r < 0)
         return r;
+    if (size <= BINLOG_HEADER_SIZE && packet[0] == PACKET_END)
+        return error_set(error, -ENODATA, "the server has stopped sending its binlog");
     if (size <= BINLOG_HEADER_SIZE || packet[0] != 0)
         return error_set(error, -ECONNRESET, "the server has stopped sending its binlog");
 

@@ -15,6 +15,9 @@
  * interval. */
 int binlog_stream_start(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error);
 
+/* The same, but binlog_stream_next() fails with -ENODATA at the present end of the binlog. */
+int binlog_stream_start_finite(Sql *sql, const GtidSet *known, usec_t heartbeat, Error *error);
+
 /* Waits for the next event. It has at least a complete header, and its bytes stay valid until the next
  * call. */
 int binlog_stream_next(Sql *sql, const uint8_t **ret, size_t *ret_size, Error *error);

@@ -4,6 +4,7 @@
 #include <mysql.h>
 #include <mysql/plugin_auth.h>
 #include <mysqld_error.h>
+#include <poll.h>
 #include <pthread.h>
 
 /* This relies on mysql.h and uchar, shows the TLS session only with HAVE_TLS, and has an old-style
@@ -307,8 +308,22 @@ bool sql_has_backslash_escapes(Sql *sql) {
     return !(sql->mysql->server_status & SERVER_STATUS_NO_BACKSLASH_ESCAPES);
 }
 
+bool sql_has_warnings(Sql *sql) {
+    return mysql_warning_count(sql->mysql) > 0;
+}
+
 int sql_send(Sql *sql, const char *statement, Error *error) {
     return mysql_send_query(sql->mysql, statement, strlen(statement)) == 0 ? 0 : sql_fail(sql, error);
+}
+
+bool sql_has_answer(Sql *sql, usec_t timeout) {
+    struct pollfd fd = {.fd = mysql_get_socket(sql->mysql), .events = POLLIN};
+
+    return poll(&fd, 1, (int) (timeout / USEC_PER_MSEC)) > 0;
+}
+
+int sql_receive(Sql *sql, Error *error) {
+    return mysql_read_query_result(sql->mysql) == 0 ? 0 : sql_fail(sql, error);
 }
 
 int sql_send_command(Sql *sql, uint8_t command, const void *data, size_t size, Error *error) {

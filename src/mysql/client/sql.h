@@ -89,9 +89,14 @@ int sql_run_as_client(Sql *sql, const char *text, size_t size, Error *error);
 /* The state of the session, as of the last statement that has succeeded. */
 bool sql_in_transaction(Sql *sql);
 bool sql_has_backslash_escapes(Sql *sql);
+bool sql_has_warnings(Sql *sql);
 
-/* Sends the statement without waiting for its result. The connection can only be freed afterwards. */
+/* Sends the statement without waiting for its result. Afterwards the connection can only be freed, or
+ * given to sql_receive(), which waits for the end of a statement that returns no rows. sql_has_answer() waits
+ * at most so long for the server to answer, or for the connection to break. */
 int sql_send(Sql *sql, const char *statement, Error *error);
+bool sql_has_answer(Sql *sql, usec_t timeout);
+int sql_receive(Sql *sql, Error *error);
 
 /* For a protocol command that the connector has no function for. A packet stays valid until the next call. */
 int sql_send_command(Sql *sql, uint8_t command, const void *data, size_t size, Error *error);

@@ -111,6 +111,10 @@ static int output(Buffer *text, Error *error) {
     return 0;
 }
 
+static int output_table(Buffer *text, void *userdata, Error *error) {
+    return output(text, error);
+}
+
 /* import takes the database's name from the line about the host, as it does in a dump of mysqldump's. */
 static int write_header(const Offer *offer, const Selection *selection, Sql *sql, Error *error) {
     _cleanup_free_ char *quoted = sql_name(selection->database),
@@ -136,7 +140,7 @@ static int write_tables(const Selection *selection, Sql *sql, uint64_t *rows, Er
         return r;
 
     STRV_FOREACH (table, selection->tables) {
-        r = table_dump(sql, *table, output, rows, error);
+        r = table_dump(sql, *table, output_table, rows, error);
         if (r < 0)
             return error_wrap(error, r, "table %s", *table);
     }

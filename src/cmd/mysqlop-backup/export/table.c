@@ -2,6 +2,7 @@
 #include "cmd/mysqlop-backup/export/table.h"
 
 #include <inttypes.h>
+#include <mysqld_error.h>
 
 #include "cmd/mysqlop-backup/export/definition.h"
 #include "cmd/mysqlop-backup/export/literal.h"
@@ -55,6 +56,7 @@ typedef struct Table {
     size_t n_columns, n_fields;
 
     TableOutput *output;
+    void *userdata;
     Buffer text;
     Value *values;
     bool in_statement;
@@ -198,7 +200,7 @@ static int table_send_ahead(Table *table, size_t index, Error *error) {
         buffer_puts(&table->text, is_latin1 ? " USING latin1);\n" : ";\n");
         start += part.size;
 
-        int r = table->output(&table->text, error);
+        int r = table->output(&table->text, table->userdata, error);
         if (r < 0)
             return r;
     }
@@ -273,7 +275,38 @@ static int on_row(char *const *fields, const unsigned long *sizes, void *userdat
         return 0;
 
     table_end_statement(table);
-    return table->output(&table->text, error);
+    return table->output(&table->text, table->userdata, error);
+}
+
+/* CAST() makes NULL of a value that is larger than max_allowed_packet, and only warns of it. */
+static int check_warnings(Sql *sql, Error *error) {
+    _cleanup_rows_ SqlRows *warnings = NULL;
+
+    if (!sql_has_warnings(sql))
+        return 0;
+
+    int r = sql_query(sql, "SHOW WARNINGS", &warnings, error);
+    if (r < 0)
+        return r;
+
+    while (sql_rows_next(warnings))
+        if (sql_rows_get_number(warnings, "Code") == ER_WARN_ALLOWED_PACKET_OVERFLOWED)
+            return error_set(error, -EMSGSIZE,
+                             "a value is larger than max_allowed_packet of the server that has it");
+    return 0;
+}
+
+/* The last statement is left in the table's text. */
+static int table_write_rows(Table *table, Sql *sql, const char *condition, Error *error) {
+    _cleanup_free_ char *query = xasprintf("SELECT %s FROM %s WHERE %s", table->selection.data ?: "1",
+                                           table->name, condition ?: "TRUE");
+
+    int r = sql_query_each(sql, query, on_row, table, error);
+    if (r < 0)
+        return r;
+
+    table_end_statement(table);
+    return check_warnings(sql, error);
 }
 
 int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error) {
@@ -304,12 +337,10 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
     /* The lock keeps applications from seeing the table half filled. */
     buffer_printf(&table.text, "LOCK TABLES %s WRITE;\n", table.name);
 
-    _cleanup_free_ char *query = xasprintf("SELECT %s FROM %s", table.selection.data ?: "1", table.name);
-    r = sql_query_each(sql, query, on_row, &table, error);
+    r = table_write_rows(&table, sql, NULL, error);
     if (r < 0)
         return r;
 
-    table_end_statement(&table);
     buffer_puts(&table.text, "UNLOCK TABLES;\n");
     if (table.rounded_documents > 0)
         log_warning("Table %s has %" PRIu64
@@ -317,5 +348,22 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
                     table.name, table.rounded_documents);
 
     *count += table.rows;
-    return output(&table.text, error);
+    return output(&table.text, NULL, error);
+}
+
+int table_dump_rows(Sql *sql, TableRows *rows, Error *error) {
+    _cleanup_(table_done)
+        Table table = {.name = sql_name(rows->name), .output = rows->output, .userdata = rows->userdata};
+
+    int r = table_read_columns(&table, rows->catalog, rows->name, error);
+    if (r < 0)
+        return r;
+
+    r = table_write_rows(&table, sql, rows->condition, error);
+    if (r < 0)
+        return r;
+
+    rows->count = table.rows;
+    rows->rounded_documents = table.rounded_documents;
+    return table.text.size > 0 ? table.output(&table.text, table.userdata, error) : 0;
 }

@@ -20,8 +20,22 @@
     "SET FOREIGN_KEY_CHECKS = @OLD_FOREIGN_KEY_CHECKS;\n"
 
 /* Takes the text that is in the buffer, and leaves the buffer empty. */
-typedef int TableOutput(Buffer *text, Error *error);
+typedef int TableOutput(Buffer *text, void *userdata, Error *error);
 
 /* The table is one of the session's current database, and the session's time zone must be UTC. Memory grows
  * only with the largest row. Adds the number of rows to *count. */
 int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error);
+
+/* Some of a table's rows, without its definition. The text consists of whole statements. */
+typedef struct TableRows {
+    const char *name;
+    const char *condition; /* NULL for all rows */
+    Sql *catalog;          /* a session whose current database has the table's columns */
+    TableOutput *output;
+    void *userdata;
+
+    uint64_t count;             /* of the rows that have been written */
+    uint64_t rounded_documents; /* JSON values that are too large for their numbers to stay exact */
+} TableRows;
+
+int table_dump_rows(Sql *sql, TableRows *rows, Error *error);

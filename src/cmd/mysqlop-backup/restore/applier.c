@@ -75,6 +75,7 @@ struct Applier {
     Binlog log;
     GtidSet goal;
     uint64_t error_number; /* Last_SQL_Errno, if the SQL thread has stopped short of the goal */
+    bool keeps_redo_log;
 };
 
 Applier *applier_new(Sql *sql, const char *directory, bool one_thread) {
@@ -85,6 +86,10 @@ Applier *applier_new(Sql *sql, const char *directory, bool one_thread) {
     bool can = version_of_server(sql_server_version(sql), &version) >= 0 && version.major < 9;
     *applier = (Applier){sql, directory, one_thread && can, .log.fd = -1};
     return applier;
+}
+
+void applier_keep_redo_log(Applier *applier) {
+    applier->keeps_redo_log = true;
 }
 
 void applier_free(Applier *applier) {
@@ -281,10 +286,12 @@ static int finish_log(Applier *applier, Error *error) {
 }
 
 static int prepare_server(const Applier *applier, Error *error) {
-    return sql_run_all(applier->sql,
-                       STRV("ALTER INSTANCE DISABLE INNODB REDO_LOG",
-                            applier->one_thread ? "SET GLOBAL " WORKERS " = 0" : NULL),
-                       error);
+    int r =
+        applier->keeps_redo_log ? 0 : sql_run(applier->sql, error, "ALTER INSTANCE DISABLE INNODB REDO_LOG");
+    if (r < 0 || !applier->one_thread)
+        return r;
+
+    return sql_run(applier->sql, error, "SET GLOBAL " WORKERS " = 0");
 }
 
 int applier_add(Applier *applier, const char *path, const GtidSet *goal, Error *error) {
@@ -314,7 +321,7 @@ int applier_finish(Applier *applier, Error *error) {
         return 0;
 
     int r = finish_log(applier, error);
-    if (r < 0)
+    if (r < 0 || applier->keeps_redo_log)
         return r;
 
     /* This also writes every changed page to the disk. */

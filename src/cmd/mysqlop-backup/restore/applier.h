@@ -24,6 +24,9 @@ typedef struct Applier Applier;
 Applier *applier_new(Sql *sql, const char *directory, bool one_thread);
 void applier_free(Applier *applier);
 
+/* For data that must survive a crash after all. Call it before the first log. */
+void applier_keep_redo_log(Applier *applier);
+
 /* Waits until the previous log is applied, and then starts on the one at `path`, which must be in that
  * directory, and is moved away. The goal is what the server should have executed after it.
  *

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/restore/restore.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/file.h>
 
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/restore/recovery.h"
+#include "cmd/mysqlop-backup/target-volume.h"
 #include "lib/base/alloc.h"
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "mysql/accounts/system.h"
-#include "mysql/server/paths.h"
 
 #define WORK_DIR AGENT_VOLUME_DIR "/restoring"
 
@@ -166,62 +164,8 @@ static Json *describe(const Restore *restore) {
                        {"message", json_string(message.data)});
 }
 
-/* Saves the result in the working folder, and renames the folder once everything in it is on disk. */
-static int publish(const Restore *restore, int volume, Json *result) {
-    _cleanup_free_ char *path = xasprintf("%s/result.json", restore->work), *text = json_format(result);
-    _cleanup_free_ char *place = config_path(BACKUP_RESTORED_DIR);
-
-    int r = tree_remove(restore->recovery.relay);
-    if (r < 0)
-        return r;
-
-    r = file_write_atomic(path, text, strlen(text), 0640);
-    if (r < 0)
-        return r;
-
-    if (syncfs(volume) < 0 || rename(restore->work, place) < 0 || fsync(volume) < 0)
-        return errno_negative();
-    return 0;
-}
-
-static int read_result(const char *path, Json **ret, Error *error) {
-    _cleanup_free_ char *text = NULL;
-    size_t size;
-
-    int r = file_read(path, DOCUMENT_SIZE_MAX, &text, &size);
-    if (r < 0)
-        return error_wrap(error, r, "cannot read %s", path);
-
-    r = json_parse(text, size, ret, error);
-    return r < 0 ? error_wrap(error, r, "cannot read %s", path) : 0;
-}
-
-static int check_volume_is_unused(Error *error) {
-    _cleanup_free_ char *data = config_path(PATH_DATA), *foreign = config_path(AGENT_VOLUME_DIR "/ibdata1");
-
-    /* rmdir() serves as the test: it fails unless the data directory is empty. */
-    if ((rmdir(data) < 0 && errno != ENOENT) || path_exists(foreign))
-        return error_set(error, FAILURE_INVALID, "the volume already holds MySQL data, which is left alone");
-    return 0;
-}
-
-/* Gives a failure of mysqld or of the volume its cause, where that can be found. */
-static int explain_failure(Restore *restore, int r, Error *error) {
-    if (r == -EIO)
-        r = temporary_mysqld_explain(&restore->recovery.mysqld, r, error);
-    if (r != -ENOSPC && r != -EDQUOT)
-        return r;
-
-    _cleanup_free_ char *cause = xstrdup(error_message(error, r));
-    return error_set(error, FAILURE_VOLUME, "%s. Raise spec.storage", cause);
-}
-
 static int run(Restore *restore, int volume, Json **ret, Error *error) {
-    int r = check_volume_is_unused(error);
-    if (r < 0)
-        return r;
-
-    r = read_request(restore, error);
+    int r = read_request(restore, error);
     if (r < 0)
         return r;
 
@@ -251,9 +195,13 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
         return r;
 
     _cleanup_json_ Json *result = describe(restore);
-    r = publish(restore, volume, result);
+    r = tree_remove(restore->recovery.relay);
     if (r < 0)
-        return error_wrap(error, r, "cannot put the data in place");
+        return error_wrap(error, r, "cannot remove the relay logs");
+
+    r = target_volume_publish(volume, restore->work, result, error);
+    if (r < 0)
+        return r;
 
     log_info("%s", json_get_string(result, "message"));
     *ret = TAKE_PTR(result);
@@ -261,7 +209,6 @@ static int run(Restore *restore, int volume, Json **ret, Error *error) {
 }
 
 int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
-    _cleanup_free_ char *path = config_path(AGENT_VOLUME_DIR), *result = config_path(BACKUP_RESTORED_RESULT);
     _cleanup_(restore_done) Restore restore = {
         .config = request->config,
         .store = request->store,
@@ -270,21 +217,13 @@ int backup_verb_restore(const VerbRequest *request, Json **ret, Error *error) {
 
     restore.recovery = (Recovery){restore.config, restore.store, restore.work};
 
-    _cleanup_close_ int volume = open(path, O_RDONLY | O_CLOEXEC);
-    if (volume < 0)
-        return error_wrap(error, errno_negative(), "cannot open %s", path);
-
-    /* An earlier pod that was deleted by force may still be running. Other errors are ignored, since NFS
-     * cannot lock a directory. */
-    if (flock(volume, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return error_set(error, -EBUSY, "another restore still uses the volume");
-
-    if (path_exists(result))
-        return read_result(result, ret, error);
+    _cleanup_close_ int volume = target_volume_open(ret, error);
+    if (volume < 0 || *ret)
+        return MIN(volume, 0);
 
     int r = run(&restore, volume, ret, error);
     if (r < 0)
-        r = explain_failure(&restore, r, error);
+        r = target_volume_explain(&restore.recovery.mysqld, r, error);
     recovery_done(&restore.recovery);
     if (r < 0)
         (void) tree_remove(restore.work);

@@ -6,6 +6,7 @@
  *   snapshot   snapshot/snapshot.h   takes a backup, which verify/verify.h verifies before it is stored
  *   archive    archiver/archiver.h   archives binlogs, and prunes the store
  *   restore    restore/restore.h     makes a data directory from the store
+ *   seed       seed/seed.h           makes one from a running server
  *   drill      drill/drill.h         proves that the store restores
  *   export     export/export.h       recovers data on scratch space, from which export/dump.h then dumps
  *   the rest   verbs/NAME.h

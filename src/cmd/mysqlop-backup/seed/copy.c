@@ -1,0 +1,433 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cmd/mysqlop-backup/seed/copy.h"
+
+#include <inttypes.h>
+#include <mysqld_error.h>
+#include <pthread.h>
+
+#include "cmd/mysqlop-backup/export/table.h"
+#include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/seed/progress.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+#include "lib/base/quantity.h"
+#include "lib/base/text.h"
+
+/* A chunk's time is also the longest that DDL on the upstream waits for the dump. */
+#define CHUNK_SIZE (16 * MIB)
+#define CHUNK_ROWS_MAX 100000
+#define POLL_USEC (20 * USEC_PER_MSEC)
+#define PING_USEC (20 * USEC_PER_SEC)
+
+typedef struct TableWork {
+    SchemaTable *table;
+    char *cut;         /* the literal up to which chunks have been handed out; NULL at the start */
+    bool is_being_cut; /* a thread is looking for the next chunk's end */
+    bool is_cut;       /* the last chunk has been handed out */
+    bool is_disturbed; /* by DDL */
+    char **returned;   /* the conditions of chunks whose thread has lost its session */
+    size_t busy;       /* threads that work on it */
+    uint64_t rows, rounded_documents;
+} TableWork;
+
+typedef struct Copy {
+    const TemporaryMysqld *mysqld;
+    const char *zone;
+
+    pthread_mutex_t lock; /* for all below, and for the tables' progress */
+    pthread_cond_t changed;
+    TableWork *tables;
+    size_t n_tables, first_open;
+    size_t threads; /* that are running */
+    int result;
+    Error error;
+    char *loss; /* why a session was last lost */
+} Copy;
+
+typedef struct Worker {
+    Copy *copy;
+    pthread_t thread;
+    Sql **upstream;
+    Sql *local;
+    TableWork *work;
+    bool local_failed;
+} Worker;
+
+int copy_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
+    _cleanup_(sql_freep) Sql *sql = NULL;
+
+    int r = temporary_mysqld_connect(mysqld, &sql, error);
+    if (r < 0)
+        return r;
+
+    r = sql_reset_as_client(sql, error);
+    if (r < 0)
+        return r;
+
+    r = sql_run_all(sql,
+                    STRV(SQL_SESSION, "SET time_zone = '+00:00', foreign_key_checks = 0,"
+                                      " sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"),
+                    error);
+    if (r < 0)
+        return r;
+
+    *ret = TAKE_PTR(sql);
+    return 0;
+}
+
+/* The next three need the lock. */
+static void copy_fail(Copy *copy, int r, const Error *error) {
+    if (copy->result == 0)
+        copy->result = error_set(&copy->error, r, "%s", error_message(error, r));
+    pthread_cond_broadcast(&copy->changed);
+}
+
+static bool work_is_over(const TableWork *work) {
+    return work->busy == 0 && (work->is_disturbed || (work->is_cut && strv_length(work->returned) == 0));
+}
+
+/* Waits for a table that has a chunk to give. Returns NULL once no more can come. *ret_condition stays NULL
+ * unless the chunk was returned, and the caller then has to cut one. */
+static TableWork *copy_take(Copy *copy, char **ret_condition) {
+    for (;; pthread_cond_wait(&copy->changed, &copy->lock)) {
+        while (copy->first_open < copy->n_tables && work_is_over(&copy->tables[copy->first_open]))
+            copy->first_open++;
+        if (copy->result < 0 || copy->first_open == copy->n_tables)
+            return NULL;
+
+        ARRAY_FOREACH (work, copy->tables + copy->first_open, copy->n_tables - copy->first_open) {
+            size_t returned = strv_length(work->returned);
+
+            if (work->is_disturbed || (returned == 0 && (work->is_cut || work->is_being_cut)))
+                continue;
+
+            if (returned > 0)
+                *ret_condition = TAKE_PTR(work->returned[returned - 1]);
+            else
+                work->is_being_cut = true;
+            work->busy++;
+            return work;
+        }
+    }
+}
+
+/* Gives the key at which the next chunk ends, or NULL if it takes the rest of the table. */
+static int find_chunk_end(Sql *upstream, const TableWork *work, const char *after, char **ret, Error *error) {
+    const SchemaTable *table = work->table;
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    if (!table->key)
+        return 0;
+
+    uint64_t count = CHUNK_SIZE / MAX(table->size / MAX(table->rows, 1), 1);
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT %s AS `mysqlop literal` FROM %s FORCE INDEX (PRIMARY) WHERE %s ORDER BY %s LIMIT %" PRIu64
+        ", 1",
+        table->key_literal, table->quoted, after, table->key, MIN(count, CHUNK_ROWS_MAX));
+    int r = sql_query(upstream, query, &rows, error);
+    if (r < 0)
+        return r;
+
+    *ret = sql_rows_next(rows) ? xstrdup(sql_rows_get(rows, "mysqlop literal")) : NULL;
+    return 0;
+}
+
+static int worker_cut_chunk(Worker *worker, char **ret_condition, Error *error) {
+    TableWork *work = worker->work;
+    const char *key = work->table->key;
+    _cleanup_free_ char *after = work->cut ? xasprintf("%s > %s", key, work->cut) : xstrdup("TRUE"),
+                        *end = NULL;
+
+    int r = find_chunk_end(*worker->upstream, work, after, &end, error);
+
+    pthread_mutex_lock(&worker->copy->lock);
+    if (r >= 0) {
+        *ret_condition = end ? xasprintf("%s AND %s <= %s", after, key, end) : TAKE_PTR(after);
+        work->is_cut = !end;
+        text_replace(&work->cut, end);
+    }
+    work->is_being_cut = false;
+    pthread_cond_broadcast(&worker->copy->changed);
+    pthread_mutex_unlock(&worker->copy->lock);
+    return r;
+}
+
+/* mysqld's message may quote a row, and would end up in the cluster's status. */
+static int worker_load(Buffer *text, void *userdata, Error *error) {
+    Worker *worker = userdata;
+
+    if (sql_run_as_client(worker->local, text->data, text->size, NULL) < 0) {
+        unsigned number = sql_errno(worker->local);
+
+        worker->local_failed = true;
+        return error_set(error, number == ER_RECORD_FILE_FULL ? -ENOSPC : -EIO,
+                         "MySQL refuses its rows with error %u", number);
+    }
+    text->size = 0;
+
+    pthread_mutex_lock(&worker->copy->lock);
+    int r = worker->copy->result;
+    pthread_mutex_unlock(&worker->copy->lock);
+
+    worker->local_failed = r < 0;
+    return r;
+}
+
+static int worker_run_locally(Worker *worker, const char *const *statements, Error *error) {
+    int r = sql_run_all(worker->local, statements, error);
+
+    worker->local_failed = worker->local_failed || r < 0;
+    return r;
+}
+
+static int worker_copy_chunk(Worker *worker, const char *condition, Error *error) {
+    SchemaTable *table = worker->work->table;
+    _cleanup_free_ char *database = sql_name(table->database), *use = xasprintf("USE %s", database);
+    _cleanup_free_ char *zone = xasprintf("SET time_zone = %s", worker->copy->zone);
+    TableRows rows = {table->name, condition, worker->local, worker_load, worker};
+    _cleanup_gtid_set_ GtidSet executed = {};
+    Sql *upstream = *worker->upstream;
+
+    int r = worker_run_locally(worker, STRV(use, zone, "START TRANSACTION"), error);
+    if (r < 0)
+        return r;
+
+    r = sql_run(upstream, error, "%s", use);
+    if (r < 0)
+        return r;
+
+    r = table_dump_rows(upstream, &rows, error);
+    if (r < 0)
+        return r;
+
+    /* The table is still locked against DDL, so any DDL that is not in this set came too late to matter. */
+    r = seed_read_gtids(upstream, &executed, error);
+    if (r < 0)
+        return r;
+
+    r = read_view_release(upstream, error);
+    if (r < 0)
+        return r;
+
+    r = worker_run_locally(worker, STRV("COMMIT"), error);
+    if (r < 0)
+        return r;
+
+    pthread_mutex_lock(&worker->copy->lock);
+    gtid_set_add(&table->read_until, &executed);
+    worker->work->rows += rows.count;
+    worker->work->rounded_documents += rows.rounded_documents;
+    pthread_mutex_unlock(&worker->copy->lock);
+    return 0;
+}
+
+static int worker_finish_table(Worker *worker, Error *error) {
+    const SchemaTable *table = worker->work->table;
+    _cleanup_free_ char *name = sql_string(table->quoted), *signature = sql_string(table->signature);
+
+    int r = table->later_indexes
+                ? sql_run(worker->local, error, "ALTER TABLE %s %s", table->quoted, table->later_indexes)
+                : 0;
+    if (r < 0)
+        return r;
+
+    /* InnoDB would do this later, if it were not shut down first. */
+    r = worker->work->rows > 0 ? sql_run(worker->local, error, "ANALYZE TABLE %s", table->quoted) : 0;
+    if (r < 0)
+        return r;
+
+    /* The redo log keeps commits in order, so after a crash this row is there only with all of the table. */
+    r = sql_run(worker->local, error,
+                "INSERT INTO " SCHEMA_PROGRESS_TABLE " (name, signature) VALUES (%s, %s)", name, signature);
+    if (r < 0 || worker->work->rows == 0)
+        return r;
+
+    return sql_run(worker->local, error, "FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS");
+}
+
+static bool is_caused_by_ddl(unsigned number) {
+    static const unsigned numbers[] = {ER_TABLE_DEF_CHANGED, ER_NO_SUCH_TABLE,       ER_BAD_FIELD_ERROR,
+                                       ER_BAD_DB_ERROR,      ER_KEY_DOES_NOT_EXISTS, ER_LOCK_WAIT_TIMEOUT};
+
+    ARRAY_FOREACH (known, numbers, ELEMENTSOF(numbers))
+        if (*known == number)
+            return true;
+    return false;
+}
+
+/* Deals with a failure on the upstream's side. Takes the condition, which is NULL if no chunk was cut. */
+static int worker_give_up_chunk(Worker *worker, char *condition, const char *cause, Error *error) {
+    bool is_disturbed = is_caused_by_ddl(sql_errno(*worker->upstream));
+    bool is_lost = !is_disturbed || read_view_release(*worker->upstream, NULL) < 0;
+    TableWork *work = worker->work;
+
+    int r = sql_run(worker->local, error, "ROLLBACK");
+    log_warning("Cannot read table %s: %s", work->table->quoted, cause);
+    if (is_lost)
+        sql_free(TAKE_PTR(*worker->upstream));
+
+    pthread_mutex_lock(&worker->copy->lock);
+    if (is_lost)
+        text_replace(&worker->copy->loss, cause);
+    if (condition)
+        strv_take(&work->returned, condition);
+    work->is_disturbed = work->is_disturbed || is_disturbed;
+    pthread_mutex_unlock(&worker->copy->lock);
+    return r;
+}
+
+/* Takes the condition. Fails only if the whole copy has to end. */
+static int worker_step(Worker *worker, char *taken, Error *error) {
+    _cleanup_free_ char *condition = taken;
+
+    int r = condition ? 0 : worker_cut_chunk(worker, &condition, error);
+    if (r >= 0)
+        r = worker_copy_chunk(worker, condition, error);
+    if (r >= 0 || r == -EMSGSIZE || worker->local_failed)
+        return r;
+
+    _cleanup_free_ char *cause = xstrdup(error_message(error, r));
+    return worker_give_up_chunk(worker, TAKE_PTR(condition), cause, error);
+}
+
+static void *worker_run(void *userdata) {
+    _cleanup_error_ Error error = {};
+    Worker *worker = userdata;
+    Copy *copy = worker->copy;
+
+    pthread_mutex_lock(&copy->lock);
+    for (char *condition = NULL; *worker->upstream && (worker->work = copy_take(copy, &condition));) {
+        TableWork *work = worker->work;
+
+        pthread_mutex_unlock(&copy->lock);
+        int r = worker_step(worker, TAKE_PTR(condition), &error);
+        pthread_mutex_lock(&copy->lock);
+
+        work->busy--;
+        pthread_cond_broadcast(&copy->changed);
+        if (r >= 0 && copy->result == 0 && !work->is_disturbed && work_is_over(work)) {
+            pthread_mutex_unlock(&copy->lock);
+            r = worker_finish_table(worker, &error);
+            if (r >= 0)
+                log_info("Copied table %s, with %" PRIu64 " rows.", work->table->quoted, work->rows);
+            pthread_mutex_lock(&copy->lock);
+            work->table->is_complete = r >= 0;
+        }
+        if (r < 0)
+            copy_fail(copy, error_wrap(&error, r, "table %s", work->table->quoted), &error);
+    }
+    copy->threads--;
+    pthread_mutex_unlock(&copy->lock);
+    return NULL;
+}
+
+static void report_progress(const Copy *copy) {
+    uint64_t done = 0, total = 0;
+
+    ARRAY_FOREACH (work, copy->tables, copy->n_tables) {
+        const SchemaTable *table = work->table;
+        double part = MIN((double) work->rows / (double) MAX(table->rows, 1), 0.99);
+
+        done += table->is_complete ? table->size : (uint64_t) (part * (double) table->size);
+        total += table->size;
+    }
+    seed_progress_set("copying tables", done, total);
+}
+
+/* Also keeps the first session from looking idle to a firewall. */
+static void supervise(Copy *copy, Sql **idle) {
+    for (usec_t next_ping = clock_monotonic() + PING_USEC;; usleep(POLL_USEC)) {
+        _cleanup_error_ Error error = {};
+
+        if (*idle && clock_monotonic() >= next_ping) {
+            if (read_view_release(*idle, NULL) < 0)
+                sql_free(TAKE_PTR(*idle));
+            next_ping = clock_monotonic() + PING_USEC;
+        }
+
+        int r = temporary_mysqld_check_space(copy->mysqld->data, &error);
+
+        pthread_mutex_lock(&copy->lock);
+        if (r < 0)
+            copy_fail(copy, r, &error);
+        report_progress(copy);
+        size_t threads = copy->threads;
+        pthread_mutex_unlock(&copy->lock);
+
+        if (threads == 0)
+            return;
+        if (r < 0)
+            temporary_mysqld_abort();
+    }
+}
+
+static void copy_run(Copy *copy, ReadView *view) {
+    _cleanup_free_ Worker *workers = new0(Worker, view->count);
+    _cleanup_error_ Error error = {};
+    size_t count = 0;
+
+    pthread_mutex_lock(&copy->lock);
+    for (; count + 1 < view->count; count++) {
+        Worker *worker = &workers[count];
+
+        *worker = (Worker){.copy = copy, .upstream = &view->sessions[count + 1]};
+        int r = copy_connect(copy->mysqld, &worker->local, &error);
+        if (r >= 0)
+            r = -pthread_create(&worker->thread, NULL, worker_run, worker);
+        if (r < 0) {
+            sql_free(worker->local);
+            copy_fail(copy, r, &error);
+            break;
+        }
+    }
+    copy->threads = count;
+    pthread_mutex_unlock(&copy->lock);
+
+    supervise(copy, &view->sessions[0]);
+    ARRAY_FOREACH (worker, workers, count) {
+        pthread_join(worker->thread, NULL);
+        sql_free(worker->local);
+    }
+}
+
+static void copy_done(Copy *copy) {
+    ARRAY_FOREACH (work, copy->tables, copy->n_tables) {
+        free(work->cut);
+        strv_free(work->returned);
+    }
+    free(copy->tables);
+    free(copy->loss);
+    error_done(&copy->error);
+}
+
+int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, const char *zone, Json *notes,
+                Error *error) {
+    _cleanup_free_ char *literal = sql_string(zone);
+    _cleanup_(copy_done) Copy copy = {
+        .mysqld = mysqld,
+        .zone = literal,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .tables = new0(TableWork, schema->n_tables + 1),
+    };
+
+    ARRAY_FOREACH (table, schema->tables, schema->n_tables)
+        copy.tables[copy.n_tables++] = (TableWork){.table = table, .is_cut = table->is_complete};
+
+    copy_run(&copy, view);
+    if (copy.result < 0)
+        return error_set(error, copy.result, "%s", copy.error.message);
+
+    ARRAY_FOREACH (work, copy.tables, copy.n_tables) {
+        if (!work_is_over(work))
+            return error_set(error, FAILURE_SOURCE, "every connection to the source has failed: %s",
+                             strempty(copy.loss));
+        if (work->rounded_documents > 0)
+            json_append(
+                notes,
+                json_stringf("Table %s has %" PRIu64
+                             " JSON document(s) of over 1 MiB, in which numbers were rounded to doubles.",
+                             work->table->quoted, work->rounded_documents));
+    }
+    return 0;
+}

@@ -1,0 +1,243 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The verb seed copies a running server exactly, whatever happens to either meanwhile. mysqld runs on loopback."""
+
+import json
+import random
+import socket
+import struct
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import pymysql
+import pytest
+
+from harness import awkward, wait_for
+from harness.backup_program import SETTINGS
+from harness.loopback_cluster import mysql_programs
+from harness.seed_program import LoopbackSource, SeedPod
+from harness.source import PASSWORD, RDS_RIGHTS, USER
+
+AWKWARD = "-my.sh`op é"
+ROWS = 120_000  # more than a chunk
+
+# None of these may shorten or change the copy.
+SOURCE_SETTINGS = {"character_set_server": "utf8mb4", "collation_server": "utf8mb4_0900_ai_ci",
+                   "default_time_zone": "+05:30", "plugin_load_add": "mysql_clone.so",
+                   "show_gipk_in_create_table_and_information_schema": "OFF"}
+CLUSTER_SETTINGS = SETTINGS | {"sql_require_primary_key": "ON", "max_allowed_packet": "1M", "sql_mode": "ANSI",
+                               "default_time_zone": "Europe/Berlin"}
+
+NUMBERS = f"WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {ROWS})"
+APP = [
+    f"SET cte_max_recursion_depth = {ROWS}",
+    "CREATE DATABASE app", "USE app",
+    "CREATE TABLE accounts (id INT PRIMARY KEY, balance INT, note CHAR(32), KEY `by balance` (balance), KEY (note))",
+    f"INSERT INTO accounts {NUMBERS} SELECT n, 0, MD5(n) FROM s",
+    "CREATE TABLE words (word VARCHAR(9) CHARSET latin1, n INT, PRIMARY KEY (word, n))",
+    f"INSERT INTO words {NUMBERS} SELECT CONCAT(IF(n % 2, 'é', 'É'), n % 999), n FROM s",
+    "CREATE TABLE transfers (payer INT, payee INT)",
+    "CREATE TABLE slow (id INT PRIMARY KEY) SELECT 1 AS id",
+    "CREATE TABLE parent (id INT PRIMARY KEY) SELECT 1 AS id",
+    "CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE)",
+    "INSERT INTO child VALUES (1)", "INSERT INTO transfers VALUES (0, 0)",
+    "CREATE TABLE twin LIKE slow", "INSERT INTO twin VALUES (77)",
+    "ANALYZE TABLE accounts, words",
+]
+ODD = [
+    "CREATE DATABASE odd", "USE odd",
+    "CREATE TABLE zoned (at TIMESTAMP PRIMARY KEY, day DATE AS (DATE(at)) STORED)",
+    "INSERT INTO zoned (at) VALUES ('2030-01-01 01:00:00')",
+    "CREATE TABLESPACE shared", "CREATE TABLE spaced (id INT PRIMARY KEY) TABLESPACE shared",
+    "CREATE TABLE mysql.rds_heartbeat2 (id INT PRIMARY KEY) SELECT 1 AS id",
+    "SET sql_generate_invisible_primary_key = ON", "CREATE TABLE hidden (n INT)",
+    "INSERT INTO hidden VALUES (1), (2), (3)", "DELETE FROM hidden WHERE n = 1",
+    "CREATE USER app IDENTIFIED BY 'secret'", "GRANT SELECT ON odd.* TO app",
+    "CREATE DEFINER = app VIEW lower_view AS SELECT n FROM hidden",
+    "CREATE DEFINER = app VIEW a_view AS SELECT SUM(n) AS total FROM lower_view",
+    "CREATE TABLE gone (n INT)", "CREATE VIEW broken AS SELECT n FROM gone", "DROP TABLE gone",
+    "SET NAMES latin1", "CREATE FUNCTION legacy() RETURNS TEXT DETERMINISTIC RETURN 'é'",
+    "ALTER DATABASE odd READ ONLY = 1",
+]
+
+
+def run_all(server, statements):
+    with server.connect() as connection:
+        for statement in statements:
+            connection.rows(statement)
+
+
+@contextmanager
+def filled(version):
+    with LoopbackSource(version, **SOURCE_SETTINGS) as server:
+        awkward.create(server, AWKWARD)
+        run_all(server, APP)
+        run_all(server, ODD)
+        yield server
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with filled("8.4.2") as server:
+        yield server
+
+
+@pytest.fixture
+def source(shared):
+    shared.grant(RDS_RIGHTS)
+    return shared
+
+
+def app_contents(server):
+    with server.connect(database="app") as connection:
+        return {name: (connection.rows(f"CHECKSUM TABLE {name}"), connection.rows(f"SHOW CREATE TABLE {name}"))
+                for name, in connection.rows("SHOW TABLES")}
+
+
+@contextmanager
+def caught_up(pod, source, result):
+    """Opens the copy, has it follow the source to its end, and compares the two. A copy that is not exactly that of
+    its GTID set would stop replicating, or differ."""
+    data = pod.volume / "restored/data"
+    assert [path.name for path in pod.volume.iterdir()] == ["restored"]
+    assert not [path for pattern in ("auto.cnf", "binlog*", "*relay*") for path in data.glob(pattern)]
+
+    # The cluster's root may not set up replication.
+    start = pod.root / "start.sql"
+    start.write_text("SET sql_log_bin = 0;\nGRANT ALL ON *.* TO root;\n")
+    copy = pod.restored().start(skip_networking="ON", server_id=2, init_file=start, default_time_zone="+05:30",
+                                event_scheduler="OFF")
+    try:
+        assert copy.gtids() == result["gtids"] and copy.sql("SHOW REPLICA STATUS") == []
+        assert copy.sql("SHOW TABLES FROM mysql LIKE 'mysqlop_seed%'") == []
+        copy.sql("CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_USER = %s, SOURCE_PASSWORD = %s, "
+                 "SOURCE_SSL = 1, SOURCE_AUTO_POSITION = 1", source.address, USER, PASSWORD)
+        copy.sql("START REPLICA")
+        assert copy.value("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, 50)", source.gtids()) == 0, \
+            copy.sql("SHOW REPLICA STATUS")
+        assert copy.gtids() == source.gtids() and app_contents(copy) == app_contents(source)
+        yield copy
+    finally:
+        copy.kill()
+
+
+@contextmanager
+def transfers(source, writers=8):
+    """Transactions that overlap, so that commits never pause. Yields a list of how long each took."""
+    stop, durations = threading.Event(), []
+
+    def write():
+        with source.connect(database="app") as connection:
+            while not stop.is_set():
+                payer, payee = sorted(random.sample(range(1, ROWS), 2))
+                stop.wait(random.random() / 10)
+                start = time.monotonic()
+                try:
+                    connection.begin()
+                    connection.rows("UPDATE accounts SET balance = balance + IF(id = %s, -1, 1) WHERE id IN (%s, %s)",
+                                    payer, payer, payee)
+                    connection.rows("INSERT INTO transfers VALUES (%s, %s)", payer, payee)
+                    connection.commit()
+                except pymysql.OperationalError as error:
+                    assert error.args[0] == 1213
+                durations.append(time.monotonic() - start)
+
+    # Each commit then owns its GTID for a while, and a new one begins before it ends.
+    source.sql("SET GLOBAL binlog_group_commit_sync_delay = 50000")
+    with ThreadPoolExecutor(writers) as pool:
+        running = [pool.submit(write) for _ in range(writers)]
+        try:
+            yield durations
+        finally:
+            stop.set()
+            source.sql("SET GLOBAL binlog_group_commit_sync_delay = 0")
+    for writer in running:
+        writer.result()
+
+
+@contextmanager
+def stuck_at_slow(pod, source):
+    """Starts the seed, and holds it at the table `slow`. Yields the session that has the lock."""
+    with source.connect(database="app") as holder:
+        holder.rows("LOCK TABLES slow WRITE, twin WRITE")
+        pod.start("seed")
+        try:
+            source.wait_blocked("slow")
+            yield holder
+        except BaseException:
+            pod.kill()
+            raise
+
+
+def check_dump(source, version):
+    pod = SeedPod(source, version, settings=json.dumps(CLUSTER_SETTINGS))
+    with transfers(source) as durations:
+        result = pod.run("seed")
+    assert result["method"] == "Dump" and "Held the source's writers up" in pod.log and max(durations) < 5
+    assert [note for note in result["notes"] if "`odd`.`broken`" in note]
+    assert pod.run("seed") == result
+
+    with caught_up(pod, source, result) as copy:
+        ours, theirs = awkward.contents(copy, AWKWARD), awkward.contents(source, AWKWARD)
+        assert ours == theirs
+        assert copy.sql("SELECT my_row_id, n FROM odd.hidden") == [(2, 2), (3, 3)]
+        for query in ("SELECT * FROM odd.zoned", "SELECT odd.legacy()", "SHOW CREATE TABLE odd.spaced",
+                      "SHOW CREATE DATABASE odd", "SHOW CREATE VIEW odd.a_view", "SELECT * FROM odd.a_view",
+                      "SELECT * FROM mysql.rds_heartbeat2"):
+            assert copy.sql(query) == source.sql(query)
+        assert copy.value("SELECT CONVERT_TZ('2030-01-01', 'UTC', 'Asia/Tokyo')").hour == 9
+        with pytest.raises(pymysql.MySQLError, match="1356"):
+            copy.sql("SELECT * FROM odd.broken")
+
+
+def test_dump_with_the_rights_of_rds_under_load(source):
+    run_all(source, ["SET gtid_next = 'AUTOMATIC:tagged'", "INSERT INTO app.transfers VALUES (0, 0)"])
+    check_dump(source, "8.4.2")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["8.0.33", "8.4.2"])
+def test_dump_of_8_0(version):
+    with filled("8.0.33") as source:
+        source.grant(RDS_RIGHTS)
+        check_dump(source, version)
+
+
+def test_killed_dump_keeps_complete_tables_and_ddl_spoils_none(source):
+    pod = SeedPod(source)
+    with stuck_at_slow(pod, source):
+        for table in ("accounts", "words", "transfers", "parent", "child"):
+            pod.wait_log(f"Copied table `app`.`{table}`")
+        pod.kill()
+
+    run_all(source, ["USE app", "UPDATE accounts SET note = 'later' WHERE id % 1000 = 0",
+                     "SET gtid_next = 'AUTOMATIC:later'", "INSERT INTO transfers VALUES (1, 1)",
+                     "SET gtid_next = 'AUTOMATIC'", "DELETE FROM parent", "CREATE USER newcomer",
+                     "ALTER TABLE words ADD extra INT DEFAULT 7", "ALTER TABLE parent ADD extra INT",
+                     "CREATE TABLE fresh SELECT 1 AS n"])
+
+    # The swap leaves both definitions as they were.
+    with stuck_at_slow(pod, source) as holder:
+        source.sql("KILL %s", source.wait_blocked("twin"))
+        pod.wait_log("Cannot read table `app`.`twin`")
+        holder.rows("RENAME TABLE slow TO swap, twin TO slow, swap TO twin")
+    result = pod.finish()
+
+    first, second = pod.log.split("Taking another snapshot")
+    assert "Copied table `app`.`accounts`" not in pod.log and "Copied table `app`.`transfers`" not in pod.log
+    assert "Copied table `app`.`words`" in first and "Copied table `app`.`words`" not in second
+    assert "Copied table `app`.`child`" in first and "Copied table `app`.`slow`" in second
+    with caught_up(pod, source, result) as copy:
+        assert copy.value("SELECT COUNT(*) FROM mysql.user WHERE user = 'newcomer'") == 1
+
+
+def test_clone(source):
+    source.grant("ALL")
+    pod = SeedPod(source)
+    with transfers(source, writers=1):
+        result = pod.run("seed")
+    assert result["method"] == "Clone"
+    with caught_up(pod, source, result) as copy:
+        assert awkward.contents(copy, AWKWARD) == awkward.contents(source, AWKWARD)
