@@ -1,22 +1,20 @@
 # SPDX-License-Identifier: Apache-2.0
 """The verb seed copies a running server exactly, whatever happens to either meanwhile. mysqld runs on loopback."""
 
+import itertools
 import json
 import random
-import socket
-import struct
-import subprocess
 import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pymysql
 import pytest
 
-from harness import awkward, wait_for
+from harness import awkward
 from harness.backup_program import SETTINGS
-from harness.loopback_cluster import mysql_programs
 from harness.seed_program import LoopbackSource, SeedPod
 from harness.source import PASSWORD, RDS_RIGHTS, USER
 
@@ -124,35 +122,32 @@ def caught_up(pod, source, result):
 
 
 @contextmanager
-def transfers(source, writers=8):
-    """Transactions that overlap, so that commits never pause. Yields a list of how long each took."""
+def transfers(source, writers=6):
+    """Transactions that overlap, and that own their GTIDs from the start, as those of a busy replica do. Yields a list
+    of how long each took."""
     stop, durations = threading.Event(), []
 
     def write():
+        origin = uuid.uuid4()
         with source.connect(database="app") as connection:
-            while not stop.is_set():
+            for number in itertools.takewhile(lambda _: not stop.is_set(), itertools.count(1)):
                 payer, payee = sorted(random.sample(range(1, ROWS), 2))
-                stop.wait(random.random() / 10)
                 start = time.monotonic()
-                try:
-                    connection.begin()
-                    connection.rows("UPDATE accounts SET balance = balance + IF(id = %s, -1, 1) WHERE id IN (%s, %s)",
-                                    payer, payer, payee)
-                    connection.rows("INSERT INTO transfers VALUES (%s, %s)", payer, payee)
-                    connection.commit()
-                except pymysql.OperationalError as error:
-                    assert error.args[0] == 1213
+                connection.rows("SET gtid_next = %s", f"{origin}:{number}")
+                connection.begin()
+                connection.rows("UPDATE accounts SET balance = balance + IF(id = %s, -1, 1) WHERE id IN (%s, %s)",
+                                payer, payer, payee)
+                connection.rows("INSERT INTO transfers VALUES (%s, %s)", payer, payee)
+                connection.rows("DO SLEEP(%s)", random.uniform(0.02, 0.06))
+                connection.commit()
                 durations.append(time.monotonic() - start)
 
-    # Each commit then owns its GTID for a while, and a new one begins before it ends.
-    source.sql("SET GLOBAL binlog_group_commit_sync_delay = 50000")
     with ThreadPoolExecutor(writers) as pool:
         running = [pool.submit(write) for _ in range(writers)]
         try:
             yield durations
         finally:
             stop.set()
-            source.sql("SET GLOBAL binlog_group_commit_sync_delay = 0")
     for writer in running:
         writer.result()
 

@@ -33,13 +33,43 @@ void read_view_done(ReadView *view) {
     *view = (ReadView){};
 }
 
-static int is_committing(Sql *control, Error *error) {
+static int read_owned(Sql *control, char **ret, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(control, "SELECT @@global.gtid_owned AS owned", &rows, error);
     if (r < 0)
         return r;
-    return !sql_rows_next(rows) || !isempty(sql_rows_get(rows, "owned"));
+    if (!sql_rows_next(rows))
+        return error_set(error, -EIO, "cannot read gtid_owned");
+
+    *ret = xstrdup(strempty(sql_rows_get(rows, "owned")));
+    return 0;
+}
+
+/* Whether a transaction may have made its rows visible, and is not in gtid_executed yet. A replica's applier
+ * owns a GTID from the start, and so also while it waits for our lock. Each GTID is followed by #SESSION. */
+static int is_committing(Sql *control, Error *error) {
+    _cleanup_free_ char *owned = NULL;
+    _cleanup_rows_ SqlRows *rows = NULL;
+    _cleanup_buffer_ Buffer owners = {};
+    size_t count = 0;
+
+    int r = read_owned(control, &owned, error);
+    if (r < 0 || isempty(owned))
+        return r;
+
+    for (const char *p = owned; (p = strchr(p, '#')); count++)
+        buffer_printf(&owners, ", %llu", strtoull(++p, NULL, 10));
+
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT COUNT(*) AS waiting FROM information_schema.processlist WHERE id IN (NULL%s) AND (state IN"
+        " ('Waiting for table metadata lock', 'Waiting for preceding transaction to commit')"
+        " OR state LIKE 'Applying batch of row changes%%')",
+        strempty(owners.data));
+    r = sql_query(control, query, &rows, error);
+    if (r < 0)
+        return r;
+    return count == 0 || !sql_rows_next(rows) || sql_rows_get_number(rows, "waiting") != count;
 }
 
 /* All at once, so that it takes one round trip. */
