@@ -235,7 +235,11 @@ static void decide_role_change(const Context *c) {
     if (operation->outcome == OUTCOME_FAILED && c->cluster->stopped)
         return set_status(c, OPERATION_FAILED, "ClusterStopped", MESSAGE_STOPPED);
     if (operation->outcome == OUTCOME_FAILED)
-        return set_status(c, OPERATION_FAILED, "Refused", "%s", operation->refusal ?: MESSAGE_REFUSED);
+        return set_status(c, OPERATION_FAILED, "Refused", "%s%s",
+                          !is_cutover && record->standby != STANDBY_NONE
+                              ? "The demotion has not been taken back, so the cluster takes no writes. "
+                              : "",
+                          operation->refusal ?: MESSAGE_REFUSED);
     if (operation->outcome != OUTCOME_SUCCEEDED) {
         if (operation->refusal)
             set_status(c, OPERATION_RUNNING, "Waiting", "%s", operation->refusal);
