@@ -6,6 +6,7 @@ The tests share one cluster, which a demotion makes a standby of a plain server.
 import re
 import signal
 import socket
+import subprocess
 from urllib.request import urlopen
 
 import pymysql
@@ -113,6 +114,9 @@ def test_a_standby_is_shown_as_one(standby, source, bus, api, port, tmp_path):
         view, = ctl.json("list")
         assert view["standby"] and view["source"].keys() == {"host", "state", "lagUSec", "message"}
 
+    doctor = subprocess.run([*api.command, "doctor", "-o", "json"], env=api.environment, capture_output=True, text=True)
+    assert f"db is a standby of {host}, and less than a minute behind" in doctor.stdout
+
     source.sql("CREATE DATABASE shown")
     wait_for(lambda: "shown" in api("sql", "db", "SHOW DATABASES").stdout and standby.ro.sql("USE shown") is not None)
     dump = tmp_path / "dump.sql"
@@ -168,6 +172,17 @@ def test_a_cutover_fails_while_the_source_takes_writes_even_with_the_loss_accept
     status = standby.wait_operation(name)
     assert status["phase"] == "Failed" and "The source still takes writes" in status["message"]
     assert standby.status["topology"]["standby"] == "Following"
+
+
+@pytest.mark.long
+def test_a_stop_fails_a_cutover_only_once_the_record_has_given_it_up(standby, api):
+    name = standby.operation("Cutover")
+    wait_for(lambda: standby.status["topology"]["standby"] == "Checking")
+    api("stop", "db")
+
+    assert standby.wait_operation(name)["reason"] == "ClusterStopped"
+    assert standby.status["topology"]["standby"] == "Following"
+    api("start", "db")
 
 
 @pytest.mark.long

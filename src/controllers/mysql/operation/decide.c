@@ -216,14 +216,34 @@ static char *describe_role_change(const Context *c, const char *primary) {
     const char *name = c->spec->cluster;
     bool changed = streq(c->cluster->failover->record->operation, kube_object_uid(c->seen->object));
 
-    if (c->operation->refusal)
-        return xstrdup(c->operation->refusal);
     if (c->spec->type == OPERATION_DEMOTE)
         return xasprintf(changed ? "%s is now a standby, and takes no writes." : "%s is a standby already.",
                          name);
     if (!changed)
         return xasprintf("%s is no standby, and takes writes already. No source has been checked.", name);
     return xasprintf("%s now takes writes, on %s, and no longer follows its source.", name, primary);
+}
+
+/* The cluster is no standby any more, so the cutover cannot fail, whatever keeps clients away. It waits for
+ * them to get through, unless that may take long and the way out may be an operation that is queued behind
+ * it. Returns false if they do get through. */
+static bool await_clients(const Context *c) {
+    const FailoverState *failover = c->cluster->failover;
+    Blocker closed = failover->decision.closed;
+    Reach reach = c->cluster->routing->reach;
+
+    if (closed.cause == CAUSE_NONE && reach == REACH_PRIMARY)
+        return false;
+
+    bool gives_way = c->operation->others_wait && (closed.cause != CAUSE_NONE || reach == REACH_STUCK);
+    _cleanup_free_ char *cause =
+        closed.cause != CAUSE_NONE ? blocker_message(&failover->input, closed)
+                                   : xasprintf("Service %s does not lead to the primary.", c->spec->cluster);
+
+    set_status(c, gives_way ? OPERATION_SUCCEEDED : OPERATION_RUNNING, gives_way ? "CutOver" : "Waiting",
+               "%s is no standby any more, so keep its source read-only. But clients cannot write yet: %s",
+               c->spec->cluster, cause);
+    return true;
 }
 
 /* Follows the topology decision's answer to a Cutover or a Demote. */
@@ -245,6 +265,8 @@ static void decide_role_change(const Context *c) {
             set_status(c, OPERATION_RUNNING, "Waiting", "%s", operation->refusal);
         return;
     }
+    if (is_cutover && await_clients(c))
+        return;
 
     _cleanup_free_ char *primary = member_name(c->spec->cluster, (unsigned) record->primary.member);
     _cleanup_free_ char *message = describe_role_change(c, primary);

@@ -204,28 +204,6 @@ static void active_operation_await_service(ActiveOperation *active, const Failov
     }
 }
 
-/* The cluster is no standby any more, so the cutover must not fail, whatever keeps clients away. It waits for
- * them to get through, unless that may take long and the way out may be an operation behind it. */
-static void active_operation_await_clients(ActiveOperation *active, const FailoverState *failover,
-                                           Reach reach, bool others_wait) {
-    const char *name = failover->input.name;
-    Blocker closed = failover->decision.closed;
-
-    if (closed.cause == CAUSE_NONE && reach != REACH_STUCK) {
-        if (reach != REACH_PRIMARY)
-            active_operation_await_service(active, failover, reach);
-        return;
-    }
-
-    _cleanup_free_ char *cause = closed.cause != CAUSE_NONE
-                                     ? blocker_message(&failover->input, closed)
-                                     : xasprintf("Service %s does not lead to the primary.", name);
-    active->outcome = others_wait ? OUTCOME_SUCCEEDED : OUTCOME_PENDING;
-    active->refusal =
-        xasprintf("%s is no standby any more, so keep its source read-only. But clients cannot write yet: %s",
-                  name, cause);
-}
-
 void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover, bool storing_record,
                                    Reach reach) {
     const Decision *decision = &failover->decision;
@@ -243,10 +221,10 @@ void operation_queue_note_decision(OperationQueue *queue, const FailoverState *f
      * replaced. */
     bool record_changes = decision->record.epoch > 0 || storing_record;
     active->outcome = record_changes ? OUTCOME_RUNNING : decision->outcome;
-    if (active->outcome == OUTCOME_SUCCEEDED && active->request.type == REQUEST_CUTOVER)
-        active_operation_await_clients(active, failover, reach, strv_length(queue->names) > 1);
-    else if (active->outcome == OUTCOME_SUCCEEDED && active->request.type != REQUEST_REBUILD &&
-             reach != REACH_PRIMARY)
+
+    /* A Service that is stuck must not fail a Cutover, so operation_decide() does the waiting for that. */
+    bool awaits_service = active->request.type != REQUEST_REBUILD && active->request.type != REQUEST_CUTOVER;
+    if (active->outcome == OUTCOME_SUCCEEDED && awaits_service && reach != REACH_PRIMARY)
         active_operation_await_service(active, failover, reach);
     else if (decision->refusal.cause != CAUSE_NONE)
         active->refusal = blocker_message(&failover->input, decision->refusal);

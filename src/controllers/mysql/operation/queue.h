@@ -26,7 +26,7 @@ typedef struct OperationQueueState {
 
     /* Of the active operation's request. */
     Outcome outcome;
-    const char *refusal; /* why it waits or has failed, what a Cutover has left undone, or NULL */
+    const char *refusal; /* why it waits or has failed, or NULL */
 } OperationQueueState;
 
 /* The handle is the cluster's, and the controller that of MySQLOperation. */

@@ -840,38 +840,59 @@ START_TEST(a_standby_names_the_source_that_its_primary_has) {
 END_TEST
 
 /* Returns the next phase, or "" if the status stays. */
-static const char *decide_cutover(const char *phase, Outcome outcome, const char *refusal) {
+static const char *decide_cutover(const char *phase, OperationObservation operation) {
     _cleanup_json_ Json *object = from_yaml(
         "{metadata: {name: op, uid: x}, spec: {cluster: db, type: Cutover}, status: {phase: %s}}", phase);
-    const OperationObservation operation = {.cluster_known = true,
-                                            .cluster = cluster,
-                                            .outcome = outcome,
-                                            .refusal = refusal,
-                                            .others_wait = true,
-                                            .promotion_waits = true};
 
+    operation.cluster_known = true;
+    operation.cluster = cluster;
     plan_done(&plan);
     operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
     return strempty(json_get_string(plan.status, "phase"));
 }
 
+static OperationObservation refused(Outcome outcome) {
+    return (OperationObservation){
+        .outcome = outcome, .refusal = "Do this.", .others_wait = true, .promotion_waits = true};
+}
+
+START_TEST(a_cutover_that_is_done_waits_for_clients_and_never_fails) {
+    const OperationObservation alone = {.outcome = OUTCOME_SUCCEEDED};
+    const OperationObservation in_the_way = {.outcome = OUTCOME_SUCCEEDED, .others_wait = true};
+
+    routing.reach = REACH_PENDING;
+    ck_assert_str_eq(decide_cutover("Running", in_the_way), "Running");
+    routing.reach = REACH_STUCK;
+    ck_assert_str_eq(decide_cutover("Running", alone), "Running");
+    ck_assert_str_eq(decide_cutover("Running", in_the_way), "Succeeded");
+    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "clients cannot write yet"));
+
+    routing.reach = REACH_PRIMARY;
+    contacts[0].report.writable = false;
+    decide();
+    ck_assert_str_eq(decide_cutover("Running", alone), "Running");
+    ck_assert_str_eq(decide_cutover("Running", in_the_way), "Succeeded");
+}
+END_TEST
+
 START_TEST(only_the_decision_fails_a_cutover_that_runs) {
     cluster.stopped = cluster.paused = true;
     cluster.stalled_for = USEC_PER_HOUR;
-    ck_assert_str_eq(decide_cutover("Pending", OUTCOME_PENDING, NULL), "Failed");
-    ck_assert_str_eq(decide_cutover("Running", OUTCOME_PENDING, NULL), "");
-    ck_assert_str_eq(decide_cutover("Running", OUTCOME_RUNNING, "Do this."), "Running");
+    ck_assert_str_eq(decide_cutover("Pending", (OperationObservation){.outcome = OUTCOME_PENDING}), "Failed");
+    ck_assert_str_eq(decide_cutover("Running", (OperationObservation){.outcome = OUTCOME_PENDING}), "");
+    ck_assert_str_eq(decide_cutover("Running", refused(OUTCOME_RUNNING)), "Running");
     ck_assert_str_eq(json_get_string(plan.status, "message"), "Do this.");
-    ck_assert_str_eq(decide_cutover("Running", OUTCOME_FAILED, "Do this."), "Failed");
+    ck_assert_str_eq(decide_cutover("Running", refused(OUTCOME_FAILED)), "Failed");
 }
 END_TEST
 
 START_TEST(a_cutover_says_whether_it_has_changed_anything) {
-    ck_assert_str_eq(decide_cutover("Running", OUTCOME_SUCCEEDED, NULL), "Succeeded");
+    ck_assert_str_eq(decide_cutover("Running", (OperationObservation){.outcome = OUTCOME_SUCCEEDED}),
+                     "Succeeded");
     ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "takes writes already"));
 
     record.operation[0] = 'x';
-    decide_cutover("Running", OUTCOME_SUCCEEDED, NULL);
+    decide_cutover("Running", (OperationObservation){.outcome = OUTCOME_SUCCEEDED});
     ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "now takes writes, on db-0"));
 }
 END_TEST
@@ -972,6 +993,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, the_lag_of_a_standby_is_coarse_and_never_made_up);
     tcase_add_test(tests, trouble_with_the_source_leaves_the_members_healthy);
     tcase_add_test(tests, a_standby_names_the_source_that_its_primary_has);
+    tcase_add_test(tests, a_cutover_that_is_done_waits_for_clients_and_never_fails);
     tcase_add_test(tests, only_the_decision_fails_a_cutover_that_runs);
     tcase_add_test(tests, a_cutover_says_whether_it_has_changed_anything);
     tcase_add_test(tests, init_sql_is_ignored_by_a_cluster_that_exists);
