@@ -11,6 +11,9 @@
 #define STATE_UNKNOWN "Unknown"
 #define STATE_UNUSED "Unused"
 
+/* The primary's own message goes on with the cause, and what to do. */
+#define STATEMENT_STALLED "The cluster does not follow the source."
+
 typedef struct StateText {
     const char *reason; /* of the condition */
     const char *statement;
@@ -20,16 +23,10 @@ static const StateText state_texts[] = {
     [UPSTREAM_NONE] = {"NoPrimary", "No primary reports on the source just now."},
     [UPSTREAM_CONNECTING] = {"Connecting", "The primary is connecting to the source."},
     [UPSTREAM_FOLLOWING] = {"Following", "The cluster follows the source."},
-    [UPSTREAM_UNREACHABLE] = {"SourceUnreachable",
-                              "The primary cannot log in to the source, and keeps trying."},
-    [UPSTREAM_PURGED] =
-        {"SourcePurged",
-         "The source has purged binlogs that this cluster needs. Nothing has been erased here. "
-         "Point spec.source at a server that still has them, or seed a new cluster."},
-    [UPSTREAM_DIVERGED] = {"SourceDiverged",
-                           "This cluster has transactions that the source lacks, so it does not follow. It "
-                           "keeps them, and stays read-only."},
-    [UPSTREAM_FAILED] = {"ReplicationFailed", "Replication from the source stops with an error."},
+    [UPSTREAM_UNREACHABLE] = {"SourceUnreachable", STATEMENT_STALLED},
+    [UPSTREAM_PURGED] = {"SourcePurged", STATEMENT_STALLED},
+    [UPSTREAM_DIVERGED] = {"SourceDiverged", STATEMENT_STALLED},
+    [UPSTREAM_FAILED] = {"ReplicationFailed", STATEMENT_STALLED},
 };
 
 static Json *stored_source(const Observation *seen) {

@@ -204,6 +204,20 @@ static void active_operation_await_service(ActiveOperation *active, const Failov
     }
 }
 
+/* A cutover that has just begun is blocked by what the primary found before, such as a source that took
+ * writes a moment ago. That is nothing to tell the user, who has most likely just made the source read-only.
+ */
+static bool refusal_is_outdated(const FailoverState *failover) {
+    const Record *record = failover->record;
+
+    if (failover->input.request.type != REQUEST_CUTOVER || record->standby != STANDBY_CHECKING)
+        return false;
+
+    const Report *primary = failover_report(failover, record->primary.member);
+    return failover->decision.refusal.cause == CAUSE_UPSTREAM_WRITABLE && primary &&
+           primary->record.epoch != record->epoch;
+}
+
 void operation_queue_note_decision(OperationQueue *queue, const FailoverState *failover, bool storing_record,
                                    Reach reach) {
     const Decision *decision = &failover->decision;
@@ -226,7 +240,7 @@ void operation_queue_note_decision(OperationQueue *queue, const FailoverState *f
     bool awaits_service = active->request.type != REQUEST_REBUILD && active->request.type != REQUEST_CUTOVER;
     if (active->outcome == OUTCOME_SUCCEEDED && awaits_service && reach != REACH_PRIMARY)
         active_operation_await_service(active, failover, reach);
-    else if (decision->refusal.cause != CAUSE_NONE)
+    else if (decision->refusal.cause != CAUSE_NONE && !refusal_is_outdated(failover))
         active->refusal = blocker_message(&failover->input, decision->refusal);
 
     /* For a Rebuild, success is the permission to erase a volume. That is never final: each step grants it
