@@ -252,7 +252,10 @@ static void decide_role_change(const Context *c) {
     const Record *record = c->cluster->failover->record;
     bool is_cutover = c->spec->type == OPERATION_CUTOVER;
 
-    if (operation->outcome == OUTCOME_FAILED && c->cluster->stopped)
+    /* While the record is lost, the refusal warns that the outcome is unknown, and has to be shown. */
+    bool record_is_known =
+        record->epoch > 0 && !cause_is_recovery(c->cluster->failover->decision.closed.cause);
+    if (operation->outcome == OUTCOME_FAILED && c->cluster->stopped && record_is_known)
         return set_status(c, OPERATION_FAILED, "ClusterStopped", MESSAGE_STOPPED);
     if (operation->outcome == OUTCOME_FAILED)
         return set_status(c, OPERATION_FAILED, "Refused", "%s%s",
