@@ -14,8 +14,8 @@ from chaos.inspection import kept_on_failure
 from harness import Cluster, Namespace, lab, wait_for
 from harness.load import Writers
 
-from . import (backup, bulk, crowd, encryption, faults, footprint, gaps, pools, replay, router_cost, scale, sites, soak,
-               standby, throughput)
+from . import (backup, bulk, crowd, encryption, faults, footprint, gaps, pools, replay, router_cost, scale, seed, sites,
+               soak, standby, throughput)
 from .fleet import empty_fleet
 from .gaps import planned, unplanned
 from .group import Group
@@ -23,7 +23,7 @@ from .results import SCENARIOS, Results, Sample
 from .rounds import Rounds, round_count
 from .usage import Figures
 
-COSTS = ["router-cost", "encryption", "replay", "footprint", "scale", "crowd", "sysbench", "standby", "soak"]
+COSTS = ["router-cost", "encryption", "replay", "footprint", "scale", "crowd", "sysbench", "seed", "standby", "soak"]
 SITES = {name: scenario.site for name, scenario in SCENARIOS.items()} | dict.fromkeys(
     ["calm", "router-calm", "backup", *COSTS], "hub")
 NAMES = [name for name, site in SITES.items() if site == lab.SITE]
@@ -54,6 +54,7 @@ def parse_arguments() -> argparse.Namespace:
         ("--rejoin-megabytes", 1000, "the data that an old primary rejoins with"),
         ("--backup-megabytes", 2000, "the data that is backed up and restored"),
         ("--encryption-megabytes", 400, "the data that is backed up and restored with and without encryption"),
+        ("--seed-megabytes", 1000, "the data that a seed and mysqldump copy"),
         ("--replay-seconds", 90, "how long sysbench writes what is then replayed"),
         ("--calm-seconds", 600, "how long writes saturate the processors"),
         ("--calm-megabytes", 500, "the size of the large transaction, at most 1000"),
@@ -76,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
         if missing := [path for path in NEEDS.get(name, []) if not path.exists()]:
             parser.error(f"'{name}' needs {missing[0]}; run tests/bench/fetch")
     if min(options.rounds, options.rejoin_megabytes, options.calm_seconds, options.calm_megabytes,
-           options.backup_megabytes, options.encryption_megabytes, options.replay_seconds,
+           options.backup_megabytes, options.encryption_megabytes, options.replay_seconds, options.seed_megabytes,
            options.settled_seconds, options.soak_seconds, *options.clusters) < 1:
         parser.error("each number must be at least 1")
     if options.calm_megabytes > bulk.HOT_ROWS:
@@ -189,6 +190,7 @@ def main() -> int:
         ("footprint", {"footprint"}, partial(footprint.measure, SPEC, figures)),
         ("fleets", {"scale", "crowd"}, partial(measure_fleets, options, figures)),
         ("sysbench", {"sysbench"}, partial(throughput.measure, SPEC, options.rounds, figures)),
+        ("seed", {"seed"}, partial(seed.measure, options.seed_megabytes, figures)),
         ("standby", {"standby"}, partial(standby.measure, SPEC, options.rounds, figures)),
         ("soak", {"soak"}, partial(soak.measure, options.soak_seconds, figures)),
     )

@@ -6,10 +6,10 @@ from pathlib import Path
 
 
 class Authority:
-    def __init__(self, directory: Path):
+    def __init__(self, directory: Path, name: str = "test CA"):
         directory.mkdir(parents=True)
         self.certificate, self._key = directory / "ca.crt", directory / "ca.key"
-        self._make(self.certificate, self._key, "test CA")
+        self._make(self.certificate, self._key, name)
 
     @staticmethod
     def _make(certificate: Path, key: Path, name: str, *options: object) -> None:

@@ -3,18 +3,24 @@
 
 import itertools
 import json
+import os
 import random
+import socket
+import ssl
+import struct
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pymysql
 import pytest
 
 from harness import awkward
 from harness.backup_program import SETTINGS
+from harness.loopback_cluster import mysql_programs
+from harness.pki import Authority
 from harness.seed_program import LoopbackSource, SeedPod
 from harness.source import PASSWORD, RDS_RIGHTS, USER
 
@@ -236,3 +242,146 @@ def test_clone(source):
     assert result["method"] == "Clone"
     with caught_up(pod, source, result) as copy:
         assert awkward.contents(copy, AWKWARD) == awkward.contents(source, AWKWARD)
+
+
+def test_failed_clone_falls_back_and_a_broken_link_keeps_the_tables(source):
+    source.grant("ALL")
+    source.sql("SET GLOBAL max_allowed_packet = 1800000")  # too little for CLONE
+    try:
+        assert "max_allowed_packet" in SeedPod(source, seed="Clone").run("seed", status=2)["message"]
+        pod = SeedPod(source)
+        with stuck_at_slow(pod, source):
+            pod.wait_log("Copied table `app`.`accounts`")
+            assert "Falling back to a dump" in pod.log
+            for session, in source.sql("SELECT id FROM information_schema.processlist WHERE user = %s", USER):
+                source.sql("KILL %s", session)
+            assert pod.finish(status=1)["reason"] == "SourceUnavailable"
+    finally:
+        source.sql("SET GLOBAL max_allowed_packet = DEFAULT")
+
+    source.sql("DELETE FROM app.accounts WHERE id = 7")
+    result = pod.run("seed")
+    assert result["method"] == "Dump" and "Copied table `app`.`accounts`" not in pod.log
+    with caught_up(pod, source, result):
+        pass
+
+
+@pytest.mark.long
+def test_purged_binlog_keeps_no_table(source):
+    pod = SeedPod(source)
+    with stuck_at_slow(pod, source):
+        pod.wait_log("Copied table `app`.`accounts`")
+        pod.kill()
+    run_all(source, ["DELETE FROM app.accounts WHERE id = 8", "FLUSH BINARY LOGS"])
+    source.sql("PURGE BINARY LOGS TO %s", source.sql("SHOW BINARY LOGS")[-1][0])
+
+    result = pod.run("seed")
+    assert "has purged the binlog" in pod.log and "Copied table `app`.`accounts`" in pod.log
+    with caught_up(pod, source, result):
+        pass
+
+
+def test_long_query_holds_up_no_writer(source):
+    """The query keeps WRITE locks from being granted, and the writers starve READ locks."""
+    pod = SeedPod(source)
+    with source.connect() as reader, transfers(source) as durations:
+        reader.begin()
+        reader.rows("SELECT * FROM app.accounts LIMIT 1")
+        pod.start("seed").wait_log("has not granted WRITE locks")
+        reader.rollback()
+        result = pod.finish()
+    assert max(durations) < 5
+    with caught_up(pod, source, result):
+        pass
+
+
+def test_every_obstacle_is_named_at_once():
+    with LoopbackSource("8.4.2", lower_case_table_names=1, binlog_format="MIXED", binlog_ignore_db="x",
+                        log_replica_updates="OFF", partial_revokes="ON") as source:
+        source.grant("SELECT, XA_RECOVER_ADMIN")
+        run_all(source, [
+            "CREATE DATABASE old", "CREATE TABLE old.log (n INT) ENGINE = MyISAM", "CREATE TABLE old.t (n INT)",
+            "CREATE ROLE monitor", "GRANT REPLICATION CLIENT ON *.* TO monitor", f"GRANT monitor TO {USER}",
+            f"SET DEFAULT ROLE monitor TO {USER}", f"REVOKE SELECT ON secret.* FROM {USER}",
+            "CHANGE REPLICATION SOURCE TO SOURCE_HOST = 'never.invalid'", "SET GLOBAL gtid_mode = ON_PERMISSIVE",
+            "XA START 'x'", "INSERT INTO old.t VALUES (1)", "XA END 'x'", "XA PREPARE 'x'"])
+
+        pod = SeedPod(source, "8.0.33")
+        pod.wrapper = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=50m none {pod.volume} && exec "$@"',
+                       "sh"]
+        pod.environment["PATH"] = f"{mysql_programs('8.0.33')}:{os.environ['PATH']}"
+        result = pod.run("seed", status=2)
+
+    assert result["reason"] == "SourceUnfit"
+    for obstacle in ("gtid_mode is ON_PERMISSIVE", "binlog_format is MIXED", "binlog_ignore_db", "log_replica_updates",
+                     "lacks PROCESS, REPLICATION SLAVE:", "lacks SHOW VIEW, TRIGGER, EVENT, LOCK TABLES:",
+                     "takes SELECT ON `secret`.*", 'set spec.version to "8.4"', "old.log (MyISAM)", "XA RECOVER",
+                     "lower_case_table_names is 1 there and 0 here", "raise spec.storage"):
+        assert obstacle in result["message"]
+
+
+def test_certificates():
+    """The seed is refused in any case, either for its certificate or, after logging in, for its rights."""
+    with LoopbackSource("8.4.2", mysql_native_password="ON") as source:
+        source.grant("USAGE")
+
+        def verdict(tls="Verify", ca=None, **variables):
+            pod = SeedPod(source, tls=tls, **variables)
+            if ca:
+                pod.write("ca.crt", ca.read_text())
+            pod.start("seed").process.wait(120)
+            message = pod.finish(pod.process.returncode)["message"]
+            return "logged in" if "the account lacks SELECT" in message and not variables else message
+
+        def show(authority, names):
+            files = authority.issue(source.site.directory / uuid.uuid4().hex, "some server", names)
+            source.sql("SET GLOBAL ssl_ca = %s, ssl_cert = %s, ssl_key = %s",
+                       *(str(files / name) for name in ("ca.crt", "tls.crt", "tls.key")))
+            source.sql("ALTER INSTANCE RELOAD TLS")
+            return authority.certificate
+
+        other = source.site.authority
+        assert verdict("Disabled") == verdict() == verdict("Unverified", other.certificate) == "logged in"
+        assert "must hold the root of its chain" in verdict("VerifyCA", other.certificate)
+
+        ca = show(other, "DNS:elsewhere.example.org")
+        assert "is for elsewhere.example.org" in verdict("Verify", ca) and verdict("VerifyCA", ca) == "logged in"
+        ca = show(other, f"IP:{source.address}")
+        assert verdict("Verify", ca) == "logged in"
+        assert "CLONE cannot check the name" in verdict("Verify", ca, seed="Clone")
+        ca = show(Authority(source.site.directory / "own", "mysqlop CA of db"), "DNS:db.shop.svc")
+        assert verdict("Verify", ca) == "logged in"
+
+        source.sql("ALTER USER %s IDENTIFIED WITH mysql_native_password BY %s", USER, PASSWORD)
+        assert verdict("Disabled") == verdict("Verify", ca) == "logged in"
+
+
+CLIENT_SSL, CLIENT_PLUGIN_AUTH = 1 << 11, 1 << 19
+
+
+@pytest.mark.parametrize("lacks, complaint", [(0, "does not pass"), (CLIENT_SSL, "offers no TLS"),
+                                              (CLIENT_PLUGIN_AUTH, "cannot use the source")])
+def test_unproven_server_gets_no_password(shared, lacks, complaint):
+    """A stub with the wrong certificate greets the seed, and asks for the password all the same."""
+    address = f"{shared.site.network}.3"
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(shared.site.secrets / "tls.crt", shared.site.secrets / "tls.key")
+    abilities = (0x000fa20f | CLIENT_SSL) & ~lacks
+    greeting = b"\n8.4.2\0" + struct.pack("<I8sxHBHHB10x13s", 1, b"12345678", abilities & 0xffff, 45, 2,
+                                          abilities >> 16, 21, b"123456789012") + b"mysql_native_password\0"
+
+    with socket.create_server((address, 3306)) as listener:
+        listener.settimeout(60)
+        pod = SeedPod(shared, host=address).start("seed")
+        with listener.accept()[0] as stream:
+            stream.sendall(struct.pack("<I", len(greeting)) + greeting)
+            login = stream.recv(36, socket.MSG_WAITALL)
+            assert login or lacks
+            if login:
+                with context.wrap_socket(stream, server_side=True) as tls:
+                    assert tls.recv(4096)[36:].startswith(USER.encode() + b"\0\0")  # and no scramble
+                    request = b"\xfecaching_sha2_password\0" + b"12345678901234567890\0"
+                    with suppress(OSError):
+                        tls.sendall(struct.pack("<I", len(request) | 3 << 24) + request)
+                        assert len(tls.recv(4096)) <= 5
+        assert complaint in pod.finish(status=1)["message"]

@@ -13,6 +13,7 @@
 
 #define UNLOCKED_USEC USEC_PER_SEC /* spent looking for a gap before each lock */
 #define LOCKED_USEC (200 * USEC_PER_MSEC)
+#define UUID_FIRST_GROUP 8 /* digits */
 #define PAUSE_USEC USEC_PER_MSEC
 
 typedef struct LockPlan {
@@ -58,8 +59,14 @@ static int is_committing(Sql *control, Error *error) {
     if (r < 0 || isempty(owned))
         return r;
 
-    for (const char *p = owned; (p = strchr(p, '#')); count++)
-        buffer_printf(&owners, ", %llu", strtoull(++p, NULL, 10));
+    for (const char *p = owned; (p = strchr(p, '#')); count++) {
+        size_t length = strspn(++p, "0123456789abcdef");
+
+        /* MySQL puts nothing between a session's ID and the next UUID. */
+        if (p[length] == '-' && length > UUID_FIRST_GROUP)
+            length -= UUID_FIRST_GROUP;
+        buffer_printf(&owners, ", %.*s", (int) MIN(length, strspn(p, "0123456789")), p);
+    }
 
     _cleanup_free_ char *query = xasprintf(
         "SELECT COUNT(*) AS waiting FROM information_schema.processlist WHERE id IN (NULL%s) AND (state IN"
@@ -123,7 +130,8 @@ static int keep_trying(ReadView *view, Sql *control, usec_t duration, Error *err
 static int write_lock_statement(Sql *control, const LockPlan *plan, Buffer *statement, Error *error) {
     _cleanup_free_ char *query = xasprintf(
         "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE'"
-        " AND table_schema NOT IN " SCHEMA_SYSTEM_DATABASES " AND %s",
+        " AND table_schema NOT IN " SCHEMA_SYSTEM_DATABASES " AND %s /*!80022 AND table_schema NOT IN"
+        " (SELECT schema_name FROM information_schema.schemata_extensions WHERE options = 'READ ONLY=1') */",
         plan->all_tables ? "TRUE" : "update_time > NOW() - INTERVAL 30 SECOND");
     _cleanup_rows_ SqlRows *rows = NULL;
 

@@ -5,8 +5,8 @@
  * moment.
  *
  * A transaction owns its GTID from before its rows become visible until the GTID is in gtid_executed. So if
- * no GTID is owned after the sessions have begun, and gtid_executed is then still what it was before, they
- * all see just that set. This is the whole proof, and it needs no lock.
+ * no owner is committing after the sessions have begun, and gtid_executed is then still what it was before,
+ * they all see just that set. This is the whole proof, and it needs no lock.
  *
  * On a busy server there is no such gap between commits, and LOCK TABLES makes one. Writers overtake a
  * waiting READ lock, so WRITE locks are tried too. A lock that is not granted soon is given up, and the
