@@ -511,7 +511,7 @@ static void begin_step(Agent *agent, usec_t now, Step step) {
         .upstream_checks_name = upstream_check_status(agent->upstream_check)->checks_name,
     };
     member_note_step_began(&agent->member, step);
-    upstream_check_note_step_began(agent->upstream_check, step, &agent->member);
+    upstream_check_note_step_began(agent->upstream_check, step);
     step_runner_begin(agent->steps, step, &input);
 }
 

@@ -12,9 +12,6 @@
 #define PROMOTE_HINT \
     " To go on without them and accept the loss: mysqlopctl promote MEMBER --accept-data-loss"
 
-#define CUTOVER_HINT \
-    " To go on without them, once the source is off for good: mysqlopctl cutover NAME --accept-data-loss"
-
 typedef struct CauseText {
     const char *reason; /* of the condition */
     const char *statement;
@@ -81,7 +78,7 @@ static const CauseText cause_texts[] = {
     [CAUSE_UPSTREAM_UNCHECKED] = {"CheckingSource", "The primary is checking the source."},
     [CAUSE_UPSTREAM_UNREACHABLE] =
         {"SourceUnreachable",
-         "The source cannot be checked, so it may take writes, or have some that this cluster lacks." CUTOVER_HINT},
+         "The source cannot be checked, so it may take writes, or have some that this cluster lacks."},
     [CAUSE_UPSTREAM_WRITABLE] =
         {"SourceWritable",
          "The source still takes writes. Make it read-only: SET GLOBAL super_read_only = ON, or the parameter read_only of a managed service, or 'mysqlopctl demote' on another site."},
@@ -89,9 +86,8 @@ static const CauseText cause_texts[] = {
         {"SourceIsReplica",
          "The source is the replica of another server, which may still take writes. Make that server read-only, let the source catch up, and run STOP REPLICA on the source."},
     [CAUSE_UPSTREAM_AHEAD] = {"CatchingUp", "The cluster is applying the source's last transactions."},
-    [CAUSE_NOT_FOLLOWING] =
-        {"SourceNotFollowed",
-         "The source has transactions that this cluster lacks and cannot get." CUTOVER_HINT},
+    [CAUSE_NOT_FOLLOWING] = {"SourceNotFollowed",
+                             "The source has transactions that this cluster lacks and cannot get."},
     [CAUSE_WITHDRAWN] = {"CutoverWithdrawn",
                          "The cutover was given up, and the cluster is still a standby. Try again."},
     [CAUSE_CUTOVER_UNKNOWN] =
@@ -145,6 +141,9 @@ static void describe_upstream(const DecisionInput *input, Buffer *buffer) {
 
     if (primary && primary->upstream_message)
         buffer_printf(buffer, " The primary reports: %s.", primary->upstream_message);
+    buffer_puts(
+        buffer,
+        " To go on without the source, once it is off for good: mysqlopctl cutover NAME --accept-data-loss");
 }
 
 char *blocker_message(const DecisionInput *input, Blocker blocker) {

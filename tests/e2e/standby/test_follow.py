@@ -104,10 +104,10 @@ def test_it_goes_on_after_a_restart_with_no_daemon(cluster, source, daemon):
 def test_the_lag_grows_while_the_link_is_down(cluster, source):
     with Writers(source) as writers:
         with lab.no_link(cluster.primary.ip, cluster.primary.node, port=3306):
-            wait_source(cluster, "Unreachable", "cannot check the source")
-            assert cluster.status["source"]["lagSeconds"] >= 5
+            wait_source(cluster, "Unreachable", source.host)
+            wait_for(lambda: cluster.status["source"]["lagSeconds"] >= 10)
             cluster.assert_condition("Following", "False")
-            wait_cutover_waits(cluster, "SourceUnreachable")
+            wait_cutover_waits(cluster, "--accept-data-loss")
         wait_for(lambda: cluster.status["source"]["lagSeconds"] == 0)
     assert_mirrors(cluster, source, writers)
 
@@ -135,7 +135,7 @@ def test_it_follows_the_source_through_its_failovers(cluster, source):
         # A replica is read-only, but its primary is not.
         source.lead_to(second)
         wait_for(lambda: second.sql("SHOW REPLICAS"), "the standby to leave the server that still answers")
-        wait_cutover_waits(cluster, "SourceIsReplica")
+        wait_cutover_waits(cluster, "replica of another server")
 
         source.lead_to(first)
         source.fail_over(second)
@@ -179,7 +179,7 @@ def test_it_scales_and_rolls(cluster, source):
 
 
 def test_a_cutover_without_the_source_has_to_accept_the_loss(cluster, source):
-    wait_cutover_waits(cluster, "SourceWritable", acceptDataLoss=True)
+    wait_cutover_waits(cluster, "still takes writes", acceptDataLoss=True)
 
     write(source, "the-last")
     wait_for(lambda: has(cluster, "the-last"))

@@ -45,10 +45,10 @@ struct UpstreamCheck {
     uint64_t epoch;    /* for which the worker was made; 0 while there is nothing to check */
     usec_t started_at; /* of the last look */
     usec_t renewed_at;
-    usec_t heard_at;          /* by a look; at first, when the looks began */
-    usec_t fresh_after;       /* when the receiver was last started or stopped */
-    unsigned attempts;        /* to follow, since one last worked */
-    char followed[UUID_SIZE]; /* the server that a look found before the receiver was last started */
+    usec_t heard_at;    /* by a look; at first, when the looks began */
+    usec_t fresh_after; /* when the receiver was last started or stopped */
+    unsigned attempts;  /* to follow, since one last worked */
+    bool has_followed;  /* the receiver has been started with this access */
     UpstreamLag lag;
     UpstreamStatus status;
 };
@@ -57,13 +57,15 @@ static int job_connect(LookJob *job) {
     _cleanup_upstream_ Upstream upstream = {};
 
     if (!job->access)
-        return error_set(&job->error, -ENOKEY, "the operator has not said where it is, or how to log in");
+        return error_set(&job->error, -ENOKEY,
+                         "the daemon has not said where the source is, or how to log in");
 
     int r = upstream_from_text(job->access, &upstream, &job->error);
     if (r < 0)
         return r;
     if (strlen(strempty(upstream.password)) > CHANNEL_PASSWORD_MAX)
-        return error_set(&job->error, -E2BIG, "MySQL replicates only with a password of at most %d bytes",
+        return error_set(&job->error, -E2BIG,
+                         "the source's password is too long: MySQL replicates with at most %d bytes",
                          CHANNEL_PASSWORD_MAX);
 
     r = upstream.ca ? file_write_atomic(PATH_UPSTREAM_CA, upstream.ca, strlen(upstream.ca), 0600) : 0;
@@ -86,7 +88,7 @@ static int job_look(LookJob *job) {
     usec_t asked_at = clock_monotonic();
     r = upstream_position_read(job->sql, job->own_uuid, &job->position, &job->error);
     if (r < 0)
-        return r;
+        return error_wrap(&job->error, r, "cannot check the source");
 
     if (!job->position.read_only || job->position.source)
         job->read_only_since = 0;
@@ -152,7 +154,7 @@ void upstream_check_free(UpstreamCheck *check) {
 
 static void take_failure(UpstreamCheck *check, LookJob *job, UpstreamView *view) {
     if (text_replace(&check->status.failure, error_message(&job->error, job->result)))
-        log_warning("Cannot check the server of spec.source: %s", check->status.failure);
+        log_warning("spec.source: %s", check->status.failure);
 
     check->attempts = 0;
     view->epoch = check->epoch;
@@ -185,10 +187,8 @@ static void take_answer(UpstreamCheck *check, LookJob *job, UpstreamView *view) 
 static void take_result(UpstreamCheck *check, LookJob *job, Member *member) {
     upstream_view_done(&member->upstream);
 
-    /* A receiver that loses its connection tries once more by itself, and may so have got to a server that no
-     * look has approved. The same holds for one from before the access changed. An empty view stops it. */
-    bool approved = job->result < 0 ? !isempty(check->followed) : streq(job->position.uuid, check->followed);
-    if (member->server.receiving && !approved)
+    /* The view stays empty, which stops a receiver that is left from before the access changed. */
+    if (member->server.receiving && !check->has_followed)
         return;
 
     if (job->result < 0)
@@ -265,11 +265,11 @@ void upstream_check_update(UpstreamCheck *check, usec_t now, const Member *membe
     worker_start(check->worker);
 }
 
-void upstream_check_note_step_began(UpstreamCheck *check, Step step, const Member *member) {
+void upstream_check_note_step_began(UpstreamCheck *check, Step step) {
     if (step != STEP_FOLLOW_UPSTREAM)
         return;
 
-    memcpy(check->followed, member->upstream.uuid, sizeof(check->followed));
+    check->has_followed = true;
     check->attempts++;
 }
 

@@ -29,7 +29,7 @@ void upstream_check_collect(UpstreamCheck *check, const char *access, const Mysq
 /* Starts a look if one is due. */
 void upstream_check_update(UpstreamCheck *check, usec_t now, const Member *member);
 
-void upstream_check_note_step_began(UpstreamCheck *check, Step step, const Member *member);
+void upstream_check_note_step_began(UpstreamCheck *check, Step step);
 void upstream_check_note_step_ended(UpstreamCheck *check, Step step);
 
 /* Valid, and always current, for as long as the check exists. */

@@ -70,7 +70,7 @@ char *upstream_describe(const Member *member, const UpstreamStatus *check, const
     }
 
     if (check->failure)
-        return xasprintf("cannot check the source: %s", check->failure);
+        return xstrdup(check->failure);
     if (applier_blocker && check->lag >= LAG_LIMIT_USEC)
         return xasprintf("the applier waits for %s", applier_blocker);
     if (check->source && member->stored.record.standby == STANDBY_CHECKING)
