@@ -10,6 +10,7 @@
 """
 
 import shlex
+from functools import cached_property
 from typing import Any, Iterable, Optional
 
 from .namespace import Namespace
@@ -78,7 +79,7 @@ class PlainServer(Server):
             },
         })
 
-    @property
+    @cached_property
     def ip(self) -> str:
         return self.namespace.get("Pod", self.name)["status"]["podIP"]
 
