@@ -219,7 +219,8 @@ static int reap(TemporaryMysqld *mysqld, int flags, Error *error) {
 
 int temporary_mysqld_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
     _cleanup_free_ char *socket = runtime_path(mysqld, "socket");
-    const SqlLogin login = {.user = ACCOUNT_AGENT, .password = mysqld->password, .socket = socket};
+    const SqlLogin login = {
+        .user = ACCOUNT_AGENT, .password = mysqld->password, .socket = socket, .loads_data = true};
 
     return sql_connect(&login, ret, error);
 }

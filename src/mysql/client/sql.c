@@ -23,6 +23,10 @@ typedef unsigned char uchar;
 
 struct Sql {
     MYSQL *mysql;
+
+    /* What sql_load() has yet to send. */
+    const char *load_data;
+    size_t load_size;
 };
 
 struct SqlRows {
@@ -73,6 +77,8 @@ static void configure(MYSQL *mysql, const SqlLogin *login) {
     my_bool no = false;
 
     configure_common(mysql, login->timeout);
+    if (login->loads_data)
+        mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned){1});
 
     /* A member's certificate does not name its address, so it is checked only against the CA. The password,
      * which differs for each server, makes sure that it is the right member. */
@@ -103,10 +109,36 @@ unsigned sql_try_login(const SqlLogin *login) {
     return log_in(sql->mysql, login) ? 0 : sql_errno(sql);
 }
 
+static int load_open(void **ret, const char *name, void *userdata) {
+    *ret = userdata;
+    return 0;
+}
+
+static int load_read(void *userdata, char *buffer, unsigned room) {
+    Sql *sql = userdata;
+    size_t size = MIN(sql->load_size, room);
+
+    if (size > 0) {
+        memcpy(buffer, sql->load_data, size);
+        sql->load_data += size;
+        sql->load_size -= size;
+    }
+    return (int) size;
+}
+
+static void load_close(void *userdata) {
+}
+
+/* Neither opening nor reading can fail. */
+static int load_explain(void *userdata, char *message, unsigned room) {
+    return 0;
+}
+
 int sql_connect(const SqlLogin *login, Sql **ret, Error *error) {
     _cleanup_(sql_freep) Sql *sql = new0(Sql, 1);
 
     sql->mysql = alloc_check(mysql_init(NULL));
+    mysql_set_local_infile_handler(sql->mysql, load_open, load_read, load_close, load_explain, sql);
     if (!log_in(sql->mysql, login))
         return sql_fail(sql, error);
     if (login->address && !mysql_get_ssl_cipher(sql->mysql))
@@ -298,6 +330,19 @@ int sql_run_as_client(Sql *sql, const char *text, size_t size, Error *error) {
             return sql_fail(sql, error);
     }
     return status > 0 ? sql_fail(sql, error) : 0;
+}
+
+int sql_load(Sql *sql, const char *statement, const char *data, size_t size, uint64_t *ret_rows,
+             Error *error) {
+    sql->load_data = data;
+    sql->load_size = size;
+    int r = sql_run(sql, error, "%s", statement);
+    sql->load_size = 0;
+    if (r < 0)
+        return r;
+
+    *ret_rows = mysql_affected_rows(sql->mysql);
+    return 0;
 }
 
 bool sql_in_transaction(Sql *sql) {

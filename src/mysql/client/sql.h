@@ -24,6 +24,8 @@ typedef struct SqlLogin {
     /* For use outside a member's pod. NULL stands for the path that a member has. */
     const char *socket;
     const char *tls_directory;
+
+    bool loads_data; /* allows sql_load() */
 } SqlLogin;
 
 /* Call this once, before any thread is started. */
@@ -85,6 +87,11 @@ int sql_run_all(Sql *sql, const char *const *statements, Error *error);
  * their results. */
 int sql_reset_as_client(Sql *sql, Error *error);
 int sql_run_as_client(Sql *sql, const char *text, size_t size, Error *error);
+
+/* Runs a LOAD DATA LOCAL, which gets these bytes whatever file it names. Such a statement skips a row that
+ * breaks a constraint, so *ret_rows says how many it has inserted. */
+int sql_load(Sql *sql, const char *statement, const char *data, size_t size, uint64_t *ret_rows,
+             Error *error);
 
 /* The state of the session, as of the last statement that has succeeded. */
 bool sql_in_transaction(Sql *sql);

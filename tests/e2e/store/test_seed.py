@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 import pymysql
 import pytest
 
-from harness import awkward
+from harness import awkward, wait_for
 from harness.backup_program import SETTINGS
 from harness.loopback_cluster import mysql_programs
 from harness.pki import Authority
@@ -50,6 +50,17 @@ APP = [
     "CREATE TABLE twin LIKE slow", "INSERT INTO twin VALUES (77)",
     "ANALYZE TABLE accounts, words",
 ]
+# A table with JSON is loaded by INSERT, and one without by LOAD DATA.
+WITHOUT_JSON = [
+    "SET sql_mode = 'ALLOW_INVALID_DATES', foreign_key_checks = 0",
+    "CREATE TABLE plain_kinds LIKE kinds", "INSERT INTO plain_kinds SELECT * FROM kinds",
+    "ALTER TABLE plain_kinds DROP doc",
+    "CREATE TABLE texts (a TEXT, b VARBINARY(9), c CHAR(5) CHARSET sjis, d SET('a', 'b') CHARSET utf16, e BIT(9), "
+    "f TIMESTAMP(3) NULL, g MEDIUMTEXT CHARSET utf32)",
+    r"INSERT INTO texts VALUES ('\\N', 'NULL', X'955c', 'a,b', 0x09, 0, '\t\n\\ '), (' \t\r\n', X'5c4e', '', '', 0x5c, "
+    "'2030-01-01 00:00:00.123', ''), (NULL, NULL, NULL, NULL, NULL, NULL, NULL), ('', '', ' a', 'b', 0, NULL, '🙂')",
+    "CREATE TABLE blank (a TEXT)", "INSERT INTO blank VALUES (''), (NULL), ('')",
+]
 ODD = [
     "CREATE DATABASE odd", "USE odd",
     "CREATE TABLE zoned (at TIMESTAMP PRIMARY KEY, day DATE AS (DATE(at)) STORED)",
@@ -77,6 +88,7 @@ def run_all(server, statements):
 def filled(version):
     with LoopbackSource(version, **SOURCE_SETTINGS) as server:
         awkward.create(server, AWKWARD)
+        run_all(server, [f"USE {awkward.quoted(AWKWARD)}", *WITHOUT_JSON])
         run_all(server, APP)
         run_all(server, ODD)
         yield server
@@ -234,14 +246,48 @@ def test_killed_dump_keeps_complete_tables_and_ddl_spoils_none(source):
         assert copy.value("SELECT COUNT(*) FROM mysql.user WHERE user = 'newcomer'") == 1
 
 
-def test_clone(source):
+def test_clone_is_kept_once_complete(source):
     source.grant("ALL")
     pod = SeedPod(source)
     with transfers(source, writers=1):
+        pod.start("seed")
+        wait_for((pod.volume / "seeding/cloned").exists, "the clone to be complete", timeout=90, interval=0.01)
+        pod.kill()
         result = pod.run("seed")
-    assert result["method"] == "Clone"
+    assert result["method"] == "Clone" and "Kept the earlier copy" in pod.log
     with caught_up(pod, source, result) as copy:
         assert awkward.contents(copy, AWKWARD) == awkward.contents(source, AWKWARD)
+
+
+@pytest.mark.long
+def test_clone_checks_the_ca_itself(source):
+    source.grant("ALL")
+    pod = SeedPod(source, seed="Clone").start("seed")
+    pod.wait_log("Cloning the source")
+    pod.write("ca.crt", source.site.authority.certificate.read_text())
+    assert "certificate verify failed" in pod.finish(status=2)["message"]
+
+
+@pytest.mark.long
+def test_clone_without_tls_of_8_0():
+    with filled("8.0.33") as source:
+        source.grant("ALL")
+        pod = SeedPod(source, tls="Disabled")
+        result = pod.run("seed")
+        assert result["method"] == "Clone"
+        with caught_up(pod, source, result):
+            pass
+
+
+@pytest.mark.long
+def test_source_without_transactions():
+    with LoopbackSource("8.4.2") as source:
+        source.grant(RDS_RIGHTS)
+        source.sql("RESET BINARY LOGS AND GTIDS")
+        pod = SeedPod(source)
+        assert pod.run("seed")["gtids"] == ""
+        with pod.restored() as copy:
+            assert copy.gtids() == ""
 
 
 def test_failed_clone_falls_back_and_a_broken_link_keeps_the_tables(source):
@@ -281,6 +327,7 @@ def test_purged_binlog_keeps_no_table(source):
         pass
 
 
+@pytest.mark.long
 def test_long_query_holds_up_no_writer(source):
     """The query keeps WRITE locks from being granted, and the writers starve READ locks."""
     pod = SeedPod(source)

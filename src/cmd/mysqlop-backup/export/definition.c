@@ -112,8 +112,7 @@ int table_definition(Sql *sql, const char *name, char **ret, Error *error) {
     _cleanup_free_ char *table = sql_name(name), *literal = sql_string(name), *statement = NULL;
     _cleanup_free_ char *query =
         xasprintf("SELECT column_name, data_type, column_type FROM information_schema.columns"
-                  " WHERE table_schema = DATABASE() AND table_name = %s AND data_type IN ('enum', 'set')"
-                  " AND character_set_name != 'binary' AND LOCATE('?', column_type)",
+                  " WHERE table_schema = DATABASE() AND table_name = %s AND " DEFINITION_DOUBTFUL_LABELS,
                   literal);
     _cleanup_rows_ SqlRows *doubtful = NULL;
 

@@ -9,5 +9,9 @@
 
 #include "mysql/client/sql.h"
 
+/* The condition for a row of information_schema.columns that needs this. */
+#define DEFINITION_DOUBTFUL_LABELS \
+    "data_type IN ('enum', 'set') AND character_set_name != 'binary' AND LOCATE('?', column_type)"
+
 /* The table is one of the session's current database. The caller frees the statement. */
 int table_definition(Sql *sql, const char *name, char **ret, Error *error);

@@ -10,13 +10,10 @@
 #define FIXED_POINT_MIN 1e-15
 #define FIXED_POINT_MAX 1e15
 
-void literal_string(Buffer *text, const char *value, size_t size) {
-    static const char *const escapes[UINT8_MAX + 1] = {
-        ['\0'] = "\\0", ['\n'] = "\\n", ['\r'] = "\\r", ['\032'] = "\\Z", ['\''] = "\\'", ['\\'] = "\\\\",
-    };
+static void append_escaped(Buffer *text, const char *value, size_t size,
+                           const char *const escapes[static UINT8_MAX + 1]) {
     size_t start = 0;
 
-    buffer_puts(text, "'");
     for (size_t i = 0; i < size; i++) {
         const char *escape = escapes[(uint8_t) value[i]];
         if (!escape)
@@ -27,7 +24,26 @@ void literal_string(Buffer *text, const char *value, size_t size) {
         start = i + 1;
     }
     buffer_append(text, value + start, size - start);
+}
+
+void literal_string(Buffer *text, const char *value, size_t size) {
+    static const char *const escapes[UINT8_MAX + 1] = {
+        ['\0'] = "\\0", ['\n'] = "\\n", ['\r'] = "\\r", ['\032'] = "\\Z", ['\''] = "\\'", ['\\'] = "\\\\",
+    };
+
     buffer_puts(text, "'");
+    append_escaped(text, value, size, escapes);
+    buffer_puts(text, "'");
+}
+
+void literal_field(Buffer *text, const char *value, size_t size) {
+    static const char *const escapes[UINT8_MAX + 1] = {
+        ['\0'] = "\\0", ['\t'] = "\\t", ['\n'] = "\\n", ['\\'] = "\\\\"};
+
+    if (value)
+        append_escaped(text, value, size, escapes);
+    else
+        buffer_puts(text, "\\N");
 }
 
 void literal_bytes(Buffer *text, const char *value, size_t size) {

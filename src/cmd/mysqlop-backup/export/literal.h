@@ -7,6 +7,9 @@
 
 void literal_string(Buffer *text, const char *value, size_t size);
 
+/* A field for LOAD DATA in its default format. NULL stands for an SQL NULL. */
+void literal_field(Buffer *text, const char *value, size_t size);
+
 /* In hexadecimal, which keeps a dump valid UTF-8. */
 void literal_bytes(Buffer *text, const char *value, size_t size);
 

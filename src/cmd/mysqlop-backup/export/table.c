@@ -14,6 +14,10 @@
 /* A statement ends with the row that takes it past this size. */
 #define STATEMENT_SIZE (512 * KIB)
 
+/* mysqld parses short statements faster, while they fit the processor's cache. */
+#define BATCH_STATEMENT_SIZE (32 * KIB)
+#define BATCH_DATA_SIZE (512 * KIB)
+
 /* A row may be larger than max_allowed_packet, and as SQL up to twice as large again. So in a row beyond
  * STATEMENT_SIZE, the values beyond INLINE_SIZE_MAX are sent ahead in parts, and joined in a variable. */
 #define INLINE_SIZE_MAX (4 * KIB)
@@ -49,14 +53,17 @@ typedef struct Value {
 } Value;
 
 typedef struct Table {
-    char *name;       /* quoted */
-    Buffer names;     /* the quoted names of the columns that an INSERT sets, with commas */
-    Buffer selection; /* the expressions that read them */
+    char *name;           /* quoted */
+    Buffer names;         /* the quoted names of the columns that an INSERT sets, with commas */
+    Buffer selection;     /* the expressions that read them */
+    Buffer raw_selection; /* the same for LOAD DATA, which gets each string in its column's character set */
+    bool needs_insert;
     Column *columns;
     size_t n_columns, n_fields;
 
     TableOutput *output;
     void *userdata;
+    size_t statement_size;
     Buffer text;
     Value *values;
     bool in_statement;
@@ -67,6 +74,7 @@ static void table_done(Table *table) {
     free(table->name);
     buffer_done(&table->names);
     buffer_done(&table->selection);
+    buffer_done(&table->raw_selection);
     free(table->columns);
     buffer_done(&table->text);
     free(table->values);
@@ -106,15 +114,22 @@ static void table_add_column(Table *table, SqlRows *row) {
 
     buffer_printf(&table->names, "%s%s", comma, quoted);
     buffer_puts(&table->selection, comma);
+    size_t start = table->selection.size;
     if (streq(type, "float")) /* MySQL prints all the digits of a DOUBLE, but only six of a FLOAT */
         buffer_printf(&table->selection, "CAST(%s AS DOUBLE)", quoted);
     else if (may_have_empty_label(sql_rows_get(row, "column_type"))) {
         buffer_printf(&table->selection, "CAST(%s AS UNSIGNED)", quoted);
         column.notation = NOTATION_NUMBER;
+        table->needs_insert = true;
     } else if (character_set && column.notation == NOTATION_BYTES)
         buffer_printf(&table->selection, "CAST(%s AS BINARY)", quoted);
     else
         buffer_puts(&table->selection, quoted);
+
+    if (column.notation == NOTATION_LATIN1)
+        buffer_printf(&table->raw_selection, "%sCAST(%s AS BINARY)", comma, quoted);
+    else
+        buffer_printf(&table->raw_selection, "%s%s", comma, table->selection.data + start);
 
     if (column.notation == NOTATION_JSON) {
         _cleanup_free_ char *text = xasprintf("CAST(%s AS CHAR)", quoted);
@@ -123,6 +138,7 @@ static void table_add_column(Table *table, SqlRows *row) {
                       ", IF(JSON_VALID(%s), CAST(CAST(%s AS JSON) AS BINARY) = CAST(%s AS BINARY), 0)", text,
                       text, quoted);
         table->n_fields++;
+        table->needs_insert = true;
     }
 
     table->columns = xreallocarray(table->columns, table->n_columns + 1, sizeof(Column));
@@ -271,7 +287,7 @@ static int on_row(char *const *fields, const unsigned long *sizes, void *userdat
     }
 
     table_append_row(table);
-    if (!is_large && table->text.size < STATEMENT_SIZE)
+    if (!is_large && table->text.size < table->statement_size)
         return 0;
 
     table_end_statement(table);
@@ -310,7 +326,8 @@ static int table_write_rows(Table *table, Sql *sql, const char *condition, Error
 }
 
 int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error) {
-    _cleanup_(table_done) Table table = {.name = sql_name(name), .output = output};
+    _cleanup_(table_done)
+        Table table = {.name = sql_name(name), .output = output, .statement_size = STATEMENT_SIZE};
     _cleanup_free_ char *definition = NULL;
 
     int r = table_read_columns(&table, sql, name, error);
@@ -351,19 +368,84 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
     return output(&table.text, NULL, error);
 }
 
+typedef struct Loader {
+    Table table;
+    TableRows *request;
+    Buffer statement; /* the LOAD DATA, whose data is the table's text */
+    uint64_t rows_loaded;
+} Loader;
+
+static void loader_done(Loader *loader) {
+    table_done(&loader->table);
+    buffer_done(&loader->statement);
+}
+
+static int loader_flush(Buffer *text, void *userdata, Error *error) {
+    Loader *loader = userdata;
+    TableBatch batch = {text};
+
+    if (text->size == 0)
+        return 0;
+    if (loader->statement.data)
+        batch = (TableBatch){&loader->statement, text, loader->table.rows - loader->rows_loaded};
+
+    int r = loader->request->load(&batch, loader->request->userdata, error);
+    loader->rows_loaded = loader->table.rows;
+    text->size = 0;
+    return r;
+}
+
+static int on_row_for_load(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
+    Loader *loader = userdata;
+    Table *table = &loader->table;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        literal_field(&table->text, fields[i], sizes[i]);
+        if (table->columns[i].notation == NOTATION_TIMESTAMP && fields[i] &&
+            !text_skip_prefix(fields[i], "0000"))
+            buffer_puts(&table->text, "+00:00");
+        buffer_append(&table->text, i + 1 < table->n_columns ? "\t" : "\n", 1);
+    }
+    table->rows++;
+    return table->text.size < BATCH_DATA_SIZE ? 0 : loader_flush(&table->text, loader, error);
+}
+
+static int loader_write_data(Loader *loader, Sql *sql, Error *error) {
+    const Table *table = &loader->table;
+    _cleanup_free_ char *query = xasprintf("SELECT %s FROM %s WHERE %s", table->raw_selection.data,
+                                           table->name, loader->request->condition ?: "TRUE");
+
+    buffer_printf(&loader->statement, "LOAD DATA LOCAL INFILE 'rows' INTO TABLE %s CHARACTER SET binary (%s)",
+                  table->name, table->names.data);
+    int r = sql_query_each(sql, query, on_row_for_load, loader, error);
+    if (r < 0)
+        return r;
+
+    return check_warnings(sql, error);
+}
+
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error) {
-    _cleanup_(table_done)
-        Table table = {.name = sql_name(rows->name), .output = rows->output, .userdata = rows->userdata};
+    _cleanup_(loader_done) Loader loader = {
+        .table = {.name = sql_name(rows->name),
+                  .output = loader_flush,
+                  .userdata = &loader,
+                  .statement_size = BATCH_STATEMENT_SIZE},
+        .request = rows,
+    };
+    Table *table = &loader.table;
 
-    int r = table_read_columns(&table, rows->catalog, rows->name, error);
+    int r = table_read_columns(table, rows->catalog, rows->name, error);
     if (r < 0)
         return r;
 
-    r = table_write_rows(&table, sql, rows->condition, error);
+    if (table->needs_insert || table->n_columns == 0)
+        r = table_write_rows(table, sql, rows->condition, error);
+    else
+        r = loader_write_data(&loader, sql, error);
     if (r < 0)
         return r;
 
-    rows->count = table.rows;
-    rows->rounded_documents = table.rounded_documents;
-    return table.text.size > 0 ? table.output(&table.text, table.userdata, error) : 0;
+    rows->count = table->rows;
+    rows->rounded_documents = table->rounded_documents;
+    return loader_flush(&table->text, &loader, error);
 }

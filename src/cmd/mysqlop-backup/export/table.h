@@ -26,16 +26,24 @@ typedef int TableOutput(Buffer *text, void *userdata, Error *error);
  * only with the largest row. Adds the number of rows to *count. */
 int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error);
 
-/* Some of a table's rows, without its definition. The text consists of whole statements. */
+/* Some of a table's rows, as a statement for a server that has the table. A LOAD DATA LOCAL, which costs that
+ * server half as much as an INSERT, comes with its data. INSERT is for JSON and for empty labels. */
+typedef struct TableBatch {
+    const Buffer *statements;
+    const Buffer *data; /* NULL unless the statement is a LOAD DATA */
+    uint64_t rows;      /* in the data */
+} TableBatch;
+
 typedef struct TableRows {
     const char *name;
     const char *condition; /* NULL for all rows */
     Sql *catalog;          /* a session whose current database has the table's columns */
-    TableOutput *output;
+    int (*load)(const TableBatch *batch, void *userdata, Error *error);
     void *userdata;
 
-    uint64_t count;             /* of the rows that have been written */
+    uint64_t count;             /* of the rows that have been read */
     uint64_t rounded_documents; /* JSON values that are too large for their numbers to stay exact */
 } TableRows;
 
+/* Reads the rows as table_dump() does, and hands them to `load` in batches. */
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error);

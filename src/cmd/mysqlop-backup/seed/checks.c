@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <mysqld_error.h>
 
+#include "cmd/mysqlop-backup/export/definition.h"
 #include "cmd/mysqlop-backup/seed/schema.h"
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
@@ -295,6 +296,24 @@ static int check_tables(Checker *checker, Error *error) {
     return 0;
 }
 
+/* export/definition.h needs a temporary table for these. */
+static int check_labels(Checker *checker, Error *error) {
+    uint64_t count;
+
+    if (has_right(checker, "CREATE TEMPORARY TABLES"))
+        return 0;
+
+    int r = read_number(
+        checker->sql,
+        "SELECT COUNT(*) AS value FROM information_schema.columns WHERE " DEFINITION_DOUBTFUL_LABELS, &count,
+        error);
+    if (r < 0)
+        return r;
+    if (count > 0)
+        require_rights(checker, STRV("CREATE TEMPORARY TABLES"), &checker->checks.against_dump);
+    return 0;
+}
+
 int seed_count_prepared(Sql *sql, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
     int count = 0;
@@ -403,7 +422,7 @@ int seed_checks_run(Sql *sql, const SeedRequest *request, const SeedTarget *targ
                     Error *error) {
     static int (*const steps[])(Checker * checker, Error * error) = {
         read_variables, check_account, check_version, check_binlog, check_settings,
-        check_tables,   check_xa,      check_clone,   check_room,
+        check_tables,   check_labels,  check_xa,      check_clone,  check_room,
     };
     _cleanup_(checker_done) Checker checker = {.sql = sql, .request = request, .target = target};
 

@@ -153,20 +153,26 @@ static int worker_cut_chunk(Worker *worker, char **ret_condition, Error *error) 
 }
 
 /* mysqld's message may quote a row, and would end up in the cluster's status. */
-static int worker_load(Buffer *text, void *userdata, Error *error) {
+static int load_batch(Sql *local, const TableBatch *batch, Error *error) {
+    const Buffer *text = batch->statements, *data = batch->data;
+    uint64_t loaded = batch->rows;
+
+    int r = data ? sql_load(local, text->data, data->data, data->size, &loaded, NULL)
+                 : sql_run_as_client(local, text->data, text->size, NULL);
+    if (r < 0)
+        return error_set(error, sql_errno(local) == ER_RECORD_FILE_FULL ? -ENOSPC : -EIO,
+                         "MySQL refuses its rows with error %u", sql_errno(local));
+    if (loaded != batch->rows)
+        return error_set(error, -EIO, "some of its rows break one of its keys or constraints");
+    return 0;
+}
+
+static int worker_load(const TableBatch *batch, void *userdata, Error *error) {
     Worker *worker = userdata;
 
-    if (sql_run_as_client(worker->local, text->data, text->size, NULL) < 0) {
-        unsigned number = sql_errno(worker->local);
-
-        worker->local_failed = true;
-        return error_set(error, number == ER_RECORD_FILE_FULL ? -ENOSPC : -EIO,
-                         "MySQL refuses its rows with error %u", number);
-    }
-    text->size = 0;
-
+    int r = load_batch(worker->local, batch, error);
     pthread_mutex_lock(&worker->copy->lock);
-    int r = worker->copy->result;
+    r = r < 0 ? r : worker->copy->result;
     pthread_mutex_unlock(&worker->copy->lock);
 
     worker->local_failed = r < 0;

@@ -52,6 +52,7 @@ void seed_dump_settings(const SeedRequest *request, uint64_t size, Json *setting
         {"explicit_defaults_for_timestamp", "ON"},
         {"automatic_sp_privileges", "OFF"},
         {"max_connections", "40"},
+        {"local_infile", "ON"},
         /* For speed. */
         {"innodb_autoinc_lock_mode", "2"},
         {"innodb_adaptive_hash_index", "OFF"},

@@ -25,6 +25,10 @@
 #define MARK_CLONED "cloned"
 #define MARK_FINISHED "finished"
 
+/* Has a byte for each clone that was begun. */
+#define CLONES_BEGUN "clones"
+#define CLONES_MAX 3
+
 #define TIME_ZONES_SIZE_MAX (64 * MIB)
 #define NOTES_SIZE_MAX 2500 /* so that the result fits BACKUP_RESULT_MAX */
 
@@ -172,12 +176,24 @@ static int refuse_if_unfit(const Seed *seed, SeedMethod method, Error *error) {
                      method == SEED_CLONE ? "cloned" : "copied", text.data);
 }
 
-/* A dump that has begun is not thrown away for a clone. */
+static size_t count_clones(const Seed *seed) {
+    _cleanup_free_ char *path = mark_path(seed, CLONES_BEGUN);
+    struct stat st;
+
+    return stat(path, &st) < 0 ? 0 : (size_t) st.st_size;
+}
+
+/* A dump that has begun is not thrown away for a clone. A clone that never gets through gives way to a dump,
+ * which keeps its progress. */
 static SeedMethod choose_method(const Seed *seed) {
     if (seed->request.method != SEED_AUTO)
         return seed->request.method;
     if (has_mark(seed, MARK_DUMPING))
         return SEED_DUMP;
+    if (count_clones(seed) >= CLONES_MAX && !has_mark(seed, MARK_CLONED)) {
+        log_warning("Falling back to a dump, since %d clones were interrupted.", CLONES_MAX);
+        return SEED_DUMP;
+    }
     if (!seed->checks.against_clone)
         return SEED_CLONE;
 
@@ -284,8 +300,14 @@ static int reopen_whole(Seed *seed, Error *error) {
 }
 
 static int make_clone(Seed *seed, Error *error) {
+    _cleanup_free_ char *tally = xasprintf("%*s", (int) MIN(count_clones(seed) + 1, CLONES_MAX), "");
+
+    int r = set_mark(seed, CLONES_BEGUN, tally, error);
+    if (r < 0)
+        return r;
+
     log_info("Cloning the source.");
-    int r = seed_clone(&seed->request, &seed->checks, error);
+    r = seed_clone(&seed->request, &seed->checks, error);
     if (r < 0)
         return r;
 
