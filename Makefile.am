@@ -780,6 +780,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
 	tests/unit/cmd/mysqlop-backup/test-encryption \
 	tests/unit/cmd/mysqlop-backup/test-format \
+	tests/unit/cmd/mysqlop-backup/test-seed \
 	tests/unit/cmd/mysqlop-backup/test-store \
 	tests/unit/cmd/mysqlop-router/test-members \
 	tests/unit/cmd/mysqlop-router/test-routes \

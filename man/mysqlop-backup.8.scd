@@ -40,6 +40,13 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	*mysqld* in *$PATH*. The folder appears only once everything has been
 	checked, and a run that is interrupted starts over.
 
+*seed*
+	Makes the same folder from the running server in *MYSQLOP_UPSTREAM*, by a
+	clone or a parallel dump, and needs no store. It first checks that server,
+	and names all obstacles with the reason _SourceUnfit_. After an interruption
+	it keeps a complete clone, or the complete tables of a dump, from
+	_/var/lib/mysql/seeding_. It serves its progress on port 9443.
+
 *drill* [*--all*]
 	Restores the newest backup, or *MYSQLOP_BACKUP*, below
 	_/var/lib/mysqlop-scratch_, and replays the archive on it. Then it restores
@@ -145,7 +152,15 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	before that transaction. The default is the latest point.
 
 *MYSQLOP_SETTINGS*
-	The options of *mysqld* for a restore, as a JSON object of strings.
+	The options of *mysqld* for a restore or a seed, as a JSON object of strings.
+
+*MYSQLOP_UPSTREAM*
+	The server that *seed* copies, such as
+	_{"host": "db.example.org", "port": 3306, "tls": "Verify"}_. The other values
+	of _tls_ are _VerifyCA_, _Unverified_ and _Disabled_.
+
+*MYSQLOP_SEED*
+	_Clone_, _Dump_, or the default _Auto_.
 
 *MYSQLOP_EXPORT_IDLE*
 	How long *export* waits for a dump, or for one that has stalled. The default
@@ -169,7 +184,7 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	archive's last object.
 
 *MYSQLOP_ADDRESS*
-	The address that *archive* listens on, if not all.
+	The address that *archive* or *seed* listens on, if not all.
 
 *MYSQLOP_ROOT*
 	A directory to put in front of each path under *FILES*.
@@ -194,8 +209,11 @@ _/etc/mysqlop-source/_
 	For a restore, the _ca.crt_, _tls.crt_ and _tls.key_ with which to reach the
 	source's archiver.
 
+_/etc/mysqlop-upstream/_
+	For a seed, the _username_, _password_ and _ca.crt_ of the server to copy.
+
 _/var/lib/mysqlop-scratch/_, _/var/lib/mysql/_
-	Where *snapshot* keeps its copy, and where *restore* works.
+	Where *snapshot* keeps its copy, and where *restore* and *seed* work.
 
 _/tmp/_
 	Needs room for the largest transaction, and 32 MiB more.

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import signal
 import socket
 import ssl
 import struct
@@ -338,6 +339,24 @@ def test_long_query_holds_up_no_writer(source):
         reader.rollback()
         result = pod.finish()
     assert max(durations) < 5
+    with caught_up(pod, source, result):
+        pass
+
+
+@pytest.mark.long
+def test_ddl_does_not_wait_for_a_stalled_dump(source):
+    pod = SeedPod(source)
+    with stuck_at_slow(pod, source) as holder:
+        for table in ("accounts", "words"):
+            pod.wait_log(f"Copied table `app`.`{table}`")
+        mysqld = int(next(pod.root.glob("tmp/mysqld-*/pid")).read_text())
+        source.wait_blocked("twin")
+        os.kill(mysqld, signal.SIGSTOP)
+        holder.rows("UNLOCK TABLES")
+        holder.rows("ALTER TABLE twin COMMENT 'altered'")
+        os.kill(mysqld, signal.SIGCONT)
+    result = pod.finish()
+    assert "DDL was waiting" in pod.log and "Taking another snapshot" in pod.log
     with caught_up(pod, source, result):
         pass
 

@@ -7,17 +7,18 @@
 
 #include "cmd/mysqlop-backup/export/table.h"
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/seed/history.h"
 #include "cmd/mysqlop-backup/seed/progress.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
-/* A chunk's time is also the longest that DDL on the upstream waits for the dump. */
 #define CHUNK_SIZE (16 * MIB)
 #define CHUNK_ROWS_MAX 100000
 #define POLL_USEC (20 * USEC_PER_MSEC)
-#define PING_USEC (20 * USEC_PER_SEC)
+#define WATCH_USEC USEC_PER_SEC
+#define DDL_WAIT_USEC (5 * USEC_PER_SEC)
 
 typedef struct TableWork {
     SchemaTable *table;
@@ -51,6 +52,11 @@ typedef struct Worker {
     Sql *local;
     TableWork *work;
     bool local_failed;
+
+    /* For the main thread, under the lock. */
+    uint64_t session_id;
+    const SchemaTable *reading; /* NULL between chunks */
+    usec_t reading_since;
 } Worker;
 
 int copy_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
@@ -305,9 +311,12 @@ static void *worker_run(void *userdata) {
     for (char *condition = NULL; *worker->upstream && (worker->work = copy_take(copy, &condition));) {
         TableWork *work = worker->work;
 
+        worker->reading = work->table;
+        worker->reading_since = clock_monotonic();
         pthread_mutex_unlock(&copy->lock);
         int r = worker_step(worker, TAKE_PTR(condition), &error);
         pthread_mutex_lock(&copy->lock);
+        worker->reading = NULL;
 
         work->busy--;
         pthread_cond_broadcast(&copy->changed);
@@ -340,15 +349,53 @@ static void report_progress(const Copy *copy) {
     seed_progress_set("copying tables", done, total);
 }
 
-/* Also keeps the first session from looking idle to a firewall. */
-static void supervise(Copy *copy, Sql **idle) {
-    for (usec_t next_ping = clock_monotonic() + PING_USEC;; usleep(POLL_USEC)) {
+static bool worker_holds_up(const Worker *worker, const Buffer *statement) {
+    pthread_mutex_lock(&worker->copy->lock);
+    const SchemaTable *table =
+        clock_monotonic() - worker->reading_since >= DDL_WAIT_USEC ? worker->reading : NULL;
+    pthread_mutex_unlock(&worker->copy->lock);
+
+    return table && statement_concerns(statement, table->database, table->name);
+}
+
+/* DDL waits for the chunks that are being read, and the table's writers wait behind it. A chunk may be a
+ * whole large table, so its session is ended then. Asking also keeps this session from looking idle to a
+ * firewall. */
+static int make_way_for_ddl(Sql *idle, const Worker *workers, size_t count) {
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT info FROM information_schema.processlist WHERE state = 'Waiting for table metadata lock'"
+        " AND time >= %" PRIu64,
+        DDL_WAIT_USEC / USEC_PER_SEC);
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(idle, query, &rows, NULL);
+    if (r < 0)
+        return r;
+
+    while (sql_rows_next(rows)) {
+        _cleanup_buffer_ Buffer statement = {};
+
+        buffer_puts(&statement, strempty(sql_rows_get(rows, "info")));
+        StatementKind kind = statement_kind(&statement, true);
+        if (kind != STATEMENT_DEFINITION && kind != STATEMENT_REBUILD)
+            continue;
+
+        ARRAY_FOREACH (worker, workers, count)
+            if (worker_holds_up(worker, &statement) &&
+                sql_run(idle, NULL, "KILL %" PRIu64, worker->session_id) >= 0)
+                log_warning("Gave up a connection to the source, since DDL was waiting for it.");
+    }
+    return 0;
+}
+
+static void supervise(Copy *copy, Sql **idle, const Worker *workers, size_t count) {
+    for (usec_t next_watch = clock_monotonic() + WATCH_USEC;; usleep(POLL_USEC)) {
         _cleanup_error_ Error error = {};
 
-        if (*idle && clock_monotonic() >= next_ping) {
-            if (read_view_release(*idle, NULL) < 0)
+        if (*idle && clock_monotonic() >= next_watch) {
+            if (make_way_for_ddl(*idle, workers, count) < 0)
                 sql_free(TAKE_PTR(*idle));
-            next_ping = clock_monotonic() + PING_USEC;
+            next_watch = clock_monotonic() + WATCH_USEC;
         }
 
         int r = temporary_mysqld_check_space(copy->mysqld->data, &error);
@@ -377,6 +424,7 @@ static void copy_run(Copy *copy, ReadView *view) {
         Worker *worker = &workers[count];
 
         *worker = (Worker){.copy = copy, .upstream = &view->sessions[count + 1]};
+        worker->session_id = sql_connection_id(*worker->upstream);
         int r = copy_connect(copy->mysqld, &worker->local, &error);
         if (r >= 0)
             r = -pthread_create(&worker->thread, NULL, worker_run, worker);
@@ -389,7 +437,7 @@ static void copy_run(Copy *copy, ReadView *view) {
     copy->threads = count;
     pthread_mutex_unlock(&copy->lock);
 
-    supervise(copy, &view->sessions[0]);
+    supervise(copy, &view->sessions[0], workers, count);
     ARRAY_FOREACH (worker, workers, count) {
         pthread_join(worker->thread, NULL);
         sql_free(worker->local);
