@@ -94,7 +94,14 @@ class LoopbackMember(Mysqld):
         self.cluster, self.ordinal, self.uuid = cluster, ordinal, str(uuid.uuid4())
         self.address = f"{cluster.network}.{ordinal + 1}"
         self.member_password = hmac.new(cluster.key.encode(), self.uuid.encode(), "sha256").hexdigest()[:32]
+        self.upstream: Optional[Mysqld] = None  # the server that the agent of a standby's primary can look at
         self.agent = self._start_agent()
+
+    def look_at_upstream(self) -> dict:
+        if not self.upstream:
+            return {}
+        time = self.upstream.value("SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))")
+        return {"upstream": {"timeUSec": time, "executed": self.upstream.gtids()}}
 
     def _start_agent(self) -> ThreadingHTTPServer:
         member = self
@@ -102,6 +109,7 @@ class LoopbackMember(Mysqld):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
                 me = {"member": member.ordinal, "uuid": member.uuid, "ready": member.process is not None}
+                me |= member.look_at_upstream()
                 body = json.dumps({"version": 1, "record": member.cluster.record, "self": me}).encode()
                 self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
 
@@ -133,13 +141,13 @@ class LoopbackMember(Mysqld):
         self.sql("STOP REPLICA")
         self.sql("SET GLOBAL rpl_semi_sync_source_enabled = %s, read_only = 0, offline_mode = 0", int(acknowledged))
 
-    def follow(self, source: "LoopbackMember") -> None:
+    def follow(self, source: "LoopbackMember", channel: str = "") -> None:
         tls = self.cluster.secrets
         self.sql("SET GLOBAL rpl_semi_sync_replica_enabled = 1, offline_mode = 0")
         self.sql("CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_PORT = 33062, SOURCE_USER = 'mysqlop-member', "
                  "SOURCE_PASSWORD = %s, SOURCE_AUTO_POSITION = 1, SOURCE_SSL = 1, SOURCE_SSL_CERT = %s, "
-                 "SOURCE_SSL_KEY = %s", source.address, source.member_password, str(tls / "tls.crt"),
-                 str(tls / "tls.key"))
+                 "SOURCE_SSL_KEY = %s FOR CHANNEL %s", source.address, source.member_password, str(tls / "tls.crt"),
+                 str(tls / "tls.key"), channel)
         self.sql("START REPLICA")
 
 

@@ -32,6 +32,7 @@ typedef struct AgentQuery {
 void discovery_done(Discovery *discovery) {
     strv_free(discovery->addresses);
     record_done(&discovery->record);
+    gtid_set_done(&discovery->upstream_executed);
     *discovery = (Discovery){};
 }
 
@@ -58,6 +59,15 @@ static void resolve(Discovery *discovery, const char *names) {
     }
 }
 
+static void note_upstream(Discovery *discovery, Json *upstream) {
+    int64_t time = json_get_int(upstream, "timeUSec");
+    const char *executed = json_get_string(upstream, "executed");
+
+    if (time > (int64_t) discovery->upstream_time && executed &&
+        gtid_set_parse(executed, &discovery->upstream_executed) >= 0)
+        discovery->upstream_time = (usec_t) time;
+}
+
 static void on_answer(HttpRequest *request, const HttpResponse *response, void *userdata) {
     AgentQuery *query = userdata;
     Poll *poll = query->poll;
@@ -74,6 +84,7 @@ static void on_answer(HttpRequest *request, const HttpResponse *response, void *
     poll->answered++;
     if (desired.record.epoch > discovery->record.epoch)
         record_assign(&discovery->record, &desired.record);
+    note_upstream(discovery, json_get(json, "self", "upstream"));
 
     const char *uuid = json_get_string(json, "self", "uuid");
     int64_t member = json_as_int(json_get(json, "self", "member"), MEMBER_NONE);

@@ -29,6 +29,11 @@ typedef struct Discovery {
     /* The agents that have identified themselves in the last refresh. */
     DiscoveredMember members[DISCOVERY_MEMBERS_MAX];
     size_t count;
+
+    /* On a standby, the latest that its primary has said of the upstream: at this time, by its own clock,
+     * that server took writes and had executed these GTIDs. The time is 0 if nothing has been said. */
+    usec_t upstream_time;
+    GtidSet upstream_executed;
 } Discovery;
 
 void discovery_done(Discovery *discovery);

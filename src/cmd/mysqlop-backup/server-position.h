@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
-/* Where a MySQL server stands, read with a single query. */
+/* Where a MySQL server stands. */
 
 #include "lib/gtid.h"
 #include "mysql/client/sql.h"
@@ -12,6 +12,7 @@ typedef struct ServerPosition {
      * but crash recovery adds it whether or not any replica has it, and a recovered server starts
      * read-only. */
     bool writable;
+    bool readable; /* offline_mode is not set, which is as open as a standby's primary gets */
     GtidSet executed, purged;
     usec_t time; /* by the server's clock */
 } ServerPosition;
@@ -21,3 +22,6 @@ void server_position_done(ServerPosition *position);
 
 /* Replaces what *ret held. Fails with FAILURE_SOURCE. */
 int server_position_read(Sql *sql, ServerPosition *ret, Error *error);
+
+/* Waits for up to that many seconds, and returns whether the server has executed the GTIDs by then. */
+int server_await_gtids(Sql *sql, const GtidSet *gtids, unsigned seconds, Error *error);

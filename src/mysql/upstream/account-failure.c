@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "mysql/upstream/account-failure.h"
 
+#include <inttypes.h>
+
 #include <ctype.h>
 
 #include "api/mysql/account.h"
@@ -198,9 +200,10 @@ AccountFailure account_failure_judge(unsigned number, const char *message, const
     return (AccountFailure){};
 }
 
-static int read_failure(Sql *sql, AccountFailure *ret, char **ret_gtid, Error *error) {
+static int read_failure(Sql *sql, AccountFailure *ret, char **ret_gtid, usec_t *ret_time, Error *error) {
     _cleanup_free_ char *query = xasprintf(
-        "SELECT applying_transaction AS gtid, last_error_number AS number, last_error_message AS message "
+        "SELECT applying_transaction AS gtid, last_error_number AS number, last_error_message AS message, "
+        "FLOOR(UNIX_TIMESTAMP(applying_transaction_original_commit_timestamp) * 1000000) AS time "
         "FROM performance_schema.replication_applier_status_by_worker WHERE last_error_number NOT IN (0, %d)",
         ERROR_OTHER_WORKER_FAILED);
     _cleanup_rows_ SqlRows *rows = NULL;
@@ -213,6 +216,7 @@ static int read_failure(Sql *sql, AccountFailure *ret, char **ret_gtid, Error *e
     _cleanup_free_ char *gtid = xstrdup(sql_rows_get(rows, "gtid"));
     _cleanup_free_ char *message = xstrdup(strempty(sql_rows_get(rows, "message")));
     unsigned number = (unsigned) sql_rows_get_number(rows, "number");
+    usec_t time = sql_rows_get_number(rows, "time");
     if (isempty(gtid) || !is_error_of_absence(number) || sql_rows_next(rows))
         return 0;
 
@@ -222,25 +226,31 @@ static int read_failure(Sql *sql, AccountFailure *ret, char **ret_gtid, Error *e
 
     *ret = account_failure_judge(number, message, &target);
     *ret_gtid = TAKE_PTR(gtid);
+    *ret_time = time;
     return 0;
 }
 
 int account_failure_read(Sql *sql, AccountFailure *ret, Error *error) {
     _cleanup_free_ char *gtid = NULL;
+    usec_t time;
 
-    return read_failure(sql, ret, &gtid, error);
+    return read_failure(sql, ret, &gtid, &time, error);
 }
 
 int account_failure_skip(Sql *sql, Error *error) {
     _cleanup_account_failure_ AccountFailure failure = {};
     _cleanup_free_ char *gtid = NULL;
+    usec_t time = 0;
 
-    int r = read_failure(sql, &failure, &gtid, error);
+    int r = read_failure(sql, &failure, &gtid, &time, error);
     if (r < 0 || !account_failure_is_skippable(&failure))
         return r;
 
     _cleanup_free_ char *literal = sql_string(gtid);
-    r = sql_run(sql, error, "SET gtid_next = %s", literal);
+
+    /* With the present time, it would end a restore ahead of transactions that the source committed earlier.
+     */
+    r = sql_run(sql, error, "SET original_commit_timestamp = %" PRIu64 ", gtid_next = %s", time, literal);
     if (r < 0)
         return r;
 

@@ -19,7 +19,8 @@ static int read_variables(Sql *sql, UpstreamPosition *position, Error *error) {
 
     int r = sql_query(sql,
                       "SELECT @@global.server_uuid AS uuid, @@global.read_only AS is_read_only, "
-                      "@@global.gtid_mode AS gtid_mode",
+                      "@@global.gtid_mode AS gtid_mode, "
+                      "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) AS time",
                       &rows, error);
     if (r < 0)
         return r;
@@ -32,6 +33,7 @@ static int read_variables(Sql *sql, UpstreamPosition *position, Error *error) {
 
     memcpy(position->uuid, sql_rows_get(rows, "uuid"), UUID_SIZE);
     position->read_only = sql_rows_get_number(rows, "is_read_only") > 0;
+    position->time = sql_rows_get_number(rows, "time");
     return 0;
 }
 

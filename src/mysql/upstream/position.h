@@ -10,6 +10,7 @@
 typedef struct UpstreamPosition {
     char uuid[UUID_SIZE];
     bool read_only;
+    usec_t time; /* by its own clock, before the GTIDs were read */
     GtidSet executed;
     GtidSet purged;
 

@@ -134,6 +134,7 @@ typedef struct UpstreamView {
     GtidSet executed;
     GtidSet held; /* `executed`, and what is in its own relay logs */
     GtidSet purged;
+    usec_t time;     /* by its own clock, before its GTIDs were read. Only the archiver goes by it */
     bool read_only;  /* and was so before its GTIDs were read */
     bool steady;     /* it has been read-only for longer than an election on another site can seem to be */
     bool replicates; /* from a server other than this member */

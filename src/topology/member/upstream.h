@@ -3,10 +3,10 @@
 
 /* What a standby's primary does about the upstream, the server that spec.source names.
  *
- * The receiver does not keep trying to reconnect. Whenever it has stopped, the agent looks at the upstream first,
- * and follows only one that has all that the standby has, and still has the binlogs of the rest. So the name
- * may lead to another server at any time, as after the upstream's own failover. Where that does not hold, the
- * standby waits and says why. Nothing here ever erases data. */
+ * The receiver does not keep trying to reconnect. Whenever it has stopped, the agent looks at the upstream
+ * first, and follows only one that has all that the standby has, and still has the binlogs of the rest. So
+ * the name may lead to another server at any time, as after the upstream's own failover. Where that does not
+ * hold, the standby waits and says why. Nothing here ever erases data. */
 
 #include "topology/member/member.h"
 

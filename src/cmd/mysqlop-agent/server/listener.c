@@ -62,6 +62,16 @@ static void put_desired_state(HttpCall *call, void *userdata) {
         http_call_reply(call, 204, NULL, NULL);
 }
 
+/* What the upstream had committed by a time, from which a standby's archiver tells how far the archive
+ * reaches. A read-only server may be a replica, and get earlier transactions yet. */
+static Json *describe_upstream(const UpstreamView *upstream) {
+    if (!upstream->answered || upstream->read_only)
+        return NULL;
+
+    _cleanup_free_ char *executed = gtid_set_format(&upstream->executed);
+    return JSON_OBJECT({"timeUSec", json_int((int64_t) upstream->time)}, {"executed", json_string(executed)});
+}
+
 static void get_desired_state(HttpCall *call, void *userdata) {
     const Listener *listener = userdata;
     const Member *member = listener->options.member;
@@ -74,7 +84,8 @@ static void get_desired_state(HttpCall *call, void *userdata) {
     json_set(json, "self",
              JSON_OBJECT({"member", json_int(member->ordinal)},
                          {"uuid", json_string(member->stored.uuid)},
-                         {"ready", json_boolean(listener->ready)}));
+                         {"ready", json_boolean(listener->ready)},
+{"upstream", describe_upstream(&member->upstream)}));
     _cleanup_free_ char *text = json_format(json);
     http_call_reply(call, 200, JSON_TYPE, text);
 }

@@ -176,6 +176,7 @@ static void take_answer(UpstreamCheck *check, LookJob *job, UpstreamView *view) 
         .executed = TAKE_STRUCT(position->executed),
         .held = TAKE_STRUCT(position->received),
         .purged = TAKE_STRUCT(position->purged),
+        .time = position->time,
         .read_only = position->read_only,
         .steady = job->steady,
         .replicates = position->source,

@@ -9,6 +9,7 @@
 #include "cmd/mysqlop-backup/store/open.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 #include "mysql/binlog/stream.h"
 
 /* An idle server sends heartbeats this often, which lets the thread poll although reading the stream
@@ -23,6 +24,12 @@
 
 /* An archive that lags by no more than this counts as caught up. */
 #define LAG_MAX_USEC (10 * USEC_PER_SEC)
+
+/* How often a standby's agents are asked for the record, and for news of the upstream. */
+#define STANDBY_REFRESH_USEC (2 * USEC_PER_SEC)
+
+/* A transaction gets its commit time a little before it shows in the upstream's gtid_executed. */
+#define UPSTREAM_COMMIT_USEC USEC_PER_SEC
 
 #define DISCOVERY_GRACE_USEC (200 * USEC_PER_MSEC)
 #define RECONNECT_DELAY_USEC (250 * USEC_PER_MSEC)
@@ -58,7 +65,9 @@ typedef struct Streamer {
 typedef struct Session {
     Streamer *streamer;
     const char *source_id;
-    uint64_t epoch; /* of the record that named the primary */
+    Record record;       /* that named the primary */
+    usec_t refreshed_at; /* when a standby's agents were last asked, by the monotonic clock */
+    GtidSet abandoned;
 
     Sql *control;           /* to the primary, for polling */
     ServerPosition primary; /* as of the last poll */
@@ -73,13 +82,21 @@ typedef struct Session {
      * this session has written and not yet merged. */
     uint64_t first_unmerged, next;
 
-    /* Every transaction that was committed up to these times, by the primary's clock, is confirmed or
-     * stored. */
+    /* Every transaction that was committed up to these times, by the clock of the server that takes the
+     * writes, is confirmed or stored. */
     usec_t confirmed_until, stored_until;
     usec_t stored_at; /* by the monotonic clock; 0 until this session has stored a segment */
+
+    /* A standby's commit times show its own lag, so that of the archive is measured: the checkpoint is what
+     * the primary had at one poll, and the next is taken once it has been stored. By the primary's clock. */
+    GtidSet checkpoint;
+    usec_t checkpoint_at, stored_checkpoint_at;
 } Session;
 
 static void session_done(Session *session) {
+    record_done(&session->record);
+    gtid_set_done(&session->abandoned);
+    gtid_set_done(&session->checkpoint);
     sql_free(session->control);
     sql_free(session->stream);
     server_position_done(&session->primary);
@@ -103,7 +120,7 @@ static int merge_segments(Session *session, Error *error) {
         const Segment merged = {session->first_unmerged, session->next - 1, session->stored_until};
 
         int r = spool_store_merged(session->spool, streamer->store, session->source_id, &merged,
-                                   session->epoch, error);
+                                   session->record.epoch, error);
         if (r < 0)
             return r;
 
@@ -129,8 +146,8 @@ static int store_confirmed(Session *session, Error *error) {
     }
 
     const Segment segment = {session->next, session->next, session->confirmed_until};
-    r = spool_store_confirmed(spool, session->streamer->store, session->source_id, &segment, session->epoch,
-                              error);
+    r = spool_store_confirmed(spool, session->streamer->store, session->source_id, &segment,
+                              session->record.epoch, error);
     if (r < 0)
         return r;
 
@@ -151,6 +168,15 @@ static bool segment_is_due(const Session *session) {
            spool_unstored_size(session->spool) >= session->streamer->merge_size;
 }
 
+static void advance_checkpoint(Session *session) {
+    if (!gtid_set_contains(spool_stored_gtids(session->spool), &session->checkpoint))
+        return;
+
+    session->stored_checkpoint_at = session->checkpoint_at;
+    session->checkpoint_at = session->primary.time;
+    gtid_set_assign(&session->checkpoint, &session->primary.executed);
+}
+
 static void report_progress(Session *session) {
     Streamer *streamer = session->streamer;
     const GtidSet *archived = spool_stored_gtids(session->spool);
@@ -159,7 +185,8 @@ static void report_progress(Session *session) {
 
     /* The time alone does not tell. While a commit waits for a replica's acknowledgement, `until` cannot
      * advance, although there is nothing that could be archived. */
-    bool caught_up = has_everything || until + LAG_MAX_USEC >= session->primary.time;
+    usec_t reached = record_is_standby(&session->record) ? session->stored_checkpoint_at : until;
+    bool caught_up = has_everything || reached + LAG_MAX_USEC >= session->primary.time;
     if (caught_up)
         streamer->caught_up = true;
     archiver_state_set_progress(streamer->state, archived, until, caught_up);
@@ -174,12 +201,75 @@ static int no_writable_primary(Error *error) {
     return error_set(error, FAILURE_SOURCE, "the cluster has no primary that accepts writes");
 }
 
+/* A standby's primary looks like any replica, so only the record says that it is still the primary. */
+static int check_standby_record(Session *session, Error *error) {
+    Streamer *streamer = session->streamer;
+    const Record *record = &streamer->discovery.record;
+
+    if (clock_monotonic() - session->refreshed_at < STANDBY_REFRESH_USEC)
+        return 0;
+
+    int r = discovery_refresh(&streamer->discovery, streamer->config, DISCOVERY_GRACE_USEC, error);
+    if (r < 0)
+        return r;
+
+    session->refreshed_at = clock_monotonic();
+    if (record->state != RECORD_SERVING || !record_is_standby(record) ||
+        !streq(record->primary.uuid, session->record.primary.uuid) ||
+        !gtid_set_equal(&record->local, &session->record.local))
+        return error_set(error, FAILURE_SOURCE, "the standby has held an election");
+    return 0;
+}
+
 static int read_primary_position(Session *session, Error *error) {
-    int r = server_position_read(session->control, &session->primary, error);
+    bool is_standby = record_is_standby(&session->record);
+
+    int r = is_standby ? check_standby_record(session, error) : 0;
+    if (r < 0)
+        return r;
+
+    r = server_position_read(session->control, &session->primary, error);
     if (r < 0)
         return error_wrap(error, r, "the primary does not answer");
-    if (!session->primary.writable)
+    if (!is_standby && !session->primary.writable)
         return no_writable_primary(error);
+    if (is_standby && (!session->primary.readable || session->primary.writable))
+        return error_set(error, FAILURE_SOURCE, "the standby has no primary just now");
+    return 0;
+}
+
+/* The time up to which nothing has been committed but what is confirmed, or 0 if that is not known. */
+static usec_t idle_until(const Session *session, usec_t previous_poll_time) {
+    const Discovery *discovery = &session->streamer->discovery;
+    const GtidSet *confirmed = spool_confirmed_gtids(session->spool);
+    usec_t limit = spool_unconfirmed_time(session->spool) - 1;
+
+    if (session->from_replica || !gtid_set_contains(confirmed, &session->primary.executed))
+        return 0;
+
+    /* It advances only to the previous poll: a transaction gets its commit time before it is sent, and those
+     * that had theirs by the previous poll have arrived since. And it stays before a transaction that has
+     * arrived but is not confirmed. */
+    if (!record_is_standby(&session->record))
+        return MIN(previous_poll_time, limit);
+
+    /* A standby's primary is just as quiet while it is cut off, so only the upstream's word counts. */
+    if (discovery->upstream_time < UPSTREAM_COMMIT_USEC ||
+        !gtid_set_contains(confirmed, &discovery->upstream_executed))
+        return 0;
+    return MIN(discovery->upstream_time - UPSTREAM_COMMIT_USEC, limit);
+}
+
+/* An upstream can supply what was taken to be lost. Later transactions build on that, so they must wait for
+ * the next session, which takes it out of abandoned.json. */
+static int check_abandoned_stays_lost(const Session *session, Error *error) {
+    _cleanup_gtid_set_ GtidSet returned = {};
+
+    gtid_set_assign(&returned, &session->abandoned);
+    gtid_set_keep(&returned, &session->primary.executed, NULL);
+    if (returned.count > 0)
+        return error_set(error, FAILURE_SOURCE,
+                         "the primary has got transactions that were taken to be lost");
     return 0;
 }
 
@@ -195,19 +285,16 @@ static int poll_primary(Session *session, Error *error) {
     if (r < 0)
         return r;
 
+    r = check_abandoned_stays_lost(session, error);
+    if (r < 0)
+        return r;
+
     r = spool_confirm(spool, &session->primary.executed, error);
     if (r < 0)
         return r;
 
     session->confirmed_until = MAX(session->confirmed_until, spool_confirmed_time(spool));
-
-    /* With everything confirmed that the primary has executed, the time also advances without any commit. It
-     * advances only to the previous poll: a transaction gets its commit time before it is sent, and those
-     * that had theirs by the previous poll have arrived since. And it stays before a transaction that has
-     * arrived but is not confirmed. */
-    if (!session->from_replica && gtid_set_contains(spool_confirmed_gtids(spool), &session->primary.executed))
-        session->confirmed_until =
-            MAX(session->confirmed_until, MIN(previous_poll_time, spool_unconfirmed_time(spool) - 1));
+    session->confirmed_until = MAX(session->confirmed_until, idle_until(session, previous_poll_time));
 
     /* Only a segment with the current key, even an empty one, shows where a locked archive ends. */
     bool end_locked = archiver_state_take_segment_request(session->streamer->state);
@@ -219,6 +306,7 @@ static int poll_primary(Session *session, Error *error) {
     if (end_locked)
         archiver_state_request_refresh(session->streamer->state);
 
+    advance_checkpoint(session);
     report_progress(session);
     return 0;
 }
@@ -228,42 +316,84 @@ static bool poll_is_due(const Session *session) {
            spool_size(session->spool) >= session->polled_size + session->streamer->merge_size;
 }
 
-/* After a forced promotion, the store can hold transactions that the new primary lacks. They were
- * acknowledged, and the store may have their last copy, so they are not erased. They are listed in
- * abandoned.json, and no restore replays them. */
-static int record_abandoned(Session *session, const Catalog *catalog, const Instance *primary, Error *error) {
-    _cleanup_gtid_set_ GtidSet stored = {}, kept = {}, abandoned = {};
+/* Adds all that the store has to the set, and returns the highest epoch in the store. */
+static uint64_t collect_stored(const Catalog *catalog, GtidSet *stored) {
     uint64_t epoch = 0;
 
     ARRAY_FOREACH (run, catalog->archive.runs, catalog->archive.run_count) {
-        gtid_set_add(&stored, &run->after);
+        gtid_set_add(stored, &run->after);
         epoch = MAX(epoch, run->epoch);
     }
     ARRAY_FOREACH (backup, catalog->backups, catalog->backup_count) {
-        gtid_set_add(&stored, &backup->gtids);
+        gtid_set_add(stored, &backup->gtids);
         epoch = MAX(epoch, backup->epoch);
     }
 
     if (catalog_lock(catalog)) /* what has been abandoned may be only in the locked objects */
-        gtid_set_add(&stored, &catalog->abandoned);
+        gtid_set_add(stored, &catalog->abandoned);
+    return epoch;
+}
+
+/* Whether the primary lacks some of the stored transactions, and has taken no others in their place. */
+static bool primary_is_behind_store(const Session *session, const Catalog *catalog) {
+    _cleanup_gtid_set_ GtidSet stored = {}, executed = {};
+
+    collect_stored(catalog, &stored);
+    gtid_set_remove(&stored, &catalog->abandoned);
+    gtid_set_remove(&stored, &session->record.local);
+    gtid_set_assign(&executed, &session->primary.executed);
+    gtid_set_remove(&executed, &session->record.local);
+    return gtid_set_contains(&stored, &executed) && !gtid_set_equal(&stored, &executed);
+}
+
+/* After a standby's failover, the new primary may have less than the store. It gets the rest from the
+ * upstream, so nothing is lost unless it goes another way, or is opened to writers first. */
+static int await_standby_primary(Session *session, const Catalog *catalog, Error *error) {
+    ArchiverState *state = session->streamer->state;
+
+    while (record_is_standby(&session->record) && primary_is_behind_store(session, catalog)) {
+        int r = error_set(error, FAILURE_SOURCE,
+                          "the standby's primary has yet to get transactions that are already in the store");
+        if (archiver_state_is_stopping(state))
+            return r;
+
+        archiver_state_set_streamer_error(state, r, error);
+        error_done(error);
+        archiver_state_sleep(state, POLL_USEC);
+
+        r = read_primary_position(session, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+/* After a forced promotion, or a cutover that has accepted a loss, the store can hold transactions that the
+ * new primary lacks. They were acknowledged, and the store may have their last copy, so they are not erased.
+ * They are listed in abandoned.json, and no restore replays them. */
+static int record_abandoned(Session *session, const Catalog *catalog, const Instance *primary, Error *error) {
+    _cleanup_gtid_set_ GtidSet stored = {}, kept = {};
+    GtidSet *abandoned = &session->abandoned;
+    uint64_t epoch = collect_stored(catalog, &stored);
 
     /* Transactions with the primary's own UUID are never abandoned. A replica can apply one before it shows
      * in the primary's gtid_executed, and so a backup of that replica can hold it. */
     gtid_set_assign(&kept, &stored);
     gtid_set_keep(&kept, &session->primary.executed, primary->uuid);
-    gtid_set_assign(&abandoned, &stored);
-    gtid_set_remove(&abandoned, &kept);
-    if (gtid_set_equal(&abandoned, &catalog->abandoned))
+    gtid_set_assign(abandoned, &stored);
+    gtid_set_remove(abandoned, &kept);
+    if (gtid_set_equal(abandoned, &catalog->abandoned))
         return 0;
 
     /* A former primary, named by an outdated record, lacks its successor's transactions too. */
-    if (session->epoch < epoch)
+    if (session->record.epoch < epoch)
         return error_set(error, FAILURE_SOURCE,
                          "the members that answer name an earlier primary than the store does");
 
-    _cleanup_free_ char *text = gtid_set_format(&abandoned);
-    log_warning("The primary lacks these transactions, which no restore will replay: '%s'.", text);
-    return source_write_abandoned(session->streamer->store, session->source_id, &abandoned, error);
+    _cleanup_free_ char *text = gtid_set_format(abandoned);
+    if (abandoned->count > 0)
+        log_warning("The primary lacks these transactions, which no restore will replay: '%s'.", text);
+    return source_write_abandoned(session->streamer->store, session->source_id, abandoned, error);
 }
 
 /* Whether the replica's binlogs reach from the end of the archive to the start of the primary's binlogs, and
@@ -313,7 +443,7 @@ static int resume_archive(Session *session, const Archive *archive, Error *error
         log_error("No member that answers has the binlogs that the archive lacks. "
                   "The archive has a hole, and a new backup is needed.");
 
-    int r = spool_new(continues ? &run->after : purged, &session->spool, error);
+    int r = spool_new(continues ? &run->after : purged, &session->record.local, &session->spool, error);
     if (r < 0)
         return r;
     if (continues && archive->lost_until == 0)
@@ -337,7 +467,8 @@ static int connect_to_primary(Session *session, Instance *ret, Error *error) {
         return no_writable_primary(error);
 
     Instance primary = discovery_primary(discovery);
-    session->epoch = discovery->record.epoch;
+    record_assign(&session->record, &discovery->record);
+    session->refreshed_at = clock_monotonic();
     r = instance_connect(streamer->config, &primary, TIMEOUT_USEC, &session->control, error);
     if (r < 0)
         return r;
@@ -413,6 +544,10 @@ static int session_open(Session *session, Error *error) {
     /* The position must be newer than everything in the catalog, or a backup that has just been completed
      * could seem to hold transactions that the primary lacks. */
     r = read_primary_position(session, error);
+    if (r < 0)
+        return r;
+
+    r = await_standby_primary(session, &catalog, error);
     if (r < 0)
         return r;
 

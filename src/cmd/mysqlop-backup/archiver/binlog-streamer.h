@@ -18,6 +18,9 @@
  * transactions, a session streams them from a replica, while it still polls the primary. The next session
  * then streams from the primary. If no member has them, the archive gets a hole.
  *
+ * A standby's primary accepts no writes. There all that it has executed counts as acknowledged, a session
+ * lasts until the next election, and the archive's times are the upstream's.
+ *
  * The thread owns its Store, connections and spool, and reports only through the ArchiverState. */
 
 #include "cmd/mysqlop-backup/archiver/state.h"

@@ -21,6 +21,7 @@ struct Spool {
     uint64_t size;    /* including `unwritten` */
     uint64_t missing; /* how many bytes of the last transaction have yet to arrive */
     Position start, stored, confirmed;
+    GtidSet local;
     usec_t confirmed_time, unconfirmed_time;
 };
 
@@ -30,13 +31,14 @@ static void position_assign(Position *position, const Position *other) {
     gtid_set_assign(&position->gtids, &other->gtids);
 }
 
-int spool_new(const GtidSet *known, Spool **ret, Error *error) {
+int spool_new(const GtidSet *known, const GtidSet *local, Spool **ret, Error *error) {
     int fd = temporary_file_open(error);
     if (fd < 0)
         return fd;
 
     Spool *spool = new0(Spool, 1);
     *spool = (Spool){.fd = fd, .unconfirmed_time = USEC_INFINITY};
+    gtid_set_assign(&spool->local, local);
     gtid_set_assign(&spool->start.gtids, known);
     position_assign(&spool->stored, &spool->start);
     position_assign(&spool->confirmed, &spool->start);
@@ -53,6 +55,7 @@ void spool_free(Spool *spool) {
     gtid_set_done(&spool->start.gtids);
     gtid_set_done(&spool->stored.gtids);
     gtid_set_done(&spool->confirmed.gtids);
+    gtid_set_done(&spool->local);
     free(spool);
 }
 
@@ -132,7 +135,8 @@ int spool_confirm(Spool *spool, const GtidSet *executed, Error *error) {
         spool->confirmed.offset = binlog.position;
         spool->confirmed.format = format;
         transaction_add_to(&transaction, &spool->confirmed.gtids);
-        spool->confirmed_time = transaction.time;
+        if (!transaction_is_in(&transaction, &spool->local))
+            spool->confirmed_time = transaction.time;
         transaction.time = USEC_INFINITY;
     }
 
@@ -163,8 +167,9 @@ static int write_segment(const Spool *spool, const Position *from, const Positio
     _cleanup_(packer_freep) Packer *packer = NULL;
     uint64_t size = to->offset - from->offset;
     const SegmentHeader header = {
-        .before = from->gtids, /* both sets are borrowed */
+        .before = from->gtids, /* the sets are borrowed */
         .after = to->gtids,
+        .local = spool->local,
         .epoch = epoch,
         .size = size > 0 ? BINLOG_MAGIC_SIZE + from->format.size + size : 0,
     };

@@ -8,8 +8,8 @@
  *
  * A primary sends a transaction before any replica has acknowledged it, so a failover may still roll the
  * transaction back. It is "confirmed", and may be stored, only once it is in gtid_executed of a primary that
- * accepts writes. Stored transactions stay in the file until they have been written a second time, as one
- * merged segment.
+ * accepts writes, or of a standby's primary. Stored transactions stay in the file until they have been
+ * written a second time, as one merged segment.
  *
  * A spool belongs to one session of the binlog streamer, and is used only on the streamer's thread. */
 
@@ -18,8 +18,9 @@
 
 typedef struct Spool Spool;
 
-/* `known` is everything that was committed before the first transaction that will be added. */
-int spool_new(const GtidSet *known, Spool **ret, Error *error);
+/* `known` is everything that was committed before the first transaction that will be added. `local` is
+ * as in SegmentHeader, and the spool disregards the commit times of those transactions. */
+int spool_new(const GtidSet *known, const GtidSet *local, Spool **ret, Error *error);
 void spool_free(Spool *spool);
 DEFINE_CLEANUP(Spool *, spool_free)
 

@@ -56,6 +56,7 @@ int manifest_from_json(Json *json, Manifest *ret, Error *error) {
         .server_version = xstrdup(json_get_string(json, "serverVersion")),
         .donor = xstrdup(json_get_string(json, "donor")),
         .settings = json_ref(json_get(json, "settings")),
+        .standby = json_get_bool(json, "standby"),
     };
 
     if (!settings_are_valid(manifest.settings))
@@ -100,6 +101,7 @@ Json *manifest_to_json(const Manifest *manifest) {
                                         {"sha256", json_string(piece->sha256)}));
     json_set(json, "cluster", json_string(manifest->cluster));
     json_set(json, "epoch", json_int((int64_t) manifest->epoch));
+    json_set(json, "standby", manifest->standby ? json_boolean(true) : NULL);
     json_set(json, "settings", json_ref(manifest->settings));
     json_set(json, "pieces", pieces);
     return json;

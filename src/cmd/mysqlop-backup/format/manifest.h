@@ -17,6 +17,7 @@ typedef struct Manifest {
     usec_t time;               /* the backup holds nothing that was committed later */
     GtidSet gtids;
     uint64_t epoch; /* of a topology record in whose lineage those GTIDs were */
+    bool standby;   /* the cluster was a standby while the backup was taken */
 
     char *server_version;
     char *donor;     /* the pod that was cloned */

@@ -16,6 +16,7 @@
 void segment_header_done(SegmentHeader *header) {
     gtid_set_done(&header->before);
     gtid_set_done(&header->after);
+    gtid_set_done(&header->local);
 }
 
 static Piece segment_piece(const Segment *segment) {
@@ -52,6 +53,7 @@ int segment_begin(Store *store, const char *source_id, const Segment *segment, c
     Json *content = JSON_OBJECT({"key", json_string(key)},
                                 {"before", gtids_to_json(&header->before)},
                                 {"after", gtids_to_json(&header->after)},
+                                {"local", header->local.count > 0 ? gtids_to_json(&header->local) : NULL},
                                 {"epoch", json_int((int64_t) header->epoch)},
                                 {"size", json_int((int64_t) header->size)});
 
@@ -82,6 +84,7 @@ static int parse_header(const char *key, const Buffer *start, SegmentHeader *ret
     if (!streq(json_get_string(json, "key"), key) ||
         !gtids_from_json(json_get(json, "before"), &header.before) ||
         !gtids_from_json(json_get(json, "after"), &header.after) ||
+        (json_get(json, "local") && !gtids_from_json(json_get(json, "local"), &header.local)) ||
         !count_from_json(json_get(json, "epoch"), &header.epoch) ||
         !count_from_json(json_get(json, "size"), &header.size))
         return error_set(error, FAILURE_DAMAGED,

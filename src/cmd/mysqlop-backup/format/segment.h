@@ -20,6 +20,10 @@ typedef struct SegmentHeader {
     uint64_t epoch;        /* of the topology record that named the primary */
     uint64_t size;         /* of the binlog file; 0 if the segment has no transactions */
     bool plain;            /* set by segment_fetch() if the object is not encrypted */
+
+    /* Record.local, which is empty unless the segment is a standby's. Its other transactions have the
+     * upstream's commit times. These have the standby's own, and so may be later than those after them. */
+    GtidSet local;
 } SegmentHeader;
 
 void segment_header_done(SegmentHeader *header);

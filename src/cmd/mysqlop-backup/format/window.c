@@ -164,7 +164,8 @@ static int choose_named(const Catalog *catalog, const RecoveryTarget *target, co
                          target->backup);
     if (target_is_point(target) && backup_has_abandoned(catalog, backup))
         return refuse(catalog, FAILURE_WINDOW,
-                      "the backup has transactions that the cluster lost in a forced promotion", error);
+                      "the backup has transactions that the cluster has lost, as in a forced promotion",
+                      error);
     if (!backup_precedes(backup, target))
         return refuse(catalog, FAILURE_WINDOW, "the backup was taken after that point", error);
 
@@ -235,8 +236,8 @@ int recovery_plan_choose(const Catalog *catalog, const RecoveryTarget *target, R
     if (catalog->abandoned_lock && (!target->backup || target_is_point(target)))
         return error_set(error, FAILURE_KEY, "%s", catalog->abandoned_lock);
     if (target->before.count > 0 && gtid_set_contains(&catalog->abandoned, &target->before))
-        return refuse(catalog, FAILURE_WINDOW, "the cluster lost that transaction in a forced promotion",
-                      error);
+        return refuse(catalog, FAILURE_WINDOW,
+                      "the cluster has lost that transaction, as in a forced promotion", error);
 
     int r = target->backup ? choose_named(catalog, target, &backup, error)
                            : choose_newest(catalog, target, &backup, error);

@@ -121,6 +121,7 @@ int recovery_open(Recovery *recovery, const Manifest *backup, Error *error) {
     recovery->data_size = backup->data_size;
     recovery->plain_backup = backup->plain;
     recovery->point.time = backup->time;
+    recovery->point.standby = backup->standby;
     gtid_set_assign(&recovery->point.gtids, &backup->gtids);
 
     int r = unpack(recovery, backup, error);

@@ -15,12 +15,14 @@
 typedef struct Replay {
     ReplayJob job;
     RecoveryPoint *point;
-    bool arrived; /* the walk has reached the first transaction after the target */
+    bool arrived;  /* the walk has reached the first transaction after the target */
+    GtidSet local; /* of the segment that is being read */
     RelayLog batch;
     Applier *applier;
 } Replay;
 
 static void replay_done(Replay *replay) {
+    gtid_set_done(&replay->local);
     relay_log_done(&replay->batch);
     applier_free(replay->applier);
 }
@@ -49,13 +51,14 @@ static int apply_batch(Replay *replay, Error *error) {
 }
 
 static int on_segment(const Segment *segment, const SegmentHeader *header, void *userdata, Error *error) {
-    const Replay *replay = userdata;
+    Replay *replay = userdata;
     _cleanup_free_ char *time = timestamp_format(replay->point->time, true);
 
     if (!replay_has(replay, &header->before))
         return error_set(error, FAILURE_GAP, "the archive lacks transactions from after %s", time);
 
     replay->point->plain_segments += header->plain;
+    gtid_set_assign(&replay->local, &header->local);
     return 0;
 }
 
@@ -75,8 +78,9 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
         return 0;
 
     bool known = transaction_is_in(transaction, &point->gtids);
+    bool is_timed = !transaction_is_in(transaction, &replay->local);
     if (transaction_is_in(transaction, &target->before) ||
-        (target->has_time && transaction->time > target->time)) {
+        (target->has_time && is_timed && transaction->time > target->time)) {
         replay->arrived = true;
         if (known)
             return error_set(error, FAILURE_WINDOW, "the backup has a transaction from after that point");
@@ -90,7 +94,9 @@ static int on_transaction(const Binlog *binlog, uint64_t offset, const BinlogTra
         return r;
 
     transaction_add_to(transaction, &point->gtids);
-    point->time = transaction->time;
+    if (is_timed)
+        point->time = transaction->time;
+    point->standby |= replay->local.count > 0;
     point->transactions++;
     if (target->exactly && replay_has(replay, target->exactly))
         return 1;

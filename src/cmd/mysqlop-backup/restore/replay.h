@@ -16,6 +16,7 @@ typedef struct RecoveryPoint {
     usec_t time;             /* of the last commit that was replayed; before the first, the backup's time */
     uint64_t transactions;   /* how many were replayed */
     uint64_t plain_segments; /* how many of the segments that were read are not encrypted */
+    bool standby;            /* some of the data has come by way of a standby */
 } RecoveryPoint;
 
 /* Everything is borrowed. */

@@ -10,6 +10,7 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "mysql/accounts/confine.h"
 #include "mysql/accounts/system.h"
 
 #define WORK_DIR AGENT_VOLUME_DIR "/restoring"
@@ -129,6 +130,11 @@ static int recover(Restore *restore, Error *error) {
     r = recovery_replay(recovery, &restore->catalog, restore->plan.run, &restore->target, error);
     if (r < 0)
         return r;
+
+    /* The new cluster takes writes with no cutover, which would have done this. */
+    r = recovery->point.standby ? accounts_confine(recovery->mysqld.sql, error) : 0;
+    if (r < 0)
+        return error_wrap(error, r, "cannot confine the accounts of the standby's source");
 
     r = set_root_password(recovery->mysqld.sql, restore->root_password, error);
     if (r < 0)

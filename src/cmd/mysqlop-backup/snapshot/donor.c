@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/snapshot/donor.h"
 
+#include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/server-position.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"
 #include "lib/base/alloc.h"
@@ -12,6 +13,7 @@
 #define TIMEOUT_USEC (30 * USEC_PER_SEC)
 #define PRIMARY_TIMEOUT_USEC (5 * USEC_PER_SEC)
 #define CATCH_UP_SECONDS 15
+#define PRIMARY_COMMIT_SECONDS 2
 
 /* CLONE fails unless the donor and the recipient have the same values of these. */
 static const char *const matched_settings[] = {"character_set_server", "collation_server",
@@ -53,22 +55,43 @@ static int read_primary_position(const Donors *donors, ServerPosition *ret) {
 }
 
 /* Waits until the donor has executed what the primary has now, so that the backup holds every commit that was
- * acknowledged before the backup was requested. Without a writable primary, the donor is taken as it is. */
+ * acknowledged before the backup was requested. Without a primary that is open, the donor is taken as it is.
+ */
 static int wait_for_catch_up(const Donors *donors, Sql *donor, Error *error) {
     _cleanup_server_position_ ServerPosition primary = {};
-    _cleanup_rows_ SqlRows *rows = NULL;
+    bool is_standby = record_is_standby(&donors->discovery->record);
 
-    if (read_primary_position(donors, &primary) < 0 || !primary.writable)
+    if (read_primary_position(donors, &primary) < 0 || !(is_standby ? primary.readable : primary.writable))
         return 0;
 
-    _cleanup_free_ char *gtids = gtid_set_format(&primary.executed), *literal = sql_string(gtids);
-    _cleanup_free_ char *query =
-        xasprintf("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, %d) AS late", literal, CATCH_UP_SECONDS);
-    int r = sql_query(donor, query, &rows, error);
+    int r = server_await_gtids(donor, &primary.executed, CATCH_UP_SECONDS, error);
+    if (r == 0)
+        return error_set(error, -ETIMEDOUT, "it is behind the primary");
+    return r < 0 ? r : 0;
+}
+
+/* A replica can apply a transaction a moment before it shows in the primary's gtid_executed. */
+bool standby_primary_lacks(const Config *config, const Discovery *discovery, const GtidSet *gtids) {
+    _cleanup_(sql_freep) Sql *sql = NULL;
+    Instance primary = discovery_primary(discovery);
+
+    return instance_connect(config, &primary, PRIMARY_TIMEOUT_USEC, &sql, NULL) >= 0 &&
+           server_await_gtids(sql, gtids, PRIMARY_COMMIT_SECONDS, NULL) == 0;
+}
+
+/* A standby's replica can stay ahead of the primary for long, after a failover or by a harmless GTID of its
+ * own. Its backup would be refused in the end, each time. */
+static int check_not_ahead(const Donors *donors, Sql *donor, Error *error) {
+    _cleanup_server_position_ ServerPosition position = {};
+
+    if (!record_is_standby(&donors->discovery->record))
+        return 0;
+
+    int r = server_position_read(donor, &position, error);
     if (r < 0)
         return r;
-    if (!sql_rows_next(rows) || sql_rows_get_number(rows, "late") > 0)
-        return error_set(error, -ETIMEDOUT, "it is behind the primary");
+    if (standby_primary_lacks(donors->config, donors->discovery, &position.executed))
+        return error_set(error, FAILURE_SOURCE, "it has transactions that the primary lacks");
     return 0;
 }
 
@@ -176,11 +199,16 @@ static int clone_donor(Donors *donors, const Instance *donor, Manifest *manifest
     if (r < 0)
         return r;
 
+    r = check_not_ahead(donors, sql, error);
+    if (r < 0)
+        return r;
+
     r = run_clone(donors, donor, error);
     if (r < 0)
         return r;
 
-    /* A restore compares this time with the commit times in the archive, which are by the primary's clock. */
+    /* A restore compares this time with the commit times in the archive, which are by the primary's clock.
+     * On a standby they are by the upstream's, which is taken to agree with it. */
     manifest->time = read_primary_position(donors, &primary) >= 0 ? primary.time : clock_realtime();
 
     free(manifest->donor);

@@ -27,3 +27,7 @@ void donors_postpone(Donors *donors, const char *name);
  * Returns NULL if none is left. Fills in the manifest's donor, settings and time. For each donor that fails,
  * logs a message and appends it to *failures. */
 const Instance *donors_clone_next(Donors *donors, Manifest *manifest, char ***failures);
+
+/* Whether the record's primary answers, and lacks any of the GTIDs. On a standby this takes the place of
+ * record_in_lineage(), since the record does not list the upstream's GTIDs. */
+bool standby_primary_lacks(const Config *config, const Discovery *discovery, const GtidSet *gtids);

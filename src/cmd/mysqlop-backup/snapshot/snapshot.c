@@ -127,11 +127,16 @@ static int upload(const Snapshot *snapshot, Manifest *manifest, Error *error) {
 
 /* The donor may have applied transactions that a failover has rolled back since. */
 static int check_lineage(const Config *config, Discovery *discovery, Manifest *manifest, Error *error) {
+    manifest->standby = record_is_standby(&discovery->record);
+
     /* If no member answers, the earlier record will do. The cluster may be gone, and this backup all that is
      * left of it. */
     (void) discovery_refresh(discovery, config, GRACE_USEC, NULL);
 
-    if (!record_in_lineage(&discovery->record, &manifest->gtids))
+    bool is_standby = record_is_standby(&discovery->record);
+    manifest->standby |= is_standby;
+    if (is_standby ? standby_primary_lacks(config, discovery, &manifest->gtids)
+                   : !record_in_lineage(&discovery->record, &manifest->gtids))
         return error_set(error, FAILURE_SOURCE, "%s had transactions that the primary lacks",
                          manifest->donor);
     manifest->epoch = discovery->record.epoch;

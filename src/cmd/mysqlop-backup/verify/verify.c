@@ -78,7 +78,8 @@ static int open_copy(const char *data, Manifest *manifest, const char *plugins, 
     if (r < 0)
         return r;
 
-    /* The clone of a replica has its replication channel, whose password must not end up in the store. */
+    /* The clone of a replica has its replication channel, whose password must not end up in the store. That
+     * of a standby's primary has the upstream's, which a restored cluster must not keep. */
     r = sql_run(mysqld.sql, error, "RESET REPLICA ALL");
     if (r < 0)
         return r;
