@@ -70,12 +70,15 @@ static bool receiver_is_wrong(const Member *member) {
     const Server *server = &member->server;
     const UpstreamView *upstream = &member->upstream;
 
+    /* A receiver counts as connected a moment before it has asked for the server's UUID. */
+    bool is_known = server->connected && !isempty(server->upstream_uuid);
+
     /* The name leads to another server by now, or spec.source has changed. */
     bool moved = upstream->epoch == 0 ||
-                 (server->connected && upstream->answered && !streq(server->upstream_uuid, upstream->uuid));
+                 (is_known && upstream->answered && !streq(server->upstream_uuid, upstream->uuid));
 
     /* It did so already between the look and the receiver's start, so nobody has checked this server. */
-    bool unchecked = server->connected && !streq(server->upstream_uuid, server->checked_uuid);
+    bool unchecked = is_known && !streq(server->upstream_uuid, server->checked_uuid);
 
     return moved || unchecked || upstream->silent || !server->applying ||
            relay_is_above(server, RELAY_SIZE_MAX);

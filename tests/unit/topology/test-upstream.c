@@ -139,6 +139,12 @@ START_TEST(a_receiver_that_reaches_an_unchecked_server_is_stopped) {
 }
 END_TEST
 
+START_TEST(a_receiver_that_has_yet_to_learn_the_uuid_is_left_alone) {
+    connect_to((char[UUID_SIZE]){});
+    ck_assert_int_eq(plan(), STEP_IDLE);
+}
+END_TEST
+
 START_TEST(a_look_from_before_the_receiver_failed_shows_no_divergence) {
     connect_to(FIRST);
     look(FIRST, FIRST ":1-12");
@@ -193,6 +199,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, writes_from_before_a_demotion_must_be_on_the_upstream);
     tcase_add_test(tests, what_a_given_up_candidate_has_logged_is_no_divergence);
     tcase_add_loop_test(tests, a_receiver_that_reaches_an_unchecked_server_is_stopped, 0, 2);
+    tcase_add_test(tests, a_receiver_that_has_yet_to_learn_the_uuid_is_left_alone);
     tcase_add_test(tests, a_look_from_before_the_receiver_failed_shows_no_divergence);
     tcase_add_test(tests, relay_logs_are_fetched_again_only_if_the_upstream_has_them);
     tcase_add_test(tests, a_cutover_is_complete_only_when_nothing_more_can_come);
