@@ -777,6 +777,7 @@ check_PROGRAMS = \
 	tests/unit/cmd/mysqlop-agent/test-guard-target \
 	tests/unit/cmd/mysqlop-agent/test-redis-volume \
 	tests/unit/cmd/mysqlop-agent/test-rewind \
+	tests/unit/cmd/mysqlop-agent/test-upstream-lag \
 	tests/unit/cmd/mysqlop-backup/test-archiver-state \
 	tests/unit/cmd/mysqlop-backup/test-encryption \
 	tests/unit/cmd/mysqlop-backup/test-format \

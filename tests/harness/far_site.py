@@ -20,7 +20,7 @@ from .kube import Kube
 from .link import Link
 from .load import join_network
 from .namespace import Namespace
-from .seaweed import HUB, LOOPBACK
+from .seaweed import HUB
 from .sql import Connection, Server
 from .walkthrough import kubeconfig_for
 
@@ -29,15 +29,15 @@ FAR_RUN = lab.STATE / FAR_LAB
 
 
 class Bridge(Link):
-    """A Link that listens in the network of one process, and connects in that of another."""
+    """A Link that listens at HUB in the network of one process, and connects in that of another."""
 
-    def __init__(self, target: tuple[str, int], listens_in: int, connects_in: int, address: str = HUB):
+    def __init__(self, target: tuple[str, int], listens_in: int, connects_in: int):
         super().__init__(target)
-        self.listens_in, self.connects_in, self.address = listens_in, connects_in, address
+        self.listens_in, self.connects_in = listens_in, connects_in
 
     def _listen(self) -> None:
         with ThreadPoolExecutor(1, initializer=join_network, initargs=(self.listens_in,)) as thread:
-            listener = thread.submit(socket.create_server, (self.address, self.port)).result()
+            listener = thread.submit(socket.create_server, (HUB, self.port)).result()
         self._spawn(self._accept, self._keep(listener))
 
     def _connect(self, client: socket.socket) -> None:
@@ -72,7 +72,7 @@ class FarSite:
             assert self._process.stdout
             self.namespace = self._process.stdout.readline().strip()
             assert self.namespace, f"the second lab is not up: LAB_NAME={FAR_LAB} tests/lab/lab up"
-            self._api = self.reach((HUB, 6443), LOOPBACK)
+            self._api = self.reach((HUB, 6443))
             self._stack = stack.pop_all()
         return self
 
@@ -83,9 +83,9 @@ class FarSite:
     def __exit__(self, *exception: Any) -> None:
         self._stack.__exit__(*exception)
 
-    def reach(self, target: tuple[str, int], address: str = HUB) -> Bridge:
+    def reach(self, target: tuple[str, int]) -> Bridge:
         """Makes an address of the far lab reachable in this one."""
-        return self._stack.enter_context(Bridge(target, os.getpid(), self._process.pid, address))
+        return self._stack.enter_context(Bridge(target, os.getpid(), self._process.pid))
 
     def offer(self, target: tuple[str, int]) -> Bridge:
         """Makes an address of this lab reachable in the far one."""
@@ -99,7 +99,7 @@ class FarSite:
     def kubeconfig(self, near: Namespace) -> dict:
         """For programs in this lab, with the context "a" for this site and "b" for the far one."""
         sites = {"a": kubeconfig_for(near.name), "b": kubeconfig_for(self.namespace, FAR_RUN)}
-        sites["b"]["clusters"][0]["cluster"]["server"] = f"https://{LOOPBACK}:{self._api.port}"
+        sites["b"]["clusters"][0]["cluster"]["server"] = f"https://{HUB}:{self._api.port}"
         for name, config in sites.items():
             config["contexts"][0]["context"] |= {"cluster": name, "user": name}
         return {"apiVersion": "v1", "kind": "Config", "current-context": "a"} | {

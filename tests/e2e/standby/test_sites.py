@@ -6,6 +6,7 @@ import base64
 import pytest
 
 from harness import holds, wait_for
+from harness.failover import switch_over
 from harness.far_site import FarService, FarSite
 from harness.load import TABLE, Writers
 from harness.seaweed import HUB
@@ -36,6 +37,7 @@ def test_a_swap_there_and_back_and_the_loss_of_a_site(namespace, daemon, tmp_pat
             address = f'"{HUB}", "port": {to_b.port}'
             page.run(page.take("patch mysqlcluster").replace('"db.site-b.example.org"', address))
             wait_source(a, "Unused", "mysqlopctl demote")
+            switch_over(a)
             first.wait_progress()
             swap = page.take("demote")
             page.run(swap)
@@ -54,7 +56,7 @@ def test_a_swap_there_and_back_and_the_loss_of_a_site(namespace, daemon, tmp_pat
 
         to_a.fail_now()
         a.sql(f"INSERT INTO {TABLE} VALUES ('only-on-a')")
-        page.run(page.take("--accept-data-loss"))
+        page.run(page.take("--accept-data-loss").rstrip() + " --yes")
         b.sql(f"INSERT INTO {TABLE} VALUES ('only-on-b')")
 
         to_a.mend()

@@ -25,12 +25,14 @@ usec_t upstream_lag_estimate(UpstreamLag *lag, usec_t now, const Status *member,
         lag->measured = time_since(now, lag->checkpoint_at);
         lag->current_at = lag->checkpoint_at;
         lag->checkpoint_at = 0;
+        lag->lost_touch = false;
     }
+    lag->lost_touch |= !in_touch;
 
     usec_t estimate = lag->measured;
     if (lag->checkpoint_at > 0)
         estimate = MAX(estimate, time_since(now, lag->checkpoint_at));
-    if (!in_touch)
+    if (lag->lost_touch)
         estimate = MAX(estimate, time_since(now, lag->current_at));
 
     /* It counts whole seconds of two clocks, and so can be one too high. */

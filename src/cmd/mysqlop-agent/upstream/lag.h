@@ -16,6 +16,7 @@ typedef struct UpstreamLag {
     usec_t checkpoint_at; /* 0 while no checkpoint is being waited for */
     usec_t current_at;    /* the member has all that the upstream had then; at first, when the timing began */
     usec_t measured;      /* how long the last checkpoint took */
+    bool lost_touch;      /* and has reached no checkpoint since, so it may lack anything after current_at */
 } UpstreamLag;
 
 void upstream_lag_done(UpstreamLag *lag);
