@@ -114,3 +114,29 @@ int accounts_confine(Sql *sql, Error *error) {
     local_scope_leave(sql);
     return r;
 }
+
+int accounts_note_unconfined(Sql *sql, Json *accounts, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(sql, SURPLUS_QUERY, &rows, error);
+    if (r < 0)
+        return r;
+
+    while (sql_rows_next(rows)) {
+        const char *user = sql_rows_get(rows, "user"), *host = sql_rows_get(rows, "host");
+        _cleanup_free_ char *name = account_quote(user, host);
+
+        json_set(accounts, name, JSON_OBJECT({"user", json_string(user)}, {"host", json_string(host)}));
+    }
+    return 0;
+}
+
+int accounts_end_unconfined_sessions(Sql *sql, Json *accounts, Error *error) {
+    JSON_OBJECT_FOREACH (account, accounts) {
+        int r = retire_end_sessions(sql, json_get_string(account.value, "user"),
+                                    json_get_string(account.value, "host"), error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}

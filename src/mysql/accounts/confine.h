@@ -10,8 +10,14 @@
  *   - Root is restored (root.h) if it is missing, locked or short of privileges. The account reconciler sees
  *     to its password. */
 
+#include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
 /* On a primary that takes writes. It logs each change, and writes nothing if none is needed. The changes are
  * for this cluster alone (local-scope.h). */
 int accounts_confine(Sql *sql, Error *error);
+
+/* For a replica, whose sessions the primary cannot end. The first adds the accounts that have such privileges
+ * to a JSON object. Call the second after the privileges are gone, to end the sessions of those accounts. */
+int accounts_note_unconfined(Sql *sql, Json *accounts, Error *error);
+int accounts_end_unconfined_sessions(Sql *sql, Json *accounts, Error *error);

@@ -30,7 +30,9 @@ typedef struct TakeoverJob {
     char password[PASSWORD_SIZE];
     char *access;
 
-    Json *answer; /* the upstream's last, from scheduled_events_read(), or NULL */
+    /* "events" is the upstream's last answer, from scheduled_events_read(). "unconfined" is for
+     * accounts_note_unconfined(). */
+    Json *findings;
     char *doubt;
 
     int result;
@@ -42,7 +44,7 @@ struct Takeover {
     Worker *worker;
     bool is_due; /* the member has been a standby's, and the work may be undone */
     char *access;
-    char *answer; /* as text, since no JSON may be shared between threads */
+    char *findings; /* the job's, as text, since no JSON may be shared between threads */
     char *doubt, *failure;
 
     Task task; /* the last that was started */
@@ -72,8 +74,7 @@ static int ask_upstream(TakeoverJob *job, Error *error) {
     if (r < 0)
         return r;
 
-    json_unref(job->answer);
-    job->answer = TAKE_PTR(answer);
+    json_set(job->findings, "events", TAKE_PTR(answer));
     return 0;
 }
 
@@ -81,12 +82,16 @@ static int ask_upstream(TakeoverJob *job, Error *error) {
 static int ask(TakeoverJob *job, Sql *sql) {
     _cleanup_strv_ char **names = NULL;
 
-    int r = scheduled_events_list_foreign(sql, &names, &job->error);
+    int r = accounts_note_unconfined(sql, json_get(job->findings, "unconfined"), &job->error);
+    if (r < 0)
+        return r;
+
+    r = scheduled_events_list_foreign(sql, &names, &job->error);
     if (r < 0 || !names || ask_upstream(job, NULL) < 0)
         return r;
 
     STRV_FOREACH (name, names)
-        if (!job->doubt && !json_get(job->answer, *name)) {
+        if (!job->doubt && !json_get(job->findings, "events", *name)) {
             _cleanup_free_ char *printable = text_printable(*name);
 
             job->doubt = xasprintf("the source does not show the event %s, so a cutover would leave it "
@@ -108,15 +113,12 @@ static int take_over(TakeoverJob *job, Sql *sql) {
         return r;
 
     bool is_final = ask_upstream(job, NULL) >= 0;
-    return scheduled_events_enable_foreign(sql, job->answer, is_final, &job->error);
+    return scheduled_events_enable_foreign(sql, json_get(job->findings, "events"), is_final, &job->error);
 }
 
 static int run_task(TakeoverJob *job) {
     const SqlLogin login = local_login(job->password);
     _cleanup_(sql_freep) Sql *sql = NULL;
-
-    if (job->task == TASK_FORGET)
-        return tree_remove(PATH_TAKEOVER);
 
     int r = job->task == TASK_ASK && !path_exists(PATH_TAKEOVER)
                 ? file_write_atomic(PATH_TAKEOVER, "", 0, 0600)
@@ -130,7 +132,9 @@ static int run_task(TakeoverJob *job) {
     if (job->task == TASK_ASK)
         return ask(job, sql);
 
-    r = take_over(job, sql);
+    r = job->task == TASK_TAKE_OVER
+            ? take_over(job, sql)
+            : accounts_end_unconfined_sessions(sql, json_get(job->findings, "unconfined"), &job->error);
     if (r < 0)
         return r;
     return tree_remove(PATH_TAKEOVER);
@@ -147,7 +151,7 @@ static void job_run(void *userdata) {
 static void forget(Takeover *takeover) {
     worker_free(takeover->worker);
     free(takeover->access);
-    free(takeover->answer);
+    free(takeover->findings);
     free(takeover->doubt);
     free(takeover->failure);
     *takeover = (Takeover){.workers = takeover->workers};
@@ -164,15 +168,15 @@ static void job_done(void *finished, void *userdata) {
         return forget(takeover);
 
     text_replace(&takeover->doubt, job->doubt);
-    free(takeover->answer);
-    takeover->answer = job->answer ? json_format(job->answer) : NULL;
+    free(takeover->findings);
+    takeover->findings = json_format(job->findings);
 }
 
 static void job_destroy(void *userdata) {
     TakeoverJob *job = userdata;
 
     free(job->access);
-    json_unref(job->answer);
+    json_unref(job->findings);
     free(job->doubt);
     error_done(&job->error);
     free(job);
@@ -226,8 +230,10 @@ void takeover_update(Takeover *takeover, usec_t now, const Member *member, const
     job->task = task;
     memcpy(job->password, password, sizeof(job->password));
     text_replace(&job->access, takeover->access);
-    if (!job->answer && takeover->answer)
-        (void) json_parse(takeover->answer, strlen(takeover->answer), &job->answer, NULL);
+    if (!job->findings && takeover->findings)
+        (void) json_parse(takeover->findings, strlen(takeover->findings), &job->findings, NULL);
+    if (!job->findings)
+        job->findings = JSON_OBJECT({"unconfined", json_new_object()});
     takeover->started_at = now;
     worker_start(takeover->worker);
 }

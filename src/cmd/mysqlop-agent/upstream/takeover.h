@@ -7,7 +7,8 @@
  * Any member may be the primary by then, and the upstream may be gone. So each member of a standby asks the
  * upstream about those events every few seconds, and keeps the last answer in memory. An empty file on its
  * volume says that the work is still to do. The first primary that opens does it, after asking once more. The
- * other members stand ready to do it until the cluster has been open for a minute. */
+ * other members stand ready to do it until the cluster has been open for a minute, and then end their own
+ * sessions of the accounts that had too many privileges. */
 
 #include "lib/base/worker.h"
 #include "topology/member/member.h"
