@@ -261,7 +261,7 @@ int seed_accounts(Sql *upstream, Sql *local, bool cloned, Json *notes, Error *er
     if (r < 0)
         return r;
 
-    r = seed_adopt(upstream, local, cloned, notes, error);
+    r = seed_adopt(local, cloned, notes, error);
     if (r < 0)
         return r;
 

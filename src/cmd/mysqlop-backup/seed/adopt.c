@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/seed/adopt.h"
 
-#include <mysqld_error.h>
-
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/log.h"
@@ -10,9 +8,6 @@
 #include "mysql/server/scheduled-events.h"
 
 #define NOTE_SIZE_MAX 160
-
-/* Each has only columns of text. */
-static const char *const agent_tables[] = {SCHEDULED_EVENTS_TABLE, "mysql.mysqlop_init", NULL};
 
 static int forget_extensions(Sql *local, Json *notes, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
@@ -50,61 +45,10 @@ static int forget_extensions(Sql *local, Json *notes, Error *error) {
                        error);
 }
 
-static int copy_rows(Sql *upstream, Sql *local, const char *table, Error *error) {
-    _cleanup_free_ char *query = xasprintf("SELECT * FROM %s", table);
-    _cleanup_rows_ SqlRows *rows = NULL;
-
-    int r = sql_query(upstream, query, &rows, error);
-    if (r < 0)
-        return r;
-
-    while (sql_rows_next(rows)) {
-        _cleanup_strv_ char **values = NULL;
-        const char *column;
-
-        for (unsigned i = 0; (column = sql_rows_column(rows, i)); i++)
-            strv_take(&values, sql_string(strempty(sql_rows_get(rows, column))));
-
-        _cleanup_free_ char *list = strv_join(values, ", ");
-        r = sql_run(local, error, "INSERT INTO %s VALUES (%s)", table, list);
-        if (r < 0)
-            return r;
-    }
-    return 0;
-}
-
-static int copy_table(Sql *upstream, Sql *local, const char *table, Error *error) {
-    _cleanup_free_ char *query = xasprintf("SHOW CREATE TABLE %s", table);
-    _cleanup_rows_ SqlRows *rows = NULL;
-
-    int r = sql_run(local, error, "DROP TABLE IF EXISTS %s", table);
-    if (r < 0)
-        return r;
-
-    r = sql_query(upstream, query, &rows, error);
-    if (r < 0 && sql_errno(upstream) != ER_NO_SUCH_TABLE)
-        return r;
-    if (r < 0 || !sql_rows_next(rows)) {
-        error_done(error);
-        return 0;
-    }
-
-    r = sql_run_all(local, STRV("USE mysql", sql_rows_get(rows, "Create Table")), error);
-    if (r < 0)
-        return r;
-
-    return copy_rows(upstream, local, table, error);
-}
-
-int seed_adopt(Sql *upstream, Sql *local, bool cloned, Json *notes, Error *error) {
+int seed_adopt(Sql *local, bool cloned, Json *notes, Error *error) {
     int r = cloned ? forget_extensions(local, notes, error) : 0;
     if (r < 0)
         return error_wrap(error, r, "cannot remove the source's plugins");
 
-    STRV_FOREACH (table, agent_tables) {
-        r = cloned ? 0 : copy_table(upstream, local, *table, error);
-        if (r < 0)
-            return error_wrap(error, r, "cannot copy %s", *table);
-    }
     return scheduled_events_defer_single(local, error);
 }
