@@ -34,7 +34,7 @@ def test_in_and_out_again(namespace, daemon, tmp_path, version):
         assert cluster.wait_healthy().status["phase"] == "Running" and cluster.status["topology"]["epoch"] == epoch
         page.run(page.take("mysqlopctl demote"))
 
-    page.run_sql(old, page.take("STOP REPLICA"))
+    page.run_sql(old, page.take("STOP REPLICA"))  # as its own root, whose password has stayed
     for writers in (before, after):
         writers.assert_kept(old)
 
