@@ -251,6 +251,11 @@ static void lose_record(int m, usec_t span) {
     if (offered > stored || world.record_was_lost)
         return;
 
+    /* The checks take a cutover for done once its last record is stored, so that one has to last. */
+    if (streq(resource()->record.operation, world.opened_by) && !isempty(world.opened_by) &&
+        resource()->record.epoch > stored)
+        return;
+
     for (int d = 0; d < world.daemon_count; d++)
         daemon_kill(d, between(0, MS(2000)));
     daemons_drop_messages();
@@ -531,9 +536,14 @@ static void on_fault_during_step(int m, unsigned step) {
     if (world.faults_over)
         return;
     trace("FAULT at db-%d, while %s", m, step_to_string((Step) step));
-    if (step == STEP_FOLLOW_UPSTREAM && chance(70))
+    if (step == STEP_FOLLOW_UPSTREAM && chance(70)) {
+        /* The agent may see the new server before its mysqld has got round to connecting. */
+        freeze_mysqld(m, between(0, MS(3000)));
         upstream_fail_over(roll(6), 0, 0);
-    else if (chance(30))
+        return;
+    }
+
+    if (chance(30))
         mysqld_kill(m);
     else if (chance(50))
         crash_agent(m, between(0, MS(3000)));

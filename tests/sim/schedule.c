@@ -159,10 +159,12 @@ static bool help_standby(void) {
         world.request.type != REQUEST_NONE)
         return false;
 
-    /* A cutover has made its harmless GTIDs an ordinary part of the cluster's history. */
+    /* A cutover has made its harmless GTIDs an ordinary part of the cluster's history. So has a forced
+     * promotion of a member whose agent had not found them yet. */
+    Writes excused = record->forced > 0 ? 0 : world.harmless & ~world.inherited;
     Writes lacked = node->volume.executed & ~upstream->executed & ~world.unlogged;
     UpstreamState state = node->agent.report->upstream;
-    if (state == UPSTREAM_DIVERGED && (lacked & (~world.harmless | world.inherited))) {
+    if (state == UPSTREAM_DIVERGED && (lacked & ~excused)) {
         seen[SEEN_UPSTREAM_DIVERGED]++;
         upstream->executed |= lacked;
     } else if (state == UPSTREAM_PURGED && (upstream->purged & ~node->volume.executed)) {

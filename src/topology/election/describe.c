@@ -94,7 +94,7 @@ static const CauseText cause_texts[] = {
         {"OutcomeUnknown",
          "The cluster has no topology record just now, so it cannot tell whether it has been opened to writers. Keep the source read-only until its status says that it is a standby."},
     [CAUSE_SEED_LOST] =
-        {"SeedLost",
+        {"NotSeeded",
          "That member is empty, and following the source would not bring the earlier data back. If no member has data, delete the cluster and its volume claims, and create it again."},
 };
 

@@ -784,7 +784,7 @@ START_TEST(a_standby_is_not_promoted_without_its_seed) {
     make_request(REQUEST_PROMOTE, 0);
     decide();
     ck_assert(decision.outcome == OUTCOME_FAILED && record.state == RECORD_SERVING);
-    ck_assert_str_eq(blocker_reason(decision.refusal), "SeedLost");
+    ck_assert_str_eq(blocker_reason(decision.refusal), "NotSeeded");
 }
 END_TEST
 
