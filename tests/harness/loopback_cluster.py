@@ -131,7 +131,8 @@ class LoopbackMember(Mysqld):
             f"CREATE USER 'mysqlop-member' IDENTIFIED BY '{self.member_password}' REQUIRE X509;\n"
             "GRANT REPLICATION SLAVE, BACKUP_ADMIN, CONNECTION_ADMIN, SERVICE_CONNECTION_ADMIN ON *.* "
             "TO 'mysqlop-member';\n")
-        self.start(server_id=self.ordinal + 1, bind_address=self.address, admin_address=self.address,
+        server_id = int(self.uuid[:8], 16) % (2**31 - 1) + 1  # as options_server_id()
+        self.start(server_id=server_id, bind_address=self.address, admin_address=self.address,
                    ssl_ca=tls / "ca.crt", ssl_cert=tls / "tls.crt", ssl_key=tls / "tls.key", init_file=accounts,
                    plugin_load="semisync_source.so;semisync_replica.so;mysql_clone.so", log_bin="binlog",
                    relay_log="relay", rpl_semi_sync_source_timeout=10**12, super_read_only="ON", offline_mode="ON")
