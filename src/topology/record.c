@@ -254,6 +254,7 @@ bool record_admits(const Record *record, const char *uuid, const GtidSet *set) {
 
     gtid_set_assign(&own, set);
     gtid_set_keep(&own, &(GtidSet){}, uuid);
+    gtid_set_remove(&own, &record->local);
     return record_in_lineage(record, &own);
 }
 

@@ -122,6 +122,7 @@ START_TEST(what_a_given_up_candidate_has_logged_is_no_divergence) {
     record_update_local(record);
     record->state = RECORD_SERVING;
     record->candidate = (Instance){MEMBER_NONE};
+    ck_assert(record_admits(record, SECOND, &member.server.executed));
     gtid_set_assign(&record->base, &member.server.executed);
     record_update_local(record);
     ck_assert_int_eq(plan(), STEP_FOLLOW_UPSTREAM);
