@@ -654,6 +654,7 @@ mysqld_guard_sources = \
 	src/cmd/mysqlop-agent/guard/readers.c src/cmd/mysqlop-agent/guard/readers.h \
 	src/cmd/mysqlop-agent/guard/rewrite.c src/cmd/mysqlop-agent/guard/rewrite.h \
 	src/cmd/mysqlop-agent/guard/session.c src/cmd/mysqlop-agent/guard/session.h \
+	src/cmd/mysqlop-agent/guard/standby.c src/cmd/mysqlop-agent/guard/standby.h \
 	src/cmd/mysqlop-agent/guard/statements.c src/cmd/mysqlop-agent/guard/statements.h \
 	src/cmd/mysqlop-agent/guard/target.c src/cmd/mysqlop-agent/guard/target.h
 mysqld-guard.so: $(mysqld_guard_sources) src/mysql/accounts/console.h src/mysql/accounts/system.h src/mysql/server/guard.h

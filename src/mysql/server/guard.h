@@ -5,3 +5,4 @@
 
 #define GUARD_PLUGIN "mysqlop_guard"
 #define GUARD_READERS_ON_REPLICA GUARD_PLUGIN "_readers_on_replica"
+#define GUARD_STANDBY GUARD_PLUGIN "_standby"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
 /* The guard: a plugin that runs inside each member's mysqld, so that root can have the privileges that
- * people's tools need. statements.h says what it refuses, rewrite.h what it replaces, and readers.h what it
- * does for readers of the binlog.
+ * people's tools need. statements.h and standby.h say what it refuses, rewrite.h what it replaces, and
+ * readers.h what it does for readers of the binlog.
  *
  * It is linked against nothing, and so loads beside any image's C library. mysqld/guard-loader.c says how
  * mysqld finds it. */
@@ -11,6 +11,7 @@
 #include "cmd/mysqlop-agent/guard/readers.h"
 #include "cmd/mysqlop-agent/guard/rewrite.h"
 #include "cmd/mysqlop-agent/guard/session.h"
+#include "cmd/mysqlop-agent/guard/standby.h"
 #include "cmd/mysqlop-agent/guard/statements.h"
 #include "mysql/server/guard.h"
 
@@ -29,7 +30,7 @@ static int on_event(Session *session, AuditClass class, const void *event) {
         return statements_check_command(session, event) || readers_check_command(session, event);
     case AUDIT_QUERY:
         current_database_note_query(event);
-        return statements_check_query(session, event);
+        return statements_check_query(session, event) || standby_check_query(session, event);
     case AUDIT_TABLE_ACCESS:
         return statements_check_table_access(session, event);
     default:
@@ -61,7 +62,7 @@ static AuditDescriptor audit = {
         },
 };
 
-static BoolVariable *variables[] = {&readers_on_replica_variable, NULL};
+static BoolVariable *variables[] = {&readers_on_replica_variable, &standby_variable, NULL};
 
 /* mysqld looks these three up by name. */
 _exported_ int

@@ -189,6 +189,23 @@ bool target_flushes(const char *text, size_t size, const char *option) {
     return false;
 }
 
+bool target_is_logged(const char *text, size_t size) {
+    Lexer lexer = {text, text + size};
+
+    lexer_advance(&lexer);
+    bool flushes = lexer_is(&lexer, "FLUSH");
+
+    lexer_advance(&lexer);
+    if (lexer_is_any(&lexer, KEYWORDS("LOCAL", "NO_WRITE_TO_BINLOG")))
+        return false;
+
+    /* WITH READ LOCK, or FOR EXPORT. */
+    while (flushes && lexer_advance(&lexer))
+        if (lexer_is_any(&lexer, KEYWORDS("WITH", "FOR")))
+            return false;
+    return true;
+}
+
 /* The name of every dynamic privilege has an underscore, and that of no static one. */
 bool target_has_dynamic_privilege(const char *text, size_t size, const char *const *except) {
     Lexer lexer = {text, text + size};

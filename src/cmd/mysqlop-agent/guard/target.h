@@ -26,6 +26,9 @@ bool target_is_system_database(const char *text, size_t size);
  */
 bool target_flushes(const char *text, size_t size, const char *option);
 
+/* Whether MySQL logs this ANALYZE, FLUSH or REPAIR. */
+bool target_is_logged(const char *text, size_t size);
+
 /* Whether a GRANT or REVOKE names a dynamic privilege other than those in the list, which ends with NULL. */
 bool target_has_dynamic_privilege(const char *text, size_t size, const char *const *except);
 

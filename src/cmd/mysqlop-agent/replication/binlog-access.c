@@ -12,6 +12,7 @@
 typedef struct AccessJob {
     char password[PASSWORD_SIZE];
     bool allow;
+    bool standby;
     int result;
 } AccessJob;
 
@@ -20,6 +21,7 @@ struct BinlogAccess {
     Worker *worker; /* NULL while mysqld has what is wanted */
     usec_t started_at;
     bool allowed;
+    bool standby;
 };
 
 static void job_run(void *userdata) {
@@ -29,7 +31,9 @@ static void job_run(void *userdata) {
 
     job->result = sql_connect(&login, &sql, NULL);
     if (job->result >= 0)
-        job->result = sql_run(sql, NULL, "SET GLOBAL " GUARD_READERS_ON_REPLICA " = %d", job->allow);
+        job->result =
+            sql_run(sql, NULL, "SET GLOBAL " GUARD_READERS_ON_REPLICA " = %d, GLOBAL " GUARD_STANDBY " = %d",
+                    job->allow, job->standby);
 }
 
 static void job_done(void *finished, void *userdata) {
@@ -39,6 +43,7 @@ static void job_done(void *finished, void *userdata) {
     if (job->result < 0)
         return;
     access->allowed = job->allow;
+    access->standby = job->standby;
     worker_free(TAKE_PTR(access->worker));
 }
 
@@ -56,12 +61,14 @@ static bool member_holds_only_safe_writes(const Member *member) {
 void binlog_access_update(BinlogAccess *access, usec_t now, const Member *member, const char *password) {
     if (member->server.state != MYSQLD_RUNNING) {
         worker_free(TAKE_PTR(access->worker));
-        access->allowed = false;
+        access->allowed = access->standby = false;
         return;
     }
 
     bool allow = member_holds_only_safe_writes(member);
-    if ((allow == access->allowed && !access->worker) || time_since(now, access->started_at) < RETRY_USEC)
+    bool standby = record_is_standby(&member->stored.record);
+    if ((allow == access->allowed && standby == access->standby && !access->worker) ||
+        time_since(now, access->started_at) < RETRY_USEC)
         return;
 
     AccessJob *job = worker_ensure(access->workers, &job_type, access, &access->worker);
@@ -70,6 +77,7 @@ void binlog_access_update(BinlogAccess *access, usec_t now, const Member *member
 
     memcpy(job->password, password, sizeof(job->password));
     job->allow = allow;
+    job->standby = standby;
     access->started_at = now;
     worker_start(access->worker);
 }

@@ -4,7 +4,9 @@
 /* Tells the guard whether outsiders may read this member's binlog while it is a replica (guard/readers.h).
  * They may if a commit waits for at most one acknowledgement, and this member's counts: whatever it has
  * received is then as safe as an acknowledged write. They may also read that of a standby's primary, as the
- * other site does when the two swap roles. */
+ * other site does when the two swap roles.
+ *
+ * It also tells the guard whether the cluster is a standby (guard/standby.h). */
 
 #include "lib/base/worker.h"
 #include "topology/member/member.h"

@@ -97,7 +97,23 @@ START_TEST(only_the_own_account_counts) {
 }
 END_TEST
 
+static bool is_logged(const char *text) {
+    return target_is_logged(text, strlen(text));
+}
+
+START_TEST(maintenance_is_logged_unless_it_is_local_or_locks) {
+    ck_assert(is_logged("flush privileges"));
+    ck_assert(is_logged("FLUSH /* LOCAL */ TABLES local, `for`"));
+    ck_assert(is_logged("ANALYZE TABLE t UPDATE HISTOGRAM ON c WITH 8 BUCKETS"));
+    ck_assert(!is_logged("FLUSH /*!40101 LOCAL */ TABLES"));
+    ck_assert(!is_logged("/* nightly */ repair no_write_to_binlog table t"));
+    ck_assert(!is_logged("FLUSH TABLES WITH READ LOCK"));
+    ck_assert(!is_logged("FLUSH TABLES a.t FOR EXPORT"));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
+    tcase_add_test(tests, maintenance_is_logged_unless_it_is_local_or_locks);
     tcase_add_loop_test(tests, the_target_is_found, 0, ELEMENTSOF(targets));
     tcase_add_test(tests, only_the_binlog_counts_as_logs);
     tcase_add_test(tests, a_quote_counts_only_in_require);
