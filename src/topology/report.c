@@ -10,7 +10,7 @@ const char *const init_state_names[] = {"Unknown",   "Pending", "Running", "Fail
 const char *const upstream_state_names[] = {"None",   "Connecting", "Following", "Unreachable",
                                             "Purged", "Diverged",   "Failed",    NULL};
 static const char *const cutover_names[] = {"Unchecked", "Unreachable", "Writable", "Replicates",
-                                            "Behind",    "Complete",    NULL};
+                                            "Behind",    "Prepared",    "Complete", NULL};
 static const char *const server_names[] = {"Stopped", "Starting", "Running", NULL};
 static const char *const settings_names[] = {"Pending", "InForce", "NeedRestart", "Refused", "AtStart", NULL};
 
@@ -58,6 +58,7 @@ static const Field state_fields[] = {
     FIELD("loginsChecked", FIELD_TEXT, Report, logins_checked),
     FIELD("loginsPending", FIELD_TEXTS, Report, logins_pending),
     FIELD("publicKey", FIELD_TEXT, Report, public_key),
+    FIELD("domain", FIELD_TEXT, Report, dns_domain),
     FIELD("mysqlVersion", FIELD_TEXT, Report, version),
     FIELD("message", FIELD_TEXT, Report, message),
     {},
@@ -91,6 +92,7 @@ void report_done(Report *report) {
     free(report->logins_checked);
     json_unref(report->logins_pending);
     free(report->public_key);
+    free(report->dns_domain);
     free(report->version);
     free(report->message);
     *report = (Report){};

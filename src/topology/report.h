@@ -80,6 +80,7 @@ typedef enum CutoverFinding {
     CUTOVER_WRITABLE,
     CUTOVER_REPLICATES, /* it is read-only, but as the replica of a third server, and may get more */
     CUTOVER_BEHIND,     /* it is read-only, and has transactions that the member has not executed */
+    CUTOVER_PREPARED,   /* it is read-only, but can still commit its prepared XA transactions */
     CUTOVER_COMPLETE,   /* it is read-only, and the member has executed all that it has */
 } CutoverFinding;
 
@@ -149,8 +150,9 @@ typedef struct Report {
     Json *logins_pending;  /* the keys of those that do not work on this member yet, or NULL */
     char *public_key;      /* mysqld's RSA key in PEM; NULL until mysqld has run */
 
-    char *version; /* mysqld's, or NULL */
-    char *message; /* for people: what the member is doing or what is wrong with it, or NULL */
+    char *dns_domain; /* of the Kubernetes cluster, or NULL */
+    char *version;    /* mysqld's, or NULL */
+    char *message;    /* for people: what the member is doing or what is wrong with it, or NULL */
 } Report;
 
 void report_done(Report *report);

@@ -288,6 +288,7 @@ static void copy_observation(Member *member, const MysqldObservation *observed) 
     gtid_set_assign(&server->upstream_received, status->from_upstream ? &status->received : &(GtidSet){});
     memcpy(server->upstream_uuid, status->source_uuid, sizeof(server->upstream_uuid));
     server->relay_size = status->relay_size;
+    server->has_prepared = status->has_prepared;
     member->sampled = observed->is_current;
     member_add_harmless(member, &observed->harmless);
 }
@@ -437,6 +438,7 @@ static bool report(Agent *agent, usec_t now, const FailureVerdict *verdict) {
     _cleanup_report_ Report latest = {};
     const ReportInput input = {
         .member = &agent->member,
+        .dns_domain = agent->identity.dns_domain,
         .fault = verdict->fault,
         .process = supervisor_process(agent->supervisor),
         .mysqld = monitor_observation(agent->monitor),

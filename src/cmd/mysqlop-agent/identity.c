@@ -20,6 +20,7 @@ int identity_read(Identity *identity, Error *error) {
     identity->ordinal = (int) ordinal;
     identity->cluster = xstrndup(name, (size_t) (dash - name));
     identity->peer_domain = xstrdup(domain);
+    identity->dns_domain = dns_read_cluster_domain(domain);
 
     int r = dns_resolve(strempty(getenv(AGENT_ENV_ADDRESS)), identity->address, error);
     if (r < 0)
@@ -34,6 +35,7 @@ int identity_read(Identity *identity, Error *error) {
 void identity_done(Identity *identity) {
     free(identity->cluster);
     free(identity->peer_domain);
+    free(identity->dns_domain);
     free(identity->replication_key);
     *identity = (Identity){};
 }

@@ -10,6 +10,7 @@ typedef struct Identity {
     char *cluster; /* the name of the MySQLCluster */
     int ordinal;
     char *peer_domain; /* of the headless Service, under which each member has a DNS name */
+    char *dns_domain;  /* of the Kubernetes cluster, or NULL */
     char address[ADDRESS_SIZE];
     char *replication_key; /* from which the members derive each other's passwords */
 } Identity;

@@ -203,6 +203,14 @@ static int read_clone_progress(Sql *sql, Status *status, Error *error) {
     return r;
 }
 
+static int read_prepared(Sql *sql, Status *status, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = query_row(sql, "XA RECOVER CONVERT XID", &rows, error);
+    status->has_prepared = r > 0;
+    return r;
+}
+
 int status_read(Sql *sql, StatusQuery query, Status *status, Error *error) {
     status_done(status);
 
@@ -220,6 +228,11 @@ int status_read(Sql *sql, StatusQuery query, Status *status, Error *error) {
     if (r < 0)
         return r;
 
+    if (query.prepared) {
+        r = read_prepared(sql, status, error);
+        if (r < 0)
+            return r;
+    }
     if (query.semi_sync_replicas) {
         r = read_semi_sync_replicas(sql, status, error);
         if (r < 0)

@@ -17,12 +17,14 @@ typedef struct StatusQuery {
     bool semi_sync_replicas; /* the number of semi-synchronous replicas */
     bool sessions;           /* the other members' connections */
     bool clone;              /* the progress of a clone */
+    bool prepared;           /* whether there are prepared XA transactions */
 } StatusQuery;
 
 typedef struct Status {
     GtidSet executed;
-    GtidSet received; /* the transactions that are complete in the relay log */
-    GtidSet waiting;  /* gtid_owned: in the binlog, and waiting for acknowledgements */
+    GtidSet received;  /* the transactions that are complete in the relay log */
+    GtidSet waiting;   /* gtid_owned: in the binlog, and waiting for acknowledgements */
+    bool has_prepared; /* XA transactions, after `executed` was read */
 
     /* As a replica. */
     bool has_channel;         /* a replication source is configured */

@@ -37,6 +37,16 @@ static int read_variables(Sql *sql, UpstreamPosition *position, Error *error) {
     return 0;
 }
 
+/* A receiver that has failed, or that another standby's agent has stopped for an outage, was not meant to
+ * stop. Its source may well go on taking writes. */
+static bool is_meant_to_receive(SqlRows *channel) {
+    if (!streq(sql_rows_get(channel, "Replica_IO_Running"), "No"))
+        return true;
+    return !isempty(sql_rows_get(channel, "Source_UUID")) &&
+           (sql_rows_get_number(channel, "Last_IO_Errno") > 0 ||
+            streq(sql_rows_get(channel, "Channel_Name"), UPSTREAM_CHANNEL));
+}
+
 static int read_channels(Sql *sql, const char *own_uuid, UpstreamPosition *position, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
@@ -52,10 +62,30 @@ static int read_channels(Sql *sql, const char *own_uuid, UpstreamPosition *posit
         if (streq(sql_rows_get(rows, "Replica_SQL_Running"), "Yes"))
             gtid_set_add(&position->received, &received);
 
-        if (!streq(sql_rows_get(rows, "Replica_IO_Running"), "No") &&
-            !streq(sql_rows_get(rows, "Source_UUID"), own_uuid))
+        if (is_meant_to_receive(rows) && !streq(sql_rows_get(rows, "Source_UUID"), own_uuid))
             text_replace(&position->source, strempty(sql_rows_get(rows, "Source_Host")));
     }
+    return 0;
+}
+
+/* SHOW REPLICA STATUS leaves a replication group out. An account that may not read the group's members cannot
+ * tell that no other one takes writes. */
+static int read_group(Sql *sql, UpstreamPosition *position, Error *error) {
+    _cleanup_rows_ SqlRows *name = NULL, *others = NULL;
+
+    int r = sql_query(sql, "SHOW GLOBAL VARIABLES LIKE 'group_replication_group_name'", &name, error);
+    if (r < 0)
+        return r;
+    if (!sql_rows_next(name) || isempty(sql_rows_get(name, "Value")))
+        return 0;
+
+    r = sql_query(
+        sql,
+        "SELECT 1 FROM performance_schema.replication_group_members WHERE member_state <> 'OFFLINE' "
+        "AND (member_id = @@global.server_uuid) <> (member_role = 'PRIMARY')",
+        &others, NULL);
+    if (r < 0 || sql_rows_next(others))
+        text_replace(&position->source, "its replication group");
     return 0;
 }
 
@@ -67,6 +97,10 @@ int upstream_position_read(Sql *sql, const char *own_uuid, UpstreamPosition *pos
         return r;
 
     r = position->read_only ? read_channels(sql, own_uuid, position, error) : 0;
+    if (r < 0)
+        return r;
+
+    r = position->read_only ? read_group(sql, position, error) : 0;
     if (r < 0)
         return r;
 

@@ -16,11 +16,12 @@ typedef struct UpstreamPosition {
 
     /* Only for one that is read-only, which it may be as a replica. */
     GtidSet received; /* by its own receivers */
-    char *source;     /* the host from which it receives, unless that is the asking server; or NULL */
+    char *source; /* the host or group from which it receives, unless that is the asking server; or NULL */
 } UpstreamPosition;
 
 void upstream_position_done(UpstreamPosition *position);
 
 /* Replaces the contents of `position`, which may be left half filled on failure. `own_uuid` is that of the
- * asking server. If the upstream is read-only and has no source, `executed` and `received` are final. */
+ * asking server. If the upstream is read-only and has no source, `executed` and `received` are final, but for
+ * XA COMMIT and, without super_read_only, the writes of accounts with SUPER. */
 int upstream_position_read(Sql *sql, const char *own_uuid, UpstreamPosition *position, Error *error);

@@ -30,6 +30,8 @@ static Cause find_upstream_cause(const Report *primary, bool accepts_loss) {
         return primary->upstream_applying ? CAUSE_UPSTREAM_AHEAD : CAUSE_NONE;
     if (primary->cutover == CUTOVER_BEHIND)
         return CAUSE_NOT_FOLLOWING;
+    if (primary->cutover == CUTOVER_PREPARED)
+        return CAUSE_UPSTREAM_PREPARED;
     return primary->cutover == CUTOVER_REPLICATES ? CAUSE_UPSTREAM_REPLICATES : CAUSE_UPSTREAM_UNREACHABLE;
 }
 

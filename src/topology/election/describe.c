@@ -84,7 +84,10 @@ static const CauseText cause_texts[] = {
          "The source still takes writes. Make it read-only: SET GLOBAL super_read_only = ON, or the parameter read_only of a managed service, or 'mysqlopctl demote' on another site."},
     [CAUSE_UPSTREAM_REPLICATES] =
         {"SourceIsReplica",
-         "The source is the replica of another server, which may still take writes. Make that server read-only, let the source catch up, and run STOP REPLICA on the source."},
+         "The source is the replica of another server, which may still take writes. Make that server read-only, let the source catch up, and run STOP REPLICA and RESET REPLICA ALL on the source. Of a replication group, name the only primary in spec.source."},
+    [CAUSE_UPSTREAM_PREPARED] =
+        {"SourceHasPrepared",
+         "The source has prepared XA transactions, which it can commit though it is read-only. XA RECOVER lists them. Commit them or roll them back there."},
     [CAUSE_UPSTREAM_AHEAD] = {"CatchingUp", "The cluster is applying the source's last transactions."},
     [CAUSE_NOT_FOLLOWING] = {"SourceNotFollowed",
                              "The source has transactions that this cluster lacks and cannot get."},

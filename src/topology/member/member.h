@@ -104,6 +104,8 @@ typedef struct Server {
     char checked_uuid[UUID_SIZE];  /* of the server that was found fit to follow when it was started */
     bool receiver_failed;          /* it has stopped with an error */
     uint64_t relay_size;           /* in bytes */
+
+    bool has_prepared; /* XA transactions; known only on a standby's primary */
 } Server;
 
 /* The member that the record says to replicate from, as the agent's source check finds it over a connection
@@ -135,7 +137,7 @@ typedef struct UpstreamView {
     GtidSet held; /* `executed`, and what is in its own relay logs */
     GtidSet purged;
     usec_t time;     /* by its own clock, before its GTIDs were read. Only the archiver goes by it */
-    bool read_only;  /* and was so before its GTIDs were read */
+    bool read_only;  /* and was so before its GTIDs were read, and is not seen to commit all the same */
     bool steady;     /* it has been read-only for longer than an election on another site can seem to be */
     bool replicates; /* from a server other than this member */
 } UpstreamView;

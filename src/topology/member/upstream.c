@@ -156,7 +156,11 @@ static CutoverFinding find_for_cutover(const Member *member) {
     /* What it has not applied of its own relay logs, no amount of following will fetch. */
     if (!gtid_set_contains(&member->server.executed, &upstream->held))
         return CUTOVER_REPLICATES;
-    return upstream->steady ? CUTOVER_COMPLETE : CUTOVER_UNCHECKED;
+    if (!upstream->steady)
+        return CUTOVER_UNCHECKED;
+
+    /* Not even super_read_only stops an XA COMMIT. The member has the same prepared transactions by now. */
+    return member->server.has_prepared ? CUTOVER_PREPARED : CUTOVER_COMPLETE;
 }
 
 void upstream_report(const Member *member, Report *report) {

@@ -2,6 +2,7 @@
 """A standby of a plain server, through its own faults and the source's. The tests share both."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from harness import holds, lab, wait_for
 from harness.failover import CLONED, protected, switch_over, topology, wait_new_primary
 from harness.load import TABLE, Writers, assert_same_data, create_ledger
-from harness.source import RDS_RIGHTS, Source
+from harness.source import RDS_RIGHTS, ROOT_PASSWORD, Source
 from harness.standby import cut_over, wait_caught_up, wait_cutover_waits, wait_source
 
 
@@ -67,6 +68,51 @@ def test_it_is_read_only_and_acknowledges_nothing(cluster, source):
     assert source.sql("SHOW STATUS LIKE 'Rpl_semi_sync_source_clients'")[0][1] == "0"
 
 
+def test_clients_cannot_make_it_log_anything(cluster, source):
+    for member in cluster.members:
+        with member.connect() as root:
+            for statement in ("FLUSH PRIVILEGES", f"FLUSH TABLES {TABLE}", f"REPAIR TABLE {TABLE}",
+                              f"ANALYZE TABLE {TABLE} UPDATE HISTOGRAM ON id"):
+                with pytest.raises(pymysql.OperationalError, match="add LOCAL"):
+                    root.rows(statement)
+
+            # Those of mysqldump, and of a reader with a transaction manager.
+            for statement in ("FLUSH LOCAL PRIVILEGES", "FLUSH TABLES", "FLUSH /*!40101 LOCAL */ TABLES",
+                              "FLUSH TABLES WITH READ LOCK", "UNLOCK TABLES",
+                              "XA START 'r'", f"SELECT * FROM {TABLE}", "XA END 'r'", "XA COMMIT 'r' ONE PHASE"):
+                root.rows(statement)
+        assert member.gtids() == source.gtids()
+
+
+def test_a_cutover_waits_for_what_a_read_only_source_can_commit(cluster, source):
+    with source.connect() as root:
+        for statement in ("XA START 'x'", f"INSERT INTO {TABLE} VALUES ('prepared')", "XA END 'x'", "XA PREPARE 'x'"):
+            root.rows(statement)
+    source.set_read_only()
+    wait_cutover_waits(cluster, "prepared XA")
+    with pytest.raises(pymysql.OperationalError, match="XA transactions on the source"):
+        cluster.primary.sql("XA ROLLBACK 'x'")
+    source.set_read_only(False)
+    source.sql("XA COMMIT 'x'")
+
+    # The writer runs in the server, where no pause of this process can stop it.
+    source.sql("CREATE PROCEDURE ledger.go_on() WHILE IS_FREE_LOCK('stop') DO "
+               f"INSERT INTO {TABLE} VALUES (UUID()); DO SLEEP(0.02); END WHILE")
+    source.sql("SET GLOBAL read_only = ON")
+    with ThreadPoolExecutor() as pool, source.connect() as root:
+        before = source.gtids()
+        writer = pool.submit(source.sql, "CALL ledger.go_on()", timeout=240)
+        try:
+            wait_for(lambda: source.gtids() != before)
+            wait_cutover_waits(cluster, "still takes writes")
+        finally:
+            root.rows("DO GET_LOCK('stop', 60)")
+            source.set_read_only(False)
+            writer.result()
+    wait_caught_up(cluster, source)
+    assert has(cluster, "prepared")
+
+
 def test_it_fails_over_and_switches_over_with_tagged_gtids(cluster, source):
     before = clones(cluster)
     with Writers(source) as writers, source.connect() as tagged:
@@ -112,6 +158,22 @@ def test_the_lag_grows_while_the_link_is_down(cluster, source):
     assert_mirrors(cluster, source, writers)
 
 
+@pytest.mark.long
+def test_a_switchover_while_the_link_is_down_kills_no_mysqld(cluster, source):
+    pids = [member.mysqld_pid for member in cluster.members]
+
+    with Writers(source) as writers:
+        for noticed in (False, True):
+            old = protected(cluster).primary
+            with lab.no_link(old.ip, old.node, port=3306):
+                if noticed:
+                    wait_source(cluster, "Unreachable")
+                switch_over(cluster)
+                wait_caught_up(cluster, source)
+    assert_mirrors(cluster, source, writers)
+    assert [member.mysqld_pid for member in cluster.members] == pids
+
+
 def test_a_transaction_that_fails_is_named_and_tried_again(cluster, source):
     def everywhere(statement):
         for member in cluster.members:
@@ -136,6 +198,16 @@ def test_it_follows_the_source_through_its_failovers(cluster, source):
         source.lead_to(second)
         wait_for(lambda: second.sql("SHOW REPLICAS"), "the standby to leave the server that still answers")
         wait_cutover_waits(cluster, "replica of another server")
+
+        # Nor is a replica that has lost its primary complete.
+        second.sql("STOP REPLICA")
+        second.sql("CHANGE REPLICATION SOURCE TO SOURCE_RETRY_COUNT = 1")
+        second.follow(first.ip, "root", "wrong")
+        wait_for(lambda: second.value("SELECT service_state = 'OFF' AND last_error_number "
+                                      "FROM performance_schema.replication_connection_status"))
+        wait_cutover_waits(cluster, "replica of another server")
+        second.sql("STOP REPLICA")
+        second.follow(first.ip, "root", ROOT_PASSWORD)
 
         source.lead_to(first)
         source.fail_over(second)

@@ -183,6 +183,8 @@ START_TEST(a_cutover_is_complete_only_when_nothing_more_can_come) {
     ck_assert_int_eq(finding(), CUTOVER_UNCHECKED);
     member.upstream.steady = true;
     ck_assert_int_eq(finding(), CUTOVER_COMPLETE);
+    member.server.has_prepared = true;
+    ck_assert_int_eq(finding(), CUTOVER_PREPARED);
 
     set_gtids(&member.upstream.held, FIRST ":1-13");
     ck_assert_int_eq(finding(), CUTOVER_REPLICATES);

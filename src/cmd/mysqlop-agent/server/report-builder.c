@@ -140,6 +140,7 @@ void report_build(const ReportInput *input, Report *report) {
     report->settings_digest = xstrdup(settings->digest);
     report->settings_refusal = settings->refusal ? text_printable(settings->refusal) : NULL;
     report->oom_killed_at = input->process->oom_killed_at;
+    report->dns_domain = xstrdup(input->dns_domain);
     report->version = xstrdup(input->mysqld->version);
 
     report->init = input->init->state;

@@ -26,6 +26,7 @@ typedef struct ReportInput {
     bool knows_leader;
 
     /* Each of these is NULL where there is nothing to say. */
+    const char *dns_domain;
     const char *volume_failure;
     const char *settings_fault;
     const char *step_failure;

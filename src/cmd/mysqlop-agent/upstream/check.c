@@ -29,12 +29,14 @@ typedef struct LookJob {
 
     Sql *sql;
     bool checks_name;
-    usec_t read_only_since; /* on this connection; 0 while it is not */
+    usec_t read_only_since; /* on this connection, and with the same GTIDs; 0 while it is not */
+    usec_t written_at;      /* when it was last seen to commit though it is read-only */
 
     int result;
     Error error;
     UpstreamPosition position;
     bool steady;
+    bool still_writes;
 } LookJob;
 
 /* All but `workers` is reset when the member ceases to be a standby's primary, or the access changes. */
@@ -77,7 +79,26 @@ static int job_connect(LookJob *job) {
                             &job->error);
 }
 
+/* read_only does not stop accounts with SUPER, and only the GTIDs show whether those write. */
+static void job_compare(LookJob *job, const UpstreamPosition *before, usec_t asked_at) {
+    const UpstreamPosition *position = &job->position;
+    bool moved = job->read_only_since > 0 && !gtid_set_contains(&before->executed, &position->executed);
+    usec_t now = clock_monotonic();
+
+    if (!position->read_only || position->source)
+        job->read_only_since = 0;
+    else if (job->read_only_since == 0 || moved)
+        job->read_only_since = now;
+
+    if (moved && !position->source && gtid_set_contains(&before->executed, &before->received))
+        job->written_at = now;
+    job->still_writes = job->written_at > 0 && asked_at < job->written_at + STEADY_USEC;
+    job->steady = job->read_only_since > 0 && asked_at >= job->read_only_since + STEADY_USEC;
+}
+
 static int job_look(LookJob *job) {
+    _cleanup_(upstream_position_done) UpstreamPosition before = TAKE_STRUCT(job->position);
+
     if (job->renews)
         sql_free(TAKE_PTR(job->sql));
 
@@ -90,11 +111,7 @@ static int job_look(LookJob *job) {
     if (r < 0)
         return error_wrap(&job->error, r, "cannot check the source");
 
-    if (!job->position.read_only || job->position.source)
-        job->read_only_since = 0;
-    else if (job->read_only_since == 0)
-        job->read_only_since = clock_monotonic();
-    job->steady = job->read_only_since > 0 && asked_at >= job->read_only_since + STEADY_USEC;
+    job_compare(job, &before, asked_at);
     return 0;
 }
 
@@ -160,8 +177,8 @@ static void take_failure(UpstreamCheck *check, LookJob *job, UpstreamView *view)
     view->epoch = check->epoch;
 }
 
-static void take_answer(UpstreamCheck *check, LookJob *job, UpstreamView *view) {
-    UpstreamPosition *position = &job->position;
+static void take_answer(UpstreamCheck *check, const LookJob *job, UpstreamView *view) {
+    const UpstreamPosition *position = &job->position;
 
     free(TAKE_PTR(check->status.failure));
     text_replace(&check->status.source, position->source);
@@ -173,15 +190,15 @@ static void take_answer(UpstreamCheck *check, LookJob *job, UpstreamView *view) 
         .epoch = check->epoch,
         .answered = true,
         .fresh = check->started_at > check->fresh_after,
-        .executed = TAKE_STRUCT(position->executed),
-        .held = TAKE_STRUCT(position->received),
-        .purged = TAKE_STRUCT(position->purged),
         .time = position->time,
-        .read_only = position->read_only,
+        .read_only = position->read_only && !job->still_writes,
         .steady = job->steady,
         .replicates = position->source,
     };
     memcpy(view->uuid, position->uuid, sizeof(view->uuid));
+    gtid_set_assign(&view->executed, &position->executed);
+    gtid_set_assign(&view->purged, &position->purged);
+    gtid_set_assign(&view->held, &position->received);
     gtid_set_add(&view->held, &view->executed);
 }
 

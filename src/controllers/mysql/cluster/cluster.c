@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/cluster.h"
 
+#include "api/mysql/tls.h"
 #include "api/names.h"
 #include "controllers/mysql/account/login-sync.h"
 #include "controllers/mysql/account/sync.h"
@@ -295,6 +296,18 @@ void cluster_refresh(Cluster *cluster) {
     step_trigger_background(cluster->trigger);
 }
 
+/* It also comes with the answer about the accounts, but a standby is sent none. */
+static const char *cluster_dns_domain(const Cluster *cluster) {
+    const FailoverState *failover = failover_state(cluster->failover);
+    const Record *record = failover->record;
+    const Report *primary =
+        record_is_standby(record) ? failover_report(failover, record->primary.member) : NULL;
+
+    if (primary && dns_name_is_valid(primary->dns_domain))
+        return primary->dns_domain;
+    return account_sync_dns_domain(cluster->accounts);
+}
+
 ClusterObservation cluster_observation(const Cluster *cluster) {
     return (ClusterObservation){
         .deleted = cluster->config.deleted,
@@ -310,7 +323,7 @@ ClusterObservation cluster_observation(const Cluster *cluster) {
         .stalled_for = rollout_driver_stalled_for(cluster->rollout),
         .seed = seed_watch_progress(cluster->seed),
         .backups = backup_tracker_state(cluster->backups),
-        .dns_domain = account_sync_dns_domain(cluster->accounts),
+        .dns_domain = cluster_dns_domain(cluster),
         .public_key = members_public_key(failover_state(cluster->failover)),
     };
 }
