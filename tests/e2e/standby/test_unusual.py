@@ -12,7 +12,7 @@ from harness import lab, wait_for
 from harness.backups import TEST_BACKUP, Backups, wait_restore
 from harness.load import TABLE, Writers, create_ledger
 from harness.source import RDS_RIGHTS, ROOT_PASSWORD, Source
-from harness.standby import cut_over, wait_caught_up, wait_cutover_waits
+from harness.standby import cut_over, wait_caught_up, wait_cutover_waits, wait_source
 
 pytestmark = pytest.mark.long
 
@@ -75,3 +75,34 @@ def test_a_restore_is_the_seed_and_the_certificate_gets_the_dns_domain(namespace
         ["openssl", "x509", "-noout", "-text"], input=second.secret("internal")["tls.crt"]), interval=1)
     wait_caught_up(second, first.primary)
     assert second.status["phase"] == "Standby"
+
+
+def test_a_standby_that_has_lost_its_own_source_is_no_source_to_cut_over_from(namespace, daemon):
+    def source(cluster):
+        return {"host": cluster.rw.ip, "credentialsSecret": "mover-connection", "tls": "Unverified"}
+
+    first = namespace.cluster("first", replicas=1).wait_healthy()
+    namespace.create({"apiVersion": "database.example.com/v1", "kind": "MySQLUser", "metadata": {"name": "mover"},
+                      "spec": {"cluster": "first", "binlogReader": True, "grants": [{"database": "*", "privileges": [
+                          "SELECT", "SHOW VIEW", "TRIGGER", "EVENT", "LOCK TABLES", "PROCESS"]}]}})
+    create_ledger(first)
+    second = namespace.cluster("second", replicas=1, source=source(first))
+    wait_caught_up(second, first.primary)
+    third = namespace.cluster("third", replicas=1, source=source(second))
+    wait_caught_up(third, first.primary)
+
+    with lab.no_link(second.primary.ip, second.primary.node, port=3306):
+        wait_source(second, "Unreachable")
+        wait_for(lambda: second.primary.value(
+            "SELECT service_state FROM performance_schema.replication_connection_status") == "OFF")
+        wait_cutover_waits(third, "replica of another server")
+
+    # A standby of the asking cluster itself is one, as in a swap.
+    first.patch(source=source(second))
+    for old, new in ((first, second), (second, first)):
+        old.sql(f"INSERT INTO {TABLE} VALUES (%s)", old.name)
+        assert old.wait_operation(old.operation("Demote"))["phase"] == "Succeeded"
+        wait_source(old, "Following")
+        assert cut_over(new)["phase"] == "Succeeded"
+    wait_caught_up(third, first.primary)
+    assert third.sql(f"SELECT id FROM {TABLE} ORDER BY id") == [("first",), ("second",)]
