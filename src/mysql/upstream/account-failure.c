@@ -17,24 +17,27 @@
 #define NAMES_SHOWN_MAX 3
 
 #define ERROR_NO_DATABASE_GRANT 1141
+#define ERROR_NO_PRIVILEGE 1149
 #define ERROR_NO_PLUGIN 1524
 #define ERROR_OTHER_WORKER_FAILED 3030
+#define ERROR_NO_ROLE 3523
+#define ERROR_ROLE_NOT_HELD 3530
 
 /* The errors that say that something which the statement names is missing, or is there already. */
 static const unsigned errors_of_absence[] = {
     1133, /* no such account */
     ERROR_NO_DATABASE_GRANT,
-    1146, /* no such table */
-    1147, /* no such grant on a table */
-    1149, /* this version has no such privilege */
-    1269, /* REVOKE ALL from no account */
-    1305, /* no such routine */
-    1396, /* CREATE, ALTER, RENAME or DROP USER has failed for an account */
-    1403, /* no such grant on a routine */
-    1410, /* GRANT to no account */
+    1146,               /* no such table */
+    1147,               /* no such grant on a table */
+    ERROR_NO_PRIVILEGE, /* this version has no such privilege */
+    1269,               /* REVOKE ALL from no account */
+    1305,               /* no such routine */
+    1396,               /* CREATE, ALTER, RENAME or DROP USER has failed for an account */
+    1403,               /* no such grant on a routine */
+    1410,               /* GRANT to no account */
     ERROR_NO_PLUGIN,
-    3523, /* no such account or role */
-    3530, /* the account does not hold this role */
+    ERROR_NO_ROLE, /* or no such account */
+    ERROR_ROLE_NOT_HELD,
 };
 
 typedef enum Effect {
@@ -160,6 +163,11 @@ static const char *find_refusal(unsigned number, const Verb *verb, const Tokens 
                "with mysql_native_password: \"ON\" in spec.config.parameters";
     if (verb->effect != EFFECT_REVOKES || subjects->count > 1)
         return "it also changes an account that this cluster has";
+
+    /* These errors are about one item of a list. */
+    if ((number == ERROR_NO_PRIVILEGE || number == ERROR_NO_ROLE || number == ERROR_ROLE_NOT_HELD) &&
+        find_word(tokens, 0, ",") < find_word(tokens, 0, "FROM"))
+        return "the account may keep the other roles or privileges that it revokes";
 
     /* The account lacks what is to be revoked, unless a global grant or a pattern covers that database.
      * Nobody can write to the database mysql anyway. */
