@@ -444,6 +444,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/export/definition.c src/cmd/mysqlop-backup/export/definition.h \
 	src/cmd/mysqlop-backup/export/dump.c src/cmd/mysqlop-backup/export/dump.h \
 	src/cmd/mysqlop-backup/export/export.c src/cmd/mysqlop-backup/export/export.h \
+	src/cmd/mysqlop-backup/export/json-types.c src/cmd/mysqlop-backup/export/json-types.h \
 	src/cmd/mysqlop-backup/export/literal.c src/cmd/mysqlop-backup/export/literal.h \
 	src/cmd/mysqlop-backup/export/offer.c src/cmd/mysqlop-backup/export/offer.h \
 	src/cmd/mysqlop-backup/export/selection.c src/cmd/mysqlop-backup/export/selection.h \
@@ -471,6 +472,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/seed/clone.c src/cmd/mysqlop-backup/seed/clone.h \
 	src/cmd/mysqlop-backup/seed/copy.c src/cmd/mysqlop-backup/seed/copy.h \
 	src/cmd/mysqlop-backup/seed/dump.c src/cmd/mysqlop-backup/seed/dump.h \
+	src/cmd/mysqlop-backup/seed/generated.c src/cmd/mysqlop-backup/seed/generated.h \
 	src/cmd/mysqlop-backup/seed/history.c src/cmd/mysqlop-backup/seed/history.h \
 	src/cmd/mysqlop-backup/seed/programs.c src/cmd/mysqlop-backup/seed/programs.h \
 	src/cmd/mysqlop-backup/seed/progress.c src/cmd/mysqlop-backup/seed/progress.h \

@@ -33,13 +33,15 @@ SOURCE_SETTINGS = {"character_set_server": "utf8mb4", "collation_server": "utf8m
                    "default_time_zone": "+05:30", "plugin_load_add": "mysql_clone.so",
                    "show_gipk_in_create_table_and_information_schema": "OFF"}
 CLUSTER_SETTINGS = SETTINGS | {"sql_require_primary_key": "ON", "max_allowed_packet": "1M", "sql_mode": "ANSI",
-                               "default_time_zone": "Europe/Berlin"}
+                               "default_time_zone": "Europe/Berlin",
+                               "show_gipk_in_create_table_and_information_schema": "OFF"}
 
 NUMBERS = f"WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {ROWS})"
 APP = [
     f"SET cte_max_recursion_depth = {ROWS}",
     "CREATE DATABASE app", "USE app",
-    "CREATE TABLE accounts (id INT PRIMARY KEY, balance INT, note CHAR(32), KEY `by balance` (balance), KEY (note))",
+    "CREATE TABLE accounts (id INT AUTO_INCREMENT PRIMARY KEY, balance INT, note CHAR(32), "
+    "KEY `by balance` (balance), KEY (note)) AUTO_INCREMENT = 500000",
     f"INSERT INTO accounts {NUMBERS} SELECT n, 0, MD5(n) FROM s",
     "CREATE TABLE words (word VARCHAR(9) CHARSET latin1, n INT, PRIMARY KEY (word, n))",
     f"INSERT INTO words {NUMBERS} SELECT CONCAT(IF(n % 2, 'é', 'É'), n % 999), n FROM s",
@@ -66,6 +68,20 @@ ODD = [
     "CREATE DATABASE odd", "USE odd",
     "CREATE TABLE zoned (at TIMESTAMP PRIMARY KEY, day DATE AS (DATE(at)) STORED)",
     "INSERT INTO zoned (at) VALUES ('2030-01-01 01:00:00')",
+    "CREATE TABLE days (`a``t` TIMESTAMP NULL, day DATE AS (DATE(`a``t`)) STORED, "
+    r"said VARCHAR(60) AS (CONCAT('`a``t` it\'s é)', HOUR(`a``t`))) STORED)",
+    "CREATE TABLE abroad LIKE zoned", "INSERT INTO days (`a``t`) VALUES ('2030-01-01 01:00:00'), (NULL)",
+    "SET time_zone = '+00:00'", "INSERT INTO days (`a``t`) VALUES ('2030-01-01 23:00:00')",
+    "SET time_zone = '-09:00'", "INSERT INTO abroad (at) VALUES ('2030-01-01 23:00:00')", "SET time_zone = DEFAULT",
+    "CREATE TABLE typed (b BLOB, t TINYBLOB, m MEDIUMBLOB, l LONGBLOB, f BINARY(3), bits BIT(9), at TIMESTAMP(2))",
+    "INSERT INTO typed VALUES (REPEAT(0xff, 99), '', 0x27, 0x5c, 0x01, 300, '2030-01-01 00:00:00.12')",
+    "CREATE TABLE documents (doc JSON)",
+    "INSERT INTO documents SELECT JSON_ARRAY(b, t, m, l, f, bits, at, X'00ff', 1.10, TIME'-31:00:00.5') FROM typed",
+    "INSERT INTO documents VALUES (CAST(DATE'2030-01-01' AS JSON)), ('\"2030-01-01\"'), (JSON_OBJECT("
+    "'2030-01-01', JSON_ARRAY(JSON_OBJECT(), JSON_ARRAY(), '2030-01-01', DATE'2030-01-01', 'base64:type15:qg=='), "
+    r"'a', JSON_OBJECT('b', NOW(), 'é', '01:00:00.000000'), 'a.b', CONCAT(NOW(6)), '\\\".[', '2030-01-01', '', 0x01))",
+    "CREATE TABLE tome (doc JSON)", "INSERT INTO tome VALUES (JSON_ARRAY(NOW(), REPEAT('x', 1100000)))",
+    "CREATE TABLE crowd (doc JSON)", f"INSERT INTO crowd SELECT JSON_ARRAY({', '.join(['bits'] * 257)}) FROM typed",
     "CREATE TABLESPACE shared", "CREATE TABLE spaced (id INT PRIMARY KEY) TABLESPACE shared",
     "CREATE TABLE mysql.rds_heartbeat2 (id INT PRIMARY KEY) SELECT 1 AS id",
     "SET sql_generate_invisible_primary_key = ON", "CREATE TABLE hidden (n INT)",
@@ -191,6 +207,8 @@ def check_dump(source, version):
         result = pod.run("seed")
     assert result["method"] == "Dump" and "Held the source's writers up" in pod.log and max(durations) < 5
     assert [note for note in result["notes"] if "`odd`.`broken`" in note]
+    assert sorted(note.split()[1] for note in result["notes"] if note.startswith("Table")) == [
+        "`odd`.`abroad`", "`odd`.`crowd`", "`odd`.`tome`"]
     assert pod.run("seed") == result
 
     with caught_up(pod, source, result) as copy:
@@ -199,11 +217,15 @@ def check_dump(source, version):
         assert copy.sql("SELECT my_row_id, n FROM odd.hidden") == [(2, 2), (3, 3)]
         for query in ("SELECT * FROM odd.zoned", "SELECT odd.legacy()", "SHOW CREATE TABLE odd.spaced",
                       "SHOW CREATE DATABASE odd", "SHOW CREATE VIEW odd.a_view", "SELECT * FROM odd.a_view",
-                      "SELECT * FROM mysql.rds_heartbeat2"):
+                      "SELECT * FROM mysql.rds_heartbeat2", "SELECT * FROM odd.days ORDER BY 1"):
             assert copy.sql(query) == source.sql(query)
         assert copy.value("SELECT CONVERT_TZ('2030-01-01', 'UTC', 'Asia/Tokyo')").hour == 9
         with pytest.raises(pymysql.MySQLError, match="1356"):
             copy.sql("SELECT * FROM odd.broken")
+
+        # A document prints the same whether its dates are dates or strings.
+        types = "SELECT doc, JSON_TYPE(doc), JSON_STORAGE_SIZE(doc), JSON_SEARCH(doc, 'all', '%') FROM odd.documents"
+        assert copy.sql(types) == source.sql(types)
 
 
 def test_dump_with_the_rights_of_rds_under_load(source):
@@ -224,8 +246,12 @@ def test_killed_dump_keeps_complete_tables_and_ddl_spoils_none(source):
     with stuck_at_slow(pod, source):
         for table in ("accounts", "words", "transfers", "parent", "child"):
             pod.wait_log(f"Copied table `app`.`{table}`")
+        pod.wait_log("`.`a.b`")
         pod.kill()
 
+    run_all(source, ["SET binlog_transaction_compression = ON", f"USE {awkward.quoted(AWKWARD)}", "BEGIN",
+                     "INSERT INTO `a.b` VALUES (2)", "INSERT INTO orders (note) VALUES ('later')",
+                     "DELETE FROM orders WHERE id = 2", "COMMIT"])
     run_all(source, ["USE app", "UPDATE accounts SET note = 'later' WHERE id % 1000 = 0",
                      "SET gtid_next = 'AUTOMATIC:later'", "INSERT INTO transfers VALUES (1, 1)",
                      "SET gtid_next = 'AUTOMATIC'", "DELETE FROM parent", "CREATE USER newcomer",
@@ -245,6 +271,7 @@ def test_killed_dump_keeps_complete_tables_and_ddl_spoils_none(source):
     assert "Copied table `app`.`child`" in first and "Copied table `app`.`slow`" in second
     with caught_up(pod, source, result) as copy:
         assert copy.value("SELECT COUNT(*) FROM mysql.user WHERE user = 'newcomer'") == 1
+        assert "`.`a.b`" not in pod.log and awkward.contents(copy, AWKWARD) == awkward.contents(source, AWKWARD)
 
 
 def test_clone_is_kept_once_complete(source):
@@ -278,6 +305,51 @@ def test_clone_without_tls_of_8_0():
         assert result["method"] == "Clone"
         with caught_up(pod, source, result):
             pass
+
+
+@pytest.mark.long
+def test_chunks_of_odd_keys():
+    """The rows are so wide that each table has several chunks."""
+    keys = {
+        "BIGINT UNSIGNED, PRIMARY KEY (k DESC)": "18446744073709551615 - n",
+        "DECIMAL(40, 20), PRIMARY KEY (k)": "(n - 2000) * 0.00000000000000000001 - 1",
+        "DATE, PRIMARY KEY (k, n)": "ELT(1 + n % 3, '0000-00-00', '2030-02-31', '2030-00-00')",
+        "DATETIME(6), PRIMARY KEY (k DESC, n)": "'2030-01-01' + INTERVAL n DIV 7 MICROSECOND",
+        "CHAR(4) COLLATE utf8mb4_0900_ai_ci, PRIMARY KEY (k, n)": r"ELT(1 + n % 5, 'a', 'a\t', 'Á', 'a\0', 'ß')",
+        "VARCHAR(4) COLLATE latin1_german2_ci, PRIMARY KEY (k, n)": r"ELT(1 + n % 5, 'ä', 'ae ', 'ae\t', '', 'af')",
+        "CHAR(4) CHARSET utf16, PRIMARY KEY (k DESC, n)": r"ELT(1 + n % 4, '🙂', 'a\t', 'A', '')",
+        "VARBINARY(4), PRIMARY KEY (k, n)": "ELT(1 + n % 4, '', 0x00, 0x0020, 0xff)",
+    }
+    with LoopbackSource("8.4.2", character_set_server="utf8mb4", collation_server="utf8mb4_0900_ai_ci") as source:
+        source.grant(RDS_RIGHTS)
+        run_all(source, ["CREATE DATABASE app"])
+        for number, (key, value) in enumerate(keys.items()):
+            run_all(source, [
+                "USE app", "SET sql_mode = 'ALLOW_INVALID_DATES', cte_max_recursion_depth = 5000",
+                f"CREATE TABLE t{number} (n INT, filler VARBINARY(8000), k {key}) PARTITION BY KEY (k) PARTITIONS "
+                f"{1 + number % 2}",
+                f"INSERT INTO t{number} {NUMBERS.replace(str(ROWS), '5000')} SELECT n, REPEAT('x', 8000), {value} "
+                "FROM s", f"ANALYZE TABLE t{number}"])
+        pod = SeedPod(source)
+        with caught_up(pod, source, pod.run("seed")):
+            assert pod.log.count("with 5000 rows") == len(keys)
+
+
+@pytest.mark.long
+def test_generated_columns_of_both_seasons():
+    with LoopbackSource("8.4.2") as source:
+        source.grant(RDS_RIGHTS)
+        run_all(source, [
+            "USE mysql", "INSERT INTO time_zone VALUES (1, 'N')", "INSERT INTO time_zone_name VALUES ('Seasons', 1)",
+            "INSERT INTO time_zone_transition_type VALUES (1, 0, 3600, 0, 'W'), (1, 1, 7200, 1, 'S')",
+            "INSERT INTO time_zone_transition VALUES (1, UNIX_TIMESTAMP() - 86400 * 30, 1)",
+            "SET GLOBAL time_zone = 'Seasons'", "SET time_zone = 'Seasons'", "CREATE DATABASE app",
+            "CREATE TABLE app.visits (at TIMESTAMP, hour INT AS (HOUR(at)) STORED)",
+            "INSERT INTO app.visits (at) VALUES (NOW()), (NOW() - INTERVAL 100 DAY)"])
+        pod = SeedPod(source)
+        result = pod.run("seed")
+        with caught_up(pod, source, result):
+            assert not [note for note in result["notes"] if "visits" in note]
 
 
 @pytest.mark.long

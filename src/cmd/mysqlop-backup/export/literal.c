@@ -81,7 +81,7 @@ static const char *append_json_word(Buffer *text, const char *start, const char 
 }
 
 /* Starts at the opening quote, and returns what follows the closing one. */
-static const char *append_json_string(Buffer *text, const char *start, const char *end) {
+static const char *append_json_string(Buffer *text, const char *start, const char *end, JsonTypes *types) {
     const char *p = start + 1;
 
     while (p + 1 < end && *p != '"')
@@ -89,6 +89,8 @@ static const char *append_json_string(Buffer *text, const char *start, const cha
     p = MIN(p + 1, end);
 
     size_t size = (size_t) (p - start);
+    if (types && json_types_append(types, text, start, size))
+        return p;
     if (size >= 2 && !memchr(start, '\\', size)) {
         literal_string(text, start + 1, size - 2);
         return p;
@@ -100,7 +102,7 @@ static const char *append_json_string(Buffer *text, const char *start, const cha
     return p;
 }
 
-void literal_json(Buffer *text, const char *value, size_t size) {
+void literal_json(Buffer *text, const char *value, size_t size, JsonTypes *types) {
     static const char *const punctuation[UINT8_MAX + 1] = {
         ['{'] = "JSON_OBJECT(",
         ['['] = "JSON_ARRAY(",
@@ -112,15 +114,22 @@ void literal_json(Buffer *text, const char *value, size_t size) {
     };
     const char *end = value + size;
 
-    if (size > 0 && *value == '"')
+    if (size > 0 && *value == '"' && !types)
         return literal_string(text, value, size);
 
     buffer_puts(text, "CAST(");
+    if (size > 0 && *value == '"') {
+        if (!json_types_append(types, text, value, size))
+            literal_string(text, value, size);
+        value = end;
+    }
     for (const char *p = value; p < end;)
-        if (punctuation[(uint8_t) *p])
+        if (punctuation[(uint8_t) *p]) {
+            if (types)
+                json_types_step(types, *p);
             buffer_puts(text, punctuation[(uint8_t) *p++]);
-        else if (*p == '"')
-            p = append_json_string(text, p, end);
+        } else if (*p == '"')
+            p = append_json_string(text, p, end, types);
         else
             p = append_json_word(text, p, end);
     buffer_puts(text, " AS JSON)");

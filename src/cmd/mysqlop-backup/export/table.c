@@ -40,8 +40,8 @@ typedef enum Notation {
 
 typedef struct Column {
     Notation notation;
-    size_t field; /* its index in the selection. For JSON, the next says whether the text is read back the
-                     same */
+    size_t field; /* its index in the selection. For JSON, the next is 1 if the text is read back the same,
+                     and otherwise 0 or the value of json_types_expression() */
 } Column;
 
 /* A column's value in the current row. */
@@ -50,6 +50,7 @@ typedef struct Value {
     const char *data; /* NULL for an SQL NULL */
     size_t size;
     bool sent_ahead;
+    const char *found; /* for json_types_new(), or NULL */
 } Value;
 
 typedef struct Table {
@@ -57,7 +58,7 @@ typedef struct Table {
     Buffer names;         /* the quoted names of the columns that an INSERT sets, with commas */
     Buffer selection;     /* the expressions that read them */
     Buffer raw_selection; /* the same for LOAD DATA, which gets each string in its column's character set */
-    bool needs_insert;
+    bool needs_insert, keeps_json_types;
     Column *columns;
     size_t n_columns, n_fields;
 
@@ -104,6 +105,20 @@ static bool may_have_empty_label(const char *full_type) {
     return strstr(full_type, "(''") || strstr(full_type, ",''");
 }
 
+static void table_select_json_check(Table *table, const char *column) {
+    _cleanup_free_ char *text = xasprintf("CAST(%s AS CHAR)", column), *types = json_types_expression(column);
+    _cleanup_free_ char *prints_same =
+        xasprintf("CAST(CAST(%s AS JSON) AS BINARY) = CAST(%s AS BINARY)", text, column);
+
+    if (!table->keeps_json_types)
+        return buffer_printf(&table->selection, ", IF(JSON_VALID(%s), %s, 0)", text, prints_same);
+
+    buffer_printf(&table->selection,
+                  ", CASE WHEN IF(JSON_VALID(%s), CAST(%s AS JSON) = %s AND %s, 0) THEN '1'"
+                  " WHEN LENGTH(%s) <= %zu THEN CAST(%s AS CHAR) ELSE '0' END",
+                  text, text, column, prints_same, text, (size_t) EXACT_JSON_SIZE_MAX, types);
+}
+
 /* The row is of information_schema.columns. */
 static void table_add_column(Table *table, SqlRows *row) {
     const char *type = sql_rows_get(row, "data_type"),
@@ -132,11 +147,7 @@ static void table_add_column(Table *table, SqlRows *row) {
         buffer_printf(&table->raw_selection, "%s%s", comma, table->selection.data + start);
 
     if (column.notation == NOTATION_JSON) {
-        _cleanup_free_ char *text = xasprintf("CAST(%s AS CHAR)", quoted);
-
-        buffer_printf(&table->selection,
-                      ", IF(JSON_VALID(%s), CAST(CAST(%s AS JSON) AS BINARY) = CAST(%s AS BINARY), 0)", text,
-                      text, quoted);
+        table_select_json_check(table, quoted);
         table->n_fields++;
         table->needs_insert = true;
     }
@@ -181,7 +192,7 @@ static void append_value(Buffer *text, const Value *value) {
     else if (value->notation == NOTATION_TIMESTAMP && !text_skip_prefix(value->data, "0000"))
         buffer_printf(text, "'%s+00:00'", value->data);
     else if (value->notation == NOTATION_EXACT_JSON)
-        literal_json(text, value->data, value->size);
+        literal_json(text, value->data, value->size, NULL);
     else
         literal_string(text, value->data, value->size);
 }
@@ -245,12 +256,21 @@ static size_t table_read_row(Table *table, char *const *fields, const unsigned l
         if (column->notation != NOTATION_JSON || !value->data || streq(fields[column->field + 1], "1"))
             continue;
 
+        if (table->keeps_json_types && text_skip_prefix(fields[column->field + 1], "["))
+            value->found = fields[column->field + 1];
         if (value->size <= EXACT_JSON_SIZE_MAX)
             value->notation = NOTATION_EXACT_JSON;
         else
             table->rounded_documents++;
     }
     return size;
+}
+
+static void table_append_typed_json(Table *table, const Value *value) {
+    _cleanup_(json_types_freep) JsonTypes *types = json_types_new(value->found);
+
+    literal_json(&table->text, value->data, value->size, types);
+    table->rounded_documents += !json_types_are_exact(types);
 }
 
 static void table_append_row(Table *table) {
@@ -267,6 +287,8 @@ static void table_append_row(Table *table) {
             buffer_puts(&table->text, ",");
         if (table->values[i].sent_ahead)
             buffer_printf(&table->text, VALUE_VARIABLE, i);
+        else if (table->values[i].found)
+            table_append_typed_json(table, &table->values[i]);
         else
             append_value(&table->text, &table->values[i]);
     }
@@ -427,6 +449,7 @@ static int loader_write_data(Loader *loader, Sql *sql, Error *error) {
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error) {
     _cleanup_(loader_done) Loader loader = {
         .table = {.name = sql_name(rows->name),
+                  .keeps_json_types = true,
                   .output = loader_flush,
                   .userdata = &loader,
                   .statement_size = BATCH_STATEMENT_SIZE},

@@ -42,8 +42,9 @@ typedef struct TableRows {
     void *userdata;
 
     uint64_t count;             /* of the rows that have been read */
-    uint64_t rounded_documents; /* JSON values that are too large for their numbers to stay exact */
+    uint64_t rounded_documents; /* JSON values in which a number or a type may have changed */
 } TableRows;
 
-/* Reads the rows as table_dump() does, and hands them to `load` in batches. */
+/* Reads the rows as table_dump() does, but with the types within JSON (json-types.h), and hands them to
+ * `load` in batches. */
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error);

@@ -7,6 +7,7 @@
 
 #include "cmd/mysqlop-backup/export/table.h"
 #include "cmd/mysqlop-backup/failure.h"
+#include "cmd/mysqlop-backup/seed/generated.h"
 #include "cmd/mysqlop-backup/seed/history.h"
 #include "cmd/mysqlop-backup/seed/progress.h"
 #include "lib/base/alloc.h"
@@ -20,6 +21,11 @@
 #define WATCH_USEC USEC_PER_SEC
 #define DDL_WAIT_USEC (5 * USEC_PER_SEC)
 
+typedef struct Tally {
+    uint64_t rows, inexact_documents;
+    bool generated_differ;
+} Tally;
+
 typedef struct TableWork {
     SchemaTable *table;
     char *cut;         /* the literal up to which chunks have been handed out; NULL at the start */
@@ -28,12 +34,12 @@ typedef struct TableWork {
     bool is_disturbed; /* by DDL */
     char **returned;   /* the conditions of chunks whose thread has lost its session */
     size_t busy;       /* threads that work on it */
-    uint64_t rows, rounded_documents;
+    Tally tally;
 } TableWork;
 
 typedef struct Copy {
     const TemporaryMysqld *mysqld;
-    const char *zone;
+    char *const *zones;
 
     pthread_mutex_t lock; /* for all below, and for the tables' progress */
     pthread_cond_t changed;
@@ -72,7 +78,8 @@ int copy_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
 
     r = sql_run_all(sql,
                     STRV(SQL_SESSION, "SET time_zone = '+00:00', foreign_key_checks = 0,"
-                                      " sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"),
+                                      " sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"
+                                      " /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */"),
                     error);
     if (r < 0)
         return r;
@@ -192,15 +199,71 @@ static int worker_run_locally(Worker *worker, const char *const *statements, Err
     return r;
 }
 
+static int worker_copy_pass(Worker *worker, const char *chunk, const char *pass, const char *zone,
+                            Tally *tally, Error *error) {
+    _cleanup_free_ char *set = xasprintf("SET time_zone = %s", zone);
+    _cleanup_free_ char *condition = xasprintf("%s AND %s", chunk, pass);
+    TableRows rows = {worker->work->table->name, condition, worker->local, worker_load, worker};
+
+    int r = worker_run_locally(worker, STRV(set), error);
+    if (r < 0)
+        return r;
+
+    r = table_dump_rows(*worker->upstream, &rows, error);
+    tally->rows += rows.count;
+    tally->inexact_documents += rows.rounded_documents;
+    return r;
+}
+
+static int worker_compare(Worker *worker, const Generated *generated, const char *condition, Tally *tally,
+                          Error *error) {
+    const char *table = worker->work->table->quoted;
+    _cleanup_free_ char *theirs = NULL, *ours = NULL;
+
+    int r = generated_sum(*worker->upstream, generated, table, condition, &theirs, error);
+    if (r < 0)
+        return r;
+
+    r = worker_run_locally(worker, STRV("SET time_zone = '+00:00'"), error);
+    if (r < 0)
+        return r;
+
+    r = generated_sum(worker->local, generated, table, condition, &ours, error);
+    worker->local_failed = r < 0;
+    tally->generated_differ = !streq(ours, theirs);
+    return r;
+}
+
+static int worker_copy_rows(Worker *worker, const char *condition, Tally *tally, Error *error) {
+    const SchemaTable *table = worker->work->table;
+    _cleanup_(generated_done) Generated generated = {};
+    char *const *zones = worker->copy->zones;
+
+    int r = strstr(table->definition, " GENERATED ALWAYS AS ")
+                ? generated_read(worker->local, table->name, table->definition, &generated, error)
+                : 0;
+    worker->local_failed = r < 0;
+    if (r < 0)
+        return r;
+
+    for (size_t i = 0; zones[i]; i++) {
+        _cleanup_free_ char *pass = generated_pass(&generated, zones, i);
+
+        r = pass ? worker_copy_pass(worker, condition, pass, zones[i], tally, error) : 0;
+        if (r < 0)
+            return r;
+    }
+    return generated.checksum ? worker_compare(worker, &generated, condition, tally, error) : 0;
+}
+
 static int worker_copy_chunk(Worker *worker, const char *condition, Error *error) {
     SchemaTable *table = worker->work->table;
     _cleanup_free_ char *database = sql_name(table->database), *use = xasprintf("USE %s", database);
-    _cleanup_free_ char *zone = xasprintf("SET time_zone = %s", worker->copy->zone);
-    TableRows rows = {table->name, condition, worker->local, worker_load, worker};
     _cleanup_gtid_set_ GtidSet executed = {};
     Sql *upstream = *worker->upstream;
+    Tally tally = {}, *total = &worker->work->tally;
 
-    int r = worker_run_locally(worker, STRV(use, zone, "START TRANSACTION"), error);
+    int r = worker_run_locally(worker, STRV(use, "START TRANSACTION"), error);
     if (r < 0)
         return r;
 
@@ -208,7 +271,7 @@ static int worker_copy_chunk(Worker *worker, const char *condition, Error *error
     if (r < 0)
         return r;
 
-    r = table_dump_rows(upstream, &rows, error);
+    r = worker_copy_rows(worker, condition, &tally, error);
     if (r < 0)
         return r;
 
@@ -227,8 +290,9 @@ static int worker_copy_chunk(Worker *worker, const char *condition, Error *error
 
     pthread_mutex_lock(&worker->copy->lock);
     gtid_set_add(&table->read_until, &executed);
-    worker->work->rows += rows.count;
-    worker->work->rounded_documents += rows.rounded_documents;
+    total->rows += tally.rows;
+    total->inexact_documents += tally.inexact_documents;
+    total->generated_differ = total->generated_differ || tally.generated_differ;
     pthread_mutex_unlock(&worker->copy->lock);
     return 0;
 }
@@ -236,22 +300,26 @@ static int worker_copy_chunk(Worker *worker, const char *condition, Error *error
 static int worker_finish_table(Worker *worker, Error *error) {
     const SchemaTable *table = worker->work->table;
     _cleanup_free_ char *name = sql_string(table->quoted), *signature = sql_string(table->signature);
+    const Tally *tally = &worker->work->tally;
 
-    int r = table->later_indexes
-                ? sql_run(worker->local, error, "ALTER TABLE %s %s", table->quoted, table->later_indexes)
-                : 0;
+    /* An index may be on a virtual column that depends on the zone. */
+    int r = sql_run(worker->local, error, "SET time_zone = %s", worker->copy->zones[0]);
+    if (r >= 0 && table->later_indexes)
+        r = sql_run(worker->local, error, "ALTER TABLE %s %s", table->quoted, table->later_indexes);
     if (r < 0)
         return r;
 
     /* InnoDB would do this later, if it were not shut down first. */
-    r = worker->work->rows > 0 ? sql_run(worker->local, error, "ANALYZE TABLE %s", table->quoted) : 0;
+    r = tally->rows > 0 ? sql_run(worker->local, error, "ANALYZE TABLE %s", table->quoted) : 0;
     if (r < 0)
         return r;
 
     /* The redo log keeps commits in order, so after a crash this row is there only with all of the table. */
     r = sql_run(worker->local, error,
-                "INSERT INTO " SCHEMA_PROGRESS_TABLE " (name, signature) VALUES (%s, %s)", name, signature);
-    if (r < 0 || worker->work->rows == 0)
+                "INSERT INTO " SCHEMA_PROGRESS_TABLE " (name, signature, inexact_documents, generated_differ)"
+                " VALUES (%s, %s, %" PRIu64 ", %d)",
+                name, signature, tally->inexact_documents, tally->generated_differ);
+    if (r < 0 || tally->rows == 0)
         return r;
 
     return sql_run(worker->local, error, "FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS");
@@ -324,7 +392,7 @@ static void *worker_run(void *userdata) {
             pthread_mutex_unlock(&copy->lock);
             r = worker_finish_table(worker, &error);
             if (r >= 0)
-                log_info("Copied table %s, with %" PRIu64 " rows.", work->table->quoted, work->rows);
+                log_info("Copied table %s, with %" PRIu64 " rows.", work->table->quoted, work->tally.rows);
             pthread_mutex_lock(&copy->lock);
             work->table->is_complete = r >= 0;
         }
@@ -341,7 +409,7 @@ static void report_progress(const Copy *copy) {
 
     ARRAY_FOREACH (work, copy->tables, copy->n_tables) {
         const SchemaTable *table = work->table;
-        double part = MIN((double) work->rows / (double) MAX(table->rows, 1), 0.99);
+        double part = MIN((double) work->tally.rows / (double) MAX(table->rows, 1), 0.99);
 
         done += table->is_complete ? table->size : (uint64_t) (part * (double) table->size);
         total += table->size;
@@ -454,12 +522,11 @@ static void copy_done(Copy *copy) {
     error_done(&copy->error);
 }
 
-int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, const char *zone, Json *notes,
+int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, char *const *zones,
                 Error *error) {
-    _cleanup_free_ char *literal = sql_string(zone);
     _cleanup_(copy_done) Copy copy = {
         .mysqld = mysqld,
-        .zone = literal,
+        .zones = zones,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .tables = new0(TableWork, schema->n_tables + 1),
@@ -472,16 +539,37 @@ int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, c
     if (copy.result < 0)
         return error_set(error, copy.result, "%s", copy.error.message);
 
-    ARRAY_FOREACH (work, copy.tables, copy.n_tables) {
+    ARRAY_FOREACH (work, copy.tables, copy.n_tables)
         if (!work_is_over(work))
             return error_set(error, FAILURE_SOURCE, "every connection to the source has failed: %s",
                              strempty(copy.loss));
-        if (work->rounded_documents > 0)
+    return 0;
+}
+
+int tables_add_notes(Sql *local, Json *notes, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(local, "SELECT name, inexact_documents, generated_differ FROM " SCHEMA_PROGRESS_TABLE,
+                      &rows, error);
+    if (r < 0)
+        return r;
+
+    while (sql_rows_next(rows)) {
+        const char *name = strempty(sql_rows_get(rows, "name"));
+        uint64_t documents = sql_rows_get_number(rows, "inexact_documents");
+
+        if (documents > 0)
             json_append(
                 notes,
-                json_stringf("Table %s has %" PRIu64
-                             " JSON document(s) of over 1 MiB, in which numbers were rounded to doubles.",
-                             work->table->quoted, work->rounded_documents));
+                json_stringf(
+                    "Table %s has %" PRIu64
+                    " JSON document(s) in which a decimal has become a double, or a date, time or binary string a string.",
+                    name, documents));
+        if (sql_rows_get_number(rows, "generated_differ"))
+            json_append(
+                notes,
+                json_stringf("Table %s has stored generated columns whose values differ from the source's.",
+                             name));
     }
     return 0;
 }

@@ -15,9 +15,12 @@
 /* Copies the tables that are not complete, and marks them so. A table that DDL has got in the way of stays
  * incomplete, which is no error. Sessions that have broken are freed, and set to NULL in the view.
  *
- * `zone` is the time zone in which generated columns are computed. Remarks are added to the array `notes`. */
-int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, const char *zone, Json *notes,
+ * `zones` are from generated_read_zones(). */
+int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, char *const *zones,
                 Error *error);
+
+/* Adds a note to the array for each complete table in which values may differ from the upstream's. */
+int tables_add_notes(Sql *local, Json *notes, Error *error);
 
 /* A session of the local mysqld that takes definitions and rows as they are, and several statements at once.
  */

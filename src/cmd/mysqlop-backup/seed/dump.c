@@ -7,6 +7,7 @@
 #include "cmd/mysqlop-backup/restore/applier.h"
 #include "cmd/mysqlop-backup/seed/accounts.h"
 #include "cmd/mysqlop-backup/seed/copy.h"
+#include "cmd/mysqlop-backup/seed/generated.h"
 #include "cmd/mysqlop-backup/seed/history.h"
 #include "cmd/mysqlop-backup/seed/programs.h"
 #include "cmd/mysqlop-backup/seed/progress.h"
@@ -29,7 +30,7 @@ typedef struct Round {
     ReadView view;
     Schema schema;
     Programs *programs;
-    char *zone;
+    char **zones;
     bool definitions_changed;
 } Round;
 
@@ -39,7 +40,7 @@ static void round_done(Round *round) {
     read_view_done(&round->view);
     schema_done(&round->schema);
     programs_free(round->programs);
-    free(round->zone);
+    strv_free(round->zones);
 }
 
 void seed_dump_settings(const SeedRequest *request, uint64_t size, Json *settings) {
@@ -81,24 +82,8 @@ static size_t count_threads(void) {
     return MAX(THREADS_MIN, MIN(MIN(pod.cpus, pod.memory / (128 * MIB)), THREADS_MAX));
 }
 
-/* As an offset, since a zone with summer time would move the TIMESTAMPs of the hour that it has twice. */
-static int read_zone(Round *round, Error *error) {
-    _cleanup_rows_ SqlRows *rows = NULL;
-
-    int r = sql_query(
-        round->control,
-        "SELECT TIMESTAMPDIFF(MINUTE, NOW(), CONVERT_TZ(NOW(), '+00:00', @@global.time_zone)) AS minutes",
-        &rows, error);
-    if (r < 0)
-        return r;
-
-    long minutes = sql_rows_next(rows) ? strtol(strempty(sql_rows_get(rows, "minutes")), NULL, 10) : 0;
-    round->zone = xasprintf("%c%02ld:%02ld", minutes < 0 ? '-' : '+', labs(minutes) / 60, labs(minutes) % 60);
-    return 0;
-}
-
 static int read_definitions(Round *round, Error *error) {
-    int r = read_zone(round, error);
+    int r = generated_read_zones(round->control, &round->zones, error);
     if (r < 0)
         return r;
 
@@ -398,11 +383,15 @@ static int round_run(Round *round, Error *error) {
     log_info("Copying %zu of %zu tables, with %zu threads.",
              round->schema.n_tables - count_complete(&round->schema), round->schema.n_tables,
              round->view.count - 1);
-    r = tables_copy(&round->schema, &round->view, round->mysqld, round->zone, round->notes, error);
+    r = tables_copy(&round->schema, &round->view, round->mysqld, round->zones, error);
     if (r < 0)
         return r;
 
     r = verify_tables(round, error);
+    if (r < 0)
+        return r;
+
+    r = tables_add_notes(round->local, round->notes, error);
     if (r < 0)
         return r;
 
@@ -421,7 +410,8 @@ int seed_dump(const SeedRequest *request, const TemporaryMysqld *mysqld, Json *n
     int r = sql_run_all(mysqld->sql,
                         STRV("RESET REPLICA ALL",
                              "CREATE TABLE IF NOT EXISTS " SCHEMA_PROGRESS_TABLE
-                             " (id INT AUTO_INCREMENT PRIMARY KEY, name BLOB, signature LONGBLOB)"),
+                             " (id INT AUTO_INCREMENT PRIMARY KEY, name BLOB, signature LONGBLOB,"
+                             " inexact_documents BIGINT UNSIGNED, generated_differ BOOL)"),
                         error);
     if (r < 0)
         return r;
