@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import re
 import signal
 import socket
 import ssl
@@ -13,7 +14,7 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import pymysql
 import pytest
@@ -350,6 +351,62 @@ def test_generated_columns_of_both_seasons():
         result = pod.run("seed")
         with caught_up(pod, source, result):
             assert not [note for note in result["notes"] if "visits" in note]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("from_replica", [False, True])
+def test_snapshot_among_group_commits(from_replica):
+    """Each transaction adds one row, so the copy must have as many rows as it has GTIDs from the writers."""
+    stop = threading.Event()
+
+    def write(number):
+        with primary.connect(database="app") as connection:
+            while not stop.is_set():
+                connection.rows(f"INSERT INTO t{number} VALUES (1)")
+
+    def count_transactions(gtids):
+        return int(re.search(primary.value("SELECT @@server_uuid") + r":1-(\d+)(,|$)", gtids)[1])
+
+    with LoopbackSource("8.4.2", binlog_order_commits="OFF", binlog_group_commit_sync_delay=2000) as primary, \
+            LoopbackSource("8.4.2", server_id=3) if from_replica else nullcontext(primary) as source:
+        primary.grant(RDS_RIGHTS)
+        run_all(primary, ["CREATE DATABASE app", *(f"CREATE TABLE app.t{number} (n INT)" for number in range(4))])
+        before = count_transactions(primary.gtids())
+        if from_replica:
+            source.sql("CHANGE REPLICATION SOURCE TO SOURCE_HOST = %s, SOURCE_USER = %s, SOURCE_PASSWORD = %s, "
+                       "SOURCE_SSL = 1, SOURCE_AUTO_POSITION = 1", primary.address, USER, PASSWORD)
+            source.sql("START REPLICA")
+            assert source.value("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, 50)", primary.gtids()) == 0
+
+        pod = SeedPod(source)
+        with ThreadPoolExecutor(4) as pool:
+            running = pool.map(write, range(4))
+            try:
+                result = pod.run("seed")
+            finally:
+                stop.set()
+        list(running)
+        with pod.restored() as copy:
+            rows = sum(copy.value(f"SELECT COUNT(*) FROM app.t{number}") for number in range(4))
+        assert 0 < rows == count_transactions(result["gtids"]) - before
+
+
+@pytest.mark.long
+def test_large_values():
+    """MySQL cuts off a document beyond max_allowed_packet, with a warning that this source does not show."""
+    with LoopbackSource("8.4.2", max_error_count=0) as source:
+        source.grant(RDS_RIGHTS)
+        run_all(source, [
+            "CREATE DATABASE app", "USE app", "CREATE TABLE plain (a LONGBLOB, b LONGTEXT CHARSET latin1)",
+            "INSERT INTO plain VALUES (REPEAT(0x5c00, 20000000), REPEAT(_latin1 0xe9, 30000000))",
+            "CREATE TABLE mixed (a LONGBLOB, doc JSON)",
+            "INSERT INTO mixed VALUES (REPEAT(0x5c00, 20000000), JSON_ARRAY(REPEAT('x', 17000000)))"])
+        source.sql("SET GLOBAL max_allowed_packet = 10485760")
+        pod = SeedPod(source)
+        assert "max_allowed_packet" in pod.run("seed", status=1)["message"]
+        source.sql("SET GLOBAL max_allowed_packet = DEFAULT")
+        with caught_up(pod, source, pod.run("seed")):
+            pass
 
 
 @pytest.mark.long

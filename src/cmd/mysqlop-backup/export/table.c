@@ -28,6 +28,8 @@
 /* To parse the result of literal_json(), the primary needs memory for each element of the document. */
 #define EXACT_JSON_SIZE_MAX MIB
 
+#define TOO_LARGE "a value is larger than max_allowed_packet of the server that has it"
+
 typedef enum Notation {
     NOTATION_NUMBER,
     NOTATION_STRING,
@@ -299,6 +301,11 @@ static int on_row(char *const *fields, const unsigned long *sizes, void *userdat
     Table *table = userdata;
     bool is_large = table_read_row(table, fields, sizes) > STATEMENT_SIZE;
 
+    /* That is how MySQL sends a document beyond the limit. Its warning comes only after the last row. */
+    ARRAY_FOREACH (value, table->values, table->n_columns)
+        if (value->notation == NOTATION_EXACT_JSON && value->size == 0)
+            return error_set(error, -EMSGSIZE, TOO_LARGE);
+
     for (size_t i = 0; is_large && i < table->n_columns; i++) {
         if (table->values[i].size <= INLINE_SIZE_MAX || table->values[i].notation == NOTATION_EXACT_JSON)
             continue;
@@ -327,10 +334,15 @@ static int check_warnings(Sql *sql, Error *error) {
     if (r < 0)
         return r;
 
-    while (sql_rows_next(warnings))
+    if (!sql_rows_next(warnings))
+        return error_set(error, -EMSGSIZE,
+                         "a value may be larger than max_allowed_packet of the server that has it, whose "
+                         "max_error_count of 0 hides the warning; raise max_error_count there");
+
+    do {
         if (sql_rows_get_number(warnings, "Code") == ER_WARN_ALLOWED_PACKET_OVERFLOWED)
-            return error_set(error, -EMSGSIZE,
-                             "a value is larger than max_allowed_packet of the server that has it");
+            return error_set(error, -EMSGSIZE, TOO_LARGE);
+    } while (sql_rows_next(warnings));
     return 0;
 }
 

@@ -78,6 +78,7 @@ int copy_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
 
     r = sql_run_all(sql,
                     STRV(SQL_SESSION, "SET time_zone = '+00:00', foreign_key_checks = 0,"
+                                      " transaction_isolation = 'READ-COMMITTED',"
                                       " sql_mode = 'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'"
                                       " /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */"),
                     error);
