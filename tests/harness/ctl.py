@@ -40,9 +40,10 @@ class Ctl:
         return json.loads(self(*arguments, "-o", "json", status=status).stdout)
 
     def start(self, *arguments: str, output: Path) -> subprocess.Popen:
+        """Tests that run in the background have SIGINT ignored, which the command would inherit."""
         with open(output, "w") as file:
-            return subprocess.Popen([*self.command, *arguments], env=self.environment, stdin=subprocess.DEVNULL,
-                                    stdout=file, stderr=file)
+            return subprocess.Popen(["env", "--default-signal=INT", *self.command, *arguments], env=self.environment,
+                                    stdin=subprocess.DEVNULL, stdout=file, stderr=file)
 
     def on_terminal(self, *arguments: str, typed: bytes = b"", **environment: str) -> tuple[int, str]:
         """The exit status, and every byte that the terminal got."""

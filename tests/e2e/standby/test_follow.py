@@ -183,11 +183,13 @@ def test_a_transaction_that_fails_is_named_and_tried_again(cluster, source):
                     admin.rows(each)
 
     everywhere(f"INSERT INTO {TABLE} VALUES ('private-row')")
-    write(source, "private-row")
-    message = wait_source(cluster, "Failed", "MySQL error 1062")["message"]
-    assert source.value("SELECT @@server_uuid") in message and "private-row" not in message
-
-    everywhere(f"DELETE FROM {TABLE} WHERE id = 'private-row'")
+    try:
+        write(source, "private-row")
+        message = wait_source(cluster, "Failed", "MySQL error 1062")["message"]
+        assert source.value("SELECT @@server_uuid") in message and "private-row" not in message
+        holds(lambda: cluster.status["source"]["message"] == message, 4)
+    finally:
+        everywhere(f"DELETE FROM {TABLE} WHERE id = 'private-row'")
     wait_caught_up(cluster, source)
 
 

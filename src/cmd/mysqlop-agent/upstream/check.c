@@ -152,12 +152,29 @@ UpstreamCheck *upstream_check_new(WorkerGroup *workers) {
     return check;
 }
 
+static void applier_failure_done(ApplierFailure *failure) {
+    free(failure->gtid);
+    account_failure_done(&failure->account);
+    *failure = (ApplierFailure){};
+}
+
+static void applier_failure_update(ApplierFailure *failure, const Server *server, const Status *mysqld) {
+    if (mysqld->failed_gtid) {
+        text_replace(&failure->gtid, mysqld->failed_gtid);
+        failure->error = mysqld->applier_error;
+        text_replace(&failure->account.summary, mysqld->account_failure.summary);
+        text_replace(&failure->account.refusal, mysqld->account_failure.refusal);
+    } else if (server->applier_failures == 0)
+        applier_failure_done(failure);
+}
+
 static void check_reset(UpstreamCheck *check) {
     worker_free(check->worker);
     free(check->access);
     upstream_lag_done(&check->lag);
     free(check->status.failure);
     free(check->status.source);
+    applier_failure_done(&check->status.applier);
     *check = (UpstreamCheck){.workers = check->workers};
 }
 
@@ -243,6 +260,8 @@ void upstream_check_collect(UpstreamCheck *check, const char *access, const Mysq
     LookJob *job = worker_collect(check->worker);
     if (job)
         take_result(check, job, member);
+
+    applier_failure_update(&check->status.applier, server, &mysqld->status);
 
     bool works = server->connected && server->applying;
     if (works && time_since(now, check->fresh_after) >= PROVEN_USEC)

@@ -12,11 +12,19 @@
 
 typedef struct UpstreamCheck UpstreamCheck;
 
+/* The transaction at which the applier has last stopped. mysqld forgets that with each new try. */
+typedef struct ApplierFailure {
+    char *gtid; /* NULL while none is known */
+    unsigned error;
+    AccountFailure account;
+} ApplierFailure;
+
 typedef struct UpstreamStatus {
     usec_t lag;
     char *failure;    /* why the last look got no answer, or NULL */
     char *source;     /* the host of which the upstream is a read-only replica, or NULL */
     bool checks_name; /* the upstream's certificate names its host, so the receiver is to insist on that */
+    ApplierFailure applier;
 } UpstreamStatus;
 
 UpstreamCheck *upstream_check_new(WorkerGroup *workers);

@@ -40,20 +40,20 @@ static char *describe_purged(const Member *member) {
         gtid);
 }
 
-static char *describe_failed(const Member *member, const Status *mysqld) {
+static char *describe_failed(const Member *member, const ApplierFailure *applier, const Status *mysqld) {
     if (member->server.applier_failures == 0)
         return xasprintf("cannot receive from the source: %s",
                          mysqld->receiver_message ?: "it is tried again");
-    if (mysqld->account_failure.refusal)
+    if (!applier->gtid)
+        return xstrdup(
+            "the applier has stopped, and is being started again. The primary's log has the details");
+    if (applier->account.refusal)
         return xasprintf("cannot apply the source's transaction %s, which is %s. It is not skipped: %s",
-                         mysqld->failed_gtid ?: "that comes next", mysqld->account_failure.summary,
-                         mysqld->account_failure.refusal);
-    if (mysqld->applier_error == 0)
-        return xstrdup("a transaction of the source has failed, and is being tried again");
+                         applier->gtid, applier->account.summary, applier->account.refusal);
 
     return xasprintf(
         "cannot apply the source's transaction %s (MySQL error %u). The primary's log has the details",
-        mysqld->failed_gtid ?: "that comes next", mysqld->applier_error);
+        applier->gtid, applier->error);
 }
 
 char *upstream_describe(const Member *member, const UpstreamStatus *check, const Status *mysqld,
@@ -64,7 +64,7 @@ char *upstream_describe(const Member *member, const UpstreamStatus *check, const
     case UPSTREAM_PURGED:
         return describe_purged(member);
     case UPSTREAM_FAILED:
-        return describe_failed(member, mysqld);
+        return describe_failed(member, &check->applier, mysqld);
     default:
         break;
     }
