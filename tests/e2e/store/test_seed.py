@@ -21,7 +21,7 @@ import pytest
 
 from harness import awkward, wait_for
 from harness.backup_program import SETTINGS
-from harness.loopback_cluster import mysql_programs
+from harness.loopback_cluster import Mysqld, mysql_programs
 from harness.pki import Authority
 from harness.seed_program import LoopbackSource, SeedPod
 from harness.source import PASSWORD, RDS_RIGHTS, USER
@@ -273,6 +273,28 @@ def test_killed_dump_keeps_complete_tables_and_ddl_spoils_none(source):
     with caught_up(pod, source, result) as copy:
         assert copy.value("SELECT COUNT(*) FROM mysql.user WHERE user = 'newcomer'") == 1
         assert "`.`a.b`" not in pod.log and awkward.contents(copy, AWKWARD) == awkward.contents(source, AWKWARD)
+
+
+@pytest.mark.long
+def test_a_copy_with_a_prepared_xa_transaction_is_not_kept(source):
+    pod = SeedPod(source)
+    with stuck_at_slow(pod, source):
+        pod.wait_log("Copied table `app`.`accounts`")
+        pod.kill()
+
+    # What a kill in the middle of a roll-forward leaves.
+    copy = Mysqld(source.version, pod.volume / "seeding/data")
+    copy.socket = source.site.directory / "copy.sock"
+    copy.start(skip_grant_tables="ON", skip_log_bin="ON")
+    try:
+        run_all(copy, ["XA START 'x'", "UPDATE app.accounts SET note = 'no' LIMIT 1", "XA END 'x'", "XA PREPARE 'x'"])
+    finally:
+        copy.stop()
+
+    result = pod.run("seed")
+    assert "Starting over" in pod.log
+    with caught_up(pod, source, result) as copy:
+        assert not copy.sql("XA RECOVER")
 
 
 def test_clone_is_kept_once_complete(source):

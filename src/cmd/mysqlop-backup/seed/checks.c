@@ -103,7 +103,7 @@ static int read_variables(Checker *checker, Error *error) {
         json_set(checker->checks.variables, strempty(sql_rows_get(rows, "Variable_name")),
                  json_string(sql_rows_get(rows, "Value")));
 
-    /* version_of_server() refuses releases that are too old for a member, but will do as an upstream. */
+    /* version_of_server() refuses releases that are too old, whose other obstacles are to be named too. */
     char *rest = (char *) variable(checker, "version");
     ARRAY_FOREACH (part, parts, ELEMENTSOF(parts))
         **part = (unsigned) strtoul(rest + (*rest == '.'), &rest, 10);
@@ -181,8 +181,14 @@ static int check_version(Checker *checker, Error *error) {
         add(&checker->checks.obstacles,
             "MySQL %s cannot follow MySQL %s, which the source runs: set spec.version to \"%s\"", to, from,
             from);
-    if (version_of_server(variable(checker, "version"), &unused) < 0 ||
-        !version_can_clone(variable(checker, "version"), exact))
+
+    /* Older ones lack statements that the dump and the cutover need. */
+    if (version_of_server(variable(checker, "version"), &unused) < 0)
+        add(&checker->checks.obstacles,
+            "the source runs MySQL %s.%u: upgrade it to " VERSION_OLDEST
+            " or later, or use 'mysqlopctl import'",
+            from, theirs.patch);
+    else if (!version_can_clone(variable(checker, "version"), exact))
         add(&checker->checks.against_clone, "MySQL %s cannot clone MySQL %s.%u: give both the same version",
             exact, from, theirs.patch);
     return 0;

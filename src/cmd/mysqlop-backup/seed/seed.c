@@ -240,8 +240,23 @@ static int load_time_zones(const Seed *seed, Error *error) {
     return sql_run_as_client(sql, text, size, error);
 }
 
+/* As reopen(). A roll-forward that was cut off may have left an XA transaction prepared, which keeps its
+ * locks and which nothing would ever end. */
+static int reopen_dump(Seed *seed, Error *error) {
+    int r = reopen(seed, error);
+    if (r <= 0)
+        return r;
+
+    r = seed_count_prepared(seed->mysqld.sql, error);
+    if (r <= 0)
+        return r < 0 ? r : true;
+
+    log_warning("Starting over, since the earlier copy has a prepared XA transaction.");
+    return erase(seed, error);
+}
+
 static int run_dump(Seed *seed, Error *error) {
-    int r = has_mark(seed, MARK_DUMPING) ? reopen(seed, error) : erase(seed, error);
+    int r = has_mark(seed, MARK_DUMPING) ? reopen_dump(seed, error) : erase(seed, error);
     if (r < 0)
         return r;
 
