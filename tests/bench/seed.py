@@ -83,6 +83,6 @@ def measure(megabytes: int, figures: Figures) -> None:
         source.grant(RDS_RIGHTS)
         pipe, seed = time_pipe(source), time_seed(source)
 
-    figures.add(f"seed: {megabytes} MB by mysqldump | mysql", pipe, "s")
+    figures.add(f"seed: {megabytes} MB by mysqldump piped into mysql", pipe, "s")
     figures.add(f"seed: {megabytes} MB by a seed's dump", seed, "s")
     figures.add("seed: its share of mysqldump's time", 100 * seed / pipe, "%", TIME_SHARE_MAX)
