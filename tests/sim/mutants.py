@@ -122,11 +122,11 @@ MUTANTS = [
     # ---- A cutover waits for an upstream that is read-only...
     Mutant("cut-writable", [
         ("member/upstream.c", "if (!upstream->read_only)", "if (false)"),
-        ("member/upstream.c", "upstream->steady ?", "true ?"),
+        ("member/upstream.c", "if (!upstream->steady)", "if (false)"),
     ]),
     # ...and not just for the moment of an election...
     Mutant("cut-unsteady", [
-        ("member/upstream.c", "upstream->steady ?", "true ?"),
+        ("member/upstream.c", "if (!upstream->steady)", "if (false)"),
     ]),
     # ...nor as a replica...
     Mutant("cut-from-replica", [
