@@ -52,7 +52,7 @@ def fail_over(master, replica):
     master.signal(signal.SIGKILL)
 
 
-@pytest.mark.parametrize("image", ["redis:7.4", "valkey/valkey:9.1"])
+@pytest.mark.parametrize("image", ["redis:7.4", pytest.param("valkey/valkey:9.1", marks=pytest.mark.long)])
 def test_from_three_shards_to_five_and_back(namespace, image):
     daemon = namespace.daemon(controllers="redis")
     cluster = RedisCluster(namespace).create(image=image).wait_healthy()

@@ -82,8 +82,7 @@ def cut_over(cluster, *options):
     wait_for(lambda: cluster.value("SELECT NOT @@read_only"), "root to log in to a writable cluster")
 
 
-@pytest.fixture(scope="class", params=[("Dump", "8.0.33"), pytest.param(("Clone", "8.4.2"), marks=LONG)],
-                ids=lambda param: "-".join(param))
+@pytest.fixture(scope="class", params=[("Dump", "8.0.33"), ("Clone", "8.4.2")], ids=lambda param: "-".join(param))
 def move(kube, request):
     """A source, and a standby of MySQL 8.4."""
     method, version = request.param
@@ -105,6 +104,7 @@ def move(kube, request):
         yield source, site.cluster(version="8.4.2", replicas=2, source=spec).wait_healthy(timeout=600)
 
 
+@LONG
 class TestMove:
     def test_accounts_come_along_as_in_an_import(self, move):
         source, cluster = move

@@ -56,7 +56,6 @@ def assert_mirrors(cluster, source, writers):
     assert cluster.primary.gtids() == source.gtids(), "the standby has logged something of its own"
 
 
-@pytest.mark.quick
 def test_it_is_read_only_and_acknowledges_nothing(cluster, source):
     assert cluster.status["phase"] == "Standby" and topology(cluster)["version"] == 2
     for server in (cluster, *cluster.members):
@@ -217,6 +216,7 @@ def test_it_follows_the_source_through_its_failovers(cluster, source):
     assert_mirrors(cluster, source, writers)
 
 
+@pytest.mark.long
 def test_a_source_that_lacks_or_has_purged_transactions_erases_nothing(cluster, source):
     first, second = source.primary, source.add_replica()
     before = clones(cluster)

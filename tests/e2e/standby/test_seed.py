@@ -98,6 +98,7 @@ def test_it_names_all_obstacles_goes_on_by_itself_and_is_never_seeded_twice(name
     assert not cluster.sql("SHOW DATABASES LIKE 'from_init'")
 
 
+@pytest.mark.long
 def test_a_dump_shows_its_progress_and_outlasts_its_pod_and_edits_of_the_spec(namespace, daemon):
     source = fill(Source(namespace, version="8.0.33", clone=False))
     spec = source.spec(RDS_RIGHTS)
