@@ -26,6 +26,10 @@ static Cause find_upstream_cause(const Report *primary, bool accepts_loss) {
         return CAUSE_UPSTREAM_WRITABLE;
     if (primary->cutover == CUTOVER_BEHIND && on_its_way)
         return CAUSE_UPSTREAM_AHEAD;
+
+    /* One look can fail for many reasons, but an upstream that the receiver still hears is not gone. */
+    if (primary->cutover == CUTOVER_UNREACHABLE && primary->upstream == UPSTREAM_FOLLOWING)
+        return CAUSE_UPSTREAM_UNREACHABLE;
     if (accepts_loss)
         return primary->upstream_applying ? CAUSE_UPSTREAM_AHEAD : CAUSE_NONE;
     if (primary->cutover == CUTOVER_BEHIND)

@@ -10,7 +10,7 @@ import pytest
 from harness import holds, lab, wait_for
 from harness.failover import CLONED, protected, switch_over, topology, wait_new_primary
 from harness.load import TABLE, Writers, assert_same_data, create_ledger
-from harness.source import RDS_RIGHTS, ROOT_PASSWORD, Source
+from harness.source import RDS_RIGHTS, ROOT_PASSWORD, USER, Source
 from harness.standby import cut_over, wait_caught_up, wait_cutover_waits, wait_source
 
 
@@ -253,7 +253,12 @@ def test_it_scales_and_rolls(cluster, source):
 
 
 def test_a_cutover_without_the_source_has_to_accept_the_loss(cluster, source):
+    wait_cutover_waits(cluster, "still takes writes")
     wait_cutover_waits(cluster, "still takes writes", acceptDataLoss=True)
+
+    # A source that refuses new logins is not gone.
+    source.sql("ALTER USER %s ACCOUNT LOCK", USER)
+    wait_cutover_waits(cluster, "cannot be checked", acceptDataLoss=True)
 
     write(source, "the-last")
     wait_for(lambda: has(cluster, "the-last"))
