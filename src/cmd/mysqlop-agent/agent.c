@@ -49,6 +49,7 @@
 #include "topology/member/failure-detector.h"
 #include "topology/member/former-address.h"
 #include "topology/member/shutdown.h"
+#include "topology/member/upstream.h"
 
 #define TICK_USEC (100 * USEC_PER_MSEC)
 #define VOLUME_RETRY_USEC USEC_PER_SEC
@@ -420,8 +421,7 @@ static FailureVerdict conclude(Agent *agent, const FailureEvidence *evidence) {
                               evidence->daemon.has_leader, clock_realtime());
     member_update_progress(member, evidence->now);
 
-    /* Applications wait from the moment that the upstream is read-only. */
-    if (member->stored.record.standby == STANDBY_CHECKING && member->upstream.read_only)
+    if (upstream_cutover_waits(member))
         agent->eager_until = MAX(agent->eager_until, evidence->now + TICK_USEC);
 
     /* At the pace of ordinary ticks, the time-out for the source would be noticed up to a tick late. */

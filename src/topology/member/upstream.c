@@ -163,6 +163,10 @@ static CutoverFinding find_for_cutover(const Member *member) {
     return member->server.has_prepared ? CUTOVER_PREPARED : CUTOVER_COMPLETE;
 }
 
+bool upstream_cutover_waits(const Member *member) {
+    return member->stored.record.standby == STANDBY_CHECKING && member->upstream.read_only;
+}
+
 void upstream_report(const Member *member, Report *report) {
     report->upstream = report->server == SERVER_RUNNING ? upstream_state(member) : UPSTREAM_NONE;
     report->cutover = report->upstream != UPSTREAM_NONE ? find_for_cutover(member) : CUTOVER_UNCHECKED;

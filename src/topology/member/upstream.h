@@ -21,5 +21,8 @@ UpstreamState upstream_state(const Member *member);
 void upstream_lacks(const Member *member, GtidSet *ret);
 void upstream_has_purged(const Member *member, GtidSet *ret);
 
+/* Whether a cutover has been asked for and the upstream takes no writes, so that applications are waiting. */
+bool upstream_cutover_waits(const Member *member);
+
 /* Adds to what member_report() has filled in. The agent adds the lag and the message. */
 void upstream_report(const Member *member, Report *report);

@@ -25,8 +25,7 @@ typedef struct MysqldObservation {
     MysqldHistory history;
     usec_t lag;
     unsigned applier_failures;
-    char *last_skipped; /* the summary of the upstream's last account statement that is to be skipped, or NULL
-                         */
+    char *last_skipped; /* the upstream's last skipped account statement, in words, or NULL */
     char *version;
     char *failure; /* why the last poll got no answer, unless mysqld is merely still starting */
 } MysqldObservation;

@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "mysql/server/paths.h"
 #include "mysql/server/sessions.h"
+#include "topology/member/upstream.h"
 
 #define PERIOD_USEC (250 * USEC_PER_MSEC)
 #define OUT_OF_SERVICE_USEC (30 * USEC_PER_SEC)
@@ -154,10 +155,6 @@ static bool is_in_service(const ReadersInput *input) {
     return !input->member->failures.source_silent;
 }
 
-static bool cutover_waits(const Member *member) {
-    return member->stored.record.standby == STANDBY_CHECKING && member->upstream.read_only;
-}
-
 void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
     const Server *server = &input->member->server;
 
@@ -181,7 +178,7 @@ void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
 
     job->finds_blocker = input->lag >= BLOCKED_LAG_USEC;
     job->switchover_waits =
-        (input->instructions->switchover_waits || cutover_waits(input->member)) && input->has_leader;
+        (input->instructions->switchover_waits || upstream_cutover_waits(input->member)) && input->has_leader;
     job->relay_size = input->mysqld->status.relay_size;
 
     /* The job also runs just to connect, since clients that pile up behind a lock may take

@@ -85,7 +85,7 @@ static void get_desired_state(HttpCall *call, void *userdata) {
              JSON_OBJECT({"member", json_int(member->ordinal)},
                          {"uuid", json_string(member->stored.uuid)},
                          {"ready", json_boolean(listener->ready)},
-{"upstream", describe_upstream(&member->upstream)}));
+                         {"upstream", describe_upstream(&member->upstream)}));
     _cleanup_free_ char *text = json_format(json);
     http_call_reply(call, 200, JSON_TYPE, text);
 }
