@@ -803,10 +803,12 @@ check_PROGRAMS = \
 	tests/unit/controllers/mysql/test-backup-repair \
 	tests/unit/controllers/mysql/test-cluster \
 	tests/unit/controllers/mysql/test-oom \
+	tests/unit/controllers/mysql/test-operation \
 	tests/unit/controllers/mysql/test-operation-job \
 	tests/unit/controllers/mysql/test-rollout \
 	tests/unit/controllers/mysql/test-routing \
 	tests/unit/controllers/mysql/test-seed \
+	tests/unit/controllers/mysql/test-source-status \
 	tests/unit/controllers/mysql/test-spec-hash \
 	tests/unit/lib/test-base \
 	tests/unit/lib/test-certificate \
@@ -849,6 +851,20 @@ TESTS = $(check_PROGRAMS)
 
 tests_unit_cmd_mysqlop_agent_test_guard_target_SOURCES = \
 	src/cmd/mysqlop-agent/guard/target.c tests/unit/cmd/mysqlop-agent/test-guard-target.c
+
+BACKUP_FIXTURE = tests/unit/controllers/mysql/backup-fixture.c tests/unit/controllers/mysql/backup-fixture.h
+tests_unit_controllers_mysql_test_backup_plan_SOURCES = \
+	$(BACKUP_FIXTURE) tests/unit/controllers/mysql/test-backup-plan.c
+tests_unit_controllers_mysql_test_seed_SOURCES = \
+	$(BACKUP_FIXTURE) tests/unit/controllers/mysql/test-seed.c
+
+CLUSTER_FIXTURE = tests/unit/controllers/mysql/cluster-fixture.c tests/unit/controllers/mysql/cluster-fixture.h
+tests_unit_controllers_mysql_test_cluster_SOURCES = \
+	$(CLUSTER_FIXTURE) tests/unit/controllers/mysql/test-cluster.c
+tests_unit_controllers_mysql_test_operation_SOURCES = \
+	$(CLUSTER_FIXTURE) tests/unit/controllers/mysql/test-operation.c
+tests_unit_controllers_mysql_test_source_status_SOURCES = \
+	$(CLUSTER_FIXTURE) tests/unit/controllers/mysql/test-source-status.c
 
 tests_sim_sim_LDADD = libtopology.a libbase.a $(JSON_LIBS)
 tests_sim_sim_SOURCES = \

@@ -8,24 +8,16 @@
 #include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/status.h"
 #include "lib/base/text.h"
+#include "unit/controllers/mysql/backup-fixture.h"
 #include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define SOURCE "0123456789abcdef"
 #define GTIDS "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-9"
 
-static const OperatorInfo operator_info = {"tools:1"};
-static Contact contacts[MEMBERS_MAX];
-static Record record;
-static FailoverState failover;
-static ClusterObservation cluster;
 static Backups backups;
 static BackupEntry entry, *entries[] = {&entry};
 static BackupList list;
-static Observation seen;
-static Plan plan;
-static Trouble trouble;
-static BackupFindings findings;
 
 static usec_t at(const char *time) {
     _cleanup_free_ char *text = xasprintf("2030-01-%sZ", time);
@@ -33,20 +25,6 @@ static usec_t at(const char *time) {
 
     ck_assert_int_eq(timestamp_parse(text, &result), 0);
     return result;
-}
-
-static void put(const char *pointer, Json *value) {
-    ck_assert_int_eq(json_pointer_set(&seen.object, pointer, value), 0);
-}
-
-static void show(const Kind *kind, Json *objects) {
-    json_set(seen.related, kind->resource->plural, objects);
-}
-
-static void forget_decision(void) {
-    plan_done(&plan);
-    trouble_done(&trouble);
-    backup_findings_done(&findings);
 }
 
 /* Stores the status, as a pass would. */
@@ -62,13 +40,6 @@ static void decide(void) {
     put("/status", json_ref(plan.status));
 }
 
-static Json *wanted(const Kind *kind) {
-    ARRAY_FOREACH (child, plan.children, plan.n_children)
-        if (child->kind == kind)
-            return child->object;
-    return NULL;
-}
-
 static const char *backed_up(void) {
     return json_get_string(object_get_condition(seen.object, CONDITION_BACKED_UP), "reason");
 }
@@ -79,28 +50,16 @@ static void set_up(void) {
     backups.archive = (Archive){.has_catalog = true,
                                 .last_backup = (char *) "first",
                                 .last_backup_time = (char *) "2030-01-04T02:00:00Z"};
-    contacts[0] = (Contact){};
-    record = (Record){.epoch = 2};
-    failover =
-        (FailoverState){.record = &record, .contacts = {contacts}, .decided = true, .decision.pods = 3};
-    cluster = (ClusterObservation){.failover = &failover, .backups = &backups};
-    seen = (Observation){
-        .object = from_yaml("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
-                            " status: {topology: {cluster: '" SOURCE "'}}}"),
-        .related = json_new_object(),
-        .lookups = from_yaml("{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}"),
-        .operator_info = &operator_info,
-        .now = at("04T12:00:00"),
-    };
+    backup_fixture_set_up("{metadata: {name: db, namespace: n, uid: u}, spec: {backup: {enabled: true}},"
+                          " status: {topology: {cluster: '" SOURCE "'}}}",
+                          "{persistentvolumeclaims/db-backups: {object: {metadata: {name: db-backups}}}}");
+    record.epoch = 2;
+    cluster.backups = &backups;
 }
 
 static void tear_down(void) {
-    forget_decision();
-    report_done(&contacts[0].report);
+    backup_fixture_tear_down();
     json_unref(backups.archive.drills);
-    json_unref(seen.object);
-    json_unref(seen.related);
-    json_unref(seen.lookups);
 }
 
 START_TEST(missed_schedule_is_reported_and_made_up_for) {
@@ -459,14 +418,6 @@ static void ask_for_restore(void) {
     put("/status", json_new_object());
     put("/spec/restore", json_new_object());
     put("/spec/backup/enabled", json_boolean(false));
-}
-
-static void first_member_reports(Data data, uint64_t epoch, const char *gtids) {
-    contacts[0].connected = true;
-    contacts[0].report.data = data;
-    contacts[0].report.server = SERVER_RUNNING;
-    contacts[0].report.record.epoch = epoch;
-    ck_assert_int_eq(gtid_set_parse(gtids, &contacts[0].report.executed), 0);
 }
 
 START_TEST(restore_erases_only_volumes_that_are_shown_blank) {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 
-/* The pure decisions about a cluster and an operation. Each test starts from three healthy members. */
+/* The pure decision about a cluster. Each test starts from three healthy members. */
 
 #include <stdio.h>
 
@@ -8,161 +8,15 @@
 #include "controllers/mysql/bootstrap/init.h"
 #include "controllers/mysql/cluster/decide.h"
 #include "controllers/mysql/cluster/spec-fallback.h"
-#include "controllers/mysql/operation/decide.h"
 #include "controllers/mysql/resources/children.h"
 #include "lib/base/text.h"
 #include "lib/runtime/child.h"
+#include "unit/controllers/mysql/cluster-fixture.h"
 #include "unit/from-yaml.h"
 #include "unit/unit.h"
 
-#define SIZE 3
-#define NOW (1000 * USEC_PER_SEC)
-#define LONG_AGO "1970-01-01T00:00:00Z"
-
-static OperatorInfo operator_info;
-static Contact contacts[MEMBERS_MAX];
-static Record record;
-static FailoverState failover;
-static RoutingState routing;
-static PodFacts pods[MEMBERS_MAX];
-static Credentials credentials;
-static RolloutGoal goal;
-static Rollout rollout;
-static ClusterObservation cluster;
-static Observation seen;
-static Plan plan;
-static MemberSet restarting, ill_placed;
-
-static void put(Json *object, const char *pointer, Json *value) {
-    ck_assert_int_eq(json_pointer_set(&object, pointer, value), 0);
-}
-
 static void forget(const Kind *kind) {
     json_set(seen.related, kind->resource->plural, json_new_array());
-}
-
-static void add_member(int m) {
-    Contact *contact = &contacts[m];
-    MemberEntry *entry = &record.members[m];
-
-    *entry = (MemberEntry){MEMBERSHIP_FULL, .since = 1};
-    snprintf(entry->volume, sizeof(entry->volume), "%016d", m);
-    contact->connected = true;
-    contact->report = (Report){.member = m,
-                               .epoch = record.epoch,
-                               .data = DATA_JOINED,
-                               .server = SERVER_RUNNING,
-                               .has_acked_writes = true,
-                               .serving = true,
-                               .settings = SETTINGS_IN_FORCE,
-                               .writable = m == 0,
-                               .following = m != 0};
-    memcpy(contact->report.volume, entry->volume, sizeof(entry->volume));
-
-    json_append(observation_list(&seen, &kind_claim),
-                from_yaml("{metadata: {name: data-db-%d, uid: claim%d}, status: {phase: Bound}}", m, m));
-    child_mark_retained(member_claim(&seen, m));
-    json_append(observation_list(&seen, &kind_pod),
-                from_yaml("{metadata: {name: db-%d, labels: {" LABEL_READABLE
-                          ": '%s'}}, spec: {nodeName: n%d},"
-                          " status: {conditions: [{type: Ready, status: 'True'}]}}",
-                          m, m ? "true" : "false", m));
-}
-
-static void decide_rollout(void) {
-    _cleanup_cluster_spec_ ClusterSpec spec = {};
-
-    goal.spec_refused = spec_accept(seen.object, &spec, NULL) < 0;
-    if (!goal.spec_refused)
-        version_parse(spec.version, &goal.version, NULL);
-    for (int m = 0; m < SIZE; m++)
-        pod_facts_update(&pods[m], member_pod(&seen, m), goal.spec_refused ? NULL : &spec);
-    rollout = rollout_decide(&(RolloutInput){&failover.input, &goal, pods, .restart_requested = restarting});
-}
-
-static void decide(void) {
-    failover.input = (DecisionInput){
-        "db", &record, NOW, .size = SIZE, .failover_enabled = true, .failover_timeout = USEC_PER_SEC};
-    failover.input.ill_placed = ill_placed;
-    for (int m = 0; m < SIZE; m++) {
-        record_assign(&contacts[m].report.record, &record);
-        failover.input.members[m].report = contacts[m].connected ? &contacts[m].report : NULL;
-    }
-
-    decide_rollout();
-    decision_done(&failover.decision);
-    topology_decide(&failover.input, &failover.decision);
-    plan_done(&plan);
-    cluster_decide(&seen, &cluster, &plan);
-}
-
-static const DesiredChild *wanted(const Kind *kind, const char *name) {
-    ARRAY_FOREACH (child, plan.children, plan.n_children)
-        if (child->kind == kind && streq(kube_object_name(child->object), name))
-            return child;
-    return NULL;
-}
-
-static const char *reason(const char *type) {
-    return strempty(json_get_string(json_find(json_get(plan.status, "conditions"), "type", type), "reason"));
-}
-
-static void set_up(void) {
-    operator_info = (OperatorInfo){"agent:2"};
-    failover = (FailoverState){.record = &record, .decided = true, .links_tried = true};
-    routing = (RoutingState){.known = true, .reach = REACH_PRIMARY};
-    goal = (RolloutGoal){};
-    cluster = (ClusterObservation){.pods = pods,
-                                   .credentials = &credentials,
-                                   .failover = &failover,
-                                   .routing = &routing,
-                                   .goal = &goal,
-                                   .rollout = &rollout};
-    restarting = ill_placed = 0;
-    memset(contacts, 0, sizeof(contacts));
-    for (int m = 0; m < MEMBERS_MAX; m++)
-        failover.contacts[m] = &contacts[m];
-    record = (Record){7, .candidate.member = MEMBER_NONE, .acks = 1, .proven = 1, .passed_over = MEMBER_NONE};
-    credentials.data[CREDENTIAL_ROOT] = from_yaml("{root-password: YWJj}");
-    credentials.data[CREDENTIAL_INTERNAL] =
-        from_yaml("{ca.crt: a, ca.key: a, tls.crt: a, tls.key: a, replication-key: a}");
-    seen = (Observation){
-        .object = from_yaml("{metadata: {name: db, namespace: n, uid: u}, spec: {replicas: 3},"
-                            " status: {agentImage: 'agent:1', version: '8.0', topology: {}}}"),
-        .related =
-            from_yaml("{pods: [], persistentvolumeclaims: [], services: [], secrets: [], statefulsets: []}"),
-        .lookups = from_yaml("{secrets/db-secret: {}, secrets/db-internal: {}}"),
-        .operator_info = &operator_info,
-        .now = NOW,
-    };
-    for (int m = 0; m < SIZE; m++)
-        add_member(m);
-
-    /* Twice, since the StatefulSet follows the Secrets. */
-    for (int pass = 0; pass < 2; pass++) {
-        decide();
-        ARRAY_FOREACH (child, plan.children, plan.n_children)
-            if (child->kind != &kind_disruption_budget &&
-                !observation_get(&seen, child->kind, kube_object_name(child->object)))
-                json_append(observation_list(&seen, child->kind),
-                            child_render(child, seen.object, LABEL_CLUSTER));
-    }
-
-    Json *template = json_get(wanted(&kind_stateful_set, "db")->object, "spec", "template", "metadata");
-    JSON_ARRAY_FOREACH (pod, observation_list(&seen, &kind_pod))
-        put(pod, "/metadata/annotations", json_ref(json_get(template, "annotations")));
-    decide();
-}
-
-static void tear_down(void) {
-    plan_done(&plan);
-    json_unref(seen.object);
-    json_unref(seen.related);
-    json_unref(seen.lookups);
-    ARRAY_FOREACH (credential, credentials.data, CREDENTIAL_COUNT)
-        json_unref(*credential);
-    member_pods_done(pods);
-    decision_done(&failover.decision);
 }
 
 START_TEST(a_healthy_cluster_keeps_its_version_and_its_agent) {
@@ -547,65 +401,6 @@ START_TEST(data_goes_last_and_only_on_request) {
 }
 END_TEST
 
-static void decide_rebuild(OperationObservation operation, const char *claim_uid) {
-    _cleanup_json_ Json *object =
-        from_yaml("{metadata: {name: op}, spec: {cluster: db, type: Rebuild, member: db-2},"
-                  " status: {phase: Running, claimUID: %s}}",
-                  claim_uid);
-
-    operation.cluster_known = true;
-    operation.cluster = cluster;
-    operation.claim = member_claim(&seen, 2);
-    operation.pod = member_pod(&seen, 2);
-    plan_done(&plan);
-    operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
-}
-
-START_TEST(a_rebuild_erases_one_claim_once_and_only_with_permission) {
-    decide_rebuild((OperationObservation){.outcome = OUTCOME_PENDING}, "claim2");
-    ck_assert_uint_eq(plan.n_removals, 0);
-
-    decide_rebuild((OperationObservation){.outcome = OUTCOME_SUCCEEDED}, "claim2");
-    ck_assert(plan.n_removals == 1 && plan.removals[0].object == member_claim(&seen, 2));
-
-    decide_rebuild((OperationObservation){.outcome = OUTCOME_SUCCEEDED}, "its-predecessor");
-    ck_assert_uint_eq(plan.n_removals, 0);
-    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Succeeded");
-}
-END_TEST
-
-START_TEST(a_rebuild_uses_force_only_on_a_node_that_is_gone) {
-    put(member_claim(&seen, 2), "/metadata/deletionTimestamp", json_string(LONG_AGO));
-    decide_rebuild((OperationObservation){.node_down = true}, "claim2");
-    ck_assert(plan.removals[0].kind == &kind_pod && !plan.removals[0].force);
-
-    contacts[2].connected = false;
-    decide_rebuild((OperationObservation){}, "claim2");
-    ck_assert(!plan.removals[0].force);
-    decide_rebuild((OperationObservation){.node_down = true}, "claim2");
-    ck_assert(plan.removals[0].force);
-}
-END_TEST
-
-START_TEST(a_stalled_rebuild_gives_way_to_other_operations) {
-    contacts[2].connected = false;
-    decide();
-
-    cluster.stalled_for = USEC_PER_HOUR;
-    decide_rebuild((OperationObservation){}, "its-predecessor");
-    ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
-    decide_rebuild((OperationObservation){.others_wait = true}, "its-predecessor");
-    ck_assert_str_eq(json_get_string(plan.status, "reason"), "GaveWay");
-
-    cluster.stalled_for = USEC_PER_SEC;
-    decide_rebuild((OperationObservation){.others_wait = true, .promotion_waits = true}, "its-predecessor");
-    ck_assert_str_eq(json_get_string(plan.status, "reason"), "Rebuilding");
-    failover.decision.closed.cause = CAUSE_NO_QUORUM;
-    decide_rebuild((OperationObservation){.others_wait = true, .promotion_waits = true}, "its-predecessor");
-    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Failed");
-}
-END_TEST
-
 START_TEST(ready_waits_for_the_service_and_warns_only_if_that_is_stuck) {
     put(seen.object, "/status/conditions", json_ref(json_get(plan.status, "conditions")));
 
@@ -710,193 +505,6 @@ START_TEST(a_rollout_names_the_write_that_it_waits_for) {
 }
 END_TEST
 
-START_TEST(a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone) {
-    _cleanup_json_ Json *object =
-        from_yaml("{metadata: {name: op}, spec: {cluster: db, type: Switchover}, status: {phase: Running}}");
-    const OperationObservation operation = {
-        .cluster_known = true, .cluster = cluster, .outcome = OUTCOME_SUCCEEDED};
-
-    /* Only with the first of these sets is there a better place for member 0. */
-    failover.input.ill_placed = (MemberSet[]){MEMBER_BIT(0), MEMBER_BIT(1), MEMBERS_ALL}[_i];
-    plan_done(&plan);
-    operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
-    ck_assert_int_eq(streq(json_get_string(plan.status, "message"), "db-0 is the primary."), _i > 0);
-}
-END_TEST
-
-#define SOURCE "{host: %s, credentialsSecret: old, tls: Unverified}"
-
-static void give_source(const char *host) {
-    put(seen.object, "/spec/source", from_yaml(SOURCE, host));
-    json_set(seen.lookups, "secrets/old", from_yaml("{object: {data: {username: dQ==, password: cA==}}}"));
-}
-
-static void become_standby(void) {
-    give_source("old");
-    record.standby = STANDBY_FOLLOWING;
-    contacts[0].report.writable = false;
-    contacts[0].report.upstream = UPSTREAM_FOLLOWING;
-}
-
-/* Decides, stores the status, and returns status.source. */
-static Json *decide_source(void) {
-    decide();
-    STRV_FOREACH (key, STRV("source", "conditions"))
-        json_set(json_get(seen.object, "status"), *key, json_ref(json_get(plan.status, *key)));
-    return json_get(plan.status, "source");
-}
-
-static bool has_event(const char *name) {
-    return json_find(plan.events, "reason", name);
-}
-
-START_TEST(a_standby_is_ready_and_its_role_changes_are_events) {
-    ck_assert_ptr_null(decide_source());
-
-    give_source("old");
-    ck_assert_str_eq(json_get_string(decide_source(), "state"), "Unused");
-    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "source", "message"), "mysqlopctl demote db"));
-    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Running");
-
-    become_standby();
-    ck_assert_str_eq(json_get_string(decide_source(), "host"), "old:3306");
-    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Standby");
-    ck_assert_str_eq(reason(CONDITION_READY), "ServingReads");
-    ck_assert_str_eq(reason(CONDITION_FOLLOWING), "Following");
-    ck_assert_str_eq(reason(CONDITION_FAILOVER_READY), "WouldSurvive");
-    ck_assert(has_event("Demoted"));
-    decide_source();
-    ck_assert_uint_eq(json_length(plan.events), 0);
-
-    record.standby = STANDBY_NONE;
-    contacts[0].report.writable = true;
-    ck_assert_str_eq(json_get_string(decide_source(), "state"), "Unused");
-    ck_assert_str_eq(reason(CONDITION_FOLLOWING), "");
-    ck_assert(has_event("CutOver"));
-}
-END_TEST
-
-START_TEST(the_lag_of_a_standby_is_coarse_and_never_made_up) {
-    static const struct {
-        UpstreamState state;
-        int64_t lag, shown; /* in seconds; -1 for none */
-    } cases[] = {
-        {UPSTREAM_FOLLOWING, 0, 0},     {UPSTREAM_FOLLOWING, 9, 0},   {UPSTREAM_FOLLOWING, 27, 20},
-        {UPSTREAM_FOLLOWING, 179, 120}, {UPSTREAM_CONNECTING, 0, -1}, {UPSTREAM_UNREACHABLE, 3, -1},
-        {UPSTREAM_UNREACHABLE, 61, 60}, {UPSTREAM_NONE, 61, -1},
-    };
-
-    become_standby();
-    ARRAY_FOREACH (c, cases, ELEMENTSOF(cases)) {
-        contacts[0].report.upstream = c->state;
-        contacts[0].report.upstream_lag = (usec_t) c->lag * USEC_PER_SEC;
-        ck_assert_int_eq(json_as_int(json_get(decide_source(), "lagSeconds"), -1), c->shown);
-        ck_assert(c->shown <= 0 || (plan.requeue > 0 && plan.requeue <= LAG_LIMIT_USEC));
-    }
-
-    contacts[0].report.upstream = UPSTREAM_FOLLOWING;
-    contacts[0].connected = false;
-    ck_assert_ptr_null(json_get(decide_source(), "lagSeconds"));
-    ck_assert_str_eq(json_get_string(plan.status, "source", "state"), "Unknown");
-}
-END_TEST
-
-START_TEST(trouble_with_the_source_leaves_the_members_healthy) {
-    become_standby();
-    contacts[0].report.upstream = UPSTREAM_PURGED;
-    contacts[0].report.upstream_message = (char *) "it has purged a:1-5";
-
-    ck_assert_ptr_nonnull(strstr(json_get_string(decide_source(), "message"), "it has purged a:1-5."));
-    ck_assert_str_eq(reason(CONDITION_FOLLOWING), "SourcePurged");
-    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Standby");
-    ck_assert(has_event("SourcePurged"));
-}
-END_TEST
-
-START_TEST(a_standby_names_the_source_that_its_primary_has) {
-    become_standby();
-    decide_source();
-
-    give_source("other");
-    put(seen.object, "/metadata/generation", json_int(2));
-    ck_assert_str_eq(json_get_string(decide_source(), "host"), "old:3306");
-    contacts[0].report.generation = 2;
-    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
-
-    give_source("'not a host'");
-    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
-    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "source", "message"), "spec.source.host"));
-
-    give_source("third");
-    json_set(seen.lookups, "secrets/old", json_new_object());
-    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
-    ck_assert(has_event("SecretMissing"));
-
-    json_set(json_get(seen.object, "spec"), "source", NULL);
-    ck_assert_str_eq(json_get_string(decide_source(), "host"), "other:3306");
-    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "source", "message"), "stays a standby"));
-    ck_assert_str_eq(json_get_string(plan.status, "phase"), "Standby");
-}
-END_TEST
-
-/* Returns the next phase, or "" if the status stays. */
-static const char *decide_cutover(const char *phase, OperationObservation operation) {
-    _cleanup_json_ Json *object = from_yaml(
-        "{metadata: {name: op, uid: x}, spec: {cluster: db, type: Cutover}, status: {phase: %s}}", phase);
-
-    operation.cluster_known = true;
-    operation.cluster = cluster;
-    plan_done(&plan);
-    operation_decide(&(Observation){object, .now = NOW}, &operation, &plan);
-    return strempty(json_get_string(plan.status, "phase"));
-}
-
-static OperationObservation refused(Outcome outcome) {
-    return (OperationObservation){
-        .outcome = outcome, .refusal = "Do this.", .others_wait = true, .promotion_waits = true};
-}
-
-START_TEST(a_cutover_that_is_done_waits_for_clients_and_never_fails) {
-    const OperationObservation alone = {.outcome = OUTCOME_SUCCEEDED};
-    const OperationObservation in_the_way = {.outcome = OUTCOME_SUCCEEDED, .others_wait = true};
-
-    routing.reach = REACH_PENDING;
-    ck_assert_str_eq(decide_cutover("Running", in_the_way), "Running");
-    routing.reach = REACH_STUCK;
-    ck_assert_str_eq(decide_cutover("Running", alone), "Running");
-    ck_assert_str_eq(decide_cutover("Running", in_the_way), "Succeeded");
-    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "clients cannot write yet"));
-
-    routing.reach = REACH_PRIMARY;
-    contacts[0].report.writable = false;
-    decide();
-    ck_assert_str_eq(decide_cutover("Running", alone), "Running");
-    ck_assert_str_eq(decide_cutover("Running", in_the_way), "Succeeded");
-}
-END_TEST
-
-START_TEST(only_the_decision_fails_a_cutover_that_runs) {
-    cluster.stopped = cluster.paused = true;
-    cluster.stalled_for = USEC_PER_HOUR;
-    ck_assert_str_eq(decide_cutover("Pending", (OperationObservation){.outcome = OUTCOME_PENDING}), "Failed");
-    ck_assert_str_eq(decide_cutover("Running", (OperationObservation){.outcome = OUTCOME_PENDING}), "");
-    ck_assert_str_eq(decide_cutover("Running", refused(OUTCOME_RUNNING)), "Running");
-    ck_assert_str_eq(json_get_string(plan.status, "message"), "Do this.");
-    ck_assert_str_eq(decide_cutover("Running", refused(OUTCOME_FAILED)), "Failed");
-}
-END_TEST
-
-START_TEST(a_cutover_says_whether_it_has_changed_anything) {
-    ck_assert_str_eq(decide_cutover("Running", (OperationObservation){.outcome = OUTCOME_SUCCEEDED}),
-                     "Succeeded");
-    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "takes writes already"));
-
-    record.operation[0] = 'x';
-    decide_cutover("Running", (OperationObservation){.outcome = OUTCOME_SUCCEEDED});
-    ck_assert_ptr_nonnull(strstr(json_get_string(plan.status, "message"), "now takes writes, on db-0"));
-}
-END_TEST
-
 static const char *init_phase(void) {
     decide();
     put(seen.object, "/status/init", json_ref(json_get(plan.status, "init")));
@@ -962,13 +570,12 @@ START_TEST(a_sidecar_without_its_image_is_named_and_gets_no_running_member_repla
 END_TEST
 
 void unit_add_tests(TCase *tests) {
-    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_checked_fixture(tests, cluster_fixture_set_up, cluster_fixture_tear_down);
     tcase_add_test(tests, a_healthy_cluster_keeps_its_version_and_its_agent);
     tcase_add_test(tests, a_pod_is_replaced_only_from_the_new_template);
     tcase_add_test(tests, a_version_counts_once_a_member_has_come_up_with_it);
     tcase_add_test(tests, only_claims_that_are_short_are_patched);
     tcase_add_test(tests, a_stopped_cluster_keeps_all_but_its_pods);
-    tcase_add_test(tests, a_stalled_rebuild_gives_way_to_other_operations);
     tcase_add_test(tests, the_service_never_goes_back_to_an_older_record);
     tcase_add_test(tests, members_on_one_node_cannot_fail_over_but_can_be_drained);
     tcase_add_loop_test(tests, some_daemon_has_to_survive_too, 0, ELEMENTSOF(placements));
@@ -988,18 +595,8 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, routers_stay_until_the_services_have_left_them);
     tcase_add_test(tests, tables_without_a_key_stay_until_a_primary_has_looked);
     tcase_add_test(tests, a_rollout_names_the_write_that_it_waits_for);
-    tcase_add_loop_test(tests, a_switchover_to_an_ill_placed_member_says_that_it_will_be_undone, 0, 3);
-    tcase_add_test(tests, a_standby_is_ready_and_its_role_changes_are_events);
-    tcase_add_test(tests, the_lag_of_a_standby_is_coarse_and_never_made_up);
-    tcase_add_test(tests, trouble_with_the_source_leaves_the_members_healthy);
-    tcase_add_test(tests, a_standby_names_the_source_that_its_primary_has);
-    tcase_add_test(tests, a_cutover_that_is_done_waits_for_clients_and_never_fails);
-    tcase_add_test(tests, only_the_decision_fails_a_cutover_that_runs);
-    tcase_add_test(tests, a_cutover_says_whether_it_has_changed_anything);
     tcase_add_test(tests, init_sql_is_ignored_by_a_cluster_that_exists);
     tcase_add_test(tests, init_sql_begins_only_on_data_that_was_seen_blank_and_holds_ready_back);
     tcase_add_test(tests, a_sidecar_without_its_image_is_named_and_gets_no_running_member_replaced);
     tcase_add_test(tests, data_goes_last_and_only_on_request);
-    tcase_add_test(tests, a_rebuild_erases_one_claim_once_and_only_with_permission);
-    tcase_add_test(tests, a_rebuild_uses_force_only_on_a_node_that_is_gone);
 }

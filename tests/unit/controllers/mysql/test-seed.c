@@ -12,33 +12,16 @@
 #include "lib/base/text.h"
 #include "lib/net/certificate.h"
 #include "protocol/backup.h"
+#include "unit/controllers/mysql/backup-fixture.h"
 #include "unit/from-yaml.h"
 #include "unit/unit.h"
 
 #define GTIDS "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-9"
 #define PASSWORD "open sesame"
-#define NOON "2030-01-04T12:00:00Z"
 #define COPIED "{\"method\": \"Dump\", \"gtids\": \"" GTIDS "\", \"notes\": [\"one\", \"two\"]}"
 #define UNFIT "{\"reason\": \"SourceUnfit\", \"message\": \"GTIDs are off. A table is MyISAM.\"}"
 
-static const OperatorInfo operator_info = {"tools:1"};
-static Contact contacts[MEMBERS_MAX];
-static Record record;
-static FailoverState failover;
-static ClusterObservation cluster;
-static Observation seen;
-static Plan plan;
-static Trouble trouble;
-static BackupFindings findings;
 static KeyPair ca;
-
-static void put(const char *pointer, Json *value) {
-    ck_assert_int_eq(json_pointer_set(&seen.object, pointer, value), 0);
-}
-
-static void show(const Kind *kind, Json *objects) {
-    json_set(seen.related, kind->resource->plural, objects);
-}
 
 static Json *secret(const char *name) {
     _cleanup_free_ char *key = lookup_key(&kind_secret, name);
@@ -54,12 +37,6 @@ static void save(const char *name, const char *key, const char *value, size_t si
     json_set(json_get(secret(name), "metadata"), "resourceVersion", json_stringf("%u", ++version));
 }
 
-static void forget_decision(void) {
-    plan_done(&plan);
-    trouble_done(&trouble);
-    backup_findings_done(&findings);
-}
-
 /* Stores the status, as a pass would. */
 static void decide(void) {
     _cleanup_cluster_spec_ ClusterSpec spec = {};
@@ -73,20 +50,6 @@ static void decide(void) {
     put("/status", json_ref(plan.status));
 }
 
-static Json *wanted(const Kind *kind) {
-    ARRAY_FOREACH (child, plan.children, plan.n_children)
-        if (child->kind == kind)
-            return child->object;
-    return NULL;
-}
-
-static bool removes(const Kind *kind) {
-    ARRAY_FOREACH (removal, plan.removals, plan.n_removals)
-        if (removal->kind == kind)
-            return true;
-    return false;
-}
-
 static const char *shown(const char *key) {
     return strempty(json_get_string(plan.status, "seed", key));
 }
@@ -97,20 +60,10 @@ static Cause blocker(void) {
 }
 
 static void set_up(void) {
-    contacts[0] = (Contact){};
-    record = (Record){};
-    failover =
-        (FailoverState){.record = &record, .contacts = {contacts}, .decided = true, .decision.pods = 3};
-    cluster = (ClusterObservation){.failover = &failover};
-    seen = (Observation){
-        .object = from_yaml("{metadata: {name: db, namespace: n, uid: u}, status: {},"
-                            " spec: {source: {host: old, credentialsSecret: login, caSecret: ca}}}"),
-        .related = json_new_object(),
-        .lookups = from_yaml("{secrets/login: {object: {metadata: {}, data: {}}},"
-                             " secrets/ca: {object: {metadata: {}, data: {}}}}"),
-        .operator_info = &operator_info,
-    };
-    ck_assert_int_eq(timestamp_parse(NOON, &seen.now), 0);
+    backup_fixture_set_up("{metadata: {name: db, namespace: n, uid: u}, status: {},"
+                          " spec: {source: {host: old, credentialsSecret: login, caSecret: ca}}}",
+                          "{secrets/login: {object: {metadata: {}, data: {}}},"
+                          " secrets/ca: {object: {metadata: {}, data: {}}}}");
     ck_assert_int_eq(certificate_make_ca("old", USEC_PER_HOUR, &ca, NULL), 0);
     save("login", "username", "mover", 0);
     save("login", "password", PASSWORD, 0);
@@ -118,12 +71,8 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
-    forget_decision();
-    report_done(&contacts[0].report);
+    backup_fixture_tear_down();
     key_pair_done(&ca);
-    json_unref(seen.object);
-    json_unref(seen.related);
-    json_unref(seen.lookups);
 }
 
 START_TEST(a_wrong_source_is_named_and_starts_nothing) {
@@ -251,13 +200,9 @@ static void begin(void) {
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Seeding");
 }
 
-static void first_member_reports(Data data, uint64_t epoch, const char *gtids) {
+static void first_member_starts(Data data, uint64_t epoch, const char *gtids) {
     show(&kind_stateful_set, from_yaml("[{metadata: {name: db}}]"));
-    contacts[0].connected = true;
-    contacts[0].report.data = data;
-    contacts[0].report.server = SERVER_RUNNING;
-    contacts[0].report.record.epoch = epoch;
-    ck_assert_int_eq(gtid_set_parse(gtids, &contacts[0].report.executed), 0);
+    first_member_reports(data, epoch, gtids);
 }
 
 START_TEST(a_standby_is_bootstrapped_only_on_the_copied_data) {
@@ -270,13 +215,13 @@ START_TEST(a_standby_is_bootstrapped_only_on_the_copied_data) {
     ck_assert_str_eq(shown("method"), "Dump");
     ck_assert_uint_eq(json_length(json_get(plan.status, "seed", "notes")), 2);
 
-    first_member_reports(DATA_BLANK, 0, GTIDS);
+    first_member_starts(DATA_BLANK, 0, GTIDS);
     decide();
     ck_assert(!findings.bootstrap.holds_members && !wanted(&kind_job) && plan.n_removals == 0);
     ck_assert_str_eq(json_get_string(plan.status, "phase"), "Seeding");
     ck_assert_int_eq(blocker(), CAUSE_NONE);
 
-    first_member_reports(DATA_BLANK, 0, "");
+    first_member_starts(DATA_BLANK, 0, "");
     decide();
     ck_assert_str_eq(trouble.reason, "SeedLost");
     ck_assert_int_eq(blocker(), CAUSE_SEEDING);
@@ -371,7 +316,7 @@ START_TEST(removing_the_source_opens_no_copy) {
     begin();
     if (finished) {
         job_ends(0, COPIED);
-        first_member_reports(DATA_BLANK, 0, GTIDS);
+        first_member_starts(DATA_BLANK, 0, GTIDS);
     }
 
     json_set(json_get(seen.object, "spec"), "source", NULL);
@@ -412,7 +357,7 @@ START_TEST(volumes_that_may_hold_a_cluster_are_started_and_never_erased) {
 
     decide();
     ck_assert(!findings.bootstrap.holds_members && plan.n_removals + plan.n_children == 0 && !trouble.reason);
-    first_member_reports(DATA_JOINED, 7, GTIDS);
+    first_member_starts(DATA_JOINED, 7, GTIDS);
     decide();
     ck_assert(!findings.bootstrap.holds_members && plan.n_removals + plan.n_children == 0 && !trouble.reason);
 
@@ -460,7 +405,7 @@ START_TEST(init_does_not_run_on_copied_data) {
     _cleanup_trouble_ Trouble fault = {}, wait = {};
 
     put("/spec/init", from_yaml("{configMap: sql}"));
-    first_member_reports(DATA_BLANK, 0, "");
+    first_member_starts(DATA_BLANK, 0, "");
     ck_assert(!init_delays_bootstrap(seen.object, &contacts[0].report));
     init_plan_status(&seen, &failover, &plan, &fault, &wait);
     ck_assert(streq(json_get_string(plan.status, "init", "phase"), "Ignored") && !wait.reason);
