@@ -151,6 +151,10 @@ store and its keys, so they also work on a machine of your own. See *EXAMPLES*.
 	Where a restore ends: after all that was committed by that time, or just
 	before that transaction. The default is the latest point.
 
+*MYSQLOP_STANDBY*
+	Set if the restored cluster is to follow a source. Otherwise *restore* gives
+	one GTID to data that has none, by which the other members know to clone it.
+
 *MYSQLOP_SETTINGS*
 	The options of *mysqld* for a restore or a seed, as a JSON object of strings.
 

@@ -99,6 +99,10 @@
 #define BACKUP_ENV_TIME "MYSQLOP_TIME"
 #define BACKUP_ENV_BEFORE_GTID "MYSQLOP_BEFORE_GTID"
 
+/* For restore: set if the new cluster is to be a standby, whose data must have no GTID that its upstream
+ * lacks. */
+#define BACKUP_ENV_STANDBY "MYSQLOP_STANDBY"
+
 /* For seed: the server to copy, as upstream_to_json() with only the host, the port and "tls", and one of
  * seed_method_names. The rest of the Upstream is in files, as the user has saved them: see
  * upstream_credential_parse(). There is no CA unless "tls" verifies. */

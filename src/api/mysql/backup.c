@@ -2,6 +2,7 @@
 #include "api/mysql/backup.h"
 
 #include "api/field.h"
+#include "api/mysql/source.h"
 #include "api/names.h"
 #include "lib/base/alloc.h"
 #include "lib/base/duration.h"
@@ -253,7 +254,8 @@ static bool source_id_is_valid(const char *id) {
 
 int restore_spec_parse(Json *object, RestoreSpec *ret, Error *error) {
     Json *store = json_get(object, "spec", "restore", "store");
-    RestoreSpec spec = {.wanted = json_get(object, "spec", "restore")};
+    RestoreSpec spec = {.wanted = json_get(object, "spec", "restore"),
+                        .for_standby = cluster_has_source(object)};
 
     int r =
         PARSE_TEXTS(object, "spec.restore", error, {"cluster", &spec.cluster}, {"sourceID", &spec.source_id},

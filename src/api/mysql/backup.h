@@ -65,6 +65,7 @@ void backup_spec_done(BackupSpec *spec);
 
 typedef struct RestoreSpec {
     bool wanted;            /* spec.restore is present */
+    bool for_standby;       /* and so is spec.source */
     const char *cluster;    /* restore from this cluster's store; if NULL, from `store` */
     StoreSpec store;        /* spec.backup.store, unless another is given */
     const char *key_secret; /* if set, it takes the place of the store's */

@@ -81,3 +81,30 @@ def test_any_time_restores_on_either_side_of_a_cutover_and_a_demotion(namespace,
     assert_restores(backups, "following", while_following)
     assert_restores(backups, "open", while_open, backup=first)
     assert_restores(backups, "again", after_demotion, backup="while-open")
+
+
+def test_data_without_any_gtid_reaches_every_member_of_a_standby_and_of_its_copy(namespace, daemon):
+    source = Source(namespace, options=["--gtid-mode=OFF"])
+    spec = source.spec(RDS_RIGHTS)
+    create_ledger(source)
+    write(source, "anonymous")
+    for mode in ("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"):
+        source.sql(f"SET GLOBAL gtid_mode = {mode}")
+
+    cluster = namespace.cluster(replicas=2, source=spec, backup=TEST_BACKUP)
+    wait_caught_up(cluster, source)
+    assert source.gtids() == "" and [keys(member) for member in cluster.members] == [{"anonymous"}] * 2
+    backups = Backups(cluster).wait_current()
+    backups.wait_drilled()
+
+    copy = backups.restore("copy", replicas=2)
+    wait_restore(copy)
+    assert [keys(member) for member in copy.wait_healthy().members] == [{"anonymous"}] * 2
+    namespace.delete("MySQLCluster", "copy")
+
+    while_following = write(source, "on-the-source")
+    write(source, "last-on-the-source")
+    source.set_read_only()
+    assert cut_over(cluster)["phase"] == "Succeeded"
+    backups.wait_archived()
+    assert_restores(backups, "following", while_following)

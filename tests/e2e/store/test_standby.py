@@ -25,6 +25,20 @@ def add_row(server):
     server.sql("INSERT INTO shop.orders () VALUES ()")
 
 
+def add_tagged_row(server, tag):
+    with server.connect() as connection:
+        connection.rows("SET gtid_next = %s", f"AUTOMATIC:{tag}")
+        connection.rows("INSERT INTO shop.orders () VALUES ()")
+
+
+def create_table(server):
+    """Logs nothing, as on a server whose data is older than its GTIDs."""
+    with server.connect() as connection:
+        connection.rows("SET sql_log_bin = 0")
+        connection.rows("CREATE DATABASE shop")
+        connection.rows("CREATE TABLE shop.orders (id INT AUTO_INCREMENT PRIMARY KEY)")
+
+
 def catch_up(server, other):
     server.sql("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s)", other.gtids())
 
@@ -55,8 +69,17 @@ class Standby:
         self.cluster.primary.upstream = None
         self.cluster.primary.sql("STOP REPLICA")
 
+    def cut_over(self, member):
+        """Opens the member to writers, with what it has."""
+        self.elect(member)
+        self.cluster.elect(member)
+        member.open()
+
     def pod(self, kind=Pod, **variables):
         return kind(self.cluster, {"directory": str(self.store)}, **variables)
+
+    def segments(self):
+        return set((self.store / self.cluster.source_id / "binlogs").iterdir())
 
     def abandoned(self):
         path = self.store / self.cluster.source_id / "abandoned.json"
@@ -71,25 +94,33 @@ class Standby:
             return rows(server)
 
 
-@pytest.fixture(params=["8.4.2", pytest.param("8.0.33", marks=pytest.mark.long)])
+@pytest.fixture
 def standby(request, tmp_path):
-    with LoopbackCluster(request.param, 3) as cluster:
+    """Each server has an empty table, and no GTIDs."""
+    with LoopbackCluster(getattr(request, "param", "8.4.2"), 3) as cluster:
         standby = Standby(cluster, tmp_path)
-        standby.source.open(acknowledged=False)
+        for server in cluster.members:
+            server.open()
+            create_table(server)
+            server.sql("SET GLOBAL super_read_only = %s", server is not standby.source)
         standby.elect(standby.first)
         standby.connect()
         standby.second.follow(standby.first)
-        standby.source.sql("CREATE DATABASE shop")
-        standby.source.sql("CREATE TABLE shop.orders (id INT AUTO_INCREMENT PRIMARY KEY)")
         yield standby
+
+
+def long(*versions):
+    return [pytest.param(version, marks=pytest.mark.long) for version in versions]
 
 
 def wait_archived(archiver, server):
     wait_for(lambda: server.value("SELECT GTID_SUBSET(@@gtid_executed, %s)", archiver.status()["archivedGTIDs"]))
 
 
+@pytest.mark.parametrize("standby", ["8.4.2", *long("8.0.33", "9.6.0")], indirect=True)
 def test_the_archive_goes_by_the_sources_times_through_an_outage_a_failover_and_a_cutover(standby):
     source, first, second = standby.source, standby.first, standby.second
+    source.sql("CREATE DATABASE other")
 
     with standby.pod(Archiver) as archiver:
         archiver.wait_current()
@@ -132,11 +163,89 @@ def test_the_archive_goes_by_the_sources_times_through_an_outage_a_failover_and_
         first.sql("STOP REPLICA")
         add_row(source)
         wait_archived(archiver, source)
-        standby.elect(first)
-        standby.cluster.elect(first)
-        first.open()
+        standby.cut_over(first)
         first.sql("INSERT INTO shop.orders VALUES (100)")
         archiver.wait_current()
         assert standby.abandoned() == f"{source.uuid}:{source.gtids().rsplit('-', 1)[1]}"
 
     assert standby.restored_rows() == rows(first) == [1, 2, 3, 100]
+
+
+@pytest.mark.parametrize("standby", ["8.4.2", *long("9.6.0")], indirect=True)
+def test_tagged_gtids_restore_across_a_cutover_after_retention_has_pruned(standby):
+    source, first, second = standby.source, standby.first, standby.second
+
+    def write(server, tag):
+        """Returns the time after the write, and the rows then."""
+        add_tagged_row(server, tag)
+        return now(server).isoformat(), rows(server)
+
+    with standby.pod(Archiver) as archiver:
+        write(source, "early")
+        archiver.wait_current()
+        standby.pod(backup="old").run("snapshot")
+        pruned, _ = write(source, "web")
+        archiver.wait_current()
+    old_segments = standby.segments()
+
+    with standby.pod(Archiver) as archiver:
+        # This backup lacks a transaction that is older than itself, so the archive from before it is needed.
+        archiver.wait_current()
+        standby.disconnect()
+        write(source, "web")
+        kept = standby.pod(backup="kept").run("snapshot")
+        assert kept["gtids"] == first.gtids() == f"{source.uuid}:early:1:web:1"
+        standby.connect()
+
+        add_row(source)
+        following, following_rows = write(source, "t" * 32)
+        write(source, "web")
+        catch_up(second, source)
+        standby.cut_over(second)
+        opened, opened_rows = write(second, "web")
+        add_row(second)
+        archiver.wait_current()
+
+    with standby.pod(Archiver, retention="1ms") as archiver:
+        wait_for(lambda: archiver.status()["backups"] == ["kept"])
+        status = archiver.wait_current()
+        assert (status["needsBackup"], status["restorableFrom"]) == (False, kept["time"])
+    assert old_segments and not old_segments & standby.segments() and standby.abandoned() == ""
+
+    assert standby.pod(time=pruned).refusal()[0] == "OutsideWindow"
+    assert standby.restored_rows(time=following) == following_rows == [1, 2, 3, 4, 5]
+    assert standby.restored_rows(before_gtid=f"{source.uuid}:WEB:3") == following_rows
+    assert standby.restored_rows(time=opened) == opened_rows
+    assert standby.pod().run("drill")["backup"] == "kept"
+
+
+@pytest.mark.parametrize("standby", long("8.0.33", "8.4.2"), indirect=True)
+def test_a_backup_without_gtids_restores_alone_and_across_a_cutover(standby):
+    source, first = standby.source, standby.first
+
+    with standby.pod(Archiver, retention="1ms") as archiver:
+        archiver.wait_current()
+        assert standby.pod(backup="old").run("snapshot")["gtids"] == ""
+        standby.pod(backup="kept").run("snapshot")
+        assert standby.pod().run("drill")["backup"] == "kept"
+        wait_for(lambda: archiver.status()["backups"] == ["kept"])
+        assert not archiver.wait_current()["needsBackup"]
+
+        # Only a GTID makes the other members of a new cluster clone the data, and a standby must have none of its own.
+        assert standby.pod(standby="1").run("restore")["gtids"] == ""
+        pod = standby.pod()
+        gtids = pod.run("restore")["gtids"]
+        with pod.restored() as server:
+            assert server.gtids() == gtids and gtids.endswith(":1") and rows(server) == []
+            assert not server.sql("SHOW REPLICA STATUS")
+
+        add_row(source)
+        following = now(source).isoformat()
+        add_row(source)
+        catch_up(first, source)
+        standby.cut_over(first)
+        add_row(first)
+        archiver.wait_current()
+
+    assert standby.restored_rows(time=following) == [1]
+    assert standby.restored_rows() == [1, 2, 3]

@@ -10,6 +10,7 @@
 #include "lib/base/file.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/uuid.h"
 #include "mysql/accounts/confine.h"
 #include "mysql/accounts/system.h"
 
@@ -120,6 +121,20 @@ static int set_root_password(Sql *sql, const char *password, Error *error) {
     return sql_run(sql, error, "ALTER USER IF EXISTS root@'%%' DISCARD OLD PASSWORD");
 }
 
+/* A standby's data has no GTIDs if its source has had no transaction since it turned them on. The members of
+ * a new cluster go by GTIDs alone, so with none they would keep their blank volumes, and not clone this one.
+ */
+static int ensure_gtid(Recovery *recovery, Error *error) {
+    char uuid[UUID_SIZE];
+
+    if (recovery->point.gtids.count > 0 || config_variable(BACKUP_ENV_STANDBY))
+        return 0;
+
+    uuid_random(uuid);
+    gtid_set_add_range(&recovery->point.gtids, uuid, 1, 1);
+    return sql_run(recovery->mysqld.sql, error, "SET GLOBAL gtid_purged = '%s:1'", uuid);
+}
+
 static int recover(Restore *restore, Error *error) {
     Recovery *recovery = &restore->recovery;
 
@@ -135,6 +150,10 @@ static int recover(Restore *restore, Error *error) {
     r = recovery->point.standby ? accounts_confine(recovery->mysqld.sql, error) : 0;
     if (r < 0)
         return error_wrap(error, r, "cannot confine the accounts of the standby's source");
+
+    r = ensure_gtid(recovery, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot give the data a GTID");
 
     r = set_root_password(recovery->mysqld.sql, restore->root_password, error);
     if (r < 0)

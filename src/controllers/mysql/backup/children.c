@@ -259,6 +259,7 @@ Json *restore_job(const BackupContext *context, const char *name, const RestoreS
         backup_pod_use_store(&pod, &store, true);
 
     backup_pod_set(&pod, BACKUP_ENV_SOURCE_ID, source->source_id);
+    backup_pod_set(&pod, BACKUP_ENV_STANDBY, restore->for_standby ? "1" : NULL);
     pod_set_target(&pod, restore);
     return job_new(&pod, name, 0);
 }

@@ -32,8 +32,7 @@ static bool store_has_passed(Json *object) {
 
 Cause bootstrap_blocker(Json *object, Json *claim, const Report *report) {
     if (json_get(object, "spec", "restore")) {
-        bool restored =
-            restore_is_done(object, claim) && fill_is_intact(json_get(object, "status", "restore"), report);
+        bool restored = restore_is_done(object, claim) && restore_is_intact(object, report);
 
         return restored ? CAUSE_NONE : CAUSE_RESTORING;
     }

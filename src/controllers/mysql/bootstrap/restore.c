@@ -2,6 +2,7 @@
 #include "controllers/mysql/bootstrap/restore.h"
 
 #include "api/kind.h"
+#include "api/mysql/source.h"
 #include "api/names.h"
 #include "controllers/common/stateful.h"
 #include "controllers/mysql/backup/children.h"
@@ -335,6 +336,15 @@ static void plan_volumes(Restore *restore) {
         set_status(restore, FILL_RUNNING, REASON_RESTORING, FILL_MESSAGE_REMOVING);
 }
 
+/* Only a standby can begin with data that has no GTIDs. The other members of any other cluster would take
+ * their blank volumes for its equal. The Job sees to that, but spec.source may have been removed since. */
+bool restore_is_intact(Json *object, const Report *report) {
+    if (report && report->server == SERVER_RUNNING && report->executed.count == 0 &&
+        !cluster_has_source(object))
+        return false;
+    return fill_is_intact(json_get(object, "status", "restore"), report);
+}
+
 FillProgress restore_plan(const Observation *seen, const ClusterObservation *cluster,
                           const BackupContext *context, Plan *plan, Trouble *trouble) {
     _cleanup_json_ Json *attempt = attempt_digest(seen->object);
@@ -361,7 +371,7 @@ FillProgress restore_plan(const Observation *seen, const ClusterObservation *clu
         return restore.progress;
     }
 
-    if (!fill_is_intact(restore.stored, failover_report(cluster->failover, 0)))
+    if (!restore_is_intact(seen->object, failover_report(cluster->failover, 0)))
         trouble_set(trouble, "RestoreLost",
                     "%s-0 does not hold the restored data. Delete its claim and its pod to restore again.",
                     context->name);

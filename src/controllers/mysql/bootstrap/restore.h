@@ -17,3 +17,7 @@ FillProgress restore_plan(const Observation *seen, const ClusterObservation *clu
 /* Whether the stored status says that the present spec.restore has been restored onto this claim, which may
  * be NULL. */
 bool restore_is_done(Json *object, Json *claim);
+
+/* False if the first member's report, which may be NULL, shows that the cluster cannot begin with its data.
+ */
+bool restore_is_intact(Json *object, const Report *report);

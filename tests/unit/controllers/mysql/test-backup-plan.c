@@ -8,6 +8,7 @@
 #include "controllers/mysql/backup/plan.h"
 #include "controllers/mysql/backup/status.h"
 #include "lib/base/text.h"
+#include "protocol/backup.h"
 #include "unit/controllers/mysql/backup-fixture.h"
 #include "unit/from-yaml.h"
 #include "unit/unit.h"
@@ -496,6 +497,22 @@ START_TEST(cluster_is_bootstrapped_only_on_the_restored_data) {
 }
 END_TEST
 
+START_TEST(only_a_standby_is_bootstrapped_on_data_without_gtids) {
+    put("/spec/source", from_yaml("{host: old, credentialsSecret: login, tls: Unverified}"));
+    Json *claim = restore_ends(0, "{\"gtids\": \"\"}");
+    _cleanup_free_ char *job = json_format(wanted(&kind_job));
+    ck_assert(strstr(job, BACKUP_ENV_STANDBY));
+
+    first_member_reports(DATA_BLANK, 0, "");
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, &contacts[0].report), CAUSE_NONE);
+
+    json_set(json_get(seen.object, "spec"), "source", NULL);
+    decide();
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, &contacts[0].report), CAUSE_RESTORING);
+    ck_assert(streq(trouble.reason, "RestoreLost") && plan.n_removals == 0);
+}
+END_TEST
+
 START_TEST(restore_is_tried_again_unless_it_was_refused) {
     bool refused = _i;
 
@@ -709,6 +726,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, members_start_on_a_claim_that_was_made_by_hand);
     tcase_add_test(tests, restore_erases_only_volumes_that_are_shown_blank);
     tcase_add_test(tests, cluster_is_bootstrapped_only_on_the_restored_data);
+    tcase_add_test(tests, only_a_standby_is_bootstrapped_on_data_without_gtids);
     tcase_add_loop_test(tests, restore_is_tried_again_unless_it_was_refused, 0, 2);
     tcase_add_loop_test(tests, restore_gives_up_on_an_unknown_failure_until_its_job_is_deleted, 0, 2);
     tcase_add_loop_test(tests, restore_that_waits_for_its_store_fails_and_recovers, 0, 3);
