@@ -44,6 +44,11 @@ def tool(package: str) -> Path:
     return Path(call("tool", package).strip())
 
 
+def unpacked(package: str) -> Path:
+    """The root of a package from Debian, which `lab unpack` must have fetched beforehand."""
+    return Path(call("unpack", package).strip())
+
+
 def nodes() -> list[str]:
     return sorted(path.name for path in (RUN / "nodes").iterdir())
 

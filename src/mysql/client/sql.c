@@ -180,10 +180,18 @@ typedef struct Gate {
 
 static __thread Gate *current_gate;
 
+static int check_remote_version(const SqlRemote *remote, MYSQL *mysql, Error *error) {
+    return remote->check_version ? remote->check_version(strempty(mysql_get_server_info(mysql)), error) : 0;
+}
+
 static int gate_authenticate(MYSQL_PLUGIN_VIO *vio, MYSQL *mysql) {
     Gate *gate = current_gate;
 
     if (!gate)
+        return CR_ERROR;
+
+    gate->result = check_remote_version(gate->remote, mysql, gate->error);
+    if (gate->result < 0)
         return CR_ERROR;
 
     if (!(mysql->server_capabilities & CLIENT_SSL))
@@ -250,6 +258,10 @@ int sql_connect_remote(const SqlRemote *remote, Sql **ret, unsigned *ret_number,
     }
     if (tls && !gate.passed)
         return -ENOPROTOOPT;
+
+    int r = tls ? 0 : check_remote_version(remote, sql->mysql, error);
+    if (r < 0)
+        return r;
 
     *ret = TAKE_PTR(sql);
     return 0;

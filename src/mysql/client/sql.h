@@ -52,6 +52,10 @@ typedef struct SqlRemote {
      * password only once it has succeeded. If NULL, the connection is not encrypted. */
     int (*check_peer)(SSL *tls, void *userdata, Error *error);
     void *userdata;
+
+    /* If set, this gets the version from the server's greeting. With TLS that is before the handshake, so the
+     * text is unproven, and good only for refusing the server. */
+    int (*check_version)(const char *version, Error *error);
 } SqlRemote;
 
 /* Fails with what check_peer() returned, with -ENOPROTOOPT if the server offers no TLS, or with -EACCES if it

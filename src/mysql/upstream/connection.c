@@ -144,17 +144,17 @@ static int explain(int r, unsigned number, Error *error) {
     return r;
 }
 
-static int start_session(Sql *sql, Error *error) {
-    _cleanup_free_ char *version = text_printable(strempty(sql_server_version(sql)));
+/* This comes before any trouble with TLS, which such servers often have, and which it would be no use to
+ * mend. */
+static int check_version(const char *greeting, Error *error) {
+    _cleanup_free_ char *version = text_printable(greeting);
 
     if (strstr(version, "MariaDB") || strtoul(version, NULL, 10) < 8)
         return error_set(
             error, -EPROTONOSUPPORT,
-            "it runs %s, and only MySQL 8.0 or later can be followed; upgrade it, or move a dump "
-            "in with mysqlopctl import",
+            "it runs version %.80s, and only MySQL 8.0 or later can be followed; move a dump in with mysqlopctl import, or upgrade an older MySQL",
             version);
-
-    return sql_run(sql, error, SQL_SESSION);
+    return 0;
 }
 
 int upstream_connect(const Upstream *upstream, const char *ca_path, usec_t timeout, Sql **ret,
@@ -181,11 +181,12 @@ int upstream_connect(const Upstream *upstream, const char *ca_path, usec_t timeo
         .timeout = timeout,
         .check_peer = upstream->tls == UPSTREAM_TLS_DISABLED ? NULL : check_peer,
         .userdata = &check,
+        .check_version = check_version,
     };
 
     int r = sql_connect_remote(&remote, &sql, &number, error);
     ERR_clear_error();
-    r = r < 0 ? explain(r, number, error) : start_session(sql, error);
+    r = r < 0 ? explain(r, number, error) : sql_run(sql, error, SQL_SESSION);
     if (r < 0)
         return error_wrap(error, r, "cannot use the source %s:%u", upstream->host, remote.port);
 

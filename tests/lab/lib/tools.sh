@@ -43,3 +43,9 @@ conda_tool() { # PACKAGE[=VERSION]: prints its prefix
   [[ -d $prefix ]] || conda_install "$prefix" "$1"
   echo "$prefix"
 }
+
+debian_tool() { # PACKAGE [LIBRARY...]: prints the root below which they are unpacked
+  local root=$LAB/tools/$1.deb
+  [[ -d $root ]] || unpack_packages "$root" "$@" >&2
+  echo "$root"
+}

@@ -279,19 +279,27 @@ static int check_settings(Checker *checker, Error *error) {
 static int check_tables(Checker *checker, Error *error) {
     static const struct {
         const char *what, *remedy, *query;
+        const char *right; /* that the query needs, if any */
     } kinds[] = {
         {"tables that are not InnoDB", "convert them with ALTER TABLE ... ENGINE = InnoDB",
          "SELECT CONCAT(table_schema, '.', table_name, ' (', IFNULL(engine, 'unknown'), ')') AS name FROM information_schema.tables"
          " WHERE table_type = 'BASE TABLE' AND NOT engine <=> 'InnoDB' AND " SCHEMA_COPIED_TABLES
          " ORDER BY 1"},
-        {"encrypted tables or databases, and members have no keyring", "alter them with ENCRYPTION = 'N'",
+        {"encrypted tablespaces", "members have no keyring, so run ALTER TABLESPACE ... ENCRYPTION = 'N'",
+         "SELECT name FROM information_schema.innodb_tablespaces"
+         " WHERE space_type = 'General' AND name != 'mysql' AND (/*!80013 encryption = 'Y' OR */ FALSE) ORDER BY 1",
+         "PROCESS"},
+        {"encrypted tables or databases", "members have no keyring, so alter them with ENCRYPTION = 'N'",
          "SELECT CONCAT(table_schema, '.', table_name) AS name FROM information_schema.tables"
-         " WHERE create_options LIKE '%ENCRYPTION=_Y_%'"
+         " WHERE create_options LIKE '%ENCRYPTION=_Y_%' AND " SCHEMA_COPIED_TABLES
          " UNION SELECT schema_name FROM information_schema.schemata WHERE /*!80016 default_encryption = 'YES' OR */ FALSE"},
     };
 
     ARRAY_FOREACH (kind, kinds, ELEMENTSOF(kinds)) {
         _cleanup_free_ char *names = NULL;
+
+        if (kind->right && !has_right(checker, kind->right))
+            continue;
 
         int r = list_names(checker->sql, kind->query, &names, error);
         if (r < 0)
@@ -299,6 +307,20 @@ static int check_tables(Checker *checker, Error *error) {
         if (names)
             add(&checker->checks.obstacles, "it has %s (%s): %s", kind->what, names, kind->remedy);
     }
+    return 0;
+}
+
+/* A dump does not depend on how the upstream stores its logs. It would succeed with default_table_encryption
+ * too, but the standby would stop at the first table of the next database. */
+static int check_encryption_settings(Checker *checker, Error *error) {
+    if (streq(variable(checker, "default_table_encryption"), "ON"))
+        add(&checker->checks.obstacles,
+            "default_table_encryption is ON: members have no keyring, so turn it off");
+
+    STRV_FOREACH (name, STRV("innodb_redo_log_encrypt", "innodb_undo_log_encrypt"))
+        if (streq(variable(checker, *name), "ON"))
+            add(&checker->checks.against_clone,
+                "%s is ON, and members cannot read encrypted logs: set spec.source.seed to Dump", *name);
     return 0;
 }
 
@@ -317,6 +339,26 @@ static int check_labels(Checker *checker, Error *error) {
         return r;
     if (count > 0)
         require_rights(checker, STRV("CREATE TEMPORARY TABLES"), &checker->checks.against_dump);
+    return 0;
+}
+
+static int check_libraries(Checker *checker, Error *error) {
+    _cleanup_free_ char *names = NULL;
+
+    if (!is_at_least(checker, 9, 2, 0))
+        return 0;
+
+    int r = list_names(
+        checker->sql,
+        "SELECT CONCAT(library_schema, '.', library_name) AS name FROM information_schema.libraries"
+        " WHERE library_schema NOT IN " SCHEMA_SYSTEM_DATABASES " ORDER BY 1",
+        &names, error);
+    if (r < 0)
+        return r;
+    if (names)
+        add(&checker->checks.against_dump,
+            "it has libraries (%s), which a dump leaves out: allow a clone, or drop them, and create them again once the standby follows",
+            names);
     return 0;
 }
 
@@ -427,8 +469,18 @@ static int check_room(Checker *checker, Error *error) {
 int seed_checks_run(Sql *sql, const SeedRequest *request, const SeedTarget *target, SeedChecks *ret,
                     Error *error) {
     static int (*const steps[])(Checker * checker, Error * error) = {
-        read_variables, check_account, check_version, check_binlog, check_settings,
-        check_tables,   check_labels,  check_xa,      check_clone,  check_room,
+        read_variables,
+        check_account,
+        check_version,
+        check_binlog,
+        check_settings,
+        check_tables,
+        check_encryption_settings,
+        check_labels,
+        check_libraries,
+        check_xa,
+        check_clone,
+        check_room,
     };
     _cleanup_(checker_done) Checker checker = {.sql = sql, .request = request, .target = target};
 
