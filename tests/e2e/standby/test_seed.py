@@ -99,7 +99,7 @@ def test_it_names_all_obstacles_goes_on_by_itself_and_is_never_seeded_twice(name
 
 
 @pytest.mark.long
-def test_a_dump_shows_its_progress_and_outlasts_its_pod_and_edits_of_the_spec(namespace, daemon):
+def test_a_dump_shows_its_progress_and_outlasts_its_pod_its_job_the_daemon_and_edits_of_the_spec(namespace, daemon):
     source = fill(Source(namespace, version="8.0.33", clone=False))
     spec = source.spec(RDS_RIGHTS)
 
@@ -120,8 +120,17 @@ def test_a_dump_shows_its_progress_and_outlasts_its_pod_and_edits_of_the_spec(na
         assert ctl(namespace, "logs", "db").stdout
 
         namespace.delete("Pod", first, grace=0)
-        copying(but=first)
+        second = copying(but=first)
         assert cluster.status["seed"]["failures"] == 1
+
+        # Neither a new daemon nor another version of a Secret disturbs the pod.
+        daemon.restart()
+        wait_for(lambda: daemon.leads)
+        namespace.patch("Secret", spec["caSecret"], {"stringData": {"other": "key"}})
+        holds(lambda: copying() == second, 3)
+
+        namespace.kubectl("delete", "job", namespace.get("Pod", second)["metadata"]["ownerReferences"][0]["name"])
+        copying(but=second)
 
         cluster.patch(source=None).wait_condition("Ready", "False", "SourceRemoved")
         wait_for(lambda: not namespace.list("Pod", labels=CLUSTER_LABEL), "the seed's pod to go")
@@ -136,6 +145,18 @@ def test_a_dump_shows_its_progress_and_outlasts_its_pod_and_edits_of_the_spec(na
     wait_source(cluster, "Unreachable")
     source.sql("ALTER USER another IDENTIFIED BY 'renewed'")
     assert_copied(cluster, source)
+
+    # A pause holds another address back, in the agent as in the status.
+    def port():
+        return cluster.primary.value("SELECT port FROM performance_schema.replication_connection_configuration")
+
+    cluster.patch(paused=True, source={"port": 3307})
+    holds(lambda: cluster.status["source"]["state"] == "Following" and port() == 3306, 4)
+    assert cluster.status["source"]["host"].endswith(":3306")
+    cluster.patch(paused=False)
+    wait_for(lambda: wait_source(cluster, "Unreachable")["host"].endswith(":3307"))
+    cluster.patch(source={"port": 3306})
+    wait_source(cluster, "Following")
 
     source.set_read_only()
     assert cut_over(cluster)["phase"] == "Succeeded"

@@ -260,10 +260,18 @@ static void plan_claim_and_job(Seed *seed, Json *claim, bool may_begin) {
     set_waiting(seed, FILL_MESSAGE_CLAIM);
 }
 
+/* Whether the first claim holds only an unfinished seed from another address. A status can be older than the
+ * volume, as after a restore of etcd, and the Job then refuses the data that it finds there. */
+static bool claim_is_leftover(const Seed *seed) {
+    const char *reason = json_get_string(stored_status(seed->seen->object), "reason");
+
+    return seed_is_unfinished(seed->seen) && !seed->stored && !streq(reason, BACKUP_REASON_INVALID);
+}
+
 static void plan_volumes(Seed *seed, bool may_begin) {
     const Observation *seen = seed->seen;
     Json *claim = member_claim(seen, 0);
-    bool leftover = seed_is_unfinished(seen) && !seed->stored;
+    bool leftover = claim_is_leftover(seed);
 
     if (volumes_have_unlabelled(seen, seed->context->cluster, seed->plan))
         return set_status(seed, FILL_RUNNING, "CheckingVolumes",

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "controllers/mysql/cluster/credential-cache.h"
 
+#include "api/mysql/cluster.h"
 #include "api/names.h"
 #include "controllers/mysql/resources/certificates.h"
 #include "controllers/mysql/resources/source-secrets.h"
@@ -120,6 +121,11 @@ CredentialChange credential_cache_update(CredentialCache *cache, Json *object) {
 
     for (Credential credential = 0; credential < CREDENTIAL_COUNT; credential++)
         update_one(cache, object, credential, &change);
+
+    /* As with ClusterConfig.for_agents, by whose generation the status tells which upstream the agents have.
+     */
+    if (cache->upstream && cluster_is_paused(object))
+        return change;
 
     json_unref(cache->upstream);
     cache->upstream = read_upstream(cache->handle, object);

@@ -309,6 +309,23 @@ START_TEST(another_host_starts_afresh) {
 }
 END_TEST
 
+START_TEST(another_host_erases_no_data_that_the_job_has_found) {
+    begin();
+    job_ends(BACKUP_EXIT_REFUSED,
+             "{\"reason\": \"" BACKUP_REASON_INVALID "\", \"message\": \"It has data.\"}");
+
+    put("/spec/source/host", json_string("other"));
+    for (int pass = 0; pass < 2; pass++) {
+        decide();
+        ck_assert(!removes(&kind_claim) && !findings.bootstrap.holds_members);
+    }
+
+    first_member_starts(_i ? DATA_JOINED : DATA_BLANK, 0, "");
+    decide();
+    ck_assert_int_eq(removes(&kind_claim), !_i);
+}
+END_TEST
+
 START_TEST(removing_the_source_opens_no_copy) {
     _cleanup_json_ Json *source = json_ref(json_get(seen.object, "spec", "source"));
     bool finished = _i;
@@ -428,6 +445,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_change_ends_the_pause_and_only_some_lose_the_volume, 0, 3);
     tcase_add_loop_test(tests, a_running_job_outlasts_a_change_of_the_secret, 0, 2);
     tcase_add_test(tests, another_host_starts_afresh);
+    tcase_add_loop_test(tests, another_host_erases_no_data_that_the_job_has_found, 0, 2);
     tcase_add_loop_test(tests, removing_the_source_opens_no_copy, 0, 2);
     tcase_add_test(tests, deleting_the_abandoned_claim_starts_empty);
     tcase_add_loop_test(tests, volumes_that_may_hold_a_cluster_are_started_and_never_erased, 0, 4);
