@@ -8,7 +8,7 @@ import pytest
 
 from harness.backups import TEST_BACKUP, Backups, ctl, wait_restore
 from harness.load import TABLE, create_ledger
-from harness.source import RDS_RIGHTS, ROOT_PASSWORD, Source
+from harness.source import ALL_RIGHTS, RDS_RIGHTS, ROOT_PASSWORD, Source
 from harness.standby import cut_over, wait_caught_up, wait_source
 
 pytestmark = pytest.mark.long
@@ -18,9 +18,12 @@ def keys(server):
     return {key for key, in server.sql(f"SELECT id FROM {TABLE}")}
 
 
-def write(server, key):
+def write(server, key, tag=None):
     """Returns a time after the write and before any other, and the keys at that time."""
-    server.sql(f"INSERT INTO {TABLE} VALUES (%s)", key)
+    with server.connect() as connection:
+        if tag:
+            connection.rows("SET gtid_next = %s", f"AUTOMATIC:{tag}")
+        connection.rows(f"INSERT INTO {TABLE} VALUES (%s)", key)
     return datetime.now(timezone.utc).isoformat(), keys(server)
 
 
@@ -38,13 +41,14 @@ def assert_restores(backups, name, point, **fields):
 def test_any_time_restores_on_either_side_of_a_cutover_and_a_demotion(namespace, daemon):
     source = Source(namespace).wait_ready()
     create_ledger(source)
+    write(source, "in-the-seed", tag="seeded")
     cluster = namespace.cluster(replicas=1, source=source.spec(RDS_RIGHTS), backup=TEST_BACKUP)
     wait_caught_up(cluster, source)
     backups = Backups(cluster).wait_current()
     backups.wait_drilled()
     first, = backups.stored()
 
-    while_following = write(source, "on-the-source")
+    while_following = write(source, "on-the-source", tag="web")
     with source.connect() as root:  # the standby logs an empty transaction in place of the last statement
         for statement in ("SET sql_log_bin = 0", "CREATE USER ghost", "SET sql_log_bin = 1", "DROP USER ghost"):
             root.rows(statement)
@@ -69,7 +73,7 @@ def test_any_time_restores_on_either_side_of_a_cutover_and_a_demotion(namespace,
     source.sql("STOP REPLICA")
     source.set_read_only(False)
     wait_source(cluster, "Following")
-    after_demotion = write(source, "on-the-source-again")
+    after_demotion = write(source, "on-the-source-again", tag="web")
     write(source, "last-of-all")
 
     backups.wait(backups.start("demoted"))
@@ -83,14 +87,19 @@ def test_any_time_restores_on_either_side_of_a_cutover_and_a_demotion(namespace,
     assert_restores(backups, "again", after_demotion, backup="while-open")
 
 
-def test_data_without_any_gtid_reaches_every_member_of_a_standby_and_of_its_copy(namespace, daemon):
+def source_without_gtids(namespace, rights):
+    """Returns a source that has turned GTIDs on after its last write, and spec.source."""
     source = Source(namespace, options=["--gtid-mode=OFF"])
-    spec = source.spec(RDS_RIGHTS)
+    spec = source.spec(rights)
     create_ledger(source)
     write(source, "anonymous")
     for mode in ("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"):
         source.sql(f"SET GLOBAL gtid_mode = {mode}")
+    return source, spec
 
+
+def test_data_without_any_gtid_reaches_every_member_of_a_standby_and_of_its_copy(namespace, daemon):
+    source, spec = source_without_gtids(namespace, RDS_RIGHTS)
     cluster = namespace.cluster(replicas=2, source=spec, backup=TEST_BACKUP)
     wait_caught_up(cluster, source)
     assert source.gtids() == "" and [keys(member) for member in cluster.members] == [{"anonymous"}] * 2
@@ -108,3 +117,21 @@ def test_data_without_any_gtid_reaches_every_member_of_a_standby_and_of_its_copy
     assert cut_over(cluster)["phase"] == "Succeeded"
     backups.wait_archived()
     assert_restores(backups, "following", while_following)
+
+
+def test_a_clone_without_any_gtid_is_cut_over_scaled_and_restored_as_a_standby(namespace, daemon):
+    source, spec = source_without_gtids(namespace, ALL_RIGHTS)
+    cluster = namespace.cluster(replicas=1, source=spec, backup=TEST_BACKUP)
+    wait_caught_up(cluster, source)
+    assert cluster.status["seed"]["method"] == "Clone"
+    Backups(cluster).wait_current()
+
+    second = namespace.cluster("second", replicas=2, restore={"cluster": cluster.name}, source=spec)
+    wait_restore(second)
+    wait_caught_up(second, source)
+    assert [(keys(member), member.gtids()) for member in second.members] == [({"anonymous"}, "")] * 2
+    namespace.delete("MySQLCluster", "second")
+
+    source.set_read_only()
+    assert cut_over(cluster)["phase"] == "Succeeded"
+    assert [keys(member) for member in cluster.patch(replicas=2).wait_healthy().members] == [{"anonymous"}] * 2
