@@ -444,6 +444,8 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/export/definition.c src/cmd/mysqlop-backup/export/definition.h \
 	src/cmd/mysqlop-backup/export/dump.c src/cmd/mysqlop-backup/export/dump.h \
 	src/cmd/mysqlop-backup/export/export.c src/cmd/mysqlop-backup/export/export.h \
+	src/cmd/mysqlop-backup/export/generated.c src/cmd/mysqlop-backup/export/generated.h \
+	src/cmd/mysqlop-backup/export/json-literal.c src/cmd/mysqlop-backup/export/json-literal.h \
 	src/cmd/mysqlop-backup/export/json-types.c src/cmd/mysqlop-backup/export/json-types.h \
 	src/cmd/mysqlop-backup/export/literal.c src/cmd/mysqlop-backup/export/literal.h \
 	src/cmd/mysqlop-backup/export/offer.c src/cmd/mysqlop-backup/export/offer.h \
@@ -472,7 +474,6 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/seed/clone.c src/cmd/mysqlop-backup/seed/clone.h \
 	src/cmd/mysqlop-backup/seed/copy.c src/cmd/mysqlop-backup/seed/copy.h \
 	src/cmd/mysqlop-backup/seed/dump.c src/cmd/mysqlop-backup/seed/dump.h \
-	src/cmd/mysqlop-backup/seed/generated.c src/cmd/mysqlop-backup/seed/generated.h \
 	src/cmd/mysqlop-backup/seed/history.c src/cmd/mysqlop-backup/seed/history.h \
 	src/cmd/mysqlop-backup/seed/programs.c src/cmd/mysqlop-backup/seed/programs.h \
 	src/cmd/mysqlop-backup/seed/progress.c src/cmd/mysqlop-backup/seed/progress.h \
@@ -480,6 +481,7 @@ libcmd_mysqlop_backup_a_SOURCES = \
 	src/cmd/mysqlop-backup/seed/request.c src/cmd/mysqlop-backup/seed/request.h \
 	src/cmd/mysqlop-backup/seed/schema.c src/cmd/mysqlop-backup/seed/schema.h \
 	src/cmd/mysqlop-backup/seed/seed.c src/cmd/mysqlop-backup/seed/seed.h \
+	src/cmd/mysqlop-backup/seed/spatial.c src/cmd/mysqlop-backup/seed/spatial.h \
 	src/cmd/mysqlop-backup/snapshot/bandwidth.c src/cmd/mysqlop-backup/snapshot/bandwidth.h \
 	src/cmd/mysqlop-backup/snapshot/donor.c src/cmd/mysqlop-backup/snapshot/donor.h \
 	src/cmd/mysqlop-backup/snapshot/snapshot.c src/cmd/mysqlop-backup/snapshot/snapshot.h \

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import awkward
+from harness import awkward, exact
 from harness.backup_program import SETTINGS, Archiver, Pod
 from harness.loopback_cluster import ROOT_PASSWORD, LoopbackCluster, mysql_programs
 
@@ -32,8 +32,7 @@ SETTINGS_MATTER = [
     "INSERT INTO touchy.wide VALUES (1, '', NULL, ''),"
     " (2, REPEAT(X'00', 2000000), REPEAT('🙂''é', 280000), REPEAT('€', 2000000)), (3, 'a', 'b', 'c')",
     "CREATE TABLE touchy.keyless SELECT 1 AS n",
-    "CREATE TABLE touchy.docs (id INT PRIMARY KEY, doc JSON)",
-    "INSERT INTO touchy.docs VALUES (1, JSON_ARRAY(1.10, 0.5e0)), (2, JSON_ARRAY(1.10, REPEAT('x', 1100000)))",
+    "USE touchy", *exact.INEXACT,
 ]
 
 
@@ -61,7 +60,7 @@ def history(cluster):
         server.sql("INSERT INTO other.big WITH RECURSIVE n (i) AS "
                    "(SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) SELECT i, REPEAT('x', 8000) FROM n")
         with server.connect() as connection:
-            for statement in SETTINGS_MATTER:
+            for statement in SETTINGS_MATTER + exact.STATEMENTS:
                 connection.rows(statement)
         before = awkward.contents(server, DATABASE)
         server.sql(f"DROP TABLE {awkward.quoted(DATABASE)}.orders", init_command="SET foreign_key_checks = 0")
@@ -167,12 +166,19 @@ def test_a_table_that_the_server_would_not_create_again_is_not_dropped(cluster, 
         load(server, "touchy", text)
 
 
-def test_numbers_in_json_keep_their_types_or_there_is_a_warning(cluster, pod):
-    text, log = pod.dump("touchy", "docs")
-    load(cluster.primary, "touchy", text)
-    assert cluster.primary.sql("SELECT JSON_TYPE(doc->'$[0]'), JSON_TYPE(doc->'$[1]') FROM touchy.docs") == [
-        ("DECIMAL", "DOUBLE"), ("DOUBLE", "STRING")]
-    assert "`docs` has 1 JSON document(s) of over 1 MiB" in log
+def test_documents_generated_columns_and_labels_come_back_exactly(cluster, pod):
+    server, (text, _) = cluster.primary, pod.dump("exact")
+    server.sql("CREATE DATABASE again")
+    with global_setting(server, "time_zone", "Autumn"), global_setting(server, "sql_generate_invisible_primary_key", 0):
+        load(server, "again", text)
+    assert exact.contents(server, "again") == exact.contents(server)
+
+
+def test_generated_columns_that_differ_fail_the_load_at_its_end(cluster, pod):
+    server, (text, _) = cluster.primary, pod.dump("touchy", "cut", "swapped", "zoned")
+    server.sql("CREATE DATABASE differs")
+    assert "other values than they had, in `cut`, `swapped`'" in load(server, "differs", text, status=1)
+    assert server.value("SELECT COUNT(*) FROM differs.zoned") == 4
 
 
 def test_what_did_not_exist_or_work_is_named(pod):

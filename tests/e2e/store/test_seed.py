@@ -19,7 +19,7 @@ from contextlib import contextmanager, nullcontext, suppress
 import pymysql
 import pytest
 
-from harness import awkward, wait_for
+from harness import awkward, exact, wait_for
 from harness.backup_program import SETTINGS
 from harness.loopback_cluster import Mysqld, mysql_programs
 from harness.pki import Authority
@@ -69,20 +69,10 @@ ODD = [
     "CREATE DATABASE odd", "USE odd",
     "CREATE TABLE zoned (at TIMESTAMP PRIMARY KEY, day DATE AS (DATE(at)) STORED)",
     "INSERT INTO zoned (at) VALUES ('2030-01-01 01:00:00')",
-    "CREATE TABLE days (`a``t` TIMESTAMP NULL, day DATE AS (DATE(`a``t`)) STORED, "
-    r"said VARCHAR(60) AS (CONCAT('`a``t` it\'s é)', HOUR(`a``t`))) STORED)",
-    "CREATE TABLE abroad LIKE zoned", "INSERT INTO days (`a``t`) VALUES ('2030-01-01 01:00:00'), (NULL)",
-    "SET time_zone = '+00:00'", "INSERT INTO days (`a``t`) VALUES ('2030-01-01 23:00:00')",
-    "SET time_zone = '-09:00'", "INSERT INTO abroad (at) VALUES ('2030-01-01 23:00:00')", "SET time_zone = DEFAULT",
-    "CREATE TABLE typed (b BLOB, t TINYBLOB, m MEDIUMBLOB, l LONGBLOB, f BINARY(3), bits BIT(9), at TIMESTAMP(2))",
-    "INSERT INTO typed VALUES (REPEAT(0xff, 99), '', 0x27, 0x5c, 0x01, 300, '2030-01-01 00:00:00.12')",
-    "CREATE TABLE documents (doc JSON)",
-    "INSERT INTO documents SELECT JSON_ARRAY(b, t, m, l, f, bits, at, X'00ff', 1.10, TIME'-31:00:00.5') FROM typed",
-    "INSERT INTO documents VALUES (CAST(DATE'2030-01-01' AS JSON)), ('\"2030-01-01\"'), (JSON_OBJECT("
-    "'2030-01-01', JSON_ARRAY(JSON_OBJECT(), JSON_ARRAY(), '2030-01-01', DATE'2030-01-01', 'base64:type15:qg=='), "
-    r"'a', JSON_OBJECT('b', NOW(), 'é', '01:00:00.000000'), 'a.b', CONCAT(NOW(6)), '\\\".[', '2030-01-01', '', 0x01))",
-    "CREATE TABLE tome (doc JSON)", "INSERT INTO tome VALUES (JSON_ARRAY(NOW(), REPEAT('x', 1100000)))",
-    "CREATE TABLE crowd (doc JSON)", f"INSERT INTO crowd SELECT JSON_ARRAY({', '.join(['bits'] * 257)}) FROM typed",
+    "CREATE SPATIAL REFERENCE SYSTEM 100001 NAME 'it''s small' ORGANIZATION 'é' IDENTIFIED BY 7 DEFINITION '"
+    'GEOGCS["g",DATUM["d",SPHEROID["s",1000,0]],PRIMEM["p",0],UNIT["degree",0.017453292519943278],'
+    'AXIS["a",NORTH],AXIS["o",EAST]]' "'",
+    "CREATE TABLE places (p POINT SRID 100001) SELECT ST_GeomFromText('POINT(1 2)', 100001) AS p",
     "CREATE TABLESPACE shared", "CREATE TABLE spaced (id INT PRIMARY KEY) TABLESPACE shared",
     "CREATE TABLE mysql.rds_heartbeat2 (id INT PRIMARY KEY) SELECT 1 AS id",
     "SET sql_generate_invisible_primary_key = ON", "CREATE TABLE hidden (n INT)",
@@ -109,6 +99,7 @@ def filled(version):
         run_all(server, [f"USE {awkward.quoted(AWKWARD)}", *WITHOUT_JSON])
         run_all(server, APP)
         run_all(server, ODD)
+        run_all(server, exact.STATEMENTS)
         yield server
 
 
@@ -150,7 +141,7 @@ def caught_up(pod, source, result):
                  "SOURCE_SSL = 1, SOURCE_AUTO_POSITION = 1", source.address, USER, PASSWORD)
         copy.sql("START REPLICA")
         assert copy.value("SELECT WAIT_FOR_EXECUTED_GTID_SET(%s, 50)", source.gtids()) == 0, \
-            copy.sql("SHOW REPLICA STATUS")
+            copy.log.read_text()[-2000:]
         assert copy.gtids() == source.gtids() and app_contents(copy) == app_contents(source)
         yield copy
     finally:
@@ -208,25 +199,24 @@ def check_dump(source, version):
         result = pod.run("seed")
     assert result["method"] == "Dump" and "Held the source's writers up" in pod.log and max(durations) < 5
     assert [note for note in result["notes"] if "`odd`.`broken`" in note]
-    assert sorted(note.split()[1] for note in result["notes"] if note.startswith("Table")) == [
-        "`odd`.`abroad`", "`odd`.`crowd`", "`odd`.`tome`"]
     assert pod.run("seed") == result
 
+    # A replica finds a row of a table without a key by all of its values.
+    run_all(source, ["USE exact", "UPDATE documents SET n = -n", "SET binlog_row_value_options = PARTIAL_JSON",
+                     "UPDATE documents SET doc = JSON_REPLACE(doc, '$.a', 2.20) WHERE ABS(n) = 9"])
     with caught_up(pod, source, result) as copy:
         ours, theirs = awkward.contents(copy, AWKWARD), awkward.contents(source, AWKWARD)
         assert ours == theirs
         assert copy.sql("SELECT my_row_id, n FROM odd.hidden") == [(2, 2), (3, 3)]
         for query in ("SELECT * FROM odd.zoned", "SELECT odd.legacy()", "SHOW CREATE TABLE odd.spaced",
                       "SHOW CREATE DATABASE odd", "SHOW CREATE VIEW odd.a_view", "SELECT * FROM odd.a_view",
-                      "SELECT * FROM mysql.rds_heartbeat2", "SELECT * FROM odd.days ORDER BY 1"):
+                      "SELECT * FROM mysql.rds_heartbeat2", "SELECT ST_Distance(p, ST_SwapXY(p)) FROM odd.places",
+                      "SELECT * FROM information_schema.st_spatial_reference_systems WHERE srs_id = 100001"):
             assert copy.sql(query) == source.sql(query)
         assert copy.value("SELECT CONVERT_TZ('2030-01-01', 'UTC', 'Asia/Tokyo')").hour == 9
         with pytest.raises(pymysql.MySQLError, match="1356"):
             copy.sql("SELECT * FROM odd.broken")
-
-        # A document prints the same whether its dates are dates or strings.
-        types = "SELECT doc, JSON_TYPE(doc), JSON_STORAGE_SIZE(doc), JSON_SEARCH(doc, 'all', '%') FROM odd.documents"
-        assert copy.sql(types) == source.sql(types)
+        assert exact.contents(copy) == exact.contents(source)
 
 
 def test_dump_with_the_rights_of_rds_under_load(source):
@@ -240,6 +230,40 @@ def test_dump_of_8_0(version):
     with filled("8.0.33") as source:
         source.grant(RDS_RIGHTS)
         check_dump(source, version)
+
+
+def rows_read(server):
+    return int(server.sql("SHOW GLOBAL STATUS LIKE 'Innodb_rows_read'")[0][1])
+
+
+def test_tables_that_would_differ_are_refused_until_they_are_mended():
+    with LoopbackSource("8.4.2") as source:
+        source.grant(RDS_RIGHTS)
+        run_all(source, [
+            "CREATE DATABASE app", "USE app", *exact.INEXACT,
+            "CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES cut (id))",
+            "CREATE TABLE kept (at TIMESTAMP, hour INT AS (HOUR(at)) STORED)", "INSERT INTO kept (at) VALUES (NOW())",
+            f"SET cte_max_recursion_depth = {ROWS}", "UPDATE cut SET whole = DEFAULT",
+            f"INSERT INTO cut (id) {NUMBERS} SELECT n + 1 FROM s",
+            "SET sql_mode = TIME_TRUNCATE_FRACTIONAL", "INSERT INTO cut (id) VALUES (1000000)", "ANALYZE TABLE cut"])
+        pod = SeedPod(source)
+        result = pod.run("seed", status=2)
+        assert result["reason"] == "SourceUnfit" and "Copied table `app`.`kept`" in pod.log
+        mends = re.findall(r"run (UPDATE .*? = DEFAULT)\.", result["message"])
+        assert [mend.split()[1] for mend in mends] == ["`app`.`cut`", "`app`.`swapped`"]
+
+        # Another try reads only the chunk that was refused, and rolls the other tables forward.
+        run_all(source, [mends[1], "SET time_zone = '+03:07'", "INSERT INTO app.kept (at) VALUES (NOW())"])
+        before = rows_read(source)
+        message = pod.run("seed", status=2)["message"]
+        assert "`cut`" in message and "`swapped`" not in message and rows_read(source) - before < ROWS
+        assert re.findall(r"Copied table `app`.`(\w+)`", pod.log) == ["swapped"]
+
+        source.sql(mends[0])
+        result = pod.run("seed")
+        assert re.findall(r"Copied table `app`.`(\w+)`", pod.log) in (["cut", "child"], ["child", "cut"])
+        with caught_up(pod, source, result):
+            pass
 
 
 def test_killed_dump_keeps_complete_tables_and_ddl_spoils_none(source):
@@ -370,9 +394,8 @@ def test_generated_columns_of_both_seasons():
             "CREATE TABLE app.visits (at TIMESTAMP, hour INT AS (HOUR(at)) STORED)",
             "INSERT INTO app.visits (at) VALUES (NOW()), (NOW() - INTERVAL 100 DAY)"])
         pod = SeedPod(source)
-        result = pod.run("seed")
-        with caught_up(pod, source, result):
-            assert not [note for note in result["notes"] if "visits" in note]
+        with caught_up(pod, source, pod.run("seed")):
+            pass
 
 
 @pytest.mark.long
@@ -425,7 +448,7 @@ def test_large_values():
             "INSERT INTO mixed VALUES (REPEAT(0x5c00, 20000000), JSON_ARRAY(REPEAT('x', 17000000)))"])
         source.sql("SET GLOBAL max_allowed_packet = 10485760")
         pod = SeedPod(source)
-        assert "max_allowed_packet" in pod.run("seed", status=1)["message"]
+        assert "max_allowed_packet" in pod.run("seed", status=2)["message"]
         source.sql("SET GLOBAL max_allowed_packet = DEFAULT")
         with caught_up(pod, source, pod.run("seed")):
             pass

@@ -85,6 +85,35 @@ static int mend_labels(Sql *sql, const char *table, SqlRows *row, char **stateme
     return 0;
 }
 
+/* The row is of information_schema.columns. MySQL gives the default of a NOT NULL column only together with a
+ * row, so in an empty table that keeps its six digits. */
+static int mend_float_default(Sql *sql, const char *table, SqlRows *row, char **statement, Error *error) {
+    const char *shown = sql_rows_get(row, "column_default");
+    _cleanup_free_ char *column = sql_name(sql_rows_get(row, "column_name"));
+    _cleanup_free_ char *line = xasprintf("\n  %s float", column),
+                        *clause = xasprintf(" DEFAULT '%s'", shown);
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT CAST(DEFAULT(%s) AS DOUBLE) AS value FROM (SELECT 1 AS `mysqlop 1`) AS `mysqlop 1` LEFT JOIN %s ON TRUE LIMIT 1",
+        column, table);
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(sql, query, &rows, error);
+    if (r < 0)
+        return r;
+
+    const char *value = sql_rows_next(rows) ? sql_rows_get(rows, "value") : NULL;
+    if (!value || (float) strtod(value, NULL) == (float) strtod(shown, NULL))
+        return 0;
+
+    const char *start = strstr(strstr(*statement, line) ?: "", clause);
+    if (!start)
+        return error_set(error, -EIO, "cannot find the default of column %s in its definition", column);
+
+    _cleanup_free_ char *old = *statement;
+    *statement = xasprintf("%.*s DEFAULT '%s'%s", (int) (start - old), old, value, start + strlen(clause));
+    return 0;
+}
+
 static int read_shown(Sql *sql, const char *table, char **ret, Error *error) {
     _cleanup_free_ char *query = xasprintf("SHOW CREATE TABLE %s", table);
     _cleanup_rows_ SqlRows *rows = NULL;
@@ -110,10 +139,11 @@ static int read_shown(Sql *sql, const char *table, char **ret, Error *error) {
 
 int table_definition(Sql *sql, const char *name, char **ret, Error *error) {
     _cleanup_free_ char *table = sql_name(name), *literal = sql_string(name), *statement = NULL;
-    _cleanup_free_ char *query =
-        xasprintf("SELECT column_name, data_type, column_type FROM information_schema.columns"
-                  " WHERE table_schema = DATABASE() AND table_name = %s AND " DEFINITION_DOUBTFUL_LABELS,
-                  literal);
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT column_name, data_type, column_type, column_default FROM information_schema.columns"
+        " WHERE table_schema = DATABASE() AND table_name = %s AND (" DEFINITION_DOUBTFUL_LABELS
+        " OR (data_type = 'float' AND column_default != 0 AND extra NOT LIKE 'DEFAULT_GENERATED%%'))",
+        literal);
     _cleanup_rows_ SqlRows *doubtful = NULL;
 
     int r = read_shown(sql, table, &statement, error);
@@ -125,7 +155,9 @@ int table_definition(Sql *sql, const char *name, char **ret, Error *error) {
         return r;
 
     while (sql_rows_next(doubtful)) {
-        r = mend_labels(sql, table, doubtful, &statement, error);
+        r = streq(sql_rows_get(doubtful, "data_type"), "float")
+                ? mend_float_default(sql, table, doubtful, &statement, error)
+                : mend_labels(sql, table, doubtful, &statement, error);
         if (r < 0)
             return r;
     }

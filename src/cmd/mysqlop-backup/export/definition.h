@@ -5,11 +5,12 @@
  *
  * SHOW CREATE TABLE prints a question mark for each character beyond U+FFFF, such as an emoji, in the labels
  * of an ENUM or SET. Rows that have such a label would then be loaded as empty, without an error. So this
- * module finds the true labels, by storing each in a temporary table and reading it back. */
+ * module finds the true labels, by storing each in a temporary table and reading it back. It also mends the
+ * default of a FLOAT, of which the statement has six digits. */
 
 #include "mysql/client/sql.h"
 
-/* The condition for a row of information_schema.columns that needs this. */
+/* The condition for a row of information_schema.columns whose labels need this. */
 #define DEFINITION_DOUBTFUL_LABELS \
     "data_type IN ('enum', 'set') AND character_set_name != 'binary' AND LOCATE('?', column_type)"
 

@@ -173,6 +173,7 @@ static int write_definitions(FILE *file, const Selection *selection, Error *erro
     if (!feof(file))
         return error_wrap(error, errno_negative(), "cannot read the definitions");
 
+    table_dump_verdict(&text);
     buffer_puts(&text, "\n" EXPORT_DUMP_TRAILER);
     return output(&text, error);
 }

@@ -1,217 +1,173 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/export/json-types.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-
-#include "lib/base/alloc.h"
-#include "lib/base/base64.h"
-#include "lib/base/hashmap.h"
-#include "lib/base/json.h"
 #include "lib/base/text.h"
 
-/* MySQL changes a time of more hours when it puts it into a document. */
-#define HOURS_MAX 31
+/* A type's letter is this plus its ValueType. */
+#define FIRST_LETTER 'a'
 
-/* Each takes mysqld about 70 KiB. */
-#define SUBQUERIES_MAX 256
+#define DIGITS "-0123456789"
 
-/* MySQL's numbers of column types. */
-#define TYPE_VARBINARY 15
-#define TYPE_BIT 16
-#define TYPE_TINYBLOB 249
-#define TYPE_BLOB 252
-#define TYPE_BINARY 254
+/* MySQL finds the nearest double only for a number of at most so many digits, and without an exponent. */
+#define EXACT_DIGITS_MAX 15
 
-typedef struct Level {
-    size_t start; /* the size of the path that leads to this array or object */
-    size_t index;
-    bool is_array;
-} Level;
-
-struct JsonTypes {
-    Hashmap *strings; /* the paths that were found and have not come up yet, with each key in quotes */
-    Buffer path;
-    Level *levels;
-    size_t depth, subqueries;
-    bool expects_key, has_lost;
+static const struct {
+    const char *name;   /* from JSON_TYPE() */
+    const char *starts; /* the characters with which the text may start */
+} value_types[] = {
+    [VALUE_UNKNOWN] = {"", ""},
+    [VALUE_STRING] = {"STRING", "\""},
+    [VALUE_INTEGER] = {"INTEGER", DIGITS},
+    [VALUE_OBJECT] = {"OBJECT", "{"},
+    [VALUE_ARRAY] = {"ARRAY", "["},
+    [VALUE_DOUBLE] = {"DOUBLE", DIGITS},
+    [VALUE_BOOLEAN] = {"BOOLEAN", "tf"},
+    [VALUE_NULL] = {"NULL", "n"},
+    [VALUE_UNSIGNED] = {"UNSIGNED INTEGER", DIGITS},
+    [VALUE_DECIMAL] = {"DECIMAL", DIGITS},
+    [VALUE_DATE] = {"DATE", "\""},
+    [VALUE_TIME] = {"TIME", "\""},
+    [VALUE_DATETIME] = {"DATETIME", "\""},
+    [VALUE_TIMESTAMP] = {"TIMESTAMP", "\""},
+    [VALUE_BLOB] = {"BLOB", "\""},
+    [VALUE_BIT] = {"BIT", "\""},
 };
 
-char *json_types_expression(const char *column) {
-    return xasprintf(
-        "JSON_ARRAY(JSON_SEARCH(%s, 'all', '____-__-__'), JSON_SEARCH(%s, 'all', '%%:__:__.______'),"
-        " JSON_SEARCH(%s, 'all', 'base64:type%%'))",
-        column, column, column);
+/* Some versions of JSON_TABLE() turn a JSON null into an SQL NULL. */
+static void append_letter(Buffer *selection, const char *value) {
+    buffer_printf(selection, "CHAR(%d + FIELD(IFNULL(JSON_TYPE(%s), 'NULL')", FIRST_LETTER, value);
+    for (size_t i = VALUE_UNKNOWN + 1; i < ELEMENTSOF(value_types); i++)
+        buffer_printf(selection, ", '%s'", value_types[i].name);
+    buffer_puts(selection, "))");
 }
 
-/* MySQL quotes a key in a path as in a document, but only if it is no identifier. */
-static void add_path(JsonTypes *types, const char *path) {
-    _cleanup_buffer_ Buffer quoted = {};
+/* The rows of JSON_TABLE() come in order. ORDER BY would keep them all in the server's memory. */
+void json_types_select(Buffer *selection, const char *column) {
+    buffer_puts(selection, ", ");
+    append_letter(selection, column);
 
-    for (const char *p = path; p && *p;) {
-        size_t size = 1;
-
-        if (*p == '.' && p[1] != '"') {
-            size += strcspn(p + 1, ".[");
-            buffer_printf(&quoted, ".\"%.*s\"", (int) size - 1, p + 1);
-        } else {
-            for (bool is_open = *p == '"'; is_open && p[size]; size++) {
-                is_open = p[size] != '"';
-                size += p[size] == '\\' && p[size + 1];
-            }
-            buffer_append(&quoted, p, size);
-        }
-        p += size;
+    STRV_FOREACH (path, STRV("$**.*", "$**[*]")) {
+        buffer_puts(selection, ", (SELECT GROUP_CONCAT(");
+        append_letter(selection, "`mysqlop value`");
+        buffer_printf(selection,
+                      " SEPARATOR '') FROM JSON_TABLE(%s, '%s' COLUMNS (`mysqlop value` JSON PATH '$'))"
+                      " AS `mysqlop values`)",
+                      column, *path);
     }
-    if (quoted.data)
-        hashmap_put(types->strings, quoted.data, types);
 }
 
-JsonTypes *json_types_new(const char *found) {
-    JsonTypes *types = new0(JsonTypes, 1);
-    _cleanup_json_ Json *results = NULL;
+JsonReader json_reader(const char *text, size_t size, char *const fields[static JSON_TYPES_FIELDS]) {
+    const char *members = strempty(fields[1]), *elements = strempty(fields[2]);
 
-    types->strings = hashmap_new(NULL);
-    types->has_lost = json_parse(found, strlen(found), &results, NULL) < 0;
-    buffer_puts(&types->path, "$");
-
-    /* A result is null, one path, or an array of them. */
-    JSON_ARRAY_FOREACH (result, results) {
-        add_path(types, json_as_string(result));
-        JSON_ARRAY_FOREACH (path, result)
-            add_path(types, json_as_string(path));
-    }
-    return types;
+    return (JsonReader){
+        .next = text,
+        .end = text + size,
+        .root = strempty(fields[0]),
+        .members = members,
+        .elements = elements,
+        .members_end = members + strlen(members),
+        .elements_end = elements + strlen(elements),
+    };
 }
 
-void json_types_free(JsonTypes *types) {
-    if (!types)
-        return;
+/* Starts at the opening quote, and returns what follows the closing one. */
+static const char *skip_string(const char *start, const char *end) {
+    const char *p = start + 1;
 
-    hashmap_free(types->strings);
-    buffer_done(&types->path);
-    free(types->levels);
-    free(types);
+    while (p + 1 < end && *p != '"')
+        p += *p == '\\' ? 2 : 1;
+    return MIN(p + 1, end);
 }
 
-void json_types_step(JsonTypes *types, char punctuation) {
-    if (punctuation == '{' || punctuation == '[') {
-        types->levels = xreallocarray(types->levels, types->depth + 1, sizeof(Level));
-        types->levels[types->depth++] = (Level){types->path.size, .is_array = punctuation == '['};
-    } else if (types->depth == 0 || !strchr(",]}", punctuation))
-        return;
+/* Starts behind the container's opening bracket. */
+static size_t count_values(const char *p, const char *end) {
+    size_t count = *p != ']' && *p != '}';
 
-    Level *level = &types->levels[types->depth - 1];
-    bool closes = punctuation == '}' || punctuation == ']';
-
-    types->path.size = level->start;
-    types->expects_key = !closes && !level->is_array;
-    if (closes)
-        types->depth--;
-    else if (level->is_array)
-        buffer_printf(&types->path, "[%zu]", level->index++);
+    for (size_t depth = 1; p < end && depth > 0; p = *p == '"' ? skip_string(p, end) : p + 1)
+        if (*p == '[' || *p == '{')
+            depth++;
+        else if (*p == ']' || *p == '}')
+            depth--;
+        else if (*p == ',' && depth == 1)
+            count++;
+    return count;
 }
 
-/* In the shape, 0 stands for any digit. */
-static bool has_shape(const char *value, const char *shape) {
-    for (; *shape; value++, shape++)
-        if (*shape == '0' ? !isdigit((unsigned char) *value) : *value != *shape)
-            return false;
-    return !*value;
-}
+/* Returns false if the list has too few types left. */
+static bool reader_claim_types(JsonReader *reader, JsonValue *container) {
+    bool is_object = container->type == VALUE_OBJECT;
+    const char **list = is_object ? &reader->members : &reader->elements;
+    size_t count = count_values(reader->next, reader->end);
 
-/* Only a column gives a binary string another type than VARBINARY. */
-static void append_from_column(Buffer *text, const char *source, const char *type) {
-    buffer_printf(text, "(SELECT CAST(v AS JSON) FROM JSON_TABLE(%s, '$' COLUMNS (v %s PATH '$')) AS t)",
-                  source, type);
-}
-
-static bool append_bits(Buffer *text, const char *data, size_t size) {
-    uint64_t number = 0;
-
-    if (size == 0 || size > sizeof(number))
+    if (count > (size_t) ((is_object ? reader->members_end : reader->elements_end) - *list))
         return false;
-    for (size_t i = 0; i < size; i++)
-        number = number << 8 | (uint8_t) data[i];
 
-    _cleanup_free_ char *source = xasprintf("'%" PRIu64 "'", number), *type = xasprintf("BIT(%zu)", size * 8);
-    append_from_column(text, source, type);
+    container->types = *list;
+    container->left = count;
+    *list += count;
     return true;
 }
 
-/* The value is TYPE:BASE64, whose line breaks are still escaped. */
-static bool append_binary(JsonTypes *types, Buffer *text, char *value) {
-    static const char *const blobs[] = {"TINYBLOB", "MEDIUMBLOB", "LONGBLOB", "BLOB"};
-    _cleanup_buffer_ Buffer digits = {};
-    _cleanup_free_ char *data = NULL;
-    size_t size;
+/* Takes a string, a word or an opening bracket, and passes over the punctuation before it. */
+static const char *reader_take_token(JsonReader *reader, size_t *ret_size) {
+    const char *start = reader->next + strspn(reader->next, " ,:]}");
 
-    unsigned long type = strtoul(value, &value, 10);
-    if (*value++ != ':' || (type != TYPE_VARBINARY && ++types->subqueries > SUBQUERIES_MAX))
-        return false;
-
-    for (; *value; value++)
-        if (text_skip_prefix(value, "\\n"))
-            value++;
-        else
-            buffer_append(&digits, value, 1);
-    if (base64_decode(strempty(digits.data), &data, &size) < 0)
-        return false;
-    if (type == TYPE_BIT)
-        return append_bits(text, data, size);
-
-    _cleanup_free_ char *hex = text_hex(data, size), *fixed = xasprintf("BINARY(%zu)", size);
-    _cleanup_free_ char *source = xasprintf("CAST(X'%s' AS JSON)", hex);
-    if (type == TYPE_VARBINARY)
-        buffer_puts(text, source);
-    else if (type == TYPE_BINARY && size <= UINT8_MAX)
-        append_from_column(text, source, fixed);
-    else if (type >= TYPE_TINYBLOB && type <= TYPE_BLOB)
-        append_from_column(text, source, blobs[type - TYPE_TINYBLOB]);
+    if (*start == '"')
+        reader->next = skip_string(start, reader->end);
     else
-        return false;
+        reader->next = start + (*start == '{' || *start == '[' ? 1 : strcspn(start, ",]}"));
+
+    *ret_size = (size_t) (reader->next - start);
+    return start;
+}
+
+bool json_reader_next(JsonReader *reader, JsonValue *container, JsonValue *ret) {
+    const char *letter = reader->root;
+    JsonValue value = {};
+
+    if (container) {
+        if (container->left == 0)
+            return false;
+
+        container->left--;
+        letter = container->types++;
+        if (container->type == VALUE_OBJECT)
+            value.key = reader_take_token(reader, &value.key_size);
+    }
+    value.text = reader_take_token(reader, &value.size);
+
+    size_t index = (size_t) (*letter - FIRST_LETTER);
+    if (index < ELEMENTSOF(value_types) && value.size > 0 && strchr(value_types[index].starts, *value.text))
+        value.type = (ValueType) index;
+    if ((value.type == VALUE_OBJECT || value.type == VALUE_ARRAY) && !reader_claim_types(reader, &value))
+        value.type = VALUE_UNKNOWN;
+
+    *ret = value;
     return true;
 }
 
-static bool append_typed(JsonTypes *types, Buffer *text, char *value) {
-    const char *hours = value + (*value == '-'), *type = NULL;
-
-    if (text_skip_prefix(value, "base64:type")) {
-        bool is_known = append_binary(types, text, value + strlen("base64:type"));
-
-        types->has_lost = types->has_lost || !is_known;
-        return is_known;
+static bool value_is_plain(JsonReader *reader, JsonValue *value) {
+    switch (value->type) {
+    case VALUE_OBJECT:
+    case VALUE_ARRAY:
+        for (JsonValue inner; json_reader_next(reader, value, &inner);)
+            if (!value_is_plain(reader, &inner))
+                return false;
+        return true;
+    case VALUE_INTEGER:
+    case VALUE_UNSIGNED: /* MySQL reads an integer as unsigned if it is beyond 32 bits */
+        return (value->type == VALUE_UNSIGNED) ==
+               (*value->text != '-' && strtoull(value->text, NULL, 10) > UINT32_MAX);
+    case VALUE_DOUBLE:
+        return value->size <= EXACT_DIGITS_MAX + strlen(".") && !memchr(value->text, 'e', value->size) &&
+               memchr(value->text, '.', value->size);
+    default:
+        return value->type == VALUE_STRING || value->type == VALUE_BOOLEAN || value->type == VALUE_NULL;
     }
-
-    if (has_shape(value, "0000-00-00"))
-        type = "DATE";
-    else if (has_shape(value, "0000-00-00 00:00:00.000000"))
-        type = "TIMESTAMP";
-    else if (!has_shape(hours, "00:00:00.000000") && !has_shape(hours, "000:00:00.000000"))
-        return false;
-    else if (strtoul(hours, NULL, 10) <= HOURS_MAX)
-        type = "TIME";
-
-    if (type)
-        buffer_printf(text, "%s'%s'", type, value);
-    types->has_lost = types->has_lost || !type;
-    return type;
 }
 
-bool json_types_append(JsonTypes *types, Buffer *text, const char *string, size_t size) {
-    if (types->expects_key) {
-        buffer_puts(&types->path, ".");
-        buffer_append(&types->path, string, size);
-        types->expects_key = false;
-        return false;
-    }
-    if (size < 2 || hashmap_remove(types->strings, types->path.data))
-        return false;
+bool json_reader_is_plain(JsonReader reader) {
+    JsonValue root;
 
-    _cleanup_free_ char *value = xstrndup(string + 1, size - 2);
-    return append_typed(types, text, value);
-}
-
-bool json_types_are_exact(const JsonTypes *types) {
-    return !types->has_lost && hashmap_size(types->strings) == 0;
+    return json_reader_next(&reader, NULL, &root) && value_is_plain(&reader, &root);
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cmd/mysqlop-backup/export/table.h"
 
-#include <inttypes.h>
 #include <mysqld_error.h>
 
 #include "cmd/mysqlop-backup/export/definition.h"
+#include "cmd/mysqlop-backup/export/generated.h"
+#include "cmd/mysqlop-backup/export/json-literal.h"
 #include "cmd/mysqlop-backup/export/literal.h"
 #include "lib/base/alloc.h"
-#include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
@@ -25,10 +25,7 @@
 #define VALUE_VARIABLE "@mysqlop_value_%zu"
 #define PART_VARIABLE "@mysqlop_part_%zu"
 
-/* To parse the result of literal_json(), the primary needs memory for each element of the document. */
-#define EXACT_JSON_SIZE_MAX MIB
-
-#define TOO_LARGE "a value is larger than max_allowed_packet of the server that has it"
+#define TOO_LARGE "a value is larger than max_allowed_packet of the server that has it; raise that setting"
 
 typedef enum Notation {
     NOTATION_NUMBER,
@@ -36,14 +33,18 @@ typedef enum Notation {
     NOTATION_LATIN1, /* a string that may be much shorter in its column than in UTF-8 */
     NOTATION_TIMESTAMP,
     NOTATION_JSON,
-    NOTATION_EXACT_JSON,
+    NOTATION_DOCUMENT, /* JSON that its text would not give back */
+    NOTATION_FLOAT, /* this and the next are for a column with fixed decimals, and a value that it would round
+                     */
+    NOTATION_DOUBLE,
     NOTATION_BYTES,
 } Notation;
 
 typedef struct Column {
     Notation notation;
-    size_t field; /* its index in the selection. For JSON, the next is 1 if the text is read back the same,
-                     and otherwise 0 or the value of json_types_expression() */
+    size_t field; /* its index in the selection. A JSON column's types follow, or table_select_rounding() */
+    char *name;   /* quoted */
+    JsonLiteral literal; /* for NOTATION_DOCUMENT */
 } Column;
 
 /* A column's value in the current row. */
@@ -52,7 +53,6 @@ typedef struct Value {
     const char *data; /* NULL for an SQL NULL */
     size_t size;
     bool sent_ahead;
-    const char *found; /* for json_types_new(), or NULL */
 } Value;
 
 typedef struct Table {
@@ -60,7 +60,8 @@ typedef struct Table {
     Buffer names;         /* the quoted names of the columns that an INSERT sets, with commas */
     Buffer selection;     /* the expressions that read them */
     Buffer raw_selection; /* the same for LOAD DATA, which gets each string in its column's character set */
-    bool needs_insert, keeps_json_types;
+    Buffer targets, assignments; /* where LOAD DATA puts its fields, and its SET clause */
+    bool has_json, has_fixed_decimals;
     Column *columns;
     size_t n_columns, n_fields;
 
@@ -70,7 +71,11 @@ typedef struct Table {
     Buffer text;
     Value *values;
     bool in_statement;
-    uint64_t rows, rounded_documents;
+    size_t weight; /* of the documents in the text */
+    uint64_t rows;
+
+    SqlRowFunction *on_row;
+    bool is_refused;
 } Table;
 
 static void table_done(Table *table) {
@@ -78,6 +83,12 @@ static void table_done(Table *table) {
     buffer_done(&table->names);
     buffer_done(&table->selection);
     buffer_done(&table->raw_selection);
+    buffer_done(&table->targets);
+    buffer_done(&table->assignments);
+    ARRAY_FOREACH (column, table->columns, table->n_columns) {
+        free(column->name);
+        buffer_done(&column->literal.expression);
+    }
     free(table->columns);
     buffer_done(&table->text);
     free(table->values);
@@ -102,23 +113,21 @@ static Notation notation_for(const char *type, const char *character_set) {
     return NOTATION_BYTES;
 }
 
-/* If an ENUM or SET has an empty label, '' stands both for that label and for none. */
-static bool may_have_empty_label(const char *full_type) {
-    return strstr(full_type, "(''") || strstr(full_type, ",''");
-}
+/* A DOUBLE(M, D) rounds what is stored in it, but not what it gets from another DOUBLE column, as in ALTER
+ * TABLE or INSERT ... SELECT. The same goes for FLOAT. This selects whether MySQL's rounding would leave the
+ * value alone. */
+static void table_select_rounding(Table *table, SqlRows *row, const char *column) {
+    int decimals = (int) sql_rows_get_number(row, "numeric_scale");
+    int digits = (int) sql_rows_get_number(row, "numeric_precision") - decimals;
+    _cleanup_free_ char *x = xasprintf("CAST(%s AS DOUBLE)", column);
 
-static void table_select_json_check(Table *table, const char *column) {
-    _cleanup_free_ char *text = xasprintf("CAST(%s AS CHAR)", column), *types = json_types_expression(column);
-    _cleanup_free_ char *prints_same =
-        xasprintf("CAST(CAST(%s AS JSON) AS BINARY) = CAST(%s AS BINARY)", text, column);
-
-    if (!table->keeps_json_types)
-        return buffer_printf(&table->selection, ", IF(JSON_VALID(%s), %s, 0)", text, prints_same);
-
-    buffer_printf(&table->selection,
-                  ", CASE WHEN IF(JSON_VALID(%s), CAST(%s AS JSON) = %s AND %s, 0) THEN '1'"
-                  " WHEN LENGTH(%s) <= %zu THEN CAST(%s AS CHAR) ELSE '0' END",
-                  text, text, column, prints_same, text, (size_t) EXACT_JSON_SIZE_MAX, types);
+    buffer_printf(
+        &table->selection,
+        ", ABS(%s) <= 1e%d - 1e-%d AND %s = CAST(FLOOR(%s) + ROUND((%s - FLOOR(%s)) * 1e%d) / 1e%d AS %s)", x,
+        digits, decimals, x, x, x, x, decimals, decimals,
+        streq(sql_rows_get(row, "data_type"), "float") ? "FLOAT" : "DOUBLE");
+    table->n_fields++;
+    table->has_fixed_decimals = true;
 }
 
 /* The row is of information_schema.columns. */
@@ -127,17 +136,21 @@ static void table_add_column(Table *table, SqlRows *row) {
                *character_set = sql_rows_get(row, "character_set_name");
     _cleanup_free_ char *quoted = sql_name(sql_rows_get(row, "column_name"));
     const char *comma = table->n_columns > 0 ? ", " : "";
-    Column column = {notation_for(type, character_set), table->n_fields++};
+    Column column = {notation_for(type, character_set), table->n_fields++, xstrdup(quoted)};
+
+    /* A label may be empty, or equal to another in its collation, so only its number tells it. */
+    bool has_labels = streq(type, "enum") || streq(type, "set");
+    bool has_fixed_decimals =
+        (streq(type, "float") || streq(type, "double")) && sql_rows_get(row, "numeric_scale");
 
     buffer_printf(&table->names, "%s%s", comma, quoted);
     buffer_puts(&table->selection, comma);
     size_t start = table->selection.size;
-    if (streq(type, "float")) /* MySQL prints all the digits of a DOUBLE, but only six of a FLOAT */
+    if (streq(type, "float") || has_fixed_decimals) /* MySQL prints all the digits only of a plain DOUBLE */
         buffer_printf(&table->selection, "CAST(%s AS DOUBLE)", quoted);
-    else if (may_have_empty_label(sql_rows_get(row, "column_type"))) {
+    else if (has_labels) {
         buffer_printf(&table->selection, "CAST(%s AS UNSIGNED)", quoted);
         column.notation = NOTATION_NUMBER;
-        table->needs_insert = true;
     } else if (character_set && column.notation == NOTATION_BYTES)
         buffer_printf(&table->selection, "CAST(%s AS BINARY)", quoted);
     else
@@ -148,10 +161,21 @@ static void table_add_column(Table *table, SqlRows *row) {
     else
         buffer_printf(&table->raw_selection, "%s%s", comma, table->selection.data + start);
 
+    /* A field of LOAD DATA is a string, which would be taken for a label. */
+    if (has_labels) {
+        buffer_printf(&table->targets, "%s" VALUE_VARIABLE, comma, table->n_columns);
+        buffer_printf(&table->assignments, "%s %s = CAST(" VALUE_VARIABLE " AS UNSIGNED)",
+                      table->assignments.data ? "," : " SET", quoted, table->n_columns);
+    } else
+        buffer_printf(&table->targets, "%s%s", comma, quoted);
+
     if (column.notation == NOTATION_JSON) {
-        table_select_json_check(table, quoted);
-        table->n_fields++;
-        table->needs_insert = true;
+        json_types_select(&table->selection, quoted);
+        table->n_fields += JSON_TYPES_FIELDS;
+        table->has_json = true;
+    } else if (has_fixed_decimals) {
+        table_select_rounding(table, row, quoted);
+        column.notation = streq(type, "float") ? NOTATION_FLOAT : NOTATION_DOUBLE;
     }
 
     table->columns = xreallocarray(table->columns, table->n_columns + 1, sizeof(Column));
@@ -161,11 +185,12 @@ static void table_add_column(Table *table, SqlRows *row) {
 /* Invisible columns are among them, and generated ones are not. */
 static int table_read_columns(Table *table, Sql *sql, const char *name, Error *error) {
     _cleanup_free_ char *literal = sql_string(name);
-    _cleanup_free_ char *query = xasprintf(
-        "SELECT column_name, data_type, column_type, character_set_name FROM information_schema.columns"
-        " WHERE table_schema = DATABASE() AND table_name = %s AND generation_expression = ''"
-        " ORDER BY ordinal_position",
-        literal);
+    _cleanup_free_ char *query =
+        xasprintf("SELECT column_name, data_type, character_set_name, numeric_precision, numeric_scale"
+                  " FROM information_schema.columns"
+                  " WHERE table_schema = DATABASE() AND table_name = %s AND generation_expression = ''"
+                  " ORDER BY ordinal_position",
+                  literal);
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(sql, query, &rows, error);
@@ -193,8 +218,6 @@ static void append_value(Buffer *text, const Value *value) {
         literal_bytes(text, value->data, value->size);
     else if (value->notation == NOTATION_TIMESTAMP && !text_skip_prefix(value->data, "0000"))
         buffer_printf(text, "'%s+00:00'", value->data);
-    else if (value->notation == NOTATION_EXACT_JSON)
-        literal_json(text, value->data, value->size, NULL);
     else
         literal_string(text, value->data, value->size);
 }
@@ -245,82 +268,181 @@ static int table_send_ahead(Table *table, size_t index, Error *error) {
     return 0;
 }
 
-/* Fills table->values, and returns their size. */
-static size_t table_read_row(Table *table, char *const *fields, const unsigned long *sizes) {
+static int table_flush(Table *table, Error *error) {
+    table->weight = 0;
+    return table->output(&table->text, table->userdata, error);
+}
+
+static int table_send_piece(const char *statements, void *userdata, Error *error) {
+    Table *table = userdata;
+
+    table_end_statement(table);
+    buffer_puts(&table->text, statements);
+    return table_flush(table, error);
+}
+
+/* Makes a document of the value, unless its text will do. */
+static int table_read_json(Table *table, size_t index, char *const *types, Error *error) {
+    Column *column = &table->columns[index];
+    Value *value = &table->values[index];
+    JsonReader reader = json_reader(value->data, value->size, types);
+
+    /* That is how MySQL sends a document beyond the limit. Its warning comes only after the last row. */
+    if (value->size == 0)
+        return error_set(error, -EDOM, TOO_LARGE);
+    if (json_reader_is_plain(reader))
+        return 0;
+
+    value->notation = NOTATION_DOCUMENT;
+    column->literal.number = index;
+    column->literal.send_ahead = table_send_piece;
+    column->literal.userdata = table;
+
+    int r = json_literal_write(&column->literal, reader, error);
+    if (r == -EBADMSG)
+        return error_set(error, -EDOM,
+                         "no SQL can write a value in the JSON column %s; replace it, in the rows"
+                         " WHERE %s RLIKE '\"base64:type(?!(15|16|249|25[0124]):)'",
+                         column->name, column->name);
+    return r;
+}
+
+static bool value_is_unrounded(const Value *value) {
+    return value->data && (value->notation == NOTATION_FLOAT || value->notation == NOTATION_DOUBLE);
+}
+
+/* Fills table->values, and sends ahead what has to be. Returns whether there was any such thing. */
+static int table_read_row(Table *table, char *const *fields, const unsigned long *sizes, Error *error) {
+    bool has_sent = false;
     size_t size = 0;
 
     for (size_t i = 0; i < table->n_columns; i++) {
-        const Column *column = &table->columns[i];
+        Column *column = &table->columns[i];
         Value *value = &table->values[i];
 
         *value = (Value){column->notation, fields[column->field], sizes[column->field]};
         size += value->size;
-        if (column->notation != NOTATION_JSON || !value->data || streq(fields[column->field + 1], "1"))
+        column->literal.pieces = 0;
+        if (value_is_unrounded(value) && streq(fields[column->field + 1], "1") && !streq(value->data, "-0"))
+            value->notation = NOTATION_STRING;
+
+        int r = value->notation == NOTATION_JSON && value->data
+                    ? table_read_json(table, i, fields + column->field + 1, error)
+                    : 0;
+        if (r < 0)
+            return r;
+        has_sent = has_sent || column->literal.pieces > 0;
+    }
+
+    for (size_t i = 0; size > STATEMENT_SIZE && i < table->n_columns; i++) {
+        if (table->values[i].size <= INLINE_SIZE_MAX || table->values[i].notation == NOTATION_DOCUMENT)
             continue;
 
-        if (table->keeps_json_types && text_skip_prefix(fields[column->field + 1], "["))
-            value->found = fields[column->field + 1];
-        if (value->size <= EXACT_JSON_SIZE_MAX)
-            value->notation = NOTATION_EXACT_JSON;
-        else
-            table->rounded_documents++;
+        int r = table_send_ahead(table, i, error);
+        if (r < 0)
+            return r;
+        has_sent = true;
     }
-    return size;
+    return has_sent;
 }
 
-static void table_append_typed_json(Table *table, const Value *value) {
-    _cleanup_(json_types_freep) JsonTypes *types = json_types_new(value->found);
+static void table_append_values(Table *table) {
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const JsonLiteral *literal = &table->columns[i].literal;
 
-    literal_json(&table->text, value->data, value->size, types);
-    table->rounded_documents += !json_types_are_exact(types);
+        if (i > 0)
+            buffer_puts(&table->text, ",");
+        if (table->values[i].sent_ahead)
+            buffer_printf(&table->text, VALUE_VARIABLE, i);
+        else if (value_is_unrounded(&table->values[i]))
+            buffer_printf(&table->text, "v%zu", i);
+        else if (table->values[i].notation == NOTATION_DOCUMENT) {
+            buffer_append(&table->text, literal->expression.data, literal->expression.size);
+            table->weight += literal->weight;
+        } else
+            append_value(&table->text, &table->values[i]);
+    }
 }
 
+/* A row with unrounded values is a statement by itself, which takes them from the columns of a JSON_TABLE().
+ */
 static void table_append_row(Table *table) {
+    _cleanup_buffer_ Buffer numbers = {}, columns = {};
+
+    for (size_t i = 0, count = 0; i < table->n_columns; i++) {
+        const Value *value = &table->values[i];
+
+        if (!value_is_unrounded(value))
+            continue;
+        buffer_printf(&numbers, "%s%s%s", count > 0 ? "," : "", value->data,
+                      strchr(value->data, 'e') ? "" : "e0");
+        buffer_printf(&columns, "%sv%zu %s PATH '$[%zu]'", count > 0 ? "," : "", i,
+                      value->notation == NOTATION_FLOAT ? "FLOAT" : "DOUBLE", count);
+        count++;
+    }
+
+    table->rows++;
+    if (numbers.data) {
+        table_end_statement(table);
+        buffer_printf(&table->text, "INSERT INTO %s (%s) SELECT ", table->name, table->names.data);
+        table_append_values(table);
+        buffer_printf(&table->text,
+                      " FROM JSON_TABLE(JSON_ARRAY(%s), '$' COLUMNS (%s)) AS `mysqlop numbers`;\n",
+                      numbers.data, columns.data);
+        return;
+    }
+
     if (table->in_statement)
         buffer_puts(&table->text, ",\n(");
     else
         buffer_printf(&table->text, "INSERT INTO %s (%s) VALUES\n(", table->name,
                       strempty(table->names.data));
     table->in_statement = true;
-    table->rows++;
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        if (i > 0)
-            buffer_puts(&table->text, ",");
-        if (table->values[i].sent_ahead)
-            buffer_printf(&table->text, VALUE_VARIABLE, i);
-        else if (table->values[i].found)
-            table_append_typed_json(table, &table->values[i]);
-        else
-            append_value(&table->text, &table->values[i]);
-    }
+    table_append_values(table);
     buffer_puts(&table->text, ")");
 }
 
-static int on_row(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
+static int on_row_for_insert(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
     Table *table = userdata;
-    bool is_large = table_read_row(table, fields, sizes) > STATEMENT_SIZE;
 
-    /* That is how MySQL sends a document beyond the limit. Its warning comes only after the last row. */
-    ARRAY_FOREACH (value, table->values, table->n_columns)
-        if (value->notation == NOTATION_EXACT_JSON && value->size == 0)
-            return error_set(error, -EMSGSIZE, TOO_LARGE);
-
-    for (size_t i = 0; is_large && i < table->n_columns; i++) {
-        if (table->values[i].size <= INLINE_SIZE_MAX || table->values[i].notation == NOTATION_EXACT_JSON)
-            continue;
-
-        int r = table_send_ahead(table, i, error);
-        if (r < 0)
-            return r;
-    }
+    int has_sent = table_read_row(table, fields, sizes, error);
+    if (has_sent < 0)
+        return has_sent;
 
     table_append_row(table);
-    if (!is_large && table->text.size < table->statement_size)
+    if (!has_sent && table->text.size + table->weight < table->statement_size)
         return 0;
 
     table_end_statement(table);
-    return table->output(&table->text, table->userdata, error);
+    ARRAY_FOREACH (column, table->columns, table->n_columns)
+        json_literal_append_cleanup(&column->literal, &table->text);
+    return table_flush(table, error);
+}
+
+static int on_row_for_load(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
+    Table *table = userdata;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        literal_field(&table->text, fields[i], sizes[i]);
+        if (table->columns[i].notation == NOTATION_TIMESTAMP && fields[i] &&
+            !text_skip_prefix(fields[i], "0000"))
+            buffer_puts(&table->text, "+00:00");
+        buffer_append(&table->text, i + 1 < table->n_columns ? "\t" : "\n", 1);
+    }
+    table->rows++;
+    return table->text.size < BATCH_DATA_SIZE ? 0 : table_flush(table, error);
+}
+
+/* The rows that follow a refused one are passed over, since a failure here would cost the connection. */
+static int on_row(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
+    Table *table = userdata;
+
+    int r = table->is_refused ? 0 : table->on_row(fields, sizes, table, error);
+    if (r != -EDOM)
+        return r;
+
+    table->is_refused = true;
+    return 0;
 }
 
 /* CAST() makes NULL of a value that is larger than max_allowed_packet, and only warns of it. */
@@ -335,33 +457,91 @@ static int check_warnings(Sql *sql, Error *error) {
         return r;
 
     if (!sql_rows_next(warnings))
-        return error_set(error, -EMSGSIZE,
+        return error_set(error, -EDOM,
                          "a value may be larger than max_allowed_packet of the server that has it, whose "
                          "max_error_count of 0 hides the warning; raise max_error_count there");
 
     do {
         if (sql_rows_get_number(warnings, "Code") == ER_WARN_ALLOWED_PACKET_OVERFLOWED)
-            return error_set(error, -EMSGSIZE, TOO_LARGE);
+            return error_set(error, -EDOM, TOO_LARGE);
     } while (sql_rows_next(warnings));
     return 0;
 }
 
-/* The last statement is left in the table's text. */
+/* The last statement, or the last data, is left in the table's text. */
 static int table_write_rows(Table *table, Sql *sql, const char *condition, Error *error) {
-    _cleanup_free_ char *query = xasprintf("SELECT %s FROM %s WHERE %s", table->selection.data ?: "1",
-                                           table->name, condition ?: "TRUE");
+    const Buffer *selection = table->on_row == on_row_for_load ? &table->raw_selection : &table->selection;
+    _cleanup_free_ char *query = xasprintf("SELECT " JSON_TYPES_HINT " %s FROM %s WHERE %s",
+                                           selection->data ?: "1", table->name, condition);
 
     int r = sql_query_each(sql, query, on_row, table, error);
+    if (r < 0 && sql_errno(sql) == ER_WARN_ALLOWED_PACKET_OVERFLOWED)
+        return error_set(error, -EDOM, TOO_LARGE);
     if (r < 0)
         return r;
+    if (table->is_refused)
+        return -EDOM;
 
     table_end_statement(table);
     return check_warnings(sql, error);
 }
 
+static int plan_passes(Sql *sql, const char *name, const char *definition, GeneratedPlan *ret, Error *error) {
+    _cleanup_(generated_done) Generated generated = {};
+    _cleanup_free_ char *quoted = sql_name(name);
+    _cleanup_strv_ char **zones = NULL;
+
+    int r = generated_read(sql, name, definition, &generated, error);
+    if (r < 0)
+        return r;
+
+    r = generated_read_zones(sql, &zones, error);
+    if (r < 0)
+        return r;
+
+    return generated_plan(sql, &generated, quoted, "TRUE", zones, ret, error);
+}
+
+/* Unless stored generated columns or documents need an offset, the rows are loaded in the server's own zone,
+ * since an index on a virtual column may depend on it. */
+static int table_write_passes(Table *table, Sql *sql, const GeneratedPlan *plan, Error *error) {
+    _cleanup_free_ char *name = sql_string(table->name);
+
+    for (size_t i = 0; plan->zones[i]; i++) {
+        buffer_printf(&table->text, "SET TIME_ZONE = %s;\n",
+                      plan->check || table->has_json ? plan->zones[i] : "@OLD_TIME_ZONE");
+
+        int r = table_write_rows(table, sql, plan->conditions[i], error);
+        if (r < 0)
+            return r;
+    }
+
+    if (plan->check)
+        buffer_printf(
+            &table->text,
+            "SET TIME_ZONE = '+00:00';\n"
+            "SET @mysqlop_differing = IF(%s, @mysqlop_differing, CONCAT_WS(', ', @mysqlop_differing, %s));\n",
+            plan->check, name);
+    buffer_puts(&table->text, "SET TIME_ZONE = @OLD_TIME_ZONE;\n");
+    return 0;
+}
+
+void table_dump_verdict(Buffer *text) {
+    buffer_puts(
+        text,
+        "\nSET FOREIGN_KEY_CHECKS = IF(@mysqlop_differing IS NULL, IF(@@FOREIGN_KEY_CHECKS, 'ON', 'OFF'),"
+        " CONCAT('all is loaded, but stored generated columns have other values than they had, in ',"
+        " @mysqlop_differing));\n");
+}
+
 int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error) {
-    _cleanup_(table_done)
-        Table table = {.name = sql_name(name), .output = output, .statement_size = STATEMENT_SIZE};
+    _cleanup_(table_done) Table table = {
+        .name = sql_name(name),
+        .output = output,
+        .statement_size = STATEMENT_SIZE,
+        .on_row = on_row_for_insert,
+    };
+    _cleanup_(generated_plan_done) GeneratedPlan plan = {};
     _cleanup_free_ char *definition = NULL;
 
     int r = table_read_columns(&table, sql, name, error);
@@ -369,6 +549,10 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
         return r;
 
     r = table_definition(sql, name, &definition, error);
+    if (r < 0)
+        return r;
+
+    r = plan_passes(sql, name, definition, &plan, error);
     if (r < 0)
         return r;
 
@@ -380,24 +564,17 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
                        "the next table has no primary key, and sql_require_primary_key is on");
     buffer_printf(&table.text, "DROP TABLE IF EXISTS %s;\n", table.name);
 
-    /* The definition has the default of a TIMESTAMP in UTC. But the rows are loaded in the server's own zone,
-     * since a generated column such as DATE(created) depends on it. */
-    buffer_printf(&table.text, "SET TIME_ZONE = '+00:00';\n%s;\nSET TIME_ZONE = @OLD_TIME_ZONE;\n",
-                  definition);
+    /* The definition has the default of a TIMESTAMP in UTC. */
+    buffer_printf(&table.text, "SET TIME_ZONE = '+00:00';\n%s;\n", definition);
 
     /* The lock keeps applications from seeing the table half filled. */
     buffer_printf(&table.text, "LOCK TABLES %s WRITE;\n", table.name);
 
-    r = table_write_rows(&table, sql, NULL, error);
+    r = table_write_passes(&table, sql, &plan, error);
     if (r < 0)
         return r;
 
     buffer_puts(&table.text, "UNLOCK TABLES;\n");
-    if (table.rounded_documents > 0)
-        log_warning("Table %s has %" PRIu64
-                    " JSON document(s) of over 1 MiB, in which numbers will be rounded to doubles.",
-                    table.name, table.rounded_documents);
-
     *count += table.rows;
     return output(&table.text, NULL, error);
 }
@@ -429,39 +606,9 @@ static int loader_flush(Buffer *text, void *userdata, Error *error) {
     return r;
 }
 
-static int on_row_for_load(char *const *fields, const unsigned long *sizes, void *userdata, Error *error) {
-    Loader *loader = userdata;
-    Table *table = &loader->table;
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        literal_field(&table->text, fields[i], sizes[i]);
-        if (table->columns[i].notation == NOTATION_TIMESTAMP && fields[i] &&
-            !text_skip_prefix(fields[i], "0000"))
-            buffer_puts(&table->text, "+00:00");
-        buffer_append(&table->text, i + 1 < table->n_columns ? "\t" : "\n", 1);
-    }
-    table->rows++;
-    return table->text.size < BATCH_DATA_SIZE ? 0 : loader_flush(&table->text, loader, error);
-}
-
-static int loader_write_data(Loader *loader, Sql *sql, Error *error) {
-    const Table *table = &loader->table;
-    _cleanup_free_ char *query = xasprintf("SELECT %s FROM %s WHERE %s", table->raw_selection.data,
-                                           table->name, loader->request->condition ?: "TRUE");
-
-    buffer_printf(&loader->statement, "LOAD DATA LOCAL INFILE 'rows' INTO TABLE %s CHARACTER SET binary (%s)",
-                  table->name, table->names.data);
-    int r = sql_query_each(sql, query, on_row_for_load, loader, error);
-    if (r < 0)
-        return r;
-
-    return check_warnings(sql, error);
-}
-
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error) {
     _cleanup_(loader_done) Loader loader = {
         .table = {.name = sql_name(rows->name),
-                  .keeps_json_types = true,
                   .output = loader_flush,
                   .userdata = &loader,
                   .statement_size = BATCH_STATEMENT_SIZE},
@@ -473,14 +620,17 @@ int table_dump_rows(Sql *sql, TableRows *rows, Error *error) {
     if (r < 0)
         return r;
 
-    if (table->needs_insert || table->n_columns == 0)
-        r = table_write_rows(table, sql, rows->condition, error);
-    else
-        r = loader_write_data(&loader, sql, error);
+    table->on_row = table->has_json || table->has_fixed_decimals || table->n_columns == 0 ? on_row_for_insert
+                                                                                          : on_row_for_load;
+    if (table->on_row == on_row_for_load)
+        buffer_printf(&loader.statement,
+                      "LOAD DATA LOCAL INFILE 'rows' INTO TABLE %s CHARACTER SET binary (%s)%s", table->name,
+                      table->targets.data, strempty(table->assignments.data));
+
+    r = table_write_rows(table, sql, rows->condition, error);
     if (r < 0)
         return r;
 
     rows->count = table->rows;
-    rows->rounded_documents = table->rounded_documents;
     return loader_flush(&table->text, &loader, error);
 }

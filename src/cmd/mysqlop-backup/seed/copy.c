@@ -5,9 +5,9 @@
 #include <mysqld_error.h>
 #include <pthread.h>
 
+#include "cmd/mysqlop-backup/export/generated.h"
 #include "cmd/mysqlop-backup/export/table.h"
 #include "cmd/mysqlop-backup/failure.h"
-#include "cmd/mysqlop-backup/seed/generated.h"
 #include "cmd/mysqlop-backup/seed/history.h"
 #include "cmd/mysqlop-backup/seed/progress.h"
 #include "lib/base/alloc.h"
@@ -21,10 +21,8 @@
 #define WATCH_USEC USEC_PER_SEC
 #define DDL_WAIT_USEC (5 * USEC_PER_SEC)
 
-typedef struct Tally {
-    uint64_t rows, inexact_documents;
-    bool generated_differ;
-} Tally;
+#define BROKEN_CONSTRAINT "some of its rows break one of its keys or constraints; change or delete them"
+#define MYSQL_ER_CHECK_CONSTRAINT_VIOLATED 3819
 
 typedef struct TableWork {
     SchemaTable *table;
@@ -34,12 +32,13 @@ typedef struct TableWork {
     bool is_disturbed; /* by DDL */
     char **returned;   /* the conditions of chunks whose thread has lost its session */
     size_t busy;       /* threads that work on it */
-    Tally tally;
+    uint64_t rows;
 } TableWork;
 
 typedef struct Copy {
     const TemporaryMysqld *mysqld;
     char *const *zones;
+    bool is_trial;
 
     pthread_mutex_t lock; /* for all below, and for the tables' progress */
     pthread_cond_t changed;
@@ -89,15 +88,19 @@ int copy_connect(const TemporaryMysqld *mysqld, Sql **ret, Error *error) {
     return 0;
 }
 
-/* The next three need the lock. */
+/* The next four need the lock. */
 static void copy_fail(Copy *copy, int r, const Error *error) {
     if (copy->result == 0)
         copy->result = error_set(&copy->error, r, "%s", error_message(error, r));
     pthread_cond_broadcast(&copy->changed);
 }
 
+static bool work_is_given_up(const TableWork *work) {
+    return work->is_disturbed || work->table->refusal;
+}
+
 static bool work_is_over(const TableWork *work) {
-    return work->busy == 0 && (work->is_disturbed || (work->is_cut && strv_length(work->returned) == 0));
+    return work->busy == 0 && (work_is_given_up(work) || (work->is_cut && strv_length(work->returned) == 0));
 }
 
 /* Waits for a table that has a chunk to give. Returns NULL once no more can come. *ret_condition stays NULL
@@ -112,7 +115,7 @@ static TableWork *copy_take(Copy *copy, char **ret_condition) {
         ARRAY_FOREACH (work, copy->tables + copy->first_open, copy->n_tables - copy->first_open) {
             size_t returned = strv_length(work->returned);
 
-            if (work->is_disturbed || (returned == 0 && (work->is_cut || work->is_being_cut)))
+            if (work_is_given_up(work) || (returned == 0 && (work->is_cut || work->is_being_cut)))
                 continue;
 
             if (returned > 0)
@@ -173,11 +176,13 @@ static int load_batch(Sql *local, const TableBatch *batch, Error *error) {
 
     int r = data ? sql_load(local, text->data, data->data, data->size, &loaded, NULL)
                  : sql_run_as_client(local, text->data, text->size, NULL);
+    if (r < 0 && (sql_errno(local) == ER_DUP_ENTRY || sql_errno(local) == MYSQL_ER_CHECK_CONSTRAINT_VIOLATED))
+        return error_set(error, -EDOM, BROKEN_CONSTRAINT);
     if (r < 0)
         return error_set(error, sql_errno(local) == ER_RECORD_FILE_FULL ? -ENOSPC : -EIO,
                          "MySQL refuses its rows with error %u", sql_errno(local));
     if (loaded != batch->rows)
-        return error_set(error, -EIO, "some of its rows break one of its keys or constraints");
+        return error_set(error, -EDOM, BROKEN_CONSTRAINT);
     return 0;
 }
 
@@ -200,10 +205,9 @@ static int worker_run_locally(Worker *worker, const char *const *statements, Err
     return r;
 }
 
-static int worker_copy_pass(Worker *worker, const char *chunk, const char *pass, const char *zone,
-                            Tally *tally, Error *error) {
+static int worker_copy_pass(Worker *worker, const char *condition, const char *zone, uint64_t *count,
+                            Error *error) {
     _cleanup_free_ char *set = xasprintf("SET time_zone = %s", zone);
-    _cleanup_free_ char *condition = xasprintf("%s AND %s", chunk, pass);
     TableRows rows = {worker->work->table->name, condition, worker->local, worker_load, worker};
 
     int r = worker_run_locally(worker, STRV(set), error);
@@ -211,50 +215,56 @@ static int worker_copy_pass(Worker *worker, const char *chunk, const char *pass,
         return r;
 
     r = table_dump_rows(*worker->upstream, &rows, error);
-    tally->rows += rows.count;
-    tally->inexact_documents += rows.rounded_documents;
+    *count += rows.count;
     return r;
 }
 
-static int worker_compare(Worker *worker, const Generated *generated, const char *condition, Tally *tally,
-                          Error *error) {
-    const char *table = worker->work->table->quoted;
-    _cleanup_free_ char *theirs = NULL, *ours = NULL;
+static int check_generated(Sql *local, const SchemaTable *table, const Generated *generated,
+                           const char *check, Error *error) {
+    _cleanup_free_ char *query = xasprintf("SELECT %s AS is_right", check);
+    _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = generated_sum(*worker->upstream, generated, table, condition, &theirs, error);
+    int r = sql_run(local, error, "SET time_zone = '+00:00'");
     if (r < 0)
         return r;
 
-    r = worker_run_locally(worker, STRV("SET time_zone = '+00:00'"), error);
+    r = sql_query(local, query, &rows, error);
     if (r < 0)
         return r;
 
-    r = generated_sum(worker->local, generated, table, condition, &ours, error);
-    worker->local_failed = r < 0;
-    tally->generated_differ = !streq(ours, theirs);
-    return r;
+    if (!sql_rows_next(rows) || !sql_rows_get_number(rows, "is_right"))
+        return error_set(
+            error, -EDOM,
+            "stored generated columns differ from what their expressions give here; run UPDATE %s SET %s",
+            table->quoted, generated->recompute);
+    return 0;
 }
 
-static int worker_copy_rows(Worker *worker, const char *condition, Tally *tally, Error *error) {
+/* Fails with -EDOM if the rows cannot be copied exactly. */
+static int worker_copy_rows(Worker *worker, const char *condition, uint64_t *count, Error *error) {
     const SchemaTable *table = worker->work->table;
     _cleanup_(generated_done) Generated generated = {};
-    char *const *zones = worker->copy->zones;
+    _cleanup_(generated_plan_done) GeneratedPlan plan = {};
 
-    int r = strstr(table->definition, " GENERATED ALWAYS AS ")
-                ? generated_read(worker->local, table->name, table->definition, &generated, error)
-                : 0;
+    int r = generated_read(worker->local, table->name, table->definition, &generated, error);
     worker->local_failed = r < 0;
     if (r < 0)
         return r;
 
-    for (size_t i = 0; zones[i]; i++) {
-        _cleanup_free_ char *pass = generated_pass(&generated, zones, i);
+    r = generated_plan(*worker->upstream, &generated, table->quoted, condition, worker->copy->zones, &plan,
+                       error);
+    if (r < 0)
+        return r;
 
-        r = pass ? worker_copy_pass(worker, condition, pass, zones[i], tally, error) : 0;
+    for (size_t i = 0; plan.zones[i]; i++) {
+        r = worker_copy_pass(worker, plan.conditions[i], plan.zones[i], count, error);
         if (r < 0)
             return r;
     }
-    return generated.checksum ? worker_compare(worker, &generated, condition, tally, error) : 0;
+
+    r = plan.check ? check_generated(worker->local, table, &generated, plan.check, error) : 0;
+    worker->local_failed = r < 0;
+    return r;
 }
 
 static int worker_copy_chunk(Worker *worker, const char *condition, Error *error) {
@@ -262,7 +272,7 @@ static int worker_copy_chunk(Worker *worker, const char *condition, Error *error
     _cleanup_free_ char *database = sql_name(table->database), *use = xasprintf("USE %s", database);
     _cleanup_gtid_set_ GtidSet executed = {};
     Sql *upstream = *worker->upstream;
-    Tally tally = {}, *total = &worker->work->tally;
+    uint64_t count = 0;
 
     int r = worker_run_locally(worker, STRV(use, "START TRANSACTION"), error);
     if (r < 0)
@@ -272,7 +282,7 @@ static int worker_copy_chunk(Worker *worker, const char *condition, Error *error
     if (r < 0)
         return r;
 
-    r = worker_copy_rows(worker, condition, &tally, error);
+    r = worker_copy_rows(worker, condition, &count, error);
     if (r < 0)
         return r;
 
@@ -285,23 +295,31 @@ static int worker_copy_chunk(Worker *worker, const char *condition, Error *error
     if (r < 0)
         return r;
 
-    r = worker_run_locally(worker, STRV("COMMIT"), error);
+    r = worker_run_locally(worker, STRV(worker->copy->is_trial ? "ROLLBACK" : "COMMIT"), error);
     if (r < 0)
         return r;
 
     pthread_mutex_lock(&worker->copy->lock);
     gtid_set_add(&table->read_until, &executed);
-    total->rows += tally.rows;
-    total->inexact_documents += tally.inexact_documents;
-    total->generated_differ = total->generated_differ || tally.generated_differ;
+    worker->work->rows += count;
     pthread_mutex_unlock(&worker->copy->lock);
     return 0;
 }
 
+/* The chunk is NULL for a table that is complete. */
+static int record_table(Sql *local, const SchemaTable *table, const char *refused_chunk, Error *error) {
+    _cleanup_free_ char *name = sql_string(table->quoted), *signature = sql_string(table->signature);
+    _cleanup_free_ char *chunk = refused_chunk ? sql_string(refused_chunk) : NULL;
+
+    return sql_run(local, error,
+                   "INSERT INTO " SCHEMA_PROGRESS_TABLE
+                   " (name, signature, refused_chunk) VALUES (%s, %s, %s)",
+                   name, signature, chunk ?: "NULL");
+}
+
 static int worker_finish_table(Worker *worker, Error *error) {
     const SchemaTable *table = worker->work->table;
-    _cleanup_free_ char *name = sql_string(table->quoted), *signature = sql_string(table->signature);
-    const Tally *tally = &worker->work->tally;
+    uint64_t rows = worker->work->rows;
 
     /* An index may be on a virtual column that depends on the zone. */
     int r = sql_run(worker->local, error, "SET time_zone = %s", worker->copy->zones[0]);
@@ -311,16 +329,13 @@ static int worker_finish_table(Worker *worker, Error *error) {
         return r;
 
     /* InnoDB would do this later, if it were not shut down first. */
-    r = tally->rows > 0 ? sql_run(worker->local, error, "ANALYZE TABLE %s", table->quoted) : 0;
+    r = rows > 0 ? sql_run(worker->local, error, "ANALYZE TABLE %s", table->quoted) : 0;
     if (r < 0)
         return r;
 
     /* The redo log keeps commits in order, so after a crash this row is there only with all of the table. */
-    r = sql_run(worker->local, error,
-                "INSERT INTO " SCHEMA_PROGRESS_TABLE " (name, signature, inexact_documents, generated_differ)"
-                " VALUES (%s, %s, %" PRIu64 ", %d)",
-                name, signature, tally->inexact_documents, tally->generated_differ);
-    if (r < 0 || tally->rows == 0)
+    r = record_table(worker->local, table, NULL, error);
+    if (r < 0 || rows == 0)
         return r;
 
     return sql_run(worker->local, error, "FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS");
@@ -357,6 +372,27 @@ static int worker_give_up_chunk(Worker *worker, char *condition, const char *cau
     return r;
 }
 
+static int worker_refuse_table(Worker *worker, const char *condition, const char *cause, Error *error) {
+    SchemaTable *table = worker->work->table;
+
+    pthread_mutex_lock(&worker->copy->lock);
+    bool is_first = !table->refusal;
+    if (is_first)
+        table->refusal = xstrdup(cause);
+    pthread_mutex_unlock(&worker->copy->lock);
+
+    worker->local_failed = false;
+    if (read_view_release(*worker->upstream, NULL) < 0)
+        sql_free(TAKE_PTR(*worker->upstream));
+
+    int r = sql_run(worker->local, error, "ROLLBACK");
+    if (r < 0 || !is_first)
+        return r;
+
+    log_warning("Cannot copy table %s exactly: %s.", table->quoted, cause);
+    return record_table(worker->local, table, condition, error);
+}
+
 /* Takes the condition. Fails only if the whole copy has to end. */
 static int worker_step(Worker *worker, char *taken, Error *error) {
     _cleanup_free_ char *condition = taken;
@@ -364,10 +400,12 @@ static int worker_step(Worker *worker, char *taken, Error *error) {
     int r = condition ? 0 : worker_cut_chunk(worker, &condition, error);
     if (r >= 0)
         r = worker_copy_chunk(worker, condition, error);
-    if (r >= 0 || r == -EMSGSIZE || worker->local_failed)
+    if (r >= 0 || (r != -EDOM && worker->local_failed))
         return r;
 
     _cleanup_free_ char *cause = xstrdup(error_message(error, r));
+    if (r == -EDOM)
+        return worker_refuse_table(worker, condition, cause, error);
     return worker_give_up_chunk(worker, TAKE_PTR(condition), cause, error);
 }
 
@@ -389,11 +427,11 @@ static void *worker_run(void *userdata) {
 
         work->busy--;
         pthread_cond_broadcast(&copy->changed);
-        if (r >= 0 && copy->result == 0 && !work->is_disturbed && work_is_over(work)) {
+        if (r >= 0 && copy->result == 0 && !copy->is_trial && !work_is_given_up(work) && work_is_over(work)) {
             pthread_mutex_unlock(&copy->lock);
             r = worker_finish_table(worker, &error);
             if (r >= 0)
-                log_info("Copied table %s, with %" PRIu64 " rows.", work->table->quoted, work->tally.rows);
+                log_info("Copied table %s, with %" PRIu64 " rows.", work->table->quoted, work->rows);
             pthread_mutex_lock(&copy->lock);
             work->table->is_complete = r >= 0;
         }
@@ -410,7 +448,7 @@ static void report_progress(const Copy *copy) {
 
     ARRAY_FOREACH (work, copy->tables, copy->n_tables) {
         const SchemaTable *table = work->table;
-        double part = MIN((double) work->tally.rows / (double) MAX(table->rows, 1), 0.99);
+        double part = MIN((double) work->rows / (double) MAX(table->rows, 1), 0.99);
 
         done += table->is_complete ? table->size : (uint64_t) (part * (double) table->size);
         total += table->size;
@@ -493,7 +531,7 @@ static void copy_run(Copy *copy, ReadView *view) {
         Worker *worker = &workers[count];
 
         *worker = (Worker){.copy = copy, .upstream = &view->sessions[count + 1]};
-        worker->session_id = sql_connection_id(*worker->upstream);
+        worker->session_id = *worker->upstream ? sql_connection_id(*worker->upstream) : 0;
         int r = copy_connect(copy->mysqld, &worker->local, &error);
         if (r >= 0)
             r = -pthread_create(&worker->thread, NULL, worker_run, worker);
@@ -523,20 +561,48 @@ static void copy_done(Copy *copy) {
     error_done(&copy->error);
 }
 
-int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, char *const *zones,
-                Error *error) {
+/* The next run could not keep a table whose parent is refused, as dump.c explains. */
+static void find_descendants(const Schema *schema, bool *is_descendant) {
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+
+        for (size_t i = 0; i < schema->n_tables; i++)
+            STRV_FOREACH (name, schema->tables[i].parents) {
+                const SchemaTable *parent = hashmap_get(schema->by_name, *name);
+
+                if (!is_descendant[i] && parent &&
+                    (parent->refusal || is_descendant[parent - schema->tables]))
+                    is_descendant[i] = has_grown = true;
+            }
+    }
+}
+
+static int copy_tables(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, char *const *zones,
+                       bool is_trial, Error *error) {
+    _cleanup_free_ bool *is_descendant = new0(bool, schema->n_tables + 1);
     _cleanup_(copy_done) Copy copy = {
         .mysqld = mysqld,
         .zones = zones,
+        .is_trial = is_trial,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .tables = new0(TableWork, schema->n_tables + 1),
     };
+    bool has_work = false;
 
-    ARRAY_FOREACH (table, schema->tables, schema->n_tables)
-        copy.tables[copy.n_tables++] = (TableWork){.table = table, .is_cut = table->is_complete};
+    find_descendants(schema, is_descendant);
+    for (; copy.n_tables < schema->n_tables; copy.n_tables++) {
+        SchemaTable *table = &schema->tables[copy.n_tables];
+        TableWork *work = &copy.tables[copy.n_tables];
 
-    copy_run(&copy, view);
+        *work = (TableWork){table, .is_cut = is_trial || table->is_complete || is_descendant[copy.n_tables]};
+        if (is_trial && table->refused_chunk)
+            strv_append(&work->returned, table->refused_chunk);
+        has_work = has_work || !work_is_over(work);
+    }
+
+    if (has_work)
+        copy_run(&copy, view);
     if (copy.result < 0)
         return error_set(error, copy.result, "%s", copy.error.message);
 
@@ -547,30 +613,33 @@ int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, c
     return 0;
 }
 
-int tables_add_notes(Sql *local, Json *notes, Error *error) {
-    _cleanup_rows_ SqlRows *rows = NULL;
+/* The names come first, since the status cuts a long message short. */
+static int report_refusals(const Schema *schema, Error *error) {
+    _cleanup_buffer_ Buffer names = {}, causes = {};
 
-    int r = sql_query(local, "SELECT name, inexact_documents, generated_differ FROM " SCHEMA_PROGRESS_TABLE,
-                      &rows, error);
+    ARRAY_FOREACH (table, schema->tables, schema->n_tables)
+        if (table->refusal) {
+            buffer_printf(&names, "%s%s", names.data ? ", " : "", table->quoted);
+            buffer_printf(&causes, " In %s, %s.", table->quoted, table->refusal);
+        }
+    if (!names.data)
+        return 0;
+
+    return error_set(
+        error, FAILURE_UNFIT,
+        "a dump cannot copy %s exactly. Mend that on the source, or set spec.source.seed to Clone.%s",
+        names.data, causes.data);
+}
+
+int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, char *const *zones,
+                Error *error) {
+    int r = copy_tables(schema, view, mysqld, zones, true, error);
     if (r < 0)
         return r;
 
-    while (sql_rows_next(rows)) {
-        const char *name = strempty(sql_rows_get(rows, "name"));
-        uint64_t documents = sql_rows_get_number(rows, "inexact_documents");
+    r = copy_tables(schema, view, mysqld, zones, false, error);
+    if (r < 0)
+        return r;
 
-        if (documents > 0)
-            json_append(
-                notes,
-                json_stringf(
-                    "Table %s has %" PRIu64
-                    " JSON document(s) in which a decimal has become a double, or a date, time or binary string a string.",
-                    name, documents));
-        if (sql_rows_get_number(rows, "generated_differ"))
-            json_append(
-                notes,
-                json_stringf("Table %s has stored generated columns whose values differ from the source's.",
-                             name));
-    }
-    return 0;
+    return report_refusals(schema, error);
 }

@@ -3,14 +3,15 @@
 
 #include <inttypes.h>
 
+#include "cmd/mysqlop-backup/export/generated.h"
 #include "cmd/mysqlop-backup/failure.h"
 #include "cmd/mysqlop-backup/restore/applier.h"
 #include "cmd/mysqlop-backup/seed/accounts.h"
 #include "cmd/mysqlop-backup/seed/copy.h"
-#include "cmd/mysqlop-backup/seed/generated.h"
 #include "cmd/mysqlop-backup/seed/history.h"
 #include "cmd/mysqlop-backup/seed/programs.h"
 #include "cmd/mysqlop-backup/seed/progress.h"
+#include "cmd/mysqlop-backup/seed/spatial.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
@@ -30,7 +31,7 @@ typedef struct Round {
     ReadView view;
     Schema schema;
     Programs *programs;
-    char **zones;
+    char **zones, **spatial_systems;
     bool definitions_changed;
 } Round;
 
@@ -41,6 +42,7 @@ static void round_done(Round *round) {
     schema_done(&round->schema);
     programs_free(round->programs);
     strv_free(round->zones);
+    strv_free(round->spatial_systems);
 }
 
 void seed_dump_settings(const SeedRequest *request, uint64_t size, Json *settings) {
@@ -84,6 +86,10 @@ static size_t count_threads(void) {
 
 static int read_definitions(Round *round, Error *error) {
     int r = generated_read_zones(round->control, &round->zones, error);
+    if (r < 0)
+        return r;
+
+    r = spatial_read(round->control, round->local, &round->spatial_systems, error);
     if (r < 0)
         return r;
 
@@ -132,15 +138,20 @@ static int take_snapshot(Round *round, Error *error) {
 static int find_complete_tables(Round *round, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = sql_query(round->local, "SELECT name, signature FROM " SCHEMA_PROGRESS_TABLE, &rows, error);
+    int r = sql_query(round->local, "SELECT name, signature, refused_chunk FROM " SCHEMA_PROGRESS_TABLE,
+                      &rows, error);
     if (r < 0)
         return r;
 
     while (sql_rows_next(rows)) {
         SchemaTable *table = hashmap_get(round->schema.by_name, strempty(sql_rows_get(rows, "name")));
 
-        if (table && !streq(table->database, "mysql"))
-            table->is_complete = streq(table->signature, sql_rows_get(rows, "signature"));
+        if (!table || streq(table->database, "mysql") ||
+            !streq(table->signature, sql_rows_get(rows, "signature")))
+            continue;
+
+        text_replace(&table->refused_chunk, sql_rows_get(rows, "refused_chunk"));
+        table->is_complete = !table->refused_chunk;
     }
     return 0;
 }
@@ -317,6 +328,10 @@ static int prepare_tables(Round *round, Error *error) {
         return r;
 
     seed_progress_set("creating tables", 0, 0);
+    r = spatial_create(round->local, round->spatial_systems, error);
+    if (r < 0)
+        return error_wrap(error, r, "cannot create the source's spatial reference systems");
+
     return schema_create(round->local, &round->schema, error);
 }
 
@@ -391,10 +406,6 @@ static int round_run(Round *round, Error *error) {
     if (r < 0)
         return r;
 
-    r = tables_add_notes(round->local, round->notes, error);
-    if (r < 0)
-        return r;
-
     r = create_programs(round, error);
     if (r < 0)
         return r;
@@ -411,7 +422,7 @@ int seed_dump(const SeedRequest *request, const TemporaryMysqld *mysqld, Json *n
                         STRV("RESET REPLICA ALL",
                              "CREATE TABLE IF NOT EXISTS " SCHEMA_PROGRESS_TABLE
                              " (id INT AUTO_INCREMENT PRIMARY KEY, name BLOB, signature LONGBLOB,"
-                             " inexact_documents BIGINT UNSIGNED, generated_differ BOOL)"),
+                             " refused_chunk LONGBLOB)"),
                         error);
     if (r < 0)
         return r;

@@ -5,9 +5,9 @@
  * programs.h), copies the rows (copy.h), and looks in the binlog for DDL that has spoilt a table (history.h).
  * If there was some, another round follows. A run after an interruption is just another round.
  *
- * One rule holds at all times, also after a crash: the tables that SCHEMA_PROGRESS_TABLE lists have the data
- * of the local gtid_executed, unless the upstream's binlog has DDL on them after that set. A round keeps such
- * tables, and rolls them forward to its own snapshot. */
+ * One rule holds at all times, also after a crash: the tables that SCHEMA_PROGRESS_TABLE lists as complete
+ * have the data of the local gtid_executed, unless the upstream's binlog has DDL on them after that set. A
+ * round keeps such tables, and rolls them forward to its own snapshot. */
 
 #include "cmd/mysqlop-backup/seed/request.h"
 #include "cmd/mysqlop-backup/temporary-mysqld.h"

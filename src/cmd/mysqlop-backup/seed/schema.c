@@ -26,6 +26,8 @@ void schema_done(Schema *schema) {
         free(table->key_literal);
         strv_free(table->parents);
         free(table->later_indexes);
+        free(table->refused_chunk);
+        free(table->refusal);
         gtid_set_done(&table->read_until);
     }
     free(schema->databases);

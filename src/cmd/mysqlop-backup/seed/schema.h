@@ -23,7 +23,8 @@
     "'time_zone_leap_second', 'time_zone_name', 'time_zone_transition', 'time_zone_transition_type',"     \
     "'user', 'general_log_backup', 'slow_log_backup', '" SCHEMA_PROGRESS_NAME "')))"
 
-/* Lists the tables that are complete here. It exists only while a dump is unfinished. */
+/* Lists the tables that are complete here, and with a refused_chunk those that could not be copied exactly.
+ * It exists only while a dump is unfinished. */
 #define SCHEMA_PROGRESS_NAME "mysqlop_seed"
 #define SCHEMA_PROGRESS_TABLE "mysql." SCHEMA_PROGRESS_NAME
 
@@ -49,7 +50,9 @@ typedef struct SchemaTable {
     /* The dump's progress. */
     char *later_indexes; /* the clauses of an ALTER TABLE that is due once the rows are in */
     bool is_complete;
-    GtidSet read_until; /* what the upstream had executed when the last of its rows were read */
+    char *refused_chunk; /* the condition of rows that could not be copied exactly, in this run or the last */
+    char *refusal;       /* the cause and the remedy, if this run has found that */
+    GtidSet read_until;  /* what the upstream had executed when the last of its rows were read */
 } SchemaTable;
 
 typedef struct Schema {
