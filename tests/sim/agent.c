@@ -211,6 +211,16 @@ static void send_barrier_for_new_replica(int m) {
     mysqld_commit(m, false);
 }
 
+static void confine_accounts(int m) {
+    Node *node = &world.nodes[m];
+
+    if (!node->volume.unconfined || !node->mysqld.commits || !mysqld_answers(m))
+        return;
+    node->volume.unconfined = false;
+    if (chance(50))
+        mysqld_commit(m, false);
+}
+
 static void conclude(int m) {
     Agent *agent = &world.nodes[m].agent;
     Member *member = &agent->member;
@@ -224,6 +234,7 @@ static void conclude(int m) {
 
     member->failures = failure_detect(member, &evidence).failures;
     member->shutdown = shutdown_next_state(member, &shutdown);
+    member->confining_accounts = world.nodes[m].volume.unconfined;
     member_update_progress(member, now);
 }
 
@@ -306,6 +317,7 @@ static void on_tick(int m, unsigned unused) {
     after(period, &world.nodes[m].agent_life, on_tick, m, 0);
     mysqld_work(m);
     send_barrier_for_new_replica(m);
+    confine_accounts(m);
     ask_peers(m);
     agent_poll(m, 0);
 }

@@ -102,6 +102,10 @@ MUTANTS = [
     Mutant("keep-channel", [
         ("member/role.c", "server->from_upstream && !member_is_standby_primary(member)", "false"),
     ]),
+    # A former primary first applies what it has received.
+    Mutant("discard-received", [
+        ("member/upstream.c", "if (!record_is_standby(&member->stored.record))", "if (true)"),
+    ], promises="5"),
     # The upstream need not have what the standby's own members have logged.
     Mutant("local-diverges", [
         ("member/upstream.c", "gtid_set_remove(ret, &record->local);", ""),
@@ -147,6 +151,10 @@ MUTANTS = [
     # A cutover that has been deleted does not open the cluster.
     Mutant("cut-abandoned", [
         ("election/election.c", " && streq(sets->input->request.id, record->operation))", ")"),
+    ]),
+    # The upstream's accounts are confined before the primary opens.
+    Mutant("open-unconfined", [
+        ("member/role.c", "member->confining_accounts ? STEP_IDLE : STEP_OPEN", "STEP_OPEN"),
     ]),
     # A demotion drains the primary before the cluster is a standby.
     Mutant("demote-at-once", [

@@ -171,6 +171,8 @@ void check_opening(int m) {
 
     if (record_is_standby(&node->volume.stored.record) || node->volume.from_upstream)
         promise_broken(2, "db-%d opens to writers on a standby", m);
+    if (node->volume.unconfined)
+        promise_broken(2, "db-%d opens to accounts that could write past the protocol", m);
     if (lacking && streq(node->mysqld.uuid, resources[world.serving].record.primary.uuid))
         promise_broken(1, "db-%d opens without write %u", m, writes_first(lacking));
 }
@@ -208,6 +210,16 @@ void check_upstream_stream(int m, Writes writes) {
     if (node->mysqld.acks > 0)
         promise_broken(3, "db-%d would wait for voters to apply the upstream's write %u", m,
                        writes_first(writes));
+}
+
+/* The upstream may never be heard of again. */
+void check_channel_reset(int m) {
+    const Node *node = &world.nodes[m];
+    const Volume *volume = &node->volume;
+
+    if (volume->from_upstream && volume->relay && node->mysqld.applier_failures == 0 &&
+        record_is_standby(&volume->stored.record))
+        promise_broken(5, "db-%d discards the upstream's write %u", m, writes_first(volume->relay));
 }
 
 /* From the moment that it is asked for, a forced promotion accepts the loss of what its member lacks. */

@@ -34,6 +34,7 @@ static void store_state(int m) {
     if (node->volume.stored.data == DATA_JOINED && node->agent.next.data != DATA_JOINED)
         check_erasure(m, volume_writes(&node->volume) & ~node->mysqld.donor_writes, "gives up its data");
     persistent_state_assign(&node->volume.stored, &node->agent.next);
+    node->volume.unconfined |= record_is_standby(&node->volume.stored.record);
 }
 
 static void rewind_binlog(int m) {
@@ -160,6 +161,7 @@ static Result act_on_server(int m, Step step) {
         mysqld->applying = true;
         break;
     case STEP_RESET_CHANNEL:
+        check_channel_reset(m);
         node->volume.has_channel = mysqld->receiving = mysqld->connected = mysqld->applying = false;
         node->volume.from_upstream = mysqld->receiver_failed = false;
         mysqld_discard_relay(m);

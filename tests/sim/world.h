@@ -64,6 +64,7 @@ typedef struct Volume {
     Writes synced; /* the part of the tail and the relay logs that would survive a power cut */
     bool has_channel;
     bool from_upstream; /* the channel, and so the relay logs, are the upstream's */
+    bool unconfined;    /* it has been a standby's, and may have accounts with the upstream's privileges */
     Damage damage;
 
     bool has_clone; /* a finished clone lies beside the data */
@@ -391,6 +392,7 @@ void check_opening(int m);
 void check_stream(int m, int source);
 void check_following(int m);
 void check_upstream_stream(int m, Writes writes);
+void check_channel_reset(int m);
 void check_erasure(int m, Writes erased, const char *how);
 void check_rebuild(int m);
 bool closing_is_justified(void);

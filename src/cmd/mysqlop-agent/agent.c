@@ -415,6 +415,7 @@ static FailureVerdict conclude(Agent *agent, const FailureEvidence *evidence) {
     FailureVerdict verdict = failure_detect(member, evidence);
     member->failures = verdict.failures;
     member->shutdown = shutdown_next_state(member, &shutdown);
+    member->confining_accounts = takeover_delays_opening(agent->takeover);
 
     if (!agent->volume_failure)
         former_address_update(&agent->former_address, member, agent->identity.address,

@@ -13,8 +13,8 @@
 #include "lib/base/json.h"
 #include "mysql/client/sql.h"
 
-/* On a primary that takes writes. It logs each change, and writes nothing if none is needed. The changes are
- * for this cluster alone (local-scope.h). */
+/* On a primary on which the agent can commit. It logs each change, and writes nothing if none is needed. The
+ * changes are for this cluster alone (local-scope.h). */
 int accounts_confine(Sql *sql, Error *error);
 
 /* For a replica, whose sessions the primary cannot end. The first adds the accounts that have such privileges

@@ -76,7 +76,14 @@ static Blocker find_blocker(const MemberSets *sets, const Decision *decision) {
 
     const Report *primary = member_sets_report(sets, sets->record->primary.member);
     Cause cause = find_upstream_cause(primary, sets->input->request.accepts_loss);
-    return cause != CAUSE_NONE ? (Blocker){cause} : check_voters(sets, choose_candidate(sets));
+    if (cause != CAUSE_NONE)
+        return (Blocker){cause};
+
+    /* A former primary answers once it has applied all that it got from the upstream. */
+    MemberSet applying = sets->voters & sets->healthy & ~sets->answered;
+    if (primary->cutover != CUTOVER_COMPLETE && applying)
+        return (Blocker){CAUSE_APPLYING, applying};
+    return check_voters(sets, choose_candidate(sets));
 }
 
 static void leave_standby(const MemberSets *sets, Decision *decision) {

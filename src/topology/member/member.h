@@ -105,7 +105,7 @@ typedef struct Server {
     bool receiver_failed;          /* it has stopped with an error */
     uint64_t relay_size;           /* in bytes */
 
-    bool has_prepared; /* XA transactions; known only on a standby's primary */
+    bool has_prepared; /* XA transactions; known only during a cutover, or while the upstream is read-only */
 } Server;
 
 /* The member that the record says to replicate from, as the agent's source check finds it over a connection
@@ -217,6 +217,9 @@ typedef struct Member {
     ShutdownState shutdown;
     bool in_demotion_grace; /* it was the primary so recently that the Service may still lead here */
     usec_t primary_at;      /* when it was last the record's primary with mysqld running; 0 if never */
+
+    /* It may have accounts with an upstream's privileges, which a primary revokes before it opens. */
+    bool confining_accounts;
 
     /* See former-address.h. */
     ClosedAddress unanswered; /* where clients of this primary may have got no answer */

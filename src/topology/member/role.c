@@ -156,7 +156,9 @@ static Step plan_opening(const Member *member, PersistentState *next) {
      * acknowledgement of a later commit, the barrier. */
     if (record->acks > 0 && !gtid_set_contains(&record->base, &server->executed))
         return STEP_BARRIER;
-    return STEP_OPEN;
+
+    /* The barrier is also what lets the agent commit while clients cannot. */
+    return member->confining_accounts ? STEP_BARRIER : STEP_OPEN;
 }
 
 /* Its mysqld stays read-only, so there is nothing to drain or to rewind afterwards. */
@@ -189,7 +191,7 @@ static Step plan_primary(const Member *member, PersistentState *next) {
         /* The barrier shows up in gtid_executed once the voters have acknowledged it. */
         if (server->acks > 0 && gtid_set_equal(&server->executed, &server->barrier))
             return STEP_IDLE;
-        return STEP_OPEN;
+        return member->confining_accounts ? STEP_IDLE : STEP_OPEN;
     case ACCESS_OPEN:
         return cut_off ? STEP_DROP_CLIENTS : STEP_IDLE;
     case ACCESS_OPENING:
@@ -402,7 +404,7 @@ Step role_plan(const Member *member, PersistentState *next) {
 
     /* A clone of a standby's primary has this channel too. */
     if (server->from_upstream && !member_is_standby_primary(member))
-        return STEP_RESET_CHANNEL;
+        return upstream_plan_leaving(member);
 
     Step step = stays_primary ? plan_primary(member, next) : plan_replica(member, next);
     return step != STEP_IDLE ? step : plan_harmless(member, next);

@@ -27,19 +27,12 @@ static void collect_applied(const Member *member, GtidSet *ret) {
 
 void upstream_lacks(const Member *member, GtidSet *ret) {
     const Record *record = &member->stored.record;
-    _cleanup_gtid_set_ GtidSet own = {};
 
     collect_applied(member, ret);
     gtid_set_remove(ret, &member->upstream.executed);
     gtid_set_remove(ret, &record->local);
     gtid_set_remove(ret, &member->harmless);
     gtid_set_remove(ret, &member->stored.harmless);
-
-    /* It has been read-only since the base was taken. */
-    gtid_set_assign(&own, ret);
-    gtid_set_keep(&own, &(GtidSet){}, member->stored.uuid);
-    gtid_set_remove(&own, &record->base);
-    gtid_set_remove(ret, &own);
 }
 
 void upstream_has_purged(const Member *member, GtidSet *ret) {
@@ -100,6 +93,24 @@ Step upstream_plan(const Member *member) {
 
     /* The relay logs cannot be fetched again, and may be all that is left of their transactions. */
     return has_backlog(server) && !server->applying ? STEP_START_APPLIER : STEP_IDLE;
+}
+
+/* The upstream may be gone before the next primary has fetched the same transactions, or may have purged
+ * them. Once the cluster takes writes they are of no use, and would make the member diverge. */
+Step upstream_plan_leaving(const Member *member) {
+    const Server *server = &member->server;
+
+    if (!record_is_standby(&member->stored.record))
+        return STEP_RESET_CHANNEL;
+    if (server->receiving)
+        return STEP_STOP_RECEIVING;
+    if (!has_backlog(server) || (!server->applying && server->applier_failures >= FAILURES_BEFORE_REFETCH))
+        return STEP_RESET_CHANNEL;
+    if (!server->applying)
+        return STEP_START_APPLIER;
+
+    /* A reader's lock could hold the applier up. */
+    return server->access == ACCESS_READS ? STEP_CLOSE : STEP_IDLE;
 }
 
 /* The count of failures stays until the applier executes something, which may never be needed. */

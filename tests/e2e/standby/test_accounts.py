@@ -161,6 +161,9 @@ class TestMove:
             cut_over(cluster)
             wait_for(lambda: not cluster.sql("SELECT 1 FROM performance_schema.threads WHERE processlist_id = %s",
                                              session.thread_id()), "the session that has SUPER to end")
+        before_opening = cluster.primary.log().partition("Next: opening to writers")[0]
+        assert "Revoked what the source has granted to `dba`" in before_opening
+        assert "Dropped `root`@`192.0.2.%`" in before_opening
 
         running = {"seeded_on", "turned_on", "late_on", "last_moment"}
         wait_for(lambda: have_run(cluster) == running)
@@ -220,7 +223,8 @@ def test_events_when_the_source_is_gone(namespace, daemon):
         "GRANT EVENT ON shop.* TO mover", "DROP USER root@localhost")
     wait_for(lambda: "does not show the event `hidden`.`unknown`" in message(cluster))
     source.sql("DROP USER root")
-    wait_for(lambda: error_of(cluster) == DENIED, "the source to drop the standby's root")
+    with cluster.primary.admin() as admin:
+        wait_for(lambda: not admin.rows("SELECT 1 FROM mysql.user WHERE user = 'root'"), "the standby to lose its root")
 
     source.primary.remove()
     cut_over(cluster, "--accept-data-loss", "--yes")

@@ -8,7 +8,7 @@ import pymysql
 import pytest
 
 from harness import holds, lab, wait_for
-from harness.failover import CLONED, protected, switch_over, topology, wait_new_primary
+from harness.failover import CLONED, message_of, protected, stalled_applier, switch_over, topology, wait_new_primary
 from harness.load import TABLE, Writers, assert_same_data, create_ledger
 from harness.source import RDS_RIGHTS, ROOT_PASSWORD, USER, Source
 from harness.standby import cut_over, wait_caught_up, wait_cutover_waits, wait_source
@@ -43,6 +43,12 @@ def write(server, key):
 
 def has(server, key):
     return bool(server.sql(f"SELECT * FROM {TABLE} WHERE id = %s", key))
+
+
+def wait_received(member, source):
+    wait_for(lambda: member.value("SELECT GTID_SUBSET(%s, CONCAT_WS(',', received_transaction_set, @@gtid_executed)) "
+                                  "FROM performance_schema.replication_connection_status", source.gtids()),
+             f"{member} to receive all that the source has")
 
 
 def clones(cluster):
@@ -159,8 +165,10 @@ def test_the_lag_grows_while_the_link_is_down(cluster, source):
 
 @pytest.mark.long
 def test_a_switchover_while_the_link_is_down_kills_no_mysqld(cluster, source):
-    pids = [member.mysqld_pid for member in cluster.members]
+    def mysqlds():  # by pod, since a former primary whose agent has started lately is given a new one
+        return {member.pod["metadata"]["uid"]: member.mysqld_pid for member in cluster.members}
 
+    before = mysqlds()
     with Writers(source) as writers:
         for noticed in (False, True):
             old = protected(cluster).primary
@@ -168,9 +176,29 @@ def test_a_switchover_while_the_link_is_down_kills_no_mysqld(cluster, source):
                 if noticed:
                     wait_source(cluster, "Unreachable")
                 switch_over(cluster)
+                assert topology(cluster)["election"] == "Switchover"
                 wait_caught_up(cluster, source)
     assert_mirrors(cluster, source, writers)
-    assert [member.mysqld_pid for member in cluster.members] == pids
+    assert all(before.get(pod, pid) == pid for pod, pid in mysqlds().items())
+
+
+@pytest.mark.long
+def test_a_primary_that_has_crashed_applies_what_no_other_member_can_fetch(cluster, source):
+    old, before = cluster.primary, clones(cluster)
+
+    try:
+        with stalled_applier(old):
+            write(source, "only-in-the-relay-log")
+            wait_received(old, source)
+            source.sql("ALTER USER %s ACCOUNT LOCK", USER)
+            old.signal_agent(signal.SIGKILL)
+            new = wait_new_primary(cluster, old)
+        wait_for(lambda: has(old, "only-in-the-relay-log"))
+        assert not has(new, "only-in-the-relay-log")
+    finally:
+        source.sql("ALTER USER %s ACCOUNT UNLOCK", USER)
+    wait_caught_up(cluster, source)
+    assert clones(cluster) == before
 
 
 def test_a_transaction_that_fails_is_named_and_tried_again(cluster, source):
@@ -260,9 +288,15 @@ def test_a_cutover_without_the_source_has_to_accept_the_loss(cluster, source):
     source.sql("ALTER USER %s ACCOUNT LOCK", USER)
     wait_cutover_waits(cluster, "cannot be checked", acceptDataLoss=True)
 
-    write(source, "the-last")
-    wait_for(lambda: has(cluster, "the-last"))
-    source.primary.remove()
+    # Its last write gets no further than the relay log of a member that then ceases to be the primary.
+    holder = cluster.primary
+    with stalled_applier(holder):
+        write(source, "the-last")
+        wait_received(holder, source)
+        source.primary.remove()
+        switch_over(cluster)
+        wait_for(lambda: "applying what it received" in message_of(holder))
+        wait_cutover_waits(cluster, f"Waiting for {holder.name}", acceptDataLoss=True)
     assert cut_over(cluster, acceptDataLoss=True)["phase"] == "Succeeded"
 
     write(cluster, "the-first")

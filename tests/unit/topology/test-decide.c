@@ -768,6 +768,20 @@ START_TEST(a_cutover_waits_for_a_backlog_however_long_that_takes) {
 }
 END_TEST
 
+START_TEST(a_cutover_without_the_source_waits_for_a_former_primary_that_has_more) {
+    begin_cutover(CUTOVER_UNREACHABLE, UPSTREAM_UNREACHABLE, true);
+    reports[2].epoch = 0;
+    reports[2].following = false;
+    input.record_age = input.request.age = 100 * REQUEST_DEADLINE_USEC;
+    ck_assert(!decide() && decision.outcome == OUTCOME_RUNNING);
+    ck_assert_int_eq(decision.refusal.cause, CAUSE_APPLYING);
+
+    set_positions(2, 12, 12);
+    reports[2].epoch = record.epoch;
+    ck_assert(decide() && record.standby == STANDBY_LEAVING && record.candidate.member == 2);
+}
+END_TEST
+
 START_TEST(a_cutover_whose_record_is_lost_does_not_say_that_nothing_happened) {
     begin_cutover(CUTOVER_COMPLETE, UPSTREAM_FOLLOWING, false);
     record_done(&record);
@@ -827,6 +841,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_ill_placed_primary_moves_when_nothing_speaks_against_it, 0, 10);
     tcase_add_loop_test(tests, a_cutover_goes_on_or_is_withdrawn_before_it_fails, 0, ELEMENTSOF(cutovers));
     tcase_add_loop_test(tests, a_cutover_waits_for_a_backlog_however_long_that_takes, 0, 2);
+    tcase_add_test(tests, a_cutover_without_the_source_waits_for_a_former_primary_that_has_more);
     tcase_add_test(tests, a_cutover_whose_record_is_lost_does_not_say_that_nothing_happened);
     tcase_add_test(tests, a_standby_is_not_promoted_without_its_seed);
     tcase_add_test(tests, a_backlog_on_any_voter_makes_a_failover_slow);

@@ -52,6 +52,7 @@ static void set_up(void) {
         .members = {{MEMBERSHIP_FULL, "0", 1}},
         .standby = STANDBY_FOLLOWING,
     };
+    record_update_local(&member.stored.record);
     execute(FIRST ":1-10");
     look(FIRST, FIRST ":1-12");
 }
@@ -102,6 +103,7 @@ START_TEST(writes_from_before_a_demotion_must_be_on_the_upstream) {
     Record *record = &member.stored.record;
 
     set_gtids(&record->base, OWN ":1-5");
+    gtid_set_done(&record->local);
     record_update_local(record);
     execute(OWN ":1-6");
     look(FIRST, OWN ":1-4");
@@ -195,6 +197,34 @@ START_TEST(a_cutover_is_complete_only_when_nothing_more_can_come) {
 }
 END_TEST
 
+START_TEST(a_former_primary_applies_what_it_has_received_before_it_answers) {
+    Server *server = &member.server;
+
+    connect_to(FIRST);
+    set_gtids(&server->upstream_received, FIRST ":11-12");
+    member.stored.record.epoch++;
+    member.stored.record.state = RECORD_FENCING;
+
+    ck_assert_int_eq(plan(), STEP_STOP_RECEIVING);
+    server->receiving = server->connected = false;
+    ck_assert_int_eq(plan(), STEP_CLOSE);
+    server->access = ACCESS_CLOSED;
+    ck_assert_int_eq(plan(), STEP_IDLE);
+    server->applying = false;
+    ck_assert_int_eq(plan(), STEP_START_APPLIER);
+    ck_assert_uint_ne(member.acted, member.stored.record.epoch);
+
+    /* It is done, it cannot be done, or the cluster has gone on without it. */
+    if (_i == 0)
+        execute(FIRST ":1-12");
+    else if (_i == 1)
+        server->applier_failures = 2;
+    else
+        member.stored.record.standby = STANDBY_NONE;
+    ck_assert_int_eq(plan(), STEP_RESET_CHANNEL);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, only_an_upstream_that_continues_the_data_is_followed, 0,
@@ -206,4 +236,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_look_from_before_the_receiver_failed_shows_no_divergence);
     tcase_add_test(tests, relay_logs_are_fetched_again_only_if_the_upstream_has_them);
     tcase_add_test(tests, a_cutover_is_complete_only_when_nothing_more_can_come);
+    tcase_add_loop_test(tests, a_former_primary_applies_what_it_has_received_before_it_answers, 0, 3);
 }

@@ -305,7 +305,7 @@ void monitor_update(Monitor *monitor, const Member *member, const FailureEvidenc
     job->query = (StatusQuery){
         .waiting = access_allows_commits(member->server.access),
         .semi_sync_replicas = member_is_primary(member),
-        .prepared = member_is_standby_primary(member),
+        .prepared = member->stored.record.standby == STANDBY_CHECKING || member->upstream.read_only,
         .sessions = failure_needs_sessions(member, evidence),
         .clone = member->server.clone == CLONE_RUNNING,
     };

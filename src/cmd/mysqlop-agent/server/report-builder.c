@@ -67,6 +67,8 @@ static char *describe_replica(const ReportInput *input, const Report *report) {
         return xstrdup("waiting to join the cluster");
     if (member->stored.data != DATA_JOINED)
         return xstrdup(clone_failure ?: "empty, and waiting for a source to clone");
+    if (member->server.from_upstream)
+        return xstrdup("applying what it received from the source as the primary");
     if (member_has_diverged(member))
         return xstrdup(clone_failure ?: "has diverged, and is waiting for a source to clone");
     if (report->applier_failed)

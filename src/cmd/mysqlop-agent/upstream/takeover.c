@@ -21,6 +21,7 @@
 typedef enum Task {
     TASK_NONE,
     TASK_ASK,
+    TASK_CONFINE,
     TASK_TAKE_OVER,
     TASK_FORGET,
 } Task;
@@ -47,7 +48,8 @@ struct Takeover {
     char *findings; /* the job's, as text, since no JSON may be shared between threads */
     char *doubt, *failure;
 
-    Task task; /* the last that was started */
+    Task task;      /* the last that was started */
+    bool has_ended; /* at least once, well or not */
     usec_t started_at;
     uint64_t epoch;
     usec_t serving_since; /* of that epoch's record, if it is Serving and no standby's; otherwise 0 */
@@ -101,12 +103,20 @@ static int ask(TakeoverJob *job, Sql *sql) {
     return 0;
 }
 
-static int take_over(TakeoverJob *job, Sql *sql) {
-    _cleanup_strv_ char **names = NULL;
-
+static int confine(TakeoverJob *job, Sql *sql) {
     int r = accounts_confine(sql, &job->error);
     if (r < 0)
         return error_wrap(&job->error, r, "cannot confine the source's accounts");
+    return 0;
+}
+
+/* The accounts again, in case that has failed before the opening. */
+static int take_over(TakeoverJob *job, Sql *sql) {
+    _cleanup_strv_ char **names = NULL;
+
+    int r = confine(job, sql);
+    if (r < 0)
+        return r;
 
     r = scheduled_events_list_foreign(sql, &names, &job->error);
     if (r < 0 || !names)
@@ -131,6 +141,8 @@ static int run_task(TakeoverJob *job) {
         return r;
     if (job->task == TASK_ASK)
         return ask(job, sql);
+    if (job->task == TASK_CONFINE)
+        return confine(job, sql);
 
     r = job->task == TASK_TAKE_OVER
             ? take_over(job, sql)
@@ -164,9 +176,10 @@ static void job_done(void *finished, void *userdata) {
     if (text_replace(&takeover->failure, job->result < 0 ? error_message(&job->error, job->result) : NULL) &&
         job->result < 0)
         log_warning("Cannot see to the source's accounts and events for now: %s", takeover->failure);
-    if (job->result >= 0 && job->task != TASK_ASK)
+    if (job->result >= 0 && (job->task == TASK_TAKE_OVER || job->task == TASK_FORGET))
         return forget(takeover);
 
+    takeover->has_ended = true;
     text_replace(&takeover->doubt, job->doubt);
     free(takeover->findings);
     takeover->findings = json_format(job->findings);
@@ -182,13 +195,17 @@ static void job_destroy(void *userdata) {
     free(job);
 }
 
-static const WorkerType job_type = {sizeof(TakeoverJob), job_run, job_done, job_destroy};
+static const WorkerType job_type = {sizeof(TakeoverJob), job_run, job_done, job_destroy, .notifies = true};
 
 static Task choose_task(const Takeover *takeover, usec_t now, const Member *member) {
     if (member->server.state != MYSQLD_RUNNING || member->shutdown == SHUTDOWN_STOPPING)
         return TASK_NONE;
     if (record_is_standby(&member->stored.record))
         return TASK_ASK;
+
+    /* The mode changes when the barrier's step begins, and the agent can commit once that has ended. */
+    if (member_is_primary(member) && member->server.access == ACCESS_BARRIER)
+        return member->sampled || takeover->task == TASK_CONFINE ? TASK_CONFINE : TASK_NONE;
     if (member_is_primary(member))
         return member->server.access == ACCESS_OPEN ? TASK_TAKE_OVER : TASK_NONE;
 
@@ -217,6 +234,7 @@ void takeover_update(Takeover *takeover, usec_t now, const Member *member, const
     if (task != takeover->task) {
         worker_free(TAKE_PTR(takeover->worker));
         takeover->task = task;
+        takeover->has_ended = false;
         takeover->started_at = 0;
     }
     if (task == TASK_NONE ||
@@ -236,6 +254,10 @@ void takeover_update(Takeover *takeover, usec_t now, const Member *member, const
         job->findings = JSON_OBJECT({"unconfined", json_new_object()});
     takeover->started_at = now;
     worker_start(takeover->worker);
+}
+
+bool takeover_delays_opening(const Takeover *takeover) {
+    return takeover->is_due && !(takeover->task == TASK_CONFINE && takeover->has_ended);
 }
 
 const char *takeover_doubt(const Takeover *takeover) {
