@@ -245,15 +245,21 @@ def test_tables_that_would_differ_are_refused_until_they_are_mended():
             "CREATE TABLE kept (at TIMESTAMP, hour INT AS (HOUR(at)) STORED)", "INSERT INTO kept (at) VALUES (NOW())",
             f"SET cte_max_recursion_depth = {ROWS}", "UPDATE cut SET whole = DEFAULT",
             f"INSERT INTO cut (id) {NUMBERS} SELECT n + 1 FROM s",
-            "SET sql_mode = TIME_TRUNCATE_FRACTIONAL", "INSERT INTO cut (id) VALUES (1000000)", "ANALYZE TABLE cut"])
+            "SET sql_mode = TIME_TRUNCATE_FRACTIONAL", "INSERT INTO cut (id) VALUES (1000000)", "ANALYZE TABLE cut",
+            # These rows pass their checks only in their writer's zone.
+            "CREATE TABLE loaded (at TIMESTAMP CHECK (HOUR(at) = 0))", "CREATE TABLE inserted LIKE loaded",
+            "ALTER TABLE inserted ADD doc JSON", "SET time_zone = '+03:00'", "INSERT INTO loaded VALUES ('2030-01-01')",
+            "INSERT INTO inserted VALUES ('2030-01-01', JSON_ARRAY(1.5, REPEAT('x', 300000)))"])
         pod = SeedPod(source)
         result = pod.run("seed", status=2)
         assert result["reason"] == "SourceUnfit" and "Copied table `app`.`kept`" in pod.log
         mends = re.findall(r"run (UPDATE .*? = DEFAULT)\.", result["message"])
         assert [mend.split()[1] for mend in mends] == ["`app`.`cut`", "`app`.`swapped`"]
+        assert all(f"In `app`.`{name}`, some of its rows break" in result["message"] for name in ("loaded", "inserted"))
 
         # Another try reads only the chunk that was refused, and rolls the other tables forward.
-        run_all(source, [mends[1], "SET time_zone = '+03:07'", "INSERT INTO app.kept (at) VALUES (NOW())"])
+        run_all(source, [mends[1], "DROP TABLE app.loaded, app.inserted",
+                         "SET time_zone = '+03:07'", "INSERT INTO app.kept (at) VALUES (NOW())"])
         before = rows_read(source)
         message = pod.run("seed", status=2)["message"]
         assert "`cut`" in message and "`swapped`" not in message and rows_read(source) - before < ROWS
