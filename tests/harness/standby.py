@@ -33,16 +33,21 @@ def cut_over(cluster: Cluster, **spec: object) -> dict:
     return cluster.wait_operation(cluster.operation("Cutover", **spec))
 
 
+def wait_held_up(cluster: Cluster, operation: str, saying: str) -> None:
+    __tracebackhide__ = True
+
+    def held_up() -> bool:
+        status = cluster.namespace.get("MySQLOperation", operation)["status"]
+        assert saying in status["message"] and status["phase"] != "Succeeded", status
+        return True
+
+    wait_for(held_up, f"{operation} to say {saying!r}")
+
+
 def wait_cutover_waits(cluster: Cluster, saying: str, **spec: object) -> None:
     """Asks for a cutover, waits until it is held up with those words, and deletes it."""
     __tracebackhide__ = True
     name = cluster.operation("Cutover", **spec)
-
-    def held_up() -> bool:
-        status = cluster.namespace.get("MySQLOperation", name)["status"]
-        assert saying in status["message"] and status["phase"] != "Succeeded", status
-        return True
-
-    wait_for(held_up, f"the cutover to say {saying!r}")
+    wait_held_up(cluster, name, saying)
     cluster.namespace.delete("MySQLOperation", name)
     assert cluster.value("SELECT @@super_read_only")

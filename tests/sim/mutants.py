@@ -100,7 +100,7 @@ MUTANTS = [
     ], promises="3"),
     # Only the primary has the upstream's channel, though a clone brings it along.
     Mutant("keep-channel", [
-        ("member/role.c", "server->from_upstream && !member_is_standby_primary(member)", "false"),
+        ("member/role.c", "member_is_leaving_upstream(member)", "false"),
     ]),
     # A former primary first applies what it has received.
     Mutant("discard-received", [

@@ -240,6 +240,7 @@ static void on_apply(int m, unsigned unused) {
     Writes batch = chance(70) ? node->volume.relay : writes_prefix(node->volume.relay, 1 + roll(3));
     node->volume.relay &= ~batch;
     node->volume.executed |= batch;
+    world.applied |= batch;
     node->mysqld.applier_failures = 0;
     node->mysqld.behind_since = now;
     mysqld_work(m);

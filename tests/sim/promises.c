@@ -216,10 +216,11 @@ void check_upstream_stream(int m, Writes writes) {
 void check_channel_reset(int m) {
     const Node *node = &world.nodes[m];
     const Volume *volume = &node->volume;
+    Writes last = volume->relay & ~world.applied;
 
-    if (volume->from_upstream && volume->relay && node->mysqld.applier_failures == 0 &&
+    if (volume->from_upstream && last && node->mysqld.applier_failures == 0 &&
         record_is_standby(&volume->stored.record))
-        promise_broken(5, "db-%d discards the upstream's write %u", m, writes_first(volume->relay));
+        promise_broken(5, "db-%d discards the upstream's write %u", m, writes_first(last));
 }
 
 /* From the moment that it is asked for, a forced promotion accepts the loss of what its member lacks. */

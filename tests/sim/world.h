@@ -269,6 +269,7 @@ typedef struct World {
     Writes destroyed;    /* a fault has destroyed a copy of these */
     Writes promoted;     /* what the member had whose promotion is being forced */
     Writes harmless;     /* logged by read-only members, and changing no data */
+    Writes applied;      /* by any member's applier, at any time */
     Writes inherited;    /* those of them from before the latest cutover */
     Writes unlogged;     /* the data that the upstream had before its first GTID */
     bool lacks_unlogged; /* a forced promotion has given that up */

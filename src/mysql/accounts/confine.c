@@ -118,7 +118,8 @@ int accounts_confine(Sql *sql, Error *error) {
 int accounts_note_unconfined(Sql *sql, Json *accounts, Error *error) {
     _cleanup_rows_ SqlRows *rows = NULL;
 
-    int r = sql_query(sql, SURPLUS_QUERY, &rows, error);
+    int r =
+        sql_query(sql, "SELECT user, host FROM (" SURPLUS_QUERY ") AS t UNION " SHADOWS_QUERY, &rows, error);
     if (r < 0)
         return r;
 

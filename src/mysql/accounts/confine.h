@@ -17,7 +17,7 @@
  * changes are for this cluster alone (local-scope.h). */
 int accounts_confine(Sql *sql, Error *error);
 
-/* For a replica, whose sessions the primary cannot end. The first adds the accounts that have such privileges
- * to a JSON object. Call the second after the privileges are gone, to end the sessions of those accounts. */
+/* The first adds the accounts that would lose privileges or be dropped to a JSON object, and the second ends
+ * their sessions. Neither writes, so they also serve a replica, whose sessions the primary cannot end. */
 int accounts_note_unconfined(Sql *sql, Json *accounts, Error *error);
 int accounts_end_unconfined_sessions(Sql *sql, Json *accounts, Error *error);

@@ -66,6 +66,20 @@ static Blocker check_voters(const MemberSets *sets, int candidate) {
     return (Blocker){CAUSE_NO_VOTERS, sets->wanted & ~able & ~MEMBER_BIT(candidate)};
 }
 
+/* A former primary answers once it has applied all that it got from the upstream. While its mysqld starts,
+ * nobody knows how much that is. */
+static MemberSet find_applying(const MemberSets *sets) {
+    MemberSet applying = sets->voters & sets->healthy & ~sets->answered;
+
+    MEMBER_FOREACH (m, sets->voters & sets->enrolled & MEMBER_BIT(sets->record->previous)) {
+        const Report *report = member_sets_report(sets, m);
+
+        if (report->server == SERVER_STARTING && !report->failing && !report->terminating)
+            applying |= MEMBER_BIT(m);
+    }
+    return applying;
+}
+
 static Blocker find_blocker(const MemberSets *sets, const Decision *decision) {
     if (sets->input->paused)
         return (Blocker){CAUSE_PAUSED};
@@ -79,8 +93,7 @@ static Blocker find_blocker(const MemberSets *sets, const Decision *decision) {
     if (cause != CAUSE_NONE)
         return (Blocker){cause};
 
-    /* A former primary answers once it has applied all that it got from the upstream. */
-    MemberSet applying = sets->voters & sets->healthy & ~sets->answered;
+    MemberSet applying = find_applying(sets);
     if (primary->cutover != CUTOVER_COMPLETE && applying)
         return (Blocker){CAUSE_APPLYING, applying};
     return check_voters(sets, choose_candidate(sets));

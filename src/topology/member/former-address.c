@@ -52,6 +52,14 @@ static bool is_closed(const PersistentState *stored, const char *address, usec_t
     return false;
 }
 
+/* A standby's former primary may have transactions that no other member has, and a cutover does not wait for
+ * a pod that is gone. */
+static bool cutover_may_need(const Member *member) {
+    Standby standby = member->stored.record.standby;
+
+    return member_is_leaving_upstream(member) || standby == STANDBY_CHECKING || standby == STANDBY_LEAVING;
+}
+
 void former_address_update(FormerAddress *state, Member *member, const char *address, bool has_daemon,
                            usec_t now) {
     const PersistentState *stored = &member->stored;
@@ -73,7 +81,8 @@ void former_address_update(FormerAddress *state, Member *member, const char *add
 
     /* While the Service may still lead here, this pod refuses the clients, who try again at once. If it were
      * gone, they would get no answer, and wait. */
-    member->wants_new_pod = member->at_former_address && !is_primary && !member->in_demotion_grace;
+    member->wants_new_pod =
+        member->at_former_address && !is_primary && !member->in_demotion_grace && !cutover_may_need(member);
 
     state->seen_epoch = member->offered.epoch;
     state->started = true;

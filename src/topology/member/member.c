@@ -90,6 +90,10 @@ bool member_is_standby_primary(const Member *member) {
     return member_is_primary(member) && record_is_standby(&member->stored.record);
 }
 
+bool member_is_leaving_upstream(const Member *member) {
+    return member->server.from_upstream && !member_is_standby_primary(member);
+}
+
 const Record *member_newest_record(const Member *member) {
     return member->offered.epoch > member->stored.record.epoch ? &member->offered : &member->stored.record;
 }
@@ -292,8 +296,7 @@ static bool member_obeys(const Member *member) {
         return true;
     if (!member->sampled)
         return false;
-    if (server->from_upstream ? !member_is_standby_primary(member)
-                              : server->receiving && !member_replication_source_is_allowed(member))
+    if (!server->from_upstream && server->receiving && !member_replication_source_is_allowed(member))
         return false;
     return !access_allows_commits(server->access) ||
            (member_is_primary(member) && !member_is_standby_primary(member) &&
@@ -313,7 +316,10 @@ void member_update_progress(Member *member, usec_t now) {
     if (member->server.receiving)
         member->upstream.fresh = false;
 
-    if (member->acted != epoch && member_obeys(member)) {
+    /* It may have answered while mysqld was down, and the channel shows only now. */
+    if (member_is_leaving_upstream(member))
+        member->acted = 0;
+    else if (member->acted != epoch && member_obeys(member)) {
         member->acted = epoch;
         member->has_mark = false;
     }

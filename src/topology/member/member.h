@@ -276,6 +276,9 @@ bool member_is_in_record(const Member *member);
 bool member_is_primary(const Member *member);
 bool member_is_standby_primary(const Member *member);
 
+/* Whether it still has the upstream's channel, though it is no standby's primary: see upstream.h. */
+bool member_is_leaving_upstream(const Member *member);
+
 /* The stored record, or a newer one that waits to be stored. */
 const Record *member_newest_record(const Member *member);
 

@@ -403,7 +403,7 @@ Step role_plan(const Member *member, PersistentState *next) {
         return STEP_SET_ACKS;
 
     /* A clone of a standby's primary has this channel too. */
-    if (server->from_upstream && !member_is_standby_primary(member))
+    if (member_is_leaving_upstream(member))
         return upstream_plan_leaving(member);
 
     Step step = stays_primary ? plan_primary(member, next) : plan_replica(member, next);

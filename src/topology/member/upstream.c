@@ -104,10 +104,10 @@ Step upstream_plan_leaving(const Member *member) {
         return STEP_RESET_CHANNEL;
     if (server->receiving)
         return STEP_STOP_RECEIVING;
-    if (!has_backlog(server) || (!server->applying && server->applier_failures >= FAILURES_BEFORE_REFETCH))
+    if (!has_backlog(server) || gtid_set_contains(&member->source.executed, &server->upstream_received))
         return STEP_RESET_CHANNEL;
     if (!server->applying)
-        return STEP_START_APPLIER;
+        return server->applier_failures < FAILURES_BEFORE_REFETCH ? STEP_START_APPLIER : STEP_RESET_CHANNEL;
 
     /* A reader's lock could hold the applier up. */
     return server->access == ACCESS_READS ? STEP_CLOSE : STEP_IDLE;

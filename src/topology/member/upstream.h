@@ -13,9 +13,9 @@
 /* The next step of a standby's primary that has no other channel than the upstream's. */
 Step upstream_plan(const Member *member);
 
-/* The next step of a member that has the upstream's channel and is no standby's primary. It applies what it
- * has received, and then drops the channel. Until then it has not answered the record, and so takes no part
- * in the election. */
+/* The next step while member_is_leaving_upstream(). It applies what it has received, unless the next primary
+ * has all of that, and then drops the channel. Until then it has not answered the record, and so takes no
+ * part in the election. */
 Step upstream_plan_leaving(const Member *member);
 
 /* UPSTREAM_NONE for any other member, and while mysqld is not running. */

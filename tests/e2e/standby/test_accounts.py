@@ -158,6 +158,7 @@ class TestMove:
         run(source, f"ALTER USER root IDENTIFIED BY '{ROOT_PASSWORD}'", event("last_moment"))
         source.set_read_only()
         with cluster.connect(user="dba", password=b"the dba's") as session:
+            session.rows("LOCK TABLES mysql.user READ")
             cut_over(cluster)
             wait_for(lambda: not cluster.sql("SELECT 1 FROM performance_schema.threads WHERE processlist_id = %s",
                                              session.thread_id()), "the session that has SUPER to end")

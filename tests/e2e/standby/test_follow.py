@@ -11,7 +11,7 @@ from harness import holds, lab, wait_for
 from harness.failover import CLONED, message_of, protected, stalled_applier, switch_over, topology, wait_new_primary
 from harness.load import TABLE, Writers, assert_same_data, create_ledger
 from harness.source import RDS_RIGHTS, ROOT_PASSWORD, USER, Source
-from harness.standby import cut_over, wait_caught_up, wait_cutover_waits, wait_source
+from harness.standby import wait_caught_up, wait_cutover_waits, wait_held_up, wait_source
 
 
 @pytest.fixture(scope="module")
@@ -281,6 +281,8 @@ def test_it_scales_and_rolls(cluster, source):
 
 
 def test_a_cutover_without_the_source_has_to_accept_the_loss(cluster, source):
+    source.account(user="dba", password="word")
+    wait_caught_up(cluster, source)
     wait_cutover_waits(cluster, "still takes writes")
     wait_cutover_waits(cluster, "still takes writes", acceptDataLoss=True)
 
@@ -288,16 +290,21 @@ def test_a_cutover_without_the_source_has_to_accept_the_loss(cluster, source):
     source.sql("ALTER USER %s ACCOUNT LOCK", USER)
     wait_cutover_waits(cluster, "cannot be checked", acceptDataLoss=True)
 
-    # Its last write gets no further than the relay log of a member that then ceases to be the primary.
+    # Its last write gets no further than the relay log of a member that then ceases to be the primary. Closing that
+    # member does not disconnect a reader with SUPER.
     holder = cluster.primary
-    with stalled_applier(holder):
-        write(source, "the-last")
-        wait_received(holder, source)
-        source.primary.remove()
-        switch_over(cluster)
-        wait_for(lambda: "applying what it received" in message_of(holder))
-        wait_cutover_waits(cluster, f"Waiting for {holder.name}", acceptDataLoss=True)
-    assert cut_over(cluster, acceptDataLoss=True)["phase"] == "Succeeded"
+    with holder.connect(user="dba", password=b"word") as reader:
+        reader.rows(f"LOCK TABLES {TABLE} READ")
+        with stalled_applier(holder):
+            write(source, "the-last")
+            wait_received(holder, source)
+            source.primary.remove()
+            switch_over(cluster)
+            wait_for(lambda: "applying what it received" in message_of(holder))
+            assert "lagSeconds" not in wait_source(cluster, "Unreachable")
+            cutover = cluster.operation("Cutover", acceptDataLoss=True)
+            wait_held_up(cluster, cutover, f"Waiting for {holder.name}")
+        assert cluster.wait_operation(cutover)["phase"] == "Succeeded"
 
     write(cluster, "the-first")
     assert topology(cluster)["version"] == 1 and "standby" not in topology(cluster)

@@ -770,9 +770,15 @@ END_TEST
 
 START_TEST(a_cutover_without_the_source_waits_for_a_former_primary_that_has_more) {
     begin_cutover(CUTOVER_UNREACHABLE, UPSTREAM_UNREACHABLE, true);
-    reports[2].epoch = 0;
+    record.previous = 2;
+    answer_record(ALL_THREE);
     reports[2].following = false;
+    reports[2].server = SERVER_STARTING;
     input.record_age = input.request.age = 100 * REQUEST_DEADLINE_USEC;
+    ck_assert(!decide() && decision.refusal.cause == CAUSE_APPLYING);
+
+    reports[2].server = SERVER_RUNNING;
+    reports[2].epoch = 0;
     ck_assert(!decide() && decision.outcome == OUTCOME_RUNNING);
     ck_assert_int_eq(decision.refusal.cause, CAUSE_APPLYING);
 

@@ -214,11 +214,18 @@ START_TEST(a_former_primary_applies_what_it_has_received_before_it_answers) {
     ck_assert_int_eq(plan(), STEP_START_APPLIER);
     ck_assert_uint_ne(member.acted, member.stored.record.epoch);
 
-    /* It is done, it cannot be done, or the cluster has gone on without it. */
+    /* Nor does an answer stand that it gave while mysqld was down. */
+    member.acted = member.stored.record.epoch;
+    ck_assert_int_eq(plan(), STEP_START_APPLIER);
+    ck_assert_uint_ne(member.acted, member.stored.record.epoch);
+
+    /* It is done, it cannot be done, or the others have gone on without it. */
     if (_i == 0)
         execute(FIRST ":1-12");
     else if (_i == 1)
         server->applier_failures = 2;
+    else if (_i == 2)
+        set_gtids(&member.source.executed, FIRST ":1-13");
     else
         member.stored.record.standby = STANDBY_NONE;
     ck_assert_int_eq(plan(), STEP_RESET_CHANNEL);
@@ -236,5 +243,5 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, a_look_from_before_the_receiver_failed_shows_no_divergence);
     tcase_add_test(tests, relay_logs_are_fetched_again_only_if_the_upstream_has_them);
     tcase_add_test(tests, a_cutover_is_complete_only_when_nothing_more_can_come);
-    tcase_add_loop_test(tests, a_former_primary_applies_what_it_has_received_before_it_answers, 0, 3);
+    tcase_add_loop_test(tests, a_former_primary_applies_what_it_has_received_before_it_answers, 0, 4);
 }

@@ -155,10 +155,20 @@ static bool is_in_service(const ReadersInput *input) {
     return !input->member->failures.source_silent;
 }
 
+static bool is_awaited(const ReadersInput *input) {
+    const Member *member = input->member;
+    bool cuts_over_alone =
+        member->stored.record.standby == STANDBY_CHECKING && upstream_state(member) == UPSTREAM_UNREACHABLE;
+
+    return input->has_leader &&
+           (input->instructions->switchover_waits || upstream_cutover_waits(member) || cuts_over_alone);
+}
+
 void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
     const Server *server = &input->member->server;
+    bool is_leaving = member_is_leaving_upstream(input->member);
 
-    if (server->state != MYSQLD_RUNNING || server->access != ACCESS_READS)
+    if (server->state != MYSQLD_RUNNING || (server->access != ACCESS_READS && !is_leaving))
         return readers_reset(readers);
 
     if (readers->in_service_at == 0 || is_in_service(input))
@@ -176,9 +186,10 @@ void readers_update(Readers *readers, usec_t now, const ReadersInput *input) {
     if (job->updates_newest)
         readers->newest_updated_at = now;
 
-    job->finds_blocker = input->lag >= BLOCKED_LAG_USEC;
-    job->switchover_waits =
-        (input->instructions->switchover_waits || upstream_cutover_waits(input->member)) && input->has_leader;
+    job->finds_blocker = input->lag >= BLOCKED_LAG_USEC || is_leaving;
+    job->switchover_waits = is_leaving
+                                ? job->ends_idle || input->member->stored.record.standby == STANDBY_CHECKING
+                                : is_awaited(input);
     job->relay_size = input->mysqld->status.relay_size;
 
     /* The job also runs just to connect, since clients that pile up behind a lock may take

@@ -9,7 +9,10 @@
  *
  * A client's lock can hold up the applier. The session is then named in the member's report. It is left alone
  * unless its client has died, the relay logs are about to fill the disk, or a switchover waits for this
- * replica. A failover needs none of this, since its candidate disconnects all its clients. */
+ * replica. A failover needs none of this, since its candidate disconnects all its clients.
+ *
+ * On a standby, clients with the upstream's SUPER outlast that. So a former primary that still applies ends
+ * their locks after those 30 s, or at once for a cutover. */
 
 #include "cmd/mysqlop-agent/instructions.h"
 #include "cmd/mysqlop-agent/mysqld/monitor.h"

@@ -67,7 +67,10 @@ static char *describe_replica(const ReportInput *input, const Report *report) {
         return xstrdup("waiting to join the cluster");
     if (member->stored.data != DATA_JOINED)
         return xstrdup(clone_failure ?: "empty, and waiting for a source to clone");
-    if (member->server.from_upstream)
+    if (member_is_leaving_upstream(member) && input->applier_blocker)
+        return xasprintf("applying what it received from the source as the primary, and waits for %s",
+                         input->applier_blocker);
+    if (member_is_leaving_upstream(member))
         return xstrdup("applying what it received from the source as the primary");
     if (member_has_diverged(member))
         return xstrdup(clone_failure ?: "has diverged, and is waiting for a source to clone");
@@ -124,7 +127,8 @@ void report_build(const ReportInput *input, Report *report) {
             upstream_describe(member, input->upstream, &input->mysqld->status, input->applier_blocker);
 
         trouble = trouble ?: upstream_describe_omissions(input->mysqld, input->events_doubt);
-        report->upstream_lag = input->upstream->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
+        if (input->upstream->lag_is_known || report->upstream == UPSTREAM_FOLLOWING)
+            report->upstream_lag = input->upstream->lag / LAG_GRAIN_USEC * LAG_GRAIN_USEC;
         report->upstream_message = trouble ? text_printable(trouble) : NULL;
     }
 

@@ -273,6 +273,7 @@ void upstream_check_collect(UpstreamCheck *check, const char *access, const Mysq
 
     bool in_touch = member->upstream.answered || (server->connected && !member->upstream.silent);
     check->status.lag = upstream_lag_estimate(&check->lag, now, &mysqld->status, in_touch);
+    check->status.lag_is_known = check->lag.has_caught_up;
 }
 
 /* Each look allows one attempt to follow, so this also paces the attempts. */

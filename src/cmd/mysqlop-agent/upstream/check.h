@@ -21,9 +21,10 @@ typedef struct ApplierFailure {
 
 typedef struct UpstreamStatus {
     usec_t lag;
-    char *failure;    /* why the last look got no answer, or NULL */
-    char *source;     /* the host of which the upstream is a read-only replica, or NULL */
-    bool checks_name; /* the upstream's certificate names its host, so the receiver is to insist on that */
+    bool lag_is_known; /* it may otherwise be far more, unless the member follows */
+    char *failure;     /* why the last look got no answer, or NULL */
+    char *source;      /* the host of which the upstream is a read-only replica, or NULL */
+    bool checks_name;  /* the upstream's certificate names its host, so the receiver is to insist on that */
     ApplierFailure applier;
 } UpstreamStatus;
 

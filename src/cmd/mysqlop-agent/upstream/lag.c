@@ -26,6 +26,7 @@ usec_t upstream_lag_estimate(UpstreamLag *lag, usec_t now, const Status *member,
         lag->current_at = lag->checkpoint_at;
         lag->checkpoint_at = 0;
         lag->lost_touch = false;
+        lag->has_caught_up = true;
     }
     lag->lost_touch |= !in_touch;
 

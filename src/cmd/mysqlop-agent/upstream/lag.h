@@ -17,6 +17,7 @@ typedef struct UpstreamLag {
     usec_t current_at;    /* the member has all that the upstream had then; at first, when the timing began */
     usec_t measured;      /* how long the last checkpoint took */
     bool lost_touch;      /* and has reached no checkpoint since, so it may lack anything after current_at */
+    bool has_caught_up;   /* with any checkpoint. Until then it may have been out of touch for any time */
 } UpstreamLag;
 
 void upstream_lag_done(UpstreamLag *lag);

@@ -13,6 +13,7 @@
 
 #define PERIOD_USEC (3 * USEC_PER_SEC)
 #define TIMEOUT_USEC (3 * USEC_PER_SEC)
+#define OPENING_DELAY_MAX_USEC (5 * USEC_PER_SEC)
 #define STAND_READY_USEC (60 * USEC_PER_SEC)
 
 /* The upstream check writes its copy on another thread. */
@@ -52,7 +53,7 @@ struct Takeover {
     bool has_ended; /* at least once, well or not */
     usec_t started_at;
     uint64_t epoch;
-    usec_t serving_since; /* of that epoch's record, if it is Serving and no standby's; otherwise 0 */
+    usec_t open_since; /* when that epoch's primary was first seen to have committed, or 0 */
 };
 
 static int ask_upstream(TakeoverJob *job, Error *error) {
@@ -110,6 +111,20 @@ static int confine(TakeoverJob *job, Sql *sql) {
     return 0;
 }
 
+/* Only these accounts get past offline_mode. Their locks could hold up the barrier and the REVOKE. */
+static int confine_while_closed(TakeoverJob *job, Sql *sql) {
+    Json *accounts = json_get(job->findings, "unconfined");
+
+    int r = accounts_note_unconfined(sql, accounts, &job->error);
+    if (r < 0)
+        return r;
+
+    r = accounts_end_unconfined_sessions(sql, accounts, &job->error);
+    if (r < 0)
+        return r;
+    return confine(job, sql);
+}
+
 /* The accounts again, in case that has failed before the opening. */
 static int take_over(TakeoverJob *job, Sql *sql) {
     _cleanup_strv_ char **names = NULL;
@@ -142,7 +157,7 @@ static int run_task(TakeoverJob *job) {
     if (job->task == TASK_ASK)
         return ask(job, sql);
     if (job->task == TASK_CONFINE)
-        return confine(job, sql);
+        return confine_while_closed(job, sql);
 
     r = job->task == TASK_TAKE_OVER
             ? take_over(job, sql)
@@ -209,9 +224,16 @@ static Task choose_task(const Takeover *takeover, usec_t now, const Member *memb
     if (member_is_primary(member))
         return member->server.access == ACCESS_OPEN ? TASK_TAKE_OVER : TASK_NONE;
 
-    bool is_over =
-        takeover->serving_since > 0 && time_since(now, takeover->serving_since) >= STAND_READY_USEC;
+    bool is_over = takeover->open_since > 0 && time_since(now, takeover->open_since) >= STAND_READY_USEC;
     return is_over ? TASK_FORGET : TASK_NONE;
+}
+
+/* The first commit is the barrier. Until a replica has that, the primary may not even have begun. */
+static bool primary_has_committed(const Member *member) {
+    const Record *record = &member->stored.record;
+
+    return record->state == RECORD_SERVING && !record_is_standby(record) &&
+           !gtid_set_contains(&record->base, &member->server.executed);
 }
 
 void takeover_update(Takeover *takeover, usec_t now, const Member *member, const char *access,
@@ -226,8 +248,10 @@ void takeover_update(Takeover *takeover, usec_t now, const Member *member, const
         text_replace(&takeover->access, access);
     if (takeover->epoch != record->epoch) {
         takeover->epoch = record->epoch;
-        takeover->serving_since = record->state == RECORD_SERVING && !record_is_standby(record) ? now : 0;
+        takeover->open_since = 0;
     }
+    if (takeover->open_since == 0 && primary_has_committed(member))
+        takeover->open_since = now;
 
     /* A new task gets a new thread, since the old one may be waiting for an upstream that is gone. */
     Task task = choose_task(takeover, now, member);
@@ -257,7 +281,9 @@ void takeover_update(Takeover *takeover, usec_t now, const Member *member, const
 }
 
 bool takeover_delays_opening(const Takeover *takeover) {
-    return takeover->is_due && !(takeover->task == TASK_CONFINE && takeover->has_ended);
+    if (takeover->task != TASK_CONFINE)
+        return takeover->is_due;
+    return !takeover->has_ended && worker_busy_for(takeover->worker) < OPENING_DELAY_MAX_USEC;
 }
 
 const char *takeover_doubt(const Takeover *takeover) {

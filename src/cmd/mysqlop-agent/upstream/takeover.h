@@ -26,8 +26,8 @@ void takeover_load(Takeover *takeover);
 void takeover_update(Takeover *takeover, usec_t now, const Member *member, const char *access,
                      const char *password);
 
-/* For Member.confining_accounts. It waits for one attempt only: the source is read-only or gone by then, so
- * a primary that stayed closed would leave the applications with nothing. */
+/* For Member.confining_accounts. It waits for one attempt, and 5 s at most: the source is read-only or gone
+ * by then, so a primary that stayed closed would leave the applications with nothing. */
 bool takeover_delays_opening(const Takeover *takeover);
 
 /* On a standby, says which events a cutover would leave disabled for lack of an answer. NULL if none. */
