@@ -8,6 +8,7 @@ NUMBERS = ("1.5, 1.5e0, 1.10, 7., 7, CAST(7 AS UNSIGNED), 5000000000, CAST(50000
            "-9223372036854775808, 18446744073709551615, 18446744073709551616, 1.7976931348623157e308, 5e-324, -0e0, "
            "1e14, 1e15, RAND(1)")
 TIMES = ", ".join(f"TIME'{hours}:59:59'" for hours in (-838, -31, 0, 32, 55, 56, 63, 64, 100, 831))
+MEMBERS = ", ".join(f"'m{number}'" for number in range(64))
 SERIES = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {}) "
 
 STATEMENTS = [
@@ -64,6 +65,10 @@ STATEMENTS = [
     # The two labels of each column are equal in its collation.
     "CREATE TABLE labels (e ENUM('a', 'A'), s SET('e', 'é'), g INT AS (e + s) STORED) COLLATE utf8mb4_0900_ai_ci",
     "INSERT INTO labels (e, s) VALUES (1, 1), (2, 2), (0, 3), (NULL, NULL)",
+    "CREATE TABLE blanks (e ENUM('a', '') NOT NULL, s SET('', 'a'), raw ENUM('a', 'A') CHARSET binary)",
+    "INSERT INTO blanks VALUES (0, 0, 0), (1, 1, 1), (2, 3, 2)",
+    f"CREATE TABLE states (e ENUM('2', '1', 'paid, é') CHARSET latin1, s SET({MEMBERS}) CHARSET utf16 NOT NULL)",
+    "INSERT INTO states VALUES (0, 0), (1, ~0), (2, 1 << 63), (3, 5), (NULL, 1)",
 ]
 
 # The server's SQL mode rounds a second's fraction, and no zone in use has such an offset.

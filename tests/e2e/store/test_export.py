@@ -172,6 +172,7 @@ def test_documents_generated_columns_and_labels_come_back_exactly(cluster, pod):
     with global_setting(server, "time_zone", "Autumn"), global_setting(server, "sql_generate_invisible_primary_key", 0):
         load(server, "again", text)
     assert exact.contents(server, "again") == exact.contents(server)
+    assert all(row.encode() in text for row in ("('paid, é','m0,m2')", "('1','m63')", "(0,0,''),\n(1,1,'a')"))
 
 
 def test_generated_columns_that_differ_fail_the_load_at_its_end(cluster, pod):

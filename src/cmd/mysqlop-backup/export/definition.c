@@ -66,6 +66,43 @@ static int read_true_type(Sql *sql, const char *table, const char *column, bool 
     return 0;
 }
 
+/* The type has a comma between any two labels, and perhaps further ones. A number too many is stored as 0. */
+static char *list_numbers(const char *type, bool is_set) {
+    unsigned limit = is_set ? SET_LABELS_MAX : ENUM_LABELS_MAX;
+    Buffer numbers = {};
+
+    buffer_puts(&numbers, "(0)");
+    for (unsigned i = 0; type && i < limit; i++, type = strchr(type + 1, ','))
+        buffer_printf(&numbers, ",(%" PRIu64 ")", is_set ? UINT64_C(1) << i : i + 1);
+    return buffer_steal(&numbers);
+}
+
+int definition_labels_are_exact(Sql *sql, const char *table, SqlRows *row, Error *error) {
+    _cleanup_free_ char *column = sql_name(sql_rows_get(row, "column_name"));
+    _cleanup_free_ char *numbers =
+        list_numbers(sql_rows_get(row, "column_type"), streq(sql_rows_get(row, "data_type"), "set"));
+    _cleanup_free_ char *create =
+        xasprintf("CREATE TEMPORARY TABLE " LABELS " SELECT %s AS label, %s AS again FROM %s LIMIT 0", column,
+                  column, table);
+    _cleanup_free_ char *fill = xasprintf("INSERT INTO " LABELS " (label) VALUES %s", numbers);
+    _cleanup_rows_ SqlRows *changed = NULL;
+
+    int r = sql_run_all(sql, STRV(create, fill, "UPDATE " LABELS " SET again = CONVERT(label USING utf8mb4)"),
+                        error);
+    if (r < 0)
+        return r;
+
+    r = sql_query(sql,
+                  "SELECT 1 FROM " LABELS
+                  " WHERE NOT (CAST(label AS UNSIGNED) <=> CAST(again AS UNSIGNED)) LIMIT 1",
+                  &changed, error);
+    if (r < 0)
+        return r;
+
+    r = sql_run(sql, error, "DROP TEMPORARY TABLE " LABELS);
+    return r < 0 ? r : !sql_rows_next(changed);
+}
+
 /* The row is of information_schema.columns, whose type is the very text that the statement has. */
 static int mend_labels(Sql *sql, const char *table, SqlRows *row, char **statement, Error *error) {
     const char *shown = sql_rows_get(row, "column_type");

@@ -16,3 +16,8 @@
 
 /* The table is one of the session's current database. The caller frees the statement. */
 int table_definition(Sql *sql, const char *name, char **ret, Error *error);
+
+/* Returns whether each value of an ENUM or SET comes back from its text in UTF-8. A label that is empty, or
+ * equal to another in its collation, does not. The table is quoted, the row is of information_schema.columns,
+ * and the session's SQL mode is not strict. */
+int definition_labels_are_exact(Sql *sql, const char *table, SqlRows *row, Error *error);

@@ -62,6 +62,7 @@ typedef struct Table {
     Buffer raw_selection; /* the same for LOAD DATA, which gets each string in its column's character set */
     Buffer targets, assignments; /* where LOAD DATA puts its fields, and its SET clause */
     bool has_json, has_fixed_decimals;
+    bool is_for_people; /* an ENUM or SET is written as its labels, where they are exact */
     Column *columns;
     size_t n_columns, n_fields;
 
@@ -130,15 +131,23 @@ static void table_select_rounding(Table *table, SqlRows *row, const char *column
     table->has_fixed_decimals = true;
 }
 
+/* Returns whether the column is an ENUM or SET that is written as its number. */
+static int table_needs_number(const Table *table, Sql *sql, SqlRows *row, Error *error) {
+    if (!strv_contains(STRV("enum", "set"), sql_rows_get(row, "data_type")))
+        return false;
+
+    int r = table->is_for_people ? definition_labels_are_exact(sql, table->name, row, error) : false;
+    return r < 0 ? r : !r;
+}
+
 /* The row is of information_schema.columns. */
-static void table_add_column(Table *table, SqlRows *row) {
+static void table_add_column(Table *table, SqlRows *row, bool as_number) {
     const char *type = sql_rows_get(row, "data_type"),
                *character_set = sql_rows_get(row, "character_set_name");
     _cleanup_free_ char *quoted = sql_name(sql_rows_get(row, "column_name"));
     const char *comma = table->n_columns > 0 ? ", " : "";
     Column column = {notation_for(type, character_set), table->n_fields++, xstrdup(quoted)};
 
-    /* A label may be empty, or equal to another in its collation, so only its number tells it. */
     bool has_labels = streq(type, "enum") || streq(type, "set");
     bool has_fixed_decimals =
         (streq(type, "float") || streq(type, "double")) && sql_rows_get(row, "numeric_scale");
@@ -149,8 +158,9 @@ static void table_add_column(Table *table, SqlRows *row) {
     if (streq(type, "float") || has_fixed_decimals) /* MySQL prints all the digits only of a plain DOUBLE */
         buffer_printf(&table->selection, "CAST(%s AS DOUBLE)", quoted);
     else if (has_labels) {
-        buffer_printf(&table->selection, "CAST(%s AS UNSIGNED)", quoted);
-        column.notation = NOTATION_NUMBER;
+        buffer_printf(&table->selection, as_number ? "CAST(%s AS UNSIGNED)" : "CONVERT(%s USING utf8mb4)",
+                      quoted);
+        column.notation = as_number ? NOTATION_NUMBER : NOTATION_STRING;
     } else if (character_set && column.notation == NOTATION_BYTES)
         buffer_printf(&table->selection, "CAST(%s AS BINARY)", quoted);
     else
@@ -162,7 +172,7 @@ static void table_add_column(Table *table, SqlRows *row) {
         buffer_printf(&table->raw_selection, "%s%s", comma, table->selection.data + start);
 
     /* A field of LOAD DATA is a string, which would be taken for a label. */
-    if (has_labels) {
+    if (as_number) {
         buffer_printf(&table->targets, "%s" VALUE_VARIABLE, comma, table->n_columns);
         buffer_printf(&table->assignments, "%s %s = CAST(" VALUE_VARIABLE " AS UNSIGNED)",
                       table->assignments.data ? "," : " SET", quoted, table->n_columns);
@@ -185,20 +195,25 @@ static void table_add_column(Table *table, SqlRows *row) {
 /* Invisible columns are among them, and generated ones are not. */
 static int table_read_columns(Table *table, Sql *sql, const char *name, Error *error) {
     _cleanup_free_ char *literal = sql_string(name);
-    _cleanup_free_ char *query =
-        xasprintf("SELECT column_name, data_type, character_set_name, numeric_precision, numeric_scale"
-                  " FROM information_schema.columns"
-                  " WHERE table_schema = DATABASE() AND table_name = %s AND generation_expression = ''"
-                  " ORDER BY ordinal_position",
-                  literal);
+    _cleanup_free_ char *query = xasprintf(
+        "SELECT column_name, data_type, column_type, character_set_name, numeric_precision, numeric_scale"
+        " FROM information_schema.columns"
+        " WHERE table_schema = DATABASE() AND table_name = %s AND generation_expression = ''"
+        " ORDER BY ordinal_position",
+        literal);
     _cleanup_rows_ SqlRows *rows = NULL;
 
     int r = sql_query(sql, query, &rows, error);
     if (r < 0)
         return r;
 
-    while (sql_rows_next(rows))
-        table_add_column(table, rows);
+    while (sql_rows_next(rows)) {
+        r = table_needs_number(table, sql, rows, error);
+        if (r < 0)
+            return r;
+
+        table_add_column(table, rows, r > 0);
+    }
     table->values = new0(Value, table->n_columns + 1);
     return 0;
 }
@@ -537,6 +552,7 @@ void table_dump_verdict(Buffer *text) {
 int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error) {
     _cleanup_(table_done) Table table = {
         .name = sql_name(name),
+        .is_for_people = true,
         .output = output,
         .statement_size = STATEMENT_SIZE,
         .on_row = on_row_for_insert,
