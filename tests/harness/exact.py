@@ -52,6 +52,10 @@ STATEMENTS = [
         "INSERT INTO moments (at) VALUES ('2030-01-01 00:00:00.7+00:00')",
         "INSERT INTO epochs (n) VALUES (1900000000)",
         "INSERT INTO stamps (wall, doc) VALUES ('2030-01-01', JSON_ARRAY(1.5))")),
+    # Each of these columns rounds what its expression gives.
+    "CREATE TABLE rounded (at TIMESTAMP, d DECIMAL(6, 2) UNSIGNED AS (HOUR(at) / 7) STORED, "
+    "f FLOAT AS (HOUR(at) / 7) STORED, i INT AS (HOUR(at) * 10 / 7) STORED)",
+    "INSERT INTO rounded (at) VALUES ('2030-01-01 01:00:00')",
     "SET time_zone = DEFAULT",
 
     # ALTER TABLE does not round, and with so many decimals, rounding twice may change the last bit.
@@ -81,6 +85,22 @@ INEXACT = [
     "SET time_zone = '-00:07'", "INSERT INTO swapped (at) VALUES ('2030-01-01 00:07:00+00:00')",
     "SET time_zone = DEFAULT, sql_mode = DEFAULT",
 ]
+
+# For a session in Berlin's zone. No one offset from UTC gives the second row or the third. That zone lacks the time
+# in the documents, and has that of the last row twice.
+SEASONS = [
+    "CREATE TABLE seasons (at TIMESTAMP, until TIMESTAMP AS (at + INTERVAL 30 DAY) STORED, doc JSON)",
+    "SET @zone = @@time_zone, time_zone = '+00:00'",
+    "CREATE TABLE gap (at TIMESTAMP) SELECT '2024-03-31 02:30:00' AS at",
+    "CREATE TABLE noted SELECT JSON_ARRAY(at) AS doc FROM gap", "SET time_zone = @zone",
+    *(f"INSERT INTO seasons (at, doc) SELECT '{at}', doc FROM noted"
+      for at in ("2024-06-01", "2024-03-15", "2024-10-15", "2024-10-27 01:30:00+00:00")),
+    "CREATE TABLE indexed (at TIMESTAMP, doc JSON, KEY hour ((HOUR(at))))",
+    "INSERT INTO indexed SELECT at, doc FROM noted, (SELECT '2024-01-01' AS at UNION SELECT '2024-06-01') AS t",
+    "CREATE TABLE spans (a TIMESTAMP, b TIMESTAMP, hours INT AS (TIMESTAMPDIFF(HOUR, a, b)) STORED)",
+    "INSERT INTO spans (a, b) VALUES ('2024-03-31', '2024-04-01'), ('2024-10-27', '2024-10-28')",
+]
+MIDNIGHTS = "SELECT COUNT(*) FROM indexed FORCE INDEX (hour) WHERE HOUR(at) = 0"
 
 
 def contents(server: Mysqld, database: str = "exact") -> dict[str, object]:

@@ -32,7 +32,7 @@ SETTINGS_MATTER = [
     "INSERT INTO touchy.wide VALUES (1, '', NULL, ''),"
     " (2, REPEAT(X'00', 2000000), REPEAT('🙂''é', 280000), REPEAT('€', 2000000)), (3, 'a', 'b', 'c')",
     "CREATE TABLE touchy.keyless SELECT 1 AS n",
-    "USE touchy", *exact.INEXACT,
+    "USE touchy", *exact.SEASONS, *exact.INEXACT,
 ]
 
 
@@ -145,6 +145,16 @@ def test_timestamps_and_what_is_generated_from_them_survive_the_servers_time_zon
     with global_setting(server, "time_zone", "Autumn"):
         load(server, "touchy", pod.dump("touchy", "zoned")[0])
     assert server.sql(query) == before and len(before) == 4
+
+
+def test_generated_columns_that_span_a_change_of_the_servers_zone(cluster, pod):
+    server, names = cluster.primary, ("seasons", "spans", "indexed")
+    server.sql("CREATE DATABASE seasons")
+    with global_setting(server, "time_zone", "Autumn"), global_setting(server, "sql_generate_invisible_primary_key", 0):
+        load(server, "seasons", pod.dump("touchy", *names)[0])
+        assert server.value(exact.MIDNIGHTS, database="seasons") == 2
+    for name in names:
+        assert len({row[1] for row in server.sql(f"CHECKSUM TABLE touchy.{name}, seasons.{name}")}) == 1
 
 
 def test_a_row_may_be_larger_than_max_allowed_packet_and_a_larger_value_is_an_error(cluster, pod):

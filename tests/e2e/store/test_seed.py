@@ -116,7 +116,7 @@ def source(shared):
 
 
 def app_contents(server):
-    with server.connect(database="app") as connection:
+    with server.connect(database="app", init_command="SET time_zone = '+00:00'") as connection:
         return {name: (connection.rows(f"CHECKSUM TABLE {name}"), connection.rows(f"SHOW CREATE TABLE {name}"))
                 for name, in connection.rows("SHOW TABLES")}
 
@@ -386,6 +386,17 @@ def test_chunks_of_odd_keys():
         pod = SeedPod(source)
         with caught_up(pod, source, pod.run("seed")):
             assert pod.log.count("with 5000 rows") == len(keys)
+
+
+def test_generated_columns_that_span_a_change_of_the_systems_zone(monkeypatch):
+    monkeypatch.setenv("TZ", "Europe/Berlin")
+    with LoopbackSource("8.4.2") as source:
+        source.grant(RDS_RIGHTS)
+        run_all(source, ["CREATE DATABASE app", "USE app", *exact.SEASONS])
+        assert source.sql("SELECT MAX(UNIX_TIMESTAMP(b) - UNIX_TIMESTAMP(a)) FROM app.spans") == [(25 * 3600,)]
+        pod = SeedPod(source)
+        with caught_up(pod, source, pod.run("seed")) as copy:
+            assert copy.value(exact.MIDNIGHTS, database="app", init_command="SET time_zone = 'Europe/Berlin'") == 2
 
 
 @pytest.mark.long

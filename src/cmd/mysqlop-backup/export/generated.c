@@ -13,6 +13,8 @@
 #define OFFSET_MAX (14 * 60L)
 #define OFFSET_STEP 15L
 
+#define WEEKS_BACK "999"
+
 /* Keeps the sum of any number of rows within 64 bits. */
 #define CHECKSUM_MODULUS (UINT64_C(1) << 48)
 
@@ -115,6 +117,12 @@ static char *column_expression(SqlRows *row, const char *column, const char *def
     if (strv_contains(STRV("time", "datetime", "timestamp"), type))
         return xasprintf("CAST(%s AS %s%s)", expression, streq(type, "time") ? "TIME" : "DATETIME",
                          strchrnul(full_type, '('));
+    if (streq(type, "decimal"))
+        return xasprintf("CAST(%s AS %.*s)", expression, (int) strcspn(full_type, " "), full_type);
+    if (streq(type, "float"))
+        return xasprintf("CAST(%s AS FLOAT)", expression);
+    if (strv_contains(STRV("tinyint", "smallint", "mediumint", "int", "bigint"), type))
+        return xasprintf("ROUND(%s)", expression);
     return TAKE_PTR(expression);
 }
 
@@ -132,6 +140,21 @@ static void append_match(Buffer *matches, SqlRows *row, const char *column, cons
         buffer_printf(matches, "%s%s", matches->data ? " AND " : "", match);
 }
 
+/* Looks at the lines of virtual columns, and of keys that have an expression. */
+static bool index_may_depend_on_zone(const char *definition, char *const *timestamps) {
+    _cleanup_strv_ char **lines = strv_split(definition, "\n");
+    _cleanup_buffer_ Buffer unused = {};
+
+    STRV_FOREACH (line, lines) {
+        const char *key = strstr(*line, " KEY `") ?: "";
+
+        if ((strstr(*line, ") VIRTUAL") || strstr(key, " ((") || strstr(key, ",(")) &&
+            append_in_zone(&unused, *line, timestamps, "NULL"))
+            return true;
+    }
+    return false;
+}
+
 /* The checksum also has the columns that tell rows apart, or else two rows' errors could cancel out. A
  * generated column refers only to those generated ones that come before it. */
 int generated_read(Sql *sql, const char *name, const char *definition, Generated *ret, Error *error) {
@@ -146,8 +169,9 @@ int generated_read(Sql *sql, const char *name, const char *definition, Generated
     _cleanup_buffer_ Buffer sums = {}, matches = {}, recompute = {};
     _cleanup_(hashmap_freep) Hashmap *virtual = hashmap_new(free);
     _cleanup_rows_ SqlRows *rows = NULL;
+    bool has_json = strstr(definition, "` json");
 
-    int r = strstr(definition, " GENERATED ALWAYS AS ") ? sql_query(sql, query, &rows, error) : 0;
+    int r = has_json || strstr(definition, " GENERATED ALWAYS AS ") ? sql_query(sql, query, &rows, error) : 0;
     if (r < 0)
         return r;
 
@@ -178,6 +202,7 @@ int generated_read(Sql *sql, const char *name, const char *definition, Generated
         generated.matches = matches.data ? buffer_steal(&matches) : NULL;
         generated.recompute = buffer_steal(&recompute);
     }
+    generated.prefers_offset = has_json && !index_may_depend_on_zone(definition, generated.timestamps);
     *ret = TAKE_STRUCT(generated);
     return 0;
 }
@@ -190,25 +215,72 @@ static void add_zone(char ***zones, long minutes) {
         strv_take(zones, TAKE_PTR(zone));
 }
 
-/* Offsets, since a zone with summer time would move the TIMESTAMPs of the hour that it has twice. The
- * server's other season and UTC come next. The two extremes follow, since one of them gives any row's date,
- * which keeps the passes few. */
-int generated_read_zones(Sql *sql, char ***ret, Error *error) {
-    _cleanup_strv_ char **zones = NULL;
-    _cleanup_rows_ SqlRows *rows = NULL;
+bool generated_zone_is_offset(const char *zone) {
+    return zone[1] == '+' || zone[1] == '-';
+}
 
-    int r =
-        sql_query(sql,
-                  "WITH RECURSIVE past (months, moment) AS (SELECT 0, NOW() UNION ALL"
-                  " SELECT months + 3, moment - INTERVAL 3 MONTH FROM past WHERE months < 9)"
-                  " SELECT months, TIMESTAMPDIFF(MINUTE, moment,"
-                  " CONVERT_TZ(moment, '+00:00', @@global.time_zone)) AS minutes FROM past ORDER BY months",
-                  &rows, error);
+const char *generated_own_zone(char *const *zones) {
+    const char *last = zones[strv_length(zones) - 1];
+
+    return generated_zone_is_offset(last) ? zones[0] : last;
+}
+
+/* Adds the offsets that the server's zone has had, the latest first. Appends a condition for each change,
+ * which holds for a row of mysql.time_zone_name whose zone has made the same. */
+static int read_past_offsets(Sql *sql, char ***zones, Buffer *changes, Error *error) {
+    _cleanup_rows_ SqlRows *rows = NULL;
+    long later = 0;
+
+    int r = sql_query(
+        sql,
+        "WITH RECURSIVE past (moment, weeks) AS (SELECT NOW(), 0 UNION ALL"
+        " SELECT moment - INTERVAL 1 WEEK, weeks + 1 FROM past WHERE weeks < " WEEKS_BACK ")"
+        " SELECT /*+ SET_VAR(cte_max_recursion_depth = 1000) */ weeks, moment, TIMESTAMPDIFF(MINUTE,"
+        " moment, CONVERT_TZ(moment, '+00:00', @@global.time_zone)) AS minutes FROM past ORDER BY weeks",
+        &rows, error);
     if (r < 0)
         return r;
 
-    while (sql_rows_next(rows))
-        add_zone(&zones, strtol(strempty(sql_rows_get(rows, "minutes")), NULL, 10));
+    while (sql_rows_next(rows)) {
+        _cleanup_free_ char *moment = sql_string(strempty(sql_rows_get(rows, "moment")));
+        long minutes = strtol(strempty(sql_rows_get(rows, "minutes")), NULL, 10);
+
+        if (*zones && minutes != later)
+            buffer_printf(changes,
+                          " AND CONVERT_TZ(%1$s, '+00:00', name) = %1$s + INTERVAL %2$ld MINUTE"
+                          " AND CONVERT_TZ(%1$s + INTERVAL 1 WEEK, '+00:00', name)"
+                          " = %1$s + INTERVAL 1 WEEK + INTERVAL %3$ld MINUTE",
+                          moment, minutes, later);
+        add_zone(zones, minutes);
+        later = minutes;
+    }
+    return 0;
+}
+
+/* The name is looked up by the zone's changes, since SYSTEM means another zone on each machine. */
+static int add_named_zone(Sql *loader, const char *changes, char ***zones, Error *error) {
+    _cleanup_free_ char *query =
+        xasprintf("SELECT name FROM mysql.time_zone_name WHERE TRUE%s ORDER BY name LIMIT 1", changes);
+    _cleanup_rows_ SqlRows *rows = NULL;
+
+    int r = sql_query(loader, query, &rows, error);
+    if (r < 0)
+        return r;
+
+    if (sql_rows_next(rows))
+        strv_take(zones, sql_string(sql_rows_get(rows, "name")));
+    return 0;
+}
+
+/* After the server's offsets and UTC come the two extremes, since one of them gives any row's date, which
+ * keeps the passes few. */
+int generated_read_zones(Sql *sql, Sql *loader, char ***ret, Error *error) {
+    _cleanup_strv_ char **zones = NULL;
+    _cleanup_buffer_ Buffer changes = {};
+
+    int r = read_past_offsets(sql, &zones, &changes, error);
+    if (r < 0)
+        return r;
 
     add_zone(&zones, 0);
     add_zone(&zones, OFFSET_MIN);
@@ -218,19 +290,24 @@ int generated_read_zones(Sql *sql, char ***ret, Error *error) {
     for (long minutes = OFFSET_MIN; minutes < OFFSET_MAX; minutes += OFFSET_STEP)
         add_zone(&zones, minutes);
 
+    r = loader && changes.data ? add_named_zone(loader, changes.data, &zones, error) : 0;
+    if (r < 0)
+        return r;
+
     *ret = TAKE_PTR(zones);
     return 0;
 }
 
-/* An expression for the index of the first zone that fits a row. It is 0 if none does, since the comparison
- * may be stricter than the column. */
+/* An expression for the index of the first zone that fits a row. The server's own takes the rest, since the
+ * comparison may be stricter than the column. */
 static char *zone_expression(const Generated *generated, char *const *zones) {
     Buffer text = {};
 
     buffer_puts(&text, "CASE");
     for (size_t i = 0; zones[i]; i++) {
         buffer_puts(&text, " WHEN ");
-        (void) append_in_zone(&text, generated->matches ?: "TRUE", generated->timestamps, zones[i]);
+        (void) append_in_zone(&text, generated_zone_is_offset(zones[i]) ? generated->matches : "TRUE",
+                              generated->timestamps, zones[i]);
         buffer_printf(&text, " THEN %zu", i);
     }
     buffer_puts(&text, " ELSE 0 END");
@@ -261,7 +338,8 @@ static int plan_survey(GeneratedPlan *plan, Sql *sql, const Generated *generated
     while (sql_rows_next(rows)) {
         uint64_t index = sql_rows_get_number(rows, "mysqlop zone");
 
-        strv_append(&plan->zones, zones[index < strv_length(zones) ? index : 0]);
+        if (generated->matches)
+            strv_append(&plan->zones, zones[index < strv_length(zones) ? index : 0]);
         sum += sql_rows_get_number(rows, "mysqlop sum");
     }
 
@@ -277,8 +355,10 @@ int generated_plan(Sql *sql, const Generated *generated, const char *table, cons
     int r = generated->checksum ? plan_survey(&plan, sql, generated, table, condition, zones, error) : 0;
     if (r < 0)
         return r;
+
+    /* An index on an expression, or a CHECK, may depend on the zone too. */
     if (!plan.zones)
-        strv_append(&plan.zones, zones[0]);
+        strv_append(&plan.zones, generated->prefers_offset ? zones[0] : generated_own_zone(zones));
 
     size_t count = strv_length(plan.zones);
     _cleanup_free_ char *zone = count > 1 ? zone_expression(generated, plan.zones) : NULL;

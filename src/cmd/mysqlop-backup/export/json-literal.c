@@ -143,7 +143,7 @@ static void append_time(Buffer *text, const char *value) {
 }
 
 /* A document has a TIMESTAMP as its writer saw it. Near the ends of the type's range, not every zone has that
- * time. */
+ * time, and a zone with summer time lacks an hour each year. */
 static int append_timestamp(JsonLiteral *literal, Expression *out, const char *value, Error *error) {
     _cleanup_free_ char *source = xasprintf("'\"%s\"'", value);
 
@@ -152,7 +152,7 @@ static int append_timestamp(JsonLiteral *literal, Expression *out, const char *v
         return make_piece(literal, out, "+14:00", error);
     if (strcmp(value, "1970-01-02") < 0 && !text_skip_prefix(value, "0000"))
         return make_piece(literal, out, "-13:59", error);
-    return 0;
+    return literal->in_named_zone ? make_piece(literal, out, "+00:00", error) : 0;
 }
 
 /* For the types that print like strings. */

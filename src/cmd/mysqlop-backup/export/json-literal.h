@@ -11,7 +11,8 @@
 #include "lib/base/error.h"
 
 typedef struct JsonLiteral {
-    size_t number; /* differs among the documents of one statement */
+    size_t number;      /* differs among the documents of one statement */
+    bool in_named_zone; /* the session's time zone is no offset */
 
     /* Takes statements that have to run before the expression. */
     int (*send_ahead)(const char *statements, void *userdata, Error *error);
@@ -22,7 +23,7 @@ typedef struct JsonLiteral {
     size_t pieces;
 } JsonLiteral;
 
-/* Replaces the expression. It is for a session whose time zone is an offset, and that allows invalid dates.
+/* Replaces the expression. It is for a session that allows invalid dates.
  * Fails with -EBADMSG for a value that no SQL gives. */
 int json_literal_write(JsonLiteral *literal, JsonReader reader, Error *error);
 

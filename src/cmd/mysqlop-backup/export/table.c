@@ -62,6 +62,7 @@ typedef struct Table {
     Buffer raw_selection; /* the same for LOAD DATA, which gets each string in its column's character set */
     Buffer targets, assignments; /* where LOAD DATA puts its fields, and its SET clause */
     bool has_json, has_fixed_decimals;
+    const char *zone;   /* in which the rows are loaded */
     bool is_for_people; /* an ENUM or SET is written as its labels, where they are exact */
     Column *columns;
     size_t n_columns, n_fields;
@@ -310,6 +311,7 @@ static int table_read_json(Table *table, size_t index, char *const *types, Error
 
     value->notation = NOTATION_DOCUMENT;
     column->literal.number = index;
+    column->literal.in_named_zone = !generated_zone_is_offset(table->zone);
     column->literal.send_ahead = table_send_piece;
     column->literal.userdata = table;
 
@@ -510,21 +512,20 @@ static int plan_passes(Sql *sql, const char *name, const char *definition, Gener
     if (r < 0)
         return r;
 
-    r = generated_read_zones(sql, &zones, error);
+    r = generated_read_zones(sql, NULL, &zones, error);
     if (r < 0)
         return r;
 
+    strv_append(&zones, "@OLD_TIME_ZONE");
     return generated_plan(sql, &generated, quoted, "TRUE", zones, ret, error);
 }
 
-/* Unless stored generated columns or documents need an offset, the rows are loaded in the server's own zone,
- * since an index on a virtual column may depend on it. */
 static int table_write_passes(Table *table, Sql *sql, const GeneratedPlan *plan, Error *error) {
     _cleanup_free_ char *name = sql_string(table->name);
 
     for (size_t i = 0; plan->zones[i]; i++) {
-        buffer_printf(&table->text, "SET TIME_ZONE = %s;\n",
-                      plan->check || table->has_json ? plan->zones[i] : "@OLD_TIME_ZONE");
+        table->zone = plan->zones[i];
+        buffer_printf(&table->text, "SET TIME_ZONE = %s;\n", table->zone);
 
         int r = table_write_rows(table, sql, plan->conditions[i], error);
         if (r < 0)
@@ -625,6 +626,7 @@ static int loader_flush(Buffer *text, void *userdata, Error *error) {
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error) {
     _cleanup_(loader_done) Loader loader = {
         .table = {.name = sql_name(rows->name),
+                  .zone = rows->zone,
                   .output = loader_flush,
                   .userdata = &loader,
                   .statement_size = BATCH_STATEMENT_SIZE},

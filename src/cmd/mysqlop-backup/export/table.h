@@ -43,13 +43,14 @@ typedef struct TableBatch {
 typedef struct TableRows {
     const char *name;
     const char *condition;
-    Sql *catalog; /* a session whose current database has the table's columns */
+    const char *zone; /* of the session that loads them, from generated_read_zones() */
+    Sql *catalog;     /* a session whose current database has the table's columns */
     int (*load)(const TableBatch *batch, void *userdata, Error *error);
     void *userdata;
 
     uint64_t count; /* of the rows that have been read */
 } TableRows;
 
-/* Reads the rows as table_dump() does, and hands them to `load` in batches, for a session whose time zone is
- * an offset. After -EDOM, which `load` may return too, the connection can still be used. */
+/* Reads the rows as table_dump() does, and hands them to `load` in batches. After -EDOM, which `load` may
+ * return too, the connection can still be used. */
 int table_dump_rows(Sql *sql, TableRows *rows, Error *error);

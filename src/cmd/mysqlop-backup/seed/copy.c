@@ -208,7 +208,7 @@ static int worker_run_locally(Worker *worker, const char *const *statements, Err
 static int worker_copy_pass(Worker *worker, const char *condition, const char *zone, uint64_t *count,
                             Error *error) {
     _cleanup_free_ char *set = xasprintf("SET time_zone = %s", zone);
-    TableRows rows = {worker->work->table->name, condition, worker->local, worker_load, worker};
+    TableRows rows = {worker->work->table->name, condition, zone, worker->local, worker_load, worker};
 
     int r = worker_run_locally(worker, STRV(set), error);
     if (r < 0)
@@ -322,7 +322,7 @@ static int worker_finish_table(Worker *worker, Error *error) {
     uint64_t rows = worker->work->rows;
 
     /* An index may be on a virtual column that depends on the zone. */
-    int r = sql_run(worker->local, error, "SET time_zone = %s", worker->copy->zones[0]);
+    int r = sql_run(worker->local, error, "SET time_zone = %s", generated_own_zone(worker->copy->zones));
     if (r >= 0 && table->later_indexes)
         r = sql_run(worker->local, error, "ALTER TABLE %s %s", table->quoted, table->later_indexes);
     if (r < 0)

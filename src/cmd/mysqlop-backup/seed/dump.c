@@ -85,7 +85,7 @@ static size_t count_threads(void) {
 }
 
 static int read_definitions(Round *round, Error *error) {
-    int r = generated_read_zones(round->control, &round->zones, error);
+    int r = generated_read_zones(round->control, round->local, &round->zones, error);
     if (r < 0)
         return r;
 
