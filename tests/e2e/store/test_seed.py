@@ -246,10 +246,12 @@ def test_tables_that_would_differ_are_refused_until_they_are_mended():
             f"SET cte_max_recursion_depth = {ROWS}", "UPDATE cut SET whole = DEFAULT",
             f"INSERT INTO cut (id) {NUMBERS} SELECT n + 1 FROM s",
             "SET sql_mode = TIME_TRUNCATE_FRACTIONAL", "INSERT INTO cut (id) VALUES (1000000)", "ANALYZE TABLE cut",
+            "CREATE TABLE asked (answer ENUM('yes', '?'))",
             # These rows pass their checks only in their writer's zone.
             "CREATE TABLE loaded (at TIMESTAMP CHECK (HOUR(at) = 0))", "CREATE TABLE inserted LIKE loaded",
             "ALTER TABLE inserted ADD doc JSON", "SET time_zone = '+03:00'", "INSERT INTO loaded VALUES ('2030-01-01')",
-            "INSERT INTO inserted VALUES ('2030-01-01', JSON_ARRAY(1.5, REPEAT('x', 300000)))"])
+            "INSERT INTO inserted VALUES ('2030-01-01', JSON_ARRAY(1.5, REPEAT('x', 300000)))",
+            "SET GLOBAL sql_require_primary_key = ON"])
         pod = SeedPod(source)
         result = pod.run("seed", status=2)
         assert result["reason"] == "SourceUnfit" and "Copied table `app`.`kept`" in pod.log

@@ -34,7 +34,10 @@ static int read_true_type(Sql *sql, const char *table, const char *column, bool 
                           Error *error) {
     _cleanup_buffer_ Buffer type = {};
 
-    int r = sql_run(sql, error, "CREATE TEMPORARY TABLE " LABELS " SELECT %s AS label FROM %s LIMIT 0",
+    /* sql_require_primary_key applies to temporary tables too. */
+    int r = sql_run(sql, error,
+                    "CREATE TEMPORARY TABLE " LABELS
+                    " (id INT DEFAULT 0 PRIMARY KEY) SELECT %s AS label FROM %s LIMIT 0",
                     column, table);
     if (r < 0)
         return r;
