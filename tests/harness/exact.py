@@ -9,6 +9,7 @@ NUMBERS = ("1.5, 1.5e0, 1.10, 7., 7, CAST(7 AS UNSIGNED), 5000000000, CAST(50000
            "1e14, 1e15, RAND(1)")
 TIMES = ", ".join(f"TIME'{hours}:59:59'" for hours in (-838, -31, 0, 32, 55, 56, 63, 64, 100, 831))
 MEMBERS = ", ".join(f"'m{number}'" for number in range(64))
+CHAIN = ", ".join(f"v{number + 1} INT AS (IF(v{number} > 9, 0, v{number} + 1))" for number in range(40))
 SERIES = "WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < {}) "
 
 STATEMENTS = [
@@ -57,6 +58,9 @@ STATEMENTS = [
     "f FLOAT AS (HOUR(at) / 7) STORED, i INT AS (HOUR(at) * 10 / 7) STORED)",
     "INSERT INTO rounded (at) VALUES ('2030-01-01 01:00:00')",
     "SET time_zone = DEFAULT",
+
+    # Written out, the last expression would have 2 ** 40 terms.
+    f"CREATE TABLE chain (v0 INT, {CHAIN}, last INT AS (v40) STORED)", "INSERT INTO chain (v0) VALUES (1)",
 
     # ALTER TABLE does not round, and with so many decimals, rounding twice may change the last bit.
     "CREATE TABLE numbers (a DOUBLE, f FLOAT, b DOUBLE(30, 15), c DOUBLE(22, 16), g FLOAT(10, 3), h DOUBLE(6, 2), "

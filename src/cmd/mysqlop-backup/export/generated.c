@@ -6,6 +6,7 @@
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
 #include "lib/base/hashmap.h"
+#include "lib/base/quantity.h"
 #include "lib/base/text.h"
 
 /* In minutes. Every offset that is in use is a multiple of the step. */
@@ -14,6 +15,9 @@
 #define OFFSET_STEP 15L
 
 #define WEEKS_BACK "999"
+
+/* A longer expression does not replace its virtual column, since each in a chain may double the size. */
+#define VIRTUAL_SIZE_MAX (4 * KIB)
 
 /* Keeps the sum of any number of rows within 64 bits. */
 #define CHECKSUM_MODULUS (UINT64_C(1) << 48)
@@ -182,7 +186,7 @@ int generated_read(Sql *sql, const char *name, const char *definition, Generated
             is_generated ? column_expression(rows, column, definition, virtual) : NULL;
 
         if (is_generated && !sql_rows_get_number(rows, "is_stored")) {
-            if (expression)
+            if (expression && strlen(expression) <= VIRTUAL_SIZE_MAX)
                 hashmap_put(virtual, column, TAKE_PTR(expression));
             continue;
         }
