@@ -641,5 +641,10 @@ int tables_copy(Schema *schema, ReadView *view, const TemporaryMysqld *mysqld, c
     if (r < 0)
         return r;
 
+    /* A seed that fails kills its mysqld, and the next run needs to know what was refused. */
+    r = sql_run(mysqld->sql, error, "FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS");
+    if (r < 0)
+        return r;
+
     return report_refusals(schema, error);
 }
