@@ -133,14 +133,19 @@ static int write_header(const Offer *offer, const Selection *selection, Sql *sql
 }
 
 static int write_tables(const Selection *selection, Sql *sql, uint64_t *rows, Error *error) {
+    _cleanup_strv_ char **zones = NULL;
     _cleanup_buffer_ Buffer text = {};
 
     int r = sql_run(sql, error, "SET time_zone = '+00:00'");
     if (r < 0)
         return r;
 
+    r = table_dump_read_zones(sql, &zones, error);
+    if (r < 0)
+        return r;
+
     STRV_FOREACH (table, selection->tables) {
-        r = table_dump(sql, *table, output_table, rows, error);
+        r = table_dump(sql, *table, zones, output_table, rows, error);
         if (r < 0)
             return error_wrap(error, r, "table %s", *table);
     }

@@ -503,20 +503,25 @@ static int table_write_rows(Table *table, Sql *sql, const char *condition, Error
     return check_warnings(sql, error);
 }
 
-static int plan_passes(Sql *sql, const char *name, const char *definition, GeneratedPlan *ret, Error *error) {
+/* TABLE_DUMP_PREAMBLE keeps the loading server's own zone in that variable. */
+int table_dump_read_zones(Sql *sql, char ***ret, Error *error) {
+    int r = generated_read_zones(sql, NULL, ret, error);
+    if (r < 0)
+        return r;
+
+    strv_append(ret, "@OLD_TIME_ZONE");
+    return 0;
+}
+
+static int plan_passes(Sql *sql, const char *name, const char *definition, char *const *zones,
+                       GeneratedPlan *ret, Error *error) {
     _cleanup_(generated_done) Generated generated = {};
     _cleanup_free_ char *quoted = sql_name(name);
-    _cleanup_strv_ char **zones = NULL;
 
     int r = generated_read(sql, name, definition, &generated, error);
     if (r < 0)
         return r;
 
-    r = generated_read_zones(sql, NULL, &zones, error);
-    if (r < 0)
-        return r;
-
-    strv_append(&zones, "@OLD_TIME_ZONE");
     return generated_plan(sql, &generated, quoted, "TRUE", zones, ret, error);
 }
 
@@ -550,7 +555,8 @@ void table_dump_verdict(Buffer *text) {
         " @mysqlop_differing));\n");
 }
 
-int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error) {
+int table_dump(Sql *sql, const char *name, char *const *zones, TableOutput *output, uint64_t *count,
+               Error *error) {
     _cleanup_(table_done) Table table = {
         .name = sql_name(name),
         .is_for_people = true,
@@ -569,7 +575,7 @@ int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count,
     if (r < 0)
         return r;
 
-    r = plan_passes(sql, name, definition, &plan, error);
+    r = plan_passes(sql, name, definition, zones, &plan, error);
     if (r < 0)
         return r;
 

@@ -26,10 +26,14 @@ void table_dump_verdict(Buffer *text);
 /* Takes the text that is in the buffer, and leaves the buffer empty. */
 typedef int TableOutput(Buffer *text, void *userdata, Error *error);
 
+/* The time zones in which table_dump() may have rows loaded. They are the same for every table. */
+int table_dump_read_zones(Sql *sql, char ***ret, Error *error);
+
 /* The table is one of the session's current database, and the session's time zone must be UTC. Memory grows
  * only with the largest row. Adds the number of rows to *count. Fails with -EDOM if a value cannot be
  * written exactly. */
-int table_dump(Sql *sql, const char *name, TableOutput *output, uint64_t *count, Error *error);
+int table_dump(Sql *sql, const char *name, char *const *zones, TableOutput *output, uint64_t *count,
+               Error *error);
 
 /* Some of a table's rows, as a statement for a server that has the table. A LOAD DATA LOCAL, which costs that
  * server half as much as an INSERT, comes with its data. INSERT is for JSON, and for FLOAT and DOUBLE with
