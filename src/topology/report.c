@@ -20,6 +20,7 @@ static const Field state_fields[] = {
     FIELD("uuid", FIELD_ID, Report, uuid),
     FIELD("epoch", FIELD_NUMBER, Report, epoch),
     FIELD("data", FIELD_ENUM, Report, data, data_names),
+    FIELD("filled", FIELD_BOOL, Report, filled),
     FIELD("server", FIELD_ENUM, Report, server, server_names),
     FIELD("mark", FIELD_GTIDS, Report, mark),
     FIELD("harmless", FIELD_GTIDS, Report, harmless),

@@ -92,6 +92,7 @@ typedef struct Report {
     uint64_t epoch;              /* that record's epoch once the agent has finished acting on it, else 0 */
 
     Data data;
+    bool filled;        /* the data was left by a restore or a seed, and not initialised empty */
     ServerState server; /* the next three sets are known only while mysqld is running */
     GtidSet executed;
     GtidSet held; /* `executed`, plus what is whole in its relay log or, on a primary, in its binlog */

@@ -362,6 +362,7 @@ void member_report(const Member *member, Report *report) {
     report->epoch = member->acted == stored->record.epoch ? member->acted : 0;
     report->generation = member->generation;
     report->data = stored->data;
+    report->filled = stored->filled;
     report->server = server->dying ? SERVER_STOPPED : mysqld_state_for_report(server->state);
     member_without_harmless(member, running ? &server->executed : &nothing, &report->executed);
     member_without_harmless(member, running ? &server->held : &nothing, &report->held);

@@ -8,6 +8,7 @@ static const Field persistent_state_fields[] = {
     FIELD("volume", FIELD_ID, PersistentState, volume),
     FIELD("uuid", FIELD_ID, PersistentState, uuid),
     FIELD("data", FIELD_ENUM, PersistentState, data, data_names),
+    FIELD("filled", FIELD_BOOL, PersistentState, filled),
     FIELD("witness", FIELD_BOOL, PersistentState, has_acked_writes), /* the stored key cannot change */
     FIELD("exposed", FIELD_BOOL, PersistentState, exposed),
     FIELD("opened", FIELD_NUMBER, PersistentState, opened),

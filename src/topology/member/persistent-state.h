@@ -25,6 +25,7 @@ typedef struct PersistentState {
     char volume[VOLUME_ID_SIZE]; /* random, for the life of the volume */
     char uuid[UUID_SIZE];        /* mysqld's server UUID */
     Data data;
+    bool filled; /* the data was left by a restore or a seed, and not initialised empty */
 
     /* The member still has every write that it has acknowledged, so it counts toward an election's quorum. */
     bool has_acked_writes;

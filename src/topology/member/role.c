@@ -51,7 +51,7 @@ static void renew_uuid(const Member *member, PersistentState *next) {
 }
 
 static Step give_up_data(const Member *member, Data data, PersistentState *next) {
-    return STORE_WITH(next->data = data, next->has_acked_writes = false, next->opened = 0,
+    return STORE_WITH(next->data = data, next->filled = next->has_acked_writes = false, next->opened = 0,
                       renew_uuid(member, next));
 }
 

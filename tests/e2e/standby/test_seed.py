@@ -2,12 +2,15 @@
 """A new cluster's copy of spec.source, as the daemon runs it and shows it."""
 
 import json
+import shutil
+import signal
 
 import pytest
 
 from harness import KubeError, holds, wait_for
 from harness.backups import ctl
 from harness.cluster import CLUSTER_LABEL
+from harness.failover import lose_volume
 from harness.source import ALL_RIGHTS, PASSWORD, RDS_RIGHTS, USER, Source
 from harness.standby import cut_over, wait_caught_up, wait_source
 
@@ -165,6 +168,40 @@ def test_a_dump_shows_its_progress_and_outlasts_its_pod_its_job_the_daemon_and_e
     demotion = cluster.operation("Demote")
     wait_for(lambda: "Secrets cannot be used" in namespace.get("MySQLOperation", demotion)["status"]["message"])
     cluster.sql("DELETE FROM shop.items")
+
+
+@pytest.mark.long
+def test_an_emptied_volume_does_not_pass_for_a_copy_without_gtids(namespace, daemon):
+    source = Source(namespace, options=["--gtid-mode=OFF"])
+    spec = source.spec(RDS_RIGHTS)
+    fill(source)
+    for mode in ("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"):
+        source.sql(f"SET GLOBAL gtid_mode = {mode}")
+
+    # The first record waits for the second member, which gets no claim.
+    namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "claims"},
+                      "spec": {"hard": {"persistentvolumeclaims": len(namespace.list("PersistentVolumeClaim")) + 1}}})
+    wait_for(lambda: namespace.get("ResourceQuota", "claims")["status"]["hard"])
+    cluster = namespace.cluster(replicas=2, source=spec)
+    assert wait_seed(cluster, phase="Succeeded")["gtids"] == ""
+    first = cluster.member(0)
+    wait_for(lambda: json.loads((first.volume / "mysqlop/state.json").read_text())["data"] == "Blank")
+    wait_for(lambda: first.mysqld_pid)
+
+    first.signal_agent(signal.SIGSTOP)
+    first.signal_mysqld(signal.SIGKILL)
+    for entry in first.volume.iterdir():
+        shutil.rmtree(entry)
+    first.signal_agent(signal.SIGKILL)
+    namespace.delete("ResourceQuota", "claims")
+
+    cluster.wait_condition("Ready", "False", "SeedLost")
+    wait_for(lambda: json.loads((cluster.member(1).volume / "mysqlop/state.json").read_text())["data"] == "Blank")
+    holds(lambda: not cluster.status.get("topology"), 10)
+
+    lose_volume(first)
+    assert_copied(cluster, source)
+    assert source.gtids() == ""
 
 
 @pytest.mark.long

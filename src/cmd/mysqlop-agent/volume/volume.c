@@ -106,6 +106,9 @@ int volume_open(PersistentState *ret_stored, DesiredState *ret_desired, int *ret
     if (r < 0)
         return r;
 
+    if (stored.data == DATA_NONE)
+        stored.filled = volume_has_restored();
+
     /* mysqld needs its temporary directory even just to validate its settings or to initialise. */
     r = volume_clear_temp(error);
     if (r < 0)

@@ -43,7 +43,9 @@ bool fill_is_intact(Json *status, const Report *report) {
 
     if (gtid_set_parse(json_as_string(gtids), &filled) < 0)
         return false;
-    return gtid_set_contains(&report->executed, &filled);
+
+    /* A standby's data may have no GTIDs, and an emptied volume would have all of those. */
+    return filled.count > 0 ? gtid_set_contains(&report->executed, &filled) : report->filled;
 }
 
 FillVolumes fill_clear_volumes(const Observation *seen, const ClusterObservation *cluster,

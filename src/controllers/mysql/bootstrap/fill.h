@@ -30,8 +30,8 @@ const char *fill_claim_attempt(Json *claim, const char *annotation);
 /* Whether the stored status says that this attempt has filled this claim, which may be NULL. */
 bool fill_is_done(Json *status, const char *attempt, Json *claim, const char *annotation);
 
-/* False if the first member's report shows that it lacks the transactions that the status names. The report
- * may be NULL. */
+/* False if the first member's report shows that it lacks the data that the status describes. The report may
+ * be NULL. */
 bool fill_is_intact(Json *status, const Report *report);
 
 typedef enum FillVolumes {

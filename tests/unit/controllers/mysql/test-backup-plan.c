@@ -504,6 +504,8 @@ START_TEST(only_a_standby_is_bootstrapped_on_data_without_gtids) {
     ck_assert(strstr(job, BACKUP_ENV_STANDBY));
 
     first_member_reports(DATA_BLANK, 0, "");
+    ck_assert_int_eq(bootstrap_blocker(seen.object, claim, &contacts[0].report), CAUSE_RESTORING);
+    contacts[0].report.filled = true;
     ck_assert_int_eq(bootstrap_blocker(seen.object, claim, &contacts[0].report), CAUSE_NONE);
 
     json_set(json_get(seen.object, "spec"), "source", NULL);

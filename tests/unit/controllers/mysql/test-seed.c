@@ -228,6 +228,22 @@ START_TEST(a_standby_is_bootstrapped_only_on_the_copied_data) {
 }
 END_TEST
 
+START_TEST(an_emptied_volume_does_not_pass_for_a_copy_without_gtids) {
+    begin();
+    job_ends(0, "{\"method\": \"Dump\", \"gtids\": \"\"}");
+
+    first_member_starts(DATA_BLANK, 0, "");
+    decide();
+    ck_assert_str_eq(trouble.reason, "SeedLost");
+    ck_assert_int_eq(blocker(), CAUSE_SEEDING);
+
+    contacts[0].report.filled = true;
+    decide();
+    ck_assert_ptr_null(trouble.reason);
+    ck_assert_int_eq(blocker(), CAUSE_NONE);
+}
+END_TEST
+
 START_TEST(progress_is_shown_for_the_present_pod_only) {
     SeedProgress progress = {(char *) "earlier", "Clone", (char *) "cloning", 40};
 
@@ -440,6 +456,7 @@ void unit_add_tests(TCase *tests) {
     tcase_add_test(tests, secrets_are_read_as_people_save_them);
     tcase_add_loop_test(tests, an_unusable_secret_is_named_and_not_quoted, 0, 7);
     tcase_add_test(tests, a_standby_is_bootstrapped_only_on_the_copied_data);
+    tcase_add_test(tests, an_emptied_volume_does_not_pass_for_a_copy_without_gtids);
     tcase_add_test(tests, progress_is_shown_for_the_present_pod_only);
     tcase_add_test(tests, a_refusal_is_tried_again_ever_more_slowly_and_stays_on_show);
     tcase_add_loop_test(tests, a_change_ends_the_pause_and_only_some_lose_the_volume, 0, 3);
